@@ -1,0 +1,15 @@
+"""Coding agents in JupyterLab, with a history that can undo whatever they do.
+
+The public surface is the settings, definitions, routes, events and commands in the manual.
+Every module in this package is private.
+"""
+
+__version__ = "0.1.0"
+
+
+def _jupyter_server_extension_points() -> list[dict[str, str]]:
+    return [{"module": "jupyter_agents.app", "app": "jupyter_agents.app.JupyterAgents"}]
+
+
+def _jupyter_labextension_paths() -> list[dict[str, str]]:
+    return [{"src": "labextension", "dest": "jupyter-agents"}]

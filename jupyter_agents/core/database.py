@@ -1,0 +1,31 @@
+"""Opens a versioned SQLite file that one process owns."""
+
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+from .errors import Unavailable
+
+
+def connect(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
+    """Open `path` and bring it up to date.
+
+    `migrations[n]` is the SQL that takes format n to n + 1, so a released list only grows.
+    Exclusive locking keeps the write-ahead log's index in memory, which makes it safe on NFS.
+    """
+    db = sqlite3.connect(path, check_same_thread=False)
+    try:
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        if version > len(migrations):
+            raise Unavailable(
+                f"{path} was written by a newer jupyter-agents. Upgrade to open it; "
+                "it has not been changed."
+            )
+        db.execute("PRAGMA journal_mode = WAL")
+        for number, script in enumerate(migrations[version:], version + 1):
+            db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
+    except BaseException:
+        db.close()
+        raise
+    return db
