@@ -1,0 +1,6 @@
+"""Records every change to the project's files, with its author, so that it can be undone."""
+
+from .facade import History
+from .settings import Settings
+
+__all__ = ["History", "Settings"]

@@ -1,0 +1,310 @@
+"""`History`: the one door into this layer. It checks arguments and hands work to the worker."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from ..core.errors import Invalid, Refusal
+from ..core.records import Person
+from . import (
+    archive,
+    browse,
+    changes,
+    conflicts,
+    deletions,
+    diffs,
+    integrity,
+    marks,
+    names,
+    restores,
+    retention,
+    rewind,
+    turns,
+    undo,
+)
+from . import records as r
+from .authorship import Busy, Named, Saved
+from .settings import Settings
+from .worker import Worker
+
+SAVE_PATIENCE = 2.0  # seconds for which a person's save may wait for us
+
+Parts = Mapping[str, Sequence[str]]  # path -> ids of hunks or cells
+
+
+class History:
+    """Every method may raise a `core.errors` refusal, and none blocks the event loop."""
+
+    def __init__(
+        self, root: Path, folder: Path, settings: Settings, notify: Callable[[r.Notice], None]
+    ) -> None:
+        self._worker = Worker(root, folder, settings, notify)
+        self._read, self._write = self._worker.read, self._worker.write
+
+    async def start(self, watch: bool = True) -> None:
+        """Return at once and index in the background. A fault becomes the status."""
+        self._worker.start(watch)
+
+    async def stop(self) -> None:
+        await self._worker.stop()
+
+    def status(self) -> r.Status:
+        return self._worker.status
+
+    async def refresh(self) -> None:
+        """Record whatever differs on disk now, waiting for first indexing if need be."""
+        await self._write(lambda recorder: recorder.scan())
+
+    # Turns, and who did what
+
+    async def begin_turn(self, turn: r.TurnRef) -> str:
+        """Store a checkpoint and return its id. Call `end_turn` later even if this refuses."""
+        try:
+            return await self._write(turns.begin, turn)
+        except Refusal as refusal:
+            self._worker.note(turns.Unprotected(turn, str(refusal), time.time()))
+            raise
+
+    def name_paths(self, turn: str, paths: Iterable[str]) -> None:
+        """The driver named these as its edits, just before or just after writing them."""
+        self._worker.note(Named(turn, [names.clean(path) for path in paths], time.time()))
+
+    async def end_turn(self, turn: str) -> r.TurnChanges:
+        """Never refuses: what could not be recorded is in `unprotected`."""
+        try:
+            return await self._write(turns.end, turn)
+        except Refusal as refusal:
+            self._worker.note(turns.Ended(turn, time.time()))
+            known = r.TurnChanges([], [])
+            with suppress(Refusal):
+                known = await self._read(changes.of_turn, turn)
+            unprotected = [r.PathReason("", str(refusal)), *known.unprotected]
+            return r.TurnChanges(known.changes, unprotected, known.checkpoint)
+
+    async def turn_changes(self, turn: str) -> r.TurnChanges:
+        await self._catch_up([turn])
+        return await self._read(changes.of_turn, turn)
+
+    async def before_save(self, path: str) -> None:
+        """Call before Jupyter writes, renames or deletes `path`. It never holds a save up long."""
+        path = names.clean(path)
+        if self.status().state in ("ready", "degraded"):
+            with suppress(Refusal, TimeoutError):
+                await asyncio.wait_for(self._write(turns.before_save, path), SAVE_PATIENCE)
+
+    def note_save(self, path: str, person: Person) -> None:
+        """Call right after; for a rename, with the old path and with the new."""
+        self._worker.note(Saved(names.clean(path), person, time.time()))
+
+    def note_busy(self, key: str, busy: bool) -> None:
+        """A kernel or terminal at someone else's work became busy or idle."""
+        self._worker.note(Busy(key, busy, time.time()))
+
+    async def record_unsaved(self, path: str, content: bytes, person: Person) -> None:
+        """Keep typing that is not on disk. The next checkpoint includes it."""
+        await self._write(turns.record_unsaved, names.clean(path), content, person)
+
+    # Review
+
+    async def review(self, turns: Sequence[str]) -> list[r.FileChange]:
+        await self._catch_up(turns)
+        return await self._read(changes.review, turns)
+
+    async def turn_diff(self, turns: Sequence[str], path: str) -> r.Diff:
+        """What these turns did to `path`, leaving out other people's edits in between."""
+        pair = await self._read(diffs.of_turns, turns, names.clean(path))
+        return await asyncio.to_thread(diffs.compare, pair)
+
+    async def diff(self, before: str | None, after: str | None) -> r.Diff:
+        pair = await self._read(diffs.of_versions, before, after)
+        return await asyncio.to_thread(diffs.compare, pair)
+
+    async def marks(self, turns: Sequence[str]) -> r.Marks:
+        """Which files, hunks and cells of these turns stand undone, and which were kept."""
+        return await self._read(marks.of_turns, turns)
+
+    async def keep(
+        self,
+        turns: Sequence[str],
+        paths: Sequence[str] | None = None,
+        *,
+        parts: Parts | None = None,
+        kept: bool = True,
+    ) -> r.Marks:
+        """Mark files or parts as reviewed, or clear the mark. With neither, every file."""
+        return await self._write(marks.keep, turns, _paths(paths), _parts(parts), kept)
+
+    # Undo and restore
+
+    async def undo(
+        self,
+        turns: Sequence[str],
+        person: Person,
+        paths: Sequence[str] | None = None,
+        preview: bool = False,
+        *,
+        parts: Parts | None = None,
+        also: Sequence[str] = (),
+    ) -> r.Outcome:
+        """Take back these turns as one restore: everything, or only `paths` and `parts`.
+
+        Ambiguous changes are skipped unless chosen there, or in `also`, which narrows nothing.
+        """
+        choice = undo.Choice(_paths(paths), _parts(parts), _paths(also) or [])
+        return await self._write(undo.undo_turns, turns, person, choice, preview)
+
+    async def restore(
+        self,
+        person: Person,
+        checkpoint: str | None = None,
+        version: str | None = None,
+        paths: Sequence[str] | None = None,
+        preview: bool = False,
+    ) -> r.Outcome:
+        """Rewind to a checkpoint or a version. With a version, one path says where it goes."""
+        if checkpoint is not None and version is None:
+            return await self._write(
+                rewind.to_checkpoint, checkpoint, _paths(paths), person, preview
+            )
+        if version is not None and checkpoint is None:
+            return await self._write(rewind.to_version, version, _paths(paths), person, preview)
+        raise Invalid("Name either a checkpoint or a version to restore.")
+
+    async def recover(
+        self,
+        person: Person,
+        paths: Sequence[str] | None = None,
+        deletion: str | None = None,
+        preview: bool = False,
+    ) -> r.Outcome:
+        """Bring back deleted files and folders, or a mass deletion. It overwrites nothing."""
+        if (paths is None) == (deletion is None):
+            raise Invalid("Name either the paths or the deletion to bring back.")
+        return await self._write(deletions.recover, _paths(paths), deletion, person, preview)
+
+    async def undo_restore(self, id: str, person: Person, preview: bool = False) -> r.Outcome:
+        """Take back a restore; when that was an undo, this is redo."""
+        return await self._write(undo.undo_restore, id, person, preview)
+
+    async def finish_restore(self, id: str, preview: bool = False) -> r.Outcome:
+        """Write the rest of a restore that a kill cut short."""
+        return await self._write(restores.finish, id, preview)
+
+    async def restores(self, limit: int = 100) -> list[r.Restore]:
+        """Unfinished ones, then the newest."""
+        return await self._read(browse.restores, _limit(limit))
+
+    async def get_restore(self, id: str) -> r.Restore:
+        return await self._read(browse.restore, id)
+
+    async def conflict(self, turns: Sequence[str], path: str) -> r.ConflictView:
+        return await self._write(conflicts.view, turns, names.clean(path))
+
+    async def resolve(
+        self,
+        turns: Sequence[str],
+        path: str,
+        person: Person,
+        version: str,
+        *,
+        text: str | None = None,
+        cells: Mapping[str, str | None] | None = None,
+        take: Literal["current", "undone"] | None = None,
+    ) -> r.Outcome:
+        """Settle a conflict, as a restore. `version` is the `ConflictView`'s.
+
+        Give one of: the whole `text`; a source for each conflicting cell (None deletes it);
+        or the side to `take` whole.
+        """
+        if [text, cells, take].count(None) != 2:
+            raise Invalid("Give exactly one of text, cells and take.")
+        resolution = conflicts.Resolution(version, text, cells, take)
+        return await self._write(conflicts.resolve, turns, names.clean(path), person, resolution)
+
+    # Browsing
+
+    async def checkpoint(self, label: str, person: Person) -> str:
+        return await self._write(turns.checkpoint, label, person)
+
+    async def checkpoints(self, limit: int = 1000) -> list[r.Checkpoint]:
+        """Newest first: every named one, and the starts of the last `limit` turns."""
+        return await self._read(browse.checkpoints, _limit(limit))
+
+    async def versions(self, path: str, before: str | None = None, limit: int = 1000) -> r.Versions:
+        """Newest first, following renames."""
+        return await self._read(browse.versions, names.clean(path), before, _limit(limit))
+
+    async def version(self, id: str) -> r.Version:
+        return await self._read(browse.version, id)
+
+    async def content(self, id: str) -> AsyncIterator[bytes]:
+        """`async for piece in await history.content(id)`. Refusals come before the first piece."""
+        return self._stream(await self._read(archive.content, id))
+
+    async def zip(self, checkpoint: str, folder: str = "") -> AsyncIterator[bytes]:
+        """Used like `content`. What is not stored is listed in a file inside the archive."""
+        return self._stream(await self._read(archive.zipped, checkpoint, names.clean(folder)))
+
+    async def timeline(
+        self, author: str | None = None, before: str | None = None, limit: int = 50
+    ) -> r.Timeline:
+        """`author` is "agent", "person", "unknown", "user:USERNAME" or "session:ID"."""
+        return await self._read(browse.timeline, author, before, _limit(limit))
+
+    async def deleted(self, limit: int = 1000) -> list[r.Deleted]:
+        """Newest first; a deleted folder stands for what went with it."""
+        return await self._read(deletions.deleted, _limit(limit))
+
+    async def mass_deletions(self) -> list[r.MassDeletion]:
+        """Those that nobody has brought back or dismissed."""
+        return await self._read(deletions.standing)
+
+    async def dismiss_deletion(self, id: str) -> None:
+        await self._write(deletions.dismiss, id)
+
+    async def unprotected(self, limit: int = 1000) -> list[r.PathReason]:
+        return await self._read(browse.unprotected, _limit(limit))
+
+    # Upkeep
+
+    async def disk_use(self) -> r.DiskUse:
+        return await self._read(browse.disk_use)
+
+    async def prune(self) -> None:
+        """Thin versions and hold the budget now. This also happens by itself."""
+        await self._write(retention.tidy)
+
+    async def purge(self, path: str, keep_current: bool = False) -> r.Purged:
+        """Erase the versions of a file or folder for good. The project is not touched."""
+        return await self._write(retention.purge, names.clean(path), keep_current)
+
+    async def check(self) -> r.Integrity:
+        """Read back everything stored, and repair what the project's files still hold."""
+        return await self._write(integrity.check)
+
+    async def _catch_up(self, ids: Sequence[str]) -> None:
+        """A running turn's changes are only whole after a scan."""
+        if await self._read(turns.any_open, ids):
+            with suppress(Refusal):
+                await self.refresh()
+
+    async def _stream(self, pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+        while (piece := await self._read(lambda _: next(pieces, None))) is not None:
+            yield piece
+
+
+def _paths(paths: Sequence[str] | None) -> list[str] | None:
+    return None if paths is None else [names.clean(path) for path in paths]
+
+
+def _parts(parts: Parts | None) -> dict[str, set[str]] | None:
+    return None if parts is None else {names.clean(p): set(ids) for p, ids in parts.items()}
+
+
+def _limit(limit: int) -> int:
+    if not 1 <= limit <= 100_000:
+        raise Invalid(f"The limit must be between 1 and 100000, not {limit}.")
+    return limit

@@ -1,0 +1,365 @@
+"""What history takes and gives. Every record goes out as JSON unchanged.
+
+Paths are relative to the project, with `/`. Ids are opaque strings and times are ISO 8601.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from ..core.records import Person
+
+Certainty = Literal["exact", "inferred", "ambiguous"]
+AuthorKind = Literal["agent", "person", "unknown"]
+ChangeKind = Literal["added", "modified", "deleted"]
+EntryType = Literal["file", "link", "folder", "repository", "special"]
+RestoreKind = Literal["undo", "redo", "restore", "recover", "resolve"]
+
+
+class TurnRef(Struct, frozen=True):
+    session: str
+    turn: str  # unique in the project
+    agent: str  # its title
+    cwd: str
+    prompted_by: Person
+
+
+class Author(Struct, frozen=True):
+    """For an agent, `username` and `name` say who prompted it."""
+
+    kind: AuthorKind
+    certainty: Certainty | None = None
+    session: str | None = None
+    turn: str | None = None
+    agent: str | None = None
+    username: str | None = None
+    name: str | None = None
+    restore: str | None = None  # set when a person's undo or restore wrote it
+
+
+class PathReason(Struct, frozen=True):
+    path: str
+    reason: str
+
+
+# Status and notices
+
+
+class Progress(Struct, frozen=True):
+    done: int
+    total: int  # 0 while files are still being counted
+
+
+class Status(Struct, frozen=True):
+    state: Literal["indexing", "ready", "degraded", "paused"]
+    reason: str | None = None
+    files: int = 0
+    bytes: int = 0  # what the store takes on disk
+    budget: int = 0
+    unprotected: int = 0
+    progress: Progress | None = None
+    unfinished_restores: int = 0
+
+
+class MassDeletion(Struct, frozen=True):
+    """`History.recover(person, deletion=id)` brings it back."""
+
+    id: str
+    time: str
+    count: int
+    folder: str  # the innermost folder that held them all
+    author: Author
+
+
+class StatusChanged(Struct, frozen=True, tag="status", tag_field="type"):
+    status: Status
+
+
+class Changed(Struct, frozen=True, tag="changed", tag_field="type"):
+    paths: list[str]
+    author: Author
+    more: int = 0  # paths left out of a very long list
+
+
+class MassDeleted(Struct, frozen=True, tag="mass_deletion", tag_field="type"):
+    """Sent again with the same id as the deletion grows; with count 0 once it is dealt with."""
+
+    deletion: MassDeletion
+
+
+Notice = StatusChanged | Changed | MassDeleted
+
+
+# A turn's changes
+
+
+class Change(Struct, frozen=True):
+    path: str
+    kind: ChangeKind
+    certainty: Certainty
+    type: EntryType = "file"
+    added: int | None = None  # lines, for text; lines of source, for a notebook
+    removed: int | None = None
+    renamed_from: str | None = None
+    renamed_to: str | None = None
+    before: str | None = None  # version ids
+    after: str | None = None
+
+
+class TurnChanges(Struct, frozen=True):
+    changes: list[Change]
+    unprotected: list[PathReason]  # the path "" stands for the whole project
+    checkpoint: str | None = None  # the project just before the turn
+
+
+class Mark(Struct, frozen=True):
+    """A whole file, or the hunks or cells in `parts`."""
+
+    path: str
+    whole: bool
+    parts: list[str] = []
+
+
+class Marks(Struct, frozen=True):
+    undone: list[Mark]
+    kept: list[Mark]
+
+
+class FileChange(Change, frozen=True):
+    turns: list[str] = []
+    undone: Mark | None = None
+    kept: Mark | None = None
+
+
+# Undo and restore
+
+
+class Skipped(Struct, frozen=True):
+    path: str
+    reason: str
+    ambiguous: bool = False  # choosing this path would undo it
+
+
+class Action(Struct, frozen=True):
+    """What happens to one applied path. `merge` keeps later edits; `replace` has none to keep."""
+
+    path: str
+    action: Literal["create", "delete", "replace", "merge", "mode"]
+    type: EntryType
+
+
+class Outcome(Struct, frozen=True):
+    id: str | None  # None for a preview
+    applied: list[str]
+    skipped: list[Skipped]
+    conflicts: list[PathReason]
+    failed: list[PathReason]
+    warnings: list[str] = []
+    actions: list[Action] = []
+
+
+class Restore(Struct, frozen=True):
+    id: str
+    time: str
+    kind: RestoreKind
+    label: str
+    author: Author
+    turns: list[str]  # the turns that it undid or redid
+    count: int  # paths written
+    finished: bool
+    undone: bool
+
+
+class CellConflict(Struct, frozen=True):
+    """Sources of one cell; None where that side has no such cell."""
+
+    id: str
+    base: str | None
+    current: str | None
+    undone: str | None
+
+
+class ConflictView(Struct, frozen=True):
+    """`base` is what the turn left, `undone` what was there before it, `current` what is now."""
+
+    path: str
+    version: str  # of the file as it is now; `resolve` refuses once that has changed
+    reason: str
+    base: str | None  # None where that side is absent or not text, and when `cells` is given
+    current: str | None
+    undone: str | None
+    merged: str | None = None  # every clean part undone, the conflicting ones left as they are
+    cells: list[CellConflict] = []
+
+
+# Browsing
+
+
+class Checkpoint(Struct, frozen=True):
+    id: str
+    time: str
+    label: str
+    kind: Literal["named", "turn"]
+    author: Author
+    cwd: str = ""  # a turn's folder, to offer before the whole project
+
+
+class Version(Struct, frozen=True):
+    id: str
+    path: str
+    time: str
+    size: int
+    deleted: bool
+    author: Author
+    parent: str | None
+    type: EntryType | None  # None when deleted
+    mode: int
+    renamed_from: str | None = None
+    unsaved: bool = False  # typed in an open document, not on disk
+    unavailable: str | None = None  # why its contents are not stored
+
+
+class Versions(Struct, frozen=True):
+    versions: list[Version]
+    next: str | None  # pass as `before` for older ones
+
+
+class TimelineEntry(Struct, frozen=True):
+    id: str
+    kind: Literal["turn", "save", "restore", "checkpoint", "unknown"]
+    time: str
+    author: Author
+    label: str
+    count: int
+    paths: list[str]  # the first few
+    checkpoint: str  # the project just before this entry
+
+
+class Timeline(Struct, frozen=True):
+    entries: list[TimelineEntry]
+    next: str | None
+
+
+class Deleted(Struct, frozen=True):
+    """`History.recover(person, paths=[path])` brings it back."""
+
+    path: str
+    type: EntryType
+    time: str
+    author: Author
+    files: int
+    size: int
+    version: str  # its last contents
+
+
+class PathUse(Struct, frozen=True):
+    path: str
+    versions: int
+    size: int  # of all its versions, before compression and sharing
+
+
+class DiskUse(Struct, frozen=True):
+    bytes: int
+    budget: int
+    free: int
+    files: int
+    versions: int
+    oldest: str | None
+    largest: list[PathUse]
+
+
+class Purged(Struct, frozen=True):
+    versions: int
+    copies: list[str]  # other paths with the same contents, which history therefore still holds
+
+
+class Damage(Struct, frozen=True):
+    path: str
+    version: str
+    reason: str
+
+
+class Integrity(Struct, frozen=True):
+    ok: bool
+    versions: int  # checked
+    damaged: list[Damage]
+    repaired: int  # stored again from the project's own files
+    problems: list[str]  # with the database itself
+
+
+# Diffs
+
+
+class Side(Struct, frozen=True):
+    version: str
+    type: EntryType
+    size: int
+    mode: int
+
+
+class Hunk(Struct, frozen=True):
+    """Line ranges count from 0 and leave out their end. Only "\\n" ends a line."""
+
+    id: str
+    before_start: int
+    before_end: int
+    after_start: int
+    after_end: int
+
+
+class CellDiff(Struct, frozen=True):
+    id: str
+    status: Literal["added", "removed", "modified", "moved", "unchanged"]
+    before: dict[str, Any] | None
+    after: dict[str, Any] | None
+    before_index: int | None
+    after_index: int | None
+
+
+class BaseDiff(Struct, frozen=True, tag_field="type"):
+    """A side is None where the path did not exist. A change of mode shows in the sides."""
+
+    path: str
+    before: Side | None
+    after: Side | None
+
+
+class TextDiff(BaseDiff, frozen=True, tag="text"):
+    before_text: str
+    after_text: str
+    hunks: list[Hunk]
+    note: str | None = None  # such as why a notebook is shown as text
+
+
+class NotebookDiff(BaseDiff, frozen=True, tag="notebook"):
+    """The notebook's own metadata can be chosen as the part "metadata"."""
+
+    cells: list[CellDiff]
+    before_metadata: dict[str, Any]
+    after_metadata: dict[str, Any]
+
+
+class ImageDiff(BaseDiff, frozen=True, tag="image"):
+    mime: str
+
+
+class BinaryDiff(BaseDiff, frozen=True, tag="binary"):
+    """Sizes only."""
+
+    reason: str
+
+
+class LinkDiff(BaseDiff, frozen=True, tag="link"):
+    before_target: str | None
+    after_target: str | None
+
+
+class FolderDiff(BaseDiff, frozen=True, tag="folder"):
+    """A folder or a repository."""
+
+
+class ModeDiff(BaseDiff, frozen=True, tag="mode"):
+    """The same contents on both sides."""
+
+
+Diff = TextDiff | NotebookDiff | ImageDiff | BinaryDiff | LinkDiff | FolderDiff | ModeDiff
