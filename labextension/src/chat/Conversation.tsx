@@ -1,0 +1,161 @@
+/** The scrolling part of the chat: the transcript's rows, and what is happening after the last. */
+import React, { type RefObject, useState } from 'react';
+
+import type { Transcript } from '../client/transcript';
+import type { Session } from '../client/types';
+import { Button, Callout, Icon, Spinner } from '../common/controls';
+import { useNow, useSession, useValue } from '../common/hooks';
+import { agentIcon } from '../common/icons';
+import { historyLabel } from '../common/words';
+import { CommandIDs } from '../tokens';
+import { useChat } from './context';
+import { RowView } from './RowView';
+import { Scroller } from './Scroller';
+
+export function Conversation(props: { transcript: Transcript; scroller: RefObject<Scroller> }) {
+  const { transcript, scroller } = props;
+  const { id, client, commands, trans } = useChat();
+  const session = useSession(client, id);
+  const { rows, loaded, earlier, error } = useValue(transcript.view);
+  if (!session) {
+    return null;
+  }
+
+  const last = rows.at(-1);
+  const quiet = session.running === null && session.queue.length === 0;
+  const fresh = loaded && earlier === null && rows.every(row => row.type === 'notice');
+  const failure = session.state === 'failed' ? session.error : null;
+  const toldAlready =
+    (last?.type === 'end' && last.event.error === failure) ||
+    (last?.type === 'notice' && last.event.text === failure);
+  const restart = (
+    <Button onClick={() => void commands.execute(CommandIDs.restart, { id })}>
+      {trans.__('Restart Agent')}
+    </Button>
+  );
+  const waitingCalls = new Set(session.requests.map(request => request.call));
+
+  return (
+    <Scroller
+      ref={scroller}
+      earlier={earlier}
+      onNearTop={() => void (error || transcript.load())}
+      trans={trans}
+    >
+      {error ? (
+        <Callout level="error" text={trans.__('Could not load the transcript: %1', error)}>
+          <Button onClick={() => void transcript.load()}>{trans.__('Try Again')}</Button>
+        </Callout>
+      ) : (
+        (!loaded || earlier !== null) && (
+          <p className="jp-Agents-progress">
+            <Spinner />
+            {trans.__('Loading the transcript…')}
+          </p>
+        )
+      )}
+      {fresh && quiet && !failure && <Welcome session={session} />}
+      {rows.map(row => (
+        <RowView
+          key={row.key}
+          row={row}
+          latest={row === last && (row.type === 'end' ? quiet : row.turn === session.running)}
+          waiting={row.type === 'tool' && waitingCalls.has(row.event.call)}
+        />
+      ))}
+      {failure && loaded && !toldAlready && (
+        <div role="alert">
+          <Callout level="error" text={failure}>
+            {restart}
+          </Callout>
+        </div>
+      )}
+      {failure && toldAlready && last.type === 'notice' && (
+        <div className="jp-Agents-actions">{restart}</div>
+      )}
+      {loaded && quiet && !failure && (fresh || session.scripted) && (
+        <Suggestions prompts={session.suggestions} />
+      )}
+      <Activity session={session} />
+    </Scroller>
+  );
+}
+
+function Welcome({ session }: { session: Session }) {
+  const { trans } = useChat();
+  return (
+    <div className="jp-Agents-empty">
+      <Icon icon={agentIcon} />
+      <h3>{trans.__('What should %1 do?', session.agent_title)}</h3>
+      <p>
+        {trans.__(
+          'It works on the real files of this project. After each turn you see what changed, and can undo it.'
+        )}
+      </p>
+      {session.scripted && (
+        <p>
+          {trans.__(
+            'This session uses a scripted model: the program is real, but the replies are fixed.'
+          )}
+        </p>
+      )}
+    </div>
+  );
+}
+
+function Suggestions({ prompts }: { prompts: string[] }) {
+  const { send, focusPrompt, trans } = useChat();
+  return (
+    prompts.length > 0 && (
+      <div
+        className="jp-Agents-suggestions"
+        role="group"
+        aria-label={trans.__('Suggested prompts')}
+      >
+        {prompts.map(prompt => (
+          <Button
+            key={prompt}
+            onClick={() => {
+              void send(prompt);
+              focusPrompt();
+            }}
+          >
+            {prompt}
+          </Button>
+        ))}
+      </div>
+    )
+  );
+}
+
+/** Says what the session is busy with. */
+function Activity({ session }: { session: Session }) {
+  const { client, trans } = useChat();
+  const history = useValue(client.history);
+  const { state, running, queue } = session;
+  if (state === 'starting') {
+    return <Progress key={state} text={trans.__('Starting %1…', session.agent_title)} />;
+  }
+  if (state !== 'working' && !(state === 'idle' && queue.length > 0)) {
+    return null;
+  }
+  const text = history?.state === 'indexing' ? historyLabel(history, trans) : trans.__('Working…');
+  return <Progress key={running} text={text} />;
+}
+
+function Progress({ text }: { text: string }) {
+  const { trans } = useChat();
+  const [since] = useState(Date.now);
+  const seconds = Math.round((useNow(1000) - since) / 1000);
+  const elapsed =
+    seconds < 60
+      ? trans.__('%1 s', seconds)
+      : trans.__('%1 min %2 s', Math.floor(seconds / 60), seconds % 60);
+  return (
+    <p className="jp-Agents-progress">
+      <Spinner />
+      {text}
+      {seconds >= 3 && <small>{elapsed}</small>}
+    </p>
+  );
+}

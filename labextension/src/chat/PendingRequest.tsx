@@ -1,0 +1,139 @@
+/** The approval or question that the agent waits on, pinned above the prompt box. */
+import React, { useId, useState } from 'react';
+
+import { refusedWith } from '../client/api';
+import type { Answer, Request } from '../client/types';
+import { Button } from '../common/controls';
+import { useSession } from '../common/hooks';
+import { attempt } from '../common/report';
+import { CodeBlock } from '../markdown/CodeBlock';
+import { DiffView } from '../review/DiffView';
+import { useChat } from './context';
+
+export function PendingRequest() {
+  const { id, client } = useChat();
+  const [first, ...others] = useSession(client, id)?.requests ?? [];
+  return (
+    <div className="jp-Agents-requests" aria-live="polite">
+      {first && <RequestForm key={first.request} request={first} more={others.length} />}
+    </div>
+  );
+}
+
+/** What a request is about: its reason, command and patches. */
+export function RequestDetails({ request }: { request: Request }) {
+  const { trans } = useChat();
+  return (
+    <>
+      {request.detail && <p className="jp-Agents-sentence">{request.detail}</p>}
+      {request.command && <CodeBlock code={request.command} language="sh" />}
+      {request.patches?.map((patch, at) => (
+        <DiffView key={at} patch={patch} trans={trans} named />
+      ))}
+    </>
+  );
+}
+
+function RequestForm({ request, more }: { request: Request; more: number }) {
+  const { id, client, focusPrompt, trans } = useChat();
+  const name = useId();
+  const [chosen, setChosen] = useState<string[]>([]);
+  const [text, setText] = useState('');
+  const [sent, setSent] = useState(false);
+
+  const { options, multiple } = request;
+  const choices = options.filter(option => option.kind === 'allow_choice');
+  const typed = options.find(option => option.kind === 'allow_text');
+  const buttons = options.filter(option => option !== typed && !choices.includes(option));
+  const [option, ...also] = typed && text.trim() ? [typed.id, ...chosen] : chosen;
+
+  const send = async (answer: Answer) => {
+    setSent(true);
+    focusPrompt();
+    const stored = client.api.answer(id, request.request, answer).catch((error: unknown) => {
+      // Someone else was quicker. Their answer is on its way into the transcript.
+      if (!refusedWith(error, 409)) {
+        throw error;
+      }
+    });
+    setSent(await attempt(trans.__('Could not send the answer'), stored));
+  };
+  const choose = (choice: string, on: boolean) => {
+    if (multiple) {
+      setChosen(on ? [...chosen, choice] : chosen.filter(other => other !== choice));
+    } else {
+      setChosen([choice]);
+      setText('');
+    }
+  };
+
+  return (
+    <form
+      className="jp-Agents-request"
+      aria-label={request.kind === 'approval' ? trans.__('Approval') : trans.__('Question')}
+      onSubmit={event => {
+        event.preventDefault();
+        if (option !== undefined && !sent) {
+          void send({ option, also, text: option === typed?.id ? text : undefined });
+        }
+      }}
+    >
+      <div className="jp-Agents-requestBody">
+        <h3 id={name}>{request.title}</h3>
+        <RequestDetails request={request} />
+        {choices.length > 0 && (
+          <div role={multiple ? 'group' : 'radiogroup'} aria-labelledby={name}>
+            {choices.map(choice => (
+              <label key={choice.id}>
+                <input
+                  type={multiple ? 'checkbox' : 'radio'}
+                  name={name}
+                  checked={chosen.includes(choice.id)}
+                  onChange={event => choose(choice.id, event.target.checked)}
+                />
+                <span>{choice.label}</span>
+                {choice.description && <small>{choice.description}</small>}
+              </label>
+            ))}
+          </div>
+        )}
+        {typed && (
+          <input
+            type="text"
+            className="jp-Agents-input"
+            aria-label={typed.label}
+            placeholder={typed.description ?? typed.label}
+            value={text}
+            onChange={event => {
+              setText(event.target.value);
+              setChosen(multiple ? chosen : []);
+            }}
+          />
+        )}
+      </div>
+      <div className="jp-Agents-actions">
+        {buttons.map((button, at) => (
+          <Button
+            key={button.id}
+            primary={at === 0 && button.kind === 'allow_once'}
+            title={button.description ?? undefined}
+            disabled={sent}
+            onClick={() => void send({ option: button.id })}
+          >
+            {button.label}
+          </Button>
+        ))}
+        {(typed || choices.length > 0) && (
+          <Button
+            type="submit"
+            primary={request.kind === 'question'}
+            disabled={sent || option === undefined}
+          >
+            {trans.__('Answer')}
+          </Button>
+        )}
+        {more > 0 && <small>{trans._n('%1 more is waiting', '%1 more are waiting', more)}</small>}
+      </div>
+    </form>
+  );
+}

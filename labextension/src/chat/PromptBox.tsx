@@ -1,0 +1,70 @@
+/** Where a prompt is typed, with the settings of the next turn and the buttons to send and interrupt. */
+import { stopIcon } from '@jupyterlab/ui-components';
+import React, { type RefObject, useEffect, useState } from 'react';
+
+import { IconButton } from '../common/controls';
+import { useSession } from '../common/hooks';
+import { sendIcon } from '../common/icons';
+import { CommandIDs } from '../tokens';
+import { useChat } from './context';
+import { readDraft, writeDraft } from './draft';
+import { Settings } from './Settings';
+import { TextBox } from './TextBox';
+import { UsageRing } from './UsageRing';
+
+export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) {
+  const { id, client, commands, send, focusPrompt, trans } = useChat();
+  const session = useSession(client, id);
+  const [text, setText] = useState(() => readDraft(id));
+  useEffect(() => writeDraft(id, text), [id, text]);
+  if (!session) {
+    return null;
+  }
+
+  const busy = session.running !== null;
+  const submit = async () => {
+    focusPrompt();
+    if (text.trim()) {
+      setText('');
+      if (!(await send(text))) {
+        setText(since => (since ? `${text}\n${since}` : text));
+      }
+    }
+  };
+  const interrupt = () => {
+    focusPrompt();
+    if (busy) {
+      void commands.execute(CommandIDs.interrupt, { id });
+    }
+  };
+
+  return (
+    <div className="jp-Agents-promptBox">
+      <TextBox
+        ref={input}
+        aria-label={trans.__('Prompt')}
+        placeholder={
+          busy ? trans.__('Queue another prompt…') : trans.__('Ask %1…', session.agent_title)
+        }
+        value={text}
+        onText={setText}
+        onEnter={() => void submit()}
+        onEscape={interrupt}
+      />
+      <div className="jp-Agents-promptBar">
+        <Settings session={session} />
+        {session.usage && <UsageRing usage={session.usage} />}
+        {busy && (
+          <IconButton icon={stopIcon} label={trans.__('Interrupt (Esc)')} onClick={interrupt} />
+        )}
+        <IconButton
+          icon={sendIcon}
+          label={busy ? trans.__('Queue (Enter)') : trans.__('Send (Enter)')}
+          data-primary
+          disabled={!text.trim()}
+          onClick={() => void submit()}
+        />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,174 @@
+/** Draws one row of the transcript, whatever its type. */
+import { checkIcon, circleEmptyIcon, circleIcon, closeIcon } from '@jupyterlab/ui-components';
+import React, { memo, type ReactNode, useState } from 'react';
+
+import type { Row, RowOf } from '../client/rows';
+import type { EventOf } from '../client/types';
+import { Avatar, Button, Callout, Disclosure, Icon } from '../common/controls';
+import { attempt } from '../common/report';
+import { useSurroundings } from '../markdown/context';
+import { Markdown } from '../markdown/Markdown';
+import { ChangesCard } from '../review/ChangesCard';
+import { useChat } from './context';
+import { RequestDetails } from './PendingRequest';
+import { ToolCall } from './ToolCall';
+
+/** A prompt with more characters or lines than these is folded. */
+const LONG_PROMPT = { characters: 1200, lines: 14 };
+
+const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
+const DATE_AND_TIME = new Intl.DateTimeFormat(undefined, {
+  dateStyle: 'medium',
+  timeStyle: 'short'
+});
+
+interface Props {
+  row: Row;
+  /** Whether this is where the session now stands: text that may grow, or a failure to retry. */
+  latest: boolean;
+  /** Whether it is a tool call that awaits an approval. */
+  waiting: boolean;
+}
+
+export const RowView = memo(function RowView(props: Props) {
+  return (
+    <div className="jp-Agents-row" data-type={props.row.type}>
+      <Content {...props} />
+    </div>
+  );
+});
+
+function Content({ row, latest, waiting }: Props): ReactNode {
+  const { id, client, trans } = useChat();
+  const { files } = useSurroundings();
+  switch (row.type) {
+    case 'prompt':
+      return <Prompt event={row.event} />;
+    case 'text':
+      return <Markdown text={row.text} growing={latest} />;
+    case 'reasoning':
+      return <Reasoning text={row.text} growing={latest} />;
+    case 'tool':
+      return <ToolCall row={row} waiting={waiting} />;
+    case 'plan':
+      return <Plan steps={row.event.steps} />;
+    case 'answer':
+      return <Answer row={row} />;
+    case 'changes':
+      return <ChangesCard session={id} row={row} api={client.api} files={files} trans={trans} />;
+    case 'notice':
+      return <Callout level={row.event.level} text={row.event.text} />;
+    case 'end':
+      return <End event={row.event} latest={latest} />;
+  }
+}
+
+function Prompt({ event: { author, text, time } }: { event: EventOf<'prompt'> }) {
+  const { trans } = useChat();
+  const [whole, setWhole] = useState(false);
+  const start = text.slice(0, LONG_PROMPT.characters).split('\n', LONG_PROMPT.lines).join('\n');
+  const date = new Date(time);
+  const today = date.toDateString() === new Date().toDateString();
+  return (
+    <article className="jp-Agents-prompt" aria-label={trans.__('Prompt from %1', author.name)}>
+      <header>
+        <Avatar person={author} />
+        <span className="jp-Agents-line">{author.name}</span>
+        <time dateTime={time}>{(today ? TIME : DATE_AND_TIME).format(date)}</time>
+      </header>
+      <p>{whole || start === text ? text : `${start}…`}</p>
+      {start !== text && (
+        <Disclosure open={whole} onToggle={setWhole}>
+          {whole ? trans.__('Show less') : trans.__('Show all')}
+        </Disclosure>
+      )}
+    </article>
+  );
+}
+
+function Reasoning({ text, growing }: { text: string; growing: boolean }) {
+  const { trans } = useChat();
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <Disclosure open={open} onToggle={setOpen}>
+        {growing ? trans.__('Thinking…') : trans.__('Reasoning')}
+      </Disclosure>
+      {open && (
+        <div className="jp-Agents-details">
+          <Markdown text={text} growing={growing} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function Plan({ steps }: Pick<EventOf<'plan'>, 'steps'>) {
+  const { trans } = useChat();
+  const marks = {
+    pending: { icon: circleEmptyIcon, label: trans.__('To do') },
+    in_progress: { icon: circleIcon, label: trans.__('In progress') },
+    completed: { icon: checkIcon, label: trans.__('Done') }
+  };
+  const done = steps.filter(step => step.status === 'completed').length;
+  return (
+    <section className="jp-Agents-plan" aria-label={trans.__('Plan')}>
+      <h3>{trans.__('Plan: %1 of %2 done', done, steps.length)}</h3>
+      <ol>
+        {steps.map(({ text, status }, at) => (
+          <li key={at} data-status={status}>
+            <span role="img" aria-label={marks[status].label}>
+              <Icon icon={marks[status].icon} />
+            </span>
+            {text}
+          </li>
+        ))}
+      </ol>
+    </section>
+  );
+}
+
+function Answer({ row: { request, answer } }: { row: RowOf<'answer'> }) {
+  const { trans } = useChat();
+  const [open, setOpen] = useState(false);
+  const kind = request?.options.find(option => option.id === answer?.option)?.kind;
+  const words = answer
+    ? trans.__('%1 answered: %2', answer.author.name, answer.label)
+    : trans.__('The request was withdrawn');
+  const line = request?.kind === 'question' ? `${words} (${request.title})` : words;
+  return (
+    <>
+      <Disclosure open={open} onToggle={setOpen}>
+        <Icon icon={!answer || kind?.startsWith('reject') ? closeIcon : checkIcon} />
+        <span className="jp-Agents-line">{line}</span>
+      </Disclosure>
+      {open && (
+        <div className="jp-Agents-details">
+          {request && <p>{request.title}</p>}
+          {request && <RequestDetails request={request} />}
+          <p>{words}</p>
+        </div>
+      )}
+    </>
+  );
+}
+
+function End({ event, latest }: { event: EventOf<'turn'>; latest: boolean }) {
+  const { id, client, send, trans } = useChat();
+  if (event.state === 'interrupted') {
+    const text = event.error ? trans.__('Interrupted: %1', event.error) : trans.__('Interrupted');
+    return <Callout level="info" text={text} />;
+  }
+  const retry = async () => send((await client.api.turn(id, event.turn ?? '')).prompt);
+  return (
+    <div role={latest ? 'alert' : undefined}>
+      <Callout level="error" text={event.error ?? trans.__('The turn failed.')}>
+        {latest && (
+          <Button onClick={() => void attempt(trans.__('Could not send the prompt'), retry())}>
+            {trans.__('Send Again')}
+          </Button>
+        )}
+      </Callout>
+    </div>
+  );
+}

@@ -1,0 +1,153 @@
+/** Scrolls the transcript: it follows the end until the reader leaves it, and then holds still. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+import { moveDownIcon } from '@jupyterlab/ui-components';
+import React, { Component, createRef, type ReactNode, type SyntheticEvent } from 'react';
+
+import { Button, Icon } from '../common/controls';
+
+/** Within this many pixels of the end counts as being there. */
+const AT_END = 24;
+/** Earlier rows are asked for this many pixels before the reader gets to the top. */
+const NEAR_TOP = 1200;
+
+interface Props {
+  /** Changes when rows are added above. Null when there are no more to add. */
+  earlier: number | null;
+  onNearTop: () => void;
+  trans: TranslationBundle;
+  children: ReactNode;
+}
+
+/** A class, because only a class can measure the page just before React changes it. */
+export class Scroller extends Component<Props, { away: boolean }> {
+  override state = { away: false };
+
+  private readonly viewport = createRef<HTMLDivElement>();
+  private readonly content = createRef<HTMLDivElement>();
+  private readonly resizes = new ResizeObserver(() => this.settle());
+  private following = true;
+  private last = { top: 0, height: 0, view: 0 };
+
+  follow(): void {
+    const selection = document.getSelection();
+    if (this.content.current?.contains(selection?.anchorNode ?? null)) {
+      selection?.removeAllRanges();
+    }
+    this.following = true;
+    this.settle();
+  }
+
+  override componentDidMount(): void {
+    [this.viewport.current, this.content.current].forEach(
+      node => node && this.resizes.observe(node)
+    );
+  }
+
+  override componentWillUnmount(): void {
+    this.resizes.disconnect();
+  }
+
+  /** When rows are about to be added above: the reader's distance from the end. */
+  override getSnapshotBeforeUpdate(before: Props): number | null {
+    const node = this.viewport.current;
+    const adding = before.earlier !== null && before.earlier !== this.props.earlier;
+    return node && adding ? node.scrollHeight - node.scrollTop : null;
+  }
+
+  override componentDidUpdate(_props: Props, _state: unknown, fromEnd: number | null): void {
+    const node = this.viewport.current;
+    if (node && fromEnd !== null) {
+      node.scrollTop = node.scrollHeight - fromEnd;
+      this.last = { top: node.scrollTop, height: node.scrollHeight, view: node.clientHeight };
+      requestAnimationFrame(() => this.settle());
+    }
+  }
+
+  override render(): ReactNode {
+    const { trans, children } = this.props;
+    return (
+      <div className="jp-Agents-scroller">
+        <div
+          ref={this.viewport}
+          className="jp-Agents-transcript"
+          role="log"
+          aria-live="off"
+          aria-label={trans.__('Transcript')}
+          tabIndex={0}
+          onScroll={() => this.onScroll()}
+          onWheel={event => this.onWheel(event.deltaY)}
+          onClickCapture={event => this.onClick(event)}
+        >
+          <div ref={this.content}>{children}</div>
+        </div>
+        {this.state.away && (
+          <Button onClick={() => this.follow()}>
+            <Icon icon={moveDownIcon} />
+            {trans.__('Jump to latest')}
+          </Button>
+        )}
+      </div>
+    );
+  }
+
+  private onWheel(delta: number): void {
+    if (delta < 0 && this.last.top > 0) {
+      this.following = false;
+    }
+  }
+
+  /** What someone opens stays where they clicked, and grows downwards. */
+  private onClick({ target }: SyntheticEvent): void {
+    if (target instanceof Element && target.closest('[aria-expanded=false]')) {
+      this.following = false;
+    }
+  }
+
+  private onScroll(): void {
+    const node = this.viewport.current;
+    if (!node?.clientHeight) {
+      return;
+    }
+    const { top, height, view } = this.last;
+    const gap = node.scrollHeight - node.scrollTop - node.clientHeight;
+    // When content shrinks, the browser scrolls up by as much. Any more than that is the reader.
+    const shrunk = Math.max(height - view - (node.scrollHeight - node.clientHeight), 0);
+    if (top - node.scrollTop > shrunk + 1 && gap > AT_END) {
+      this.following = false;
+    } else if (node.scrollTop > top && gap <= AT_END) {
+      this.following = true;
+    }
+    this.report(node);
+  }
+
+  private settle(): void {
+    const node = this.viewport.current;
+    if (!node?.clientHeight) {
+      return; // The tab is hidden.
+    }
+    const selection = document.getSelection();
+    if (selection && !selection.isCollapsed && node.contains(selection.anchorNode)) {
+      this.following = false;
+    } else if (node.scrollHeight - node.scrollTop - node.clientHeight <= 1) {
+      this.following = true;
+    }
+    if (this.following) {
+      node.scrollTop = node.scrollHeight;
+    }
+    this.report(node);
+  }
+
+  private report(node: HTMLElement): void {
+    const { scrollTop: top, scrollHeight: height, clientHeight: view } = node;
+    this.last = { top, height, view };
+    // The browser's anchoring keeps a reader's place, but would pull against following the end.
+    node.style.overflowAnchor = this.following ? 'none' : 'auto';
+    const away = !this.following && height - top - view > AT_END;
+    if (away !== this.state.away) {
+      this.setState({ away });
+    }
+    if (top < NEAR_TOP && this.props.earlier !== null) {
+      this.props.onNearTop();
+    }
+  }
+}

@@ -1,0 +1,48 @@
+/** A ring that fills as the model's context does, with tokens and cost on hover or focus. */
+import React from 'react';
+
+import type { Usage } from '../client/types';
+import { useChat } from './context';
+
+const NEARLY_FULL = 85;
+const TOKENS = new Intl.NumberFormat(undefined, { notation: 'compact' });
+const DOLLARS = new Intl.NumberFormat(undefined, { style: 'currency', currency: 'USD' });
+
+export function UsageRing({ usage }: { usage: Usage }) {
+  const { trans } = useChat();
+  const { context_used: used, context_size: size, cost } = usage;
+  const percent = used && size ? Math.min(Math.round((100 * used) / size), 100) : 0;
+  const lines = [
+    used && size
+      ? trans.__(
+          'Context: %1 used (%2 of %3 tokens)',
+          `${percent}%`,
+          TOKENS.format(used),
+          TOKENS.format(size)
+        )
+      : '',
+    trans.__(
+      'Session: %1 tokens in, %2 out',
+      TOKENS.format(usage.input_tokens),
+      TOKENS.format(usage.output_tokens)
+    ),
+    cost
+      ? trans.__('Cost: %1', cost < 0.01 ? `< ${DOLLARS.format(0.01)}` : DOLLARS.format(cost))
+      : ''
+  ].filter(Boolean);
+  return (
+    <div
+      className="jp-Agents-usage"
+      role="img"
+      aria-label={lines.join('. ')}
+      tabIndex={0}
+      data-full={percent >= NEARLY_FULL}
+    >
+      <svg viewBox="0 0 16 16">
+        <circle cx="8" cy="8" r="6" />
+        <circle cx="8" cy="8" r="6" pathLength="100" strokeDasharray={`${percent} 100`} />
+      </svg>
+      <div>{lines.join('\n')}</div>
+    </div>
+  );
+}

@@ -1,0 +1,37 @@
+/** Makes the chat the panel of every driver that has none of its own. Its code loads on first use. */
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { IEditorLanguageRegistry } from '@jupyterlab/codemirror';
+import { ILatexTypesetter } from '@jupyterlab/rendermime';
+import { ITranslator } from '@jupyterlab/translation';
+
+import type { AgentsClient } from '../client/client';
+import { bundle } from '../common/words';
+import type { ProjectFiles } from '../documents/files';
+import type { SessionPanels } from '../panels/panels';
+import { IAgentsClient, IProjectFiles, ISessionPanels } from '../tokens';
+
+export const chatPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:chat',
+  description: 'Shows a session as a chat.',
+  autoStart: true,
+  requires: [IAgentsClient, ISessionPanels, IProjectFiles],
+  optional: [IEditorLanguageRegistry, ILatexTypesetter, ITranslator],
+  activate: (
+    { commands },
+    client: AgentsClient,
+    panels: SessionPanels,
+    files: ProjectFiles,
+    languages: IEditorLanguageRegistry | null,
+    typesetter: ILatexTypesetter | null,
+    translator: ITranslator | null
+  ) => {
+    const trans = bundle(translator);
+    panels.register('*', async ({ id }) => {
+      const { ChatWidget } = await import('./widget');
+      return new ChatWidget(
+        { id, client, commands, trans },
+        { files, languages, typesetter, trans }
+      );
+    });
+  }
+};

@@ -1,0 +1,90 @@
+/** The chat as a JupyterLab widget: it holds the transcript's lease, and lays the parts out. */
+import { ReactWidget } from '@jupyterlab/ui-components';
+import type { IDisposable } from '@lumino/disposable';
+import React, { createRef, type ReactNode, useMemo } from 'react';
+
+import type { Transcript } from '../client/transcript';
+import { Connection } from '../common/Connection';
+import { useSession, useValue } from '../common/hooks';
+import { attempt } from '../common/report';
+import { type Surroundings, SurroundingsContext } from '../markdown/context';
+import { ChatContext, type ChatHandle, type ChatServices, useChat } from './context';
+import { Conversation } from './Conversation';
+import { PendingRequest } from './PendingRequest';
+import { PromptBox } from './PromptBox';
+import { Queue } from './Queue';
+import type { Scroller } from './Scroller';
+
+type Renderers = Omit<Surroundings, 'place'>;
+
+export class ChatWidget extends ReactWidget {
+  private readonly handle: ChatHandle;
+  private readonly watched: { transcript: Transcript; lease: IDisposable };
+  private readonly scroller = createRef<Scroller>();
+  private readonly prompt = createRef<HTMLTextAreaElement>();
+  private sending = Promise.resolve(true);
+
+  constructor(
+    services: ChatServices,
+    private readonly renderers: Renderers
+  ) {
+    super();
+    this.addClass('jp-Agents-chat');
+    this.watched = services.client.watch(services.id);
+    this.handle = {
+      ...services,
+      send: text => this.send(text),
+      focusPrompt: () => this.prompt.current?.focus()
+    };
+  }
+
+  override dispose(): void {
+    this.watched.lease.dispose();
+    super.dispose();
+  }
+
+  protected override onActivateRequest(): void {
+    void Promise.resolve(this.renderPromise).then(() => {
+      // The panel asks for focus as it opens, before React has drawn the prompt box.
+      requestAnimationFrame(() => {
+        if (!this.node.contains(document.activeElement) || document.activeElement === this.node) {
+          this.handle.focusPrompt();
+        }
+      });
+    });
+  }
+
+  protected override render(): React.JSX.Element {
+    return (
+      <ChatContext.Provider value={this.handle}>
+        <Connection client={this.handle.client} trans={this.handle.trans} />
+        <WithSurroundings renderers={this.renderers}>
+          <Conversation transcript={this.watched.transcript} scroller={this.scroller} />
+          <div className="jp-Agents-dock">
+            <Queue />
+            <PendingRequest />
+            <PromptBox input={this.prompt} />
+          </div>
+        </WithSurroundings>
+      </ChatContext.Provider>
+    );
+  }
+
+  /** Prompts go one after another, so that they arrive in the order in which they were typed. */
+  private send(text: string): Promise<boolean> {
+    const { id, client, trans } = this.handle;
+    this.scroller.current?.follow();
+    this.sending = this.sending.then(() =>
+      attempt(trans.__('Could not send the prompt'), client.api.prompt(id, text))
+    );
+    return this.sending;
+  }
+}
+
+function WithSurroundings({ renderers, children }: { renderers: Renderers; children: ReactNode }) {
+  const { id, client } = useChat();
+  const cwd = useSession(client, id)?.cwd ?? '';
+  const root = useValue(client.status)?.root;
+  const value = useMemo(() => ({ ...renderers, place: { cwd, root } }), [renderers, cwd, root]);
+  return <SurroundingsContext.Provider value={value}>{children}</SurroundingsContext.Provider>;
+}

@@ -1,0 +1,127 @@
+/** The server's routes as typed calls. */
+import { URLExt } from '@jupyterlab/coreutils';
+import { ServerConnection } from '@jupyterlab/services';
+
+import type {
+  Answer,
+  Body,
+  EventPage,
+  Outcome,
+  Patch,
+  Reply,
+  Session,
+  Status,
+  Turn
+} from './types';
+
+/** Whether an error is the server's refusal with this HTTP status. */
+export function refusedWith(error: unknown, status: number): boolean {
+  return error instanceof ServerConnection.ResponseError && error.response.status === status;
+}
+
+/** A template tag that escapes each value as one part of a URL. */
+function route(parts: TemplateStringsArray, ...values: (string | number)[]): string {
+  return String.raw(parts, ...values.map(encodeURIComponent));
+}
+
+export class Api {
+  constructor(private readonly settings: ServerConnection.ISettings) {}
+
+  status(): Promise<Status> {
+    return this.json('GET', 'status');
+  }
+
+  definitions(): Promise<Reply<'/definitions'>> {
+    return this.json('GET', 'definitions');
+  }
+
+  createSession(body: Body<'/sessions', 'post'>): Promise<Session> {
+    return this.json('POST', 'sessions', body);
+  }
+
+  session(id: string): Promise<Session> {
+    return this.json('GET', route`sessions/${id}`);
+  }
+
+  updateSession(id: string, body: Body<'/sessions/{session}', 'patch'>): Promise<Session> {
+    return this.json('PATCH', route`sessions/${id}`, body);
+  }
+
+  async deleteSession(id: string): Promise<void> {
+    await this.request('DELETE', route`sessions/${id}`);
+  }
+
+  act(id: string, action: 'interrupt' | 'stop' | 'restart' | 'reset' | 'fork'): Promise<Session> {
+    return this.json('POST', route`sessions/${id}/${action}`, {});
+  }
+
+  jobs(id: string): Promise<Reply<'/sessions/{session}/jobs'>> {
+    return this.json('GET', route`sessions/${id}/jobs`);
+  }
+
+  prompt(id: string, text: string): Promise<{ turn: string }> {
+    return this.json('POST', route`sessions/${id}/prompts`, { text });
+  }
+
+  turn(id: string, turn: string): Promise<Turn> {
+    return this.json('GET', route`sessions/${id}/turns/${turn}`);
+  }
+
+  editQueued(id: string, turn: string, text: string): Promise<Turn> {
+    return this.json('PATCH', route`sessions/${id}/turns/${turn}`, { text });
+  }
+
+  withdrawQueued(id: string, turn: string): Promise<Turn> {
+    return this.json('DELETE', route`sessions/${id}/turns/${turn}`);
+  }
+
+  sendQueued(id: string, turn: string): Promise<Turn> {
+    return this.json('POST', route`sessions/${id}/turns/${turn}/send`, {});
+  }
+
+  diff(id: string, turn: string, path: string): Promise<Patch> {
+    return this.json('GET', route`sessions/${id}/turns/${turn}/diff?path=${path}`);
+  }
+
+  undoTurn(
+    id: string,
+    turn: string,
+    body: Body<'/sessions/{session}/turns/{turn}/undo', 'post'>
+  ): Promise<Outcome> {
+    return this.json('POST', route`sessions/${id}/turns/${turn}/undo`, body);
+  }
+
+  undoRestore(restore: string, preview: boolean): Promise<Outcome> {
+    return this.json('POST', route`history/restores/${restore}/undo`, { preview });
+  }
+
+  eventsBefore(id: string, before: number, limit: number): Promise<EventPage> {
+    return this.json('GET', route`sessions/${id}/events?before=${before}&limit=${limit}`);
+  }
+
+  answer(id: string, request: string, answer: Answer): Promise<Session> {
+    return this.json('POST', route`sessions/${id}/requests/${request}`, answer);
+  }
+
+  /** Where a browser can read the whole output of a tool call. */
+  outputUrl(id: string, call: string): string {
+    return this.url(route`sessions/${id}/output?call=${call}`);
+  }
+
+  private url(path: string): string {
+    return `${URLExt.join(this.settings.baseUrl, 'api/agents')}/${path}`;
+  }
+
+  private async json<T>(method: string, path: string, body?: object): Promise<T> {
+    return (await (await this.request(method, path, body)).json()) as T;
+  }
+
+  private async request(method: string, path: string, body?: object): Promise<Response> {
+    const init = { method, body: body && JSON.stringify(body) };
+    const response = await ServerConnection.makeRequest(this.url(path), init, this.settings);
+    if (!response.ok) {
+      throw await ServerConnection.ResponseError.create(response);
+    }
+    return response;
+  }
+}

@@ -1,0 +1,112 @@
+/** What this page knows of the server, kept current: status, definitions, sessions and history. */
+import type { ServerConnection } from '@jupyterlab/services';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import { JSONExt } from '@lumino/coreutils';
+import { DisposableDelegate, type IDisposable } from '@lumino/disposable';
+
+import { Api, refusedWith } from './api';
+import { Socket } from './socket';
+import { Transcript } from './transcript';
+import type { Definition, HistoryStatus, News, Session, Status } from './types';
+import { Value } from './value';
+
+export class AgentsClient {
+  readonly api: Api;
+  readonly socket: Socket;
+  readonly status = new Value<Status | null>(null);
+  /** Why sessions cannot be used, with the remedy. */
+  readonly fault = new Value<string | null>(null);
+  readonly definitions = new Value<readonly Definition[]>([]);
+  readonly sessions = new Value<ReadonlyMap<string, Session>>(new Map());
+  readonly history = new Value<HistoryStatus | null>(null);
+
+  private readonly transcripts = new Map<string, { transcript: Transcript; users: number }>();
+
+  constructor(
+    settings: ServerConnection.ISettings,
+    private readonly trans: TranslationBundle
+  ) {
+    this.api = new Api(settings);
+    this.socket = new Socket(settings, () => this.refreshStatus());
+    this.socket.news.connect((_, news) => this.onNews(news));
+    void this.socket.connect();
+  }
+
+  /** A session, asked for if the socket has not told of it yet. */
+  async session(id: string): Promise<Session> {
+    return this.sessions.get().get(id) ?? this.remember(await this.api.session(id));
+  }
+
+  /** Note a session from a reply. The socket's copy wins, since replies can arrive late. */
+  remember(session: Session): Session {
+    const known = this.sessions.get();
+    if (!known.has(session.id)) {
+      this.sessions.set(new Map(known).set(session.id, session));
+    }
+    return known.get(session.id) ?? session;
+  }
+
+  /** A session's live transcript, shared by all who watch it. Dispose of the lease when done. */
+  watch(id: string): { transcript: Transcript; lease: IDisposable } {
+    const entry = this.transcripts.get(id) ?? {
+      transcript: new Transcript(id, this.api, this.socket),
+      users: 0
+    };
+    this.transcripts.set(id, entry);
+    entry.users += 1;
+    const lease = new DisposableDelegate(() => {
+      if (--entry.users === 0) {
+        this.transcripts.delete(id);
+        entry.transcript.dispose();
+      }
+    });
+    return { transcript: entry.transcript, lease };
+  }
+
+  /** Read the definitions again. On a failure the last known ones stay. */
+  async refreshDefinitions(): Promise<readonly Definition[]> {
+    try {
+      const { definitions } = await this.api.definitions();
+      if (!JSONExt.deepEqual(definitions, [...this.definitions.get()])) {
+        this.definitions.set(definitions);
+      }
+    } catch (error) {
+      console.warn('jupyter-agents: could not list the agents:', error);
+    }
+    return this.definitions.get();
+  }
+
+  /** Resolves to whether the server can serve sessions. */
+  private async refreshStatus(): Promise<boolean> {
+    try {
+      const status = await this.api.status();
+      this.status.set(status);
+      this.fault.set(status.fault);
+      void this.refreshDefinitions();
+    } catch (error) {
+      if (!refusedWith(error, 404)) {
+        throw error;
+      }
+      this.fault.set(
+        this.trans.__(
+          'The server extension is not running. Run `jupyter server extension enable jupyter_agents`, then restart JupyterLab.'
+        )
+      );
+    }
+    return this.fault.get() === null;
+  }
+
+  private onNews(news: News): void {
+    if (news.type === 'sessions') {
+      const sessions = new Map(news.all ? [] : this.sessions.get());
+      news.sessions.forEach(session => sessions.set(session.id, session));
+      this.sessions.set(sessions);
+    } else if (news.type === 'deleted') {
+      const sessions = new Map(this.sessions.get());
+      sessions.delete(news.id);
+      this.sessions.set(sessions);
+    } else if (news.type === 'history') {
+      this.history.set(news.status);
+    }
+  }
+}

@@ -1,0 +1,16 @@
+/** Provides the client. It connects in the background, so JupyterLab never waits for it. */
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ITranslator } from '@jupyterlab/translation';
+
+import { bundle } from '../common/words';
+import { IAgentsClient } from '../tokens';
+import { AgentsClient } from './client';
+
+export const clientPlugin: JupyterFrontEndPlugin<AgentsClient> = {
+  id: 'jupyter-agents:client',
+  description: 'Connects to the server extension.',
+  provides: IAgentsClient,
+  optional: [ITranslator],
+  activate: (app, translator: ITranslator | null) =>
+    new AgentsClient(app.serviceManager.serverSettings, bundle(translator))
+};

@@ -1,0 +1,179 @@
+/** Folds a transcript's events into the rows that a reader sees. */
+import type { EventOf, PathReason, SessionEvent } from './types';
+
+/** How much of a running tool's output is kept, in characters from its end. */
+const LIVE_OUTPUT = 256 * 1024;
+
+/** An undo of some of a turn's changes that has not been taken back. */
+export type Undo = EventOf<'undo'>;
+
+type Content =
+  | { type: 'prompt'; event: EventOf<'prompt'> }
+  | { type: 'text' | 'reasoning'; text: string }
+  | { type: 'tool'; event: EventOf<'tool'>; output: string }
+  | { type: 'plan'; event: EventOf<'plan'> }
+  | { type: 'answer'; request: EventOf<'request'> | null; answer: EventOf<'answer'> | null }
+  | { type: 'changes'; event: EventOf<'changes'>; undos: readonly Undo[] }
+  | { type: 'notice'; event: EventOf<'notice'> }
+  | { type: 'end'; event: EventOf<'turn'> };
+
+/** A row is never changed, only replaced. `first` and `last` number the events that made it. */
+export type Row = Content & { key: string; turn: string | null; first: number; last: number };
+export type RowOf<T extends Row['type']> = Row & { type: T };
+
+export class Rows {
+  private readonly list: Row[] = [];
+  private readonly index = new Map<string, number>();
+  private readonly requests = new Map<string, EventOf<'request'>>();
+  /** Output of calls whose `tool` event lies in a page that is not loaded. */
+  private readonly strayOutput = new Map<string, string>();
+  private readonly runningTools = new Set<string>();
+
+  /**
+   * Fold events from the start. A row that comes out as it was in `known` stays the same object,
+   * so loading an earlier page redraws only what that page touches.
+   */
+  static from(events: readonly SessionEvent[], known: readonly Row[] = []): Rows {
+    const rows = new Rows();
+    events.forEach(event => rows.add(event));
+    for (const old of known) {
+      const at = rows.index.get(old.key) ?? -1;
+      if (rows.list[at]?.first === old.first && rows.list[at].last === old.last) {
+        rows.list[at] = old;
+      }
+    }
+    return rows;
+  }
+
+  snapshot(): readonly Row[] {
+    return this.list.slice();
+  }
+
+  add(event: SessionEvent): void {
+    const own = String(event.seq);
+    switch (event.type) {
+      case 'prompt':
+        return this.put(own, event, { type: 'prompt', event });
+      case 'notice':
+        return this.put(own, event, { type: 'notice', event });
+      case 'plan':
+        return this.put(`plan:${event.turn}`, event, { type: 'plan', event });
+      case 'text':
+      case 'reasoning':
+        return this.addText(event);
+      case 'tool':
+        return this.addTool(event);
+      case 'tool_output':
+        return this.addOutput(event);
+      case 'request':
+        return void this.requests.set(event.request, event);
+      case 'answer':
+      case 'withdrawn':
+        return this.addAnswer(event);
+      case 'changes':
+        return this.addChanges(event);
+      case 'undo':
+      case 'redo':
+        return this.addUndo(event);
+      case 'turn':
+        return this.addTurn(event);
+    }
+  }
+
+  private get(key: string): Row | undefined {
+    return this.list[this.index.get(key) ?? -1];
+  }
+
+  private put(key: string, event: SessionEvent, content: Content, first = event.seq): void {
+    const at = this.index.get(key) ?? this.list.length;
+    this.index.set(key, at);
+    first = this.list[at]?.first ?? first;
+    this.list[at] = { ...content, key, turn: event.turn, first, last: event.seq };
+  }
+
+  private addText(event: EventOf<'text' | 'reasoning'>): void {
+    const { type, text } = event;
+    const last = this.list.at(-1);
+    if (last?.type === type && last.turn === event.turn) {
+      this.put(last.key, event, { type, text: last.text + text });
+    } else if (text.trim()) {
+      this.put(String(event.seq), event, { type, text });
+    }
+  }
+
+  private addTool(event: EventOf<'tool'>): void {
+    const key = `tool:${event.turn}:${event.call}`;
+    const old = this.get(key);
+    const sofar = old?.type === 'tool' ? old.output : this.strayOutput.get(key);
+    this.put(key, event, { type: 'tool', event, output: event.output ?? sofar ?? '' });
+    if (event.status === 'running') {
+      this.runningTools.add(key);
+    } else {
+      this.runningTools.delete(key);
+    }
+  }
+
+  private addOutput(event: EventOf<'tool_output'>): void {
+    const key = `tool:${event.turn}:${event.call}`;
+    const old = this.get(key);
+    if (old?.type === 'tool') {
+      this.put(key, event, { ...old, output: (old.output + event.text).slice(-LIVE_OUTPUT) });
+    } else {
+      const output = (this.strayOutput.get(key) ?? '') + event.text;
+      this.strayOutput.set(key, output.slice(-LIVE_OUTPUT));
+    }
+  }
+
+  private addAnswer(event: EventOf<'answer' | 'withdrawn'>): void {
+    const request = this.requests.get(event.request) ?? null;
+    const answer = event.type === 'answer' ? event : null;
+    if (request || answer) {
+      this.put(String(event.seq), event, { type: 'answer', request, answer }, request?.seq);
+    }
+  }
+
+  private addChanges(event: EventOf<'changes'>): void {
+    if (event.total > 0 || event.unprotected.length > 0) {
+      this.put(`changes:${event.turn}`, event, { type: 'changes', event, undos: [] });
+    }
+  }
+
+  private addUndo(event: EventOf<'undo' | 'redo'>): void {
+    const card = this.get(`changes:${event.turn}`);
+    if (card?.type !== 'changes') {
+      return;
+    }
+    const undos =
+      event.type === 'undo'
+        ? [...card.undos, { ...event, type: event.type }]
+        : card.undos.map(undo =>
+            undo.restore === event.restore
+              ? stillUndone(undo, [...event.conflicts, ...event.failed])
+              : undo
+          );
+    this.put(card.key, event, { ...card, undos: undos.filter(undo => undo.applied.length > 0) });
+  }
+
+  private addTurn(event: EventOf<'turn'>): void {
+    if (event.state === 'queued' || event.state === 'running') {
+      return;
+    }
+    // An agent that crashed or was killed never reports the end of its calls.
+    for (const key of this.runningTools) {
+      const row = this.get(key);
+      if (row?.type === 'tool' && row.turn === event.turn) {
+        this.put(key, event, { ...row, event: { ...row.event, status: 'interrupted' } });
+        this.runningTools.delete(key);
+      }
+    }
+    if (event.state === 'failed' || event.state === 'interrupted') {
+      this.put(String(event.seq), event, { type: 'end', event });
+    }
+  }
+}
+
+/** What is left of an undo after a redo: the paths that the redo could not bring back. */
+function stillUndone(undo: Undo, stuck: PathReason[]): Undo {
+  const paths = new Set(stuck.map(entry => entry.path));
+  return { ...undo, applied: undo.applied.filter(path => paths.has(path)) };
+}

@@ -1,0 +1,121 @@
+/** One session's transcript: its last page at first, then live events, and earlier pages on request. */
+import { messageOf } from '../common/words';
+import type { Api } from './api';
+import { type Row, Rows } from './rows';
+import type { Socket, Subscriber } from './socket';
+import type { EventPage, SessionEvent } from './types';
+import { Value } from './value';
+
+const PAGE = 500;
+const LARGEST_PAGE = 5000;
+/** With fewer rows than this, the first of them may well be on screen. */
+const SCREENFUL = 20;
+
+export interface TranscriptView {
+  rows: readonly Row[];
+  /** Whether the first page has arrived. */
+  loaded: boolean;
+  /** The number of the first loaded event, while there are earlier ones. */
+  earlier: number | null;
+  error: string | null;
+}
+
+export class Transcript implements Subscriber {
+  readonly view = new Value<TranscriptView>({
+    rows: [],
+    loaded: false,
+    earlier: null,
+    error: null
+  });
+  lastSeq = 0;
+
+  private events: SessionEvent[] = [];
+  private rows = new Rows();
+  private frame = 0;
+  private loading = false;
+  private disposed = false;
+
+  constructor(
+    private readonly session: string,
+    private readonly api: Api,
+    private readonly socket: Socket
+  ) {
+    void this.load();
+  }
+
+  /** Load the page before what is loaded, or the last page to begin with. */
+  async load(): Promise<void> {
+    if (this.loading) {
+      return;
+    }
+    this.loading = true;
+    try {
+      const { loaded, earlier } = this.view.get();
+      if (!loaded) {
+        await this.open();
+      } else if (earlier !== null) {
+        this.prepend(await this.pageBefore(earlier));
+      }
+    } catch (error) {
+      this.refused(messageOf(error));
+    } finally {
+      this.loading = false;
+    }
+  }
+
+  receive(events: SessionEvent[]): void {
+    for (const event of events) {
+      if (event.seq > this.lastSeq) {
+        this.lastSeq = event.seq;
+        this.events.push(event);
+        this.rows.add(event);
+      }
+    }
+    // However fast events come, the page is drawn once a frame.
+    this.frame ||= requestAnimationFrame(() => {
+      this.frame = 0;
+      this.publish({});
+    });
+  }
+
+  refused(error: string): void {
+    this.publish({ error });
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    cancelAnimationFrame(this.frame);
+    this.socket.unsubscribe(this.session);
+  }
+
+  private async open(): Promise<void> {
+    const { last_seq } = await this.api.session(this.session);
+    const page = await this.pageBefore(last_seq + 1);
+    if (!this.disposed) {
+      this.lastSeq = last_seq;
+      this.prepend(page);
+      this.socket.subscribe(this.session, this);
+    }
+  }
+
+  /** Markdown read from its middle comes out wrong, so a page of one long reply is made longer. */
+  private async pageBefore(seq: number): Promise<EventPage> {
+    const page = await this.api.eventsBefore(this.session, seq, PAGE);
+    const [first] = page.events;
+    if (!page.more || !first || Rows.from(page.events).snapshot().length >= SCREENFUL) {
+      return page;
+    }
+    const { events, more } = await this.api.eventsBefore(this.session, first.seq, LARGEST_PAGE);
+    return { events: events.concat(page.events), more };
+  }
+
+  private prepend({ events, more }: EventPage): void {
+    this.events = events.concat(this.events);
+    this.rows = Rows.from(this.events, this.rows.snapshot());
+    this.publish({ loaded: true, earlier: more ? (events[0]?.seq ?? null) : null, error: null });
+  }
+
+  private publish(change: Partial<TranscriptView>): void {
+    this.view.set({ ...this.view.get(), ...change, rows: this.rows.snapshot() });
+  }
+}

@@ -1,0 +1,23 @@
+/** The icons that JupyterLab lacks. */
+import { LabIcon } from '@jupyterlab/ui-components';
+
+function icon(name: string, path: string, colour = 'jp-icon3'): LabIcon {
+  return new LabIcon({
+    name: `jupyter-agents:${name}`,
+    svgstr: `<svg xmlns="http://www.w3.org/2000/svg" width="16" viewBox="0 0 24 24"><path class="${colour} jp-icon-selectable" fill="#616161" fill-rule="evenodd" d="${path}"/></svg>`
+  });
+}
+
+const BUBBLE_WITH_SPARK =
+  'M4 3h16a2 2 0 0 1 2 2v12a2 2 0 0 1-2 2H9l-4 3.5V19H4a2 2 0 0 1-2-2V5a2 2 0 0 1 2-2z' +
+  'm8 2.5c-.6 3.4-2.1 4.9-5.5 5.5 3.4.6 4.9 2.1 5.5 5.5.6-3.4 2.1-4.9 5.5-5.5-3.4-.6-4.9-2.1-5.5-5.5z';
+
+export const agentIcon = icon('agent', BUBBLE_WITH_SPARK);
+export const launchIcon = icon('launch', BUBBLE_WITH_SPARK, 'jp-icon-brand1');
+export const sendIcon = icon('send', 'M12 4l7 7-1.4 1.4L13 7.8V20h-2V7.8l-4.6 4.6L5 11z');
+export const warningIcon = icon(
+  'warning',
+  'M12 3l10.5 18h-21zm-1 6.5V15h2V9.5zm0 7v2h2v-2z',
+  'jp-icon-warn0'
+);
+export const commandIcon = icon('command', 'M4.4 5.6L10.8 12l-6.4 6.4L3 17l5-5-5-5zM12 17h9v2h-9z');

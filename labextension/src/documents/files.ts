@@ -1,0 +1,72 @@
+/** Finds and opens the project's files for the panels. */
+import { PathExt } from '@jupyterlab/coreutils';
+import type { IDocumentManager } from '@jupyterlab/docmanager';
+import { FileEditor } from '@jupyterlab/fileeditor';
+import type { Contents } from '@jupyterlab/services';
+import type { CommandRegistry } from '@lumino/commands';
+
+export class ProjectFiles {
+  private readonly listings = new Map<string, Promise<Map<string, string>>>();
+
+  constructor(
+    private readonly documents: IDocumentManager,
+    private readonly commands: CommandRegistry
+  ) {}
+
+  /** Open a file, at a line (counted from 1) if one is given, or show a folder. */
+  async open(path: string, line?: number): Promise<void> {
+    const { type } = await this.documents.services.contents.get(path, { content: false });
+    if (type === 'directory') {
+      await this.commands.execute('filebrowser:go-to-path', { path });
+      return;
+    }
+    // A line of a CSV or JSON file means its text, not its viewer. A notebook has no lines.
+    const atLine = line !== undefined && type !== 'notebook';
+    const widget = this.documents.openOrReveal(path, atLine ? 'Editor' : 'default');
+    if (atLine && widget?.content instanceof FileEditor) {
+      await Promise.all([widget.context.ready, widget.revealed]);
+      const { editor } = widget.content;
+      const position = { line: Math.max(Math.min(line, editor.lineCount), 1) - 1, column: 0 };
+      editor.setCursorPosition(position);
+      editor.revealPosition(position);
+      editor.focus();
+    }
+  }
+
+  /** Where the browser can read a file. The address is new each time, so no old copy is shown. */
+  async url(path: string): Promise<string> {
+    const address = await this.documents.services.contents.getDownloadUrl(path);
+    const url = new URL(address, window.location.href);
+    url.searchParams.set('at', String(Date.now()));
+    return url.href;
+  }
+
+  /** Whether a file or folder exists. It costs one listing per folder, however many are asked. */
+  async exists(path: string): Promise<boolean> {
+    return (await this.typeOf(path)) !== undefined;
+  }
+
+  /** Forget the listings, because files have changed. */
+  forget(): void {
+    this.listings.clear();
+  }
+
+  private async typeOf(path: string): Promise<string | undefined> {
+    if (path === '') {
+      return 'directory';
+    }
+    const folder = PathExt.dirname(path);
+    if ((await this.typeOf(folder)) !== 'directory') {
+      return undefined;
+    }
+    const listing = this.listings.get(folder) ?? this.list(folder);
+    this.listings.set(folder, listing);
+    return (await listing).get(PathExt.basename(path));
+  }
+
+  private async list(folder: string): Promise<Map<string, string>> {
+    const model = await this.documents.services.contents.get(folder).catch(() => null);
+    const entries = (model?.content ?? []) as Contents.IModel[];
+    return new Map(entries.map(entry => [entry.name, entry.type]));
+  }
+}

@@ -1,0 +1,73 @@
+/** Connects JupyterLab's documents and file browser to the server's news about files. */
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { IDocumentManager } from '@jupyterlab/docmanager';
+import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
+
+import type { AgentsClient } from '../client/client';
+import { IAgentsClient, IProjectFiles } from '../tokens';
+import { ProjectFiles } from './files';
+import { DocumentSync } from './sync';
+
+/** The server waits two seconds for `saved`, so a slow save is not waited for beyond this. */
+const SAVE_PATIENCE_MS = 1800;
+/** A job that writes all the time must not keep the file browser listing all the time. */
+const REFRESH_EVERY_MS = 500;
+
+export const filesPlugin: JupyterFrontEndPlugin<ProjectFiles> = {
+  id: 'jupyter-agents:files',
+  description: 'Finds and opens the files that agents name.',
+  provides: IProjectFiles,
+  requires: [IAgentsClient, IDocumentManager],
+  activate: (app, client: AgentsClient, documents: IDocumentManager) => {
+    const files = new ProjectFiles(documents, app.commands);
+    client.socket.news.connect((_, news) => {
+      if (news.type === 'files') {
+        files.forget();
+      }
+    });
+    return files;
+  }
+};
+
+export const syncPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:sync',
+  description: 'Saves open documents before a turn, and reloads those that change on disk.',
+  autoStart: true,
+  requires: [IAgentsClient, IDocumentManager],
+  optional: [IDefaultFileBrowser],
+  activate: (
+    app,
+    { socket }: AgentsClient,
+    documents: IDocumentManager,
+    browser: IDefaultFileBrowser | null
+  ) => {
+    const sync = new DocumentSync(app.shell, documents);
+    let refresh = 0;
+
+    const onFiles = (paths: string[], all: boolean): void => {
+      void sync.reloadClean(open => all || paths.some(path => `${open}/`.startsWith(`${path}/`)));
+      const folder = browser?.model.path ? `${browser.model.path}/` : '';
+      if (all || paths.some(path => path.startsWith(folder) || folder.startsWith(`${path}/`))) {
+        refresh ||= window.setTimeout(() => {
+          refresh = 0;
+          void browser?.model.refresh();
+        }, REFRESH_EVERY_MS);
+      }
+    };
+
+    socket.news.connect((_, news) => {
+      if (news.type === 'save') {
+        const patience = new Promise(resolve => window.setTimeout(resolve, SAVE_PATIENCE_MS));
+        void Promise.race([sync.saveDirty(), patience]).then(() => socket.send({ saved: news.id }));
+      } else if (news.type === 'files') {
+        onFiles(news.paths, news.all);
+      }
+    });
+    // News that came while the socket was down is lost.
+    socket.state.changed.connect((_, state) => {
+      if (state === 'open') {
+        onFiles([], true);
+      }
+    });
+  }
+};

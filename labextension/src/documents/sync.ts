@@ -1,0 +1,86 @@
+/** Keeps this browser's open documents in step with the files that agents work on. */
+import type { JupyterFrontEnd } from '@jupyterlab/application';
+import type { IDocumentManager } from '@jupyterlab/docmanager';
+import type { DocumentRegistry } from '@jupyterlab/docregistry';
+import type { Widget } from '@lumino/widgets';
+
+import { keepPosition } from './position';
+
+type Context = DocumentRegistry.Context;
+
+export class DocumentSync {
+  private readonly work = new WeakMap<Context, Promise<void>>();
+
+  constructor(
+    private readonly shell: JupyterFrontEnd.IShell,
+    private readonly documents: IDocumentManager
+  ) {}
+
+  /** Save what is typed, except over a file that has changed: that is the person's decision. */
+  async saveDirty(): Promise<void> {
+    await this.forEach(async context => {
+      const writable = context.contentsModel?.writable && !context.model.readOnly;
+      if (context.model.dirty && writable && !(await this.changedOnDisk(context))) {
+        await context.save();
+      }
+    });
+  }
+
+  /** Reload the documents that have nothing unsaved and whose files differ. */
+  async reloadClean(touched: (path: string) => boolean): Promise<void> {
+    await this.forEach(async (context, views) => {
+      if (!touched(context.path) || context.model.dirty || !(await this.changedOnDisk(context))) {
+        return;
+      }
+      // A failed revert raises a dialog. A broken or half-written file should only be left alone.
+      const { type, format } = context.contentsModel ?? {};
+      const { content } = (await this.documents.services.contents.get(context.path, {
+        type,
+        format: format ?? undefined
+      })) as { content: unknown };
+      if (context.model.dirty) {
+        return;
+      }
+      const positions = views.map(keepPosition);
+      await context.revert();
+      if (content === '' && context.model.toString() !== '') {
+        context.model.fromString(''); // Revert skips the content of an empty file.
+      }
+      context.model.dirty = false;
+      positions.forEach(restore => restore());
+    });
+  }
+
+  /** Run a step on each open document, after that document's earlier steps. */
+  private async forEach(step: (context: Context, views: Widget[]) => Promise<void>): Promise<void> {
+    const open = new Map<Context, Widget[]>();
+    for (const widget of this.shell.widgets('main')) {
+      const context = this.documents.contextForWidget(widget);
+      // The server saves and reloads a collaborative document itself.
+      if (context?.isReady && !context.model.collaborative) {
+        open.set(context, [...(open.get(context) ?? []), widget]);
+      }
+    }
+    await Promise.all(
+      [...open].map(([context, views]) => {
+        const done = Promise.resolve(this.work.get(context))
+          .then(() => (context.isDisposed ? undefined : step(context, views)))
+          .catch(error => console.warn(`jupyter-agents: left ${context.path} as it is:`, error));
+        this.work.set(context, done);
+        return done;
+      })
+    );
+  }
+
+  private async changedOnDisk(context: Context): Promise<boolean> {
+    const known = context.contentsModel;
+    const { contents } = this.documents.services;
+    const disk = await contents.get(context.path, { content: false, hash: true });
+    if (context.contentsModel?.last_modified !== known?.last_modified) {
+      return this.changedOnDisk(context); // The person saved while we were asking.
+    }
+    return known?.hash && disk.hash
+      ? known.hash !== disk.hash
+      : known?.last_modified !== disk.last_modified;
+  }
+}

@@ -1,0 +1,29 @@
+/** The extension's plugins, and the tokens that other plugins can ask for. */
+import { chatPlugin } from './chat/plugin';
+import { clientPlugin } from './client/plugin';
+import { filesPlugin, syncPlugin } from './documents/plugin';
+import { launchPlugin } from './launch/plugin';
+import { attentionPlugin } from './panels/attention';
+import { besidePlugin } from './panels/beside';
+import { linkPlugin } from './panels/link';
+import { panelsPlugin } from './panels/plugin';
+import { commandsPlugin } from './sessions/commands';
+import { sidebarPlugin } from './sidebar/plugin';
+import { runningPlugin } from './sidebar/running';
+
+export * from './tokens';
+
+export default [
+  clientPlugin,
+  filesPlugin,
+  syncPlugin,
+  panelsPlugin,
+  besidePlugin,
+  linkPlugin,
+  attentionPlugin,
+  chatPlugin,
+  commandsPlugin,
+  launchPlugin,
+  sidebarPlugin,
+  runningPlugin
+];

@@ -1,0 +1,131 @@
+/** Starts sessions: the command, and a Launcher card and a palette entry for each definition. */
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ICommandPalette } from '@jupyterlab/apputils';
+import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
+import { ILauncher } from '@jupyterlab/launcher';
+import { ITranslator } from '@jupyterlab/translation';
+import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
+import { DisposableSet } from '@lumino/disposable';
+import type { Widget } from '@lumino/widgets';
+
+import type { AgentsClient } from '../client/client';
+import type { Definition } from '../client/types';
+import { agentIcon, launchIcon } from '../common/icons';
+import { attempt } from '../common/report';
+import { bundle, definitionLabel } from '../common/words';
+import { SessionPanel, type SessionPanels } from '../panels/panels';
+import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
+import { chooseDefinition, explain } from './dialogs';
+
+/** After Notebook (0) and Console (20), before Other (100). */
+const CATEGORY_RANK = 30;
+
+function isLauncher(widget: Widget | null): widget is Widget {
+  return widget?.id.startsWith('launcher-') ?? false;
+}
+
+export const launchPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:launch',
+  description: 'Starts agent sessions from the Launcher, the File menu and the palette.',
+  autoStart: true,
+  requires: [IAgentsClient, ISessionPanels],
+  optional: [ILauncher, ICommandPalette, IDefaultFileBrowser, ITranslator],
+  activate: (
+    app,
+    client: AgentsClient,
+    panels: SessionPanels,
+    launcher: ILauncher | null,
+    palette: ICommandPalette | null,
+    browser: IDefaultFileBrowser | null,
+    translator: ITranslator | null
+  ) => {
+    const trans = bundle(translator);
+    const category = trans.__('Agents');
+    const named = ({ agent }: ReadonlyPartialJSONObject): Definition | undefined =>
+      client.definitions.get().find(definition => definition.name === agent);
+
+    /** The definition to start, once any obstacle has been explained and removed. */
+    const choose = async (agent: unknown): Promise<Definition | undefined> => {
+      const all = await client.refreshDefinitions();
+      const fault = client.fault.get();
+      if (fault || all.length === 0) {
+        throw new Error(fault ?? trans.__('This server offers no agents.'));
+      }
+      const chosen = all.find(each => each.name === agent) ?? (await chooseDefinition(all, trans));
+      if (!chosen || chosen.launchable) {
+        return chosen;
+      }
+      const title = trans.__('%1 cannot start yet', chosen.title);
+      return (await explain(title, chosen.reason ?? '', trans)) ? choose(chosen.name) : undefined;
+    };
+
+    const start = async (args: ReadonlyPartialJSONObject): Promise<void> => {
+      const origin = app.shell.currentWidget;
+      const definition = await choose(args.agent);
+      if (!definition) {
+        return;
+      }
+      const cwd = typeof args.cwd === 'string' ? args.cwd : browser?.model.path;
+      const session = await client.api.createSession({ agent: definition.name, cwd });
+      const panel = await panels.open(client.remember(session).id);
+      // Like any card, this one uses up its Launcher, which uncovers the document beneath.
+      const covers = (other: Widget) => other !== origin && !(other instanceof SessionPanel);
+      if (args.isLauncher && isLauncher(origin) && [...app.shell.widgets('main')].some(covers)) {
+        origin.dispose();
+        app.shell.activateById(panel.id);
+      }
+    };
+
+    app.commands.addCommand(CommandIDs.create, {
+      label: args => {
+        const definition = named(args);
+        if (!definition) {
+          return args.isPalette ? trans.__('New Agent Session…') : trans.__('Agent Session');
+        }
+        const label = definitionLabel(definition, trans);
+        return args.isPalette ? trans.__('New %1 Session', label) : label;
+      },
+      caption: args =>
+        named(args)?.reason?.replaceAll('`', '') ??
+        trans.__('Start an agent in the current folder'),
+      icon: args => (args.isPalette ? undefined : named(args)?.launchable ? launchIcon : agentIcon),
+      describedBy: {
+        args: {
+          type: 'object',
+          properties: {
+            agent: { type: 'string', description: trans.__('A definition; asked for if missing') },
+            cwd: { type: 'string', description: trans.__('A folder of the project') },
+            isLauncher: { type: 'boolean', description: trans.__('Whether a card runs it') },
+            isPalette: { type: 'boolean', description: trans.__('Whether the palette runs it') }
+          }
+        }
+      },
+      execute: async args => {
+        await attempt(trans.__('Could not start a session'), start(args));
+      }
+    });
+    palette?.addItem({ command: CommandIDs.create, args: { isPalette: true }, category });
+
+    let entries = new DisposableSet();
+    const offer = (): void => {
+      entries.dispose();
+      entries = new DisposableSet();
+      client.definitions.get().forEach(({ name: agent, default: first }, at) => {
+        const item = { command: CommandIDs.create, category, rank: first ? -1 : at };
+        const card = { ...item, args: { agent, isLauncher: true }, categoryRank: CATEGORY_RANK };
+        [
+          launcher?.add(card),
+          palette?.addItem({ ...item, args: { agent, isPalette: true } })
+        ].forEach(entry => entry && entries.add(entry));
+      });
+    };
+    offer();
+    client.definitions.changed.connect(offer);
+    // Definitions are files, and sign-ins happen elsewhere: look again when cards come into view.
+    app.shell.currentChanged?.connect((_, { newValue }) => {
+      if (isLauncher(newValue) && !client.fault.get()) {
+        void client.refreshDefinitions();
+      }
+    });
+  }
+};

@@ -1,0 +1,45 @@
+/** A session panel's toolbar: its state, agent and folder, who is watching, and its menu. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+import type { CommandRegistry } from '@lumino/commands';
+import React from 'react';
+
+import type { AgentsClient } from '../client/client';
+import { StateMark, Watchers } from '../common/controls';
+import { useSession } from '../common/hooks';
+import { stateLabel } from '../common/words';
+import { SessionMenuButton } from '../sessions/menu';
+
+export function SessionHeader(props: {
+  id: string;
+  client: AgentsClient;
+  commands: CommandRegistry;
+  trans: TranslationBundle;
+}) {
+  const { id, client, commands, trans } = props;
+  const session = useSession(client, id);
+  if (!session) {
+    return null;
+  }
+  const where = session.cwd
+    ? trans.__('%1 in %2', session.agent_title, session.cwd)
+    : session.agent_title;
+  return (
+    <div className="jp-Agents-header">
+      <StateMark state={session.state} />
+      <span role="status">{stateLabel(session.state, trans)}</span>
+      <span className="jp-Agents-where" title={where}>
+        {where}
+      </span>
+      {session.scripted && (
+        <span
+          className="jp-Agents-badge"
+          title={trans.__('The agent program is real, but its replies come from a script.')}
+        >
+          {trans.__('Scripted model')}
+        </span>
+      )}
+      <Watchers people={session.watchers} trans={trans} />
+      <SessionMenuButton id={id} commands={commands} label={trans.__('Session actions')} />
+    </div>
+  );
+}

@@ -1,0 +1,41 @@
+/** Links to a session: `?agent-session=ID` on JupyterLab's address opens it. */
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { PageConfig } from '@jupyterlab/coreutils';
+import { ITranslator } from '@jupyterlab/translation';
+
+import { attempt } from '../common/report';
+import { bundle } from '../common/words';
+import { ISessionPanels } from '../tokens';
+import type { SessionPanels } from './panels';
+
+const PARAMETER = 'agent-session';
+
+// Read as the module loads, because JupyterLab rewrites the address while it starts.
+const linked = new URLSearchParams(window.location.search).get(PARAMETER);
+
+export function sessionLink(id: string): string {
+  const url = new URL(PageConfig.getUrl({ toShare: true, treePath: '' }), window.location.href);
+  url.searchParams.set(PARAMETER, id);
+  return url.href;
+}
+
+export const linkPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:link',
+  description: 'Opens the session that the address names.',
+  autoStart: true,
+  requires: [ISessionPanels],
+  optional: [ITranslator],
+  activate: (app, panels: SessionPanels, translator: ITranslator | null) => {
+    if (!linked) {
+      return;
+    }
+    const trans = bundle(translator);
+    void app.restored.then(async () => {
+      await attempt(trans.__('Could not open the linked session'), panels.open(linked));
+      // Otherwise every reload would bring the panel back, even after it was closed.
+      const url = new URL(window.location.href);
+      url.searchParams.delete(PARAMETER);
+      window.history.replaceState(window.history.state, '', url);
+    });
+  }
+};

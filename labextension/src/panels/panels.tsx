@@ -1,0 +1,104 @@
+/** The open session panels, and which kind of content shows each driver's sessions. */
+import type { JupyterFrontEnd } from '@jupyterlab/application';
+import { MainAreaWidget, WidgetTracker } from '@jupyterlab/apputils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import { ReactWidget } from '@jupyterlab/ui-components';
+import type { Widget } from '@lumino/widgets';
+import React from 'react';
+
+import type { AgentsClient } from '../client/client';
+import type { Session } from '../client/types';
+import { agentIcon } from '../common/icons';
+import { SessionHeader } from './SessionHeader';
+
+/** Makes a panel's content. It is async so that its code can load on first use. */
+export type ContentFactory = (session: Session) => Promise<Widget>;
+
+export class SessionPanel extends MainAreaWidget {
+  constructor(
+    readonly session: string,
+    content: Widget
+  ) {
+    super({ content });
+    this.id = `jp-agents-session-${session}`;
+    this.addClass('jp-Agents-panel');
+  }
+}
+
+export class SessionPanels {
+  readonly tracker = new WidgetTracker<SessionPanel>({ namespace: 'agents' });
+
+  private readonly factories = new Map<string, ContentFactory>();
+
+  /** @param docked Whether the main area holds many tabs, as JupyterLab's does and Notebook's not. */
+  constructor(
+    private readonly app: JupyterFrontEnd,
+    private readonly client: AgentsClient,
+    private readonly trans: TranslationBundle,
+    private readonly docked: boolean
+  ) {
+    client.sessions.changed.connect(() => this.tracker.forEach(panel => this.update(panel)));
+  }
+
+  /** Show a driver's sessions with this factory. `*` is for drivers that have none of their own. */
+  register(driver: string, factory: ContentFactory): void {
+    this.factories.set(driver, factory);
+  }
+
+  find(id: string): SessionPanel | undefined {
+    return this.tracker.find(panel => panel.session === id);
+  }
+
+  /** Bring a session's panel forward, opening it beside the current document if need be. */
+  async open(id: string): Promise<SessionPanel> {
+    const panel = this.find(id) ?? (await this.create(id));
+    this.app.shell.activateById(panel.id);
+    return panel;
+  }
+
+  private async create(id: string): Promise<SessionPanel> {
+    const { client, trans } = this;
+    const session = await client.session(id);
+    const factory = this.factories.get(session.driver) ?? this.factories.get('*');
+    if (!factory) {
+      throw new Error(trans.__('No panel can show a %1 session.', session.driver));
+    }
+    const content = await factory(session);
+    const meanwhile = this.find(id);
+    if (meanwhile) {
+      content.dispose();
+      return meanwhile;
+    }
+
+    const panel = new SessionPanel(id, content);
+    const header = ReactWidget.create(
+      <SessionHeader id={id} client={client} commands={this.app.commands} trans={trans} />
+    );
+    header.addClass('jp-Agents-headerItem');
+    panel.toolbar.addItem('session', header);
+    panel.title.icon = agentIcon;
+
+    const sibling = this.tracker.currentWidget;
+    this.app.shell.add(
+      panel,
+      this.docked ? 'main' : 'right',
+      sibling ? { mode: 'tab-after', ref: sibling.id } : { mode: 'split-right' }
+    );
+    void this.tracker.add(panel);
+    this.update(panel);
+    return panel;
+  }
+
+  private update(panel: SessionPanel): void {
+    const session = this.client.sessions.get().get(panel.session);
+    if (!session) {
+      panel.dispose();
+      return;
+    }
+    panel.title.label = session.title;
+    panel.title.caption = `${session.title} (${session.agent_title})`;
+    if (panel.title.dataset.agent !== session.state) {
+      panel.title.dataset = { ...panel.title.dataset, agent: session.state };
+    }
+  }
+}

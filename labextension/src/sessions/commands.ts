@@ -1,0 +1,162 @@
+/** The commands that act on one session. */
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { Clipboard, ICommandPalette, InputDialog, Notification } from '@jupyterlab/apputils';
+import { ITranslator, type TranslationBundle } from '@jupyterlab/translation';
+import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
+
+import type { AgentsClient } from '../client/client';
+import type { Session } from '../client/types';
+import { attempt } from '../common/report';
+import { bundle } from '../common/words';
+import { sessionLink } from '../panels/link';
+import type { SessionPanels } from '../panels/panels';
+import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
+import { confirmEnding } from './confirm';
+
+interface Action {
+  label: string;
+  caption: string;
+  failure: string;
+  enabled?: (session: Session) => boolean;
+  run: (session: Session) => Promise<unknown> | void;
+}
+
+export function hasRuntime({ state }: Session): boolean {
+  return state !== 'stopped' && state !== 'failed';
+}
+
+function actions(
+  client: AgentsClient,
+  panels: SessionPanels,
+  trans: TranslationBundle
+): Record<string, Action> {
+  const { api } = client;
+  return {
+    [CommandIDs.rename]: {
+      label: trans.__('Rename Session…'),
+      caption: trans.__('Give the session another title'),
+      failure: trans.__('Could not rename the session'),
+      run: async ({ id, title }) => {
+        const { value } = await InputDialog.getText({
+          title: trans.__('Rename Session'),
+          label: trans.__('Title'),
+          text: title,
+          okLabel: trans.__('Rename')
+        });
+        if (value?.trim()) {
+          await api.updateSession(id, { title: value.trim() });
+        }
+      }
+    },
+    [CommandIDs.copyLink]: {
+      label: trans.__('Copy Link to Session'),
+      caption: trans.__('Copy an address that opens the session for anyone on this server'),
+      failure: trans.__('Could not copy the link'),
+      run: ({ id }) => {
+        Clipboard.copyToSystem(sessionLink(id));
+        Notification.success(trans.__('Link copied'), { autoClose: 2000 });
+      }
+    },
+    [CommandIDs.fork]: {
+      label: trans.__('Fork Session'),
+      caption: trans.__('Start a new session whose agent knows this conversation'),
+      failure: trans.__('Could not fork the session'),
+      run: async ({ id }) => panels.open(client.remember(await api.act(id, 'fork')).id)
+    },
+    [CommandIDs.interrupt]: {
+      label: trans.__('Interrupt Turn'),
+      caption: trans.__('End the running turn'),
+      failure: trans.__('Could not interrupt the turn'),
+      enabled: session => session.running !== null,
+      run: ({ id }) => api.act(id, 'interrupt')
+    },
+    [CommandIDs.stop]: {
+      label: trans.__('Stop Agent'),
+      caption: trans.__('End the agent and its processes. The next prompt starts it again.'),
+      failure: trans.__('Could not stop the agent'),
+      enabled: hasRuntime,
+      run: async ({ id, title }) => {
+        const question = { title: trans.__('Stop “%1”?', title), accept: trans.__('Stop') };
+        return (await confirmEnding(api, id, question, trans)) && api.act(id, 'stop');
+      }
+    },
+    [CommandIDs.restart]: {
+      label: trans.__('Restart Agent'),
+      caption: trans.__('Start the agent afresh and resume the conversation'),
+      failure: trans.__('Could not restart the agent'),
+      run: async ({ id, title }) => {
+        const question = { title: trans.__('Restart “%1”?', title), accept: trans.__('Restart') };
+        return (await confirmEnding(api, id, question, trans)) && api.act(id, 'restart');
+      }
+    },
+    [CommandIDs.reset]: {
+      label: trans.__('Reset Agent’s Context…'),
+      caption: trans.__('Restart the agent with no memory of this conversation'),
+      failure: trans.__('Could not reset the context'),
+      run: async ({ id, title }) => {
+        const question = {
+          title: trans.__('Reset “%1”?', title),
+          accept: trans.__('Reset'),
+          warning: trans.__('The agent forgets this conversation. The transcript and files stay.')
+        };
+        return (await confirmEnding(api, id, question, trans)) && api.act(id, 'reset');
+      }
+    },
+    [CommandIDs.delete]: {
+      label: trans.__('Delete Session…'),
+      caption: trans.__('Stop the agent and erase the transcript'),
+      failure: trans.__('Could not delete the session'),
+      run: async ({ id, title }) => {
+        const question = {
+          title: trans.__('Delete “%1”?', title),
+          accept: trans.__('Delete'),
+          warning: trans.__(
+            'The transcript is erased for everyone, for good. Files and their history stay.'
+          )
+        };
+        return (await confirmEnding(api, id, question, trans)) && api.deleteSession(id);
+      }
+    }
+  };
+}
+
+export const commandsPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:commands',
+  description: 'Adds the commands that rename, fork, stop, restart, reset and delete a session.',
+  autoStart: true,
+  requires: [IAgentsClient, ISessionPanels],
+  optional: [ICommandPalette, ITranslator],
+  activate: (
+    app,
+    client: AgentsClient,
+    panels: SessionPanels,
+    palette: ICommandPalette | null,
+    translator: ITranslator | null
+  ) => {
+    const trans = bundle(translator);
+    const sessionOf = ({ id }: ReadonlyPartialJSONObject): Session | undefined => {
+      const chosen = typeof id === 'string' ? id : panels.tracker.currentWidget?.session;
+      return client.sessions.get().get(chosen ?? '');
+    };
+    const id = { type: 'string', description: trans.__('The session; by default the current one') };
+
+    for (const [command, action] of Object.entries(actions(client, panels, trans))) {
+      app.commands.addCommand(command, {
+        label: action.label,
+        caption: action.caption,
+        describedBy: { args: { type: 'object', properties: { id } } },
+        isEnabled: args => {
+          const session = sessionOf(args);
+          return session !== undefined && (action.enabled?.(session) ?? true);
+        },
+        execute: async args => {
+          const session = sessionOf(args);
+          if (session) {
+            await attempt(action.failure, Promise.resolve(action.run(session)));
+          }
+        }
+      });
+      palette?.addItem({ command, category: trans.__('Agents') });
+    }
+  }
+};

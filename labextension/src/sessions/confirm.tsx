@@ -1,0 +1,55 @@
+/** Asks before an action that would end background jobs or cannot be taken back. */
+import { Dialog, showDialog } from '@jupyterlab/apputils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import React from 'react';
+
+import type { Api } from '../client/api';
+
+interface Question {
+  title: string;
+  accept: string;
+  /** What is lost in any case. Without it, the question is put only when there are jobs. */
+  warning?: string;
+}
+
+/** Resolves to whether to go on with something that ends the session's runtime. */
+export async function confirmEnding(
+  api: Api,
+  id: string,
+  { title, accept, warning }: Question,
+  trans: TranslationBundle
+): Promise<boolean> {
+  const { jobs } = await api.jobs(id);
+  if (!warning && jobs.length === 0) {
+    return true;
+  }
+  const { button } = await showDialog({
+    title,
+    body: (
+      <div className="jp-Agents-dialog">
+        {warning && <p>{warning}</p>}
+        {jobs.length > 0 && (
+          <section>
+            <p>
+              {trans._n(
+                'This will end a job that the agent left running:',
+                'This will end %1 jobs that the agent left running:',
+                jobs.length
+              )}
+            </p>
+            <ul>
+              {jobs.map(job => (
+                <li key={job.pid}>
+                  <code>{job.command}</code> <small>{trans.__('process %1', job.pid)}</small>
+                </li>
+              ))}
+            </ul>
+          </section>
+        )}
+      </div>
+    ),
+    buttons: [Dialog.cancelButton(), Dialog.warnButton({ label: accept })],
+    defaultButton: 0
+  });
+  return button.accept;
+}

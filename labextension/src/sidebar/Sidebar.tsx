@@ -1,0 +1,132 @@
+/** The sidebar's content: every session with its state, and how history is doing. */
+import { Time } from '@jupyterlab/coreutils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import { addIcon, historyIcon } from '@jupyterlab/ui-components';
+import type { CommandRegistry } from '@lumino/commands';
+import React from 'react';
+
+import type { AgentsClient } from '../client/client';
+import type { Session } from '../client/types';
+import { Connection } from '../common/Connection';
+import {
+  Button,
+  Callout,
+  Icon,
+  IconButton,
+  Spinner,
+  StateMark,
+  Watchers
+} from '../common/controls';
+import { useNow, useValue } from '../common/hooks';
+import { attempt } from '../common/report';
+import { historyLabel, stateLabel } from '../common/words';
+import { openSessionMenu, SessionMenuButton } from '../sessions/menu';
+import { CommandIDs } from '../tokens';
+
+interface Props {
+  client: AgentsClient;
+  commands: CommandRegistry;
+  trans: TranslationBundle;
+}
+
+export function Sidebar(props: Props) {
+  const { client, commands, trans } = props;
+  const sessions = [...useValue(client.sessions).values()];
+  const notes = useValue(client.status)?.notes ?? [];
+  const fault = useValue(client.fault);
+  useNow(60_000); // Keeps "5 minutes ago" true.
+  sessions.sort((a, b) => Date.parse(b.updated) - Date.parse(a.updated));
+  const create = () => void commands.execute(CommandIDs.create);
+
+  return (
+    <>
+      <header>
+        <h2>{trans.__('Agents')}</h2>
+        <IconButton
+          icon={addIcon}
+          label={trans.__('New session')}
+          disabled={!!fault}
+          onClick={create}
+        />
+      </header>
+      <Connection client={client} trans={trans} />
+      <div className="jp-Agents-sidebarBody">
+        {notes.map(note => (
+          <Callout key={note} level="info" text={note} />
+        ))}
+        {sessions.length === 0 && !fault && (
+          <div className="jp-Agents-empty">
+            <h3>{trans.__('No sessions yet')}</h3>
+            <p>
+              {trans.__(
+                'Start an agent in this project. You can undo whatever it does to your files.'
+              )}
+            </p>
+            <Button primary onClick={create}>
+              {trans.__('Start an Agent')}
+            </Button>
+          </div>
+        )}
+        <ul aria-label={trans.__('Sessions')}>
+          {sessions.map(session => (
+            <SessionItem key={session.id} session={session} {...props} />
+          ))}
+        </ul>
+      </div>
+      <HistoryLine {...props} />
+    </>
+  );
+}
+
+function SessionItem({ session, commands, trans }: Props & { session: Session }) {
+  const { id, title, state } = session;
+  const quiet = state === 'idle' || state === 'stopped';
+  const details = [
+    stateLabel(state, trans),
+    session.agent_title,
+    session.scripted && !/scripted/i.test(session.agent_title) && trans.__('scripted model'),
+    quiet && Time.formatHuman(session.updated, 'short')
+  ]
+    .filter(Boolean)
+    .join(' · ');
+  const open = () =>
+    attempt(trans.__('Could not open the session'), commands.execute(CommandIDs.open, { id }));
+  return (
+    <li
+      className="jp-Agents-session"
+      onContextMenu={event => {
+        event.preventDefault();
+        event.stopPropagation();
+        openSessionMenu(commands, id, event.clientX, event.clientY);
+      }}
+    >
+      <button type="button" title={`${title}\n${details}`} onClick={() => void open()}>
+        <StateMark state={state} />
+        <span>{title}</span>
+        <small>{details}</small>
+      </button>
+      <Watchers people={session.watchers} trans={trans} />
+      <SessionMenuButton id={id} commands={commands} label={trans.__('Actions for %1', title)} />
+    </li>
+  );
+}
+
+function HistoryLine({ client, trans }: Props) {
+  const history = useValue(client.history);
+  if (!history) {
+    return null;
+  }
+  const label = historyLabel(history, trans);
+  return (
+    <footer>
+      {history.state === 'degraded' || history.state === 'paused' ? (
+        <Callout level="warning" text={`${label}. ${history.reason ?? ''}`} />
+      ) : (
+        <p>
+          {history.state === 'indexing' ? <Spinner /> : <Icon icon={historyIcon} />}
+          {label}
+        </p>
+      )}
+    </footer>
+  );
+}

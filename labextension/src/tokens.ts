@@ -1,0 +1,36 @@
+/** What the plugins share: their tokens and the ids of their commands. */
+import { Token } from '@lumino/coreutils';
+
+import type { AgentsClient } from './client/client';
+import type { ProjectFiles } from './documents/files';
+import type { SessionPanels } from './panels/panels';
+
+export const IAgentsClient = new Token<AgentsClient>(
+  'jupyter-agents:IAgentsClient',
+  'The routes, the WebSocket, and what is known about sessions and history.'
+);
+
+export const IProjectFiles = new Token<ProjectFiles>(
+  'jupyter-agents:IProjectFiles',
+  'Finds and opens the files that agents name.'
+);
+
+export const ISessionPanels = new Token<SessionPanels>(
+  'jupyter-agents:ISessionPanels',
+  'The open session panels, and which kind of panel shows each driver.'
+);
+
+/** Commands about one session take its `id`, and otherwise act on the current panel's. */
+export const CommandIDs = {
+  create: 'agents:new',
+  open: 'agents:open',
+  rename: 'agents:rename',
+  copyLink: 'agents:copy-link',
+  fork: 'agents:fork',
+  interrupt: 'agents:interrupt',
+  stop: 'agents:stop',
+  restart: 'agents:restart',
+  reset: 'agents:reset',
+  delete: 'agents:delete',
+  showSidebar: 'agents:show-sidebar'
+} as const;

@@ -1,0 +1,87 @@
+/** How events fold into rows, wherever a page happens to begin. */
+import { expect, test } from 'vitest';
+
+import { Rows } from '../src/client/rows';
+import type { SessionEvent } from '../src/client/types';
+
+const author = { username: 'ada', name: 'Ada' };
+const tool = { type: 'tool', call: 'c', kind: 'command', title: 'ls' };
+const changes = {
+  type: 'changes',
+  total: 2,
+  unprotected: [],
+  changes: ['a', 'b'].map(path => ({ path, kind: 'modified' }))
+};
+const undo = { restore: 'r', applied: ['a', 'b'], conflicts: [], failed: [], author };
+
+function events(...bodies: object[]): SessionEvent[] {
+  return bodies.map((body, at) => ({ seq: at + 1, time: '', turn: 't', ...body }) as SessionEvent);
+}
+
+function fold(...bodies: object[]) {
+  return Rows.from(events(...bodies)).snapshot();
+}
+
+test('pieces of text join until something else comes between', () => {
+  const rows = fold(
+    { type: 'text', text: 'Hel' },
+    { type: 'usage' },
+    { type: 'a type from a later release' },
+    { type: 'text', text: 'lo' },
+    { ...tool, status: 'completed' },
+    { type: 'text', text: 'Done' }
+  );
+  expect(rows).toMatchObject([{ text: 'Hello' }, { type: 'tool' }, { text: 'Done' }]);
+});
+
+test('a call keeps its place and its streamed output, until the whole output replaces it', () => {
+  const started = [
+    { ...tool, status: 'running' },
+    { type: 'tool_output', call: 'c', text: 'part' },
+    { type: 'text', text: 'Meanwhile' }
+  ];
+  expect(fold(...started, { ...tool, status: 'failed' })[0]).toMatchObject({ output: 'part' });
+  expect(fold(...started, { ...tool, status: 'completed', output: 'whole' })).toMatchObject([
+    { output: 'whole' },
+    { text: 'Meanwhile' }
+  ]);
+});
+
+test('a call that never ended stops spinning with its turn', () => {
+  const rows = fold({ ...tool, status: 'running' }, { type: 'turn', state: 'failed' });
+  expect(rows).toMatchObject([{ event: { status: 'interrupted' } }, { type: 'end' }]);
+});
+
+test('a redo takes back an undo, except for the paths that it could not bring back', () => {
+  const undone = [changes, { ...undo, type: 'undo' }];
+  const conflicts = [{ path: 'b', reason: 'edited since' }];
+  expect(fold(...undone)).toMatchObject([{ undos: [{ applied: ['a', 'b'] }] }]);
+  expect(fold(...undone, { ...undo, type: 'redo' })).toMatchObject([{ undos: [] }]);
+  expect(fold(...undone, { ...undo, type: 'redo', conflicts })).toMatchObject([
+    { undos: [{ applied: ['b'] }] }
+  ]);
+});
+
+test('loading the earlier page gives the same rows, wherever the later one began', () => {
+  const all = events(
+    { type: 'prompt', text: 'Go', author },
+    { type: 'text', text: 'One ' },
+    { type: 'text', text: 'two' },
+    { ...tool, status: 'running' },
+    { type: 'request', request: 'q', kind: 'approval', title: 'Run?', options: [] },
+    { type: 'answer', request: 'q', option: 'yes', label: 'Yes', author },
+    { type: 'tool_output', call: 'c', text: 'out' },
+    { ...tool, status: 'completed' },
+    changes,
+    { type: 'turn', state: 'completed' },
+    { ...undo, type: 'undo' },
+    { type: 'notice', level: 'info', text: 'Stopped' }
+  );
+  const whole = Rows.from(all).snapshot();
+  all.forEach((_, start) => {
+    const page = Rows.from(all.slice(start)).snapshot();
+    const joined = Rows.from(all, page).snapshot();
+    expect(joined).toEqual(whole);
+    expect(joined.at(-1)).toBe(page.at(-1));
+  });
+});
