@@ -26,7 +26,7 @@ from . import (
     undo,
 )
 from . import records as r
-from .authorship import Busy, Named, Saved
+from .authorship import Busy, Ended, Named, Saved, Unprotected
 from .settings import Settings
 from .worker import Worker
 
@@ -65,19 +65,19 @@ class History:
         try:
             return await self._write(turns.begin, turn)
         except Refusal as refusal:
-            self._worker.note(turns.Unprotected(turn, str(refusal), time.time()))
+            self._worker.note(Unprotected(turn, str(refusal)))
             raise
 
-    def name_paths(self, turn: str, paths: Iterable[str]) -> None:
-        """The driver named these as its edits, just before or just after writing them."""
-        self._worker.note(Named(turn, [names.clean(path) for path in paths], time.time()))
+    def name_paths(self, turn: str, paths: Iterable[str], ahead: bool = False) -> None:
+        """The driver named these as its edits. Say `ahead` when the write is yet to come."""
+        self._worker.note(Named(turn, [names.clean(path) for path in paths], time.time(), ahead))
 
     async def end_turn(self, turn: str) -> r.TurnChanges:
         """Never refuses: what could not be recorded is in `unprotected`."""
         try:
             return await self._write(turns.end, turn)
         except Refusal as refusal:
-            self._worker.note(turns.Ended(turn, time.time()))
+            self._worker.note(Ended(turn, time.time()))
             known = r.TurnChanges([], [])
             with suppress(Refusal):
                 known = await self._read(changes.of_turn, turn)

@@ -1,0 +1,128 @@
+"""Contents, addressed by hash: cut where the data says, compressed, and checked when read."""
+
+import sqlite3
+import struct
+from collections.abc import Iterable, Iterator
+
+import zstandard
+from blake3 import blake3
+from pyfastcdc import FastCDC
+
+AVERAGE_CHUNK = 8 * 1024
+MAX_CHUNK = 64 * 1024  # contents up to this size are one row
+HASH_SIZE = 20
+
+
+class Damaged(Exception):
+    def __init__(self) -> None:
+        super().__init__("Its stored version is damaged or missing.")
+
+
+def digest(data: bytes | memoryview) -> bytes:
+    return blake3(data).digest(HASH_SIZE)
+
+
+class Blobs:
+    """A row of `chunks` has either `data` or `parts`, the ids of the rows that make it up."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._compress = zstandard.ZstdCompressor(level=1).compress
+        self._decompress = zstandard.ZstdDecompressor().decompress
+        self._cutter = FastCDC(AVERAGE_CHUNK, max_size=MAX_CHUNK)
+
+    def put(self, data: bytes, repair: bool = False) -> bytes:
+        """Store `data` and return its hash. `repair` distrusts what is already stored."""
+        if len(data) > MAX_CHUNK:
+            return self.put_stream([data], repair)
+        key = digest(data)
+        self._put_chunk(key, data, repair)
+        return key
+
+    def put_stream(self, blocks: Iterable[bytes], repair: bool = False) -> bytes:
+        whole, ids, rest = blake3(), [], b""
+        for block in blocks:
+            whole.update(block)
+            rest += block
+            if len(rest) > MAX_CHUNK:
+                *chunks, last = (chunk.data for chunk in self._cutter.cut_buf(rest))
+                ids += [self._put_chunk(digest(chunk), chunk, repair) for chunk in chunks]
+                rest = bytes(last)  # The block's end cut it, not its contents.
+        if not ids:
+            return self.put(rest, repair)
+        ids.append(self._put_chunk(digest(rest), rest, repair))
+        key = whole.digest(HASH_SIZE)
+        self._db.execute(
+            "INSERT INTO chunks (hash, parts) VALUES (?, ?)"
+            " ON CONFLICT (hash) DO UPDATE SET parts = excluded.parts, data = NULL",
+            (key, self._compress(struct.pack(f"<{len(ids)}q", *ids))),
+        )
+        return key
+
+    def pieces(self, key: bytes) -> Iterator[bytes]:
+        """The contents. They can be trusted only once this ends without raising `Damaged`."""
+        whole = blake3()
+        try:
+            for packed in self._packed(key):
+                if not 0 <= zstandard.frame_content_size(packed) <= MAX_CHUNK:
+                    raise Damaged
+                piece = self._decompress(packed)
+                whole.update(piece)
+                yield piece
+        except (zstandard.ZstdError, sqlite3.DatabaseError, TypeError) as error:
+            raise Damaged from error
+        if whole.digest(HASH_SIZE) != key:
+            raise Damaged
+
+    def get(self, key: bytes) -> bytes:
+        return b"".join(self.pieces(key))
+
+    def intact(self, key: bytes) -> bool:
+        try:
+            for _ in self.pieces(key):
+                pass
+        except Damaged:
+            return False
+        return True
+
+    def sweep(self, wanted: set[bytes]) -> None:
+        """Delete every row that is no part of the contents in `wanted`."""
+        live: set[int] = set()
+        for id, key, parts in self._db.execute("SELECT id, hash, parts FROM chunks"):
+            if key in wanted:
+                live.add(id)
+                live.update(self._ids(parts))
+        dead = [row for row in self._db.execute("SELECT id FROM chunks") if row[0] not in live]
+        self._db.executemany("DELETE FROM chunks WHERE id = ?", dead)
+
+    def _put_chunk(self, key: bytes, data: bytes | memoryview, repair: bool) -> int:
+        row = self._db.execute("SELECT id FROM chunks WHERE hash = ?", (key,)).fetchone()
+        if row and not repair:
+            return int(row[0])
+        cursor = self._db.execute(
+            "INSERT OR REPLACE INTO chunks (id, hash, data) VALUES (?, ?, ?)",
+            (row and row[0], key, self._compress(data)),
+        )
+        return cursor.lastrowid or 0
+
+    def _packed(self, key: bytes) -> Iterator[bytes]:
+        row = self._db.execute("SELECT parts, data FROM chunks WHERE hash = ?", (key,)).fetchone()
+        if row is None:
+            raise Damaged
+        if row[0] is None:
+            yield row[1]
+        for id in self._ids(row[0]):
+            part = self._db.execute("SELECT data FROM chunks WHERE id = ?", (id,)).fetchone()
+            if part is None:
+                raise Damaged
+            yield part[0]
+
+    def _ids(self, parts: bytes | None) -> tuple[int, ...]:
+        """A damaged list names nothing, which the check of the whole then reports."""
+        if parts is None:
+            return ()
+        try:
+            packed = zstandard.ZstdDecompressor().decompressobj().decompress(parts)
+            return struct.unpack(f"<{len(packed) // 8}q", packed)
+        except (zstandard.ZstdError, struct.error, TypeError):
+            return ()

@@ -1,0 +1,122 @@
+"""A conflict laid out for a merge view, and a person's resolution written as a restore."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from ..core.errors import Conflict, Invalid, Missing, TooLarge
+from ..core.records import Person
+from . import lines, marks, restores, segments, undo
+from .blobs import Damaged
+from .diffs import MAX_TEXT
+from .ledger import Row
+from .merge import Clash, Lacking, Merger
+from .recorder import Recorder
+from .records import ConflictView, Outcome
+from .segments import Segment
+from .states import State
+
+
+class Resolution(Struct, frozen=True):
+    version: str
+    text: str | None
+    cells: Mapping[str, str | None] | None
+    take: Literal["current", "undone"] | None
+
+
+class _Sides(Struct):
+    runs: list[Segment]
+    merger: Merger
+    head: Row
+    after: State
+    before: State
+
+
+def view(recorder: Recorder, turns: Sequence[str], path: str) -> ConflictView:
+    with restores.planning(recorder):
+        sides = _sides(recorder, turns, path)
+    merger, current, version = sides.merger, sides.head.state, str(sides.head.id)
+    reason, merged = "Nothing conflicts any more.", None
+    try:
+        merged = _bytes(merger, merger.revert(current, sides.after, sides.before))
+    except Clash as clash:
+        if clash.cells:
+            return ConflictView(path, version, str(clash), None, None, None, cells=clash.cells)
+        reason, merged = str(clash), clash.partial
+    except (Lacking, Damaged) as error:
+        reason = str(error)
+    contents = [*(_bytes(merger, state) for state in (sides.after, current, sides.before)), merged]
+    encoding = _encoding(contents)
+    base, now, undone, clean = (None if c is None else c.decode(encoding) for c in contents)
+    return ConflictView(path, version, reason, base, now, undone, clean)
+
+
+def resolve(
+    recorder: Recorder, turns: Sequence[str], path: str, person: Person, answer: Resolution
+) -> Outcome:
+    with restores.planning(recorder) as plan:
+        sides = _sides(recorder, turns, path)
+        if str(sides.head.id) != answer.version:
+            raise Conflict(f"{path} has changed since the conflict was opened. Open it again.")
+        target = _resolved(sides, answer)
+        kept = answer.take == "current"
+        undoes = [] if kept else [(run.activity, path, marks.WHOLE) for run in sides.runs]
+        plan.want(sides.head.path, target, undoes, merged=sides.merger.keep(target))
+        if kept:
+            marks.keep(recorder, turns, [path], None, True)
+        return restores.carry_out(plan, person, "resolve", f"Resolved {path}", preview=False)
+
+
+def _sides(recorder: Recorder, turns: Sequence[str], path: str) -> _Sides:
+    ledger = recorder.ledger
+    activities = undo.ended(ledger, turns)
+    undone = marks.undone(ledger, activities)
+    every = segments.by_path(ledger, activities, path).get(path, [])
+    runs = [run for run in every if not marks.covers(undone, run)]
+    head = ledger.head(undo.present_path(ledger, runs)) if runs else None
+    if head is None:
+        raise Missing(f"There is no change of {path!r} left to undo here.")
+    merger = Merger(recorder.blobs, head.path)
+    before, after = segments.net(merger, runs)
+    return _Sides(runs, merger, head, after, before)
+
+
+def _resolved(sides: _Sides, answer: Resolution) -> State:
+    merger, current = sides.merger, sides.head.state
+    if answer.take:
+        return current if answer.take == "current" else sides.before
+    if answer.text is None:
+        try:
+            return merger.revert(current, sides.after, sides.before, answer.cells)
+        except (Clash, Lacking) as error:
+            raise Invalid(f"That does not settle the conflict. {error}") from None
+    if len(answer.text) > 2 * MAX_TEXT:
+        raise TooLarge(f"A resolution is at most {2 * MAX_TEXT:,} characters.")
+    states = (current, sides.before, sides.after)
+    encoding = _encoding([_bytes(merger, state) for state in states])
+    try:
+        data = answer.text.encode(encoding)
+    except UnicodeError:
+        raise Invalid(f"The text has characters that the file's {encoding} cannot hold.") from None
+    return merger.make(data, next((s.mode for s in states if s.type == "file"), 0o644))
+
+
+def _bytes(merger: Merger, state: State) -> bytes | None:
+    if state.type != "file" or state.size > MAX_TEXT:
+        return None
+    try:
+        data = merger.read(state)
+    except (Lacking, Damaged):
+        return None
+    return data if lines.is_text(data) else None
+
+
+def _encoding(contents: list[bytes | None]) -> str:
+    """Latin-1 gives back any bytes unchanged, whatever the file's encoding really is."""
+    try:
+        for data in contents:
+            (data or b"").decode()
+    except UnicodeError:
+        return "latin-1"
+    return "utf-8"

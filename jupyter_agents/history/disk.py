@@ -1,0 +1,125 @@
+"""Reading the project's files: never through a link, and never waiting on a pipe."""
+
+import errno
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from . import names
+from .blobs import MAX_CHUNK, Blobs, digest
+from .states import ABSENT, Gap, State
+
+FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+BLOCK = 1 << 20
+UNSURE = 0  # a signature that matches no file, which is therefore read again
+
+Admit = Callable[[int], Gap | None]  # given a file's size, why it may not be stored
+
+
+class Capture(Struct, frozen=True, gc=False):
+    state: State
+    signature: int = UNSURE
+    changed: float = 0  # when, by the file's own clock
+
+
+def signature(status: os.stat_result) -> int:
+    """Differs whenever the file does: a program can set mtime back, but not ctime."""
+    return hash(
+        (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode)
+    )
+
+
+def trusted_signature(status: os.stat_result) -> int:
+    """Call before reading. A file that changed within this tick can change again unseen."""
+    tick = 0.03 if status.st_ctime_ns % 10_000_000 else 2.0
+    now = time.time()
+    if now - status.st_ctime < tick or abs(now - status.st_mtime) < tick:
+        return UNSURE
+    return signature(status)
+
+
+def identity(status: os.stat_result) -> bytes:
+    """Stands in for the hash of a file that is not stored. A rename or a chmod keeps it."""
+    return digest(f"{status.st_ino} {status.st_size} {status.st_mtime_ns}".encode())
+
+
+def locate(root: str, path: str) -> str:
+    return f"{root}/{names.to_disk(path)}"
+
+
+@contextmanager
+def open_folder(root: str, path: str) -> Iterator[int]:
+    """A descriptor for a folder of the project, reached without following any link."""
+    fd = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        for name in names.to_disk(path).split("/") if path else ():
+            outer, fd = fd, os.open(name, FOLDER_FLAGS, dir_fd=fd)
+            os.close(outer)
+        yield fd
+    finally:
+        os.close(fd)
+
+
+def blocks(fd: int, size: int) -> Iterator[bytes]:
+    """At most `size` bytes, so that a growing file cannot keep us reading."""
+    while size > 0 and (block := os.read(fd, min(size, BLOCK))):
+        size -= len(block)
+        yield block
+
+
+def capture_file(location: str, blobs: Blobs, admit: Admit, repair: bool = False) -> Capture | None:
+    """Store a regular file. None if something else has just taken its place."""
+    try:
+        fd = os.open(location, FILE_FLAGS)
+    except OSError:
+        return _unreadable(location)
+    try:
+        status = os.fstat(fd)
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        trusted, size = trusted_signature(status), status.st_size
+        if gap := admit(size):
+            return _unstored(status, gap)
+        if size > MAX_CHUNK:
+            key = blobs.put_stream(blocks(fd, size), repair)
+            size = os.lseek(fd, 0, os.SEEK_CUR)
+        else:
+            data = b"".join(blocks(fd, size))
+            key, size = blobs.put(data, repair), len(data)
+        return Capture(State("file", status.st_mode & 0o7777, size, key), trusted, status.st_ctime)
+    except OSError:
+        return _unreadable(location)
+    finally:
+        os.close(fd)
+
+
+def capture_link(root: str, location: str, blobs: Blobs, repair: bool = False) -> Capture | None:
+    try:
+        status = os.lstat(location)
+        trusted = trusted_signature(status)
+        target = os.fsencode(os.readlink(location))
+    except OSError as error:
+        return Capture(ABSENT) if error.errno == errno.ENOENT else None
+    leaves = not f"{os.path.realpath(location)}/".startswith(root.rstrip("/") + "/")
+    state = State("link", 0, len(target), blobs.put(target, repair), "outside" if leaves else None)
+    return Capture(state, trusted, status.st_ctime)
+
+
+def _unstored(status: os.stat_result, gap: Gap) -> Capture:
+    state = State("file", status.st_mode & 0o7777, status.st_size, identity(status), gap)
+    # The cause of a failed read can pass without the file changing.
+    return Capture(state, UNSURE if gap == "unreadable" else signature(status), status.st_ctime)
+
+
+def _unreadable(location: str) -> Capture | None:
+    try:
+        status = os.lstat(location)
+    except OSError as error:
+        return Capture(ABSENT if error.errno in NOT_THERE else State("file", gap="unreadable"))
+    return _unstored(status, "unreadable") if stat.S_ISREG(status.st_mode) else None

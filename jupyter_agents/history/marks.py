@@ -1,0 +1,87 @@
+"""Which of a turn's changes stand undone, and which were looked at and kept."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from . import names, segments
+from .ledger import Activity, Ledger
+from .recorder import Recorder
+from .records import Mark, Marks
+from .segments import Segment
+
+WHOLE = ""  # in place of the id of a hunk or cell
+SURE = "sure"  # all but the ambiguous changes
+
+Parts = dict[tuple[int, str], set[str]]  # by activity and path
+
+
+def undone(ledger: Ledger, activities: Sequence[Activity]) -> Parts:
+    """A restore's marks stand unless it has itself been undone, which only a later one can do."""
+    standing: Parts = {}
+    for restore, activity, path, part in ledger.db.execute(
+        "SELECT * FROM undone WHERE restore > ? ORDER BY restore DESC",
+        (min((activity.id for activity in activities), default=0),),
+    ):
+        if WHOLE not in standing.get((restore, path), ()):
+            standing.setdefault((activity, path), set()).add(part)
+    return standing
+
+
+def kept(ledger: Ledger, activities: Iterable[Activity]) -> Parts:
+    found: Parts = {}
+    for activity in activities:
+        listed = ledger.db.execute("SELECT path, part FROM kept WHERE activity = ?", (activity.id,))
+        for path, part in listed:
+            found.setdefault((activity.id, path), set()).add(part)
+    return found
+
+
+def covers(parts: Parts, run: Segment) -> bool:
+    marked = parts.get((run.activity, run.last.path), ())
+    return WHOLE in marked or (SURE in marked and run.sure)
+
+
+def ids(parts: Parts, runs: Iterable[Segment]) -> set[str]:
+    marked = (parts.get((run.activity, run.last.path), ()) for run in runs)
+    return {id for found in marked for id in found} - {WHOLE, SURE}
+
+
+def mark(parts: Parts, runs: Sequence[Segment]) -> Mark | None:
+    """A mark that is not whole and has no parts means that some of the turns are covered."""
+    path, covered = runs[0].last.path, [covers(parts, run) for run in runs]
+    if all(covered):
+        return Mark(path, True)
+    some = ids(parts, runs)
+    return Mark(path, False, sorted(some)) if some or any(covered) else None
+
+
+def of_turns(recorder: Recorder, turns: Sequence[str]) -> Marks:
+    ledger = recorder.ledger
+    activities = ledger.turns(turns)
+    changed = segments.listed(recorder, segments.by_path(ledger, activities))
+
+    def marks(parts: Parts) -> list[Mark]:
+        return [found for runs in changed.values() if (found := mark(parts, runs))]
+
+    return Marks(marks(undone(ledger, activities)), marks(kept(ledger, activities)))
+
+
+def keep(
+    recorder: Recorder,
+    turns: Sequence[str],
+    paths: list[str] | None,
+    parts: Mapping[str, set[str]] | None,
+    on: bool,
+) -> Marks:
+    ledger = recorder.ledger
+    chosen = {""} if paths is None and parts is None else set(paths or ())
+    for path, runs in segments.by_path(ledger, ledger.turns(turns)).items():
+        whole = names.among(path, chosen)
+        wanted = {WHOLE} if whole else (parts or {}).get(path, set())
+        rows = [(run.activity, path, part) for run in runs for part in wanted if part.isascii()]
+        if on:
+            ledger.db.executemany("INSERT OR IGNORE INTO kept VALUES (?, ?, ?)", rows)
+        else:
+            ledger.db.executemany(
+                "DELETE FROM kept WHERE activity = ?1 AND path = ?2 AND ?3 IN (part, '')", rows
+            )
+    return of_turns(recorder, turns)

@@ -1,0 +1,198 @@
+"""Forgetting: thinning, holding the budget, and purging. Present versions are never pruned."""
+
+import os
+import sqlite3
+import time
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from ..core.errors import Missing
+from . import browse, disk, repository, restores
+from .blobs import HASH_SIZE, Damaged
+from .ledger import Ledger, Row, under
+from .recorder import Recorder
+from .records import Purged
+from .states import State
+
+ALWAYS_KEPT = 20  # newest versions of a path that thinning spares
+SPACING = 24  # thinning keeps versions about a 24th of their age apart
+RECENT = 20  # turns and restores that count as recent
+TARGET = 0.85  # of the budget, so that pruning is not needed again at once
+
+_STORED = "hash IS NOT NULL AND (gap IS NULL OR gap = 'outside')"
+
+
+class _Needs:
+    """What holds on to old versions."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        found = ledger.activities("kind IN ('turn', 'restore', 'checkpoint') ORDER BY id")
+        self._edges = sorted({a.start for a in found} | {a.finish or a.start for a in found})
+        self._named = sorted(a.start for a in found if a.kind == "checkpoint")
+        undoable = [a for a in found if a.kind != "checkpoint"]
+        self._recent = min((a.start for a in undoable[-RECENT:]), default=ledger.last)
+        latest = [a for a in undoable if a.kind == "turn"][-1:]
+        self._vital = sorted(a.start for a in undoable if a.finish is None or a in latest)
+
+    def passing(self, row: Row) -> bool:
+        """A step on the way to its author's next version, which no checkpoint or undo needs."""
+        if row.unsaved or row.origin or _spans(row, self._edges):
+            return False
+        following = self._ledger.row(row.until)
+        if not (row.state.type and following and following.state.stored):
+            return False
+        return (following.activity, following.certainty) == (row.activity, row.certainty)
+
+    def rank(self, row: Row) -> int | None:
+        """The order in which versions go; None for one that stays whatever happens."""
+        if _spans(row, self._vital):
+            return None
+        if self.passing(row):
+            return 0
+        recent = (row.until or 0) > self._recent
+        if recent or _spans(row, self._named):
+            return 2
+        later = self._ledger.first(
+            f"path = ? AND id > ? AND {_STORED} AND until IS NOT id", row.path, row.id
+        )
+        return 1 if later else 2
+
+
+class _Candidate(Struct, order=True, gc=False):
+    rank: int
+    worth: float
+    id: int
+    size: int
+
+
+def _spans(row: Row, moments: list[int]) -> bool:
+    """Whether `row` was the present version at one of these moments."""
+    index = bisect_left(moments, row.id)
+    return index < len(moments) and (row.until is None or moments[index] < row.until)
+
+
+def tidy(recorder: Recorder) -> None:
+    ledger, budget = recorder.ledger, recorder.settings.budget
+    needs = _Needs(ledger)
+    if _thin(ledger, needs) or ledger.bytes() > budget:
+        _collect(recorder)
+    if ledger.bytes() <= budget:
+        return
+    now = time.time()
+    queue = sorted(
+        _Candidate(rank, -(row.state.size + 4096) * (now - row.time + 1), row.id, row.state.size)
+        for row in ledger.rows(f"until IS NOT NULL AND {_STORED}")
+        if (rank := needs.rank(row)) is not None
+    )[::-1]
+    # Versions share chunks, so what one frees is known only afterwards.
+    eagerness = 1.0
+    while queue and (excess := ledger.bytes() - budget * TARGET) > 0:
+        rank, wanted = queue[-1].rank, excess * eagerness
+        if rank == 2 and ledger.bytes() <= budget:
+            break
+        while queue and queue[-1].rank == rank and wanted > 0:
+            candidate = queue.pop()
+            wanted -= candidate.size + 100
+            if row := ledger.row(candidate.id):
+                _drop(ledger, row, needs.passing(row))
+        _collect(recorder)
+        freed = excess - (ledger.bytes() - budget * TARGET)
+        same_rank = queue and queue[-1].rank == rank
+        eagerness = eagerness * 2 if same_rank and freed < excess / 2 else 1.0
+
+
+def _thin(ledger: Ledger, needs: _Needs) -> bool:
+    """Space out the versions of files that change all the time. People's saves all stay."""
+    now, thinned = time.time(), False
+    crowded = ledger.db.execute(
+        "SELECT path FROM versions GROUP BY path HAVING count(*) > ?", (ALWAYS_KEPT,)
+    )
+    for (path,) in crowded.fetchall():
+        rows = list(ledger.rows("path = ? ORDER BY id DESC", path))
+        kept = rows[ALWAYS_KEPT - 1].time
+        for old in rows[ALWAYS_KEPT:]:
+            close = kept - old.time < max(60, (now - old.time) / SPACING)
+            row = ledger.row(old.id) if close and old.certainty != "exact" else None
+            if row and needs.passing(row):
+                _drop(ledger, row, passing=True)
+                thinned = True
+            else:
+                kept = old.time
+    return thinned
+
+
+def _drop(ledger: Ledger, row: Row, passing: bool) -> None:
+    """Any but a passing version leaves its row, so that it never looks as if it had not been."""
+    if passing:
+        relink = "UPDATE versions SET parent = ? WHERE path = ? AND id > ?3 AND parent = ?3"
+        ledger.db.execute(relink, (row.parent, row.path, row.id))
+        ledger.db.execute("UPDATE versions SET until = ? WHERE id = ?", (row.until, row.parent))
+        ledger.db.execute("DELETE FROM versions WHERE id = ?", (row.id,))
+    else:
+        ledger.db.execute("UPDATE versions SET gap = 'pruned' WHERE id = ?", (row.id,))
+
+
+def _wanted(recorder: Recorder) -> Iterator[bytes]:
+    ledger = recorder.ledger
+    for (key,) in ledger.db.execute(f"SELECT hash FROM versions WHERE {_STORED}"):
+        yield key
+    units = (row.state for row in ledger.rows(f"type = 'repository' AND {_STORED}"))
+    for state in (*units, *restores.pending_states(ledger)):
+        with suppress(Damaged):
+            yield from repository.hashes(recorder.blobs, state)
+
+
+def _collect(recorder: Recorder) -> None:
+    """Delete the contents that no version needs, and give the space back."""
+    recorder.blobs.sweep(set(_wanted(recorder)))
+    recorder.ledger.db.commit()
+    recorder.ledger.db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+    recorder.breathe()
+
+
+def purge(recorder: Recorder, path: str, keep_current: bool) -> Purged:
+    ledger = recorder.ledger
+    with recorder.space.using_reserve():
+        recorder.look([path])
+    where, args = under(path)
+    paths = {row.path for row in ledger.rows(where, *args)}
+    if not paths:
+        raise Missing(f"History has no record of {path!r}.")
+    rows = {
+        row.id: row
+        for inner in paths
+        for name, upto in browse.lineage(ledger, inner).items()
+        for row in ledger.rows("path = ? AND id <= ? AND hash IS NOT NULL", name, upto)
+        if (row.state.stored or row.state.gap == "pruned") and (row.until or not keep_current)
+    }
+    for row in rows.values():
+        _erase(recorder, row)
+    ledger.db.executemany("DELETE FROM steps WHERE path = ?", ((inner,) for inner in paths))
+    erased = {row.state.hash for row in rows.values() if row.state.size}
+    copies = {row.path for row in ledger.rows(_STORED) if row.state.hash in erased}
+    _collect(recorder)
+    # Deleted rows are overwritten, but moving rows between pages can leave copies behind.
+    with suppress(sqlite3.OperationalError):  # There may be no room for the second copy.
+        ledger.db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+    return Purged(len(rows), sorted(copies))
+
+
+def _erase(recorder: Recorder, row: Row) -> None:
+    """Even the hash goes, since it could confirm a guess."""
+    key, signature = os.urandom(HASH_SIZE), disk.UNSURE
+    if row.until is None:  # It stays unrecorded until it next changes.
+        with suppress(OSError):
+            status = os.lstat(disk.locate(recorder.root, row.path))
+            key, signature = disk.identity(status), disk.signature(status)
+        state = State(row.state.type, row.state.mode, row.state.size, key, "purged")
+        recorder.tree.set(row.path, state, signature)
+        recorder.space.count(row.state, -1)
+        recorder.space.count(state, +1)
+    recorder.ledger.db.execute(
+        "UPDATE versions SET gap = 'purged', hash = ?, signature = ? WHERE id = ?",
+        (key, signature, row.id),
+    )

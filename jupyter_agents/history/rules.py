@@ -1,0 +1,89 @@
+"""What history leaves out: litter, environments, credentials, our own state, and patterns."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from ..core.paths import within
+from . import names
+
+IGNORE_FILE = ".agentsignore"
+TEMPORARY = ".~"  # Jupyter's backups during a save, and our own files on their way into place
+
+# Never worth a mention, not even when deleted.
+LITTER = frozenset(
+    {"__pycache__", ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+)
+_LITTER_PREFIXES = (TEMPORARY, ".jupyter_ystore.db", ".nfs000")
+
+# A folder that holds one of these is an environment or a cache, whatever its name.
+MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
+
+# Matched against the end of a path, at any depth.
+_BUILT_IN = """
+    node_modules .venv .tox .nox .pixi .conda .mamba .npm .nvm .rustup .cargo/registry .cache
+    .julia/packages .julia/artifacts .julia/compiled renv/library .vscode-server Library/Caches
+    .local/lib .local/state .local/share/Trash .local/share/uv .local/share/containers .Trash
+    .ssh .gnupg .aws .azure .kube .docker/config.json .netrc .git-credentials .pypirc .pgpass
+    .npmrc .config/gh .config/gcloud .config/rclone .config/github-copilot .huggingface .kaggle
+    .cargo/credentials.toml .local/share/keyrings Library/Keychains .password-store
+    .codex .claude.json .claude.json.backup .claude/.credentials.json .claude/projects
+    .claude/backups .claude/debug .claude/file-history .claude/history.jsonl .claude/session-env
+    .claude/shell-snapshots .claude/statsig .claude/todos .gemini/oauth_creds.json
+    .local/share/opencode .local/share/claude .local/share/jupyter Library/Jupyter
+    .jupyter/collaboration_sessions.json .jupyter/jupyter_server_config.json .jupyter/lab/workspaces
+    .ipython/profile_default/history.sqlite .bash_history .zsh_history .python_history
+"""
+_ENDINGS = tuple(f"/{ending}" for ending in _BUILT_IN.split())
+_LAST_NAMES = frozenset(names.split(ending)[1] for ending in _ENDINGS)
+
+
+def is_litter(name: str) -> bool:
+    return name in LITTER or name.startswith(_LITTER_PREFIXES)
+
+
+class Rules:
+    def __init__(self, root: Path, patterns: list[str], own: Iterable[Path | None]) -> None:
+        self._root = root
+        self._patterns = patterns
+        inside = (within(root, folder) for folder in own if folder)
+        self._own = {names.from_disk(path) for path in inside if path}
+        self._lines: list[str] | None = None
+        self._matchers: list[tuple[re.Pattern[str], bool]] = []
+
+    def reload(self) -> bool:
+        """Read the ignore file again, and say whether the rules changed."""
+        lines = [*self._read_ignore_file(), *self._patterns]  # The site has the last word.
+        if lines == self._lines:
+            return False
+        self._lines, self._matchers = lines, []
+        for line in reversed(lines):
+            from pathspec import PathSpec  # Most projects have no patterns.
+
+            with suppress(ValueError, re.error):  # Git too passes over a line it cannot read.
+                for pattern in PathSpec.from_lines("gitignore", [line]).patterns:
+                    if pattern.regex and pattern.include is not None:
+                        self._matchers.append((pattern.regex, pattern.include))
+        return True
+
+    def excludes(self, path: str, name: str, is_folder: bool) -> bool:
+        if path in self._own or (name in _LAST_NAMES and f"/{path}".endswith(_ENDINGS)):
+            return True
+        for regex, excluded in self._matchers:
+            if regex.search(path + "/" if is_folder else path):
+                return excluded and path != IGNORE_FILE
+        return False
+
+    def _read_ignore_file(self) -> list[str]:
+        try:
+            fd = os.open(self._root / IGNORE_FILE, os.O_RDONLY | os.O_NONBLOCK)
+        except OSError:
+            return []
+        try:
+            data = os.read(fd, 1 << 20) if stat.S_ISREG(os.fstat(fd).st_mode) else b""
+        finally:
+            os.close(fd)
+        return names.from_disk(data.decode("utf-8-sig", "surrogateescape")).splitlines()

@@ -1,0 +1,215 @@
+"""Finds where the disk differs from what was last recorded, from file status alone."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
+
+from . import disk, names, repository
+from .disk import Capture
+from .rules import MARKERS, Rules, is_litter
+from .states import REASONS, Gap, State
+
+EXCLUDED = 1  # the signature of an excluded file, so that patterns are matched only once
+_GAP_CODES = {gap: code for code, gap in enumerate([None, *REASONS])}
+
+
+class Tree:
+    """What was last recorded: for each folder, the signatures of its entries by name."""
+
+    def __init__(self) -> None:
+        self.folders: dict[str, dict[str, int]] = {"": {}}
+        self.opaque: set[str] = set()  # folders that we do not look into
+
+    def set(self, path: str, state: State, signature: int) -> None:
+        folder, name = names.split(path)
+        self.opaque.discard(path)
+        if state.type is None:
+            self.folders.get(folder, {}).pop(name, None)
+        else:
+            self.folders.setdefault(folder, {})[name] = signature
+        if state.type != "folder":
+            self.folders.pop(path, None)
+        else:
+            self.folders.setdefault(path, {})
+            if state.gap:
+                self.opaque.add(path)
+
+    def distrust(self, path: str) -> None:
+        folder, name = names.split(path)
+        if name in self.folders.get(folder, ()):
+            self.folders[folder][name] = disk.UNSURE
+
+    def hides(self, path: str) -> bool:
+        return bool(self.opaque) and not self.opaque.isdisjoint(names.ancestors(path))
+
+    def inside(self, path: str) -> Iterator[str]:
+        """Everything below `path`, each folder before its entries."""
+        pending = [path]
+        while pending:
+            folder = pending.pop()
+            for name in self.folders.get(folder, ()):
+                yield (inner := names.join(folder, name))
+                if inner in self.folders:
+                    pending.append(inner)
+
+    def visible_folders(self) -> list[str]:
+        return [path for path in self.folders if path not in self.opaque and not self.hides(path)]
+
+
+class Survey:
+    """One look at the disk. It reads no contents and changes nothing."""
+
+    def __init__(
+        self, root: str, tree: Tree, rules: Rules, recheck: bool, breathe: Callable[[], None]
+    ) -> None:
+        self._root, self._tree, self._rules, self._breathe = root, tree, rules, breathe
+        self._recheck = recheck  # The rules changed, so remembered verdicts do not hold.
+        self._pending: list[str] = []
+        self.gone: list[str] = []  # each entry before its folder
+        self.settled: list[tuple[str, Capture]] = []  # these have no contents to read
+        self.links: list[str] = []
+        self.files: list[tuple[int, str]] = []  # with their sizes
+        self.repositories: list[str] = []  # all that were seen, changed or not
+        self.root_missing = False
+
+    def everything(self) -> None:
+        try:
+            with disk.open_folder(self._root, "") as fd:
+                self._compare("", fd, os.listdir(fd), whole=True)
+        except (FileNotFoundError, NotADirectoryError):
+            self.root_missing = True
+            self._lose_contents("")
+        self._descend()
+
+    def only(self, paths: Iterable[str]) -> None:
+        """Look at these paths, and into those that are folders."""
+        wanted = {start for path in paths if (start := self._start_for(path)) is not None}
+        reachable: dict[str, bool] = {}
+        for path in list(wanted):
+            while path and not self._reachable(folder := names.split(path)[0], reachable):
+                wanted.add(path := folder)
+        if "" in wanted:
+            self.everything()
+            return
+        by_folder: dict[str, list[str]] = {}
+        for path in wanted:
+            if wanted.isdisjoint(names.ancestors(path)):
+                folder, name = names.split(path)
+                by_folder.setdefault(folder, []).append(names.to_disk(name))
+        for folder, listed in by_folder.items():
+            try:
+                with disk.open_folder(self._root, folder) as fd:
+                    self._compare(folder, fd, listed, whole=False)
+            except OSError:
+                continue  # It changed just now, and that change will be reported in its turn.
+        self._descend()
+
+    def _start_for(self, path: str) -> str | None:
+        """The outermost entry on the way to `path` about which we may be wrong."""
+        if self._tree.hides(path):
+            return None
+        folder, name = names.split(path)
+        if folder and (name in MARKERS or folder not in self._tree.folders):
+            return self._start_for(folder)
+        return path
+
+    def _reachable(self, folder: str, known: dict[str, bool]) -> bool:
+        if folder not in known:
+            try:
+                with disk.open_folder(self._root, folder) as fd:
+                    os.stat(".", dir_fd=fd)
+                known[folder] = True
+            except OSError:
+                known[folder] = False
+        return known[folder]
+
+    def _descend(self) -> None:
+        while self._pending:
+            self._visit(self._pending.pop())
+            self._breathe()
+
+    def _visit(self, path: str) -> None:
+        location = disk.locate(self._root, path)
+        try:
+            fd = os.open(location, disk.FOLDER_FLAGS)
+            try:
+                status, listed = os.stat(".", dir_fd=fd), os.listdir(fd)
+                covered = MARKERS.isdisjoint(listed)
+                self._folder(path, status, None if covered else "environment")
+                if covered:
+                    self._compare(path, fd, listed, whole=True)
+            finally:
+                os.close(fd)
+        except OSError as error:
+            if error.errno in disk.NOT_THERE:
+                self._lose(path)
+                return
+            try:
+                self._folder(path, os.lstat(location), "unreadable")
+            except OSError:
+                self.settled.append((path, Capture(State("folder", gap="unreadable"))))
+
+    def _folder(self, path: str, status: os.stat_result, gap: Gap | None) -> None:
+        folder, name = names.split(path)
+        signature = hash((status.st_mode, _GAP_CODES[gap]))
+        if self._tree.folders.get(folder, {}).get(name) != signature:
+            state = State("folder", S_IMODE(status.st_mode), gap=gap)
+            self.settled.append((path, Capture(state, signature, status.st_ctime)))
+
+    def _compare(self, folder: str, fd: int, listed: list[str], whole: bool) -> None:
+        """The hot loop: most entries take one `lstat` and one look-up."""
+        known = self._tree.folders.get(folder, {})
+        remembered = {} if self._recheck else known
+        lstat, signature, recall = os.lstat, disk.signature, remembered.get
+        for name in listed:
+            try:
+                status = lstat(name, dir_fd=fd)
+            except FileNotFoundError:
+                self._lose(names.join(folder, names.from_disk(name)))
+                continue
+            if recall(name) != signature(status):
+                self._entry(folder, names.from_disk(name), status, known)
+        if whole and (missing := known.keys() - listed):
+            for name in missing.difference(map(names.from_disk, listed)):
+                self._lose(names.join(folder, name))
+
+    def _entry(self, folder: str, name: str, status: os.stat_result, known: dict[str, int]) -> None:
+        if is_litter(name):
+            return
+        path, mode, last = names.join(folder, name), status.st_mode, known.get(name)
+        if S_ISDIR(mode):
+            if self._rules.excludes(path, name, True):
+                self._folder(path, status, "excluded")
+            elif name != repository.NAME:
+                self._pending.append(path)
+            elif repository.exists(disk.locate(self._root, path)):
+                self.repositories.append(path)
+            else:
+                self._lose(path)
+            return
+        self._lose_contents(path)
+        if last == EXCLUDED and not self._recheck:
+            return
+        if self._rules.excludes(path, name, False):
+            if last != EXCLUDED:
+                state = State("file", gap="excluded")
+                self.settled.append((path, Capture(state, EXCLUDED, status.st_ctime)))
+        elif last == (signature := disk.signature(status)):
+            return
+        elif S_ISREG(mode):
+            self.files.append((status.st_size, path))
+        elif S_ISLNK(mode):
+            self.links.append(path)
+        else:
+            state = State("special", gap="special")
+            self.settled.append((path, Capture(state, signature, status.st_ctime)))
+
+    def _lose(self, path: str) -> None:
+        folder, name = names.split(path)
+        if name in self._tree.folders.get(folder, ()):
+            self._lose_contents(path)
+            self.gone.append(path)
+
+    def _lose_contents(self, path: str) -> None:
+        if path in self._tree.folders:
+            self.gone += reversed(list(self._tree.inside(path)))

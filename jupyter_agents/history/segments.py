@@ -1,0 +1,107 @@
+"""Which versions belong to a turn or a restore, as unbroken runs for each path."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from . import names
+from .blobs import Damaged
+from .ledger import Activity, Ledger, Row, state_of
+from .merge import Clash, Lacking, Merger
+from .recorder import Recorder
+from .records import Certainty
+from .states import BY_DESIGN, State
+
+_STRENGTH: list[Certainty | None] = ["ambiguous", "inferred", "exact"]
+
+
+class Segment(Struct):
+    """One activity's versions of a path, with nobody else's between them."""
+
+    activity: int
+    certainty: Certainty
+    parent: Row | None
+    last: Row
+    origin: int | None
+
+    @property
+    def before(self) -> State:
+        return state_of(self.parent)
+
+    @property
+    def after(self) -> State:
+        return self.last.state
+
+    @property
+    def sure(self) -> bool:
+        return self.certainty != "ambiguous"
+
+
+def weakest(certainties: Iterable[Certainty]) -> Certainty:
+    return min(certainties, key=_STRENGTH.index)
+
+
+def by_path(
+    ledger: Ledger, activities: Sequence[Activity], path: str | None = None
+) -> dict[str, list[Segment]]:
+    """Oldest first. An ambiguous version belongs to every turn that was open at the time."""
+    only, args = ("AND path = ?", (path,)) if path is not None else ("", ())
+    owned: dict[int, tuple[Row, int]] = {}
+    for activity in activities:
+        if activity.kind == "turn":
+            finish = ledger.last if activity.finish is None else activity.finish
+            where = "id > ? AND id <= ? AND (activity = ? OR certainty = 'ambiguous')"
+            rows = ledger.rows(f"{where} {only}", activity.start, finish, activity.id, *args)
+        else:
+            rows = ledger.rows(f"activity = ? AND activity != 0 {only}", activity.id, *args)
+        owned |= {row.id: (row, activity.id) for row in rows}
+    found: dict[str, list[Segment]] = {}
+    for _, (row, owner) in sorted(owned.items()):
+        certainty, runs = row.certainty or "ambiguous", found.setdefault(row.path, [])
+        run = runs[-1] if runs and runs[-1].last.id == row.parent else None
+        if run and run.activity == owner and run.sure == (certainty != "ambiguous"):
+            run.last, run.certainty = row, weakest([run.certainty, certainty])
+        else:
+            runs.append(Segment(owner, certainty, ledger.row(row.parent), row, row.origin))
+    for runs in found.values():
+        runs[:] = [run for run in runs if not _idle(run)]
+    return {path: runs for path, runs in found.items() if runs}
+
+
+def _idle(run: Segment) -> bool:
+    """It came and went, or was changed and changed back."""
+    return run.before.same(run.after)
+
+
+def uncovered(runs: Sequence[Segment]) -> bool:
+    """An environment or an excluded path that came or went. Such things are not changes."""
+    ends = (runs[0].before, runs[-1].after)
+    return all(state.type is None or state.gap in BY_DESIGN for state in ends) and any(
+        state.type for state in ends
+    )
+
+
+def listed(recorder: Recorder, changed: dict[str, list[Segment]]) -> dict[str, list[Segment]]:
+    """What a person wants listed: not the folders that merely came or went with their files."""
+    shown = {
+        path: runs
+        for path, runs in sorted(changed.items())
+        if not uncovered(runs) and not recorder.tree.hides(path)
+    }
+    holders = names.folders_of(shown)
+    return {
+        path: runs
+        for path, runs in shown.items()
+        if path not in holders or {runs[0].before.type, runs[-1].after.type} != {"folder", None}
+    }
+
+
+def net(merger: Merger, runs: Sequence[Segment]) -> tuple[State, State]:
+    """Before and after, with other people's edits in between counted on both sides."""
+    state = after = runs[-1].after
+    try:
+        for run in reversed(runs):
+            state = merger.revert(state, run.after, run.before)
+    except (Clash, Lacking, Damaged):
+        state = runs[0].before
+    return state, after

@@ -1,0 +1,88 @@
+"""The edges of a turn, named checkpoints, and people's saves: the moments that must be exact."""
+
+import time
+from collections.abc import Sequence
+
+from ..core.errors import Invalid, TooLarge
+from ..core.records import Person
+from . import changes, names
+from .authorship import OpenTurn
+from .blobs import digest
+from .ledger import state_of
+from .recorder import Recorder
+from .records import TurnChanges, TurnRef
+from .rules import is_litter
+from .states import State
+
+MAX_LABEL = 1000
+
+
+def begin(recorder: Recorder, turn: TurnRef) -> str:
+    ledger, authorship = recorder.ledger, recorder.authorship
+    recorder.scan()
+    known = ledger.activities("turn = ?", turn.turn)
+    if known and not (known[0].label and known[0].finish is None):
+        return str(known[0].id)
+    if known:  # A second try, after one that failed.
+        activity = known[0].id
+        ledger.db.execute(
+            "UPDATE activities SET start = ?, label = '' WHERE id = ?", (ledger.last, activity)
+        )
+    else:
+        activity = ledger.begin("turn", turn)
+    ledger.db.commit()
+    heads = filter(None, map(ledger.head, recorder.pacing.restless(time.time())))
+    restless = frozenset(head.path for head in heads if head.certainty == "ambiguous")
+    authorship.open[turn.turn] = OpenTurn(activity, turn.cwd, restless=restless)
+    authorship.end_sittings()
+    return str(activity)
+
+
+def end(recorder: Recorder, turn: str) -> TurnChanges:
+    authorship = recorder.authorship
+    authorship.hear()
+    authorship.enrol()
+    if turn in authorship.open:
+        with recorder.space.using_reserve():  # What the turn did must be there to undo.
+            recorder.settle()
+            authorship.open[turn].ended = True
+            recorder.scan()
+        authorship.end_sittings()
+    return changes.of_turn(recorder, turn)
+
+
+def any_open(recorder: Recorder, turns: Sequence[str]) -> bool:
+    recorder.authorship.hear()
+    authorship = recorder.authorship
+    return any(turn in authorship.open or turn in authorship.unenrolled for turn in turns)
+
+
+def checkpoint(recorder: Recorder, label: str, person: Person) -> str:
+    if len(label) > MAX_LABEL or label.encode(errors="ignore").decode() != label:
+        raise Invalid(f"A checkpoint's label is text of at most {MAX_LABEL} characters.")
+    recorder.scan()
+    recorder.authorship.end_sittings()
+    return str(recorder.ledger.begin("checkpoint", person, label))
+
+
+def before_save(recorder: Recorder, path: str) -> None:
+    recorder.look([path])
+    recorder.authorship.expect_save(path)
+
+
+def record_unsaved(recorder: Recorder, path: str, content: bytes, person: Person) -> None:
+    if not path:
+        raise Invalid("Unsaved typing needs the path of a file.")
+    if len(content) > recorder.settings.max_file_size:
+        raise TooLarge(f"{path} is too large to record (history_max_file_size).")
+    recorder.look([path])
+    ledger, name = recorder.ledger, names.split(path)[1]
+    head = ledger.head(path)
+    on_disk = state_of(head)
+    covered = not (recorder.tree.hides(path) or is_litter(name))
+    if not covered or recorder.rules.excludes(path, name, False) or on_disk.hash == digest(content):
+        return
+    mode = on_disk.mode if on_disk.type == "file" else 0o644
+    state = State("file", mode, len(content), recorder.blobs.put(content))
+    credit = recorder.authorship.sitting(person)
+    ledger.append(path, head, state, (credit, "exact"), unsaved=True)

@@ -1,0 +1,150 @@
+"""What history does unasked: follow the watcher, scan when it cannot be trusted, and tidy."""
+
+import math
+import os
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Literal
+
+from . import retention
+from .recorder import Recorder
+from .records import Progress, Status
+from .watch import Watcher
+
+SWEEP = 30.0  # seconds between scans that check on the watcher, at the least
+POLL = 1.0  # and between scans that stand in for it
+GRACE = 2.0  # for the watcher to report what a scan has found
+DISTRUST = 600.0  # for which one miss counts against the watcher
+TIDY = 600.0
+
+
+class Vigil:
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self._hints: deque[tuple[set[str], bool, float]] = deque()
+        self._watcher: Watcher | None = None
+        self._rewatch = True
+        self._swept = self._tidied = time.time()
+        self._suspicion: tuple[float, float] | None = None  # a change's time, and our deadline
+        self._missed = -math.inf
+        self._pruned_to = 0
+
+    def restart(self) -> None:
+        """After a pause, whose events were not followed."""
+        self._rewatch = True
+        self._hints.clear()
+
+    def stop(self) -> None:
+        if self._watcher:
+            self._watcher.stop()
+
+    def next_due(self, recorder: Recorder) -> float:
+        if self._hints or self._needs_watches(recorder) or self._over_budget(recorder):
+            return 0
+        deadline = self._suspicion[1] if self._suspicion else math.inf
+        return min(deadline, self._next_sweep(recorder), recorder.pacing.next_due())
+
+    def attend(self, recorder: Recorder) -> None:
+        if self._watcher is None:
+            self._watcher = Watcher(recorder.root, self._hint)
+        self._follow_hints(recorder)
+        if time.time() >= self._next_sweep(recorder):
+            missing = recorder.root_missing
+            recorder.scan(repositories=not recorder.authorship.open)
+            self._swept = time.time()
+            self._rewatch |= missing and not recorder.root_missing
+        self._judge_watcher(recorder, self._watcher)
+        if self._needs_watches(recorder):
+            fresh, recorder.new_folders = recorder.new_folders, []
+            if self._rewatch:
+                self._watcher.watch_all(recorder.tree.visible_folders())
+            else:
+                self._watcher.add(fresh, recorder.tree.visible_folders)
+            self._rewatch = False
+        if self._over_budget(recorder) or time.time() - self._tidied > TIDY:
+            retention.tidy(recorder)
+            self._tidied, self._pruned_to = time.time(), recorder.ledger.bytes()
+
+    def status(self, recorder: Recorder, fault: str | None, caught_up: bool) -> Status:
+        space, size, budget = recorder.space, recorder.ledger.bytes(), recorder.settings.budget
+        state: Literal["indexing", "ready", "degraded", "paused"]
+        reason = progress = None
+        if fault:
+            state, reason = "paused", fault
+        elif not caught_up:
+            state, progress = "indexing", recorder.progress or Progress(0, 0)
+        else:
+            reason = self._trouble(recorder)
+            if not reason and size >= self._pruned_to > budget:
+                reason = "History is over its budget, with nothing left that it may prune."
+            state = "degraded" if reason else "ready"
+        counts = (space.files, size, budget, space.unprotected)
+        return Status(state, reason, *counts, progress, recorder.unfinished)
+
+    def _hint(self, paths: set[str], reported: bool) -> None:
+        self._hints.append((paths, reported, time.time()))
+        self._wake()
+
+    def _follow_hints(self, recorder: Recorder) -> None:
+        now, paths, folders = time.time(), set[str](), list[str]()
+        healthy = self._watcher and self._watcher.ready_since < now and not self._trouble(recorder)
+        oldest = self._hints[0][2] if self._hints else now
+        recorder.heard_until = oldest - 1 if healthy else 0
+        while self._hints:
+            hinted, reported, when = self._hints.popleft()
+            if reported:
+                recorder.pacing.hint(hinted, when)
+                # A folder that was deleted and made again has lost its watch.
+                folders += hinted & recorder.tree.folders.keys()
+            else:
+                paths |= hinted
+        paths |= recorder.pacing.take(now)
+        if len(paths) > 5000:  # The kernel drops events silently after so many.
+            paths = {""}
+        if paths:
+            recorder.look(paths)
+            recorder.unhinted = 0
+        tree = recorder.tree
+        recorder.new_folders += [f for f in folders if f in tree.folders and f not in tree.opaque]
+
+    def _needs_watches(self, recorder: Recorder) -> bool:
+        wanted = self._rewatch or bool(recorder.new_folders)
+        return wanted and not (self._watcher and self._watcher.starting)
+
+    def _judge_watcher(self, recorder: Recorder, watcher: Watcher) -> None:
+        """A change that a scan found, and that the watcher never mentions, shows it is silent."""
+        changed, recorder.unhinted = recorder.unhinted, 0
+        if changed > watcher.ready_since and not self._suspicion:
+            self._suspicion = changed, time.time() + GRACE
+        if self._suspicion and time.time() >= self._suspicion[1]:
+            if watcher.last_event < self._suspicion[0] - 1:
+                self._missed = time.time()
+            self._suspicion = None
+
+    def _trouble(self, recorder: Recorder) -> str | None:
+        if recorder.root_missing:
+            return f"The project's folder {recorder.root} is gone. History can bring it back."
+        if not os.path.exists(recorder.ledger.file):
+            return (
+                f"History's store {recorder.ledger.file} was deleted. Restore what you need "
+                "now: it lasts only until the server stops."
+            )
+        if self._watcher and self._watcher.fault:
+            cause = f"Files cannot be watched: {self._watcher.fault}"
+        elif time.time() - self._missed < DISTRUST:
+            cause = "The file system does not report changes, as on a network disk"
+        else:
+            return None
+        return f"{cause}. History scans instead, and turns still list every change."
+
+    def _next_sweep(self, recorder: Recorder) -> float:
+        """Scans take at most 0.3% of the time, or 5% when they are all we have."""
+        if self._trouble(recorder):
+            return self._swept + max(POLL, 20 * recorder.scan_cost)
+        return self._swept + max(SWEEP, 300 * recorder.scan_cost)
+
+    def _over_budget(self, recorder: Recorder) -> bool:
+        budget = recorder.settings.budget
+        stuck = self._pruned_to + budget // 20 if self._pruned_to > budget else 0
+        return recorder.ledger.bytes() > max(budget, stuck)

@@ -1,0 +1,262 @@
+"""The one thread that touches the store. It runs jobs in order, and keeps watch in between."""
+
+import asyncio
+import logging
+import math
+import sqlite3
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from ..core.errors import Refusal, Unavailable
+from . import restores
+from .authorship import Busy, Note
+from .blobs import Damaged
+from .notices import Announcer
+from .recorder import Recorder
+from .records import Notice, Status, StatusChanged
+from .settings import Settings
+from .vigil import Vigil
+
+log = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Job = tuple[Callable[[Recorder], Any], Future[Any]]
+
+RETRY = 2.0  # seconds before a paused history first tries again
+PROGRESS_EVERY = 0.25
+STOPPED = "History is not running."
+
+
+class _Stopping(BaseException):
+    """Ends a long scan early."""
+
+
+class Worker:
+    def __init__(
+        self, root: Path, folder: Path, settings: Settings, notify: Callable[[Notice], None]
+    ) -> None:
+        self._root, self._folder, self._settings, self._notify = root, folder, settings, notify
+        self.status = Status("indexing", budget=settings.budget)
+        self._wake = threading.Event()
+        self._reads: deque[Job] = deque()
+        self._writes: deque[Job] = deque()
+        self._notes: deque[Note] = deque(maxlen=100_000)
+        self._thread: threading.Thread | None = None
+        self._running = False
+
+    # On the event loop
+
+    def start(self, watch: bool) -> None:
+        if self._thread is None:
+            self._loop, self._watch, self._running = asyncio.get_running_loop(), watch, True
+            self.status = Status("indexing", budget=self._settings.budget)
+            self._thread = threading.Thread(target=self._run, name="history", daemon=True)
+            self._thread.start()
+
+    async def stop(self) -> None:
+        if thread := self._thread:
+            self._running = False
+            self._wake.set()
+            await asyncio.to_thread(thread.join)
+            self._thread = None
+            self.status = Status("paused", STOPPED, budget=self._settings.budget)
+
+    def note(self, note: Note) -> None:
+        self._notes.append(note)
+        if not isinstance(note, Busy) or len(self._notes) > 1000:
+            self._wake.set()
+
+    async def read(
+        self, job: Callable[Concatenate[Recorder, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run a job that stores nothing. It may run in the middle of a long scan."""
+        return await self._submit(self._reads, lambda recorder: job(recorder, *args, **kwargs))
+
+    async def write(
+        self, job: Callable[Concatenate[Recorder, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run a job once history has caught up with the disk, and commit what it stored."""
+        return await self._submit(self._writes, lambda recorder: job(recorder, *args, **kwargs))
+
+    async def _submit(self, queue: deque[Job], job: Callable[[Recorder], T]) -> T:
+        if not self._running:
+            raise Unavailable(STOPPED)
+        future: Future[T] = Future()
+        queue.append((job, future))
+        self._wake.set()
+        return await asyncio.wrap_future(future)
+
+    # On the thread
+
+    def _run(self) -> None:
+        self._recorder: Recorder | None = None
+        self._fault: str | None = None
+        self._caught_up = self._loaded = False
+        self._retry_at = self._shown_at = 0.0
+        self._vigil = Vigil(self._wake.set)
+        try:
+            while self._running:
+                self._wake.clear()
+                self._step()
+                if not (self._reads or self._writes) and self._running:
+                    self._wake.wait(max(0, min(self._next_due() - time.time(), 3600)))
+            self._last_words()
+        except _Stopping:
+            pass
+        finally:
+            self._running = False
+            self._vigil.stop()
+            if self._recorder:
+                self._recorder.ledger.db.close()
+            for _, future in (*self._reads, *self._writes):
+                if future.set_running_or_notify_cancel():
+                    future.set_exception(Unavailable(STOPPED))
+            self._reads.clear()
+            self._writes.clear()
+
+    def _next_due(self) -> float:
+        if not self._caught_up:
+            return self._retry_at
+        return self._vigil.next_due(self._recorder) if self._recorder and self._watch else math.inf
+
+    def _step(self) -> None:
+        if self._caught_up or time.time() >= self._retry_at:
+            with suppress(Refusal):
+                self._guarded(self._keep_watch)
+        self._serve_reads()
+        if self._writes:
+            self._serve(self._writes.popleft(), lambda job: self._guarded(job, urgent=True))
+
+    def _keep_watch(self, recorder: Recorder) -> None:
+        recorder.space.require_room()
+        recorder.settle()
+        if self._watch:
+            self._vigil.attend(recorder)
+
+    def _last_words(self) -> None:
+        """A save just before the server stops keeps its author."""
+        if self._caught_up:
+            with suppress(Refusal):
+                self._guarded(Recorder.settle)
+
+    def _guarded(self, job: Callable[[Recorder], T], urgent: bool = False) -> T:
+        """Run `job` on a store that has caught up. A fault pauses history; a refusal does not."""
+        began = time.time()
+        try:
+            recorder = self._open()
+            if not self._caught_up:
+                self._catch_up(recorder, urgent)
+            result = job(recorder)
+            recorder.ledger.db.commit()
+            self._announcer.announce(recorder)
+            return result
+        except Exception as error:
+            if isinstance(error, Refusal) and not isinstance(error, Unavailable):
+                raise
+            if isinstance(error, Damaged):
+                raise _refusal(error, self._folder) from error
+            refusal = _refusal(error, self._folder)
+            self._fault, self._caught_up = str(refusal), False
+            self._retry_at = time.time() + max(RETRY, 20 * (time.time() - began))
+            self._roll_back()
+            raise refusal from error
+        finally:
+            self._show_status()
+
+    def _open(self) -> Recorder:
+        if self._recorder is None:
+            recorder = Recorder(
+                self._root, self._folder, self._settings, self._notes, self._breathe
+            )
+            self._recorder, self._announcer = recorder, Announcer(recorder.ledger.last, self._send)
+        if not self._loaded:
+            self._recorder.load()
+            self._loaded = True
+        return self._recorder
+
+    def _catch_up(self, recorder: Recorder, urgent: bool) -> None:
+        # Someone may be waiting to undo or prune, which is how the disk gets its space back.
+        with recorder.space.using_reserve(urgent):
+            recorder.space.require_room()
+            restores.recover(recorder)
+            recorder.scan()
+        self._caught_up, self._fault = True, None
+        self._vigil.restart()
+
+    def _roll_back(self) -> None:
+        if recorder := self._recorder:
+            recorder.progress = None
+            recorder.authorship.hear()
+            with suppress(sqlite3.Error):
+                recorder.ledger.reload()
+            self._loaded = self._loaded and not recorder.touched  # Memory may be ahead.
+
+    def _breathe(self) -> None:
+        if not self._running:
+            raise _Stopping
+        if self._watch:  # The command line wants answers that have caught up.
+            self._serve_reads()
+        if time.time() - self._shown_at > PROGRESS_EVERY:
+            self._show_status()
+
+    def _serve_reads(self) -> None:
+        while self._reads:
+            self._serve(self._reads.popleft(), self._read)
+
+    def _read(self, job: Callable[[Recorder], T]) -> T:
+        try:
+            return job(self._open())
+        except Exception as error:
+            raise _refusal(error, self._folder) from error
+
+    def _serve(self, queued: Job, run: Callable[[Callable[[Recorder], Any]], Any]) -> None:
+        job, future = queued
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(run(job))
+            except Refusal as refusal:
+                future.set_exception(refusal)
+            except _Stopping:
+                future.set_exception(Unavailable(STOPPED))
+                raise
+
+    def _show_status(self) -> None:
+        self._shown_at, recorder, status = time.time(), self._recorder, self.status
+        if recorder is None:
+            status = Status("paused", self._fault, budget=self._settings.budget)
+        else:
+            with suppress(sqlite3.Error):
+                status = self._vigil.status(recorder, self._fault, self._caught_up)
+        if status != self.status:
+            self.status = status
+            self._send(StatusChanged(status))
+
+    def _send(self, notice: Notice) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self._notify, notice)
+
+
+def _refusal(error: Exception, folder: Path) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, Damaged):
+        return Unavailable(str(error))
+    if type(error) is sqlite3.DatabaseError:
+        return Unavailable(
+            f"History's store is damaged ({error}). Stop the server and move {folder} aside "
+            "to start a new one."
+        )
+    if isinstance(error, OSError | sqlite3.OperationalError):
+        return Unavailable(
+            f"History cannot record: {error}. Check the space, quota and permissions of "
+            f"{folder}; it resumes by itself."
+        )
+    log.error("History failed", exc_info=error)
+    return Unavailable(f"History failed with {error!r}. The server's log has the details.")
