@@ -10,6 +10,7 @@ from ..core.records import Person
 from . import names
 from .ledger import FOUND, Ledger, Row, under
 from .records import Certainty, TurnRef
+from .states import State
 
 NAMING_WINDOW = 3.0  # seconds between a write and the note that names it, either way round
 BUSY_LEAD = 0.1  # a kernel starts work a little before we hear of it
@@ -60,6 +61,11 @@ class OpenTurn(Struct):
     sure_until: float = math.inf  # later changes are at best ambiguous
     ended: bool = False
     restless: frozenset[str] = frozenset()  # something was already writing these all the time
+
+
+def _truncated(state: State) -> bool:
+    """Most programs empty a file before they write it, and we may look just then."""
+    return state.type == "file" and not state.size
 
 
 class Authorship:
@@ -126,16 +132,19 @@ class Authorship:
             }
         self._saving = {p: at for p, at in self._saving.items() if at[1] > began - SITTING}
 
-    def judge(self, path: str, earliest: float, latest: float, doubtful: bool) -> Credit:
-        """Credit a change that was made between those two times."""
+    def judge(
+        self, path: str, state: State, earliest: float, latest: float, doubtful: bool
+    ) -> Credit:
+        """Credit a change to `state` that was made between those two times."""
         self.hear()
         if save := self._save_of(path):
             if latest <= save.time or not self.open:
                 return self.sitting(save.person), "exact" if latest <= save.time else "inferred"
             doubtful = True  # It changed again after the save, and we missed what lay between.
+        claims = self._claims.get(path, {}) if _truncated(state) else self._claims.pop(path, {})
         claimants = [
             self.open[turn]
-            for turn, claim in self._claims.pop(path, {}).items()
+            for turn, claim in claims.items()
             if turn in self.open
             and earliest <= claim.time + NAMING_WINDOW
             and not (claim.ahead and latest < claim.time - 0.02)
@@ -219,13 +228,13 @@ class Authorship:
         elif head.activity != turn.activity:
             return
         # The note is explained, so it must not claim the next write too.
-        if self._claims.get(path, {}).get(note.turn) is note:
+        if self._claims.get(path, {}).get(note.turn) is note and not _truncated(head.state):
             del self._claims[path][note.turn]
 
     def _one_write(self, head: Row) -> list[Row]:
         """`head`, and the empty file that the watcher may have caught on the way to it."""
         parent = self._ledger.row(head.parent)
-        if parent and parent.state.type == "file" and not parent.state.size:
+        if parent and _truncated(parent.state):
             unclaimed = parent.certainty in ("inferred", "ambiguous")
             if unclaimed and parent.activity == head.activity and head.time - parent.time < 1:
                 return [parent, head]

@@ -118,7 +118,8 @@ class Lookout:
     def _extend(self, recorder: Recorder, first: int, last: int) -> bool:
         ledger, now = recorder.ledger, time.time()
         dealt_with = ledger.value("SELECT dismissed FROM deletions WHERE id = ?", self._first)
-        if now - self._latest > LULL or now - self._began > LONGEST or dealt_with:
+        lapsed = now - self._latest > LULL or now - self._began > LONGEST
+        if lapsed or dealt_with or _last_edge(ledger, first) >= self._first:
             self._first, self._began = first, now
         self._latest = now
         types = [row.state.type for row in _losses(ledger, self._first, last)]
@@ -145,7 +146,8 @@ def _of_deletion(ledger: Ledger, first: int, last: int) -> list[Row]:
         ledger.rows(
             f"id BETWEEN ?1 AND ?2 AND {_GONE}"
             " AND activity NOT IN (SELECT id FROM activities WHERE kind = 'restore')"
-            " AND EXISTS (SELECT 1 FROM versions v WHERE v.path = versions.path AND v.id < ?1)",
+            " AND EXISTS (SELECT 1 FROM versions v WHERE v.path = versions.path"
+            "  AND (v.id < ?1 OR +v.origin IS NOT NULL))",
             first,
             last,
         )
@@ -169,12 +171,14 @@ def _describe(ledger: Ledger, first: int, last: int) -> MassDeletion | None:
 
 def _with(ledger: Ledger, top: Row, inside: Iterable[Row]) -> list[Row]:
     """What went together with the folder `top`, rather than long before it."""
-    edge = ledger.value(
-        "SELECT max(start) FROM activities"
-        " WHERE start < ? AND kind IN ('turn', 'checkpoint', 'restore')",
-        top.id,
-    )
-    return [row for row in inside if row.id > (edge or 0) and row.time > top.time - LONGEST]
+    edge = _last_edge(ledger, top.id)
+    return [row for row in inside if row.id > edge and row.time > top.time - LONGEST]
+
+
+def _last_edge(ledger: Ledger, version: int) -> int:
+    """The last checkpoint before that version."""
+    edges = "FROM activities WHERE start < ? AND kind IN ('turn', 'checkpoint', 'restore')"
+    return ledger.value(f"SELECT start {edges} ORDER BY id DESC LIMIT 1", version) or 0
 
 
 def _last_contents(ledger: Ledger, deletion: Row) -> Row | None:

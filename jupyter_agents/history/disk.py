@@ -17,6 +17,7 @@ FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 BLOCK = 1 << 20
+FINE_TICK, COARSE_TICK = 0.03, 2.0  # seconds for which a file system's clock may stand still
 UNSURE = 0  # a signature that matches no file, which is therefore read again
 
 Admit = Callable[[int], Gap | None]  # given a file's size, why it may not be stored
@@ -37,7 +38,7 @@ def signature(status: os.stat_result) -> int:
 
 def trusted_signature(status: os.stat_result) -> int:
     """Call before reading. A file that changed within this tick can change again unseen."""
-    tick = 0.03 if status.st_ctime_ns % 10_000_000 else 2.0
+    tick = FINE_TICK if status.st_ctime_ns % 10_000_000 else COARSE_TICK
     now = time.time()
     if now - status.st_ctime < tick or abs(now - status.st_mtime) < tick:
         return UNSURE

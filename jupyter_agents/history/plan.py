@@ -15,6 +15,7 @@ from .rules import is_litter
 from .states import ABSENT, BY_DESIGN, REASONS, State
 
 DISPOSABLE = "__pycache__"  # goes with its folder; Python makes it again
+HIDDEN = "It lies in a folder that history does not cover now. Try again once it does."
 
 Undone = tuple[int, str, str]  # an activity, a path and a part, which a step takes back
 
@@ -65,7 +66,7 @@ class Plan:
         if current.same(target):
             self.undoes += step.undoes
         elif self.recorder.tree.hides(path) or is_litter(names.split(path)[1]):
-            self.skip(path, "It lies in a folder that history does not record.")
+            self.skip(path, HIDDEN)
         elif repository.NAME in path.split("/")[:-1]:
             self.skip(path, "History never writes inside a git repository.")
         elif current.type == "repository":

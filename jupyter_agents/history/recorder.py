@@ -13,13 +13,13 @@ from .disk import Capture
 from .ledger import FOUND, Ledger, Row, state_of
 from .pacing import Pacing
 from .records import Progress
+from .renames import Renames
 from .rules import IGNORE_FILE, Rules
 from .scan import Survey, Tree
 from .settings import MIB, Settings
 from .space import Space
 from .states import ABSENT, BY_DESIGN, State
 
-RENAME_WINDOW = 5.0  # seconds between a file going and the same contents coming elsewhere
 BATCH_BYTES = 32 * MIB  # read between commits, which bounds the log and what a kill wastes
 
 
@@ -47,8 +47,6 @@ class Recorder:
         self.unhinted = 0.0  # when the newest change that a whole scan found was made
         self.new_folders: list[str] = []
         self._scanned = 0.0
-        self._departed: dict[bytes, dict[str, Row]] = {}  # by hash, then by file name
-        self._departed_at = 0.0
         self.ledger = Ledger(folder)
         self.blobs = Blobs(self.ledger.db)
         self.authorship = Authorship(self.ledger, notes)
@@ -58,7 +56,7 @@ class Recorder:
         """Make memory agree with the store: at the start, and after a failure."""
         self.ledger.reload()
         self.authorship.end_sittings()
-        self._departed.clear()
+        self._renames = Renames()
         self.tree, self._recheck, self._indexed = Tree(), True, self.ledger.indexed
         self.space.reset()
         self.touched = False
@@ -127,7 +125,7 @@ class Recorder:
     ) -> None:
         """Make `state` the path's present version."""
         self.touched = True
-        origin = self._follow_rename(path, last, state) if credit[0] != FOUND else None
+        origin = self._renames.follow(path, last, state) if credit[0] != FOUND else None
         self.ledger.append(path, last, state, credit, signature, origin)
         if state.type == "folder" and not state.gap:
             self.new_folders.append(path)
@@ -169,19 +167,6 @@ class Recorder:
             batch.repository(path)
         self.progress = None
         return batch.newest
-
-    def _follow_rename(self, path: str, last: Row | None, state: State) -> int | None:
-        now = time.time()
-        if now - self._departed_at > RENAME_WINDOW:
-            self._departed.clear()
-        if state.type is None and last and last.state.hash and last.state.size:
-            self._departed.setdefault(last.state.hash, {})[names.split(path)[1]] = last
-            self._departed_at = now
-        elif state.hash and (sources := self._departed.get(state.hash)):
-            source = sources.pop(names.split(path)[1], None) or sources.popitem()[1]
-            if source.path != path and source.state.type == state.type:
-                return source.id
-        return None
 
 
 def _admit_all(*_: int) -> None:
@@ -262,7 +247,7 @@ class _Batch:
             earliest = min(latest, max(self._scanned, self._recorder.heard_until))
         if after.type != "repository" and not unseen:
             self.newest = max(self.newest, latest)
-        return self._recorder.authorship.judge(path, earliest, latest, doubtful=unseen)
+        return self._recorder.authorship.judge(path, after, earliest, latest, doubtful=unseen)
 
     def _same(self, path: str, unstored: State) -> bool:
         try:

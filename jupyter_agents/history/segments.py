@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from . import names
 from .blobs import Damaged
-from .ledger import Activity, Ledger, Row, state_of
+from .ledger import Activity, Ledger, Row, state_of, under
 from .merge import Clash, Lacking, Merger
 from .recorder import Recorder
 from .records import Certainty
@@ -19,6 +19,7 @@ class Segment(Struct):
     """One activity's versions of a path, with nobody else's between them."""
 
     activity: int
+    span: tuple[int, int]  # the activity's start and finish
     certainty: Certainty
     parent: Row | None
     last: Row
@@ -47,11 +48,11 @@ def by_path(
     """Oldest first. An ambiguous version belongs to every turn that was open at the time."""
     only, args = ("AND path = ?", (path,)) if path is not None else ("", ())
     owned: dict[int, tuple[Row, int]] = {}
+    spans = {a.id: (a.start, ledger.last if a.finish is None else a.finish) for a in activities}
     for activity in activities:
         if activity.kind == "turn":
-            finish = ledger.last if activity.finish is None else activity.finish
             where = "id > ? AND id <= ? AND (activity = ? OR certainty = 'ambiguous')"
-            rows = ledger.rows(f"{where} {only}", activity.start, finish, activity.id, *args)
+            rows = ledger.rows(f"{where} {only}", *spans[activity.id], activity.id, *args)
         else:
             rows = ledger.rows(f"activity = ? AND activity != 0 {only}", activity.id, *args)
         owned |= {row.id: (row, activity.id) for row in rows}
@@ -62,7 +63,8 @@ def by_path(
         if run and run.activity == owner and run.sure == (certainty != "ambiguous"):
             run.last, run.certainty = row, weakest([run.certainty, certainty])
         else:
-            runs.append(Segment(owner, certainty, ledger.row(row.parent), row, row.origin))
+            parent = ledger.row(row.parent)
+            runs.append(Segment(owner, spans[owner], certainty, parent, row, row.origin))
     for runs in found.values():
         runs[:] = [run for run in runs if not _idle(run)]
     return {path: runs for path, runs in found.items() if runs}
@@ -73,27 +75,30 @@ def _idle(run: Segment) -> bool:
     return run.before.same(run.after)
 
 
-def uncovered(runs: Sequence[Segment]) -> bool:
-    """An environment or an excluded path that came or went. Such things are not changes."""
-    ends = (runs[0].before, runs[-1].after)
-    return all(state.type is None or state.gap in BY_DESIGN for state in ends) and any(
-        state.type for state in ends
-    )
-
-
 def listed(recorder: Recorder, changed: dict[str, list[Segment]]) -> dict[str, list[Segment]]:
     """What a person wants listed: not the folders that merely came or went with their files."""
-    shown = {
-        path: runs
-        for path, runs in sorted(changed.items())
-        if not uncovered(runs) and not recorder.tree.hides(path)
-    }
+    shown = {path: runs for path, runs in sorted(changed.items()) if covered(recorder, runs)}
     holders = names.folders_of(shown)
-    return {
-        path: runs
-        for path, runs in shown.items()
-        if path not in holders or {runs[0].before.type, runs[-1].after.type} != {"folder", None}
-    }
+
+    def implied(path: str, runs: list[Segment]) -> bool:
+        if {runs[0].before.type, runs[-1].after.type} != {"folder", None}:
+            return False
+        if path in holders:
+            return True
+        where, args = under(path)
+        moment = runs[0].span[0] if runs[0].before.type else runs[-1].span[1]
+        return any(row.path != path for row in recorder.ledger.all_at(moment, where, *args))
+
+    return {path: runs for path, runs in shown.items() if not implied(path, runs)}
+
+
+def covered(recorder: Recorder, runs: Sequence[Segment]) -> bool:
+    """False for an environment or the like, and for what was seen of one as it was being made."""
+    before, after = runs[0].before, runs[-1].after
+    if before.type is None and recorder.tree.hides(runs[0].last.path):
+        return False
+    present = [state for state in (before, after) if state.type]
+    return not (present and all(state.gap in BY_DESIGN for state in present))
 
 
 def net(merger: Merger, runs: Sequence[Segment]) -> tuple[State, State]:

@@ -92,7 +92,9 @@ def _plan(plan: Plan, activities: list[Activity], choice: Choice) -> dict[str, l
         pending = [run for run in runs if not marks.covers(undone, run)]
         if runs[0].before.type is None and runs[-1].after.type == "folder":
             plan.if_emptied[path] = _undoes(runs, [WHOLE])
-        if not (everything or chosen or path in parts) or recorder.tree.hides(path):
+        if not (everything or chosen or path in parts):
+            continue
+        if runs[0].before.type is None and recorder.tree.hides(path):
             continue
         taken = [run for run in pending if run.sure or chosen or path in parts]
         doubtful = len(taken) < len(pending)

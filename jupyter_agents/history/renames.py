@@ -1,0 +1,43 @@
+"""Recognizes a rename: contents that leave one path and turn up at another moments later."""
+
+import time
+
+from . import names
+from .ledger import Row
+from .states import State
+
+WINDOW = 5.0  # seconds
+MOST_COMPARED = 50
+
+
+class Renames:
+    def __init__(self) -> None:
+        self._departed: dict[bytes, dict[str, list[Row]]] = {}  # by hash, then by file name
+        self._latest = 0.0
+
+    def follow(self, path: str, last: Row | None, state: State) -> int | None:
+        """Hear of a new version, deletions first. Returns the version that it was moved from."""
+        now, name = time.time(), names.split(path)[1]
+        if now - self._latest > WINDOW:
+            self._departed.clear()
+        if state.type is None and last and last.state.hash:
+            self._departed.setdefault(last.state.hash, {}).setdefault(name, []).append(last)
+            self._latest = now
+        if not state.hash or not (by_name := self._departed.get(state.hash)):
+            return None
+        if name not in by_name:
+            if not state.size:  # One empty file is like any other.
+                return None
+            name = next(reversed(by_name))
+        sources = by_name[name]
+        # Of files that are the same but for their folders, take the one whose path ends alike.
+        alike = range(max(0, len(sources) - MOST_COMPARED), len(sources))
+        source = sources.pop(max(alike, key=lambda i: _common_ending(path, sources[i].path)))
+        if not sources:
+            del by_name[name]
+        return source.id if source.path != path and source.state.type == state.type else None
+
+
+def _common_ending(one: str, other: str) -> int:
+    pairs = enumerate(zip(reversed(one), reversed(other), strict=False))
+    return next((length for length, (a, b) in pairs if a != b), min(len(one), len(other)))
