@@ -1,4 +1,6 @@
 /** Finds and opens the project's files for the panels. */
+import { EditorView } from '@codemirror/view';
+import { CodeMirrorEditor } from '@jupyterlab/codemirror';
 import { PathExt } from '@jupyterlab/coreutils';
 import type { IDocumentManager } from '@jupyterlab/docmanager';
 import { FileEditor } from '@jupyterlab/fileeditor';
@@ -28,7 +30,10 @@ export class ProjectFiles {
       const { editor } = widget.content;
       const position = { line: Math.max(Math.min(line, editor.lineCount), 1) - 1, column: 0 };
       editor.setCursorPosition(position);
-      editor.revealPosition(position);
+      if (editor instanceof CodeMirrorEditor) {
+        const effects = EditorView.scrollIntoView(editor.getOffsetAt(position), { y: 'center' });
+        editor.editor.dispatch({ effects });
+      }
       editor.focus();
     }
   }

@@ -26,7 +26,9 @@ export function SessionHeader(props: {
   return (
     <div className="jp-Agents-header">
       <StateMark state={session.state} />
-      <span role="status">{stateLabel(session.state, trans)}</span>
+      <span role="status" className="jp-Agents-line">
+        {stateLabel(session.state, trans)}
+      </span>
       <span className="jp-Agents-where" title={where}>
         {where}
       </span>

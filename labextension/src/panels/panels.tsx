@@ -2,7 +2,7 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { MainAreaWidget, WidgetTracker } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
-import { ReactWidget } from '@jupyterlab/ui-components';
+import { ReactWidget, Toolbar } from '@jupyterlab/ui-components';
 import type { Widget } from '@lumino/widgets';
 import React from 'react';
 
@@ -19,7 +19,8 @@ export class SessionPanel extends MainAreaWidget {
     readonly session: string,
     content: Widget
   ) {
-    super({ content });
+    // The default toolbar would fold a header that fills its width away into a pop-up.
+    super({ content, toolbar: new Toolbar() });
     this.id = `jp-agents-session-${session}`;
     this.addClass('jp-Agents-panel');
   }

@@ -102,10 +102,10 @@ function SessionItem({ session, commands, trans }: Props & { session: Session })
     >
       <button type="button" title={`${title}\n${details}`} onClick={() => void open()}>
         <StateMark state={state} />
-        <span>{title}</span>
-        <small>{details}</small>
+        <span className="jp-Agents-line">{title}</span>
+        <Watchers people={session.watchers} trans={trans} />
+        <small className="jp-Agents-line">{details}</small>
       </button>
-      <Watchers people={session.watchers} trans={trans} />
       <SessionMenuButton id={id} commands={commands} label={trans.__('Actions for %1', title)} />
     </li>
   );
