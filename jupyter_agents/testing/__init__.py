@@ -1,0 +1,19 @@
+"""A scripted model on loopback, so that tests and the demo drive the real agents with no account."""
+
+from .script import Ask, Call, Edit, Fail, Plan, Run, Say, Step, Think, Wait, Write
+from .server import ScriptedModel
+
+__all__ = [
+    "Ask",
+    "Call",
+    "Edit",
+    "Fail",
+    "Plan",
+    "Run",
+    "Say",
+    "ScriptedModel",
+    "Step",
+    "Think",
+    "Wait",
+    "Write",
+]

@@ -1,0 +1,73 @@
+"""OpenAI's Responses format, with Codex's tools."""
+
+import json
+from collections.abc import Iterator
+
+from .script import Action, Ask, Call, Edit, Json, Plan, Run, Say, Think, Write
+from .wire import TOKENS_IN, TOKENS_OUT, Parts, event, texts
+
+
+def calls(action: Action, request: Json) -> list[Call]:
+    match action:
+        case Run(command, background):
+            patience = 250 if background else 30_000
+            return [Call("exec_command", {"cmd": command, "yield_time_ms": patience})]
+        case Write(path, content):
+            return [_patch(f"*** Add File: {path}\n{_marked('+', content)}")]
+        case Edit(path, old, new):
+            return [_patch(f"*** Update File: {path}\n@@\n{_marked('-', old)}{_marked('+', new)}")]
+        case Plan(steps):
+            plan = [{"step": step, "status": status} for step, status in steps.items()]
+            return [Call("update_plan", {"plan": plan})]
+        case Ask():
+            return [Call("request_user_input", {"questions": [{"id": "q", **action.as_json()}]})]
+    return [action]
+
+
+def _patch(body: str) -> Call:
+    return Call("apply_patch", f"*** Begin Patch\n{body}*** End Patch\n")
+
+
+def _marked(sign: str, text: str) -> str:
+    return "".join(f"{sign}{line}\n" for line in text.splitlines())
+
+
+def conversation(request: Json) -> Iterator[tuple[str, str]]:
+    for item in request["input"]:
+        if item.get("role") == "user":
+            yield from texts(item["content"])
+        elif "call_id" in item:
+            yield "call", item["call_id"]
+
+
+def stream(parts: Parts, identity: str, request: Json) -> Iterator[str]:
+    yield event("response.created", response={"id": identity})
+    for index, part in enumerate(parts):
+        item: Json = {"id": f"{identity}_{index}"}
+        where = {"item_id": item["id"], "output_index": index}
+        if isinstance(part, Say):
+            thinking = isinstance(part, Think)
+            message = {"type": "message", "role": "assistant", "content": []}
+            item |= {"type": "reasoning", "summary": []} if thinking else message
+            yield event("response.output_item.added", item=item, output_index=index)
+            kind = "reasoning_summary_text" if thinking else "output_text"
+            for piece in part.pieces():
+                yield event(f"response.{kind}.delta", delta=piece, summary_index=0, **where)
+            whole = {
+                "type": "summary_text" if thinking else "output_text",
+                "text": "".join(part.text),
+            }
+            item["summary" if thinking else "content"] = [whole]
+        else:
+            call_id, call = part
+            item |= {"call_id": call_id, "name": call.name}
+            if call.server:
+                item["namespace"] = f"mcp__{call.server}"
+            if isinstance(call.arguments, str):
+                item |= {"type": "custom_tool_call", "input": call.arguments}
+            else:
+                item |= {"type": "function_call", "arguments": json.dumps(call.arguments)}
+        yield event("response.output_item.done", item=item, output_index=index)
+    usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT}
+    usage["total_tokens"] = TOKENS_IN + TOKENS_OUT
+    yield event("response.completed", response={"id": identity, "usage": usage})

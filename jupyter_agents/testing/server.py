@@ -1,0 +1,123 @@
+"""The scripted model's HTTP server.
+
+It keeps no conversation state. The latest prompt picks the script, and the id of the latest tool
+call says how far the script has got, so any number of agents can use it at once.
+"""
+
+import contextlib
+import json
+import re
+import secrets
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+from . import completions, messages, responses
+from .script import Call, Fail, Json, Say, Step, Wait
+from .wire import Wire
+
+_WIRES: dict[str, Wire] = {
+    "/v1/responses": responses,
+    "/v1/messages": messages,
+    "/v1/chat/completions": completions,
+}
+_CALL_ID = re.compile(r"step(\d+)x")
+# Agents add blocks of their own to the conversation, in tags or in square brackets.
+_AGENTS_OWN = ("<", "[")
+_Move = Say | Wait | Fail | Call
+
+
+class ScriptedModel:
+    """Use as a context manager. `url` is the `base_url` for a definition's `[provider]`."""
+
+    def __init__(self, otherwise: Sequence[Step] = (Say("There is no script for that."),)) -> None:
+        self.requests: deque[Json] = deque(maxlen=200)  # the latest bodies, to assert on
+        self._scripts: dict[str, Sequence[Step]] = {}
+        self._otherwise = otherwise
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+
+    def script(self, prompt: str, *steps: Step) -> str:
+        """Answer a prompt that contains `prompt` with these steps. Returns `prompt`."""
+        self._scripts[prompt.lower()] = steps
+        return prompt
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for steps in self._scripts.values():
+            for step in steps:
+                if isinstance(step, Wait):
+                    step.release()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _remaining(self, wire: Wire, request: Json) -> list[tuple[int, _Move]]:
+        steps, done = self._otherwise, 0
+        for kind, value in wire.conversation(request):
+            if kind == "call":
+                done = int(match[1]) + 1 if (match := _CALL_ID.search(value)) else done
+            elif known := [prompt for prompt in list(self._scripts) if prompt in value.lower()]:
+                steps, done = self._scripts[max(known, key=len)], 0
+            elif not value.startswith(_AGENTS_OWN):
+                steps, done = self._otherwise, 0
+        moves: list[_Move] = []
+        for step in steps:
+            moves += [step] if isinstance(step, Say | Wait | Fail) else wire.calls(step, request)
+        return list(enumerate(moves))[done:] or [(0, Say("Done."))]
+
+    def _handler(self) -> type[BaseHTTPRequestHandler]:
+        model = self
+
+        class Handler(BaseHTTPRequestHandler):
+            disable_nagle_algorithm = True
+
+            def do_POST(self) -> None:
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                wire = _WIRES.get(self.path.partition("?")[0])
+                if wire is None:
+                    self._refuse(Fail(404, "The scripted model has no such route."))
+                    return
+                request = json.loads(body)
+                headers = {name.lower(): value for name, value in self.headers.items()}
+                model.requests.append({**request, "headers": headers})
+                moves = model._remaining(wire, request)
+                if isinstance(moves[0][1], Fail):
+                    self._refuse(moves[0][1])
+                    return
+                self._begin(200, "text/event-stream")
+                with contextlib.suppress(ConnectionError):  # The agent was interrupted.
+                    for event in wire.stream(_reply(moves), f"r{secrets.token_hex(6)}", request):
+                        self.wfile.write(event.encode())
+
+            def _refuse(self, failure: Fail) -> None:
+                self._begin(failure.status, "application/json")
+                error = {"type": "api_error", "message": failure.message}
+                self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
+
+            def _begin(self, status: int, content_type: str) -> None:
+                self.send_response(status)
+                self.send_header("Content-Type", content_type)
+                self.end_headers()
+
+            def log_message(self, format: str, *args: Any) -> None:
+                pass
+
+        return Handler
+
+
+def _reply(moves: list[tuple[int, _Move]]) -> Iterator[Say | tuple[str, Call]]:
+    """What the model says, up to and including its next tool call."""
+    for index, move in moves:
+        if isinstance(move, Wait):
+            move.reached.set()
+            move.released.wait()
+        elif isinstance(move, Say):
+            yield move
+        elif isinstance(move, Call):
+            yield f"step{index}x{secrets.token_hex(6)}", move
+            return
