@@ -1,8 +1,10 @@
-"""Small values that every layer names: people, ids and times."""
+"""Small values that every layer names: people, ids and times, and their JSON."""
 
+import json
 import secrets
 from datetime import UTC, datetime
 
+import msgspec
 from msgspec import Struct
 
 
@@ -21,3 +23,9 @@ def iso(timestamp: float) -> str:
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def to_json(value: object) -> bytes:
+    """Agents and file names can hold half a surrogate pair, which becomes a question mark."""
+    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="replace")

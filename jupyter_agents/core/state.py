@@ -129,7 +129,9 @@ class Lock:
                 "Use that server, or stop it."
             ) from None
         try:
-            os.write(self._fd, f"process {os.getpid()} on {socket.gethostname()}".ljust(99).encode())
+            os.write(
+                self._fd, f"process {os.getpid()} on {socket.gethostname()}".ljust(99).encode()
+            )
         except OSError:
             return  # On a full disk the lock still holds; only its holder goes unnamed.
 

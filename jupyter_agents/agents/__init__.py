@@ -1,0 +1,1 @@
+"""The agents: their definitions, their processes, and the drivers that talk to them."""

@@ -1,0 +1,99 @@
+"""Finds the definitions, and says whether each can be launched. These calls read the disk."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from ..core.errors import Forbidden, Invalid, Missing, Refusal
+from . import environments, variables
+from .definitions import Definition, parse
+from .drivers import DRIVERS
+
+MAX_FILE = 1 << 20
+
+BUILT_IN = {
+    "codex": Definition(driver="codex", title="Codex"),
+    "claude": Definition(driver="claude", title="Claude Code"),
+}
+
+
+class Listing(Struct):
+    name: str
+    title: str
+    driver: str | None
+    launchable: bool
+    reason: str | None
+    default: bool = False
+    scripted: bool = False
+
+
+class Catalog:
+    """Reads the files at every call, so that a change shows at once."""
+
+    def __init__(self, config_dirs: Sequence[Path], allowed: Collection[str] | None) -> None:
+        self._config_dirs = config_dirs
+        self._allowed = allowed
+
+    def get(self, name: str) -> Definition:
+        """The definition, if it can be read and this site allows it."""
+        source = self._sources().get(name)
+        if source is None:
+            raise Missing(f"There is no agent named {name!r}.")
+        self._check_allowed(name)
+        return _read(name, source)
+
+    def listings(self) -> list[Listing]:
+        listings = [self._listing(name, source) for name, source in self._sources().items()]
+        for listing in listings:
+            if listing.launchable:
+                listing.default = True
+                break
+        return listings
+
+    def _sources(self) -> dict[str, Definition | Path]:
+        sources: dict[str, Definition | Path] = dict(BUILT_IN)
+        for folder in reversed(self._config_dirs):  # Jupyter lists the one that wins first.
+            for file in sorted(folder.glob("agents/[!.]*.[tT][oO][mM][lL]")):
+                sources[file.stem] = file
+        return sources
+
+    def _check_allowed(self, name: str) -> None:
+        if self._allowed is not None and name not in self._allowed:
+            raise Forbidden(f"This server does not allow {name!r}: see `allowed_agents`.")
+
+    def _listing(self, name: str, source: Definition | Path) -> Listing:
+        listing = Listing(name, name, None, launchable=False, reason=None)
+        try:
+            definition = _read(name, source)
+            listing.title, listing.driver = definition.title, definition.driver
+            listing.scripted = definition.scripted
+            self._check_allowed(name)
+            command(definition)
+            listing.launchable = True
+        except Refusal as refusal:
+            listing.reason = str(refusal)
+        return listing
+
+
+def command(definition: Definition) -> list[str]:
+    """The command that starts the agent. Refuses, with the fix, when something is missing."""
+    if definition.driver not in DRIVERS:
+        raise Invalid(f"This version has no {definition.driver} driver.")
+    environments.get(definition.environment)
+    env = variables.for_agent(definition)
+    variables.provider_key(definition, env)
+    return DRIVERS[definition.driver].command(definition, env)
+
+
+def _read(name: str, source: Definition | Path) -> Definition:
+    if isinstance(source, Definition):
+        return source
+    try:
+        if not source.is_file() or source.stat().st_size > MAX_FILE:
+            raise Invalid("It is not a file of at most 1 MiB.")
+        return parse(name, source.read_bytes())
+    except OSError as error:
+        raise Invalid(f"{source} cannot be read: {error.strerror}.") from None
+    except Invalid as error:
+        raise Invalid(f"{source} cannot be used. {error}") from None

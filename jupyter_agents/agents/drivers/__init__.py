@@ -1,0 +1,57 @@
+"""The drivers, by the name that a definition gives. Each is imported when it is first launched."""
+
+import importlib
+import importlib.util
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ...core.errors import Invalid
+from ..definitions import Definition
+from .base import Driver
+
+
+def _codex() -> Path:
+    from codex_cli_bin import bundled_codex_path
+
+    return Path(bundled_codex_path())
+
+
+def _claude() -> Path:
+    # Importing the SDK takes a second, and listing the definitions should not.
+    package = importlib.util.find_spec("claude_agent_sdk")
+    if package is None or package.origin is None:
+        raise Invalid(
+            "Claude Code is not installed. Run `pip install 'claude-agent-sdk>=0.2.200,<0.3'` in "
+            "the Jupyter server's Python environment."
+        )
+    return Path(package.origin).with_name("_bundled") / "claude"
+
+
+class Entry(NamedTuple):
+    module: str
+    name: str
+    bundled: Callable[[], Path] | None = None
+
+    def load(self) -> type[Driver]:
+        driver: type[Driver] = getattr(importlib.import_module(self.module, __name__), self.name)
+        return driver
+
+    def command(self, definition: Definition, env: Mapping[str, str]) -> list[str]:
+        bundled = [str(self.bundled())] if self.bundled else []
+        program, *arguments = definition.command or bundled
+        found = shutil.which(Path(program).expanduser(), path=env["PATH"])
+        if found is None:
+            raise Invalid(
+                f"The program `{program}` was not found. Install it where the Jupyter server's "
+                "PATH leads, or give its full path as the definition's `command`."
+            )
+        return [str(Path(found).absolute()), *arguments]
+
+
+DRIVERS = {
+    "codex": Entry(".codex", "Codex", _codex),
+    "claude": Entry(".claude", "Claude", _claude),
+    "acp": Entry(".acp", "Acp"),
+}

@@ -1,0 +1,40 @@
+"""Turns a model provider's failure into a cause and a fix."""
+
+import shlex
+
+from .base import Launch
+
+
+def sign_in(launch: Launch, arguments: str) -> str:
+    return (
+        f"Run `{shlex.join(launch.command)} {arguments}` in a terminal, then restart this session."
+    )
+
+
+def model_failure(launch: Launch, status: int | None, message: str, login: str) -> str:
+    """`status` is the provider's HTTP code: 0 when it was not reached, None when unknown."""
+    provider = launch.definition.provider
+    where = f"The model provider at {provider.base_url}" if provider else "The model provider"
+    if status in (401, 403):
+        fix = sign_in(launch, login)
+        if provider and provider.api_key_env:
+            fix = f"Correct `{provider.api_key_env}`, then restart the Jupyter server."
+        elif provider:
+            fix = "Name the variable that holds its key as `api_key_env` in the definition."
+        advice = f"{where} refused the credential. {fix}"
+    elif status in (402, 429):
+        advice = (
+            f"{where} says that the quota is spent or the rate limit is reached. "
+            "Wait, or check the account's plan and billing, then try again."
+        )
+    elif status == 404:
+        advice = f"{where} does not know this model or address. Pick another model."
+    elif status == 0:
+        advice = (
+            f"{where} could not be reached. Check that it is up, and the network, then try again."
+        )
+    elif status is not None and status >= 500:
+        advice = f"{where} is failing or overloaded. Try again shortly."
+    else:
+        return message
+    return f"{advice}\n{message}"

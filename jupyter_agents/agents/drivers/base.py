@@ -1,0 +1,186 @@
+"""The one interface that every driver has, and what it may ask of its session."""
+
+import asyncio
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Coroutine, Iterable
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from msgspec import Struct
+
+from ...core.paths import within
+from .. import environments
+from ..definitions import Definition, Permissions
+from ..events import Answer, Event, Request
+from ..family import Job
+from ..process import Process
+
+T = TypeVar("T")
+
+# What reading a well-formed message of the wrong shape raises.
+MALFORMED = (KeyError, IndexError, TypeError, AttributeError, ValueError)
+
+
+class AgentError(Exception):
+    """The agent failed. The message gives the cause and, where we know it, the fix."""
+
+
+class Exited(AgentError):
+    """The agent's process has gone."""
+
+
+class ConversationGone(AgentError):
+    """The agent cannot resume the conversation that it was asked to."""
+
+
+class Settings(Struct, frozen=True):
+    model: str | None = None
+    effort: str | None = None
+    permissions: Permissions = "edit"
+
+
+class Model(Struct):
+    id: str
+    label: str
+    efforts: list[str]
+    default: bool
+
+
+class Capabilities(Struct, frozen=True):
+    steer: bool = False
+    resume: bool = False
+
+
+class Launch(Struct, frozen=True):
+    definition: Definition
+    command: list[str]
+    env: dict[str, str]
+    root: Path
+    cwd: Path
+    settings: Settings
+    conversation: str | None = None  # the agent's own id of the conversation to resume
+    fork: bool = False  # continue it as a new one
+
+
+class Host(Protocol):
+    def emit(self, event: Event) -> None: ...
+
+    async def ask(self, request: Request) -> Answer:
+        """Wait for a person. It is cancelled when the turn ends first."""
+
+    def edited(self, paths: list[str]) -> None:
+        """The agent's own edit tool writes these project paths."""
+
+    def woke(self) -> None:
+        """The agent is `awake`."""
+
+
+class Driver(ABC):
+    """One runtime of one agent. It is started once, and prompted one turn at a time."""
+
+    capabilities = Capabilities()
+    # True when the agent has begun to work unprompted, as after a background job. It touches
+    # nothing until `prompt` is called, with no blocks.
+    awake = False
+
+    def __init__(self, launch: Launch, host: Host) -> None:
+        self.launch = launch
+        self.host = host
+        self.title = launch.definition.title
+        self.settings = launch.settings
+        self.conversation: str | None = None
+        self.models: list[Model] = []
+        self._process: Process | None = None
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    @abstractmethod
+    async def start(self) -> None:
+        """Start the agent and open its conversation, setting `conversation` and `models`."""
+
+    @abstractmethod
+    async def prompt(self, blocks: list[str], settings: Settings) -> None:
+        """Run one turn to its end. The last block is the person's text; others are context."""
+
+    @abstractmethod
+    async def interrupt(self) -> None:
+        """Ask the agent to end its turn, so that `prompt` returns."""
+
+    async def steer(self, text: str) -> bool:
+        """Add to the running turn. False when that cannot be done, or no longer."""
+        return False
+
+    async def stop(self) -> None:
+        """End every process of this runtime."""
+        if self._process:
+            await self._process.close()
+        for task in self._tasks:
+            task.cancel()
+
+    async def jobs(self) -> list[Job]:
+        return await self._process.family.jobs() if self._process else []
+
+    async def settle(self) -> None:
+        await self.process.family.settle()
+
+    async def exit(self) -> Exited:
+        """Wait until the agent's processes have gone."""
+        return Exited(f"{self.title} {await asyncio.shield(self.process.exited)}")
+
+    @property
+    def process(self) -> Process:
+        assert self._process
+        return self._process
+
+    async def spawn(self, arguments: list[str], env: dict[str, str]) -> None:
+        launch = self.launch
+        wrap = environments.get(launch.definition.environment)
+        command = wrap([*launch.command, *arguments], launch.cwd)
+        self._process = await Process.start(command, launch.cwd, {**env, "PWD": str(launch.cwd)})
+
+    def background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def while_alive(self, work: Awaitable[T]) -> T:
+        """Await something that only the agent can bring about, unless the agent dies first."""
+        task = asyncio.ensure_future(work)
+        try:
+            either: list[asyncio.Future[Any]] = [task, self.process.exited]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([task], timeout=0.2)  # Its last messages may still be on their way.
+            if not task.done():
+                raise await self.exit()
+            return task.result()
+        finally:
+            task.cancel()
+
+    async def failure(self, error: Exception) -> AgentError:
+        """Name a library's error. When the agent is dying, its death is the real cause."""
+        await asyncio.wait([self.process.exited], timeout=3)
+        if self.process.exited.done():
+            return await self.exit()
+        return AgentError(f"{self.title} failed: {error}")
+
+    def path(self, path: str) -> str:
+        """A path as events name it: relative to the project, or absolute when outside it."""
+        absolute = self.launch.cwd / path
+        inside = within(self.launch.root, absolute)
+        return os.path.normpath(absolute) if inside is None else inside
+
+    def may_edit(self, paths: list[str]) -> bool:
+        """Whether the permission mode lets an edit of these paths through unasked."""
+        if self.settings.permissions == "edit":
+            return bool(paths) and all(_is_plain_edit(path) for path in paths)
+        return self.settings.permissions == "auto"
+
+    def report_edits(self, paths: Iterable[str]) -> None:
+        self.host.edited([path for path in paths if not os.path.isabs(path)])
+
+
+def _is_plain_edit(path: str) -> bool:
+    """Inside the project, and not a way to run code: git's hooks, or an agent's own settings."""
+    guarded = {".git", ".codex", ".claude", ".agents", ".jupyter", ".ssh"}
+    return not os.path.isabs(path) and guarded.isdisjoint(path.lower().split("/"))

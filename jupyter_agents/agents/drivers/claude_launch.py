@@ -1,0 +1,115 @@
+"""How Claude Code is started, and the transport that joins the Agent SDK to our own process.
+
+The SDK's own transport cannot drop inherited variables, wrap the command or skip a bad line.
+"""
+
+import json
+from collections.abc import AsyncIterator
+
+from claude_agent_sdk import PermissionMode, Transport
+
+from .. import variables
+from ..definitions import Permissions
+from ..process import Json, Process
+from .base import Launch
+
+# In `read-only` mode the driver refuses whatever `default` would ask about.
+MODES: dict[Permissions, PermissionMode] = {
+    "read-only": "default",
+    "ask": "default",
+    "edit": "acceptEdits",
+    "auto": "bypassPermissions",
+}
+_OTHER_ACCOUNTS = (
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CODE_USE_VERTEX",
+)
+
+
+def arguments(launch: Launch, conversation: str, as_root: bool) -> list[str]:
+    definition = launch.definition
+    flags = [
+        "--output-format=stream-json",
+        "--input-format=stream-json",
+        "--verbose",
+        "--include-partial-messages",
+        "--permission-prompt-tool=stdio",
+        "--permission-mode=default",
+    ]
+    # This only lets a later turn choose `auto`. As root, Claude Code refuses to start with it.
+    if not as_root or launch.settings.permissions == "auto":
+        flags.append("--allow-dangerously-skip-permissions")
+    if launch.conversation:
+        flags.append(f"--resume={launch.conversation}")
+    if launch.fork:
+        flags.append("--fork-session")
+    if conversation != launch.conversation:
+        flags.append(f"--session-id={conversation}")
+    if definition.model:
+        flags.append(f"--model={definition.model}")
+    if definition.instructions:
+        flags.append(f"--append-system-prompt={definition.instructions}")
+    if servers := _mcp(launch)[0]:
+        flags.append(f"--mcp-config={json.dumps({'mcpServers': servers})}")
+    return flags
+
+
+def environment(launch: Launch) -> dict[str, str]:
+    env = {
+        "CLAUDE_CODE_MAX_RETRIES": "3",  # By default a wrong key takes three minutes to show.
+        "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",  # They make the plan.
+        **launch.env,
+        "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
+    }
+    if provider := launch.definition.provider:
+        env = {name: value for name, value in env.items() if name not in _OTHER_ACCOUNTS}
+        env["ANTHROPIC_BASE_URL"] = provider.base_url.rstrip("/").removesuffix("/v1")
+        env["ANTHROPIC_API_KEY"] = variables.provider_key(launch.definition, launch.env)
+    return env | _mcp(launch)[1]
+
+
+def _mcp(launch: Launch) -> tuple[Json, dict[str, str]]:
+    """The MCP servers, and the variables that they refer to: arguments show in `ps`."""
+    hidden: dict[str, str] = {}
+
+    def refer(values: dict[str, str]) -> dict[str, str]:
+        names = {key: f"JUPYTER_AGENTS_MCP_{len(hidden) + n}" for n, key in enumerate(values)}
+        hidden.update({names[key]: value for key, value in values.items()})
+        return {key: f"${{{name}}}" for key, name in names.items()}
+
+    servers: Json = {}
+    for name, server in launch.definition.mcp_servers.items():
+        if command := server.command:
+            servers[name] = {"command": command[0], "args": command[1:], "env": refer(server.env)}
+        else:
+            servers[name] = {"type": "http", "url": server.url, "headers": refer(server.headers)}
+    return servers, hidden
+
+
+class ProcessTransport(Transport):
+    """The driver starts and ends the process; the SDK only talks through it."""
+
+    def __init__(self, process: Process) -> None:
+        self._process = process
+
+    async def write(self, data: str) -> None:
+        await self._process.write(data)
+
+    async def read_messages(self) -> AsyncIterator[Json]:
+        while (message := await self._process.receive()) is not None:
+            yield message
+
+    def is_ready(self) -> bool:
+        return not self._process.exited.done()
+
+    async def connect(self) -> None:
+        pass
+
+    async def end_input(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass

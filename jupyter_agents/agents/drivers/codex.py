@@ -1,0 +1,336 @@
+"""Codex, through `codex app-server`. `codex app-server generate-ts` prints its protocol."""
+
+import asyncio
+import contextlib
+import json
+import re
+
+from ... import __version__
+from .. import events, variables
+from ..definitions import Definition, Permissions
+from ..events import ALLOW, ALWAYS, REJECT, Notice, Plan, Reasoning, Request, Step, Text, Tool
+from ..process import Json
+from . import advice, codex_items
+from .base import AgentError, Capabilities, ConversationGone, Driver, Host, Launch, Model, Settings
+from .jsonrpc import Peer, RpcError
+
+LOGIN = "login --device-auth"
+_KEY = "JUPYTER_AGENTS_PROVIDER_KEY"
+
+# What a person has approved runs as it would in their own terminal, so it reaches the project's
+# services, and works where the kernel allows no sandbox. `untrusted` asks before every edit and
+# every command but plain reads; in `edit` mode we answer for edits inside the project.
+_MODES: dict[Permissions, tuple[str, Json]] = {
+    "read-only": ("never", {"type": "readOnly", "networkAccess": False}),
+    "ask": ("untrusted", {"type": "dangerFullAccess"}),
+    "edit": ("untrusted", {"type": "dangerFullAccess"}),
+    "auto": ("never", {"type": "dangerFullAccess"}),
+}
+_HTTP_STATUS = {
+    "unauthorized": 401,
+    "usageLimitExceeded": 429,
+    "rateLimitExceeded": 429,
+    "modelNotFound": 404,
+    "serverOverloaded": 503,
+    "internalServerError": 500,
+}
+
+
+class Codex(Driver):
+    capabilities = Capabilities(steer=True, resume=True)
+
+    def __init__(self, launch: Launch, host: Host) -> None:
+        super().__init__(launch, host)
+        self._peer = Peer(
+            self,
+            self._notified,
+            {
+                "item/commandExecution/requestApproval": self._approve_command,
+                "item/fileChange/requestApproval": self._approve_edit,
+                "item/permissions/requestApproval": self._approve_access,
+                "item/tool/requestUserInput": self._ask_questions,
+                "mcpServer/elicitation/request": self._approve_mcp,
+            },
+        )
+        self._turn: str | None = None
+        self._started = asyncio.Event()
+        self._ended: asyncio.Future[Json] | None = None
+        self._default_model = ""
+        self._efforts: dict[str, str] = {}
+        self._open: dict[str, Tool] = {}
+        self._streamed: set[str] = set()
+
+    async def start(self) -> None:
+        launch, definition = self.launch, self.launch.definition
+        env = dict(launch.env)
+        if definition.provider:
+            env[_KEY] = variables.provider_key(definition, env)
+        flags = [f"--config={key}={json.dumps(value)}" for key, value in _flags(definition).items()]
+        await self.spawn(["app-server", *flags], env)
+        self.background(self._peer.listen())
+        client = {"name": "jupyter_agents", "title": "jupyter-agents", "version": __version__}
+        await self._peer.call(
+            "initialize", {"clientInfo": client, "capabilities": {"experimentalApi": True}}
+        )
+        await self.process.send({"method": "initialized"})
+        account = await self._peer.call("account/read", {})
+        if account["requiresOpenaiAuth"] and not account["account"]:
+            raise AgentError(f"{self.title} is not signed in. {advice.sign_in(launch, LOGIN)}")
+        thread = await self._open_thread()
+        self.conversation = thread["thread"]["id"]
+        await self._list_models(thread["model"])
+
+    async def _open_thread(self) -> Json:
+        launch, definition = self.launch, self.launch.definition
+        # Each turn sets its own permissions. A thread that opens with more makes Codex mark the
+        # folder as trusted in the person's own settings.
+        params: Json = {
+            "cwd": str(launch.cwd),
+            "model": definition.model,
+            "approvalPolicy": "never",
+            "approvalsReviewer": "user",
+            "sandbox": "read-only",
+            "developerInstructions": definition.instructions,
+            "config": {f"mcp_servers.{name}": server for name, server in _mcp(definition).items()},
+        }
+        if definition.provider:
+            params["modelProvider"] = "jupyter_agents"
+        if launch.conversation is None:
+            return await self._peer.call("thread/start", params)
+        try:
+            return await self._peer.call(
+                "thread/fork" if launch.fork else "thread/resume",
+                {**params, "threadId": launch.conversation, "excludeTurns": True},
+            )
+        except RpcError as error:
+            raise ConversationGone(str(error)) from None
+
+    async def _list_models(self, current: str) -> None:
+        self._default_model = current
+        offered = []
+        with contextlib.suppress(RpcError):
+            offered = (await self._peer.call("model/list", {}))["data"]
+        for model in offered:
+            efforts = [effort["reasoningEffort"] for effort in model["supportedReasoningEfforts"]]
+            name = model["model"]
+            self.models.append(Model(name, model["displayName"], efforts, name == current))
+            self._efforts[name] = model["defaultReasoningEffort"]
+        if current not in self._efforts:
+            self.models.insert(0, Model(current, current, [], True))
+
+    async def prompt(self, blocks: list[str], settings: Settings) -> None:
+        approval, sandbox = _MODES[settings.permissions]
+        model = settings.model or self._default_model
+        # An effort stays until another is given, so going back to the default must name it.
+        effort = settings.effort or (self._efforts.get(model) if self.settings.effort else None)
+        self.settings = settings
+        self._ended = asyncio.get_running_loop().create_future()
+        try:
+            await self._peer.call(
+                "turn/start",
+                {
+                    "threadId": self.conversation,
+                    "input": _input(blocks),
+                    "model": model,
+                    "effort": effort,
+                    "summary": "auto",
+                    "approvalPolicy": approval,
+                    "sandboxPolicy": sandbox,
+                },
+            )
+            turn = await self.while_alive(self._ended)
+            if turn["status"] == "interrupted":
+                await self._end_commands()
+        finally:
+            self._turn = self._ended = None
+            for state in (self._started, self._streamed, self._open):
+                state.clear()
+        if turn["status"] == "failed":
+            raise AgentError(self._explain(turn["error"]))
+
+    async def steer(self, text: str) -> bool:
+        try:
+            await self._peer.call(
+                "turn/steer",
+                {
+                    "threadId": self.conversation,
+                    "expectedTurnId": self._turn,
+                    "input": _input([text]),
+                },
+            )
+        except RpcError:
+            return False
+        return True
+
+    async def interrupt(self) -> None:
+        await self._started.wait()
+        with contextlib.suppress(RpcError):  # The turn may have just ended by itself.
+            await self._peer.call(
+                "turn/interrupt", {"threadId": self.conversation, "turnId": self._turn}
+            )
+
+    async def _end_commands(self) -> None:
+        """Codex leaves an interrupted turn's commands running. Earlier turns' jobs stay."""
+        thread = {"threadId": self.conversation}
+        with contextlib.suppress(RpcError):
+            for running in (await self._peer.call("thread/backgroundTerminals/list", thread))[
+                "data"
+            ]:
+                if running["itemId"] in self._open:
+                    target = {**thread, "processId": running["processId"]}
+                    await self._peer.call("thread/backgroundTerminals/terminate", target)
+
+    def _notified(self, method: str, params: Json) -> None:
+        emit = self.host.emit
+        if method == "serverRequest/resolved":
+            self._peer.withdraw(params["requestId"])
+        elif method in ("item/started", "item/completed"):
+            self._item(params, done=method == "item/completed")
+        elif method == "item/commandExecution/outputDelta":
+            emit(events.ToolOutput(params["itemId"], params["delta"]))
+        elif params.get("threadId") != self.conversation or self._ended is None:
+            return  # Of a sub-agent, only the tool calls show.
+        elif method == "turn/started":
+            self._turn = params["turn"]["id"]
+            self._started.set()
+        elif method == "turn/completed" and not self._ended.done():
+            self._ended.set_result(params["turn"])
+        elif method in ("item/agentMessage/delta", "item/plan/delta"):
+            self._streamed.add(params["itemId"])
+            emit(Text(params["delta"], params["itemId"]))
+        elif method in ("item/reasoning/summaryTextDelta", "item/reasoning/textDelta"):
+            emit(Reasoning(params["delta"], f"{params['itemId']}/{params.get('summaryIndex')}"))
+        elif method == "turn/plan/updated":
+            states: Json = {"inProgress": "in_progress", "completed": "completed"}
+            emit(
+                Plan([Step(s["step"], states.get(s["status"], "pending")) for s in params["plan"]])
+            )
+        elif method == "thread/tokenUsage/updated":
+            usage, last = params["tokenUsage"], params["tokenUsage"]["last"]
+            spent = (last["inputTokens"], last["outputTokens"])
+            emit(events.Usage(*spent, last["totalTokens"], usage["modelContextWindow"]))
+        elif method == "error" and params["willRetry"]:
+            emit(Notice("warning", f"The model did not answer. {params['error']['message']}"))
+
+    def _item(self, params: Json, done: bool) -> None:
+        item = params["item"]
+        if item["type"] in ("agentMessage", "plan"):
+            ours = params["threadId"] == self.conversation
+            if done and ours and item["id"] not in self._streamed:
+                self.host.emit(Text(item["text"], item["id"]))
+        elif tool := codex_items.tool(item, done, self.path):
+            if done:
+                self._open.pop(tool.call, None)
+            else:
+                self._open[tool.call] = tool
+            if tool.kind == "edit" and tool.status == "completed":
+                self.report_edits(tool.paths)
+            self.host.emit(tool)
+
+    def _explain(self, error: Json) -> str:
+        info = error.get("codexErrorInfo")
+        message = error.get("additionalDetails") or error["message"]
+        if isinstance(info, dict):
+            status = next(iter(info.values())).get("httpStatusCode") or 0
+        elif named := re.search(r"\bstatus:? (\d{3})\b", message):
+            status = int(named[1])
+        else:
+            status = 0 if "error sending request" in message else _HTTP_STATUS.get(str(info))
+        return advice.model_failure(self.launch, status, message, LOGIN)
+
+    async def _decide(self, request: Request) -> Json:
+        answer = await self.host.ask(request)
+        decisions = {ALLOW: "accept", ALWAYS: "acceptForSession", REJECT: "decline"}
+        return {"decision": decisions[answer.options[0]]}
+
+    async def _approve_command(self, params: Json) -> Json:
+        return await self._decide(
+            Request(
+                "approval",
+                "Run this command?",
+                [ALLOW, ALWAYS, REJECT],
+                detail=params.get("reason"),
+                command=codex_items.unwrap(params.get("command") or ""),
+                call=params["itemId"],
+            )
+        )
+
+    async def _approve_edit(self, params: Json) -> Json:
+        tool = self._open[params["itemId"]]  # The request itself names no paths.
+        if self.may_edit(tool.paths):
+            return {"decision": "accept"}
+        return await self._decide(
+            Request(
+                "approval",
+                f"{tool.title}?",
+                [ALLOW, ALWAYS, REJECT],
+                detail=params.get("reason"),
+                patches=tool.patches,
+                call=tool.call,
+            )
+        )
+
+    async def _approve_access(self, params: Json) -> Json:
+        wanted = {kind: access for kind, access in params["permissions"].items() if access}
+        detail = f"{params.get('reason') or ''}\n{json.dumps(wanted, indent=2)}".strip()
+        request = Request("approval", "Grant more access?", [ALLOW, REJECT], detail=detail)
+        answer = await self.host.ask(request)
+        return {"permissions": wanted if answer.allowed else {}, "scope": "turn"}
+
+    async def _approve_mcp(self, params: Json) -> Json:
+        if (params.get("requestedSchema") or {}).get("required"):
+            text = f"The MCP server {params['serverName']} asked for a form, which cannot be shown."
+            self.host.emit(Notice("warning", text))
+            return {"action": "decline"}
+        arguments = (params.get("_meta") or {}).get("tool_params")
+        detail = json.dumps(arguments, indent=2) if arguments else params.get("url")
+        request = Request("approval", params["message"], [ALLOW, REJECT], detail=detail)
+        answer = await self.host.ask(request)
+        return {"action": "accept", "content": {}} if answer.allowed else {"action": "decline"}
+
+    async def _ask_questions(self, params: Json) -> Json:
+        answers = {}
+        for asked in params["questions"]:
+            choices = [(o["label"], o.get("description")) for o in asked.get("options") or []]
+            answer = await self.host.ask(events.question(asked["question"], choices))
+            answers[asked["id"]] = {"answers": answer.words if answer.allowed else []}
+        return {"answers": answers}
+
+
+def _input(blocks: list[str]) -> list[Json]:
+    return [{"type": "text", "text": block} for block in blocks]
+
+
+def _flags(definition: Definition) -> Json:
+    flags: Json = {
+        # A login shell resets PATH, and so loses the project's Python.
+        "allow_login_shell": False,
+        # With this on, an unreachable provider is retried for ever.
+        "features.unbounded_connection_retries": False,
+        "tools.update_plan.enabled": True,
+        "features.default_mode_request_user_input": True,
+    }
+    if definition.provider:
+        provider = "model_providers.jupyter_agents"
+        flags |= {
+            "model_provider": "jupyter_agents",
+            f"{provider}.name": "jupyter-agents",
+            f"{provider}.base_url": definition.provider.base_url,
+            f"{provider}.wire_api": "responses",
+            f"{provider}.env_key": _KEY,
+            f"{provider}.request_max_retries": 1,
+            f"{provider}.stream_max_retries": 3,
+        }
+    return flags
+
+
+def _mcp(definition: Definition) -> Json:
+    servers = {}
+    for name, server in definition.mcp_servers.items():
+        config: Json = {"url": server.url, "http_headers": server.headers}
+        if server.command:
+            config = {"command": server.command[0], "args": server.command[1:], "env": server.env}
+        if definition.permissions == "auto":
+            config["default_tools_approval_mode"] = "approve"
+        servers[name] = {**config, "required": True}  # Otherwise a slow one is missed.
+    return servers

@@ -1,0 +1,82 @@
+"""All the processes of one runtime, under their supervisor."""
+
+import asyncio
+import contextlib
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import psutil
+from msgspec import Struct
+
+from ..core.records import new_id
+from . import supervisor
+
+_SHELLS = ("sh", "bash", "zsh", "dash", "fish")
+
+
+class Job(Struct):
+    pid: int
+    command: str
+
+
+class Family:
+    """Start `command` with `env`, pass it the `lifeline` descriptor, then call `started`."""
+
+    def __init__(self, command: list[str], env: dict[str, str]) -> None:
+        self._mark = new_id()
+        self._program = command[0]
+        self._pid: int | None = None
+        self._own: set[int] | None = None
+        self.lifeline, held = os.pipe()
+        self._ends = [open(self.lifeline, "rb"), open(held, "wb")]  # noqa: SIM115
+        packages = str(Path(psutil.__file__).parent.parent)
+        script = [sys.executable, "-I", "-S", supervisor.__file__]
+        self.command = [*script, packages, str(self.lifeline), *command]
+        self.env = {**env, supervisor.MARK: self._mark}
+
+    def started(self, pid: int) -> None:
+        self._pid = pid
+        self._ends[0].close()
+
+    def release(self) -> None:
+        """Have the supervisor end every process, and then itself."""
+        for end in self._ends:
+            end.close()
+
+    async def sweep(self) -> None:
+        """Once the supervisor has gone: end what it left, as it does when it is killed."""
+        self.release()
+        self._pid = None
+        await asyncio.to_thread(supervisor.end_all, self._mark, None)
+
+    async def settle(self) -> None:
+        """Before the first prompt: what runs now is the agent itself and its MCP servers."""
+        if self._own is None:
+            self._own = await asyncio.to_thread(supervisor.members, self._mark, self._pid)
+
+    async def jobs(self) -> list[Job]:
+        """What the agent has started and left running."""
+        return await asyncio.to_thread(self._jobs, self._own) if self._own is not None else []
+
+    def _jobs(self, own: set[int]) -> list[Job]:
+        found: dict[int, tuple[int, str]] = {}
+        for pid in sorted(supervisor.members(self._mark, self._pid) - own):
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(pid)
+                words = process.cmdline()
+                helper = bool(words) and words[0].startswith(self._program + "-")
+                wrapper = process.name() in _SHELLS and process.children()
+                if not helper and not wrapper:
+                    found[pid] = (process.ppid(), shlex.join(words)[:300])
+        return [Job(pid, words) for pid, (parent, words) in found.items() if parent not in found]
+
+
+def describe_exit(code: int) -> str:
+    """The supervisor reports a signal as a shell does, by adding 128."""
+    with contextlib.suppress(ValueError):
+        if code < 0 or code > 128:
+            return f"was killed by {signal.Signals(-code if code < 0 else code - 128).name}"
+    return f"exited with code {code}"

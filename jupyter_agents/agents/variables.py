@@ -1,0 +1,55 @@
+"""The environment variables that an agent gets."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+
+from ..core.errors import Invalid
+from .definitions import Definition
+
+_JUPYTERS_OWN = re.compile(r"JUPYTERHUB_.*|JPY_API_TOKEN|JUPYTER_(\w+_)?TOKEN(_FILE)?")
+# A server that was started from inside an agent must not make its own agents think they are nested.
+_AN_OUTER_AGENTS = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
+
+
+def for_agent(definition: Definition) -> dict[str, str]:
+    """The server's own, less Jupyter's tokens, with the server's Python on the PATH."""
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if not _JUPYTERS_OWN.fullmatch(name) and name not in _AN_OUTER_AGENTS
+    }
+    path = env.get("PATH", os.defpath).split(os.pathsep)
+    if (scripts := os.path.dirname(sys.executable)) not in path:
+        path.insert(0, scripts)
+    return {**env, "PATH": os.pathsep.join(path), **definition.env}
+
+
+def provider_key(definition: Definition, env: Mapping[str, str]) -> str:
+    """The key for `[provider]`. A local model needs none, but the programs insist on a value."""
+    if definition.provider is None or not (name := definition.provider.api_key_env):
+        return "none"
+    if not env.get(name, "").strip():
+        raise Invalid(
+            f"{definition.title} takes its key from the variable `{name}`, which is not set. "
+            "Set it, then restart the Jupyter server."
+        )
+    return env[name].strip()
+
+
+def secrets(definition: Definition) -> set[str]:
+    """The credentials that we know of, to be masked in what the agent prints."""
+    named = definition.provider.api_key_env if definition.provider else None
+    pairs = [*os.environ.items(), *definition.env.items()]
+    found = set()
+    for server in definition.mcp_servers.values():
+        pairs += server.env.items()
+        for name, value in server.headers.items():
+            is_login = name.lower() == "authorization"
+            pairs.append(("TOKEN", value.rpartition(" ")[2]) if is_login else (name, value))
+    for name, value in pairs:
+        if (name == named or _SECRET_NAME.search(name)) and not value.startswith("/"):
+            found.add(value.strip())
+    return found
