@@ -1,0 +1,1 @@
+"""Shared conversations with agents: their turns, queues, requests and transcripts."""

@@ -1,0 +1,160 @@
+"""All the sessions of a project: making, finding and deleting them, and reclaiming runtimes."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..agents import environments
+from ..agents.drivers.base import Settings
+from ..agents.events import Notice
+from ..core import paths
+from ..core.errors import Conflict, Missing
+from ..core.records import Person, new_id, now
+from . import recap
+from .records import Context, SessionRecord
+from .services import Services
+from .session import Session
+from .store import put_session
+
+
+class Sessions:
+    def __init__(self, services: Services, changed: Callable[[str], None]) -> None:
+        """`changed` gets the id of a session that is new, different or gone."""
+        self.services = services
+        self._changed = changed
+        self._all: dict[str, Session] = {}
+        self._reclaimer: asyncio.Task[None] | None = None
+
+    async def open(self, database: Path) -> None:
+        store = self.services.store
+        await store.open(database)
+        for record, last_seq in await store.sessions():
+            self._add(record, last_seq).recover(await store.turns(record.id, open=True))
+        if self.services.idle_timeout:
+            self._reclaimer = asyncio.create_task(self._reclaim_idle())
+
+    async def close(self) -> None:
+        if self._reclaimer:
+            self._reclaimer.cancel()
+        await asyncio.gather(*(session.close() for session in self._all.values()))
+        await self.services.store.close()
+
+    def all(self) -> list[Session]:
+        return sorted(self._all.values(), key=lambda session: session.record.updated, reverse=True)
+
+    def find(self, id: str) -> Session | None:
+        return self._all.get(id)
+
+    def get(self, id: str) -> Session:
+        if id not in self._all:
+            raise Missing(f"There is no session {id[:80]!r}.")
+        return self._all[id]
+
+    @property
+    def busy(self) -> bool:
+        return any(session.state == "working" for session in self._all.values())
+
+    async def create(
+        self, agent: str, owner: Person, cwd: str, title: str | None, environment: str | None
+    ) -> Session:
+        definition = await asyncio.to_thread(self.services.catalog.get, agent)
+        await asyncio.to_thread(paths.folder, self.services.root, cwd)
+        if environment is not None:
+            environments.get(environment)
+        record = SessionRecord(
+            id=new_id(),
+            agent=agent,
+            agent_title=definition.title,
+            driver=definition.driver,
+            cwd=paths.clean(cwd),
+            owner=owner,
+            created=now(),
+            updated=now(),
+            settings=Settings(None, definition.effort, definition.permissions),
+            context=Context(),
+            title=title or None,
+            environment=environment,
+            scripted=definition.scripted,
+            suggestions=definition.suggestions,
+        )
+        return await self._begin(record)
+
+    async def fork(self, parent: Session, owner: Person) -> Session:
+        if parent.turn:
+            raise Conflict("The agent is in the middle of a turn. Fork once it has ended.")
+        await self.services.store.flush()
+        known, title = parent.record.context, parent.record.title or parent.record.agent_title
+        context = Context(
+            known.conversation,
+            fork=known.conversation is not None,
+            inherited=await recap.retell(parent.transcript, known, parent.transcript.next_seq),
+            recap=known.recap,
+            notes=list(known.notes),
+        )
+        record = replace(parent.record, id=new_id(), owner=owner, context=context, usage=None)
+        record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()
+        session = await self._begin(record)
+        session.transcript.append(Notice("info", f"Forked from “{title}”."))
+        return session
+
+    async def delete(self, session: Session) -> None:
+        del self._all[session.id]
+        try:
+            async with session.queue.lock:  # A prompt that is being stored gets there first.
+                pass
+            await session.close()
+            await self.services.store.flush()
+            await self.services.store.erase(session.id)
+        except BaseException:
+            self._all[session.id] = session
+            raise
+        self._changed(session.id)
+
+    async def _begin(self, record: SessionRecord) -> Session:
+        await self.services.store.write(put_session(record))
+        session = self._add(record, 0)
+        session.wake()
+        return session
+
+    def _add(self, record: SessionRecord, last_seq: int) -> Session:
+        session = Session(
+            self.services, record, last_seq, lambda s: self._changed(s.id), self._make_room
+        )
+        self._all[record.id] = session
+        return session
+
+    async def _make_room(self, newcomer: Session) -> None:
+        """At the limit, the runtime that has been idle for longest gives way."""
+        limit = self.services.max_runtimes
+        others = [
+            session
+            for session in self._all.values()
+            if session.driver
+            or (session.state == "starting" and session.last_active < newcomer.last_active)
+        ]
+        if len(others) < limit:
+            return
+        for session in sorted(others, key=lambda session: session.last_active):
+            if await _stop_if_idle(session):
+                return
+        raise Conflict(f"{limit} agents are at work, which is this server's limit. Stop one.")
+
+    async def _reclaim_idle(self) -> None:
+        timeout = self.services.idle_timeout
+        while True:
+            await asyncio.sleep(min(timeout / 4, 30))
+            for session in self.all():
+                if time.monotonic() - session.last_active > timeout:
+                    await _stop_if_idle(session)
+
+
+async def _stop_if_idle(session: Session) -> bool:
+    """A runtime with background jobs, such as a training run, is not idle."""
+    driver = session.driver
+    if session.state != "idle" or driver is None or await driver.jobs() or session.state != "idle":
+        return False
+    await session.stop()
+    return True

@@ -1,0 +1,86 @@
+"""The prompts that wait for a session's agent. Each is stored before it is acknowledged."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from ..core.errors import Conflict, Invalid, Missing, TooLarge
+from ..core.records import Person, new_id
+from .records import Prompt, TurnChanged, TurnRecord
+from .store import put_turn
+from .turn import set_state
+
+if TYPE_CHECKING:
+    from .session import Session
+
+MAX_PROMPT = 1 << 20
+MAX_QUEUED = 100
+_TITLE = 60
+
+
+class Queue:
+    def __init__(self, session: "Session") -> None:
+        self.turns: list[TurnRecord] = []
+        self.lock = asyncio.Lock()  # Held while a change is stored, so that no turn starts stale.
+        self._session = session
+
+    async def add(self, text: str, author: Person) -> TurnRecord:
+        session, turn = self._session, TurnRecord(new_id(), author, _checked(text))
+        async with self.lock:
+            if len(self.turns) >= MAX_QUEUED:
+                raise Conflict(f"{MAX_QUEUED} prompts are waiting already. Withdraw one, or wait.")
+            await session.services.store.write(put_turn(session.id, turn))
+            self.turns.append(turn)
+        session.transcript.append(TurnChanged("queued"), turn.id)
+        if session.record.title is None:
+            line = " ".join(session.transcript.mask(text)[: 10 * _TITLE].split())
+            session.record.title = line if len(line) <= _TITLE else line[: _TITLE - 1] + "…"
+        session.save()
+        session.wake()
+        return turn
+
+    async def edit(self, id: str, text: str, author: Person) -> None:
+        async with self.lock:
+            index = await self._index(id)
+            edited = replace(self.turns[index], prompt=_checked(text), author=author)
+            await self._session.services.store.write(put_turn(self._session.id, edited))
+            self.turns[index] = edited
+        self._session.changed()
+
+    async def withdraw(self, id: str) -> None:
+        async with self.lock:
+            set_state(self._session, self.turns.pop(await self._index(id)), "cancelled")
+
+    async def send_now(self, id: str) -> None:
+        """Steer the running turn with it, or else interrupt that turn and go next."""
+        session = self._session
+        async with self.lock:
+            index, running = await self._index(id), session.turn
+            steered = running is not None and await running.steer(self.turns[index].prompt)
+            turn = self.turns.pop(index)
+            if running and steered:
+                session.transcript.append(Prompt(turn.prompt, turn.author), running.record.id)
+                turn.joined = running.record.id
+                set_state(session, turn, "completed")
+                return
+            self.turns.insert(0, turn)
+        session.wake()
+        if running and session.turn is running:
+            await session.interrupt()
+
+    async def _index(self, id: str) -> int:
+        for index, turn in enumerate(self.turns):
+            if turn.id == id:
+                return index
+        if await self._session.services.store.turns(self._session.id, id=id):
+            raise Conflict("That prompt is no longer queued.")
+        raise Missing(f"This session has no turn {id!r}.")
+
+
+def _checked(text: str) -> str:
+    if not text.strip():
+        raise Invalid("The prompt is empty.")
+    if len(text.encode()) > MAX_PROMPT:
+        raise TooLarge("A prompt is at most 1 MiB. Put long text in a file, and name the file.")
+    return text

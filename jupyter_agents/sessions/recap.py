@@ -1,0 +1,37 @@
+"""Retells a transcript to an agent that has lost its own record of the conversation."""
+
+import msgspec
+
+from .records import Context
+from .transcript import Transcript
+
+BUDGET = 60_000  # characters, about 15,000 tokens
+_HEADING = "Your own record of this conversation is not available. This is how it went so far:"
+
+
+async def retell(transcript: Transcript, context: Context, until: int) -> str:
+    """The latest prompts, replies and tool calls before event `until`, within the budget."""
+    parts: list[str] = []
+    size = 0
+    while (
+        size < BUDGET and until > context.since and (page := await transcript.before(until, 1000))
+    ):
+        for encoded in reversed(page):
+            event = msgspec.json.decode(encoded)
+            until = event["seq"]
+            if until < context.since:
+                break
+            if event["type"] == "prompt":
+                parts.append(f"\n\n{event['author']['name']}: {event['text']}\n\nYou: ")
+            elif event["type"] == "text":
+                parts.append(event["text"])
+            elif event["type"] == "tool" and event["status"] != "running":
+                parts.append(f"\n({event['title']}: {event['status']})\n")
+            else:
+                continue
+            size += len(parts[-1])
+    return (context.inherited + "".join(reversed(parts)))[-BUDGET:]
+
+
+def as_context(story: str) -> str:
+    return f"<earlier-conversation>\n{_HEADING}{story}\n</earlier-conversation>"

@@ -1,0 +1,95 @@
+"""What is stored of sessions and turns, and the events that sessions add to the drivers' own."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ..agents.drivers.base import Capabilities, Model, Settings
+from ..agents.events import Event, Usage
+from ..core.records import Person
+from ..history.records import Change, PathReason
+
+SessionState = Literal["starting", "idle", "working", "waiting", "stopped", "failed"]
+TurnState = Literal["queued", "running", "completed", "interrupted", "failed", "cancelled"]
+
+
+class Context(Struct):
+    """What the agent knows of the conversation, and what it has yet to be told."""
+
+    conversation: str | None = None  # the agent's own id for it
+    fork: bool = False  # that conversation is another session's, to be copied
+    inherited: str = ""  # a recap of the session that this one was forked from
+    since: int = 0  # the first event that the agent should know of; a reset moves it
+    recap: bool = False  # the agent starts afresh, so the next prompt brings a recap
+    notes: list[str] = []  # for the next prompt, such as what was undone
+
+
+class SessionRecord(Struct):
+    id: str
+    agent: str
+    agent_title: str
+    driver: str
+    cwd: str
+    owner: Person
+    created: str
+    updated: str
+    settings: Settings
+    context: Context
+    title: str | None = None
+    environment: str | None = None
+    error: str | None = None
+    scripted: bool = False
+    suggestions: list[str] = []
+    models: list[Model] = []
+    capabilities: Capabilities = Capabilities()
+    usage: Usage | None = None
+
+
+class TurnRecord(Struct):
+    id: str
+    author: Person
+    prompt: str  # empty when the agent began by itself
+    state: TurnState = "queued"
+    error: str | None = None
+    joined: str | None = None
+    changes: list[Change] = []
+    unprotected: list[PathReason] = []
+
+
+class Prompt(Event, tag="prompt"):
+    text: str
+    author: Person
+
+
+class Answered(Event, tag="answer"):
+    request: str
+    option: str
+    author: Person
+    label: str
+
+
+class Withdrawn(Event, tag="withdrawn"):
+    request: str
+
+
+class TurnChanged(Event, tag="turn"):
+    state: TurnState
+    error: str | None = None
+
+
+class Changes(Event, tag="changes"):
+    changes: list[Change]
+    unprotected: list[PathReason]
+    total: int
+
+
+class Undone(Event, tag="undo"):
+    restore: str
+    applied: list[str]
+    conflicts: list[PathReason]
+    failed: list[PathReason]
+    author: Person
+
+
+class Redone(Undone, tag="redo"):
+    pass

@@ -1,0 +1,68 @@
+"""Starts a session's runtime, resuming the agent's conversation where it can."""
+
+import asyncio
+import logging
+
+from msgspec.structs import replace
+
+from ..agents import catalog, variables
+from ..agents.definitions import Definition
+from ..agents.drivers import DRIVERS
+from ..agents.drivers.base import AgentError, ConversationGone, Driver, Host, Launch
+from ..core import paths
+from ..core.errors import Refusal
+from .records import SessionRecord
+from .services import Services
+
+START_PATIENCE = 90
+
+log = logging.getLogger(__name__)
+
+
+async def prepare(services: Services, record: SessionRecord) -> tuple[type[Driver], Launch]:
+    """Read the definition as it is now. Importing a driver may take a second, so not on the loop."""
+
+    def read() -> tuple[type[Driver], Launch]:
+        definition: Definition = services.catalog.get(record.agent)
+        definition = replace(definition, environment=record.environment or definition.environment)
+        same = definition.driver == record.driver
+        launch = Launch(
+            definition,
+            catalog.command(definition),
+            variables.for_agent(definition),
+            services.root,
+            paths.folder(services.root, record.cwd),
+            record.settings,
+            record.context.conversation if same else None,
+            record.context.fork and same,
+        )
+        return DRIVERS[definition.driver].load(), launch
+
+    try:
+        return await asyncio.to_thread(read)
+    except Refusal as refusal:
+        raise AgentError(str(refusal)) from None
+
+
+async def start(kind: type[Driver], launch: Launch, host: Host) -> Driver:
+    """A started driver. Its `launch.conversation` is None when the agent begins afresh."""
+    try:
+        return await _start(kind(launch, host))
+    except ConversationGone as gone:
+        log.info("%s begins afresh: %s", launch.definition.title, gone)
+        return await _start(kind(replace(launch, conversation=None, fork=False), host))
+
+
+async def _start(driver: Driver) -> Driver:
+    try:
+        async with asyncio.timeout(START_PATIENCE):
+            await driver.start()
+            return driver
+    except BaseException as error:
+        await driver.stop()
+        if isinstance(error, TimeoutError):
+            raise AgentError(
+                f"It did not answer within {START_PATIENCE} seconds. Check that the definition's "
+                "`command` speaks its driver's protocol, and that its MCP servers start."
+            ) from None
+        raise

@@ -1,0 +1,122 @@
+"""Writes what a driver reports into the transcript: checked, bounded and masked."""
+
+import logging
+from dataclasses import dataclass
+
+import msgspec
+from msgspec.structs import replace
+
+from ..agents.events import Event, Reasoning, Text, Tool, ToolOutput, ToolStatus
+from .store import put_output
+from .transcript import Transcript
+
+INLINE_OUTPUT = 256 << 10
+_PIECE = 1 << 20
+_TITLE = 300
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Call:
+    tool: Tool
+    turn: str | None
+    streamed: int = 0
+
+
+def checked(event: Event) -> Event | None:
+    """A copy of the event, unless an agent's message put the wrong type in one of its fields."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(event), type(event))
+    except (msgspec.ValidationError, UnicodeError) as error:
+        log.warning("Skipped an agent's %s event: %s", type(event).__name__, error)
+        return None
+
+
+class Scribe:
+    def __init__(self, transcript: Transcript, session: str) -> None:
+        self.turn: str | None = None
+        self._transcript, self._session = transcript, session
+        self._calls: dict[str, _Call] = {}  # A background job's outlives its turn.
+        self._message: str | None = None  # of the reply's last piece; None before the first
+        self._thought: str | None = None
+        self._held: tuple[Text | ToolOutput, str | None] | None = None
+
+    def write(self, event: Event) -> None:
+        if isinstance(event, Tool):
+            self._tool(event)
+        elif isinstance(event, ToolOutput):
+            self._output(event)
+        elif isinstance(event, Text):
+            self._text(event)
+        else:
+            self._release()
+            self._transcript.append(event, self.turn)
+
+    def end_turn(self, status: ToolStatus) -> None:
+        """Give the turn's unfinished tool calls their last status."""
+        self._release()
+        for call in list(self._calls.values()):
+            if call.turn == self.turn and call.tool.status == "running":
+                stays = status != "background" or call.tool.command
+                self._tool(replace(call.tool, status=status if stays else "completed"))
+        self.turn = self._message = self._thought = None
+
+    def end_runtime(self) -> None:
+        """Background jobs end with their runtime."""
+        for call in list(self._calls.values()):
+            self._tool(replace(call.tool, status="interrupted"))
+
+    def _text(self, event: Text) -> None:
+        if not event.text:
+            return
+        message = event.message or ""
+        if isinstance(event, Reasoning):
+            previous, self._thought = self._thought, message
+        else:
+            previous, self._message = self._message, message
+        text = event.text if previous in (None, message) else "\n\n" + event.text
+        for start in range(0, len(text), _PIECE):
+            self._stream(type(event)(text[start : start + _PIECE]), self.turn)
+
+    def _output(self, event: ToolOutput) -> None:
+        if (call := self._calls.get(event.call)) and (room := INLINE_OUTPUT - call.streamed) > 0:
+            call.streamed += len(event.text)
+            self._stream(ToolOutput(event.call, event.text[:room]), call.turn)
+
+    def _stream(self, piece: Text | ToolOutput, turn: str | None) -> None:
+        """A secret may be split across pieces, so a piece's doubtful end waits for the next."""
+        if self._held and replace(piece, text="") == replace(self._held[0], text=""):
+            piece.text, self._held = self._held[0].text + piece.text, None
+        self._release()
+        piece.text, rest = self._transcript.mask.split(piece.text)
+        if rest:
+            self._held = (replace(piece, text=rest), turn)
+        if piece.text:
+            self._transcript.append(piece, turn)
+
+    def _release(self) -> None:
+        if self._held:
+            self._transcript.append(*self._held)
+            self._held = None
+
+    def _tool(self, tool: Tool) -> None:
+        self._release()
+        mask = self._transcript.mask
+        call = self._calls.setdefault(tool.call, _Call(tool, self.turn))
+        title = mask(tool.title).strip().partition("\n")[0]
+        tool.title = title[:_TITLE] + (
+            "…" if len(title) > _TITLE or "\n" in tool.title.strip() else ""
+        )
+        if tool.output and len(tool.output) > INLINE_OUTPUT:
+            whole, half = mask(tool.output), INLINE_OUTPUT // 2
+            if tool.status != "running":
+                self._transcript.save(
+                    put_output(self._session, tool.call, whole.encode(errors="replace"))
+                )
+            tool.output = f"{whole[:half]}\n…\n{whole[-half:]}"
+            tool.truncated = tool.status != "running"
+        call.tool = tool
+        if tool.status not in ("running", "background"):
+            del self._calls[tool.call]
+        self._transcript.append(tool, call.turn)

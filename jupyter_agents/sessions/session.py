@@ -1,0 +1,265 @@
+"""One shared conversation. It owns its runtime and its running turn, and outlives both."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+from ..agents import variables
+from ..agents.drivers.base import AgentError, Driver, Settings
+from ..agents.events import Answer, Event, Notice, Request, Usage
+from ..core.errors import Refusal
+from ..core.records import Person, new_id, now
+from . import runtime
+from .masking import Mask
+from .queue import Queue
+from .records import Context, SessionRecord, SessionState, TurnRecord
+from .requests import Requests
+from .scribe import Scribe, checked
+from .services import Services
+from .store import put_session
+from .transcript import Transcript
+from .turn import Turn, close_cut_short
+
+INTERRUPT_PATIENCE = 5.0
+STOP_PATIENCE = 2.0
+
+log = logging.getLogger(__name__)
+
+
+class Session:
+    def __init__(
+        self,
+        services: Services,
+        record: SessionRecord,
+        last_seq: int,
+        changed: Callable[["Session"], None],
+        make_room: Callable[["Session"], Awaitable[None]],
+    ) -> None:
+        self.id = record.id
+        self.services, self.record = services, record
+        self.changed = lambda: changed(self)
+        self.transcript = Transcript(services.store, self.id, last_seq)
+        self.scribe = Scribe(self.transcript, self.id)
+        self.requests = Requests(self.id, self.scribe.write, self.changed)
+        self.queue = Queue(self)
+        self.watchers: Counter[Person] = Counter()
+        self.driver: Driver | None = None
+        self.turn: Turn | None = None
+        self.last_active = time.monotonic()
+        self._make_room = make_room
+        self._wanted = False  # whether there should be a runtime
+        self._worker: asyncio.Task[None] | None = None
+        self._launch: asyncio.Task[None] | None = None
+        self._recovery: asyncio.Task[None] | None = None
+        self._lifecycle = asyncio.Lock()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    @property
+    def state(self) -> SessionState:
+        if self.turn:
+            return "waiting" if self.requests.pending else "working"
+        if self.driver:
+            return "working" if self._wanted and self.queue.turns else "idle"
+        if self._wanted:
+            return "starting"
+        return "failed" if self.record.error else "stopped"
+
+    def save(self) -> None:
+        self.record.updated, self.last_active = now(), time.monotonic()
+        self.transcript.save(put_session(self.record))
+        self.changed()
+
+    def background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def recover(self, unfinished: list[TurnRecord]) -> None:
+        """Take up the turns that the last server left queued or running."""
+        self.queue.turns = [turn for turn in unfinished if turn.state == "queued"]
+
+        async def close() -> None:
+            for turn in unfinished:
+                if turn.state == "running":
+                    await close_cut_short(self, turn)
+
+        self._recovery = self.background(close())
+
+    # What people do
+
+    def wake(self) -> None:
+        """Have a runtime, and work through the queue."""
+        self._wanted, self.record.error = True, None
+        if self._worker is None or self._worker.done():
+            self._worker = self.background(self._work())
+        self.changed()
+
+    def configure(self, settings: Settings, person: Person) -> None:
+        """They hold from the next turn. Others see who changed the permissions."""
+        if settings.permissions != self.record.settings.permissions:
+            when = " from the next turn" if self.turn else ""
+            text = f"{person.name} set the permissions to `{settings.permissions}`{when}."
+            self.transcript.append(Notice("info", text))
+        self.record.settings = settings
+        self.save()
+
+    async def interrupt(self) -> None:
+        if self.turn:
+            await self.turn.interrupt(INTERRUPT_PATIENCE)
+
+    async def stop(self) -> None:
+        async with self._lifecycle:
+            self._wanted = False
+            if self._launch:
+                self._launch.cancel()
+                await asyncio.wait([self._launch])
+            if self.turn:
+                await self.turn.interrupt(STOP_PATIENCE)
+            await self.end_runtime()
+        if self._wanted:  # A prompt came meanwhile.
+            self.wake()
+
+    async def restart(self) -> None:
+        await self.stop()
+        self.wake()
+
+    async def reset(self, person: Person) -> None:
+        await self.stop()
+        self.record.context = Context(since=self.transcript.next_seq)
+        if self.record.usage:
+            self.record.usage.context_used = None
+        self.transcript.append(Notice("info", f"{person.name} cleared the agent's context."))
+        self.save()
+        self.wake()
+
+    async def close(self) -> None:
+        await self.stop()
+        for task in self._tasks:
+            task.cancel()
+
+    # The runtime
+
+    async def end_runtime(self, error: str | None = None) -> None:
+        if driver := self.driver:
+            self.driver = None
+            if error:
+                self._fail(error)
+            elif not self.queue.turns:
+                self._wanted = False
+            await driver.stop()
+            self.scribe.end_runtime()
+        self.changed()
+
+    def _fail(self, error: str) -> None:
+        """Prompts that are waiting get a new runtime."""
+        if not self.queue.turns:
+            self._wanted, self.record.error = False, self.transcript.mask(error)
+        self.save()
+
+    async def _work(self) -> None:
+        if self._recovery:
+            await asyncio.wait([self._recovery])
+        while self._wanted and not self._lifecycle.locked():
+            if self.driver is None:
+                self._launch = asyncio.create_task(self._start_runtime())
+                await asyncio.wait([self._launch])
+            elif self.driver.awake:
+                agent = Person("", self.record.agent_title)
+                await self._run(TurnRecord(new_id(), agent, ""), self.driver)
+            elif self.queue.turns:
+                async with self.queue.lock:
+                    turn = (
+                        self.queue.turns.pop(0)
+                        if self.queue.turns and self.driver and self._wanted
+                        else None
+                    )
+                if turn and self.driver:
+                    await self._run(turn, self.driver)
+            else:
+                return
+
+    async def _run(self, record: TurnRecord, driver: Driver) -> None:
+        self.turn = Turn(self, record)
+        try:
+            self.turn.begin()
+            await self.turn.run(driver)
+        finally:
+            self.turn = None
+            self.changed()
+
+    async def _start_runtime(self) -> None:
+        record = self.record
+        try:
+            kind, launch = await runtime.prepare(self.services, record)
+            secrets = variables.secrets(launch.definition)
+            self.transcript.mask = Mask([*self.transcript.mask.secrets, *secrets])
+            await self._make_room(self)
+            driver = self.driver = await runtime.start(kind, launch, self)
+        except Exception as error:
+            if not isinstance(error, AgentError | Refusal):
+                log.exception("%s could not start", record.agent_title)
+            await self._launch_failed(f"{record.agent_title} could not start. {error}")
+            return
+        record.driver = launch.definition.driver
+        record.models, record.capabilities = driver.models, driver.capabilities
+        record.context.recap |= driver.launch.conversation is None
+        self.background(self._watch(driver))
+        self.save()
+
+    async def _launch_failed(self, error: str) -> None:
+        async with self.queue.lock:
+            failed, self.queue.turns = self.queue.turns, []
+        for record in failed:
+            turn = Turn(self, record)
+            turn.begin()
+            await turn.finish("failed", error)
+        self._fail(error)
+
+    async def _watch(self, driver: Driver) -> None:
+        exited = await driver.exit()
+        if self.turn:
+            await self.turn.ended.wait()
+        if self.driver is driver:
+            await self.end_runtime(str(exited))
+
+    # What the driver may ask
+
+    def emit(self, event: Event) -> None:
+        match sound := checked(event):
+            case Usage():
+                self.record.usage = sound = _add(self.record.usage, sound)
+                self.scribe.write(sound)
+                self.changed()
+            case Event():
+                self.scribe.write(sound)
+
+    async def ask(self, request: Request) -> Answer:
+        sound = checked(request)
+        if not isinstance(sound, Request):
+            raise ValueError("a malformed request")
+        return await self.requests.ask(sound)
+
+    def edited(self, paths: list[str]) -> None:
+        if self.turn:
+            with contextlib.suppress(Refusal):
+                self.services.history.name_paths(self.turn.record.id, paths)
+
+    def woke(self) -> None:
+        if self._wanted:
+            self.wake()
+
+
+def _add(total: Usage | None, spent: Usage) -> Usage:
+    total = total or Usage(0, 0)
+    return Usage(
+        total.input_tokens + spent.input_tokens,
+        total.output_tokens + spent.output_tokens,
+        spent.context_used or total.context_used,
+        spent.context_size or total.context_size,
+        total.cost if spent.cost is None else round((total.cost or 0) + spent.cost, 6),
+    )

@@ -1,0 +1,94 @@
+"""A session's append-only, numbered events. An event is stored before anyone can read it."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import msgspec
+
+from ..agents.events import Event, Text, ToolOutput
+from ..core.records import now, to_json
+from .masking import Mask
+from .store import Store, Write, put_event
+
+_LONGEST_PIECE = 64 << 10
+
+
+@dataclass
+class _Entry:
+    event: Event
+    turn: str | None
+    time: str
+
+
+class Transcript:
+    def __init__(self, store: Store, session: str, last_seq: int) -> None:
+        self.last_seq = last_seq  # of the stored events
+        self.mask = Mask(())
+        self._store, self._session = store, session
+        self._taken = last_seq
+        self._entries: list[_Entry] = []
+        self._writes: list[Write] = []
+        self._newest: list[bytes] = []  # What every viewer who keeps up asks for next.
+        self._grew = asyncio.Event()
+
+    @property
+    def next_seq(self) -> int:
+        return self._taken + len(self._entries) + 1
+
+    def append(self, event: Event, turn: str | None = None) -> None:
+        if not (self._entries and _extend(self._entries[-1], event, turn)):
+            self._entries.append(_Entry(event, turn, now()))
+        self._store.write_soon(self)
+
+    def save(self, write: Write) -> None:
+        """Store this in the same transaction as the events around it."""
+        self._writes.append(write)
+        self._store.write_soon(self)
+
+    def take(self) -> tuple[list[Write], Callable[[], None]]:
+        writes, encoded = self._writes, []
+        for entry in self._entries:
+            self._taken += 1
+            fields = self.mask.within(msgspec.to_builtins(entry.event))
+            encoded.append(
+                to_json({"seq": self._taken, "time": entry.time, "turn": entry.turn, **fields})
+            )
+            writes.append(
+                put_event(self._session, self._taken, entry.turn, fields["type"], encoded[-1])
+            )
+        self._entries, self._writes, last = [], [], self._taken
+
+        def stored() -> None:
+            if encoded:
+                self.last_seq, self._newest = last, encoded
+                self._grew.set()
+                self._grew = asyncio.Event()
+
+        return writes, stored
+
+    async def after(self, seq: int, limit: int) -> list[bytes]:
+        if (behind := self.last_seq - seq) <= 0:
+            return []
+        if behind <= min(len(self._newest), limit):
+            return self._newest[-behind:]
+        return await self._store.page(self._session, seq, limit, backward=False)
+
+    async def before(self, seq: int, limit: int) -> list[bytes]:
+        return (await self._store.page(self._session, seq, limit, backward=True))[::-1]
+
+    async def wait_past(self, seq: int) -> None:
+        while self.last_seq <= seq:
+            await self._grew.wait()
+
+
+def _extend(last: _Entry, event: Event, turn: str | None) -> bool:
+    """Pieces of one stream that come faster than the disk takes them become one event."""
+    if not isinstance(last.event, Text | ToolOutput) or type(event) is not type(last.event):
+        return False
+    assert isinstance(event, Text | ToolOutput)
+    same = last.turn == turn and getattr(event, "call", None) == getattr(last.event, "call", None)
+    if not same or len(last.event.text) > _LONGEST_PIECE:
+        return False
+    last.event.text += event.text
+    return True

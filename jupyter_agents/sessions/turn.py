@@ -1,0 +1,179 @@
+"""One turn from end to end: a checkpoint, the agent's work, and the changes that it made."""
+
+import asyncio
+import contextlib
+import logging
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ..agents.drivers.base import AgentError, Driver, Exited
+from ..agents.events import Notice, Option, Request, Tool
+from ..core.errors import Refusal
+from ..history.records import TurnRef
+from . import recap
+from .records import Changes, Prompt, TurnChanged, TurnRecord, TurnState, Withdrawn
+from .store import put_turn
+
+if TYPE_CHECKING:
+    from .session import Session
+
+LISTED = 200  # changes in an event; the turn's record has them all
+_UNPROTECTED = [
+    Option("go", "Go on without undo", "allow_once"),
+    Option("cancel", "Cancel the turn", "reject_once"),
+]
+
+log = logging.getLogger(__name__)
+
+
+class Turn:
+    def __init__(self, session: "Session", record: TurnRecord) -> None:
+        self.record = record
+        self.ended = asyncio.Event()
+        self._session, self._services = session, session.services
+        self._driver: Driver | None = None  # once the agent has the prompt
+        self._work: asyncio.Task[None] | None = None
+        self._checkpoint: asyncio.Task[str] | None = None
+        self._interrupted = False
+        self._first_seq = session.transcript.next_seq
+
+    def begin(self) -> None:
+        session, record = self._session, self.record
+        session.scribe.turn = record.id
+        if record.prompt:
+            session.scribe.write(Prompt(record.prompt, record.author))
+        else:
+            session.scribe.write(Notice("info", f"{record.author.name} carried on by itself."))
+        set_state(session, record, "running")
+
+    async def run(self, driver: Driver) -> None:
+        state: TurnState = "completed"
+        error = None
+        self._work = asyncio.create_task(self._protect_and_prompt(driver))
+        await asyncio.wait([self._work])
+        failure = None if self._work.cancelled() else self._work.exception()
+        if failure and not isinstance(failure, AgentError | Refusal):
+            log.error("A turn failed", exc_info=failure)
+            failure = Exited(f"{driver.title} sent something that we cannot follow: {failure!r}")
+        if self._interrupted or self._work.cancelled():
+            state = "interrupted"
+        elif failure:
+            state, error = "failed", str(failure)
+        # An agent that we have stopped following must not go on writing after the last scan.
+        abandoned = self._work.cancelled() and (self._driver or driver.awake)
+        if abandoned or isinstance(failure, Exited):
+            await self._session.end_runtime(error)
+        await self.finish(state, error)
+
+    async def interrupt(self, patience: float) -> None:
+        """Ask the agent to stop; when it has not after `patience` seconds, end its runtime."""
+        self._interrupted = True
+        if self._work is None:
+            return
+        if self._driver and not self._work.done():
+            asking = asyncio.create_task(self._ask_to_stop(self._driver))
+            await asyncio.wait([self._work], timeout=patience)
+            asking.cancel()
+        self._work.cancel()
+        await self.ended.wait()
+
+    async def steer(self, text: str) -> bool:
+        if self._driver is None or self._interrupted or self._work is None or self._work.done():
+            return False
+        try:
+            async with asyncio.timeout(5):
+                return await self._driver.steer(text)
+        except (AgentError, TimeoutError):
+            return False
+
+    async def finish(self, state: TurnState, error: str | None) -> None:
+        session, record = self._session, self.record
+        session.requests.withdraw_all()
+        session.scribe.end_turn("background" if state == "completed" else "interrupted")
+        if self._checkpoint and self._checkpoint.done():
+            await record_changes(session, record)
+        elif self._checkpoint:  # It is still waiting for first indexing, and nothing has run.
+            session.background(self._close_later(self._checkpoint))
+        set_state(session, record, state, error)
+        self.ended.set()
+
+    async def _protect_and_prompt(self, driver: Driver) -> None:
+        session, context = self._session, self._session.record.context
+        await asyncio.gather(driver.settle(), self._protect())
+        blocks: list[str] = []
+        if self.record.prompt:
+            story = context.recap and await recap.retell(
+                session.transcript, context, self._first_seq
+            )
+            if story:
+                blocks.append(recap.as_context(story))
+                text = f"{driver.title} does not have this conversation, so it was given a recap."
+                session.scribe.write(Notice("info", text))
+            blocks += [*context.notes, self.record.prompt]
+            context.recap, context.notes = False, []
+        context.conversation, context.fork = driver.conversation, False
+        session.save()
+        await self._services.store.flush()  # After a kill, the turn must read as begun.
+        self._driver = driver
+        try:
+            await driver.prompt(blocks, session.record.settings)
+        finally:
+            context.conversation = driver.conversation
+
+    async def _protect(self) -> None:
+        session, record = self._session, self._session.record
+        await self._services.save_documents()
+        ref = TurnRef(record.id, self.record.id, record.agent_title, record.cwd, self.record.author)
+        self._checkpoint = asyncio.create_task(self._services.history.begin_turn(ref))
+        try:
+            await asyncio.shield(self._checkpoint)
+        except Refusal as refusal:
+            cause = f"No checkpoint could be made, so this turn could not be undone. {refusal}"
+            if not session.watchers:
+                raise AgentError(cause) from None
+            request = Request("approval", "Go on unprotected?", _UNPROTECTED, detail=cause)
+            if not (await session.requests.ask(request)).allowed:
+                raise AgentError(cause) from None
+
+    async def _ask_to_stop(self, driver: Driver) -> None:
+        with contextlib.suppress(AgentError):
+            await driver.interrupt()
+
+    async def _close_later(self, checkpoint: asyncio.Task[str]) -> None:
+        with contextlib.suppress(Refusal):
+            await checkpoint
+        await self._services.history.end_turn(self.record.id)
+
+
+def set_state(
+    session: "Session", turn: TurnRecord, state: TurnState, error: str | None = None
+) -> None:
+    turn.state, turn.error = state, error and session.transcript.mask(error)
+    session.transcript.save(put_turn(session.id, turn))
+    session.transcript.append(TurnChanged(state, error), turn.id)
+    session.save()
+
+
+async def record_changes(session: "Session", turn: TurnRecord) -> None:
+    found = await session.services.history.end_turn(turn.id)
+    turn.changes, turn.unprotected = found.changes, found.unprotected
+    listed = Changes(found.changes[:LISTED], found.unprotected[:LISTED], len(found.changes))
+    session.transcript.append(listed, turn.id)
+
+
+async def close_cut_short(session: "Session", turn: TurnRecord) -> None:
+    """End a turn that was running when the server was killed."""
+    events = await session.services.store.events_of(
+        turn.id, "request", "answer", "withdrawn", "tool"
+    )
+    requests = {event["request"]: event["type"] for event in events if "request" in event}
+    for request, last in requests.items():
+        if last == "request":
+            session.transcript.append(Withdrawn(request), turn.id)
+    for event in {event["call"]: event for event in events if event["type"] == "tool"}.values():
+        if event["status"] == "running":
+            tool = msgspec.convert({**event, "status": "interrupted"}, Tool)
+            session.transcript.append(tool, turn.id)
+    await record_changes(session, turn)
+    set_state(session, turn, "interrupted", "The server stopped during this turn.")

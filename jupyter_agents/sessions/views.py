@@ -1,0 +1,31 @@
+"""Sessions and turns as clients see them."""
+
+from typing import Any
+
+import msgspec
+
+from .records import TurnRecord
+from .session import Session
+
+
+def session_view(session: Session) -> dict[str, Any]:
+    record, mask = session.record, session.transcript.mask
+    shown = msgspec.structs.asdict(record)
+    del shown["context"]
+    return {
+        **shown,
+        "title": record.title or record.agent_title,
+        "state": session.state,
+        "last_seq": session.transcript.last_seq,
+        "running": session.turn.record.id if session.turn else None,
+        "queue": [
+            {"turn": t.id, "text": t.prompt, "author": t.author} for t in session.queue.turns
+        ],
+        "requests": mask.within(msgspec.to_builtins(session.requests.pending)),
+        "watchers": list(session.watchers),
+    }
+
+
+async def turn_view(session: Session, turn: TurnRecord) -> dict[str, Any]:
+    pieces = await session.services.store.events_of(turn.id, "text")
+    return {**msgspec.structs.asdict(turn), "reply": "".join(piece["text"] for piece in pieces)}
