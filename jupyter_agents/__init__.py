@@ -7,8 +7,10 @@ Every module in this package is private.
 __version__ = "0.1.0"
 
 
-def _jupyter_server_extension_points() -> list[dict[str, str]]:
-    return [{"module": "jupyter_agents.app", "app": "jupyter_agents.app.JupyterAgents"}]
+def _jupyter_server_extension_points() -> list[dict[str, object]]:
+    from .app import JupyterAgents
+
+    return [{"module": "jupyter_agents", "app": JupyterAgents}]
 
 
 def _jupyter_labextension_paths() -> list[dict[str, str]]:

@@ -1,0 +1,16 @@
+"""The routes and the WebSocket that openapi.yaml describes."""
+
+from typing import Any
+
+from . import history, project, sessions, socket, turns
+from .service import Service
+
+
+def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
+    modules = (project, sessions, turns, history, socket)
+    routes: list[tuple[str, type]] = [route for module in modules for route in module.ROUTES]
+    routes.append((".*", project.Unknown))
+    return [
+        ("api/agents/" + pattern.replace("{}", "([^/]+)"), handler, {"service": service})
+        for pattern, handler in routes
+    ]

@@ -1,0 +1,117 @@
+"""What every route has: authorization, typed bodies, and refusals that name their cause."""
+
+import functools
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Annotated, Any, TypeVar
+from urllib.parse import quote
+
+import msgspec
+from jupyter_server.auth.decorator import authorized
+from jupyter_server.base.handlers import APIHandler
+from tornado import web
+from tornado.iostream import StreamClosedError
+
+from ..core.errors import Invalid, Missing, Refusal, TooLarge
+from ..core.records import Person, to_json
+from ..history import History
+from ..live.people import person_of
+from ..sessions.manager import Sessions
+from ..sessions.session import Session
+from .service import Service
+
+T = TypeVar("T")
+Method = TypeVar("Method", bound=Callable[..., Awaitable[None]])
+Label = Annotated[str, msgspec.Meta(max_length=200)]
+
+RESOURCE = "agents"
+MAX_BODY = 8 << 20  # A prompt of 1 MiB can grow sixfold as JSON.
+
+
+def route(action: str, resource: str = RESOURCE) -> Callable[[Method], Method]:
+    """Authenticate, ask Jupyter's authorizer, and answer a refusal with its message."""
+
+    def decorate(method: Method) -> Method:
+        @functools.wraps(method)
+        async def refusing(self: "Handler", *args: str) -> None:
+            try:
+                await method(self, *args)
+            except Refusal as refusal:
+                self.reply({"message": str(refusal)}, refusal.status)
+
+        guarded: Any = web.authenticated(authorized(action, resource)(refusing))
+        return guarded  # type: ignore[no-any-return]
+
+    return decorate
+
+
+class Handler(APIHandler):
+    auth_resource = RESOURCE
+
+    def initialize(self, service: Service) -> None:
+        self.service = service
+
+    @property
+    def person(self) -> Person:
+        return person_of(self.current_user)
+
+    async def sessions(self) -> Sessions:
+        return await self.service.sessions()
+
+    async def session(self, id: str) -> Session:
+        return (await self.sessions()).get(id)
+
+    async def history(self) -> History:
+        return (await self.sessions()).services.history
+
+    def body(self, shape: type[T]) -> T:
+        if len(self.request.body) > MAX_BODY:
+            raise TooLarge("The request's body is over 8 MiB.")
+        try:
+            return msgspec.json.decode(self.request.body.strip() or b"{}", type=shape)
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            raise Invalid(f"The request's body is not right: {str(error)[:300]}.") from None
+
+    def query(self, shape: type[T]) -> T:
+        given = {
+            name: self.get_query_argument(name, strip=False)
+            for name in self.request.query_arguments
+        }
+        try:
+            return msgspec.convert(given, shape, strict=False)
+        except msgspec.ValidationError as error:
+            raise Invalid(f"The query is not right: {str(error)[:300]}.") from None
+
+    def get_query_argument(self, name: str, default: Any = None, strip: bool = True) -> Any:
+        """Tornado's own turns control characters into spaces, and file names may hold them."""
+        values = self.request.query_arguments.get(name)
+        return self.decode_argument(values[-1], name) if values else default
+
+    def reply(self, value: object, status: int = 200) -> None:
+        self.set_status(status)
+        self.finish(value if isinstance(value, bytes) else to_json(value))
+
+    def done(self) -> None:
+        self.set_status(204)
+        self.finish()
+
+    async def download(self, name: str, pieces: AsyncIterator[bytes]) -> None:
+        """Always an attachment, so that no stored file runs as a page on Jupyter's origin."""
+        self.set_header("Content-Type", "application/octet-stream")
+        self.set_header(
+            "Content-Disposition", f"attachment; filename*=utf-8''{quote(name, safe='')}"
+        )
+        try:
+            async for piece in pieces:
+                self.write(piece)
+                await self.flush()
+        except StreamClosedError:
+            return
+        except Refusal:
+            if not self._headers_written:
+                raise
+            self.detach().close()  # The client must see a broken download, not a short file.
+            return
+        self.finish(set_content_type="application/octet-stream")
+
+    def unknown(self) -> Refusal:
+        return Missing(f"There is no route {self.request.method} {self.request.path[:200]}.")

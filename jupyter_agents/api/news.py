@@ -1,0 +1,63 @@
+"""The project's news, for the browsers that follow it."""
+
+import asyncio
+from typing import Any, Protocol
+
+from ..core.records import new_id
+from ..history import records
+
+SAVE_PATIENCE = 2.0
+
+
+class Follower(Protocol):
+    def session_changed(self, id: str) -> None: ...
+
+    def tell(self, message: dict[str, Any]) -> None: ...
+
+
+class News:
+    def __init__(self) -> None:
+        self._followers: set[Follower] = set()
+        self._saving: dict[tuple[Follower, str], asyncio.Future[None]] = {}
+
+    def follow(self, follower: Follower) -> None:
+        self._followers.add(follower)
+
+    def leave(self, follower: Follower) -> None:
+        self._followers.discard(follower)
+        for key in list(self._saving):
+            if key[0] is follower:
+                self.saved(*key)
+
+    def session_changed(self, id: str) -> None:
+        for follower in self._followers:
+            follower.session_changed(id)
+
+    def tell(self, message: dict[str, Any]) -> None:
+        for follower in list(self._followers):
+            follower.tell(message)
+
+    def from_history(self, notice: records.Notice) -> None:
+        match notice:
+            case records.StatusChanged():
+                self.tell({"type": "history", "status": notice.status})
+            case records.Changed():
+                self.tell({"type": "files", "paths": notice.paths, "all": notice.more > 0})
+
+    async def save_documents(self) -> None:
+        """Have every browser save what is typed there. One that is asleep holds nobody up long."""
+        id, loop = new_id(), asyncio.get_running_loop()
+        asked = {(follower, id): loop.create_future() for follower in self._followers}
+        if not asked:
+            return
+        self._saving |= asked
+        try:
+            self.tell({"type": "save", "id": id})
+            await asyncio.wait(asked.values(), timeout=SAVE_PATIENCE)
+        finally:
+            for key in asked:
+                self._saving.pop(key, None)
+
+    def saved(self, follower: Follower, id: str) -> None:
+        if waiting := self._saving.pop((follower, id), None):
+            waiting.set_result(None)

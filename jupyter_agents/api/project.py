@@ -1,0 +1,42 @@
+"""Routes about the project as a whole: its status and its definitions."""
+
+import asyncio
+
+from .. import __version__
+from .base import Handler, route
+
+
+class Status(Handler):
+    _track_activity = False
+
+    @route("read")
+    async def get(self) -> None:
+        service = self.service
+        self.reply(
+            {
+                "version": __version__,
+                "user": self.person,
+                "root": str(service.config.root),
+                "fault": await service.fault(),
+                "notes": service.notes,
+            }
+        )
+
+
+class Definitions(Handler):
+    _track_activity = False
+
+    @route("read")
+    async def get(self) -> None:
+        self.reply({"definitions": await asyncio.to_thread(self.service.config.catalog.listings)})
+
+
+class Unknown(Handler):
+    @route("read")
+    async def get(self) -> None:
+        raise self.unknown()
+
+    post = put = patch = delete = get
+
+
+ROUTES = [("status", Status), ("definitions", Definitions)]

@@ -1,0 +1,143 @@
+"""The running extension for one project: its store, history and sessions, or why there are none."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import history
+from ..agents.catalog import Catalog
+from ..core import state
+from ..core.errors import Refusal, Unavailable
+from ..sessions.manager import Sessions
+from ..sessions.services import Services
+from ..sessions.store import Store
+from .news import News
+
+_RETRY = 3.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Config:
+    root: Path
+    state_dir: Path
+    server_name: str
+    history: history.Settings
+    catalog: Catalog
+    idle_timeout: float
+    max_runtimes: int
+
+
+class Service:
+    """Opening never raises: a fault becomes `fault`, and opening is tried again until it works."""
+
+    def __init__(self, config: Config, opened: Callable[[history.History], None]) -> None:
+        self.config = config
+        self.news = News()
+        self.notes: list[str] = []
+        self._opened = opened
+        self._fault: str | None = None
+        self._sessions: Sessions | None = None
+        self._lock: state.Lock | None = None
+        self._tried = asyncio.Event()
+        self._opening: asyncio.Task[None] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._sessions is not None and self._sessions.busy
+
+    def start(self) -> None:
+        self._opening = asyncio.create_task(self._keep_opening())
+
+    async def stop(self) -> None:
+        if self._opening:
+            await self._tried.wait()
+            self._opening.cancel()
+        if self._sessions:
+            await self._sessions.close()
+            await self._sessions.services.history.stop()
+        if self._lock:
+            self._lock.release()
+
+    async def fault(self) -> str | None:
+        await self._tried.wait()
+        return self._sessions.services.store.fault if self._sessions else self._fault
+
+    async def sessions(self) -> Sessions:
+        await self._tried.wait()
+        if self._sessions is None:
+            raise Unavailable(self._fault)
+        return self._sessions
+
+    async def _keep_opening(self) -> None:
+        while True:
+            try:
+                await self._open()
+                return
+            except Exception as error:
+                fault = str(error)
+                if not isinstance(error, Refusal):
+                    fault = (
+                        f"The state folder {self.config.state_dir} cannot be used: {error}. "
+                        "Free some space, or set `JupyterAgents.state_dir`."
+                    )
+                if fault != self._fault:
+                    log.warning("%s", fault, exc_info=not isinstance(error, Refusal | OSError))
+                self._fault = fault
+            finally:
+                self._tried.set()
+            await asyncio.sleep(_RETRY)
+
+    async def _open(self) -> None:
+        config = self.config
+        found = await asyncio.to_thread(
+            state.for_project, config.state_dir, config.root, config.server_name
+        )
+        self._lock = self._lock or await asyncio.to_thread(state.Lock, found)
+        self.notes = await asyncio.to_thread(_notes, found)
+        recorder = history.History(
+            config.root, found.folder / "history", config.history, self.news.from_history
+        )
+        services = Services(
+            config.root,
+            Store(),
+            recorder,
+            config.catalog,
+            self.news.save_documents,
+            config.idle_timeout,
+            config.max_runtimes,
+        )
+        sessions = Sessions(services, self.news.session_changed)
+        await recorder.start()
+        try:
+            await sessions.open(found.folder / "sessions.db")
+        except BaseException:
+            await sessions.close()
+            await recorder.stop()
+            raise
+        self._sessions = sessions
+        self._opened(recorder)
+
+
+def _notes(store: state.Store) -> list[str]:
+    notes = []
+    for relation, other in state.related(store):
+        if relation == "moved":
+            notes.append(
+                f"This project may have been moved from {other.root}. To have its sessions and "
+                f"history here, stop Jupyter and run `jupyter agents adopt {other.id}` in it."
+            )
+        else:
+            notes.append(
+                f"{other.root}, {relation} this folder, has sessions and history of its own. "
+                "Start Jupyter there to see them."
+            )
+    if store.folder.is_relative_to(store.root):
+        notes.append(
+            f"History is kept inside this project, in {store.folder.parent}, so deleting the "
+            "project deletes it too. `JupyterAgents.state_dir` moves it."
+        )
+    return notes

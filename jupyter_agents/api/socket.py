@@ -1,0 +1,175 @@
+"""The WebSocket. Each subscription reads the transcript at its client's own pace."""
+
+import asyncio
+import contextlib
+from collections import deque
+from collections.abc import Coroutine
+from typing import Any
+
+import msgspec
+from jupyter_core.utils import ensure_async
+from jupyter_server.auth.decorator import ws_authenticated
+from jupyter_server.base.handlers import JupyterHandler
+from jupyter_server.base.websocket import WebSocketMixin
+from tornado import web
+from tornado.websocket import WebSocketClosedError, WebSocketHandler
+
+from ..core.errors import Invalid, Refusal
+from ..core.records import to_json
+from ..live.people import person_of
+from ..sessions.manager import Sessions
+from ..sessions.session import Session
+from ..sessions.views import session_view
+from .base import RESOURCE
+from .service import Service
+from .sessions import Seq
+
+MAX_MESSAGE = 1 << 20
+_MAX_UNSENT_NEWS = 1000
+_BATCH = 1000
+POLICY_VIOLATION, TRY_AGAIN_LATER = 1008, 1013
+
+
+class Message(msgspec.Struct):
+    subscribe: str | None = None
+    after: Seq = 0
+    unsubscribe: str | None = None
+    follow: bool = False
+    saved: str | None = None
+
+
+class Socket(WebSocketMixin, WebSocketHandler, JupyterHandler):  # type: ignore[misc]
+    auth_resource = RESOURCE
+
+    def initialize(self, service: Service) -> None:
+        self._service = service
+        self._subscriptions: dict[str, asyncio.Task[None]] = {}
+        self._following: asyncio.Task[None] | None = None
+        self._changed: set[str] = set()
+        self._unsent: deque[dict[str, Any]] = deque()
+        self._has_news = asyncio.Event()
+
+    @property
+    def max_message_size(self) -> int:
+        return MAX_MESSAGE
+
+    @ws_authenticated
+    async def get(self) -> None:
+        if not await self._may("read"):
+            raise web.HTTPError(403, "You may not read agent sessions.")
+        await super().get()
+
+    def open(self, *args: str, **kwargs: str) -> None:
+        super().open(*args, **kwargs)
+        self.set_nodelay(True)
+
+    async def on_message(self, raw: str | bytes) -> None:
+        if not await self._may("read"):
+            self.close(POLICY_VIOLATION, "Access was withdrawn.")
+            return
+        message = Message()
+        try:
+            try:
+                message = msgspec.json.decode(raw, type=Message)
+            except (ValueError, msgspec.DecodeError, RecursionError) as error:
+                raise Invalid(f"The message is not right: {str(error)[:300]}.") from None
+            await self._handle(message)
+        except Refusal as refusal:
+            about = {"subscribe": message.subscribe[:80]} if message.subscribe else {}
+            with contextlib.suppress(WebSocketClosedError):
+                await self.write_message(to_json({"error": str(refusal), **about}))
+
+    def on_close(self) -> None:
+        self._service.news.leave(self)
+        for task in (*self._subscriptions.values(), self._following):
+            if task:
+                task.cancel()
+
+    def session_changed(self, id: str) -> None:
+        self._changed.add(id)
+        self._has_news.set()
+
+    def tell(self, message: dict[str, Any]) -> None:
+        if len(self._unsent) >= _MAX_UNSENT_NEWS:
+            self.close(TRY_AGAIN_LATER, "Too far behind. Connect again.")
+            self.on_close()
+            return
+        self._unsent.append(message)
+        self._has_news.set()
+
+    async def _may(self, action: str) -> bool:
+        verdict = self.authorizer.is_authorized(self, self.current_user, action, RESOURCE)
+        return bool(await ensure_async(verdict))
+
+    async def _handle(self, message: Message) -> None:
+        sessions = await self._service.sessions()
+        if self.ws_connection is None:
+            return  # It closed while we waited.
+        if message.subscribe is not None:
+            session = sessions.get(message.subscribe)
+            self._unsubscribe(session.id)
+            self._subscriptions[session.id] = self._start(self._send_events(session, message.after))
+        elif message.unsubscribe is not None:
+            self._unsubscribe(message.unsubscribe)
+        elif message.saved is not None:
+            self._service.news.saved(self, message.saved)
+        elif message.follow:
+            self._following = self._following or self._start(self._send_news(sessions))
+        else:
+            raise Invalid("A message has `subscribe`, `unsubscribe`, `follow` or `saved`.")
+
+    def _unsubscribe(self, id: str) -> None:
+        if task := self._subscriptions.pop(id, None):
+            task.cancel()
+
+    def _start(self, sending: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        def ended(task: asyncio.Task[None]) -> None:
+            error = None if task.cancelled() else task.exception()
+            if error and not isinstance(error, WebSocketClosedError):
+                self.log.error("Closing an agents WebSocket", exc_info=error)
+                self.close(TRY_AGAIN_LATER)
+
+        task = asyncio.create_task(sending)
+        task.add_done_callback(ended)
+        return task
+
+    async def _send_events(self, session: Session, after: int) -> None:
+        person, head = (
+            person_of(self.current_user),
+            b'{"session":%s,"events":[' % to_json(session.id),
+        )
+        session.watchers[person] += 1
+        session.changed()
+        try:
+            while True:
+                await session.transcript.wait_past(after)
+                events = await session.transcript.after(after, _BATCH)
+                if not events:
+                    return  # The session was deleted.
+                after += len(events)
+                await self.write_message(head + b",".join(events) + b"]}")
+        finally:
+            session.watchers[person] -= 1
+            session.watchers = +session.watchers
+            session.changed()
+
+    async def _send_news(self, sessions: Sessions) -> None:
+        self._service.news.follow(self)
+        self.tell({"type": "history", "status": sessions.services.history.status()})
+        views = [session_view(session) for session in sessions.all()]
+        await self.write_message(to_json({"type": "sessions", "sessions": views, "all": True}))
+        while await self._has_news.wait():
+            self._has_news.clear()
+            changed, self._changed = {id: sessions.find(id) for id in self._changed}, set()
+            for id in (id for id, session in changed.items() if session is None):
+                self._unsubscribe(id)
+                self._unsent.append({"type": "deleted", "id": id})
+            if views := [session_view(session) for session in changed.values() if session]:
+                await self.write_message(
+                    to_json({"type": "sessions", "sessions": views, "all": False})
+                )
+            while self._unsent:
+                await self.write_message(to_json(self._unsent.popleft()))
+
+
+ROUTES = [("ws", Socket)]

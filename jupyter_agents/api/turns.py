@@ -1,0 +1,98 @@
+"""Routes for turns: prompts, the queue, and each turn's changes."""
+
+import asyncio
+
+from msgspec import Struct
+
+from ..sessions import undoing
+from ..sessions.session import Session
+from ..sessions.views import turn_view
+from . import unified
+from .base import Handler, route
+
+
+class Prompt(Struct):
+    text: str
+
+
+class Undo(Struct):
+    paths: list[str] | None = None
+    preview: bool = False
+
+
+class InPath(Struct):
+    path: str
+
+
+class TurnHandler(Handler):
+    async def reply_with(self, session: Session, turn: str) -> None:
+        self.reply(await turn_view(session, await undoing.find_turn(session, turn)))
+
+
+class Prompts(Handler):
+    @route("execute")
+    async def post(self, id: str) -> None:
+        turn = await (await self.session(id)).queue.add(self.body(Prompt).text, self.person)
+        self.reply({"turn": turn.id}, 202)
+
+
+class All(Handler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        session = await self.session(id)
+        await session.services.store.flush()
+        turns = await session.services.store.turns(id)
+        self.reply({"turns": [await turn_view(session, turn) for turn in turns]})
+
+
+class One(TurnHandler):
+    @route("read")
+    async def get(self, id: str, turn: str) -> None:
+        await self.reply_with(await self.session(id), turn)
+
+    @route("execute")
+    async def patch(self, id: str, turn: str) -> None:
+        session = await self.session(id)
+        await session.queue.edit(turn, self.body(Prompt).text, self.person)
+        await self.reply_with(session, turn)
+
+    @route("execute")
+    async def delete(self, id: str, turn: str) -> None:
+        session = await self.session(id)
+        await session.queue.withdraw(turn)
+        await self.reply_with(session, turn)
+
+
+class Send(TurnHandler):
+    @route("execute")
+    async def post(self, id: str, turn: str) -> None:
+        session = await self.session(id)
+        await session.queue.send_now(turn)
+        await self.reply_with(session, turn)
+
+
+class Diff(Handler):
+    @route("read")
+    async def get(self, id: str, turn: str) -> None:
+        await undoing.find_turn(await self.session(id), turn)
+        diff = await (await self.history()).turn_diff([turn], self.query(InPath).path)
+        self.reply(await asyncio.to_thread(unified.patch, diff))
+
+
+class UndoTurn(Handler):
+    @route("write")
+    async def post(self, id: str, turn: str) -> None:
+        session, undo = await self.session(id), self.body(Undo)
+        self.reply(
+            await undoing.undo(session, [turn], self.person, paths=undo.paths, preview=undo.preview)
+        )
+
+
+ROUTES = [
+    ("sessions/{}/prompts", Prompts),
+    ("sessions/{}/turns", All),
+    ("sessions/{}/turns/{}", One),
+    ("sessions/{}/turns/{}/send", Send),
+    ("sessions/{}/turns/{}/diff", Diff),
+    ("sessions/{}/turns/{}/undo", UndoTurn),
+]

@@ -1,0 +1,102 @@
+"""The Jupyter server extension: its settings, its wiring, and its start and stop."""
+
+import asyncio
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+from jupyter_core.paths import jupyter_config_path
+from jupyter_server.extension.application import ExtensionApp
+from traitlets import Float, Int, List, Unicode, default
+
+from . import api, history
+from .agents.catalog import Catalog
+from .api.service import Config, Service
+from .core import state
+from .live.activity import Activity
+from .live.saves import credit_people
+
+_DEFAULTS = history.Settings()
+
+
+class JupyterAgents(ExtensionApp):
+    name = "jupyter_agents"
+
+    state_dir = Unicode(
+        config=True,
+        help="The parent of all projects' sessions and history. By default `agents` in the Jupyter data folder.",
+    )
+    history_max_file_size = Int(
+        _DEFAULTS.max_file_size,
+        min=0,
+        config=True,
+        help="Bytes. A larger file is listed as unprotected.",
+    )
+    history_budget = Int(
+        _DEFAULTS.budget, min=0, config=True, help="Bytes of disk for one project's history."
+    )
+    history_exclude = List(
+        Unicode(),
+        config=True,
+        help="More gitignore-style patterns for paths that are not recorded.",
+    )
+    idle_timeout = Float(
+        1800, min=0, config=True, help="Seconds until an idle runtime is stopped; 0 means never."
+    )
+    allowed_agents = List(
+        Unicode(),
+        default_value=None,
+        allow_none=True,
+        config=True,
+        help="The names of the definitions that may be launched. Unset means all.",
+    )
+    max_runtimes = Int(16, min=1, config=True, help="How many agent processes may run at once.")
+
+    _service: Service | None = None
+    _activity: asyncio.Task[None] | None = None
+
+    @default("state_dir")
+    def _default_state_dir(self) -> str:
+        return str(state.default_state_dir())
+
+    def initialize_handlers(self) -> None:
+        assert self.serverapp
+        logging.getLogger(__package__).parent = self.serverapp.log
+        state_dir = Path(self.state_dir).expanduser().resolve()
+        config = Config(
+            root=Path(self.serverapp.root_dir).resolve(),
+            state_dir=state_dir,
+            server_name=os.environ.get("JUPYTERHUB_SERVER_NAME", ""),
+            history=history.Settings(
+                self.history_max_file_size, self.history_budget, self.history_exclude, state_dir
+            ),
+            catalog=Catalog(
+                [Path(folder) for folder in jupyter_config_path()], self.allowed_agents
+            ),
+            idle_timeout=self.idle_timeout,
+            max_runtimes=self.max_runtimes,
+        )
+        self._service = Service(config, self._follow_people)
+        self.handlers.extend(api.handlers(self._service))
+
+    async def _start_jupyter_server_extension(self, serverapp: Any) -> None:
+        if self._service:
+            self._service.start()
+
+    async def stop_extension(self) -> None:
+        if self._activity:
+            self._activity.cancel()
+        if self._service:
+            await self._service.stop()
+
+    def current_activity(self) -> bool:
+        return self._service is not None and self._service.busy
+
+    def _follow_people(self, recorder: history.History) -> None:
+        assert self.serverapp
+        credit_people(self.serverapp.contents_manager, recorder)
+        terminals = self.serverapp.web_app.settings.get("terminal_manager")
+        self._activity = asyncio.create_task(
+            Activity(self.serverapp.kernel_manager, terminals, recorder).watch()
+        )

@@ -1,0 +1,1 @@
+"""What people do through Jupyter itself: their saves, their kernels and their terminals."""

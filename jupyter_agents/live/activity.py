@@ -1,0 +1,56 @@
+"""Tells history when a kernel or a Jupyter terminal is at work, since it may be writing files."""
+
+import asyncio
+import contextlib
+import os
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from ..history import History
+
+_POLL = 0.25
+# A command as quick as `echo x > f` is over between two looks, but typing it made output.
+_RECENT = timedelta(seconds=2)
+
+
+class Activity:
+    def __init__(self, kernels: Any, terminals: Any, history: History) -> None:
+        self._kernels, self._terminals, self._history = kernels, terminals, history
+        self._observed: set[str] = set()
+        self._busy: set[str] = set()
+
+    async def watch(self) -> None:
+        while True:
+            present = self._look_at_kernels() | self._look_at_terminals()
+            for key in self._busy - present:
+                self._note(key, False)
+            self._observed &= present
+            await asyncio.sleep(_POLL)
+
+    def _note(self, key: str, busy: bool) -> None:
+        if busy != (key in self._busy):
+            self._busy ^= {key}
+            self._history.note_busy(key, busy)
+
+    def _look_at_kernels(self) -> set[str]:
+        """A cell can be quicker than our polling too, so each new kernel's state is observed."""
+        present = set(self._kernels.list_kernel_ids())
+        for id in present:
+            kernel = self._kernels.get_kernel(id)
+            if id not in self._observed and kernel.has_trait("execution_state"):
+                self._observed.add(id)
+                kernel.observe(
+                    lambda change, id=id: self._note(id, change.new == "busy"), "execution_state"
+                )
+            self._note(id, getattr(kernel, "execution_state", None) == "busy")
+        return present
+
+    def _look_at_terminals(self) -> set[str]:
+        present = set()
+        for name, terminal in getattr(self._terminals, "terminals", {}).items():
+            present.add(key := f"terminal {name}")
+            with contextlib.suppress(OSError):
+                running = os.tcgetpgrp(terminal.ptyproc.fd) != terminal.ptyproc.pid
+                last = getattr(terminal, "last_activity", None)
+                self._note(key, running or bool(last and datetime.now(UTC) - last < _RECENT))
+        return present

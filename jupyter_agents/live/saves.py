@@ -1,0 +1,58 @@
+"""Tells history which files people save, upload, rename and delete through Jupyter.
+
+Jupyter's save hooks cannot wait for us and do not cover renames or deletions, so the contents
+manager's own three methods are wrapped. Copies and new files go through `save`.
+"""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from ..core.errors import Refusal
+from ..history import History
+from .people import caller
+
+_PATHS = {"save": ("path",), "delete": ("path",), "rename": ("old_path", "new_path")}
+
+
+def credit_people(contents_manager: Any, history: History) -> None:
+    for name, parameters in _PATHS.items():
+        setattr(
+            contents_manager, name, _crediting(getattr(contents_manager, name), parameters, history)
+        )
+
+
+def _crediting(
+    method: Callable[..., Any], parameters: tuple[str, ...], history: History
+) -> Callable[..., Any]:
+    signature = inspect.signature(method)
+
+    def paths(args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[str]:
+        given = signature.bind(*args, **kwargs).arguments
+        return [path.strip("/") for name in parameters if (path := given.get(name))]
+
+    def credit(touched: list[str]) -> None:
+        if person := caller():
+            for path in touched:
+                with contextlib.suppress(Refusal):
+                    history.note_save(path, person)
+
+    @functools.wraps(method)
+    async def asynchronous(*args: Any, **kwargs: Any) -> Any:
+        touched = paths(args, kwargs)
+        for path in touched:
+            with contextlib.suppress(Refusal):  # Jupyter refuses a bad path in its own words.
+                await history.before_save(path)
+        result = await method(*args, **kwargs)
+        credit(touched)
+        return result
+
+    @functools.wraps(method)
+    def synchronous(*args: Any, **kwargs: Any) -> Any:
+        result = method(*args, **kwargs)
+        credit(paths(args, kwargs))
+        return result
+
+    return asynchronous if inspect.iscoroutinefunction(method) else synchronous

@@ -1,0 +1,144 @@
+"""A real Jupyter server in a process of its own, with a clean environment and a temporary HOME."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from jupyter_agents.cli.demo import QUIET_CODEX
+from tests.support.client import Client
+from tests.support.waiting import until
+
+TOKEN = "token-for-tests-only"
+KEY = "dummy-key-for-tests"
+FAKE_AGENT = Path(__file__).with_name("fake_agent.py")
+
+
+class Server:
+    """`root` is the project. `codex` and `claude` are the real programs, on the scripted model.
+
+    `options` are more arguments for the server, and `env` more variables.
+    """
+
+    def __init__(self, folder, model, *options, base_url="/", env=None, lab=False):
+        self.folder, self.model, self.options, self.base_url = folder, model, options, base_url
+        self.root, self.home = folder / "project", folder / "home"
+        self.log = folder / "server.log"
+        self.lab, self.port, self.process = lab, 0, None
+        self.root.mkdir(parents=True, exist_ok=True)
+        (self.home / ".codex").mkdir(parents=True, exist_ok=True)
+        (self.home / ".codex/config.toml").write_text(QUIET_CODEX)
+        (folder / "tmp").mkdir(exist_ok=True)
+        self.env = {
+            "HOME": str(self.home),
+            "TMPDIR": str(folder / "tmp"),
+            "PATH": os.pathsep.join([os.path.dirname(sys.executable), "/usr/bin", "/bin"]),
+            "LANG": "C.UTF-8",
+            "SHELL": "/bin/bash",
+            "JUPYTER_TOKEN": TOKEN,
+            "JUPYTER_RUNTIME_DIR": str(self.home / "runtime"),
+            "JUPYTER_DATA_DIR": str(self.home / "data"),
+            "MODEL_KEY": KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            **(env or {}),
+        }
+        self.define("codex", driver="codex", title="Codex")
+        self.define("claude", driver="claude", title="Claude Code")
+
+    def define(self, name, provider=True, **keys):
+        """Write a definition. Its provider is the scripted model, unless it is False or a table."""
+        if provider is True:
+            provider = {"base_url": self.model.url, "api_key_env": "MODEL_KEY"}
+        keys |= {"provider": provider} if provider else {}
+        file = self.home / ".jupyter/agents" / f"{name}.toml"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("".join(f"{key} = {_toml(value)}\n" for key, value in keys.items()))
+        return name
+
+    def define_fake(self, name="fake", *arguments, **keys):
+        """An ACP agent that runs each prompt as Python: see fake_agent.py."""
+        command = [sys.executable, "-I", "-S", str(FAKE_AGENT), *arguments]
+        return self.define(name, provider=False, driver="acp", command=command, **keys)
+
+    def start(self):
+        """Start, or start again on the same port with the same state."""
+        runtime = self.home / "runtime"
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [
+                    *(sys.executable, "-m", "jupyterlab" if self.lab else "jupyter_server"),
+                    "--allow-root",
+                    "--no-browser",
+                    "--ip=127.0.0.1",
+                    f"--port={self.port}",
+                    f"--ServerApp.base_url={self.base_url}",
+                    f"--ServerApp.root_dir={self.root}",
+                    "--LabApp.news_url=",
+                    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+                    "--LabApp.extension_manager=readonly",
+                    "--LabApp.expose_app_in_browser=True",
+                    "--LanguageServerManager.autodetect=False",
+                    *self.options,
+                ],
+                cwd=self.folder,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+
+        def listening():
+            assert self.process.poll() is None, self.log.read_text()
+            with contextlib.suppress(OSError, ValueError):
+                json.loads((runtime / f"jpserver-{self.process.pid}.json").read_text())
+                sockets = psutil.Process(self.process.pid).net_connections()
+                return next((s.laddr.port for s in sockets if s.status == "LISTEN"), None)
+            return None
+
+        self.port = until(listening, timeout=90)
+        self.url = f"http://127.0.0.1:{self.port}{self.base_url}"
+        self.api = self.client()
+        until(lambda: self.api.get("history/status")["state"] != "indexing")
+        return self
+
+    def client(self, name=None):
+        """A person of their own, who keeps their identity from call to call."""
+        return Client(self.url, TOKEN, name)
+
+    def lab_url(self, path=""):
+        return f"{self.url}lab{path}{'&' if '?' in path else '?'}token={TOKEN}"
+
+    def descendants(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def cli(self, *arguments, cwd=None):
+        """Run `jupyter agents …` in the project."""
+        return subprocess.run(
+            [sys.executable, "-m", "jupyter_agents.cli", *arguments],
+            cwd=cwd or self.root,
+            env=self.env,
+            capture_output=True,
+            text=True,
+        )
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        if self.process and self.process.poll() is None:
+            self.process.terminate()
+            try:
+                self.process.wait(30)
+            finally:
+                self.kill()
+
+
+def _toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(k)} = {_toml(v)}" for k, v in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)

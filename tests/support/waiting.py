@@ -1,0 +1,21 @@
+import contextlib
+import time
+
+import psutil
+
+
+def until(condition, timeout=40):
+    """Poll until `condition()` is true, and return it."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "The condition never came true."
+        time.sleep(0.02)
+    return result
+
+
+def alive(process):
+    """`process` is a psutil.Process or a process id."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(process) if isinstance(process, int) else process
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
