@@ -1,13 +1,15 @@
 """Who made a change, and how sure we are, from what the layers above tell us."""
 
 import math
+import os
 import time
 from collections import deque
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..core.records import Person
-from . import names
+from . import disk, names
 from .ledger import FOUND, Ledger, Row, under
 from .records import Certainty, TurnRef
 from .states import State
@@ -69,8 +71,8 @@ def _truncated(state: State) -> bool:
 
 
 class Authorship:
-    def __init__(self, ledger: Ledger, notes: deque[Note]) -> None:
-        self._ledger = ledger
+    def __init__(self, root: str, ledger: Ledger, notes: deque[Note]) -> None:
+        self._root, self._ledger = root, ledger
         self._notes = notes  # The event loop appends to it.
         self._busy: dict[str, float] = {}
         self._spells: list[tuple[float, float]] = []
@@ -97,9 +99,11 @@ class Authorship:
                 case Busy(key, False, when) if key in self._busy:
                     self._spells.append((self._busy.pop(key), when))
                 case Saved():
-                    self._saves[note.path] = note
+                    for path in self._written(note.path, note.time):
+                        self._saves[path] = replace(note, path=path)
                 case Named() if note.turn in self.open:
-                    self._named.append(note)
+                    paths = [real for p in note.paths for real in self._written(p, note.time)]
+                    self._named.append(note := replace(note, paths=paths))
                     for path in note.paths:
                         self._claims.setdefault(path, {})[note.turn] = note
                 case Unprotected() if note.turn.turn not in self.open:
@@ -195,6 +199,17 @@ class Authorship:
             self._saving.pop(save.path, None)
             if self._saves.get(save.path) is save:
                 del self._saves[save.path]
+
+    def _written(self, path: str, when: float) -> set[str]:
+        """Writing to a link changes its target. Making or renaming one does not."""
+        place = disk.real_path(self._root, path, through_last=False)
+        try:
+            made = os.lstat(disk.locate(self._root, place)).st_ctime
+        except OSError:
+            return {place}
+        target = disk.real_path(self._root, path, through_last=True)
+        through = made < when - NAMING_WINDOW or target in self._saving
+        return {place, target} if through and target else {place}
 
     def _save_of(self, path: str) -> Saved | None:
         if not self._saves:

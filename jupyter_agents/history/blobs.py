@@ -88,11 +88,11 @@ class Blobs:
     def sweep(self, wanted: set[bytes]) -> None:
         """Delete every row that is no part of the contents in `wanted`."""
         live: set[int] = set()
-        for id, key, parts in self._db.execute("SELECT id, hash, parts FROM chunks"):
-            if key in wanted:
-                live.add(id)
-                live.update(self._ids(parts))
-        dead = [row for row in self._db.execute("SELECT id FROM chunks") if row[0] not in live]
+        # Both queries use an index, so the contents themselves are not read.
+        for key, parts in self._db.execute("SELECT hash, parts FROM chunks WHERE parts NOT NULL"):
+            live.update(self._ids(parts) if key in wanted else ())
+        rows = self._db.execute("SELECT id, hash FROM chunks")
+        dead = [(id,) for id, key in rows if key not in wanted and id not in live]
         self._db.executemany("DELETE FROM chunks WHERE id = ?", dead)
 
     def _put_chunk(self, key: bytes, data: bytes | memoryview, repair: bool) -> int:

@@ -94,11 +94,14 @@ def _resolved(sides: _Sides, answer: Resolution) -> State:
     if len(answer.text) > 2 * MAX_TEXT:
         raise TooLarge(f"A resolution is at most {2 * MAX_TEXT:,} characters.")
     states = (current, sides.before, sides.after)
-    encoding = _encoding([_bytes(merger, state) for state in states])
+    contents = [_bytes(merger, state) for state in states]
+    encoding = _encoding(contents)
     try:
         data = answer.text.encode(encoding)
     except UnicodeError:
         raise Invalid(f"The text has characters that the file's {encoding} cannot hold.") from None
+    if b"\r" not in data and lines.line_ending(next(filter(None, contents), b"")) == b"\r\n":
+        data = data.replace(b"\n", b"\r\n")  # Editors in a browser drop the "\r".
     return merger.make(data, next((s.mode for s in states if s.type == "file"), 0o644))
 
 

@@ -6,9 +6,11 @@ import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from msgspec import Struct
 
+from ..core.paths import within
 from . import names
 from .blobs import MAX_CHUNK, Blobs, digest
 from .states import ABSENT, Gap, State
@@ -52,6 +54,13 @@ def identity(status: os.stat_result) -> bytes:
 
 def locate(root: str, path: str) -> str:
     return f"{root}/{names.to_disk(path)}"
+
+
+def real_path(root: str, path: str, through_last: bool) -> str:
+    """What a write to `path` really changes, if links on the way lead elsewhere in the project."""
+    folder, name = (path, "") if through_last else names.split(path)
+    real = within(Path(root), locate(root, folder))
+    return path if real is None else names.join(names.from_disk(real), name).rstrip("/")
 
 
 @contextmanager

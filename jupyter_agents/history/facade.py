@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
+
 from ..core.errors import Invalid, Refusal
 from ..core.records import Person
 from . import (
@@ -62,6 +64,7 @@ class History:
 
     async def begin_turn(self, turn: r.TurnRef) -> str:
         """Store a checkpoint and return its id. Call `end_turn` later even if this refuses."""
+        turn = replace(turn, cwd=names.clean(turn.cwd))
         try:
             return await self._write(turns.begin, turn)
         except Refusal as refusal:

@@ -21,6 +21,7 @@ from .states import ABSENT, State
 MIGRATIONS = [
     """
     CREATE TABLE chunks (id INTEGER PRIMARY KEY, hash BLOB NOT NULL UNIQUE, parts BLOB, data BLOB);
+    CREATE INDEX lists ON chunks (hash) WHERE parts IS NOT NULL;
     CREATE TABLE versions (
         id INTEGER PRIMARY KEY, path TEXT NOT NULL, parent INTEGER, until INTEGER,
         time REAL NOT NULL, activity INTEGER NOT NULL, certainty TEXT, origin INTEGER,

@@ -116,7 +116,7 @@ def take_back(before: bytes, after: bytes, ids: Container[str]) -> bytes:
 
 def merge(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[int]]:
     """Both sides' edits of `base`, and the lines of `base` where they clash. There ours stay."""
-    if (ending := _ending(ours)) and _ending(base) not in (None, ending):
+    if (ending := line_ending(ours)) and line_ending(base) not in (None, ending):
         # An editor converted the whole file, which is no edit of any one line.
         base, theirs = (t.replace(b"\r\n", b"\n").replace(b"\n", ending) for t in (base, theirs))
     lines = split(base)
@@ -141,7 +141,7 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[int]]:
     return _patched(lines, sorted(accepted)), clashes
 
 
-def _ending(text: bytes) -> bytes | None:
+def line_ending(text: bytes) -> bytes | None:
     """The line ending, if all lines have the same."""
     lines, crlf = text.count(b"\n"), text.count(b"\r\n")
     return None if not lines or 0 < crlf < lines else b"\r\n" if crlf else b"\n"

@@ -10,6 +10,7 @@ from .segments import Segment
 
 WHOLE = ""  # in place of the id of a hunk or cell
 SURE = "sure"  # all but the ambiguous changes
+_AND = "&"
 
 Parts = dict[tuple[int, str], set[str]]  # by activity and path
 
@@ -23,7 +24,21 @@ def undone(ledger: Ledger, activities: Sequence[Activity]) -> Parts:
     ):
         if WHOLE not in standing.get((restore, path), ()):
             standing.setdefault((activity, path), set()).add(part)
+    by_path: dict[str, set[str]] = {}
+    for (_, path), parts in standing.items():
+        by_path.setdefault(path, set()).update(parts)
+    for (_, path), parts in standing.items():
+        for conditional in [part for part in parts if _AND in part]:
+            parts.remove(conditional)
+            part, *conditions = conditional.split(_AND)
+            if by_path[path].issuperset(conditions):
+                parts.add(part)
     return standing
+
+
+def provided(part: str, earlier: Iterable[str]) -> str:
+    """A mark that stands only as long as these earlier ones do: any of them may be redone."""
+    return _AND.join([part, *sorted(earlier)])
 
 
 def kept(ledger: Ledger, activities: Iterable[Activity]) -> Parts:

@@ -11,10 +11,9 @@ from .blobs import Damaged
 from .ledger import state_of
 from .recorder import Recorder
 from .records import Action, Outcome, PathReason, Skipped
-from .rules import is_litter
+from .rules import DISPOSABLE, is_litter
 from .states import ABSENT, BY_DESIGN, REASONS, State
 
-DISPOSABLE = "__pycache__"  # goes with its folder; Python makes it again
 HIDDEN = "It lies in a folder that history does not cover now. Try again once it does."
 
 Undone = tuple[int, str, str]  # an activity, a path and a part, which a step takes back
@@ -196,7 +195,7 @@ class Plan:
             listed = os.listdir(disk.locate(self.recorder.root, path))
         except OSError:
             return False
-        inner = (names.join(path, names.from_disk(name)) for name in listed if name != DISPOSABLE)
+        inner = (names.join(path, names.from_disk(name)) for name in set(listed) - DISPOSABLE)
         return all(entry in self.steps and not self.steps[entry].target.type for entry in inner)
 
 

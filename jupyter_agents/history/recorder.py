@@ -49,7 +49,7 @@ class Recorder:
         self._scanned = 0.0
         self.ledger = Ledger(folder)
         self.blobs = Blobs(self.ledger.db)
-        self.authorship = Authorship(self.ledger, notes)
+        self.authorship = Authorship(self.root, self.ledger, notes)
         self.tree = Tree()
 
     def load(self) -> None:
@@ -117,7 +117,7 @@ class Recorder:
         if like.type == "link":
             return disk.capture_link(self.root, location, self.blobs, repair)
         if like.type == "repository":
-            return repository.capture(self.root, path, self.blobs, like, _admit_all, repair)
+            return repository.capture(self.root, path, self.blobs, like, _admit_all, repair=repair)
         return disk.capture_file(location, self.blobs, _admit_all, repair)
 
     def append(
@@ -153,18 +153,22 @@ class Recorder:
         for path in survey.links:
             found_link = disk.capture_link(self.root, disk.locate(self.root, path), self.blobs)
             batch.add(path, batch.head(path), found_link)
+        # A repository that has gone from one place may have been moved to another.
+        repositories |= any(names.split(path)[1] == repository.NAME for path in survey.gone)
+        units = set(survey.repositories if repositories else ())
+        work = survey.files + [(repository.rough_size(self.root, path), path) for path in units]
+        if not self.space.fits(sum(size for size, _ in work)):
+            work.sort()  # Smallest first. Otherwise folder by folder, which is quicker.
         unsaved = 0
-        for done, (size, path) in enumerate(sorted(survey.files)):  # smallest first
-            batch.file(path)
+        for done, (size, path) in enumerate(work):
+            (batch.repository if path in units else batch.file)(path)
             unsaved += size
             if unsaved > BATCH_BYTES:
                 self.ledger.db.commit()
                 unsaved = 0
             if not unsaved or done % 256 == 255:
-                self.progress = Progress(done + 1, len(survey.files))
+                self.progress = Progress(done + 1, len(work))
                 self.breathe()
-        for path in survey.repositories if repositories else ():
-            batch.repository(path)
         self.progress = None
         return batch.newest
 
@@ -209,6 +213,7 @@ class _Batch:
             recorder.blobs,
             before,
             lambda size, largest: recorder.space.admit(size, before, largest),
+            recorder.breathe,
         )
         if found is None or found.state == before:
             return

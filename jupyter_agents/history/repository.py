@@ -36,6 +36,15 @@ def exists(location: str) -> bool:
     return True
 
 
+def rough_size(root: str, path: str) -> int:
+    """Its packs, which are nearly all of a large one."""
+    try:
+        with os.scandir(disk.locate(root, f"{path}/objects/pack")) as packs:
+            return sum(pack.stat(follow_symlinks=False).st_size for pack in packs)
+    except OSError:
+        return 0
+
+
 def manifest(blobs: Blobs, state: State) -> Manifest:
     if state.type != "repository" or not state.stored:
         return Manifest(0, [])
@@ -62,6 +71,7 @@ def capture(
     blobs: Blobs,
     last: State,
     admit: Callable[[int, int], Gap | None],
+    breathe: Callable[[], None] = lambda: None,
     repair: bool = False,
 ) -> Capture | None:
     """Store the repository; None if git kept changing it. `admit` takes its size and largest."""
@@ -77,10 +87,10 @@ def capture(
             sizes = [found.st_size for found in listing.values() if S_ISREG(found.st_mode)]
             if gap := admit(sum(sizes), max(sizes, default=0)):
                 return Capture(State("repository", gap=gap), changed=status.st_ctime)
-            entries = [
-                _entry(root, location, name, found, known.get(name), blobs, repair)
-                for name, found in listing.items()
-            ]
+            entries = []
+            for name, found in listing.items():
+                entries.append(_entry(root, location, name, found, known.get(name), blobs, repair))
+                breathe()
             if entries == previous and not repair:
                 return Capture(last)
             # Half of a commit, or of `rm -r`, must not become the state that comes back.

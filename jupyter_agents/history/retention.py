@@ -30,12 +30,12 @@ class _Needs:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        found = ledger.activities("kind IN ('turn', 'restore', 'checkpoint') ORDER BY id")
+        found = ledger.activities("1 ORDER BY id")
         self._edges = sorted({a.start for a in found} | {a.finish or a.start for a in found})
         self._named = sorted(a.start for a in found if a.kind == "checkpoint")
-        undoable = [a for a in found if a.kind != "checkpoint"]
+        undoable = [a for a in found if a.kind in ("turn", "restore")]
         self._recent = min((a.start for a in undoable[-RECENT:]), default=ledger.last)
-        latest = [a for a in undoable if a.kind == "turn"][-1:]
+        latest = {a.kind: a for a in undoable}.values()
         self._vital = sorted(a.start for a in undoable if a.finish is None or a in latest)
 
     def passing(self, row: Row) -> bool:
@@ -78,13 +78,19 @@ def _spans(row: Row, moments: list[int]) -> bool:
 def tidy(recorder: Recorder) -> None:
     ledger, budget = recorder.ledger, recorder.settings.budget
     needs = _Needs(ledger)
-    if _thin(ledger, needs) or ledger.bytes() > budget:
+    if _thin(ledger, needs) > ledger.bytes() / 20 or ledger.bytes() > budget:
         _collect(recorder)
     if ledger.bytes() <= budget:
         return
     now = time.time()
+
+    def worth(row: Row) -> float:
+        """Large and long since replaced is worth least. Old data deleted today is not old."""
+        replaced = (ledger.row(row.until) or row).time
+        return -(row.state.size + 4096) * (now - replaced + 1)
+
     queue = sorted(
-        _Candidate(rank, -(row.state.size + 4096) * (now - row.time + 1), row.id, row.state.size)
+        _Candidate(rank, worth(row), row.id, row.state.size)
         for row in ledger.rows(f"until IS NOT NULL AND {_STORED}")
         if (rank := needs.rank(row)) is not None
     )[::-1]
@@ -105,9 +111,9 @@ def tidy(recorder: Recorder) -> None:
         eagerness = eagerness * 2 if same_rank and freed < excess / 2 else 1.0
 
 
-def _thin(ledger: Ledger, needs: _Needs) -> bool:
-    """Space out the versions of files that change all the time. People's saves all stay."""
-    now, thinned = time.time(), False
+def _thin(ledger: Ledger, needs: _Needs) -> int:
+    """Space out versions of files that keep changing, but not saves. Returns the size dropped."""
+    now, thinned = time.time(), 0
     crowded = ledger.db.execute(
         "SELECT path FROM versions GROUP BY path HAVING count(*) > ?", (ALWAYS_KEPT,)
     )
@@ -119,7 +125,7 @@ def _thin(ledger: Ledger, needs: _Needs) -> bool:
             row = ledger.row(old.id) if close and old.certainty != "exact" else None
             if row and needs.passing(row):
                 _drop(ledger, row, passing=True)
-                thinned = True
+                thinned += row.state.size
             else:
                 kept = old.time
     return thinned

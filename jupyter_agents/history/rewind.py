@@ -23,10 +23,12 @@ def to_checkpoint(
             later.setdefault(row.path, row)
         unseen = {row.path for row in ledger.all_at(moment, "type = 'folder' AND gap IS NOT NULL")}
         for path in later.keys() | typed.keys():
-            if not names.among(path, chosen) or recorder.tree.hides(path):
+            if not names.among(path, chosen):
                 continue
             then = typed.get(path) or ledger.at(path, moment)
             target = state_of(then)
+            if not target.type and recorder.tree.hides(path):
+                continue
             found_later = path in later and later[path].activity == FOUND and not target.type
             if found_later or not unseen.isdisjoint(names.ancestors(path)):
                 if plan.current(path).type not in (None, "folder"):

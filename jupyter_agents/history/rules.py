@@ -13,10 +13,9 @@ from . import names
 IGNORE_FILE = ".agentsignore"
 TEMPORARY = ".~"  # Jupyter's backups during a save, and our own files on their way into place
 
-# Never worth a mention, not even when deleted.
-LITTER = frozenset(
-    {"__pycache__", ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
-)
+# Their tools make these again, so they do not keep an undo from removing their folder.
+DISPOSABLE = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"})
+LITTER = DISPOSABLE | {".ipynb_checkpoints"}  # never worth a mention, not even when deleted
 _LITTER_PREFIXES = (TEMPORARY, ".jupyter_ystore.db", ".nfs000")
 
 # A folder that holds one of these is an environment or a cache, whatever its name.

@@ -1,5 +1,6 @@
 """Finds where the disk differs from what was last recorded, from file status alone."""
 
+import errno
 import os
 from collections.abc import Callable, Iterable, Iterator
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
@@ -108,9 +109,10 @@ class Survey:
         """The outermost entry on the way to `path` about which we may be wrong."""
         if self._tree.hides(path):
             return None
-        folder, name = names.split(path)
-        if folder and (name in MARKERS or folder not in self._tree.folders):
-            return self._start_for(folder)
+        for folder in names.ancestors(path):
+            if folder in self._tree.folders and names.split(path)[1] not in MARKERS:
+                break
+            path = folder
         return path
 
     def _reachable(self, folder: str, known: dict[str, bool]) -> bool:
@@ -164,7 +166,9 @@ class Survey:
         for name in listed:
             try:
                 status = lstat(name, dir_fd=fd)
-            except FileNotFoundError:
+            except OSError as error:
+                if error.errno not in (errno.ENOENT, errno.ENAMETOOLONG):
+                    raise
                 self._lose(names.join(folder, names.from_disk(name)))
                 continue
             if recall(name) != signature(status):

@@ -32,7 +32,7 @@ class Space:
             self.unprotected += sign
 
     def free(self) -> int:
-        return shutil.disk_usage(self._folder).free
+        return self._usage()[1]
 
     @contextmanager
     def using_reserve(self, urgent: bool = True) -> Iterator[None]:
@@ -44,16 +44,25 @@ class Space:
             self._urgent = outer
 
     def require_room(self) -> None:
-        usage = shutil.disk_usage(self._folder)
+        total, free = self._usage()
         keep = self._settings.keep_free
         if keep is None:
-            keep = min(usage.total // 20, MOST_KEPT_FREE)
-        self._room = usage.free - (0 if self._urgent else keep)
+            keep = min(total // 20, MOST_KEPT_FREE)
+        self._room = free - (0 if self._urgent else keep)
         if self._room <= 0:
             raise Unavailable(
                 f"The disk that holds {self._folder} is full or nearly so: history leaves "
                 f"{keep / MIB:,.0f} MiB free. Free some space, and it resumes by itself."
             )
+
+    def _usage(self) -> tuple[int, int]:
+        # An agent may have deleted the store too. We hold it open, so undo still works.
+        usage = shutil.disk_usage(next(filter(Path.exists, (self._folder, *self._folder.parents))))
+        return usage.total, usage.free
+
+    def fits(self, size: int) -> bool:
+        """Whether this much can be stored with no need to choose among the files."""
+        return self.covered + size <= self._settings.budget / 2 and 2 * size <= self._room
 
     def refusal(self, size: int, last: State, largest: int | None = None) -> Gap | None:
         """Why contents of this size may not follow `last`. `largest` is for a repository."""

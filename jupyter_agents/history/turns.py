@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..core.errors import Invalid, TooLarge
 from ..core.records import Person
-from . import changes, names
+from . import changes, disk, names
 from .authorship import OpenTurn
 from .blobs import digest
 from .ledger import state_of
@@ -66,11 +66,14 @@ def checkpoint(recorder: Recorder, label: str, person: Person) -> str:
 
 
 def before_save(recorder: Recorder, path: str) -> None:
-    recorder.look([path])
-    recorder.authorship.expect_save(path)
+    places = {disk.real_path(recorder.root, path, through_last) for through_last in (False, True)}
+    recorder.look(places, repositories=True)
+    for place in places:
+        recorder.authorship.expect_save(place)
 
 
 def record_unsaved(recorder: Recorder, path: str, content: bytes, person: Person) -> None:
+    path = disk.real_path(recorder.root, path, through_last=True)
     if not path:
         raise Invalid("Unsaved typing needs the path of a file.")
     if len(content) > recorder.settings.max_file_size:

@@ -149,7 +149,8 @@ def _take_parts(
         raise Invalid(f"{runs[0].last.path} has no such hunk or cell. Load its diff again.")
     base = merger.take_back(before, after, already & every)
     if wanted is None or (wanted and every <= wanted | already):
-        return merger.revert(current, base, before), [mark]
+        done = [*sorted(every - already), marks.provided(mark, already & every)]
+        return merger.revert(current, base, before), done
     target = merger.take_back(before, after, (already | wanted) & every)
     return merger.revert(current, base, target), sorted(wanted - already)
 

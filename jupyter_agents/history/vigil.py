@@ -25,7 +25,8 @@ class Vigil:
         self._hints: deque[tuple[set[str], bool, float]] = deque()
         self._watcher: Watcher | None = None
         self._rewatch = True
-        self._swept = self._tidied = time.time()
+        self._swept = self._thorough = self._tidied = time.time()
+        self._costs = deque([0.0], maxlen=2)  # of sweeps; one that found much to store is no guide
         self._suspicion: tuple[float, float] | None = None  # a change's time, and our deadline
         self._missed = -math.inf
         self._pruned_to = 0
@@ -50,9 +51,12 @@ class Vigil:
             self._watcher = Watcher(recorder.root, self._hint)
         self._follow_hints(recorder)
         if time.time() >= self._next_sweep(recorder):
-            missing = recorder.root_missing
-            recorder.scan(repositories=not recorder.authorship.open)
+            missing, began = recorder.root_missing, time.time()
+            thorough = began - self._thorough >= SWEEP and not recorder.authorship.open
+            recorder.scan(repositories=thorough)
             self._swept = time.time()
+            self._thorough = began if thorough else self._thorough
+            self._costs.append(self._swept - began)
             self._rewatch |= missing and not recorder.root_missing
         self._judge_watcher(recorder, self._watcher)
         if self._needs_watches(recorder):
@@ -140,9 +144,10 @@ class Vigil:
 
     def _next_sweep(self, recorder: Recorder) -> float:
         """Scans take at most 0.3% of the time, or 5% when they are all we have."""
+        cost = max(recorder.scan_cost, min(self._costs))
         if self._trouble(recorder):
-            return self._swept + max(POLL, 20 * recorder.scan_cost)
-        return self._swept + max(SWEEP, 300 * recorder.scan_cost)
+            return self._swept + max(POLL, 20 * cost)
+        return self._swept + max(SWEEP, 300 * cost)
 
     def _over_budget(self, recorder: Recorder) -> bool:
         budget = recorder.settings.budget

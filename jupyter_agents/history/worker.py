@@ -31,6 +31,7 @@ Job = tuple[Callable[[Recorder], Any], Future[Any]]
 
 RETRY = 2.0  # seconds before a paused history first tries again
 PROGRESS_EVERY = 0.25
+PATIENCE = 0.1  # seconds of other work, after which readers are let in
 STOPPED = "History is not running."
 
 
@@ -110,6 +111,9 @@ class Worker:
             self._last_words()
         except _Stopping:
             pass
+        except Exception as error:
+            self.status = Status("paused", f"{_refusal(error, self._folder)} Restart the server.")
+            self._send(StatusChanged(self.status))
         finally:
             self._running = False
             self._vigil.stop()
@@ -127,11 +131,14 @@ class Worker:
         return self._vigil.next_due(self._recorder) if self._recorder and self._watch else math.inf
 
     def _step(self) -> None:
+        # Only jobs that are already waiting, so that each comes after the notes sent before it.
+        self._owed, write, self._stepped_at = len(self._reads), bool(self._writes), time.time()
         if self._caught_up or time.time() >= self._retry_at:
             with suppress(Refusal):
                 self._guarded(self._keep_watch)
-        self._serve_reads()
-        if self._writes:
+        while self._owed > 0 and self._reads:
+            self._serve_read()
+        if write:
             self._serve(self._writes.popleft(), lambda job: self._guarded(job, urgent=True))
 
     def _keep_watch(self, recorder: Recorder) -> None:
@@ -201,14 +208,15 @@ class Worker:
     def _breathe(self) -> None:
         if not self._running:
             raise _Stopping
-        if self._watch:  # The command line wants answers that have caught up.
-            self._serve_reads()
+        # The command line wants answers that have caught up, however long that takes.
+        while self._watch and self._reads and time.time() - self._stepped_at > PATIENCE:
+            self._serve_read()
         if time.time() - self._shown_at > PROGRESS_EVERY:
             self._show_status()
 
-    def _serve_reads(self) -> None:
-        while self._reads:
-            self._serve(self._reads.popleft(), self._read)
+    def _serve_read(self) -> None:
+        self._owed -= 1
+        self._serve(self._reads.popleft(), self._read)
 
     def _read(self, job: Callable[[Recorder], T]) -> T:
         try:

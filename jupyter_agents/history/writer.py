@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from . import disk, names, repository
 from .blobs import Damaged
-from .plan import DISPOSABLE, Step
+from .plan import Step
 from .recorder import Recorder
-from .rules import TEMPORARY
+from .rules import DISPOSABLE, TEMPORARY
 from .states import ABSENT, State
 
 DRAFT = f"{TEMPORARY}jupyter-agents-restore"  # One writer runs at a time, so one name will do.
@@ -96,8 +96,9 @@ class Writer:
 
     def _remove_folder(self, step: Step, fd: int, name: str) -> None:
         with disk.open_folder(self._root, step.path) as inner:
-            if os.listdir(inner) == [DISPOSABLE]:
-                _discard(inner, DISPOSABLE)
+            left = os.listdir(inner)
+            for cache in left if DISPOSABLE.issuperset(left) else ():
+                _discard(inner, cache)
         os.rmdir(name, dir_fd=fd)
         self.reached[step.path] = ABSENT
 

@@ -106,6 +106,15 @@ async def test_a_save_that_the_watcher_saw_first_is_still_the_persons(make_proje
     ]
 
 
+async def test_a_save_through_a_link_is_the_persons(make_project):
+    project = await make_project({"real/a": "1", "real/b": "1"})
+    project.sh("ln -s real shortcut; ln -s real/b link")
+    async with project.turn() as turn:
+        await project.save("shortcut/a", "2")
+        await project.save("link", "2")
+    assert await project.changes(turn) == {}
+
+
 async def test_an_agents_write_just_before_a_save_is_its_own_version(make_project):
     project = await make_project({"f": "old"})
     async with project.turn():

@@ -104,6 +104,19 @@ async def test_a_home_folder_keeps_its_secrets_and_environments_out(tmp_path):
     assert not any(b"SECRET" in file.read_bytes() for file in project.store.iterdir())
 
 
+async def test_undo_works_when_the_agent_deleted_the_store_along_with_the_home(tmp_path):
+    project = Project(tmp_path, store="project/state")
+    project.write("thesis/chapter.tex", "years of work")
+    await project.start(watch=True)
+    outcome = await project.undo(await project.run("rm -r ./*"))
+    assert (outcome.applied, project.read("thesis/chapter.tex")) == (
+        ["thesis/chapter.tex"],
+        "years of work",
+    )
+    assert "was deleted" in project.history.status().reason
+    await project.history.stop()
+
+
 async def test_the_ignore_file_and_the_sites_patterns(make_project):
     ignore = "# scratch\n*.tmp\n!keep.tmp\nscratch/\n!x.site\n[\n"
     names = ["a.tmp", "keep.tmp", "scratch/s", "x.site", "sub/scratch"]

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from jupyter_agents.core.errors import Missing
-from tests.history.project import ADA, BOB, GIT, clean, paths, until
+from tests.history.project import ADA, BOB, GIT, clean, clock_passes, paths, until
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 COMMIT = f"{GIT} add -A; {GIT} commit -qm work"
@@ -201,6 +201,17 @@ async def test_deleted_repositories_come_back_whole(make_project):
     assert clean(await project.undo(turn))
     assert project.snapshot() == before
     assert project.sh("git fsck; git status --porcelain") == ""
+
+
+@needs_git
+async def test_a_repository_that_is_moved_raises_no_alarm(make_project):
+    project = await make_project({"lib/f": "1"}, watch=True)
+    project.sh(f"cd lib; {GIT} init -q; {COMMIT}")
+    await clock_passes(0.05)
+    await project.history.checkpoint("", ADA)
+    project.sh("mv lib vendor")
+    await project.recorded("vendor/f", "1")
+    assert await project.history.mass_deletions() == []
 
 
 @needs_git

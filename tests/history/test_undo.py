@@ -166,7 +166,7 @@ async def test_only_some_files_and_hunks_are_rejected(make_project):
     history = project.history
     first, second, third = (h.id for h in (await history.turn_diff([turn], "f.txt")).hunks)
 
-    await project.undo(turn, paths=["new/a"], parts={"f.txt": [second]})
+    some = await project.undo(turn, paths=["new/a"], parts={"f.txt": [second]})
     await history.keep([turn], ["other"], parts={"f.txt": [first]})
 
     assert sorted(os.listdir(project.root)) == ["f.txt", "other"]
@@ -183,10 +183,15 @@ async def test_only_some_files_and_hunks_are_rejected(make_project):
     assert (await project.history.marks([turn])).undone[0].whole
     assert (await project.history.keep([turn], kept=False)).kept == []
 
+    await project.history.undo_restore(some.id, ADA)
+    (mark,) = (await project.history.marks([turn])).undone
+    assert (mark.whole, set(mark.parts)) == (False, {first, third})
+    assert project.read("f.txt") == numbered(9).replace("line 4", "agent 4")
+
 
 async def test_a_conflict_leaves_the_file_alone_until_someone_resolves_it(make_project):
     project = await make_project({"f.txt": b"caf\xe9\nrate = 1\n"})
-    turn = await project.agent_writes("f.txt", b"tea\nrate = 2\n".replace(b"tea", b"caf\xe9"))
+    turn = await project.agent_writes("f.txt", b"caf\xe9\nrate = 2\n")
     await project.save("f.txt", b"caf\xe9\nrate = 3\n")
     before = project.snapshot()
 
@@ -313,4 +318,6 @@ async def test_bad_requests_name_their_cause_and_change_nothing(make_project):
     ]:
         with pytest.raises(error, match=cause):
             await request()
+    history.name_paths(turn, ["x" * 300, "x/" * 2000])
+    await history.refresh()
     assert (project.read("f"), history.status().state) == ("g", "ready")
