@@ -38,7 +38,7 @@ class Message(msgspec.Struct):
     saved: str | None = None
 
 
-class Socket(WebSocketMixin, WebSocketHandler, JupyterHandler):  # type: ignore[misc]
+class Socket(WebSocketMixin, WebSocketHandler, JupyterHandler):
     auth_resource = RESOURCE
 
     def initialize(self, service: Service) -> None:

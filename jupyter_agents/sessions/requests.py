@@ -23,7 +23,7 @@ class Requests:
 
     async def ask(self, request: Request) -> Answer:
         request.request = self._prefix + new_id()
-        answer = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Answer] = asyncio.Future()
         self._open[request.request] = (request, answer)
         self._write(request)
         self._changed()

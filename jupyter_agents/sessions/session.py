@@ -41,7 +41,7 @@ class Session:
     ) -> None:
         self.id = record.id
         self.services, self.record = services, record
-        self.changed = lambda: changed(self)
+        self.changed: Callable[[], None] = lambda: changed(self)
         self.transcript = Transcript(services.store, self.id, last_seq)
         self.scribe = Scribe(self.transcript, self.id)
         self.requests = Requests(self.id, self.scribe.write, self.changed)

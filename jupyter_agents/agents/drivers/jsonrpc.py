@@ -30,7 +30,7 @@ class Peer:
 
     async def call(self, method: str, params: Json) -> Json:
         number = next(self._ids)
-        reply = self._calls[number] = asyncio.get_running_loop().create_future()
+        reply = self._calls[number] = asyncio.Future[Json]()
         try:
             await self._driver.process.send({"id": number, "method": method, "params": params})
             return await self._driver.while_alive(reply)
