@@ -85,11 +85,13 @@ def make_project(root: Path, count: int) -> list[Path]:
     return made
 
 
-async def started(root: Path, folder: Path, watch: bool = False) -> History:
-    history = History(root, folder, Settings(), lambda _: None)
-    await history.start(watch)
+async def started(root: Path, folder: Path) -> History:
+    news = asyncio.Event()
+    history = History(root, folder, Settings(), lambda _: news.set())
+    await history.start(watch=False)
     while history.status().state == "indexing":
-        await asyncio.sleep(0.005)
+        await news.wait()
+        news.clear()
     assert history.status().state == "ready", history.status()
     return history
 

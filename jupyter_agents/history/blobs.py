@@ -36,7 +36,11 @@ class Blobs:
         if len(data) > MAX_CHUNK:
             return self.put_stream([data], repair)
         key = digest(data)
-        self._put_chunk(key, data, repair)
+        if repair:
+            self._put_chunk(key, data, repair)
+        else:  # Nearly always new, so asking first would cost more than it saves.
+            insert = "INSERT OR IGNORE INTO chunks (hash, data) VALUES (?, ?)"
+            self._db.execute(insert, (key, self._compress(data)))
         return key
 
     def put_stream(self, blocks: Iterable[bytes], repair: bool = False) -> bytes:
@@ -97,13 +101,13 @@ class Blobs:
 
     def _put_chunk(self, key: bytes, data: bytes | memoryview, repair: bool) -> int:
         row = self._db.execute("SELECT id FROM chunks WHERE hash = ?", (key,)).fetchone()
-        if row and not repair:
-            return int(row[0])
-        cursor = self._db.execute(
-            "INSERT OR REPLACE INTO chunks (id, hash, data) VALUES (?, ?, ?)",
-            (row and row[0], key, self._compress(data)),
-        )
-        return cursor.lastrowid or 0
+        if row is None:
+            insert = "INSERT INTO chunks (hash, data) VALUES (?, ?)"
+            return self._db.execute(insert, (key, self._compress(data))).lastrowid or 0
+        if repair:
+            update = "UPDATE chunks SET data = ?, parts = NULL WHERE id = ?"
+            self._db.execute(update, (self._compress(data), row[0]))
+        return int(row[0])
 
     def _packed(self, key: bytes) -> Iterator[bytes]:
         row = self._db.execute("SELECT parts, data FROM chunks WHERE hash = ?", (key,)).fetchone()

@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 
 from msgspec import Struct
@@ -31,11 +32,12 @@ class Capture(Struct, frozen=True, gc=False):
     changed: float = 0  # when, by the file's own clock
 
 
+# One of these differs whenever the file does: a program can set mtime back, but not ctime.
+telltales = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
+
+
 def signature(status: os.stat_result) -> int:
-    """Differs whenever the file does: a program can set mtime back, but not ctime."""
-    return hash(
-        (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode)
-    )
+    return hash(telltales(status))
 
 
 def trusted_signature(status: os.stat_result) -> int:
@@ -100,7 +102,9 @@ def capture_file(location: str, blobs: Blobs, admit: Admit, repair: bool = False
             key = blobs.put_stream(blocks(fd, size), repair)
             size = os.lseek(fd, 0, os.SEEK_CUR)
         else:
-            data = b"".join(blocks(fd, size))
+            data = os.read(fd, size)
+            if len(data) < size:
+                data += b"".join(blocks(fd, size - len(data)))
             key, size = blobs.put(data, repair), len(data)
         return Capture(State("file", status.st_mode & 0o7777, size, key), trusted, status.st_ctime)
     except OSError:

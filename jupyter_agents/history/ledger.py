@@ -138,6 +138,10 @@ class Ledger:
         self.db.rollback()
         self.last: int = self.value("SELECT max(id) FROM versions") or 0
 
+    def expect_bulk(self, bulk: bool) -> None:
+        """A rollback journal is as safe, and writes new pages once where the log does twice."""
+        self.db.executescript(f"PRAGMA journal_mode = {'TRUNCATE' if bulk else 'WAL'}")
+
     def value(self, sql: str, *args: object) -> Any:
         row = self.db.execute(sql, args).fetchone()
         return row and row[0]

@@ -82,9 +82,12 @@ class Recorder:
         survey = Survey(self.root, self.tree, self.rules, self._recheck, self.breathe)
         survey.everything()
         self.scan_cost, self.root_missing = time.time() - began, survey.root_missing
+        if not self._indexed:
+            self.ledger.expect_bulk(True)
         self.unhinted = self._record(survey, repositories)
         if not self._indexed:
             self.ledger.mark_indexed()
+            self.ledger.expect_bulk(False)
         ended = [id for id, turn in self.authorship.open.items() if turn.ended]
         for id in ended:
             self.ledger.finish(self.authorship.open[id].activity)

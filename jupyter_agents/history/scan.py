@@ -3,6 +3,8 @@
 import errno
 import os
 from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
+from operator import ne
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
 from . import disk, names, repository
@@ -10,6 +12,7 @@ from .disk import Capture
 from .rules import MARKERS, Rules, is_litter
 from .states import REASONS, Gap, State
 
+CHUNK = 256  # entries whose status is held at once
 EXCLUDED = 1  # the signature of an excluded file, so that patterns are matched only once
 _GAP_CODES = {gap: code for code, gap in enumerate([None, *REASONS])}
 
@@ -159,23 +162,36 @@ class Survey:
             self.settled.append((path, Capture(state, signature, status.st_ctime)))
 
     def _compare(self, folder: str, fd: int, listed: list[str], whole: bool) -> None:
-        """The hot loop: most entries take one `lstat` and one look-up."""
-        known = self._tree.folders.get(folder, {})
-        remembered = {} if self._recheck else known
-        lstat, signature, recall = os.lstat, disk.signature, remembered.get
+        """The hot path: an unchanged file costs one `lstat`, and no step in Python besides."""
+        known, lstat = self._tree.folders.get(folder, {}), os.lstat
+        for start in range(0, len(listed), CHUNK):
+            some = listed[start : start + CHUNK]
+            try:
+                statuses = [lstat(name, dir_fd=fd) for name in some]
+            except OSError:
+                some, statuses = self._still_there(folder, fd, some)
+            entries: Iterable[tuple[str, os.stat_result]] = zip(some, statuses, strict=True)
+            if not self._recheck:
+                signatures = map(hash, map(disk.telltales, statuses))
+                entries = compress(entries, map(ne, map(known.get, some), signatures))
+            for name, status in entries:
+                self._entry(folder, names.from_disk(name), status, known)
+        if whole and sum(map(known.__contains__, listed)) < len(known):
+            for name in known.keys() - map(names.from_disk, listed):
+                self._lose(names.join(folder, name))
+
+    def _still_there(
+        self, folder: str, fd: int, listed: list[str]
+    ) -> tuple[list[str], list[os.stat_result]]:
+        found = {}
         for name in listed:
             try:
-                status = lstat(name, dir_fd=fd)
+                found[name] = os.lstat(name, dir_fd=fd)
             except OSError as error:
                 if error.errno not in (errno.ENOENT, errno.ENAMETOOLONG):
                     raise
                 self._lose(names.join(folder, names.from_disk(name)))
-                continue
-            if recall(name) != signature(status):
-                self._entry(folder, names.from_disk(name), status, known)
-        if whole and (missing := known.keys() - listed):
-            for name in missing.difference(map(names.from_disk, listed)):
-                self._lose(names.join(folder, name))
+        return list(found), list(found.values())
 
     def _entry(self, folder: str, name: str, status: os.stat_result, known: dict[str, int]) -> None:
         if is_litter(name):

@@ -191,12 +191,9 @@ async def test_first_indexing_shows_progress_and_holds_nothing_up(tmp_path, monk
 
 
 async def test_an_edit_that_leaves_size_and_times_alone_is_seen(make_project, monkeypatch):
-    # A file system whose clock ticks every two seconds, as FAT's does.
-    def coarse(status):
-        return hash((status.st_size, status.st_ino)) or 2
-
-    monkeypatch.setattr(disk, "signature", coarse)
-    monkeypatch.setattr(disk, "FINE_TICK", disk.COARSE_TICK * 30)
+    # A file system whose clock does not tick during this test.
+    monkeypatch.setattr(disk, "telltales", lambda status: (status.st_size, status.st_ino))
+    monkeypatch.setattr(disk, "FINE_TICK", 3600)
     project = await make_project({"f": "aaaa"})
     turn = await project.agent_writes("f", "bbbb")
     assert await project.changes(turn) == {"f": ("modified", "inferred")}
