@@ -14,6 +14,7 @@ from tornado.iostream import StreamClosedError
 from ..core.errors import Invalid, Missing, Refusal, TooLarge
 from ..core.records import Person, to_json
 from ..history import History
+from ..history.records import Outcome
 from ..live.people import person_of
 from ..sessions.manager import Sessions
 from ..sessions.session import Session
@@ -89,6 +90,11 @@ class Handler(APIHandler):
     def reply(self, value: object, status: int = 200) -> None:
         self.set_status(status)
         self.finish(value if isinstance(value, bytes) else to_json(value))
+
+    def reply_with_outcome(self, outcome: Outcome) -> None:
+        if outcome.id is not None:
+            self.service.news.records_changed()
+        self.reply(outcome)
 
     def done(self) -> None:
         self.set_status(204)

@@ -1,17 +1,23 @@
-"""Routes for history: its status, checkpoints, versions and restores."""
+"""Routes for looking through history: its status, checkpoints, versions, timeline and upkeep."""
 
+import asyncio
 import posixpath
 
 from msgspec import Struct
 
-from ..core.errors import Unavailable
+from ..core.errors import Invalid, Unavailable
+from ..core.records import to_json
+from ..history import names
 from ..history.records import Status as HistoryStatus
-from ..sessions import undoing
 from .base import Handler, Label, route
 
 
 class NewCheckpoint(Struct):
     label: Label | None = None
+
+
+class Limited(Struct):
+    limit: int = 1000
 
 
 class OfPath(Struct):
@@ -20,14 +26,24 @@ class OfPath(Struct):
     limit: int = 1000
 
 
-class Preview(Struct):
-    preview: bool = False
+class OfFolder(Struct):
+    folder: str = ""
 
 
-class NewRestore(Preview):
-    checkpoint: str | None = None
-    version: str | None = None
-    paths: list[str] | None = None
+class Sides(Struct):
+    before: str | None = None
+    after: str | None = None
+
+
+class OfAuthor(Struct):
+    author: str | None = None
+    before: str | None = None
+    limit: int = 50
+
+
+class Purging(Struct):
+    path: str
+    keep_current: bool = False
 
 
 class Status(Handler):
@@ -44,13 +60,25 @@ class Status(Handler):
 class Checkpoints(Handler):
     @route("read")
     async def get(self) -> None:
-        self.reply({"checkpoints": await (await self.history()).checkpoints()})
+        history = await self.history()
+        self.reply({"checkpoints": await history.checkpoints(self.query(Limited).limit)})
 
     @route("write")
     async def post(self) -> None:
         history, label = await self.history(), self.body(NewCheckpoint).label or ""
         await self.service.news.save_documents()
-        self.reply({"id": await history.checkpoint(label.strip(), self.person)}, 201)
+        id = await history.checkpoint(label.strip(), self.person)
+        self.service.news.records_changed()
+        self.reply({"id": id}, 201)
+
+
+class Zip(Handler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        folder = names.clean(self.query(OfFolder).folder)
+        pieces = await (await self.history()).zip(id, folder)
+        name = posixpath.basename(folder) or self.service.config.root.name or "project"
+        await self.download(f"{name}-checkpoint-{id}.zip", pieces)
 
 
 class Versions(Handler):
@@ -68,28 +96,63 @@ class Content(Handler):
         await self.download(posixpath.basename(version.path), await history.content(id))
 
 
-class Restores(Handler):
+class Diff(Handler):
+    @route("read")
+    async def get(self) -> None:
+        sides = self.query(Sides)
+        diff = await (await self.history()).diff(sides.before, sides.after)
+        self.reply(await asyncio.to_thread(to_json, diff))
+
+
+class Timeline(Handler):
+    _track_activity = False
+
+    @route("read")
+    async def get(self) -> None:
+        query = self.query(OfAuthor)
+        self.reply(await (await self.history()).timeline(query.author, query.before, query.limit))
+
+
+class Unprotected(Handler):
+    @route("read")
+    async def get(self) -> None:
+        history = await self.history()
+        self.reply({"unprotected": await history.unprotected(self.query(Limited).limit)})
+
+
+class DiskUse(Handler):
+    @route("read")
+    async def get(self) -> None:
+        self.reply(await (await self.history()).disk_use())
+
+
+class Purge(Handler):
     @route("write")
     async def post(self) -> None:
-        history, new = await self.history(), self.body(NewRestore)
-        await self.service.news.save_documents()
-        self.reply(
-            await history.restore(self.person, new.checkpoint, new.version, new.paths, new.preview)
-        )
+        purge = self.body(Purging)
+        if not names.clean(purge.path):
+            raise Invalid("Name the file or folder whose versions are to be erased.")
+        purged = await (await self.history()).purge(purge.path, purge.keep_current)
+        self.service.news.records_changed()
+        self.reply(purged)
 
 
-class UndoRestore(Handler):
+class Check(Handler):
     @route("write")
-    async def post(self, id: str) -> None:
-        preview = self.body(Preview).preview
-        self.reply(await undoing.undo_restore(await self.sessions(), id, self.person, preview))
+    async def post(self) -> None:
+        self.reply(await (await self.history()).check())
 
 
 ROUTES = [
     ("history/status", Status),
     ("history/checkpoints", Checkpoints),
+    ("history/checkpoints/{}/zip", Zip),
     ("history/versions", Versions),
     ("history/versions/{}/content", Content),
-    ("history/restores", Restores),
-    ("history/restores/{}/undo", UndoRestore),
+    ("history/diff", Diff),
+    ("history/timeline", Timeline),
+    ("history/unprotected", Unprotected),
+    ("history/disk", DiskUse),
+    ("history/purge", Purge),
+    ("history/check", Check),
 ]

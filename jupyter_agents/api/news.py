@@ -43,6 +43,12 @@ class News:
                 self.tell({"type": "history", "status": notice.status})
             case records.Changed():
                 self.tell({"type": "files", "paths": notice.paths, "all": notice.more > 0})
+            case records.MassDeleted():
+                self.tell({"type": "deletion", "deletion": notice.deletion})
+
+    def records_changed(self) -> None:
+        """A checkpoint, a restore, a review mark or a purge, which need not change any file."""
+        self.tell({"type": "records"})
 
     async def save_documents(self) -> None:
         """Have every browser save what is typed there. One that is asleep holds nobody up long."""

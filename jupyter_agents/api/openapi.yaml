@@ -230,6 +230,87 @@ paths:
         "200": { description: The outcome, content: { application/json: { schema: { $ref: "#/components/schemas/Outcome" } } } }
         4XX: *refused
 
+  /sessions/{session}/review:
+    parameters: *in_session
+    get:
+      summary: What one turn or the whole session changed, and what has been kept or undone
+      parameters: [{ name: turn, in: query, schema: { type: string } }]
+      responses:
+        "200": { description: The review, content: { application/json: { schema: { $ref: "#/components/schemas/Review" } } } }
+        4XX: *refused
+  /sessions/{session}/review/diff:
+    parameters: *in_session
+    get:
+      summary: What turns did to one file, leaving out other people's edits in between
+      parameters: &of_file
+        - *path
+        - { name: turns, in: query, description: Ids joined by commas; all turns if absent, schema: { type: string } }
+      responses:
+        "200": { description: The diff, content: { application/json: { schema: { $ref: "#/components/schemas/Diff" } } } }
+        4XX: *refused
+  /sessions/{session}/review/keep:
+    parameters: *in_session
+    post:
+      summary: Mark files, hunks or cells as reviewed, for everyone. With none named, every file.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                turns: { type: [array, "null"], items: { type: string }, description: All turns if absent }
+                paths: &some_paths { type: [array, "null"], items: { type: string }, description: Files or folders }
+                parts: { $ref: "#/components/schemas/Parts" }
+                kept: { type: boolean, description: False clears the marks }
+      responses:
+        "200": { description: The marks of those turns, content: { application/json: { schema: { $ref: "#/components/schemas/Marks" } } } }
+        4XX: *refused
+  /sessions/{session}/review/undo:
+    parameters: *in_session
+    post:
+      summary: Take back several turns as one restore, or reject some of their files, hunks or cells
+      description: Give `turns` or `since`. The agent is told with its next prompt.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                turns: { type: [array, "null"], items: { type: string } }
+                since: { type: [string, "null"], description: This turn and all that followed it }
+                paths: *paths
+                parts: { $ref: "#/components/schemas/Parts" }
+                also: { type: array, items: { type: string }, description: "Ambiguous paths to include, which narrows nothing" }
+                preview: *preview
+      responses: *gives_outcome
+  /sessions/{session}/review/conflict:
+    parameters: *in_session
+    get:
+      summary: The sides of a conflict that undoing these turns meets in one file
+      parameters: *of_file
+      responses:
+        "200": { description: The conflict, content: { application/json: { schema: { $ref: "#/components/schemas/Conflict" } } } }
+        4XX: *refused
+    post:
+      summary: Settle a conflict with exactly one of `text`, `cells` and `take`
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [turns, path, version]
+              properties:
+                turns: { type: array, items: { type: string } }
+                path: { type: string }
+                version: { type: string, description: "The conflict's. If the file has changed since, the reply is 409." }
+                text: { type: [string, "null"], description: The whole file }
+                cells: { type: [object, "null"], additionalProperties: { type: [string, "null"] }, description: "A source for each conflicting cell; null deletes it" }
+                take: { enum: [current, undone, null], description: One side whole }
+      responses: *gives_outcome
+
   /sessions/{session}/events:
     parameters: *in_session
     get:
@@ -289,7 +370,8 @@ paths:
         4XX: *refused
   /history/checkpoints:
     get:
-      summary: Checkpoints, newest first
+      summary: Checkpoints, newest first. All named ones, and the starts of the last `limit` turns.
+      parameters: [&limit { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 100000 } }]
       responses:
         "200":
           description: The checkpoints
@@ -314,20 +396,40 @@ paths:
             application/json:
               schema: { type: object, required: [id], properties: { id: { type: string } } }
         4XX: *refused
+  /history/checkpoints/{checkpoint}/zip:
+    parameters: [{ name: checkpoint, in: path, required: true, schema: { type: string } }]
+    get:
+      summary: The project or one folder at a checkpoint, as a download
+      description: What history does not hold is listed in a file inside the archive.
+      parameters: [{ name: folder, in: query, schema: { type: string } }]
+      responses:
+        "200": { description: The archive, content: { application/octet-stream: {} } }
+        4XX: *refused
+  /history/timeline:
+    get:
+      summary: Turns, saves, restores and named checkpoints, newest first
+      parameters:
+        - { name: author, in: query, description: "`agent`, `person`, `unknown`, `user:USERNAME` or `session:ID`", schema: { type: string } }
+        - &before { name: before, in: query, description: "The last page's `next`", schema: { type: string } }
+        - *limit
+      responses:
+        "200": { description: The page, content: { application/json: { schema: { $ref: "#/components/schemas/Timeline" } } } }
+        4XX: *refused
   /history/versions:
     get:
-      summary: A path's versions, newest first
-      parameters: [*path]
+      summary: A path's versions, newest first, under its earlier names too
+      parameters: [*path, *before, *limit]
       responses:
-        "200":
-          description: The versions
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [versions]
-                properties:
-                  versions: { type: array, items: { $ref: "#/components/schemas/Version" } }
+        "200": { description: The page, content: { application/json: { schema: { $ref: "#/components/schemas/Versions" } } } }
+        4XX: *refused
+  /history/diff:
+    get:
+      summary: Compare two versions. A side that is left out counts as no file.
+      parameters:
+        - { name: before, in: query, schema: { type: string } }
+        - { name: after, in: query, schema: { type: string } }
+      responses:
+        "200": { description: The diff, content: { application/json: { schema: { $ref: "#/components/schemas/Diff" } } } }
         4XX: *refused
   /history/versions/{version}/content:
     parameters: [{ name: version, in: path, required: true, schema: { type: string } }]
@@ -337,6 +439,20 @@ paths:
         "200": { description: The bytes, content: { application/octet-stream: {} } }
         4XX: *refused
   /history/restores:
+    get:
+      summary: Restores and undos. Unfinished ones come first, then the newest.
+      parameters: [*limit]
+      responses:
+        "200":
+          description: The restores
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [restores]
+                properties:
+                  restores: { type: array, items: { $ref: "#/components/schemas/Restore" } }
+        4XX: *refused
     post:
       summary: Put files back as they were at a checkpoint, or one file to one of its versions
       requestBody:
@@ -352,12 +468,109 @@ paths:
                 preview: *preview
       responses: *gives_outcome
   /history/restores/{restore}/undo:
-    parameters: [{ name: restore, in: path, required: true, schema: { type: string } }]
+    parameters: &in_restore [{ name: restore, in: path, required: true, schema: { type: string } }]
     post:
       summary: Take back a restore or an undo. Undoing an undo is redo.
-      requestBody:
+      requestBody: &preview_body
         content: { application/json: { schema: { type: object, properties: { preview: *preview } } } }
       responses: *gives_outcome
+  /history/restores/{restore}/finish:
+    parameters: *in_restore
+    post:
+      summary: Write the rest of a restore that a kill cut short
+      requestBody: *preview_body
+      responses: *gives_outcome
+  /history/deleted:
+    get:
+      summary: Deleted files, newest first. A deleted folder stands for what went with it.
+      parameters: [*limit]
+      responses:
+        "200":
+          description: What was deleted
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [deleted]
+                properties:
+                  deleted: { type: array, items: { $ref: "#/components/schemas/Deleted" } }
+        4XX: *refused
+  /history/deletions:
+    get:
+      summary: Mass deletions that nobody has brought back or dismissed
+      responses:
+        "200":
+          description: The mass deletions
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [deletions]
+                properties:
+                  deletions: { type: array, items: { $ref: "#/components/schemas/MassDeletion" } }
+        4XX: *refused
+  /history/deletions/{deletion}:
+    parameters: [{ name: deletion, in: path, required: true, schema: { type: string } }]
+    delete:
+      summary: Dismiss a mass deletion's notice for everyone. Its files can still be brought back.
+      responses: *gives_nothing
+  /history/recoveries:
+    post:
+      summary: Bring back deleted `paths`, or a mass `deletion`. It overwrites nothing.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                paths: *some_paths
+                deletion: { type: [string, "null"] }
+                preview: *preview
+      responses: *gives_outcome
+  /history/unprotected:
+    get:
+      summary: Paths of which history holds no copy, each with the reason
+      parameters: [*limit]
+      responses:
+        "200":
+          description: The paths
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [unprotected]
+                properties:
+                  unprotected: { type: array, items: { $ref: "#/components/schemas/PathReason" } }
+        4XX: *refused
+  /history/disk:
+    get:
+      summary: What the store takes on disk
+      responses:
+        "200": { description: The figures, content: { application/json: { schema: { $ref: "#/components/schemas/DiskUse" } } } }
+        4XX: *refused
+  /history/purge:
+    post:
+      summary: Erase the versions of a file or folder for good. The project is not touched.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [path]
+              properties:
+                path: { type: string, minLength: 1 }
+                keep_current: { type: boolean, description: Spare the present version }
+      responses:
+        "200": { description: What was erased, content: { application/json: { schema: { $ref: "#/components/schemas/Purged" } } } }
+        4XX: *refused
+  /history/check:
+    post:
+      summary: Read back everything stored, and repair what the project's files still hold
+      responses:
+        "200": { description: The findings, content: { application/json: { schema: { $ref: "#/components/schemas/Integrity" } } } }
+        4XX: *refused
 
   /ws:
     get:
@@ -524,6 +737,11 @@ components:
         certainty: { $ref: "#/components/schemas/Certainty" }
         added: { type: [integer, "null"], description: Lines }
         removed: { type: [integer, "null"], description: Lines }
+        type: { $ref: "#/components/schemas/EntryType" }
+        renamed_from: { type: [string, "null"] }
+        renamed_to: { type: [string, "null"] }
+        before: { type: [string, "null"], description: "A version" }
+        after: { type: [string, "null"], description: "A version" }
     Certainty:
       type: string
       enum: [exact, inferred, ambiguous]
@@ -538,35 +756,371 @@ components:
       properties:
         id: { type: [string, "null"], description: "The restore that this made; null for a preview" }
         applied: { type: array, items: { type: string } }
-        skipped: *reasons
+        skipped: { type: array, items: { $ref: "#/components/schemas/Skipped" } }
         conflicts: *reasons
         failed: *reasons
         warnings: { type: array, items: { type: string } }
+        actions: { type: array, items: { $ref: "#/components/schemas/Action" } }
+    Skipped:
+      allOf:
+        - { $ref: "#/components/schemas/PathReason" }
+        - type: object
+          required: [ambiguous]
+          properties:
+            ambiguous: { type: boolean, description: "Choosing this path would undo it" }
+    Action:
+      description: "What happens to one applied path. `merge` keeps later edits; `replace` has none to keep."
+      type: object
+      required: [path, action, type]
+      properties:
+        path: { type: string }
+        action: { type: string, enum: [create, delete, replace, merge, mode] }
+        type: { $ref: "#/components/schemas/EntryType" }
+    EntryType: { type: string, enum: [file, link, folder, repository, special] }
+
+    Review:
+      type: object
+      required: [turns, files, unprotected, undos, conflicts]
+      properties:
+        turns: { type: array, items: { $ref: "#/components/schemas/ReviewedTurn" }, description: "All turns of the session that changed something, oldest first" }
+        files: { type: array, items: { $ref: "#/components/schemas/FileChange" } }
+        unprotected: { type: array, items: { $ref: "#/components/schemas/PathReason" } }
+        undos: { type: array, items: { $ref: "#/components/schemas/StandingUndo" }, description: "Newest first" }
+        conflicts: { type: array, items: { $ref: "#/components/schemas/OpenConflict" } }
+    ReviewedTurn:
+      type: object
+      required: [id, number, state, author, prompt, count]
+      properties:
+        id: { type: string }
+        number: { type: integer }
+        state: { $ref: "#/components/schemas/TurnState" }
+        author: { $ref: "#/components/schemas/Person" }
+        prompt: { type: string, description: "Its first 1000 characters" }
+        count: { type: integer, description: "Paths changed" }
+    FileChange:
+      allOf:
+        - { $ref: "#/components/schemas/Change" }
+        - type: object
+          required: [turns, undone, kept]
+          properties:
+            turns: { type: array, items: { type: string }, description: "The turns to name for its diff, and to keep or undo it" }
+            undone: { oneOf: [{ $ref: "#/components/schemas/Mark" }, { type: "null" }] }
+            kept: { oneOf: [{ $ref: "#/components/schemas/Mark" }, { type: "null" }] }
+    Mark:
+      description: "A whole file, or the hunks or cells in `parts`"
+      type: object
+      required: [path, whole, parts]
+      properties:
+        path: { type: string }
+        whole: { type: boolean }
+        parts: { type: array, items: { type: string } }
+    Marks:
+      type: object
+      required: [undone, kept]
+      properties:
+        undone: { type: array, items: { $ref: "#/components/schemas/Mark" } }
+        kept: { type: array, items: { $ref: "#/components/schemas/Mark" } }
+    Parts:
+      type: object
+      description: For each path, ids of hunks or cells from its diff. A notebook's own metadata is `metadata`.
+      additionalProperties: { type: array, items: { type: string } }
+    StandingUndo:
+      description: "An undo that has not been taken back, so that it can be redone"
+      type: object
+      required: [restore, author, turns, count, paths, parts]
+      properties:
+        restore: { type: string }
+        author: { $ref: "#/components/schemas/Person" }
+        turns: { type: integer, description: "How many turns it undid" }
+        count: { type: integer, description: "How many paths it wrote" }
+        paths: { type: array, items: { type: string }, description: "Those of the reviewed turns, at most 200 a turn" }
+        parts: { $ref: "#/components/schemas/Parts" }
+    OpenConflict:
+      description: "An undo left this file alone, and nobody has resolved that or kept the file"
+      allOf:
+        - { $ref: "#/components/schemas/PathReason" }
+        - type: object
+          required: [partly]
+          properties:
+            partly: { type: boolean, description: "Only some hunks or cells were to be undone" }
+    Conflict:
+      description: "A side is null where it is absent or not text, and when there are `cells`"
+      allOf:
+        - { $ref: "#/components/schemas/s? # What the turns left" }
+        - type: object
+          required: [path, version, reason, current, undone, merged, cells]
+          properties:
+            path: { type: string }
+            version: { type: string, description: "Of the file as it is now" }
+            reason: { type: string }
+            current: { type: [string, "null"] }
+            undone: { type: [string, "null"], description: "What was there before them" }
+            merged: { type: [string, "null"], description: "Every clean part undone, and the conflicting ones as they are now" }
+            cells: { type: array, items: { $ref: "#/components/schemas/CellConflict" } }
+    CellConflict:
+      description: "Sources of one cell; null where that side has no such cell"
+      allOf:
+        - { $ref: "#/components/schemas/s?" }
+        - type: object
+          required: [id, current, undone]
+          properties:
+            id: { type: string }
+            current: { type: [string, "null"] }
+            undone: { type: [string, "null"] }
+    Diff:
+      oneOf:
+        - { $ref: "#/components/schemas/TextDiff" }
+        - { $ref: "#/components/schemas/NotebookDiff" }
+        - { $ref: "#/components/schemas/ImageDiff" }
+        - { $ref: "#/components/schemas/BinaryDiff" }
+        - { $ref: "#/components/schemas/LinkDiff" }
+        - { $ref: "#/components/schemas/PlainDiff" }
+    Sides:
+      description: "A side is null where the path did not exist"
+      type: object
+      required: [path, before, after]
+      properties:
+        path: { type: string }
+        before: { oneOf: [{ $ref: "#/components/schemas/Side" }, { type: "null" }] }
+        after: { oneOf: [{ $ref: "#/components/schemas/Side" }, { type: "null" }] }
+    Side:
+      type: object
+      required: [version, type, size, mode]
+      properties:
+        version: { type: string }
+        type: { $ref: "#/components/schemas/EntryType" }
+        size: { type: integer }
+        mode: { type: integer }
+    TextDiff:
+      allOf:
+        - { $ref: "#/components/schemas/Sides" }
+        - type: object
+          required: [type, before_text, after_text, hunks, note]
+          properties:
+            type: { const: text }
+            before_text: { type: string }
+            after_text: { type: string }
+            hunks: { type: array, items: { $ref: "#/components/schemas/Hunk" } }
+            note: { type: [string, "null"] }
+    Hunk:
+      description: "Line ranges count from 0 and leave out their end. Only a line feed ends a line."
+      type: object
+      required: [id, before_start, before_end, after_start, after_end]
+      properties:
+        id: { type: string }
+        before_start: { type: integer }
+        before_end: { type: integer }
+        after_start: { type: integer }
+        after_end: { type: integer }
+    NotebookDiff:
+      allOf:
+        - { $ref: "#/components/schemas/Sides" }
+        - type: object
+          required: [type, cells, before_metadata, after_metadata]
+          properties:
+            type: { const: notebook }
+            cells: { type: array, items: { $ref: "#/components/schemas/CellDiff" } }
+            before_metadata: { type: object, additionalProperties: true }
+            after_metadata: { type: object, additionalProperties: true }
+    CellDiff:
+      description: "Its sides are cells as they were saved, so they are neither trusted nor always valid"
+      type: object
+      required: [id, status, before, after, before_index, after_index]
+      properties:
+        id: { type: string }
+        status: { type: string, enum: [added, removed, modified, moved, unchanged] }
+        before: { type: [object, "null"], additionalProperties: true }
+        after: { type: [object, "null"], additionalProperties: true }
+        before_index: { type: [integer, "null"] }
+        after_index: { type: [integer, "null"] }
+    ImageDiff:
+      allOf:
+        - { $ref: "#/components/schemas/Sides" }
+        - type: object
+          required: [type, mime]
+          properties:
+            type: { const: image }
+            mime: { type: string }
+    BinaryDiff:
+      allOf:
+        - { $ref: "#/components/schemas/Sides" }
+        - type: object
+          required: [type, reason]
+          properties:
+            type: { const: binary }
+            reason: { type: string, description: "Why there are only sizes" }
+    LinkDiff:
+      allOf:
+        - { $ref: "#/components/schemas/Sides" }
+        - type: object
+          required: [type, before_target, after_target]
+          properties:
+            type: { const: link }
+            before_target: { type: [string, "null"] }
+            after_target: { type: [string, "null"] }
+    PlainDiff:
+      description: "A folder or a repository, or a file whose mode alone changed"
+      allOf:
+        - { $ref: "#/components/schemas/Sides" }
+        - type: object
+          required: [type]
+          properties:
+            type: { type: string, enum: [folder, mode] }
 
     HistoryStatus:
       type: object
-      required: [state, reason, files, bytes]
+      required: [state, reason, files, bytes, budget, unprotected, progress, unfinished_restores]
       properties:
         state: { type: string, enum: [indexing, ready, degraded, paused] }
         reason: { type: [string, "null"] }
         files: { type: integer }
-        bytes: { type: integer }
+        bytes: { type: integer, description: "What the store takes on disk" }
+        budget: { type: integer }
+        unprotected: { type: integer }
+        progress: { oneOf: [{ $ref: "#/components/schemas/Progress" }, { type: "null" }] }
+        unfinished_restores: { type: integer }
+    Progress:
+      type: object
+      required: [done, total]
+      properties:
+        done: { type: integer }
+        total: { type: integer, description: "0 while files are still being counted" }
+    Author:
+      description: "For an agent, `username` and `name` say who prompted it"
+      type: object
+      required: [kind, certainty, session, turn, agent, username, name, restore]
+      properties:
+        kind: { type: string, enum: [agent, person, unknown] }
+        certainty: { oneOf: [{ $ref: "#/components/schemas/Certainty" }, { type: "null" }] }
+        session: { type: [string, "null"] }
+        turn: { type: [string, "null"] }
+        agent: { type: [string, "null"] }
+        username: { type: [string, "null"] }
+        name: { type: [string, "null"] }
+        restore: { type: [string, "null"], description: "Set when an undo or a restore wrote it" }
     Checkpoint:
       type: object
-      required: [id, time, label]
-      properties: { id: { type: string }, time: { type: string }, label: { type: [string, "null"] } }
-    Version:
-      type: object
-      required: [id, time, size, deleted, author]
+      required: [id, time, label, kind, author, cwd]
       properties:
         id: { type: string }
         time: { type: string }
+        label: { type: string }
+        kind: { type: string, enum: [named, turn] }
+        author: { $ref: "#/components/schemas/Author" }
+        cwd: { type: string, description: "The folder of its turn" }
+    Version:
+      type: object
+      required: [id, path, time, size, deleted, author, parent, type, mode, renamed_from, unsaved, unavailable]
+      properties:
+        id: { type: string }
+        path: { type: string }
+        time: { type: string }
         size: { type: integer }
         deleted: { type: boolean }
-        author:
-          type: object
-          required: [kind]
-          properties: { kind: { type: string, enum: [agent, person, unknown] } }
+        author: { $ref: "#/components/schemas/Author" }
+        parent: { type: [string, "null"] }
+        type: { oneOf: [{ $ref: "#/components/schemas/EntryType" }, { type: "null" }] }
+        mode: { type: integer }
+        renamed_from: { type: [string, "null"] }
+        unsaved: { type: boolean, description: "Typed in an open document, not on disk" }
+        unavailable: { type: [string, "null"], description: "Why its contents are not stored" }
+    Versions:
+      type: object
+      required: [versions, next]
+      properties:
+        versions: { type: array, items: { $ref: "#/components/schemas/Version" } }
+        next: { type: [string, "null"] }
+    TimelineEntry:
+      type: object
+      required: [id, kind, time, author, label, count, paths, checkpoint]
+      properties:
+        id: { type: string, description: "For a restore, its id" }
+        kind: { type: string, enum: [turn, save, restore, checkpoint, unknown] }
+        time: { type: string }
+        author: { $ref: "#/components/schemas/Author" }
+        label: { type: string }
+        count: { type: integer }
+        paths: { type: array, items: { type: string }, description: "The first few" }
+        checkpoint: { type: string, description: "The project just before this entry" }
+    Timeline:
+      type: object
+      required: [entries, next]
+      properties:
+        entries: { type: array, items: { $ref: "#/components/schemas/TimelineEntry" } }
+        next: { type: [string, "null"] }
+    Restore:
+      type: object
+      required: [id, time, kind, label, author, turns, count, finished, undone]
+      properties:
+        id: { type: string }
+        time: { type: string }
+        kind: { type: string, enum: [undo, redo, restore, recover, resolve] }
+        label: { type: string }
+        author: { $ref: "#/components/schemas/Author" }
+        turns: { type: array, items: { type: string }, description: "The turns that it undid or redid" }
+        count: { type: integer, description: "Paths written" }
+        finished: { type: boolean }
+        undone: { type: boolean }
+    Deleted:
+      type: object
+      required: [path, type, time, author, files, size, version]
+      properties:
+        path: { type: string }
+        type: { $ref: "#/components/schemas/EntryType" }
+        time: { type: string }
+        author: { $ref: "#/components/schemas/Author" }
+        files: { type: integer }
+        size: { type: integer }
+        version: { type: string, description: "Its last contents" }
+    MassDeletion:
+      type: object
+      required: [id, time, count, folder, author]
+      properties:
+        id: { type: string }
+        time: { type: string }
+        count: { type: integer }
+        folder: { type: string, description: "The innermost folder that held them all" }
+        author: { $ref: "#/components/schemas/Author" }
+    DiskUse:
+      type: object
+      required: [bytes, budget, free, files, versions, oldest, largest]
+      properties:
+        bytes: { type: integer }
+        budget: { type: integer }
+        free: { type: integer }
+        files: { type: integer }
+        versions: { type: integer }
+        oldest: { type: [string, "null"] }
+        largest: { type: array, items: { $ref: "#/components/schemas/PathUse" } }
+    PathUse:
+      type: object
+      required: [path, versions, size]
+      properties:
+        path: { type: string }
+        versions: { type: integer }
+        size: { type: integer, description: "Of all its versions, before compression and sharing" }
+    Purged:
+      type: object
+      required: [versions, copies]
+      properties:
+        versions: { type: integer }
+        copies: { type: array, items: { type: string }, description: "Other paths with the same contents, which history therefore still holds" }
+    Integrity:
+      type: object
+      required: [ok, versions, damaged, repaired, problems]
+      properties:
+        ok: { type: boolean }
+        versions: { type: integer, description: "How many were checked" }
+        damaged: { type: array, items: { $ref: "#/components/schemas/Damage" } }
+        repaired: { type: integer }
+        problems: { type: array, items: { type: string }, description: "With the database itself" }
+    Damage:
+      type: object
+      required: [path, version, reason]
+      properties:
+        path: { type: string }
+        version: { type: string }
+        reason: { type: string }
 
     Event:
       allOf:
@@ -690,6 +1244,7 @@ components:
         conflicts: *reasons
         failed: *reasons
         author: { $ref: "#/components/schemas/Person" }
+        parts: { $ref: "#/components/schemas/Parts" }
     NoticeEvent:
       description: Something that the session says, not the agent. Commands are in backticks.
       type: object
@@ -740,6 +1295,14 @@ components:
         - type: object
           required: [type, status]
           properties: { type: { const: history }, status: { $ref: "#/components/schemas/HistoryStatus" } }
+        - description: Many files went at once. It comes again as the deletion grows, and with `count` 0 once it is dealt with.
+          type: object
+          required: [type, deletion]
+          properties: { type: { const: deletion }, deletion: { $ref: "#/components/schemas/MassDeletion" } }
+        - description: A checkpoint, a restore, a review mark or a purge was made
+          type: object
+          required: [type]
+          properties: { type: { const: records } }
         - description: |
             A checkpoint is about to be made for a turn, or files are about to be put back. Save the
             documents that have unsaved typing, then answer `saved`. The server waits two seconds.

@@ -83,7 +83,7 @@ class UndoTurn(Handler):
     @route("write")
     async def post(self, id: str, turn: str) -> None:
         session, undo = await self.session(id), self.body(Undo)
-        self.reply(
+        self.reply_with_outcome(
             await undoing.undo(session, [turn], self.person, paths=undo.paths, preview=undo.preview)
         )
 

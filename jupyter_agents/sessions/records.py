@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ..agents.drivers.base import Capabilities, Model, Settings
 from ..agents.events import Event, Usage
@@ -89,6 +89,7 @@ class Undone(Event, tag="undo"):
     conflicts: list[PathReason]
     failed: list[PathReason]
     author: Person
+    parts: dict[str, list[str]] = field(default_factory=dict)  # the hunks or cells chosen
 
 
 class Redone(Undone, tag="redo"):

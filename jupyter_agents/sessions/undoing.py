@@ -1,28 +1,44 @@
-"""Undo and redo as sessions see them: noted in the transcript, and told to the agent."""
+"""Undo, redo and restore as sessions see them: noted in the transcript, and told to the agent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from ..core.errors import Conflict, Missing
 from ..core.records import Person
+from ..history import History
 from ..history.records import Outcome
+from . import rejections
 from .manager import Sessions
 from .records import Redone, TurnRecord, Undone
 from .session import Session
 from .turn import LISTED
 
-_NAMED = 40  # paths in a note to the agent
+Parts = Mapping[str, Sequence[str]]  # path -> ids of hunks or cells
+Standing = dict[str, set[tuple[str, str]]]  # turn -> the paths and parts that stand undone
+WHOLE = ""
 
 
 async def find_turn(session: Session, id: str) -> TurnRecord:
     await session.services.store.flush()
-    for turn in await session.services.store.turns(session.id, id=id):
+    for turn in await session.services.store.turns(session.id, id=id) if id.isalnum() else []:
         return turn
-    raise Missing(f"This session has no turn {id[:80]!r}.")
+    raise Missing(f"This session has no turn {id[:80]!a}.")
+
+
+async def find_turns(session: Session, ids: Sequence[str] | None) -> list[TurnRecord]:
+    """Oldest first. None is all of them."""
+    await session.services.store.flush()
+    turns = await session.services.store.turns(session.id)
+    if ids is None:
+        return turns
+    wanted = set(ids)
+    for id in wanted - {turn.id for turn in turns}:
+        raise Missing(f"This session has no turn {id[:80]!a}.")
+    return [turn for turn in turns if turn.id in wanted]
 
 
 async def undoable(session: Session, ids: Sequence[str]) -> list[str]:
     """Those of these turns that changed something. All of them must have ended."""
-    turns = [await find_turn(session, id) for id in ids]
+    turns = await find_turns(session, ids)
     if any(turn.state in ("queued", "running") for turn in turns):
         raise Conflict("That turn has not ended. Interrupt it, or wait for it.")
     return [turn.id for turn in turns if turn.changes]
@@ -34,18 +50,36 @@ async def undo(
     person: Person,
     *,
     paths: Sequence[str] | None = None,
-    parts: Mapping[str, Sequence[str]] | None = None,
+    parts: Parts | None = None,
     also: Sequence[str] = (),
     preview: bool = False,
 ) -> Outcome:
-    turns = await undoable(session, ids)
+    history, turns = session.services.history, await undoable(session, ids)
     if not turns:
         return Outcome(None, [], [], [], [])
     await session.services.save_documents()
-    outcome = await session.services.history.undo(
-        turns, person, paths, preview, parts=parts, also=also
+    if preview:
+        return await history.undo(turns, person, paths, preview, parts=parts, also=also)
+    return await announced(
+        session,
+        turns,
+        person,
+        lambda: history.undo(turns, person, paths, parts=parts, also=also),
+        parts,
     )
-    await announce(session, turns, outcome, person, partly=bool(parts))
+
+
+async def announced(
+    session: Session,
+    turns: Sequence[str],
+    person: Person,
+    take_back: Callable[[], Awaitable[Outcome]],
+    parts: Parts | None = None,
+) -> Outcome:
+    """Do something that takes back changes of this session's turns, and say so."""
+    before = await _standing(session.services.history, turns)
+    outcome = await take_back()
+    await _announce(session, turns, before, outcome, person, parts=parts)
     return outcome
 
 
@@ -54,38 +88,79 @@ async def undo_restore(sessions: Sessions, id: str, person: Person, preview: boo
     history = sessions.services.history
     restore = await history.get_restore(id)
     await sessions.services.save_documents()
+    before = await _standing(history, [] if preview else restore.turns)
     outcome = await history.undo_restore(id, person, preview)
-    redone = id if restore.kind in ("undo", "resolve") else None
-    for session in sessions.all() if restore.turns else []:
-        own = {turn.id for turn in await sessions.services.store.turns(session.id)}
-        if turns := [turn for turn in restore.turns if turn in own]:
-            await announce(session, turns, outcome, person, redone=redone)
+    await tell_sessions(sessions, outcome, person, before, taken_back=id)
     return outcome
 
 
-async def announce(
+async def tell_sessions(
+    sessions: Sessions,
+    outcome: Outcome,
+    person: Person,
+    before: Standing | None = None,
+    taken_back: str | None = None,
+) -> None:
+    """Tell each session whose turns this restore has undone or redone."""
+    if outcome.id is None:
+        return
+    affected = set((await sessions.services.history.get_restore(outcome.id)).turns)
+    for session in sessions.all() if affected else []:
+        if turns := [turn.id for turn in await find_turns(session, None) if turn.id in affected]:
+            await _announce(session, turns, before or {}, outcome, person, taken_back=taken_back)
+
+
+async def _standing(history: History, turns: Sequence[str]) -> Standing:
+    return {
+        turn: {
+            (mark.path, part)
+            for mark in (await history.marks([turn])).undone
+            for part in ([WHOLE] if mark.whole else mark.parts or ["some"])
+        }
+        for turn in turns
+    }
+
+
+async def _announce(
     session: Session,
     turns: Sequence[str],
+    before: Standing,
     outcome: Outcome,
     person: Person,
     *,
-    partly: bool = False,
-    redone: str | None = None,
+    parts: Parts | None = None,
+    taken_back: str | None = None,
 ) -> None:
-    if outcome.id is None or not (outcome.applied or outcome.conflicts or outcome.failed):
+    """Each turn hears of its own files only.
+
+    Whether it was undone or redone is read from its marks, since taking back a redo is an undo.
+    """
+    if outcome.id is None:
         return
-    lists = (outcome.applied[:LISTED], outcome.conflicts[:LISTED], outcome.failed[:LISTED])
-    for turn in turns:
-        event = Redone(redone, *lists, person) if redone else Undone(outcome.id, *lists, person)
-        session.transcript.append(event, turn)
-    if outcome.applied:
-        what = "put back" if redone else "undid some of" if partly else "undid"
-        files = "".join(f"\n- {path}" for path in outcome.applied[:_NAMED])
-        if (more := len(outcome.applied) - _NAMED) > 0:
-            files += f"\n- and {more} more"
+    history = session.services.history
+    after, redone, told = await _standing(history, turns), False, set[str]()
+    for turn in await find_turns(session, turns):
+        was, now = before.get(turn.id, set()), after[turn.id]
+        own = {change.path for change in turn.changes}
+        moved = {path for path, _ in was ^ now}
+        conflicts = [entry for entry in outcome.conflicts if entry.path in own]
+        failed = [entry for entry in outcome.failed if entry.path in own]
+        # A file that was renamed since is applied under a name that the turn never knew.
+        applied = [path for path in outcome.applied if path in moved] or sorted(moved)
+        if not (applied or conflicts or failed):
+            continue
+        told.update(applied)
+        lists = (applied[:LISTED], conflicts[:LISTED], failed[:LISTED])
+        gained = {(path, part) for path, part in now - was if (path, WHOLE) not in was}
+        if taken_back and not gained:
+            redone = True
+            session.transcript.append(Redone(taken_back, *lists, person), turn.id)
+        else:
+            chosen = {path: list(ids) for path, ids in (parts or {}).items() if path in own}
+            session.transcript.append(Undone(outcome.id, *lists, person, chosen), turn.id)
+    if told and outcome.applied:
         session.record.context.notes.append(
-            f"<project-note>\n{person.name} {what} your changes to these files. "
-            f"Read them again before you edit them.{files}\n</project-note>"
+            await rejections.note(history, turns, person, sorted(told), parts or {}, redone)
         )
     session.save()
     await session.services.store.flush()

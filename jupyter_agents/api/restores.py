@@ -1,0 +1,99 @@
+"""Routes that put files back: restores, taking them back or finishing them, and deleted files."""
+
+from msgspec import Struct
+
+from ..history.records import Outcome
+from ..sessions import undoing
+from .base import Handler, route
+from .history import Limited
+
+
+class Preview(Struct):
+    preview: bool = False
+
+
+class NewRestore(Preview):
+    checkpoint: str | None = None
+    version: str | None = None
+    paths: list[str] | None = None
+
+
+class NewRecovery(Preview):
+    paths: list[str] | None = None
+    deletion: str | None = None
+
+
+class Restoring(Handler):
+    async def announce(self, outcome: Outcome) -> None:
+        await undoing.tell_sessions(await self.sessions(), outcome, self.person)
+        self.reply_with_outcome(outcome)
+
+
+class Restores(Restoring):
+    @route("read")
+    async def get(self) -> None:
+        self.reply({"restores": await (await self.history()).restores(self.query(Limited).limit)})
+
+    @route("write")
+    async def post(self) -> None:
+        history, new = await self.history(), self.body(NewRestore)
+        await self.service.news.save_documents()
+        await self.announce(
+            await history.restore(self.person, new.checkpoint, new.version, new.paths, new.preview)
+        )
+
+
+class UndoRestore(Handler):
+    @route("write")
+    async def post(self, id: str) -> None:
+        sessions, preview = await self.sessions(), self.body(Preview).preview
+        self.reply_with_outcome(await undoing.undo_restore(sessions, id, self.person, preview))
+
+
+class FinishRestore(Restoring):
+    @route("write")
+    async def post(self, id: str) -> None:
+        history, preview = await self.history(), self.body(Preview).preview
+        await self.service.news.save_documents()
+        await self.announce(await history.finish_restore(id, preview))
+
+
+class Deleted(Handler):
+    @route("read")
+    async def get(self) -> None:
+        self.reply({"deleted": await (await self.history()).deleted(self.query(Limited).limit)})
+
+
+class Recoveries(Restoring):
+    @route("write")
+    async def post(self) -> None:
+        history, new = await self.history(), self.body(NewRecovery)
+        await self.announce(
+            await history.recover(self.person, new.paths, new.deletion, new.preview)
+        )
+
+
+class Deletions(Handler):
+    _track_activity = False
+
+    @route("read")
+    async def get(self) -> None:
+        self.reply({"deletions": await (await self.history()).mass_deletions()})
+
+
+class Deletion(Handler):
+    @route("write")
+    async def delete(self, id: str) -> None:
+        await (await self.history()).dismiss_deletion(id)
+        self.done()
+
+
+ROUTES = [
+    ("history/restores", Restores),
+    ("history/restores/{}/undo", UndoRestore),
+    ("history/restores/{}/finish", FinishRestore),
+    ("history/deleted", Deleted),
+    ("history/recoveries", Recoveries),
+    ("history/deletions", Deletions),
+    ("history/deletions/{}", Deletion),
+]

@@ -1,0 +1,146 @@
+"""Routes for reviewing a session's turns: diffs, keeping, undoing, and resolving conflicts."""
+
+import asyncio
+from typing import Literal
+
+from msgspec import Struct
+
+from ..core.errors import Invalid
+from ..core.records import to_json
+from ..sessions import review, undoing
+from ..sessions.session import Session
+from .base import Handler, route
+
+
+class OfTurn(Struct):
+    turn: str | None = None
+
+
+class OfFile(Struct):
+    path: str
+    turns: str | None = None  # ids, joined by commas
+
+
+class Choice(Struct):
+    turns: list[str] | None = None
+    paths: list[str] | None = None
+    parts: dict[str, list[str]] | None = None
+
+
+class Keeping(Choice):
+    kept: bool = True
+
+
+class Undoing(Choice):
+    since: str | None = None
+    also: list[str] = []
+    preview: bool = False
+
+
+class Resolution(Struct):
+    turns: list[str]
+    path: str
+    version: str
+    text: str | None = None
+    cells: dict[str, str | None] | None = None
+    take: Literal["current", "undone"] | None = None
+
+
+async def _changing(session: Session, ids: list[str] | None) -> list[str]:
+    turns = await undoing.find_turns(session, ids)
+    return [turn.id for turn in turns if turn.changes or turn.state == "running"]
+
+
+class FileHandler(Handler):
+    async def file(self, id: str) -> tuple[list[str], str]:
+        query = self.query(OfFile)
+        ids = None if query.turns is None else query.turns.split(",")
+        return await _changing(await self.session(id), ids), query.path
+
+
+class Review(Handler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        found = await review.review(await self.session(id), self.query(OfTurn).turn)
+        self.reply(await asyncio.to_thread(to_json, found))
+
+
+class Diff(FileHandler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        diff = await (await self.history()).turn_diff(*await self.file(id))
+        self.reply(await asyncio.to_thread(to_json, diff))
+
+
+class Keep(Handler):
+    @route("write")
+    async def post(self, id: str) -> None:
+        session, keep = await self.session(id), self.body(Keeping)
+        marks = await session.services.history.keep(
+            await _changing(session, keep.turns), keep.paths, parts=keep.parts, kept=keep.kept
+        )
+        self.service.news.records_changed()
+        self.reply(marks)
+
+
+class Undo(Handler):
+    @route("write")
+    async def post(self, id: str) -> None:
+        session, undo = await self.session(id), self.body(Undoing)
+        if (undo.turns is None) == (undo.since is None):
+            raise Invalid("Name either the `turns` to undo, or the turn to go back to as `since`.")
+        ids = undo.turns or []
+        if undo.since is not None:
+            first = await undoing.find_turn(session, undo.since)
+            begun = [
+                turn.id
+                for turn in await undoing.find_turns(session, None)
+                if turn.state != "queued" or turn.id == first.id
+            ]
+            ids = begun[begun.index(first.id) :]
+        outcome = await undoing.undo(
+            session,
+            ids,
+            self.person,
+            paths=undo.paths,
+            parts=undo.parts,
+            also=undo.also,
+            preview=undo.preview,
+        )
+        self.reply_with_outcome(outcome)
+
+
+class Conflict(FileHandler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        self.reply(await (await self.history()).conflict(*await self.file(id)))
+
+    @route("write")
+    async def post(self, id: str) -> None:
+        session, answer = await self.session(id), self.body(Resolution)
+        turns = await undoing.undoable(session, answer.turns)
+        await session.services.save_documents()
+        outcome = await undoing.announced(
+            session,
+            turns,
+            self.person,
+            lambda: session.services.history.resolve(
+                turns,
+                answer.path,
+                self.person,
+                answer.version,
+                text=answer.text,
+                cells=answer.cells,
+                take=answer.take,
+            ),
+        )
+        self.reply_with_outcome(outcome)
+
+
+ROUTES = [
+    ("sessions/{}/review", Review),
+    ("sessions/{}/review/diff", Diff),
+    ("sessions/{}/review/keep", Keep),
+    ("sessions/{}/review/undo", Undo),
+    ("sessions/{}/review/conflict", Conflict),
+]
