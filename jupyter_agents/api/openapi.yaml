@@ -844,29 +844,28 @@ components:
           properties:
             partly: { type: boolean, description: "Only some hunks or cells were to be undone" }
     Conflict:
-      description: "A side is null where it is absent or not text, and when there are `cells`"
-      allOf:
-        - { $ref: "#/components/schemas/s? # What the turns left" }
-        - type: object
-          required: [path, version, reason, current, undone, merged, cells]
-          properties:
-            path: { type: string }
-            version: { type: string, description: "Of the file as it is now" }
-            reason: { type: string }
-            current: { type: [string, "null"] }
-            undone: { type: [string, "null"], description: "What was there before them" }
-            merged: { type: [string, "null"], description: "Every clean part undone, and the conflicting ones as they are now" }
-            cells: { type: array, items: { $ref: "#/components/schemas/CellConflict" } }
+      description: A side is null where it is absent or not text, and when there are `cells`
+      type: object
+      required: [path, version, reason, base, current, undone, merged, cells]
+      properties:
+        path: { type: string }
+        version: { type: string, description: Of the file as it is now }
+        reason: { type: string }
+        base: { type: [string, "null"], description: What the turns left }
+        current: { type: [string, "null"] }
+        undone: { type: [string, "null"], description: What was there before them }
+        merged: { type: [string, "null"], description: "Every clean part undone, and the conflicting ones as they are now" }
+        forced: { type: [string, "null"], description: "Like `merged`, with the conflicting parts undone too" }
+        cells: { type: array, items: { $ref: "#/components/schemas/CellConflict" } }
     CellConflict:
-      description: "Sources of one cell; null where that side has no such cell"
-      allOf:
-        - { $ref: "#/components/schemas/s?" }
-        - type: object
-          required: [id, current, undone]
-          properties:
-            id: { type: string }
-            current: { type: [string, "null"] }
-            undone: { type: [string, "null"] }
+      description: Sources of one cell; null where that side has no such cell
+      type: object
+      required: [id, base, current, undone]
+      properties:
+        id: { type: string }
+        base: { type: [string, "null"] }
+        current: { type: [string, "null"] }
+        undone: { type: [string, "null"] }
     Diff:
       oneOf:
         - { $ref: "#/components/schemas/TextDiff" }

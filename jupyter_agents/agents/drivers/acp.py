@@ -99,7 +99,7 @@ class Acp(Driver):
             blocks, self._instructions = [self._instructions, *blocks], None
         self._in_turn = True
         try:
-            content: list[Any] = [acp.text_block(block) for block in blocks]
+            content: list[Any] = [schema.TextContentBlock(type="text", text=b) for b in blocks]
             reply = await self._call(self.agent.prompt(self.conversation, content))
         finally:
             self._in_turn = False
