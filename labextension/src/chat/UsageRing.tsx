@@ -42,6 +42,7 @@ export function UsageRing({ usage }: { usage: Usage }) {
         <circle cx="8" cy="8" r="6" />
         <circle cx="8" cy="8" r="6" pathLength="100" strokeDasharray={`${percent} 100`} />
       </svg>
+      {size ? `${percent}%` : TOKENS.format(usage.input_tokens + usage.output_tokens)}
       <div>{lines.join('\n')}</div>
     </div>
   );

@@ -8,6 +8,8 @@ import { Value } from './value';
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 5000;
+/** A fault can pass by itself, as when a second server lets go of the store. */
+const FAULT_RETRY_MS = 20_000;
 
 export interface Subscriber {
   /** The number of the last event that it has. */
@@ -37,6 +39,8 @@ export class Socket {
     try {
       if (await this.worthTrying()) {
         this.open();
+      } else {
+        window.setTimeout(() => void this.connect(), FAULT_RETRY_MS);
       }
     } catch {
       this.retry();

@@ -1,10 +1,10 @@
 /** Small controls and marks, so that they look the same everywhere. */
 import type { TranslationBundle } from '@jupyterlab/translation';
-import { caretRightIcon, errorIcon, infoIcon, type LabIcon } from '@jupyterlab/ui-components';
+import { caretRightIcon, errorIcon, type LabIcon } from '@jupyterlab/ui-components';
 import React, { type ButtonHTMLAttributes, type ReactNode } from 'react';
 
 import type { Person, Session } from '../client/types';
-import { warningIcon } from './icons';
+import { infoIcon, warningIcon } from './icons';
 
 type ButtonProps = ButtonHTMLAttributes<HTMLButtonElement>;
 

@@ -21,3 +21,7 @@ export const warningIcon = icon(
   'jp-icon-warn0'
 );
 export const commandIcon = icon('command', 'M4.4 5.6L10.8 12l-6.4 6.4L3 17l5-5-5-5zM12 17h9v2h-9z');
+export const infoIcon = icon(
+  'info',
+  'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zm0 1.8a7.2 7.2 0 1 1 0 14.4 7.2 7.2 0 0 1 0-14.4zM11 11v6h2v-6zm0-4v2h2V7z'
+);

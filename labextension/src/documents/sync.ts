@@ -33,11 +33,7 @@ export class DocumentSync {
         return;
       }
       // A failed revert raises a dialog. A broken or half-written file should only be left alone.
-      const { type, format } = context.contentsModel ?? {};
-      const { content } = (await this.documents.services.contents.get(context.path, {
-        type,
-        format: format ?? undefined
-      })) as { content: unknown };
+      const content = await this.read(context);
       if (context.model.dirty) {
         return;
       }
@@ -70,6 +66,14 @@ export class DocumentSync {
         return done;
       })
     );
+  }
+
+  private async read({ path, contentsModel }: Context): Promise<unknown> {
+    const type = contentsModel?.type;
+    // A save forgets the format.
+    const format = contentsModel?.format ?? (type === 'notebook' ? 'json' : 'text');
+    return (await this.documents.services.contents.get(path, { content: true, type, format }))
+      .content;
   }
 
   private async changedOnDisk(context: Context): Promise<boolean> {

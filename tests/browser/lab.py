@@ -1,0 +1,136 @@
+"""JupyterLab in Chromium, driven as a person would drive it."""
+
+import re
+import shutil
+from typing import Any, Self
+
+from playwright.sync_api import Browser, Locator, Page, Playwright, expect
+
+from tests.support.server import Server
+from tests.support.waiting import until
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+def launch_chromium(playwright: Playwright) -> Browser:
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    assert program, "The browser tests need Chromium: put `chromium` on PATH."
+    return playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+def button(within: Locator | Page, name: str) -> Locator:
+    return within.get_by_role("button", name=name, exact=True)
+
+
+class Chat:
+    """The session panel that is in view."""
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.panel = page.locator(".jp-Agents-panel:visible")
+        self.header = self.panel.locator(".jp-Agents-header")
+        self.state = self.header.get_by_role("status")
+        self.transcript = self.panel.get_by_role("log")
+        self.prompts = self.transcript.get_by_role("article")
+        self.box = self.panel.get_by_role("textbox", name="Prompt", exact=True)
+        self.approval = self.panel.get_by_role("form", name="Approval")
+        self.question = self.panel.get_by_role("form", name="Question")
+        self.queue = self.panel.get_by_role("list", name="Queued prompts").get_by_role("listitem")
+        self.changes = self.transcript.get_by_role("region", name="Changed files").last
+
+    def send(self, text: str) -> None:
+        self.box.fill(text)
+        self.box.press("Enter")
+
+    def ask(self, text: str, reply: str) -> None:
+        """Send a prompt, and wait until its turn has ended with this reply."""
+        self.send(text)
+        self.finishes(reply)
+
+    def finishes(self, reply: str) -> None:
+        expect(self.transcript).to_contain_text(reply)
+        expect(self.state).to_have_text("Ready")
+
+    def pick(self, setting: str, choice: str) -> None:
+        self.panel.get_by_role("button", name=f"{setting}:").click()
+        self.panel.get_by_role("menuitemradio", name=re.compile(f"^{re.escape(choice)}")).click()
+        expect(button(self.panel, f"{setting}: {choice}")).to_be_visible()
+
+    def menu(self, item: str) -> None:
+        button(self.header, "Session actions").click()
+        self.page.get_by_role("menuitem", name=item).click()
+
+
+class Lab:
+    """One person's browser tab."""
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.chat = Chat(page)
+        self.dialog = page.locator(".jp-Dialog")
+        self.editor = page.locator(".jp-FileEditor:visible .cm-content")
+        self.errors: list[str] = []
+        page.on("pageerror", lambda error: self.errors.append(str(error.stack)))
+
+    @classmethod
+    def visit(cls, browser: Browser, server: Server, name: str, path: str = "") -> Self:
+        settings = server.home / ".jupyter/lab/user-settings/@jupyterlab/apputils-extension"
+        settings.mkdir(parents=True, exist_ok=True)
+        (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+        context = browser.new_context(
+            viewport={"width": 1400, "height": 900},
+            permissions=["clipboard-read", "clipboard-write"],
+        )
+        cookies = server.client(name).http.cookies.items()
+        context.add_cookies([{"name": k, "value": v, "url": server.url} for k, v in cookies])
+        lab = cls(context.new_page())
+        lab.page.goto(server.lab_url(path))
+        lab.ready()
+        return lab
+
+    def ready(self) -> None:
+        self.page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
+        expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+
+    def reload(self) -> None:
+        """Reload, once JupyterLab has stored the layout that holds the session's panel."""
+        address = self.page.url.replace("/lab/workspaces/", "/lab/api/workspaces/")
+        address = re.sub(r"(/workspaces/\w+).*", r"\1", address)
+
+        def layout() -> str:
+            return str(self.page.request.get(address).json()["data"].get("layout-restorer:data"))
+
+        until(lambda: "agents:" in layout())
+        self.page.reload()
+        self.ready()
+
+    def command(self, command: str, **args: Any) -> None:
+        script = "([id, args]) => jupyterapp.commands.execute(id, args).then(() => null)"
+        self.page.evaluate(script, [command, args])
+
+    def open(self, path: str) -> None:
+        self.command("docmanager:open", path=path)
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.ready")
+
+    def card(self, title: str) -> Locator:
+        return self.page.locator(".jp-LauncherCard[data-category=Agents]", has_text=title)
+
+    def start(self, agent: str, cwd: str = "") -> Chat:
+        self.command("agents:new", agent=agent, cwd=cwd)
+        expect(self.chat.state).to_have_text("Ready")
+        return self.chat
+
+    def sidebar(self) -> Locator:
+        self.command("agents:show-sidebar")
+        return self.page.get_by_role("region", name="Agents", exact=True)
+
+    def confirm(self, label: str) -> None:
+        button(self.dialog, label).click()
+        expect(self.dialog).to_have_count(0)

@@ -1,0 +1,112 @@
+"""Open documents and agents' changes to their files."""
+
+import nbformat
+from nbformat.v4 import new_code_cell, new_notebook
+from playwright.sync_api import expect
+
+from jupyter_agents.testing import Run, Say, Wait
+from tests.browser.lab import button
+from tests.support.waiting import until
+
+KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+
+
+def write_notebook(path, *sources):
+    nbformat.write(new_notebook(cells=list(map(new_code_cell, sources)), metadata=KERNEL), path)
+
+
+def test_unsaved_typing_is_saved_before_a_turn_and_survives_its_undo(server, model, lab):
+    notes = server.root / "notes.txt"
+    notes.write_text("saved\n")
+    lab.open("notes.txt")
+    lab.editor.press_sequentially("typed ")
+
+    chat = lab.start("trusted")
+    chat.ask(model.script("Shout", Run("echo SHOUT >> notes.txt"), Say("Shouted.")), "Shouted.")
+    assert notes.read_text() == "typed saved\nSHOUT\n"
+    expect(lab.editor).to_contain_text("SHOUT")
+
+    button(chat.changes, "Undo").click()
+    lab.confirm("Undo")
+    expect(lab.editor).to_have_text("typed saved")
+    expect(lab.page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)
+
+    notes.write_text("")
+    expect(lab.editor).to_have_text("")
+
+
+def test_undo_takes_an_ambiguous_change_only_when_it_is_ticked(server, lab):
+    other = server.api.start("fake")
+    chat = lab.start("fake")
+    busy = other.prompt("say('Busy'); wait_for('done')")
+    until(lambda: other.events("text"))
+    chat.ask("sh('echo 1 > result.txt'); say('wrote'.upper())", "WROTE")
+    other.do("interrupt")
+    other.finish(busy)
+    expect(chat.changes.get_by_role("listitem")).to_contain_text("ambiguous")
+
+    button(chat.changes, "Undo").click()
+    expect(lab.dialog).to_contain_text("No file will change")
+    lab.dialog.get_by_role("checkbox", name="Include 1 ambiguous change").check()
+    expect(lab.dialog).to_contain_text("1 file will change")
+    lab.confirm("Undo")
+    expect(chat.changes).to_contain_text("Undone by Ada")
+    assert not (server.root / "result.txt").exists()
+
+
+def test_clean_documents_reload_in_place_and_dirty_ones_do_not(server, model, lab):
+    (server.root / "long.txt").write_text("".join(f"old {n}\n" for n in range(1, 301)))
+    (server.root / "mine.txt").write_text("old\n")
+    write_notebook(server.root / "study.ipynb", *(f"'old {n}'" for n in range(60)))
+    lab.open("study.ipynb")
+    chat = lab.start("trusted")
+    rewrite = model.script("Renew", Run("sed -i s/old/new/ study.ipynb"), Say("Renewed."))
+
+    lab.page.locator(".jp-Notebook .jp-InputPrompt").first.click()
+    for _ in range(40):
+        lab.page.keyboard.press("ArrowDown")
+    active = lab.page.locator(".jp-Notebook .jp-Cell.jp-mod-active")
+    expect(active).to_contain_text("old 40")
+    chat.ask(rewrite, "Renewed.")
+    expect(active).to_contain_text("new 40")
+    expect(active).to_be_in_viewport()
+    expect(chat.box).to_be_focused()
+    (server.root / "study.ipynb").write_text('{"cells": [')  # Broken: the open copy stays.
+
+    pause, command = Wait(), Run("sed -i s/old/new/ *.txt && touch fresh.txt")
+    chat.send(model.script("Again", Say("Soon."), pause, command, Say("Done again.")))
+    expect(chat.transcript).to_contain_text("Soon.")
+    lab.open("mine.txt")
+    lab.editor.press_sequentially("mine ")
+    lab.open("long.txt")
+    lab.editor.press("Control+End")
+    lab.editor.press("ArrowUp")
+    pause.release()
+    chat.finishes("Done again.")
+
+    expect(lab.editor.get_by_text("new 300")).to_be_in_viewport()
+    expect(lab.page.get_by_text("Ln 300, Col 1")).to_be_visible()
+    expect(lab.page.locator(".jp-DirListing-item", has_text="fresh.txt")).to_be_visible()
+    lab.open("mine.txt")
+    chat.ask(model.script("Anything else?", Say("Nothing else.")), "Nothing else.")
+    expect(lab.editor).to_have_text("mine old")
+    expect(lab.dialog).to_have_count(0)
+    assert (server.root / "mine.txt").read_text() == "new\n"
+
+
+def test_jupyterlab_works_as_before_when_no_agent_is_used(server, lab):
+    (server.root / "windows.txt").write_bytes(b"one\r\ntwo\r\n")
+    write_notebook(server.root / "sum.ipynb", "6 * 7")
+
+    lab.open("windows.txt")
+    lab.editor.press_sequentially("zero ")
+    lab.command("docmanager:save")
+    lab.open("sum.ipynb")
+    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.ready")
+    lab.command("notebook:run-all-cells")
+    expect(lab.page.locator(".jp-OutputArea-output")).to_have_text("42")
+    lab.command("docmanager:save")
+
+    assert (server.root / "windows.txt").read_bytes() == b"zero one\r\ntwo\r\n"
+    names = {path.name for path in server.root.iterdir()} - {".ipynb_checkpoints"}
+    assert names == {"windows.txt", "sum.ipynb"}
