@@ -32,6 +32,7 @@ class Saved(Struct, frozen=True):
     path: str
     person: Person
     time: float
+    heard: int = 0  # the last version that was credited before this note arrived
 
 
 class Busy(Struct, frozen=True):
@@ -100,7 +101,7 @@ class Authorship:
                     self._spells.append((self._busy.pop(key), when))
                 case Saved():
                     for path in self._written(note.path, note.time):
-                        self._saves[path] = replace(note, path=path)
+                        self._saves[path] = replace(note, path=path, heard=self._ledger.last)
                 case Named() if note.turn in self.open:
                     paths = [real for p in note.paths for real in self._written(p, note.time)]
                     self._named.append(note := replace(note, paths=paths))
@@ -142,8 +143,10 @@ class Authorship:
         """Credit a change to `state` that was made between those two times."""
         self.hear()
         if save := self._save_of(path):
-            if latest <= save.time or not self.open:
-                return self.sitting(save.person), "exact" if latest <= save.time else "inferred"
+            if earliest <= save.time:
+                return self.sitting(save.person), "exact"
+            if not self.open:
+                return self.sitting(save.person), "inferred"
             doubtful = True  # It changed again after the save, and we missed what lay between.
         claims = self._claims.get(path, {}) if _truncated(state) else self._claims.pop(path, {})
         claimants = [
@@ -219,13 +222,13 @@ class Authorship:
 
     def _settle_save(self, save: Saved) -> None:
         where, args = under(save.path)
-        unclaimed = f"{where} AND activity != 0 AND certainty != 'exact' AND time <= ?"
+        unclaimed = f"{where} AND activity != 0 AND certainty != 'exact' AND id <= ?"
         if save.path in self._saving:
             since = self._saving[save.path][0]
-            rows = list(self._ledger.rows(f"{unclaimed} AND id > ?", *args, save.time, since))
+            rows = list(self._ledger.rows(f"{unclaimed} AND id > ?", *args, save.heard, since))
         else:
             recent = f"{unclaimed} AND until IS NULL AND time > ?"
-            heads = list(self._ledger.rows(recent, *args, save.time, save.time - NAMING_WINDOW))
+            heads = list(self._ledger.rows(recent, *args, save.heard, save.time - NAMING_WINDOW))
             rows = [row for head in heads for row in self._one_write(head)]
         if rows:
             self._credit(rows, self.sitting(save.person, min(row.id for row in rows) - 1))

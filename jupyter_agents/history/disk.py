@@ -68,7 +68,7 @@ def real_path(root: str, path: str, through_last: bool) -> str:
 @contextmanager
 def open_folder(root: str, path: str) -> Iterator[int]:
     """A descriptor for a folder of the project, reached without following any link."""
-    fd = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    fd = os.open(root, FOLDER_FLAGS)
     try:
         for name in names.to_disk(path).split("/") if path else ():
             outer, fd = fd, os.open(name, FOLDER_FLAGS, dir_fd=fd)

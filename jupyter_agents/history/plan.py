@@ -84,9 +84,8 @@ class Plan:
     def warn_of_moved_heads(self, moment: int) -> None:
         ledger, blobs = self.recorder.ledger, self.recorder.blobs
         for folder in sorted({"", *names.folders_of(self.steps)}) if self.steps else ():
-            if repository.NAME not in self.recorder.tree.folders.get(folder, ()):
+            if not self.recorder.tree.has(path := names.join(folder, repository.NAME)):
                 continue
-            path = names.join(folder, repository.NAME)
             then = repository.head(blobs, state_of(ledger.at(path, moment)))
             if then and (now := repository.head(blobs, self.current(path))) and then != now:
                 self.warn(

@@ -156,9 +156,10 @@ class Recorder:
         for path in survey.links:
             found_link = disk.capture_link(self.root, disk.locate(self.root, path), self.blobs)
             batch.add(path, batch.head(path), found_link)
-        # A repository that has gone from one place may have been moved to another.
-        repositories |= any(names.split(path)[1] == repository.NAME for path in survey.gone)
         units = set(survey.repositories if repositories else ())
+        if any(names.split(path)[1] == repository.NAME for path in survey.gone):
+            # It may have been moved, and must then be recorded at once to count as such.
+            units.update(path for path in survey.repositories if not self.tree.has(path))
         work = survey.files + [(repository.rough_size(self.root, path), path) for path in units]
         if not self.space.fits(sum(size for size, _ in work)):
             work.sort()  # Smallest first. Otherwise folder by folder, which is quicker.
@@ -255,6 +256,8 @@ class _Batch:
             earliest = min(latest, max(self._scanned, self._recorder.heard_until))
         if after.type != "repository" and not unseen:
             self.newest = max(self.newest, latest)
+        if not latest % 1:  # This file system keeps whole seconds.
+            latest += disk.COARSE_TICK
         return self._recorder.authorship.judge(path, after, earliest, latest, doubtful=unseen)
 
     def _same(self, path: str, unstored: State) -> bool:

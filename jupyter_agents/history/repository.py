@@ -77,10 +77,10 @@ def capture(
     """Store the repository; None if git kept changing it. `admit` takes its size and largest."""
     location = disk.locate(root, path)
     try:
-        previous = manifest(blobs, last).entries
+        previous = manifest(blobs, last)
     except Damaged:
-        previous, repair = [], True
-    known = {} if repair else {entry.path: entry for entry in previous}
+        previous, repair = Manifest(0, []), True
+    known = {} if repair else {entry.path: entry for entry in previous.entries}
     for _ in range(ATTEMPTS):
         try:
             status, listing = os.lstat(location), _list(location)
@@ -91,16 +91,17 @@ def capture(
             for name, found in listing.items():
                 entries.append(_entry(root, location, name, found, known.get(name), blobs, repair))
                 breathe()
-            if entries == previous and not repair:
+            born = listing["description"].st_mtime_ns if "description" in listing else 0
+            # Half of an `rm -r`, or of a commit, must not become the state that comes back.
+            shrunk = born in (0, previous.born) and _only_lost(entries, known)
+            if not repair and (entries == previous.entries or shrunk):
                 return Capture(last)
-            # Half of a commit, or of `rm -r`, must not become the state that comes back.
             if _signatures(_list(location)) != _signatures(listing):
                 continue
         except FileNotFoundError:
             continue
         except OSError:
             return Capture(State("repository", gap="unreadable"))
-        born = listing["description"].st_mtime_ns if "description" in listing else 0
         key = blobs.put(msgspec.msgpack.encode(Manifest(born, entries)), repair)
         state = State("repository", S_IMODE(status.st_mode), sum(sizes), key)
         return Capture(state, changed=status.st_ctime)
@@ -133,6 +134,11 @@ def head(blobs: Blobs, state: State) -> tuple[bytes, bytes] | None:
         return (text, commit or read("reftable/tables.list")) if text else None
     except Damaged:
         return None
+
+
+def _only_lost(entries: list[Entry], known: dict[str, Entry]) -> bool:
+    unchanged = (e.path in known and known[e.path].state == e.state for e in entries)
+    return len(entries) < len(known) and all(unchanged)
 
 
 def _list(location: str) -> dict[str, os.stat_result]:

@@ -38,9 +38,13 @@ class Tree:
             if state.gap:
                 self.opaque.add(path)
 
-    def distrust(self, path: str) -> None:
+    def has(self, path: str) -> bool:
         folder, name = names.split(path)
-        if name in self.folders.get(folder, ()):
+        return name in self.folders.get(folder, ())
+
+    def distrust(self, path: str) -> None:
+        if self.has(path):
+            folder, name = names.split(path)
             self.folders[folder][name] = disk.UNSURE
 
     def hides(self, path: str) -> bool:
@@ -80,7 +84,9 @@ class Survey:
         try:
             with disk.open_folder(self._root, "") as fd:
                 self._compare("", fd, os.listdir(fd), whole=True)
-        except (FileNotFoundError, NotADirectoryError):
+        except OSError as error:
+            if error.errno not in disk.NOT_THERE:
+                raise
             self.root_missing = True
             self._lose_contents("")
         self._descend()
@@ -225,8 +231,7 @@ class Survey:
             self.settled.append((path, Capture(state, signature, status.st_ctime)))
 
     def _lose(self, path: str) -> None:
-        folder, name = names.split(path)
-        if name in self._tree.folders.get(folder, ()):
+        if self._tree.has(path):
             self._lose_contents(path)
             self.gone.append(path)
 

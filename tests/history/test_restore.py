@@ -204,6 +204,19 @@ async def test_deleted_repositories_come_back_whole(make_project):
 
 
 @needs_git
+async def test_a_checkpoint_in_the_middle_of_its_deletion_does_not_spoil_a_repository(make_project):
+    project = await make_project({"f": "1"})
+    project.sh(f"{GIT} init -q; {COMMIT}")
+    before = project.snapshot()
+    async with project.turn() as turn:
+        project.sh("rm -rf .git/config .git/refs .git/objects/??")
+        await project.history.checkpoint("", BOB)
+        project.sh("rm -rf .git")
+    await project.undo(turn)
+    assert project.snapshot() == before
+
+
+@needs_git
 async def test_a_repository_that_is_moved_raises_no_alarm(make_project):
     project = await make_project({"lib/f": "1"}, watch=True)
     project.sh(f"cd lib; {GIT} init -q; {COMMIT}")

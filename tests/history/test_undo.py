@@ -295,6 +295,13 @@ async def test_a_deleted_project_folder_comes_back(make_project):
     assert project.history.status().state == "ready"
 
 
+async def test_nothing_is_written_through_a_link_that_took_the_projects_place(make_project):
+    project = await make_project({"f": "f"})
+    turn = await project.run("cd ..; rm -r project; mkdir elsewhere; ln -s elsewhere project")
+    assert paths((await project.undo(turn)).failed) == ["f"]
+    assert os.listdir(project.base / "elsewhere") == []
+
+
 async def test_bad_requests_name_their_cause_and_change_nothing(make_project):
     project = await make_project({"f": "f"})
     history, turn = project.history, await project.begin()
