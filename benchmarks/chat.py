@@ -11,6 +11,7 @@ import argparse
 import statistics
 import sys
 import tempfile
+from datetime import datetime
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -64,14 +65,21 @@ def time_opening(lab: Lab, session: Chat, text: str) -> float:
     )
 
 
-def time_burst(lab: Lab, server: Server, session: Chat, chunks: int, round: int) -> float:
+def time_burst(
+    lab: Lab, server: Server, session: Chat, chunks: int, round: int
+) -> tuple[float, float]:
+    """Seconds until the last chunk is shown, and until the server had taken it in."""
+    before = session.info()["last_seq"]
     turn = session.prompt(BURST.format(chunks=chunks, round=round))
     lab.chat.transcript.get_by_text(f'"end{round}"').wait_for()
     lab.page.evaluate(f"text => void (window.shown = ({SHOWN})(text))", f"END{round}")
     (server.root / "go").touch()
     shown = lab.page.evaluate("window.shown")
     session.finish(turn)
-    return shown - float((server.root / "began").read_text())
+    events = server.api.get(f"{session.path}/events", after=before, limit=5000)["events"]
+    taken = datetime.fromisoformat([e for e in events if e["type"] == "text"][-1]["time"])
+    began = float((server.root / "began").read_text())
+    return shown - began, taken.timestamp() - began
 
 
 def measure(server: Server, options: argparse.Namespace) -> dict[str, list[float]]:
@@ -89,7 +97,11 @@ def measure(server: Server, options: argparse.Namespace) -> dict[str, list[float
             openings.append(time_opening(lab, session, "FINISHED"))
             bursts.append(time_burst(lab, server, session, options.chunks, round))
             lab.page.context.close()
-    return {f"Open {events:,} events": openings, f"Burst of {options.chunks:,} chunks": bursts}
+    return {
+        f"Open {events:,} events": openings,
+        f"Burst of {options.chunks:,} chunks": [shown for shown, _ in bursts],
+        "  of which the agent and the server": [taken for _, taken in bursts],
+    }
 
 
 def main() -> int:

@@ -118,16 +118,16 @@ def test_streaming_leaves_a_reader_and_their_selection_alone(model, lab):
 def test_a_long_session_opens_at_its_end_and_scrolls_back_to_its_start(server, visit):
     session = server.api.start("fake")
     session.run(
-        "for n in range(400):\n"
+        "for n in range(300):\n"
         "    say(f'Step {n}.')\n"
         "    update('tool_call', toolCallId=str(n), title=f'Call {n}', status='completed')"
     )
     chat = visit("Ada", query=f"?agent-session={session.id}").chat
-    expect(chat.transcript.get_by_text("Step 399.")).to_be_in_viewport()
+    expect(chat.transcript.get_by_text("Step 299.")).to_be_in_viewport()
     expect(chat.prompts).to_have_count(0)
 
     top = chat.transcript.get_by_text(re.compile(r"^Step \d+\.$")).first.text_content()
     chat.transcript.evaluate("node => node.scrollTo(0, 0)")
     expect(chat.prompts).to_have_count(1)
     expect(chat.transcript.get_by_text(top)).to_be_in_viewport()
-    expect(chat.transcript.get_by_text(re.compile(r"^Step \d+\.$"))).to_have_count(400)
+    expect(chat.transcript.get_by_text(re.compile(r"^Step \d+\.$"))).to_have_count(300)

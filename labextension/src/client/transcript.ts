@@ -6,6 +6,7 @@ import type { Socket, Subscriber } from './socket';
 import type { EventPage, SessionEvent } from './types';
 import { Value } from './value';
 
+const FIRST_PAGE = 150;
 const PAGE = 500;
 const LARGEST_PAGE = 5000;
 /** With fewer rows than this, the first of them may well be on screen. */
@@ -54,7 +55,7 @@ export class Transcript implements Subscriber {
       if (!loaded) {
         await this.open();
       } else if (earlier !== null) {
-        this.prepend(await this.pageBefore(earlier));
+        this.prepend(await this.pageBefore(earlier, PAGE));
       }
     } catch (error) {
       this.refused(messageOf(error));
@@ -90,7 +91,7 @@ export class Transcript implements Subscriber {
 
   private async open(): Promise<void> {
     const { last_seq } = await this.api.session(this.session);
-    const page = await this.pageBefore(last_seq + 1);
+    const page = await this.pageBefore(last_seq + 1, FIRST_PAGE);
     if (!this.disposed) {
       this.lastSeq = last_seq;
       this.prepend(page);
@@ -98,15 +99,20 @@ export class Transcript implements Subscriber {
     }
   }
 
-  /** Markdown read from its middle comes out wrong, so a page of one long reply is made longer. */
-  private async pageBefore(seq: number): Promise<EventPage> {
-    const page = await this.api.eventsBefore(this.session, seq, PAGE);
+  /** Markdown read from its middle comes out wrong, so a page goes back to a long reply's start. */
+  private async pageBefore(seq: number, limit: number): Promise<EventPage> {
+    const page = await this.api.eventsBefore(this.session, seq, limit);
     const [first] = page.events;
-    if (!page.more || !first || Rows.from(page.events).snapshot().length >= SCREENFUL) {
+    const midReply = page.more && first !== undefined && isProse(first);
+    if (!midReply || Rows.from(page.events).snapshot().length >= SCREENFUL) {
       return page;
     }
     const { events, more } = await this.api.eventsBefore(this.session, first.seq, LARGEST_PAGE);
-    return { events: events.concat(page.events), more };
+    const start = Math.max(
+      events.findLastIndex(event => !isProse(event)),
+      0
+    );
+    return { events: events.slice(start).concat(page.events), more: more || start > 0 };
   }
 
   private prepend({ events, more }: EventPage): void {
@@ -118,4 +124,8 @@ export class Transcript implements Subscriber {
   private publish(change: Partial<TranscriptView>): void {
     this.view.set({ ...this.view.get(), ...change, rows: this.rows.snapshot() });
   }
+}
+
+function isProse({ type }: SessionEvent): boolean {
+  return type === 'text' || type === 'reasoning';
 }
