@@ -12,10 +12,14 @@ from traitlets import Float, Int, List, Unicode, default
 
 from . import api, history
 from .agents.catalog import Catalog
+from .api import tools
 from .api.service import Config, Service
 from .core import state
 from .live.activity import Activity
+from .live.kernels import Kernels
+from .live.notebook_files import NotebookFiles
 from .live.saves import credit_people
+from .tools.access import Access, Workbench
 
 _DEFAULTS = history.Settings()
 
@@ -97,6 +101,13 @@ class JupyterAgents(ExtensionApp):
         assert self.serverapp
         credit_people(self.serverapp.contents_manager, recorder)
         terminals = self.serverapp.web_app.settings.get("terminal_manager")
-        self._activity = asyncio.create_task(
-            Activity(self.serverapp.kernel_manager, terminals, recorder).watch()
-        )
+        activity = Activity(self.serverapp.kernel_manager, terminals, recorder)
+        self._activity = asyncio.create_task(activity.watch())
+        self._offer_tools(recorder, activity)
+
+    def _offer_tools(self, recorder: history.History, activity: Activity) -> None:
+        server, service = self.serverapp, self._service
+        assert server and service
+        files = NotebookFiles(service.config.root, recorder)
+        workbench = Workbench(files, Kernels(server, activity))
+        service.tools = Access(lambda: tools.address(server), workbench)

@@ -43,6 +43,8 @@ class Tool(Event, tag="tool"):
     output: str | None = None
     truncated: bool = False
     exit_code: int | None = None
+    language: str | None = None  # of `command`, when that is not a shell's
+    images: list[str] = []  # data URLs; in the transcript, the keys under which they are stored
 
 
 class ToolOutput(Event, tag="tool_output"):
@@ -96,6 +98,7 @@ class Request(Event, tag="request"):
     patches: list[Patch] = []
     call: str | None = None
     multiple: bool = False
+    language: str | None = None
 
 
 class Answer(Struct):

@@ -27,6 +27,15 @@ def for_agent(definition: Definition) -> dict[str, str]:
     return {**env, "PATH": os.pathsep.join(path), **definition.env}
 
 
+def unproxied(env: Mapping[str, str], host: str) -> dict[str, str]:
+    """Where a proxy is set, keep the requests to this host, and their tokens, away from it."""
+    if not any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in env):
+        return dict(env)
+    hosts = env.get("no_proxy") or env.get("NO_PROXY")
+    hosts = hosts if hosts == "*" else ",".join(filter(None, [hosts, host]))
+    return {**env, "no_proxy": hosts, "NO_PROXY": hosts}
+
+
 def provider_key(definition: Definition, env: Mapping[str, str]) -> str:
     """The key for `[provider]`. A local model needs none, but the programs insist on a value."""
     if definition.provider is None or not (name := definition.provider.api_key_env):

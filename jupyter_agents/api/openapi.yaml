@@ -362,6 +362,23 @@ paths:
                 text: { type: [string, "null"], description: "The person's words, for an option of kind `allow_text`" }
       responses: *gives_session
 
+  /mcp:
+    post:
+      summary: The tools that agents get, as MCP over streamable HTTP
+      description: |
+        Each runtime is handed a token that opens this route alone, acts for its session alone, and
+        ends with it. Jupyter's own tokens and cookies do not open it.
+      security: [{ runtime: [] }]
+      requestBody:
+        required: true
+        content: { application/json: { schema: { type: object, description: One JSON-RPC message } } }
+      responses:
+        "200":
+          description: The reply. That of `tools/call` is an event stream.
+          content: { application/json: { schema: { type: object } }, text/event-stream: {} }
+        "202": { description: The notification was taken }
+        4XX: *refused
+
   /history/status:
     get:
       summary: Whether history is recording
@@ -586,6 +603,7 @@ paths:
 components:
   securitySchemes:
     token: { type: apiKey, in: header, name: Authorization, description: "`token TOKEN`" }
+    runtime: { type: http, scheme: bearer }
   parameters:
     session: { name: session, in: path, required: true, schema: { type: string } }
   responses:
@@ -700,6 +718,7 @@ components:
         title: { type: string }
         detail: { type: [string, "null"], description: "Plain text: the agent's reason, a tool's arguments, a plan" }
         command: { type: [string, "null"] }
+        language: &language { type: [string, "null"], description: "The language of `command`, when it is not a shell's" }
         patches: { type: array, items: { $ref: "#/components/schemas/Patch" } }
         call: { type: [string, "null"], description: The tool call that waits }
         multiple: { type: boolean, description: Several options may be chosen }
@@ -1170,6 +1189,8 @@ components:
         output: { type: [string, "null"], description: "Where present, it replaces the pieces in `tool_output`. It may hold ANSI colours." }
         truncated: { type: boolean }
         exit_code: { type: [integer, "null"] }
+        language: *language
+        images: { type: array, items: { type: string }, description: "Plots. Given as `call` to the `output` route, each yields a data URL." }
     ToolOutputEvent:
       description: The next piece of a running tool's output
       type: object

@@ -3,16 +3,20 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import history
 from ..agents.catalog import Catalog
+from ..agents.definitions import McpServer
 from ..core import state
 from ..core.errors import Refusal, Unavailable
 from ..sessions.manager import Sessions
 from ..sessions.services import Services
+from ..sessions.session import Session
 from ..sessions.store import Store
+from ..tools.access import Access
 from .news import News
 
 _RETRY = 3.0
@@ -38,6 +42,7 @@ class Service:
         self.config = config
         self.news = News()
         self.notes: list[str] = []
+        self.tools: Access | None = None  # `opened` sets it
         self._opened = opened
         self._fault: str | None = None
         self._sessions: Sessions | None = None
@@ -58,6 +63,8 @@ class Service:
             self._opening.cancel()
         if self._sessions:
             await self._sessions.close()
+            if self.tools:
+                await self.tools.close()
             await self._sessions.services.history.stop()
         if self._lock:
             self._lock.release()
@@ -71,6 +78,10 @@ class Service:
         if self._sessions is None:
             raise Unavailable(self._fault)
         return self._sessions
+
+    def _lend_tools(self, session: Session) -> AbstractContextManager[McpServer]:
+        assert self.tools
+        return self.tools.lend(session)
 
     async def _keep_opening(self) -> None:
         while True:
@@ -109,6 +120,7 @@ class Service:
             self.news.save_documents,
             config.idle_timeout,
             config.max_runtimes,
+            lend_tools=self._lend_tools,
         )
         sessions = Sessions(services, self.news.session_changed)
         await recorder.start()

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -12,12 +13,26 @@ _POLL = 0.25
 # A command as quick as `echo x > f` is over between two looks, but typing it made output.
 _RECENT = timedelta(seconds=2)
 
+Claim = Callable[[], bool]
+
 
 class Activity:
     def __init__(self, kernels: Any, terminals: Any, history: History) -> None:
         self._kernels, self._terminals, self._history = kernels, terminals, history
         self._observed: set[str] = set()
         self._busy: set[str] = set()
+        self._claims: dict[str, list[Claim]] = {}  # by kernel, for code that is about to run
+        self._claimed: dict[str, Claim] = {}  # for code that is running
+
+    def claim(self, kernel: str, holds: Claim) -> Claim:
+        """The kernel's next spell of work is an agent's own cell, for as long as `holds()`."""
+        self._look_at_kernels()  # A new kernel must be observed from now on.
+        self._claims.setdefault(kernel, []).append(holds)
+        return holds
+
+    def withdraw(self, kernel: str, claim: Claim | None) -> None:
+        """That cell will never run."""
+        self._claims[kernel] = [c for c in self._claims.get(kernel, []) if c is not claim]
 
     async def watch(self) -> None:
         while True:
@@ -39,11 +54,22 @@ class Activity:
             kernel = self._kernels.get_kernel(id)
             if id not in self._observed and kernel.has_trait("execution_state"):
                 self._observed.add(id)
-                kernel.observe(
-                    lambda change, id=id: self._note(id, change.new == "busy"), "execution_state"
-                )
-            self._note(id, getattr(kernel, "execution_state", None) == "busy")
+                kernel.observe(lambda change, id=id: self._moved(id, change.new), "execution_state")
+            self._note_kernel(id, getattr(kernel, "execution_state", None))
+        for id in self._claims.keys() - present:
+            del self._claims[id]
+            self._claimed.pop(id, None)
         return present
+
+    def _moved(self, kernel: str, state: str) -> None:
+        self._claimed.pop(kernel, None)
+        if state == "busy" and (claims := self._claims.get(kernel)):
+            self._claimed[kernel] = claims.pop(0)
+        self._note_kernel(kernel, state)
+
+    def _note_kernel(self, kernel: str, state: str | None) -> None:
+        claim = self._claimed.get(kernel)
+        self._note(kernel, state == "busy" and not (claim and claim()))
 
     def _look_at_terminals(self) -> set[str]:
         present = set()

@@ -2,17 +2,23 @@
 
 import asyncio
 import logging
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from ..agents import catalog, variables
+from ..agents import catalog, own_tools, variables
 from ..agents.definitions import Definition
 from ..agents.drivers import DRIVERS
-from ..agents.drivers.base import AgentError, ConversationGone, Driver, Host, Launch
+from ..agents.drivers.base import AgentError, ConversationGone, Driver, Host, Launch, ToolsFailed
 from ..core import paths
 from ..core.errors import Refusal
 from .records import SessionRecord
 from .services import Services
+
+if TYPE_CHECKING:
+    from .session import Session
 
 START_PATIENCE = 90
 
@@ -44,8 +50,33 @@ async def prepare(services: Services, record: SessionRecord) -> tuple[type[Drive
         raise AgentError(str(refusal)) from None
 
 
+def with_tools(launch: Launch, session: "Session", lent: ExitStack) -> Launch:
+    """Add our own MCP server. Its token is good until `lent` is closed."""
+    if session.services.lend_tools is None:
+        return launch
+    try:
+        server = lent.enter_context(session.services.lend_tools(session))
+    except Refusal as refusal:
+        session.emit(own_tools.missing(str(refusal)))
+        return launch
+    servers = {**launch.definition.mcp_servers, own_tools.SERVER: server}
+    env = variables.unproxied(launch.env, urlsplit(server.url or "").hostname or "")
+    return replace(launch, definition=replace(launch.definition, mcp_servers=servers), env=env)
+
+
 async def start(kind: type[Driver], launch: Launch, host: Host) -> Driver:
     """A started driver. Its `launch.conversation` is None when the agent begins afresh."""
+    try:
+        return await _resume(kind, launch, host)
+    except ToolsFailed as failure:
+        host.emit(own_tools.missing(str(failure)))
+        servers = dict(launch.definition.mcp_servers)
+        del servers[own_tools.SERVER]
+        definition = replace(launch.definition, mcp_servers=servers)
+        return await _resume(kind, replace(launch, definition=definition), host)
+
+
+async def _resume(kind: type[Driver], launch: Launch, host: Host) -> Driver:
     try:
         return await _start(kind(launch, host))
     except ConversationGone as gone:

@@ -1,6 +1,7 @@
 """Writes what a driver reports into the transcript: checked, bounded and masked."""
 
 import logging
+import zlib
 from dataclasses import dataclass
 
 import msgspec
@@ -116,6 +117,10 @@ class Scribe:
                 )
             tool.output = f"{whole[:half]}\n…\n{whole[-half:]}"
             tool.truncated = tool.status != "running"
+        for number, image in enumerate(tool.images):
+            if image.startswith("data:"):  # They would slow the opening of a transcript.
+                tool.images[number] = key = f"{tool.call}/{zlib.crc32(image.encode()):x}"
+                self._transcript.save(put_output(self._session, key, image.encode()))
         call.tool = tool
         if tool.status not in ("running", "background"):
             del self._calls[tool.call]

@@ -1,12 +1,18 @@
 """What all the sessions of a project share."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..agents.catalog import Catalog
+from ..agents.definitions import McpServer
 from ..history import History
 from .store import Store
+
+if TYPE_CHECKING:
+    from .session import Session
 
 
 @dataclass(frozen=True)
@@ -19,3 +25,5 @@ class Services:
     save_documents: Callable[[], Awaitable[None]]
     idle_timeout: float
     max_runtimes: int
+    # Our own MCP server, with a token that is good until the context ends.
+    lend_tools: Callable[["Session"], AbstractContextManager[McpServer]] | None = None

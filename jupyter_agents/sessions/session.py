@@ -56,6 +56,7 @@ class Session:
         self._launch: asyncio.Task[None] | None = None
         self._recovery: asyncio.Task[None] | None = None
         self._lifecycle = asyncio.Lock()
+        self._lent = contextlib.ExitStack()  # what ends with the runtime
         self._tasks: set[asyncio.Task[None]] = set()
 
     @property
@@ -147,6 +148,7 @@ class Session:
     async def end_runtime(self, error: str | None = None) -> None:
         if driver := self.driver:
             self.driver = None
+            self._lent.close()
             if error:
                 self._fail(error)
             elif not self.queue.turns:
@@ -196,6 +198,7 @@ class Session:
         record = self.record
         try:
             kind, launch = await runtime.prepare(self.services, record)
+            launch = runtime.with_tools(launch, self, self._lent)
             secrets = variables.secrets(launch.definition)
             self.transcript.mask = Mask([*self.transcript.mask.secrets, *secrets])
             await self._make_room(self)
@@ -205,6 +208,9 @@ class Session:
                 log.exception("%s could not start", record.agent_title)
             await self._launch_failed(f"{record.agent_title} could not start. {error}")
             return
+        finally:
+            if self.driver is None:
+                self._lent.close()
         record.driver = launch.definition.driver
         record.models, record.capabilities = driver.models, driver.capabilities
         record.context.recap |= driver.launch.conversation is None

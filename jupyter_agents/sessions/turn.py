@@ -38,6 +38,10 @@ class Turn:
         self._interrupted = False
         self._first_seq = session.transcript.next_seq
 
+    @property
+    def interrupted(self) -> bool:
+        return self._interrupted
+
     def begin(self) -> None:
         session, record = self._session, self.record
         session.scribe.turn = record.id

@@ -19,6 +19,7 @@ replies = queue.Queue()
 ids = itertools.count()
 writing = threading.Lock()
 picked = {"model": "small"}
+servers = []  # For prompts too: the MCP servers that it was given.
 
 
 def raw(line):
@@ -89,6 +90,7 @@ for line in sys.stdin:
         case "session/new" if "signed-out" in sys.argv:
             send(id=message["id"], error={"code": -32000, "message": "Authentication required"})
         case "session/new":
+            servers += message["params"]["mcpServers"]
             send(id=message["id"], result={"sessionId": SESSION, **pickers()})
         case "session/load":
             say("A replay of the conversation.")

@@ -11,7 +11,7 @@ from acp import schema
 from acp.client.connection import ClientSideConnection
 
 from ... import __version__
-from .. import patches, variables
+from .. import own_tools, patches, variables
 from ..events import Notice, Option, Plan, Reasoning, Request, Step, Text, Tool, ToolKind, Usage
 from .base import AgentError, Capabilities, ConversationGone, Driver, Host, Launch, Model, Settings
 
@@ -69,7 +69,8 @@ class Acp(Driver):
         can = hello.agent_capabilities or schema.AgentCapabilities()
         resumes = bool(can.session_capabilities and can.session_capabilities.resume)
         self.capabilities = Capabilities(resume=resumes or bool(can.load_session))
-        where: dict[str, Any] = {"cwd": str(launch.cwd), "mcp_servers": self._mcp_servers()}
+        http = bool(can.mcp_capabilities and can.mcp_capabilities.http)
+        where: dict[str, Any] = {"cwd": str(launch.cwd), "mcp_servers": self._mcp_servers(http)}
         opened: Any
         if launch.conversation is None:
             opened = await self._call(self.agent.new_session(**where))
@@ -124,7 +125,8 @@ class Acp(Driver):
                 kind(_markdown(update.content), update.message_id or str(len(self._tools)))
             )
         elif isinstance(update, schema.ToolCallStart | schema.ToolCallProgress):
-            self.host.emit(self._merge(update))
+            if not _is_own(tool := self._merge(update)):
+                self.host.emit(tool)
         elif isinstance(update, schema.AgentPlanUpdate):
             self.host.emit(Plan([Step(entry.content, entry.status) for entry in update.entries]))
         elif isinstance(update, schema.UsageUpdate):
@@ -137,12 +139,13 @@ class Acp(Driver):
         self, session_id: str, tool_call: Any, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
         tool = self._merge(tool_call)
-        self.host.emit(tool)
+        if not (own := _is_own(tool)):
+            self.host.emit(tool)
         offered = [Option(option.option_id, option.name, option.kind) for option in options]
         mode, reading = self.settings.permissions, tool.kind in ("read", "search")
-        if mode == "read-only" and not reading:
+        if mode == "read-only" and not (reading or own):
             chosen = next((o for o in offered if o.kind.startswith("reject")), None)
-        elif mode == "auto" or (tool.kind == "edit" and self.may_edit(tool.paths)):
+        elif own or mode == "auto" or (tool.kind == "edit" and self.may_edit(tool.paths)):
             chosen = next((o for o in offered if o.kind == "allow_once"), None)
             chosen = chosen or await self._ask(tool, offered)
         else:
@@ -236,9 +239,11 @@ class Acp(Driver):
                 await self._call(self.agent.set_config_option(picker.id, self.conversation, value))
                 self._picked[category] = value
 
-    def _mcp_servers(self) -> list[Any]:
+    def _mcp_servers(self, http: bool) -> list[Any]:
         servers: list[Any] = []
         for name, server in self.launch.definition.mcp_servers.items():
+            if name == own_tools.SERVER and not http:
+                server = own_tools.over_stdio(server)
             if server.command:
                 program, *args = server.command
                 env = [schema.EnvVariable(name=k, value=v) for k, v in server.env.items()]
@@ -251,6 +256,10 @@ class Acp(Driver):
                     schema.HttpMcpServer(type="http", name=name, url=server.url, headers=headers)
                 )
         return servers
+
+
+def _is_own(tool: Tool) -> bool:
+    return tool.kind == "other" and not tool.command and own_tools.is_call(tool.title)
 
 
 def _choices(picker: Any) -> list[Any]:

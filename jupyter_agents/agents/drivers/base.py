@@ -34,6 +34,10 @@ class ConversationGone(AgentError):
     """The agent cannot resume the conversation that it was asked to."""
 
 
+class ToolsFailed(AgentError):
+    """The agent will not start with our own MCP server, but may without it."""
+
+
 class Settings(Struct, frozen=True):
     model: str | None = None
     effort: str | None = None

@@ -10,7 +10,7 @@ from typing import Any
 import claude_agent_sdk as sdk
 from msgspec.structs import replace
 
-from .. import events
+from .. import events, own_tools
 from ..events import ALLOW, ALWAYS, REJECT, Notice, Patch, Reasoning, Request, Text, Tool, Usage
 from ..process import Json
 from . import advice, claude_launch, claude_tools
@@ -54,6 +54,7 @@ class Claude(Driver):
         self._streamed: set[str | None] = set()
         self._context = (0, "")
         self._cost = 0.0
+        self._lacks_tools = False
 
     @property
     def client(self) -> sdk.ClaudeSDKClient:
@@ -218,6 +219,11 @@ class Claude(Driver):
         elif isinstance(message, sdk.SystemMessage) and message.subtype == "api_retry":
             attempt = f"{message.data['attempt']}/{message.data['max_retries']}"
             self.host.emit(Notice("warning", f"The model did not answer. Retrying... {attempt}"))
+        elif isinstance(message, sdk.SystemMessage) and message.subtype == "init":
+            states = {s["name"]: s["status"] for s in message.data.get("mcp_servers") or []}
+            if states.get(own_tools.SERVER) == "failed" and not self._lacks_tools:
+                self._lacks_tools = True
+                self.host.emit(own_tools.missing(f"{self.title} could not connect to them."))
         elif isinstance(message, sdk.SystemMessage) and message.subtype == "compact_boundary":
             self.host.emit(Notice("info", "The conversation was summarized to make room."))
 
@@ -240,7 +246,7 @@ class Claude(Driver):
         for block in message.content:
             if isinstance(block, sdk.ToolUseBlock):
                 self._uses[block.id] = block
-                if block.name not in claude_tools.UNSHOWN:
+                if block.name not in claude_tools.UNSHOWN and not claude_tools.is_own(block.name):
                     self.host.emit(self._tool(block.id, block.name, block.input))
             elif isinstance(block, sdk.TextBlock) and own and not streamed:
                 self.host.emit(Text(block.text, message.uuid))
@@ -251,6 +257,8 @@ class Claude(Driver):
 
     def _tool_result(self, block: sdk.ToolResultBlock, result: Any) -> None:
         use = self._uses.pop(block.tool_use_id)
+        if claude_tools.is_own(use.name):
+            return
         tool = self._tool(use.id, use.name, use.input)
         self._patches.pop(use.id, None)
         if use.name in claude_tools.UNSHOWN:
@@ -305,6 +313,8 @@ class Claude(Driver):
     ) -> sdk.PermissionResult:
         if name == "AskUserQuestion":
             return await self._ask_questions(given)
+        if claude_tools.is_own(name):
+            return sdk.PermissionResultAllow()
         tool = self._tool(context.tool_use_id or "", name, given)
         if self.settings.permissions == "read-only":
             self._declined.add(tool.call)

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 
 from claude_agent_sdk import PermissionMode, Transport
 
-from .. import variables
+from .. import own_tools, variables
 from ..definitions import Permissions
 from ..process import Json, Process
 from .base import Launch
@@ -86,6 +86,8 @@ def _mcp(launch: Launch) -> tuple[Json, dict[str, str]]:
             servers[name] = {"command": command[0], "args": command[1:], "env": refer(server.env)}
         else:
             servers[name] = {"type": "http", "url": server.url, "headers": refer(server.headers)}
+    if own := servers.get(own_tools.SERVER):
+        own |= {"alwaysLoad": True, "timeout": own_tools.PATIENCE * 1000}
     return servers, hidden
 
 

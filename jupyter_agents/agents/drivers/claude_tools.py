@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .. import patches
+from .. import own_tools, patches
 from ..events import Patch, Plan, Step, Tool, ToolKind
 from ..process import Json
 
@@ -27,6 +27,10 @@ _KNOWN: dict[str, tuple[ToolKind, str, str]] = {
     "Task": ("other", "Sub-agent:", "description"),
     "Skill": ("other", "Use the skill", "skill"),
 }
+
+
+def is_own(name: str) -> bool:
+    return name.startswith(f"mcp__{own_tools.SERVER}__")
 
 
 def tool(call: str, name: str, given: Json, path: Callable[[str], str]) -> Tool:

@@ -6,12 +6,22 @@ import json
 import re
 
 from ... import __version__
-from .. import events, variables
+from .. import events, own_tools, variables
 from ..definitions import Definition, Permissions
 from ..events import ALLOW, ALWAYS, REJECT, Notice, Plan, Reasoning, Request, Step, Text, Tool
 from ..process import Json
 from . import advice, codex_items
-from .base import AgentError, Capabilities, ConversationGone, Driver, Host, Launch, Model, Settings
+from .base import (
+    AgentError,
+    Capabilities,
+    ConversationGone,
+    Driver,
+    Host,
+    Launch,
+    Model,
+    Settings,
+    ToolsFailed,
+)
 from .jsonrpc import Peer, RpcError
 
 LOGIN = "login --device-auth"
@@ -76,7 +86,12 @@ class Codex(Driver):
         account = await self._peer.call("account/read", {})
         if account["requiresOpenaiAuth"] and not account["account"]:
             raise AgentError(f"{self.title} is not signed in. {advice.sign_in(launch, LOGIN)}")
-        thread = await self._open_thread()
+        try:
+            thread = await self._open_thread()
+        except (RpcError, ConversationGone) as error:
+            if re.search(rf"MCP servers failed.*\b{own_tools.SERVER}: ", str(error)):
+                raise ToolsFailed(str(error)) from None
+            raise
         self.conversation = thread["thread"]["id"]
         await self._list_models(thread["model"])
 
@@ -330,7 +345,9 @@ def _mcp(definition: Definition) -> Json:
         config: Json = {"url": server.url, "http_headers": server.headers}
         if server.command:
             config = {"command": server.command[0], "args": server.command[1:], "env": server.env}
-        if definition.permissions == "auto":
+        if definition.permissions == "auto" or name == own_tools.SERVER:
             config["default_tools_approval_mode"] = "approve"
+        if name == own_tools.SERVER:
+            config["tool_timeout_sec"] = own_tools.PATIENCE
         servers[name] = {**config, "required": True}  # Otherwise a slow one is missed.
     return servers

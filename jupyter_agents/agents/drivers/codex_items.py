@@ -4,7 +4,7 @@ import json
 import shlex
 from collections.abc import Callable
 
-from .. import patches
+from .. import own_tools, patches
 from ..events import Patch, Tool, ToolKind, ToolStatus
 from ..process import Json
 
@@ -45,7 +45,7 @@ def tool(item: Json, done: bool, path: Callable[[str], str]) -> Tool | None:
         edits = [_patch(change, path) for change in item["changes"]]
         paths = [edit.path for edit in edits] + [path(to) for to in moved]
         return Tool(call, "edit", "Edit " + ", ".join(paths), status, paths=paths, patches=edits)
-    if kind == "mcpToolCall":
+    if kind == "mcpToolCall" and item["server"] != own_tools.SERVER:
         content = (item.get("result") or {}).get("content") or []
         output = "\n".join(part["text"] for part in content if part.get("type") == "text")
         return Tool(

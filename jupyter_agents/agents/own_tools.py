@@ -1,0 +1,33 @@
+"""What drivers know of the MCP server that we hand to every agent.
+
+That server applies the session's permission mode and puts its own calls in the transcript, so a
+driver lets those calls through unasked and does not report them.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+from .definitions import McpServer
+from .events import Notice
+
+SERVER = "jupyter_agents"
+PATIENCE = 7 * 24 * 3600  # seconds for one call, which may be waiting for an approval
+
+# Agents join the server's name and the tool's in their own ways.
+_CALL = re.compile(rf"(mcp__)?{SERVER}(__|[_./]|: )[a-z_]+|[a-z_]+ \({SERVER} MCP Server\)")
+
+
+def is_call(name: str) -> bool:
+    return _CALL.fullmatch(name) is not None
+
+
+def over_stdio(server: McpServer) -> McpServer:
+    """The same server, for an agent that cannot speak MCP over HTTP."""
+    relay = str(Path(__file__).with_name("relay.py"))
+    env = {"MCP_URL": server.url or "", "MCP_AUTHORIZATION": server.headers["Authorization"]}
+    return McpServer([sys.executable, "-I", "-S", relay], env)
+
+
+def missing(cause: str) -> Notice:
+    return Notice("warning", f"The agent has no notebook tools in this runtime. {cause}")

@@ -1,0 +1,97 @@
+"""The route at which agents call their tools: MCP's streamable HTTP, behind a runtime's token."""
+
+import asyncio
+import contextlib
+from typing import Any
+
+from jupyter_server.auth.decorator import allow_unauthenticated
+from jupyter_server.serverapp import ServerApp
+from tornado.iostream import StreamClosedError
+
+from ..core.errors import Refusal, Unavailable
+from ..core.records import to_json
+from ..tools import protocol
+from .base import Handler
+
+HEARTBEAT = 15.0  # Agents give up on a call that is silent for long, and an approval may be.
+
+
+def address(server: ServerApp) -> str:
+    """Where a process on this machine reaches the route."""
+    if server.sock:
+        raise Unavailable("The Jupyter server listens on a Unix socket, which agents cannot use.")
+    host = {"": "127.0.0.1", "*": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(
+        server.ip, server.ip
+    )
+    host = f"[{host}]" if ":" in host else host
+    scheme = "https" if server.certfile else "http"
+    return f"{scheme}://{host}:{server.port}{server.base_url}api/agents/mcp"
+
+
+class Mcp(Handler):
+    """Jupyter's own authentication is not asked: no cookie or token of its opens this route, and
+    on a Hub it would send the runtime's token there to be checked."""
+
+    _work: asyncio.Task[Any] | None = None
+
+    async def prepare(self) -> None:  # type: ignore[override]
+        self.current_user = None
+        scheme, _, token = self.request.headers.get("Authorization", "").partition(" ")
+        access = self.service.tools
+        grant = access.find(token) if access and scheme.lower() == "bearer" else None
+        if grant is None:
+            self.reply({"message": "This route takes only the token of a running agent."}, 403)
+        else:
+            self._grant = grant
+
+    def check_xsrf_cookie(self) -> None:
+        """No browser sends the token by itself."""
+
+    @allow_unauthenticated
+    async def post(self) -> None:
+        try:
+            message = self.body(protocol.Message)
+        except Refusal as refusal:
+            return self.reply({"message": str(refusal)}, refusal.status)
+        work = self._work = asyncio.create_task(protocol.answer(self._grant, message))
+        if message.method == "tools/call" and message.id is not None:
+            with contextlib.suppress(StreamClosedError):
+                await self._stream(work, (message.params or {}).get("_meta"))
+        elif reply := await work:
+            self.reply(reply)
+        else:
+            self.set_status(202)
+            self.finish()
+        return None
+
+    @allow_unauthenticated
+    async def get(self) -> None:
+        """We send nothing unasked, and have no session to end. MCP says so with this status."""
+        self.set_header("Allow", "POST")
+        self.reply({"message": "Only POST is served here."}, 405)
+
+    delete = get
+
+    def on_connection_close(self) -> None:
+        if self._work:
+            self._work.cancel()
+
+    async def _stream(self, work: asyncio.Task[Any], meta: Any) -> None:
+        self.set_header("Content-Type", "text/event-stream")
+        token, beats = meta.get("progressToken") if isinstance(meta, dict) else None, 0
+        await self.flush()
+        while not (await asyncio.wait([work], timeout=HEARTBEAT))[0]:
+            params = {"progressToken": token, "progress": (beats := beats + 1)}
+            note = {"jsonrpc": "2.0", "method": "notifications/progress", "params": params}
+            self.write(b":\n\n" if token is None else _event(note))
+            await self.flush()
+        if not work.cancelled():
+            self.write(_event(work.result()))
+            await self.finish(set_content_type="text/event-stream")
+
+
+def _event(message: object) -> bytes:
+    return b"event: message\ndata: %s\n\n" % to_json(message)
+
+
+ROUTES = [("mcp", Mcp)]

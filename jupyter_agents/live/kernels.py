@@ -1,0 +1,195 @@
+"""A notebook's live kernel: the same one that its browsers use, started if there is none."""
+
+import asyncio
+import queue
+import uuid
+from collections.abc import Callable
+from typing import Any, Literal
+
+from jupyter_client.kernelspec import NoSuchKernel
+from jupyter_core.utils import ensure_async
+
+from ..core.errors import Conflict, Invalid
+from .activity import Activity
+from .outputs import Outputs
+
+Json = dict[str, Any]
+State = Literal["queued", "running", "ok", "error", "lost", "skipped"]
+
+_LOOK = 0.5  # seconds of silence after which we check that the kernel is still there
+
+
+class Execution:
+    """One piece of code on its way through a kernel. `lost` means that the kernel went away."""
+
+    def __init__(self, code: str, recorded: bool = True) -> None:
+        self.code = code
+        self.recorded = recorded  # whether it counts in the kernel's own history, as a cell does
+        self.state: State = "queued"
+        self.sent = False
+        self.count: int | None = None
+        self.outputs = Outputs()
+
+
+class Kernel:
+    def __init__(self, id: str, manager: Any, activity: Activity) -> None:
+        self.id = id
+        self._manager, self._activity = manager, activity
+        self._kernel = manager.get_kernel(id)
+
+    @property
+    def name(self) -> str:
+        return str(self._kernel.kernel_name)
+
+    @property
+    def language(self) -> str:
+        return str(self._kernel.kernel_spec.language).lower()
+
+    @property
+    def state(self) -> str:
+        return str(getattr(self._kernel, "execution_state", None) or "starting")
+
+    async def interrupt(self) -> None:
+        if self.id in self._manager:
+            await ensure_async(self._manager.interrupt_kernel(self.id))
+
+    async def restart(self) -> None:
+        await self._manager.restart_kernel(self.id)
+
+    async def execute(self, execution: Execution, in_turn: Callable[[], bool]) -> None:
+        """Run it, after whatever people have queued. While `in_turn()`, it is an agent's work."""
+        client = self._kernel.client()
+        client.session.session = str(uuid.uuid4())  # A kernel tells its clients apart by this.
+        client.start_channels(stdin=False, hb=False, control=False)
+        life, claim = self._kernel.ready, None
+        try:
+            await self._await_turn(client, life)
+            claim = self._activity.claim(self.id, in_turn)
+            execution.sent = True
+            # With `stop_on_error`, our failure would cancel the cells that people have queued.
+            request = client.execute(
+                execution.code,
+                store_history=execution.recorded,
+                allow_stdin=False,
+                stop_on_error=False,
+            )
+            await self._follow(client, life, request, execution)
+        except _Gone:
+            execution.state = "lost"
+            self._activity.withdraw(self.id, claim)
+        finally:
+            client.stop_channels()
+
+    async def _await_turn(self, client: Any, life: object) -> None:
+        """Until the kernel is free and we hear what it publishes, or we would miss outputs."""
+        while True:
+            client.kernel_info()
+            await self._next(client.get_shell_msg, life)
+            try:
+                await client.get_iopub_msg(timeout=0.1)
+                return
+            except queue.Empty:
+                continue
+
+    async def _follow(self, client: Any, life: object, request: str, execution: Execution) -> None:
+        while True:
+            message = await self._next(client.get_iopub_msg, life)
+            kind, content = message["msg_type"], message["content"]
+            if message["parent_header"].get("msg_id") != request:
+                continue
+            if kind == "status" and content["execution_state"] == "idle":
+                break
+            execution.state = "running"
+            if kind == "execute_input":
+                execution.count = content.get("execution_count")
+            execution.outputs.add(kind, content)
+        reply = await self._next(client.get_shell_msg, life)
+        while reply["parent_header"].get("msg_id") != request:
+            reply = await self._next(client.get_shell_msg, life)
+        content = reply["content"]
+        for page in content.get("payload") or []:  # what `name?` shows
+            if page.get("source") == "page":
+                execution.outputs.add("display_data", page)
+        execution.count = content.get("execution_count", execution.count)
+        states: dict[str, State] = {"ok": "ok", "error": "error"}
+        execution.state = states.get(content["status"], "skipped")
+
+    async def _next(self, receive: Callable[..., Any], life: object) -> Json:
+        await asyncio.sleep(0)  # A flood of messages must not hold the event loop.
+        while True:
+            try:
+                message: Json = await receive(timeout=_LOOK)
+                return message
+            except queue.Empty:
+                # A kernel gets a new `ready` whenever it is shut down or started again.
+                if self.id not in self._manager or self._kernel.ready is not life:
+                    raise _Gone from None
+
+
+class _Gone(Exception):
+    pass
+
+
+class Kernels:
+    def __init__(self, server: Any, activity: Activity) -> None:
+        self._server, self._activity = server, activity
+        self._starting = asyncio.Lock()
+
+    async def find(self, path: str) -> Kernel | None:
+        for session in await self._server.session_manager.list_sessions():
+            if session["path"] == path and session["kernel"]:
+                return self._kernel(session)
+        return None
+
+    async def get(self, path: str, metadata: Json) -> Kernel:
+        """The notebook's kernel. `metadata` is the notebook's, and says which one to start."""
+        async with self._starting:
+            if found := await self.find(path):
+                return found
+            name = (await self.specification(*_wanted(metadata)))["name"]
+            try:
+                session = await self._server.session_manager.create_session(
+                    path=path, name=path.rpartition("/")[2], type="notebook", kernel_name=name
+                )
+            except (NoSuchKernel, OSError, RuntimeError) as error:
+                raise Conflict(f"The kernel `{name}` could not start: {error}") from None
+            return self._kernel(session)
+
+    async def specification(self, name: str | None, language: str | None = None) -> Json:
+        """As in JupyterLab: that kernel, or else the only one for its language, or the default."""
+        manager = self._server.kernel_spec_manager
+        if asyncio.iscoroutinefunction(manager.get_all_specs):
+            found = await manager.get_all_specs()
+        else:
+            found = await asyncio.to_thread(manager.get_all_specs)
+        specs = {key: entry["spec"] for key, entry in found.items()}
+        if not name and not language:
+            name = self._server.kernel_manager.default_kernel_name
+        alike = [k for k, spec in specs.items() if spec["language"].lower() == language]
+        chosen = (name or "").lower()
+        if chosen not in specs:
+            if len(alike) != 1:
+                raise Invalid(
+                    f"The kernel `{name or language}` is not installed. "
+                    f"The installed ones are: {', '.join(specs) or 'none'}."
+                )
+            chosen = alike[0]
+        spec = specs[chosen]
+        return {"display_name": spec["display_name"], "language": spec["language"], "name": chosen}
+
+    def _kernel(self, session: Json) -> Kernel:
+        return Kernel(session["kernel"]["id"], self._server.kernel_manager, self._activity)
+
+
+def _wanted(metadata: Json) -> tuple[str | None, str | None]:
+    return _text(metadata, "kernelspec", "name"), language_of(metadata)
+
+
+def language_of(metadata: Json) -> str | None:
+    found = _text(metadata, "kernelspec", "language") or _text(metadata, "language_info", "name")
+    return found and found.lower()
+
+
+def _text(metadata: Json, table: str, key: str) -> str | None:
+    value = metadata[table].get(key) if isinstance(metadata.get(table), dict) else None
+    return value if value and isinstance(value, str) else None

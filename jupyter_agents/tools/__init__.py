@@ -1,0 +1,21 @@
+"""The tools that every agent gets, as an MCP server. To add one, write it and list it here."""
+
+from . import editing, past, reading, running
+from .registry import Registry
+
+TOOLS = Registry(
+    reading.read_notebook,
+    reading.read_cells,
+    editing.create_notebook,
+    editing.insert_cells,
+    editing.edit_cell,
+    editing.move_cell,
+    editing.delete_cells,
+    running.run_cells,
+    running.run_code,
+    running.wait_for_cells,
+    running.list_variables,
+    running.interrupt_kernel,
+    running.restart_kernel,
+    past.file_history,
+)

@@ -1,0 +1,70 @@
+"""Who may use the tools: each runtime gets a token of its own, which ends with it."""
+
+import asyncio
+import hashlib
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..agents.definitions import McpServer
+from ..live.kernels import Kernels
+from ..live.notebook_files import NotebookFiles
+from ..sessions.session import Session
+
+if TYPE_CHECKING:
+    from .runs import Run
+
+
+@dataclass
+class Workbench:
+    """What all the sessions' tools work on."""
+
+    files: NotebookFiles
+    kernels: Kernels
+    runs: list["Run"] = field(default_factory=list)  # unfinished, or not yet reported
+
+
+@dataclass
+class Grant:
+    """One runtime's use of the tools."""
+
+    session: Session
+    workbench: Workbench
+    always: set[tuple[str, str]] = field(default_factory=set)  # what a person allowed for good
+    seen: dict[tuple[str, str], int] = field(default_factory=dict)  # hashes of cells as last read
+    calls: dict[str | int, asyncio.Task[dict[str, Any]]] = field(
+        default_factory=dict
+    )  # by request id
+
+
+class Access:
+    def __init__(self, address: Callable[[], str], workbench: Workbench) -> None:
+        """`address` gives the URL at which agents reach the tools, or refuses."""
+        self._address, self._workbench = address, workbench
+        self._grants: dict[bytes, Grant] = {}
+
+    @contextmanager
+    def lend(self, session: Session) -> Iterator[McpServer]:
+        # Streamed text is held back while its end may be a secret's start, so that start is rare.
+        token, url = f"~{secrets.token_urlsafe(32)}", self._address()
+        grant = self._grants[_key(token)] = Grant(session, self._workbench)
+        try:
+            yield McpServer(url=url, headers={"Authorization": f"Bearer {token}"})
+        finally:
+            del self._grants[_key(token)]
+            for call in grant.calls.values():
+                call.cancel()
+
+    def find(self, token: str) -> Grant | None:
+        return self._grants.get(_key(token))
+
+    async def close(self) -> None:
+        """Save what running cells have put out so far."""
+        await asyncio.gather(*(run.abandon() for run in list(self._workbench.runs)))
+
+
+def _key(token: str) -> bytes:
+    """Looking up a hash takes no longer for a token that is nearly right."""
+    return hashlib.sha256(token.encode(errors="replace")).digest()

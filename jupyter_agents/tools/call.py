@@ -1,0 +1,110 @@
+"""One call of a tool: what it may reach, how it shows in the chat, and who must allow it."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from ..agents.drivers.base import Driver
+from ..agents.events import ALLOW, ALWAYS, REJECT, Patch, Request, Tool, ToolKind, ToolStatus
+from ..core import paths
+from ..core.errors import Conflict, Forbidden, Invalid
+from ..core.records import new_id
+from ..history.notebooks import is_notebook
+
+if TYPE_CHECKING:
+    from .access import Grant
+
+Path = Annotated[
+    str, Meta(max_length=paths.MAX_PATH, description="Absolute, or from your working directory")
+]
+
+
+@dataclass
+class Result:
+    text: str
+    images: list[tuple[str, str]] = field(default_factory=list)  # (MIME type, base64)
+    status: ToolStatus = "completed"  # as the chat shows it
+    quiet: bool = False  # the chat shows the call, but not this text and these images
+
+
+class Declined(Forbidden):
+    """The permission mode or a person said no."""
+
+
+class Call:
+    def __init__(self, grant: "Grant", driver: Driver, name: str) -> None:
+        self.grant, self.session = grant, grant.session
+        self.files, self.kernels = grant.workbench.files, grant.workbench.kernels
+        self._driver = driver
+        self._tool = Tool(new_id(), "other", name.replace("_", " ").capitalize(), "running")
+
+    @property
+    def turn(self) -> str:
+        return self._require_turn()
+
+    def _require_turn(self) -> str:
+        """Nothing is changed outside a turn, since only a turn has a checkpoint."""
+        if self.session.turn is None:
+            raise Conflict("No turn is running in this session, so nothing may be changed.")
+        return self.session.turn.record.id
+
+    async def path(self, given: str) -> str:
+        """The project path of a file that the agent named."""
+        launch = self._driver.launch
+        try:
+            os.fsencode(given)
+            path = await asyncio.to_thread(paths.within, launch.root, launch.cwd / given)
+        except ValueError:
+            path = None
+        if not path:
+            raise Invalid(f"{given[:200]!r} is not a file inside the project, {launch.root}.")
+        return path
+
+    async def notebook(self, given: str) -> str:
+        if not is_notebook(path := await self.path(given)):
+            raise Invalid(f"{path} is not an .ipynb file. Use your own tools for other files.")
+        return path
+
+    def show(self, kind: ToolKind, title: str, path: str, **more: Any) -> None:
+        """Put the call in the chat, or say more about it."""
+        self._tool = replace(self._tool, kind=kind, title=title, paths=[path], **more)
+        self.session.emit(self._tool)
+
+    def finish(self, result: Result) -> None:
+        tool = replace(self._tool, status=result.status)
+        if not result.quiet:
+            tool.output = result.text
+            tool.images = [f"data:{kind};base64,{data}" for kind, data in result.images]
+        self.session.emit(tool)
+
+    async def permit_edit(self, path: str, patches: Sequence[Patch]) -> None:
+        self._require_turn()
+        if not self._driver.may_edit([path]):
+            await self._ask(("edit", path), "edits of this notebook", patches=list(patches))
+
+    async def permit_run(self, path: str, detail: str | None = None) -> None:
+        """Using a kernel is running code. With a `detail`, it is asked about every time."""
+        self._require_turn()
+        if self._driver.settings.permissions != "auto":
+            rule = None if detail else ("run", path)
+            shown = {"command": self._tool.command, "language": self._tool.language}
+            await self._ask(rule, "code in this notebook's kernel", detail=detail, **shown)
+
+    async def _ask(self, rule: tuple[str, str] | None, covers: str, **more: Any) -> None:
+        if self._driver.settings.permissions == "read-only":
+            raise Declined("This session is read-only. Do not change or run anything.")
+        if rule in self.grant.always:
+            return
+        always = replace(ALWAYS, description=f"Allow {covers} until the agent restarts")
+        options = [ALLOW, always, REJECT] if rule else [ALLOW, REJECT]
+        request = Request("approval", f"{self._tool.title}?", options, call=self._tool.call, **more)
+        answer = await self.session.ask(request)
+        if not answer.allowed:
+            raise Declined("The person rejected this.")
+        if rule and answer.options[0].kind == "allow_always":
+            self.grant.always.add(rule)

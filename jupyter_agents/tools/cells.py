@@ -1,0 +1,111 @@
+"""Names, finds and makes the cells of a notebook, in the manner of the file that holds them."""
+
+import hashlib
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from ..core.errors import Missing
+from ..history.notebooks import Cell, Document, Notebook, source, source_bytes
+from ..live.outputs import Output
+
+MAX_SOURCE = 1 << 20
+
+CellType = Literal["code", "markdown", "raw"]
+Source = Annotated[str, Meta(max_length=MAX_SOURCE)]
+Name = Annotated[
+    Annotated[str, Meta(max_length=200)] | int,
+    Meta(description="A cell's id, or its number counted from 1"),
+]
+Names = Annotated[list[Name], Meta(min_length=1, max_length=1000)]
+
+
+class NewCell(Struct, forbid_unknown_fields=True):
+    source: Source
+    type: CellType = "code"
+
+
+def ids(cells: Sequence[Cell]) -> list[str]:
+    """Each cell's id. One that has none of its own is named by a hash of its source, which
+    unlike a number does not come to mean another cell when a person inserts one above."""
+    own = [cell.get("id") if isinstance(cell.get("id"), str) else None for cell in cells]
+    counts, repeats, found = Counter(own), Counter[str](), []
+    for id, cell in zip(own, cells, strict=True):
+        if not id or counts[id] > 1:
+            repeats[id := "~" + hashlib.sha256(source_bytes(cell)).hexdigest()[:6]] += 1
+            id += f"-{repeats[id]}" if repeats[id] > 1 else ""
+        found.append(id)
+    return found
+
+
+def find(cells: Sequence[Cell], names: Sequence[str | int]) -> list[int]:
+    places = {str(index + 1): index for index in range(len(cells))}
+    places |= {id: index for index, id in enumerate(ids(cells))}
+    if missing := [name for name in names if str(name) not in places]:
+        raise Missing(
+            f"There is no cell {missing[0]!r} among the notebook's {len(cells)}. It may have been "
+            "changed or deleted: read_notebook gives the present ids."
+        )
+    return [places[str(name)] for name in names]
+
+
+def numbers(places: Sequence[int]) -> str:
+    """As in a title: "cell 3", "cells 1, 4", or a range."""
+    if len(places) == 1:
+        return f"cell {places[0] + 1}"
+    if list(places) == list(range(places[0], places[0] + len(places))):
+        return f"cells {places[0] + 1}\N{EN DASH}{places[-1] + 1}"
+    listed = ", ".join(str(place + 1) for place in places)
+    return f"cells {listed}" if len(places) <= 6 else f"{len(places)} cells"
+
+
+def with_cells(notebook: Notebook, cells: list[Cell]) -> Document:
+    return notebook.document | {"cells": cells}
+
+
+def made(notebook: Notebook, new: NewCell) -> Cell:
+    """Formats before 4.5 do not allow ids."""
+    minor = notebook.document.get("nbformat_minor")
+    cell: Cell = {"cell_type": new.type, "metadata": {}, "source": _like(notebook, new.source)}
+    if isinstance(minor, int | float) and minor >= 5:
+        cell["id"] = secrets.choice("abcdef") + secrets.token_hex(4)[1:]  # never like a number
+    if new.type == "code":
+        cell |= {"execution_count": None, "outputs": []}
+    return dict(sorted(cell.items()))
+
+
+def rewritten(notebook: Notebook, cell: Cell, text: str, type: CellType | None) -> Cell:
+    """As in JupyterLab, outputs stay until the cell is run again."""
+    if text != source(cell):
+        cell = cell | {"source": _like(notebook, text, cell)}
+    if type is None or type == cell.get("cell_type"):
+        return cell
+    foreign = ("attachments",) if type == "code" else ("execution_count", "outputs")
+    cell = {key: value for key, value in cell.items() if key not in foreign}
+    cell |= {"execution_count": None, "outputs": []} if type == "code" else {}
+    return dict(sorted((cell | {"cell_type": type}).items()))
+
+
+def ran(notebook: Notebook, cell: Cell, count: int | None, outputs: list[Output]) -> Cell:
+    def saved(output: Output) -> Output:
+        if output["output_type"] == "stream":
+            return output | {"text": _like(notebook, output["text"], cell)}
+        if "data" not in output:
+            return output
+        data = {kind: split(kind, value) for kind, value in sorted(output["data"].items())}
+        return output | {"data": data}
+
+    def split(kind: str, value: Any) -> Any:
+        text = kind.startswith("text/") or kind in ("image/svg+xml", "application/javascript")
+        return _like(notebook, value, cell) if text and isinstance(value, str) else value
+
+    return cell | {"execution_count": count, "outputs": [saved(output) for output in outputs]}
+
+
+def _like(notebook: Notebook, text: str, model: Cell | None = None) -> str | list[str]:
+    """Jupyter saves text as a list of lines, and some other programs as one string."""
+    model = model or next(iter(notebook.document["cells"]), {})
+    return text if isinstance(model.get("source"), str) else text.splitlines(keepends=True)

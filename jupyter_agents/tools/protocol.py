@@ -1,0 +1,115 @@
+"""MCP's messages, for a server that has only tools and keeps no state of the protocol's own.
+
+The `mcp` package would add two seconds and 50 MB to the Jupyter server for these four methods.
+The tests hold this module to that package's client.
+"""
+
+import asyncio
+import logging
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from ..core.errors import Refusal
+from . import TOOLS
+from .access import Grant
+from .call import Call, Declined, Result
+
+Json = dict[str, Any]
+
+VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
+METHOD_NOT_FOUND, INVALID_PARAMS = -32601, -32602
+INSTRUCTIONS = (
+    "You are working inside JupyterLab, where people may have notebooks open. Use these tools for "
+    ".ipynb files rather than reading or editing their JSON: people see your edits and outputs at "
+    "once, and cells run in the same live kernel that they use, with their variables. Start with "
+    "read_notebook, which gives each cell's id."
+)
+
+log = logging.getLogger(__name__)
+
+
+class Message(Struct):
+    method: str | None = None
+    id: str | int | None = None
+    params: Json | None = None
+
+
+class _ToolCall(Struct):
+    name: str
+    arguments: Json | None = None
+
+
+async def answer(grant: Grant, message: Message) -> Json | None:
+    """The reply to a request. Notifications get none."""
+    params = message.params or {}
+    if message.id is None or message.method is None:
+        cancelled = params.get("requestId") if message.method == "notifications/cancelled" else None
+        if isinstance(cancelled, str | int) and cancelled in grant.calls:
+            grant.calls[cancelled].cancel()
+        return None
+    reply: Json
+    match message.method:
+        case "initialize":
+            wanted = params.get("protocolVersion")
+            result: Json = {
+                "protocolVersion": wanted if wanted in VERSIONS else VERSIONS[0],
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": "jupyter-agents", "version": "1"},
+                "instructions": INSTRUCTIONS,
+            }
+            reply = {"result": result}
+        case "ping":
+            reply = {"result": {}}
+        case "tools/list":
+            reply = {"result": {"tools": TOOLS.described}}
+        case "tools/call":
+            try:
+                wish = msgspec.convert(params, _ToolCall)
+                reply = {"result": await _call(grant, message.id, wish)}
+            except msgspec.ValidationError as error:
+                reply = {"error": {"code": INVALID_PARAMS, "message": str(error)}}
+        case _:
+            reply = {"error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}}
+    return {"jsonrpc": "2.0", "id": message.id, **reply}
+
+
+async def _call(grant: Grant, id: str | int, wish: _ToolCall) -> Json:
+    if (driver := grant.session.driver) is None:
+        return _encoded(Result("The agent has not started yet.", status="failed"), True)
+    call = Call(grant, driver, wish.name[:80])
+    work = grant.calls[id] = asyncio.create_task(_run(call, wish))
+    try:
+        await asyncio.wait([work])
+    finally:
+        work.cancel()
+        if grant.calls.get(id) is work:
+            del grant.calls[id]
+    if work.cancelled():  # by the agent, or because the turn ended before an approval came
+        result, refused = Result("It was interrupted.", status="interrupted", quiet=True), True
+        call.finish(result)
+        return _encoded(result, refused)
+    return work.result()
+
+
+async def _run(call: Call, wish: _ToolCall) -> Json:
+    refused = True
+    try:
+        function, arguments = TOOLS.bind(wish.name, wish.arguments or {})
+        given = await function(call, **arguments)
+        result, refused = Result(given) if isinstance(given, str) else given, False
+    except Declined as declined:
+        result = Result(str(declined), status="declined", quiet=True)
+    except Refusal as refusal:
+        result = Result(str(refusal), status="failed")
+    except Exception as error:
+        log.exception("The tool %s failed", wish.name)
+        result = Result(f"The tool failed: {error!r}", status="failed")
+    call.finish(result)
+    return _encoded(result, refused)
+
+
+def _encoded(result: Result, refused: bool) -> Json:
+    images = [{"type": "image", "mimeType": kind, "data": data} for kind, data in result.images]
+    return {"content": [{"type": "text", "text": result.text}, *images], "isError": refused}

@@ -1,0 +1,163 @@
+"""Tools that use a notebook's live kernel."""
+
+import asyncio
+from typing import Annotated
+
+from msgspec import Meta
+
+from ..core.errors import Conflict, Invalid
+from ..history.notebooks import source
+from ..live.kernels import Execution, Kernel, language_of
+from . import cells as named
+from . import variables
+from .call import Call, Path, Result
+from .registry import reads
+from .runs import Run
+from .wording import MAX_TEXT, Report
+
+Wait = Annotated[
+    float, Meta(ge=0, le=3600, description="Seconds to wait before returning; the code goes on")
+]
+WAIT = 50.0  # Many agents give a tool one minute.
+_BRIEF = 10.0  # seconds to wait for what should be immediate
+_MOST_UNFINISHED = 16
+
+
+async def run_cells(
+    call: Call,
+    path: Path,
+    cells: Annotated[named.Names | None, Meta(description="Every code cell if unset")] = None,
+    wait: Wait = WAIT,
+) -> Result:
+    """Run cells in order in the notebook's live kernel, starting it if need be, and stop at the
+    first error. Outputs appear in the notebook and are returned, with plots as images."""
+    path = await call.notebook(path)
+    notebook = await call.files.read(path)
+    present = notebook.cells
+    wanted = named.find(present, cells) if cells else range(len(present))
+    places = [place for place in wanted if present[place].get("cell_type") == "code"]
+    if not places:
+        raise Invalid("There is no code cell among those.")
+    # What runs is what was shown, even if a cell changes while the approval waits.
+    executions = [Execution(source(present[place])) for place in places]
+    code = "\n\n".join(execution.code for execution in executions)
+    which = named.numbers(places) if cells else "all cells"
+    language = language_of(notebook.metadata)
+    call.show("command", f"Run {which} of {path}", path, command=code, language=language or "")
+    await call.permit_run(path)
+    kernel = await _ready(call, path, notebook.metadata)
+    return await _follow(call, Run(call, path, kernel, executions, present, places), wait)
+
+
+async def run_code(call: Call, path: Path, code: named.Source, wait: Wait = WAIT) -> Result:
+    """Run code in the notebook's live kernel without adding it to the notebook, to look at data or
+    try something. It shares the person's variables, so take care not to change them."""
+    path = await call.notebook(path)
+    metadata = (await call.files.read(path)).metadata
+    title = f"Run code in the kernel of {path}"
+    call.show("command", title, path, command=code, language=language_of(metadata) or "")
+    await call.permit_run(path)
+    kernel = await _ready(call, path, metadata)
+    return await _follow(call, Run(call, path, kernel, [Execution(code, recorded=False)]), wait)
+
+
+@reads
+async def wait_for_cells(call: Call, path: Path, wait: Wait = WAIT) -> Result:
+    """Wait for what you left running in this notebook, and get its outputs so far."""
+    path = await call.notebook(path)
+    call.show("other", f"Wait for {path}", path)
+    if not (runs := _own(call, path)):
+        kernel = await call.kernels.find(path)
+        state = f"The kernel is {kernel.state}." if kernel else "It has no kernel."
+        return Result(f"Nothing of yours is running in {path}. {state}")
+    await runs[0].wait(wait)
+    return _collected(call, runs[0], len(runs) - 1)
+
+
+@reads
+async def list_variables(call: Call, path: Path) -> Result:
+    """List the variables in the notebook's live kernel, with their types, sizes and simple values.
+    It works in Python and R kernels; in others, use run_code."""
+    path = await call.notebook(path)
+    call.show("read", f"List the variables of {path}", path)
+    kernel = await _running(call, path)
+    if kernel.language not in variables.LISTINGS:
+        raise Invalid(f"Variables cannot be listed in a {kernel.language} kernel. Use run_code.")
+    execution = Execution(variables.LISTINGS[kernel.language], recorded=False)
+    try:
+        await asyncio.wait_for(kernel.execute(execution, lambda: True), _BRIEF)
+    except TimeoutError:
+        raise Conflict("The kernel is busy. Try again when its cell has finished.") from None
+    report = Report()
+    report.outputs(execution.outputs.listed(), MAX_TEXT)
+    return Result(report.result().text or "There are no variables.")
+
+
+async def interrupt_kernel(call: Call, path: Path) -> Result:
+    """Interrupt the code that is running in the notebook's kernel. Variables are kept. If you have
+    code running or waiting there, only yours is stopped."""
+    path = await call.notebook(path)
+    call.show("other", f"Interrupt the kernel of {path}", path)
+    kernel = await _running(call, path)
+    if runs := [run for run in _own(call, path) if not run.done]:
+        for run in reversed(runs):
+            await run.interrupt()
+        await runs[0].wait(_BRIEF)
+        return _collected(call, runs[0], len(runs) - 1)
+    if kernel.state != "busy":
+        return Result("The kernel is not running anything.")
+    await call.permit_run(path, "It is running code that this agent did not start.")
+    await kernel.interrupt()
+    return Result("The kernel was interrupted.")
+
+
+async def restart_kernel(call: Call, path: Path) -> Result:
+    """Restart the notebook's kernel. Every variable is lost, for the people who use it too."""
+    path = await call.notebook(path)
+    call.show("other", f"Restart the kernel of {path}", path)
+    kernel = await _running(call, path)
+    await call.permit_run(path, "All its variables will be lost, and undo cannot bring them back.")
+    await kernel.restart()
+    return Result("The kernel was restarted, and has no variables.")
+
+
+async def _running(call: Call, path: str) -> Kernel:
+    if kernel := await call.kernels.find(path):
+        return kernel
+    raise Conflict(f"{path} has no running kernel. Running a cell starts one.")
+
+
+async def _ready(call: Call, path: str, metadata: dict[str, object]) -> Kernel:
+    own = _own(call, path)
+    if sum(not run.done for run in own) >= _MOST_UNFINISHED:
+        raise Conflict("Too much of your code is waiting in this kernel. Wait, or interrupt it.")
+    for run in own:
+        _forget_if_done(call, run)  # The agent has moved on without asking how it ended.
+    return await call.kernels.get(path, metadata)
+
+
+def _own(call: Call, path: str) -> list[Run]:
+    return [r for r in call.grant.workbench.runs if r.session is call.session and r.path == path]
+
+
+async def _follow(call: Call, run: Run, wait: float) -> Result:
+    try:
+        await run.wait(wait)
+    finally:
+        if not run.done:  # The chat shows how it ends, whoever waits for it.
+            run.when_done(lambda: call.finish(run.result()))
+    _forget_if_done(call, run)
+    return run.result()
+
+
+def _collected(call: Call, run: Run, others: int) -> Result:
+    """The run's own line in the chat has its outputs and its status."""
+    result = run.result()
+    _forget_if_done(call, run)
+    more = f"\n{others} more runs of yours follow: call wait_for_cells." if others else ""
+    return Result(result.text + more, result.images, quiet=True)
+
+
+def _forget_if_done(call: Call, run: Run) -> None:
+    if run.done and run in (runs := call.grant.workbench.runs):
+        runs.remove(run)

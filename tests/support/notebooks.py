@@ -1,0 +1,108 @@
+"""Notebooks to test with, and an agent's view of the tools."""
+
+import itertools
+import json
+
+import httpx
+import nbformat
+
+from jupyter_agents.agents.own_tools import SERVER
+from jupyter_agents.testing import Call
+from tests.support.waiting import until
+
+PYTHON = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
+PNG = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAA"
+    "DUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
+PLOT = f"display({{'image/png': '{PNG}', 'text/plain': '<Figure>'}}, raw=True)"
+
+
+def document(*sources, minor=5, metadata=PYTHON, outputs=()):
+    """Code cells, with the ids a, b, c… where the format has ids."""
+    cells = [
+        {
+            "cell_type": "code",
+            "execution_count": None,
+            **({"id": chr(97 + n) if n < 26 else f"cell{n}"} if minor >= 5 else {}),
+            "metadata": {},
+            "outputs": list(outputs),
+            "source": source.splitlines(keepends=True),
+        }
+        for n, source in enumerate(sources)
+    ]
+    return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": minor}
+
+
+def write(file, *sources, **options):
+    file.write_text(json.dumps(document(*sources, **options), indent=1) + "\n")
+    return file
+
+
+def cells(file):
+    """The saved cells, once the file has been found valid."""
+    saved = json.loads(file.read_text("utf-8-sig"))
+    assert not list(nbformat.validator.iter_validate(saved))
+    return saved["cells"]
+
+
+def sources(file):
+    return ["".join(cell["source"]) for cell in cells(file)]
+
+
+def printed(file, place):
+    return "".join("".join(output.get("text", "")) for output in cells(file)[place]["outputs"])
+
+
+def use(tool, **arguments):
+    """A step for the scripted model."""
+    return Call(tool, arguments, SERVER)
+
+
+class Hands:
+    """Calls the tools with a runtime's own token, during a turn that the fake agent holds open."""
+
+    def __init__(self, server, folder, permissions="auto"):
+        self.chat = server.api.start("fake", cwd=folder.name)
+        self.chat.configure(permissions=permissions)
+        self._flags = (server.folder / f"{self.chat.id}-{n}" for n in itertools.count())
+        self._ids = itertools.count()
+        self.begin()
+        self.server = json.loads(until(self._said))[0]
+        env = {variable["name"]: variable["value"] for variable in self.server["env"]}
+        self.url, self.headers = env["MCP_URL"], {"Authorization": env["MCP_AUTHORIZATION"]}
+
+    def _said(self):
+        return self._told.exists() and self._told.read_text()
+
+    def begin(self):
+        self._flag, self._told = next(self._flags), next(self._flags)
+        self.turn = self.chat.prompt(
+            f"with open({str(self._told)!r}, 'w') as file: file.write(json.dumps(servers))\n"
+            f"wait_for({str(self._flag)!r})"
+        )
+        until(self._said)
+
+    def end(self):
+        self._flag.touch()
+        return self.chat.finish(self.turn)
+
+    def post(self, **options):
+        return httpx.post(self.url, headers=self.headers, timeout=60, trust_env=False, **options)
+
+    def result(self, tool, **arguments):
+        params = {"name": tool, "arguments": arguments}
+        body = {"jsonrpc": "2.0", "id": next(self._ids), "method": "tools/call", "params": params}
+        return json.loads(self.post(content=json.dumps(body)).text.rpartition("\ndata: ")[2])[
+            "result"
+        ]
+
+    def __call__(self, tool, **arguments):
+        result = self.result(tool, **arguments)
+        assert not result["isError"], result
+        return result["content"][0]["text"]
+
+    def refused(self, tool, **arguments):
+        result = self.result(tool, **arguments)
+        assert result["isError"], result
+        return result["content"][0]["text"]
