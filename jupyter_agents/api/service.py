@@ -12,6 +12,7 @@ from ..agents.catalog import Catalog
 from ..agents.definitions import McpServer
 from ..core import state
 from ..core.errors import Refusal, Unavailable
+from ..history import remembered
 from ..sessions.manager import Sessions
 from ..sessions.services import Services
 from ..sessions.session import Session
@@ -109,6 +110,7 @@ class Service:
         )
         self._lock = self._lock or await asyncio.to_thread(state.Lock, found)
         self.notes = await asyncio.to_thread(_notes, found)
+        await asyncio.to_thread(remembered.remember, found.folder, config.history)
         recorder = history.History(
             config.root, found.folder / "history", config.history, self.news.from_history
         )

@@ -1,0 +1,31 @@
+"""`jupyter agents …`. A command is a module's `register`, which adds its parser."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from ..core.errors import Refusal
+from . import demo, history, run, sessions
+
+_COMMANDS = (run, sessions, history, demo)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="jupyter agents",
+        description="Coding agents in Jupyter. Commands use the project that holds this folder.",
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in _COMMANDS:
+        module.register(commands)
+    arguments = parser.parse_args(argv)
+    try:
+        return int(arguments.command(arguments) or 0)
+    except (Refusal, OSError) as error:
+        if not isinstance(error, BrokenPipeError):
+            print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,3 +1,19 @@
+"""`demo`: JupyterLab on a sample project, with the real Codex on the scripted model."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from ..testing import ScriptedModel, sample
+from . import common
+from .common import Commands
+
 QUIET_CODEX = """\
 check_for_update_on_startup = false
 analytics.enabled = false
@@ -5,3 +21,59 @@ feedback.enabled = false
 features.plugins = false
 features.apps = false
 """
+
+
+def register(commands: Commands) -> None:
+    parser = common.add(commands, "demo", demo, data=False)
+    parser.add_argument("options", nargs="*", metavar="-- OPTION", help="passed to `jupyter lab`")
+
+
+def demo(arguments: Namespace) -> int:
+    """Try everything on a sample project, with no account.
+
+    The real Codex program does the work, but its model follows a script. The project and its
+    history are in a temporary folder, which goes when the demo ends.
+    """
+    with (
+        tempfile.TemporaryDirectory(prefix="jupyter-agents-demo-") as temporary,
+        ScriptedModel(sample.OTHERWISE) as model,
+    ):
+        folder = Path(temporary).resolve()
+        sample.write_project(folder / "demo")
+        for prompt, steps in sample.SCRIPTS.items():
+            model.script(prompt, *steps)
+        _define(folder, model.url)
+        config_path = [str(folder / "config"), os.environ.get("JUPYTER_CONFIG_PATH")]
+        env = {
+            **os.environ,
+            "JUPYTER_CONFIG_PATH": os.pathsep.join(filter(None, config_path)),
+            "JUPYTERLAB_WORKSPACES_DIR": str(folder / "workspaces"),
+        }
+        command = [
+            *(sys.executable, "-m", "jupyterlab"),
+            f"--ServerApp.root_dir={folder / 'demo'}",
+            f"--JupyterAgents.state_dir={folder / 'state'}",
+            *(["--allow-root"] if os.geteuid() == 0 else []),
+            *arguments.options,
+        ]
+        print(f"The demo's project is {folder / 'demo'}. It is deleted when the demo ends.")
+        with subprocess.Popen(command, env=env, cwd=folder) as lab:
+            signal.signal(signal.SIGTERM, lambda *_: lab.terminate())
+            while lab.returncode is None:
+                with contextlib.suppress(KeyboardInterrupt):  # JupyterLab gets it too, and asks.
+                    lab.wait()
+        return lab.returncode
+
+
+def _define(folder: Path, model_url: str) -> None:
+    """The demo's Codex has a home of its own, so it sees none of the person's settings or keys."""
+    (folder / "codex").mkdir()
+    (folder / "codex/config.toml").write_text(QUIET_CODEX)
+    (folder / "config/agents").mkdir(parents=True)
+    (folder / "config/agents/codex.toml").write_text(
+        'title = "Codex"\ndriver = "codex"\nscripted = true\n'
+        f"suggestions = {json.dumps(list(sample.SCRIPTS))}\n"
+        f'provider.base_url = "{model_url}"\n'
+        f"env.CODEX_HOME = {json.dumps(str(folder / 'codex'), ensure_ascii=False)}\n",
+        "utf-8",
+    )

@@ -1,11 +1,11 @@
 """A real Jupyter server in a process of its own, with a clean environment and a temporary HOME."""
 
-import contextlib
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 
@@ -66,7 +66,6 @@ class Server:
 
     def start(self):
         """Start, or start again on the same port with the same state."""
-        runtime = self.home / "runtime"
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 [
@@ -93,17 +92,21 @@ class Server:
 
         def listening():
             assert self.process.poll() is None, self.log.read_text()
-            with contextlib.suppress(OSError, ValueError):
-                json.loads((runtime / f"jpserver-{self.process.pid}.json").read_text())
-                sockets = psutil.Process(self.process.pid).net_connections()
-                return next((s.laddr.port for s in sockets if s.status == "LISTEN"), None)
-            return None
+            return self.address_of(self.process.pid)
 
-        self.port = until(listening, timeout=90)
-        self.url = f"http://127.0.0.1:{self.port}{self.base_url}"
+        self.url = until(listening, timeout=90)
+        self.port = urlsplit(self.url).port
         self.api = self.client()
         until(lambda: self.api.get("history/status")["state"] != "indexing")
         return self
+
+    def address_of(self, pid):
+        """The URL of the server in this process, once it listens."""
+        if (self.home / f"runtime/jpserver-{pid}.json").exists():
+            for socket in psutil.Process(pid).net_connections():
+                if socket.status == "LISTEN":
+                    return f"http://127.0.0.1:{socket.laddr.port}{self.base_url}"
+        return None
 
     def client(self, name=None):
         """A person of their own, who keeps their identity from call to call."""

@@ -1,0 +1,82 @@
+"""A client for the running Jupyter server that holds a folder."""
+
+import contextlib
+import getpass
+import json
+import urllib.error
+import urllib.request
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import psutil
+from jupyter_core.paths import jupyter_runtime_dir
+
+from ..core.errors import Missing, Refusal, Unavailable
+from .common import Json
+
+
+class Server:
+    def __init__(self, url: str, token: str, root: Path) -> None:
+        self.url, self.token, self.root = url, token, root
+        # The server is on this machine, so a proxy from the environment must not get its token.
+        no_proxy, cookies = urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+        self._opener = urllib.request.build_opener(no_proxy, cookies)
+
+    def get(self, route: str, **query: object) -> Json:
+        return self._call("GET", f"api/agents/{quote(route)}?{urlencode(query)}")
+
+    def post(self, route: str, **body: object) -> Json:
+        return self._call("POST", f"api/agents/{quote(route)}", body)
+
+    def introduce(self) -> None:
+        """Without a Hub, Jupyter would make up a name for us. With one, it refuses a new name."""
+        with contextlib.suppress(Refusal, KeyError):
+            self._call("GET", "api/me")
+            self._call(
+                "PATCH", "api/me", dict.fromkeys(("name", "display_name"), getpass.getuser())
+            )
+
+    def _call(self, method: str, path: str, body: Json | None = None) -> Any:
+        data = None if body is None else json.dumps(body).encode()
+        headers = {"Authorization": f"token {self.token}"} if self.token else {}
+        request = urllib.request.Request(self.url + path, data, headers, method=method)
+        try:
+            with self._opener.open(
+                request, timeout=10 if path.endswith("status?") else None
+            ) as reply:
+                return json.load(reply)
+        except urllib.error.HTTPError as error:
+            message = f"The Jupyter server at {self.url} refused: {error.reason}."
+            with contextlib.suppress(ValueError, KeyError):
+                message = json.load(error)["message"]
+            raise Refusal(message) from None
+        except (OSError, ValueError) as error:
+            raise Unavailable(f"The Jupyter server at {self.url} did not answer: {error}") from None
+
+
+def find(folder: Path) -> Server | None:
+    """The innermost of the servers around `folder` that has its project's store."""
+    servers = []
+    for file in Path(jupyter_runtime_dir()).glob("jpserver-*.json"):
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            info = json.loads(file.read_bytes())
+            root = Path(info["root_dir"]).resolve()
+            if folder.is_relative_to(root) and psutil.pid_exists(info["pid"]):
+                servers.append(Server(info["url"], info["token"], root))
+    for server in sorted(servers, key=lambda server: -len(server.root.parts)):
+        with contextlib.suppress(Refusal):
+            status = server.get("status")
+            if status["fault"] is None and Path(status["root"]) == server.root:
+                server.introduce()
+                return server
+    return None
+
+
+def require() -> Server:
+    if (server := find(Path.cwd())) is None:
+        raise Missing(
+            "No running Jupyter server with jupyter-agents holds this folder. "
+            "Start `jupyter lab` here or in a folder above."
+        )
+    return server

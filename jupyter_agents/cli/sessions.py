@@ -1,0 +1,98 @@
+"""`list`, `show`, `export` and `undo`: the running server's sessions."""
+
+from argparse import Namespace
+
+from ..core.errors import Missing
+from . import common, server
+from .common import Commands, Json
+
+_SESSION = "its id, or the start of it (default: the latest)"
+
+
+def register(commands: Commands) -> None:
+    common.add(commands, "list", list_sessions)
+    for name, command in (("show", show), ("export", export)):
+        parser = common.add(commands, name, command)
+        parser.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+    parser = common.add(commands, "undo", undo)
+    parser.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+    parser.add_argument("turn", nargs="?", metavar="TURN", help="default: the last with changes")
+    parser.add_argument("--path", action="append", help="only this file or folder; may be repeated")
+    parser.add_argument("--preview", action="store_true", help="only say what would change")
+
+
+def list_sessions(arguments: Namespace) -> None:
+    """List the project's sessions."""
+    found = server.require().get("sessions")
+    if arguments.json:
+        return common.print_json(found)
+    return common.print_table(
+        ("SESSION", "AGENT", "STATE", "UPDATED", "TITLE"),
+        [
+            (s["id"], s["agent"], s["state"], common.local_time(s["updated"]), s["title"])
+            for s in found["sessions"]
+        ],
+    )
+
+
+def show(arguments: Namespace) -> None:
+    """Show a session's state and its turns."""
+    session, turns = _load(server.require(), arguments.session)
+    if arguments.json:
+        return common.print_json({**session, "turns": turns})
+    print(common.plain(f"{session['title']} ({session['agent_title']}, {session['state']})"))
+    if session["error"]:
+        print(common.plain(session["error"]))
+    return common.print_table(
+        ("TURN", "STATE", "BY", "CHANGES", "PROMPT"),
+        [
+            (t["id"], t["state"], t["author"]["name"], len(t["changes"]), t["prompt"][:60])
+            for t in turns
+        ],
+    )
+
+
+def export(arguments: Namespace) -> None:
+    """Print a session's conversation as Markdown or, with --json, every event of its transcript."""
+    running = server.require()
+    session, turns = _load(running, arguments.session)
+    if arguments.json:
+        events: list[Json] = []
+        page: Json = {"more": True}
+        while page["more"]:
+            page = running.get(f"sessions/{session['id']}/events", after=len(events), limit=5000)
+            events += page["events"]
+        return common.print_json({"session": session, "turns": turns, "events": events})
+    parts = [f"# {session['title']}"]
+    for turn in (turn for turn in turns if turn["state"] not in ("queued", "cancelled")):
+        if turn["prompt"]:
+            parts += [f"## {turn['author']['name']}", turn["prompt"]]
+        if turn["reply"] or turn["error"] or turn["changes"]:
+            listed = "\n".join(f"- {c['kind']}: `{c['path']}`" for c in turn["changes"])
+            parts += [f"## {session['agent_title']}", turn["reply"], turn["error"], listed]
+    return print(common.plain("\n\n".join(filter(None, parts))))
+
+
+def undo(arguments: Namespace) -> int:
+    """Take back a turn's changes, and keep everything since."""
+    running = server.require()
+    session, turns = _load(running, arguments.session)
+    changing = [turn for turn in reversed(turns) if turn["changes"] or arguments.turn]
+    turn = _pick(changing, arguments.turn, "turn" if arguments.turn else "turn with changes")
+    paths = arguments.path and [common.project_path(running.root, p) for p in arguments.path]
+    route = f"sessions/{session['id']}/turns/{turn['id']}/undo"
+    return common.report(running.post(route, paths=paths, preview=arguments.preview), arguments)
+
+
+def _load(running: server.Server, prefix: str | None) -> tuple[Json, list[Json]]:
+    session = _pick(running.get("sessions")["sessions"], prefix, "session")
+    return session, running.get(f"sessions/{session['id']}/turns")["turns"]
+
+
+def _pick(latest_first: list[Json], prefix: str | None, what: str) -> Json:
+    found = [each for each in latest_first if each["id"].startswith(prefix or "")]
+    if not found:
+        raise Missing(f"There is no {what}{f' {prefix!r}' if prefix else ''}.")
+    if prefix and len(found) > 1:
+        raise Missing(f"More than one {what} starts with {prefix!r}.")
+    return found[0]
