@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from . import history, project, restores, review, sessions, socket, tools, turns
+from . import completions, history, project, restores, review, sessions, socket, tools, turns
 from .service import Service
 
 
 def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
-    modules = (project, sessions, turns, review, history, restores, socket, tools)
+    modules = (project, sessions, turns, review, history, restores, socket, tools, completions)
     routes: list[tuple[str, type]] = [route for module in modules for route in module.ROUTES]
     routes.append((".*", project.Unknown))
     return [

@@ -147,20 +147,70 @@ paths:
     parameters: *in_session
     post:
       summary: Send a prompt. It is queued while the session is busy, and wakes a stopped one.
-      requestBody: &prompt_body
+      requestBody:
         required: true
         content:
           application/json:
             schema:
               type: object
               required: [text]
-              properties: { text: { type: string, minLength: 1, description: At most 1 MiB } }
+              properties:
+                text: &prompt_text { type: string, minLength: 1, description: At most 1 MiB }
+                context: &context
+                  type: array
+                  maxItems: 50
+                  items: { $ref: "#/components/schemas/Reference" }
+                  description: What the prompt points at. The agent gets each in a block of its own.
       responses:
         "202":
           description: The prompt is stored
           content:
             application/json:
               schema: { type: object, required: [turn], properties: { turn: { type: string } } }
+        4XX: *refused
+
+  /sessions/{session}/commands:
+    parameters: *in_session
+    get:
+      summary: What a prompt that starts with `/name` can ask for; empty until the agent has started
+      responses:
+        "200":
+          description: The commands
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [commands]
+                properties:
+                  commands:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, description, hint]
+                      properties:
+                        name: { type: string }
+                        description: { type: string }
+                        hint: { type: [string, "null"], description: What may follow the name }
+        4XX: *refused
+  /files:
+    get:
+      summary: The 30 files and folders whose paths best match, of those that history knows
+      parameters: [{ name: query, in: query, schema: { type: string, maxLength: 200 } }]
+      responses:
+        "200":
+          description: The matches, best first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [files]
+                properties:
+                  files:
+                    type: array
+                    items:
+                      type: object
+                      required: [path, folder]
+                      properties: { path: { type: string }, folder: { type: boolean } }
         4XX: *refused
 
   /sessions/{session}/turns:
@@ -189,7 +239,11 @@ paths:
         4XX: *refused
     patch:
       summary: Edit a queued prompt. Whoever edits it becomes its author.
-      requestBody: *prompt_body
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object, required: [text], properties: { text: *prompt_text } }
       responses: *gives_turn
     delete:
       summary: Withdraw a queued prompt
@@ -733,6 +787,19 @@ components:
               kind: { type: string, enum: [allow_once, allow_always, allow_choice, allow_text, reject_once, reject_always] }
               description: { type: [string, "null"] }
 
+    Reference:
+      type: object
+      description: A file (or notebook), folder, cell or selection, as the asker saw it
+      required: [kind, path]
+      properties:
+        kind: { type: string, enum: [file, folder, cell, selection] }
+        path: { type: string }
+        cell: { type: integer, minimum: 1, description: "A cell's number; a `cell` needs it" }
+        cell_id: { type: string, maxLength: 64 }
+        first_line: { type: integer, minimum: 1 }
+        last_line: { type: integer, minimum: 1 }
+        text: { type: string, maxLength: 32000, description: "The cell's source, or what is selected" }
+        error: { type: string, maxLength: 32000, description: "The cell's traceback" }
     TurnState: { type: string, enum: [queued, running, completed, interrupted, failed, cancelled] }
     Turn:
       type: object
@@ -744,6 +811,7 @@ components:
         prompt: { type: string }
         reply: { type: string }
         error: { type: [string, "null"] }
+        context: *context
         joined: { type: [string, "null"], description: The turn that this prompt steered }
         changes: { type: array, items: { $ref: "#/components/schemas/Change" } }
         unprotected: &reasons { type: array, items: { $ref: "#/components/schemas/PathReason" } }
@@ -1166,7 +1234,11 @@ components:
       description: A turn begins. A second one in the same turn steers it.
       type: object
       required: [type, text, author]
-      properties: { type: { const: prompt }, text: { type: string }, author: { $ref: "#/components/schemas/Person" } }
+      properties:
+        type: { const: prompt }
+        text: { type: string }
+        author: { $ref: "#/components/schemas/Person" }
+        context: *context
     TextEvent:
       description: The next piece of the agent's reply or of its reasoning, in Markdown
       type: object

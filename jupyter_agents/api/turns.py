@@ -5,6 +5,7 @@ import asyncio
 from msgspec import Struct
 
 from ..sessions import undoing
+from ..sessions.references import References
 from ..sessions.session import Session
 from ..sessions.views import turn_view
 from . import unified
@@ -13,6 +14,10 @@ from .base import Handler, route
 
 class Prompt(Struct):
     text: str
+
+
+class NewPrompt(Prompt):
+    context: References | None = None
 
 
 class Undo(Struct):
@@ -32,7 +37,8 @@ class TurnHandler(Handler):
 class Prompts(Handler):
     @route("execute")
     async def post(self, id: str) -> None:
-        turn = await (await self.session(id)).queue.add(self.body(Prompt).text, self.person)
+        session, prompt = await self.session(id), self.body(NewPrompt)
+        turn = await session.queue.add(prompt.text, self.person, prompt.context or ())
         self.reply({"turn": turn.id}, 202)
 
 

@@ -24,6 +24,7 @@ from . import (
     restores,
     retention,
     rewind,
+    search,
     turns,
     undo,
 )
@@ -239,6 +240,10 @@ class History:
     async def versions(self, path: str, before: str | None = None, limit: int = 1000) -> r.Versions:
         """Newest first, following renames."""
         return await self._read(browse.versions, names.clean(path), before, _limit(limit))
+
+    async def find(self, query: str, limit: int) -> list[r.Found]:
+        """Present files and folders whose paths match, best first."""
+        return await self._read(search.find, query, _limit(limit))
 
     async def version(self, id: str) -> r.Version:
         return await self._read(browse.version, id)

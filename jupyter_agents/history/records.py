@@ -219,6 +219,11 @@ class Version(Struct, frozen=True):
     unavailable: str | None = None  # why its contents are not stored
 
 
+class Found(Struct, frozen=True):
+    path: str
+    folder: bool
+
+
 class Versions(Struct, frozen=True):
     versions: list[Version]
     next: str | None  # pass as `before` for older ones

@@ -1,13 +1,16 @@
 """The prompts that wait for a session's agent. Each is stored before it is acknowledged."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from ..core.errors import Conflict, Invalid, Missing, TooLarge
 from ..core.records import Person, new_id
+from . import references
 from .records import Prompt, TurnChanged, TurnRecord
+from .references import Reference
 from .store import put_turn
 from .turn import set_state
 
@@ -25,8 +28,9 @@ class Queue:
         self.lock = asyncio.Lock()  # Held while a change is stored, so that no turn starts stale.
         self._session = session
 
-    async def add(self, text: str, author: Person) -> TurnRecord:
+    async def add(self, text: str, author: Person, context: Sequence[Reference] = ()) -> TurnRecord:
         session, turn = self._session, TurnRecord(new_id(), author, _checked(text))
+        turn.context = references.checked(context)
         async with self.lock:
             if len(self.turns) >= MAX_QUEUED:
                 raise Conflict(f"{MAX_QUEUED} prompts are waiting already. Withdraw one, or wait.")
@@ -57,10 +61,11 @@ class Queue:
         session = self._session
         async with self.lock:
             index, running = await self._index(id), session.turn
-            steered = running is not None and await running.steer(self.turns[index].prompt)
+            steered = running is not None and await running.steer(self.turns[index])
             turn = self.turns.pop(index)
             if running and steered:
-                session.transcript.append(Prompt(turn.prompt, turn.author), running.record.id)
+                prompt = Prompt(turn.prompt, turn.author, turn.context)
+                session.transcript.append(prompt, running.record.id)
                 turn.joined = running.record.id
                 set_state(session, turn, "completed")
                 return

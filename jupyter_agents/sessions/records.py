@@ -2,12 +2,13 @@
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, field
 
 from ..agents.drivers.base import Capabilities, Model, Settings
 from ..agents.events import Event, Usage
 from ..core.records import Person
 from ..history.records import Change, PathReason
+from .references import Reference
 
 SessionState = Literal["starting", "idle", "working", "waiting", "stopped", "failed"]
 TurnState = Literal["queued", "running", "completed", "interrupted", "failed", "cancelled"]
@@ -54,11 +55,13 @@ class TurnRecord(Struct):
     joined: str | None = None
     changes: list[Change] = []
     unprotected: list[PathReason] = []
+    context: list[Reference] = []
 
 
 class Prompt(Event, tag="prompt"):
     text: str
     author: Person
+    context: list[Reference] = field(default_factory=list)
 
 
 class Answered(Event, tag="answer"):

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 from ..agents import variables
-from ..agents.drivers.base import AgentError, Driver, Settings
+from ..agents.drivers.base import AgentError, Command, Driver, Settings
 from ..agents.events import Answer, Event, Notice, Request, Usage
 from ..core.errors import Refusal
 from ..core.records import Person, new_id, now
@@ -49,6 +49,7 @@ class Session:
         self.watchers: Counter[Person] = Counter()
         self.driver: Driver | None = None
         self.turn: Turn | None = None
+        self.commands: list[Command] = []  # the latest driver's own list, which it keeps fresh
         self.last_active = time.monotonic()
         self._make_room = make_room
         self._wanted = False  # whether there should be a runtime
@@ -211,6 +212,7 @@ class Session:
         finally:
             if self.driver is None:
                 self._lent.close()
+        self.commands = driver.commands
         record.driver = launch.definition.driver
         record.models, record.capabilities = driver.models, driver.capabilities
         record.context.recap |= driver.launch.conversation is None

@@ -11,7 +11,7 @@ from ..agents.drivers.base import AgentError, Driver, Exited
 from ..agents.events import Notice, Option, Request, Tool
 from ..core.errors import Refusal
 from ..history.records import TurnRef
-from . import recap
+from . import recap, references
 from .records import Changes, Prompt, TurnChanged, TurnRecord, TurnState, Withdrawn
 from .store import put_turn
 
@@ -46,7 +46,7 @@ class Turn:
         session, record = self._session, self.record
         session.scribe.turn = record.id
         if record.prompt:
-            session.scribe.write(Prompt(record.prompt, record.author))
+            session.scribe.write(Prompt(record.prompt, record.author, record.context))
         else:
             session.scribe.write(Notice("info", f"{record.author.name} carried on by itself."))
         set_state(session, record, "running")
@@ -82,12 +82,12 @@ class Turn:
         self._work.cancel()
         await self.ended.wait()
 
-    async def steer(self, text: str) -> bool:
+    async def steer(self, prompt: TurnRecord) -> bool:
         if self._driver is None or self._interrupted or self._work is None or self._work.done():
             return False
         try:
             async with asyncio.timeout(5):
-                return await self._driver.steer(text)
+                return await self._driver.steer(self._blocks(prompt))
         except (AgentError, TimeoutError):
             return False
 
@@ -114,7 +114,7 @@ class Turn:
                 blocks.append(recap.as_context(story))
                 text = f"{driver.title} does not have this conversation, so it was given a recap."
                 session.scribe.write(Notice("info", text))
-            blocks += [*context.notes, self.record.prompt]
+            blocks += [*context.notes, *self._blocks(self.record)]
             context.recap, context.notes = False, []
         context.conversation, context.fork = driver.conversation, False
         session.save()
@@ -124,6 +124,10 @@ class Turn:
             await driver.prompt(blocks, session.record.settings)
         finally:
             context.conversation = driver.conversation
+
+    def _blocks(self, turn: TurnRecord) -> list[str]:
+        cwd = self._session.record.cwd
+        return [*references.as_blocks(turn.context, turn.author, cwd), turn.prompt]
 
     async def _protect(self) -> None:
         session, record = self._session, self._session.record

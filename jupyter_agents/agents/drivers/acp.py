@@ -13,7 +13,17 @@ from acp.client.connection import ClientSideConnection
 from ... import __version__
 from .. import own_tools, patches, variables
 from ..events import Notice, Option, Plan, Reasoning, Request, Step, Text, Tool, ToolKind, Usage
-from .base import AgentError, Capabilities, ConversationGone, Driver, Host, Launch, Model, Settings
+from .base import (
+    AgentError,
+    Capabilities,
+    Command,
+    ConversationGone,
+    Driver,
+    Host,
+    Launch,
+    Model,
+    Settings,
+)
 
 T = TypeVar("T")
 
@@ -96,7 +106,9 @@ class Acp(Driver):
         self.settings = settings
         await self._pick("model", settings.model or self.launch.definition.model)
         await self._pick("thought_level", settings.effort)
-        if self._instructions:  # Most agents have no other place for them.
+        if self.command_in(blocks):  # Agents look for a command at the very start.
+            blocks = [blocks[-1], *blocks[:-1]]
+        elif self._instructions:  # Most agents have no other place for them.
             blocks, self._instructions = [self._instructions, *blocks], None
         self._in_turn = True
         try:
@@ -117,6 +129,11 @@ class Acp(Driver):
             asking.cancel()
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
+        if isinstance(update, schema.AvailableCommandsUpdate):
+            self.commands[:] = [
+                Command(command.name, command.description, _hint(command.input))
+                for command in update.available_commands
+            ]
         if not self._in_turn:
             return  # Loading a conversation replays it, and the transcript has that already.
         if isinstance(update, schema.AgentMessageChunk | schema.AgentThoughtChunk):
@@ -256,6 +273,10 @@ class Acp(Driver):
                     schema.HttpMcpServer(type="http", name=name, url=server.url, headers=headers)
                 )
         return servers
+
+
+def _hint(given: Any) -> str | None:
+    return getattr(getattr(given, "root", given), "hint", None)
 
 
 def _is_own(tool: Tool) -> bool:

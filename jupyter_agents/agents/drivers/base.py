@@ -51,6 +51,14 @@ class Model(Struct):
     default: bool
 
 
+class Command(Struct):
+    """What a prompt that starts with `/name` asks for."""
+
+    name: str
+    description: str
+    hint: str | None = None  # of what may follow the name
+
+
 class Capabilities(Struct, frozen=True):
     steer: bool = False
     resume: bool = False
@@ -95,6 +103,7 @@ class Driver(ABC):
         self.settings = launch.settings
         self.conversation: str | None = None
         self.models: list[Model] = []
+        self.commands: list[Command] = []  # Change it in place: the session holds it too.
         self._process: Process | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -110,7 +119,7 @@ class Driver(ABC):
     async def interrupt(self) -> None:
         """Ask the agent to end its turn, so that `prompt` returns."""
 
-    async def steer(self, text: str) -> bool:
+    async def steer(self, blocks: list[str]) -> bool:
         """Add to the running turn. False when that cannot be done, or no longer."""
         return False
 
@@ -173,6 +182,11 @@ class Driver(ABC):
         absolute = self.launch.cwd / path
         inside = within(self.launch.root, absolute)
         return os.path.normpath(absolute) if inside is None else inside
+
+    def command_in(self, blocks: list[str]) -> str | None:
+        """The name of the agent's command that a prompt starts with."""
+        word = blocks[-1][:300].split(maxsplit=1)[:1] if blocks else []
+        return next((c.name for c in self.commands if [f"/{c.name}"] == word), None)
 
     def may_edit(self, paths: list[str]) -> bool:
         """Whether the permission mode lets an edit of these paths through unasked."""

@@ -18,6 +18,7 @@ from .base import (
     MALFORMED,
     AgentError,
     Capabilities,
+    Command,
     ConversationGone,
     Driver,
     Host,
@@ -84,6 +85,11 @@ class Claude(Driver):
         info = await self.client.get_server_info() or {}
         if _signed_out(info.get("account") or {}):
             raise AgentError(f"{self.title} is not signed in. {advice.sign_in(launch, LOGIN)}")
+        self.commands += [
+            Command(command["name"], command["description"], command.get("argumentHint") or None)
+            for command in info.get("commands") or []
+            if not command["name"].startswith("_")
+        ]
         current = launch.definition.model or "default"
         for model in info.get("models") or []:
             name, efforts = model["value"], model.get("supportedEffortLevels") or []
@@ -117,10 +123,10 @@ class Claude(Driver):
                 status = 0
             raise AgentError(advice.model_failure(self.launch, status, message, LOGIN))
 
-    async def steer(self, text: str) -> bool:
+    async def steer(self, blocks: list[str]) -> bool:
         if not self._sent.is_set() or self._interrupted:
             return False
-        await self._send([text])
+        await self._send(blocks)
         return True
 
     async def interrupt(self) -> None:

@@ -14,6 +14,7 @@ from . import advice, codex_items
 from .base import (
     AgentError,
     Capabilities,
+    Command,
     ConversationGone,
     Driver,
     Host,
@@ -67,6 +68,7 @@ class Codex(Driver):
         self._ended: asyncio.Future[Json] | None = None
         self._default_model = ""
         self._efforts: dict[str, str] = {}
+        self._skills: dict[str, str] = {}  # their files, by name
         self._open: dict[str, Tool] = {}
         self._streamed: set[str] = set()
 
@@ -93,7 +95,7 @@ class Codex(Driver):
                 raise ToolsFailed(str(error)) from None
             raise
         self.conversation = thread["thread"]["id"]
-        await self._list_models(thread["model"])
+        await asyncio.gather(self._list_models(thread["model"]), self._list_commands())
 
     async def _open_thread(self) -> Json:
         launch, definition = self.launch, self.launch.definition
@@ -133,6 +135,23 @@ class Codex(Driver):
         if current not in self._efforts:
             self.models.insert(0, Model(current, current, [], True))
 
+    async def _list_commands(self) -> None:
+        self.commands.append(Command("compact", "Summarize the conversation to make room"))
+        with contextlib.suppress(RpcError):
+            listed = await self._peer.call("skills/list", {"cwds": [str(self.launch.cwd)]})
+            for entry in listed["data"]:
+                for skill in entry["skills"]:
+                    if skill["enabled"] and skill["name"] not in ("compact", *self._skills):
+                        self._skills[skill["name"]] = skill["path"]
+                        self.commands.append(Command(skill["name"], skill["description"]))
+
+    def _input(self, blocks: list[str]) -> list[Json]:
+        """Codex's own interface reads `/name`, so here it is ours to do."""
+        given = [{"type": "text", "text": block} for block in blocks]
+        if (name := self.command_in(blocks) or "") in self._skills:
+            return [{"type": "skill", "name": name, "path": self._skills[name]}, *given]
+        return given
+
     async def prompt(self, blocks: list[str], settings: Settings) -> None:
         approval, sandbox = _MODES[settings.permissions]
         model = settings.model or self._default_model
@@ -142,10 +161,10 @@ class Codex(Driver):
         self._ended = asyncio.get_running_loop().create_future()
         try:
             await self._peer.call(
-                "turn/start",
+                "thread/compact/start" if blocks[-1].strip() == "/compact" else "turn/start",
                 {
                     "threadId": self.conversation,
-                    "input": _input(blocks),
+                    "input": self._input(blocks),
                     "model": model,
                     "effort": effort,
                     "summary": "auto",
@@ -163,14 +182,14 @@ class Codex(Driver):
         if turn["status"] == "failed":
             raise AgentError(self._explain(turn["error"]))
 
-    async def steer(self, text: str) -> bool:
+    async def steer(self, blocks: list[str]) -> bool:
         try:
             await self._peer.call(
                 "turn/steer",
                 {
                     "threadId": self.conversation,
                     "expectedTurnId": self._turn,
-                    "input": _input([text]),
+                    "input": self._input(blocks),
                 },
             )
         except RpcError:
@@ -310,10 +329,6 @@ class Codex(Driver):
             answer = await self.host.ask(events.question(asked["question"], choices))
             answers[asked["id"]] = {"answers": answer.words if answer.allowed else []}
         return {"answers": answers}
-
-
-def _input(blocks: list[str]) -> list[Json]:
-    return [{"type": "text", "text": block} for block in blocks]
 
 
 def _flags(definition: Definition) -> Json:

@@ -1,0 +1,29 @@
+"""Routes that complete what is typed in the prompt box: paths after `@`, commands after `/`."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from .base import Handler, route
+
+MOST_FOUND = 30
+
+
+class Search(Struct):
+    query: Annotated[str, Meta(max_length=200)] = ""
+
+
+class Files(Handler):
+    @route("read")
+    async def get(self) -> None:
+        history = await self.history()
+        self.reply({"files": await history.find(self.query(Search).query, MOST_FOUND)})
+
+
+class Commands(Handler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        self.reply({"commands": (await self.session(id)).commands})
+
+
+ROUTES = [("files", Files), ("sessions/{}/commands", Commands)]
