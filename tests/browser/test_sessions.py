@@ -55,8 +55,7 @@ def test_a_session_is_renamed_shared_stopped_and_deleted(server, visit):
     expect(grace.chat.transcript).to_contain_text("Training began")
 
     ada.command("running:show-panel")
-    running = ada.page.locator(".jp-RunningSessions-item", has_text="Training")
-    expect(running).to_contain_text("Ready")
+    expect(ada.page.get_by_role("treeitem", name="<b>Training</b> Ready")).to_be_visible()
     chat.menu("Stop Agent")
     expect(ada.dialog).to_contain_text("sleep 600")
     ada.confirm("Stop")
