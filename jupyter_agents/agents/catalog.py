@@ -7,15 +7,11 @@ from msgspec import Struct
 
 from ..core.errors import Forbidden, Invalid, Missing, Refusal
 from . import environments, variables
+from .built_in import BUILT_IN
 from .definitions import Definition, parse
-from .drivers import DRIVERS
+from .drivers import DRIVERS, NotInstalled
 
 MAX_FILE = 1 << 20
-
-BUILT_IN = {
-    "codex": Definition(driver="codex", title="Codex"),
-    "claude": Definition(driver="claude", title="Claude Code"),
-}
 
 
 class Listing(Struct):
@@ -26,6 +22,7 @@ class Listing(Struct):
     reason: str | None
     default: bool = False
     scripted: bool = False
+    install: str | None = None  # for a built-in one whose program is missing
 
 
 class Catalog:
@@ -73,13 +70,13 @@ class Catalog:
             listing.launchable = True
         except Refusal as refusal:
             listing.reason = str(refusal)
+            if isinstance(refusal, NotInstalled) and isinstance(source, Definition):
+                listing.install = refusal.install
         return listing
 
 
 def command(definition: Definition) -> list[str]:
     """The command that starts the agent. Refuses, with the fix, when something is missing."""
-    if definition.driver not in DRIVERS:
-        raise Invalid(f"This version has no {definition.driver} driver.")
     environments.get(definition.environment)
     env = variables.for_agent(definition)
     variables.provider_key(definition, env)

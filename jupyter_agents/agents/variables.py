@@ -48,6 +48,14 @@ def provider_key(definition: Definition, env: Mapping[str, str]) -> str:
     return env[name].strip()
 
 
+def with_provider(definition: Definition, env: Mapping[str, str]) -> dict[str, str]:
+    """For a program that we know nothing else about: `[provider]` in OpenAI's variables."""
+    if definition.provider is None:
+        return dict(env)
+    address = dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), definition.provider.base_url)
+    return {**env, **address, "OPENAI_API_KEY": provider_key(definition, env)}
+
+
 def secrets(definition: Definition) -> set[str]:
     """The credentials that we know of, to be masked in what the agent prints."""
     named = definition.provider.api_key_env if definition.provider else None

@@ -2,12 +2,34 @@
 
 from typing import Any
 
-from . import completions, history, project, restores, review, sessions, socket, tools, turns
+from . import (
+    completions,
+    history,
+    project,
+    restores,
+    review,
+    sessions,
+    socket,
+    terminals,
+    tools,
+    turns,
+)
 from .service import Service
 
 
 def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
-    modules = (project, sessions, turns, review, history, restores, socket, tools, completions)
+    modules = (
+        project,
+        sessions,
+        turns,
+        review,
+        history,
+        restores,
+        socket,
+        terminals,
+        tools,
+        completions,
+    )
     routes: list[tuple[str, type]] = [route for module in modules for route in module.ROUTES]
     routes.append((".*", project.Unknown))
     return [

@@ -64,6 +64,8 @@ paths:
                 cwd: { type: [string, "null"], description: A folder of the project }
                 title: { type: [string, "null"], maxLength: 200 }
                 environment: { type: [string, "null"] }
+                command: { type: [array, "null"], minItems: 1, items: { type: string }, description: "For the agent `command`: the program to run in a terminal, and its arguments" }
+                window: { $ref: "#/components/schemas/Window" }
       responses:
         "201": &session { $ref: "#/components/responses/Session" }
         4XX: *refused
@@ -141,6 +143,56 @@ paths:
                       type: object
                       required: [pid, command]
                       properties: { pid: { type: integer }, command: { type: string } }
+        4XX: *refused
+
+  /sessions/{session}/input:
+    parameters: *in_session
+    post:
+      summary: Type into the terminal, taking control of it. 409 for a chat, or when the program is not running.
+      description: The keys are not stored. An Enter between turns waits for a checkpoint and starts one.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [data]
+              properties: { data: { type: string, description: "At most 1 MiB. Enter is `\\r`." } }
+      responses: *gives_session
+  /sessions/{session}/screen:
+    parameters: *in_session
+    get:
+      summary: The terminal's visible rows, also after the program has gone. 409 for a chat.
+      responses:
+        "200":
+          description: The screen
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [lines, columns, rows]
+                properties:
+                  lines: { type: array, items: { type: string } }
+                  columns: { type: integer }
+                  rows: { type: integer }
+        4XX: *refused
+  /sessions/{session}/text:
+    parameters: *in_session
+    get:
+      summary: The terminal's scrollback and screen, after the output of turns that it no longer shows. 409 for a chat.
+      responses:
+        "200": { description: The text, content: { text/plain: { schema: { type: string } } } }
+        4XX: *refused
+  /sessions/{session}/terminal:
+    parameters: *in_session
+    get:
+      summary: A WebSocket that is a window on the terminal
+      description: |
+        Binary messages are output from the server, and keys from the client. Text messages are
+        JSON: the client sends `WindowMessage` and receives `TerminalMessage`. The server answers
+        the program's queries, so a window must not. Keys take control unless someone else has it.
+      responses:
+        "101": { description: Switching protocols }
         4XX: *refused
 
   /sessions/{session}/prompts:
@@ -696,6 +748,7 @@ components:
         reason: { type: [string, "null"], description: "Why not, and the fix. Commands are in backticks." }
         default: { type: boolean }
         scripted: { type: boolean, description: "It talks to the scripted model, and must be labelled so" }
+        install: { type: [string, "null"], description: "For a built-in definition whose program is missing, the command that installs it" }
 
     Session:
       type: object
@@ -720,7 +773,7 @@ components:
         capabilities:
           type: object
           required: [steer, resume]
-          properties: { steer: { type: boolean }, resume: { type: boolean } }
+          properties: { steer: { type: boolean }, resume: { type: boolean }, terminal: { type: boolean } }
         usage: { oneOf: [{ $ref: "#/components/schemas/Usage" }, { type: "null" }] }
         running: { type: [string, "null"], description: The running turn }
         queue:
@@ -731,6 +784,9 @@ components:
             properties: { turn: { type: string }, text: { type: string }, author: { $ref: "#/components/schemas/Person" } }
         requests: { type: array, items: { $ref: "#/components/schemas/Request" }, description: "Those that await an answer, oldest first" }
         watchers: { type: array, items: { $ref: "#/components/schemas/Person" }, description: Everyone who is subscribed }
+        command: { type: [array, "null"], items: { type: string }, description: The command that it was started with }
+        control: &control { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }], description: Who has control of its terminal }
+        attention: { type: [string, "null"], description: "Its terminal's notification, or empty for a bell. The state is then `waiting`." }
     SessionSettings:
       type: object
       required: [model, effort, permissions]
@@ -812,6 +868,10 @@ components:
         reply: { type: string }
         error: { type: [string, "null"] }
         context: *context
+        origin:
+          type: string
+          enum: [prompt, agent, keys, launch]
+          description: "What began it: a prompt, the agent itself, Enter in its terminal, or a start that changed files. Only the first has a `prompt`."
         joined: { type: [string, "null"], description: The turn that this prompt steered }
         changes: { type: array, items: { $ref: "#/components/schemas/Change" } }
         unprotected: &reasons { type: array, items: { $ref: "#/components/schemas/PathReason" } }
@@ -1345,6 +1405,37 @@ components:
         type: { const: notice }
         level: { type: string, enum: [info, warning, error] }
         text: { type: string }
+
+    Window:
+      description: The size that would fit a window on a terminal, and whether its theme is dark
+      type: object
+      properties:
+        columns: { type: integer, minimum: 2, maximum: 500 }
+        rows: { type: integer, minimum: 1, maximum: 200 }
+        dark: { type: boolean }
+    WindowMessage:
+      type: object
+      minProperties: 1
+      properties:
+        window: { $ref: "#/components/schemas/Window" }
+        control: { type: string, enum: [take, if-free] }
+        drawn: { type: integer, minimum: 0, description: "Bytes of output drawn since the last such message. A window that is 512 KiB behind skips to a new `screen`." }
+        seen: { const: true, description: The call for attention has been seen }
+    TerminalMessage:
+      oneOf:
+        - description: Reset, and take this size. The next output draws the scrollback and the screen.
+          type: object
+          required: [type, columns, rows]
+          properties: { type: { const: screen }, columns: { type: integer }, rows: { type: integer } }
+        - type: object
+          required: [type, control, mine, held, exit]
+          properties:
+            type: { const: state }
+            control: *control
+            mine: { type: boolean, description: This window has control }
+            held: { type: boolean, description: Keys are waiting for a checkpoint }
+            exit: { type: [integer, "null"], description: "The program's exit code, once all its output has been sent" }
+        - { type: object, required: [type, message], properties: { type: { const: refused }, message: { type: string } } }
 
     ClientMessage:
       oneOf:

@@ -13,6 +13,7 @@ from ..agents.definitions import McpServer
 from ..core import state
 from ..core.errors import Refusal, Unavailable
 from ..history import remembered
+from ..history.records import Changed, Notice
 from ..sessions.manager import Sessions
 from ..sessions.services import Services
 from ..sessions.session import Session
@@ -84,6 +85,11 @@ class Service:
         assert self.tools
         return self.tools.lend(session)
 
+    def _from_history(self, notice: Notice) -> None:
+        self.news.from_history(notice)
+        if isinstance(notice, Changed) and self._sessions:
+            self._sessions.files_changed(notice.paths)
+
     async def _keep_opening(self) -> None:
         while True:
             try:
@@ -112,7 +118,7 @@ class Service:
         self.notes = await asyncio.to_thread(_notes, found)
         await asyncio.to_thread(remembered.remember, found.folder, config.history)
         recorder = history.History(
-            config.root, found.folder / "history", config.history, self.news.from_history
+            config.root, found.folder / "history", config.history, self._from_history
         )
         services = Services(
             config.root,

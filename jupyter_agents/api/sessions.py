@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from ..agents.definitions import Permissions
+from ..agents.definitions import Command, Permissions
 from ..core.errors import Invalid, Missing
 from ..sessions.session import Session
 from ..sessions.views import session_view
@@ -18,11 +18,21 @@ class Nothing(Struct):
     pass
 
 
+class Look(Struct):
+    """A window on a terminal."""
+
+    columns: Annotated[int, Meta(ge=2, le=500)] | None = None
+    rows: Annotated[int, Meta(ge=1, le=200)] | None = None
+    dark: bool = False
+
+
 class NewSession(Struct):
     agent: str
     cwd: str | None = None
     title: Label | None = None
     environment: Label | None = None
+    command: Command | None = None
+    window: Look | None = None
 
 
 class SessionEdit(Struct):
@@ -64,8 +74,10 @@ class All(SessionHandler):
         new, sessions = self.body(NewSession), await self.sessions()
         title = (new.title or "").strip()
         session = await sessions.create(
-            new.agent, self.person, new.cwd or "", title, new.environment
+            new.agent, self.person, new.cwd or "", title, new.environment, new.command
         )
+        if look := new.window:
+            session.terminal.start_as(look.columns, look.rows, look.dark)
         self.reply(session_view(session), 201)
 
 

@@ -38,9 +38,23 @@ class Message(msgspec.Struct):
     saved: str | None = None
 
 
-class Socket(WebSocketMixin, WebSocketHandler, JupyterHandler):
+class AuthorizedSocket(WebSocketMixin, WebSocketHandler, JupyterHandler):
     auth_resource = RESOURCE
 
+    def open(self, *args: str, **kwargs: str) -> None:
+        super().open(*args, **kwargs)
+        self.set_nodelay(True)
+
+    async def _admit(self) -> None:
+        if not await self._may("read"):
+            raise web.HTTPError(403, "You may not read agent sessions.")
+
+    async def _may(self, action: str) -> bool:
+        verdict = self.authorizer.is_authorized(self, self.current_user, action, RESOURCE)
+        return bool(await ensure_async(verdict))
+
+
+class Socket(AuthorizedSocket):
     def initialize(self, service: Service) -> None:
         self._service = service
         self._subscriptions: dict[str, asyncio.Task[None]] = {}
@@ -55,13 +69,8 @@ class Socket(WebSocketMixin, WebSocketHandler, JupyterHandler):
 
     @ws_authenticated
     async def get(self) -> None:
-        if not await self._may("read"):
-            raise web.HTTPError(403, "You may not read agent sessions.")
+        await self._admit()
         await super().get()
-
-    def open(self, *args: str, **kwargs: str) -> None:
-        super().open(*args, **kwargs)
-        self.set_nodelay(True)
 
     async def on_message(self, raw: str | bytes) -> None:
         if not await self._may("read"):
@@ -96,10 +105,6 @@ class Socket(WebSocketMixin, WebSocketHandler, JupyterHandler):
             return
         self._unsent.append(message)
         self._has_news.set()
-
-    async def _may(self, action: str) -> bool:
-        verdict = self.authorizer.is_authorized(self, self.current_user, action, RESOURCE)
-        return bool(await ensure_async(verdict))
 
     async def _handle(self, message: Message) -> None:
         sessions = await self._service.sessions()

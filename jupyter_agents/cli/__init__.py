@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..core.errors import Refusal
-from . import demo, history, run, sessions
+from . import attach, demo, history, run, sessions
 
 _COMMANDS = (run, sessions, history, demo)
 
@@ -20,7 +20,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _COMMANDS:
         module.register(commands)
-    arguments = parser.parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words[:2] == ["run", "--"] and words[2:]:  # argparse would not say that the `--` was there.
+        arguments = argparse.Namespace(command=attach.run, words=words[2:])
+    else:
+        arguments = parser.parse_args(words)
     try:
         return int(arguments.command(arguments) or 0)
     except (Refusal, OSError) as error:

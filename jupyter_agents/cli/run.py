@@ -23,6 +23,9 @@ def run(arguments: Namespace) -> int:
 
     The session shows in JupyterLab, where its approvals are answered. Ctrl+C interrupts the turn.
     The exit code is 0 when the turn completes.
+
+    `run -- COMMAND` instead runs any command here, as a terminal session whose changes can be
+    undone. The exit code is the command's.
     """
     running = server.require()
     text = sys.stdin.read() if arguments.prompt == "-" else arguments.prompt

@@ -20,8 +20,14 @@ class Server:
     def __init__(self, url: str, token: str, root: Path) -> None:
         self.url, self.token, self.root = url, token, root
         # The server is on this machine, so a proxy from the environment must not get its token.
-        no_proxy, cookies = urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
-        self._opener = urllib.request.build_opener(no_proxy, cookies)
+        self._cookies = urllib.request.HTTPCookieProcessor()
+        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), self._cookies)
+
+    def headers(self) -> dict[str, str]:
+        """What makes a connection of another kind come from the same person."""
+        cookie = "; ".join(f"{each.name}={each.value}" for each in self._cookies.cookiejar)
+        headers = {"Cookie": cookie, "Authorization": self.token and f"token {self.token}"}
+        return {name: value for name, value in headers.items() if value}
 
     def get(self, route: str, **query: object) -> Json:
         return self._call("GET", f"api/agents/{quote(route)}?{urlencode(query)}")
@@ -39,8 +45,7 @@ class Server:
 
     def _call(self, method: str, path: str, body: Json | None = None) -> Any:
         data = None if body is None else json.dumps(body).encode()
-        headers = {"Authorization": f"token {self.token}"} if self.token else {}
-        request = urllib.request.Request(self.url + path, data, headers, method=method)
+        request = urllib.request.Request(self.url + path, data, self.headers(), method=method)
         try:
             with self._opener.open(
                 request, timeout=10 if path.endswith("status?") else None

@@ -3,15 +3,21 @@
 import asyncio
 import contextlib
 import os
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
+
+import psutil
 
 from ..history import History
 
 _POLL = 0.25
 # A command as quick as `echo x > f` is over between two looks, but typing it made output.
 _RECENT = timedelta(seconds=2)
+
+# `jupyter agents run` only shows a session's work, however it was started.
+_OUR_RUN = re.compile(r"(jupyter[- ]agents|jupyter_agents\.cli) run( |$)")
 
 Claim = Callable[[], bool]
 
@@ -76,7 +82,16 @@ class Activity:
         for name, terminal in getattr(self._terminals, "terminals", {}).items():
             present.add(key := f"terminal {name}")
             with contextlib.suppress(OSError):
-                running = os.tcgetpgrp(terminal.ptyproc.fd) != terminal.ptyproc.pid
-                last = getattr(terminal, "last_activity", None)
-                self._note(key, running or bool(last and datetime.now(UTC) - last < _RECENT))
+                job = os.tcgetpgrp(terminal.ptyproc.fd)
+                if job != terminal.ptyproc.pid:
+                    self._note(key, not _shows_a_session(job))
+                else:
+                    last = getattr(terminal, "last_activity", None)
+                    self._note(key, bool(last and datetime.now(UTC) - last < _RECENT))
         return present
+
+
+def _shows_a_session(pid: int) -> bool:
+    with contextlib.suppress(psutil.Error, ValueError):
+        return _OUR_RUN.search(" ".join(psutil.Process(pid).cmdline()[:5])) is not None
+    return False

@@ -1,23 +1,29 @@
 """All the sessions of a project: making, finding and deleting them, and reclaiming runtimes."""
 
 import asyncio
+import shlex
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..agents import environments
+from ..agents import environments, variables
+from ..agents.built_in import COMMAND
+from ..agents.drivers import DRIVERS
 from ..agents.drivers.base import Settings
 from ..agents.events import Notice
 from ..core import paths
-from ..core.errors import Conflict, Missing
+from ..core.errors import Conflict, Invalid, Missing
 from ..core.records import Person, new_id, now
 from . import recap
+from .masking import Mask
 from .records import Context, SessionRecord
 from .services import Services
 from .session import Session
 from .store import put_session
+
+_TITLE = 60
 
 
 class Sessions:
@@ -57,13 +63,29 @@ class Sessions:
     def busy(self) -> bool:
         return any(session.state == "working" for session in self._all.values())
 
+    def files_changed(self, changed: list[str]) -> None:
+        for session in self._all.values():
+            if session.driver:
+                session.driver.files_changed(changed)
+
     async def create(
-        self, agent: str, owner: Person, cwd: str, title: str | None, environment: str | None
+        self,
+        agent: str,
+        owner: Person,
+        cwd: str,
+        title: str | None,
+        environment: str | None,
+        command: list[str] | None = None,
     ) -> Session:
         definition = await asyncio.to_thread(self.services.catalog.get, agent)
         await asyncio.to_thread(paths.folder, self.services.root, cwd)
         if environment is not None:
             environments.get(environment)
+        if command and agent != COMMAND:
+            raise Invalid(f"Only the agent `{COMMAND}` takes a `command`.")
+        if command:
+            definition = replace(definition, title=Path(command[0]).name[:_TITLE] or COMMAND)
+            title = title or Mask(variables.secrets(definition))(shlex.join(command))[:_TITLE]
         record = SessionRecord(
             id=new_id(),
             agent=agent,
@@ -79,6 +101,8 @@ class Sessions:
             environment=environment,
             scripted=definition.scripted,
             suggestions=definition.suggestions,
+            capabilities=DRIVERS[definition.driver].capabilities,
+            command=command,
         )
         return await self._begin(record)
 

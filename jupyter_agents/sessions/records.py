@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from msgspec import Struct, field, field
+from msgspec import Struct, field
 
-from ..agents.drivers.base import Capabilities, Model, Settings
+from ..agents.drivers.base import Capabilities, Model, Origin, Settings
 from ..agents.events import Event, Usage
 from ..core.records import Person
 from ..history.records import Change, PathReason
@@ -44,18 +44,25 @@ class SessionRecord(Struct):
     models: list[Model] = []
     capabilities: Capabilities = Capabilities()
     usage: Usage | None = None
+    command: list[str] | None = None  # in place of the definition's
 
 
 class TurnRecord(Struct):
     id: str
     author: Person
-    prompt: str  # empty when the agent began by itself
+    prompt: str  # empty unless its `origin` is a prompt: what is typed may be a password
     state: TurnState = "queued"
     error: str | None = None
     joined: str | None = None
     changes: list[Change] = []
     unprotected: list[PathReason] = []
     context: list[Reference] = []
+    origin: Origin = "prompt"
+
+    @property
+    def hidden(self) -> bool:
+        """A program's start counts as a turn only once it has changed something."""
+        return self.origin == "launch" and not self.changes
 
 
 class Prompt(Event, tag="prompt"):

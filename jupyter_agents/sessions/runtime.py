@@ -31,6 +31,8 @@ async def prepare(services: Services, record: SessionRecord) -> tuple[type[Drive
     def read() -> tuple[type[Driver], Launch]:
         definition: Definition = services.catalog.get(record.agent)
         definition = replace(definition, environment=record.environment or definition.environment)
+        if record.command:
+            definition = replace(definition, command=record.command, title=record.agent_title)
         same = definition.driver == record.driver
         launch = Launch(
             definition,

@@ -6,10 +6,10 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..agents import variables
-from ..agents.drivers.base import AgentError, Command, Driver, Settings
+from ..agents.drivers.base import AgentError, Command, Driver, Finished, Settings
 from ..agents.events import Answer, Event, Notice, Request, Usage
 from ..core.errors import Refusal
 from ..core.records import Person, new_id, now
@@ -21,8 +21,12 @@ from .requests import Requests
 from .scribe import Scribe, checked
 from .services import Services
 from .store import put_session
+from .terminal import Terminal
 from .transcript import Transcript
 from .turn import Turn, close_cut_short
+
+if TYPE_CHECKING:
+    from ..agents.terminal.console import Console
 
 INTERRUPT_PATIENCE = 5.0
 STOP_PATIENCE = 2.0
@@ -46,6 +50,7 @@ class Session:
         self.scribe = Scribe(self.transcript, self.id)
         self.requests = Requests(self.id, self.scribe.write, self.changed)
         self.queue = Queue(self)
+        self.terminal = Terminal(self)
         self.watchers: Counter[Person] = Counter()
         self.driver: Driver | None = None
         self.turn: Turn | None = None
@@ -62,10 +67,13 @@ class Session:
 
     @property
     def state(self) -> SessionState:
+        if self.driver and self.terminal.attention is not None:
+            return "waiting"
         if self.turn:
             return "waiting" if self.requests.pending else "working"
         if self.driver:
-            return "working" if self._wanted and self.queue.turns else "idle"
+            due = self.queue.turns or self.driver.awake
+            return "working" if self._wanted and due else "idle"
         if self._wanted:
             return "starting"
         return "failed" if self.record.error else "stopped"
@@ -156,6 +164,7 @@ class Session:
                 self._wanted = False
             await driver.stop()
             self.scribe.end_runtime()
+            await self.terminal.store()
         self.changed()
 
     def _fail(self, error: str) -> None:
@@ -172,8 +181,7 @@ class Session:
                 self._launch = asyncio.create_task(self._start_runtime())
                 await asyncio.wait([self._launch])
             elif self.driver.awake:
-                agent = Person("", self.record.agent_title)
-                await self._run(TurnRecord(new_id(), agent, ""), self.driver)
+                await self._run_unprompted(self.driver)
             elif self.queue.turns:
                 async with self.queue.lock:
                     turn = (
@@ -185,6 +193,14 @@ class Session:
                     await self._run(turn, self.driver)
             else:
                 return
+
+    async def _run_unprompted(self, driver: Driver) -> None:
+        origin, title = driver.woken.by, self.record.agent_title
+        author = self.record.owner if origin == "launch" else driver.woken.person
+        turn = TurnRecord(new_id(), author or Person("", title), "", origin=origin)
+        await self._run(turn, driver)
+        if origin == "launch" and self.driver is None and self._wanted and self.queue.turns:
+            await self._launch_failed(turn.error or f"{title} ended before it took the prompt.")
 
     async def _run(self, record: TurnRecord, driver: Driver) -> None:
         self.turn = Turn(self, record)
@@ -233,7 +249,7 @@ class Session:
         if self.turn:
             await self.turn.ended.wait()
         if self.driver is driver:
-            await self.end_runtime(str(exited))
+            await self.end_runtime(None if isinstance(exited, Finished) else str(exited))
 
     # What the driver may ask
 
@@ -256,6 +272,9 @@ class Session:
         if self.turn:
             with contextlib.suppress(Refusal):
                 self.services.history.name_paths(self.turn.record.id, paths)
+
+    async def console(self) -> "Console":
+        return await self.terminal.open()
 
     def woke(self) -> None:
         if self._wanted:

@@ -44,9 +44,16 @@ MIGRATIONS = [
         call TEXT NOT NULL,
         output BLOB NOT NULL,
         PRIMARY KEY (session, call)
+    );
+    CREATE TABLE screens (
+        session TEXT PRIMARY KEY,
+        columns INTEGER NOT NULL,
+        rows INTEGER NOT NULL,
+        text TEXT NOT NULL
     )
     """
 ]
+_PER_SESSION = ("turns", "events", "outputs", "screens")
 PAGE_BYTES = 4 << 20
 _RETRY = 1.0
 _GATHER = 0.004  # After a commit, let a stream's next pieces gather into one event.
@@ -79,6 +86,10 @@ def put_event(session: str, seq: int, turn: str | None, kind: str, event: bytes)
 
 def put_output(session: str, call: str, output: bytes) -> Write:
     return "INSERT OR REPLACE INTO outputs VALUES (?, ?, ?)", (session, call, output)
+
+
+def put_screen(session: str, columns: int, rows: int, text: str) -> Write:
+    return "INSERT OR REPLACE INTO screens VALUES (?, ?, ?, ?)", (session, columns, rows, text)
 
 
 class Store:
@@ -123,7 +134,7 @@ class Store:
             await flushed
 
     async def erase(self, session: str) -> None:
-        tables = [f"DELETE FROM {t} WHERE session = ?" for t in ("turns", "events", "outputs")]
+        tables = [f"DELETE FROM {t} WHERE session = ?" for t in _PER_SESSION]
         await self.write(
             *((sql, (session,)) for sql in [*tables, "DELETE FROM sessions WHERE id = ?"])
         )
@@ -143,7 +154,8 @@ class Store:
         rows = await self._rows(
             f"SELECT record FROM turns WHERE {where} ORDER BY position", *values
         )
-        return [msgspec.json.decode(record, type=TurnRecord) for (record,) in rows]
+        turns = [msgspec.json.decode(record, type=TurnRecord) for (record,) in rows]
+        return [turn for turn in turns if id or open or not turn.hidden]
 
     async def events_of(self, turn: str, *kinds: str) -> list[dict[str, Any]]:
         marks = ", ".join("?" * len(kinds))
@@ -170,6 +182,10 @@ class Store:
     async def output(self, session: str, call: str) -> bytes | None:
         sql = "SELECT output FROM outputs WHERE session = ? AND call = ?"
         return next((row[0] for row in await self._rows(sql, session, call)), None)
+
+    async def screen(self, session: str) -> tuple[int, int, str] | None:
+        sql = "SELECT columns, rows, text FROM screens WHERE session = ?"
+        return next(iter(await self._rows(sql, session)), None)
 
     async def _write_waiting(self) -> None:
         writes: list[Write] = []

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from ..agents.drivers.base import AgentError, Driver, Exited
+from ..agents.drivers.base import AgentError, Driver, Exited, Finished
 from ..agents.events import Notice, Option, Request, Tool
 from ..core.errors import Refusal
 from ..history.records import TurnRef
@@ -47,8 +47,8 @@ class Turn:
         session.scribe.turn = record.id
         if record.prompt:
             session.scribe.write(Prompt(record.prompt, record.author, record.context))
-        else:
-            session.scribe.write(Notice("info", f"{record.author.name} carried on by itself."))
+        elif not record.hidden:
+            session.scribe.write(_opening(record))
         set_state(session, record, "running")
 
     async def run(self, driver: Driver) -> None:
@@ -62,10 +62,11 @@ class Turn:
             failure = Exited(f"{driver.title} sent something that we cannot follow: {failure!r}")
         if self._interrupted or self._work.cancelled():
             state = "interrupted"
-        elif failure:
+        elif failure and not isinstance(failure, Finished):
             state, error = "failed", str(failure)
         # An agent that we have stopped following must not go on writing after the last scan.
-        abandoned = self._work.cancelled() and (self._driver or driver.awake)
+        held = self._driver is None and driver.awake and not driver.doze()
+        abandoned = held or (self._work.cancelled() and self._driver)
         if abandoned or isinstance(failure, Exited):
             await self._session.end_runtime(error)
         await self.finish(state, error)
@@ -107,9 +108,8 @@ class Turn:
         await asyncio.gather(driver.settle(), self._protect())
         blocks: list[str] = []
         if self.record.prompt:
-            story = context.recap and await recap.retell(
-                session.transcript, context, self._first_seq
-            )
+            retell = context.recap and not driver.capabilities.terminal
+            story = retell and await recap.retell(session.transcript, context, self._first_seq)
             if story:
                 blocks.append(recap.as_context(story))
                 text = f"{driver.title} does not have this conversation, so it was given a recap."
@@ -154,18 +154,28 @@ class Turn:
         await self._services.history.end_turn(self.record.id)
 
 
+def _opening(turn: TurnRecord) -> Notice:
+    did = {"keys": "typed in the terminal", "launch": "started the program"}
+    return Notice("info", f"{turn.author.name} {did.get(turn.origin, 'carried on by itself')}.")
+
+
 def set_state(
     session: "Session", turn: TurnRecord, state: TurnState, error: str | None = None
 ) -> None:
     turn.state, turn.error = state, error and session.transcript.mask(error)
     session.transcript.save(put_turn(session.id, turn))
-    session.transcript.append(TurnChanged(state, error), turn.id)
+    if not turn.hidden:
+        session.transcript.append(TurnChanged(state, error), turn.id)
     session.save()
 
 
 async def record_changes(session: "Session", turn: TurnRecord) -> None:
     found = await session.services.history.end_turn(turn.id)
     turn.changes, turn.unprotected = found.changes, found.unprotected
+    if turn.hidden:
+        return
+    if turn.origin == "launch":
+        session.transcript.append(_opening(turn), turn.id)
     listed = Changes(found.changes[:LISTED], found.unprotected[:LISTED], len(found.changes))
     session.transcript.append(listed, turn.id)
 

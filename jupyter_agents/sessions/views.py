@@ -22,6 +22,9 @@ def session_view(session: Session) -> dict[str, Any]:
             {"turn": t.id, "text": t.prompt, "author": t.author} for t in session.queue.turns
         ],
         "requests": mask.within(msgspec.to_builtins(session.requests.pending)),
+        "command": mask.within(record.command),
+        "control": session.terminal.console.control if session.terminal.console else None,
+        "attention": mask.within(session.terminal.attention),
         "watchers": list(session.watchers),
     }
 

@@ -22,8 +22,8 @@ def _validator(pointer):
     return jsonschema.Draft202012Validator({**SPEC, "$ref": pointer})
 
 
-def check_message(message):
-    _validator("#/components/schemas/ServerMessage").validate(message)
+def check_message(message, schema="ServerMessage"):
+    _validator(f"#/components/schemas/{schema}").validate(message)
 
 
 def check_reply(method, path, response):

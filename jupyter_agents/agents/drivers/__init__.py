@@ -8,8 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import Invalid
+from ..built_in import INSTALL
 from ..definitions import Definition
-from .base import Driver
+from .base import Capabilities, Driver
+
+
+class NotInstalled(Invalid):
+    def __init__(self, program: str, install: str, where: str) -> None:
+        super().__init__(f"{program} is not installed. Run `{install}` {where}.")
+        self.install = install
 
 
 def _codex() -> Path:
@@ -22,9 +29,10 @@ def _claude() -> Path:
     # Importing the SDK takes a second, and listing the definitions should not.
     package = importlib.util.find_spec("claude_agent_sdk")
     if package is None or package.origin is None:
-        raise Invalid(
-            "Claude Code is not installed. Run `pip install 'claude-agent-sdk>=0.2.200,<0.3'` in "
-            "the Jupyter server's Python environment."
+        raise NotInstalled(
+            "Claude Code",
+            "pip install 'claude-agent-sdk>=0.2.200,<0.3'",
+            "in the Jupyter server's Python environment",
         )
     return Path(package.origin).with_name("_bundled") / "claude"
 
@@ -33,6 +41,7 @@ class Entry(NamedTuple):
     module: str
     name: str
     bundled: Callable[[], Path] | None = None
+    capabilities: Capabilities = Capabilities()  # those that are known before it starts
 
     def load(self) -> type[Driver]:
         driver: type[Driver] = getattr(importlib.import_module(self.module, __name__), self.name)
@@ -42,6 +51,11 @@ class Entry(NamedTuple):
         bundled = [str(self.bundled())] if self.bundled else []
         program, *arguments = definition.command or bundled
         found = shutil.which(Path(program).expanduser(), path=env["PATH"])
+        if found is None and program in DRIVERS and (packaged := DRIVERS[program].bundled):
+            found = str(packaged())  # Codex and Claude Code come with us, but not on the PATH.
+        if found is None and program in INSTALL:
+            where = "so that it is on the Jupyter server's PATH"
+            raise NotInstalled(f"The program `{program}`", INSTALL[program], where)
         if found is None:
             raise Invalid(
                 f"The program `{program}` was not found. Install it where the Jupyter server's "
@@ -54,4 +68,5 @@ DRIVERS = {
     "codex": Entry(".codex", "Codex", _codex),
     "claude": Entry(".claude", "Claude", _claude),
     "acp": Entry(".acp", "Acp"),
+    "terminal": Entry(".terminal", "Terminal", capabilities=Capabilities(terminal=True)),
 }

@@ -4,6 +4,7 @@ import asyncio
 import json
 import shlex
 from collections.abc import Awaitable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import acp
@@ -13,6 +14,7 @@ from acp.client.connection import ClientSideConnection
 from ... import __version__
 from .. import own_tools, patches, variables
 from ..events import Notice, Option, Plan, Reasoning, Request, Step, Text, Tool, ToolKind, Usage
+from . import opencode
 from .base import (
     AgentError,
     Capabilities,
@@ -60,6 +62,7 @@ class Acp(Driver):
         self._pickers: dict[str | None, schema.SessionConfigOptionSelect] = {}
         self._picked: dict[str, str] = {}
         self._cost = 0.0
+        self._model = launch.definition.model
 
     @property
     def agent(self) -> ClientSideConnection:
@@ -67,10 +70,12 @@ class Acp(Driver):
         return self._agent
 
     async def start(self) -> None:
-        launch, env = self.launch, dict(self.launch.env)
-        if provider := launch.definition.provider:
-            env["OPENAI_BASE_URL"] = env["OPENAI_API_BASE"] = provider.base_url
-            env["OPENAI_API_KEY"] = variables.provider_key(launch.definition, launch.env)
+        launch = self.launch
+        env = variables.with_provider(launch.definition, launch.env)
+        if Path(launch.command[0]).name == "opencode":
+            # It must ask about everything, so that the session's permission mode can decide.
+            env = opencode.environment(launch, {"permission": opencode.PERMISSIONS["ask"]})
+            self._model = opencode.model(launch, self._model)
         await self.spawn([], env)
         # The agent uses its own file and terminal tools, so we offer none.
         self._agent = ClientSideConnection(cast(acp.Client, self), self.process)
@@ -104,7 +109,7 @@ class Acp(Driver):
     async def prompt(self, blocks: list[str], settings: Settings) -> None:
         assert self.conversation
         self.settings = settings
-        await self._pick("model", settings.model or self.launch.definition.model)
+        await self._pick("model", settings.model or self._model)
         await self._pick("thought_level", settings.effort)
         if self.command_in(blocks):  # Agents look for a command at the very start.
             blocks = [blocks[-1], *blocks[:-1]]
@@ -243,7 +248,7 @@ class Acp(Driver):
         self._pickers = {o.category: o for o in options if o.type == "select"}
         efforts = [choice.value for choice in _choices(self._pickers.get("thought_level"))]
         if picker := self._pickers.get("model"):
-            current = self.launch.definition.model or picker.current_value
+            current = self._model or picker.current_value
             self.models = [
                 Model(choice.value, choice.name, efforts, choice.value == current)
                 for choice in _choices(picker)

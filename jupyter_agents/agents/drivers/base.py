@@ -5,18 +5,24 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Coroutine, Iterable
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from msgspec import Struct
 
 from ...core.paths import within
+from ...core.records import Person
 from .. import environments
 from ..definitions import Definition, Permissions
 from ..events import Answer, Event, Request
 from ..family import Job
 from ..process import Process
 
+if TYPE_CHECKING:
+    from ..terminal.console import Console
+
 T = TypeVar("T")
+# What began a turn: a prompt, the agent itself, Enter in its terminal, or its program's start.
+Origin = Literal["prompt", "agent", "keys", "launch"]
 
 # What reading a well-formed message of the wrong shape raises.
 MALFORMED = (KeyError, IndexError, TypeError, AttributeError, ValueError)
@@ -28,6 +34,10 @@ class AgentError(Exception):
 
 class Exited(AgentError):
     """The agent's process has gone."""
+
+
+class Finished(Exited):
+    """The agent's process has gone, and that is no failure."""
 
 
 class ConversationGone(AgentError):
@@ -62,6 +72,12 @@ class Command(Struct):
 class Capabilities(Struct, frozen=True):
     steer: bool = False
     resume: bool = False
+    terminal: bool = False  # It shows in a console, and is given nothing but the person's text.
+
+
+class Woken(Struct, frozen=True):
+    by: Origin = "agent"
+    person: Person | None = None
 
 
 class Launch(Struct, frozen=True):
@@ -87,6 +103,9 @@ class Host(Protocol):
     def woke(self) -> None:
         """The agent is `awake`."""
 
+    async def console(self) -> "Console":
+        """The session's terminal."""
+
 
 class Driver(ABC):
     """One runtime of one agent. It is started once, and prompted one turn at a time."""
@@ -95,6 +114,7 @@ class Driver(ABC):
     # True when the agent has begun to work unprompted, as after a background job. It touches
     # nothing until `prompt` is called, with no blocks.
     awake = False
+    woken = Woken()
 
     def __init__(self, launch: Launch, host: Host) -> None:
         self.launch = launch
@@ -123,6 +143,13 @@ class Driver(ABC):
         """Add to the running turn. False when that cannot be done, or no longer."""
         return False
 
+    def doze(self) -> bool:
+        """Give up the work that it is `awake` for. False when only `stop` can prevent that."""
+        return False
+
+    def files_changed(self, paths: Iterable[str]) -> None:  # noqa: B027
+        """These project paths have just changed on disk, whoever wrote them."""
+
     async def stop(self) -> None:
         """End every process of this runtime."""
         if self._process:
@@ -145,11 +172,14 @@ class Driver(ABC):
         assert self._process
         return self._process
 
+    def wrapped(self, arguments: list[str]) -> list[str]:
+        """The whole command, as the definition's environment runs it."""
+        wrap = environments.get(self.launch.definition.environment)
+        return wrap([*self.launch.command, *arguments], self.launch.cwd)
+
     async def spawn(self, arguments: list[str], env: dict[str, str]) -> None:
-        launch = self.launch
-        wrap = environments.get(launch.definition.environment)
-        command = wrap([*launch.command, *arguments], launch.cwd)
-        self._process = await Process.start(command, launch.cwd, {**env, "PWD": str(launch.cwd)})
+        cwd = self.launch.cwd
+        self._process = await Process.start(self.wrapped(arguments), cwd, {**env, "PWD": str(cwd)})
 
     def background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)

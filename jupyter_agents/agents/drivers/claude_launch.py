@@ -42,14 +42,20 @@ def arguments(launch: Launch, conversation: str, as_root: bool) -> list[str]:
     # This only lets a later turn choose `auto`. As root, Claude Code refuses to start with it.
     if not as_root or launch.settings.permissions == "auto":
         flags.append("--allow-dangerously-skip-permissions")
-    if launch.conversation:
-        flags.append(f"--resume={launch.conversation}")
-    if launch.fork:
-        flags.append("--fork-session")
     if conversation != launch.conversation:
         flags.append(f"--session-id={conversation}")
     if definition.model:
         flags.append(f"--model={definition.model}")
+    return flags + common_arguments(launch)
+
+
+def common_arguments(launch: Launch) -> list[str]:
+    """Those that its terminal interface gets too."""
+    definition, flags = launch.definition, []
+    if launch.conversation:
+        flags.append(f"--resume={launch.conversation}")
+    if launch.fork:
+        flags.append("--fork-session")
     if definition.instructions:
         flags.append(f"--append-system-prompt={definition.instructions}")
     if servers := _mcp(launch)[0]:

@@ -74,11 +74,8 @@ class Codex(Driver):
 
     async def start(self) -> None:
         launch, definition = self.launch, self.launch.definition
-        env = dict(launch.env)
-        if definition.provider:
-            env[_KEY] = variables.provider_key(definition, env)
-        flags = [f"--config={key}={json.dumps(value)}" for key, value in _flags(definition).items()]
-        await self.spawn(["app-server", *flags], env)
+        config = [f"--config={key}={json.dumps(value)}" for key, value in flags(definition).items()]
+        await self.spawn(["app-server", *config], environment(launch))
         self.background(self._peer.listen())
         client = {"name": "jupyter_agents", "title": "jupyter-agents", "version": __version__}
         await self._peer.call(
@@ -108,7 +105,9 @@ class Codex(Driver):
             "approvalsReviewer": "user",
             "sandbox": "read-only",
             "developerInstructions": definition.instructions,
-            "config": {f"mcp_servers.{name}": server for name, server in _mcp(definition).items()},
+            "config": {
+                f"mcp_servers.{name}": server for name, server in mcp_servers(definition).items()
+            },
         }
         if definition.provider:
             params["modelProvider"] = "jupyter_agents"
@@ -331,7 +330,13 @@ class Codex(Driver):
         return {"answers": answers}
 
 
-def _flags(definition: Definition) -> Json:
+def environment(launch: Launch) -> dict[str, str]:
+    if launch.definition.provider is None:
+        return dict(launch.env)
+    return {**launch.env, _KEY: variables.provider_key(launch.definition, launch.env)}
+
+
+def flags(definition: Definition) -> Json:
     flags: Json = {
         # A login shell resets PATH, and so loses the project's Python.
         "allow_login_shell": False,
@@ -354,7 +359,7 @@ def _flags(definition: Definition) -> Json:
     return flags
 
 
-def _mcp(definition: Definition) -> Json:
+def mcp_servers(definition: Definition) -> Json:
     servers = {}
     for name, server in definition.mcp_servers.items():
         config: Json = {"url": server.url, "http_headers": server.headers}

@@ -1,0 +1,1 @@
+"""The parts of a shared terminal, which `drivers/terminal.py` puts together."""

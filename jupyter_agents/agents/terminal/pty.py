@@ -1,0 +1,186 @@
+"""A program on a pseudo-terminal, under the supervisor, read and written without waiting."""
+
+import asyncio
+import contextlib
+import ctypes
+import os
+import signal
+import termios
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pexpect
+import psutil
+
+from ..family import Family
+
+_SLICE = 0.002  # seconds of reading before the event loop has its turn again
+_PIECE = 64 << 10
+
+
+class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
+    """pexpect closes every descriptor, and the supervisor needs its lifeline."""
+
+    def __init__(self, family: Family, cwd: Path, columns: int, rows: int) -> None:
+        self._lifeline = family.lifeline
+        program, *arguments = family.command
+        super().__init__(
+            program,
+            arguments,
+            cwd=str(cwd),
+            env=family.env,
+            dimensions=(rows, columns),
+            preexec_fn=lambda: os.set_inheritable(family.lifeline, True),
+        )
+
+    def _spawnpty(self, args: Any, **options: Any) -> Any:
+        return super()._spawnpty(args, pass_fds=[self._lifeline], **options)  # type: ignore[misc]
+
+
+class Pty:
+    def __init__(self, family: Family, child: _Spawn, show: Callable[[bytes], None]) -> None:
+        self.family = family
+        self._child, self._show = child, show
+        self._fd: int = child.child_fd
+        self._pid: int = child.pid or 0
+        self._unwritten = bytearray()
+        self._open = True
+        self._loop = asyncio.get_running_loop()
+        os.set_inheritable(self._fd, False)
+        os.set_blocking(self._fd, False)
+        self._loop.add_reader(self._fd, self._read)
+        # Ends, with the exit code, once every process has gone and all output has been shown.
+        self.exited = asyncio.create_task(self._watch())
+
+    @classmethod
+    async def start(
+        cls,
+        command: list[str],
+        cwd: Path,
+        env: dict[str, str],
+        size: tuple[int, int],
+        show: Callable[[bytes], None],
+    ) -> "Pty":
+        family = Family(command, env)
+        spawning = asyncio.create_task(asyncio.to_thread(_Spawn, family, cwd, *size))
+        try:
+            child = await asyncio.shield(spawning)
+        except BaseException:
+            spawning.add_done_callback(lambda _: family.release())
+            raise
+        family.started(child.pid or 0)
+        return cls(family, child, show)
+
+    @property
+    def unwritten(self) -> int:
+        return len(self._unwritten)
+
+    @property
+    def by_line(self) -> bool:
+        """Whether the kernel gathers input into lines. A full-screen program takes each key."""
+        return self._open and bool(termios.tcgetattr(self._fd)[3] & termios.ICANON)
+
+    def is_read(self) -> bool:
+        """Whether a process is blocked reading the terminal. Linux refuses a second reader then,
+        even one that asks for nothing; elsewhere this is always false."""
+        ptsname = ctypes.CDLL(None).ptsname
+        ptsname.restype = ctypes.c_char_p
+        try:
+            name = self._open and ptsname(self._fd)
+            with open(os.open(name or "", os.O_NONBLOCK | os.O_NOCTTY), "rb", 0) as other_end:
+                os.read(other_end.fileno(), 0)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def runs_a_job(self) -> bool:
+        """Whether the program is a shell that has handed the terminal to a command."""
+        with contextlib.suppress(OSError, psutil.Error):
+            if self._open and (group := os.tcgetpgrp(self._fd)) != self._pid:
+                return psutil.Process(group).ppid() != self._pid
+        return False
+
+    def write(self, data: bytes) -> None:
+        if self._open and data:
+            waiting = bool(self._unwritten)
+            self._unwritten += data
+            if not waiting and not self._write():
+                self._loop.add_writer(self._fd, self._write_rest)
+
+    def resize(self, columns: int, rows: int) -> None:
+        if self._open:
+            self._child.setwinsize(rows, columns)
+
+    def resume(self) -> None:
+        """A program that suspends itself has no shell here to bring it back."""
+        if self._open:
+            with contextlib.suppress(OSError):
+                os.killpg(self._pid, signal.SIGCONT)
+
+    async def close(self) -> None:
+        """Hang up as a closing terminal would, since interactive shells ignore SIGTERM."""
+        self.resume()
+        if self._open:
+            with contextlib.suppress(OSError):
+                if (group := os.tcgetpgrp(self._fd)) > 0 and group != self._pid:
+                    os.killpg(group, signal.SIGHUP)
+        self.family.release()
+        await asyncio.shield(self.exited)
+
+    def _write(self) -> bool:
+        try:
+            del self._unwritten[: os.write(self._fd, self._unwritten[:_PIECE])]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._unwritten.clear()
+        return not self._unwritten
+
+    def _write_rest(self) -> None:
+        if self._write():
+            self._loop.remove_writer(self._fd)
+
+    def _read(self) -> bool:
+        """Show what there is. A flood is gathered into fewer pieces, and an echo goes at once."""
+        pieces, deadline = [], time.monotonic() + _SLICE
+        try:
+            while piece := os.read(self._fd, _PIECE):
+                pieces.append(piece)
+                if len(piece) < 256 or len(pieces) == 16 or time.monotonic() > deadline:
+                    break
+            else:
+                self._loop.remove_reader(self._fd)
+        except BlockingIOError:
+            pass
+        except OSError:  # How Linux says that the other end has closed.
+            self._loop.remove_reader(self._fd)
+        if pieces:
+            self._show(b"".join(pieces))
+        return bool(pieces)
+
+    async def _watch(self) -> int:
+        ended = asyncio.Event()
+
+        def wait() -> None:
+            with contextlib.suppress(pexpect.ExceptionPexpect):
+                self._child.wait()
+            with contextlib.suppress(RuntimeError):
+                self._loop.call_soon_threadsafe(ended.set)
+
+        threading.Thread(
+            target=wait, daemon=True
+        ).start()  # It would hold a pool's thread for days.
+        await ended.wait()
+        await self.family.sweep()
+        while self._read():  # noqa: ASYNC110
+            await asyncio.sleep(0)
+        self._open = False
+        self._loop.remove_reader(self._fd)
+        self._loop.remove_writer(self._fd)
+        self._child.ptyproc.delayafterclose = 0  # type: ignore[attr-defined]
+        await asyncio.to_thread(self._child.close)
+        child = self._child
+        return -(child.signalstatus or 0) if child.exitstatus is None else child.exitstatus

@@ -1,0 +1,75 @@
+"""Decides when a turn in a terminal is over."""
+
+import math
+import time
+
+from .console import Console
+from .hooks import News
+from .pty import Pty
+
+QUIET = 1.5  # seconds without output or changed files, for a program that awaits input
+SILENT_WORK = 10.0  # the same, for one that seems to be busy
+_HOOKED_QUIET = 4.0  # the same, for one whose hooks have said nothing, as after `/help`
+_AFTER_STOPPING = 0.4  # for its last output, once it has said that it is done or was interrupted
+_DONE_HOLDS = 2.0  # A program that is still drawing by then has gone on to something else.
+_FILES_HOLD = 60.0  # Files that change for longer than this after all output are someone else's.
+_REDRAW = 2048  # bytes between two looks that may leave the screen as it was
+
+
+class Quiet:
+    """Watches one turn. Ask `over` several times a second."""
+
+    def __init__(self, console: Console, pty: Pty, hooked: bool = False) -> None:
+        """A `hooked` program says when it is done, and notifies only when it asks something."""
+        self._console, self._pty, self._hooked = console, pty, hooked
+        self._shown, self._look = console.shown, self._looks()
+        self._output = self._files = time.monotonic()
+        self._said: News | None = None
+        self._said_at = -math.inf
+        self._interrupted = False
+
+    def heard(self, news: News) -> None:
+        self._said, self._said_at = news, time.monotonic()
+        self._output = self._said_at
+
+    def typed(self, keys: bytes) -> None:
+        self._output = time.monotonic()
+        if keys in (b"\x1b", b"\x03"):  # No hook reports an interruption.
+            self._said = None
+        elif self._said == "asking":
+            self._said = "working"
+
+    def interrupted(self) -> None:
+        self._interrupted, self._said, self._output = True, None, time.monotonic()
+
+    def files_changed(self) -> None:
+        self._files = time.monotonic()
+
+    def over(self) -> bool:
+        now, written = time.monotonic(), self._console.shown - self._shown
+        if written:
+            look = self._looks()
+            if look != self._look or written > _REDRAW:
+                self._output = now
+            self._shown, self._look = self._console.shown, look
+        if self._hooked and self._console.attention and self._said != "done":
+            self._said = "asking"
+        if self._said == "done" and now - self._said_at < _DONE_HOLDS:
+            return now - self._output > _AFTER_STOPPING
+        quiet = now - max(self._output, min(self._files, self._output + _FILES_HOLD))
+        return quiet > _AFTER_STOPPING and quiet > self._patience()
+
+    def _looks(self) -> tuple[int, list[str]]:
+        return self._console.screen.scrolled, self._console.screen.lines()
+
+    def _patience(self) -> float:
+        if self._said == "asking" and not self._interrupted:
+            return math.inf
+        busy = self._pty.by_line and not self._pty.is_read()
+        if busy and self._pty.runs_a_job():
+            return math.inf
+        if self._interrupted:
+            return _AFTER_STOPPING
+        if busy or self._said in ("working", "edited"):
+            return SILENT_WORK
+        return _HOOKED_QUIET if self._hooked else QUIET

@@ -1,0 +1,54 @@
+"""What can be told from keys and screens alone, whatever the program."""
+
+import re
+
+from rapidfuzz.distance import Indel
+
+from ..drivers.base import AgentError
+
+PASTE, END_PASTE = "\x1b[200~", "\x1b[201~"
+LONGEST_OUTPUT = 64 << 10  # characters kept of one turn
+_LONGEST_LINE = 4095  # that the kernel gathers; it drops the rest
+_ENTER = re.compile(rb"[\r\n]")
+# A line break in a paste, or with Shift or Alt, only makes a new line in the program's editor.
+_ENTER_IN_EDITOR = re.compile(rb"\x1b\[200~.*?(?:\x1b\[201~|\Z)|\x1b\r|([\r\n])", re.DOTALL)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_QUESTION = re.compile(r"\by(es)?/no?\b|\(y\)|\b1\. yes\b|\ballow once\b", re.IGNORECASE)
+
+
+def find_enter(keys: bytes, editor: bool) -> int | None:
+    """Where the first key that submits something is."""
+    if not editor:
+        return found.start() if (found := _ENTER.search(keys)) else None
+    return next((key.start() for key in _ENTER_IN_EDITOR.finditer(keys) if key[1]), None)
+
+
+def as_keys(prompt: str, bracketed: bool, by_line: bool) -> bytes:
+    """A prompt as it would be pasted, without its Enter. Refuses what would not arrive as it is."""
+    if control := _CONTROL.search(prompt):
+        raise AgentError(
+            f"The prompt holds the control character {control[0]!r}, which a terminal would take "
+            "as a key. Remove it, or send keys to the session's `input` route."
+        )
+    if by_line and max(map(len, prompt.encode().splitlines())) > _LONGEST_LINE:
+        raise AgentError(
+            f"This program reads lines of at most {_LONGEST_LINE} bytes. "
+            "Put long text in a file, and name the file."
+        )
+    text = prompt.replace("\r\n", "\n")
+    return (PASTE + text + END_PASTE if bracketed else text.rstrip("\n")).encode()
+
+
+def asks(lines: list[str]) -> bool:
+    """Whether the screen seems to end with a question that one key answers."""
+    return any(_QUESTION.search(line) for line in [line for line in lines if line][-8:])
+
+
+def news(before: str, after: str) -> str:
+    """The stretch of `after` from its first new line to its last; of a long one, the end."""
+    lines = after.split("\n")
+    added = [op for op in Indel.opcodes(before.split("\n"), lines) if op.tag == "insert"]
+    text = "\n".join(lines[added[0].dest_start : added[-1].dest_end]) if added else ""
+    if len(text) > LONGEST_OUTPUT:  # Cut between words: half a credential would not be masked.
+        text = "…" + re.sub(r"^\S*", "", text[-LONGEST_OUTPUT:])
+    return text.strip("\n")

@@ -1,0 +1,178 @@
+"""The server's own copy of what a terminal shows. The only module that knows the emulator."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from pyghostty import Terminal
+from pyghostty._ffi import check, ffi, lib
+from pyghostty.core import init_sized
+
+SCROLLBACK = 10_000  # lines
+_LIMITS = {
+    "SCROLLBACK_MAX_BYTES": 24 << 20,
+    "CONTINUATION_MAX_BYTES": 1 << 16,  # of an escape sequence that has not ended yet
+    "APC_MAX_BYTES": 1 << 12,
+    "CLIPBOARD_WRITE_MAX_BYTES": 1 << 12,
+    "KITTY_IMAGE_STORAGE_LIMIT": 0,
+}
+_CANCEL = b"\x18"  # ends an unfinished escape sequence
+# Ghostty can do more than the viewers' xterm.js, and must not promise it: kitty's keys and
+# pictures, grapheme clusters, or whatever a program infers from its name.
+_BOAST = re.compile(rb"\x1b\[\?\d+u|\x1b_G|\x1b\[\?2027;|\x1bP>\|")
+_NOT_REPLAYED = re.compile(rb"\x1b\[\?(?:47|104[789]|2026|3)h")
+
+
+class Screen:
+    """`reply` gets the answers to the program's queries, and `ring` a bell or a notification."""
+
+    def __init__(
+        self, columns: int, rows: int, reply: Callable[[bytes], None], ring: Callable[[str], None]
+    ) -> None:
+        def notified(_terminal: Any, _data: Any, note: Any) -> None:
+            words = [
+                ffi.buffer(s.ptr, min(s.len, 400))[:] for s in (note.title, note.body) if s.len
+            ]
+            ring(b": ".join(words).decode(errors="replace"))
+
+        self._terminal = Terminal(columns, rows, SCROLLBACK)
+        self._terminal.on_reply(lambda data: None if _BOAST.match(data) else reply(data))
+        self._callbacks = {
+            "BELL": ffi.callback("GhosttyTerminalBellFn", lambda *_: ring("")),
+            "DESKTOP_NOTIFICATION": ffi.callback("GhosttyTerminalDesktopNotificationFn", notified),
+        }
+        for option, callback in self._callbacks.items():
+            self._set(option, callback)
+        for option, limit in _LIMITS.items():
+            self._set(option, ffi.new("size_t*", limit))
+        self.feed: Callable[[bytes], None] = self._terminal.feed
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Columns and rows."""
+        return self._terminal.get("cols"), self._terminal.get("rows")
+
+    @property
+    def takes_pastes(self) -> bool:
+        """Whether the program has asked for pasted text to come in brackets."""
+        return bool(self._terminal.mode(2004))
+
+    @property
+    def alternate(self) -> bool:
+        return _alternate(self._terminal)
+
+    @property
+    def scrolled(self) -> int:
+        return int(self._terminal.get("scrollback_rows", "size_t"))
+
+    def resize(self, columns: int, rows: int) -> None:
+        self._terminal.resize(columns, rows)
+
+    def set_dark(self, dark: bool) -> None:
+        """What a program is told when it asks for the colours, to choose its own."""
+        ink, paper = (255, 17) if dark else (0, 255)
+        self._set("COLOR_FOREGROUND", ffi.new("GhosttyColorRgb*", [ink] * 3))
+        self._set("COLOR_BACKGROUND", ffi.new("GhosttyColorRgb*", [paper] * 3))
+
+    def lines(self) -> list[str]:
+        """The visible rows."""
+        lines = [line.rstrip() for line in self._terminal.text().split("\n")]
+        return lines + [""] * (self.size[1] - len(lines))
+
+    def still(self) -> "Still":
+        handle = self._terminal._t[0]
+        try:
+            state = _allocated(lib.ghostty_snapshot_encode_alloc, handle)
+        except RuntimeError:  # It is inside a long sequence, such as a picture. Skip the rest.
+            self.feed(_CANCEL + b"\x1b]99999;")
+            state = _allocated(lib.ghostty_snapshot_encode_alloc, handle)
+        return Still(state, _allocated(lib.ghostty_terminal_continuation_alloc, handle))
+
+    def _set(self, option: str, value: Any) -> None:
+        number = getattr(lib, f"GHOSTTY_TERMINAL_OPT_{option}")
+        check(lib.ghostty_terminal_set(self._terminal._t[0], number, value), option)
+
+
+class Still:
+    """A screen and its scrollback at one moment. Reading it is slow, so do that in a thread."""
+
+    def __init__(self, state: bytes, unfinished: bytes) -> None:
+        self._state, self._unfinished = state, unfinished
+
+    def text(self) -> str:
+        """The scrollback, the screen, then any full-screen view. Wrapped lines are whole."""
+        parts = self._each_screen(lambda terminal: terminal.contents().encode())
+        lines = b"\n".join(filter(None, parts)).decode(errors="replace").split("\n")
+        return "\n".join(line.rstrip() for line in lines).strip("\n")
+
+    def drawing(self) -> bytes:
+        """The output that makes a fresh terminal of the same size show this, and go on from it."""
+        return b"\x1b[?1049h\x1b[H".join(self._each_screen(_draw)) + self._unfinished
+
+    def _each_screen(self, read: Callable[[Any], bytes]) -> list[bytes]:
+        decoder, handle = ffi.new("GhosttySnapshotDecoder*"), ffi.new("GhosttyTerminal*")
+        state = ffi.from_buffer(self._state)
+        check(lib.ghostty_snapshot_decoder_new_buf(ffi.NULL, decoder, state, len(state)), "decoder")
+        try:
+            check(lib.ghostty_snapshot_decoder_decode(decoder[0], handle), "decode")
+        finally:
+            lib.ghostty_snapshot_decoder_free(decoder[0])
+        with Terminal(1, 1) as terminal:
+            terminal._t = handle  # The binding has no other way to adopt a terminal.
+            try:
+                terminal.feed(_CANCEL if self._unfinished.startswith(b"\x1b") else b"")
+                screens = [read(terminal)]
+                if _alternate(terminal):
+                    terminal.feed(b"\x1b[?1049l")
+                    screens.insert(0, read(terminal))
+                return screens
+            finally:
+                lib.ghostty_terminal_free(handle[0])
+
+
+def _alternate(terminal: Any) -> bool:
+    return bool(terminal.get("active_screen", "int"))
+
+
+def _draw(terminal: Any) -> bytes:
+    """Ghostty leaves out the blank rows at the end, and puts modes first, where they would
+    change how the text is drawn. So the pieces are asked for one by one."""
+    drawn = _format(terminal, unwrap=False).count(b"\r\n") + 1
+    blank = b"\r\n" * (terminal.get("total_rows", "size_t") - drawn)
+    cell = init_sized("GhosttySelection")
+    cell.start = cell.end = terminal.ref(0, 0)[0]
+    bare = _format(terminal, selection=cell)
+    modes = _format(terminal, selection=cell, extra={"modes": True}).removesuffix(bare)
+    cursor = {"cursor": True, "style": True, "charsets": True}
+    rest = _format(terminal, selection=cell, extra={"scrolling_region": True, "screen": cursor})
+    return b"".join(
+        [
+            b"\x1b[0m\x1b(B\x1b[r\x1b[4l\x1b[?7h",
+            _format(terminal, unwrap=True),
+            blank,
+            _NOT_REPLAYED.sub(b"", modes),
+            rest.removeprefix(bare),
+        ]
+    )
+
+
+def _format(terminal: Any, **given: Any) -> bytes:
+    options = init_sized("GhosttyFormatterTerminalOptions")
+    options[0] = {"emit": lib.GHOSTTY_FORMATTER_FORMAT_VT, **given}  # The sizes stay.
+    formatter = ffi.new("GhosttyFormatter*")
+    check(
+        lib.ghostty_formatter_terminal_new(ffi.NULL, formatter, terminal._t[0], options[0]), "new"
+    )
+    try:
+        return _allocated(lib.ghostty_formatter_format_alloc, formatter[0])
+    finally:
+        lib.ghostty_formatter_free(formatter[0])
+
+
+def _allocated(function: Any, handle: Any) -> bytes:
+    start, length = ffi.new("uint8_t**"), ffi.new("size_t*")
+    check(function(handle, ffi.NULL, start, length), "read")
+    try:
+        return bytes(ffi.buffer(start[0], length[0])) if length[0] else b""
+    finally:
+        lib.ghostty_free(ffi.NULL, start[0], length[0])
