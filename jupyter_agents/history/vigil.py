@@ -5,9 +5,10 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal
 
-from . import retention
+from . import disk, retention
 from .recorder import Recorder
 from .records import Progress, Status
 from .watch import Watcher
@@ -17,6 +18,7 @@ POLL = 1.0  # and between scans that stand in for it
 GRACE = 2.0  # for the watcher to report what a scan has found
 DISTRUST = 600.0  # for which one miss counts against the watcher
 TIDY = 600.0
+FILLING = 1.0  # for which an empty file may be one that is about to be written
 
 
 class Vigil:
@@ -30,11 +32,13 @@ class Vigil:
         self._suspicion: tuple[float, float] | None = None  # a change's time, and our deadline
         self._missed = -math.inf
         self._pruned_to = 0
+        self._empty: dict[str, float] = {}  # paths, and when to believe that they are empty
 
     def restart(self) -> None:
         """After a pause, whose events were not followed."""
         self._rewatch = True
         self._hints.clear()
+        self._empty.clear()
 
     def stop(self) -> None:
         if self._watcher:
@@ -44,7 +48,9 @@ class Vigil:
         if self._hints or self._needs_watches(recorder) or self._over_budget(recorder):
             return 0
         deadline = self._suspicion[1] if self._suspicion else math.inf
-        return min(deadline, self._next_sweep(recorder), recorder.pacing.next_due())
+        return min(
+            deadline, self._next_sweep(recorder), recorder.pacing.next_due(), *self._empty.values()
+        )
 
     def attend(self, recorder: Recorder) -> None:
         if self._watcher is None:
@@ -106,11 +112,24 @@ class Vigil:
         paths |= recorder.pacing.take(now)
         if len(paths) > 5000:  # The kernel drops events silently after so many.
             paths = {""}
-        if paths:
+        if paths := self._without_filling(recorder.root, paths, now):
             recorder.look(paths)
             recorder.unhinted = 0
         tree = recorder.tree
         recorder.new_folders += [f for f in folders if f in tree.folders and f not in tree.opaque]
+
+    def _without_filling(self, root: str, paths: set[str], now: float) -> set[str]:
+        """Most programs empty a file and then write it. That moment is not worth a version."""
+        believed = {path for path, due in self._empty.items() if due <= now}
+        for path in paths - believed:
+            with suppress(OSError):
+                if path and not os.lstat(disk.locate(root, path)).st_size:
+                    self._empty.setdefault(path, now + FILLING)
+                    continue
+            believed.add(path)
+        for path in believed:
+            self._empty.pop(path, None)
+        return believed
 
     def _needs_watches(self, recorder: Recorder) -> bool:
         wanted = self._rewatch or bool(recorder.new_folders)

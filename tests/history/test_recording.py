@@ -324,3 +324,19 @@ def test_importing_is_cheap():
     heavy = "{'nbformat', 'rapidfuzz', 'pathspec', 'watchfiles', 'tornado', 'jupyter_server'}"
     script = f"import sys, jupyter_agents.history; print(sorted({heavy} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+async def test_the_moment_between_emptying_a_file_and_writing_it_is_no_version(make_project):
+    project = await make_project({"f": "old"}, watch=True)
+    project.write("marker", "1")
+    await project.recorded("marker", "1")
+
+    with open(project.root / "f", "w") as file:
+        project.write("marker", "2")
+        await project.recorded("marker", "2")  # The watcher has seen the empty file by now.
+        file.write("new")
+    await project.recorded("f", "new")
+    assert [version.size for version in (await project.history.versions("f")).versions] == [3, 3]
+
+    project.write("f", "")
+    await project.recorded("f", "")

@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 import zipfile
 
 import pytest
@@ -10,7 +9,6 @@ import pytest
 from jupyter_agents.core.errors import Missing
 from tests.history.project import ADA, BOB, GIT, clean, clock_passes, paths, until
 
-needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 COMMIT = f"{GIT} add -A; {GIT} commit -qm work"
 
 
@@ -189,7 +187,6 @@ async def test_each_kind_of_file_gets_its_kind_of_diff(make_project):
     assert (diffs["p.png"].mime, diffs["link"].after_target) == ("image/png", "m")
 
 
-@needs_git
 async def test_deleted_repositories_come_back_whole(make_project):
     project = await make_project({"f": "1", "vendor/lib/g": "2"}, watch=True)
     project.sh(f"cd vendor/lib; {GIT} init -q; {COMMIT}; cd ../..; {GIT} init -q; {COMMIT}")
@@ -203,7 +200,6 @@ async def test_deleted_repositories_come_back_whole(make_project):
     assert project.sh("git fsck; git status --porcelain") == ""
 
 
-@needs_git
 async def test_a_checkpoint_in_the_middle_of_its_deletion_does_not_spoil_a_repository(make_project):
     project = await make_project({"f": "1"})
     project.sh(f"{GIT} init -q; {COMMIT}")
@@ -216,7 +212,6 @@ async def test_a_checkpoint_in_the_middle_of_its_deletion_does_not_spoil_a_repos
     assert project.snapshot() == before
 
 
-@needs_git
 async def test_a_repository_that_is_moved_raises_no_alarm(make_project):
     project = await make_project({"lib/f": "1"}, watch=True)
     project.sh(f"cd lib; {GIT} init -q; {COMMIT}")
@@ -227,7 +222,6 @@ async def test_a_repository_that_is_moved_raises_no_alarm(make_project):
     assert await project.history.mass_deletions() == []
 
 
-@needs_git
 async def test_undo_and_restore_leave_git_alone_and_warn_that_head_moved(make_project):
     project = await make_project({"f": "1"})
     project.sh(f"{GIT} init -q; {COMMIT}; git pack-refs --all")
@@ -244,7 +238,6 @@ async def test_undo_and_restore_leave_git_alone_and_warn_that_head_moved(make_pr
     assert project.snapshot() == git | {"f": project.snapshot()["f"]}
 
 
-@needs_git
 async def test_a_replaced_repository_says_why_it_cannot_come_back_yet(make_project):
     project = await make_project({"f": "1"})
     project.sh(f"{GIT} init -q; {COMMIT}")
@@ -255,7 +248,6 @@ async def test_a_replaced_repository_says_why_it_cannot_come_back_yet(make_proje
     assert project.sh("git log --format=%s") == "work\n"
 
 
-@needs_git
 async def test_a_repository_that_is_too_large_says_so(make_project):
     project = await make_project({"f": os.urandom(50_000)}, max_file_size=20_000)
     project.sh(f"{GIT} init -q; {COMMIT}")
