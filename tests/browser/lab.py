@@ -21,7 +21,7 @@ QUIET = [
 def launch_chromium(playwright: Playwright) -> Browser:
     names = ("chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
-    assert program, "The browser tests need Chromium: put `chromium` on PATH."
+    # With none on PATH, Playwright uses the one that `make test` had it download, or fails.
     return playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
