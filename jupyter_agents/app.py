@@ -24,12 +24,19 @@ from .tools.access import Access, Workbench
 _DEFAULTS = history.Settings()
 
 
+class Names(List[str]):
+    def from_string(self, s: str) -> list[str] | None:
+        """`List` would take `--JupyterAgents.allowed_agents=codex` for None, which allows all."""
+        return self.from_string_list([s])
+
+
 class JupyterAgents(ExtensionApp):
     name = "jupyter_agents"
 
     state_dir = Unicode(
         config=True,
-        help="The parent of all projects' sessions and history. By default `agents` in the Jupyter data folder.",
+        help="The parent of all projects' sessions and history. "
+        "By default `agents` in the Jupyter data folder.",
     )
     history_max_file_size = Int(
         _DEFAULTS.max_file_size,
@@ -48,7 +55,7 @@ class JupyterAgents(ExtensionApp):
     idle_timeout = Float(
         1800, min=0, config=True, help="Seconds until an idle runtime is stopped; 0 means never."
     )
-    allowed_agents = List(
+    allowed_agents = Names(
         Unicode(),
         default_value=None,
         allow_none=True,

@@ -23,7 +23,7 @@ def script(model):
 
 @pytest.fixture
 def new_server(tmp_path, model):
-    """Makes servers, not yet started, for a test that needs its own. It takes `Server`'s options."""
+    """Makes servers, not yet started, for a test that needs its own. See `Server`."""
     servers = []
 
     def make(*options, folder=None, **more):

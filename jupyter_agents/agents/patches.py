@@ -1,12 +1,11 @@
 """Diffs of the edits that an agent proposes, for approvals and tool calls."""
 
 import difflib
+from typing import Any
 
 from .events import Patch
 
 MAX_DIFF = 256 << 10
-# difflib takes quadratic time on repetitive text. Past this, the differing middle shows whole.
-_MAX_COMPARED_LINES = 600
 _CONTEXT = 3
 
 
@@ -19,28 +18,38 @@ def from_diff(path: str, diff: str) -> Patch:
 
 def between(path: str, before: str, after: str) -> Patch:
     old, new = before.splitlines(), after.splitlines()
-    head = max(_shared(old, new) - _CONTEXT, 0)
-    old, new = old[head:], new[head:]
-    if (tail := _shared(old[::-1], new[::-1]) - _CONTEXT) > 0:
-        old, new = old[:-tail], new[:-tail]
-    if min(len(old), len(new)) > _MAX_COMPARED_LINES:
-        hunks = [[("replace", 0, len(old), 0, len(new))]]
-    else:
-        matcher = difflib.SequenceMatcher(None, old, new)
-        hunks = [list(hunk) for hunk in matcher.get_grouped_opcodes(_CONTEXT)]
     lines = []
-    for hunk in hunks:
+    for hunk in _Aligned(old, new).get_grouped_opcodes(_CONTEXT):
         (_, a, _, b, _), (_, _, a_end, _, b_end) = hunk[0], hunk[-1]
-        lines.append(f"@@ -{_span(head + a, a_end - a)} +{_span(head + b, b_end - b)} @@")
+        lines.append(f"@@ -{_span(a, a_end - a)} +{_span(b, b_end - b)} @@")
+        added: list[str] = []  # A run of changes shows its removed lines first.
         for tag, a, a_end, b, b_end in hunk:
-            lines += [(" " if tag == "equal" else "-") + line for line in old[a:a_end]]
-            lines += ["+" + line for line in new[b:b_end] if tag != "equal"]
+            if tag == "equal":
+                lines += added + [" " + line for line in old[a:a_end]]
+                added = []
+            else:
+                lines += ["-" + line for line in old[a:a_end]]
+                added += ["+" + line for line in new[b:b_end]]
+        lines += added
     return from_diff(path, "".join(line + "\n" for line in lines))
 
 
-def _shared(old: list[str], new: list[str]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
+class _Aligned(difflib.SequenceMatcher[str]):
+    """difflib's grouping into hunks. Its own alignment takes quadratic time on repetitive text."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__()
+        self._old, self._new = old, new
+
+    def get_opcodes(self) -> list[Any]:
+        from rapidfuzz.distance import Levenshtein
+
+        numbers: dict[str, int] = {}
+        old, new = (
+            [numbers.setdefault(line, len(numbers)) for line in side]
+            for side in (self._old, self._new)
+        )
+        return Levenshtein.opcodes(old, new, score_hint=1).as_list()
 
 
 def _span(start: int, length: int) -> str:

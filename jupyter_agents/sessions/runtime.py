@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 async def prepare(services: Services, record: SessionRecord) -> tuple[type[Driver], Launch]:
-    """Read the definition as it is now. Importing a driver may take a second, so not on the loop."""
+    """Read the definition as it is now, off the loop: importing a driver may take a second."""
 
     def read() -> tuple[type[Driver], Launch]:
         definition: Definition = services.catalog.get(record.agent)

@@ -1,4 +1,4 @@
-"""A scripted model on loopback, so that tests and the demo drive the real agents with no account."""
+"""A scripted model on loopback, so that tests and the demo drive real agents with no account."""
 
 from .script import Ask, Call, Edit, Fail, Plan, Run, Say, Step, Think, Wait, Write
 from .server import ScriptedModel

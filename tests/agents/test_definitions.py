@@ -1,0 +1,75 @@
+import pytest
+
+from jupyter_agents.agents import variables
+from jupyter_agents.agents.catalog import Catalog
+from jupyter_agents.agents.definitions import Definition, parse
+from jupyter_agents.core.errors import Invalid
+
+CLEAN = '''\
+title = "Réviseur"
+driver = "codex"
+permissions = "read-only"
+instructions = """
+Review.
+Do not edit."""
+
+[provider]
+base_url = "http://127.0.0.1:8000/v1"
+'''
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace('"codex"', '" Codex "').replace("read-only", "Read-Only").encode(),
+        ("\n\n  " + CLEAN.replace('/v1"', '/v1 "  ') + "\n\n").encode(),
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
+    definition = parse("r", saved)
+
+    assert definition == parse("r", CLEAN.encode())
+    assert (definition.title, definition.instructions) == ("Réviseur", "Review.\nDo not edit.")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN.encode("latin-1"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"driver = codex", "line 1"),
+        (b"", "lacks `driver`"),
+        (b'driver = "gpt"', "must be codex, claude"),
+        (b'driver = "acp"', "needs a `command`"),
+        (b'driver = "acp"\ncommand = "opencode acp"', "Expected `array"),
+        (b'Driver = "codex"', "Did you mean `driver`"),
+        (CLEAN.encode() + b'model = "x"', "belongs elsewhere"),
+        (b'driver = "codex"\nprovider.base_url = "localhost:8000"', "not an http"),
+        (b'driver = "codex"\n[mcp_servers.papers]', "either `command` or `url`"),
+        (b"x = " + b"[" * 5000, "nested too deeply"),
+    ],
+)
+def test_a_bad_file_names_its_cause(content, cause):
+    with pytest.raises(Invalid, match=cause):
+        parse("bad", content)
+
+
+def test_the_first_config_folder_wins(tmp_path):
+    for place in ("user", "system"):
+        (tmp_path / place / "agents").mkdir(parents=True)
+        (tmp_path / place / "agents/codex.toml").write_text(f'driver = "codex"\ntitle = "{place}"')
+
+    assert Catalog([tmp_path / "user", tmp_path / "system"], None).get("codex").title == "user"
+
+
+def test_jupyters_tokens_never_reach_an_agent(monkeypatch):
+    hidden = {"JUPYTERHUB_API_TOKEN", "JPY_API_TOKEN", "JUPYTER_TOKEN", "JUPYTER_TOKEN_FILE"}
+    for name in (*hidden, "JUPYTER_GATEWAY_AUTH_TOKEN", "CONDA_PREFIX"):
+        monkeypatch.setenv(name, "value")
+
+    env = variables.for_agent(Definition(driver="codex"))
+
+    assert not {*hidden, "JUPYTER_GATEWAY_AUTH_TOKEN"} & set(env)
+    assert env["CONDA_PREFIX"] == "value"
