@@ -28,6 +28,10 @@ RESOURCE = "agents"
 MAX_BODY = 8 << 20  # A prompt of 1 MiB can grow sixfold as JSON.
 
 
+class Exact(msgspec.Struct, forbid_unknown_fields=True):
+    """A body that changes files. Ignoring a misspelt `paths` or `preview` would do far more."""
+
+
 def route(action: str, resource: str = RESOURCE) -> Callable[[Method], Method]:
     """Authenticate, ask Jupyter's authorizer, and answer a refusal with its message."""
 

@@ -9,7 +9,7 @@ from ..core.errors import Invalid, Unavailable
 from ..core.records import to_json
 from ..history import names
 from ..history.records import Status as HistoryStatus
-from .base import Handler, Label, route
+from .base import Exact, Handler, Label, route
 
 
 class NewCheckpoint(Struct):
@@ -41,7 +41,7 @@ class OfAuthor(Struct):
     limit: int = 50
 
 
-class Purging(Struct):
+class Purging(Exact):
     path: str
     keep_current: bool = False
 

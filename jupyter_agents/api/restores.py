@@ -1,14 +1,12 @@
 """Routes that put files back: restores, taking them back or finishing them, and deleted files."""
 
-from msgspec import Struct
-
 from ..history.records import Outcome
 from ..sessions import undoing
-from .base import Handler, route
+from .base import Exact, Handler, route
 from .history import Limited
 
 
-class Preview(Struct):
+class Preview(Exact):
     preview: bool = False
 
 

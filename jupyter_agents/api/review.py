@@ -9,7 +9,7 @@ from ..core.errors import Invalid
 from ..core.records import to_json
 from ..sessions import review, undoing
 from ..sessions.session import Session
-from .base import Handler, route
+from .base import Exact, Handler, route
 
 
 class OfTurn(Struct):
@@ -21,7 +21,7 @@ class OfFile(Struct):
     turns: str | None = None  # ids, joined by commas
 
 
-class Choice(Struct):
+class Choice(Exact):
     turns: list[str] | None = None
     paths: list[str] | None = None
     parts: dict[str, list[str]] | None = None
@@ -33,11 +33,11 @@ class Keeping(Choice):
 
 class Undoing(Choice):
     since: str | None = None
-    also: list[str] = []
+    also: tuple[str, ...] = ()
     preview: bool = False
 
 
-class Resolution(Struct):
+class Resolution(Exact):
     turns: list[str]
     path: str
     version: str

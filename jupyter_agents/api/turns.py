@@ -9,7 +9,7 @@ from ..sessions.references import References
 from ..sessions.session import Session
 from ..sessions.views import turn_view
 from . import unified
-from .base import Handler, route
+from .base import Exact, Handler, route
 
 
 class Prompt(Struct):
@@ -20,7 +20,7 @@ class NewPrompt(Prompt):
     context: References | None = None
 
 
-class Undo(Struct):
+class Undo(Exact):
     paths: list[str] | None = None
     preview: bool = False
 

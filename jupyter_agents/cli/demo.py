@@ -47,6 +47,7 @@ def demo(arguments: Namespace) -> int:
         env = {
             **os.environ,
             "JUPYTER_CONFIG_PATH": os.pathsep.join(filter(None, config_path)),
+            "JUPYTERLAB_SETTINGS_DIR": str(_lab_settings(folder / "settings")),
             "JUPYTERLAB_WORKSPACES_DIR": str(folder / "workspaces"),
         }
         command = [
@@ -63,6 +64,14 @@ def demo(arguments: Namespace) -> int:
                 with contextlib.suppress(KeyboardInterrupt):  # JupyterLab gets it too, and asks.
                     lab.wait()
         return lab.returncode
+
+
+def _lab_settings(folder: Path) -> Path:
+    """JupyterLab's question about its news would cover the prompt box."""
+    file = folder / "@jupyterlab/apputils-extension/notification.jupyterlab-settings"
+    file.parent.mkdir(parents=True)
+    file.write_text('{"fetchNews": "false"}')
+    return folder
 
 
 def _define(folder: Path, model_url: str) -> None:

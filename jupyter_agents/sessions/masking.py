@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 HIDDEN = "[hidden]"
-_SHORTEST = 8  # Anything shorter is likelier to be an ordinary word.
+_SHORTEST = 12  # Anything shorter is likelier to be an ordinary word, such as "postgres".
 
 
 class Mask:

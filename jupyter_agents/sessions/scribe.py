@@ -1,5 +1,6 @@
 """Writes what a driver reports into the transcript: checked, bounded and masked."""
 
+import asyncio
 import logging
 import zlib
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from .transcript import Transcript
 INLINE_OUTPUT = 256 << 10
 _PIECE = 1 << 20
 _TITLE = 300
+_HOLD = 0.5  # seconds, so that a pause after an innocent letter does not cut a word short
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +43,7 @@ class Scribe:
         self._calls: dict[str, _Call] = {}  # A background job's outlives its turn.
         self._message: str | None = None  # of the reply's last piece; None before the first
         self._thought: str | None = None
+        self._hold: asyncio.TimerHandle | None = None
         self._held: tuple[Text | ToolOutput, str | None] | None = None
 
     def write(self, event: Event) -> None:
@@ -93,10 +96,13 @@ class Scribe:
         piece.text, rest = self._transcript.mask.split(piece.text)
         if rest:
             self._held = (replace(piece, text=rest), turn)
+            self._hold = asyncio.get_running_loop().call_later(_HOLD, self._release)
         if piece.text:
             self._transcript.append(piece, turn)
 
     def _release(self) -> None:
+        if self._hold:
+            self._hold.cancel()
         if self._held:
             self._transcript.append(*self._held)
             self._held = None

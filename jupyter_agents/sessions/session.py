@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 INTERRUPT_PATIENCE = 5.0
 STOP_PATIENCE = 2.0
+_MODES = {"read-only": "Read only", "ask": "Ask first", "edit": "Edit files", "auto": "Never ask"}
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +114,7 @@ class Session:
         """They hold from the next turn. Others see who changed the permissions."""
         if settings.permissions != self.record.settings.permissions:
             when = " from the next turn" if self.turn else ""
-            text = f"{person.name} set the permissions to `{settings.permissions}`{when}."
+            text = f"{person.name} set the permissions to “{_MODES[settings.permissions]}”{when}."
             self.transcript.append(Notice("info", text))
         self.record.settings = settings
         self.save()

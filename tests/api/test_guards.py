@@ -37,7 +37,8 @@ def test_the_routes_are_those_of_openapi_yaml():
         (method, next(p for p, _, _ in routes if re.fullmatch(p, f"api/agents/{concrete(path)}")))
         for method, path in spec.operations()
     }
-    assert served == described
+    only_refuse = {("get", "api/agents/mcp"), ("delete", "api/agents/mcp")}
+    assert served - only_refuse == described
 
 
 def test_two_servers_under_prefixes_each_want_their_own_login(new_server):
@@ -71,7 +72,7 @@ def test_the_authorizer_and_allowed_agents_are_obeyed(new_server):
     server.start()
 
     for method, path in spec.operations():
-        if path != "/ws":
+        if path not in ("/ws", "/mcp"):
             status = server.api.request(method, concrete(path)).status_code
             assert (status == 403) == (method != "get"), (method, path)
 

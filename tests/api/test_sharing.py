@@ -45,14 +45,14 @@ def test_prompts_that_race_all_run_once_in_one_order(server):
 def test_send_now_interrupts_an_agent_that_cannot_be_steered(server):
     chat = server.api.start("fake")
     slow = chat.prompt("say('started'); wait_for('never')")
-    until(lambda: chat.events("text"))
+    until(lambda: chat.turn(slow)["reply"] == "started")
     later, urgent = chat.prompt("say('later')"), chat.prompt("say('urgent')")
 
     chat.do(f"turns/{urgent}/send")
     chat.finish(later)
 
     assert chat.turn(slow)["state"] == "interrupted"
-    assert [event["text"] for event in chat.events("text")] == ["started", "urgent", "later"]
+    assert [event["turn"] for event in chat.events("prompt")] == [slow, urgent, later]
 
 
 def test_one_of_two_answers_counts(server):

@@ -151,8 +151,11 @@ def test_each_permission_mode_asks_for_what_it_should(server, folder, agent, scr
     if agent == "claude" and os.geteuid() == 0:
         bundled = DRIVERS["claude"].bundled()
         as_user = ["unshare", "--user", "--map-user=1000", "--map-group=1000", str(bundled)]
-        agent = server.define("claude-as-user", driver="claude", command=as_user)
+        agent = server.define(
+            "claude-as-user", driver="claude", command=as_user, permissions="auto"
+        )
     chat = server.api.start(agent, cwd=folder.name)
+    chat.wait_for("idle")
     asked, made = {}, {}
     for mode in ("read-only", "ask", "edit", "auto"):
         chat.configure(permissions=mode)

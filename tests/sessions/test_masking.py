@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from jupyter_agents.sessions.masking import Mask
 
-SECRETS = ["sk-12345678", "token-abcdef"]
+SECRETS = ["sk-1234567890", "token-abcdef"]
 words = st.lists(st.sampled_from([*SECRETS, "sk-1234", "s", " ", "token-", "x"]), max_size=12)
 
 
