@@ -9,6 +9,7 @@ from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
 from . import disk, names, repository
 from .disk import Capture
+from .listings import Listings
 from .rules import MARKERS, Rules, is_litter
 from .states import REASONS, Gap, State
 
@@ -23,6 +24,7 @@ class Tree:
     def __init__(self) -> None:
         self.folders: dict[str, dict[str, int]] = {"": {}}
         self.opaque: set[str] = set()  # folders that we do not look into
+        self.listings = Listings()
 
     def set(self, path: str, state: State, signature: int) -> None:
         folder, name = names.split(path)
@@ -32,7 +34,8 @@ class Tree:
         else:
             self.folders.setdefault(folder, {})[name] = signature
         if state.type != "folder":
-            self.folders.pop(path, None)
+            if self.folders.pop(path, None) is not None:
+                self.listings.forget(path)
         else:
             self.folders.setdefault(path, {})
             if state.gap:
@@ -144,7 +147,8 @@ class Survey:
         try:
             fd = os.open(location, disk.FOLDER_FLAGS)
             try:
-                status, listed = os.stat(".", dir_fd=fd), os.listdir(fd)
+                status = os.stat(".", dir_fd=fd)
+                listed = self._tree.listings.of(path, fd, status)
                 covered = MARKERS.isdisjoint(listed)
                 self._folder(path, status, None if covered else "environment")
                 if covered:
