@@ -1,6 +1,7 @@
 /** The extension's plugins, and the tokens that other plugins can ask for. */
 import { chatPlugin } from './chat/plugin';
 import { clientPlugin } from './client/plugin';
+import { askPlugin, pointersPlugin } from './context/plugin';
 import { filesPlugin, syncPlugin } from './documents/plugin';
 import { launchPlugin } from './launch/plugin';
 import { attentionPlugin } from './panels/attention';
@@ -22,6 +23,8 @@ export default [
   linkPlugin,
   attentionPlugin,
   chatPlugin,
+  pointersPlugin,
+  askPlugin,
   commandsPlugin,
   launchPlugin,
   sidebarPlugin,

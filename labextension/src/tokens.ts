@@ -2,6 +2,7 @@
 import { Token } from '@lumino/coreutils';
 
 import type { AgentsClient } from './client/client';
+import type { Pointers } from './context/pointers';
 import type { ProjectFiles } from './documents/files';
 import type { SessionPanels } from './panels/panels';
 
@@ -15,6 +16,11 @@ export const IProjectFiles = new Token<ProjectFiles>(
   'Finds and opens the files that agents name.'
 );
 
+export const IPointers = new Token<Pointers>(
+  'jupyter-agents:IPointers',
+  'The document, cell or selection that the person is in, and what their next prompts point at.'
+);
+
 export const ISessionPanels = new Token<SessionPanels>(
   'jupyter-agents:ISessionPanels',
   'The open session panels, and which kind of panel shows each driver.'
@@ -24,6 +30,8 @@ export const ISessionPanels = new Token<SessionPanels>(
 export const CommandIDs = {
   create: 'agents:new',
   open: 'agents:open',
+  ask: 'agents:ask',
+  fix: 'agents:fix',
   rename: 'agents:rename',
   copyLink: 'agents:copy-link',
   fork: 'agents:fork',

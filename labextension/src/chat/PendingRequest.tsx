@@ -26,7 +26,7 @@ export function RequestDetails({ request }: { request: Request }) {
   return (
     <>
       {request.detail && <p className="jp-Agents-sentence">{request.detail}</p>}
-      {request.command && <CodeBlock code={request.command} language="sh" />}
+      {request.command && <CodeBlock code={request.command} language={request.language ?? 'sh'} />}
       {request.patches?.map((patch, at) => (
         <DiffView key={at} patch={patch} trans={trans} named />
       ))}

@@ -5,6 +5,8 @@ import React, { type RefObject, useEffect, useState } from 'react';
 import { IconButton } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { sendIcon } from '../common/icons';
+import { useReferences } from '../context/Chips';
+import { useCompletion } from '../context/Completion';
 import { CommandIDs } from '../tokens';
 import { useChat } from './context';
 import { readDraft, writeDraft } from './draft';
@@ -17,6 +19,8 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
   const session = useSession(client, id);
   const [text, setText] = useState(() => readDraft(id));
   useEffect(() => writeDraft(id, text), [id, text]);
+  const references = useReferences();
+  const completion = useCompletion(input, text, setText);
   if (!session) {
     return null;
   }
@@ -26,7 +30,7 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
     focusPrompt();
     if (text.trim()) {
       setText('');
-      if (!(await send(text))) {
+      if (!(await references.spend(context => send(text, context)))) {
         setText(since => (since ? `${text}\n${since}` : text));
       }
     }
@@ -40,11 +44,16 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
 
   return (
     <div className="jp-Agents-promptBox">
+      {completion.list}
+      {references.chips}
       <TextBox
+        {...completion.props}
         ref={input}
         aria-label={trans.__('Prompt')}
         placeholder={
-          busy ? trans.__('Queue another prompt…') : trans.__('Ask %1…', session.agent_title)
+          busy
+            ? trans.__('Queue another prompt…')
+            : trans.__('Ask %1… (@ files, / commands)', session.agent_title)
         }
         value={text}
         onText={setText}

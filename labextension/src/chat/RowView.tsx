@@ -6,6 +6,7 @@ import type { Row, RowOf } from '../client/rows';
 import type { EventOf } from '../client/types';
 import { Avatar, Button, Callout, Disclosure, Icon } from '../common/controls';
 import { attempt } from '../common/report';
+import { Chips } from '../context/Chips';
 import { useSurroundings } from '../markdown/context';
 import { Markdown } from '../markdown/Markdown';
 import { ChangesCard } from '../review/ChangesCard';
@@ -63,7 +64,7 @@ function Content({ row, latest, waiting }: Props): ReactNode {
   }
 }
 
-function Prompt({ event: { author, text, time } }: { event: EventOf<'prompt'> }) {
+function Prompt({ event: { author, text, time, context = [] } }: { event: EventOf<'prompt'> }) {
   const { trans } = useChat();
   const [whole, setWhole] = useState(false);
   const start = text.slice(0, LONG_PROMPT.characters).split('\n', LONG_PROMPT.lines).join('\n');
@@ -82,6 +83,7 @@ function Prompt({ event: { author, text, time } }: { event: EventOf<'prompt'> })
           {whole ? trans.__('Show less') : trans.__('Show all')}
         </Disclosure>
       )}
+      <Chips references={context} />
     </article>
   );
 }
@@ -159,7 +161,10 @@ function End({ event, latest }: { event: EventOf<'turn'>; latest: boolean }) {
     const text = event.error ? trans.__('Interrupted: %1', event.error) : trans.__('Interrupted');
     return <Callout level="info" text={text} />;
   }
-  const retry = async () => send((await client.api.turn(id, event.turn ?? '')).prompt);
+  const retry = async () => {
+    const { prompt, context } = await client.api.turn(id, event.turn ?? '');
+    return send(prompt, context);
+  };
   return (
     <div role={latest ? 'alert' : undefined}>
       <Callout level="error" text={event.error ?? trans.__('The turn failed.')}>

@@ -20,6 +20,7 @@ import { FileLink } from '../markdown/Link';
 import { DiffView } from '../review/DiffView';
 import { useChat } from './context';
 import { Output } from './Output';
+import { Plot } from './Plot';
 
 const MOST_IMAGES = 6;
 
@@ -40,7 +41,11 @@ export function ToolCall({ row, waiting }: { row: RowOf<'tool'>; waiting: boolea
     <>
       <Disclosure open={open} onToggle={setOpen}>
         <Icon icon={ICONS[kind] ?? buildIcon} />
-        <span className="jp-Agents-line" data-kind={kind} title={title}>
+        <span
+          className="jp-Agents-line"
+          data-kind={row.event.language == null ? kind : 'other'}
+          title={title}
+        >
           {title}
         </span>
         <Status event={row.event} waiting={waiting} />
@@ -48,6 +53,9 @@ export function ToolCall({ row, waiting }: { row: RowOf<'tool'>; waiting: boolea
       {open && <Details row={row} />}
       {status === 'completed' &&
         images.slice(0, MOST_IMAGES).map(path => <ProjectImage key={path} path={path} />)}
+      {row.event.images?.map((name, at) => (
+        <Plot key={`${at}${name}`} name={name} />
+      ))}
     </>
   );
 }
@@ -82,7 +90,7 @@ function Details({ row: { event, output } }: { row: RowOf<'tool'> }) {
   const { call, command, detail, status, truncated, paths = [], patches = [] } = event;
   return (
     <div className="jp-Agents-details">
-      {command && <CodeBlock code={command} language="sh" />}
+      {command && <CodeBlock code={command} language={event.language ?? 'sh'} />}
       {detail && <pre className="jp-Agents-plain">{detail}</pre>}
       {paths.length > 0 && (
         <ul className="jp-Agents-paths">

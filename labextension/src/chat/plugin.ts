@@ -6,21 +6,23 @@ import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import { bundle } from '../common/words';
+import type { Pointers } from '../context/pointers';
 import type { ProjectFiles } from '../documents/files';
 import type { SessionPanels } from '../panels/panels';
-import { IAgentsClient, IProjectFiles, ISessionPanels } from '../tokens';
+import { IAgentsClient, IPointers, IProjectFiles, ISessionPanels } from '../tokens';
 
 export const chatPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:chat',
   description: 'Shows a session as a chat.',
   autoStart: true,
-  requires: [IAgentsClient, ISessionPanels, IProjectFiles],
+  requires: [IAgentsClient, ISessionPanels, IProjectFiles, IPointers],
   optional: [IEditorLanguageRegistry, ILatexTypesetter, ITranslator],
   activate: (
     { commands },
     client: AgentsClient,
     panels: SessionPanels,
     files: ProjectFiles,
+    pointers: Pointers,
     languages: IEditorLanguageRegistry | null,
     typesetter: ILatexTypesetter | null,
     translator: ITranslator | null
@@ -29,7 +31,7 @@ export const chatPlugin: JupyterFrontEndPlugin<void> = {
     panels.register('*', async ({ id }) => {
       const { ChatWidget } = await import('./widget');
       return new ChatWidget(
-        { id, client, commands, trans },
+        { id, client, commands, pointers, trans },
         { files, languages, typesetter, trans }
       );
     });

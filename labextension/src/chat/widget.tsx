@@ -4,6 +4,7 @@ import type { IDisposable } from '@lumino/disposable';
 import React, { createRef, type ReactNode, useMemo } from 'react';
 
 import type { Transcript } from '../client/transcript';
+import type { Reference } from '../client/types';
 import { Connection } from '../common/Connection';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
@@ -33,7 +34,7 @@ export class ChatWidget extends ReactWidget {
     this.watched = services.client.watch(services.id);
     this.handle = {
       ...services,
-      send: text => this.send(text),
+      send: (text, context) => this.send(text, context),
       focusPrompt: () => this.prompt.current?.focus()
     };
   }
@@ -71,11 +72,11 @@ export class ChatWidget extends ReactWidget {
   }
 
   /** Prompts go one after another, so that they arrive in the order in which they were typed. */
-  private send(text: string): Promise<boolean> {
+  private send(text: string, context?: Reference[]): Promise<boolean> {
     const { id, client, trans } = this.handle;
     this.scroller.current?.follow();
     this.sending = this.sending.then(() =>
-      attempt(trans.__('Could not send the prompt'), client.api.prompt(id, text))
+      attempt(trans.__('Could not send the prompt'), client.api.prompt(id, text, context))
     );
     return this.sending;
   }

@@ -8,6 +8,7 @@ import type {
   EventPage,
   Outcome,
   Patch,
+  Reference,
   Reply,
   Session,
   Status,
@@ -59,8 +60,16 @@ export class Api {
     return this.json('GET', route`sessions/${id}/jobs`);
   }
 
-  prompt(id: string, text: string): Promise<{ turn: string }> {
-    return this.json('POST', route`sessions/${id}/prompts`, { text });
+  prompt(id: string, text: string, context?: Reference[]): Promise<{ turn: string }> {
+    return this.json('POST', route`sessions/${id}/prompts`, { text, context });
+  }
+
+  commands(id: string): Promise<Reply<'/sessions/{session}/commands'>> {
+    return this.json('GET', route`sessions/${id}/commands`);
+  }
+
+  findFiles(query: string): Promise<Reply<'/files'>> {
+    return this.json('GET', route`files?query=${query}`);
   }
 
   turn(id: string, turn: string): Promise<Turn> {
@@ -101,6 +110,10 @@ export class Api {
 
   answer(id: string, request: string, answer: Answer): Promise<Session> {
     return this.json('POST', route`sessions/${id}/requests/${request}`, answer);
+  }
+
+  async output(id: string, call: string): Promise<string> {
+    return (await this.request('GET', route`sessions/${id}/output?call=${call}`)).text();
   }
 
   /** Where a browser can read the whole output of a tool call. */

@@ -1,7 +1,7 @@
 /** A block of code, highlighted as in JupyterLab's editors, with a button that copies it. */
 import { Clipboard } from '@jupyterlab/apputils';
 import { checkIcon, copyIcon } from '@jupyterlab/ui-components';
-import React, { useEffect, useLayoutEffect, useRef, useState } from 'react';
+import React, { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from 'react';
 
 import { IconButton } from '../common/controls';
 import { useSeen } from '../common/hooks';
@@ -11,7 +11,12 @@ import { useSurroundings } from './context';
 const MOST_HIGHLIGHTED = 50_000;
 
 /** @param wait Whether the code is still arriving. It stays plain until it is whole. */
-export function CodeBlock(props: { code: string; language: string; wait?: boolean }) {
+export function CodeBlock(props: {
+  code: string;
+  language: string;
+  wait?: boolean;
+  children?: ReactNode;
+}) {
   const { code, language, wait } = props;
   const { languages } = useSurroundings();
   const frame = useRef<HTMLDivElement>(null);
@@ -41,6 +46,7 @@ export function CodeBlock(props: { code: string; language: string; wait?: boolea
       <pre>
         <code ref={node} />
       </pre>
+      {props.children}
       <CopyButton text={code} />
     </div>
   );

@@ -2,6 +2,7 @@
 import type Token from 'markdown-it/lib/token.mjs';
 import React, { createElement, type CSSProperties, memo, type ReactNode, useRef } from 'react';
 
+import { InsertCell } from '../context/InsertCell';
 import { type Block, NOTHING, parse } from './blocks';
 import { CodeBlock } from './CodeBlock';
 import { Formula } from './Formula';
@@ -101,7 +102,9 @@ function leaf(token: Token, key: number, growing: boolean, linked: boolean): Rea
       return language === 'math' ? (
         <Formula key={key} tex={code} display wait={growing} />
       ) : (
-        <CodeBlock key={key} code={code} language={language} wait={growing} />
+        <CodeBlock key={key} code={code} language={language} wait={growing}>
+          {!growing && <InsertCell code={code} language={language} />}
+        </CodeBlock>
       );
     }
     case 'math_inline':

@@ -1,0 +1,19 @@
+/** An image that a tool call put out. It is fetched when it comes into view. */
+import React, { useEffect, useRef, useState } from 'react';
+
+import { useSeen } from '../common/hooks';
+import { Image } from '../markdown/Image';
+import { useChat } from './context';
+
+export function Plot({ name }: { name: string }) {
+  const { id, client, trans } = useChat();
+  const frame = useRef<HTMLDivElement>(null);
+  const seen = useSeen(frame);
+  const [source, setSource] = useState<string>();
+  useEffect(() => {
+    if (seen) {
+      client.api.output(id, name).then(setSource, () => setSource('data:'));
+    }
+  }, [client, id, name, seen]);
+  return <div ref={frame}>{source && <Image source={source} alt={trans.__('Plot')} />}</div>;
+}

@@ -1,0 +1,138 @@
+/** Follows the person's place, and adds the commands that hand it to an agent. */
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ICommandPalette } from '@jupyterlab/apputils';
+import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
+import { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
+import { ITranslator } from '@jupyterlab/translation';
+
+import type { AgentsClient } from '../client/client';
+import type { Reference } from '../client/types';
+import { agentIcon } from '../common/icons';
+import { attempt } from '../common/report';
+import { bundle } from '../common/words';
+import type { SessionPanel, SessionPanels } from '../panels/panels';
+import { CommandIDs, IAgentsClient, IPointers, ISessionPanels } from '../tokens';
+import { offerFixes } from './fix';
+import { Pointers } from './pointers';
+import { toCell } from './references';
+
+export const pointersPlugin: JupyterFrontEndPlugin<Pointers> = {
+  id: 'jupyter-agents:pointers',
+  description: 'Follows which document, cell or selection the person is in.',
+  provides: IPointers,
+  activate: app => new Pointers(app.shell, app.serviceManager.contents)
+};
+
+export const askPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:ask',
+  description: 'Asks an agent about a cell, a selection, a file or an error.',
+  autoStart: true,
+  requires: [IAgentsClient, ISessionPanels, IPointers],
+  optional: [INotebookTracker, IDefaultFileBrowser, ICommandPalette, ITranslator],
+  activate: (
+    { commands },
+    client: AgentsClient,
+    panels: SessionPanels,
+    pointers: Pointers,
+    notebooks: INotebookTracker | null,
+    browser: IDefaultFileBrowser | null,
+    palette: ICommandPalette | null,
+    translator: ITranslator | null
+  ) => {
+    const trans = bundle(translator);
+    const isChat = (panel: SessionPanel | null): panel is SessionPanel =>
+      panel !== null && client.sessions.get().get(panel.session)?.driver !== 'terminal';
+    const openChat = () => {
+      const { tracker } = panels;
+      return (isChat(tracker.currentWidget) ? tracker.currentWidget : tracker.find(isChat))
+        ?.session;
+    };
+
+    /** The chat that the person last used, or else a new one, brought forward. */
+    const chat = async (): Promise<string | undefined> => {
+      if (openChat() === undefined) {
+        const usual = client.definitions.get().find(d => d.default && d.driver !== 'terminal');
+        await commands.execute(CommandIDs.create, { agent: usual?.name });
+      }
+      const id = openChat();
+      return id && (await panels.open(id)).session;
+    };
+
+    const ask = async (references: Reference[]): Promise<void> => {
+      const id = await chat();
+      if (id) {
+        pointers.add(id, references);
+      }
+    };
+    const fix = (cell: Reference): Promise<boolean> => {
+      const send = async (id?: string) =>
+        id && client.api.prompt(id, trans.__('Fix this error.'), [cell]);
+      return attempt(trans.__('Could not send the prompt'), chat().then(send));
+    };
+
+    const here = (): Reference[] => {
+      const [document, current] = [pointers.document.get(), pointers.current()];
+      if (document instanceof NotebookPanel && document.content.selectedCells.length > 1) {
+        const { selectedCells, widgets } = document.content;
+        return selectedCells.map(cell => toCell(document, widgets.indexOf(cell)));
+      }
+      return current ? [current] : [];
+    };
+    const chosenFiles = (): Reference[] =>
+      [...(browser?.selectedItems() ?? [])]
+        .filter(({ path }) => pointers.inProject(path))
+        .map(({ path, type }) => ({ kind: type === 'directory' ? 'folder' : 'file', path }));
+    const offered = () => client.definitions.get().length > 0;
+
+    commands.addCommand(CommandIDs.ask, {
+      label: trans.__('Ask Agent'),
+      caption: trans.__('Ask an agent about this'),
+      icon: args => (args.isPalette ? undefined : agentIcon),
+      isVisible: offered,
+      isEnabled: args => (args.files ? chosenFiles().length > 0 : pointers.document.get() !== null),
+      describedBy: {
+        args: {
+          type: 'object',
+          properties: {
+            files: { type: 'boolean', description: trans.__("About the file browser's selection") },
+            isPalette: { type: 'boolean', description: trans.__('Whether the palette runs it') }
+          }
+        }
+      },
+      execute: args => ask(args.files ? chosenFiles() : here())
+    });
+    commands.addCommand(CommandIDs.fix, {
+      label: trans.__('Fix with Agent'),
+      icon: args => (args.isPalette ? undefined : agentIcon),
+      isVisible: () => offered() && Boolean(pointers.current()?.error),
+      describedBy: {
+        args: {
+          type: 'object',
+          properties: {
+            isPalette: { type: 'boolean', description: trans.__('Whether the palette runs it') }
+          }
+        }
+      },
+      execute: () => {
+        const panel = pointers.document.get();
+        return panel instanceof NotebookPanel && fix(toCell(panel, panel.content.activeCellIndex));
+      }
+    });
+    for (const command of [CommandIDs.ask, CommandIDs.fix]) {
+      palette?.addItem({ command, args: { isPalette: true }, category: trans.__('Agents') });
+    }
+
+    const showOffers = () => document.body.toggleAttribute('data-jp-agents-offered', offered());
+    showOffers();
+    client.definitions.changed.connect(() => {
+      showOffers();
+      commands.notifyCommandChanged(CommandIDs.ask);
+    });
+    pointers.document.changed.connect(() => commands.notifyCommandChanged(CommandIDs.ask));
+    notebooks?.widgetAdded.connect((_, panel) => {
+      if (pointers.inProject(panel.context.path)) {
+        offerFixes(panel, trans.__('Fix with Agent'), index => fix(toCell(panel, index)));
+      }
+    });
+  }
+};

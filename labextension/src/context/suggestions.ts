@@ -1,0 +1,80 @@
+/** Finds what could complete the word at the cursor: paths and cells after `@`, commands after `/`. */
+import { PathExt } from '@jupyterlab/coreutils';
+
+import type { ChatServices } from '../chat/context';
+import type { Reference } from '../client/types';
+import { toCell } from './references';
+import type { Word } from './word';
+
+export interface Suggestion {
+  label: string;
+  detail: string;
+  /** What replaces the word. */
+  text: string;
+  reference?: () => Reference;
+  /** Enough of the reference to choose its icon. */
+  looks?: Reference;
+}
+
+const MOST_CELLS = 8;
+
+export function suggest(chat: ChatServices, { sign, query }: Word): Promise<Suggestion[]> {
+  return sign === '/' ? commands(chat, query.toLowerCase()) : places(chat, query);
+}
+
+async function commands({ id, client }: ChatServices, query: string): Promise<Suggestion[]> {
+  const rank = (name: string) => name.toLowerCase().indexOf(query);
+  return (await client.api.commands(id)).commands
+    .filter(({ name }) => rank(name) >= 0)
+    .sort((a, b) => Math.sign(rank(a.name)) - Math.sign(rank(b.name)))
+    .map(({ name, description, hint }) => ({
+      label: `/${name}`,
+      detail: hint ? `${hint} · ${description}` : description,
+      text: `/${name}`
+    }));
+}
+
+async function places(chat: ChatServices, query: string): Promise<Suggestion[]> {
+  const cwd = chat.client.sessions.get().get(chat.id)?.cwd ?? '';
+  const files = (await chat.client.api.findFiles(query)).files.map(({ path, folder }) => {
+    const looks: Reference = { kind: folder ? 'folder' : 'file', path };
+    return {
+      label: PathExt.basename(path),
+      detail: PathExt.dirname(path),
+      text: `\`${PathExt.relative(`/${cwd}`, `/${path}`) || '.'}\``,
+      reference: () => looks,
+      looks
+    };
+  });
+  const found = cells(chat, query.toLowerCase());
+  return /^(cell)?\d+$|^cell$/i.test(query) ? [...found, ...files] : [...files, ...found];
+}
+
+/** Cells of the open notebooks: by number, as in `@3` or `@cell3`, or by a word in them. */
+function cells({ pointers, trans }: ChatServices, query: string): Suggestion[] {
+  const numbered = /^(?:cell)?(\d*)$/.exec(query)?.[1];
+  const found: Suggestion[] = [];
+  for (const notebook of pointers.notebooks()) {
+    const path = notebook.context.localPath;
+    for (const [index, cell] of notebook.content.widgets.entries()) {
+      const lines = cell.model.sharedModel.getSource().trim().split('\n');
+      const line =
+        numbered === undefined
+          ? lines.find(each => each.toLowerCase().includes(query))
+          : String(index + 1).startsWith(numbered) && lines[0];
+      if (line) {
+        found.push({
+          label: trans.__('Cell %1', index + 1),
+          detail: `${PathExt.basename(path)} · ${line.trim().slice(0, 200)}`,
+          text: trans.__('cell %1', index + 1),
+          reference: () => toCell(notebook, notebook.content.widgets.indexOf(cell)),
+          looks: { kind: 'cell', path }
+        });
+      }
+      if (found.length === MOST_CELLS) {
+        return found;
+      }
+    }
+  }
+  return found;
+}
