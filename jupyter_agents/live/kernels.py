@@ -141,6 +141,18 @@ class Kernels:
                 return self._kernel(session)
         return None
 
+    async def path_of(self, kernel: Kernel, known: str) -> str:
+        """Where the notebook is now that was at `known` and has this kernel."""
+        paths = [
+            session["path"]
+            for session in await self._server.session_manager.list_sessions()
+            if session["type"] == "notebook" and (session["kernel"] or {}).get("id") == kernel.id
+        ]
+        if len(paths) != 1 or paths == [known]:
+            return known
+        still = await ensure_async(self._server.contents_manager.file_exists(known))
+        return known if still else str(paths[0])
+
     async def get(self, path: str, metadata: Json) -> Kernel:
         """The notebook's kernel. `metadata` is the notebook's, and says which one to start."""
         async with self._starting:

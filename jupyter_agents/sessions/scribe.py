@@ -57,6 +57,10 @@ class Scribe:
             self._release()
             self._transcript.append(event, self.turn)
 
+    def reopen(self, tool: Tool, turn: str | None) -> None:
+        """More will be said of this call, and it belongs to that turn even if the turn is over."""
+        self._calls.setdefault(tool.call, _Call(tool, turn))
+
     def end_turn(self, status: ToolStatus) -> None:
         """Give the turn's unfinished tool calls their last status."""
         self._release()

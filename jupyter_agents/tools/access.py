@@ -56,6 +56,8 @@ class Access:
             del self._grants[_key(token)]
             for call in grant.calls.values():
                 call.cancel()
+            runs = self._workbench.runs  # Nobody will ask a stopped agent's finished ones.
+            runs[:] = [run for run in runs if not run.done or run.session.driver]
 
     def find(self, token: str) -> Grant | None:
         return self._grants.get(_key(token))

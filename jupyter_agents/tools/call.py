@@ -40,7 +40,7 @@ class Call:
     def __init__(self, grant: "Grant", driver: Driver, name: str) -> None:
         self.grant, self.session = grant, grant.session
         self.files, self.kernels = grant.workbench.files, grant.workbench.kernels
-        self._driver = driver
+        self._driver, self._shown_in = driver, self.session.scribe.turn
         self._tool = Tool(new_id(), "other", name.replace("_", " ").capitalize(), "running")
 
     @property
@@ -80,6 +80,7 @@ class Call:
         if not result.quiet:
             tool.output = result.text
             tool.images = [f"data:{kind};base64,{data}" for kind, data in result.images]
+        self.session.scribe.reopen(tool, self._shown_in)
         self.session.emit(tool)
 
     async def permit_edit(self, path: str, patches: Sequence[Patch]) -> None:

@@ -145,7 +145,7 @@ async def _follow(call: Call, run: Run, wait: float) -> Result:
         await run.wait(wait)
     finally:
         if not run.done:  # The chat shows how it ends, whoever waits for it.
-            run.when_done(lambda: call.finish(run.result()))
+            call.session.background(run.show_ending())
     _forget_if_done(call, run)
     return run.result()
 

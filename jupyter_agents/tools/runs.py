@@ -1,9 +1,9 @@
 """Code that an agent has sent to a kernel. It goes on, saving its outputs, when nobody waits."""
 
 import asyncio
-import contextlib
+import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ..core.errors import Refusal
 from ..history import notebooks
@@ -22,6 +22,8 @@ _ENDINGS = {
     "lost": "was cut short: the kernel died or was restarted, and its variables are gone",
     "skipped": "was not run",
 }
+
+log = logging.getLogger(__name__)
 
 
 class Run:
@@ -60,9 +62,11 @@ class Run:
     async def wait(self, seconds: float) -> None:
         """A person who interrupts the turn meanwhile stops the code, as they would a command."""
         turn = self.session.turn
+        over = asyncio.create_task((turn.ended if turn else asyncio.Event()).wait())
         try:
-            await asyncio.wait([self._task], timeout=seconds)
+            await asyncio.wait([self._task, over], timeout=seconds, return_when="FIRST_COMPLETED")
         finally:
+            over.cancel()
             if turn and turn.interrupted:
                 self.session.background(self.interrupt())
 
@@ -80,8 +84,9 @@ class Run:
         self._executing.cancel()
         await asyncio.wait([self._task])
 
-    def when_done(self, act: Callable[[], None]) -> None:
-        self._task.add_done_callback(lambda _: act())
+    async def show_ending(self) -> None:
+        await asyncio.wait([self._task])
+        self._call.finish(self.result())
 
     def result(self) -> Result:
         report = Report()
@@ -122,8 +127,8 @@ class Run:
         for execution in self._executions:
             if execution.state in ("queued", "running"):
                 execution.state = "skipped" if execution.state == "queued" else "lost"
-        with contextlib.suppress(asyncio.CancelledError):
-            await self._executing
+        if not self._executing.cancelled() and (error := self._executing.exception()):
+            log.error("Lost touch with the kernel of %s", self.path, exc_info=error)
 
     async def _save(self) -> None:
         if not self._places:
@@ -149,6 +154,8 @@ class Run:
 
         if fresh:
             try:
+                # A browser tells the kernel's session when its notebook is renamed.
+                self.path = await self._call.kernels.path_of(self.kernel, self.path)
                 await self._call.files.change(self.path, self._turn, edit)
                 self._saved, self._unsaved = marks, None
             except Refusal as refusal:

@@ -42,7 +42,7 @@ def test_cells_run_in_order_stop_at_an_error_and_leave_variables(tools, folder):
     assert certainty[f"{folder.name}/out.txt"] == "inferred"
 
 
-def test_a_long_cell_is_waited_for_interrupted_or_left_to_finish(tools, folder):
+def test_a_long_cell_is_waited_for_interrupted_or_left_to_finish(tools, server, folder):
     file = notebooks.write(folder / "a.ipynb", held("one"), held("never"), held("three"))
 
     assert "It goes on" in tools("run_cells", **AT, cells=["a"], wait=0)
@@ -62,9 +62,14 @@ def test_a_long_cell_is_waited_for_interrupted_or_left_to_finish(tools, folder):
     tools.chat.do("stop")
     saved = json.loads(file.read_text())
     file.write_text(json.dumps(saved | {"cells": saved["cells"][::-1]}))
+    file = file.rename(folder / "renamed.ipynb")
+    (session,) = server.api.http.get("api/sessions").json()
+    renamed = {"path": f"{folder.name}/renamed.ipynb"}  # as a browser would say
+    server.api.http.patch(f"api/sessions/{session['id']}", json=renamed).raise_for_status()
     (folder / "three").touch()
     until(lambda: notebooks.printed(file, 0) == "begun\nended\n")
     assert notebooks.cells(file)[0]["id"] == "c"
+    until(lambda: tools.chat.tools()[-1]["status"] == "completed")
 
 
 def test_someone_elses_cell_is_not_stopped_unasked(server, folder, meanwhile):

@@ -68,6 +68,7 @@ class Codex(Driver):
         self._ended: asyncio.Future[Json] | None = None
         self._default_model = ""
         self._efforts: dict[str, str] = {}
+        self._untold: list[str] = []  # context that came with `/compact`, which takes none
         self._skills: dict[str, str] = {}  # their files, by name
         self._open: dict[str, Tool] = {}
         self._streamed: set[str] = set()
@@ -158,9 +159,11 @@ class Codex(Driver):
         effort = settings.effort or (self._efforts.get(model) if self.settings.effort else None)
         self.settings = settings
         self._ended = asyncio.get_running_loop().create_future()
+        blocks, compact = [*self._untold, *blocks], blocks[-1].strip() == "/compact"
+        self._untold = blocks[:-1] if compact else []
         try:
             await self._peer.call(
-                "thread/compact/start" if blocks[-1].strip() == "/compact" else "turn/start",
+                "thread/compact/start" if compact else "turn/start",
                 {
                     "threadId": self.conversation,
                     "input": self._input(blocks),
