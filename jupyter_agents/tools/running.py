@@ -77,7 +77,7 @@ async def wait_for_cells(call: Call, path: Path, wait: Wait = WAIT) -> Result:
 @reads
 async def list_variables(call: Call, path: Path) -> Result:
     """List the variables in the notebook's live kernel, with their types, sizes and simple values.
-    It works in Python and R kernels; in others, use run_code."""
+    It works in Python kernels; in others, use run_code."""
     path = await call.notebook(path)
     call.show("read", f"List the variables of {path}", path)
     kernel = await _running(call, path)

@@ -37,5 +37,4 @@ for name, value in itertools.islice(names, 500):
 LISTINGS = {
     # The person's own variables may be called `exec` or `globals`.
     "python": f"__import__('builtins').exec({_PYTHON!r}, {{'space': (lambda: 0).__globals__}})",
-    "r": "print(utils::ls.str(globalenv()), max.level = 0)",
 }

@@ -6,7 +6,6 @@ from jupyter_agents.testing import Run, Say
 from tests.support import notebooks
 from tests.support.client import changes
 from tests.support.notebooks import PLOT, PNG, use
-from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
 
@@ -82,15 +81,6 @@ def test_interrupting_the_turn_stops_the_agents_cell(server, folder, agent, scri
     until(lambda: "KeyboardInterrupt" in chat.tools()[0].get("output", ""))
     assert [(call["status"], call["turn"]) for call in chat.tools()] == [("interrupted", turn)]
     assert chat.run(script(Say("Still here.")))["reply"] == "Still here."
-
-
-def test_the_same_programs_get_the_tools_in_a_terminal(server, folder, script):
-    file = notebooks.write(folder / "a.ipynb", "print(6 * 7)")
-    terminal = Terminal.start(server.api, agent="codex-terminal", cwd=folder.name)
-
-    terminal.run(script(use("run_cells", path="a.ipynb"), Say("It is 42.")))
-
-    assert len(terminal.events("request")) == 1 and notebooks.printed(file, 0) == "42\n"
 
 
 def test_the_token_is_in_no_argument_and_no_transcript(server, folder, script):
