@@ -51,6 +51,7 @@ class Service:
         self._lock: state.Lock | None = None
         self._tried = asyncio.Event()
         self._opening: asyncio.Task[None] | None = None
+        self._stopping: asyncio.Task[None] | None = None
 
     @property
     def busy(self) -> bool:
@@ -60,6 +61,11 @@ class Service:
         self._opening = asyncio.create_task(self._keep_opening())
 
     async def stop(self) -> None:
+        """Jupyter calls this once for each signal that it gets."""
+        self._stopping = self._stopping or asyncio.create_task(self._stop())
+        await self._stopping
+
+    async def _stop(self) -> None:
         if self._opening:
             await self._tried.wait()
             self._opening.cancel()

@@ -112,8 +112,11 @@ def test_a_server_that_stops_ends_its_turns_and_requests(new_server):
     chat.request()
     processes = server.descendants()
 
-    server.stop()
+    server.process.terminate()
+    until(lambda: "received signal" in server.log.read_text())
+    server.stop()  # An impatient second signal.
 
+    assert "Traceback" not in server.log.read_text()
     assert not any(alive(process) for process in processes)
     chat = server.start().api.join(chat)
     assert (chat.turn(turn)["state"], changes(chat.turn(turn))) == (
