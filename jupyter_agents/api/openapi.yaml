@@ -348,9 +348,9 @@ paths:
     parameters: *in_session
     get:
       summary: What turns did to one file, leaving out other people's edits in between
-      parameters: &of_file
+      parameters:
         - *path
-        - { name: turns, in: query, description: Ids joined by commas; all turns if absent, schema: { type: string } }
+        - &turns { name: turns, in: query, description: Ids joined by commas; all turns if absent, schema: { type: string } }
       responses:
         "200": { description: The diff, content: { application/json: { schema: { $ref: "#/components/schemas/Diff" } } } }
         4XX: *refused
@@ -395,7 +395,10 @@ paths:
     parameters: *in_session
     get:
       summary: The sides of a conflict that undoing these turns meets in one file
-      parameters: *of_file
+      parameters:
+        - *path
+        - *turns
+        - { name: parts, in: query, description: "Only these hunks or cells, joined by commas", schema: { type: string } }
       responses:
         "200": { description: The conflict, content: { application/json: { schema: { $ref: "#/components/schemas/Conflict" } } } }
         4XX: *refused
@@ -412,6 +415,7 @@ paths:
                 turns: { type: array, items: { type: string } }
                 path: { type: string }
                 version: { type: string, description: "The conflict's. If the file has changed since, the reply is 409." }
+                parts: { type: array, items: { type: string }, description: As they were named to get the conflict }
                 text: { type: [string, "null"], description: The whole file }
                 cells: { type: [object, "null"], additionalProperties: { type: [string, "null"] }, description: "A source for each conflicting cell; null deletes it" }
                 take: { enum: [current, undone, null], description: One side whole }
@@ -987,9 +991,9 @@ components:
       allOf:
         - { $ref: "#/components/schemas/PathReason" }
         - type: object
-          required: [partly]
+          required: [parts]
           properties:
-            partly: { type: boolean, description: "Only some hunks or cells were to be undone" }
+            parts: { type: array, items: { type: string }, description: The hunks or cells that were to be undone; none for the whole file }
     Conflict:
       description: A side is null where it is absent or not text, and when there are `cells`
       type: object
@@ -1178,7 +1182,7 @@ components:
         next: { type: [string, "null"] }
     TimelineEntry:
       type: object
-      required: [id, kind, time, author, label, count, paths, checkpoint]
+      required: [id, kind, time, author, label, count, paths, checkpoint, cwd]
       properties:
         id: { type: string, description: "For a restore, its id" }
         kind: { type: string, enum: [turn, save, restore, checkpoint, unknown] }
@@ -1188,6 +1192,7 @@ components:
         count: { type: integer }
         paths: { type: array, items: { type: string }, description: "The first few" }
         checkpoint: { type: string, description: "The project just before this entry" }
+        cwd: { type: string, description: The folder of its turn }
     Timeline:
       type: object
       required: [entries, next]

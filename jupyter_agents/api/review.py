@@ -21,6 +21,10 @@ class OfFile(Struct):
     turns: str | None = None  # ids, joined by commas
 
 
+class OfParts(Struct):
+    parts: str = ""
+
+
 class Choice(Exact):
     turns: list[str] | None = None
     paths: list[str] | None = None
@@ -41,6 +45,7 @@ class Resolution(Exact):
     turns: list[str]
     path: str
     version: str
+    parts: list[str] = []
     text: str | None = None
     cells: dict[str, str | None] | None = None
     take: Literal["current", "undone"] | None = None
@@ -113,7 +118,9 @@ class Undo(Handler):
 class Conflict(FileHandler):
     @route("read")
     async def get(self, id: str) -> None:
-        self.reply(await (await self.history()).conflict(*await self.file(id)))
+        (turns, path), parts = await self.file(id), self.query(OfParts).parts
+        history = await self.history()
+        self.reply(await history.conflict(turns, path, parts.split(",") if parts else []))
 
     @route("write")
     async def post(self, id: str) -> None:
@@ -132,7 +139,9 @@ class Conflict(FileHandler):
                 text=answer.text,
                 cells=answer.cells,
                 take=answer.take,
+                parts=answer.parts,
             ),
+            {answer.path: answer.parts} if answer.parts else None,
         )
         self.reply_with_outcome(outcome)
 

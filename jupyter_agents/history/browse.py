@@ -153,6 +153,7 @@ def timeline(recorder: Recorder, author: str | None, before: str | None, limit: 
                 count=len(paths),
                 paths=paths[:SAMPLE],
                 checkpoint=str(activity.id),
+                cwd=activity.cwd or "",
             )
         )
     return r.Timeline(entries, entries[-1].id if len(found) > limit else None)

@@ -31,11 +31,12 @@ class _Sides(Struct):
     head: Row
     after: State
     before: State
+    marks: list[str]  # what stands undone once it is resolved
 
 
-def view(recorder: Recorder, turns: Sequence[str], path: str) -> ConflictView:
+def view(recorder: Recorder, turns: Sequence[str], path: str, parts: set[str]) -> ConflictView:
     with restores.planning(recorder):
-        sides = _sides(recorder, turns, path)
+        sides = _sides(recorder, turns, path, parts)
     merger, current, version = sides.merger, sides.head.state, str(sides.head.id)
     reason, merged = "Nothing conflicts any more.", None
     try:
@@ -49,26 +50,37 @@ def view(recorder: Recorder, turns: Sequence[str], path: str) -> ConflictView:
     contents = [*(_bytes(merger, state) for state in (sides.after, current, sides.before)), merged]
     encoding = _encoding(contents)
     base, now, undone, clean = (None if c is None else c.decode(encoding) for c in contents)
-    return ConflictView(path, version, reason, base, now, undone, clean)
+    after, later, before, _ = contents
+    forced = None
+    if after is not None and later is not None and before is not None:
+        forced = lines.merge(after, before, later)[0].decode(encoding)
+    return ConflictView(path, version, reason, base, now, undone, clean, forced)
 
 
 def resolve(
-    recorder: Recorder, turns: Sequence[str], path: str, person: Person, answer: Resolution
+    recorder: Recorder,
+    turns: Sequence[str],
+    path: str,
+    parts: set[str],
+    person: Person,
+    answer: Resolution,
 ) -> Outcome:
     with restores.planning(recorder) as plan:
-        sides = _sides(recorder, turns, path)
+        sides = _sides(recorder, turns, path, parts)
         if str(sides.head.id) != answer.version:
             raise Conflict(f"{path} has changed since the conflict was opened. Open it again.")
         target = _resolved(sides, answer)
         kept = answer.take == "current"
-        undoes = [] if kept else [(run.activity, path, marks.WHOLE) for run in sides.runs]
+        undone = [] if kept else sides.marks
+        undoes = [(run.activity, path, mark) for run in sides.runs for mark in undone]
         plan.want(sides.head.path, target, undoes, merged=sides.merger.keep(target))
         if kept:
-            marks.keep(recorder, turns, [path], None, True)
+            marks.keep(recorder, turns, [] if parts else [path], {path: parts}, True)
         return restores.carry_out(plan, person, "resolve", f"Resolved {path}", preview=False)
 
 
-def _sides(recorder: Recorder, turns: Sequence[str], path: str) -> _Sides:
+def _sides(recorder: Recorder, turns: Sequence[str], path: str, parts: set[str]) -> _Sides:
+    """With `parts`, the turns' other hunks or cells stay on both sides."""
     ledger = recorder.ledger
     activities = undo.ended(ledger, turns)
     undone = marks.undone(ledger, activities)
@@ -79,7 +91,19 @@ def _sides(recorder: Recorder, turns: Sequence[str], path: str) -> _Sides:
         raise Missing(f"There is no change of {path!r} left to undo here.")
     merger = Merger(recorder.blobs, head.path)
     before, after = segments.net(merger, runs)
-    return _Sides(runs, merger, head, after, before)
+    already = marks.ids(undone, runs)
+    if not (parts or already):
+        return _Sides(runs, merger, head, after, before, [marks.WHOLE])
+    every_part = merger.parts(before, after)
+    if not parts <= every_part:
+        raise Invalid(f"{path} has no such hunk or cell. Load its diff again.")
+    already &= every_part
+    base = merger.take_back(before, after, already)
+    if every_part <= (parts or every_part) | already:
+        done = [*sorted(every_part - already), marks.provided(marks.WHOLE, already)]
+        return _Sides(runs, merger, head, base, before, done)
+    target = merger.take_back(before, after, already | parts)
+    return _Sides(runs, merger, head, base, target, sorted(parts - already))
 
 
 def _resolved(sides: _Sides, answer: Resolution) -> State:

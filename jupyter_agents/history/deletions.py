@@ -10,6 +10,7 @@ from ..core.errors import Missing
 from ..core.records import Person, iso
 from . import names, restores
 from .ledger import Ledger, Row, number, under
+from .marks import WHOLE
 from .plan import Plan
 from .recorder import Recorder
 from .records import Deleted, MassDeletion, Outcome
@@ -190,6 +191,10 @@ def _bring_back(plan: Plan, ledger: Ledger, deletions: Iterable[Row]) -> None:
     for deletion in deletions:
         last = _last_contents(ledger, deletion) or ledger.row(deletion.parent)
         if last:
-            plan.want(deletion.path, last.state)
+            # Where deleting it is all that a turn did to it, that turn's change is now undone.
+            by = deletion.activity
+            undone = last.id == deletion.parent and last.activity != by
+            undone = undone and ledger.activity(by).kind == "turn"
+            plan.want(deletion.path, last.state, [(by, deletion.path, WHOLE)] if undone else [])
             if last.id != deletion.parent:
                 plan.warn(f"{last.path} comes back as it was last recorded, on {iso(last.time)}.")

@@ -204,8 +204,11 @@ class History:
     async def get_restore(self, id: str) -> r.Restore:
         return await self._read(browse.restore, id)
 
-    async def conflict(self, turns: Sequence[str], path: str) -> r.ConflictView:
-        return await self._write(conflicts.view, turns, names.clean(path))
+    async def conflict(
+        self, turns: Sequence[str], path: str, parts: Sequence[str] = ()
+    ) -> r.ConflictView:
+        """What stands against undoing the file, or only these hunks or cells of it."""
+        return await self._write(conflicts.view, turns, names.clean(path), set(parts))
 
     async def resolve(
         self,
@@ -217,6 +220,7 @@ class History:
         text: str | None = None,
         cells: Mapping[str, str | None] | None = None,
         take: Literal["current", "undone"] | None = None,
+        parts: Sequence[str] = (),
     ) -> r.Outcome:
         """Settle a conflict, as a restore. `version` is the `ConflictView`'s.
 
@@ -226,7 +230,9 @@ class History:
         if [text, cells, take].count(None) != 2:
             raise Invalid("Give exactly one of text, cells and take.")
         resolution = conflicts.Resolution(version, text, cells, take)
-        return await self._write(conflicts.resolve, turns, names.clean(path), person, resolution)
+        return await self._write(
+            conflicts.resolve, turns, names.clean(path), set(parts), person, resolution
+        )
 
     # Browsing
 

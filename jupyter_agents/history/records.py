@@ -189,6 +189,7 @@ class ConflictView(Struct, frozen=True):
     current: str | None
     undone: str | None
     merged: str | None = None  # every clean part undone, the conflicting ones left as they are
+    forced: str | None = None  # the conflicting ones undone too
     cells: list[CellConflict] = []
 
 
@@ -238,6 +239,7 @@ class TimelineEntry(Struct, frozen=True):
     count: int
     paths: list[str]  # the first few
     checkpoint: str  # the project just before this entry
+    cwd: str = ""  # a turn's folder, to offer before the whole project
 
 
 class Timeline(Struct, frozen=True):

@@ -38,7 +38,7 @@ class StandingUndo(Struct):
 
 
 class OpenConflict(PathReason, frozen=True):
-    partly: bool  # only some hunks or cells were to be undone
+    parts: list[str]  # the hunks or cells that were to be undone; none for the whole file
 
 
 class Review(Struct):
@@ -122,8 +122,16 @@ def _open_conflicts(events: Sequence[Undone], files: Sequence[FileChange]) -> li
             if path not in event.parts:
                 found.pop(path, None)
         for entry in event.conflicts:
-            found[entry.path] = OpenConflict(entry.path, entry.reason, entry.path in event.parts)
-    unsettled = {
-        file.path for file in files if not any(m and m.whole for m in (file.undone, file.kept))
-    }
-    return [conflict for path, conflict in found.items() if path in unsettled]
+            parts = event.parts.get(entry.path, [])
+            found[entry.path] = OpenConflict(entry.path, entry.reason, parts)
+    return [
+        conflict
+        for file in files
+        if (conflict := found.get(file.path)) and not _settled(file, conflict.parts)
+    ]
+
+
+def _settled(file: FileChange, parts: list[str]) -> bool:
+    marks = [mark for mark in (file.undone, file.kept) if mark]
+    judged = {part for mark in marks for part in mark.parts}
+    return any(mark.whole for mark in marks) or (bool(parts) and judged.issuperset(parts))

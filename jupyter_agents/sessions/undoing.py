@@ -79,6 +79,14 @@ async def announced(
     """Do something that takes back changes of this session's turns, and say so."""
     before = await _standing(session.services.history, turns)
     outcome = await take_back()
+    if clashed := {entry.path for entry in outcome.conflicts}:
+        # Whoever tries to undo what was kept no longer wants it kept.
+        kept = (await session.services.history.marks(turns)).kept
+        whole = [
+            m.path for m in kept if m.path in clashed and (m.whole or m.path not in (parts or {}))
+        ]
+        some = {path: ids for path, ids in (parts or {}).items() if path in clashed}
+        await session.services.history.keep(turns, whole, parts=some, kept=False)
     await _announce(session, turns, before, outcome, person, parts=parts)
     return outcome
 

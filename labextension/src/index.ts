@@ -3,14 +3,18 @@ import { chatPlugin } from './chat/plugin';
 import { clientPlugin } from './client/plugin';
 import { askPlugin, pointersPlugin } from './context/plugin';
 import { filesPlugin, syncPlugin } from './documents/plugin';
+import { deletionsPlugin } from './history/notice';
+import { fileHistoryPlugin, projectHistoryPlugin } from './history/plugin';
 import { launchPlugin } from './launch/plugin';
 import { attentionPlugin } from './panels/attention';
 import { besidePlugin } from './panels/beside';
 import { linkPlugin } from './panels/link';
 import { panelsPlugin } from './panels/plugin';
+import { reviewPlugin } from './review/plugin';
 import { commandsPlugin } from './sessions/commands';
 import { sidebarPlugin } from './sidebar/plugin';
 import { runningPlugin } from './sidebar/running';
+import { viewsPlugin } from './views/plugin';
 
 export * from './tokens';
 
@@ -27,6 +31,11 @@ export default [
   askPlugin,
   commandsPlugin,
   launchPlugin,
+  viewsPlugin,
+  reviewPlugin,
+  fileHistoryPlugin,
+  projectHistoryPlugin,
+  deletionsPlugin,
   sidebarPlugin,
   runningPlugin
 ];

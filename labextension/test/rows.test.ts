@@ -52,14 +52,11 @@ test('a call that never ended stops spinning with its turn', () => {
   expect(rows).toMatchObject([{ event: { status: 'interrupted' } }, { type: 'end' }]);
 });
 
-test('a redo takes back an undo, except for the paths that it could not bring back', () => {
+test('an undo and a redo each renew their card, which then asks what stands undone', () => {
   const undone = [changes, { ...undo, type: 'undo' }];
-  const conflicts = [{ path: 'b', reason: 'edited since' }];
-  expect(fold(...undone)).toMatchObject([{ undos: [{ applied: ['a', 'b'] }] }]);
-  expect(fold(...undone, { ...undo, type: 'redo' })).toMatchObject([{ undos: [] }]);
-  expect(fold(...undone, { ...undo, type: 'redo', conflicts })).toMatchObject([
-    { undos: [{ applied: ['b'] }] }
-  ]);
+  expect(fold(changes)).toMatchObject([{ undo: null }]);
+  expect(fold(...undone)).toMatchObject([{ undo: { seq: 2 }, last: 2 }]);
+  expect(fold(...undone, { ...undo, type: 'redo' })).toMatchObject([{ undo: { seq: 2 }, last: 3 }]);
 });
 
 test('loading the earlier page gives the same rows, wherever the later one began', () => {

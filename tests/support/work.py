@@ -1,6 +1,8 @@
 """Files for the fake agent to work on, and prompts that make it do so."""
 
 import json
+import struct
+import zlib
 
 
 def lines(**changed):
@@ -20,6 +22,20 @@ def notebook(*cells):
 
 def sources(file):
     return ["".join(cell["source"]) for cell in json.loads(file.read_text())["cells"]]
+
+
+def png(width, height):
+    """A grey gradient."""
+
+    def chunk(kind, data):
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
+
+    header = struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
+    rows = (b"\0" + bytes(255 * x // width for x in range(width))) * height
+    chunks = [(b"IHDR", header), (b"IDAT", zlib.compress(rows)), (b"IEND", b"")]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*each) for each in chunks)
 
 
 def write(files):

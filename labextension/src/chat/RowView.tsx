@@ -40,7 +40,7 @@ export const RowView = memo(function RowView(props: Props) {
 });
 
 function Content({ row, latest, waiting }: Props): ReactNode {
-  const { id, client, trans } = useChat();
+  const { id, client, commands, trans } = useChat();
   const { files } = useSurroundings();
   switch (row.type) {
     case 'prompt':
@@ -56,7 +56,7 @@ function Content({ row, latest, waiting }: Props): ReactNode {
     case 'answer':
       return <Answer row={row} />;
     case 'changes':
-      return <ChangesCard session={id} row={row} api={client.api} files={files} trans={trans} />;
+      return <ChangesCard session={id} {...{ row, client, commands, files, trans }} />;
     case 'notice':
       return <Callout level={row.event.level} text={row.event.text} />;
     case 'end':

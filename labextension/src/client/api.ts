@@ -21,7 +21,7 @@ export function refusedWith(error: unknown, status: number): boolean {
 }
 
 /** A template tag that escapes each value as one part of a URL. */
-function route(parts: TemplateStringsArray, ...values: (string | number)[]): string {
+export function route(parts: TemplateStringsArray, ...values: (string | number)[]): string {
   return String.raw(parts, ...values.map(encodeURIComponent));
 }
 
@@ -92,14 +92,6 @@ export class Api {
     return this.json('GET', route`sessions/${id}/turns/${turn}/diff?path=${path}`);
   }
 
-  undoTurn(
-    id: string,
-    turn: string,
-    body: Body<'/sessions/{session}/turns/{turn}/undo', 'post'>
-  ): Promise<Outcome> {
-    return this.json('POST', route`sessions/${id}/turns/${turn}/undo`, body);
-  }
-
   undoRestore(restore: string, preview: boolean): Promise<Outcome> {
     return this.json('POST', route`history/restores/${restore}/undo`, { preview });
   }
@@ -121,15 +113,15 @@ export class Api {
     return this.url(route`sessions/${id}/output?call=${call}`);
   }
 
-  private url(path: string): string {
+  url(path: string): string {
     return `${URLExt.join(this.settings.baseUrl, 'api/agents')}/${path}`;
   }
 
-  private async json<T>(method: string, path: string, body?: object): Promise<T> {
+  async json<T>(method: string, path: string, body?: object): Promise<T> {
     return (await (await this.request(method, path, body)).json()) as T;
   }
 
-  private async request(method: string, path: string, body?: object): Promise<Response> {
+  async request(method: string, path: string, body?: object): Promise<Response> {
     const init = { method, body: body && JSON.stringify(body) };
     const response = await ServerConnection.makeRequest(this.url(path), init, this.settings);
     if (!response.ok) {

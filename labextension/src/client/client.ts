@@ -5,6 +5,7 @@ import { JSONExt } from '@lumino/coreutils';
 import { DisposableDelegate, type IDisposable } from '@lumino/disposable';
 
 import { Api, refusedWith } from './api';
+import { HistoryApi } from './history';
 import { Socket } from './socket';
 import { Transcript } from './transcript';
 import type { Definition, HistoryStatus, News, Session, Status } from './types';
@@ -12,6 +13,7 @@ import { Value } from './value';
 
 export class AgentsClient {
   readonly api: Api;
+  readonly historyApi: HistoryApi;
   readonly socket: Socket;
   readonly status = new Value<Status | null>(null);
   /** Why sessions cannot be used, with the remedy. */
@@ -27,6 +29,7 @@ export class AgentsClient {
     private readonly trans: TranslationBundle
   ) {
     this.api = new Api(settings);
+    this.historyApi = new HistoryApi(this.api);
     this.socket = new Socket(settings, () => this.refreshStatus());
     this.socket.news.connect((_, news) => this.onNews(news));
     void this.socket.connect();

@@ -1,11 +1,8 @@
 /** Folds a transcript's events into the rows that a reader sees. */
-import type { EventOf, PathReason, SessionEvent } from './types';
+import type { EventOf, SessionEvent } from './types';
 
 /** How much of a running tool's output is kept, in characters from its end. */
 const LIVE_OUTPUT = 256 * 1024;
-
-/** An undo of some of a turn's changes that has not been taken back. */
-export type Undo = EventOf<'undo'>;
 
 type Content =
   | { type: 'prompt'; event: EventOf<'prompt'> }
@@ -13,7 +10,7 @@ type Content =
   | { type: 'tool'; event: EventOf<'tool'>; output: string }
   | { type: 'plan'; event: EventOf<'plan'> }
   | { type: 'answer'; request: EventOf<'request'> | null; answer: EventOf<'answer'> | null }
-  | { type: 'changes'; event: EventOf<'changes'>; undos: readonly Undo[] }
+  | { type: 'changes'; event: EventOf<'changes'>; undo: EventOf<'undo' | 'redo'> | null }
   | { type: 'notice'; event: EventOf<'notice'> }
   | { type: 'end'; event: EventOf<'turn'> };
 
@@ -134,24 +131,15 @@ export class Rows {
 
   private addChanges(event: EventOf<'changes'>): void {
     if (event.total > 0 || event.unprotected.length > 0) {
-      this.put(`changes:${event.turn}`, event, { type: 'changes', event, undos: [] });
+      this.put(`changes:${event.turn}`, event, { type: 'changes', event, undo: null });
     }
   }
 
   private addUndo(event: EventOf<'undo' | 'redo'>): void {
     const card = this.get(`changes:${event.turn}`);
-    if (card?.type !== 'changes') {
-      return;
+    if (card?.type === 'changes') {
+      this.put(card.key, event, { ...card, undo: event.type === 'undo' ? event : card.undo });
     }
-    const undos =
-      event.type === 'undo'
-        ? [...card.undos, { ...event, type: event.type }]
-        : card.undos.map(undo =>
-            undo.restore === event.restore
-              ? stillUndone(undo, [...event.conflicts, ...event.failed])
-              : undo
-          );
-    this.put(card.key, event, { ...card, undos: undos.filter(undo => undo.applied.length > 0) });
   }
 
   private addTurn(event: EventOf<'turn'>): void {
@@ -170,10 +158,4 @@ export class Rows {
       this.put(String(event.seq), event, { type: 'end', event });
     }
   }
-}
-
-/** What is left of an undo after a redo: the paths that the redo could not bring back. */
-function stillUndone(undo: Undo, stuck: PathReason[]): Undo {
-  const paths = new Set(stuck.map(entry => entry.path));
-  return { ...undo, applied: undo.applied.filter(path => paths.has(path)) };
 }

@@ -14,6 +14,12 @@ const BUBBLE_WITH_SPARK =
 
 export const agentIcon = icon('agent', BUBBLE_WITH_SPARK);
 export const launchIcon = icon('launch', BUBBLE_WITH_SPARK, 'jp-icon-brand1');
+export const reviewIcon = icon(
+  'review',
+  'M5 2h10l5 5v15H5zm6.5 4.5V9H9v2h2.5v2.5h2V11H16V9h-2.5V6.5zM9 16v2h7v-2z'
+);
+export const splitIcon = icon('split', 'M3 4h18v16H3zm2 2v12h6V6zm8 0v12h6V6z');
+export const inlineIcon = icon('inline', 'M3 4h18v16H3zm2 2v5h14V6zm0 7v5h14v-5z');
 export const sendIcon = icon('send', 'M12 4l7 7-1.4 1.4L13 7.8V20h-2V7.8l-4.6 4.6L5 11z');
 export const warningIcon = icon(
   'warning',

@@ -6,6 +6,7 @@ import React, { useState } from 'react';
 import type { Change, Patch } from '../client/types';
 import { Button, Callout, Disclosure, IconButton, Spinner } from '../common/controls';
 import { messageOf } from '../common/words';
+import { ChangeLine } from './ChangeLine';
 import { DiffView } from './DiffView';
 
 export function ChangedFile(props: {
@@ -16,7 +17,7 @@ export function ChangedFile(props: {
   trans: TranslationBundle;
 }) {
   const { change, undone, loadDiff, onOpen, trans } = props;
-  const { path, kind, added, removed } = change;
+  const { path, kind } = change;
   const [open, setOpen] = useState(false);
   const [diff, setDiff] = useState<Patch | { error: string }>();
 
@@ -24,13 +25,7 @@ export function ChangedFile(props: {
     setDiff(undefined);
     loadDiff().then(setDiff, error => setDiff({ error: messageOf(error) }));
   };
-  const kindLabel = {
-    added: trans.__('Added'),
-    modified: trans.__('Modified'),
-    deleted: trans.__('Deleted')
-  }[kind];
   const gone = kind === (undone ? 'added' : 'deleted');
-  const slash = path.lastIndexOf('/');
 
   return (
     <li className="jp-Agents-change" data-undone={undone}>
@@ -44,31 +39,7 @@ export function ChangedFile(props: {
             }
           }}
         >
-          <span
-            className="jp-Agents-kind"
-            data-kind={kind}
-            role="img"
-            aria-label={kindLabel}
-            title={kindLabel}
-          >
-            {kindLabel[0]}
-          </span>
-          <span className="jp-Agents-line" title={path}>
-            <span className="jp-Agents-fileName">{path.slice(slash + 1)}</span>{' '}
-            {slash > 0 && <small>{path.slice(0, slash)}</small>}
-          </span>
-          {change.certainty === 'ambiguous' && (
-            <span
-              className="jp-Agents-badge"
-              title={trans.__(
-                'Something else was at work too, so this may not be the agent’s change. Undo skips it unless you include it.'
-              )}
-            >
-              {trans.__('ambiguous')}
-            </span>
-          )}
-          {!!added && <ins>+{added}</ins>}
-          {!!removed && <del>−{removed}</del>}
+          <ChangeLine change={change} trans={trans} />
         </Disclosure>
         <IconButton
           icon={launchIcon}

@@ -1,18 +1,22 @@
-/** The card of what a turn changed, with Undo and Redo. */
+/** The card of what a turn changed, with Review, Undo and Redo. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { redoIcon, undoIcon } from '@jupyterlab/ui-components';
-import React, { useState } from 'react';
+import type { CommandRegistry } from '@lumino/commands';
+import React, { useCallback, useEffect, useRef, useState } from 'react';
 
-import type { Api } from '../client/api';
+import type { AgentsClient } from '../client/client';
+import type { Review } from '../client/history';
 import type { RowOf } from '../client/rows';
-import type { Turn } from '../client/types';
-import { Button, Disclosure, Icon, Spinner } from '../common/controls';
-import { warningIcon } from '../common/icons';
+import type { News, Turn } from '../client/types';
+import { Button, Callout, Icon, Spinner } from '../common/controls';
+import { useSeen } from '../common/hooks';
 import { attempt } from '../common/report';
 import type { ProjectFiles } from '../documents/files';
+import { CommandIDs } from '../tokens';
+import { useActions, useLoaded } from '../views/loading';
 import { ChangedFile } from './ChangedFile';
-import { previewAndApply } from './outcome';
-import { PathList } from './PathList';
+import { Unprotected } from './PathList';
+import { redo, undoTurns } from './undoing';
 
 const AT_FIRST = 8;
 const AT_A_TIME = 200;
@@ -20,65 +24,56 @@ const AT_A_TIME = 200;
 interface Props {
   session: string;
   row: RowOf<'changes'>;
-  api: Api;
+  client: AgentsClient;
+  commands: CommandRegistry;
   files: ProjectFiles;
   trans: TranslationBundle;
 }
 
-async function undoTurn({ session, api, trans }: Props, turn: string): Promise<void> {
-  const { changes } = await api.turn(session, turn);
-  const ambiguous = changes.filter(change => change.certainty === 'ambiguous').length;
-  const paths = changes.map(change => change.path);
-  const wider = {
-    label: trans._n(
-      'Include %1 ambiguous change, which may not be the agent’s',
-      'Include %1 ambiguous changes, which may not be the agent’s',
-      ambiguous
+/** Events say that something was undone. Only history knows what stands undone after them all. */
+function useReview({ session, row, client }: Props, seen: boolean): Review | null | undefined {
+  const [turn, wanted] = [row.turn ?? '', seen && row.undo !== null];
+  const { value, reload } = useLoaded(
+    useCallback(
+      async () => (wanted ? client.historyApi.review(session, turn) : null),
+      [client, session, turn, wanted]
     ),
-    operation: (preview: boolean) => api.undoTurn(session, turn, { preview, paths })
-  };
-  await previewAndApply(
-    {
-      title: trans.__('Undo this turn?'),
-      accept: trans.__('Undo'),
-      operation: preview => api.undoTurn(session, turn, { preview }),
-      wider: ambiguous > 0 ? wider : undefined
-    },
-    trans
+    row.last
   );
-}
-
-function redoTurn({ api, trans }: Props, restore: string): Promise<unknown> {
-  return previewAndApply(
-    {
-      title: trans.__('Redo this turn?'),
-      accept: trans.__('Redo'),
-      operation: preview => api.undoRestore(restore, preview)
-    },
-    trans
-  );
+  // Leaving a conflict as it is changes no file, and so makes no event.
+  const waiting = !!value?.conflicts.length;
+  useEffect(() => {
+    const onNews = (_: unknown, news: News) => waiting && news.type === 'records' && void reload();
+    client.socket.news.connect(onNews);
+    return () => void client.socket.news.disconnect(onNews);
+  }, [client, reload, waiting]);
+  return value;
 }
 
 export function ChangesCard(props: Props) {
-  const { session, row, api, files, trans } = props;
+  const { session, row, client, commands, files, trans } = props;
+  const { api } = client;
   const turn = row.turn ?? '';
+  const card = useRef<HTMLElement>(null);
+  const review = useReview(props, useSeen(card));
   const [whole, setWhole] = useState<Turn>();
   const [shown, setShown] = useState(AT_FIRST);
-  const [busy, setBusy] = useState(false);
-  const [unprotectedOpen, setUnprotectedOpen] = useState(false);
+  const { busy, run } = useActions();
 
   const { total } = row.event;
   const { changes, unprotected } = whole ?? row.event;
-  const undone = new Set(row.undos.flatMap(undo => undo.applied));
-  const lastUndo = row.undos.at(-1);
-  const allUndone = changes.every(change => undone.has(change.path)) && undone.size >= total;
+  const marks = review?.files.flatMap(file => file.undone ?? []) ?? [];
+  const undone = new Set(marks.filter(mark => mark.whole).map(mark => mark.path));
+  const allUndone = undone.size > 0 && undone.size === review?.files.length;
+  const [lastUndo] = review?.undos ?? [];
+  const by = (lastUndo ?? row.undo)?.author.name;
+  const conflicts = review?.conflicts ?? [];
 
-  const run = (failure: string, action: () => Promise<unknown>) => {
-    if (!busy) {
-      setBusy(true);
-      void attempt(failure, action()).then(() => setBusy(false));
-    }
-  };
+  const open = (path?: string) =>
+    run(trans.__('Could not open the review'), () =>
+      commands.execute(CommandIDs.review, { session, turn, path })
+    );
+  const undo = () => undoTurns(props, session, { turns: [turn] }, trans.__('Undo this turn?'));
   const showMore = async () => {
     if (changes.length < total) {
       setWhole(await api.turn(session, turn));
@@ -87,31 +82,44 @@ export function ChangesCard(props: Props) {
   };
 
   return (
-    <section className="jp-Agents-changes" aria-label={trans.__('Changed files')}>
+    <section ref={card} className="jp-Agents-changes" aria-label={trans.__('Changed files')}>
       <header>
         <h3>{trans._n('%1 file changed', '%1 files changed', total)}</h3>
         <span className="jp-Agents-muted" role="status">
-          {lastUndo &&
-            (allUndone
-              ? trans.__('Undone by %1', lastUndo.author.name)
-              : trans.__('Partly undone by %1', lastUndo.author.name))}
+          {marks.length > 0 &&
+            (allUndone ? trans.__('Undone by %1', by) : trans.__('Partly undone by %1', by))}
         </span>
         {busy && <Spinner />}
-        {lastUndo && (
-          <Button
-            onClick={() => run(trans.__('Could not redo'), () => redoTurn(props, lastUndo.restore))}
-          >
-            <Icon icon={redoIcon} />
-            {trans.__('Redo')}
-          </Button>
-        )}
-        {!allUndone && (
-          <Button onClick={() => run(trans.__('Could not undo'), () => undoTurn(props, turn))}>
-            <Icon icon={undoIcon} />
-            {trans.__('Undo')}
-          </Button>
+        {total > 0 && (
+          <div className="jp-Agents-actions">
+            <Button onClick={() => open()}>{trans.__('Review')}</Button>
+            {lastUndo && (
+              <Button onClick={() => run(trans.__('Could not redo'), () => redo(props, lastUndo))}>
+                <Icon icon={redoIcon} />
+                {trans.__('Redo')}
+              </Button>
+            )}
+            {!allUndone && (
+              <Button onClick={() => run(trans.__('Could not undo'), undo)}>
+                <Icon icon={undoIcon} />
+                {trans.__('Undo')}
+              </Button>
+            )}
+          </div>
         )}
       </header>
+      {conflicts.length > 0 && (
+        <Callout
+          level="warning"
+          text={trans._n(
+            '%1 file was changed since, and could not be undone.',
+            '%1 files were changed since, and could not be undone.',
+            conflicts.length
+          )}
+        >
+          <Button onClick={() => open(conflicts[0]?.path)}>{trans.__('Resolve…')}</Button>
+        </Callout>
+      )}
       <ul>
         {changes.slice(0, shown).map(change => (
           <ChangedFile
@@ -135,17 +143,7 @@ export function ChangesCard(props: Props) {
       )}
       {unprotected.length > 0 && (
         <footer>
-          <Disclosure open={unprotectedOpen} onToggle={setUnprotectedOpen}>
-            <Icon icon={warningIcon} />
-            <span className="jp-Agents-line">
-              {trans._n(
-                '%1 path is not protected',
-                '%1 paths are not protected',
-                unprotected.length
-              )}
-            </span>
-          </Disclosure>
-          {unprotectedOpen && <PathList entries={unprotected} trans={trans} />}
+          <Unprotected entries={unprotected} trans={trans} />
         </footer>
       )}
     </section>

@@ -3,7 +3,8 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useState } from 'react';
 
 import type { PathReason } from '../client/types';
-import { Button, Sentence } from '../common/controls';
+import { Button, Disclosure, Icon, Sentence } from '../common/controls';
+import { warningIcon } from '../common/icons';
 
 const AT_FIRST = 12;
 const AT_A_TIME = 500;
@@ -30,5 +31,23 @@ export function PathList(props: {
         </li>
       )}
     </ul>
+  );
+}
+
+export function Unprotected(props: { entries: readonly PathReason[]; trans: TranslationBundle }) {
+  const { entries, trans } = props;
+  const [open, setOpen] = useState(false);
+  return (
+    entries.length > 0 && (
+      <>
+        <Disclosure open={open} onToggle={setOpen}>
+          <Icon icon={warningIcon} />
+          <span className="jp-Agents-line">
+            {trans._n('%1 path is not protected', '%1 paths are not protected', entries.length)}
+          </span>
+        </Disclosure>
+        {open && <PathList entries={entries} trans={trans} />}
+      </>
+    )
   );
 }

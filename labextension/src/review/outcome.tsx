@@ -15,22 +15,28 @@ export interface Proposal {
   /** The label of the button that does it. */
   accept: string;
   operation: Operation;
-  /** A version that does more, which the person can choose with one tick. */
-  wider?: { label: string; operation: Operation };
+  note?: string;
+  /** Given the preview: a version that does more, which the person can choose with one tick. */
+  wider?: (preview: Outcome) => { label: string; operation: Operation } | undefined;
+  /** Whether it is worth doing even when no file would change. */
+  always?: boolean;
 }
 
 /** Preview an operation and, if the person agrees, do it. Resolves to null if they do not. */
 export async function previewAndApply(
-  { title, accept, operation, wider }: Proposal,
+  { title, accept, note, operation, always, ...proposal }: Proposal,
   trans: TranslationBundle
 ): Promise<Outcome | null> {
-  const [plain, wide] = await Promise.all([operation(true), wider?.operation(true)]);
+  const plain = await operation(true);
+  const wider = proposal.wider?.(plain);
+  const wide = await wider?.operation(true);
   let widened = false;
 
   function Preview() {
     const [ticked, setTicked] = useState(false);
     return (
       <div className="jp-Agents-dialog">
+        {note && <p>{note}</p>}
         <OutcomeView outcome={(ticked && wide) || plain} trans={trans} preview />
         {wider && (
           <label>
@@ -46,7 +52,9 @@ export async function previewAndApply(
     );
   }
 
-  const possible = (wide ?? plain).applied.length > 0;
+  // Going ahead with a conflict is what puts it up for resolving.
+  const { applied, conflicts } = wide ?? plain;
+  const possible = always || applied.length + conflicts.length > 0;
   const { button } = await showDialog({
     title,
     body: <Preview />,
@@ -61,6 +69,14 @@ export async function previewAndApply(
   const outcome = await (widened && wider ? wider.operation : operation)(false);
   const foreseen = new Set(troubles((widened && wide) || plain));
   if (troubles(outcome).some(path => !foreseen.has(path))) {
+    reportTroubles(outcome, trans);
+  }
+  return outcome;
+}
+
+/** Name the files that were left out, if any were. */
+export function reportTroubles(outcome: Outcome, trans: TranslationBundle): void {
+  if (troubles(outcome).length + outcome.skipped.length > 0) {
     void showDialog({
       title: trans.__('Some files were not changed'),
       body: (
@@ -71,7 +87,6 @@ export async function previewAndApply(
       buttons: [Dialog.okButton()]
     });
   }
-  return outcome;
 }
 
 function troubles({ conflicts, failed }: Outcome): string[] {
@@ -81,12 +96,20 @@ function troubles({ conflicts, failed }: Outcome): string[] {
 function OutcomeView(props: { outcome: Outcome; trans: TranslationBundle; preview?: boolean }) {
   const { outcome, trans, preview } = props;
   const count = outcome.applied.length;
+  const verbs = {
+    create: trans.__('comes back'),
+    delete: trans.__('is removed'),
+    replace: trans.__('goes back'),
+    merge: trans.__('goes back, keeping later edits'),
+    mode: trans.__('gets its mode back')
+  };
+  const actions = outcome.actions?.map(({ path, action }) => ({ path, reason: verbs[action] }));
   const sections: [string, readonly (string | PathReason)[]][] = [
     [
       preview
         ? trans._n('%1 file will change', '%1 files will change', count)
         : trans._n('%1 file was changed', '%1 files were changed', count),
-      outcome.applied
+      actions ?? outcome.applied
     ],
     [trans.__('Left alone because of a conflict'), outcome.conflicts],
     [trans.__('Cannot be put back'), outcome.failed],

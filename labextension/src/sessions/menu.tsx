@@ -7,6 +7,7 @@ import { IconButton } from '../common/controls';
 import { CommandIDs } from '../tokens';
 
 const GROUPS = [
+  [CommandIDs.review],
   [CommandIDs.rename, CommandIDs.copyLink, CommandIDs.fork],
   [CommandIDs.interrupt, CommandIDs.stop, CommandIDs.restart, CommandIDs.reset],
   [CommandIDs.delete]

@@ -111,7 +111,7 @@ function SessionItem({ session, commands, trans }: Props & { session: Session })
   );
 }
 
-function HistoryLine({ client, trans }: Props) {
+function HistoryLine({ client, commands, trans }: Props) {
   const history = useValue(client.history);
   if (!history) {
     return null;
@@ -122,10 +122,14 @@ function HistoryLine({ client, trans }: Props) {
       {history.state === 'degraded' || history.state === 'paused' ? (
         <Callout level="warning" text={`${label}. ${history.reason ?? ''}`} />
       ) : (
-        <p>
+        <button
+          type="button"
+          title={trans.__('Show Project History')}
+          onClick={() => void commands.execute(CommandIDs.history)}
+        >
           {history.state === 'indexing' ? <Spinner /> : <Icon icon={historyIcon} />}
           {label}
-        </p>
+        </button>
       )}
     </footer>
   );

@@ -1,0 +1,143 @@
+/** The routes for review and history as typed calls, with the records that they give. */
+import { type Api, route } from './api';
+import type { components } from './openapi';
+import type { Body, Outcome, Reply } from './types';
+
+type Schemas = components['schemas'];
+
+export type Author = Schemas['Author'];
+export type CellDiff = Schemas['CellDiff'];
+export type Conflict = Schemas['Conflict'];
+export type Diff = Schemas['Diff'];
+export type FileChange = Schemas['FileChange'];
+export type Hunk = Schemas['Hunk'];
+export type MassDeletion = Schemas['MassDeletion'];
+export type Restore = Schemas['Restore'];
+export type Review = Schemas['Review'];
+export type Side = Schemas['Side'];
+export type StandingUndo = Schemas['StandingUndo'];
+export type TimelineEntry = Schemas['TimelineEntry'];
+export type Version = Schemas['Version'];
+
+export type DiffOf<T extends Diff['type']> = Extract<Diff, { type: T }>;
+export type Resolution = Body<'/sessions/{session}/review/conflict', 'post'>;
+export type Undoing = Body<'/sessions/{session}/review/undo', 'post'>;
+
+function query(values: Record<string, string | number | null | undefined>): string {
+  const given = Object.entries(values).filter(([, value]) => value || value === 0);
+  return `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString()}`;
+}
+
+export class HistoryApi {
+  constructor(private readonly api: Api) {}
+
+  review(id: string, turn?: string): Promise<Review> {
+    return this.api.json('GET', route`sessions/${id}/review` + query({ turn }));
+  }
+
+  reviewDiff(id: string, turns: string, path: string): Promise<Diff> {
+    return this.api.json('GET', route`sessions/${id}/review/diff` + query({ turns, path }));
+  }
+
+  keep(id: string, body: Body<'/sessions/{session}/review/keep', 'post'>): Promise<unknown> {
+    return this.api.json('POST', route`sessions/${id}/review/keep`, body);
+  }
+
+  undo(id: string, body: Undoing): Promise<Outcome> {
+    return this.api.json('POST', route`sessions/${id}/review/undo`, body);
+  }
+
+  conflict(id: string, turns: string, path: string, parts: string): Promise<Conflict> {
+    const about = query({ turns, path, parts });
+    return this.api.json('GET', route`sessions/${id}/review/conflict` + about);
+  }
+
+  resolve(id: string, body: Resolution): Promise<Outcome> {
+    return this.api.json('POST', route`sessions/${id}/review/conflict`, body);
+  }
+
+  versions(path: string, limit: number): Promise<Reply<'/history/versions'>> {
+    return this.api.json('GET', 'history/versions' + query({ path, limit }));
+  }
+
+  diff(before: string | undefined, after: string): Promise<Diff> {
+    return this.api.json('GET', 'history/diff' + query({ before, after }));
+  }
+
+  content(version: string): Promise<Response> {
+    return this.api.request('GET', route`history/versions/${version}/content`);
+  }
+
+  timeline(author: string, limit: number): Promise<Reply<'/history/timeline'>> {
+    return this.api.json('GET', 'history/timeline' + query({ author, limit }));
+  }
+
+  checkpoints(limit: number): Promise<Reply<'/history/checkpoints'>> {
+    return this.api.json('GET', 'history/checkpoints' + query({ limit }));
+  }
+
+  checkpoint(label: string): Promise<{ id: string }> {
+    return this.api.json('POST', 'history/checkpoints', { label });
+  }
+
+  restores(limit: number): Promise<Reply<'/history/restores'>> {
+    return this.api.json('GET', 'history/restores' + query({ limit }));
+  }
+
+  restore(body: Body<'/history/restores', 'post'>): Promise<Outcome> {
+    return this.api.json('POST', 'history/restores', body);
+  }
+
+  finish(restore: string, preview: boolean): Promise<Outcome> {
+    return this.api.json('POST', route`history/restores/${restore}/finish`, { preview });
+  }
+
+  deleted(limit: number): Promise<Reply<'/history/deleted'>> {
+    return this.api.json('GET', 'history/deleted' + query({ limit }));
+  }
+
+  recover(body: Body<'/history/recoveries', 'post'>): Promise<Outcome> {
+    return this.api.json('POST', 'history/recoveries', body);
+  }
+
+  deletions(): Promise<Reply<'/history/deletions'>> {
+    return this.api.json('GET', 'history/deletions');
+  }
+
+  dismiss(deletion: string): Promise<unknown> {
+    return this.api.request('DELETE', route`history/deletions/${deletion}`);
+  }
+
+  unprotected(): Promise<Reply<'/history/unprotected'>> {
+    return this.api.json('GET', 'history/unprotected');
+  }
+
+  diskUse(): Promise<Reply<'/history/disk'>> {
+    return this.api.json('GET', 'history/disk');
+  }
+
+  purge(path: string, keep_current: boolean): Promise<Schemas['Purged']> {
+    return this.api.json('POST', 'history/purge', { path, keep_current });
+  }
+
+  check(): Promise<Schemas['Integrity']> {
+    return this.api.json('POST', 'history/check', {});
+  }
+
+  downloadVersion(version: string): void {
+    this.download(route`history/versions/${version}/content`);
+  }
+
+  downloadZip(checkpoint: string, folder = ''): void {
+    this.download(route`history/checkpoints/${checkpoint}/zip`, { folder });
+  }
+
+  /** The browser streams it to disk itself. A link has no headers, so the XSRF token is in it. */
+  private download(path: string, values: Record<string, string> = {}): void {
+    const _xsrf = /\b_xsrf=([^;]*)/.exec(document.cookie)?.[1];
+    const link = document.createElement('a');
+    link.href = this.api.url(path + query({ ...values, _xsrf }));
+    link.download = '';
+    link.click();
+  }
+}

@@ -1,0 +1,71 @@
+/** A cell's saved outputs, rendered as untrusted: nothing runs, and nothing is fetched. */
+import {
+  type IOutputAreaModel,
+  OutputAreaModel,
+  SimplifiedOutputArea
+} from '@jupyterlab/outputarea';
+import type { IRenderMime } from '@jupyterlab/rendermime';
+import { Widget } from '@lumino/widgets';
+import React, { useLayoutEffect, useRef, useState } from 'react';
+
+import { Callout } from '../common/controls';
+import { useView } from '../views/context';
+
+type Values = IOutputAreaModel.IOptions['values'];
+
+const MOST_OUTPUTS = 50;
+
+/** JupyterLab's sanitizer lets images load from anywhere, and an address can carry secrets out. */
+function offline(sanitizer: IRenderMime.ISanitizer): IRenderMime.ISanitizer {
+  return {
+    sanitize: (dirty, options) => {
+      const inert = document.createElement('template');
+      // eslint-disable-next-line no-restricted-syntax -- A template's content is inert.
+      inert.innerHTML = sanitizer.sanitize(dirty, options);
+      for (const element of inert.content.querySelectorAll('*')) {
+        for (const { name, value } of [...element.attributes]) {
+          const address = /^(src|srcset|poster|background)$/.test(name);
+          if (address ? name !== 'src' || !value.startsWith('data:') : fetches(name, value)) {
+            element.removeAttribute(name);
+          }
+        }
+      }
+      // eslint-disable-next-line no-restricted-syntax -- Sanitized again, as it was parsed again.
+      return sanitizer.sanitize(inert.innerHTML, options);
+    }
+  };
+}
+
+function fetches(attribute: string, value: string): boolean {
+  return attribute === 'style' && /url|image|\\/i.test(value);
+}
+
+export function Outputs({ outputs }: { outputs: unknown[] }) {
+  const { rendermime: registry, trans } = useView();
+  const host = useRef<HTMLDivElement>(null);
+  const [broken, setBroken] = useState<unknown>();
+  useLayoutEffect(() => {
+    const rendermime = registry.clone({ sanitizer: offline(registry.sanitizer) });
+    try {
+      // The model joins and edits the outputs that it is given.
+      const values = structuredClone(outputs) as Values;
+      const model = new OutputAreaModel({ values, trusted: false });
+      const area = new SimplifiedOutputArea({ model, rendermime, maxNumberOutputs: MOST_OUTPUTS });
+      Widget.attach(area, host.current!);
+      return () => {
+        area.dispose();
+        model.dispose();
+      };
+    } catch {
+      setBroken(outputs);
+    }
+  }, [outputs, registry]);
+  return (
+    <div className="jp-Agents-outputs">
+      <div ref={host} />
+      {broken === outputs && (
+        <Callout level="warning" text={trans.__('These outputs are not valid.')} />
+      )}
+    </div>
+  );
+}

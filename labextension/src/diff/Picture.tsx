@@ -1,0 +1,47 @@
+/** A stored version of an image. */
+import React, { useCallback, useState } from 'react';
+
+import type { Side } from '../client/history';
+import { sizeLabel } from '../history/words';
+import { useView } from '../views/context';
+import { Pending, useLoaded } from '../views/loading';
+
+/** Not an object URL: that has Jupyter's origin, where an SVG opened in a tab would run scripts. */
+function dataUrl(blob: Blob): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result as string);
+    reader.onerror = () => reject(reader.error ?? new Error('The image could not be read'));
+    reader.readAsDataURL(blob);
+  });
+}
+
+export function Picture({ side, mime, path }: { side: Side; mime: string; path: string }) {
+  const { client, trans } = useView();
+  const [drawn, setDrawn] = useState<string | null>('');
+  const { version, size } = side;
+  const url = useLoaded(
+    useCallback(async () => {
+      const blob = await (await client.historyApi.content(version)).blob();
+      return dataUrl(new Blob([blob], { type: mime }));
+    }, [client, version, mime])
+  );
+  return (
+    <div className="jp-Agents-picture">
+      <Pending of={url} />
+      {url.value && (
+        <img
+          src={url.value}
+          alt={path}
+          onLoad={({ currentTarget: image }) =>
+            setDrawn(`${image.naturalWidth} × ${image.naturalHeight}`)
+          }
+          onError={() => setDrawn(null)}
+        />
+      )}
+      <small>
+        {[drawn ?? trans.__('Not a readable image'), sizeLabel(size)].filter(Boolean).join(' · ')}
+      </small>
+    </div>
+  );
+}

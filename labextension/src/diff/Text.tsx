@@ -1,0 +1,126 @@
+/** Text on its own, and two texts compared side by side or inline, with a bar above each hunk. */
+import { MergeView, unifiedMergeView } from '@codemirror/merge';
+import type { Extension, Text } from '@codemirror/state';
+import { Decoration, EditorView, WidgetType } from '@codemirror/view';
+import React, { type ReactNode, useCallback, useState } from 'react';
+import { createPortal } from 'react-dom';
+
+import type { Hunk } from '../client/history';
+import { useView } from '../views/context';
+import {
+  BOUNDED,
+  type Build,
+  documentOf,
+  following,
+  labelled,
+  READ_ONLY,
+  useEditor,
+  useLook
+} from './editor';
+import { useLayout } from './layout';
+
+const BAR_HEIGHT = 30;
+
+export function Source(props: { text: string; language: string; tint?: 'added' | 'removed' }) {
+  const { text, language, tint } = props;
+  const { trans } = useView();
+  const look = useLook(language);
+  const build: Build = useCallback(
+    parent => {
+      const doc = documentOf(text.replace(/\r?\n$/, ''));
+      const label = labelled(trans.__('Source'));
+      return look && new EditorView({ parent, doc, extensions: [look, READ_ONLY, label] });
+    },
+    [text, look, trans]
+  );
+  return <div ref={useEditor(build)} className="jp-Agents-text" data-tint={tint} />;
+}
+
+type Bars = ReadonlyMap<HTMLElement, Hunk>;
+
+/** An empty bar that React fills while it is in view. Without `show` it only holds its place. */
+class Bar extends WidgetType {
+  constructor(
+    private readonly hunk: Hunk,
+    private readonly show?: (change: (bars: Bars) => Bars) => void
+  ) {
+    super();
+  }
+
+  override get estimatedHeight(): number {
+    return BAR_HEIGHT;
+  }
+
+  toDOM(): HTMLElement {
+    const node = document.createElement('div');
+    node.className = 'jp-Agents-hunk';
+    this.show?.(bars => new Map(bars).set(node, this.hunk));
+    return node;
+  }
+
+  override destroy(node: HTMLElement): void {
+    this.show?.(bars => new Map([...bars].filter(([other]) => other !== node)));
+  }
+}
+
+/** Each hangs from the line before its hunk, which both sides have, so that they stay level. */
+function bars(doc: Text, widgets: [line: number, bar: Bar][]): Extension {
+  const ranges = widgets
+    .filter(([line]) => line > 0)
+    .map(([line, widget]) =>
+      Decoration.widget({ widget, block: true, side: 1 }).range(doc.line(line).to)
+    );
+  return EditorView.decorations.of(Decoration.set(ranges));
+}
+
+export function TextDiff(props: {
+  before: string;
+  after: string;
+  language: string;
+  hunks?: readonly Hunk[];
+  bar?: (hunk: Hunk) => ReactNode;
+}) {
+  const { before, after, language, hunks, bar } = props;
+  const { trans } = useView();
+  const { split, whole } = useLayout();
+  const look = useLook(language);
+  const [shown, show] = useState<Bars>(new Map());
+  const withBars = bar !== undefined;
+
+  const build: Build = useCallback(
+    parent => {
+      if (!look) {
+        return null;
+      }
+      const [a, b] = [documentOf(before), documentOf(after)];
+      const barred = (withBars && hunks) || [];
+      const blanks = barred.map((hunk): [number, Bar] => [hunk.before_start, new Bar(hunk)]);
+      const filled = barred.map((hunk): [number, Bar] => [hunk.after_start, new Bar(hunk, show)]);
+      const config = {
+        diffConfig: hunks ? following(hunks, a, b) : BOUNDED,
+        collapseUnchanged: whole ? undefined : { margin: 3, minSize: 4 }
+      };
+      const extensions = [look, READ_ONLY, bars(b, filled), labelled(trans.__('After'))];
+      if (!split) {
+        const inline = unifiedMergeView({ ...config, original: a, mergeControls: false });
+        return new EditorView({ parent, doc: b, extensions: [extensions, inline] });
+      }
+      return new MergeView({
+        ...config,
+        parent,
+        a: { doc: a, extensions: [look, READ_ONLY, bars(a, blanks), labelled(trans.__('Before'))] },
+        b: { doc: b, extensions }
+      });
+    },
+    [before, after, hunks, withBars, look, split, whole, trans]
+  );
+
+  const first = hunks?.[0];
+  return (
+    <div className="jp-Agents-text">
+      {bar && first?.after_start === 0 && <div className="jp-Agents-hunk">{bar(first)}</div>}
+      <div ref={useEditor(build)} />
+      {bar && [...shown].map(([node, hunk]) => createPortal(bar(hunk), node, hunk.id))}
+    </div>
+  );
+}

@@ -1,0 +1,252 @@
+/** One file through time: a slider and a list over its versions, and what can be done with one. */
+import { deleteIcon, downloadIcon, historyIcon, launchIcon } from '@jupyterlab/ui-components';
+import React, { memo, useCallback, useRef, useState } from 'react';
+
+import type { Version } from '../client/history';
+import { Button, Icon, IconButton, Spinner } from '../common/controls';
+import { useValue } from '../common/hooks';
+import { FilePane, LayoutButtons } from '../diff/layout';
+import { CommandIDs } from '../tokens';
+import { useView } from '../views/context';
+import { Choice, Choices, Segments } from '../views/controls';
+import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
+import type { TabProps } from '../views/tabs';
+import { purge, restoreVersion } from './actions';
+import type { FileHistoryArgs } from './plugin';
+import { Slider } from './Slider';
+import { isRenderable, type Mode, VersionView } from './VersionView';
+import { AuthorMark, Doubt } from './Who';
+import { authorLabel, momentLabel, sizeLabel, whenLabel } from './words';
+
+const AT_A_TIME = 1000;
+
+export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
+  const view = useView();
+  const { client, files, trans } = view;
+  const { path } = args;
+  const [limit, setLimit] = useState(AT_A_TIME);
+  const [chosen, choose] = useState<Mode>(isRenderable(path) ? 'rendered' : 'changes');
+  const { busy, run } = useActions();
+  const loaded = useLoaded(
+    useCallback(async () => {
+      const { versions, next } = await client.historyApi.versions(path, limit);
+      return { versions: versions.toReversed(), more: next !== null };
+    }, [client, path, limit]),
+    useRevision(useCallback((paths: string[]) => paths.includes(path), [path]))
+  );
+  // The list's rows stay the same while the slider moves, if what they call does.
+  const latest = useRef(args);
+  latest.current = args;
+  const pick = useCallback(
+    (id: string, compare: boolean) =>
+      go({ ...latest.current, ...(compare ? { compare: id } : { version: id }) }),
+    [go]
+  );
+
+  if (!loaded.value) {
+    return <Pending of={loaded} />;
+  }
+  const { versions, more } = loaded.value;
+  const newest = versions.at(-1);
+  if (!newest) {
+    return <NoVersions path={path} />;
+  }
+  const indexOf = (id?: string) => versions.findIndex(each => each.id === id);
+  const at = indexOf(args.version) < 0 ? versions.length - 1 : indexOf(args.version);
+  const version = versions[at]!;
+  const pinned = indexOf(args.compare);
+  const mode = pinned < 0 ? chosen : 'changes';
+  const base = versions[pinned < 0 ? at - 1 : pinned];
+  const onDisk = versions.findLast(each => !each.unsaved);
+  const restorable = version !== onDisk && !version.deleted && !version.unavailable;
+  const restore = async () => {
+    if (await restoreVersion(view, version, path)) {
+      go({ path });
+    }
+  };
+
+  return (
+    <>
+      <header className="jp-Agents-bar">
+        {pinned >= 0 && (
+          <Slider
+            label={trans.__('Against')}
+            versions={versions}
+            at={pinned}
+            onChange={({ id }) => pick(id, true)}
+          />
+        )}
+        <Slider
+          label={trans.__('Version')}
+          versions={versions}
+          at={at}
+          // At the newest, the view follows the file as it changes.
+          onChange={next => go({ ...args, version: next === newest ? undefined : next.id })}
+        />
+        <div>
+          <Segments
+            label={trans.__('Show')}
+            choices={{
+              rendered: isRenderable(path) && trans.__('Rendered'),
+              source: trans.__('Source'),
+              changes: trans.__('Changes'),
+              compare: versions.length > 1 && trans.__('Compare')
+            }}
+            value={pinned < 0 ? chosen : 'compare'}
+            onChange={(next: Mode | 'compare') => {
+              const other = versions[at - 1] ?? newest;
+              go({ ...args, compare: next === 'compare' ? other.id : undefined });
+              choose(next === 'compare' ? 'changes' : next);
+            }}
+          />
+          <span className="jp-Agents-fill">{busy && <Spinner />}</span>
+          {more && (
+            <Button onClick={() => setLimit(limit + AT_A_TIME)}>{trans.__('Load Older')}</Button>
+          )}
+          <IconButton
+            icon={launchIcon}
+            label={trans.__('Open the file')}
+            disabled={onDisk?.deleted}
+            onClick={() => run(trans.__('Could not open %1', path), () => files.open(path))}
+          />
+          <IconButton
+            icon={downloadIcon}
+            label={trans.__('Download this version')}
+            disabled={version.type !== 'file' || !!version.unavailable}
+            onClick={() => client.historyApi.downloadVersion(version.id)}
+          />
+          <IconButton
+            icon={deleteIcon}
+            label={trans.__('Erase this file’s history…')}
+            onClick={() =>
+              run(trans.__('Could not erase it'), () => purge(view, path, !onDisk?.deleted))
+            }
+          />
+          <Button
+            primary
+            disabled={!restorable}
+            onClick={() => run(trans.__('Could not restore'), restore)}
+          >
+            {trans.__('Restore')}
+          </Button>
+        </div>
+      </header>
+      <Pending of={loaded} />
+      <div className="jp-Agents-columns" data-optional>
+        <nav>
+          <Choices label={trans.__('Versions')} current={version.id}>
+            {versions.toReversed().map(each => (
+              <Row
+                key={each.id}
+                version={each}
+                selected={each === version}
+                compared={each === versions[pinned]}
+                pick={pick}
+              />
+            ))}
+          </Choices>
+        </nav>
+        <FilePane path={path}>
+          <header className="jp-Agents-bar">
+            {pinned >= 0 && base && <Byline version={base} side="before" />}
+            <Byline version={version} side={pinned < 0 ? undefined : 'after'}>
+              {mode === 'changes' && <LayoutButtons />}
+            </Byline>
+          </header>
+          <div className="jp-Agents-scroll" tabIndex={0}>
+            <VersionView version={version} base={base} mode={mode} />
+          </div>
+        </FilePane>
+      </div>
+    </>
+  );
+}
+
+function NoVersions({ path }: { path: string }) {
+  const { client, trans } = useView();
+  const indexing = useValue(client.history)?.state === 'indexing';
+  return (
+    <div className="jp-Agents-empty">
+      <Icon icon={historyIcon} />
+      <h3>{trans.__('No versions of %1', path)}</h3>
+      <p>
+        {indexing
+          ? trans.__('History is still indexing the project. They appear when it gets here.')
+          : trans.__(
+              'Its history was erased and starts again with its next change, or it is excluded: an environment, a cache, a credential store, or a pattern in .agentsignore.'
+            )}
+      </p>
+    </div>
+  );
+}
+
+/** What sets a version apart from an ordinary edit. */
+function useRemark({ deleted, unsaved, renamed_from, author, parent, size }: Version): string {
+  const { trans } = useView();
+  const remarks = [
+    deleted && trans.__('deleted'),
+    unsaved && trans.__('unsaved typing'),
+    renamed_from && trans.__('renamed from %1', renamed_from),
+    author.restore && trans.__('restored'),
+    parent === null && trans.__('first version'),
+    !deleted && sizeLabel(size)
+  ];
+  return remarks.filter(Boolean).join(' · ');
+}
+
+const Row = memo(function Row(props: {
+  version: Version;
+  selected: boolean;
+  compared: boolean;
+  pick: (id: string, compare: boolean) => void;
+}) {
+  const { version, selected, compared, pick } = props;
+  const { trans } = useView();
+  return (
+    <Choice
+      selected={selected}
+      data-compared={compared}
+      title={trans.__('Shift-click to compare with this version')}
+      onClick={event => pick(version.id, event.shiftKey)}
+    >
+      <AuthorMark author={version.author} />
+      <span className="jp-Agents-twoLines">
+        <span className="jp-Agents-line">{authorLabel(version.author, trans)}</span>
+        <small className="jp-Agents-line">
+          {whenLabel(version.time)} · {useRemark(version)}
+        </small>
+      </span>
+    </Choice>
+  );
+});
+
+function Byline(props: { version: Version; side?: string; children?: React.ReactNode }) {
+  const { version, side, children } = props;
+  const { client, commands, trans } = useView();
+  const { author, path } = version;
+  const { session, turn } = author;
+  const title = useValue(client.sessions).get(session ?? '')?.title;
+  const asked = author.kind === 'agent' && author.name && trans.__('for %1', author.name);
+  const details = [asked, momentLabel(version.time), useRemark(version)];
+  return (
+    <div className="jp-Agents-byline" data-side={side}>
+      <AuthorMark author={author} />
+      <span className="jp-Agents-twoLines">
+        <span>
+          <b className="jp-Agents-line">{authorLabel(author, trans)}</b>
+          <Doubt author={author} />
+        </span>
+        <small className="jp-Agents-line">{details.filter(Boolean).join(' · ')}</small>
+      </span>
+      {title && turn && (
+        <Button
+          title={title}
+          onClick={() => void commands.execute(CommandIDs.review, { session, turn, path })}
+        >
+          {trans.__('Show Turn')}
+        </Button>
+      )}
+      {children}
+    </div>
+  );
+}

@@ -1,0 +1,111 @@
+/** What history takes on disk, what it does not cover, and whether its store is sound. */
+import React, { useCallback, useState } from 'react';
+
+import type { HistoryApi } from '../client/history';
+import { Button, Callout, Spinner } from '../common/controls';
+import { PathList } from '../review/PathList';
+import { CommandIDs } from '../tokens';
+import { useView } from '../views/context';
+import { PathName } from '../views/controls';
+import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
+import { filesLabel, sizeLabel, whenLabel } from './words';
+
+const LARGEST = 8;
+
+function never(): boolean {
+  return false;
+}
+
+export function Storage() {
+  const { client, commands, trans } = useView();
+  const api = client.historyApi;
+  const loaded = useLoaded(
+    useCallback(() => Promise.all([api.diskUse(), api.unprotected()]), [api]),
+    useRevision(never) // Adding up the whole store is too much to do after every save.
+  );
+  if (!loaded.value) {
+    return <Pending of={loaded} />;
+  }
+  const [use, { unprotected }] = loaded.value;
+  const versions = (count: number) =>
+    trans._n('%2 version', '%2 versions', count, count.toLocaleString());
+  return (
+    <>
+      <label className="jp-Agents-gauge">
+        {trans.__('%1 of %2 used', sizeLabel(use.bytes), sizeLabel(use.budget))}
+        <progress value={use.bytes} max={use.budget} />
+        <small>
+          {trans.__('%1 of %2', versions(use.versions), filesLabel(use.files, trans))}
+          {use.oldest && `, ${trans.__('since %1', whenLabel(use.oldest))}`}.{' '}
+          {trans.__('The disk has %1 free.', sizeLabel(use.free))}
+        </small>
+      </label>
+      <section aria-label={trans.__('Not protected')}>
+        <h3 className="jp-Agents-heading">{trans.__('Not protected')}</h3>
+        <div className="jp-Agents-inset">
+          <PathList entries={unprotected} trans={trans} />
+          <small>
+            {unprotected.length === 0 && `${trans.__('Every file is covered.')} `}
+            {trans.__('Environments, caches and credential stores are never recorded.')}
+          </small>
+        </div>
+      </section>
+      <section aria-label={trans.__('Largest histories')}>
+        <h3 className="jp-Agents-heading">{trans.__('Largest histories')}</h3>
+        {use.largest.slice(0, LARGEST).map(({ path, versions: count, size }) => (
+          <button
+            key={path}
+            type="button"
+            className="jp-Agents-choice"
+            onClick={() => void commands.execute(CommandIDs.fileHistory, { path })}
+          >
+            <span className="jp-Agents-twoLines">
+              <PathName path={path} />
+              <small className="jp-Agents-line">
+                {versions(count)} · {trans.__('%1 before compression', sizeLabel(size))}
+              </small>
+            </span>
+          </button>
+        ))}
+      </section>
+      <Check />
+    </>
+  );
+}
+
+function Check() {
+  const { client, trans } = useView();
+  const { busy, run } = useActions();
+  const [found, setFound] = useState<Awaited<ReturnType<HistoryApi['check']>>>();
+  const check = async () => {
+    setFound(undefined);
+    setFound(await client.historyApi.check());
+  };
+  return (
+    <section aria-label={trans.__('Integrity')}>
+      <h3 className="jp-Agents-heading">{trans.__('Integrity')}</h3>
+      <div className="jp-Agents-inset">
+        <div className="jp-Agents-actions">
+          <Button onClick={() => run(trans.__('Could not check the store'), check)}>
+            {trans.__('Check the Store')}
+          </Button>
+          {busy && <Spinner />}
+        </div>
+        <div role="status">
+          {found?.ok &&
+            trans.__('All %1 versions read back whole.', found.versions.toLocaleString())}{' '}
+          {!!found?.repaired && trans.__('%1 were repaired from the project.', found.repaired)}
+          {found?.problems.map(text => (
+            <Callout key={text} level="error" text={text} />
+          ))}
+          {!!found?.damaged.length && (
+            <>
+              <Callout level="error" text={trans.__('These versions can never be restored:')} />
+              <PathList entries={found.damaged} trans={trans} />
+            </>
+          )}
+        </div>
+      </div>
+    </section>
+  );
+}

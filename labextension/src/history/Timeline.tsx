@@ -1,0 +1,179 @@
+/** Everything that has happened in the project, newest first, for all authors or for one. */
+import React, { useCallback, useEffect, useState } from 'react';
+
+import type { Restore, TimelineEntry } from '../client/history';
+import { Button } from '../common/controls';
+import { useValue } from '../common/hooks';
+import { CommandIDs } from '../tokens';
+import { useView } from '../views/context';
+import { PathName } from '../views/controls';
+import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
+import { undoRestore } from './actions';
+import { CheckpointActions, Entry } from './Entry';
+import { AuthorMark, Doubt } from './Who';
+import { authorLabel, clockLabel, dayLabel, filesLabel } from './words';
+
+const AT_A_TIME = 50;
+
+export function Timeline() {
+  const { client, trans } = useView();
+  const api = client.historyApi;
+  const [author, setAuthor] = useState('');
+  const [limit, setLimit] = useState(AT_A_TIME);
+  const loaded = useLoaded(
+    useCallback(async () => {
+      const [page, { restores }] = await Promise.all([
+        api.timeline(author, limit),
+        api.restores(limit)
+      ]);
+      return { ...page, restores: new Map(restores.map(restore => [restore.id, restore])) };
+    }, [api, author, limit]),
+    useRevision()
+  );
+  const { entries, next, restores } = loaded.value ?? {};
+  const days = new Map<string, TimelineEntry[]>();
+  for (const entry of entries ?? []) {
+    const day = dayLabel(entry.time, trans);
+    (days.get(day) ?? days.set(day, []).get(day))?.push(entry);
+  }
+  return (
+    <>
+      <AuthorFilter entries={entries} value={author} onChange={setAuthor} />
+      <Pending of={loaded} />
+      {entries?.length === 0 && (
+        <div className="jp-Agents-empty">
+          <h3>{trans.__('Nothing yet')}</h3>
+          <p>{trans.__('Save a file or prompt an agent, and it appears here.')}</p>
+        </div>
+      )}
+      {[...days].map(([day, ofDay]) => (
+        <section key={day}>
+          <h3 className="jp-Agents-heading">{day}</h3>
+          <ul>
+            {ofDay.map(entry => (
+              <Happening key={entry.id} entry={entry} restore={restores?.get(entry.id)} />
+            ))}
+          </ul>
+        </section>
+      ))}
+      {next && <Button onClick={() => setLimit(limit * 2)}>{trans.__('Load Older')}</Button>}
+    </>
+  );
+}
+
+/** Offers every session, and each person who has appeared in the timeline so far. */
+function AuthorFilter(props: {
+  entries?: TimelineEntry[];
+  value: string;
+  onChange: (author: string) => void;
+}) {
+  const { entries, value, onChange } = props;
+  const { client, trans } = useView();
+  const sessions = [...useValue(client.sessions).values()];
+  const [people, setPeople] = useState<ReadonlyMap<string, string>>(new Map());
+  useEffect(() => {
+    const seen = (entries ?? []).flatMap(({ author: { kind, username, name } }) =>
+      kind === 'person' && username ? [[username, name ?? username] as const] : []
+    );
+    setPeople(known => new Map([...known, ...seen]));
+  }, [entries]);
+  return (
+    <select
+      className="jp-Agents-input"
+      aria-label={trans.__('Author')}
+      value={value}
+      onChange={event => onChange(event.target.value)}
+    >
+      <option value="">{trans.__('All authors')}</option>
+      <option value="unknown">{trans.__('Unknown author')}</option>
+      <optgroup label={trans.__('People')}>
+        <option value="person">{trans.__('All people')}</option>
+        {[...people].map(([username, name]) => (
+          <option key={username} value={`user:${username}`}>
+            {name}
+          </option>
+        ))}
+      </optgroup>
+      <optgroup label={trans.__('Agents')}>
+        <option value="agent">{trans.__('All agents')}</option>
+        {sessions.map(({ id, title }) => (
+          <option key={id} value={`session:${id}`}>
+            {title}
+          </option>
+        ))}
+      </optgroup>
+    </select>
+  );
+}
+
+function Happening({ entry, restore }: { entry: TimelineEntry; restore?: Restore }) {
+  const view = useView();
+  const { client, commands, trans } = view;
+  const { run } = useActions();
+  const { kind, author, paths, count, time, checkpoint } = entry;
+  const session = useValue(client.sessions).get(author.session ?? '');
+  const names = paths.map(path => path.split('/').at(-1)).join(', ');
+  const title = {
+    checkpoint: entry.label ? trans.__('Checkpoint: %1', entry.label) : trans.__('Checkpoint'),
+    restore: entry.label,
+    turn: names,
+    save: names,
+    unknown: names
+  }[kind];
+  const redo = restore?.kind === 'resolve' || (restore?.kind === 'undo' && !!restore.turns.length);
+  return (
+    <Entry
+      mark={<AuthorMark author={author} />}
+      title={title}
+      details={[
+        clockLabel(time),
+        authorLabel(author, trans),
+        count > 1 && filesLabel(count, trans),
+        restore?.undone && trans.__('undone')
+      ]}
+    >
+      {kind === 'turn' && (
+        <p className="jp-Agents-muted">
+          {[session?.title, author.name && trans.__('for %1', author.name)]
+            .filter(Boolean)
+            .join(', ')}{' '}
+          <Doubt author={author} />
+        </p>
+      )}
+      {paths.map(path => (
+        <button
+          key={path}
+          type="button"
+          className="jp-Agents-choice"
+          aria-label={trans.__('Versions of %1', path)}
+          onClick={() => void commands.execute(CommandIDs.fileHistory, { path })}
+        >
+          <PathName path={path} />
+        </button>
+      ))}
+      {count > paths.length && <small>{trans.__('and %1 more', count - paths.length)}</small>}
+      <CheckpointActions
+        label={kind === 'checkpoint' ? trans.__('Restore…') : trans.__('Restore to Before…')}
+        {...{ checkpoint, time }}
+        folder={entry.cwd}
+      >
+        {session && (
+          <Button
+            onClick={() =>
+              void commands.execute(CommandIDs.review, { session: session.id, turn: author.turn })
+            }
+          >
+            {trans.__('Review')}
+          </Button>
+        )}
+        {kind === 'restore' && !restore?.undone && (
+          <Button
+            onClick={() => run(trans.__('Could not undo'), () => undoRestore(view, entry.id, redo))}
+          >
+            {redo ? trans.__('Redo') : trans.__('Undo')}
+          </Button>
+        )}
+      </CheckpointActions>
+    </Entry>
+  );
+}

@@ -1,0 +1,149 @@
+/** What people do to history and with it, each with its question and its report. */
+import { Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
+import React from 'react';
+
+import type { Restore, Version } from '../client/history';
+import type { Outcome } from '../client/types';
+import { Callout } from '../common/controls';
+import { attempt } from '../common/report';
+import { previewAndApply, type Proposal, reportTroubles } from '../review/outcome';
+import { PathList } from '../review/PathList';
+import type { ViewServices } from '../views/context';
+import { filesLabel, momentLabel } from './words';
+
+const TOAST_MS = 8000;
+
+/** Say that files were put back, and offer the way back from that. */
+function offerUndo(view: ViewServices, outcome: Outcome | null): void {
+  const { trans } = view;
+  const id = outcome?.id;
+  if (id && outcome.applied.length > 0) {
+    const callback = () => void attempt(trans.__('Could not undo'), undoRestore(view, id));
+    Notification.success(trans.__('Restored %1', filesLabel(outcome.applied.length, trans)), {
+      autoClose: TOAST_MS,
+      actions: [{ label: trans.__('Undo'), callback }]
+    });
+  }
+}
+
+async function restore(view: ViewServices, proposal: Omit<Proposal, 'accept'>): Promise<boolean> {
+  const accept = view.trans.__('Restore');
+  const outcome = await previewAndApply({ ...proposal, accept }, view.trans);
+  offerUndo(view, outcome);
+  return outcome !== null;
+}
+
+/** @param folder Offered first, with the whole project one tick away. */
+export function restoreCheckpoint(
+  view: ViewServices,
+  { checkpoint, time, folder }: { checkpoint: string; time: string; folder?: string }
+): Promise<boolean> {
+  const { client, trans } = view;
+  const of = (paths?: string[]) => (preview: boolean) =>
+    client.historyApi.restore({ checkpoint, paths, preview });
+  const label = trans.__('Restore the whole project, not only %1', folder);
+  return restore(view, {
+    title: trans.__('Restore to %1?', momentLabel(time)),
+    note: trans.__('Everyone’s later work on these files is replaced. You can undo this.'),
+    operation: of(folder ? [folder] : undefined),
+    wider: folder ? () => ({ label, operation: of() }) : undefined
+  });
+}
+
+/** @param path The file's present name, which the version may not have had. */
+export function restoreVersion(view: ViewServices, { id, time }: Version, path: string) {
+  const { client, trans } = view;
+  return restore(view, {
+    title: trans.__('Restore the version of %1?', momentLabel(time)),
+    note: trans.__('It becomes the newest version. The present one stays in history.'),
+    operation: preview => client.historyApi.restore({ version: id, paths: [path], preview })
+  });
+}
+
+/** It overwrites nothing, so there is nothing to ask. */
+export async function recover(view: ViewServices, what: { paths?: string[]; deletion?: string }) {
+  const { client, trans } = view;
+  const notice = Notification.emit(trans.__('Bringing files back…'), 'in-progress', {
+    autoClose: false
+  });
+  const outcome = await client.historyApi.recover(what).finally(() => Notification.dismiss(notice));
+  reportTroubles(outcome, trans);
+  offerUndo(view, outcome);
+}
+
+export function undoRestore({ client, trans }: ViewServices, id: string, redo = false) {
+  return previewAndApply(
+    {
+      title: redo ? trans.__('Redo what was undone?') : trans.__('Undo this restore?'),
+      accept: redo ? trans.__('Redo') : trans.__('Undo'),
+      operation: preview => client.api.undoRestore(id, preview),
+      always: true
+    },
+    trans
+  );
+}
+
+export function finishRestore({ client, trans }: ViewServices, { id }: Restore) {
+  return previewAndApply(
+    {
+      title: trans.__('Finish this restore?'),
+      accept: trans.__('Finish'),
+      operation: preview => client.historyApi.finish(id, preview),
+      always: true
+    },
+    trans
+  );
+}
+
+export async function nameCheckpoint({ client, trans }: ViewServices): Promise<void> {
+  const { value } = await InputDialog.getText({
+    title: trans.__('New Checkpoint'),
+    label: trans.__('A name for the project as it is now'),
+    okLabel: trans.__('Create')
+  });
+  if (value !== null) {
+    await client.historyApi.checkpoint(value);
+    Notification.success(trans.__('Checkpoint stored'), { autoClose: 2000 });
+  }
+}
+
+export async function purge({ client, trans }: ViewServices, path: string, exists = true) {
+  const { button, isChecked } = await showDialog({
+    title: trans.__('Erase this history for good?'),
+    body: (
+      <div className="jp-Agents-dialog">
+        <code>{path}</code>
+        <p>
+          {trans.__(
+            'Its versions are erased for everyone, and no undo or restore can bring them back. The project’s files are not touched.'
+          )}
+        </p>
+      </div>
+    ),
+    checkbox: exists ? { label: trans.__('Keep the present version'), checked: true } : null,
+    buttons: [Dialog.cancelButton(), Dialog.warnButton({ label: trans.__('Erase') })],
+    defaultButton: 0
+  });
+  if (!button.accept) {
+    return;
+  }
+  const { versions, copies } = await client.historyApi.purge(path, !!isChecked);
+  const erased = trans._n('Erased %1 version', 'Erased %1 versions', versions);
+  if (copies.length === 0) {
+    Notification.success(erased, { autoClose: TOAST_MS });
+    return;
+  }
+  await showDialog({
+    title: erased,
+    body: (
+      <div className="jp-Agents-dialog">
+        <Callout
+          level="warning"
+          text={trans.__('History still holds the same contents as versions of these paths.')}
+        />
+        <PathList entries={copies} trans={trans} />
+      </div>
+    ),
+    buttons: [Dialog.okButton()]
+  });
+}

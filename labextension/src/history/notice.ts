@@ -1,0 +1,94 @@
+/** Raises a notice for each mass deletion, until someone brings it back or dismisses it. */
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { Notification } from '@jupyterlab/apputils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+
+import type { MassDeletion } from '../client/history';
+import { attempt } from '../common/report';
+import { IViews } from '../views/plugin';
+import type { Views } from '../views/tabs';
+import { filesLabel } from './words';
+
+/** So that the whole sentence fits in a notification. */
+const LONGEST_FOLDER = 50;
+
+function sentence({ count, folder, author }: MassDeletion, trans: TranslationBundle): string {
+  const name = folder.length > LONGEST_FOLDER ? `…${folder.slice(-LONGEST_FOLDER)}` : folder;
+  const files = filesLabel(count, trans);
+  const what = name ? trans.__('%1 in %2', files, name) : files;
+  const who = author.certainty !== 'ambiguous' && (author.agent ?? author.name);
+  return who ? trans.__('%1 deleted %2.', who, what) : trans.__('Something deleted %1.', what);
+}
+
+export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:deletions',
+  description: 'Offers to bring files back when many are deleted at once.',
+  autoStart: true,
+  requires: [IViews],
+  activate: (app, { services }: Views) => {
+    const { client, trans } = services;
+    const api = client.historyApi;
+    const notices = new Map<string, string>();
+
+    const withdraw = (id: string): void => {
+      const notice = notices.get(id);
+      if (notice && notices.delete(id)) {
+        Notification.dismiss(notice);
+      }
+    };
+
+    const bringBack = async (deletion: string): Promise<void> => {
+      withdraw(deletion);
+      const { recover } = await import('./actions');
+      await attempt(trans.__('Could not bring the files back'), recover(services, { deletion }));
+      await catchUp(); // Whatever did not come back is offered again.
+    };
+
+    const show = (deletion: MassDeletion): void => {
+      const { id, count } = deletion;
+      const [message, notice] = [sentence(deletion, trans), notices.get(id)];
+      if (count === 0) {
+        return withdraw(id);
+      }
+      if (notice && Notification.update({ id: notice, message })) {
+        return;
+      }
+      const actions: Notification.IAction[] = [
+        {
+          label: trans.__('Bring Back'),
+          displayType: 'accent',
+          callback: () => void bringBack(id)
+        },
+        {
+          label: trans.__('Dismiss'),
+          caption: trans.__('For everyone. The files can still be restored from History.'),
+          callback: () => void attempt(trans.__('Could not dismiss the notice'), api.dismiss(id))
+        }
+      ];
+      notices.set(id, Notification.warning(message, { actions, autoClose: false }));
+    };
+
+    const catchUp = async (): Promise<void> => {
+      // When history cannot answer, its status says why, and its next one brings us back here.
+      const known = [...notices.keys()];
+      const deletions = (await api.deletions().catch(() => null))?.deletions;
+      known.filter(id => deletions?.every(each => each.id !== id)).forEach(withdraw);
+      deletions?.forEach(show);
+    };
+
+    // A notification from before JupyterLab has started gets no toast.
+    void app.restored.then(() => {
+      let state = client.history.get()?.state;
+      client.socket.state.changed.connect(() => (state = undefined));
+      client.socket.news.connect((_, news) => {
+        if (news.type === 'deletion') {
+          show(news.deletion);
+        } else if (news.type === 'history' && news.status.state !== state) {
+          state = news.status.state;
+          void catchUp();
+        }
+      });
+      return state && catchUp();
+    });
+  }
+};

@@ -1,0 +1,141 @@
+/** Adds the History sidebar and each file's history. Their code loads on first use. */
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ICommandPalette } from '@jupyterlab/apputils';
+import { PathExt } from '@jupyterlab/coreutils';
+import { IDocumentManager } from '@jupyterlab/docmanager';
+import { IFileBrowserFactory } from '@jupyterlab/filebrowser';
+import { historyIcon } from '@jupyterlab/ui-components';
+import React from 'react';
+
+import { Value } from '../client/value';
+import { attempt } from '../common/report';
+import { CommandIDs } from '../tokens';
+import { IViews } from '../views/plugin';
+import { Tabs, type Views } from '../views/tabs';
+import { ViewWidget } from '../views/widget';
+
+/** Without a `version` it is the newest. `compare` is the version to show it against. */
+export type FileHistoryArgs = { path: string; version?: string; compare?: string };
+
+const NO_ARGS = { args: { type: 'object', properties: {} } };
+
+export const fileHistoryPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:file-history',
+  description: 'Shows the versions of a file.',
+  autoStart: true,
+  requires: [IViews, IDocumentManager],
+  optional: [IFileBrowserFactory, ICommandPalette],
+  activate: (
+    app,
+    views: Views,
+    documents: IDocumentManager,
+    browsers: IFileBrowserFactory | null,
+    palette: ICommandPalette | null
+  ) => {
+    const { trans } = views.services;
+    const command = CommandIDs.fileHistory;
+    const tabs = new Tabs<FileHistoryArgs>(app, views, {
+      command,
+      icon: historyIcon,
+      subject: args => args.path,
+      label: args => trans.__('History: %1', PathExt.basename(args.path)),
+      load: async () => (await import('./FileHistory')).FileHistory
+    });
+
+    const pathOf = ({ path, from }: { path?: string; from?: string }): string | undefined => {
+      let widget = app.shell.currentWidget;
+      if (from === 'browser') {
+        path = [...(browsers?.tracker.currentWidget?.selectedItems() ?? [])][0]?.path;
+        widget = null;
+      } else if (from === 'tab') {
+        const id = app.contextMenuHitTest(node => !!node.dataset.id)?.dataset.id;
+        widget = [...app.shell.widgets('main')].find(each => each.id === id) ?? null;
+      }
+      path ??= widget ? documents.contextForWidget(widget)?.path : undefined;
+      return path && documents.services.contents.localPath(path);
+    };
+
+    app.commands.addCommand(command, {
+      label: trans.__('Show File History'),
+      icon: args => (args.from ? historyIcon.bindprops({ stylesheet: 'menuItem' }) : undefined),
+      describedBy: {
+        args: {
+          type: 'object',
+          properties: {
+            path: { type: 'string', description: trans.__('The file, if not the current one') },
+            version: { type: 'string', description: trans.__('The version to show') },
+            compare: { type: 'string', description: trans.__('A version to compare it with') }
+          }
+        }
+      },
+      isEnabled: args => !!pathOf(args),
+      execute: (args: Partial<FileHistoryArgs>) => {
+        const path = pathOf(args);
+        if (path) {
+          tabs.open({ path, version: args.version, compare: args.compare });
+        }
+      }
+    });
+    tabs.restore();
+    palette?.addItem({ command, category: trans.__('History') });
+    app.contextMenu.addItem({
+      command,
+      args: { from: 'browser' },
+      selector: '.jp-DirListing-item[data-isdir="false"]',
+      rank: 4.5
+    });
+    app.contextMenu.addItem({
+      command,
+      args: { from: 'tab' },
+      selector: '[data-type="document-title"]',
+      rank: 24
+    });
+  }
+};
+
+export const projectHistoryPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:history',
+  description: 'Shows the history of the project in the left sidebar.',
+  autoStart: true,
+  requires: [IViews, IDocumentManager],
+  optional: [ICommandPalette],
+  activate: (app, views: Views, documents: IDocumentManager, palette: ICommandPalette | null) => {
+    const { services, restorer } = views;
+    const { trans } = services;
+    const current = new Value<string | undefined>(undefined);
+    app.shell.currentChanged?.connect((_, { newValue }) => {
+      const context = newValue && documents.contextForWidget(newValue);
+      current.set(context?.localPath ?? current.get());
+    });
+
+    const sidebar = new ViewWidget(services, async () => {
+      const { ProjectHistory } = await import('./ProjectHistory');
+      return <ProjectHistory current={current} />;
+    });
+    sidebar.id = 'jp-agents-history';
+    sidebar.addClass('jp-Agents-sidebar');
+    sidebar.title.icon = historyIcon;
+    sidebar.title.caption = trans.__('History');
+    sidebar.node.setAttribute('role', 'region');
+    sidebar.node.setAttribute('aria-label', trans.__('History'));
+    app.shell.add(sidebar, 'left', { rank: 260, type: 'History' });
+    restorer?.add(sidebar, sidebar.id);
+
+    app.commands.addCommand(CommandIDs.history, {
+      label: trans.__('Show Project History'),
+      describedBy: NO_ARGS,
+      execute: () => app.shell.activateById(sidebar.id)
+    });
+    app.commands.addCommand(CommandIDs.checkpoint, {
+      label: trans.__('New Checkpoint of the Project…'),
+      describedBy: NO_ARGS,
+      execute: async () => {
+        const { nameCheckpoint } = await import('./actions');
+        await attempt(trans.__('Could not make the checkpoint'), nameCheckpoint(services));
+      }
+    });
+    for (const command of [CommandIDs.history, CommandIDs.checkpoint]) {
+      palette?.addItem({ command, category: trans.__('History') });
+    }
+  }
+};

@@ -1,0 +1,41 @@
+/** One changed path on one line: what happened to it, its name, and how many lines. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+import React from 'react';
+
+import type { Change } from '../client/types';
+import { PathName } from '../views/controls';
+
+export function ChangeLine({ change, trans }: { change: Change; trans: TranslationBundle }) {
+  const { path, kind, added, removed } = change;
+  const kindLabel = {
+    added: trans.__('Added'),
+    modified: trans.__('Modified'),
+    deleted: trans.__('Deleted')
+  }[kind];
+  return (
+    <span className="jp-Agents-changeLine">
+      <span
+        className="jp-Agents-kind"
+        data-kind={kind}
+        role="img"
+        aria-label={kindLabel}
+        title={kindLabel}
+      >
+        {kindLabel[0]}
+      </span>
+      <PathName path={path} />
+      {change.certainty === 'ambiguous' && (
+        <span
+          className="jp-Agents-badge"
+          title={trans.__(
+            'Something else was at work too, so this may not be the agent’s change. Undo skips it unless you include it.'
+          )}
+        >
+          {trans.__('ambiguous')}
+        </span>
+      )}
+      {!!added && <ins>+{added}</ins>}
+      {!!removed && <del>−{removed}</del>}
+    </span>
+  );
+}

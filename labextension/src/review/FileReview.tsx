@@ -1,0 +1,186 @@
+/** One file of a review: its diff, with Keep and Reject for the file and for each hunk or cell. */
+import { checkIcon, historyIcon, launchIcon, redoIcon, undoIcon } from '@jupyterlab/ui-components';
+import React, { useCallback, useState } from 'react';
+
+import type { FileChange, Review } from '../client/history';
+import { Button, Callout, Icon, IconButton } from '../common/controls';
+import { FileDiff, partsOf } from '../diff/FileDiff';
+import { LayoutButtons } from '../diff/layout';
+import { CommandIDs } from '../tokens';
+import { useView } from '../views/context';
+import { PathName } from '../views/controls';
+import { Pending, type Run, useLoaded } from '../views/loading';
+import { type Verdict, verdictOn } from './marks';
+import { MergeEditor } from './MergeEditor';
+import { reportTroubles } from './outcome';
+import { redo } from './undoing';
+
+interface Props {
+  session: string;
+  review: Review;
+  file: FileChange;
+  /** Whether a turn that changed it has yet to end. */
+  running: boolean;
+  run: Run;
+  /** The whole file has been kept or rejected. */
+  onSettled: () => void;
+}
+
+export function FileReview({ session, review, file, running, run, onSettled }: Props) {
+  const view = useView();
+  const { client, commands, files, trans } = view;
+  const api = client.historyApi;
+  const { path, turns } = file;
+  const ids = turns.join();
+  const loaded = useLoaded(
+    useCallback(() => api.reviewDiff(session, ids, path), [api, session, ids, path]),
+    file.after
+  );
+  const diff = loaded.stale ? undefined : loaded.value;
+  const parts = diff ? partsOf(diff) : [];
+  const conflict = review.conflicts.find(entry => entry.path === path);
+  const [merging, setMerging] = useState<string>();
+
+  const mark = (kept: boolean, only?: string[]) =>
+    api.keep(session, { turns, kept, ...(only ? { parts: { [path]: only } } : { paths: [path] }) });
+  const othersThat = (verdict: Verdict, part: string) =>
+    parts.filter(other => other !== part && verdictOn(file, other) === verdict);
+
+  const keep = async (kept: boolean, part?: string) => {
+    if (!part) {
+      await mark(kept);
+      return kept && onSettled();
+    }
+    if (kept) {
+      return mark(true, othersThat('open', part).length > 0 ? [part] : undefined);
+    }
+    await mark(false);
+    return mark(true, othersThat('kept', part));
+  };
+
+  const reject = async (part?: string) => {
+    const chosen = part ? { parts: { [path]: [part] } } : { paths: [path] };
+    // Half a rename would lose the file, or leave two of it.
+    chosen.paths?.push(...[file.renamed_from, file.renamed_to].filter(name => name != null));
+    const outcome = await api.undo(session, { turns, ...chosen });
+    if (outcome.conflicts.length + outcome.failed.length + outcome.skipped.length > 0) {
+      reportTroubles({ ...outcome, conflicts: [] }, trans); // A conflict is shown in place.
+    } else if (!part) {
+      onSettled();
+    } else if (othersThat('open', part).length === 0 && othersThat('kept', part).length > 0) {
+      await mark(true);
+    }
+  };
+
+  /** An undo of just this is taken back at once. One that did more is previewed. */
+  const redoOf = (part?: string) => {
+    const undo = review.undos.find(
+      ({ paths, parts }) => paths.includes(path) && (!part || (parts[path]?.includes(part) ?? true))
+    );
+    const alone = undo?.count === 1 && (!part || undo.parts[path]?.length === 1);
+    return (
+      undo &&
+      (async () =>
+        alone
+          ? reportTroubles(await client.api.undoRestore(undo.restore, false), trans)
+          : redo(view, undo))
+    );
+  };
+
+  const buttons = (part: string | undefined, name: string) => {
+    const [verdict, again] = [verdictOn(file, part), redoOf(part)];
+    const rejected = verdict === 'rejected';
+    const subject = part ? `${path}, ${name}` : path;
+    return (
+      <div className="jp-Agents-verdict" role="group" aria-label={name} data-verdict={verdict}>
+        {rejected && <span>{trans.__('Rejected')}</span>}
+        {(!rejected || again) && (
+          <Button
+            disabled={running}
+            onClick={() =>
+              rejected && again
+                ? run(trans.__('Could not redo %1', subject), again)
+                : run(trans.__('Could not reject %1', subject), () => reject(part))
+            }
+          >
+            <Icon icon={rejected ? redoIcon : undoIcon} />
+            {rejected ? trans.__('Redo') : trans.__('Reject')}
+          </Button>
+        )}
+        {!rejected && (
+          <Button
+            disabled={running}
+            aria-pressed={verdict === 'kept'}
+            onClick={() =>
+              run(trans.__('Could not keep %1', subject), () => keep(verdict !== 'kept', part))
+            }
+          >
+            <Icon icon={checkIcon} />
+            {verdict === 'kept' ? trans.__('Kept') : trans.__('Keep')}
+          </Button>
+        )}
+      </div>
+    );
+  };
+
+  if (conflict && merging === path) {
+    return (
+      <MergeEditor
+        {...{ session, turns, path, run }}
+        parts={conflict.parts}
+        onClose={() => setMerging(undefined)}
+      />
+    );
+  }
+  const gone = file.kind === (verdictOn(file) === 'rejected' ? 'added' : 'deleted');
+  const notes = [
+    file.renamed_from && trans.__('Renamed from `%1`.', file.renamed_from),
+    file.renamed_to && trans.__('Renamed to `%1`.', file.renamed_to)
+  ];
+  return (
+    <>
+      <header className="jp-Agents-bar">
+        <div>
+          <h2 className="jp-Agents-fill">
+            <PathName path={path} />
+          </h2>
+          {(diff?.type === 'text' || diff?.type === 'notebook') && <LayoutButtons />}
+          <IconButton
+            icon={historyIcon}
+            label={trans.__('Show the file’s history')}
+            onClick={() =>
+              void commands.execute(CommandIDs.fileHistory, { path, version: file.after })
+            }
+          />
+          <IconButton
+            icon={launchIcon}
+            label={trans.__('Open the file')}
+            disabled={gone}
+            onClick={() => run(trans.__('Could not open %1', path), () => files.open(path))}
+          />
+          {buttons(undefined, trans.__('The whole file'))}
+        </div>
+      </header>
+      <div key={path} className="jp-Agents-scroll" tabIndex={0}>
+        {conflict && (
+          <Callout level="warning" text={trans.__('This could not be undone. %1', conflict.reason)}>
+            <Button primary onClick={() => setMerging(path)}>
+              {trans.__('Resolve…')}
+            </Button>
+          </Callout>
+        )}
+        {file.certainty === 'ambiguous' && (
+          <Callout
+            level="warning"
+            text={trans.__(
+              'Something else was at work too, so this may not be the agent’s change. Undoing the turn skips it, and Reject takes it back.'
+            )}
+          />
+        )}
+        {notes.map(note => note && <Callout key={note} level="info" text={note} />)}
+        <Pending of={{ ...loaded, value: diff }} />
+        {diff && <FileDiff diff={diff} bar={parts.length > 1 ? buttons : undefined} />}
+      </div>
+    </>
+  );
+}

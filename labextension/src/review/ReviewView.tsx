@@ -1,0 +1,253 @@
+/** The review of a turn or a whole session: its files beside the diff of one of them. */
+import { checkIcon, redoIcon, undoIcon } from '@jupyterlab/ui-components';
+import React, { useCallback, useState } from 'react';
+
+import type { FileChange, Review, Undoing } from '../client/history';
+import { Button, Callout, Icon, IconButton, Spinner } from '../common/controls';
+import { useSession } from '../common/hooks';
+import { agentIcon, reviewIcon } from '../common/icons';
+import { FilePane } from '../diff/layout';
+import { CommandIDs } from '../tokens';
+import { useView } from '../views/context';
+import { Choice, Choices } from '../views/controls';
+import { Pending, type Run, useActions, useLoaded, useRevision } from '../views/loading';
+import type { TabProps } from '../views/tabs';
+import { ChangeLine } from './ChangeLine';
+import { FileReview } from './FileReview';
+import { nextOpen, verdictOn } from './marks';
+import { Unprotected } from './PathList';
+import type { ReviewArgs } from './plugin';
+import { redo, undoTurns } from './undoing';
+
+const FILES_AT_A_TIME = 300;
+
+export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
+  const { client, trans } = useView();
+  const { session: id, turn } = args;
+  const session = useSession(client, id);
+  const loaded = useLoaded(
+    useCallback(() => client.historyApi.review(id, turn), [client, id, turn]),
+    `${useRevision()} ${session?.running}`
+  );
+  const actions = useActions();
+  const run: Run = (failure, action) => actions.run(failure, () => action().finally(loaded.reload));
+  const review = loaded.value;
+  if (!session) {
+    return <Callout level="info" text={trans.__('This session has been deleted.')} />;
+  }
+  if (!review) {
+    return <Pending of={loaded} />;
+  }
+
+  const { files } = review;
+  const named = files.find(file => file.path === args.path);
+  const file = named ?? files[0];
+  const show = (path: string) => go({ ...args, path });
+  const running = session.running !== null && (turn ?? session.running) === session.running;
+  return (
+    <>
+      <Toolbar
+        {...{ args, go, review, run, running }}
+        busy={actions.busy || loaded.stale}
+        disabled={loaded.stale}
+      />
+      <Pending of={loaded} />
+      {file ? (
+        <div className="jp-Agents-columns">
+          <nav>
+            <Files review={review} current={file} show={show} />
+            <Unprotected entries={review.unprotected} trans={trans} />
+          </nav>
+          <FilePane path={file.path}>
+            <FileReview
+              session={id}
+              review={review}
+              file={file}
+              running={file.turns.includes(session.running ?? '')}
+              run={run}
+              onSettled={() => show((nextOpen(files, file.path) ?? file).path)}
+            />
+          </FilePane>
+        </div>
+      ) : (
+        <div className="jp-Agents-empty">
+          <Icon icon={reviewIcon} />
+          <h3>{running ? trans.__('No changes yet') : trans.__('No changes')}</h3>
+          <p>{trans.__('Files appear here as the agent changes them.')}</p>
+          <Unprotected entries={review.unprotected} trans={trans} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function Toolbar(
+  props: TabProps<ReviewArgs> & {
+    review: Review;
+    run: Run;
+    running: boolean;
+    busy: boolean;
+    disabled: boolean;
+  }
+) {
+  const { args, go, review, run, running, busy, disabled } = props;
+  const view = useView();
+  const { client, commands, trans } = view;
+  const { files, turns } = review;
+  const { session } = args;
+  const turn = turns.find(each => each.id === args.turn);
+  const later = turns.filter(each => turn && each.number > turn.number).length;
+  const shown = [...new Set(files.flatMap(file => file.turns))];
+  const open = files.filter(file => verdictOn(file) === 'open');
+  const standing = files.some(file => verdictOn(file) !== 'rejected');
+  const [lastUndo] = review.undos;
+
+  const undo = (which: Undoing, title: string) =>
+    run(trans.__('Could not undo'), async () => {
+      const [conflict] = (await undoTurns(view, session, which, title))?.conflicts ?? [];
+      if (conflict && files.some(file => file.path === conflict.path)) {
+        go({ ...args, path: conflict.path });
+      }
+    });
+  const keepAll = () =>
+    client.historyApi.keep(session, { turns: shown, paths: open.map(file => file.path) });
+
+  return (
+    <header className="jp-Agents-bar">
+      <div>
+        <select
+          className="jp-Agents-input"
+          aria-label={trans.__('What to review')}
+          value={args.turn ?? ''}
+          onChange={event => go({ ...args, turn: event.target.value || undefined })}
+        >
+          <option value="">{trans.__('The whole session')}</option>
+          {turns.toReversed().map(({ id, number, prompt }) => (
+            <option key={id} value={id}>
+              {prompt
+                ? trans.__('Turn %1: %2', number, prompt.slice(0, 80))
+                : trans.__('Turn %1', number)}
+            </option>
+          ))}
+        </select>
+        <IconButton
+          icon={agentIcon}
+          label={trans.__('Open the session')}
+          onClick={() => void commands.execute(CommandIDs.open, { id: session })}
+        />
+      </div>
+      {turn?.prompt && (
+        <p className="jp-Agents-asked" title={turn.prompt}>
+          <b>{turn.author.name}</b> {turn.prompt}
+        </p>
+      )}
+      {files.length > 0 && (
+        <div>
+          <span className="jp-Agents-fill jp-Agents-muted" role="status">
+            {running
+              ? trans.__('The agent is still working')
+              : trans.__('%1 of %2 reviewed', files.length - open.length, files.length)}
+            {(busy || running) && <Spinner />}
+          </span>
+          {lastUndo && (
+            <Button
+              disabled={disabled}
+              onClick={() => run(trans.__('Could not redo'), () => redo(view, lastUndo))}
+            >
+              <Icon icon={redoIcon} />
+              {trans.__('Redo')}
+            </Button>
+          )}
+          {turn && later > 0 && (
+            <Button
+              disabled={disabled}
+              title={trans.__('Undo this turn and all later ones')}
+              onClick={() =>
+                undo(
+                  { since: turn.id },
+                  trans._n(
+                    'Undo this turn and the one after it?',
+                    'Undo this turn and the %1 after it?',
+                    later
+                  )
+                )
+              }
+            >
+              {trans.__('Undo Back to Here')}
+            </Button>
+          )}
+          <Button
+            disabled={disabled || running || !standing}
+            onClick={() =>
+              undo(
+                { turns: turn ? [turn.id] : turns.map(each => each.id) },
+                turn ? trans.__('Undo this turn?') : trans.__('Undo every turn of this session?')
+              )
+            }
+          >
+            <Icon icon={undoIcon} />
+            {turn ? trans.__('Undo Turn') : trans.__('Undo All')}
+          </Button>
+          <Button
+            primary
+            disabled={disabled || running || open.length === 0}
+            onClick={() => run(trans.__('Could not keep the changes'), keepAll)}
+          >
+            <Icon icon={checkIcon} />
+            {trans.__('Keep All')}
+          </Button>
+        </div>
+      )}
+    </header>
+  );
+}
+
+function Files(props: { review: Review; current: FileChange; show: (path: string) => void }) {
+  const { review, current, show } = props;
+  const { trans } = useView();
+  const [asked, setAsked] = useState(FILES_AT_A_TIME);
+  const { files } = review;
+  const listed = files.slice(0, asked);
+  const conflicts = new Set(review.conflicts.map(conflict => conflict.path));
+  const mark = (file: FileChange) => {
+    if (conflicts.has(file.path)) {
+      return <span className="jp-Agents-badge">{trans.__('conflict')}</span>;
+    }
+    const verdict = verdictOn(file);
+    const [label, icon] =
+      verdict === 'rejected'
+        ? [trans.__('Rejected'), undoIcon]
+        : file.undone
+          ? [trans.__('Partly rejected'), verdict === 'kept' ? checkIcon : undoIcon]
+          : [trans.__('Kept'), checkIcon];
+    return (
+      (verdict !== 'open' || file.undone) && (
+        <span className="jp-Agents-icon" role="img" aria-label={label} title={label}>
+          <Icon icon={icon} />
+        </span>
+      )
+    );
+  };
+  return (
+    <>
+      <Choices label={trans.__('Changed files')} current={current.path}>
+        {(listed.includes(current) ? listed : [...listed, current]).map(file => (
+          <Choice
+            key={file.path}
+            selected={file === current}
+            data-undone={verdictOn(file) === 'rejected'}
+            onClick={() => show(file.path)}
+          >
+            <ChangeLine change={file} trans={trans} />
+            {mark(file)}
+          </Choice>
+        ))}
+      </Choices>
+      {files.length > asked && (
+        <Button onClick={() => setAsked(asked + FILES_AT_A_TIME)}>
+          {trans.__('%1 more…', files.length - asked)}
+        </Button>
+      )}
+    </>
+  );
+}

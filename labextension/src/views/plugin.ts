@@ -1,0 +1,39 @@
+/** Gathers what the review and history views need from JupyterLab. */
+import { ILabShell, ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { IEditorLanguageRegistry } from '@jupyterlab/codemirror';
+import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
+import { ITranslator } from '@jupyterlab/translation';
+import { Token } from '@lumino/coreutils';
+
+import type { AgentsClient } from '../client/client';
+import { bundle } from '../common/words';
+import type { ProjectFiles } from '../documents/files';
+import { IAgentsClient, IProjectFiles } from '../tokens';
+import type { Views } from './tabs';
+
+export const IViews = new Token<Views>('jupyter-agents:IViews', 'What review and history share.');
+
+export const viewsPlugin: JupyterFrontEndPlugin<Views> = {
+  id: 'jupyter-agents:views',
+  description: 'Provides what the review and history views share.',
+  provides: IViews,
+  requires: [IAgentsClient, IProjectFiles, IRenderMimeRegistry],
+  optional: [IEditorLanguageRegistry, ILabShell, ILayoutRestorer, ITranslator],
+  activate: (
+    { commands },
+    client: AgentsClient,
+    files: ProjectFiles,
+    rendermime: IRenderMimeRegistry,
+    languages: IEditorLanguageRegistry | null,
+    shell: ILabShell | null,
+    restorer: ILayoutRestorer | null,
+    translator: ITranslator | null
+  ) => {
+    const [trans, typesetter] = [bundle(translator), rendermime.latexTypesetter];
+    return {
+      services: { client, commands, files, rendermime, languages, typesetter, trans },
+      docked: shell !== null,
+      restorer
+    };
+  }
+};
