@@ -17,7 +17,7 @@ export const METADATA = 'metadata';
 const NO_OUTPUTS: unknown[] = [];
 
 function sourceOf(cell: Json | null): string {
-  return [cell?.source ?? []].flat().join('');
+  return [(cell?.source ?? []) as string | string[]].flat().join('');
 }
 
 function outputsOf(cell: Json | null): unknown[] {

@@ -134,7 +134,7 @@ export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
       <Pending of={loaded} />
       <div className="jp-Agents-columns" data-optional>
         <nav>
-          <Choices label={trans.__('Versions')} current={version.id}>
+          <Choices label={trans.__('Versions')} selected={version.id}>
             {versions.toReversed().map(each => (
               <Row
                 key={each.id}

@@ -230,7 +230,7 @@ function Files(props: { review: Review; current: FileChange; show: (path: string
   };
   return (
     <>
-      <Choices label={trans.__('Changed files')} current={current.path}>
+      <Choices label={trans.__('Changed files')} selected={current.path}>
         {(listed.includes(current) ? listed : [...listed, current]).map(file => (
           <Choice
             key={file.path}

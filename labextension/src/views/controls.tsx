@@ -26,11 +26,12 @@ export function Segments<T extends string>(props: {
 }
 
 /** A list of which one item is shown beside it. It is one tab stop, and arrows move in it. */
-export function Choices(props: { label: string; current: string; children: ReactNode }) {
+export function Choices(props: { label: string; selected: string; children: ReactNode }) {
+  const { selected } = props;
   const list = useRef<HTMLDivElement>(null);
   useEffect(() => {
     list.current?.querySelector('[aria-selected=true]')?.scrollIntoView({ block: 'nearest' });
-  }, [props.current]);
+  }, [selected]);
   return (
     <div
       ref={list}
