@@ -39,6 +39,10 @@ def server(lab_server):
         api.http.delete(f"api/sessions/{kernel['id']}")
     for path in lab_server.root.iterdir():
         shutil.rmtree(path) if path.is_dir() else path.unlink()
+    # Emptying the project is a mass deletion, whose notice would cover the next test's page.
+    api.post("history/recoveries", paths=[], preview=True)
+    for deletion in api.get("history/deletions")["deletions"]:
+        api.call("delete", f"history/deletions/{deletion['id']}")
 
 
 @pytest.fixture

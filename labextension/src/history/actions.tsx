@@ -127,7 +127,8 @@ export async function purge({ client, trans }: ViewServices, path: string, exist
   if (!button.accept) {
     return;
   }
-  const { versions, copies } = await client.historyApi.purge(path, !!isChecked);
+  const { versions, ...held } = await client.historyApi.purge(path, !!isChecked);
+  const copies = held.copies.filter(copy => copy !== path); // That one was kept on purpose.
   const erased = trans._n('Erased %1 version', 'Erased %1 versions', versions);
   if (copies.length === 0) {
     Notification.success(erased, { autoClose: TOAST_MS });
