@@ -45,7 +45,7 @@ class Resolution(Exact):
     turns: list[str]
     path: str
     version: str
-    parts: list[str] = []
+    parts: tuple[str, ...] = ()
     text: str | None = None
     cells: dict[str, str | None] | None = None
     take: Literal["current", "undone"] | None = None
