@@ -14,6 +14,7 @@ import { reviewPlugin } from './review/plugin';
 import { commandsPlugin } from './sessions/commands';
 import { sidebarPlugin } from './sidebar/plugin';
 import { runningPlugin } from './sidebar/running';
+import { terminalPlugin } from './terminal/plugin';
 import { viewsPlugin } from './views/plugin';
 
 export * from './tokens';
@@ -29,6 +30,7 @@ export default [
   chatPlugin,
   pointersPlugin,
   askPlugin,
+  terminalPlugin,
   commandsPlugin,
   launchPlugin,
   viewsPlugin,

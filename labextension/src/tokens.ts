@@ -29,6 +29,7 @@ export const ISessionPanels = new Token<SessionPanels>(
 /** Commands about one session take its `id`, and otherwise act on the current panel's. */
 export const CommandIDs = {
   create: 'agents:new',
+  more: 'agents:more',
   open: 'agents:open',
   ask: 'agents:ask',
   fix: 'agents:fix',

@@ -120,7 +120,8 @@ class Lab:
         self.page.evaluate("jupyterapp.shell.currentWidget.context.ready")
 
     def card(self, title: str) -> Locator:
-        return self.page.locator(".jp-LauncherCard[data-category=Agents]", has_text=title)
+        label = re.compile(rf"^\s*{re.escape(title)}( \(scripted model\))?\s*$")
+        return self.page.locator(".jp-LauncherCard[data-category=Agents]", has_text=label)
 
     def start(self, agent: str, cwd: str = "") -> Chat:
         self.command("agents:new", agent=agent, cwd=cwd)

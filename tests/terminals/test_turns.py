@@ -110,7 +110,9 @@ def test_a_killed_server_leaves_no_process_no_password_and_a_turn_to_undo(new_se
     shell.type("correct-horse-battery\r")
     shell.shows("key=[hidden] 21")
     until(lambda: shell.info()["state"] == "idle")
-    shell.type("rm data.csv; setsid sleep 600 & nohup sleep 601 >&- 2>&- & echo up-$?; sleep 602\r")
+    shell.type(
+        "rm data.csv; setsid sleep 600 & nohup sleep 601 &>/dev/null & echo up-$?; sleep 602\r"
+    )
     until(lambda: b"up-0" in stored(server))
     until(lambda: sum(p.name() == "sleep" for p in server.descendants()) == 3)
     family = [p for p in server.descendants() if p.name() in ("bash", "sleep")]

@@ -16,7 +16,7 @@ import { PromptBox } from './PromptBox';
 import { Queue } from './Queue';
 import type { Scroller } from './Scroller';
 
-type Renderers = Omit<Surroundings, 'place'>;
+export type Renderers = Omit<Surroundings, 'place'>;
 
 export class ChatWidget extends ReactWidget {
   private readonly handle: ChatHandle;
@@ -82,7 +82,13 @@ export class ChatWidget extends ReactWidget {
   }
 }
 
-function WithSurroundings({ renderers, children }: { renderers: Renderers; children: ReactNode }) {
+export function WithSurroundings({
+  renderers,
+  children
+}: {
+  renderers: Renderers;
+  children: ReactNode;
+}) {
   const { id, client } = useChat();
   const cwd = useSession(client, id)?.cwd ?? '';
   const root = useValue(client.status)?.root;

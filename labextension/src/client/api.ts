@@ -108,6 +108,10 @@ export class Api {
     return (await this.request('GET', route`sessions/${id}/output?call=${call}`)).text();
   }
 
+  async terminalText(id: string): Promise<Blob> {
+    return (await this.request('GET', route`sessions/${id}/text`)).blob();
+  }
+
   /** Where a browser can read the whole output of a tool call. */
   outputUrl(id: string, call: string): string {
     return this.url(route`sessions/${id}/output?call=${call}`);

@@ -18,6 +18,12 @@ export interface Subscriber {
   refused(reason: string): void;
 }
 
+export function openSocket(settings: ServerConnection.ISettings, route: string): WebSocket {
+  const { wsUrl, appendToken, token } = settings;
+  const query = appendToken && token ? URLExt.objectToQueryString({ token }) : '';
+  return new settings.WebSocket(URLExt.join(wsUrl, 'api/agents', route) + query);
+}
+
 export class Socket {
   readonly state = new Value<'connecting' | 'open' | 'reconnecting'>('connecting');
   readonly news = new Signal<this, News>(this);
@@ -66,9 +72,7 @@ export class Socket {
   }
 
   private open(): void {
-    const { wsUrl, appendToken, token } = this.settings;
-    const query = appendToken && token ? URLExt.objectToQueryString({ token }) : '';
-    this.socket = new this.settings.WebSocket(URLExt.join(wsUrl, 'api/agents/ws') + query);
+    this.socket = openSocket(this.settings, 'ws');
     this.socket.onopen = () => {
       this.send({ follow: true });
       this.subscribers.forEach((subscriber, session) => this.subscribe(session, subscriber));

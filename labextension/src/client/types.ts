@@ -18,8 +18,10 @@ export type ServerMessage = Schemas['ServerMessage'];
 export type Session = Schemas['Session'];
 export type SessionEvent = Schemas['Event'];
 export type Status = Schemas['Status'];
+export type TerminalMessage = Schemas['TerminalMessage'];
 export type Turn = Schemas['Turn'];
 export type Usage = Schemas['Usage'];
+export type WindowMessage = Schemas['WindowMessage'];
 
 export type EventOf<T extends SessionEvent['type']> = SessionEvent & { type: T };
 

@@ -33,6 +33,51 @@ export async function chooseDefinition(
   return definitions[items.indexOf(value ?? '')];
 }
 
+/** Resolves to the command line, which is empty for a shell, or to null when cancelled. */
+export async function askForCommand(trans: TranslationBundle): Promise<string | null> {
+  const { value } = await InputDialog.getText({
+    title: trans.__('Run a Command as an Agent'),
+    label: trans.__('It runs in a shared terminal, and its changes to files can be undone.'),
+    placeholder: trans.__('A command, or nothing for a shell'),
+    okLabel: trans.__('Run')
+  });
+  return value;
+}
+
+/** List the agents that are not installed. Resolves to whether the person wants another look. */
+export async function showInstalls(
+  definitions: readonly Definition[],
+  trans: TranslationBundle
+): Promise<boolean> {
+  // A program's chat and its terminal are installed together, and the chat is listed first.
+  const programs = definitions.filter(
+    ({ install }, at) => install && definitions.findIndex(each => each.install === install) === at
+  );
+  const { button } = await showDialog({
+    title: trans.__('More Agents'),
+    body: (
+      <div className="jp-Agents-dialog">
+        <p>{trans.__('Install one where Jupyter runs, and it appears in the Launcher.')}</p>
+        <dl className="jp-Agents-installs">
+          {programs.map(({ name, title, install }) => (
+            <React.Fragment key={name}>
+              <dt>{title}</dt>
+              <dd>
+                <code>{install}</code>
+              </dd>
+            </React.Fragment>
+          ))}
+        </dl>
+      </div>
+    ),
+    buttons: [
+      Dialog.cancelButton({ label: trans.__('Close') }),
+      Dialog.okButton({ label: trans.__('Look Again') })
+    ]
+  });
+  return button.accept;
+}
+
 /** Say why an agent cannot start. Resolves to whether the person wants another try. */
 export async function explain(
   title: string,

@@ -4,21 +4,34 @@ import { ICommandPalette } from '@jupyterlab/apputils';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { ILauncher } from '@jupyterlab/launcher';
 import { ITranslator } from '@jupyterlab/translation';
+import { addIcon } from '@jupyterlab/ui-components';
 import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 import { DisposableSet } from '@lumino/disposable';
 import type { Widget } from '@lumino/widgets';
 
 import type { AgentsClient } from '../client/client';
 import type { Definition } from '../client/types';
-import { agentIcon, launchIcon } from '../common/icons';
+import { agentIcon, launchIcon, terminalAgentIcon } from '../common/icons';
 import { attempt } from '../common/report';
+import { isDark } from '../common/theme';
 import { bundle, definitionLabel } from '../common/words';
 import { SessionPanel, type SessionPanels } from '../panels/panels';
 import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
-import { chooseDefinition, explain } from './dialogs';
+import { commandOf } from './commandLine';
+import { askForCommand, chooseDefinition, explain, showInstalls } from './dialogs';
 
 /** After Notebook (0) and Console (20), before Other (100). */
 const CATEGORY_RANK = 30;
+
+/** The definition whose sessions bring a command of their own. */
+const COMMAND = 'command';
+
+function iconOf(definition: Definition | undefined) {
+  if (!definition?.launchable) {
+    return agentIcon;
+  }
+  return definition.driver === 'terminal' ? terminalAgentIcon : launchIcon;
+}
 
 function isLauncher(widget: Widget | null): widget is Widget {
   return widget?.id.startsWith('launcher-') ?? false;
@@ -51,7 +64,9 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       if (fault || all.length === 0) {
         throw new Error(fault ?? trans.__('This server offers no agents.'));
       }
-      const chosen = all.find(each => each.name === agent) ?? (await chooseDefinition(all, trans));
+      const installed = all.filter(each => !each.install);
+      const chosen =
+        all.find(each => each.name === agent) ?? (await chooseDefinition(installed, trans));
       if (!chosen || chosen.launchable) {
         return chosen;
       }
@@ -62,11 +77,17 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
     const start = async (args: ReadonlyPartialJSONObject): Promise<void> => {
       const origin = app.shell.currentWidget;
       const definition = await choose(args.agent);
-      if (!definition) {
+      const line = definition?.name === COMMAND ? await askForCommand(trans) : '';
+      if (!definition || line === null) {
         return;
       }
       const cwd = typeof args.cwd === 'string' ? args.cwd : browser?.model.path;
-      const session = await client.api.createSession({ agent: definition.name, cwd });
+      const session = await client.api.createSession({
+        agent: definition.name,
+        cwd,
+        command: commandOf(line),
+        window: { dark: isDark() }
+      });
       const panel = await panels.open(client.remember(session).id);
       // Like any card, this one uses up its Launcher, which uncovers the document beneath.
       const covers = (other: Widget) => other !== origin && !(other instanceof SessionPanel);
@@ -82,13 +103,18 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
         if (!definition) {
           return args.isPalette ? trans.__('New Agent Session…') : trans.__('Agent Session');
         }
+        if (definition.name === COMMAND) {
+          return args.isPalette
+            ? trans.__('Run a Command as an Agent…')
+            : trans.__('Run a Command…');
+        }
         const label = definitionLabel(definition, trans);
         return args.isPalette ? trans.__('New %1 Session', label) : label;
       },
       caption: args =>
         named(args)?.reason?.replaceAll('`', '') ??
         trans.__('Start an agent in the current folder'),
-      icon: args => (args.isPalette ? undefined : named(args)?.launchable ? launchIcon : agentIcon),
+      icon: args => (args.isPalette ? undefined : iconOf(named(args))),
       describedBy: {
         args: {
           type: 'object',
@@ -106,12 +132,32 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
     });
     palette?.addItem({ command: CommandIDs.create, args: { isPalette: true }, category });
 
+    app.commands.addCommand(CommandIDs.more, {
+      label: trans.__('More Agents…'),
+      caption: trans.__('See how to install other agents'),
+      icon: addIcon,
+      describedBy: { args: { type: 'object', properties: {} } },
+      execute: async () => {
+        let all = client.definitions.get();
+        while (all.some(each => each.install) && (await showInstalls(all, trans))) {
+          all = await client.refreshDefinitions();
+        }
+      }
+    });
+
     let entries = new DisposableSet();
     const offer = (): void => {
       entries.dispose();
       entries = new DisposableSet();
-      client.definitions.get().forEach(({ name: agent, default: first }, at) => {
-        const item = { command: CommandIDs.create, category, rank: first ? -1 : at };
+      const all = client.definitions.get();
+      const installed = all.filter(each => !each.install);
+      if (launcher && installed.length < all.length) {
+        const card = { command: CommandIDs.more, category, categoryRank: CATEGORY_RANK };
+        entries.add(launcher.add({ ...card, rank: all.length + 1 }));
+      }
+      installed.forEach(({ name: agent, default: first }, at) => {
+        const rank = agent === COMMAND ? all.length : at;
+        const item = { command: CommandIDs.create, category, rank: first ? -1 : rank };
         const card = { ...item, args: { agent, isLauncher: true }, categoryRank: CATEGORY_RANK };
         [
           launcher?.add(card),

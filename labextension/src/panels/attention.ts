@@ -34,11 +34,14 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
       const mine = session.owner.username === client.status.get()?.user.username;
       return panel ? !panel.isVisible : mine;
     };
-    const notify = ({ id, title }: Session): string =>
-      Notification.info(trans.__('“%1” needs an answer', title), {
-        autoClose: false,
-        actions: [{ label: trans.__('Open'), callback: () => void panels.open(id) }]
-      });
+    const notify = ({ id, title, attention }: Session): string =>
+      Notification.info(
+        attention ? `${title}: ${attention}` : trans.__('“%1” needs an answer', title),
+        {
+          autoClose: false,
+          actions: [{ label: trans.__('Open'), callback: () => void panels.open(id) }]
+        }
+      );
 
     void Promise.all([registry.load(ID), app.restored]).then(([settings]) => {
       const update = (): void => {

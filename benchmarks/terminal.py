@@ -1,0 +1,144 @@
+"""A terminal session beside Jupyter's own terminal, in one server and one Chromium page.
+
+    python -m benchmarks.terminal [--rounds 3] [--megabytes 50] [--keys 300]
+
+Times run from a key given to xterm.js until xterm.js has taken in the awaited output. The two
+terminals take turns, and each figure is a median. Echo is also measured at the WebSocket alone.
+Our panel skips output that it cannot draw in time, while Jupyter's draws all of it.
+"""
+
+import argparse
+import json
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+from playwright.sync_api import sync_playwright
+
+from jupyter_agents.testing import ScriptedModel
+from tests.browser.lab import Lab, launch_chromium
+from tests.support.server import Server
+from tests.support.terminal import SHELL, Terminal
+
+LINE = "\x1b[32mepoch 12\x1b[0m step 3400 loss 0.123456 accuracy 0.987654 rate 1e-3 ..........\n"
+HELPERS = """() => {
+  const [ours, jupyters] = ['screen', '_term'].map(part =>
+    [...jupyterapp.shell.widgets('main')].find(widget => widget.content?.[part]));
+  const panels = { ours, jupyters };
+  const terminals = { ours: ours.content.screen.terminal, jupyters: jupyters.content._term };
+  const tail = ({ buffer: { active } }) =>
+    [0, 1, 2].map(up => active.getLine(active.baseY + active.cursorY - up)?.translateToString());
+  window.show = which => jupyterapp.shell.activateById(panels[which].id);
+  window.timed = ([which, keys, awaited]) => new Promise(resolve => {
+    const terminal = terminals[which], start = performance.now();
+    const listening = terminal.onWriteParsed(() => {
+      if (!awaited || tail(terminal).join().includes(awaited)) {
+        listening.dispose();
+        resolve((performance.now() - start) / 1000);
+      }
+    });
+    terminal.input(keys);
+  });
+}"""
+ECHOES = """async ([which, count]) => {
+  let total = 0;
+  for (let n = 0; n < count; n++) {
+    total += await timed([which, n % 2 ? '\\x7f' : 'x', '']);
+    await new Promise(resolve => setTimeout(resolve, 5));
+  }
+  return total / count;
+}"""
+
+
+def report(name, times, target, unit=1):
+    ours, jupyters = (statistics.median(times[which]) * unit for which in ("ours", "jupyters"))
+    figures = f"{ours:8.2f} beside {jupyters:8.2f}: {ours / jupyters:.2f} times"
+    print(f"{name:32}{figures} (target {target})", flush=True)
+
+
+def socket_echo(server, keys):
+    shell = Terminal.shell(server.api)
+    shell.wait_for("idle")
+    window = shell.window(control="take")
+    name = server.api.http.post("api/terminals").json()["name"]
+    jupyters = server.api.socket(f"terminals/websocket/{name}").connection
+    while "ready>" not in jupyters.recv():
+        pass
+    sockets = {"ours": window.connection, "jupyters": jupyters}
+    times = {"ours": [], "jupyters": []}
+    for key in "x\x7f" * (keys // 2):
+        for which, socket in sockets.items():
+            stdin = json.dumps(["stdin", key])
+            start = time.perf_counter()
+            socket.send_binary(key.encode()) if which == "ours" else socket.send(stdin)
+            socket.recv()
+            times[which].append(time.perf_counter() - start)
+            time.sleep(0.002)
+    report("Key echo at the socket, ms", times, 1.2, 1000)
+    shell.do("stop")
+
+
+def in_browser(server, page, options):
+    echo, output = ({"ours": [], "jupyters": []} for _ in range(2))
+    for round in range(options.rounds):
+        for which in echo:
+            page.evaluate("w => show(w)", which)
+            page.wait_for_timeout(2500)  # For its size to settle, and the last turn to end.
+            echo[which].append(page.evaluate(ECHOES, [which, options.keys // 6 * 2]))
+            command = f"cat ../output.txt; echo end-$(({round} + 100))\r"
+            output[which].append(
+                page.evaluate("a => timed(a)", [which, command, f"end-{round + 100}"])
+            )
+    report("Key echo in the page, ms", echo, 1.2, 1000)
+    report(f"{options.megabytes} MB of output, s", output, 1.5)
+
+
+def flood(server, page, rounds):
+    page.evaluate("show('ours')")
+    jupyter, stops, waits, memory = psutil.Process(server.process.pid), [], [], []
+    for _ in range(rounds):
+        page.evaluate("timed(['ours', 'yes\\r', ''])")
+        end = time.monotonic() + 5
+        while (start := time.monotonic()) < end:
+            server.api.http.get("api/status").raise_for_status()
+            waits.append(time.monotonic() - start)
+            time.sleep(0.05)
+        memory.append(jupyter.memory_info().rss >> 20)
+        stops.append(page.evaluate("timed(['ours', '\\x03', 'ready>'])"))
+    stored = sum(f.stat().st_size for f in (server.home / "data").rglob("sessions.db*"))
+    print(f"During `yes`: Ctrl+C to the prompt in {max(stops):.2f} s at worst (target 1)")
+    print(
+        f"  /api/status in {statistics.median(waits) * 1000:.0f} ms, {max(waits) * 1000:.0f} at worst"
+    )
+    print(f"  the server's memory after each 5 s: {memory} MiB; stored: {stored >> 10} KiB")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--megabytes", type=int, default=50)
+    parser.add_argument("--keys", type=int, default=300)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
+        server = Server(Path(folder), model, lab=True)
+        (server.folder / "output.txt").write_text(LINE * (options.megabytes * 10**6 // len(LINE)))
+        settings = f"c.ServerApp.terminado_settings = {{'shell_command': {SHELL!r}}}"
+        (server.home / ".jupyter/jupyter_server_config.py").write_text(settings)
+        try:
+            socket_echo(server.start(), options.keys)
+            with sync_playwright() as playwright:
+                lab = Lab.visit(launch_chromium(playwright), server, "Ada")
+                lab.command("agents:open", id=Terminal.shell(server.api).id)
+                lab.command("terminal:create-new")
+                lab.page.wait_for_function("document.querySelectorAll('.xterm').length == 2")
+                lab.page.evaluate(HELPERS)
+                in_browser(server, lab.page, options)
+                flood(server, lab.page, options.rounds)
+        finally:
+            server.stop()
+
+
+if __name__ == "__main__":
+    main()

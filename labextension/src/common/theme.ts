@@ -1,0 +1,5 @@
+/** What is known of JupyterLab's theme without asking its manager. */
+
+export function isDark(): boolean {
+  return document.body.dataset.jpThemeLight === 'false';
+}

@@ -1,0 +1,91 @@
+/** The line above a terminal: who has control, what it waits for, and its buttons. */
+import { downloadIcon, listIcon, searchIcon } from '@jupyterlab/ui-components';
+import React from 'react';
+
+import { useChat } from '../chat/context';
+import { Avatar, Button, IconButton, Spinner } from '../common/controls';
+import { useSession, useValue } from '../common/hooks';
+import { attempt } from '../common/report';
+import { hasRuntime } from '../sessions/commands';
+import type { Screen } from './screen';
+
+interface Props {
+  screen: Screen;
+  turnsShown: boolean;
+  onTurns: () => void;
+  onFind: () => void;
+}
+
+export function Bar({ screen, turnsShown, onTurns, onFind }: Props) {
+  const { id, client, trans } = useChat();
+  const session = useSession(client, id);
+  const state = useValue(screen.state);
+  const refusal = useValue(screen.refusal);
+  const me = useValue(client.status)?.user.username;
+  if (!session) {
+    return null;
+  }
+  const act = (action: 'interrupt' | 'restart', failure: string) => {
+    void attempt(failure, client.api.act(id, action));
+    screen.focus();
+  };
+  const save = async () => {
+    const link = document.createElement('a');
+    link.href = URL.createObjectURL(await client.api.terminalText(id));
+    link.download = `${session.title}.txt`;
+    link.click();
+    URL.revokeObjectURL(link.href);
+  };
+
+  const running = hasRuntime(session);
+  const other = running && state && !state.mine ? state.control : null;
+  let words = state?.mine ? trans.__('You have control') : trans.__('Type to take control');
+  if (!running) {
+    words = trans.__('The program has ended');
+  } else if (!state) {
+    words = trans.__('Connecting…');
+  } else if (other) {
+    words =
+      other.username === me
+        ? trans.__('You have control elsewhere')
+        : trans.__('%1 has control', other.name);
+  }
+
+  return (
+    <div className="jp-Agents-terminalBar" role="toolbar" aria-label={trans.__('Terminal')}>
+      {other && <Avatar person={other} />}
+      <span role="status" data-refused={refusal !== null} title={refusal ?? words}>
+        {refusal ?? words}
+      </span>
+      {other && <Button onClick={() => screen.takeControl()}>{trans.__('Take Control')}</Button>}
+      {!running && (
+        <Button onClick={() => act('restart', trans.__('Could not restart the agent'))}>
+          {trans.__('Start Again')}
+        </Button>
+      )}
+      <span className="jp-Agents-terminalTools">
+        <IconButton icon={searchIcon} label={trans.__('Find in the terminal')} onClick={onFind} />
+        <IconButton
+          icon={downloadIcon}
+          label={trans.__('Export as text')}
+          onClick={() => void attempt(trans.__('Could not export the terminal'), save())}
+        />
+        <IconButton
+          icon={listIcon}
+          label={trans.__('Show the turns')}
+          aria-pressed={turnsShown}
+          onClick={onTurns}
+        />
+      </span>
+      {state?.held && (
+        <span className="jp-Agents-terminalHeld" role="alert">
+          <Spinner />
+          {trans.__('Saving a checkpoint…')}
+          <Button onClick={() => act('interrupt', trans.__('Could not cancel'))}>
+            {trans.__('Cancel')}
+          </Button>
+        </span>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,191 @@
+/** One window on the server's terminal: xterm.js, kept at the size of whoever has control. */
+import '@xterm/xterm/css/xterm.css';
+
+import type { IThemeManager } from '@jupyterlab/apputils';
+import type { ServerConnection } from '@jupyterlab/services';
+import type { ISettingRegistry } from '@jupyterlab/settingregistry';
+import { Signal } from '@lumino/signaling';
+import { FitAddon } from '@xterm/addon-fit';
+import { SearchAddon } from '@xterm/addon-search';
+import { Unicode11Addon } from '@xterm/addon-unicode11';
+import { Terminal } from '@xterm/xterm';
+
+import type { TerminalMessage } from '../client/types';
+import { Value } from '../client/value';
+import { isDark } from '../common/theme';
+import { TerminalConnection } from './connection';
+import { isReport, silenceAnswers } from './keys';
+import { look } from './look';
+
+const SCROLLBACK = 10_000;
+const LARGEST = { columns: 500, rows: 200 };
+const SMALLEST_FONT = 7;
+const SETTLE_MS = 60;
+const REFUSAL_MS = 4000;
+
+export type TerminalState = Extract<TerminalMessage, { type: 'state' }>;
+
+export interface Environment {
+  server: ServerConnection.ISettings;
+  themes: IThemeManager | null;
+  settings: ISettingRegistry.ISettings | undefined;
+}
+
+export class Screen {
+  readonly node = document.createElement('div');
+  readonly terminal: Terminal;
+  readonly search = new SearchAddon();
+  readonly state = new Value<TerminalState | null>(null);
+  /** Why the last keys were not taken, for a few seconds. */
+  readonly refusal = new Value<string | null>(null);
+
+  private readonly fit = new FitAddon();
+  private readonly connection: TerminalConnection;
+  private readonly resizes = new ResizeObserver(() => this.measureSoon());
+  private fontSize: number;
+  /** To be sent with the next size, which is only known once the panel is in view. */
+  private claim: 'take' | 'if-free' | undefined;
+  private fresh: { columns: number; rows: number } | null = null;
+  private timers = { measure: 0, refusal: 0 };
+
+  constructor(
+    session: string,
+    private readonly environment: Environment,
+    private readonly label: string
+  ) {
+    const options = look(environment.settings);
+    const terminal = new Terminal({ ...options, scrollback: SCROLLBACK, allowProposedApi: true });
+    this.terminal = terminal;
+    this.fontSize = options.fontSize;
+    this.node.className = 'jp-Agents-screen';
+    this.node.dataset.lmSuppressShortcuts = 'true';
+    this.node.dataset.jpSuppressContextMenu = 'true';
+    [this.fit, this.search, new Unicode11Addon()].forEach(addon => terminal.loadAddon(addon));
+    terminal.unicode.activeVersion = '11';
+    silenceAnswers(terminal);
+
+    const encoder = new TextEncoder();
+    terminal.onData(data => this.type(data, encoder.encode(data)));
+    terminal.onBinary(data =>
+      this.type(
+        data,
+        Uint8Array.from(data, unit => unit.charCodeAt(0))
+      )
+    );
+    this.connection = new TerminalConnection(environment.server, session, {
+      opened: () => {
+        this.claim = 'if-free';
+        this.measure();
+      },
+      output: (bytes, drawn) => this.draw(bytes, drawn),
+      told: message => this.told(message)
+    });
+    environment.themes?.themeChanged.connect(this.restyle, this);
+    environment.settings?.changed.connect(this.restyle, this);
+    this.resizes.observe(this.node);
+  }
+
+  focus(): void {
+    this.open();
+    this.terminal.focus();
+  }
+
+  takeControl(): void {
+    this.claim = 'take';
+    this.measure();
+    this.focus();
+  }
+
+  /** Clear the session's call for attention. */
+  seen(): void {
+    this.connection.send({ seen: true });
+  }
+
+  dispose(): void {
+    Object.values(this.timers).forEach(timer => window.clearTimeout(timer));
+    Signal.disconnectReceiver(this);
+    this.resizes.disconnect();
+    this.connection.dispose();
+    this.terminal.dispose();
+  }
+
+  /** xterm.js measures its font as it opens, so it has to be in view by then. */
+  private open(): boolean {
+    if (this.node.offsetWidth > 0 && !this.terminal.element) {
+      this.terminal.open(this.node);
+      this.terminal.textarea?.setAttribute('aria-label', this.label);
+    }
+    return this.node.offsetWidth > 0;
+  }
+
+  private type(data: string, bytes: Uint8Array): void {
+    if (this.state.get()?.mine || !isReport(data)) {
+      this.connection.type(bytes);
+    }
+  }
+
+  private draw(bytes: Uint8Array, drawn: () => void): void {
+    const { fresh, terminal } = this;
+    if (fresh) {
+      this.fresh = null;
+      // After the output that is still queued, and with no blank frame before the new screen.
+      terminal.write('\x18', () => {
+        terminal.reset();
+        if (terminal.cols !== fresh.columns || terminal.rows !== fresh.rows) {
+          terminal.resize(fresh.columns, fresh.rows);
+          this.measureSoon();
+        }
+      });
+    }
+    terminal.write(bytes, drawn);
+  }
+
+  private told(message: TerminalMessage): void {
+    if (message.type === 'screen') {
+      this.fresh = message;
+    } else if (message.type === 'state') {
+      if (message.mine !== this.state.get()?.mine) {
+        this.refusal.set(null);
+        this.measureSoon();
+      }
+      this.node.dataset.watching = String(!message.mine);
+      this.state.set(message);
+    } else {
+      this.refusal.set(message.message);
+      window.clearTimeout(this.timers.refusal);
+      this.timers.refusal = window.setTimeout(() => this.refusal.set(null), REFUSAL_MS);
+    }
+  }
+
+  private readonly restyle = (): void => {
+    const options = look(this.environment.settings);
+    this.terminal.options = options;
+    this.fontSize = options.fontSize;
+    this.measureSoon();
+  };
+
+  private measureSoon(): void {
+    window.clearTimeout(this.timers.measure);
+    this.timers.measure = window.setTimeout(() => this.measure(), this.state.get() ? SETTLE_MS : 0);
+  }
+
+  /** Tell the server what would fit. Someone else's larger screen is shown in smaller type. */
+  private measure(): void {
+    const { terminal, claim: control } = this;
+    if (!this.open()) {
+      return;
+    }
+    this.claim = undefined;
+    terminal.options.fontSize = this.fontSize;
+    const { cols, rows } = this.fit.proposeDimensions() ?? terminal;
+    const columns = Math.min(cols, LARGEST.columns);
+    const window = { columns, rows: Math.min(rows, LARGEST.rows), dark: isDark() };
+    this.connection.send({ window, control });
+    if (control !== 'take' && this.state.get()?.mine === false) {
+      const scale = Math.min(cols / terminal.cols, rows / terminal.rows);
+      if (scale < 1) {
+        terminal.options.fontSize = Math.max(Math.floor(this.fontSize * scale), SMALLEST_FONT);
+      }
+    }
+  }
+}

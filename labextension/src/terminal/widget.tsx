@@ -1,0 +1,133 @@
+/** A shared terminal as a JupyterLab widget: it owns the screen, and lays the parts out. */
+import { ReactWidget } from '@jupyterlab/ui-components';
+import type { IDisposable } from '@lumino/disposable';
+import React, { useCallback, useEffect, useState } from 'react';
+
+import { ChatContext, type ChatHandle, type ChatServices, useChat } from '../chat/context';
+import { PendingRequest } from '../chat/PendingRequest';
+import { type Renderers, WithSurroundings } from '../chat/widget';
+import type { Transcript } from '../client/transcript';
+import { Value } from '../client/value';
+import { Connection } from '../common/Connection';
+import { Callout } from '../common/controls';
+import { useSession, useValue } from '../common/hooks';
+import { attempt } from '../common/report';
+import { Bar } from './Bar';
+import { Find } from './Find';
+import { routeKeys } from './keys';
+import { provideLinks } from './links';
+import { type Environment, Screen } from './screen';
+import { Turns } from './Turns';
+
+export class TerminalWidget extends ReactWidget {
+  readonly screen: Screen;
+
+  private readonly handle: ChatHandle;
+  private readonly watched: { transcript: Transcript; lease: IDisposable };
+  /** How often the search box was asked for; 0 while it is closed. */
+  private readonly finding = new Value(0);
+
+  constructor(
+    services: ChatServices,
+    private readonly renderers: Renderers,
+    environment: Environment
+  ) {
+    super();
+    const { id, client, trans } = services;
+    this.addClass('jp-Agents-terminal');
+    this.watched = client.watch(id);
+    this.screen = new Screen(id, environment, trans.__('Terminal. Press F6 to leave it.'));
+    this.handle = {
+      ...services,
+      send: text => attempt(trans.__('Could not send the prompt'), client.api.prompt(id, text)),
+      focusPrompt: () => this.screen.focus()
+    };
+    routeKeys(this.screen.terminal, {
+      find: () => this.finding.set(this.finding.get() + 1),
+      leave: () => this.node.querySelector<HTMLElement>('[role=toolbar] button')?.focus()
+    });
+    const place = () => ({
+      cwd: client.sessions.get().get(id)?.cwd ?? '',
+      root: client.status.get()?.root
+    });
+    provideLinks(this.screen.terminal, place, renderers.files, trans);
+  }
+
+  override dispose(): void {
+    if (!this.isDisposed) {
+      this.watched.lease.dispose();
+      super.dispose();
+      this.screen.dispose();
+    }
+  }
+
+  protected override onActivateRequest(): void {
+    // The panel asks for focus as it opens, before React has put the screen in place.
+    void Promise.resolve(this.renderPromise).then(() =>
+      requestAnimationFrame(() => {
+        if (!this.node.contains(document.activeElement) || document.activeElement === this.node) {
+          this.screen.focus();
+        }
+      })
+    );
+  }
+
+  protected override render(): React.JSX.Element {
+    const { screen, finding, handle } = this;
+    return (
+      <ChatContext.Provider value={handle}>
+        <Connection client={handle.client} trans={handle.trans} />
+        <WithSurroundings renderers={this.renderers}>
+          <Layout screen={screen} finding={finding} transcript={this.watched.transcript} />
+        </WithSurroundings>
+      </ChatContext.Provider>
+    );
+  }
+}
+
+function Layout(props: { screen: Screen; finding: Value<number>; transcript: Transcript }) {
+  const { screen, finding, transcript } = props;
+  const { id, client } = useChat();
+  const session = useSession(client, id);
+  const asked = useValue(finding);
+  const [turnsShown, setTurnsShown] = useState(true);
+  const place = useCallback((node: HTMLElement | null) => node?.prepend(screen.node), [screen]);
+
+  // Coming to the terminal answers its bell. A notification stays until a key does.
+  const rang = session?.attention === '';
+  useEffect(() => {
+    const seen = () => rang && screen.seen();
+    screen.node.addEventListener('focusin', seen);
+    return () => screen.node.removeEventListener('focusin', seen);
+  }, [rang, screen]);
+
+  return (
+    <>
+      <Bar
+        screen={screen}
+        turnsShown={turnsShown}
+        onTurns={() => setTurnsShown(!turnsShown)}
+        onFind={() => finding.set(asked + 1)}
+      />
+      {session?.error && (
+        <Callout level="error" text={session.error.split(' Its last words')[0] ?? ''} />
+      )}
+      <div className="jp-Agents-terminalBody">
+        <div className="jp-Agents-terminalMain" ref={place}>
+          {asked > 0 && (
+            <Find
+              screen={screen}
+              asked={asked}
+              onClose={() => {
+                finding.set(0);
+                screen.focus();
+              }}
+            />
+          )}
+          <PendingRequest />
+        </div>
+        {turnsShown && <Turns transcript={transcript} />}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,113 @@
+"""The real programs in a terminal, told their definition's settings, and OpenCode as a chat."""
+
+import contextlib
+import json
+
+import psutil
+import pytest
+
+from jupyter_agents.testing import Call, Edit, Run, Say, Write
+from tests.support.client import changes
+from tests.support.programs import define, define_programs
+from tests.support.server import KEY
+from tests.support.terminal import Terminal
+from tests.support.waiting import until
+
+SLOW_START = 90
+
+
+@pytest.fixture(autouse=True)
+def programs(server):
+    define_programs(server)
+
+
+def arguments(server):
+    words = []
+    for process in server.descendants():
+        with contextlib.suppress(psutil.Error):
+            words += process.cmdline()
+    return " ".join(words)
+
+
+@pytest.mark.parametrize("program", ["codex", "claude", "opencode"])
+def test_a_program_gets_its_settings_asks_and_resumes(server, model, script, program):
+    agent = define(
+        server,
+        program,
+        "careful",
+        instructions='Answer in "haiku".',
+        permissions="ask",
+        model="gpt-5.5" if program == "codex" else "house-model",
+    )
+    terminal = Terminal.start(server.api, agent=agent)
+    until(lambda: terminal.info()["state"] == "idle", SLOW_START)
+
+    first = script(
+        Call("create_notebook", {"path": f"{program}.ipynb"}, "jupyter_agents"),
+        Write(str(server.root / f"{program}.txt"), "Written.\n"),
+        Say("Both are made."),
+    )
+    turn = terminal.prompt(first)
+    terminal.answer(terminal.request())  # Our own tools ask in the panel.
+    until(lambda: terminal.info()["attention"])  # The program's ask in its terminal.
+    terminal.shows("Allow once" if program == "opencode" else "1. Yes")
+    assert terminal.turn(turn)["state"] == "running"
+    terminal.type("\r")
+    turn = terminal.finish(turn, answer=None)
+
+    assert changes(turn) == {f"{program}.ipynb": "added", f"{program}.txt": "added"}
+    assert "Both are made." in turn["reply"]
+    asked = next(r for r in reversed(model.requests) if "create_notebook" in json.dumps(r))
+    assert asked["model"] in ("gpt-5.5", "house-model") and "haiku" in json.dumps(asked)
+    assert KEY in asked["headers"]["authorization"]
+    assert KEY not in arguments(server) and "Bearer" not in arguments(server)
+
+    terminal.do("restart")
+    until(lambda: terminal.info()["state"] == "idle", SLOW_START)
+    second = script(Say("I remember."))
+    assert "I remember." in terminal.run(second)["reply"]
+    assert any(first in (body := json.dumps(r)) and second in body for r in model.requests)
+    assert len(terminal.turns()) == 2
+
+
+def test_codex_gives_an_mcp_server_its_variables_though_not_through_arguments(server):
+    token, got = "a token 'for' $papers", server.home / "papers-got"
+    command = ["sh", "-c", f'printf %s "$PAPERS_TOKEN" > {got}; exec cat > /dev/null']
+    papers = {"command": command, "env": {"PAPERS_TOKEN": token}}
+    Terminal.start(
+        server.api, agent=define(server, "codex", "papers", mcp_servers={"papers": papers})
+    )
+    until(lambda: got.exists() and got.read_text() == token)
+    assert "$papers" not in arguments(server)
+
+
+def test_opencode_as_a_chat_follows_the_permission_mode(server, folder, script):
+    (file := folder / "fit.py").write_text("rate = 1\n")
+    chat = server.api.start("opencode", cwd=folder.name)
+    until(lambda: chat.info()["state"] != "starting", SLOW_START)
+
+    turn = chat.prompt(
+        script(
+            Edit(str(file), "rate = 1", "rate = 2"), Run("echo $((6 * 7)) | tee log"), Say("Fixed.")
+        )
+    )
+    request = chat.request()  # By default it edits freely, and asks for the rest.
+    assert (request["command"], file.read_text()) == ("echo $((6 * 7)) | tee log", "rate = 2\n")
+    turn = chat.finish(turn)
+    assert (turn["state"], turn["reply"]) == ("completed", "Fixed.")
+    assert changes(turn) == {f"{folder.name}/fit.py": "modified", f"{folder.name}/log": "added"}
+    assert [change["certainty"] for change in turn["changes"]] == ["exact", "inferred"]
+    assert [(t["kind"], t["status"]) for t in chat.tools()] == [
+        (kind, "completed") for kind in ("read", "edit", "command")
+    ]
+    assert chat.tools()[-1]["output"].strip() == "42"
+
+    chat.configure(permissions="ask")
+    turn = chat.prompt(script(Edit(str(file), "rate = 2", "rate = 3")))
+    assert "-rate = 2\n+rate = 3" in chat.request()["patches"][0]["diff"]
+    assert chat.finish(turn, "reject_once")["changes"] == []
+
+    chat.configure(permissions="read-only")
+    for step in (Write(str(folder / "new.txt"), "x"), Run("rm fit.py")):
+        assert chat.run(script(step), answer=None)["changes"] == []
+        assert chat.tools()[-1]["status"] == "declined"
