@@ -22,7 +22,7 @@ run: .venv/installed
 demo: .venv/installed
 	@jupyter agents demo -- $(ARGS)
 
-test: .venv/developing browser
+test: .venv/developing browser tests/programs/node_modules
 	cd labextension && npm test
 	"$(BIN)/pytest" -n 2 --dist loadfile $(ARGS)
 
@@ -47,6 +47,10 @@ prerequisites:
 browser: .venv/developing
 	@command -v chromium >/dev/null || playwright install chromium >/dev/null 2>&1 || \
 		{ echo "The tests need Chromium, which could not be downloaded: put chromium on PATH." >&2; exit 1; }
+
+tests/programs/node_modules: tests/programs/package-lock.json
+	cd tests/programs && npm ci
+	@touch $@
 
 .venv/bin/uv: | prerequisites
 	$(PYTHON) -m venv .venv

@@ -157,7 +157,8 @@ def test_any_command_runs_and_its_output_opens_nothing_by_itself(server, lab):
     panel.click_on("notes.txt:2")
     expect(lab.editor).to_contain_text("two")
 
-    lab.chat.menu("Stop Agent")
+    panel.node.locator(".xterm-screen").click()
+    panel.keyboard.press("Control+d")
     expect(panel.bar).to_contain_text("The program has ended")
     with lab.page.expect_download() as download:
         button(panel.bar, "Export as text").click()
