@@ -109,9 +109,8 @@ def flood(server, page, rounds):
         stops.append(page.evaluate("timed(['ours', '\\x03', 'ready>'])"))
     stored = sum(f.stat().st_size for f in (server.home / "data").rglob("sessions.db*"))
     print(f"During `yes`: Ctrl+C to the prompt in {max(stops):.2f} s at worst (target 1)")
-    print(
-        f"  /api/status in {statistics.median(waits) * 1000:.0f} ms, {max(waits) * 1000:.0f} at worst"
-    )
+    usual, worst = statistics.median(waits) * 1000, max(waits) * 1000
+    print(f"  /api/status in {usual:.0f} ms, and {worst:.0f} ms at worst")
     print(f"  the server's memory after each 5 s: {memory} MiB; stored: {stored >> 10} KiB")
 
 

@@ -37,7 +37,7 @@ def test_a_program_gets_its_settings_asks_and_resumes(server, model, script, pro
         "careful",
         instructions='Answer in "haiku".',
         permissions="ask",
-        model="gpt-5.5" if program == "codex" else "house-model",
+        model="gpt-6-sol" if program == "codex" else "house-model",
     )
     terminal = Terminal.start(server.api, agent=agent)
     until(lambda: terminal.info()["state"] == "idle", SLOW_START)
@@ -50,15 +50,16 @@ def test_a_program_gets_its_settings_asks_and_resumes(server, model, script, pro
     turn = terminal.prompt(first)
     terminal.answer(terminal.request())  # Our own tools ask in the panel.
     until(lambda: terminal.info()["attention"])  # The program's ask in its terminal.
-    terminal.shows("Allow once" if program == "opencode" else "1. Yes")
+    terminal.shows(question := "Allow once" if program == "opencode" else "1. Yes")
     assert terminal.turn(turn)["state"] == "running"
-    terminal.type("\r")
+    # A question ignores keys for its first moment.
+    until(lambda: question not in terminal.screen() or not terminal.type("\r"))
     turn = terminal.finish(turn, answer=None)
 
     assert changes(turn) == {f"{program}.ipynb": "added", f"{program}.txt": "added"}
     assert "Both are made." in turn["reply"]
     asked = next(r for r in reversed(model.requests) if "create_notebook" in json.dumps(r))
-    assert asked["model"] in ("gpt-5.5", "house-model") and "haiku" in json.dumps(asked)
+    assert asked["model"] in ("gpt-6-sol", "house-model") and "haiku" in json.dumps(asked)
     assert KEY in asked["headers"]["authorization"]
     assert KEY not in arguments(server) and "Bearer" not in arguments(server)
 

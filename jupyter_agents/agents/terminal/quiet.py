@@ -6,6 +6,7 @@ import time
 from .console import Console
 from .hooks import News
 from .pty import Pty
+from .reading import asks
 
 QUIET = 1.5  # seconds without output or changed files, for a program that awaits input
 SILENT_WORK = 10.0  # the same, for one that seems to be busy
@@ -26,18 +27,19 @@ class Quiet:
         self._output = self._files = time.monotonic()
         self._said: News | None = None
         self._said_at = -math.inf
-        self._interrupted = False
+        self._interrupted = self._has_asked = False
 
     def heard(self, news: News) -> None:
         self._said, self._said_at = news, time.monotonic()
         self._output = self._said_at
+        self._has_asked &= news != "done"
 
     def typed(self, keys: bytes) -> None:
         self._output = time.monotonic()
         if keys in (b"\x1b", b"\x03"):  # No hook reports an interruption.
             self._said = None
         elif self._said == "asking":
-            self._said = "working"
+            self._said, self._has_asked = "working", True
 
     def interrupted(self) -> None:
         self._interrupted, self._said, self._output = True, None, time.monotonic()
@@ -63,7 +65,9 @@ class Quiet:
         return self._console.screen.scrolled, self._console.screen.lines()
 
     def _patience(self) -> float:
-        if self._said == "asking" and not self._interrupted:
+        # Not every key answers a question, so the screen says whether it still stands.
+        asking = self._said == "asking" or (self._has_asked and asks(self._look[1]))
+        if asking and not self._interrupted:
             return math.inf
         busy = self._pty.by_line and not self._pty.is_read()
         if busy and self._pty.runs_a_job():

@@ -7,9 +7,10 @@ import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import { bundle } from '../common/words';
+import type { Pointers } from '../context/pointers';
 import type { ProjectFiles } from '../documents/files';
 import type { SessionPanels } from '../panels/panels';
-import { IAgentsClient, IProjectFiles, ISessionPanels } from '../tokens';
+import { IAgentsClient, IPointers, IProjectFiles, ISessionPanels } from '../tokens';
 
 const JUPYTERS_TERMINAL = '@jupyterlab/terminal-extension:plugin';
 
@@ -17,13 +18,14 @@ export const terminalPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:terminal',
   description: 'Shows a session as a shared terminal, with its turns beside it.',
   autoStart: true,
-  requires: [IAgentsClient, ISessionPanels, IProjectFiles],
+  requires: [IAgentsClient, ISessionPanels, IProjectFiles, IPointers],
   optional: [IEditorLanguageRegistry, IThemeManager, ISettingRegistry, ITranslator],
   activate: (
     { commands, serviceManager },
     client: AgentsClient,
     panels: SessionPanels,
     files: ProjectFiles,
+    pointers: Pointers,
     languages: IEditorLanguageRegistry | null,
     themes: IThemeManager | null,
     registry: ISettingRegistry | null,
@@ -37,7 +39,7 @@ export const terminalPlugin: JupyterFrontEndPlugin<void> = {
         registry?.load(JUPYTERS_TERMINAL).catch(() => undefined)
       ]);
       return new TerminalWidget(
-        { id, client, commands, trans },
+        { id, client, commands, pointers, trans },
         { files, languages, typesetter: null, trans },
         { server: serviceManager.serverSettings, themes, settings }
       );
