@@ -38,6 +38,7 @@ class Plan:
         self.warnings: list[str] = []
         self.undoes: list[Undone] = []  # already as wanted, with nothing to write
         self.if_emptied: dict[str, list[Undone]] = {}  # folders to remove with their last file
+        self.moved_from: dict[str, str] = {}  # where the contents that a step removes belong
         self._unstored: dict[str, Step] = {}
 
     def current(self, path: str) -> State:
@@ -103,6 +104,7 @@ class Plan:
                     self._unstored[source] = self.steps.pop(source)
         for step in self._unstored.values():
             self._explain(step)
+        self._keep_stranded()
         emptied = names.folders_of(p for p, step in self.steps.items() if not step.target.type)
         for path in emptied.intersection(self.if_emptied).difference(self.steps):
             if (current := self.current(path)).type == "folder" and not current.gap:
@@ -157,6 +159,18 @@ class Plan:
                 for path in (step.path, source.path):
                     self.steps[path] = self._unstored.pop(path)
         return sources
+
+    def _keep_stranded(self) -> None:
+        """A moved file that cannot go back stays, since the project would be left with neither."""
+        stuck = {entry.path: entry.ambiguous for entry in self.skipped}
+        stuck |= {entry.path: False for entry in self.conflicts}
+        places = {source: path for path, source in self.moved_from.items()}
+        for source, ambiguous in stuck.items():
+            if source in self.steps:
+                continue
+            while (path := places.get(source)) is not None and self.steps.pop(path, None):
+                self.skip(path, f"It was moved here from {source}, and cannot go back.", ambiguous)
+                source = path
 
     def _explain(self, step: Step) -> None:
         if step.current.gap in BY_DESIGN and not step.target.type:

@@ -102,6 +102,10 @@ def _plan(plan: Plan, activities: list[Activity], choice: Choice) -> dict[str, l
             plan.skip(path, AMBIGUOUS if doubtful else ALREADY, ambiguous=doubtful)
         if not taken:
             continue
+        source = None if chosen else recorder.ledger.row(taken[0].origin)
+        leaving = changed.get(source.path, ()) if source else ()
+        if source and not all(marks.covers(undone, run) for run in leaving):
+            plan.moved_from[path] = source.path
         try:
             wanted = None if chosen else parts.get(path)
             _take_back(plan, taken, marks.ids(undone, taken), wanted, SURE if doubtful else WHOLE)

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from jupyter_agents.core.errors import Conflict, Invalid, Missing
-from tests.history.project import ADA, clean, numbered, paths
+from tests.history.project import ADA, clean, clock_passes, numbered, paths
 
 
 async def test_shell_commands_on_ignored_data_are_undone_to_the_byte(make_project):
@@ -328,3 +328,37 @@ async def test_bad_requests_name_their_cause_and_change_nothing(make_project):
     history.name_paths(turn, ["x" * 300, "x/" * 2000])
     await history.refresh()
     assert (project.read("f"), history.status().state) == ("g", "ready")
+
+
+async def test_a_moved_file_stays_when_it_cannot_go_back(make_project):
+    project = await make_project({"a": "results", "b": "notes", "c": "old", "data/d": "data"})
+    turn = await project.run("mv a moved; mv b c; mv data kept")
+    await project.save("a", "a new file")
+    await project.save("b", "another")
+    await project.save("data", "no longer a folder")
+    before = project.snapshot()
+
+    outcome = await project.undo(turn)
+
+    assert project.snapshot() == before
+    assert paths(outcome.skipped) == ["c", "kept/d", "moved"]
+    assert "moved here from a" in outcome.skipped[-1].reason
+    project.sh("rm a b data")
+    assert clean(await project.undo(turn))
+    assert sorted(project.snapshot()) == ["a", "b", "c", "data", "data/d"]
+
+
+async def test_a_move_is_skipped_whole_when_half_of_it_is_ambiguous(make_project):
+    project = await make_project({"a": "results"})
+    async with project.turn() as turn:
+        project.history.note_busy("kernel", True)
+        project.history.note_busy("kernel", False)
+        await clock_passes(0.05)
+        project.sh("mv a b")
+
+    outcome = await project.undo(turn)
+
+    assert list(project.snapshot()) == ["b"]
+    assert [(each.path, each.ambiguous) for each in outcome.skipped] == [("a", True), ("b", True)]
+    assert clean(await project.undo(turn, also=["a", "b"]))
+    assert list(project.snapshot()) == ["a"]
