@@ -47,7 +47,7 @@ class Process:
                 start_new_session=True,  # Ctrl+C at the server's terminal is not for the agent.
             )
         except BaseException:
-            family.release()
+            await family.sweep()  # When cancelled, asyncio kills the supervisor and nothing else.
             raise
         family.started(child.pid)
         return cls(family, child)

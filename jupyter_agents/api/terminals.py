@@ -68,9 +68,8 @@ class Text(Handler):
         session = await self.session(id)
         await session.terminal.get()
         last = await session.terminal.text()
-        await session.services.store.flush()
         parts = []
-        for turn in await session.services.store.turns(id):
+        for turn in await session.transcript.turns():
             if (output := (await turn_view(session, turn))["reply"]) not in last:
                 parts.append(f"──── {turn.author.name}'s turn ────\n{output}\n\n")
         heading = "──── The terminal as it stands ────\n" if parts else ""

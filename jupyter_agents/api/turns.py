@@ -46,8 +46,7 @@ class All(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         session = await self.session(id)
-        await session.services.store.flush()
-        turns = await session.services.store.turns(id)
+        turns = await session.transcript.turns()
         self.reply({"turns": [await turn_view(session, turn) for turn in turns]})
 
 

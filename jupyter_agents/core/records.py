@@ -27,5 +27,8 @@ def now() -> str:
 
 def to_json(value: object) -> bytes:
     """Agents and file names can hold half a surrogate pair, which becomes a question mark."""
-    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
-    return text.encode(errors="replace")
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="replace")

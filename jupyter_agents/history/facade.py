@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from ..core.errors import Invalid, Refusal
+from ..core.errors import Invalid, Refusal, Unavailable
 from ..core.records import Person
 from . import (
     archive,
@@ -86,7 +86,8 @@ class History:
             with suppress(Refusal):
                 known = await self._read(changes.of_turn, turn)
             unprotected = [r.PathReason("", str(refusal)), *known.unprotected]
-            return r.TurnChanges(known.changes, unprotected, known.checkpoint)
+            whole = not isinstance(refusal, Unavailable)
+            return r.TurnChanges(known.changes, unprotected, known.checkpoint, whole)
 
     async def turn_changes(self, turn: str) -> r.TurnChanges:
         await self._catch_up([turn])

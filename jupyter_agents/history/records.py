@@ -110,6 +110,7 @@ class TurnChanges(Struct, frozen=True):
     changes: list[Change]
     unprotected: list[PathReason]  # the path "" stands for the whole project
     checkpoint: str | None = None  # the project just before the turn
+    whole: bool = True  # False when its end could not be recorded: end it again later
 
 
 class Mark(Struct, frozen=True):

@@ -178,7 +178,13 @@ class Sessions:
 async def _stop_if_idle(session: Session) -> bool:
     """A runtime with background jobs, such as a training run, is not idle."""
     driver = session.driver
-    if session.state != "idle" or driver is None or await driver.jobs() or session.state != "idle":
+    if session.state != "idle" or driver is None or await driver.jobs():
         return False
-    await session.stop()
-    return True
+
+    async def stop() -> None:
+        if session.driver is driver and session.state == "idle":
+            await session.stop()
+
+    # Its caller may be cancelled, and half a stop would leave a new prompt waiting for ever.
+    await asyncio.shield(session.background(stop(), outlives=True))
+    return session.driver is not driver

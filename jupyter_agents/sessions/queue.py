@@ -54,7 +54,10 @@ class Queue:
 
     async def withdraw(self, id: str) -> None:
         async with self.lock:
-            set_state(self._session, self.turns.pop(await self._index(id)), "cancelled")
+            session, index = self._session, await self._index(id)
+            withdrawn = replace(self.turns[index], state="cancelled")
+            await session.services.store.write(put_turn(session.id, withdrawn))
+            set_state(session, self.turns.pop(index), "cancelled")
 
     async def send_now(self, id: str) -> None:
         """Steer the running turn with it, or else interrupt that turn and go next."""
@@ -78,7 +81,7 @@ class Queue:
         for index, turn in enumerate(self.turns):
             if turn.id == id:
                 return index
-        if await self._session.services.store.turns(self._session.id, id=id):
+        if await self._session.transcript.turns(id):
             raise Conflict("That prompt is no longer queued.")
         raise Missing(f"This session has no turn {id!r}.")
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from .records import Context
+from .records import Context, TurnRecord
 from .transcript import Transcript
 
 BUDGET = 60_000  # characters, about 15,000 tokens
@@ -31,6 +31,13 @@ async def retell(transcript: Transcript, context: Context, until: int) -> str:
                 continue
             size += len(parts[-1])
     return (context.inherited + "".join(reversed(parts)))[-BUDGET:]
+
+
+def cut_short(steering: TurnRecord) -> str:
+    return (
+        f"<project-note>\n{steering.author.name} added this to your last turn, which was cut "
+        f"short, so you may not have read it:\n{steering.prompt}\n</project-note>"
+    )
 
 
 def as_context(story: str) -> str:

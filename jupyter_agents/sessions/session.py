@@ -33,6 +33,7 @@ STOP_PATIENCE = 2.0
 _MODES = {"read-only": "Read only", "ask": "Ask first", "edit": "Edit files", "auto": "Never ask"}
 
 log = logging.getLogger(__name__)
+_outliving: set[asyncio.Task[None]] = set()  # The loop holds tasks only weakly.
 
 
 class Session:
@@ -70,8 +71,10 @@ class Session:
     def state(self) -> SessionState:
         if self.driver and self.terminal.attention is not None:
             return "waiting"
+        if self.requests.pending:
+            return "waiting"
         if self.turn:
-            return "waiting" if self.requests.pending else "working"
+            return "working"
         if self.driver:
             due = self.queue.turns or self.driver.awake
             return "working" if self._wanted and due else "idle"
@@ -84,10 +87,13 @@ class Session:
         self.transcript.save(put_session(self.record))
         self.changed()
 
-    def background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+    def background(
+        self, work: Coroutine[Any, Any, None], outlives: bool = False
+    ) -> asyncio.Task[None]:
+        """It is cancelled when the session is closed, unless it `outlives` that."""
+        task, tasks = asyncio.create_task(work), _outliving if outlives else self._tasks
+        tasks.add(task)
+        task.add_done_callback(tasks.discard)
         return task
 
     def recover(self, unfinished: list[TurnRecord]) -> None:
@@ -122,6 +128,8 @@ class Session:
     async def interrupt(self) -> None:
         if self.turn:
             await self.turn.interrupt(INTERRUPT_PATIENCE)
+        else:
+            self.requests.withdraw_all()
 
     async def stop(self) -> None:
         async with self._lifecycle:
@@ -163,7 +171,12 @@ class Session:
                 self._fail(error)
             elif not self.queue.turns:
                 self._wanted = False
-            await driver.stop()
+            try:
+                await driver.stop()
+            except Exception:  # The turn must end all the same, or nothing could stop it.
+                log.exception("%s did not stop cleanly", driver.title)
+            if self.driver is None:
+                self.requests.withdraw_all()
             self.scribe.end_runtime()
             await self.terminal.store()
         self.changed()

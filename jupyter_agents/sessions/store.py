@@ -64,6 +64,8 @@ log = logging.getLogger(__name__)
 class Batcher(Protocol):
     """Something with writes to make in the background."""
 
+    session: str
+
     def take(self) -> tuple[list[Write], Callable[[], None]]:
         """Its writes so far, and what to call once they are stored."""
 
@@ -81,10 +83,12 @@ def put_turn(session: str, turn: TurnRecord) -> Write:
 
 
 def put_event(session: str, seq: int, turn: str | None, kind: str, event: bytes) -> Write:
-    return "INSERT INTO events VALUES (?, ?, ?, ?, ?)", (session, seq, turn, kind, event)
+    sql = "INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?)"
+    return sql, (session, seq, turn, kind, event)
 
 
 def put_output(session: str, call: str, output: bytes) -> Write:
+    call = call.encode(errors="replace").decode()  # as its events will name it
     return "INSERT OR REPLACE INTO outputs VALUES (?, ?, ?)", (session, call, output)
 
 
@@ -100,6 +104,7 @@ class Store:
         self._waiting: dict[Batcher, None] = {}
         self._writer: asyncio.Task[None] | None = None
         self._flushes: list[asyncio.Future[None]] = []
+        self._erased: set[str] = set()  # Their late writes would bring them back.
 
     async def open(self, path: Path) -> None:
         def connect() -> None:
@@ -134,11 +139,16 @@ class Store:
             await flushed
 
     async def erase(self, session: str) -> None:
-        tables = [f"DELETE FROM {t} WHERE session = ?" for t in _PER_SESSION]
-        await self.write(
-            *((sql, (session,)) for sql in [*tables, "DELETE FROM sessions WHERE id = ?"])
-        )
-        await self._rows("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still held its text.
+        deletions = [f"DELETE FROM {t} WHERE session = ?" for t in _PER_SESSION]
+        deletions.append("DELETE FROM sessions WHERE id = ?")
+
+        def erase() -> None:
+            self._commit([(sql, (session,)) for sql in deletions], "FULL")
+            self._erased.add(session)
+
+        await self._run(erase)
+        with contextlib.suppress(Unavailable):  # It is gone, even if the disk has just filled.
+            await self._rows("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still held its text.
 
     async def sessions(self) -> list[tuple[SessionRecord, int]]:
         """Each with the number of its last event."""
@@ -151,11 +161,10 @@ class Store:
     ) -> list[TurnRecord]:
         where = "session = ?" + (" AND state IN ('queued', 'running')" if open else "")
         where, values = (f"{where} AND id = ?", [session, id]) if id else (where, [session])
-        rows = await self._rows(
-            f"SELECT record FROM turns WHERE {where} ORDER BY position", *values
+        sql = f"SELECT record FROM turns WHERE {where} ORDER BY position"
+        return await self._run(
+            lambda: [msgspec.json.decode(r, type=TurnRecord) for (r,) in self._query(sql, *values)]
         )
-        turns = [msgspec.json.decode(record, type=TurnRecord) for (record,) in rows]
-        return [turn for turn in turns if id or open or not turn.hidden]
 
     async def events_of(self, turn: str, *kinds: str) -> list[dict[str, Any]]:
         marks = ", ".join("?" * len(kinds))
@@ -188,17 +197,21 @@ class Store:
         return next(iter(await self._rows(sql, session)), None)
 
     async def _write_waiting(self) -> None:
-        writes: list[Write] = []
+        writes: list[tuple[str, Write]] = []
         stored: list[Callable[[], None]] = []
+
+        def commit() -> None:
+            self._commit([write for of, write in writes if of not in self._erased], "NORMAL")
+
         while self._waiting or writes or self._flushes:
             batchers, self._waiting = self._waiting, {}
             flushes, self._flushes = self._flushes, []
             for batcher in batchers:
                 more, callback = batcher.take()
-                writes += more
+                writes += [(batcher.session, write) for write in more]
                 stored.append(callback)
             try:
-                await self._run(lambda batch=writes: self._commit(batch, "NORMAL"))  # type: ignore[misc]
+                await self._run(commit)
             except Unavailable as error:
                 if not self.fault:
                     log.error("%s", error)

@@ -1,6 +1,7 @@
 """A session's append-only, numbered events. An event is stored before anyone can read it."""
 
 import asyncio
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,7 +10,8 @@ import msgspec
 from ..agents.events import Event, Text, ToolOutput
 from ..core.records import now, to_json
 from .masking import Mask
-from .store import Store, Write, put_event
+from .records import TurnRecord
+from .store import Store, Write, put_event, put_turn
 
 _LONGEST_PIECE = 64 << 10
 
@@ -25,10 +27,11 @@ class Transcript:
     def __init__(self, store: Store, session: str, last_seq: int) -> None:
         self.last_seq = last_seq  # of the stored events
         self.mask = Mask(())
-        self._store, self._session = store, session
+        self.session, self._store = session, store
         self._taken = last_seq
         self._entries: list[_Entry] = []
         self._writes: list[Write] = []
+        self._unstored: dict[str, TurnRecord] = {}
         self._newest: list[bytes] = []  # What every viewer who keeps up asks for next.
         self._grew = asyncio.Event()
 
@@ -46,6 +49,18 @@ class Transcript:
         self._writes.append(write)
         self._store.write_soon(self)
 
+    def save_turn(self, turn: TurnRecord) -> None:
+        self._unstored[turn.id] = copy.copy(turn)
+        self.save(put_turn(self.session, turn))
+
+    async def turns(self, id: str | None = None) -> list[TurnRecord]:
+        """One turn, or all but the hidden, oldest first: as they are, even if the disk is full."""
+        await self._store.flush()
+        late = dict(self._unstored) if self._store.fault else {}
+        stored = {turn.id: turn for turn in await self._store.turns(self.session, id=id)}
+        turns = (stored | late).values()
+        return [turn for turn in turns if (turn.id == id if id else not turn.hidden)]
+
     def take(self) -> tuple[list[Write], Callable[[], None]]:
         writes, encoded = self._writes, []
         for entry in self._entries:
@@ -55,11 +70,15 @@ class Transcript:
                 to_json({"seq": self._taken, "time": entry.time, "turn": entry.turn, **fields})
             )
             writes.append(
-                put_event(self._session, self._taken, entry.turn, fields["type"], encoded[-1])
+                put_event(self.session, self._taken, entry.turn, fields["type"], encoded[-1])
             )
         self._entries, self._writes, last = [], [], self._taken
+        turns = list(self._unstored.values()) if writes else []
 
         def stored() -> None:
+            for turn in turns:
+                if self._unstored.get(turn.id) is turn:
+                    del self._unstored[turn.id]
             if encoded:
                 self.last_seq, self._newest = last, encoded
                 self._grew.set()
@@ -72,10 +91,10 @@ class Transcript:
             return []
         if behind <= min(len(self._newest), limit):
             return self._newest[-behind:]
-        return await self._store.page(self._session, seq, limit, backward=False)
+        return await self._store.page(self.session, seq, limit, backward=False)
 
     async def before(self, seq: int, limit: int) -> list[bytes]:
-        return (await self._store.page(self._session, seq, limit, backward=True))[::-1]
+        return (await self._store.page(self.session, seq, limit, backward=True))[::-1]
 
     async def wait_past(self, seq: int) -> None:
         while self.last_seq <= seq:

@@ -10,7 +10,7 @@ import msgspec
 from ..agents.drivers.base import AgentError, Driver, Exited, Finished
 from ..agents.events import Notice, Option, Request, Tool
 from ..core.errors import Refusal
-from ..history.records import TurnRef
+from ..history.records import TurnChanges, TurnRef
 from . import recap, references
 from .records import Changes, Prompt, TurnChanged, TurnRecord, TurnState, Withdrawn
 from .store import put_turn
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .session import Session
 
 LISTED = 200  # changes in an event; the turn's record has them all
+_RETRY = 1.0
 _UNPROTECTED = [
     Option("go", "Go on without undo", "allow_once"),
     Option("cancel", "Cancel the turn", "reject_once"),
@@ -36,6 +37,7 @@ class Turn:
         self._work: asyncio.Task[None] | None = None
         self._checkpoint: asyncio.Task[str] | None = None
         self._interrupted = False
+        self._steering: list[TurnRecord] = []
         self._first_seq = session.transcript.next_seq
 
     @property
@@ -88,18 +90,23 @@ class Turn:
             return False
         try:
             async with asyncio.timeout(5):
-                return await self._driver.steer(self._blocks(prompt))
+                steered = await self._driver.steer(self._blocks(prompt))
         except (AgentError, TimeoutError):
             return False
+        if steered:
+            self._steering.append(prompt)
+        return steered
 
     async def finish(self, state: TurnState, error: str | None) -> None:
         session, record = self._session, self.record
         session.requests.withdraw_all()
         session.scribe.end_turn("background" if state == "completed" else "interrupted")
+        if state != "completed":  # Agents drop what they had not read yet.
+            session.record.context.notes += map(recap.cut_short, self._steering)
         if self._checkpoint and self._checkpoint.done():
             await record_changes(session, record)
         elif self._checkpoint:  # It is still waiting for first indexing, and nothing has run.
-            session.background(self._close_later(self._checkpoint))
+            session.background(self._close_later(self._checkpoint), outlives=True)
         set_state(session, record, state, error)
         self.ended.set()
 
@@ -107,6 +114,7 @@ class Turn:
         session, context = self._session, self._session.record.context
         await asyncio.gather(driver.settle(), self._protect())
         blocks: list[str] = []
+        notes = list(context.notes)
         if self.record.prompt:
             retell = context.recap and not driver.capabilities.terminal
             story = retell and await recap.retell(session.transcript, context, self._first_seq)
@@ -114,11 +122,16 @@ class Turn:
                 blocks.append(recap.as_context(story))
                 text = f"{driver.title} does not have this conversation, so it was given a recap."
                 session.scribe.write(Notice("info", text))
-            blocks += [*context.notes, *self._blocks(self.record)]
-            context.recap, context.notes = False, []
+            blocks += [*notes, *self._blocks(self.record)]
         context.conversation, context.fork = driver.conversation, False
         session.save()
-        await self._services.store.flush()  # After a kill, the turn must read as begun.
+        store = self._services.store
+        await store.flush()  # After a kill, the turn must read as begun, or it would run again.
+        if self.record.prompt:
+            if store.fault:
+                await store.write(put_turn(session.id, self.record))
+            context.recap, context.notes = False, context.notes[len(notes) :]
+            session.save()
         self._driver = driver
         try:
             await driver.prompt(blocks, session.record.settings)
@@ -130,12 +143,9 @@ class Turn:
         return [*references.as_blocks(turn.context, turn.author, cwd), turn.prompt]
 
     async def _protect(self) -> None:
-        session, record = self._session, self._session.record
-        await self._services.save_documents()
-        ref = TurnRef(record.id, self.record.id, record.agent_title, record.cwd, self.record.author)
-        self._checkpoint = asyncio.create_task(self._services.history.begin_turn(ref))
+        session = self._session
         try:
-            await asyncio.shield(self._checkpoint)
+            await self._make_checkpoint()
         except Refusal as refusal:
             cause = f"No checkpoint could be made, so this turn could not be undone. {refusal}"
             if not session.watchers:
@@ -143,12 +153,22 @@ class Turn:
             request = Request("approval", "Go on unprotected?", _UNPROTECTED, detail=cause)
             if not (await session.requests.ask(request)).allowed:
                 raise AgentError(cause) from None
+            with contextlib.suppress(Refusal):  # Someone may have made room meanwhile.
+                await self._make_checkpoint()
+
+    async def _make_checkpoint(self) -> None:
+        record = self._session.record
+        await self._services.save_documents()
+        ref = TurnRef(record.id, self.record.id, record.agent_title, record.cwd, self.record.author)
+        self._checkpoint = asyncio.create_task(self._services.history.begin_turn(ref))
+        await asyncio.shield(self._checkpoint)
 
     async def _ask_to_stop(self, driver: Driver) -> None:
         with contextlib.suppress(AgentError):
             await driver.interrupt()
 
     async def _close_later(self, checkpoint: asyncio.Task[str]) -> None:
+        """A turn that history holds open would make all later changes ambiguous."""
         with contextlib.suppress(Refusal):
             await checkpoint
         await self._services.history.end_turn(self.record.id)
@@ -163,7 +183,7 @@ def set_state(
     session: "Session", turn: TurnRecord, state: TurnState, error: str | None = None
 ) -> None:
     turn.state, turn.error = state, error and session.transcript.mask(error)
-    session.transcript.save(put_turn(session.id, turn))
+    session.transcript.save_turn(turn)
     if not turn.hidden:
         session.transcript.append(TurnChanged(state, error), turn.id)
     session.save()
@@ -171,10 +191,29 @@ def set_state(
 
 async def record_changes(session: "Session", turn: TurnRecord) -> None:
     found = await session.services.history.end_turn(turn.id)
+    _list_changes(session, turn, found)
+    if not found.whole:
+        session.background(_complete_changes(session, turn))
+
+
+async def _complete_changes(session: "Session", turn: TurnRecord) -> None:
+    """History was paused at the turn's end, and finds the rest of its changes when it resumes."""
+    history = session.services.history
+    while True:
+        await asyncio.sleep(_RETRY)
+        if history.status().state != "paused" and (found := await history.end_turn(turn.id)).whole:
+            break
+    if not turn.hidden:
+        _list_changes(session, turn, found)
+        session.transcript.save_turn(turn)
+
+
+def _list_changes(session: "Session", turn: TurnRecord, found: TurnChanges) -> None:
+    opened = not turn.hidden
     turn.changes, turn.unprotected = found.changes, found.unprotected
     if turn.hidden:
         return
-    if turn.origin == "launch":
+    if not opened:
         session.transcript.append(_opening(turn), turn.id)
     listed = Changes(found.changes[:LISTED], found.unprotected[:LISTED], len(found.changes))
     session.transcript.append(listed, turn.id)

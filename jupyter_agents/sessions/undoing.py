@@ -18,16 +18,16 @@ WHOLE = ""
 
 
 async def find_turn(session: Session, id: str) -> TurnRecord:
-    await session.services.store.flush()
-    for turn in await session.services.store.turns(session.id, id=id) if id.isalnum() else []:
+    for turn in await session.transcript.turns(id) if id.isalnum() else []:
         return turn
     raise Missing(f"This session has no turn {id[:80]!a}.")
 
 
 async def find_turns(session: Session, ids: Sequence[str] | None) -> list[TurnRecord]:
     """Oldest first. None is all of them."""
-    await session.services.store.flush()
-    turns = await session.services.store.turns(session.id)
+    if ids is not None and len(ids) == 1:
+        return [await find_turn(session, ids[0])]
+    turns = await session.transcript.turns()
     if ids is None:
         return turns
     wanted = set(ids)

@@ -59,6 +59,17 @@ def test_an_agent_that_hangs_can_be_interrupted(server, folder):
     assert chat.run("say('back')")["reply"] == "back"
 
 
+def test_a_request_between_turns_shows_as_waiting_and_can_be_interrupted(server, folder):
+    chat = server.api.start("fake", cwd=folder.name)
+    chat.run("threading.Thread(target=lambda: (wait_for('go'), ask()), daemon=True).start()")
+    (folder / "go").touch()
+
+    chat.request()
+
+    assert chat.info()["state"] == "waiting"
+    assert chat.do("interrupt")["state"] == "idle"
+
+
 def test_bad_lines_are_skipped_and_huge_output_is_bounded(new_server):
     server = new_server()
     chat = server.start().api.start(server.define_fake())
@@ -68,12 +79,13 @@ def test_bad_lines_are_skipped_and_huge_output_is_bounded(new_server):
         "raw(b'x' * (65 << 20)); update('no_such_update'); update('tool_call', title=5)\n"
         "text = {'type': 'content', 'content': {'type': 'text', 'text': 'y' * 10**6 + 'end'}}\n"
         "update('tool_call', toolCallId='c', title='t' * 999, status='completed', content=[text])\n"
+        "update('tool_call', toolCallId='\\ud83d', title='', status='completed', content=[text])\n"
         "say('half a pair \\ud83d, '); say('and the rest')"
     )
 
     assert turn["state"] == "completed" and turn["reply"].endswith("and the rest")
     assert "Skipped line" in server.log.read_text()
-    (tool,) = chat.tools()
+    tool, _ = chat.tools()
     assert tool["truncated"] and tool["output"].endswith("end") and len(json.dumps(tool)) < 270_000
     whole = server.api.request("get", f"{chat.path}/output", params={"call": "c"})
     assert (whole.text, whole.headers["content-type"][:10]) == ("y" * 10**6 + "end", "text/plain")

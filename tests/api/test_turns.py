@@ -259,6 +259,20 @@ def test_a_prompt_sent_now_steers_the_running_turn(server, folder, agent, script
     assert [(e["turn"], e["text"]) for e in chat.events("prompt")][1] == (first, steering)
 
 
+def test_an_interrupt_holds_a_steering_prompt_back_for_the_next_turn(server, folder, agent, script):
+    chat = server.api.start(agent, cwd=folder.name)
+    chat.prompt(script(Run(waiting_command(folder))))
+    chat.answer(chat.request())
+    pid_of(folder)
+    chat.do(f"turns/{chat.prompt('Use the other data set.')}/send")
+
+    assert chat.do("interrupt")["state"] == "idle"
+
+    assert chat.run(script(Say("Carrying on.")))["reply"] == "Carrying on."
+    assert json.dumps(server.model.requests[-1]).count("Use the other data set.") == 1
+    assert len(server.api.get(f"{chat.path}/turns")["turns"]) == 3
+
+
 def test_interrupt_ends_the_command_and_spares_an_earlier_job(server, folder, agent, script):
     chat = server.api.start(agent, cwd=folder.name)
     chat.run(script(Run(waiting_command(folder, "training"), background=True)))

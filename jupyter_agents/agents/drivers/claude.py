@@ -1,7 +1,6 @@
 """Claude Code, through the Claude Agent SDK."""
 
 import asyncio
-import contextlib
 import os
 import uuid
 from collections.abc import AsyncIterator
@@ -132,8 +131,14 @@ class Claude(Driver):
     async def interrupt(self) -> None:
         await self._sent.wait()
         self._interrupted = True
-        with contextlib.suppress(Exception):  # If it does not stop, the session ends the runtime.
-            await self.client.interrupt()
+        # Otherwise a steering prompt that it has not read yet begins a turn of its own.
+        await self._control({"subtype": "interrupt", "cancel_queued": True})
+
+    async def _control(self, request: Json) -> None:
+        """A request that the protocol has, but the Python SDK has no method for."""
+        await self.process.send(
+            {"type": "control_request", "request_id": str(uuid.uuid4()), "request": request}
+        )
 
     async def _configure(self, settings: Settings) -> None:
         old = self.settings
@@ -151,14 +156,8 @@ class Claude(Driver):
             as_root = "bypassPermissions" in str(error) and os.geteuid() == 0
             raise AgentError(NOT_AS_ROOT if as_root else f"{self.title}: {error}") from None
         if settings.effort != old.effort:
-            # The protocol has this request, but the Python SDK has no method for it.
-            request = {
-                "subtype": "apply_flag_settings",
-                "settings": {"effortLevel": settings.effort},
-            }
-            await self.process.send(
-                {"type": "control_request", "request_id": str(uuid.uuid4()), "request": request}
-            )
+            flags = {"effortLevel": settings.effort}
+            await self._control({"subtype": "apply_flag_settings", "settings": flags})
         self.settings = settings
 
     async def _send(self, blocks: list[str]) -> None:
