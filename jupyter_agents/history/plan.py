@@ -168,7 +168,8 @@ class Plan:
         for source, ambiguous in stuck.items():
             if source in self.steps:
                 continue
-            while (path := places.get(source)) is not None and self.steps.pop(path, None):
+            while (path := places.get(source, "")) in self.steps:
+                del self.steps[path]
                 self.skip(path, f"It was moved here from {source}, and cannot go back.", ambiguous)
                 source = path
 
