@@ -17,6 +17,8 @@ PNG = (
 )
 PLOT = f"display({{'image/png': '{PNG}', 'text/plain': '<Figure>'}}, raw=True)"
 
+_http = httpx.Client(timeout=60, trust_env=False, headers={"Connection": "close"})
+
 
 def document(*sources, minor=5, metadata=PYTHON, outputs=()):
     """Code cells, with the ids a, b, c… where the format has ids."""
@@ -88,7 +90,7 @@ class Hands:
         return self.chat.finish(self.turn)
 
     def post(self, **options):
-        return httpx.post(self.url, headers=self.headers, timeout=60, trust_env=False, **options)
+        return _http.post(self.url, headers=self.headers, **options)
 
     def result(self, tool, **arguments):
         params = {"name": tool, "arguments": arguments}

@@ -1,0 +1,76 @@
+"""Times the notebook tools beside the plain libraries: `python -m benchmarks.notebook_tools`."""
+
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import nbformat
+from jupyter_client.manager import run_kernel
+
+from jupyter_agents.testing import ScriptedModel
+from tests.support import notebooks
+from tests.support.server import Server
+
+
+def compare(name, ours, peer_name, peer, rounds):
+    """The two take turns, so that the ratio survives a busy machine."""
+    times = {ours: [], peer: []}
+    for number in range(rounds + 1):
+        for act, taken in times.items():
+            began = time.perf_counter()
+            act(number)
+            taken.append(1000 * (time.perf_counter() - began))
+    mine, theirs = (statistics.median(taken[1:]) for taken in times.values())
+    print(f"{name}: {mine:.0f} ms; {peer_name}: {theirs:.0f} ms; ratio {mine / theirs:.1f}")
+
+
+def measure(server):
+    (folder := server.root / "work").mkdir()
+    small = notebooks.write(folder / "small.ipynb", "print(6 * 7)")
+    image = {"image/png": notebooks.PNG[:64] * 1600}
+    plot = {"output_type": "display_data", "metadata": {}, "data": image}
+    big = notebooks.write(folder / "big.ipynb", *map(str, range(200)), outputs=[plot])
+    copy = server.folder / "copy.ipynb"
+    tools = notebooks.Hands(server, folder)
+
+    def run_and_save(_):
+        notebook = nbformat.read(small, 4)
+        client.execute_interactive(notebook.cells[0].source, output_hook=lambda message: None)
+        nbformat.write(notebook, copy)
+
+    with run_kernel() as client:
+        compare(
+            "Run a cell and save it",
+            lambda _: tools("run_cells", path=small.name),
+            "jupyter_client and nbformat",
+            run_and_save,
+            15,
+        )
+    print(
+        f"Outline of {big.stat().st_size:,} bytes: {len(tools('read_notebook', path=big.name)):,}"
+    )
+    compare(
+        "Outline 20 MB",
+        lambda _: tools("read_notebook", path=big.name),
+        "nbformat.read",
+        lambda _: nbformat.read(big, 4),
+        5,
+    )
+    compare(
+        "Edit a cell in 20 MB",
+        lambda number: tools("edit_cell", path=big.name, cell=1, source=f"x = {number}"),
+        "nbformat.read and write",
+        lambda _: nbformat.write(nbformat.read(big, 4), copy),
+        5,
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, ScriptedModel() as model:
+        server = Server(Path(scratch), model)
+        server.define_fake()
+        try:
+            measure(server.start())
+        finally:
+            server.stop()
