@@ -1225,12 +1225,13 @@ components:
         version: { type: string, description: "Its last contents" }
     MassDeletion:
       type: object
-      required: [id, time, count, folder, author]
+      required: [id, time, count, folder, author, repositories]
       properties:
         id: { type: string }
         time: { type: string }
         count: { type: integer }
         folder: { type: string, description: "The innermost folder that held them all" }
+        repositories: { type: integer, description: "Of the count, each `.git` being one" }
         author: { $ref: "#/components/schemas/Author" }
     DiskUse:
       type: object

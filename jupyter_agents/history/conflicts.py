@@ -70,7 +70,9 @@ def resolve(
         if str(sides.head.id) != answer.version:
             raise Conflict(f"{path} has changed since the conflict was opened. Open it again.")
         target = _resolved(sides, answer)
-        kept = answer.take == "current"
+        kept = answer.take == "current" or (
+            target.same(sides.head.state) and not target.same(sides.before)
+        )
         undone = [] if kept else sides.marks
         undoes = [(run.activity, path, mark) for run in sides.runs for mark in undone]
         plan.want(sides.head.path, target, undoes, merged=sides.merger.keep(target))

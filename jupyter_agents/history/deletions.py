@@ -167,7 +167,8 @@ def _describe(ledger: Ledger, first: int, last: int) -> MassDeletion | None:
         return None
     folder = os.path.commonpath([names.split(row.path)[0] for row in lost])
     author = ledger.activity(end.activity).author(end.certainty)
-    return MassDeletion(str(first), iso(end.time), len(lost), folder, author)
+    repositories = sum(row.state.type == "repository" for row in lost)
+    return MassDeletion(str(first), iso(end.time), len(lost), folder, author, repositories)
 
 
 def _with(ledger: Ledger, top: Row, inside: Iterable[Row]) -> list[Row]:

@@ -69,6 +69,7 @@ class MassDeletion(Struct, frozen=True):
     count: int
     folder: str  # the innermost folder that held them all
     author: Author
+    repositories: int = 0  # of the count, each `.git` being one
 
 
 class StatusChanged(Struct, frozen=True, tag="status", tag_field="type"):

@@ -50,9 +50,9 @@ class Review(Struct):
 
 
 async def review(session: Session, id: str | None) -> Review:
-    every = await find_turns(session, None)
+    every, mask = await find_turns(session, None), session.transcript.mask
     listed = [
-        ReviewedTurn(t.id, number, t.state, t.author, t.prompt[:_PROMPT], len(t.changes))
+        ReviewedTurn(t.id, number, t.state, t.author, mask(t.prompt)[:_PROMPT], len(t.changes))
         for number, t in enumerate(every, 1)
         if t.changes or t.state == "running" or t.id == id
     ]

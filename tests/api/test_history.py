@@ -126,6 +126,7 @@ def test_a_deleted_git_folder_comes_back_whole(server, folder):
     (deletion,) = (
         d for d in server.api.get("history/deletions")["deletions"] if d["folder"] == folder.name
     )
+    assert (deletion["count"], deletion["repositories"]) == (1, 1)
     server.api.call("delete", f"history/deletions/{deletion['id']}")
     assert deletion not in server.api.get("history/deletions")["deletions"]
     deleted = server.api.get("history/deleted")["deleted"][0]

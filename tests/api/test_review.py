@@ -145,6 +145,29 @@ def test_a_conflict_stays_open_until_someone_resolves_it(folder, chat):
     assert path in told(chat)
 
 
+def test_resolving_one_hunks_conflict_leaves_the_others_alone(folder, chat):
+    file, path = folder / "fit.py", f"{folder.name}/fit.py"
+    file.write_text(lines())
+    turns = [chat.run(write({"fit.py": lines(l2="agent", l9="agent")}))["id"]]
+    chat.client.save(path, lines(l2="person", l9="agent"))
+    part = diff(chat, path)["hunks"][0]["id"]
+    chat.do("review/keep")
+
+    def resolve(side):
+        chat.do("review/undo", turns=turns, parts={path: [part]})
+        assert [conflict["parts"] for conflict in review(chat)["conflicts"]] == [[part]]
+        view = chat.client.get(f"{chat.path}/review/conflict", path=path, parts=part)
+        answer = {"parts": [part], "version": view["version"], "text": view[side]}
+        chat.do("review/conflict", turns=turns, path=path, **answer)
+        assert review(chat)["conflicts"] == []
+        return review(chat)["files"][0]
+
+    unchanged = resolve("merged")
+    assert (unchanged["undone"], unchanged["kept"]["parts"]) == (None, [part])
+    assert resolve("forced")["undone"] == {"path": path, "whole": False, "parts": [part]}
+    assert file.read_text() == lines(l9="agent")
+
+
 def test_a_running_turn_can_be_looked_at_but_not_undone(server, folder, chat):
     go = server.folder / f"go-{folder.name}"
     turn = chat.prompt(write({"early.txt": "so far"}) + f"\nask()\nwait_for({str(go)!r})")

@@ -78,7 +78,7 @@ def test_the_project_goes_back_to_a_checkpoint_and_forward_again(server, lab, tm
     history = sidebar(lab, "Timeline")
     history.get_by_role("combobox", name="Author").select_option(label="Rework")
     expect(history.get_by_role("listitem")).to_have_count(1)
-    history.get_by_role("button", name="model.py").click()
+    history.get_by_role("button", name="Rework").click()
     button(history, "Restore to Before…").click()
     expect(lab.dialog).to_contain_text("1 file will change")
     lab.dialog.get_by_role("checkbox", name="whole project").check()
@@ -115,7 +115,7 @@ def test_a_mass_deletion_is_brought_back_from_a_browser_that_opens_later(server,
     server.api.start("fake").run("sh('rm -r samples')")
 
     def notice(lab):
-        return lab.page.locator(".Toastify__toast", has_text="deleted 500 files in samples")
+        return lab.page.locator(".Toastify__toast", has_text="deleted 500 files in “samples”")
 
     expect(notice(ada)).to_be_visible()
     grace = visit("Grace")

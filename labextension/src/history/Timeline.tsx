@@ -116,7 +116,7 @@ function Happening({ entry, restore }: { entry: TimelineEntry; restore?: Restore
   const title = {
     checkpoint: entry.label ? trans.__('Checkpoint: %1', entry.label) : trans.__('Checkpoint'),
     restore: entry.label,
-    turn: names,
+    turn: session?.title ?? names,
     save: names,
     unknown: names
   }[kind];
@@ -128,16 +128,13 @@ function Happening({ entry, restore }: { entry: TimelineEntry; restore?: Restore
       details={[
         clockLabel(time),
         authorLabel(author, trans),
-        count > 1 && filesLabel(count, trans),
+        (count > 1 || kind === 'turn') && filesLabel(count, trans),
         restore?.undone && trans.__('undone')
       ]}
     >
       {kind === 'turn' && (
         <p className="jp-Agents-muted">
-          {[session?.title, author.name && trans.__('for %1', author.name)]
-            .filter(Boolean)
-            .join(', ')}{' '}
-          <Doubt author={author} />
+          {author.name && trans.__('Asked by %1', author.name)} <Doubt author={author} />
         </p>
       )}
       {paths.map(path => (

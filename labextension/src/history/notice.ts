@@ -12,10 +12,14 @@ import { filesLabel } from './words';
 /** So that the whole sentence fits in a notification. */
 const LONGEST_FOLDER = 50;
 
-function sentence({ count, folder, author }: MassDeletion, trans: TranslationBundle): string {
+function sentence(deletion: MassDeletion, trans: TranslationBundle): string {
+  const { count, folder, author, repositories } = deletion;
   const name = folder.length > LONGEST_FOLDER ? `…${folder.slice(-LONGEST_FOLDER)}` : folder;
-  const files = filesLabel(count, trans);
-  const what = name ? trans.__('%1 in %2', files, name) : files;
+  const files =
+    count === repositories
+      ? trans._n('the git repository', '%1 git repositories', count)
+      : filesLabel(count, trans);
+  const what = name ? trans.__('%1 in “%2”', files, name) : files;
   const who = author.certainty !== 'ambiguous' && (author.agent ?? author.name);
   return who ? trans.__('%1 deleted %2.', who, what) : trans.__('Something deleted %1.', what);
 }

@@ -39,7 +39,11 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
     return <Pending of={loaded} />;
   }
 
-  const { files } = review;
+  // A deleted folder's many files must not bury the edits.
+  const files = [
+    ...review.files.filter(file => file.kind !== 'deleted'),
+    ...review.files.filter(file => file.kind === 'deleted')
+  ];
   const named = files.find(file => file.path === args.path);
   const file = named ?? files[0];
   const show = (path: string) => go({ ...args, path });
@@ -55,7 +59,7 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
       {file ? (
         <div className="jp-Agents-columns">
           <nav>
-            <Files review={review} current={file} show={show} />
+            <Files review={{ ...review, files }} current={file} show={show} />
             <Unprotected entries={review.unprotected} trans={trans} />
           </nav>
           <FilePane path={file.path}>
