@@ -80,7 +80,8 @@ export function useRevision(touches: (paths: string[]) => boolean = always): num
     const wait = Math.max(last.current + REFRESH_EVERY_MS - Date.now(), 0);
     const timer = window.setTimeout(refresh, wait);
     return () => window.clearTimeout(timer);
-  }, [due, shown]);
+    // News in the same render as a refresh leaves `due` true throughout, so `revision` counts too.
+  }, [due, shown, revision]);
   return revision;
 }
 
