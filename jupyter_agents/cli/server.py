@@ -6,7 +6,6 @@ import json
 import urllib.error
 import urllib.request
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, urlencode
 
 import psutil
@@ -43,14 +42,15 @@ class Server:
                 "PATCH", "api/me", dict.fromkeys(("name", "display_name"), getpass.getuser())
             )
 
-    def _call(self, method: str, path: str, body: Json | None = None) -> Any:
+    def _call(self, method: str, path: str, body: Json | None = None) -> Json:
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(self.url + path, data, self.headers(), method=method)
         try:
             with self._opener.open(
                 request, timeout=10 if path.endswith("status?") else None
             ) as reply:
-                return json.load(reply)
+                answer: Json = json.load(reply)
+                return answer
         except urllib.error.HTTPError as error:
             message = f"The Jupyter server at {self.url} refused: {error.reason}."
             with contextlib.suppress(ValueError, KeyError):

@@ -4,7 +4,7 @@ import json
 import math
 from pathlib import Path
 
-from .script import Edit, Plan, Run, Say, Step, Think, Write
+from .script import Edit, Json, Plan, Run, Say, Step, Think, Write
 
 _STATIONS = {"harbour": (11.0, 6.0), "ridge": (5.5, 10.0), "valley": (9.0, 11.5)}
 _BUG = "    return sum(values) / len(readings)"
@@ -121,7 +121,7 @@ def write_project(root: Path) -> None:
             reading = f"{mean - swing * math.cos((month - 1) * math.pi / 6):.1f}"
             rows.append(f"{month},{'' if month in (3 + offset, 9 + offset) else reading}")
         (root / f"data/{station}.csv").write_text("\n".join(rows) + "\n")
-    cells = [
+    cells: list[Json] = [
         {"id": f"cell-{number}", "cell_type": kind, "metadata": {}, "source": source}
         | ({"execution_count": None, "outputs": []} if kind == "code" else {})
         for number, (kind, source) in enumerate(_CELLS, 1)

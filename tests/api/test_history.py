@@ -67,6 +67,23 @@ def test_what_a_person_uploads_saves_and_computes_during_a_turn_outlives_its_und
     assert (author["name"], author["certainty"]) == ("Ada", "exact")
 
 
+def test_what_a_jupyter_terminal_writes_during_a_turn_outlives_its_undo(server, folder):
+    chat = server.api.start("fake", cwd=folder.name)
+    turn = chat.prompt("say('Working.'); wait_for('done')")
+    until(lambda: chat.events("text"))
+    name = server.api.http.post("api/terminals", json={"cwd": folder.name}).json()["name"]
+    terminal = server.api.socket(f"terminals/websocket/{name}").connection
+
+    terminal.send(json.dumps(["stdin", "sleep 1; echo mine > results.txt; touch done\n"]))
+    turn = chat.finish(turn)
+    terminal.close()
+    server.api.http.delete(f"api/terminals/{name}")
+
+    assert {change["certainty"] for change in turn["changes"]} == {"ambiguous"}
+    assert chat.undo(turn)["applied"] == []
+    assert (folder / "results.txt").read_text() == "mine\n"
+
+
 def test_a_persons_rename_copy_and_deletion_are_theirs(server, folder):
     ada, name = server.client("Ada"), folder.name
     for file in ("old.txt", "gone.txt"):
