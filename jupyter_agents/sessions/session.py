@@ -63,6 +63,7 @@ class Session:
         self._worker: asyncio.Task[None] | None = None
         self._launch: asyncio.Task[None] | None = None
         self._recovery: asyncio.Task[None] | None = None
+        self._burial: asyncio.Task[None] | None = None  # of a runtime that has exited
         self._lifecycle = asyncio.Lock()
         self._lent = contextlib.ExitStack()  # what ends with the runtime
         self._tasks: set[asyncio.Task[None]] = set()
@@ -205,6 +206,8 @@ class Session:
                     )
                 if turn and self.driver:
                     await self._run(turn, self.driver)
+                    if self._burial and not self._burial.done():  # The next needs a new runtime.
+                        await asyncio.wait([self._burial])
             else:
                 return
 
@@ -260,6 +263,7 @@ class Session:
 
     async def _watch(self, driver: Driver) -> None:
         exited = await driver.exit()
+        self._burial = asyncio.current_task()
         if self.turn:
             await self.turn.ended.wait()
         if self.driver is driver:

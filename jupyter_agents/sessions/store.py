@@ -166,6 +166,12 @@ class Store:
             lambda: [msgspec.json.decode(r, type=TurnRecord) for (r,) in self._query(sql, *values)]
         )
 
+    async def last_moves(self, session: str) -> dict[str, int]:
+        """For each turn, the number of the event that gave it its present state."""
+        last = "SELECT max(seq) FROM events WHERE turn = turns.id AND type = 'turn'"
+        sql = f"SELECT id, coalesce(({last}), 0) FROM turns WHERE session = ?"
+        return dict(await self._rows(sql, session))
+
     async def events_of(self, turn: str, *kinds: str) -> list[dict[str, Any]]:
         marks = ", ".join("?" * len(kinds))
         sql = f"SELECT event FROM events WHERE turn = ? AND type IN ({marks}) ORDER BY seq"

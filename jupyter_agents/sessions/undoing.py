@@ -1,5 +1,6 @@
 """Undo, redo and restore as sessions see them: noted in the transcript, and told to the agent."""
 
+import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from ..core.errors import Conflict, Missing
@@ -24,10 +25,12 @@ async def find_turn(session: Session, id: str) -> TurnRecord:
 
 
 async def find_turns(session: Session, ids: Sequence[str] | None) -> list[TurnRecord]:
-    """Oldest first. None is all of them."""
+    """In the order in which they ran, which Send now can change. None is all of them."""
     if ids is not None and len(ids) == 1:
         return [await find_turn(session, ids[0])]
     turns = await session.transcript.turns()
+    moves = await session.services.store.last_moves(session.id)
+    turns.sort(key=lambda turn: (turn.state == "queued", moves.get(turn.id) or math.inf))
     if ids is None:
         return turns
     wanted = set(ids)

@@ -200,3 +200,19 @@ def test_bad_requests_name_their_cause_and_change_nothing(server, folder, chat):
     missing = chat.client.request("get", f"{chat.path}/review/diff", params={"path": "other"})
     assert missing.status_code == 404
     assert sorted(file.name for file in folder.iterdir()) == ["a.txt", "b.txt"]
+
+
+def test_going_back_to_a_turn_follows_the_order_in_which_turns_ran(server, folder):
+    chat = server.api.start("fake", cwd=folder.name)
+    chat.prompt("ask()")
+    chat.request()
+    later, urgent = chat.prompt("sh('touch later')"), chat.prompt("sh('touch urgent')")
+    chat.do(f"turns/{urgent}/send")
+    chat.finish(later)
+
+    def back_to(turn):
+        applied = chat.do("review/undo", since=turn, preview=True)["applied"]
+        return [path.removeprefix(f"{folder.name}/") for path in applied]
+
+    assert (back_to(later), back_to(urgent)) == (["later"], ["later", "urgent"])
+    assert [t["id"] for t in server.api.get(f"{chat.path}/review")["turns"]] == [urgent, later]

@@ -1,0 +1,119 @@
+"""Things that people do at the worst moment, which only a test inside the server can pick."""
+
+import asyncio
+import json
+import sys
+import threading
+
+import pytest
+
+from jupyter_agents.agents.catalog import Catalog
+from jupyter_agents.agents.drivers.acp import Acp
+from jupyter_agents.history import turns
+from jupyter_agents.sessions.manager import Sessions
+from jupyter_agents.sessions.services import Services
+from jupyter_agents.sessions.store import Store
+from jupyter_agents.sessions.views import turn_view
+from tests.history.project import ADA, Project, until
+from tests.support.server import FAKE_AGENT
+
+
+@pytest.fixture
+async def sessions(tmp_path):
+    """With room for one runtime."""
+    (tmp_path / "agents").mkdir()
+    command = json.dumps([sys.executable, "-I", "-S", str(FAKE_AGENT)])
+    (tmp_path / "agents/fake.toml").write_text(f"driver = 'acp'\ncommand = {command}")
+    project = Project(tmp_path)
+    await project.start()
+    catalog, nothing_to_save = Catalog([tmp_path], ["fake"]), lambda: asyncio.sleep(0)
+    services = Services(project.root, Store(), project.history, catalog, nothing_to_save, 0, 1)
+    sessions = Sessions(services, lambda _: None)
+    await sessions.open(tmp_path / "sessions.db")
+    yield sessions
+    await sessions.close()
+    await project.history.stop()
+
+
+async def start(sessions):
+    return await sessions.create("fake", ADA, "", None, None)
+
+
+async def run(session, text):
+    turn = await session.queue.add(text, ADA)
+    await until(lambda: turn.state not in ("queued", "running"))
+    await session.services.store.flush()
+    return await turn_view(session, turn)
+
+
+async def test_deleting_a_session_during_its_checkpoint_leaves_no_turn_open(sessions, monkeypatch):
+    reached, released, begin = threading.Event(), threading.Event(), turns.begin
+
+    def slowly(*arguments):
+        reached.set()
+        released.wait()
+        return begin(*arguments)
+
+    monkeypatch.setattr(turns, "begin", slowly)
+    impatient = await start(sessions)
+    await impatient.queue.add("say('too late')", ADA)
+    await until(reached.is_set)
+
+    await sessions.delete(impatient)
+    released.set()
+
+    turn = await run(await start(sessions), "sh('echo x > new.txt')")
+    assert [change.certainty for change in turn["changes"]] == ["inferred"]
+
+
+async def test_a_prompt_is_taken_up_while_its_runtime_gives_way(sessions, monkeypatch):
+    idle = await start(sessions)
+    await until(lambda: idle.state == "idle")
+    reached, released, stop = asyncio.Event(), asyncio.Event(), Acp.stop
+
+    async def slowly(driver):
+        await stop(driver)
+        reached.set()
+        await released.wait()
+
+    monkeypatch.setattr(Acp, "stop", slowly)
+    newcomer = await start(sessions)
+    await reached.wait()
+    turn = asyncio.create_task(run(idle, "say('still here')"))
+    await until(lambda: idle.queue.turns)
+    await sessions.services.store.flush()
+
+    await newcomer.stop()
+    released.set()
+
+    assert (await turn)["reply"] == "still here"
+
+
+async def test_a_turn_ends_although_its_driver_fails_to_stop(sessions, monkeypatch):
+    stop = Acp.stop
+
+    async def badly(driver):
+        await stop(driver)
+        raise RuntimeError("a library's fault")
+
+    monkeypatch.setattr(Acp, "stop", badly)
+
+    assert "code 3" in (await run(await start(sessions), "os._exit(3)"))["error"]
+
+
+async def test_a_queued_prompt_is_not_given_to_an_agent_that_has_just_died(sessions, monkeypatch):
+    session, history = await start(sessions), sessions.services.history
+    await until(lambda: session.state == "idle")
+    first, end_turn = session.driver, history.end_turn
+
+    async def after_its_death(turn):
+        await first.process.close()
+        return await end_turn(turn)
+
+    monkeypatch.setattr(history, "end_turn", after_its_death)
+    await session.queue.add("ask()", ADA)
+    turn = asyncio.create_task(run(session, "say('second')"))
+    (request,) = await until(lambda: len(session.queue.turns) == 1 and session.requests.pending)
+    session.requests.answer(request.request, ["yes"], None, ADA)
+
+    assert (await turn)["reply"] == "second"
