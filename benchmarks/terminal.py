@@ -1,9 +1,10 @@
 """A terminal session beside Jupyter's own terminal, in one server and one Chromium page.
 
-    python -m benchmarks.terminal [--rounds 3] [--megabytes 50] [--keys 300]
+    python -m benchmarks.terminal [--rounds 3] [--megabytes 50] [--keys 300] [--no-browser]
 
 Times run from a key given to xterm.js until xterm.js has taken in the awaited output. The two
-terminals take turns, and each figure is a median. Echo is also measured at the WebSocket alone.
+terminals take turns, and each figure is a median. Both are also measured at the WebSocket
+alone, where nothing is drawn.
 Our panel skips output that it cannot draw in time, while Jupyter's draws all of it.
 """
 
@@ -15,6 +16,7 @@ import time
 from pathlib import Path
 
 import psutil
+import websocket
 from playwright.sync_api import sync_playwright
 
 from jupyter_agents.testing import ScriptedModel
@@ -58,25 +60,49 @@ def report(name, times, target, unit=1):
     print(f"{name:32}{figures} (target {target})", flush=True)
 
 
-def socket_echo(server, keys):
+def cat(server, round):
+    """The keys that print the large file, and the text that follows it."""
+    return f"cat {server.folder}/output.txt; echo end-$(({round} + 100))\r", f"end-{round + 100}"
+
+
+def at_the_socket(server, options):
     shell = Terminal.shell(server.api)
     shell.wait_for("idle")
     window = shell.window(control="take")
+    window.type("#")
+    window.shows("#")
     name = server.api.http.post("api/terminals").json()["name"]
     jupyters = server.api.socket(f"terminals/websocket/{name}").connection
     while "ready>" not in jupyters.recv():
         pass
     sockets = {"ours": window.connection, "jupyters": jupyters}
     times = {"ours": [], "jupyters": []}
-    for key in "x\x7f" * (keys // 2):
+    for key in "x\x7f" * (options.keys // 2):
         for which, socket in sockets.items():
             stdin = json.dumps(["stdin", key])
             start = time.perf_counter()
             socket.send_binary(key.encode()) if which == "ours" else socket.send(stdin)
-            socket.recv()
+            echoed = socket.recv()
             times[which].append(time.perf_counter() - start)
+            assert (key == "x") == ("x" in str(echoed).replace("\\x", "")), echoed
             time.sleep(0.002)
     report("Key echo at the socket, ms", times, 1.2, 1000)
+    window.type("\x7f")
+    times = {"ours": [], "jupyters": []}
+    for round in range(options.rounds):
+        for which, socket in sockets.items():
+            shell.wait_for("idle")
+            keys, end = cat(server, round)
+            start, tail = time.perf_counter(), b""
+            stdin = json.dumps(["stdin", keys])
+            socket.send_binary(keys.encode()) if which == "ours" else socket.send(stdin)
+            while end.encode() not in tail:
+                kind, data = socket.recv_data()
+                tail = tail[-20:] + data
+                if kind == websocket.ABNF.OPCODE_BINARY:
+                    window.send(drawn=len(data))
+            times[which].append(time.perf_counter() - start)
+    report(f"{options.megabytes} MB at the socket, s", times, 1.5)
     shell.do("stop")
 
 
@@ -87,12 +113,9 @@ def in_browser(server, page, options):
             page.evaluate("w => show(w)", which)
             page.wait_for_timeout(2500)  # For its size to settle, and the last turn to end.
             echo[which].append(page.evaluate(ECHOES, [which, options.keys // 6 * 2]))
-            command = f"cat ../output.txt; echo end-$(({round} + 100))\r"
-            output[which].append(
-                page.evaluate("a => timed(a)", [which, command, f"end-{round + 100}"])
-            )
+            output[which].append(page.evaluate("a => timed(a)", [which, *cat(server, round)]))
     report("Key echo in the page, ms", echo, 1.2, 1000)
-    report(f"{options.megabytes} MB of output, s", output, 1.5)
+    report(f"{options.megabytes} MB in the page, s", output, 1.5)
 
 
 def flood(server, page, rounds):
@@ -119,6 +142,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--megabytes", type=int, default=50)
     parser.add_argument("--keys", type=int, default=300)
+    parser.add_argument("--no-browser", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         server = Server(Path(folder), model, lab=True)
@@ -126,7 +150,9 @@ def main():
         settings = f"c.ServerApp.terminado_settings = {{'shell_command': {SHELL!r}}}"
         (server.home / ".jupyter/jupyter_server_config.py").write_text(settings)
         try:
-            socket_echo(server.start(), options.keys)
+            at_the_socket(server.start(), options)
+            if options.no_browser:
+                return
             with sync_playwright() as playwright:
                 lab = Lab.visit(launch_chromium(playwright), server, "Ada")
                 lab.command("agents:open", id=Terminal.shell(server.api).id)

@@ -33,6 +33,6 @@ BUILT_IN = {
     "gemini-terminal": _terminal("Gemini CLI", "gemini"),
     "goose-terminal": _terminal("Goose", "goose"),
     "copilot-terminal": _terminal("Copilot CLI", "copilot"),
-    "aider": _terminal("Aider", "aider"),
+    "aider": Definition("terminal", "Aider", ["aider"]),
     COMMAND: Definition("terminal", "Command", [os.environ.get("SHELL") or "sh"]),
 }

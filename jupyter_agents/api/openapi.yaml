@@ -1425,7 +1425,7 @@ components:
       properties:
         window: { $ref: "#/components/schemas/Window" }
         control: { type: string, enum: [take, if-free] }
-        drawn: { type: integer, minimum: 0, description: "Bytes of output drawn since the last such message. A window that is 512 KiB behind skips to a new `screen`." }
+        drawn: { type: integer, minimum: 0, description: "Bytes of output drawn since the last such message. A window that is 128 KiB behind skips to a new `screen`." }
         seen: { const: true, description: The call for attention has been seen }
     TerminalMessage:
       oneOf:

@@ -55,6 +55,7 @@ class Client:
                 header={"Authorization": f"token {self.token}"},
                 cookie=cookie,
                 timeout=40,
+                skip_utf8_validation=True,  # It is done in pure Python.
             )
         )
 

@@ -42,6 +42,15 @@ def test_a_late_joiner_ends_up_with_the_same(plain, full_screen, moment):
         assert looks(late) == looks(early)
 
 
+def test_gaps_and_empty_rows_keep_their_own_colours():
+    screen, late = Screen(20, 3, print, print), Emulator(20, 3)
+    screen.feed(b"\x1b[41mab\x1b[0m\x1b[3Ccd\r\n\r\n\x1b[48;2;1;2;3m\x1b[K\x1b[0m")
+    drawing = screen.still().drawing()
+    late.feed(drawing)
+    assert [late.style(x, 0)["bg"] for x in (1, 2, 4)] == [("palette", 1), None, None]
+    assert b"\x1b[3;1H\x1b[48;2;1;2;3m\x1b[20X" in drawing
+
+
 def test_only_a_submitting_enter_starts_a_turn():
     paste = b"\x1b[200~one\rtwo\x1b[201~"
     assert reading.find_enter(paste + b"\x1b\r", editor=True) is None

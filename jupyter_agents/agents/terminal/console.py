@@ -13,8 +13,8 @@ from .screen import Screen
 
 # A viewer with more than this still to draw is skipped, and later gets the screen as it is then.
 # So nobody slows the program down, and Ctrl+C never waits behind old output.
-BACKLOG = 512 << 10
-_CATCH_UP_PAUSE = 0.25
+BACKLOG = 128 << 10
+_CATCH_UP_PAUSE = 0.1
 # Undoes the modes that a program leaves on when it is killed.
 _PLAIN = b"\x18\x1b7\x1b[r\x1b8\x1b[0m\x1b(B\x1b[4l\x1b>\x1b[?7;25h"
 _PLAIN += b"\x1b[?1;1000;1002;1003;1004;1006;2004;2026;2027;2031;2048l"

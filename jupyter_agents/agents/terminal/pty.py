@@ -7,7 +7,6 @@ import os
 import signal
 import termios
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,7 @@ import psutil
 
 from ..family import Family
 
-_SLICE = 0.002  # seconds of reading before the event loop has its turn again
-_PIECE = 64 << 10
+_PIECE = 16 << 10  # bytes to handle before the event loop has its turn again
 
 
 class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
@@ -145,11 +143,11 @@ class Pty:
 
     def _read(self) -> bool:
         """Show what there is. A flood is gathered into fewer pieces, and an echo goes at once."""
-        pieces, deadline = [], time.monotonic() + _SLICE
+        output = b""
         try:
             while piece := os.read(self._fd, _PIECE):
-                pieces.append(piece)
-                if len(piece) < 256 or len(pieces) == 16 or time.monotonic() > deadline:
+                output += piece
+                if len(output) < 256 or len(output) >= _PIECE:
                     break
             else:
                 self._loop.remove_reader(self._fd)
@@ -157,9 +155,9 @@ class Pty:
             pass
         except OSError:  # How Linux says that the other end has closed.
             self._loop.remove_reader(self._fd)
-        if pieces:
-            self._show(b"".join(pieces))
-        return bool(pieces)
+        if output:
+            self._show(output)
+        return bool(output)
 
     async def _watch(self) -> int:
         ended = asyncio.Event()

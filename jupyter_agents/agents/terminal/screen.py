@@ -1,7 +1,9 @@
 """The server's own copy of what a terminal shows. The only module that knows the emulator."""
 
+import functools
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pyghostty import Terminal
@@ -150,10 +152,58 @@ def _draw(terminal: Any) -> bytes:
             b"\x1b[0m\x1b(B\x1b[r\x1b[4l\x1b[?7h",
             _format(terminal, unwrap=True),
             blank,
+            *_blanks(terminal),
             _NOT_REPLAYED.sub(b"", modes),
             rest.removeprefix(bare),
         ]
     )
+
+
+def _blanks(terminal: Any) -> Iterator[bytes]:
+    """Ghostty also draws a gap in the style of the text before it, and leaves out a row that has
+    only a colour. This erases the visible ones again, each in its own colour."""
+    for y, cells in enumerate(_rows(terminal), 1):
+        x = 1
+        for cell, run in itertools.groupby(cells):
+            width = len(list(run))
+            colour = _background(cell) if cell else b"0" if x + width <= len(cells) else None
+            if colour:
+                yield b"\x1b[%d;%dH\x1b[%sm\x1b[%dX" % (y, x, colour, width)
+            x += width
+    yield b"\x1b[0m"
+
+
+def _rows(terminal: Any) -> list[list[int]]:
+    """The visible cells, in Ghostty's own encoding. An untouched one is 0."""
+    state, rows = ffi.new("GhosttyRenderState*"), ffi.new("GhosttyRenderStateRowIterator*")
+    view, found = ffi.new("GhosttyCellsView*"), []
+    check(lib.ghostty_render_state_new(ffi.NULL, state), "state")
+    check(lib.ghostty_render_state_row_iterator_new(ffi.NULL, rows), "rows")
+    try:
+        check(lib.ghostty_render_state_update(state[0], terminal._t[0]), "update")
+        lib.ghostty_render_state_get(state[0], lib.GHOSTTY_RENDER_STATE_DATA_ROW_ITERATOR, rows)
+        while lib.ghostty_render_state_row_iterator_next(rows[0]):
+            raw = lib.GHOSTTY_RENDER_STATE_ROW_DATA_CELLS_RAW
+            check(lib.ghostty_render_state_row_get(rows[0], raw, view), "cells")
+            found.append(ffi.unpack(view.ptr, view.len))
+        return found
+    finally:
+        lib.ghostty_render_state_row_iterator_free(rows[0])
+        lib.ghostty_render_state_free(state[0])
+
+
+@functools.lru_cache(4096)
+def _background(cell: int) -> bytes | None:
+    """The graphic rendition of a cell that has a colour and no text."""
+    kind, colour = ffi.new("int*"), ffi.new("GhosttyColorRgb*")
+    lib.ghostty_cell_get(cell, lib.GHOSTTY_CELL_DATA_CONTENT_TAG, kind)
+    if kind[0] == lib.GHOSTTY_CELL_CONTENT_BG_COLOR_RGB:
+        lib.ghostty_cell_get(cell, lib.GHOSTTY_CELL_DATA_COLOR_RGB, colour)
+        return b"48;2;%d;%d;%d" % (colour.r, colour.g, colour.b)
+    if kind[0] == lib.GHOSTTY_CELL_CONTENT_BG_COLOR_PALETTE:
+        lib.ghostty_cell_get(cell, lib.GHOSTTY_CELL_DATA_COLOR_PALETTE, colour)  # One byte.
+        return b"48;5;%d" % colour.r
+    return None
 
 
 def _format(terminal: Any, **given: Any) -> bytes:

@@ -11,6 +11,9 @@ function icon(name: string, path: string, colour = 'jp-icon3'): LabIcon {
 const BUBBLE_WITH_SPARK =
   'M4 3h16a2 2 0 0 1 2 2v12a2 2 0 0 1-2 2H9l-4 3.5V19H4a2 2 0 0 1-2-2V5a2 2 0 0 1 2-2z' +
   'm8 2.5c-.6 3.4-2.1 4.9-5.5 5.5 3.4.6 4.9 2.1 5.5 5.5.6-3.4 2.1-4.9 5.5-5.5-3.4-.6-4.9-2.1-5.5-5.5z';
+const PROMPT_WITH_SPARK =
+  'M4 3.5h16a2 2 0 0 1 2 2v13a2 2 0 0 1-2 2H4a2 2 0 0 1-2-2v-13a2 2 0 0 1 2-2z' +
+  'M6.4 8L5.2 9.2 8 12l-2.8 2.8L6.4 16l4-4zM15.5 8c-.4 2.5-1.5 3.6-4 4 2.5.4 3.6 1.5 4 4 .4-2.5 1.5-3.6 4-4-2.5-.4-3.6-1.5-4-4z';
 
 export const agentIcon = icon('agent', BUBBLE_WITH_SPARK);
 export const launchIcon = icon('launch', BUBBLE_WITH_SPARK, 'jp-icon-brand1');
@@ -20,12 +23,8 @@ export const reviewIcon = icon(
 );
 export const splitIcon = icon('split', 'M3 4h18v16H3zm2 2v12h6V6zm8 0v12h6V6z');
 export const inlineIcon = icon('inline', 'M3 4h18v16H3zm2 2v5h14V6zm0 7v5h14v-5z');
-export const terminalAgentIcon = icon(
-  'terminal',
-  'M4 3.5h16a2 2 0 0 1 2 2v13a2 2 0 0 1-2 2H4a2 2 0 0 1-2-2v-13a2 2 0 0 1 2-2z' +
-    'M6.4 8L5.2 9.2 8 12l-2.8 2.8L6.4 16l4-4zM15.5 8c-.4 2.5-1.5 3.6-4 4 2.5.4 3.6 1.5 4 4 .4-2.5 1.5-3.6 4-4-2.5-.4-3.6-1.5-4-4z',
-  'jp-icon-brand1'
-);
+export const terminalTabIcon = icon('terminal', PROMPT_WITH_SPARK);
+export const terminalAgentIcon = icon('launch-terminal', PROMPT_WITH_SPARK, 'jp-icon-brand1');
 export const sendIcon = icon('send', 'M12 4l7 7-1.4 1.4L13 7.8V20h-2V7.8l-4.6 4.6L5 11z');
 export const warningIcon = icon(
   'warning',

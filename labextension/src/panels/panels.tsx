@@ -8,7 +8,7 @@ import React from 'react';
 
 import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
-import { agentIcon } from '../common/icons';
+import { agentIcon, terminalTabIcon } from '../common/icons';
 import { SessionHeader } from './SessionHeader';
 
 /** Makes a panel's content. It is async so that its code can load on first use. */
@@ -77,7 +77,7 @@ export class SessionPanels {
     );
     header.addClass('jp-Agents-headerItem');
     panel.toolbar.addItem('session', header);
-    panel.title.icon = agentIcon;
+    panel.title.icon = session.capabilities.terminal ? terminalTabIcon : agentIcon;
 
     const sibling = this.tracker.currentWidget;
     this.app.shell.add(

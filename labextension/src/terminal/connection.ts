@@ -6,8 +6,8 @@ import type { TerminalMessage, WindowMessage } from '../client/types';
 
 const RETRY_MS = 1000;
 const LONGEST_MESSAGE = 512 * 1024;
-/** The server need only hear of drawing before its own limit of 512 KiB is near. */
-const REPORT_EVERY = 64 * 1024;
+/** The server need only hear of drawing before its own limit of 128 KiB is near. */
+const REPORT_EVERY = 16 * 1024;
 
 export interface Listener {
   opened(): void;

@@ -120,6 +120,7 @@ function Layout(props: { screen: Screen; finding: Value<number>; transcript: Tra
               asked={asked}
               onClose={() => {
                 finding.set(0);
+                screen.terminal.clearSelection(); // With one, Ctrl+C would copy.
                 screen.focus();
               }}
             />
