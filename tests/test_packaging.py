@@ -49,7 +49,7 @@ def test_the_wheel_has_both_extensions(tmp_path):
     skipped = shutil.ignore_patterns(".*", "node_modules", "__pycache__", "dist")
     shutil.copytree(CHECKOUT, source, ignore=skipped)
     shutil.copy(CHECKOUT / ".gitignore", source)
-    (source / "PKG-INFO").touch()
+    (source / "PKG-INFO").write_text("Metadata-Version: 2.4\nName: jupyter-agents\nVersion: 1\n")
 
     build = [sys.executable, "-m", "hatchling", "build", "--target=wheel"]
     subprocess.run(build, cwd=source, env={"PATH": ""}, check=True, capture_output=True)
