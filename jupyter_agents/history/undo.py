@@ -86,6 +86,7 @@ def _plan(plan: Plan, activities: list[Activity], choice: Choice) -> dict[str, l
     undone = marks.undone(recorder.ledger, activities)
     parts = choice.parts or {}
     named = {*(choice.paths or ()), *choice.also}
+    named |= _moved_from(recorder.ledger, changed, named)
     everything = choice.paths is None and choice.parts is None
     for path, runs in changed.items():
         chosen = names.among(path, named)
@@ -118,6 +119,13 @@ def _plan(plan: Plan, activities: list[Activity], choice: Choice) -> dict[str, l
     for path in sorted((named | parts.keys()) - known):
         plan.skip(path, UNCHANGED)
     return changed
+
+
+def _moved_from(ledger: Ledger, changed: dict[str, list[Segment]], named: set[str]) -> set[str]:
+    """Choosing where a file was moved to means moving it back, not just removing it."""
+    chosen = (runs[0] for path, runs in changed.items() if named and names.among(path, named))
+    sources = {row.path for run in chosen if (row := ledger.row(run.origin))}
+    return {path for path in sources if path in changed and not changed[path][-1].after.type}
 
 
 def _take_back(

@@ -31,4 +31,5 @@ def session_view(session: Session) -> dict[str, Any]:
 
 async def turn_view(session: Session, turn: TurnRecord) -> dict[str, Any]:
     pieces = await session.services.store.events_of(turn.id, "text")
-    return {**msgspec.structs.asdict(turn), "reply": "".join(piece["text"] for piece in pieces)}
+    prompt, reply = session.transcript.mask(turn.prompt), "".join(p["text"] for p in pieces)
+    return {**msgspec.structs.asdict(turn), "prompt": prompt, "reply": reply}

@@ -362,3 +362,13 @@ async def test_a_move_is_skipped_whole_when_half_of_it_is_ambiguous(make_project
     assert [(each.path, each.ambiguous) for each in outcome.skipped] == [("a", True), ("b", True)]
     assert clean(await project.undo(turn, also=["a", "b"]))
     assert list(project.snapshot()) == ["a"]
+
+
+async def test_choosing_only_the_new_name_of_a_moved_file_moves_it_back(make_project):
+    project = await make_project({"draft.txt": "the only copy", "other": "1"})
+    turn = await project.run("mkdir old; mv draft.txt old/; echo 2 > other")
+
+    await project.history.undo([turn], ADA, ["old/draft.txt"])
+
+    assert (project.read("draft.txt"), project.read("other")) == ("the only copy", "2\n")
+    assert not (project.root / "old").exists()
