@@ -15,7 +15,9 @@ from .agents.catalog import Catalog
 from .api import tools
 from .api.service import Config, Service
 from .core import state
+from .live import collaboration
 from .live.activity import Activity
+from .live.documents import Documents
 from .live.kernels import Kernels
 from .live.notebook_files import NotebookFiles
 from .live.saves import credit_people
@@ -75,24 +77,30 @@ class JupyterAgents(ExtensionApp):
         assert self.serverapp
         logging.getLogger(__package__).parent = self.serverapp.log
         state_dir = Path(self.state_dir).expanduser().resolve()
+        root = Path(self.serverapp.root_dir).resolve()
         config = Config(
-            root=Path(self.serverapp.root_dir).resolve(),
+            root=root,
             state_dir=state_dir,
             server_name=os.environ.get("JUPYTERHUB_SERVER_NAME", ""),
             history=history.Settings(
                 self.history_max_file_size, self.history_budget, self.history_exclude, state_dir
             ),
+            documents=Documents(root),
             catalog=Catalog(
                 [Path(folder) for folder in jupyter_config_path()], self.allowed_agents
             ),
             idle_timeout=self.idle_timeout,
             max_runtimes=self.max_runtimes,
         )
+        collaboration.move_files(self.serverapp, state_dir, config.server_name)
         self._service = Service(config, self._follow_people)
         self.handlers.extend(api.handlers(self._service))
 
     async def _start_jupyter_server_extension(self, serverapp: Any) -> None:
         if self._service:
+            documents = self._service.config.documents
+            documents.start(serverapp.contents_manager)
+            collaboration.adopt_rooms(serverapp, documents)
             self._service.start()
 
     async def stop_extension(self) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 from . import (
     completions,
     history,
+    live,
     project,
     restores,
     review,
@@ -23,6 +24,7 @@ def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
         sessions,
         turns,
         review,
+        live,
         history,
         restores,
         socket,

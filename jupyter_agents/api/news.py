@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from ..core.records import new_id
 from ..history import records
+from ..live.documents import Documents
 
 SAVE_PATIENCE = 2.0
 
@@ -16,7 +17,8 @@ class Follower(Protocol):
 
 
 class News:
-    def __init__(self) -> None:
+    def __init__(self, documents: Documents) -> None:
+        self._documents = documents
         self._followers: set[Follower] = set()
         self._saving: dict[tuple[Follower, str], asyncio.Future[None]] = {}
 
@@ -51,7 +53,11 @@ class News:
         self.tell({"type": "records"})
 
     async def save_documents(self) -> None:
-        """Have every browser save what is typed there. One that is asleep holds nobody up long."""
+        """Save what is typed in shared documents, and in those that only a browser holds."""
+        await asyncio.gather(self._documents.save_all(), self._ask_browsers_to_save())
+
+    async def _ask_browsers_to_save(self) -> None:
+        """One that is asleep holds nobody up long."""
         id, loop = new_id(), asyncio.get_running_loop()
         asked = {(follower, id): loop.create_future() for follower in self._followers}
         if not asked:

@@ -99,6 +99,30 @@ paths:
       summary: End the running turn. The queue then goes on.
       description: An agent that has not stopped after five seconds has its runtime ended.
       responses: *gives_session
+  /sessions/{session}/take-over:
+    parameters: *in_session
+    post:
+      summary: Interrupt the agent, and hold its queue until someone hands back or sends a prompt
+      responses: *gives_session
+  /sessions/{session}/hand-back:
+    parameters: *in_session
+    post:
+      summary: Have the agent carry on, knowing all that people changed. 409 unless someone took over.
+      responses: *gives_session
+  /sessions/{session}/last-edit:
+    parameters: *in_session
+    get:
+      summary: Where the agent last edited a text or a notebook
+      responses:
+        "200":
+          description: The place, or null
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [edit]
+                properties: { edit: { oneOf: [{ $ref: "#/components/schemas/Place" }, { type: "null" }] } }
+        4XX: *refused
   /sessions/{session}/stop:
     parameters: *in_session
     post:
@@ -353,6 +377,35 @@ paths:
         - &turns { name: turns, in: query, description: Ids joined by commas; all turns if absent, schema: { type: string } }
       responses:
         "200": { description: The diff, content: { application/json: { schema: { $ref: "#/components/schemas/Diff" } } } }
+        4XX: *refused
+  /markers:
+    get:
+      summary: Agents' edits in a document that nobody has kept or rejected, placed in its present content
+      description: At most 500, from the last 10 turns that changed the file.
+      parameters: [*path]
+      responses:
+        "200":
+          description: In the document's order
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [markers]
+                properties: { markers: { type: array, items: { $ref: "#/components/schemas/Marker" } } }
+        4XX: *refused
+  /history/unsaved:
+    post:
+      summary: Record typing that only a browser holds, as a version that is not on disk
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [path, content]
+              properties: { path: { type: string }, content: { type: string } }
+      responses:
+        "204": { description: "Recorded, unless it is what the file holds or history does not cover the path" }
         4XX: *refused
   /sessions/{session}/review/keep:
     parameters: *in_session
@@ -756,7 +809,7 @@ components:
 
     Session:
       type: object
-      required: [id, agent, agent_title, driver, title, cwd, state, error, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, running, queue, requests, watchers]
+      required: [id, agent, agent_title, driver, title, cwd, state, error, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, running, queue, requests, watchers]
       properties:
         id: { type: string }
         agent: { type: string }
@@ -779,6 +832,7 @@ components:
           required: [steer, resume]
           properties: { steer: { type: boolean }, resume: { type: boolean }, terminal: { type: boolean } }
         usage: { oneOf: [{ $ref: "#/components/schemas/Usage" }, { type: "null" }] }
+        taken_over: { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }], description: Who has taken over }
         running: { type: [string, "null"], description: The running turn }
         queue:
           type: array
@@ -791,6 +845,24 @@ components:
         command: { type: [array, "null"], items: { type: string }, description: The command that it was started with }
         control: &control { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }], description: Who has control of its terminal }
         attention: { type: [string, "null"], description: "Its terminal's notification, or empty for a bell. The state is then `waiting`." }
+    Marker:
+      type: object
+      required: [session, turn, agent, part, start, end, running]
+      properties:
+        session: { type: string }
+        turn: { type: string }
+        agent: { type: string, description: Its title }
+        part: { type: string, description: "The id of the hunk or cell, to keep or reject it by" }
+        start: { type: integer, description: "The first line or cell, counted from 0" }
+        end: { type: integer, description: The one after the last. It equals `start` for a deletion. }
+        running: { type: boolean, description: The turn has not ended }
+    Place:
+      type: object
+      required: [path, version, at]
+      properties:
+        path: { type: string }
+        version: { type: string }
+        at: { type: integer, description: "A line, or a cell of a notebook, counted from 0" }
     SessionSettings:
       type: object
       required: [model, effort, permissions]

@@ -14,7 +14,10 @@ from ..core import state
 from ..core.errors import Refusal, Unavailable
 from ..history import remembered
 from ..history.records import Changed, Notice
+from ..live.documents import Documents
+from ..sessions import together
 from ..sessions.manager import Sessions
+from ..sessions.markers import Markers
 from ..sessions.services import Services
 from ..sessions.session import Session
 from ..sessions.store import Store
@@ -32,6 +35,7 @@ class Config:
     state_dir: Path
     server_name: str
     history: history.Settings
+    documents: Documents
     catalog: Catalog
     idle_timeout: float
     max_runtimes: int
@@ -42,7 +46,8 @@ class Service:
 
     def __init__(self, config: Config, opened: Callable[[history.History], None]) -> None:
         self.config = config
-        self.news = News()
+        self.news = News(config.documents)
+        self.markers = Markers()
         self.notes: list[str] = []
         self.tools: Access | None = None  # `opened` sets it
         self._opened = opened
@@ -66,6 +71,7 @@ class Service:
         await self._stopping
 
     async def _stop(self) -> None:
+        await self.config.documents.stop()
         if self._opening:
             await self._tried.wait()
             self._opening.cancel()
@@ -121,7 +127,7 @@ class Service:
             state.for_project, config.state_dir, config.root, config.server_name
         )
         self._lock = self._lock or await asyncio.to_thread(state.Lock, found)
-        self.notes = await asyncio.to_thread(_notes, found)
+        self.notes = await asyncio.to_thread(_notes, found) + config.documents.notes
         await asyncio.to_thread(remembered.remember, found.folder, config.history)
         recorder = history.History(
             config.root, found.folder / "history", config.history, self._from_history
@@ -130,6 +136,7 @@ class Service:
             config.root,
             Store(),
             recorder,
+            config.documents,
             config.catalog,
             self.news.save_documents,
             config.idle_timeout,
@@ -145,6 +152,7 @@ class Service:
             await recorder.stop()
             raise
         self._sessions = sessions
+        together.connect(sessions)
         self._opened(recorder)
 
 

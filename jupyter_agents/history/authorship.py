@@ -10,12 +10,14 @@ from msgspec.structs import replace
 
 from ..core.records import Person
 from . import disk, names
+from .blobs import digest
 from .ledger import FOUND, Ledger, Row, under
 from .records import Certainty, TurnRef
 from .states import State
 
 NAMING_WINDOW = 3.0  # seconds between a write and the note that names it, either way round
 BUSY_LEAD = 0.1  # a kernel starts work a little before we hear of it
+NOTE_LAG = 0.05  # between a save and its note
 SITTING = 300  # saves this close together are one entry of the timeline
 
 Credit = tuple[int, Certainty | None]  # an activity, and how sure we are of it
@@ -32,6 +34,7 @@ class Saved(Struct, frozen=True):
     path: str
     person: Person
     time: float
+    content: bytes | None = None
     heard: int = 0  # the last version that was credited before this note arrived
 
 
@@ -143,7 +146,7 @@ class Authorship:
         """Credit a change to `state` that was made between those two times."""
         self.hear()
         if save := self._save_of(path):
-            if earliest <= save.time:
+            if earliest <= save.time or (save.content and digest(save.content) == state.hash):
                 return self.sitting(save.person), "exact"
             if not self.open:
                 return self.sitting(save.person), "inferred"
@@ -168,6 +171,14 @@ class Authorship:
             start <= latest and earliest <= end for start, end in self._spells
         )
         return turn.activity, "ambiguous" if busy or path in turn.restless else "inferred"
+
+    def overwritten(self, path: str, state: State, changed: float) -> Saved | None:
+        """A save of known content, when `state` is a later write. That is then judged alone."""
+        self.hear()
+        save = self._saves.get(path)
+        if save is None or save.content is None or changed < save.time - NOTE_LAG:
+            return None
+        return None if digest(save.content) == state.hash else self._saves.pop(path)
 
     def sitting(self, person: Person | None, start: int | None = None) -> int:
         """The activity for a person's saves, or for changes by nobody we know."""

@@ -16,23 +16,30 @@ Key = tuple[str, int]  # a cell: the first notebook that has it, and its place t
 
 
 def merge(
-    base: Notebook, ours: Notebook, theirs: Notebook, answers: Mapping[str, str | None]
+    base: Notebook,
+    ours: Notebook,
+    theirs: Notebook,
+    answers: Mapping[str, str | None],
+    live: bool = False,
 ) -> tuple[Document, list[CellConflict]]:
-    """`ours`, with what `theirs` changed. A conflicting cell takes its answer, or stays ours."""
+    """`ours`, with what `theirs` changed. A conflicting cell takes its answer, or stays ours.
+
+    A `live` merge is of two edits made side by side, and takes whatever of theirs it can.
+    """
     old = {("base", index): cell for index, cell in enumerate(base.cells)}
     mine, other = _keyed(base, ours, "ours"), _keyed(base, theirs, "theirs")
     other = _unify_additions(mine, other)
     merged, conflicts = {}, []
     for key in mine | other:
         sides = old.get(key), mine.get(key), other.get(key)
-        cell, clash = _merge_cell(*sides)
-        if clash and cell is not None:
+        cell, clash = _merge_cell(*sides, live)
+        if clash:
             id = f"cell-{key[1]}"
             if id not in answers:
                 conflicts.append(CellConflict(id, *map(_readable, sides)))
             else:
                 answer = answers[id]
-                cell = None if answer is None else _with_source(cell, answer)
+                cell = None if answer is None or cell is None else _with_source(cell, answer)
         if cell is not None:
             merged[key] = cell
     outer = (notebook.document | {"cells": None} for notebook in (base, ours, theirs))
@@ -87,25 +94,27 @@ def _unify_additions(mine: dict[Key, Cell], other: dict[Key, Cell]) -> dict[Key,
 
 
 def _merge_cell(
-    base: Cell | None, ours: Cell | None, theirs: Cell | None
+    base: Cell | None, ours: Cell | None, theirs: Cell | None, live: bool
 ) -> tuple[Cell | None, bool]:
     if base is None:
         return (theirs if ours is None else ours), False
     if ours is None:
-        return None, False
+        return None, live and theirs is not None and written(theirs) != written(base)
     if theirs is None:
         return (None, False) if written(ours) == written(base) else (ours, True)
-    text, clashes = lines.merge(*(source_bytes(cell) + b"\n" for cell in (base, ours, theirs)))
-    if clashes:
+    was, mine, other = (source_bytes(cell) + b"\n" for cell in (base, ours, theirs))
+    text, clashes = lines.merge(was, mine, other, live)
+    if clashes and not live:
         return ours, True
     cell: Cell = _merge_values(base, ours, theirs)
     reverted = written(theirs) != written(base) and written(theirs) != written(ours)
     untouched = all(ours.get(field) == base.get(field) for field in RUN)
-    shown = theirs if reverted or untouched else ours
+    shown = theirs if (reverted and not live) or untouched else ours
     cell |= {field: shown[field] for field in RUN if field in shown}
     result = text.removesuffix(b"\n").decode(errors="surrogatepass")
     same = next((side for side in (ours, theirs) if source(side) == result), None)
-    return cell | {"source": same.get("source", "")} if same else _with_source(cell, result), False
+    cell = cell | {"source": same.get("source", "")} if same else _with_source(cell, result)
+    return cell, bool(clashes)
 
 
 def _with_source(cell: Cell, text: str) -> Cell:

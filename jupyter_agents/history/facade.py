@@ -19,6 +19,7 @@ from . import (
     deletions,
     diffs,
     integrity,
+    interplay,
     marks,
     names,
     restores,
@@ -100,9 +101,12 @@ class History:
             with suppress(Refusal, TimeoutError):
                 await asyncio.wait_for(self._write(turns.before_save, path), SAVE_PATIENCE)
 
-    def note_save(self, path: str, person: Person) -> None:
-        """Call right after; for a rename, with the old path and with the new."""
-        self._worker.note(Saved(names.clean(path), person, time.time()))
+    def note_save(self, path: str, person: Person, content: bytes | None = None) -> None:
+        """Call right after, on any thread; for a rename, with the old path and with the new.
+
+        With its `content`, the save is a version even if it is overwritten before we look.
+        """
+        self._worker.note(Saved(names.clean(path), person, time.time(), content))
 
     def note_busy(self, key: str, busy: bool) -> None:
         """A kernel or terminal at someone else's work became busy or idle."""
@@ -111,6 +115,20 @@ class History:
     async def record_unsaved(self, path: str, content: bytes, person: Person) -> None:
         """Keep typing that is not on disk. The next checkpoint includes it."""
         await self._write(turns.record_unsaved, names.clean(path), content, person)
+
+    async def people_edits(self, session: str, turn: str, everywhere: bool) -> list[r.PeopleEdit]:
+        """Since the session's turn before this one began: in its own files, or `everywhere`."""
+        return await self._read(interplay.people_edits, session, turn, everywhere)
+
+    async def mishaps(
+        self, changed: Sequence[r.Change]
+    ) -> tuple[list[r.Reverted], list[r.PathReason]]:
+        """People's edits that a turn's changes took back, and notebooks that they left broken."""
+        return await self._read(interplay.mishaps, changed)
+
+    async def last_versions(self, session: str) -> list[r.Version]:
+        """Of the last few files that a session wrote, newest first."""
+        return await self._read(interplay.last_versions, session)
 
     # Review
 

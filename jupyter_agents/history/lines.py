@@ -114,14 +114,20 @@ def take_back(before: bytes, after: bytes, ids: Container[str]) -> bytes:
     return _patched(new, changes)
 
 
-def merge(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[int]]:
-    """Both sides' edits of `base`, and the lines of `base` where they clash. There ours stay."""
+def merge(base: bytes, ours: bytes, theirs: bytes, live: bool = False) -> tuple[bytes, list[int]]:
+    """Both sides' edits of `base`, and the lines of `base` where they clash. There ours stay.
+
+    In a `live` merge, lines that both sides add in one place are all kept, ours first.
+    """
     if (ending := line_ending(ours)) and line_ending(base) not in (None, ending):
         # An editor converted the whole file, which is no edit of any one line.
         base, theirs = (t.replace(b"\r\n", b"\n").replace(b"\n", ending) for t in (base, theirs))
     lines = split(base)
     our_edits, their_edits = (
-        [(e.start, e.end, side[e.new_start : e.new_end]) for e in edits(lines, side)]
+        [
+            (e.start, e.end, side[e.new_start : e.new_end])
+            for e in (line_by_line(edits(lines, side)) if live else edits(lines, side))
+        ]
         for side in (split(ours), split(theirs))
     )
     accepted, clashes, first = list(our_edits), [], 0
@@ -136,9 +142,23 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[int]]:
             index += 1
         if not rivals:
             accepted.append(edit)
+        elif live and start == end and rivals[0][:2] == (start, end):
+            if rivals[0][2][: len(edit[2])] != edit[2]:
+                accepted.append(edit)
         elif rivals != [edit]:
             clashes.append(start + 1)
-    return _patched(lines, sorted(accepted)), clashes
+    return _patched(lines, sorted(accepted, key=lambda edit: edit[:2])), clashes
+
+
+def line_by_line(found: Iterable[Edit]) -> list[Edit]:
+    """Where as many lines came as went, each is an edit of its own."""
+    result = []
+    for edit in found:
+        start, end, new_start, new_end = edit
+        pairs = zip(range(start, end), range(new_start, new_end), strict=False)
+        even = end - start == new_end - new_start
+        result += [Edit(i, i + 1, j, j + 1) for i, j in pairs] if even else [edit]
+    return result
 
 
 def line_ending(text: bytes) -> bytes | None:

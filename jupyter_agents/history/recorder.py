@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import disk, names, repository
 from .authorship import Authorship, Credit, Note
-from .blobs import Blobs
+from .blobs import Blobs, digest
 from .disk import Capture
 from .ledger import FOUND, Ledger, Row, state_of
 from .pacing import Pacing
@@ -228,6 +228,8 @@ class _Batch:
 
     def add(self, path: str, last: Row | None, found: Capture | None) -> None:
         recorder = self._recorder
+        if found and last and found.state.stored and found.state.type == "file":
+            last = self._add_overwritten_save(path, last, found)
         if found is None:
             recorder.tree.distrust(path)
         elif found.state != state_of(last):
@@ -239,6 +241,15 @@ class _Batch:
                 "UPDATE versions SET signature = ?1 WHERE id = ?2 AND signature != ?1",
                 (found.signature, last.id),
             )
+
+    def _add_overwritten_save(self, path: str, last: Row, found: Capture) -> Row | None:
+        recorder = self._recorder
+        save = recorder.authorship.overwritten(path, found.state, found.changed)
+        if save is None or save.content is None or digest(save.content) == last.state.hash:
+            return last
+        state = State("file", found.state.mode, len(save.content), recorder.blobs.put(save.content))
+        recorder.append(path, last, state, (recorder.authorship.sitting(save.person), "exact"))
+        return recorder.ledger.head(path)
 
     def _credit(self, path: str, before: State, found: Capture) -> Credit:
         if not self._indexed:

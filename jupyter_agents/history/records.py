@@ -114,6 +114,23 @@ class TurnChanges(Struct, frozen=True):
     whole: bool = True  # False when its end could not be recorded: end it again later
 
 
+class PeopleEdit(Struct, frozen=True):
+    """Saves that followed one another. Changes made outside Jupyter have no names."""
+
+    path: str
+    names: list[str]
+    before: str | None  # version ids; None where there was no file
+    after: str | None
+
+
+class Reverted(Struct, frozen=True):
+    """People's edit that a turn took back, with one of its lines."""
+
+    path: str
+    names: list[str]
+    line: str
+
+
 class Mark(Struct, frozen=True):
     """A whole file, or the hunks or cells in `parts`."""
 

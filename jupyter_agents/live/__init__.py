@@ -1,1 +1,1 @@
-"""What people do through Jupyter itself: their saves, their kernels and their terminals."""
+"""What people do through Jupyter itself: open documents, saves, kernels and terminals."""

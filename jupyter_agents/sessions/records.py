@@ -23,6 +23,7 @@ class Context(Struct):
     since: int = 0  # the first event that the agent should know of; a reset moves it
     recap: bool = False  # the agent starts afresh, so the next prompt brings a recap
     notes: list[str] = []  # for the next prompt, such as what was undone
+    handed_back: bool = False  # people took over, so the next prompt brings all that they changed
 
 
 class SessionRecord(Struct):
@@ -45,6 +46,7 @@ class SessionRecord(Struct):
     capabilities: Capabilities = Capabilities()
     usage: Usage | None = None
     command: list[str] | None = None  # in place of the definition's
+    taken_over: Person | None = None  # Queued prompts wait meanwhile.
 
 
 class TurnRecord(Struct):

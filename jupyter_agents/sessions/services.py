@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ..agents.catalog import Catalog
 from ..agents.definitions import McpServer
 from ..history import History
+from ..live.documents import Documents
 from .store import Store
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ class Services:
     root: Path
     store: Store
     history: History
+    documents: Documents
     catalog: Catalog
     # Gets what is typed in open documents into history, before a checkpoint or a restore.
     save_documents: Callable[[], Awaitable[None]]

@@ -77,7 +77,7 @@ class Session:
         if self.turn:
             return "working"
         if self.driver:
-            due = self.queue.turns or self.driver.awake
+            due = (self.queue.turns and not self.record.taken_over) or self.driver.awake
             return "working" if self._wanted and due else "idle"
         if self._wanted:
             return "starting"
@@ -112,7 +112,7 @@ class Session:
 
     def wake(self) -> None:
         """Have a runtime, and work through the queue."""
-        self._wanted, self.record.error = True, None
+        self._wanted, self.record.error, self.record.taken_over = True, None, None
         if self._worker is None or self._worker.done():
             self._worker = self.background(self._work())
         self.changed()
@@ -197,7 +197,7 @@ class Session:
                 await asyncio.wait([self._launch])
             elif self.driver.awake:
                 await self._run_unprompted(self.driver)
-            elif self.queue.turns:
+            elif self.queue.turns and not self.record.taken_over:
                 async with self.queue.lock:
                     turn = (
                         self.queue.turns.pop(0)
@@ -295,7 +295,7 @@ class Session:
         return await self.terminal.open()
 
     def woke(self) -> None:
-        if self._wanted:
+        if self._wanted and not self.record.taken_over:
             self.wake()
 
 

@@ -11,7 +11,7 @@ from ..agents.drivers.base import AgentError, Driver, Exited, Finished
 from ..agents.events import Notice, Option, Request, Tool
 from ..core.errors import Refusal
 from ..history.records import TurnChanges, TurnRef
-from . import recap, references
+from . import recap, references, together
 from .records import Changes, Prompt, TurnChanged, TurnRecord, TurnState, Withdrawn
 from .store import put_turn
 
@@ -122,6 +122,7 @@ class Turn:
                 blocks.append(recap.as_context(story))
                 text = f"{driver.title} does not have this conversation, so it was given a recap."
                 session.scribe.write(Notice("info", text))
+            blocks += await together.notes(session, self.record)
             blocks += [*notes, *self._blocks(self.record)]
         context.conversation, context.fork = driver.conversation, False
         session.save()
@@ -192,6 +193,7 @@ def set_state(
 async def record_changes(session: "Session", turn: TurnRecord) -> None:
     found = await session.services.history.end_turn(turn.id)
     _list_changes(session, turn, found)
+    await together.warn(session, turn)
     if not found.whole:
         session.background(_complete_changes(session, turn))
 

@@ -6,6 +6,7 @@ import { filesPlugin, syncPlugin } from './documents/plugin';
 import { deletionsPlugin } from './history/notice';
 import { fileHistoryPlugin, projectHistoryPlugin } from './history/plugin';
 import { launchPlugin } from './launch/plugin';
+import { markersPlugin, takeOverPlugin } from './live/plugin';
 import { attentionPlugin } from './panels/attention';
 import { besidePlugin } from './panels/beside';
 import { linkPlugin } from './panels/link';
@@ -23,6 +24,7 @@ export default [
   clientPlugin,
   filesPlugin,
   syncPlugin,
+  markersPlugin,
   panelsPlugin,
   besidePlugin,
   linkPlugin,
@@ -32,6 +34,7 @@ export default [
   askPlugin,
   terminalPlugin,
   commandsPlugin,
+  takeOverPlugin,
   launchPlugin,
   viewsPlugin,
   reviewPlugin,

@@ -24,7 +24,7 @@ class Server:
     `options` are more arguments for the server, and `env` more variables.
     """
 
-    def __init__(self, folder, model, *options, base_url="/", env=None, lab=False):
+    def __init__(self, folder, model, *options, base_url="/", env=None, lab=False, jupytext=False):
         self.folder, self.model, self.options, self.base_url = folder, model, options, base_url
         self.root, self.home = folder / "project", folder / "home"
         self.log = folder / "server.log"
@@ -32,6 +32,11 @@ class Server:
         self.root.mkdir(parents=True, exist_ok=True)
         (self.home / ".codex").mkdir(parents=True, exist_ok=True)
         (self.home / ".codex/config.toml").write_text(QUIET_CODEX)
+        if not jupytext:  # It is installed for the tests that ask for it.
+            self.options = ("--ServerApp.jpserver_extensions=jupyterlab_jupytext=False", *options)
+            (config := self.home / ".jupyter/labconfig").mkdir(parents=True, exist_ok=True)
+            off = {"disabledExtensions": {"jupyterlab-jupytext": True}}
+            (config / "page_config.json").write_text(json.dumps(off))
         (folder / "tmp").mkdir(exist_ok=True)
         self.env = {
             "HOME": str(self.home),
@@ -97,8 +102,11 @@ class Server:
         self.url = until(listening, timeout=90)
         self.port = urlsplit(self.url).port
         self.api = self.client()
-        until(lambda: self.api.get("history/status")["state"] != "indexing")
+        self.wait_for_history()
         return self
+
+    def wait_for_history(self):
+        until(lambda: self.api.get("history/status")["state"] != "indexing")
 
     def address_of(self, pid):
         """The URL of the server in this process, once it listens."""

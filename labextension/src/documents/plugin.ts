@@ -37,11 +37,12 @@ export const syncPlugin: JupyterFrontEndPlugin<void> = {
   optional: [IDefaultFileBrowser],
   activate: (
     app,
-    { socket }: AgentsClient,
+    client: AgentsClient,
     documents: IDocumentManager,
     browser: IDefaultFileBrowser | null
   ) => {
-    const sync = new DocumentSync(app.shell, documents);
+    const { socket } = client;
+    const sync = new DocumentSync(app.shell, documents, client);
     let refresh = 0;
 
     const onFiles = (paths: string[], all: boolean): void => {

@@ -4,6 +4,10 @@ import type { IDocumentManager } from '@jupyterlab/docmanager';
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import type { Widget } from '@lumino/widgets';
 
+import { refusedWith } from '../client/api';
+import type { AgentsClient } from '../client/client';
+import { keepUnsaved } from '../live/api';
+import { type Trouble, troubleOf } from '../live/trouble';
 import { keepPosition } from './position';
 
 type Context = DocumentRegistry.Context;
@@ -13,29 +17,44 @@ export class DocumentSync {
 
   constructor(
     private readonly shell: JupyterFrontEnd.IShell,
-    private readonly documents: IDocumentManager
+    private readonly documents: IDocumentManager,
+    private readonly client: AgentsClient
   ) {}
 
-  /** Save what is typed, except over a file that has changed: that is the person's decision. */
+  /** Save what is typed, or put it into history where a save would overwrite a change. */
   async saveDirty(): Promise<void> {
     await this.forEach(async context => {
       const writable = context.contentsModel?.writable && !context.model.readOnly;
-      if (context.model.dirty && writable && !(await this.changedOnDisk(context))) {
-        await context.save();
+      if (context.model.dirty && writable) {
+        await ((await this.changedOnDisk(context))
+          ? keepUnsaved(this.client.api, context.path, context.model.toString())
+          : context.save());
       }
     });
   }
 
-  /** Reload the documents that have nothing unsaved and whose files differ. */
+  /** Reload the documents that have nothing unsaved and whose files differ. Warn in the others. */
   async reloadClean(touched: (path: string) => boolean): Promise<void> {
     await this.forEach(async (context, views) => {
-      if (!touched(context.path) || context.model.dirty || !(await this.changedOnDisk(context))) {
+      if (!touched(context.path)) {
+        return;
+      }
+      if (!(await this.changedOnDisk(context))) {
+        troubleOf(context).set(null);
         return;
       }
       // A failed revert raises a dialog. A broken or half-written file should only be left alone.
-      const content = await this.read(context);
+      let content: unknown;
+      try {
+        content = await this.read(context);
+      } catch (error) {
+        if (refusedWith(error, 400)) {
+          return this.warn(context, 'broken');
+        }
+        throw error;
+      }
       if (context.model.dirty) {
-        return;
+        return this.warn(context, 'changed');
       }
       const positions = views.map(keepPosition);
       await context.revert();
@@ -66,6 +85,15 @@ export class DocumentSync {
         return done;
       })
     );
+  }
+
+  private async warn(context: Context, kind: Trouble['kind']): Promise<void> {
+    const { versions } = await this.client.historyApi.versions(context.path, 20);
+    const written = versions.find(version => !version.unsaved);
+    if (await this.changedOnDisk(context)) {
+      const agent = written?.author.agent ?? undefined;
+      troubleOf(context).set({ kind, agent, version: written?.id });
+    }
   }
 
   private async read({ path, contentsModel }: Context): Promise<unknown> {

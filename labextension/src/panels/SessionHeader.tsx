@@ -7,6 +7,7 @@ import type { AgentsClient } from '../client/client';
 import { StateMark, Watchers } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { stateLabel } from '../common/words';
+import { LiveControls } from '../live/Controls';
 import { SessionMenuButton } from '../sessions/menu';
 
 export function SessionHeader(props: {
@@ -40,6 +41,7 @@ export function SessionHeader(props: {
           {trans.__('Scripted model')}
         </span>
       )}
+      <LiveControls session={session} commands={commands} trans={trans} />
       <Watchers people={session.watchers} trans={trans} />
       <SessionMenuButton id={id} commands={commands} label={trans.__('Session actions')} />
     </div>

@@ -26,7 +26,8 @@ export const besidePlugin: JupyterFrontEndPlugin<void> = {
 };
 
 function moveOffPanels(shell: ILabShell, widget: Widget): void {
-  const titles = shell.getMainAreaTabBar(widget)?.titles ?? [];
+  const tabs = shell.getMainAreaTabBar(widget);
+  const titles = tabs?.titles ?? [];
   const neighbours = titles.map(title => title.owner).filter(owner => owner !== widget);
   const [panel] = neighbours;
   if (!panel || !neighbours.every(owner => owner instanceof SessionPanel)) {
@@ -35,9 +36,10 @@ function moveOffPanels(shell: ILabShell, widget: Widget): void {
   const elsewhere = [...shell.widgets('main')].find(
     other => other !== widget && other.isVisible && !(other instanceof SessionPanel)
   );
-  shell.add(
-    widget,
-    'main',
-    elsewhere ? { mode: 'tab-after', ref: elsewhere.id } : { mode: 'split-left', ref: panel.id }
-  );
+  shell.add(widget, 'main', {
+    ...(elsewhere
+      ? { mode: 'tab-after', ref: elsewhere.id }
+      : { mode: 'split-left', ref: panel.id }),
+    activate: tabs?.currentTitle === widget.title // One that opened in the background stays there.
+  });
 }

@@ -2,24 +2,15 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { Clipboard, ICommandPalette, InputDialog, Notification } from '@jupyterlab/apputils';
 import { ITranslator, type TranslationBundle } from '@jupyterlab/translation';
-import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 
 import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
-import { attempt } from '../common/report';
 import { bundle } from '../common/words';
 import { sessionLink } from '../panels/link';
 import type { SessionPanels } from '../panels/panels';
 import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
+import { type Action, addActions } from './actions';
 import { confirmEnding } from './confirm';
-
-interface Action {
-  label: string;
-  caption: string;
-  failure: string;
-  enabled?: (session: Session) => boolean;
-  run: (session: Session) => Promise<unknown> | void;
-}
 
 export function hasRuntime({ state }: Session): boolean {
   return state !== 'stopped' && state !== 'failed';
@@ -134,29 +125,6 @@ export const commandsPlugin: JupyterFrontEndPlugin<void> = {
     translator: ITranslator | null
   ) => {
     const trans = bundle(translator);
-    const sessionOf = ({ id }: ReadonlyPartialJSONObject): Session | undefined => {
-      const chosen = typeof id === 'string' ? id : panels.tracker.currentWidget?.session;
-      return client.sessions.get().get(chosen ?? '');
-    };
-    const id = { type: 'string', description: trans.__('The session; by default the current one') };
-
-    for (const [command, action] of Object.entries(actions(client, panels, trans))) {
-      app.commands.addCommand(command, {
-        label: action.label,
-        caption: action.caption,
-        describedBy: { args: { type: 'object', properties: { id } } },
-        isEnabled: args => {
-          const session = sessionOf(args);
-          return session !== undefined && (action.enabled?.(session) ?? true);
-        },
-        execute: async args => {
-          const session = sessionOf(args);
-          if (session) {
-            await attempt(action.failure, Promise.resolve(action.run(session)));
-          }
-        }
-      });
-      palette?.addItem({ command, category: trans.__('Agents') });
-    }
+    addActions(actions(client, panels, trans), { app, client, panels, palette, trans });
   }
 };

@@ -1,0 +1,67 @@
+"""Routes for working beside an agent: its edits in a document, and taking over from it."""
+
+from msgspec import Struct
+
+from ..history import names
+from ..sessions import markers, together
+from ..sessions.views import session_view
+from .base import Handler, route
+from .sessions import Nothing
+from .turns import InPath
+
+
+class Typed(Struct):
+    path: str
+    content: str
+
+
+class Markers(Handler):
+    _track_activity = False
+
+    @route("read")
+    async def get(self) -> None:
+        path = names.clean(self.query(InPath).path)
+        found = await self.service.markers.unreviewed(await self.sessions(), path)
+        self.reply({"markers": found})
+
+
+class Unsaved(Handler):
+    @route("write")
+    async def post(self) -> None:
+        typed, services = self.body(Typed), (await self.sessions()).services
+        await services.documents.keep_unsaved(typed.path, typed.content, self.person)
+        self.service.news.records_changed()
+        self.done()
+
+
+class LastEdit(Handler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        self.reply({"edit": await markers.last_edit(await self.session(id))})
+
+
+class TakeOver(Handler):
+    @route("execute")
+    async def post(self, id: str) -> None:
+        session = await self.session(id)
+        self.body(Nothing)
+        await together.take_over(session, self.person)
+        self.reply(session_view(session))
+
+
+class HandBack(Handler):
+    @route("execute")
+    async def post(self, id: str) -> None:
+        session = await self.session(id)
+        self.body(Nothing)
+        await together.hand_back(session, self.person)
+        self.reply(session_view(session))
+
+
+ROUTES = [
+    ("markers", Markers),
+    ("history/unsaved", Unsaved),
+    ("sessions/{}/last-edit", LastEdit),
+    ("sessions/{}/take-over", TakeOver),
+    ("sessions/{}/hand-back", HandBack),
+]

@@ -1,0 +1,153 @@
+"""The project's documents, open or not: what they hold now, and agents' edits to them."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core import paths
+from ..core.errors import Conflict, Invalid, Unavailable
+from ..core.records import Person
+from ..history import notebooks
+from . import disk, files, layout, merging
+from .credit import Credit
+from .files import Content, File
+
+if TYPE_CHECKING:  # These need jupyter-collaboration, and the rest works without it.
+    from .document import OpenDocument
+    from .rooms import Room
+
+POLL = 0.02  # seconds between looks at the files of open documents; a watcher is deaf on NFS
+_TRIES = 5
+
+
+class Documents:
+    """A text's content is a string with "\\n" endings. A notebook's is a plain dict as nbformat
+    reads it: sources are strings, and a code cell's `metadata.trusted` says whether its outputs
+    may run. Every method raises a `core.errors` refusal that names the cause.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.manager: Any = None  # Jupyter's contents manager, if it keeps documents in files
+        self.credit = Credit(root)
+        self.notes: list[str] = []  # for the status
+        self._root = root
+        self._open: dict[OpenDocument, Room] = {}
+        self._closed_edits = asyncio.Lock()
+        self._polling: threading.Event | None = None  # set to stop
+
+    def start(self, manager: Any) -> None:
+        """Once all extensions have loaded, since Jupytext's replaces the contents manager."""
+        if all(hasattr(manager, name) for name in files.SEAMS):
+            files.intercept(manager)
+            self.manager = manager
+
+    async def read(self, path: str) -> Content:
+        """What the document holds now, unsaved typing included."""
+        file = await self._file(path)
+        document = self._find(file)
+        return await (document.content() if document else file.load())
+
+    async def edit(self, path: str, change: Callable[[Any], Content], turn: str | None) -> Content:
+        """Apply an agent's edit, and return the new content, which is then on disk.
+
+        `change` gets a copy of the present content and returns the new one. It runs on another
+        thread, and again if someone got in first; what it raises is passed on. The version is
+        credited exactly to `turn`, along with whatever the server has put into the shared
+        document since the last save, such as outputs. Unsaved typing is saved before it, under
+        its own author. The file keeps its line endings, indentation and format.
+        """
+        for _ in range(_TRIES):
+            file = await self._file(path)
+            if document := self._find(file):
+                return await asyncio.shield(document.edit(change, turn))
+            async with self._closed_edits:
+                with contextlib.suppress(disk.Overtaken):
+                    return await self._edit_closed(file, change, turn)
+        raise Conflict(f"{path} is being written by another program.")
+
+    async def save_all(self) -> None:
+        """Before a checkpoint or a restore. Typing that cannot be saved is put into history."""
+
+        async def save(document: OpenDocument, room: Room) -> None:
+            # With autosave off and its last view closed, the person chose to discard it.
+            if document.unsaved and (room.clients or document.autosave is not None):
+                await document.save_quietly()
+            document.forget_saves()
+
+        await asyncio.gather(*(save(document, room) for document, room in self._open.items()))
+
+    async def keep_unsaved(self, path: str, text: str, person: Person) -> None:
+        """Put into history what only a browser holds, laid out as it would be saved."""
+        file = await self._file(path)
+
+        def laid_out() -> bytes:
+            data = text.encode(errors="replace")
+            with contextlib.suppress(OSError):
+                return data if file.notebook else layout.like(disk.read(file.location).data, data)
+            return data
+
+        if self.credit.history:
+            data = await asyncio.to_thread(laid_out)
+            await self.credit.history.record_unsaved(file.path, data, person)
+
+    async def stop(self) -> None:
+        await asyncio.gather(*(room.stop() for room in self._open.values()))
+
+    def opened(self, document: OpenDocument, room: Room) -> None:
+        self._open[document] = room
+        if self._polling is None:
+            self._polling = threading.Event()
+            args = (asyncio.get_running_loop(), self._polling)
+            threading.Thread(target=self._poll, args=args, name="documents", daemon=True).start()
+
+    def closed(self, document: OpenDocument) -> None:
+        self._open.pop(document, None)
+        if self._polling and not self._open:
+            self._polling.set()
+            self._polling = None
+
+    def _poll(self, loop: asyncio.AbstractEventLoop, stopped: threading.Event) -> None:
+        pause = POLL
+        while not stopped.wait(pause):
+            began = time.thread_time()
+            for document in list(self._open):
+                watched = list(document.watched.items())
+                if any(disk.present_signature(place) != known for place, known in watched):
+                    with contextlib.suppress(RuntimeError):  # The loop has closed.
+                        loop.call_soon_threadsafe(document.look)
+            pause = min(max(POLL, 100 * (time.thread_time() - began)), 1)
+
+    async def _file(self, path: str) -> File:
+        path = paths.clean(path)
+        if self.manager is None:
+            raise Unavailable("This server does not keep its documents in files.")
+        if await asyncio.to_thread(paths.within, self._root, self._root / path) is None:
+            raise Invalid(f"{path!r} is a link that leads outside the project.")
+        return File(self.manager, path, notebooks.is_notebook(path))
+
+    def _find(self, file: File) -> OpenDocument | None:
+        for document in self._open:
+            if (document.file.path, document.file.notebook) == (file.path, file.notebook):
+                return document if document.watched else None
+        return None
+
+    async def _edit_closed(
+        self, file: File, change: Callable[[Any], Content], turn: str | None
+    ) -> Content:
+        before = await file.load()
+        if file.notebook:
+            try:
+                await asyncio.to_thread(notebooks.parse, file.seen[file.location].data)
+            except notebooks.Broken as broken:  # Jupyter would convert it, unasked.
+                raise Invalid(f"{file.path} is {broken}.") from None
+        after = await asyncio.to_thread(lambda: change(files.copied(before)))
+        if not await asyncio.to_thread(merging.same, before, after):
+            await self.credit.before_write(file)
+            await file.save(after, self.credit.noting(turn))
+        return after

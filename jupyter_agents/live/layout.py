@@ -1,0 +1,33 @@
+"""Keeps a file's line endings, byte order mark and indentation when Jupyter saves it."""
+
+import json
+
+from ..history import lines, notebooks
+
+_JUPYTERS_OWN = b'{\n "'
+
+
+def like(previous: bytes, data: bytes, notebook: bool = False) -> bytes:
+    """`data`, as Jupyter wrote it, laid out as `previous` was."""
+    if not notebook:
+        return _with_endings(previous, data)
+    if previous.startswith(_JUPYTERS_OWN):
+        return data
+    try:
+        return notebooks.parse(previous).encode(json.loads(data))
+    except notebooks.Broken:
+        return data
+
+
+def _with_endings(previous: bytes, data: bytes) -> bytes:
+    """Untouched lines keep their own endings, and the others take the commonest."""
+    if not (crlf := previous.count(b"\r\n")):
+        return data
+    ending = b"\r\n" if 2 * crlf >= previous.count(b"\n") else b"\n"
+    old, new = lines.split(previous), lines.split(data.replace(b"\r\n", b"\n"))
+    result, position = [], 0
+    for edit in lines.edits([line.replace(b"\r\n", b"\n") for line in old], new):
+        result += old[position : edit.start]
+        result += [line.replace(b"\n", ending) for line in new[edit.new_start : edit.new_end]]
+        position = edit.end
+    return b"".join(result + old[position:])

@@ -1,0 +1,112 @@
+"""Merges what was written on disk into an open document's content. Where they clash, ours stays."""
+
+from collections.abc import Sequence
+
+from ..core.records import new_id
+from ..history import cells, lines, notebooks
+from ..history.notebooks import Cell, Document, Notebook
+from .files import Content
+
+PLACE = "\0place"  # marks a merged cell with where it is in the open notebook
+_MOST_COMPARED = 20_000  # bytes of one hunk that are compared one by one
+
+
+def merge(base: Content, ours: Content, theirs: Content) -> tuple[Content, bool]:
+    """The result, and whether any of their changes had to be left out."""
+    if isinstance(base, str) and isinstance(ours, str) and isinstance(theirs, str):
+        if ours == base:
+            return theirs, False
+        # With the extra ending, adding to the end of a file is no edit of its last line.
+        was, mine, other = (text.encode() + b"\n" for text in (base, ours, theirs))
+        merged, clashes = lines.merge(was, mine, other, live=True)
+        return merged.removesuffix(b"\n").decode(), bool(clashes)
+    assert isinstance(base, dict) and isinstance(ours, dict) and isinstance(theirs, dict)
+    placed = _bare(ours)
+    placed["cells"] = [cell | {PLACE: index} for index, cell in enumerate(placed["cells"])]
+    document, conflicts = cells.merge(
+        Notebook(_bare(base)), Notebook(placed), Notebook(_bare(theirs)), {}, live=True
+    )
+    arrived = {cell["id"]: cell for cell in theirs["cells"]}
+    for cell in document["cells"]:
+        # Trust is in outputs. A write spoils the file's signature, but not the outputs we have.
+        held = ours["cells"][cell[PLACE]] if PLACE in cell else None
+        source = held if _same_outputs(held, cell) else arrived.get(cell.get("id"))
+        if source and _same_outputs(source, cell) and "trusted" in source.get("metadata", {}):
+            cell["metadata"] = cell["metadata"] | {"trusted": source["metadata"]["trusted"]}
+    return document, bool(conflicts)
+
+
+def same(one: Content, other: Content) -> bool:
+    """Whether they would be saved alike."""
+    if isinstance(one, str) or isinstance(other, str):
+        return one == other
+    return _bare(one) == _bare(other)
+
+
+def labelled(theirs: Content, base: Content) -> Content:
+    """Gives cells without an id that of the cell which they were, or a new one."""
+    if isinstance(theirs, str) or isinstance(base, str):
+        return theirs
+    taken = {cell.get("id") for cell in theirs["cells"]}
+    if None not in taken:
+        return theirs
+    pairs, named = notebooks.pair(base["cells"], theirs["cells"]), []
+    for index, cell in enumerate(theirs["cells"]):
+        id = base["cells"][pairs[index]].get("id") if index in pairs else None
+        named.append(cell if "id" in cell else cell | {"id": new_id() if id in taken else id})
+    return theirs | {"cells": named}
+
+
+def starting_point(saves: Sequence[Content], theirs: Content) -> Content:
+    """Which of these, oldest first, the writer had read.
+
+    One that read the file before our last saves writes it back without them, which is no wish
+    to delete that typing. Going back to one of them exactly, as `git checkout` does, is.
+    """
+    if len(saves) > 1:
+        written = _outline(theirs)
+        distances = [_distance(_outline(save), written) for save in saves]
+        if least := min(distances):
+            return saves[max(i for i, distance in enumerate(distances) if distance == least)]
+    return saves[-1]
+
+
+def _outline(content: Content) -> list[bytes]:
+    if isinstance(content, str):
+        return lines.split(content.encode())
+    return [
+        line
+        for cell in content["cells"]
+        for line in lines.split(notebooks.source_bytes(cell) + b"\n" + _run(cell))
+    ]
+
+
+def _run(cell: Cell) -> bytes:
+    return f"[{cell.get('execution_count') or ''}{'.' * len(cell.get('outputs') or ())}]\n".encode()
+
+
+def _distance(old: list[bytes], new: list[bytes]) -> int:
+    from rapidfuzz.distance import Indel
+
+    total = 0
+    for edit in lines.edits(old, new):
+        gone = b"".join(old[edit.start : edit.end])
+        come = b"".join(new[edit.new_start : edit.new_end])
+        size = len(gone) + len(come)
+        total += Indel.distance(gone, come) if size <= _MOST_COMPARED else size
+    return total
+
+
+def _bare(document: Document) -> Document:
+    """Without what is never saved."""
+
+    def bare(cell: Cell) -> Cell:
+        metadata = {k: v for k, v in cell.get("metadata", {}).items() if k != "trusted"}
+        kept = {k: v for k, v in cell.items() if k != PLACE and (k != "attachments" or v)}
+        return kept | {"metadata": metadata}
+
+    return document | {"cells": [bare(cell) for cell in document["cells"]]}
+
+
+def _same_outputs(one: Cell | None, other: Cell) -> bool:
+    return one is not None and one.get("outputs") == other.get("outputs")

@@ -1,0 +1,118 @@
+/** The bar above a document whose file could not be merged or saved, with the ways out. */
+import type { DocumentRegistry, DocumentWidget } from '@jupyterlab/docregistry';
+import { closeIcon, ReactWidget } from '@jupyterlab/ui-components';
+import React, { useLayoutEffect, useRef } from 'react';
+
+import { Button, Icon, IconButton } from '../common/controls';
+import { useValue } from '../common/hooks';
+import { warningIcon } from '../common/icons';
+import { attempt } from '../common/report';
+import { CommandIDs } from '../tokens';
+import { keepUnsaved } from './api';
+import type { Page } from './page';
+import { dismiss, type Trouble, troubleOf } from './trouble';
+
+type Context = DocumentRegistry.Context;
+type Action = [label: string, run: () => Promise<unknown>];
+
+export function addBar(document: DocumentWidget, page: Page): void {
+  // Lumino positions it absolutely, and must be told how tall its wrapped text has become.
+  const resize = (height: number): void => {
+    bar.node.style.minHeight = `${height}px`;
+    document.contentHeader.fit();
+    document.fit();
+  };
+  const bar = ReactWidget.create(<Bar context={document.context} page={page} resize={resize} />);
+  document.contentHeader.addWidget(bar);
+}
+
+function Bar(props: { context: Context; page: Page; resize: (height: number) => void }) {
+  const { context, page, resize } = props;
+  const { trans } = page;
+  const trouble = useValue(troubleOf(context));
+  const node = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(() => resize(node.current?.offsetHeight ?? 0));
+    observer.observe(node.current!);
+    return () => observer.disconnect();
+  }, [resize]);
+
+  const [text, actions] = trouble ? describe(trouble, context, page) : ['', []];
+  return (
+    <div ref={node} role="alert">
+      {trouble && (
+        <div className="jp-Agents-trouble">
+          <Icon icon={warningIcon} />
+          <p>{text}</p>
+          <div className="jp-Agents-actions">
+            {actions.map(([label, run]) => (
+              <Button key={label} onClick={() => void attempt(label, run())}>
+                {label}
+              </Button>
+            ))}
+            <IconButton
+              icon={closeIcon}
+              label={trans.__('Dismiss')}
+              onClick={() => dismiss(context)}
+            />
+          </div>
+        </div>
+      )}
+    </div>
+  );
+}
+
+function describe(trouble: Trouble, context: Context, page: Page): [string, Action[]] {
+  const { commands, trans } = page;
+  const { cause = '', version } = trouble;
+  const who = trouble.agent ?? trans.__('Another program');
+  // JupyterLab shows why a save failed, and cancelling one is no failure.
+  const save = () => context.save().catch(() => undefined);
+  const comparing: Action[] = version
+    ? [[trans.__('Compare'), () => compare(context, version, page)]]
+    : [];
+  switch (trouble.kind) {
+    case 'conflict':
+      return [
+        version
+          ? trans.__('%1 changed lines that were being edited here. The typed text stays.', who)
+          : trans.__(
+              '%1 changed lines that were being edited here, and that is not recorded.',
+              who
+            ),
+        comparing
+      ];
+    case 'changed':
+      return [
+        trans.__('%1 changed this file while it has unsaved edits here.', who),
+        [...comparing, [trans.__('Reload'), () => commands.execute('docmanager:reload')]]
+      ];
+    case 'broken': {
+      const show = () => commands.execute(CommandIDs.fileHistory, { path: context.path, version });
+      return [
+        trans.__('%1 broke this file, so you see the last good version. %2', who, cause),
+        [
+          [trans.__('Restore This Version'), save],
+          ...(version ? [[trans.__('Show Broken File'), show] satisfies Action] : [])
+        ]
+      ];
+    }
+    case 'deleted':
+      return [trans.__('%1 deleted or moved this file.', who), [[trans.__('Save It Again'), save]]];
+    case 'unsaved':
+      return [cause, [[trans.__('Try Again'), save]]];
+  }
+}
+
+/** History compares versions, so what is typed here becomes one first. */
+async function compare(context: Context, version: string, page: Page): Promise<void> {
+  const { client, commands } = page;
+  const { path, model } = context;
+  if (model.collaborative) {
+    await context.save();
+  } else {
+    await keepUnsaved(client.api, path, model.toString());
+  }
+  const [mine] = (await client.historyApi.versions(path, 1)).versions;
+  await commands.execute(CommandIDs.fileHistory, { path, version, compare: mine?.id });
+}

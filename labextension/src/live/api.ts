@@ -1,0 +1,28 @@
+/** The routes for working beside an agent, as typed calls. */
+import { type Api, route } from '../client/api';
+import type { components } from '../client/openapi';
+import type { Reply, Session } from '../client/types';
+
+export type Marker = components['schemas']['Marker'];
+export type Place = components['schemas']['Place'];
+
+export async function markersOf(api: Api, path: string): Promise<Marker[]> {
+  return (await api.json<Reply<'/markers'>>('GET', route`markers?path=${path}`)).markers;
+}
+
+export async function lastEdit(api: Api, id: string): Promise<Place | null> {
+  type Found = Reply<'/sessions/{session}/last-edit'>;
+  return (await api.json<Found>('GET', route`sessions/${id}/last-edit`)).edit;
+}
+
+export function changeHands(
+  api: Api,
+  id: string,
+  how: 'take-over' | 'hand-back'
+): Promise<Session> {
+  return api.json('POST', route`sessions/${id}/${how}`, {});
+}
+
+export async function keepUnsaved(api: Api, path: string, content: string): Promise<void> {
+  await api.request('POST', 'history/unsaved', { path, content });
+}

@@ -1,0 +1,51 @@
+/** The label on an agent's unreviewed edit: its name, Keep and Reject. */
+import { Notification } from '@jupyterlab/apputils';
+
+import { attempt } from '../common/report';
+import { CommandIDs } from '../tokens';
+import type { Marker } from './api';
+import type { Page } from './page';
+
+export function createChip(marker: Marker, path: string, page: Page): HTMLElement {
+  const { client, commands, trans } = page;
+  const { session, turn, agent } = marker;
+  const choice = { turns: [turn], parts: { [path]: [marker.part] } };
+  const chip = document.createElement('span');
+  chip.className = 'jp-Agents-editChip';
+  chip.setAttribute('role', 'group');
+  const deleted = marker.start === marker.end;
+  chip.ariaLabel = deleted ? trans.__('Deleted by %1', agent) : trans.__('Changed by %1', agent);
+
+  const add = (label: string, title: string, failure: string, run: () => Promise<unknown>) => {
+    const button = chip.appendChild(document.createElement('button'));
+    // The style sheet shows the label, so that it is no part of the text that is copied or found.
+    Object.assign(button, { type: 'button', ariaLabel: label, title });
+    button.onmousedown = event => {
+      event.preventDefault(); // The cursor stays where it is.
+      event.stopPropagation();
+    };
+    button.onclick = () => void attempt(failure, run());
+    return button;
+  };
+  const reject = async () => {
+    const { conflicts, failed } = await client.historyApi.undo(session, choice);
+    for (const { reason } of [...conflicts, ...failed]) {
+      Notification.warning(reason, {
+        autoClose: 8000,
+        actions: [{ label: trans.__('Review'), callback: () => void review() }]
+      });
+    }
+  };
+  const review = () => commands.execute(CommandIDs.review, { session, turn, path });
+
+  const name = deleted ? chip.ariaLabel : agent;
+  add(name, trans.__('Review this turn'), trans.__('Could not open the review'), review);
+  add(trans.__('Keep'), trans.__('Mark as reviewed'), trans.__('Could not keep it'), () =>
+    client.historyApi.keep(session, choice)
+  );
+  const title = marker.running
+    ? trans.__('It can be rejected once the turn has ended')
+    : trans.__('Take this change back');
+  add(trans.__('Reject'), title, trans.__('Could not reject it'), reject).disabled = marker.running;
+  return chip;
+}

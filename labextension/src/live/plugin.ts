@@ -1,0 +1,132 @@
+/** Adds bars and markers to documents, and the commands for working beside an agent. */
+import { ILabShell, type JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ICommandPalette } from '@jupyterlab/apputils';
+import { IDocumentManager, IDocumentWidgetOpener } from '@jupyterlab/docmanager';
+import { DocumentWidget } from '@jupyterlab/docregistry';
+import { ITranslator } from '@jupyterlab/translation';
+import { Throttler } from '@lumino/polling';
+import type { Widget } from '@lumino/widgets';
+
+import type { AgentsClient } from '../client/client';
+import { bundle } from '../common/words';
+import type { SessionPanels } from '../panels/panels';
+import { type Action, addActions } from '../sessions/actions';
+import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
+import { changeHands, lastEdit, type Place } from './api';
+import { addBar } from './Bar';
+import { following } from './following';
+import { showMarkers } from './markers';
+import { reveal } from './reveal';
+
+const FOLLOW_EVERY_MS = 300;
+/** For so long after a key in a document, following leaves the view alone. */
+const TYPING_MS = 3000;
+
+export const markersPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:markers',
+  description: 'Marks agents’ edits in open documents, and says when one could not be merged.',
+  autoStart: true,
+  requires: [IAgentsClient, IDocumentWidgetOpener],
+  optional: [ITranslator],
+  activate: (
+    app,
+    client: AgentsClient,
+    opener: IDocumentWidgetOpener,
+    translator: ITranslator | null
+  ) => {
+    const page = { client, commands: app.commands, trans: bundle(translator) };
+    const equipped = new WeakSet<Widget>();
+    const equip = (widget: Widget): void => {
+      if (widget instanceof DocumentWidget && !equipped.has(widget)) {
+        equipped.add(widget);
+        addBar(widget as DocumentWidget, page);
+        showMarkers(widget as DocumentWidget, page);
+      }
+    };
+    opener.opened.connect((_, widget) => equip(widget));
+    void app.restored.then(() => [...app.shell.widgets('main')].forEach(equip));
+  }
+};
+
+export const takeOverPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:take-over',
+  description: 'Adds the commands that follow an agent, take over from it and hand back.',
+  autoStart: true,
+  requires: [IAgentsClient, ISessionPanels, IDocumentManager],
+  optional: [ILabShell, ICommandPalette, ITranslator],
+  activate: (
+    app,
+    client: AgentsClient,
+    panels: SessionPanels,
+    documents: IDocumentManager,
+    shell: ILabShell | null,
+    palette: ICommandPalette | null,
+    translator: ITranslator | null
+  ) => {
+    const trans = bundle(translator);
+    const { api } = client;
+    const actions: Record<string, Action> = {
+      [CommandIDs.follow]: {
+        label: trans.__('Follow Agent'),
+        caption: trans.__('Open each file that the agent edits, at the edit'),
+        failure: trans.__('Could not follow the agent'),
+        toggled: ({ id }) => following.get() === id,
+        run: ({ id }) => following.set(following.get() === id ? null : id)
+      },
+      [CommandIDs.takeOver]: {
+        label: trans.__('Take Over from Agent'),
+        caption: trans.__('Interrupt the agent, and put the cursor at its last edit'),
+        failure: trans.__('Could not take over'),
+        enabled: ({ running, capabilities }) => running !== null && !capabilities.terminal,
+        run: async ({ id }) => {
+          await changeHands(api, id, 'take-over');
+          const place = await lastEdit(api, id);
+          return place && reveal(documents, shell, place, true);
+        }
+      },
+      [CommandIDs.handBack]: {
+        label: trans.__('Hand Back to Agent'),
+        caption: trans.__('Let the agent carry on, and tell it what people have changed'),
+        failure: trans.__('Could not hand back'),
+        enabled: session => session.taken_over !== null,
+        run: ({ id }) => changeHands(api, id, 'hand-back')
+      }
+    };
+    addActions(actions, { app, client, panels, palette, trans });
+    follow(client, place => reveal(documents, shell, place, false));
+  }
+};
+
+function follow(client: AgentsClient, show: (place: Place) => Promise<void>): void {
+  let shown: string | undefined;
+  let typedAt = -Infinity;
+  const look = async (): Promise<void> => {
+    const id = following.get();
+    const place = id && (await lastEdit(client.api, id));
+    if (place && place.version !== shown && following.get() === id) {
+      shown = place.version;
+      if (performance.now() - typedAt > TYPING_MS) {
+        await show(place);
+      }
+    }
+  };
+  const looker = new Throttler(
+    () => void look().catch(error => console.warn('jupyter-agents: could not follow:', error)),
+    { limit: FOLLOW_EVERY_MS, edge: 'trailing' }
+  );
+  following.changed.connect(() => {
+    shown = undefined;
+    void looker.invoke();
+  });
+  client.socket.news.connect((_, news) => {
+    if (news.type === 'files' && following.get()) {
+      void looker.invoke();
+    }
+  });
+  const onKey = ({ target }: KeyboardEvent): void => {
+    if (target instanceof Element && target.closest('.jp-Document')) {
+      typedAt = performance.now();
+    }
+  };
+  document.addEventListener('keydown', onKey, { capture: true });
+}

@@ -1,0 +1,48 @@
+/** Shows the place where an agent last edited. */
+import { EditorView } from '@codemirror/view';
+import type { ILabShell } from '@jupyterlab/application';
+import { CodeMirrorEditor } from '@jupyterlab/codemirror';
+import type { IDocumentManager } from '@jupyterlab/docmanager';
+import { FileEditor } from '@jupyterlab/fileeditor';
+import { Notebook } from '@jupyterlab/notebook';
+
+import type { Place } from './api';
+
+/** With `focus`, the cursor goes there too. Without, the keyboard stays where it is. */
+export async function reveal(
+  documents: IDocumentManager,
+  shell: ILabShell | null,
+  { path, at }: Place,
+  focus: boolean
+): Promise<void> {
+  const factory = path.endsWith('.ipynb') ? 'default' : 'Editor';
+  const document = documents.openOrReveal(path, factory, undefined, { activate: focus });
+  if (!document) {
+    return;
+  }
+  const tabs = shell?.getMainAreaTabBar(document);
+  if (tabs && !tabs.currentTitle?.owner.hasClass('jp-Agents-panel')) {
+    tabs.currentTitle = document.title;
+  }
+  await Promise.all([document.context.ready, document.revealed]);
+  const { content } = document;
+  if (content instanceof Notebook) {
+    const index = Math.min(at, content.widgets.length - 1);
+    await content.scrollToItem(index, 'center').catch(() => undefined);
+    if (focus) {
+      content.activeCellIndex = index;
+      content.deselectAll();
+      await content.activeCell?.ready;
+      content.mode = 'edit';
+      content.activeCell?.editor?.focus();
+    }
+  } else if (content instanceof FileEditor && content.editor instanceof CodeMirrorEditor) {
+    const view = content.editor.editor;
+    const { from } = view.state.doc.line(Math.min(at + 1, view.state.doc.lines));
+    const effects = EditorView.scrollIntoView(from, { y: 'center' });
+    view.dispatch({ effects, selection: focus ? { anchor: from } : undefined });
+    if (focus) {
+      view.focus();
+    }
+  }
+}
