@@ -43,6 +43,7 @@ async def prepare(services: Services, record: SessionRecord) -> tuple[type[Drive
             record.settings,
             record.context.conversation if same else None,
             record.context.fork and same,
+            one_off=record.command is not None,
         )
         return DRIVERS[definition.driver].load(), launch
 

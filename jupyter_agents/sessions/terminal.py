@@ -63,6 +63,7 @@ class Terminal:
         async with self._storing:
             if (console := self.console) and console.shown != self._stored:
                 shown, session = console.shown, self._session
+                session.last_active = time.monotonic()
                 text = await self.text()
                 session.transcript.save(put_screen(session.id, *console.screen.size, text))
                 self._stored = shown

@@ -158,7 +158,7 @@ def test_any_command_runs_and_its_output_opens_nothing_by_itself(server, lab):
     expect(lab.editor).to_contain_text("two")
 
     panel.node.locator(".xterm-screen").click()
-    panel.keyboard.press("Control+d")
+    panel.keyboard.press("Control+c")
     expect(panel.bar).to_contain_text("The program has ended")
     with lab.page.expect_download() as download:
         button(panel.bar, "Export as text").click()

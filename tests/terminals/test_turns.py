@@ -2,6 +2,7 @@
 
 import sys
 
+from jupyter_agents.agents.terminal.quiet import SILENT_WORK
 from tests.support.client import changes
 from tests.support.server import KEY
 from tests.support.terminal import Terminal
@@ -64,6 +65,13 @@ def test_a_command_that_works_at_once_is_undone_too(server, folder):
     assert (folder / "model.py").read_text() == "rate = 1\n"
     refusal = server.api.request("post", f"{terminal.path}/input", json={"data": "x"})
     assert refusal.status_code == 409 and "not running" in refusal.text
+
+
+def test_a_batch_command_is_one_turn_however_long_it_is_silent(server, folder):
+    job = f"sleep {SILENT_WORK + 1}; echo 1 > result.csv"
+    terminal = Terminal.start(server.api, ["sh", "-c", job], cwd=folder.name)
+    assert job in until(lambda: server.api.get(f"{terminal.path}/jobs")["jobs"])[0]["command"]
+    assert changes(terminal.ended(1)) == {f"{folder.name}/result.csv": "added"}
 
 
 def test_a_program_that_fails_says_why_and_is_not_started_for_ever(server):

@@ -89,6 +89,7 @@ class Launch(Struct, frozen=True):
     settings: Settings
     conversation: str | None = None  # the agent's own id of the conversation to resume
     fork: bool = False  # continue it as a new one
+    one_off: bool = False  # The command is a person's own, and may be a batch job.
 
 
 class Host(Protocol):

@@ -5,6 +5,8 @@ that would start some work is held back, and let through inside a turn of its ow
 """
 
 import asyncio
+import shlex
+import sys
 import time
 from collections.abc import Callable, Iterable
 
@@ -74,7 +76,12 @@ class Terminal(Driver):
         return await asyncio.shield(self._gone)
 
     async def jobs(self) -> list[Job]:
-        return await self._pty.family.jobs() if self._pty else []
+        if self._pty is None:
+            return []
+        jobs = await self._pty.family.jobs()
+        if self._pty.busy and not jobs:  # It is a job itself, so it must not be stopped as idle.
+            return [Job(self._pty.pid, shlex.join(self.launch.command)[:300])]
+        return jobs
 
     async def settle(self) -> None:
         if self._pty:
@@ -155,6 +162,8 @@ class Terminal(Driver):
             drawn = screen.takes_pastes and any(screen.lines())
             if self._known and not drawn and waited < _READY_PATIENCE:
                 return False
+            if launch.one_off and sys.platform == "linux" and pty.busy:
+                return False  # However long it is silent, what it writes belongs to this turn.
             # A full-screen program that keeps drawing is waiting all the same.
             return quiet.over() or (waited > SILENT_WORK and not pty.by_line)
 

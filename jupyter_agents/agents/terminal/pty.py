@@ -43,7 +43,7 @@ class Pty:
         self.family = family
         self._child, self._show = child, show
         self._fd: int = child.child_fd
-        self._pid: int = child.pid or 0
+        self.pid: int = child.pid or 0
         self._unwritten = bytearray()
         self._open = True
         self._loop = asyncio.get_running_loop()
@@ -81,7 +81,12 @@ class Pty:
         """Whether the kernel gathers input into lines. A full-screen program takes each key."""
         return self._open and bool(termios.tcgetattr(self._fd)[3] & termios.ICANON)
 
-    def is_read(self) -> bool:
+    @property
+    def busy(self) -> bool:
+        """Whether a program that takes lines is doing something other than waiting for one."""
+        return self.by_line and not self._is_read()
+
+    def _is_read(self) -> bool:
         """Whether a process is blocked reading the terminal. Linux refuses a second reader then,
         even one that asks for nothing; elsewhere this is always false."""
         ptsname = ctypes.CDLL(None).ptsname
@@ -97,8 +102,8 @@ class Pty:
     def runs_a_job(self) -> bool:
         """Whether the program is a shell that has handed the terminal to a command."""
         with contextlib.suppress(OSError, psutil.Error):
-            if self._open and (group := os.tcgetpgrp(self._fd)) != self._pid:
-                return psutil.Process(group).ppid() != self._pid
+            if self._open and (group := os.tcgetpgrp(self._fd)) != self.pid:
+                return psutil.Process(group).ppid() != self.pid
         return False
 
     def write(self, data: bytes) -> None:
@@ -116,14 +121,14 @@ class Pty:
         """A program that suspends itself has no shell here to bring it back."""
         if self._open:
             with contextlib.suppress(OSError):
-                os.killpg(self._pid, signal.SIGCONT)
+                os.killpg(self.pid, signal.SIGCONT)
 
     async def close(self) -> None:
         """Hang up as a closing terminal would, since interactive shells ignore SIGTERM."""
         self.resume()
         if self._open:
             with contextlib.suppress(OSError):
-                if (group := os.tcgetpgrp(self._fd)) > 0 and group != self._pid:
+                if (group := os.tcgetpgrp(self._fd)) > 0 and group != self.pid:
                     os.killpg(group, signal.SIGHUP)
         self.family.release()
         await asyncio.shield(self.exited)

@@ -69,7 +69,7 @@ class Quiet:
         asking = self._said == "asking" or (self._has_asked and asks(self._look[1]))
         if asking and not self._interrupted:
             return math.inf
-        busy = self._pty.by_line and not self._pty.is_read()
+        busy = self._pty.busy
         if busy and self._pty.runs_a_job():
             return math.inf
         if self._interrupted:
