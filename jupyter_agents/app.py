@@ -118,11 +118,11 @@ class JupyterAgents(ExtensionApp):
         terminals = self.serverapp.web_app.settings.get("terminal_manager")
         activity = Activity(self.serverapp.kernel_manager, terminals, recorder)
         self._activity = asyncio.create_task(activity.watch())
-        self._offer_tools(recorder, activity)
+        self._offer_tools(activity)
 
-    def _offer_tools(self, recorder: history.History, activity: Activity) -> None:
+    def _offer_tools(self, activity: Activity) -> None:
         server, service = self.serverapp, self._service
         assert server and service
-        files = NotebookFiles(service.config.root, recorder)
+        files = NotebookFiles(service.config.root, service.config.documents)
         workbench = Workbench(files, Kernels(server, activity))
         service.tools = Access(lambda: tools.address(server), workbench)

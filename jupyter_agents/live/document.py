@@ -5,7 +5,7 @@ import contextlib
 import json
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -146,6 +146,18 @@ class OpenDocument:
             self.unsaved = True
             await self._save(turn)
             return self._saves[-1].content
+
+    def show_running(self, cells: Mapping[str, bool]) -> None:
+        """For these cells, by id. It is shared with the browsers, but never saved."""
+
+        def show(document: Any) -> None:
+            for cell in document.ycells:
+                if (running := cells.get(cell.get("id"))) is not None:
+                    state = "running" if running else "idle"
+                    if cell.get("execution_state", state) != state:
+                        cell["execution_state"] = state
+
+        self._apply(show)
 
     # From the disk
 

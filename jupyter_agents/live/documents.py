@@ -71,6 +71,9 @@ class Documents:
                     return await self._edit_closed(file, change, turn)
         raise Conflict(f"{path} is being written by another program.")
 
+    async def find(self, path: str) -> OpenDocument | None:
+        return self._find(await self._file(path))
+
     async def save_all(self) -> None:
         """Before a checkpoint or a restore. Typing that cannot be saved is put into history."""
 

@@ -64,7 +64,7 @@ class Outputs:
                 return
             fields = {"name": content["name"], "text": ""} if kind == "stream" else {}
             fields |= {key: content.get(key, {}) for key in _RICH.get(kind, ())}
-            self._outputs.append(output := dict(sorted({**fields, "output_type": kind}.items())))
+            self._outputs.append(output := {**fields, "output_type": kind})
             self._size += sum(len(str(value)) for value in output.get("data", {}).values())
             if display:
                 self._displays.setdefault(display, []).append(output)

@@ -1,15 +1,15 @@
-"""Names, finds and makes the cells of a notebook, in the manner of the file that holds them."""
+"""Names, finds and makes the cells of a notebook."""
 
 import hashlib
 import secrets
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from ..core.errors import Missing
-from ..history.notebooks import Cell, Document, Notebook, source, source_bytes
+from ..history.notebooks import Cell, Document, Notebook, source_bytes
 from ..live.outputs import Output
 
 MAX_SOURCE = 1 << 20
@@ -32,17 +32,23 @@ def ids(cells: Sequence[Cell]) -> list[str]:
     """Each cell's id. One that has none of its own is named by a hash of its source, which
     unlike a number does not come to mean another cell when a person inserts one above."""
     own = [cell.get("id") if isinstance(cell.get("id"), str) else None for cell in cells]
-    counts, repeats, found = Counter(own), Counter[str](), []
-    for id, cell in zip(own, cells, strict=True):
-        if not id or counts[id] > 1:
-            repeats[id := "~" + hashlib.sha256(source_bytes(cell)).hexdigest()[:6]] += 1
-            id += f"-{repeats[id]}" if repeats[id] > 1 else ""
-        found.append(id)
+    counts = Counter(own)
+    both = zip(own, _hashes(cells), strict=True)
+    return [id if id and counts[id] == 1 else hashed for id, hashed in both]
+
+
+def _hashes(cells: Sequence[Cell]) -> list[str]:
+    repeats, found = Counter[str](), []
+    for cell in cells:
+        repeats[name := "~" + hashlib.sha256(source_bytes(cell)).hexdigest()[:6]] += 1
+        found.append(name if repeats[name] == 1 else f"{name}-{repeats[name]}")
     return found
 
 
 def find(cells: Sequence[Cell], names: Sequence[str | int]) -> list[int]:
     places = {str(index + 1): index for index in range(len(cells))}
+    # A notebook of an older format has ids only while it is open.
+    places |= {id: index for index, id in enumerate(_hashes(cells))}
     places |= {id: index for index, id in enumerate(ids(cells))}
     if missing := [name for name in names if str(name) not in places]:
         raise Missing(
@@ -69,43 +75,26 @@ def with_cells(notebook: Notebook, cells: list[Cell]) -> Document:
 def made(notebook: Notebook, new: NewCell) -> Cell:
     """Formats before 4.5 do not allow ids."""
     minor = notebook.document.get("nbformat_minor")
-    cell: Cell = {"cell_type": new.type, "metadata": {}, "source": _like(notebook, new.source)}
+    cell: Cell = {"cell_type": new.type, "metadata": {}, "source": new.source}
     if isinstance(minor, int | float) and minor >= 5:
         cell["id"] = secrets.choice("abcdef") + secrets.token_hex(4)[1:]  # never like a number
     if new.type == "code":
         cell |= {"execution_count": None, "outputs": []}
-    return dict(sorted(cell.items()))
+    return cell
 
 
-def rewritten(notebook: Notebook, cell: Cell, text: str, type: CellType | None) -> Cell:
+def rewritten(cell: Cell, text: str, type: CellType | None) -> Cell:
     """As in JupyterLab, outputs stay until the cell is run again."""
-    if text != source(cell):
-        cell = cell | {"source": _like(notebook, text, cell)}
+    cell = cell | {"source": text}
     if type is None or type == cell.get("cell_type"):
         return cell
     foreign = ("attachments",) if type == "code" else ("execution_count", "outputs")
     cell = {key: value for key, value in cell.items() if key not in foreign}
     cell |= {"execution_count": None, "outputs": []} if type == "code" else {}
-    return dict(sorted((cell | {"cell_type": type}).items()))
+    return cell | {"cell_type": type}
 
 
-def ran(notebook: Notebook, cell: Cell, count: int | None, outputs: list[Output]) -> Cell:
-    def saved(output: Output) -> Output:
-        if output["output_type"] == "stream":
-            return output | {"text": _like(notebook, output["text"], cell)}
-        if "data" not in output:
-            return output
-        data = {kind: split(kind, value) for kind, value in sorted(output["data"].items())}
-        return output | {"data": data}
-
-    def split(kind: str, value: Any) -> Any:
-        text = kind.startswith("text/") or kind in ("image/svg+xml", "application/javascript")
-        return _like(notebook, value, cell) if text and isinstance(value, str) else value
-
-    return cell | {"execution_count": count, "outputs": [saved(output) for output in outputs]}
-
-
-def _like(notebook: Notebook, text: str, model: Cell | None = None) -> str | list[str]:
-    """Jupyter saves text as a list of lines, and some other programs as one string."""
-    model = model or next(iter(notebook.document["cells"]), {})
-    return text if isinstance(model.get("source"), str) else text.splitlines(keepends=True)
+def ran(cell: Cell, count: int | None, outputs: list[Output]) -> Cell:
+    """As after a person's run, the outputs are trusted: they came from the project's kernel."""
+    metadata = cell.get("metadata", {}) | {"trusted": True}
+    return cell | {"execution_count": count, "metadata": metadata, "outputs": outputs}

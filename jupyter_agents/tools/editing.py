@@ -100,7 +100,7 @@ async def edit_cell(
             after = source
         elif old is not None and new is not None:
             after = _replaced(before, old, new)
-        present[place] = named.rewritten(notebook, present[place], after, type)
+        present[place] = named.rewritten(present[place], after, type)
         title = f"Edit cell {place + 1} of {path}" + (f", making it {type}" if type else "")
         return _Plan(title, present, [(place, before, after)], [place])
 
@@ -197,7 +197,8 @@ async def _apply(call: Call, path: str, plan: Callable[[Notebook], _Plan]) -> Re
         plans.append(plan(notebook))
         return named.with_cells(notebook, plans[-1].cells)
 
-    await call.files.change(path, turn, edit)
+    saved = await call.files.change(path, turn, edit)
+    plans[-1].cells = saved.cells  # An open notebook gives ids to its new cells.
     return _done(call, path, plans[-1])
 
 

@@ -1,6 +1,7 @@
 """Code that an agent has sent to a kernel. It goes on, saving its outputs, when nobody waits."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Sequence
@@ -45,6 +46,7 @@ class Run:
         self._ids = named.ids(cells)
         self._unsaved: str | None = None  # why the outputs could not be written
         self._saved: dict[int, tuple[int, int | None]] = {}
+        self._starred: set[str] = set()
         self._interrupted = False
         self._executing = asyncio.create_task(self._execute())
         self._task = asyncio.create_task(self._see_through())
@@ -118,6 +120,7 @@ class Run:
     async def _see_through(self) -> None:
         pause = SAVE_EVERY
         while not self._executing.done():
+            await self._show_running()
             await asyncio.wait([self._executing], timeout=pause)
             ended, began = self._executing.done(), time.monotonic()
             await self._save()
@@ -127,8 +130,22 @@ class Run:
         for execution in self._executions:
             if execution.state in ("queued", "running"):
                 execution.state = "skipped" if execution.state == "queued" else "lost"
+        await self._show_running()
         if not self._executing.cancelled() and (error := self._executing.exception()):
             log.error("Lost touch with the kernel of %s", self.path, exc_info=error)
+
+    async def _show_running(self) -> None:
+        """A cell that has ended is left alone, since a person may be running it again."""
+        unfinished = {
+            self._ids[place]
+            for place, execution in zip(self._places, self._executions, strict=False)
+            if execution.state in ("queued", "running")
+        }
+        cells = {id: id in unfinished for id in self._starred | unfinished}
+        self._starred = unfinished
+        if cells:
+            with contextlib.suppress(Refusal):
+                await self._call.files.show_running(self.path, cells)
 
     async def _save(self) -> None:
         if not self._places:
@@ -149,7 +166,7 @@ class Run:
             cells = notebook.cells
             for now, then in notebooks.pair(self._cells, cells).items():
                 if then in fresh and cells[now].get("cell_type") == "code":
-                    cells[now] = named.ran(notebook, cells[now], *fresh[then])
+                    cells[now] = named.ran(cells[now], *fresh[then])
             return named.with_cells(notebook, cells)
 
         if fresh:

@@ -40,17 +40,13 @@ def test_a_notebook_without_ids_gets_none_and_keeps_its_order(tools, folder, min
     assert json.loads(file.read_text())["nbformat_minor"] == minor
 
 
-def as_strings(saved):
-    return saved | {"cells": [c | {"source": "".join(c["source"])} for c in saved["cells"]]}
-
-
 LAYOUTS = {
     "jupyter": lambda d: (json.dumps(d, indent=1, ensure_ascii=False) + "\n").encode(),
     "crlf": lambda d: LAYOUTS["jupyter"](d).replace(b"\n", b"\r\n"),
     "bom": lambda d: codecs.BOM_UTF8 + LAYOUTS["crlf"](d),
     "two spaces and escapes": lambda d: json.dumps(d, indent=2).encode(),
     "tabs": lambda d: json.dumps(d, indent="\t", ensure_ascii=False).encode(),
-    "one line": lambda d: json.dumps(as_strings(d), separators=(",", ":")).encode(),
+    "one line": lambda d: json.dumps(d, separators=(",", ":")).encode(),
 }
 
 
@@ -71,14 +67,16 @@ def test_an_edit_changes_no_other_byte_of_any_layout(tools, folder):
 def test_what_cannot_be_edited_rightly_is_refused_and_left_alone(tools, folder):
     good = json.dumps(document("x"))
     paired = document("x", metadata={"jupytext": {"formats": "ipynb,py:percent"}})
+    cell = {"cell_type": "code", "input": "x", "language": "python", "metadata": {}, "outputs": []}
+    three = {"metadata": {}, "nbformat": 3, "nbformat_minor": 0, "worksheets": [{"cells": [cell]}]}
     cases = {
         "cut.ipynb": (good[:-9].encode(), "not valid JSON"),
         "empty.ipynb": (b"", "not valid JSON"),
         "wide.ipynb": (good.encode("utf-16"), "not valid JSON"),
-        "three.ipynb": (b'{"nbformat": 3, "worksheets": []}', "format 4"),
-        "five.ipynb": (json.dumps(document("x") | {"nbformat": 5}).encode(), "format is 5"),
+        "three.ipynb": (json.dumps(three).encode(), "format 4"),
+        "five.ipynb": (json.dumps(document("x") | {"nbformat": 5}).encode(), "version 5"),
         "locked.ipynb": (good.encode(), "read-only"),
-        "paired.ipynb": (json.dumps(paired).encode(), f"Jupytext with {folder.name}/paired.py"),
+        "paired.ipynb": (json.dumps(paired).encode(), f"with {folder.name}/paired.py"),
         "book/notebooks/a.ipynb": (good.encode(), f"with {folder.name}/book/scripts/a.py"),
         "paired.py": (b"# %%\nx\n", "not an .ipynb file"),
     }
