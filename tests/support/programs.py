@@ -30,6 +30,7 @@ def define_programs(server):
 
 def define(server, program, name=None, **keys):
     env = {f"OPENCODE_DISABLE_{name}": "1" for name in _OPENCODE_OFF}
+    env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"  # It would try ssh.
     # Should a program still reach for the network, the scripted model refuses to be its proxy.
     env |= dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), server.model.url.removesuffix("/v1"))
     usual = {
