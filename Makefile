@@ -48,8 +48,9 @@ browser: .venv/developing
 	@command -v chromium >/dev/null || playwright install chromium >/dev/null 2>&1 || \
 		{ echo "The tests need Chromium, which could not be downloaded: put chromium on PATH." >&2; exit 1; }
 
-tests/programs/node_modules: tests/programs/package-lock.json
-	cd tests/programs && npm ci
+# The version is pinned. A lock file would hold only the binaries of the system that wrote it.
+tests/programs/node_modules: tests/programs/package.json
+	cd tests/programs && npm install --no-package-lock
 	@touch $@
 
 .venv/bin/uv: | prerequisites

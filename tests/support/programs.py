@@ -9,7 +9,7 @@ _OPENCODE_OFF = ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"
 
 def define_programs(server):
     """Define `codex-terminal`, `claude-terminal`, `opencode-terminal` and `opencode`."""
-    assert OPENCODE.exists(), "The tests need OpenCode: run `npm ci` in tests/programs."
+    assert OPENCODE.exists(), "The tests need OpenCode: `make test` installs it."
     root = str(server.root)
     claude = {"hasCompletedOnboarding": True, "projects": {root: {"hasTrustDialogAccepted": True}}}
     (server.home / ".claude.json").write_text(json.dumps(claude))
