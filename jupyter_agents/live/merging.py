@@ -1,5 +1,6 @@
 """Merges what was written on disk into an open document's content. Where they clash, ours stays."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ..core.records import new_id
@@ -8,7 +9,7 @@ from ..history.notebooks import Cell, Document, Notebook
 from .files import Content
 
 PLACE = "\0place"  # marks a merged cell with where it is in the open notebook
-_MOST_COMPARED = 20_000  # bytes of one hunk that are compared one by one
+_MOST_COMPARED = 20_000  # differing bytes that are compared one by one
 
 
 def merge(base: Content, ours: Content, theirs: Content) -> tuple[Content, bool]:
@@ -86,15 +87,13 @@ def _run(cell: Cell) -> bytes:
 
 
 def _distance(old: list[bytes], new: list[bytes]) -> int:
+    """Moving a line costs nothing, or the save in which it was shortest would seem nearest."""
     from rapidfuzz.distance import Indel
 
-    total = 0
-    for edit in lines.edits(old, new):
-        gone = b"".join(old[edit.start : edit.end])
-        come = b"".join(new[edit.new_start : edit.new_end])
-        size = len(gone) + len(come)
-        total += Indel.distance(gone, come) if size <= _MOST_COMPARED else size
-    return total
+    was, now = Counter(old), Counter(new)
+    gone, come = b"".join((was - now).elements()), b"".join((now - was).elements())
+    size = len(gone) + len(come)
+    return (old != new) + (Indel.distance(gone, come) if size <= _MOST_COMPARED else size)
 
 
 def _bare(document: Document) -> Document:
