@@ -21,7 +21,8 @@ def browser():
 
 @pytest.fixture(scope="session")
 def lab_server(tmp_path_factory, model):
-    server = Server(tmp_path_factory.mktemp("lab"), model, lab=True)
+    forgetful = "--YDocExtension.document_cleanup_delay=0.2"  # The next test reuses file names.
+    server = Server(tmp_path_factory.mktemp("lab"), model, forgetful, lab=True)
     server.define_fake()
     server.define("trusted", driver="codex", title="Trusted", permissions="auto")
     yield server.start()

@@ -54,7 +54,12 @@ def test_undo_takes_an_ambiguous_change_only_when_it_is_ticked(server, lab):
     assert not (server.root / "result.txt").exists()
 
 
-def test_clean_documents_reload_in_place_and_dirty_ones_do_not(server, model, lab):
+def test_without_collaboration_clean_documents_reload_and_dirty_ones_do_not(
+    new_server, model, visit
+):
+    server = new_server("--YDocExtension.disable_rtc=True", lab=True)
+    server.define("trusted", driver="codex", title="Trusted", permissions="auto")
+    lab = visit("Ada", at=server.start())
     (server.root / "long.txt").write_text("".join(f"old {n}\n" for n in range(1, 301)))
     (server.root / "mine.txt").write_text("old\n")
     write_notebook(server.root / "study.ipynb", *(f"'old {n}'" for n in range(60)))
@@ -90,6 +95,11 @@ def test_clean_documents_reload_in_place_and_dirty_ones_do_not(server, model, la
     lab.open("mine.txt")
     chat.ask(model.script("Anything else?", Say("Nothing else.")), "Nothing else.")
     expect(lab.editor).to_have_text("mine old")
+    bar = lab.page.locator(".jp-Agents-trouble:visible")
+    expect(bar).to_contain_text("Trusted changed this file while it has unsaved edits here")
+    assert server.api.get("history/versions", path="mine.txt")["versions"][0]["unsaved"]
+    lab.open("study.ipynb")
+    expect(bar).to_contain_text("broke this file")
     expect(lab.dialog).to_have_count(0)
     assert (server.root / "mine.txt").read_text() == "new\n"
 
