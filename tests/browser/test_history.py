@@ -10,7 +10,7 @@ from tests.support.work import write
 
 
 def sidebar(lab, tab):
-    lab.command("jupyter-agents:history")
+    lab.command("agents:history")
     history = lab.page.get_by_role("region", name="History", exact=True)
     history.get_by_role("tab", name=tab).click()
     return history

@@ -35,7 +35,7 @@ def test_two_people_keep_and_reject_hunks_and_files(server, visit, chat):
     ada, grace = visit("Ada"), visit("Grace")
     ada.command("agents:open", id=chat.id)
     button(ada.chat.changes, "Review").click()
-    grace.command("jupyter-agents:review", session=chat.id)
+    grace.command("agents:review", session=chat.id)
     mine, theirs = Review(ada), Review(grace)
     expect(theirs.view.locator(".cm-mergeView")).to_contain_text("line 11")
     expect(mine.view.locator(".cm-deletedChunk").last).to_have_text("line 11")
@@ -90,7 +90,7 @@ def test_cells_images_and_binaries_are_shown_and_nothing_in_them_runs(server, la
     turn = chat.run(write(files))
     asked = []
     lab.page.on("request", lambda request: asked.append(request.url))
-    lab.command("jupyter-agents:review", session=chat.id, turn=turn["id"], path="plot.png")
+    lab.command("agents:review", session=chat.id, turn=turn["id"], path="plot.png")
     review = Review(lab)
 
     expect(review.view.get_by_role("figure", name="Before")).to_contain_text("8 \u00d7 6")
@@ -115,7 +115,7 @@ def test_turns_are_undone_back_to_one_and_redone(server, lab, chat):
     _, second, _ = (chat.run(write({f"{name}.txt": name})) for name in "abc")
     lab.command("agents:open", id=chat.id)
     cards = lab.chat.transcript.get_by_role("region", name="Changed files").get_by_role("status")
-    lab.command("jupyter-agents:review", session=chat.id, turn=second["id"])
+    lab.command("agents:review", session=chat.id, turn=second["id"])
 
     button(Review(lab).view, "Undo Back to Here").click()
     expect(lab.dialog.get_by_role("listitem")).to_have_text(
