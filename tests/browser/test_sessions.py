@@ -115,7 +115,7 @@ def test_with_no_launcher_and_a_faulty_store_the_sidebar_says_why(new_server, vi
     (tmp_path / "not-a-folder").touch()
     server = new_server(f"--JupyterAgents.state_dir={tmp_path}/not-a-folder", lab=True)
     config = server.home / ".jupyter/labconfig/page_config.json"
-    config.parent.mkdir()
+    config.parent.mkdir(exist_ok=True)
     config.write_text(json.dumps({"disabledExtensions": {"@jupyterlab/launcher-extension": True}}))
 
     sidebar = visit("Ada", at=server.start()).sidebar()

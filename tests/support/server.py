@@ -74,7 +74,8 @@ class Server:
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 [
-                    *(sys.executable, "-m", "jupyterlab" if self.lab else "jupyter_server"),
+                    # Buffered, Jupyter loses a signal that arrives while it is logging.
+                    *(sys.executable, "-u", "-m", "jupyterlab" if self.lab else "jupyter_server"),
                     "--allow-root",
                     "--no-browser",
                     "--ip=127.0.0.1",
