@@ -108,6 +108,21 @@ def test_a_client_that_reconnects_gets_no_gap_and_no_double(server):
     )
 
 
+def test_a_burst_of_text_and_tool_calls_keeps_its_order(server):
+    chat = server.api.start("fake")
+
+    chat.run(
+        "for n in range(600):\n"
+        "    call = dict(toolCallId=str(n), title=f'{n} ', status='completed')\n"
+        "    say(f'{n} ') if n % 70 else update('tool_call', **call)"
+    )
+
+    shown = " ".join(
+        e.get("text") or e.get("title", "") for e in chat.events() if e["type"] != "prompt"
+    )
+    assert shown.split() == [str(n) for n in range(600)]
+
+
 def test_the_transcript_pages_in_both_directions(server):
     chat = server.api.start("fake")
     chat.run(

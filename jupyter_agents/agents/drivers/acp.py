@@ -15,6 +15,7 @@ from ... import __version__
 from .. import own_tools, patches, variables
 from ..events import Notice, Option, Plan, Reasoning, Request, Step, Text, Tool, ToolKind, Usage
 from . import opencode
+from .acp_transport import Transport
 from .base import (
     AgentError,
     Capabilities,
@@ -78,7 +79,8 @@ class Acp(Driver):
             self._model = opencode.model(launch, self._model)
         await self.spawn([], env)
         # The agent uses its own file and terminal tools, so we offer none.
-        self._agent = ClientSideConnection(cast(acp.Client, self), self.process)
+        self._transport = Transport(self.process, self._said)
+        self._agent = ClientSideConnection(cast(acp.Client, self), self._transport)
         client = schema.Implementation(name="jupyter-agents", version=__version__)
         hello = await self._call(self.agent.initialize(acp.PROTOCOL_VERSION, client_info=client))
         can = hello.agent_capabilities or schema.AgentCapabilities()
@@ -116,6 +118,7 @@ class Acp(Driver):
         elif self._instructions:  # Most agents have no other place for them.
             blocks, self._instructions = [self._instructions, *blocks], None
         self._in_turn = True
+        self._transport.undelivered = 0  # The library drops an update that it cannot read.
         try:
             content: list[Any] = [schema.TextContentBlock(type="text", text=b) for b in blocks]
             reply = await self._call(self.agent.prompt(self.conversation, content))
@@ -133,7 +136,12 @@ class Acp(Driver):
         for asking in self._asking:
             asking.cancel()
 
+    def _said(self, text: str, message: str | None, kind: type[Text] = Text) -> None:
+        if self._in_turn:
+            self.host.emit(kind(text, message or str(len(self._tools))))
+
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
+        self._transport.undelivered = max(self._transport.undelivered - 1, 0)
         if isinstance(update, schema.AvailableCommandsUpdate):
             self.commands[:] = [
                 Command(command.name, command.description, _hint(command.input))
@@ -143,9 +151,7 @@ class Acp(Driver):
             return  # Loading a conversation replays it, and the transcript has that already.
         if isinstance(update, schema.AgentMessageChunk | schema.AgentThoughtChunk):
             kind = Text if isinstance(update, schema.AgentMessageChunk) else Reasoning
-            self.host.emit(
-                kind(_markdown(update.content), update.message_id or str(len(self._tools)))
-            )
+            self._said(_markdown(update.content), update.message_id, kind)
         elif isinstance(update, schema.ToolCallStart | schema.ToolCallProgress):
             if not _is_own(tool := self._merge(update)):
                 self.host.emit(tool)
