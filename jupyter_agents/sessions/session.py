@@ -113,6 +113,9 @@ class Session:
     def wake(self) -> None:
         """Have a runtime, and work through the queue."""
         self._wanted, self.record.error, self.record.taken_over = True, None, None
+        self._keep_working()
+
+    def _keep_working(self) -> None:
         if self._worker is None or self._worker.done():
             self._worker = self.background(self._work())
         self.changed()
@@ -295,8 +298,17 @@ class Session:
         return await self.terminal.open()
 
     def woke(self) -> None:
-        if self._wanted and not self.record.taken_over:
-            self.wake()
+        # Taking over holds the agent back, but not a person's own keys.
+        typed = self.driver is not None and self.driver.woken.by == "keys"
+        if self._wanted and (typed or not self.record.taken_over):
+            self._keep_working()
+
+    def remember(self, conversation: str | None) -> None:
+        """A fork stays one until it has an id of its own, and a failed start forgets nothing."""
+        context = self.record.context
+        if conversation not in (None, context.conversation):
+            context.conversation, context.fork = conversation, False
+            self.save()
 
 
 def _add(total: Usage | None, spent: Usage) -> Usage:

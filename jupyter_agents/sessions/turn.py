@@ -124,7 +124,7 @@ class Turn:
                 session.scribe.write(Notice("info", text))
             blocks += await together.notes(session, self.record)
             blocks += [*notes, *self._blocks(self.record)]
-        context.conversation, context.fork = driver.conversation, False
+        session.remember(driver.conversation)
         session.save()
         store = self._services.store
         await store.flush()  # After a kill, the turn must read as begun, or it would run again.
@@ -137,7 +137,7 @@ class Turn:
         try:
             await driver.prompt(blocks, session.record.settings)
         finally:
-            context.conversation = driver.conversation
+            session.remember(driver.conversation)
 
     def _blocks(self, turn: TurnRecord) -> list[str]:
         cwd = self._session.record.cwd

@@ -71,6 +71,24 @@ def test_a_program_gets_its_settings_asks_and_resumes(server, model, script, pro
     assert len(terminal.turns()) == 2
 
 
+def test_a_start_that_fails_does_not_lose_the_conversation(server, model, script):
+    terminal = Terminal.start(server.api, agent="codex-terminal")
+    until(lambda: terminal.info()["state"] == "idle", SLOW_START)
+    terminal.run(first := script(Say("Noted.")))
+    config = server.home / ".codex/config.toml"
+    sound = config.read_text()
+    try:
+        config.write_text("not TOML")
+        terminal.do("restart")
+        terminal.wait_for("failed")
+    finally:
+        config.write_text(sound)
+
+    terminal.run(second := script(Say("I remember.")))
+
+    assert any(first in (body := json.dumps(r)) and second in body for r in model.requests)
+
+
 def test_codex_gives_an_mcp_server_its_variables_though_not_through_arguments(server):
     token, got = "a token 'for' $papers", server.home / "papers-got"
     command = ["sh", "-c", f'printf %s "$PAPERS_TOKEN" > {got}; exec cat > /dev/null']

@@ -74,6 +74,30 @@ def test_a_batch_command_is_one_turn_however_long_it_is_silent(server, folder):
     assert changes(terminal.ended(1)) == {f"{folder.name}/result.csv": "added"}
 
 
+def test_enter_does_not_split_a_batch_commands_turn(server, folder):
+    job = "import os, time\nprint('begun')\nwhile not os.path.exists('go'): time.sleep(0.02)"
+    terminal = Terminal.start(server.api, python(job), cwd=folder.name)
+    terminal.shows("begun")
+
+    terminal.type("impatient\rstill\r")
+    terminal.shows("still")
+    (folder / "go").touch()
+
+    assert changes(terminal.ended(1)) == {f"{folder.name}/go": "added"}
+    assert [turn["origin"] for turn in terminal.turns()] == ["launch"]
+
+
+def test_whoever_takes_over_can_still_type(server):
+    shell = Terminal.shell(server.api)
+    shell.wait_for("idle")
+    shell.do("take-over")
+
+    shell.type("echo done-$((6 * 7))\r")
+
+    assert "done-42" in shell.ended(1)["reply"]
+    assert shell.info()["taken_over"]
+
+
 def test_a_program_that_fails_says_why_and_is_not_started_for_ever(server):
     terminal = Terminal.start(server.api, ["sh", "-c", "echo no such model; exit 3"])
     turn = terminal.run("Hello")
@@ -87,6 +111,7 @@ def test_one_key_that_answers_a_question_starts_a_turn(server, folder):
     ask = "read -r _; read -rn1 -p 'Delete it? (y/n) '; rm old.txt; echo; echo removed; read -r _"
     (folder / "old.txt").write_text("old")
     terminal = Terminal.start(server.api, ["bash", "-c", ask], cwd=folder.name)
+    terminal.wait_for("idle")
     terminal.type("go\r")
     assert changes(terminal.ended(1)) == {}
 

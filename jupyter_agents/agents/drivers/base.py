@@ -104,6 +104,9 @@ class Host(Protocol):
     def woke(self) -> None:
         """The agent is `awake`."""
 
+    def remember(self, conversation: str | None) -> None:
+        """The agent's id for its conversation, where that is only learned during a turn."""
+
     async def console(self) -> "Console":
         """The session's terminal."""
 

@@ -162,13 +162,17 @@ class Terminal(Driver):
             drawn = screen.takes_pastes and any(screen.lines())
             if self._known and not drawn and waited < _READY_PATIENCE:
                 return False
-            if launch.one_off and sys.platform == "linux" and pty.busy:
-                return False  # However long it is silent, what it writes belongs to this turn.
+            if self._batch_at_work(pty):
+                return False
             # A full-screen program that keeps drawing is waiting all the same.
             return quiet.over() or (waited > SILENT_WORK and not pty.by_line)
 
         await self._until(pty, lambda: self.awake or up())
         return pty
+
+    def _batch_at_work(self, pty: Pty) -> bool:
+        """However long it is silent, and whatever is typed, its work belongs to its first turn."""
+        return self.launch.one_off and sys.platform == "linux" and pty.busy
 
     async def _work(self, pty: Pty, prompt: str | None) -> None:
         screen = self._console.screen
@@ -183,6 +187,7 @@ class Terminal(Driver):
             quiet.typed(b"\r")
         if self._known and not hooked:
             self.conversation = programs.LATEST
+            self.host.remember(self.conversation)
         await self._until(pty, quiet.over)
         self._quiet, self._asked = None, reading.asks(screen.lines())
         after = screen.still()
@@ -235,6 +240,7 @@ class Terminal(Driver):
     def _heard(self, report: Report) -> None:
         if report.conversation:
             self.conversation = report.conversation
+            self.host.remember(self.conversation)
         if report.path:
             self.report_edits([self.path(report.path)])
         if report.news == "asking":
@@ -255,7 +261,9 @@ class Terminal(Driver):
             self._held.append((data, person))
             return
         enter = None
-        if self._quiet is None or self._launching:
+        if self._quiet is None or (
+            self._launching and (self._known or not self._batch_at_work(pty))
+        ):
             editor = self._console.screen.takes_pastes and not pty.by_line
             answers = self._asked and not pty.by_line and data[:1].isalnum()
             enter = 0 if answers else reading.find_enter(data, editor)
