@@ -24,9 +24,10 @@ def test_a_command_in_a_jupyter_terminal_becomes_a_session_whose_work_is_its_own
     type_and_wait(
         f"{sys.executable} -m jupyter_agents.cli run -- {command}; echo code-$?\r", "name-2"
     )
+    terminal = Terminal(server.api, server.api.get("sessions")["sessions"][0]["id"])
+    terminal.wait_for("idle")
     type_and_wait("second\r", "code-7")
 
-    terminal = Terminal(server.api, server.api.get("sessions")["sessions"][0]["id"])
     start, typed = terminal.turns()
     assert "2 files changed" in screen.contents()
     assert changes(start) == {f"{folder.name}/first": "added"}
