@@ -16,7 +16,7 @@ import psutil
 
 from ..family import Family
 
-_PIECE = 16 << 10  # bytes to handle before the event loop has its turn again
+_PIECE = 64 << 10  # bytes to handle before the event loop has its turn again
 
 
 class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
