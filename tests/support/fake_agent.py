@@ -1,6 +1,6 @@
 """An ACP agent that runs each prompt as Python, so that a test can make it do anything.
 
-A prompt can use `say`, `update`, `ask`, `sh`, `raw`, `wait_for`, `blocks` and `cancelled`.
+A prompt can use `say`, `update`, `ask`, `sh`, `raw`, `wait_for`, `freeze`, `blocks` and `cancelled`.
 With the argument `resumable` it can load a conversation, and with `signed-out` it cannot start.
 """
 
@@ -8,6 +8,7 @@ import itertools
 import json
 import os
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -60,6 +61,11 @@ def wait_for(path):
     """Until the test makes this file, or the turn is cancelled."""
     while not os.path.exists(path) and not cancelled.is_set():
         time.sleep(0.01)
+
+
+def freeze():
+    """The signal is for this thread: sent to the process, it would let the turn end first."""
+    signal.pthread_kill(threading.get_ident(), signal.SIGSTOP)
 
 
 def run(message):
