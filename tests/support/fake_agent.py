@@ -1,6 +1,7 @@
 """An ACP agent that runs each prompt as Python, so that a test can make it do anything.
 
-A prompt can use `say`, `update`, `ask`, `sh`, `raw`, `wait_for`, `freeze`, `blocks` and `cancelled`.
+A prompt can use `say`, `update`, `ask`, `sh`, `raw`, `wait_for`, `freeze`, `blocks` and
+`cancelled`.
 With the argument `resumable` it can load a conversation, and with `signed-out` it cannot start.
 """
 
