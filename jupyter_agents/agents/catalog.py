@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ..core.errors import Forbidden, Invalid, Missing, Refusal
-from . import environments, variables
+from . import environments, policy, variables
 from .built_in import BUILT_IN
 from .definitions import Definition, parse
 from .drivers import DRIVERS, NotInstalled
@@ -36,6 +36,7 @@ class Catalog:
         """The definition, if it can be read and this site allows it."""
         source = self._sources().get(name)
         if source is None:
+            policy.current().check_agent(name)
             raise Missing(f"There is no agent named {name!r}.")
         self._check_allowed(name)
         return _read(name, source)
@@ -49,13 +50,16 @@ class Catalog:
         return listings
 
     def _sources(self) -> dict[str, Definition | Path]:
-        sources: dict[str, Definition | Path] = dict(BUILT_IN)
-        for folder in reversed(self._config_dirs):  # Jupyter lists the one that wins first.
-            for file in sorted(folder.glob("agents/[!.]*.[tT][oO][mM][lL]")):
-                sources[file.stem] = file
-        return sources
+        rules = policy.refresh()
+        sites: dict[str, Definition | Path] = {**BUILT_IN, **_files(rules.site_folders)}
+        if not rules.own_definitions:
+            return sites
+        everyones = sites | _files(self._config_dirs)
+        # A list of names would mean nothing if a person's file could take one of them.
+        return everyones if rules.allowed_agents is None else everyones | sites
 
     def _check_allowed(self, name: str) -> None:
+        policy.current().check_agent(name)
         if self._allowed is not None and name not in self._allowed:
             raise Forbidden(f"This server does not allow {name!r}: see `allowed_agents`.")
 
@@ -83,13 +87,22 @@ def command(definition: Definition) -> list[str]:
     return DRIVERS[definition.driver].command(definition, env)
 
 
+def _files(folders: Sequence[Path]) -> dict[str, Path]:
+    return {
+        file.stem: file
+        for folder in reversed(folders)  # Jupyter lists the one that wins first.
+        for file in sorted(folder.glob("agents/[!.]*.[tT][oO][mM][lL]"))
+    }
+
+
 def _read(name: str, source: Definition | Path) -> Definition:
+    """The definition as the site's policy leaves it."""
     if isinstance(source, Definition):
-        return source
+        return policy.current().applied_to(source)
     try:
         if not source.is_file() or source.stat().st_size > MAX_FILE:
             raise Invalid("It is not a file of at most 1 MiB.")
-        return parse(name, source.read_bytes())
+        return policy.current().applied_to(parse(name, source.read_bytes()))
     except OSError as error:
         raise Invalid(f"{source} cannot be read: {error.strerror}.") from None
     except Invalid as error:

@@ -3,7 +3,7 @@
 import difflib
 import re
 import tomllib
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from ..core.errors import Invalid
 
+T = TypeVar("T", bound=Struct)
 Permissions = Literal["read-only", "ask", "edit", "auto"]
 Argument = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 Command = Annotated[list[Argument], Meta(min_length=1)]
@@ -65,15 +66,20 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 # Words from a fixed list, where letter case and stray spaces cannot mean anything.
-_WORDS = ("driver", "permissions", "environment")
+_WORDS = ("driver", "permissions", "max_permissions", "environment")
 _TRIMMED = ("title", "model", "effort", "base_url", "api_key_env")
-_KEYS = (*Definition.__struct_fields__, *Provider.__struct_fields__, *McpServer.__struct_fields__)
+_INNER_KEYS = (*Provider.__struct_fields__, *McpServer.__struct_fields__)
 
 
 def parse(name: str, content: bytes) -> Definition:
+    definition = read_toml(content, Definition)
+    return msgspec.structs.replace(definition, title=definition.title or name)
+
+
+def read_toml(content: bytes, shape: type[T]) -> T:
     try:
         table = tomllib.loads(content.decode("utf-8-sig"))
-        definition = msgspec.convert(_tidy(table), Definition)
+        return msgspec.convert(_tidy(table), shape)
     except UnicodeDecodeError:
         raise Invalid("It is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
@@ -81,8 +87,7 @@ def parse(name: str, content: bytes) -> Definition:
     except tomllib.TOMLDecodeError as error:
         raise Invalid(f"It is not valid TOML: {error}.") from None
     except msgspec.ValidationError as error:
-        raise Invalid(_explain(str(error))) from None
-    return msgspec.structs.replace(definition, title=definition.title or name)
+        raise Invalid(_explain(str(error), (*shape.__struct_fields__, *_INNER_KEYS))) from None
 
 
 def _tidy(table: dict[str, Any]) -> dict[str, Any]:
@@ -95,16 +100,16 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
     return tidy
 
 
-def _explain(message: str) -> str:
+def _explain(message: str, keys: tuple[str, ...]) -> str:
     if unknown := re.match(r"Object contains unknown field `(.*?)`", message):
-        others = [key for key in _KEYS if key != unknown[1]]
+        others = [key for key in keys if key != unknown[1]]
         near = difflib.get_close_matches(unknown[1].lower(), others, n=1)
         hint = f" Did you mean `{near[0]}`?" if near else ""
-        if unknown[1] in _KEYS:
+        if unknown[1] in keys:
             hint = " It belongs elsewhere: a key is part of the nearest [table] above it."
         return f"The key `{unknown[1]}` is not known.{hint}"
     if message.endswith("`$.driver`"):
         return "`driver` must be codex, claude, acp or terminal."
-    if message.endswith("`$.permissions`"):
-        return "`permissions` must be read-only, ask, edit or auto."
+    if mode := re.search(r"`\$\.((max_)?permissions)`$", message):
+        return f"`{mode[1]}` must be read-only, ask, edit or auto."
     return message.replace("Object missing required field", "It lacks").replace("`$.", "`") + "."

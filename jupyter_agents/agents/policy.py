@@ -1,0 +1,199 @@
+"""The site's policy: what an instructor allows, in files that no user-level setting can move."""
+
+import os
+import sys
+import threading
+import time
+import zoneinfo
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from ..core.errors import Forbidden, Invalid
+from .built_in import COMMAND
+from .definitions import Argument, Definition, Permissions, Provider, read_toml
+
+FILE = "agents-policy.toml"
+VARIABLE = "JUPYTER_AGENTS_POLICY"  # names one more file, which can only add rules
+# Not Jupyter's own list, which environment variables can change.
+SYSTEM_FOLDERS = (
+    Path("/etc/jupyter"),
+    Path("/usr/local/etc/jupyter"),
+    Path(sys.prefix, "etc/jupyter"),
+)
+MODES: tuple[Permissions, ...] = get_args(Permissions)  # from the lowest to the highest
+MODE_NAMES = dict(zip(MODES, ("Read only", "Ask first", "Edit files", "Never ask"), strict=True))
+
+_MAX_FILE = 1 << 20
+_SETTLE = 0.1  # seconds for which a changed file must stay the same
+
+Count = Annotated[int, Meta(ge=0)]
+Words = Annotated[str, Meta(min_length=1)]
+
+
+class Rules(Struct, frozen=True, forbid_unknown_fields=True):
+    """One policy file. docs/course.md describes each key."""
+
+    enabled: bool = True
+    message: str | None = None
+    allowed_agents: list[str] | None = None
+    own_definitions: bool = True
+    max_permissions: Permissions = "auto"
+    environment: Words | None = None
+    instructions: Argument | None = None
+    provider: Provider | None = None
+    turns_per_day: Count | None = None
+    tokens_per_day: Count | None = None
+    max_runtimes: Annotated[int, Meta(ge=1)] | None = None
+    timezone: Words | None = None
+    audit_log: Words | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            zoneinfo.ZoneInfo(self.timezone) if self.timezone else None
+        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError("`timezone` must be a name such as Europe/Paris") from None
+
+
+class Policy(Rules, frozen=True):
+    """All the files together. Its checks refuse in words for the person who asked."""
+
+    files: list[Path] = []
+    site_folders: list[Path] = []  # whose definitions are the site's, the winner first
+    fault: str | None = None  # of a file that cannot be used
+
+    @property
+    def off(self) -> str | None:
+        """Why no agent may run."""
+        if self.fault:
+            return f"Agents are off until an administrator mends this site's policy. {self.fault}"
+        if not self.enabled:
+            return f"Agents are switched off on this site. {self.message or ''}".strip()
+        return None
+
+    def check_agent(self, name: str) -> None:
+        if self.off:
+            raise Forbidden(self.off)
+        if self.allowed_agents is not None and name not in self.allowed_agents:
+            allowed = ", ".join(self.allowed_agents) or "none"
+            raise Forbidden(f"This site does not allow {name[:80]!r}. It allows: {allowed}.")
+        if name == COMMAND:
+            self.check_own_definitions()
+
+    def check_own_definitions(self) -> None:
+        if self.off:
+            raise Forbidden(self.off)
+        if not self.own_definitions:
+            raise Forbidden("This site allows only its own agents, not your own or a command.")
+
+    def check_permissions(self, mode: Permissions) -> None:
+        if self.capped(mode) != mode:
+            highest = MODE_NAMES[self.max_permissions]
+            raise Forbidden(f"This site allows no permissions above “{highest}”.")
+
+    def check_environment(self, name: str | None) -> None:
+        if name and self.environment not in (None, name):
+            raise Forbidden(f"This site runs every agent in the environment `{self.environment}`.")
+
+    def capped(self, mode: Permissions) -> Permissions:
+        return min(mode, self.max_permissions, key=MODES.index)
+
+    def applied_to(self, definition: Definition) -> Definition:
+        provider = self.provider or definition.provider
+        return replace(
+            definition,
+            permissions=self.capped(definition.permissions),
+            environment=self.environment or definition.environment,
+            instructions=_joined(definition.instructions, self.instructions),
+            provider=provider,
+            scripted=definition.scripted and provider == definition.provider,
+        )
+
+
+_Contents = dict[Path, bytes | str]  # each file's bytes, or why it cannot be read
+_reading = threading.Lock()
+_last: tuple[_Contents, Policy] = ({}, Policy())
+
+
+def current() -> Policy:
+    """The policy as it was last read, which a server does every second. It never waits."""
+    return _last[1]
+
+
+def refresh() -> Policy:
+    """The policy as it is on disk now. Call it off the event loop."""
+    global _last
+    with _reading:
+        contents = _contents()
+        if contents != _last[0]:
+            for _ in range(10):  # An editor's half-written file must not count, either way.
+                time.sleep(_SETTLE)
+                earlier, contents = contents, _contents()
+                if contents == earlier:
+                    break
+            _last = (contents, _combine(contents))
+        return _last[1]
+
+
+def _contents() -> _Contents:
+    named = Path(os.environ[VARIABLE]).absolute() if os.environ.get(VARIABLE) else None
+    contents: _Contents = {}
+    for path in [*(folder / FILE for folder in SYSTEM_FOLDERS), *([named] if named else [])]:
+        try:
+            if path != named:
+                try:
+                    path.lstat()
+                except (FileNotFoundError, NotADirectoryError):
+                    continue
+            if path.stat().st_size > _MAX_FILE or not path.is_file():
+                contents[path] = "It is not a file of at most 1 MiB."
+            else:
+                contents[path] = path.read_bytes() or "It is empty."
+        except OSError as error:
+            contents[path] = f"{error.strerror}."
+    return contents
+
+
+def _combine(contents: _Contents) -> Policy:
+    """Every file holds. Where two cannot both, the earlier one does."""
+    every: list[Rules] = []
+    folders = list(SYSTEM_FOLDERS)
+    for path, content in contents.items():
+        try:
+            if isinstance(content, str):
+                raise Invalid(content)
+            rules = read_toml(content, Rules)
+        except Invalid as error:
+            fault = f"{path} cannot be used. {error}"
+            audit_log = next((rules.audit_log for rules in every if rules.audit_log), None)
+            audit_log = audit_log or current().audit_log  # The fault belongs in it.
+            return Policy(enabled=False, files=list(contents), fault=fault, audit_log=audit_log)
+        if path.parent not in folders and all(earlier.own_definitions for earlier in every):
+            folders.append(path.parent)
+        every.append(rules)
+
+    def given(key: str) -> list[Any]:
+        return [value for rules in every if (value := getattr(rules, key)) is not None]
+
+    lists = given("allowed_agents")
+    allowed = [name for name in lists[0] if all(name in o for o in lists)] if lists else None
+    first = ("environment", "provider", "timezone", "audit_log")
+    least = ("turns_per_day", "tokens_per_day", "max_runtimes")
+    return Policy(
+        enabled=all(given("enabled")),
+        message=_joined(*(rules.message for rules in every if not rules.enabled)),
+        allowed_agents=allowed,
+        own_definitions=all(given("own_definitions")),
+        max_permissions=min(given("max_permissions"), key=MODES.index, default="auto"),
+        instructions=_joined(*reversed(given("instructions"))),
+        files=list(contents),
+        site_folders=folders,
+        **{key: next(iter(given(key)), None) for key in first},
+        **{key: min(given(key), default=None) for key in least},
+    )
+
+
+def _joined(*texts: str | None) -> str | None:
+    return "\n\n".join(text.strip() for text in texts if text and text.strip()) or None
