@@ -5,6 +5,7 @@ import contextlib
 import json
 import logging
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ class Process:
         self.family = family
         self._child, self._stdin, self._stdout = child, child.stdin, child.stdout
         self._stderr = b""
+        self.on_stderr: Callable[[str], None] = lambda _: None
         self._skipped = 0
         self._lines = 0
         # Ends, with how it ended, once every process has gone.
@@ -108,3 +110,4 @@ class Process:
     async def _keep_tail(self, stderr: asyncio.StreamReader) -> None:
         while chunk := await stderr.read(1 << 16):
             self._stderr = (self._stderr + chunk)[-_STDERR_KEPT:]
+            self.on_stderr(chunk.decode(errors="replace"))

@@ -5,6 +5,7 @@ from typing import Any
 from . import (
     completions,
     history,
+    launches,
     live,
     project,
     restores,
@@ -22,6 +23,7 @@ def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
     modules = (
         project,
         sessions,
+        launches,
         turns,
         review,
         live,

@@ -97,7 +97,7 @@ paths:
     parameters: *in_session
     post:
       summary: End the running turn. The queue then goes on.
-      description: An agent that has not stopped after five seconds has its runtime ended.
+      description: An agent that has not stopped after five seconds has its runtime ended. While the agent is starting, the first waiting prompt ends as `interrupted`, and the launch is cancelled unless others wait.
       responses: *gives_session
   /sessions/{session}/take-over:
     parameters: *in_session
@@ -148,6 +148,14 @@ paths:
     post:
       summary: A new session whose agent knows this conversation
       responses: { "201": *session, 4XX: *refused }
+  /sessions/{session}/launch:
+    parameters: *in_session
+    get:
+      summary: The latest launch since the server started, with its whole logs
+      responses:
+        "200":
+          description: Its steps so far
+          content: { application/json: { schema: { $ref: "#/components/schemas/Launch" } } }
   /sessions/{session}/jobs:
     parameters: *in_session
     get:
@@ -807,9 +815,26 @@ components:
         scripted: { type: boolean, description: "It talks to the scripted model, and must be labelled so" }
         install: { type: [string, "null"], description: "For a built-in definition whose program is missing, the command that installs it" }
 
+    LaunchStep:
+      type: object
+      required: [name, title, started, status, seconds, stall, log]
+      properties:
+        name: { type: string, enum: [definition, credential, environment, image, process, mcp, ready] }
+        title: { type: string }
+        started: { type: string }
+        status: { type: string, enum: [running, completed, failed, cancelled] }
+        seconds: { type: [number, "null"], description: "How long it took, once it has ended" }
+        stall: { type: [string, "null"], description: "The usual cause, once it has been silent for longer than it should be" }
+        log: { type: string, description: "The last 32 KiB. In a session, only the last line." }
+    Launch:
+      type: object
+      required: [steps]
+      properties:
+        steps: { type: array, items: { $ref: "#/components/schemas/LaunchStep" } }
+
     Session:
       type: object
-      required: [id, agent, agent_title, driver, title, cwd, state, error, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, running, queue, requests, watchers]
+      required: [id, agent, agent_title, driver, title, cwd, state, error, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, running, queue, requests, launch, watchers]
       properties:
         id: { type: string }
         agent: { type: string }
@@ -819,6 +844,7 @@ components:
         cwd: { type: string }
         state: { type: string, enum: [starting, idle, working, waiting, stopped, failed] }
         error: { type: [string, "null"], description: "The step that failed, the cause and the fix. Commands are in backticks." }
+        launch: { type: array, items: { $ref: "#/components/schemas/LaunchStep" }, description: "The steps of the latest launch since the server started, live" }
         owner: { $ref: "#/components/schemas/Person" }
         created: { type: string }
         updated: { type: string }
@@ -1368,6 +1394,7 @@ components:
             - { $ref: "#/components/schemas/ChangesEvent" }
             - { $ref: "#/components/schemas/UndoEvent" }
             - { $ref: "#/components/schemas/NoticeEvent" }
+            - { $ref: "#/components/schemas/LaunchEvent" }
     PromptEvent:
       description: A turn begins. A second one in the same turn steers it.
       type: object
@@ -1475,6 +1502,11 @@ components:
         failed: *reasons
         author: { $ref: "#/components/schemas/Person" }
         parts: { $ref: "#/components/schemas/Parts" }
+    LaunchEvent:
+      description: A launch has ended, as its last step says
+      allOf:
+        - { type: object, required: [type], properties: { type: { const: launch } } }
+        - { $ref: "#/components/schemas/Launch" }
     NoticeEvent:
       description: Something that the session says, not the agent. Commands are in backticks.
       type: object

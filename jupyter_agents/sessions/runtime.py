@@ -12,6 +12,7 @@ from ..agents import catalog, own_tools, variables
 from ..agents.definitions import Definition
 from ..agents.drivers import DRIVERS
 from ..agents.drivers.base import AgentError, ConversationGone, Driver, Host, Launch, ToolsFailed
+from ..agents.progress import Progress
 from ..core import paths
 from ..core.errors import Refusal
 from .records import SessionRecord
@@ -25,7 +26,9 @@ START_PATIENCE = 90
 log = logging.getLogger(__name__)
 
 
-async def prepare(services: Services, record: SessionRecord) -> tuple[type[Driver], Launch]:
+async def prepare(
+    services: Services, record: SessionRecord, progress: Progress
+) -> tuple[type[Driver], Launch]:
     """Read the definition as it is now, off the loop: importing a driver may take a second."""
 
     def read() -> tuple[type[Driver], Launch]:
@@ -44,9 +47,11 @@ async def prepare(services: Services, record: SessionRecord) -> tuple[type[Drive
             record.context.conversation if same else None,
             record.context.fork and same,
             one_off=record.command is not None,
+            progress=progress,
         )
         return DRIVERS[definition.driver].load(), launch
 
+    progress.step("definition")
     try:
         return await asyncio.to_thread(read)
     except Refusal as refusal:
@@ -88,6 +93,7 @@ async def _resume(kind: type[Driver], launch: Launch, host: Host) -> Driver:
 
 
 async def _start(driver: Driver) -> Driver:
+    driver.launch.progress.step("process")
     try:
         async with asyncio.timeout(START_PATIENCE):
             await driver.start()

@@ -8,13 +8,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any
 
-from ..agents import variables
 from ..agents.drivers.base import AgentError, Command, Driver, Finished, Settings
 from ..agents.events import Answer, Event, Notice, Request, Usage
 from ..core.errors import Refusal
 from ..core.records import Person, new_id, now
-from . import runtime
-from .masking import Mask
+from .launcher import Launcher
 from .queue import Queue
 from .records import Context, SessionRecord, SessionState, TurnRecord
 from .requests import Requests
@@ -53,12 +51,12 @@ class Session:
         self.requests = Requests(self.id, self.scribe.write, self.changed)
         self.queue = Queue(self)
         self.terminal = Terminal(self)
+        self.launcher = Launcher(self, make_room)
         self.watchers: Counter[Person] = Counter()
         self.driver: Driver | None = None
         self.turn: Turn | None = None
         self.commands: list[Command] = []  # the latest driver's own list, which it keeps fresh
         self.last_active = time.monotonic()
-        self._make_room = make_room
         self._wanted = False  # whether there should be a runtime
         self._worker: asyncio.Task[None] | None = None
         self._launch: asyncio.Task[None] | None = None
@@ -130,7 +128,9 @@ class Session:
         self.save()
 
     async def interrupt(self) -> None:
-        if self.turn:
+        if self.state == "starting" and not self.record.taken_over:
+            await self._interrupt_launch()
+        elif self.turn:
             await self.turn.interrupt(INTERRUPT_PATIENCE)
         else:
             self.requests.withdraw_all()
@@ -234,26 +234,28 @@ class Session:
     async def _start_runtime(self) -> None:
         record = self.record
         try:
-            kind, launch = await runtime.prepare(self.services, record)
-            launch = runtime.with_tools(launch, self, self._lent)
-            secrets = variables.secrets(launch.definition)
-            self.transcript.mask = Mask([*self.transcript.mask.secrets, *secrets])
-            await self._make_room(self)
-            driver = self.driver = await runtime.start(kind, launch, self)
-        except Exception as error:
-            if not isinstance(error, AgentError | Refusal):
-                log.exception("%s could not start", record.agent_title)
-            await self._launch_failed(f"{record.agent_title} could not start. {error}")
+            driver = self.driver = await self.launcher.launch(self._lent)
+        except AgentError as error:
+            await self._launch_failed(str(error))
             return
-        finally:
-            if self.driver is None:
-                self._lent.close()
         self.commands = driver.commands
-        record.driver = launch.definition.driver
+        record.driver = driver.launch.definition.driver
         record.models, record.capabilities = driver.models, driver.capabilities
         record.context.recap |= driver.launch.conversation is None
         self.background(self._watch(driver))
         self.save()
+
+    async def _interrupt_launch(self) -> None:
+        """The prompt that would run first does not. The launch goes on only for any others."""
+        async with self.queue.lock:
+            if self.turn is None and self.queue.turns:
+                turn = Turn(self, self.queue.turns.pop(0))
+                turn.begin()
+                await turn.finish("interrupted", None)
+        if self.turn:  # It began meanwhile.
+            await self.turn.interrupt(INTERRUPT_PATIENCE)
+        elif self.state == "starting" and not self.queue.turns:
+            await self.stop()
 
     async def _launch_failed(self, error: str) -> None:
         async with self.queue.lock:

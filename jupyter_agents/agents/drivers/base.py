@@ -16,6 +16,7 @@ from ..definitions import Definition, Permissions
 from ..events import Answer, Event, Request
 from ..family import Job
 from ..process import Process
+from ..progress import Progress
 
 if TYPE_CHECKING:
     from ..terminal.console import Console
@@ -90,6 +91,7 @@ class Launch(Struct, frozen=True):
     conversation: str | None = None  # the agent's own id of the conversation to resume
     fork: bool = False  # continue it as a new one
     one_off: bool = False  # The command is a person's own, and may be a batch job.
+    progress: Progress = Progress()
 
 
 class Host(Protocol):
@@ -184,6 +186,7 @@ class Driver(ABC):
     async def spawn(self, arguments: list[str], env: dict[str, str]) -> None:
         cwd = self.launch.cwd
         self._process = await Process.start(self.wrapped(arguments), cwd, {**env, "PWD": str(cwd)})
+        self._process.on_stderr = self.launch.progress.log
 
     def background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)

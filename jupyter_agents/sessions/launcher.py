@@ -1,0 +1,60 @@
+"""Takes a session from no runtime to a running one, step by step, or says which step failed."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from ..agents import variables
+from ..agents.drivers.base import AgentError, Driver
+from ..core.errors import Refusal
+from . import runtime
+from .masking import Mask
+from .timeline import Ending, Timeline
+
+if TYPE_CHECKING:
+    from .session import Session
+
+log = logging.getLogger(__name__)
+
+
+class Launcher:
+    def __init__(
+        self, session: "Session", make_room: Callable[["Session"], Awaitable[None]]
+    ) -> None:
+        self.timeline: Timeline | None = None  # of the latest launch
+        self._session, self._make_room = session, make_room
+
+    async def launch(self, lent: ExitStack) -> Driver:
+        """What is put on `lent` ends with the runtime. A failure is an `AgentError`."""
+        session = self._session
+        ending: Ending = "failed"
+        timeline = self.timeline = Timeline(session.changed, lambda t: session.transcript.mask(t))
+        try:
+            driver = await self._steps(timeline, lent)
+            timeline.step("ready")
+            ending = "completed"
+            return driver
+        except asyncio.CancelledError:
+            ending = "cancelled"
+            raise
+        except Exception as error:
+            title = session.record.agent_title
+            if not isinstance(error, AgentError | Refusal):
+                log.exception("%s could not start", title)
+            raise AgentError(f"{title} could not start. {error}") from None
+        finally:
+            session.transcript.append(timeline.end(ending))
+            if ending != "completed":
+                lent.close()
+
+    async def _steps(self, timeline: Timeline, lent: ExitStack) -> Driver:
+        session = self._session
+        kind, launch = await runtime.prepare(session.services, session.record, timeline)
+        launch = runtime.with_tools(launch, session, lent)
+        secrets = variables.secrets(launch.definition)
+        session.transcript.mask = Mask([*session.transcript.mask.secrets, *secrets])
+        timeline.step("process")
+        await self._make_room(session)
+        return await runtime.start(kind, launch, session)
