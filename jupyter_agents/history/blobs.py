@@ -2,7 +2,7 @@
 
 import sqlite3
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import zstandard
 from blake3 import blake3
@@ -22,12 +22,16 @@ def digest(data: bytes | memoryview) -> bytes:
     return blake3(data).digest(HASH_SIZE)
 
 
+def compressor() -> Callable[[bytes | memoryview], bytes]:
+    return zstandard.ZstdCompressor(level=1).compress
+
+
 class Blobs:
     """A row of `chunks` has either `data` or `parts`, the ids of the rows that make it up."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._compress = zstandard.ZstdCompressor(level=1).compress
+        self._compress = compressor()
         self._decompress = zstandard.ZstdDecompressor().decompress
         self._cutter = FastCDC(AVERAGE_CHUNK, max_size=MAX_CHUNK)
 
@@ -38,10 +42,13 @@ class Blobs:
         key = digest(data)
         if repair:
             self._put_chunk(key, data, repair)
-        else:  # Nearly always new, so asking first would cost more than it saves.
-            insert = "INSERT OR IGNORE INTO chunks (hash, data) VALUES (?, ?)"
-            self._db.execute(insert, (key, self._compress(data)))
+        else:
+            self.put_packed(key, self._compress(data))
         return key
+
+    def put_packed(self, key: bytes, packed: bytes) -> None:
+        """It is nearly always new, so asking first would cost more than it saves."""
+        self._db.execute("INSERT OR IGNORE INTO chunks (hash, data) VALUES (?, ?)", (key, packed))
 
     def put_stream(self, blocks: Iterable[bytes], repair: bool = False) -> bytes:
         whole, ids, rest = blake3(), [], b""

@@ -4,16 +4,17 @@ import errno
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from operator import attrgetter
 from pathlib import Path
+from typing import Protocol
 
 from msgspec import Struct
 
 from ..core.paths import within
 from . import names
 from .blobs import MAX_CHUNK, Blobs, digest
+from .scout import telltales
 from .states import ABSENT, Gap, State
 
 FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -32,8 +33,12 @@ class Capture(Struct, frozen=True, gc=False):
     changed: float = 0  # when, by the file's own clock
 
 
-# One of these differs whenever the file does: a program can set mtime back, but not ctime.
-telltales = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
+class Keeper(Protocol):
+    """Takes contents, and returns their hash."""
+
+    def put(self, data: bytes, repair: bool) -> bytes: ...
+
+    def put_stream(self, blocks: Iterable[bytes], repair: bool) -> bytes: ...
 
 
 def signature(status: os.stat_result) -> int:
@@ -85,7 +90,9 @@ def blocks(fd: int, size: int) -> Iterator[bytes]:
         yield block
 
 
-def capture_file(location: str, blobs: Blobs, admit: Admit, repair: bool = False) -> Capture | None:
+def capture_file(
+    location: str, blobs: Keeper, admit: Admit, repair: bool = False
+) -> Capture | None:
     """Store a regular file. None if something else has just taken its place."""
     try:
         fd = os.open(location, FILE_FLAGS)

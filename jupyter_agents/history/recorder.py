@@ -3,12 +3,13 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from . import disk, names, repository
+from . import assistants, disk, names, repository
 from .authorship import Authorship, Credit, Note
-from .blobs import Blobs, digest
+from .blobs import MAX_CHUNK, Blobs, digest
 from .disk import Capture
 from .ledger import FOUND, Ledger, Row, state_of
 from .pacing import Pacing
@@ -81,6 +82,7 @@ class Recorder:
                 self.tree.distrust(row.path)
         survey = Survey(self.root, self.tree, self.rules, self._recheck, self.breathe)
         survey.everything()
+        self.tree.route = survey.route
         self.scan_cost, self.root_missing = time.time() - began, survey.root_missing
         if not self._indexed:
             self.ledger.expect_bulk(True)
@@ -163,18 +165,33 @@ class Recorder:
         work = survey.files + [(repository.rough_size(self.root, path), path) for path in units]
         if not self.space.fits(sum(size for size, _ in work)):
             work.sort()  # Smallest first. Otherwise folder by folder, which is quicker.
-        unsaved = 0
-        for done, (size, path) in enumerate(work):
-            (batch.repository if path in units else batch.file)(path)
-            unsaved += size
-            if unsaved > BATCH_BYTES:
-                self.ledger.db.commit()
-                unsaved = 0
-            if not unsaved or done % 256 == 255:
-                self.progress = Progress(done + 1, len(work))
-                self.breathe()
-        self.progress = None
+        self._store(batch, work, units)
         return batch.newest
+
+    def _store(self, batch: "_Batch", work: list[tuple[int, str]], units: set[str]) -> None:
+        unsaved = 0
+        with self._packing([item for item in work if item[1] not in units]) as packed:
+            for done, (size, path) in enumerate(work):
+                if path in units:
+                    batch.repository(path)
+                else:
+                    batch.file(path, next(packed, None) if size <= MAX_CHUNK else None)
+                unsaved += size
+                if unsaved > BATCH_BYTES:
+                    self.ledger.db.commit()
+                    unsaved = 0
+                if not unsaved or done % 256 == 255:
+                    self.progress = Progress(done + 1, len(work))
+                    self.breathe()
+        self.progress = None
+
+    def _packing(
+        self, files: list[tuple[int, str]]
+    ) -> AbstractContextManager[Iterator[assistants.Packed | None]]:
+        small = [(size, path) for size, path in files if size <= MAX_CHUNK]
+        if len(small) < assistants.MANY_FILES or not self.space.fits(sum(n for n, _ in small)):
+            return nullcontext(iter(()))
+        return assistants.packing([disk.locate(self.root, path) for _, path in small])
 
 
 def _admit_all(*_: int) -> None:
@@ -199,8 +216,13 @@ class _Batch:
         for path in paths:
             self.add(path, self.head(path), Capture(ABSENT))
 
-    def file(self, path: str) -> None:
+    def file(self, path: str, packed: assistants.Packed | None) -> None:
         recorder, last = self._recorder, self.head(path)
+        if packed and not recorder.space.admit(packed[0].state.size, state_of(last)):
+            assert packed[0].state.hash
+            recorder.blobs.put_packed(packed[0].state.hash, packed[1])
+            self.add(path, last, packed[0])
+            return
         found = disk.capture_file(
             disk.locate(recorder.root, path),
             recorder.blobs,

@@ -3,14 +3,16 @@
 import errno
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from itertools import compress
 from operator import ne
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
-from . import disk, names, repository
+from . import assistants, disk, names, repository
 from .disk import Capture
 from .listings import Listings
 from .rules import MARKERS, Rules, is_litter
+from .scout import telltales
 from .states import REASONS, Gap, State
 
 CHUNK = 256  # entries whose status is held at once
@@ -25,6 +27,7 @@ class Tree:
         self.folders: dict[str, dict[str, int]] = {"": {}}
         self.opaque: set[str] = set()  # folders that we do not look into
         self.listings = Listings()
+        self.route: list[str] = []  # the folders of the last whole survey, in its order
 
     def set(self, path: str, state: State, signature: int) -> None:
         folder, name = names.split(path)
@@ -76,6 +79,8 @@ class Survey:
         self._root, self._tree, self._rules, self._breathe = root, tree, rules, breathe
         self._recheck = recheck  # The rules changed, so remembered verdicts do not hold.
         self._pending: list[str] = []
+        self._suspects = assistants.Suspects()
+        self.route: list[str] = []
         self.gone: list[str] = []  # each entry before its folder
         self.settled: list[tuple[str, Capture]] = []  # these have no contents to read
         self.links: list[str] = []
@@ -84,6 +89,24 @@ class Survey:
         self.root_missing = False
 
     def everything(self) -> None:
+        with self._scouting() as self._suspects:
+            self._visit_root()
+            self._descend()
+
+    def _scouting(self) -> AbstractContextManager[assistants.Suspects]:
+        """The scout walks our route from its far end, and we meet in between."""
+        folders = self._tree.folders
+        if self._recheck or sum(map(len, folders.values())) < assistants.MANY_ENTRIES:
+            return nullcontext(self._suspects)
+        return assistants.scouting(
+            [
+                (path, os.fsencode(disk.locate(self._root, path)), folders[path])
+                for path in reversed(self._tree.route)
+                if path in folders
+            ]
+        )
+
+    def _visit_root(self) -> None:
         try:
             with disk.open_folder(self._root, "") as fd:
                 self._compare("", fd, os.listdir(fd), whole=True)
@@ -92,7 +115,6 @@ class Survey:
                 raise
             self.root_missing = True
             self._lose_contents("")
-        self._descend()
 
     def only(self, paths: Iterable[str]) -> None:
         """Look at these paths, and into those that are folders."""
@@ -152,6 +174,7 @@ class Survey:
                 covered = MARKERS.isdisjoint(listed)
                 self._folder(path, status, None if covered else "environment")
                 if covered:
+                    self.route.append(path)
                     self._compare(path, fd, listed, whole=True)
             finally:
                 os.close(fd)
@@ -174,15 +197,18 @@ class Survey:
     def _compare(self, folder: str, fd: int, listed: list[str], whole: bool) -> None:
         """The hot path: an unchanged file costs one `lstat`, and no step in Python besides."""
         known, lstat = self._tree.folders.get(folder, {}), os.lstat
-        for start in range(0, len(listed), CHUNK):
-            some = listed[start : start + CHUNK]
+        doubtful = listed
+        if (suspects := self._suspects.of(folder)) is not None:
+            doubtful = [name for name in listed if name in suspects or name not in known]
+        for start in range(0, len(doubtful), CHUNK):
+            some = doubtful[start : start + CHUNK]
             try:
                 statuses = [lstat(name, dir_fd=fd) for name in some]
             except OSError:
                 some, statuses = self._still_there(folder, fd, some)
             entries: Iterable[tuple[str, os.stat_result]] = zip(some, statuses, strict=True)
             if not self._recheck:
-                signatures = map(hash, map(disk.telltales, statuses))
+                signatures = map(hash, map(telltales, statuses))
                 entries = compress(entries, map(ne, map(known.get, some), signatures))
             for name, status in entries:
                 self._entry(folder, names.from_disk(name), status, known)
