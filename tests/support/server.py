@@ -15,6 +15,7 @@ from tests.support.waiting import until
 
 TOKEN = "token-for-tests-only"
 KEY = "dummy-key-for-tests"
+QUICK_START = {"PYTHONPATH": str(Path(__file__).with_name("quick"))}
 FAKE_AGENT = Path(__file__).with_name("fake_agent.py")
 
 
@@ -23,6 +24,8 @@ class Server:
 
     `options` are more arguments for the server, and `env` more variables.
     """
+
+    python = sys.executable
 
     def __init__(self, folder, model, *options, base_url="/", env=None, lab=False, jupytext=False):
         self.folder, self.model, self.options, self.base_url = folder, model, options, base_url
@@ -41,7 +44,7 @@ class Server:
         self.env = {
             "HOME": str(self.home),
             "TMPDIR": str(folder / "tmp"),
-            "PATH": os.pathsep.join([os.path.dirname(sys.executable), "/usr/bin", "/bin"]),
+            "PATH": os.pathsep.join([os.path.dirname(self.python), "/usr/bin", "/bin"]),
             "LANG": "C.UTF-8",
             "SHELL": "/bin/bash",
             "JUPYTER_TOKEN": TOKEN,
@@ -49,6 +52,7 @@ class Server:
             "JUPYTER_DATA_DIR": str(self.home / "data"),
             "MODEL_KEY": KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            **QUICK_START,
             **(env or {}),
         }
         self.define("codex", driver="codex", title="Codex")
@@ -75,7 +79,7 @@ class Server:
             self.process = subprocess.Popen(
                 [
                     # Buffered, Jupyter loses a signal that arrives while it is logging.
-                    *(sys.executable, "-u", "-m", "jupyterlab" if self.lab else "jupyter_server"),
+                    *(self.python, "-u", "-m", "jupyterlab" if self.lab else "jupyter_server"),
                     "--allow-root",
                     "--no-browser",
                     "--ip=127.0.0.1",

@@ -6,10 +6,10 @@ import psutil
 
 def until(condition, timeout=40):
     """Poll until `condition()` is true, and return it."""
-    deadline = time.monotonic() + timeout
+    deadline, pause = time.monotonic() + timeout, 0.01
     while not (result := condition()):
         assert time.monotonic() < deadline, "The condition never came true."
-        time.sleep(0.02)
+        time.sleep(pause := min(pause * 1.3, 0.1))  # Polling must not starve what it waits for.
     return result
 
 
