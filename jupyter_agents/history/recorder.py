@@ -71,7 +71,7 @@ class Recorder:
 
     def scan(self, repositories: bool = True) -> None:
         """Record every difference between the disk and the store."""
-        began = time.time()
+        began, stopwatch = time.time(), time.monotonic()
         self.space.require_room()
         # An agent must not be able to take files out of history's sight in mid-turn.
         if not (self.authorship.open and self._scanned):
@@ -83,7 +83,7 @@ class Recorder:
         survey = Survey(self.root, self.tree, self.rules, self._recheck, self.breathe)
         survey.everything()
         self.tree.route = survey.route
-        self.scan_cost, self.root_missing = time.time() - began, survey.root_missing
+        self.scan_cost, self.root_missing = time.monotonic() - stopwatch, survey.root_missing
         if not self._indexed:
             self.ledger.expect_bulk(True)
         self.unhinted = self._record(survey, repositories)

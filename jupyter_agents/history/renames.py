@@ -17,7 +17,7 @@ class Renames:
 
     def follow(self, path: str, last: Row | None, state: State) -> int | None:
         """Hear of a new version, deletions first. Returns the version that it was moved from."""
-        now, name = time.time(), names.split(path)[1]
+        now, name = time.monotonic(), names.split(path)[1]
         if now - self._latest > WINDOW:
             self._departed.clear()
         if state.type is None and last and last.state.hash:

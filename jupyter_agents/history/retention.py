@@ -121,7 +121,7 @@ def _thin(ledger: Ledger, needs: _Needs) -> int:
         rows = list(ledger.rows("path = ? ORDER BY id DESC", path))
         kept = rows[ALWAYS_KEPT - 1].time
         for old in rows[ALWAYS_KEPT:]:
-            close = kept - old.time < max(60, (now - old.time) / SPACING)
+            close = abs(kept - old.time) < max(60, (now - old.time) / SPACING)
             row = ledger.row(old.id) if close and old.certainty != "exact" else None
             if row and needs.passing(row):
                 _drop(ledger, row, passing=True)

@@ -31,7 +31,7 @@ def begin(recorder: Recorder, turn: TurnRef) -> str:
     else:
         activity = ledger.begin("turn", turn)
     ledger.db.commit()
-    heads = filter(None, map(ledger.head, recorder.pacing.restless(time.time())))
+    heads = filter(None, map(ledger.head, recorder.pacing.restless(time.monotonic())))
     restless = frozenset(head.path for head in heads if head.certainty == "ambiguous")
     authorship.open[turn.turn] = OpenTurn(activity, turn.cwd, restless=restless)
     authorship.end_sittings()

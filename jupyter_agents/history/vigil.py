@@ -27,7 +27,7 @@ class Vigil:
         self._hints: deque[tuple[set[str], bool, float]] = deque()
         self._watcher: Watcher | None = None
         self._rewatch = True
-        self._swept = self._thorough = self._tidied = time.time()
+        self._swept = self._thorough = self._tidied = time.monotonic()
         self._costs = deque([0.0], maxlen=2)  # of sweeps; one that found much to store is no guide
         self._suspicion: tuple[float, float] | None = None  # a change's time, and our deadline
         self._missed = -math.inf
@@ -56,11 +56,11 @@ class Vigil:
         if self._watcher is None:
             self._watcher = Watcher(recorder.root, self._hint)
         self._follow_hints(recorder)
-        if time.time() >= self._next_sweep(recorder):
-            missing, began = recorder.root_missing, time.time()
+        if time.monotonic() >= self._next_sweep(recorder):
+            missing, began = recorder.root_missing, time.monotonic()
             thorough = began - self._thorough >= SWEEP and not recorder.authorship.open
             recorder.scan(repositories=thorough)
-            self._swept = time.time()
+            self._swept = time.monotonic()
             self._thorough = began if thorough else self._thorough
             self._costs.append(self._swept - began)
             self._rewatch |= missing and not recorder.root_missing
@@ -72,9 +72,9 @@ class Vigil:
             else:
                 self._watcher.add(fresh, recorder.tree.visible_folders)
             self._rewatch = False
-        if self._over_budget(recorder) or time.time() - self._tidied > TIDY:
+        if self._over_budget(recorder) or time.monotonic() - self._tidied > TIDY:
             retention.tidy(recorder)
-            self._tidied, self._pruned_to = time.time(), recorder.ledger.bytes()
+            self._tidied, self._pruned_to = time.monotonic(), recorder.ledger.bytes()
 
     def status(self, recorder: Recorder, fault: str | None, caught_up: bool) -> Status:
         space, size, budget = recorder.space, recorder.ledger.bytes(), recorder.settings.budget
@@ -93,14 +93,16 @@ class Vigil:
         return Status(state, reason, *counts, progress, recorder.unfinished)
 
     def _hint(self, paths: set[str], reported: bool) -> None:
-        self._hints.append((paths, reported, time.time()))
+        self._hints.append((paths, reported, time.monotonic()))
         self._wake()
 
     def _follow_hints(self, recorder: Recorder) -> None:
-        now, paths, folders = time.time(), set[str](), list[str]()
-        healthy = self._watcher and self._watcher.ready_since < now and not self._trouble(recorder)
-        oldest = self._hints[0][2] if self._hints else now
-        recorder.heard_until = oldest - 1 if healthy else 0
+        now, paths, folders = time.monotonic(), set[str](), list[str]()
+        # Waits go by the monotonic clock. What is compared with files' times cannot.
+        today, watcher = time.time(), self._watcher
+        healthy = watcher and watcher.ready_since < today and not self._trouble(recorder)
+        backlog = now - self._hints[0][2] if self._hints else 0
+        recorder.heard_until = today - backlog - 1 if healthy else 0
         while self._hints:
             hinted, reported, when = self._hints.popleft()
             if reported:
@@ -139,10 +141,10 @@ class Vigil:
         """A change that a scan found, and that the watcher never mentions, shows it is silent."""
         changed, recorder.unhinted = recorder.unhinted, 0
         if changed > watcher.ready_since and not self._suspicion:
-            self._suspicion = changed, time.time() + GRACE
-        if self._suspicion and time.time() >= self._suspicion[1]:
+            self._suspicion = changed, time.monotonic() + GRACE
+        if self._suspicion and time.monotonic() >= self._suspicion[1]:
             if watcher.last_event < self._suspicion[0] - 1:
-                self._missed = time.time()
+                self._missed = time.monotonic()
             self._suspicion = None
 
     def _trouble(self, recorder: Recorder) -> str | None:
@@ -155,7 +157,7 @@ class Vigil:
             )
         if self._watcher and self._watcher.fault:
             cause = f"Files cannot be watched: {self._watcher.fault}"
-        elif time.time() - self._missed < DISTRUST:
+        elif time.monotonic() - self._missed < DISTRUST:
             cause = "The file system does not report changes, as on a network disk"
         else:
             return None

@@ -114,12 +114,12 @@ class _Group(threading.Thread):
     def run(self) -> None:
         announce, failures = self.on_ready, 0
         while not self.stopped.is_set():
-            began = time.time()
+            began = time.monotonic()
             try:
                 self._watch(announce)
             except Exception as error:  # It dies on a name that is not UTF-8, for one.
                 log.debug("The watcher stopped: %r", error)
-                failures = failures + 1 if time.time() - began < 10 else 1
+                failures = failures + 1 if time.monotonic() - began < 10 else 1
                 self.ready_since = math.inf
                 if failures >= 3:
                     self.fault = str(error)[:200] or type(error).__name__

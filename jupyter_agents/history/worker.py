@@ -107,7 +107,7 @@ class Worker:
                 self._wake.clear()
                 self._step()
                 if not (self._reads or self._writes) and self._running:
-                    self._wake.wait(max(0, min(self._next_due() - time.time(), 3600)))
+                    self._wake.wait(max(0, min(self._next_due() - time.monotonic(), 3600)))
             self._last_words()
         except _Stopping:
             pass
@@ -132,8 +132,8 @@ class Worker:
 
     def _step(self) -> None:
         # Only jobs that are already waiting, so that each comes after the notes sent before it.
-        self._owed, write, self._stepped_at = len(self._reads), bool(self._writes), time.time()
-        if self._caught_up or time.time() >= self._retry_at:
+        self._owed, write, self._stepped_at = len(self._reads), bool(self._writes), time.monotonic()
+        if self._caught_up or time.monotonic() >= self._retry_at:
             with suppress(Refusal):
                 self._guarded(self._keep_watch)
         while self._owed > 0 and self._reads:
@@ -155,7 +155,7 @@ class Worker:
 
     def _guarded(self, job: Callable[[Recorder], T], urgent: bool = False) -> T:
         """Run `job` on a store that has caught up. A fault pauses history; a refusal does not."""
-        began = time.time()
+        began = time.monotonic()
         try:
             recorder = self._open()
             if not self._caught_up:
@@ -171,7 +171,7 @@ class Worker:
                 raise _refusal(error, self._folder) from error
             refusal = _refusal(error, self._folder)
             self._fault, self._caught_up = str(refusal), False
-            self._retry_at = time.time() + max(RETRY, 20 * (time.time() - began))
+            self._retry_at = time.monotonic() + max(RETRY, 20 * (time.monotonic() - began))
             self._roll_back()
             raise refusal from error
         finally:
@@ -209,9 +209,9 @@ class Worker:
         if not self._running:
             raise _Stopping
         # The command line wants answers that have caught up, however long that takes.
-        while self._watch and self._reads and time.time() - self._stepped_at > PATIENCE:
+        while self._watch and self._reads and time.monotonic() - self._stepped_at > PATIENCE:
             self._serve_read()
-        if time.time() - self._shown_at > PROGRESS_EVERY:
+        if time.monotonic() - self._shown_at > PROGRESS_EVERY:
             self._show_status()
 
     def _serve_read(self) -> None:
@@ -236,7 +236,7 @@ class Worker:
                 raise
 
     def _show_status(self) -> None:
-        self._shown_at, recorder, status = time.time(), self._recorder, self.status
+        self._shown_at, recorder, status = time.monotonic(), self._recorder, self.status
         if recorder is None:
             status = Status("paused", self._fault, budget=self._settings.budget)
         else:

@@ -2,9 +2,12 @@
 
 import os
 import resource
+import shutil
 import sqlite3
 import subprocess
 import sys
+import time
+from unittest.mock import Mock
 
 import pytest
 import watchfiles
@@ -262,6 +265,21 @@ async def test_a_nearly_full_disk_stops_turns_but_not_undo(make_project):
         await project.begin()
     assert (await project.undo(turn)).applied == ["f"]
     await until(lambda: project.history.status().state == "paused")
+
+
+async def test_a_pause_ends_although_the_clock_was_set_back(make_project, monkeypatch):
+    project = await make_project({"f": "1"})
+    await project.restart(watch=True, keep_free=1 << 60)
+    real = time.time
+    monkeypatch.setattr(time, "time", lambda: real() - 3600)
+    project.history.note_save("f", ADA)  # It wakes, and works out when to try again.
+    await project.versions("f")
+
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: Mock(total=1 << 62, free=1 << 62))
+
+    await until(lambda: project.history.status().state == "ready")
+    project.write("f", "2")
+    await project.recorded("f", "2")
 
 
 FULL_DISK = """
