@@ -4,6 +4,7 @@ from typing import Any
 
 from . import (
     completions,
+    files,
     history,
     launches,
     live,
@@ -25,6 +26,7 @@ def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
         sessions,
         launches,
         turns,
+        files,
         review,
         live,
         history,

@@ -253,6 +253,105 @@ paths:
               schema: { type: object, required: [turn], properties: { turn: { type: string } } }
         4XX: *refused
 
+  /sessions/{session}/attachments:
+    parameters: *in_session
+    post:
+      summary: Upload a file of at most 100 MiB, for a prompt's `context` to name
+      parameters: [{ name: name, in: query, required: true, schema: { type: string } }]
+      requestBody: { content: { application/octet-stream: { schema: { type: string, format: binary } } } }
+      responses:
+        "201":
+          description: It is stored
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [file, location]
+                properties:
+                  file: { $ref: "#/components/schemas/SessionFile" }
+                  location: { type: string, description: The absolute path at which the agent finds it }
+        4XX: *refused
+  /sessions/{session}/files:
+    parameters: *in_session
+    get:
+      summary: The session's artifacts and its prompts' attachments, oldest first
+      parameters: [{ name: role, in: query, schema: { type: string, enum: [attachment, artifact] } }]
+      responses:
+        "200":
+          description: The files
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [files]
+                properties: { files: { type: array, items: { $ref: "#/components/schemas/SessionFile" } } }
+        4XX: *refused
+  /sessions/{session}/files/{file}:
+    parameters: &of_session_file
+      - { $ref: "#/components/parameters/session" }
+      - { name: file, in: path, required: true, schema: { type: string } }
+    get:
+      summary: One attachment or artifact
+      responses:
+        "200": { description: The file, content: { application/json: { schema: { $ref: "#/components/schemas/SessionFile" } } } }
+        4XX: *refused
+    delete:
+      summary: Remove an upload that no prompt has taken; 409 for any other file
+      responses:
+        "204": { description: It is gone }
+        4XX: *refused
+  /sessions/{session}/files/{file}/content:
+    parameters: *of_session_file
+    get:
+      summary: The bytes, as a download
+      responses:
+        "200": { description: The bytes, content: { application/octet-stream: { schema: { type: string, format: binary } } } }
+        4XX: *refused
+  /sessions/{session}/files/{file}/page:
+    parameters: *of_session_file
+    get:
+      summary: An HTML file as a page, sandboxed in an origin of its own
+      parameters:
+        - { name: mode, in: query, description: "`active` lets it run scripts and load from HTTPS sites", schema: { type: string, enum: [still, active], default: still } }
+      responses:
+        "200": { description: The page, content: { text/html: { schema: { type: string } } } }
+        4XX: *refused
+  /sessions/{session}/files/{file}/preview:
+    parameters: *of_session_file
+    get:
+      summary: The first rows of a table, or the first lines of a text
+      parameters: [{ name: lines, in: query, schema: { type: integer, minimum: 1, maximum: 2000, default: 10 } }]
+      responses:
+        "200":
+          description: The start
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [more]
+                properties:
+                  more: { type: boolean, description: Whether anything is left out }
+                  text: { type: string }
+                  rows: { type: array, items: { type: array, items: { type: string } } }
+        4XX: *refused
+  /sessions/{session}/files/{file}/save:
+    parameters: *of_session_file
+    post:
+      summary: Save it into the project, as the caller's change. 409 when the path is taken, unless `overwrite`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [path]
+              properties: { path: { type: string }, overwrite: { type: boolean } }
+      responses:
+        "201":
+          description: It is saved
+          content: { application/json: { schema: { type: object, required: [path], properties: { path: { type: string } } } } }
+        4XX: *refused
+
   /sessions/{session}/commands:
     parameters: *in_session
     get:
@@ -950,14 +1049,32 @@ components:
       description: A file (or notebook), folder, cell or selection, as the asker saw it
       required: [kind, path]
       properties:
-        kind: { type: string, enum: [file, folder, cell, selection] }
-        path: { type: string }
+        kind: { type: string, enum: [file, folder, cell, selection, attachment] }
+        path: { type: string, description: "Of an `attachment`, its name" }
+        file: { type: string, description: "An `attachment` needs it: the id of an upload or an artifact" }
+        session: { type: string, description: "The session that holds that file, if another does" }
         cell: { type: integer, minimum: 1, description: "A cell's number; a `cell` needs it" }
         cell_id: { type: string, maxLength: 64 }
         first_line: { type: integer, minimum: 1 }
         last_line: { type: integer, minimum: 1 }
         text: { type: string, maxLength: 32000, description: "The cell's source, or what is selected" }
         error: { type: string, maxLength: 32000, description: "The cell's traceback" }
+    SessionFile:
+      type: object
+      description: An attachment or an artifact. It never changes.
+      required: [id, session, role, name, size, type, preview, digest, time, turn, caption]
+      properties:
+        id: { type: string }
+        session: { type: string }
+        role: { type: string, enum: [attachment, artifact] }
+        name: { type: string }
+        size: { type: integer }
+        type: { type: string, description: Its media type }
+        preview: { type: [string, "null"], enum: [image, table, pdf, html, text, null] }
+        digest: { type: string, description: BLAKE3 }
+        time: { type: string }
+        turn: { type: [string, "null"] }
+        caption: { type: [string, "null"] }
     TurnState: { type: string, enum: [queued, running, completed, interrupted, failed, cancelled] }
     Turn:
       type: object
@@ -1394,6 +1511,7 @@ components:
             - { $ref: "#/components/schemas/ChangesEvent" }
             - { $ref: "#/components/schemas/UndoEvent" }
             - { $ref: "#/components/schemas/NoticeEvent" }
+            - { $ref: "#/components/schemas/ArtifactsEvent" }
             - { $ref: "#/components/schemas/LaunchEvent" }
     PromptEvent:
       description: A turn begins. A second one in the same turn steers it.
@@ -1404,6 +1522,13 @@ components:
         text: { type: string }
         author: { $ref: "#/components/schemas/Person" }
         context: *context
+    ArtifactsEvent:
+      description: Files that the agent handed back
+      type: object
+      required: [type, files]
+      properties:
+        type: { const: artifacts }
+        files: { type: array, items: { $ref: "#/components/schemas/SessionFile" } }
     TextEvent:
       description: The next piece of the agent's reply or of its reasoning, in Markdown
       type: object

@@ -16,6 +16,7 @@ from ..history import remembered
 from ..history.records import Changed, Notice
 from ..live.documents import Documents
 from ..sessions import together
+from ..sessions.files.shelf import Shelves
 from ..sessions.manager import Sessions
 from ..sessions.markers import Markers
 from ..sessions.services import Services
@@ -141,6 +142,7 @@ class Service:
             self.news.save_documents,
             config.idle_timeout,
             config.max_runtimes,
+            shelves=Shelves(found.folder / "files"),
             lend_tools=self._lend_tools,
         )
         sessions = Sessions(services, self.news.session_changed)

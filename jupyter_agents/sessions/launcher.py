@@ -52,7 +52,7 @@ class Launcher:
     async def _steps(self, timeline: Timeline, lent: ExitStack) -> Driver:
         session = self._session
         kind, launch = await runtime.prepare(session.services, session.record, timeline)
-        launch = runtime.with_tools(launch, session, lent)
+        launch = runtime.with_tools(await session.files.lend(launch), session, lent)
         secrets = variables.secrets(launch.definition)
         session.transcript.mask = Mask([*session.transcript.mask.secrets, *secrets])
         timeline.step("process")

@@ -39,6 +39,7 @@ class Sessions:
         await store.open(database)
         for record, last_seq in await store.sessions():
             self._add(record, last_seq).recover(await store.turns(record.id, open=True))
+        await asyncio.to_thread(self.services.shelves.sweep)
         if self.services.idle_timeout:
             self._reclaimer = asyncio.create_task(self._reclaim_idle())
 
@@ -122,6 +123,7 @@ class Sessions:
         record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()
         session = await self._begin(record)
         session.transcript.append(Notice("info", f"Forked from “{title}”."))
+        await session.files.inherit(parent)
         return session
 
     async def delete(self, session: Session) -> None:
@@ -136,6 +138,7 @@ class Sessions:
             self._all[session.id] = session
             raise
         self._changed(session.id)
+        await session.files.erase()
 
     async def _begin(self, record: SessionRecord) -> Session:
         await self.services.store.write(put_session(record))

@@ -30,7 +30,7 @@ class Queue:
 
     async def add(self, text: str, author: Person, context: Sequence[Reference] = ()) -> TurnRecord:
         session, turn = self._session, TurnRecord(new_id(), author, _checked(text))
-        turn.context = references.checked(context)
+        turn.context = await session.files.attach(references.checked(context), turn.id)
         async with self.lock:
             if len(self.turns) >= MAX_QUEUED:
                 raise Conflict(f"{MAX_QUEUED} prompts are waiting already. Withdraw one, or wait.")

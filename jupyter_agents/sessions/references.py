@@ -21,7 +21,7 @@ Quoted = Annotated[str, Meta(max_length=MAX_QUOTED)]
 class Reference(Struct, frozen=True, omit_defaults=True):
     """It holds what the asker saw, since the document may differ by the time the turn starts."""
 
-    kind: Literal["file", "folder", "cell", "selection"]
+    kind: Literal["file", "folder", "cell", "selection", "attachment"]
     path: str
     cell: Number | None = None
     cell_id: Annotated[str, Meta(pattern=r"^[\w-]{1,64}\Z")] | None = None
@@ -29,6 +29,8 @@ class Reference(Struct, frozen=True, omit_defaults=True):
     last_line: Number | None = None
     text: Quoted | None = None
     error: Quoted | None = None
+    file: str | None = None  # an attachment's id; `path` is then its name
+    session: str | None = None  # that holds the file
 
 
 References = Annotated[list[Reference], Meta(max_length=MAX_REFERENCES)]
@@ -40,11 +42,15 @@ def checked(references: Sequence[Reference]) -> list[Reference]:
             raise Invalid("A `cell` in the context needs its number, as `cell`.")
         if reference.kind == "selection" and not reference.text:
             raise Invalid("A `selection` in the context needs its `text`.")
+        if (reference.kind == "attachment") != bool(reference.file):
+            raise Invalid(
+                "An `attachment` in the context needs a `file`, and nothing else has one."
+            )
     return list(dict.fromkeys(replace(r, path=paths.clean(r.path)) for r in references))
 
 
 def as_blocks(references: Sequence[Reference], author: Person, cwd: str) -> list[str]:
-    return [_block(reference, author, cwd) for reference in references]
+    return [_block(reference, author, cwd) for reference in references if not reference.file]
 
 
 def _block(reference: Reference, author: Person, cwd: str) -> str:

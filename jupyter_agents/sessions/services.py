@@ -10,6 +10,7 @@ from ..agents.catalog import Catalog
 from ..agents.definitions import McpServer
 from ..history import History
 from ..live.documents import Documents
+from .files.shelf import Shelves
 from .store import Store
 
 if TYPE_CHECKING:
@@ -27,5 +28,6 @@ class Services:
     save_documents: Callable[[], Awaitable[None]]
     idle_timeout: float
     max_runtimes: int
+    shelves: Shelves
     # Our own MCP server, with a token that is good until the context ends.
     lend_tools: Callable[["Session"], AbstractContextManager[McpServer]] | None = None

@@ -12,6 +12,7 @@ from ..agents.drivers.base import AgentError, Command, Driver, Finished, Setting
 from ..agents.events import Answer, Event, Notice, Request, Usage
 from ..core.errors import Refusal
 from ..core.records import Person, new_id, now
+from .files.exchange import Exchange
 from .launcher import Launcher
 from .queue import Queue
 from .records import Context, SessionRecord, SessionState, TurnRecord
@@ -51,6 +52,7 @@ class Session:
         self.requests = Requests(self.id, self.scribe.write, self.changed)
         self.queue = Queue(self)
         self.terminal = Terminal(self)
+        self.files = Exchange(self)
         self.launcher = Launcher(self, make_room)
         self.watchers: Counter[Person] = Counter()
         self.driver: Driver | None = None

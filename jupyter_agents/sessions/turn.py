@@ -90,7 +90,7 @@ class Turn:
             return False
         try:
             async with asyncio.timeout(5):
-                steered = await self._driver.steer(self._blocks(prompt))
+                steered = await self._driver.steer(await self._blocks(prompt))
         except (AgentError, TimeoutError):
             return False
         if steered:
@@ -103,6 +103,7 @@ class Turn:
         session.scribe.end_turn("background" if state == "completed" else "interrupted")
         if state != "completed":  # Agents drop what they had not read yet.
             session.record.context.notes += map(recap.cut_short, self._steering)
+        await session.files.collect(record.id)
         if self._checkpoint and self._checkpoint.done():
             await record_changes(session, record)
         elif self._checkpoint:  # It is still waiting for first indexing, and nothing has run.
@@ -123,7 +124,7 @@ class Turn:
                 text = f"{driver.title} does not have this conversation, so it was given a recap."
                 session.scribe.write(Notice("info", text))
             blocks += await together.notes(session, self.record)
-            blocks += [*notes, *self._blocks(self.record)]
+            blocks += [*notes, *await self._blocks(self.record)]
         session.remember(driver.conversation)
         session.save()
         store = self._services.store
@@ -139,9 +140,10 @@ class Turn:
         finally:
             session.remember(driver.conversation)
 
-    def _blocks(self, turn: TurnRecord) -> list[str]:
+    async def _blocks(self, turn: TurnRecord) -> list[str]:
         cwd = self._session.record.cwd
-        return [*references.as_blocks(turn.context, turn.author, cwd), turn.prompt]
+        pointed = references.as_blocks(turn.context, turn.author, cwd)
+        return pointed + await self._session.files.blocks(turn)
 
     async def _protect(self) -> None:
         session = self._session
@@ -234,5 +236,6 @@ async def close_cut_short(session: "Session", turn: TurnRecord) -> None:
         if event["status"] == "running":
             tool = msgspec.convert({**event, "status": "interrupted"}, Tool)
             session.transcript.append(tool, turn.id)
+    await session.files.collect(turn.id)
     await record_changes(session, turn)
     set_state(session, turn, "interrupted", "The server stopped during this turn.")

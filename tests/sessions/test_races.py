@@ -11,6 +11,7 @@ from jupyter_agents.agents.catalog import Catalog
 from jupyter_agents.agents.drivers.acp import Acp
 from jupyter_agents.history import turns
 from jupyter_agents.live.documents import Documents
+from jupyter_agents.sessions.files.shelf import Shelves
 from jupyter_agents.sessions.manager import Sessions
 from jupyter_agents.sessions.services import Services
 from jupyter_agents.sessions.store import Store
@@ -29,7 +30,7 @@ async def sessions(tmp_path):
     await project.start()
     catalog, nothing_to_save = Catalog([tmp_path], ["fake"]), lambda: asyncio.sleep(0)
     parts = (Store(), project.history, Documents(project.root), catalog)
-    services = Services(project.root, *parts, nothing_to_save, 0, 1)
+    services = Services(project.root, *parts, nothing_to_save, 0, 1, Shelves(tmp_path / "files"))
     sessions = Sessions(services, lambda _: None)
     await sessions.open(tmp_path / "sessions.db")
     yield sessions

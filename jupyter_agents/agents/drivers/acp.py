@@ -27,6 +27,7 @@ from .base import (
     Model,
     Settings,
 )
+from .blocks import images
 
 T = TypeVar("T")
 
@@ -63,6 +64,7 @@ class Acp(Driver):
         self._pickers: dict[str | None, schema.SessionConfigOptionSelect] = {}
         self._picked: dict[str, str] = {}
         self._cost = 0.0
+        self._sees = False  # whether it takes images
         self._model = launch.definition.model
 
     @property
@@ -86,6 +88,7 @@ class Acp(Driver):
         can = hello.agent_capabilities or schema.AgentCapabilities()
         resumes = bool(can.session_capabilities and can.session_capabilities.resume)
         self.capabilities = Capabilities(resume=resumes or bool(can.load_session))
+        self._sees = bool(can.prompt_capabilities and can.prompt_capabilities.image)
         http = bool(can.mcp_capabilities and can.mcp_capabilities.http)
         where: dict[str, Any] = {"cwd": str(launch.cwd), "mcp_servers": self._mcp_servers(http)}
         opened: Any
@@ -121,6 +124,7 @@ class Acp(Driver):
         self._transport.undelivered = 0  # The library drops an update that it cannot read.
         try:
             content: list[Any] = [schema.TextContentBlock(type="text", text=b) for b in blocks]
+            content += [acp.image_block(i.data, i.type) for i in images(blocks) if self._sees]
             reply = await self._call(self.agent.prompt(self.conversation, content))
         finally:
             self._in_turn = False

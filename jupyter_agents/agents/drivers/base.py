@@ -92,6 +92,8 @@ class Launch(Struct, frozen=True):
     fork: bool = False  # continue it as a new one
     one_off: bool = False  # The command is a person's own, and may be a batch job.
     progress: Progress = Progress()
+    attachments: Path | None = None  # a folder that it may read
+    outbox: Path | None = None  # and one that it may write to
 
 
 class Host(Protocol):
@@ -228,8 +230,12 @@ class Driver(ABC):
     def may_edit(self, paths: list[str]) -> bool:
         """Whether the permission mode lets an edit of these paths through unasked."""
         if self.settings.permissions == "edit":
-            return bool(paths) and all(_is_plain_edit(path) for path in paths)
+            return bool(paths) and all(_is_plain_edit(p) or self._in_outbox(p) for p in paths)
         return self.settings.permissions == "auto"
+
+    def _in_outbox(self, path: str) -> bool:
+        outbox = self.launch.outbox
+        return outbox is not None and within(outbox, self.launch.root / path) is not None
 
     def report_edits(self, paths: Iterable[str]) -> None:
         self.host.edited([path for path in paths if not os.path.isabs(path)])

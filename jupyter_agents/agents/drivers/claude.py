@@ -25,6 +25,7 @@ from .base import (
     Model,
     Settings,
 )
+from .blocks import images
 
 LOGIN = "auth login"
 READ_ONLY = "This session is read-only. Do not change anything."
@@ -164,7 +165,11 @@ class Claude(Driver):
         self._unanswered.add(identity := str(uuid.uuid4()))
 
         async def message() -> AsyncIterator[Json]:
-            content = [{"type": "text", "text": block} for block in blocks]
+            sources = [{"media_type": i.type, "data": i.data} for i in images(blocks)]
+            content: list[Json] = [
+                *({"type": "image", "source": {"type": "base64", **each}} for each in sources),
+                *({"type": "text", "text": block} for block in blocks),
+            ]
             body = {"role": "user", "content": content}
             yield {"type": "user", "message": body, "parent_tool_use_id": None, "uuid": identity}
 

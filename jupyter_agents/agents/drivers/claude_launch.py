@@ -54,6 +54,7 @@ def common_arguments(launch: Launch) -> list[str]:
     definition, flags = launch.definition, []
     if launch.conversation:
         flags.append(f"--resume={launch.conversation}")
+    flags += [f"--add-dir={folder}" for folder in (launch.attachments, launch.outbox) if folder]
     if launch.fork:
         flags.append("--fork-session")
     if definition.instructions:

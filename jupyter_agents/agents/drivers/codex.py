@@ -23,6 +23,7 @@ from .base import (
     Settings,
     ToolsFailed,
 )
+from .blocks import images
 from .jsonrpc import Peer, RpcError
 
 LOGIN = "login --device-auth"
@@ -147,7 +148,8 @@ class Codex(Driver):
 
     def _input(self, blocks: list[str]) -> list[Json]:
         """Codex's own interface reads `/name`, so here it is ours to do."""
-        given = [{"type": "text", "text": block} for block in blocks]
+        given = [{"type": "localImage", "path": str(image.path)} for image in images(blocks)]
+        given += [{"type": "text", "text": block} for block in blocks]
         if (name := self.command_in(blocks) or "") in self._skills:
             return [{"type": "skill", "name": name, "path": self._skills[name]}, *given]
         return given

@@ -1,0 +1,156 @@
+"""A session's side of its files: what its prompts bring in, and what its turns hand back."""
+
+import asyncio
+import base64
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from ...agents.drivers.base import Launch
+from ...agents.drivers.blocks import Image
+from ...agents.events import Event, Notice
+from ...core.errors import Missing, Refusal
+from ...core.records import Person
+from ..references import Reference
+from . import kinds, outbox
+from .shelf import File, Role, Shelf
+
+if TYPE_CHECKING:
+    from ..records import TurnRecord
+    from ..session import Session
+
+OUTBOX = "JUPYTER_AGENTS_OUTBOX"
+MAX_IMAGES, MAX_IMAGE_BYTES = 20, 16 << 20  # in one prompt; the rest go as files
+_PROBLEMS = 5
+
+
+class Artifacts(Event, tag="artifacts"):
+    files: list[File]
+
+
+def reference(file: File) -> Reference:
+    """For a prompt's context, in the file's own session or in any other."""
+    return Reference("attachment", file.name, file=file.id, session=file.session)
+
+
+class Exchange:
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+        self.shelf = session.services.shelves.of(session.id)
+        self._publishing = asyncio.Lock()
+
+    async def all(self, role: Role | None = None) -> list[File]:
+        """Oldest first, without attachments that no prompt has taken."""
+        files = await asyncio.to_thread(self.shelf.files)
+        return [f for f in files if role in (None, f.role) and (f.turn or f.role == "artifact")]
+
+    async def attach(self, context: Sequence[Reference], turn: str) -> list[Reference]:
+        """The context of a new prompt. Another session's files become this one's attachments."""
+        if not any(each.file for each in context):
+            return list(context)
+        attached = [await self._own(each) if each.file else each for each in context]
+        await asyncio.to_thread(self.shelf.mark_sent, [r.file for r in attached if r.file], turn)
+        return list(dict.fromkeys(attached))
+
+    async def _own(self, given: Reference) -> Reference:
+        there = self._session.services.shelves.open.get(given.session or self._session.id)
+        if there is None:
+            raise Missing(f"The session that held “{given.path}” has been deleted.")
+
+        def bring() -> File:
+            file = there.get(given.file or "")
+            if file.role == "artifact":  # It stays one, so the attachment needs an id of its own.
+                return self.shelf.copy_in(there, file)
+            return self.shelf.adopt(there, [file])[0]
+
+        return reference(await asyncio.to_thread(bring))
+
+    async def lend(self, launch: Launch) -> Launch:
+        """Give a runtime its two folders. An agent still starts when the disk has no room."""
+        shelf = self.shelf
+        try:
+            await asyncio.to_thread(shelf.prepare)
+        except Refusal as refusal:
+            self._session.emit(Notice("warning", f"The agent has no outbox. {refusal}"))
+            return launch
+        env = {**launch.env, OUTBOX: str(shelf.outbox)}
+        return replace(launch, env=env, attachments=shelf.attachments, outbox=shelf.outbox)
+
+    async def blocks(self, turn: "TurnRecord") -> list[str]:
+        """A prompt's attachments, then its text. A terminal is typed their paths after it."""
+        shelf, ids = self.shelf, [each.file for each in turn.context if each.file]
+        if not ids:
+            return [turn.prompt]
+        files = await asyncio.to_thread(lambda: [shelf.get(id) for id in ids])
+        if self._session.record.capabilities.terminal:
+            return [f"{turn.prompt} {shlex.join(str(shelf.location(file)) for file in files)}"]
+        return [*await asyncio.to_thread(_blocks, shelf, files, turn.author), turn.prompt]
+
+    async def collect(self, turn: str) -> None:
+        """Bring back what the agent has put in the outbox. It never refuses."""
+        async with self._publishing:
+            try:
+                files, problems = await asyncio.to_thread(outbox.collect, self.shelf, turn)
+            except Refusal as refusal:
+                files, problems = [], [str(refusal)]
+        self._show(files, turn)
+        if problems:
+            more = [f"And {len(problems) - _PROBLEMS} more."] if problems[_PROBLEMS:] else []
+            text = "\n".join(problems[:_PROBLEMS] + more)
+            self._session.transcript.append(Notice("warning", text), turn)
+
+    async def publish(
+        self, top: Path, parts: Sequence[str], turn: str, caption: str | None
+    ) -> None:
+        caption = caption and self._session.transcript.mask(caption)
+        async with self._publishing:
+            file = await asyncio.to_thread(outbox.take, self.shelf, top, parts, turn, caption)
+        self._show([file] if file else [], turn)
+
+    async def adopt(self, other: "Session", files: list[File]) -> list[File]:
+        """Make another session's files this one's too, so that they outlive that session."""
+        return await asyncio.to_thread(self.shelf.adopt, other.files.shelf, files) if files else []
+
+    async def inherit(self, parent: "Session") -> None:
+        """For a fork, whose agent remembers the parent's folders."""
+        try:
+            files = await self.adopt(parent, await parent.files.all())
+        except Refusal as refusal:
+            text = f"The session's files could not be copied to this fork. {refusal}"
+            return self._session.transcript.append(Notice("warning", text))
+        if files:
+            self._session.record.context.notes.append(
+                f"<project-note>\nThis conversation was forked. Its attachments are now under "
+                f"{self.shelf.attachments}, and its outbox is {self.shelf.outbox}.\n</project-note>"
+            )
+            self._session.save()
+        return self._show([file for file in files if file.role == "artifact"], None)
+
+    async def erase(self) -> None:
+        self._session.services.shelves.open.pop(self._session.id, None)
+        await asyncio.to_thread(self.shelf.erase)
+
+    def _show(self, files: list[File], turn: str | None) -> None:
+        for start in range(0, len(files), outbox.MAX_AT_ONCE):
+            event = Artifacts(files[start : start + outbox.MAX_AT_ONCE])
+            self._session.transcript.append(event, turn)
+
+
+def _blocks(shelf: Shelf, files: list[File], author: Person) -> list[str]:
+    blocks: list[str] = []
+    images, room = 0, MAX_IMAGE_BYTES
+    for file in files:
+        path = shelf.location(file)
+        text = (
+            f"<attachment>\nWith this prompt, {author.name} attaches a file of {file.size:,} "
+            f"bytes. It is outside the project, at:\n{path}\n</attachment>"
+        )
+        if kinds.is_picture(file.type) and file.size <= room and images < MAX_IMAGES:
+            images, room = images + 1, room - file.size
+            with shelf.open(file) as source:
+                text = Image(text, path, file.type, base64.b64encode(source.read()).decode())
+        blocks.append(text)
+    return blocks
