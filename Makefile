@@ -1,5 +1,6 @@
 # make run     JupyterLab with the extension; PROJECT=folder picks the project, ARGS adds options
 # make demo    the same on a sample project and a scripted model, with no account
+# make hub     a JupyterHub on this machine, with sample accounts
 # make test    all tests
 # make lint    ruff, mypy, the import layers, tsc, eslint and prettier
 # make dist    the sdist and the wheel, in dist/
@@ -14,7 +15,7 @@ INTERFACE := $(shell find labextension -name node_modules -prune -o -name lib -p
 
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run demo test lint dist prerequisites browser
+.PHONY: run demo hub test lint dist prerequisites browser
 
 run: .venv/installed
 	@jupyter lab --ServerApp.root_dir="$(PROJECT)" $$([ "$$(id -u)" = 0 ] && echo --allow-root) $(ARGS)
@@ -22,7 +23,10 @@ run: .venv/installed
 demo: .venv/installed
 	@jupyter agents demo -- $(ARGS)
 
-test: .venv/developing browser tests/programs/node_modules
+hub: .venv/developing deploy/node_modules
+	@jupyterhub -f deploy/jupyterhub_config.py $(ARGS)
+
+test: .venv/developing browser tests/programs/node_modules deploy/node_modules
 	cd labextension && npm test
 	"$(BIN)/pytest" -n 2 --dist loadfile $(ARGS)
 
@@ -49,8 +53,8 @@ browser: .venv/developing
 		{ echo "The tests need Chromium, which could not be downloaded: put chromium on PATH." >&2; exit 1; }
 
 # The version is pinned. A lock file would hold only the binaries of the system that wrote it.
-tests/programs/node_modules: tests/programs/package.json
-	cd tests/programs && npm install --no-package-lock
+%/node_modules: %/package.json
+	cd $* && npm install --no-package-lock
 	@touch $@
 
 .venv/bin/uv: | prerequisites

@@ -11,10 +11,11 @@ from jupyter_server.base.handlers import APIHandler
 from tornado import web
 from tornado.iostream import StreamClosedError
 
-from ..core.errors import Invalid, Missing, Refusal, TooLarge
+from ..core.errors import Forbidden, Invalid, Missing, Refusal, TooLarge
 from ..core.records import Person, to_json
 from ..history import History
 from ..history.records import Outcome
+from ..hub.roles import role_of
 from ..live.people import person_of
 from ..sessions.manager import Sessions
 from ..sessions.session import Session
@@ -33,17 +34,23 @@ class Exact(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def route(action: str, resource: str = RESOURCE) -> Callable[[Method], Method]:
-    """Authenticate, ask Jupyter's authorizer, and answer a refusal with its message."""
+    """Authenticate, ask Jupyter's authorizer, and answer a refusal with its message.
+
+    `action` is `read`, `write` or `execute`; or `admin`, which is `write` for admins alone.
+    """
 
     def decorate(method: Method) -> Method:
         @functools.wraps(method)
         async def refusing(self: "Handler", *args: str) -> None:
             try:
+                if action == "admin":
+                    await self.require_admin()
                 await method(self, *args)
             except Refusal as refusal:
                 self.reply({"message": str(refusal)}, refusal.status)
 
-        guarded: Any = web.authenticated(authorized(action, resource)(refusing))
+        asked = "write" if action == "admin" else action
+        guarded: Any = web.authenticated(authorized(asked, resource)(refusing))
         return guarded  # type: ignore[no-any-return]
 
     return decorate
@@ -58,6 +65,13 @@ class Handler(APIHandler):
     @property
     def person(self) -> Person:
         return person_of(self.current_user)
+
+    async def require_admin(self, unless: Person | None = None) -> None:
+        """Refuse all but an admin and the person in `unless`, who owns what is at stake."""
+        if (unless and unless.username == self.person.username) or await role_of(self) == "admin":
+            return
+        others = f"{unless.name}, " if unless else ""
+        raise Forbidden(f"Only {others}this server's owner or an admin may do that.")
 
     async def sessions(self) -> Sessions:
         return await self.service.sessions()

@@ -7,6 +7,9 @@ info:
     whose `message` names the cause. Paths are relative to the project, with `/`. Ids are opaque
     strings and times are ISO 8601. Later releases add fields, routes and event types, so ignore
     the ones that you don't know.
+
+    A `GET` needs the role `viewer` and any other method `editor`, unless its `x-role` says
+    otherwise. `owner` there means the session's owner or an admin, and `agent` a runtime's token.
 servers:
   - url: /api/agents
 security:
@@ -34,6 +37,35 @@ paths:
                 properties:
                   definitions: { type: array, items: { $ref: "#/components/schemas/Definition" } }
         4XX: *refused
+
+  /shares:
+    get:
+      summary: Whom this server is shared with on its Hub
+      responses: &gives_shares
+        "200": { description: The shares, content: { application/json: { schema: { $ref: "#/components/schemas/Shares" } } } }
+        4XX: *refused
+    put:
+      summary: Share this whole server with a person or a group, or change their role
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, role]
+              properties:
+                kind: { type: string, enum: [user, group], description: By default `user` }
+                name: { type: string, minLength: 1, maxLength: 255 }
+                role: { type: string, enum: [viewer, editor] }
+      responses: *gives_shares
+    delete:
+      summary: Withdraw a share
+      x-role: admin
+      parameters:
+        - { name: name, in: query, required: true, schema: { type: string } }
+        - { name: kind, in: query, schema: { type: string, enum: [user, group] } }
+      responses: *gives_shares
 
   /sessions:
     get:
@@ -90,6 +122,7 @@ paths:
                 permissions: { $ref: "#/components/schemas/Permissions" }
       responses: *gives_session
     delete:
+      x-role: owner
       summary: Stop a session and erase its transcript for good. File history stays.
       responses: &gives_nothing { "204": { description: Done }, 4XX: *refused }
 
@@ -634,6 +667,7 @@ paths:
 
   /mcp:
     post:
+      x-role: agent
       summary: The tools that agents get, as MCP over streamable HTTP
       description: |
         Each runtime is handed a token that opens this route alone, acts for its session alone, and
@@ -838,6 +872,7 @@ paths:
         4XX: *refused
   /history/purge:
     post:
+      x-role: admin
       summary: Erase the versions of a file or folder for good. The project is not touched.
       requestBody:
         required: true
@@ -892,12 +927,28 @@ components:
       required: [username, name]
       properties: { username: { type: string }, name: { type: string } }
     Permissions: { type: string, enum: [read-only, ask, edit, auto] }
+    Role: { type: string, enum: [viewer, editor, admin], description: "The server's owner is an admin, as is everyone where there is no Hub" }
+    Shares:
+      type: object
+      required: [shares, reason]
+      properties:
+        shares:
+          type: array
+          items:
+            type: object
+            required: [kind, name, role]
+            properties:
+              kind: { type: string, enum: [user, group] }
+              name: { type: string }
+              role: { $ref: "#/components/schemas/Role" }
+        reason: { type: [string, "null"], description: Why the caller cannot share this server }
     Status:
       type: object
-      required: [version, user, root, fault, notes]
+      required: [version, user, role, root, fault, notes]
       properties:
         version: { type: string }
         user: { $ref: "#/components/schemas/Person" }
+        role: { $ref: "#/components/schemas/Role" }
         root: { type: string, description: "The project's absolute path, which agents use in their replies" }
         fault: { type: [string, "null"], description: "Why sessions and history cannot be used, with the remedy" }
         notes: { type: array, items: { type: string }, description: "Things to know, such as an older store of this project" }

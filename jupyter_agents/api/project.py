@@ -3,6 +3,7 @@
 import asyncio
 
 from .. import __version__
+from ..hub.roles import role_of
 from .base import Handler, route
 
 
@@ -16,6 +17,7 @@ class Status(Handler):
             {
                 "version": __version__,
                 "user": self.person,
+                "role": await role_of(self),
                 "root": str(service.config.root),
                 "fault": await service.fault(),
                 "notes": service.notes,

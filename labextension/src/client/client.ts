@@ -4,6 +4,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { JSONExt } from '@lumino/coreutils';
 import { DisposableDelegate, type IDisposable } from '@lumino/disposable';
 
+import { role } from '../people/role';
 import { Api, refusedWith } from './api';
 import { HistoryApi } from './history';
 import { Socket } from './socket';
@@ -83,6 +84,7 @@ export class AgentsClient {
   private async refreshStatus(): Promise<boolean> {
     try {
       const status = await this.api.status();
+      role.set(status.role);
       this.status.set(status);
       this.fault.set(status.fault);
       void this.refreshDefinitions();

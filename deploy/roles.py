@@ -1,0 +1,53 @@
+"""JupyterHub settings for viewers, editors and admins, and for sharing. See docs/hub.md.
+
+Load it last from your own configuration: `load_subconfig("/path/to/roles.py")`. It adds to what is
+set, and needs nothing installed beside the Hub.
+"""
+
+c = get_config()  # noqa: F821
+
+c.JupyterHub.custom_scopes.update(
+    {
+        "custom:agents:edit": {"description": "Prompt agents, change files and run code"},
+        "custom:agents:admin": {
+            "description": "Also delete other people's sessions and purge history",
+            "subscopes": ["custom:agents:edit"],
+        },
+    }
+)
+
+# Whoever has access to a server and neither scope is a viewer there.
+c.Spawner.args.append("--ServerApp.authorizer_class=jupyter_agents.hub.HubAuthorizer")
+
+# A browser's token gets those of these scopes that its person holds.
+c.Spawner.oauth_client_allowed_scopes.extend(
+    [
+        "custom:agents:edit!server",
+        "custom:agents:admin!server",
+        "shares!server",
+        "read:users:name",
+        "read:groups:name",
+    ]
+)
+
+# The Hub's usual two, and reading the server's shares, which say who of its guests may edit.
+c.Spawner.server_token_scopes = [
+    "users:activity!user",
+    "access:servers!server",
+    "read:shares!server",
+]
+
+# Everyone may share their own servers, with people and groups whom they name. For a Hub with no
+# sharing, such as during an exam, leave only "self".
+c.JupyterHub.load_roles.append(
+    {
+        "name": "user",
+        "scopes": [
+            "self",
+            "shares!user",
+            "custom:agents:edit!user",
+            "read:users:name",
+            "read:groups:name",
+        ],
+    }
+)

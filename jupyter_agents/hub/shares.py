@@ -1,0 +1,68 @@
+"""This server's shares, through the Hub's API: who has one, granting and withdrawing."""
+
+import json
+from typing import Any, Literal
+from urllib.parse import quote
+
+from msgspec import Struct
+from tornado.httpclient import AsyncHTTPClient, HTTPClientError
+
+from ..core.errors import Forbidden, Invalid, Unavailable
+from . import roles
+
+Kind = Literal["user", "group"]
+
+
+class Share(Struct, frozen=True):
+    kind: Kind
+    name: str
+    scopes: list[str]
+
+
+class Shares:
+    """`hub_auth` is JupyterHub's `HubAuth`. The Hub allows what `token` may do, and no more."""
+
+    def __init__(self, hub_auth: Any, token: str) -> None:
+        self._hub, self._token = hub_auth, token
+
+    async def all(self) -> list[Share]:
+        found: list[Share] = []
+        while True:
+            page = await self._ask("GET", query=f"?offset={len(found)}")
+            found += [Share(s["kind"], s[s["kind"]]["name"], s["scopes"]) for s in page["items"]]
+            if not page["_pagination"]["next"]:
+                return found
+
+    async def grant(self, kind: Kind, name: str, edit: bool) -> None:
+        """The Hub only adds to a share, so making an editor a viewer takes a second call."""
+        scopes = ["access:servers", roles.EDIT] if edit else ["access:servers"]
+        share = await self._ask("POST", {kind: name, "scopes": scopes})
+        kept = [scope for scope in share["scopes"] if scope.startswith("custom:agents:")]
+        if kept and not edit:
+            await self._ask("PATCH", {kind: name, "scopes": kept})
+
+    async def withdraw(self, kind: Kind, name: str) -> None:
+        await self._ask("PATCH", {kind: name})
+
+    async def _ask(self, method: str, body: object = None, query: str = "") -> Any:
+        hub = self._hub
+        try:
+            reply = await AsyncHTTPClient().fetch(
+                f"{hub.api_url.rstrip('/')}/shares/{quote(roles.server_name())}{query}",
+                method=method,
+                body=None if body is None else json.dumps(body),
+                headers={"Authorization": f"token {self._token}"},
+                client_key=hub.keyfile or None,
+                client_cert=hub.certfile or None,
+                ca_certs=hub.client_ca or None,
+                raise_error=False,
+            )
+        except (OSError, HTTPClientError) as error:
+            raise Unavailable(f"The Hub cannot be reached: {error}. Try again.") from None
+        if reply.code == 400:
+            raise Invalid(f"{json.loads(reply.body)['message'][:300]}.")
+        if reply.code in (403, 404):  # It says 404 to someone who may share only other servers.
+            raise Forbidden("The Hub does not let you share this server in that way.")
+        if reply.code >= 400:
+            raise Unavailable(f"The Hub answered with status {reply.code}. Try again.")
+        return json.loads(reply.body)
