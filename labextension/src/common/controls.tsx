@@ -4,9 +4,11 @@ import { caretRightIcon, errorIcon, type LabIcon } from '@jupyterlab/ui-componen
 import React, { type ButtonHTMLAttributes, type ReactNode } from 'react';
 
 import type { Person, Session } from '../client/types';
+import { type Role, useRole } from '../people/role';
 import { infoIcon, warningIcon } from './icons';
 
-type ButtonProps = ButtonHTMLAttributes<HTMLButtonElement>;
+/** A button is left out for someone who lacks the role that it `needs`. */
+type ButtonProps = ButtonHTMLAttributes<HTMLButtonElement> & { needs?: Role };
 
 export function Icon({ icon }: { icon: LabIcon }) {
   return (
@@ -16,12 +18,18 @@ export function Icon({ icon }: { icon: LabIcon }) {
   );
 }
 
-export function Button({ primary, ...props }: ButtonProps & { primary?: boolean }) {
+export function Button({ primary, needs, ...props }: ButtonProps & { primary?: boolean }) {
+  if (!useRole(needs ?? 'viewer')) {
+    return null;
+  }
   return <button type="button" className="jp-Agents-button" data-primary={primary} {...props} />;
 }
 
 export function IconButton(props: ButtonProps & { icon: LabIcon; label: string }) {
-  const { icon, label, ...rest } = props;
+  const { icon, label, needs, ...rest } = props;
+  if (!useRole(needs ?? 'viewer')) {
+    return null;
+  }
   return (
     <button
       type="button"
