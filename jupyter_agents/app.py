@@ -92,7 +92,9 @@ class JupyterAgents(ExtensionApp):
             idle_timeout=self.idle_timeout,
             max_runtimes=self.max_runtimes,
         )
-        collaboration.move_files(self.serverapp, state_dir, config.server_name)
+        collaboration.move_files(
+            self.serverapp, config.documents, state_dir, config.server_name, self.history_budget
+        )
         self._service = Service(config, self._follow_people)
         self.handlers.extend(api.handlers(self._service))
 

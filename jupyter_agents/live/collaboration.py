@@ -1,23 +1,27 @@
 """Sets jupyter-collaboration up: with our rooms, and with its files out of the project."""
 
-import asyncio
 import hashlib
+import threading
 from pathlib import Path
 from typing import Any
 
 from .documents import Documents
+from .journal import Journal
+
+_SHARE_OF_BUDGET = 20  # The journal may take a twentieth as much as history.
 
 
 def adopt_rooms(serverapp: Any, documents: Documents) -> None:
     if (extension := _extension(serverapp)) is None:
         return
-    _stop_after(documents, extension)
+    _take_over_stopping(documents, extension)
     if extension.disable_rtc:
         return
     from jupyter_server_ydoc import app, handlers
 
     from . import rooms
 
+    _send_latecomers_back(extension.ywebsocket_server)
     known = all(hasattr(rooms.Room.__base__, name) for name in rooms.SEAMS)
     if not (known and documents.manager):
         cause = "this contents manager" if known else "this version of jupyter-collaboration"
@@ -31,28 +35,53 @@ def adopt_rooms(serverapp: Any, documents: Documents) -> None:
         module.DocumentRoom = rooms.Room
 
 
-def _stop_after(documents: Documents, extension: Any) -> None:
-    """Its own stop drops unsaved typing, and fails if it is called twice or no room was opened."""
-    stop, stopping = extension.stop_extension, list[asyncio.Task[None]]()
+def _send_latecomers_back(server: Any) -> None:
+    """A room can be closed while a tab is joining it, which would then wait for ever. Closing its
+    socket makes it connect again."""
+    serve = server.serve
 
-    async def save_and_stop() -> None:
-        await documents.stop()
+    async def serve_if_open(socket: Any) -> None:
+        if server.rooms.get(socket.path) is socket.room:
+            await serve(socket)
+        else:
+            socket.close()
+
+    server.serve = serve_if_open
+
+
+def _take_over_stopping(documents: Documents, extension: Any) -> None:
+    """Its own stop drops unsaved typing, and fails if it is called twice or no room was opened."""
+    stop = extension.stop_extension
+
+    async def after_documents() -> None:
+        threading.Thread(target=_end_idle_threads, name="exit", daemon=True).start()
         if extension.ywebsocket_server.started.is_set():
             await stop()
 
-    async def once() -> None:
-        stopping[:] = stopping or [asyncio.create_task(save_and_stop())]
-        await stopping[0]
+    async def nothing() -> None:
+        pass
 
-    extension.stop_extension = once
+    documents.after_stop, extension.stop_extension = after_documents, nothing
 
 
-def move_files(serverapp: Any, state_dir: Path, server_name: str) -> None:
+def _end_idle_threads() -> None:
+    """Python's exit waits for anyio's threads, and each of those for the task that first needed
+    it. Jupyter stops its loop without ending its tasks, such as that of a tab's socket."""
+    threading.main_thread().join()
+    for thread in threading.enumerate():
+        if thread.name == "AnyIO worker thread":
+            thread.queue.put(None)  # type: ignore[attr-defined]
+
+
+def move_files(
+    serverapp: Any, documents: Documents, state_dir: Path, server_name: str, budget: int
+) -> None:
     """Unless the site has chosen places. Call before that extension loads, as ours does by name."""
     if (extension := _extension(serverapp)) is None:
         return
     from jupyter_server_ydoc.stores import SQLiteYStore
-    from traitlets import Unicode, default
+
+    from .store import Store
 
     folder = state_dir / "collaboration" / _key(serverapp.root_dir, server_name)
     try:
@@ -61,16 +90,13 @@ def move_files(serverapp: Any, state_dir: Path, server_name: str) -> None:
     except OSError:
         return  # The status already says that the state folder cannot be used.
 
-    class Store(SQLiteYStore):  # type: ignore[misc]
-        """A database for each document. Sharing one, they lock each other out and drop updates."""
+    def path_of(file: str) -> str | None:
+        path: str | None = serverapp.web_app.settings["file_id_manager"].get_path(file)
+        return path
 
-        db_path = Unicode(config=True)
-
-        @default("db_path")
-        def _own_database(self) -> str:
-            return str(folder / f"{_key(self.path)}.db")
-
-    if extension.ystore_class is SQLiteYStore:
+    if extension.ystore_class is SQLiteYStore and "db_path" not in extension.config.SQLiteYStore:
+        journal = Journal(folder / "journal.db", budget // _SHARE_OF_BUDGET, path_of)
+        documents.journal = Store.journal = journal
         extension.ystore_class = Store
     if extension.session_store_path is None:
         extension.session_store_path = str(folder / "sessions.json")

@@ -2,38 +2,24 @@
 
 import asyncio
 import contextlib
-import json
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
-from typing import Any
-
-from msgspec import Struct
+from typing import Any, TypeVar
 
 from ..core.errors import Conflict, Invalid, Missing, Refusal
-from ..core.records import Person, new_id
-from ..history.disk import UNSURE
-from . import disk, merging, shared
+from ..core.records import Person
+from . import disk, lookout, merging, shared
+from .bar import Bar
+from .bases import Bases
 from .credit import Credit, Writer
-from .disk import Seen
 from .files import Content, File, copied
 
 log = logging.getLogger(__name__)
 
-TROUBLE = "agents:trouble"  # the key in the document's shared state that browsers show as a bar
-STALE_READ = 2.0  # seconds for which a program that is no agent may hold what it read
-UNFINISHED = 10.0  # for which a file that is open for writing is left to its writer
-GLIMPSE = 0.5  # for which a missing or emptied file may just be on its way
 SAVE_PATIENCE = 3.0
-MOST_SAVES, MOST_SAVED_BYTES = 30, 64 << 20
 
-
-class _Saved(Struct):
-    """Content that was on disk, which a writer may have read."""
-
-    content: Content
-    size: int
-    replaced: float | None = None
+T = TypeVar("T")
 
 
 class OpenDocument:
@@ -48,47 +34,57 @@ class OpenDocument:
         self.changing = False  # whether the change being observed is our own
         self._document, self._find, self._credit = document, find, credit
         self._lock = asyncio.Lock()
-        self._saves: list[_Saved] = []  # since anyone else last wrote; the last is the base
+        self._bar = Bar(document, self._apply, credit)
         self._changes = 0
         self._last_typist: Person | None = None
-        self._typed_in: int | None = None  # the cell
+        self._typed_in: dict[str, str] = {}  # each person's cell, the latest last
         self._unusable: Refusal | None = None  # why the file cannot be merged
-        self._unsettled: float | None = None  # since when
         self._timer: asyncio.TimerHandle | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._looking = self._twin_behind = False
-        self.watched: dict[str, int | None] = {}  # signatures that need no second look
+        self.lookout, self.bases = lookout.Lookout(), Bases()
 
-    async def begin(self) -> None:
-        """The document has just been loaded from `file`."""
-        self._saves = [_Saved(await shared.snapshot(self._document), self._size)]
-        self._watch(self.file.seen)
+    async def begin(self, saved: Content | None) -> None:
+        """The document has just been loaded. `saved` is the file's content, if typing is ahead."""
+        self.bases.reset(
+            await shared.snapshot(self._document) if saved is None else saved, self.file
+        )
+        self.lookout.watch(self.file.seen)
         await self._announce_file()
-        if self._trouble_kind != "conflict":
-            self._show(None)
+        self._bar.mended("broken", "deleted", "unsaved")
+        if saved is None:
+            self._mark_saved(self._changes)
+        else:
+            self.unsaved = True
+            self.save_after(0)
 
-    async def close(self) -> None:
-        if self.autosave is not None:
+    async def close(self, in_use: bool) -> None:
+        """With autosave off, closing the last tab discards typing. So does a laptop's falling
+        asleep, which looks the same, so history gets it first."""
+        if in_use or self.autosave is not None:
             await self.save_quietly()
+        elif self.unsaved:
+            async with self._lock:
+                await self._keep_unsaved()
+        if not in_use:
+            self._mark_saved(self._changes)
         if self._timer:
             self._timer.cancel()
 
     # What the room tells us
 
-    def changed(self, person: Person | None, cell: int | None) -> None:
+    def changed(self, person: Person | None, cell: str | None) -> None:
         self._changes += 1
         self.unsaved, self.typist = True, person or self.typist
-        if person:
-            self._last_typist, self._typed_in = person, self._typed_in if cell is None else cell
+        self._last_typist = person or self._last_typist
+        if person and cell:
+            self._typed_in.pop(person.username, None)
+            self._typed_in[person.username] = cell
+        self.marked()
 
     def marked(self) -> None:
         """A browser calls the document dirty after any change, even one that came from the file."""
-
-        def correct() -> None:
-            if self._document.dirty and not self.unsaved:
-                self._mark_saved(self._changes)
-
-        asyncio.get_running_loop().call_soon(correct)
+        asyncio.get_running_loop().call_soon(self._show_dirty)
 
     def save_after(self, delay: float) -> None:
         if self._timer:
@@ -127,10 +123,6 @@ class OpenDocument:
             with contextlib.suppress(Refusal):  # The bar has the cause.
                 await self._save(None)
 
-    def forget_saves(self) -> None:
-        """Whoever writes next has read the file as it is now, or means to go back."""
-        del self._saves[:-1]
-
     async def edit(self, change: Callable[[Content], Content], turn: str | None) -> Content:
         """Typing is saved first and held back meanwhile, so that each version has one author."""
         async with self._lock, self._alone():
@@ -138,14 +130,16 @@ class OpenDocument:
             if self._unusable:
                 raise self._unusable
 
-            def edited(ours: Content) -> tuple[Content, bool]:
+            typed_in = self._cells_in_use
+
+            def edited(ours: Content) -> tuple[shared.Change, None]:
                 wanted = merging.labelled(copied(change(copied(ours))), ours)
-                return merging.merge(ours, ours, wanted)
+                return shared.plan(ours, merging.merge(ours, ours, wanted)[0], typed_in), None
 
             await self._transform(edited)
             self.unsaved = True
             await self._save(turn)
-            return self._saves[-1].content
+            return self.bases.last
 
     def show_running(self, cells: Mapping[str, bool]) -> None:
         """For these cells, by id. It is shared with the browsers, but never saved."""
@@ -166,15 +160,13 @@ class OpenDocument:
         try:
             file = self._find()
         except Missing as deleted:  # Jupyter itself has deleted it, and closes its views.
-            self._unusable, self.watched = deleted, {}
+            self._unusable, self.lookout.watched = deleted, {}
             return True
         known = self.file.seen if file.path == self.file.path else {}
-        places = {file.location, *known}
-        found, signatures = await asyncio.to_thread(_read_all, places)
-        if not self._settled(places, found, known):
+        found = await self.lookout.read(file.location, known, bool(self._unusable and not known))
+        if found is None:
             return False
-        self.watched = signatures
-        if _data(found) == _data(known) and (found or self._unusable):
+        if lookout.alike(found, known) and (found or self._unusable):
             return True
         file.seen = found
         alone = file.ahead_of_its_twin(known)
@@ -183,9 +175,10 @@ class OpenDocument:
         except (Missing, Invalid) as refusal:
             self.file, self._unusable = file, refusal
             if isinstance(refusal, Missing):
-                self.forget_saves()
+                self.bases.forget()
             await self._announce_file()
-            await self._report("deleted" if isinstance(refusal, Missing) else "broken", refusal)
+            gone = isinstance(refusal, Missing)
+            await self._bar.report("deleted" if gone else "broken", file, refusal)
             return True
         await self._take(file, theirs)
         if alone and not self.unsaved:
@@ -193,57 +186,49 @@ class OpenDocument:
             self.save_after(0)
         return True
 
-    def _settled(self, places: set[str], found: dict[str, Seen], known: dict[str, Seen]) -> bool:
-        now = time.monotonic()
-        patience = max(_patience(found.get(place), known.get(place)) for place in places)
-        if self._unusable and not found and not known:
-            patience = 0
-        self._unsettled = self._unsettled or now
-        if now - self._unsettled < patience:
-            self.watched = dict.fromkeys(places, UNSURE)
-            return False
-        self._unsettled = None
-        return True
+    async def _take(self, file: File, written: Content) -> None:
+        bases, before = self.bases.possible(self._credit.agents_at_work()), self.file
+        typed_in, stale = self._cells_in_use, False
 
-    async def _take(self, file: File, theirs: Content) -> None:
-        stale = time.monotonic() - STALE_READ
-        agents = self._credit.agents_at_work()
-        saves = [s.content for s in self._saves if agents or not s.replaced or s.replaced > stale]
-        base = await asyncio.to_thread(merging.starting_point, saves, theirs)
-        theirs = await asyncio.to_thread(merging.labelled, theirs, base)
-        merged, clashed = await self._transform(lambda ours: merging.merge(base, ours, theirs))
+        def merge(ours: Content) -> tuple[shared.Change, tuple[Content, bool, bool]]:
+            nonlocal stale
+            base = merging.starting_point(bases, written)
+            theirs, stale = merging.labelled(written, base), base is not bases[-1]
+            if not before.holds_outputs():
+                theirs = merging.with_outputs(theirs, base)
+            merged, clashed = merging.merge(base, ours, theirs)
+            change = shared.plan(ours, merged, typed_in)
+            return change, (theirs, clashed, merging.same(merged, theirs))
+
+        theirs, clashed, saved = await self._transform(merge)
         changes = self._changes  # Nothing has run since the merge was applied.
         self.file, self._unusable = file, None
-        self._saves = [_Saved(theirs, self._size)]
-        self.watched = {p: self.watched.get(p, s.signature) for p, s in file.seen.items()}
+        self.bases.reset(theirs, file)
+        watched = self.lookout.watched
+        self.lookout.watched = {p: watched.get(p, s.signature) for p, s in file.seen.items()}
         await self._announce_file()
-        if await asyncio.to_thread(merging.same, merged, theirs):
+        if saved:
             self._mark_saved(changes)
         else:
             self.unsaved, self.typist = True, self.typist or self._last_typist
-            if base is not saves[-1]:  # The writer has overwritten typing that had been saved.
+            if stale:  # The writer has overwritten typing that had been saved.
                 self.save_after(0)
             elif self.autosave is not None:
                 self.save_after(self.autosave)
         if clashed:
-            await self._report("conflict")
-        elif self._trouble_kind in ("broken", "deleted"):
-            self._show(None)
+            await self._bar.report("conflict", file)
+        else:
+            self._bar.mended("broken", "deleted")
 
-    async def _transform(
-        self, merge: Callable[[Content], tuple[Content, bool]]
-    ) -> tuple[Content, bool]:
-        def work(ours: Content) -> tuple[Content, bool, shared.Change]:
-            merged, clashed = merge(ours)
-            return merged, clashed, shared.plan(ours, merged, self._typed_in)
-
+    async def _transform(self, work: Callable[[Content], tuple[shared.Change, T]]) -> T:
+        """Apply the change that `work` plans, on a thread, for the document as it is."""
         async with self._alone():
             while True:
                 ours, changes = await self._snapshot()
-                merged, clashed, change = await asyncio.to_thread(work, ours)
+                change, result = await asyncio.to_thread(work, ours)
                 if changes == self._changes:  # The server's own writers are not held back.
                     self._apply(change)
-                    return merged, clashed
+                    return result
 
     # To the disk
 
@@ -262,7 +247,7 @@ class OpenDocument:
     async def _write(self, writer: Writer, force: bool) -> None:
         file, force = self.file, force or (self._twin_behind and not self._unusable)
         self._twin_behind = False
-        if self._unusable and not (force and self.watched):
+        if self._unusable and not (force and self.lookout.watched):
             await self._keep_unsaved()
             raise self._unusable
         if not (self.unsaved or force):
@@ -271,34 +256,29 @@ class OpenDocument:
         await self._credit.before_write(file)
         content, changes = await self._snapshot()
         typist = self.typist
-        if force or not await asyncio.to_thread(merging.same, content, self._saves[-1].content):
+        if force or not await asyncio.to_thread(merging.same, content, self.bases.last):
             try:
                 await file.save(content, self._credit.noting(typist or writer))
             except Refusal as refusal:
                 await self._keep_unsaved()
-                await self._report("unsaved", refusal)
+                await self._bar.report("unsaved", file, refusal)
                 raise
-            self._remember(content)
-            self._watch(file.seen)
+            await self.bases.add(content, file, by_agent=isinstance(typist or writer, str))
+            self.lookout.watch(file.seen)
             self._unusable = None
             await self._announce_file()
-        if self._trouble_kind not in (None, "conflict"):
-            self._show(None)
+        self._bar.mended("broken", "deleted", "unsaved")
         self._mark_saved(changes)
-
-    def _remember(self, content: Content) -> None:
-        self._saves[-1].replaced = time.monotonic()
-        self._saves.append(_Saved(content, self._size))
-        while len(self._saves) > 2 and (
-            len(self._saves) > MOST_SAVES or sum(s.size for s in self._saves) > MOST_SAVED_BYTES
-        ):
-            del self._saves[1]  # The first is what an agent read as its turn began.
 
     def _mark_saved(self, changes: int) -> None:
         if changes == self._changes:
             self.unsaved, self.typist, self.autosave = False, None, None
-            if self._document.dirty:
-                self._apply(lambda document: setattr(document, "dirty", False))
+            self._show_dirty()
+
+    def _show_dirty(self) -> None:
+        """Tabs show this, and after a crash it says that the file is behind."""
+        if bool(self._document.dirty) != self.unsaved:
+            self._apply(lambda document: setattr(document, "dirty", self.unsaved))
 
     async def _announce_file(self) -> None:
         """On Save, a browser warns of a file whose hash it has not been told."""
@@ -309,44 +289,11 @@ class OpenDocument:
         if self.typist:
             await self._credit.keep_unsaved(self.file, (await self._snapshot())[0], self.typist)
 
-    # The bar
-
-    @property
-    def _trouble_kind(self) -> str | None:
-        with contextlib.suppress(ValueError, TypeError, KeyError):  # Browsers can write there.
-            return str(json.loads(self._document.ystate.get(TROUBLE))["kind"])
-        return None
-
-    async def _report(self, kind: str, cause: Refusal | None = None) -> None:
-        version = None if kind == "unsaved" else await self._credit.latest(self.file)
-        stored = version and not version.deleted and not version.unavailable
-        self._show(
-            {
-                "id": new_id(),
-                "kind": kind,
-                "cause": cause and str(cause),
-                "agent": version and version.author.agent,
-                "version": version.id if version and stored else None,
-            }
-        )
-        if version and kind in ("conflict", "broken"):
-            self._credit.tell_agent(version, str(cause) if cause else None)
-
-    def _show(self, trouble: dict[str, Any] | None) -> None:
-        def show(document: Any) -> None:
-            document.ystate[TROUBLE] = trouble and json.dumps(trouble)
-
-        if trouble or self._trouble_kind:
-            self._apply(show)
-
     # Plumbing
 
     @property
-    def _size(self) -> int:
-        return sum(len(seen.data) for seen in self.file.seen.values())
-
-    def _watch(self, seen: dict[str, Seen]) -> None:
-        self.watched = {place: found.signature for place, found in seen.items()}
+    def _cells_in_use(self) -> list[str]:
+        return [*reversed(self._typed_in.values())]
 
     async def _snapshot(self) -> tuple[Content, int]:
         async with self._alone():
@@ -381,33 +328,3 @@ class OpenDocument:
 
         self._tasks.add(task := asyncio.create_task(work()))
         task.add_done_callback(ended)
-
-
-def _read_all(places: set[str]) -> tuple[dict[str, Seen], dict[str, int | None]]:
-    found, signatures = {}, {}
-    for place in places:
-        signatures[place] = disk.present_signature(place)
-        with contextlib.suppress(OSError):
-            found[place] = disk.read(place)
-            signatures[place] = found[place].signature
-    return found, signatures
-
-
-def _data(seen: dict[str, Seen]) -> dict[str, bytes]:
-    return {place: found.data for place, found in seen.items()}
-
-
-def _patience(found: Seen | None, known: Seen | None) -> float:
-    """How long to wait before believing what was found. Most programs empty a file first."""
-    if found is None:
-        return GLIMPSE
-    if known and found.data == known.data:
-        return 0
-    if found.writing:
-        grew = known is not None and found.data.startswith(known.data)
-        return GLIMPSE if grew else UNFINISHED
-    if not found.data:
-        return GLIMPSE
-    if found.writing is None and found.signature == UNSURE:
-        return GLIMPSE  # It is trusted once it has been still for a tick.
-    return 0

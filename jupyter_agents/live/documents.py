@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +18,13 @@ from ..history import notebooks
 from . import disk, files, layout, merging
 from .credit import Credit
 from .files import Content, File
+from .journal import Journal
 
 if TYPE_CHECKING:  # These need jupyter-collaboration, and the rest works without it.
     from .document import OpenDocument
     from .rooms import Room
+
+log = logging.getLogger(__name__)
 
 POLL = 0.02  # seconds between looks at the files of open documents; a watcher is deaf on NFS
 _TRIES = 5
@@ -36,6 +40,8 @@ class Documents:
         self.manager: Any = None  # Jupyter's contents manager, if it keeps documents in files
         self.credit = Credit(root)
         self.notes: list[str] = []  # for the status
+        self.journal: Journal | None = None  # unless the site has chosen a store of its own
+        self.after_stop: Callable[[], Awaitable[None]] | None = None
         self._root = root
         self._open: dict[OpenDocument, Room] = {}
         self._closed_edits = asyncio.Lock()
@@ -81,7 +87,7 @@ class Documents:
             # With autosave off and its last view closed, the person chose to discard it.
             if document.unsaved and (room.clients or document.autosave is not None):
                 await document.save_quietly()
-            document.forget_saves()
+            document.bases.forget()
 
         await asyncio.gather(*(save(document, room) for document, room in self._open.items()))
 
@@ -100,7 +106,15 @@ class Documents:
             await self.credit.history.record_unsaved(file.path, data, person)
 
     async def stop(self) -> None:
-        await asyncio.gather(*(room.stop() for room in self._open.values()))
+        """It never raises: Jupyter would then go on running."""
+        stopping = (room.stop() for room in self._open.values())
+        errors = await asyncio.gather(*stopping, return_exceptions=True)
+        if self.after_stop:
+            errors += await asyncio.gather(self.after_stop(), return_exceptions=True)
+        if self.journal:
+            await self.journal.close()
+        for error in filter(None, errors):
+            log.error("Could not close a document", exc_info=error)
 
     def opened(self, document: OpenDocument, room: Room) -> None:
         self._open[document] = room
@@ -120,8 +134,7 @@ class Documents:
         while not stopped.wait(pause):
             began = time.thread_time()
             for document in list(self._open):
-                watched = list(document.watched.items())
-                if any(disk.present_signature(place) != known for place, known in watched):
+                if document.lookout.stirred():
                     with contextlib.suppress(RuntimeError):  # The loop has closed.
                         loop.call_soon_threadsafe(document.look)
             pause = min(max(POLL, 100 * (time.thread_time() - began)), 1)
@@ -137,7 +150,7 @@ class Documents:
     def _find(self, file: File) -> OpenDocument | None:
         for document in self._open:
             if (document.file.path, document.file.notebook) == (file.path, file.notebook):
-                return document if document.watched else None
+                return document if document.lookout.watched else None
         return None
 
     async def _edit_closed(

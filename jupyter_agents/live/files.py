@@ -60,6 +60,9 @@ class File:
         paired = len(self.seen) > 1 and hasattr(self._manager, "paired_notebooks")
         return paired and changed == [self.location] and notebooks.is_notebook(self.path)
 
+    def holds_outputs(self) -> bool:
+        return any(b'"output_type"' in seen.data for seen in self.seen.values())
+
     @contextlib.contextmanager
     def noting(self) -> Iterator[None]:
         """What the manager reads and writes in here is this document's."""

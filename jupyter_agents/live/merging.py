@@ -58,6 +58,31 @@ def labelled(theirs: Content, base: Content) -> Content:
     return theirs | {"cells": named}
 
 
+def with_outputs(theirs: Content, base: Content) -> Content:
+    """For a file that is saved without outputs, by Jupytext or by a hook, and so removes none."""
+    if isinstance(theirs, str) or isinstance(base, str):
+        return theirs
+    ran = {cell["id"]: cell for cell in base["cells"] if cell.get("outputs")}
+
+    def shown(cell: Cell) -> Cell:
+        was = ran.get(cell["id"]) if cell["cell_type"] == "code" else None
+        return cell if not was or cell.get("outputs") else cell | {f: was.get(f) for f in cells.RUN}
+
+    return theirs | {"cells": [shown(cell) for cell in theirs["cells"]]}
+
+
+def same_sources(one: Content, other: Content) -> bool:
+    if isinstance(one, str) or isinstance(other, str):
+        return one == other
+    return cells.only_run(Notebook(one), Notebook(other))
+
+
+def rebased(earlier: Content, before: Content, after: Content) -> Content:
+    """`earlier`, with the edit that made `after` of `before`."""
+    merged = merge(before, after, earlier)[0]
+    return merged if isinstance(merged, str) else _bare(merged)
+
+
 def starting_point(saves: Sequence[Content], theirs: Content) -> Content:
     """Which of these, oldest first, the writer had read.
 

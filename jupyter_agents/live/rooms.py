@@ -6,16 +6,19 @@ There is no hook for either, so this overrides private methods; `SEAMS` lists th
 
 import asyncio
 import contextlib
+import json
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from jupyter_server_ydoc.rooms import DocumentRoom
+from pycrdt import Decoder, read_message
 
 from ..core.errors import Missing
 from ..core.records import Person
 from . import merging, shared
 from .document import OpenDocument
-from .files import File, copied
+from .files import Content, File, copied
 from .people import caller, person_of
 
 if TYPE_CHECKING:
@@ -25,8 +28,19 @@ SEAMS = ("_maybe_save_document", "_on_document_change", "_on_outofband_change", 
 _KINDS = {("text", "file"): False, ("json", "notebook"): True}
 
 _DRAIN_STEPS = 300
+_GREETING = b"\0\0"  # starts the message in which a tab says which updates it has
+_FROM_FILE = 0  # the author of a document's first content, whatever that was
+_RELOAD = 1003, json.dumps({"reason": "unknown_session", "reloadable": True})
 
-_typist: ContextVar[Person | None] = ContextVar("typist", default=None)
+
+@dataclass
+class _Tab:
+    channel: Any
+    person: Person | None
+    refused: bool = False
+
+
+_tab: ContextVar[_Tab | None] = ContextVar("tab", default=None)
 
 
 class Room(DocumentRoom):  # type: ignore[misc]
@@ -34,17 +48,27 @@ class Room(DocumentRoom):  # type: ignore[misc]
     live: OpenDocument | None = None  # None for other kinds of document, such as chats
     _stopping: asyncio.Task[None] | None = None
 
-    async def initialize(self) -> None:
-        # A thread that anyio starts lives as long as the task that needed it. A socket's own task
-        # never ends if its tab is still open when the server stops, which then could not exit.
-        await asyncio.create_task(self._initialize())
+    @property
+    def cleaner(self) -> asyncio.Task[None] | None:
+        """A new tab cancels this. Once it is stopping the room, it must be left to finish."""
+        return None if self._stopping else self._cleaner
 
-    async def _initialize(self) -> None:
+    @cleaner.setter
+    def cleaner(self, task: asyncio.Task[None]) -> None:
+        self._cleaner = task
+
+    async def initialize(self) -> None:
         if self.ready or (self.file_format, self.file_type) not in _KINDS:
             await super().initialize()
             return
         self._document_load_progressively = False  # A merge needs the whole document.
-        self._document.aset = self._catch_up_with_file
+        saved: Content | None = None
+
+        async def catch_up(content: Any) -> None:
+            nonlocal saved
+            saved = await self._catch_up(file, content)
+
+        self._document.aset = catch_up
         # The store is not given the room's first update, and could then apply none of its later
         # ones: they would be made again after a restart, and a waking tab would have both.
         first, file = self.ydoc.get_update(), self._find()
@@ -53,16 +77,18 @@ class Room(DocumentRoom):  # type: ignore[misc]
         del self._document.aset
         await self.ydoc_observed.wait()
         if self.ystore:
-            self.create_task(self.ystore.write(first))
+            await self.ystore.write(first)
         live = OpenDocument(self._document, file, self._find, self.documents.credit)
-        await live.begin()
+        await live.begin(saved)
         self.live, self.on_message = live, self._hold_back
         self.documents.opened(live, self)
 
     async def serve(self, channel: Any) -> None:
         """Each browser's updates are applied in a task of its own, which tells us who typed."""
         user = getattr(channel, "current_user", None)
-        _typist.set(person_of(user) if user else None)
+        _tab.set(_Tab(channel, person_of(user) if user else None))
+        if self.cleaner:  # The last tab closed while this one was opening.
+            self.cleaner.cancel()
         await super().serve(channel)
 
     async def stop(self) -> None:
@@ -72,12 +98,15 @@ class Room(DocumentRoom):  # type: ignore[misc]
     async def _stop(self) -> None:
         if self.live:
             await self._drain()
-            await self.live.close()
-            self.documents.closed(self.live)
+            try:
+                # The last tab's socket starts the cleaner a moment before it leaves `clients`.
+                abandoned = self._cleaner is not None and not self._cleaner.cancelling()
+                await self.live.close(in_use=bool(self.clients) and not abandoned)
+            finally:
+                self.documents.closed(self.live)
             await self._drain()
         await super().stop()
         if self.ystore:
-            # Left running, it keeps a thread that stops the server from exiting.
             with contextlib.suppress(RuntimeError):
                 await self.ystore.stop()
 
@@ -97,23 +126,35 @@ class Room(DocumentRoom):  # type: ignore[misc]
             raise Missing("The file has been deleted.") from None
         return File(self.documents.manager, path, _KINDS[self.file_format, self.file_type])
 
-    async def _catch_up_with_file(self, value: Any) -> None:
-        """The stored document is from before the file last changed."""
+    async def _catch_up(self, file: File, content: Any) -> Content | None:
+        """The stored document differs from its file. If the server died with typing unsaved, that
+        stays, and the file's content is returned. Otherwise the file has changed since."""
         ours = await shared.snapshot(self._document)
-
-        def plan() -> shared.Change:
-            theirs = merging.labelled(copied(value), ours)
-            return shared.plan(ours, merging.merge(ours, ours, theirs)[0])
-
-        change = await asyncio.to_thread(plan)
+        theirs = await asyncio.to_thread(lambda: merging.labelled(copied(content), ours))
+        if self._document.dirty and self._document.hash == await file.hash():
+            return theirs
+        change = await asyncio.to_thread(
+            lambda: shared.plan(ours, merging.merge(ours, ours, theirs)[0])
+        )
         with self.ydoc.transaction():
             change(self._document)
             self._document.dirty = False
+        return None
 
     async def _hold_back(self, message: bytes) -> bool:
+        """Waits while a merge needs the document to stand still. True drops the message."""
+        if (tab := _tab.get()) and message.startswith(_GREETING) and self._is_stranger(message):
+            tab.refused = True
+            tab.channel.close(*_RELOAD)
         while self.live and not self.live.receptive.is_set():
             await self.live.receptive.wait()
-        return False
+        return bool(tab and tab.refused)
+
+    def _is_stranger(self, greeting: bytes) -> bool:
+        """Whether a tab slept while the document's journal was lost. The room has begun afresh,
+        and the two would merge into nonsense. A new tab has no updates but its own."""
+        theirs = _authors(read_message(greeting[len(_GREETING) :]))
+        return len(theirs) > 1 and not theirs & _authors(self.ydoc.get_state()) - {_FROM_FILE}
 
     def _on_document_change(self, target: str, event: Any) -> None:
         if self.live and self.live.changing:
@@ -122,7 +163,8 @@ class Room(DocumentRoom):  # type: ignore[misc]
             self.live.marked()
             return
         if self.live:
-            self.live.changed(_typist.get(), _cell_typed_in(target, event))
+            tab = _tab.get()
+            self.live.changed(tab.person if tab else None, self._cell_typed_in(target, event))
         super()._on_document_change(target, event)
 
     async def _on_outofband_change(self) -> None:
@@ -142,8 +184,15 @@ class Room(DocumentRoom):  # type: ignore[misc]
         elif self._save_delay is not None:
             self.live.save_after(self._save_delay)
 
-
-def _cell_typed_in(target: str, events: Any) -> int | None:
-    if target != "cells":
+    def _cell_typed_in(self, target: str, events: Any) -> str | None:
+        for event in events if target == "cells" else ():
+            if event.path[1:] == ["source"]:
+                return str(self._document.ycells[event.path[0]].get("id"))
         return None
-    return next((event.path[0] for event in events if event.path[1:] == ["source"]), None)
+
+
+def _authors(state: bytes) -> set[int]:
+    """A state vector is a count, and then each author with the number of their updates."""
+    decoder = Decoder(state)
+    numbers = [decoder.read_var_uint() for _ in range(2 * decoder.read_var_uint())]
+    return set(numbers[::2])

@@ -43,8 +43,11 @@ async def snapshot(document: Any) -> Content:
     return {"cells": cells, "metadata": _whole(meta.get("metadata", {})), **numbers}
 
 
-def plan(old: Content, new: Content, typed_in: int | None = None) -> Change:
-    """Work out, on any thread, how to get from one to the other. `new` is a merge's result."""
+def plan(old: Content, new: Content, typed_in: Sequence[str] = ()) -> Change:
+    """Work out, on any thread, how to get from one to the other. `new` is a merge's result.
+
+    `typed_in` has the ids of the cells that people are using, the latest first.
+    """
     if isinstance(old, str) and isinstance(new, str):
         found = splices(old, new)
         return lambda document: _splice(document.ydoc.get("source", type=Text), found)
@@ -94,7 +97,7 @@ def _splice(text: Text, found: Sequence[Splice]) -> None:
             text.insert(start, inserted)
 
 
-def _plan_notebook(old: Document, new: Document, typed_in: int | None) -> Change:
+def _plan_notebook(old: Document, new: Document, typed_in: Sequence[str]) -> Change:
     cells = [{k: v for k, v in cell.items() if k != PLACE} for cell in new["cells"]]
     steady = _steady(old["cells"], new["cells"], typed_in)
     changed = {
@@ -120,18 +123,17 @@ def _plan_notebook(old: Document, new: Document, typed_in: int | None) -> Change
     return change
 
 
-def _steady(old: list[Cell], new: list[Cell], typed_in: int | None) -> dict[int, int]:
+def _steady(old: list[Cell], new: list[Cell], typed_in: Sequence[str]) -> dict[int, int]:
     """The old places of the cells that stay. A moved cell is deleted and made again, which
-    would drop keys that are on their way to it, so the others move around the one in use."""
+    would drop keys that are on their way to it, so the others move around those in use."""
     places = {
         j: cell[PLACE]
         for j, cell in enumerate(new)
         if PLACE in cell and old[cell[PLACE]]["cell_type"] == cell["cell_type"]
     }
-    for anchor, place in list(places.items()):
-        if place == typed_in:
-            places = {j: i for j, i in places.items() if (j < anchor) == (i < place)}
-            break
+    for id in typed_in:
+        if found := next(((j, i) for j, i in places.items() if old[i]["id"] == id), None):
+            places = {j: i for j, i in places.items() if (j < found[0]) == (i < found[1])}
     order = list(places)
     common = lines.matches(sorted(places.values()), list(places.values()))
     return {order[k]: places[order[k]] for _, k in common}

@@ -22,6 +22,7 @@ from pycrdt import (
 from tests.support.waiting import until
 
 SYNC, RAW = 0, 2
+REFUSED = 1003
 
 
 class Editor:
@@ -38,13 +39,28 @@ class Editor:
         room = ":".join([*kind, session["fileId"]])
         self._route = f"api/collaboration/room/{room}?sessionId={session['sessionId']}"
         self._replies = []
+        self.refusal = None  # what the server said, if it told this tab to reload
         self.connect()
 
     def connect(self):
+        self._dial()
+        until(lambda: self.receive() or self._synced or self.refusal)
+
+    def _dial(self):
         self._socket = self.client.socket(self._route).connection
         self._synced = False
-        self._socket.send_binary(create_sync_message(self.doc))
-        until(lambda: self.receive() or self._synced)
+        self._send(create_sync_message(self.doc))
+
+    def _send(self, message):
+        with contextlib.suppress(ConnectionError):  # `receive` will find it closed.
+            self._socket.send_binary(message)
+
+    def _closed(self, frame):
+        self.close()
+        if int.from_bytes(frame[:2]) == REFUSED:
+            self.refusal = json.loads(frame[2:])
+        else:
+            self._dial()
 
     @property
     def connected(self):
@@ -65,11 +81,12 @@ class Editor:
         """Apply what arrives within that time."""
         deadline = time.monotonic() + seconds
         while self._socket and select.select([self._socket], [], [], seconds)[0]:
-            message = self._socket.recv()
-            assert message, "The server closed the document."
-            if message[0] == SYNC:
+            kind, message = self._socket.recv_data()
+            if kind == websocket.ABNF.OPCODE_CLOSE:
+                self._closed(message)
+            elif message[0] == SYNC:
                 if reply := handle_sync_message(message[1:], self.doc):
-                    self._socket.send_binary(reply)
+                    self._send(reply)
                 self._synced |= message[1] == 1
             elif message[0] == RAW:
                 self._replies.append(json.loads(Decoder(message[1:]).read_var_string()))
@@ -94,6 +111,12 @@ class Editor:
         self.receive()
         return json.loads(self.document.ystate.get("agents:trouble") or "null")
 
+    def is_heard(self):
+        """Waits until the server has applied all that this tab has sent."""
+        self._synced = False
+        self._send(create_sync_message(self.doc))
+        until(lambda: self.receive() or self._synced)
+
     def shows(self, text):
         until(lambda: text in self.text)
 
@@ -116,7 +139,7 @@ class Editor:
         before = self.doc.get_state()
         yield self.document
         if self._socket:
-            self._socket.send_binary(create_update_message(self.doc.get_update(before)))
+            self._send(create_update_message(self.doc.get_update(before)))
 
     def save(self):
         """Ctrl+S. Returns the server's verdict."""
