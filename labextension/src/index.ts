@@ -3,6 +3,7 @@ import { chatPlugin } from './chat/plugin';
 import { clientPlugin } from './client/plugin';
 import { askPlugin, pointersPlugin } from './context/plugin';
 import { filesPlugin, syncPlugin } from './documents/plugin';
+import { exchangePlugin } from './exchange/plugin';
 import { deletionsPlugin } from './history/notice';
 import { fileHistoryPlugin, projectHistoryPlugin } from './history/plugin';
 import { launchPlugin } from './launch/plugin';
@@ -38,6 +39,7 @@ export default [
   launchPlugin,
   viewsPlugin,
   reviewPlugin,
+  exchangePlugin,
   fileHistoryPlugin,
   projectHistoryPlugin,
   deletionsPlugin,

@@ -7,6 +7,7 @@ import { useSession } from '../common/hooks';
 import { sendIcon } from '../common/icons';
 import { useReferences } from '../context/Chips';
 import { useCompletion } from '../context/Completion';
+import { useAttachments } from '../exchange/Attachments';
 import { CommandIDs } from '../tokens';
 import { useChat } from './context';
 import { readDraft, writeDraft } from './draft';
@@ -20,6 +21,7 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
   const [text, setText] = useState(() => readDraft(id));
   useEffect(() => writeDraft(id, text), [id, text]);
   const references = useReferences();
+  const attachments = useAttachments(input);
   const completion = useCompletion(input, text, setText);
   if (!session) {
     return null;
@@ -30,7 +32,10 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
     focusPrompt();
     if (text.trim()) {
       setText('');
-      if (!(await references.spend(context => send(text, context)))) {
+      const sent = await references.spend(context =>
+        attachments.spend(files => send(text, [...context, ...files]))
+      );
+      if (!sent) {
         setText(since => (since ? `${text}\n${since}` : text));
       }
     }
@@ -46,6 +51,7 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
     <div className="jp-Agents-promptBox">
       {completion.list}
       {references.chips}
+      {attachments.chips}
       <TextBox
         {...completion.props}
         ref={input}
@@ -61,6 +67,7 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
         onEscape={interrupt}
       />
       <div className="jp-Agents-promptBar">
+        {attachments.button}
         <Settings session={session} />
         {session.usage && <UsageRing usage={session.usage} />}
         {busy && (

@@ -7,6 +7,8 @@ import type { EventOf } from '../client/types';
 import { Avatar, Button, Callout, Disclosure, Icon } from '../common/controls';
 import { attempt } from '../common/report';
 import { Chips } from '../context/Chips';
+import { Artifacts } from '../exchange/Artifact';
+import { Attached } from '../exchange/Attachments';
 import { useSurroundings } from '../markdown/context';
 import { Markdown } from '../markdown/Markdown';
 import { ChangesCard } from '../review/ChangesCard';
@@ -57,6 +59,8 @@ function Content({ row, latest, waiting }: Props): ReactNode {
       return <Answer row={row} />;
     case 'changes':
       return <ChangesCard session={id} {...{ row, client, commands, files, trans }} />;
+    case 'artifacts':
+      return <Artifacts files={row.event.files} services={{ client, commands, trans }} />;
     case 'notice':
       return <Callout level={row.event.level} text={row.event.text} />;
     case 'end':
@@ -83,7 +87,8 @@ function Prompt({ event: { author, text, time, context = [] } }: { event: EventO
           {whole ? trans.__('Show less') : trans.__('Show all')}
         </Disclosure>
       )}
-      <Chips references={context} />
+      <Chips references={context.filter(each => !each.file)} />
+      <Attached context={context} />
     </article>
   );
 }

@@ -26,7 +26,7 @@ export function route(parts: TemplateStringsArray, ...values: (string | number)[
 }
 
 export class Api {
-  constructor(private readonly settings: ServerConnection.ISettings) {}
+  constructor(readonly settings: ServerConnection.ISettings) {}
 
   status(): Promise<Status> {
     return this.json('GET', 'status');

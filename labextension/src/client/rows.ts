@@ -11,6 +11,7 @@ type Content =
   | { type: 'plan'; event: EventOf<'plan'> }
   | { type: 'answer'; request: EventOf<'request'> | null; answer: EventOf<'answer'> | null }
   | { type: 'changes'; event: EventOf<'changes'>; undo: EventOf<'undo' | 'redo'> | null }
+  | { type: 'artifacts'; event: EventOf<'artifacts'> }
   | { type: 'notice'; event: EventOf<'notice'> }
   | { type: 'end'; event: EventOf<'turn'> };
 
@@ -53,6 +54,8 @@ export class Rows {
         return this.put(own, event, { type: 'prompt', event });
       case 'notice':
         return this.put(own, event, { type: 'notice', event });
+      case 'artifacts':
+        return this.put(own, event, { type: 'artifacts', event });
       case 'plan':
         return this.put(`plan:${event.turn}`, event, { type: 'plan', event });
       case 'text':

@@ -4,10 +4,11 @@ import type { CommandRegistry } from '@lumino/commands';
 import React from 'react';
 
 import { IconButton } from '../common/controls';
+import { OPEN_FILE } from '../exchange/commands';
 import { CommandIDs } from '../tokens';
 
 const GROUPS = [
-  [CommandIDs.review],
+  [CommandIDs.review, OPEN_FILE],
   [CommandIDs.rename, CommandIDs.copyLink, CommandIDs.fork],
   [CommandIDs.interrupt, CommandIDs.stop, CommandIDs.restart, CommandIDs.reset],
   [CommandIDs.delete]

@@ -26,7 +26,7 @@ export function Turns({ transcript }: { transcript: Transcript }) {
     .filter(
       ([turn, own]) =>
         turn === session?.running ||
-        own.some(row => !row.turn || ['prompt', 'changes', 'end'].includes(row.type))
+        own.some(row => !row.turn || ['prompt', 'changes', 'artifacts', 'end'].includes(row.type))
     )
     .reverse();
   const more = () => {

@@ -12,6 +12,7 @@ import { Connection } from '../common/Connection';
 import { Callout } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { TerminalDrops } from '../exchange/TerminalDrops';
 import { Bar } from './Bar';
 import { Find } from './Find';
 import { routeKeys } from './keys';
@@ -92,6 +93,7 @@ function Layout(props: { screen: Screen; finding: Value<number>; transcript: Tra
   const asked = useValue(finding);
   const [turnsShown, setTurnsShown] = useState(true);
   const place = useCallback((node: HTMLElement | null) => node?.prepend(screen.node), [screen]);
+  const paste = useCallback((text: string) => screen.terminal.paste(text), [screen]);
 
   // Coming to the terminal answers its bell. A notification stays until a key does.
   const rang = session?.attention === '';
@@ -112,6 +114,7 @@ function Layout(props: { screen: Screen; finding: Value<number>; transcript: Tra
       {session?.error && (
         <Callout level="error" text={session.error.split(' Its last words')[0] ?? ''} />
       )}
+      <TerminalDrops node={screen.node} paste={paste} />
       <div className="jp-Agents-terminalBody">
         <div className="jp-Agents-terminalMain" ref={place}>
           {asked > 0 && (

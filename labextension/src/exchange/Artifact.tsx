@@ -1,0 +1,92 @@
+/** A session's file as a card: its name, what can be done with it, and a preview. */
+import { downloadIcon, launchIcon, saveIcon } from '@jupyterlab/ui-components';
+import React, { useRef, useState } from 'react';
+
+import { Disclosure, Icon, IconButton } from '../common/controls';
+import { useSeen } from '../common/hooks';
+import { attempt } from '../common/report';
+import { sizeLabel } from '../history/words';
+import { download, type FileServices, openFile, saveToProject } from './actions';
+import type { SessionFile } from './api';
+import { iconFor } from './icons';
+import { LARGEST_UNASKED, Preview } from './Preview';
+
+/** Of many files at once, only the first few start with their previews open. */
+const UNFOLDED = 6;
+
+export function Artifacts({ files, services }: { files: SessionFile[]; services: FileServices }) {
+  return (
+    <div className="jp-Agents-artifacts">
+      {files.map((file, at) => (
+        <Artifact key={file.id} file={file} services={services} folded={at >= UNFOLDED} />
+      ))}
+    </div>
+  );
+}
+
+function Artifact(props: { file: SessionFile; services: FileServices; folded: boolean }) {
+  const { file, services, folded } = props;
+  const { commands, trans } = services;
+  const card = useRef<HTMLElement>(null);
+  const seen = useSeen(card);
+  const light = file.size <= LARGEST_UNASKED || ['table', 'text'].includes(file.preview ?? '');
+  const [open, setOpen] = useState(!folded && light);
+  return (
+    <section ref={card} className="jp-Agents-artifact" aria-label={file.name}>
+      <header>
+        {file.preview ? (
+          <Disclosure open={open} onToggle={setOpen}>
+            <Name file={file} />
+          </Disclosure>
+        ) : (
+          <p>
+            <Name file={file} />
+          </p>
+        )}
+        {file.preview && (
+          <IconButton
+            icon={launchIcon}
+            label={trans.__('Open')}
+            onClick={() => openFile(commands, file)}
+          />
+        )}
+        <Keep file={file} services={services} />
+      </header>
+      {file.caption && <p>{file.caption}</p>}
+      {file.preview && open && seen && <Preview file={file} services={services} />}
+    </section>
+  );
+}
+
+export function Name({ file }: { file: SessionFile }) {
+  return (
+    <>
+      <Icon icon={iconFor(file)} />
+      <span className="jp-Agents-line" title={file.name}>
+        {file.name}
+      </span>{' '}
+      <small>{sizeLabel(file.size)}</small>
+    </>
+  );
+}
+
+/** The two ways to take a file out of its session. */
+export function Keep({ file, services }: { file: SessionFile; services: FileServices }) {
+  const { trans } = services;
+  return (
+    <>
+      <IconButton
+        icon={downloadIcon}
+        label={trans.__('Download')}
+        onClick={() => download(services, file)}
+      />
+      <IconButton
+        icon={saveIcon}
+        label={trans.__('Save to project')}
+        onClick={() =>
+          void attempt(trans.__('Could not save %1', file.name), saveToProject(services, file))
+        }
+      />
+    </>
+  );
+}

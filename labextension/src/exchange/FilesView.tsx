@@ -1,0 +1,82 @@
+/** The tab that shows one of a session's files in full, or lists them all. */
+import React, { useCallback } from 'react';
+
+import { useSession } from '../common/hooks';
+import { useView } from '../views/context';
+import { Pending, useLoaded } from '../views/loading';
+import type { TabProps } from '../views/tabs';
+import { type FileId, FilesApi } from './api';
+import { Artifacts, Keep, Name } from './Artifact';
+import type { FileArgs } from './commands';
+import { Preview } from './Preview';
+
+export function FilesView({ args: { session, file } }: TabProps<FileArgs>) {
+  return file ? <One session={session} id={file} /> : <All session={session} />;
+}
+
+function One({ session, id }: FileId) {
+  const view = useView();
+  const { client, trans } = view;
+  const loaded = useLoaded(
+    useCallback(() => new FilesApi(client.api).get({ session, id }), [client, session, id])
+  );
+  const file = loaded.value;
+  if (!file) {
+    return <Pending of={loaded} />;
+  }
+  return (
+    <section className="jp-Agents-artifact" aria-label={file.name}>
+      <header>
+        <p>
+          <Name file={file} />
+        </p>
+        <Keep file={file} services={view} />
+      </header>
+      {file.caption && <p>{file.caption}</p>}
+      {file.preview ? (
+        <Preview file={file} services={view} whole />
+      ) : (
+        <p>
+          {trans.__('There is no preview for this file. Download it, or save it to the project.')}
+        </p>
+      )}
+    </section>
+  );
+}
+
+function All({ session }: { session: string }) {
+  const view = useView();
+  const { client, trans } = view;
+  const loaded = useLoaded(
+    useCallback(() => new FilesApi(client.api).all(session), [client, session]),
+    useSession(client, session)?.updated
+  );
+  const groups = [
+    {
+      role: 'artifact',
+      title: trans.__('Artifacts'),
+      none: trans.__('Ask the agent for a chart, a table or a report, and it comes back here.')
+    },
+    {
+      role: 'attachment',
+      title: trans.__('Attachments'),
+      none: trans.__('Drop or paste files on the chat to attach them to a prompt.')
+    }
+  ];
+  return (
+    <div className="jp-Agents-allFiles">
+      <Pending of={loaded} />
+      {loaded.value &&
+        groups.map(({ role, title, none }) => {
+          const files = loaded.value?.filter(file => file.role === role).reverse() ?? [];
+          return (
+            <section key={role} aria-label={title}>
+              <h2>{title}</h2>
+              {files.length === 0 && <p className="jp-Agents-muted">{none}</p>}
+              <Artifacts files={files} services={view} />
+            </section>
+          );
+        })}
+    </div>
+  );
+}

@@ -1,0 +1,172 @@
+/** Previews of a session's files. Nothing in one can act on Jupyter's origin. */
+import React, { type ReactNode, useCallback, useEffect, useState } from 'react';
+
+import type { Api } from '../client/api';
+import { Button, Callout, Spinner } from '../common/controls';
+import { type Loaded, useLoaded } from '../views/loading';
+import { type FileServices, openFile } from './actions';
+import { FilesApi, type SessionFile } from './api';
+
+/** A larger file is fetched only when someone asks to see it. */
+export const LARGEST_UNASKED = 20 * 1024 * 1024;
+const LINES = { card: 8, tab: 1000 };
+const NUMBER = /^[-+−]?[\d.,\s]*\d(e[-+]?\d+)?\s?%?$/i;
+
+interface Props {
+  file: SessionFile;
+  services: FileServices;
+  /** Whether it fills a tab, not a card. */
+  whole?: boolean;
+}
+
+export function Preview(props: Props) {
+  const { preview } = props.file;
+  const Kind =
+    preview === 'html' ? Page : preview === 'table' || preview === 'text' ? Start : Picture;
+  return (
+    <div className="jp-Agents-preview" data-kind={preview}>
+      <Kind {...props} />
+    </div>
+  );
+}
+
+/** An address for an image or a PDF. An SVG gets a data URL: opened as a page, a blob's is ours. */
+export function useAddress(api: Api, { session, id, type }: SessionFile): Loaded<string> {
+  const loaded = useLoaded(
+    useCallback(async () => {
+      const blob = await new FilesApi(api).content({ session, id, type });
+      return type === 'image/svg+xml' ? asDataUrl(blob) : URL.createObjectURL(blob);
+    }, [api, session, id, type])
+  );
+  useEffect(() => () => URL.revokeObjectURL(loaded.value ?? ''), [loaded.value]);
+  return loaded;
+}
+
+function asDataUrl(blob: Blob): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result as string);
+    reader.onerror = () => reject(new Error(reader.error?.message));
+    reader.readAsDataURL(blob);
+  });
+}
+
+function waiting({ error, reload }: Loaded<unknown>, { trans }: FileServices): ReactNode {
+  return error === undefined ? (
+    <p role="img" aria-label={trans.__('Loading…')}>
+      <Spinner />
+    </p>
+  ) : (
+    <Callout level="error" text={error}>
+      <Button onClick={() => void reload()}>{trans.__('Try Again')}</Button>
+    </Callout>
+  );
+}
+
+function Picture({ file, services }: Props) {
+  const { client, trans } = services;
+  const address = useAddress(client.api, file);
+  const [broken, setBroken] = useState(false);
+  const unshown = <p>{trans.__('This browser cannot show the file. You can download it.')}</p>;
+  if (!address.value) {
+    return waiting(address, services);
+  }
+  if (file.preview === 'pdf') {
+    return (
+      <object data={`${address.value}#navpanes=0&view=FitH`} type={file.type} title={file.name}>
+        {unshown}
+      </object>
+    );
+  }
+  return broken ? (
+    unshown
+  ) : (
+    <img src={address.value} alt={file.caption ?? file.name} onError={() => setBroken(true)} />
+  );
+}
+
+function Page({ file, services: { client, trans } }: Props) {
+  const [active, setActive] = useState(false);
+  return (
+    <>
+      <iframe
+        key={String(active)}
+        title={file.name}
+        sandbox={active ? 'allow-scripts' : ''}
+        referrerPolicy="no-referrer"
+        src={new FilesApi(client.api).pageUrl(file, active)}
+      />
+      <footer>
+        <small>
+          {active
+            ? trans.__('Scripts run apart from Jupyter, and can reach the web.')
+            : trans.__('Scripts and web content are off.')}
+        </small>
+        <Button onClick={() => setActive(!active)}>
+          {active ? trans.__('Turn Off') : trans.__('Turn On')}
+        </Button>
+      </footer>
+    </>
+  );
+}
+
+function Start({ file, services, whole }: Props) {
+  const { client, commands, trans } = services;
+  const { session, id } = file;
+  const lines = whole ? LINES.tab : LINES.card;
+  const start = useLoaded(
+    useCallback(
+      () => new FilesApi(client.api).start({ session, id }, lines),
+      [client, session, id, lines]
+    )
+  );
+  if (!start.value) {
+    return waiting(start, services);
+  }
+  const { rows, text, more } = start.value;
+  return (
+    <>
+      <div tabIndex={0} role="group" aria-label={trans.__('Preview of %1', file.name)}>
+        {rows ? <Table rows={rows} /> : <pre>{text}</pre>}
+      </div>
+      {more && (
+        <footer>
+          <small>
+            {whole
+              ? trans.__('This is only the start. Save or download the file for all of it.')
+              : trans.__('This is only the start.')}
+          </small>
+          {!whole && (
+            <Button onClick={() => openFile(commands, file)}>{trans.__('Show More')}</Button>
+          )}
+        </footer>
+      )}
+    </>
+  );
+}
+
+function Table({ rows: [head = [], ...body] }: { rows: string[][] }) {
+  const width = Math.max(head.length, ...body.map(row => row.length));
+  const columns = Array.from({ length: width }, (_, at) => ({
+    at,
+    numeric: body.every(row => !row[at] || NUMBER.test(row[at])) || undefined
+  }));
+  const cells = (row: string[], Cell: 'th' | 'td') =>
+    columns.map(({ at, numeric }) => (
+      <Cell key={at} data-numeric={numeric}>
+        {row[at]}
+      </Cell>
+    ));
+  return (
+    <table>
+      <thead>
+        <tr>{cells(head, 'th')}</tr>
+      </thead>
+      <tbody>
+        {body.map((row, at) => (
+          <tr key={at}>{cells(row, 'td')}</tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}

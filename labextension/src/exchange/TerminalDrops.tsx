@@ -1,0 +1,32 @@
+/** Uploads the files that are dropped or pasted on a terminal, and types their paths into it. */
+import React, { useEffect, useState } from 'react';
+
+import { useChat } from '../chat/context';
+import { FilesApi } from './api';
+import { UploadChips } from './Attachments';
+import { receiveFiles } from './receiving';
+import { Uploads } from './uploads';
+
+export function TerminalDrops({ node, paste }: { node: HTMLElement; paste: (s: string) => void }) {
+  const { id, client, focusPrompt, trans } = useChat();
+  const [uploads] = useState(() => new Uploads(new FilesApi(client.api), id, trans));
+  useEffect(() => {
+    const receive = async (files: File[]) => {
+      uploads.list.set(uploads.list.get().filter(upload => !upload.error));
+      uploads.add(files);
+      focusPrompt();
+      await uploads.settled();
+      const done = uploads.list.get().filter(upload => upload.location);
+      uploads.list.set(uploads.list.get().filter(upload => !upload.location));
+      done.forEach(({ location = '' }) => paste(`${quoted(location)} `));
+    };
+    const hint = trans.__('Drop files to type their paths');
+    return receiveFiles(node, hint, files => void receive(files));
+  }, [node, paste, uploads, focusPrompt, trans]);
+  return <UploadChips uploads={uploads} />;
+}
+
+/** As one word for a shell. */
+function quoted(path: string): string {
+  return /^[\w./-]+$/.test(path) ? path : `'${path.split("'").join("'\\''")}'`;
+}

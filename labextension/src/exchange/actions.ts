@@ -1,0 +1,80 @@
+/** What a person can do with one of a session's files. */
+import { Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
+import { PathExt } from '@jupyterlab/coreutils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import type { CommandRegistry } from '@lumino/commands';
+
+import { refusedWith } from '../client/api';
+import type { AgentsClient } from '../client/client';
+import { attempt } from '../common/report';
+import { FilesApi, type SessionFile } from './api';
+import { OPEN_FILE } from './commands';
+
+export interface FileServices {
+  client: AgentsClient;
+  commands: CommandRegistry;
+  trans: TranslationBundle;
+}
+
+export function openFile(commands: CommandRegistry, { session, id, name }: SessionFile): void {
+  void commands.execute(OPEN_FILE, { session, file: id, name });
+}
+
+export function download({ client }: FileServices, file: SessionFile): void {
+  const link = document.createElement('a');
+  link.href = new FilesApi(client.api).downloadUrl(file);
+  link.download = file.name;
+  link.click();
+}
+
+export async function saveToProject(services: FileServices, file: SessionFile): Promise<void> {
+  const { client, commands, trans } = services;
+  const api = new FilesApi(client.api);
+  let path = PathExt.join(client.sessions.get().get(file.session)?.cwd ?? '', file.name);
+  for (;;) {
+    const { value } = await InputDialog.getText({
+      title: trans.__('Save to Project'),
+      label: trans.__('Path in the project'),
+      text: path,
+      required: true,
+      okLabel: trans.__('Save')
+    });
+    if (!value) {
+      return;
+    }
+    path = value.trim();
+    let saved = await api.save(file, path, false).catch(error => {
+      if (!refusedWith(error, 409)) {
+        throw error;
+      }
+    });
+    if (!saved && (await mayReplace(path, trans))) {
+      saved = await api.save(file, path, true);
+    }
+    if (saved) {
+      const open = () =>
+        void attempt(
+          trans.__('Could not open %1', path),
+          commands.execute('docmanager:open', saved)
+        );
+      Notification.success(trans.__('Saved %1', saved.path), {
+        autoClose: 5000,
+        actions: [{ label: trans.__('Open'), callback: open }]
+      });
+      return;
+    }
+  }
+}
+
+async function mayReplace(path: string, trans: TranslationBundle): Promise<boolean> {
+  const { button } = await showDialog({
+    title: trans.__('Replace the file?'),
+    body: trans.__('%1 exists already. If history covers it, you can get it back there.', path),
+    buttons: [
+      Dialog.cancelButton({ label: trans.__('Choose Another Name') }),
+      Dialog.warnButton({ label: trans.__('Replace') })
+    ],
+    defaultButton: 0
+  });
+  return button.accept;
+}

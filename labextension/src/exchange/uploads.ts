@@ -1,0 +1,119 @@
+/** The files of a session's next prompt, from the first byte sent until the prompt takes them. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+
+import { readDraft, writeDraft } from '../chat/draft';
+import { Value } from '../client/value';
+import { messageOf } from '../common/words';
+import { sizeLabel } from '../history/words';
+import { type FilesApi, LARGEST, type SessionFile } from './api';
+
+export interface Upload {
+  key: string;
+  name: string;
+  /** From 0 to 1. */
+  progress: number;
+  file?: SessionFile;
+  location?: string;
+  error?: string;
+}
+
+/** A prompt's context holds fifty things, and some are files of the project. */
+const MOST = 30;
+let count = 0;
+
+export class Uploads {
+  readonly list: Value<Upload[]>;
+
+  private readonly running = new Map<string, { done: Promise<void>; stop: AbortController }>();
+
+  /** With a `draft` key, finished uploads are still there after a reload, as typed text is. */
+  constructor(
+    private readonly api: FilesApi,
+    private readonly session: string,
+    private readonly trans: TranslationBundle,
+    draft?: string
+  ) {
+    this.list = new Value(draft ? stored(draft) : []);
+    this.list.subscribe(() => {
+      const done = this.list.get().filter(upload => upload.file);
+      return draft && writeDraft(draft, done.length ? JSON.stringify(done) : '');
+    });
+  }
+
+  add(files: File[]): void {
+    for (const file of files) {
+      const key = `${Date.now()}-${count++}`;
+      const error = this.objection(file);
+      this.list.set([...this.list.get(), { key, name: file.name, progress: 0, error }]);
+      if (!error) {
+        const stop = new AbortController();
+        this.running.set(key, { done: this.send(key, file, stop.signal), stop });
+      }
+    }
+  }
+
+  remove({ key, file }: Upload): void {
+    this.running.get(key)?.stop.abort();
+    this.list.set(this.list.get().filter(upload => upload.key !== key));
+    // It goes with the session in any case.
+    void (file && this.api.withdraw(file).catch(() => undefined));
+  }
+
+  async settled(): Promise<void> {
+    await Promise.all([...this.running.values()].map(each => each.done));
+  }
+
+  /** Wait for those under way, and take them off the list. Null when one has failed. */
+  async take(): Promise<Upload[] | null> {
+    const keys = new Set(this.list.get().map(upload => upload.key));
+    await this.settled();
+    const taken = this.list.get().filter(upload => keys.has(upload.key));
+    if (taken.some(upload => upload.error)) {
+      return null;
+    }
+    this.list.set(this.list.get().filter(upload => !keys.has(upload.key)));
+    return taken;
+  }
+
+  putBack(taken: Upload[]): void {
+    this.list.set([...taken, ...this.list.get()]);
+  }
+
+  private objection(file: File): string | undefined {
+    if (file.size > LARGEST) {
+      return this.trans.__(
+        'It is over %1, the limit for one file. Put it in the project instead.',
+        sizeLabel(LARGEST)
+      );
+    }
+    const full = this.list.get().filter(upload => !upload.error).length >= MOST;
+    return full ? this.trans.__('A prompt takes at most %1 files.', MOST) : undefined;
+  }
+
+  private async send(key: string, source: File, signal: AbortSignal): Promise<void> {
+    const update = (news: Partial<Upload>) =>
+      this.list.set(this.list.get().map(each => (each.key === key ? { ...each, ...news } : each)));
+    try {
+      const sent = await this.api.upload(
+        this.session,
+        source,
+        progress => update({ progress }),
+        signal
+      );
+      update({ ...sent, name: sent.file.name, progress: 1 });
+    } catch (error) {
+      const unknown = this.trans.__('It could not be sent. Is it a folder, or the server away?');
+      update({ error: messageOf(error) || unknown });
+    } finally {
+      this.running.delete(key);
+    }
+  }
+}
+
+function stored(draft: string): Upload[] {
+  try {
+    return JSON.parse(readDraft(draft) || '[]') as Upload[];
+  } catch {
+    return [];
+  }
+}
