@@ -12,6 +12,7 @@ from traitlets import Float, Int, List, Unicode, default
 
 from . import api, history
 from .agents.catalog import Catalog
+from .agents.credentials.accounts import Accounts
 from .api import tools
 from .api.service import Config, Service
 from .core import state
@@ -78,10 +79,14 @@ class JupyterAgents(ExtensionApp):
         logging.getLogger(__package__).parent = self.serverapp.log
         state_dir = Path(self.state_dir).expanduser().resolve()
         root = Path(self.serverapp.root_dir).resolve()
+        server_name = os.environ.get("JUPYTERHUB_SERVER_NAME", "")
+        # Binder sets the variable too, but there the Hub does not say who people are.
+        on_hub = hasattr(self.serverapp.identity_provider, "hub_auth")
+        hub_owner = os.environ.get("JUPYTERHUB_USER", "") if on_hub else None
         config = Config(
             root=root,
             state_dir=state_dir,
-            server_name=os.environ.get("JUPYTERHUB_SERVER_NAME", ""),
+            server_name=server_name,
             history=history.Settings(
                 self.history_max_file_size, self.history_budget, self.history_exclude, state_dir
             ),
@@ -89,6 +94,7 @@ class JupyterAgents(ExtensionApp):
             catalog=Catalog(
                 [Path(folder) for folder in jupyter_config_path()], self.allowed_agents
             ),
+            accounts=Accounts(state_dir, f"{server_name}:{root}", hub_owner),
             idle_timeout=self.idle_timeout,
             max_runtimes=self.max_runtimes,
         )

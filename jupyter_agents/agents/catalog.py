@@ -1,17 +1,20 @@
 """Finds the definitions, and says whether each can be launched. These calls read the disk."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from ..core.errors import Forbidden, Invalid, Missing, Refusal
 from . import environments, policy, variables
-from .built_in import BUILT_IN
+from .built_in import BUILT_IN, COMMAND
+from .credentials.accounts import Credential, SignedOut
 from .definitions import Definition, parse
 from .drivers import DRIVERS, NotInstalled
 
 MAX_FILE = 1 << 20
+# What a definition would run on for some person: see `Accounts.check`.
+Check = Callable[[Definition], Credential | None]
 
 
 class Listing(Struct):
@@ -23,6 +26,7 @@ class Listing(Struct):
     default: bool = False
     scripted: bool = False
     install: str | None = None  # for a built-in one whose program is missing
+    sign_in: str | None = None  # the program that this person has no credential for
 
 
 class Catalog:
@@ -41,13 +45,13 @@ class Catalog:
         self._check_allowed(name)
         return _read(name, source)
 
-    def listings(self) -> list[Listing]:
-        listings = [self._listing(name, source) for name, source in self._sources().items()]
-        for listing in listings:
-            if listing.launchable:
-                listing.default = True
-                break
-        return listings
+    def listings(self, check: Check = lambda _: None) -> list[Listing]:
+        """The default is a chat if any can start, on the credential that was added last."""
+        found = [self._listing(name, source, check) for name, source in self._sources().items()]
+        ready = [pair for pair in found if pair[0].launchable and pair[0].name != COMMAND]
+        if ready:
+            max(ready, key=lambda pair: (pair[0].driver != "terminal", pair[1]))[0].default = True
+        return [listing for listing, _ in found]
 
     def _sources(self) -> dict[str, Definition | Path]:
         rules = policy.refresh()
@@ -63,7 +67,9 @@ class Catalog:
         if self._allowed is not None and name not in self._allowed:
             raise Forbidden(f"This server does not allow {name!r}: see `allowed_agents`.")
 
-    def _listing(self, name: str, source: Definition | Path) -> Listing:
+    def _listing(self, name: str, source: Definition | Path, check: Check) -> tuple[Listing, str]:
+        """With when its credential was added, or else with nothing."""
+        credential = None
         listing = Listing(name, name, None, launchable=False, reason=None)
         try:
             definition = _read(name, source)
@@ -71,12 +77,15 @@ class Catalog:
             listing.scripted = definition.scripted
             self._check_allowed(name)
             command(definition)
+            credential = check(definition)
             listing.launchable = True
         except Refusal as refusal:
             listing.reason = str(refusal)
             if isinstance(refusal, NotInstalled) and isinstance(source, Definition):
                 listing.install = refusal.install
-        return listing
+            if isinstance(refusal, SignedOut):
+                listing.sign_in = refusal.program
+        return listing, (credential and credential.added) or ""
 
 
 def command(definition: Definition) -> list[str]:

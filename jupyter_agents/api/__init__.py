@@ -4,6 +4,7 @@ from typing import Any
 
 from . import (
     completions,
+    credentials,
     files,
     history,
     launches,
@@ -17,6 +18,7 @@ from . import (
     terminals,
     tools,
     turns,
+    upkeep,
 )
 from .service import Service
 
@@ -37,6 +39,8 @@ def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
         terminals,
         tools,
         completions,
+        credentials,
+        upkeep,
     )
     routes: list[tuple[str, type]] = [route for module in modules for route in module.ROUTES]
     routes.append((".*", project.Unknown))

@@ -67,6 +67,53 @@ paths:
         - { name: kind, in: query, schema: { type: string, enum: [user, group] } }
       responses: *gives_shares
 
+  /credentials:
+    get:
+      summary: The caller's credential for each program, without its secret
+      responses: &gives_credentials
+        "200": { description: The credentials, content: { application/json: { schema: { $ref: "#/components/schemas/Credentials" } } } }
+        4XX: *refused
+  /credentials/{program}:
+    parameters: &of_program [{ name: program, in: path, required: true, schema: { type: string, enum: [codex, claude] } }]
+    put:
+      summary: Store an API key in place of the caller's key or sign-in. Running agents keep theirs.
+      requestBody:
+        required: true
+        content: { application/json: { schema: { type: object, required: [key], properties: { key: { type: string, maxLength: 4096 } } } } }
+      responses: *gives_credentials
+    patch:
+      summary: On a Hub, let everyone who may prompt on this server spend on the caller's credential
+      requestBody:
+        required: true
+        content: { application/json: { schema: { type: object, required: [shared], properties: { shared: { type: boolean } } } } }
+      responses: *gives_credentials
+    delete:
+      summary: Remove the caller's stored key or sign-in
+      responses: *gives_credentials
+  /credentials/{program}/sign-in:
+    parameters: *of_program
+    post:
+      summary: Start the program's own sign-in, ending any that the caller has under way
+      responses:
+        "201": &sign_in { description: The sign-in, content: { application/json: { schema: { $ref: "#/components/schemas/SignIn" } } } }
+        4XX: *refused
+  /sign-ins/{id}:
+    parameters: &in_sign_in [{ name: id, in: path, required: true, schema: { type: string } }]
+    get:
+      summary: How a sign-in stands. Only the person who started it is told its id.
+      responses: { "200": *sign_in, 4XX: *refused }
+    delete:
+      summary: Cancel a sign-in. The earlier credential stays.
+      responses: { "204": { description: Done }, 4XX: *refused }
+  /sign-ins/{id}/input:
+    parameters: *in_sign_in
+    post:
+      summary: Enter a line in the sign-in's terminal
+      requestBody:
+        required: true
+        content: { application/json: { schema: { type: object, required: [text], properties: { text: { type: string, maxLength: 1000 } } } } }
+      responses: { "200": *sign_in, 4XX: *refused }
+
   /sessions:
     get:
       summary: All sessions, most recently active first
@@ -176,6 +223,49 @@ paths:
     post:
       summary: Remake the environment and restart. The project environment has nothing to remake.
       responses: *gives_session
+  /sessions/{session}/archive:
+    parameters: *in_session
+    post:
+      summary: Stop a session and put it away, or bring it back. A prompt or a restart also brings it back.
+      requestBody: { content: { application/json: { schema: { type: object, properties: { archived: { type: boolean, description: True unless given } } } } } }
+      responses: *gives_session
+  /sessions/{session}/export:
+    parameters: *in_session
+    get:
+      summary: The conversation as Markdown, or `{session, turns, events}` as JSON
+      parameters: [{ name: format, in: query, schema: { type: string, enum: [markdown, json], default: markdown } }]
+      responses:
+        "200": { description: A download, content: { application/octet-stream: {} } }
+        4XX: *refused
+  /search:
+    get:
+      summary: The prompts, replies, tool calls and errors of all sessions that hold every word, newest first
+      parameters:
+        - { name: query, in: query, required: true, description: "Beginnings of words, and phrases in double quotes", schema: { type: string, maxLength: 1000 } }
+        - { name: start, in: query, description: An earlier page's `next`, schema: { type: string } }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 200, default: 30 } }
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [matches, next]
+                properties:
+                  next: { type: [string, "null"] }
+                  matches:
+                    type: array
+                    items:
+                      type: object
+                      required: [session, seq, time, kind, snippet]
+                      properties:
+                        session: { type: string }
+                        seq: { type: integer, description: The first event of the passage }
+                        time: { type: string }
+                        kind: { type: string, enum: [prompt, reply, tool, error] }
+                        snippet: { type: array, items: { type: object, required: [text, match], properties: { text: { type: string }, match: { type: boolean } } } }
+        4XX: *refused
   /sessions/{session}/fork:
     parameters: *in_session
     post:
@@ -964,6 +1054,46 @@ components:
         default: { type: boolean }
         scripted: { type: boolean, description: "It talks to the scripted model, and must be labelled so" }
         install: { type: [string, "null"], description: "For a built-in definition whose program is missing, the command that installs it" }
+        sign_in: { type: [string, "null"], description: "The program that the caller has no credential for. JupyterLab's command `agents:sign-in` takes it as `program`." }
+    Credentials:
+      type: object
+      required: [personal, credentials]
+      properties:
+        personal: { type: boolean, description: "Each person has their own, as on a Hub" }
+        credentials: { type: array, items: { $ref: "#/components/schemas/Credential" } }
+    Credential:
+      type: object
+      required: [program, title, key_from, offered, kind, detail, added, shared, lender]
+      properties:
+        program: { type: string }
+        title: { type: string }
+        key_from: { type: string, description: Who issues its API keys }
+        offered: { type: boolean, description: Some agent here runs on a person's credential for it }
+        kind: { type: [string, "null"], enum: [key, sign-in, server, null], description: "`server` is what the server's Unix user is signed in with" }
+        detail: { type: [string, "null"], description: "The account's address, or where the server's own was found" }
+        added: { type: [string, "null"] }
+        shared: { type: boolean }
+        lender: { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }], description: "Whose shared credential the caller uses, having none" }
+    SignIn:
+      type: object
+      required: [id, program, state, url, code, terminal, error]
+      properties:
+        id: { type: string }
+        program: { type: string }
+        state: { type: string, enum: [starting, waiting, completed, failed, cancelled] }
+        url: { type: [string, "null"], description: The page to open }
+        code: { type: [string, "null"], description: The code to enter there }
+        terminal: { type: [string, "null"], description: "The text of the program's terminal, where it has one" }
+        error: { type: [string, "null"] }
+    Account:
+      type: object
+      description: The credential of a session's runtime
+      required: [program, payer, shared, changed]
+      properties:
+        program: { type: string }
+        payer: { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }], description: "On a Hub, while a runtime runs" }
+        shared: { type: boolean, description: Other people's prompts run on it too }
+        changed: { type: boolean, description: It was replaced or removed after the runtime started }
 
     LaunchStep:
       type: object
@@ -1009,6 +1139,8 @@ components:
           properties: { steer: { type: boolean }, resume: { type: boolean }, terminal: { type: boolean } }
         usage: { oneOf: [{ $ref: "#/components/schemas/Usage" }, { type: "null" }] }
         taken_over: { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }], description: Who has taken over }
+        archived: { type: boolean }
+        account: { oneOf: [{ $ref: "#/components/schemas/Account" }, { type: "null" }], description: "Null where the definition brings its own credential, and until a launch" }
         running: { type: [string, "null"], description: The running turn }
         queue:
           type: array
@@ -1143,6 +1275,7 @@ components:
           enum: [prompt, agent, keys, launch]
           description: "What began it: a prompt, the agent itself, Enter in its terminal, or a start that changed files. Only the first has a `prompt`."
         joined: { type: [string, "null"], description: The turn that this prompt steered }
+        payer: { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }], description: "On a Hub, whose account it ran on" }
         changes: { type: array, items: { $ref: "#/components/schemas/Change" } }
         unprotected: &reasons { type: array, items: { $ref: "#/components/schemas/PathReason" } }
     Change:

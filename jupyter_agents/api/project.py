@@ -1,6 +1,7 @@
 """Routes about the project as a whole: its status and its definitions."""
 
 import asyncio
+import functools
 
 from .. import __version__
 from ..hub.roles import role_of
@@ -30,7 +31,9 @@ class Definitions(Handler):
 
     @route("read")
     async def get(self) -> None:
-        self.reply({"definitions": await asyncio.to_thread(self.service.config.catalog.listings)})
+        config = self.service.config
+        check = functools.partial(config.accounts.check, self.person)
+        self.reply({"definitions": await asyncio.to_thread(config.catalog.listings, check)})
 
 
 class Unknown(Handler):

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from pathlib import Path
 
 from .. import history
 from ..agents.catalog import Catalog
+from ..agents.credentials.accounts import Accounts
+from ..agents.credentials.desk import Desk
 from ..agents.definitions import McpServer
 from ..core import state
 from ..core.errors import Refusal, Unavailable
@@ -38,6 +41,7 @@ class Config:
     history: history.Settings
     documents: Documents
     catalog: Catalog
+    accounts: Accounts
     idle_timeout: float
     max_runtimes: int
 
@@ -49,6 +53,7 @@ class Service:
         self.config = config
         self.news = News(config.documents)
         self.markers = Markers()
+        self.desk = Desk(config.accounts, config.catalog, self.credentials_changed)
         self.notes: list[str] = []
         self.tools: Access | None = None  # `opened` sets it
         self._opened = opened
@@ -72,6 +77,7 @@ class Service:
         await self._stopping
 
     async def _stop(self) -> None:
+        await self.desk.close()
         await self.config.documents.stop()
         if self._opening:
             await self._tried.wait()
@@ -93,6 +99,13 @@ class Service:
         if self._sessions is None:
             raise Unavailable(self._fault)
         return self._sessions
+
+    async def credentials_changed(self) -> None:
+        """Mask the new one at once, and let panels offer a restart."""
+        secrets = await asyncio.to_thread(self.config.accounts.secrets, os.environ)
+        for session in self._sessions.all() if self._sessions else []:
+            session.paying.hide(secrets)
+            session.changed()
 
     def _lend_tools(self, session: Session) -> AbstractContextManager[McpServer]:
         assert self.tools
@@ -143,9 +156,12 @@ class Service:
             config.idle_timeout,
             config.max_runtimes,
             shelves=Shelves(found.folder / "files"),
+            accounts=config.accounts,
+            state=found.folder,
             lend_tools=self._lend_tools,
         )
         sessions = Sessions(services, self.news.session_changed)
+        await asyncio.to_thread(config.accounts.vault.sweep)
         await recorder.start()
         try:
             await sessions.open(found.folder / "sessions.db")
@@ -154,6 +170,7 @@ class Service:
             await recorder.stop()
             raise
         self._sessions = sessions
+        await self.credentials_changed()
         together.connect(sessions)
         self._opened(recorder)
 

@@ -107,6 +107,8 @@ class Life(SessionHandler):
     async def post(self, id: str, action: str) -> None:
         session = await self.session(id)
         self.body(Nothing)
+        if action in ("restart", "rebuild", "reset"):
+            session.paying.asker = self.person
         match action:
             case "interrupt":
                 await session.interrupt()

@@ -10,7 +10,6 @@ from ..agents import variables
 from ..agents.drivers.base import AgentError, Driver
 from ..core.errors import Refusal
 from . import runtime
-from .masking import Mask
 from .timeline import Ending, Timeline
 
 if TYPE_CHECKING:
@@ -52,9 +51,9 @@ class Launcher:
     async def _steps(self, timeline: Timeline, lent: ExitStack) -> Driver:
         session = self._session
         kind, launch = await runtime.prepare(session.services, session.record, timeline)
+        launch = await session.paying.provide(launch, lent)
         launch = runtime.with_tools(await session.files.lend(launch), session, lent)
-        secrets = variables.secrets(launch.definition)
-        session.transcript.mask = Mask([*session.transcript.mask.secrets, *secrets])
+        session.paying.hide(variables.secrets(launch.definition))
         timeline.step("process")
         await self._make_room(session)
         return await runtime.start(kind, launch, session)

@@ -64,7 +64,8 @@ class Queue:
         session = self._session
         async with self.lock:
             index, running = await self._index(id), session.turn
-            steered = running is not None and await running.steer(self.turns[index])
+            paid = session.paying.covers(self.turns[index].author)
+            steered = running is not None and paid and await running.steer(self.turns[index])
             turn = self.turns.pop(index)
             if running and steered:
                 prompt = Prompt(turn.prompt, turn.author, turn.context)

@@ -47,6 +47,7 @@ class SessionRecord(Struct):
     usage: Usage | None = None
     command: list[str] | None = None  # in place of the definition's
     taken_over: Person | None = None  # Queued prompts wait meanwhile.
+    archived: bool = False
 
 
 class TurnRecord(Struct):
@@ -60,6 +61,7 @@ class TurnRecord(Struct):
     unprotected: list[PathReason] = []
     context: list[Reference] = []
     origin: Origin = "prompt"
+    payer: Person | None = None  # On a Hub: whose account it ran on.
 
     @property
     def hidden(self) -> bool:

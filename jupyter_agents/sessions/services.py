@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..agents.catalog import Catalog
+from ..agents.credentials.accounts import Accounts
 from ..agents.definitions import McpServer
 from ..history import History
 from ..live.documents import Documents
@@ -28,6 +29,8 @@ class Services:
     save_documents: Callable[[], Awaitable[None]]
     idle_timeout: float
     max_runtimes: int
+    accounts: Accounts
+    state: Path  # the project's store
     shelves: Shelves
     # Our own MCP server, with a token that is good until the context ends.
     lend_tools: Callable[["Session"], AbstractContextManager[McpServer]] | None = None

@@ -14,6 +14,7 @@ from ..core.errors import Refusal
 from ..core.records import Person, new_id, now
 from .files.exchange import Exchange
 from .launcher import Launcher
+from .paying import Paying
 from .queue import Queue
 from .records import Context, SessionRecord, SessionState, TurnRecord
 from .requests import Requests
@@ -52,6 +53,7 @@ class Session:
         self.requests = Requests(self.id, self.scribe.write, self.changed)
         self.queue = Queue(self)
         self.terminal = Terminal(self)
+        self.paying = Paying(self)
         self.files = Exchange(self)
         self.launcher = Launcher(self, make_room)
         self.watchers: Counter[Person] = Counter()
@@ -113,6 +115,9 @@ class Session:
     def wake(self) -> None:
         """Have a runtime, and work through the queue."""
         self._wanted, self.record.error, self.record.taken_over = True, None, None
+        if self.record.archived:
+            self.record.archived = False
+            self.save()
         self._keep_working()
 
     def _keep_working(self) -> None:
@@ -197,6 +202,8 @@ class Session:
         if self._recovery:
             await asyncio.wait([self._recovery])
         while self._wanted and not self._lifecycle.locked():
+            if await self.paying.make_way() or not self._wanted or self._lifecycle.locked():
+                continue
             if self.driver is None:
                 self._launch = asyncio.create_task(self._start_runtime())
                 await asyncio.wait([self._launch])
@@ -204,11 +211,9 @@ class Session:
                 await self._run_unprompted(self.driver)
             elif self.queue.turns and not self.record.taken_over:
                 async with self.queue.lock:
-                    turn = (
-                        self.queue.turns.pop(0)
-                        if self.queue.turns and self.driver and self._wanted
-                        else None
-                    )
+                    turns = self.queue.turns
+                    due = turns and self.driver and self._wanted
+                    turn = turns.pop(0) if due and self.paying.covers(turns[0].author) else None
                 if turn and self.driver:
                     await self._run(turn, self.driver)
                     if self._burial and not self._burial.done():  # The next needs a new runtime.
@@ -225,6 +230,7 @@ class Session:
             await self._launch_failed(turn.error or f"{title} ended before it took the prompt.")
 
     async def _run(self, record: TurnRecord, driver: Driver) -> None:
+        record.payer = self.paying.payer
         self.turn = Turn(self, record)
         try:
             self.turn.begin()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ import msgspec
 from ..core import database
 from ..core.errors import Unavailable
 from ..core.records import to_json
+from . import search
 from .records import SessionRecord, TurnRecord
 
 T = TypeVar("T")
@@ -51,9 +53,10 @@ MIGRATIONS = [
         rows INTEGER NOT NULL,
         text TEXT NOT NULL
     )
-    """
+    """,
+    search.SCHEMA,
 ]
-_PER_SESSION = ("turns", "events", "outputs", "screens")
+_PER_SESSION = ("turns", "events", "outputs", "screens", *search.TABLES)
 PAGE_BYTES = 4 << 20
 _RETRY = 1.0
 _GATHER = 0.004  # After a commit, let a stream's next pieces gather into one event.
@@ -143,12 +146,17 @@ class Store:
         deletions.append("DELETE FROM sessions WHERE id = ?")
 
         def erase() -> None:
-            self._commit([(sql, (session,)) for sql in deletions], "FULL")
+            self._commit([*((sql, (session,)) for sql in deletions), (search.FORGET, ())], "FULL")
             self._erased.add(session)
 
         await self._run(erase)
         with contextlib.suppress(Unavailable):  # It is gone, even if the disk has just filled.
             await self._rows("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still held its text.
+
+    async def use(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """For a module with tables of its own. Other work waits meanwhile, so keep it short."""
+        assert self._db
+        return await self._run(functools.partial(work, self._db))
 
     async def sessions(self) -> list[tuple[SessionRecord, int]]:
         """Each with the number of its last event."""

@@ -30,6 +30,8 @@ export const ISessionPanels = new Token<SessionPanels>(
 export const CommandIDs = {
   create: 'agents:new',
   more: 'agents:more',
+  /** Takes a definition's `sign_in` as `program`, and resolves when its dialog has closed. */
+  signIn: 'agents:sign-in',
   open: 'agents:open',
   ask: 'agents:ask',
   fix: 'agents:fix',
@@ -48,5 +50,7 @@ export const CommandIDs = {
   restart: 'agents:restart',
   reset: 'agents:reset',
   delete: 'agents:delete',
+  archive: 'agents:archive',
+  export: 'agents:export',
   showSidebar: 'agents:show-sidebar'
 } as const;

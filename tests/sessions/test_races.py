@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from jupyter_agents.agents.catalog import Catalog
+from jupyter_agents.agents.credentials.accounts import Accounts
 from jupyter_agents.agents.drivers.acp import Acp
 from jupyter_agents.history import turns
 from jupyter_agents.live.documents import Documents
@@ -30,7 +31,8 @@ async def sessions(tmp_path):
     await project.start()
     catalog, nothing_to_save = Catalog([tmp_path], ["fake"]), lambda: asyncio.sleep(0)
     parts = (Store(), project.history, Documents(project.root), catalog)
-    services = Services(project.root, *parts, nothing_to_save, 0, 1, Shelves(tmp_path / "files"))
+    kept = (Accounts(tmp_path), tmp_path, Shelves(tmp_path / "files"))
+    services = Services(project.root, *parts, nothing_to_save, 0, 1, *kept)
     sessions = Sessions(services, lambda _: None)
     await sessions.open(tmp_path / "sessions.db")
     yield sessions

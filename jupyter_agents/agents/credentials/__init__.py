@@ -1,0 +1,1 @@
+"""Whose account an agent runs on: keys and sign-ins, per person on a Hub."""

@@ -1,0 +1,225 @@
+"""Which credential each person's agents run on, and the changing of it. These calls read the disk.
+
+On a lone server everyone is one person. On a Hub each has their own, and what the server's Unix
+user is signed in with is its Hub owner's.
+"""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from ...core.errors import Conflict, Invalid, Missing
+from ...core.records import Person, now
+from .. import variables
+from ..definitions import Definition
+from .claude import Claude
+from .codex import Codex
+from .program import Program
+from .vault import Lease, Slot, Stored, Vault
+
+PROGRAMS: dict[str, Program] = {program.name: program for program in (Codex(), Claude())}
+MAX_KEY = 4096
+WHERE = "Sign in or add an API key under Agent Accounts, in JupyterLab's Settings menu."
+_KEY = re.compile(r"[!-~]{12,}")
+
+
+class SignedOut(Invalid):
+    def __init__(self, program: Program, person: Person | None) -> None:
+        whose = f" for {person.name}" if person else ""
+        super().__init__(f"{program.title} is not signed in{whose}. {WHERE}")
+        self.program = program.name
+
+
+class Credential(Struct, frozen=True):
+    """All that may be told of one. `server` is what the server's Unix user is signed in with."""
+
+    program: str
+    owner: Person | None  # None on a lone server
+    kind: Literal["key", "sign-in", "server"]
+    id: str | None = None
+    added: str | None = None
+    detail: str | None = None  # the account's address, or where the server's own was found
+
+
+class Grant(Struct, frozen=True):
+    """A credential as one runtime has it."""
+
+    credential: Credential
+    env: dict[str, str]  # all of the runtime's variables
+    lease: Lease | None = None
+    linked: list[Path] = []  # what the lease's folder links to
+
+
+def program_named(name: str) -> Program:
+    if name not in PROGRAMS:
+        raise Missing(f"Credentials are kept for {' and '.join(PROGRAMS)}, not for {name[:80]!r}.")
+    return PROGRAMS[name]
+
+
+def program_of(definition: Definition) -> Program | None:
+    """The program that a definition runs, in a chat or a terminal, if it is one of ours."""
+    if definition.driver == "terminal" and definition.command:
+        return PROGRAMS.get(Path(definition.command[0]).name)
+    return PROGRAMS.get(definition.driver)
+
+
+def needed_by(definition: Definition) -> Program | None:
+    """The program whose credential it takes from a person. None when it brings its own."""
+    program = program_of(definition)
+    if program is None or definition.provider:
+        return None
+    own = (program.home_variable, *program.account_variables)
+    return None if any(name in definition.env for name in own) else program
+
+
+class Accounts:
+    def __init__(self, state_dir: Path, server: str = "", hub_owner: str | None = None) -> None:
+        """`server` tells this server from others that share `state_dir`."""
+        self.personal = hub_owner is not None
+        # With a dot, Jupyter does not serve it even where the state lies inside the project.
+        self.vault = Vault(state_dir / ".credentials")
+        self._server, self._hub_owner = server, hub_owner
+        self._seen: dict[tuple[str | None, str], Slot] = {}
+
+    def owner(self, person: Person) -> Person | None:
+        return person if self.personal else None
+
+    def own(self, person: Person, program: Program, env: Mapping[str, str]) -> Credential | None:
+        owner = self.owner(person)
+        if stored := self._slot(owner, program.name).stored:
+            return Credential(
+                program.name, owner, stored.kind, stored.id, stored.added, stored.account
+            )
+        if self._owns_server(person) and (found := program.own(env)):
+            return Credential(program.name, owner, "server", detail=found)
+        return None
+
+    def find(self, person: Person, program: Program, env: Mapping[str, str]) -> Credential | None:
+        """Their own, or else one that somebody shares on this server."""
+        if (own := self.own(person, program, env)) or not self.personal:
+            return own
+        for slot in self.vault.slots(program.name):
+            lender = slot.owner if self._server in slot.shared_on else None
+            if lender and (lent := self.own(lender, program, env)):
+                return lent
+        return None
+
+    def check(self, person: Person, definition: Definition) -> Credential | None:
+        """What it would run on for this person; None if it needs nothing. Raises `SignedOut`."""
+        if (program := needed_by(definition)) is None:
+            return None
+        if found := self.find(person, program, variables.for_agent(definition)):
+            return found
+        # A wrapper, or a command with arguments, may have a way of its own or need none.
+        if self._owns_server(person) and definition.command not in (None, [program.name]):
+            return Credential(program.name, self.owner(person), "server")
+        raise SignedOut(program, self.owner(person))
+
+    def grant(self, person: Person, definition: Definition, env: dict[str, str]) -> Grant | None:
+        """Release its lease when the runtime has ended."""
+        if (program := needed_by(definition)) is None:
+            return None
+        try:
+            credential = self.check(person, definition)
+        except SignedOut:
+            # The program knows best. But in a terminal it would offer a sign-in for all to see.
+            if definition.driver == "terminal" or not self._owns_server(person):
+                raise
+            credential = Credential(program.name, self.owner(person), "server")
+        assert credential
+        key = program.unread_key(env) if credential.kind == "server" else None
+        if credential.kind == "server" and key is None:
+            return Grant(credential, env)
+        lease = (self.vault.draft if key else self.vault.lease)(credential.owner, program.name)
+        if lease is None:  # It was removed just now.
+            raise SignedOut(program, credential.owner)
+        try:
+            if key:
+                program.store_key(lease.folder, key)
+            linked = program.furnish(lease.folder, env)
+        except BaseException:
+            lease.release()
+            raise
+        return Grant(credential, at_home(program, lease.folder, env), lease, linked)
+
+    def add_key(self, person: Person, program: Program, key: str) -> None:
+        key = key.strip().strip("\ufeff\u200b\"'").strip()
+        if len(key) > MAX_KEY or not _KEY.fullmatch(key):
+            raise Invalid(
+                f"That is not an API key. Paste the whole key from {program.key_from}: one word "
+                f"of 12 to {MAX_KEY:,} letters, digits and punctuation."
+            )
+        lease = self.vault.draft(self.owner(person), program.name)
+        try:
+            with self.vault.edit(self.owner(person), program.name) as slot:
+                program.store_key(lease.folder, key)
+                slot.stored = Stored(lease.folder.name, "key", now())
+        finally:
+            lease.release()
+        self._slot(self.owner(person), program.name)
+
+    def add_sign_in(
+        self, person: Person, program: Program, lease: Lease, account: str | None
+    ) -> None:
+        with self.vault.edit(self.owner(person), program.name) as slot:
+            for file in lease.folder.iterdir():
+                if file.is_file() and not file.is_symlink():
+                    file.chmod(0o600)
+            slot.stored = Stored(lease.folder.name, "sign-in", now(), account)
+        self._slot(self.owner(person), program.name)
+
+    def remove(self, person: Person, program: Program) -> None:
+        with self.vault.edit(self.owner(person), program.name) as slot:
+            if slot.stored is None:
+                raise Missing(f"You have no key or sign-in stored here for {program.title}.")
+            slot.stored, slot.shared_on = None, []
+        self._slot(self.owner(person), program.name)
+
+    def share(self, person: Person, program: Program, shared: bool) -> None:
+        if not self.personal:
+            raise Conflict("Without JupyterHub, everyone on a server has the same credential.")
+        if shared and self.own(person, program, variables.for_agent(Definition("codex"))) is None:
+            raise Conflict(f"You have no credential for {program.title} to share.")
+        with self.vault.edit(person, program.name) as slot:
+            others = [server for server in slot.shared_on if server != self._server]
+            slot.shared_on = [*others, self._server] if shared else others
+        self._slot(person, program.name)
+
+    def secrets(self, env: Mapping[str, str]) -> set[str]:
+        """Everyone's, since any agent here could read and print any of them."""
+        return {
+            secret
+            for program in PROGRAMS.values()
+            for home in (program.home(env), *self.vault.homes(program.name))
+            for secret in program.secrets(home)
+        }
+
+    # These two answer from what was last read, so the event loop may call them.
+
+    def is_shared(self, credential: Credential) -> bool:
+        return self._server in self._last_seen(credential).shared_on
+
+    def has_changed(self, credential: Credential) -> bool:
+        stored = self._last_seen(credential).stored
+        return (stored and stored.id) != credential.id
+
+    def _last_seen(self, credential: Credential) -> Slot:
+        owner = credential.owner
+        return self._seen.get((owner.username if owner else None, credential.program), Slot())
+
+    def _slot(self, owner: Person | None, program: str) -> Slot:
+        slot = self.vault.slot(owner, program)
+        self._seen[owner.username if owner else None, program] = slot
+        return slot
+
+    def _owns_server(self, person: Person) -> bool:
+        return self._hub_owner in (None, person.username)
+
+
+def at_home(program: Program, folder: Path, env: Mapping[str, str]) -> dict[str, str]:
+    """The variables with which the program knows of no account but the one in this folder."""
+    kept = {name: value for name, value in env.items() if name not in program.account_variables}
+    return {**kept, program.home_variable: str(folder)}

@@ -1,0 +1,86 @@
+"""Claude Code's credential: its own sign-in in `CLAUDE_CONFIG_DIR`, or a key that it is handed."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from .program import Env, Program, read_json, user_home, write_private
+
+_KEY = "api-key"
+_STATE, _SETTINGS, _SIGN_IN = ".claude.json", "settings.json", ".credentials.json"
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+
+
+class Claude(Program):
+    name, title, key_from = "claude", "Claude Code", "Anthropic"
+    home_variable = "CLAUDE_CONFIG_DIR"
+    account_variables = (
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "ANTHROPIC_PROFILE",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+        "CLAUDE_CODE_USE_BEDROCK",
+        "CLAUDE_CODE_USE_FOUNDRY",
+        "CLAUDE_CODE_USE_VERTEX",
+    )
+    conversations = "projects"
+    secret_files = (_SIGN_IN,)
+
+    def own(self, env: Env) -> str | None:
+        if variable := next((name for name in self.account_variables if env.get(name)), None):
+            return f"the variable {variable}"
+        home = self.home(env)
+        for file in [home / _SETTINGS, *(Path(at, "managed-settings.json") for at in _MANAGED)]:
+            if (settings := read_json(file)) != self._without_account(settings):
+                return "Claude Code's own settings"
+        state = read_json(self._state_file(env))
+        in_keychain = sys.platform == "darwin" and state.get("oauthAccount")
+        signed_in = read_json(home / _SIGN_IN).get("claudeAiOauth") or state.get("primaryApiKey")
+        return "Claude Code's own sign-in" if signed_in or in_keychain else None
+
+    def store_key(self, folder: Path, key: str) -> None:
+        write_private(folder / _KEY, key.encode())
+
+    def is_private(self, entry: str) -> bool:
+        return entry in (_KEY, _SETTINGS, "backups") or entry.startswith((_STATE, _SIGN_IN))
+
+    def furnish(self, folder: Path, env: Env) -> list[Path]:
+        """These two files mix settings with an account, so they are copied without it."""
+        settings = self._without_account(read_json(self.home(env) / _SETTINGS))
+        if (folder / _KEY).exists():  # Its terminal asks whether to use a key in a variable.
+            settings["apiKeyHelper"] = shlex.join(["cat", str(folder / _KEY)])
+        _update(folder / _SETTINGS, settings)
+        theirs, state = read_json(self._state_file(env)), read_json(folder / _STATE)
+        state["hasCompletedOnboarding"] = True  # It would begin with a sign-in that all can see.
+        state["mcpServers"] = _table(theirs, "mcpServers")
+        state["projects"] = _table(theirs, "projects") | _table(state, "projects")
+        _update(folder / _STATE, state)
+        return super().furnish(folder, env)
+
+    def secrets(self, home: Path) -> set[str]:
+        key = home / _KEY
+        return super().secrets(home) | ({key.read_text()} if key.exists() else set())
+
+    def email(self, folder: Path) -> str | None:
+        email = _table(read_json(folder / _STATE), "oauthAccount").get("emailAddress")
+        return email if isinstance(email, str) else None
+
+    def _state_file(self, env: Env) -> Path:
+        return Path(env.get(self.home_variable) or user_home(env), _STATE)
+
+    def _without_account(self, settings: dict[str, Any]) -> dict[str, Any]:
+        kept = {name: value for name, value in settings.items() if name != "apiKeyHelper"}
+        if env := _table(settings, "env"):
+            kept["env"] = {k: v for k, v in env.items() if k not in self.account_variables}
+        return kept
+
+
+def _table(parent: dict[str, Any], name: str) -> dict[str, Any]:
+    return table if isinstance(table := parent.get(name), dict) else {}
+
+
+def _update(file: Path, value: dict[str, Any]) -> None:
+    if read_json(file) != value:
+        write_private(file, json.dumps(value, indent=2).encode())

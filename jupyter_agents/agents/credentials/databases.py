@@ -1,0 +1,21 @@
+"""Keeps Codex's SQLite files to one machine.
+
+They use a write-ahead log, whose index is shared memory: two machines that open them over NFS
+damage them. One server holds a project's store at a time, so there they are safe. They only index
+the conversations, which stay in Codex's home.
+"""
+
+from pathlib import Path
+
+from ..drivers.base import Launch
+from .accounts import PROGRAMS, program_of
+
+_VARIABLE = "CODEX_SQLITE_HOME"
+
+
+def kept_apart(launch: Launch, store: Path) -> tuple[dict[str, str], list[Path]]:
+    """The launch's variables, and the folders that the program must be able to write."""
+    if program_of(launch.definition) is not PROGRAMS["codex"] or launch.env.get(_VARIABLE):
+        return launch.env, []
+    (folder := store / "codex").mkdir(mode=0o700, exist_ok=True)
+    return {**launch.env, _VARIABLE: str(folder)}, [folder]

@@ -1,0 +1,92 @@
+"""What we must know of a program to run it on one account or another.
+
+Both programs keep their credential beside their settings and conversations, in one home folder.
+So each stored credential is a home of its own, in which all else links to the server's.
+"""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ...core.records import new_id
+
+Env = Mapping[str, str]
+
+
+class Program(ABC):
+    name: str  # its driver's, and its executable's
+    title: str
+    key_from: str  # who issues its API keys
+    home_variable: str
+    account_variables: tuple[str, ...]  # Each would make it use some other account.
+    conversations: str  # the folder in its home that holds them
+    secret_files: tuple[str, ...]
+
+    def home(self, env: Env) -> Path:
+        return Path(env.get(self.home_variable) or user_home(env) / f".{self.name}")
+
+    @abstractmethod
+    def own(self, env: Env) -> str | None:
+        """What the server's user has signed it in with, in words, if anything."""
+
+    def unread_key(self, env: Env) -> str | None:
+        """A key of the server's that the program would not find by itself."""
+        return None
+
+    @abstractmethod
+    def store_key(self, folder: Path, key: str) -> None: ...
+
+    @abstractmethod
+    def is_private(self, entry: str) -> bool:
+        """Whether this entry of a home belongs to one account, and so is never linked."""
+
+    def furnish(self, folder: Path, env: Env) -> list[Path]:
+        """Give a credential's home the server's settings and conversations, and name those."""
+        home = self.home(env)
+        (home / self.conversations).mkdir(mode=0o700, parents=True, exist_ok=True)
+        linked = [entry for entry in home.iterdir() if not self.is_private(entry.name)]
+        for entry in linked:
+            with suppress(FileExistsError):
+                (folder / entry.name).symlink_to(entry)
+        return linked
+
+    def secrets(self, home: Path) -> set[str]:
+        return {secret for name in self.secret_files for secret in _secrets(read_json(home / name))}
+
+
+def user_home(env: Env) -> Path:
+    return Path(env.get("HOME") or Path.home())
+
+
+def read_json(file: Path) -> dict[str, Any]:
+    """Another program's file, which may be missing, half written, or anything at all."""
+    try:
+        value = json.loads(file.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def write_private(file: Path, content: bytes) -> None:
+    """Whole or not at all, and never readable by another user."""
+    draft = file.with_name(f".{new_id()}")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as opened:
+            opened.write(content)
+            opened.flush()
+            os.fsync(opened.fileno())
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _secrets(table: dict[str, Any]) -> Iterator[str]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _secrets(value)
+        elif isinstance(value, str) and name.lower().endswith(("key", "token")):
+            yield value

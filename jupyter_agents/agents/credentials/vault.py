@@ -1,0 +1,138 @@
+"""The stored credentials, which all of one Unix user's servers share.
+
+`OWNER/PROGRAM/slot.json` names the present one, a folder beside it. A runtime holds a lock on the
+folder that it started with, so one that is replaced or removed is erased when its last runtime
+ends, on whichever server. These calls wait for the disk.
+"""
+
+import fcntl
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from ...core.errors import Unavailable
+from ...core.records import Person, new_id
+from .program import write_private
+
+FORMAT = 1
+_LOCK = ".jupyter-agents.lock"
+
+
+class Stored(Struct, frozen=True):
+    id: str
+    kind: Literal["key", "sign-in"]
+    added: str
+    account: str | None = None  # such as an email address
+
+
+class Slot(Struct):
+    format: int = FORMAT
+    owner: Person | None = None
+    stored: Stored | None = None
+    shared_on: list[str] = []  # the servers whose other users may spend on it
+
+
+class Lease:
+    """Keeps a credential's folder from being erased."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._file = open(_open_private(folder / _LOCK), "r+b")  # noqa: SIM115
+        fcntl.flock(self._file, fcntl.LOCK_SH)
+
+    def release(self) -> None:
+        self._file.close()
+        with suppress(Unavailable), _editing(self.folder.parent):
+            _sweep(self.folder.parent)
+
+
+class Vault:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def slot(self, owner: Person | None, program: str) -> Slot:
+        return _read(self._place(owner, program))
+
+    def slots(self, program: str) -> list[Slot]:
+        return [_read(place) for place in sorted(self.folder.glob(f"*/{program}"))]
+
+    def homes(self, program: str) -> list[Path]:
+        return list(self.folder.glob(f"*/{program}/*/"))
+
+    @contextmanager
+    def edit(self, owner: Person | None, program: str) -> Iterator[Slot]:
+        with _editing(place := self._place(owner, program)):
+            slot = _read(place)
+            yield slot
+            slot.owner = owner
+            write_private(place / "slot.json", msgspec.json.encode(slot))
+            _sweep(place)
+
+    def draft(self, owner: Person | None, program: str) -> Lease:
+        """An empty folder. It is erased on release, unless the slot names it by then."""
+        with _editing(place := self._place(owner, program)):
+            (folder := place / new_id()).mkdir(mode=0o700)
+            return Lease(folder)
+
+    def lease(self, owner: Person | None, program: str) -> Lease | None:
+        with _editing(place := self._place(owner, program)):
+            stored = _read(place).stored
+            return Lease(place / stored.id) if stored else None
+
+    def sweep(self) -> None:
+        """Erase what a server that was killed still held."""
+        for place in self.folder.glob("*/*/"):
+            with suppress(Unavailable), _editing(place):
+                _sweep(place)
+
+    def _place(self, owner: Person | None, program: str) -> Path:
+        name = hashlib.sha256(owner.username.encode()).hexdigest()[:24] if owner else "server"
+        return self.folder / name / program
+
+
+def _open_private(file: Path) -> int:
+    return os.open(file, os.O_RDWR | os.O_CREAT, 0o600)
+
+
+@contextmanager
+def _editing(place: Path) -> Iterator[None]:
+    try:
+        for folder in (*reversed(place.parents[:3]), place):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with open(_open_private(place / _LOCK), "r+b") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+    except OSError as error:
+        raise Unavailable(
+            f"The credentials in {place.parents[1]} cannot be changed: {error.strerror}. "
+            "If the disk or your quota is full, free some space."
+        ) from None
+
+
+def _read(place: Path) -> Slot:
+    try:
+        slot = msgspec.json.decode((place / "slot.json").read_bytes(), type=Slot)
+    except (OSError, msgspec.DecodeError):
+        return Slot()
+    if slot.format > FORMAT:
+        raise Unavailable(f"{place} was written by a newer jupyter-agents. Upgrade to use it.")
+    if slot.stored and not (place / slot.stored.id).is_dir():
+        slot.stored = None
+    return slot
+
+
+def _sweep(place: Path) -> None:
+    stored = _read(place).stored
+    for folder in place.glob("*/"):
+        if stored is None or folder.name != stored.id:
+            with suppress(OSError):
+                with open(_open_private(folder / _LOCK), "r+b") as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(folder)  # After closing: NFS keeps a file that is open.

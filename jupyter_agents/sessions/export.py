@@ -1,0 +1,114 @@
+"""A session as a file, in pieces: Markdown to read, or JSON with every event."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from typing import Any
+
+import msgspec
+
+from ..core.records import to_json
+from ..history.records import Change
+from .session import Session
+from .views import session_view, turn_view
+
+_PAGE = 5000
+
+
+def file_name(session: Session, extension: str) -> str:
+    title = session.record.title or session.record.agent_title
+    words = " ".join(re.findall(r"[\w-]+", title))
+    return f"{words[:80] or 'session'}.{extension}"
+
+
+async def as_json(session: Session) -> AsyncIterator[bytes]:
+    turns = [await turn_view(session, turn) for turn in await session.transcript.turns()]
+    yield b'{"session":%s,"turns":%s,"events":[' % (to_json(session_view(session)), to_json(turns))
+    comma = b""
+    async for page in _pages(session):
+        yield comma + b",".join(page)
+        comma = b","
+    yield b"]}\n"
+
+
+async def as_markdown(session: Session) -> AsyncIterator[bytes]:
+    record = session.record
+    changes = {turn.id: turn.changes for turn in await session.transcript.turns()}
+    writer = _Writer(record.agent_title, changes)
+    scripted = " on a scripted model" if record.scripted else ""
+    folder = f" in {_code(record.cwd)}" if record.cwd else ""
+    yield (
+        f"# {_plain(record.title or record.agent_title)}\n\n{_plain(record.agent_title)}{scripted}"
+        f"{folder}, started by {_plain(record.owner.name)} on {record.created[:10]}."
+    ).encode(errors="replace")
+    async for page in _pages(session):
+        yield await asyncio.to_thread(writer.page, page)
+    yield b"\n"
+
+
+async def _pages(session: Session) -> AsyncIterator[list[bytes]]:
+    """Up to where the transcript is now, however fast it grows."""
+    await session.services.store.flush()
+    read, last = 0, session.transcript.last_seq
+    while read < last and (page := await session.transcript.after(read, min(_PAGE, last - read))):
+        read += len(page)
+        yield page
+
+
+class _Writer:
+    def __init__(self, agent: str, changes: dict[str, list[Change]]) -> None:
+        self._agent, self._changes = _plain(agent), changes
+        self._asked: dict[str, str] = {}
+        self._last = "prompt"  # the kind of what was written last
+
+    def page(self, events: list[bytes]) -> bytes:
+        return "".join(map(self._add, map(msgspec.json.decode, events))).encode(errors="replace")
+
+    def _add(self, event: dict[str, Any]) -> str:
+        kind, text = self._describe(event)
+        if not text:
+            return ""
+        gap = {"text": "", "item": "\n"}.get(kind, "\n\n") if kind == self._last else "\n\n"
+        if self._last == "prompt" and kind not in ("prompt", "aside"):
+            gap = f"\n\n## {self._agent}\n\n"
+        self._last = "prompt" if (self._last, kind) == ("prompt", "aside") else kind
+        return gap + text
+
+    def _describe(self, event: dict[str, Any]) -> tuple[str, str]:
+        match event["type"]:
+            case "prompt":
+                return "prompt", f"## {_plain(event['author']['name'])}\n\n{event['text']}"
+            case "text":
+                return "text", event["text"]
+            case "tool" if event["status"] not in ("running", "background"):
+                status = "" if event["status"] == "completed" else f" ({event['status']})"
+                return "item", f"- {_code(event['title'])}{status}"
+            case "request":
+                self._asked[event["request"]] = event["title"]
+            case "answer":
+                asked, name = self._asked.pop(event["request"], ""), event["author"]["name"]
+                return "item", f"- {_plain(asked)} {_plain(name)}: {_plain(event['label'])}"
+            case "changes" if changes := self._changes.get(event["turn"]):
+                lines = [f"- {change.kind}: {_code(change.path)}" for change in changes]
+                return "block", "\n".join(["Changed files:", "", *lines])
+            case "undo" | "redo" if event["applied"]:
+                did = "undid" if event["type"] == "undo" else "brought back"
+                paths = ", ".join(map(_code, event["applied"]))
+                return "aside", f"> {_plain(event['author']['name'])} {did} the changes to {paths}."
+            case "notice":
+                return "aside", f"> {_plain(event['text'])}"
+            case "turn" if event["state"] in ("failed", "interrupted"):
+                ending = "failed" if event["state"] == "failed" else "was interrupted"
+                return "block", f"> The turn {ending}. {_plain(event.get('error') or '')}".rstrip()
+        return "", ""
+
+
+def _plain(text: str) -> str:
+    """One line in which nothing is markup."""
+    return re.sub(r"[\\`*_\[\]<>#&$~|]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _code(text: str) -> str:
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    pad = " " if "`" in text else ""
+    return f"{fence}{pad}{' '.join(text.splitlines())}{pad}{fence}"

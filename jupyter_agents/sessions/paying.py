@@ -1,0 +1,148 @@
+"""Whose account a session runs on, and the change of runtime when someone else prompts."""
+
+import asyncio
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from ..agents.credentials import accounts, databases
+from ..agents.credentials.accounts import Credential, Grant, SignedOut
+from ..agents.drivers.base import Launch
+from ..agents.events import Notice
+from ..core.errors import Conflict, Refusal
+from ..core.records import Person
+from .masking import Mask
+from .turn import Turn
+
+if TYPE_CHECKING:
+    from .session import Session
+
+
+class Paying:
+    def __init__(self, session: "Session") -> None:
+        self.asker: Person | None = None  # who last asked for a runtime without prompting
+        self._session, self._accounts = session, session.services.accounts
+        self._program: str | None = None  # that the latest launch needed a credential for
+        self._credential: Credential | None = None  # of the latest runtime
+
+    @property
+    def payer(self) -> Person | None:
+        """On a Hub, the person whose account the runtime spends on."""
+        return self._credential.owner if self._credential and self._session.driver else None
+
+    def view(self) -> dict[str, Any] | None:
+        if self._program is None:
+            return None
+        credential = self._credential if self._session.driver else None
+        return {
+            "program": self._program,
+            "payer": self.payer,
+            "shared": credential is not None and self._accounts.is_shared(credential),
+            "changed": credential is not None and self._accounts.has_changed(credential),
+        }
+
+    def covers(self, person: Person) -> bool:
+        """Whether this person may spend on the runtime as it is."""
+        if self._credential is None or (payer := self.payer) is None:
+            return True
+        return payer.username == person.username or self._accounts.is_shared(self._credential)
+
+    def check_typing(self, person: Person) -> None:
+        """Any key may spend, and a restart at a stray one would lose what is half typed."""
+        if (payer := self.payer) and not self.covers(person):
+            raise Conflict(
+                f"This terminal runs on {payer.name}'s account. Restart it on yours to type in it."
+            )
+
+    def hide(self, secrets: set[str]) -> None:
+        transcript = self._session.transcript
+        if not secrets.issubset(transcript.mask.secrets):
+            transcript.mask = Mask([*transcript.mask.secrets, *secrets])
+
+    async def provide(self, launch: Launch, lent: ExitStack) -> Launch:
+        """Give a launch its credential, which stays as it is until `lent` is closed."""
+        launch.progress.step("credential")
+        session, before = self._session, self._credential
+        program = accounts.needed_by(launch.definition)
+        self._program, self._credential = program and program.name, None
+        people = [turn.author for turn in session.queue.turns[:1]]
+        people = people or [self.asker or session.record.owner]
+        granting = asyncio.create_task(asyncio.to_thread(self._grant, launch, people[0]))
+        try:
+            grant, launch, secrets = await asyncio.shield(granting)
+        except asyncio.CancelledError:
+            granting.add_done_callback(lambda done: done.exception() or _release(done.result()[0]))
+            raise
+        lent.callback(_release, grant)
+        self.hide(secrets)
+        self._credential = grant and grant.credential
+        launch.progress.log(f"{_describe(self._credential)}\n")
+        payer = grant and grant.credential.owner
+        if payer and before and before.owner and before.owner.username != payer.username:
+            session.transcript.append(Notice("info", f"{payer.name}'s account pays from here."))
+        return launch
+
+    async def make_way(self) -> bool:
+        """Deal with a next prompt that cannot run as things are. False when it can.
+
+        It gets a runtime on its author's account. When that cannot be, it alone fails, and
+        other people's runtime and prompts are left as they are.
+        """
+        session = self._session
+        if not self._accounts.personal or not session.queue.turns or session.record.taken_over:
+            return False
+        turn, driver = session.queue.turns[0], session.driver
+        if driver and (driver.awake or self.covers(turn.author)):
+            return False
+        try:
+            await asyncio.to_thread(self._check, turn.author)
+            if driver and (payer := self.payer) and (jobs := await driver.jobs()):
+                raise Conflict(
+                    f"The agent runs on {payer.name}'s account, and restarting it on yours would "
+                    f"end its background jobs, such as `{jobs[0].command}`. Wait for them, ask "
+                    f"{payer.name} to share the account, or restart the session."
+                )
+        except Refusal as refusal:
+            if driver is None and len(session.queue.turns) == 1:
+                return False  # The launch fails, and the session says why.
+            async with session.queue.lock:
+                if session.queue.turns[:1] == [turn]:
+                    refused = Turn(session, session.queue.turns.pop(0))
+                    refused.begin()
+                    await refused.finish("failed", str(refusal))
+            return True
+        if driver and session.driver is driver and session.queue.turns[:1] == [turn]:
+            await session.end_runtime()
+        return driver is not None or session.queue.turns[:1] != [turn]
+
+    def _check(self, person: Person) -> None:
+        definition = self._session.services.catalog.get(self._session.record.agent)
+        command = self._session.record.command or definition.command
+        self._accounts.check(person, replace(definition, command=command))
+
+    def _grant(self, launch: Launch, person: Person) -> tuple[Grant | None, Launch, set[str]]:
+        secrets = self._accounts.secrets(launch.env)
+        env, _ = databases.kept_apart(launch, self._session.services.state)
+        try:
+            grant = self._accounts.grant(person, launch.definition, env)
+        except SignedOut:
+            owner = self._session.record.owner
+            if self._session.queue.turns or person == owner:
+                raise
+            grant = self._accounts.grant(owner, launch.definition, env)  # It spends nothing yet.
+        return grant, replace(launch, env=grant.env if grant else env), secrets
+
+
+def _release(grant: Grant | None) -> None:
+    if grant and grant.lease:
+        asyncio.get_running_loop().run_in_executor(None, grant.lease.release)
+
+
+def _describe(credential: Credential | None) -> str:
+    """Everyone reads a launch's log, so it names no account's address."""
+    if credential is None:
+        return "The definition or its program brings its own."
+    kinds = {"key": "API key", "sign-in": "sign-in", "server": "own sign-in on this server"}
+    whose = f"{credential.owner.name}'s" if credential.owner else "Your"
+    return f"{whose} {kinds[credential.kind]}."
