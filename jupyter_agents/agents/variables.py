@@ -16,10 +16,13 @@ _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", r
 
 def for_agent(definition: Definition) -> dict[str, str]:
     """The server's own, less Jupyter's tokens, with the server's Python on the PATH."""
+    hub_token = os.environ.get("JUPYTERHUB_API_TOKEN")  # A start-up script may have copied it.
     env = {
         name: value
         for name, value in os.environ.items()
-        if not _JUPYTERS_OWN.fullmatch(name) and name not in _AN_OUTER_AGENTS
+        if not _JUPYTERS_OWN.fullmatch(name)
+        and name not in _AN_OUTER_AGENTS
+        and not (hub_token and hub_token in value)
     }
     path = env.get("PATH", os.defpath).split(os.pathsep)
     if (scripts := os.path.dirname(sys.executable)) not in path:

@@ -19,6 +19,7 @@ from ..hub.roles import role_of
 from ..live.people import person_of
 from ..sessions.manager import Sessions
 from ..sessions.session import Session
+from .hidden import Veil
 from .service import Service
 
 T = TypeVar("T")
@@ -72,6 +73,9 @@ class Handler(APIHandler):
             return
         others = f"{unless.name}, " if unless else ""
         raise Forbidden(f"Only {others}this server's owner or an admin may do that.")
+
+    async def veil(self) -> Veil:
+        return await Veil.of(self)
 
     async def sessions(self) -> Sessions:
         return await self.service.sessions()

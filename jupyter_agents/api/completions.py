@@ -16,8 +16,8 @@ class Search(Struct):
 class Files(Handler):
     @route("read")
     async def get(self) -> None:
-        history = await self.history()
-        self.reply({"files": await history.find(self.query(Search).query, MOST_FOUND)})
+        history, veil = await self.history(), await self.veil()
+        self.reply({"files": await history.find(self.query(Search).query, MOST_FOUND, veil.shows)})
 
 
 class Commands(Handler):

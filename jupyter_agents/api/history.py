@@ -4,6 +4,7 @@ import asyncio
 import posixpath
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..core.errors import Invalid, Unavailable
 from ..core.records import to_json
@@ -76,7 +77,8 @@ class Zip(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         folder = names.clean(self.query(OfFolder).folder)
-        pieces = await (await self.history()).zip(id, folder)
+        (veil := await self.veil()).require(folder)
+        pieces = await (await self.history()).zip(id, folder, veil.shows)
         name = posixpath.basename(folder) or self.service.config.root.name or "project"
         await self.download(f"{name}-checkpoint-{id}.zip", pieces)
 
@@ -84,8 +86,9 @@ class Zip(Handler):
 class Versions(Handler):
     @route("read")
     async def get(self) -> None:
-        query = self.query(OfPath)
-        self.reply(await (await self.history()).versions(query.path, query.before, query.limit))
+        query, history, veil = self.query(OfPath), await self.history(), await self.veil()
+        veil.require(query.path)
+        self.reply(veil.versions(await history.versions(query.path, query.before, query.limit)))
 
 
 class Content(Handler):
@@ -93,14 +96,17 @@ class Content(Handler):
     async def get(self, id: str) -> None:
         history = await self.history()
         version = await history.version(id)
+        (await self.veil()).require(version.path)
         await self.download(posixpath.basename(version.path), await history.content(id))
 
 
 class Diff(Handler):
     @route("read")
     async def get(self) -> None:
-        sides = self.query(Sides)
-        diff = await (await self.history()).diff(sides.before, sides.after)
+        sides, history, veil = self.query(Sides), await self.history(), await self.veil()
+        for id in filter(None, (sides.before, sides.after)):
+            veil.require((await history.version(id)).path)
+        diff = await history.diff(sides.before, sides.after)
         self.reply(await asyncio.to_thread(to_json, diff))
 
 
@@ -110,24 +116,26 @@ class Timeline(Handler):
     @route("read")
     async def get(self) -> None:
         query = self.query(OfAuthor)
-        self.reply(await (await self.history()).timeline(query.author, query.before, query.limit))
+        page = await (await self.history()).timeline(query.author, query.before, query.limit)
+        self.reply((await self.veil()).timeline(page))
 
 
 class Unprotected(Handler):
     @route("read")
     async def get(self) -> None:
-        history = await self.history()
-        self.reply({"unprotected": await history.unprotected(self.query(Limited).limit)})
+        found = await (await self.history()).unprotected(self.query(Limited).limit)
+        self.reply({"unprotected": (await self.veil()).only(found)})
 
 
 class DiskUse(Handler):
     @route("read")
     async def get(self) -> None:
-        self.reply(await (await self.history()).disk_use())
+        use = await (await self.history()).disk_use()
+        self.reply(replace(use, largest=(await self.veil()).only(use.largest)))
 
 
 class Purge(Handler):
-    @route("write")
+    @route("admin")
     async def post(self) -> None:
         purge = self.body(Purging)
         if not names.clean(purge.path):

@@ -21,6 +21,7 @@ class Markers(Handler):
     @route("read")
     async def get(self) -> None:
         path = names.clean(self.query(InPath).path)
+        (await self.veil()).require(path)
         found = await self.service.markers.unreviewed(await self.sessions(), path)
         self.reply({"markers": found})
 
@@ -37,7 +38,8 @@ class Unsaved(Handler):
 class LastEdit(Handler):
     @route("read")
     async def get(self, id: str) -> None:
-        self.reply({"edit": await markers.last_edit(await self.session(id))})
+        edit = await markers.last_edit(await self.session(id))
+        self.reply({"edit": edit if edit and (await self.veil()).shows(edit.path) else None})
 
 
 class TakeOver(Handler):

@@ -19,14 +19,15 @@ class Follower(Protocol):
 class News:
     def __init__(self, documents: Documents) -> None:
         self._documents = documents
-        self._followers: set[Follower] = set()
+        self._followers: dict[Follower, bool] = {}
         self._saving: dict[tuple[Follower, str], asyncio.Future[None]] = {}
 
-    def follow(self, follower: Follower) -> None:
-        self._followers.add(follower)
+    def follow(self, follower: Follower, saves: bool) -> None:
+        """A viewer has nothing to save, so no turn waits for their browser."""
+        self._followers[follower] = saves
 
     def leave(self, follower: Follower) -> None:
-        self._followers.discard(follower)
+        self._followers.pop(follower, None)
         for key in list(self._saving):
             if key[0] is follower:
                 self.saved(*key)
@@ -59,12 +60,13 @@ class News:
     async def _ask_browsers_to_save(self) -> None:
         """One that is asleep holds nobody up long."""
         id, loop = new_id(), asyncio.get_running_loop()
-        asked = {(follower, id): loop.create_future() for follower in self._followers}
+        asked = {(one, id): loop.create_future() for one, saves in self._followers.items() if saves}
         if not asked:
             return
         self._saving |= asked
         try:
-            self.tell({"type": "save", "id": id})
+            for follower, _ in asked:
+                follower.tell({"type": "save", "id": id})
             await asyncio.wait(asked.values(), timeout=SAVE_PATIENCE)
         finally:
             for key in asked:

@@ -35,6 +35,8 @@ class Restores(Restoring):
     @route("write")
     async def post(self) -> None:
         history, new = await self.history(), self.body(NewRestore)
+        if new.version and new.paths:  # Under another name, anyone could read it.
+            (await self.veil()).require((await history.version(new.version)).path)
         await self.service.news.save_documents()
         await self.announce(
             await history.restore(self.person, new.checkpoint, new.version, new.paths, new.preview)
@@ -59,7 +61,8 @@ class FinishRestore(Restoring):
 class Deleted(Handler):
     @route("read")
     async def get(self) -> None:
-        self.reply({"deleted": await (await self.history()).deleted(self.query(Limited).limit)})
+        deleted = await (await self.history()).deleted(self.query(Limited).limit)
+        self.reply({"deleted": (await self.veil()).deleted(deleted)})
 
 
 class Recoveries(Restoring):
@@ -76,7 +79,8 @@ class Deletions(Handler):
 
     @route("read")
     async def get(self) -> None:
-        self.reply({"deletions": await (await self.history()).mass_deletions()})
+        deletions, veil = await (await self.history()).mass_deletions(), await self.veil()
+        self.reply({"deletions": [veil.deletion(deletion) for deletion in deletions]})
 
 
 class Deletion(Handler):

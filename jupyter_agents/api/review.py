@@ -73,7 +73,8 @@ class Review(Handler):
 class Diff(FileHandler):
     @route("read")
     async def get(self, id: str) -> None:
-        diff = await (await self.history()).turn_diff(*await self.file(id))
+        (turns, path), history, veil = await self.file(id), await self.history(), await self.veil()
+        diff = veil.in_place_of_diff(path) or await history.turn_diff(turns, path)
         self.reply(await asyncio.to_thread(to_json, diff))
 
 
@@ -119,8 +120,8 @@ class Conflict(FileHandler):
     @route("read")
     async def get(self, id: str) -> None:
         (turns, path), parts = await self.file(id), self.query(OfParts).parts
-        history = await self.history()
-        self.reply(await history.conflict(turns, path, parts.split(",") if parts else []))
+        view = await (await self.history()).conflict(turns, path, parts.split(",") if parts else [])
+        self.reply((await self.veil()).conflict(view))
 
     @route("write")
     async def post(self, id: str) -> None:

@@ -21,6 +21,7 @@ from ..sessions.manager import Sessions
 from ..sessions.session import Session
 from ..sessions.views import session_view
 from .base import RESOURCE
+from .hidden import Veil
 from .service import Service
 from .sessions import Seq
 
@@ -70,6 +71,7 @@ class Socket(AuthorizedSocket):
     @ws_authenticated
     async def get(self) -> None:
         await self._admit()
+        self._veil = await Veil.of(self)
         await super().get()
 
     async def on_message(self, raw: str | bytes) -> None:
@@ -103,7 +105,7 @@ class Socket(AuthorizedSocket):
             self.close(TRY_AGAIN_LATER, "Too far behind. Connect again.")
             self.on_close()
             return
-        self._unsent.append(message)
+        self._unsent.append(self._veil.news(message))
         self._has_news.set()
 
     async def _handle(self, message: Message) -> None:
@@ -159,7 +161,7 @@ class Socket(AuthorizedSocket):
             session.changed()
 
     async def _send_news(self, sessions: Sessions) -> None:
-        self._service.news.follow(self)
+        self._service.news.follow(self, saves=await self._may("write"))
         self.tell({"type": "history", "status": sessions.services.history.status()})
         views = [session_view(session) for session in sessions.all()]
         await self.write_message(to_json({"type": "sessions", "sessions": views, "all": True}))

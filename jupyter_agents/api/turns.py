@@ -80,7 +80,8 @@ class Diff(Handler):
     @route("read")
     async def get(self, id: str, turn: str) -> None:
         await undoing.find_turn(await self.session(id), turn)
-        diff = await (await self.history()).turn_diff([turn], self.query(InPath).path)
+        path, history, veil = self.query(InPath).path, await self.history(), await self.veil()
+        diff = veil.in_place_of_diff(path) or await history.turn_diff([turn], path)
         self.reply(await asyncio.to_thread(unified.patch, diff))
 
 

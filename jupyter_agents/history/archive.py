@@ -2,7 +2,7 @@
 
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, cast
 
 from ..core.errors import Invalid, Missing, Unavailable
@@ -31,7 +31,9 @@ def content(recorder: Recorder, id: str) -> Iterator[bytes]:
     return _gathered(recorder.blobs.pieces(state.hash))
 
 
-def zipped(recorder: Recorder, id: str, folder: str) -> Iterator[bytes]:
+def zipped(
+    recorder: Recorder, id: str, folder: str, shows: Callable[[str], bool]
+) -> Iterator[bytes]:
     ledger = recorder.ledger
     checkpoint = ledger.find(id, "checkpoint")
     where, args = under(folder)
@@ -42,7 +44,7 @@ def zipped(recorder: Recorder, id: str, folder: str) -> Iterator[bytes]:
         raise Missing(f"That checkpoint has no {folder!r}.")
     unseen = {path for path, row in rows.items() if row.state.gap}
     shown = [rows[path] for path in sorted(rows) if unseen.isdisjoint(names.ancestors(path))]
-    return _gathered(_zip(recorder.blobs, shown))
+    return _gathered(_zip(recorder.blobs, [row for row in shown if shows(row.path)]))
 
 
 class _Outlet:

@@ -266,9 +266,9 @@ class History:
         """Newest first, following renames."""
         return await self._read(browse.versions, names.clean(path), before, _limit(limit))
 
-    async def find(self, query: str, limit: int) -> list[r.Found]:
+    async def find(self, query: str, limit: int, shows: Callable[[str], bool]) -> list[r.Found]:
         """Present files and folders whose paths match, best first."""
-        return await self._read(search.find, query, _limit(limit))
+        return await self._read(search.find, query, _limit(limit), shows)
 
     async def version(self, id: str) -> r.Version:
         return await self._read(browse.version, id)
@@ -277,9 +277,13 @@ class History:
         """`async for piece in await history.content(id)`. Refusals come before the first piece."""
         return self._stream(await self._read(archive.content, id))
 
-    async def zip(self, checkpoint: str, folder: str = "") -> AsyncIterator[bytes]:
+    async def zip(
+        self, checkpoint: str, folder: str = "", shows: Callable[[str], bool] = bool
+    ) -> AsyncIterator[bytes]:
         """Used like `content`. What is not stored is listed in a file inside the archive."""
-        return self._stream(await self._read(archive.zipped, checkpoint, names.clean(folder)))
+        return self._stream(
+            await self._read(archive.zipped, checkpoint, names.clean(folder), shows)
+        )
 
     async def timeline(
         self, author: str | None = None, before: str | None = None, limit: int = 50

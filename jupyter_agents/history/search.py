@@ -2,13 +2,14 @@
 
 import heapq
 import re
+from collections.abc import Callable
 
 from . import names
 from .recorder import Recorder
 from .records import Found
 
 
-def find(recorder: Recorder, query: str, limit: int) -> list[Found]:
+def find(recorder: Recorder, query: str, limit: int, shows: Callable[[str], bool]) -> list[Found]:
     """Paths that hold the query's letters in order. Names that start with it come first."""
     wanted = query.lower()
     # LIKE would backtrack on repeated letters, and knows the case of ASCII alone.
@@ -24,5 +25,5 @@ def find(recorder: Recorder, query: str, limit: int) -> list[Found]:
         misses = (not name.startswith(wanted), wanted not in name, wanted not in path)
         return (*misses, "/." in f"/{path}", path.count("/"), path)
 
-    matching = (row for row in rows if letters.match(row[0].lower()))
+    matching = (row for row in rows if letters.match(row[0].lower()) and shows(row[0]))
     return [Found(path, type == "folder") for path, type in heapq.nsmallest(limit, matching, rank)]

@@ -157,10 +157,10 @@ def test_a_deleted_git_folder_comes_back_whole(server, folder):
 
 
 def test_a_purged_key_is_gone_from_the_store(server, folder):
-    path, key = f"{folder.name}/.env", uuid.uuid4().hex
+    path, key = f"{folder.name}/keys.env", uuid.uuid4().hex
     chat = server.api.start("fake", cwd=folder.name)
-    (folder / ".env").write_text(f"KEY={key}\n")
-    chat.run(write({".env": "KEY=\n"}))
+    (folder / "keys.env").write_text(f"KEY={key}\n")
+    chat.run(write({"keys.env": "KEY=\n"}))
     leaked = server.api.get("history/versions", path=path)["versions"][-1]["id"]
 
     def stored():
@@ -172,7 +172,7 @@ def test_a_purged_key_is_gone_from_the_store(server, folder):
     assert not stored()
     assert server.api.request("get", f"history/versions/{leaked}/content").status_code >= 400
     assert len(server.api.get("history/versions", path=path)["versions"]) == 1
-    assert (folder / ".env").read_text() == "KEY=\n"
+    assert (folder / "keys.env").read_text() == "KEY=\n"
     assert server.api.post("history/check")["ok"]
 
 
