@@ -7,6 +7,7 @@ import { Button } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { attempt } from '../common/report';
 import { CodeBlock } from '../markdown/CodeBlock';
+import { useMayEdit } from '../people/role';
 import { DiffView } from '../review/DiffView';
 import { useChat } from './context';
 
@@ -40,6 +41,7 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
   const [chosen, setChosen] = useState<string[]>([]);
   const [text, setText] = useState('');
   const [sent, setSent] = useState(false);
+  const mayEdit = useMayEdit();
 
   const { options, multiple } = request;
   const choices = options.filter(option => option.kind === 'allow_choice');
@@ -88,6 +90,7 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
                 <input
                   type={multiple ? 'checkbox' : 'radio'}
                   name={name}
+                  disabled={!mayEdit}
                   checked={chosen.includes(choice.id)}
                   onChange={event => choose(choice.id, event.target.checked)}
                 />
@@ -97,7 +100,7 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
             ))}
           </div>
         )}
-        {typed && (
+        {typed && mayEdit && (
           <input
             type="text"
             className="jp-Agents-input"
@@ -114,6 +117,7 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
       <div className="jp-Agents-actions">
         {buttons.map((button, at) => (
           <Button
+            needs="editor"
             key={button.id}
             primary={at === 0 && button.kind === 'allow_once'}
             title={button.description ?? undefined}
@@ -125,6 +129,7 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
         ))}
         {(typed || choices.length > 0) && (
           <Button
+            needs="editor"
             type="submit"
             primary={request.kind === 'question'}
             disabled={sent || option === undefined}
@@ -132,6 +137,7 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
             {trans.__('Answer')}
           </Button>
         )}
+        {!mayEdit && <small>{trans.__('Waiting for an editor to answer')}</small>}
         {more > 0 && <small>{trans._n('%1 more is waiting', '%1 more are waiting', more)}</small>}
       </div>
     </form>

@@ -67,13 +67,20 @@ function Queued({ entry: { turn, text, author } }: { entry: Session['queue'][num
         <small className="jp-Agents-line">{trans.__('Queued by %1', author.name)}</small>
         <p>{text.slice(0, 500)}</p>
       </div>
-      <IconButton icon={editIcon} label={trans.__('Edit')} onClick={() => setEdited(text)} />
       <IconButton
+        needs="editor"
+        icon={editIcon}
+        label={trans.__('Edit')}
+        onClick={() => setEdited(text)}
+      />
+      <IconButton
+        needs="editor"
         icon={closeIcon}
         label={trans.__('Withdraw')}
         onClick={() => act(trans.__('Could not withdraw the prompt'), api.withdrawQueued(id, turn))}
       />
       <IconButton
+        needs="editor"
         icon={sendIcon}
         label={trans.__('Send now')}
         onClick={() => act(trans.__('Could not send the prompt'), api.sendQueued(id, turn))}

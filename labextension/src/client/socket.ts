@@ -53,6 +53,10 @@ export class Socket {
     }
   }
 
+  reopen(): void {
+    this.socket?.close();
+  }
+
   /** Dropped while the socket is down: whatever must outlive that is sent again on opening. */
   send(message: ClientMessage): void {
     if (this.socket?.readyState === WebSocket.OPEN) {

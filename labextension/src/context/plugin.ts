@@ -11,6 +11,7 @@ import { agentIcon } from '../common/icons';
 import { attempt } from '../common/report';
 import { bundle } from '../common/words';
 import type { SessionPanel, SessionPanels } from '../panels/panels';
+import { mayEdit } from '../people/role';
 import { CommandIDs, IAgentsClient, IPointers, ISessionPanels } from '../tokens';
 import { offerFixes } from './fix';
 import { Pointers } from './pointers';
@@ -82,7 +83,7 @@ export const askPlugin: JupyterFrontEndPlugin<void> = {
       [...(browser?.selectedItems() ?? [])]
         .filter(({ path }) => pointers.inProject(path))
         .map(({ path, type }) => ({ kind: type === 'directory' ? 'folder' : 'file', path }));
-    const offered = () => client.definitions.get().length > 0;
+    const offered = () => mayEdit() && client.definitions.get().length > 0;
 
     commands.addCommand(CommandIDs.ask, {
       label: trans.__('Ask Agent'),

@@ -45,7 +45,11 @@ export function Checkpoints() {
         <div className="jp-Agents-empty">
           <h3>{trans.__('No named checkpoints')}</h3>
           <p>{trans.__('Name the project as it is now, and you can come back to it.')}</p>
-          <Button primary onClick={() => void commands.execute(CommandIDs.checkpoint)}>
+          <Button
+            needs="editor"
+            primary
+            onClick={() => void commands.execute(CommandIDs.checkpoint)}
+          >
             {trans.__('New Checkpoint…')}
           </Button>
         </div>

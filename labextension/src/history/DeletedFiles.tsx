@@ -70,11 +70,13 @@ export function DeletedFiles() {
                 </span>
               </button>
               <IconButton
+                needs="admin"
                 icon={deleteIcon}
                 label={trans.__('Erase from history…')}
                 onClick={() => run(trans.__('Could not erase it'), () => purge(view, path, false))}
               />
               <Button
+                needs="editor"
                 onClick={() =>
                   run(trans.__('Could not restore %1', path), () =>
                     recover(view, { paths: [path] })

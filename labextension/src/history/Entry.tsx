@@ -45,6 +45,7 @@ export function CheckpointActions(props: {
     <div className="jp-Agents-actions">
       {props.children}
       <Button
+        needs="editor"
         onClick={() => run(trans.__('Could not restore'), () => restoreCheckpoint(view, props))}
       >
         {props.label}

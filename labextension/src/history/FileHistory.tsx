@@ -116,6 +116,7 @@ export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
             onClick={() => client.historyApi.downloadVersion(version.id)}
           />
           <IconButton
+            needs="admin"
             icon={deleteIcon}
             label={trans.__('Erase this file’s history…')}
             onClick={() =>
@@ -123,6 +124,7 @@ export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
             }
           />
           <Button
+            needs="editor"
             primary
             disabled={!restorable}
             onClick={() => run(trans.__('Could not restore'), restore)}

@@ -33,6 +33,7 @@ export function ProjectHistory({ current }: { current: Value<string | undefined>
       <header>
         <h2>{trans.__('History')}</h2>
         <IconButton
+          needs="editor"
           icon={addIcon}
           label={trans.__('New checkpoint')}
           onClick={() => void commands.execute(CommandIDs.checkpoint)}
@@ -127,12 +128,14 @@ function Unfinished() {
         )}
       >
         <Button
+          needs="editor"
           primary
           onClick={() => run(trans.__('Could not finish it'), () => finishRestore(view, restore))}
         >
           {trans.__('Finish')}
         </Button>
         <Button
+          needs="editor"
           onClick={() => run(trans.__('Could not undo'), () => undoRestore(view, restore.id))}
         >
           {trans.__('Undo')}

@@ -86,7 +86,7 @@ function Check() {
       <h3 className="jp-Agents-heading">{trans.__('Integrity')}</h3>
       <div className="jp-Agents-inset">
         <div className="jp-Agents-actions">
-          <Button onClick={() => run(trans.__('Could not check the store'), check)}>
+          <Button needs="editor" onClick={() => run(trans.__('Could not check the store'), check)}>
             {trans.__('Check the Store')}
           </Button>
           {busy && <Spinner />}

@@ -165,6 +165,7 @@ function Happening({ entry, restore }: { entry: TimelineEntry; restore?: Restore
         )}
         {kind === 'restore' && !restore?.undone && (
           <Button
+            needs="editor"
             onClick={() => run(trans.__('Could not undo'), () => undoRestore(view, entry.id, redo))}
           >
             {redo ? trans.__('Redo') : trans.__('Undo')}

@@ -5,6 +5,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 
 import type { MassDeletion } from '../client/history';
 import { attempt } from '../common/report';
+import { mayEdit } from '../people/role';
 import { IViews } from '../views/plugin';
 import type { Views } from '../views/tabs';
 import { filesLabel } from './words';
@@ -51,7 +52,7 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
     const show = (deletion: MassDeletion): void => {
       const { id, count } = deletion;
       const [message, notice] = [sentence(deletion, trans), notices.get(id)];
-      if (count === 0) {
+      if (count === 0 || !mayEdit()) {
         return withdraw(id);
       }
       if (notice && Notification.update({ id: notice, message })) {

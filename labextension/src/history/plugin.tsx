@@ -9,6 +9,7 @@ import React from 'react';
 
 import { Value } from '../client/value';
 import { attempt } from '../common/report';
+import { mayEdit } from '../people/role';
 import { CommandIDs } from '../tokens';
 import { IViews } from '../views/plugin';
 import { Tabs, type Views } from '../views/tabs';
@@ -128,6 +129,7 @@ export const projectHistoryPlugin: JupyterFrontEndPlugin<void> = {
     });
     app.commands.addCommand(CommandIDs.checkpoint, {
       label: trans.__('New Checkpoint of the Project…'),
+      isEnabled: mayEdit,
       describedBy: NO_ARGS,
       execute: async () => {
         const { nameCheckpoint } = await import('./actions');

@@ -46,7 +46,7 @@ function Bar(props: { context: Context; page: Page; resize: (height: number) => 
           <p>{text}</p>
           <div className="jp-Agents-actions">
             {actions.map(([label, run]) => (
-              <Button key={label} onClick={() => void attempt(label, run())}>
+              <Button needs="editor" key={label} onClick={() => void attempt(label, run())}>
                 {label}
               </Button>
             ))}

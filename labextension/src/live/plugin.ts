@@ -67,6 +67,7 @@ export const takeOverPlugin: JupyterFrontEndPlugin<void> = {
     const { api } = client;
     const actions: Record<string, Action> = {
       [CommandIDs.follow]: {
+        looks: true,
         label: trans.__('Follow Agent'),
         caption: trans.__('Open each file that the agent edits, at the edit'),
         failure: trans.__('Could not follow the agent'),

@@ -14,7 +14,9 @@ const PARAMETER = 'agent-session';
 const linked = new URLSearchParams(window.location.search).get(PARAMETER);
 
 export function sessionLink(id: string): string {
-  const url = new URL(PageConfig.getUrl({ toShare: true, treePath: '' }), window.location.href);
+  // Not JupyterLab's address to share, which on a Hub leads each person to their own server.
+  const page = PageConfig.getUrl({ mode: 'multiple-document', workspace: 'default', treePath: '' });
+  const url = new URL(page, window.location.href);
   url.searchParams.set(PARAMETER, id);
   return url.href;
 }

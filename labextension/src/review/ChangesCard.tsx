@@ -94,13 +94,16 @@ export function ChangesCard(props: Props) {
           <div className="jp-Agents-actions">
             <Button onClick={() => open()}>{trans.__('Review')}</Button>
             {lastUndo && (
-              <Button onClick={() => run(trans.__('Could not redo'), () => redo(props, lastUndo))}>
+              <Button
+                needs="editor"
+                onClick={() => run(trans.__('Could not redo'), () => redo(props, lastUndo))}
+              >
                 <Icon icon={redoIcon} />
                 {trans.__('Redo')}
               </Button>
             )}
             {!allUndone && (
-              <Button onClick={() => run(trans.__('Could not undo'), undo)}>
+              <Button needs="editor" onClick={() => run(trans.__('Could not undo'), undo)}>
                 <Icon icon={undoIcon} />
                 {trans.__('Undo')}
               </Button>
@@ -117,7 +120,9 @@ export function ChangesCard(props: Props) {
             conflicts.length
           )}
         >
-          <Button onClick={() => open(conflicts[0]?.path)}>{trans.__('Resolve…')}</Button>
+          <Button needs="editor" onClick={() => open(conflicts[0]?.path)}>
+            {trans.__('Resolve…')}
+          </Button>
         </Callout>
       )}
       <ul>

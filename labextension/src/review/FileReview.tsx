@@ -96,6 +96,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
         {rejected && <span>{trans.__('Rejected')}</span>}
         {(!rejected || again) && (
           <Button
+            needs="editor"
             disabled={running}
             onClick={() =>
               rejected && again
@@ -109,6 +110,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
         )}
         {!rejected && (
           <Button
+            needs="editor"
             disabled={running}
             aria-pressed={verdict === 'kept'}
             onClick={() =>
@@ -164,7 +166,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
       <div key={path} className="jp-Agents-scroll" tabIndex={0}>
         {conflict && (
           <Callout level="warning" text={trans.__('This could not be undone. %1', conflict.reason)}>
-            <Button primary onClick={() => setMerging(path)}>
+            <Button needs="editor" primary onClick={() => setMerging(path)}>
               {trans.__('Resolve…')}
             </Button>
           </Callout>

@@ -155,6 +155,7 @@ function Toolbar(
           </span>
           {lastUndo && (
             <Button
+              needs="editor"
               disabled={disabled}
               onClick={() => run(trans.__('Could not redo'), () => redo(view, lastUndo))}
             >
@@ -164,6 +165,7 @@ function Toolbar(
           )}
           {turn && later > 0 && (
             <Button
+              needs="editor"
               disabled={disabled}
               title={trans.__('Undo this turn and all later ones')}
               onClick={() =>
@@ -181,6 +183,7 @@ function Toolbar(
             </Button>
           )}
           <Button
+            needs="editor"
             disabled={disabled || running || !standing}
             onClick={() =>
               undo(
@@ -193,6 +196,7 @@ function Toolbar(
             {turn ? trans.__('Undo Turn') : trans.__('Undo All')}
           </Button>
           <Button
+            needs="editor"
             primary
             disabled={disabled || running || open.length === 0}
             onClick={() => run(trans.__('Could not keep the changes'), keepAll)}

@@ -8,11 +8,14 @@ import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
 import { attempt } from '../common/report';
 import type { SessionPanels } from '../panels/panels';
+import { mayEdit } from '../people/role';
 
 export interface Action {
   label: string;
   caption: string;
   failure: string;
+  /** Whether it changes nothing, so that a viewer may do it too. */
+  looks?: boolean;
   enabled?: (session: Session) => boolean;
   toggled?: (session: Session) => boolean;
   run: (session: Session) => Promise<unknown> | void;
@@ -42,7 +45,8 @@ export function addActions(
       describedBy: { args: { type: 'object', properties: { id } } },
       isEnabled: args => {
         const session = sessionOf(args);
-        return session !== undefined && (action.enabled?.(session) ?? true);
+        const allowed = action.looks || mayEdit();
+        return allowed && session !== undefined && (action.enabled?.(session) ?? true);
       },
       isToggled:
         action.toggled &&

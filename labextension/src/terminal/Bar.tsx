@@ -6,6 +6,7 @@ import { useChat } from '../chat/context';
 import { Avatar, Button, IconButton, Spinner } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { useMayEdit } from '../people/role';
 import { hasRuntime } from '../sessions/commands';
 import type { Screen } from './screen';
 
@@ -22,6 +23,7 @@ export function Bar({ screen, turnsShown, onTurns, onFind }: Props) {
   const state = useValue(screen.state);
   const refusal = useValue(screen.refusal);
   const me = useValue(client.status)?.user.username;
+  const mayEdit = useMayEdit();
   if (!session) {
     return null;
   }
@@ -49,6 +51,8 @@ export function Bar({ screen, turnsShown, onTurns, onFind }: Props) {
       other.username === me
         ? trans.__('You have control elsewhere')
         : trans.__('%1 has control', other.name);
+  } else if (!mayEdit) {
+    words = trans.__('Nobody has control');
   }
 
   return (
@@ -57,9 +61,16 @@ export function Bar({ screen, turnsShown, onTurns, onFind }: Props) {
       <span role="status" data-refused={refusal !== null} title={refusal ?? words}>
         {refusal ?? words}
       </span>
-      {other && <Button onClick={() => screen.takeControl()}>{trans.__('Take Control')}</Button>}
+      {other && (
+        <Button needs="editor" onClick={() => screen.takeControl()}>
+          {trans.__('Take Control')}
+        </Button>
+      )}
       {!running && (
-        <Button onClick={() => act('restart', trans.__('Could not restart the agent'))}>
+        <Button
+          needs="editor"
+          onClick={() => act('restart', trans.__('Could not restart the agent'))}
+        >
           {trans.__('Start Again')}
         </Button>
       )}
@@ -81,7 +92,7 @@ export function Bar({ screen, turnsShown, onTurns, onFind }: Props) {
         <span className="jp-Agents-terminalHeld" role="alert">
           <Spinner />
           {trans.__('Saving a checkpoint…')}
-          <Button onClick={() => act('interrupt', trans.__('Could not cancel'))}>
+          <Button needs="editor" onClick={() => act('interrupt', trans.__('Could not cancel'))}>
             {trans.__('Cancel')}
           </Button>
         </span>
