@@ -12,6 +12,8 @@ import { attentionPlugin } from './panels/attention';
 import { besidePlugin } from './panels/beside';
 import { linkPlugin } from './panels/link';
 import { panelsPlugin } from './panels/plugin';
+import { namePlugin } from './people/name';
+import { viewerPlugin } from './people/viewer';
 import { reviewPlugin } from './review/plugin';
 import { commandsPlugin } from './sessions/commands';
 import { sidebarPlugin } from './sidebar/plugin';
@@ -23,6 +25,8 @@ export * from './tokens';
 
 export default [
   clientPlugin,
+  viewerPlugin,
+  namePlugin,
   filesPlugin,
   syncPlugin,
   markersPlugin,

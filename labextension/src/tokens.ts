@@ -36,7 +36,7 @@ export const CommandIDs = {
   ask: 'agents:ask',
   fix: 'agents:fix',
   rename: 'agents:rename',
-  copyLink: 'agents:copy-link',
+  share: 'agents:share',
   fork: 'agents:fork',
   review: 'agents:review',
   fileHistory: 'agents:file-history',

@@ -49,7 +49,7 @@ def test_a_session_is_renamed_shared_stopped_and_deleted(server, visit):
     ada.confirm("Rename")
     expect(sidebar.get_by_role("listitem")).to_contain_text("<b>Training</b>")
 
-    chat.menu("Copy Link to Session")
+    chat.menu("Share Session…")
     link = ada.page.evaluate("navigator.clipboard.readText()")
     grace = visit("Grace", query=link[link.index("?") :])
     expect(grace.chat.transcript).to_contain_text("Training began")

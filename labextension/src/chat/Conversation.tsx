@@ -29,7 +29,7 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
     (last?.type === 'end' && last.event.error === failure) ||
     (last?.type === 'notice' && last.event.text === failure);
   const restart = (
-    <Button onClick={() => void commands.execute(CommandIDs.restart, { id })}>
+    <Button needs="editor" onClick={() => void commands.execute(CommandIDs.restart, { id })}>
       {trans.__('Restart Agent')}
     </Button>
   );
@@ -114,6 +114,7 @@ function Suggestions({ prompts }: { prompts: string[] }) {
       >
         {prompts.map(prompt => (
           <Button
+            needs="editor"
             key={prompt}
             onClick={() => {
               void send(prompt);

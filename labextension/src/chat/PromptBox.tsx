@@ -8,6 +8,7 @@ import { sendIcon } from '../common/icons';
 import { useReferences } from '../context/Chips';
 import { useCompletion } from '../context/Completion';
 import { useAttachments } from '../exchange/Attachments';
+import { useMayEdit } from '../people/role';
 import { CommandIDs } from '../tokens';
 import { useChat } from './context';
 import { readDraft, writeDraft } from './draft';
@@ -23,7 +24,8 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
   const references = useReferences();
   const attachments = useAttachments(input);
   const completion = useCompletion(input, text, setText);
-  if (!session) {
+  const mayEdit = useMayEdit();
+  if (!session || !mayEdit) {
     return null;
   }
 

@@ -11,6 +11,7 @@ import { Artifacts } from '../exchange/Artifact';
 import { Attached } from '../exchange/Attachments';
 import { useSurroundings } from '../markdown/context';
 import { Markdown } from '../markdown/Markdown';
+import { NameOffer } from '../people/name';
 import { ChangesCard } from '../review/ChangesCard';
 import { useChat } from './context';
 import { RequestDetails } from './PendingRequest';
@@ -79,6 +80,7 @@ function Prompt({ event: { author, text, time, context = [] } }: { event: EventO
       <header>
         <Avatar person={author} />
         <span className="jp-Agents-line">{author.name}</span>
+        <NameOffer author={author} />
         <time dateTime={time}>{(today ? TIME : DATE_AND_TIME).format(date)}</time>
       </header>
       <p>{whole || start === text ? text : `${start}…`}</p>
@@ -174,7 +176,10 @@ function End({ event, latest }: { event: EventOf<'turn'>; latest: boolean }) {
     <div role={latest ? 'alert' : undefined}>
       <Callout level="error" text={event.error ?? trans.__('The turn failed.')}>
         {latest && (
-          <Button onClick={() => void attempt(trans.__('Could not send the prompt'), retry())}>
+          <Button
+            needs="editor"
+            onClick={() => void attempt(trans.__('Could not send the prompt'), retry())}
+          >
             {trans.__('Send Again')}
           </Button>
         )}

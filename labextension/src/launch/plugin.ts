@@ -16,6 +16,7 @@ import { attempt } from '../common/report';
 import { isDark } from '../common/theme';
 import { bundle, definitionLabel } from '../common/words';
 import { SessionPanel, type SessionPanels } from '../panels/panels';
+import { mayEdit, role } from '../people/role';
 import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
 import { commandOf } from './commandLine';
 import { askForCommand, chooseDefinition, explain, showInstalls } from './dialogs';
@@ -98,6 +99,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
     };
 
     app.commands.addCommand(CommandIDs.create, {
+      isEnabled: mayEdit,
       label: args => {
         const definition = named(args);
         if (!definition) {
@@ -149,7 +151,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
     const offer = (): void => {
       entries.dispose();
       entries = new DisposableSet();
-      const all = client.definitions.get();
+      const all = mayEdit() ? client.definitions.get() : [];
       const installed = all.filter(each => !each.install);
       if (launcher && installed.length < all.length) {
         const card = { command: CommandIDs.more, category, categoryRank: CATEGORY_RANK };
@@ -167,6 +169,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
     };
     offer();
     client.definitions.changed.connect(offer);
+    role.changed.connect(offer);
     // Definitions are files, and sign-ins happen elsewhere: look again when cards come into view.
     app.shell.currentChanged?.connect((_, { newValue }) => {
       if (isLauncher(newValue) && !client.fault.get()) {

@@ -1,13 +1,14 @@
 /** The commands that act on one session. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { Clipboard, ICommandPalette, InputDialog, Notification } from '@jupyterlab/apputils';
+import { ICommandPalette, InputDialog } from '@jupyterlab/apputils';
 import { ITranslator, type TranslationBundle } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
 import { bundle } from '../common/words';
-import { sessionLink } from '../panels/link';
 import type { SessionPanels } from '../panels/panels';
+import { role } from '../people/role';
+import { share } from '../people/sharing';
 import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
 import { type Action, addActions } from './actions';
 import { confirmEnding } from './confirm';
@@ -39,14 +40,12 @@ function actions(
         }
       }
     },
-    [CommandIDs.copyLink]: {
-      label: trans.__('Copy Link to Session'),
-      caption: trans.__('Copy an address that opens the session for anyone on this server'),
-      failure: trans.__('Could not copy the link'),
-      run: ({ id }) => {
-        Clipboard.copyToSystem(sessionLink(id));
-        Notification.success(trans.__('Link copied'), { autoClose: 2000 });
-      }
+    [CommandIDs.share]: {
+      label: trans.__('Share Session…'),
+      caption: trans.__('Copy a link that opens the session, and choose who has access'),
+      failure: trans.__('Could not share the session'),
+      looks: true,
+      run: session => share(api, session, trans)
     },
     [CommandIDs.fork]: {
       label: trans.__('Fork Session'),
@@ -97,6 +96,8 @@ function actions(
       label: trans.__('Delete Session…'),
       caption: trans.__('Stop the agent and erase the transcript'),
       failure: trans.__('Could not delete the session'),
+      enabled: ({ owner }) =>
+        role.get() === 'admin' || owner.username === client.status.get()?.user.username,
       run: async ({ id, title }) => {
         const question = {
           title: trans.__('Delete “%1”?', title),

@@ -9,7 +9,7 @@ import { CommandIDs } from '../tokens';
 
 const GROUPS = [
   [CommandIDs.review, OPEN_FILE],
-  [CommandIDs.rename, CommandIDs.copyLink, CommandIDs.fork],
+  [CommandIDs.rename, CommandIDs.share, CommandIDs.fork],
   [CommandIDs.interrupt, CommandIDs.stop, CommandIDs.restart, CommandIDs.reset],
   [CommandIDs.delete]
 ];

@@ -43,6 +43,7 @@ export function Sidebar(props: Props) {
       <header>
         <h2>{trans.__('Agents')}</h2>
         <IconButton
+          needs="editor"
           icon={addIcon}
           label={trans.__('New session')}
           disabled={!!fault}
@@ -62,7 +63,7 @@ export function Sidebar(props: Props) {
                 'Start an agent in this project. You can undo whatever it does to your files.'
               )}
             </p>
-            <Button primary onClick={create}>
+            <Button needs="editor" primary onClick={create}>
               {trans.__('Start an Agent')}
             </Button>
           </div>

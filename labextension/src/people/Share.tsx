@@ -1,0 +1,145 @@
+/** The Share dialog: a session's link, and who may open this server. */
+import { Clipboard, Dialog, showDialog } from '@jupyterlab/apputils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import { closeIcon, copyIcon } from '@jupyterlab/ui-components';
+import React, { useEffect, useRef, useState } from 'react';
+
+import { type Api, route } from '../client/api';
+import type { Reply } from '../client/types';
+import { Button, Callout, IconButton } from '../common/controls';
+import { messageOf } from '../common/words';
+
+type Shares = Reply<'/shares'>;
+type Share = Shares['shares'][number];
+
+interface Props {
+  api: Api;
+  link: string;
+  shares: Share[];
+  trans: TranslationBundle;
+}
+
+export async function showShare(title: string, props: Props): Promise<void> {
+  await showDialog({
+    title: props.trans.__('Share “%1”', title),
+    body: <Sharing {...props} />,
+    focusNodeSelector: 'input[name=guest]',
+    buttons: [Dialog.okButton({ label: props.trans.__('Done') })]
+  });
+}
+
+function Sharing({ api, link, trans, ...first }: Props) {
+  const [shares, setShares] = useState(first.shares);
+  const [guest, setGuest] = useState<Share>({ kind: 'user', name: '', role: 'viewer' });
+  const [error, setError] = useState<string | null>(null);
+  const name = useRef<HTMLInputElement>(null);
+
+  const change = async (method: string, path: string, share?: Share): Promise<boolean> => {
+    try {
+      setShares((await api.json<Shares>(method, path, share)).shares);
+      setError(null);
+      return true;
+    } catch (refusal) {
+      setError(messageOf(refusal));
+      return false;
+    }
+  };
+  const add = async () => {
+    if (guest.name.trim() && (await change('PUT', 'shares', guest))) {
+      setGuest(now => (now.name === guest.name ? { ...now, name: '' } : now));
+    }
+    name.current?.focus();
+  };
+  const withdraw = (share: Share) => {
+    name.current?.focus();
+    void change('DELETE', route`shares?kind=${share.kind}&name=${share.name}`);
+  };
+
+  // The dialog takes Enter for its own button before the field can hear it.
+  useEffect(() => {
+    const onKey = (event: KeyboardEvent) => {
+      if (event.key === 'Enter' && event.target === name.current && guest.name.trim()) {
+        event.stopPropagation();
+        void add();
+      }
+    };
+    window.addEventListener('keydown', onKey, true);
+    return () => window.removeEventListener('keydown', onKey, true);
+  });
+
+  const roles = (share: Share, label: string, choose: (share: Share) => void) => (
+    <select
+      aria-label={label}
+      value={share.role}
+      onChange={event => choose({ ...share, role: event.target.value as Share['role'] })}
+    >
+      <option value="viewer">{trans.__('Viewer')}</option>
+      <option value="editor">{trans.__('Editor')}</option>
+      {share.role === 'admin' && <option value="admin">{trans.__('Admin')}</option>}
+    </select>
+  );
+
+  return (
+    <div className="jp-Agents-dialog jp-Agents-share">
+      <p>{trans.__('The link is copied. It works for those who have access to this server.')}</p>
+      <div className="jp-Agents-shareRow">
+        <code className="jp-Agents-line" title={link}>
+          {link}
+        </code>
+        <IconButton
+          icon={copyIcon}
+          label={trans.__('Copy the link again')}
+          onClick={() => Clipboard.copyToSystem(link)}
+        />
+      </div>
+      <h3>{trans.__('Give access')}</h3>
+      <p className="jp-Agents-muted">
+        {trans.__(
+          'Access is to the whole server. A viewer can read its files and sessions. An editor can also prompt agents and run code as the server’s owner.'
+        )}
+      </p>
+      <div className="jp-Agents-shareRow">
+        <select
+          aria-label={trans.__('Person or group')}
+          value={guest.kind}
+          onChange={event => setGuest({ ...guest, kind: event.target.value as Share['kind'] })}
+        >
+          <option value="user">{trans.__('Person')}</option>
+          <option value="group">{trans.__('Group')}</option>
+        </select>
+        <input
+          ref={name}
+          name="guest"
+          className="jp-Agents-input"
+          aria-label={trans.__('Name on the Hub')}
+          placeholder={trans.__('Name on the Hub')}
+          autoComplete="off"
+          value={guest.name}
+          onChange={event => setGuest({ ...guest, name: event.target.value })}
+        />
+        {roles(guest, trans.__('Role'), setGuest)}
+        <Button primary disabled={!guest.name.trim()} onClick={() => void add()}>
+          {trans.__('Add')}
+        </Button>
+      </div>
+      <div role="alert">{error && <Callout level="error" text={error} />}</div>
+      <ul aria-label={trans.__('Shared with')}>
+        {shares.map(share => (
+          <li key={`${share.kind}:${share.name}`} className="jp-Agents-shareRow">
+            <span className="jp-Agents-line">
+              {share.kind === 'group' ? trans.__('%1 (group)', share.name) : share.name}
+            </span>
+            {roles(share, trans.__('Role of %1', share.name), to => {
+              void change('PUT', 'shares', to);
+            })}
+            <IconButton
+              icon={closeIcon}
+              label={trans.__('Withdraw access from %1', share.name)}
+              onClick={() => withdraw(share)}
+            />
+          </li>
+        ))}
+      </ul>
+    </div>
+  );
+}

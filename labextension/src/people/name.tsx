@@ -1,0 +1,106 @@
+/** With no Hub, Jupyter makes a name up. A person replaces it once, and this browser keeps it. */
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ICommandPalette, InputDialog } from '@jupyterlab/apputils';
+import { PageConfig, URLExt } from '@jupyterlab/coreutils';
+import { ServerConnection } from '@jupyterlab/services';
+import { ITranslator } from '@jupyterlab/translation';
+import React from 'react';
+
+import { useChat } from '../chat/context';
+import type { AgentsClient } from '../client/client';
+import type { Person } from '../client/types';
+import { useValue } from '../common/hooks';
+import { attempt } from '../common/report';
+import { bundle } from '../common/words';
+import { IAgentsClient } from '../tokens';
+
+const SET_NAME = 'agents:set-name';
+/** Jupyter holds the name in its login cookie, which expires, and goes at logout. */
+const KEY = 'jupyter-agents:name';
+const LONGEST = 60;
+
+function isMadeUp({ username, name }: Person): boolean {
+  return name.startsWith('Anonymous ') && /^[0-9a-f]{32}$/.test(username);
+}
+
+/** Beside a person's own made-up name, the way to change it. */
+export function NameOffer({ author }: { author: Person }) {
+  const { client, commands, trans } = useChat();
+  const me = useValue(client.status)?.user;
+  return (
+    me?.username === author.username &&
+    isMadeUp(me) && (
+      <button
+        type="button"
+        className="jp-Agents-nameOffer"
+        onClick={() => void commands.execute(SET_NAME)}
+      >
+        {trans.__('Set your name')}
+      </button>
+    )
+  );
+}
+
+export const namePlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:name',
+  description: 'Lets a person choose the name on their prompts and versions, where no Hub does.',
+  autoStart: true,
+  requires: [IAgentsClient],
+  optional: [ICommandPalette, ITranslator],
+  activate: (
+    { commands, serviceManager },
+    client: AgentsClient,
+    palette: ICommandPalette | null,
+    translator: ITranslator | null
+  ) => {
+    if (PageConfig.getOption('hubPrefix')) {
+      return;
+    }
+    const trans = bundle(translator);
+    const settings = serviceManager.serverSettings;
+
+    const rename = async (name: string): Promise<void> => {
+      const initials = name.split(/\s+/, 2).map(word => [...word][0]);
+      const body = JSON.stringify({ name, display_name: name, initials: initials.join('') });
+      const url = URLExt.join(settings.baseUrl, 'api/me');
+      const reply = await ServerConnection.makeRequest(url, { method: 'PATCH', body }, settings);
+      if (!reply.ok) {
+        throw await ServerConnection.ResponseError.create(reply);
+      }
+      localStorage.setItem(KEY, name);
+      client.socket.reopen(); // A socket keeps the name that it was opened with.
+      await serviceManager.user.refreshUser();
+    };
+
+    let restored = false;
+    const restore = (): void => {
+      const [me, kept] = [client.status.get()?.user, localStorage.getItem(KEY)];
+      if (me && kept && isMadeUp(me) && !restored) {
+        restored = true;
+        void attempt(trans.__('Could not set your name'), rename(kept));
+      }
+    };
+    client.status.changed.connect(restore);
+    restore();
+
+    commands.addCommand(SET_NAME, {
+      label: trans.__('Set Your Name…'),
+      caption: trans.__('Choose the name on your prompts, answers and saves'),
+      describedBy: { args: { type: 'object', properties: {} } },
+      execute: async () => {
+        const me = client.status.get()?.user;
+        const { value } = await InputDialog.getText({
+          title: trans.__('Your Name'),
+          label: trans.__('Shown on your prompts, answers and saves from now on'),
+          text: me && !isMadeUp(me) ? me.name : '',
+          pattern: `.{0,${LONGEST}}`,
+          okLabel: trans.__('Set')
+        });
+        if (value?.trim()) {
+          await attempt(trans.__('Could not set your name'), rename(value.trim()));
+        }
+      }
+    });
+    palette?.addItem({ command: SET_NAME, category: trans.__('Agents') });
+  }
+};

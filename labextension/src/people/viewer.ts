@@ -1,0 +1,72 @@
+/** Makes a viewer's documents read-only, and tells anyone whose role changes. */
+import { EditorState, Prec } from '@codemirror/state';
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { Notification } from '@jupyterlab/apputils';
+import { EditorExtensionRegistry, IEditorExtensionRegistry } from '@jupyterlab/codemirror';
+import { PageConfig } from '@jupyterlab/coreutils';
+import { IDocumentWidgetOpener } from '@jupyterlab/docmanager';
+import type { IDocumentWidget } from '@jupyterlab/docregistry';
+import { NotebookPanel } from '@jupyterlab/notebook';
+import { ITranslator } from '@jupyterlab/translation';
+import { Widget } from '@lumino/widgets';
+
+import { bundle } from '../common/words';
+import { mayEdit, role } from './role';
+
+function freeze(widget: IDocumentWidget): void {
+  const { model, sessionContext } = widget.context;
+  sessionContext.kernelPreference = { shouldStart: false, canStart: false };
+  if (widget instanceof NotebookPanel) {
+    // From JupyterLab 4.7, this also stops cells from being added, moved and deleted.
+    const viewOnly = { openReadOnlyInViewOnlyMode: true };
+    widget.content.notebookConfig = { ...widget.content.notebookConfig, ...viewOnly };
+  }
+  model.readOnly = true;
+}
+
+export const viewerPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:viewer',
+  description: 'Shows a viewer on a Hub that documents cannot be changed.',
+  autoStart: true,
+  requires: [IDocumentWidgetOpener, IEditorExtensionRegistry],
+  optional: [ITranslator],
+  activate: (
+    app,
+    opener: IDocumentWidgetOpener,
+    editors: IEditorExtensionRegistry,
+    translator: ITranslator | null
+  ) => {
+    if (!PageConfig.getOption('agentsRole')) {
+      return; // Another authorizer may well let someone edit files who may not prompt agents.
+    }
+    const trans = bundle(translator);
+    const couldEdit = mayEdit();
+    role.changed.connect(() => {
+      if (mayEdit() !== couldEdit) {
+        const actions = [{ label: trans.__('Reload'), callback: () => window.location.reload() }];
+        const text = couldEdit
+          ? trans.__('You are now a viewer here: what you type is no longer saved.')
+          : trans.__('You may now edit here. Reload to edit documents and run code too.');
+        Notification.warning(text, { actions, autoClose: false });
+      }
+    });
+    if (couldEdit) {
+      return;
+    }
+
+    const readOnly = Prec.highest(EditorState.readOnly.of(true));
+    editors.addExtension({
+      name: 'jupyter-agents:viewer',
+      factory: () => EditorExtensionRegistry.createImmutableExtension(readOnly)
+    });
+    opener.opened.connect((_, widget) => freeze(widget));
+
+    const badge = new Widget();
+    badge.id = 'jp-agents-viewer';
+    badge.node.textContent = trans.__('Viewer');
+    badge.node.title = trans.__(
+      'You can read this server’s files and sessions, but not change them.'
+    );
+    app.shell.add(badge, 'top', { rank: 1000 });
+  }
+};
