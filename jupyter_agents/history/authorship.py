@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ..core.records import Person
 from . import disk, names
 from .blobs import digest
+from .contests import Contests, Still
 from .ledger import FOUND, Ledger, Row, under
 from .records import Certainty, TurnRef
 from .states import State
@@ -58,7 +59,7 @@ class Ended(Struct, frozen=True):
     time: float
 
 
-Note = Named | Saved | Busy | Unprotected | Ended
+Note = Named | Saved | Busy | Unprotected | Ended | Still
 
 
 class OpenTurn(Struct):
@@ -88,6 +89,7 @@ class Authorship:
         self.unenrolled: dict[str, Unprotected] = {}
         self._ended: dict[str, float] = {}
         self.recredited: list[int] = []
+        self._contests = Contests(ledger)
         # A turn that is open in the store outlived its server.
         self.open = {
             turn.turn or "": OpenTurn(turn.id, turn.cwd or "", -math.inf, ended=True)
@@ -110,6 +112,8 @@ class Authorship:
                     self._named.append(note := replace(note, paths=paths))
                     for path in note.paths:
                         self._claims.setdefault(path, {})[note.turn] = note
+                case Still(turn, spells) if turn in self.open:
+                    self._contests.still[turn] = spells
                 case Unprotected() if note.turn.turn not in self.open:
                     self.unenrolled[note.turn.turn] = note
                 case Ended(turn, when) if turn in self.open:
@@ -163,14 +167,26 @@ class Authorship:
         if not turns:
             return self.sitting(None), "ambiguous"
         turn = max(turns, key=lambda t: (names.among(path, {t.cwd}), len(t.cwd), t.activity))
-        if doubtful or len(turns) > 1 or latest > turn.sure_until:
+        if doubtful or any(latest > each.sure_until for each in turns):
             return turn.activity, "ambiguous"
         if claimants:
-            return turn.activity, "exact"
+            return turn.activity, "exact" if len(turns) == 1 else "ambiguous"
         busy = any(start <= latest for start in self._busy.values()) or any(
             start <= latest and earliest <= end for start, end in self._spells
         )
-        return turn.activity, "ambiguous" if busy or path in turn.restless else "inferred"
+        if busy or any(path in each.restless for each in turns):
+            return turn.activity, "ambiguous"
+        if len(turns) > 1:
+            self._contests.add(path, earliest, latest, list(self.open))
+        return turn.activity, "inferred" if len(turns) == 1 else "ambiguous"
+
+    def decide_contests(self, ended: str) -> None:
+        """Credit what only one of the turns that were open with this one can have written."""
+        self.hear()
+        for row, turn in self._contests.decide(ended):
+            (activity,) = self._ledger.turns([turn])
+            self._credit([row], activity.id, "inferred")
+        self._ledger.db.commit()
 
     def overwritten(self, path: str, state: State, changed: float) -> Saved | None:
         """A save of known content, when `state` is a later write. That is then judged alone."""
@@ -269,9 +285,9 @@ class Authorship:
                 return [parent, head]
         return [head]
 
-    def _credit(self, rows: list[Row], activity: int) -> None:
+    def _credit(self, rows: list[Row], activity: int, certainty: Certainty = "exact") -> None:
         self._ledger.db.executemany(
-            "UPDATE versions SET activity = ?, certainty = 'exact' WHERE id = ?",
-            [(activity, row.id) for row in rows],
+            "UPDATE versions SET activity = ?, certainty = ? WHERE id = ?",
+            [(activity, certainty, row.id) for row in rows],
         )
         self.recredited += [row.id for row in rows]

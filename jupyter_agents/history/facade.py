@@ -31,6 +31,7 @@ from . import (
 )
 from . import records as r
 from .authorship import Busy, Ended, Named, Saved, Unprotected
+from .contests import Still
 from .settings import Settings
 from .worker import Worker
 
@@ -76,6 +77,10 @@ class History:
     def name_paths(self, turn: str, paths: Iterable[str], ahead: bool = False) -> None:
         """The driver named these as its edits. Say `ahead` when the write is yet to come."""
         self._worker.note(Named(turn, [names.clean(path) for path in paths], time.time(), ahead))
+
+    def note_still(self, turn: str, spells: list[tuple[float, float]]) -> None:
+        """All the spells so far in which this turn's agent cannot have written anything."""
+        self._worker.note(Still(turn, [spell for spell in spells if spell[0] < spell[1]]))
 
     async def end_turn(self, turn: str) -> r.TurnChanges:
         """Never refuses: what could not be recorded is in `unprotected`."""

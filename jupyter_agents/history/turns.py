@@ -47,6 +47,7 @@ def end(recorder: Recorder, turn: str) -> TurnChanges:
             recorder.settle()
             authorship.open[turn].ended = True
             recorder.scan()
+            authorship.decide_contests(turn)
         authorship.end_sittings()
     return changes.of_turn(recorder, turn)
 
