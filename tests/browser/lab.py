@@ -19,7 +19,8 @@ QUIET = [
 
 
 def launch_chromium(playwright: Playwright) -> Browser:
-    names = ("chromium", "chromium-browser", "google-chrome")
+    # The first is the same engine without the browser's own interface, and a third cheaper.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
     # With none on PATH, Playwright uses the one that `make test` had it download, or fails.
     return playwright.chromium.launch(executable_path=program, args=QUIET)
