@@ -22,6 +22,7 @@ from .live.documents import Documents
 from .live.kernels import Kernels
 from .live.notebook_files import NotebookFiles
 from .live.saves import credit_people
+from .sessions.course.audit import Audit
 from .tools.access import Access, Workbench
 
 _DEFAULTS = history.Settings()
@@ -97,6 +98,7 @@ class JupyterAgents(ExtensionApp):
             accounts=Accounts(state_dir, f"{server_name}:{root}", hub_owner),
             idle_timeout=self.idle_timeout,
             max_runtimes=self.max_runtimes,
+            audit=Audit(self.serverapp.event_logger),
         )
         collaboration.move_files(
             self.serverapp, config.documents, state_dir, config.server_name, self.history_budget

@@ -45,6 +45,11 @@ class Catalog:
         self._check_allowed(name)
         return _read(name, source)
 
+    def is_own(self, name: str) -> bool:
+        """Whether the definition is a person's, and neither built in nor the site's."""
+        source = self._sources().get(name)
+        return isinstance(source, Path) and source.parents[1] not in policy.current().site_folders
+
     def listings(self, check: Check = lambda _: None) -> list[Listing]:
         """The default is a chat if any can start, on the credential that was added last."""
         found = [self._listing(name, source, check) for name, source in self._sources().items()]

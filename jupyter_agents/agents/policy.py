@@ -61,7 +61,7 @@ class Policy(Rules, frozen=True):
     """All the files together. Its checks refuse in words for the person who asked."""
 
     files: list[Path] = []
-    site_folders: list[Path] = []  # whose definitions are the site's, the winner first
+    site_folders: tuple[Path, ...] = SYSTEM_FOLDERS  # with the site's definitions, the winner first
     fault: str | None = None  # of a file that cannot be used
 
     @property
@@ -189,7 +189,7 @@ def _combine(contents: _Contents) -> Policy:
         max_permissions=min(given("max_permissions"), key=MODES.index, default="auto"),
         instructions=_joined(*reversed(given("instructions"))),
         files=list(contents),
-        site_folders=folders,
+        site_folders=tuple(folders),
         **{key: next(iter(given(key)), None) for key in first},
         **{key: min(given(key), default=None) for key in least},
     )

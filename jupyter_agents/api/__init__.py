@@ -4,8 +4,10 @@ from typing import Any
 
 from . import (
     completions,
+    course,
     credentials,
     files,
+    handin,
     history,
     launches,
     live,
@@ -39,6 +41,8 @@ def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
         terminals,
         tools,
         completions,
+        course,
+        handin,
         credentials,
         upkeep,
     )

@@ -77,6 +77,18 @@ class Handler(APIHandler):
     async def veil(self) -> Veil:
         return await Veil.of(self)
 
+    def on_finish(self) -> None:
+        route = self.request.path.partition("api/agents/")[2][:300]
+        # Agents' calls to `mcp` are in the trail as tool calls.
+        if self.request.method not in ("GET", "HEAD", "OPTIONS") and route != "mcp":
+            self.service.warden.audit.record(
+                "action",
+                user=getattr(self.current_user, "username", None),
+                method=self.request.method,
+                route=route,
+                status=self.get_status(),
+            )
+
     async def sessions(self) -> Sessions:
         return await self.service.sessions()
 

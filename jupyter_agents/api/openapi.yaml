@@ -114,6 +114,31 @@ paths:
         content: { application/json: { schema: { type: object, required: [text], properties: { text: { type: string, maxLength: 1000 } } } } }
       responses: { "200": *sign_in, 4XX: *refused }
 
+  /policy:
+    get:
+      summary: What the site's policy allows, and what the caller has used today
+      responses:
+        "200": { description: The policy, content: { application/json: { schema: { $ref: "#/components/schemas/Policy" } } } }
+        4XX: *refused
+
+  /usage:
+    get:
+      summary: What each person used on each day, in every store of this server's state folder
+      parameters:
+        - { name: since, in: query, schema: { type: string, format: date } }
+        - { name: until, in: query, schema: { type: string, format: date }, description: The last day that counts }
+      responses:
+        "200":
+          description: Oldest first. Two servers that share a state folder give the same rows, so tell them apart by `store`, `day` and `username`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [usage]
+                properties:
+                  usage: { type: array, items: { $ref: "#/components/schemas/Used" } }
+        4XX: *refused
+
   /sessions:
     get:
       summary: All sessions, most recently active first
@@ -279,6 +304,14 @@ paths:
         "200":
           description: Its steps so far
           content: { application/json: { schema: { $ref: "#/components/schemas/Launch" } } }
+  /sessions/{session}/hand-in:
+    parameters: *in_session
+    get:
+      summary: One HTML page with the conversation, each turn's diffs, and who else changed those files
+      responses:
+        "200": { description: A download, content: { application/octet-stream: { schema: { type: string, format: binary } } } }
+        4XX: *refused
+
   /sessions/{session}/jobs:
     parameters: *in_session
     get:
@@ -1032,6 +1065,36 @@ components:
               name: { type: string }
               role: { $ref: "#/components/schemas/Role" }
         reason: { type: [string, "null"], description: Why the caller cannot share this server }
+    Policy:
+      type: object
+      required: ["off", exhausted, allowed_agents, own_definitions, permissions, environment, instructions, provider, turns_per_day, tokens_per_day, today]
+      properties:
+        "off": { type: [string, "null"], description: Why no agent may run }
+        exhausted: { type: [string, "null"], description: Why the caller may take no more turns today }
+        allowed_agents: { type: [array, "null"], items: { type: string } }
+        own_definitions: { type: boolean, description: "Whether people may define agents, and run commands as agents" }
+        permissions: { type: array, items: { $ref: "#/components/schemas/Permissions" }, description: The modes that may be chosen }
+        environment: { type: [string, "null"], description: The one that every agent runs in }
+        instructions: { type: [string, "null"], description: What the site tells every agent }
+        provider: { type: boolean, description: Whether the site provides the model }
+        turns_per_day: { type: [integer, "null"] }
+        tokens_per_day: { type: [integer, "null"] }
+        today:
+          type: object
+          required: [turns, tokens]
+          properties: { turns: { type: integer }, tokens: { type: integer } }
+    Used:
+      type: object
+      required: [store, day, username, name, turns, input_tokens, output_tokens, cost]
+      properties:
+        store: { type: string }
+        day: { type: string, format: date }
+        username: { type: string }
+        name: { type: string }
+        turns: { type: integer }
+        input_tokens: { type: integer }
+        output_tokens: { type: integer }
+        cost: { type: number, description: "In US dollars, where the agent reports it" }
     Status:
       type: object
       required: [version, user, role, root, fault, notes]
@@ -1905,6 +1968,10 @@ components:
           type: object
           required: [type]
           properties: { type: { const: records } }
+        - description: The site's policy has changed, or what is left of its daily limits
+          type: object
+          required: [type]
+          properties: { type: { const: policy } }
         - description: |
             A checkpoint is about to be made for a turn, or files are about to be put back. Save the
             documents that have unsaved typing, then answer `saved`. The server waits two seconds.

@@ -19,6 +19,8 @@ from ..history import remembered
 from ..history.records import Changed, Notice
 from ..live.documents import Documents
 from ..sessions import together
+from ..sessions.course.audit import Audit
+from ..sessions.course.warden import Warden
 from ..sessions.files.shelf import Shelves
 from ..sessions.manager import Sessions
 from ..sessions.markers import Markers
@@ -44,6 +46,7 @@ class Config:
     accounts: Accounts
     idle_timeout: float
     max_runtimes: int
+    audit: Audit
 
 
 class Service:
@@ -53,6 +56,7 @@ class Service:
         self.config = config
         self.news = News(config.documents)
         self.markers = Markers()
+        self.warden = Warden(config.audit, lambda: self.news.tell({"type": "policy"}))
         self.desk = Desk(config.accounts, config.catalog, self.credentials_changed)
         self.notes: list[str] = []
         self.tools: Access | None = None  # `opened` sets it
@@ -159,6 +163,7 @@ class Service:
             accounts=config.accounts,
             state=found.folder,
             lend_tools=self._lend_tools,
+            warden=self.warden,
         )
         sessions = Sessions(services, self.news.session_changed)
         await asyncio.to_thread(config.accounts.vault.sweep)

@@ -50,6 +50,8 @@ class Launcher:
 
     async def _steps(self, timeline: Timeline, lent: ExitStack) -> Driver:
         session = self._session
+        timeline.step("definition")
+        await session.services.warden.admit_launch(session)
         kind, launch = await runtime.prepare(session.services, session.record, timeline)
         launch = await session.paying.provide(launch, lent)
         launch = runtime.with_tools(await session.files.lend(launch), session, lent)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..agents import environments, variables
+from ..agents import environments, policy, variables
 from ..agents.built_in import COMMAND
 from ..agents.drivers import DRIVERS
 from ..agents.drivers.base import Settings
@@ -37,9 +37,11 @@ class Sessions:
     async def open(self, database: Path) -> None:
         store = self.services.store
         await store.open(database)
+        await self.services.warden.ledger.open(database.parent)
         for record, last_seq in await store.sessions():
             self._add(record, last_seq).recover(await store.turns(record.id, open=True))
         await asyncio.to_thread(self.services.shelves.sweep)
+        self.services.warden.watch(self)
         if self.services.idle_timeout:
             self._reclaimer = asyncio.create_task(self._reclaim_idle())
 
@@ -47,6 +49,7 @@ class Sessions:
         if self._reclaimer:
             self._reclaimer.cancel()
         await asyncio.gather(*(session.close() for session in self._all.values()))
+        await self.services.warden.close()
         await self.services.store.close()
 
     def all(self) -> list[Session]:
@@ -79,6 +82,7 @@ class Sessions:
         command: list[str] | None = None,
     ) -> Session:
         definition = await asyncio.to_thread(self.services.catalog.get, agent)
+        policy.current().check_environment(environment)
         await asyncio.to_thread(paths.folder, self.services.root, cwd)
         if environment is not None:
             environments.get(environment)
@@ -108,6 +112,7 @@ class Sessions:
         return await self._begin(record)
 
     async def fork(self, parent: Session, owner: Person) -> Session:
+        (await asyncio.to_thread(policy.refresh)).check_agent(parent.record.agent)
         if parent.turn:
             raise Conflict("The agent is in the middle of a turn. Fork once it has ended.")
         await self.services.store.flush()
@@ -156,6 +161,7 @@ class Sessions:
     async def _make_room(self, newcomer: Session) -> None:
         """At the limit, the runtime that has been idle for longest gives way."""
         limit = self.services.max_runtimes
+        limit = min(limit, policy.current().max_runtimes or limit)
         others = [
             session
             for session in self._all.values()

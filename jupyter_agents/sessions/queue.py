@@ -32,6 +32,7 @@ class Queue:
         session, turn = self._session, TurnRecord(new_id(), author, _checked(text))
         turn.context = await session.files.attach(references.checked(context), turn.id)
         async with self.lock:
+            await session.services.warden.admit_prompt(session, author)
             if len(self.turns) >= MAX_QUEUED:
                 raise Conflict(f"{MAX_QUEUED} prompts are waiting already. Withdraw one, or wait.")
             await session.services.store.write(put_turn(session.id, turn))

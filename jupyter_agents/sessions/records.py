@@ -22,6 +22,7 @@ class Context(Struct):
     inherited: str = ""  # a recap of the session that this one was forked from
     since: int = 0  # the first event that the agent should know of; a reset moves it
     recap: bool = False  # the agent starts afresh, so the next prompt brings a recap
+    instructions: str | None = None  # the site's, as it last heard them
     notes: list[str] = []  # for the next prompt, such as what was undone
     handed_back: bool = False  # people took over, so the next prompt brings all that they changed
 

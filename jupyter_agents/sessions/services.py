@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from ..agents.credentials.accounts import Accounts
 from ..agents.definitions import McpServer
 from ..history import History
 from ..live.documents import Documents
+from .course.warden import Warden
 from .files.shelf import Shelves
 from .store import Store
 
@@ -29,6 +30,7 @@ class Services:
     save_documents: Callable[[], Awaitable[None]]
     idle_timeout: float
     max_runtimes: int
+    warden: Warden = field(default_factory=Warden, kw_only=True)
     accounts: Accounts
     state: Path  # the project's store
     shelves: Shelves

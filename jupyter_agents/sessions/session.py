@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any
 
+from ..agents import policy
 from ..agents.drivers.base import AgentError, Command, Driver, Finished, Settings
 from ..agents.events import Answer, Event, Notice, Request, Usage
 from ..core.errors import Refusal
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 
 INTERRUPT_PATIENCE = 5.0
 STOP_PATIENCE = 2.0
-_MODES = {"read-only": "Read only", "ask": "Ask first", "edit": "Edit files", "auto": "Never ask"}
 
 log = logging.getLogger(__name__)
 _outliving: set[asyncio.Task[None]] = set()  # The loop holds tasks only weakly.
@@ -49,6 +49,7 @@ class Session:
         self.services, self.record = services, record
         self.changed: Callable[[], None] = lambda: changed(self)
         self.transcript = Transcript(services.store, self.id, last_seq)
+        self.transcript.heard = lambda event, turn: services.warden.heard(self, event, turn)
         self.scribe = Scribe(self.transcript, self.id)
         self.requests = Requests(self.id, self.scribe.write, self.changed)
         self.queue = Queue(self)
@@ -128,8 +129,10 @@ class Session:
     def configure(self, settings: Settings, person: Person) -> None:
         """They hold from the next turn. Others see who changed the permissions."""
         if settings.permissions != self.record.settings.permissions:
+            policy.current().check_permissions(settings.permissions)
+            mode = policy.MODE_NAMES[settings.permissions]
             when = " from the next turn" if self.turn else ""
-            text = f"{person.name} set the permissions to “{_MODES[settings.permissions]}”{when}."
+            text = f"{person.name} set the permissions to “{mode}”{when}."
             self.transcript.append(Notice("info", text))
         self.record.settings = settings
         self.save()
@@ -287,6 +290,7 @@ class Session:
     def emit(self, event: Event) -> None:
         match sound := checked(event):
             case Usage():
+                self.services.warden.spent(self, sound)
                 self.record.usage = sound = _add(self.record.usage, sound)
                 self.scribe.write(sound)
                 self.changed()

@@ -27,6 +27,7 @@ class Transcript:
     def __init__(self, store: Store, session: str, last_seq: int) -> None:
         self.last_seq = last_seq  # of the stored events
         self.mask = Mask(())
+        self.heard: Callable[[Event, str | None], None] = lambda event, turn: None
         self.session, self._store = session, store
         self._taken = last_seq
         self._entries: list[_Entry] = []
@@ -43,6 +44,7 @@ class Transcript:
         if not (self._entries and _extend(self._entries[-1], event, turn)):
             self._entries.append(_Entry(event, turn, now()))
         self._store.write_soon(self)
+        self.heard(event, turn)
 
     def save(self, write: Write) -> None:
         """Store this in the same transaction as the events around it."""

@@ -88,6 +88,7 @@ class Turn:
     async def steer(self, prompt: TurnRecord) -> bool:
         if self._driver is None or self._interrupted or self._work is None or self._work.done():
             return False
+        self._services.warden.admit_steering(prompt)
         try:
             async with asyncio.timeout(5):
                 steered = await self._driver.steer(await self._blocks(prompt))
@@ -95,6 +96,7 @@ class Turn:
             return False
         if steered:
             self._steering.append(prompt)
+            self._services.warden.count_turn(prompt.author)
         return steered
 
     async def finish(self, state: TurnState, error: str | None) -> None:
@@ -113,6 +115,7 @@ class Turn:
 
     async def _protect_and_prompt(self, driver: Driver) -> None:
         session, context = self._session, self._session.record.context
+        await self._services.warden.admit_turn(session, self.record)
         await asyncio.gather(driver.settle(), self._protect())
         blocks: list[str] = []
         notes = list(context.notes)

@@ -7,6 +7,7 @@ import { DisposableDelegate, type IDisposable } from '@lumino/disposable';
 import { role } from '../people/role';
 import { Api, refusedWith } from './api';
 import { HistoryApi } from './history';
+import { SitePolicy } from './policy';
 import { Socket } from './socket';
 import { Transcript } from './transcript';
 import type { Definition, HistoryStatus, News, Session, Status } from './types';
@@ -16,6 +17,7 @@ export class AgentsClient {
   readonly api: Api;
   readonly historyApi: HistoryApi;
   readonly socket: Socket;
+  readonly policy: SitePolicy;
   readonly status = new Value<Status | null>(null);
   /** Why sessions cannot be used, with the remedy. */
   readonly fault = new Value<string | null>(null);
@@ -31,6 +33,7 @@ export class AgentsClient {
   ) {
     this.api = new Api(settings);
     this.historyApi = new HistoryApi(this.api);
+    this.policy = new SitePolicy(this.api, () => void this.refreshDefinitions());
     this.socket = new Socket(settings, () => this.refreshStatus());
     this.socket.news.connect((_, news) => this.onNews(news));
     void this.socket.connect();
@@ -87,6 +90,7 @@ export class AgentsClient {
       role.set(status.role);
       this.status.set(status);
       this.fault.set(status.fault);
+      void this.policy.refresh();
       void this.refreshDefinitions();
     } catch (error) {
       if (!refusedWith(error, 404)) {
@@ -110,6 +114,8 @@ export class AgentsClient {
       const sessions = new Map(this.sessions.get());
       sessions.delete(news.id);
       this.sessions.set(sessions);
+    } else if (news.type === 'policy') {
+      void this.policy.refresh();
     } else if (news.type === 'history') {
       this.history.set(news.status);
     }

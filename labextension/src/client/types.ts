@@ -12,6 +12,7 @@ export type Patch = Schemas['Patch'];
 export type PathReason = Schemas['PathReason'];
 export type Permissions = Schemas['Permissions'];
 export type Person = Schemas['Person'];
+export type Policy = Schemas['Policy'];
 export type Reference = Schemas['Reference'];
 export type Request = Schemas['Request'];
 export type ServerMessage = Schemas['ServerMessage'];

@@ -1,0 +1,80 @@
+"""The route for a hand-in: one page with a session's conversation, and whose each change was."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+from ..agents import policy
+from ..agents.events import Patch
+from ..core.errors import Refusal
+from ..core.records import Person
+from ..history import History
+from ..history.records import FileChange, Version
+from ..sessions import export, review
+from ..sessions.course import handin
+from ..sessions.records import TurnRecord
+from ..sessions.session import Session
+from . import unified
+from .base import Handler, route
+
+MAX_DIFFS = 200  # in one turn, and files whose other authors are looked up
+_KINDS = ("prompt", "text", "tool", "request", "answer", "notice", "undo", "redo")
+
+
+class HandIn(Handler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        session = await self.session(id)
+        page = _page(session, self.person, others=len((await self.sessions()).all()) - 1)
+        await self.download(export.file_name(session, "html"), page)
+
+
+async def _page(session: Session, person: Person, others: int) -> AsyncIterator[bytes]:
+    history, store = session.services.history, session.services.store
+    turns = [
+        turn
+        for turn in await session.transcript.turns()
+        if turn.state not in ("queued", "cancelled") and not turn.joined
+    ]
+    page = handin.Page(session.record, session.transcript.mask, turns)
+    files = (await review.review(session, None)).files
+    versions = {file.path: await _versions(history, file.path) for file in files[:MAX_DIFFS]}
+    instructions = session.record.context.instructions or policy.current().instructions
+    yield await asyncio.to_thread(page.opening, person, instructions, others, files, versions)
+    for turn in turns:
+        events: list[dict[str, Any]] = await store.events_of(turn.id, *_KINDS)
+        changes = await _changes(history, turn)
+        patches = {c.path: await _patch(history, turn, c.path) for c in changes[:MAX_DIFFS]}
+        yield await asyncio.to_thread(page.turn, turn, events, changes, patches)
+    yield handin.END
+
+
+async def _versions(history: History, path: str) -> list[Version]:
+    try:
+        return (await history.versions(path)).versions
+    except Refusal:
+        return []
+
+
+async def _changes(history: History, turn: TurnRecord) -> list[FileChange]:
+    """History knows what was undone. When it has let a turn go, the turn still names its files."""
+    try:
+        known = await history.review([turn.id]) if turn.changes or turn.state == "running" else []
+    except Refusal:
+        known = []
+    paths = {change.path for change in known}
+    return known + [
+        FileChange(c.path, c.kind, c.certainty, c.type, c.added, c.removed)
+        for c in turn.changes
+        if c.path not in paths
+    ]
+
+
+async def _patch(history: History, turn: TurnRecord, path: str) -> Patch:
+    try:
+        return await asyncio.to_thread(unified.patch, await history.turn_diff([turn.id], path))
+    except Refusal as refusal:
+        return Patch(path, "", str(refusal))
+
+
+ROUTES = [("sessions/{}/hand-in", HandIn)]

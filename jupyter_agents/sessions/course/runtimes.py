@@ -1,0 +1,99 @@
+"""Brings sessions that are already open into line with the policy as it is now."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from ...agents import policy
+from ...agents.definitions import Permissions
+from ...agents.events import Notice
+from ...core.errors import Refusal
+from ..records import TurnRecord
+
+if TYPE_CHECKING:
+    from ..session import Session
+
+
+class Launched(NamedTuple):
+    """How a runtime came to be."""
+
+    under: policy.Policy
+    own_definition: bool
+
+
+def objection(
+    session: "Session", launched: Launched | None, at_work_with: Permissions | None
+) -> str | None:
+    """Why the session's runtime may not go on."""
+    rules, driver = policy.current(), session.driver
+    try:
+        if driver or session.state == "starting":
+            rules.check_agent(session.record.agent)
+        if driver is None or launched is None:
+            return None
+        # A runtime keeps what it was once allowed, such as every "Always allow".
+        for settings in (driver.launch.settings, session.record.settings):
+            rules.check_permissions(settings.permissions)
+        rules.check_permissions(at_work_with or "read-only")
+        if rules.environment != launched.under.environment:
+            rules.check_environment(driver.launch.definition.environment)
+        if launched.own_definition:
+            rules.check_own_definitions()
+    except Refusal as refusal:
+        return str(refusal)
+    earlier = launched.under
+    if rules.provider != earlier.provider:
+        return "This site has changed its provider."
+    if launched.own_definition and earlier.allowed_agents is None and rules.allowed_agents:
+        return "This site has changed which definitions may be used."
+    if driver.capabilities.terminal and rules.instructions != earlier.instructions:
+        return "This site has changed its instructions, which a terminal takes only as it starts."
+    return None
+
+
+def conform(session: "Session") -> None:
+    """Lower the session's own choices to what is allowed."""
+    rules, record = policy.current(), session.record
+    if (mode := rules.capped(record.settings.permissions)) != record.settings.permissions:
+        record.settings = replace(record.settings, permissions=mode)
+        text = f"This site lowered the permissions to “{policy.MODE_NAMES[mode]}”."
+        session.transcript.append(Notice("info", text))
+        session.save()
+    if rules.environment and record.environment not in (None, rules.environment):
+        record.environment = rules.environment
+        session.save()
+
+
+def tell_instructions(session: "Session", turn: TurnRecord) -> None:
+    """A conversation keeps the instructions that it began with, so it is told of new ones."""
+    context, now = session.record.context, policy.current().instructions
+    if turn.prompt and context.instructions != now:
+        context.instructions = now
+        context.notes.append(
+            f"This site's instructions to you have changed. These replace its earlier ones:\n{now}"
+            if now
+            else "This site has withdrawn its instructions to you."
+        )
+
+
+async def enforce(sessions: list["Session"], object_to: Callable[["Session"], str | None]) -> None:
+    stopping = {session: reason for session in sessions if (reason := object_to(session))}
+    if limit := policy.current().max_runtimes:
+        running = [session for session in sessions if session.driver and session not in stopping]
+        running.sort(key=lambda session: (session.state != "idle", session.last_active))
+        for session in running[:-limit]:
+            stopping[session] = f"This site allows {limit} at a time."
+    for session in sessions:
+        if session not in stopping:
+            conform(session)
+    await asyncio.gather(*(_stop(session, reason) for session, reason in stopping.items()))
+
+
+async def _stop(session: "Session", reason: str) -> None:
+    session.scribe.write(Notice("warning", f"{session.record.agent_title} was stopped. {reason}"))
+    await session.stop()
+    conform(session)
+    if session.queue.turns and not session.record.taken_over:
+        session.wake()  # They run under the new rules, or fail with the reason.
