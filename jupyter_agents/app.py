@@ -16,6 +16,7 @@ from .agents.credentials.accounts import Accounts
 from .api import tools
 from .api.service import Config, Service
 from .core import state
+from .hub import activity as hub_activity
 from .live import collaboration
 from .live.activity import Activity
 from .live.documents import Documents
@@ -69,7 +70,7 @@ class JupyterAgents(ExtensionApp):
     max_runtimes = Int(16, min=1, config=True, help="How many agent processes may run at once.")
 
     _service: Service | None = None
-    _activity: asyncio.Task[None] | None = None
+    _watching: tuple[asyncio.Task[None], ...] = ()
 
     @default("state_dir")
     def _default_state_dir(self) -> str:
@@ -114,8 +115,8 @@ class JupyterAgents(ExtensionApp):
             self._service.start()
 
     async def stop_extension(self) -> None:
-        if self._activity:
-            self._activity.cancel()
+        for task in self._watching:
+            task.cancel()
         if self._service:
             await self._service.stop()
 
@@ -123,11 +124,13 @@ class JupyterAgents(ExtensionApp):
         return self._service is not None and self._service.busy
 
     def _follow_people(self, recorder: history.History) -> None:
-        assert self.serverapp
+        assert self.serverapp and self._service
         credit_people(self.serverapp.contents_manager, recorder)
         terminals = self.serverapp.web_app.settings.get("terminal_manager")
         activity = Activity(self.serverapp.kernel_manager, terminals, recorder)
-        self._activity = asyncio.create_task(activity.watch())
+        times = self.serverapp.web_app.settings["last_activity_times"]
+        reporting = hub_activity.report(self._service.sessions, times)
+        self._watching = (asyncio.create_task(activity.watch()), asyncio.create_task(reporting))
         self._offer_tools(activity)
 
     def _offer_tools(self, activity: Activity) -> None:

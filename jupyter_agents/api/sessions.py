@@ -98,7 +98,9 @@ class One(SessionHandler):
 
     @route("write")
     async def delete(self, id: str) -> None:
-        await (await self.sessions()).delete(await self.session(id))
+        session = await self.session(id)
+        await self.require_admin(unless=session.record.owner)
+        await (await self.sessions()).delete(session)
         self.done()
 
 

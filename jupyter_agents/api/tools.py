@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from typing import Any
 
 from jupyter_server.auth.decorator import allow_unauthenticated
@@ -91,7 +92,11 @@ class Mcp(Handler):
 
 
 def _event(message: object) -> bytes:
-    return b"event: message\ndata: %s\n\n" % to_json(message)
+    """Kernels have the Hub's token, so a cell that prints its variables would hand it over."""
+    data = to_json(message)
+    if hub_token := os.environ.get("JUPYTERHUB_API_TOKEN"):
+        data = data.replace(hub_token.encode(), b"[hidden]")
+    return b"event: message\ndata: %s\n\n" % data
 
 
 ROUTES = [("mcp", Mcp)]

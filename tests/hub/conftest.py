@@ -9,3 +9,9 @@ def hub(tmp_path_factory, model):
     hub = Hub(tmp_path_factory.mktemp("hub"), model)
     yield hub.start()
     hub.stop()
+
+
+@pytest.fixture(scope="session")
+def lab(hub):
+    """The collaboration account's server, where `viewer`, `editor` and `instructor` have roles."""
+    return hub.spawn("lab")

@@ -39,6 +39,7 @@ c.ConfigurableHTTPProxy.api_url = "http://127.0.0.1:{2}"
 c.JupyterHub.services.append({{"name": "tests", "api_token": {token!r}}})
 c.JupyterHub.load_roles.append({{"name": "admin", "services": ["tests"]}})
 c.JupyterHub.tornado_settings = {{"slow_spawn_timeout": 120}}
+c.JupyterHub.last_activity_interval = 1
 c.Spawner.http_timeout = c.Spawner.start_timeout = 120
 
 def apply(spawner, options):
