@@ -25,6 +25,7 @@ class Listing(Struct):
     reason: str | None
     default: bool = False
     scripted: bool = False
+    environment: str | None = None
     install: str | None = None  # for a built-in one whose program is missing
     sign_in: str | None = None  # the program that this person has no credential for
 
@@ -49,6 +50,10 @@ class Catalog:
         """Whether the definition is a person's, and neither built in nor the site's."""
         source = self._sources().get(name)
         return isinstance(source, Path) and source.parents[1] not in policy.current().site_folders
+
+    def source(self, name: str) -> Definition | Path | None:
+        """A built-in definition, or the file that holds this one."""
+        return self._sources().get(name)
 
     def listings(self, check: Check = lambda _: None) -> list[Listing]:
         """The default is a chat if any can start, on the credential that was added last."""
@@ -79,7 +84,7 @@ class Catalog:
         try:
             definition = _read(name, source)
             listing.title, listing.driver = definition.title, definition.driver
-            listing.scripted = definition.scripted
+            listing.scripted, listing.environment = definition.scripted, definition.environment
             self._check_allowed(name)
             command(definition)
             credential = check(definition)
@@ -98,6 +103,8 @@ def command(definition: Definition) -> list[str]:
     environments.get(definition.environment)
     env = variables.for_agent(definition)
     variables.provider_key(definition, env)
+    if definition.driver == "acp":
+        variables.with_provider(definition, env)
     return DRIVERS[definition.driver].command(definition, env)
 
 

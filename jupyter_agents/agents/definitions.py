@@ -16,6 +16,7 @@ Permissions = Literal["read-only", "ask", "edit", "auto"]
 Argument = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
 Command = Annotated[list[Argument], Meta(min_length=1)]
 Variable = Annotated[str, Meta(pattern=r"^[^=\x00]+$")]
+_FOR_SERVICES = {"region": ["bedrock", "vertex"], "profile": ["bedrock"], "project": ["vertex"]}
 
 
 def _check_url(url: str) -> None:
@@ -25,11 +26,32 @@ def _check_url(url: str) -> None:
 
 
 class Provider(Struct, frozen=True, forbid_unknown_fields=True):
-    base_url: str
+    base_url: Argument | None = None
     api_key_env: str | None = None
+    service: Literal["gateway", "bedrock", "vertex"] = "gateway"
+    region: Argument | None = None
+    profile: Argument | None = None
+    project: Argument | None = None
 
     def __post_init__(self) -> None:
-        _check_url(self.base_url)
+        if self.base_url is not None:
+            _check_url(self.base_url)
+        elif self.service == "gateway":
+            raise ValueError("A provider needs a `base_url`, or a `service`: bedrock or vertex")
+        for key, services in _FOR_SERVICES.items():
+            if getattr(self, key) and self.service not in services:
+                raise ValueError(f"`{key}` needs the `service` {' or '.join(services)}")
+        # Claude Code would take a region that it cannot read for one in the United States.
+        if self.region and not re.fullmatch(r"[a-z]+(-[a-z0-9]+)*", self.region):
+            raise ValueError("`region` is a name such as eu-west-1, europe-west1 or global")
+        if self.api_key_env and not re.fullmatch(r"[A-Za-z_]\w*", self.api_key_env):
+            raise ValueError("`api_key_env` is the name of a variable, not the key itself")
+
+    @property
+    def title(self) -> str:
+        names = {"bedrock": "Amazon Bedrock", "vertex": "Google Vertex AI"}
+        name = names.get(self.service, "The model provider")
+        return f"{name} at {self.base_url}" if self.base_url else name
 
 
 class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
@@ -63,11 +85,24 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.command is None and self.driver in ("acp", "terminal"):
             raise ValueError(f"The {self.driver} driver needs a `command`")
+        for name in self.mcp_servers:
+            if not re.fullmatch(r"[A-Za-z0-9_-]+", name):  # Programs make tool names of it.
+                raise ValueError(f"Name the MCP server `{name}` with only a to z, digits, _ and -")
 
 
 # Words from a fixed list, where letter case and stray spaces cannot mean anything.
-_WORDS = ("driver", "permissions", "max_permissions", "environment")
-_TRIMMED = ("title", "model", "effort", "base_url", "api_key_env")
+_WORDS = ("driver", "service", "permissions", "max_permissions", "environment")
+_TRIMMED = (
+    "title",
+    "model",
+    "effort",
+    "base_url",
+    "api_key_env",
+    "url",
+    "region",
+    "profile",
+    "project",
+)
 _INNER_KEYS = (*Provider.__struct_fields__, *McpServer.__struct_fields__)
 
 
@@ -95,6 +130,12 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
     for key, value in table.items():
         if key == "provider" and isinstance(value, dict):
             tidy[key] = _tidy(value)
+        elif key == "mcp_servers" and isinstance(value, dict):
+            tidy[key] = {
+                n.strip(): _tidy(s) if isinstance(s, dict) else s for n, s in value.items()
+            }
+        elif key == "command" and isinstance(value, list) and value and isinstance(value[0], str):
+            tidy[key] = [value[0].strip(), *value[1:]]
         elif key in _WORDS + _TRIMMED and isinstance(value, str):
             tidy[key] = value.strip().lower() if key in _WORDS else value.strip()
     return tidy
@@ -110,6 +151,8 @@ def _explain(message: str, keys: tuple[str, ...]) -> str:
         return f"The key `{unknown[1]}` is not known.{hint}"
     if message.endswith("`$.driver`"):
         return "`driver` must be codex, claude, acp or terminal."
+    if message.endswith("`$.provider.service`"):
+        return "`service` must be gateway, bedrock or vertex."
     if mode := re.search(r"`\$\.((max_)?permissions)`$", message):
         return f"`{mode[1]}` must be read-only, ask, edit or auto."
     return message.replace("Object missing required field", "It lacks").replace("`$.", "`") + "."

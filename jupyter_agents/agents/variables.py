@@ -12,6 +12,10 @@ _JUPYTERS_OWN = re.compile(r"JUPYTERHUB_.*|JPY_API_TOKEN|JUPYTER_(\w+_)?TOKEN(_F
 # A server that was started from inside an agent must not make its own agents think they are nested.
 _AN_OUTER_AGENTS = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
+NO_CLOUD = (
+    "Only Codex and Claude Code take the `service` bedrock or vertex. "
+    "For another program, set its own variables in [env]."
+)
 
 
 def for_agent(definition: Definition) -> dict[str, str]:
@@ -55,6 +59,8 @@ def with_provider(definition: Definition, env: Mapping[str, str]) -> dict[str, s
     """For a program that we know nothing else about: `[provider]` in OpenAI's variables."""
     if definition.provider is None:
         return dict(env)
+    if definition.provider.service != "gateway" or not definition.provider.base_url:
+        raise Invalid(NO_CLOUD)
     address = dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), definition.provider.base_url)
     return {**env, **address, "OPENAI_API_KEY": provider_key(definition, env)}
 

@@ -6,6 +6,7 @@ from . import (
     completions,
     course,
     credentials,
+    definitions,
     files,
     handin,
     history,
@@ -28,6 +29,7 @@ from .service import Service
 def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
     modules = (
         project,
+        definitions,
         sessions,
         launches,
         turns,

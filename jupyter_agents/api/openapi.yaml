@@ -139,6 +139,59 @@ paths:
                   usage: { type: array, items: { $ref: "#/components/schemas/Used" } }
         4XX: *refused
 
+  /definitions/{name}:
+    parameters: [{ name: name, in: path, required: true, schema: { type: string } }]
+    get:
+      summary: A definition's text. A built-in one is given as the template, filled in.
+      description: A file may hold tokens, so a viewer is refused it.
+      responses: &gives_source
+        "200": { description: The text, content: { application/json: { schema: { $ref: "#/components/schemas/DefinitionSource" } } } }
+        4XX: *refused
+    put:
+      summary: Write the definition's file, in the user's Jupyter config folder
+      description: 400 for a text with a fault, 403 where the site forbids it, and 409 when the file is not at `revision`.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [text]
+              additionalProperties: false
+              properties:
+                text: { type: string, description: At most 1 MiB }
+                revision: { type: [string, "null"], description: "Of the text that was edited. Without it, the file must be new." }
+      responses: *gives_source
+    delete:
+      summary: Delete the user's own file of this definition
+      responses:
+        "204": { description: Deleted }
+        4XX: *refused
+  /definition-template:
+    get:
+      summary: The commented text that a new definition starts from
+      responses:
+        "200":
+          description: The template
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [text, refusal]
+                properties:
+                  text: { type: string }
+                  refusal: { type: [string, "null"], description: "Why people cannot save definitions on this site" }
+        4XX: *refused
+  /definition-check:
+    post:
+      summary: Check a definition's text, and save nothing
+      requestBody:
+        content:
+          application/json:
+            schema: { type: object, required: [text], additionalProperties: false, properties: { text: { type: string } } }
+      responses:
+        "200": { description: What is wrong, content: { application/json: { schema: { $ref: "#/components/schemas/DefinitionVerdict" } } } }
+        4XX: *refused
+
   /sessions:
     get:
       summary: All sessions, most recently active first
@@ -304,6 +357,35 @@ paths:
         "200":
           description: Its steps so far
           content: { application/json: { schema: { $ref: "#/components/schemas/Launch" } } }
+  /sessions/{session}/warm:
+    parameters: *in_session
+    post:
+      summary: Start a stopped chat's agent ahead of a prompt
+      description: It does nothing where that would do more, such as run a waiting prompt or a terminal's command.
+      responses: *gives_session
+  /sessions/{session}/mcp-servers:
+    parameters: *in_session
+    get:
+      summary: The running agent's MCP servers, as its program reports them
+      responses:
+        "200":
+          description: None while the session has no runtime
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [servers]
+                properties:
+                  servers:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, state, error]
+                      properties:
+                        name: { type: string }
+                        state: { type: string, enum: [starting, connected, failed, disabled, unknown], description: "`unknown` where the program does not report" }
+                        error: { type: [string, "null"], description: The cause and the fix }
+        4XX: *refused
   /sessions/{session}/hand-in:
     parameters: *in_session
     get:
@@ -1116,6 +1198,7 @@ components:
         reason: { type: [string, "null"], description: "Why not, and the fix. Commands are in backticks." }
         default: { type: boolean }
         scripted: { type: boolean, description: "It talks to the scripted model, and must be labelled so" }
+        environment: { type: [string, "null"], description: "Where it runs unless a session names another" }
         install: { type: [string, "null"], description: "For a built-in definition whose program is missing, the command that installs it" }
         sign_in: { type: [string, "null"], description: "The program that the caller has no credential for. JupyterLab's command `agents:sign-in` takes it as `program`." }
     Credentials:
@@ -1158,6 +1241,21 @@ components:
         shared: { type: boolean, description: Other people's prompts run on it too }
         changed: { type: boolean, description: It was replaced or removed after the runtime started }
 
+    DefinitionSource:
+      type: object
+      required: [name, text, path, revision]
+      properties:
+        name: { type: string }
+        text: { type: string }
+        path: { type: [string, "null"], description: "Its file; null for a built-in one" }
+        revision: { type: [string, "null"], description: "Null unless it is the user's own file, which can be changed" }
+    DefinitionVerdict:
+      type: object
+      required: [fault, line, obstacle]
+      properties:
+        fault: { type: [string, "null"], description: Why the text is no definition }
+        line: { type: [integer, "null"], description: "Where the fault is, from 1" }
+        obstacle: { type: [string, "null"], description: "Why it could not start here, though it is sound" }
     LaunchStep:
       type: object
       required: [name, title, started, status, seconds, stall, log]

@@ -6,10 +6,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from ..agents import variables
 from ..agents.drivers.base import AgentError, Driver
 from ..core.errors import Refusal
-from . import runtime
+from . import reloading, runtime
 from .timeline import Ending, Timeline
 
 if TYPE_CHECKING:
@@ -53,6 +55,8 @@ class Launcher:
         timeline.step("definition")
         await session.services.warden.admit_launch(session)
         kind, launch = await runtime.prepare(session.services, session.record, timeline)
+        reloading.follow(session, launch.definition)
+        launch = replace(launch, settings=session.record.settings)
         launch = await session.paying.provide(launch, lent)
         launch = runtime.with_tools(await session.files.lend(launch), session, lent)
         session.paying.hide(variables.secrets(launch.definition))

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from ..agents.definitions import Permissions
 from ..agents.drivers.base import Capabilities, Model, Origin, Settings
 from ..agents.events import Event, Usage
 from ..core.records import Person
@@ -27,6 +28,14 @@ class Context(Struct):
     handed_back: bool = False  # people took over, so the next prompt brings all that they changed
 
 
+class Defined(Struct):
+    """What a session's definition said when it was last read."""
+
+    effort: str | None
+    permissions: Permissions
+    instructions: str  # a digest
+
+
 class SessionRecord(Struct):
     id: str
     agent: str
@@ -47,6 +56,7 @@ class SessionRecord(Struct):
     capabilities: Capabilities = Capabilities()
     usage: Usage | None = None
     command: list[str] | None = None  # in place of the definition's
+    defined: Defined | None = None
     taken_over: Person | None = None  # Queued prompts wait meanwhile.
     archived: bool = False
 

@@ -15,6 +15,7 @@ from ..agents.drivers.base import AgentError, ConversationGone, Driver, Host, La
 from ..agents.progress import Progress
 from ..core import paths
 from ..core.errors import Refusal
+from . import connecting
 from .records import SessionRecord
 from .services import Services
 
@@ -97,7 +98,8 @@ async def _start(driver: Driver) -> Driver:
     try:
         async with asyncio.timeout(START_PATIENCE):
             await driver.start()
-            return driver
+        await connecting.connect(driver)
+        return driver
     except BaseException as error:
         await driver.stop()
         if isinstance(error, TimeoutError):

@@ -64,7 +64,7 @@ class Timeline(Progress):
     def step(self, name: StepName) -> None:
         if threading.get_ident() != self._thread:
             self._loop.call_soon_threadsafe(self.step, name)
-        elif not self._ended:
+        elif not self._ended and not (self._running and self._running.name == name):
             self._close("completed")
             # A second try, as without a lost conversation, adds to the steps of the first.
             step = self._steps.setdefault(name, LaunchStep(name, STEPS[name].title, now()))

@@ -11,7 +11,7 @@ from .session import Session
 def session_view(session: Session) -> dict[str, Any]:
     record, mask = session.record, session.transcript.mask
     shown = msgspec.structs.asdict(record)
-    del shown["context"]
+    del shown["context"], shown["defined"]
     return {
         **shown,
         "title": record.title or record.agent_title,

@@ -4,6 +4,8 @@ import shlex
 
 from .base import Launch
 
+_GOOGLE_LOGIN = "gcloud auth application-default login"
+
 
 def sign_in(launch: Launch, arguments: str) -> str:
     return (
@@ -14,11 +16,14 @@ def sign_in(launch: Launch, arguments: str) -> str:
 def model_failure(launch: Launch, status: int | None, message: str, login: str) -> str:
     """`status` is the provider's HTTP code: 0 when it was not reached, None when unknown."""
     provider = launch.definition.provider
-    where = f"The model provider at {provider.base_url}" if provider else "The model provider"
+    where = provider.title if provider else "The model provider"
     if status in (401, 403):
         fix = sign_in(launch, login)
         if provider and provider.api_key_env:
             fix = f"Correct `{provider.api_key_env}`, then restart the Jupyter server."
+        elif provider and provider.service != "gateway":
+            login = "aws login" if provider.service == "bedrock" else _GOOGLE_LOGIN
+            fix = f"Sign in again, as with `{login}`, and check that the account may use the model."
         elif provider:
             fix = "Name the variable that holds its key as `api_key_env` in the definition."
         advice = f"{where} refused the credential. {fix}"

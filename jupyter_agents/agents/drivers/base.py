@@ -15,6 +15,7 @@ from .. import environments
 from ..definitions import Definition, Permissions
 from ..events import Answer, Event, Request
 from ..family import Job
+from ..mcp import McpStatus
 from ..process import Process
 from ..progress import Progress
 
@@ -164,6 +165,10 @@ class Driver(ABC):
             await self._process.close()
         for task in self._tasks:
             task.cancel()
+
+    async def mcp_servers(self) -> list[McpStatus]:
+        """The definition's, and any from the program's own settings."""
+        return [McpStatus(name, "unknown") for name in self.launch.definition.mcp_servers]
 
     async def jobs(self) -> list[Job]:
         return await self._process.family.jobs() if self._process else []

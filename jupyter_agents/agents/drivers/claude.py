@@ -9,7 +9,7 @@ from typing import Any
 import claude_agent_sdk as sdk
 from msgspec.structs import replace
 
-from .. import events, own_tools
+from .. import events, mcp, own_tools
 from ..events import ALLOW, ALWAYS, REJECT, Notice, Patch, Reasoning, Request, Text, Tool, Usage
 from ..process import Json
 from . import advice, claude_launch, claude_tools
@@ -96,6 +96,19 @@ class Claude(Driver):
             self.models.append(Model(name, model["displayName"], efforts, name == current))
         if not any(model.default for model in self.models):
             self.models.insert(0, Model(current, current, [], True))
+
+    async def mcp_servers(self) -> list[mcp.McpStatus]:
+        try:
+            listed = (await self.while_alive(self.client.get_mcp_status()))["mcpServers"]
+        except AgentError:
+            raise
+        except Exception:  # The SDK raises a bare Exception for a refusal.
+            return await super().mcp_servers()
+        definition, states = self.launch.definition, {"pending": "starting"}
+        return [
+            mcp.status(s["name"], states.get(s["status"], s["status"]), s.get("error"), definition)
+            for s in listed
+        ]
 
     async def stop(self) -> None:
         await super().stop()

@@ -8,9 +8,10 @@ from collections.abc import AsyncIterator
 
 from claude_agent_sdk import PermissionMode, Transport
 
-from .. import own_tools, variables
+from .. import own_tools
 from ..definitions import Permissions
 from ..process import Json, Process
+from . import providers
 from .base import Launch
 
 # In `read-only` mode the driver refuses whatever `default` would ask about.
@@ -20,13 +21,6 @@ MODES: dict[Permissions, PermissionMode] = {
     "edit": "acceptEdits",
     "auto": "bypassPermissions",
 }
-_OTHER_ACCOUNTS = (
-    "ANTHROPIC_AUTH_TOKEN",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "CLAUDE_CODE_USE_BEDROCK",
-    "CLAUDE_CODE_USE_FOUNDRY",
-    "CLAUDE_CODE_USE_VERTEX",
-)
 
 
 def arguments(launch: Launch, conversation: str, as_root: bool) -> list[str]:
@@ -71,11 +65,7 @@ def environment(launch: Launch) -> dict[str, str]:
         **launch.env,
         "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
     }
-    if provider := launch.definition.provider:
-        env = {name: value for name, value in env.items() if name not in _OTHER_ACCOUNTS}
-        env["ANTHROPIC_BASE_URL"] = provider.base_url.rstrip("/").removesuffix("/v1")
-        env["ANTHROPIC_API_KEY"] = variables.provider_key(launch.definition, launch.env)
-    return env | _mcp(launch)[1]
+    return providers.claude_environment(launch, env) | _mcp(launch)[1]
 
 
 def _mcp(launch: Launch) -> tuple[Json, dict[str, str]]:

@@ -6,11 +6,11 @@ import json
 import re
 
 from ... import __version__
-from .. import events, own_tools, variables
+from .. import events, mcp, own_tools
 from ..definitions import Definition, Permissions
 from ..events import ALLOW, ALWAYS, REJECT, Notice, Plan, Reasoning, Request, Step, Text, Tool
 from ..process import Json
-from . import advice, codex_items
+from . import advice, codex_items, providers
 from .base import (
     AgentError,
     Capabilities,
@@ -27,7 +27,6 @@ from .blocks import images
 from .jsonrpc import Peer, RpcError
 
 LOGIN = "login --device-auth"
-_KEY = "JUPYTER_AGENTS_PROVIDER_KEY"
 
 # What a person has approved runs as it would in their own terminal, so it reaches the project's
 # services, and works where the kernel allows no sandbox. `untrusted` asks before every edit and
@@ -73,11 +72,12 @@ class Codex(Driver):
         self._skills: dict[str, str] = {}  # their files, by name
         self._open: dict[str, Tool] = {}
         self._streamed: set[str] = set()
+        self._mcp = {n: mcp.McpStatus(n, "starting") for n in launch.definition.mcp_servers}
 
     async def start(self) -> None:
         launch, definition = self.launch, self.launch.definition
         config = [f"--config={key}={json.dumps(value)}" for key, value in flags(definition).items()]
-        await self.spawn(["app-server", *config], environment(launch))
+        await self.spawn(["app-server", *config], providers.codex_environment(launch))
         self.background(self._peer.listen())
         client = {"name": "jupyter_agents", "title": "jupyter-agents", "version": __version__}
         await self._peer.call(
@@ -108,11 +108,13 @@ class Codex(Driver):
             "sandbox": "read-only",
             "developerInstructions": definition.instructions,
             "config": {
-                f"mcp_servers.{name}": server for name, server in mcp_servers(definition).items()
+                # The session waits for the others, and goes on without one that fails.
+                f"mcp_servers.{name}": {**server, "required": name == own_tools.SERVER}
+                for name, server in mcp_servers(definition).items()
             },
         }
         if definition.provider:
-            params["modelProvider"] = "jupyter_agents"
+            params["modelProvider"] = providers.codex_name(definition.provider)
         if launch.conversation is None:
             return await self._peer.call("thread/start", params)
         try:
@@ -220,7 +222,9 @@ class Codex(Driver):
 
     def _notified(self, method: str, params: Json) -> None:
         emit = self.host.emit
-        if method == "serverRequest/resolved":
+        if method == "mcpServer/startupStatus/updated":
+            self._mcp_changed(params)
+        elif method == "serverRequest/resolved":
             self._peer.withdraw(params["requestId"])
         elif method in ("item/started", "item/completed"):
             self._item(params, done=method == "item/completed")
@@ -249,6 +253,21 @@ class Codex(Driver):
             emit(events.Usage(*spent, last["totalTokens"], usage["modelContextWindow"]))
         elif method == "error" and params["willRetry"]:
             emit(Notice("warning", f"The model did not answer. {params['error']['message']}"))
+
+    def _mcp_changed(self, params: Json) -> None:
+        """Asking with `mcpServerStatus/list` would start every server a second time."""
+        if self.conversation and params.get("threadId") not in (None, self.conversation):
+            return
+        name, states = params["name"], {"starting": "starting", "ready": "connected"}
+        self._mcp[name] = mcp.status(
+            name,
+            states.get(params["status"], "failed"),
+            params.get("error"),
+            self.launch.definition,
+        )
+
+    async def mcp_servers(self) -> list[mcp.McpStatus]:
+        return list(self._mcp.values())
 
     def _item(self, params: Json, done: bool) -> None:
         item = params["item"]
@@ -335,12 +354,6 @@ class Codex(Driver):
         return {"answers": answers}
 
 
-def environment(launch: Launch) -> dict[str, str]:
-    if launch.definition.provider is None:
-        return dict(launch.env)
-    return {**launch.env, _KEY: variables.provider_key(launch.definition, launch.env)}
-
-
 def flags(definition: Definition) -> Json:
     flags: Json = {
         # A login shell resets PATH, and so loses the project's Python.
@@ -351,16 +364,7 @@ def flags(definition: Definition) -> Json:
         "features.default_mode_request_user_input": True,
     }
     if definition.provider:
-        provider = "model_providers.jupyter_agents"
-        flags |= {
-            "model_provider": "jupyter_agents",
-            f"{provider}.name": "jupyter-agents",
-            f"{provider}.base_url": definition.provider.base_url,
-            f"{provider}.wire_api": "responses",
-            f"{provider}.env_key": _KEY,
-            f"{provider}.request_max_retries": 1,
-            f"{provider}.stream_max_retries": 3,
-        }
+        flags |= providers.codex_flags(definition.provider)
     return flags
 
 

@@ -31,6 +31,8 @@ def environment(launch: Launch, config: Json) -> dict[str, str]:
     definition = launch.definition
     chosen = model(launch, launch.settings.model or definition.model)
     if provider := definition.provider:
+        if provider.service != "gateway":
+            raise AgentError(variables.NO_CLOUD)
         chosen = chosen or f"{_PROVIDER}/default"
         key = variables.provider_key(definition, launch.env)
         ours = {

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import own_tools, variables
-from ..drivers import claude_launch, codex, opencode
+from ..drivers import claude_launch, codex, opencode, providers
 from ..drivers.base import Launch
 from .hooks import Hooks, News
 
@@ -40,7 +40,7 @@ def _model(launch: Launch) -> str | None:
 
 
 def _codex(launch: Launch, hooks: Hooks) -> Started:
-    definition, env = launch.definition, codex.environment(launch)
+    definition, env = launch.definition, providers.codex_environment(launch)
     approval, sandbox = {
         "read-only": ("never", "read-only"),
         "ask": ("on-request", "read-only"),
@@ -101,7 +101,8 @@ def _claude(launch: Launch, hooks: Hooks) -> Started:
     ]
     env = claude_launch.environment(launch)
     del env["CLAUDE_CODE_ENTRYPOINT"]
-    if launch.definition.provider:  # It would ask whether to use a key, but takes a token as given.
+    # It would ask whether to use a key, but takes a token as given.
+    if launch.definition.provider and "ANTHROPIC_API_KEY" in env:
         env["ANTHROPIC_AUTH_TOKEN"] = env.pop("ANTHROPIC_API_KEY")
     return arguments, env
 
