@@ -13,6 +13,7 @@ from ..agents.drivers.base import AgentError, Command, Driver, Finished, Setting
 from ..agents.events import Answer, Event, Notice, Request, Usage
 from ..core.errors import Refusal
 from ..core.records import Person, new_id, now
+from .browser import Browser
 from .files.exchange import Exchange
 from .launcher import Launcher
 from .paying import Paying
@@ -56,6 +57,7 @@ class Session:
         self.terminal = Terminal(self)
         self.paying = Paying(self)
         self.files = Exchange(self)
+        self.browser = Browser(self)
         self.launcher = Launcher(self, make_room)
         self.watchers: Counter[Person] = Counter()
         self.driver: Driver | None = None
@@ -193,6 +195,7 @@ class Session:
                 self.requests.withdraw_all()
             self.scribe.end_runtime()
             await self.terminal.store()
+            await self.browser.close()
         self.changed()
 
     def _fail(self, error: str) -> None:

@@ -1,6 +1,6 @@
 """The tools that every agent gets, as an MCP server. To add one, write it and list it here."""
 
-from . import editing, past, reading, running
+from . import browsing, editing, past, reading, running
 from .registry import Registry
 
 TOOLS = Registry(
@@ -18,4 +18,5 @@ TOOLS = Registry(
     running.interrupt_kernel,
     running.restart_kernel,
     past.file_history,
+    *browsing.TOOLS,
 )

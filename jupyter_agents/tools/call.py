@@ -70,9 +70,11 @@ class Call:
             raise Invalid(f"{path} is not an .ipynb file. Use your own tools for other files.")
         return path
 
-    def show(self, kind: ToolKind, title: str, path: str, **more: Any) -> None:
+    def show(self, kind: ToolKind, title: str, path: str | None, **more: Any) -> None:
         """Put the call in the chat, or say more about it."""
-        self._tool = replace(self._tool, kind=kind, title=title, paths=[path], **more)
+        self._tool = replace(
+            self._tool, kind=kind, title=title, paths=[path] if path else [], **more
+        )
         self.session.emit(self._tool)
 
     def finish(self, result: Result) -> None:
@@ -95,6 +97,16 @@ class Call:
             rule = None if detail else ("run", path)
             shown = {"command": self._tool.command, "language": self._tool.language}
             await self._ask(rule, "code in this notebook's kernel", detail=detail, **shown)
+
+    async def permit_browse(self, site: str, detail: str | None) -> bool:
+        """A page can send data out, or act for whoever is signed in. True when it was asked."""
+        self._require_turn()
+        if self._driver.settings.permissions == "auto":
+            return False
+        rule = ("browse", site) if site.startswith("http") else None
+        known = rule in self.grant.always
+        await self._ask(rule, f"the browser to use {site}", detail=detail)
+        return not known
 
     async def _ask(self, rule: tuple[str, str] | None, covers: str, **more: Any) -> None:
         if self._driver.settings.permissions == "read-only":

@@ -1,7 +1,7 @@
 """An ACP agent that runs each prompt as Python, so that a test can make it do anything.
 
-A prompt can use `say`, `update`, `ask`, `sh`, `raw`, `wait_for`, `freeze`, `blocks` and
-`cancelled`.
+A prompt can use `say`, `update`, `ask`, `sh`, `raw`, `wait_for`, `freeze`, `blocks`, `images` and
+`cancelled`. With the argument `images` it says that it takes them.
 With the argument `resumable` it can load a conversation, and with `signed-out` it cannot start.
 """
 
@@ -70,9 +70,11 @@ def freeze():
 
 
 def run(message):
-    blocks = [block["text"] for block in message["params"]["prompt"]]
+    prompt = message["params"]["prompt"]
+    blocks = [block["text"] for block in prompt if block["type"] == "text"]
+    images = [[block["mimeType"], block["data"]] for block in prompt if block["type"] == "image"]
     try:
-        exec(blocks[-1], {**globals(), "blocks": blocks})
+        exec(blocks[-1], {**globals(), "blocks": blocks, "images": images})
     except Exception as error:
         send(id=message["id"], error={"code": -32603, "message": repr(error)})
     else:
@@ -93,6 +95,7 @@ for line in sys.stdin:
             replies.put(message)
         case "initialize":
             can = {"loadSession": "resumable" in sys.argv}
+            can["promptCapabilities"] = {"image": "images" in sys.argv}
             send(id=message["id"], result={"protocolVersion": 1, "agentCapabilities": can})
         case "session/new" if "signed-out" in sys.argv:
             send(id=message["id"], error={"code": -32000, "message": "Authentication required"})

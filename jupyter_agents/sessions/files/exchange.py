@@ -103,11 +103,16 @@ class Exchange:
             self._session.transcript.append(Notice("warning", text), turn)
 
     async def publish(
-        self, top: Path, parts: Sequence[str], turn: str, caption: str | None
+        self,
+        top: Path,
+        parts: Sequence[str],
+        turn: str,
+        caption: str | None = None,
+        name: str | None = None,
     ) -> None:
         caption = caption and self._session.transcript.mask(caption)
         async with self._publishing:
-            file = await asyncio.to_thread(outbox.take, self.shelf, top, parts, turn, caption)
+            file = await asyncio.to_thread(outbox.take, self.shelf, top, parts, turn, caption, name)
         self._show([file] if file else [], turn)
 
     async def adopt(self, other: "Session", files: list[File]) -> list[File]:

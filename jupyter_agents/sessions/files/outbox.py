@@ -21,12 +21,17 @@ _LINK = "It is a link. Only a file itself can be handed over."
 
 
 def take(
-    shelf: Shelf, top: Path, parts: Sequence[str], turn: str | None, caption: str | None = None
+    shelf: Shelf,
+    top: Path,
+    parts: Sequence[str],
+    turn: str | None,
+    caption: str | None = None,
+    name: str | None = None,
 ) -> File | None:
     """Keep the file at `parts` below `top`. None when it is already the latest of its name."""
     try:
         with open(_open_below(top, parts), "rb") as source:
-            draft = shelf.draft(parts[-1], os.fstat(source.fileno()).st_size)
+            draft = shelf.draft(name or parts[-1], os.fstat(source.fileno()).st_size)
             try:
                 while piece := source.read(PIECE):
                     draft.write(piece)

@@ -82,6 +82,7 @@ export function Keep({ file, services }: { file: SessionFile; services: FileServ
       />
       <IconButton
         icon={saveIcon}
+        needs="editor"
         label={trans.__('Save to project')}
         onClick={() =>
           void attempt(trans.__('Could not save %1', file.name), saveToProject(services, file))

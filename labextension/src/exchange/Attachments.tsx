@@ -41,6 +41,7 @@ export function useAttachments(input: RefObject<HTMLElement>) {
       <>
         <IconButton
           icon={fileUploadIcon}
+          needs="editor"
           label={trans.__('Attach files')}
           onClick={() => chooser.current?.click()}
         />

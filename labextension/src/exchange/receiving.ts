@@ -1,10 +1,11 @@
 /** Catches the files that are dropped or pasted on an element. */
+import { mayEdit } from '../people/role';
 
 /** Returns what stops it. While files are held over the element, it has `data-dropping`. */
 export function receiveFiles(node: HTMLElement, hint: string, got: (files: File[]) => void) {
   const stop = new AbortController();
   const options = { signal: stop.signal, capture: true };
-  const carriesFiles = (event: DragEvent) => event.dataTransfer?.types.includes('Files');
+  const carriesFiles = (event: DragEvent) => mayEdit() && event.dataTransfer?.types.includes('Files');
   const over = (event: DragEvent) => {
     if (event.dataTransfer && carriesFiles(event)) {
       event.preventDefault();
@@ -18,7 +19,7 @@ export function receiveFiles(node: HTMLElement, hint: string, got: (files: File[
     }
   };
   const take = (event: Event, data: DataTransfer | null) => {
-    if (data?.files.length) {
+    if (mayEdit() && data?.files.length) {
       event.preventDefault();
       event.stopPropagation();
       got([...data.files]);
