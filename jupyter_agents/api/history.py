@@ -67,7 +67,7 @@ class Checkpoints(Handler):
     @route("write")
     async def post(self) -> None:
         history, label = await self.history(), self.body(NewCheckpoint).label or ""
-        await self.service.news.save_documents()
+        await self.service.news.save_documents(checkpoint=True)
         id = await history.checkpoint(label.strip(), self.person)
         self.service.news.records_changed()
         self.reply({"id": id}, 201)
@@ -140,7 +140,10 @@ class Purge(Handler):
         purge = self.body(Purging)
         if not names.clean(purge.path):
             raise Invalid("Name the file or folder whose versions are to be erased.")
-        purged = await (await self.history()).purge(purge.path, purge.keep_current)
+        history, documents = await self.history(), self.service.config.documents
+        await documents.purge([names.clean(purge.path)])  # Also if history does not cover it.
+        purged = await history.purge(purge.path, purge.keep_current)
+        await documents.purge(purged.earlier_names)
         self.service.news.records_changed()
         self.reply(purged)
 

@@ -5,7 +5,7 @@ from msgspec import Struct
 from ..history import names
 from ..sessions import markers, together
 from ..sessions.views import session_view
-from .base import Handler, route
+from .base import Handler, Label, route
 from .sessions import Nothing
 from .turns import InPath
 
@@ -13,6 +13,11 @@ from .turns import InPath
 class Typed(Struct):
     path: str
     content: str
+
+
+class Claim(Struct):
+    path: str
+    modified: Label
 
 
 class Markers(Handler):
@@ -33,6 +38,14 @@ class Unsaved(Handler):
         await services.documents.keep_unsaved(typed.path, typed.content, self.person)
         self.service.news.records_changed()
         self.done()
+
+
+class SaveClaims(Handler):
+    @route("write")
+    async def post(self) -> None:
+        claim = self.body(Claim)
+        granted = self.service.news.claim_save(names.clean(claim.path), claim.modified)
+        self.reply({"granted": granted})
 
 
 class LastEdit(Handler):
@@ -63,6 +76,7 @@ class HandBack(Handler):
 ROUTES = [
     ("markers", Markers),
     ("history/unsaved", Unsaved),
+    ("save-claims", SaveClaims),
     ("sessions/{}/last-edit", LastEdit),
     ("sessions/{}/take-over", TakeOver),
     ("sessions/{}/hand-back", HandBack),

@@ -1,6 +1,7 @@
 """The project's news, for the browsers that follow it."""
 
 import asyncio
+import time
 from typing import Any, Protocol
 
 from ..core.records import new_id
@@ -8,6 +9,7 @@ from ..history import records
 from ..live.documents import Documents
 
 SAVE_PATIENCE = 2.0
+CLAIM_LASTS = 30.0
 
 
 class Follower(Protocol):
@@ -21,6 +23,7 @@ class News:
         self._documents = documents
         self._followers: dict[Follower, bool] = {}
         self._saving: dict[tuple[Follower, str], asyncio.Future[None]] = {}
+        self._claims: dict[tuple[str, str], float] = {}  # until when
 
     def follow(self, follower: Follower, saves: bool) -> None:
         """A viewer has nothing to save, so no turn waits for their browser."""
@@ -53,9 +56,18 @@ class News:
         """A checkpoint, a restore, a review mark or a purge, which need not change any file."""
         self.tell({"type": "records"})
 
-    async def save_documents(self) -> None:
+    async def save_documents(self, *, checkpoint: bool = False) -> None:
         """Save what is typed in shared documents, and in those that only a browser holds."""
-        await asyncio.gather(self._documents.save_all(), self._ask_browsers_to_save())
+        await asyncio.gather(self._documents.save_all(checkpoint), self._ask_browsers_to_save())
+
+    def claim_save(self, path: str, modified: str) -> bool:
+        """Of the browsers that would save over one state of a file, the first may."""
+        now = time.monotonic()
+        self._claims = {claim: until for claim, until in self._claims.items() if until > now}
+        if (path, modified) in self._claims:
+            return False
+        self._claims[path, modified] = now + CLAIM_LASTS
+        return True
 
     async def _ask_browsers_to_save(self) -> None:
         """One that is asleep holds nobody up long."""

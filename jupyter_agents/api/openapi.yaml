@@ -738,6 +738,26 @@ paths:
                 required: [markers]
                 properties: { markers: { type: array, items: { $ref: "#/components/schemas/Marker" } } }
         4XX: *refused
+  /save-claims:
+    post:
+      summary: Ask to be the one browser that saves a document which is not shared, in answer to `save`
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [path, modified]
+              properties:
+                path: { type: string }
+                modified: { type: string, maxLength: 200, description: "The file's `last_modified`" }
+      responses:
+        "200":
+          description: Granted, unless that path and time were claimed in the last 30 seconds
+          content:
+            application/json:
+              schema: { type: object, required: [granted], properties: { granted: { type: boolean } } }
+        4XX: *refused
   /history/unsaved:
     post:
       summary: Record typing that only a browser holds, as a version that is not on disk
@@ -1813,10 +1833,11 @@ components:
         size: { type: integer, description: "Of all its versions, before compression and sharing" }
     Purged:
       type: object
-      required: [versions, copies]
+      required: [versions, copies, earlier_names]
       properties:
         versions: { type: integer }
         copies: { type: array, items: { type: string }, description: "Other paths with the same contents, which history therefore still holds" }
+        earlier_names: { type: array, items: { type: string }, description: "Under which versions were erased too" }
     Integrity:
       type: object
       required: [ok, versions, damaged, repaired, problems]

@@ -297,6 +297,7 @@ class DiskUse(Struct, frozen=True):
 class Purged(Struct, frozen=True):
     versions: int
     copies: list[str]  # other paths with the same contents, which history therefore still holds
+    earlier_names: list[str]
 
 
 class Damage(Struct, frozen=True):

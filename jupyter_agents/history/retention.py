@@ -184,7 +184,7 @@ def purge(recorder: Recorder, path: str, keep_current: bool) -> Purged:
     # Deleted rows are overwritten, but moving rows between pages can leave copies behind.
     with suppress(sqlite3.OperationalError):  # There may be no room for the second copy.
         ledger.db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
-    return Purged(len(rows), sorted(copies))
+    return Purged(len(rows), sorted(copies), sorted({row.path for row in rows.values()} - paths))
 
 
 def _erase(recorder: Recorder, row: Row) -> None:

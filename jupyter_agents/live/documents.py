@@ -7,7 +7,7 @@ import contextlib
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -80,14 +80,16 @@ class Documents:
     async def find(self, path: str) -> OpenDocument | None:
         return self._find(await self._file(path))
 
-    async def save_all(self) -> None:
+    async def save_all(self, checkpoint: bool) -> None:
         """Before a checkpoint or a restore. Typing that cannot be saved is put into history."""
 
         async def save(document: OpenDocument, room: Room) -> None:
             # With autosave off and its last view closed, the person chose to discard it.
             if document.unsaved and (room.clients or document.autosave is not None):
                 await document.save_quietly()
-            document.bases.forget()
+            # An agent that is in the midst of its turn may still hold what it read earlier.
+            if not (checkpoint and self.credit.agents_at_work()):
+                document.bases.forget()
 
         await asyncio.gather(*(save(document, room) for document, room in self._open.items()))
 
@@ -104,6 +106,10 @@ class Documents:
         if self.credit.history:
             data = await asyncio.to_thread(laid_out)
             await self.credit.history.record_unsaved(file.path, data, person)
+
+    async def purge(self, paths: Sequence[str]) -> None:
+        if self.journal:
+            await self.journal.purge(paths)
 
     async def stop(self) -> None:
         """It never raises: Jupyter would then go on running."""

@@ -157,15 +157,17 @@ class Room(DocumentRoom):  # type: ignore[misc]
         return len(theirs) > 1 and not theirs & _authors(self.ydoc.get_state()) - {_FROM_FILE}
 
     def _on_document_change(self, target: str, event: Any) -> None:
-        if self.live and self.live.changing:
+        if self.live is None:
+            if (self.file_format, self.file_type) not in _KINDS:
+                super()._on_document_change(target, event)
+        elif self.live.changing:
             return
-        if self.live and target == "state":
+        elif target == "state":
             self.live.marked()
-            return
-        if self.live:
+        else:
             tab = _tab.get()
             self.live.changed(tab.person if tab else None, self._cell_typed_in(target, event))
-        super()._on_document_change(target, event)
+            super()._on_document_change(target, event)
 
     async def _on_outofband_change(self) -> None:
         if self.live:

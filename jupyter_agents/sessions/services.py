@@ -1,10 +1,10 @@
 """What all the sessions of a project share."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from ..agents.catalog import Catalog
 from ..agents.credentials.accounts import Accounts
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from .session import Session
 
 
+class SaveDocuments(Protocol):
+    async def __call__(self, *, checkpoint: bool = False) -> None: ...
+
+
 @dataclass(frozen=True)
 class Services:
     root: Path
@@ -27,7 +31,7 @@ class Services:
     documents: Documents
     catalog: Catalog
     # Gets what is typed in open documents into history, before a checkpoint or a restore.
-    save_documents: Callable[[], Awaitable[None]]
+    save_documents: SaveDocuments
     idle_timeout: float
     max_runtimes: int
     warden: Warden = field(default_factory=Warden, kw_only=True)

@@ -24,7 +24,7 @@ _CARRY_ON = "I took over for a while. Carry on where you left off, and keep what
 def connect(sessions: "Sessions") -> None:
     credit = sessions.services.documents.credit
     credit.history = sessions.services.history
-    credit.agents_at_work = lambda: any(session.turn for session in sessions.all())
+    credit.agents_at_work = lambda: any(s.turn and s.turn.protected for s in sessions.all())
     credit.tell_agent = lambda version, cause: _tell_now(sessions, version, cause)
 
 

@@ -44,6 +44,11 @@ class Turn:
     def interrupted(self) -> bool:
         return self._interrupted
 
+    @property
+    def protected(self) -> bool:
+        """Whether its checkpoint has been asked for, after which the agent may read files."""
+        return self._checkpoint is not None
+
     def begin(self) -> None:
         session, record = self._session, self.record
         session.scribe.turn = record.id
@@ -164,7 +169,7 @@ class Turn:
 
     async def _make_checkpoint(self) -> None:
         record = self._session.record
-        await self._services.save_documents()
+        await self._services.save_documents(checkpoint=True)
         ref = TurnRef(record.id, self.record.id, record.agent_title, record.cwd, self.record.author)
         self._checkpoint = asyncio.create_task(self._services.history.begin_turn(ref))
         await asyncio.shield(self._checkpoint)

@@ -77,8 +77,25 @@ def test_a_rewrite_from_an_older_read_keeps_typing_that_was_saved_since(server, 
 
     go()
     until(lambda: file.read_text() == "one and a half\ntwo\nTHREE\n")
+    ada.shows("THREE")
     assert ada.text == file.read_text()
     assert ada.trouble is None
+    go()
+
+
+def test_another_turn_or_a_checkpoint_does_not_forget_what_an_agent_has_read(
+    server, folder, opened
+):
+    (file := folder / "notes.md").write_text("one\ntwo\nthree\n")
+    ada = opened(file)
+    _, go = begin(server, folder, r"printf 'one\ntwo\nTHREE\n' > notes.md")
+    ada.type(" and a half", after="one")
+    until(lambda: "half" in file.read_text())
+    server.api.start("fake").run("say('Hello.')")
+    server.api.post("history/checkpoints")
+
+    go()
+    until(lambda: file.read_text() == "one and a half\ntwo\nTHREE\n")
     go()
 
 
@@ -87,6 +104,7 @@ def test_going_back_to_an_earlier_version_on_purpose_is_followed(folder, opened)
     ada = opened(file)
     ada.type(" more", after="one")
     until(lambda: "more" in file.read_text())
+    assert ada.save() == "success"  # A write in the midst of the save would count as before it.
 
     file.write_text("one\n")
     os.utime(file, (0, 0))  # An older time must not hide a write.
@@ -101,7 +119,7 @@ def test_where_both_changed_a_line_the_persons_stays_and_the_agents_is_in_histor
     _, go = begin(server, folder, r"printf 'rate = 5\nsteps = 6\nend\nmore\n' > model.py")
     ada.type("0", after="rate = 1")
     ada.type("mine\n", after="end\n")
-    opened(file, autosave=False).shows("mine")
+    ada.is_heard()
 
     go()
     trouble = until(lambda: ada.trouble)
@@ -187,6 +205,7 @@ def test_saving_keeps_links_modes_owners_and_access_lists(folder, opened):
     for name in ("plain", "linked", "pointer"):
         ada = opened(folder / name)
         ada.type("!", after="text")
+        ada.is_heard()
         assert ada.save() == "success"
 
     assert {file.read_text() for file in folder.iterdir()} == {"text!\n"}
@@ -197,12 +216,15 @@ def test_saving_keeps_links_modes_owners_and_access_lists(folder, opened):
     assert os.getxattr(folder / "plain", "system.posix_acl_access") == access
 
 
-def test_no_race_loses_a_key_or_an_edit(server):
+def test_no_race_loses_a_key_or_an_edit(server, folder):
+    _, go = begin(server, folder)  # Outside a turn, a read counts for two seconds only.
+
     def run(seed):
         return races.race(server, server.client("Ada"), seed, SAVE_DELAY, patience=20)
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(run, range(24))) == [races.Result(False, False, False)] * 24
+    go()
 
 
 def test_the_real_programs_hear_at_once_that_they_broke_an_open_notebook(
@@ -249,8 +271,3 @@ def test_a_tab_sleeps_through_a_restart_while_the_file_changes(new_server):
     until(lambda: authors(server, file)[-3:] == ["fake", None, "Ada"])
     assert {path.name for path in server.root.iterdir()} <= {file.name, ".ipynb_checkpoints"}
     assert not list(server.folder.glob(".jupyter*"))
-
-    ada.type(" again", after="asleep")
-    Editor(server.api, file.name).shows("again")
-    server.stop()  # Before the autosave is due.
-    assert "asleep again" in file.read_text()

@@ -1,0 +1,147 @@
+"""Documents are opened, closed and remembered, and servers stop or die, while people type."""
+
+import asyncio
+import secrets
+import threading
+
+from pycrdt import Doc, Text
+
+from jupyter_agents.live.journal import LEAST_SQUASHED, Journal
+from tests.support import notebooks
+from tests.support.editor import Editor
+from tests.support.waiting import until
+
+# Like a request that is still being served when the server stops, and that has used threads.
+UNFINISHED_TASK = """
+import anyio, asyncio, time
+async def work():
+    await asyncio.gather(anyio.to_thread.run_sync(time.sleep, 0.2), hold())
+async def hold():
+    await anyio.to_thread.run_sync(time.sleep, 0)
+    await forever.wait()
+forever = asyncio.Event()
+c.FileContentsManager.post_save_hook = lambda **_: asyncio.ensure_future(work())
+"""
+
+
+def journal_of(server):
+    return b"".join(file.read_bytes() for file in server.home.rglob("journal.db*"))
+
+
+def test_a_tab_that_opens_as_the_last_one_closes_is_served_and_saved(server, folder):
+    (file := folder / "notes.md").write_text("<0>\n")
+    client, path = server.client("Ada"), f"{folder.name}/notes.md"
+    tab = Editor(client, path)
+    for n in range(1, 13):
+        (leaving := threading.Timer(n / 2000, tab.close)).start()
+        tab = Editor(client, path)
+        leaving.join()
+        assert tab.type(f"<{n}>", after=f"<{n - 1}>")
+        until(lambda tab=tab, n=n: tab.receive() or f"<{n}>" in file.read_text())
+    tab.close()
+    assert file.read_text() == "".join(f"<{n}>" for n in range(13)) + "\n"
+
+
+def test_typing_that_is_dropped_with_the_last_tab_is_in_history(server, folder, opened):
+    (file := folder / "draft.md").write_text("one\n")
+    ada = opened(file, autosave=False)
+    ada.type(" more", after="one")
+    ada.is_heard()
+    ada.close()
+
+    def kept():
+        versions = server.api.get("history/versions", path=ada.path)["versions"]
+        return next((version for version in versions if version["unsaved"]), None)
+
+    version = until(kept)
+    assert (
+        server.api.request("get", f"history/versions/{version['id']}/content").text == "one more\n"
+    )
+    assert opened(file).text == file.read_text() == "one\n"
+
+
+def test_unsaved_typing_outlives_a_crash_and_a_stop_and_a_lost_journal_garbles_nothing(new_server):
+    server = new_server("--YDocExtension.document_save_delay=3600")
+    (server.home / ".jupyter/jupyter_server_config.py").write_text(UNFINISHED_TASK)
+    file = notebooks.write(server.root / "study.ipynb", "a = 1", minor=4)
+    ada = Editor(server.start().client("Ada"), file.name)
+    ada.type("_crash", after="a")
+    until(lambda: b"_crash" in journal_of(server) and b"dirty" in journal_of(server))
+    ada.is_heard()
+    ada.close()
+    server.kill()
+
+    server.start()
+    ada.connect()
+    until(lambda: notebooks.sources(file) == ["a_crash = 1"])
+    ada.switch_autosave_off()
+    ada.type("_stop", after="crash")
+    ada.is_heard()
+    server.stop()  # It fails unless the process ends.
+    assert notebooks.sources(file) == ["a_crash_stop = 1"]
+
+    ada.close()
+    next(server.home.rglob("journal.db")).write_bytes(b"damaged" * 1000)
+    notebooks.write(file, "something = 'else'", "b = 2", minor=4)
+    server.start()
+    ada.connect()
+    assert ada.refusal["reloadable"]
+    assert Editor(server.api, file.name).sources == ["something = 'else'", "b = 2"]
+
+
+def test_a_purge_erases_what_was_typed_in_open_closed_and_moved_documents(server, folder, opened):
+    words = {name: secrets.token_hex(8) for name in ("open", "closed", "moved", "other")}
+    (vault := folder / "vault").mkdir()
+    tabs = {}
+    for name, word in words.items():
+        (file := (folder if name in ("moved", "other") else vault) / name).write_text("key=\n")
+        tabs[name] = opened(file)
+        tabs[name].type(word, after="key=")
+        until(lambda word=word, file=file: word in file.read_text())
+        until(lambda word=word: word.encode() in journal_of(server))
+    tabs["closed"].close()
+    tabs["moved"].close()
+    server.api.post("history/checkpoints")
+    (folder / "moved").rename(vault / "moved")
+    server.api.post("history/checkpoints")
+
+    server.api.post("history/purge", path=f"{folder.name}/vault")
+
+    assert [name for name, word in words.items() if word.encode() in journal_of(server)] == [
+        "other"
+    ]
+    tabs["open"].type("!", after="key=")
+    until(lambda: "key=!" in (vault / "open").read_text())
+
+
+def test_the_journal_keeps_to_its_budget_and_to_what_a_document_holds(tmp_path):
+    async def write(journal, name, sizes):
+        document = Doc()
+        text = document.get("source", type=Text)
+        await journal.begin(name)
+        for size in sizes:
+            before = document.get_state()
+            text.clear()
+            text += secrets.token_hex(size // 2)
+            journal.append(name, document.get_update(before))
+        return str(text)
+
+    async def text_of(journal, name):
+        document = Doc()
+        for update, _ in await journal.read(name):
+            document.apply_update(update)
+        return str(document.get("source", type=Text))
+
+    async def story():
+        journal = Journal(tmp_path / "journal.db", 3 * LEAST_SQUASHED, lambda id: id)
+        edited = await write(journal, "edited", [100_000] * 100)
+        closed = {}
+        for name in "abcdefgh":
+            closed[name] = await write(journal, name, [600_000])
+            journal.end(name)
+        assert await text_of(journal, "edited") == edited
+        assert [await text_of(journal, name) for name in "ah"] == ["", closed["h"]]
+        await journal.close()
+
+    asyncio.run(story())
+    assert sum(file.stat().st_size for file in tmp_path.iterdir()) < 3.1 * LEAST_SQUASHED
