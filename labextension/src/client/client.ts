@@ -93,6 +93,14 @@ export class AgentsClient {
       void this.policy.refresh();
       void this.refreshDefinitions();
     } catch (error) {
+      if (refusedWith(error, 403)) {
+        this.fault.set(
+          this.trans.__(
+            'You no longer have access to this server. Reload to sign in again, or ask its owner.'
+          )
+        );
+        return false;
+      }
       if (!refusedWith(error, 404)) {
         throw error;
       }
