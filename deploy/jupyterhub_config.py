@@ -53,6 +53,7 @@ c.Spawner.home_dir_template = f"{folder}/users/{{username}}/home"
 c.Spawner.notebook_dir = f"{folder}/users/{{username}}/project"
 c.Spawner.cmd = [str(Path(sys.executable).with_name("jupyterhub-singleuser"))]
 c.Spawner.args = ["--allow-root"] if os.geteuid() == 0 else []
+c.Spawner.env_keep.append("JUPYTER_AGENTS_POLICY")
 
 # Signing in gives a shell as you, and other people on this machine can reach its loopback.
 password = folder / "password"
@@ -84,6 +85,7 @@ c.JupyterHub.load_roles = [
         "scopes": [
             "admin-ui",
             "list:users",
+            "read:groups",
             "admin:servers",
             "access:servers",
             "custom:agents:admin",

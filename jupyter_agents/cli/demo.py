@@ -10,6 +10,7 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
+from ..core.errors import Invalid
 from ..testing import ScriptedModel, sample
 from . import common
 from .common import Commands
@@ -26,6 +27,9 @@ features.apps = false
 def register(commands: Commands) -> None:
     parser = common.add(commands, "demo", demo, data=False)
     parser.add_argument("options", nargs="*", metavar="-- OPTION", help="passed to `jupyter lab`")
+    parser.add_argument(
+        "--server", action="store_true", help="what follows -- is a Jupyter server's whole command"
+    )
 
 
 def demo(arguments: Namespace) -> int:
@@ -34,6 +38,8 @@ def demo(arguments: Namespace) -> int:
     The real Codex program does the work, but its model follows a script. The project and its
     history are in a temporary folder, which goes when the demo ends.
     """
+    if arguments.server and not arguments.options:
+        raise Invalid("--server needs a command, as in: --server -- jupyter lab")
     with (
         tempfile.TemporaryDirectory(prefix="jupyter-agents-demo-") as temporary,
         ScriptedModel(sample.OTHERWISE) as model,
@@ -50,13 +56,15 @@ def demo(arguments: Namespace) -> int:
             "JUPYTERLAB_SETTINGS_DIR": str(_lab_settings(folder / "settings")),
             "JUPYTERLAB_WORKSPACES_DIR": str(folder / "workspaces"),
         }
-        command = [
-            *(sys.executable, "-m", "jupyterlab"),
-            f"--ServerApp.root_dir={folder / 'demo'}",
-            f"--JupyterAgents.state_dir={folder / 'state'}",
-            *(["--allow-root"] if os.geteuid() == 0 else []),
-            *arguments.options,
-        ]
+        settings = {
+            "ServerApp": {"root_dir": str(folder / "demo"), "allow_root": os.geteuid() == 0},
+            "JupyterAgents": {"state_dir": str(folder / "state")},
+        }
+        (folder / "config/jupyter_server_config.json").write_text(json.dumps(settings))
+        # As options too, because a person's own jupyter_lab_config.py would win over that file.
+        options = [f"--{a}.{k}={v}" for a, keys in settings.items() for k, v in keys.items()]
+        program = [] if arguments.server else [sys.executable, "-m", "jupyterlab", *options]
+        command = [*program, *arguments.options]
         print(f"The demo's project is {folder / 'demo'}. It is deleted when the demo ends.")
         with subprocess.Popen(command, env=env, cwd=folder) as lab:
             signal.signal(signal.SIGTERM, lambda *_: lab.terminate())

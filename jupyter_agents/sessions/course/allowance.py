@@ -1,6 +1,5 @@
 """The policy's daily limits, set against what a person has used today."""
 
-import os
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
@@ -42,9 +41,9 @@ def day() -> date:
     return _now().date()
 
 
-def used_today(ledger: Ledger, person: Person) -> Today:
-    """Without a Hub anyone can take a new name, so everyone's use counts together."""
-    today, total, named = day(), Today(), "JUPYTERHUB_API_URL" in os.environ
+def used_today(ledger: Ledger, person: Person, named: bool) -> Today:
+    """Unless a Hub has `named` people, anyone can take a new name, so all use counts together."""
+    today, total = day(), Today()
     for row in ledger.rows():
         if row.day == today and (not named or row.username == person.username):
             total.turns += row.turns

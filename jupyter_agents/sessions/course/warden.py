@@ -70,7 +70,7 @@ class Warden:
         rules = await asyncio.to_thread(policy.refresh)
         if rules.turns_per_day is not None or rules.tokens_per_day is not None:
             await self.ledger.look_around()
-        return allowance.used_today(self.ledger, person)
+        return self._today(person)
 
     # The gates. Each reads the files again, so a change holds from the very next request.
 
@@ -100,7 +100,7 @@ class Warden:
             if objection := runtimes.objection(session, self._launched.get(session), None):
                 raise Forbidden(objection)
             # Counted again with no wait before the count goes up, or two sessions could both pass.
-            allowance.used_today(self.ledger, person).check()
+            self._today(person).check()
         except Refusal as refusal:
             self._record_turn(session, turn, person, "refused", error=str(refusal))
             raise
@@ -119,7 +119,7 @@ class Warden:
         await asyncio.shield(self.ledger.save())
 
     def admit_steering(self, prompt: TurnRecord) -> None:
-        allowance.used_today(self.ledger, prompt.author).check()
+        self._today(prompt.author).check()
 
     # Counting
 
@@ -186,7 +186,7 @@ class Warden:
         if running is None or running.interrupted or policy.current().tokens_per_day is None:
             return
         try:
-            allowance.used_today(self.ledger, latest.person).check_tokens()
+            self._today(latest.person).check_tokens()
         except Exhausted as exhausted:
             notice = Notice("warning", f"The turn was stopped. {exhausted}")
 
@@ -210,6 +210,10 @@ class Warden:
             state=state,
             **more,
         )
+
+    def _today(self, person: Person) -> Today:
+        named = self._sessions is not None and self._sessions.services.accounts.personal
+        return allowance.used_today(self.ledger, person, named)
 
     def _used(self) -> None:
         rules = policy.current()

@@ -1,0 +1,63 @@
+# Values for Zero to JupyterHub. docs/course.md has the commands, which also add roles.py and
+# gateway.py. Add your own sign-in and HTTPS, and replace whatever says `example`.
+
+hub:
+  config:
+    Spawner:
+      # Python in ~/.jupyter runs inside the server, where it could undo any policy.
+      disable_user_config: true
+  extraEnv:
+    GATEWAY_URL: https://gateway.example.edu
+    GATEWAY_BUDGET: "5"
+    GATEWAY_PERIOD: 7d
+    GATEWAY_ADMIN_KEY:
+      valueFrom:
+        secretKeyRef: { name: agents-gateway, key: admin-key }
+  extraFiles:
+    roles:
+      mountPath: /usr/local/etc/jupyterhub/jupyterhub_config.d/roles.py
+    gateway:
+      mountPath: /usr/local/etc/jupyterhub/jupyterhub_config.d/gateway.py
+  loadRoles:
+    instructor:
+      groups: [instructors]
+      scopes:
+        - admin-ui
+        - list:users
+        - read:groups
+        - admin:servers
+        - access:servers
+        - custom:agents:admin
+
+singleuser:
+  image:
+    name: registry.example.edu/jupyter-agents-user
+    tag: "1"
+  defaultUrl: /lab
+  memory:
+    guarantee: 1G
+    limit: 2G
+  extraEnv:
+    JUPYTER_AGENTS_POLICY: /etc/course/agents-policy.toml
+  storage:
+    capacity: 10Gi
+    # A whole folder: Kubernetes never updates a file that `extraFiles` or a `subPath` mounts, so
+    # the off switch would wait for a restart.
+    extraVolumes:
+      agents-policy:
+        name: agents-policy
+        configMap: { name: agents-policy }
+    extraVolumeMounts:
+      agents-policy:
+        name: agents-policy
+        mountPath: /etc/course
+        readOnly: true
+  # A gateway inside the cluster needs a way through the chart's network policy:
+  # networkPolicy:
+  #   egress:
+  #     - to: [{ podSelector: { matchLabels: { app.kubernetes.io/name: litellm } } }]
+  #       ports: [{ port: 4000 }]
+
+cull:
+  timeout: 3600
+  maxAge: 0 # It would ignore agents that are at work.
