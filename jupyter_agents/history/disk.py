@@ -21,6 +21,7 @@ FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 BLOCK = 1 << 20
+REREADS = 3
 FINE_TICK, COARSE_TICK = 0.03, 2.0  # seconds for which a file system's clock may stand still
 UNSURE = 0  # a signature that matches no file, which is therefore read again
 
@@ -102,22 +103,35 @@ def capture_file(
         status = os.fstat(fd)
         if not stat.S_ISREG(status.st_mode):
             return None
-        trusted, size = trusted_signature(status), status.st_size
-        if gap := admit(size):
+        trusted = trusted_signature(status)
+        if status.st_size <= MAX_CHUNK:
+            data, status, trusted = _steady_read(fd, status, trusted)
+        if gap := admit(size := status.st_size):
             return _unstored(status, gap)
         if size > MAX_CHUNK:
             key = blobs.put_stream(blocks(fd, size), repair)
-            size = os.lseek(fd, 0, os.SEEK_CUR)
+            size, status = os.lseek(fd, 0, os.SEEK_CUR), os.fstat(fd)
         else:
-            data = os.read(fd, size)
-            if len(data) < size:
-                data += b"".join(blocks(fd, size - len(data)))
             key, size = blobs.put(data, repair), len(data)
         return Capture(State("file", status.st_mode & 0o7777, size, key), trusted, status.st_ctime)
     except OSError:
         return _unreadable(location)
     finally:
         os.close(fd)
+
+
+def _steady_read(
+    fd: int, status: os.stat_result, trusted: int
+) -> tuple[bytes, os.stat_result, int]:
+    """Authors are told apart by a file's time, so it must be the time of just these contents."""
+    for _ in range(REREADS):
+        data = b"".join(blocks(fd, min(status.st_size, MAX_CHUNK)))
+        before, status = status, os.fstat(fd)
+        if telltales(before) == telltales(status):
+            break
+        os.lseek(fd, 0, os.SEEK_SET)
+        trusted = UNSURE
+    return data, status, trusted
 
 
 def capture_link(root: str, location: str, blobs: Blobs, repair: bool = False) -> Capture | None:

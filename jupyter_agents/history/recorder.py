@@ -22,6 +22,7 @@ from .space import Space
 from .states import ABSENT, BY_DESIGN, State
 
 BATCH_BYTES = 32 * MIB  # read between commits, which bounds the log and what a kill wastes
+Filling = Callable[[str], bool]  # whether an empty file is to be left for later
 
 
 class Recorder:
@@ -100,12 +101,14 @@ class Recorder:
         self.authorship.scanned(began)
         self.settle()
 
-    def look(self, paths: Collection[str], repositories: bool = False) -> None:
+    def look(
+        self, paths: Collection[str], repositories: bool = False, filling: Filling | None = None
+    ) -> None:
         """Record these paths and what lies in them."""
         if "" in paths or (IGNORE_FILE in paths and not self.authorship.open):
             self.scan(repositories)
         else:
-            self._record_only(paths, repositories)
+            self._record_only(paths, repositories, filling)
             self.ledger.db.commit()
 
     def settle(self) -> None:
@@ -139,10 +142,16 @@ class Recorder:
             self.space.count(last.state, -1)
         self.space.count(state, +1)
 
-    def _record_only(self, paths: Collection[str], repositories: bool) -> None:
+    def _record_only(
+        self, paths: Collection[str], repositories: bool, filling: Filling | None = None
+    ) -> None:
         self.space.require_room()
         survey = Survey(self.root, self.tree, self.rules, False, self.breathe)
         survey.only(paths)
+        if filling:
+            survey.files = [
+                (size, path) for size, path in survey.files if size or not filling(path)
+            ]
         self.root_missing |= survey.root_missing
         self._record(survey, repositories)
 

@@ -5,10 +5,9 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Literal
 
-from . import disk, retention
+from . import retention
 from .recorder import Recorder
 from .records import Progress, Status
 from .watch import Watcher
@@ -114,24 +113,22 @@ class Vigil:
         paths |= recorder.pacing.take(now)
         if len(paths) > 5000:  # The kernel drops events silently after so many.
             paths = {""}
-        if paths := self._without_filling(recorder.root, paths, now):
-            recorder.look(paths)
-            recorder.unhinted = 0
+        self._look(recorder, paths, now)
         tree = recorder.tree
         recorder.new_folders += [f for f in folders if f in tree.folders and f not in tree.opaque]
 
-    def _without_filling(self, root: str, paths: set[str], now: float) -> set[str]:
+    def _look(self, recorder: Recorder, paths: set[str], now: float) -> None:
         """Most programs empty a file and then write it. That moment is not worth a version."""
         believed = {path for path, due in self._empty.items() if due <= now}
-        for path in paths - believed:
-            with suppress(OSError):
-                if path and not os.lstat(disk.locate(root, path)).st_size:
-                    self._empty.setdefault(path, now + FILLING)
-                    continue
-            believed.add(path)
+
+        def filling(path: str) -> bool:
+            return self._empty.setdefault(path, now + FILLING) > now
+
+        if paths | believed:
+            recorder.look(paths | believed, filling=filling)
+            recorder.unhinted = 0
         for path in believed:
-            self._empty.pop(path, None)
-        return believed
+            del self._empty[path]
 
     def _needs_watches(self, recorder: Recorder) -> bool:
         wanted = self._rewatch or bool(recorder.new_folders)

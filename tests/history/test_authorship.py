@@ -1,8 +1,9 @@
 """Who changed what: exact, inferred or ambiguous, and what undo makes of each."""
 
 import asyncio
+import os
 
-from jupyter_agents.history import authorship
+from jupyter_agents.history import authorship, disk
 from tests.history.project import ADA, BOB, clean, clock_passes, numbered, paths, until
 
 
@@ -47,6 +48,29 @@ async def test_a_path_named_ahead_claims_the_next_write_and_not_the_last(make_pr
     assert project.read("f") == numbered(6).replace("line 0", "by a shell")
     await project.undo(second, also=["f"])
     assert project.read("f") == numbered(6)
+
+
+async def test_a_write_in_the_middle_of_a_read_is_dated_by_that_write(make_project, monkeypatch):
+    project = await make_project({"f": numbered(6)})
+    first, second = await project.begin("s1"), await project.begin("s2")
+    project.edit("f", "line 0", "by a shell")
+    await project.history.refresh()
+    os.chmod(project.root / "f", 0o644)  # So that it is read again.
+    await clock_passes(0.05)
+    blocks = disk.blocks
+
+    def overtaken(fd, size):
+        monkeypatch.setattr(disk, "blocks", blocks)
+        project.history.name_paths(second, ["f"], ahead=True)
+        project.edit("f", "line 4", "second")
+        return blocks(fd, size)
+
+    monkeypatch.setattr(disk, "blocks", overtaken)
+    await project.history.end_turn(first)
+    await project.history.end_turn(second)
+
+    await project.undo(second)
+    assert project.read("f") == numbered(6).replace("line 0", "by a shell")
 
 
 async def test_an_upload_a_save_and_a_cells_results_outlive_the_undo(make_project):

@@ -13,7 +13,7 @@ import pytest
 import watchfiles
 
 from jupyter_agents.core.errors import Unavailable
-from jupyter_agents.history import disk
+from jupyter_agents.history import disk, vigil
 from jupyter_agents.history.records import TurnRef
 from tests.history.project import ADA, Project, clock_passes, paths, until
 
@@ -30,6 +30,22 @@ async def test_the_watcher_follows_new_moved_and_remade_folders(make_project):
             project.write(path, content)
             await project.recorded(path, content)
     assert project.history.status().state == "ready"
+
+
+async def test_a_new_folders_file_has_no_version_from_before_it_was_filled(
+    make_project, monkeypatch
+):
+    monkeypatch.setattr(vigil, "FILLING", 3600)
+    project = await make_project(watch=True)
+    project.write("a", "watched")
+    await project.recorded("a", "watched")
+
+    project.sh("mkdir ../new; touch ../new/slow; echo quick > ../new/quick; mv ../new .")
+    await project.recorded("new/quick", "quick\n")
+    project.write("new/slow", "at last")
+
+    await project.recorded("new/slow", "at last")
+    assert len(await project.versions("new/slow")) == 1
 
 
 async def test_a_file_too_large_is_listed_and_never_deleted(make_project):
