@@ -3,6 +3,7 @@
 A prompt can use `say`, `update`, `ask`, `sh`, `raw`, `wait_for`, `freeze`, `blocks`, `images` and
 `cancelled`. With the argument `images` it says that it takes them.
 With the argument `resumable` it can load a conversation, and with `signed-out` it cannot start.
+With `last-line` it runs only that line of a prompt.
 """
 
 import itertools
@@ -74,7 +75,8 @@ def run(message):
     blocks = [block["text"] for block in prompt if block["type"] == "text"]
     images = [[block["mimeType"], block["data"]] for block in prompt if block["type"] == "image"]
     try:
-        exec(blocks[-1], {**globals(), "blocks": blocks, "images": images})
+        code = blocks[-1].splitlines()[-1] if "last-line" in sys.argv else blocks[-1]
+        exec(code, {**globals(), "blocks": blocks, "images": images})
     except Exception as error:
         send(id=message["id"], error={"code": -32603, "message": repr(error)})
     else:
