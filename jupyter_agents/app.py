@@ -13,6 +13,7 @@ from traitlets import Float, Int, List, Unicode, default
 from . import api, history
 from .agents.catalog import Catalog
 from .agents.credentials.accounts import Accounts
+from .agents.environments import Site
 from .api import tools
 from .api.service import Config, Service
 from .core import state
@@ -68,6 +69,12 @@ class JupyterAgents(ExtensionApp):
         help="The names of the definitions that may be launched. Unset means all.",
     )
     max_runtimes = Int(16, min=1, config=True, help="How many agent processes may run at once.")
+    container_engine = Names(
+        Unicode(),
+        config=True,
+        help="The command of Podman or Docker, with any options that go before `run`. "
+        "By default `podman` where it is installed, otherwise `docker`.",
+    )
 
     _service: Service | None = None
     _watching: tuple[asyncio.Task[None], ...] = ()
@@ -94,7 +101,9 @@ class JupyterAgents(ExtensionApp):
             ),
             documents=Documents(root),
             catalog=Catalog(
-                [Path(folder) for folder in jupyter_config_path()], self.allowed_agents
+                [Path(folder) for folder in jupyter_config_path()],
+                self.allowed_agents,
+                Site(state_dir, tuple(self.container_engine)),
             ),
             accounts=Accounts(state_dir, f"{server_name}:{root}", hub_owner),
             idle_timeout=self.idle_timeout,

@@ -1,9 +1,11 @@
 """Finds the definitions, and says whether each can be launched. These calls read the disk."""
 
+import sys
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..core.errors import Forbidden, Invalid, Missing, Refusal
 from . import environments, policy, variables
@@ -11,6 +13,7 @@ from .built_in import BUILT_IN, COMMAND
 from .credentials.accounts import Credential, SignedOut
 from .definitions import Definition, parse
 from .drivers import DRIVERS, NotInstalled
+from .environments import kernels
 
 MAX_FILE = 1 << 20
 # What a definition would run on for some person: see `Accounts.check`.
@@ -33,7 +36,13 @@ class Listing(Struct):
 class Catalog:
     """Reads the files at every call, so that a change shows at once."""
 
-    def __init__(self, config_dirs: Sequence[Path], allowed: Collection[str] | None) -> None:
+    def __init__(
+        self,
+        config_dirs: Sequence[Path],
+        allowed: Collection[str] | None,
+        site: environments.Site | None = None,
+    ) -> None:
+        self.site = site or environments.Site()
         self._config_dirs = config_dirs
         self._allowed = allowed
 
@@ -87,6 +96,7 @@ class Catalog:
             listing.scripted, listing.environment = definition.scripted, definition.environment
             self._check_allowed(name)
             command(definition)
+            environments.check(definition.environment, self.site)
             credential = check(definition)
             listing.launchable = True
         except Refusal as refusal:
@@ -100,12 +110,18 @@ class Catalog:
 
 def command(definition: Definition) -> list[str]:
     """The command that starts the agent. Refuses, with the fix, when something is missing."""
-    environments.get(definition.environment)
+    kind, driver = environments.get(definition.environment), DRIVERS[definition.driver]
     env = variables.for_agent(definition)
     variables.provider_key(definition, env)
     if definition.driver == "acp":
         variables.with_provider(definition, env)
-    return DRIVERS[definition.driver].command(definition, env)
+    if kind.own_programs:
+        given = definition.command or [definition.driver]
+        # Codex and Claude Code are mounted, so that any image will do. Their files are Linux's.
+        if given[0] not in ("codex", "claude") or sys.platform != "linux":
+            return given
+        return driver.command(replace(definition, command=given), {"PATH": ""})
+    return driver.command(definition, kernels.search_path(definition.environment, env))
 
 
 def _files(folders: Sequence[Path]) -> dict[str, Path]:

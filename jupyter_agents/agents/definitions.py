@@ -67,6 +67,33 @@ class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
             _check_url(self.url)
 
 
+class Isolation(Struct, frozen=True, forbid_unknown_fields=True):
+    """What an agent in a sandbox or a container gets beyond its folder."""
+
+    git_credentials: bool = False
+    variables: list[Variable] = []
+    readable: list[Argument] = []
+
+
+class Container(Struct, frozen=True, forbid_unknown_fields=True):
+    image: Annotated[str, Meta(pattern=r"^\w[\w.:/@-]*\Z")] | None = None
+    containerfile: Argument | None = None
+    cpus: Annotated[float, Meta(ge=0.01, le=4096)] | None = None
+    memory: str | None = None
+    arguments: list[Argument] = []
+
+    def __post_init__(self) -> None:
+        if self.image and self.containerfile:
+            raise ValueError("Give either `image` or `containerfile`")
+        if self.memory is not None and not self.bytes:
+            raise ValueError('`memory` must be a size such as "512M" or "4G"')
+
+    @property
+    def bytes(self) -> int | None:
+        size = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([mgt])(?:i?b)?", (self.memory or "").lower())
+        return int(float(size[1]) * 1024 ** (2 + "mgt".index(size[2]))) if size else None
+
+
 class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     driver: Literal["codex", "claude", "acp", "terminal"]
     title: str = ""
@@ -76,6 +103,8 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     effort: Argument | None = None
     permissions: Permissions = "edit"
     environment: str = "project"
+    isolation: Isolation = Isolation()
+    container: Container = Container()
     provider: Provider | None = None
     env: dict[Variable, Argument] = {}
     mcp_servers: dict[str, McpServer] = {}
@@ -93,6 +122,8 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
 # Words from a fixed list, where letter case and stray spaces cannot mean anything.
 _WORDS = ("driver", "service", "permissions", "max_permissions", "environment")
 _TRIMMED = (
+    "image",
+    "memory",
     "title",
     "model",
     "effort",
@@ -103,7 +134,12 @@ _TRIMMED = (
     "profile",
     "project",
 )
-_INNER_KEYS = (*Provider.__struct_fields__, *McpServer.__struct_fields__)
+_INNER_KEYS = (
+    *Provider.__struct_fields__,
+    *McpServer.__struct_fields__,
+    *Isolation.__struct_fields__,
+    *Container.__struct_fields__,
+)
 
 
 def parse(name: str, content: bytes) -> Definition:
@@ -128,7 +164,7 @@ def read_toml(content: bytes, shape: type[T]) -> T:
 def _tidy(table: dict[str, Any]) -> dict[str, Any]:
     tidy = dict(table)
     for key, value in table.items():
-        if key == "provider" and isinstance(value, dict):
+        if key in ("provider", "container") and isinstance(value, dict):
             tidy[key] = _tidy(value)
         elif key == "mcp_servers" and isinstance(value, dict):
             tidy[key] = {

@@ -22,11 +22,11 @@ def is_call(name: str) -> bool:
     return _CALL.fullmatch(name) is not None
 
 
-def over_stdio(server: McpServer) -> McpServer:
+def over_stdio(server: McpServer, python: str | None = None) -> McpServer:
     """The same server, for an agent that cannot speak MCP over HTTP."""
     relay = str(Path(__file__).with_name("relay.py"))
     env = {"MCP_URL": server.url or "", "MCP_AUTHORIZATION": server.headers["Authorization"]}
-    return McpServer([sys.executable, "-I", "-S", relay], env)
+    return McpServer([python or sys.executable, "-I", "-S", relay], env)
 
 
 def missing(cause: str) -> Notice:

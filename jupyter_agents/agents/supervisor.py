@@ -16,6 +16,8 @@ import time
 # Every process of a runtime inherits this. It finds those whose parents have gone, on macOS, and
 # anywhere when the supervisor itself was killed.
 MARK = "JUPYTER_AGENTS_RUNTIME"
+# Holds a command, as JSON, to run at the very end: a container is no process of ours to signal.
+AFTERWARDS = "JUPYTER_AGENTS_AFTERWARDS"
 GRACE = 1.5
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -51,11 +53,21 @@ def end_all(mark: str, supervisor: int | None) -> None:
         time.sleep(0.03)
 
 
+def _run_afterwards(command: str) -> None:
+    import json
+    import subprocess
+
+    quiet = subprocess.DEVNULL
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        subprocess.run(json.loads(command), stdin=quiet, stdout=quiet, stderr=quiet, timeout=20)
+
+
 def _supervise(lifeline: int, command: list[str]) -> int:
     if sys.platform == "linux":
         # A process that daemonizes becomes our child, not init's.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     os.set_inheritable(lifeline, False)
+    afterwards = os.environ.pop(AFTERWARDS, None)
     done = threading.Event()
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: done.set())
@@ -88,6 +100,8 @@ def _supervise(lifeline: int, command: list[str]) -> int:
     done.wait()
     end_all(os.environ[MARK], os.getpid())
     reaper.join(1)
+    if afterwards:
+        _run_afterwards(afterwards)
     return code if code >= 0 else 128 - code
 
 

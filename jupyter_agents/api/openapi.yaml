@@ -192,6 +192,21 @@ paths:
         "200": { description: What is wrong, content: { application/json: { schema: { $ref: "#/components/schemas/DefinitionVerdict" } } } }
         4XX: *refused
 
+  /environments:
+    get:
+      summary: Where agents can run. It starts a real sandbox and asks the container engine.
+      responses:
+        "200":
+          description: The environments
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [environments]
+                properties:
+                  environments: { type: array, items: { $ref: "#/components/schemas/Environment" } }
+        4XX: *refused
+
   /sessions:
     get:
       summary: All sessions, most recently active first
@@ -299,7 +314,7 @@ paths:
   /sessions/{session}/rebuild:
     parameters: *in_session
     post:
-      summary: Remake the environment and restart. The project environment has nothing to remake.
+      summary: Build or pull the image again, drop what the agent installed, and restart. Files, the copy and the conversation stay.
       responses: *gives_session
   /sessions/{session}/archive:
     parameters: *in_session
@@ -394,6 +409,49 @@ paths:
         "200": { description: A download, content: { application/octet-stream: { schema: { type: string, format: binary } } } }
         4XX: *refused
 
+  /sessions/{session}/copy:
+    parameters: *in_session
+    get:
+      summary: What a disposable session's copy holds that the project does not
+      responses:
+        "200": { description: The copy, content: { application/json: { schema: { $ref: "#/components/schemas/Copy" } } } }
+        4XX: *refused
+    delete:
+      summary: Stop the agent and discard the copy for good. The next runtime gets a new one.
+      responses: { "204": { description: Discarded }, 4XX: *refused }
+  /sessions/{session}/copy/apply:
+    parameters: *in_session
+    post:
+      summary: Merge the copy's changes into the project, as one restore that can be undone
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                overwrite: { type: array, items: { type: string }, description: "Files or folders where the copy's version replaces the project's, with no merge" }
+      responses:
+        "200": { description: The outcome, content: { application/json: { schema: { $ref: "#/components/schemas/Outcome" } } } }
+        4XX: *refused
+  /sessions/{session}/copy/branch:
+    parameters: *in_session
+    post:
+      summary: Commit the copy's changes on a new git branch. The project's files, index and HEAD stay as they are.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              additionalProperties: false
+              properties:
+                name: { type: string, maxLength: 200 }
+                message: { type: [string, "null"], maxLength: 10000, description: "By default the session's title" }
+      responses:
+        "201": { description: The branch, content: { application/json: { schema: { $ref: "#/components/schemas/Branch" } } } }
+        4XX: *refused
   /sessions/{session}/jobs:
     parameters: *in_session
     get:
@@ -1276,6 +1334,46 @@ components:
         fault: { type: [string, "null"], description: Why the text is no definition }
         line: { type: [integer, "null"], description: "Where the fault is, from 1" }
         obstacle: { type: [string, "null"], description: "Why it could not start here, though it is sound" }
+    Environment:
+      type: object
+      required: [name, title, description, isolated, disposable, launchable, reason, fix]
+      properties:
+        name: { type: string }
+        title: { type: string }
+        description: { type: string }
+        isolated: { type: boolean }
+        disposable: { type: boolean }
+        launchable: { type: boolean }
+        reason: { type: [string, "null"], description: "The cause, then the fix. Commands are in backticks." }
+        fix: { type: [string, "null"], description: The fix alone }
+    Copy:
+      type: object
+      required: [made, location, git, changes, total, unsaved]
+      properties:
+        made: { type: string }
+        location: { type: string, description: "Its folder on the server" }
+        git: { type: boolean, description: Whether a branch can be made }
+        changes:
+          type: array
+          description: The first 1,000
+          items:
+            type: object
+            required: [path, kind, what, branch]
+            properties:
+              path: { type: string }
+              kind: { type: string, enum: [added, modified, deleted] }
+              what: { type: string, enum: [file, commits, uncovered], description: "Apply takes files, and a branch takes files and commits. Neither takes an environment, a cache or a credential store." }
+              branch: { type: [string, "null"], description: A branch that holds it as it is now }
+        total: { type: integer }
+        unsaved: { type: integer, description: How many of the changes would be lost with the copy }
+    Branch:
+      type: object
+      required: [branch, commit, skipped]
+      properties:
+        branch: { type: string }
+        commit: { type: string }
+        skipped: { type: array, items: { type: object, required: [path, reason], properties: { path: { type: string }, reason: { type: string } } } }
+
     LaunchStep:
       type: object
       required: [name, title, started, status, seconds, stall, log]
@@ -1305,6 +1403,8 @@ components:
         cwd: { type: string }
         state: { type: string, enum: [starting, idle, working, waiting, stopped, failed] }
         error: { type: [string, "null"], description: "The step that failed, the cause and the fix. Commands are in backticks." }
+        runs_in: { type: string, description: "The environment of its latest launch, whether the caller, the definition or the site chose it" }
+        has_copy: { type: boolean, description: It has a private copy of its folder }
         launch: { type: array, items: { $ref: "#/components/schemas/LaunchStep" }, description: "The steps of the latest launch since the server started, live" }
         owner: { $ref: "#/components/schemas/Person" }
         created: { type: string }

@@ -116,8 +116,10 @@ class Life(SessionHandler):
                 await session.interrupt()
             case "stop":
                 await session.stop()
-            case "restart" | "rebuild":
+            case "restart":
                 await session.restart()
+            case "rebuild":
+                await session.surroundings.rebuild(self.person)
             case "reset":
                 await session.reset(self.person)
             case "fork":

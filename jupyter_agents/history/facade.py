@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ..core.errors import Invalid, Refusal, Unavailable
 from ..core.records import Person
 from . import (
+    applying,
     archive,
     browse,
     changes,
@@ -32,6 +33,7 @@ from . import (
 from . import records as r
 from .authorship import Busy, Ended, Named, Saved, Unprotected
 from .contests import Still
+from .copies import Copy, Difference, States
 from .settings import Settings
 from .worker import Worker
 
@@ -212,6 +214,18 @@ class History:
         if (paths is None) == (deletion is None):
             raise Invalid("Name either the paths or the deletion to bring back.")
         return await self._write(deletions.recover, _paths(paths), deletion, person, preview)
+
+    async def apply_copy(
+        self,
+        copy: Copy,
+        differences: dict[str, Difference],
+        person: Person,
+        label: str,
+        overwrite: Sequence[str],
+    ) -> tuple[r.Outcome, States]:
+        """Merge a private copy's changes into the project, as one restore."""
+        chosen = _paths(overwrite) or []
+        return await self._write(applying.apply, copy, differences, person, label, chosen)
 
     async def undo_restore(self, id: str, person: Person, preview: bool = False) -> r.Outcome:
         """Take back a restore; when that was an undo, this is redo."""

@@ -85,7 +85,7 @@ class Sessions:
         policy.current().check_environment(environment)
         await asyncio.to_thread(paths.folder, self.services.root, cwd)
         if environment is not None:
-            environments.get(environment)
+            await asyncio.to_thread(environments.get, environment)
         if command and agent != COMMAND:
             raise Invalid(f"Only the agent `{COMMAND}` takes a `command`.")
         if command:
@@ -104,6 +104,7 @@ class Sessions:
             context=Context(),
             title=title or None,
             environment=environment,
+            runs_in=environment or definition.environment,
             scripted=definition.scripted,
             suggestions=definition.suggestions,
             capabilities=DRIVERS[definition.driver].capabilities,
@@ -126,13 +127,15 @@ class Sessions:
         )
         record = replace(parent.record, id=new_id(), owner=owner, context=context, usage=None)
         record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()
+        await parent.surroundings.bequeath(record.id)
         session = await self._begin(record)
         session.transcript.append(Notice("info", f"Forked from “{title}”."))
         await session.files.inherit(parent)
         return session
 
     async def delete(self, session: Session) -> None:
-        del self._all[session.id]
+        await session.surroundings.check_deletable()
+        del self._all[self.get(session.id).id]
         try:
             async with session.queue.lock:  # A prompt that is being stored gets there first.
                 pass
@@ -143,6 +146,7 @@ class Sessions:
             self._all[session.id] = session
             raise
         self._changed(session.id)
+        await session.surroundings.erase()
         await session.files.erase()
 
     async def _begin(self, record: SessionRecord) -> Session:

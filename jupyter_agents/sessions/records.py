@@ -57,6 +57,8 @@ class SessionRecord(Struct):
     usage: Usage | None = None
     command: list[str] | None = None  # in place of the definition's
     defined: Defined | None = None
+    runs_in: str = "project"  # the environment of its latest launch, whoever chose it
+    has_copy: bool = False
     taken_over: Person | None = None  # Queued prompts wait meanwhile.
     archived: bool = False
 

@@ -23,6 +23,7 @@ from .requests import Requests
 from .scribe import Scribe, checked
 from .services import Services
 from .store import put_session
+from .surroundings import Surroundings
 from .terminal import Terminal
 from .transcript import Transcript
 from .turn import Turn, close_cut_short
@@ -55,6 +56,7 @@ class Session:
         self.requests = Requests(self.id, self.scribe.write, self.changed)
         self.queue = Queue(self)
         self.terminal = Terminal(self)
+        self.surroundings = Surroundings(self)
         self.paying = Paying(self)
         self.files = Exchange(self)
         self.browser = Browser(self)

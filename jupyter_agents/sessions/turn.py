@@ -155,6 +155,8 @@ class Turn:
 
     async def _protect(self) -> None:
         session = self._session
+        if session.surroundings.disposable:
+            return
         try:
             await self._make_checkpoint()
         except Refusal as refusal:
@@ -245,5 +247,6 @@ async def close_cut_short(session: "Session", turn: TurnRecord) -> None:
             tool = msgspec.convert({**event, "status": "interrupted"}, Tool)
             session.transcript.append(tool, turn.id)
     await session.files.collect(turn.id)
-    await record_changes(session, turn)
+    if not session.surroundings.disposable:
+        await record_changes(session, turn)
     set_state(session, turn, "interrupted", "The server stopped during this turn.")

@@ -63,6 +63,8 @@ class Call:
             path = None
         if not path:
             raise Invalid(f"{given[:200]!r} is not a file inside the project, {launch.root}.")
+        if not launch.place.may_read(launch.root / path):
+            raise Forbidden(f"{path} is hidden from this session.")
         return path
 
     async def notebook(self, given: str) -> str:
@@ -87,8 +89,17 @@ class Call:
 
     async def permit_edit(self, path: str, patches: Sequence[Patch]) -> None:
         self._require_turn()
+        await self._require_writable(path)
         if not self._driver.may_edit([path]):
             await self._ask(("edit", path), "edits of this notebook", patches=list(patches))
+            await self._require_writable(path)  # A link may have taken its place meanwhile.
+
+    async def _require_writable(self, path: str) -> None:
+        launch = self._driver.launch
+        if launch.place.isolated:
+            real = await self.path(str(launch.root / path))
+            if real != path or not launch.place.may_write(launch.root / path):
+                raise Forbidden(f"{path} is outside what this session may change.")
 
     async def permit_run(self, path: str, detail: str | None = None) -> None:
         """Using a kernel is running code. With a `detail`, it is asked about every time."""

@@ -34,7 +34,9 @@ async def file_history(
         listed = [_line(each, path) for each in found.versions]
         more = [f"[Older ones: call again with before={found.next}.]"] if found.next else []
         return "\n".join(listed + more) or f"History has no version of {path}."
-    if (await history.version(str(version))).size > _LARGEST:
+    wanted = await history.version(str(version))
+    await call.path(str(call.session.services.root / wanted.path))  # It may be any file's.
+    if wanted.size > _LARGEST:
         raise TooLarge(f"That version is over {_LARGEST >> 20} MiB.")
     content = b"".join([piece async for piece in await history.content(str(version))])
     text = (await asyncio.to_thread(_text, path, content))[offset:]

@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ..core.errors import Refusal
-from . import TOOLS
+from ..core.errors import Forbidden, Refusal
+from . import TOOLS, fences
 from .access import Grant
 from .call import Call, Declined, Result
 
@@ -57,13 +57,14 @@ async def answer(grant: Grant, message: Message) -> Json | None:
                 "protocolVersion": wanted if wanted in VERSIONS else VERSIONS[0],
                 "capabilities": {"tools": {}},
                 "serverInfo": {"name": "jupyter-agents", "version": "1"},
-                "instructions": INSTRUCTIONS,
+                "instructions": fences.instructions(grant.session, INSTRUCTIONS),
             }
             reply = {"result": result}
         case "ping":
             reply = {"result": {}}
         case "tools/list":
-            reply = {"result": {"tools": TOOLS.described}}
+            offered = [t for t in TOOLS.described if not fences.refusal(grant.session, t["name"])]
+            reply = {"result": {"tools": offered}}
         case "tools/call":
             try:
                 wish = msgspec.convert(params, _ToolCall)
@@ -97,6 +98,8 @@ async def _run(call: Call, wish: _ToolCall) -> Json:
     refused = True
     try:
         function, arguments = TOOLS.bind(wish.name, wish.arguments or {})
+        if refusal := fences.refusal(call.session, wish.name):
+            raise Forbidden(refusal)
         given = await function(call, **arguments)
         result, refused = Result(given) if isinstance(given, str) else given, False
     except Declined as declined:

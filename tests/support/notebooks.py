@@ -64,8 +64,8 @@ def use(tool, **arguments):
 class Hands:
     """Calls the tools with a runtime's own token, during a turn that the fake agent holds open."""
 
-    def __init__(self, server, folder, permissions="auto"):
-        self.chat = server.api.start("fake", cwd=folder.name)
+    def __init__(self, server, folder, permissions="auto", **more):
+        self.chat = server.api.start("fake", cwd=folder.name, **more)
         self.chat.configure(permissions=permissions)
         self._flags = (server.folder / f"{self.chat.id}-{n}" for n in itertools.count())
         self._ids = itertools.count()

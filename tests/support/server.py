@@ -11,6 +11,7 @@ import psutil
 
 from jupyter_agents.cli.demo import QUIET_CODEX
 from tests.support.client import Client
+from tests.support.containers import podman_settings
 from tests.support.waiting import until
 
 TOKEN = "token-for-tests-only"
@@ -53,6 +54,7 @@ class Server:
             "MODEL_KEY": KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             **QUICK_START,
+            **podman_settings(folder),
             **(env or {}),
         }
         self.define("codex", driver="codex", title="Codex")

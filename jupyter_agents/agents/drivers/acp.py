@@ -275,7 +275,7 @@ class Acp(Driver):
         servers: list[Any] = []
         for name, server in self.launch.definition.mcp_servers.items():
             if name == own_tools.SERVER and not http:
-                server = own_tools.over_stdio(server)
+                server = own_tools.over_stdio(server, self.launch.place.python)
             if server.command:
                 program, *args = server.command
                 env = [schema.EnvVariable(name=k, value=v) for k, v in server.env.items()]

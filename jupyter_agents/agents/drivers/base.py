@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from ...core.paths import within
 from ...core.records import Person
-from .. import environments
 from ..definitions import Definition, Permissions
+from ..environments import Mount, Place
 from ..events import Answer, Event, Request
 from ..family import Job
 from ..mcp import McpStatus
@@ -93,6 +93,8 @@ class Launch(Struct, frozen=True):
     fork: bool = False  # continue it as a new one
     one_off: bool = False  # The command is a person's own, and may be a batch job.
     progress: Progress = Progress()
+    place: Place = Place()
+    mounts: list[Mount] = []  # what else it must see in a sandbox or a container
     attachments: Path | None = None  # a folder that it may read
     outbox: Path | None = None  # and one that it may write to
 
@@ -185,14 +187,9 @@ class Driver(ABC):
         assert self._process
         return self._process
 
-    def wrapped(self, arguments: list[str]) -> list[str]:
-        """The whole command, as the definition's environment runs it."""
-        wrap = environments.get(self.launch.definition.environment)
-        return wrap([*self.launch.command, *arguments], self.launch.cwd)
-
     async def spawn(self, arguments: list[str], env: dict[str, str]) -> None:
-        cwd = self.launch.cwd
-        self._process = await Process.start(self.wrapped(arguments), cwd, {**env, "PWD": str(cwd)})
+        command, env = await wrapped(self.launch, arguments, env)
+        self._process = await Process.start(command, self.launch.cwd, env)
         self._process.on_stderr = self.launch.progress.log
 
     def background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -243,7 +240,16 @@ class Driver(ABC):
         return outbox is not None and within(outbox, self.launch.root / path) is not None
 
     def report_edits(self, paths: Iterable[str]) -> None:
-        self.host.edited([path for path in paths if not os.path.isabs(path)])
+        if not self.launch.place.disposable:
+            self.host.edited([path for path in paths if not os.path.isabs(path)])
+
+
+async def wrapped(
+    launch: Launch, arguments: list[str], env: dict[str, str], terminal: bool = False
+) -> tuple[list[str], dict[str, str]]:
+    """The whole command and its variables, as the launch's place runs them."""
+    command, env = [*launch.command, *arguments], {**env, "PWD": str(launch.cwd)}
+    return await asyncio.to_thread(launch.place.wrap, launch, command, env, terminal)
 
 
 def _is_plain_edit(path: str) -> bool:

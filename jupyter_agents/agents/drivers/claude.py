@@ -326,7 +326,13 @@ class Claude(Driver):
                 }
             }
         self._patches[call] = [
-            await asyncio.to_thread(claude_tools.proposed, name, given, self.launch.root, path)
+            await asyncio.to_thread(
+                claude_tools.proposed,
+                name,
+                given,
+                self.launch.place.outside(self.launch.root / path),
+                path,
+            )
             for path in self._tool(call, name, given).paths
         ]
         return {}

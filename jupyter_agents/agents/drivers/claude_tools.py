@@ -47,12 +47,12 @@ def tool(call: str, name: str, given: Json, path: Callable[[str], str]) -> Tool:
     return Tool(call, kind, f"{verb} {subject}".strip(), "running", detail=detail)
 
 
-def proposed(name: str, given: Json, root: Path, path: str) -> Patch:
+def proposed(name: str, given: Json, file: Path, path: str) -> Patch:
     """What an edit would do to the file as it is now. This reads the disk."""
     if name == "NotebookEdit":
         note = f"{given.get('edit_mode', 'replace').capitalize()} cell {given.get('cell_id', '')}"
         return Patch(path, patches.between(path, "", given.get("new_source", "")).diff, note)
-    file, before = root / path, ""
+    before = ""
     try:
         if file.is_file() and file.stat().st_size < 16 << 20:
             before = file.read_text("utf-8", errors="replace")

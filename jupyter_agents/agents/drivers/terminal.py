@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from ...core.errors import Conflict
 from ...core.records import Person
 from .. import variables
+from ..environments import Mount
 from ..events import Notice, Text
 from ..family import Job, describe_exit
 from ..terminal import programs, reading
@@ -22,7 +23,18 @@ from ..terminal.console import Console
 from ..terminal.hooks import Hooks, Report
 from ..terminal.pty import Pty
 from ..terminal.quiet import SILENT_WORK, Quiet
-from .base import AgentError, Capabilities, Driver, Exited, Finished, Host, Launch, Settings, Woken
+from .base import (
+    AgentError,
+    Capabilities,
+    Driver,
+    Exited,
+    Finished,
+    Host,
+    Launch,
+    Settings,
+    Woken,
+    wrapped,
+)
 
 MAX_UNREAD = 4 << 20  # bytes of input that the program has not taken
 _LOOK = 0.1  # seconds between looks at a turn
@@ -139,16 +151,14 @@ class Terminal(Driver):
         env = variables.with_provider(launch.definition, launch.env)
         if self._known and self._hooks:
             arguments, env = await asyncio.to_thread(self._known.start, launch, self._hooks)
+            launch = replace(launch, mounts=[*launch.mounts, Mount(self._hooks.folder)])
         env = {name: value for name, value in env.items() if name not in _OUTER}
         env |= {"TERM": "xterm-256color", "COLORTERM": "truecolor", **launch.definition.env}
         screen = self._console.screen
         try:
+            command, env = await wrapped(launch, arguments, env, terminal=True)
             pty = self._pty = await Pty.start(
-                self.wrapped(arguments),
-                launch.cwd,
-                {**env, "PWD": str(launch.cwd)},
-                screen.size,
-                self._console.show,
+                command, launch.cwd, env, screen.size, self._console.show
             )
         except OSError as error:
             raise Exited(f"{self.title} could not start: {error.strerror}.") from None

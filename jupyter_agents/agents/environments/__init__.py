@@ -1,19 +1,130 @@
 """Where an agent's process runs. An environment only wraps a command, so any driver fits any."""
 
-from collections.abc import Callable
-from pathlib import Path
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
 
 from ...core.errors import Invalid
-from . import project
+from . import container, engine, kernels, sandbox
+from .place import Berth, Mount, Place, Site
+from .probing import Unusable
 
-# (command, working folder) -> the command to run in its place
-Environment = Callable[[list[str], Path], list[str]]
+if TYPE_CHECKING:
+    from ..drivers.base import Launch
 
-ENVIRONMENTS: dict[str, Environment] = {"project": project.wrap}
+__all__ = ["Berth", "Mount", "Place", "Site"]
 
 
-def get(name: str) -> Environment:
-    if name not in ENVIRONMENTS:
-        known = ", ".join(f"`{known}`" for known in ENVIRONMENTS)
-        raise Invalid(f"There is no environment {name!r} here. This server has: {known}.")
-    return ENVIRONMENTS[name]
+async def _project(launch: "Launch", berth: Berth) -> Place:
+    return Place()
+
+
+class Kind(NamedTuple):
+    title: str
+    description: str
+    prepare: Callable[["Launch", Berth], Awaitable[Place]]
+    probe: Callable[[Site], object] | None = None  # raises `Unusable`
+    isolated: bool = False
+    disposable: bool = False
+    own_programs: bool = False  # A definition's command names a program of the image.
+
+
+_SANDBOX = Kind(
+    "Sandbox",
+    "Only the session's folder is writable, and your other files and credentials are hidden.",
+    sandbox.prepare,
+    sandbox.probe,
+    isolated=True,
+)
+_CONTAINER = Kind(
+    "Container",
+    "The project is mounted in a container, from an image or the project's Containerfile.",
+    container.prepare,
+    engine.probe,
+    isolated=True,
+    own_programs=True,
+)
+
+
+def _disposable(kind: Kind) -> Kind:
+    description = "The agent works on a private copy, which you can apply to the project or drop."
+    title = f"Disposable {kind.title.lower()}"
+    return kind._replace(title=title, description=description, disposable=True)
+
+
+ENVIRONMENTS = {
+    "project": Kind("Project", "The real project, with the server's own Python.", _project),
+    "sandbox": _SANDBOX,
+    "container": _CONTAINER,
+    "disposable-sandbox": _disposable(_SANDBOX),
+    "disposable-container": _disposable(_CONTAINER),
+}
+
+
+class Listing(Struct):
+    name: str
+    title: str
+    description: str
+    isolated: bool
+    disposable: bool
+    launchable: bool = True
+    reason: str | None = None  # the cause, then the fix
+    fix: str | None = None  # the fix alone
+
+
+def get(name: str) -> Kind:
+    """For a kernel's environment, this reads the disk."""
+    if name in ENVIRONMENTS:
+        return ENVIRONMENTS[name]
+    found = kernels.find()
+    if name not in found:
+        known = ", ".join(f"`{known}`" for known in [*ENVIRONMENTS, *found])
+        raise Invalid(f"There is no environment {name[:200]!r} here. This server has: {known}.")
+    return _of_kernel(found[name])
+
+
+def _of_kernel(prefix: kernels.Prefix) -> Kind:
+    return Kind(prefix.title, prefix.description, prefix.prepare, prefix.probe)
+
+
+def check(name: str, site: Site) -> None:
+    """Refuse, with the fix, if it cannot be used. It starts a real sandbox or asks the engine."""
+    if probe := get(name).probe:
+        probe(site)
+
+
+def listings(site: Site) -> list[Listing]:
+    """Every environment, probed as by `check`, so call it off the event loop."""
+    kinds = ENVIRONMENTS | {name: _of_kernel(prefix) for name, prefix in kernels.find().items()}
+    return [_listing(name, kind, site) for name, kind in kinds.items()]
+
+
+def _listing(name: str, kind: Kind, site: Site) -> Listing:
+    found = Listing(name, kind.title, kind.description, kind.isolated, kind.disposable)
+    try:
+        if kind.probe:
+            kind.probe(site)
+    except Unusable as fault:
+        found.launchable, found.reason, found.fix = False, str(fault), fault.fix
+    return found
+
+
+def is_isolated(name: str) -> bool:
+    return name in ENVIRONMENTS and ENVIRONMENTS[name].isolated
+
+
+def is_disposable(name: str) -> bool:
+    return name in ENVIRONMENTS and ENVIRONMENTS[name].disposable
+
+
+def at_least(name: str, other: str) -> bool:
+    """Whether `name` keeps an agent from all that `other` does, given the same folder."""
+    return is_isolated(name) >= is_isolated(other) and is_disposable(name) >= is_disposable(other)
+
+
+async def prepare(launch: "Launch", berth: Berth) -> Place:
+    """Make the place ready, telling `launch.progress`. Cancelling it ends what it has started."""
+    kind = await asyncio.to_thread(get, launch.definition.environment)
+    return await kind.prepare(launch, berth)

@@ -4,15 +4,12 @@ import asyncio
 import contextlib
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-
-from . import hook
 
 News = Literal["working", "asking", "edited", "done"]
 
@@ -32,7 +29,7 @@ class Hooks:
         self._fd = os.open(self.pipe, os.O_RDWR | os.O_NONBLOCK)  # So that it never reads as ended.
 
     def command(self, news: News) -> list[str]:
-        return [sys.executable, "-I", "-S", hook.__file__, str(self.pipe), news]
+        return ["/bin/sh", str(Path(__file__).with_name("hook.sh")), str(self.pipe), news]
 
     def file(self, name: str, content: str) -> str:
         """For what a program only takes as a file."""

@@ -1,4 +1,4 @@
-// An OpenCode plugin that tells the server how a turn is going, as hook.py does for others.
+// An OpenCode plugin that tells the server how a turn is going, as hook.sh does for others.
 import { closeSync, constants, openSync, writeSync } from 'node:fs';
 
 function tell(news, conversation, path) {

@@ -103,7 +103,8 @@ class Pty:
         """Whether the program is a shell that has handed the terminal to a command."""
         with contextlib.suppress(OSError, psutil.Error):
             if self._open and (group := os.tcgetpgrp(self._fd)) != self.pid:
-                return psutil.Process(group).ppid() != self.pid
+                parent = psutil.Process(psutil.Process(group).ppid())
+                return parent.pid != self.pid and parent.name() != "bwrap"
         return False
 
     def write(self, data: bytes) -> None:
@@ -122,6 +123,8 @@ class Pty:
         if self._open:
             with contextlib.suppress(OSError):
                 os.killpg(self.pid, signal.SIGCONT)
+                if (group := os.tcgetpgrp(self._fd)) > 0:  # In a sandbox it has its own.
+                    os.killpg(group, signal.SIGCONT)
 
     async def close(self) -> None:
         """Hang up as a closing terminal would, since interactive shells ignore SIGTERM."""

@@ -1,0 +1,88 @@
+"""Podman or Docker: finding the one that this server uses, and running its commands."""
+
+import asyncio
+import json
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from ..family import Family
+from . import probing
+from .place import Site
+from .probing import Unusable
+
+_KEPT = 1500
+
+
+class Engine(NamedTuple):
+    command: tuple[str, ...]
+    podman: bool
+    rootless: bool
+
+    async def run(
+        self, *arguments: str, log: Callable[[str], None] | None = None
+    ) -> tuple[bool, str]:
+        """Whether it went well, and the end of its output. It ends with the server, or a cancel."""
+        family = Family([*self.command, *arguments], dict(os.environ))
+        try:
+            child = await asyncio.create_subprocess_exec(
+                *family.command,
+                env=family.env,
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.STDOUT,
+                pass_fds=[family.lifeline],
+                start_new_session=True,
+            )
+            family.started(child.pid)
+            assert child.stdout
+            said = ""
+            while piece := (await child.stdout.read(1 << 16)).decode(errors="replace"):
+                said = (said + piece)[-_KEPT:]
+                if log:
+                    log(piece)
+            return await child.wait() == 0, said.strip()
+        finally:
+            family.release()
+
+
+def probe(site: Site) -> Engine:
+    """Ask the engine about itself, which fails when it cannot run containers for this user."""
+    names = site.engine[:1] or ("podman", "docker")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None and site.engine:
+        raise Unusable(
+            f"The container engine `{site.engine[0]}` was not found.",
+            "Install it, or correct `JupyterAgents.container_engine`.",
+        )
+    if program is None:
+        raise Unusable(
+            "Containers need Podman or Docker, and neither is installed.",
+            "Run `sudo apt install podman` or `brew install podman`, or install Docker.",
+        )
+    command = (program, *site.engine[1:])
+    works, said = probing.ask(*command, "info", "--format", "{{json .}}")
+    try:
+        info = json.loads(said) if works else {}
+    except ValueError:
+        info, said = {}, "its answer is not JSON"
+    if "host" in info:
+        return Engine(command, True, bool(info["host"].get("security", {}).get("rootless")))
+    if info.get("ServerVersion"):
+        return Engine(command, False, "name=rootless" in (info.get("SecurityOptions") or []))
+    said = " ".join(info.get("ServerErrors") or [said])[:400]
+    name = Path(program).name
+    raise Unusable(f"`{name}` cannot run containers ({said}).", _remedy(name, said))
+
+
+def _remedy(name: str, said: str) -> str:
+    if name == "docker" and "permission denied" in said.lower():
+        return "Add this user to the group `docker` and sign in again, or install Podman."
+    if name == "docker":
+        return "Start Docker, with `sudo systemctl start docker` or by opening Docker Desktop."
+    return (
+        f"Make `{name} info` work in a terminal; on macOS, run `podman machine start`. "
+        "`JupyterAgents.container_engine` chooses another engine."
+    )

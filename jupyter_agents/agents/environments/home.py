@@ -1,0 +1,144 @@
+"""An isolated agent's own home folder, which keeps its conversations from runtime to runtime.
+
+It gets copies of the program's settings, so that it cannot change what runs outside. Only the
+file with its sign-in is the real one, because the program must be able to renew it.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from .layout import Layout, real, remove
+
+if TYPE_CHECKING:
+    from ..drivers.base import Launch
+
+HOME = Path("/run/agent")  # the same for every session, so that a fork's saved paths hold
+INSTALLED = (".cache", ".npm", ".local/bin", ".local/lib")  # what Rebuild throws away
+
+_MODEL_KEYS = ("OPENAI_", "ANTHROPIC_", "GEMINI_", "OPENROUTER_", "DEEPSEEK_", "MISTRAL_", "GROQ_")
+
+
+class Program(NamedTuple):
+    variables: tuple[str, ...] = ()  # how the names of its own begin
+    folder: str = ""  # in the home folder
+    moved_by: str = ""  # the variable that names another folder
+    settings: tuple[str, ...] = ()  # in that folder
+    sign_in: tuple[str, ...] = ()
+    by_full_path: tuple[str, ...] = ()  # what its settings name there, as they do a stored key
+
+
+_PROGRAMS = {
+    "codex": Program(
+        ("OPENAI_", "CODEX_"),
+        ".codex",
+        "CODEX_HOME",
+        ("config.toml", "AGENTS.md", "prompts", "rules", "skills"),
+        ("auth.json",),
+    ),
+    "claude": Program(
+        ("ANTHROPIC_", "CLAUDE_"),
+        ".claude",
+        "CLAUDE_CONFIG_DIR",
+        (".claude.json", "settings.json", "CLAUDE.md", "agents", "commands", "skills"),
+        (".credentials.json",),
+        ("api-key",),
+    ),
+    "opencode": Program(
+        ("OPENCODE_", *_MODEL_KEYS),
+        settings=(".config/opencode",),
+        sign_in=(".local/share/opencode/auth.json",),
+    ),
+    "gemini": Program(
+        ("GEMINI_", "GOOGLE_API_KEY", "GOOGLE_CLOUD_"),
+        ".gemini",
+        settings=("settings.json", "GEMINI.md", "google_accounts.json"),
+        sign_in=("oauth_creds.json",),
+    ),
+    "goose": Program(("GOOSE_", *_MODEL_KEYS), settings=(".config/goose",)),
+    "copilot": Program(("COPILOT_",), ".copilot", settings=("config.json", "mcp-config.json")),
+    "aider": Program(("AIDER_", *_MODEL_KEYS), settings=(".aider.conf.yml",)),
+}
+
+
+def program_of(launch: "Launch") -> Program:
+    by_name = _PROGRAMS.get(Path(launch.command[0]).name, Program())
+    return _PROGRAMS.get(launch.definition.driver, by_name)
+
+
+def state_folder(program: Program, env: Mapping[str, str]) -> Path:
+    """Where the program keeps its settings outside."""
+    return real(env.get(program.moved_by) or Path(env.get("HOME") or Path.home(), program.folder))
+
+
+def furnish(home: Path, launch: "Launch", env: Mapping[str, str], layout: Layout) -> dict[str, str]:
+    """Bring the program's settings up to date, and give the variables that lead to them."""
+    program = program_of(launch)
+    source, inner = state_folder(program, env), Path(program.folder)
+    home.mkdir(mode=0o700, exist_ok=True)
+    layout.show(home, writable=True, at=HOME)
+    _make_folder(home, inner)
+    settings: dict[Path, Path] = {}
+    for name in program.settings:
+        # Claude Code keeps this one beside its folder, unless that was moved.
+        beside = name == ".claude.json" and not env.get(program.moved_by)
+        settings |= _files((Path.home() if beside else source) / name, inner / name)
+    _copy_changed(settings, home)
+    for name in program.by_full_path:
+        layout.show(source / name)
+    for name in program.sign_in:
+        _make_folder(home, (inner / name).parent)
+        mount_point = home / inner / name
+        if launch.definition.provider is None and (source / name).is_file():
+            remove(mount_point)
+            mount_point.touch(0o600)
+            layout.show(real(source / name), writable=True, at=HOME / inner / name)
+        elif os.path.lexists(mount_point) and mount_point.lstat().st_size == 0:
+            remove(mount_point)
+    moved = {program.moved_by: str(HOME / inner)} if program.moved_by else {}
+    return {"HOME": str(HOME), **moved}
+
+
+def clear_installed(home: Path) -> None:
+    for name in INSTALLED:
+        if real((home / name).parent).is_relative_to(real(home)):
+            remove(home / name)
+
+
+def _make_folder(home: Path, inner: Path) -> None:
+    """The agent may have left a link here, to have us write somewhere else."""
+    for part in inner.parts:
+        home = home / part
+        if home.is_symlink() or not home.is_dir():
+            remove(home)
+            home.mkdir()
+
+
+def _files(source: Path, inner: Path, depth: int = 0) -> Iterator[tuple[Path, Path]]:
+    if source.is_dir() and depth < 12:  # Links may lead in a circle.
+        for name in os.listdir(source):
+            yield from _files(source / name, inner / name, depth + 1)
+    elif source.is_file() and os.access(source, os.R_OK):
+        yield inner, source
+
+
+def _copy_changed(settings: Mapping[Path, Path], home: Path) -> None:
+    """What the program has added to a copy, such as a folder to trust, lasts until then."""
+    record = home.with_name("settings.json")
+    try:
+        copied: dict[str, str] = json.loads(record.read_bytes())
+    except (FileNotFoundError, ValueError):
+        copied = {}
+    now = {
+        str(inner): f"{real(file)} {file.stat().st_mtime_ns}" for inner, file in settings.items()
+    }
+    for name in now.keys() | copied.keys():
+        if now.get(name) != copied.get(name) or not os.path.lexists(home / name):
+            _make_folder(home, Path(name).parent)
+            remove(home / name)
+            if name in now:
+                shutil.copy(settings[Path(name)], home / name)
+    record.write_text(json.dumps(now))

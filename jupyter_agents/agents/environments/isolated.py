@@ -1,0 +1,180 @@
+"""What a sandbox and a container have in common: the agent's files and its variables."""
+
+import os
+import re
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from . import git, home, layout
+from .kernels import is_prefix
+from .layout import TMP, Bind, Layout, real
+from .place import Berth, Mount, Place, Wrapped
+from .probing import Unusable
+
+if TYPE_CHECKING:
+    from ..drivers.base import Launch
+
+_OUR_SCRIPTS = Path(__file__).parents[1]
+_SYSTEM = re.compile(r"/(usr|bin|sbin|lib\w*|etc|proc|sys|dev)(/|$)")
+# These lead to the real home folder, or to services of the person's desktop.
+_OUTSIDE = re.compile(r"XDG_\w+|CODEX_(SQLITE_)?HOME|CLAUDE_CONFIG_DIR|TMP|TEMP")
+_CLOUDS = {"CLAUDE_CODE_USE_BEDROCK": "AWS_", "CLAUDE_CODE_USE_VERTEX": "CLOUD_ML_"}
+
+
+class Isolated(Place, ABC):
+    isolated = True
+    whole_system: bool  # whether the server's own programs and libraries are there
+
+    def __init__(self, launch: "Launch", berth: Berth) -> None:
+        """It uses the disk."""
+        self.berth, self._cwd = berth, launch.cwd
+        self.disposable = berth.copy is not None
+        self._layout: Layout | None = None
+        berth.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if any(launch.cwd.is_relative_to(path) for path in self._secrets_in(launch.root)):
+            raise Unusable(
+                f"{launch.cwd} holds settings or credentials, which are hidden from this agent.",
+                "Start the session in another folder.",
+            )
+        if not self.disposable:
+            layout.guard_start_up_files(launch.cwd)
+        if berth.rebuild:
+            home.clear_installed(berth.folder / "home")
+        self._git = git.lend(launch.cwd, launch.definition.isolation.git_credentials)
+        self.secrets = self._git.secrets
+
+    @abstractmethod
+    def inherits(self, name: str, value: str) -> bool:
+        """Whether a variable of the server's that nobody asked for is passed on."""
+
+    @abstractmethod
+    def furnish(self, files: Layout, env: dict[str, str]) -> None:
+        """Begin the layout with what surrounds the project, and add to the variables."""
+
+    def tools(self, env: dict[str, str]) -> list[Path]:
+        """The server's own programs that must stay readable, wherever they lie."""
+        return []
+
+    @abstractmethod
+    def enter(
+        self,
+        launch: "Launch",
+        command: list[str],
+        env: dict[str, str],
+        binds: list[Bind],
+        tty: bool,
+    ) -> Wrapped: ...
+
+    def wrap(
+        self, launch: "Launch", command: list[str], env: dict[str, str], terminal: bool
+    ) -> Wrapped:
+        own, files = self.berth.folder, Layout(self.whole_system)
+        inside = self._variables(launch, env) | self._git.env | {"TMPDIR": str(TMP)}
+        layout.remove(own / "tmp")
+        (own / "tmp").mkdir()
+        files.show(own / "tmp", writable=True, at=TMP)
+        self.furnish(files, inside)
+        files.show(launch.root)
+        files.show(self.berth.copy or launch.cwd, writable=True, at=launch.cwd)
+        self._show_programs(launch, inside, files)
+        files.hide(
+            path
+            for path in self._secrets_in(launch.root)
+            if not (self.disposable and path.is_relative_to(launch.cwd))  # It was not copied.
+        )
+        self._show_programs(launch, inside, files)  # Some of them lie in what has just been hidden.
+        inside |= home.furnish(own / "home", launch, env, files)
+        self._show_extras(launch, env, files)
+        for path in layout.own_code():
+            if launch.cwd in path.parents:
+                files.show(path)
+        for repository in (launch.cwd / ".git", *self._git.remotes):
+            files.freeze_repository(repository)
+        binds, self._layout = files.binds(own / "blanks"), files
+        return self.enter(launch, command, inside, binds, terminal)
+
+    def may_read(self, path: Path) -> bool:
+        return self._layout is not None and self._layout.readable(path)
+
+    def may_write(self, path: Path) -> bool:
+        return self._layout is not None and self._layout.writable(path)
+
+    def outside(self, path: Path) -> Path:
+        if self.berth.copy and path.is_relative_to(self._cwd):
+            return self.berth.copy / path.relative_to(self._cwd)
+        return path
+
+    def _secrets_in(self, root: Path) -> set[Path]:
+        """A project that lies in a hidden folder is not itself a secret."""
+        return {
+            path for path in layout.secret_paths(self.berth.site) if not root.is_relative_to(path)
+        }
+
+    def _variables(self, launch: "Launch", env: dict[str, str]) -> dict[str, str]:
+        definition = launch.definition
+        named = {*definition.env, *definition.isolation.variables}
+        own = home.program_of(launch).variables
+        own += tuple(start for switch, start in _CLOUDS.items() if own and env.get(switch))
+        if definition.provider and definition.provider.api_key_env:
+            named.add(definition.provider.api_key_env)
+        return {
+            name: value
+            for name, value in env.items()
+            if not _OUTSIDE.fullmatch(name)
+            and (
+                name in named
+                or name.startswith(own)
+                or (os.environ.get(name) != value and name != "PATH")  # It was set for this agent.
+                or self.inherits(name, value)
+            )
+        }
+
+    def _show_programs(self, launch: "Launch", env: dict[str, str], files: Layout) -> None:
+        """Whatever the definition's commands name by its full path, with its installation."""
+        for tool in (*self.tools(env), _OUR_SCRIPTS):
+            files.reveal(tool)
+        servers = launch.definition.mcp_servers.values()
+        for command in (launch.command, *(server.command or [] for server in servers)):
+            for word in command:
+                if os.path.isabs(word) and os.path.isfile(word):
+                    for path in (Path(word), real(word)):
+                        if not _SYSTEM.match(str(path)) or "site-packages" in path.parts:
+                            files.reveal(installation(path) if word is command[0] else path)
+
+    def _show_extras(self, launch: "Launch", env: dict[str, str], files: Layout) -> None:
+        settings = home.state_folder(home.program_of(launch), env)
+        for name in launch.definition.isolation.readable:
+            if not os.path.exists(path := launch.root / os.path.expanduser(name)):
+                raise Unusable(f"There is no {path}.", "Correct `readable` in the definition.")
+            if not files.readable(path):
+                files.show(real(path), at=Path(os.path.normpath(path)))
+        handed = [
+            Mount(path, path == launch.outbox)
+            for path in (launch.attachments, launch.outbox)
+            if path
+        ]
+        for mount in (*handed, *launch.mounts):
+            if real(mount.path) != settings:  # The agent's home has what it needs of that.
+                files.show(real(mount.path), mount.writable, at=mount.path)
+        for path in self._git.ssh:
+            files.show(real(path), at=path)
+            if path.name == ".ssh" and path.is_dir():
+                if (self.berth.folder / "home/.ssh").is_symlink():
+                    layout.remove(self.berth.folder / "home/.ssh")
+                files.show(real(path), at=home.HOME / ".ssh")
+        for remote in self._git.remotes:
+            if not remote.is_relative_to(launch.root):
+                files.show(remote, writable=True)
+
+
+def installation(program: Path) -> Path:
+    """The folder that a program needs beside itself, or else just the program."""
+    for folder in program.parents:
+        if folder.name == "node_modules" and program.parent.name != ".bin":
+            return folder
+        if folder.parent.name in ("site-packages", "dist-packages"):
+            return folder
+    prefix = program.parent.parent
+    whole = is_prefix(prefix) or (program.parent.name == "bin" and (prefix / "include").is_dir())
+    return prefix if whole and prefix not in layout.homes() and prefix.name != ".local" else program

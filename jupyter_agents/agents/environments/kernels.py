@@ -1,0 +1,107 @@
+"""The conda and virtual environments that Jupyter's kernelspecs lead to."""
+
+import contextlib
+import itertools
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from string import Template
+from typing import TYPE_CHECKING
+
+from jupyter_client.kernelspec import KernelSpecManager
+
+from .place import Berth, Place, Site, Wrapped
+from .probing import Unusable
+
+if TYPE_CHECKING:
+    from ..drivers.base import Launch
+
+NAMED = "kernel:"
+# What the scripts print must not be taken for the agent's own messages.
+_ACTIVATE = 'for f in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$f" >&2 </dev/null; done'
+
+
+class Prefix(Place):
+    def __init__(self, kernel: str, title: str, path: Path, env: Mapping[str, str]) -> None:
+        self.title, self._kernel, self._path, self._env = title, kernel, path, env
+        self._conda = (path / "conda-meta").is_dir()
+        kind = "conda" if self._conda else "virtual"
+        self.description = f"The real project, with the {kind} environment {path}."
+
+    def probe(self, site: Site) -> None:
+        if not is_prefix(self._path):
+            raise Unusable(
+                f"The environment {self._path} of the kernel `{self._kernel}` is gone.",
+                f"Make it again, or run `jupyter kernelspec remove {self._kernel}`.",
+            )
+
+    async def prepare(self, launch: "Launch", berth: Berth) -> Place:
+        launch.progress.log(f"{self.description}\n")
+        return self
+
+    def activated(self, env: Mapping[str, str]) -> dict[str, str]:
+        left = ("VIRTUAL_ENV", "PYTHONHOME", "CONDA_PREFIX", "CONDA_DEFAULT_ENV")
+        new = {name: value for name, value in env.items() if name not in left}
+        if self._conda:
+            new |= {"CONDA_PREFIX": str(self._path), "CONDA_DEFAULT_ENV": self._path.name}
+            with contextlib.suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+                state = json.loads((self._path / "conda-meta/state").read_bytes())
+                new |= {name: str(value) for name, value in state["env_vars"].items()}
+        else:
+            new["VIRTUAL_ENV"] = str(self._path)
+        new |= {name: Template(str(text)).safe_substitute(new) for name, text in self._env.items()}
+        return new | {"PATH": os.pathsep.join([str(self._path / "bin"), new["PATH"]])}
+
+    def wrap(
+        self, launch: "Launch", command: list[str], env: dict[str, str], terminal: bool
+    ) -> Wrapped:
+        # What the definition, the credential or the driver has set comes before the kernel's.
+        set_here = {k: v for k, v in env.items() if os.environ.get(k) != v and k != "PATH"}
+        if self._conda and any(self._path.glob("etc/conda/activate.d/*.sh")):
+            shell = shutil.which("bash") or "/bin/sh"
+            command = [shell, "-c", f'{_ACTIVATE}; exec "$@"', "activate", *command]
+        return command, self.activated(env) | set_here
+
+
+def is_prefix(path: Path) -> bool:
+    return os.path.isfile(path / "pyvenv.cfg") or os.path.isdir(path / "conda-meta")
+
+
+def find() -> dict[str, Prefix]:
+    """By the environment's name. A kernel that runs in the server's own Python adds none."""
+    found = {}
+    for kernel, entry in sorted(
+        KernelSpecManager(ensure_native_kernel=False).get_all_specs().items()
+    ):
+        spec = entry["spec"]
+        if path := _prefix([str(word) for word in spec["argv"]], spec["metadata"]):
+            title = spec["display_name"] or kernel
+            found[NAMED + kernel] = Prefix(kernel, title, path, spec["env"])
+    return found
+
+
+def search_path(name: str, env: Mapping[str, str]) -> dict[str, str]:
+    """The variables with which to look for a definition's program in this environment."""
+    prefix = find().get(name) if name.startswith(NAMED) else None
+    return prefix.activated(env) if prefix else dict(env)
+
+
+def _prefix(argv: list[str], metadata: Mapping[str, object]) -> Path | None:
+    if isinstance(named := metadata.get("conda_env_path"), str):
+        return Path(named)
+    if "run" in argv[1:2]:  # as in `conda run -p PREFIX python`
+        for option, value in itertools.pairwise(argv):
+            if option in ("-p", "--prefix"):
+                return Path(value)
+            if option in ("-n", "--name"):
+                places = [Path(argv[0]).parent.parent / "envs", Path.home() / ".conda/envs"]
+                return next((p / value for p in places if is_prefix(p / value)), None)
+        return None
+    if not argv or not os.path.isabs(argv[0]):
+        return None
+    program = Path(argv[0])  # A virtual environment's Python is a link, which must not be followed.
+    if not os.path.lexists(program) and program.parent.name == "bin":
+        return program.parent.parent
+    return next((folder for folder in program.parents[:4] if is_prefix(folder)), None)

@@ -1,0 +1,62 @@
+"""Routes about where agents run, and about a disposable session's copy."""
+
+import asyncio
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from ..agents import environments
+from .base import Exact, Handler, Label, route
+
+
+class Merge(Exact):
+    overwrite: list[str] = field(default_factory=list)
+
+
+class NewBranch(Exact):
+    name: Label
+    message: Annotated[str, Meta(max_length=10_000)] | None = None
+
+
+class All(Handler):
+    _track_activity = False
+
+    @route("read")
+    async def get(self) -> None:
+        site = self.service.config.catalog.site
+        self.reply({"environments": await asyncio.to_thread(environments.listings, site)})
+
+
+class Copy(Handler):
+    _track_activity = False
+
+    @route("read")
+    async def get(self, id: str) -> None:
+        self.reply(await (await self.session(id)).surroundings.copy.summary())
+
+    @route("write")
+    async def delete(self, id: str) -> None:
+        await (await self.session(id)).surroundings.copy.discard(self.person)
+        self.done()
+
+
+class Apply(Handler):
+    @route("write")
+    async def post(self, id: str) -> None:
+        copy = (await self.session(id)).surroundings.copy
+        self.reply_with_outcome(await copy.apply(self.person, self.body(Merge).overwrite))
+
+
+class Branch(Handler):
+    @route("write")
+    async def post(self, id: str) -> None:
+        copy, new = (await self.session(id)).surroundings.copy, self.body(NewBranch)
+        self.reply(await copy.branch(self.person, new.name.strip(), new.message), 201)
+
+
+ROUTES = [
+    ("environments", All),
+    ("sessions/{}/copy", Copy),
+    ("sessions/{}/copy/apply", Apply),
+    ("sessions/{}/copy/branch", Branch),
+]

@@ -1,0 +1,240 @@
+"""A session's private copy: making it, saying what it alone holds, and handing that over."""
+
+import asyncio
+import contextlib
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..agents.environments import layout
+from ..agents.events import Notice
+from ..agents.progress import Progress
+from ..core import paths
+from ..core.errors import Conflict, Missing, Refusal
+from ..core.records import Person, now
+from ..history import names
+from ..history.copies import FORMAT, Copy, Difference, Manifest
+from ..history.records import Outcome
+from . import branching
+
+if TYPE_CHECKING:
+    from .session import Session
+
+LISTED = 1000
+
+
+class Change(Struct):
+    path: str
+    kind: Literal["added", "modified", "deleted"]
+    # Apply takes only files. A branch takes files and commits. Nothing takes the uncovered.
+    what: Literal["file", "commits", "uncovered"]
+    branch: str | None  # that holds it as it is now
+
+
+class Summary(Struct):
+    made: str
+    location: str
+    git: bool
+    changes: list[Change]
+    total: int
+    unsaved: int  # how many of the changes would be lost with the copy
+
+
+class Disposable:
+    def __init__(self, session: "Session", folder: Path) -> None:
+        self._session, self._folder = session, folder
+        self._copy = Copy(folder, session.services.root, session.record.cwd)
+        self._lock = asyncio.Lock()
+
+    async def ensure(self, source: Path, progress: Progress) -> Path:
+        """The folder that stands in for `source`. The first call copies it."""
+        session, copy = self._session, self._copy
+        async with self._lock:
+            if await asyncio.to_thread(copy.exists):
+                progress.log("Using the copy that this session already has.\n")
+                return copy.files
+            await session.services.save_documents()
+            with contextlib.suppress(Refusal):  # It keeps what a later merge begins from.
+                await session.services.history.checkpoint(f"Copied for {self._title}", self._owner)
+            cancelled = threading.Event()
+            work = asyncio.create_task(asyncio.to_thread(self._make, source, progress, cancelled))
+            try:
+                await asyncio.shield(work)
+            except asyncio.CancelledError:
+                cancelled.set()
+                await asyncio.gather(work, return_exceptions=True)
+                raise
+            session.record.has_copy = True
+            session.save()
+            return copy.files
+
+    def _make(self, source: Path, progress: Progress, cancelled: threading.Event) -> None:
+        told = time.monotonic()
+
+        def copied(done: int, total: int) -> None:
+            nonlocal told
+            if cancelled.is_set():
+                raise Conflict("It was cancelled.")
+            if time.monotonic() > told + 1:
+                told = time.monotonic()
+                progress.log(f"Copied {done >> 20} of {total >> 20} MiB.\n")
+
+        layout.remove(self._folder)
+        hidden = layout.secret_paths(self._session.services.catalog.site)
+        try:
+            base, signatures = self._copy.fill(source, hidden | layout.own_code(), copied)
+            self._copy.save(Manifest(FORMAT, now(), branching.head(source), base, signatures))
+        except BaseException as error:
+            layout.remove(self._folder)
+            if isinstance(error, OSError):
+                raise Conflict(f"{source} could not be copied: {error}.") from None
+            raise
+        progress.log(f"Copied {len(signatures)} files.\n")
+
+    async def duplicate(self, folder: Path) -> None:
+        """For a fork, whose agent remembers this copy as it is now."""
+
+        def work() -> None:
+            twin = Copy(folder, self._session.services.root, self._copy.of)
+            manifest = self._copy.load()
+            states, signatures = twin.fill(self._copy.files, (), lambda *_: None)
+            same = {p: s for p, s in signatures.items() if states[p] == manifest.base.get(p)}
+            twin.save(replace(manifest, signatures=same))
+
+        async with self._lock:
+            if await asyncio.to_thread(self._copy.exists):
+                await asyncio.to_thread(work)
+
+    async def summary(self) -> Summary:
+        async with self._lock:
+            manifest, differences = await self._look()
+        changes = await asyncio.to_thread(_listed, self._copy.of, manifest, differences)
+        git = await asyncio.to_thread(branching.is_repository, self._original)
+        unsaved = sum(change.branch is None for change in changes)
+        location = str(self._copy.files)
+        return Summary(manifest.made, location, git, changes[:LISTED], len(changes), unsaved)
+
+    async def apply(self, person: Person, overwrite: list[str]) -> Outcome:
+        session = self._session
+        self._require_rest()
+        async with self._lock:
+            manifest, differences = await self._look()
+            await session.services.save_documents()
+            outcome, given = await session.services.history.apply_copy(
+                self._copy, differences, person, f"Applied the copy of {self._title}", overwrite
+            )
+            manifest.applied.append((outcome.id, given))
+            await asyncio.to_thread(self._copy.save, manifest)
+        if count := len(outcome.applied):
+            changes = "1 change" if count == 1 else f"{count} changes"
+            self._say(f"{person.name} applied {changes} from the copy to the project.")
+        return outcome
+
+    async def branch(self, person: Person, name: str, message: str | None) -> branching.Branch:
+        self._require_rest()
+        message = message or self._session.record.title or self._session.record.agent_title
+        async with self._lock:
+            manifest, differences = await self._look(since_made=True)
+            made, saved = await asyncio.to_thread(
+                branching.make,
+                *(self._original, self._copy, manifest.head, differences, name, message, person),
+            )
+            manifest.branches.append((name, saved))
+            await asyncio.to_thread(self._copy.save, manifest)
+        self._say(f"{person.name} put the copy's changes on the branch `{name}`.")
+        return made
+
+    async def discard(self, person: Person) -> None:
+        """The next runtime gets a new copy."""
+        session = self._session
+        self._require_copy()
+        await session.stop()
+        async with self._lock:
+            if session.driver:
+                raise Conflict("Someone has just prompted the agent. Try again once it is done.")
+            await asyncio.to_thread(self._copy.forget)
+            await asyncio.to_thread(layout.remove, self._folder)
+            session.record.has_copy = False
+        session.record.context.notes.append(
+            "<project-note>\nYour copy of the project was discarded, and you have a fresh one. "
+            "Read each file again before you edit it.\n</project-note>"
+        )
+        self._say(f"{person.name} discarded the copy.")
+
+    async def _look(self, since_made: bool = False) -> tuple[Manifest, dict[str, Difference]]:
+        self._require_copy()
+        manifest, undone = await asyncio.to_thread(self._copy.load), set()
+        for restore, _ in manifest.applied:
+            with contextlib.suppress(Missing):  # History has pruned it, so it stands for good.
+                history = self._session.services.history
+                if restore and (since_made or (await history.get_restore(restore)).undone):
+                    undone.add(restore)
+
+        def compare() -> dict[str, Difference]:
+            found, own = self._copy.differences(manifest, undone), layout.own_code()
+            homes = layout.homes()
+            for path, difference in list(found.items()):
+                place = self._original / names.to_disk(path)
+                if not own.isdisjoint([place, *place.parents]):
+                    del found[path]  # It is only where the real one is mounted.
+                elif layout.is_home_setting(place, homes):
+                    difference.uncovered = difference.uncovered or path
+            return found
+
+        return manifest, await asyncio.to_thread(compare)
+
+    def _require_copy(self) -> None:
+        if not self._session.record.has_copy:
+            raise Missing("This session has no private copy.")
+
+    def _require_rest(self) -> None:
+        if self._session.turn:
+            raise Conflict("The agent is in the middle of a turn. Stop it, or wait for it to end.")
+
+    def _say(self, text: str) -> None:
+        self._session.transcript.append(Notice("info", text))
+        self._session.save()
+
+    @property
+    def _original(self) -> Path:
+        return self._session.services.root / paths.clean(self._copy.of)
+
+    @property
+    def _title(self) -> str:
+        return f"“{self._session.record.title or self._session.record.agent_title}”"
+
+    @property
+    def _owner(self) -> Person:
+        return self._session.record.owner
+
+
+def _listed(of: str, manifest: Manifest, differences: dict[str, Difference]) -> list[Change]:
+    """An environment or a repository is one entry, and a folder none if its files are listed."""
+    holders = names.folders_of(differences)
+    listed: dict[str, Change] = {}
+    for path, found in differences.items():
+        if (
+            path in holders
+            and not found.uncovered
+            and "file" not in (found.base.type, found.now.type)
+        ):
+            continue
+        saved = (
+            name
+            for name, states in reversed(manifest.branches)
+            if path in states and states[path].same(found.now)
+        )
+        change = Change(
+            names.join(of, found.uncovered or path), "modified", "file", next(saved, None)
+        )
+        if found.uncovered:
+            change.what = "commits" if names.split(found.uncovered)[1] == ".git" else "uncovered"
+        if found.uncovered in (None, path) and None in (found.base.type, found.now.type):
+            change.kind = "added" if found.now.type else "deleted"
+        first = listed.setdefault(change.path, change)
+        first.branch = first.branch and change.branch
+    return list(listed.values())

@@ -1,0 +1,93 @@
+"""A session's environment over its life: prepared for each runtime, rebuilt, forked and erased."""
+
+import asyncio
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from ..agents import environments
+from ..agents.drivers.base import Launch
+from ..agents.environments import Berth, layout
+from ..agents.events import Notice
+from ..core.errors import Conflict
+from ..core.records import Person
+from .disposable import Disposable
+
+if TYPE_CHECKING:
+    from .session import Session
+
+_IN_A_COPY = (
+    "You work on a private copy of the project. People see your changes only once they apply "
+    "them, and their notebooks and kernels are out of your reach."
+)
+
+
+class Surroundings:
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+        self._folder = session.services.state / "environments" / session.id
+        self._rebuild = False
+        self.copy = Disposable(session, self._folder / "copy")
+
+    @property
+    def isolated(self) -> bool:
+        return environments.is_isolated(self._session.record.runs_in)
+
+    @property
+    def disposable(self) -> bool:
+        """Its agent cannot change the project, so history has nothing to record of its turns."""
+        return environments.is_disposable(self._session.record.runs_in)
+
+    async def prepare(self, launch: Launch) -> Launch:
+        """The launch, with its place made ready. It reports to `launch.progress`."""
+        session, definition = self._session, launch.definition
+        session.record.runs_in = definition.environment
+        berth = Berth(session.services.catalog.site, self._folder, rebuild=self._rebuild)
+        launch.progress.step("environment")
+        await asyncio.to_thread(environments.check, definition.environment, berth.site)
+        if self.disposable:
+            berth = replace(berth, copy=await self.copy.ensure(launch.cwd, launch.progress))
+            told = "\n\n".join(filter(None, [definition.instructions, _IN_A_COPY]))
+            launch = replace(launch, definition=replace(definition, instructions=told))
+        place = await environments.prepare(launch, berth)
+        self._rebuild = False
+        return replace(launch, place=place)
+
+    async def rebuild(self, person: Person) -> None:
+        await self._session.stop()
+        if self.isolated:
+            self._rebuild = True
+            self._session.transcript.append(Notice("info", f"{person.name} asked for a rebuild."))
+        self._session.wake()
+
+    async def bequeath(self, id: str) -> None:
+        """Give a fork, before it starts, the agent's saved conversation and the copy."""
+        folder = self._folder.with_name(id)
+        try:
+            await asyncio.to_thread(_copy_home, self._folder / "home", folder / "home")
+            await self.copy.duplicate(folder / "copy")
+        except BaseException:
+            await asyncio.to_thread(layout.remove, folder)
+            raise
+
+    async def check_deletable(self) -> None:
+        if self._session.record.has_copy and (count := (await self.copy.summary()).unsaved):
+            changes = "1 change that exists" if count == 1 else f"{count} changes that exist"
+            raise Conflict(
+                f"This session's copy has {changes} nowhere else. Apply the copy, put it on a "
+                "branch or discard it first."
+            )
+
+    async def erase(self) -> None:
+        await asyncio.to_thread(layout.remove, self._folder)
+
+
+def _copy_home(home: Path, target: Path) -> None:
+    if home.is_dir():
+        target.parent.mkdir(mode=0o700, parents=True)
+        try:
+            shutil.copytree(home, target, symlinks=True, ignore=shutil.ignore_patterns(".cache"))
+        except shutil.Error:
+            return  # All but sockets and the like was copied. At worst, the fork gets a recap.

@@ -1,0 +1,36 @@
+"""Which tools an isolated agent gets. They run in the server, so each could be a way out.
+
+A tool that is not named here is refused. One that is must take its paths through `Call.path`, and
+change files only after `Call.permit_edit`.
+"""
+
+from ..sessions.session import Session
+
+# These never touch the real project's files, kernels or anything else outside the session.
+_IN_A_COPY = frozenset({"file_history"})
+_ISOLATED = _IN_A_COPY | {
+    "read_notebook",
+    "read_cells",
+    "create_notebook",
+    "insert_cells",
+    "edit_cell",
+    "move_cell",
+    "delete_cells",
+}
+
+
+def refusal(session: Session, tool: str) -> str | None:
+    """Why this session's agent may not have the tool."""
+    if session.surroundings.disposable and tool not in _IN_A_COPY:
+        return "You work on a private copy, and this tool would reach outside it. Use your own."
+    if session.surroundings.isolated and tool not in _ISOLATED:
+        return "This tool would act outside your sandbox or container. Use your own shell."
+    return None
+
+
+def instructions(session: Session, usual: str) -> str:
+    if session.surroundings.disposable:
+        return "You are working inside JupyterLab, on a private copy of the project."
+    if session.surroundings.isolated:
+        return f"{usual} In this session you cannot run cells: the kernels are outside your reach."
+    return usual

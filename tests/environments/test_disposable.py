@@ -1,0 +1,98 @@
+"""A private copy: what it would lose, and the ways to keep that."""
+
+import os
+
+from tests.support import notebooks
+from tests.support.isolation import shell
+
+
+def start(server, folder):
+    chat = server.api.start("fake", cwd=folder.name, environment="disposable-sandbox")
+    chat.wait_for("idle")
+    return chat
+
+
+def pending(chat, folder):
+    listed = chat.client.get(f"{chat.path}/copy")["changes"]
+    inside = {change["path"].removeprefix(f"{folder.name}/"): change for change in listed}
+    return {path: c["branch"] or f"{c['kind']} {c['what']}" for path, c in inside.items()}
+
+
+def test_a_copy_is_applied_as_one_merge_that_can_be_undone(server, folder):
+    (notes := folder / "notes.txt").write_bytes(b"one\r\ntwo\r\nthree\r\nfour\r\n")
+    (folder / "both.txt").write_text("old\n")
+    (folder / "old").mkdir()
+    (folder / "old/data.bin").write_bytes(b"\0\1")
+    notebooks.write(book := folder / "a.ipynb", "x = 1", "y = 1")
+    chat = start(server, folder)
+    turn = chat.run(
+        'sh("sed -i s/one/ONE/ notes.txt; sed -i s/x.=.1/x=2/ a.ipynb; echo agent >both.txt;'
+        " rm -r old; mkdir -p new/empty node_modules/p; touch node_modules/p/i.js new/run;"
+        ' chmod +x new/run; ln -s /etc/hostname link")'
+    )
+    assert (turn["state"], turn["changes"], turn["unprotected"]) == ("completed", [], [])
+    assert sorted(os.listdir(folder)) == ["a.ipynb", "both.txt", "notes.txt", "old"]
+    listed = {
+        **dict.fromkeys(("notes.txt", "a.ipynb", "both.txt"), "modified file"),
+        **dict.fromkeys(("new/empty", "new/run", "link"), "added file"),
+        "old/data.bin": "deleted file",
+        "node_modules": "added uncovered",
+    }
+    assert pending(chat, folder) == listed
+    refused = server.api.request("delete", chat.path)
+    assert refused.status_code == 409 and "8 changes" in refused.json()["message"]
+
+    notes.write_bytes(b"one\r\ntwo\r\nthree\r\nFOUR\r\n")
+    notebooks.write(book, "x = 1", "y = 2")
+    (folder / "both.txt").write_text("person\n")
+    outcome = chat.do("copy/apply")
+    assert [entry["path"] for entry in outcome["conflicts"]] == [f"{folder.name}/both.txt"]
+    assert notes.read_bytes() == b"ONE\r\ntwo\r\nthree\r\nFOUR\r\n"
+    assert notebooks.sources(book) == ["x=2", "y = 2"]
+    assert os.access(folder / "new/run", os.X_OK) and (folder / "new/empty").is_dir()
+    assert os.readlink(folder / "link") == "/etc/hostname" and not (folder / "old").exists()
+    assert pending(chat, folder).keys() == {"both.txt", "node_modules"}
+
+    server.api.post(f"history/restores/{outcome['id']}/undo")
+    assert notes.read_bytes() == b"one\r\ntwo\r\nthree\r\nFOUR\r\n"
+    assert sorted(os.listdir(folder)) == ["a.ipynb", "both.txt", "notes.txt", "old"]
+    assert pending(chat, folder) == listed
+
+    assert chat.do("copy/apply", overwrite=[f"{folder.name}/both.txt"])["conflicts"] == []
+    assert (folder / "both.txt").read_text() == "agent\n"
+    chat.do("rebuild")
+    shell(chat, "sed -i s/ONE/One/ notes.txt")
+    assert chat.do("copy/apply")["applied"] == [f"{folder.name}/notes.txt"]
+    assert notes.read_bytes() == b"One\r\ntwo\r\nthree\r\nFOUR\r\n"
+
+
+def test_a_copy_goes_on_a_branch_is_forked_and_is_outlived_by_its_transcript(server, folder, git):
+    (folder / ".gitignore").write_text("*.log\n")
+    (hook := folder / ".git/hooks/reference-transaction").write_text("#!/bin/sh\ntouch hooked\n")
+    hook.chmod(0o755)
+    chat = start(server, folder)
+    shell(
+        chat,
+        "rm .git/hooks/ref*; echo 1 >first; git add first;"
+        " git -c user.name=A -c user.email=a@example.org commit -m Mine;"
+        " echo 2 >'second é'; echo 3 >run.log; rm notes.txt",
+    )
+    assert pending(chat, folder)[".git"] == "modified commits"
+    fork = server.api.post(f"{chat.path}/fork")
+    before = git("status", "--short", "--branch")
+
+    for name, status in (("main", 409), ("two words", 400), ("--force", 400), ("", 400)):
+        reply = server.api.request("post", f"{chat.path}/copy/branch", json={"name": name})
+        assert reply.status_code == status, reply.text
+    made = chat.do("copy/branch", name="agent/try", message="Try it")
+    assert made["skipped"] == [{"path": f"{folder.name}/run.log", "reason": "Git ignores it."}]
+    assert git("log", "--format=%s", "agent/try").splitlines() == ["Try it", "Mine", "Begin"]
+    assert git("ls-tree", "-z", "--name-only", "agent/try") == "first\0second é\0"
+    assert git("status", "--short", "--branch") == before
+    assert server.api.get(f"{chat.path}/copy")["unsaved"] == 1
+
+    server.api.call("delete", f"{chat.path}/copy")
+    assert server.api.request("get", f"{chat.path}/copy").status_code == 404
+    assert "Mine" in "".join(event["text"] for event in chat.events("text"))
+    assert shell(chat, "ls") == "notes.txt"
+    assert server.api.get(f"sessions/{fork['id']}/copy")["unsaved"] == 5
