@@ -48,6 +48,7 @@ export const CommandIDs = {
   interrupt: 'agents:interrupt',
   stop: 'agents:stop',
   restart: 'agents:restart',
+  rebuild: 'agents:rebuild',
   reset: 'agents:reset',
   delete: 'agents:delete',
   archive: 'agents:archive',

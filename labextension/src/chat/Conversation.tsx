@@ -7,6 +7,7 @@ import { Button, Callout, Icon, Spinner } from '../common/controls';
 import { useNow, useSession, useValue } from '../common/hooks';
 import { agentIcon } from '../common/icons';
 import { historyLabel } from '../common/words';
+import { whereItWorks } from '../environments/words';
 import { CommandIDs } from '../tokens';
 import { useChat } from './context';
 import { RowView } from './RowView';
@@ -87,11 +88,7 @@ function Welcome({ session }: { session: Session }) {
     <div className="jp-Agents-empty">
       <Icon icon={agentIcon} />
       <h3>{trans.__('What should %1 do?', session.agent_title)}</h3>
-      <p>
-        {trans.__(
-          'It works on the real files of this project. After each turn you see what changed, and can undo it.'
-        )}
-      </p>
+      <p>{whereItWorks(session, trans)}</p>
       {session.scripted && (
         <p>
           {trans.__(

@@ -8,6 +8,7 @@ import type { Reference } from '../client/types';
 import { Connection } from '../common/Connection';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { CopyBar } from '../environments/CopyBar';
 import { type Surroundings, SurroundingsContext } from '../markdown/context';
 import { ChatContext, type ChatHandle, type ChatServices, useChat } from './context';
 import { Conversation } from './Conversation';
@@ -59,6 +60,7 @@ export class ChatWidget extends ReactWidget {
     return (
       <ChatContext.Provider value={this.handle}>
         <Connection client={this.handle.client} trans={this.handle.trans} />
+        <CopyBar />
         <WithSurroundings renderers={this.renderers}>
           <Conversation transcript={this.watched.transcript} scroller={this.scroller} />
           <div className="jp-Agents-dock">

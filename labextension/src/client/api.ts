@@ -52,7 +52,10 @@ export class Api {
     await this.request('DELETE', route`sessions/${id}`);
   }
 
-  act(id: string, action: 'interrupt' | 'stop' | 'restart' | 'reset' | 'fork'): Promise<Session> {
+  act(
+    id: string,
+    action: 'interrupt' | 'stop' | 'restart' | 'rebuild' | 'reset' | 'fork'
+  ): Promise<Session> {
     return this.json('POST', route`sessions/${id}/${action}`, {});
   }
 

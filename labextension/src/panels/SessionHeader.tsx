@@ -7,6 +7,7 @@ import type { AgentsClient } from '../client/client';
 import { StateMark, Watchers } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { stateLabel } from '../common/words';
+import { environmentLabel } from '../environments/words';
 import { LiveControls } from '../live/Controls';
 import { SessionMenuButton } from '../sessions/menu';
 
@@ -21,9 +22,10 @@ export function SessionHeader(props: {
   if (!session) {
     return null;
   }
-  const where = session.cwd
+  const agent = session.cwd
     ? trans.__('%1 in %2', session.agent_title, session.cwd)
     : session.agent_title;
+  const where = [agent, environmentLabel(session, trans)].filter(Boolean).join(' · ');
   return (
     <div className="jp-Agents-header">
       <StateMark state={session.state} />

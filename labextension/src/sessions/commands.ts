@@ -6,6 +6,7 @@ import { ITranslator, type TranslationBundle } from '@jupyterlab/translation';
 import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
 import { bundle } from '../common/words';
+import { isIsolated } from '../environments/words';
 import type { SessionPanels } from '../panels/panels';
 import { role } from '../people/role';
 import { share } from '../people/sharing';
@@ -77,6 +78,22 @@ function actions(
       run: async ({ id, title }) => {
         const question = { title: trans.__('Restart “%1”?', title), accept: trans.__('Restart') };
         return (await confirmEnding(api, id, question, trans)) && api.act(id, 'restart');
+      }
+    },
+    [CommandIDs.rebuild]: {
+      label: trans.__('Rebuild Environment…'),
+      caption: trans.__('Make the sandbox or container afresh, keeping files and the conversation'),
+      failure: trans.__('Could not rebuild the environment'),
+      enabled: isIsolated,
+      run: async ({ id, title }) => {
+        const question = {
+          title: trans.__('Rebuild “%1”?', title),
+          accept: trans.__('Rebuild'),
+          warning: trans.__(
+            'What the agent installed in its home folder is removed, and a container’s image is built or pulled again. Files and the conversation stay.'
+          )
+        };
+        return (await confirmEnding(api, id, question, trans)) && api.act(id, 'rebuild');
       }
     },
     [CommandIDs.reset]: {

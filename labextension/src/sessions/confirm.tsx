@@ -1,7 +1,7 @@
 /** Asks before an action that would end background jobs or cannot be taken back. */
 import { Dialog, showDialog } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
-import React from 'react';
+import React, { type ReactNode } from 'react';
 
 import type { Api } from '../client/api';
 
@@ -10,13 +10,14 @@ interface Question {
   accept: string;
   /** What is lost in any case. Without it, the question is put only when there are jobs. */
   warning?: string;
+  details?: ReactNode;
 }
 
 /** Resolves to whether to go on with something that ends the session's runtime. */
 export async function confirmEnding(
   api: Api,
   id: string,
-  { title, accept, warning }: Question,
+  { title, accept, warning, details }: Question,
   trans: TranslationBundle
 ): Promise<boolean> {
   const { jobs } = await api.jobs(id);
@@ -28,6 +29,7 @@ export async function confirmEnding(
     body: (
       <div className="jp-Agents-dialog">
         {warning && <p>{warning}</p>}
+        {details}
         {jobs.length > 0 && (
           <section>
             <p>

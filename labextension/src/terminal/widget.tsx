@@ -12,6 +12,7 @@ import { Connection } from '../common/Connection';
 import { Callout } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { CopyBar } from '../environments/CopyBar';
 import { TerminalDrops } from '../exchange/TerminalDrops';
 import { Bar } from './Bar';
 import { Find } from './Find';
@@ -78,6 +79,7 @@ export class TerminalWidget extends ReactWidget {
     return (
       <ChatContext.Provider value={handle}>
         <Connection client={handle.client} trans={handle.trans} />
+        <CopyBar />
         <WithSurroundings renderers={this.renderers}>
           <Layout screen={screen} finding={finding} transcript={this.watched.transcript} />
         </WithSurroundings>

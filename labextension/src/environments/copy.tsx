@@ -1,0 +1,146 @@
+/** What can be done with a disposable session's copy: apply it, branch it, discard it. */
+import { Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import React from 'react';
+
+import { route } from '../client/api';
+import type { AgentsClient } from '../client/client';
+import type { components } from '../client/openapi';
+import type { Outcome, PathReason, Reply, Session } from '../client/types';
+import { attempt } from '../common/report';
+import { previewAndApply, reportTroubles } from '../review/outcome';
+import { PathList } from '../review/PathList';
+import { confirmEnding } from '../sessions/confirm';
+
+export type Copy = Reply<'/sessions/{session}/copy'>;
+type Branch = components['schemas']['Branch'];
+
+interface Tools {
+  client: AgentsClient;
+  trans: TranslationBundle;
+}
+
+export function fetchCopy(client: AgentsClient, id: string): Promise<Copy> {
+  return client.api.json('GET', route`sessions/${id}/copy`);
+}
+
+export function describe(changes: Copy['changes'], trans: TranslationBundle): PathReason[] {
+  const kinds = {
+    added: trans.__('added'),
+    modified: trans.__('changed'),
+    deleted: trans.__('deleted')
+  };
+  return changes.map(({ path, kind, what, branch }) => {
+    const did = {
+      file: kinds[kind],
+      commits: trans.__('commits, which only a branch can keep'),
+      uncovered: trans.__('%1, and never applied: an environment, a cache or settings', kinds[kind])
+    }[what];
+    return { path, reason: branch ? trans.__('%1; on the branch `%2`', did, branch) : did };
+  });
+}
+
+export async function applyCopy({ client, trans }: Tools, { id }: Session): Promise<void> {
+  const apply = (overwrite: string[]) =>
+    client.api.json<Outcome>('POST', route`sessions/${id}/copy/apply`, { overwrite });
+  const merged = await apply([]);
+  announce({ client, trans }, merged);
+  if (merged.conflicts.length === 0) {
+    return reportTroubles(merged, trans);
+  }
+  const { button } = await showDialog({
+    title: trans.__('Some files were changed in the project too'),
+    body: (
+      <div className="jp-Agents-dialog">
+        <p>{trans.__('These were left alone, and the agent’s versions are still in the copy.')}</p>
+        <PathList entries={merged.conflicts} trans={trans} />
+        <p>{trans.__('Replacing the project’s versions can be undone.')}</p>
+      </div>
+    ),
+    buttons: [
+      Dialog.cancelButton({ label: trans.__('Keep the Project’s') }),
+      Dialog.warnButton({ label: trans.__('Replace with the Copy’s') })
+    ],
+    defaultButton: 0
+  });
+  if (!button.accept) {
+    return reportTroubles({ ...merged, conflicts: [] }, trans);
+  }
+  const replaced = await apply(merged.conflicts.map(entry => entry.path));
+  announce({ client, trans }, replaced);
+  reportTroubles(replaced, trans);
+}
+
+function announce({ client, trans }: Tools, { id, applied }: Outcome): void {
+  if (id === null || applied.length === 0) {
+    return;
+  }
+  const undo = () =>
+    previewAndApply(
+      {
+        title: trans.__('Take the copy’s changes back out of the project?'),
+        accept: trans.__('Undo'),
+        operation: preview => client.api.undoRestore(id, preview)
+      },
+      trans
+    );
+  Notification.success(
+    trans._n(
+      'Applied %1 change to the project',
+      'Applied %1 changes to the project',
+      applied.length
+    ),
+    {
+      autoClose: 15000,
+      actions: [
+        {
+          label: trans.__('Undo…'),
+          callback: () => void attempt(trans.__('Could not undo'), undo())
+        }
+      ]
+    }
+  );
+}
+
+export async function branchCopy({ client, trans }: Tools, { id, title }: Session): Promise<void> {
+  const words = title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['changes'];
+  const { value: name } = await InputDialog.getText({
+    title: trans.__('Put the Copy’s Changes on a Branch'),
+    label: trans.__('Name of the new branch. Your files and current branch stay as they are.'),
+    text: `agent/${words.slice(0, 6).join('-')}`,
+    okLabel: trans.__('Create Branch')
+  });
+  if (name?.trim()) {
+    const made = await client.api.json<Branch>('POST', route`sessions/${id}/copy/branch`, { name });
+    if (made.skipped.length > 0) {
+      await showDialog({
+        title: trans.__('Some files are not on the branch'),
+        body: (
+          <div className="jp-Agents-dialog">
+            <PathList entries={made.skipped} trans={trans} />
+          </div>
+        ),
+        buttons: [Dialog.okButton()]
+      });
+    }
+  }
+}
+
+export async function discardCopy({ client, trans }: Tools, { id }: Session): Promise<void> {
+  // A copy whose record is damaged cannot say what it holds, and must still be discarded.
+  const copy = await fetchCopy(client, id).catch(() => null);
+  const warning =
+    copy?.unsaved === 0
+      ? trans.__('Nothing is lost. The next prompt starts on a fresh copy of the project.')
+      : trans.__('What is only in the copy is lost for good. The transcript stays.');
+  const lost = describe(copy?.changes.filter(change => !change.branch) ?? [], trans);
+  const question = {
+    title: trans.__('Discard the copy?'),
+    accept: trans.__('Discard'),
+    warning,
+    details: <PathList entries={lost} trans={trans} />
+  };
+  if (await confirmEnding(client.api, id, question, trans)) {
+    await client.api.request('DELETE', route`sessions/${id}/copy`);
+  }
+}

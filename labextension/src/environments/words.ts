@@ -1,0 +1,36 @@
+/** How a session's environment is named and explained. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+
+import type { Session } from '../client/types';
+
+export function isIsolated({ runs_in }: Session): boolean {
+  return /^(disposable-)?(sandbox|container)$/.test(runs_in ?? '');
+}
+
+/** Null for the project itself, which needs no mention. */
+export function environmentLabel({ runs_in }: Session, trans: TranslationBundle): string | null {
+  const labels: Record<string, string> = {
+    sandbox: trans.__('sandbox'),
+    container: trans.__('container'),
+    'disposable-sandbox': trans.__('disposable sandbox'),
+    'disposable-container': trans.__('disposable container')
+  };
+  return runs_in && runs_in !== 'project'
+    ? (labels[runs_in] ?? runs_in.replace(/^kernel:/, ''))
+    : null;
+}
+
+export function whereItWorks(session: Session, trans: TranslationBundle): string {
+  if (session.runs_in?.startsWith('disposable-')) {
+    return trans.__(
+      'It works on a private copy. Nothing changes in the project until you apply the copy.'
+    );
+  }
+  return isIsolated(session)
+    ? trans.__(
+        'It can write only in this session’s folder. After each turn you see what changed, and can undo it.'
+      )
+    : trans.__(
+        'It works on the real files of this project. After each turn you see what changed, and can undo it.'
+      );
+}
