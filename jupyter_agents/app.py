@@ -25,9 +25,11 @@ from .live.kernels import Kernels
 from .live.notebook_files import NotebookFiles
 from .live.saves import credit_people
 from .sessions.course.audit import Audit
+from .sessions.tasks.records import TaskLimits
 from .tools.access import Access, Workbench
 
 _DEFAULTS = history.Settings()
+_TASKS = TaskLimits()
 
 
 class Names(List[str]):
@@ -69,6 +71,25 @@ class JupyterAgents(ExtensionApp):
         help="The names of the definitions that may be launched. Unset means all.",
     )
     max_runtimes = Int(16, min=1, config=True, help="How many agent processes may run at once.")
+    tasks_at_once = Int(
+        _TASKS.at_once,
+        min=1,
+        config=True,
+        help="How many background tasks of one conversation run at once.",
+    )
+    max_tasks = Int(
+        _TASKS.count,
+        min=1,
+        config=True,
+        help="How many tasks one conversation may have open, and how many its agent may delegate "
+        "between two prompts.",
+    )
+    max_task_depth = Int(
+        _TASKS.depth,
+        min=0,
+        config=True,
+        help="How deep tasks may go; 1 keeps a task from delegating, and 0 allows none.",
+    )
     container_engine = Names(
         Unicode(),
         config=True,
@@ -108,6 +129,7 @@ class JupyterAgents(ExtensionApp):
             accounts=Accounts(state_dir, f"{server_name}:{root}", hub_owner),
             idle_timeout=self.idle_timeout,
             max_runtimes=self.max_runtimes,
+            task_limits=TaskLimits(self.tasks_at_once, self.max_tasks, self.max_task_depth),
             audit=Audit(self.serverapp.event_logger),
         )
         collaboration.move_files(

@@ -50,7 +50,9 @@ def server(shared_server):
     start = shared_server.log.stat().st_size
     yield shared_server
     for session in shared_server.api.get("sessions")["sessions"]:
-        shared_server.api.call("delete", f"sessions/{session['id']}")
+        shared_server.api.request(
+            "delete", f"sessions/{session['id']}"
+        )  # A task goes with its parent.
     log = shared_server.log.read_bytes()[start:].decode()
     assert "Traceback" not in log, log
 

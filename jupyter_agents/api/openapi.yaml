@@ -263,7 +263,7 @@ paths:
       responses: *gives_session
     delete:
       x-role: owner
-      summary: Stop a session and erase its transcript for good. File history stays.
+      summary: Stop a session and erase its transcript, its tasks and their notes in memory for good. File history stays.
       responses: &gives_nothing { "204": { description: Done }, 4XX: *refused }
 
   /sessions/{session}/interrupt:
@@ -282,6 +282,89 @@ paths:
     post:
       summary: Have the agent carry on, knowing all that people changed. 409 unless someone took over.
       responses: *gives_session
+  /sessions/{session}/tasks:
+    parameters: *in_session
+    post:
+      summary: Start a background task, which is a session of its own
+      description: While another task runs, it is refused with 409 unless `when_busy` says what to do.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [text]
+              properties:
+                text: { type: string }
+                context: { type: array, maxItems: 50, items: { $ref: "#/components/schemas/Reference" } }
+                agent: { type: string, description: "A definition's name; by default the session's own" }
+                title: { type: string, maxLength: 200 }
+                when_busy: { $ref: "#/components/schemas/WhenBusy" }
+      responses: { "201": *session, 4XX: *refused }
+  /sessions/{session}/tasks/{task}/cancel:
+    parameters: &in_task
+      - { $ref: "#/components/parameters/session" }
+      - { name: task, in: path, required: true, schema: { type: string }, description: The task's session }
+    post:
+      summary: End a task and its own tasks. Their processes have gone when it answers.
+      responses: *gives_session
+  /sessions/{session}/tasks/{task}/resume:
+    parameters: *in_task
+    post:
+      summary: Have a task that was interrupted, was cancelled or failed carry on
+      requestBody:
+        content:
+          application/json:
+            schema: { type: object, properties: { when_busy: { $ref: "#/components/schemas/WhenBusy" } } }
+      responses: *gives_session
+  /sessions/{session}/seen:
+    parameters: *in_session
+    post:
+      summary: Take the caller's mark, and anyone's, out of `unread`
+      responses: *gives_session
+  /memory:
+    get:
+      summary: The project's notes, best match first, or newest first without a query
+      parameters:
+        - { name: query, in: query, schema: { type: string, maxLength: 1000 } }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 5000, default: 100 } }
+      responses:
+        "200":
+          description: The notes
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [enabled, notes, more]
+                properties:
+                  enabled: { type: boolean }
+                  notes: { type: array, items: { $ref: "#/components/schemas/Note" } }
+                  more: { type: boolean }
+        4XX: *refused
+    patch:
+      summary: Switch memory on or off for the whole project. The notes stay.
+      requestBody:
+        required: true
+        content: { application/json: { schema: { type: object, required: [enabled], properties: { enabled: { type: boolean } } } } }
+      responses: *gives_nothing
+  /memory/notes:
+    post:
+      summary: Add a note
+      requestBody: &note_text
+        required: true
+        content: { application/json: { schema: { type: object, required: [text], properties: { text: { type: string, maxLength: 4000 } } } } }
+      responses:
+        "201": &note { description: The note, content: { application/json: { schema: { $ref: "#/components/schemas/Note" } } } }
+        4XX: *refused
+  /memory/notes/{note}:
+    parameters: [{ name: note, in: path, required: true, schema: { type: string } }]
+    patch:
+      summary: Edit a note
+      requestBody: *note_text
+      responses: { "200": *note, 4XX: *refused }
+    delete:
+      summary: Erase a note for good
+      responses: *gives_nothing
   /sessions/{session}/last-edit:
     parameters: *in_session
     get:
@@ -299,7 +382,7 @@ paths:
   /sessions/{session}/stop:
     parameters: *in_session
     post:
-      summary: End the runtime and all its processes. Queued prompts wait until the session is woken.
+      summary: End the runtime and all its processes, and cancel its tasks. Queued prompts wait until the session is woken.
       responses: *gives_session
   /sessions/{session}/restart:
     parameters: *in_session
@@ -1429,11 +1512,47 @@ components:
             type: object
             required: [turn, text, author]
             properties: { turn: { type: string }, text: { type: string }, author: { $ref: "#/components/schemas/Person" } }
-        requests: { type: array, items: { $ref: "#/components/schemas/Request" }, description: "Those that await an answer, oldest first" }
+        requests: { type: array, items: { $ref: "#/components/schemas/Request" }, description: "Those that await an answer: its own, oldest first, then its tasks'" }
+        task: { oneOf: [{ $ref: "#/components/schemas/Task" }, { type: "null" }], description: When it works for another session }
+        tasks_full: { type: boolean, description: A new task would have to wait for a running one or replace it }
+        prompter: { type: [string, "null"], description: The username behind its latest turn }
+        unread: { type: array, items: { $ref: "#/components/schemas/Unread" } }
         watchers: { type: array, items: { $ref: "#/components/schemas/Person" }, description: Everyone who is subscribed }
         command: { type: [array, "null"], items: { type: string }, description: The command that it was started with }
         control: &control { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }], description: Who has control of its terminal }
         attention: { type: [string, "null"], description: "Its terminal's notification, or empty for a bell. The state is then `waiting`." }
+    TaskState: { type: string, enum: [waiting, running, completed, failed, cancelled, interrupted] }
+    WhenBusy: { type: string, enum: [wait, replace], description: What to do about a task that is running }
+    Task:
+      type: object
+      required: [parent, author, delegated, state, since]
+      properties:
+        parent: { type: string }
+        author: { $ref: "#/components/schemas/Person" }
+        delegated: { type: boolean, description: "By the parent's agent, on a prompt from `author`" }
+        state: { $ref: "#/components/schemas/TaskState" }
+        since: { type: string, description: When it got that state }
+    Unread:
+      description: The latest ending that one person has not seen
+      type: object
+      required: [username, state, time, task]
+      properties:
+        username: { type: [string, "null"], description: "Null is anyone, for a session that nobody has opened yet" }
+        state: { type: string, enum: [completed, failed, interrupted] }
+        time: { type: string }
+        task: { type: [string, "null"], description: "Its title, when it was a task that ended" }
+    Note:
+      type: object
+      required: [id, kind, text, time, author, agent_title, session, edited_by]
+      properties:
+        id: { type: string }
+        kind: { type: string, enum: [task, agent, person] }
+        text: { type: string }
+        time: { type: string }
+        author: { $ref: "#/components/schemas/Person" }
+        agent_title: { type: [string, "null"] }
+        session: { type: [string, "null"], description: The note is erased with it }
+        edited_by: { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }] }
     Marker:
       type: object
       required: [session, turn, agent, part, start, end, running]
@@ -1496,6 +1615,7 @@ components:
         language: &language { type: [string, "null"], description: "The language of `command`, when it is not a shell's" }
         patches: { type: array, items: { $ref: "#/components/schemas/Patch" } }
         call: { type: [string, "null"], description: The tool call that waits }
+        task: { type: string, description: "The session that asks, when that is a task below this one" }
         multiple: { type: boolean, description: Several options may be chosen }
         options:
           type: array
@@ -1553,8 +1673,8 @@ components:
         context: *context
         origin:
           type: string
-          enum: [prompt, agent, keys, launch]
-          description: "What began it: a prompt, the agent itself, Enter in its terminal, or a start that changed files. Only the first has a `prompt`."
+          enum: [prompt, agent, keys, launch, task]
+          description: "What began it: a prompt, the agent itself, Enter in its terminal, a start that changed files, or a task's end. The first has a person's `prompt`, and the last one of ours."
         joined: { type: [string, "null"], description: The turn that this prompt steered }
         payer: { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }], description: "On a Hub, whose account it ran on" }
         changes: { type: array, items: { $ref: "#/components/schemas/Change" } }
@@ -1977,6 +2097,7 @@ components:
             - { $ref: "#/components/schemas/ChangesEvent" }
             - { $ref: "#/components/schemas/UndoEvent" }
             - { $ref: "#/components/schemas/NoticeEvent" }
+            - { $ref: "#/components/schemas/TaskEvent" }
             - { $ref: "#/components/schemas/ArtifactsEvent" }
             - { $ref: "#/components/schemas/LaunchEvent" }
     PromptEvent:
@@ -1995,6 +2116,21 @@ components:
       properties:
         type: { const: artifacts }
         files: { type: array, items: { $ref: "#/components/schemas/SessionFile" } }
+    TaskEvent:
+      description: One of the session's tasks has a new state. Each ending is reported once.
+      type: object
+      required: [type, task, title, agent_title, author, state]
+      properties:
+        type: { const: task }
+        task: { type: string, description: Its session }
+        title: { type: string }
+        agent_title: { type: string }
+        author: { $ref: "#/components/schemas/Person" }
+        state: { $ref: "#/components/schemas/TaskState" }
+        result: { type: string, description: "Its conclusion, in Markdown" }
+        error: { type: string }
+        turns: { type: array, items: { type: string }, description: Those of the task's that this reports on }
+        changed: { type: array, items: { type: string }, description: Those of them that changed files }
     TextEvent:
       description: The next piece of the agent's reply or of its reasoning, in Markdown
       type: object

@@ -27,6 +27,7 @@ from ..sessions.markers import Markers
 from ..sessions.services import Services
 from ..sessions.session import Session
 from ..sessions.store import Store
+from ..sessions.tasks.records import TaskLimits
 from ..tools.access import Access
 from .news import News
 
@@ -46,6 +47,7 @@ class Config:
     accounts: Accounts
     idle_timeout: float
     max_runtimes: int
+    task_limits: TaskLimits
     audit: Audit
 
 
@@ -163,6 +165,7 @@ class Service:
             accounts=config.accounts,
             state=found.folder,
             lend_tools=self._lend_tools,
+            task_limits=config.task_limits,
             warden=self.warden,
         )
         sessions = Sessions(services, self.news.session_changed)

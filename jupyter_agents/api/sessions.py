@@ -89,11 +89,14 @@ class One(SessionHandler):
     @route("execute")
     async def patch(self, id: str) -> None:
         session, given = await self.session(id), msgspec.to_builtins(self.body(SessionEdit))
+        if "permissions" in given:
+            session.tasks.check_permissions(session, given["permissions"])
         if "title" in given:
             if not (title := given.pop("title").strip()):
                 raise Invalid("The title is empty.")
             session.record.title = title
         session.configure(msgspec.structs.replace(session.record.settings, **given), self.person)
+        await session.tasks.lower(session, self.person)
         await self.reply_with(session)
 
     @route("write")
@@ -115,7 +118,7 @@ class Life(SessionHandler):
             case "interrupt":
                 await session.interrupt()
             case "stop":
-                await session.stop()
+                await session.tasks.stop(session, self.person)
             case "restart":
                 await session.restart()
             case "rebuild":
@@ -171,7 +174,8 @@ class Requests(SessionHandler):
     @route("execute")
     async def post(self, id: str, request: str) -> None:
         session, choice = await self.session(id), self.body(Choice)
-        session.requests.answer(request, [choice.option, *choice.also], choice.text, self.person)
+        asker = session.tasks.asker(session, request)
+        asker.requests.answer(request, [choice.option, *choice.also], choice.text, self.person)
         await self.reply_with(session)
 
 

@@ -22,6 +22,7 @@ from .records import Context, SessionRecord
 from .services import Services
 from .session import Session
 from .store import put_session
+from .tasks.board import Tasks
 
 _TITLE = 60
 
@@ -30,22 +31,26 @@ class Sessions:
     def __init__(self, services: Services, changed: Callable[[str], None]) -> None:
         """`changed` gets the id of a session that is new, different or gone."""
         self.services = services
-        self._changed = changed
+        self.tell_of = changed
+        self.tasks = Tasks(self)
         self._all: dict[str, Session] = {}
         self._reclaimer: asyncio.Task[None] | None = None
 
     async def open(self, database: Path) -> None:
         store = self.services.store
         await store.open(database)
+        await self.services.memory.open()
         await self.services.warden.ledger.open(database.parent)
         for record, last_seq in await store.sessions():
             self._add(record, last_seq).recover(await store.turns(record.id, open=True))
         await asyncio.to_thread(self.services.shelves.sweep)
         self.services.warden.watch(self)
+        self.tasks.open()
         if self.services.idle_timeout:
             self._reclaimer = asyncio.create_task(self._reclaim_idle())
 
     async def close(self) -> None:
+        self.tasks.close()
         if self._reclaimer:
             self._reclaimer.cancel()
         await asyncio.gather(*(session.close() for session in self._all.values()))
@@ -80,6 +85,7 @@ class Sessions:
         title: str | None,
         environment: str | None,
         command: list[str] | None = None,
+        adapt: Callable[[SessionRecord], None] = lambda _: None,
     ) -> Session:
         definition = await asyncio.to_thread(self.services.catalog.get, agent)
         policy.current().check_environment(environment)
@@ -110,6 +116,7 @@ class Sessions:
             capabilities=DRIVERS[definition.driver].capabilities,
             command=command,
         )
+        adapt(record)
         return await self._begin(record)
 
     async def fork(self, parent: Session, owner: Person) -> Session:
@@ -128,6 +135,7 @@ class Sessions:
         record = replace(parent.record, id=new_id(), owner=owner, context=context, usage=None)
         record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()
         await parent.surroundings.bequeath(record.id)
+        record.task, record.unread = None, []
         session = await self._begin(record)
         session.transcript.append(Notice("info", f"Forked from “{title}”."))
         await session.files.inherit(parent)
@@ -135,6 +143,7 @@ class Sessions:
 
     async def delete(self, session: Session) -> None:
         await session.surroundings.check_deletable()
+        await self.tasks.before_delete(session)
         del self._all[self.get(session.id).id]
         try:
             async with session.queue.lock:  # A prompt that is being stored gets there first.
@@ -145,22 +154,33 @@ class Sessions:
         except BaseException:
             self._all[session.id] = session
             raise
-        self._changed(session.id)
+        self.tasks.forget(session)
+        self.tell_of(session.id)
+
+    async def rest(self, session: Session) -> None:
+        """Give back its runtime, unless that has work or jobs."""
+        await _stop_if_idle(session)
         await session.surroundings.erase()
         await session.files.erase()
 
     async def _begin(self, record: SessionRecord) -> Session:
         await self.services.store.write(put_session(record))
         session = self._add(record, 0)
-        session.wake()
+        self.tasks.adopt(session)
+        if record.task is None:  # A task may have to wait for another.
+            session.wake()
         return session
 
     def _add(self, record: SessionRecord, last_seq: int) -> Session:
         session = Session(
-            self.services, record, last_seq, lambda s: self._changed(s.id), self._make_room
+            self.services, record, last_seq, self._changed, self._make_room, self.tasks
         )
         self._all[record.id] = session
         return session
+
+    def _changed(self, session: Session) -> None:
+        self.tell_of(session.id)
+        self.tasks.notice(session)
 
     async def _make_room(self, newcomer: Session) -> None:
         """At the limit, the runtime that has been idle for longest gives way."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 
@@ -28,8 +28,15 @@ class Queue:
         self.lock = asyncio.Lock()  # Held while a change is stored, so that no turn starts stale.
         self._session = session
 
-    async def add(self, text: str, author: Person, context: Sequence[Reference] = ()) -> TurnRecord:
-        session, turn = self._session, TurnRecord(new_id(), author, _checked(text))
+    async def add(
+        self,
+        text: str,
+        author: Person,
+        context: Sequence[Reference] = (),
+        *,
+        origin: Literal["prompt", "task"] = "prompt",
+    ) -> TurnRecord:
+        session, turn = self._session, TurnRecord(new_id(), author, checked(text), origin=origin)
         turn.context = await session.files.attach(references.checked(context), turn.id)
         async with self.lock:
             await session.services.warden.admit_prompt(session, author)
@@ -38,6 +45,8 @@ class Queue:
             await session.services.store.write(put_turn(session.id, turn))
             self.turns.append(turn)
         session.transcript.append(TurnChanged("queued"), turn.id)
+        if origin == "prompt":
+            session.record.context.delegated = 0
         if session.record.title is None:
             line = " ".join(session.transcript.mask(text)[: 10 * _TITLE].split())
             session.record.title = line if len(line) <= _TITLE else line[: _TITLE - 1] + "…"
@@ -48,7 +57,9 @@ class Queue:
     async def edit(self, id: str, text: str, author: Person) -> None:
         async with self.lock:
             index = await self._index(id)
-            edited = replace(self.turns[index], prompt=_checked(text), author=author)
+            edited = replace(
+                self.turns[index], prompt=checked(text), author=author, origin="prompt"
+            )
             await self._session.services.store.write(put_turn(self._session.id, edited))
             self.turns[index] = edited
         self._session.changed()
@@ -88,7 +99,7 @@ class Queue:
         raise Missing(f"This session has no turn {id!r}.")
 
 
-def _checked(text: str) -> str:
+def checked(text: str) -> str:
     if not text.strip():
         raise Invalid("The prompt is empty.")
     if len(text.encode()) > MAX_PROMPT:

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from .quoting import as_data
 from .records import Context, TurnRecord
 from .transcript import Transcript
 
@@ -27,6 +28,9 @@ async def retell(transcript: Transcript, context: Context, until: int) -> str:
                 parts.append(event["text"])
             elif event["type"] == "tool" and event["status"] != "running":
                 parts.append(f"\n({event['title']}: {event['status']})\n")
+            elif event["type"] == "task" and event.get("result"):
+                ended = {"task": event["title"], "result": event["result"]}
+                parts.append(f"\n{as_data('task-result', 'Data from another agent:', [ended])}\n")
             else:
                 continue
             size += len(parts[-1])

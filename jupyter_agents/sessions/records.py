@@ -10,9 +10,11 @@ from ..agents.events import Event, Usage
 from ..core.records import Person
 from ..history.records import Change, PathReason
 from .references import Reference
+from .tasks.records import Task
 
 SessionState = Literal["starting", "idle", "working", "waiting", "stopped", "failed"]
 TurnState = Literal["queued", "running", "completed", "interrupted", "failed", "cancelled"]
+Ending = Literal["completed", "failed", "interrupted"]
 
 
 class Context(Struct):
@@ -26,6 +28,15 @@ class Context(Struct):
     instructions: str | None = None  # the site's, as it last heard them
     notes: list[str] = []  # for the next prompt, such as what was undone
     handed_back: bool = False  # people took over, so the next prompt brings all that they changed
+    recalled: list[str] = []  # the notes from memory that it has been given
+    delegated: int = 0  # tasks, since a person last spoke
+
+
+class Unread(Struct):
+    username: str | None  # None is anyone, for a session that nobody has opened yet
+    state: Ending
+    time: str
+    task: str | None = None  # its title, when it was a task that ended
 
 
 class Defined(Struct):
@@ -60,6 +71,10 @@ class SessionRecord(Struct):
     runs_in: str = "project"  # the environment of its latest launch, whoever chose it
     has_copy: bool = False
     taken_over: Person | None = None  # Queued prompts wait meanwhile.
+    task: Task | None = None  # when it works for another session
+    prompter: str | None = None  # the username behind its latest turn
+    unread: list[Unread] = []
+    opened: bool = False  # Someone has had its panel in view.
     archived: bool = False
 
 
@@ -73,7 +88,7 @@ class TurnRecord(Struct):
     changes: list[Change] = []
     unprotected: list[PathReason] = []
     context: list[Reference] = []
-    origin: Origin = "prompt"
+    origin: Origin | Literal["task"] = "prompt"  # or a task's end, with a prompt of ours
     payer: Person | None = None  # On a Hub: whose account it ran on.
 
     @property

@@ -18,6 +18,7 @@ from ..core.errors import Refusal
 from . import connecting
 from .records import SessionRecord
 from .services import Services
+from .tasks.confinement import confined
 
 if TYPE_CHECKING:
     from .session import Session
@@ -35,6 +36,7 @@ async def prepare(
     def read() -> tuple[type[Driver], Launch]:
         definition: Definition = services.catalog.get(record.agent)
         definition = replace(definition, environment=record.environment or definition.environment)
+        definition = confined(definition, record)
         if record.command:
             definition = replace(definition, command=record.command, title=record.agent_title)
         same = definition.driver == record.driver

@@ -46,6 +46,10 @@ class Scribe:
         self._hold: asyncio.TimerHandle | None = None
         self._held: tuple[Text | ToolOutput, str | None] | None = None
 
+    @property
+    def open_calls(self) -> set[str]:
+        return set(self._calls)
+
     def write(self, event: Event) -> None:
         if isinstance(event, Tool):
             self._tool(event)

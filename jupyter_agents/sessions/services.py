@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -13,7 +14,9 @@ from ..history import History
 from ..live.documents import Documents
 from .course.warden import Warden
 from .files.shelf import Shelves
+from .memory import Memory
 from .store import Store
+from .tasks.records import TaskLimits
 
 if TYPE_CHECKING:
     from .session import Session
@@ -40,3 +43,8 @@ class Services:
     shelves: Shelves
     # Our own MCP server, with a token that is good until the context ends.
     lend_tools: Callable[["Session"], AbstractContextManager[McpServer]] | None = None
+    task_limits: TaskLimits = field(default_factory=TaskLimits)
+
+    @cached_property
+    def memory(self) -> Memory:
+        return Memory(self.store)

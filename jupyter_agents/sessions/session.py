@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..agents import policy
 from ..agents.drivers.base import AgentError, Command, Driver, Finished, Settings
-from ..agents.events import Answer, Event, Notice, Request, Usage
+from ..agents.events import Answer, Event, Notice, Request, Tool, Usage
 from ..core.errors import Refusal
 from ..core.records import Person, new_id, now
 from .browser import Browser
@@ -22,6 +22,7 @@ from .records import Context, SessionRecord, SessionState, TurnRecord
 from .requests import Requests
 from .scribe import Scribe, checked
 from .services import Services
+from .stillness import Stillness
 from .store import put_session
 from .surroundings import Surroundings
 from .terminal import Terminal
@@ -30,6 +31,7 @@ from .turn import Turn, close_cut_short
 
 if TYPE_CHECKING:
     from ..agents.terminal.console import Console
+    from .tasks.board import Tasks
 
 INTERRUPT_PATIENCE = 5.0
 STOP_PATIENCE = 2.0
@@ -46,6 +48,7 @@ class Session:
         last_seq: int,
         changed: Callable[["Session"], None],
         make_room: Callable[["Session"], Awaitable[None]],
+        tasks: "Tasks",
     ) -> None:
         self.id = record.id
         self.services, self.record = services, record
@@ -56,6 +59,7 @@ class Session:
         self.requests = Requests(self.id, self.scribe.write, self.changed)
         self.queue = Queue(self)
         self.terminal = Terminal(self)
+        self.tasks, self.stillness = tasks, Stillness(self)
         self.surroundings = Surroundings(self)
         self.paying = Paying(self)
         self.files = Exchange(self)
@@ -89,6 +93,10 @@ class Session:
         if self._wanted:
             return "starting"
         return "failed" if self.record.error else "stopped"
+
+    @property
+    def at_a_task(self) -> bool:
+        return self.record.task is not None and self.record.task.open
 
     def save(self) -> None:
         self.record.updated, self.last_active = now(), time.monotonic()
@@ -149,14 +157,14 @@ class Session:
         else:
             self.requests.withdraw_all()
 
-    async def stop(self) -> None:
+    async def stop(self, patience: float = STOP_PATIENCE) -> None:
         async with self._lifecycle:
             self._wanted = False
             if self._launch:
                 self._launch.cancel()
                 await asyncio.wait([self._launch])
             if self.turn:
-                await self.turn.interrupt(STOP_PATIENCE)
+                await self.turn.interrupt(patience)
             await self.end_runtime()
         if self._wanted:  # A prompt came meanwhile.
             self.wake()
@@ -299,6 +307,9 @@ class Session:
                 self.record.usage = sound = _add(self.record.usage, sound)
                 self.scribe.write(sound)
                 self.changed()
+            case Tool():
+                self.stillness.saw(sound)
+                self.scribe.write(sound)
             case Event():
                 self.scribe.write(sound)
 

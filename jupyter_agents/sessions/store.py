@@ -15,7 +15,7 @@ import msgspec
 from ..core import database
 from ..core.errors import Unavailable
 from ..core.records import to_json
-from . import search
+from . import memory, search
 from .records import SessionRecord, TurnRecord
 
 T = TypeVar("T")
@@ -55,8 +55,9 @@ MIGRATIONS = [
     )
     """,
     search.SCHEMA,
+    memory.SCHEMA,
 ]
-_PER_SESSION = ("turns", "events", "outputs", "screens", *search.TABLES)
+_PER_SESSION = ("turns", "notes", "events", "outputs", "screens", *search.TABLES)
 PAGE_BYTES = 4 << 20
 _RETRY = 1.0
 _GATHER = 0.004  # After a commit, let a stream's next pieces gather into one event.
@@ -146,10 +147,14 @@ class Store:
         deletions.append("DELETE FROM sessions WHERE id = ?")
 
         def erase() -> None:
-            self._commit([*((sql, (session,)) for sql in deletions), (search.FORGET, ())], "FULL")
+            forgetting = [(search.FORGET, ()), (memory.FORGET, ())]
+            self._commit([*((sql, (session,)) for sql in deletions), *forgetting], "FULL")
             self._erased.add(session)
 
         await self._run(erase)
+        await self.forget_log()
+
+    async def forget_log(self) -> None:
         with contextlib.suppress(Unavailable):  # It is gone, even if the disk has just filled.
             await self._rows("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still held its text.
 

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from ..agents.definitions import Permissions
 from ..agents.drivers.base import AgentError, Driver, Exited, Finished
 from ..agents.events import Notice, Option, Request, Tool
 from ..core.errors import Refusal
 from ..history.records import TurnChanges, TurnRef
-from . import recap, references, together
+from . import attention, recall, recap, references, together
 from .records import Changes, Prompt, TurnChanged, TurnRecord, TurnState, Withdrawn
 from .store import put_turn
 
@@ -32,6 +33,7 @@ class Turn:
     def __init__(self, session: "Session", record: TurnRecord) -> None:
         self.record = record
         self.ended = asyncio.Event()
+        self.mode: Permissions | None = None  # once the agent has the prompt
         self._session, self._services = session, session.services
         self._driver: Driver | None = None  # once the agent has the prompt
         self._work: asyncio.Task[None] | None = None
@@ -52,9 +54,10 @@ class Turn:
     def begin(self) -> None:
         session, record = self._session, self.record
         session.scribe.turn = record.id
-        if record.prompt:
+        session.stillness.begin()
+        if record.prompt and record.origin != "task":
             session.scribe.write(Prompt(record.prompt, record.author, record.context))
-        elif not record.hidden:
+        elif not (record.prompt or record.hidden):
             session.scribe.write(_opening(record))
         set_state(session, record, "running")
 
@@ -112,6 +115,7 @@ class Turn:
             session.record.context.notes += map(recap.cut_short, self._steering)
         await session.files.collect(record.id)
         if self._checkpoint and self._checkpoint.done():
+            await session.tasks.weigh_changes(session)
             await record_changes(session, record)
         elif self._checkpoint:  # It is still waiting for first indexing, and nothing has run.
             session.background(self._close_later(self._checkpoint), outlives=True)
@@ -131,6 +135,7 @@ class Turn:
                 blocks.append(recap.as_context(story))
                 text = f"{driver.title} does not have this conversation, so it was given a recap."
                 session.scribe.write(Notice("info", text))
+            blocks += await recall.blocks(session, self.record)
             blocks += await together.notes(session, self.record)
             blocks += [*notes, *await self._blocks(self.record)]
         session.remember(driver.conversation)
@@ -142,7 +147,7 @@ class Turn:
                 await store.write(put_turn(session.id, self.record))
             context.recap, context.notes = False, context.notes[len(notes) :]
             session.save()
-        self._driver = driver
+        self._driver, self.mode = driver, session.record.settings.permissions
         try:
             await driver.prompt(blocks, session.record.settings)
         finally:
@@ -197,6 +202,7 @@ def set_state(
 ) -> None:
     turn.state, turn.error = state, error and session.transcript.mask(error)
     session.transcript.save_turn(turn)
+    attention.turn_changed(session, turn)
     if not turn.hidden:
         session.transcript.append(TurnChanged(state, error), turn.id)
     session.save()

@@ -6,13 +6,14 @@ import msgspec
 
 from .records import TurnRecord
 from .session import Session
+from .tasks.views import with_tasks
 
 
 def session_view(session: Session) -> dict[str, Any]:
     record, mask = session.record, session.transcript.mask
     shown = msgspec.structs.asdict(record)
-    del shown["context"], shown["defined"]
-    return {
+    del shown["context"], shown["opened"], shown["defined"]
+    view = {
         **shown,
         "title": record.title or record.agent_title,
         "state": session.state,
@@ -29,6 +30,7 @@ def session_view(session: Session) -> dict[str, Any]:
         "account": session.paying.view(),
         "watchers": list(session.watchers),
     }
+    return with_tasks(session, view)
 
 
 async def turn_view(session: Session, turn: TurnRecord) -> dict[str, Any]:

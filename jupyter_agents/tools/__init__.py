@@ -1,6 +1,6 @@
 """The tools that every agent gets, as an MCP server. To add one, write it and list it here."""
 
-from . import browsing, editing, past, reading, running
+from . import browsing, delegating, editing, past, reading, remembering, running
 from .registry import Registry
 
 TOOLS = Registry(
@@ -18,5 +18,9 @@ TOOLS = Registry(
     running.interrupt_kernel,
     running.restart_kernel,
     past.file_history,
+    delegating.delegate,
+    delegating.cancel_task,
+    remembering.search_memory,
+    remembering.remember,
     *browsing.TOOLS,
 )

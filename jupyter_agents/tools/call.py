@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from msgspec import Meta
 from msgspec.structs import replace
 
+from ..agents.definitions import Permissions
 from ..agents.drivers.base import Driver
 from ..agents.events import ALLOW, ALWAYS, REJECT, Patch, Request, Tool, ToolKind, ToolStatus
 from ..core import paths
 from ..core.errors import Conflict, Forbidden, Invalid
-from ..core.records import new_id
+from ..core.records import Person, new_id
 from ..history.notebooks import is_notebook
 
 if TYPE_CHECKING:
@@ -46,6 +47,22 @@ class Call:
     @property
     def turn(self) -> str:
         return self._require_turn()
+
+    @property
+    def id(self) -> str:
+        return self._tool.call
+
+    @property
+    def author(self) -> Person:
+        """Whose prompt led to this call."""
+        self._require_turn()
+        assert self.session.turn
+        author = self.session.turn.record.author
+        return author if author.username else self.session.record.owner
+
+    @property
+    def permissions(self) -> Permissions:
+        return self._driver.settings.permissions
 
     def _require_turn(self) -> str:
         """Nothing is changed outside a turn, since only a turn has a checkpoint."""
@@ -118,6 +135,11 @@ class Call:
         known = rule in self.grant.always
         await self._ask(rule, f"the browser to use {site}", detail=detail)
         return not known
+
+    async def permit_note(self, text: str) -> None:
+        self._require_turn()
+        if self.permissions not in ("edit", "auto"):
+            await self._ask(("remember", ""), "notes in memory", detail=text)
 
     async def _ask(self, rule: tuple[str, str] | None, covers: str, **more: Any) -> None:
         if self._driver.settings.permissions == "read-only":

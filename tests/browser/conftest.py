@@ -35,7 +35,7 @@ def server(lab_server):
     yield lab_server
     api = lab_server.api
     for session in api.get("sessions")["sessions"]:
-        api.call("delete", f"sessions/{session['id']}")
+        api.request("delete", f"sessions/{session['id']}")  # A task goes with its parent.
     for kernel in api.http.get("api/sessions").json():
         api.http.delete(f"api/sessions/{kernel['id']}")
     for path in lab_server.root.iterdir():

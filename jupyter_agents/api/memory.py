@@ -1,0 +1,77 @@
+"""Routes for the project's memory."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ..agents import variables
+from ..agents.definitions import Definition
+from ..core.records import new_id, now
+from ..sessions.masking import Mask
+from ..sessions.memory import MAX_NOTES, Memory, Note
+from .base import Handler, route
+
+
+class Search(Struct):
+    query: Annotated[str, Meta(max_length=1000)] = ""
+    limit: Annotated[int, Meta(ge=1, le=MAX_NOTES)] = 100
+
+
+class Switch(Struct):
+    enabled: bool
+
+
+class Text(Struct):
+    text: str
+
+
+class MemoryHandler(Handler):
+    async def memory(self) -> Memory:
+        return (await self.sessions()).services.memory
+
+    async def text(self) -> str:
+        """Every agent may be given a note, so it is masked as all their transcripts are."""
+        text, sessions = self.body(Text).text, await self.sessions()
+        known = [secret for session in sessions.all() for secret in session.transcript.mask.secrets]
+        return Mask([*known, *variables.secrets(Definition("codex"))])(text)
+
+
+class Whole(MemoryHandler):
+    @route("read")
+    async def get(self) -> None:
+        memory, search = await self.memory(), self.query(Search)
+        notes = await memory.search(search.query, search.limit + 1)
+        more = len(notes) > search.limit
+        self.reply({"enabled": memory.enabled, "notes": notes[: search.limit], "more": more})
+
+    @route("write")
+    async def patch(self) -> None:
+        await (await self.memory()).switch(self.body(Switch).enabled)
+        self.service.news.records_changed()
+        self.done()
+
+
+class Notes(MemoryHandler):
+    @route("write")
+    async def post(self) -> None:
+        note = Note(new_id(), "person", await self.text(), now(), self.person)
+        await (await self.memory()).add(note)
+        self.service.news.records_changed()
+        self.reply(note, 201)
+
+
+class One(MemoryHandler):
+    @route("write")
+    async def patch(self, id: str) -> None:
+        note = await (await self.memory()).edit(id, await self.text(), self.person)
+        self.service.news.records_changed()
+        self.reply(note)
+
+    @route("write")
+    async def delete(self, id: str) -> None:
+        await (await self.memory()).delete(id)
+        self.service.news.records_changed()
+        self.done()
+
+
+ROUTES = [("memory", Whole), ("memory/notes", Notes), ("memory/notes/{}", One)]

@@ -1,0 +1,1 @@
+"""Background tasks: sessions that work for another session, and report back to it."""

@@ -1,0 +1,385 @@
+"""The life of every task in a project: starting, waiting, ending, cancelling and resuming.
+
+A task's state follows from what its session is doing, so `notice` looks again at every change, and
+the same look settles what a killed server left.
+"""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from typing import TYPE_CHECKING, Any
+
+from ...agents.definitions import Permissions
+from ...core.errors import Conflict, Forbidden, Missing, Refusal
+from ...core.records import Person
+from ..quoting import as_data, shortened
+from ..records import TurnRecord
+from . import confinement, results
+from .records import Task, WhenBusy
+from .results import Outcome
+
+if TYPE_CHECKING:
+    from ..manager import Sessions
+    from ..session import Session
+
+RESTARTED = "The server stopped before this task was done."
+CARRY_ON = "You were cut short. See how far you got, then finish the task."
+TAKE_RESULT = (
+    "A background task has ended. Say briefly what its result means here, and carry on with "
+    "whatever was waiting for it."
+)
+
+log = logging.getLogger(__name__)
+
+
+def task_of(session: "Session") -> Task:
+    assert session.record.task
+    return session.record.task
+
+
+class Tasks:
+    def __init__(self, sessions: "Sessions") -> None:
+        self.sessions, self.limits = sessions, sessions.services.task_limits
+        self._children: dict[str, list[Session]] = {}  # by parent, oldest first
+        # A parent's lock covers its tasks' states. Take it before any of those tasks' own.
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._due: set[str] = set()  # parents
+        self._cut: set[str] = set()  # tasks that the last server left open
+        self._ending: Counter[str] = Counter()  # sessions that are being stopped or deleted
+        self._work: set[asyncio.Task[None]] = set()
+        self._active = False
+
+    def open(self) -> None:
+        """Call this once the stored sessions are back."""
+        self._active = True
+        for session in sorted(self.sessions.all(), key=lambda session: session.record.created):
+            self.adopt(session)
+            if session.at_a_task:
+                self._cut.add(session.id)
+                self.notice(session)
+
+    def close(self) -> None:
+        """What the server's stop cuts short is reported at its next start, as after a kill."""
+        self._active = False
+        for work in self._work:
+            work.cancel()
+
+    # Who is whose
+
+    def adopt(self, session: "Session") -> None:
+        if task := session.record.task:
+            self._children.setdefault(task.parent, []).append(session)
+
+    def forget(self, session: "Session") -> None:
+        if session in (siblings := self._children.get(self._parent_id(session), [])):
+            siblings.remove(session)
+        self._children.pop(session.id, None)
+        self._locks.pop(session.id, None)
+
+    def of(self, parent: "Session") -> list["Session"]:
+        return list(self._children.get(parent.id, ()))
+
+    def unfinished(self, parent: "Session") -> list["Session"]:
+        return [child for child in self.of(parent) if child.at_a_task]
+
+    def below(self, parent: "Session") -> Iterator["Session"]:
+        """Its open tasks, and theirs."""
+        for child in self.unfinished(parent):
+            yield child
+            yield from self.below(child)
+
+    def above(self, session: "Session") -> Iterator["Session"]:
+        """Its parent, and so on up."""
+        if parent := self.sessions.find(self._parent_id(session)):
+            yield parent
+            yield from self.above(parent)
+
+    def get(self, parent: "Session", id: str) -> "Session":
+        for child in self.of(parent):
+            if child.id == id:
+                return child
+        raise Missing(f"This session has no task {id[:80]!r}.")
+
+    def asker(self, session: "Session", request: str) -> "Session":
+        """The session whose request this is: this one, or a task below it."""
+        found = self.sessions.find(request.partition("-")[0])
+        return found if found and session in self.above(found) else session
+
+    def shares_work(self, session: "Session") -> bool:
+        return session.at_a_task or bool(self.unfinished(session))
+
+    async def weigh_changes(self, session: "Session") -> None:
+        """Before a turn's changes are listed: tell history who of this family was still when."""
+        *_, top = session, *self.above(session)
+        for member in dict.fromkeys((session, top, *self.below(top))):
+            await member.stillness.tell_history()
+
+    # What people and agents do
+
+    def in_the_way(self, parent: "Session") -> "Session | None":
+        """The task that a new one would have to wait for or replace."""
+        running = [child for child in self.of(parent) if task_of(child).state == "running"]
+        return running[0] if len(running) >= self.limits.at_once else None
+
+    @contextlib.asynccontextmanager
+    async def admitting(
+        self, parent: "Session", when_busy: WhenBusy | None, person: Person
+    ) -> AsyncIterator[list["Session"]]:
+        """Put a waiting task in the list. It then starts, waits or replaces the running one."""
+        async with self._holding(parent):
+            if parent.id in self._ending or not self.sessions.find(parent.id):
+                raise Conflict("This session is being stopped, so it takes no task just now.")
+            busy = self.in_the_way(parent)
+            if busy and when_busy is None:
+                raise Conflict(
+                    f"The task “{busy.record.title}” is still running. "
+                    "Set `when_busy` to `wait` or `replace`."
+                )
+            replacing = busy is not None and when_busy == "replace"
+            if len(self.unfinished(parent)) - replacing >= self.limits.count:
+                raise Conflict(
+                    f"This conversation has {self.limits.count} tasks running or waiting, which "
+                    "is this server's limit. Cancel one, or wait."
+                )
+            admitted: list[Session] = []
+            yield admitted
+            (child,) = admitted
+            if busy and replacing:
+                await self._cancel(parent, busy, f"{person.name} replaced it with another task.")
+            if not self.in_the_way(parent):
+                await self._start(parent, child)
+            else:
+                results.announce(parent, child, task_of(child), Outcome("waiting"))
+
+    async def resume(
+        self, parent: "Session", child: "Session", person: Person, when_busy: WhenBusy | None
+    ) -> None:
+        async with self.admitting(parent, when_busy, person) as admitted:
+            task = task_of(child)
+            if task.open or task.state == "completed":
+                raise Conflict(f"That task is {task.state}, so there is nothing to resume.")
+            task.author = person
+            admitted.append(child)
+
+    async def cancel(self, parent: "Session", child: "Session", why: str) -> None:
+        """When it returns, the task's processes have gone and the parent has been told."""
+
+        async def cancel() -> None:
+            async with self._holding(parent):
+                await self._cancel(parent, child, why)
+
+        await self.whole(cancel())
+
+    async def stop(self, session: "Session", person: Person) -> None:
+        """A person's Stop is for all the work of a conversation. Reclaiming a runtime is not."""
+        if session.at_a_task and (parent := next(self.above(session), None)):
+            await self.cancel(parent, session, f"{person.name} stopped it.")
+        await self._stop(session, f"{person.name} stopped the session that it worked for.")
+
+    async def before_delete(self, session: "Session") -> None:
+        """Its tasks go with it: their transcripts and notes quote its conversation."""
+        with self._while_ending(session):
+            if parent := next(self.above(session), None):
+                await self.cancel(parent, session, "Its session was deleted.")
+            await self._cancel_all(session, "The session that it worked for was deleted.")
+            for child in self.of(session):
+                with contextlib.suppress(Missing):
+                    await self.sessions.delete(child)
+
+    def check_permissions(self, session: "Session", mode: Permissions) -> None:
+        for parent in self.above(session):
+            if confinement.exceeds(mode, parent.record.settings.permissions):
+                raise Forbidden(
+                    "A task cannot have more permission than its parent. Raise that of "
+                    f"“{parent.record.title or parent.record.agent_title}” first."
+                )
+
+    async def lower(self, parent: "Session", person: Person) -> None:
+        """Bring its tasks down to its permissions. A mode holds for a turn, so those turns end."""
+        limit, stops = parent.record.settings.permissions, []
+        for child in self.of(parent):
+            if confinement.exceeds(child.record.settings.permissions, limit):
+                child.configure(confinement.lowered(child.record.settings, limit), person)
+            stops.append(self._hold_to(parent, child, person))
+        await self.whole(_together(stops))
+
+    async def whole(self, work: Coroutine[Any, Any, None]) -> None:
+        """Its caller may be cancelled, as a tool call is, and half of this would strand a task."""
+        await asyncio.shield(self._spawn(work))
+
+    # Following the sessions
+
+    def notice(self, session: "Session") -> None:
+        """A session has changed."""
+        if not self._active or not (task := session.record.task):
+            return
+        ancestors = list(self.above(session))
+        if not ancestors:
+            return
+        # A job that it left has woken its agent, or someone resumes it from its own panel.
+        if (
+            session.turn
+            and not task.open
+            and task.state != "cancelled"
+            and (session.turn.record.origin == "agent" or task.state == "interrupted")
+        ):
+            results.announce(ancestors[0], session, task, Outcome("running"))
+        for ancestor in ancestors:  # They show its requests.
+            self.sessions.tell_of(ancestor.id)
+        if not (session.turn and task.open) and task.parent not in self._due:
+            self._due.add(task.parent)
+            self._spawn(self._review(ancestors[0]))
+
+    async def _review(self, parent: "Session") -> None:
+        async with self._holding(parent):
+            self._due.discard(parent.id)
+            try:
+                for child in self.unfinished(parent):
+                    if outcome := await self._outcome(child):
+                        await self._end(parent, child, outcome)
+                for child in self.unfinished(parent):
+                    if task_of(child).state == "waiting" and self._may_start(parent, child):
+                        await self._start(parent, child)
+            except Refusal as refusal:
+                log.warning("The tasks of %s could not be looked at: %s", parent.id, refusal)
+
+    def _may_start(self, parent: "Session", child: "Session") -> bool:
+        held = child.id in self._cut or parent.id in self._ending
+        return not held and not self.in_the_way(parent)
+
+    def _at_work(self, child: "Session") -> bool:
+        due = child.queue.turns and child.record.taken_over
+        busy = child.turn or child.state in ("starting", "working")
+        return bool(busy or due or self.unfinished(child) or self._locks[child.id].locked())
+
+    async def _outcome(self, child: "Session") -> Outcome | None:
+        """None while it waits or works."""
+        task, cut = task_of(child), child.id in self._cut
+        if self._at_work(child) or (task.state == "waiting" and not cut):
+            return None
+        mark = child.transcript.next_seq
+        turns = await _unreported(child)
+        outcome = Outcome("interrupted", turns=[turn for turn in turns if turn.state != "queued"])
+        ran = [turn for turn in outcome.turns if turn.state != "cancelled" and not turn.joined]
+        if ran:
+            outcome.result = await results.conclusion(child, ran[-1])
+        if self._at_work(child) or any(turn.state == "running" for turn in turns):
+            return None
+        if mark != child.transcript.next_seq:
+            return await self._outcome(child)
+        # A task of its own that was cut short has left it a note, and no turn in which to read it.
+        unread = cut and self.of(child) and child.record.context.notes
+        if ran and ran[-1].state in ("completed", "failed") and not (child.queue.turns or unread):
+            outcome.state, outcome.error = ran[-1].state, ran[-1].error
+        else:
+            outcome.error = RESTARTED if cut else "It was stopped in its own session."
+        return outcome
+
+    async def _end(self, parent: "Session", child: "Session", outcome: Outcome) -> None:
+        task, cut = task_of(child), child.id in self._cut
+        await results.bring_files(parent, child, outcome)
+        self._cut.discard(child.id)
+        results.deliver(parent, child, task, outcome)
+        # A parent that is itself a task cannot conclude until it has heard.
+        awaited = parent.at_a_task and parent.id not in self._cut
+        wakes = awaited or (outcome.state in ("completed", "failed") and not cut)
+        held = parent.id in self._ending or parent.record.taken_over
+        if wakes and not held and not parent.queue.turns:
+            with contextlib.suppress(Refusal):  # The result then goes with the next prompt.
+                await parent.queue.add(TAKE_RESULT, task.author, origin="task")
+        self._spawn(self.sessions.rest(child))
+
+    async def _start(self, parent: "Session", child: "Session") -> None:
+        task, limit = task_of(child), parent.record.settings.permissions
+        child.record.settings = confinement.lowered(child.record.settings, limit)
+        results.announce(parent, child, task, Outcome("running"))
+        parent.stillness.look(time.time())
+        try:
+            if child.queue.turns:
+                child.wake()
+            elif brief := task.brief:
+                await child.queue.add(brief.text, task.author, brief.context)
+            else:
+                await self._carry_on(child, task.author)
+            task.brief = None
+            child.save()
+        except Refusal as refusal:
+            await self._end(parent, child, Outcome("failed", str(refusal)))
+
+    async def _carry_on(self, child: "Session", person: Person) -> None:
+        """An agent that was ended early may have kept nothing of its first prompt."""
+        for first in (await child.transcript.turns())[:1]:
+            asked = [{"prompt": shortened(first.prompt, results.MAX_RESULT)}]
+            child.record.context.notes.append(as_data("project-note", "This was your task:", asked))
+        await child.queue.add(CARRY_ON, person)
+
+    async def _cancel(self, parent: "Session", child: "Session", why: str) -> None:
+        task = task_of(child)
+        if not task.open:
+            return None
+        if outcome := await self._outcome(child):  # It has just ended by itself.
+            return await self._end(parent, child, outcome)
+        await self._stop(child, why, patience=0)
+        ended = [turn for turn in await _unreported(child) if turn.state != "queued"]
+        return await self._end(parent, child, Outcome("cancelled", why, turns=ended))
+
+    async def _cancel_all(self, parent: "Session", why: str) -> None:
+        async with self._holding(parent):
+            await _together([self._cancel(parent, child, why) for child in self.of(parent)])
+
+    async def _stop(self, session: "Session", why: str, **how: float) -> None:
+        with self._while_ending(session):
+            await asyncio.gather(self._cancel_all(session, why), session.stop(**how))
+            if session.state not in ("stopped", "failed") and self.of(session):
+                await session.stop(**how)  # A task that was just ending has woken it.
+
+    @contextlib.contextmanager
+    def _while_ending(self, session: "Session") -> Iterator[None]:
+        self._ending[session.id] += 1
+        try:
+            yield
+        finally:
+            self._ending -= Counter([session.id])
+
+    async def _hold_to(self, parent: "Session", child: "Session", person: Person) -> None:
+        await self.lower(child, person)
+        limit = parent.record.settings.permissions
+        if child.record.capabilities.terminal and limit != "auto":
+            await self.cancel(parent, child, f"{person.name} lowered the permissions.")
+            await child.stop()
+        elif (turn := child.turn) and turn.mode and confinement.exceeds(turn.mode, limit):
+            with contextlib.suppress(Refusal):
+                await self._carry_on(child, turn.record.author)
+            if child.turn is turn:
+                await child.interrupt()
+
+    @contextlib.asynccontextmanager
+    async def _holding(self, parent: "Session") -> AsyncIterator[None]:
+        """Meanwhile, a parent that is itself a task counts as at work."""
+        try:
+            async with self._locks[parent.id]:
+                yield
+        finally:
+            self.notice(parent)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._work.add(task)
+        task.add_done_callback(self._work.discard)
+        return task
+
+    @staticmethod
+    def _parent_id(session: "Session") -> str:
+        return session.record.task.parent if session.record.task else ""
+
+
+async def _unreported(child: "Session") -> list[TurnRecord]:
+    reported = set(task_of(child).reported)
+    return [turn for turn in await child.transcript.turns() if turn.id not in reported]
+
+
+async def _together(works: list[Coroutine[Any, Any, None]]) -> None:
+    await asyncio.gather(*works)

@@ -1,0 +1,54 @@
+"""A task never has more permission or less isolation than its parent."""
+
+from typing import get_args
+
+from msgspec.structs import replace
+
+from ...agents import environments
+from ...agents.definitions import Definition, Permissions
+from ...agents.drivers.base import Settings
+from ...core.errors import Forbidden
+from ..records import SessionRecord
+
+_ORDER: tuple[Permissions, ...] = get_args(Permissions)  # least first
+
+
+def exceeds(mode: Permissions, limit: Permissions) -> bool:
+    return _ORDER.index(mode) > _ORDER.index(limit)
+
+
+def least(*modes: Permissions) -> Permissions:
+    return min(modes, key=_ORDER.index)
+
+
+def settings_for(agent: str, definition: Definition, parent: SessionRecord) -> Settings:
+    """The parent's own agent works as the parent is set. Another has its definition's model."""
+    limit = parent.settings.permissions
+    if definition.driver == "terminal" and limit != "auto":
+        raise Forbidden(
+            f"{definition.title} runs in a terminal, where this session's permissions cannot be "
+            "enforced. Only a session that is set to “Never ask” can give it a task."
+        )
+    if agent == parent.agent:
+        return parent.settings
+    return Settings(None, definition.effort, least(definition.permissions, limit))
+
+
+def environment_for(agent: str, definition: Definition, parent: SessionRecord) -> str:
+    """It is fixed now, so that a later edit of the definition cannot loosen it."""
+    own = definition.environment
+    keeps_own = agent != parent.agent and own != "project"
+    return own if keeps_own and not environments.is_isolated(parent.runs_in) else parent.runs_in
+
+
+def confined(definition: Definition, record: SessionRecord) -> Definition:
+    """A definition's own `auto` also lets its MCP servers' tools through unasked."""
+    if record.task is None:
+        return definition
+    return replace(
+        definition, permissions=least(definition.permissions, record.settings.permissions)
+    )
+
+
+def lowered(settings: Settings, limit: Permissions) -> Settings:
+    return replace(settings, permissions=least(settings.permissions, limit))

@@ -1,0 +1,95 @@
+"""Makes a task: its session, with what it inherits from its parent."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from ...agents import catalog, variables
+from ...core.errors import Conflict
+from ...core.records import Person, new_id, now
+from .. import queue, recap, references
+from ..files.exchange import reference
+from ..masking import Mask
+from ..quoting import one_line
+from ..records import SessionRecord
+from ..references import Reference
+from . import confinement, results
+from .records import Brief, Task, WhenBusy
+
+if TYPE_CHECKING:
+    from ..session import Session
+
+_TITLE = 60
+
+
+def check(parent: "Session", delegated: bool) -> None:
+    """Refuse what no answer from a person could allow."""
+    tasks, limits = parent.tasks, parent.tasks.limits
+    if parent.record.capabilities.terminal:
+        raise Conflict("A terminal session has no conversation to take a task's result.")
+    if limits.depth == 0:
+        raise Conflict("This server allows no background tasks.")
+    if len(list(tasks.above(parent))) >= limits.depth:
+        raise Conflict(f"Tasks go at most {limits.depth} deep here, so this one cannot start any.")
+    if delegated and parent.record.context.delegated >= limits.count:
+        raise Conflict(
+            f"{limits.count} tasks have been delegated since a person last spoke here, which is "
+            "this server's limit. Report what you have, and ask how to go on."
+        )
+
+
+async def start(
+    parent: "Session",
+    brief: Brief,
+    author: Person,
+    *,
+    agent: str | None = None,
+    title: str | None = None,
+    when_busy: WhenBusy | None = None,
+    delegated: bool = False,
+) -> "Session":
+    """Whatever is refused is refused before the running task is replaced."""
+    tasks, name = parent.tasks, agent or parent.record.agent
+    queue.checked(brief.text)
+    brief.context = references.checked(brief.context)
+    definition = await asyncio.to_thread(parent.services.catalog.get, name)
+    environment = confinement.environment_for(name, definition, parent.record)
+    await asyncio.to_thread(catalog.command, replace(definition, environment=environment))
+    mask = Mask([*parent.transcript.mask.secrets, *variables.secrets(definition)])
+    # An agent writes a brief that stands alone. A person writes "now do that for all of them".
+    story = ""
+    if not delegated:
+        await parent.services.store.flush()
+        known, until = parent.record.context, parent.transcript.next_seq
+        story = await recap.retell(parent.transcript, known, until)
+
+    def inherit(record: SessionRecord) -> None:
+        record.settings = confinement.settings_for(name, definition, parent.record)
+        record.task = Task(parent.id, author, delegated, since=now(), brief=brief)
+        record.context.inherited = story
+
+    made: list[Session] = []
+
+    async def admit() -> None:
+        async with tasks.admitting(parent, when_busy, author) as admitted:
+            check(parent, delegated)
+            brief.context = await _with_attachments(parent, brief.context)
+            label = one_line(mask((title or "").strip() or brief.text), _TITLE)
+            cwd, create = parent.record.cwd, tasks.sessions.create
+            child = await create(name, author, cwd, label, environment, adapt=inherit)
+            child.transcript.mask = mask
+            parent.record.context.delegated += delegated
+            parent.record.title = parent.record.title or label
+            admitted.append(child)
+            made.append(child)
+
+    await tasks.whole(admit())
+    return made[0]
+
+
+async def _with_attachments(parent: "Session", context: list[Reference]) -> list[Reference]:
+    """The parent keeps a new prompt's files until the task starts, and adds its latest others."""
+    earlier = (await parent.files.all("attachment"))[-results.HANDED :]
+    context = await parent.files.attach(context, new_id())
+    return list(dict.fromkeys([*context, *map(reference, earlier)]))

@@ -1,0 +1,44 @@
+"""Tools for the project's memory."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from ..core.records import new_id, now
+from ..sessions import memory, recall
+from ..sessions.memory import MAX_NOTE, Note
+from ..sessions.quoting import one_line
+from .call import Call, Result
+from .registry import reads
+
+_FOUND = 8
+
+
+@reads
+async def search_memory(
+    call: Call,
+    query: Annotated[str, Meta(max_length=1000, description="Words; none for the newest")] = "",
+) -> Result:
+    """Search this project's memory: the conclusions of earlier tasks, and notes by agents and
+    people from other sessions. Look here before you redo an analysis."""
+    kept = call.session.services.memory
+    call.show("search", f"Search memory for “{query}”" if query else "Read memory", None)
+    kept.require_enabled()
+    notes = await kept.search(query, _FOUND)
+    # Quiet, since a copy in this transcript would outlive the note.
+    return Result(recall.quoted(notes, MAX_NOTE) if notes else "No note matches.", quiet=True)
+
+
+async def remember(
+    call: Call, text: Annotated[str, Meta(description="One finding, clear by itself")]
+) -> Result:
+    """Add a note to this project's memory, for later sessions with any agent: a finding, a
+    decision or a pitfall that the files do not show. People can read, edit and delete it."""
+    session = call.session
+    text = memory.checked(session.transcript.mask(text))
+    call.show("other", f"Remember: {one_line(text, 100)}", None, detail=text)
+    session.services.memory.require_enabled()
+    await call.permit_note(text)
+    note = Note(new_id(), "agent", text, now(), call.author, session.record.agent_title, session.id)
+    await session.services.memory.add(note)
+    return Result("It is in the project's memory.", quiet=True)
