@@ -10,7 +10,7 @@ from tornado.iostream import StreamClosedError
 
 from ..core.errors import Invalid, Refusal
 from ..sessions.files import previews, saving
-from ..sessions.files.shelf import PIECE, Draft, File, Role, Shelf
+from ..sessions.files.shelf import MAX_FILE, PIECE, Draft, File, Role, Shelf
 from .base import Exact, Handler, route
 
 # `sandbox` gives the page an origin of its own, however it is opened. A still page also runs
@@ -47,6 +47,11 @@ class Upload(Handler):
     """The body goes to disk piece by piece, and only once the caller may send it."""
 
     _draft: Draft | None = None
+    _refusal: Refusal | None = None
+
+    def set_default_headers(self) -> None:
+        super().set_default_headers()
+        self.set_header("Connection", "close")  # Tornado does close it after an early reply.
 
     async def prepare(self) -> None:  # type: ignore[override]
         await super().prepare()
@@ -55,17 +60,27 @@ class Upload(Handler):
 
     @route("execute")
     async def _begin(self, id: str) -> None:
-        self._shelf, name = (await self.session(id)).files.shelf, self.query(Named).name
         length = self.request.headers.get("Content-Length", "")
         size = int(length[:18]) if length.isascii() and length.isdigit() else 0
-        self._draft = await asyncio.to_thread(self._shelf.draft, name, size)
+        try:
+            self._shelf, name = (await self.session(id)).files.shelf, self.query(Named).name
+            self._draft = await asyncio.to_thread(self._shelf.draft, name, size)
+        except Refusal as refusal:
+            self._refuse(refusal, size)
 
     async def data_received(self, chunk: bytes) -> None:
-        if self._draft:
+        if draft := self._draft:
             try:
-                await asyncio.to_thread(self._draft.write, chunk)
+                await asyncio.to_thread(draft.write, chunk)
             except Refusal as refusal:
-                self.reply({"message": str(refusal)}, refusal.status)
+                self._refuse(refusal, draft.size)
+
+    def _refuse(self, refusal: Refusal, size: int) -> None:
+        """Browsers read no reply until they have sent the body, so one within the limit may end."""
+        self._refusal = refusal
+        self.on_finish()
+        if size > MAX_FILE:
+            self.reply({"message": str(refusal)}, refusal.status)
 
     @route("execute")
     async def post(self, id: str) -> None:
@@ -76,6 +91,8 @@ class Upload(Handler):
             finally:
                 await asyncio.to_thread(draft.discard)
             self.reply({"file": file, "location": str(self._shelf.location(file))}, 201)
+        elif self._refusal and not self._finished:
+            raise self._refusal
 
     def on_finish(self) -> None:
         draft, self._draft = self._draft, None

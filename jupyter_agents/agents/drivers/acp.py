@@ -124,7 +124,10 @@ class Acp(Driver):
         self._transport.undelivered = 0  # The library drops an update that it cannot read.
         try:
             content: list[Any] = [schema.TextContentBlock(type="text", text=b) for b in blocks]
-            content += [acp.image_block(i.data, i.type) for i in images(blocks) if self._sees]
+            content += [
+                schema.ImageContentBlock(type="image", data=image.data, mime_type=image.type)
+                for image in (images(blocks) if self._sees else [])
+            ]
             reply = await self._call(self.agent.prompt(self.conversation, content))
         finally:
             self._in_turn = False

@@ -30,6 +30,9 @@ def environment(launch: Launch, config: Json) -> dict[str, str]:
     """The launch's variables, with `config` and the provider added to any settings in them."""
     definition = launch.definition
     chosen = model(launch, launch.settings.model or definition.model)
+    lent = {f"{folder}/**": "allow" for folder in (launch.attachments, launch.outbox) if folder}
+    if lent and "permission" in config:
+        config = {**config, "permission": {"external_directory": lent, **config["permission"]}}
     if provider := definition.provider:
         if provider.service != "gateway":
             raise AgentError(variables.NO_CLOUD)
