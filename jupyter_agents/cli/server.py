@@ -34,6 +34,12 @@ class Server:
     def post(self, route: str, **body: object) -> Json:
         return self._call("POST", f"api/agents/{quote(route)}", body)
 
+    def send(self, method: str, route: str, body: Json | None = None) -> None:
+        self._fetch(method, f"api/agents/{quote(route)}", body)
+
+    def text(self, route: str, **query: object) -> str:
+        return self._fetch("GET", f"api/agents/{quote(route)}?{urlencode(query)}").decode()
+
     def introduce(self) -> None:
         """Without a Hub, Jupyter would make up a name for us. With one, it refuses a new name."""
         with contextlib.suppress(Refusal, KeyError):
@@ -43,14 +49,20 @@ class Server:
             )
 
     def _call(self, method: str, path: str, body: Json | None = None) -> Json:
+        try:
+            answer: Json = json.loads(self._fetch(method, path, body))
+        except ValueError:
+            raise Unavailable(f"What answers at {self.url} is not a Jupyter server.") from None
+        return answer
+
+    def _fetch(self, method: str, path: str, body: Json | None = None) -> bytes:
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(self.url + path, data, self.headers(), method=method)
         try:
             with self._opener.open(
                 request, timeout=10 if path.endswith("status?") else None
             ) as reply:
-                answer: Json = json.load(reply)
-                return answer
+                return bytes(reply.read())
         except urllib.error.HTTPError as error:
             message = f"The Jupyter server at {self.url} refused: {error.reason}."
             with contextlib.suppress(ValueError, KeyError):

@@ -10,7 +10,8 @@ _SESSION = "its id, or the start of it (default: the latest)"
 
 
 def register(commands: Commands) -> None:
-    common.add(commands, "list", list_sessions)
+    parser = common.add(commands, "list", list_sessions)
+    parser.add_argument("--archived", action="store_true", help="those that were put away")
     for name, command in (("show", show), ("export", export)):
         parser = common.add(commands, name, command)
         parser.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
@@ -24,6 +25,7 @@ def register(commands: Commands) -> None:
 def list_sessions(arguments: Namespace) -> None:
     """List the project's sessions."""
     found = server.require().get("sessions")
+    found["sessions"] = [s for s in found["sessions"] if s["archived"] == arguments.archived]
     if arguments.json:
         return common.print_json(found)
     return common.print_table(
@@ -55,22 +57,11 @@ def show(arguments: Namespace) -> None:
 def export(arguments: Namespace) -> None:
     """Print a session's conversation as Markdown or, with --json, every event of its transcript."""
     running = server.require()
-    session, turns = _load(running, arguments.session)
+    path = f"sessions/{pick_session(running, arguments.session)['id']}/export"
     if arguments.json:
-        events: list[Json] = []
-        page: Json = {"more": True}
-        while page["more"]:
-            page = running.get(f"sessions/{session['id']}/events", after=len(events), limit=5000)
-            events += page["events"]
-        return common.print_json({"session": session, "turns": turns, "events": events})
-    parts = [f"# {session['title']}"]
-    for turn in (turn for turn in turns if turn["state"] not in ("queued", "cancelled")):
-        if turn["prompt"]:
-            parts += [f"## {turn['author']['name']}", turn["prompt"]]
-        if turn["reply"] or turn["error"] or turn["changes"]:
-            listed = "\n".join(f"- {c['kind']}: `{c['path']}`" for c in turn["changes"])
-            parts += [f"## {session['agent_title']}", turn["reply"], turn["error"], listed]
-    return print(common.plain("\n\n".join(filter(None, parts))))
+        common.print_json(running.get(path, format="json"))
+    else:
+        print(common.plain(running.text(path)), end="")
 
 
 def undo(arguments: Namespace) -> int:
@@ -84,8 +75,12 @@ def undo(arguments: Namespace) -> int:
     return common.report(running.post(route, paths=paths, preview=arguments.preview), arguments)
 
 
+def pick_session(running: server.Server, prefix: str | None) -> Json:
+    return _pick(running.get("sessions")["sessions"], prefix, "session")
+
+
 def _load(running: server.Server, prefix: str | None) -> tuple[Json, list[Json]]:
-    session = _pick(running.get("sessions")["sessions"], prefix, "session")
+    session = pick_session(running, prefix)
     return session, running.get(f"sessions/{session['id']}/turns")["turns"]
 
 

@@ -123,7 +123,7 @@ class Paying:
 
     def _grant(self, launch: Launch, person: Person) -> tuple[Grant | None, Launch, set[str]]:
         secrets = self._accounts.secrets(launch.env)
-        env, _ = databases.kept_apart(launch, self._session.services.state)
+        env = databases.kept_apart(launch, self._session.services.state)
         try:
             grant = self._accounts.grant(person, launch.definition, env)
         except SignedOut:

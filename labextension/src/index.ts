@@ -1,4 +1,5 @@
 /** The extension's plugins, and the tokens that other plugins can ask for. */
+import { accountsPlugin } from './accounts/plugin';
 import { chatPlugin } from './chat/plugin';
 import { clientPlugin } from './client/plugin';
 import { askPlugin, pointersPlugin } from './context/plugin';
@@ -19,6 +20,7 @@ import { commandsPlugin } from './sessions/commands';
 import { sidebarPlugin } from './sidebar/plugin';
 import { runningPlugin } from './sidebar/running';
 import { terminalPlugin } from './terminal/plugin';
+import { upkeepPlugin } from './upkeep/plugin';
 import { viewsPlugin } from './views/plugin';
 
 export * from './tokens';
@@ -39,6 +41,8 @@ export default [
   askPlugin,
   terminalPlugin,
   commandsPlugin,
+  upkeepPlugin,
+  accountsPlugin,
   takeOverPlugin,
   launchPlugin,
   viewsPlugin,

@@ -52,6 +52,8 @@ export const CommandIDs = {
   reset: 'agents:reset',
   delete: 'agents:delete',
   archive: 'agents:archive',
-  export: 'agents:export',
+  exportMarkdown: 'agents:export-markdown',
+  exportJson: 'agents:export-json',
+  search: 'agents:search',
   showSidebar: 'agents:show-sidebar'
 } as const;

@@ -4,6 +4,7 @@ On a lone server everyone is one person. On a Hub each has their own, and what t
 user is signed in with is its Hub owner's.
 """
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -50,7 +51,6 @@ class Grant(Struct, frozen=True):
     credential: Credential
     env: dict[str, str]  # all of the runtime's variables
     lease: Lease | None = None
-    linked: list[Path] = []  # what the lease's folder links to
 
 
 def program_named(name: str) -> Program:
@@ -139,11 +139,11 @@ class Accounts:
         try:
             if key:
                 program.store_key(lease.folder, key)
-            linked = program.furnish(lease.folder, env)
+            more = program.furnish(lease.folder, env)
         except BaseException:
             lease.release()
             raise
-        return Grant(credential, at_home(program, lease.folder, env), lease, linked)
+        return Grant(credential, at_home(program, lease.folder, env) | more, lease)
 
     def add_key(self, person: Person, program: Program, key: str) -> None:
         key = key.strip().strip("\ufeff\u200b\"'").strip()
@@ -181,7 +181,7 @@ class Accounts:
     def share(self, person: Person, program: Program, shared: bool) -> None:
         if not self.personal:
             raise Conflict("Without JupyterHub, everyone on a server has the same credential.")
-        if shared and self.own(person, program, variables.for_agent(Definition("codex"))) is None:
+        if shared and self.own(person, program, os.environ) is None:
             raise Conflict(f"You have no credential for {program.title} to share.")
         with self.vault.edit(person, program.name) as slot:
             others = [server for server in slot.shared_on if server != self._server]

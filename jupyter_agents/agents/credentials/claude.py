@@ -1,7 +1,6 @@
 """Claude Code's credential: its own sign-in in `CLAUDE_CONFIG_DIR`, or a key that it is handed."""
 
 import json
-import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -46,22 +45,20 @@ class Claude(Program):
     def is_private(self, entry: str) -> bool:
         return entry in (_KEY, _SETTINGS, "backups") or entry.startswith((_STATE, _SIGN_IN))
 
-    def furnish(self, folder: Path, env: Env) -> list[Path]:
+    def furnish(self, folder: Path, env: Env) -> dict[str, str]:
         """These two files mix settings with an account, so they are copied without it."""
-        settings = self._without_account(read_json(self.home(env) / _SETTINGS))
-        if (folder / _KEY).exists():  # Its terminal asks whether to use a key in a variable.
-            settings["apiKeyHelper"] = shlex.join(["cat", str(folder / _KEY)])
-        _update(folder / _SETTINGS, settings)
+        _update(folder / _SETTINGS, self._without_account(read_json(self.home(env) / _SETTINGS)))
         theirs, state = read_json(self._state_file(env)), read_json(folder / _STATE)
         state["hasCompletedOnboarding"] = True  # It would begin with a sign-in that all can see.
         state["mcpServers"] = _table(theirs, "mcpServers")
         state["projects"] = _table(theirs, "projects") | _table(state, "projects")
+        if key := _key(folder):  # Or its terminal would show the key's end, and ask about it.
+            state["customApiKeyResponses"] = {"approved": [key[-20:]], "rejected": []}
         _update(folder / _STATE, state)
-        return super().furnish(folder, env)
+        return super().furnish(folder, env) | ({"ANTHROPIC_API_KEY": key} if key else {})
 
     def secrets(self, home: Path) -> set[str]:
-        key = home / _KEY
-        return super().secrets(home) | ({key.read_text()} if key.exists() else set())
+        return super().secrets(home) | {_key(home)}
 
     def email(self, folder: Path) -> str | None:
         email = _table(read_json(folder / _STATE), "oauthAccount").get("emailAddress")
@@ -75,6 +72,13 @@ class Claude(Program):
         if env := _table(settings, "env"):
             kept["env"] = {k: v for k, v in env.items() if k not in self.account_variables}
         return kept
+
+
+def _key(folder: Path) -> str:
+    try:
+        return (folder / _KEY).read_text()
+    except OSError:
+        return ""
 
 
 def _table(parent: dict[str, Any], name: str) -> dict[str, Any]:

@@ -1,14 +1,15 @@
 """Codex's credential: `auth.json` in `CODEX_HOME`."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from .program import Env, Program, read_json, write_private
 
-# A keyring would be the Unix user's, whoever signs in.
-IN_A_FILE = {"cli_auth_credentials_store": "file"}
+_STORE = "cli_auth_credentials_store"
+IN_A_FILE = f'{_STORE}="file"'  # With a keyring, it would not look at the file that we give it.
 _KEY_VARIABLES = ("CODEX_API_KEY", "OPENAI_API_KEY")
 _PRIVATE = ("auth.json", ".credentials.json", "secrets", "models_cache.json", "cache", "tmp")
 
@@ -35,9 +36,22 @@ class Codex(Program):
     def is_private(self, entry: str) -> bool:
         return entry in _PRIVATE or ".sqlite" in entry
 
+    def furnish(self, folder: Path, env: Env) -> dict[str, str]:
+        theirs, ours = self.home(env) / "config.toml", folder / "config.toml"
+        if _in_keyring(self._settings(env)):
+            text = theirs.read_text("utf-8-sig") if theirs.exists() else ""
+            rest = re.sub(rf"(?m)^[ \t]*[\"']?{_STORE}\b.*", "", text)
+            write_private(ours, f"{IN_A_FILE}\n{rest}".encode())
+        elif theirs.exists() and not ours.is_symlink():
+            ours.unlink(missing_ok=True)
+        return super().furnish(folder, env)
+
+    def _settings(self, env: Env) -> dict[str, Any]:
+        site, own = Path("/etc/codex/config.toml"), self.home(env) / "config.toml"
+        return _read_toml(site) | _read_toml(own)
+
     def _found_by_itself(self, env: Env) -> str | None:
-        home = self.home(env)
-        settings = _read_toml(Path("/etc/codex/config.toml")) | _read_toml(home / "config.toml")
+        settings = self._settings(env)
         if (provider := settings.get("model_provider", "openai")) != "openai":
             tables = settings.get("model_providers")
             table = tables.get(str(provider)) if isinstance(tables, dict) else None
@@ -45,8 +59,12 @@ class Codex(Program):
                 return "the provider in Codex's own settings"
         if env.get("CODEX_ACCESS_TOKEN"):
             return "the variable CODEX_ACCESS_TOKEN"
-        in_keyring = settings.get("cli_auth_credentials_store") in ("keyring", "auto")
-        return "Codex's own sign-in" if in_keyring or read_json(home / "auth.json") else None
+        signed_in = _in_keyring(settings) or read_json(self.home(env) / "auth.json")
+        return "Codex's own sign-in" if signed_in else None
+
+
+def _in_keyring(settings: dict[str, Any]) -> bool:
+    return settings.get(_STORE) in ("keyring", "auto")
 
 
 def _key_variable(env: Env) -> str | None:

@@ -7,15 +7,18 @@ the conversations, which stay in Codex's home.
 
 from pathlib import Path
 
+from .. import environments
 from ..drivers.base import Launch
 from .accounts import PROGRAMS, program_of
 
 _VARIABLE = "CODEX_SQLITE_HOME"
 
 
-def kept_apart(launch: Launch, store: Path) -> tuple[dict[str, str], list[Path]]:
-    """The launch's variables, and the folders that the program must be able to write."""
+def kept_apart(launch: Launch, store: Path) -> dict[str, str]:
+    """The launch's variables."""
     if program_of(launch.definition) is not PROGRAMS["codex"] or launch.env.get(_VARIABLE):
-        return launch.env, []
+        return launch.env
+    if environments.is_isolated(launch.definition.environment):  # Its home is in the store.
+        return launch.env
     (folder := store / "codex").mkdir(mode=0o700, exist_ok=True)
-    return {**launch.env, _VARIABLE: str(folder)}, [folder]
+    return {**launch.env, _VARIABLE: str(folder)}

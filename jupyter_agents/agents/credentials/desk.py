@@ -1,6 +1,7 @@
 """Where a person sees their credentials and signs in: one sign-in at a time for each program."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -84,7 +85,7 @@ class Desk:
 
     def _standing(self, person: Person, program: Program, taker: Definition | None) -> Standing:
         standing = Standing(program.name, program.title, program.key_from, taker is not None)
-        env = variables.for_agent(taker or Definition("codex"))
+        env = variables.for_agent(taker) if taker else os.environ
         found = self._accounts.find(person, program, env)
         if found and found.owner and found.owner.username != person.username:
             standing.lender = found.owner

@@ -44,15 +44,16 @@ class Program(ABC):
     def is_private(self, entry: str) -> bool:
         """Whether this entry of a home belongs to one account, and so is never linked."""
 
-    def furnish(self, folder: Path, env: Env) -> list[Path]:
-        """Give a credential's home the server's settings and conversations, and name those."""
+    def furnish(self, folder: Path, env: Env) -> dict[str, str]:
+        """Give a credential's home the server's settings and conversations. Returns any variables
+        that the program needs besides."""
         home = self.home(env)
         (home / self.conversations).mkdir(mode=0o700, parents=True, exist_ok=True)
-        linked = [entry for entry in home.iterdir() if not self.is_private(entry.name)]
-        for entry in linked:
-            with suppress(FileExistsError):
-                (folder / entry.name).symlink_to(entry)
-        return linked
+        for entry in home.absolute().iterdir():
+            if not self.is_private(entry.name):
+                with suppress(FileExistsError):
+                    (folder / entry.name).symlink_to(entry)
+        return {}
 
     def secrets(self, home: Path) -> set[str]:
         return {secret for name in self.secret_files for secret in _secrets(read_json(home / name))}

@@ -108,9 +108,9 @@ class DeviceCode(SignIn):
     """Codex gives a link and a code, through `codex app-server`."""
 
     async def _sign_in(self, home: Path, env: dict[str, str]) -> str | None:
-        settings = [f'--config={name}="{value}"' for name, value in IN_A_FILE.items()]
+        command = [*self._command, "app-server", f"--config={IN_A_FILE}"]
         env["CODEX_SQLITE_HOME"] = str(home)
-        process = await Process.start([*self._command, "app-server", *settings], home, env)
+        process = await Process.start(command, home, env)
         try:
             client = {"name": "jupyter_agents", "title": "jupyter-agents", "version": __version__}
             await _call(process, "initialize", {"clientInfo": client})

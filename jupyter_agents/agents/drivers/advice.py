@@ -1,16 +1,22 @@
 """Turns a model provider's failure into a cause and a fix."""
 
+import os
 import shlex
 
+from ..credentials import accounts
 from .base import Launch
 
 _GOOGLE_LOGIN = "gcloud auth application-default login"
 
 
 def sign_in(launch: Launch, arguments: str) -> str:
-    return (
-        f"Run `{shlex.join(launch.command)} {arguments}` in a terminal, then restart this session."
+    by_hand = (
+        f"`{shlex.join(launch.command)} {arguments}` in a terminal, then restart this session."
     )
+    if (program := accounts.needed_by(launch.definition)) is None:
+        return f"Run {by_hand}"
+    stored = launch.env.get(program.home_variable) != os.environ.get(program.home_variable)
+    return accounts.WHERE if stored else f"{accounts.WHERE} Or run {by_hand}"
 
 
 def model_failure(launch: Launch, status: int | None, message: str, login: str) -> str:

@@ -9,6 +9,7 @@ import { agentIcon } from '../common/icons';
 import { historyLabel } from '../common/words';
 import { whereItWorks } from '../environments/words';
 import { CommandIDs } from '../tokens';
+import { useRevealed } from '../upkeep/reveal';
 import { useChat } from './context';
 import { RowView } from './RowView';
 import { Scroller } from './Scroller';
@@ -18,6 +19,7 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
   const { id, client, commands, trans } = useChat();
   const session = useSession(client, id);
   const { rows, loaded, earlier, error } = useValue(transcript.view);
+  const found = useRevealed(id, transcript, scroller);
   if (!session) {
     return null;
   }
@@ -60,6 +62,7 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
         <RowView
           key={row.key}
           row={row}
+          found={row.key === found}
           latest={row === last && (row.type === 'end' ? quiet : row.turn === session.running)}
           waiting={row.type === 'tool' && waitingCalls.has(row.event.call)}
         />

@@ -32,11 +32,13 @@ interface Props {
   latest: boolean;
   /** Whether it is a tool call that awaits an approval. */
   waiting: boolean;
+  /** Whether a search led here. */
+  found?: boolean;
 }
 
 export const RowView = memo(function RowView(props: Props) {
   return (
-    <div className="jp-Agents-row" data-type={props.row.type}>
+    <div className="jp-Agents-row" data-type={props.row.type} data-found={props.found || undefined}>
       <Content {...props} />
     </div>
   );

@@ -37,6 +37,20 @@ export class Scroller extends Component<Props, { away: boolean }> {
     this.settle();
   }
 
+  find(selector: string): Element | null | undefined {
+    return this.content.current?.querySelector(selector);
+  }
+
+  /** Leave the end, and put this a third of the way down. */
+  show(target: Element | Range): void {
+    const node = this.viewport.current;
+    if (node) {
+      this.following = false;
+      const below = target.getBoundingClientRect().top - node.getBoundingClientRect().top;
+      node.scrollTop += below - node.clientHeight / 3;
+    }
+  }
+
   override componentDidMount(): void {
     [this.viewport.current, this.content.current].forEach(
       node => node && this.resizes.observe(node)

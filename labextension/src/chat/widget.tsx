@@ -3,6 +3,7 @@ import { ReactWidget } from '@jupyterlab/ui-components';
 import type { IDisposable } from '@lumino/disposable';
 import React, { createRef, type ReactNode, useMemo } from 'react';
 
+import { AccountLine } from '../accounts/AccountLine';
 import type { Transcript } from '../client/transcript';
 import type { Reference } from '../client/types';
 import { Connection } from '../common/Connection';
@@ -61,6 +62,7 @@ export class ChatWidget extends ReactWidget {
       <ChatContext.Provider value={this.handle}>
         <Connection client={this.handle.client} trans={this.handle.trans} />
         <CopyBar />
+        <AccountLine />
         <WithSurroundings renderers={this.renderers}>
           <Conversation transcript={this.watched.transcript} scroller={this.scroller} />
           <div className="jp-Agents-dock">

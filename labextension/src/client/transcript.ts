@@ -45,7 +45,7 @@ export class Transcript implements Subscriber {
   }
 
   /** Load the page before what is loaded, or the last page to begin with. */
-  async load(): Promise<void> {
+  async load(atLeast = 0): Promise<void> {
     if (this.loading) {
       return;
     }
@@ -55,7 +55,7 @@ export class Transcript implements Subscriber {
       if (!loaded) {
         await this.open();
       } else if (earlier !== null) {
-        this.prepend(await this.pageBefore(earlier, PAGE));
+        this.prepend(await this.pageBefore(earlier, Math.min(PAGE + atLeast, LARGEST_PAGE)));
       }
     } catch (error) {
       this.refused(messageOf(error));

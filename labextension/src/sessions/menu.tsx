@@ -10,8 +10,9 @@ import { CommandIDs } from '../tokens';
 const GROUPS = [
   [CommandIDs.review, OPEN_FILE],
   [CommandIDs.rename, CommandIDs.share, CommandIDs.fork],
+  [CommandIDs.exportMarkdown, CommandIDs.exportJson],
   [CommandIDs.interrupt, CommandIDs.stop, CommandIDs.restart, CommandIDs.rebuild, CommandIDs.reset],
-  [CommandIDs.delete]
+  [CommandIDs.archive, CommandIDs.delete]
 ];
 
 export function openSessionMenu(commands: CommandRegistry, id: string, x: number, y: number): void {

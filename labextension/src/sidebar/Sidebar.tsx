@@ -3,7 +3,7 @@ import { Time } from '@jupyterlab/coreutils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { addIcon, historyIcon } from '@jupyterlab/ui-components';
 import type { CommandRegistry } from '@lumino/commands';
-import React from 'react';
+import React, { useState } from 'react';
 
 import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
@@ -11,6 +11,7 @@ import { Connection } from '../common/Connection';
 import {
   Button,
   Callout,
+  Disclosure,
   Icon,
   IconButton,
   Spinner,
@@ -22,6 +23,7 @@ import { attempt } from '../common/report';
 import { historyLabel, stateLabel } from '../common/words';
 import { openSessionMenu, SessionMenuButton } from '../sessions/menu';
 import { CommandIDs } from '../tokens';
+import { Matches, SearchBox } from '../upkeep/Search';
 
 interface Props {
   client: AgentsClient;
@@ -36,6 +38,7 @@ export function Sidebar(props: Props) {
   const fault = useValue(client.fault);
   useNow(60_000); // Keeps "5 minutes ago" true.
   sessions.sort((a, b) => Date.parse(b.updated) - Date.parse(a.updated));
+  const [query, setQuery] = useState('');
   const create = () => void commands.execute(CommandIDs.create);
 
   return (
@@ -51,6 +54,7 @@ export function Sidebar(props: Props) {
         />
       </header>
       <Connection client={client} trans={trans} />
+      {sessions.length > 0 && <SearchBox query={query} onQuery={setQuery} trans={trans} />}
       <div className="jp-Agents-sidebarBody">
         {notes.map(note => (
           <Callout key={note} level="info" text={note} />
@@ -68,13 +72,48 @@ export function Sidebar(props: Props) {
             </Button>
           </div>
         )}
-        <ul aria-label={trans.__('Sessions')}>
-          {sessions.map(session => (
-            <SessionItem key={session.id} session={session} {...props} />
-          ))}
-        </ul>
+        <Sessions {...props} sessions={sessions} query={sessions.length > 0 ? query.trim() : ''} />
       </div>
       <HistoryLine {...props} />
+    </>
+  );
+}
+
+function Sessions({ sessions, query, ...props }: Props & { sessions: Session[]; query: string }) {
+  const { trans } = props;
+  const [archiveOpen, setArchiveOpen] = useState(false);
+  const list = (label: string, some: Session[]) => (
+    <ul aria-label={label}>
+      {some.map(session => (
+        <SessionItem key={session.id} session={session} {...props} />
+      ))}
+    </ul>
+  );
+  if (query) {
+    const titled = sessions.filter(({ title }) =>
+      title.toLowerCase().includes(query.toLowerCase())
+    );
+    return (
+      <Matches {...props} query={query}>
+        {titled.length > 0 && list(trans.__('Sessions'), titled)}
+      </Matches>
+    );
+  }
+  const archived = sessions.filter(session => session.archived);
+  return (
+    <>
+      {list(
+        trans.__('Sessions'),
+        sessions.filter(session => !session.archived)
+      )}
+      {archived.length > 0 && (
+        <div className="jp-Agents-archive">
+          <Disclosure open={archiveOpen} onToggle={setArchiveOpen}>
+            {trans.__('Archived (%1)', archived.length)}
+          </Disclosure>
+          {archiveOpen && list(trans.__('Archived sessions'), archived)}
+        </div>
+      )}
     </>
   );
 }

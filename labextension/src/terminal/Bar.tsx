@@ -4,6 +4,7 @@ import React from 'react';
 
 import { useChat } from '../chat/context';
 import { Avatar, Button, IconButton, Spinner } from '../common/controls';
+import { download } from '../common/download';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { useMayEdit } from '../people/role';
@@ -31,13 +32,7 @@ export function Bar({ screen, turnsShown, onTurns, onFind }: Props) {
     void attempt(failure, client.api.act(id, action));
     screen.focus();
   };
-  const save = async () => {
-    const link = document.createElement('a');
-    link.href = URL.createObjectURL(await client.api.terminalText(id));
-    link.download = `${session.title}.txt`;
-    link.click();
-    URL.revokeObjectURL(link.href);
-  };
+  const save = async () => download(await client.api.terminalText(id), `${session.title}.txt`);
 
   const running = hasRuntime(session);
   const other = running && state && !state.mine ? state.control : null;

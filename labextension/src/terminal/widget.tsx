@@ -3,6 +3,7 @@ import { ReactWidget } from '@jupyterlab/ui-components';
 import type { IDisposable } from '@lumino/disposable';
 import React, { useCallback, useEffect, useState } from 'react';
 
+import { AccountLine } from '../accounts/AccountLine';
 import { ChatContext, type ChatHandle, type ChatServices, useChat } from '../chat/context';
 import { PendingRequest } from '../chat/PendingRequest';
 import { type Renderers, WithSurroundings } from '../chat/widget';
@@ -80,6 +81,7 @@ export class TerminalWidget extends ReactWidget {
       <ChatContext.Provider value={handle}>
         <Connection client={handle.client} trans={handle.trans} />
         <CopyBar />
+        <AccountLine />
         <WithSurroundings renderers={this.renderers}>
           <Layout screen={screen} finding={finding} transcript={this.watched.transcript} />
         </WithSurroundings>

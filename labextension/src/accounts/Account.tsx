@@ -1,0 +1,131 @@
+/** One program in Agent Accounts: what it runs on, and the ways to change that. */
+import { Time } from '@jupyterlab/coreutils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import React, { useEffect, useRef, useState } from 'react';
+
+import type { Api } from '../client/api';
+import { Button, Callout, StateMark } from '../common/controls';
+import { messageOf } from '../common/words';
+import { useMayEdit } from '../people/role';
+import { addKey, type Credential, isUsable, refresh, remove, share } from './api';
+import { SecretForm } from './SecretForm';
+import { SignInSteps } from './SignInSteps';
+
+type Doing = 'key' | 'sign-in' | 'remove' | null;
+
+function standing({ kind, detail, added, lender }: Credential, trans: TranslationBundle): string {
+  switch (kind) {
+    case 'key':
+      return trans.__('API key, added %1', Time.formatHuman(added ?? ''));
+    case 'sign-in':
+      return detail ? trans.__('Signed in as %1', detail) : trans.__('Signed in');
+    case 'server':
+      return trans.__('Uses %1', detail);
+    case null:
+      return lender
+        ? trans.__('%1 shares an account with you', lender.name)
+        : trans.__('Not signed in');
+  }
+}
+
+export function Account(props: {
+  api: Api;
+  credential: Credential;
+  personal: boolean;
+  trans: TranslationBundle;
+  onAdded: () => void;
+}) {
+  const { api, credential, personal, trans, onAdded } = props;
+  const { program, title, kind, added } = credential;
+  const [doing, setDoing] = useState<Doing>(null);
+  const [error, setError] = useState<string | null>(null);
+  const mayEdit = useMayEdit();
+  const section = useRef<HTMLElement>(null);
+  const touched = useRef(false);
+  // The button that had the focus has just gone.
+  useEffect(() => {
+    if (touched.current) {
+      section.current?.querySelector<HTMLElement>('input[type=password], button')?.focus();
+    }
+  }, [doing]);
+
+  const begin = (next: Doing) => {
+    touched.current = true;
+    setError(null);
+    setDoing(next);
+  };
+  const change = async (work: Promise<void>, then?: () => void) => {
+    try {
+      await work;
+      begin(null);
+      then?.();
+    } catch (failure) {
+      setError(messageOf(failure));
+    }
+  };
+  const cancel = <Button onClick={() => begin(null)}>{trans.__('Cancel')}</Button>;
+  const plan =
+    program === 'codex' ? trans.__('Sign In with ChatGPT') : trans.__('Sign In with Claude');
+
+  return (
+    <section ref={section} className="jp-Agents-account" aria-label={title}>
+      <h3>{title}</h3>
+      <p role="status">
+        <StateMark state={isUsable(credential) ? 'idle' : 'stopped'} />
+        {standing(credential, trans)}
+      </p>
+      {doing === null && mayEdit && (
+        <div className="jp-Agents-actions">
+          <Button primary={!isUsable(credential)} onClick={() => begin('sign-in')}>
+            {kind === 'sign-in' ? trans.__('Sign In Again') : plan}
+          </Button>
+          <Button onClick={() => begin('key')}>
+            {kind === 'key' ? trans.__('Replace API Key') : trans.__('Use an API Key')}
+          </Button>
+          {added && <Button onClick={() => begin('remove')}>{trans.__('Remove')}</Button>}
+        </div>
+      )}
+      {doing === 'key' && (
+        <SecretForm
+          label={trans.__('API key from %1', credential.key_from)}
+          accept={trans.__('Save')}
+          onSubmit={key => change(addKey(api, program, key), onAdded)}
+        >
+          {cancel}
+        </SecretForm>
+      )}
+      {doing === 'sign-in' && (
+        <SignInSteps
+          {...{ api, credential, trans }}
+          onDone={() => void change(refresh(api), onAdded)}
+        >
+          {cancel}
+        </SignInSteps>
+      )}
+      {doing === 'remove' && (
+        <>
+          <p>{trans.__('Remove it from this server? Running agents keep it until they stop.')}</p>
+          <div className="jp-Agents-actions">
+            {cancel}
+            <Button onClick={() => void change(remove(api, program))}>{trans.__('Remove')}</Button>
+          </div>
+        </>
+      )}
+      {doing === null && personal && kind && mayEdit && (
+        <label className="jp-Agents-actions">
+          <input
+            type="checkbox"
+            checked={credential.shared}
+            onChange={({ target }) => void change(share(api, program, target.checked))}
+          />
+          {trans.__('Let everyone on this server use it')}
+        </label>
+      )}
+      {error && (
+        <div role="alert">
+          <Callout level="error" text={error} />
+        </div>
+      )}
+    </section>
+  );
+}

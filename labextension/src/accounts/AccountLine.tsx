@@ -1,0 +1,123 @@
+/** In a session's panel: whose account pays, and what to do when it is missing or has changed. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+import React, { useEffect } from 'react';
+
+import { useChat } from '../chat/context';
+import type { Session } from '../client/types';
+import { Button } from '../common/controls';
+import { useSession, useValue } from '../common/hooks';
+import { useMayEdit } from '../people/role';
+import { CommandIDs } from '../tokens';
+import { type Credential, credentials, isUsable, refresh } from './api';
+
+interface Line {
+  text: string;
+  urgent?: boolean;
+  offer?: 'sign-in' | 'change' | 'restart' | 'mine' | 'stop';
+}
+
+function lineFor(
+  { account, state, capabilities }: Session,
+  mine: Credential,
+  me: string | undefined,
+  trans: TranslationBundle
+): Line | null {
+  const payer = account?.payer;
+  if (payer && payer.username !== me) {
+    if (account.shared) {
+      const text = trans.__('%1’s account pays for everyone', payer.name);
+      return { text, offer: mine.kind ? 'mine' : undefined };
+    }
+    if (!isUsable(mine)) {
+      return {
+        text: trans.__('%1’s account pays. To take part, use your own.', payer.name),
+        offer: 'sign-in'
+      };
+    }
+    return capabilities.terminal
+      ? {
+          text: trans.__('%1’s account pays. To type, restart on yours.', payer.name),
+          offer: 'mine'
+        }
+      : { text: trans.__('%1’s account pays. Your prompts will run on yours.', payer.name) };
+  }
+  if (account?.changed) {
+    return isUsable(mine)
+      ? {
+          text: trans.__('The account has changed. The agent still uses the earlier one.'),
+          urgent: true,
+          offer: 'restart'
+        }
+      : {
+          text: trans.__('The account was removed. The agent has it until it stops.'),
+          urgent: true,
+          offer: 'stop'
+        };
+  }
+  if (state === 'failed' && !isUsable(mine)) {
+    return { text: trans.__('%1 needs an account.', mine.title), urgent: true, offer: 'sign-in' };
+  }
+  if (payer) {
+    return {
+      text: account.shared
+        ? trans.__('Your account pays for everyone')
+        : trans.__('Your account pays')
+    };
+  }
+  return null;
+}
+
+export function AccountLine() {
+  const { id, client, commands, trans } = useChat();
+  const session = useSession(client, id);
+  const me = useValue(client.status)?.user.username;
+  const mayEdit = useMayEdit();
+  const account = session?.account;
+  const mine = useValue(credentials)?.credentials.find(each => each.program === account?.program);
+  const news = account && JSON.stringify([account, session.state === 'failed']);
+  useEffect(() => {
+    if (news) {
+      refresh(client.api).catch(error => console.warn('jupyter-agents:', error));
+    }
+  }, [client, news]);
+  if (!session || !mine) {
+    return null;
+  }
+  const payer = account?.payer;
+  const line: Line | null = mayEdit
+    ? lineFor(session, mine, me, trans)
+    : payer
+      ? { text: trans.__('%1’s account pays', payer.name) }
+      : null;
+  if (!line) {
+    return null;
+  }
+
+  const run = (command: string) => () => commands.execute(command, { id });
+  const signIn = async () => {
+    await commands.execute(CommandIDs.signIn, { program: mine.program });
+    const now = credentials.get()?.credentials.find(each => each.program === mine.program);
+    if (now?.added !== mine.added && isUsable(now) && session.state === 'failed') {
+      await commands.execute(CommandIDs.restart, { id });
+    }
+  };
+  const offers = {
+    'sign-in': [trans.__('Sign In…'), signIn],
+    change: [trans.__('Change Account…'), signIn],
+    restart: [trans.__('Restart Agent'), run(CommandIDs.restart)],
+    mine: [trans.__('Use My Account'), run(CommandIDs.restart)],
+    stop: [trans.__('Stop Agent'), run(CommandIDs.stop)]
+  } as const;
+  const offer = line.offer && offers[line.offer];
+  return (
+    <div
+      className="jp-Agents-accountLine"
+      role="group"
+      aria-label={trans.__('Account')}
+      data-urgent={line.urgent}
+    >
+      <span aria-live="polite">{line.text}</span>
+      {offer && <Button onClick={() => void offer[1]()}>{offer[0]}</Button>}
+    </div>
+  );
+}

@@ -1,0 +1,165 @@
+/** A program's own sign-in, from its start until it ends or this is taken off the page. */
+import { Clipboard } from '@jupyterlab/apputils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import { copyIcon } from '@jupyterlab/ui-components';
+import React, { type ReactNode, useEffect, useRef, useState } from 'react';
+
+import { type Api, refusedWith } from '../client/api';
+import { Button, Callout, IconButton, Spinner } from '../common/controls';
+import { messageOf } from '../common/words';
+import {
+  cancelSignIn,
+  type Credential,
+  enter,
+  lookAtSignIn,
+  type SignIn,
+  startSignIn
+} from './api';
+import { SecretForm } from './SecretForm';
+
+const LOOK_EVERY_MS = 500;
+
+function isOpen(signIn: SignIn): boolean {
+  return signIn.state === 'starting' || signIn.state === 'waiting';
+}
+
+async function follow(
+  api: Api,
+  program: string,
+  signal: AbortSignal,
+  show: (signIn: SignIn) => void
+): Promise<void> {
+  let signIn = await startSignIn(api, program);
+  while (!signal.aborted) {
+    show(signIn);
+    if (!isOpen(signIn)) {
+      return;
+    }
+    await new Promise(resolve => setTimeout(resolve, LOOK_EVERY_MS));
+    try {
+      signIn = await lookAtSignIn(api, signIn.id);
+    } catch (error) {
+      // It goes on while the network is away.
+      if (refusedWith(error, 404) || refusedWith(error, 403)) {
+        throw error;
+      }
+    }
+  }
+  await cancelSignIn(api, signIn.id);
+}
+
+export function SignInSteps(props: {
+  api: Api;
+  credential: Credential;
+  trans: TranslationBundle;
+  onDone: () => void;
+  /** The button that cancels. */
+  children: ReactNode;
+}) {
+  const { api, credential, trans, children } = props;
+  const [signIn, setSignIn] = useState<SignIn | null>(null);
+  const [error, setError] = useState<string | null>(null);
+  const [tries, setTries] = useState(0);
+  const onDone = useRef(props.onDone);
+  const terminal = useRef<HTMLPreElement>(null);
+  useEffect(() => {
+    const leaving = new AbortController();
+    const show = (now: SignIn) => (now.state === 'completed' ? onDone.current() : setSignIn(now));
+    follow(api, credential.program, leaving.signal, show).catch(
+      failure => leaving.signal.aborted || setError(messageOf(failure))
+    );
+    return () => leaving.abort();
+  }, [api, credential.program, tries]);
+  useEffect(() => terminal.current?.scrollTo(0, terminal.current.scrollHeight), [signIn?.terminal]);
+
+  const ended = signIn && !isOpen(signIn) && (signIn.error ?? trans.__('It was cancelled.'));
+  const failure = error ?? ended;
+  const again = () => {
+    setSignIn(null);
+    setError(null);
+    setTries(tries + 1);
+  };
+  const link = signIn?.url && (
+    <a href={signIn.url} target="_blank" rel="noopener noreferrer">
+      {trans.__('Open the sign-in page at %1', new URL(signIn.url).host)}
+    </a>
+  );
+  const screen = signIn?.terminal && (
+    <pre
+      ref={terminal}
+      role="log"
+      tabIndex={0}
+      aria-label={trans.__('Terminal of %1', credential.title)}
+    >
+      {signIn.terminal}
+    </pre>
+  );
+
+  if (failure) {
+    return (
+      <>
+        {screen}
+        <div role="alert">
+          <Callout level="error" text={failure} />
+        </div>
+        <div className="jp-Agents-actions">
+          <Button onClick={again}>{trans.__('Try Again')}</Button>
+          {children}
+        </div>
+      </>
+    );
+  }
+  if (signIn && screen) {
+    const send = (text: string) =>
+      enter(api, signIn.id, text).then(
+        () => undefined,
+        refusal => setError(messageOf(refusal))
+      );
+    return (
+      <>
+        <p>{trans.__('This is %1’s own sign-in. Only you see it.', credential.title)}</p>
+        {screen}
+        {link}
+        <SecretForm
+          label={trans.__('The code that the page gives you')}
+          accept={trans.__('Enter')}
+          onSubmit={send}
+        >
+          {children}
+        </SecretForm>
+      </>
+    );
+  }
+  const code = signIn?.code;
+  return (
+    <>
+      <div aria-live="polite">
+        {code && (
+          <ol>
+            <li>{link}</li>
+            <li>
+              {trans.__('Enter this code there. Only you see it.')}
+              <span className="jp-Agents-actions">
+                <code className="jp-Agents-signInCode">{code}</code>
+                <IconButton
+                  icon={copyIcon}
+                  label={trans.__('Copy the code')}
+                  onClick={() => Clipboard.copyToSystem(code)}
+                />
+              </span>
+            </li>
+          </ol>
+        )}
+      </div>
+      <div className="jp-Agents-actions">
+        <span className="jp-Agents-progress">
+          <Spinner />
+          {code
+            ? trans.__('Waiting for you to sign in…')
+            : trans.__('Starting %1…', credential.title)}
+        </span>
+        {children}
+      </div>
+    </>
+  );
+}
