@@ -1395,12 +1395,13 @@ components:
     Account:
       type: object
       description: The credential of a session's runtime
-      required: [program, payer, shared, changed]
+      required: [program, payer, shared, changed, refused]
       properties:
         program: { type: string }
         payer: { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }], description: "On a Hub, while a runtime runs" }
         shared: { type: boolean, description: Other people's prompts run on it too }
         changed: { type: boolean, description: It was replaced or removed after the runtime started }
+        refused: { type: boolean, description: The provider refused it in the last turn }
 
     DefinitionSource:
       type: object

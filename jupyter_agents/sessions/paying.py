@@ -25,6 +25,7 @@ class Paying:
         self._session, self._accounts = session, session.services.accounts
         self._program: str | None = None  # that the latest launch needed a credential for
         self._credential: Credential | None = None  # of the latest runtime
+        self._refused = False  # by the model's provider, in the latest turn
 
     @property
     def payer(self) -> Person | None:
@@ -40,6 +41,7 @@ class Paying:
             "payer": self.payer,
             "shared": credential is not None and self._accounts.is_shared(credential),
             "changed": credential is not None and self._accounts.has_changed(credential),
+            "refused": credential is not None and self._refused,
         }
 
     def covers(self, person: Person) -> bool:
@@ -55,6 +57,9 @@ class Paying:
                 f"This terminal runs on {payer.name}'s account. Restart it on yours to type in it."
             )
 
+    def turn_ended(self, error: str | None) -> None:
+        self._refused = accounts.WHERE in (error or "")
+
     def hide(self, secrets: set[str]) -> None:
         transcript = self._session.transcript
         if not secrets.issubset(transcript.mask.secrets):
@@ -66,6 +71,7 @@ class Paying:
         session, before = self._session, self._credential
         program = accounts.needed_by(launch.definition)
         self._program, self._credential = program and program.name, None
+        self._refused = False
         people = [turn.author for turn in session.queue.turns[:1]]
         people = people or [self.asker or session.record.owner]
         granting = asyncio.create_task(asyncio.to_thread(self._grant, launch, people[0]))

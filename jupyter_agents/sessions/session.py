@@ -253,6 +253,7 @@ class Session:
             await self.turn.run(driver)
         finally:
             self.turn = None
+            self.paying.turn_ended(record.error)
             self.changed()
 
     async def _start_runtime(self) -> None:

@@ -54,6 +54,9 @@ function lineFor(
           offer: 'stop'
         };
   }
+  if (account?.refused) {
+    return { text: trans.__('The key or sign-in was refused.'), urgent: true, offer: 'change' };
+  }
   if (state === 'failed' && !isUsable(mine)) {
     return { text: trans.__('%1 needs an account.', mine.title), urgent: true, offer: 'sign-in' };
   }
@@ -97,7 +100,11 @@ export function AccountLine() {
   const signIn = async () => {
     await commands.execute(CommandIDs.signIn, { program: mine.program });
     const now = credentials.get()?.credentials.find(each => each.program === mine.program);
-    if (now?.added !== mine.added && isUsable(now) && session.state === 'failed') {
+    if (
+      now?.added !== mine.added &&
+      isUsable(now) &&
+      (session.state === 'failed' || account?.refused)
+    ) {
       await commands.execute(CommandIDs.restart, { id });
     }
   };
