@@ -1,128 +1,168 @@
-"""How quickly the chat draws, in Chromium against a real server. Each figure's target is 1 s.
+"""The chat beside Jupyter AI's, in Chromium, on the same ACP agent.
 
-    python -m benchmarks.chat [--rounds 5] [--events 100000] [--chunks 5000]
+    python -m benchmarks.chat [--rounds 3] [--messages 2000] [--chunks 5000] [--no-peer]
 
-"Open" runs from the command that opens a session, in a freshly loaded page that has not fetched
-the chat's code yet, to the frame that shows its last reply. "Burst" runs from an ACP agent's first
-chunk to the frame that shows its last one, in that same long session.
+Times run from the agent's write, or from the command that opens a conversation in a freshly
+loaded page, to the end of the first frame that holds the text. The two take turns, and medians
+count. Jupyter AI's burst, which takes minutes, is run once.
 """
 
 import argparse
+import itertools
+import json
 import statistics
-import sys
 import tempfile
-from datetime import datetime
+from collections import defaultdict
+from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import sync_playwright
 
+from benchmarks.chats import JupyterAiChat, OurChat
+from benchmarks.figures import percentile, report
 from jupyter_agents.testing import ScriptedModel
 from tests.browser.lab import Lab, launch_chromium
-from tests.support.client import Chat
-from tests.support.server import Server
+from tests.support.waiting import until
 
-TARGET = 1.0
+RATE, STEADY = 50, 400
+_runs = itertools.count()
 
-# The fake agent runs each prompt as Python. Each step here is two events.
-LONG_TURN = """
-for n in range(500):
-    say(f"Step {n} is **done**: `rate` fell to $10^{{-3}}$.\\n\\n- one finding\\n- and another")
-    update("tool_call", toolCallId=str(n), title=f"python fit.py {n}", status="completed")
-say("Finished".upper())
-"""
-BURST = """
-wait_for("go")
-os.remove("go")
-open("began", "w").write(str(time.time()))
-for n in range({chunks} - 1):
-    say(f"**word{{n}}**.\\n\\n" if n % 50 == 49 else f"word{{n}} ")
-say("end{round}".upper())
+# What the agent runs. Each chunk names its run and its place in it.
+STREAM = """
+open({file!r} + ".ready", "w").close()
+wait_for({file!r} + ".go")
+times, began = [], time.time()
+for n in range({chunks}):
+    time.sleep(max(0, began + n * {pause} - time.time()))
+    times.append(time.time())
+    say(f"r{run}c{{n}}x" + (".\\n\\n" if n % 50 == 49 else " "))
+json.dump(times, open({file!r} + ".times", "w"))
 """
 
-# Resolves to the time, in seconds, just after the first frame that has `text` in the viewport.
-SHOWN = """text => new Promise(resolve => {
-  const look = () => {
-    const row = [...document.querySelectorAll('.jp-Agents-row[data-type=text]')].at(-1);
-    const edge = row?.closest('[role=log]').getBoundingClientRect().bottom;
-    if (row?.textContent.includes(text) && row.getBoundingClientRect().bottom <= edge) {
-      setTimeout(() => resolve(Date.now() / 1000));
-    } else {
-      requestAnimationFrame(look);
+# Resolves to each frame's end and the last number that it shows after `prefix`, up to `last`.
+# A ResizeObserver is called after all of a frame's scripts, so it reads just what is drawn.
+FRAMES = """([replies, prefix, last]) => new Promise(resolve => {
+  const frames = [], mark = document.createElement('div');
+  mark.style.cssText = 'position: fixed; contain: strict; height: 1px';
+  document.body.append(mark);
+  let shown = -1, width = 0;
+  const again = () => requestAnimationFrame(() => (mark.style.width = `${++width % 2 + 1}px`));
+  const observer = new ResizeObserver(() => {
+    const rows = document.querySelectorAll(replies);
+    const text = rows[rows.length - 1]?.textContent ?? '', at = text.lastIndexOf(prefix);
+    const number = at < 0 ? -1 : parseInt(text.slice(at + prefix.length));
+    if (number > shown) {
+      shown = number;
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = () => {
+        frames.push([number, (performance.timeOrigin + performance.now()) / 1000]);
+        if (number >= last) resolve(frames);
+      };
+      port2.postMessage(null);
     }
-  };
-  look();
+    if (shown < last) again(); else { observer.disconnect(); mark.remove(); }
+  });
+  observer.observe(mark);
 })"""
 
 
-def time_opening(lab: Lab, session: Chat, text: str) -> float:
-    return lab.page.evaluate(
-        f"""async ([id, text]) => {{
-          const began = Date.now() / 1000;
-          jupyterapp.commands.execute('agents:open', {{ id }});
-          return await ({SHOWN})(text) - began;
-        }}""",
-        [session.id, text],
+def visit(browser, server) -> Lab:
+    lab = Lab.visit(browser, server, "Ada", f"/workspaces/w{next(_runs)}")
+    lab.page.set_default_timeout(600_000)
+    lab.page.wait_for_timeout(2000)  # JupyterLab goes on loading for a moment.
+    return lab
+
+
+def time_opening(lab: Lab, server, opener, messages: int) -> float:
+    script = f"""async ([command, args, ...awaited]) => {{
+      const began = (performance.timeOrigin + performance.now()) / 1000;
+      jupyterapp.commands.execute(command, args);
+      return (await ({FRAMES})(awaited)).at(-1)[1] - began;
+    }}"""
+    return lab.page.evaluate(script, [*opener, server.replies, "Step ", messages // 2 - 1])
+
+
+def stream(lab: Lab, server, chunks: int, pause: float) -> tuple[list[float], float, float]:
+    """Each chunk's time to the screen, the time of the whole, and the server's processor time."""
+    file, process = (
+        str(server.folder / f"run{(run := next(_runs))}"),
+        psutil.Process(server.process.pid),
     )
+    Path(file).write_text(STREAM.format(file=file, chunks=chunks, pause=pause, run=run))
+    server.send(lab, f"exec(open({file!r}).read())")
+    until(Path(f"{file}.ready").exists, timeout=300)
+    lab.page.wait_for_timeout(1000)
+    awaited = [server.replies, f"r{run}c", chunks - 1]
+    lab.page.evaluate(f"awaited => void (window.framed = ({FRAMES})(awaited))", awaited)
+    used = sum(process.cpu_times()[:2])
+    Path(f"{file}.go").touch()
+    frames = lab.page.evaluate("window.framed")
+    used = sum(process.cpu_times()[:2]) - used
+    written = json.loads(until(Path(f"{file}.times").read_text))
+    late = [next(at for n, at in frames if n >= chunk) - t for chunk, t in enumerate(written)]
+    return late, frames[-1][1] - written[0], used
 
 
-def time_burst(
-    lab: Lab, server: Server, session: Chat, chunks: int, round: int
-) -> tuple[float, float]:
-    """Seconds until the last chunk is shown, and until the server had taken it in."""
-    before = session.info()["last_seq"]
-    turn = session.prompt(BURST.format(chunks=chunks, round=round))
-    lab.chat.transcript.get_by_text(f'"end{round}"').wait_for()
-    lab.page.evaluate(f"text => void (window.shown = ({SHOWN})(text))", f"END{round}")
-    (server.root / "go").touch()
-    shown = lab.page.evaluate("window.shown")
-    session.finish(turn)
-    events = server.api.get(f"{session.path}/events", after=before, limit=5000)["events"]
-    taken = datetime.fromisoformat([e for e in events if e["type"] == "text"][-1]["time"])
-    began = float((server.root / "began").read_text())
-    return shown - began, taken.timestamp() - began
-
-
-def measure(server: Server, options: argparse.Namespace) -> dict[str, list[float]]:
-    session = server.api.start(server.define_fake())
-    while (events := session.info()["last_seq"]) < options.events:
-        turn = session.run(LONG_TURN)
-        assert turn["state"] == "completed", turn["error"]
-
-    openings, bursts = [], []
-    with sync_playwright() as playwright:
-        browser = launch_chromium(playwright)
-        for round in range(options.rounds):
-            session.run(LONG_TURN)
-            lab = Lab.visit(browser, server, "Ada", f"/workspaces/round{round}")
-            openings.append(time_opening(lab, session, "FINISHED"))
-            bursts.append(time_burst(lab, server, session, options.chunks, round))
+def measure(browser, servers, options) -> dict[tuple[str, str], list[float]]:
+    found, long = defaultdict(list), {s: s.make(options.messages) for s in servers}
+    longer = servers[0].make(10 * options.messages)
+    for round, server in itertools.product(range(options.rounds), servers):
+        lab = visit(browser, server)
+        found["open", server.name].append(time_opening(lab, server, long[server], options.messages))
+        lab.page.context.close()
+        lab = visit(browser, server)
+        time_opening(lab, server, server.make(2), 2)
+        stream(lab, server, 5, 0)  # The agent starts, and the page loads what it needs.
+        found["chunk", server.name].append(percentile(stream(lab, server, STEADY, 1 / RATE)[0], 95))
+        if server is servers[0] or round == 0:
+            _, whole, used = stream(lab, server, options.chunks, 0)
+            found["burst", server.name].append(whole)
+            found["processor", server.name].append(used)
+        lab.page.context.close()
+        if server is servers[0]:
+            lab = visit(browser, server)
+            found["open", "longer"].append(time_opening(lab, server, longer, 10 * options.messages))
             lab.page.context.close()
-    return {
-        f"Open {events:,} events": openings,
-        f"Burst of {options.chunks:,} chunks": [shown for shown, _ in bursts],
-        "  of which the agent and the server": [taken for _, taken in bursts],
-    }
+    lab = visit(browser, servers[0])
+    time_opening(lab, servers[0], longer, 10 * options.messages)
+    stream(lab, servers[0], 5, 0)
+    for _ in range(options.rounds):
+        found["chunk", "longer"].append(
+            percentile(stream(lab, servers[0], STEADY, 1 / RATE)[0], 95)
+        )
+    return found
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--events", type=int, default=100_000)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--messages", type=int, default=2000)
     parser.add_argument("--chunks", type=int, default=5000)
+    parser.add_argument("--no-peer", action="store_true")
     options = parser.parse_args()
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        model, kinds = stack.enter_context(ScriptedModel()), [OurChat, JupyterAiChat]
+        servers = [
+            stack.enter_context(kind(Path(folder, kind.__name__), model))
+            for kind in kinds[: 1 if options.no_peer else 2]
+        ]
+        found = measure(launch_chromium(stack.enter_context(sync_playwright())), servers, options)
 
-    with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
-        server = Server(Path(folder), model, lab=True)
-        try:
-            figures = measure(server.start(), options)
-        finally:
-            server.stop()
+    def compare(title, work, ours, peer, ratio, beside=None):
+        median = {name: statistics.median(v) * 1000 for (w, name), v in found.items() if w == work}
+        compared = (beside or peer, median[peer], ratio) if peer in median else ()
+        report(title, median[ours], "ms", *compared)
 
-    for name, times in figures.items():
-        median = statistics.median(times)
-        print(f"{name}: median {median:.2f} s, from {min(times):.2f} to {max(times):.2f} s")
-    return any(statistics.median(times) > TARGET for times in figures.values())
+    peer, few, many = JupyterAiChat.name, options.messages, 10 * options.messages
+    compare(f"A chunk's way to the screen at {RATE} a second, p95", "chunk", "ours", peer, 0.5)
+    compare(f"The same after {many:,} messages", "chunk", "longer", "ours", 1.1, "a new session")
+    compare(f"A burst of {options.chunks:,} chunks", "burst", "ours", peer, 0.01)
+    compare("The server's processor time for it", "processor", "ours", peer, 0.1)
+    compare(f"Opening {few:,} messages", "open", "ours", peer, 0.05)
+    compare(f"Opening {many:,} messages", "open", "longer", "ours", 2, f"{few:,} messages")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -1,29 +1,29 @@
 """History beside a shadow git repository (`git add -A && git commit`), as ratios from one run.
 
-    python benchmarks/history.py [speed] [notebook] [footprint] [--files 5000 50000] [--rounds 3]
+    python -m benchmarks.history [speed] [notebook] [footprint] [--files 5000 50000] [--rounds 3]
 
-The two take turns, and each one's best round counts. Processor time is given beside the wall
-clock because it is little affected by other work on the machine.
+The two take turns, and each one's best round counts.
 """
 
 import argparse
 import asyncio
 import base64
+import itertools
 import json
 import os
 import random
-import resource
 import shutil
 import subprocess
 import sys
 import sysconfig
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
+from benchmarks.figures import report
 from jupyter_agents.core.records import Person
 from jupyter_agents.history import History, Settings
 
@@ -49,22 +49,10 @@ class Git:
 
 
 @contextmanager
-def timed(results: list[tuple[float, float]]):
-    def clocks() -> tuple[float, float]:
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.perf_counter(), time.process_time() + children.ru_utime + children.ru_stime
-
-    began = clocks()
+def timed(results: list[float]):
+    began = time.perf_counter()
     yield
-    results.append(tuple(now - then for now, then in zip(clocks(), began, strict=True)))
-
-
-def compare(title: str, ours: list, gits: list, target: float) -> None:
-    (wall, cpu), (git_wall, git_cpu) = (map(min, zip(*runs, strict=True)) for runs in (ours, gits))
-    print(
-        f"{title}: {wall / git_wall:.2f} of git's time ({wall:.3f} s, {git_wall:.3f} s), "
-        f"{cpu / git_cpu:.2f} of its processor time; target {target}"
-    )
+    results.append((time.perf_counter() - began) * 1000)
 
 
 def disk(folder: Path) -> float:
@@ -96,7 +84,7 @@ async def started(root: Path, folder: Path) -> History:
     return history
 
 
-async def speed(base: Path, files: list[Path], rounds: int) -> None:
+async def speed(base: Path, files: list[Path], rounds: int) -> dict[str, float]:
     root, ours, gits = base / "project", [], []
     for round in range(rounds):
         for folder in ("store", "git"):
@@ -109,7 +97,7 @@ async def speed(base: Path, files: list[Path], rounds: int) -> None:
             history = await started(root, base / "store")
         if round < rounds - 1:
             await history.stop()
-    compare(f"{len(files):,} files, first indexing", ours, gits, 0.5)
+    report(f"First indexing, {len(files):,} files", first := min(ours), "ms", "git", min(gits), 0.5)
     ours, gits, chance = [], [], random.Random(0)
     for _ in range(5 * rounds):
         for path in chance.sample(files, 10):
@@ -119,7 +107,9 @@ async def speed(base: Path, files: list[Path], rounds: int) -> None:
         with timed(ours):
             await history.checkpoint("", ADA)
     await history.stop()
-    compare(f"{len(files):,} files, checkpoint after ten edits", ours, gits, 0.8)
+    work = f"A checkpoint by full scan after ten edits, {len(files):,} files"
+    report(work, min(ours), "ms", "git", min(gits), 0.8)
+    return {"First indexing": first, "A checkpoint": min(ours)}
 
 
 async def notebook(base: Path, rerun: bool) -> None:
@@ -150,11 +140,9 @@ async def notebook(base: Path, rerun: bool) -> None:
     ours, loose = disk(base / "store"), disk(base / "git")
     git.run("gc", "-q")
     packed = disk(base / "git")
-    print(
-        f"200 saves of a 5 MB notebook, one cell {'run again' if rerun else 'edited'}: "
-        f"{ours:.1f} MB; {ours / loose:.3f} of git's {loose:.0f} MB (target 0.05), "
-        f"{ours / packed:.2f} of its {packed:.1f} MB after gc (target 1)"
-    )
+    work = f"200 saves of a 5 MB notebook, one cell {'run again' if rerun else 'edited'}"
+    report(work, ours, "MB", "git", loose, 0.05)
+    report("The same after `git gc`", ours, "MB", "git", packed, 1)
 
 
 async def footprint(base: Path) -> None:
@@ -162,39 +150,40 @@ async def footprint(base: Path) -> None:
     process, bare = psutil.Process(), psutil.Process().memory_info().rss
     history = History(base / "project", base / "watched", Settings(), lambda _: None)
     await history.start()
-    peak, delays = bare, []
-    settled = float("inf")
+    peak, settled = bare, float("inf")
     while time.monotonic() < settled:
-        began = time.perf_counter()
         await asyncio.sleep(0.01)
-        delays.append(time.perf_counter() - began - 0.01)
-        peak = max(peak, process.memory_info().rss)
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children())))
         if history.status().state != "indexing":
             settled = min(settled, time.monotonic() + 3)
-    idle = time.process_time()
+    idle = sum(process.cpu_times()[:4])  # with the processes that share its scans
     await asyncio.sleep(IDLE)
-    idle = (time.process_time() - idle) / IDLE
-    print(
-        f"{history.status().files:,} files: memory {(peak - bare) / 1e6:.0f} MB at the peak, "
-        f"{(process.memory_info().rss - bare) / 1e6:.0f} MB at rest (target 200); "
-        f"idle processor {idle:.2%} over {IDLE} s (target 1%); the event loop was late by "
-        f"{sorted(delays)[len(delays) * 99 // 100] * 1000:.0f} ms at p99, "
-        f"{max(delays) * 1000:.0f} ms at worst"
-    )
+    idle = (sum(process.cpu_times()[:4]) - idle) / IDLE
+    work = f"Memory at the peak, {history.status().files:,} files and 200 MB in one"
+    report(work, (peak - bare) / 1e6, "MB", most=200)
+    report(f"Watching them for {IDLE} idle seconds", idle * 100, "% of a core", most=1)
     await history.stop()
 
 
 async def main(options: argparse.Namespace) -> None:
     parts = options.parts or ["speed", "notebook", "footprint"]
+    times = {}
     for count in options.files if {"speed", "footprint"} & {*parts} else ():
         with tempfile.TemporaryDirectory() as folder:
             files = make_project(Path(folder, "project"), count)
             if "speed" in parts:
-                await speed(Path(folder), files, options.rounds)
+                times[count] = await speed(Path(folder), files, options.rounds)
             if "footprint" in parts and count == max(options.files):
                 with open(Path(folder, "project", "data.bin"), "wb") as data:
                     data.writelines(os.urandom(1_000_000) for _ in range(200))
-                subprocess.run([sys.executable, __file__, "--footprint-of", folder], check=True)
+                subprocess.run(
+                    [sys.executable, "-m", __spec__.name, "--footprint-of", folder], check=True
+                )
+    for few, many in itertools.pairwise(times):
+        for work, ours in times[many].items():
+            title, beside = f"{work}, {many / few:g} times the files", f"{few:,} files"
+            report(title, ours, "ms", beside, times[few][work], 1.2 * many / few)
     for rerun in (True, False) if "notebook" in parts else ():
         with tempfile.TemporaryDirectory() as folder:
             await notebook(Path(folder), rerun)

@@ -19,6 +19,7 @@ import psutil
 import websocket
 from playwright.sync_api import sync_playwright
 
+from benchmarks.figures import report
 from jupyter_agents.testing import ScriptedModel
 from tests.browser.lab import Lab, launch_chromium
 from tests.support.server import Server
@@ -54,10 +55,9 @@ ECHOES = """async ([which, count]) => {
 }"""
 
 
-def report(name, times, target, unit=1):
-    ours, jupyters = (statistics.median(times[which]) * unit for which in ("ours", "jupyters"))
-    figures = f"{ours:8.2f} beside {jupyters:8.2f}: {ours / jupyters:.2f} times"
-    print(f"{name:32}{figures} (target {target})", flush=True)
+def compare(work, times, target):
+    ours, jupyters = (statistics.median(times[which]) * 1000 for which in ("ours", "jupyters"))
+    report(work, ours, "ms", "Jupyter's terminal", jupyters, target)
 
 
 def cat(server, round):
@@ -86,7 +86,7 @@ def at_the_socket(server, options):
             times[which].append(time.perf_counter() - start)
             assert (key == "x") == ("x" in str(echoed).replace("\\x", "")), echoed
             time.sleep(0.002)
-    report("Key echo at the socket, ms", times, 1.2, 1000)
+    compare("A key's echo, at the socket", times, 1.2)
     window.type("\x7f")
     times = {"ours": [], "jupyters": []}
     for round in range(options.rounds):
@@ -102,7 +102,7 @@ def at_the_socket(server, options):
                 if kind == websocket.ABNF.OPCODE_BINARY:
                     window.send(drawn=len(data))
             times[which].append(time.perf_counter() - start)
-    report(f"{options.megabytes} MB at the socket, s", times, 1.5)
+    compare(f"{options.megabytes} MB of output, at the socket", times, 1.5)
     shell.do("stop")
 
 
@@ -114,27 +114,21 @@ def in_browser(server, page, options):
             page.wait_for_timeout(2500)  # For its size to settle, and the last turn to end.
             echo[which].append(page.evaluate(ECHOES, [which, options.keys // 6 * 2]))
             output[which].append(page.evaluate("a => timed(a)", [which, *cat(server, round)]))
-    report("Key echo in the page, ms", echo, 1.2, 1000)
-    report(f"{options.megabytes} MB in the page, s", output, 1.5)
+    compare("A key's echo, in the page", echo, 1.2)
+    compare(f"{options.megabytes} MB of output, in the page", output, 1.5)
 
 
 def flood(server, page, rounds):
     page.evaluate("show('ours')")
-    jupyter, stops, waits, memory = psutil.Process(server.process.pid), [], [], []
+    jupyter, stops, memory = psutil.Process(server.process.pid), [], []
     for _ in range(rounds):
         page.evaluate("timed(['ours', 'yes\\r', ''])")
-        end = time.monotonic() + 5
-        while (start := time.monotonic()) < end:
-            server.api.http.get("api/status").raise_for_status()
-            waits.append(time.monotonic() - start)
-            time.sleep(0.05)
+        time.sleep(5)
         memory.append(jupyter.memory_info().rss >> 20)
         stops.append(page.evaluate("timed(['ours', '\\x03', 'ready>'])"))
     stored = sum(f.stat().st_size for f in (server.home / "data").rglob("sessions.db*"))
-    print(f"During `yes`: Ctrl+C to the prompt in {max(stops):.2f} s at worst (target 1)")
-    usual, worst = statistics.median(waits) * 1000, max(waits) * 1000
-    print(f"  /api/status in {usual:.0f} ms, and {worst:.0f} ms at worst")
-    print(f"  the server's memory after each 5 s: {memory} MiB; stored: {stored >> 10} KiB")
+    report("Ctrl+C during an endless `yes`, at worst", max(stops) * 1000, "ms", most=1000)
+    print(f"  The server's memory after each 5 s: {memory} MiB; stored: {stored >> 10} KiB")
 
 
 def main():

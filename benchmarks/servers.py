@@ -1,0 +1,51 @@
+"""The servers that the benchmarks set side by side."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.server import QUICK_START, Server
+
+PEERS = Path(__file__).parents[1] / ".venv/peers"
+
+
+class Ours(Server):
+    """JupyterLab as users start it."""
+
+    def __init__(self, folder, model, *options):
+        super().__init__(folder, model, *options, lab=True)
+        for name in QUICK_START:
+            del self.env[name]
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *_):
+        if self.process:
+            self.kill()
+
+
+class Stock(Ours):
+    """The same with both of our extensions switched off."""
+
+    def __init__(self, folder, model, *options):
+        off = "--ServerApp.jpserver_extensions=jupyter_agents=False"
+        super().__init__(folder, model, off, *options)
+        off = '{"disabledExtensions": {"jupyter-agents": true, "jupyterlab-jupytext": true}}'
+        (self.home / ".jupyter/labconfig/page_config.json").write_text(off)
+
+    def wait_for_history(self):
+        pass
+
+
+def peer_python(name: str, *requirements: str) -> str:
+    """The interpreter of a peer's own environment, which is made the first time."""
+    python, uv = PEERS / name / "bin/python", Path(sys.executable).with_name("uv")
+    if not python.exists():
+        subprocess.run([uv, "venv", "-q", "--python", sys.executable, PEERS / name], check=True)
+    subprocess.run([uv, "pip", "install", "-q", "--python", python, *requirements], check=True)
+    return str(python)

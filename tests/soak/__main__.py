@@ -1,0 +1,161 @@
+"""Two agents, a terminal and two people work on one project while everything goes wrong.
+
+    python -m tests.soak [--seconds 1800] [--seed 1]
+
+The seed fixes the order of the faults and each person's choices. Linux only: it mounts a small
+disk in a namespace of its own.
+"""
+
+import argparse
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+
+from jupyter_agents.testing import ScriptedModel
+from tests.soak.faults import Faults
+from tests.soak.people import Work
+from tests.support.client import ENDED
+from tests.support.server import Server
+from tests.support.waiting import alive, until
+
+PRIVATE = ["unshare", "--map-root-user", "--mount-proc", "--pid", "--kill-child"]
+# Thread pools and caches fill as they are used, up to limits of their own.
+SLACK = {"MiB": 20, "threads": 6, "descriptors": 4}
+
+
+def storm(work, faults, seconds, dice, counts):
+    """Each of the faults strikes at least once."""
+    jobs, end = work.jobs(dice.random()), time.monotonic() + seconds
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        running = [pool.submit(*job) for job in jobs]
+        try:
+            for number, fault in enumerate(_shuffled(faults, dice)):
+                due = number < len(faults) or time.monotonic() < end
+                if not due or any(job.done() for job in running):
+                    break
+                time.sleep(dice.uniform(0.5, 2.5))
+                fault()
+                counts[fault.__name__] += 1
+        finally:
+            work.over.set()
+            while not all(job.done() for job in running):
+                work.drop_sockets()
+                time.sleep(0.1)
+        for job in running:
+            job.result()
+
+
+def _shuffled(items, dice):
+    while True:
+        yield from dice.sample(items, len(items))
+
+
+def rest(server, work):
+    """Let every prompt end, and stop the agents."""
+    until(lambda: server.api.get("status")["fault"] is None)
+    for chat in map(server.api.join, work.chats.values()):
+
+        def done(chat=chat):
+            session = chat.info()
+            for request in session["requests"]:
+                chat.answer(request, "reject_once")
+            if session["queue"] and session["state"] in ("stopped", "failed"):
+                chat.do("restart")
+            return not session["queue"] and session["running"] is None
+
+        until(done, timeout=90)
+        chat.do("stop")
+    until(lambda: not server.descendants())
+
+
+def footprint(server):
+    process = psutil.Process(server.process.pid)
+    counts = process.memory_info().rss >> 20, process.num_threads(), process.num_fds()
+    return dict(zip(SLACK, counts, strict=True))
+
+
+def check_nothing_is_lost(server, work):
+    api, written = server.api, set(work.journal.read_text().split())
+    for name, chat in work.chats.items():
+        turns = {turn["id"]: turn for turn in api.get(f"{chat.path}/turns")["turns"]}
+        for id, text in work.prompts[name].items():
+            assert turns[id]["prompt"] == text and turns[id]["state"] in ENDED, turns[id]
+        events, shown = api.join(chat).events(), work.shown[name]
+        assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
+        assert shown and shown == events[: len(shown)], f"What {name} showed is not what is stored."
+        route, older = {"path": f"{name}.txt"}, True
+        while older:
+            page = api.get("history/versions", **route)
+            for version in page["versions"]:
+                content = api.request("get", f"history/versions/{version['id']}/content")
+                written.discard(content.text.strip())
+            older = route["before"] = page["next"]
+    assert not written, f"History lacks what these turns wrote: {sorted(written)}"
+    for id, path, text in work.checkpoints:
+        api.post("history/restores", checkpoint=id, paths=[path])
+        assert (server.root / path).read_text() == text, f"Checkpoint {id} has another {path}."
+
+
+def soak(folder, model, seconds, seed):
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "none", folder / "disk"], check=True)
+    clock, dice, counts = folder / "clock", random.Random(seed), Counter()
+    clock.write_text("0")
+    server = Server(folder / "disk", model, env={"SOAK_CLOCK": str(clock)})
+    server.env["PYTHONPATH"] += os.pathsep + str(Path(__file__).with_name("clock"))
+    server.log = folder / "server.log"
+    try:
+        work = Work(server.start(), folder / "journal")
+        work.journal.touch()
+        all = Faults(server, work, clock, dice)
+        mild = [all.kill_process, all.drop_sockets, all.fill_disk, all.move_clock]
+        storm(work, [*mild, all.kill_server], 0.55 * seconds, dice, counts)
+        # The last server lives on, so that a leak has the time to show.
+        storm(work, mild, 0.15 * seconds, dice, counts)
+        rest(server, work)
+        before = footprint(server)
+        storm(work, mild, 0.3 * seconds, dice, counts)
+        rest(server, work)
+        print("Faults:", dict(counts), "\nThe server at rest, earlier:", before, flush=True)
+        try:
+            until(lambda: not [k for k, n in footprint(server).items() if n > before[k] + SLACK[k]])
+        finally:
+            print("And at the end:", footprint(server))
+        check_nothing_is_lost(server, work)
+    except BaseException:
+        print(server.log.read_text()[-20_000:], file=sys.stderr)
+        raise
+    finally:
+        server.stop()
+    # This is the namespace's first process, so every orphan has become its child.
+    until(lambda: not any(map(alive, psutil.Process().children(recursive=True))))
+    checked = server.cli("check")
+    assert checked.returncode == 0, checked.stdout + checked.stderr
+    print(
+        f"Nothing is lost of {sum(map(len, work.prompts.values()))} prompts, "
+        f"{sum(map(len, work.shown.values()))} events, {len(work.checkpoints)} checkpoints and "
+        f"{len(work.journal.read_text().split())} files that turns wrote."
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--seconds", type=float, default=1800)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.inside:
+        with ScriptedModel() as model:
+            soak(options.inside, model, options.seconds, options.seed)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "disk").mkdir()
+            again = [sys.executable, "-m", "tests.soak", *sys.argv[1:], "--inside", folder]
+            sys.exit(subprocess.call([*PRIVATE, *again]))
