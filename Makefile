@@ -3,6 +3,8 @@
 # make hub     a JupyterHub on this machine, with sample accounts and a sample policy
 # make test    all tests
 # make lint    ruff, mypy, the import layers, tsc, eslint and prettier
+# make bench   the benchmarks, beside the peers, in one table; ARGS picks some
+# make soak    half an hour of faults
 # make dist    the sdist and the wheel, in dist/
 
 PYTHON ?= python3
@@ -15,7 +17,7 @@ INTERFACE := $(shell find labextension -name node_modules -prune -o -name lib -p
 
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run demo hub test lint dist prerequisites browser
+.PHONY: bench soak run demo hub test lint dist prerequisites browser
 
 run: .venv/installed
 	@jupyter lab --ServerApp.root_dir="$(PROJECT)" $$([ "$$(id -u)" = 0 ] && echo --allow-root) $(ARGS)
@@ -37,6 +39,13 @@ lint: .venv/developing
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 	cd labextension && npm run check
+
+bench: .venv/developing browser
+	$(INSTALL) --group bench
+	python -m benchmarks $(ARGS)
+
+soak: .venv/developing
+	python -m tests.soak $(ARGS)
 
 dist: .venv/bin/uv
 	"$(BIN)/uv" build
