@@ -53,11 +53,6 @@ class Upload(Handler):
         super().set_default_headers()
         self.set_header("Connection", "close")  # Tornado does close it after an early reply.
 
-    def set_default_headers(self) -> None:
-        """Tornado hangs up after an early refusal. Untold, a proxy would use the line again."""
-        super().set_default_headers()
-        self.set_header("Connection", "close")
-
     async def prepare(self) -> None:  # type: ignore[override]
         await super().prepare()
         if self.request.method == "POST":

@@ -1,6 +1,6 @@
 """The tools that every agent gets, as an MCP server. To add one, write it and list it here."""
 
-from . import browsing, delegating, editing, past, reading, remembering, running
+from . import browsing, delegating, editing, past, publishing, reading, remembering, running
 from .registry import Registry
 
 TOOLS = Registry(
@@ -22,5 +22,6 @@ TOOLS = Registry(
     delegating.cancel_task,
     remembering.search_memory,
     remembering.remember,
+    publishing.publish_file,
     *browsing.TOOLS,
 )

@@ -7,7 +7,7 @@ change files only after `Call.permit_edit`.
 from ..sessions.session import Session
 
 # These never touch the real project's files, kernels or anything else outside the session.
-_IN_A_COPY = frozenset({"file_history"})
+_IN_A_COPY = frozenset({"file_history", "publish_file"})
 _ISOLATED = _IN_A_COPY | {
     "read_notebook",
     "read_cells",

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from ..core.errors import Forbidden, Refusal
-from . import TOOLS, fences
+from . import TOOLS, fences, publishing
 from .access import Grant
 from .call import Call, Declined, Result
 
@@ -57,7 +57,8 @@ async def answer(grant: Grant, message: Message) -> Json | None:
                 "protocolVersion": wanted if wanted in VERSIONS else VERSIONS[0],
                 "capabilities": {"tools": {}},
                 "serverInfo": {"name": "jupyter-agents", "version": "1"},
-                "instructions": fences.instructions(grant.session, INSTRUCTIONS),
+                "instructions": f"{fences.instructions(grant.session, INSTRUCTIONS)} "
+                + publishing.instructions(grant.session),
             }
             reply = {"result": result}
         case "ping":

@@ -101,3 +101,4 @@ def test_a_home_folder_keeps_its_start_up_files_and_a_refused_sandbox_says_why(
     tools = IsolatedHands(server, home.relative_to(home), environment="sandbox")
     version = server.api.get("history/versions", path=".bashrc")["versions"][0]["id"]
     assert "hidden" in tools.refused("file_history", path="notes", version=version)
+    assert "hidden" in tools.refused("publish_file", path=".bashrc")
