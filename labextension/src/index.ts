@@ -1,5 +1,6 @@
 /** The extension's plugins, and the tokens that other plugins can ask for. */
 import { accountsPlugin } from './accounts/plugin';
+import { attentionPlugin } from './attention/plugin';
 import { chatPlugin } from './chat/plugin';
 import { clientPlugin } from './client/plugin';
 import { askPlugin, pointersPlugin } from './context/plugin';
@@ -9,7 +10,7 @@ import { deletionsPlugin } from './history/notice';
 import { fileHistoryPlugin, projectHistoryPlugin } from './history/plugin';
 import { launchPlugin } from './launch/plugin';
 import { markersPlugin, takeOverPlugin } from './live/plugin';
-import { attentionPlugin } from './panels/attention';
+import { memoryPlugin } from './memory/plugin';
 import { besidePlugin } from './panels/beside';
 import { linkPlugin } from './panels/link';
 import { panelsPlugin } from './panels/plugin';
@@ -47,6 +48,7 @@ export default [
   launchPlugin,
   viewsPlugin,
   reviewPlugin,
+  memoryPlugin,
   exchangePlugin,
   fileHistoryPlugin,
   projectHistoryPlugin,

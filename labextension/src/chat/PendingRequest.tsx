@@ -9,6 +9,7 @@ import { attempt } from '../common/report';
 import { CodeBlock } from '../markdown/CodeBlock';
 import { useMayEdit } from '../people/role';
 import { DiffView } from '../review/DiffView';
+import { AskedBy } from '../tasks/Origins';
 import { useChat } from './context';
 
 export function PendingRequest() {
@@ -81,6 +82,7 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
       }}
     >
       <div className="jp-Agents-requestBody">
+        {request.task && <AskedBy task={request.task} />}
         <h3 id={name}>{request.title}</h3>
         <RequestDetails request={request} />
         {choices.length > 0 && (

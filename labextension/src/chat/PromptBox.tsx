@@ -9,6 +9,9 @@ import { useReferences } from '../context/Chips';
 import { useCompletion } from '../context/Completion';
 import { useAttachments } from '../exchange/Attachments';
 import { useMayEdit } from '../people/role';
+import { startTask } from '../tasks/api';
+import { runOwnCommand } from '../tasks/cancelCommand';
+import { taskIcon } from '../tasks/icons';
 import { CommandIDs } from '../tokens';
 import { useChat } from './context';
 import { readDraft, writeDraft } from './draft';
@@ -17,7 +20,8 @@ import { TextBox } from './TextBox';
 import { UsageRing } from './UsageRing';
 
 export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) {
-  const { id, client, commands, send, focusPrompt, trans } = useChat();
+  const chat = useChat();
+  const { id, client, commands, send, focusPrompt, trans } = chat;
   const session = useSession(client, id);
   const [text, setText] = useState(() => readDraft(id));
   useEffect(() => writeDraft(id, text), [id, text]);
@@ -30,12 +34,18 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
   }
 
   const busy = session.running !== null;
-  const submit = async () => {
+  const submit = async (asTask = false) => {
     focusPrompt();
-    if (text.trim()) {
+    if (runOwnCommand(chat, text)) {
+      setText('');
+    } else if (text.trim()) {
       setText('');
       const sent = await references.spend(context =>
-        attachments.spend(files => send(text, [...context, ...files]))
+        attachments.spend(files =>
+          asTask
+            ? startTask(chat, text, [...context, ...files])
+            : send(text, [...context, ...files])
+        )
       );
       if (!sent) {
         setText(since => (since ? `${text}\n${since}` : text));
@@ -65,7 +75,7 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
         }
         value={text}
         onText={setText}
-        onEnter={() => void submit()}
+        onEnter={event => void submit(event.altKey)}
         onEscape={interrupt}
       />
       <div className="jp-Agents-promptBar">
@@ -75,6 +85,12 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
         {busy && (
           <IconButton icon={stopIcon} label={trans.__('Interrupt (Esc)')} onClick={interrupt} />
         )}
+        <IconButton
+          icon={taskIcon}
+          label={trans.__('Run in background (Alt+Enter)')}
+          disabled={!text.trim()}
+          onClick={() => void submit(true)}
+        />
         <IconButton
           icon={sendIcon}
           label={busy ? trans.__('Queue (Enter)') : trans.__('Send (Enter)')}

@@ -13,6 +13,7 @@ import { useSurroundings } from '../markdown/context';
 import { Markdown } from '../markdown/Markdown';
 import { NameOffer } from '../people/name';
 import { ChangesCard } from '../review/ChangesCard';
+import { TaskRow } from '../tasks/TaskRow';
 import { useChat } from './context';
 import { RequestDetails } from './PendingRequest';
 import { ToolCall } from './ToolCall';
@@ -64,6 +65,8 @@ function Content({ row, latest, waiting }: Props): ReactNode {
       return <ChangesCard session={id} {...{ row, client, commands, files, trans }} />;
     case 'artifacts':
       return <Artifacts files={row.event.files} services={{ client, commands, trans }} />;
+    case 'task':
+      return <TaskRow event={row.event} />;
     case 'notice':
       return <Callout level={row.event.level} text={row.event.text} />;
     case 'end':

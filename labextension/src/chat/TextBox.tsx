@@ -4,7 +4,7 @@ import React, { forwardRef, type KeyboardEvent, type TextareaHTMLAttributes } fr
 interface Props extends TextareaHTMLAttributes<HTMLTextAreaElement> {
   value: string;
   onText: (text: string) => void;
-  onEnter: () => void;
+  onEnter: (event: KeyboardEvent) => void;
   onEscape: () => void;
 }
 
@@ -21,7 +21,7 @@ export const TextBox = forwardRef<HTMLTextAreaElement, Props>(function TextBox(p
     }
     if (event.key === 'Enter' && !event.shiftKey) {
       event.preventDefault();
-      onEnter();
+      onEnter(event);
     } else if (event.key === 'Escape') {
       onEscape();
     }

@@ -11,6 +11,8 @@ import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { CopyBar } from '../environments/CopyBar';
 import { type Surroundings, SurroundingsContext } from '../markdown/context';
+import { LiveTasks } from '../tasks/LiveTasks';
+import { ParentLine } from '../tasks/Origins';
 import { ChatContext, type ChatHandle, type ChatServices, useChat } from './context';
 import { Conversation } from './Conversation';
 import { PendingRequest } from './PendingRequest';
@@ -63,9 +65,11 @@ export class ChatWidget extends ReactWidget {
         <Connection client={this.handle.client} trans={this.handle.trans} />
         <CopyBar />
         <AccountLine />
+        <ParentLine />
         <WithSurroundings renderers={this.renderers}>
           <Conversation transcript={this.watched.transcript} scroller={this.scroller} />
           <div className="jp-Agents-dock">
+            <LiveTasks />
             <Queue />
             <PendingRequest />
             <PromptBox input={this.prompt} />

@@ -12,6 +12,7 @@ type Content =
   | { type: 'answer'; request: EventOf<'request'> | null; answer: EventOf<'answer'> | null }
   | { type: 'changes'; event: EventOf<'changes'>; undo: EventOf<'undo' | 'redo'> | null }
   | { type: 'artifacts'; event: EventOf<'artifacts'> }
+  | { type: 'task'; event: EventOf<'task'> }
   | { type: 'notice'; event: EventOf<'notice'> }
   | { type: 'end'; event: EventOf<'turn'> };
 
@@ -56,6 +57,8 @@ export class Rows {
         return this.put(own, event, { type: 'notice', event });
       case 'artifacts':
         return this.put(own, event, { type: 'artifacts', event });
+      case 'task':
+        return this.put(own, event, { type: 'task', event });
       case 'plan':
         return this.put(`plan:${event.turn}`, event, { type: 'plan', event });
       case 'text':
@@ -93,7 +96,10 @@ export class Rows {
 
   private addText(event: EventOf<'text' | 'reasoning'>): void {
     const { type, text } = event;
-    const last = this.list.at(-1);
+    // A task may end in the middle of a reply, which must stay one piece of Markdown.
+    const last = this.list.findLast(
+      row => row.type !== 'task' && !(row.type === 'artifacts' && !row.turn)
+    );
     if (last?.type === type && last.turn === event.turn) {
       this.put(last.key, event, { type, text: last.text + text });
     } else if (text.trim()) {

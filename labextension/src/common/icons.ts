@@ -1,7 +1,7 @@
 /** The icons that JupyterLab lacks. */
 import { LabIcon } from '@jupyterlab/ui-components';
 
-function icon(name: string, path: string, colour = 'jp-icon3'): LabIcon {
+export function icon(name: string, path: string, colour = 'jp-icon3'): LabIcon {
   return new LabIcon({
     name: `jupyter-agents:${name}`,
     svgstr: `<svg xmlns="http://www.w3.org/2000/svg" width="16" viewBox="0 0 24 24"><path class="${colour} jp-icon-selectable" fill="#616161" fill-rule="evenodd" d="${path}"/></svg>`

@@ -3,6 +3,7 @@ import { PathExt } from '@jupyterlab/coreutils';
 
 import type { ChatServices } from '../chat/context';
 import type { Reference } from '../client/types';
+import { ownCommands } from '../tasks/cancelCommand';
 import { toCell } from './references';
 import type { Word } from './word';
 
@@ -22,9 +23,9 @@ export function suggest(chat: ChatServices, { sign, query }: Word): Promise<Sugg
   return sign === '/' ? commands(chat, query.toLowerCase()) : places(chat, query);
 }
 
-async function commands({ id, client }: ChatServices, query: string): Promise<Suggestion[]> {
+async function commands(chat: ChatServices, query: string): Promise<Suggestion[]> {
   const rank = (name: string) => name.toLowerCase().indexOf(query);
-  return (await client.api.commands(id)).commands
+  return [...ownCommands(chat), ...(await chat.client.api.commands(chat.id)).commands]
     .filter(({ name }) => rank(name) >= 0)
     .sort((a, b) => Math.sign(rank(a.name)) - Math.sign(rank(b.name)))
     .map(({ name, description, hint }) => ({

@@ -10,6 +10,7 @@ import { isIsolated } from '../environments/words';
 import type { SessionPanels } from '../panels/panels';
 import { role } from '../people/role';
 import { share } from '../people/sharing';
+import { deleteWarning, stopWarning } from '../tasks/warnings';
 import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
 import { type Action, addActions } from './actions';
 import { confirmEnding } from './confirm';
@@ -67,7 +68,11 @@ function actions(
       failure: trans.__('Could not stop the agent'),
       enabled: hasRuntime,
       run: async ({ id, title }) => {
-        const question = { title: trans.__('Stop “%1”?', title), accept: trans.__('Stop') };
+        const question = {
+          title: trans.__('Stop “%1”?', title),
+          accept: trans.__('Stop'),
+          warning: stopWarning(client, id, trans)
+        };
         return (await confirmEnding(api, id, question, trans)) && api.act(id, 'stop');
       }
     },
@@ -119,9 +124,7 @@ function actions(
         const question = {
           title: trans.__('Delete “%1”?', title),
           accept: trans.__('Delete'),
-          warning: trans.__(
-            'The transcript is erased for everyone, for good. Files and their history stay.'
-          )
+          warning: deleteWarning(client, id, trans)
         };
         return (await confirmEnding(api, id, question, trans)) && api.deleteSession(id);
       }

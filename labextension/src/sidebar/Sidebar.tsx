@@ -5,6 +5,7 @@ import { addIcon, historyIcon } from '@jupyterlab/ui-components';
 import type { CommandRegistry } from '@lumino/commands';
 import React, { useState } from 'react';
 
+import { unread } from '../attention/calls';
 import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
 import { Connection } from '../common/Connection';
@@ -21,7 +22,10 @@ import {
 import { useNow, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { historyLabel, stateLabel } from '../common/words';
+import { SHOW_MEMORY } from '../memory/plugin';
 import { openSessionMenu, SessionMenuButton } from '../sessions/menu';
+import { memoryIcon } from '../tasks/icons';
+import { taskLabel, underParents } from '../tasks/listing';
 import { CommandIDs } from '../tokens';
 import { Matches, SearchBox } from '../upkeep/Search';
 
@@ -45,6 +49,12 @@ export function Sidebar(props: Props) {
     <>
       <header>
         <h2>{trans.__('Agents')}</h2>
+        <IconButton
+          icon={memoryIcon}
+          label={trans.__('Project memory')}
+          disabled={!!fault}
+          onClick={() => void commands.execute(SHOW_MEMORY)}
+        />
         <IconButton
           needs="editor"
           icon={addIcon}
@@ -84,7 +94,7 @@ function Sessions({ sessions, query, ...props }: Props & { sessions: Session[]; 
   const [archiveOpen, setArchiveOpen] = useState(false);
   const list = (label: string, some: Session[]) => (
     <ul aria-label={label}>
-      {some.map(session => (
+      {underParents(some).map(session => (
         <SessionItem key={session.id} session={session} {...props} />
       ))}
     </ul>
@@ -118,11 +128,13 @@ function Sessions({ sessions, query, ...props }: Props & { sessions: Session[]; 
   );
 }
 
-function SessionItem({ session, commands, trans }: Props & { session: Session }) {
+function SessionItem({ session, client, commands, trans }: Props & { session: Session }) {
   const { id, title, state } = session;
   const quiet = state === 'idle' || state === 'stopped';
+  const news = unread(client, session);
   const details = [
-    stateLabel(state, trans),
+    news && trans.__('Unread'),
+    taskLabel(session, trans) ?? stateLabel(state, trans),
     session.agent_title,
     session.scripted && !/scripted/i.test(session.agent_title) && trans.__('scripted model'),
     quiet && Time.formatHuman(session.updated, 'short')
@@ -134,6 +146,8 @@ function SessionItem({ session, commands, trans }: Props & { session: Session })
   return (
     <li
       className="jp-Agents-session"
+      data-task={session.task?.state}
+      data-unread={news?.state}
       onContextMenu={event => {
         event.preventDefault();
         event.stopPropagation();

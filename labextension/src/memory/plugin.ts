@@ -1,0 +1,35 @@
+/** The command that opens the project's memory. Its code loads on first use. */
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ICommandPalette } from '@jupyterlab/apputils';
+
+import { memoryIcon } from '../tasks/icons';
+import { IViews } from '../views/plugin';
+import { Tabs, type Views } from '../views/tabs';
+
+export const SHOW_MEMORY = 'agents:memory';
+
+export const memoryPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:memory',
+  description: 'Shows the notes that agents are given, to read, edit and delete.',
+  autoStart: true,
+  requires: [IViews],
+  optional: [ICommandPalette],
+  activate: (app, views: Views, palette: ICommandPalette | null) => {
+    const { trans } = views.services;
+    const tabs = new Tabs<Record<string, never>>(app, views, {
+      command: SHOW_MEMORY,
+      icon: memoryIcon,
+      subject: () => 'memory',
+      label: () => trans.__('Project Memory'),
+      load: async () => (await import('./MemoryView')).MemoryView
+    });
+    app.commands.addCommand(SHOW_MEMORY, {
+      label: trans.__('Show Project Memory'),
+      caption: trans.__('Read, edit and delete the notes that agents are given'),
+      describedBy: { args: { type: 'object', properties: {} } },
+      execute: () => tabs.open({})
+    });
+    tabs.restore();
+    palette?.addItem({ command: SHOW_MEMORY, category: trans.__('Agents') });
+  }
+};

@@ -1,0 +1,32 @@
+/** Says whose a thing is: a task's session names its parent, and a task's request names the task. */
+import React from 'react';
+
+import { useChat } from '../chat/context';
+import { Icon } from '../common/controls';
+import { useSession } from '../common/hooks';
+import { taskIcon } from './icons';
+import { TaskLink } from './LiveTasks';
+
+export function ParentLine() {
+  const { id, client, trans } = useChat();
+  const parent = useSession(client, id)?.task?.parent;
+  return parent && <Origin session={parent} words={trans.__('A background task of')} />;
+}
+
+export function AskedBy({ task }: { task: string }) {
+  const { trans } = useChat();
+  return <Origin session={task} words={trans.__('From the task')} />;
+}
+
+function Origin({ session, words }: { session: string; words: string }) {
+  const title = useSession(useChat().client, session)?.title;
+  return (
+    title && (
+      <p className="jp-Agents-taskLine jp-Agents-taskOrigin">
+        <Icon icon={taskIcon} />
+        <small>{words}</small>
+        <TaskLink task={session} title={title} />
+      </p>
+    )
+  );
+}

@@ -1,0 +1,34 @@
+/** `/cancel` in the prompt box, which is for us and not for the agent. */
+import { Notification } from '@jupyterlab/apputils';
+
+import type { ChatServices } from '../chat/context';
+import { cancelTask, openTasks } from './api';
+
+export const CANCEL = 'cancel';
+
+/** For the list that completes `/`. */
+export function ownCommands({ id, client, trans }: ChatServices) {
+  const description = trans.__('Cancel this conversation’s background tasks');
+  const any = openTasks(client.sessions.get(), id).length > 0;
+  return any ? [{ name: CANCEL, description, hint: null }] : [];
+}
+
+/** Whether the text was that command. */
+export function runOwnCommand(chat: ChatServices, text: string): boolean {
+  if (text.trim().toLowerCase() !== `/${CANCEL}`) {
+    return false;
+  }
+  void cancelAll(chat);
+  return true;
+}
+
+async function cancelAll(chat: ChatServices): Promise<void> {
+  const tasks = openTasks(chat.client.sessions.get(), chat.id);
+  if (tasks.length === 0) {
+    Notification.info(chat.trans.__('No background task is running.'), { autoClose: 3000 });
+  }
+  // Those that wait go first, or each would start as the one before it ends.
+  for (const { id } of tasks.reverse()) {
+    await cancelTask(chat, id);
+  }
+}

@@ -1,0 +1,29 @@
+/** What stopping or deleting a session does to its tasks, for the question that comes first. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+
+import type { AgentsClient } from '../client/client';
+import { openTasks } from './api';
+
+export function stopWarning(client: AgentsClient, id: string, trans: TranslationBundle) {
+  const { length } = openTasks(client.sessions.get(), id);
+  return length === 0
+    ? undefined
+    : trans._n(
+        'Its background task is cancelled too. You can resume it later.',
+        'Its %1 background tasks are cancelled too. You can resume them later.',
+        length
+      );
+}
+
+export function deleteWarning(client: AgentsClient, id: string, trans: TranslationBundle): string {
+  const { length } = [...client.sessions.get().values()].filter(({ task }) => task?.parent === id);
+  const always = trans.__(
+    'The transcript is erased for everyone, for good, with its notes in memory. Files and their history stay.'
+  );
+  const tasks = trans._n(
+    'Its background task is deleted too.',
+    'Its %1 background tasks are deleted too.',
+    length
+  );
+  return length === 0 ? always : `${always} ${tasks}`;
+}
