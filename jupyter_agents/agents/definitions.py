@@ -134,6 +134,15 @@ _TRIMMED = (
     "profile",
     "project",
 )
+# Text from a web page has spaces that TOML does not know. Those in strings and comments stay.
+_ODD_SPACE = re.compile(
+    r'("""(?:[^"\\]|\\.|"(?!""))*+"*'
+    r"|'''(?:[^']|'(?!''))*+'*"
+    r'|"(?:[^"\\\n]|\\.)*+"?'
+    r"|'[^'\n]*+'?|#[^\n]*+)"
+    r"|[\xa0\u2000-\u200b\u202f\u3000\ufeff]",
+    re.DOTALL,
+)
 _INNER_KEYS = (
     *Provider.__struct_fields__,
     *McpServer.__struct_fields__,
@@ -149,14 +158,15 @@ def parse(name: str, content: bytes) -> Definition:
 
 def read_toml(content: bytes, shape: type[T]) -> T:
     try:
-        table = tomllib.loads(content.decode("utf-8-sig"))
+        table = tomllib.loads(_ODD_SPACE.sub(lambda m: m[1] or " ", content.decode("utf-8-sig")))
         return msgspec.convert(_tidy(table), shape)
     except UnicodeDecodeError:
         raise Invalid("It is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
         raise Invalid("It is nested too deeply.") from None
     except tomllib.TOMLDecodeError as error:
-        raise Invalid(f"It is not valid TOML: {error}.") from None
+        hint = ' Quote with ", not with “ and ”.' * bool(re.search("= *“".encode(), content))
+        raise Invalid(f"It is not valid TOML: {error}.{hint}") from None
     except msgspec.ValidationError as error:
         raise Invalid(_explain(str(error), (*shape.__struct_fields__, *_INNER_KEYS))) from None
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..core.errors import Refusal
-from . import attach, demo, history, run, sessions, upkeep, usage
+from . import attach, demo, doctor, history, run, sessions, upkeep, usage
 
-_COMMANDS = (run, sessions, upkeep, history, usage, demo)
+_COMMANDS = (run, sessions, upkeep, history, usage, doctor, demo)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

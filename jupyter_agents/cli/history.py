@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 
 def register(commands: Commands) -> None:
-    parser = _locating(common.add(commands, "history", history))
+    parser = locating(common.add(commands, "history", history))
     parser.add_argument("path", nargs="?", metavar="PATH")
     parser.add_argument("--limit", type=int, default=100, help="how many versions (default 100)")
 
-    parser = _locating(common.add(commands, "restore", restore))
+    parser = locating(common.add(commands, "restore", restore))
     parser.add_argument("paths", nargs="*", metavar="PATH", help="files or folders")
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--version", metavar="ID", help="put one file back to this version")
@@ -28,8 +28,8 @@ def register(commands: Commands) -> None:
     source.add_argument("--undo", metavar="ID", help="take back a restore or an undo")
     parser.add_argument("--preview", action="store_true", help="only say what would change")
 
-    _locating(common.add(commands, "check", check))
-    parser = _locating(common.add(commands, "adopt", adopt, data=False))
+    locating(common.add(commands, "check", check))
+    parser = locating(common.add(commands, "adopt", adopt, data=False))
     parser.add_argument("store", metavar="STORE", help="its id, as JupyterLab's sidebar gives it")
 
 
@@ -101,17 +101,17 @@ def check(arguments: Namespace) -> int:
 
 def adopt(arguments: Namespace) -> None:
     """Give a project that was moved its old sessions and history. Stop Jupyter first."""
-    store = state.adopt(_state_dir(arguments), arguments.store, arguments.project.resolve())
+    store = state.adopt(state_dir(arguments), arguments.store, arguments.project.resolve())
     print(f"{store.root} now has the store {store.id}.")
 
 
-def _locating(parser: ArgumentParser) -> ArgumentParser:
+def locating(parser: ArgumentParser) -> ArgumentParser:
     parser.add_argument("--project", type=Path, default=Path(), help="default: this folder's")
     parser.add_argument("--state-dir", type=Path, help="default: the server's `state_dir` setting")
     return parser
 
 
-def _state_dir(arguments: Namespace) -> Path:
+def state_dir(arguments: Namespace) -> Path:
     from .offline import configured_state_dir
 
     return Path(arguments.state_dir or configured_state_dir())
@@ -123,7 +123,7 @@ def _project(arguments: Namespace) -> "server.Server | Offline":
         return running
     from .offline import Offline
 
-    return Offline(_state_dir(arguments), folder)
+    return Offline(state_dir(arguments), folder)
 
 
 def _size(version: Json) -> str:

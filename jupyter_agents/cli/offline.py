@@ -16,11 +16,16 @@ from ..history import History, remembered
 from .common import Json
 
 
-def configured_state_dir() -> Path:
+def configured() -> Json:
+    """Our settings, from the files that a server would read."""
     config = Application()
     for name in ("jupyter", "jupyter_server", "jupyter_lab", "jupyter_agents"):
         config.load_config_file(f"{name}_config", jupyter_config_path())
-    given = config.config.JupyterAgents.get("state_dir")
+    return dict(config.config.JupyterAgents)
+
+
+def configured_state_dir() -> Path:
+    given = configured().get("state_dir")
     return Path(given).expanduser() if given else state.default_state_dir()
 
 

@@ -23,6 +23,7 @@ base_url = "http://127.0.0.1:8000/v1"
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace(" = ", "\xa0=\u202f").replace('"\n', '"\u200b \r\n', 3).encode("utf-8-sig"),
         CLEAN.replace('"codex"', '" Codex "').replace("read-only", "Read-Only").encode(),
         ("\n\n  " + CLEAN.replace('/v1"', '/v1 "  ') + "\n\n").encode(),
     ],
@@ -40,6 +41,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
         (CLEAN.encode("latin-1"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (b"driver = codex", "line 1"),
+        ("driver = “codex”".encode(), "not with “"),
         (b"", "lacks `driver`"),
         (b'driver = "gpt"', "must be codex, claude"),
         (b'driver = "acp"', "needs a `command`"),
@@ -54,6 +56,14 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
 def test_a_bad_file_names_its_cause(content, cause):
     with pytest.raises(Invalid, match=cause):
         parse("bad", content)
+
+
+def test_spaces_inside_a_text_are_kept():
+    text = 'driver = "codex" # it\'s\ntitle = \'a\xa0b\'\ninstructions = """"\\"\nOui\xa0!"""\xa0'
+
+    definition = parse("r", text.encode())
+
+    assert (definition.title, definition.instructions) == ("a\xa0b", '""\nOui\xa0!')
 
 
 def test_the_first_config_folder_wins(tmp_path):

@@ -40,6 +40,8 @@ def arguments(launch: Launch, conversation: str, as_root: bool) -> list[str]:
         flags.append(f"--session-id={conversation}")
     if definition.model:
         flags.append(f"--model={definition.model}")
+    # Its terminal interface would open with a question about each of these.
+    flags += [f"--add-dir={folder}" for folder in (launch.attachments, launch.outbox) if folder]
     return flags + common_arguments(launch)
 
 
@@ -48,7 +50,6 @@ def common_arguments(launch: Launch) -> list[str]:
     definition, flags = launch.definition, []
     if launch.conversation:
         flags.append(f"--resume={launch.conversation}")
-    flags += [f"--add-dir={folder}" for folder in (launch.attachments, launch.outbox) if folder]
     if launch.fork:
         flags.append("--fork-session")
     if definition.instructions:
