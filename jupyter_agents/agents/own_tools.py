@@ -29,5 +29,14 @@ def over_stdio(server: McpServer, python: str | None = None) -> McpServer:
     return McpServer([python or sys.executable, "-I", "-S", relay], env)
 
 
+def with_outbox(instructions: str | None, outbox: Path | None) -> str | None:
+    """For an agent that shows its model nothing of an MCP server until the model looks for it."""
+    told = outbox and (
+        "To hand people a chart, table or report, write it into the folder $JUPYTER_AGENTS_OUTBOX. "
+        "It shows in the chat by itself when your turn ends, so do not link to it."
+    )
+    return "\n\n".join(filter(None, [instructions, told])) or None
+
+
 def missing(cause: str) -> Notice:
     return Notice("warning", f"The agent has no notebook tools in this runtime. {cause}")

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 INSTALLED = importlib.util.find_spec("playwright") is not None
 PATIENCE = 120
 _CLOSE_PATIENCE = 10
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 _OPTIONS = (
     *("--headless", "--browser=chromium", "--ignore-roots", "--no-webmcp"),
     *("--codegen=none", "--snapshot-mode=none", "--viewport-size=1280x800"),

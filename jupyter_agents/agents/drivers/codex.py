@@ -106,7 +106,7 @@ class Codex(Driver):
             "approvalPolicy": "never",
             "approvalsReviewer": "user",
             "sandbox": "read-only",
-            "developerInstructions": definition.instructions,
+            "developerInstructions": own_tools.with_outbox(definition.instructions, launch.outbox),
             "config": {
                 # The session waits for the others, and goes on without one that fails.
                 f"mcp_servers.{name}": {**server, "required": name == own_tools.SERVER}
