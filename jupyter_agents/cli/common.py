@@ -46,6 +46,10 @@ def project_path(root: Path, given: str) -> str:
     raise Invalid(f"{given} is outside the project, {root}.")
 
 
+def tasks_of(sessions: list[Json], parent: str) -> list[Json]:
+    return [each for each in sessions if each["task"] and each["task"]["parent"] == parent]
+
+
 def plain(text: str) -> str:
     """Text from agents and files must not drive the terminal."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)

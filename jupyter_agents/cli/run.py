@@ -5,6 +5,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 
+from ..core.errors import Invalid
 from . import common, server
 from .common import Commands, Json
 
@@ -29,6 +30,8 @@ def run(arguments: Namespace) -> int:
     """
     running = server.require()
     text = sys.stdin.read() if arguments.prompt == "-" else arguments.prompt
+    if not text.strip():  # The server would say so only once there is a session.
+        raise Invalid("The prompt is empty.")
     cwd = common.project_path(running.root, ".")
     session = running.post("sessions", agent=arguments.agent, cwd=cwd)["id"]
     route = f"sessions/{session}"
@@ -60,6 +63,8 @@ def run(arguments: Namespace) -> int:
             common.print_table(
                 ("CHANGE", "PATH"), [(c["kind"], c["path"]) for c in ended["changes"]]
             )
+    for task in common.tasks_of(running.get("sessions")["sessions"], session):
+        _aside(f"[{task['task']['state']}] Task {task['id']}: {task['title']}")
     if ended["state"] != "completed":
         _aside(ended["error"] or f"The turn was {ended['state']}.")
     return int(ended["state"] != "completed")

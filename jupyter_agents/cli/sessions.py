@@ -31,27 +31,42 @@ def list_sessions(arguments: Namespace) -> None:
     return common.print_table(
         ("SESSION", "AGENT", "STATE", "UPDATED", "TITLE"),
         [
-            (s["id"], s["agent"], s["state"], common.local_time(s["updated"]), s["title"])
+            (s["id"], s["agent"], _state(s), common.local_time(s["updated"]), s["title"])
             for s in found["sessions"]
         ],
     )
 
 
 def show(arguments: Namespace) -> None:
-    """Show a session's state and its turns."""
-    session, turns = _load(server.require(), arguments.session)
+    """Show a session's state, its turns and tasks, and the last reply with its changes."""
+    running = server.require()
+    session, turns = _load(running, arguments.session)
+    tasks = common.tasks_of(running.get("sessions")["sessions"], session["id"])
     if arguments.json:
-        return common.print_json({**session, "turns": turns})
-    print(common.plain(f"{session['title']} ({session['agent_title']}, {session['state']})"))
+        return common.print_json({**session, "turns": turns, "tasks": tasks})
+    print(common.plain(f"{session['title']} ({session['agent_title']}, {_state(session)})"))
     if session["error"]:
         print(common.plain(session["error"]))
-    return common.print_table(
+    common.print_table(
         ("TURN", "STATE", "BY", "CHANGES", "PROMPT"),
         [
             (t["id"], t["state"], t["author"]["name"], len(t["changes"]), t["prompt"][:60])
             for t in turns
         ],
     )
+    if tasks:
+        print()
+        rows = [(t["id"], t["agent"], t["task"]["state"], t["title"]) for t in tasks]
+        common.print_table(("TASK", "AGENT", "STATE", "TITLE"), rows)
+    for turn in [turn for turn in turns if turn["state"] not in ("queued", "cancelled")][-1:]:
+        listed = "\n".join(f"{c['kind']}: {c['path']}" for c in turn["changes"])
+        for part in filter(None, (turn["reply"], turn["error"], listed)):
+            print(f"\n{common.plain(part)}")
+    return None
+
+
+def _state(session: Json) -> str:
+    return f"task {session['task']['state']}" if session["task"] else str(session["state"])
 
 
 def export(arguments: Namespace) -> None:

@@ -95,6 +95,10 @@ class _Writer:
                 did = "undid" if event["type"] == "undo" else "brought back"
                 paths = ", ".join(map(_code, event["applied"]))
                 return "aside", f"> {_plain(event['author']['name'])} {did} the changes to {paths}."
+            case "task" if event["state"] not in ("waiting", "running"):
+                task = f"Task “{event['title']}”, by {event['agent_title']}: {event['state']}."
+                parts = [f"> {_plain(task)} {_plain(event.get('error', ''))}", event.get("result")]
+                return "block", "\n\n".join(part.rstrip() for part in parts if part)
             case "notice":
                 return "aside", f"> {_plain(event['text'])}"
             case "turn" if event["state"] in ("failed", "interrupted"):

@@ -87,9 +87,13 @@ class Tasks:
 
     def below(self, parent: "Session") -> Iterator["Session"]:
         """Its open tasks, and theirs."""
-        for child in self.unfinished(parent):
+        return (child for child in self.family(parent) if child.at_a_task)
+
+    def family(self, parent: "Session") -> Iterator["Session"]:
+        """All its tasks, ended ones too, and theirs."""
+        for child in self.of(parent):
             yield child
-            yield from self.below(child)
+            yield from self.family(child)
 
     def above(self, session: "Session") -> Iterator["Session"]:
         """Its parent, and so on up."""
@@ -181,6 +185,11 @@ class Tasks:
 
     async def before_delete(self, session: "Session") -> None:
         """Its tasks go with it: their transcripts and notes quote its conversation."""
+        for child in self.family(session):
+            try:
+                await child.surroundings.check_deletable()
+            except Conflict as refusal:
+                raise Conflict(f"See its task “{child.record.title}”. {refusal}") from None
         with self._while_ending(session):
             if parent := next(self.above(session), None):
                 await self.cancel(parent, session, "Its session was deleted.")
@@ -298,10 +307,12 @@ class Tasks:
         results.announce(parent, child, task, Outcome("running"))
         parent.stillness.look(time.time())
         try:
-            if child.queue.turns:
-                child.wake()
-            elif brief := task.brief:
+            # A kill may have come between storing the prompt and dropping the brief.
+            prompts = [turn.prompt for turn in await child.transcript.turns()]
+            if (brief := task.brief) and brief.text not in prompts:
                 await child.queue.add(brief.text, task.author, brief.context)
+            elif child.queue.turns:
+                child.wake()
             else:
                 await self._carry_on(child, task.author)
             task.brief = None

@@ -5,10 +5,12 @@ from typing import get_args
 from msgspec.structs import replace
 
 from ...agents import environments
+from ...agents.catalog import Catalog
 from ...agents.definitions import Definition, Permissions
 from ...agents.drivers.base import Settings
 from ...core.errors import Forbidden
 from ..records import SessionRecord
+from .records import Walls
 
 _ORDER: tuple[Permissions, ...] = get_args(Permissions)  # least first
 
@@ -41,10 +43,22 @@ def environment_for(agent: str, definition: Definition, parent: SessionRecord) -
     return own if keeps_own and not environments.is_isolated(parent.runs_in) else parent.runs_in
 
 
+def walls_of(parent: SessionRecord, catalog: Catalog) -> Walls | None:
+    """This reads the disk."""
+    if parent.task and parent.task.walls:
+        return parent.task.walls
+    if not environments.is_isolated(parent.runs_in):
+        return None
+    definition = catalog.get(parent.agent)
+    return Walls(definition.isolation, definition.container)
+
+
 def confined(definition: Definition, record: SessionRecord) -> Definition:
     """A definition's own `auto` also lets its MCP servers' tools through unasked."""
     if record.task is None:
         return definition
+    if walls := record.task.walls:
+        definition = replace(definition, isolation=walls.isolation, container=walls.container)
     return replace(
         definition, permissions=least(definition.permissions, record.settings.permissions)
     )

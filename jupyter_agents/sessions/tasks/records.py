@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from ...agents.definitions import Container, Isolation
 from ...agents.events import Event
 from ...core.records import Person
 from ..references import Reference
@@ -25,6 +26,13 @@ class Brief(Struct):
     context: list[Reference] = []
 
 
+class Walls(Struct, frozen=True):
+    """What an isolated parent is let through to. Its task has these in place of its own."""
+
+    isolation: Isolation
+    container: Container
+
+
 class Task(Struct):
     parent: str
     author: Person  # whose prompt led to it
@@ -33,6 +41,7 @@ class Task(Struct):
     since: str = ""  # when it got that state
     brief: Brief | None = None  # until the session has it
     reported: list[str] = []  # its turns that the parent has heard of
+    walls: Walls | None = None
 
     @property
     def open(self) -> bool:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from ...agents.events import Notice
 from ...core.errors import Refusal
 from ...core.records import Person, new_id, now
 from .. import attention
@@ -104,6 +105,7 @@ def deliver(parent: "Session", child: "Session", task: Task, outcome: Outcome) -
         "state": outcome.state,
         "error": outcome.error,
         "result": outcome.result,
+        "worked_on_a_copy_that_people_have_yet_to_apply": record.has_copy,
         "artifacts": outcome.readable,
         "changed_files_from_the_project_root": dict(list(changes.items())[:_NAMED]),
         "more_changed_files": max(len(changes) - _NAMED, 0),
@@ -115,6 +117,9 @@ def deliver(parent: "Session", child: "Session", task: Task, outcome: Outcome) -
     if outcome.state in ("completed", "failed", "interrupted") and not parent.at_a_task:
         attention.mark(parent, task.author, outcome.state, record.title)
     announce(parent, child, task, outcome)
+    if record.has_copy:
+        text = "That task worked on a copy of the project. Open it to review and apply its changes."
+        parent.transcript.append(Notice("info", text))
     if outcome.artifacts:
         parent.transcript.append(Artifacts(outcome.artifacts))
 

@@ -53,9 +53,11 @@ async def start(
     tasks, name = parent.tasks, agent or parent.record.agent
     queue.checked(brief.text)
     brief.context = references.checked(brief.context)
+    (await parent.services.warden.today(author)).check()
     definition = await asyncio.to_thread(parent.services.catalog.get, name)
     environment = confinement.environment_for(name, definition, parent.record)
     await asyncio.to_thread(catalog.command, replace(definition, environment=environment))
+    walls = await asyncio.to_thread(confinement.walls_of, parent.record, parent.services.catalog)
     mask = Mask([*parent.transcript.mask.secrets, *variables.secrets(definition)])
     # An agent writes a brief that stands alone. A person writes "now do that for all of them".
     story = ""
@@ -66,7 +68,7 @@ async def start(
 
     def inherit(record: SessionRecord) -> None:
         record.settings = confinement.settings_for(name, definition, parent.record)
-        record.task = Task(parent.id, author, delegated, since=now(), brief=brief)
+        record.task = Task(parent.id, author, delegated, since=now(), brief=brief, walls=walls)
         record.context.inherited = story
 
     made: list[Session] = []
