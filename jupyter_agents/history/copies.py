@@ -63,11 +63,11 @@ class Copy:
     def load(self) -> Manifest:
         try:
             manifest = msgspec.msgpack.decode(self._manifest.read_bytes(), type=Manifest)
-        except msgspec.DecodeError:
+        except (OSError, msgspec.DecodeError):
             manifest = None
         if manifest is None or manifest.format > FORMAT:
             raise Unavailable(
-                f"The record of the copy in {self.files} is damaged, or from a newer "
+                f"The record of the copy in {self.files} is gone, damaged, or from a newer "
                 "jupyter-agents. Take what you need from there, then discard the copy."
             )
         return manifest

@@ -56,6 +56,7 @@ class Disposable:
         async with self._lock:
             if await asyncio.to_thread(copy.exists):
                 progress.log("Using the copy that this session already has.\n")
+                session.record.has_copy = True  # A kill may have come before that was stored.
                 return copy.files
             await session.services.save_documents()
             with contextlib.suppress(Refusal):  # It keeps what a later merge begins from.
@@ -84,9 +85,8 @@ class Disposable:
                 progress.log(f"Copied {done >> 20} of {total >> 20} MiB.\n")
 
         layout.remove(self._folder)
-        hidden = layout.secret_paths(self._session.services.catalog.site)
         try:
-            base, signatures = self._copy.fill(source, hidden | layout.own_code(), copied)
+            base, signatures = self._copy.fill(source, self._left_out(source), copied)
             self._copy.save(Manifest(FORMAT, now(), branching.head(source), base, signatures))
         except BaseException as error:
             layout.remove(self._folder)
@@ -175,17 +175,22 @@ class Disposable:
                     undone.add(restore)
 
         def compare() -> dict[str, Difference]:
-            found, own = self._copy.differences(manifest, undone), layout.own_code()
-            homes = layout.homes()
+            found, real = self._copy.differences(manifest, undone), layout.real(self._original)
+            mounted, homes = self._left_out(real), layout.homes()
             for path, difference in list(found.items()):
-                place = self._original / names.to_disk(path)
-                if not own.isdisjoint([place, *place.parents]):
-                    del found[path]  # It is only where the real one is mounted.
+                place = real / names.to_disk(path)
+                if not mounted.isdisjoint([place, *place.parents]):
+                    del found[path]
                 elif layout.is_home_setting(place, homes):
                     difference.uncovered = difference.uncovered or path
             return found
 
         return manifest, await asyncio.to_thread(compare)
+
+    def _left_out(self, source: Path) -> set[Path]:
+        """The environment hides these or mounts the real ones, so the copy has only stand-ins."""
+        hidden = layout.secret_paths(self._session.services.catalog.site, source)
+        return {path for path in hidden | layout.own_code() if source in path.parents}
 
     def _require_copy(self) -> None:
         if not self._session.record.has_copy:

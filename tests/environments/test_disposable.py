@@ -39,6 +39,7 @@ def test_a_copy_is_applied_as_one_merge_that_can_be_undone(server, folder):
         "node_modules": "added uncovered",
     }
     assert pending(chat, folder) == listed
+    assert server.api.request("post", f"{chat.path}/turns/{turn['id']}/undo").status_code < 500
     refused = server.api.request("delete", chat.path)
     assert refused.status_code == 409 and "8 changes" in refused.json()["message"]
 

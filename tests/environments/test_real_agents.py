@@ -7,12 +7,12 @@ import pytest
 from jupyter_agents.testing import Run, Say, Write
 from tests.support.client import changes
 from tests.support.containers import podman
-from tests.support.isolation import arguments, launch_log
+from tests.support.isolation import arguments, launch_log, running
 from tests.support.notebooks import use
 from tests.support.programs import define, define_programs
 from tests.support.server import KEY
 from tests.support.terminal import Terminal
-from tests.support.waiting import until
+from tests.support.waiting import alive, until
 
 
 @pytest.mark.parametrize("environment", ["sandbox", "container"])
@@ -73,6 +73,13 @@ def test_the_projects_containerfile_is_built_once_and_again_when_its_inputs_chan
     chat.do("restart")
     error = chat.wait_for("failed")["error"]
     assert "could not be built" in error and "missing" in error
+
+    (folder / "Containerfile").write_text(f"FROM {image}\nRUN echo step $((1 + 1)); sleep 654\n")
+    chat.do("restart")
+    until(lambda: "step 2" in launch_log(chat))
+    building = until(lambda: running(server, "sleep 654"))
+    assert chat.do("stop")["state"] == "stopped"
+    until(lambda: not any(map(alive, building)))
     assert podman(server, "ps", "--all", "--quiet") == []
 
 

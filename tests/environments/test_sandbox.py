@@ -30,7 +30,12 @@ def test_credentials_and_our_state_are_hidden(server, folder, git):
 
     wishes = {"variables": ["MODEL_KEY"], "readable": ["~/papers"]}
     chat = server.api.start(server.define_fake("trusted", environment="sandbox", isolation=wishes))
-    assert shell(chat, f"test $MODEL_KEY = {KEY} && cat {server.home}/papers/draft") == "a draft"
+    assert shell(chat, f"test $MODEL_KEY = {KEY} && cat ~/papers/draft") == "a draft"
+
+    command = ["cat", str(server.home / ".netrc")]
+    terminal = Terminal.start(server.api, command, environment="sandbox")
+    terminal.shows("cat:")
+    assert "private" not in terminal.text()
 
 
 def test_our_tools_are_no_way_out(server, folder):
@@ -72,6 +77,7 @@ def test_a_home_folder_keeps_its_start_up_files_and_a_refused_sandbox_says_why(
     server.root = home = server.home
     server.env["PATH"] = f"{programs}:{server.env['PATH']}"
     (home / ".bashrc").write_text("export LAB_KEY=private\n")
+    (home / ".bash_history").symlink_to("/dev/null")
     server.define_fake(environment="sandbox")
     (bwrap := programs / "bwrap").write_text(
         "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n"
@@ -97,6 +103,9 @@ def test_a_home_folder_keeps_its_start_up_files_and_a_refused_sandbox_says_why(
     for path in (".bashrc", ".bash_profile", ".zshenv", ".jupyter/x.py", ".config/x", "data/x"):
         assert shell(chat, f"(echo x >>{path}) 2>/dev/null || echo refused") == "refused"
     assert shell(chat, "rm -f .bashrc 2>/dev/null || echo refused") == "refused"
+    copied = server.api.start("fake", environment="disposable-sandbox")
+    assert shell(copied, "cat notes .bashrc; echo x >.zlogout; echo 1 >new") == "work"
+    assert copied.do("copy/apply")["applied"] == ["new"]
     assert (home / ".bashrc").read_text() == "export LAB_KEY=private\n"
     tools = IsolatedHands(server, home.relative_to(home), environment="sandbox")
     version = server.api.get("history/versions", path=".bashrc")["versions"][0]["id"]

@@ -14,6 +14,7 @@ def podman_settings(folder):
     (folder / "containers.conf").write_text(
         "[containers]\n"
         'default_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]\n'
+        'netns = "host"\n'
         "[engine]\n"
         'runtime = "runc"\n'
         'cgroup_manager = "cgroupfs"\n'

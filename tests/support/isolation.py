@@ -23,6 +23,14 @@ def arguments(server):
     return " ".join(words)
 
 
+def running(server, command):
+    found = []
+    for process in server.descendants():
+        with contextlib.suppress(psutil.Error):
+            found += [process] if command in " ".join(process.cmdline()) else []
+    return found
+
+
 def launch_log(chat):
     return "".join(step["log"] for step in chat.client.get(f"{chat.path}/launch")["steps"])
 

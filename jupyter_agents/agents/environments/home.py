@@ -93,13 +93,28 @@ def furnish(home: Path, launch: "Launch", env: Mapping[str, str], layout: Layout
         _make_folder(home, (inner / name).parent)
         mount_point = home / inner / name
         if launch.definition.provider is None and (source / name).is_file():
-            remove(mount_point)
-            mount_point.touch(0o600)
-            layout.show(real(source / name), writable=True, at=HOME / inner / name)
+            _mount(home, inner / name, real(source / name), layout, writable=True)
         elif os.path.lexists(mount_point) and mount_point.lstat().st_size == 0:
             remove(mount_point)
     moved = {program.moved_by: str(HOME / inner)} if program.moved_by else {}
     return {"HOME": str(HOME), **moved}
+
+
+def share(home: Path, path: Path, layout: Layout) -> None:
+    """Let it read something of the person's, by its full path and where programs look for it."""
+    layout.show(real(path), at=path)
+    if Path.home() in path.parents and os.path.exists(path):
+        _mount(home, path.relative_to(Path.home()), real(path), layout, writable=False)
+
+
+def _mount(home: Path, inner: Path, source: Path, layout: Layout, writable: bool) -> None:
+    if source.is_dir():
+        _make_folder(home, inner)
+    else:
+        _make_folder(home, inner.parent)
+        remove(home / inner)
+        (home / inner).touch(0o600)
+    layout.show(source, writable, at=HOME / inner)
 
 
 def clear_installed(home: Path) -> None:

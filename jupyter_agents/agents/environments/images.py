@@ -85,7 +85,7 @@ def fingerprint(recipe: Path, berth: Berth) -> str:
         raise Unusable(f"{recipe} is over 1 MiB.", "Move what is long into files that it copies.")
     text = recipe.read_bytes().decode("utf-8-sig", "replace").replace("\r\n", "\n")
     digest, context = blake3(text.encode()), layout.real(recipe.parent)
-    secret = {p for p in layout.secret_paths(berth.site) if not context.is_relative_to(p)}
+    secret = layout.secret_paths(berth.site, context)
     for file in sorted(set(_inputs(context, text))):
         place = layout.real(file)
         if not secret.isdisjoint([place, *place.parents]):

@@ -3,6 +3,7 @@
 import os
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,10 +17,10 @@ if TYPE_CHECKING:
     from ..drivers.base import Launch
 
 _OUR_SCRIPTS = Path(__file__).parents[1]
-_SYSTEM = re.compile(r"/(usr|bin|sbin|lib\w*|etc|proc|sys|dev)(/|$)")
+_TOP = Path("/")
 # These lead to the real home folder, or to services of the person's desktop.
 _OUTSIDE = re.compile(r"XDG_\w+|CODEX_(SQLITE_)?HOME|CLAUDE_CONFIG_DIR|TMP|TEMP")
-_CLOUDS = {"CLAUDE_CODE_USE_BEDROCK": "AWS_", "CLAUDE_CODE_USE_VERTEX": "CLOUD_ML_"}
+_CLOUDS = {"bedrock": ("AWS_",), "vertex": ("CLOUD_ML_", "GOOGLE_")}
 
 
 class Isolated(Place, ABC):
@@ -32,9 +33,10 @@ class Isolated(Place, ABC):
         self.disposable = berth.copy is not None
         self._layout: Layout | None = None
         berth.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if any(launch.cwd.is_relative_to(path) for path in self._secrets_in(launch.root)):
+        secret = layout.secret_paths(berth.site, launch.root)
+        if launch.cwd == _TOP or any(launch.cwd.is_relative_to(path) for path in secret):
             raise Unusable(
-                f"{launch.cwd} holds settings or credentials, which are hidden from this agent.",
+                f"{launch.cwd} holds settings or credentials, which this agent must not change.",
                 "Start the session in another folder.",
             )
         if not self.disposable:
@@ -70,20 +72,20 @@ class Isolated(Place, ABC):
         self, launch: "Launch", command: list[str], env: dict[str, str], terminal: bool
     ) -> Wrapped:
         own, files = self.berth.folder, Layout(self.whole_system)
-        inside = self._variables(launch, env) | self._git.env | {"TMPDIR": str(TMP)}
+        secret = layout.secret_paths(self.berth.site, launch.root)
+        temporary = home.HOME.with_name("tmp") if launch.root == TMP else TMP
+        inside = self._variables(launch, env) | self._git.env | {"TMPDIR": str(temporary)}
         layout.remove(own / "tmp")
         (own / "tmp").mkdir()
-        files.show(own / "tmp", writable=True, at=TMP)
         self.furnish(files, inside)
-        files.show(launch.root)
+        files.show(own / "tmp", writable=True, at=temporary)
+        if launch.root != _TOP:
+            files.show(launch.root)
         files.show(self.berth.copy or launch.cwd, writable=True, at=launch.cwd)
-        self._show_programs(launch, inside, files)
-        files.hide(
-            path
-            for path in self._secrets_in(launch.root)
-            if not (self.disposable and path.is_relative_to(launch.cwd))  # It was not copied.
-        )
-        self._show_programs(launch, inside, files)  # Some of them lie in what has just been hidden.
+        programs = [*self.tools(inside), _OUR_SCRIPTS, *_named_files(launch, secret)]
+        _reveal(programs, launch.root, files)
+        files.hide(secret)
+        _reveal(programs, launch.root, files)  # Some of them lie in what has just been hidden.
         inside |= home.furnish(own / "home", launch, env, files)
         self._show_extras(launch, env, files)
         for path in layout.own_code():
@@ -105,17 +107,14 @@ class Isolated(Place, ABC):
             return self.berth.copy / path.relative_to(self._cwd)
         return path
 
-    def _secrets_in(self, root: Path) -> set[Path]:
-        """A project that lies in a hidden folder is not itself a secret."""
-        return {
-            path for path in layout.secret_paths(self.berth.site) if not root.is_relative_to(path)
-        }
-
     def _variables(self, launch: "Launch", env: dict[str, str]) -> dict[str, str]:
         definition = launch.definition
         named = {*definition.env, *definition.isolation.variables}
         own = home.program_of(launch).variables
-        own += tuple(start for switch, start in _CLOUDS.items() if own and env.get(switch))
+        for cloud, starts in _CLOUDS.items():
+            switched = "CLAUDE_" in own and env.get(f"CLAUDE_CODE_USE_{cloud.upper()}")
+            if switched or (definition.provider and definition.provider.service == cloud):
+                own += starts
         if definition.provider and definition.provider.api_key_env:
             named.add(definition.provider.api_key_env)
         return {
@@ -130,25 +129,13 @@ class Isolated(Place, ABC):
             )
         }
 
-    def _show_programs(self, launch: "Launch", env: dict[str, str], files: Layout) -> None:
-        """Whatever the definition's commands name by its full path, with its installation."""
-        for tool in (*self.tools(env), _OUR_SCRIPTS):
-            files.reveal(tool)
-        servers = launch.definition.mcp_servers.values()
-        for command in (launch.command, *(server.command or [] for server in servers)):
-            for word in command:
-                if os.path.isabs(word) and os.path.isfile(word):
-                    for path in (Path(word), real(word)):
-                        if not _SYSTEM.match(str(path)) or "site-packages" in path.parts:
-                            files.reveal(installation(path) if word is command[0] else path)
-
     def _show_extras(self, launch: "Launch", env: dict[str, str], files: Layout) -> None:
         settings = home.state_folder(home.program_of(launch), env)
         for name in launch.definition.isolation.readable:
             if not os.path.exists(path := launch.root / os.path.expanduser(name)):
                 raise Unusable(f"There is no {path}.", "Correct `readable` in the definition.")
             if not files.readable(path):
-                files.show(real(path), at=Path(os.path.normpath(path)))
+                home.share(self.berth.folder / "home", Path(os.path.normpath(path)), files)
         handed = [
             Mount(path, path == launch.outbox)
             for path in (launch.attachments, launch.outbox)
@@ -158,14 +145,35 @@ class Isolated(Place, ABC):
             if real(mount.path) != settings:  # The agent's home has what it needs of that.
                 files.show(real(mount.path), mount.writable, at=mount.path)
         for path in self._git.ssh:
-            files.show(real(path), at=path)
-            if path.name == ".ssh" and path.is_dir():
-                if (self.berth.folder / "home/.ssh").is_symlink():
-                    layout.remove(self.berth.folder / "home/.ssh")
-                files.show(real(path), at=home.HOME / ".ssh")
+            home.share(self.berth.folder / "home", path, files)
         for remote in self._git.remotes:
             if not remote.is_relative_to(launch.root):
                 files.show(remote, writable=True)
+
+
+def _named_files(launch: "Launch", secret: set[Path]) -> Iterator[Path]:
+    """Programs that the definition names by full path, and the scripts that it gives them."""
+    servers = [server.command or [] for server in launch.definition.mcp_servers.values()]
+    for command in (launch.command[:1] if launch.one_off else launch.command, *servers):
+        for place, word in enumerate(command):
+            if not (os.path.isabs(word) and os.path.isfile(word)):
+                continue
+            for path in (Path(word), real(word)):
+                if layout.is_systems(path):
+                    continue
+                if place == 0:
+                    yield installation(path)
+                elif secret.isdisjoint([real(path), *real(path).parents]):
+                    yield path
+
+
+def _reveal(programs: list[Path], root: Path, files: Layout) -> None:
+    """An agent may have made a link in the project, so none of those shows anything new."""
+    never = {TMP, Path("/run"), *layout.homes()}
+    for path in programs:
+        leaves = root != _TOP and path.is_relative_to(root) and not real(path).is_relative_to(root)
+        if not (leaves or files.writable(path) or real(path) in never):
+            files.reveal(path)
 
 
 def installation(program: Path) -> Path:

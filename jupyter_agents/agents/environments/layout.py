@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pwd
+import re
 import shutil
 import stat
 import sys
@@ -16,6 +17,7 @@ from .place import Site
 from .probing import Unusable
 
 TMP = Path("/tmp")
+_SYSTEM = re.compile(r"/(usr|bin|sbin|lib\w*|etc|proc|sys|dev)(/|$)")
 # A mount can only guard what exists, so in a writable home folder these are made first.
 _START_UP_FOLDERS = ".config .local .jupyter .ipython .ssh .codex .claude"
 _START_UP_FILES = """
@@ -45,15 +47,24 @@ def homes() -> set[Path]:
     return {home for home in found if home != Path("/") and home.is_dir()}
 
 
-def secret_paths(site: Site) -> set[Path]:
-    """What stays hidden even where it lies in the project."""
+def is_systems(path: Path) -> bool:
+    return _SYSTEM.match(str(path)) is not None and not any(
+        p.endswith("-packages") for p in path.parts
+    )
+
+
+def secret_paths(site: Site, folder: Path) -> set[Path]:
+    """What stays hidden even where it lies in `folder`, which itself is no secret."""
     found = [jupyter_runtime_dir(), jupyter_data_dir(), *jupyter_config_path(), site.state_dir]
     found.append(os.environ.get("JUPYTER_TOKEN_FILE"))
     found += [os.environ.get(name) for name in ("CODEX_HOME", "CLAUDE_CONFIG_DIR")]
     for home in homes():
         with contextlib.suppress(OSError):
-            found += [home / name for name in os.listdir(home) if _is_settings(name)]
-    return {real(path) for path in found if path and os.path.exists(path)}
+            settings = (real(home / name) for name in os.listdir(home) if _is_settings(name))
+            # One may be a link to /dev/null, say.
+            found += [p for p in settings if p.is_relative_to(home) or not is_systems(p)]
+    present = {real(path) for path in found if path and os.path.exists(path)}
+    return {path for path in present if not folder.is_relative_to(path)}
 
 
 def own_code() -> set[Path]:
@@ -121,7 +132,7 @@ class Layout:
     def reveal(self, path: Path) -> None:
         """Make it readable if it is not yet, both where it really is and by the name given."""
         for target in (real(path), path):
-            if not self.readable(target) and target not in self._rules:
+            if not self.readable(target):
                 self.show(real(path), at=target)
 
     def hide(self, paths: Iterable[Path]) -> None:
@@ -137,7 +148,6 @@ class Layout:
         """Git runs what these name, the next time that a person uses it outside."""
         if self.writable(git) and git.is_dir() and not git.is_symlink():
             self.show(git, writable=True)
-            (git / "hooks").mkdir(exist_ok=True)
             self.freeze(git / "hooks")
             self.freeze(git / "config")
         else:
@@ -147,7 +157,7 @@ class Layout:
         nearest = self._nearest(path)
         if nearest is None:
             return self._whole_system
-        return self._rules[nearest] is not None and nearest != TMP
+        return self._rules[nearest] is not None and not self._is_private_tmp(nearest)
 
     def writable(self, path: Path) -> bool:
         """Whether a write inside arrives at this same path outside."""
@@ -160,7 +170,7 @@ class Layout:
         rules = self._rules
         for target in list(rules):
             # Otherwise a write beside the project would seem to work, in the private /tmp.
-            if len(target.parts) > 3 and self._nearest(target.parent) == TMP:
+            if len(target.parts) > 3 and self._is_private_tmp(self._nearest(target.parent)):
                 rules.setdefault(Path(*target.parts[:3]), None)
             # A folder that is not a mount can be renamed, and another put in its place.
             for folder in target.parents:
@@ -177,6 +187,10 @@ class Layout:
             if outer and rules[outer] is None:
                 _make_like(bind.source, binds[outer].source / target.relative_to(outer))
         return list(binds.values())
+
+    def _is_private_tmp(self, target: Path | None) -> bool:
+        rule = self._rules[TMP] if target == TMP else None
+        return rule is not None and rule.source != TMP
 
     def _nearest(self, path: Path) -> Path | None:
         return next((place for place in (path, *path.parents) if place in self._rules), None)

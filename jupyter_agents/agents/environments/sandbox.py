@@ -45,6 +45,7 @@ for number in (s.SIGTTOU, s.SIGPIPE, s.SIGXFSZ):
     s.signal(number, s.SIG_DFL)
 os.execv(sys.argv[1], sys.argv[1:])
 """
+_GPUS = ("nvidia*", "dri", "kfd")
 _ELSE = "Or choose the `container` environment."
 
 
@@ -133,6 +134,8 @@ class Sandbox(Isolated):
         ]
         if tty:
             command = [sys.executable, "-I", "-S", "-c", _FOREGROUND, *command]
+        for device in (found for pattern in _GPUS for found in Path("/dev").glob(pattern)):
+            mounts += ["--dev-bind-try", str(device), str(device)]
         program = probe(self.berth.site)
         return [program, *_WALLS, *mounts, "--chdir", str(launch.cwd), "--", *command], env
 

@@ -60,7 +60,7 @@ function Bar({ session }: { session: Session }) {
     <section className="jp-Agents-copy" aria-label={trans.__('Private copy')}>
       <div>
         <Disclosure open={open} onToggle={setOpen}>
-          <span className="jp-Agents-line" role="status" data-unsaved={Boolean(copy?.unsaved)}>
+          <span className="jp-Agents-line" data-unsaved={Boolean(copy?.unsaved)}>
             {summary}
           </span>
         </Disclosure>
