@@ -131,12 +131,13 @@ class Paying:
         secrets = self._accounts.secrets(launch.env)
         env = databases.kept_apart(launch, self._session.services.state)
         try:
-            grant = self._accounts.grant(person, launch.definition, env)
+            grant = self._accounts.grant(person, launch.definition, env, launch.cwd)
         except SignedOut:
             owner = self._session.record.owner
             if self._session.queue.turns or person == owner:
                 raise
-            grant = self._accounts.grant(owner, launch.definition, env)  # It spends nothing yet.
+            # Until a prompt comes, it spends nothing.
+            grant = self._accounts.grant(owner, launch.definition, env, launch.cwd)
         return grant, replace(launch, env=grant.env if grant else env), secrets
 
 

@@ -35,6 +35,7 @@ def take_credentials(server):
         same = {"provider": False, "command": [program], "env": env}
         server.define(program, driver=program, title=title, **same)
         server.define(f"{program}-terminal", driver="terminal", title=f"{title} (terminal)", **same)
+        server.define(f"{program}-itself", provider=False, driver=program, env=env)
     server.env["PATH"] = f"{fakes}:{server.env['PATH']}"
     return fakes
 

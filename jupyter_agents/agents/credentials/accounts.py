@@ -19,11 +19,12 @@ from ..definitions import Definition
 from .claude import Claude
 from .codex import Codex
 from .program import Program
-from .vault import Lease, Slot, Stored, Vault
+from .vault import Lease, Slot, Stored, Vault, digest
 
 PROGRAMS: dict[str, Program] = {program.name: program for program in (Codex(), Claude())}
 MAX_KEY = 4096
 WHERE = "Sign in or add an API key under Agent Accounts, in JupyterLab's Settings menu."
+_VAULT = ".credentials"  # Hidden, so that Jupyter does not serve it where it lies in the project.
 _KEY = re.compile(r"[!-~]{12,}")
 
 
@@ -79,8 +80,7 @@ class Accounts:
     def __init__(self, state_dir: Path, server: str = "", hub_owner: str | None = None) -> None:
         """`server` tells this server from others that share `state_dir`."""
         self.personal = hub_owner is not None
-        # With a dot, Jupyter does not serve it even where the state lies inside the project.
-        self.vault = Vault(state_dir / ".credentials")
+        self.vault = Vault(state_dir / _VAULT)
         self._server, self._hub_owner = server, hub_owner
         self._seen: dict[tuple[str | None, str], Slot] = {}
 
@@ -118,7 +118,9 @@ class Accounts:
             return Credential(program.name, self.owner(person), "server")
         raise SignedOut(program, self.owner(person))
 
-    def grant(self, person: Person, definition: Definition, env: dict[str, str]) -> Grant | None:
+    def grant(
+        self, person: Person, definition: Definition, env: dict[str, str], cwd: Path
+    ) -> Grant | None:
         """Release its lease when the runtime has ended."""
         if (program := needed_by(definition)) is None:
             return None
@@ -133,7 +135,13 @@ class Accounts:
         key = program.unread_key(env) if credential.kind == "server" else None
         if credential.kind == "server" and key is None:
             return Grant(credential, env)
-        lease = (self.vault.draft if key else self.vault.lease)(credential.owner, program.name)
+        if rival := program.rival(cwd):
+            raise Conflict(
+                f"{rival} names an account, which would pay in place of yours. Take it out of "
+                "that file, or start the session in another folder."
+            )
+        place = (credential.owner, program.name)
+        lease = self.vault.draft(*place, digest(key)) if key else self.vault.lease(*place)
         if lease is None:  # It was removed just now.
             raise SignedOut(program, credential.owner)
         try:
@@ -217,6 +225,12 @@ class Accounts:
 
     def _owns_server(self, person: Person) -> bool:
         return self._hub_owner in (None, person.username)
+
+
+def runs_on_stored(definition: Definition, env: Mapping[str, str]) -> bool:
+    """Whether a runtime's variables lead to a credential of ours."""
+    program = needed_by(definition)
+    return program is not None and _VAULT in Path(env.get(program.home_variable, "")).parts
 
 
 def at_home(program: Program, folder: Path, env: Mapping[str, str]) -> dict[str, str]:

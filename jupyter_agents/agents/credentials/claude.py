@@ -31,9 +31,9 @@ class Claude(Program):
         if variable := next((name for name in self.account_variables if env.get(name)), None):
             return f"the variable {variable}"
         home = self.home(env)
-        for file in [home / _SETTINGS, *(Path(at, "managed-settings.json") for at in _MANAGED)]:
-            if (settings := read_json(file)) != self._without_account(settings):
-                return "Claude Code's own settings"
+        files = [home / _SETTINGS, *(Path(at, "managed-settings.json") for at in _MANAGED)]
+        if any(map(self._names_account, files)):
+            return "Claude Code's own settings"
         state = read_json(self._state_file(env))
         in_keychain = sys.platform == "darwin" and state.get("oauthAccount")
         signed_in = read_json(home / _SIGN_IN).get("claudeAiOauth") or state.get("primaryApiKey")
@@ -57,8 +57,14 @@ class Claude(Program):
         _update(folder / _STATE, state)
         return super().furnish(folder, env) | ({"ANTHROPIC_API_KEY": key} if key else {})
 
+    def rival(self, cwd: Path) -> Path | None:
+        files = (cwd / ".claude" / name for name in (_SETTINGS, "settings.local.json"))
+        return next(filter(self._names_account, files), None)
+
     def secrets(self, home: Path) -> set[str]:
-        return super().secrets(home) | {_key(home)}
+        named = _table(read_json(home / _SETTINGS), "env")
+        keys = {str(value) for name, value in named.items() if name in self.account_variables}
+        return super().secrets(home) | keys | {_key(home)}
 
     def email(self, folder: Path) -> str | None:
         email = _table(read_json(folder / _STATE), "oauthAccount").get("emailAddress")
@@ -66,6 +72,9 @@ class Claude(Program):
 
     def _state_file(self, env: Env) -> Path:
         return Path(env.get(self.home_variable) or user_home(env), _STATE)
+
+    def _names_account(self, file: Path) -> bool:
+        return (settings := read_json(file)) != self._without_account(settings)
 
     def _without_account(self, settings: dict[str, Any]) -> dict[str, Any]:
         kept = {name: value for name, value in settings.items() if name != "apiKeyHelper"}

@@ -1,15 +1,15 @@
 """Codex's credential: `auth.json` in `CODEX_HOME`."""
 
 import json
-import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from .program import Env, Program, read_json, write_private
 
-_STORE = "cli_auth_credentials_store"
-IN_A_FILE = f'{_STORE}="file"'  # With a keyring, it would not look at the file that we give it.
+STORE = (
+    "cli_auth_credentials_store"  # Unless this is "file", it may not look at the one we give it.
+)
 _KEY_VARIABLES = ("CODEX_API_KEY", "OPENAI_API_KEY")
 _PRIVATE = ("auth.json", ".credentials.json", "secrets", "models_cache.json", "cache", "tmp")
 
@@ -36,16 +36,6 @@ class Codex(Program):
     def is_private(self, entry: str) -> bool:
         return entry in _PRIVATE or ".sqlite" in entry
 
-    def furnish(self, folder: Path, env: Env) -> dict[str, str]:
-        theirs, ours = self.home(env) / "config.toml", folder / "config.toml"
-        if _in_keyring(self._settings(env)):
-            text = theirs.read_text("utf-8-sig") if theirs.exists() else ""
-            rest = re.sub(rf"(?m)^[ \t]*[\"']?{_STORE}\b.*", "", text)
-            write_private(ours, f"{IN_A_FILE}\n{rest}".encode())
-        elif theirs.exists() and not ours.is_symlink():
-            ours.unlink(missing_ok=True)
-        return super().furnish(folder, env)
-
     def _settings(self, env: Env) -> dict[str, Any]:
         site, own = Path("/etc/codex/config.toml"), self.home(env) / "config.toml"
         return _read_toml(site) | _read_toml(own)
@@ -59,12 +49,9 @@ class Codex(Program):
                 return "the provider in Codex's own settings"
         if env.get("CODEX_ACCESS_TOKEN"):
             return "the variable CODEX_ACCESS_TOKEN"
-        signed_in = _in_keyring(settings) or read_json(self.home(env) / "auth.json")
+        in_keyring = settings.get(STORE) in ("keyring", "auto")
+        signed_in = in_keyring or read_json(self.home(env) / "auth.json")
         return "Codex's own sign-in" if signed_in else None
-
-
-def _in_keyring(settings: dict[str, Any]) -> bool:
-    return settings.get(_STORE) in ("keyring", "auto")
 
 
 def _key_variable(env: Env) -> str | None:

@@ -1,13 +1,12 @@
 """Keeps Codex's SQLite files to one machine.
 
 They use a write-ahead log, whose index is shared memory: two machines that open them over NFS
-damage them. One server holds a project's store at a time, so there they are safe. They only index
-the conversations, which stay in Codex's home.
+damage them. One server holds a project's store at a time, so there they are safe. Its
+conversations' own files stay in its home.
 """
 
 from pathlib import Path
 
-from .. import environments
 from ..drivers.base import Launch
 from .accounts import PROGRAMS, program_of
 
@@ -17,8 +16,6 @@ _VARIABLE = "CODEX_SQLITE_HOME"
 def kept_apart(launch: Launch, store: Path) -> dict[str, str]:
     """The launch's variables."""
     if program_of(launch.definition) is not PROGRAMS["codex"] or launch.env.get(_VARIABLE):
-        return launch.env
-    if environments.is_isolated(launch.definition.environment):  # Its home is in the store.
         return launch.env
     (folder := store / "codex").mkdir(mode=0o700, exist_ok=True)
     return {**launch.env, _VARIABLE: str(folder)}

@@ -55,6 +55,10 @@ class Program(ABC):
                     (folder / entry.name).symlink_to(entry)
         return {}
 
+    def rival(self, cwd: Path) -> Path | None:
+        """A file in this folder whose account the program would prefer to the one it is given."""
+        return None
+
     def secrets(self, home: Path) -> set[str]:
         return {secret for name in self.secret_files for secret in _secrets(read_json(home / name))}
 

@@ -18,7 +18,7 @@ from ..family import describe_exit
 from ..process import Json, Process
 from .accounts import Accounts, at_home
 from .claude import Claude
-from .codex import IN_A_FILE
+from .codex import STORE
 from .program import Program
 
 PATIENCE = 15 * 60  # seconds, for which Codex's codes are good
@@ -108,7 +108,7 @@ class DeviceCode(SignIn):
     """Codex gives a link and a code, through `codex app-server`."""
 
     async def _sign_in(self, home: Path, env: dict[str, str]) -> str | None:
-        command = [*self._command, "app-server", f"--config={IN_A_FILE}"]
+        command = [*self._command, "app-server", f'--config={STORE}="file"']
         env["CODEX_SQLITE_HOME"] = str(home)
         process = await Process.start(command, home, env)
         try:

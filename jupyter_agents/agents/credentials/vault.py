@@ -75,10 +75,10 @@ class Vault:
             write_private(place / "slot.json", msgspec.json.encode(slot))
             _sweep(place)
 
-    def draft(self, owner: Person | None, program: str) -> Lease:
-        """An empty folder. It is erased on release, unless the slot names it by then."""
+    def draft(self, owner: Person | None, program: str, name: str | None = None) -> Lease:
+        """A folder that is erased on release, unless the slot names it by then."""
         with _editing(place := self._place(owner, program)):
-            (folder := place / new_id()).mkdir(mode=0o700)
+            (folder := place / (name or new_id())).mkdir(mode=0o700, exist_ok=True)
             return Lease(folder)
 
     def lease(self, owner: Person | None, program: str) -> Lease | None:
@@ -93,8 +93,11 @@ class Vault:
                 _sweep(place)
 
     def _place(self, owner: Person | None, program: str) -> Path:
-        name = hashlib.sha256(owner.username.encode()).hexdigest()[:24] if owner else "server"
-        return self.folder / name / program
+        return self.folder / (digest(owner.username) if owner else "server") / program
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
 
 
 def _open_private(file: Path) -> int:
@@ -133,6 +136,20 @@ def _sweep(place: Path) -> None:
     for folder in place.glob("*/"):
         if stored is None or folder.name != stored.id:
             with suppress(OSError):
-                with open(_open_private(folder / _LOCK), "r+b") as lock:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                shutil.rmtree(folder)  # After closing: NFS keeps a file that is open.
+                _erase(folder)
+
+
+def _erase(folder: Path) -> None:
+    """Its links stay: Codex finds a conversation again by the path through which it was saved."""
+    if all(entry.is_symlink() for entry in folder.iterdir()):
+        return
+    with open(_open_private(folder / _LOCK), "r+b") as lock:  # NFS would keep it while open.
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    for entry in folder.iterdir():
+        if entry.is_symlink():
+            continue
+        if entry.is_dir():
+            shutil.rmtree(entry, ignore_errors=True)
+        else:
+            entry.unlink()
+    folder.rmdir()  # only where there were none

@@ -1,6 +1,5 @@
 """Turns a model provider's failure into a cause and a fix."""
 
-import os
 import shlex
 
 from ..credentials import accounts
@@ -13,9 +12,9 @@ def sign_in(launch: Launch, arguments: str) -> str:
     by_hand = (
         f"`{shlex.join(launch.command)} {arguments}` in a terminal, then restart this session."
     )
-    if (program := accounts.needed_by(launch.definition)) is None:
+    if accounts.needed_by(launch.definition) is None:
         return f"Run {by_hand}"
-    stored = launch.env.get(program.home_variable) != os.environ.get(program.home_variable)
+    stored = accounts.runs_on_stored(launch.definition, launch.env)
     return accounts.WHERE if stored else f"{accounts.WHERE} Or run {by_hand}"
 
 

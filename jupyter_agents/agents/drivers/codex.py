@@ -7,6 +7,8 @@ import re
 
 from ... import __version__
 from .. import events, mcp, own_tools
+from ..credentials.accounts import runs_on_stored
+from ..credentials.codex import STORE
 from ..definitions import Definition, Permissions
 from ..events import ALLOW, ALWAYS, REJECT, Notice, Plan, Reasoning, Request, Step, Text, Tool
 from ..process import Json
@@ -75,8 +77,8 @@ class Codex(Driver):
         self._mcp = {n: mcp.McpStatus(n, "starting") for n in launch.definition.mcp_servers}
 
     async def start(self) -> None:
-        launch, definition = self.launch, self.launch.definition
-        config = [f"--config={key}={json.dumps(value)}" for key, value in flags(definition).items()]
+        launch = self.launch
+        config = [f"--config={key}={json.dumps(value)}" for key, value in flags(launch).items()]
         await self.spawn(["app-server", *config], providers.codex_environment(launch))
         self.background(self._peer.listen())
         client = {"name": "jupyter_agents", "title": "jupyter-agents", "version": __version__}
@@ -354,7 +356,8 @@ class Codex(Driver):
         return {"answers": answers}
 
 
-def flags(definition: Definition) -> Json:
+def flags(launch: Launch) -> Json:
+    definition = launch.definition
     flags: Json = {
         # A login shell resets PATH, and so loses the project's Python.
         "allow_login_shell": False,
@@ -365,6 +368,8 @@ def flags(definition: Definition) -> Json:
     }
     if definition.provider:
         flags |= providers.codex_flags(definition.provider)
+    if runs_on_stored(definition, launch.env):
+        flags[STORE] = "file"
     return flags
 
 

@@ -47,7 +47,7 @@ def _codex(launch: Launch, hooks: Hooks) -> Started:
         "edit": ("on-request", "workspace-write"),
         "auto": ("never", "danger-full-access"),
     }[launch.settings.permissions]
-    config = codex.flags(definition) | {
+    config = codex.flags(launch) | {
         "approval_policy": approval,
         "sandbox_mode": sandbox,
         "model": _model(launch),
