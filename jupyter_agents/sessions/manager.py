@@ -156,12 +156,12 @@ class Sessions:
             raise
         self.tasks.forget(session)
         self.tell_of(session.id)
+        await session.surroundings.erase()
+        await session.files.erase()
 
     async def rest(self, session: Session) -> None:
         """Give back its runtime, unless that has work or jobs."""
         await _stop_if_idle(session)
-        await session.surroundings.erase()
-        await session.files.erase()
 
     async def _begin(self, record: SessionRecord) -> Session:
         await self.services.store.write(put_session(record))
