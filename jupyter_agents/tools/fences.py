@@ -6,8 +6,10 @@ change files only after `Call.permit_edit`.
 
 from ..sessions.session import Session
 
-# These never touch the real project's files, kernels or anything else outside the session.
-_IN_A_COPY = frozenset({"file_history", "publish_file"})
+# These change none of the real project's files and run nothing outside. A task gets the same walls.
+_IN_A_COPY = frozenset(
+    {"file_history", "publish_file", "delegate", "cancel_task", "search_memory", "remember"}
+)
 _ISOLATED = _IN_A_COPY | {
     "read_notebook",
     "read_cells",
