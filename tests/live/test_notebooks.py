@@ -19,6 +19,10 @@ def rewrite(file, change):
     file.write_text(json.dumps(document, indent=1))
 
 
+def versions(editor):
+    return editor.client.get("history/versions", path=editor.path)["versions"]
+
+
 def without_ids(document):
     return document | {"cells": [_less(c, "id") for c in document["cells"]]}
 
@@ -57,6 +61,7 @@ def test_a_notebook_is_merged_saved_in_its_own_layout_and_undone(server, folder,
     until(lambda: chat.events("text"))
     assert file.read_bytes() == before
     ada.type("1", after="first <- 1")
+    ada.is_heard()
     gate.touch()
 
     ada.shows("33")
@@ -98,6 +103,29 @@ def test_cells_are_inserted_moved_and_deleted_around_typing(folder, opened, mino
     assert notebooks.sources(file) == bob.sources
 
 
+def test_cells_move_around_those_that_two_people_are_typing_in(folder, opened):
+    file = notebooks.write(folder / "study.ipynb", *(f"{name} = 1" for name in "abcdef"))
+    ada, bob = opened(file, autosave=False), opened(file, "Bob", autosave=False)
+    for person, name in ((ada, "a"), (bob, "f")):
+        person.type("0", after=f"{name} = 1")
+        person.is_heard()
+    watcher = opened(file, autosave=False)
+    title = {"cell_type": "markdown", "id": "title", "metadata": {}, "source": "# Title"}
+    rewrite(file, lambda cells: cells.insert(0, title))
+    watcher.shows("# Title")
+
+    def rearrange(cells):
+        title, a, b, c, d, e, f = cells
+        cells[:] = [title, b, c, d, a, f, e]
+
+    rewrite(file, rearrange)
+    until(lambda: watcher.sources[1] == "b = 1")
+    for person, place in ((ada, 0), (bob, 5)):  # Neither has heard yet.
+        with person.changing() as document:
+            document.ycells[place]["source"].insert(6, "0")
+    until(lambda: watcher.sources[4:] == ["a = 100", "f = 100", "e = 1"])
+
+
 def test_outputs_stay_trusted_unless_they_came_from_the_file(folder, opened):
     file = notebooks.write(folder / "study.ipynb", "plot()", "other()")
     ada = opened(file)
@@ -132,13 +160,13 @@ def test_a_broken_file_leaves_the_open_copy_alone_until_it_is_mended(folder, ope
     file.write_bytes(damage)
     assert cause in until(lambda: ada.trouble)["cause"]
     ada.type("0", after="a = 1")
-    ada.receive(0.3)
+    until(lambda: any(version["unsaved"] for version in versions(ada)))  # The autosave has come.
     assert (ada.sources, file.read_bytes()) == (["a = 10", "b = 2"], damage)
 
     notebooks.write(file, "a = 1", "b = 22")
     until(lambda: "a = 10" in file.read_text())
+    until(lambda: ada.trouble is None)
     assert notebooks.sources(file) == ada.sources == ["a = 10", "b = 22"]
-    assert ada.trouble is None
 
 
 def test_either_file_of_a_jupytext_pair_can_be_edited(new_server):
@@ -156,7 +184,19 @@ def test_either_file_of_a_jupytext_pair_can_be_edited(new_server):
     until(lambda: "a = 100" in script.read_text())
     file.write_text(file.read_text().replace("b = 3", "b = 4"))
     until(lambda: "b = 4" in script.read_text())
+    ada.shows("b = 4")
     assert ada.sources == notebooks.sources(file) == ["a = 100", "b = 4"]
     assert ada.trouble is None
-    asked = server.api.http.get("api/contents/study.ipynb?content=0&hash=1").json()
-    until(lambda: ada.receive() or ada.document.hash == asked["hash"])
+    asked = "api/contents/study.ipynb?content=0&hash=1"
+    until(lambda: ada.receive() or ada.document.hash == server.api.http.get(asked).json()["hash"])
+
+    # A script that is open as a notebook has its outputs on the screen alone.
+    (script := server.root / "alone.py").write_text("# %%\nplot()\n\n# %%\nb = 2\n")
+    ada = Editor(server.client("Ada"), script.name, notebook=True)
+    with ada.changing() as document:
+        document.ycells[0]["outputs"].append(HTML)
+    ada.is_heard()
+    assert ada.save() == "success"
+    script.write_text(script.read_text().replace("b = 2", "b = 3"))
+    ada.shows("b = 3")
+    assert ada.cells[0]["outputs"] == [HTML]

@@ -19,7 +19,7 @@ def test_the_agent_hears_of_a_fix_and_taking_it_back_is_flagged(server, folder, 
     chat.run(write(path, "rate = 1\nsteps = 2\n"))
     ada = opened(folder / "model.py", autosave=False)
     ada.type("e-3", after="rate = 1")
-    opened(folder / "model.py", autosave=False).shows("1e-3")
+    ada.is_heard()
     ada.client.save(f"{folder.name}/diary.txt", "not the agent's file")
 
     told = chat.run(TELL)["reply"]
@@ -32,6 +32,7 @@ def test_the_agent_hears_of_a_fix_and_taking_it_back_is_flagged(server, folder, 
     turn = chat.run(write(path, "rate = 1\nsteps = 4\n"))
     (warning,) = warnings(chat)
     assert f"took back an edit by Ada in {path}: “rate = 1e-3”" in warning
+    ada.shows("steps = 4")
     chat.undo(turn)
     ada.shows("rate = 1e-3")
 
@@ -61,7 +62,7 @@ def test_markers_follow_later_edits_until_they_are_kept_or_rejected(server, fold
     chat.do("review/keep", turns=[turn], parts={ada.path: [changed["part"]]})
     chat.do("review/undo", turns=[turn], parts={ada.path: [deleted["part"]]})
     assert markers() == [added | {"start": 7, "end": 9}]
-    assert ada.text == "a\nmine\nB\nc\nd\ne\nf\ng\nh\n"
+    until(lambda: ada.text == "a\nmine\nB\nc\nd\ne\nf\ng\nh\n")
     assert server.api.request("get", "markers", params={"path": "../x"}).status_code == 400
 
 

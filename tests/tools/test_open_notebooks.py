@@ -25,13 +25,14 @@ def test_a_person_types_on_while_the_agent_edits_and_runs(server, folder, minor)
     tools("run_cells", path="a.ipynb", cells=[said.split("id=")[1].rstrip(".")], wait=0)
     tools("move_cell", path="a.ipynb", cell=3, after=0)
 
-    until(lambda: ada.cells[2]["outputs"])
+    until(lambda: ada.sources[2:] == [HELD] and ada.cells[2]["outputs"])
     assert ada.document.ycells[2]["execution_state"] == "running"
     assert ada.cells[2]["metadata"] == {"trusted": True}
     ada.type("4", after="mine = 123")
     (folder / "go").touch()
     assert tools("wait_for_cells", path="a.ipynb").endswith("ran.\nbegun")
     until(lambda: ada.cells and ada.document.ycells[2]["execution_state"] == "idle")
+    ada.is_heard()
     assert ada.save() == "success"
     assert notebooks.sources(file) == ada.sources == ["old", "mine = 1234", HELD]
     assert notebooks.printed(file, 2) == "begun\n"
@@ -39,6 +40,23 @@ def test_a_person_types_on_while_the_agent_edits_and_runs(server, folder, minor)
     tools.chat.undo(tools.end())
 
     assert notebooks.sources(file) == ["mine = 1234", "old"]
+    ada.close()
+
+
+def test_an_agent_corrects_by_shell_what_it_wrote_by_tool(server, folder):
+    file = notebooks.write(folder / "a.ipynb", "rate = 1", "mine = 1")
+    tools = Hands(server, folder)
+    ada = Editor(server.client("Ada"), f"{folder.name}/a.ipynb")
+    ada.type("0", after="mine = 1")
+    until(lambda: "mine = 10" in file.read_text())
+
+    tools("edit_cell", path="a.ipynb", cell=1, source="rate = estimate(everything)")
+    ada.shows("estimate")
+    file.write_text(file.read_text().replace("estimate(everything)", "2"))
+
+    until(lambda: ada.sources == ["rate = 2", "mine = 10"])
+    assert ada.trouble is None
+    tools.end()
     ada.close()
 
 
