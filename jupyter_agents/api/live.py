@@ -16,6 +16,7 @@ class Typed(Struct):
 
 
 class Claim(Struct):
+    id: Label
     path: str
     modified: Label
 
@@ -44,7 +45,7 @@ class SaveClaims(Handler):
     @route("write")
     async def post(self) -> None:
         claim = self.body(Claim)
-        granted = self.service.news.claim_save(names.clean(claim.path), claim.modified)
+        granted = self.service.news.claim_save(claim.id, names.clean(claim.path), claim.modified)
         self.reply({"granted": granted})
 
 

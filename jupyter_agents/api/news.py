@@ -8,8 +8,8 @@ from ..core.records import new_id
 from ..history import records
 from ..live.documents import Documents
 
-SAVE_PATIENCE = 2.0
-CLAIM_LASTS = 30.0
+SAVE_PATIENCE = 2.0  # seconds for a browser to show that it is awake
+CLAIM_LASTS = 20.0  # and then to save
 
 
 class Follower(Protocol):
@@ -24,6 +24,7 @@ class News:
         self._followers: dict[Follower, bool] = {}
         self._saving: dict[tuple[Follower, str], asyncio.Future[None]] = {}
         self._claims: dict[tuple[str, str], float] = {}  # until when
+        self._at_work: set[str] = set()  # the requests to save under which a claim was granted
 
     def follow(self, follower: Follower, saves: bool) -> None:
         """A viewer has nothing to save, so no turn waits for their browser."""
@@ -60,29 +61,34 @@ class News:
         """Save what is typed in shared documents, and in those that only a browser holds."""
         await asyncio.gather(self._documents.save_all(checkpoint), self._ask_browsers_to_save())
 
-    def claim_save(self, path: str, modified: str) -> bool:
-        """Of the browsers that would save over one state of a file, the first may."""
+    def claim_save(self, id: str, path: str, modified: str) -> bool:
+        """Of the browsers that would save over one state of a file, the first may. None may once
+        we have stopped waiting for it, since an agent may be writing by then."""
         now = time.monotonic()
         self._claims = {claim: until for claim, until in self._claims.items() if until > now}
-        if (path, modified) in self._claims:
+        if (path, modified) in self._claims or all(id != asked for _, asked in self._saving):
             return False
         self._claims[path, modified] = now + CLAIM_LASTS
+        self._at_work.add(id)
         return True
 
     async def _ask_browsers_to_save(self) -> None:
+        await asyncio.gather(*(self._ask_to_save(follower) for follower in self._followers))
+
+    async def _ask_to_save(self, follower: Follower) -> None:
         """One that is asleep holds nobody up long."""
-        id, loop = new_id(), asyncio.get_running_loop()
-        asked = {(one, id): loop.create_future() for one, saves in self._followers.items() if saves}
-        if not asked:
+        if not self._followers.get(follower):
             return
-        self._saving |= asked
+        id = new_id()
+        saved = self._saving[follower, id] = asyncio.get_running_loop().create_future()
         try:
-            for follower, _ in asked:
-                follower.tell({"type": "save", "id": id})
-            await asyncio.wait(asked.values(), timeout=SAVE_PATIENCE)
+            follower.tell({"type": "save", "id": id})
+            await asyncio.wait([saved], timeout=SAVE_PATIENCE)
+            if id in self._at_work:
+                await asyncio.wait([saved], timeout=CLAIM_LASTS)
         finally:
-            for key in asked:
-                self._saving.pop(key, None)
+            self._saving.pop((follower, id), None)
+            self._at_work.discard(id)
 
     def saved(self, follower: Follower, id: str) -> None:
         if waiting := self._saving.pop((follower, id), None):

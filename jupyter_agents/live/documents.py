@@ -26,7 +26,7 @@ if TYPE_CHECKING:  # These need jupyter-collaboration, and the rest works withou
 
 log = logging.getLogger(__name__)
 
-POLL = 0.02  # seconds between looks at the files of open documents; a watcher is deaf on NFS
+POLL = 0.01  # seconds between looks at the files of open documents; a watcher is deaf on NFS
 _TRIES = 5
 
 

@@ -64,6 +64,10 @@ def test_without_collaboration_clean_documents_reload_and_dirty_ones_do_not(
     (server.root / "mine.txt").write_text("old\n")
     write_notebook(server.root / "study.ipynb", *(f"'old {n}'" for n in range(60)))
     lab.open("study.ipynb")
+    lab.page.wait_for_function(
+        "jupyterapp.shell.currentWidget.content.model.getMetadata('language_info')?.version"
+    )
+    lab.command("docmanager:save")  # The kernel has described itself, which counts as an edit.
     chat = lab.start("trusted")
     rewrite = model.script("Renew", Run("sed -i s/old/new/ study.ipynb"), Say("Renewed."))
 

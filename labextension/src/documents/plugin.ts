@@ -8,8 +8,6 @@ import { IAgentsClient, IProjectFiles } from '../tokens';
 import { ProjectFiles } from './files';
 import { DocumentSync } from './sync';
 
-/** The server waits two seconds for `saved`, so a slow save is not waited for beyond this. */
-const SAVE_PATIENCE_MS = 1800;
 /** A job that writes all the time must not keep the file browser listing all the time. */
 const REFRESH_EVERY_MS = 500;
 
@@ -58,8 +56,7 @@ export const syncPlugin: JupyterFrontEndPlugin<void> = {
 
     socket.news.connect((_, news) => {
       if (news.type === 'save') {
-        const patience = new Promise(resolve => window.setTimeout(resolve, SAVE_PATIENCE_MS));
-        void Promise.race([sync.saveDirty(), patience]).then(() => socket.send({ saved: news.id }));
+        void sync.saveDirty(news.id).then(() => socket.send({ saved: news.id }));
       } else if (news.type === 'files') {
         onFiles(news.paths, news.all);
       }

@@ -6,7 +6,7 @@ import type { Widget } from '@lumino/widgets';
 
 import { refusedWith } from '../client/api';
 import type { AgentsClient } from '../client/client';
-import { keepUnsaved } from '../live/api';
+import { claimSave, keepUnsaved } from '../live/api';
 import { type Trouble, troubleOf } from '../live/trouble';
 import { keepPosition } from './position';
 
@@ -22,13 +22,16 @@ export class DocumentSync {
   ) {}
 
   /** Save what is typed, or put it into history where a save would overwrite a change. */
-  async saveDirty(): Promise<void> {
+  async saveDirty(id: string): Promise<void> {
     await this.forEach(async context => {
       const writable = context.contentsModel?.writable && !context.model.readOnly;
       if (context.model.dirty && writable) {
-        await ((await this.changedOnDisk(context))
-          ? keepUnsaved(this.client.api, context.path, context.model.toString())
-          : context.save());
+        // Every browser is asked at once, and several may have edits in the same file.
+        const { api } = this.client;
+        const { changed, modified } = await this.onDisk(context);
+        await (!changed && (await claimSave(api, { id, path: context.path, modified }))
+          ? context.save()
+          : keepUnsaved(api, context.path, context.model.toString()));
       }
     });
   }
@@ -105,14 +108,19 @@ export class DocumentSync {
   }
 
   private async changedOnDisk(context: Context): Promise<boolean> {
+    return (await this.onDisk(context)).changed;
+  }
+
+  private async onDisk(context: Context): Promise<{ changed: boolean; modified: string }> {
     const known = context.contentsModel;
     const { contents } = this.documents.services;
     const disk = await contents.get(context.path, { content: false, hash: true });
     if (context.contentsModel?.last_modified !== known?.last_modified) {
-      return this.changedOnDisk(context); // The person saved while we were asking.
+      return this.onDisk(context); // The person saved while we were asking.
     }
-    return known?.hash && disk.hash
-      ? known.hash !== disk.hash
-      : known?.last_modified !== disk.last_modified;
+    const modified = disk.last_modified;
+    const changed =
+      known?.hash && disk.hash ? known.hash !== disk.hash : known?.last_modified !== modified;
+    return { changed, modified };
   }
 }

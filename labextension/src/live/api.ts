@@ -23,6 +23,14 @@ export function changeHands(
   return api.json('POST', route`sessions/${id}/${how}`, {});
 }
 
+/** Whether this browser may save over the file as it was at `modified`. Only one may, in time. */
+export async function claimSave(
+  api: Api,
+  claim: { id: string; path: string; modified: string }
+): Promise<boolean> {
+  return (await api.json<{ granted: boolean }>('POST', 'save-claims', claim)).granted;
+}
+
 export async function keepUnsaved(api: Api, path: string, content: string): Promise<void> {
   await api.request('POST', 'history/unsaved', { path, content });
 }
