@@ -26,7 +26,6 @@ c.Spawner.oauth_client_allowed_scopes.extend(
         "custom:agents:admin!server",
         "shares!server",
         "read:users:name",
-        "read:groups:name",
     ]
 )
 
@@ -37,7 +36,7 @@ c.Spawner.server_token_scopes = [
     "read:shares!server",
 ]
 
-# Everyone may share their own servers, with people and groups whom they name. For a Hub with no
+# Everyone may share their own servers, with people whom they name. For a Hub with no
 # sharing, such as during an exam, leave only "self".
 c.JupyterHub.load_roles.append(
     {
@@ -47,7 +46,6 @@ c.JupyterHub.load_roles.append(
             "shares!user",
             "custom:agents:edit!user",
             "read:users:name",
-            "read:groups:name",
         ],
     }
 )

@@ -20,7 +20,6 @@ class Guest(Struct):
 class Grant(Exact):
     name: Name
     role: Literal["viewer", "editor"]
-    kind: Kind = "user"
 
 
 class All(Handler):
@@ -36,9 +35,9 @@ class All(Handler):
         grant = self.body(Grant)
         if not (name := grant.name.strip()):
             raise Invalid("The name is empty.")
-        if (grant.kind, name) == ("user", roles.server_name().partition("/")[0]):
+        if name == roles.server_name().partition("/")[0]:
             raise Invalid(f"{name} owns this server already.")
-        await self._shares().grant(grant.kind, name, grant.role == "editor")
+        await self._shares().grant(name, grant.role == "editor")
         await self._reply_with_all()
 
     @route("admin")

@@ -33,13 +33,13 @@ class Shares:
             if not page["_pagination"]["next"]:
                 return found
 
-    async def grant(self, kind: Kind, name: str, edit: bool) -> None:
-        """The Hub only adds to a share, so making an editor a viewer takes a second call."""
+    async def grant(self, name: str, edit: bool) -> None:
+        """To a person: JupyterHub 6.1 takes a share with a group, but lets none of them in."""
         scopes = ["access:servers", roles.EDIT] if edit else ["access:servers"]
-        share = await self._ask("POST", {kind: name, "scopes": scopes})
+        share = await self._ask("POST", {"user": name, "scopes": scopes})
         kept = [scope for scope in share["scopes"] if scope.startswith("custom:agents:")]
-        if kept and not edit:
-            await self._ask("PATCH", {kind: name, "scopes": kept})
+        if kept and not edit:  # The Hub only adds to a share.
+            await self._ask("PATCH", {"user": name, "scopes": kept})
 
     async def withdraw(self, kind: Kind, name: str) -> None:
         await self._ask("PATCH", {kind: name})

@@ -13,6 +13,7 @@ from tornado.web import Finish, HTTPError
 PAGE_CONFIG = {"terminalsAvailable": False, "notebookStartsKernel": False, "buildCheck": False}
 MAX_PREFERENCES = 2 << 20  # bytes of settings and layouts for one viewer
 _BLOCK = 4096
+_NOTEBOOKS = "@jupyterlab/notebook-extension:tracker"
 
 # What JupyterLab needs beyond reading. None of it changes what anyone else has.
 _EXEMPT = re.compile(
@@ -86,5 +87,7 @@ def _own_preferences(handler: Any, username: str) -> None:
             raise HTTPError(413, "A viewer's settings and workspaces may take 2 MiB. Delete some.")
     if handler.auth_resource == "jupyterlab:settings":
         handler.settings_dir = str(folder / "settings")
+        notebooks = {**handler.overrides.get(_NOTEBOOKS, {}), "openReadOnlyInViewOnlyMode": True}
+        handler.overrides = {**handler.overrides, _NOTEBOOKS: notebooks}
     else:
         handler.manager = WorkspacesManager(str(folder / "workspaces"))

@@ -35,8 +35,9 @@ function Sharing({ api, link, trans, ...first }: Props) {
   const name = useRef<HTMLInputElement>(null);
 
   const change = async (method: string, path: string, share?: Share): Promise<boolean> => {
+    const body = share && { name: share.name, role: share.role };
     try {
-      setShares((await api.json<Shares>(method, path, share)).shares);
+      setShares((await api.json<Shares>(method, path, body)).shares);
       setError(null);
       return true;
     } catch (refusal) {
@@ -71,6 +72,7 @@ function Sharing({ api, link, trans, ...first }: Props) {
     <select
       aria-label={label}
       value={share.role}
+      disabled={share.kind === 'group'}
       onChange={event => choose({ ...share, role: event.target.value as Share['role'] })}
     >
       <option value="viewer">{trans.__('Viewer')}</option>
@@ -99,14 +101,6 @@ function Sharing({ api, link, trans, ...first }: Props) {
         )}
       </p>
       <div className="jp-Agents-shareRow">
-        <select
-          aria-label={trans.__('Person or group')}
-          value={guest.kind}
-          onChange={event => setGuest({ ...guest, kind: event.target.value as Share['kind'] })}
-        >
-          <option value="user">{trans.__('Person')}</option>
-          <option value="group">{trans.__('Group')}</option>
-        </select>
         <input
           ref={name}
           name="guest"

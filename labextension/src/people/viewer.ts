@@ -6,7 +6,6 @@ import { EditorExtensionRegistry, IEditorExtensionRegistry } from '@jupyterlab/c
 import { PageConfig } from '@jupyterlab/coreutils';
 import { IDocumentWidgetOpener } from '@jupyterlab/docmanager';
 import type { IDocumentWidget } from '@jupyterlab/docregistry';
-import { NotebookPanel } from '@jupyterlab/notebook';
 import { ITranslator } from '@jupyterlab/translation';
 import { Widget } from '@lumino/widgets';
 
@@ -16,12 +15,10 @@ import { mayEdit, role } from './role';
 function freeze(widget: IDocumentWidget): void {
   const { model, sessionContext } = widget.context;
   sessionContext.kernelPreference = { shouldStart: false, canStart: false };
-  if (widget instanceof NotebookPanel) {
-    // From JupyterLab 4.7, this also stops cells from being added, moved and deleted.
-    const viewOnly = { openReadOnlyInViewOnlyMode: true };
-    widget.content.notebookConfig = { ...widget.content.notebookConfig, ...viewOnly };
-  }
-  model.readOnly = true;
+  // Loading the document, and each change to its file, set this from the file's own mode.
+  const hold = () => void (model.readOnly = true);
+  model.stateChanged.connect(hold);
+  hold();
 }
 
 export const viewerPlugin: JupyterFrontEndPlugin<void> = {
