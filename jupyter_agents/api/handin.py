@@ -16,6 +16,7 @@ from ..sessions.records import TurnRecord
 from ..sessions.session import Session
 from . import unified
 from .base import Handler, route
+from .hidden import Veil
 
 MAX_DIFFS = 200  # in one turn, and files whose other authors are looked up
 _KINDS = ("prompt", "text", "tool", "request", "answer", "notice", "undo", "redo")
@@ -25,11 +26,12 @@ class HandIn(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         session = await self.session(id)
-        page = _page(session, self.person, others=len((await self.sessions()).all()) - 1)
+        others = len((await self.sessions()).all()) - 1
+        page = _page(session, self.person, others, await self.veil())
         await self.download(export.file_name(session, "html"), page)
 
 
-async def _page(session: Session, person: Person, others: int) -> AsyncIterator[bytes]:
+async def _page(session: Session, person: Person, others: int, veil: Veil) -> AsyncIterator[bytes]:
     history, store = session.services.history, session.services.store
     turns = [
         turn
@@ -44,7 +46,7 @@ async def _page(session: Session, person: Person, others: int) -> AsyncIterator[
     for turn in turns:
         events: list[dict[str, Any]] = await store.events_of(turn.id, *_KINDS)
         changes = await _changes(history, turn)
-        patches = {c.path: await _patch(history, turn, c.path) for c in changes[:MAX_DIFFS]}
+        patches = {c.path: await _patch(history, turn, c.path, veil) for c in changes[:MAX_DIFFS]}
         yield await asyncio.to_thread(page.turn, turn, events, changes, patches)
     yield handin.END
 
@@ -70,8 +72,9 @@ async def _changes(history: History, turn: TurnRecord) -> list[FileChange]:
     ]
 
 
-async def _patch(history: History, turn: TurnRecord, path: str) -> Patch:
+async def _patch(history: History, turn: TurnRecord, path: str, veil: Veil) -> Patch:
     try:
+        veil.require(path)
         return await asyncio.to_thread(unified.patch, await history.turn_diff([turn.id], path))
     except Refusal as refusal:
         return Patch(path, "", str(refusal))

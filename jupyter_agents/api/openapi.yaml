@@ -45,7 +45,7 @@ paths:
         "200": { description: The shares, content: { application/json: { schema: { $ref: "#/components/schemas/Shares" } } } }
         4XX: *refused
     put:
-      summary: Share this whole server with a person or a group, or change their role
+      summary: Share this whole server with a person, or change their role
       x-role: admin
       requestBody:
         required: true
@@ -55,7 +55,6 @@ paths:
               type: object
               required: [name, role]
               properties:
-                kind: { type: string, enum: [user, group], description: By default `user` }
                 name: { type: string, minLength: 1, maxLength: 255 }
                 role: { type: string, enum: [viewer, editor] }
       responses: *gives_shares

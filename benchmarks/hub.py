@@ -1,0 +1,136 @@
+"""What a class costs: `python -m benchmarks.hub [--students 10] [--starts 7] [--agent codex]`.
+
+First what we add to a server that runs no agent, then students' servers on a real Hub, each
+running a turn at once, and from those a sizing table.
+"""
+
+import argparse
+import contextlib
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+
+from jupyter_agents.testing import Say, ScriptedModel, Write
+from tests.support.client import changes
+from tests.support.hub import Hub
+from tests.support.server import Server
+from tests.support.waiting import until
+
+MB = 1e6
+CLASS = 200
+
+
+def family(pid):
+    return [process := psutil.Process(pid), *process.children(recursive=True)]
+
+
+def memory(pid):
+    """Resident MB with its children. Pages that processes share count for each of them."""
+    total = 0
+    for process in family(pid):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            total += process.memory_info().rss
+    return total / MB
+
+
+def cpu(pid):
+    """Seconds so far. Unlike the clock, it is little affected by other work on the machine."""
+    total = 0
+    for process in family(pid):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+class Timed(Server):
+    """Notes when it first answered a request."""
+
+    def wait_for_history(self):
+        self.answered = (time.perf_counter(), cpu(self.process.pid))
+        if not self.without_us:
+            super().wait_for_history()
+
+
+def start_up(folder, model, rounds):
+    """The two take turns, so that the ratio survives a busy machine."""
+    runs = {False: [], True: []}
+    for _ in range(rounds + 1):
+        for without_us, results in runs.items():
+            off = ["--ServerApp.jpserver_extensions=jupyter_agents=False"] * without_us
+            server = Timed(folder / str(without_us), model, *off, lab=True)
+            server.without_us, began = without_us, time.perf_counter()
+            try:
+                at, used = server.start().answered
+                loaded = server.api.http.get("api/agents/status").is_success
+                assert loaded != without_us
+                results.append((at - began, used, memory(server.process.pid)))
+            finally:
+                server.stop()
+    ours, theirs = ([statistics.median(c) for c in zip(*r[1:], strict=True)] for r in runs.values())
+    print("With no agent running, against JupyterLab with jupyter-collaboration:")
+    for at, name in enumerate(("start-up", "start-up CPU")):
+        print(f"  {name}: {ours[at]:.2f} s against {theirs[at]:.2f} s", end="; ")
+        print(f"ratio {ours[at] / theirs[at]:.3f}")
+    print(f"  memory: {ours[2]:.0f} MB against {theirs[2]:.0f} MB; {ours[2] - theirs[2]:+.0f} MB")
+
+
+def a_class(hub, model, students, agent):
+    with ThreadPoolExecutor(students) as pool:
+        names = [hub.add(f"student{number}") for number in range(students)]
+        servers = list(pool.map(hub.spawn, names))
+        pids = [server.process.pid for server in servers]
+        idle, before = [memory(pid) for pid in pids], sum(map(cpu, pids))
+        prompt = model.script("Write it.", Write("answer.py", "print(42)\n"), Say("Done. " * 200))
+
+        def take_turn(server):
+            began, peak = time.perf_counter(), 0
+            chat = server.api.start(agent)
+            turn = chat.prompt(prompt)
+
+            def ended():
+                nonlocal peak
+                peak = max(peak, memory(server.process.pid))
+                time.sleep(0.2)  # Asking costs the server CPU too.
+                return chat.turn(turn)["state"] not in ("queued", "running")
+
+            until(ended, timeout=300)
+            assert changes(chat.turn(turn)) == {"answer.py": "added"}
+            return time.perf_counter() - began, max(peak, memory(server.process.pid))
+
+        times, peaks = zip(*pool.map(take_turn, servers), strict=True)
+    used = (sum(map(cpu, pids)) - before) / students
+    print(f"{students} servers on {psutil.cpu_count()} cores, each starting {agent} for a turn:")
+    print(f"  launch and turn: median {statistics.median(times):.1f} s, slowest {max(times):.1f} s")
+    print(f"  CPU for each: {used:.1f} s")
+    print(f"  memory for each: {max(idle):.0f} MB idle, at most {max(peaks):.0f} MB with the agent")
+    print(f"For {CLASS} students, before their kernels and data:")
+    for online, with_agent in ((0.25, 0.25), (1, 0.25), (1, 1)):
+        each = (online - with_agent) * max(idle) + with_agent * max(peaks)
+        print(f"  {online * CLASS:.0f} online, {with_agent * CLASS:.0f} with an agent:", end=" ")
+        print(f"{each * CLASS / 1000:.0f} GB, and", end=" ")
+        print(f"{with_agent * CLASS * used / 60:.1f} cores if those all launch within a minute")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--students", type=int, default=10)
+    parser.add_argument("--starts", type=int, default=7)
+    parser.add_argument("--agent", choices=("codex", "claude"), default="codex")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary, ScriptedModel() as model:
+        if arguments.starts:
+            start_up(Path(temporary), model, arguments.starts)
+        if arguments.students:
+            hub = Hub(Path(temporary, "hub"), model)
+            try:
+                a_class(hub.start(), model, arguments.students, arguments.agent)
+            finally:
+                hub.stop()
+
+
+if __name__ == "__main__":
+    main()
