@@ -887,13 +887,14 @@ paths:
           application/json:
             schema:
               type: object
-              required: [path, modified]
+              required: [id, path, modified]
               properties:
+                id: { type: string, maxLength: 200, description: "Of the `save` message" }
                 path: { type: string }
                 modified: { type: string, maxLength: 200, description: "The file's `last_modified`" }
       responses:
         "200":
-          description: Granted, unless that path and time were claimed in the last 30 seconds
+          description: Granted, unless the server has stopped waiting, or that path and time were claimed in the last 20 seconds
           content:
             application/json:
               schema: { type: object, required: [granted], properties: { granted: { type: boolean } } }
@@ -2329,7 +2330,8 @@ components:
           properties: { type: { const: policy } }
         - description: |
             A checkpoint is about to be made for a turn, or files are about to be put back. Save the
-            documents that have unsaved typing, then answer `saved`. The server waits two seconds.
+            documents that have unsaved typing, then answer `saved`. The server waits two seconds,
+            and 20 more once it has granted a claim.
           type: object
           required: [type, id]
           properties: { type: { const: save }, id: { type: string } }
