@@ -7,24 +7,25 @@ open together for as long as the task lasts, so they tell history when each of t
 import asyncio
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from ..agents.drivers.base import Driver
 from ..agents.events import Tool
-from ..agents.family import Job
 
 if TYPE_CHECKING:
     from .session import Session
 
 LEAD = 1.0  # seconds by which a tool may start before we hear of it
+_LOOK_AGAIN = 2.0  # seconds, while a job runs
 _HARMLESS = ("read", "search", "fetch")
 
 
 @dataclass
 class _Spell:
-    start: float
-    jobs: asyncio.Task[list[Job]]  # at its start. With any, it does not count.
+    start: float = math.inf  # once it is known that no job is running
     end: float | None = None
+    looked: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Stillness:
@@ -57,12 +58,26 @@ class Stillness:
         if self._calls or self._spell or not session.turn or not driver:
             return
         if session.tasks.shares_work(session) and not driver.capabilities.terminal:
-            self._spell = _Spell(since, asyncio.create_task(driver.jobs()))
+            self._spell = _Spell()
             self._spells.append(self._spell)
+            session.background(self._start_after_jobs(self._spell, since, driver), outlives=True)
+
+    async def _start_after_jobs(self, spell: _Spell, since: float, driver: Driver) -> None:
+        try:
+            while await driver.jobs():
+                spell.looked.set()
+                await asyncio.sleep(_LOOK_AGAIN)
+                if spell is not self._spell or not self._session.turn:
+                    return
+                since = math.inf
+            spell.start = min(since, time.time())
+        finally:
+            spell.looked.set()
 
     async def tell_history(self) -> None:
         turn, spells, now = self._session.turn, list(self._spells), time.time()
         if turn and spells:
-            await asyncio.wait([spell.jobs for spell in spells])
-            still = [(spell.start, spell.end or now) for spell in spells if not spell.jobs.result()]
+            for spell in spells:
+                await spell.looked.wait()
+            still = [(spell.start, spell.end or now) for spell in spells]
             self._session.services.history.note_still(turn.record.id, still)

@@ -16,6 +16,7 @@ from .turn import LISTED
 Parts = Mapping[str, Sequence[str]]  # path -> ids of hunks or cells
 Standing = dict[str, set[tuple[str, str]]]  # turn -> the paths and parts that stand undone
 WHOLE = ""
+_OF_A_TASK = "<project-note>\nThe next note is about a background task's changes.\n</project-note>"
 
 
 async def find_turn(session: Session, id: str) -> TurnRecord:
@@ -170,8 +171,10 @@ async def _announce(
             chosen = {path: list(ids) for path, ids in (parts or {}).items() if path in own}
             session.transcript.append(Undone(outcome.id, *lists, person, chosen), turn.id)
     if told and outcome.applied:
-        session.record.context.notes.append(
-            await rejections.note(history, turns, person, sorted(told), parts or {}, redone)
-        )
+        note = await rejections.note(history, turns, person, sorted(told), parts or {}, redone)
+        session.record.context.notes.append(note)
+        for parent in session.tasks.above(session):  # Its agent was told of these changes.
+            parent.record.context.notes += [_OF_A_TASK, note]
+            parent.save()
     session.save()
     await session.services.store.flush()

@@ -5,7 +5,8 @@ import json
 import psutil
 
 from jupyter_agents.testing import Run, Say, Wait
-from tests.support.client import changes
+from tests.support.client import Chat, changes
+from tests.support.isolation import shell
 from tests.support.jobs import pid_of, waiting_command
 from tests.support.notebooks import Hands, use
 from tests.support.tasks import BLOCKS, cancel, ended, endings, start_task, state_of, told
@@ -35,7 +36,9 @@ def test_a_result_reaches_the_conversation_and_its_agent_and_can_be_undone(serve
     assert changes(turn) == {f"{folder.name}/mean.txt": "added"}
     task.undo(turn)
     assert not (folder / "mean.txt").exists()
+    assert "mean.txt" in chat.run(BLOCKS)["reply"].partition("a background task's changes")[2]
     assert len(endings(chat)) == 1
+    assert "completed.\n\n</task-result> True" in server.cli("export", chat.id).stdout
 
 
 def test_a_second_task_waits_or_replaces_and_a_cancelled_one_resumes(server, folder):
@@ -112,7 +115,21 @@ def test_a_task_never_has_more_permission_than_its_parent(server, folder, script
     assert [file.name for file in folder.iterdir()] == ["asked"]
 
 
-def test_delegating_asks_and_is_capped_in_depth_and_count(server, folder):
+def test_a_task_is_as_isolated_as_its_parent(server, folder):
+    (server.home / "diary").write_text("private")
+    nosy = server.define_fake("nosy", isolation={"readable": ["~/diary"]})
+    chat = server.api.start("fake", cwd=folder.name, environment="sandbox")
+    task = start_task(chat, "sh('echo 7 > $JUPYTER_AGENTS_OUTBOX/count.txt')", agent=nosy)
+    assert ended(chat, task)["state"] == "completed"
+    assert shell(task, f"cat {server.home}/diary 2>/dev/null || echo hidden") == "hidden"
+
+    # Its artifact can be read in the parent's sandbox, also once the task is gone.
+    server.api.call("delete", task.path)
+    assert not list((server.home / "data/agents").glob(f"*/*/{task.id}"))
+    assert shell(chat, "cat $JUPYTER_AGENTS_OUTBOX/../attachments/*/count.txt") == "7"
+
+
+def test_delegating_is_capped_in_depth_and_count(server, folder):
     hands = Hands(server, folder)
     chat = hands.chat
     assert "codex (Codex)" in hands.refused("delegate", task="x", agent="nobody")
@@ -136,36 +153,35 @@ def test_delegating_asks_and_is_capped_in_depth_and_count(server, folder):
 
 
 def test_a_parent_and_its_task_each_undo_their_own_commands(server, folder, script):
-    signals = server.folder / folder.name
-
-    def gated(name, command):
-        wait = f"touch {signals}-{name}-on; until [ -e {signals}-{name} ]; do sleep 0.02; done"
-        return Run(f"{wait}; {command}")
-
-    def let_run(name, file):
-        until(signals.with_name(f"{folder.name}-{name}-on").exists)
-        until(lambda: any(t["status"] == "running" for t in sessions[name].tools()))
-        signals.with_name(f"{folder.name}-{name}").touch()
-        until((folder / file).exists)
-
+    draw, end = (server.folder / f"{folder.name}-{name}" for name in ("draw", "end"))
     chat = server.api.start("codex", cwd=folder.name)
     chat.configure(permissions="auto")
-    thinking, resting = Wait(), Wait()
-    work = script(gated("task", "echo chart > chart.txt"), Say("Drawn. "), resting)
-    task = start_task(chat, work)
-    sessions = {"task": task, "chat": chat}
+    work = (
+        f"update('tool_call', toolCallId='c', title='Draw'); wait_for({str(draw)!r})\n"
+        "sh('echo chart > chart.txt')\n"
+        "update('tool_call_update', toolCallId='c', status='completed')\n"
+        f"wait_for({str(end)!r})"
+    )
+    task = start_task(chat, work, agent="fake")
+    until(task.tools)
+
+    # The task's command writes while the parent only talks.
+    thinking = Wait()
     first = chat.prompt(script(thinking, Say("Just talking.")))
     assert thinking.reached.wait(40)
-    let_run("task", "chart.txt")
-    assert resting.reached.wait(40)
-    until(lambda: task.events("text"))
+    draw.touch()
+    until(lambda: task.tools()[0]["status"] == "completed")
     thinking.release()
     assert chat.finish(first)["changes"] == []
 
-    second = chat.prompt(script(gated("chat", "echo notes > notes.txt"), Say("Noted.")))
-    let_run("chat", "notes.txt")
+    # The parent's command writes while the task only thinks.
+    note = server.folder / f"{folder.name}-note"
+    command = f"until [ -e {note} ]; do sleep 0.02; done; echo notes > notes.txt"
+    second = chat.prompt(script(Run(command), Say("Noted.")))
+    until(chat.tools)
+    note.touch()
     mine = chat.finish(second)
-    resting.release()
+    end.touch()
     theirs = task.turn(*ended(chat, task)["changed"])
     assert [[(c["path"], c["certainty"]) for c in t["changes"]] for t in (mine, theirs)] == [
         [(f"{folder.name}/{name}", "inferred")] for name in ("notes.txt", "chart.txt")
@@ -205,3 +221,14 @@ def test_results_come_once_across_a_kill_and_a_cut_task_resumes(new_server, mode
     heard = json.dumps([item for item in conversation["input"] if item.get("role") == "user"])
     assert (heard.count("The mean is 4.2."), heard.count("<task-result>")) == (1, 4)
     assert len(server.api.get("memory")["notes"]) == 2
+
+
+def test_run_in_the_background_returns_at_once_and_show_has_the_result(server, folder):
+    work = "wait_for('go'); sh('touch fit.txt'); say('It fits.')"
+    started = server.cli("run", "fake", "--background", work, cwd=folder)
+    chat = Chat(server.api, started.stdout.strip())
+    turn = until(lambda: chat.info()["running"])
+    (folder / "go").touch()
+    chat.finish(turn)
+    shown = server.cli("show", chat.id).stdout
+    assert ("\nIt fits.\n" in shown, f"added: {folder.name}/fit.txt" in shown) == (True, True)
