@@ -1,8 +1,8 @@
 """The spawn hook: each server gets a key of its own from a LiteLLM gateway. See docs/course.md.
 
-Load it from your JupyterHub configuration, after any hooks of your own, which it keeps:
-`load_subconfig("/path/to/gateway.py")`. It reads these from the Hub's environment, and none of
-them reaches a person's server:
+Load it from your JupyterHub configuration: `load_subconfig("/path/to/gateway.py")`. It sets
+`Spawner.pre_spawn_hook` and `post_stop_hook`, so hooks of your own must come later and await these.
+It reads the following from the Hub's environment, and none of them reaches a person's server:
 
 GATEWAY_URL        the gateway's address, without /v1
 GATEWAY_ADMIN_KEY  a key that may make users and keys
@@ -17,7 +17,6 @@ import hashlib
 import json
 import os
 
-from jupyterhub.utils import maybe_future
 from tornado.httpclient import AsyncHTTPClient
 
 c = get_config()  # noqa: F821
@@ -28,9 +27,6 @@ ADMIN_KEY = os.environ["GATEWAY_ADMIN_KEY"].strip()
 BUDGET = float(os.environ.get("GATEWAY_BUDGET", "5"))
 PERIOD = os.environ.get("GATEWAY_PERIOD", "7d")
 PREFIX = os.environ.get("GATEWAY_PREFIX", "jupyterhub")
-
-earlier_pre_spawn = c.Spawner.get("pre_spawn_hook")
-earlier_post_stop = c.Spawner.get("post_stop_hook")
 
 
 async def call(route, body, harmless=None):
@@ -80,8 +76,6 @@ async def new_key(spawner):
 
 
 async def give_key(spawner):
-    if earlier_pre_spawn:
-        await maybe_future(earlier_pre_spawn(spawner))
     environment = {name: value for name, value in spawner.environment.items() if name != VARIABLE}
     try:
         environment[VARIABLE] = await new_key(spawner)
@@ -95,8 +89,6 @@ async def take_key(spawner):
         await revoke(spawner)
     except Exception as error:
         spawner.log.error("The key of %s stays valid: %s", spawner.user.name, error)
-    if earlier_post_stop:
-        await maybe_future(earlier_post_stop(spawner))
 
 
 c.Spawner.pre_spawn_hook = give_key

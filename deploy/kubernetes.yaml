@@ -15,9 +15,14 @@ hub:
         secretKeyRef: { name: agents-gateway, key: admin-key }
   extraFiles:
     roles:
-      mountPath: /usr/local/etc/jupyterhub/jupyterhub_config.d/roles.py
+      mountPath: /etc/jupyter-agents/roles.py
     gateway:
-      mountPath: /usr/local/etc/jupyterhub/jupyterhub_config.d/gateway.py
+      mountPath: /etc/jupyter-agents/gateway.py
+  # Not in jupyterhub_config.d, where the chart's own `get_config` hides the one that they call.
+  extraConfig:
+    jupyter-agents: |
+      load_subconfig("/etc/jupyter-agents/roles.py")
+      load_subconfig("/etc/jupyter-agents/gateway.py")
   loadRoles:
     instructor:
       groups: [instructors]

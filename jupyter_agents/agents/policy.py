@@ -94,18 +94,24 @@ class Policy(Rules, frozen=True):
             raise Forbidden(f"This site allows no permissions above “{highest}”.")
 
     def check_environment(self, name: str | None) -> None:
-        if name and self.environment not in (None, name):
+        if name and self.placed(name) != name:
             raise Forbidden(f"This site runs every agent in the environment `{self.environment}`.")
 
     def capped(self, mode: Permissions) -> Permissions:
         return min(mode, self.max_permissions, key=MODES.index)
+
+    def placed(self, wanted: str) -> str:
+        """The environment that is used instead. Working on a private copy is only stricter."""
+        if wanted.startswith("disposable-") and self.environment in ("sandbox", "container"):
+            return f"disposable-{self.environment}"
+        return self.environment or wanted
 
     def applied_to(self, definition: Definition) -> Definition:
         provider = self.provider or definition.provider
         return replace(
             definition,
             permissions=self.capped(definition.permissions),
-            environment=self.environment or definition.environment,
+            environment=self.placed(definition.environment),
             instructions=_joined(definition.instructions, self.instructions),
             provider=provider,
             scripted=definition.scripted and provider == definition.provider,

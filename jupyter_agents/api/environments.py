@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from ..agents import environments
+from ..agents import environments, policy
 from .base import Exact, Handler, Label, route
 
 
@@ -24,7 +24,9 @@ class All(Handler):
     @route("read")
     async def get(self) -> None:
         site = self.service.config.catalog.site
-        self.reply({"environments": await asyncio.to_thread(environments.listings, site)})
+        rules = await asyncio.to_thread(policy.refresh)
+        every = await asyncio.to_thread(environments.listings, site)
+        self.reply({"environments": [e for e in every if rules.placed(e.name) == e.name]})
 
 
 class Copy(Handler):

@@ -54,6 +54,7 @@ export const CommandIDs = {
   archive: 'agents:archive',
   exportMarkdown: 'agents:export-markdown',
   exportJson: 'agents:export-json',
+  exportHandIn: 'agents:export-hand-in',
   search: 'agents:search',
   showSidebar: 'agents:show-sidebar'
 } as const;

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from ...agents import policy
+from ...agents import environments, policy
 from ...agents.definitions import Permissions
 from ...agents.events import Notice
-from ...core.errors import Refusal
+from ...core.errors import Forbidden, Refusal
 from ..records import TurnRecord
 
 if TYPE_CHECKING:
@@ -61,9 +61,21 @@ def conform(session: "Session") -> None:
         text = f"This site lowered the permissions to “{policy.MODE_NAMES[mode]}”."
         session.transcript.append(Notice("info", text))
         session.save()
-    if rules.environment and record.environment not in (None, rules.environment):
-        record.environment = rules.environment
-        session.save()
+
+
+def move(session: "Session") -> None:
+    """Put a session that is about to start in the environment that the site requires."""
+    rules, record = policy.current(), session.record
+    if rules.environment is None:
+        return
+    placed = rules.placed(record.runs_in)
+    if session.surroundings.disposable and not environments.is_disposable(placed):
+        raise Forbidden(
+            f"This site now runs every agent in `{placed}`, on the real project, and this session "
+            "works on a private copy. Apply or discard the copy, and start a new session."
+        )
+    if record.environment or session.surroundings.disposable:
+        record.environment = placed
 
 
 def tell_instructions(session: "Session", turn: TurnRecord) -> None:

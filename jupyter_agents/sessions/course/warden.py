@@ -80,6 +80,7 @@ class Warden:
         rules = policy.current()
         rules.check_agent(record.agent)
         runtimes.conform(session)
+        runtimes.move(session)
         self._launched[session] = runtimes.Launched(rules, own)
         if record.context.conversation is None:
             record.context.instructions = rules.instructions

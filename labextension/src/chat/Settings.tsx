@@ -3,6 +3,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { Permissions, Session } from '../client/types';
+import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { useChat } from './context';
 import { type Choice, Picker } from './Picker';
@@ -58,6 +59,7 @@ function effortChoices(efforts: string[], trans: TranslationBundle): Choice<stri
 
 export function Settings({ session: { settings, models } }: { session: Session }) {
   const { id, client, trans } = useChat();
+  const allowed = useValue(client.policy)?.permissions;
   const change = (body: Partial<Session['settings']>) =>
     void attempt(trans.__('Could not change the setting'), client.api.updateSession(id, body));
 
@@ -79,7 +81,7 @@ export function Settings({ session: { settings, models } }: { session: Session }
     <div className="jp-Agents-settings">
       <Picker
         label={trans.__('Permissions')}
-        choices={permissionChoices(trans)}
+        choices={permissionChoices(trans).filter(({ value }) => allowed?.includes(value) ?? true)}
         value={settings.permissions}
         onChoose={permissions => change({ permissions })}
       />

@@ -9,6 +9,7 @@ import type { Reference } from '../client/types';
 import { Connection } from '../common/Connection';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { PolicyNotice } from '../course/PolicyNotice';
 import { CopyBar } from '../environments/CopyBar';
 import { type Surroundings, SurroundingsContext } from '../markdown/context';
 import { LiveTasks } from '../tasks/LiveTasks';
@@ -63,6 +64,7 @@ export class ChatWidget extends ReactWidget {
     return (
       <ChatContext.Provider value={this.handle}>
         <Connection client={this.handle.client} trans={this.handle.trans} />
+        <PolicyNotice client={this.handle.client} trans={this.handle.trans} />
         <CopyBar />
         <AccountLine />
         <ParentLine />

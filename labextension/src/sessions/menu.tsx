@@ -10,7 +10,7 @@ import { CommandIDs } from '../tokens';
 const GROUPS = [
   [CommandIDs.review, OPEN_FILE],
   [CommandIDs.rename, CommandIDs.share, CommandIDs.fork],
-  [CommandIDs.exportMarkdown, CommandIDs.exportJson],
+  [CommandIDs.exportMarkdown, CommandIDs.exportJson, CommandIDs.exportHandIn],
   [CommandIDs.interrupt, CommandIDs.stop, CommandIDs.restart, CommandIDs.rebuild, CommandIDs.reset],
   [CommandIDs.archive, CommandIDs.delete]
 ];

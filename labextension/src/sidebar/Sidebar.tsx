@@ -22,6 +22,7 @@ import {
 import { useNow, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { historyLabel, stateLabel } from '../common/words';
+import { PolicyNotice } from '../course/PolicyNotice';
 import { SHOW_MEMORY } from '../memory/plugin';
 import { openSessionMenu, SessionMenuButton } from '../sessions/menu';
 import { memoryIcon } from '../tasks/icons';
@@ -64,6 +65,7 @@ export function Sidebar(props: Props) {
         />
       </header>
       <Connection client={client} trans={trans} />
+      <PolicyNotice client={client} trans={trans} />
       {sessions.length > 0 && <SearchBox query={query} onQuery={setQuery} trans={trans} />}
       <div className="jp-Agents-sidebarBody">
         {notes.map(note => (

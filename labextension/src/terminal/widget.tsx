@@ -13,6 +13,7 @@ import { Connection } from '../common/Connection';
 import { Callout } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { PolicyNotice } from '../course/PolicyNotice';
 import { CopyBar } from '../environments/CopyBar';
 import { TerminalDrops } from '../exchange/TerminalDrops';
 import { Bar } from './Bar';
@@ -80,6 +81,7 @@ export class TerminalWidget extends ReactWidget {
     return (
       <ChatContext.Provider value={handle}>
         <Connection client={handle.client} trans={handle.trans} />
+        <PolicyNotice client={handle.client} trans={handle.trans} />
         <CopyBar />
         <AccountLine />
         <WithSurroundings renderers={this.renderers}>

@@ -38,11 +38,11 @@ export const upkeepPlugin: JupyterFrontEndPlugin<void> = {
         }
       }
     };
-    const exporting = (format: string, extension: string) => ({
+    const exporting = (resource: string, extension: string) => ({
       failure: trans.__('Could not export the session'),
       looks: true,
       run: async ({ id, title }: Session) => {
-        const reply = await api.request('GET', route`sessions/${id}/export?format=${format}`);
+        const reply = await api.request('GET', route`sessions/${id}/` + resource);
         download(await reply.blob(), `${title}.${extension}`);
       }
     });
@@ -57,12 +57,17 @@ export const upkeepPlugin: JupyterFrontEndPlugin<void> = {
       [CommandIDs.exportMarkdown]: {
         label: trans.__('Export Session as Markdown'),
         caption: trans.__('Download the conversation, with its tool calls and changed files'),
-        ...exporting('markdown', 'md')
+        ...exporting('export?format=markdown', 'md')
       },
       [CommandIDs.exportJson]: {
         label: trans.__('Export Session as JSON'),
         caption: trans.__('Download every event of the transcript'),
-        ...exporting('json', 'json')
+        ...exporting('export?format=json', 'json')
+      },
+      [CommandIDs.exportHandIn]: {
+        label: trans.__('Export Session to Hand In'),
+        caption: trans.__('Download one page with the conversation, and whose each change was'),
+        ...exporting('hand-in', 'html')
       }
     };
     addActions(actions, { app, client, panels, palette, trans });

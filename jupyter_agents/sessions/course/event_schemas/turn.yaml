@@ -12,7 +12,7 @@ properties:
   session: { type: string }
   turn: { type: string }
   agent: { type: string, description: The definition's name. }
-  origin: { enum: [prompt, agent, keys, launch] }
+  origin: { type: string, description: "What began it, such as `prompt`, `agent`, `keys` or `launch`." }
   state: { enum: [running, completed, interrupted, failed, refused] }
   permissions: { enum: [read-only, ask, edit, auto] }
   environment: { type: string }

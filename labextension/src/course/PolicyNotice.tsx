@@ -1,0 +1,46 @@
+/** Says what the site's policy means for this person just now. With no policy it is silent. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+import React, { useState } from 'react';
+
+import type { AgentsClient } from '../client/client';
+import { Callout, Disclosure } from '../common/controls';
+import { useValue } from '../common/hooks';
+
+const COMPACT = new Intl.NumberFormat(undefined, { notation: 'compact' });
+
+export function PolicyNotice(props: { client: AgentsClient; trans: TranslationBundle }) {
+  const { client, trans } = props;
+  const policy = useValue(client.policy);
+  const [open, setOpen] = useState(false);
+  if (!policy) {
+    return null;
+  }
+
+  const { today, instructions } = policy;
+  const refusal = policy.off ?? policy.exhausted;
+  const used = [
+    policy.turns_per_day !== null && trans.__('%1 of %2 turns', today.turns, policy.turns_per_day),
+    policy.tokens_per_day !== null &&
+      trans.__(
+        '%1 of %2 tokens',
+        COMPACT.format(today.tokens),
+        COMPACT.format(policy.tokens_per_day)
+      )
+  ].filter(Boolean);
+  return (
+    <div className="jp-Agents-policy">
+      <div aria-live="polite">{refusal && <Callout level="warning" text={refusal} />}</div>
+      {!refusal && (used.length > 0 || instructions) && (
+        <div className="jp-Agents-policyLine">
+          {used.length > 0 && <span>{trans.__('Used today: %1', used.join(', '))}</span>}
+          {instructions && (
+            <Disclosure open={open} onToggle={setOpen}>
+              {trans.__('Course instructions')}
+            </Disclosure>
+          )}
+          {instructions && open && <blockquote tabIndex={0}>{instructions}</blockquote>}
+        </div>
+      )}
+    </div>
+  );
+}

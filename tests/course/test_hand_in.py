@@ -1,0 +1,30 @@
+"""The page that a student hands in."""
+
+import html
+import re
+
+from tests.support.server import KEY
+
+
+def test_a_hand_in_shows_whose_each_change_was(server, folder):
+    ada, name = server.client("Ada <i>"), folder.name
+    ada.save(f"{name}/hw.py", "def mean(xs):\n    pass\n")
+    chat = ada.start("fake", cwd=name, title="<script>Week 1</script>")
+    chat.run(
+        "sh('sed -i s/pass/return_the_mean/ hw.py; echo PRIVATE_$((6*7)) > .env');"
+        "sh('echo $MODEL_KEY > key.txt'); say('<img src=x> Solved.')"
+    )
+    ada.save(f"{name}/hw.py", "def mean(xs):\n    return_the_mean\nmine = 1\n")
+    chat.undo(chat.run("sh('echo regretted > extra.txt')"))
+
+    reply = ada.request("get", f"{chat.path}/hand-in")
+
+    assert reply.headers["Content-Disposition"].startswith("attachment")
+    page = reply.text
+    assert not re.search("<(script|img|i>)", page) and "&lt;img src=x&gt; Solved." in page
+    assert "<del>-    pass</del><ins>+    return_the_mean</ins>" in page and "mine = 1" not in page
+    assert "PRIVATE_42" not in page and KEY not in page
+    rows = [html.unescape(re.sub("<.*?>", " ", row)) for row in re.findall("<tr><td>.*", page)]
+    rows = {row.split()[0].removeprefix(f"{name}/"): " ".join(row.split()[1:]) for row in rows}
+    assert re.fullmatch(r"modified, \+1 −1.* Ada <i> → fake\??, turn 1 → Ada <i>", rows["hw.py"])
+    assert "undone" in rows["extra.txt"] and "undone" not in rows["key.txt"]
