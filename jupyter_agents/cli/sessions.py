@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ..core.errors import Missing
+from ..core.errors import Invalid, Missing
 from . import common, server
 from .common import Commands, Json
 
@@ -15,6 +15,12 @@ def register(commands: Commands) -> None:
     for name, command in (("show", show), ("export", export)):
         parser = common.add(commands, name, command)
         parser.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+        if command is export:
+            parser.add_argument(
+                "--hand-in",
+                action="store_true",
+                help="print a page that shows whose each change was",
+            )
     parser = common.add(commands, "undo", undo)
     parser.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
     parser.add_argument("turn", nargs="?", metavar="TURN", help="default: the last with changes")
@@ -72,11 +78,14 @@ def _state(session: Json) -> str:
 def export(arguments: Namespace) -> None:
     """Print a session's conversation as Markdown or, with --json, every event of its transcript."""
     running = server.require()
-    path = f"sessions/{pick_session(running, arguments.session)['id']}/export"
+    path = f"sessions/{pick_session(running, arguments.session)['id']}"
+    if arguments.json and arguments.hand_in:
+        raise Invalid("Give either --json or --hand-in.")
     if arguments.json:
-        common.print_json(running.get(path, format="json"))
+        common.print_json(running.get(f"{path}/export", format="json"))
     else:
-        print(common.plain(running.text(path)), end="")
+        route = "hand-in" if arguments.hand_in else "export"
+        print(common.plain(running.text(f"{path}/{route}")), end="")
 
 
 def undo(arguments: Namespace) -> int:

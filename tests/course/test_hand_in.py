@@ -27,4 +27,5 @@ def test_a_hand_in_shows_whose_each_change_was(server, folder):
     rows = [html.unescape(re.sub("<.*?>", " ", row)) for row in re.findall("<tr><td>.*", page)]
     rows = {row.split()[0].removeprefix(f"{name}/"): " ".join(row.split()[1:]) for row in rows}
     assert re.fullmatch(r"modified, \+1 −1.* Ada <i> → fake\??, turn 1 → Ada <i>", rows["hw.py"])
+    assert "return_the_mean</ins>" in server.cli("export", "--hand-in", chat.id).stdout
     assert "undone" in rows["extra.txt"] and "undone" not in rows["key.txt"]
