@@ -11,7 +11,7 @@ from . import attach, demo, doctor, history, run, sessions, upkeep, usage
 _COMMANDS = (run, sessions, upkeep, history, usage, doctor, demo)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="jupyter agents",
         description="Coding agents in Jupyter. Commands use the project that holds this folder.",
@@ -20,11 +20,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _COMMANDS:
         module.register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:2] == ["run", "--"] and words[2:]:  # argparse would not say that the `--` was there.
         arguments = argparse.Namespace(command=attach.run, words=words[2:])
     else:
-        arguments = parser.parse_args(words)
+        arguments = _parser().parse_args(words)
     try:
         return int(arguments.command(arguments) or 0)
     except (Refusal, OSError) as error:
