@@ -4,6 +4,7 @@ import { attentionPlugin } from './attention/plugin';
 import { chatPlugin } from './chat/plugin';
 import { clientPlugin } from './client/plugin';
 import { askPlugin, pointersPlugin } from './context/plugin';
+import { definitionsPlugin } from './definitions/plugin';
 import { filesPlugin, syncPlugin } from './documents/plugin';
 import { exchangePlugin } from './exchange/plugin';
 import { deletionsPlugin } from './history/notice';
@@ -47,6 +48,7 @@ export default [
   takeOverPlugin,
   launchPlugin,
   viewsPlugin,
+  definitionsPlugin,
   reviewPlugin,
   memoryPlugin,
   exchangePlugin,

@@ -76,7 +76,8 @@ def test_a_failure_gives_its_cause_and_a_way_on(server, model, visit):
     expect(lab.dialog).to_contain_text("no-such-agent")
 
     server.define_fake("mine", "signed-out", title="Mine")
-    lab.confirm("Try Again")
+    button(lab.dialog, "Check Again").click()
+    lab.confirm("Start")
     expect(lab.chat.state).to_have_text("Failed")
     expect(lab.chat.transcript).to_contain_text("sign", ignore_case=True)
 

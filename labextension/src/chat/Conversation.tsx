@@ -8,6 +8,7 @@ import { useNow, useSession, useValue } from '../common/hooks';
 import { agentIcon } from '../common/icons';
 import { historyLabel } from '../common/words';
 import { whereItWorks } from '../environments/words';
+import { Launching } from '../launch/Timeline';
 import { CommandIDs } from '../tokens';
 import { useRevealed } from '../upkeep/reveal';
 import { useChat } from './context';
@@ -67,6 +68,7 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
           waiting={row.type === 'tool' && waitingCalls.has(row.event.call)}
         />
       ))}
+      <Launching session={session} client={client} trans={trans} />
       {failure && loaded && !toldAlready && (
         <div role="alert">
           <Callout level="error" text={failure}>
@@ -134,9 +136,6 @@ function Activity({ session }: { session: Session }) {
   const { client, trans } = useChat();
   const history = useValue(client.history);
   const { state, running, queue } = session;
-  if (state === 'starting') {
-    return <Progress key={state} text={trans.__('Starting %1…', session.agent_title)} />;
-  }
   if (state !== 'working' && !(state === 'idle' && queue.length > 0)) {
     return null;
   }

@@ -33,7 +33,15 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
     return null;
   }
 
-  const busy = session.running !== null;
+  const busy =
+    session.running !== null || (session.state === 'starting' && session.queue.length > 0);
+  const type = (next: string) => {
+    setText(next);
+    // A stopped agent starts while its prompt is typed. If it cannot, sending says why.
+    if (session.state === 'stopped' && !text) {
+      client.api.act(id, 'warm').catch(() => undefined);
+    }
+  };
   const submit = async (asTask = false) => {
     focusPrompt();
     if (runOwnCommand(chat, text)) {
@@ -74,7 +82,7 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
             : trans.__('Ask %1… (@ files, / commands)', session.agent_title)
         }
         value={text}
-        onText={setText}
+        onText={type}
         onEnter={event => void submit(event.altKey)}
         onEscape={interrupt}
       />

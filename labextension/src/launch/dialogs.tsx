@@ -1,37 +1,9 @@
-/** The dialogs on the way to a new session: which agent, and why one cannot start. */
+/** The dialogs on the way to a new session: which command, and what else to install. */
 import { Dialog, InputDialog, showDialog } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { Definition } from '../client/types';
-import { Sentence } from '../common/controls';
-import { definitionLabel } from '../common/words';
-
-export async function chooseDefinition(
-  definitions: readonly Definition[],
-  trans: TranslationBundle
-): Promise<Definition | undefined> {
-  if (definitions.length === 1) {
-    return definitions[0];
-  }
-  const titles = definitions.map(definition => definitionLabel(definition, trans));
-  const items = definitions.map(({ name, launchable }, at) => {
-    const shared = titles.filter(title => title === titles[at]).length > 1;
-    const label = `${titles[at]}${shared ? ` (${name})` : ''}`;
-    return launchable ? label : trans.__('%1 (needs setting up)', label);
-  });
-  const { value } = await InputDialog.getItem({
-    title: trans.__('New Agent Session'),
-    label: trans.__('Agent'),
-    items,
-    current: Math.max(
-      definitions.findIndex(definition => definition.default),
-      0
-    ),
-    okLabel: trans.__('Start')
-  });
-  return definitions[items.indexOf(value ?? '')];
-}
 
 /** Resolves to the command line, which is empty for a shell, or to null when cancelled. */
 export async function askForCommand(trans: TranslationBundle): Promise<string | null> {
@@ -73,27 +45,6 @@ export async function showInstalls(
     buttons: [
       Dialog.cancelButton({ label: trans.__('Close') }),
       Dialog.okButton({ label: trans.__('Look Again') })
-    ]
-  });
-  return button.accept;
-}
-
-/** Say why an agent cannot start. Resolves to whether the person wants another try. */
-export async function explain(
-  title: string,
-  reason: string,
-  trans: TranslationBundle
-): Promise<boolean> {
-  const { button } = await showDialog({
-    title,
-    body: (
-      <div className="jp-Agents-dialog">
-        <Sentence text={reason} />
-      </div>
-    ),
-    buttons: [
-      Dialog.cancelButton({ label: trans.__('Close') }),
-      Dialog.okButton({ label: trans.__('Try Again') })
     ]
   });
   return button.accept;

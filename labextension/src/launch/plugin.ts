@@ -10,22 +10,21 @@ import { DisposableSet } from '@lumino/disposable';
 import type { Widget } from '@lumino/widgets';
 
 import type { AgentsClient } from '../client/client';
-import type { Definition } from '../client/types';
+import type { Definition, Session } from '../client/types';
 import { agentIcon, launchIcon, terminalAgentIcon } from '../common/icons';
 import { attempt } from '../common/report';
 import { isDark } from '../common/theme';
 import { bundle, definitionLabel } from '../common/words';
 import { SessionPanel, type SessionPanels } from '../panels/panels';
 import { mayEdit, role } from '../people/role';
+import { addActions } from '../sessions/actions';
 import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
-import { commandOf } from './commandLine';
-import { askForCommand, chooseDefinition, explain, showInstalls } from './dialogs';
+import { COMMAND, commandOf } from './commandLine';
+import { askForCommand, showInstalls } from './dialogs';
+import type { Choice } from './LaunchDialog';
 
 /** After Notebook (0) and Console (20), before Other (100). */
 const CATEGORY_RANK = 30;
-
-/** The definition whose sessions bring a command of their own. */
-const COMMAND = 'command';
 
 function iconOf(definition: Definition | undefined) {
   if (!definition?.launchable) {
@@ -58,38 +57,61 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
     const named = ({ agent }: ReadonlyPartialJSONObject): Definition | undefined =>
       client.definitions.get().find(definition => definition.name === agent);
 
-    /** The definition to start, once any obstacle has been explained and removed. */
-    const choose = async (agent: unknown): Promise<Definition | undefined> => {
+    const create = async ({ agent, cwd, environment, line }: Choice): Promise<Session> =>
+      client.remember(
+        await client.api.createSession({
+          agent,
+          cwd,
+          environment: environment || undefined,
+          command: agent === COMMAND ? commandOf(line) : undefined,
+          window: { dark: isDark() }
+        })
+      );
+
+    /** Ask in the launch dialog, which comes back after a sign-in. */
+    const ask = async (initial: Choice): Promise<Session | undefined> => {
+      const { showLaunchDialog } = await import('./LaunchDialog');
+      const { contents } = app.serviceManager;
+      let made: Promise<Session> | undefined;
+      const start = (choice: Choice) => (made = create(choice));
+      const detour = await showLaunchDialog({ client, contents, trans, initial, start });
+      if (detour?.to === 'accounts') {
+        const program = named({ agent: detour.choice.agent })?.sign_in;
+        await app.commands.execute(CommandIDs.signIn, { program });
+        await client.refreshDefinitions();
+        return ask(detour.choice);
+      }
+      if (detour) {
+        const name = detour.to === 'definition' ? detour.choice.agent : undefined;
+        await app.commands.execute('agents:definitions', { name });
+      }
+      return made?.catch(() => undefined);
+    };
+
+    /** An agent that is named, and can start, does so with no question. */
+    const choose = async (args: ReadonlyPartialJSONObject): Promise<Session | undefined> => {
       const all = await client.refreshDefinitions();
       const fault = client.fault.get();
-      if (fault || all.length === 0) {
+      const definition = named(args) ?? all.find(each => each.default) ?? all[0];
+      if (fault || !definition) {
         throw new Error(fault ?? trans.__('This server offers no agents.'));
       }
-      const installed = all.filter(each => !each.install);
-      const chosen =
-        all.find(each => each.name === agent) ?? (await chooseDefinition(installed, trans));
-      if (!chosen || chosen.launchable) {
-        return chosen;
+      const cwd = typeof args.cwd === 'string' ? args.cwd : (browser?.model.path ?? '');
+      const choice = { agent: definition.name, cwd, environment: '', line: '' };
+      if (definition.name !== args.agent || !definition.launchable) {
+        return ask(choice);
       }
-      const title = trans.__('%1 cannot start yet', chosen.title);
-      return (await explain(title, chosen.reason ?? '', trans)) ? choose(chosen.name) : undefined;
+      const line = definition.name === COMMAND ? await askForCommand(trans) : '';
+      return line === null ? undefined : create({ ...choice, line });
     };
 
     const start = async (args: ReadonlyPartialJSONObject): Promise<void> => {
       const origin = app.shell.currentWidget;
-      const definition = await choose(args.agent);
-      const line = definition?.name === COMMAND ? await askForCommand(trans) : '';
-      if (!definition || line === null) {
+      const session = await choose(args);
+      if (!session) {
         return;
       }
-      const cwd = typeof args.cwd === 'string' ? args.cwd : browser?.model.path;
-      const session = await client.api.createSession({
-        agent: definition.name,
-        cwd,
-        command: commandOf(line),
-        window: { dark: isDark() }
-      });
-      const panel = await panels.open(client.remember(session).id);
+      const panel = await panels.open(session.id);
       // Like any card, this one uses up its Launcher, which uncovers the document beneath.
       const covers = (other: Widget) => other !== origin && !(other instanceof SessionPanel);
       if (args.isLauncher && isLauncher(origin) && [...app.shell.widgets('main')].some(covers)) {
@@ -102,6 +124,9 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       isEnabled: mayEdit,
       label: args => {
         const definition = named(args);
+        if (!definition && args.isLauncher) {
+          return trans.__('Start with Options…');
+        }
         if (!definition) {
           return args.isPalette ? trans.__('New Agent Session…') : trans.__('Agent Session');
         }
@@ -147,6 +172,15 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       }
     });
 
+    const details = {
+      label: trans.__('Launch Log and MCP Servers…'),
+      caption: trans.__('See how the agent started, and whether its MCP servers are connected'),
+      failure: trans.__('Could not show the launch'),
+      run: async (session: Session) =>
+        (await import('./details')).showDetails({ session, client, trans })
+    };
+    addActions({ 'agents:launch-details': details }, { app, client, panels, palette, trans });
+
     let entries = new DisposableSet();
     const offer = (): void => {
       entries.dispose();
@@ -156,6 +190,10 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       if (launcher && installed.length < all.length) {
         const card = { command: CommandIDs.more, category, categoryRank: CATEGORY_RANK };
         entries.add(launcher.add({ ...card, rank: all.length + 1 }));
+      }
+      if (launcher && installed.length > 0) {
+        const card = { command: CommandIDs.create, category, categoryRank: CATEGORY_RANK };
+        entries.add(launcher.add({ ...card, args: { isLauncher: true }, rank: all.length + 0.5 }));
       }
       installed.forEach(({ name: agent, default: first }, at) => {
         const rank = agent === COMMAND ? all.length : at;

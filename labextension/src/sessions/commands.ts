@@ -57,9 +57,9 @@ function actions(
     },
     [CommandIDs.interrupt]: {
       label: trans.__('Interrupt Turn'),
-      caption: trans.__('End the running turn'),
+      caption: trans.__('End the running turn, or the launch that it waits for'),
       failure: trans.__('Could not interrupt the turn'),
-      enabled: session => session.running !== null,
+      enabled: session => session.running !== null || session.state === 'starting',
       run: ({ id }) => api.act(id, 'interrupt')
     },
     [CommandIDs.stop]: {
@@ -78,7 +78,7 @@ function actions(
     },
     [CommandIDs.restart]: {
       label: trans.__('Restart Agent'),
-      caption: trans.__('Start the agent afresh and resume the conversation'),
+      caption: trans.__('Read the definition again, connect its MCP servers, and resume'),
       failure: trans.__('Could not restart the agent'),
       run: async ({ id, title }) => {
         const question = { title: trans.__('Restart “%1”?', title), accept: trans.__('Restart') };

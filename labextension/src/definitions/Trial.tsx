@@ -1,0 +1,106 @@
+/** "Test": a real, short-lived session that shows whether a definition starts and answers. */
+import { closeIcon } from '@jupyterlab/ui-components';
+import React, { useEffect, useState } from 'react';
+
+import type { Api } from '../client/api';
+import type { Session, Turn } from '../client/types';
+import { Callout, IconButton, Spinner } from '../common/controls';
+import { useSession } from '../common/hooks';
+import { messageOf } from '../common/words';
+import { type McpServer, mcpServersOf } from '../launch/api';
+import { McpServers } from '../launch/details';
+import { duration, Timeline } from '../launch/Timeline';
+import { useView } from '../views/context';
+
+const PROMPT = 'This is a test of the connection. Use no tools, and reply with the word OK.';
+const PACE_MS = 250;
+const LONGEST_REPLY = 200;
+
+type Result = { error: string } | { turn: Turn; servers: McpServer[]; seconds: number };
+
+async function ask(api: Api, id: string, signal: AbortSignal): Promise<Result> {
+  const began = performance.now();
+  await api.updateSession(id, { permissions: 'read-only' });
+  const asked = await api.prompt(id, PROMPT);
+  for (;;) {
+    const turn = await api.turn(id, asked.turn);
+    if (turn.state !== 'queued' && turn.state !== 'running') {
+      const seconds = (performance.now() - began) / 1000;
+      return { turn, seconds, ...(await mcpServersOf(api, id)) };
+    }
+    await new Promise(resolve => window.setTimeout(resolve, PACE_MS));
+    signal.throwIfAborted();
+  }
+}
+
+export function Trial({ agent, onClose }: { agent: string; onClose: () => void }) {
+  const { client, trans } = useView();
+  const [id, setId] = useState('');
+  const [result, setResult] = useState<Result | null>(null);
+  const session = useSession(client, id);
+
+  useEffect(() => {
+    const { api } = client;
+    const closed = new AbortController();
+    const made = api.createSession({ agent, title: trans.__('Test of %1', agent) });
+    void made
+      .then(async ({ id }: Session) => {
+        setId(id);
+        const found = await ask(api, id, closed.signal);
+        await api.act(id, 'stop');
+        return found;
+      })
+      .catch(error => ({ error: messageOf(error) }))
+      .then(setResult);
+    // The session stays until now, because its logs are read from it.
+    return () => {
+      closed.abort();
+      made.then(({ id }) => api.deleteSession(id)).catch(() => undefined);
+    };
+  }, [agent, client, trans]);
+
+  return (
+    <section className="jp-Agents-trial" aria-label={trans.__('Test')}>
+      <header>
+        <div role="status">
+          {result ? (
+            <Outcome result={result} />
+          ) : (
+            <p className="jp-Agents-progress">
+              <Spinner />
+              {session && session.state !== 'starting'
+                ? trans.__('Waiting for the model…')
+                : trans.__('Starting the agent…')}
+            </p>
+          )}
+        </div>
+        <IconButton
+          icon={closeIcon}
+          label={result ? trans.__('Close the test') : trans.__('Cancel the test')}
+          onClick={onClose}
+        />
+      </header>
+      {session && <Timeline session={session} client={client} trans={trans} />}
+      {result && 'servers' in result && result.servers.length > 1 && (
+        <McpServers servers={result.servers} trans={trans} />
+      )}
+    </section>
+  );
+}
+
+function Outcome({ result }: { result: Result }) {
+  const { trans } = useView();
+  if ('error' in result) {
+    return <Callout level="error" text={result.error} />;
+  }
+  const { error, reply, state } = result.turn;
+  if (state !== 'completed' || !reply.trim()) {
+    return <Callout level="error" text={error ?? trans.__('It started, but gave no answer.')} />;
+  }
+  return (
+    <p className="jp-Agents-answered">
+      <strong>{trans.__('It answered in %1:', duration(result.seconds, trans))}</strong>{' '}
+      {reply.slice(0, LONGEST_REPLY)}
+    </p>
+  );
+}

@@ -1,0 +1,46 @@
+/** The command that opens the editor of definitions. Its code loads on first use. */
+import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ICommandPalette } from '@jupyterlab/apputils';
+
+import { agentIcon } from '../common/icons';
+import { mayEdit } from '../people/role';
+import { IViews } from '../views/plugin';
+import { Tabs, type Views } from '../views/tabs';
+
+/** Without a `name` it is a new definition, from the template or as a `copy` of another. */
+export type DefinitionArgs = { name?: string; copy?: string };
+
+export const definitionsPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'jupyter-agents:definitions',
+  description: 'Creates, copies, edits and tests agent definitions.',
+  autoStart: true,
+  requires: [IViews],
+  optional: [ICommandPalette],
+  activate: (app, views: Views, palette: ICommandPalette | null) => {
+    const { trans } = views.services;
+    const tabs = new Tabs<DefinitionArgs>(app, views, {
+      command: 'agents:definitions',
+      icon: agentIcon,
+      subject: () => 'all',
+      label: () => trans.__('Agent Definitions'),
+      load: async () => (await import('./DefinitionsView')).DefinitionsView
+    });
+    app.commands.addCommand('agents:definitions', {
+      label: trans.__('Agent Definitions'),
+      caption: trans.__('Create, copy, edit and test agents'),
+      describedBy: {
+        args: {
+          type: 'object',
+          properties: {
+            name: { type: 'string', description: trans.__('The definition; a new one if missing') },
+            copy: { type: 'string', description: trans.__('The one that a new one starts from') }
+          }
+        }
+      },
+      isEnabled: mayEdit,
+      execute: ({ name, copy }: DefinitionArgs) => tabs.open({ name, copy })
+    });
+    tabs.restore();
+    palette?.addItem({ command: 'agents:definitions', category: trans.__('Agents') });
+  }
+};

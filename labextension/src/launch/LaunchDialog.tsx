@@ -1,0 +1,245 @@
+/** Asks for an agent, an environment and a folder, and says what keeps a choice from starting. */
+import { Dialog } from '@jupyterlab/apputils';
+import { PathExt } from '@jupyterlab/coreutils';
+import type { Contents } from '@jupyterlab/services';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import React, { useCallback, useEffect, useId, useRef, useState } from 'react';
+
+import type { AgentsClient } from '../client/client';
+import type { Definition } from '../client/types';
+import { Button, Callout } from '../common/controls';
+import { useValue } from '../common/hooks';
+import { definitionLabel, messageOf } from '../common/words';
+import { useLoaded } from '../views/loading';
+import { listEnvironments } from './api';
+import { COMMAND } from './commandLine';
+import { LiveDialog } from './dialog';
+
+export interface Choice {
+  agent: string;
+  cwd: string;
+  /** Empty for the definition's own. */
+  environment: string;
+  /** For the definition that runs a command. */
+  line: string;
+}
+
+/** What the person left the dialog for. */
+export type Detour = { to: 'accounts' | 'definition' | 'new definition'; choice: Choice };
+
+interface Props {
+  client: AgentsClient;
+  contents: Contents.IManager;
+  trans: TranslationBundle;
+  initial: Choice;
+  /** The dialog stays, with the cause, if this fails. */
+  start: (choice: Choice) => Promise<unknown>;
+}
+
+export async function showLaunchDialog(props: Props): Promise<Detour | undefined> {
+  const { trans } = props;
+  let detour: Detour | undefined;
+  const offer = (accept: (() => void) | null) => {
+    dialog.onAccept = () => accept?.();
+    dialog.node.querySelector('.jp-mod-accept')?.toggleAttribute('disabled', !accept);
+  };
+  const leave = (to?: Detour) => {
+    detour = to;
+    dialog.reject();
+  };
+  const dialog: LiveDialog = new LiveDialog(
+    trans.__('New Agent Session'),
+    <Form {...props} offer={offer} leave={leave} />,
+    [Dialog.cancelButton(), Dialog.okButton({ label: trans.__('Start') })]
+  );
+  await dialog.launch();
+  return detour;
+}
+
+function Form(
+  props: Props & { offer: (accept: (() => void) | null) => void; leave: (to?: Detour) => void }
+) {
+  const { client, trans, offer, leave } = props;
+  const id = useId();
+  const [choice, setChoice] = useState(props.initial);
+  const [starting, setStarting] = useState(false);
+  const [refusal, setRefusal] = useState<string | null>(null);
+  const all = useValue(client.definitions);
+  const places = useLoaded(useCallback(() => listEnvironments(client.api), [client]));
+  const change = (part: Partial<Choice>) => {
+    setChoice({ ...choice, ...part });
+    setRefusal(null);
+  };
+
+  const definition = all.find(({ name }) => name === choice.agent);
+  const environments = places.value?.environments ?? [];
+  const named = (name?: string | null) => environments.find(each => each.name === name);
+  const usual = named(definition?.environment);
+  const environment = named(choice.environment) ?? usual;
+  // Another environment lifts an obstacle that lies in the definition's own.
+  const lifted = environment !== usual && definition?.reason === usual?.reason;
+  const obstacle = (lifted ? null : definition?.reason) ?? environment?.reason;
+
+  const start = () => {
+    setStarting(true);
+    props.start(choice).then(
+      () => leave(),
+      error => {
+        setRefusal(messageOf(error));
+        setStarting(false);
+      }
+    );
+  };
+  useEffect(() => offer(definition && !obstacle && !starting ? start : null));
+  const checkAgain = () => void Promise.all([client.refreshDefinitions(), places.reload()]);
+
+  return (
+    <div className="jp-Agents-dialog jp-Agents-launchForm">
+      <section>
+        <header>
+          <h3 id={`${id}agent`}>{trans.__('Agent')}</h3>
+          <Button onClick={() => leave({ to: 'definition', choice })}>{trans.__('Edit…')}</Button>
+          <Button onClick={() => leave({ to: 'new definition', choice })}>
+            {trans.__('New…')}
+          </Button>
+        </header>
+        <Agents
+          definitions={all.filter(each => !each.install || each.name === props.initial.agent)}
+          label={`${id}agent`}
+          chosen={choice.agent}
+          onChoose={agent => change({ agent })}
+          trans={trans}
+        />
+      </section>
+      {choice.agent === COMMAND && (
+        <section>
+          <label htmlFor={`${id}line`}>{trans.__('Command')}</label>
+          <input
+            id={`${id}line`}
+            className="jp-Agents-input"
+            placeholder={trans.__('A command, or nothing for a shell')}
+            value={choice.line}
+            onChange={event => change({ line: event.target.value })}
+          />
+        </section>
+      )}
+      <section>
+        <label htmlFor={`${id}place`}>{trans.__('Environment')}</label>
+        <select
+          id={`${id}place`}
+          className="jp-Agents-input"
+          value={environment === usual ? '' : choice.environment}
+          onChange={event => change({ environment: event.target.value })}
+        >
+          <option value="">
+            {usual ? trans.__('%1 (default)', usual.title) : trans.__('The agent’s default')}
+          </option>
+          {environments
+            .filter(each => each !== usual)
+            .map(({ name, title, launchable }) => (
+              <option key={name} value={name}>
+                {launchable ? title : trans.__('%1 (needs setting up)', title)}
+              </option>
+            ))}
+        </select>
+        <small>
+          {places.error ??
+            (places.value ? environment?.description : trans.__('Looking for environments…'))}
+        </small>
+      </section>
+      <Folder {...props} path={choice.cwd} onPath={cwd => change({ cwd })} />
+      <div role="alert">
+        {refusal && <Callout level="error" text={refusal} />}
+        {obstacle && !refusal && (
+          <Callout level="warning" text={obstacle}>
+            {definition?.sign_in && (
+              <Button primary onClick={() => leave({ to: 'accounts', choice })}>
+                {trans.__('Sign In…')}
+              </Button>
+            )}
+            <Button onClick={checkAgain}>{trans.__('Check Again')}</Button>
+          </Callout>
+        )}
+      </div>
+    </div>
+  );
+}
+
+function Agents(props: {
+  definitions: Definition[];
+  label: string;
+  chosen: string;
+  onChoose: (name: string) => void;
+  trans: TranslationBundle;
+}) {
+  const { definitions, label, chosen, onChoose, trans } = props;
+  const list = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    // The dialog has just given the focus to its default button.
+    const frame = requestAnimationFrame(() =>
+      list.current?.querySelector<HTMLElement>(':checked')?.focus()
+    );
+    return () => cancelAnimationFrame(frame);
+  }, []);
+  const rank = ({ name, driver }: Definition) => (name === COMMAND ? 2 : +(driver === 'terminal'));
+  return (
+    <div ref={list} role="radiogroup" aria-labelledby={label}>
+      {[...definitions]
+        .sort((a, b) => rank(a) - rank(b))
+        .map(definition => {
+          const { name, title, launchable } = definition;
+          const shared = definitions.filter(other => other.title === title).length > 1;
+          return (
+            <label key={name}>
+              <input
+                type="radio"
+                name={label}
+                checked={name === chosen}
+                onChange={() => onChoose(name)}
+              />
+              <span className="jp-Agents-line">
+                {definitionLabel(definition, trans)} {shared && <small>{name}</small>}
+              </span>
+              {!launchable && (
+                <span className="jp-Agents-badge">
+                  {definition.sign_in ? trans.__('Needs a sign-in') : trans.__('Needs setting up')}
+                </span>
+              )}
+            </label>
+          );
+        })}
+    </div>
+  );
+}
+
+function Folder(props: Props & { path: string; onPath: (path: string) => void }) {
+  const { contents, path, onPath, trans } = props;
+  const id = useId();
+  const parent = PathExt.normalize(path.slice(0, path.lastIndexOf('/') + 1));
+  const load = useCallback(async () => {
+    const listed = (await contents.get(parent, { type: 'directory' })).content as Contents.IModel[];
+    return listed.filter(({ type }) => type === 'directory').map(({ path }) => path);
+  }, [contents, parent]);
+  return (
+    <section>
+      <label htmlFor={id}>{trans.__('Folder')}</label>
+      <input
+        id={id}
+        className="jp-Agents-input"
+        list={`${id}known`}
+        placeholder={trans.__('The project’s top folder')}
+        autoComplete="off"
+        spellCheck={false}
+        value={path}
+        onChange={event => onPath(event.target.value)}
+      />
+      <datalist id={`${id}known`}>
+        {useLoaded(load)
+          .value?.slice(0, 500)
+          .map(folder => (
+            <option key={folder} value={folder} />
+          ))}
+      </datalist>
+    </section>
+  );
+}
