@@ -16,7 +16,8 @@ def take_credentials(server):
     """Returns the folder through which the test answers sign-ins: see fake_sign_in.py."""
     url, root = server.model.url, str(server.root)
     (fakes := server.folder / "fakes").mkdir()
-    table = f'{{name = "OpenAI", base_url = "{url}", requires_openai_auth = true}}'
+    quick = "request_max_retries = 0, stream_max_retries = 0"
+    table = f'{{name = "OpenAI", base_url = "{url}", requires_openai_auth = true, {quick}}}'
     (server.home / ".codex/config.toml").write_text(
         f'{QUIET_CODEX}model_provider = "t"\nmodel_providers.t = {table}\n'
         f'projects.{json.dumps(root)}.trust_level = "trusted"\n'

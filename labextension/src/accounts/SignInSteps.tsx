@@ -70,7 +70,9 @@ export function SignInSteps(props: {
     );
     return () => leaving.abort();
   }, [api, credential.program, tries]);
-  useEffect(() => terminal.current?.scrollTo(0, terminal.current.scrollHeight), [signIn?.terminal]);
+  useEffect(() => {
+    terminal.current?.scrollTo(0, terminal.current.scrollHeight);
+  }, [signIn?.terminal]);
 
   const ended = signIn && !isOpen(signIn) && (signIn.error ?? trans.__('It was cancelled.'));
   const failure = error ?? ended;
