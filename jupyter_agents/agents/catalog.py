@@ -66,7 +66,8 @@ class Catalog:
 
     def listings(self, check: Check = lambda _: None) -> list[Listing]:
         """The default is a chat if any can start, on the credential that was added last."""
-        found = [self._listing(name, source, check) for name, source in self._sources().items()]
+        sources, rules = self._sources(), policy.current()
+        found = [self._listing(n, source, check) for n, source in sources.items() if rules.has(n)]
         ready = [pair for pair in found if pair[0].launchable and pair[0].name != COMMAND]
         if ready:
             max(ready, key=lambda pair: (pair[0].driver != "terminal", pair[1]))[0].default = True

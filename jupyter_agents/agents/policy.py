@@ -1,5 +1,6 @@
 """The site's policy: what an instructor allows, in files that no user-level setting can move."""
 
+import functools
 import os
 import sys
 import threading
@@ -8,6 +9,7 @@ import zoneinfo
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
+import psutil
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
@@ -72,6 +74,11 @@ class Policy(Rules, frozen=True):
         if not self.enabled:
             return f"Agents are switched off on this site. {self.message or ''}".strip()
         return None
+
+    def has(self, name: str) -> bool:
+        """Whether an agent is listed at all. While agents are off, they are, with that reason."""
+        allowed = self.allowed_agents is None or name in self.allowed_agents
+        return allowed and (self.own_definitions or name != COMMAND)
 
     def check_agent(self, name: str) -> None:
         if self.off:
@@ -143,8 +150,19 @@ def refresh() -> Policy:
         return _last[1]
 
 
+@functools.cache
+def _named_at_start() -> str | None:
+    """A person's Python config file runs before we do, and could have changed `os.environ`."""
+    return psutil.Process().environ().get(VARIABLE)
+
+
+def _named() -> Path | None:
+    named = _named_at_start() or os.environ.get(VARIABLE)
+    return Path(named).absolute() if named else None
+
+
 def _contents() -> _Contents:
-    named = Path(os.environ[VARIABLE]).absolute() if os.environ.get(VARIABLE) else None
+    named = _named()
     contents: _Contents = {}
     for path in [*(folder / FILE for folder in SYSTEM_FOLDERS), *([named] if named else [])]:
         try:

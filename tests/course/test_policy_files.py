@@ -110,6 +110,7 @@ def test_a_persons_definitions_give_way_to_the_sites(system, tmp_path):
     system('instructions = "Explain."\nallowed_agents = ["tutor", "codex"]')
     assert catalog.get("tutor").instructions == "Be brief.\n\nExplain."
     assert catalog.get("codex").driver == "codex"
+    assert [listing.name for listing in catalog.listings()] == ["codex", "tutor"]
     with pytest.raises(Forbidden, match="It allows: tutor, codex"):
         catalog.get("claude")
 
