@@ -30,6 +30,8 @@ export const ISessionPanels = new Token<SessionPanels>(
 export const CommandIDs = {
   create: 'agents:new',
   more: 'agents:more',
+  definitions: 'agents:definitions',
+  launchDetails: 'agents:launch-details',
   /** Takes a definition's `sign_in` as `program`, and resolves when its dialog has closed. */
   signIn: 'agents:sign-in',
   open: 'agents:open',

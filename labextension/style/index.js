@@ -1,2 +1,1 @@
 import './index.css';
-import './launch.css';

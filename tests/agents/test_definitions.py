@@ -76,8 +76,9 @@ def test_the_first_config_folder_wins(tmp_path):
 
 def test_jupyters_tokens_never_reach_an_agent(monkeypatch):
     hidden = {"JUPYTERHUB_API_TOKEN", "JPY_API_TOKEN", "JUPYTER_TOKEN", "JUPYTER_TOKEN_FILE"}
-    for name in (*hidden, "JUPYTER_GATEWAY_AUTH_TOKEN", "CONDA_PREFIX"):
-        monkeypatch.setenv(name, "value")
+    for name in (*hidden, "JUPYTER_GATEWAY_AUTH_TOKEN"):
+        monkeypatch.setenv(name, "a-token")
+    monkeypatch.setenv("CONDA_PREFIX", "value")
 
     env = variables.for_agent(Definition(driver="codex"))
 

@@ -4,6 +4,7 @@ import { ICommandPalette } from '@jupyterlab/apputils';
 
 import { agentIcon } from '../common/icons';
 import { mayEdit } from '../people/role';
+import { CommandIDs } from '../tokens';
 import { IViews } from '../views/plugin';
 import { Tabs, type Views } from '../views/tabs';
 
@@ -19,13 +20,13 @@ export const definitionsPlugin: JupyterFrontEndPlugin<void> = {
   activate: (app, views: Views, palette: ICommandPalette | null) => {
     const { trans } = views.services;
     const tabs = new Tabs<DefinitionArgs>(app, views, {
-      command: 'agents:definitions',
+      command: CommandIDs.definitions,
       icon: agentIcon,
       subject: () => 'all',
       label: () => trans.__('Agent Definitions'),
       load: async () => (await import('./DefinitionsView')).DefinitionsView
     });
-    app.commands.addCommand('agents:definitions', {
+    app.commands.addCommand(CommandIDs.definitions, {
       label: trans.__('Agent Definitions'),
       caption: trans.__('Create, copy, edit and test agents'),
       describedBy: {
@@ -41,6 +42,6 @@ export const definitionsPlugin: JupyterFrontEndPlugin<void> = {
       execute: ({ name, copy }: DefinitionArgs) => tabs.open({ name, copy })
     });
     tabs.restore();
-    palette?.addItem({ command: 'agents:definitions', category: trans.__('Agents') });
+    palette?.addItem({ command: CommandIDs.definitions, category: trans.__('Agents') });
   }
 };

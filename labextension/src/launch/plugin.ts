@@ -83,7 +83,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       }
       if (detour) {
         const name = detour.to === 'definition' ? detour.choice.agent : undefined;
-        await app.commands.execute('agents:definitions', { name });
+        await app.commands.execute(CommandIDs.definitions, { name });
       }
       return made?.catch(() => undefined);
     };
@@ -176,10 +176,11 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       label: trans.__('Launch Log and MCP Servers…'),
       caption: trans.__('See how the agent started, and whether its MCP servers are connected'),
       failure: trans.__('Could not show the launch'),
+      looks: true,
       run: async (session: Session) =>
         (await import('./details')).showDetails({ session, client, trans })
     };
-    addActions({ 'agents:launch-details': details }, { app, client, panels, palette, trans });
+    addActions({ [CommandIDs.launchDetails]: details }, { app, client, panels, palette, trans });
 
     let entries = new DisposableSet();
     const offer = (): void => {

@@ -11,6 +11,7 @@ const GROUPS = [
   [CommandIDs.review, OPEN_FILE],
   [CommandIDs.rename, CommandIDs.share, CommandIDs.fork],
   [CommandIDs.exportMarkdown, CommandIDs.exportJson, CommandIDs.exportHandIn],
+  [CommandIDs.launchDetails],
   [CommandIDs.interrupt, CommandIDs.stop, CommandIDs.restart, CommandIDs.rebuild, CommandIDs.reset],
   [CommandIDs.archive, CommandIDs.delete]
 ];

@@ -16,6 +16,7 @@ import { attempt } from '../common/report';
 import { PolicyNotice } from '../course/PolicyNotice';
 import { CopyBar } from '../environments/CopyBar';
 import { TerminalDrops } from '../exchange/TerminalDrops';
+import { Launching } from '../launch/Timeline';
 import { Bar } from './Bar';
 import { Find } from './Find';
 import { routeKeys } from './keys';
@@ -94,7 +95,7 @@ export class TerminalWidget extends ReactWidget {
 
 function Layout(props: { screen: Screen; finding: Value<number>; transcript: Transcript }) {
   const { screen, finding, transcript } = props;
-  const { id, client } = useChat();
+  const { id, client, trans } = useChat();
   const session = useSession(client, id);
   const asked = useValue(finding);
   const [turnsShown, setTurnsShown] = useState(true);
@@ -117,6 +118,7 @@ function Layout(props: { screen: Screen; finding: Value<number>; transcript: Tra
         onTurns={() => setTurnsShown(!turnsShown)}
         onFind={() => finding.set(asked + 1)}
       />
+      {session && <Launching session={session} client={client} trans={trans} />}
       {session?.error && (
         <Callout level="error" text={session.error.split(' Its last words')[0] ?? ''} />
       )}
