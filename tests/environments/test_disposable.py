@@ -1,9 +1,11 @@
 """A private copy: what it would lose, and the ways to keep that."""
 
 import os
+import re
 
 from tests.support import notebooks
-from tests.support.isolation import shell
+from tests.support.isolation import IsolatedHands, shell
+from tests.support.waiting import until
 
 
 def start(server, folder):
@@ -97,3 +99,16 @@ def test_a_copy_goes_on_a_branch_is_forked_and_is_outlived_by_its_transcript(ser
     assert "Mine" in "".join(event["text"] for event in chat.events("text"))
     assert shell(chat, "ls") == "notes.txt"
     assert server.api.get(f"sessions/{fork['id']}/copy")["unsaved"] == 5
+
+
+def test_a_delegated_task_gets_a_copy_too_which_lasts_until_it_is_deleted(server, folder):
+    tools = IsolatedHands(server, folder, environment="disposable-sandbox")
+    said = tools("delegate", task="sh('touch result')")
+    task = f"sessions/{re.search(r'id=([^,]+),', said)[1]}"
+    until(lambda: (info := server.api.get(task))["has_copy"] and info["state"] == "stopped")
+
+    copy = server.api.get(f"{task}/copy")
+    assert copy["unsaved"] == 1 and not (folder / "result").exists()
+    server.api.post(f"{task}/copy/apply")
+    server.api.call("delete", task)
+    assert (folder / "result").exists() and not os.path.exists(copy["location"])

@@ -99,3 +99,14 @@ def test_a_program_in_a_terminal_reports_its_turns_and_resumes(
     second = script(Say("I remember."))
     assert "I remember." in terminal.run(second)["reply"]
     assert any(first in (body := json.dumps(r)) and second in body for r in model.requests)
+
+
+@pytest.mark.parametrize("environment", ["sandbox", "container"])
+def test_codex_keeps_to_read_only_in_there(server, folder, model, script, image, environment):
+    (folder / "data").write_text(f"seen in a {environment}")
+    name = server.define(
+        "reader", driver="codex", permissions="read-only", container={"image": image}
+    )
+    chat = server.api.start(name, cwd=folder.name, environment=environment)
+    assert changes(chat.run(script(Run("touch new; cat data"), Say("Read.")))) == {}
+    assert any(f"seen in a {environment}" in json.dumps(r) for r in model.requests)

@@ -69,6 +69,8 @@ class Container(Isolated):
             *(f"--env={key}={env[key]}" if key in _BY_VALUE else f"--env={key}" for key in env),
             f"--env={supervisor.MARK}",  # so that its background jobs are found
         ]
+        if self._user[0] == 0:  # as in the sandbox
+            options.append("--cap-add=SETFCAP")
         if found.podman:
             options += ["--read-only-tmpfs=false", "--mount=type=tmpfs,target=/dev/shm"]
         if found.podman and found.rootless:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _WALLS = (
     *("--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--die-with-parent"),
     *("--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+    # Root needs this to make a user namespace, as Codex does for a sandbox of its own.
+    *(("--cap-add", "CAP_SETFCAP") if os.geteuid() == 0 else ()),
 )
 _PRIVATE = re.compile(
     r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)|COOKIE|^(AWS|AZURE|DBUS|GPG|KRB5|SSH|VSCODE)"
@@ -103,6 +105,10 @@ class Sandbox(Isolated):
         # A read-only socket still takes connections, and these folders hold the system's.
         shared = ["/run", "/var/tmp", tempfile.gettempdir(), os.environ.get("XDG_RUNTIME_DIR")]
         files.hide({real(path) for path in shared if path} - {TMP} | layout.homes())
+        if os.geteuid() == 0:
+            # Root's /proc is guarded, so a sandbox inside cannot mount another. Codex does
+            # without one only when it uses the bubblewrap that comes with it.
+            files.hide([real(probe(self.berth.site))])
         env["PATH"] += f"{os.pathsep}{HOME}/.local/bin"
         env["NPM_CONFIG_PREFIX"] = f"{HOME}/.local"
         if (Path.home() / ".local/lib").is_dir():

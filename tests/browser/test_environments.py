@@ -1,0 +1,40 @@
+"""A disposable session's panel says what would be lost, and keeps it."""
+
+from playwright.sync_api import expect
+
+from tests.browser.lab import button
+from tests.support.waiting import until
+
+
+def test_a_private_copy_is_applied_undone_and_discarded(server, lab):
+    (notes := server.root / "notes.txt").write_text("mine\n")
+    chat = lab.start(server.define_fake("copied", environment="disposable-sandbox"))
+    bar = chat.panel.get_by_role("region", name="Private copy")
+    expect(chat.header).to_contain_text("disposable sandbox")
+    expect(bar).to_contain_text("nothing would be lost")
+
+    chat.ask("sh('echo agent >notes.txt; touch result.csv'); say('All ' + 'done')", "All done")
+    button(bar, "2 changes only in the copy").click()
+    expect(bar.get_by_role("listitem")).to_have_text(["notes.txt changed", "result.csv added"])
+
+    notes.write_text("mine, edited\n")
+    button(bar, "Apply").click()
+    expect(lab.dialog).to_contain_text("notes.txt")
+    lab.confirm("Keep the Project’s")
+    expect(bar).to_contain_text("1 change only in the copy")
+    assert (server.root / "result.csv").exists() and notes.read_text() == "mine, edited\n"
+
+    lab.page.locator(".jp-Notification-Status").click()  # Its toast does not stay for ever.
+    button(lab.page.locator(".jp-Notification-Center"), "Undo…").click()
+    lab.confirm("Undo")
+    expect(bar).to_contain_text("2 changes only in the copy")
+    until(lambda: not (server.root / "result.csv").exists())
+
+    chat.menu("Rebuild Environment…")
+    lab.confirm("Rebuild")
+    expect(chat.transcript).to_contain_text("asked for a rebuild")
+    button(bar, "Discard…").click()
+    expect(lab.dialog).to_contain_text("result.csv added")
+    lab.confirm("Discard")
+    expect(bar).to_have_count(0)
+    expect(chat.transcript).to_contain_text("All done")
