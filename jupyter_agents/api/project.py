@@ -21,7 +21,7 @@ class Status(Handler):
                 "role": await role_of(self),
                 "root": str(service.config.root),
                 "fault": await service.fault(),
-                "notes": service.notes,
+                "notes": service.notes + service.damage,
             }
         )
 

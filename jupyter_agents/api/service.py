@@ -100,6 +100,10 @@ class Service:
         await self._tried.wait()
         return self._sessions.services.store.fault if self._sessions else self._fault
 
+    @property
+    def damage(self) -> list[str]:
+        return self._sessions.services.store.damage.notes if self._sessions else []
+
     async def sessions(self) -> Sessions:
         await self._tried.wait()
         if self._sessions is None:

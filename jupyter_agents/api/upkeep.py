@@ -27,7 +27,9 @@ class Search(Handler):
     @route("read")
     async def get(self) -> None:
         asked, store = self.query(Query), (await self.sessions()).services.store
-        self.reply(await search.search(store, asked.query, asked.start, asked.limit))
+        found = await search.search(store, asked.query, asked.start, asked.limit)
+        found.matches = [m for m in found.matches if m.session not in store.damage.sessions]
+        self.reply(found)
 
 
 class Archive(SessionHandler):

@@ -43,7 +43,8 @@ class Sessions:
         await self.services.warden.ledger.open(database.parent)
         for record, last_seq in await store.sessions():
             self._add(record, last_seq).recover(await store.turns(record.id, open=True))
-        await asyncio.to_thread(self.services.shelves.sweep)
+        if not store.damage.sessions:  # Their files would pass for those of deleted ones.
+            await asyncio.to_thread(self.services.shelves.sweep)
         self.services.warden.watch(self)
         self.tasks.open()
         if self.services.idle_timeout:

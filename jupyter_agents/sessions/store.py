@@ -16,6 +16,7 @@ from ..core import database
 from ..core.errors import Unavailable
 from ..core.records import to_json
 from . import memory, search
+from .damage import Damage
 from .records import SessionRecord, TurnRecord
 
 T = TypeVar("T")
@@ -58,6 +59,7 @@ MIGRATIONS = [
     memory.SCHEMA,
 ]
 _PER_SESSION = ("turns", "notes", "events", "outputs", "screens", *search.TABLES)
+_RECORD = "CAST(record AS BLOB)"  # One that has become text may not even be UTF-8.
 PAGE_BYTES = 4 << 20
 _RETRY = 1.0
 _GATHER = 0.004  # After a commit, let a stream's next pieces gather into one event.
@@ -103,6 +105,7 @@ def put_screen(session: str, columns: int, rows: int, text: str) -> Write:
 class Store:
     def __init__(self) -> None:
         self.fault: str | None = None  # why background writes are being held back
+        self.damage = Damage()
         self._thread = ThreadPoolExecutor(1, "jupyter-agents-sessions")
         self._db: sqlite3.Connection | None = None
         self._waiting: dict[Batcher, None] = {}
@@ -166,18 +169,29 @@ class Store:
     async def sessions(self) -> list[tuple[SessionRecord, int]]:
         """Each with the number of its last event."""
         last = "SELECT coalesce(max(seq), 0) FROM events WHERE session = sessions.id"
-        rows = await self._rows(f"SELECT record, ({last}) FROM sessions")
-        return [(msgspec.json.decode(record, type=SessionRecord), seq) for record, seq in rows]
+        sessions = []
+        for id, stored, seq in await self._rows(f"SELECT id, {_RECORD}, ({last}) FROM sessions"):
+            if record := self.damage.sound(SessionRecord, f"Session {id}", stored):
+                sessions.append((record, seq))
+            else:
+                self.damage.sessions.add(id)
+        return sessions
 
     async def turns(
         self, session: str, *, id: str | None = None, open: bool = False
     ) -> list[TurnRecord]:
         where = "session = ?" + (" AND state IN ('queued', 'running')" if open else "")
         where, values = (f"{where} AND id = ?", [session, id]) if id else (where, [session])
-        sql = f"SELECT record FROM turns WHERE {where} ORDER BY position"
-        return await self._run(
-            lambda: [msgspec.json.decode(r, type=TurnRecord) for (r,) in self._query(sql, *values)]
-        )
+        sql = f"SELECT id, {_RECORD} FROM turns WHERE {where} ORDER BY position"
+
+        def read() -> list[TurnRecord]:
+            return [
+                record
+                for turn, stored in self._query(sql, *values)
+                if (record := self.damage.sound(TurnRecord, f"Turn {turn} of {session}", stored))
+            ]
+
+        return await self._run(read)
 
     async def last_moves(self, session: str) -> dict[str, int]:
         """For each turn, the number of the event that gave it its present state."""
