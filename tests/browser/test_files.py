@@ -46,7 +46,7 @@ def test_files_go_in_and_come_back(lab, server):
     chat.transcript.dispatch_event("drop", {"dataTransfer": carrying(NAME, CSV.encode())})
     expect(waiting).to_have_text([f"{NAME} {len(CSV.encode())} B"])
     chat.box.evaluate(PASTE, carrying("huge.bin", b"", 101 << 20))
-    expect(waiting.get_by_role("alert")).to_contain_text("huge.bin It is over 100 M")
+    expect(waiting.get_by_role("alert")).to_contain_text("huge.bin: It is over 100 M")
     chat.send("say('too soon')")
     expect(page.get_by_text("A file could not be attached")).to_be_visible()
     expect(chat.box).to_have_value("say('too soon')")

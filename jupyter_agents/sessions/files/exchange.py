@@ -43,9 +43,11 @@ class Exchange:
         self._publishing = asyncio.Lock()
 
     async def all(self, role: Role | None = None) -> list[File]:
-        """Oldest first, without attachments that no prompt has taken."""
+        """Oldest first, without uploads that still wait in a prompt box. A terminal has none."""
         files = await asyncio.to_thread(self.shelf.files)
-        return [f for f in files if role in (None, f.role) and (f.turn or f.role == "artifact")]
+        if not self._session.record.capabilities.terminal:
+            files = [file for file in files if file.turn or file.role == "artifact"]
+        return [file for file in files if role in (None, file.role)]
 
     async def attach(self, context: Sequence[Reference], turn: str) -> list[Reference]:
         """The context of a new prompt. Another session's files become this one's attachments."""

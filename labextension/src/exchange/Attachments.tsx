@@ -96,7 +96,7 @@ export function UploadChips({ uploads }: { uploads: Uploads }) {
               <p role="alert">
                 <Icon icon={errorIcon} />
                 <span>
-                  <b>{upload.name}</b> {upload.error}
+                  <b>{upload.name}</b>: {upload.error}
                 </span>
               </p>
             ) : (

@@ -63,7 +63,7 @@ function waiting({ error, reload }: Loaded<unknown>, { trans }: FileServices): R
   );
 }
 
-function Picture({ file, services }: Props) {
+function Picture({ file, services, whole }: Props) {
   const { client, trans } = services;
   const address = useAddress(client.api, file);
   const [broken, setBroken] = useState(false);
@@ -73,7 +73,11 @@ function Picture({ file, services }: Props) {
   }
   if (file.preview === 'pdf') {
     return (
-      <object data={`${address.value}#navpanes=0&view=FitH`} type={file.type} title={file.name}>
+      <object
+        data={`${address.value}#toolbar=${whole ? 1 : 0}&navpanes=0&view=FitH`}
+        type={file.type}
+        title={file.name}
+      >
         {unshown}
       </object>
     );
@@ -149,7 +153,7 @@ function Table({ rows: [head = [], ...body] }: { rows: string[][] }) {
   const width = Math.max(head.length, ...body.map(row => row.length));
   const columns = Array.from({ length: width }, (_, at) => ({
     at,
-    numeric: body.every(row => !row[at] || NUMBER.test(row[at])) || undefined
+    numeric: (body.length > 0 && body.every(row => !row[at] || NUMBER.test(row[at]))) || undefined
   }));
   const cells = (row: string[], Cell: 'th' | 'td') =>
     columns.map(({ at, numeric }) => (

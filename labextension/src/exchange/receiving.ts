@@ -5,7 +5,8 @@ import { mayEdit } from '../people/role';
 export function receiveFiles(node: HTMLElement, hint: string, got: (files: File[]) => void) {
   const stop = new AbortController();
   const options = { signal: stop.signal, capture: true };
-  const carriesFiles = (event: DragEvent) => mayEdit() && event.dataTransfer?.types.includes('Files');
+  const carriesFiles = (event: DragEvent) =>
+    mayEdit() && event.dataTransfer?.types.includes('Files');
   const over = (event: DragEvent) => {
     if (event.dataTransfer && carriesFiles(event)) {
       event.preventDefault();
