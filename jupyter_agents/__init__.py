@@ -8,8 +8,16 @@ __version__ = "0.1.0"
 
 
 def _jupyter_server_extension_points() -> list[dict[str, object]]:
-    from .app import JupyterAgents
+    import gc
 
+    # Importing makes next to no garbage, and looking for it took as long as the import itself.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        from .app import JupyterAgents
+    finally:
+        if was_enabled:
+            gc.enable()
     return [{"module": "jupyter_agents", "app": JupyterAgents}]
 
 
