@@ -8,6 +8,7 @@ import pytest
 from jupyter_agents.testing import Run, Say, Write
 from tests.support.course import Site
 from tests.support.server import KEY, Server
+from tests.support.tasks import ended, start_task
 from tests.support.waiting import until
 
 
@@ -26,8 +27,8 @@ def class_server(tmp_path_factory, model):
 def server(class_server):
     yield class_server
     class_server.site.set()
-    for session in class_server.api.get("sessions")["sessions"]:
-        class_server.api.call("delete", f"sessions/{session['id']}")
+    while left := class_server.api.get("sessions")["sessions"]:  # Tasks go with their parents.
+        class_server.api.call("delete", f"sessions/{left[0]['id']}")
     assert "Traceback" not in (log := class_server.log.read_text()), log
 
 
@@ -44,19 +45,24 @@ def sent_with(model, turn):
     return next(text for text in map(json.dumps, list(model.requests)) if turn["prompt"] in text)
 
 
-def test_the_off_switch_stops_turns_queues_and_terminals(server):
+def test_the_off_switch_stops_turns_queues_tasks_and_terminals(server):
     api, site = server.api, server.site
     chat, shell = api.start("fake"), api.start("command", command=["bash", "--norc"])
     running = chat.prompt("sh('echo half > half.txt'); cancelled.wait()")
     queued = chat.prompt("sh('touch never.txt')")
     until((server.root / "half.txt").exists)
     shell.wait_for("idle")
+    parent = api.start("fake")
+    task = start_task(parent, "say('on'); cancelled.wait()")
+    until(lambda: task.events("text"))
 
     site.set(enabled=False, message="Back at noon.")
 
     assert "Back at noon." in chat.finish(queued)["error"]
     assert chat.turn(running)["state"] == "interrupted" and "Back at noon." in notices(chat)
     shell.wait_for("stopped")
+    assert ended(parent, task)["state"] != "completed" and "Back at noon." in notices(task)
+    assert refusal(api, f"{parent.path}/tasks", text="say('more')")[0] == 403
     for route, body in {
         "sessions": {"agent": "fake"},
         f"{chat.path}/prompts": {"text": "Hello"},
@@ -67,7 +73,7 @@ def test_the_off_switch_stops_turns_queues_and_terminals(server):
     shell.do("restart")
     assert "switched off" in shell.wait_for("failed")["error"]
     assert not any(each["launchable"] for each in api.get("definitions")["definitions"])
-    assert chat.undo({"id": running})["applied"] == ["half.txt"]
+    assert chat.undo({"id": running}, paths=["half.txt"])["applied"] == ["half.txt"]
 
     site.set()
     assert chat.run("say('back')")["reply"] == "back"
@@ -161,8 +167,8 @@ def test_a_real_agent_gets_the_sites_provider_and_instructions_and_stops_at_its_
         return [event for event in events if event["__schema__"].split(":")[2] == kind]
 
     me = api.get("status")["user"]["username"]
-    ended = next(e for e in of("turn") if (e["turn"], e["state"]) == (first["id"], "completed"))
-    assert (ended["user"], ended["changes"], ended["tokens"]) == (me, 1, spent)
+    last = next(e for e in of("turn") if (e["turn"], e["state"]) == (first["id"], "completed"))
+    assert (last["user"], last["changes"], last["tokens"]) == (me, 1, spent)
     assert any(event["title"].startswith("echo") for event in of("tool"))
     assert (of("action")[-1]["user"], of("action")[-1]["route"]) == (me, f"{chat.path}/prompts")
     assert KEY not in text and first["prompt"] not in text and "forged" not in text
