@@ -56,7 +56,7 @@ def demo(arguments: Namespace) -> int:
             "JUPYTERLAB_SETTINGS_DIR": str(_lab_settings(folder / "settings")),
             "JUPYTERLAB_WORKSPACES_DIR": str(folder / "workspaces"),
         }
-        settings = {
+        settings: dict[str, dict[str, object]] = {
             "ServerApp": {"root_dir": str(folder / "demo"), "allow_root": os.geteuid() == 0},
             "JupyterAgents": {"state_dir": str(folder / "state")},
         }
