@@ -11,7 +11,17 @@ from msgspec.structs import replace
 from ..agents import catalog, own_tools, variables
 from ..agents.definitions import Definition
 from ..agents.drivers import DRIVERS
-from ..agents.drivers.base import AgentError, ConversationGone, Driver, Host, Launch, ToolsFailed
+from ..agents.drivers.base import (
+    AgentError,
+    Command,
+    ConversationGone,
+    Driver,
+    Host,
+    Launch,
+    Model,
+    ToolsFailed,
+    sound,
+)
 from ..agents.progress import Progress
 from ..core import paths
 from ..core.errors import Refusal
@@ -100,6 +110,10 @@ async def _start(driver: Driver) -> Driver:
     try:
         async with asyncio.timeout(START_PATIENCE):
             await driver.start()
+        if not isinstance(driver.conversation, str | None):
+            raise AgentError(f"It named its conversation {driver.conversation!r:.80}.")
+        driver.models = sound(Model, driver.models)
+        driver.commands[:] = sound(Command, driver.commands)
         await connecting.connect(driver)
         return driver
     except BaseException as error:

@@ -6,15 +6,17 @@ import zlib
 from dataclasses import dataclass
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from ..agents.events import Event, Reasoning, Text, Tool, ToolOutput, ToolStatus
+from ..agents.drivers.base import MALFORMED
+from ..agents.events import Event, Reasoning, Text, Tool, ToolOutput, ToolStatus, Usage
 from .store import put_output
 from .transcript import Transcript
 
 INLINE_OUTPUT = 256 << 10
 _PIECE = 1 << 20
 _TITLE = 300
+_MOST = 10**10  # tokens or dollars in one report. A wild one would stay in the totals for good.
 _HOLD = 0.5  # seconds, so that a pause after an innocent letter does not cut a word short
 
 log = logging.getLogger(__name__)
@@ -30,8 +32,11 @@ class _Call:
 def checked(event: Event) -> Event | None:
     """A copy of the event, unless an agent's message put the wrong type in one of its fields."""
     try:
-        return msgspec.convert(msgspec.to_builtins(event), type(event))
-    except (msgspec.ValidationError, UnicodeError) as error:
+        copy = msgspec.convert(msgspec.to_builtins(event), type(event))
+        if isinstance(copy, Usage) and not all(0 <= n < _MOST for n in astuple(copy) if n):
+            raise ValueError("a count is out of range")
+        return copy
+    except MALFORMED as error:
         log.warning("Skipped an agent's %s event: %s", type(event).__name__, error)
         return None
 

@@ -14,7 +14,7 @@ from acp.client.connection import ClientSideConnection
 from ... import __version__
 from .. import own_tools, patches, variables
 from ..events import Notice, Option, Plan, Reasoning, Request, Step, Text, Tool, ToolKind, Usage
-from . import opencode
+from . import advice, opencode
 from .acp_transport import Transport
 from .base import (
     AgentError,
@@ -41,11 +41,6 @@ _KINDS: dict[str, ToolKind] = {
     "search": "search",
     "fetch": "fetch",
 }
-_CUT_SHORT = {
-    "max_tokens": "The reply was cut off at the model's limit.",
-    "max_turn_requests": "The agent reached its limit of steps for one turn.",
-    "refusal": "The agent declined to go on.",
-}
 _CANCELLED = schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
 
@@ -63,7 +58,8 @@ class Acp(Driver):
         self._asking: set[asyncio.Task[Any]] = set()
         self._pickers: dict[str | None, schema.SessionConfigOptionSelect] = {}
         self._picked: dict[str, str] = {}
-        self._cost = 0.0
+        # Of the whole conversation, so unknown in a resumed one until it is reported.
+        self._cost: float | None = None if launch.conversation else 0.0
         self._sees = False  # whether it takes images
         self._model = launch.definition.model
 
@@ -85,6 +81,14 @@ class Acp(Driver):
         self._agent = ClientSideConnection(cast(acp.Client, self), self._transport)
         client = schema.Implementation(name="jupyter-agents", version=__version__)
         hello = await self._call(self.agent.initialize(acp.PROTOCOL_VERSION, client_info=client))
+        if hello.protocol_version != acp.PROTOCOL_VERSION:
+            older = (
+                "the agent" if hello.protocol_version < acp.PROTOCOL_VERSION else "jupyter-agents"
+            )
+            raise AgentError(
+                f"It speaks version {hello.protocol_version} of the Agent Client Protocol, and "
+                f"jupyter-agents speaks version {acp.PROTOCOL_VERSION}. Update {older}."
+            )
         can = hello.agent_capabilities or schema.AgentCapabilities()
         resumes = bool(can.session_capabilities and can.session_capabilities.resume)
         self.capabilities = Capabilities(resume=resumes or bool(can.load_session))
@@ -133,9 +137,9 @@ class Acp(Driver):
             self._in_turn = False
             self._tools.clear()
         if reply.usage:
-            self.host.emit(Usage(reply.usage.input_tokens, reply.usage.output_tokens))
-        if reply.stop_reason in _CUT_SHORT:
-            self.host.emit(Notice("warning", _CUT_SHORT[reply.stop_reason]))
+            self.host.emit(_spent(reply.usage))
+        if text := advice.CUT_SHORT.get(reply.stop_reason):
+            self.host.emit(Notice("warning", text))
 
     async def interrupt(self) -> None:
         assert self.conversation
@@ -154,6 +158,13 @@ class Acp(Driver):
                 Command(command.name, command.description, _hint(command.input))
                 for command in update.available_commands
             ]
+        elif isinstance(update, schema.ConfigOptionUpdate):  # Such as a fallback to another model.
+            chosen = {
+                o.category: o.current_value for o in update.config_options if o.type == "select"
+            }
+            self._picked |= {category: value for category, value in chosen.items() if category}
+        elif isinstance(update, schema.UsageUpdate):
+            self._used(update)
         if not self._in_turn:
             return  # Loading a conversation replays it, and the transcript has that already.
         if isinstance(update, schema.AgentMessageChunk | schema.AgentThoughtChunk):
@@ -164,10 +175,14 @@ class Acp(Driver):
                 self.host.emit(tool)
         elif isinstance(update, schema.AgentPlanUpdate):
             self.host.emit(Plan([Step(entry.content, entry.status) for entry in update.entries]))
-        elif isinstance(update, schema.UsageUpdate):
-            cost = None
-            if update.cost and update.cost.currency == "USD":
-                cost, self._cost = max(update.cost.amount - self._cost, 0), update.cost.amount
+
+    def _used(self, update: schema.UsageUpdate) -> None:
+        cost = None
+        if update.cost and update.cost.currency == "USD":
+            if self._cost is not None:
+                cost = max(update.cost.amount - self._cost, 0)
+            self._cost = update.cost.amount
+        if self._in_turn or cost:
             self.host.emit(Usage(0, 0, update.used, update.size, cost))
 
     async def request_permission(
@@ -291,6 +306,18 @@ class Acp(Driver):
                     schema.HttpMcpServer(type="http", name=name, url=server.url, headers=headers)
                 )
         return servers
+
+
+def _spent(usage: schema.Usage) -> Usage:
+    """Agents differ on whether the input holds the cached tokens, and the output the thoughts."""
+    written = usage.output_tokens
+    parts = usage.input_tokens + written + (usage.thought_tokens or 0)
+    if usage.total_tokens in (
+        parts,
+        parts + (usage.cached_read_tokens or 0) + (usage.cached_write_tokens or 0),
+    ):
+        written += usage.thought_tokens or 0
+    return Usage(max(usage.input_tokens, usage.total_tokens - written), written)
 
 
 def _hint(given: Any) -> str | None:

@@ -4,8 +4,23 @@ The library spends a task and a validation on every message, which is most of a 
 """
 
 from collections.abc import Callable
+from typing import get_args
+
+from acp.schema import StopReason
 
 from ..process import Json, Process
+
+# The library would log a traceback for each update of a kind that is newer than itself.
+_USED = (
+    "agent_message_chunk",
+    "agent_thought_chunk",
+    "tool_call",
+    "tool_call_update",
+    "plan",
+    "available_commands_update",
+    "config_option_update",
+    "usage_update",
+)
 
 
 class Transport:
@@ -17,7 +32,9 @@ class Transport:
 
     async def receive(self) -> Json | None:
         while (message := await self._process.receive()) is not None:
-            if message.get("method") != "session/update":
+            if "method" not in message:
+                return _answer(message)
+            if message["method"] != "session/update":
                 break
             match message.get("params"):
                 case {
@@ -27,7 +44,17 @@ class Transport:
                     } as update
                 } if not self.undelivered:
                     self._said(text, update.get("messageId"))
-                case _:
+                case {"update": {"sessionUpdate": kind}} if kind in _USED:
                     self.undelivered += 1
                     break
         return message
+
+
+def _answer(message: Json) -> Json:
+    """The library's reader stops at an error of another shape, and a new reason fails a turn."""
+    match message:
+        case {"error": error} if not isinstance(error, dict):
+            message["error"] = {"message": str(error)}
+        case {"result": {"stopReason": reason} as result} if reason not in get_args(StopReason):
+            result["stopReason"] = "end_turn"
+    return message

@@ -1,10 +1,18 @@
 """Turns a model provider's failure into a cause and a fix."""
 
+import re
 import shlex
 
 from ..credentials import accounts
 from .base import Launch
 
+TOO_LONG = 413
+CUT_SHORT = {
+    "max_tokens": "The reply was cut off at the model's limit.",
+    "max_turn_requests": "The agent reached its limit of steps for one turn.",
+    "refusal": "The agent declined to go on.",
+}
+_OVERFLOW = re.compile(r"prompt is too long|context_length_exceeded|maximum context length", re.I)
 _GOOGLE_LOGIN = "gcloud auth application-default login"
 
 
@@ -36,6 +44,11 @@ def model_failure(launch: Launch, status: int | None, message: str, login: str) 
         advice = (
             f"{where} says that the quota is spent or the rate limit is reached. "
             "Wait, or check the account's plan and billing, then try again."
+        )
+    elif status == TOO_LONG or _OVERFLOW.search(message):
+        advice = (
+            "The conversation no longer fits in the model's context. "
+            "Send `/compact`, or clear the agent's context."
         )
     elif status == 404:
         advice = f"{where} does not know this model or address. Pick another model."

@@ -1,12 +1,14 @@
 """The one interface that every driver has, and what it may ask of its session."""
 
 import asyncio
+import contextlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Coroutine, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from ...core.paths import within
@@ -27,7 +29,16 @@ T = TypeVar("T")
 Origin = Literal["prompt", "agent", "keys", "launch"]
 
 # What reading a well-formed message of the wrong shape raises.
-MALFORMED = (KeyError, IndexError, TypeError, AttributeError, ValueError)
+MALFORMED = (
+    LookupError,
+    TypeError,
+    AttributeError,
+    ValueError,
+    ArithmeticError,
+    RecursionError,
+    OSError,
+    msgspec.ValidationError,
+)
 
 
 class AgentError(Exception):
@@ -61,6 +72,15 @@ class Model(Struct):
     label: str
     efforts: list[str]
     default: bool
+
+
+def sound(kind: type[T], values: Iterable[T]) -> list[T]:
+    """Those whose fields have their types. A record that stored another could not be read back."""
+    kept = []
+    for value in values:
+        with contextlib.suppress(*MALFORMED):
+            kept.append(msgspec.convert(msgspec.to_builtins(value), kind))
+    return kept
 
 
 class Command(Struct):

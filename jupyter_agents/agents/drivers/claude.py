@@ -10,9 +10,9 @@ import claude_agent_sdk as sdk
 from msgspec.structs import replace
 
 from .. import events, mcp, own_tools
-from ..events import ALLOW, ALWAYS, REJECT, Notice, Patch, Reasoning, Request, Text, Tool, Usage
+from ..events import ALLOW, ALWAYS, REJECT, Notice, Patch, Reasoning, Request, Text, Tool
 from ..process import Json
-from . import advice, claude_launch, claude_tools
+from . import advice, claude_launch, claude_notices, claude_tools, claude_usage, versions
 from .base import (
     MALFORMED,
     AgentError,
@@ -26,6 +26,7 @@ from .base import (
     Settings,
 )
 from .blocks import images
+from .claude_transport import ProcessTransport
 
 LOGIN = "auth login"
 READ_ONLY = "This session is read-only. Do not change anything."
@@ -53,9 +54,9 @@ class Claude(Driver):
         self._tasks_list = claude_tools.Tasks()
         self._message = ""
         self._streamed: set[str | None] = set()
-        self._context = (0, "")
-        self._cost = 0.0
+        self._meter = claude_usage.Meter()
         self._lacks_tools = False
+        self._version = ""
 
     @property
     def client(self) -> sdk.ClaudeSDKClient:
@@ -73,16 +74,23 @@ class Claude(Driver):
             # The hook may wait for a turn's checkpoint, which waits for first indexing.
             hooks={"PreToolUse": [sdk.HookMatcher(hooks=[self._before_tool], timeout=86400)]},
         )
-        self._client = sdk.ClaudeSDKClient(options, claude_launch.ProcessTransport(self.process))
+        self._transport = ProcessTransport(self.process)
+        self._client = sdk.ClaudeSDKClient(options, self._transport)
         try:
             await self.while_alive(self.client.connect())
         except Exception as error:
             failure = error if isinstance(error, AgentError) else await self.failure(error)
             if "No conversation found" in f"{failure} {error}":
                 raise ConversationGone(str(failure)) from None
-            raise AgentError(NOT_AS_ROOT) if "root/sudo" in str(failure) else failure from None
+            if "root/sudo" in str(failure):
+                raise AgentError(NOT_AS_ROOT) from None
+            raise versions.CLAUDE.unknown(self, failure) from None
         self.background(self._listen())
         info = await self.client.get_server_info() or {}
+        self._check_version(info)
+        if launch.conversation:
+            asking = self._transport.ask({"subtype": "get_usage", "skip_behaviors": True}, 10)
+            self._meter.resumed(await self.while_alive(asking))
         if _signed_out(info.get("account") or {}):
             raise AgentError(f"{self.title} is not signed in. {advice.sign_in(launch, LOGIN)}")
         self.commands += [
@@ -96,6 +104,12 @@ class Claude(Driver):
             self.models.append(Model(name, model["displayName"], efforts, name == current))
         if not any(model.default for model in self.models):
             self.models.insert(0, Model(current, current, [], True))
+
+    def _check_version(self, said: Json) -> None:
+        """An older one names its version only as each turn begins."""
+        if not self._version and (version := said.get("claude_code_version")):
+            versions.CLAUDE.check(self, version)
+            self._version = str(version)
 
     async def mcp_servers(self) -> list[mcp.McpStatus]:
         try:
@@ -146,13 +160,7 @@ class Claude(Driver):
         await self._sent.wait()
         self._interrupted = True
         # Otherwise a steering prompt that it has not read yet begins a turn of its own.
-        await self._control({"subtype": "interrupt", "cancel_queued": True})
-
-    async def _control(self, request: Json) -> None:
-        """A request that the protocol has, but the Python SDK has no method for."""
-        await self.process.send(
-            {"type": "control_request", "request_id": str(uuid.uuid4()), "request": request}
-        )
+        await self._transport.tell({"subtype": "interrupt", "cancel_queued": True})
 
     async def _configure(self, settings: Settings) -> None:
         old = self.settings
@@ -171,7 +179,7 @@ class Claude(Driver):
             raise AgentError(NOT_AS_ROOT if as_root else f"{self.title}: {error}") from None
         if settings.effort != old.effort:
             flags = {"effortLevel": settings.effort}
-            await self._control({"subtype": "apply_flag_settings", "settings": flags})
+            await self._transport.tell({"subtype": "apply_flag_settings", "settings": flags})
         self.settings = settings
 
     async def _send(self, blocks: list[str]) -> None:
@@ -237,18 +245,26 @@ class Claude(Driver):
                 if isinstance(block, sdk.ToolResultBlock):
                     self._tool_result(block, message.tool_use_result)
         elif isinstance(message, sdk.ResultMessage):
-            self.conversation = message.session_id  # `/clear` starts another.
-            self._usage(message)
+            self.conversation = message.session_id or self.conversation  # `/clear` starts another.
+            if not message.is_error and (text := advice.CUT_SHORT.get(message.stop_reason or "")):
+                self.host.emit(Notice("warning", text))
+            self.host.emit(self._meter.read(message))
         elif isinstance(message, sdk.SystemMessage) and message.subtype == "api_retry":
-            attempt = f"{message.data['attempt']}/{message.data['max_retries']}"
-            self.host.emit(Notice("warning", f"The model did not answer. Retrying... {attempt}"))
+            self.host.emit(claude_notices.retry(message.data))
+        elif isinstance(message, sdk.RateLimitEvent):
+            if notice := claude_notices.limit(message.rate_limit_info):
+                self.host.emit(notice)
+        elif isinstance(message, sdk.ConversationResetMessage):
+            self._meter.cleared()
         elif isinstance(message, sdk.SystemMessage) and message.subtype == "init":
+            self._check_version(message.data)
             states = {s["name"]: s["status"] for s in message.data.get("mcp_servers") or []}
             if states.get(own_tools.SERVER) == "failed" and not self._lacks_tools:
                 self._lacks_tools = True
                 self.host.emit(own_tools.missing(f"{self.title} could not connect to them."))
         elif isinstance(message, sdk.SystemMessage) and message.subtype == "compact_boundary":
             self.host.emit(Notice("info", "The conversation was summarized to make room."))
+            self._meter.compacted(message.data)
 
     def _stream(self, event: Json) -> None:
         if event["type"] == "message_start":
@@ -264,8 +280,8 @@ class Claude(Driver):
     def _assistant(self, message: sdk.AssistantMessage) -> None:
         own = message.parent_tool_use_id is None and message.error is None
         streamed = message.message_id in self._streamed  # A slash command's reply is not.
-        if own and message.usage and (used := _input_tokens(message.usage)):
-            self._context = (used, message.model)
+        if own and message.usage:
+            self._meter.answered(message.usage, message.model)
         for block in message.content:
             if isinstance(block, sdk.ToolUseBlock):
                 self._uses[block.id] = block
@@ -300,15 +316,6 @@ class Claude(Driver):
         else:
             tool.status = "background" if use.input.get("run_in_background") else "completed"
         self.host.emit(tool)
-
-    def _usage(self, result: sdk.ResultMessage) -> None:
-        usage, (used, model) = result.usage or {}, self._context
-        windows = {name: u.get("contextWindow") for name, u in (result.model_usage or {}).items()}
-        size = windows.get(model) or next(iter(windows.values()), None)
-        total = result.total_cost_usd or self._cost  # It counts from the start of the runtime.
-        cost, self._cost = max(total - self._cost, 0), total
-        spent = (_input_tokens(usage), usage.get("output_tokens", 0))
-        self.host.emit(Usage(*spent, used or None, size, cost))
 
     async def _before_tool(self, hook: Any, call: str | None, _: Any) -> sdk.HookJSONOutput:
         """Runs before every tool, whatever the person's own settings allow unasked."""
@@ -384,11 +391,6 @@ class Claude(Driver):
             if (answer := await self.host.ask(question)).allowed:
                 answers[asked["question"]] = ", ".join(answer.words)
         return sdk.PermissionResultAllow(updated_input={**given, "answers": answers})
-
-
-def _input_tokens(usage: Json) -> int:
-    kinds = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    return sum(usage.get(kind) or 0 for kind in kinds)
 
 
 def _signed_out(account: Json) -> bool:

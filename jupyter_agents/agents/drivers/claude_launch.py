@@ -1,16 +1,12 @@
-"""How Claude Code is started, and the transport that joins the Agent SDK to our own process.
-
-The SDK's own transport cannot drop inherited variables, wrap the command or skip a bad line.
-"""
+"""How Claude Code is started."""
 
 import json
-from collections.abc import AsyncIterator
 
-from claude_agent_sdk import PermissionMode, Transport
+from claude_agent_sdk import PermissionMode
 
 from .. import own_tools
 from ..definitions import Permissions
-from ..process import Json, Process
+from ..process import Json
 from . import providers
 from .base import Launch
 
@@ -87,29 +83,3 @@ def _mcp(launch: Launch) -> tuple[Json, dict[str, str]]:
     if own := servers.get(own_tools.SERVER):
         own |= {"alwaysLoad": True, "timeout": own_tools.PATIENCE * 1000}
     return servers, hidden
-
-
-class ProcessTransport(Transport):
-    """The driver starts and ends the process; the SDK only talks through it."""
-
-    def __init__(self, process: Process) -> None:
-        self._process = process
-
-    async def write(self, data: str) -> None:
-        await self._process.write(data)
-
-    async def read_messages(self) -> AsyncIterator[Json]:
-        while (message := await self._process.receive()) is not None:
-            yield message
-
-    def is_ready(self) -> bool:
-        return not self._process.exited.done()
-
-    async def connect(self) -> None:
-        pass
-
-    async def end_input(self) -> None:
-        pass
-
-    async def close(self) -> None:
-        pass

@@ -12,7 +12,7 @@ from ..credentials.codex import STORE
 from ..definitions import Definition, Permissions
 from ..events import ALLOW, ALWAYS, REJECT, Notice, Plan, Reasoning, Request, Step, Text, Tool
 from ..process import Json
-from . import advice, codex_items, providers
+from . import advice, codex_errors, codex_items, codex_usage, providers, versions
 from .base import (
     AgentError,
     Capabilities,
@@ -26,10 +26,10 @@ from .base import (
     ToolsFailed,
 )
 from .blocks import images
+from .codex_errors import LOGIN
 from .jsonrpc import Peer, RpcError
 
-LOGIN = "login --device-auth"
-
+_PAGES = 20
 # What a person has approved runs as it would in their own terminal, so it reaches the project's
 # services, and works where the kernel allows no sandbox. `untrusted` asks before every edit and
 # every command but plain reads; in `edit` mode we answer for edits inside the project.
@@ -38,14 +38,6 @@ _MODES: dict[Permissions, tuple[str, Json]] = {
     "ask": ("untrusted", {"type": "dangerFullAccess"}),
     "edit": ("untrusted", {"type": "dangerFullAccess"}),
     "auto": ("never", {"type": "dangerFullAccess"}),
-}
-_HTTP_STATUS = {
-    "unauthorized": 401,
-    "usageLimitExceeded": 429,
-    "rateLimitExceeded": 429,
-    "modelNotFound": 404,
-    "serverOverloaded": 503,
-    "internalServerError": 500,
 }
 
 
@@ -74,6 +66,7 @@ class Codex(Driver):
         self._skills: dict[str, str] = {}  # their files, by name
         self._open: dict[str, Tool] = {}
         self._streamed: set[str] = set()
+        self._meter = codex_usage.Meter()
         self._mcp = {n: mcp.McpStatus(n, "starting") for n in launch.definition.mcp_servers}
 
     async def start(self) -> None:
@@ -82,12 +75,16 @@ class Codex(Driver):
         await self.spawn(["app-server", *config], providers.codex_environment(launch))
         self.background(self._peer.listen())
         client = {"name": "jupyter_agents", "title": "jupyter-agents", "version": __version__}
-        await self._peer.call(
-            "initialize", {"clientInfo": client, "capabilities": {"experimentalApi": True}}
-        )
+        try:
+            hello = await self._peer.call(
+                "initialize", {"clientInfo": client, "capabilities": {"experimentalApi": True}}
+            )
+        except AgentError as error:
+            raise versions.CODEX.unknown(self, error) from None
+        versions.CODEX.check(self, hello.get("userAgent"))
         await self.process.send({"method": "initialized"})
         account = await self._peer.call("account/read", {})
-        if account["requiresOpenaiAuth"] and not account["account"]:
+        if account["requiresOpenaiAuth"] and not account.get("account"):
             raise AgentError(f"{self.title} is not signed in. {advice.sign_in(launch, LOGIN)}")
         try:
             thread = await self._open_thread()
@@ -129,9 +126,13 @@ class Codex(Driver):
 
     async def _list_models(self, current: str) -> None:
         self._default_model = current
-        offered = []
+        offered, cursor = [], None
         with contextlib.suppress(RpcError):
-            offered = (await self._peer.call("model/list", {}))["data"]
+            for _ in range(_PAGES):
+                page = await self._peer.call("model/list", {"cursor": cursor})
+                offered += page["data"]
+                if not (cursor := page.get("nextCursor")):
+                    break
         for model in offered:
             efforts = [effort["reasoningEffort"] for effort in model["supportedReasoningEfforts"]]
             name = model["model"]
@@ -168,18 +169,21 @@ class Codex(Driver):
         blocks, compact = [*self._untold, *blocks], blocks[-1].strip() == "/compact"
         self._untold = blocks[:-1] if compact else []
         try:
-            await self._peer.call(
-                "thread/compact/start" if compact else "turn/start",
-                {
-                    "threadId": self.conversation,
-                    "input": self._input(blocks),
-                    "model": model,
-                    "effort": effort,
-                    "summary": "auto",
-                    "approvalPolicy": approval,
-                    "sandboxPolicy": sandbox,
-                },
-            )
+            if compact:
+                await self._peer.call("thread/compact/start", {"threadId": self.conversation})
+            else:
+                await self._peer.call(
+                    "turn/start",
+                    {
+                        "threadId": self.conversation,
+                        "input": self._input(blocks),
+                        "model": model,
+                        "effort": effort,
+                        "summary": "auto",
+                        "approvalPolicy": approval,
+                        "sandboxPolicy": sandbox,
+                    },
+                )
             turn = await self.while_alive(self._ended)
             if turn["status"] == "interrupted":
                 await self._end_commands()
@@ -188,7 +192,7 @@ class Codex(Driver):
             for state in (self._started, self._streamed, self._open):
                 state.clear()
         if turn["status"] == "failed":
-            raise AgentError(self._explain(turn["error"]))
+            raise AgentError(codex_errors.explain(self.launch, turn.get("error")))
 
     async def steer(self, blocks: list[str]) -> bool:
         try:
@@ -224,7 +228,12 @@ class Codex(Driver):
 
     def _notified(self, method: str, params: Json) -> None:
         emit = self.host.emit
-        if method == "mcpServer/startupStatus/updated":
+        if method == "turn/started":
+            self._meter.started(params)
+        if method == "thread/tokenUsage/updated":
+            if usage := self._meter.read(params, self.conversation):
+                emit(usage)
+        elif method == "mcpServer/startupStatus/updated":
             self._mcp_changed(params)
         elif method == "serverRequest/resolved":
             self._peer.withdraw(params["requestId"])
@@ -249,10 +258,9 @@ class Codex(Driver):
             emit(
                 Plan([Step(s["step"], states.get(s["status"], "pending")) for s in params["plan"]])
             )
-        elif method == "thread/tokenUsage/updated":
-            usage, last = params["tokenUsage"], params["tokenUsage"]["last"]
-            spent = (last["inputTokens"], last["outputTokens"])
-            emit(events.Usage(*spent, last["totalTokens"], usage["modelContextWindow"]))
+        elif method == "model/rerouted":
+            models = f"{params['toModel']} answers in place of {params['fromModel']}"
+            emit(Notice("warning", f"By the provider's choice, {models}."))
         elif method == "error" and params["willRetry"]:
             emit(Notice("warning", f"The model did not answer. {params['error']['message']}"))
 
@@ -286,27 +294,21 @@ class Codex(Driver):
                 self.report_edits(tool.paths)
             self.host.emit(tool)
 
-    def _explain(self, error: Json) -> str:
-        info = error.get("codexErrorInfo")
-        message = error.get("additionalDetails") or error["message"]
-        if isinstance(info, dict):
-            status = next(iter(info.values())).get("httpStatusCode") or 0
-        elif named := re.search(r"\bstatus:? (\d{3})\b", message):
-            status = int(named[1])
-        else:
-            status = 0 if "error sending request" in message else _HTTP_STATUS.get(str(info))
-        return advice.model_failure(self.launch, status, message, LOGIN)
-
     async def _decide(self, request: Request) -> Json:
         answer = await self.host.ask(request)
         decisions = {ALLOW: "accept", ALWAYS: "acceptForSession", REJECT: "decline"}
         return {"decision": decisions[answer.options[0]]}
 
     async def _approve_command(self, params: Json) -> Json:
+        title = "Run this command?"
+        if network := params.get("networkApprovalContext"):
+            title = f"Let a command reach {network['host']}?"
+        elif params.get("kind") == "writeStdin":
+            title = "Type this into a running command?"
         return await self._decide(
             Request(
                 "approval",
-                "Run this command?",
+                title,
                 [ALLOW, ALWAYS, REJECT],
                 detail=params.get("reason"),
                 command=codex_items.unwrap(params.get("command") or ""),
@@ -337,7 +339,7 @@ class Codex(Driver):
         return {"permissions": wanted if answer.allowed else {}, "scope": "turn"}
 
     async def _approve_mcp(self, params: Json) -> Json:
-        if (params.get("requestedSchema") or {}).get("required"):
+        if "message" not in params or (params.get("requestedSchema") or {}).get("required"):
             text = f"The MCP server {params['serverName']} asked for a form, which cannot be shown."
             self.host.emit(Notice("warning", text))
             return {"action": "decline"}
@@ -348,8 +350,13 @@ class Codex(Driver):
         return {"action": "accept", "content": {}} if answer.allowed else {"action": "decline"}
 
     async def _ask_questions(self, params: Json) -> Json:
-        answers = {}
+        answers: Json = {}
         for asked in params["questions"]:
+            if asked.get("isSecret"):
+                text = f"{self.title} asked for a secret. It gets none: answers are shown to all."
+                self.host.emit(Notice("warning", text))
+                answers[asked["id"]] = {"answers": []}
+                continue
             choices = [(o["label"], o.get("description")) for o in asked.get("options") or []]
             answer = await self.host.ask(events.question(asked["question"], choices))
             answers[asked["id"]] = {"answers": answer.words if answer.allowed else []}

@@ -54,10 +54,13 @@ class Peer:
             reply = self._calls[message["id"]]
             if reply.done():
                 return
-            if error := message.get("error"):
-                reply.set_exception(RpcError(f"{self._driver.title}: {error['message']}"))
-            else:
-                reply.set_result(message["result"])
+            match message:
+                case {"result": dict(result)}:
+                    reply.set_result(result)
+                case {"error": {"message": cause}}:
+                    reply.set_exception(RpcError(f"{self._driver.title}: {cause}"))
+                case _:  # No other answer will come.
+                    reply.set_exception(RpcError(f"{self._driver.title} answered {message!r:.200}"))
         elif "id" in message:
             self._serving.pop(message["id"], None)  # An id that cannot be a key fails here.
             self._serving[message["id"]] = self._driver.background(self._serve(message))

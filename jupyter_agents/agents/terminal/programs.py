@@ -152,7 +152,7 @@ def _gemini(launch: Launch, hooks: Hooks) -> Started:
 
 def _goose(launch: Launch, hooks: Hooks) -> Started:
     modes = {"read-only": "chat", "ask": "approve", "edit": "smart_approve", "auto": "auto"}
-    env = {"GOOSE_MODE": modes[launch.settings.permissions], **launch.env}
+    env = {**launch.env, "GOOSE_MODE": modes[launch.settings.permissions]}
     if model := _model(launch):
         env["GOOSE_MODEL"] = model
     return ["session", *(["--resume"] if launch.conversation else [])], env
@@ -163,7 +163,7 @@ def _copilot(launch: Launch, hooks: Hooks) -> Started:
         "read-only": ["--deny-tool=write", "--deny-tool=shell"],
         "ask": [],
         "edit": ["--allow-tool=write"],
-        "auto": ["--allow-all-tools"],
+        "auto": ["--allow-all"],  # `--allow-all-tools` still asks about paths and URLs.
     }[launch.settings.permissions]
     resuming = ["--continue"] if launch.conversation else []
     return [*arguments, *_option("model", _model(launch)), *resuming], launch.env
