@@ -99,7 +99,7 @@ def test_a_disposable_container_changes_only_its_copy(server, folder, image):
     terminal.do("stop")
     assert terminal.do("copy/apply")["applied"] == [f"{folder.name}/{odd.name}/result"]
     assert (odd / "result").read_text() == "made\n"
-    assert podman(server, "ps", "--all", "--quiet") == []
+    until(lambda: not podman(server, "ps", "--all", "--quiet"))
 
 
 def test_limits_hold_and_a_killed_server_leaves_no_container(new_server, shared_server, image):

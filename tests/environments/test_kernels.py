@@ -36,4 +36,5 @@ def test_an_agent_runs_in_a_kernels_environment(server, tmp_path):
         chat.do("restart")
         assert "jupyter kernelspec remove study" in chat.wait_for("failed")["error"]
     finally:
-        shutil.rmtree(server.home / "data/kernels")
+        for name in ("study", "maps"):
+            shutil.rmtree(server.home / "data/kernels" / name)

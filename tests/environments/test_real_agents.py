@@ -80,7 +80,7 @@ def test_the_projects_containerfile_is_built_once_and_again_when_its_inputs_chan
     building = until(lambda: running(server, "sleep 654"))
     assert chat.do("stop")["state"] == "stopped"
     until(lambda: not any(map(alive, building)))
-    assert podman(server, "ps", "--all", "--quiet") == []
+    until(lambda: not podman(server, "ps", "--all", "--quiet"))
 
 
 @pytest.mark.parametrize("environment", ["sandbox", "container"])

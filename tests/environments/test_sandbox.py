@@ -11,13 +11,15 @@ from tests.support.waiting import until
 
 
 def test_credentials_and_our_state_are_hidden(server, folder, git):
-    (server.home / ".netrc").write_text("password private")
+    (server.home / ".lab-key").write_text("password private")
     (server.home / "papers").mkdir(exist_ok=True)
     (server.home / "papers/draft").write_text("a draft")
     (server.root / "shared.txt").write_text("for all")
     chat = server.api.start("fake", cwd=folder.name, environment="sandbox")
 
-    hidden = " ".join(f"{server.home}/{name}" for name in (".netrc", "runtime", "papers", ".codex"))
+    hidden = " ".join(
+        f"{server.home}/{name}" for name in (".lab-key", "runtime", "papers", ".codex")
+    )
     assert shell(chat, f"ls -d {hidden} {server.home}/data/agents/*/sessions.db 2>/dev/null") == ""
     everything = shell(chat, "cat /proc/*/environ | tr '\\0' ' '")
     assert "PATH=" in everything and TOKEN not in everything and "MODEL_KEY" not in everything
@@ -29,10 +31,12 @@ def test_credentials_and_our_state_are_hidden(server, folder, git):
     assert git("log", "-1", "--format=%s") == "Inside"
 
     wishes = {"variables": ["MODEL_KEY"], "readable": ["~/papers"]}
-    chat = server.api.start(server.define_fake("trusted", environment="sandbox", isolation=wishes))
+    chat = server.api.start(
+        server.define_fake("given-more", environment="sandbox", isolation=wishes)
+    )
     assert shell(chat, f"test $MODEL_KEY = {KEY} && cat ~/papers/draft") == "a draft"
 
-    command = ["cat", str(server.home / ".netrc")]
+    command = ["cat", str(server.home / ".lab-key")]
     terminal = Terminal.start(server.api, command, environment="sandbox")
     terminal.shows("cat:")
     assert "private" not in terminal.text()
