@@ -1,0 +1,144 @@
+"""Our share of the time from Send to the model's first request. The target is under 100 ms.
+
+    python -m benchmarks.send [--files 5000] [--rounds 15] [--agent codex]
+
+"Ours" runs from Enter in Chromium's prompt box, in a panel whose runtime started as it opened,
+until the scripted model has the request. It includes saving open documents and the checkpoint,
+after ten edits. "The program alone" is the same prompt written straight to another process of the
+same program, in turns with ours. Our share is the median of the differences.
+"""
+
+import argparse
+import asyncio
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any
+from unittest.mock import Mock
+
+import psutil
+from playwright.sync_api import expect, sync_playwright
+
+from jupyter_agents.agents.definitions import parse
+from jupyter_agents.agents.drivers import DRIVERS
+from jupyter_agents.agents.drivers.base import Launch, Settings
+from jupyter_agents.testing import Say, ScriptedModel, Wait
+from tests.browser.lab import Lab, launch_chromium
+from tests.support.server import Server
+
+TARGET = 0.1
+PER_FOLDER = 25
+STAMP = "addEventListener('keydown', () => { window.pressed = Date.now() / 1000; }, true)"
+
+
+class Arrival(threading.Event):
+    """Notes when the model got a request, and the server's processor time until then."""
+
+    def __init__(self, server: psutil.Process) -> None:
+        super().__init__()
+        self._server = server
+
+    def set(self) -> None:
+        self.time, self.busy = time.time(), busy(self._server)
+        super().set()
+
+
+def busy(process: psutil.Process) -> float:
+    return sum(process.cpu_times()[:2])
+
+
+def fill(root: Path, files: int) -> list[Path]:
+    paths = [root / f"part{n // PER_FOLDER}/module{n}.py" for n in range(files)]
+    for number, path in enumerate(paths):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"value = {number}\n" * 200)
+    return paths
+
+
+def measure(
+    server: Server,
+    paths: list[Path],
+    options: argparse.Namespace,
+    run: Callable[[Coroutine[Any, Any, None]], None],
+) -> list[tuple[float, float, float]]:
+    """For each round: seconds through us, seconds alone, and the server's processor seconds."""
+    definition = parse("", (server.home / f".jupyter/agents/{options.agent}.toml").read_bytes())
+    entry, process = DRIVERS[definition.driver], psutil.Process(server.process.pid)
+    command = entry.command(definition, server.env)
+    alone = entry.load()(
+        Launch(definition, command, server.env, server.root, server.root, Settings()), Mock()
+    )
+
+    def script(name: str) -> tuple[str, Arrival]:
+        wait = Wait(arrival := Arrival(process))
+        wait.release()
+        return server.model.script(f"Do {name}.", wait, Say(f"Did {name}.")), arrival
+
+    rounds = []
+    expect.set_options(timeout=60_000)
+    run(alone.start())
+    try:
+        with sync_playwright() as playwright:
+            lab = Lab.visit(launch_chromium(playwright), server, "Ada")
+            chat = lab.start(options.agent)
+            lab.page.evaluate(STAMP)
+            for round in range(options.rounds):
+                prompt, ours = script(f"job {round}")
+                chat.box.fill(prompt)
+                time.sleep(1)  # as a person would read it over
+                for path in paths[round * 10 :][:10]:
+                    path.write_text(f"edited = {round}\n")
+                before = busy(process)
+                chat.box.press("Enter")
+                ours.wait(60)
+                chat.finishes(f"Did job {round}.")
+                time.sleep(1)
+
+                prompt, theirs = script(f"the same {round}")
+                began = time.time()
+                run(alone.prompt([prompt], Settings()))
+                pressed = lab.page.evaluate("window.pressed")
+                rounds.append((ours.time - pressed, theirs.time - began, ours.busy - before))
+    finally:
+        run(alone.stop())
+    return rounds
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--files", type=int, default=5000)
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--agent", choices=("codex", "claude"), default="codex")
+    options = parser.parse_args()
+
+    loop = asyncio.new_event_loop()  # Playwright has this thread's.
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
+        server = Server(Path(folder), model, lab=True)
+        paths = fill(server.root, options.files)
+        try:
+            rounds = measure(
+                server.start(),
+                paths,
+                options,
+                lambda work: asyncio.run_coroutine_threadsafe(work, loop).result(),
+            )
+        finally:
+            server.stop()
+
+    ours, alone, processor = zip(*rounds, strict=True)
+    shares = [through - direct for through, direct, _ in rounds]
+    for name, times in (("Ours", ours), ("The program alone", alone), ("Our share", shares)):
+        median, first = statistics.median(times) * 1000, times[0] * 1000
+        print(f"{name}: median {median:.0f} ms; the first prompt {first:.0f} ms")
+    print(f"Ratio to the program alone: {statistics.median(ours) / statistics.median(alone):.2f}")
+    print(f"The server's processor time: mean {statistics.mean(processor) * 1000:.0f} ms")
+    return statistics.median(shares) > TARGET
+
+
+if __name__ == "__main__":
+    sys.exit(main())
