@@ -12,6 +12,7 @@ from ..agents import catalog, own_tools, variables
 from ..agents.definitions import Definition
 from ..agents.drivers import DRIVERS
 from ..agents.drivers.base import (
+    MALFORMED,
     AgentError,
     Command,
     ConversationGone,
@@ -122,5 +123,11 @@ async def _start(driver: Driver) -> Driver:
             raise AgentError(
                 f"It did not answer within {START_PATIENCE} seconds. Check that the definition's "
                 "`command` speaks its driver's protocol, and that its MCP servers start."
+            ) from None
+        if isinstance(error, MALFORMED) and not isinstance(error, OSError):
+            log.warning("%s's answer could not be followed", driver.title, exc_info=True)
+            raise AgentError(
+                f"It answered in a form that we do not know ({error!r:.200}). Its version may be "
+                "unsupported: update it and jupyter-agents, or check the definition's `command`."
             ) from None
         raise

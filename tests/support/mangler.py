@@ -15,6 +15,7 @@ import re
 import subprocess
 import sys
 import threading
+from collections import Counter
 from pathlib import Path
 
 ODD = [None, True, -1, 0, 1.5, 2**64, 10**400, 1e308, float("inf"), "", "\0", "\ud800", "x" * 5000]
@@ -75,11 +76,13 @@ def main(file, *command):
 
     program = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     threading.Thread(target=forward, daemon=True).start()
-    dice, seed = random.Random(), None
+    counts = Counter()
     for line in program.stdout:
         orders = read("heard", line)
-        if seed != (seed := orders.get("seed")):
-            dice.seed(seed)
+        # By the line's kind, so that a run repeats whatever order its lines come in.
+        kind = re.findall(r'"(?:method|type|subtype|sessionUpdate)": ?"([^"]*)"', line)
+        counts[key := f"{orders.get('seed')} {kind}"] += 1
+        dice = random.Random(f"{key} {counts[key]}")
         sys.stdout.writelines(tampered(line, orders, dice))
         sys.stdout.flush()
     return program.wait()
