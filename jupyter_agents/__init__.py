@@ -8,16 +8,8 @@ __version__ = "0.1.0"
 
 
 def _jupyter_server_extension_points() -> list[dict[str, object]]:
-    import gc
+    from .app import JupyterAgents
 
-    # Importing makes next to no garbage, and looking for it took as long as the import itself.
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        from .app import JupyterAgents
-    finally:
-        if was_enabled:
-            gc.enable()
     return [{"module": "jupyter_agents", "app": JupyterAgents}]
 
 
