@@ -70,9 +70,11 @@ class HubAuthorizer(auth.Authorizer):
             self._roles[handler] = "admin"
             return user  # type: ignore[no-any-return]
         token = self._hub.get_token(handler)
+        self._keep_token_off_pages(handler, token)
         hub_user = await self._current(token, user.hub_user)
         # An error page asks who the user is, and Jupyter warns unless that has been settled.
-        handler.current_user = handler._jupyter_current_user = None
+        # The log and the audit trail ask too, and must name whoever is refused.
+        handler.current_user = handler._jupyter_current_user = user if hub_user else None
         if hub_user is None:
             raise HTTPError(403, "Your access to this server was withdrawn.")
         user.hub_user, role = hub_user, _role(hub_user)
@@ -82,6 +84,12 @@ class HubAuthorizer(auth.Authorizer):
         if isinstance(handler, WebSocketHandler):
             self._watch_once_open(handler, token, hub_user)
         return user  # type: ignore[no-any-return]
+
+    def _keep_token_off_pages(self, handler: Any, visitors: str) -> None:
+        """Jupyter writes the server's own token, which acts as its owner, into its error pages."""
+        if render := getattr(handler, "render_template", None):
+            own = self._hub.api_token
+            handler.render_template = lambda *a, **k: render(*a, **k).replace(own, visitors)
 
     def _page(self, handler: Any, page_config: dict[str, Any]) -> dict[str, Any]:
         role = self._roles[handler]

@@ -160,6 +160,18 @@ def test_a_viewer_changes_nothing_through_jupyters_own_routes(lab, people):
         editor.http.delete(route).raise_for_status()
 
 
+def test_no_page_gives_a_guest_the_servers_token_and_a_refusal_names_them(lab, people):
+    token = lab.process.environ()["JUPYTERHUB_API_TOKEN"]
+
+    for role in ("viewer", "editor"):
+        for route in ("", "lab", "nowhere", "files/missing", "nbconvert/html/missing"):
+            assert token not in people[role].http.get(route).text, (role, route)
+    refusal = people["viewer"].http.post("nowhere/at-all")
+
+    assert refusal.status_code == 403 and token not in refusal.text
+    until(lambda: re.search(r" 403 POST \S+/nowhere/at-all \(viewer@", lab.log.read_text()))
+
+
 def test_only_its_owner_or_an_admin_deletes_a_session(hub, lab, people):
     editor, instructor = people["editor"], lab.client("instructor")
     hub.api.post("users/keeper", json={"admin": True}).raise_for_status()
