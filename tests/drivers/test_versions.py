@@ -72,7 +72,9 @@ def test_what_is_new_in_the_agent_client_protocol_is_passed_over(server, tmp_pat
     ending = ('"end_turn"', f'"new_reason", "usage": {{{usage}, "totalTokens": 28}}')
     chat = server.api.start(Mangled(server, "acp", tmp_path, replace=[ending]).name)
 
-    turn = chat.run("update('hologram'); send(id=99, error='text'); say('Hello')")
+    turn = chat.run(
+        "update('hologram'); send(method='hologram'); send(id=99, error='text'); say('Hello')"
+    )
 
     assert (turn["state"], turn["reply"]) == ("completed", "Hello")
     usage = chat.info()["usage"]

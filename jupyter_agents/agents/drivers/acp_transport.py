@@ -6,11 +6,12 @@ The library spends a task and a validation on every message, which is most of a 
 from collections.abc import Callable
 from typing import get_args
 
-from acp.schema import StopReason
+from acp.schema import SessionNotification, StopReason
 
 from ..process import Json, Process
+from .base import MALFORMED
 
-# The library would log a traceback for each update of a kind that is newer than itself.
+# The library would log a traceback for each notification that it cannot read.
 _USED = (
     "agent_message_chunk",
     "agent_thought_chunk",
@@ -34,8 +35,10 @@ class Transport:
         while (message := await self._process.receive()) is not None:
             if "method" not in message:
                 return _answer(message)
-            if message["method"] != "session/update":
+            if "id" in message or message["method"] == "$/cancel_request":
                 break
+            if message["method"] != "session/update":
+                continue
             match message.get("params"):
                 case {
                     "update": {
@@ -44,10 +47,18 @@ class Transport:
                     } as update
                 } if not self.undelivered:
                     self._said(text, update.get("messageId"))
-                case {"update": {"sessionUpdate": kind}} if kind in _USED:
+                case {"update": {"sessionUpdate": kind}} if kind in _USED and self._sound(message):
                     self.undelivered += 1
                     break
         return message
+
+    def _sound(self, update: Json) -> bool:
+        try:
+            SessionNotification.model_validate(update["params"])
+        except MALFORMED as error:
+            self._process.skip(error)
+            return False
+        return True
 
 
 def _answer(message: Json) -> Json:

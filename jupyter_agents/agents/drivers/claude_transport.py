@@ -7,6 +7,7 @@ its reader stops for good at a message that it cannot route, so it is given only
 import asyncio
 import uuid
 from collections.abc import AsyncIterator
+from typing import Annotated
 
 import msgspec
 from claude_agent_sdk import Transport
@@ -22,7 +23,8 @@ class _Result(msgspec.Struct):
 
     subtype: str = "unknown"
     is_error: bool = False
-    session_id: str = ""
+    # It becomes an argument of the next runtime.
+    session_id: Annotated[str, msgspec.Meta(pattern=r"^[\w-]{1,100}\Z")] = ""
     duration_ms: float = 0
     duration_api_ms: float = 0
     num_turns: int = 0

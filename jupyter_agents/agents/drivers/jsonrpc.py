@@ -62,7 +62,7 @@ class Peer:
                 case _:  # No other answer will come.
                     reply.set_exception(RpcError(f"{self._driver.title} answered {message!r:.200}"))
         elif "id" in message:
-            self._serving.pop(message["id"], None)  # An id that cannot be a key fails here.
+            hash(message["id"])  # An id that cannot be a key fails here, before it has a task.
             self._serving[message["id"]] = self._driver.background(self._serve(message))
         else:
             self._notified(message["method"], message.get("params") or {})
