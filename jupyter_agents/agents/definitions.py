@@ -114,6 +114,13 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.command is None and self.driver in ("acp", "terminal"):
             raise ValueError(f"The {self.driver} driver needs a `command`")
+        # Taken for a variable, `environment = "sandbox"` would leave the agent in the project.
+        tables = [self.env, *(t for s in self.mcp_servers.values() for t in (s.env, s.headers))]
+        for key in ("environment", "permissions"):
+            if any(key in table for table in tables):
+                raise ValueError(
+                    f"The key `{key}` belongs above the first [table]. Here it would be a variable"
+                )
         for name in self.mcp_servers:
             if not re.fullmatch(r"[A-Za-z0-9_-]+", name):  # Programs make tool names of it.
                 raise ValueError(f"Name the MCP server `{name}` with only a to z, digits, _ and -")

@@ -16,6 +16,7 @@ from ..history.copies import Copy, Difference, States
 from ..history.records import PathReason
 
 _QUIET = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0")
+_STRANDED = "It has commits that are not on the copy's current branch. Have the agent merge them."
 
 
 class Branch(Struct):
@@ -55,6 +56,12 @@ def is_repository(folder: Path) -> bool:
     return bool(shutil.which("git")) and any(os.path.exists(p / ".git") for p in around)
 
 
+def branches(folder: Path) -> set[str]:
+    listing = ("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+    there = folder.is_dir() and is_repository(folder)
+    return set(_Git(folder)(*listing, may_fail=True).split("\n")) if there else set()
+
+
 def make(
     folder: Path,
     copy: Copy,
@@ -76,14 +83,19 @@ def make(
     git.folder = Path(git("rev-parse", "--show-toplevel"))
     own = None if prefix else _fetch_commits(git, copy)
     parent = own or start
-    saved = {p: found.now for p, found in differences.items() if own and found.uncovered == ".git"}
+    stranded = _stranded(git, copy, own) if own else []
+    whole = own and not stranded
+    saved = {p: d.now for p, d in differences.items() if whole and d.uncovered == ".git"}
     with tempfile.TemporaryDirectory() as scratch:
         git.env["GIT_INDEX_FILE"] = os.path.join(scratch, "index")
         git("read-tree", parent or "--empty")
         wanted = {prefix + names.to_disk(p): p for p, d in differences.items() if not d.uncovered}
         asked = b"".join(os.fsencode(f"./{path}\0") for path in wanted)
         ignored = set(git("check-ignore", "-z", "--stdin", given=asked, may_fail=True).split("\0"))
-        entries, skipped = [], []
+        entries = []
+        skipped = [
+            PathReason(names.join(copy.of, f".git/{other}"), _STRANDED) for other in stranded
+        ]
         for path, inner in wanted.items():
             if f"./{path}" in ignored:
                 skipped.append(PathReason(names.join(copy.of, inner), "Git ignores it."))
@@ -116,6 +128,19 @@ def _fetch_commits(git: _Git, copy: Copy) -> str | None:
         only = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         git("-c", "fetch.fsckObjects=true", "fetch", *only, str(theirs), "HEAD")
     return commit or None
+
+
+def _stranded(git: _Git, copy: Copy, own: str) -> list[str]:
+    """The copy's other branches, tags and stash, where neither `own` nor the project has them."""
+    ours = {own, *git("for-each-ref", "--format=%(objectname)").split()}
+    listed = git("ls-remote", str(copy.files / ".git")).split("\n")
+    return [
+        ref
+        for tip, _, ref in (line.partition("\t") for line in listed if line)
+        if tip not in ours
+        and not (ref.startswith("refs/remotes/") or ref.endswith("^{}"))
+        and git("rev-list", "--count", tip, "--not", own, "--all", may_fail=True) != "0"
+    ]
 
 
 def _entry(git: _Git, copy: Copy, inner: str, path: str, found: Difference) -> str | None:

@@ -112,6 +112,10 @@ class Disposable:
     async def summary(self) -> Summary:
         async with self._lock:
             manifest, differences = await self._look()
+        if manifest.branches:  # One that has been deleted since holds nothing.
+            left = await asyncio.to_thread(branching.branches, self._original)
+            latest = dict(manifest.branches)
+            manifest.branches = [(name, held) for name, held in latest.items() if name in left]
         changes = await asyncio.to_thread(_listed, self._copy.of, manifest, differences)
         git = await asyncio.to_thread(branching.is_repository, self._original)
         unsaved = sum(change.branch is None for change in changes)

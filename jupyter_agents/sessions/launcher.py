@@ -54,6 +54,7 @@ class Launcher:
         session = self._session
         timeline.step("definition")
         await session.services.warden.admit_launch(session)
+        await session.surroundings.hold()
         kind, launch = await runtime.prepare(session.services, session.record, timeline)
         reloading.follow(session, launch.definition)
         launch = replace(launch, settings=session.record.settings)

@@ -150,6 +150,7 @@ class Sessions:
             async with session.queue.lock:  # A prompt that is being stored gets there first.
                 pass
             await session.close()
+            await session.surroundings.check_deletable()  # Its agent could write until now.
             await self.services.store.flush()
             await self.services.store.erase(session.id)
         except BaseException:

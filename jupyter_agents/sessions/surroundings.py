@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ..agents import environments
+from ..agents import environments, policy
 from ..agents.drivers.base import Launch
 from ..agents.environments import Berth, layout
 from ..agents.events import Notice
@@ -39,6 +39,22 @@ class Surroundings:
     def disposable(self) -> bool:
         """Its agent cannot change the project, so history has nothing to record of its turns."""
         return environments.is_disposable(self._session.record.runs_in)
+
+    async def hold(self) -> None:
+        """Before a launch: a definition that was edited or deleted must not let the agent out."""
+        session, record = self._session, self._session.record
+        if record.environment or not self.isolated or policy.current().environment:
+            return
+        wanted = (await asyncio.to_thread(session.services.catalog.get, record.agent)).environment
+        if environments.at_least(wanted, record.runs_in):
+            return
+        if await asyncio.to_thread(self._folder.exists):
+            record.environment = record.runs_in
+            text = f"This session stays in `{record.runs_in}`. To use `{wanted}`, start a new one."
+        else:  # It has never started, and the edit may be the person's remedy for that.
+            text = f"This session no longer runs in `{record.runs_in}`."
+        session.transcript.append(Notice("warning", f"The definition now says `{wanted}`. {text}"))
+        session.save()
 
     async def prepare(self, launch: Launch) -> Launch:
         """The launch, with its place made ready. It reports to `launch.progress`."""

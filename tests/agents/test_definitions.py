@@ -48,6 +48,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
         (b'driver = "acp"\ncommand = "opencode acp"', "Expected `array"),
         (b'Driver = "codex"', "Did you mean `driver`"),
         (CLEAN.encode() + b'model = "x"', "belongs elsewhere"),
+        (b'driver = "codex"\n[env]\nA = "1"\nenvironment = "sandbox"', "`environment` belongs"),
         (b'driver = "codex"\nprovider.base_url = "localhost:8000"', "not an http"),
         (b'driver = "codex"\n[mcp_servers.papers]', "either `command` or `url`"),
         (b"x = " + b"[" * 5000, "nested too deeply"),

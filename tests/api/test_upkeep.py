@@ -4,6 +4,7 @@ import json
 
 from jupyter_agents.testing import Run, Say, Write
 from tests.support.accounts import holders
+from tests.support.tasks import start_task, state_of
 from tests.support.waiting import until
 
 
@@ -71,9 +72,11 @@ def test_search_keeps_up_with_a_growing_reply_pages_and_forgets(server, folder):
 def test_an_archived_session_is_stopped_kept_and_woken_by_a_prompt(server):
     chat = server.api.start("fake")
     chat.run("say('arch' + 'aeopteryx')")
+    task = start_task(chat, "cancelled.wait()")  # Its result would wake the session.
 
     archived = chat.do("archive")
 
+    assert state_of(task) == "cancelled"
     assert (archived["archived"], archived["state"]) == (True, "stopped")
     assert found(server, "archaeopteryx")["matches"]
     assert chat.id not in server.cli("list").stdout

@@ -94,6 +94,18 @@ def test_a_copy_goes_on_a_branch_is_forked_and_is_outlived_by_its_transcript(ser
     assert git("status", "--short", "--branch") == before
     assert server.api.get(f"{chat.path}/copy")["unsaved"] == 1
 
+    hook.unlink()
+    git("branch", "--delete", "--force", "agent/try")
+    assert server.api.get(f"{chat.path}/copy")["unsaved"] == 5
+    shell(
+        chat,
+        "git branch behind HEAD~; echo 2 >first;"
+        " git -c user.name=A -c user.email=a@example.org stash",
+    )
+    skipped = [entry["path"] for entry in chat.do("copy/branch", name="agent/again")["skipped"]]
+    assert skipped == [f"{folder.name}/.git/refs/stash", f"{folder.name}/run.log"]
+    assert pending(chat, folder)[".git"] == "modified commits"
+
     server.api.call("delete", f"{chat.path}/copy")
     assert server.api.request("get", f"{chat.path}/copy").status_code == 404
     assert "Mine" in "".join(event["text"] for event in chat.events("text"))
@@ -112,3 +124,20 @@ def test_a_delegated_task_gets_a_copy_too_which_lasts_until_it_is_deleted(server
     server.api.post(f"{task}/copy/apply")
     server.api.call("delete", task)
     assert (folder / "result").exists() and not os.path.exists(copy["location"])
+
+
+def test_neither_an_edited_definition_nor_a_delete_loses_the_copy(server, folder):
+    chat = server.api.start(
+        server.define_fake("loosened", environment="disposable-sandbox"), cwd=folder.name
+    )
+    chat.wait_for("idle")
+    server.define_fake("loosened")
+    chat.do("restart")
+    turn = chat.prompt("say('on'); cancelled.wait(); open('last-words', 'w').close()")
+    until(lambda: chat.turn(turn)["reply"])
+    assert chat.info()["runs_in"] == "disposable-sandbox"
+    assert any("stays in `disposable-sandbox`" in e["text"] for e in chat.events("notice"))
+
+    assert server.api.request("delete", chat.path).status_code == 409
+    assert pending(chat, folder) == {"last-words": "added file"}
+    assert os.listdir(folder) == [] and shell(chat, "ls") == "last-words"
