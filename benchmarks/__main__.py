@@ -18,7 +18,7 @@ from benchmarks.figures import Figure
 
 DOCS = Path(__file__).parents[1] / "docs"
 STORED = DOCS / "performance.json"
-BENCHMARKS = ["chat", "load", "history", "terminal", "live"]
+BENCHMARKS = ["chat", "load", "history", "terminal", "live", "send", "environments", "tasks", "hub"]
 START, END = "<!-- figures -->\n", "<!-- end of figures -->"
 
 

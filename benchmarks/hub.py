@@ -14,10 +14,11 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.figures import report
+from benchmarks.servers import Ours
 from jupyter_agents.testing import Say, ScriptedModel, Write
 from tests.support.client import changes
 from tests.support.hub import Hub
-from tests.support.server import Server
 from tests.support.waiting import until
 
 MB = 1e6
@@ -46,7 +47,7 @@ def cpu(pid):
     return total
 
 
-class Timed(Server):
+class Timed(Ours):
     """Notes when it first answered a request."""
 
     def wait_for_history(self):
@@ -61,7 +62,7 @@ def start_up(folder, model, rounds):
     for _ in range(rounds + 1):
         for without_us, results in runs.items():
             off = ["--ServerApp.jpserver_extensions=jupyter_agents=False"] * without_us
-            server = Timed(folder / str(without_us), model, *off, lab=True)
+            server = Timed(folder / str(without_us), model, *off)
             server.without_us, began = without_us, time.perf_counter()
             try:
                 at, used = server.start().answered
@@ -71,11 +72,9 @@ def start_up(folder, model, rounds):
             finally:
                 server.stop()
     ours, theirs = ([statistics.median(c) for c in zip(*r[1:], strict=True)] for r in runs.values())
-    print("With no agent running, against JupyterLab with jupyter-collaboration:")
-    for at, name in enumerate(("start-up", "start-up CPU")):
-        print(f"  {name}: {ours[at]:.2f} s against {theirs[at]:.2f} s", end="; ")
-        print(f"ratio {ours[at] / theirs[at]:.3f}")
-    print(f"  memory: {ours[2]:.0f} MB against {theirs[2]:.0f} MB; {ours[2] - theirs[2]:+.0f} MB")
+    report("A server's start, until it answers", ours[0], "s", "without us", theirs[0], 1.1)
+    report("Its processor time", ours[1], "s", "without us", theirs[1])
+    report("Its memory with no agent", ours[2], "MB", "without us", theirs[2], most=40)
 
 
 def a_class(hub, model, students, agent):
@@ -103,10 +102,10 @@ def a_class(hub, model, students, agent):
 
         times, peaks = zip(*pool.map(take_turn, servers), strict=True)
     used = (sum(map(cpu, pids)) - before) / students
-    print(f"{students} servers on {psutil.cpu_count()} cores, each starting {agent} for a turn:")
-    print(f"  launch and turn: median {statistics.median(times):.1f} s, slowest {max(times):.1f} s")
-    print(f"  CPU for each: {used:.1f} s")
-    print(f"  memory for each: {max(idle):.0f} MB idle, at most {max(peaks):.0f} MB with the agent")
+    report(f"{students} students' servers each launch {agent} for a turn; slowest", max(times), "s")
+    report("Processor time for each", used, "s")
+    report("Memory of each, idle", max(idle), "MB")
+    report("Memory of each with its agent, at the peak", max(peaks), "MB")
     print(f"For {CLASS} students, before their kernels and data:")
     for online, with_agent in ((0.25, 0.25), (1, 0.25), (1, 1)):
         each = (online - with_agent) * max(idle) + with_agent * max(peaks)

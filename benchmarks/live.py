@@ -8,10 +8,8 @@ from a write on disk to the frame in Chromium that shows it. Both servers have t
 """
 
 import argparse
-import os
 import random
 import statistics
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -20,6 +18,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from benchmarks.figures import report
+from benchmarks.servers import Ours, Stock
 from jupyter_agents.testing import ScriptedModel
 from tests.browser.lab import Lab, launch_chromium
 from tests.support import notebooks, races
@@ -27,7 +27,6 @@ from tests.support.editor import Editor
 from tests.support.server import Server
 
 SAVE_DELAY, PATIENCE = 1.0, 6.0
-MOST_OF_STOCK, LONG_FILE_TARGET = 0.2, 0.2
 FORGETFUL = "--YDocExtension.document_cleanup_delay=2"
 
 # `shown` resolves to the time, in seconds, just after the first frame that has the text.
@@ -41,16 +40,7 @@ WATCH = """text => {
 }"""
 
 
-class Stock(Server):
-    def __init__(self, folder, model):
-        off = "--ServerApp.jpserver_extensions=jupyter_agents=False"
-        super().__init__(folder, model, off, FORGETFUL, lab=True)
-
-    def wait_for_history(self):
-        pass
-
-
-def run_races(servers: dict[str, Server], count: int, at_once: int) -> bool:
+def run_races(servers: dict[str, Server], count: int, at_once: int) -> None:
     for server in servers.values():  # Stock cannot make its store for two documents at once.
         (server.root / "first.txt").touch()
         Editor(server.api, "first.txt").close()
@@ -82,7 +72,16 @@ def run_races(servers: dict[str, Server], count: int, at_once: int) -> bool:
     ours = {seed: results.get((name, seed)) for name, seed in ran if name == "ours"}
     if bad := [seed for seed, result in ours.items() if not result or any(astuple(result))]:
         print("  Our seeds that failed:", bad)
-    return not bad
+    stock = [result for (name, _), result in results.items() if name == "stock"]
+    lossy = sum(any(astuple(result)) for result in stock)
+    report(
+        f"Of {len(ours)} races, those that lost something",
+        len(bad),
+        "",
+        f"stock, of {len(stock)}",
+        lossy,
+        0,
+    )
 
 
 def write(file: Path, lines: int, word: str) -> None:
@@ -111,9 +110,7 @@ def time_writes(labs: dict[str, tuple[Server, Lab]], name: str, lines: int, roun
     return {side: statistics.median(found) for side, found in times.items()}
 
 
-def run_screens(servers: dict[str, Server], rounds: int) -> bool:
-    print(f"\nWrite to screen, median of {rounds}")
-    met = True
+def run_screens(servers: dict[str, Server], rounds: int) -> None:
     with sync_playwright() as playwright:
         browser = launch_chromium(playwright)
         labs = {
@@ -121,17 +118,16 @@ def run_screens(servers: dict[str, Server], rounds: int) -> bool:
         }
         for name, lines in (("script.py", 50), ("notebook.ipynb", 20)):
             found = time_writes(labs, name, lines, rounds)
-            ratio = found["ours"] / found["stock"]
-            met &= ratio <= MOST_OF_STOCK
-            shown = (f"{side} {seconds * 1000:.0f} ms" for side, seconds in found.items())
-            print(f"  {name:20}", *shown, f"ratio {ratio:.2f} (target {MOST_OF_STOCK})", sep="  ")
+            ours, stock = found["ours"] * 1000, found["stock"] * 1000
+            report(
+                f"From a write to the screen, a {Path(name).stem}", ours, "ms", "stock", stock, 0.2
+            )
         # Stock compares such a file byte by byte, and does not answer meanwhile.
         long = time_writes({"ours": labs["ours"]}, "long.py", 20_000, rounds)["ours"]
-        print(f"  {'20,000 lines':20}  ours {long * 1000:.0f} ms (target 200 ms)")
-    return met and long <= LONG_FILE_TARGET
+        report("The same, one line of 20,000", long * 1000, "ms", most=200)
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--races", type=int, default=500)
     parser.add_argument("--rounds", type=int, default=15)
@@ -139,21 +135,21 @@ def main() -> int:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         servers = {
-            "ours": Server(Path(folder, "ours"), model, FORGETFUL, lab=True),
-            "stock": Stock(Path(folder, "stock"), model),
+            "ours": Ours(Path(folder, "ours"), model, FORGETFUL),
+            "stock": Stock(Path(folder, "stock"), model, FORGETFUL),
         }
         try:
             for server in servers.values():
                 server.start()
-            met = not options.rounds or run_screens(servers, options.rounds)
-            met &= not options.races or run_races(servers, options.races, options.at_once)
+            if options.rounds:
+                run_screens(servers, options.rounds)
+            if options.races:
+                run_races(servers, options.races, options.at_once)
         finally:
             for server in servers.values():
                 if server.process:
                     server.kill()
-    print(f"\nLoad average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
-    return 0 if met else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -11,7 +11,6 @@ same program, in turns with ours. Our share is the median of the differences.
 import argparse
 import asyncio
 import statistics
-import sys
 import tempfile
 import threading
 import time
@@ -23,6 +22,7 @@ from unittest.mock import Mock
 import psutil
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.figures import report
 from jupyter_agents.agents.definitions import parse
 from jupyter_agents.agents.drivers import DRIVERS
 from jupyter_agents.agents.drivers.base import Launch, Settings
@@ -108,7 +108,7 @@ def measure(
     return rounds
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=5000)
     parser.add_argument("--rounds", type=int, default=15)
@@ -130,15 +130,12 @@ def main() -> int:
         finally:
             server.stop()
 
-    ours, alone, processor = zip(*rounds, strict=True)
-    shares = [through - direct for through, direct, _ in rounds]
-    for name, times in (("Ours", ours), ("The program alone", alone), ("Our share", shares)):
-        median, first = statistics.median(times) * 1000, times[0] * 1000
-        print(f"{name}: median {median:.0f} ms; the first prompt {first:.0f} ms")
-    print(f"Ratio to the program alone: {statistics.median(ours) / statistics.median(alone):.2f}")
-    print(f"The server's processor time: mean {statistics.mean(processor) * 1000:.0f} ms")
-    return statistics.median(shares) > TARGET
+    shares = [(through - direct) * 1000 for through, direct, _ in rounds]
+    work = f"Our share from Send to the model's first request, {options.files:,} files"
+    report(work, statistics.median(shares), "ms", most=TARGET * 1000)
+    report("The same for a runtime's first prompt", shares[0], "ms")
+    print(f"The server's processor time: {statistics.mean(r[2] for r in rounds) * 1000:.0f} ms")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -1,10 +1,10 @@
-"""Times cancelling a task, beside stopping a plain session: `python -m benchmarks.tasks`."""
+"""Times cancelling a task: `python -m benchmarks.tasks`."""
 
-import statistics
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.figures import report
 from jupyter_agents.testing import Run, ScriptedModel
 from tests.support.jobs import pid_of, waiting_command
 from tests.support.server import Server
@@ -14,16 +14,16 @@ from tests.support.waiting import alive
 ROUNDS = 3
 
 
-def seconds_to_end(server, agent, name, as_task, stubborn):
+def seconds_to_end(server, agent, name, stubborn):
     """From the request until its answer, by when the agent's running command has gone."""
     command = waiting_command(server.root, name)
     prompt = server.model.script(name, Run(f"trap '' TERM; {command}" if stubborn else command))
-    chat = server.api.start("fake" if as_task else agent)
-    task = start_task(chat, prompt, agent=agent) if as_task else chat.prompt(prompt)
+    chat = server.api.start("fake")
+    task = start_task(chat, prompt, agent=agent)
     chat.answer(chat.request())
     job = pid_of(server.root, name)
     began = time.perf_counter()
-    cancel(chat, task) if as_task else chat.do("stop")
+    cancel(chat, task)
     taken = time.perf_counter() - began
     assert not alive(job)
     server.api.call("delete", chat.path)
@@ -33,18 +33,12 @@ def seconds_to_end(server, agent, name, as_task, stubborn):
 def measure(server):
     for agent in ("codex", "claude"):
         for stubborn in (False, True):
-            times = {True: [], False: []}
+            times = []
             for number in range(ROUNDS):
-                for as_task, taken in times.items():
-                    name = f"job_{agent}_{stubborn}_{as_task}_{number}"
-                    taken.append(seconds_to_end(server, agent, name, as_task, stubborn))
-            ours, peer = map(statistics.median, times.values())
-            print(
-                f"{agent}, a command that {'ignores' if stubborn else 'obeys'} SIGTERM: "
-                f"cancel {ours:.2f} s (worst {max(times[True]):.2f}); Stop {peer:.2f} s; "
-                f"ratio {ours / peer:.2f}",
-                flush=True,
-            )
+                name = f"job_{agent}_{stubborn}_{number}"
+                times.append(seconds_to_end(server, agent, name, stubborn))
+            command = f"a command that {'ignores' if stubborn else 'obeys'} SIGTERM"
+            report(f"Cancelling {agent} and {command}, at worst", max(times), "s", most=2)
 
 
 if __name__ == "__main__":
