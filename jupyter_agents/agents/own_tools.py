@@ -31,11 +31,11 @@ def over_stdio(server: McpServer, python: str | None = None) -> McpServer:
 
 def with_outbox(instructions: str | None, outbox: Path | None) -> str | None:
     """For an agent that shows its model nothing of an MCP server until the model looks for it."""
-    told = outbox and (
+    told = (
         "To hand people a chart, table or report, write it into the folder $JUPYTER_AGENTS_OUTBOX. "
         "It shows in the chat by itself when your turn ends, so do not link to it."
     )
-    return "\n\n".join(filter(None, [instructions, told])) or None
+    return "\n\n".join(filter(None, [instructions, told if outbox else None])) or None
 
 
 def missing(cause: str) -> Notice:

@@ -51,17 +51,17 @@ export function Sidebar(props: Props) {
       <header>
         <h2>{trans.__('Agents')}</h2>
         <IconButton
-          icon={memoryIcon}
-          label={trans.__('Project memory')}
-          disabled={!!fault}
-          onClick={() => void commands.execute(SHOW_MEMORY)}
-        />
-        <IconButton
           needs="editor"
           icon={addIcon}
           label={trans.__('New session')}
           disabled={!!fault}
           onClick={create}
+        />
+        <IconButton
+          icon={memoryIcon}
+          label={trans.__('Project memory')}
+          disabled={!!fault}
+          onClick={() => void commands.execute(SHOW_MEMORY)}
         />
       </header>
       <Connection client={client} trans={trans} />
