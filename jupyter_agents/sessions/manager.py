@@ -126,12 +126,13 @@ class Sessions:
             raise Conflict("The agent is in the middle of a turn. Fork once it has ended.")
         await self.services.store.flush()
         known, title = parent.record.context, parent.record.title or parent.record.agent_title
+        notes, until = list(known.notes), parent.transcript.next_seq
         context = Context(
             known.conversation,
             fork=known.conversation is not None,
-            inherited=await recap.retell(parent.transcript, known, parent.transcript.next_seq),
+            inherited=await recap.retell(parent.transcript, known, until, notes),
             recap=known.recap,
-            notes=list(known.notes),
+            notes=notes,
         )
         record = replace(parent.record, id=new_id(), owner=owner, context=context, usage=None)
         record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()

@@ -12,6 +12,7 @@ from . import references
 from .records import Prompt, TurnChanged, TurnRecord
 from .references import Reference
 from .store import put_turn
+from .tasks.records import results_among
 from .turn import set_state
 
 if TYPE_CHECKING:
@@ -77,7 +78,9 @@ class Queue:
         async with self.lock:
             index, running = await self._index(id), session.turn
             paid = session.paying.covers(self.turns[index].author)
-            steered = running is not None and paid and await running.steer(self.turns[index])
+            # A task's result goes with the start of a turn, so steering would bring none.
+            steers = paid and self.turns[index].origin != "task"
+            steered = running is not None and steers and await running.steer(self.turns[index])
             turn = self.turns.pop(index)
             if running and steered:
                 prompt = Prompt(turn.prompt, turn.author, turn.context)
@@ -89,6 +92,15 @@ class Queue:
         session.wake()
         if running and session.turn is running:
             await session.interrupt()
+
+    async def drop_spent(self) -> None:
+        """Drop the next turn if it is for a task's result, and the agent has had that already."""
+        session = self._session
+        if self.turns and self.turns[0].origin == "task":
+            async with self.lock:
+                spent = not results_among(session.record.context.notes)
+                while spent and self.turns and self.turns[0].origin == "task":
+                    set_state(session, self.turns.pop(0), "cancelled")
 
     async def _index(self, id: str) -> int:
         for index, turn in enumerate(self.turns):

@@ -1,17 +1,26 @@
 """Retells a transcript to an agent that has lost its own record of the conversation."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from .quoting import as_data
 from .records import Context, TurnRecord
+from .tasks.records import RESULT, results_among
 from .transcript import Transcript
 
 BUDGET = 60_000  # characters, about 15,000 tokens
 _HEADING = "Your own record of this conversation is not available. This is how it went so far:"
 
 
-async def retell(transcript: Transcript, context: Context, until: int) -> str:
-    """The latest prompts, replies and tool calls before event `until`, within the budget."""
+async def retell(
+    transcript: Transcript, context: Context, until: int, notes: Sequence[str] = ()
+) -> str:
+    """The latest prompts, replies and tool calls before event `until`, within the budget.
+
+    It leaves out the tasks' results that are among the `notes` which go with it.
+    """
+    pending = results_among(notes)
     parts: list[str] = []
     size = 0
     while (
@@ -29,8 +38,11 @@ async def retell(transcript: Transcript, context: Context, until: int) -> str:
             elif event["type"] == "tool" and event["status"] != "running":
                 parts.append(f"\n({event['title']}: {event['status']})\n")
             elif event["type"] == "task" and event.get("result"):
+                if note := next((n for n in pending if event["task"] in n), None):
+                    pending.remove(note)
+                    continue
                 ended = {"task": event["title"], "result": event["result"]}
-                parts.append(f"\n{as_data('task-result', 'Data from another agent:', [ended])}\n")
+                parts.append(f"\n{as_data(RESULT, 'Data from another agent:', [ended])}\n")
             else:
                 continue
             size += len(parts[-1])

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ..agents.definitions import Definition
 from ..agents.events import Notice
 from ..agents.policy import MODE_NAMES
+from ..core.records import Person
 from .records import Defined
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def follow(session: "Session", definition: Definition) -> None:
         settings = replace(settings, permissions=now.permissions)
         text = f"The definition has changed the permissions to “{MODE_NAMES[now.permissions]}”."
         session.transcript.append(Notice("info", text))
+        session.background(session.tasks.lower(session, Person("", "Its parent's definition")))
     record.settings = settings
     # A resumed conversation keeps the instructions that it began with, whatever it is given.
     if was and was.instructions != told and record.context.conversation:

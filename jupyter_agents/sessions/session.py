@@ -218,6 +218,7 @@ class Session:
         if self._recovery:
             await asyncio.wait([self._recovery])
         while self._wanted and not self._lifecycle.locked():
+            await self.queue.drop_spent()
             if await self.paying.make_way() or not self._wanted or self._lifecycle.locked():
                 continue
             if self.driver is None:

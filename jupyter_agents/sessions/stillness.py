@@ -34,16 +34,18 @@ class Stillness:
         self._calls: set[str] = set()  # A background job's outlives its turn.
         self._spells: list[_Spell] = []  # of the running turn
         self._spell: _Spell | None = None  # the one that goes on
+        self.acted = False  # whether the latest turn used a tool that can leave a job running
 
     def begin(self) -> None:
         """A turn begins."""
-        self._spells, self._spell = [], None
+        self._spells, self._spell, self.acted = [], None, False
         self._calls &= self._session.scribe.open_calls
         self.look(-math.inf)
 
     def saw(self, tool: Tool) -> None:
         if tool.kind in _HARMLESS and not tool.command:
             return
+        self.acted |= tool.kind == "command" or bool(tool.command)
         if self._spell:
             self._spell.end, self._spell = time.time() - LEAD, None
         if tool.status in ("running", "background"):

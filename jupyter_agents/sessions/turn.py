@@ -15,6 +15,7 @@ from ..history.records import TurnChanges, TurnRef
 from . import attention, recall, recap, references, together
 from .records import Changes, Prompt, TurnChanged, TurnRecord, TurnState, Withdrawn
 from .store import put_turn
+from .tasks.records import results_among
 
 if TYPE_CHECKING:
     from .session import Session
@@ -113,6 +114,7 @@ class Turn:
         session.scribe.end_turn("background" if state == "completed" else "interrupted")
         if state != "completed":  # Agents drop what they had not read yet.
             session.record.context.notes += map(recap.cut_short, self._steering)
+        await session.files.follow_jobs(record.id)
         await session.files.collect(record.id)
         if self._checkpoint and self._checkpoint.done():
             await session.tasks.weigh_changes(session)
@@ -128,16 +130,20 @@ class Turn:
         await asyncio.gather(driver.settle(), self._protect())
         blocks: list[str] = []
         notes = list(context.notes)
+        # A command such as `/compact` may never show its context to the model.
+        held = results_among(notes) if driver.command_in([self.record.prompt]) else []
         if self.record.prompt:
             retell = context.recap and not driver.capabilities.terminal
-            story = retell and await recap.retell(session.transcript, context, self._first_seq)
+            until = self._first_seq
+            story = retell and await recap.retell(session.transcript, context, until, notes)
             if story:
                 blocks.append(recap.as_context(story))
                 text = f"{driver.title} does not have this conversation, so it was given a recap."
                 session.scribe.write(Notice("info", text))
             blocks += await recall.blocks(session, self.record)
             blocks += await together.notes(session, self.record)
-            blocks += [*notes, *await self._blocks(self.record)]
+            blocks += [note for note in notes if note not in held]
+            blocks += await self._blocks(self.record)
         session.remember(driver.conversation)
         session.save()
         store = self._services.store
@@ -145,7 +151,7 @@ class Turn:
         if self.record.prompt:
             if store.fault:
                 await store.write(put_turn(session.id, self.record))
-            context.recap, context.notes = False, context.notes[len(notes) :]
+            context.recap, context.notes = False, held + context.notes[len(notes) :]
             session.save()
         self._driver, self.mode = driver, session.record.settings.permissions
         try:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...agents.drivers.base import Launch
+from ...agents.drivers.base import Driver, Launch
 from ...agents.drivers.blocks import Image
 from ...agents.events import Event, Notice
 from ...core.errors import Missing, Refusal
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 OUTBOX = "JUPYTER_AGENTS_OUTBOX"
 MAX_IMAGES, MAX_IMAGE_BYTES = 20, 16 << 20  # in one prompt; the rest go as files
 _PROBLEMS = 5
+_FIRST_LOOK, _SLOWEST_LOOK = 0.25, 10.0  # seconds between looks at whether jobs have ended
 
 
 class Artifacts(Event, tag="artifacts"):
@@ -41,6 +42,8 @@ class Exchange:
         self._session = session
         self.shelf = session.services.shelves.of(session.id)
         self._publishing = asyncio.Lock()
+        self._followed: Driver | None = None  # whose jobs are waited for
+        self._latest = ""  # turn
 
     async def all(self, role: Role | None = None) -> list[File]:
         """Oldest first, without uploads that still wait in a prompt box. A terminal has none."""
@@ -91,7 +94,7 @@ class Exchange:
             return [f"{turn.prompt} {shlex.join(str(shelf.location(file)) for file in files)}"]
         return [*await asyncio.to_thread(_blocks, shelf, files, turn.author), turn.prompt]
 
-    async def collect(self, turn: str) -> None:
+    async def collect(self, turn: str) -> list[File]:
         """Bring back what the agent has put in the outbox. It never refuses."""
         async with self._publishing:
             try:
@@ -103,6 +106,25 @@ class Exchange:
             more = [f"And {len(problems) - _PROBLEMS} more."] if problems[_PROBLEMS:] else []
             text = "\n".join(problems[:_PROBLEMS] + more)
             self._session.transcript.append(Notice("warning", text), turn)
+        return files
+
+    async def follow_jobs(self, turn: str) -> None:
+        """As a turn ends: a job that it leaves running, such as a training run, may write later."""
+        session, driver, self._latest = self._session, self._session.driver, turn
+        may_have = driver is not self._followed and session.stillness.acted
+        if driver and may_have and await driver.jobs():
+            self._followed = driver
+            session.background(self._collect_after_jobs(driver))
+
+    async def _collect_after_jobs(self, driver: Driver) -> None:
+        session, pause = self._session, _FIRST_LOOK
+        while (session.driver is driver and await driver.jobs()) or session.turn:
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.3, _SLOWEST_LOOK)
+        if self._followed is driver:
+            self._followed = None
+        if files := await self.collect(self._latest):
+            await session.tasks.hand_on(session, files)
 
     async def publish(
         self,

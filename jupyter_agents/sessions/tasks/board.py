@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from ...agents.definitions import Permissions
 from ...core.errors import Conflict, Forbidden, Missing, Refusal
 from ...core.records import Person
+from ..files.shelf import File
 from ..quoting import as_data, shortened
 from ..records import TurnRecord
 from . import confinement, results
@@ -27,10 +28,6 @@ if TYPE_CHECKING:
 
 RESTARTED = "The server stopped before this task was done."
 CARRY_ON = "You were cut short. See how far you got, then finish the task."
-TAKE_RESULT = (
-    "A background task has ended. Say briefly what its result means here, and carry on with "
-    "whatever was waiting for it."
-)
 
 log = logging.getLogger(__name__)
 
@@ -120,6 +117,14 @@ class Tasks:
         *_, top = session, *self.above(session)
         for member in dict.fromkeys((session, top, *self.below(top))):
             await member.stillness.tell_history()
+
+    async def hand_on(self, child: "Session", files: list[File]) -> None:
+        """Artifacts that came outside a turn. An open task's own result will bring its new ones."""
+        for parent in self.above(child):
+            async with self._holding(parent):
+                task = task_of(child)
+                late = [file for file in files if not task.open or file.turn in task.reported]
+                child, files = parent, await results.bring_late(parent, child, late)
 
     # What people and agents do
 
@@ -296,9 +301,8 @@ class Tasks:
         awaited = parent.at_a_task and parent.id not in self._cut
         wakes = awaited or (outcome.state in ("completed", "failed") and not cut)
         held = parent.id in self._ending or parent.record.taken_over
-        if wakes and not held and not parent.queue.turns:
-            with contextlib.suppress(Refusal):  # The result then goes with the next prompt.
-                await parent.queue.add(TAKE_RESULT, task.author, origin="task")
+        if wakes and not held:
+            await results.wake(parent, task.author)
         self._spawn(self.sessions.rest(child))
 
     async def _start(self, parent: "Session", child: "Session") -> None:

@@ -1,5 +1,6 @@
 """What is stored of a task, and the event that its parent's transcript gets."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct, field
@@ -11,6 +12,11 @@ from ..references import Reference
 
 TaskState = Literal["waiting", "running", "completed", "failed", "cancelled", "interrupted"]
 WhenBusy = Literal["wait", "replace"]
+RESULT = "task-result"  # the tag of the block in which an agent gets one
+
+
+def results_among(notes: Sequence[str]) -> list[str]:
+    return [note for note in notes if note.startswith(f"<{RESULT}>")]
 
 
 class TaskLimits(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """What a task came to, and how that reaches its parent and the project's memory."""
 
 import asyncio
+import contextlib
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -14,13 +15,17 @@ from ..files.shelf import File
 from ..memory import MAX_NOTE, Note, put_note
 from ..quoting import as_data, shortened
 from ..records import TurnRecord
-from .records import Task, TaskChanged, TaskState
+from .records import RESULT, Task, TaskChanged, TaskState
 
 if TYPE_CHECKING:
     from ..session import Session
 
 MAX_RESULT = 16_000  # characters. The task's own transcript has it all.
 HANDED = 20  # files that go to a task, or from it to its parent's agent
+TAKE_RESULT = (
+    "A background task has ended. Say briefly what its result means here, and carry on with "
+    "whatever was waiting for it."
+)
 _NAMED = 50  # changed files
 _HEADING = (
     "A background task of this conversation has ended. The people here see its result too. "
@@ -74,6 +79,32 @@ async def bring_files(parent: "Session", child: "Session", outcome: Outcome) -> 
         outcome.error = " ".join(filter(None, [outcome.error, lost]))
 
 
+async def bring_late(parent: "Session", child: "Session", files: list[File]) -> list[File]:
+    """Files that came after the task's result. Gives those that are new to the parent."""
+    try:
+        known = {file.id for file in await parent.files.all("artifact")}
+        files = await parent.files.adopt(child, [file for file in files if file.id not in known])
+    except Refusal as refusal:
+        text = f"“{child.record.title}” has more files, only in its own session. {refusal}"
+        parent.transcript.append(Notice("warning", text))
+        return []
+    if files:
+        parent.transcript.append(Artifacts(files))
+    return files
+
+
+async def wake(parent: "Session", author: Person) -> None:
+    """Queue a turn for the result. The queue drops it if an earlier prompt carries the result."""
+    origins = {turn.origin for turn in parent.queue.turns}
+    if "prompt" in origins and parent.state in ("stopped", "failed"):
+        return  # People's prompts are held back, and a result is no reason to run them.
+    if "task" in origins:
+        parent.wake()
+    else:
+        with contextlib.suppress(Refusal):  # The result then goes with the next prompt.
+            await parent.queue.add(TAKE_RESULT, author, origin="task")
+
+
 def announce(parent: "Session", child: "Session", task: Task, outcome: Outcome) -> None:
     """Give the task its new state, and put that in the parent's transcript."""
     task.state, task.since = outcome.state, now()
@@ -111,7 +142,7 @@ def deliver(parent: "Session", child: "Session", task: Task, outcome: Outcome) -
         "more_changed_files": max(len(changes) - _NAMED, 0),
     }
     report = parent.transcript.mask.within({key: value for key, value in report.items() if value})
-    parent.record.context.notes.append(as_data("task-result", _HEADING, [report]))
+    parent.record.context.notes.append(as_data(RESULT, _HEADING, [report]))
     if outcome.state == "completed" and outcome.result and child.services.memory.enabled:
         child.transcript.save(put_note(_note(child, task.author, outcome.result)))
     if outcome.state in ("completed", "failed", "interrupted") and not parent.at_a_task:
