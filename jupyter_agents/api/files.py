@@ -78,7 +78,7 @@ class Upload(Handler):
     def _refuse(self, refusal: Refusal, size: int) -> None:
         """Browsers read no reply until they have sent the body, so one within the limit may end."""
         self._refusal = refusal
-        self.on_finish()
+        self._discard()
         if size > MAX_FILE:
             self.reply({"message": str(refusal)}, refusal.status)
 
@@ -95,13 +95,17 @@ class Upload(Handler):
             raise self._refusal
 
     def on_finish(self) -> None:
+        self._discard()
+        super().on_finish()
+
+    def _discard(self) -> None:
         draft, self._draft = self._draft, None
         if draft:
             asyncio.get_running_loop().run_in_executor(None, draft.discard)
 
     def on_connection_close(self) -> None:
         super().on_connection_close()
-        self.on_finish()
+        self._discard()
 
 
 class All(Handler):

@@ -12,6 +12,7 @@ from ..history import History
 from ..history.records import FileChange, Version
 from ..sessions import export, review
 from ..sessions.course import handin
+from ..sessions.masking import Mask
 from ..sessions.records import TurnRecord
 from ..sessions.session import Session
 from . import unified
@@ -26,24 +27,31 @@ class HandIn(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         session = await self.session(id)
-        others = len((await self.sessions()).all()) - 1
-        page = _page(session, self.person, others, await self.veil())
+        family = [session, *session.tasks.family(session)]
+        others = len((await self.sessions()).all()) - len(family)
+        page = _page(family, self.person, others, await self.veil())
         await self.download(export.file_name(session, "html"), page)
 
 
-async def _page(session: Session, person: Person, others: int, veil: Veil) -> AsyncIterator[bytes]:
+async def _page(
+    family: list[Session], person: Person, others: int, veil: Veil
+) -> AsyncIterator[bytes]:
+    """A session, then its tasks: what it had another agent do is an agent's work too."""
+    session = family[0]
     history, store = session.services.history, session.services.store
-    turns = [
-        turn
-        for turn in await session.transcript.turns()
+    told = [
+        (member.record, turn)
+        for member in family
+        for turn in await member.transcript.turns()
         if turn.state not in ("queued", "cancelled") and not turn.joined
     ]
-    page = handin.Page(session.record, session.transcript.mask, turns)
-    files = (await review.review(session, None)).files
+    mask = Mask([secret for member in family for secret in member.transcript.mask.secrets])
+    page = handin.Page([member.record for member in family], mask, told)
+    files = [file for member in family for file in (await review.review(member, None)).files]
     versions = {file.path: await _versions(history, file.path) for file in files[:MAX_DIFFS]}
     instructions = session.record.context.instructions or policy.current().instructions
     yield await asyncio.to_thread(page.opening, person, instructions, others, files, versions)
-    for turn in turns:
+    for _, turn in told:
         events: list[dict[str, Any]] = await store.events_of(turn.id, *_KINDS)
         changes = await _changes(history, turn)
         patches = {c.path: await _patch(history, turn, c.path, veil) for c in changes[:MAX_DIFFS]}

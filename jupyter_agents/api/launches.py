@@ -4,8 +4,9 @@ import asyncio
 
 import msgspec
 
+from ..agents import policy
 from ..agents.drivers.base import AgentError
-from ..core.errors import Conflict
+from ..core.errors import Conflict, Refusal
 from .base import Handler, route
 from .sessions import Nothing, SessionHandler
 
@@ -27,11 +28,16 @@ class Warm(SessionHandler):
         session = await self.session(id)
         self.body(Nothing)
         record = session.record
+        try:
+            (await self.service.warden.today(self.person)).check()
+            policy.current().check_agent(record.agent)
+        except Refusal:  # Typing must not leave a failed launch. Sending says why.
+            return await self.reply_with(session)
         held = session.queue.turns or record.taken_over or record.archived
         if session.state == "stopped" and not held and not record.capabilities.terminal:
             session.paying.asker = self.person
             session.wake()
-        await self.reply_with(session)
+        return await self.reply_with(session)
 
 
 class McpServers(Handler):

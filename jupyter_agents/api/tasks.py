@@ -39,6 +39,7 @@ class Life(SessionHandler):
         if action == "cancel":
             await parent.tasks.cancel(parent, child, f"{self.person.name} cancelled it.")
         else:
+            await starting.afford(parent, child.record.agent, self.person)
             await parent.tasks.resume(parent, child, self.person, body.when_busy)
         await self.reply_with(child)
 

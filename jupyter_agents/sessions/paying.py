@@ -134,7 +134,10 @@ class Paying:
             grant = self._accounts.grant(person, launch.definition, env, launch.cwd)
         except SignedOut:
             owner = self._session.record.owner
-            if self._session.queue.turns or person == owner:
+            # A terminal's command may hold a prompt of its own.
+            definition = launch.definition
+            at_once = definition.driver == "terminal" and len(definition.command or ()) > 1
+            if self._session.queue.turns or person == owner or at_once:
                 raise
             # Until a prompt comes, it spends nothing.
             grant = self._accounts.grant(owner, launch.definition, env, launch.cwd)

@@ -4,6 +4,7 @@ import html
 import re
 
 from tests.support.server import KEY
+from tests.support.tasks import ended, start_task
 
 
 def test_a_hand_in_shows_whose_each_change_was(server, folder):
@@ -29,3 +30,13 @@ def test_a_hand_in_shows_whose_each_change_was(server, folder):
     assert re.fullmatch(r"modified, \+1 −1.* Ada <i> → fake\??, turn 1 → Ada <i>", rows["hw.py"])
     assert "return_the_mean</ins>" in server.cli("export", "--hand-in", chat.id).stdout
     assert "undone" in rows["extra.txt"] and "undone" not in rows["key.txt"]
+
+
+def test_a_hand_in_has_the_work_of_the_sessions_tasks(server, folder):
+    chat = server.api.start("fake", cwd=folder.name)
+    ended(chat, start_task(chat, "sh('echo $((6*7)) > solved.txt')", title="<b>Do it"))
+
+    page = server.api.request("get", f"{chat.path}/hand-in").text
+
+    assert re.search(r'<tr><td><code>\S+/solved.txt.*href="#turn-\d">fake\??, turn', page)
+    assert "in the task “&lt;b&gt;Do it”" in page and "<ins>+42</ins>" in page

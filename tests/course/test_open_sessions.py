@@ -8,7 +8,7 @@ import pytest
 from jupyter_agents.testing import Run, Say, Write
 from tests.support.course import Site
 from tests.support.server import KEY, Server
-from tests.support.tasks import ended, start_task
+from tests.support.tasks import cancel, ended, start_task, state_of
 from tests.support.waiting import until
 
 
@@ -52,7 +52,7 @@ def test_the_off_switch_stops_turns_queues_tasks_and_terminals(server):
     queued = chat.prompt("sh('touch never.txt')")
     until((server.root / "half.txt").exists)
     shell.wait_for("idle")
-    parent = api.start("fake")
+    (parent := api.start("fake")).wait_for("idle")
     task = start_task(parent, "say('on'); cancelled.wait()")
     until(lambda: task.events("text"))
 
@@ -70,6 +70,7 @@ def test_the_off_switch_stops_turns_queues_tasks_and_terminals(server):
     }.items():
         assert refusal(api, route, **body) == (403, api.get("policy")["off"])
     assert refusal(api, f"{shell.path}/input", data="touch never.txt\r")[0] == 409
+    assert parent.wait_for("stopped") and parent.do("warm")["state"] == "stopped"
     shell.do("restart")
     assert "switched off" in shell.wait_for("failed")["error"]
     assert not any(each["launchable"] for each in api.get("definitions")["definitions"])
@@ -131,6 +132,52 @@ def test_daily_limits_hold_and_usage_outlives_its_session(server):
     assert api.request("get", "usage", params={"since": "Monday"}).status_code == 400
 
 
+def test_a_refused_resume_replaces_nothing_and_a_new_day_renews_the_allowance(server):
+    api, site = server.api, server.site
+    chat = api.start("fake")
+    cancel(chat, cancelled := start_task(chat, "cancelled.wait()"))
+    running = start_task(chat, "say('on'); cancelled.wait()")
+    until(lambda: running.events("text"))
+    today = api.get("policy")["today"]["turns"]
+    site.set(turns_per_day=today)
+
+    resume = f"{chat.path}/tasks/{cancelled.id}/resume"
+    assert refusal(api, resume, when_busy="replace")[0] == 429
+    assert state_of(running) == "running"
+
+    site.set(turns_per_day=today, timezone=site.elsewhen)
+    assert chat.run("say('again')")["reply"] == "again"
+    assert api.get("policy")["today"]["turns"] == 1
+    assert len({row["day"] for row in api.get("usage")["usage"]}) == 2
+
+
+def test_a_newly_required_sandbox_takes_in_open_sessions_and_their_tasks(server):
+    api, outside = server.api, server.folder / "outside.txt"
+    writing = f"sh('echo written >> {outside}; true'); say('tried')"
+    chat, parent = api.start("fake"), api.start("fake")
+    chat.run(writing)
+    parent.do("stop")
+
+    server.site.set(environment="sandbox")
+
+    assert chat.run(writing)["reply"] == "tried" and "`sandbox`" in notices(chat)
+    assert ended(parent, start_task(parent, writing))["result"] == "tried"
+    assert outside.read_text() == "written\n"
+
+
+def test_claude_code_gets_the_sites_provider_instructions_and_highest_mode(server, model, script):
+    server.define("claude", driver="claude", provider=False, permissions="auto")
+    provider = {"base_url": model.url, "api_key_env": "MODEL_KEY"}
+    server.site.set(provider=provider, instructions="Tutor: only hints.", max_permissions="ask")
+    chat, before = server.api.start("claude"), server.api.get("policy")["today"]["tokens"]
+
+    turn = chat.run(script(Write("solution.txt", "A\n"), Say("Done.")), "reject_once")
+
+    assert "Tutor: only hints." in sent_with(model, turn) and chat.events("answer")
+    assert not (server.root / "solution.txt").exists()
+    assert server.api.get("policy")["today"]["tokens"] > before
+
+
 def test_a_real_agent_gets_the_sites_provider_and_instructions_and_stops_at_its_tokens(
     server, model, script
 ):
@@ -139,7 +186,7 @@ def test_a_real_agent_gets_the_sites_provider_and_instructions_and_stops_at_its_
     provider = {"base_url": model.url, "api_key_env": "MODEL_KEY"}
     rules = {"provider": provider, "audit_log": str(trail)}
     site.set(**rules, instructions="Tutor: explain, never solve.")
-    chat = api.start("codex")
+    chat, before = api.start("codex"), api.get("policy")["today"]["tokens"]
     first = chat.run(script(Write("a.txt", "A\n"), Run(f"echo {KEY}"), Say("Done.")))
     assert "Tutor: explain, never solve." in sent_with(model, first)
 
@@ -147,7 +194,8 @@ def test_a_real_agent_gets_the_sites_provider_and_instructions_and_stops_at_its_
     site.set(**rules, instructions="Answer in French.", tokens_per_day=spent + 1)
     cut = chat.run(script(Run("true"), Run("true"), Run("sleep 600"), Say("Never.")))
     assert "Answer in French." in sent_with(model, cut)
-    assert spent and cut["state"] == "interrupted" and "tokens is used up" in notices(chat)
+    assert spent > before and cut["state"] == "interrupted" and "tokens is used up" in notices(chat)
+    api.request("post", f"{chat.path}/attachments", params={"name": "a.csv"}, content=b"1")
     api.http.post(
         "api/events",
         json={
@@ -168,7 +216,11 @@ def test_a_real_agent_gets_the_sites_provider_and_instructions_and_stops_at_its_
 
     me = api.get("status")["user"]["username"]
     last = next(e for e in of("turn") if (e["turn"], e["state"]) == (first["id"], "completed"))
-    assert (last["user"], last["changes"], last["tokens"]) == (me, 1, spent)
+    assert (last["user"], last["changes"], last["tokens"]) == (me, 1, spent - before)
     assert any(event["title"].startswith("echo") for event in of("tool"))
     assert (of("action")[-1]["user"], of("action")[-1]["route"]) == (me, f"{chat.path}/prompts")
+    assert (of("action")[-2]["route"], of("action")[-2]["status"]) == (
+        f"{chat.path}/attachments",
+        201,
+    )
     assert KEY not in text and first["prompt"] not in text and "forged" not in text

@@ -54,6 +54,9 @@ def test_each_prompt_runs_on_its_authors_account_unless_one_is_shared(shared, sc
     assert opening in last and hosts not in last and "gratis" not in last
     assert [event["text"] for event in chat.events("notice")] == ["guest's account pays from here."]
 
+    task = newcomer.request("post", f"{chat.path}/tasks", json={"text": "Gratis?"})
+    assert task.status_code == 400 and "not signed in for newcomer" in task.text
+
     guest.call("patch", f"credentials/{agent}", json={"shared": True})
     assert standing(newcomer, agent)["lender"]["username"] == "guest"
     assert listings(newcomer)[agent]["launchable"]
@@ -77,7 +80,7 @@ def test_each_prompt_runs_on_its_authors_account_unless_one_is_shared(shared, sc
 
 
 def test_a_terminal_takes_keys_only_from_its_payer_and_jobs_are_not_ended(shared):
-    host, guest, _ = shared.people
+    host, guest, newcomer = shared.people
     # All that matters of a program here is its name.
     (program := shared.home / "codex").write_text("#!/bin/sh\nexec bash --norc\n")
     program.chmod(0o755)
@@ -93,6 +96,8 @@ def test_a_terminal_takes_keys_only_from_its_payer_and_jobs_are_not_ended(shared
     assert typed.status_code == 409 and "host's account" in typed.text
     assert prompted["state"] == "failed" and "`sleep 600`" in prompted["error"]
     assert host.get(f"{chat.path}/jobs")["jobs"]
+    newcomer.join(chat).do("restart")  # The command's argument could be a prompt.
+    assert "not signed in for newcomer" in chat.wait_for("failed")["error"]
     guest.join(chat).do("restart")
     chat.wait_for("idle")
     assert payer(chat) == "guest"

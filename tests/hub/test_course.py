@@ -105,13 +105,15 @@ def test_a_course_from_its_first_key_to_its_usage(course, model, script, browser
         env = {"JUPYTERHUB_API_TOKEN": hub.token("instructor")}
         return subprocess.run(command, env=env, capture_output=True, encoding="utf-8-sig")
 
-    gathered = usage("--json")
+    hub.api.post("groups/stats", json={"users": ["student"]}).raise_for_status()
+    assert json.loads(usage("--json", "--group", "viewers").stdout) == {"usage": [], "missed": []}
+    gathered = usage("--json", "--group", "stats")
     assert gathered.returncode == 0, gathered.stderr
     rows = json.loads(gathered.stdout)["usage"]
     assert [(row["username"], row["turns"]) for row in rows] == [(FORMULA, 1), ("student", 2)]
     assert all(row["input_tokens"] > 0 and row["server_owner"] == "student" for row in rows)
     tokens = hub.api.get("users/instructor/tokens").json()["api_tokens"]
-    assert len(tokens) == 1  # The one that it showed the student's server is gone.
+    assert len(tokens) == 2  # The one that it showed the student's server is gone.
 
     server.stop()
     until(lambda: not gateway.keys)

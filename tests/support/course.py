@@ -17,7 +17,10 @@ class Site:
     def __init__(self, folder):
         self.folder, self.file = folder, folder / "agents-policy.toml"
         self.env = {"JUPYTER_AGENTS_POLICY": str(self.file)}
-        self.timezone = f"Etc/GMT{datetime.now(UTC).hour - 12:+}"  # where midnight is far off
+        hour = datetime.now(UTC).hour
+        self.timezone = f"Etc/GMT{hour - 12:+}"  # where midnight is far off
+        # Where it is another day, and will be for an hour at least.
+        self.elsewhen = "Etc/GMT+12" if hour < 11 else "Etc/GMT-14"
         (folder / "agents").mkdir(parents=True)
         self.set()
 

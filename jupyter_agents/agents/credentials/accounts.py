@@ -118,6 +118,11 @@ class Accounts:
             return Credential(program.name, self.owner(person), "server")
         raise SignedOut(program, self.owner(person))
 
+    def check_guest(self, person: Person, definition: Definition) -> None:
+        """Refuse early whom a launch is sure to refuse. The owner's program may know better."""
+        if not self._owns_server(person):
+            self.check(person, definition)
+
     def grant(
         self, person: Person, definition: Definition, env: dict[str, str], cwd: Path
     ) -> Grant | None:

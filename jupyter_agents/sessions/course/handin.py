@@ -42,10 +42,16 @@ _WHOSE = {
 
 class Page:
     def __init__(
-        self, record: SessionRecord, mask: Callable[[str], str], turns: list[TurnRecord]
+        self,
+        family: list[SessionRecord],
+        mask: Callable[[str], str],
+        turns: list[tuple[SessionRecord, TurnRecord]],
     ) -> None:
-        self._record, self._mask = record, mask
-        self._numbers = {turn.id: number for number, turn in enumerate(turns, 1)}
+        """`family` is the session, then its tasks."""
+        self._record, self._mask = family[0], mask
+        self._tokens = sum(r.usage.input_tokens + r.usage.output_tokens for r in family if r.usage)
+        self._numbers = {turn.id: number for number, (_, turn) in enumerate(turns, 1)}
+        self._sessions = {turn.id: record for record, turn in turns}
 
     def opening(
         self,
@@ -56,12 +62,12 @@ class Page:
         versions: dict[str, list[Version]],
     ) -> bytes:
         record, text = self._record, self._text
-        title, usage = text(record.title or record.agent_title), record.usage
+        title = text(record.title or record.agent_title)
         facts = [
             f"{text(record.agent_title)}{' on a scripted model' * record.scripted}, "
             f"started by {self._name(record.owner)} on {_time(record.created)}.",
             f"Turns: {len(self._numbers)}.",
-            f"Tokens: {usage.input_tokens + usage.output_tokens:,}." if usage else "",
+            f"Tokens: {self._tokens:,}." if self._tokens else "",
             f"Other sessions in this project: {other_sessions}.",
             f"Exported by {self._name(person)} on {_time(now())}.",
         ]
@@ -90,8 +96,9 @@ class Page:
         changes: list[FileChange],
         patches: dict[str, Patch],
     ) -> bytes:
-        number, text = self._numbers[turn.id], self._text
-        about = [_time(events[0]["time"])] if events else []
+        number, record, text = self._numbers[turn.id], self._sessions[turn.id], self._text
+        about = [] if record is self._record else [f"in the task “{text(record.title or '')}”"]
+        about += [_time(events[0]["time"])] if events else []
         about += [turn.state] if turn.state != "completed" else []
         parts = [f'<h2 id="turn-{number}">Turn {number} <small>{", ".join(about)}</small></h2>']
         asked = {e["request"]: e["title"] for e in events if e["type"] == "request"}
@@ -105,7 +112,7 @@ class Page:
         for kind, run in itertools.groupby(told, lambda event: event["type"]):
             if kind == "text":
                 reply = text("".join(event["text"] for event in run).strip())
-                parts.append(f'<h3>{text(self._record.agent_title)}</h3><p class="reply">{reply}')
+                parts.append(f'<h3>{text(record.agent_title)}</h3><p class="reply">{reply}')
             else:
                 parts += (self._event(event, asked) for event in run)
         if turn.error:

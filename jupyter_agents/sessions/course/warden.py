@@ -72,6 +72,11 @@ class Warden:
             await self.ledger.look_around()
         return self._today(person)
 
+    def asked_last(self, session: "Session") -> Person:
+        """For whom the agent works, also when it carries on by itself."""
+        latest = self._latest.get(session)
+        return latest.person if latest else session.record.owner
+
     # The gates. Each reads the files again, so a change holds from the very next request.
 
     async def admit_launch(self, session: "Session") -> None:
@@ -93,9 +98,8 @@ class Warden:
             await self._enforce()
 
     async def admit_turn(self, session: "Session", turn: TurnRecord) -> None:
-        record, earlier = session.record, self._latest.get(session)
-        asked_last = earlier.person if earlier else record.owner
-        person = turn.author if turn.author.username else asked_last
+        record = session.record
+        person = turn.author if turn.author.username else self.asked_last(session)
         await self.today(person)
         try:
             if objection := runtimes.objection(session, self._launched.get(session), None):
@@ -131,7 +135,7 @@ class Warden:
 
     def spent(self, session: "Session", usage: Usage) -> None:
         latest = self._latest.get(session)
-        row = self.ledger.row(allowance.day(), latest.person if latest else session.record.owner)
+        row = self.ledger.row(allowance.day(), self.asked_last(session))
         tokens = max(usage.input_tokens, 0), max(usage.output_tokens, 0)
         row.input_tokens += tokens[0]
         row.output_tokens += tokens[1]

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...agents import catalog, variables
+from ...agents import catalog, policy, variables
+from ...agents.definitions import Definition
 from ...core.errors import Conflict
 from ...core.records import Person, new_id, now
 from .. import queue, recap, references
@@ -39,6 +40,15 @@ def check(parent: "Session", delegated: bool) -> None:
         )
 
 
+async def afford(parent: "Session", agent: str, author: Person) -> Definition:
+    """Refuse what the site's policy or the author's account will not run."""
+    services = parent.services
+    (await services.warden.today(author)).check()
+    definition = await asyncio.to_thread(services.catalog.get, agent)
+    await asyncio.to_thread(services.accounts.check_guest, author, definition)
+    return definition
+
+
 async def start(
     parent: "Session",
     brief: Brief,
@@ -53,9 +63,10 @@ async def start(
     tasks, name = parent.tasks, agent or parent.record.agent
     queue.checked(brief.text)
     brief.context = references.checked(brief.context)
-    (await parent.services.warden.today(author)).check()
-    definition = await asyncio.to_thread(parent.services.catalog.get, name)
+    definition = await afford(parent, name, author)
     environment = confinement.environment_for(name, definition, parent.record)
+    if not parent.surroundings.isolated:  # It may have stopped before the site required walls.
+        environment = policy.current().placed(environment)
     await asyncio.to_thread(catalog.command, replace(definition, environment=environment))
     walls = await asyncio.to_thread(confinement.walls_of, parent.record, parent.services.catalog)
     mask = Mask([*parent.transcript.mask.secrets, *variables.secrets(definition)])
