@@ -42,6 +42,7 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
     message: str | None = None
     allowed_agents: list[str] | None = None
     own_definitions: bool = True
+    browser: bool = True
     max_permissions: Permissions = "auto"
     environment: Words | None = None
     instructions: Argument | None = None
@@ -210,6 +211,7 @@ def _combine(contents: _Contents) -> Policy:
         message=_joined(*(rules.message for rules in every if not rules.enabled)),
         allowed_agents=allowed,
         own_definitions=all(given("own_definitions")),
+        browser=all(given("browser")),
         max_permissions=min(given("max_permissions"), key=MODES.index, default="auto"),
         instructions=_joined(*reversed(given("instructions"))),
         files=list(contents),

@@ -1,9 +1,10 @@
-"""Which tools an isolated agent gets. They run in the server, so each could be a way out.
+"""Which tools an agent gets. They run in the server, so each could be a way out of its walls.
 
-A tool that is not named here is refused. One that is must take its paths through `Call.path`, and
+An isolated agent gets only those named here. Each must take its paths through `Call.path`, and
 change files only after `Call.permit_edit`.
 """
 
+from ..agents import policy
 from ..sessions.session import Session
 
 # These change none of the real project's files and run nothing outside. A task gets the same walls.
@@ -23,6 +24,8 @@ _ISOLATED = _IN_A_COPY | {
 
 def refusal(session: Session, tool: str) -> str | None:
     """Why this session's agent may not have the tool."""
+    if tool.startswith("browser_") and not policy.current().browser:
+        return "This site has switched the browser off."
     if session.surroundings.disposable and tool not in _IN_A_COPY:
         return "You work on a private copy, and this tool would reach outside it. Use your own."
     if session.surroundings.isolated and tool not in _ISOLATED:

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from jupyter_agents.testing import Run, Say, Write
 from tests.support.course import Site
+from tests.support.notebooks import Hands
 from tests.support.server import KEY, Server
 from tests.support.tasks import cancel, ended, start_task, state_of
 from tests.support.waiting import until
@@ -224,3 +226,12 @@ def test_a_real_agent_gets_the_sites_provider_and_instructions_and_stops_at_its_
         201,
     )
     assert KEY not in text and first["prompt"] not in text and "forged" not in text
+
+
+def test_a_site_switches_the_browser_off(server):
+    tools = Hands(server, Path())
+    assert "No page is open" in tools.refused("browser_read")
+    server.site.set(browser=False)
+    until(lambda: "switched the browser off" in tools.refused("browser_read"))
+    listed = tools.post(json={"jsonrpc": "2.0", "id": "list", "method": "tools/list"}).text
+    assert "publish_file" in listed and "browser_open" not in listed

@@ -75,6 +75,8 @@ def test_a_start_that_fails_does_not_lose_the_conversation(server, model, script
     terminal = Terminal.start(server.api, agent="codex-terminal")
     until(lambda: terminal.info()["state"] == "idle", SLOW_START)
     terminal.run(first := script(Say("Noted.")))
+    sent = "".join(body for body in map(json.dumps, list(model.requests)) if first in body)
+    assert "To hand people a chart" in sent and f"{terminal.id}/outbox" in sent
     config = server.home / ".codex/config.toml"
     sound = config.read_text()
     try:

@@ -52,7 +52,7 @@ def _codex(launch: Launch, hooks: Hooks) -> Started:
         "sandbox_mode": sandbox,
         "model": _model(launch),
         "model_reasoning_effort": launch.settings.effort,
-        "developer_instructions": definition.instructions,
+        "developer_instructions": own_tools.with_outbox(definition.instructions, launch.outbox),
         "notify": hooks.command("done"),
         "tui.notifications": ["approval-requested", "plan-mode-prompt", "user-input-requested"],
         "tui.notification_method": "osc9",
@@ -72,6 +72,8 @@ def _codex(launch: Launch, hooks: Hooks) -> Started:
             server |= {"command": "/bin/sh", "env_vars": list(names.values())}
     config |= {f"mcp_servers.{name}": server for name, server in servers.items()}
     arguments = [f"--config={k}={_toml(v)}" for k, v in config.items() if v is not None]
+    if launch.outbox and sandbox == "workspace-write":
+        arguments.append(f"--add-dir={launch.outbox}")
     if launch.conversation:
         arguments = ["fork" if launch.fork else "resume", launch.conversation, *arguments]
     return [*arguments, "--no-daemon"], env  # Its daemon would outlive the session.

@@ -56,6 +56,8 @@ def objection(
 def conform(session: "Session") -> None:
     """Lower the session's own choices to what is allowed."""
     rules, record = policy.current(), session.record
+    if session.browser.running and not rules.browser:
+        session.background(session.browser.close(), outlives=True)
     if (mode := rules.capped(record.settings.permissions)) != record.settings.permissions:
         record.settings = replace(record.settings, permissions=mode)
         text = f"This site lowered the permissions to “{policy.MODE_NAMES[mode]}”."
