@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from urllib.parse import urlsplit
 
 from ..core.errors import Invalid
 from .definitions import Definition
@@ -70,8 +71,9 @@ def secrets(definition: Definition) -> set[str]:
     named = definition.provider.api_key_env if definition.provider else None
     pairs = [*os.environ.items(), *definition.env.items()]
     found = set()
+    pairs += _in_address(definition.provider.base_url if definition.provider else None)
     for server in definition.mcp_servers.values():
-        pairs += server.env.items()
+        pairs += [*server.env.items(), *_in_address(server.url)]
         for name, value in server.headers.items():
             is_login = name.lower() == "authorization"
             pairs.append(("TOKEN", value.rpartition(" ")[2]) if is_login else (name, value))
@@ -79,3 +81,10 @@ def secrets(definition: Definition) -> set[str]:
         if (name == named or _SECRET_NAME.search(name)) and not value.startswith("/"):
             found.add(value.strip())
     return found
+
+
+def _in_address(url: str | None) -> list[tuple[str, str]]:
+    """Its password and its query, as they are written: errors quote the address."""
+    parts = urlsplit(url or "")
+    query = [pair.partition("=")[::2] for pair in parts.query.split("&")]
+    return [("PASSWORD", parts.password or ""), *query] if url else []

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import history
+from ..agents import variables
 from ..agents.catalog import Catalog
 from ..agents.credentials.accounts import Accounts
 from ..agents.credentials.desk import Desk
-from ..agents.definitions import McpServer
+from ..agents.definitions import Definition, McpServer
 from ..core import state
 from ..core.errors import Refusal, Unavailable
 from ..history import remembered
@@ -113,9 +114,8 @@ class Service:
     async def credentials_changed(self) -> None:
         """Mask the new one at once, and let panels offer a restart."""
         secrets = await asyncio.to_thread(self.config.accounts.secrets, os.environ)
-        for session in self._sessions.all() if self._sessions else []:
-            session.paying.hide(secrets)
-            session.changed()
+        if self._sessions:
+            self._sessions.hide(secrets | variables.secrets(Definition("codex")))
 
     def _lend_tools(self, session: Session) -> AbstractContextManager[McpServer]:
         assert self.tools

@@ -56,6 +56,7 @@ class Launcher:
         await session.services.warden.admit_launch(session)
         await session.surroundings.hold()
         kind, launch = await runtime.prepare(session.services, session.record, timeline)
+        session.paying.hide(variables.secrets(launch.definition))  # A later step may fail.
         reloading.follow(session, launch.definition)
         launch = replace(launch, settings=session.record.settings)
         launch = await session.paying.provide(launch, lent)

@@ -34,6 +34,7 @@ class Sessions:
         self.tell_of = changed
         self.tasks = Tasks(self)
         self._all: dict[str, Session] = {}
+        self._secrets: set[str] = set()  # of the whole server
         self._reclaimer: asyncio.Task[None] | None = None
 
     async def open(self, database: Path) -> None:
@@ -72,6 +73,13 @@ class Sessions:
     @property
     def busy(self) -> bool:
         return any(session.state == "working" for session in self._all.values())
+
+    def hide(self, secrets: set[str]) -> None:
+        """Mask these in every session, including those that are yet to be made or launched."""
+        self._secrets |= secrets
+        for session in self._all.values():
+            session.paying.hide(secrets)
+            session.changed()
 
     def files_changed(self, changed: list[str]) -> None:
         for session in self._all.values():
@@ -118,7 +126,9 @@ class Sessions:
             command=command,
         )
         adapt(record)
-        return await self._begin(record)
+        session = await self._begin(record)
+        session.paying.hide(variables.secrets(definition))
+        return session
 
     async def fork(self, parent: Session, owner: Person) -> Session:
         (await asyncio.to_thread(policy.refresh)).check_agent(parent.record.agent)
@@ -178,6 +188,7 @@ class Sessions:
         session = Session(
             self.services, record, last_seq, self._changed, self._make_room, self.tasks
         )
+        session.paying.hide(self._secrets)
         self._all[record.id] = session
         return session
 

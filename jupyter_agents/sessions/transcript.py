@@ -52,7 +52,9 @@ class Transcript:
         self._store.write_soon(self)
 
     def save_turn(self, turn: TurnRecord) -> None:
-        self._unstored[turn.id] = copy.copy(turn)
+        turn = self._unstored[turn.id] = copy.copy(turn)
+        if turn.state != "queued":  # A later server may no longer know what to mask.
+            turn.prompt = self.mask(turn.prompt)
         self.save(put_turn(self.session, turn))
 
     async def turns(self, id: str | None = None) -> list[TurnRecord]:

@@ -7,7 +7,10 @@ import subprocess
 import jsonschema
 import pytest
 
+from jupyter_agents.agents.credentials.accounts import Accounts, program_named
 from jupyter_agents.agents.drivers import DRIVERS
+from jupyter_agents.core.errors import Unavailable
+from jupyter_agents.core.records import Person
 from jupyter_agents.testing import Fail, Run, Say
 from tests.support.accounts import (
     PROGRAMS,
@@ -73,6 +76,9 @@ def test_a_key_is_added_replaced_and_removed(server, agent, script):
     assert (turn["changes"], turn["unprotected"]) == ([], [])
     assert "[hidden]" in chat.tools()[0]["output"]
 
+    notes = {"codex": "AGENTS.md", "claude": "CLAUDE.md"}[agent]
+    (stored.parent / notes).write_text("Be brief.")
+    (stored.parent / "skills/mine").mkdir(parents=True)
     add_key(api, agent, second)
     assert chat.info()["account"]["changed"]
     refused = chat.run(prompt := script(Fail(401, "Invalid key")))
@@ -87,6 +93,8 @@ def test_a_key_is_added_replaced_and_removed(server, agent, script):
     assert not [event for event in chat.events("notice") if "recap" in event["text"]]
     assert not chat.info()["account"]["changed"]
     until(lambda: not stored.exists())
+    assert (server.home / f".{agent}" / notes).read_text() == "Be brief."
+    assert (server.home / f".{agent}/skills/mine").is_dir()
 
     api.call("delete", f"credentials/{agent}")
     assert standing(api, agent)["kind"] is None
@@ -260,6 +268,21 @@ def test_what_is_no_key_is_refused_and_the_old_one_stays(server, key):
 
     assert refused.status_code == 400 and "dummy" not in refused.text
     assert server.api.get("credentials") == before
+
+
+def test_a_credential_that_cannot_be_read_for_a_moment_is_kept(tmp_path):
+    accounts, ada, codex = Accounts(tmp_path), Person("ada", "Ada"), program_named("codex")
+    accounts.add_key(ada, codex, "sk-the-good-dummy-key")
+    (slot,) = tmp_path.rglob("slot.json")
+    slot.rename(aside := tmp_path / "aside")
+    slot.symlink_to(slot)
+
+    accounts.vault.sweep()
+    with pytest.raises(Unavailable, match="cannot be read"):
+        accounts.own(ada, codex, {})
+
+    aside.replace(slot)
+    assert accounts.own(ada, codex, {"HOME": str(tmp_path)}).kind == "key"
 
 
 def test_unknown_programs_and_sign_ins_are_refused(server):

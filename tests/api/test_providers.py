@@ -10,6 +10,7 @@ from jupyter_agents.agents.drivers import providers
 from jupyter_agents.agents.drivers.base import Launch, Settings
 from jupyter_agents.testing import Call, Say
 from tests.support import mcp_server
+from tests.support.isolation import arguments
 from tests.support.recorder import recording
 from tests.support.server import KEY
 
@@ -104,6 +105,7 @@ def test_restart_reloads_settings_and_mcp_servers_and_each_has_a_status(server, 
         calls = Call("find", {}, "papers"), Call("open", {}, "tickets")
         turn = chat.run(script(*calls, Say("Two.")))
         found = statuses()
+        assert f'"{address}"' not in arguments(server)
 
     assert turn["reply"] == "Two."
     assert [tool["output"] for tool in chat.tools()] == ["find was here", "open was here"]

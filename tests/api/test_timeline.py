@@ -50,6 +50,18 @@ def test_a_failed_launch_ends_at_the_step_that_failed(server):
     assert (last["name"], last["status"], last["log"]) == ("process", "failed", "No licence file")
 
 
+def test_a_launch_that_fails_early_still_masks_keys_in_prompts_titles_and_exports(server):
+    in_address = "dummy-key-in-an-address"
+    servers = {"tickets": {"url": f"{server.model.url}/mcp?apiKey={in_address}"}}
+    name = server.define("gone", driver="acp", command=["not-installed"], mcp_servers=servers)
+    chat = server.api.start(name)
+
+    assert chat.run(f"{KEY} {in_address}")["prompt"] == "[hidden] [hidden]"
+
+    whole = chat.client.request("get", f"{chat.path}/export", params={"format": "json"}).text
+    assert KEY not in whole and in_address not in whole
+
+
 def test_interrupt_while_starting_ends_the_first_prompt_and_then_the_launch(server, tmp_path):
     chat = gated(server, tmp_path / "gate")
     first, second = chat.prompt("say('first')"), chat.prompt("say('second')")

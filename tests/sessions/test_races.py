@@ -122,3 +122,12 @@ async def test_a_queued_prompt_is_not_given_to_an_agent_that_has_just_died(sessi
     session.requests.answer(request.request, ["yes"], None, ADA)
 
     assert (await turn)["reply"] == "second"
+
+
+async def test_a_key_in_a_prompt_is_not_left_for_a_server_that_no_longer_knows_it(sessions):
+    sessions.hide({key := "sk-a-dummy-key-since-removed"})
+    session = await start(sessions)
+
+    await run(session, f"# {key}")
+
+    assert [turn.prompt for turn in await session.transcript.turns()] == ["# [hidden]"]

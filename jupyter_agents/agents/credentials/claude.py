@@ -26,6 +26,8 @@ class Claude(Program):
     )
     conversations = "projects"
     secret_files = (_SIGN_IN,)
+    written_folders = ("agents", "commands", "plans", "rules", "skills")
+    instructions = "CLAUDE.md"
 
     def own(self, env: Env) -> str | None:
         if variable := next((name for name in self.account_variables if env.get(name)), None):

@@ -20,6 +20,8 @@ class Codex(Program):
     account_variables = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
     conversations = "sessions"
     secret_files = ("auth.json",)
+    written_folders = ("prompts", "rules", "skills")
+    instructions = "AGENTS.md"
 
     def own(self, env: Env) -> str | None:
         variable = _key_variable(env)

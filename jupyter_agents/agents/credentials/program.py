@@ -25,6 +25,9 @@ class Program(ABC):
     account_variables: tuple[str, ...]  # Each would make it use some other account.
     conversations: str  # the folder in its home that holds them
     secret_files: tuple[str, ...]
+    # Where people's own writing goes. It must not be made in a home that is erased with its key.
+    written_folders: tuple[str, ...]
+    instructions: str
 
     def home(self, env: Env) -> Path:
         return Path(env.get(self.home_variable) or user_home(env) / f".{self.name}")
@@ -49,7 +52,10 @@ class Program(ABC):
         that the program needs besides."""
         home = self.home(env)
         (home / self.conversations).mkdir(mode=0o700, parents=True, exist_ok=True)
-        for entry in home.absolute().iterdir():
+        for name in self.written_folders:
+            with suppress(OSError):
+                (home / name).mkdir()
+        for entry in (*home.absolute().iterdir(), home.absolute() / self.instructions):
             if not self.is_private(entry.name):
                 with suppress(FileExistsError):
                     (folder / entry.name).symlink_to(entry)

@@ -122,8 +122,10 @@ def _editing(place: Path) -> Iterator[None]:
 def _read(place: Path) -> Slot:
     try:
         slot = msgspec.json.decode((place / "slot.json").read_bytes(), type=Slot)
-    except (OSError, msgspec.DecodeError):
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
         return Slot()
+    except OSError as error:  # Taken for none, it would be erased, and another account would pay.
+        raise Unavailable(f"The credential in {place} cannot be read: {error.strerror}.") from None
     if slot.format > FORMAT:
         raise Unavailable(f"{place} was written by a newer jupyter-agents. Upgrade to use it.")
     if slot.stored and not (place / slot.stored.id).is_dir():

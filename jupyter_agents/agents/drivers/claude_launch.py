@@ -79,7 +79,10 @@ def _mcp(launch: Launch) -> tuple[Json, dict[str, str]]:
         if command := server.command:
             servers[name] = {"command": command[0], "args": command[1:], "env": refer(server.env)}
         else:
-            servers[name] = {"type": "http", "url": server.url, "headers": refer(server.headers)}
+            address = {"url": server.url or ""}
+            if name != own_tools.SERVER:  # Some services put the key in it.
+                address = refer(address)
+            servers[name] = {"type": "http", **address, "headers": refer(server.headers)}
     if own := servers.get(own_tools.SERVER):
         own |= {"alwaysLoad": True, "timeout": own_tools.PATIENCE * 1000}
     return servers, hidden
