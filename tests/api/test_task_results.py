@@ -47,7 +47,7 @@ def test_an_agent_that_starts_afresh_does_not_get_a_result_in_its_recap_too(serv
     assert "".join(blocks).count("Mean: 4.2") == 1
 
 
-def test_a_file_that_a_tasks_job_writes_later_comes_to_the_parent(server, folder):
+def test_the_parent_gets_a_jobs_late_file_and_hears_of_one_too_large(server, folder):
     chat = server.api.start("fake", cwd=folder.name)
     job = "until [ -e go ]; do sleep 0.02; done; echo 0.97 > $JUPYTER_AGENTS_OUTBOX/score.txt"
     (folder / "train.py").write_text(f"import os\nos.system({job!r})\n")
@@ -55,9 +55,12 @@ def test_a_file_that_a_tasks_job_writes_later_comes_to_the_parent(server, folder
         chat,
         "call = dict(sessionUpdate='tool_call', toolCallId='c', title='Train', kind='execute')\n"
         "send(method='session/update', params=dict(sessionId=SESSION, update=call))\n"
-        "sh('python train.py &'); say('It is training.')",
+        "sh('python train.py &'); say('It is training.')\n"
+        "with open(os.environ['JUPYTER_AGENTS_OUTBOX'] + '/all.h5', 'w') as f: f.truncate(1 << 27)",
     )
-    assert ended(chat, task)["result"] == "It is training."
+    result = ended(chat, task)
+    assert result["result"] == "It is training."
+    assert "“all.h5” is over 100 MiB" in result["error"]
     (folder / "go").touch()
 
     [event] = until(lambda: chat.events("artifacts"))

@@ -44,6 +44,7 @@ class Exchange:
         self._publishing = asyncio.Lock()
         self._followed: Driver | None = None  # whose jobs are waited for
         self._latest = ""  # turn
+        self.left: dict[str, str] = {}  # by turn of an open task: why files stayed in the outbox
 
     async def all(self, role: Role | None = None) -> list[File]:
         """Oldest first, without uploads that still wait in a prompt box. A terminal has none."""
@@ -106,6 +107,8 @@ class Exchange:
             more = [f"And {len(problems) - _PROBLEMS} more."] if problems[_PROBLEMS:] else []
             text = "\n".join(problems[:_PROBLEMS] + more)
             self._session.transcript.append(Notice("warning", text), turn)
+            if self._session.at_a_task:
+                self.left[turn] = text
         return files
 
     async def follow_jobs(self, turn: str) -> None:

@@ -58,6 +58,8 @@ async def conclusion(child: "Session", turn: TurnRecord) -> str:
 
 async def bring_files(parent: "Session", child: "Session", outcome: Outcome) -> None:
     turns, files = {turn.id for turn in outcome.turns}, parent.files
+    left = [child.files.left.pop(turn.id, None) for turn in outcome.turns]
+    outcome.error = " ".join(filter(None, [outcome.error, *left])) or None
     try:
         # What its own tasks made is here too, under their turns.
         theirs = {
