@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from ..agents import environments, policy
+from ..agents.definitions import Container, Isolation
 from ..agents.drivers.base import Launch
 from ..agents.environments import Berth, layout
 from ..agents.events import Notice
@@ -18,6 +19,10 @@ from .disposable import Disposable
 if TYPE_CHECKING:
     from .session import Session
 
+_NOT_ISOLATED = (
+    "This agent is not isolated. Its definition's [container] and [isolation] apply only when its "
+    "`environment` is a container or a sandbox."
+)
 _IN_A_COPY = (
     "You work on a private copy of the project. People see your changes only once they apply "
     "them, and their notebooks and kernels are out of your reach."
@@ -60,6 +65,10 @@ class Surroundings:
         """The launch, with its place made ready. It reports to `launch.progress`."""
         session, definition = self._session, launch.definition
         session.record.runs_in = definition.environment
+        meant = (definition.container, definition.isolation) != (Container(), Isolation())
+        first = launch.conversation is None and session.record.environment is None
+        if meant and first and not self.isolated:
+            session.transcript.append(Notice("warning", _NOT_ISOLATED))
         berth = Berth(session.services.catalog.site, self._folder, rebuild=self._rebuild)
         launch.progress.step("environment")
         await asyncio.to_thread(environments.check, definition.environment, berth.site)

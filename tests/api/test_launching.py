@@ -7,6 +7,8 @@ import sys
 import pytest
 
 from jupyter_agents.testing import Fail, Say
+from tests.support.isolation import running
+from tests.support.waiting import alive, until
 
 
 def listing(server, name):
@@ -41,15 +43,11 @@ def test_a_program_that_dies_at_once_gives_its_last_words(server, driver):
 def test_a_launch_that_stalls_can_be_stopped(server):
     command = [sys.executable, "-c", "input(); input()"]
     chat = server.api.start(server.define("mute", driver="codex", command=command))
-    before = set(server.descendants())
+    started = until(lambda: running(server, command[-1]))
 
     assert chat.info()["state"] == "starting"
     assert chat.do("stop")["state"] == "stopped"
-    assert not [
-        p
-        for p in set(server.descendants()) | before
-        if p.is_running() and command[-1] in p.cmdline()
-    ]
+    until(lambda: not any(map(alive, started)))
 
 
 def test_being_signed_out_gives_the_command_that_signs_in(server, agent):

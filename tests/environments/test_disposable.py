@@ -126,18 +126,18 @@ def test_a_delegated_task_gets_a_copy_too_which_lasts_until_it_is_deleted(server
     assert (folder / "result").exists() and not os.path.exists(copy["location"])
 
 
-def test_neither_an_edited_definition_nor_a_delete_loses_the_copy(server, folder):
+def test_a_definition_never_leaves_an_agent_unisolated_in_silence(server, folder):
     chat = server.api.start(
         server.define_fake("loosened", environment="disposable-sandbox"), cwd=folder.name
     )
     chat.wait_for("idle")
     server.define_fake("loosened")
     chat.do("restart")
-    turn = chat.prompt("say('on'); cancelled.wait(); open('last-words', 'w').close()")
-    until(lambda: chat.turn(turn)["reply"])
-    assert chat.info()["runs_in"] == "disposable-sandbox"
+
+    shell(chat, "touch later")
+    assert os.listdir(folder) == [] and pending(chat, folder) == {"later": "added file"}
     assert any("stays in `disposable-sandbox`" in e["text"] for e in chat.events("notice"))
 
-    assert server.api.request("delete", chat.path).status_code == 409
-    assert pending(chat, folder) == {"last-words": "added file"}
-    assert os.listdir(folder) == [] and shell(chat, "ls") == "last-words"
+    forgotten = server.api.start(server.define_fake("loosened", container={"image": "python"}))
+    forgotten.wait_for("idle")
+    assert any("is not isolated" in e["text"] for e in forgotten.events("notice"))

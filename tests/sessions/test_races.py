@@ -10,6 +10,8 @@ import pytest
 from jupyter_agents.agents.catalog import Catalog
 from jupyter_agents.agents.credentials.accounts import Accounts
 from jupyter_agents.agents.drivers.acp import Acp
+from jupyter_agents.agents.progress import Progress
+from jupyter_agents.core.errors import Conflict
 from jupyter_agents.history import turns
 from jupyter_agents.live.documents import Documents
 from jupyter_agents.sessions.files.shelf import Shelves
@@ -131,3 +133,23 @@ async def test_a_key_in_a_prompt_is_not_left_for_a_server_that_no_longer_knows_i
     await run(session, f"# {key}")
 
     assert [turn.prompt for turn in await session.transcript.turns()] == ["# [hidden]"]
+
+
+async def test_what_an_agent_writes_in_its_copy_while_it_is_being_deleted_is_kept(
+    sessions, monkeypatch
+):
+    session = await start(sessions)
+    copy, close = (
+        await session.surroundings.copy.ensure(sessions.services.root, Progress()),
+        session.close,
+    )
+
+    async def with_last_words():
+        (copy / "last-words").touch()
+        await close()
+
+    monkeypatch.setattr(session, "close", with_last_words)
+    with pytest.raises(Conflict, match="1 change"):
+        await sessions.delete(session)
+
+    assert sessions.find(session.id) and (copy / "last-words").exists()
