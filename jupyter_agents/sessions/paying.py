@@ -70,7 +70,7 @@ class Paying:
         launch.progress.step("credential")
         session, before = self._session, self._credential
         program = accounts.needed_by(launch.definition)
-        self._program, self._credential = program and program.name, None
+        self._program, self._credential = program.name if program else None, None
         self._refused = False
         people = [turn.author for turn in session.queue.turns[:1]]
         people = people or [self.asker or session.record.owner]
@@ -78,13 +78,15 @@ class Paying:
         try:
             grant, launch, secrets = await asyncio.shield(granting)
         except asyncio.CancelledError:
-            granting.add_done_callback(lambda done: done.exception() or _release(done.result()[0]))
+            granting.add_done_callback(
+                lambda done: _release(None if done.exception() else done.result()[0])
+            )
             raise
         lent.callback(_release, grant)
         self.hide(secrets)
-        self._credential = grant and grant.credential
+        self._credential = grant.credential if grant else None
         launch.progress.log(f"{_describe(self._credential)}\n")
-        payer = grant and grant.credential.owner
+        payer = grant.credential.owner if grant else None
         if payer and before and before.owner and before.owner.username != payer.username:
             session.transcript.append(Notice("info", f"{payer.name}'s account pays from here."))
         return launch
