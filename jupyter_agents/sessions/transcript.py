@@ -11,6 +11,7 @@ from ..agents.events import Event, Text, ToolOutput
 from ..core.records import now, to_json
 from .masking import Mask
 from .records import TurnRecord
+from .references import Reference
 from .store import Store, Write, put_event, put_turn
 
 _LONGEST_PIECE = 64 << 10
@@ -52,10 +53,15 @@ class Transcript:
         self._store.write_soon(self)
 
     def save_turn(self, turn: TurnRecord) -> None:
-        turn = self._unstored[turn.id] = copy.copy(turn)
-        if turn.state != "queued":  # A later server may no longer know what to mask.
-            turn.prompt = self.mask(turn.prompt)
+        # A later server may no longer know what to mask.
+        turn = copy.copy(turn) if turn.state == "queued" else self.masked(turn)
+        self._unstored[turn.id] = turn
         self.save(put_turn(self.session, turn))
+
+    def masked(self, turn: TurnRecord) -> TurnRecord:
+        context = self.mask.within(msgspec.to_builtins(turn.context))
+        references = msgspec.convert(context, list[Reference])
+        return msgspec.structs.replace(turn, prompt=self.mask(turn.prompt), context=references)
 
     async def turns(self, id: str | None = None) -> list[TurnRecord]:
         """One turn, or all but the hidden, oldest first: as they are, even if the disk is full."""

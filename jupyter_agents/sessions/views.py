@@ -20,7 +20,7 @@ def session_view(session: Session) -> dict[str, Any]:
         "last_seq": session.transcript.last_seq,
         "running": session.turn.record.id if session.turn else None,
         "queue": [
-            {"turn": t.id, "text": t.prompt, "author": t.author} for t in session.queue.turns
+            {"turn": t.id, "text": mask(t.prompt), "author": t.author} for t in session.queue.turns
         ],
         "requests": mask.within(msgspec.to_builtins(session.requests.pending)),
         "command": mask.within(record.command),
@@ -35,5 +35,5 @@ def session_view(session: Session) -> dict[str, Any]:
 
 async def turn_view(session: Session, turn: TurnRecord) -> dict[str, Any]:
     pieces = await session.services.store.events_of(turn.id, "text")
-    prompt, reply = session.transcript.mask(turn.prompt), "".join(p["text"] for p in pieces)
-    return {**msgspec.structs.asdict(turn), "prompt": prompt, "reply": reply}
+    shown = msgspec.structs.asdict(session.transcript.masked(turn))
+    return {**shown, "reply": "".join(piece["text"] for piece in pieces)}

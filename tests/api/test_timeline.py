@@ -62,6 +62,16 @@ def test_a_launch_that_fails_early_still_masks_keys_in_prompts_titles_and_export
     assert KEY not in whole and in_address not in whole
 
 
+def test_a_key_is_masked_in_the_queue_and_in_what_a_prompt_points_at(server, tmp_path):
+    chat = gated(server, tmp_path / "gate")
+    selection = {"kind": "selection", "path": "settings.py", "text": f"key = {KEY}"}
+
+    turn = chat.do("prompts", text=f"Use {KEY}", context=[selection])["turn"]
+
+    assert [queued["text"] for queued in chat.info()["queue"]] == ["Use [hidden]"]
+    assert chat.turn(turn)["context"][0]["text"] == "key = [hidden]"
+
+
 def test_interrupt_while_starting_ends_the_first_prompt_and_then_the_launch(server, tmp_path):
     chat = gated(server, tmp_path / "gate")
     first, second = chat.prompt("say('first')"), chat.prompt("say('second')")

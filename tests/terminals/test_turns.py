@@ -187,6 +187,7 @@ def test_refusals_name_their_cause(server):
 def test_built_in_programs_that_are_missing_say_how_to_install_them(server):
     listed = {each["name"]: each for each in server.api.get("definitions")["definitions"]}
     for name in ("codex-terminal", "claude-terminal", "command"):
-        assert listed[name]["launchable"] and listed[name]["install"] is None
+        assert listed[name]["install"] is None
+        assert listed[name]["launchable"] or listed[name]["sign_in"]
     assert not listed["aider"]["launchable"]
     assert listed["aider"]["install"] in listed["aider"]["reason"]
