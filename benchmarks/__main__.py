@@ -18,7 +18,18 @@ from benchmarks.figures import Figure
 
 DOCS = Path(__file__).parents[1] / "docs"
 STORED = DOCS / "performance.json"
-BENCHMARKS = ["chat", "load", "history", "terminal", "live", "send", "environments", "tasks", "hub"]
+BENCHMARKS = [
+    "chat",
+    "load",
+    "history",
+    "terminal",
+    "live",
+    "notebook_tools",
+    "send",
+    "environments",
+    "tasks",
+    "hub",
+]
 START, END = "<!-- figures -->\n", "<!-- end of figures -->"
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import nbformat
 from jupyter_client.manager import run_kernel
 
+from benchmarks.figures import report
 from jupyter_agents.testing import ScriptedModel
 from tests.support import notebooks
 from tests.support.server import Server
@@ -22,7 +23,7 @@ def compare(name, ours, peer_name, peer, rounds):
             act(number)
             taken.append(1000 * (time.perf_counter() - began))
     mine, theirs = (statistics.median(taken[1:]) for taken in times.values())
-    print(f"{name}: {mine:.0f} ms; {peer_name}: {theirs:.0f} ms; ratio {mine / theirs:.1f}")
+    report(name, mine, "ms", peer_name, theirs)
 
 
 def measure(server):

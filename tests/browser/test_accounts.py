@@ -1,6 +1,7 @@
-"""From no account to a first reply, and its export."""
+"""From no account to a first reply, then finding, exporting and archiving that session."""
 
 import json
+import re
 
 from playwright.sync_api import expect
 
@@ -10,9 +11,10 @@ from tests.support.accounts import paid_with, take_credentials
 from tests.support.fake_sign_in import CODE, LINK, PASTED
 
 
-def test_a_newcomer_signs_in_changes_account_and_exports(new_server, visit, script):
+def test_a_newcomer_signs_in_and_looks_after_their_sessions(new_server, visit, script):
     server = new_server(lab=True)
     fakes = take_credentials(server)
+    server.define_fake()
     session = server.start().api.start("codex")
     lab = visit("Ada", at=server, query=f"?agent-session={session.id}")
     page, chat, dialog = lab.page, lab.chat, lab.dialog
@@ -53,3 +55,18 @@ def test_a_newcomer_signs_in_changes_account_and_exports(new_server, visit, scri
     with page.expect_download() as download:
         chat.menu("Export Session as JSON")
     assert json.loads(download.value.path().read_text())["session"]["id"] == session.id
+    button(chat.header, "Session actions").click()
+    page.get_by_role("menuitemcheckbox", name="Archive Session").click()
+    sidebar = lab.sidebar()
+    expect(button(sidebar, "Archived (1)")).to_be_visible()
+    expect(chat.panel).to_have_count(0)
+
+    # The match is far down a long reply, in a page of the transcript that is not loaded at first.
+    long = server.api.start("fake", title="Long")
+    long.run("say('Filler.\\n\\n' * 80 + 'An axo' + 'lotl lives here.' + '\\n\\nMore.' * 80)")
+    for number in range(40):
+        last = long.prompt(f"say('Reply {number}')")
+    long.finish(last)
+    sidebar.get_by_role("searchbox").fill("axolo")
+    sidebar.get_by_role("button", name=re.compile("axolotl lives here")).click()
+    expect(chat.transcript.get_by_text("An axolotl lives here.")).to_be_in_viewport()

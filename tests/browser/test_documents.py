@@ -107,20 +107,18 @@ def test_without_collaboration_clean_documents_reload_and_dirty_ones_do_not(
     expect(lab.dialog).to_have_count(0)
     assert (server.root / "mine.txt").read_text() == "new\n"
 
+    # Two people have edits in one file as a turn begins. Both are kept, and no dialog asks.
+    (both := server.root / "both.txt").write_text("text")
+    labs = {"Ada": lab, "Bob": visit("Bob", at=server)}
+    for name, each in labs.items():
+        each.open(both.name)
+        each.editor.press_sequentially(f"{name} ")
+    chat.ask(model.script("Look", Say("Looked.")), "Looked.")
 
-def test_jupyterlab_works_as_before_when_no_agent_is_used(server, lab):
-    (server.root / "windows.txt").write_bytes(b"one\r\ntwo\r\n")
-    write_notebook(server.root / "sum.ipynb", "6 * 7")
+    def kept():
+        versions = server.api.get("history/versions", path=both.name)["versions"]
+        return {version["author"].get("name") for version in versions}
 
-    lab.open("windows.txt")
-    lab.editor.press_sequentially("zero ")
-    lab.command("docmanager:save")
-    lab.open("sum.ipynb")
-    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.ready")
-    lab.command("notebook:run-all-cells")
-    expect(lab.page.locator(".jp-OutputArea-output")).to_have_text("42")
-    lab.command("docmanager:save")
-
-    assert (server.root / "windows.txt").read_bytes() == b"zero one\r\ntwo\r\n"
-    names = {path.name for path in server.root.iterdir()} - {".ipynb_checkpoints"}
-    assert names == {"windows.txt", "sum.ipynb"}
+    until(lambda: kept() >= labs.keys())
+    for each in labs.values():
+        expect(each.dialog).to_have_count(0)

@@ -130,17 +130,41 @@ def test_a_clash_keeps_the_typing_and_offers_the_comparison(server, lab):
         autosave(lab, True)
 
 
-def test_a_tab_sleeps_through_a_restart_while_its_notebook_changes(new_server, visit):
+def test_with_no_agent_two_people_work_as_before_and_sleep_through_a_restart(new_server, visit):
     server = new_server(lab=True)
-    file = notebooks.write(server.root / "old.ipynb", "a = 1", "b = 2", minor=4)
-    lab = visit("Ada", at=server.start())
-    lab.open(file.name)
-    expect(cells(lab)).to_have_text(["a = 1", "b = 2"])
+    (text := server.root / "windows.txt").write_bytes(b"one\r\ntwo\r\n")
+    file = notebooks.write(server.root / "old.ipynb", "6 * 7", "b = 2", minor=4)
+    ada, bob = pair = visit("Ada", at=server.start()), visit("Bob", at=server)
+
+    bob.command("terminal:create-new")
+    bob.page.locator(".jp-Terminal .xterm-screen").click()
+    bob.page.keyboard.type("echo $((6 * 7)) > ~/answer\n")
+    until(lambda: (answer := server.home / "answer").exists() and answer.read_text() == "42\n")
+    for lab in pair:
+        lab.open(text.name)
+    bob.editor.press_sequentially("zero ")
+    expect(ada.editor).to_contain_text("zero one")
+    until(lambda: text.read_bytes() == b"zero one\r\ntwo\r\n")
+    for lab in pair:
+        lab.open(file.name)
+    ada.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.ready")
+    ada.command("notebook:run-cell")
+    expect(bob.page.locator(".jp-OutputArea-output")).to_have_text("42")
+    until(lambda: notebooks.cells(file)[0]["outputs"])
+    names = {path.name for path in server.root.iterdir()} - {".ipynb_checkpoints"}
+    assert names == {text.name, file.name}
+
     server.stop()
-    notebooks.write(file, "a = 1", "between", "b = 3", minor=4)
+    notebooks.write(file, "6 * 7", "between", "b = 3", minor=4)
+    bob.page.evaluate(  # Not by keys, since JupyterLab may put up a dialog about the lost server.
+        "jupyterapp.shell.currentWidget.content.model.cells.get(0)"
+        ".sharedModel.updateSource(5, 5, ' # asleep')"
+    )
     server.start()
 
-    expect(cells(lab)).to_have_text(["a = 1", "between", "b = 3"])
-    assert notebooks.sources(file) == ["a = 1", "between", "b = 3"]
+    expected = ["6 * 7 # asleep", "between", "b = 3"]
+    for lab in pair:
+        expect(cells(lab)).to_have_text(expected)
+    until(lambda: notebooks.sources(file) == expected)
     versions = server.api.get("history/versions", path=file.name)["versions"]
     assert "agent" not in {version["author"]["kind"] for version in versions}

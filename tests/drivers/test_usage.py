@@ -9,7 +9,8 @@ from jupyter_agents.testing.wire import TOKENS_IN, TOKENS_OUT
 def test_counts_hold_through_a_restart_and_compaction(server, agent, script):
     chat = server.api.start(agent)
     chat.run(script(Say("One.")))
-    first, asked = chat.info()["usage"], len(server.model.requests) - 1
+    first = chat.info()["usage"]
+    server.model.requests.clear()  # It keeps only so many.
 
     chat.do("restart")
     chat.run(script(Say("Two.")))
@@ -19,7 +20,7 @@ def test_counts_hold_through_a_restart_and_compaction(server, agent, script):
         chat.run("/clear")
         chat.run(script(Say("Three.")))
 
-    usage, calls = chat.info()["usage"], len(server.model.requests) - asked
+    usage, calls = chat.info()["usage"], 1 + len(server.model.requests)
     assert (usage["input_tokens"], usage["output_tokens"]) == (
         calls * TOKENS_IN,
         calls * TOKENS_OUT,

@@ -1,11 +1,13 @@
 """Two named servers in one home, and the idle culler."""
 
 import asyncio
+import contextlib
 import logging
 import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+import psutil
 import pytest
 from jupyterhub_idle_culler import cull_idle
 
@@ -30,6 +32,14 @@ def last_activity(server):
     return datetime.fromisoformat(server.as_listed()["last_activity"])
 
 
+def databases(server):
+    for process in (server.process, *server.descendants()):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if process.name().startswith(("codex", "jupyter", "python")):
+                paths = (file.path for file in process.open_files())
+                yield from (path for path in paths if ".db" in path or ".sqlite" in path)
+
+
 def test_two_servers_in_one_home_share_no_database(servers, script):
     chats = [server.api.start("codex") for server in servers]
 
@@ -43,16 +53,7 @@ def test_two_servers_in_one_home_share_no_database(servers, script):
         assert [session["id"] for session in server.api.get("sessions")["sessions"]] == [chat.id]
         assert server.api.post("history/check")["ok"]
     # Over NFS, SQLite is safe as long as no two machines have one file open.
-    first, second = (
-        {
-            file.path
-            for process in (server.process, *server.descendants())
-            if process.name().startswith(("codex", "jupyter", "python"))
-            for file in process.open_files()
-            if ".db" in file.path or ".sqlite" in file.path
-        }
-        for server in servers
-    )
+    first, second = (set(databases(server)) for server in servers)
     assert any(path.endswith(".sqlite") for path in first), "Codex's own are among them."
     # Jupyter's own index of file ids keeps no write-ahead log, and takes file locks.
     assert {os.path.basename(path) for path in first & second} <= {"file_id_manager.db"}
@@ -78,10 +79,12 @@ def test_the_culler_spares_a_working_agent_but_not_an_open_panel(hub, servers):
         return (last_activity(working) - last_activity(idle)).total_seconds() > LEAD
 
     def culled():
-        if idle.as_listed() is None:
+        if (listed := idle.as_listed()) is None:
             return True
-        limit = (datetime.now(UTC) - last_activity(idle)).total_seconds()
-        asyncio.run(cull_idle(f"{hub.url}hub/api", token, limit, logging.getLogger()))
+        since = datetime.fromisoformat(listed["last_activity"])
+        if (last_activity(working) - since).total_seconds() > LEAD:
+            limit = (datetime.now(UTC) - since).total_seconds()
+            asyncio.run(cull_idle(f"{hub.url}hub/api", token, limit, logging.getLogger()))
         return False
 
     until(ahead, timeout=90)

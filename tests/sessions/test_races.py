@@ -31,7 +31,7 @@ async def sessions(tmp_path):
     (tmp_path / "agents/fake.toml").write_text(f"driver = 'acp'\ncommand = {command}")
     project = Project(tmp_path)
     await project.start()
-    catalog, nothing_to_save = Catalog([tmp_path], ["fake"]), lambda: asyncio.sleep(0)
+    catalog, nothing_to_save = Catalog([tmp_path], ["fake"]), lambda **_: asyncio.sleep(0)
     parts = (Store(), project.history, Documents(project.root), catalog)
     kept = (Accounts(tmp_path), tmp_path, Shelves(tmp_path / "files"))
     services = Services(project.root, *parts, nothing_to_save, 0, 1, *kept)

@@ -12,6 +12,8 @@ import { filesLabel } from './words';
 
 /** So that the whole sentence fits in a notification. */
 const LONGEST_FOLDER = 50;
+/** With "Do not disturb", a toast never comes. */
+const DRAWING_TRIES = 50;
 
 function sentence(deletion: MassDeletion, trans: TranslationBundle): string {
   const { count, folder, author, repositories } = deletion;
@@ -25,6 +27,13 @@ function sentence(deletion: MassDeletion, trans: TranslationBundle): string {
   return who ? trans.__('%1 deleted %2.', who, what) : trans.__('Something deleted %1.', what);
 }
 
+/** JupyterLab drops a change to a toast that it has not drawn yet, so this waits for the toast. */
+async function drawn(notice: string): Promise<void> {
+  for (let tries = 0; tries < DRAWING_TRIES && !document.getElementById(notice); tries++) {
+    await new Promise(resolve => setTimeout(resolve, 100));
+  }
+}
+
 export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:deletions',
   description: 'Offers to bring files back when many are deleted at once.',
@@ -33,12 +42,12 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
   activate: (app, { services }: Views) => {
     const { client, trans } = services;
     const api = client.historyApi;
-    const notices = new Map<string, string>();
+    const notices = new Map<string, { id: string; drawn: Promise<void> }>();
 
     const withdraw = (id: string): void => {
       const notice = notices.get(id);
       if (notice && notices.delete(id)) {
-        Notification.dismiss(notice);
+        void notice.drawn.then(() => Notification.dismiss(notice.id));
       }
     };
 
@@ -55,8 +64,8 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
       if (count === 0 || !mayEdit()) {
         return withdraw(id);
       }
-      if (notice && Notification.update({ id: notice, message })) {
-        return;
+      if (notice && Notification.manager.has(notice.id)) {
+        return void notice.drawn.then(() => Notification.update({ id: notice.id, message }));
       }
       const actions: Notification.IAction[] = [
         {
@@ -70,7 +79,8 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
           callback: () => void attempt(trans.__('Could not dismiss the notice'), api.dismiss(id))
         }
       ];
-      notices.set(id, Notification.warning(message, { actions, autoClose: false }));
+      const raised = Notification.warning(message, { actions, autoClose: false });
+      notices.set(id, { id: raised, drawn: drawn(raised) });
     };
 
     const catchUp = async (): Promise<void> => {
