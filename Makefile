@@ -31,7 +31,7 @@ hub: .venv/developing deploy/node_modules
 
 test: .venv/developing browser tests/programs/node_modules deploy/node_modules
 	cd labextension && npm test
-	"$(BIN)/pytest" -n 2 --dist loadfile $(ARGS)
+	"$(BIN)/pytest" -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/developing
 	"$(BIN)/ruff" check .

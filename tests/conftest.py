@@ -4,9 +4,27 @@ import re
 import pytest
 
 from jupyter_agents.testing import ScriptedModel
-from tests.support.server import Server
+from tests.support.server import QUICK_START, Server
+from tests.support.zygote import Zygote
 
 _numbers = itertools.count()
+LONGEST_FIRST = ["soak", "hub", "fuzz", "browser", "environments", "terminals", "course"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a worker, as do the Hub's, and no long test is left for the end."""
+
+    def place(item):
+        area = item.path.parent.name
+        return LONGEST_FIRST.index(area) if area in LONGEST_FIRST else len(LONGEST_FIRST)
+
+    items.sort(key=place)
+    for item in items:
+        area = item.path.parent.name
+        item.add_marker(
+            pytest.mark.xdist_group(area if area == "hub" else f"{area}.{item.path.stem}")
+        )
 
 
 @pytest.fixture(scope="session")
@@ -21,13 +39,23 @@ def script(model):
     return lambda *steps: model.script(f"Do job {next(_numbers)}.", *steps)
 
 
+@pytest.fixture(scope="session")
+def zygote(tmp_path_factory):
+    zygote = Zygote(
+        {"HOME": str(tmp_path_factory.mktemp("zygote")), "LANG": "C.UTF-8", **QUICK_START}
+    )
+    yield zygote
+    zygote.close()
+
+
 @pytest.fixture
-def new_server(tmp_path, model):
+def new_server(tmp_path, model, zygote):
     """Makes servers, not yet started, for a test that needs its own. See `Server`."""
     servers = []
 
     def make(*options, folder=None, **more):
         servers.append(Server(folder or tmp_path / f"s{len(servers)}", model, *options, **more))
+        servers[-1].popen = zygote.popen
         return servers[-1]
 
     yield make

@@ -17,6 +17,7 @@ from unittest import SkipTest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from hypothesis.errors import Unsatisfiable
 
 from jupyter_agents.testing import ScriptedModel
 from tests.support import spec
@@ -82,7 +83,10 @@ def fuzz(server, examples):
 
         try:
             send()
-        except SkipTest:  # An operation that takes nothing cannot be called wrongly.
+        except (
+            SkipTest,
+            Unsatisfiable,
+        ):  # An operation that takes nothing cannot be called wrongly.
             continue
     print(f"{len(operations)} operations; replies: {dict(sorted(statuses.items()))}")
     log = server.log.read_text()

@@ -133,15 +133,13 @@ class Hub:
     def stop(self):
         if self.process is None or self.process.poll() is not None:
             return
+        # Asked to stop, a Hub spends half a minute calling the proxy that it has just stopped.
         family = psutil.Process(self.process.pid).children(recursive=True)
-        self.process.terminate()
-        try:
-            self.process.wait(60)
-        finally:
-            self.process.kill()
-            for process in family:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    process.kill()
+        self.process.kill()
+        self.process.wait()
+        for process in family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 class HubServer(Server):

@@ -26,7 +26,7 @@ class Server:
     `options` are more arguments for the server, and `env` more variables.
     """
 
-    python = sys.executable
+    python, popen = sys.executable, subprocess.Popen
 
     def __init__(self, folder, model, *options, base_url="/", env=None, lab=False, jupytext=False):
         self.folder, self.model, self.options, self.base_url = folder, model, options, base_url
@@ -78,7 +78,7 @@ class Server:
     def start(self):
         """Start, or start again on the same port with the same state."""
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(
+            self.process = self.popen(
                 [
                     # Buffered, Jupyter loses a signal that arrives while it is logging.
                     *(self.python, "-u", "-m", "jupyterlab" if self.lab else "jupyter_server"),
