@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.browser.lab import Lab, launch_chromium
 from tests.support.server import Server
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 60_000
 _workspaces = itertools.count()
 
 

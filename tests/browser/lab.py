@@ -127,6 +127,7 @@ class Lab:
     def start(self, agent: str, cwd: str = "") -> Chat:
         self.command("agents:new", agent=agent, cwd=cwd)
         expect(self.chat.state).to_have_text("Ready")
+        expect(self.chat.panel.locator("textarea:focus")).to_have_count(1)
         return self.chat
 
     def sidebar(self) -> Locator:

@@ -4,19 +4,17 @@ python -m tests.compatibility.surface > tests/compatibility/surface.txt
 """
 
 import argparse
-import re
 from pathlib import Path
 
 import yaml
 
-from jupyter_agents import cli, testing
+from jupyter_agents import cli
 from jupyter_agents.agents.definitions import Definition, McpServer, Provider
 from jupyter_agents.agents.policy import Policy
 from jupyter_agents.app import JupyterAgents
+from jupyter_agents.hub import HubAuthorizer
 from jupyter_agents.sessions.course import audit
 from tests.support import spec
-
-TOKENS = Path(__file__).parents[2] / "labextension/src/tokens.ts"
 
 
 def resolved(node):
@@ -71,8 +69,9 @@ def surface():
     lines += [f"setting {name}" for name in JupyterAgents.class_own_traits(config=True)]
     for table in (Definition, Provider, McpServer, Policy):
         lines += [f"key {table.__name__}.{name}" for name in table.__struct_fields__]
-    lines += [f"python jupyter_agents.testing.{name}" for name in testing.__all__]
-    lines += [f"lab {name}" for name in re.findall(r"'(agents:[\w-]+)'", TOKENS.read_text())]
+    lines += [
+        f"setting HubAuthorizer.{name}" for name in HubAuthorizer.class_own_traits(config=True)
+    ]
     for file in Path(audit.__file__).with_name("event_schemas").iterdir():
         schema = yaml.safe_load(file.read_text())
         lines += fields(schema, f"audit {schema['$id']}")

@@ -1,6 +1,6 @@
 """Schemathesis against openapi.yaml: no request, right or wrong, gets a 5xx.
 
-    python -m tests.fuzz.routes [--examples 200]
+    python -m tests.fuzz.routes [--examples 200] [--valid-only]
 
 It runs in a network namespace of its own, and no agent that could obey a made-up prompt starts.
 """
@@ -18,6 +18,7 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
+from schemathesis import GenerationMode as Mode
 
 from jupyter_agents.testing import ScriptedModel
 from tests.support import spec
@@ -50,14 +51,14 @@ def furnish(server):
     }
 
 
-def fuzz(server, examples):
+def fuzz(server, examples, modes):
     known, statuses, failures = furnish(server), Counter(), []
     # Otherwise most of its wrong requests are wrong only in their token.
     schema = schemathesis.openapi.from_dict({**spec.SPEC, "security": []})
     operations = [result.ok() for result in schema.get_all_operations()]
     operations = [operation for operation in operations if operation.path not in LEFT_OUT]
     operations.sort(key=lambda o: (o.method.lower() == "delete", -len(o.path)))
-    for operation, mode in itertools.product(operations, schemathesis.GenerationMode):
+    for operation, mode in itertools.product(operations, modes):
 
         @settings(
             max_examples=examples,
@@ -96,6 +97,7 @@ def fuzz(server, examples):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--examples", type=int, default=200)
+    parser.add_argument("--valid-only", action="store_true", help="invalid ones are slow to make")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if not options.inside:
@@ -104,6 +106,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         server = Server(Path(folder), model, "--JupyterAgents.allowed_agents=fake")
         try:
-            fuzz(server.start(), options.examples)
+            modes = [Mode.POSITIVE] if options.valid_only else list(Mode)
+            fuzz(server.start(), options.examples, modes)
         finally:
             server.stop()

@@ -188,24 +188,24 @@ def test_only_its_owner_or_an_admin_deletes_a_session(hub, lab, people):
 
 
 def test_open_sockets_close_once_access_is_withdrawn_or_lowered(hub, lab):
-    lab.share(hub.add("guest"), edit=True)
+    lab.share(hub.add("visitor"), edit=True)
     hub.add("member", groups=["viewers"])
-    guest, member = lab.client("guest"), lab.client("member")
-    chat = guest.start("fake")
+    visitor, member = lab.client("visitor"), lab.client("member")
+    chat = visitor.start("fake")
     lab.api.save("shared.txt", "text\n")
-    name = guest.http.post("api/terminals").json()["name"]
-    typing = [guest.socket(route) for route in ("api/agents/ws", f"terminals/websocket/{name}")]
+    name = visitor.http.post("api/terminals").json()["name"]
+    typing = [visitor.socket(route) for route in ("api/agents/ws", f"terminals/websocket/{name}")]
     reading = [member.socket().connection, Editor(member, "shared.txt")._socket]
 
-    lab.share("guest", edit=False)
+    lab.share("visitor", edit=False)
     assert [closed(socket.connection) for socket in typing] == [1008, 1008]
-    assert guest.request("post", f"{chat.path}/prompts", json={"text": "1"}).status_code == 403
-    watching = guest.socket().connection
+    assert visitor.request("post", f"{chat.path}/prompts", json={"text": "1"}).status_code == 403
+    watching = visitor.socket().connection
 
-    assert "guest" not in str(lab.api.call("delete", "shares", params={"name": "guest"}))
+    assert "visitor" not in str(lab.api.call("delete", "shares", params={"name": "visitor"}))
     hub.api.request("delete", "groups/viewers/users", json={"users": ["member"]})
     assert [closed(connection) for connection in (watching, *reading)] == [1008] * 3
-    for client in (guest, member):
+    for client in (visitor, member):
         assert client.request("get", "sessions").status_code == 403
         refused_socket(client, "api/agents/ws")
     lab.api.http.delete(f"api/terminals/{name}")

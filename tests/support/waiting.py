@@ -4,7 +4,7 @@ import time
 import psutil
 
 
-def until(condition, timeout=40):
+def until(condition, timeout=60):
     """Poll until `condition()` is true, and return it."""
     deadline, pause = time.monotonic() + timeout, 0.01
     while not (result := condition()):

@@ -50,12 +50,21 @@ export class ChatWidget extends ReactWidget {
   }
 
   protected override onActivateRequest(): void {
+    // The panel asks for focus as it opens, before React has drawn the prompt box. On a busy
+    // machine that takes long enough for someone to click elsewhere.
+    const waiting = new AbortController();
+    const { signal } = waiting;
+    document.addEventListener('pointerdown', () => waiting.abort(), { capture: true, signal });
     void Promise.resolve(this.renderPromise).then(() => {
-      // The panel asks for focus as it opens, before React has drawn the prompt box.
       requestAnimationFrame(() => {
-        if (!this.node.contains(document.activeElement) || document.activeElement === this.node) {
+        const { activeElement } = document;
+        if (
+          !signal.aborted &&
+          (!this.node.contains(activeElement) || activeElement === this.node)
+        ) {
           this.handle.focusPrompt();
         }
+        waiting.abort();
       });
     });
   }

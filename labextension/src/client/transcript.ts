@@ -33,7 +33,7 @@ export class Transcript implements Subscriber {
   private events: SessionEvent[] = [];
   private rows = new Rows();
   private frame = 0;
-  private loading = false;
+  private loading: Promise<void> | null = null;
   private disposed = false;
 
   constructor(
@@ -45,11 +45,21 @@ export class Transcript implements Subscriber {
   }
 
   /** Load the page before what is loaded, or the last page to begin with. */
-  async load(atLeast = 0): Promise<void> {
-    if (this.loading) {
-      return;
+  load(atLeast = 0): Promise<void> {
+    return (this.loading ??= this.fetch(atLeast).finally(() => (this.loading = null)));
+  }
+
+  async loadBackTo(seq: number): Promise<void> {
+    for (
+      let now = this.view.get();
+      (now.earlier ?? 0) > seq && !now.error && !this.disposed;
+      now = this.view.get()
+    ) {
+      await this.load((now.earlier ?? 0) - seq);
     }
-    this.loading = true;
+  }
+
+  private async fetch(atLeast: number): Promise<void> {
     try {
       const { loaded, earlier } = this.view.get();
       if (!loaded) {
@@ -59,8 +69,6 @@ export class Transcript implements Subscriber {
       }
     } catch (error) {
       this.refused(messageOf(error));
-    } finally {
-      this.loading = false;
     }
   }
 

@@ -32,7 +32,7 @@ export function useRevealed(
       return;
     }
     if (earlier !== null && earlier > asked.seq) {
-      void transcript.load(earlier - asked.seq);
+      void transcript.loadBackTo(asked.seq);
       return;
     }
     const row =
