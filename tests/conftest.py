@@ -8,6 +8,10 @@ from tests.support.server import QUICK_START, Server
 from tests.support.zygote import Zygote
 
 _numbers = itertools.count()
+# jupyter-collaboration logs this when it writes to a tab that has just closed.
+TAB_HAS_GONE = re.compile(
+    r"Traceback.*\n(?:(?!.*(?:jupyter_agents/|Traceback)) +.*\n)+? *tornado\.\w+\.\w+ClosedError"
+)
 LONGEST_FIRST = ["soak", "hub", "fuzz", "browser", "environments", "terminals", "course"]
 
 
@@ -82,7 +86,7 @@ def server(shared_server):
             "delete", f"sessions/{session['id']}"
         )  # A task goes with its parent.
     log = shared_server.log.read_bytes()[start:].decode()
-    assert "Traceback" not in log, log
+    assert "Traceback" not in TAB_HAS_GONE.sub("", log), log
 
 
 @pytest.fixture

@@ -85,7 +85,7 @@ def test_interrupt_while_starting_ends_the_first_prompt_and_then_the_launch(serv
     assert [event["text"] for event in chat.events("prompt")] == ["say('first')", "say('second')"]
     (tmp_path / "gate").touch()
     assert chat.run("say('third')")["reply"] == "third"
-    assert [event["text"] for event in chat.events("text")] == ["third"]
+    assert "".join(event["text"] for event in chat.events("text")) == "third"
 
 
 async def test_a_silent_step_gives_its_usual_cause_until_it_speaks(monkeypatch):

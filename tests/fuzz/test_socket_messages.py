@@ -41,7 +41,7 @@ def test_the_sessions_socket(server):
     send()
 
     socket.send(subscribe=chat.id)
-    chat.run("say('Still ' + 'here')")
+    chat.run("say('Still ' + 'here.')")
     assert socket.receive(lambda reply: "Still here" in json.dumps(reply))
     socket.close()
 
