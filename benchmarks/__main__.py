@@ -61,7 +61,7 @@ def plot(found: dict[str, list[dict]]) -> None:
     axes.set_yticks(places, [f"{f.work} ({f.beside})".replace("`", "") for f in figures], size=8)
     axes.set_xlabel("Our cost as a share of the other's; less is better")
     axes.grid(axis="y", alpha=0.3)
-    axes.legend(loc="lower left")
+    picture.legend(loc="outside upper right", ncols=2)
     picture.savefig(DOCS / "performance.png", dpi=110)
 
 
