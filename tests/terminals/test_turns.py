@@ -147,6 +147,8 @@ def test_a_killed_server_leaves_no_process_no_password_and_a_turn_to_undo(new_se
         "rm data.csv; setsid sleep 600 & nohup sleep 601 &>/dev/null & echo up-$?; sleep 602\r"
     )
     until(lambda: b"up-0" in stored(server))
+    # What history finds only after a restart is ambiguous, and an undo would skip it.
+    until(lambda: server.api.get("history/versions", path="data.csv")["versions"][0]["deleted"])
     until(lambda: sum(p.name() == "sleep" for p in server.descendants()) == 3)
     family = [p for p in server.descendants() if p.name() in ("bash", "sleep")]
 
