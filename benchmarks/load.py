@@ -35,7 +35,7 @@ wait_for("go")
 for n in range({RATE * SECONDS}):
     say(f"{{time.time()}}|" + "x" * 8000)
     time.sleep({1 / RATE})
-say("0|end")
+say("0|end.")
 """
 
 
@@ -95,7 +95,7 @@ async def watch(server, chats, stalled: asyncio.Event | None) -> list[float]:
             last[message["session"]] += 1
             assert event["seq"] == last[message["session"]], "A gap, or a double."
             if event["type"] == "text":
-                ended += event["text"].endswith("|end")
+                ended += event["text"].endswith("|end.")
                 if written := float(event["text"].partition("|")[0]):
                     late.append(now - written)
     socket.close()

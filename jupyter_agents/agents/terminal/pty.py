@@ -7,6 +7,7 @@ import os
 import signal
 import termios
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,10 @@ import psutil
 
 from ..family import Family
 
-_PIECE = 64 << 10  # bytes to handle before the event loop has its turn again
+_PIECE = 64 << 10
+# Seconds of output to handle before the event loop has its turn again. A request needs several
+# such turns, and a byte's cost to the emulator varies tenfold with what it says.
+_SLICE = 0.002
 
 
 class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
@@ -46,6 +50,7 @@ class Pty:
         self.pid: int = child.pid or 0
         self._unwritten = bytearray()
         self._open = True
+        self._enough = _PIECE  # bytes that fill a slice
         self._loop = asyncio.get_running_loop()
         os.set_inheritable(self._fd, False)
         os.set_blocking(self._fd, False)
@@ -151,11 +156,11 @@ class Pty:
 
     def _read(self) -> bool:
         """Show what there is. A flood is gathered into fewer pieces, and an echo goes at once."""
-        output = b""
+        output, began = b"", time.perf_counter()
         try:
             while piece := os.read(self._fd, _PIECE):
                 output += piece
-                if len(output) < 256 or len(output) >= _PIECE:
+                if len(output) < 256 or len(output) >= self._enough:
                     break
             else:
                 self._loop.remove_reader(self._fd)
@@ -165,6 +170,7 @@ class Pty:
             self._loop.remove_reader(self._fd)
         if output:
             self._show(output)
+            self._enough = min(int(len(output) * _SLICE / (time.perf_counter() - began)), _PIECE)
         return bool(output)
 
     async def _watch(self) -> int:
