@@ -1,4 +1,4 @@
-# Values for Zero to JupyterHub. docs/course.md has the commands, which also add roles.py and
+# Values for Zero to JupyterHub. docs/deploying.md has the commands, which also add roles.py and
 # gateway.py. Add your own sign-in and HTTPS, and replace whatever says `example`.
 
 hub:
