@@ -34,7 +34,8 @@ open({file!r} + ".ready", "w").close()
 wait_for({file!r} + ".go")
 times, began = [], time.time()
 for n in range({chunks}):
-    time.sleep(max(0, began + n * {pause} - time.time()))
+    if (early := began + n * {pause} - time.time()) > 0:
+        time.sleep(early)
     times.append(time.time())
     say(f"r{run}c{{n}}x" + (".\\n\\n" if n % 50 == 49 else " "))
 json.dump(times, open({file!r} + ".times", "w"))

@@ -1,6 +1,6 @@
 """What our work costs everyone else: other requests, other viewers, and JupyterLab's start.
 
-    python -m benchmarks.load [status] [viewers] [page] [--files 50000] [--rounds 9]
+    python -m benchmarks.load [status] [viewers] [page] [--files 50000] [--rounds 25]
 
 `/api/status` is asked every 10 ms. Each viewer has one WebSocket and follows all eight sessions.
 JupyterLab's load time runs from the request to its restored layout, with an empty cache.
@@ -156,7 +156,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", help=f"{', '.join(parts)}; all by default")
     parser.add_argument("--files", type=int, default=50_000)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=25)
     options = parser.parse_args()
     for name in options.parts or parts:
         with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:

@@ -16,6 +16,7 @@ Json = dict[str, Any]
 MAX_LINE = 64 << 20
 _STDERR_KEPT = 1500
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_JSON = json.JSONDecoder(parse_constant=lambda _: None)
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,7 @@ class Process:
                     return None
                 if line.isspace():
                     continue
-                message = json.loads(line.decode(errors="replace"), parse_constant=lambda _: None)
+                message = _JSON.decode(line.decode(errors="replace"))
                 if not isinstance(message, dict):
                     raise ValueError("it is not an object")
                 return message

@@ -3,6 +3,7 @@
 The library spends a task and a validation on every message, which is most of a burst's time.
 """
 
+import asyncio
 from collections.abc import Callable
 from typing import get_args
 
@@ -30,8 +31,28 @@ class Transport:
         self.undelivered = 0
         self.send, self.close = process.send, process.close
         self._process, self._said = process, said
+        self._pieces: list[str] = []  # of one message, read since the event loop last had its turn
+        self._message: str | None = None
 
     async def receive(self) -> Json | None:
+        message = await self._next_for_library()
+        self._say()
+        return message
+
+    def _gather(self, text: str, message: str | None) -> None:
+        if message != self._message:
+            self._say()
+        if not self._pieces:
+            asyncio.get_running_loop().call_soon(self._say)
+        self._pieces.append(text)
+        self._message = message
+
+    def _say(self) -> None:
+        if pieces := self._pieces:
+            self._pieces = []
+            self._said("".join(pieces), self._message)
+
+    async def _next_for_library(self) -> Json | None:
         while (message := await self._process.receive()) is not None:
             if "method" not in message:
                 return _answer(message)
@@ -46,7 +67,7 @@ class Transport:
                         "content": {"type": "text", "text": str(text)},
                     } as update
                 } if not self.undelivered:
-                    self._said(text, update.get("messageId"))
+                    self._gather(text, update.get("messageId"))
                 case {"update": {"sessionUpdate": kind}} if kind in _USED and self._sound(message):
                     self.undelivered += 1
                     break

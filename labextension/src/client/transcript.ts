@@ -33,6 +33,7 @@ export class Transcript implements Subscriber {
   private events: SessionEvent[] = [];
   private rows = new Rows();
   private frame = 0;
+  private late = false;
   private loading: Promise<void> | null = null;
   private disposed = false;
 
@@ -80,11 +81,17 @@ export class Transcript implements Subscriber {
         this.rows.add(event);
       }
     }
-    // However fast events come, the page is drawn once a frame.
-    this.frame ||= requestAnimationFrame(() => {
-      this.frame = 0;
+    // A frame's first events are laid out while the browser waits for it. The rest go together.
+    this.late = this.frame !== 0;
+    if (!this.late) {
+      this.frame = requestAnimationFrame(() => {
+        this.frame = 0;
+        if (this.late) {
+          this.publish({});
+        }
+      });
       this.publish({});
-    });
+    }
   }
 
   refused(error: string): void {
