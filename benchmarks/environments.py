@@ -59,9 +59,6 @@ def copies(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, ScriptedModel() as model:
-        server = Server(Path(scratch, "server"), model).start()
-        try:
+        with Server(Path(scratch, "server"), model) as server:
             launches(server)
-        finally:
-            server.stop()
         copies(Path(scratch))

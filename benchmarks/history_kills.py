@@ -1,17 +1,14 @@
 """Kills history at random moments of recording, pruning and restoring, and checks the store.
 
-python benchmarks/history_kills.py [--kills 200] [--seed 0]
+python -m benchmarks.history_kills [--kills 200] [--seed 0]
 """
 
 import argparse
 import asyncio
 import random
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.history import kills
 

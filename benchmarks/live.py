@@ -123,8 +123,12 @@ def run_screens(servers: dict[str, Server], rounds: int) -> None:
                 f"From a write to the screen, a {Path(name).stem}", ours, "ms", "stock", stock, 0.2
             )
         # Stock compares such a file byte by byte, and does not answer meanwhile.
-        long = time_writes({"ours": labs["ours"]}, "long.py", 20_000, rounds)["ours"]
-        report("The same, one line of 20,000", long * 1000, "ms", most=200)
+        long, longer = (
+            time_writes({"ours": labs["ours"]}, f"long{lines}.py", lines, rounds)["ours"] * 1000
+            for lines in (20_000, 200_000)
+        )
+        report("The same, one line of 20,000", long, "ms", most=200)
+        report("The same, one line of 200,000", longer, "ms", "20,000 lines", long, 12)
 
 
 def main() -> None:
@@ -133,22 +137,17 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--at-once", type=int, default=24)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
-        servers = {
-            "ours": Ours(Path(folder, "ours"), model, FORGETFUL),
-            "stock": Stock(Path(folder, "stock"), model, FORGETFUL),
-        }
-        try:
-            for server in servers.values():
-                server.start()
-            if options.rounds:
-                run_screens(servers, options.rounds)
-            if options.races:
-                run_races(servers, options.races, options.at_once)
-        finally:
-            for server in servers.values():
-                if server.process:
-                    server.kill()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ScriptedModel() as model,
+        Ours(Path(folder, "ours"), model, FORGETFUL) as ours,
+        Stock(Path(folder, "stock"), model, FORGETFUL) as stock,
+    ):
+        servers = {"ours": ours, "stock": stock}
+        if options.rounds:
+            run_screens(servers, options.rounds)
+        if options.races:
+            run_races(servers, options.races, options.at_once)
 
 
 if __name__ == "__main__":

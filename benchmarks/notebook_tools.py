@@ -71,7 +71,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, ScriptedModel() as model:
         server = Server(Path(scratch), model)
         server.define_fake()
-        try:
-            measure(server.start())
-        finally:
-            server.stop()
+        with server:
+            measure(server)

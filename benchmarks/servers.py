@@ -17,17 +17,6 @@ class Ours(Server):
         for name in QUICK_START:
             del self.env[name]
 
-    def __enter__(self):
-        try:
-            return self.start()
-        except BaseException:
-            self.__exit__()
-            raise
-
-    def __exit__(self, *_):
-        if self.process:
-            self.kill()
-
 
 class Stock(Ours):
     """The same with both of our extensions switched off."""

@@ -45,7 +45,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         server = Server(Path(folder), model)
         server.define_fake()
-        try:
-            measure(server.start())
-        finally:
-            server.stop()
+        with server:
+            measure(server)

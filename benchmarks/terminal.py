@@ -60,9 +60,10 @@ def compare(work, times, target):
     report(work, ours, "ms", "Jupyter's terminal", jupyters, target)
 
 
-def cat(server, round):
+def cat(server, round, times=1):
     """The keys that print the large file, and the text that follows it."""
-    return f"cat {server.folder}/output.txt; echo end-$(({round} + 100))\r", f"end-{round + 100}"
+    files = f"{server.folder}/output.txt " * times
+    return f"cat {files}; echo end-$(({round} + 100))\r", f"end-{round + 100}"
 
 
 def at_the_socket(server, options):
@@ -88,21 +89,27 @@ def at_the_socket(server, options):
             time.sleep(0.002)
     compare("A key's echo, at the socket", times, 1.2)
     window.type("\x7f")
+
+    def time_output(which, keys, end):
+        shell.wait_for("idle")
+        socket, start, tail = sockets[which], time.perf_counter(), b""
+        stdin = json.dumps(["stdin", keys])
+        socket.send_binary(keys.encode()) if which == "ours" else socket.send(stdin)
+        while end.encode() not in tail:
+            kind, data = socket.recv_data()
+            tail = tail[-20:] + data
+            if kind == websocket.ABNF.OPCODE_BINARY:
+                window.send(drawn=len(data))
+        return time.perf_counter() - start
+
     times = {"ours": [], "jupyters": []}
     for round in range(options.rounds):
-        for which, socket in sockets.items():
-            shell.wait_for("idle")
-            keys, end = cat(server, round)
-            start, tail = time.perf_counter(), b""
-            stdin = json.dumps(["stdin", keys])
-            socket.send_binary(keys.encode()) if which == "ours" else socket.send(stdin)
-            while end.encode() not in tail:
-                kind, data = socket.recv_data()
-                tail = tail[-20:] + data
-                if kind == websocket.ABNF.OPCODE_BINARY:
-                    window.send(drawn=len(data))
-            times[which].append(time.perf_counter() - start)
+        for which, found in times.items():
+            found.append(time_output(which, *cat(server, round)))
     compare(f"{options.megabytes} MB of output, at the socket", times, 1.5)
+    usual = statistics.median(times["ours"]) * 1000
+    tenfold = time_output("ours", *cat(server, options.rounds, 10)) * 1000
+    report("Ten times as much", tenfold, "ms", f"{options.megabytes} MB", usual, 12)
     shell.do("stop")
 
 
@@ -143,8 +150,8 @@ def main():
         (server.folder / "output.txt").write_text(LINE * (options.megabytes * 10**6 // len(LINE)))
         settings = f"c.ServerApp.terminado_settings = {{'shell_command': {SHELL!r}}}"
         (server.home / ".jupyter/jupyter_server_config.py").write_text(settings)
-        try:
-            at_the_socket(server.start(), options)
+        with server:
+            at_the_socket(server, options)
             if options.no_browser:
                 return
             with sync_playwright() as playwright:
@@ -155,8 +162,6 @@ def main():
                 lab.page.evaluate(HELPERS)
                 in_browser(server, lab.page, options)
                 flood(server, lab.page, options.rounds)
-        finally:
-            server.stop()
 
 
 if __name__ == "__main__":

@@ -143,6 +143,16 @@ class Server:
             text=True,
         )
 
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.stop()
+            raise
+
+    def __exit__(self, *_):
+        self.stop()
+
     def kill(self):
         self.process.kill()
         self.process.wait()
