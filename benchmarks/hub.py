@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.figures import report
-from benchmarks.servers import Ours
+from benchmarks.servers import Ours, processor_time
 from jupyter_agents.testing import Say, ScriptedModel, Write
 from tests.support.client import changes
 from tests.support.hub import Hub
@@ -39,11 +39,11 @@ def memory(pid):
 
 
 def cpu(pid):
-    """Seconds so far. Unlike the clock, it is little affected by other work on the machine."""
+    """Processor seconds so far, with its children's."""
     total = 0
     for process in family(pid):
         with contextlib.suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:4])
+            total += processor_time(process.pid, ended_children=True)
     return total
 
 

@@ -19,62 +19,49 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import Mock
 
-import psutil
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.figures import report
+from benchmarks.history import make_project
+from benchmarks.servers import Ours, processor_time
 from jupyter_agents.agents.definitions import parse
 from jupyter_agents.agents.drivers import DRIVERS
 from jupyter_agents.agents.drivers.base import Launch, Settings
 from jupyter_agents.testing import Say, ScriptedModel, Wait
 from tests.browser.lab import Lab, launch_chromium
-from tests.support.server import Server
 
 TARGET = 0.1
-PER_FOLDER = 25
 STAMP = "addEventListener('keydown', () => { window.pressed = Date.now() / 1000; }, true)"
 
 
 class Arrival(threading.Event):
     """Notes when the model got a request, and the server's processor time until then."""
 
-    def __init__(self, server: psutil.Process) -> None:
+    def __init__(self, server: int) -> None:
         super().__init__()
         self._server = server
 
     def set(self) -> None:
-        self.time, self.busy = time.time(), busy(self._server)
+        self.time, self.busy = time.time(), processor_time(self._server)
         super().set()
 
 
-def busy(process: psutil.Process) -> float:
-    return sum(process.cpu_times()[:2])
-
-
-def fill(root: Path, files: int) -> list[Path]:
-    paths = [root / f"part{n // PER_FOLDER}/module{n}.py" for n in range(files)]
-    for number, path in enumerate(paths):
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(f"value = {number}\n" * 200)
-    return paths
-
-
 def measure(
-    server: Server,
+    server: Ours,
     paths: list[Path],
     options: argparse.Namespace,
     run: Callable[[Coroutine[Any, Any, None]], None],
 ) -> list[tuple[float, float, float]]:
     """For each round: seconds through us, seconds alone, and the server's processor seconds."""
     definition = parse("", (server.home / f".jupyter/agents/{options.agent}.toml").read_bytes())
-    entry, process = DRIVERS[definition.driver], psutil.Process(server.process.pid)
+    entry, pid = DRIVERS[definition.driver], server.process.pid
     command = entry.command(definition, server.env)
     alone = entry.load()(
         Launch(definition, command, server.env, server.root, server.root, Settings()), Mock()
     )
 
     def script(name: str) -> tuple[str, Arrival]:
-        wait = Wait(arrival := Arrival(process))
+        wait = Wait(arrival := Arrival(pid))
         wait.release()
         return server.model.script(f"Do {name}.", wait, Say(f"Did {name}.")), arrival
 
@@ -92,7 +79,7 @@ def measure(
                 time.sleep(1)  # as a person would read it over
                 for path in paths[round * 10 :][:10]:
                     path.write_text(f"edited = {round}\n")
-                before = busy(process)
+                before = processor_time(pid)
                 chat.box.press("Enter")
                 ours.wait(60)
                 chat.finishes(f"Did job {round}.")
@@ -118,17 +105,15 @@ def main() -> None:
     loop = asyncio.new_event_loop()  # Playwright has this thread's.
     threading.Thread(target=loop.run_forever, daemon=True).start()
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
-        server = Server(Path(folder), model, lab=True)
-        paths = fill(server.root, options.files)
-        try:
+        server = Ours(Path(folder), model)
+        paths = make_project(server.root, options.files)
+        with server:
             rounds = measure(
-                server.start(),
+                server,
                 paths,
                 options,
                 lambda work: asyncio.run_coroutine_threadsafe(work, loop).result(),
             )
-        finally:
-            server.stop()
 
     shares = [(through - direct) * 1000 for through, direct, _ in rounds]
     work = f"Our share from Send to the model's first request, {options.files:,} files"

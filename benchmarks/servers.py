@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
+
 from tests.support.server import QUICK_START, Server
 
 PEERS = Path(__file__).parents[1] / ".venv/peers"
@@ -29,6 +31,11 @@ class Stock(Ours):
 
     def wait_for_history(self):
         pass
+
+
+def processor_time(pid: int, ended_children: bool = False) -> float:
+    """Seconds so far. Unlike the clock, it is little affected by other work on the machine."""
+    return sum(psutil.Process(pid).cpu_times()[: 4 if ended_children else 2])
 
 
 def peer_python(name: str, *requirements: str) -> str:
