@@ -37,6 +37,13 @@ def model():
         yield model
 
 
+@pytest.fixture(autouse=True)
+def no_script_left(model):
+    """A script for "Again" would answer a later test's note that has that word in it."""
+    yield
+    model.forget()
+
+
 @pytest.fixture
 def script(model):
     """`script(*steps)` gives a prompt of its own that the model answers with those steps."""
@@ -78,13 +85,10 @@ def shared_server(tmp_path_factory, model):
 
 @pytest.fixture
 def server(shared_server):
-    """A server that tests take turns with. Each leaves no session behind, and no traceback."""
+    """A server that tests take turns with. Each leaves no session, definition or traceback."""
     start = shared_server.log.stat().st_size
-    yield shared_server
-    for session in shared_server.api.get("sessions")["sessions"]:
-        shared_server.api.request(
-            "delete", f"sessions/{session['id']}"
-        )  # A task goes with its parent.
+    with shared_server.borrowed():
+        yield shared_server
     log = shared_server.log.read_bytes()[start:].decode()
     assert "Traceback" not in TAB_HAS_GONE.sub("", log), log
 

@@ -9,7 +9,6 @@ import json
 import re
 import secrets
 import threading
-from collections import deque
 from collections.abc import Iterator, Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
@@ -26,6 +25,7 @@ _WIRES: dict[str, Wire] = {
 _CALL_ID = re.compile(r"step(\d+)x")
 # Agents add blocks of their own to the conversation, in tags or in square brackets.
 _AGENTS_OWN = ("<", "[")
+_KEPT = 200
 _Move = Say | Wait | Fail | Call
 
 
@@ -33,7 +33,8 @@ class ScriptedModel:
     """Use as a context manager. `url` is the `base_url` for a definition's `[provider]`."""
 
     def __init__(self, otherwise: Sequence[Step] = (Say("There is no script for that."),)) -> None:
-        self.requests: deque[Json] = deque(maxlen=200)  # the latest bodies, to assert on
+        self.requests: list[Json] = []  # the latest bodies, to assert on
+        self._noting = threading.Lock()
         self._scripts: dict[str, Sequence[Step]] = {}
         self._otherwise = otherwise
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
@@ -44,25 +45,30 @@ class ScriptedModel:
         self._scripts[prompt.lower()] = steps
         return prompt
 
+    def forget(self) -> None:
+        """Drop the requests and the scripts, and end the replies that are being held open."""
+        scripts, self._scripts, self.requests = self._scripts, {}, []
+        for steps in scripts.values():
+            for step in steps:
+                if isinstance(step, Wait):
+                    step.release()
+
     def __enter__(self) -> Self:
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        for steps in self._scripts.values():
-            for step in steps:
-                if isinstance(step, Wait):
-                    step.release()
+        self.forget()
         self._server.shutdown()
         self._server.server_close()
 
     def _remaining(self, wire: Wire, request: Json) -> list[tuple[int, _Move]]:
-        steps, done = self._otherwise, 0
+        steps, done, scripts = self._otherwise, 0, self._scripts.copy()
         for kind, value in wire.conversation(request):
             if kind == "call":
                 done = int(match[1]) + 1 if (match := _CALL_ID.search(value)) else done
-            elif known := [prompt for prompt in list(self._scripts) if prompt in value.lower()]:
-                steps, done = self._scripts[max(known, key=len)], 0
+            elif known := [prompt for prompt in scripts if prompt in value.lower()]:
+                steps, done = scripts[max(known, key=len)], 0
             elif not value.startswith(_AGENTS_OWN):
                 steps, done = self._otherwise, 0
         moves: list[_Move] = []
@@ -84,7 +90,8 @@ class ScriptedModel:
                     return
                 request = json.loads(body)
                 headers = {name.lower(): value for name, value in self.headers.items()}
-                model.requests.append({**request, "headers": headers})
+                with model._noting:  # A new list, since someone may be going through the old one.
+                    model.requests = [*model.requests, {**request, "headers": headers}][-_KEPT:]
                 moves = model._remaining(wire, request)
                 if isinstance(moves[0][1], Fail):
                     self._refuse(moves[0][1])

@@ -50,7 +50,7 @@ def test_a_killed_program_leaves_no_command_behind(server, folder, agent, script
 def test_an_agent_that_hangs_can_be_interrupted(server, folder):
     chat = server.api.start("fake", cwd=folder.name)
     turn = chat.prompt("sh('echo x > half.txt'); freeze()")
-    frozen = until(lambda: [p for p in server.descendants() if p.status() == "stopped"])[0]
+    frozen = until(lambda: server.descendants(lambda p: p.status() == "stopped"))[0]
 
     assert chat.do("interrupt")["state"] == "stopped"
 

@@ -4,10 +4,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.lab import Lab, launch_chromium
+from tests.browser.lab import PATIENCE_MS, Lab, launch_chromium
 from tests.support.server import Server
 
-PATIENCE_MS = 60_000
 _workspaces = itertools.count()
 
 
@@ -32,14 +31,13 @@ def lab_server(tmp_path_factory, model):
 @pytest.fixture
 def server(lab_server):
     """A JupyterLab that tests take turns with. Each finds an empty project and no session."""
-    yield lab_server
+    with lab_server.borrowed():
+        yield lab_server
     api = lab_server.api
-    for session in api.get("sessions")["sessions"]:
-        api.request("delete", f"sessions/{session['id']}")  # A task goes with its parent.
     for kernel in api.http.get("api/sessions").json():
         api.http.delete(f"api/sessions/{kernel['id']}")
     for path in lab_server.root.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)  # A save's draft.
     # Emptying the project is a mass deletion, whose notice would cover the next test's page.
     api.post("history/recoveries", paths=[], preview=True)
     for deletion in api.get("history/deletions")["deletions"]:
@@ -53,7 +51,6 @@ def visit(browser, server, tmp_path):
 
     def visit(name, at=server, query=""):
         labs.append(Lab.visit(browser, at, name, f"/workspaces/w{next(_workspaces)}{query}"))
-        labs[-1].page.set_default_timeout(PATIENCE_MS)
         return labs[-1]
 
     yield visit

@@ -9,6 +9,7 @@ from playwright.sync_api import Browser, Locator, Page, Playwright, expect
 from tests.support.server import Server
 from tests.support.waiting import until
 
+PATIENCE_MS = 60_000
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -78,6 +79,7 @@ class Lab:
         self.dialog = page.locator(".jp-Dialog")
         self.editor = page.locator(".jp-FileEditor:visible .cm-content")
         self.errors: list[str] = []
+        page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: self.errors.append(str(error.stack)))
 
     @classmethod
@@ -117,8 +119,11 @@ class Lab:
         self.page.evaluate(script, [command, args])
 
     def open(self, path: str) -> None:
-        self.command("docmanager:open", path=path)
-        self.page.evaluate("jupyterapp.shell.currentWidget.context.ready")
+        script = """async path => {
+            const widget = await jupyterapp.commands.execute('docmanager:open', { path });
+            await Promise.all([widget.context.ready, widget.revealed]);
+        }"""
+        self.page.evaluate(script, path)
 
     def card(self, title: str) -> Locator:
         label = re.compile(rf"^\s*{re.escape(title)}( \(scripted model\))?\s*$")

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.support import containers
-from tests.support.containers import podman
+from tests.support.containers import none_left, podman
 from tests.support.isolation import arguments
 from tests.support.terminal import Terminal
 from tests.support.waiting import alive, until
@@ -99,7 +99,7 @@ def test_a_disposable_container_changes_only_its_copy(server, folder, image):
     terminal.do("stop")
     assert terminal.do("copy/apply")["applied"] == [f"{folder.name}/{odd.name}/result"]
     assert (odd / "result").read_text() == "made\n"
-    until(lambda: not podman(server, "ps", "--all", "--quiet"))
+    until(lambda: none_left(server))
 
 
 def test_limits_hold_and_a_killed_server_leaves_no_container(new_server, shared_server, image):
@@ -116,4 +116,4 @@ def test_limits_hold_and_a_killed_server_leaves_no_container(new_server, shared_
     until(lambda: "sleep 601" in str(server.api.get(f"{terminal.path}/jobs")))
     inside = psutil.Process(int(first)).children(recursive=True)
     server.kill()
-    until(lambda: not any(map(alive, inside)) and not podman(server, "ps", "--all", "--quiet"))
+    until(lambda: not any(map(alive, inside)) and none_left(server))

@@ -6,7 +6,7 @@ import pytest
 
 from jupyter_agents.testing import Run, Say, Write
 from tests.support.client import changes
-from tests.support.containers import podman
+from tests.support.containers import none_left
 from tests.support.isolation import arguments, launch_log, running
 from tests.support.notebooks import use
 from tests.support.programs import define, define_programs
@@ -80,7 +80,7 @@ def test_the_projects_containerfile_is_built_once_and_again_when_its_inputs_chan
     building = until(lambda: running(server, "sleep 654"))
     assert chat.do("stop")["state"] == "stopped"
     until(lambda: not any(map(alive, building)))
-    until(lambda: not podman(server, "ps", "--all", "--quiet"))
+    until(lambda: none_left(server))
 
 
 @pytest.mark.parametrize("environment", ["sandbox", "container"])

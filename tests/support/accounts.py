@@ -1,6 +1,8 @@
 """Makes Codex and Claude Code take a credential of a person, and talk to the scripted model."""
 
+import contextlib
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -55,17 +57,15 @@ def listings(client):
 
 def paid_with(model, prompt):
     """The credential of the latest request that holds this prompt."""
-    headers = next(r for r in reversed(list(model.requests)) if prompt in json.dumps(r))["headers"]
+    headers = next(r for r in reversed(model.requests) if prompt in json.dumps(r))["headers"]
     return headers.get("x-api-key") or headers["authorization"].removeprefix("Bearer ")
 
 
 def holders(folder: Path, secret):
-    """The files under a folder that hold this text."""
+    """The files under a folder that hold this text. Files and folders may go meanwhile."""
     found = []
-    for file in folder.rglob("*"):
-        try:
+    for file in (Path(place, name) for place, _, names in os.walk(folder) for name in names):
+        with contextlib.suppress(FileNotFoundError):
             if file.is_file() and not file.is_symlink() and secret.encode() in file.read_bytes():
                 found.append(file)
-        except FileNotFoundError:
-            continue
     return found

@@ -9,13 +9,17 @@ from tests.support import spec
 from tests.support.waiting import until
 
 ENDED = ("completed", "interrupted", "failed", "cancelled")
+# A Hub's proxy closes a connection after five idle seconds, just when httpx still would reuse it.
+LIMITS = httpx.Limits(keepalive_expiry=1)
 
 
 class Client:
     def __init__(self, url, token, name=None):
         self.url, self.token = url, token
         headers = {"Authorization": f"token {token}"}
-        self.http = httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False)
+        self.http = httpx.Client(
+            base_url=url, headers=headers, timeout=60, limits=LIMITS, trust_env=False
+        )
         self.http.get("api/me").raise_for_status()
         if name:
             self.http.patch("api/me", json={"name": name, "display_name": name}).raise_for_status()
@@ -106,15 +110,18 @@ class Chat:
         return until(lambda: self.info()["requests"])[0]
 
     def answer(self, request, kind="allow_once", **more):
-        option = next(option for option in request["options"] if option["kind"] == kind)
-        return self.do(f"requests/{request['request']}", option=option["id"], **more)
+        return self.do(f"requests/{request['request']}", option=_option(request, kind), **more)
 
     def finish(self, id, answer="allow_once"):
         """Wait for the turn to end, giving this answer to every request. None gives none."""
 
         def ended():
             for request in self.info()["requests"] if answer else []:
-                self.answer(request, answer)
+                route = f"{self.path}/requests/{request['request']}"
+                reply = self.client.request(
+                    "post", route, json={"option": _option(request, answer)}
+                )
+                assert reply.status_code in (200, 409), reply.text  # It may have been withdrawn.
             return (turn := self.turn(id))["state"] in ENDED and turn
 
         return until(ended)
@@ -135,6 +142,10 @@ class Chat:
     def tools(self):
         """Each tool call as it now stands."""
         return list({event["call"]: event for event in self.events("tool")}.values())
+
+
+def _option(request, kind):
+    return next(option["id"] for option in request["options"] if option["kind"] == kind)
 
 
 def changes(turn):

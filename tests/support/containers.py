@@ -37,6 +37,12 @@ def podman(server, *arguments, **options):
     return done.stdout.decode().split()
 
 
+def none_left(server):
+    """Podman may fail to list a container that it is removing."""
+    done = subprocess.run(["podman", "ps", "--all", "--quiet"], env=server.env, capture_output=True)
+    return (done.returncode, done.stdout) == (0, b"")
+
+
 def import_base(server):
     """Busybox, with bash for Claude Code and git. No registry is needed."""
     root = server.folder / "podman/base"

@@ -25,7 +25,7 @@ from urllib.parse import quote
 import httpx
 import psutil
 
-from tests.support.client import Client
+from tests.support.client import LIMITS, Client
 from tests.support.server import Server
 from tests.support.waiting import until
 
@@ -108,6 +108,7 @@ class Hub:
             base_url=self.url + "hub/api/",
             headers={"Authorization": f"token {TOKEN}"},
             timeout=150,
+            limits=LIMITS,
             trust_env=False,
         )
 

@@ -24,11 +24,7 @@ def arguments(server):
 
 
 def running(server, command):
-    found = []
-    for process in server.descendants():
-        with contextlib.suppress(psutil.Error):
-            found += [process] if command in " ".join(process.cmdline()) else []
-    return found
+    return server.descendants(lambda process: command in " ".join(process.cmdline()))
 
 
 def launch_log(chat):

@@ -1,5 +1,6 @@
 """A real Jupyter server in a process of its own, with a clean environment and a temporary HOME."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -112,6 +113,19 @@ class Server:
         self.wait_for_history()
         return self
 
+    @contextlib.contextmanager
+    def borrowed(self):
+        """Afterwards it has no session, and the definitions that it had before."""
+        folder = self.home / ".jupyter/agents"
+        before = {file: file.read_bytes() for file in folder.iterdir()}
+        yield
+        for session in self.api.get("sessions")["sessions"]:
+            self.api.request("delete", f"sessions/{session['id']}")  # A task goes with its parent.
+        for file in set(folder.iterdir()) - before.keys():
+            file.unlink()
+        for file, content in before.items():
+            file.write_bytes(content)
+
     def wait_for_history(self):
         until(lambda: self.api.get("history/status")["state"] != "indexing")
 
@@ -130,8 +144,13 @@ class Server:
     def lab_url(self, path=""):
         return f"{self.url}lab{path}{'&' if '?' in path else '?'}token={TOKEN}"
 
-    def descendants(self):
-        return psutil.Process(self.process.pid).children(recursive=True)
+    def descendants(self, matching=lambda process: True):
+        """Any of them may end while it is being asked."""
+        found = []
+        for process in psutil.Process(self.process.pid).children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                found += [process] if matching(process) else []
+        return found
 
     def cli(self, *arguments, cwd=None):
         """Run `jupyter agents …` in the project."""

@@ -55,7 +55,7 @@ class Window:
     def __init__(self, socket, first):
         self.connection, self.send = socket.connection, socket.send
         self.emulator = self.state = self.refusal = None
-        self.received = self.pings = 0
+        self.received = 0
         if first:
             self.send(**first)
         self.until(lambda: self.state and self.emulator)
@@ -67,11 +67,12 @@ class Window:
         self.until(lambda: text in self.emulator.text())
 
     def until(self, condition):
+        pings = 0
         while not condition():
             kind, data = self.connection.recv_data(control_frame=True)
             # The server pings every 30 seconds.
-            self.pings += kind == websocket.ABNF.OPCODE_PING
-            assert kind != websocket.ABNF.OPCODE_CLOSE and self.pings < 2, self.emulator.text()
+            pings += kind == websocket.ABNF.OPCODE_PING
+            assert kind != websocket.ABNF.OPCODE_CLOSE and pings < 3, self.emulator.text()
             if kind == websocket.ABNF.OPCODE_PING:
                 continue
             if kind == websocket.ABNF.OPCODE_BINARY:

@@ -1,8 +1,10 @@
 """Turns in a terminal: what begins and ends one, and what is kept of it."""
 
+import os
 import sys
 
 from jupyter_agents.agents.terminal.quiet import SILENT_WORK
+from tests.support.accounts import holders
 from tests.support.client import changes
 from tests.support.server import KEY
 from tests.support.terminal import Terminal
@@ -13,17 +15,19 @@ def python(code):
     return [sys.executable, "-I", "-S", "-c", code]
 
 
-def stored(server):
-    return b"".join(f.read_bytes() for f in (server.home / "data").rglob("*") if f.is_file())
+def stored(server, text):
+    return holders(server.home / "data", text)
 
 
-def test_enter_makes_a_turn_that_can_be_undone(server, folder):
+def test_enter_makes_a_turn_that_can_be_undone(server, folder, tmp_path):
     shell = Terminal.shell(server.client("Ada"), cwd=folder.name)
     shell.wait_for("idle")
     (folder / "data.csv").write_bytes(b"caf\xe9\r\n")  # Only Enter's checkpoint can have it.
 
-    shell.type("rm data.csv; sleep 2; echo one > order.txt\recho two")
+    os.mkfifo(gate := tmp_path / "gate")
+    shell.type(f"rm data.csv; cat {gate}; sleep 2; echo one > order.txt\recho two")
     shell.type(" >> order.txt; echo done-$((6 * 7))\r")
+    gate.write_text("")
     turn = shell.ended(1)
 
     assert (turn["state"], turn["origin"], turn["prompt"]) == ("completed", "keys", "")
@@ -122,8 +126,8 @@ def test_one_key_that_answers_a_question_starts_a_turn(server, folder):
 
 def test_interrupting_presses_ctrl_c_and_a_bell_asks_for_attention(server):
     shell = Terminal.shell(server.api)
-    turn = shell.prompt("echo at-$((1 + 1)); sleep 600")
-    shell.shows("at-2")
+    turn = shell.prompt("sleep 600")
+    until(lambda: server.descendants(lambda p: p.name() == "sleep"))  # Bash misses it as it forks.
     shell.do("interrupt")
     assert (shell.turn(turn)["state"], shell.info()["state"]) == ("interrupted", "idle")
 
@@ -146,11 +150,11 @@ def test_a_killed_server_leaves_no_process_no_password_and_a_turn_to_undo(new_se
     shell.type(
         "rm data.csv; setsid sleep 600 & nohup sleep 601 &>/dev/null & echo up-$?; sleep 602\r"
     )
-    until(lambda: b"up-0" in stored(server))
+    until(lambda: stored(server, "up-0"))
     # What history finds only after a restart is ambiguous, and an undo would skip it.
     until(lambda: server.api.get("history/versions", path="data.csv")["versions"][0]["deleted"])
-    until(lambda: sum(p.name() == "sleep" for p in server.descendants()) == 3)
-    family = [p for p in server.descendants() if p.name() in ("bash", "sleep")]
+    until(lambda: len(server.descendants(lambda p: p.name() == "sleep")) == 3)
+    family = server.descendants(lambda p: p.name() in ("bash", "sleep"))
 
     server.kill()
     until(lambda: not any(map(alive, family)))
@@ -159,14 +163,14 @@ def test_a_killed_server_leaves_no_process_no_password_and_a_turn_to_undo(new_se
     turn = shell.ended(len(shell.turns()))
     assert (turn["state"], changes(turn)) == ("interrupted", {"data.csv": "deleted"})
     assert "up-0" in shell.screen() and "key=[hidden] 21" in shell.text()
-    assert b"correct-horse" not in stored(server) and KEY.encode() not in stored(server)
+    assert stored(server, "correct-horse") == stored(server, KEY) == []
     shell.undo(turn)
     assert "1,2" in shell.run("cat data.csv")["reply"]
     assert "up-0" in shell.text()
     shell.do("stop")
-    assert [p for p in server.descendants() if p.name() == "bash"] == []
+    assert server.descendants(lambda p: p.name() == "bash") == []
     server.api.call("delete", shell.path)
-    assert b"up-0" not in stored(server)
+    assert stored(server, "up-0") == []
 
 
 def test_refusals_name_their_cause(server):

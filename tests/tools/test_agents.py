@@ -5,6 +5,7 @@ import json
 from jupyter_agents.testing import Run, Say
 from tests.support import notebooks
 from tests.support.client import changes
+from tests.support.isolation import arguments
 from tests.support.notebooks import PLOT, PNG, use
 from tests.support.waiting import until
 
@@ -90,5 +91,4 @@ def test_the_token_is_in_no_argument_and_no_transcript(server, folder, script):
     chats[0].run(script(Run("env | grep JUPYTER_AGENTS_MCP")))
 
     assert chats[0].tools()[0]["output"].endswith("=Bearer [hidden]")
-    arguments = " ".join(word for process in server.descendants() for word in process.cmdline())
-    assert "api/agents/mcp" in arguments and "Bearer" not in arguments
+    assert "api/agents/mcp" in arguments(server) and "Bearer" not in arguments(server)
