@@ -9,6 +9,7 @@ import { filesPlugin, syncPlugin } from './documents/plugin';
 import { exchangePlugin } from './exchange/plugin';
 import { deletionsPlugin } from './history/notice';
 import { fileHistoryPlugin, projectHistoryPlugin } from './history/plugin';
+import { keyboardPlugin } from './keyboard/plugin';
 import { launchPlugin } from './launch/plugin';
 import { markersPlugin, takeOverPlugin } from './live/plugin';
 import { memoryPlugin } from './memory/plugin';
@@ -29,6 +30,7 @@ export * from './tokens';
 
 export default [
   clientPlugin,
+  keyboardPlugin,
   viewerPlugin,
   namePlugin,
   filesPlugin,

@@ -16,7 +16,7 @@ def test_a_definition_is_written_tested_and_launched(server, model, lab, tmp_pat
     page, view = lab.page, lab.page.locator(".jp-Agents-view:visible")
     text, verdict = (
         view.get_by_role("textbox", name="Definition"),
-        view.locator(".jp-Agents-verdict"),
+        view.locator(".jp-Agents-finding"),
     )
 
     def write(content):

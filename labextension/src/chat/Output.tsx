@@ -49,6 +49,7 @@ export function Output({ text, live, label }: { text: string; live: boolean; lab
     <div className="jp-Agents-output jp-RenderedText" role="group" aria-label={label}>
       <pre
         ref={box}
+        tabIndex={0}
         onScroll={({ currentTarget: node }) => {
           following.current = node.scrollHeight - node.scrollTop - node.clientHeight < 24;
         }}

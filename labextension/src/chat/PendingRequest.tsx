@@ -81,7 +81,7 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
         }
       }}
     >
-      <div className="jp-Agents-requestBody">
+      <div className="jp-Agents-requestBody" role="group" aria-labelledby={name} tabIndex={0}>
         {request.task && <AskedBy task={request.task} />}
         <h3 id={name}>{request.title}</h3>
         <RequestDetails request={request} />

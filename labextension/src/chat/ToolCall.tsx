@@ -91,7 +91,11 @@ function Details({ row: { event, output } }: { row: RowOf<'tool'> }) {
   return (
     <div className="jp-Agents-details">
       {command && <CodeBlock code={command} language={event.language ?? 'sh'} />}
-      {detail && <pre className="jp-Agents-plain">{detail}</pre>}
+      {detail && (
+        <pre className="jp-Agents-plain" tabIndex={0}>
+          {detail}
+        </pre>
+      )}
       {paths.length > 0 && (
         <ul className="jp-Agents-paths">
           {paths.map((path, at) => (

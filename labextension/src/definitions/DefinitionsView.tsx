@@ -213,7 +213,7 @@ function Sheet(props: {
         onText={text => edit({ ...latest.current, text })}
         onSave={save}
       />
-      <div className="jp-Agents-verdict" role="status">
+      <div className="jp-Agents-finding" role="status">
         {verdict && <Finding verdict={verdict} unsaved={unsaved} />}
       </div>
     </>

@@ -61,7 +61,7 @@ export function Outputs({ outputs }: { outputs: unknown[] }) {
     }
   }, [outputs, registry]);
   return (
-    <div className="jp-Agents-outputs">
+    <div className="jp-Agents-outputs" role="group" aria-label={trans.__('Outputs')} tabIndex={0}>
       <div ref={host} />
       {broken === outputs && (
         <Callout level="warning" text={trans.__('These outputs are not valid.')} />

@@ -131,6 +131,7 @@ function Log({ step, session, client, trans }: Of & { step: LaunchStep }) {
   return (
     <pre
       ref={node}
+      role="group"
       tabIndex={0}
       aria-label={trans.__('Log of %1', step.title)}
       onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {

@@ -43,7 +43,7 @@ export function CodeBlock(props: {
 
   return (
     <div ref={frame} className="jp-Agents-code">
-      <pre>
+      <pre tabIndex={0}>
         <code ref={node} />
       </pre>
       {props.children}

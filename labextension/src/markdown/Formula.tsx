@@ -25,5 +25,12 @@ export function Formula(props: { tex: string; display?: boolean; wait?: boolean 
     }
   }, [tex, display, wait, seen, typesetter]);
 
-  return <span ref={node} className="jp-Agents-math" data-display={display} />;
+  return (
+    <span
+      ref={node}
+      className="jp-Agents-math"
+      data-display={display}
+      tabIndex={display ? 0 : undefined}
+    />
+  );
 }

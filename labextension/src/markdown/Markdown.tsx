@@ -69,7 +69,7 @@ function container(token: Token, position: number, children: ReactNode[]): React
       );
     case 'table':
       return (
-        <div key={key} className="jp-Agents-table">
+        <div key={key} className="jp-Agents-table" tabIndex={0}>
           <table>{children}</table>
         </div>
       );

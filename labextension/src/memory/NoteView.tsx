@@ -104,6 +104,8 @@ export function NoteEditor(props: { text: string; save: Save; onClose: () => voi
         onKeyDown={({ key, ctrlKey, metaKey }) => {
           if (key === 'Enter' && (ctrlKey || metaKey) && ready) {
             void save();
+          } else if (key === 'Escape' && text === props.text) {
+            props.onClose(); // With something typed, that takes Cancel.
           }
         }}
       />

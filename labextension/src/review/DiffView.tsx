@@ -18,7 +18,7 @@ export function DiffView(props: { patch: Patch; trans: TranslationBundle; named?
     <div className="jp-Agents-diff" role="group" aria-label={trans.__('Changes to %1', patch.path)}>
       {named && <header>{patch.path}</header>}
       {note && <p>{note}</p>}
-      <div className="jp-Agents-diffLines">
+      <div className="jp-Agents-diffLines" tabIndex={0}>
         {lines.slice(0, shown).map((line, at) => {
           const saysNothing = at === 0 && line.kind === 'hunk' && !line.text;
           return !saysNothing && <Line key={at} line={line} />;

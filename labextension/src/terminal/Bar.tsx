@@ -70,6 +70,7 @@ export function Bar({ screen, turnsShown, onTurns, onFind }: Props) {
         </Button>
       )}
       <span className="jp-Agents-terminalTools">
+        <small className="jp-Agents-wayOut">{trans.__('F6 to leave')}</small>
         <IconButton icon={searchIcon} label={trans.__('Find in the terminal')} onClick={onFind} />
         <IconButton
           icon={downloadIcon}

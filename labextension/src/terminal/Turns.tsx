@@ -88,7 +88,7 @@ function Turn({ rows, running }: { rows: Row[]; running: boolean }) {
         <header>{heading}</header>
       )}
       {open && (
-        <pre tabIndex={0} aria-label={trans.__('Output')}>
+        <pre role="group" tabIndex={0} aria-label={trans.__('Output')}>
           {output}
         </pre>
       )}
