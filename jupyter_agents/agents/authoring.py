@@ -3,13 +3,13 @@
 import hashlib
 import os
 import re
-import tempfile
 import threading
 from pathlib import Path
 
 from jupyter_core.paths import jupyter_config_dir
 from msgspec import Struct
 
+from ..core import stored
 from ..core.errors import Conflict, Forbidden, Invalid, Missing, Refusal, TooLarge
 from . import policy, template
 from .catalog import MAX_FILE, Catalog, command
@@ -138,17 +138,7 @@ def _revision(content: bytes) -> str:
 def _replace(path: Path, content: bytes) -> None:
     """Whole or not at all. A new file is private, since it may hold a token."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        if path.exists():
-            os.chmod(draft, path.stat().st_mode)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    stored.write(path, content, path.stat().st_mode if path.exists() else 0o600)
 
 
 def _line(text: str, fault: str) -> int | None:

@@ -1,1 +1,1 @@
-"""What every layer shares: refusals, people, project paths, the state folder, SQLite."""
+"""What every layer shares: refusals, people, project paths, stored files, text."""

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
-from .errors import Unavailable
+from .errors import Newer
 
 
 def connect(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
@@ -18,10 +18,7 @@ def connect(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
         db.execute("PRAGMA locking_mode = EXCLUSIVE")
         (version,) = db.execute("PRAGMA user_version").fetchone()
         if version > len(migrations):
-            raise Unavailable(
-                f"{path} was written by a newer jupyter-agents. Upgrade to open it; "
-                "it has not been changed."
-            )
+            raise Newer(path)
         db.execute("PRAGMA journal_mode = WAL")
         for number, script in enumerate(migrations[version:], version + 1):
             db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")

@@ -1,5 +1,7 @@
 """Refusals: errors whose message is written for the person who asked."""
 
+from pathlib import Path
+
 
 class Refusal(Exception):
     """We will not do this, and the message says why. `status` is its HTTP code."""
@@ -31,6 +33,16 @@ class Conflict(Refusal):
 
 class Unavailable(Conflict):
     """A store cannot be used just now: the disk is full, or another server holds it."""
+
+
+class Newer(Unavailable):
+    """What is stored there has a format that this release does not know."""
+
+    def __init__(self, place: Path) -> None:
+        super().__init__(
+            f"{place} was written by a newer jupyter-agents. Upgrade to open it; "
+            "it has not been changed."
+        )
 
 
 class TooLarge(Refusal):

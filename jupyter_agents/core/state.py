@@ -11,7 +11,8 @@ from typing import Literal
 import msgspec
 from jupyter_core.paths import jupyter_data_dir
 
-from .errors import Missing, Unavailable
+from . import stored
+from .errors import Missing, Newer, Unavailable
 from .records import new_id
 
 FORMAT = 1
@@ -19,7 +20,7 @@ Relation = Literal["moved", "above", "below"]
 
 
 class Label(msgspec.Struct, frozen=True):
-    """`store.json`: which project a store belongs to."""
+    """`store.json`: which project a store belongs to. Every format keeps these fields."""
 
     format: int
     root: str
@@ -114,10 +115,7 @@ class Lock:
 
     def __init__(self, store: Store) -> None:
         if store.label.format > FORMAT:
-            raise Unavailable(
-                f"{store.folder} was written by a newer jupyter-agents. Upgrade to open it; "
-                "it has not been changed."
-            )
+            raise Newer(store.folder)
         self._fd = os.open(store.folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -154,10 +152,5 @@ def _editing(state_dir: Path) -> Iterator[None]:
 
 
 def _write(folder: Path, label: Label) -> Store:
-    draft = folder / "store.json.new"
-    with open(draft, "wb") as file:
-        file.write(msgspec.json.encode(label))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(folder / "store.json")
+    stored.write(folder / "store.json", msgspec.json.encode(label))
     return Store(folder, label)

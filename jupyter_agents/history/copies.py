@@ -15,6 +15,7 @@ import msgspec
 from blake3 import blake3
 from msgspec import Struct
 
+from ..core import stored
 from ..core.errors import Conflict, Unavailable
 from . import disk, names, repository
 from .blobs import HASH_SIZE, digest
@@ -62,22 +63,15 @@ class Copy:
 
     def load(self) -> Manifest:
         try:
-            manifest = msgspec.msgpack.decode(self._manifest.read_bytes(), type=Manifest)
+            return stored.read(self._manifest, Manifest, FORMAT)
         except (OSError, msgspec.DecodeError):
-            manifest = None
-        if manifest is None or manifest.format > FORMAT:
             raise Unavailable(
-                f"The record of the copy in {self.files} is gone, damaged, or from a newer "
-                "jupyter-agents. Take what you need from there, then discard the copy."
-            )
-        return manifest
+                f"The record of the copy in {self.files} is gone or damaged. "
+                "Take what you need from there, then discard the copy."
+            ) from None
 
     def save(self, manifest: Manifest) -> None:
-        with open(draft := self._manifest.with_suffix(".new"), "wb") as file:
-            file.write(msgspec.msgpack.encode(manifest))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._manifest)
+        stored.write(self._manifest, msgspec.msgpack.encode(manifest))
 
     def fill(
         self, source: Path, left_out: Collection[Path], copied: Callable[[int, int], None]

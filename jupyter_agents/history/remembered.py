@@ -5,18 +5,23 @@ from pathlib import Path
 
 import msgspec
 
+from ..core import stored
+from ..core.errors import Newer
 from .settings import Settings
+
+FORMAT = 1
+_FILE = "settings.json"
 
 
 def remember(store: Path, settings: Settings) -> None:
-    draft = store / "settings.json.new"
-    with contextlib.suppress(OSError):  # On a full disk, the last ones stand.
-        draft.write_bytes(msgspec.json.encode(msgspec.structs.replace(settings, state_dir=None)))
-        draft.replace(store / "settings.json")
+    fields = msgspec.structs.asdict(settings) | {"state_dir": None, "format": FORMAT}
+    with contextlib.suppress(OSError, Newer):  # Then the last ones stand.
+        recall(store)
+        stored.write(store / _FILE, msgspec.json.encode(fields))
 
 
 def recall(store: Path) -> Settings:
     settings = Settings()
     with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
-        settings = msgspec.json.decode((store / "settings.json").read_bytes(), type=Settings)
+        settings = stored.read(store / _FILE, Settings, FORMAT)
     return msgspec.structs.replace(settings, state_dir=store.parent.resolve())

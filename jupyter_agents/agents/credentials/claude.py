@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .program import Env, Program, read_json, user_home, write_private
+from ...core import stored
+from .program import Env, Program, read_json, user_home
 
 _KEY = "api-key"
 _STATE, _SETTINGS, _SIGN_IN = ".claude.json", "settings.json", ".credentials.json"
@@ -42,7 +43,7 @@ class Claude(Program):
         return "Claude Code's own sign-in" if signed_in or in_keychain else None
 
     def store_key(self, folder: Path, key: str) -> None:
-        write_private(folder / _KEY, key.encode())
+        stored.write(folder / _KEY, key.encode())
 
     def is_private(self, entry: str) -> bool:
         return entry in (_KEY, _SETTINGS, "backups") or entry.startswith((_STATE, _SIGN_IN))
@@ -98,4 +99,4 @@ def _table(parent: dict[str, Any], name: str) -> dict[str, Any]:
 
 def _update(file: Path, value: dict[str, Any]) -> None:
     if read_json(file) != value:
-        write_private(file, json.dumps(value, indent=2).encode())
+        stored.write(file, json.dumps(value, indent=2).encode())

@@ -5,7 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from .program import Env, Program, read_json, write_private
+from ...core import stored
+from .program import Env, Program, read_json
 
 STORE = (
     "cli_auth_credentials_store"  # Unless this is "file", it may not look at the one we give it.
@@ -33,7 +34,7 @@ class Codex(Program):
 
     def store_key(self, folder: Path, key: str) -> None:
         auth = {"auth_mode": "apikey", "OPENAI_API_KEY": key}
-        write_private(folder / "auth.json", json.dumps(auth).encode())
+        stored.write(folder / "auth.json", json.dumps(auth).encode())
 
     def is_private(self, entry: str) -> bool:
         return entry in _PRIVATE or ".sqlite" in entry

@@ -5,14 +5,11 @@ So each stored credential is a home of its own, in which all else links to the s
 """
 
 import json
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-from ...core.records import new_id
 
 Env = Mapping[str, str]
 
@@ -80,19 +77,6 @@ def read_json(file: Path) -> dict[str, Any]:
     except (OSError, ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
-
-
-def write_private(file: Path, content: bytes) -> None:
-    """Whole or not at all, and never readable by another user."""
-    draft = file.with_name(f".{new_id()}")
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as opened:
-            opened.write(content)
-            opened.flush()
-            os.fsync(opened.fileno())
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _secrets(table: dict[str, Any]) -> Iterator[str]:

@@ -17,9 +17,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from ...core import stored
 from ...core.errors import Unavailable
 from ...core.records import Person, new_id
-from .program import write_private
 
 FORMAT = 1
 _LOCK = ".jupyter-agents.lock"
@@ -72,19 +72,20 @@ class Vault:
             slot = _read(place)
             yield slot
             slot.owner = owner
-            write_private(place / "slot.json", msgspec.json.encode(slot))
+            stored.write(place / "slot.json", msgspec.json.encode(slot))
             _sweep(place)
 
     def draft(self, owner: Person | None, program: str, name: str | None = None) -> Lease:
         """A folder that is erased on release, unless the slot names it by then."""
         with _editing(place := self._place(owner, program)):
+            _read(place)  # It refuses a newer release's.
             (folder := place / (name or new_id())).mkdir(mode=0o700, exist_ok=True)
             return Lease(folder)
 
     def lease(self, owner: Person | None, program: str) -> Lease | None:
         with _editing(place := self._place(owner, program)):
-            stored = _read(place).stored
-            return Lease(place / stored.id) if stored else None
+            present = _read(place).stored
+            return Lease(place / present.id) if present else None
 
     def sweep(self) -> None:
         """Erase what a server that was killed still held."""
@@ -121,22 +122,20 @@ def _editing(place: Path) -> Iterator[None]:
 
 def _read(place: Path) -> Slot:
     try:
-        slot = msgspec.json.decode((place / "slot.json").read_bytes(), type=Slot)
+        slot = stored.read(place / "slot.json", Slot, FORMAT)
     except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
         return Slot()
     except OSError as error:  # Taken for none, it would be erased, and another account would pay.
         raise Unavailable(f"The credential in {place} cannot be read: {error.strerror}.") from None
-    if slot.format > FORMAT:
-        raise Unavailable(f"{place} was written by a newer jupyter-agents. Upgrade to use it.")
     if slot.stored and not (place / slot.stored.id).is_dir():
         slot.stored = None
     return slot
 
 
 def _sweep(place: Path) -> None:
-    stored = _read(place).stored
+    present = _read(place).stored
     for folder in place.glob("*/"):
-        if stored is None or folder.name != stored.id:
+        if present is None or folder.name != present.id:
             with suppress(OSError):
                 _erase(folder)
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from ...core import stored
 from ...core.errors import Unavailable
 from ...core.records import Person, to_json
 
@@ -32,11 +32,8 @@ class Used(Struct):
     cost: float = 0.0  # in US dollars, where the agent reports it
 
 
-class _Format(Struct):
+class _File(Struct):
     format: int
-
-
-class _File(_Format):
     usage: list[Used]
 
 
@@ -82,7 +79,7 @@ class Ledger:
             self._unsaved = False
             content = to_json(_File(FORMAT, list(self._own.values())))
             try:
-                await asyncio.to_thread(_write, self._file, content)
+                await asyncio.to_thread(stored.write, self._file, content)
                 self._failing = False
             except OSError as error:
                 if not self._failing:
@@ -101,13 +98,7 @@ class Ledger:
 
 
 def _read(file: Path) -> list[Used]:
-    content = file.read_bytes()
-    if msgspec.json.decode(content, type=_Format).format > FORMAT:
-        raise Unavailable(
-            f"{file} was written by a newer jupyter-agents. Upgrade to open it; "
-            "it has not been changed."
-        )
-    return msgspec.json.decode(content, type=_File).usage
+    return stored.read(file, _File, FORMAT).usage
 
 
 def _read_own(file: Path) -> list[Used]:
@@ -119,12 +110,3 @@ def _read_own(file: Path) -> list[Used]:
         aside = file.replace(file.with_suffix(".damaged"))
         log.warning("Usage is counted afresh. What was stored is in %s: %s", aside, error)
         return []
-
-
-def _write(file: Path, content: bytes) -> None:
-    draft = file.with_suffix(".new")
-    with open(draft, "wb") as out:
-        out.write(content)
-        out.flush()
-        os.fsync(out.fileno())
-    draft.replace(file)

@@ -17,6 +17,7 @@ from blake3 import blake3
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...core import stored
 from ...core.errors import Conflict, Missing, TooLarge, Unavailable
 from ...core.records import new_id, now
 from . import kinds
@@ -236,21 +237,14 @@ class Shelf:
     def _read(self) -> _Index:
         path = self.folder / "index.json"
         try:
-            index = msgspec.json.decode(path.read_bytes(), type=_Index)
+            return stored.read(path, _Index, FORMAT)
         except FileNotFoundError:
             return _Index()
         except msgspec.DecodeError as error:
             raise Unavailable(f"{path} cannot be read: {error}.") from None
-        if index.format > FORMAT:
-            raise Unavailable(f"{path} was written by a newer jupyter-agents. Upgrade to open it.")
-        return index
 
     def _store(self, index: _Index) -> None:
-        with (self.folder / "index.new").open("wb") as file:
-            file.write(msgspec.json.encode(index))
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(file.name, self.folder / "index.json")
+        stored.write(self.folder / "index.json", msgspec.json.encode(index))
         self._loaded = index
 
 
