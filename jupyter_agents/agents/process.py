@@ -4,18 +4,17 @@ import asyncio
 import contextlib
 import json
 import logging
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ..core.text import uncoloured
 from .family import Family, describe_exit
 
 Json = dict[str, Any]
 
 MAX_LINE = 64 << 20
 _STDERR_KEPT = 1500
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _JSON = json.JSONDecoder(parse_constant=lambda _: None)
 
 log = logging.getLogger(__name__)
@@ -104,7 +103,7 @@ class Process:
         await asyncio.wait([reading], timeout=1)
         reading.cancel()
         waiting.cancel()
-        last = _COLOUR.sub("", self._stderr.decode(errors="replace")).strip()
+        last = uncoloured(self._stderr.decode(errors="replace")).strip()
         ending = describe_exit(self._child.returncode)
         return f"{ending}. Its last words:\n{last}" if last else f"{ending}."
 

@@ -1,13 +1,12 @@
 """History's diffs as the compact patches that a card of changes shows."""
 
 import re
-from typing import Any
 
 from rich.filesize import decimal
 
 from ..agents import patches
 from ..agents.events import Patch
-from ..history import records
+from ..history import notebooks, records
 
 
 def patch(diff: records.Diff) -> Patch:
@@ -41,9 +40,9 @@ def patch(diff: records.Diff) -> Patch:
 def _cells(diff: records.NotebookDiff) -> tuple[Patch, list[str | None]]:
     hunks, others = [], 0
     for cell in diff.cells:
-        lines = patches.between(diff.path, _source(cell.before), _source(cell.after)).diff
-        index = cell.before_index if cell.after_index is None else cell.after_index
-        heading = f" cell {(index or 0) + 1}, {cell.status}"
+        sources = (notebooks.source(side or {}) for side in (cell.before, cell.after))
+        lines = patches.between(diff.path, *sources).diff
+        heading = f" cell {cell.number}, {cell.status}"
         hunks.append(re.sub(r"(?m)^@@ .* @@$", r"\g<0>" + heading, lines))
         others += not lines and cell.status != "unchanged"
     return patches.from_diff(diff.path, "".join(hunks)), [
@@ -54,7 +53,3 @@ def _cells(diff: records.NotebookDiff) -> tuple[Patch, list[str | None]]:
         if diff.before and diff.after and diff.before_metadata != diff.after_metadata
         else None,
     ]
-
-
-def _source(cell: dict[str, Any] | None) -> str:
-    return "".join(cell.get("source", "")) if cell else ""

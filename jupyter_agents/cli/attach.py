@@ -16,6 +16,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from ..core.errors import Invalid, Unavailable
+from ..core.text import counted
 from . import common, server
 from .common import Json
 
@@ -66,7 +67,7 @@ def run(arguments: Namespace) -> int:
         time.sleep(_POLL)
     turns = running.get(f"{route}/turns")["turns"]
     if changed := {change["path"] for turn in turns for change in turn["changes"]}:
-        files = "1 file" if len(changed) == 1 else f"{len(changed)} files"
+        files = counted(len(changed), "file")
         link = f"{running.url}lab?agent-session={started['id']}"
         print(f"{files} changed. Review or undo at {link}", file=sys.stderr)
     return code if code >= 0 else 128 - code

@@ -342,6 +342,11 @@ class CellDiff(Struct, frozen=True):
     before_index: int | None
     after_index: int | None
 
+    @property
+    def number(self) -> int:
+        """Counted from 1: where it is now or, once removed, where it was."""
+        return 1 + ((self.before_index if self.after_index is None else self.after_index) or 0)
+
 
 class BaseDiff(Struct, frozen=True, tag_field="type"):
     """A side is None where the path did not exist. A change of mode shows in the sides."""

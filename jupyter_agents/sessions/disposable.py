@@ -16,10 +16,12 @@ from ..agents.progress import Progress
 from ..core import paths
 from ..core.errors import Conflict, Missing, Refusal
 from ..core.records import Person, now
+from ..core.text import counted
 from ..history import names
 from ..history.copies import FORMAT, Copy, Difference, Manifest
 from ..history.records import Outcome
 from . import branching
+from .quoting import project_note
 
 if TYPE_CHECKING:
     from .session import Session
@@ -134,7 +136,7 @@ class Disposable:
             manifest.applied.append((outcome.id, given))
             await asyncio.to_thread(self._copy.save, manifest)
         if count := len(outcome.applied):
-            changes = "1 change" if count == 1 else f"{count} changes"
+            changes = counted(count, "change")
             self._say(f"{person.name} applied {changes} from the copy to the project.")
         return outcome
 
@@ -164,8 +166,10 @@ class Disposable:
             await asyncio.to_thread(layout.remove, self._folder)
             session.record.has_copy = False
         session.record.context.notes.append(
-            "<project-note>\nYour copy of the project was discarded, and you have a fresh one. "
-            "Read each file again before you edit it.\n</project-note>"
+            project_note(
+                "Your copy of the project was discarded, and you have a fresh one. "
+                "Read each file again before you edit it."
+            )
         )
         self._say(f"{person.name} discarded the copy.")
 

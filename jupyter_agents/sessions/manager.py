@@ -16,6 +16,7 @@ from ..agents.events import Notice
 from ..core import paths
 from ..core.errors import Conflict, Invalid, Missing
 from ..core.records import Person, new_id, now
+from ..core.text import TITLE
 from . import recap
 from .masking import Mask
 from .records import Context, SessionRecord
@@ -23,8 +24,6 @@ from .services import Services
 from .session import Session
 from .store import put_session
 from .tasks.board import Tasks
-
-_TITLE = 60
 
 
 class Sessions:
@@ -104,8 +103,8 @@ class Sessions:
         if command and agent != COMMAND:
             raise Invalid(f"Only the agent `{COMMAND}` takes a `command`.")
         if command:
-            definition = replace(definition, title=Path(command[0]).name[:_TITLE] or COMMAND)
-            title = title or Mask(variables.secrets(definition))(shlex.join(command))[:_TITLE]
+            definition = replace(definition, title=Path(command[0]).name[:TITLE] or COMMAND)
+            title = title or Mask(variables.secrets(definition))(shlex.join(command))[:TITLE]
         record = SessionRecord(
             id=new_id(),
             agent=agent,

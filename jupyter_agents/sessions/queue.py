@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ..core.errors import Conflict, Invalid, Missing, TooLarge
 from ..core.records import Person, new_id
+from ..core.text import TITLE, one_line
 from . import references
 from .records import Prompt, TurnChanged, TurnRecord
 from .references import Reference
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 MAX_PROMPT = 1 << 20
 MAX_QUEUED = 100
-_TITLE = 60
 
 
 class Queue:
@@ -49,8 +49,7 @@ class Queue:
         if origin == "prompt":
             session.record.context.delegated = 0
         if session.record.title is None:
-            line = " ".join(session.transcript.mask(text)[: 10 * _TITLE].split())
-            session.record.title = line if len(line) <= _TITLE else line[: _TITLE - 1] + "…"
+            session.record.title = one_line(session.transcript.mask(text), TITLE)
         session.save()
         session.wake()
         return turn

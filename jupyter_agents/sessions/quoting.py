@@ -1,18 +1,21 @@
-"""Hands an agent what other agents wrote as data, which cannot close the block that it is in."""
+"""Wraps what an agent is told beside a prompt in a block, which its text cannot close."""
 
 import json
+import re
 from collections.abc import Iterable
 
 
+def block(tag: str, text: str) -> str:
+    """`text` may quote files, their names and people."""
+    inner = re.sub(rf"(?i)<(?=/{tag}\b)", "&lt;", text)
+    return f"<{tag}>\n{inner}\n</{tag}>"
+
+
+def project_note(*lines: str) -> str:
+    return block("project-note", "\n".join(lines))
+
+
 def as_data(tag: str, heading: str, items: Iterable[object]) -> str:
-    """One line of JSON for each item, with no `<` in it."""
+    """What other agents wrote: one line of JSON for each item, with no `<` in it."""
     lines = (json.dumps(item, ensure_ascii=False).replace("<", "\\u003c") for item in items)
     return "\n".join([f"<{tag}>", heading, *lines, f"</{tag}>"])
-
-
-def shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
-
-
-def one_line(text: str, limit: int) -> str:
-    return shortened(" ".join(text[: 10 * limit].split()), limit)

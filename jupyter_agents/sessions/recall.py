@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from ..agents.events import Notice
 from ..core.errors import Refusal
+from ..core.text import counted, shortened
 from .memory import Note
-from .quoting import as_data, shortened
+from .quoting import as_data
 from .records import TurnRecord
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ async def blocks(session: "Session", turn: TurnRecord) -> list[str]:
     if not notes:
         return []
     context.recalled += [note.id for note in notes]
-    count = "1 note" if len(notes) == 1 else f"{len(notes)} notes"
+    count = counted(len(notes), "note")
     text = f"{session.record.agent_title} was given {count} from the project's memory."
     session.scribe.write(Notice("info", text))
     return [quoted(notes, EACH, " Your search_memory tool finds more, and gives them whole.")]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from .quoting import as_data
+from .quoting import as_data, block, project_note
 from .records import Context, TurnRecord
 from .tasks.records import RESULT, results_among
 from .transcript import Transcript
@@ -50,11 +50,11 @@ async def retell(
 
 
 def cut_short(steering: TurnRecord) -> str:
-    return (
-        f"<project-note>\n{steering.author.name} added this to your last turn, which was cut "
-        f"short, so you may not have read it:\n{steering.prompt}\n</project-note>"
+    return project_note(
+        f"{steering.author.name} added this to your last turn, which was cut "
+        f"short, so you may not have read it:\n{steering.prompt}"
     )
 
 
 def as_context(story: str) -> str:
-    return f"<earlier-conversation>\n{_HEADING}{story}\n</earlier-conversation>"
+    return block("earlier-conversation", _HEADING + story)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ..core import paths
 from ..core.errors import Invalid
 from ..core.records import Person
+from .quoting import block
 
 MAX_REFERENCES = 50
 MAX_QUOTED = 32_000  # characters of one text or error
@@ -71,7 +72,7 @@ def _block(reference: Reference, author: Person, cwd: str) -> str:
         lines += ["It reads:", _fenced(reference.text)]
     if reference.error:
         lines += ["It failed with:", _fenced(reference.error)]
-    return "\n".join(["<context>", *lines, "</context>"])
+    return block("context", "\n".join(lines))
 
 
 def _fenced(text: str) -> str:

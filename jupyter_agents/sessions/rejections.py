@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from ..core.errors import Refusal
 from ..core.records import Person
-from ..history import History, records
+from ..core.text import shortened
+from ..history import History, notebooks, records
+from .quoting import project_note
 
 _NAMED = 40  # paths in a note
 _QUOTED = 2000  # characters of one file's rejected parts
@@ -28,10 +30,10 @@ async def note(
         if path in parts:
             with contextlib.suppress(Refusal):
                 quoted = "\n".join(_quote(await history.turn_diff(turns, path), set(parts[path])))
-                lines.append(quoted if len(quoted) <= _QUOTED else quoted[:_QUOTED] + "…")
+                lines.append(shortened(quoted, _QUOTED))
     if (more := len(paths) - _NAMED) > 0:
         lines.append(f"- and {more} more")
-    return "\n".join(["<project-note>", *lines, "</project-note>"])
+    return project_note(*lines)
 
 
 def _quote(diff: records.Diff, ids: set[str]) -> list[str]:
@@ -49,12 +51,10 @@ def _quote(diff: records.Diff, ids: set[str]) -> list[str]:
             add(f"at line {hunk.after_start + 1}", removed, new[hunk.after_start : hunk.after_end])
     elif isinstance(diff, records.NotebookDiff):
         for cell in (cell for cell in diff.cells if cell.id in ids):
-            index = cell.before_index if cell.after_index is None else cell.after_index
             old, new = (
-                "".join((side or {}).get("source", "")).splitlines()
-                for side in (cell.before, cell.after)
+                notebooks.source(side or {}).splitlines() for side in (cell.before, cell.after)
             )
-            add(f"to cell {(index or 0) + 1}", old, new)
+            add(f"to cell {cell.number}", old, new)
         if "metadata" in ids:
             lines.append("  Your change to the notebook's metadata was rejected.")
     return lines

@@ -9,6 +9,7 @@ from ..agents.definitions import Definition
 from ..agents.events import Notice
 from ..agents.policy import MODE_NAMES
 from ..core.records import Person
+from .quoting import project_note
 from .records import Defined
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ def follow(session: "Session", definition: Definition) -> None:
     # A resumed conversation keeps the instructions that it began with, whatever it is given.
     if was and was.instructions != told and record.context.conversation:
         record.context.notes.append(
-            "<project-note>\nYour instructions for this session have been replaced. They are now:"
-            f"\n{definition.instructions or '(none)'}\n</project-note>"
+            project_note(
+                "Your instructions for this session have been replaced. They are now:"
+                f"\n{definition.instructions or '(none)'}"
+            )
         )

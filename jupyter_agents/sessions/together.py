@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from ..agents.events import Notice
 from ..core.errors import Conflict, Refusal
 from ..core.records import Person, new_id
+from ..core.text import shortened
 from ..history import History, notebooks, records
+from .quoting import project_note
 from .records import TurnRecord
 
 if TYPE_CHECKING:
@@ -67,7 +69,7 @@ async def notes(session: "Session", turn: TurnRecord) -> list[str]:
             room -= len(quoted)
     if len(edits) > _NAMED:
         lines.append("- and more")
-    return [_note("\n".join(lines))]
+    return [project_note(*lines)]
 
 
 async def warn(session: "Session", turn: TurnRecord) -> None:
@@ -88,7 +90,7 @@ async def warn(session: "Session", turn: TurnRecord) -> None:
                 "Undo brings back the last good version."
             )
             session.record.context.notes.append(
-                _note(f"You left {file.path} broken, so it cannot be opened. {file.reason}")
+                project_note(f"You left {file.path} broken, so it cannot be opened. {file.reason}")
             )
         for text in warnings[:_WARNINGS]:
             session.transcript.append(Notice("warning", text), turn.id)
@@ -107,7 +109,7 @@ def _tell_now(sessions: "Sessions", version: records.Version, cause: str | None)
     )
 
     async def steer() -> None:
-        await turn.steer(TurnRecord(new_id(), turn.record.author, _note(text)))
+        await turn.steer(TurnRecord(new_id(), turn.record.author, project_note(text)))
 
     session.background(steer())
 
@@ -118,7 +120,7 @@ async def _quote(history: History, edit: records.PeopleEdit) -> str:
     except Refusal:
         return ""
     text = "\n".join(await asyncio.to_thread(_changed_lines, diff))
-    return text if len(text) <= _QUOTED else text[:_QUOTED] + "…"
+    return shortened(text, _QUOTED)
 
 
 def _changed_lines(diff: records.Diff) -> list[str]:
@@ -135,9 +137,8 @@ def _changed_lines(diff: records.Diff) -> list[str]:
                 notebooks.source(side or {})[: 10 * _QUOTED].splitlines()
                 for side in (cell.before, cell.after)
             )
-            index = cell.before_index if cell.after_index is None else cell.after_index
             status = "run" if cell.status == "modified" and old == new else cell.status
-            found.append(f"  Cell {(index or 0) + 1} was {status}.")
+            found.append(f"  Cell {cell.number} was {status}.")
             lines = [*difflib.unified_diff(old, new, n=0, lineterm="")][2:]
             found += [f"  {line}" for line in lines if line[0] != "@"]
     return found
@@ -145,7 +146,3 @@ def _changed_lines(diff: records.Diff) -> list[str]:
 
 def _who(names: list[str]) -> str:
     return " and ".join(names) or "someone"
-
-
-def _note(text: str) -> str:
-    return f"<project-note>\n{text}\n</project-note>"

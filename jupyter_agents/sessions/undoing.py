@@ -9,6 +9,7 @@ from ..history import History
 from ..history.records import Outcome
 from . import rejections
 from .manager import Sessions
+from .quoting import project_note
 from .records import Redone, TurnRecord, Undone
 from .session import Session
 from .turn import LISTED
@@ -16,7 +17,7 @@ from .turn import LISTED
 Parts = Mapping[str, Sequence[str]]  # path -> ids of hunks or cells
 Standing = dict[str, set[tuple[str, str]]]  # turn -> the paths and parts that stand undone
 WHOLE = ""
-_OF_A_TASK = "<project-note>\nThe next note is about a background task's changes.\n</project-note>"
+_OF_A_TASK = project_note("The next note is about a background task's changes.")
 
 
 async def find_turn(session: Session, id: str) -> TurnRecord:

@@ -8,7 +8,7 @@ from msgspec import Meta
 from ..agents.catalog import Listing
 from ..agents.events import ALLOW, ALWAYS, REJECT, Option, Request
 from ..core.errors import Missing
-from ..sessions.quoting import one_line
+from ..core.text import one_line
 from ..sessions.tasks import starting
 from ..sessions.tasks.board import task_of
 from ..sessions.tasks.records import Brief, WhenBusy

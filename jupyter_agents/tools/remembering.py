@@ -5,9 +5,9 @@ from typing import Annotated
 from msgspec import Meta
 
 from ..core.records import new_id, now
+from ..core.text import one_line
 from ..sessions import memory, recall
 from ..sessions.memory import MAX_NOTE, Note
-from ..sessions.quoting import one_line
 from .call import Call, Result
 from .registry import reads
 

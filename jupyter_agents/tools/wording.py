@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from ..core.text import shortened, uncoloured
 from ..live.outputs import overwritten
 from .call import Result
 
@@ -12,7 +13,6 @@ MAX_IMAGES = 4
 MAX_IMAGE = 4 << 20  # characters of base64
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _TEXTS = ("text/markdown", "text/plain", "text/latex", "text/html", "application/json")
-_ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]+={0,2}")
 
 
@@ -25,8 +25,7 @@ def clipped(text: str, limit: int) -> str:
 
 
 def first_line(text: str, limit: int = 80) -> str:
-    line = text.lstrip()[: limit + 1].partition("\n")[0].rstrip()
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    return shortened(text.lstrip()[: limit + 1].partition("\n")[0].rstrip(), limit)
 
 
 def outputs_of(cell: dict[str, Any]) -> list[dict[str, Any]]:
@@ -95,4 +94,4 @@ def _data(output: dict[str, Any]) -> dict[str, Any]:
 
 def _plain(value: Any) -> str:
     text = "".join(map(str, value)) if isinstance(value, list) else str(value or "")
-    return _ANSI.sub("", text)
+    return uncoloured(text)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from ...agents import policy
 from ...core.errors import Refusal
 from ...core.records import Person
+from ...core.text import counted
 from .usage import Ledger
 
 
@@ -24,7 +25,7 @@ class Today(Struct):
     def check_tokens(self) -> None:
         limit = policy.current().tokens_per_day
         if limit is not None and self.tokens >= limit:
-            raise Exhausted(f"Today's limit of {_count(limit, 'token')} is used up. {_renewal()}")
+            raise Exhausted(f"Today's limit of {counted(limit, 'token')} is used up. {_renewal()}")
 
     def check(self, waiting: int = 0) -> None:
         """Whether there is room for one more turn, after those that are `waiting`."""
@@ -33,7 +34,7 @@ class Today(Struct):
         if limit is not None and self.turns + waiting >= limit:
             queued = ", counting your queued prompts" if self.turns < limit else ""
             raise Exhausted(
-                f"Today's limit of {_count(limit, 'turn')} is used up{queued}. {_renewal()}"
+                f"Today's limit of {counted(limit, 'turn')} is used up{queued}. {_renewal()}"
             )
 
 
@@ -58,7 +59,3 @@ def _now() -> datetime:
 
 def _renewal() -> str:
     return f"It starts again at midnight, {policy.current().timezone or _now().tzname()} time."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -14,6 +14,7 @@ from ...agents.drivers.blocks import Image
 from ...agents.events import Event, Notice
 from ...core.errors import Missing, Refusal
 from ...core.records import Person
+from ..quoting import project_note
 from ..references import Reference
 from . import kinds, outbox
 from .shelf import File, Role, Shelf
@@ -155,8 +156,10 @@ class Exchange:
             return self._session.transcript.append(Notice("warning", text))
         if files:
             self._session.record.context.notes.append(
-                f"<project-note>\nThis conversation was forked. Its attachments are now under "
-                f"{self.shelf.attachments}, and its outbox is {self.shelf.outbox}.\n</project-note>"
+                project_note(
+                    f"This conversation was forked. Its attachments are now under "
+                    f"{self.shelf.attachments}, and its outbox is {self.shelf.outbox}."
+                )
             )
             self._session.save()
         return self._show([file for file in files if file.role == "artifact"], None)

@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, Any
 from ...agents.definitions import Permissions
 from ...core.errors import Conflict, Forbidden, Missing, Refusal
 from ...core.records import Person
+from ...core.text import shortened
 from ..files.shelf import File
-from ..quoting import as_data, shortened
+from ..quoting import as_data
 from ..records import TurnRecord
 from . import confinement, results
 from .records import Task, WhenBusy

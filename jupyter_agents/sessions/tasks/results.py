@@ -9,11 +9,12 @@ from msgspec import Struct
 from ...agents.events import Notice
 from ...core.errors import Refusal
 from ...core.records import Person, new_id, now
+from ...core.text import shortened
 from .. import attention
 from ..files.exchange import Artifacts, reference
 from ..files.shelf import File
 from ..memory import MAX_NOTE, Note, put_note
-from ..quoting import as_data, shortened
+from ..quoting import as_data
 from ..records import TurnRecord
 from .records import RESULT, Task, TaskChanged, TaskState
 

@@ -9,10 +9,10 @@ from ...agents import catalog, policy, variables
 from ...agents.definitions import Definition
 from ...core.errors import Conflict
 from ...core.records import Person, new_id, now
+from ...core.text import TITLE, one_line
 from .. import queue, recap, references
 from ..files.exchange import reference
 from ..masking import Mask
-from ..quoting import one_line
 from ..records import SessionRecord
 from ..references import Reference
 from . import confinement, results
@@ -20,8 +20,6 @@ from .records import Brief, Task, WhenBusy
 
 if TYPE_CHECKING:
     from ..session import Session
-
-_TITLE = 60
 
 
 def check(parent: "Session", delegated: bool) -> None:
@@ -88,7 +86,7 @@ async def start(
         async with tasks.admitting(parent, when_busy, author) as admitted:
             check(parent, delegated)
             brief.context = await _with_attachments(parent, brief.context)
-            label = one_line(mask((title or "").strip() or brief.text), _TITLE)
+            label = one_line(mask((title or "").strip() or brief.text), TITLE)
             cwd, create = parent.record.cwd, tasks.sessions.create
             child = await create(name, author, cwd, label, environment, adapt=inherit)
             child.transcript.mask = mask

@@ -1,0 +1,24 @@
+"""Small ways of putting text that every layer needs."""
+
+import re
+
+TITLE = 60  # characters of a title that we make up for a session
+_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def one_line(text: str, limit: int) -> str:
+    return shortened(" ".join(text[: 10 * limit].split()), limit)
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 file" and "2,000 files"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def uncoloured(text: str) -> str:
+    """Without a terminal's colours and cursor movements."""
+    return _ESCAPE.sub("", text)
