@@ -27,7 +27,7 @@ class HandIn(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         session = await self.session(id)
-        family = [session, *session.tasks.family(session)]
+        family = [session, *session.tasks.tree.family(session)]
         others = len((await self.sessions()).all()) - len(family)
         page = _page(family, self.person, others, await self.veil())
         await self.download(export.file_name(session, "html"), page)

@@ -174,7 +174,7 @@ class Requests(SessionHandler):
     @route("execute")
     async def post(self, id: str, request: str) -> None:
         session, choice = await self.session(id), self.body(Choice)
-        asker = session.tasks.asker(session, request)
+        asker = session.tasks.tree.asker(session, request)
         asker.requests.answer(request, [choice.option, *choice.also], choice.text, self.person)
         await self.reply_with(session)
 

@@ -35,7 +35,7 @@ class Life(SessionHandler):
     @route("execute")
     async def post(self, id: str, task: str, action: str) -> None:
         parent, body = await self.session(id), self.body(Resumption)
-        child = parent.tasks.get(parent, task)
+        child = parent.tasks.tree.get(parent, task)
         if action == "cancel":
             await parent.tasks.cancel(parent, child, f"{self.person.name} cancelled it.")
         else:

@@ -178,7 +178,7 @@ class Sessions:
     async def _begin(self, record: SessionRecord) -> Session:
         await self.services.store.write(put_session(record))
         session = self._add(record, 0)
-        self.tasks.adopt(session)
+        self.tasks.tree.add(session)
         if record.task is None:  # A task may have to wait for another.
             session.wake()
         return session

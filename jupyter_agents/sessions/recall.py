@@ -46,7 +46,7 @@ async def blocks(session: "Session", turn: TurnRecord) -> list[str]:
         found = await memory.relevant(turn.prompt, MOST_IN_ALL + 10 * MOST)
     except Refusal:
         return []
-    known = {session.id, *(child.id for child in session.tasks.of(session))}
+    known = {session.id, *(child.id for child in session.tasks.tree.of(session))}
     notes = [
         note
         for note in found

@@ -59,7 +59,7 @@ class Stillness:
         session, driver = self._session, self._session.driver
         if self._calls or self._spell or not session.turn or not driver:
             return
-        if session.tasks.shares_work(session) and not driver.capabilities.terminal:
+        if session.tasks.tree.shares_work(session) and not driver.capabilities.terminal:
             self._spell = _Spell()
             self._spells.append(self._spell)
             session.background(self._start_after_jobs(self._spell, since, driver), outlives=True)

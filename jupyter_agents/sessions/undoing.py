@@ -174,7 +174,7 @@ async def _announce(
     if told and outcome.applied:
         note = await rejections.note(history, turns, person, sorted(told), parts or {}, redone)
         session.record.context.notes.append(note)
-        for parent in session.tasks.above(session):  # Its agent was told of these changes.
+        for parent in session.tasks.tree.above(session):  # Its agent was told of these changes.
             parent.record.context.notes += [_OF_A_TASK, note]
             parent.save()
     session.save()

@@ -10,8 +10,8 @@ from ..agents.events import ALLOW, ALWAYS, REJECT, Option, Request
 from ..core.errors import Missing
 from ..core.text import one_line
 from ..sessions.tasks import starting
-from ..sessions.tasks.board import task_of
 from ..sessions.tasks.records import Brief, WhenBusy
+from ..sessions.tasks.tree import task_of
 from .call import Call, Declined, Result
 
 _WAIT = Option("wait", "Wait for It", "allow_once", "Start this task when that one has ended")
@@ -52,7 +52,7 @@ async def delegate(
 async def cancel_task(call: Call, id: str) -> Result:
     """Cancel a background task that you delegated. Its changes so far stay."""
     session = call.session
-    child = session.tasks.get(session, id)
+    child = session.tasks.tree.get(session, id)
     call.show("other", f"Cancel the task “{child.record.title}”", None)
     if not task_of(child).delegated:
         raise Declined("A person started that task, so ask them to cancel it.")

@@ -4,15 +4,14 @@ import asyncio
 import os
 import uuid
 from collections.abc import AsyncIterator
-from typing import Any
 
 import claude_agent_sdk as sdk
 from msgspec.structs import replace
 
-from .. import events, mcp, own_tools
-from ..events import ALLOW, ALWAYS, REJECT, Notice, Patch, Reasoning, Request, Text, Tool
+from .. import mcp, own_tools
+from ..events import Notice, Reasoning, Text
 from ..process import Json
-from . import advice, claude_launch, claude_notices, claude_tools, claude_usage, versions
+from . import advice, claude_launch, claude_notices, claude_usage, versions
 from .base import (
     MALFORMED,
     AgentError,
@@ -26,10 +25,10 @@ from .base import (
     Settings,
 )
 from .blocks import images
+from .claude_calls import ToolCalls
 from .claude_transport import ProcessTransport
 
 LOGIN = "auth login"
-READ_ONLY = "This session is read-only. Do not change anything."
 NOT_AS_ROOT = (
     "Claude Code refuses the `auto` permission mode when it runs as root. "
     "Pick another mode, or run Jupyter as an ordinary user."
@@ -48,10 +47,7 @@ class Claude(Driver):
         self._sent = asyncio.Event()
         self._unanswered: set[str] = set()
         self._interrupted = False
-        self._uses: dict[str, sdk.ToolUseBlock] = {}
-        self._patches: dict[str, list[Patch]] = {}
-        self._declined: set[str | None] = set()
-        self._tasks_list = claude_tools.Tasks()
+        self._calls = ToolCalls(self, self._in_turn)
         self._message = ""
         self._streamed: set[str | None] = set()
         self._meter = claude_usage.Meter()
@@ -70,9 +66,9 @@ class Claude(Driver):
         arguments = claude_launch.arguments(launch, self.conversation, os.geteuid() == 0)
         await self.spawn(arguments, claude_launch.environment(launch))
         options = sdk.ClaudeAgentOptions(
-            can_use_tool=self._approve,
+            can_use_tool=self._calls.approve,
             # The hook may wait for a turn's checkpoint, which waits for first indexing.
-            hooks={"PreToolUse": [sdk.HookMatcher(hooks=[self._before_tool], timeout=86400)]},
+            hooks={"PreToolUse": [sdk.HookMatcher(hooks=[self._calls.before], timeout=86400)]},
         )
         self._transport = ProcessTransport(self.process)
         self._client = sdk.ClaudeSDKClient(options, self._transport)
@@ -243,7 +239,7 @@ class Claude(Driver):
         elif isinstance(message, sdk.UserMessage):
             for block in message.content:
                 if isinstance(block, sdk.ToolResultBlock):
-                    self._tool_result(block, message.tool_use_result)
+                    self._calls.ended(block, message.tool_use_result, self._interrupted)
         elif isinstance(message, sdk.ResultMessage):
             self.conversation = message.session_id or self.conversation  # `/clear` starts another.
             if not message.is_error and (text := advice.CUT_SHORT.get(message.stop_reason or "")):
@@ -284,113 +280,9 @@ class Claude(Driver):
             self._meter.answered(message.usage, message.model)
         for block in message.content:
             if isinstance(block, sdk.ToolUseBlock):
-                self._uses[block.id] = block
-                if block.name not in claude_tools.UNSHOWN and not claude_tools.is_own(block.name):
-                    self.host.emit(self._tool(block.id, block.name, block.input))
+                self._calls.started(block)
             elif isinstance(block, sdk.TextBlock) and own and not streamed:
                 self.host.emit(Text(block.text, message.uuid))
-
-    def _tool(self, call: str, name: str, given: Json) -> Tool:
-        tool = claude_tools.tool(call, name, given, self.path)
-        return replace(tool, patches=self._patches.get(call, []))
-
-    def _tool_result(self, block: sdk.ToolResultBlock, result: Any) -> None:
-        use = self._uses.pop(block.tool_use_id)
-        if claude_tools.is_own(use.name):
-            return
-        tool = self._tool(use.id, use.name, use.input)
-        self._patches.pop(use.id, None)
-        if use.name in claude_tools.UNSHOWN:
-            if not block.is_error and (plan := self._tasks_list.apply(use.name, use.input, result)):
-                self.host.emit(plan)
-            return
-        tool.output = claude_tools.text(block.content)
-        if use.id in self._declined:
-            self._declined.remove(use.id)
-            tool.status, tool.output = "declined", None
-        elif block.is_error:
-            tool.status = "interrupted" if self._interrupted else "failed"
-        elif tool.kind == "edit":
-            tool.status, tool.output = "completed", None
-            self.report_edits(tool.paths)
-        else:
-            tool.status = "background" if use.input.get("run_in_background") else "completed"
-        self.host.emit(tool)
-
-    async def _before_tool(self, hook: Any, call: str | None, _: Any) -> sdk.HookJSONOutput:
-        """Runs before every tool, whatever the person's own settings allow unasked."""
-        await self._in_turn.wait()
-        name, given = hook["tool_name"], hook["tool_input"]
-        if name not in claude_tools.EDITS or call is None:
-            return {}
-        if self.settings.permissions == "read-only":
-            self._declined.add(call)
-            return {
-                "hookSpecificOutput": {
-                    "hookEventName": "PreToolUse",
-                    "permissionDecision": "deny",
-                    "permissionDecisionReason": READ_ONLY,
-                }
-            }
-        self._patches[call] = [
-            await asyncio.to_thread(
-                claude_tools.proposed,
-                name,
-                given,
-                self.launch.place.outside(self.launch.root / path),
-                path,
-            )
-            for path in self._tool(call, name, given).paths
-        ]
-        return {}
-
-    async def _approve(
-        self, name: str, given: Json, context: sdk.ToolPermissionContext
-    ) -> sdk.PermissionResult:
-        if name == "AskUserQuestion":
-            return await self._ask_questions(given)
-        if claude_tools.is_own(name):
-            return sdk.PermissionResultAllow()
-        tool = self._tool(context.tool_use_id or "", name, given)
-        if self.settings.permissions == "read-only":
-            self._declined.add(tool.call)
-            return sdk.PermissionResultDeny(message=READ_ONLY)
-        # Rules for this runtime alone: no settings file appears, and the mode stays as picked.
-        rules = [
-            sdk.PermissionUpdate("addRules", rule.rules, "allow", destination="session")
-            for rule in context.suggestions
-            if rule.type == "addRules"
-        ]
-        answer = await self.host.ask(
-            Request(
-                "approval",
-                "Run this command?" if tool.command else f"{tool.title}?",
-                [ALLOW, ALWAYS, REJECT] if rules else [ALLOW, REJECT],
-                detail=tool.detail or given.get("description"),
-                command=tool.command,
-                patches=tool.patches,
-                call=tool.call,
-            )
-        )
-        if not answer.allowed:
-            self._declined.add(tool.call)
-            return sdk.PermissionResultDeny(message="The person rejected this.")
-        if name == "ExitPlanMode":
-            mode = claude_launch.MODES[self.settings.permissions]
-            back = sdk.PermissionUpdate("setMode", mode=mode, destination="session")
-            return sdk.PermissionResultAllow(updated_permissions=[back])
-        return sdk.PermissionResultAllow(
-            updated_permissions=rules if ALWAYS in answer.options else None
-        )
-
-    async def _ask_questions(self, given: Json) -> sdk.PermissionResult:
-        answers = {}
-        for asked in given["questions"]:
-            choices = [(o["label"], o.get("description")) for o in asked["options"]]
-            question = events.question(asked["question"], choices, asked.get("multiSelect", False))
-            if (answer := await self.host.ask(question)).allowed:
-                answers[asked["question"]] = ", ".join(answer.words)
-        return sdk.PermissionResultAllow(updated_input={**given, "answers": answers})
 
 
 def _signed_out(account: Json) -> bool:

@@ -7,12 +7,10 @@ import re
 
 from ... import __version__
 from .. import events, mcp, own_tools
-from ..credentials.accounts import runs_on_stored
-from ..credentials.codex import STORE
-from ..definitions import Definition, Permissions
-from ..events import ALLOW, ALWAYS, REJECT, Notice, Plan, Reasoning, Request, Step, Text, Tool
+from ..definitions import Permissions
+from ..events import Notice, Plan, Reasoning, Step, Text, Tool
 from ..process import Json
-from . import advice, codex_errors, codex_items, codex_usage, providers, versions
+from . import advice, codex_errors, codex_items, codex_launch, codex_usage, providers, versions
 from .base import (
     AgentError,
     Capabilities,
@@ -27,6 +25,7 @@ from .base import (
 )
 from .blocks import images
 from .codex_errors import LOGIN
+from .codex_requests import Requests
 from .jsonrpc import Peer, RpcError
 
 _PAGES = 20
@@ -46,17 +45,8 @@ class Codex(Driver):
 
     def __init__(self, launch: Launch, host: Host) -> None:
         super().__init__(launch, host)
-        self._peer = Peer(
-            self,
-            self._notified,
-            {
-                "item/commandExecution/requestApproval": self._approve_command,
-                "item/fileChange/requestApproval": self._approve_edit,
-                "item/permissions/requestApproval": self._approve_access,
-                "item/tool/requestUserInput": self._ask_questions,
-                "mcpServer/elicitation/request": self._approve_mcp,
-            },
-        )
+        self._open: dict[str, Tool] = {}
+        self._peer = Peer(self, self._notified, Requests(self, self._open).handlers)
         self._turn: str | None = None
         self._started = asyncio.Event()
         self._ended: asyncio.Future[Json] | None = None
@@ -64,14 +54,16 @@ class Codex(Driver):
         self._efforts: dict[str, str] = {}
         self._untold: list[str] = []  # context that came with `/compact`, which takes none
         self._skills: dict[str, str] = {}  # their files, by name
-        self._open: dict[str, Tool] = {}
         self._streamed: set[str] = set()
         self._meter = codex_usage.Meter()
         self._mcp = {n: mcp.McpStatus(n, "starting") for n in launch.definition.mcp_servers}
 
     async def start(self) -> None:
         launch = self.launch
-        config = [f"--config={key}={json.dumps(value)}" for key, value in flags(launch).items()]
+        config = [
+            f"--config={key}={json.dumps(value)}"
+            for key, value in codex_launch.flags(launch).items()
+        ]
         await self.spawn(["app-server", *config], providers.codex_environment(launch))
         self.background(self._peer.listen())
         client = {"name": "jupyter_agents", "title": "jupyter-agents", "version": __version__}
@@ -109,7 +101,7 @@ class Codex(Driver):
             "config": {
                 # The session waits for the others, and goes on without one that fails.
                 f"mcp_servers.{name}": {**server, "required": name == own_tools.SERVER}
-                for name, server in mcp_servers(definition).items()
+                for name, server in codex_launch.mcp_servers(definition).items()
             },
         }
         if definition.provider:
@@ -293,102 +285,3 @@ class Codex(Driver):
             if tool.kind == "edit" and tool.status == "completed":
                 self.report_edits(tool.paths)
             self.host.emit(tool)
-
-    async def _decide(self, request: Request) -> Json:
-        answer = await self.host.ask(request)
-        decisions = {ALLOW: "accept", ALWAYS: "acceptForSession", REJECT: "decline"}
-        return {"decision": decisions[answer.options[0]]}
-
-    async def _approve_command(self, params: Json) -> Json:
-        title = "Run this command?"
-        if network := params.get("networkApprovalContext"):
-            title = f"Let a command reach {network['host']}?"
-        elif params.get("kind") == "writeStdin":
-            title = "Type this into a running command?"
-        return await self._decide(
-            Request(
-                "approval",
-                title,
-                [ALLOW, ALWAYS, REJECT],
-                detail=params.get("reason"),
-                command=codex_items.unwrap(params.get("command") or ""),
-                call=params["itemId"],
-            )
-        )
-
-    async def _approve_edit(self, params: Json) -> Json:
-        tool = self._open[params["itemId"]]  # The request itself names no paths.
-        if self.may_edit(tool.paths):
-            return {"decision": "accept"}
-        return await self._decide(
-            Request(
-                "approval",
-                f"{tool.title}?",
-                [ALLOW, ALWAYS, REJECT],
-                detail=params.get("reason"),
-                patches=tool.patches,
-                call=tool.call,
-            )
-        )
-
-    async def _approve_access(self, params: Json) -> Json:
-        wanted = {kind: access for kind, access in params["permissions"].items() if access}
-        detail = f"{params.get('reason') or ''}\n{json.dumps(wanted, indent=2)}".strip()
-        request = Request("approval", "Grant more access?", [ALLOW, REJECT], detail=detail)
-        answer = await self.host.ask(request)
-        return {"permissions": wanted if answer.allowed else {}, "scope": "turn"}
-
-    async def _approve_mcp(self, params: Json) -> Json:
-        if "message" not in params or (params.get("requestedSchema") or {}).get("required"):
-            text = f"The MCP server {params['serverName']} asked for a form, which cannot be shown."
-            self.host.emit(Notice("warning", text))
-            return {"action": "decline"}
-        arguments = (params.get("_meta") or {}).get("tool_params")
-        detail = json.dumps(arguments, indent=2) if arguments else params.get("url")
-        request = Request("approval", params["message"], [ALLOW, REJECT], detail=detail)
-        answer = await self.host.ask(request)
-        return {"action": "accept", "content": {}} if answer.allowed else {"action": "decline"}
-
-    async def _ask_questions(self, params: Json) -> Json:
-        answers: Json = {}
-        for asked in params["questions"]:
-            if asked.get("isSecret"):
-                text = f"{self.title} asked for a secret. It gets none: answers are shown to all."
-                self.host.emit(Notice("warning", text))
-                answers[asked["id"]] = {"answers": []}
-                continue
-            choices = [(o["label"], o.get("description")) for o in asked.get("options") or []]
-            answer = await self.host.ask(events.question(asked["question"], choices))
-            answers[asked["id"]] = {"answers": answer.words if answer.allowed else []}
-        return {"answers": answers}
-
-
-def flags(launch: Launch) -> Json:
-    definition = launch.definition
-    flags: Json = {
-        # A login shell resets PATH, and so loses the project's Python.
-        "allow_login_shell": False,
-        # With this on, an unreachable provider is retried for ever.
-        "features.unbounded_connection_retries": False,
-        "tools.update_plan.enabled": True,
-        "features.default_mode_request_user_input": True,
-    }
-    if definition.provider:
-        flags |= providers.codex_flags(definition.provider)
-    if runs_on_stored(definition, launch.env):
-        flags[STORE] = "file"
-    return flags
-
-
-def mcp_servers(definition: Definition) -> Json:
-    servers = {}
-    for name, server in definition.mcp_servers.items():
-        config: Json = {"url": server.url, "http_headers": server.headers}
-        if server.command:
-            config = {"command": server.command[0], "args": server.command[1:], "env": server.env}
-        if definition.permissions == "auto" or name == own_tools.SERVER:
-            config["default_tools_approval_mode"] = "approve"
-        if name == own_tools.SERVER:
-            config["tool_timeout_sec"] = own_tools.PATIENCE
-        servers[name] = {**config, "required": True}  # Otherwise a slow one is missed.
-    return servers

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import own_tools, variables
-from ..drivers import claude_launch, codex, opencode, providers
+from ..drivers import claude_launch, codex_launch, opencode, providers
 from ..drivers.base import Launch
 from .hooks import Hooks, News
 
@@ -47,7 +47,7 @@ def _codex(launch: Launch, hooks: Hooks) -> Started:
         "edit": ("on-request", "workspace-write"),
         "auto": ("never", "danger-full-access"),
     }[launch.settings.permissions]
-    config = codex.flags(launch) | {
+    config = codex_launch.flags(launch) | {
         "approval_policy": approval,
         "sandbox_mode": sandbox,
         "model": _model(launch),
@@ -58,7 +58,7 @@ def _codex(launch: Launch, hooks: Hooks) -> Started:
         "tui.notification_method": "osc9",
         "tui.notification_condition": "always",
     }
-    servers = codex.mcp_servers(definition)
+    servers = codex_launch.mcp_servers(definition)
     for number, server in enumerate(servers.values()):
         secret = server.pop("http_headers", None) or server.pop("env", {})
         names = {key: f"JUPYTER_AGENTS_MCP_{number}_{n}" for n, key in enumerate(secret)}

@@ -20,8 +20,9 @@ from ..files.shelf import File
 from ..quoting import as_data
 from ..records import TurnRecord
 from . import confinement, results
-from .records import Task, WhenBusy
+from .records import WhenBusy
 from .results import Outcome
+from .tree import TaskTree, task_of
 
 if TYPE_CHECKING:
     from ..manager import Sessions
@@ -33,15 +34,10 @@ CARRY_ON = "You were cut short. See how far you got, then finish the task."
 log = logging.getLogger(__name__)
 
 
-def task_of(session: "Session") -> Task:
-    assert session.record.task
-    return session.record.task
-
-
 class Tasks:
     def __init__(self, sessions: "Sessions") -> None:
         self.sessions, self.limits = sessions, sessions.services.task_limits
-        self._children: dict[str, list[Session]] = {}  # by parent, oldest first
+        self.tree = TaskTree(sessions.find)
         # A parent's lock covers its tasks' states. Take it before any of those tasks' own.
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._due: set[str] = set()  # parents
@@ -54,7 +50,7 @@ class Tasks:
         """Call this once the stored sessions are back."""
         self._active = True
         for session in sorted(self.sessions.all(), key=lambda session: session.record.created):
-            self.adopt(session)
+            self.tree.add(session)
             if session.at_a_task:
                 self._cut.add(session.id)
                 self.notice(session)
@@ -65,63 +61,19 @@ class Tasks:
         for work in self._work:
             work.cancel()
 
-    # Who is whose
-
-    def adopt(self, session: "Session") -> None:
-        if task := session.record.task:
-            self._children.setdefault(task.parent, []).append(session)
-
     def forget(self, session: "Session") -> None:
-        if session in (siblings := self._children.get(self._parent_id(session), [])):
-            siblings.remove(session)
-        self._children.pop(session.id, None)
+        self.tree.remove(session)
         self._locks.pop(session.id, None)
-
-    def of(self, parent: "Session") -> list["Session"]:
-        return list(self._children.get(parent.id, ()))
-
-    def unfinished(self, parent: "Session") -> list["Session"]:
-        return [child for child in self.of(parent) if child.at_a_task]
-
-    def below(self, parent: "Session") -> Iterator["Session"]:
-        """Its open tasks, and theirs."""
-        return (child for child in self.family(parent) if child.at_a_task)
-
-    def family(self, parent: "Session") -> Iterator["Session"]:
-        """All its tasks, ended ones too, and theirs."""
-        for child in self.of(parent):
-            yield child
-            yield from self.family(child)
-
-    def above(self, session: "Session") -> Iterator["Session"]:
-        """Its parent, and so on up."""
-        if parent := self.sessions.find(self._parent_id(session)):
-            yield parent
-            yield from self.above(parent)
-
-    def get(self, parent: "Session", id: str) -> "Session":
-        for child in self.of(parent):
-            if child.id == id:
-                return child
-        raise Missing(f"This session has no task {id[:80]!r}.")
-
-    def asker(self, session: "Session", request: str) -> "Session":
-        """The session whose request this is: this one, or a task below it."""
-        found = self.sessions.find(request.partition("-")[0])
-        return found if found and session in self.above(found) else session
-
-    def shares_work(self, session: "Session") -> bool:
-        return session.at_a_task or bool(self.unfinished(session))
 
     async def weigh_changes(self, session: "Session") -> None:
         """Before a turn's changes are listed: tell history who of this family was still when."""
-        *_, top = session, *self.above(session)
-        for member in dict.fromkeys((session, top, *self.below(top))):
+        *_, top = session, *self.tree.above(session)
+        for member in dict.fromkeys((session, top, *self.tree.below(top))):
             await member.stillness.tell_history()
 
     async def hand_on(self, child: "Session", files: list[File]) -> None:
         """Artifacts that came outside a turn. An open task's own result will bring its new ones."""
-        for parent in self.above(child):
+        for parent in self.tree.above(child):
             async with self._holding(parent):
                 task = task_of(child)
                 late = [file for file in files if not task.open or file.turn in task.reported]
@@ -131,7 +83,7 @@ class Tasks:
 
     def in_the_way(self, parent: "Session") -> "Session | None":
         """The task that a new one would have to wait for or replace."""
-        running = [child for child in self.of(parent) if task_of(child).state == "running"]
+        running = [child for child in self.tree.of(parent) if task_of(child).state == "running"]
         return running[0] if len(running) >= self.limits.at_once else None
 
     @contextlib.asynccontextmanager
@@ -149,7 +101,7 @@ class Tasks:
                     "Set `when_busy` to `wait` or `replace`."
                 )
             replacing = busy is not None and when_busy == "replace"
-            if len(self.unfinished(parent)) - replacing >= self.limits.count:
+            if len(self.tree.unfinished(parent)) - replacing >= self.limits.count:
                 raise Conflict(
                     f"This conversation has {self.limits.count} tasks running or waiting, which "
                     "is this server's limit. Cancel one, or wait."
@@ -185,27 +137,27 @@ class Tasks:
 
     async def stop(self, session: "Session", person: Person) -> None:
         """A person's Stop is for all the work of a conversation. Reclaiming a runtime is not."""
-        if session.at_a_task and (parent := next(self.above(session), None)):
+        if session.at_a_task and (parent := next(self.tree.above(session), None)):
             await self.cancel(parent, session, f"{person.name} stopped it.")
         await self._stop(session, f"{person.name} stopped the session that it worked for.")
 
     async def before_delete(self, session: "Session") -> None:
         """Its tasks go with it: their transcripts and notes quote its conversation."""
-        for child in self.family(session):
+        for child in self.tree.family(session):
             try:
                 await child.surroundings.check_deletable()
             except Conflict as refusal:
                 raise Conflict(f"See its task “{child.record.title}”. {refusal}") from None
         with self._while_ending(session):
-            if parent := next(self.above(session), None):
+            if parent := next(self.tree.above(session), None):
                 await self.cancel(parent, session, "Its session was deleted.")
             await self._cancel_all(session, "The session that it worked for was deleted.")
-            for child in self.of(session):
+            for child in self.tree.of(session):
                 with contextlib.suppress(Missing):
                     await self.sessions.delete(child)
 
     def check_permissions(self, session: "Session", mode: Permissions) -> None:
-        for parent in self.above(session):
+        for parent in self.tree.above(session):
             if confinement.exceeds(mode, parent.record.settings.permissions):
                 raise Forbidden(
                     "A task cannot have more permission than its parent. Raise that of "
@@ -215,7 +167,7 @@ class Tasks:
     async def lower(self, parent: "Session", person: Person) -> None:
         """Bring its tasks down to its permissions. A mode holds for a turn, so those turns end."""
         limit, stops = parent.record.settings.permissions, []
-        for child in self.of(parent):
+        for child in self.tree.of(parent):
             if confinement.exceeds(child.record.settings.permissions, limit):
                 child.configure(confinement.lowered(child.record.settings, limit), person)
             stops.append(self._hold_to(parent, child, person))
@@ -231,7 +183,7 @@ class Tasks:
         """A session has changed."""
         if not self._active or not (task := session.record.task):
             return
-        ancestors = list(self.above(session))
+        ancestors = list(self.tree.above(session))
         if not ancestors:
             return
         # A job that it left has woken its agent, or someone resumes it from its own panel.
@@ -252,10 +204,10 @@ class Tasks:
         async with self._holding(parent):
             self._due.discard(parent.id)
             try:
-                for child in self.unfinished(parent):
+                for child in self.tree.unfinished(parent):
                     if outcome := await self._outcome(child):
                         await self._end(parent, child, outcome)
-                for child in self.unfinished(parent):
+                for child in self.tree.unfinished(parent):
                     if task_of(child).state == "waiting" and self._may_start(parent, child):
                         await self._start(parent, child)
             except Refusal as refusal:
@@ -268,7 +220,7 @@ class Tasks:
     def _at_work(self, child: "Session") -> bool:
         due = child.queue.turns and child.record.taken_over
         busy = child.turn or child.state in ("starting", "working")
-        return bool(busy or due or self.unfinished(child) or self._locks[child.id].locked())
+        return bool(busy or due or self.tree.unfinished(child) or self._locks[child.id].locked())
 
     async def _outcome(self, child: "Session") -> Outcome | None:
         """None while it waits or works."""
@@ -286,7 +238,7 @@ class Tasks:
         if mark != child.transcript.next_seq:
             return await self._outcome(child)
         # A task of its own that was cut short has left it a note, and no turn in which to read it.
-        unread = cut and self.of(child) and child.record.context.notes
+        unread = cut and self.tree.of(child) and child.record.context.notes
         if ran and ran[-1].state in ("completed", "failed") and not (child.queue.turns or unread):
             outcome.state, outcome.error = ran[-1].state, ran[-1].error
         else:
@@ -344,12 +296,12 @@ class Tasks:
 
     async def _cancel_all(self, parent: "Session", why: str) -> None:
         async with self._holding(parent):
-            await _together([self._cancel(parent, child, why) for child in self.of(parent)])
+            await _together([self._cancel(parent, child, why) for child in self.tree.of(parent)])
 
     async def _stop(self, session: "Session", why: str, **how: float) -> None:
         with self._while_ending(session):
             await asyncio.gather(self._cancel_all(session, why), session.stop(**how))
-            if session.state not in ("stopped", "failed") and self.of(session):
+            if session.state not in ("stopped", "failed") and self.tree.of(session):
                 await session.stop(**how)  # A task that was just ending has woken it.
 
     @contextlib.contextmanager
@@ -386,10 +338,6 @@ class Tasks:
         self._work.add(task)
         task.add_done_callback(self._work.discard)
         return task
-
-    @staticmethod
-    def _parent_id(session: "Session") -> str:
-        return session.record.task.parent if session.record.task else ""
 
 
 async def _unreported(child: "Session") -> list[TurnRecord]:

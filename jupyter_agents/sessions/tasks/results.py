@@ -64,7 +64,7 @@ async def bring_files(parent: "Session", child: "Session", outcome: Outcome) -> 
     try:
         # What its own tasks made is here too, under their turns.
         theirs = {
-            id for own in child.tasks.of(child) if (t := own.record.task) for id in t.reported
+            id for own in child.tasks.tree.of(child) if (t := own.record.task) for id in t.reported
         }
         known = {file.id for file in await files.all("artifact")}
         made = [

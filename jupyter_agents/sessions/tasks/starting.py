@@ -29,7 +29,7 @@ def check(parent: "Session", delegated: bool) -> None:
         raise Conflict("A terminal session has no conversation to take a task's result.")
     if limits.depth == 0:
         raise Conflict("This server allows no background tasks.")
-    if len(list(tasks.above(parent))) >= limits.depth:
+    if len(list(tasks.tree.above(parent))) >= limits.depth:
         raise Conflict(f"Tasks go at most {limits.depth} deep here, so this one cannot start any.")
     if delegated and parent.record.context.delegated >= limits.count:
         raise Conflict(

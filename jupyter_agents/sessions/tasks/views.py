@@ -14,7 +14,7 @@ def with_tasks(session: "Session", view: dict[str, Any]) -> dict[str, Any]:
         shown = ("parent", "author", "delegated", "state", "since")
         view["task"] = {name: getattr(task, name) for name in shown}
     view["tasks_full"] = session.tasks.in_the_way(session) is not None
-    for child in session.tasks.below(session):
+    for child in session.tasks.tree.below(session):
         for request in child.transcript.mask.within(msgspec.to_builtins(child.requests.pending)):
             view["requests"] = [*view["requests"], {**request, "task": child.id}]
             view["state"] = "waiting"
