@@ -19,7 +19,8 @@ from .. import __version__
 from ..agents.events import Notice
 from ..agents.process import Json, Process
 from ..core.errors import Invalid, Unavailable
-from .files.shelf import disk_faults, remove_tree
+from ..core.removal import remove
+from .files.shelf import disk_faults
 
 if TYPE_CHECKING:
     from .session import Session
@@ -121,7 +122,7 @@ class Browser:
     def _prepare(self) -> list[str]:
         profile = self._folder / "profile"
         with disk_faults():
-            remove_tree(self.output)
+            remove(self.output, ignore_errors=True)
             self.output.mkdir(parents=True, exist_ok=True)
             # After a kill, or on another host, Chromium would take the profile to be in use.
             for lock in profile.glob("Singleton*"):

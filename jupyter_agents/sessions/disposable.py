@@ -16,6 +16,7 @@ from ..agents.progress import Progress
 from ..core import paths
 from ..core.errors import Conflict, Missing, Refusal
 from ..core.records import Person, now
+from ..core.removal import remove
 from ..core.text import counted
 from ..history import names
 from ..history.copies import FORMAT, Copy, Difference, Manifest
@@ -86,12 +87,12 @@ class Disposable:
                 told = time.monotonic()
                 progress.log(f"Copied {done >> 20} of {total >> 20} MiB.\n")
 
-        layout.remove(self._folder)
+        remove(self._folder)
         try:
             base, signatures = self._copy.fill(source, self._left_out(source), copied)
             self._copy.save(Manifest(FORMAT, now(), branching.head(source), base, signatures))
         except BaseException as error:
-            layout.remove(self._folder)
+            remove(self._folder)
             if isinstance(error, OSError):
                 raise Conflict(f"{source} could not be copied: {error}.") from None
             raise
@@ -163,7 +164,7 @@ class Disposable:
             if session.driver:
                 raise Conflict("Someone has just prompted the agent. Try again once it is done.")
             await asyncio.to_thread(self._copy.forget)
-            await asyncio.to_thread(layout.remove, self._folder)
+            await asyncio.to_thread(remove, self._folder)
             session.record.has_copy = False
         session.record.context.notes.append(
             project_note(

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from ..agents import environments, policy
 from ..agents.definitions import Container, Isolation
 from ..agents.drivers.base import Launch
-from ..agents.environments import Berth, layout
+from ..agents.environments import Berth
 from ..agents.events import Notice
 from ..core.errors import Conflict
 from ..core.records import Person
+from ..core.removal import remove
 from .disposable import Disposable
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ class Surroundings:
             await asyncio.to_thread(_copy_home, self._folder / "home", folder / "home")
             await self.copy.duplicate(folder / "copy")
         except BaseException:
-            await asyncio.to_thread(layout.remove, folder)
+            await asyncio.to_thread(remove, folder)
             raise
 
     async def check_deletable(self) -> None:
@@ -106,7 +107,7 @@ class Surroundings:
             )
 
     async def erase(self) -> None:
-        await asyncio.to_thread(layout.remove, self._folder)
+        await asyncio.to_thread(remove, self._folder)
 
 
 def _copy_home(home: Path, target: Path) -> None:

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 from ..agents.events import Event
 from ..agents.progress import STEPS, Progress, StepName
 from ..core.records import now
+from ..core.text import uncoloured
 
 Ending = Literal["completed", "failed", "cancelled"]
 
 LOG_KEPT = 32 << 10  # characters of each step's log, from its end
 _LINE = 200
 _PACE = 0.2
-_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _RETURN = re.compile(r"\r\n?")
 
 
@@ -76,7 +76,7 @@ class Timeline(Progress):
         if threading.get_ident() != self._thread:
             self._loop.call_soon_threadsafe(self.log, text)
         elif step := self._running:
-            whole = _RETURN.sub("\n", _ESCAPE.sub("", step.log + text))
+            whole = _RETURN.sub("\n", uncoloured(step.log + text))
             # Masked before it is cut, or the end of a secret could be left.
             step.log, step.stall = self._mask(whole)[-LOG_KEPT:], None
             self._heard, self._unshown = time.monotonic(), True

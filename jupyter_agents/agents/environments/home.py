@@ -11,7 +11,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from .layout import Layout, real, remove
+from ...core.removal import remove
+from .layout import Layout, real
 
 if TYPE_CHECKING:
     from ..drivers.base import Launch

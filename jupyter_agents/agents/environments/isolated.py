@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...core.removal import remove
 from . import git, home, layout
 from .kernels import is_prefix
 from .layout import TMP, Bind, Layout, real
@@ -75,7 +76,7 @@ class Isolated(Place, ABC):
         secret = layout.secret_paths(self.berth.site, launch.root)
         temporary = home.HOME.with_name("tmp") if launch.root == TMP else TMP
         inside = self._variables(launch, env) | self._git.env | {"TMPDIR": str(temporary)}
-        layout.remove(own / "tmp")
+        remove(own / "tmp")
         (own / "tmp").mkdir()
         self.furnish(files, inside)
         files.show(own / "tmp", writable=True, at=temporary)

@@ -4,8 +4,6 @@ import contextlib
 import os
 import pwd
 import re
-import shutil
-import stat
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +11,7 @@ from typing import NamedTuple
 
 from jupyter_core.paths import jupyter_config_path, jupyter_data_dir, jupyter_runtime_dir
 
+from ...core.removal import remove
 from .place import Site
 from .probing import Unusable
 
@@ -103,19 +102,6 @@ def guard_start_up_files(folder: Path) -> None:
         for name, content in files.items():
             with contextlib.suppress(FileExistsError), open(home / name, "x") as file:
                 file.write(content)
-
-
-def remove(path: Path) -> None:
-    """Remove what an agent may have made, whatever its modes, without following its links."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    path.chmod(stat.S_IRWXU)
-    for folder, inner, _ in os.walk(path):
-        for name in inner:
-            if not os.path.islink(entry := os.path.join(folder, name)):
-                os.chmod(entry, stat.S_IRWXU)
-    shutil.rmtree(path)
 
 
 class Layout:

@@ -20,6 +20,7 @@ from msgspec.structs import replace
 from ...core import stored
 from ...core.errors import Conflict, Missing, TooLarge, Unavailable
 from ...core.records import new_id, now
+from ...core.removal import remove
 from . import kinds
 
 FORMAT = 1
@@ -188,7 +189,7 @@ class Shelf:
     def erase(self) -> None:
         with self._lock:
             self._erased = True
-            remove_tree(self.folder)
+            remove(self.folder, ignore_errors=True)
 
     def _add(self, new: list[tuple[File, Path]]) -> None:
         self._check_room(sum(file.size for file, _ in new), len(new))
@@ -210,7 +211,7 @@ class Shelf:
 
     def _remove(self, file: File) -> None:
         (self._kept / file.id).unlink(missing_ok=True)
-        remove_tree(self.attachments / file.id)
+        remove(self.attachments / file.id, ignore_errors=True)
 
     def _check_room(self, size: int, count: int = 1) -> None:
         files = self.files()
@@ -231,7 +232,7 @@ class Shelf:
         with self._lock, disk_faults():
             if self._loaded is None:
                 self._loaded = self._read()
-                remove_tree(self._drafts)  # what a killed server left
+                remove(self._drafts, ignore_errors=True)  # what a killed server left
             return self._loaded
 
     def _read(self) -> _Index:
@@ -263,16 +264,4 @@ class Shelves:
         with contextlib.suppress(OSError):
             for folder in self.folder.iterdir():
                 if folder.name not in self.open:
-                    remove_tree(folder)
-
-
-def remove_tree(folder: Path) -> None:
-    """Also where an agent has left folders that cannot be written to."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.is_dir() and not folder.is_symlink():
-        for parent, names, _ in os.walk(folder):
-            for path in (os.path.join(parent, name) for name in names):
-                if not os.path.islink(path):
-                    with contextlib.suppress(OSError):
-                        os.chmod(path, 0o700)
-        shutil.rmtree(folder, ignore_errors=True)
+                    remove(folder, ignore_errors=True)
