@@ -72,12 +72,16 @@ def mark(parts: Parts, runs: Sequence[Segment]) -> Mark | None:
 def of_turns(recorder: Recorder, turns: Sequence[str]) -> Marks:
     ledger = recorder.ledger
     activities = ledger.turns(turns)
+    taken_back, looked_at = undone(ledger, activities), kept(ledger, activities)
+    own = {activity.id for activity in activities}
+    if own.isdisjoint(activity for activity, _ in (*taken_back, *looked_at)):
+        return Marks([], [])  # Every open document asks, and a turn may have very many changes.
     changed = segments.listed(recorder, segments.by_path(ledger, activities))
 
     def marks(parts: Parts) -> list[Mark]:
         return [found for runs in changed.values() if (found := mark(parts, runs))]
 
-    return Marks(marks(undone(ledger, activities)), marks(kept(ledger, activities)))
+    return Marks(marks(taken_back), marks(looked_at))
 
 
 def keep(
