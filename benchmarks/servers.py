@@ -26,8 +26,7 @@ class Stock(Ours):
     def __init__(self, folder, model, *options):
         off = "--ServerApp.jpserver_extensions=jupyter_agents=False"
         super().__init__(folder, model, off, *options)
-        off = '{"disabledExtensions": {"jupyter-agents": true, "jupyterlab-jupytext": true}}'
-        (self.home / ".jupyter/labconfig/page_config.json").write_text(off)
+        self.switch_off("jupyter-agents", "jupyterlab-jupytext")
 
     def wait_for_history(self):
         pass

@@ -39,9 +39,7 @@ class Server:
         (self.home / ".codex/config.toml").write_text(QUIET_CODEX)
         if not jupytext:  # It is installed for the tests that ask for it.
             self.options = ("--ServerApp.jpserver_extensions=jupyterlab_jupytext=False", *options)
-            (config := self.home / ".jupyter/labconfig").mkdir(parents=True, exist_ok=True)
-            off = {"disabledExtensions": {"jupyterlab-jupytext": True}}
-            (config / "page_config.json").write_text(json.dumps(off))
+        self.switch_off(*([] if jupytext else ["jupyterlab-jupytext"]))
         (folder / "tmp").mkdir(exist_ok=True)
         self.env = {
             "HOME": str(self.home),
@@ -136,6 +134,12 @@ class Server:
                 if socket.status == "LISTEN":
                     return f"http://127.0.0.1:{socket.laddr.port}{self.base_url}"
         return None
+
+    def switch_off(self, *extensions):
+        """In the page. So is JupyterLab's check for a rebuild, which runs Yarn at every load."""
+        page = {"disabledExtensions": dict.fromkeys(extensions, True), "buildCheck": False}
+        (config := self.home / ".jupyter/labconfig").mkdir(parents=True, exist_ok=True)
+        (config / "page_config.json").write_text(json.dumps(page))
 
     def client(self, name=None):
         """A person of their own, who keeps their identity from call to call."""
