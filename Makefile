@@ -1,8 +1,11 @@
 # make run     JupyterLab with the extension; PROJECT=folder picks the project, ARGS adds options
 # make demo    the same on a sample project and a scripted model, with no account
 # make hub     a JupyterHub on this machine, with sample accounts and a sample policy
+# make watch   JupyterLab, with the interface rebuilt and the server restarted as you edit
 # make test    all tests
 # make lint    ruff, mypy, the import layers, tsc, eslint and prettier
+# make hooks   has git run the quick checks before each commit
+# make docs    the manual, in docs/_build/; `reference` and `screenshots` write its generated parts
 # make bench   the benchmarks, beside the peers, in one table; ARGS picks some
 # make soak    half an hour of faults
 # make dist    the sdist and the wheel, in dist/
@@ -15,12 +18,32 @@ INSTALL := "$(BIN)/uv" pip install --quiet --python "$(BIN)/python"
 INTERFACE := $(shell find labextension -name node_modules -prune -o -name lib -prune -o \
 	-type f ! -name openapi.d.ts ! -name '*.tsbuildinfo' -print) jupyter_agents/api/openapi.yaml
 
+AS_ROOT = $$([ "$$(id -u)" = 0 ] && echo --allow-root)
+LINK := .venv/share/jupyter/labextensions/jupyter-agents
+
 export PATH := $(BIN):$(PATH)
 
 .PHONY: bench soak run demo hub test lint dist prerequisites browser
+.PHONY: docs reference screenshots hooks watch watch-types watch-tsc watch-bundle watch-server
 
 run: .venv/installed
-	@jupyter lab --ServerApp.root_dir="$(PROJECT)" $$([ "$$(id -u)" = 0 ] && echo --allow-root) $(ARGS)
+	@jupyter lab --ServerApp.root_dir="$(PROJECT)" $(AS_ROOT) $(ARGS)
+
+watch: .venv/developing
+	@$(MAKE) --no-print-directory -j 4 watch-types watch-tsc watch-bundle watch-server
+
+watch-types:
+	@cd labextension && watchfiles --verbosity warning "npm run --silent types" ../jupyter_agents/api/openapi.yaml
+
+watch-tsc:
+	@cd labextension && npx tsc --watch --preserveWatchOutput
+
+# This replaces the installed copy of the interface with a link to the built one.
+watch-bundle:
+	@cd labextension && jupyter-builder watch .
+
+watch-server:
+	@watchfiles --filter python "jupyter lab --ServerApp.root_dir='$(PROJECT)' $(AS_ROOT) -y --no-browser $(ARGS)" jupyter_agents
 
 demo: .venv/installed
 	@jupyter agents demo -- $(ARGS)
@@ -39,6 +62,19 @@ lint: .venv/developing
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 	cd labextension && npm run check
+
+hooks: .venv/developing
+	$(INSTALL) --group hooks
+	"$(BIN)/pre-commit" install
+
+docs: .venv/documenting
+	"$(BIN)/sphinx-build" --quiet --fail-on-warning --fresh-env docs docs/_build
+
+reference: .venv/installed
+	"$(BIN)/python" -m docs.reference
+
+screenshots: .venv/developing .venv/documenting browser tests/programs/node_modules
+	"$(BIN)/python" -m docs.screenshot
 
 bench: .venv/developing browser
 	$(INSTALL) --group bench
@@ -74,9 +110,14 @@ browser: .venv/developing
 # An editable install builds the interface and copies it, so a change there installs again.
 .venv/installed: pyproject.toml $(INTERFACE) | .venv/bin/uv
 	@echo "Installing, and building the interface. The first time, this takes a minute or two."
+	@[ ! -L $(LINK) ] || rm $(LINK)
 	$(INSTALL) --reinstall-package jupyter-agents --editable ".[claude]"
 	@touch $@
 
 .venv/developing: pyproject.toml | .venv/installed
 	$(INSTALL) --group dev
+	@touch $@
+
+.venv/documenting: pyproject.toml | .venv/bin/uv
+	$(INSTALL) --group docs
 	@touch $@
