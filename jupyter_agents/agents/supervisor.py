@@ -19,6 +19,7 @@ MARK = "JUPYTER_AGENTS_RUNTIME"
 # Holds a command, as JSON, to run at the very end: a container is no process of ours to signal.
 AFTERWARDS = "JUPYTER_AGENTS_AFTERWARDS"
 GRACE = 1.5
+KILLINGS = 50  # rounds, after which a process is taken to be stuck in the kernel
 PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -43,9 +44,11 @@ def members(mark: str, supervisor: int | None) -> set[int]:
 def end_all(mark: str, supervisor: int | None) -> None:
     """Ask every process to end, then insist. It looks again each time, since they may fork."""
     asked: set[int] = set()
-    started = time.monotonic()
-    while (living := members(mark, supervisor)) and time.monotonic() < started + 3 * GRACE:
-        patient = time.monotonic() < started + GRACE
+    started, killings = 0.0, 0
+    while killings < KILLINGS and (living := members(mark, supervisor)):
+        started = started or time.monotonic()  # On a busy machine the first look takes seconds.
+        patient = not asked or time.monotonic() < started + GRACE
+        killings += not patient
         for pid in living - asked if patient else living:
             with contextlib.suppress(OSError):
                 os.kill(pid, signal.SIGTERM if patient else signal.SIGKILL)

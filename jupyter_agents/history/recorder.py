@@ -70,7 +70,7 @@ class Recorder:
             self.tree.set(path, state, signature)
             self.space.count(state, +1)
 
-    def scan(self, repositories: bool = True) -> None:
+    def scan(self, repositories: bool = True, filling: Filling | None = None) -> None:
         """Record every difference between the disk and the store."""
         began, stopwatch = time.time(), time.monotonic()
         self.space.require_room()
@@ -87,7 +87,7 @@ class Recorder:
         self.scan_cost, self.root_missing = time.monotonic() - stopwatch, survey.root_missing
         if not self._indexed:
             self.ledger.expect_bulk(True)
-        self.unhinted = self._record(survey, repositories)
+        self.unhinted = self._record(survey, repositories, filling)
         if not self._indexed:
             self.ledger.mark_indexed()
             self.ledger.expect_bulk(False)
@@ -106,7 +106,7 @@ class Recorder:
     ) -> None:
         """Record these paths and what lies in them."""
         if "" in paths or (IGNORE_FILE in paths and not self.authorship.open):
-            self.scan(repositories)
+            self.scan(repositories, filling)
         else:
             self._record_only(paths, repositories, filling)
             self.ledger.db.commit()
@@ -148,15 +148,15 @@ class Recorder:
         self.space.require_room()
         survey = Survey(self.root, self.tree, self.rules, False, self.breathe)
         survey.only(paths)
+        self.root_missing |= survey.root_missing
+        self._record(survey, repositories, filling)
+
+    def _record(self, survey: Survey, repositories: bool, filling: Filling | None) -> float:
+        """Returns the time of the newest change that a watcher should have reported."""
         if filling:
             survey.files = [
                 (size, path) for size, path in survey.files if size or not filling(path)
             ]
-        self.root_missing |= survey.root_missing
-        self._record(survey, repositories)
-
-    def _record(self, survey: Survey, repositories: bool) -> float:
-        """Returns the time of the newest change that a watcher should have reported."""
         self.authorship.hear()
         self.authorship.enrol()
         self.touched = True

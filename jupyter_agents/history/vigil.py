@@ -5,6 +5,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 from . import retention
@@ -58,7 +59,7 @@ class Vigil:
         if time.monotonic() >= self._next_sweep(recorder):
             missing, began = recorder.root_missing, time.monotonic()
             thorough = began - self._thorough >= SWEEP and not recorder.authorship.open
-            recorder.scan(repositories=thorough)
+            recorder.scan(repositories=thorough, filling=partial(self._filling, began))
             self._swept = time.monotonic()
             self._thorough = began if thorough else self._thorough
             self._costs.append(self._swept - began)
@@ -117,15 +118,14 @@ class Vigil:
         tree = recorder.tree
         recorder.new_folders += [f for f in folders if f in tree.folders and f not in tree.opaque]
 
-    def _look(self, recorder: Recorder, paths: set[str], now: float) -> None:
+    def _filling(self, now: float, path: str) -> bool:
         """Most programs empty a file and then write it. That moment is not worth a version."""
+        return self._empty.setdefault(path, now + FILLING) > now
+
+    def _look(self, recorder: Recorder, paths: set[str], now: float) -> None:
         believed = {path for path, due in self._empty.items() if due <= now}
-
-        def filling(path: str) -> bool:
-            return self._empty.setdefault(path, now + FILLING) > now
-
         if paths | believed:
-            recorder.look(paths | believed, filling=filling)
+            recorder.look(paths | believed, filling=partial(self._filling, now))
             recorder.unhinted = 0
         for path in believed:
             del self._empty[path]

@@ -58,6 +58,8 @@ class Kernel:
 
     async def execute(self, execution: Execution, in_turn: Callable[[], bool]) -> None:
         """Run it, after whatever people have queued. While `in_turn()`, it is an agent's work."""
+        while self._kernel.shutting_down and self.id in self._manager:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)  # It is being restarted, and this code is for its next life.
         client = self._kernel.client()
         client.session.session = str(uuid.uuid4())  # A kernel tells its clients apart by this.
         client.start_channels(stdin=False, hb=False, control=False)

@@ -1,11 +1,17 @@
 """Agents, servers and stores that fail. Nothing is lost or left, and the cause is named."""
 
+import itertools
 import json
+import os
+import signal
 import sqlite3
+import subprocess
+from unittest.mock import Mock
 
 import psutil
 import pytest
 
+from jupyter_agents.agents import supervisor
 from jupyter_agents.testing import Run, Say, Write
 from tests.support.client import changes
 from tests.support.jobs import pid_of, waiting_command
@@ -39,12 +45,19 @@ def test_a_killed_program_leaves_no_command_behind(server, folder, agent, script
     chat.answer(chat.request())
     command = psutil.Process(pid_of(folder))
     line = command.parents()
-    supervisor = next(n for n, p in enumerate(line) if p.ppid() == server.process.pid)
-
-    line[supervisor - (victim == "agent")].kill()
+    top = next(n for n, p in enumerate(line) if p.ppid() == server.process.pid)
+    line[top - (victim == "agent")].kill()
 
     assert "was killed by SIGKILL" in chat.finish(turn)["error"]
-    assert not any(alive(process) for process in [command, *line[:supervisor]])
+    assert not any(alive(process) for process in [command, *line[:top]])
+
+
+def test_processes_are_asked_to_end_however_long_it_takes_to_find_them(monkeypatch):
+    monkeypatch.setattr(supervisor, "time", Mock(monotonic=itertools.count(1, 60).__next__))
+    with subprocess.Popen(["/bin/sleep", "60"], env={supervisor.MARK: str(os.getpid())}) as process:
+        until(lambda: supervisor.members(str(os.getpid()), None))
+        supervisor.end_all(str(os.getpid()), None)
+        assert process.wait() == -signal.SIGTERM
 
 
 def test_an_agent_that_hangs_can_be_interrupted(server, folder):

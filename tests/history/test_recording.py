@@ -368,6 +368,8 @@ async def test_the_moment_between_emptying_a_file_and_writing_it_is_no_version(m
     with open(project.root / "f", "w") as file:
         project.write("marker", "2")
         await project.recorded("marker", "2")  # The watcher has seen the empty file by now.
+        project.write(".agentsignore", "*.tmp")
+        await project.recorded(".agentsignore", "*.tmp")  # And so has a scan of everything.
         file.write("new")
     await project.recorded("f", "new")
     assert [version.size for version in (await project.history.versions("f")).versions] == [3, 3]

@@ -2,7 +2,10 @@
 
 import os
 import sys
+from unittest.mock import Mock
 
+from jupyter_agents.agents.terminal import quiet
+from jupyter_agents.agents.terminal.console import Console
 from jupyter_agents.agents.terminal.quiet import SILENT_WORK
 from tests.support.accounts import holders
 from tests.support.client import changes
@@ -54,6 +57,19 @@ def test_prompts_are_typed_in_one_at_a_time_and_a_silent_program_is_waited_for(s
     assert "control character" in terminal.finish(keys)["error"]
     assert "at most 4095 bytes" in terminal.finish(long)["error"]
     assert terminal.screen() == "> 3\n> 0\n>"
+
+
+def test_a_machine_that_stood_still_has_not_shown_that_a_program_is_done(monkeypatch):
+    monkeypatch.setattr(quiet, "time", clock := Mock())
+    clock.monotonic.return_value = 0
+    turn = quiet.Quiet(Console(80, 24, print), Mock(busy=False))
+
+    def over_after(seconds):
+        clock.monotonic.return_value += seconds
+        return turn.over()
+
+    assert not over_after(5)
+    assert [over_after(0.25) for _ in range(5)] == [False] * 4 + [True]
 
 
 def test_a_command_that_works_at_once_is_undone_too(server, folder):

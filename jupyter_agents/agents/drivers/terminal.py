@@ -19,7 +19,7 @@ from ..environments import Mount
 from ..events import Notice, Text
 from ..family import Job, describe_exit
 from ..terminal import programs, reading
-from ..terminal.console import Console
+from ..terminal.console import NOT_RUNNING, Console
 from ..terminal.hooks import Hooks, Report
 from ..terminal.pty import Pty
 from ..terminal.quiet import SILENT_WORK, Quiet
@@ -40,6 +40,7 @@ MAX_UNREAD = 4 << 20  # bytes of input that the program has not taken
 _LOOK = 0.1  # seconds between looks at a turn
 _RESTLESS = 5.0  # A file that changed this soon before a turn says nothing about that turn.
 _READY_PATIENCE = 60.0
+_ECHO_PATIENCE = 15.0  # for a known program to show a prompt that was typed in
 _BY_CHOICE = (0, 130)  # exit codes; the second follows Ctrl+C
 # They describe the terminal that the server was started in.
 _OUTER = ("COLUMNS", "LINES", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "STY")
@@ -61,7 +62,7 @@ class Terminal(Driver):
         self._held: list[tuple[bytes, Person]] = []
         self._asked = False  # the last turn ended on a question, so any key may start work
         self._changed: dict[str, float] = {}  # between turns
-        self._attached = False
+        self._attached = self._stopping = False
 
     async def start(self) -> None:
         self._console = await self.host.console()
@@ -73,6 +74,7 @@ class Terminal(Driver):
             self._hooks.listen(self._heard)
 
     async def stop(self) -> None:
+        self._stopping = True
         await super().stop()
         if self._pty:
             await self._pty.close()
@@ -216,7 +218,7 @@ class Terminal(Driver):
         self._console.calm()
         pty.write(keys)
         if not pty.by_line:  # An Enter on the heels of a paste would be taken as part of it.
-            patience = time.monotonic() + (5 if self._known else 0.5)
+            patience = time.monotonic() + (_ECHO_PATIENCE if self._known else 0.5)
             await self._until(pty, lambda: screen.lines() != shown or time.monotonic() > patience)
             if self._known and screen.lines() == shown:
                 raise self._not_taken()  # Enter would answer whatever it is asking.
@@ -263,6 +265,8 @@ class Terminal(Driver):
     # What the console asks
 
     def type(self, data: bytes, person: Person) -> None:
+        if self._stopping:  # The session already reads as stopped, and the keys would be lost.
+            raise Conflict(NOT_RUNNING)
         pty = self._pty
         unread = sum(len(keys) for keys, _ in self._held) + (pty.unwritten if pty else 0)
         if unread + len(data) > MAX_UNREAD:

@@ -14,6 +14,7 @@ from .screen import Screen
 # A viewer with more than this still to draw is skipped, and later gets the screen as it is then.
 # So nobody slows the program down, and Ctrl+C never waits behind old output.
 BACKLOG = 128 << 10
+NOT_RUNNING = "The program is not running. Restart the session to type in it."
 _CATCH_UP_PAUSE = 0.1
 # Undoes the modes that a program leaves on when it is killed.
 _PLAIN = b"\x18\x1b7\x1b[r\x1b8\x1b[0m\x1b(B\x1b[4l\x1b>\x1b[?7;25h"
@@ -156,7 +157,7 @@ class Console:
     def type(self, data: bytes, person: Person, viewer: Viewer | None = None) -> None:
         """Without a viewer this takes control. A window has to take it from others first."""
         if self.program is None:
-            raise Conflict("The program is not running. Restart the session to type in it.")
+            raise Conflict(NOT_RUNNING)
         if viewer and self.control and self.control.username != person.username:
             raise Conflict(f"{self.control.name} has control. Take it to type.")
         if viewer is not self._controller or person != self.control:

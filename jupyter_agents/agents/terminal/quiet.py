@@ -14,6 +14,7 @@ _HOOKED_QUIET = 4.0  # the same, for one whose hooks have said nothing, as after
 _AFTER_STOPPING = 0.4  # for its last output, once it has said that it is done or was interrupted
 _DONE_HOLDS = 2.0  # A program that is still drawing by then has gone on to something else.
 _FILES_HOLD = 60.0  # Files that change for longer than this after all output are someone else's.
+_STALL = 0.3  # If looks are further apart, whatever held us up may have held the program up too.
 _REDRAW = 2048  # bytes between two looks that may leave the screen as it was
 
 
@@ -24,7 +25,7 @@ class Quiet:
         """A `hooked` program says when it is done, and notifies only when it asks something."""
         self._console, self._pty, self._hooked = console, pty, hooked
         self._shown, self._look = console.shown, self._looks()
-        self._output = self._files = time.monotonic()
+        self._output = self._files = self._looked = time.monotonic()
         self._said: News | None = None
         self._said_at = -math.inf
         self._interrupted = self._has_asked = False
@@ -49,6 +50,8 @@ class Quiet:
 
     def over(self) -> bool:
         now, written = time.monotonic(), self._console.shown - self._shown
+        stalled, self._looked = max(now - self._looked - _STALL, 0), now
+        self._output = min(self._output + stalled, now)
         if written:
             look = self._looks()
             if look != self._look or written > _REDRAW:
