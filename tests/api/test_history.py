@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import signal
 import uuid
 import zipfile
@@ -9,6 +10,7 @@ import zipfile
 import httpx
 import pytest
 
+from tests.support.accounts import holders
 from tests.support.client import changes
 from tests.support.waiting import until
 from tests.support.work import lines, write
@@ -42,9 +44,12 @@ def test_what_a_person_uploads_saves_and_computes_during_a_turn_outlives_its_und
         ada.http.put(f"api/contents/{name}/upload.bin", json=model).raise_for_status()
     ada.save(f"{name}/paper.txt", lines(l2="agent", l9="person"))
     header = {"msg_id": uuid.uuid4().hex, "msg_type": "execute_request", "version": "5.3"}
-    code = "with open('results.csv', 'w') as f: f.write('0.93')"
+    os.mkfifo(gate := server.folder / f"{name}-gate")
+    code = f"open({str(gate)!r}).read()\nwith open('results.csv', 'w') as f: f.write('0.93')"
     cell = {"code": code, "silent": False}
     channel.send(header=header, parent_header={}, metadata={}, content=cell, channel="shell")
+    until(lambda: ada.http.get(f"api/kernels/{kernel}").json()["execution_state"] == "busy")
+    gate.write_text("")
     while json.loads(channel.connection.recv())["msg_type"] != "execute_reply":
         pass
     chat.answer(request)
@@ -164,7 +169,7 @@ def test_a_purged_key_is_gone_from_the_store(server, folder):
     leaked = server.api.get("history/versions", path=path)["versions"][-1]["id"]
 
     def stored():
-        return any(key.encode() in data for data in contents(server.home / "data/agents").values())
+        return holders(server.home / "data/agents", key)
 
     assert stored()
     assert server.api.post("history/purge", path=path, keep_current=True)["versions"] == 1

@@ -286,7 +286,8 @@ def test_interrupt_ends_the_command_and_spares_an_earlier_job(server, folder, ag
 
     assert chat.turn(turn)["state"] == "interrupted"
     until(lambda: not alive(command))
-    assert [job["pid"] for job in server.api.get(f"{chat.path}/jobs")["jobs"]] == [training]
+    # The command's shell, and whatever the agent ran to end it, may take a moment longer.
+    until(lambda: [job["pid"] for job in server.api.get(f"{chat.path}/jobs")["jobs"]] == [training])
     assert chat.run(script(Say("Still here.")))["reply"] == "Still here."
 
     assert chat.do("stop")["state"] == "stopped"

@@ -53,7 +53,7 @@ def fuzzed(tmp_path_factory, model):
 
 def play(chat, prompt, log):
     """Allow whatever is asked. Stop our turn once the program has ended its own, or is stuck."""
-    turn, patience = chat.prompt(prompt), time.monotonic() + 15
+    turn, first_seen = chat.prompt(prompt), {}
 
     def over():
         for request in chat.info()["requests"]:  # It may be withdrawn at any moment.
@@ -61,9 +61,10 @@ def play(chat, prompt, log):
             chat.client.request("post", path, json={"option": request["options"][0]["id"]})
         heard = log.read_text() if log.exists() else ""
         said = re.search(r'turn/completed|"type":"result"|"stopReason"', heard)
-        return said or chat.turn(turn)["state"] in ENDED or time.monotonic() > patience
+        silence = time.monotonic() - first_seen.setdefault(heard, time.monotonic())
+        return said or chat.turn(turn)["state"] in ENDED or (heard and silence > 15)
 
-    until(over)
+    until(over, timeout=120)
     chat.do("stop")
     assert chat.turn(turn)["state"] in ENDED
     log.unlink(missing_ok=True)

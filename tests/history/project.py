@@ -20,6 +20,7 @@ from jupyter_agents.history.records import TurnRef
 ADA = Person("ada", "Ada Lovelace")
 BOB = Person("bob", "Bob Noyce")
 GIT = "git -c user.name=Ada -c user.email=ada@example.org -c init.defaultBranch=main"
+GIT += " -c maintenance.auto=false"  # Newer gits would go on writing after a commit.
 _turns = itertools.count()
 
 
@@ -140,7 +141,7 @@ def snapshot(root):
     return found
 
 
-async def until(condition, patience=30):
+async def until(condition, patience=60):
     deadline = time.monotonic() + patience
     while True:
         result = condition()

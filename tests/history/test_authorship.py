@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 
 from jupyter_agents.history import authorship, disk
 from tests.history.project import ADA, BOB, clean, clock_passes, numbered, paths, until
@@ -187,8 +188,8 @@ async def test_a_job_that_was_already_writing_is_not_taken_for_the_agent(make_pr
                 log.write("loss\n")
             await asyncio.sleep(0.02)
 
-    async def established():
-        return len(await project.versions("train.log")) > 8
+    def established():  # Versions do not tell: a scan may add one that the watcher did not count.
+        return project.history._read(lambda recorder: recorder.pacing.restless(time.monotonic()))
 
     job = asyncio.create_task(train())
     await until(established)

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from unittest.mock import Mock
 
@@ -199,9 +200,12 @@ async def test_first_indexing_shows_progress_and_holds_nothing_up(tmp_path, monk
     project = Project(tmp_path)
     for number in range(600):
         project.write(f"f{number}", str(number))
+    saved, capture = threading.Event(), disk.capture_file
+    monkeypatch.setattr(disk, "capture_file", lambda *args: saved.wait(60) and capture(*args))
     await project.start(watch=True, wait=False)
-    assert project.history.status().state == "indexing"
     await project.history.before_save("f1")
+    assert project.history.status().state == "indexing"
+    saved.set()
     turn = await project.run("rm f599")
     progress = [notice["status"]["progress"] for notice in project.heard("status")]
     assert {"done": 512, "total": 600} in progress
@@ -239,7 +243,9 @@ def exhausted(*_, **__):
 async def test_scans_stand_in_for_a_watcher_that_fails(make_project, monkeypatch, watch, cause):
     monkeypatch.setattr(watchfiles, "watch", watch)
     project = await make_project({"a": "1", "b": "1"}, watch=True)
-    await clock_passes(0.1)
+    watcher = project.history._worker._vigil._watcher
+    await until(lambda: not watcher.starting)  # It cannot miss what happened before it began.
+    await clock_passes(0.05)
     turn = await project.run("echo 2 > a; rm b")
     assert sorted(await project.changes(turn)) == ["a", "b"]
     await until(lambda: project.history.status().state == "degraded")
@@ -360,8 +366,11 @@ def test_importing_is_cheap():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 
-async def test_the_moment_between_emptying_a_file_and_writing_it_is_no_version(make_project):
-    project = await make_project({"f": "old"}, watch=True)
+async def test_the_moment_between_emptying_a_file_and_writing_it_is_no_version(
+    make_project, monkeypatch
+):
+    monkeypatch.setattr(vigil, "FILLING", 3600)
+    project = await make_project({"f": "old", "emptied": "old"}, watch=True)
     project.write("marker", "1")
     await project.recorded("marker", "1")
 
@@ -374,5 +383,6 @@ async def test_the_moment_between_emptying_a_file_and_writing_it_is_no_version(m
     await project.recorded("f", "new")
     assert [version.size for version in (await project.history.versions("f")).versions] == [3, 3]
 
-    project.write("f", "")
-    await project.recorded("f", "")
+    monkeypatch.undo()
+    project.write("emptied", "")
+    await project.recorded("emptied", "")

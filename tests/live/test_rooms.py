@@ -1,9 +1,13 @@
 """Documents are opened, closed and remembered, and servers stop or die, while people type."""
 
 import asyncio
+import contextlib
 import secrets
+import shutil
+import sqlite3
 import threading
 
+from jupyter_ydoc import YNotebook
 from pycrdt import Doc, Text
 
 from jupyter_agents.live.journal import LEAST_SQUASHED, Journal
@@ -25,7 +29,20 @@ c.FileContentsManager.post_save_hook = lambda **_: asyncio.ensure_future(work())
 
 
 def journal_of(server):
-    return b"".join(file.read_bytes() for file in server.home.rglob("journal.db*"))
+    return b"".join(
+        file.read_bytes() for file in server.home.glob("data/agents/collaboration/*/journal.db*")
+    )
+
+
+def after_a_crash(server, scratch):
+    """The one notebook, as a copy of the journal has it."""
+    for file in server.home.glob("data/agents/collaboration/*/journal.db*"):
+        shutil.copy(file, scratch)
+    notebook = YNotebook(Doc())
+    with contextlib.closing(sqlite3.connect(scratch / "journal.db")) as db:
+        for (update,) in db.execute("SELECT data FROM updates ORDER BY rowid"):
+            notebook.ydoc.apply_update(update)
+    return notebook
 
 
 def test_a_tab_that_opens_as_the_last_one_closes_is_served_and_saved(server, folder):
@@ -60,14 +77,15 @@ def test_typing_that_is_dropped_with_the_last_tab_is_in_history(server, folder, 
     assert opened(file).text == file.read_text() == "one\n"
 
 
-def test_unsaved_typing_outlives_a_crash_and_a_stop_and_a_lost_journal_garbles_nothing(new_server):
+def test_unsaved_typing_outlives_a_crash_and_a_stop_and_a_lost_journal_garbles_nothing(
+    new_server, tmp_path
+):
     server = new_server("--YDocExtension.document_save_delay=3600")
     (server.home / ".jupyter/jupyter_server_config.py").write_text(UNFINISHED_TASK)
     file = notebooks.write(server.root / "study.ipynb", "a = 1", minor=4)
     ada = Editor(server.start().client("Ada"), file.name)
     ada.type("_crash", after="a")
-    until(lambda: b"_crash" in journal_of(server) and b"dirty" in journal_of(server))
-    ada.is_heard()
+    until(lambda: (kept := after_a_crash(server, tmp_path)).dirty and "_crash" in str(kept.get()))
     ada.close()
     server.kill()
 

@@ -1,13 +1,12 @@
 """The real programs in a terminal, told their definition's settings, and OpenCode as a chat."""
 
-import contextlib
 import json
 
-import psutil
 import pytest
 
-from jupyter_agents.testing import Call, Edit, Run, Say, Write
+from jupyter_agents.testing import Call, Edit, Run, Say, Wait, Write
 from tests.support.client import changes
+from tests.support.isolation import arguments
 from tests.support.programs import define, define_programs
 from tests.support.server import KEY
 from tests.support.terminal import Terminal
@@ -19,14 +18,6 @@ SLOW_START = 90
 @pytest.fixture(autouse=True)
 def programs(server):
     define_programs(server)
-
-
-def arguments(server):
-    words = []
-    for process in server.descendants():
-        with contextlib.suppress(psutil.Error):
-            words += process.cmdline()
-    return " ".join(words)
 
 
 @pytest.mark.parametrize("program", ["codex", "claude", "opencode"])
@@ -45,6 +36,7 @@ def test_a_program_gets_its_settings_asks_and_resumes(server, model, script, pro
     first = script(
         Call("create_notebook", {"path": f"{program}.ipynb"}, "jupyter_agents"),
         Write(str(server.root / f"{program}.txt"), "Written.\n"),
+        held := Wait(),  # An Enter too many must not come after the turn, and begin another.
         Say("Both are made."),
     )
     turn = terminal.prompt(first)
@@ -54,6 +46,7 @@ def test_a_program_gets_its_settings_asks_and_resumes(server, model, script, pro
     assert terminal.turn(turn)["state"] == "running"
     # A question ignores keys for its first moment.
     until(lambda: question not in terminal.screen() or not terminal.type("\r"))
+    held.release()
     turn = terminal.finish(turn, answer=None)
 
     assert changes(turn) == {f"{program}.ipynb": "added", f"{program}.txt": "added"}
