@@ -34,6 +34,13 @@ class Exact(msgspec.Struct, forbid_unknown_fields=True):
     """A body that changes files. Ignoring a misspelt `paths` or `preview` would do far more."""
 
 
+def decoded(given: str | bytes, shape: type[T], what: str) -> T:
+    try:
+        return msgspec.json.decode(given, type=shape)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise Invalid(f"The {what} is not right: {str(error)[:300]}.") from None
+
+
 def route(action: str, resource: str = RESOURCE) -> Callable[[Method], Method]:
     """Authenticate, ask Jupyter's authorizer, and answer a refusal with its message.
 
@@ -101,10 +108,7 @@ class Handler(APIHandler):
     def body(self, shape: type[T]) -> T:
         if len(self.request.body) > MAX_BODY:
             raise TooLarge("The request's body is over 8 MiB.")
-        try:
-            return msgspec.json.decode(self.request.body.strip() or b"{}", type=shape)
-        except (ValueError, msgspec.DecodeError, RecursionError) as error:
-            raise Invalid(f"The request's body is not right: {str(error)[:300]}.") from None
+        return decoded(self.request.body.strip() or b"{}", shape, "request's body")
 
     def query(self, shape: type[T]) -> T:
         given = {

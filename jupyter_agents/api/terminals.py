@@ -4,7 +4,6 @@ import contextlib
 import time
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import msgspec
 from jupyter_server.auth.decorator import ws_authenticated
 from msgspec import Meta, Struct
 from tornado.websocket import WebSocketClosedError
@@ -14,7 +13,7 @@ from ..core.records import to_json
 from ..live.people import person_of
 from ..sessions.session import Session
 from ..sessions.views import turn_view
-from .base import Handler, route
+from .base import Handler, decoded, route
 from .service import Service
 from .sessions import Look, SessionHandler
 from .socket import POLICY_VIOLATION, AuthorizedSocket
@@ -163,10 +162,7 @@ class Window(AuthorizedSocket):
 
 
 def _decode(raw: str) -> Message:
-    try:
-        message = msgspec.json.decode(raw, type=Message)
-    except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise Invalid(f"The message is not right: {str(error)[:300]}.") from None
+    message = decoded(raw, Message, "message")
     if message == Message():
         raise Invalid("A message has `window`, `control`, `drawn` or `seen`. Keys are binary.")
     return message

@@ -11,6 +11,7 @@ from tornado.web import HTTPError
 from tornado.websocket import WebSocketHandler
 from traitlets import Float
 
+from ..core.background import Background
 from ..core.errors import Forbidden, Unavailable
 from . import roles, viewers
 from .roles import Role
@@ -52,7 +53,7 @@ class HubAuthorizer(auth.Authorizer):
         self._hub = provider.hub_auth
         self._answers: dict[str, _Answer] = {}
         self._roles = WeakKeyDictionary[Any, Role]()
-        self._watching: set[asyncio.Task[None]] = set()
+        self._watching = Background()
         self._identify, provider.get_user = provider.get_user, self._admit
         self._page_config, provider.page_config_hook = provider.page_config_hook, self._page
 
@@ -134,9 +135,7 @@ class HubAuthorizer(auth.Authorizer):
         open, receive = socket.open, socket.on_message
 
         def opened(*args: Any, **kwargs: Any) -> Any:
-            task = asyncio.create_task(self._watch(socket, token, hub_user))
-            self._watching.add(task)
-            task.add_done_callback(self._watching.discard)
+            self._watching.start(self._watch(socket, token, hub_user))
             return open(*args, **kwargs)
 
         socket.open = opened

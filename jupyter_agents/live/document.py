@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any, TypeVar
 
+from ..core.background import Background
 from ..core.errors import Conflict, Invalid, Missing, Refusal
 from ..core.records import Person
 from . import disk, lookout, merging, shared
@@ -40,7 +41,7 @@ class OpenDocument:
         self._typed_in: dict[str, str] = {}  # each person's cell, the latest last
         self._unusable: Refusal | None = None  # why the file cannot be merged
         self._timer: asyncio.TimerHandle | None = None
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._background = Background()
         self._looking = self._twin_behind = False
         self.lookout, self.bases = lookout.Lookout(), Bases()
 
@@ -322,9 +323,7 @@ class OpenDocument:
 
     def _spawn(self, work: Callable[[], Any]) -> None:
         def ended(task: asyncio.Task[None]) -> None:
-            self._tasks.discard(task)
             if not task.cancelled() and (error := task.exception()):
                 log.error("Could not keep %s in step", self.file.path, exc_info=error)
 
-        self._tasks.add(task := asyncio.create_task(work()))
-        task.add_done_callback(ended)
+        self._background.start(work()).add_done_callback(ended)

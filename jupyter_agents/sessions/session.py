@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..agents import policy
 from ..agents.drivers.base import AgentError, Command, Driver, Finished, Settings
 from ..agents.events import Answer, Event, Notice, Request, Tool, Usage
+from ..core.background import Background
 from ..core.errors import Refusal
 from ..core.records import Person, new_id, now
 from .browser import Browser
@@ -37,7 +38,7 @@ INTERRUPT_PATIENCE = 5.0
 STOP_PATIENCE = 2.0
 
 log = logging.getLogger(__name__)
-_outliving: set[asyncio.Task[None]] = set()  # The loop holds tasks only weakly.
+_outliving = Background()
 
 
 class Session:
@@ -77,7 +78,7 @@ class Session:
         self._burial: asyncio.Task[None] | None = None  # of a runtime that has exited
         self._lifecycle = asyncio.Lock()
         self._lent = contextlib.ExitStack()  # what ends with the runtime
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._background = Background()
 
     @property
     def state(self) -> SessionState:
@@ -107,10 +108,7 @@ class Session:
         self, work: Coroutine[Any, Any, None], outlives: bool = False
     ) -> asyncio.Task[None]:
         """It is cancelled when the session is closed, unless it `outlives` that."""
-        task, tasks = asyncio.create_task(work), _outliving if outlives else self._tasks
-        tasks.add(task)
-        task.add_done_callback(tasks.discard)
-        return task
+        return (_outliving if outlives else self._background).start(work)
 
     def recover(self, unfinished: list[TurnRecord]) -> None:
         """Take up the turns that the last server left queued or running."""
@@ -184,8 +182,7 @@ class Session:
 
     async def close(self) -> None:
         await self.stop()
-        for task in self._tasks:
-            task.cancel()
+        self._background.cancel()
 
     # The runtime
 

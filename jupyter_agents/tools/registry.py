@@ -26,9 +26,6 @@ class Registry:
     def __init__(self, *functions: Function) -> None:
         self._functions = {function.__name__: function for function in functions}
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._functions
-
     @functools.cached_property
     def described(self) -> list[Json]:
         return [

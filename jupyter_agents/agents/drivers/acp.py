@@ -220,7 +220,7 @@ class Acp(Driver):
             patches=tool.patches,
             call=tool.call,
         )
-        asking = self.background(self.host.ask(request))
+        asking = self.background.start(self.host.ask(request))
         self._asking.add(asking)
         try:
             await asyncio.wait([asking])

@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Coroutine, Iterable
+from collections.abc import Awaitable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
 
+from ...core.background import Background
 from ...core.paths import within
 from ...core.records import Person
 from ..definitions import Definition, Permissions
@@ -156,7 +157,7 @@ class Driver(ABC):
         self.models: list[Model] = []
         self.commands: list[Command] = []  # Change it in place: the session holds it too.
         self._process: Process | None = None
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self.background = Background()  # It is cancelled when the runtime stops.
 
     @abstractmethod
     async def start(self) -> None:
@@ -185,8 +186,7 @@ class Driver(ABC):
         """End every process of this runtime."""
         if self._process:
             await self._process.close()
-        for task in self._tasks:
-            task.cancel()
+        self.background.cancel()
 
     async def mcp_servers(self) -> list[McpStatus]:
         """The definition's, and any from the program's own settings."""
@@ -211,12 +211,6 @@ class Driver(ABC):
         command, env = await wrapped(self.launch, arguments, env)
         self._process = await Process.start(command, self.launch.cwd, env)
         self._process.on_stderr = self.launch.progress.log
-
-    def background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
 
     async def while_alive(self, work: Awaitable[T]) -> T:
         """Await something that only the agent can bring about, unless the agent dies first."""

@@ -81,7 +81,7 @@ class Claude(Driver):
             if "root/sudo" in str(failure):
                 raise AgentError(NOT_AS_ROOT) from None
             raise versions.CLAUDE.unknown(self, failure) from None
-        self.background(self._listen())
+        self.background.start(self._listen())
         info = await self.client.get_server_info() or {}
         self._check_version(info)
         if launch.conversation:

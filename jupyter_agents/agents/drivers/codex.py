@@ -65,7 +65,7 @@ class Codex(Driver):
             for key, value in codex_launch.flags(launch).items()
         ]
         await self.spawn(["app-server", *config], providers.codex_environment(launch))
-        self.background(self._peer.listen())
+        self.background.start(self._peer.listen())
         client = {"name": "jupyter_agents", "title": "jupyter-agents", "version": __version__}
         try:
             hello = await self._peer.call(

@@ -63,7 +63,7 @@ class Peer:
                     reply.set_exception(RpcError(f"{self._driver.title} answered {message!r:.200}"))
         elif "id" in message:
             hash(message["id"])  # An id that cannot be a key fails here, before it has a task.
-            self._serving[message["id"]] = self._driver.background(self._serve(message))
+            self._serving[message["id"]] = self._driver.background.start(self._serve(message))
         else:
             self._notified(message["method"], message.get("params") or {})
 

@@ -145,7 +145,7 @@ class Terminal(Driver):
             pty = await self._spawn(replace(self.launch, conversation=None, fork=False))
         if pty.exited.done():
             raise self._ending(pty.exited.result())
-        self.background(self._watch(pty))
+        self.background.start(self._watch(pty))
 
     async def _spawn(self, launch: Launch) -> Pty:
         """Start the program, and follow it until it waits for someone."""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 async def save(session: "Session", file: File, given: str, overwrite: bool, by: Person) -> str:
     """Gives the project path. What it replaces is in history first, unsaved typing included."""
     services = session.services
-    state = services.shelves.folder.parent.parent
+    state = services.state.parent
     path, taken = await asyncio.to_thread(_target, services.root, state, given)
     if taken and not overwrite:
         raise _exists(path)

@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any
 
 from ...agents.definitions import Permissions
+from ...core.background import Background
 from ...core.errors import Conflict, Forbidden, Missing, Refusal
 from ...core.records import Person
 from ...core.text import shortened
@@ -43,7 +44,7 @@ class Tasks:
         self._due: set[str] = set()  # parents
         self._cut: set[str] = set()  # tasks that the last server left open
         self._ending: Counter[str] = Counter()  # sessions that are being stopped or deleted
-        self._work: set[asyncio.Task[None]] = set()
+        self._background = Background()
         self._active = False
 
     def open(self) -> None:
@@ -58,8 +59,7 @@ class Tasks:
     def close(self) -> None:
         """What the server's stop cuts short is reported at its next start, as after a kill."""
         self._active = False
-        for work in self._work:
-            work.cancel()
+        self._background.cancel()
 
     def forget(self, session: "Session") -> None:
         self.tree.remove(session)
@@ -171,11 +171,15 @@ class Tasks:
             if confinement.exceeds(child.record.settings.permissions, limit):
                 child.configure(confinement.lowered(child.record.settings, limit), person)
             stops.append(self._hold_to(parent, child, person))
-        await self.whole(_together(stops))
+
+        async def stop_all() -> None:
+            await asyncio.gather(*stops)
+
+        await self.whole(stop_all())
 
     async def whole(self, work: Coroutine[Any, Any, None]) -> None:
         """Its caller may be cancelled, as a tool call is, and half of this would strand a task."""
-        await asyncio.shield(self._spawn(work))
+        await asyncio.shield(self._background.start(work))
 
     # Following the sessions
 
@@ -198,7 +202,7 @@ class Tasks:
             self.sessions.tell_of(ancestor.id)
         if not (session.turn and task.open) and task.parent not in self._due:
             self._due.add(task.parent)
-            self._spawn(self._review(ancestors[0]))
+            self._background.start(self._review(ancestors[0]))
 
     async def _review(self, parent: "Session") -> None:
         async with self._holding(parent):
@@ -256,7 +260,7 @@ class Tasks:
         held = parent.id in self._ending or parent.record.taken_over
         if wakes and not held:
             await results.wake(parent, task.author)
-        self._spawn(self.sessions.rest(child))
+        self._background.start(self.sessions.rest(child))
 
     async def _start(self, parent: "Session", child: "Session") -> None:
         task, limit = task_of(child), parent.record.settings.permissions
@@ -296,7 +300,9 @@ class Tasks:
 
     async def _cancel_all(self, parent: "Session", why: str) -> None:
         async with self._holding(parent):
-            await _together([self._cancel(parent, child, why) for child in self.tree.of(parent)])
+            await asyncio.gather(
+                *(self._cancel(parent, child, why) for child in self.tree.of(parent))
+            )
 
     async def _stop(self, session: "Session", why: str, **how: float) -> None:
         with self._while_ending(session):
@@ -333,17 +339,7 @@ class Tasks:
         finally:
             self.notice(parent)
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._work.add(task)
-        task.add_done_callback(self._work.discard)
-        return task
-
 
 async def _unreported(child: "Session") -> list[TurnRecord]:
     reported = set(task_of(child).reported)
     return [turn for turn in await child.transcript.turns() if turn.id not in reported]
-
-
-async def _together(works: list[Coroutine[Any, Any, None]]) -> None:
-    await asyncio.gather(*works)

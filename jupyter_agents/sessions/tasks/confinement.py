@@ -1,26 +1,23 @@
 """A task never has more permission or less isolation than its parent."""
 
-from typing import get_args
-
 from msgspec.structs import replace
 
 from ...agents import environments
 from ...agents.catalog import Catalog
 from ...agents.definitions import Definition, Permissions
 from ...agents.drivers.base import Settings
+from ...agents.policy import MODES
 from ...core.errors import Forbidden
 from ..records import SessionRecord
 from .records import Walls
 
-_ORDER: tuple[Permissions, ...] = get_args(Permissions)  # least first
-
 
 def exceeds(mode: Permissions, limit: Permissions) -> bool:
-    return _ORDER.index(mode) > _ORDER.index(limit)
+    return MODES.index(mode) > MODES.index(limit)
 
 
 def least(*modes: Permissions) -> Permissions:
-    return min(modes, key=_ORDER.index)
+    return min(modes, key=MODES.index)
 
 
 def settings_for(agent: str, definition: Definition, parent: SessionRecord) -> Settings:
