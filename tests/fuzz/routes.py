@@ -22,9 +22,9 @@ from schemathesis import GenerationMode as Mode
 
 from jupyter_agents.testing import ScriptedModel
 from tests.support import spec
+from tests.support.namespaces import apart
 from tests.support.server import TOKEN, Server
 
-OFFLINE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 LEFT_OUT = {"/credentials/{program}/sign-in"}  # It would start the real program's sign-in.
 
 
@@ -102,7 +102,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if not options.inside:
         again = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--inside"]
-        sys.exit(subprocess.call([*OFFLINE, *again]))
+        sys.exit(subprocess.call(apart(again, offline=True)))
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         server = Server(Path(folder), model, "--JupyterAgents.allowed_agents=fake")
         try:

@@ -17,6 +17,7 @@ from jupyter_agents.core.errors import Unavailable
 from jupyter_agents.history import disk, vigil
 from jupyter_agents.history.records import TurnRef
 from tests.history.project import ADA, Project, clock_passes, paths, until
+from tests.support.namespaces import apart
 
 
 async def test_the_watcher_follows_new_moved_and_remade_folders(make_project):
@@ -328,12 +329,9 @@ asyncio.run(main(pathlib.Path(sys.argv[1])))
 """
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux lets anyone mount a small disk.")
 def test_a_disk_that_is_really_full(tmp_path):
-    mount = 'mount -t tmpfs -o size=4m none "$0" && exec "$@"'
-    private = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, str(tmp_path)]
-    if sys.platform != "linux" or subprocess.run([*private, "true"]).returncode:
-        pytest.skip("no small file system can be mounted here")
-    command = [*private, sys.executable, "-c", FULL_DISK, str(tmp_path)]
+    command = apart([sys.executable, "-c", FULL_DISK, str(tmp_path)], disk=(tmp_path, "4m"))
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.stdout.splitlines() == ["paused", "['f'] 1"], done.stderr
 

@@ -23,10 +23,10 @@ from jupyter_agents.testing import ScriptedModel
 from tests.soak.faults import Faults
 from tests.soak.people import Work
 from tests.support.client import ENDED
+from tests.support.namespaces import apart
 from tests.support.server import Server
 from tests.support.waiting import alive, until
 
-PRIVATE = ["unshare", "--map-root-user", "--mount-proc", "--pid", "--kill-child"]
 # Thread pools and caches fill as they are used, up to limits of their own.
 SLACK = {"MiB": 20, "threads": 6, "descriptors": 4}
 
@@ -105,7 +105,6 @@ def check_nothing_is_lost(server, work):
 
 
 def soak(folder, model, seconds, seed):
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "none", folder / "disk"], check=True)
     clock, dice, counts = folder / "clock", random.Random(seed), Counter()
     clock.write_text("0")
     server = Server(folder / "disk", model, env={"SOAK_CLOCK": str(clock)})
@@ -156,6 +155,6 @@ if __name__ == "__main__":
             soak(options.inside, model, options.seconds, options.seed)
     else:
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "disk").mkdir()
+            (disk := Path(folder, "disk")).mkdir()
             again = [sys.executable, "-m", "tests.soak", *sys.argv[1:], "--inside", folder]
-            sys.exit(subprocess.call([*PRIVATE, *again]))
+            sys.exit(subprocess.call(apart(again, own_processes=True, disk=(disk, "200m"))))
