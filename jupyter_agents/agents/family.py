@@ -30,6 +30,7 @@ class Family:
         self._program = command[0]
         self._pid: int | None = None
         self._own: set[int] | None = None
+        self._narrowing: asyncio.Task[None] | None = None
         self.lifeline, held = os.pipe()
         self._ends = [open(self.lifeline, "rb"), open(held, "wb")]  # noqa: SIM115
         packages = str(Path(psutil.__file__).parent.parent)
@@ -43,6 +44,8 @@ class Family:
 
     def release(self) -> None:
         """Have the supervisor end every process, and then itself."""
+        if self._narrowing:
+            self._narrowing.cancel()
         for end in self._ends:
             end.close()
 
@@ -55,7 +58,14 @@ class Family:
     async def settle(self) -> None:
         """Before the first prompt: what runs now is the agent itself and its MCP servers."""
         if self._own is None:
-            self._own = await asyncio.to_thread(supervisor.members, self._mark, self._pid)
+            # Telling ours from the machine's others is slow, so the prompt does not wait for it.
+            # It must still be done before the others' ids can be given to jobs.
+            self._own = own = set(await asyncio.to_thread(psutil.pids))
+            self._narrowing = asyncio.create_task(self._narrow(own))
+
+    async def _narrow(self, own: set[int]) -> None:
+        await asyncio.sleep(1)
+        self._own = own & await asyncio.to_thread(supervisor.members, self._mark, self._pid)
 
     async def jobs(self) -> list[Job]:
         """What the agent has started and left running."""

@@ -22,6 +22,7 @@ class News:
     def __init__(self, documents: Documents) -> None:
         self._documents = documents
         self._followers: dict[Follower, bool] = {}
+        self._empty_handed: set[Follower] = set()
         self._saving: dict[tuple[Follower, str], asyncio.Future[None]] = {}
         self._claims: dict[tuple[str, str], float] = {}  # until when
         self._at_work: set[str] = set()  # the requests to save under which a claim was granted
@@ -30,8 +31,19 @@ class News:
         """A viewer has nothing to save, so no turn waits for their browser."""
         self._followers[follower] = saves
 
+    def holds(self, follower: Follower, documents: bool) -> None:
+        """Whether it has a document open that only it can save. Until it says, it may have.
+
+        It says so before such a document has loaded, and so before anything can be typed in it.
+        """
+        if documents:
+            self._empty_handed.discard(follower)
+        else:
+            self._empty_handed.add(follower)
+
     def leave(self, follower: Follower) -> None:
         self._followers.pop(follower, None)
+        self._empty_handed.discard(follower)
         for key in list(self._saving):
             if key[0] is follower:
                 self.saved(*key)
@@ -77,7 +89,7 @@ class News:
 
     async def _ask_to_save(self, follower: Follower) -> None:
         """One that is asleep holds nobody up long."""
-        if not self._followers.get(follower):
+        if not self._followers.get(follower) or follower in self._empty_handed:
             return
         id = new_id()
         saved = self._saving[follower, id] = asyncio.get_running_loop().create_future()

@@ -2290,6 +2290,10 @@ components:
           type: object
           required: [saved]
           properties: { saved: { type: string } }
+        - description: Whether this browser has a document open that only it can save. While it has none, it is sent no `save`.
+          type: object
+          required: [holds]
+          properties: { holds: { type: boolean } }
     ServerMessage:
       oneOf:
         - type: object

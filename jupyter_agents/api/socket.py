@@ -37,6 +37,7 @@ class Message(msgspec.Struct):
     unsubscribe: str | None = None
     follow: bool = False
     saved: str | None = None
+    holds: bool | None = None
 
 
 class AuthorizedSocket(WebSocketMixin, WebSocketHandler, JupyterHandler):
@@ -120,10 +121,12 @@ class Socket(AuthorizedSocket):
             self._unsubscribe(message.unsubscribe)
         elif message.saved is not None:
             self._service.news.saved(self, message.saved)
+        elif message.holds is not None:
+            self._service.news.holds(self, message.holds)
         elif message.follow:
             self._following = self._following or self._start(self._send_news(sessions))
         else:
-            raise Invalid("A message has `subscribe`, `unsubscribe`, `follow` or `saved`.")
+            raise Invalid("A message has `subscribe`, `unsubscribe`, `follow`, `saved` or `holds`.")
 
     def _unsubscribe(self, id: str) -> None:
         if task := self._subscriptions.pop(id, None):

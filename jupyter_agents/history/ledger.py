@@ -6,6 +6,7 @@ as of `n` is each path's version with `id <= n < until`.
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -137,6 +138,17 @@ class Ledger:
         """Drop whatever was not committed."""
         self.db.rollback()
         self.last: int = self.value("SELECT max(id) FROM versions") or 0
+
+    @contextmanager
+    def synced_later(self) -> Iterator[None]:
+        """What is committed in here outlives a power cut only once a later commit does."""
+        self.db.executescript("PRAGMA synchronous = NORMAL")
+        try:
+            yield
+            self.db.commit()
+        finally:
+            self.db.rollback()  # The level cannot change inside a transaction.
+            self.db.execute("PRAGMA synchronous = FULL")
 
     def expect_bulk(self, bulk: bool) -> None:
         """A rollback journal is as safe, and writes new pages once where the log does twice."""

@@ -19,7 +19,8 @@ MAX_LABEL = 1000
 
 def begin(recorder: Recorder, turn: TurnRef) -> str:
     ledger, authorship = recorder.ledger, recorder.authorship
-    recorder.scan()
+    with ledger.synced_later():  # by the commit below, so that the disk is waited for once
+        recorder.scan()
     known = ledger.activities("turn = ?", turn.turn)
     if known and not (known[0].label and known[0].finish is None):
         return str(known[0].id)

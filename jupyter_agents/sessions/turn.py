@@ -127,7 +127,7 @@ class Turn:
     async def _protect_and_prompt(self, driver: Driver) -> None:
         session, context = self._session, self._session.record.context
         await self._services.warden.admit_turn(session, self.record)
-        await asyncio.gather(driver.settle(), self._protect())
+        await asyncio.gather(self._protect(), driver.settle(), self._services.warden.store_counts())
         blocks: list[str] = []
         notes = list(context.notes)
         # A command such as `/compact` may never show its context to the model.

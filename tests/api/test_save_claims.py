@@ -40,3 +40,18 @@ def test_one_browser_may_save_a_file_and_is_waited_for_but_a_late_one_may_not(
         assert not hub.claim_save(rival.asked.result(), "b.txt", "noon")
 
     asyncio.run(story())
+
+
+async def test_a_browser_is_asked_unless_it_has_said_that_it_holds_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(news, "SAVE_PATIENCE", 0.01)
+    hub = news.News(Documents(tmp_path))
+    silent, idle, editing = browsers = Browser(), Browser(), Browser()
+    hub.holds(idle, False)
+    hub.holds(editing, False)
+    for browser in browsers:
+        hub.follow(browser, saves=True)
+    hub.holds(editing, True)
+
+    await hub.save_documents()
+
+    assert silent.asked.done() and editing.asked.done() and not idle.asked.done()

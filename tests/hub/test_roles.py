@@ -88,7 +88,7 @@ def test_every_socket_message_for_every_role_and_for_no_login(lab, people):
     }
     assert sockets == {"/ws", "/sessions/{session}/terminal"}
     kinds = {shape["required"][0] for shape in schemas["ClientMessage"]["oneOf"]}
-    assert kinds == {"subscribe", "unsubscribe", "follow", "saved"}
+    assert kinds == {"subscribe", "unsubscribe", "follow", "saved", "holds"}
     assert set(schemas["WindowMessage"]["properties"]) == {"window", "control", "drawn", "seen"}
     terminal = Terminal.shell(lab.api)
     for path in sockets:
@@ -98,6 +98,7 @@ def test_every_socket_message_for_every_role_and_for_no_login(lab, people):
     for role, client in people.items():
         socket = client.socket()
         socket.send(saved="x")
+        socket.send(holds=False)
         socket.send(unsubscribe=terminal.id)
         socket.send(subscribe=terminal.id)
         socket.send(follow=True)

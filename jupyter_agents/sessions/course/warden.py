@@ -121,6 +121,9 @@ class Warden:
             permissions=record.settings.permissions,
             environment=session.driver and session.driver.launch.definition.environment,
         )
+
+    async def store_counts(self) -> None:
+        """Before an admitted turn's agent has the prompt, so that a kill gives no turn back."""
         await asyncio.shield(self.ledger.save())
 
     def admit_steering(self, prompt: TurnRecord) -> None:
@@ -232,7 +235,7 @@ class Warden:
             try:
                 await asyncio.to_thread(policy.refresh)
                 await self._enforce()
-                await asyncio.shield(self.ledger.save())
+                await self.store_counts()
             except Exception:
                 log.exception("The policy could not be enforced; trying again")
             await asyncio.sleep(_LOOK)

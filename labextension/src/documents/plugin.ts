@@ -1,11 +1,12 @@
 /** Connects JupyterLab's documents and file browser to the server's news about files. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { IDocumentManager } from '@jupyterlab/docmanager';
+import { IDocumentManager, IDocumentWidgetOpener } from '@jupyterlab/docmanager';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 
 import type { AgentsClient } from '../client/client';
 import { IAgentsClient, IProjectFiles } from '../tokens';
 import { ProjectFiles } from './files';
+import { tellOfHeld } from './held';
 import { DocumentSync } from './sync';
 
 /** A job that writes all the time must not keep the file browser listing all the time. */
@@ -31,17 +32,19 @@ export const syncPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:sync',
   description: 'Saves open documents before a turn, and reloads those that change on disk.',
   autoStart: true,
-  requires: [IAgentsClient, IDocumentManager],
+  requires: [IAgentsClient, IDocumentManager, IDocumentWidgetOpener],
   optional: [IDefaultFileBrowser],
   activate: (
     app,
     client: AgentsClient,
     documents: IDocumentManager,
+    opener: IDocumentWidgetOpener,
     browser: IDefaultFileBrowser | null
   ) => {
     const { socket } = client;
     const sync = new DocumentSync(app.shell, documents, client);
     let refresh = 0;
+    tellOfHeld(socket, app.shell, documents, opener);
 
     const onFiles = (paths: string[], all: boolean): void => {
       void sync.reloadClean(open => all || paths.some(path => `${open}/`.startsWith(`${path}/`)));
