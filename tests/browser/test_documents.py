@@ -59,6 +59,10 @@ def test_without_collaboration_clean_documents_reload_and_dirty_ones_do_not(
 ):
     server = new_server("--YDocExtension.disable_rtc=True", lab=True)
     server.define("trusted", driver="codex", title="Trusted", permissions="auto")
+    (server.home / ".jupyter/jupyter_server_config.py").write_text(
+        "from jupyter_agents.api import news\n"
+        "news.SAVE_PATIENCE = 60  # A page on a busy machine would be taken to be asleep."
+    )
     lab = visit("Ada", at=server.start())
     (server.root / "long.txt").write_text("".join(f"old {n}\n" for n in range(1, 301)))
     (server.root / "mine.txt").write_text("old\n")

@@ -49,7 +49,7 @@ class Panel:
         ]
 
     def click_on(self, text):
-        box = self.rows.get_by_text(text).last.bounding_box()
+        box = until(self.rows.get_by_text(text).last.bounding_box)  # A row may be drawn anew.
         mouse = self.node.page.mouse
         mouse.move(box["x"] + 20, box["y"] + 5, steps=3)
         expect(self.node.locator(".xterm-cursor-pointer")).to_have_count(1)
@@ -106,7 +106,10 @@ def test_two_people_see_the_same_and_keys_and_size_follow_control(server, visit)
         screen = server.api.get(f"{terminal.path}/screen")
         return f"{screen['columns']} by {screen['rows']}"
 
-    adas = size()
+    def shows_the_size(panel):  # A window may take several steps to fit its bar.
+        return until(lambda: (now := size()) in "".join(panel.lines()) and now)
+
+    adas = shows_the_size(ada)
     grace = Panel(grace_lab, terminal.id)
     expect(grace.bar).to_contain_text("Ada has control")
     expect(grace.rows).to_contain_text(adas)
@@ -116,10 +119,10 @@ def test_two_people_see_the_same_and_keys_and_size_follow_control(server, visit)
     button(grace.bar, "Take Control").click()
     expect(ada.bar).to_contain_text("Grace has control")
     until(lambda: size() != adas)
-    expect(ada.rows).to_contain_text(size())
+    shows_the_size(ada)
 
     ada_lab.reload()
-    expect(ada.rows).to_contain_text(size())
+    shows_the_size(ada)
     grace.node.locator(".xterm-screen").click(position={"x": 3, "y": 3})
     expect(ada.rows).to_contain_text("[<0;1;1m")
     grace.keyboard.press("q")

@@ -1,11 +1,14 @@
 """Two people and an agent in the same open documents."""
 
+import os
+
 import pytest
 from playwright.sync_api import expect
 
 from jupyter_agents.testing import Run, Say, Wait
 from tests.browser.lab import button
 from tests.support import notebooks
+from tests.support.editor import Editor
 from tests.support.waiting import until
 
 
@@ -115,6 +118,9 @@ def test_a_clash_keeps_the_typing_and_offers_the_comparison(server, lab):
         chat.send("say('soon'.upper()); wait_for('go'); sh('echo rate = 5 > fit.py')")
         expect(chat.transcript).to_contain_text("SOON")
         lab.editor.press_sequentially("my_")
+        witness = Editor(server.api, "fit.py")  # Keys that come after the write would not clash.
+        witness.shows("my_rate")
+        witness.close()
         (server.root / "go").touch()
 
         expect(bar(lab)).to_contain_text("fake changed lines that were being edited")
@@ -151,8 +157,8 @@ def test_with_no_agent_two_people_work_as_before_and_sleep_through_a_restart(new
     ada.command("notebook:run-cell")
     expect(bob.page.locator(".jp-OutputArea-output")).to_have_text("42")
     until(lambda: notebooks.cells(file)[0]["outputs"])
-    names = {path.name for path in server.root.iterdir()} - {".ipynb_checkpoints"}
-    assert names == {text.name, file.name}
+    # A save removes its draft just after the file has changed.
+    until(lambda: set(os.listdir(server.root)) - {".ipynb_checkpoints"} == {text.name, file.name})
 
     server.stop()
     notebooks.write(file, "6 * 7", "between", "b = 3", minor=4)

@@ -18,7 +18,6 @@ def test_an_owner_shares_a_session_with_an_editor_and_a_viewer(hub, browser):  #
     server = hub.spawn("owner", "thesis")
     notebooks.write(server.root / "study.ipynb", "x = 1")
     owner = server.visit(browser, "owner")
-    owner.page.set_default_timeout(PATIENCE_MS)
     owner.start("fake").ask("say('Rea' + 'dy to help')", "Ready to help")
 
     owner.chat.menu("Share Session…")
@@ -37,7 +36,6 @@ def test_an_owner_shares_a_session_with_an_editor_and_a_viewer(hub, browser):  #
     query = link.removeprefix(server.lab_url())
     editor = server.visit(browser, "editor", f"/workspaces/editor{query}")
     viewer = server.visit(browser, "viewer", query)
-    viewer.page.set_default_timeout(PATIENCE_MS)
 
     # The editor prompts, the owner approves, and the viewer sees all of it but can do nothing.
     editor.chat.send("ask('Write it?'); sh('echo 42 > answer.txt'); say('Wri' + 'tten')")
@@ -85,13 +83,16 @@ def test_an_owner_shares_a_session_with_an_editor_and_a_viewer(hub, browser):  #
     button(editor.chat.changes, "Undo").click()
     editor.confirm("Undo")
     until(lambda: not (server.root / "answer.txt").exists())
+    assert owner.errors + editor.errors + viewer.errors == []
 
     # A new role, and its withdrawal, reach a page that is open.
     server.share("viewer", edit=True)
     expect(viewer.page.get_by_text("You may now edit here")).to_be_visible()
     server.api.call("delete", "shares", params={"name": "editor"})
     expect(editor.chat.panel).to_contain_text("You no longer have access")
-    assert [error for lab in (owner, editor, viewer) for error in lab.errors] == []
+    # Whatever JupyterLab itself was asking for at that moment has failed.
+    ours = [error for error in editor.errors if "jupyter-agents" in error]
+    assert owner.errors + ours + viewer.errors == []
     for lab in (owner, editor, viewer):
         lab.page.context.close()
     server.stop()
