@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..core.errors import Missing
 from ..core.records import Person, iso
 from . import names, restores
-from .ledger import Ledger, Row, number, under
+from .ledger import STORED, Ledger, Row, number, under
 from .marks import WHOLE
 from .plan import Plan
 from .recorder import Recorder
@@ -22,6 +22,13 @@ LONGEST = 600.0  # that one deletion is taken to last
 _GONE = (
     "until IS NULL AND type IS NULL"
     " AND NOT EXISTS (SELECT 1 FROM versions moved WHERE moved.origin = versions.parent)"
+)
+# Leaves out what came and went meanwhile, and what a person's own restore removed.
+_OF_DELETION = (
+    f"id BETWEEN ?1 AND ?2 AND {_GONE}"
+    " AND activity NOT IN (SELECT id FROM activities WHERE kind = 'restore')"
+    " AND EXISTS (SELECT 1 FROM versions v WHERE v.path = versions.path"
+    "  AND (v.id < ?1 OR +v.origin IS NOT NULL))"
 )
 
 
@@ -56,7 +63,7 @@ def recover(
 ) -> Outcome:
     ledger = recorder.ledger
     with restores.planning(recorder) as plan:
-        rows = [] if deletion is None else _of_deletion(ledger, *_span(ledger, deletion))
+        rows = [] if deletion is None else [*ledger.rows(_OF_DELETION, *_span(ledger, deletion))]
         for path in paths or ():
             where, args = under(path)
             inside = list(ledger.rows(f"{_GONE} AND {where}", *args))
@@ -123,9 +130,11 @@ class Lookout:
         if lapsed or dealt_with or _last_edge(ledger, first) >= self._first:
             self._first, self._began = first, now
         self._latest = now
-        types = [row.state.type for row in _losses(ledger, self._first, last)]
-        everything = len(types) > 2 and not recorder.space.files
-        if not (len(types) >= MASS or "repository" in types or everything):
+        found = _describe(ledger, self._first, last)
+        if found is None:
+            return False
+        everything = found.count > 2 and not recorder.space.files
+        if not (found.count >= MASS or found.repositories or everything):
             return False
         ledger.db.execute(
             "INSERT OR REPLACE INTO deletions VALUES (?, ?, ?, 0)", (self._first, last, now)
@@ -141,34 +150,18 @@ def _span(ledger: Ledger, id: str) -> tuple[int, int]:
     return first, last
 
 
-def _of_deletion(ledger: Ledger, first: int, last: int) -> list[Row]:
-    """Leaves out what came and went meanwhile, and what a person's own restore removed."""
-    return list(
-        ledger.rows(
-            f"id BETWEEN ?1 AND ?2 AND {_GONE}"
-            " AND activity NOT IN (SELECT id FROM activities WHERE kind = 'restore')"
-            " AND EXISTS (SELECT 1 FROM versions v WHERE v.path = versions.path"
-            "  AND (v.id < ?1 OR +v.origin IS NOT NULL))",
-            first,
-            last,
-        )
-    )
-
-
-def _losses(ledger: Ledger, first: int, last: int) -> list[Row]:
-    """The last versions of the files that went, and are still gone."""
-    parents = (ledger.row(row.parent) for row in _of_deletion(ledger, first, last))
-    return [row for row in parents if row and row.state.stored]
-
-
 def _describe(ledger: Ledger, first: int, last: int) -> MassDeletion | None:
-    lost = _losses(ledger, first, last)
-    if not lost or (end := ledger.row(lost[-1].until)) is None:
+    """The files that went, and are still gone. SQLite counts them, as they may be very many."""
+    count, repositories, low, high, newest = ledger.db.execute(
+        "SELECT count(*), sum(type = 'repository'), min(path), max(path), max(until) FROM versions"
+        f" WHERE id IN (SELECT parent FROM versions WHERE {_OF_DELETION}) AND {STORED}",
+        (first, last),
+    ).fetchone()
+    if (end := ledger.row(newest)) is None:
         return None
-    folder = os.path.commonpath([names.split(row.path)[0] for row in lost])
+    folder = os.path.commonpath([names.split(path)[0] for path in (low, high)])
     author = ledger.activity(end.activity).author(end.certainty)
-    repositories = sum(row.state.type == "repository" for row in lost)
-    return MassDeletion(str(first), iso(end.time), len(lost), folder, author, repositories)
+    return MassDeletion(str(first), iso(end.time), count, folder, author, repositories)
 
 
 def _with(ledger: Ledger, top: Row, inside: Iterable[Row]) -> list[Row]:

@@ -45,6 +45,8 @@ MIGRATIONS = [
     """
 ]
 
+STORED = "hash IS NOT NULL AND (gap IS NULL OR gap = 'outside')"  # as `State.stored`
+AT_ONCE = 500  # values in one query
 FOUND = 0  # the activity of versions that nobody made: history merely came to see them
 Kind = Literal["found", "turn", "save", "restore", "checkpoint", "unknown"]
 
@@ -174,6 +176,12 @@ class Ledger:
 
     def row(self, id: int | None) -> Row | None:
         return None if id is None else self.first("id = ?", id)
+
+    def each(self, where: str, values: Sequence[object]) -> Iterator[Row]:
+        """For a condition that ends in `IN`. One query serves many values."""
+        for start in range(0, len(values), AT_ONCE):
+            some = values[start : start + AT_ONCE]
+            yield from self.rows(f"{where} ({','.join('?' * len(some))})", *some)
 
     def version(self, id: str) -> Row:
         row = self.row(number(id, "version"))

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from . import assistants, disk, names, repository
 from .authorship import Authorship, Credit, Note
 from .blobs import MAX_CHUNK, Blobs, digest
 from .disk import Capture
-from .ledger import FOUND, Ledger, Row, state_of
+from .ledger import AT_ONCE, FOUND, Ledger, Row, state_of
 from .pacing import Pacing
 from .records import Progress
 from .renames import Renames
@@ -221,9 +221,13 @@ class _Batch:
         known = not self._fresh or path in self._recorder.tree.folders
         return self._recorder.ledger.head(path) if known else None
 
-    def delete(self, paths: Iterable[str]) -> None:
-        for path in paths:
-            self.add(path, self.head(path), Capture(ABSENT))
+    def delete(self, paths: list[str]) -> None:
+        gone, ledger = Capture(ABSENT), self._recorder.ledger
+        for start in range(0, len(paths), AT_ONCE):
+            some = paths[start : start + AT_ONCE]
+            heads = {row.path: row for row in ledger.each("+until IS NULL AND path IN", some)}
+            for path in some:
+                self.add(path, heads.pop(path, None), gone)
 
     def file(self, path: str, packed: assistants.Packed | None) -> None:
         recorder, last = self._recorder, self.head(path)

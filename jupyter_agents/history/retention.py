@@ -12,7 +12,7 @@ from msgspec import Struct
 from ..core.errors import Missing
 from . import browse, disk, repository, restores
 from .blobs import HASH_SIZE, Damaged
-from .ledger import Ledger, Row, under
+from .ledger import STORED, Ledger, Row, under
 from .recorder import Recorder
 from .records import Purged
 from .states import State
@@ -21,8 +21,6 @@ ALWAYS_KEPT = 20  # newest versions of a path that thinning spares
 SPACING = 24  # thinning keeps versions about a 24th of their age apart
 RECENT = 20  # turns and restores that count as recent
 TARGET = 0.85  # of the budget, so that pruning is not needed again at once
-
-_STORED = "hash IS NOT NULL AND (gap IS NULL OR gap = 'outside')"
 
 
 class _Needs:
@@ -57,7 +55,7 @@ class _Needs:
         if recent or _spans(row, self._named):
             return 2
         later = self._ledger.first(
-            f"path = ? AND id > ? AND {_STORED} AND until IS NOT id", row.path, row.id
+            f"path = ? AND id > ? AND {STORED} AND until IS NOT id", row.path, row.id
         )
         return 1 if later else 2
 
@@ -91,7 +89,7 @@ def tidy(recorder: Recorder) -> None:
 
     queue = sorted(
         _Candidate(rank, worth(row), row.id, row.state.size)
-        for row in ledger.rows(f"until IS NOT NULL AND {_STORED}")
+        for row in ledger.rows(f"until IS NOT NULL AND {STORED}")
         if (rank := needs.rank(row)) is not None
     )[::-1]
     # Versions share chunks, so what one frees is known only afterwards.
@@ -144,9 +142,9 @@ def _drop(ledger: Ledger, row: Row, passing: bool) -> None:
 
 def _wanted(recorder: Recorder) -> Iterator[bytes]:
     ledger = recorder.ledger
-    for (key,) in ledger.db.execute(f"SELECT hash FROM versions WHERE {_STORED}"):
+    for (key,) in ledger.db.execute(f"SELECT hash FROM versions WHERE {STORED}"):
         yield key
-    units = (row.state for row in ledger.rows(f"type = 'repository' AND {_STORED}"))
+    units = (row.state for row in ledger.rows(f"type = 'repository' AND {STORED}"))
     for state in (*units, *restores.pending_states(ledger)):
         with suppress(Damaged):
             yield from repository.hashes(recorder.blobs, state)
@@ -179,7 +177,7 @@ def purge(recorder: Recorder, path: str, keep_current: bool) -> Purged:
         _erase(recorder, row)
     ledger.db.executemany("DELETE FROM steps WHERE path = ?", ((inner,) for inner in paths))
     erased = {row.state.hash for row in rows.values() if row.state.size}
-    copies = {row.path for row in ledger.rows(_STORED) if row.state.hash in erased}
+    copies = {row.path for row in ledger.rows(STORED) if row.state.hash in erased}
     _collect(recorder)
     # Deleted rows are overwritten, but moving rows between pages can leave copies behind.
     with suppress(sqlite3.OperationalError):  # There may be no room for the second copy.

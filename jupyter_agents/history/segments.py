@@ -56,6 +56,8 @@ def by_path(
         else:
             rows = ledger.rows(f"activity = ? AND activity != 0 {only}", activity.id, *args)
         owned |= {row.id: (row, activity.id) for row in rows}
+    wanted = [row.parent for row, _ in owned.values() if row.parent]
+    parents: dict[int | None, Row] = {row.id: row for row in ledger.each("id IN", wanted)}
     found: dict[str, list[Segment]] = {}
     for _, (row, owner) in sorted(owned.items()):
         certainty, runs = row.certainty or "ambiguous", found.setdefault(row.path, [])
@@ -63,7 +65,7 @@ def by_path(
         if run and run.activity == owner and run.sure == (certainty != "ambiguous"):
             run.last, run.certainty = row, weakest([run.certainty, certainty])
         else:
-            parent = ledger.row(row.parent)
+            parent = parents.get(row.parent)
             runs.append(Segment(owner, spans[owner], certainty, parent, row, row.origin))
     for runs in found.values():
         runs[:] = [run for run in runs if not _idle(run)]
@@ -103,6 +105,8 @@ def covered(recorder: Recorder, runs: Sequence[Segment]) -> bool:
 
 def net(merger: Merger, runs: Sequence[Segment]) -> tuple[State, State]:
     """Before and after, with other people's edits in between counted on both sides."""
+    if len(runs) == 1:
+        return runs[0].before, runs[0].after
     state = after = runs[-1].after
     try:
         for run in reversed(runs):
