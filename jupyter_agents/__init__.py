@@ -1,9 +1,10 @@
 """Coding agents in JupyterLab, with a history that can undo whatever they do.
 
 The public surface is the settings, definitions, routes, events and commands in the manual.
-Every module in this package is private.
+Of Python names, only `__version__` and `hub.HubAuthorizer` are public.
 """
 
+__all__ = ["__version__"]
 __version__ = "0.1.0"
 
 

@@ -1,4 +1,7 @@
-"""A scripted model on loopback, so that tests and the demo drive real agents with no account."""
+"""A scripted model on loopback, so that tests and the demo drive real agents with no account.
+
+It is private to this package, and may change in any release.
+"""
 
 from .script import Ask, Call, Edit, Fail, Plan, Run, Say, Step, Think, Wait, Write
 from .server import ScriptedModel

@@ -8,12 +8,16 @@ from pathlib import Path
 
 import yaml
 
-from jupyter_agents import cli
-from jupyter_agents.agents.definitions import Definition, McpServer, Provider
-from jupyter_agents.agents.policy import Policy
+import jupyter_agents
+from jupyter_agents import cli, hub
+from jupyter_agents.agents.built_in import BUILT_IN
+from jupyter_agents.agents.definitions import Container, Definition, Isolation, McpServer, Provider
+from jupyter_agents.agents.environments import ENVIRONMENTS
+from jupyter_agents.agents.policy import VARIABLE, Rules
 from jupyter_agents.app import JupyterAgents
-from jupyter_agents.hub import HubAuthorizer
+from jupyter_agents.hub import HubAuthorizer, roles
 from jupyter_agents.sessions.course import audit
+from jupyter_agents.sessions.files.exchange import OUTBOX
 from tests.support import spec
 
 
@@ -67,8 +71,14 @@ def commands():
 def surface():
     lines = [*routes(), *commands()]
     lines += [f"setting {name}" for name in JupyterAgents.class_own_traits(config=True)]
-    for table in (Definition, Provider, McpServer, Policy):
+    for table in (Definition, Provider, McpServer, Isolation, Container, Rules):
         lines += [f"key {table.__name__}.{name}" for name in table.__struct_fields__]
+    for module in (jupyter_agents, hub):
+        lines += [f"python {module.__name__}.{name}" for name in module.__all__]
+    lines += [f"agent {name}" for name in BUILT_IN]
+    lines += [f"environment {name}" for name in ENVIRONMENTS]
+    lines += [f"variable {name}" for name in (OUTBOX, VARIABLE)]
+    lines += [f"scope {name}" for name in (roles.EDIT, roles.ADMIN)]
     lines += [
         f"setting HubAuthorizer.{name}" for name in HubAuthorizer.class_own_traits(config=True)
     ]
