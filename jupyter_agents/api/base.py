@@ -19,8 +19,8 @@ from ..hub.roles import role_of
 from ..live.people import person_of
 from ..sessions.manager import Sessions
 from ..sessions.session import Session
-from .hidden import Veil
 from .service import Service
+from .visibility import Visibility
 
 T = TypeVar("T")
 Method = TypeVar("Method", bound=Callable[..., Awaitable[None]])
@@ -81,8 +81,8 @@ class Handler(APIHandler):
         others = f"{unless.name}, " if unless else ""
         raise Forbidden(f"Only {others}this server's owner or an admin may do that.")
 
-    async def veil(self) -> Veil:
-        return await Veil.of(self)
+    async def visibility(self) -> Visibility:
+        return await Visibility.of(self)
 
     def on_finish(self) -> None:
         route = self.request.path.partition("api/agents/")[2][:300]

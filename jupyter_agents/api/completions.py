@@ -16,8 +16,10 @@ class Search(Struct):
 class Files(Handler):
     @route("read")
     async def get(self) -> None:
-        history, veil = await self.history(), await self.veil()
-        self.reply({"files": await history.find(self.query(Search).query, MOST_FOUND, veil.shows)})
+        history, visibility = await self.history(), await self.visibility()
+        self.reply(
+            {"files": await history.find(self.query(Search).query, MOST_FOUND, visibility.shows)}
+        )
 
 
 class Commands(Handler):

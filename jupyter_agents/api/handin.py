@@ -17,7 +17,7 @@ from ..sessions.records import TurnRecord
 from ..sessions.session import Session
 from . import unified
 from .base import Handler, route
-from .hidden import Veil
+from .visibility import Visibility
 
 MAX_DIFFS = 200  # in one turn, and files whose other authors are looked up
 _KINDS = ("prompt", "text", "tool", "request", "answer", "notice", "undo", "redo")
@@ -29,12 +29,12 @@ class HandIn(Handler):
         session = await self.session(id)
         family = [session, *session.tasks.tree.family(session)]
         others = len((await self.sessions()).all()) - len(family)
-        page = _page(family, self.person, others, await self.veil())
+        page = _page(family, self.person, others, await self.visibility())
         await self.download(export.file_name(session, "html"), page)
 
 
 async def _page(
-    family: list[Session], person: Person, others: int, veil: Veil
+    family: list[Session], person: Person, others: int, visibility: Visibility
 ) -> AsyncIterator[bytes]:
     """A session, then its tasks: what it had another agent do is an agent's work too."""
     session = family[0]
@@ -54,7 +54,9 @@ async def _page(
     for _, turn in told:
         events: list[dict[str, Any]] = await store.events_of(turn.id, *_KINDS)
         changes = await _changes(history, turn)
-        patches = {c.path: await _patch(history, turn, c.path, veil) for c in changes[:MAX_DIFFS]}
+        patches = {
+            c.path: await _patch(history, turn, c.path, visibility) for c in changes[:MAX_DIFFS]
+        }
         yield await asyncio.to_thread(page.turn, turn, events, changes, patches)
     yield handin.END
 
@@ -80,9 +82,9 @@ async def _changes(history: History, turn: TurnRecord) -> list[FileChange]:
     ]
 
 
-async def _patch(history: History, turn: TurnRecord, path: str, veil: Veil) -> Patch:
+async def _patch(history: History, turn: TurnRecord, path: str, visibility: Visibility) -> Patch:
     try:
-        veil.require(path)
+        visibility.require(path)
         return await asyncio.to_thread(unified.patch, await history.turn_diff([turn.id], path))
     except Refusal as refusal:
         return Patch(path, "", str(refusal))

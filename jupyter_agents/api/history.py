@@ -77,8 +77,8 @@ class Zip(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         folder = names.clean(self.query(OfFolder).folder)
-        (veil := await self.veil()).require(folder)
-        pieces = await (await self.history()).zip(id, folder, veil.shows)
+        (visibility := await self.visibility()).require(folder)
+        pieces = await (await self.history()).zip(id, folder, visibility.shows)
         name = posixpath.basename(folder) or self.service.config.root.name or "project"
         await self.download(f"{name}-checkpoint-{id}.zip", pieces)
 
@@ -86,9 +86,15 @@ class Zip(Handler):
 class Versions(Handler):
     @route("read")
     async def get(self) -> None:
-        query, history, veil = self.query(OfPath), await self.history(), await self.veil()
-        veil.require(query.path)
-        self.reply(veil.versions(await history.versions(query.path, query.before, query.limit)))
+        query, history, visibility = (
+            self.query(OfPath),
+            await self.history(),
+            await self.visibility(),
+        )
+        visibility.require(query.path)
+        self.reply(
+            visibility.versions(await history.versions(query.path, query.before, query.limit))
+        )
 
 
 class Content(Handler):
@@ -96,16 +102,20 @@ class Content(Handler):
     async def get(self, id: str) -> None:
         history = await self.history()
         version = await history.version(id)
-        (await self.veil()).require(version.path)
+        (await self.visibility()).require(version.path)
         await self.download(posixpath.basename(version.path), await history.content(id))
 
 
 class Diff(Handler):
     @route("read")
     async def get(self) -> None:
-        sides, history, veil = self.query(Sides), await self.history(), await self.veil()
+        sides, history, visibility = (
+            self.query(Sides),
+            await self.history(),
+            await self.visibility(),
+        )
         for id in filter(None, (sides.before, sides.after)):
-            veil.require((await history.version(id)).path)
+            visibility.require((await history.version(id)).path)
         diff = await history.diff(sides.before, sides.after)
         self.reply(await asyncio.to_thread(to_json, diff))
 
@@ -117,21 +127,21 @@ class Timeline(Handler):
     async def get(self) -> None:
         query = self.query(OfAuthor)
         page = await (await self.history()).timeline(query.author, query.before, query.limit)
-        self.reply((await self.veil()).timeline(page))
+        self.reply((await self.visibility()).timeline(page))
 
 
 class Unprotected(Handler):
     @route("read")
     async def get(self) -> None:
         found = await (await self.history()).unprotected(self.query(Limited).limit)
-        self.reply({"unprotected": (await self.veil()).only(found)})
+        self.reply({"unprotected": (await self.visibility()).only(found)})
 
 
 class DiskUse(Handler):
     @route("read")
     async def get(self) -> None:
         use = await (await self.history()).disk_use()
-        self.reply(replace(use, largest=(await self.veil()).only(use.largest)))
+        self.reply(replace(use, largest=(await self.visibility()).only(use.largest)))
 
 
 class Purge(Handler):

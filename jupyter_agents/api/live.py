@@ -27,7 +27,7 @@ class Markers(Handler):
     @route("read")
     async def get(self) -> None:
         path = names.clean(self.query(InPath).path)
-        (await self.veil()).require(path)
+        (await self.visibility()).require(path)
         found = await self.service.markers.unreviewed(await self.sessions(), path)
         self.reply({"markers": found})
 
@@ -53,7 +53,7 @@ class LastEdit(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         edit = await markers.last_edit(await self.session(id))
-        self.reply({"edit": edit if edit and (await self.veil()).shows(edit.path) else None})
+        self.reply({"edit": edit if edit and (await self.visibility()).shows(edit.path) else None})
 
 
 class TakeOver(Handler):

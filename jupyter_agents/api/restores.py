@@ -36,7 +36,7 @@ class Restores(Restoring):
     async def post(self) -> None:
         history, new = await self.history(), self.body(NewRestore)
         if new.version and new.paths:  # Under another name, anyone could read it.
-            (await self.veil()).require((await history.version(new.version)).path)
+            (await self.visibility()).require((await history.version(new.version)).path)
         await self.service.news.save_documents()
         await self.announce(
             await history.restore(self.person, new.checkpoint, new.version, new.paths, new.preview)
@@ -62,7 +62,7 @@ class Deleted(Handler):
     @route("read")
     async def get(self) -> None:
         deleted = await (await self.history()).deleted(self.query(Limited).limit)
-        self.reply({"deleted": (await self.veil()).deleted(deleted)})
+        self.reply({"deleted": (await self.visibility()).deleted(deleted)})
 
 
 class Recoveries(Restoring):
@@ -79,8 +79,11 @@ class Deletions(Handler):
 
     @route("read")
     async def get(self) -> None:
-        deletions, veil = await (await self.history()).mass_deletions(), await self.veil()
-        self.reply({"deletions": [veil.deletion(deletion) for deletion in deletions]})
+        deletions, visibility = (
+            await (await self.history()).mass_deletions(),
+            await self.visibility(),
+        )
+        self.reply({"deletions": [visibility.deletion(deletion) for deletion in deletions]})
 
 
 class Deletion(Handler):

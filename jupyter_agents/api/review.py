@@ -73,8 +73,12 @@ class Review(Handler):
 class Diff(FileHandler):
     @route("read")
     async def get(self, id: str) -> None:
-        (turns, path), history, veil = await self.file(id), await self.history(), await self.veil()
-        diff = veil.in_place_of_diff(path) or await history.turn_diff(turns, path)
+        (turns, path), history, visibility = (
+            await self.file(id),
+            await self.history(),
+            await self.visibility(),
+        )
+        diff = visibility.in_place_of_diff(path) or await history.turn_diff(turns, path)
         self.reply(await asyncio.to_thread(to_json, diff))
 
 
@@ -121,7 +125,7 @@ class Conflict(FileHandler):
     async def get(self, id: str) -> None:
         (turns, path), parts = await self.file(id), self.query(OfParts).parts
         view = await (await self.history()).conflict(turns, path, parts.split(",") if parts else [])
-        self.reply((await self.veil()).conflict(view))
+        self.reply((await self.visibility()).conflict(view))
 
     @route("write")
     async def post(self, id: str) -> None:

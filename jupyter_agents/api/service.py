@@ -16,7 +16,7 @@ from ..agents.credentials.desk import Desk
 from ..agents.definitions import Definition, McpServer
 from ..core import state
 from ..core.errors import Refusal, Unavailable
-from ..history import remembered
+from ..history import last_settings
 from ..history.records import Changed, Notice
 from ..live.documents import Documents
 from ..sessions import together
@@ -152,7 +152,7 @@ class Service:
         )
         self._lock = self._lock or await asyncio.to_thread(state.Lock, found)
         self.notes = await asyncio.to_thread(_notes, found) + config.documents.notes
-        await asyncio.to_thread(remembered.remember, found.folder, config.history)
+        await asyncio.to_thread(last_settings.remember, found.folder, config.history)
         recorder = history.History(
             config.root, found.folder / "history", config.history, self._from_history
         )

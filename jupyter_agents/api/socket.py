@@ -21,9 +21,9 @@ from ..sessions.manager import Sessions
 from ..sessions.session import Session
 from ..sessions.views import session_view
 from .base import RESOURCE
-from .hidden import Veil
 from .service import Service
 from .sessions import Seq
+from .visibility import Visibility
 
 MAX_MESSAGE = 1 << 20
 _MAX_UNSENT_NEWS = 1000
@@ -72,7 +72,7 @@ class Socket(AuthorizedSocket):
     @ws_authenticated
     async def get(self) -> None:
         await self._admit()
-        self._veil = await Veil.of(self)
+        self._visibility = await Visibility.of(self)
         await super().get()
 
     async def on_message(self, raw: str | bytes) -> None:
@@ -106,7 +106,7 @@ class Socket(AuthorizedSocket):
             self.close(TRY_AGAIN_LATER, "Too far behind. Connect again.")
             self.on_close()
             return
-        self._unsent.append(self._veil.news(message))
+        self._unsent.append(self._visibility.news(message))
         self._has_news.set()
 
     async def _handle(self, message: Message) -> None:

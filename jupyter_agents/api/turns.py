@@ -80,8 +80,12 @@ class Diff(Handler):
     @route("read")
     async def get(self, id: str, turn: str) -> None:
         await undoing.find_turn(await self.session(id), turn)
-        path, history, veil = self.query(InPath).path, await self.history(), await self.veil()
-        diff = veil.in_place_of_diff(path) or await history.turn_diff([turn], path)
+        path, history, visibility = (
+            self.query(InPath).path,
+            await self.history(),
+            await self.visibility(),
+        )
+        diff = visibility.in_place_of_diff(path) or await history.turn_diff([turn], path)
         self.reply(await asyncio.to_thread(unified.patch, diff))
 
 

@@ -28,7 +28,7 @@ from ..agents.environments import probing
 from ..core import state
 from ..core.errors import Refusal
 from ..core.records import Person
-from ..history import Settings, remembered
+from ..history import Settings, last_settings
 from ..history.space import Space
 from ..history.watch import LARGE, MOST_WATCHERS, Watcher
 from . import offline, server
@@ -201,7 +201,7 @@ def _disk(root: Path, state_dir: Path, store: state.Store | None, history: Json 
         return finding("failed", f"History is paused. {history['reason']}", room)
     if history and history["state"] == "degraded" and "scans instead" not in history["reason"]:
         return finding("warning", history["reason"], "See Project History in JupyterLab.")
-    space = Space(state_dir, remembered.recall(store.folder) if store else Settings())
+    space = Space(state_dir, last_settings.recall(store.folder) if store else Settings())
     try:
         space.require_room()
         with tempfile.TemporaryFile(

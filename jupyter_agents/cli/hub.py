@@ -19,7 +19,7 @@ _PATIENCE = 30
 _START_PATIENCE = 600
 
 
-class Place(NamedTuple):
+class HubServer(NamedTuple):
     """One server that has run at some time."""
 
     owner: str
@@ -47,9 +47,9 @@ class Hub:
         me = self._call("GET", "user")
         self._me: str | None = me["name"] if me.get("kind") == "user" else None
 
-    def places(self, group: str | None) -> list[Place]:
+    def places(self, group: str | None) -> list[HubServer]:
         members = self._call("GET", f"groups/{_part(group)}")["users"] if group else None
-        places: list[Place] = []
+        places: list[HubServer] = []
         offset: int | None = 0
         while offset is not None:
             page = self._call("GET", f"users?include_stopped_servers=1&offset={offset}")
@@ -66,7 +66,7 @@ class Hub:
             offset = (page["_pagination"]["next"] or {}).get("offset")
         return places
 
-    def read(self, place: Place, route: str) -> bytes:
+    def read(self, place: HubServer, route: str) -> bytes:
         """Its owner controls the server, so it gets a token that opens only that server."""
         tokens = f"users/{_part(self._me or place.owner)}/tokens"
         scope = f"access:servers!server={place.owner}/{place.name}"
@@ -79,7 +79,7 @@ class Hub:
                 self._call("DELETE", f"{tokens}/{lent['id']}")
 
     @contextlib.contextmanager
-    def started(self, place: Place) -> Iterator[Place]:
+    def started(self, place: HubServer) -> Iterator[HubServer]:
         """Runs a stopped server for a moment. Refuses if its owner is starting it just now."""
         user = f"users/{_part(place.owner)}"
         route = f"{user}/servers/{_part(place.name)}" if place.name else f"{user}/server"
@@ -98,9 +98,9 @@ class Hub:
             with contextlib.suppress(Refusal):
                 self._call("DELETE", route)
 
-    def _place(self, owner: str, server: Json) -> Place:
+    def _place(self, owner: str, server: Json) -> HubServer:
         url = urljoin(self._api, server.get("full_url") or server["url"])
-        return Place(owner, server["name"], url, server["ready"])
+        return HubServer(owner, server["name"], url, server["ready"])
 
     def _call(
         self, method: str, route: str, body: Json | None = None, patience: int = _PATIENCE

@@ -12,7 +12,7 @@ from traitlets.config import Application
 from ..core import state
 from ..core.errors import Missing
 from ..core.records import Person
-from ..history import History, remembered
+from ..history import History, last_settings
 from .common import Json
 
 
@@ -50,7 +50,7 @@ class Offline:
 
     async def _open_and_answer(self, route: str, fields: Json) -> object:
         # With other settings than the server's, we would record other files, or prune.
-        settings = remembered.recall(self._store.folder)
+        settings = last_settings.recall(self._store.folder)
         history = History(self.root, self._store.folder / "history", settings, lambda _: None)
         await history.start(watch=False)
         try:

@@ -16,7 +16,7 @@ from ..core.errors import Invalid, Refusal, Unavailable
 from ..sessions.course.usage import Used
 from . import common, server
 from .common import Commands, Json
-from .hub import SCOPES, Hub, Place
+from .hub import SCOPES, Hub, HubServer
 
 _TOKEN = "JUPYTERHUB_API_TOKEN"
 _SUMS = ("turns", "input_tokens", "output_tokens", "cost")
@@ -88,14 +88,14 @@ def _gather(arguments: Namespace, query: str) -> tuple[list[tuple[str, Used]], l
         raise Invalid(f"Set {_TOKEN} to a token from the Hub's Token page. It needs {SCOPES}.")
     hub = Hub(arguments.hub, token)
 
-    def read(place: Place) -> list[Used]:
+    def read(place: HubServer) -> list[Used]:
         try:
             reply = hub.read(place, f"api/agents/usage?{query}")
             return msgspec.json.decode(reply, type=_Reply).usage
         except (msgspec.DecodeError, RecursionError):
             raise Unavailable("Its answer is not a list of usage.") from None
 
-    def ask(place: Place) -> list[Used] | str:
+    def ask(place: HubServer) -> list[Used] | str:
         try:
             if place.ready:
                 return read(place)

@@ -88,7 +88,7 @@ def dismiss(recorder: Recorder, id: str) -> None:
     recorder.ledger.db.execute("UPDATE deletions SET dismissed = 1 WHERE id = ?", (first,))
 
 
-class Lookout:
+class MassDeletionAlarm:
     """Follows runs of deletions. A mass deletion's id is that of its first version."""
 
     def __init__(self) -> None:

@@ -20,9 +20,9 @@ from . import (
     deletions,
     diffs,
     integrity,
-    interplay,
     marks,
     names,
+    people_edits,
     restores,
     retention,
     rewind,
@@ -125,17 +125,17 @@ class History:
 
     async def people_edits(self, session: str, turn: str, everywhere: bool) -> list[r.PeopleEdit]:
         """Since the session's turn before this one began: in its own files, or `everywhere`."""
-        return await self._read(interplay.people_edits, session, turn, everywhere)
+        return await self._read(people_edits.people_edits, session, turn, everywhere)
 
     async def mishaps(
         self, changed: Sequence[r.Change]
     ) -> tuple[list[r.Reverted], list[r.PathReason]]:
         """People's edits that a turn's changes took back, and notebooks that they left broken."""
-        return await self._read(interplay.mishaps, changed)
+        return await self._read(people_edits.mishaps, changed)
 
     async def last_versions(self, session: str) -> list[r.Version]:
         """Of the last few files that a session wrote, newest first."""
-        return await self._read(interplay.last_versions, session)
+        return await self._read(people_edits.last_versions, session)
 
     # Review
 

@@ -13,7 +13,7 @@ MOST_PATHS = 5000
 class Announcer:
     def __init__(self, announced: int, send: Callable[[Notice], None]) -> None:
         self._announced, self._send = announced, send
-        self._lookout = deletions.Lookout()
+        self._alarm = deletions.MassDeletionAlarm()
 
     def announce(self, recorder: Recorder) -> None:
         ledger, since = recorder.ledger, self._announced
@@ -28,5 +28,5 @@ class Announcer:
         for (activity, certainty), paths in groups.items():
             author = ledger.activity(activity).author(certainty)
             self._send(Changed([*paths][:MOST_PATHS], author, max(0, len(paths) - MOST_PATHS)))
-        for deletion in self._lookout.news(recorder, since):
+        for deletion in self._alarm.news(recorder, since):
             self._send(MassDeleted(deletion))

@@ -1,4 +1,4 @@
-"""The program behind `assistants.packing`: it reads, hashes and compresses small files."""
+"""The program behind `subprocesses.packing`: it reads, hashes and compresses small files."""
 
 import marshal
 import pickle
@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable
 
 from . import disk
-from .assistants import Packed
 from .blobs import MAX_CHUNK, compressor, digest
+from .subprocesses import Packed
 
 BATCH = 64
 

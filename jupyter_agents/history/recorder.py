@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from . import assistants, disk, names, repository
+from . import disk, names, repository, subprocesses
 from .authorship import Authorship, Credit, Note
 from .blobs import MAX_CHUNK, Blobs, digest
 from .disk import Capture
@@ -196,11 +196,11 @@ class Recorder:
 
     def _packing(
         self, files: list[tuple[int, str]]
-    ) -> AbstractContextManager[Iterator[assistants.Packed | None]]:
+    ) -> AbstractContextManager[Iterator[subprocesses.Packed | None]]:
         small = [(size, path) for size, path in files if size <= MAX_CHUNK]
-        if len(small) < assistants.MANY_FILES or not self.space.fits(sum(n for n, _ in small)):
+        if len(small) < subprocesses.MANY_FILES or not self.space.fits(sum(n for n, _ in small)):
             return nullcontext(iter(()))
-        return assistants.packing([disk.locate(self.root, path) for _, path in small])
+        return subprocesses.packing([disk.locate(self.root, path) for _, path in small])
 
 
 def _admit_all(*_: int) -> None:
@@ -229,7 +229,7 @@ class _Batch:
             for path in some:
                 self.add(path, heads.pop(path, None), gone)
 
-    def file(self, path: str, packed: assistants.Packed | None) -> None:
+    def file(self, path: str, packed: subprocesses.Packed | None) -> None:
         recorder, last = self._recorder, self.head(path)
         if packed and not recorder.space.admit(packed[0].state.size, state_of(last)):
             assert packed[0].state.hash

@@ -8,7 +8,7 @@ from itertools import compress
 from operator import ne
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
-from . import assistants, disk, names, repository
+from . import disk, names, repository, subprocesses
 from .disk import Capture
 from .listings import Listings
 from .rules import MARKERS, Rules, is_litter
@@ -79,7 +79,7 @@ class Survey:
         self._root, self._tree, self._rules, self._breathe = root, tree, rules, breathe
         self._recheck = recheck  # The rules changed, so remembered verdicts do not hold.
         self._pending: list[str] = []
-        self._suspects = assistants.Suspects()
+        self._suspects = subprocesses.Suspects()
         self.route: list[str] = []
         self.gone: list[str] = []  # each entry before its folder
         self.settled: list[tuple[str, Capture]] = []  # these have no contents to read
@@ -93,12 +93,12 @@ class Survey:
             self._visit_root()
             self._descend()
 
-    def _scouting(self) -> AbstractContextManager[assistants.Suspects]:
+    def _scouting(self) -> AbstractContextManager[subprocesses.Suspects]:
         """The scout walks our route from its far end, and we meet in between."""
         folders = self._tree.folders
-        if self._recheck or sum(map(len, folders.values())) < assistants.MANY_ENTRIES:
+        if self._recheck or sum(map(len, folders.values())) < subprocesses.MANY_ENTRIES:
             return nullcontext(self._suspects)
-        return assistants.scouting(
+        return subprocesses.scouting(
             [
                 (path, os.fsencode(disk.locate(self._root, path)), folders[path])
                 for path in reversed(self._tree.route)

@@ -1,4 +1,4 @@
-"""The program behind `assistants.scouting`. To start at once, it imports nothing of ours."""
+"""The program behind `subprocesses.scouting`. To start at once, it imports nothing of ours."""
 
 import marshal
 import os

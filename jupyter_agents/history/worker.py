@@ -17,11 +17,11 @@ from ..core.errors import Refusal, Unavailable
 from . import restores
 from .authorship import Busy, Note
 from .blobs import Damaged
+from .monitor import Monitor
 from .notices import Announcer
 from .recorder import Recorder
 from .records import Notice, Status, StatusChanged
 from .settings import Settings
-from .vigil import Vigil
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ class Worker:
         self._fault: str | None = None
         self._caught_up = self._loaded = False
         self._retry_at = self._shown_at = 0.0
-        self._vigil = Vigil(self._wake.set)
+        self._monitor = Monitor(self._wake.set)
         try:
             while self._running:
                 self._wake.clear()
@@ -116,7 +116,7 @@ class Worker:
             self._send(StatusChanged(self.status))
         finally:
             self._running = False
-            self._vigil.stop()
+            self._monitor.stop()
             if self._recorder:
                 self._recorder.ledger.db.close()
             for _, future in (*self._reads, *self._writes):
@@ -128,7 +128,9 @@ class Worker:
     def _next_due(self) -> float:
         if not self._caught_up:
             return self._retry_at
-        return self._vigil.next_due(self._recorder) if self._recorder and self._watch else math.inf
+        return (
+            self._monitor.next_due(self._recorder) if self._recorder and self._watch else math.inf
+        )
 
     def _step(self) -> None:
         # Only jobs that are already waiting, so that each comes after the notes sent before it.
@@ -145,7 +147,7 @@ class Worker:
         recorder.space.require_room()
         recorder.settle()
         if self._watch:
-            self._vigil.attend(recorder)
+            self._monitor.attend(recorder)
 
     def _last_words(self) -> None:
         """A save just before the server stops keeps its author."""
@@ -195,7 +197,7 @@ class Worker:
             restores.recover(recorder)
             recorder.scan()
         self._caught_up, self._fault = True, None
-        self._vigil.restart()
+        self._monitor.restart()
 
     def _roll_back(self) -> None:
         if recorder := self._recorder:
@@ -241,7 +243,7 @@ class Worker:
             status = Status("paused", self._fault, budget=self._settings.budget)
         else:
             with suppress(sqlite3.Error):
-                status = self._vigil.status(recorder, self._fault, self._caught_up)
+                status = self._monitor.status(recorder, self._fault, self._caught_up)
         if status != self.status:
             self.status = status
             self._send(StatusChanged(status))

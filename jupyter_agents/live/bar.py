@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ..core.errors import Refusal
 from ..core.records import new_id
-from .credit import Credit
+from .attribution import Attribution
 from .files import File
 from .shared import Change
 
@@ -17,12 +17,14 @@ Kind = Literal["conflict", "broken", "deleted", "unsaved"]
 
 
 class Bar:
-    def __init__(self, document: Any, apply: Callable[[Change], None], credit: Credit) -> None:
-        self._document, self._apply, self._credit = document, apply, credit
+    def __init__(
+        self, document: Any, apply: Callable[[Change], None], attribution: Attribution
+    ) -> None:
+        self._document, self._apply, self._attribution = document, apply, attribution
 
     async def report(self, kind: Kind, file: File, cause: Refusal | None = None) -> None:
         """An agent whose write is the cause is told too."""
-        version = None if kind == "unsaved" else await self._credit.latest(file)
+        version = None if kind == "unsaved" else await self._attribution.latest(file)
         stored = version and not version.deleted and not version.unavailable
         trouble = {
             "id": new_id(),
@@ -33,7 +35,7 @@ class Bar:
         }
         self._show(json.dumps(trouble))
         if version and kind in ("conflict", "broken"):
-            self._credit.tell_agent(version, str(cause) if cause else None)
+            self._attribution.tell_agent(version, str(cause) if cause else None)
 
     def mended(self, *kinds: Kind) -> None:
         """A conflict is never named here: it stays until a person dismisses it."""

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from ..core.background import Background
 from ..core.errors import Conflict, Invalid, Missing, Refusal
 from ..core.records import Person
-from . import disk, lookout, merging, shared
+from . import disk, merging, shared, watch
+from .attribution import Attribution, Writer
 from .bar import Bar
 from .bases import Bases
-from .credit import Credit, Writer
 from .files import Content, File, copied
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,9 @@ T = TypeVar("T")
 
 
 class OpenDocument:
-    def __init__(self, document: Any, file: File, find: Callable[[], File], credit: Credit) -> None:
+    def __init__(
+        self, document: Any, file: File, find: Callable[[], File], attribution: Attribution
+    ) -> None:
         """`find` gives a fresh `File`, at the path that the document has by now."""
         self.file = file
         self.unsaved = False
@@ -33,9 +35,9 @@ class OpenDocument:
         self.receptive = asyncio.Event()  # Browsers' updates wait while it is clear.
         self.receptive.set()
         self.changing = False  # whether the change being observed is our own
-        self._document, self._find, self._credit = document, find, credit
+        self._document, self._find, self._attribution = document, find, attribution
         self._lock = asyncio.Lock()
-        self._bar = Bar(document, self._apply, credit)
+        self._bar = Bar(document, self._apply, attribution)
         self._changes = 0
         self._last_typist: Person | None = None
         self._typed_in: dict[str, str] = {}  # each person's cell, the latest last
@@ -43,14 +45,14 @@ class OpenDocument:
         self._timer: asyncio.TimerHandle | None = None
         self._background = Background()
         self._looking = self._twin_behind = False
-        self.lookout, self.bases = lookout.Lookout(), Bases()
+        self.watch, self.bases = watch.FileWatch(), Bases()
 
     async def begin(self, saved: Content | None) -> None:
         """The document has just been loaded. `saved` is the file's content, if typing is ahead."""
         self.bases.reset(
             await shared.snapshot(self._document) if saved is None else saved, self.file
         )
-        self.lookout.watch(self.file.seen)
+        self.watch.follow(self.file.seen)
         await self._announce_file()
         self._bar.mended("broken", "deleted", "unsaved")
         if saved is None:
@@ -161,13 +163,13 @@ class OpenDocument:
         try:
             file = self._find()
         except Missing as deleted:  # Jupyter itself has deleted it, and closes its views.
-            self._unusable, self.lookout.watched = deleted, {}
+            self._unusable, self.watch.watched = deleted, {}
             return True
         known = self.file.seen if file.path == self.file.path else {}
-        found = await self.lookout.read(file.location, known, bool(self._unusable and not known))
+        found = await self.watch.read(file.location, known, bool(self._unusable and not known))
         if found is None:
             return False
-        if lookout.alike(found, known) and (found or self._unusable):
+        if watch.alike(found, known) and (found or self._unusable):
             return True
         file.seen = found
         alone = file.ahead_of_its_twin(known)
@@ -188,7 +190,7 @@ class OpenDocument:
         return True
 
     async def _take(self, file: File, written: Content) -> None:
-        bases, before = self.bases.possible(self._credit.agents_at_work()), self.file
+        bases, before = self.bases.possible(self._attribution.agents_at_work()), self.file
         typed_in, stale = self._cells_in_use, False
 
         def merge(ours: Content) -> tuple[shared.Change, tuple[Content, bool, bool]]:
@@ -205,8 +207,8 @@ class OpenDocument:
         changes = self._changes  # Nothing has run since the merge was applied.
         self.file, self._unusable = file, None
         self.bases.reset(theirs, file)
-        watched = self.lookout.watched
-        self.lookout.watched = {p: watched.get(p, s.signature) for p, s in file.seen.items()}
+        watched = self.watch.watched
+        self.watch.watched = {p: watched.get(p, s.signature) for p, s in file.seen.items()}
         await self._announce_file()
         if saved:
             self._mark_saved(changes)
@@ -248,24 +250,24 @@ class OpenDocument:
     async def _write(self, writer: Writer, force: bool) -> None:
         file, force = self.file, force or (self._twin_behind and not self._unusable)
         self._twin_behind = False
-        if self._unusable and not (force and self.lookout.watched):
+        if self._unusable and not (force and self.watch.watched):
             await self._keep_unsaved()
             raise self._unusable
         if not (self.unsaved or force):
             self._mark_saved(self._changes)
             return
-        await self._credit.before_write(file)
+        await self._attribution.before_write(file)
         content, changes = await self._snapshot()
         typist = self.typist
         if force or not await asyncio.to_thread(merging.same, content, self.bases.last):
             try:
-                await file.save(content, self._credit.noting(typist or writer))
+                await file.save(content, self._attribution.noting(typist or writer))
             except Refusal as refusal:
                 await self._keep_unsaved()
                 await self._bar.report("unsaved", file, refusal)
                 raise
             await self.bases.add(content, file, by_agent=isinstance(typist or writer, str))
-            self.lookout.watch(file.seen)
+            self.watch.follow(file.seen)
             self._unusable = None
             await self._announce_file()
         self._bar.mended("broken", "deleted", "unsaved")
@@ -288,7 +290,9 @@ class OpenDocument:
 
     async def _keep_unsaved(self) -> None:
         if self.typist:
-            await self._credit.keep_unsaved(self.file, (await self._snapshot())[0], self.typist)
+            await self._attribution.keep_unsaved(
+                self.file, (await self._snapshot())[0], self.typist
+            )
 
     # Plumbing
 

@@ -16,7 +16,7 @@ from ..core.errors import Conflict, Invalid, Unavailable
 from ..core.records import Person
 from ..history import notebooks
 from . import disk, files, layout, merging
-from .credit import Credit
+from .attribution import Attribution
 from .files import Content, File
 from .journal import Journal
 
@@ -38,7 +38,7 @@ class Documents:
 
     def __init__(self, root: Path) -> None:
         self.manager: Any = None  # Jupyter's contents manager, if it keeps documents in files
-        self.credit = Credit(root)
+        self.attribution = Attribution(root)
         self.notes: list[str] = []  # for the status
         self.journal: Journal | None = None  # unless the site has chosen a store of its own
         self.after_stop: Callable[[], Awaitable[None]] | None = None
@@ -88,7 +88,7 @@ class Documents:
             if document.unsaved and (room.clients or document.autosave is not None):
                 await document.save_quietly()
             # An agent that is in the midst of its turn may still hold what it read earlier.
-            if not (checkpoint and self.credit.agents_at_work()):
+            if not (checkpoint and self.attribution.agents_at_work()):
                 document.bases.forget()
 
         await asyncio.gather(*(save(document, room) for document, room in self._open.items()))
@@ -103,9 +103,9 @@ class Documents:
                 return data if file.notebook else layout.like(disk.read(file.location).data, data)
             return data
 
-        if self.credit.history:
+        if self.attribution.history:
             data = await asyncio.to_thread(laid_out)
-            await self.credit.history.record_unsaved(file.path, data, person)
+            await self.attribution.history.record_unsaved(file.path, data, person)
 
     async def purge(self, paths: Sequence[str]) -> None:
         if self.journal:
@@ -140,7 +140,7 @@ class Documents:
         while not stopped.wait(pause):
             began = time.thread_time()
             for document in list(self._open):
-                if document.lookout.stirred():
+                if document.watch.stirred():
                     with contextlib.suppress(RuntimeError):  # The loop has closed.
                         loop.call_soon_threadsafe(document.look)
             pause = min(max(POLL, 100 * (time.thread_time() - began)), 1)
@@ -156,7 +156,7 @@ class Documents:
     def _find(self, file: File) -> OpenDocument | None:
         for document in self._open:
             if (document.file.path, document.file.notebook) == (file.path, file.notebook):
-                return document if document.lookout.watched else None
+                return document if document.watch.watched else None
         return None
 
     async def _edit_closed(
@@ -170,6 +170,6 @@ class Documents:
                 raise Invalid(f"{file.path} is {broken}.") from None
         after = await asyncio.to_thread(lambda: change(files.copied(before)))
         if not await asyncio.to_thread(merging.same, before, after):
-            await self.credit.before_write(file)
-            await file.save(after, self.credit.noting(turn))
+            await self.attribution.before_write(file)
+            await file.save(after, self.attribution.noting(turn))
         return after

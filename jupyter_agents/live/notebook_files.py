@@ -49,7 +49,7 @@ class NotebookFiles:
             (location := self._root / path).parent.mkdir(parents=True, exist_ok=True)
             with open(location, "xb") as file:
                 file.write(content)
-            self._documents.credit.noting(turn)(str(location), content)
+            self._documents.attribution.noting(turn)(str(location), content)
 
         try:
             await asyncio.to_thread(write)

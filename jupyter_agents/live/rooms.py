@@ -78,7 +78,7 @@ class Room(DocumentRoom):  # type: ignore[misc]
         await self.ydoc_observed.wait()
         if self.ystore:
             await self.ystore.write(first)
-        live = OpenDocument(self._document, file, self._find, self.documents.credit)
+        live = OpenDocument(self._document, file, self._find, self.documents.attribution)
         await live.begin(saved)
         self.live, self.on_message = live, self._hold_back
         self.documents.opened(live, self)

@@ -23,7 +23,7 @@ from .records import Context, SessionRecord
 from .services import Services
 from .session import Session
 from .store import put_session
-from .tasks.board import Tasks
+from .tasks.lifecycle import Tasks
 
 
 class Sessions:

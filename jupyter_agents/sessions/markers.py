@@ -31,7 +31,7 @@ class Marker(Struct):
     running: bool
 
 
-class Place(Struct):
+class Position(Struct):
     path: str
     version: str
     at: int  # a line, or a cell of a notebook, counted from 0
@@ -91,7 +91,7 @@ class Markers:
         return _Parts(parts.after, left, parts.notebook) if parts and left else None
 
 
-async def last_edit(session: Session) -> Place | None:
+async def last_edit(session: Session) -> Position | None:
     """In a file that can be opened as a text or a notebook."""
     history = session.services.history
     for version in await history.last_versions(session.id):
@@ -103,7 +103,7 @@ async def last_edit(session: Session) -> Place | None:
             if parts := await asyncio.to_thread(_parts, diff):
                 content = await session.services.documents.read(version.path)
                 places = await asyncio.to_thread(_now, parts, content) or parts.ranges
-                return Place(version.path, version.id, max(places.values(), default=(0, 0))[0])
+                return Position(version.path, version.id, max(places.values(), default=(0, 0))[0])
     return None
 
 

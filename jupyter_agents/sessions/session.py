@@ -32,7 +32,7 @@ from .turn import Turn, close_cut_short
 
 if TYPE_CHECKING:
     from ..agents.terminal.console import Console
-    from .tasks.board import Tasks
+    from .tasks.lifecycle import Tasks
 
 INTERRUPT_PATIENCE = 5.0
 STOP_PATIENCE = 2.0

@@ -24,10 +24,10 @@ _CARRY_ON = "I took over for a while. Carry on where you left off, and keep what
 
 
 def connect(sessions: "Sessions") -> None:
-    credit = sessions.services.documents.credit
-    credit.history = sessions.services.history
-    credit.agents_at_work = lambda: any(s.turn and s.turn.protected for s in sessions.all())
-    credit.tell_agent = lambda version, cause: _tell_now(sessions, version, cause)
+    attribution = sessions.services.documents.attribution
+    attribution.history = sessions.services.history
+    attribution.agents_at_work = lambda: any(s.turn and s.turn.protected for s in sessions.all())
+    attribution.tell_agent = lambda version, cause: _tell_now(sessions, version, cause)
 
 
 async def take_over(session: "Session", person: Person) -> None:

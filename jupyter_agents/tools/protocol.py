@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from ..core.errors import Forbidden, Refusal
-from . import TOOLS, fences, publishing
+from . import TOOLS, publishing, restrictions
 from .access import Grant
 from .call import Call, Declined, Result
 
@@ -57,14 +57,16 @@ async def answer(grant: Grant, message: Message) -> Json | None:
                 "protocolVersion": wanted if wanted in VERSIONS else VERSIONS[0],
                 "capabilities": {"tools": {}},
                 "serverInfo": {"name": "jupyter-agents", "version": "1"},
-                "instructions": f"{fences.instructions(grant.session, INSTRUCTIONS)} "
+                "instructions": f"{restrictions.instructions(grant.session, INSTRUCTIONS)} "
                 + publishing.instructions(grant.session),
             }
             reply = {"result": result}
         case "ping":
             reply = {"result": {}}
         case "tools/list":
-            offered = [t for t in TOOLS.described if not fences.refusal(grant.session, t["name"])]
+            offered = [
+                t for t in TOOLS.described if not restrictions.refusal(grant.session, t["name"])
+            ]
             reply = {"result": {"tools": offered}}
         case "tools/call":
             try:
@@ -99,7 +101,7 @@ async def _run(call: Call, wish: _ToolCall) -> Json:
     refused = True
     try:
         function, arguments = TOOLS.bind(wish.name, wish.arguments or {})
-        if refusal := fences.refusal(call.session, wish.name):
+        if refusal := restrictions.refusal(call.session, wish.name):
             raise Forbidden(refusal)
         given = await function(call, **arguments)
         result, refused = Result(given) if isinstance(given, str) else given, False

@@ -7,7 +7,7 @@ import pytest
 
 from jupyter_agents.agents.credentials.accounts import PROGRAMS, Accounts
 from jupyter_agents.core.errors import Newer
-from jupyter_agents.history import Settings, remembered
+from jupyter_agents.history import Settings, last_settings
 from jupyter_agents.history.copies import Copy
 from jupyter_agents.sessions.course.usage import Ledger
 from jupyter_agents.sessions.files.shelf import Shelf
@@ -36,9 +36,9 @@ async def test_the_files_of_a_store_are_left_alone(tmp_path):
     (tmp_path / "manifest").write_bytes(msgspec.msgpack.encode(LATER))
     before = snapshot(tmp_path)
 
-    remembered.remember(tmp_path, Settings())
+    last_settings.remember(tmp_path, Settings())
     with pytest.raises(Newer):
-        remembered.recall(tmp_path)
+        last_settings.recall(tmp_path)
     with pytest.raises(Newer):
         Shelf(tmp_path).draft("chart.png")
     with pytest.raises(Newer):

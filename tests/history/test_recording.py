@@ -14,7 +14,7 @@ import pytest
 import watchfiles
 
 from jupyter_agents.core.errors import Unavailable
-from jupyter_agents.history import disk, vigil
+from jupyter_agents.history import disk, monitor
 from jupyter_agents.history.records import TurnRef
 from tests.history.project import ADA, Project, clock_passes, paths, until
 from tests.support.namespaces import apart
@@ -37,7 +37,7 @@ async def test_the_watcher_follows_new_moved_and_remade_folders(make_project):
 async def test_a_new_folders_file_has_no_version_from_before_it_was_filled(
     make_project, monkeypatch
 ):
-    monkeypatch.setattr(vigil, "FILLING", 3600)
+    monkeypatch.setattr(monitor, "FILLING", 3600)
     project = await make_project(watch=True)
     project.write("a", "watched")
     await project.recorded("a", "watched")
@@ -244,7 +244,7 @@ def exhausted(*_, **__):
 async def test_scans_stand_in_for_a_watcher_that_fails(make_project, monkeypatch, watch, cause):
     monkeypatch.setattr(watchfiles, "watch", watch)
     project = await make_project({"a": "1", "b": "1"}, watch=True)
-    watcher = project.history._worker._vigil._watcher
+    watcher = project.history._worker._monitor._watcher
     await until(lambda: not watcher.starting)  # It cannot miss what happened before it began.
     await clock_passes(0.05)
     turn = await project.run("echo 2 > a; rm b")
@@ -367,7 +367,7 @@ def test_importing_is_cheap():
 async def test_the_moment_between_emptying_a_file_and_writing_it_is_no_version(
     make_project, monkeypatch
 ):
-    monkeypatch.setattr(vigil, "FILLING", 3600)
+    monkeypatch.setattr(monitor, "FILLING", 3600)
     project = await make_project({"f": "old", "emptied": "old"}, watch=True)
     project.write("marker", "1")
     await project.recorded("marker", "1")

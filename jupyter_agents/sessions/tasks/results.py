@@ -34,7 +34,7 @@ _HEADING = (
 )
 
 
-class Outcome(Struct):
+class Report(Struct):
     state: TaskState
     error: str | None = None
     result: str = ""
@@ -57,10 +57,10 @@ async def conclusion(child: "Session", turn: TurnRecord) -> str:
     return shortened(next(filter(None, texts), ""), MAX_RESULT)
 
 
-async def bring_files(parent: "Session", child: "Session", outcome: Outcome) -> None:
-    turns, files = {turn.id for turn in outcome.turns}, parent.files
-    left = [child.files.left.pop(turn.id, None) for turn in outcome.turns]
-    outcome.error = " ".join(filter(None, [outcome.error, *left])) or None
+async def bring_files(parent: "Session", child: "Session", report: Report) -> None:
+    turns, files = {turn.id for turn in report.turns}, parent.files
+    left = [child.files.left.pop(turn.id, None) for turn in report.turns]
+    report.error = " ".join(filter(None, [report.error, *left])) or None
     try:
         # What its own tasks made is here too, under their turns.
         theirs = {
@@ -72,14 +72,14 @@ async def bring_files(parent: "Session", child: "Session", outcome: Outcome) -> 
             for file in await child.files.all("artifact")
             if file.turn in turns or (file.turn in theirs and file.id not in known)
         ]
-        outcome.artifacts = await files.adopt(child, made)
-        given = await files.attach(list(map(reference, outcome.artifacts[-HANDED:])), child.id)
-        outcome.readable = await asyncio.to_thread(
+        report.artifacts = await files.adopt(child, made)
+        given = await files.attach(list(map(reference, report.artifacts[-HANDED:])), child.id)
+        report.readable = await asyncio.to_thread(
             lambda: [str(files.shelf.location(files.shelf.get(each.file or ""))) for each in given]
         )
     except Refusal as refusal:
         lost = f"Its files are only in its own session. {refusal}"
-        outcome.error = " ".join(filter(None, [outcome.error, lost]))
+        report.error = " ".join(filter(None, [report.error, lost]))
 
 
 async def bring_late(parent: "Session", child: "Session", files: list[File]) -> list[File]:
@@ -108,54 +108,54 @@ async def wake(parent: "Session", author: Person) -> None:
             await parent.queue.add(TAKE_RESULT, author, origin="task")
 
 
-def announce(parent: "Session", child: "Session", task: Task, outcome: Outcome) -> None:
+def announce(parent: "Session", child: "Session", task: Task, report: Report) -> None:
     """Give the task its new state, and put that in the parent's transcript."""
-    task.state, task.since = outcome.state, now()
+    task.state, task.since = report.state, now()
     event = TaskChanged(
         child.id,
         child.record.title or "",
         child.record.agent_title,
         task.author,
-        outcome.state,
-        outcome.result or None,
-        outcome.error,
-        [turn.id for turn in outcome.turns],
-        [turn.id for turn in outcome.turns if turn.changes or turn.unprotected],
+        report.state,
+        report.result or None,
+        report.error,
+        [turn.id for turn in report.turns],
+        [turn.id for turn in report.turns if turn.changes or turn.unprotected],
     )
     parent.transcript.append(event)
     child.save()
     parent.save()
 
 
-def deliver(parent: "Session", child: "Session", task: Task, outcome: Outcome) -> None:
+def deliver(parent: "Session", child: "Session", task: Task, report: Report) -> None:
     """It never waits, so one transaction stores all of it: that is what makes it exactly once."""
     record = child.record
-    task.reported += [turn.id for turn in outcome.turns]
-    changes = {c.path: c.kind for turn in outcome.turns for c in turn.changes}
-    report = {
+    task.reported += [turn.id for turn in report.turns]
+    changes = {c.path: c.kind for turn in report.turns for c in turn.changes}
+    told = {
         "task": record.title,
         "id": child.id,
         "agent": record.agent_title,
-        "state": outcome.state,
-        "error": outcome.error,
-        "result": outcome.result,
+        "state": report.state,
+        "error": report.error,
+        "result": report.result,
         "worked_on_a_copy_that_people_have_yet_to_apply": record.has_copy,
-        "artifacts": outcome.readable,
+        "artifacts": report.readable,
         "changed_files_from_the_project_root": dict(list(changes.items())[:_NAMED]),
         "more_changed_files": max(len(changes) - _NAMED, 0),
     }
-    report = parent.transcript.mask.within({key: value for key, value in report.items() if value})
-    parent.record.context.notes.append(as_data(RESULT, _HEADING, [report]))
-    if outcome.state == "completed" and outcome.result and child.services.memory.enabled:
-        child.transcript.save(put_note(_note(child, task.author, outcome.result)))
-    if outcome.state in ("completed", "failed", "interrupted") and not parent.at_a_task:
-        attention.mark(parent, task.author, outcome.state, record.title)
-    announce(parent, child, task, outcome)
+    told = parent.transcript.mask.within({key: value for key, value in told.items() if value})
+    parent.record.context.notes.append(as_data(RESULT, _HEADING, [told]))
+    if report.state == "completed" and report.result and child.services.memory.enabled:
+        child.transcript.save(put_note(_note(child, task.author, report.result)))
+    if report.state in ("completed", "failed", "interrupted") and not parent.at_a_task:
+        attention.mark(parent, task.author, report.state, record.title)
+    announce(parent, child, task, report)
     if record.has_copy:
         text = "That task worked on a copy of the project. Open it to review and apply its changes."
         parent.transcript.append(Notice("info", text))
-    if outcome.artifacts:
-        parent.transcript.append(Artifacts(outcome.artifacts))
+    if report.artifacts:
+        parent.transcript.append(Artifacts(report.artifacts))
 
 
 def _note(child: "Session", author: Person, result: str) -> Note:

@@ -21,7 +21,7 @@ TIDY = 600.0
 FILLING = 1.0  # for which an empty file may be one that is about to be written
 
 
-class Vigil:
+class Monitor:
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
         self._hints: deque[tuple[set[str], bool, float]] = deque()

@@ -26,7 +26,7 @@ Packed = tuple[Capture, bytes]  # a small file, with its compressed contents
 
 
 @contextmanager
-def _assistant(arguments: list[str], job: Any) -> Iterator[IO[bytes] | None]:
+def _subprocess(arguments: list[str], job: Any) -> Iterator[IO[bytes] | None]:
     with ExitStack() as stack:
         output = None
         with suppress(OSError), tempfile.TemporaryFile() as given:
@@ -65,7 +65,7 @@ class Suspects:
 def scouting(route: list[tuple[str, bytes, dict[str, int]]]) -> Iterator[Suspects]:
     """`route` has each folder's path, its place on the disk, and its entries' signatures."""
     program = ["-I", "-S", str(Path(__file__).with_name("scout.py"))]
-    with _assistant(program, [stop[1:] for stop in route]) as output:
+    with _subprocess(program, [stop[1:] for stop in route]) as output:
         if output:
             os.set_blocking(output.fileno(), False)
         yield Suspects(output, [stop[0] for stop in route])
@@ -80,5 +80,5 @@ def packing(locations: list[str]) -> Iterator[Iterator[Packed | None]]:
             while output:
                 yield from pickle.load(output)
 
-    with _assistant(["-P", "-m", f"{__package__}.packer"], locations) as output:
+    with _subprocess(["-P", "-m", f"{__package__}.packer"], locations) as output:
         yield results(output)

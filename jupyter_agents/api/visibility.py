@@ -26,7 +26,7 @@ class _Placed(Protocol):
 Placed = TypeVar("Placed", bound=_Placed)
 
 
-class Veil:
+class Visibility:
     def __init__(self, contents_manager: Any, may_read: bool) -> None:
         self._may_read = may_read
         self._dots = not contents_manager.allow_hidden

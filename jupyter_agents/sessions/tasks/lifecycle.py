@@ -22,7 +22,7 @@ from ..quoting import as_data
 from ..records import TurnRecord
 from . import confinement, results
 from .records import WhenBusy
-from .results import Outcome
+from .results import Report
 from .tree import TaskTree, task_of
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ class Tasks:
             if not self.in_the_way(parent):
                 await self._start(parent, child)
             else:
-                results.announce(parent, child, task_of(child), Outcome("waiting"))
+                results.announce(parent, child, task_of(child), Report("waiting"))
 
     async def resume(
         self, parent: "Session", child: "Session", person: Person, when_busy: WhenBusy | None
@@ -197,7 +197,7 @@ class Tasks:
             and task.state != "cancelled"
             and (session.turn.record.origin == "agent" or task.state == "interrupted")
         ):
-            results.announce(ancestors[0], session, task, Outcome("running"))
+            results.announce(ancestors[0], session, task, Report("running"))
         for ancestor in ancestors:  # They show its requests.
             self.sessions.tell_of(ancestor.id)
         if not (session.turn and task.open) and task.parent not in self._due:
@@ -209,8 +209,8 @@ class Tasks:
             self._due.discard(parent.id)
             try:
                 for child in self.tree.unfinished(parent):
-                    if outcome := await self._outcome(child):
-                        await self._end(parent, child, outcome)
+                    if report := await self._report(child):
+                        await self._end(parent, child, report)
                 for child in self.tree.unfinished(parent):
                     if task_of(child).state == "waiting" and self._may_start(parent, child):
                         await self._start(parent, child)
@@ -226,37 +226,37 @@ class Tasks:
         busy = child.turn or child.state in ("starting", "working")
         return bool(busy or due or self.tree.unfinished(child) or self._locks[child.id].locked())
 
-    async def _outcome(self, child: "Session") -> Outcome | None:
+    async def _report(self, child: "Session") -> Report | None:
         """None while it waits or works."""
         task, cut = task_of(child), child.id in self._cut
         if self._at_work(child) or (task.state == "waiting" and not cut):
             return None
         mark = child.transcript.next_seq
         turns = await _unreported(child)
-        outcome = Outcome("interrupted", turns=[turn for turn in turns if turn.state != "queued"])
-        ran = [turn for turn in outcome.turns if turn.state != "cancelled" and not turn.joined]
+        report = Report("interrupted", turns=[turn for turn in turns if turn.state != "queued"])
+        ran = [turn for turn in report.turns if turn.state != "cancelled" and not turn.joined]
         if ran:
-            outcome.result = await results.conclusion(child, ran[-1])
+            report.result = await results.conclusion(child, ran[-1])
         if self._at_work(child) or any(turn.state == "running" for turn in turns):
             return None
         if mark != child.transcript.next_seq:
-            return await self._outcome(child)
+            return await self._report(child)
         # A task of its own that was cut short has left it a note, and no turn in which to read it.
         unread = cut and self.tree.of(child) and child.record.context.notes
         if ran and ran[-1].state in ("completed", "failed") and not (child.queue.turns or unread):
-            outcome.state, outcome.error = ran[-1].state, ran[-1].error
+            report.state, report.error = ran[-1].state, ran[-1].error
         else:
-            outcome.error = RESTARTED if cut else "It was stopped in its own session."
-        return outcome
+            report.error = RESTARTED if cut else "It was stopped in its own session."
+        return report
 
-    async def _end(self, parent: "Session", child: "Session", outcome: Outcome) -> None:
+    async def _end(self, parent: "Session", child: "Session", report: Report) -> None:
         task, cut = task_of(child), child.id in self._cut
-        await results.bring_files(parent, child, outcome)
+        await results.bring_files(parent, child, report)
         self._cut.discard(child.id)
-        results.deliver(parent, child, task, outcome)
+        results.deliver(parent, child, task, report)
         # A parent that is itself a task cannot conclude until it has heard.
         awaited = parent.at_a_task and parent.id not in self._cut
-        wakes = awaited or (outcome.state in ("completed", "failed") and not cut)
+        wakes = awaited or (report.state in ("completed", "failed") and not cut)
         held = parent.id in self._ending or parent.record.taken_over
         if wakes and not held:
             await results.wake(parent, task.author)
@@ -265,7 +265,7 @@ class Tasks:
     async def _start(self, parent: "Session", child: "Session") -> None:
         task, limit = task_of(child), parent.record.settings.permissions
         child.record.settings = confinement.lowered(child.record.settings, limit)
-        results.announce(parent, child, task, Outcome("running"))
+        results.announce(parent, child, task, Report("running"))
         parent.stillness.look(time.time())
         try:
             # A kill may have come between storing the prompt and dropping the brief.
@@ -279,7 +279,7 @@ class Tasks:
             task.brief = None
             child.save()
         except Refusal as refusal:
-            await self._end(parent, child, Outcome("failed", str(refusal)))
+            await self._end(parent, child, Report("failed", str(refusal)))
 
     async def _carry_on(self, child: "Session", person: Person) -> None:
         """An agent that was ended early may have kept nothing of its first prompt."""
@@ -292,11 +292,11 @@ class Tasks:
         task = task_of(child)
         if not task.open:
             return None
-        if outcome := await self._outcome(child):  # It has just ended by itself.
-            return await self._end(parent, child, outcome)
+        if report := await self._report(child):  # It has just ended by itself.
+            return await self._end(parent, child, report)
         await self._stop(child, why, patience=0)
         ended = [turn for turn in await _unreported(child) if turn.state != "queued"]
-        return await self._end(parent, child, Outcome("cancelled", why, turns=ended))
+        return await self._end(parent, child, Report("cancelled", why, turns=ended))
 
     async def _cancel_all(self, parent: "Session", why: str) -> None:
         async with self._holding(parent):

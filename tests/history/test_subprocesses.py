@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from jupyter_agents.history import assistants, disk
+from jupyter_agents.history import disk, subprocesses
 from jupyter_agents.history.blobs import Blobs
 from tests.history.project import ADA, clock_passes, paths
 
@@ -23,14 +23,14 @@ FILES = {f"d{n % 7}/e{n % 3}/f{n}": f"{n}\n" * n for n in range(150)} | {
 
 @pytest.fixture(autouse=True)
 def every_project_is_large(monkeypatch):
-    monkeypatch.setattr(assistants, "MANY_ENTRIES", 1)
-    monkeypatch.setattr(assistants, "MANY_FILES", 1)
+    monkeypatch.setattr(subprocesses, "MANY_ENTRIES", 1)
+    monkeypatch.setattr(subprocesses, "MANY_FILES", 1)
 
 
 @pytest.fixture
 def scouted(monkeypatch):
     """The folders that the scout reported on. It is given the time to finish first."""
-    folders, of = [], assistants.Suspects.of
+    folders, of = [], subprocesses.Suspects.of
 
     def waiting(self, folder):
         while self._output and folder in self._due:
@@ -40,7 +40,7 @@ def scouted(monkeypatch):
         folders.extend([folder] * (found is not None))
         return found
 
-    monkeypatch.setattr(assistants.Suspects, "of", waiting)
+    monkeypatch.setattr(subprocesses.Suspects, "of", waiting)
     return folders
 
 

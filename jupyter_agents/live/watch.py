@@ -14,7 +14,7 @@ GLIMPSE = 0.5  # for which a missing or emptied file may just be on its way
 Found = dict[str, Seen]  # by location
 
 
-class Lookout:
+class FileWatch:
     def __init__(self) -> None:
         self.watched: dict[str, int | None] = {}  # signatures that need no second look
         self._unsettled: float | None = None  # since when
@@ -24,7 +24,7 @@ class Lookout:
         watched = list(self.watched.items())
         return any(disk.present_signature(place) != known for place, known in watched)
 
-    def watch(self, seen: Found) -> None:
+    def follow(self, seen: Found) -> None:
         self.watched = {place: found.signature for place, found in seen.items()}
 
     async def read(self, location: str, known: Found, missed: bool) -> Found | None:

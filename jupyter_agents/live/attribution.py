@@ -18,7 +18,7 @@ Writer = Person | str | None  # a person, or the id of an agent's turn
 _PATIENCE = 2.0
 
 
-class Credit:
+class Attribution:
     def __init__(self, root: Path) -> None:
         self._root = root
         self.history: History | None = None
