@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.text import uncoloured
-from .family import Family, describe_exit
+from .process_tree import ProcessTree, describe_exit
 
 Json = dict[str, Any]
 
@@ -21,9 +21,9 @@ log = logging.getLogger(__name__)
 
 
 class Process:
-    def __init__(self, family: Family, child: asyncio.subprocess.Process) -> None:
+    def __init__(self, tree: ProcessTree, child: asyncio.subprocess.Process) -> None:
         assert child.stdin and child.stdout and child.stderr
-        self.family = family
+        self.tree = tree
         self._child, self._stdin, self._stdout = child, child.stdin, child.stdout
         self._stderr = b""
         self.on_stderr: Callable[[str], None] = lambda _: None
@@ -34,25 +34,25 @@ class Process:
 
     @classmethod
     async def start(cls, command: list[str], cwd: Path, env: dict[str, str]) -> "Process":
-        family = Family(command, env)
+        tree = ProcessTree(command, env)
         pipe = asyncio.subprocess.PIPE
         try:
             child = await asyncio.create_subprocess_exec(
-                *family.command,
+                *tree.command,
                 cwd=cwd,
-                env=family.env,
+                env=tree.env,
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
                 limit=MAX_LINE,
-                pass_fds=[family.lifeline],
+                pass_fds=[tree.lifeline],
                 start_new_session=True,  # Ctrl+C at the server's terminal is not for the agent.
             )
         except BaseException:
-            await family.sweep()  # When cancelled, asyncio kills the supervisor and nothing else.
+            await tree.sweep()  # When cancelled, asyncio kills the supervisor and nothing else.
             raise
-        family.started(child.pid)
-        return cls(family, child)
+        tree.started(child.pid)
+        return cls(tree, child)
 
     async def send(self, message: Json) -> None:
         await self.write(json.dumps(message) + "\n")
@@ -90,7 +90,7 @@ class Process:
 
     async def close(self) -> None:
         self._stdin.close()
-        self.family.release()
+        self.tree.release()
         await asyncio.shield(self.exited)
 
     async def _watch(self, stderr: asyncio.StreamReader) -> str:
@@ -99,7 +99,7 @@ class Process:
         waiting = asyncio.create_task(self._child.wait())
         while self._child.returncode is None:
             await asyncio.wait([waiting], timeout=0.5)
-        await self.family.sweep()
+        await self.tree.sweep()
         await asyncio.wait([reading], timeout=1)
         reading.cancel()
         waiting.cancel()

@@ -88,7 +88,7 @@ class Handler(APIHandler):
         route = self.request.path.partition("api/agents/")[2][:300]
         # Agents' calls to `mcp` are in the trail as tool calls.
         if self.request.method not in ("GET", "HEAD", "OPTIONS") and route != "mcp":
-            self.service.warden.audit.record(
+            self.service.enforcer.audit.record(
                 "action",
                 user=getattr(self.current_user, "username", None),
                 method=self.request.method,

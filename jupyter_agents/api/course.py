@@ -20,7 +20,7 @@ class Policy(Handler):
 
     @route("read")
     async def get(self) -> None:
-        today, exhausted = await self.service.warden.today(self.person), None
+        today, exhausted = await self.service.enforcer.today(self.person), None
         rules = policy.current()
         try:
             today.check()
@@ -48,12 +48,12 @@ class Usage(Handler):
 
     @route("read")
     async def get(self) -> None:
-        period, ledger = self.query(Period), self.service.warden.ledger
+        period, usage = self.query(Period), self.service.enforcer.usage
         if period.since > period.until:
             raise Invalid("`since` is after `until`.")
         await self.sessions()
-        await ledger.look_around()
-        rows = [row for row in ledger.rows() if period.since <= row.day <= period.until]
+        await usage.look_around()
+        rows = [row for row in usage.rows() if period.since <= row.day <= period.until]
         self.reply({"usage": sorted(rows, key=lambda row: (row.day, row.username, row.store))})
 
 

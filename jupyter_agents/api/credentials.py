@@ -28,7 +28,7 @@ class CredentialHandler(Handler):
         self.set_header("Cache-Control", "no-store")
 
     async def reply_with_all(self) -> None:
-        standings = await asyncio.to_thread(self.service.desk.standings, self.person)
+        standings = await asyncio.to_thread(self.service.sign_ins.standings, self.person)
         self.reply({"personal": self.service.config.accounts.personal, "credentials": standings})
 
 
@@ -65,25 +65,25 @@ class One(CredentialHandler):
 class Start(CredentialHandler):
     @route("execute")
     async def post(self, name: str) -> None:
-        sign_in = await self.service.desk.start(self.person, program_named(name))
+        sign_in = await self.service.sign_ins.start(self.person, program_named(name))
         self.reply(sign_in.view(), 201)
 
 
 class Running(CredentialHandler):
     @route("read")
     async def get(self, id: str) -> None:
-        self.reply(self.service.desk.get(id, self.person).view())
+        self.reply(self.service.sign_ins.get(id, self.person).view())
 
     @route("execute")
     async def delete(self, id: str) -> None:
-        await self.service.desk.get(id, self.person).cancel()
+        await self.service.sign_ins.get(id, self.person).cancel()
         self.done()
 
 
 class Input(CredentialHandler):
     @route("execute")
     async def post(self, id: str) -> None:
-        sign_in = self.service.desk.get(id, self.person)
+        sign_in = self.service.sign_ins.get(id, self.person)
         sign_in.enter(self.body(Line).text.strip())
         self.reply(sign_in.view())
 

@@ -34,25 +34,25 @@ class Copy(Handler):
 
     @route("read")
     async def get(self, id: str) -> None:
-        self.reply(await (await self.session(id)).surroundings.copy.summary())
+        self.reply(await (await self.session(id)).environment.copy.summary())
 
     @route("write")
     async def delete(self, id: str) -> None:
-        await (await self.session(id)).surroundings.copy.discard(self.person)
+        await (await self.session(id)).environment.copy.discard(self.person)
         self.done()
 
 
 class Apply(Handler):
     @route("write")
     async def post(self, id: str) -> None:
-        copy = (await self.session(id)).surroundings.copy
+        copy = (await self.session(id)).environment.copy
         self.reply_with_outcome(await copy.apply(self.person, self.body(Merge).overwrite))
 
 
 class Branch(Handler):
     @route("write")
     async def post(self, id: str) -> None:
-        copy, new = (await self.session(id)).surroundings.copy, self.body(NewBranch)
+        copy, new = (await self.session(id)).environment.copy, self.body(NewBranch)
         self.reply(await copy.branch(self.person, new.name.strip(), new.message), 201)
 
 

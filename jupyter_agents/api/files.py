@@ -10,7 +10,7 @@ from tornado.iostream import StreamClosedError
 
 from ..core.errors import Invalid, Refusal
 from ..sessions.files import previews, saving
-from ..sessions.files.shelf import MAX_FILE, PIECE, Draft, File, Role, Shelf
+from ..sessions.files.storage import MAX_FILE, PIECE, Draft, File, Role, Storage
 from .base import Exact, Handler, route
 
 # `sandbox` gives the page an origin of its own, however it is opened. A still page also runs
@@ -63,8 +63,8 @@ class Upload(Handler):
         length = self.request.headers.get("Content-Length", "")
         size = int(length[:18]) if length.isascii() and length.isdigit() else 0
         try:
-            self._shelf, name = (await self.session(id)).files.shelf, self.query(Named).name
-            self._draft = await asyncio.to_thread(self._shelf.draft, name, size)
+            self._storage, name = (await self.session(id)).files.storage, self.query(Named).name
+            self._draft = await asyncio.to_thread(self._storage.draft, name, size)
         except Refusal as refusal:
             self._refuse(refusal, size)
 
@@ -87,10 +87,10 @@ class Upload(Handler):
         draft, self._draft = self._draft, None
         if draft:
             try:
-                file = await asyncio.to_thread(self._shelf.keep, draft, "attachment")
+                file = await asyncio.to_thread(self._storage.keep, draft, "attachment")
             finally:
                 await asyncio.to_thread(draft.discard)
-            self.reply({"file": file, "location": str(self._shelf.location(file))}, 201)
+            self.reply({"file": file, "location": str(self._storage.location(file))}, 201)
         elif self._refusal and not self._finished:
             raise self._refusal
 
@@ -116,9 +116,9 @@ class All(Handler):
 
 
 class FileHandler(Handler):
-    async def file(self, id: str, file: str) -> tuple[Shelf, File]:
-        shelf = (await self.session(id)).files.shelf
-        return shelf, await asyncio.to_thread(shelf.get, file)
+    async def file(self, id: str, file: str) -> tuple[Storage, File]:
+        storage = (await self.session(id)).files.storage
+        return storage, await asyncio.to_thread(storage.get, file)
 
 
 class One(FileHandler):
@@ -128,21 +128,21 @@ class One(FileHandler):
 
     @route("execute")
     async def delete(self, id: str, file: str) -> None:
-        await asyncio.to_thread((await self.session(id)).files.shelf.withdraw, file)
+        await asyncio.to_thread((await self.session(id)).files.storage.withdraw, file)
         self.done()
 
 
 class Content(FileHandler):
     @route("read")
     async def get(self, id: str, file: str) -> None:
-        shelf, found = await self.file(id, file)
-        await self.download(found.name, _pieces(shelf, found))
+        storage, found = await self.file(id, file)
+        await self.download(found.name, _pieces(storage, found))
 
 
 class Page(FileHandler):
     @route("read")
     async def get(self, id: str, file: str) -> None:
-        (shelf, found), mode = await self.file(id, file), self.query(Mode).mode
+        (storage, found), mode = await self.file(id, file), self.query(Mode).mode
         if found.preview != "html":
             raise Invalid(f"“{found.name}” is not an HTML page.")
         # Added, not set: a site's own policy, which may say who can frame us, holds as well.
@@ -152,7 +152,7 @@ class Page(FileHandler):
         self.set_header("Referrer-Policy", "no-referrer")
         self.set_header("Content-Type", media := "text/html; charset=utf-8")
         try:
-            async for piece in _pieces(shelf, found):
+            async for piece in _pieces(storage, found):
                 self.write(piece)
                 await self.flush()
         except StreamClosedError:
@@ -163,12 +163,12 @@ class Page(FileHandler):
 class Preview(FileHandler):
     @route("read")
     async def get(self, id: str, file: str) -> None:
-        (shelf, found), lines = await self.file(id, file), self.query(Lines).lines
+        (storage, found), lines = await self.file(id, file), self.query(Lines).lines
         if found.preview not in ("table", "text"):
             raise Invalid(f"“{found.name}” is neither a table nor text.")
 
         def read() -> previews.Start:
-            with shelf.open(found) as source:
+            with storage.open(found) as source:
                 return (previews.text if found.preview == "text" else previews.table)(source, lines)
 
         self.reply(await asyncio.to_thread(read))
@@ -182,8 +182,8 @@ class Save(FileHandler):
         self.reply({"path": path}, 201)
 
 
-async def _pieces(shelf: Shelf, file: File) -> AsyncIterator[bytes]:
-    with await asyncio.to_thread(shelf.open, file) as source:
+async def _pieces(storage: Storage, file: File) -> AsyncIterator[bytes]:
+    with await asyncio.to_thread(storage.open, file) as source:
         while piece := await asyncio.to_thread(source.read, PIECE):
             yield piece
 

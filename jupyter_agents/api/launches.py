@@ -29,13 +29,13 @@ class Warm(SessionHandler):
         self.body(Nothing)
         record = session.record
         try:
-            (await self.service.warden.today(self.person)).check()
+            (await self.service.enforcer.today(self.person)).check()
             policy.current().check_agent(record.agent)
         except Refusal:  # Typing must not leave a failed launch. Sending says why.
             return await self.reply_with(session)
         held = session.queue.turns or record.taken_over or record.archived
         if session.state == "stopped" and not held and not record.capabilities.terminal:
-            session.paying.asker = self.person
+            session.billing.asker = self.person
             session.wake()
         return await self.reply_with(session)
 

@@ -12,7 +12,7 @@ from .. import history
 from ..agents import variables
 from ..agents.catalog import Catalog
 from ..agents.credentials.accounts import Accounts
-from ..agents.credentials.desk import Desk
+from ..agents.credentials.sign_ins import SignIns
 from ..agents.definitions import Definition, McpServer
 from ..core import state
 from ..core.errors import Refusal, Unavailable
@@ -21,8 +21,8 @@ from ..history.records import Changed, Notice
 from ..live.documents import Documents
 from ..sessions import together
 from ..sessions.course.audit import Audit
-from ..sessions.course.warden import Warden
-from ..sessions.files.shelf import Shelves
+from ..sessions.course.enforcer import Enforcer
+from ..sessions.files.storage import Storages
 from ..sessions.manager import Sessions
 from ..sessions.markers import Markers
 from ..sessions.services import Services
@@ -59,8 +59,8 @@ class Service:
         self.config = config
         self.news = News(config.documents)
         self.markers = Markers()
-        self.warden = Warden(config.audit, lambda: self.news.tell({"type": "policy"}))
-        self.desk = Desk(config.accounts, config.catalog, self.credentials_changed)
+        self.enforcer = Enforcer(config.audit, lambda: self.news.tell({"type": "policy"}))
+        self.sign_ins = SignIns(config.accounts, config.catalog, self.credentials_changed)
         self.notes: list[str] = []
         self.tools: Access | None = None  # `opened` sets it
         self._opened = opened
@@ -84,7 +84,7 @@ class Service:
         await self._stopping
 
     async def _stop(self) -> None:
-        await self.desk.close()
+        await self.sign_ins.close()
         await self.config.documents.stop()
         if self._opening:
             await self._tried.wait()
@@ -165,12 +165,12 @@ class Service:
             self.news.save_documents,
             config.idle_timeout,
             config.max_runtimes,
-            shelves=Shelves(found.folder / "files"),
+            storages=Storages(found.folder / "files"),
             accounts=config.accounts,
             state=found.folder,
             lend_tools=self._lend_tools,
             task_limits=config.task_limits,
-            warden=self.warden,
+            enforcer=self.enforcer,
         )
         sessions = Sessions(services, self.news.session_changed)
         await asyncio.to_thread(config.accounts.vault.sweep)

@@ -113,7 +113,7 @@ class Life(SessionHandler):
         session = await self.session(id)
         self.body(Nothing)
         if action in ("restart", "rebuild", "reset"):
-            session.paying.asker = self.person
+            session.billing.asker = self.person
         match action:
             case "interrupt":
                 await session.interrupt()
@@ -122,7 +122,7 @@ class Life(SessionHandler):
             case "restart":
                 await session.restart()
             case "rebuild":
-                await session.surroundings.rebuild(self.person)
+                await session.environment.rebuild(self.person)
             case "reset":
                 await session.reset(self.person)
             case "fork":

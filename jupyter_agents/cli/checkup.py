@@ -22,7 +22,7 @@ from rich.filesize import decimal
 from ..agents import environments, policy
 from ..agents.catalog import Catalog
 from ..agents.credentials.accounts import WHERE, Accounts
-from ..agents.credentials.desk import Desk
+from ..agents.credentials.sign_ins import SignIns
 from ..agents.drivers import DRIVERS, NotInstalled
 from ..agents.environments import probing
 from ..core import state
@@ -86,7 +86,7 @@ def _as_a_server_would(state_dir: Path) -> Json:
     told: Json = msgspec.to_builtins(
         {
             "definitions": catalog.listings(functools.partial(accounts.check, person)),
-            "credentials": Desk(accounts, catalog, nobody).standings(person),
+            "credentials": SignIns(accounts, catalog, nobody).standings(person),
             "environments": environments.listings(site),
         }
     )

@@ -20,7 +20,7 @@ from ..agents.events import Notice
 from ..agents.process import Json, Process
 from ..core.errors import Invalid, Unavailable
 from ..core.removal import remove
-from .files.shelf import disk_faults
+from .files.storage import disk_faults
 
 if TYPE_CHECKING:
     from .session import Session
@@ -52,7 +52,7 @@ class Seen:
 class Browser:
     def __init__(self, session: "Session") -> None:
         self._session = session
-        self._folder = session.files.shelf.folder / "browser"
+        self._folder = session.files.storage.folder / "browser"
         self.output = self._folder / "output"  # screenshots and downloads
         self.lock = asyncio.Lock()  # Held from an approval until its action is over.
         self.site = ""  # the origin of the page, when it was last asked for

@@ -53,16 +53,16 @@ class Launcher:
     async def _steps(self, timeline: Timeline, lent: ExitStack) -> Driver:
         session = self._session
         timeline.step("definition")
-        await session.services.warden.admit_launch(session)
-        await session.surroundings.hold()
+        await session.services.enforcer.admit_launch(session)
+        await session.environment.hold()
         kind, launch = await runtime.prepare(session.services, session.record, timeline)
-        session.paying.hide(variables.secrets(launch.definition))  # A later step may fail.
+        session.billing.hide(variables.secrets(launch.definition))  # A later step may fail.
         reloading.follow(session, launch.definition)
         launch = replace(launch, settings=session.record.settings)
-        launch = await session.paying.provide(launch, lent)
-        launch = await session.surroundings.prepare(launch)
+        launch = await session.billing.provide(launch, lent)
+        launch = await session.environment.prepare(launch)
         launch = runtime.with_tools(await session.files.lend(launch), session, lent)
-        session.paying.hide({*variables.secrets(launch.definition), *launch.place.secrets})
+        session.billing.hide({*variables.secrets(launch.definition), *launch.place.secrets})
         timeline.step("process")
         await self._make_room(session)
         return await runtime.start(kind, launch, session)

@@ -40,12 +40,12 @@ class Sessions:
         store = self.services.store
         await store.open(database)
         await self.services.memory.open()
-        await self.services.warden.ledger.open(database.parent)
+        await self.services.enforcer.usage.open(database.parent)
         for record, last_seq in await store.sessions():
             self._add(record, last_seq).recover(await store.turns(record.id, open=True))
         if not store.damage.sessions:  # Their files would pass for those of deleted ones.
-            await asyncio.to_thread(self.services.shelves.sweep)
-        self.services.warden.watch(self)
+            await asyncio.to_thread(self.services.storages.sweep)
+        self.services.enforcer.watch(self)
         self.tasks.open()
         if self.services.idle_timeout:
             self._reclaimer = asyncio.create_task(self._reclaim_idle())
@@ -55,7 +55,7 @@ class Sessions:
         if self._reclaimer:
             self._reclaimer.cancel()
         await asyncio.gather(*(session.close() for session in self._all.values()))
-        await self.services.warden.close()
+        await self.services.enforcer.close()
         await self.services.store.close()
 
     def all(self) -> list[Session]:
@@ -77,7 +77,7 @@ class Sessions:
         """Mask these in every session, including those that are yet to be made or launched."""
         self._secrets |= secrets
         for session in self._all.values():
-            session.paying.hide(secrets)
+            session.billing.hide(secrets)
             session.changed()
 
     def files_changed(self, changed: list[str]) -> None:
@@ -126,7 +126,7 @@ class Sessions:
         )
         adapt(record)
         session = await self._begin(record)
-        session.paying.hide(variables.secrets(definition))
+        session.billing.hide(variables.secrets(definition))
         return session
 
     async def fork(self, parent: Session, owner: Person) -> Session:
@@ -145,7 +145,7 @@ class Sessions:
         )
         record = replace(parent.record, id=new_id(), owner=owner, context=context, usage=None)
         record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()
-        await parent.surroundings.bequeath(record.id)
+        await parent.environment.bequeath(record.id)
         record.task, record.unread = None, []
         session = await self._begin(record)
         session.transcript.append(Notice("info", f"Forked from “{title}”."))
@@ -153,14 +153,14 @@ class Sessions:
         return session
 
     async def delete(self, session: Session) -> None:
-        await session.surroundings.check_deletable()
+        await session.environment.check_deletable()
         await self.tasks.before_delete(session)
         del self._all[self.get(session.id).id]
         try:
             async with session.queue.lock:  # A prompt that is being stored gets there first.
                 pass
             await session.close()
-            await session.surroundings.check_deletable()  # Its agent could write until now.
+            await session.environment.check_deletable()  # Its agent could write until now.
             await self.services.store.flush()
             await self.services.store.erase(session.id)
         except BaseException:
@@ -168,7 +168,7 @@ class Sessions:
             raise
         self.tasks.forget(session)
         self.tell_of(session.id)
-        await session.surroundings.erase()
+        await session.environment.erase()
         await session.files.erase()
 
     async def rest(self, session: Session) -> None:
@@ -187,7 +187,7 @@ class Sessions:
         session = Session(
             self.services, record, last_seq, self._changed, self._make_room, self.tasks
         )
-        session.paying.hide(self._secrets)
+        session.billing.hide(self._secrets)
         self._all[record.id] = session
         return session
 

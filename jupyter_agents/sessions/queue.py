@@ -40,7 +40,7 @@ class Queue:
         session, turn = self._session, TurnRecord(new_id(), author, checked(text), origin=origin)
         turn.context = await session.files.attach(references.checked(context), turn.id)
         async with self.lock:
-            await session.services.warden.admit_prompt(session, author)
+            await session.services.enforcer.admit_prompt(session, author)
             if len(self.turns) >= MAX_QUEUED:
                 raise Conflict(f"{MAX_QUEUED} prompts are waiting already. Withdraw one, or wait.")
             await session.services.store.write(put_turn(session.id, turn))
@@ -76,7 +76,7 @@ class Queue:
         session = self._session
         async with self.lock:
             index, running = await self._index(id), session.turn
-            paid = session.paying.covers(self.turns[index].author)
+            paid = session.billing.covers(self.turns[index].author)
             # A task's result goes with the start of a turn, so steering would bring none.
             steers = paid and self.turns[index].origin != "task"
             steered = running is not None and steers and await running.steer(self.turns[index])

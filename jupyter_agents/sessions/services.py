@@ -12,8 +12,8 @@ from ..agents.credentials.accounts import Accounts
 from ..agents.definitions import McpServer
 from ..history import History
 from ..live.documents import Documents
-from .course.warden import Warden
-from .files.shelf import Shelves
+from .course.enforcer import Enforcer
+from .files.storage import Storages
 from .memory import Memory
 from .store import Store
 from .tasks.records import TaskLimits
@@ -37,10 +37,10 @@ class Services:
     save_documents: SaveDocuments
     idle_timeout: float
     max_runtimes: int
-    warden: Warden = field(default_factory=Warden, kw_only=True)
+    enforcer: Enforcer = field(default_factory=Enforcer, kw_only=True)
     accounts: Accounts
     state: Path  # the project's store
-    shelves: Shelves
+    storages: Storages
     # Our own MCP server, with a token that is good until the context ends.
     lend_tools: Callable[["Session"], AbstractContextManager[McpServer]] | None = None
     task_limits: TaskLimits = field(default_factory=TaskLimits)

@@ -14,10 +14,11 @@ from ..agents.events import Answer, Event, Notice, Request, Tool, Usage
 from ..core.background import Background
 from ..core.errors import Refusal
 from ..core.records import Person, new_id, now
+from .billing import Billing
 from .browser import Browser
+from .environment import SessionEnvironment
 from .files.exchange import Exchange
 from .launcher import Launcher
-from .paying import Paying
 from .queue import Queue
 from .records import Context, SessionRecord, SessionState, TurnRecord
 from .requests import Requests
@@ -25,7 +26,6 @@ from .scribe import Scribe, checked
 from .services import Services
 from .stillness import Stillness
 from .store import put_session
-from .surroundings import Surroundings
 from .terminal import Terminal
 from .transcript import Transcript
 from .turn import Turn, close_cut_short
@@ -55,14 +55,14 @@ class Session:
         self.services, self.record = services, record
         self.changed: Callable[[], None] = lambda: changed(self)
         self.transcript = Transcript(services.store, self.id, last_seq)
-        self.transcript.heard = lambda event, turn: services.warden.heard(self, event, turn)
+        self.transcript.heard = lambda event, turn: services.enforcer.heard(self, event, turn)
         self.scribe = Scribe(self.transcript, self.id)
         self.requests = Requests(self.id, self.scribe.write, self.changed)
         self.queue = Queue(self)
         self.terminal = Terminal(self)
         self.tasks, self.stillness = tasks, Stillness(self)
-        self.surroundings = Surroundings(self)
-        self.paying = Paying(self)
+        self.environment = SessionEnvironment(self)
+        self.billing = Billing(self)
         self.files = Exchange(self)
         self.browser = Browser(self)
         self.launcher = Launcher(self, make_room)
@@ -216,7 +216,7 @@ class Session:
             await asyncio.wait([self._recovery])
         while self._wanted and not self._lifecycle.locked():
             await self.queue.drop_spent()
-            if await self.paying.make_way() or not self._wanted or self._lifecycle.locked():
+            if await self.billing.make_way() or not self._wanted or self._lifecycle.locked():
                 continue
             if self.driver is None:
                 self._launch = asyncio.create_task(self._start_runtime())
@@ -227,7 +227,7 @@ class Session:
                 async with self.queue.lock:
                     turns = self.queue.turns
                     due = turns and self.driver and self._wanted
-                    turn = turns.pop(0) if due and self.paying.covers(turns[0].author) else None
+                    turn = turns.pop(0) if due and self.billing.covers(turns[0].author) else None
                 if turn and self.driver:
                     await self._run(turn, self.driver)
                     if self._burial and not self._burial.done():  # The next needs a new runtime.
@@ -244,14 +244,14 @@ class Session:
             await self._launch_failed(turn.error or f"{title} ended before it took the prompt.")
 
     async def _run(self, record: TurnRecord, driver: Driver) -> None:
-        record.payer = self.paying.payer
+        record.payer = self.billing.payer
         self.turn = Turn(self, record)
         try:
             self.turn.begin()
             await self.turn.run(driver)
         finally:
             self.turn = None
-            self.paying.turn_ended(record.error)
+            self.billing.turn_ended(record.error)
             self.changed()
 
     async def _start_runtime(self) -> None:
@@ -302,7 +302,7 @@ class Session:
     def emit(self, event: Event) -> None:
         match sound := checked(event):
             case Usage():
-                self.services.warden.spent(self, sound)
+                self.services.enforcer.spent(self, sound)
                 self.record.usage = sound = _add(self.record.usage, sound)
                 self.scribe.write(sound)
                 self.changed()

@@ -97,7 +97,7 @@ class Turn:
     async def steer(self, prompt: TurnRecord) -> bool:
         if self._driver is None or self._interrupted or self._work is None or self._work.done():
             return False
-        self._services.warden.admit_steering(prompt)
+        self._services.enforcer.admit_steering(prompt)
         try:
             async with asyncio.timeout(5):
                 steered = await self._driver.steer(await self._blocks(prompt))
@@ -105,7 +105,7 @@ class Turn:
             return False
         if steered:
             self._steering.append(prompt)
-            self._services.warden.count_turn(prompt.author)
+            self._services.enforcer.count_turn(prompt.author)
         return steered
 
     async def finish(self, state: TurnState, error: str | None) -> None:
@@ -126,8 +126,10 @@ class Turn:
 
     async def _protect_and_prompt(self, driver: Driver) -> None:
         session, context = self._session, self._session.record.context
-        await self._services.warden.admit_turn(session, self.record)
-        await asyncio.gather(self._protect(), driver.settle(), self._services.warden.store_counts())
+        await self._services.enforcer.admit_turn(session, self.record)
+        await asyncio.gather(
+            self._protect(), driver.settle(), self._services.enforcer.store_counts()
+        )
         blocks: list[str] = []
         notes = list(context.notes)
         # A command such as `/compact` may never show its context to the model.
@@ -166,7 +168,7 @@ class Turn:
 
     async def _protect(self) -> None:
         session = self._session
-        if session.surroundings.disposable:
+        if session.environment.disposable:
             return
         try:
             await self._make_checkpoint()
@@ -259,6 +261,6 @@ async def close_cut_short(session: "Session", turn: TurnRecord) -> None:
             tool = msgspec.convert({**event, "status": "interrupted"}, Tool)
             session.transcript.append(tool, turn.id)
     await session.files.collect(turn.id)
-    if not session.surroundings.disposable:
+    if not session.environment.disposable:
         await record_changes(session, turn)
     set_state(session, turn, "interrupted", "The server stopped during this turn.")

@@ -27,7 +27,7 @@ def session_view(session: Session) -> dict[str, Any]:
         "control": session.terminal.console.control if session.terminal.console else None,
         "attention": mask.within(session.terminal.attention),
         "launch": timeline.brief() if (timeline := session.launcher.timeline) else [],
-        "account": session.paying.view(),
+        "account": session.billing.view(),
         "watchers": list(session.watchers),
     }
     return with_tasks(session, view)

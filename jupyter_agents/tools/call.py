@@ -58,7 +58,9 @@ class Call:
         self._require_turn()
         assert self.session.turn
         author = self.session.turn.record.author
-        return author if author.username else self.session.services.warden.asked_last(self.session)
+        return (
+            author if author.username else self.session.services.enforcer.asked_last(self.session)
+        )
 
     @property
     def permissions(self) -> Permissions:

@@ -33,7 +33,7 @@ async def publish_file(
 def instructions(session: Session) -> str:
     return (
         "To hand people a chart, table or report, call publish_file, or write it into your outbox, "
-        f"{session.files.shelf.outbox}. It shows in the chat by itself, so do not link to it."
+        f"{session.files.storage.outbox}. It shows in the chat by itself, so do not link to it."
     )
 
 

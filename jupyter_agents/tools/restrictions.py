@@ -26,16 +26,16 @@ def refusal(session: Session, tool: str) -> str | None:
     """Why this session's agent may not have the tool."""
     if tool.startswith("browser_") and not policy.current().browser:
         return "This site has switched the browser off."
-    if session.surroundings.disposable and tool not in _IN_A_COPY:
+    if session.environment.disposable and tool not in _IN_A_COPY:
         return "You work on a private copy, and this tool would reach outside it. Use your own."
-    if session.surroundings.isolated and tool not in _ISOLATED:
+    if session.environment.isolated and tool not in _ISOLATED:
         return "This tool would act outside your sandbox or container. Use your own shell."
     return None
 
 
 def instructions(session: Session, usual: str) -> str:
-    if session.surroundings.disposable:
+    if session.environment.disposable:
         return "You are working inside JupyterLab, on a private copy of the project."
-    if session.surroundings.isolated:
+    if session.environment.isolated:
         return f"{usual} In this session you cannot run cells: the kernels are outside your reach."
     return usual

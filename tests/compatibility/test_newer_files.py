@@ -9,8 +9,8 @@ from jupyter_agents.agents.credentials.accounts import PROGRAMS, Accounts
 from jupyter_agents.core.errors import Newer
 from jupyter_agents.history import Settings, last_settings
 from jupyter_agents.history.copies import Copy
-from jupyter_agents.sessions.course.usage import Ledger
-from jupyter_agents.sessions.files.shelf import Shelf
+from jupyter_agents.sessions.course.usage import DailyUsage
+from jupyter_agents.sessions.files.storage import Storage
 from tests.history.project import ADA, snapshot
 
 LATER = {"format": 99, **dict.fromkeys(["stored", "files", "usage", "budget", "base"], "reshaped")}
@@ -40,10 +40,10 @@ async def test_the_files_of_a_store_are_left_alone(tmp_path):
     with pytest.raises(Newer):
         last_settings.recall(tmp_path)
     with pytest.raises(Newer):
-        Shelf(tmp_path).draft("chart.png")
+        Storage(tmp_path).draft("chart.png")
     with pytest.raises(Newer):
         Copy(tmp_path, tmp_path, "").load()
     with pytest.raises(Newer):
-        await Ledger().open(tmp_path)
+        await DailyUsage().open(tmp_path)
 
     assert snapshot(tmp_path) == before

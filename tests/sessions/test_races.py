@@ -14,7 +14,7 @@ from jupyter_agents.agents.progress import Progress
 from jupyter_agents.core.errors import Conflict
 from jupyter_agents.history import turns
 from jupyter_agents.live.documents import Documents
-from jupyter_agents.sessions.files.shelf import Shelves
+from jupyter_agents.sessions.files.storage import Storages
 from jupyter_agents.sessions.manager import Sessions
 from jupyter_agents.sessions.services import Services
 from jupyter_agents.sessions.store import Store
@@ -33,7 +33,7 @@ async def sessions(tmp_path):
     await project.start()
     catalog, nothing_to_save = Catalog([tmp_path], ["fake"]), lambda **_: asyncio.sleep(0)
     parts = (Store(), project.history, Documents(project.root), catalog)
-    kept = (Accounts(tmp_path), tmp_path, Shelves(tmp_path / "files"))
+    kept = (Accounts(tmp_path), tmp_path, Storages(tmp_path / "files"))
     services = Services(project.root, *parts, nothing_to_save, 0, 1, *kept)
     sessions = Sessions(services, lambda _: None)
     await sessions.open(tmp_path / "sessions.db")
@@ -140,7 +140,7 @@ async def test_what_an_agent_writes_in_its_copy_while_it_is_being_deleted_is_kep
 ):
     session = await start(sessions)
     copy, close = (
-        await session.surroundings.copy.ensure(sessions.services.root, Progress()),
+        await session.environment.copy.ensure(sessions.services.root, Progress()),
         session.close,
     )
 

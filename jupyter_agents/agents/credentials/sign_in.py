@@ -14,8 +14,8 @@ from msgspec import Struct
 from ... import __version__
 from ...core.errors import Conflict, Refusal
 from ...core.records import Person
-from ..family import describe_exit
 from ..process import Json, Process
+from ..process_tree import describe_exit
 from .accounts import Accounts, at_home
 from .claude import Claude
 from .codex import STORE

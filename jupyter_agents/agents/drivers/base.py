@@ -17,9 +17,9 @@ from ...core.records import Person
 from ..definitions import Definition, Permissions
 from ..environments import Mount, Place
 from ..events import Answer, Event, Request
-from ..family import Job
 from ..mcp import McpStatus
 from ..process import Process
+from ..process_tree import Job
 from ..progress import Progress
 
 if TYPE_CHECKING:
@@ -193,10 +193,10 @@ class Driver(ABC):
         return [McpStatus(name, "unknown") for name in self.launch.definition.mcp_servers]
 
     async def jobs(self) -> list[Job]:
-        return await self._process.family.jobs() if self._process else []
+        return await self._process.tree.jobs() if self._process else []
 
     async def settle(self) -> None:
-        await self.process.family.settle()
+        await self.process.tree.settle()
 
     async def exit(self) -> Exited:
         """Wait until the agent's processes have gone."""

@@ -17,7 +17,7 @@ from ...core.records import Person
 from .. import variables
 from ..environments import Mount
 from ..events import Notice, Text
-from ..family import Job, describe_exit
+from ..process_tree import Job, describe_exit
 from ..terminal import programs, reading
 from ..terminal.console import NOT_RUNNING, Console
 from ..terminal.hooks import Hooks, Report
@@ -92,14 +92,14 @@ class Terminal(Driver):
     async def jobs(self) -> list[Job]:
         if self._pty is None:
             return []
-        jobs = await self._pty.family.jobs()
+        jobs = await self._pty.tree.jobs()
         if self._pty.busy and not jobs:  # It is a job itself, so it must not be stopped as idle.
             return [Job(self._pty.pid, shlex.join(self.launch.command)[:300])]
         return jobs
 
     async def settle(self) -> None:
         if self._pty:
-            await self._pty.family.settle()
+            await self._pty.tree.settle()
 
     async def interrupt(self) -> None:
         if self._pty and self._quiet:

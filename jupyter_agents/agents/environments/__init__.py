@@ -8,23 +8,23 @@ from msgspec import Struct
 
 from ...core.errors import Invalid
 from . import container, engine, kernels, sandbox
-from .place import Berth, Mount, Place, Site
+from .place import Mount, Place, SessionSetup, Site
 from .probing import Unusable
 
 if TYPE_CHECKING:
     from ..drivers.base import Launch
 
-__all__ = ["Berth", "Mount", "Place", "Site"]
+__all__ = ["Mount", "Place", "SessionSetup", "Site"]
 
 
-async def _project(launch: "Launch", berth: Berth) -> Place:
+async def _project(launch: "Launch", setup: SessionSetup) -> Place:
     return Place()
 
 
 class Kind(NamedTuple):
     title: str
     description: str
-    prepare: Callable[["Launch", Berth], Awaitable[Place]]
+    prepare: Callable[["Launch", SessionSetup], Awaitable[Place]]
     probe: Callable[[Site], object] | None = None  # raises `Unusable`
     isolated: bool = False
     disposable: bool = False
@@ -124,7 +124,7 @@ def at_least(name: str, other: str) -> bool:
     return is_isolated(name) >= is_isolated(other) and is_disposable(name) >= is_disposable(other)
 
 
-async def prepare(launch: "Launch", berth: Berth) -> Place:
+async def prepare(launch: "Launch", setup: SessionSetup) -> Place:
     """Make the place ready, telling `launch.progress`. Cancelling it ends what it has started."""
     kind = await asyncio.to_thread(get, launch.definition.environment)
-    return await kind.prepare(launch, berth)
+    return await kind.prepare(launch, setup)

@@ -15,7 +15,7 @@ from .engine import Engine
 from .home import HOME
 from .isolated import Isolated
 from .layout import Bind, Layout
-from .place import Berth, Place, Wrapped
+from .place import Place, SessionSetup, Wrapped
 
 if TYPE_CHECKING:
     from ..drivers.base import Launch
@@ -31,8 +31,8 @@ class Container(Isolated):
     whole_system = False
     python = "python3"
 
-    def __init__(self, launch: "Launch", berth: Berth, found: Engine, image: str) -> None:
-        super().__init__(launch, berth)
+    def __init__(self, launch: "Launch", setup: SessionSetup, found: Engine, image: str) -> None:
+        super().__init__(launch, setup)
         self._engine, self._image = found, image
         # Under rootless Docker, it is root inside whose files belong to the person outside.
         as_root = found.rootless and not found.podman
@@ -46,7 +46,7 @@ class Container(Isolated):
         uid, gid = self._user
         users = [f"{'agent' if uid else 'root'}:x:{uid}:{gid}::{HOME}:/bin/sh"]
         users += ["root:x:0:0::/root:/bin/sh"] if uid else []
-        (passwd := self.berth.folder / "passwd").write_text("\n".join(users) + "\n")
+        (passwd := self.setup.folder / "passwd").write_text("\n".join(users) + "\n")
         files.show(passwd, at=Path("/etc/passwd"))
         env["NPM_CONFIG_PREFIX"] = f"{HOME}/.local"
 
@@ -58,7 +58,7 @@ class Container(Isolated):
         binds: list[Bind],
         tty: bool,
     ) -> Wrapped:
-        found, wanted, name = self._engine, launch.definition.container, _name(self.berth)
+        found, wanted, name = self._engine, launch.definition.container, _name(self.setup)
         options = [
             *("--rm", "--interactive", f"--name={name}", "--pull=never", "--stop-timeout=0"),
             # The model, our tools and the project's services may all be on loopback.
@@ -87,8 +87,8 @@ class Container(Isolated):
         return [*found.command, "run", *options, *wanted.arguments, *start], outer
 
 
-def _name(berth: Berth) -> str:
-    return f"jupyter-agents-{berth.folder.name}"
+def _name(setup: SessionSetup) -> str:
+    return f"jupyter-agents-{setup.folder.name}"
 
 
 def _mount(bind: Bind) -> str:
@@ -98,10 +98,10 @@ def _mount(bind: Bind) -> str:
     return row.getvalue().removesuffix("\r\n")
 
 
-async def prepare(launch: "Launch", berth: Berth) -> Place:
-    found = await asyncio.to_thread(engine.probe, berth.site)
-    if (berth.folder / "passwd").exists():  # A power cut may have left the last one's name taken.
-        await found.run("rm", "--force", _name(berth))
+async def prepare(launch: "Launch", setup: SessionSetup) -> Place:
+    found = await asyncio.to_thread(engine.probe, setup.site)
+    if (setup.folder / "passwd").exists():  # A power cut may have left the last one's name taken.
+        await found.run("rm", "--force", _name(setup))
     launch.progress.step("image")
-    image = await images.ensure(found, launch, berth)
-    return await asyncio.to_thread(Container, launch, berth, found, image)
+    image = await images.ensure(found, launch, setup)
+    return await asyncio.to_thread(Container, launch, setup, found, image)

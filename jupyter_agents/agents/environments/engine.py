@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ..family import Family
+from ..process_tree import ProcessTree
 from . import probing
 from .place import Site
 from .probing import Unusable
@@ -25,18 +25,18 @@ class Engine(NamedTuple):
         self, *arguments: str, log: Callable[[str], None] | None = None
     ) -> tuple[bool, str]:
         """Whether it went well, and the end of its output. It ends with the server, or a cancel."""
-        family = Family([*self.command, *arguments], dict(os.environ))
+        tree = ProcessTree([*self.command, *arguments], dict(os.environ))
         try:
             child = await asyncio.create_subprocess_exec(
-                *family.command,
-                env=family.env,
+                *tree.command,
+                env=tree.env,
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.STDOUT,
-                pass_fds=[family.lifeline],
+                pass_fds=[tree.lifeline],
                 start_new_session=True,
             )
-            family.started(child.pid)
+            tree.started(child.pid)
             assert child.stdout
             said = ""
             while piece := (await child.stdout.read(1 << 16)).decode(errors="replace"):
@@ -45,7 +45,7 @@ class Engine(NamedTuple):
                     log(piece)
             return await child.wait() == 0, said.strip()
         finally:
-            family.release()
+            tree.release()
 
 
 def probe(site: Site) -> Engine:

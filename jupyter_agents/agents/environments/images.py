@@ -16,7 +16,7 @@ from blake3 import blake3
 from ...core import paths
 from . import layout
 from .engine import Engine
-from .place import Berth
+from .place import SessionSetup
 from .probing import Unusable
 
 if TYPE_CHECKING:
@@ -30,19 +30,19 @@ _HASHED = 16 << 20  # A larger input is known by its size and time.
 _making: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
 
-async def ensure(engine: Engine, launch: "Launch", berth: Berth) -> str:
+async def ensure(engine: Engine, launch: "Launch", setup: SessionSetup) -> str:
     """The name of an image that the engine has."""
     log, image, recipe = launch.progress.log, launch.definition.container.image, None
     if image is None:
         recipe = await asyncio.to_thread(_recipe, launch)
-        image = f"{_REPOSITORY}:{await asyncio.to_thread(fingerprint, recipe, berth)}"
+        image = f"{_REPOSITORY}:{await asyncio.to_thread(fingerprint, recipe, setup)}"
     async with _making[image]:  # Sessions that start together share one build.
         present, _ = await engine.run("image", "inspect", "--format={{.Id}}", image)
-        if present and not (berth.rebuild and (recipe or not image.startswith("localhost/"))):
+        if present and not (setup.rebuild and (recipe or not image.startswith("localhost/"))):
             log(f"Using {image}, which is already here.\n")
         elif recipe:
             log(f"Building {image} from {recipe}.\n")
-            afresh = ["--no-cache"] if berth.rebuild else []
+            afresh = ["--no-cache"] if setup.rebuild else []
             arguments = ["--force-rm", f"--tag={image}", f"--file={recipe}", str(recipe.parent)]
             built, said = await engine.run("build", *afresh, *arguments, log=log)
             if not built:
@@ -79,13 +79,13 @@ def _recipe(launch: "Launch") -> Path:
     return next(inside, DEFAULT_RECIPE)
 
 
-def fingerprint(recipe: Path, berth: Berth) -> str:
+def fingerprint(recipe: Path, setup: SessionSetup) -> str:
     """Of the recipe and of every file that it copies in."""
     if recipe.stat().st_size > _MAX_RECIPE:
         raise Unusable(f"{recipe} is over 1 MiB.", "Move what is long into files that it copies.")
     text = recipe.read_bytes().decode("utf-8-sig", "replace").replace("\r\n", "\n")
     digest, context = blake3(text.encode()), layout.real(recipe.parent)
-    secret = layout.secret_paths(berth.site, context)
+    secret = layout.secret_paths(setup.site, context)
     for file in sorted(set(_inputs(context, text))):
         place = layout.real(file)
         if not secret.isdisjoint([place, *place.parents]):

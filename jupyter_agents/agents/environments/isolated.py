@@ -11,7 +11,7 @@ from ...core.removal import remove
 from . import git, home, layout
 from .kernels import is_prefix
 from .layout import TMP, Bind, Layout, real
-from .place import Berth, Mount, Place, Wrapped
+from .place import Mount, Place, SessionSetup, Wrapped
 from .probing import Unusable
 
 if TYPE_CHECKING:
@@ -28,13 +28,13 @@ class Isolated(Place, ABC):
     isolated = True
     whole_system: bool  # whether the server's own programs and libraries are there
 
-    def __init__(self, launch: "Launch", berth: Berth) -> None:
+    def __init__(self, launch: "Launch", setup: SessionSetup) -> None:
         """It uses the disk."""
-        self.berth, self._cwd = berth, launch.cwd
-        self.disposable = berth.copy is not None
+        self.setup, self._cwd = setup, launch.cwd
+        self.disposable = setup.copy is not None
         self._layout: Layout | None = None
-        berth.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        secret = layout.secret_paths(berth.site, launch.root)
+        setup.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        secret = layout.secret_paths(setup.site, launch.root)
         if launch.cwd == _TOP or any(launch.cwd.is_relative_to(path) for path in secret):
             raise Unusable(
                 f"{launch.cwd} holds settings or credentials, which this agent must not change.",
@@ -42,8 +42,8 @@ class Isolated(Place, ABC):
             )
         if not self.disposable:
             layout.guard_start_up_files(launch.cwd)
-        if berth.rebuild:
-            home.clear_installed(berth.folder / "home")
+        if setup.rebuild:
+            home.clear_installed(setup.folder / "home")
         self._git = git.lend(launch.cwd, launch.definition.isolation.git_credentials)
         self.secrets = self._git.secrets
 
@@ -72,8 +72,8 @@ class Isolated(Place, ABC):
     def wrap(
         self, launch: "Launch", command: list[str], env: dict[str, str], terminal: bool
     ) -> Wrapped:
-        own, files = self.berth.folder, Layout(self.whole_system)
-        secret = layout.secret_paths(self.berth.site, launch.root)
+        own, files = self.setup.folder, Layout(self.whole_system)
+        secret = layout.secret_paths(self.setup.site, launch.root)
         temporary = home.HOME.with_name("tmp") if launch.root == TMP else TMP
         inside = self._variables(launch, env) | self._git.env | {"TMPDIR": str(temporary)}
         remove(own / "tmp")
@@ -82,7 +82,7 @@ class Isolated(Place, ABC):
         files.show(own / "tmp", writable=True, at=temporary)
         if launch.root != _TOP:
             files.show(launch.root)
-        files.show(self.berth.copy or launch.cwd, writable=True, at=launch.cwd)
+        files.show(self.setup.copy or launch.cwd, writable=True, at=launch.cwd)
         programs = [*self.tools(inside), _OUR_SCRIPTS, *_named_files(launch, secret)]
         _reveal(programs, launch.root, files)
         files.hide(secret)
@@ -104,8 +104,8 @@ class Isolated(Place, ABC):
         return self._layout is not None and self._layout.writable(path)
 
     def outside(self, path: Path) -> Path:
-        if self.berth.copy and path.is_relative_to(self._cwd):
-            return self.berth.copy / path.relative_to(self._cwd)
+        if self.setup.copy and path.is_relative_to(self._cwd):
+            return self.setup.copy / path.relative_to(self._cwd)
         return path
 
     def _variables(self, launch: "Launch", env: dict[str, str]) -> dict[str, str]:
@@ -136,7 +136,7 @@ class Isolated(Place, ABC):
             if not os.path.exists(path := launch.root / os.path.expanduser(name)):
                 raise Unusable(f"There is no {path}.", "Correct `readable` in the definition.")
             if not files.readable(path):
-                home.share(self.berth.folder / "home", Path(os.path.normpath(path)), files)
+                home.share(self.setup.folder / "home", Path(os.path.normpath(path)), files)
         handed = [
             Mount(path, path == launch.outbox)
             for path in (launch.attachments, launch.outbox)
@@ -146,7 +146,7 @@ class Isolated(Place, ABC):
             if real(mount.path) != settings:  # The agent's home has what it needs of that.
                 files.show(real(mount.path), mount.writable, at=mount.path)
         for path in self._git.ssh:
-            home.share(self.berth.folder / "home", path, files)
+            home.share(self.setup.folder / "home", path, files)
         for remote in self._git.remotes:
             if not remote.is_relative_to(launch.root):
                 files.show(remote, writable=True)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from jupyter_client.kernelspec import KernelSpecManager
 
-from .place import Berth, Place, Site, Wrapped
+from .place import Place, SessionSetup, Site, Wrapped
 from .probing import Unusable
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Prefix(Place):
                 f"Make it again, or run `jupyter kernelspec remove {self._kernel}`.",
             )
 
-    async def prepare(self, launch: "Launch", berth: Berth) -> Place:
+    async def prepare(self, launch: "Launch", setup: SessionSetup) -> Place:
         launch.progress.log(f"{self.description}\n")
         return self
 

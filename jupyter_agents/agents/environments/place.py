@@ -26,7 +26,7 @@ class Site(Struct, frozen=True):
     engine: tuple[str, ...] = ()  # empty: Podman where it is installed, otherwise Docker
 
 
-class Berth(Struct, frozen=True):
+class SessionSetup(Struct, frozen=True):
     """What one session brings to its environment."""
 
     site: Site

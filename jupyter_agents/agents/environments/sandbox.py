@@ -13,7 +13,7 @@ from . import layout, probing
 from .home import HOME
 from .isolated import Isolated, installation
 from .layout import TMP, Bind, Layout, real
-from .place import Berth, Place, Site, Wrapped
+from .place import Place, SessionSetup, Site, Wrapped
 from .probing import Unusable
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class Sandbox(Isolated):
         if os.geteuid() == 0:
             # Root's /proc is guarded, so a sandbox inside cannot mount another. Codex does
             # without one only when it uses the bubblewrap that comes with it.
-            files.hide([real(probe(self.berth.site))])
+            files.hide([real(probe(self.setup.site))])
         env["PATH"] += f"{os.pathsep}{HOME}/.local/bin"
         env["NPM_CONFIG_PREFIX"] = f"{HOME}/.local"
         if (Path.home() / ".local/lib").is_dir():
@@ -142,10 +142,10 @@ class Sandbox(Isolated):
             command = [sys.executable, "-I", "-S", "-c", _FOREGROUND, *command]
         for device in (found for pattern in _GPUS for found in Path("/dev").glob(pattern)):
             mounts += ["--dev-bind-try", str(device), str(device)]
-        program = probe(self.berth.site)
+        program = probe(self.setup.site)
         return [program, *_WALLS, *mounts, "--chdir", str(launch.cwd), "--", *command], env
 
 
-async def prepare(launch: "Launch", berth: Berth) -> Place:
-    launch.progress.log(f"Only {'a copy of ' if berth.copy else ''}{launch.cwd} is writable.\n")
-    return await asyncio.to_thread(Sandbox, launch, berth)
+async def prepare(launch: "Launch", setup: SessionSetup) -> Place:
+    launch.progress.log(f"Only {'a copy of ' if setup.copy else ''}{launch.cwd} is writable.\n")
+    return await asyncio.to_thread(Sandbox, launch, setup)

@@ -15,7 +15,7 @@ from typing import Any
 import pexpect
 import psutil
 
-from ..family import Family
+from ..process_tree import ProcessTree
 
 _PIECE = 64 << 10
 # Seconds of output to handle before the event loop has its turn again. A request needs several
@@ -26,16 +26,16 @@ _SLICE = 0.002
 class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
     """pexpect closes every descriptor, and the supervisor needs its lifeline."""
 
-    def __init__(self, family: Family, cwd: Path, columns: int, rows: int) -> None:
-        self._lifeline = family.lifeline
-        program, *arguments = family.command
+    def __init__(self, tree: ProcessTree, cwd: Path, columns: int, rows: int) -> None:
+        self._lifeline = tree.lifeline
+        program, *arguments = tree.command
         super().__init__(
             program,
             arguments,
             cwd=str(cwd),
-            env=family.env,
+            env=tree.env,
             dimensions=(rows, columns),
-            preexec_fn=lambda: os.set_inheritable(family.lifeline, True),
+            preexec_fn=lambda: os.set_inheritable(tree.lifeline, True),
         )
 
     def _spawnpty(self, args: Any, **options: Any) -> Any:
@@ -43,8 +43,8 @@ class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
 
 
 class Pty:
-    def __init__(self, family: Family, child: _Spawn, show: Callable[[bytes], None]) -> None:
-        self.family = family
+    def __init__(self, tree: ProcessTree, child: _Spawn, show: Callable[[bytes], None]) -> None:
+        self.tree = tree
         self._child, self._show = child, show
         self._fd: int = child.child_fd
         self.pid: int = child.pid or 0
@@ -67,15 +67,15 @@ class Pty:
         size: tuple[int, int],
         show: Callable[[bytes], None],
     ) -> "Pty":
-        family = Family(command, env)
-        spawning = asyncio.create_task(asyncio.to_thread(_Spawn, family, cwd, *size))
+        tree = ProcessTree(command, env)
+        spawning = asyncio.create_task(asyncio.to_thread(_Spawn, tree, cwd, *size))
         try:
             child = await asyncio.shield(spawning)
         except BaseException:
-            spawning.add_done_callback(lambda _: family.release())
+            spawning.add_done_callback(lambda _: tree.release())
             raise
-        family.started(child.pid or 0)
-        return cls(family, child, show)
+        tree.started(child.pid or 0)
+        return cls(tree, child, show)
 
     @property
     def unwritten(self) -> int:
@@ -138,7 +138,7 @@ class Pty:
             with contextlib.suppress(OSError):
                 if (group := os.tcgetpgrp(self._fd)) > 0 and group != self.pid:
                     os.killpg(group, signal.SIGHUP)
-        self.family.release()
+        self.tree.release()
         await asyncio.shield(self.exited)
 
     def _write(self) -> bool:
@@ -186,7 +186,7 @@ class Pty:
             target=wait, daemon=True
         ).start()  # It would hold a pool's thread for days.
         await ended.wait()
-        await self.family.sweep()
+        await self.tree.sweep()
         while self._read():  # noqa: ASYNC110
             await asyncio.sleep(0)
         self._open = False

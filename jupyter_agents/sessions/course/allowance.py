@@ -9,7 +9,7 @@ from ...agents import policy
 from ...core.errors import Refusal
 from ...core.records import Person
 from ...core.text import counted
-from .usage import Ledger
+from .usage import DailyUsage
 
 
 class Exhausted(Refusal):
@@ -42,10 +42,10 @@ def day() -> date:
     return _now().date()
 
 
-def used_today(ledger: Ledger, person: Person, named: bool) -> Today:
+def used_today(usage: DailyUsage, person: Person, named: bool) -> Today:
     """Unless a Hub has `named` people, anyone can take a new name, so all use counts together."""
     today, total = day(), Today()
-    for row in ledger.rows():
+    for row in usage.rows():
         if row.day == today and (not named or row.username == person.username):
             total.turns += row.turns
             total.tokens += row.input_tokens + row.output_tokens

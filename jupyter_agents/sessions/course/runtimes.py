@@ -71,12 +71,12 @@ def move(session: "Session") -> None:
     if rules.environment is None:
         return
     placed = rules.placed(record.runs_in)
-    if session.surroundings.disposable and not environments.is_disposable(placed):
+    if session.environment.disposable and not environments.is_disposable(placed):
         raise Forbidden(
             f"This site now runs every agent in `{placed}`, on the real project, and this session "
             "works on a private copy. Apply or discard the copy, and start a new session."
         )
-    if record.environment or session.surroundings.disposable:
+    if record.environment or session.environment.disposable:
         record.environment = placed
 
 

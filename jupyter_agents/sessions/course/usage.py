@@ -37,7 +37,7 @@ class _File(Struct):
     usage: list[Used]
 
 
-class Ledger:
+class DailyUsage:
     """Writes its own store's file, and reads those of the stores beside it.
 
     So a second named server or project does not bring a second allowance.

@@ -17,7 +17,7 @@ from ...core.records import Person
 from ..quoting import project_note
 from ..references import Reference
 from . import kinds, outbox
-from .shelf import File, Role, Shelf
+from .storage import File, Role, Storage
 
 if TYPE_CHECKING:
     from ..records import TurnRecord
@@ -41,7 +41,7 @@ def reference(file: File) -> Reference:
 class Exchange:
     def __init__(self, session: "Session") -> None:
         self._session = session
-        self.shelf = session.services.shelves.of(session.id)
+        self.storage = session.services.storages.of(session.id)
         self._publishing = asyncio.Lock()
         self._followed: Driver | None = None  # whose jobs are waited for
         self._latest = ""  # turn
@@ -49,7 +49,7 @@ class Exchange:
 
     async def all(self, role: Role | None = None) -> list[File]:
         """Oldest first, without uploads that still wait in a prompt box. A terminal has none."""
-        files = await asyncio.to_thread(self.shelf.files)
+        files = await asyncio.to_thread(self.storage.files)
         if not self._session.record.capabilities.terminal:
             files = [file for file in files if file.turn or file.role == "artifact"]
         return [file for file in files if role in (None, file.role)]
@@ -59,48 +59,48 @@ class Exchange:
         if not any(each.file for each in context):
             return list(context)
         attached = [await self._own(each) if each.file else each for each in context]
-        await asyncio.to_thread(self.shelf.mark_sent, [r.file for r in attached if r.file], turn)
+        await asyncio.to_thread(self.storage.mark_sent, [r.file for r in attached if r.file], turn)
         return list(dict.fromkeys(attached))
 
     async def _own(self, given: Reference) -> Reference:
-        there = self._session.services.shelves.open.get(given.session or self._session.id)
+        there = self._session.services.storages.open.get(given.session or self._session.id)
         if there is None:
             raise Missing(f"The session that held “{given.path}” has been deleted.")
 
         def bring() -> File:
             file = there.get(given.file or "")
             if file.role == "artifact":  # It stays one, so the attachment needs an id of its own.
-                return self.shelf.copy_in(there, file)
-            return self.shelf.adopt(there, [file])[0]
+                return self.storage.copy_in(there, file)
+            return self.storage.adopt(there, [file])[0]
 
         return reference(await asyncio.to_thread(bring))
 
     async def lend(self, launch: Launch) -> Launch:
         """Give a runtime its two folders. An agent still starts when the disk has no room."""
-        shelf = self.shelf
+        storage = self.storage
         try:
-            await asyncio.to_thread(shelf.prepare)
+            await asyncio.to_thread(storage.prepare)
         except Refusal as refusal:
             self._session.emit(Notice("warning", f"The agent has no outbox. {refusal}"))
             return launch
-        env = {**launch.env, OUTBOX: str(shelf.outbox)}
-        return replace(launch, env=env, attachments=shelf.attachments, outbox=shelf.outbox)
+        env = {**launch.env, OUTBOX: str(storage.outbox)}
+        return replace(launch, env=env, attachments=storage.attachments, outbox=storage.outbox)
 
     async def blocks(self, turn: "TurnRecord") -> list[str]:
         """A prompt's attachments, then its text. A terminal is typed their paths after it."""
-        shelf, ids = self.shelf, [each.file for each in turn.context if each.file]
+        storage, ids = self.storage, [each.file for each in turn.context if each.file]
         if not ids:
             return [turn.prompt]
-        files = await asyncio.to_thread(lambda: [shelf.get(id) for id in ids])
+        files = await asyncio.to_thread(lambda: [storage.get(id) for id in ids])
         if self._session.record.capabilities.terminal:
-            return [f"{turn.prompt} {shlex.join(str(shelf.location(file)) for file in files)}"]
-        return [*await asyncio.to_thread(_blocks, shelf, files, turn.author), turn.prompt]
+            return [f"{turn.prompt} {shlex.join(str(storage.location(file)) for file in files)}"]
+        return [*await asyncio.to_thread(_blocks, storage, files, turn.author), turn.prompt]
 
     async def collect(self, turn: str) -> list[File]:
         """Bring back what the agent has put in the outbox. It never refuses."""
         async with self._publishing:
             try:
-                files, problems = await asyncio.to_thread(outbox.collect, self.shelf, turn)
+                files, problems = await asyncio.to_thread(outbox.collect, self.storage, turn)
             except Refusal as refusal:
                 files, problems = [], [str(refusal)]
         self._show(files, turn)
@@ -140,12 +140,16 @@ class Exchange:
     ) -> None:
         caption = caption and self._session.transcript.mask(caption)
         async with self._publishing:
-            file = await asyncio.to_thread(outbox.take, self.shelf, top, parts, turn, caption, name)
+            file = await asyncio.to_thread(
+                outbox.take, self.storage, top, parts, turn, caption, name
+            )
         self._show([file] if file else [], turn)
 
     async def adopt(self, other: "Session", files: list[File]) -> list[File]:
         """Make another session's files this one's too, so that they outlive that session."""
-        return await asyncio.to_thread(self.shelf.adopt, other.files.shelf, files) if files else []
+        return (
+            await asyncio.to_thread(self.storage.adopt, other.files.storage, files) if files else []
+        )
 
     async def inherit(self, parent: "Session") -> None:
         """For a fork, whose agent remembers the parent's folders."""
@@ -158,15 +162,15 @@ class Exchange:
             self._session.record.context.notes.append(
                 project_note(
                     f"This conversation was forked. Its attachments are now under "
-                    f"{self.shelf.attachments}, and its outbox is {self.shelf.outbox}."
+                    f"{self.storage.attachments}, and its outbox is {self.storage.outbox}."
                 )
             )
             self._session.save()
         return self._show([file for file in files if file.role == "artifact"], None)
 
     async def erase(self) -> None:
-        self._session.services.shelves.open.pop(self._session.id, None)
-        await asyncio.to_thread(self.shelf.erase)
+        self._session.services.storages.open.pop(self._session.id, None)
+        await asyncio.to_thread(self.storage.erase)
 
     def _show(self, files: list[File], turn: str | None) -> None:
         for start in range(0, len(files), outbox.MAX_AT_ONCE):
@@ -174,18 +178,18 @@ class Exchange:
             self._session.transcript.append(event, turn)
 
 
-def _blocks(shelf: Shelf, files: list[File], author: Person) -> list[str]:
+def _blocks(storage: Storage, files: list[File], author: Person) -> list[str]:
     blocks: list[str] = []
     images, room = 0, MAX_IMAGE_BYTES
     for file in files:
-        path = shelf.location(file)
+        path = storage.location(file)
         text = (
             f"<attachment>\nWith this prompt, {author.name} attaches a file of {file.size:,} "
             f"bytes. It is outside the project, at:\n{path}\n</attachment>"
         )
         if kinds.is_picture(file.type) and file.size <= room and images < MAX_IMAGES:
             images, room = images + 1, room - file.size
-            with shelf.open(file) as source:
+            with storage.open(file) as source:
                 text = Image(text, path, file.type, base64.b64encode(source.read()).decode())
         blocks.append(text)
     return blocks

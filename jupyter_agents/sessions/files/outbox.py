@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...core.errors import Invalid, Refusal, Unavailable
-from .shelf import PIECE, File, Shelf
+from .storage import PIECE, File, Storage
 
 MAX_AT_ONCE = 100
 _MAX_ENTRIES = 10_000
@@ -21,7 +21,7 @@ _LINK = "It is a link. Only a file itself can be handed over."
 
 
 def take(
-    shelf: Shelf,
+    storage: Storage,
     top: Path,
     parts: Sequence[str],
     turn: str | None,
@@ -31,34 +31,34 @@ def take(
     """Keep the file at `parts` below `top`. None when it is already the latest of its name."""
     try:
         with open(_open_below(top, parts), "rb") as source:
-            draft = shelf.draft(name or parts[-1], os.fstat(source.fileno()).st_size)
+            draft = storage.draft(name or parts[-1], os.fstat(source.fileno()).st_size)
             try:
                 while piece := source.read(PIECE):
                     draft.write(piece)
-                same = [f for f in shelf.files() if (f.role, f.name) == ("artifact", draft.name)]
+                same = [f for f in storage.files() if (f.role, f.name) == ("artifact", draft.name)]
                 if same and (same[-1].digest, same[-1].turn) == (draft.hash.hexdigest(), turn):
                     return None
-                return shelf.keep(draft, "artifact", turn, caption)
+                return storage.keep(draft, "artifact", turn, caption)
             finally:
                 draft.discard()
     except OSError as error:
         raise Invalid(_LINK if error.errno == errno.ELOOP else f"{error.strerror}.") from None
 
 
-def collect(shelf: Shelf, turn: str | None) -> tuple[list[File], list[str]]:
+def collect(storage: Storage, turn: str | None) -> tuple[list[File], list[str]]:
     """What is new or different in the outbox, and a sentence on each thing that was left there."""
-    known, states = shelf.outbox_states(), {}
+    known, states = storage.outbox_states(), {}
     files: list[File] = []
     problems: list[str] = []
     waiting = 0
-    for parts, state in _listing(shelf.outbox, problems):
+    for parts, state in _listing(storage.outbox, problems):
         path = os.fsencode("/".join(parts)).decode(errors="backslashreplace")
         if known.get(path) != state:
             if len(files) >= MAX_AT_ONCE:
                 waiting += 1
                 continue
             try:
-                files += filter(None, [take(shelf, shelf.outbox, parts, turn)])
+                files += filter(None, [take(storage, storage.outbox, parts, turn)])
             except Refusal as refusal:
                 problems.append(f"“{path}” was left in the outbox. {refusal}")
                 if isinstance(refusal, Unavailable):  # The next turn tries again.
@@ -69,7 +69,7 @@ def collect(shelf: Shelf, turn: str | None) -> tuple[list[File], list[str]]:
             0, f"A turn brings back {MAX_AT_ONCE} files. {waiting} more wait for the next."
         )
     try:
-        shelf.remember_outbox(states)
+        storage.remember_outbox(states)
     except Refusal as refusal:
         problems.append(str(refusal))
     return files, problems

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...core import paths
 from ...core.errors import Conflict, Invalid
 from ...core.records import Person, new_id
-from .shelf import File, Shelf
+from .storage import File, Storage
 
 if TYPE_CHECKING:
     from ..session import Session
@@ -28,7 +28,7 @@ async def save(session: "Session", file: File, given: str, overwrite: bool, by: 
     else:
         await services.history.before_save(path)
     try:
-        await asyncio.to_thread(_write, session.files.shelf, file, services.root / path, taken)
+        await asyncio.to_thread(_write, session.files.storage, file, services.root / path, taken)
     except FileExistsError:
         raise _exists(path) from None
     except OSError as error:
@@ -54,12 +54,12 @@ def _target(root: Path, state: Path, given: str) -> tuple[str, bool]:
     return path, os.path.lexists(root / path)
 
 
-def _write(shelf: Shelf, file: File, target: Path, replacing: bool) -> None:
+def _write(storage: Storage, file: File, target: Path, replacing: bool) -> None:
     """A full disk leaves the project as it was. History ignores the draft, as it does Jupyter's."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".~{new_id()}")
     try:
-        with shelf.open(file) as source, draft.open("xb") as copy:
+        with storage.open(file) as source, draft.open("xb") as copy:
             shutil.copyfileobj(source, copy)
             copy.flush()
             os.fsync(copy.fileno())

@@ -17,7 +17,7 @@ from ...core.background import Background
 from ...core.errors import Conflict, Forbidden, Missing, Refusal
 from ...core.records import Person
 from ...core.text import shortened
-from ..files.shelf import File
+from ..files.storage import File
 from ..quoting import as_data
 from ..records import TurnRecord
 from . import confinement, results
@@ -145,7 +145,7 @@ class Tasks:
         """Its tasks go with it: their transcripts and notes quote its conversation."""
         for child in self.tree.family(session):
             try:
-                await child.surroundings.check_deletable()
+                await child.environment.check_deletable()
             except Conflict as refusal:
                 raise Conflict(f"See its task “{child.record.title}”. {refusal}") from None
         with self._while_ending(session):

@@ -12,7 +12,7 @@ from ...core.records import Person, new_id, now
 from ...core.text import shortened
 from .. import attention
 from ..files.exchange import Artifacts, reference
-from ..files.shelf import File
+from ..files.storage import File
 from ..memory import MAX_NOTE, Note, put_note
 from ..quoting import as_data
 from ..records import TurnRecord
@@ -75,7 +75,9 @@ async def bring_files(parent: "Session", child: "Session", report: Report) -> No
         report.artifacts = await files.adopt(child, made)
         given = await files.attach(list(map(reference, report.artifacts[-HANDED:])), child.id)
         report.readable = await asyncio.to_thread(
-            lambda: [str(files.shelf.location(files.shelf.get(each.file or ""))) for each in given]
+            lambda: [
+                str(files.storage.location(files.storage.get(each.file or ""))) for each in given
+            ]
         )
     except Refusal as refusal:
         lost = f"Its files are only in its own session. {refusal}"

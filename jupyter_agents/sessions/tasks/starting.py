@@ -41,7 +41,7 @@ def check(parent: "Session", delegated: bool) -> None:
 async def afford(parent: "Session", agent: str, author: Person) -> Definition:
     """Refuse what the site's policy or the author's account will not run."""
     services = parent.services
-    (await services.warden.today(author)).check()
+    (await services.enforcer.today(author)).check()
     definition = await asyncio.to_thread(services.catalog.get, agent)
     await asyncio.to_thread(services.accounts.check_guest, author, definition)
     return definition
@@ -63,7 +63,7 @@ async def start(
     brief.context = references.checked(brief.context)
     definition = await afford(parent, name, author)
     environment = confinement.environment_for(name, definition, parent.record)
-    if not parent.surroundings.isolated:  # It may have stopped before the site required walls.
+    if not parent.environment.isolated:  # It may have stopped before the site required walls.
         environment = policy.current().placed(environment)
     await asyncio.to_thread(catalog.command, replace(definition, environment=environment))
     walls = await asyncio.to_thread(confinement.walls_of, parent.record, parent.services.catalog)

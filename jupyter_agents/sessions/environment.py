@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ..agents import environments, policy
 from ..agents.definitions import Container, Isolation
 from ..agents.drivers.base import Launch
-from ..agents.environments import Berth
+from ..agents.environments import SessionSetup
 from ..agents.events import Notice
 from ..core.errors import Conflict
 from ..core.records import Person
@@ -30,7 +30,7 @@ _IN_A_COPY = (
 )
 
 
-class Surroundings:
+class SessionEnvironment:
     def __init__(self, session: "Session") -> None:
         self._session = session
         self._folder = session.services.state / "environments" / session.id
@@ -70,14 +70,14 @@ class Surroundings:
         first = launch.conversation is None and session.record.environment is None
         if meant and first and not self.isolated:
             session.transcript.append(Notice("warning", _NOT_ISOLATED))
-        berth = Berth(session.services.catalog.site, self._folder, rebuild=self._rebuild)
+        setup = SessionSetup(session.services.catalog.site, self._folder, rebuild=self._rebuild)
         launch.progress.step("environment")
-        await asyncio.to_thread(environments.check, definition.environment, berth.site)
+        await asyncio.to_thread(environments.check, definition.environment, setup.site)
         if self.disposable:
-            berth = replace(berth, copy=await self.copy.ensure(launch.cwd, launch.progress))
+            setup = replace(setup, copy=await self.copy.ensure(launch.cwd, launch.progress))
             told = "\n\n".join(filter(None, [definition.instructions, _IN_A_COPY]))
             launch = replace(launch, definition=replace(definition, instructions=told))
-        place = await environments.prepare(launch, berth)
+        place = await environments.prepare(launch, setup)
         self._rebuild = False
         return replace(launch, place=place)
 

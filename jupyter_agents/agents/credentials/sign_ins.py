@@ -31,7 +31,7 @@ class Standing(Struct):
     lender: Person | None = None  # whose shared one they use, having none
 
 
-class Desk:
+class SignIns:
     def __init__(
         self, accounts: Accounts, agents: Catalog, changed: Callable[[], Awaitable[None]]
     ) -> None:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .session import Session
 
 
-class Paying:
+class Billing:
     def __init__(self, session: "Session") -> None:
         self.asker: Person | None = None  # who last asked for a runtime without prompting
         self._session, self._accounts = session, session.services.accounts

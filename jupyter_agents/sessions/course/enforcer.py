@@ -20,7 +20,7 @@ from ..records import Answered, TurnChanged, TurnRecord
 from . import allowance, runtimes
 from .allowance import Exhausted, Today
 from .audit import Audit
-from .usage import Ledger
+from .usage import DailyUsage
 
 if TYPE_CHECKING:
     from ..manager import Sessions
@@ -43,12 +43,12 @@ class _Admitted:
     answered: bool = False
 
 
-class Warden:
+class Enforcer:
     def __init__(
         self, audit: Audit | None = None, changed: Callable[[], None] = lambda: None
     ) -> None:
         """`changed` is called when the policy is different, or what is left of its limits."""
-        self.ledger, self.audit = Ledger(), audit or Audit()
+        self.usage, self.audit = DailyUsage(), audit or Audit()
         self._changed = changed
         self._sessions: Sessions | None = None
         self._watching: asyncio.Task[None] | None = None
@@ -64,12 +64,12 @@ class Warden:
     async def close(self) -> None:
         if self._watching:
             self._watching.cancel()
-        await self.ledger.save()
+        await self.usage.save()
 
     async def today(self, person: Person) -> Today:
         rules = await asyncio.to_thread(policy.refresh)
         if rules.turns_per_day is not None or rules.tokens_per_day is not None:
-            await self.ledger.look_around()
+            await self.usage.look_around()
         return self._today(person)
 
     def asked_last(self, session: "Session") -> Person:
@@ -124,7 +124,7 @@ class Warden:
 
     async def store_counts(self) -> None:
         """Before an admitted turn's agent has the prompt, so that a kill gives no turn back."""
-        await asyncio.shield(self.ledger.save())
+        await asyncio.shield(self.usage.save())
 
     def admit_steering(self, prompt: TurnRecord) -> None:
         self._today(prompt.author).check()
@@ -132,13 +132,13 @@ class Warden:
     # Counting
 
     def count_turn(self, person: Person) -> date:
-        self.ledger.row(day := allowance.day(), person).turns += 1
+        self.usage.row(day := allowance.day(), person).turns += 1
         self._used()
         return day
 
     def spent(self, session: "Session", usage: Usage) -> None:
         latest = self._latest.get(session)
-        row = self.ledger.row(allowance.day(), self.asked_last(session))
+        row = self.usage.row(allowance.day(), self.asked_last(session))
         tokens = max(usage.input_tokens, 0), max(usage.output_tokens, 0)
         row.input_tokens += tokens[0]
         row.output_tokens += tokens[1]
@@ -183,7 +183,7 @@ class Warden:
         turn, in_terminal = latest.turn, session.record.capabilities.terminal
         got_nothing = turn.state == "failed" and not (latest.answered or latest.tokens)
         if latest.counted and got_nothing and not in_terminal:  # The gateway was down, say.
-            self.ledger.row(latest.counted, latest.person).turns -= 1
+            self.usage.row(latest.counted, latest.person).turns -= 1
             self._used()
         more = {"tokens": latest.tokens, "changes": len(turn.changes), "error": turn.error}
         self._record_turn(session, turn, latest.person, turn.state, **more)
@@ -221,7 +221,7 @@ class Warden:
 
     def _today(self, person: Person) -> Today:
         named = self._sessions is not None and self._sessions.services.accounts.personal
-        return allowance.used_today(self.ledger, person, named)
+        return allowance.used_today(self.usage, person, named)
 
     def _used(self) -> None:
         rules = policy.current()

@@ -22,7 +22,7 @@ class Job(Struct):
     command: str
 
 
-class Family:
+class ProcessTree:
     """Start `command` with `env`, pass it the `lifeline` descriptor, then call `started`."""
 
     def __init__(self, command: list[str], env: dict[str, str]) -> None:

@@ -98,7 +98,7 @@ class Draft:
             self.path.unlink()
 
 
-class Shelf:
+class Storage:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.attachments, self.outbox = folder / "attachments", folder / "outbox"
@@ -149,7 +149,7 @@ class Shelf:
             self._add([(file, draft.path)])
         return file
 
-    def adopt(self, other: "Shelf", files: list[File]) -> list[File]:
+    def adopt(self, other: "Storage", files: list[File]) -> list[File]:
         """Take another session's files, under the same ids."""
         self.prepare()
         with self._editing() as index:
@@ -157,7 +157,7 @@ class Shelf:
             self._add([(replace(f, session=self.folder.name), other._kept / f.id) for f in new])
             return [self.get(file.id) for file in files]
 
-    def copy_in(self, other: "Shelf", artifact: File) -> File:
+    def copy_in(self, other: "Storage", artifact: File) -> File:
         """A new attachment with an artifact's name and content."""
         self.prepare()
         file = replace(artifact, id=new_id(), session=self.folder.name, role="attachment")
@@ -249,15 +249,15 @@ class Shelf:
         self._loaded = index
 
 
-class Shelves:
+class Storages:
     """Those of all the sessions of a project."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.open: dict[str, Shelf] = {}
+        self.open: dict[str, Storage] = {}
 
-    def of(self, session: str) -> Shelf:
-        return self.open.setdefault(session, Shelf(self.folder / session))
+    def of(self, session: str) -> Storage:
+        return self.open.setdefault(session, Storage(self.folder / session))
 
     def sweep(self) -> None:
         """Remove what a killed server left of deleted sessions, once all the others are open."""
