@@ -29,8 +29,9 @@ export PATH := $(BIN):$(PATH)
 run: .venv/installed
 	@jupyter lab --ServerApp.root_dir="$(PROJECT)" $(AS_ROOT) $(ARGS)
 
+# The first job gets the terminal, and only with one does Jupyter stop cleanly at an interrupt.
 watch: .venv/developing
-	@$(MAKE) --no-print-directory -j 4 watch-types watch-tsc watch-bundle watch-server
+	@$(MAKE) --no-print-directory -j 4 watch-server watch-types watch-tsc watch-bundle
 
 watch-types:
 	@cd labextension && watchfiles --verbosity warning "npm run --silent types" ../jupyter_agents/api/openapi.yaml
@@ -43,7 +44,8 @@ watch-bundle:
 	@cd labextension && jupyter-builder watch .
 
 watch-server:
-	@watchfiles --filter python "jupyter lab --ServerApp.root_dir='$(PROJECT)' $(AS_ROOT) -y --no-browser $(ARGS)" jupyter_agents
+	@watchfiles --filter python --sigint-timeout 30 \
+		"jupyter lab --ServerApp.root_dir='$(PROJECT)' $(AS_ROOT) -y --no-browser $(ARGS)" jupyter_agents
 
 demo: .venv/installed
 	@jupyter agents demo -- $(ARGS)
