@@ -3,7 +3,6 @@
 import re
 from typing import TYPE_CHECKING, Any, Literal
 
-import msgspec
 from msgspec import Struct
 
 from ..core.errors import Conflict, Invalid, Missing, TooLarge
@@ -138,8 +137,9 @@ class Memory:
         return await self._store.use(lambda db: db.execute(sql, values).fetchall())
 
     async def _select(self, rest: str, *values: object) -> list[Note]:
-        rows = await self._rows(f"SELECT record FROM notes {rest}", *values)
-        return [msgspec.json.decode(record, type=Note) for (record,) in rows]
+        rows = await self._rows(f"SELECT id, CAST(record AS BLOB) FROM notes {rest}", *values)
+        sound = self._store.damage.sound
+        return [note for id, stored in rows if (note := sound(Note, f"Note {id}", stored))]
 
 
 def checked(text: str) -> str:

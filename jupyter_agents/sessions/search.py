@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from ..core.errors import Invalid
+from .damage import EVENTS
 
 if TYPE_CHECKING:
     from .store import Store
@@ -83,7 +84,7 @@ async def search(store: "Store", query: str, start: str | None, limit: int) -> F
     await store.flush()
     if not store.fault:  # On a full disk, what is indexed already can still be found.
         for session, last in await store.use(_behind):
-            while await store.use(functools.partial(_index_more, session=session)) < last:
+            while await store.use(functools.partial(_index_more, store, session)) < last:
                 pass
     return await store.use(lambda db: _page(db, expression, (time, int(id)), limit))
 
@@ -112,14 +113,14 @@ def _behind(db: sqlite3.Connection) -> list[tuple[str, int]]:
     ).fetchall()
 
 
-def _index_more(db: sqlite3.Connection, session: str) -> float:
+def _index_more(store: "Store", session: str, db: sqlite3.Connection) -> float:
     """Returns the number of the last event read. A reply at the very end may yet grow, so it is
     not settled, and is read again the next time."""
     row = db.execute("SELECT settled FROM indexed WHERE session = ?", (session,)).fetchone()
     settled = row[0] if row else 0
     events, size = [], 0
-    sql = "SELECT event FROM events WHERE session = ? AND seq > ? ORDER BY seq"
-    for (encoded,) in db.execute(sql, (session, settled)):
+    sql = f"{EVENTS} WHERE session = ? AND seq > ? ORDER BY seq"
+    for encoded in store.events(sql, session, settled):
         events.append(event := msgspec.json.decode(encoded))
         if (size := size + len(encoded)) > _BATCH and event["type"] != "text":
             break

@@ -3,9 +3,10 @@
 import asyncio
 import contextlib
 import functools
+import itertools
 import logging
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -16,7 +17,7 @@ from ..core import database
 from ..core.errors import Unavailable
 from ..core.records import to_json
 from . import memory, search
-from .damage import Damage
+from .damage import EVENTS, Damage
 from .records import SessionRecord, TurnRecord
 
 T = TypeVar("T")
@@ -201,10 +202,17 @@ class Store:
 
     async def events_of(self, turn: str, *kinds: str) -> list[dict[str, Any]]:
         marks = ", ".join("?" * len(kinds))
-        sql = f"SELECT event FROM events WHERE turn = ? AND type IN ({marks}) ORDER BY seq"
-        return await self._run(
-            lambda: [msgspec.json.decode(event) for (event,) in self._query(sql, turn, *kinds)]
-        )
+        sql = f"{EVENTS} WHERE turn = ? AND type IN ({marks}) ORDER BY seq"
+
+        def read() -> list[dict[str, Any]]:
+            events = map(msgspec.json.decode, self.events(sql, turn, *kinds))
+            return [event for event in events if event["type"] in kinds]
+
+        return await self._run(read)
+
+    def events(self, sql: str, *values: Any) -> Iterator[bytes]:
+        """On the store's thread: the events that a query beginning with `EVENTS` finds, encoded."""
+        return itertools.starmap(self.damage.event, self._query(sql, *values))
 
     async def page(self, session: str, seq: int, limit: int, backward: bool) -> list[bytes]:
         """The events next to `seq`, nearest first, already encoded."""
@@ -212,8 +220,8 @@ class Store:
 
         def read() -> list[bytes]:
             events, size = [], 0
-            sql = f"SELECT event FROM events WHERE session = ? AND {side} LIMIT ?"
-            for (event,) in self._query(sql, session, seq, limit):
+            sql = f"{EVENTS} WHERE session = ? AND {side} LIMIT ?"
+            for event in self.events(sql, session, seq, limit):
                 events.append(event)
                 if (size := size + len(event)) > PAGE_BYTES:
                     break
