@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -129,18 +130,34 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
             info = until(lambda: list(place.home.glob("runtime/jpserver-*.json")), 90)[0]
             info = json.loads(until(info.read_text))
             url = until(lambda: place.address_of(info["pid"]))
-            api = Client(url, TOKEN)
+            api, project = Client(url, TOKEN), Path(info["root_dir"])
             default = next(d for d in api.get("definitions")["definitions"] if d["default"])
             chat = api.start(default["name"])
-            fix, plot, tidy = [chat.run(prompt) for prompt in chat.info()["suggestions"]]
+            *alone, together = chat.info()["suggestions"]
+            fix, mend, plot, tidy = map(chat.run, alone)
 
             assert default["scripted"] and chat.info()["scripted"]
             assert changes(fix) == {"weather.py": "modified"}
             checks = [t["exit_code"] for t in chat.tools() if t["title"] == "python check.py"]
             assert checks == [1, 0]
+            assert changes(mend) == {"analysis.ipynb": "modified"}
+            assert "20.5" in (project / "analysis.ipynb").read_text()
+            chat.undo(mend)
+            assert "ValueError" in (project / "analysis.ipynb").read_text()
             assert changes(plot) == {"plot.py": "added", "year.svg": "added"}
             assert changes(tidy)["data/ridge.csv"] == "deleted"
             assert "data/ridge.csv" in chat.undo(tidy)["applied"]
+
+            chat.prompt(together)
+            chat.answer(chat.request())
+            until(lambda: "coldest" in (project / "report.md").read_text())
+            chat.do("take-over")
+            api.save("report.md", "Mine.\n")
+            chat.do("hand-back")
+            last = chat.finish(api.get(f"{chat.path}/turns")["turns"][-1]["id"])
+            assert (project / "report.md").read_text() == "Mine.\nThe harbour is the mildest.\n"
+            chat.undo(last)
+            assert (project / "report.md").read_text() == "Mine.\n"
             assert chat.run("Anything else")["reply"] == sample.OTHERWISE[0].text
         finally:
             demo.terminate()

@@ -22,6 +22,11 @@ feedback.enabled = false
 features.plugins = false
 features.apps = false
 """
+LAB_SETTINGS = {
+    # JupyterLab's question about its news would cover the prompt box.
+    "apputils-extension/notification": {"fetchNews": "false"},
+    "docmanager-extension/plugin": {"defaultViewers": {"markdown": "Markdown Preview"}},
+}
 
 
 def register(commands: Commands) -> None:
@@ -46,7 +51,7 @@ def demo(arguments: Namespace) -> int:
     ):
         folder = Path(temporary).resolve()
         sample.write_project(folder / "demo")
-        for prompt, steps in sample.SCRIPTS.items():
+        for prompt, steps in (sample.SCRIPTS | sample.BUTTONS).items():
             model.script(prompt, *steps)
         _define(folder, model.url)
         config_path = [str(folder / "config"), os.environ.get("JUPYTER_CONFIG_PATH")]
@@ -59,6 +64,7 @@ def demo(arguments: Namespace) -> int:
         settings: dict[str, dict[str, object]] = {
             "ServerApp": {"root_dir": str(folder / "demo"), "allow_root": os.geteuid() == 0},
             "JupyterAgents": {"state_dir": str(folder / "state")},
+            "LabApp": {"default_url": f"/lab/tree/{sample.NOTEBOOK}"},
         }
         (folder / "config/jupyter_server_config.json").write_text(json.dumps(settings))
         # As options too, because a person's own jupyter_lab_config.py would win over that file.
@@ -75,10 +81,10 @@ def demo(arguments: Namespace) -> int:
 
 
 def _lab_settings(folder: Path) -> Path:
-    """JupyterLab's question about its news would cover the prompt box."""
-    file = folder / "@jupyterlab/apputils-extension/notification.jupyterlab-settings"
-    file.parent.mkdir(parents=True)
-    file.write_text('{"fetchNews": "false"}')
+    for plugin, settings in LAB_SETTINGS.items():
+        file = folder / f"@jupyterlab/{plugin}.jupyterlab-settings"
+        file.parent.mkdir(parents=True)
+        file.write_text(json.dumps(settings))
     return folder
 
 

@@ -4,7 +4,7 @@ import json
 import math
 from pathlib import Path
 
-from .script import Edit, Json, Plan, Run, Say, Step, Think, Write
+from .script import Call, Edit, Json, Plan, Run, Say, Step, Think, Write
 
 _STATIONS = {"harbour": (11.0, 6.0), "ridge": (5.5, 10.0), "valley": (9.0, 11.5)}
 _BUG = "    return sum(values) / len(readings)"
@@ -48,23 +48,51 @@ with open("year.svg", "w") as file:
     file.write('font-family="sans-serif" font-size="14">' + "".join(parts) + "</svg>")
 print("wrote year.svg")
 """
-_CELLS = [
-    ("markdown", "# A year at three weather stations\n\nThe readings are made up."),
-    ("code", "from weather import load, mean"),
-    (
-        "code",
-        f"for station in {list(_STATIONS)}:\n    print(station, round(mean(load(station)), 1))",
-    ),
-]
+NOTEBOOK = "analysis.ipynb"
+_TITLE = """\
+# A year at three weather stations
+
+This notebook fails. **Press *Fix with Agent* under the error**: each reply says what to try next.
+[The tour](README.md) has every step. The readings are made up."""
+_LOAD = f"""\
+from weather import load, mean
+
+year = {{name: load(name) for name in {json.dumps(list(_STATIONS))}}}"""
+_MEANS = "{name: round(mean(months), 2) for name, months in year.items()}"
+_WARMEST = "{name: max(float(t) for t in months) for name, months in year.items()}"
+_ERROR = "could not convert string to float: ''"
 _README = """\
-# A sample project
+# A tour of jupyter-agents
 
-Start **Codex** from the Launcher and pick one of its suggested prompts. Then look at the files
-that changed, and undo the turn. Open this page in a second browser to share the session.
+The agent here is the real Codex program, and its commands really run. Its model is a script, so it
+needs no account, and it understands only the prompts that it suggests. This project is deleted
+when the demo ends.
 
-The agent is the real Codex program, and its commands really run here. Its model is a script, so
-it needs no account, and it understands only the suggested prompts.
+## By yourself
+
+1. **Fix a notebook.** In [analysis.ipynb](analysis.ipynb), press *Fix with Agent* under the error.
+2. **Reject one cell's change.** Press *Review* on the card of changed files, then *Reject* beside
+   the cell that you did not ask for.
+3. **Recover a folder.** Pick the prompt *Tidy up, and delete too much*, then press *Undo*.
+4. **Export the transcript.** Choose *⋯ → Export Session as Markdown*, at the top of the session.
+
+## With someone else
+
+A private window of your browser can be the other person.
+
+5. **Share a turn.** Pick the prompt *Write a report with me*. Choose *⋯ → Share Session…*, press
+   *Copy with Token*, and open that link as the other person.
+6. **Answer an approval** there. Both windows show who did.
+7. **Take over.** Press *Take Over*, type in the report, and press *Hand Back*.
+
+## With a real model
+
+8. **Add an account** under *Settings → Agent Accounts…*. A made-up key of 12 characters or more
+   shows how that goes, and the demo forgets it. Only the agent that is marked as scripted works
+   without a real one.
+9. Run `jupyter lab` in your own project, and start Codex or Claude Code from the Launcher.
 """
+_REPORT = "# Report\n\nThe valley has the warmest summer.\n"
 _STEPS = ("Reproduce the fault", "Fix it", "Check the fix")
 
 
@@ -77,6 +105,24 @@ def _plan(done: int) -> Plan:
     return Plan(dict(zip(_STEPS, states, strict=False)))
 
 
+def _notebook(tool: str, **arguments: object) -> Call:
+    return Call(tool, {"path": NOTEBOOK, **arguments}, server="jupyter_agents")
+
+
+_FIX_NOTEBOOK: list[Step] = [
+    _notebook("read_cells", cells=["means", "warmest"]),
+    _say("Some months have no reading, and `float` refuses an empty one. I will leave those out."),
+    _notebook("edit_cell", cell="warmest", source=_WARMEST.replace("months)", "months if t)")),
+    _notebook("edit_cell", cell="means", source=_MEANS.replace(", 2)", ")")),
+    _notebook("run_cells"),
+    _say(
+        "Cell 4 now skips the missing months. I also rounded the means in cell 3 to whole "
+        "degrees, which you did not ask for.\n\n"
+        "> **Try this:** press **Review** below, then **Reject** for cell 3. Its code and its "
+        "output go back, and the fix stays. Then pick another prompt."
+    ),
+]
+# What the model does for each suggested prompt.
 SCRIPTS: dict[str, list[Step]] = {
     "The mean temperatures look too low. Find out why, and fix it.": [
         Think("Some months have no reading. They may be counted all the same.", delay=0.02),
@@ -95,14 +141,47 @@ SCRIPTS: dict[str, list[Step]] = {
             f"```python\n{_FIX.strip()}\n```"
         ),
     ],
+    "Fix the error in the notebook.": _FIX_NOTEBOOK,
     "Plot the year for each station.": [
         Write("plot.py", _PLOT),
         Run("python plot.py"),
         _say("Here it is, from [plot.py](plot.py):\n\n![The year at each station](year.svg)"),
     ],
     "Tidy up, and delete too much.": [
-        Run("rm -r data && mv README.md README.old"),
-        _say("That deleted `data/` with a shell command. **Undo** brings back every byte."),
+        Run("rm -r data"),
+        _say(
+            "That deleted `data/` with a shell command.\n\n"
+            "> **Try this:** press **Undo** below, which brings back every byte. To keep this "
+            "conversation, choose **⋯ → Export Session as Markdown** above."
+        ),
+    ],
+    "Write a report with me.": [
+        Write("report.md", _REPORT),
+        _say(
+            "I have begun [report.md](report.md), and want to look at the data next.\n\n"
+            "> **Try this:** choose **⋯ → Share Session…** above, then **Copy with Token**. Open "
+            "that link in a private window, and answer my request from there."
+        ),
+        Run("sort -t, -k2 -n -o /dev/stdout data/ridge.csv"),
+        Edit("report.md", "", "The ridge has the coldest winter."),
+        _say(
+            "Now I will think for two minutes.\n\n"
+            "> **Try this:** press **Take Over** above, type in the report, and press "
+            "**Hand Back**."
+        ),
+        Think(["Hmm. "] * 120, delay=1),
+        _say("Nobody took over, so the report stays as I wrote it."),
+    ],
+}
+# What it does for the prompts that Fix with Agent and Hand Back send.
+BUTTONS: dict[str, list[Step]] = {
+    "Fix this error.": _FIX_NOTEBOOK,
+    "I took over for a while.": [
+        Edit("report.md", "", "The harbour is the mildest."),
+        _say(
+            "I was told what you changed, and have added my last line to it.\n\n"
+            "> **Try this:** press **Undo** below. My line goes, and what you typed stays."
+        ),
     ],
 }
 OTHERWISE = [
@@ -121,18 +200,32 @@ def write_project(root: Path) -> None:
             reading = f"{mean - swing * math.cos((month - 1) * math.pi / 6):.1f}"
             rows.append(f"{month},{'' if month in (3 + offset, 9 + offset) else reading}")
         (root / f"data/{station}.csv").write_text("\n".join(rows) + "\n")
-    cells: list[Json] = [
-        {"id": f"cell-{number}", "cell_type": kind, "metadata": {}, "source": source}
-        | ({"execution_count": None, "outputs": []} if kind == "code" else {})
-        for number, (kind, source) in enumerate(_CELLS, 1)
-    ]
+    (root / NOTEBOOK).write_text(json.dumps(_failed_notebook(), indent=1, sort_keys=True) + "\n")
+    texts = {"weather.py": _WEATHER, "check.py": _CHECK, "README.md": _README}
+    for name, text in {**texts, "report.md": "# Report\n"}.items():
+        (root / name).write_text(text, "utf-8")
+
+
+def _failed_notebook() -> Json:
+    """As it is saved after a run, so that the demo opens on the error."""
+    means = {"text/plain": ["{'harbour': 9.17, 'ridge': 4.58, 'valley': 7.5}"]}
+    result = {"output_type": "execute_result", "execution_count": 2, "metadata": {}, "data": means}
+    error = {"output_type": "error", "ename": "ValueError", "evalue": _ERROR}
+    error_output: Json = {**error, "traceback": [f"\x1b[31mValueError\x1b[39m: {_ERROR}"]}
+
+    def cell(id: str, kind: str, source: str, **rest: object) -> Json:
+        lines = source.splitlines(keepends=True)
+        return {"id": id, "cell_type": kind, "metadata": {}, "source": lines, **rest}
+
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    notebook = {
-        "cells": cells,
+    return {
+        "cells": [
+            cell("title", "markdown", _TITLE),
+            cell("load", "code", _LOAD, execution_count=1, outputs=[]),
+            cell("means", "code", _MEANS, execution_count=2, outputs=[result]),
+            cell("warmest", "code", _WARMEST, execution_count=3, outputs=[error_output]),
+        ],
         "metadata": {"kernelspec": kernel},
         "nbformat": 4,
         "nbformat_minor": 5,
     }
-    (root / "analysis.ipynb").write_text(json.dumps(notebook, indent=1) + "\n")
-    for name, text in {"weather.py": _WEATHER, "check.py": _CHECK, "README.md": _README}.items():
-        (root / name).write_text(text)
