@@ -41,6 +41,7 @@ export const CommandIDs = {
   share: 'agents:share',
   fork: 'agents:fork',
   review: 'agents:review',
+  openFiles: 'agents:open-files',
   fileHistory: 'agents:file-history',
   history: 'agents:history',
   checkpoint: 'agents:checkpoint',

@@ -127,7 +127,7 @@ class Lab:
 
     def card(self, title: str) -> Locator:
         label = re.compile(rf"^\s*{re.escape(title)}( \(scripted model\))?\s*$")
-        return self.page.locator(".jp-LauncherCard[data-category=Agents]", has_text=label)
+        return self.page.locator(".jp-LauncherCard[data-category=Agents]:visible", has_text=label)
 
     def start(self, agent: str, cwd: str = "") -> Chat:
         self.command("agents:new", agent=agent, cwd=cwd)

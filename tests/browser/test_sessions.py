@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from jupyter_agents.testing import Fail, Say
 from tests.browser.lab import button
+from tests.support.server import TOKEN
 from tests.support.waiting import alive, until
 
 
@@ -26,9 +27,17 @@ def test_a_card_starts_in_the_current_folder_beside_the_document(server, lab):
 def test_a_scripted_agent_says_so_and_suggests_prompts(server, model, visit):
     prompt = model.script("Show me around", Say("This is the project."))
     server.define("tour", driver="codex", title="Tour", scripted=True, suggestions=[prompt])
+    server.api.start("fake")
     lab = visit("Ada")
+    search, held = lab.sidebar().get_by_role("searchbox"), []
+    lab.page.route("**/api/agents/sessions*", lambda route: held.append(route))
     lab.card("Tour (scripted model)").click()
+    search.click()  # The session is slow to come, and she has gone on to something else.
+    until(lambda: lab.page.evaluate("true") and held)  # Playwright hears nothing between calls.
+    held[0].continue_()
     expect(lab.chat.header).to_contain_text("Scripted model")
+    expect(button(lab.chat.transcript, prompt)).to_be_visible()
+    expect(search).to_be_focused()
 
     button(lab.chat.transcript, prompt).click()
     lab.chat.finishes("This is the project.")
@@ -51,6 +60,9 @@ def test_a_session_is_renamed_shared_stopped_and_deleted(server, visit):
 
     chat.menu("Share Session…")
     link = ada.page.evaluate("navigator.clipboard.readText()")
+    assert "token" not in link
+    button(ada.page, "Copy with Token").click()
+    assert ada.page.evaluate("navigator.clipboard.readText()") == f"{link}&token={TOKEN}"
     grace = visit("Grace", query=link[link.index("?") :])
     expect(grace.chat.transcript).to_contain_text("Training began")
 

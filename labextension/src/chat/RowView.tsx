@@ -9,6 +9,7 @@ import { attempt } from '../common/report';
 import { Chips } from '../context/Chips';
 import { Artifacts } from '../exchange/Artifact';
 import { Attached } from '../exchange/Attachments';
+import { whenLabel } from '../history/words';
 import { useSurroundings } from '../markdown/context';
 import { Markdown } from '../markdown/Markdown';
 import { NameOffer } from '../people/name';
@@ -20,12 +21,6 @@ import { ToolCall } from './ToolCall';
 
 /** A prompt with more characters or lines than these is folded. */
 const LONG_PROMPT = { characters: 1200, lines: 14 };
-
-const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
-const DATE_AND_TIME = new Intl.DateTimeFormat(undefined, {
-  dateStyle: 'medium',
-  timeStyle: 'short'
-});
 
 interface Props {
   row: Row;
@@ -78,15 +73,13 @@ function Prompt({ event: { author, text, time, context = [] } }: { event: EventO
   const { trans } = useChat();
   const [whole, setWhole] = useState(false);
   const start = text.slice(0, LONG_PROMPT.characters).split('\n', LONG_PROMPT.lines).join('\n');
-  const date = new Date(time);
-  const today = date.toDateString() === new Date().toDateString();
   return (
     <article className="jp-Agents-prompt" aria-label={trans.__('Prompt from %1', author.name)}>
       <header>
         <Avatar person={author} />
         <span className="jp-Agents-line">{author.name}</span>
         <NameOffer author={author} />
-        <time dateTime={time}>{(today ? TIME : DATE_AND_TIME).format(date)}</time>
+        <time dateTime={time}>{whenLabel(time)}</time>
       </header>
       <p>{whole || start === text ? text : `${start}…`}</p>
       {start !== text && (

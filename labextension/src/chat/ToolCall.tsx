@@ -64,10 +64,10 @@ function Status({ event, waiting }: { event: EventOf<'tool'>; waiting: boolean }
   const { trans } = useChat();
   const { status, exit_code } = event;
   const label = {
-    running: waiting ? trans.__('Needs approval') : trans.__('Running'),
+    running: waiting ? trans.__('Needs an answer') : trans.__('Running'),
     completed: trans.__('Done'),
     failed: exit_code ? trans.__('Exit code %1', exit_code) : trans.__('Failed'),
-    declined: trans.__('Declined'),
+    declined: trans.__('Rejected'),
     interrupted: trans.__('Interrupted'),
     background: trans.__('In the background')
   }[status];

@@ -11,6 +11,7 @@ import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { PolicyNotice } from '../course/PolicyNotice';
 import { CopyBar } from '../environments/CopyBar';
+import { focusOnceDrawn } from '../keyboard/reserve';
 import { type Surroundings, SurroundingsContext } from '../markdown/context';
 import { LiveTasks } from '../tasks/LiveTasks';
 import { ParentLine } from '../tasks/Origins';
@@ -50,23 +51,7 @@ export class ChatWidget extends ReactWidget {
   }
 
   protected override onActivateRequest(): void {
-    // The panel asks for focus as it opens, before React has drawn the prompt box. On a busy
-    // machine that takes long enough for someone to click elsewhere.
-    const waiting = new AbortController();
-    const { signal } = waiting;
-    document.addEventListener('pointerdown', () => waiting.abort(), { capture: true, signal });
-    void Promise.resolve(this.renderPromise).then(() => {
-      requestAnimationFrame(() => {
-        const { activeElement } = document;
-        if (
-          !signal.aborted &&
-          (!this.node.contains(activeElement) || activeElement === this.node)
-        ) {
-          this.handle.focusPrompt();
-        }
-        waiting.abort();
-      });
-    });
+    focusOnceDrawn(this, this.handle.focusPrompt);
   }
 
   protected override render(): React.JSX.Element {

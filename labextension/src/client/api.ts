@@ -2,6 +2,7 @@
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 
+import { download } from '../common/download';
 import type {
   Answer,
   Body,
@@ -23,6 +24,17 @@ export function refusedWith(error: unknown, status: number): boolean {
 /** A template tag that escapes each value as one part of a URL. */
 export function route(parts: TemplateStringsArray, ...values: (string | number)[]): string {
   return String.raw(parts, ...values.map(encodeURIComponent));
+}
+
+/** A URL's query, without the values that are empty. */
+export function query(values: Record<string, string | number | null | undefined>): string {
+  const given = Object.entries(values).filter(([, value]) => value || value === 0);
+  return `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString()}`;
+}
+
+/** For the requests that ServerConnection does not make. */
+export function xsrfToken(): string | undefined {
+  return /(?:^|; )_xsrf=([^;]*)/.exec(document.cookie)?.[1];
 }
 
 export class Api {
@@ -118,6 +130,11 @@ export class Api {
   /** Where a browser can read the whole output of a tool call. */
   outputUrl(id: string, call: string): string {
     return this.url(route`sessions/${id}/output?call=${call}`);
+  }
+
+  /** The browser streams it to disk itself. A link has no headers, so the XSRF token is in it. */
+  download(path: string, values: Record<string, string> = {}, name = ''): void {
+    download(this.url(path + query({ ...values, _xsrf: xsrfToken() })), name);
   }
 
   url(path: string): string {

@@ -1,5 +1,5 @@
 /** The routes for review and history as typed calls, with the records that they give. */
-import { type Api, route } from './api';
+import { type Api, query, route } from './api';
 import type { components } from './openapi';
 import type { Body, Outcome, Reply } from './types';
 
@@ -22,11 +22,6 @@ export type Version = Schemas['Version'];
 export type DiffOf<T extends Diff['type']> = Extract<Diff, { type: T }>;
 export type Resolution = Body<'/sessions/{session}/review/conflict', 'post'>;
 export type Undoing = Body<'/sessions/{session}/review/undo', 'post'>;
-
-function query(values: Record<string, string | number | null | undefined>): string {
-  const given = Object.entries(values).filter(([, value]) => value || value === 0);
-  return `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString()}`;
-}
 
 export class HistoryApi {
   constructor(private readonly api: Api) {}
@@ -125,19 +120,10 @@ export class HistoryApi {
   }
 
   downloadVersion(version: string): void {
-    this.download(route`history/versions/${version}/content`);
+    this.api.download(route`history/versions/${version}/content`);
   }
 
   downloadZip(checkpoint: string, folder = ''): void {
-    this.download(route`history/checkpoints/${checkpoint}/zip`, { folder });
-  }
-
-  /** The browser streams it to disk itself. A link has no headers, so the XSRF token is in it. */
-  private download(path: string, values: Record<string, string> = {}): void {
-    const _xsrf = /\b_xsrf=([^;]*)/.exec(document.cookie)?.[1];
-    const link = document.createElement('a');
-    link.href = this.api.url(path + query({ ...values, _xsrf }));
-    link.download = '';
-    link.click();
+    this.api.download(route`history/checkpoints/${checkpoint}/zip`, { folder });
   }
 }

@@ -1,8 +1,10 @@
-/** Hands the browser a file to save. */
-export function download(content: Blob, name: string): void {
+/** Hands the browser a file to save: its contents, or the address to stream it from. */
+export function download(source: Blob | string, name: string): void {
   const link = document.createElement('a');
-  link.href = URL.createObjectURL(content);
+  link.href = source instanceof Blob ? URL.createObjectURL(source) : source;
   link.download = name;
   link.click();
-  URL.revokeObjectURL(link.href);
+  if (source instanceof Blob) {
+    URL.revokeObjectURL(link.href);
+  }
 }

@@ -10,6 +10,7 @@ import type { Reference } from '../client/types';
 import { agentIcon } from '../common/icons';
 import { attempt } from '../common/report';
 import { bundle } from '../common/words';
+import { reserveFocus } from '../keyboard/reserve';
 import type { SessionPanel, SessionPanels } from '../panels/panels';
 import { mayEdit } from '../people/role';
 import { CommandIDs, IAgentsClient, IPointers, ISessionPanels } from '../tokens';
@@ -51,12 +52,13 @@ export const askPlugin: JupyterFrontEndPlugin<void> = {
 
     /** The chat that the person last used, or else a new one, brought forward. */
     const chat = async (): Promise<string | undefined> => {
+      const mayFocus = reserveFocus();
       if (openChat() === undefined) {
         const usual = client.definitions.get().find(d => d.default && d.driver !== 'terminal');
         await commands.execute(CommandIDs.create, { agent: usual?.name });
       }
       const id = openChat();
-      return id && (await panels.open(id)).session;
+      return id && (await panels.open(id, mayFocus)).session;
     };
 
     const ask = async (references: Reference[]): Promise<void> => {

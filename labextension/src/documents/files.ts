@@ -7,6 +7,8 @@ import { FileEditor } from '@jupyterlab/fileeditor';
 import type { Contents } from '@jupyterlab/services';
 import type { CommandRegistry } from '@lumino/commands';
 
+import { reserveFocus } from '../keyboard/reserve';
+
 export class ProjectFiles {
   private readonly listings = new Map<string, Promise<Map<string, string>>>();
 
@@ -17,6 +19,7 @@ export class ProjectFiles {
 
   /** Open a file, at a line (counted from 1) if one is given, or show a folder. */
   async open(path: string, line?: number): Promise<void> {
+    const mayFocus = reserveFocus();
     const { type } = await this.documents.services.contents.get(path, { content: false });
     if (type === 'directory') {
       await this.commands.execute('filebrowser:go-to-path', { path });
@@ -24,7 +27,8 @@ export class ProjectFiles {
     }
     // A line of a CSV or JSON file means its text, not its viewer. A notebook has no lines.
     const atLine = line !== undefined && type !== 'notebook';
-    const widget = this.documents.openOrReveal(path, atLine ? 'Editor' : 'default');
+    const factory = atLine ? 'Editor' : 'default';
+    const widget = this.documents.openOrReveal(path, factory, undefined, { activate: mayFocus() });
     if (atLine && widget?.content instanceof FileEditor) {
       await Promise.all([widget.context.ready, widget.revealed]);
       const { editor } = widget.content;
@@ -34,7 +38,9 @@ export class ProjectFiles {
         const effects = EditorView.scrollIntoView(editor.getOffsetAt(position), { y: 'center' });
         editor.editor.dispatch({ effects });
       }
-      editor.focus();
+      if (mayFocus()) {
+        editor.focus();
+      }
     }
   }
 

@@ -5,6 +5,8 @@ import { FileEditor } from '@jupyterlab/fileeditor';
 import { Notebook } from '@jupyterlab/notebook';
 import type { Widget } from '@lumino/widgets';
 
+import { reserveFocus } from '../keyboard/reserve';
+
 /** Note the scroll and the cursor. The returned function puts them back. */
 export function keepPosition(widget: Widget): () => void {
   const content: unknown = widget instanceof DocumentWidget ? widget.content : null;
@@ -25,7 +27,7 @@ export function keepPosition(widget: Widget): () => void {
 function keepNotebook(notebook: Notebook): () => void {
   const { activeCell, activeCellIndex, mode } = notebook;
   const id = activeCell?.model.id;
-  const focused = notebook.node.contains(document.activeElement);
+  const [focused, mayFocus] = [notebook.node.contains(document.activeElement), reserveFocus()];
   const cursor = activeCell?.editor && keepCursor(activeCell.editor);
   const scroll = keepScroll(notebook.outerNode);
   return () => {
@@ -37,7 +39,7 @@ function keepNotebook(notebook: Notebook): () => void {
       if (cell.editor) {
         cursor?.(cell.editor);
       }
-      if (focused) {
+      if (focused && mayFocus()) {
         notebook.mode = mode;
         notebook.activate();
       }

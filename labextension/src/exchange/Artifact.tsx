@@ -6,8 +6,8 @@ import { Disclosure, Icon, IconButton } from '../common/controls';
 import { useSeen } from '../common/hooks';
 import { attempt } from '../common/report';
 import { sizeLabel } from '../history/words';
-import { download, type FileServices, openFile, saveToProject } from './actions';
-import type { SessionFile } from './api';
+import { type FileServices, openFile, saveToProject } from './actions';
+import { FilesApi, type SessionFile } from './api';
 import { iconFor } from './icons';
 import { LARGEST_UNASKED, Preview } from './Preview';
 
@@ -78,7 +78,7 @@ export function Keep({ file, services }: { file: SessionFile; services: FileServ
       <IconButton
         icon={downloadIcon}
         label={trans.__('Download')}
-        onClick={() => download(services, file)}
+        onClick={() => new FilesApi(services.client.api).download(file)}
       />
       <IconButton
         icon={saveIcon}

@@ -7,7 +7,7 @@ import { Pending, useLoaded } from '../views/loading';
 import type { TabProps } from '../views/tabs';
 import { type FileId, FilesApi } from './api';
 import { Artifacts, Keep, Name } from './Artifact';
-import type { FileArgs } from './commands';
+import type { FileArgs } from './plugin';
 import { Preview } from './Preview';
 
 export function FilesView({ args: { session, file } }: TabProps<FileArgs>) {

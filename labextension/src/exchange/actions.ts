@@ -7,8 +7,8 @@ import type { CommandRegistry } from '@lumino/commands';
 import { refusedWith } from '../client/api';
 import type { AgentsClient } from '../client/client';
 import { attempt } from '../common/report';
+import { CommandIDs } from '../tokens';
 import { FilesApi, type SessionFile } from './api';
-import { OPEN_FILE } from './commands';
 
 export interface FileServices {
   client: AgentsClient;
@@ -17,14 +17,7 @@ export interface FileServices {
 }
 
 export function openFile(commands: CommandRegistry, { session, id, name }: SessionFile): void {
-  void commands.execute(OPEN_FILE, { session, file: id, name });
-}
-
-export function download({ client }: FileServices, file: SessionFile): void {
-  const link = document.createElement('a');
-  link.href = new FilesApi(client.api).downloadUrl(file);
-  link.download = file.name;
-  link.click();
+  void commands.execute(CommandIDs.openFiles, { session, file: id, name });
 }
 
 export async function saveToProject(services: FileServices, file: SessionFile): Promise<void> {

@@ -1,5 +1,5 @@
 /** The routes of a session's attachments and artifacts, as typed calls. */
-import { type Api, route } from '../client/api';
+import { type Api, route, xsrfToken } from '../client/api';
 import type { Reference, Reply } from '../client/types';
 
 export type SessionFile = Reply<'/sessions/{session}/files/{file}'>;
@@ -52,8 +52,8 @@ export class FilesApi {
     return this.api.json('POST', `${at(file)}/save`, { path, overwrite });
   }
 
-  downloadUrl(file: FileId): string {
-    return this.api.url(`${at(file)}/content`);
+  download(file: SessionFile): void {
+    this.api.download(`${at(file)}/content`, {}, file.name);
   }
 
   /** It holds no token, since the page can read its own address. */
@@ -73,7 +73,7 @@ export class FilesApi {
     request.open('POST', this.api.url(route`sessions/${session}/attachments?name=${name}`));
     request.responseType = 'json';
     request.setRequestHeader('Content-Type', 'application/octet-stream');
-    const xsrf = /(?:^|; )_xsrf=([^;]*)/.exec(document.cookie)?.[1];
+    const xsrf = xsrfToken();
     if (xsrf) {
       request.setRequestHeader('X-XSRFToken', xsrf);
     }

@@ -4,10 +4,13 @@ import { ICommandPalette } from '@jupyterlab/apputils';
 import { fileIcon } from '@jupyterlab/ui-components';
 
 import type { SessionPanels } from '../panels/panels';
-import { ISessionPanels } from '../tokens';
+import { CommandIDs, ISessionPanels } from '../tokens';
 import { IViews } from '../views/plugin';
-import { Tabs, type Views } from '../views/tabs';
-import { type FileArgs, OPEN_FILE } from './commands';
+import { addSessionView, type SessionView } from '../views/sessions';
+import type { Views } from '../views/tabs';
+
+/** Without a `file` it shows all of them. */
+export type FileArgs = { session: string; file?: string; name?: string };
 
 export const exchangePlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:exchange',
@@ -17,40 +20,19 @@ export const exchangePlugin: JupyterFrontEndPlugin<void> = {
   optional: [ICommandPalette],
   activate: (app, views: Views, panels: SessionPanels, palette: ICommandPalette | null) => {
     const { client, trans } = views.services;
-    const tabs = new Tabs<FileArgs>(app, views, {
-      command: OPEN_FILE,
+    const files: SessionView<FileArgs> = {
+      command: CommandIDs.openFiles,
+      title: trans.__('Show Attachments and Artifacts'),
+      describes: {
+        file: trans.__('One file, instead of them all'),
+        name: trans.__("That file's name, for the tab")
+      },
       icon: fileIcon,
       subject: ({ session, file = '' }) => session + file,
       label: ({ session, name }) =>
         name ?? trans.__('Files: %1', client.sessions.get().get(session)?.title),
       load: async () => (await import('./FilesView')).FilesView
-    });
-    // A session's menu names it as `id`.
-    const sessionOf = ({ session, id }: Partial<FileArgs> & { id?: string }) =>
-      session ?? id ?? panels.tracker.currentWidget?.session;
-
-    app.commands.addCommand(OPEN_FILE, {
-      label: trans.__('Show Attachments and Artifacts'),
-      describedBy: {
-        args: {
-          type: 'object',
-          properties: {
-            session: { type: 'string', description: trans.__('The session') },
-            file: { type: 'string', description: trans.__('One file, instead of them all') },
-            name: { type: 'string', description: trans.__("That file's name, for the tab") }
-          }
-        }
-      },
-      isEnabled: args => sessionOf(args) !== undefined,
-      execute: async (args: Partial<FileArgs>) => {
-        const session = sessionOf(args);
-        if (session) {
-          await client.session(session);
-          tabs.open({ session, file: args.file ?? undefined, name: args.name ?? undefined });
-        }
-      }
-    });
-    tabs.restore();
-    palette?.addItem({ command: OPEN_FILE, category: trans.__('Agents') });
+    };
+    addSessionView(files, { app, views, panels, palette });
   }
 };

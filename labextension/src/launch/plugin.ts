@@ -15,6 +15,7 @@ import { agentIcon, launchIcon, terminalAgentIcon } from '../common/icons';
 import { attempt } from '../common/report';
 import { isDark } from '../common/theme';
 import { bundle, definitionLabel } from '../common/words';
+import { reserveFocus } from '../keyboard/reserve';
 import { SessionPanel, type SessionPanels } from '../panels/panels';
 import { mayEdit, role } from '../people/role';
 import { addActions } from '../sessions/actions';
@@ -106,15 +107,16 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
     };
 
     const start = async (args: ReadonlyPartialJSONObject): Promise<void> => {
-      const origin = app.shell.currentWidget;
+      const [origin, mayFocus] = [app.shell.currentWidget, reserveFocus()];
       const session = await choose(args);
       if (!session) {
         return;
       }
-      const panel = await panels.open(session.id);
+      const panel = await panels.open(session.id, mayFocus);
       // Like any card, this one uses up its Launcher, which uncovers the document beneath.
       const covers = (other: Widget) => other !== origin && !(other instanceof SessionPanel);
-      if (args.isLauncher && isLauncher(origin) && [...app.shell.widgets('main')].some(covers)) {
+      const usedUp = args.isLauncher && isLauncher(origin) && mayFocus();
+      if (usedUp && [...app.shell.widgets('main')].some(covers)) {
         origin.dispose();
         app.shell.activateById(panel.id);
       }

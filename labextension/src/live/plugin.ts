@@ -9,6 +9,7 @@ import type { Widget } from '@lumino/widgets';
 
 import type { AgentsClient } from '../client/client';
 import { bundle } from '../common/words';
+import { reserveFocus } from '../keyboard/reserve';
 import type { SessionPanels } from '../panels/panels';
 import { type Action, addActions } from '../sessions/actions';
 import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
@@ -80,9 +81,10 @@ export const takeOverPlugin: JupyterFrontEndPlugin<void> = {
         failure: trans.__('Could not take over'),
         enabled: ({ running, capabilities }) => running !== null && !capabilities.terminal,
         run: async ({ id }) => {
+          const mayFocus = reserveFocus();
           await changeHands(api, id, 'take-over');
           const place = await lastEdit(api, id);
-          return place && reveal(documents, shell, place, true);
+          return place && reveal(documents, shell, place, mayFocus);
         }
       },
       [CommandIDs.handBack]: {
@@ -94,7 +96,7 @@ export const takeOverPlugin: JupyterFrontEndPlugin<void> = {
       }
     };
     addActions(actions, { app, client, panels, palette, trans });
-    follow(client, place => reveal(documents, shell, place, false));
+    follow(client, place => reveal(documents, shell, place, () => false));
   }
 };
 

@@ -8,15 +8,15 @@ import { Notebook } from '@jupyterlab/notebook';
 
 import type { Place } from './api';
 
-/** With `focus`, the cursor goes there too. Without, the keyboard stays where it is. */
+/** If it `mayFocus`, the cursor goes there too. If not, the keyboard stays where it is. */
 export async function reveal(
   documents: IDocumentManager,
   shell: ILabShell | null,
   { path, at }: Place,
-  focus: boolean
+  mayFocus: () => boolean
 ): Promise<void> {
   const factory = path.endsWith('.ipynb') ? 'default' : 'Editor';
-  const document = documents.openOrReveal(path, factory, undefined, { activate: focus });
+  const document = documents.openOrReveal(path, factory, undefined, { activate: mayFocus() });
   if (!document) {
     return;
   }
@@ -29,10 +29,10 @@ export async function reveal(
   if (content instanceof Notebook) {
     const index = Math.min(at, content.widgets.length - 1);
     await content.scrollToItem(index, 'center').catch(() => undefined);
-    if (focus) {
+    await content.widgets[index]?.ready;
+    if (mayFocus()) {
       content.activeCellIndex = index;
       content.deselectAll();
-      await content.activeCell?.ready;
       content.mode = 'edit';
       content.activeCell?.editor?.focus();
     }
@@ -40,8 +40,8 @@ export async function reveal(
     const view = content.editor.editor;
     const { from } = view.state.doc.line(Math.min(at + 1, view.state.doc.lines));
     const effects = EditorView.scrollIntoView(from, { y: 'center' });
-    view.dispatch({ effects, selection: focus ? { anchor: from } : undefined });
-    if (focus) {
+    view.dispatch({ effects, selection: mayFocus() ? { anchor: from } : undefined });
+    if (mayFocus()) {
       view.focus();
     }
   }

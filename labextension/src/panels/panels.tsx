@@ -9,6 +9,7 @@ import React from 'react';
 import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
 import { agentIcon, terminalTabIcon } from '../common/icons';
+import { reserveFocus } from '../keyboard/reserve';
 import { SessionHeader } from './SessionHeader';
 
 /** Makes a panel's content. It is async so that its code can load on first use. */
@@ -51,9 +52,11 @@ export class SessionPanels {
   }
 
   /** Bring a session's panel forward, opening it beside the current document if need be. */
-  async open(id: string): Promise<SessionPanel> {
+  async open(id: string, mayFocus = reserveFocus()): Promise<SessionPanel> {
     const panel = this.find(id) ?? (await this.create(id));
-    this.app.shell.activateById(panel.id);
+    if (mayFocus()) {
+      this.app.shell.activateById(panel.id);
+    }
     return panel;
   }
 
@@ -80,11 +83,10 @@ export class SessionPanels {
     panel.title.icon = session.capabilities.terminal ? terminalTabIcon : agentIcon;
 
     const sibling = this.tracker.currentWidget;
-    this.app.shell.add(
-      panel,
-      this.docked ? 'main' : 'right',
-      sibling ? { mode: 'tab-after', ref: sibling.id } : { mode: 'split-right' }
-    );
+    this.app.shell.add(panel, this.docked ? 'main' : 'right', {
+      ...(sibling ? { mode: 'tab-after', ref: sibling.id } : { mode: 'split-right' }),
+      activate: false
+    });
     void this.tracker.add(panel);
     this.update(panel);
     return panel;

@@ -4,11 +4,10 @@ import type { CommandRegistry } from '@lumino/commands';
 import React from 'react';
 
 import { IconButton } from '../common/controls';
-import { OPEN_FILE } from '../exchange/commands';
 import { CommandIDs } from '../tokens';
 
 const GROUPS = [
-  [CommandIDs.review, OPEN_FILE],
+  [CommandIDs.review, CommandIDs.openFiles],
   [CommandIDs.rename, CommandIDs.share, CommandIDs.fork],
   [CommandIDs.exportMarkdown, CommandIDs.exportJson, CommandIDs.exportHandIn],
   [CommandIDs.launchDetails],

@@ -16,6 +16,7 @@ import { attempt } from '../common/report';
 import { PolicyNotice } from '../course/PolicyNotice';
 import { CopyBar } from '../environments/CopyBar';
 import { TerminalDrops } from '../exchange/TerminalDrops';
+import { focusOnceDrawn } from '../keyboard/reserve';
 import { Launching } from '../launch/Timeline';
 import { Bar } from './Bar';
 import { Find } from './Find';
@@ -67,14 +68,7 @@ export class TerminalWidget extends ReactWidget {
   }
 
   protected override onActivateRequest(): void {
-    // The panel asks for focus as it opens, before React has put the screen in place.
-    void Promise.resolve(this.renderPromise).then(() =>
-      requestAnimationFrame(() => {
-        if (!this.node.contains(document.activeElement) || document.activeElement === this.node) {
-          this.screen.focus();
-        }
-      })
-    );
+    focusOnceDrawn(this, this.handle.focusPrompt);
   }
 
   protected override render(): React.JSX.Element {
