@@ -64,10 +64,26 @@ class Catalog:
         """A built-in definition, or the file that holds this one."""
         return self._sources().get(name)
 
-    def listings(self, check: Check = lambda _: None) -> list[Listing]:
-        """The default is a chat if any can start, on the credential that was added last."""
+    def check(self, name: str, check: Check, environment: str | None) -> None:
+        """Refuse as its listing would."""
+        self._check_launch(self.get(name), check, environment)
+
+    def listings(
+        self, check: Check = lambda _: None, environment: str | None = None
+    ) -> list[Listing]:
+        """Each in `environment`, or else in its own.
+
+        The default is a chat if any can start, on the credential that was added last.
+        """
         sources, rules = self._sources(), policy.current()
-        found = [self._listing(n, source, check) for n, source in sources.items() if rules.has(n)]
+        if environment is not None:
+            rules.check_environment(environment)
+            environments.get(environment)
+        found = [
+            self._listing(name, source, check, environment)
+            for name, source in sources.items()
+            if rules.has(name)
+        ]
         ready = [pair for pair in found if pair[0].launchable and pair[0].name != COMMAND]
         if ready:
             max(ready, key=lambda pair: (pair[0].driver != "terminal", pair[1]))[0].default = True
@@ -87,7 +103,17 @@ class Catalog:
         if self._allowed is not None and name not in self._allowed:
             raise Forbidden(f"This server does not allow {name!r}: see `allowed_agents`.")
 
-    def _listing(self, name: str, source: Definition | Path, check: Check) -> tuple[Listing, str]:
+    def _check_launch(
+        self, definition: Definition, check: Check, environment: str | None
+    ) -> Credential | None:
+        definition = replace(definition, environment=environment or definition.environment)
+        command(definition)
+        environments.check(definition.environment, self.site)
+        return check(definition)
+
+    def _listing(
+        self, name: str, source: Definition | Path, check: Check, environment: str | None
+    ) -> tuple[Listing, str]:
         """With when its credential was added, or else with nothing."""
         credential = None
         listing = Listing(name, name, None, launchable=False, reason=None)
@@ -96,9 +122,7 @@ class Catalog:
             listing.title, listing.driver = definition.title, definition.driver
             listing.scripted, listing.environment = definition.scripted, definition.environment
             self._check_allowed(name)
-            command(definition)
-            environments.check(definition.environment, self.site)
-            credential = check(definition)
+            credential = self._check_launch(definition, check, environment)
             listing.launchable = True
         except Refusal as refusal:
             listing.reason = str(refusal)

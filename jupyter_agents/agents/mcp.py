@@ -27,6 +27,7 @@ class McpStatus(Struct):
     name: str
     state: State
     error: str | None = None
+    note: str | None = None  # what we found out ourselves about an `unknown` one
 
 
 def status(name: str, state: str, cause: str | None, definition: Definition) -> McpStatus:

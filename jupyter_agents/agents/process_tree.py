@@ -71,6 +71,14 @@ class ProcessTree:
         """What the agent has started and left running."""
         return await asyncio.to_thread(self._jobs, self._own) if self._own is not None else []
 
+    def commands(self) -> list[list[str]]:
+        """Of all its processes. Call it off the event loop."""
+        found = []
+        for pid in supervisor.members(self._mark, self._pid):
+            with contextlib.suppress(psutil.Error):
+                found.append(psutil.Process(pid).cmdline())
+        return found
+
     def _jobs(self, own: set[int]) -> list[Job]:
         found: dict[int, tuple[int, str]] = {}
         for pid in sorted(supervisor.members(self._mark, self._pid) - own):

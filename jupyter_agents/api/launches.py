@@ -4,9 +4,10 @@ import asyncio
 
 import msgspec
 
-from ..agents import policy
+from ..agents import own_tools
 from ..agents.drivers.base import AgentError
-from ..core.errors import Conflict, Refusal
+from ..core.errors import Conflict
+from ..sessions import warming
 from .base import Handler, route
 from .sessions import Nothing, SessionHandler
 
@@ -27,17 +28,8 @@ class Warm(SessionHandler):
     async def post(self, id: str) -> None:
         session = await self.session(id)
         self.body(Nothing)
-        record = session.record
-        try:
-            (await self.service.enforcer.today(self.person)).check()
-            policy.current().check_agent(record.agent)
-        except Refusal:  # Typing must not leave a failed launch. Sending says why.
-            return await self.reply_with(session)
-        held = session.queue.turns or record.taken_over or record.archived
-        if session.state == "stopped" and not held and not record.capabilities.terminal:
-            session.billing.asker = self.person
-            session.wake()
-        return await self.reply_with(session)
+        await warming.warm(await self.sessions(), session, self.person)
+        await self.reply_with(session)
 
 
 class McpServers(Handler):
@@ -53,6 +45,10 @@ class McpServers(Handler):
             servers = []
         except TimeoutError:
             raise Conflict(f"{session.record.agent_title} does not answer. Restart it.") from None
+        heard = self.service.tools is not None and self.service.tools.used_by(session)
+        for server in servers:
+            if heard and (server.name, server.state) == (own_tools.SERVER, "unknown"):
+                server.state = "connected"
         self.reply({"servers": session.transcript.mask.within(msgspec.to_builtins(servers))})
 
 

@@ -26,6 +26,8 @@ paths:
   /definitions:
     get:
       summary: The agents that the caller could start
+      parameters:
+        - { name: environment, in: query, schema: { type: string }, description: Say whether each could start in this one rather than in its own }
       responses:
         "200":
           description: The definitions
@@ -458,12 +460,12 @@ paths:
     parameters: *in_session
     post:
       summary: Start a stopped chat's agent ahead of a prompt
-      description: It does nothing where that would do more, such as run a waiting prompt or a terminal's command.
+      description: It does nothing where the launch would fail, or would do more, such as run a waiting prompt or a terminal's command, or stop another agent.
       responses: *gives_session
   /sessions/{session}/mcp-servers:
     parameters: *in_session
     get:
-      summary: The running agent's MCP servers, as its program reports them
+      summary: The running agent's MCP servers, as its program reports them or as far as we can tell
       responses:
         "200":
           description: None while the session has no runtime
@@ -477,11 +479,12 @@ paths:
                     type: array
                     items:
                       type: object
-                      required: [name, state, error]
+                      required: [name, state, error, note]
                       properties:
                         name: { type: string }
                         state: { type: string, enum: [starting, connected, failed, disabled, unknown], description: "`unknown` where the program does not report" }
                         error: { type: [string, "null"], description: The cause and the fix }
+                        note: { type: [string, "null"], description: What we found out ourselves about an `unknown` one }
         4XX: *refused
   /sessions/{session}/hand-in:
     parameters: *in_session

@@ -3,9 +3,15 @@
 import asyncio
 import functools
 
+from msgspec import Struct
+
 from .. import __version__
 from ..hub.roles import role_of
-from .base import Handler, route
+from .base import Handler, Label, route
+
+
+class Where(Struct):
+    environment: Label | None = None
 
 
 class Status(Handler):
@@ -33,7 +39,9 @@ class Definitions(Handler):
     async def get(self) -> None:
         config = self.service.config
         check = functools.partial(config.accounts.check, self.person)
-        self.reply({"definitions": await asyncio.to_thread(config.catalog.listings, check)})
+        environment = self.query(Where).environment
+        listed = await asyncio.to_thread(config.catalog.listings, check, environment)
+        self.reply({"definitions": listed})
 
 
 class Unknown(Handler):

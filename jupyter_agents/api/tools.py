@@ -43,7 +43,7 @@ class Mcp(Handler):
         if grant is None:
             self.reply({"message": "This route takes only the token of a running agent."}, 403)
         else:
-            self._grant = grant
+            self._grant, grant.used = grant, True
 
     def check_xsrf_cookie(self) -> None:
         """No browser sends the token by itself."""

@@ -25,8 +25,7 @@ async def connect(driver: Driver) -> None:
                 for status in await driver.mcp_servers():
                     if status.name in names and status != known.get(status.name):
                         known[status.name] = status
-                        state = "handed over" if status.state == "unknown" else status.state
-                        progress.log(f"{status.name}: {state}. {status.error or ''}".strip() + "\n")
+                        progress.log(_line(status, status.name in driver.withheld))
                 if all(status.state != "starting" for status in known.values()):
                     break
                 await driver.while_alive(asyncio.sleep(_PACE))
@@ -35,3 +34,11 @@ async def connect(driver: Driver) -> None:
             cause = status.error or f"It has not answered in {PATIENCE} seconds."
             text = f"The agent goes on without the MCP server `{name}`. {cause}"
             driver.host.emit(Notice("warning", text))
+
+
+def _line(status: McpStatus, withheld: bool) -> str:
+    if withheld:
+        return f"{status.name}: not handed over. {status.error}\n"
+    if status.state == "unknown":  # A process that it has yet to start is no news.
+        return f"{status.name}: handed over.\n"
+    return f"{status.name}: {status.state}. {status.error or ''}".strip() + "\n"

@@ -73,6 +73,17 @@ class Sessions:
     def busy(self) -> bool:
         return any(session.state == "working" for session in self._all.values())
 
+    @property
+    def has_room(self) -> bool:
+        """Whether one more runtime could start with no other giving way."""
+        taken = sum(bool(s.driver) or s.state == "starting" for s in self._all.values())
+        return taken < self._limit
+
+    @property
+    def _limit(self) -> int:
+        limit = self.services.max_runtimes
+        return min(limit, policy.current().max_runtimes or limit)
+
     def hide(self, secrets: set[str]) -> None:
         """Mask these in every session, including those that are yet to be made or launched."""
         self._secrets |= secrets
@@ -197,8 +208,7 @@ class Sessions:
 
     async def _make_room(self, newcomer: Session) -> None:
         """At the limit, the runtime that has been idle for longest gives way."""
-        limit = self.services.max_runtimes
-        limit = min(limit, policy.current().max_runtimes or limit)
+        limit = self._limit
         others = [
             session
             for session in self._all.values()

@@ -99,8 +99,11 @@ class Session:
     def at_a_task(self) -> bool:
         return self.record.task is not None and self.record.task.open
 
-    def save(self) -> None:
-        self.record.updated, self.last_active = now(), time.monotonic()
+    def save(self, news: bool = True) -> None:
+        """Without `news`, it keeps its place among the most recently active."""
+        self.last_active = time.monotonic()
+        if news:
+            self.record.updated = now()
         self.transcript.save(put_session(self.record))
         self.changed()
 
@@ -266,7 +269,7 @@ class Session:
         record.models, record.capabilities = driver.models, driver.capabilities
         record.context.recap |= driver.launch.conversation is None
         self.background(self._watch(driver))
-        self.save()
+        self.save(news=False)  # Someone may only have opened it to read.
 
     async def _interrupt_launch(self) -> None:
         """The prompt that would run first does not. The launch goes on only for any others."""

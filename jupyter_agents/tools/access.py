@@ -32,6 +32,7 @@ class Grant:
 
     session: Session
     workbench: Workbench
+    used: bool = False
     always: set[tuple[str, str]] = field(default_factory=set)  # what a person allowed for good
     seen: dict[tuple[str, str], int] = field(default_factory=dict)  # hashes of cells as last read
     calls: dict[str | int, asyncio.Task[dict[str, Any]]] = field(
@@ -61,6 +62,10 @@ class Access:
 
     def find(self, token: str) -> Grant | None:
         return self._grants.get(_key(token))
+
+    def used_by(self, session: Session) -> bool:
+        """Whether its present runtime has called."""
+        return any(grant.used and grant.session is session for grant in self._grants.values())
 
     async def close(self) -> None:
         """Save what running cells have put out so far."""

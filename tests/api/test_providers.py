@@ -1,6 +1,7 @@
 """Each definition has its own model, provider and MCP servers, in the real programs."""
 
 import json
+import socket
 import sys
 
 import pytest
@@ -82,16 +83,18 @@ def test_a_cloud_gets_the_model_and_the_key_in_its_own_format(server, agent, ser
         )
 
 
+def statuses(chat):
+    return {s["name"]: s for s in chat.client.get(f"{chat.path}/mcp-servers")["servers"]}
+
+
+def over_http(message):
+    return (200, mcp_server.answer(message, ["open"])) if "id" in message else (202, None)
+
+
 def test_restart_reloads_settings_and_mcp_servers_and_each_has_a_status(server, agent, script):
-    def statuses():
-        return {s["name"]: s for s in server.api.get(f"{chat.path}/mcp-servers")["servers"]}
-
-    def over_http(message):
-        return (200, mcp_server.answer(message, ["open"])) if "id" in message else (202, None)
-
     chat = server.api.start(server.define("growing", driver=agent, model="small"))
     chat.run(first := script(Say("One.")))
-    assert {n: s["state"] for n, s in statuses().items()} == {"jupyter_agents": "connected"}
+    assert {n: s["state"] for n, s in statuses(chat).items()} == {"jupyter_agents": "connected"}
     with recording(over_http) as (address, asked):
         servers = {
             "papers": {"command": [sys.executable, "-I", "-S", mcp_server.__file__, "find"]},
@@ -104,7 +107,7 @@ def test_restart_reloads_settings_and_mcp_servers_and_each_has_a_status(server, 
         chat.do("restart")
         calls = Call("find", {}, "papers"), Call("open", {}, "tickets")
         turn = chat.run(script(*calls, Say("Two.")))
-        found = statuses()
+        found = statuses(chat)
         assert f'"{address}"' not in arguments(server)
 
     assert turn["reply"] == "Two."
@@ -117,6 +120,62 @@ def test_restart_reloads_settings_and_mcp_servers_and_each_has_a_status(server, 
     assert [found[name]["state"] for name in servers] == ["connected", "connected", "failed"]
     assert found["absent"]["error"].startswith("The program `not-installed` was not found.")
     assert any("without the MCP server `absent`" in e["text"] for e in chat.events("notice"))
+
+
+def test_an_agent_that_reports_on_no_mcp_server_gets_what_we_can_find_out(server):
+    def told(chat):
+        return {n: f"{s['state']}: {s['error'] or s['note']}" for n, s in statuses(chat).items()}
+
+    with (
+        recording(over_http) as (address, asked),
+        recording(lambda _: (401, None)) as (locked, _),
+        socket.socket() as closed,
+    ):
+        closed.bind(("127.0.0.1", 0))
+        servers = {
+            "papers": {"command": [sys.executable, "-I", "-S", mcp_server.__file__, "find"]},
+            "absent": {"command": ["not-installed"]},
+            "tickets": {"url": address, "headers": {"X-Token": "for-tickets"}},
+            "expired": {"url": locked, "headers": {"X-Token": "old"}},
+            "private": {"url": locked},
+            "down": {"url": f"http://127.0.0.1:{closed.getsockname()[1]}"},
+        }
+        chat = server.api.start(server.define_fake("silent", "http", mcp_servers=servers))
+        chat.wait_for("idle")
+        before = told(chat)
+        chat.run(
+            "p, ours = servers[0], servers[-1]\n"
+            "servers.append(subprocess.Popen([p['command'], *p['args']], stdin=subprocess.PIPE))\n"
+            "from urllib.request import Request, urlopen\n"
+            "headers = {h['name']: h['value'] for h in ours['headers']}\n"
+            """urlopen(Request(ours['url'], b'{"id": 1, "method": "ping"}', headers))"""
+        )
+        after = told(chat)
+
+    assert before["papers"].startswith("unknown: No process has its command")
+    assert after["papers"] == "unknown: Its process is running."
+    assert (before["jupyter_agents"], after["jupyter_agents"]) == (
+        "unknown: None",
+        "connected: None",
+    )
+    assert after["absent"].startswith("failed: The program `not-installed` was not found.")
+    assert after["tickets"] == "unknown: It answered our own request."
+    assert asked[-1][1]["x-token"] == "for-tickets"
+    assert after["expired"].startswith("failed: It answered our own request with HTTP 401")
+    assert after["private"].startswith("unknown: It wants a sign-in")
+    assert after["down"].startswith("failed: We could not reach it")
+    assert sum("without the MCP server" in e["text"] for e in chat.events("notice")) == 3
+
+
+def test_an_mcp_server_that_a_program_cannot_be_given_says_so(server):
+    servers = {"tickets": {"url": server.model.url}}
+    server.define("plain", False, driver="terminal", command=["cat"], mcp_servers=servers)
+    server.define_fake("stdio-only", mcp_servers=servers)
+
+    for name, why in (("plain", "its own settings"), ("stdio-only", "no MCP server by `url`")):
+        (chat := server.api.start(name)).wait_for("idle")
+        assert why in statuses(chat)["tickets"]["error"]
+        assert why in chat.events("notice")[0]["text"]
 
 
 def test_restart_keeps_what_a_person_picked(server):

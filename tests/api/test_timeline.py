@@ -114,7 +114,23 @@ def test_warming_starts_a_stopped_agent_but_runs_no_waiting_prompt(server, tmp_p
 
     assert chat.do("warm")["state"] == "stopped"
     server.api.call("delete", f"{chat.path}/turns/{waiting}")
-    chat.do("warm")
+    updated = chat.do("warm")["updated"]
 
-    chat.wait_for("idle")
+    assert chat.wait_for("idle")["updated"] == updated  # Looking at it does not reorder the list.
     assert chat.do("warm")["state"] == "idle" and len(chat.events("launch")) == 2
+
+
+def test_warming_leaves_no_failed_launch_and_makes_no_copy(server, folder):
+    (gone := folder / "gone").mkdir()
+    homeless = server.api.start("fake", cwd=f"{folder.name}/gone")
+    uninstalled = server.api.start(server.define_fake("fleeting"))
+    copied = server.api.start("fake", cwd=folder.name, environment="disposable-sandbox")
+    for chat in (homeless, uninstalled, copied):
+        chat.wait_for("idle")
+        chat.do("stop")
+    gone.rmdir()
+    server.define("fleeting", driver="acp", command=["not-installed"])
+    server.api.call("delete", f"{copied.path}/copy")
+
+    for chat in (homeless, uninstalled, copied):
+        assert chat.do("warm")["state"] == "stopped"

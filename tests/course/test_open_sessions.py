@@ -97,13 +97,16 @@ def test_narrower_rules_reach_a_running_agent(server):
     assert api.get("policy")["permissions"] == ["read-only", "ask"]
     assert refusal(api, chat.path, "patch", permissions="edit")[0] == 403
     assert refusal(api, "sessions", agent="fake", environment="sandbox")[0] == 403
+    assert api.request("get", "definitions", params={"environment": "sandbox"}).status_code == 403
     assert [each["name"] for each in api.get("environments")["environments"]] == ["project"]
 
     shutil.copy(server.home / ".jupyter/agents/fake.toml", site.folder / "agents/tutor.toml")
     site.set(own_definitions=False, max_runtimes=1)
     chat.wait_for("stopped")
     assert refusal(api, "sessions", agent="command", command=["sh"])[0] == 403
-    first = api.start("tutor")
+    (resting := api.start("tutor")).wait_for("idle")
+    (first := api.start("tutor")).wait_for("idle")
+    assert resting.wait_for("stopped") and resting.do("warm")["state"] == "stopped"
     first.prompt("say('on'); cancelled.wait()")
     until(lambda: first.events("text"))
     assert "limit" in api.start("tutor").wait_for("failed")["error"]

@@ -117,3 +117,12 @@ def test_limits_hold_and_a_killed_server_leaves_no_container(new_server, shared_
     inside = psutil.Process(int(first)).children(recursive=True)
     server.kill()
     until(lambda: not any(map(alive, inside)) and none_left(server))
+
+
+def test_a_program_that_the_image_lacks_is_named_with_the_fix(server, image):
+    keys = {"environment": "container", "container": {"image": image}}
+    chat = server.api.start(
+        server.define("lacking", False, driver="acp", command=["goose"], **keys)
+    )
+
+    assert "The image has no program goose. Install it" in chat.wait_for("failed")["error"]

@@ -51,8 +51,8 @@ def standing(client, program):
     return next(c for c in client.get("credentials")["credentials"] if c["program"] == program)
 
 
-def listings(client):
-    return {listing["name"]: listing for listing in client.get("definitions")["definitions"]}
+def listings(client, **where):
+    return {each["name"]: each for each in client.get("definitions", **where)["definitions"]}
 
 
 def paid_with(model, prompt):

@@ -3,6 +3,7 @@
 A prompt can use `say`, `update`, `ask`, `sh`, `raw`, `wait_for`, `freeze`, `blocks`, `images` and
 `cancelled`. With the argument `images` it says that it takes them.
 With the argument `resumable` it can load a conversation, and with `signed-out` it cannot start.
+With `http` it takes MCP servers by address.
 With `last-line` it runs only that line of a prompt.
 """
 
@@ -98,6 +99,7 @@ for line in sys.stdin:
         case "initialize":
             can = {"loadSession": "resumable" in sys.argv}
             can["promptCapabilities"] = {"image": "images" in sys.argv}
+            can["mcpCapabilities"] = {"http": "http" in sys.argv}
             send(id=message["id"], result={"protocolVersion": 1, "agentCapabilities": can})
         case "session/new" if "signed-out" in sys.argv:
             send(id=message["id"], error={"code": -32000, "message": "Authentication required"})

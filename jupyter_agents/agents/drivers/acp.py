@@ -300,6 +300,8 @@ class Acp(Driver):
                 servers.append(
                     schema.McpServerStdio(name=name, command=program, args=args, env=env)
                 )
+            elif not http:  # The protocol forbids it, and some agents would not start.
+                self.withheld[name] = "It takes no MCP server by `url`. Give this one a `command`."
             elif server.url:
                 headers = [schema.HttpHeader(name=k, value=v) for k, v in server.headers.items()]
                 servers.append(

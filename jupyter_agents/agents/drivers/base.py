@@ -14,12 +14,13 @@ from msgspec import Struct
 from ...core.background import Background
 from ...core.paths import within
 from ...core.records import Person
+from .. import mcp_checks
 from ..definitions import Definition, Permissions
 from ..environments import Mount, Place
 from ..events import Answer, Event, Request
 from ..mcp import McpStatus
 from ..process import Process
-from ..process_tree import Job
+from ..process_tree import Job, ProcessTree
 from ..progress import Progress
 
 if TYPE_CHECKING:
@@ -156,6 +157,7 @@ class Driver(ABC):
         self.conversation: str | None = None
         self.models: list[Model] = []
         self.commands: list[Command] = []  # Change it in place: the session holds it too.
+        self.withheld: dict[str, str] = {}  # MCP servers that it cannot be given, and why
         self._process: Process | None = None
         self.background = Background()  # It is cancelled when the runtime stops.
 
@@ -190,7 +192,16 @@ class Driver(ABC):
 
     async def mcp_servers(self) -> list[McpStatus]:
         """The definition's, and any from the program's own settings."""
-        return [McpStatus(name, "unknown") for name in self.launch.definition.mcp_servers]
+        return await asyncio.gather(*map(self._mcp_status, self.launch.definition.mcp_servers))
+
+    async def _mcp_status(self, name: str) -> McpStatus:
+        if reason := self.withheld.get(name):
+            return McpStatus(name, "failed", reason)
+        return await mcp_checks.examine(self.launch, self.tree, name)
+
+    @property
+    def tree(self) -> ProcessTree | None:
+        return self._process.tree if self._process else None
 
     async def jobs(self) -> list[Job]:
         return await self._process.tree.jobs() if self._process else []

@@ -17,7 +17,7 @@ from ...core.records import Person
 from .. import variables
 from ..environments import Mount
 from ..events import Notice, Text
-from ..process_tree import Job, describe_exit
+from ..process_tree import Job, ProcessTree, describe_exit
 from ..terminal import programs, reading
 from ..terminal.console import NOT_RUNNING, Console
 from ..terminal.hooks import Hooks, Report
@@ -42,6 +42,10 @@ _RESTLESS = 5.0  # A file that changed this soon before a turn says nothing abou
 _READY_PATIENCE = 60.0
 _ECHO_PATIENCE = 15.0  # for a known program to show a prompt that was typed in
 _BY_CHOICE = (0, 130)  # exit codes; the second follows Ctrl+C
+_NO_MCP = (
+    "In a terminal, only `codex`, `claude` and `opencode`, with no arguments, can be given MCP "
+    "servers. Another program takes them from its own settings."
+)
 # They describe the terminal that the server was started in.
 _OUTER = ("COLUMNS", "LINES", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "STY")
 
@@ -63,6 +67,12 @@ class Terminal(Driver):
         self._asked = False  # the last turn ended on a question, so any key may start work
         self._changed: dict[str, float] = {}  # between turns
         self._attached = self._stopping = False
+        if not (self._known and self._known.takes_mcp):
+            self.withheld = dict.fromkeys(launch.definition.mcp_servers, _NO_MCP)
+
+    @property
+    def tree(self) -> ProcessTree | None:
+        return self._pty.tree if self._pty else None
 
     async def start(self) -> None:
         self._console = await self.host.console()

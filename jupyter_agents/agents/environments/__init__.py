@@ -40,7 +40,8 @@ _SANDBOX = Kind(
 )
 _CONTAINER = Kind(
     "Container",
-    "The project is mounted in a container, from an image or the project's Containerfile.",
+    "The project is mounted in a container, from an image or the project's Containerfile. "
+    "Agents other than Codex and Claude Code must be in the image.",
     container.prepare,
     engine.probe,
     isolated=True,

@@ -24,7 +24,11 @@ _INHERITED = re.compile(r"TZ|TERM|COLORTERM|DO_NOT_TRACK|(https?|all|no)_proxy",
 # The engine's own program needs the server's values of these, and none of them is a secret.
 _BY_VALUE = ("HOME", "PATH", "TMPDIR")
 # As the first process, the shell reaps orphans. Its traps let Ctrl+C end only the program.
-_FIRST = 'PATH="$HOME/.local/bin:$PATH"; trap : INT QUIT; "$@"; exit $?'
+_FIRST = (
+    'PATH="$HOME/.local/bin:$PATH"; command -v "$1" >/dev/null || { echo >&2 "The image has no '
+    'program $1. Install it in the Containerfile, or choose another image."; exit 127; }; '
+    'trap : INT QUIT; "$@"; exit $?'
+)
 
 
 class Container(Isolated):

@@ -23,6 +23,7 @@ class Known(NamedTuple):
     start: Callable[[Launch, Hooks], Started]
     interrupt: bytes = ESCAPE
     reports: bool = False  # Its hooks name its conversation.
+    takes_mcp: bool = False
 
 
 def _toml(value: Any) -> str:
@@ -172,9 +173,9 @@ def _copilot(launch: Launch, hooks: Hooks) -> Started:
 
 
 _KNOWN = {
-    "codex": Known(_codex, reports=True),
-    "claude": Known(_claude, reports=True),
-    "opencode": Known(_opencode, ESCAPE + ESCAPE, reports=True),
+    "codex": Known(_codex, reports=True, takes_mcp=True),
+    "claude": Known(_claude, reports=True, takes_mcp=True),
+    "opencode": Known(_opencode, ESCAPE + ESCAPE, reports=True, takes_mcp=True),
     "aider": Known(_aider, CTRL_C),
     "gemini": Known(_gemini),
     "goose": Known(_goose, CTRL_C),
