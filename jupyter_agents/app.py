@@ -17,6 +17,7 @@ from .agents.environments import Site
 from .api import tools
 from .api.service import Config, Service
 from .core import state
+from .history import rules
 from .hub import activity as hub_activity
 from .live import collaboration
 from .live.activity import Activity
@@ -113,12 +114,13 @@ class JupyterAgents(ExtensionApp):
         # Binder sets the variable too, but there the Hub does not say who people are.
         on_hub = hasattr(self.serverapp.identity_provider, "hub_auth")
         hub_owner = os.environ.get("JUPYTERHUB_USER", "") if on_hub else None
+        exclude = [*self.history_exclude, *rules.moved_credentials(root)]
         config = Config(
             root=root,
             state_dir=state_dir,
             server_name=server_name,
             history=history.Settings(
-                self.history_max_file_size, self.history_budget, self.history_exclude, state_dir
+                self.history_max_file_size, self.history_budget, exclude, state_dir
             ),
             documents=Documents(root),
             catalog=Catalog(
@@ -131,6 +133,7 @@ class JupyterAgents(ExtensionApp):
             max_runtimes=self.max_runtimes,
             task_limits=TaskLimits(self.tasks_at_once, self.max_tasks, self.max_task_depth),
             audit=Audit(self.serverapp.event_logger),
+            serves_hidden=getattr(self.serverapp.contents_manager, "allow_hidden", False),
         )
         collaboration.move_files(
             self.serverapp, config.documents, state_dir, config.server_name, self.history_budget

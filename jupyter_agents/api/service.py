@@ -11,7 +11,7 @@ from pathlib import Path
 from .. import history
 from ..agents import variables
 from ..agents.catalog import Catalog
-from ..agents.credentials.accounts import Accounts
+from ..agents.credentials.accounts import SERVED, Accounts, lie_inside
 from ..agents.credentials.sign_ins import SignIns
 from ..agents.definitions import Definition, McpServer
 from ..core import state
@@ -50,6 +50,7 @@ class Config:
     max_runtimes: int
     task_limits: TaskLimits
     audit: Audit
+    serves_hidden: bool
 
 
 class Service:
@@ -151,7 +152,8 @@ class Service:
             state.for_project, config.state_dir, config.root, config.server_name
         )
         self._lock = self._lock or await asyncio.to_thread(state.Lock, found)
-        self.notes = await asyncio.to_thread(_notes, found) + config.documents.notes
+        notes = await asyncio.to_thread(_notes, found, config.serves_hidden)
+        self.notes = notes + config.documents.notes
         await asyncio.to_thread(last_settings.remember, found.folder, config.history)
         recorder = history.History(
             config.root, found.folder / "history", config.history, self._from_history
@@ -187,7 +189,7 @@ class Service:
         self._opened(recorder)
 
 
-def _notes(store: state.Store) -> list[str]:
+def _notes(store: state.Store, serves_hidden: bool) -> list[str]:
     notes = []
     for relation, other in state.related(store):
         if relation == "moved":
@@ -202,7 +204,10 @@ def _notes(store: state.Store) -> list[str]:
             )
     if store.folder.is_relative_to(store.root):
         notes.append(
-            f"History is kept inside this project, in {store.folder.parent}, so deleting the "
-            "project deletes it too. `JupyterAgents.state_dir` moves it."
+            f"History is kept inside this project, in {store.folder.parent}, with any keys that "
+            "you add, so deleting the project deletes them and a copy of it holds them. "
+            "`JupyterAgents.state_dir` moves them."
         )
+    if serves_hidden and lie_inside(store.root, store.folder):
+        notes.append(SERVED)
     return notes

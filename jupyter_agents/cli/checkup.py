@@ -21,7 +21,7 @@ from rich.filesize import decimal
 
 from ..agents import environments, policy
 from ..agents.catalog import Catalog
-from ..agents.credentials.accounts import WHERE, Accounts
+from ..agents.credentials.accounts import SERVED, WHERE, Accounts
 from ..agents.credentials.sign_ins import SignIns
 from ..agents.drivers import DRIVERS, NotInstalled
 from ..agents.environments import probing
@@ -66,6 +66,7 @@ def examine(folder: Path, state_dir: Path) -> list[Finding]:
         *_server(running),
         *_programs(told["definitions"]),
         *_credentials(told["credentials"], told["definitions"]),
+        *_storage(root, state_dir, running),
         _watcher(root, history),
         _disk(root, state_dir, store, history),
         *_isolation(told["environments"]),
@@ -145,6 +146,19 @@ def _credentials(standings: list[Json], definitions: list[Json]) -> Iterator[Fin
             yield finding("warning" if some else "failed", "It is not signed in.", WHERE)
     if not wanted:
         yield Finding("credentials", "Accounts", "ok", "No agent here needs one of yours.")
+
+
+def _storage(root: Path, state_dir: Path, running: server.Server | None) -> Iterator[Finding]:
+    finding = functools.partial(Finding, "credentials", "Stored credentials", "warning")
+    if running and SERVED in running.get("status")["notes"]:
+        fix = "Turn `allow_hidden` off, or start Jupyter in a folder that does not hold them."
+        yield finding(SERVED, fix)
+    elif (vault := Accounts(state_dir).vault.folder.resolve()).is_relative_to(root):
+        detail = (
+            f"They are kept inside the project, in {vault}. History leaves them out, and Jupyter "
+            "serves them only if `allow_hidden` is on, but a copy of the project would hold them."
+        )
+        yield finding(detail, _MOVE_STATE)
 
 
 def _watcher(root: Path, history: Json | None) -> Finding:

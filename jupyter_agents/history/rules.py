@@ -36,12 +36,20 @@ _BUILT_IN = """
     .jupyter/collaboration_sessions.json .jupyter/jupyter_server_config.json .jupyter/lab/workspaces
     .ipython/profile_default/history.sqlite .bash_history .zsh_history .python_history
 """
+# These move some of the above to a place of the person's choosing.
+_MOVED_BY = ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_TOKEN_FILE")
 _ENDINGS = tuple(f"/{ending}" for ending in _BUILT_IN.split())
 _LAST_NAMES = frozenset(names.split(ending)[1] for ending in _ENDINGS)
 
 
 def is_litter(name: str) -> bool:
     return name in LITTER or name.startswith(_LITTER_PREFIXES)
+
+
+def moved_credentials(root: Path) -> list[str]:
+    """Patterns for the credentials that this process's variables put in the project."""
+    inside = (within(root, place) for name in _MOVED_BY if (place := os.environ.get(name)))
+    return ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in inside if path]
 
 
 class Rules:

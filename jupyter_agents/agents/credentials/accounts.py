@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
+from jupyter_core.paths import jupyter_runtime_dir
 from msgspec import Struct
 
 from ...core.errors import Conflict, Invalid, Missing
@@ -24,6 +25,10 @@ from .vault import Lease, Slot, Stored, Vault, digest
 PROGRAMS: dict[str, Program] = {program.name: program for program in (Codex(), Claude())}
 MAX_KEY = 4096
 WHERE = "Sign in or add an API key under Agent Accounts, in JupyterLab's Settings menu."
+SERVED = (
+    "Keys and sign-ins lie in this project's hidden folders, which Jupyter serves because "
+    "`ContentsManager.allow_hidden` is on. Whoever may edit here can open them."
+)
 _VAULT = ".credentials"  # Hidden, so that Jupyter does not serve it where it lies in the project.
 _KEY = re.compile(r"[!-~]{12,}")
 
@@ -230,6 +235,12 @@ class Accounts:
 
     def _owns_server(self, person: Person) -> bool:
         return self._hub_owner in (None, person.username)
+
+
+def lie_inside(root: Path, state_dir: Path) -> bool:
+    """Whether a project holds our credentials, the programs' own, or the server's token."""
+    places = (state_dir, Path.home(), Path(jupyter_runtime_dir()))
+    return any(place.resolve().is_relative_to(root) for place in places)
 
 
 def runs_on_stored(definition: Definition, env: Mapping[str, str]) -> bool:
