@@ -1,5 +1,6 @@
 """What every route has: authorization, typed bodies, and refusals that name their cause."""
 
+import asyncio
 import functools
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, Any, TypeVar
@@ -128,6 +129,11 @@ class Handler(APIHandler):
     def reply(self, value: object, status: int = 200) -> None:
         self.set_status(status)
         self.finish(value if isinstance(value, bytes) else to_json(value))
+
+    async def reply_with_changes(self, value: object) -> None:
+        """For whatever lists a turn's changes, which may be very many."""
+        named = (await self.visibility()).changes
+        self.reply(await asyncio.to_thread(lambda: to_json(named.within(value))))
 
     def reply_with_outcome(self, outcome: Outcome) -> None:
         if outcome.id is not None:

@@ -34,7 +34,7 @@ class Copy(Handler):
 
     @route("read")
     async def get(self, id: str) -> None:
-        self.reply(await (await self.session(id)).environment.copy.summary())
+        await self.reply_with_changes(await (await self.session(id)).environment.copy.summary())
 
     @route("write")
     async def delete(self, id: str) -> None:

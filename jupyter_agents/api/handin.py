@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from ..agents import policy
 from ..agents.events import Patch
 from ..core.errors import Refusal
@@ -48,12 +50,15 @@ async def _page(
     mask = Mask([secret for member in family for secret in member.transcript.mask.secrets])
     page = handin.Page([member.record for member in family], mask, told)
     files = [file for member in family for file in (await review.review(member, None)).files]
+    named = visibility.changes
+    files = [file for file in files if named.shows(file.path)]
     versions = {file.path: await _versions(history, file.path) for file in files[:MAX_DIFFS]}
     instructions = session.record.context.instructions or policy.current().instructions
     yield await asyncio.to_thread(page.opening, person, instructions, others, files, versions)
     for _, turn in told:
-        events: list[dict[str, Any]] = await store.events_of(turn.id, *_KINDS)
-        changes = await _changes(history, turn)
+        events: list[dict[str, Any]] = named.within(await store.events_of(turn.id, *_KINDS))
+        turn = replace(turn, unprotected=[e for e in turn.unprotected if named.shows(e.path)])
+        changes = [c for c in await _changes(history, turn) if named.shows(c.path)]
         patches = {
             c.path: await _patch(history, turn, c.path, visibility) for c in changes[:MAX_DIFFS]
         }

@@ -67,7 +67,7 @@ class Review(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         found = await review.review(await self.session(id), self.query(OfTurn).turn)
-        self.reply(await asyncio.to_thread(to_json, found))
+        await self.reply_with_changes(found)
 
 
 class Diff(FileHandler):

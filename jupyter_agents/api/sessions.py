@@ -155,6 +155,7 @@ class Events(Handler):
             more = before - len(events) > 1
         else:
             raise Invalid("Give either `after` or `before`.")
+        events = (await self.visibility()).changes.events(events)
         self.reply(
             b'{"events":[%s],"more":%s}' % (b",".join(events), b"true" if more else b"false")
         )

@@ -7,7 +7,6 @@ from collections.abc import Coroutine
 from typing import Any
 
 import msgspec
-from jupyter_core.utils import ensure_async
 from jupyter_server.auth.decorator import ws_authenticated
 from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.base.websocket import WebSocketMixin
@@ -16,11 +15,12 @@ from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
 from ..core.errors import Invalid, Refusal
 from ..core.records import to_json
+from ..hub.roles import may
 from ..live.people import person_of
 from ..sessions.manager import Sessions
 from ..sessions.session import Session
 from ..sessions.views import session_view
-from .base import RESOURCE
+from .base import RESOURCE, decoded
 from .service import Service
 from .sessions import Seq
 from .visibility import Visibility
@@ -52,8 +52,7 @@ class AuthorizedSocket(WebSocketMixin, WebSocketHandler, JupyterHandler):
             raise web.HTTPError(403, "You may not read agent sessions.")
 
     async def _may(self, action: str) -> bool:
-        verdict = self.authorizer.is_authorized(self, self.current_user, action, RESOURCE)
-        return bool(await ensure_async(verdict))
+        return await may(self, action)
 
 
 class Socket(AuthorizedSocket):
@@ -81,10 +80,7 @@ class Socket(AuthorizedSocket):
             return
         message = Message()
         try:
-            try:
-                message = msgspec.json.decode(raw, type=Message)
-            except (ValueError, msgspec.DecodeError, RecursionError) as error:
-                raise Invalid(f"The message is not right: {str(error)[:300]}.") from None
+            message = decoded(raw, Message, "message")
             await self._handle(message)
         except Refusal as refusal:
             about = {"subscribe": message.subscribe[:80]} if message.subscribe else {}
@@ -157,7 +153,9 @@ class Socket(AuthorizedSocket):
                 if not events:
                     return  # The session was deleted.
                 after += len(events)
-                await self.write_message(head + b",".join(events) + b"]}")
+                await self.write_message(
+                    head + b",".join(self._visibility.changes.events(events)) + b"]}"
+                )
         finally:
             session.watchers[person] -= 1
             session.watchers = +session.watchers

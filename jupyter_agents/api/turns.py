@@ -31,7 +31,8 @@ class InPath(Struct):
 
 class TurnHandler(Handler):
     async def reply_with(self, session: Session, turn: str) -> None:
-        self.reply(await turn_view(session, await undoing.find_turn(session, turn)))
+        found = await undoing.find_turn(session, turn)
+        await self.reply_with_changes(await turn_view(session, found))
 
 
 class Prompts(Handler):
@@ -47,7 +48,7 @@ class All(Handler):
     async def get(self, id: str) -> None:
         session = await self.session(id)
         turns = await session.transcript.turns()
-        self.reply({"turns": [await turn_view(session, turn) for turn in turns]})
+        await self.reply_with_changes({"turns": [await turn_view(session, t) for t in turns]})
 
 
 class One(TurnHandler):

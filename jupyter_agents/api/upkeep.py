@@ -47,11 +47,11 @@ class Archive(SessionHandler):
 class Export(Handler):
     @route("read")
     async def get(self, id: str) -> None:
-        session = await self.session(id)
+        session, named = await self.session(id), (await self.visibility()).changes
         if self.query(Format).format == "json":
-            await self.download(export.file_name(session, "json"), export.as_json(session))
+            await self.download(export.file_name(session, "json"), export.as_json(session, named))
         else:
-            await self.download(export.file_name(session, "md"), export.as_markdown(session))
+            await self.download(export.file_name(session, "md"), export.as_markdown(session, named))
 
 
 ROUTES = [("search", Search), ("sessions/{}/archive", Archive), ("sessions/{}/export", Export)]

@@ -1,7 +1,7 @@
 """Keeps history from showing a person the files that Jupyter hides from them.
 
-They are recorded, undone and restored like any other. A turn's changes and a preview still name
-them, since nobody should undo blindly.
+They are recorded, undone and restored like any other. A turn's changes and a preview name them only
+to those who may undo, since nobody should undo blindly.
 """
 
 import fnmatch
@@ -9,13 +9,14 @@ import re
 from collections.abc import Iterable
 from typing import Any, Protocol, Self, TypeVar
 
-from jupyter_core.utils import ensure_async
 from jupyter_server.base.handlers import JupyterHandler
 from msgspec.structs import replace
 
 from ..core.errors import Forbidden
 from ..history import names
 from ..history import records as r
+from ..hub.roles import may
+from ..sessions.path_filter import PathFilter
 
 
 class _Placed(Protocol):
@@ -27,7 +28,8 @@ Placed = TypeVar("Placed", bound=_Placed)
 
 
 class Visibility:
-    def __init__(self, contents_manager: Any, may_read: bool) -> None:
+    def __init__(self, contents_manager: Any, may_read: bool, may_undo: bool) -> None:
+        self.changes = PathFilter(None if may_undo else self.shows)
         self._may_read = may_read
         self._dots = not contents_manager.allow_hidden
         self._globs = re.compile(
@@ -36,8 +38,8 @@ class Visibility:
 
     @classmethod
     async def of(cls, handler: JupyterHandler) -> Self:
-        may = handler.authorizer.is_authorized(handler, handler.current_user, "read", "contents")
-        return cls(handler.contents_manager, bool(await ensure_async(may)))
+        reads, undoes = await may(handler, "read", "contents"), await may(handler, "write")
+        return cls(handler.contents_manager, reads, undoes)
 
     def reason(self, path: str) -> str | None:
         """Why this clean project path is hidden, if it is."""

@@ -32,17 +32,17 @@ def granted(scopes: Iterable[str]) -> Role:
     return "editor" if any(EDIT + where in held for where in here) else "viewer"
 
 
+async def may(handler: JupyterHandler, action: str, resource: str = "agents") -> bool:
+    """What the server's authorizer says of the caller."""
+    verdict = handler.authorizer.is_authorized(handler, handler.current_user, action, resource)
+    return bool(await ensure_async(verdict))
+
+
 async def role_of(handler: JupyterHandler) -> Role:
     """The caller's role under any authorizer. With no Hub, whoever may edit owns the server."""
-    user = handler.current_user
-
-    async def may(action: str, resource: str) -> bool:
-        verdict = handler.authorizer.is_authorized(handler, user, action, resource)
-        return bool(await ensure_async(verdict))
-
-    if not await may("execute", "agents"):
+    if not await may(handler, "execute"):
         return "viewer"
-    hub_user = getattr(user, "hub_user", None)
+    hub_user = getattr(handler.current_user, "hub_user", None)
     if hub_user is None or owns_server(hub_user) or hub_user.get("admin"):
         return "admin"
     return "admin" if granted(hub_user["scopes"]) == "admin" else "editor"

@@ -9,6 +9,7 @@ import msgspec
 
 from ..core.records import to_json
 from ..history.records import Change
+from .path_filter import PathFilter
 from .session import Session
 from .views import session_view, turn_view
 
@@ -21,19 +22,23 @@ def file_name(session: Session, extension: str) -> str:
     return f"{words[:80] or 'session'}.{extension}"
 
 
-async def as_json(session: Session) -> AsyncIterator[bytes]:
+async def as_json(session: Session, named: PathFilter) -> AsyncIterator[bytes]:
     turns = [await turn_view(session, turn) for turn in await session.transcript.turns()]
-    yield b'{"session":%s,"turns":%s,"events":[' % (to_json(session_view(session)), to_json(turns))
+    listed = await asyncio.to_thread(lambda: to_json(named.within(turns)))
+    yield b'{"session":%s,"turns":%s,"events":[' % (to_json(session_view(session)), listed)
     comma = b""
-    async for page in _pages(session):
+    async for page in _pages(session, named):
         yield comma + b",".join(page)
         comma = b","
     yield b"]}\n"
 
 
-async def as_markdown(session: Session) -> AsyncIterator[bytes]:
+async def as_markdown(session: Session, named: PathFilter) -> AsyncIterator[bytes]:
     record = session.record
-    changes = {turn.id: turn.changes for turn in await session.transcript.turns()}
+    changes = {
+        turn.id: [change for change in turn.changes if named.shows(change.path)]
+        for turn in await session.transcript.turns()
+    }
     writer = _Writer(record.agent_title, changes)
     scripted = " on a scripted model" if record.scripted else ""
     folder = f" in {_code(record.cwd)}" if record.cwd else ""
@@ -41,18 +46,18 @@ async def as_markdown(session: Session) -> AsyncIterator[bytes]:
         f"# {_plain(record.title or record.agent_title)}\n\n{_plain(record.agent_title)}{scripted}"
         f"{folder}, started by {_plain(record.owner.name)} on {record.created[:10]}."
     ).encode(errors="replace")
-    async for page in _pages(session):
+    async for page in _pages(session, named):
         yield await asyncio.to_thread(writer.page, page)
     yield b"\n"
 
 
-async def _pages(session: Session) -> AsyncIterator[list[bytes]]:
+async def _pages(session: Session, named: PathFilter) -> AsyncIterator[list[bytes]]:
     """Up to where the transcript is now, however fast it grows."""
     await session.services.store.flush()
     read, last = 0, session.transcript.last_seq
     while read < last and (page := await session.transcript.after(read, min(_PAGE, last - read))):
         read += len(page)
-        yield page
+        yield named.events(page)
 
 
 class _Writer:

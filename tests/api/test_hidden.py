@@ -65,3 +65,37 @@ def test_history_shows_dot_files_where_jupyter_does(new_server):
     (version,) = server.start().api.get("history/versions", path=".env")["versions"]
 
     assert server.api.request("get", f"history/versions/{version['id']}/content").text == "shown\n"
+
+
+VIEWERS = """
+from jupyter_server.auth import Authorizer
+
+class Viewers(Authorizer):
+    def is_authorized(self, handler, user, action, resource):
+        viewer = "viewer" in handler.request.query_arguments or handler.request.path.endswith("/ws")
+        return action == "read" or not viewer
+
+c.ServerApp.authorizer_class = Viewers
+"""
+
+
+def test_a_viewer_is_not_told_which_hidden_files_a_turn_changed(new_server):
+    server = new_server()
+    (server.home / ".jupyter/jupyter_server_config.py").write_text(VIEWERS)
+    (server.root / ".private").write_text("moved\n")
+    api = server.start().api
+    chat = api.start(server.define_fake())
+    turn = chat.run("sh('mv .priv* shown.txt; echo new > $(echo .pri)vate-too')")
+    assert set(changes(turn)) == {".private", ".private-too", "shown.txt"}
+    assert ".private" in chat.undo(turn)["applied"]
+
+    for route in ("turns", f"turns/{turn['id']}", "events", "review", "export", "hand-in"):
+        for format in ("json", "markdown"):
+            said = api.request(
+                "get", f"{chat.path}/{route}", params={"viewer": 1, "format": format}
+            )
+            assert "shown.txt" in said.text and ".private" not in said.text, route
+    socket = api.socket()
+    socket.send(subscribe=chat.id, after=0)
+    sent = str(socket.receive(lambda message: "events" in message))
+    assert "shown.txt" in sent and ".private" not in sent
