@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class _Versioned(msgspec.Struct):
-    format: int = 1
+    format: int = 1  # where a file names none
 
 
 def write(file: Path, content: bytes, mode: int = 0o600) -> None:
