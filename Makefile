@@ -75,7 +75,7 @@ docs: .venv/documenting
 reference: .venv/installed
 	"$(BIN)/python" -m docs.reference
 
-screenshots: .venv/developing .venv/documenting browser tests/programs/node_modules
+screenshots: .venv/developing browser tests/programs/node_modules
 	"$(BIN)/python" -m docs.screenshot
 
 bench: .venv/developing browser

@@ -1,43 +1,95 @@
-"""Retakes the README's screenshot, on the demo's project: `python -m docs.screenshot`."""
+"""Retakes the manual's pictures, on the demo's project: `make screenshots`."""
 
 import tempfile
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from jupyter_agents.testing import ScriptedModel, sample
+from jupyter_agents.testing import Edit, Say, ScriptedModel, sample
 from tests.browser.lab import Lab, button, launch_chromium
+from tests.support.programs import define, define_programs
 from tests.support.server import Server
 
+WIDE = {"width": 1280, "height": 760}
+NARROW = {"width": 1000, "height": 640}
+FIX = "Fix the error in the notebook."
 
-def stage(lab: Lab, prompt: str) -> None:
+
+def save(lab: Lab, name: str) -> None:
+    lab.page.mouse.move(0, 0)
+    lab.page.screenshot(path=Path(__file__).with_name(f"{name}.png"), animations="disabled")
+
+
+def chat(lab: Lab, prompt: str) -> None:
     lab.command("application:close-all")
     lab.open("analysis.ipynb")
     lab.command("application:toggle-left-area")
     chat = lab.start("codex")
     chat.send(prompt)
     button(chat.approval, "Always allow").click()
-    chat.finishes("readings that exist")
-    lab.open("analysis.ipynb")
-    lab.command("notebook:run-all-cells")
-    expect(lab.page.locator(".jp-OutputArea-output")).to_contain_text("valley")
-    chat.changes.get_by_role("button", name="weather.py").first.click()
-    expect(chat.changes).to_contain_text("len(readings)")
-    chat.changes.scroll_into_view_if_needed()
+    chat.finishes("Then pick another prompt")
+    expect(chat.changes).to_contain_text("analysis.ipynb")
+    expect(lab.page.locator(".jp-Notebook .jp-OutputArea").last).to_contain_text("valley")
+    save(lab, "screenshot")
+
+
+def review(lab: Lab, session: str) -> None:
+    lab.command("application:close-all")
+    lab.command("agents:review", session=session)
+    expect(lab.page.locator("[id^=jp-agents-view]:visible")).to_contain_text("valley")
+    save(lab, "review")
+
+
+def history(lab: Lab) -> None:
+    lab.command("application:close-all")
+    lab.command("agents:history")
+    lab.command("agents:file-history", path="weather.py")
+    view = lab.page.locator("[id^=jp-agents-view]:visible")
+    button(view, "Changes").click()
+    expect(view.locator(".cm-changedLine").first).to_be_visible()
+    save(lab, "history")
+
+
+def terminal(lab: Lab, prompt: str) -> None:
+    lab.command("application:close-all")
+    lab.open("weather.py")
+    lab.command("agents:new", agent="codex-terminal")
+    rows = lab.chat.panel.locator(".xterm-rows")
+    expect(rows).to_contain_text("Ask Codex")
+    expect(lab.chat.state).to_have_text("Ready")
+    lab.page.keyboard.type(prompt, delay=20)
+    expect(rows).to_contain_text(prompt)
+    lab.page.keyboard.press("Enter", delay=200)
+    expect(lab.chat.panel.get_by_role("region", name="Turns")).to_contain_text("weather.py")
+    save(lab, "terminal")
 
 
 def main() -> None:
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=120_000)
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
         server = Server(Path(folder), model, lab=True)
         sample.write_project(server.root)
         server.define("codex", driver="codex", title="Codex", scripted=True)
-        prompt, steps = next(iter(sample.SCRIPTS.items()))
+        define_programs(server)
+        define(server, "codex", title="Codex (terminal)", scripted=True)
+        document = model.script(
+            "Say what load returns.",
+            Edit(
+                "weather.py",
+                "def load(station):",
+                'def load(station):\n    """Its twelve readings, as text."""',
+            ),
+            Say("`load` now has a docstring."),
+        )
         try:
             with sync_playwright() as playwright:
                 lab = Lab.visit(launch_chromium(playwright), server.start(), "Researcher")
-                stage(lab, model.script(prompt, *steps))
-                lab.page.screenshot(path=Path(__file__).with_suffix(".png"))
+                lab.page.set_viewport_size(WIDE)
+                chat(lab, model.script(FIX, *sample.SCRIPTS[FIX]))
+                lab.page.set_viewport_size(NARROW)
+                review(lab, server.api.get("sessions")["sessions"][0]["id"])
+                terminal(lab, document)
+                history(lab)
         finally:
             server.stop()
 
