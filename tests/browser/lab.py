@@ -19,6 +19,14 @@ QUIET = [
 ]
 
 
+# jupyter-collaboration asks this when a document takes five seconds, and leaves the question up.
+KEEP_WAITING = """addEventListener('DOMContentLoaded', () => new MutationObserver(() => {
+    for (const button of document.querySelectorAll('.jp-Dialog-button')) {
+        if (button.textContent === 'Continue waiting') button.click();
+    }
+}).observe(document.body, { childList: true }))"""
+
+
 def launch_chromium(playwright: Playwright) -> Browser:
     # The first is the same engine without the browser's own interface, and a third cheaper.
     names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
@@ -80,6 +88,7 @@ class Lab:
         self.editor = page.locator(".jp-FileEditor:visible .cm-content")
         self.errors: list[str] = []
         page.set_default_timeout(PATIENCE_MS)
+        page.add_init_script(KEEP_WAITING)
         page.on("pageerror", lambda error: self.errors.append(str(error.stack)))
 
     @classmethod

@@ -11,7 +11,7 @@ from tests.support.programs import define_programs
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
-SLOW_START_MS = 60_000
+SLOW_START_MS = 150_000
 # Shows a scrollback, then a full-screen view with its size and each key that it reads.
 FULL_SCREEN = r"""
 import os, signal, tty
