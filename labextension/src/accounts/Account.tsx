@@ -32,6 +32,8 @@ export function Account(props: {
   api: Api;
   credential: Credential;
   personal: boolean;
+  /** Whether it takes the focus as the dialog opens. */
+  first: boolean;
   trans: TranslationBundle;
   onAdded: () => void;
 }) {
@@ -41,7 +43,7 @@ export function Account(props: {
   const [error, setError] = useState<string | null>(null);
   const mayEdit = useMayEdit();
   const section = useRef<HTMLElement>(null);
-  const touched = useRef(false);
+  const touched = useRef(props.first);
   // The button that had the focus has just gone.
   useEffect(() => {
     if (touched.current) {

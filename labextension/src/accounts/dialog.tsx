@@ -4,22 +4,10 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { Api } from '../client/api';
+import { LiveDialog } from '../common/dialog';
 import { useValue } from '../common/hooks';
 import { Account } from './Account';
 import { credentials, refresh } from './api';
-
-class FormsDialog extends Dialog<void> {
-  /** JupyterLab's would close on Enter or a click beside it, and allow no Paste from a menu. */
-  override handleEvent(event: Event): void {
-    const inBody = event.target instanceof Element && event.target.closest('.jp-Dialog-body');
-    const enter = event instanceof KeyboardEvent && event.key === 'Enter';
-    if (inBody && event.type === 'contextmenu') {
-      event.stopPropagation();
-    } else if (!(inBody && enter) && event.target !== this.node) {
-      super.handleEvent(event);
-    }
-  }
-}
 
 export async function showAccounts(
   api: Api,
@@ -28,13 +16,11 @@ export async function showAccounts(
 ): Promise<void> {
   await refresh(api);
   const added = () => program && dialog.resolve(0);
-  const dialog: FormsDialog = new FormsDialog({
-    title: trans.__('Agent Accounts'),
-    body: <Accounts {...{ api, program, trans }} onAdded={added} />,
-    buttons: [Dialog.cancelButton({ label: trans.__('Close') })],
-    focusNodeSelector: '.jp-Agents-account button',
-    hasClose: true
-  });
+  const dialog: LiveDialog = new LiveDialog(
+    trans.__('Agent Accounts'),
+    <Accounts {...{ api, program, trans }} onAdded={added} />,
+    [Dialog.cancelButton({ label: trans.__('Close') })]
+  );
   await dialog.launch();
 }
 
@@ -51,8 +37,14 @@ function Accounts(props: {
   );
   return (
     <div className="jp-Agents-dialog jp-Agents-accounts">
-      {shown.map(each => (
-        <Account key={each.program} {...props} credential={each} personal={personal} />
+      {shown.map((each, at) => (
+        <Account
+          key={each.program}
+          {...props}
+          credential={each}
+          personal={personal}
+          first={at === 0}
+        />
       ))}
       {shown.length === 0 ? (
         <p>{trans.__('The agents on this server need no account of yours.')}</p>

@@ -41,6 +41,7 @@ export function Editor(props: {
         doc: latest.current.text,
         extensions: [
           [look, labelled(label), history(), faulty.of([]), EditorState.readOnly.of(readOnly)],
+          EditorView.contentAttributes.of({ tabindex: '0' }), // The keyboard's way to scroll it.
           keymap.of([save, ...defaultKeymap, ...historyKeymap]),
           EditorView.updateListener.of(({ docChanged, state }) => {
             if (docChanged) {

@@ -62,7 +62,15 @@ export function Outputs({ outputs }: { outputs: unknown[] }) {
   }, [outputs, registry]);
   return (
     <div className="jp-Agents-outputs" role="group" aria-label={trans.__('Outputs')} tabIndex={0}>
-      <div ref={host} />
+      <div
+        ref={host}
+        onLoadCapture={({ target }) => {
+          // JupyterLab's renderer gives a plot no text at all.
+          if (target instanceof HTMLImageElement && !target.hasAttribute('alt')) {
+            target.alt = trans.__('Plot');
+          }
+        }}
+      />
       {broken === outputs && (
         <Callout level="warning" text={trans.__('These outputs are not valid.')} />
       )}

@@ -30,7 +30,7 @@ export function DeletedFiles() {
     return (
       <div className="jp-Agents-empty">
         <h3>{trans.__('Nothing is deleted')}</h3>
-        <p>{trans.__('Whoever deletes a file, and however, you can bring it back from here.')}</p>
+        <p>{trans.__('You can bring a deleted file back from here, whoever deleted it.')}</p>
       </div>
     );
   }

@@ -45,8 +45,11 @@ export function Storage() {
         <div className="jp-Agents-inset">
           <PathList entries={unprotected} trans={trans} />
           <small>
-            {unprotected.length === 0 && `${trans.__('Every file is covered.')} `}
-            {trans.__('Environments, caches and credential stores are never recorded.')}
+            {unprotected.length === 0
+              ? trans.__(
+                  'Only environments, caches and credential stores, which are never recorded.'
+                )
+              : trans.__('Environments, caches and credential stores are never recorded either.')}
           </small>
         </div>
       </section>
@@ -62,7 +65,7 @@ export function Storage() {
             <span className="jp-Agents-twoLines">
               <PathName path={path} />
               <small className="jp-Agents-line">
-                {versions(count)} · {trans.__('%1 before compression', sizeLabel(size))}
+                {versions(count)} · {trans.__('%1 uncompressed', sizeLabel(size))}
               </small>
             </span>
           </button>

@@ -1,4 +1,5 @@
 /** Gives the focus to a neighbour when the control that has it is removed or disabled. */
+import { follows, stopsIn } from './stops';
 
 const OURS = [
   '.jp-Agents-panel',
@@ -10,7 +11,6 @@ const OURS = [
 ].join();
 /** The focus never leaves one of these. When one closes, JupyterLab decides where it goes. */
 const FRAMES = '.jp-MainAreaWidget, .jp-Agents-sidebar, .jp-Dialog';
-const CONTROLS = 'a[href], button, input, select, textarea, summary, [tabindex]';
 
 /** Where a control stood: it and each of its ancestors in the frame, with what came before each. */
 type Place = { node: Element; parent: HTMLElement; earlier: Element | null }[];
@@ -56,9 +56,9 @@ export class FocusKeeper {
       return;
     }
     for (const { parent, earlier } of place.filter(({ parent }) => parent.isConnected)) {
-      const controls = [...parent.querySelectorAll<HTMLElement>(CONTROLS)].filter(isStop);
+      const controls = stopsIn(parent);
       const successor =
-        controls.find(each => follows(each, earlier)) ??
+        controls.find(each => !earlier?.isConnected || follows(each, earlier)) ??
         controls.at(-1) ??
         (parent.hasAttribute('tabindex') ? parent : null);
       if (successor) {
@@ -67,15 +67,4 @@ export class FocusKeeper {
       }
     }
   }
-}
-
-function isStop(control: HTMLElement): boolean {
-  return control.tabIndex >= 0 && !control.matches(':disabled') && !!control.offsetParent;
-}
-
-function follows(control: Element, earlier: Element | null): boolean {
-  return (
-    !earlier?.isConnected ||
-    earlier.compareDocumentPosition(control) === Node.DOCUMENT_POSITION_FOLLOWING
-  );
 }

@@ -8,12 +8,12 @@ import React, { useCallback, useEffect, useId, useRef, useState } from 'react';
 import type { AgentsClient } from '../client/client';
 import type { Definition } from '../client/types';
 import { Button, Callout } from '../common/controls';
+import { LiveDialog } from '../common/dialog';
 import { useValue } from '../common/hooks';
 import { definitionLabel, messageOf } from '../common/words';
 import { useLoaded } from '../views/loading';
 import { listEnvironments } from './api';
 import { COMMAND } from './commandLine';
-import { LiveDialog } from './dialog';
 
 export interface Choice {
   agent: string;

@@ -3,10 +3,10 @@ import { Dialog } from '@jupyterlab/apputils';
 import React, { useCallback } from 'react';
 
 import { Callout, Sentence, Spinner, StateMark } from '../common/controls';
+import { LiveDialog } from '../common/dialog';
 import { useSession } from '../common/hooks';
 import { useLoaded } from '../views/loading';
 import { type McpServer, mcpServersOf } from './api';
-import { LiveDialog } from './dialog';
 import { type Of, Timeline } from './Timeline';
 
 /** The server that gives every agent its notebook and history tools. */

@@ -1,12 +1,13 @@
 /** The Share dialog: a session's link, and who may open this server. */
-import { Clipboard, Dialog, showDialog } from '@jupyterlab/apputils';
+import { Clipboard, Dialog } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { closeIcon, copyIcon } from '@jupyterlab/ui-components';
-import React, { useEffect, useRef, useState } from 'react';
+import React, { useRef, useState } from 'react';
 
 import { type Api, route } from '../client/api';
 import type { Reply } from '../client/types';
 import { Button, Callout, IconButton } from '../common/controls';
+import { LiveDialog } from '../common/dialog';
 import { messageOf } from '../common/words';
 
 type Shares = Reply<'/shares'>;
@@ -20,12 +21,10 @@ interface Props {
 }
 
 export async function showShare(title: string, props: Props): Promise<void> {
-  await showDialog({
-    title: props.trans.__('Share “%1”', title),
-    body: <Sharing {...props} />,
-    focusNodeSelector: 'input[name=guest]',
-    buttons: [Dialog.okButton({ label: props.trans.__('Done') })]
-  });
+  const { trans } = props;
+  const done = Dialog.okButton({ label: trans.__('Done') });
+  const body = <Sharing {...props} />;
+  await new LiveDialog(trans.__('Share “%1”', title), body, [done]).launch();
 }
 
 function Sharing({ api, link, trans, ...first }: Props) {
@@ -56,20 +55,9 @@ function Sharing({ api, link, trans, ...first }: Props) {
     void change('DELETE', route`shares?kind=${share.kind}&name=${share.name}`);
   };
 
-  // The dialog takes Enter for its own button before the field can hear it.
-  useEffect(() => {
-    const onKey = (event: KeyboardEvent) => {
-      if (event.key === 'Enter' && event.target === name.current && guest.name.trim()) {
-        event.stopPropagation();
-        void add();
-      }
-    };
-    window.addEventListener('keydown', onKey, true);
-    return () => window.removeEventListener('keydown', onKey, true);
-  });
-
   const roles = (share: Share, label: string, choose: (share: Share) => void) => (
     <select
+      className="jp-Agents-input"
       aria-label={label}
       value={share.role}
       disabled={share.kind === 'group'}
@@ -100,10 +88,16 @@ function Sharing({ api, link, trans, ...first }: Props) {
           'Access is to the whole server. A viewer can read its files and sessions. An editor can also prompt agents and run code as the server’s owner.'
         )}
       </p>
-      <div className="jp-Agents-shareRow">
+      <form
+        className="jp-Agents-shareRow"
+        onSubmit={event => {
+          event.preventDefault();
+          void add();
+        }}
+      >
         <input
           ref={name}
-          name="guest"
+          autoFocus
           className="jp-Agents-input"
           aria-label={trans.__('Name on the Hub')}
           placeholder={trans.__('Name on the Hub')}
@@ -112,10 +106,10 @@ function Sharing({ api, link, trans, ...first }: Props) {
           onChange={event => setGuest({ ...guest, name: event.target.value })}
         />
         {roles(guest, trans.__('Role'), setGuest)}
-        <Button primary disabled={!guest.name.trim()} onClick={() => void add()}>
+        <Button primary disabled={!guest.name.trim()} type="submit">
           {trans.__('Add')}
         </Button>
-      </div>
+      </form>
       <div role="alert">{error && <Callout level="error" text={error} />}</div>
       <ul aria-label={trans.__('Shared with')}>
         {shares.map(share => (

@@ -6,7 +6,7 @@ const MAC = /Mac/.test(navigator.platform);
 export interface Shortcuts {
   find(): void;
   /** Tab and Escape are the program's, so another key has to lead out. */
-  leave(): void;
+  leave(backward: boolean): void;
 }
 
 export function routeKeys(terminal: Terminal, shortcuts: Shortcuts): void {
@@ -17,7 +17,7 @@ export function routeKeys(terminal: Terminal, shortcuts: Shortcuts): void {
       return () => terminal.input('\x1b\r'); // What agents take as a new line.
     }
     if (key === 'f6') {
-      return () => shortcuts.leave();
+      return () => shortcuts.leave(shiftKey);
     }
     if (altKey || !(MAC ? metaKey : ctrlKey)) {
       return null;

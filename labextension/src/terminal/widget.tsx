@@ -17,6 +17,7 @@ import { PolicyNotice } from '../course/PolicyNotice';
 import { CopyBar } from '../environments/CopyBar';
 import { TerminalDrops } from '../exchange/TerminalDrops';
 import { focusOnceDrawn } from '../keyboard/reserve';
+import { follows, stopsIn } from '../keyboard/stops';
 import { Launching } from '../launch/Timeline';
 import { Bar } from './Bar';
 import { Find } from './Find';
@@ -50,7 +51,7 @@ export class TerminalWidget extends ReactWidget {
     };
     routeKeys(this.screen.terminal, {
       find: () => this.finding.set(this.finding.get() + 1),
-      leave: () => this.node.querySelector<HTMLElement>('[role=toolbar] button')?.focus()
+      leave: backward => this.leave(backward)
     });
     const place = () => ({
       cwd: client.sessions.get().get(id)?.cwd ?? '',
@@ -84,6 +85,14 @@ export class TerminalWidget extends ReactWidget {
         </WithSurroundings>
       </ChatContext.Provider>
     );
+  }
+
+  /** As Tab would: on to a request or the turns, or back to the bar. */
+  private leave(backward: boolean): void {
+    const { node } = this.screen;
+    const stops = stopsIn(this.node);
+    const next = backward ? null : stops.find(stop => follows(stop, node));
+    (next ?? stops.findLast(stop => follows(node, stop)))?.focus();
   }
 }
 

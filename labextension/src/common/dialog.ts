@@ -1,0 +1,47 @@
+/** A JupyterLab dialog whose body has live controls of its own. */
+import { Dialog } from '@jupyterlab/apputils';
+import { ReactWidget } from '@jupyterlab/ui-components';
+import { Panel, type Widget } from '@lumino/widgets';
+import type React from 'react';
+
+/** JupyterLab's own would restyle and move the nodes that React holds. */
+class PlainRenderer extends Dialog.Renderer {
+  override createBody(body: Widget): Widget {
+    body.addClass('jp-Dialog-body');
+    return body;
+  }
+}
+
+export class LiveDialog extends Dialog<void> {
+  /** Runs in place of closing when the accepting button is pressed. */
+  onAccept: (() => void) | null = null;
+
+  constructor(title: string, content: React.JSX.Element, buttons: Dialog.IButton[]) {
+    // With a bare React body, the dialog would take the focus whenever the page is next idle.
+    const body = new Panel();
+    body.addWidget(ReactWidget.create(content));
+    super({ title, body, buttons, renderer: new PlainRenderer() });
+  }
+
+  override handleEvent(event: Event): void {
+    const inBody = (selector: string) =>
+      event.target instanceof Element && event.target.matches(`.jp-Dialog-body ${selector}`);
+    const enter = event instanceof KeyboardEvent && event.key === 'Enter';
+    // A stray click must not throw away what was typed, or a sign-in that is under way.
+    const stray = event.type === 'click' && event.target === this.node;
+    if (event.type === 'contextmenu' && inBody('*')) {
+      event.stopPropagation(); // The browser's own menu has Paste.
+    } else if (!(enter && inBody(':is(button, form *)')) && !stray && event.type !== 'input') {
+      super.handleEvent(event); // At each input, it would enable its accepting button again.
+    }
+  }
+
+  /** Cancel comes first among the buttons. */
+  override resolve(index?: number): void {
+    if (this.onAccept && index !== 0) {
+      this.onAccept();
+    } else {
+      super.resolve(index);
+    }
+  }
+}
