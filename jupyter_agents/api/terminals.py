@@ -58,6 +58,7 @@ class Screen(Handler):
     async def get(self, id: str) -> None:
         session = await self.session(id)
         screen = (await session.terminal.get()).screen
+        await session.billing.hide_renewed()
         columns, rows = screen.size
         lines = [session.transcript.mask(line) for line in screen.lines()]
         self.reply({"lines": lines, "columns": columns, "rows": rows})

@@ -6,9 +6,13 @@ import json
 import re
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from jupyter_core.paths import jupyter_data_dir
 from tornado.web import Finish, HTTPError
+
+from ..agents.credentials.accounts import lie_inside
+from ..core.state import default_state_dir
 
 PAGE_CONFIG = {"terminalsAvailable": False, "notebookStartsKernel": False, "buildCheck": False}
 MAX_PREFERENCES = 2 << 20  # bytes of settings and layouts for one viewer
@@ -25,6 +29,7 @@ _EXEMPT = re.compile(
 _SOCKETS = re.compile(r"GET api/(agents/.*|collaboration/room/.*|events/subscribe)")
 # JupyterLab would keep trying to connect to whatever these list.
 _RUNNING = re.compile(r"GET api/(sessions|kernels|terminals)/?")
+_HIDDEN = re.compile(r"[/=]\.")  # in a path, or in a query that names one
 # Yjs messages that ask for the document, or say who is present and where their cursor is.
 _LOOKING = (b"\x00\x00", b"\x01", b"\x03")
 
@@ -42,6 +47,8 @@ async def confine(handler: Any, username: str) -> None:
         allowed = request.method in ("GET", "HEAD", "OPTIONS") or is_exempt(handler)
     if not allowed:
         raise HTTPError(403, "You can view this server, but not change anything or run code.")
+    if _names_hidden(handler) and await asyncio.to_thread(_holds_credentials, handler):
+        raise HTTPError(403, "This project's hidden files hold credentials, so viewers get none.")
     if _RUNNING.fullmatch(call):
         raise Finish("[]")
     if call.startswith("GET api/collaboration/room/"):
@@ -52,6 +59,21 @@ async def confine(handler: Any, username: str) -> None:
 
 def _call(handler: Any) -> str:
     return f"{handler.request.method} {handler.request.path.removeprefix(handler.base_url)}"
+
+
+def _names_hidden(handler: Any) -> bool:
+    """Our own routes show only what history holds, and that is no credential."""
+    address = unquote(handler.request.uri.removeprefix(handler.base_url))
+    return not address.startswith("api/agents/") and _HIDDEN.search(address) is not None
+
+
+def _holds_credentials(handler: Any) -> bool:
+    """With `allow_hidden`, Jupyter would serve sign-ins, and the token that acts as its owner."""
+    contents = handler.contents_manager
+    if not contents.allow_hidden:
+        return False
+    state_dir = handler.config.JupyterAgents.get("state_dir") or default_state_dir()
+    return lie_inside(Path(contents.root_dir).resolve(), Path(state_dir).expanduser())
 
 
 def _drop_edits(socket: Any) -> None:

@@ -1,7 +1,9 @@
 """Whose account a session runs on, and the change of runtime when someone else prompts."""
 
 import asyncio
-from contextlib import ExitStack
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -18,6 +20,8 @@ from .turn import Turn
 if TYPE_CHECKING:
     from .session import Session
 
+_FRESH = 1.0  # seconds for which the credentials, as last read, do for an agent's own words
+
 
 class Billing:
     def __init__(self, session: "Session") -> None:
@@ -26,6 +30,9 @@ class Billing:
         self._program: str | None = None  # that the latest launch needed a credential for
         self._credential: Credential | None = None  # of the latest runtime
         self._refused = False  # by the model's provider, in the latest turn
+        self._env: Mapping[str, str] | None = None  # that leads to the server's own sign-ins
+        self._read_at = 0.0
+        session.transcript.renew_mask = self.hide_renewed
 
     @property
     def payer(self) -> Person | None:
@@ -65,13 +72,23 @@ class Billing:
         if not secrets.issubset(transcript.mask.secrets):
             transcript.mask = Mask([*transcript.mask.secrets, *secrets])
 
+    async def hide_renewed(self, printed: bool = True) -> None:
+        """A program renews its token while it runs, and a command may print it the next moment."""
+        session, env = self._session, self._env
+        printed |= session.record.capabilities.terminal
+        if env is not None and (printed or time.monotonic() - self._read_at > _FRESH):
+            self._read_at = time.monotonic()
+            # On the store's thread: every transcript waits for this, and the others may be busy.
+            with suppress(OSError, ValueError):
+                self.hide(await session.services.store.use(lambda _: self._accounts.secrets(env)))
+
     async def provide(self, launch: Launch, lent: ExitStack) -> Launch:
         """Give a launch its credential, which stays as it is until `lent` is closed."""
         launch.progress.step("credential")
         session, before = self._session, self._credential
         program = accounts.needed_by(launch.definition)
         self._program, self._credential = program.name if program else None, None
-        self._refused = False
+        self._refused, self._env, self._read_at = False, launch.env, time.monotonic()
         people = [turn.author for turn in session.queue.turns[:1]]
         people = people or [self.asker or session.record.owner]
         granting = asyncio.create_task(asyncio.to_thread(self._grant, launch, people[0]))

@@ -131,9 +131,7 @@ class Scribe:
         if tool.output and len(tool.output) > INLINE_OUTPUT:
             whole, half = mask(tool.output), INLINE_OUTPUT // 2
             if tool.status != "running":
-                self._transcript.save(
-                    put_output(self._session, tool.call, whole.encode(errors="replace"))
-                )
+                self._transcript.save_output(tool.call, whole)
             tool.output = f"{whole[:half]}\n…\n{whole[-half:]}"
             tool.truncated = tool.status != "running"
         for number, image in enumerate(tool.images):

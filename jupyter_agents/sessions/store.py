@@ -73,6 +73,9 @@ class Batcher(Protocol):
 
     session: str
 
+    async def prepare(self) -> None:
+        """Comes right before `take`."""
+
     def take(self) -> tuple[list[Write], Callable[[], None]]:
         """Its writes so far, and what to call once they are stored."""
 
@@ -248,6 +251,7 @@ class Store:
             batchers, self._waiting = self._waiting, {}
             flushes, self._flushes = self._flushes, []
             for batcher in batchers:
+                await batcher.prepare()
                 more, callback = batcher.take()
                 writes += [(batcher.session, write) for write in more]
                 stored.append(callback)

@@ -56,6 +56,7 @@ class Terminal:
 
     async def text(self) -> str:
         """The screen and its scrollback, masked."""
+        await self._session.billing.hide_renewed()
         still, mask = (await self.open()).screen.still(), self._session.transcript.mask
         return await asyncio.to_thread(lambda: mask(still.text())[-MAX_STORED:])
 

@@ -2,17 +2,17 @@
 
 import asyncio
 import copy
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 import msgspec
 
-from ..agents.events import Event, Text, ToolOutput
+from ..agents.events import Event, Text, Tool, ToolOutput
 from ..core.records import now, to_json
 from .masking import Mask
 from .records import TurnRecord
 from .references import Reference
-from .store import Store, Write, put_event, put_turn
+from .store import Store, Write, put_event, put_output, put_turn
 
 _LONGEST_PIECE = 64 << 10
 
@@ -28,11 +28,14 @@ class Transcript:
     def __init__(self, store: Store, session: str, last_seq: int) -> None:
         self.last_seq = last_seq  # of the stored events
         self.mask = Mask(())
+        # Brings `mask` up to date. It is told whether a tool's output is about to be stored.
+        self.renew_mask: Callable[[bool], Awaitable[None]] | None = None
         self.heard: Callable[[Event, str | None], None] = lambda event, turn: None
         self.session, self._store = session, store
         self._taken = last_seq
         self._entries: list[_Entry] = []
         self._writes: list[Write] = []
+        self._outputs: list[tuple[str, str, Mask]] = []
         self._unstored: dict[str, TurnRecord] = {}
         self._newest: list[bytes] = []  # What every viewer who keeps up asks for next.
         self._grew = asyncio.Event()
@@ -50,6 +53,11 @@ class Transcript:
     def save(self, write: Write) -> None:
         """Store this in the same transaction as the events around it."""
         self._writes.append(write)
+        self._store.write_soon(self)
+
+    def save_output(self, call: str, masked: str) -> None:
+        """The whole of an output that is too long for its event."""
+        self._outputs.append((call, masked, self.mask))
         self._store.write_soon(self)
 
     def save_turn(self, turn: TurnRecord) -> None:
@@ -71,8 +79,17 @@ class Transcript:
         turns = (stored | late).values()
         return [turn for turn in turns if (turn.id == id if id else not turn.hidden)]
 
+    async def prepare(self) -> None:
+        if self.renew_mask and self._entries:
+            printed = any(isinstance(entry.event, Tool | ToolOutput) for entry in self._entries)
+            await self.renew_mask(printed)
+
     def take(self) -> tuple[list[Write], Callable[[], None]]:
         writes, encoded = self._writes, []
+        outputs, self._outputs = self._outputs, []
+        for call, text, mask in outputs:
+            whole = text if mask is self.mask else self.mask(text)
+            writes.append(put_output(self.session, call, whole.encode(errors="replace")))
         for entry in self._entries:
             self._taken += 1
             fields = self.mask.within(msgspec.to_builtins(entry.event))

@@ -68,7 +68,8 @@ def test_a_key_is_added_replaced_and_removed(server, agent, script):
     assert stored.stat().st_mode & 0o777 == 0o600
     assert stored.parent.stat().st_mode & 0o777 == 0o700
     inside = stored.relative_to(server.root).as_posix()
-    assert api.http.get(f"api/contents/{inside}").status_code == 404
+    for route in ("api/contents", "files"):
+        assert api.http.get(f"{route}/{inside}").status_code == 404
 
     chat = api.start(agent)
     turn = chat.run(opening := script(Run(f"cat {stored}"), Say(f"It is {first}")))
@@ -105,6 +106,42 @@ def test_a_key_is_added_replaced_and_removed(server, agent, script):
     assert first not in told and second not in told
     (history,) = server.home.glob("data/agents/*/history")
     assert holders(history, "codex.toml") and not holders(history, stored.parent.name)
+
+
+def test_a_token_that_is_renewed_in_mid_turn_is_masked_at_once(server):
+    add_key(server.api, "codex", "sk-the-first-dummy-key")
+    (stored,) = holders(server.folder, "sk-the-first-dummy-key")
+    chat = server.api.start(server.define_fake())
+    renew = (
+        "token = 'renewed-dummy-' + '4242'\n"
+        f"open({str(stored)!r}, 'w').write(json.dumps({{'tokens': {{'access_token': token}}}}))\n"
+        "text = {'type': 'text', 'text': token + '.' * 300_000}\n"
+        "update('tool_call', toolCallId='cat', title='cat', status='completed',"
+        " content=[{'type': 'content', 'content': text}])\n"
+        "say(token)"
+    )
+
+    assert chat.run(renew)["reply"] == "[hidden]"
+
+    (tool,) = chat.tools()
+    whole = server.api.request("get", f"{chat.path}/output", params={"call": tool["call"]}).text
+    assert tool["output"].startswith("[hidden].") and whole.startswith("[hidden].")
+    (store,) = server.home.glob("data/agents/*/sessions.db")
+    assert holders(store.parent, "renewed-dummy-4242") == []
+
+
+def test_status_and_doctor_say_that_the_project_holds_the_credentials(server):
+    checks = json.loads(server.cli("doctor", "--json").stdout)["checks"]
+
+    (stored,) = [check for check in checks if check["title"] == "Stored credentials"]
+    assert f"inside the project, in {server.home}/data/agents/.credentials" in stored["detail"]
+    (note,) = server.api.get("status")["notes"]
+    assert "with any keys that you add" in note
+    # A variable has moved the server's own token out of the folders that history knows to skip.
+    token = f"runtime/jpserver-{server.process.pid}.json"
+    server.api.post("history/checkpoints")
+    assert (server.root / token).exists()
+    assert server.api.get("history/versions", path=token)["versions"] == []
 
 
 def test_a_terminal_runs_on_the_key_and_never_offers_a_sign_in(server, agent, script):

@@ -13,7 +13,8 @@ PEOPLE = ("host", "guest", "newcomer")
 
 @pytest.fixture(scope="module")
 def shared(hub):
-    server = hub.server(hub.add("host"))
+    server = hub.server(hub.add("host"), options=["--ContentsManager.allow_hidden=True"])
+    server.env["JUPYTER_RUNTIME_DIR"] = str(server.root / ".runtime")  # as in a home folder
     take_credentials(server)
     server.start()
     for person in PEOPLE[1:]:
@@ -117,3 +118,19 @@ def test_a_sign_in_is_shown_to_its_starter_alone(shared):
     assert [host.request(method, path).status_code for method in ("get", "delete")] == [404, 404]
 
     guest.call("delete", path)
+
+
+def test_where_the_project_holds_credentials_a_viewer_gets_no_hidden_file(hub, shared):
+    shared.share(hub.add("onlooker"))
+    host, viewer = shared.people[0], shared.client("onlooker")
+    (shared.root / "notes.txt").write_text("For everyone")
+    token = f"runtime/jpserver-{shared.process.pid}.json"
+
+    for route in ("api/contents/", "files/"):
+        assert host.http.get(f"{route}.{token}").status_code == 200
+        assert viewer.http.get(f"{route}notes.txt").status_code == 200
+        assert [viewer.http.get(route + dot + token).status_code for dot in (".", "%2e")] == [
+            403
+        ] * 2
+    assert viewer.http.put(f"api/collaboration/session/.{token}", json={}).status_code == 403
+    assert "`ContentsManager.allow_hidden` is on" in str(host.get("status")["notes"])
