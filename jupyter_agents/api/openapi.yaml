@@ -780,7 +780,10 @@ paths:
   /sessions/{session}/turns:
     parameters: *in_session
     get:
-      summary: The session's turns, oldest first
+      summary: The session's turns, oldest first. Without `limit`, all of them.
+      parameters:
+        - { name: after, in: query, description: The last turn of the page before, schema: { type: string } }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000 } }
       responses:
         "200":
           description: The turns
@@ -788,9 +791,10 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [turns]
+                required: [turns, more]
                 properties:
                   turns: { type: array, items: { $ref: "#/components/schemas/Turn" } }
+                  more: { type: boolean }
         4XX: *refused
   /sessions/{session}/turns/{turn}:
     parameters: &in_turn

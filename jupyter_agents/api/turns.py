@@ -1,13 +1,14 @@
 """Routes for turns: prompts, the queue, and each turn's changes."""
 
 import asyncio
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ..sessions import undoing
 from ..sessions.references import References
 from ..sessions.session import Session
-from ..sessions.views import turn_view
+from ..sessions.views import turn_page, turn_view
 from . import unified
 from .base import Exact, Handler, route
 
@@ -23,6 +24,11 @@ class NewPrompt(Prompt):
 class Undo(Exact):
     paths: list[str] | None = None
     preview: bool = False
+
+
+class Page(Struct):
+    after: str | None = None
+    limit: Annotated[int, Meta(ge=1, le=1000)] | None = None
 
 
 class InPath(Struct):
@@ -46,9 +52,8 @@ class Prompts(Handler):
 class All(Handler):
     @route("read")
     async def get(self, id: str) -> None:
-        session = await self.session(id)
-        turns = await session.transcript.turns()
-        await self.reply_with_changes({"turns": [await turn_view(session, t) for t in turns]})
+        session, page = await self.session(id), self.query(Page)
+        await self.reply_with_changes(await turn_page(session, page.after, page.limit))
 
 
 class One(TurnHandler):

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from ..core.errors import Missing
 from .records import TurnRecord
 from .session import Session
 from .tasks.views import with_tasks
@@ -37,3 +38,15 @@ async def turn_view(session: Session, turn: TurnRecord) -> dict[str, Any]:
     pieces = await session.services.store.events_of(turn.id, "text")
     shown = msgspec.structs.asdict(session.transcript.masked(turn))
     return {**shown, "reply": "".join(piece["text"] for piece in pieces)}
+
+
+async def turn_page(session: Session, after: str | None, limit: int | None) -> dict[str, Any]:
+    """The turns that follow that one, oldest first. Only their replies are read."""
+    turns = await session.transcript.turns()
+    if after is not None:
+        ids = [turn.id for turn in turns]
+        if after not in ids:
+            raise Missing(f"This session has no turn {after[:80]!a}.")
+        turns = turns[ids.index(after) + 1 :]
+    shown = [await turn_view(session, turn) for turn in turns[:limit]]
+    return {"turns": shown, "more": len(shown) < len(turns)}
