@@ -156,6 +156,9 @@ class History:
         """Which files, hunks and cells of these turns stand undone, and which were kept."""
         return await self._read(marks.of_turns, turns)
 
+    async def undone_of_each(self, turns: Sequence[str]) -> dict[str, list[r.Mark]]:
+        return await self._read(marks.undone_of_each, turns) if turns else {}
+
     async def keep(
         self,
         turns: Sequence[str],

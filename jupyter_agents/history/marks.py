@@ -77,11 +77,25 @@ def of_turns(recorder: Recorder, turns: Sequence[str]) -> Marks:
     if own.isdisjoint(activity for activity, _ in (*taken_back, *looked_at)):
         return Marks([], [])  # Every open document asks, and a turn may have very many changes.
     changed = segments.listed(recorder, segments.by_path(ledger, activities))
+    return Marks(_marks(taken_back, changed), _marks(looked_at, changed))
 
-    def marks(parts: Parts) -> list[Mark]:
-        return [found for runs in changed.values() if (found := mark(parts, runs))]
 
-    return Marks(marks(taken_back), marks(looked_at))
+def undone_of_each(recorder: Recorder, turns: Sequence[str]) -> dict[str, list[Mark]]:
+    """Asking for one turn at a time would read all later restores' marks for each."""
+    ledger = recorder.ledger
+    activities = ledger.turns(turns)
+    taken_back = undone(ledger, activities)
+    marked = {activity for activity, _ in taken_back}
+    found: dict[str, list[Mark]] = {turn: [] for turn in turns}
+    for activity in activities:
+        if activity.turn and activity.id in marked:
+            changed = segments.listed(recorder, segments.by_path(ledger, [activity]))
+            found[activity.turn] = _marks(taken_back, changed)
+    return found
+
+
+def _marks(parts: Parts, changed: dict[str, list[Segment]]) -> list[Mark]:
+    return [found for runs in changed.values() if (found := mark(parts, runs))]
 
 
 def keep(

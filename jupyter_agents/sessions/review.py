@@ -73,10 +73,8 @@ async def _files(history: History, turns: Sequence[str]) -> list[FileChange]:
     mixed = [
         file for file in files if len(file.turns) > 1 and file.undone and not file.undone.whole
     ]
-    gone = {
-        turn: {mark.path for mark in (await history.marks([turn])).undone if mark.whole}
-        for turn in {turn for file in mixed for turn in file.turns}
-    }
+    undone = await history.undone_of_each([*{turn for file in mixed for turn in file.turns}])
+    gone = {turn: {mark.path for mark in marks if mark.whole} for turn, marks in undone.items()}
     narrowed: dict[tuple[str, ...], set[str]] = {}
     for file in mixed:
         left = tuple(turn for turn in file.turns if file.path not in gone[turn])

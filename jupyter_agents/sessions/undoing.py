@@ -127,10 +127,10 @@ async def _standing(history: History, turns: Sequence[str]) -> Standing:
     return {
         turn: {
             (mark.path, part)
-            for mark in (await history.marks([turn])).undone
+            for mark in marks
             for part in ([WHOLE] if mark.whole else mark.parts or ["some"])
         }
-        for turn in turns
+        for turn, marks in (await history.undone_of_each(turns)).items()
     }
 
 

@@ -3,11 +3,13 @@
 import json
 import os
 import socket
+from unittest import mock
 
 import msgspec
 import pytest
 
 from jupyter_agents.core.errors import Conflict, Invalid, Missing
+from jupyter_agents.history import marks
 from tests.history.project import ADA, clean, clock_passes, numbered, paths
 
 
@@ -372,3 +374,15 @@ async def test_choosing_only_the_new_name_of_a_moved_file_moves_it_back(make_pro
 
     assert (project.read("draft.txt"), project.read("other")) == ("the only copy", "2\n")
     assert not (project.root / "old").exists()
+
+
+async def test_the_marks_of_many_turns_are_read_once_for_all(make_project):
+    project = await make_project({"a.txt": "a\n"})
+    turns = [await project.run(f"echo {name} > {name}.txt") for name in "bcd"]
+    await project.history.undo(turns[::2], ADA)
+
+    with mock.patch.object(marks, "undone", wraps=marks.undone) as reading:
+        undone = await project.history.undone_of_each(turns)
+
+    assert [paths(undone[turn]) for turn in turns] == [["b.txt"], [], ["d.txt"]]
+    assert reading.call_count == 1
