@@ -8,11 +8,15 @@ from jupyter_agents.testing import Say
 from tests.support.mangler import Mangled
 
 VERSION = r'(jupyter_agents/|"claude_code_version":")[\d.]+'
+LIMITS = {"primary": {"usedPercent": 5}, "secondary": {"usedPercent": 95, "resetsAt": 86400}}
 NEWS = {
     "codex": [
         {"method": "hologram/started", "params": {"threadId": 1}},
         {"method": "hologram/approve", "id": "new", "params": {}},
         {"method": "item/started", "params": {"item": {"type": "hologram", "id": "h"}}},
+        {"method": "warning", "params": {"message": "A skill is broken."}},
+        {"method": "configWarning", "params": {"summary": "Bad key.", "path": "config.toml"}},
+        *[{"method": "account/rateLimits/updated", "params": {"rateLimits": LIMITS}}] * 2,
     ],
     "claude": [
         {"type": "error", "error": "Something new"},
@@ -44,8 +48,10 @@ def test_an_old_program_is_refused_and_a_new_one_is_followed(server, agent, scri
     assert (turn["state"], turn["reply"]) == ("completed", "Hello")
     notices = [notice["text"] for notice in chat.events("notice")]
     assert sum("9.0.0 is newer" in text for text in notices) == 1
-    if agent == "claude":
-        assert "nearly reached. It resets on 02 January at 00:00 UTC" in notices[-1]
+    assert "nearly reached. It resets on 02 January at 00:00 UTC" in notices[-1]
+    if agent == "codex":
+        assert notices[-3:-1] == ["A skill is broken.", "Bad key. config.toml"]
+        assert not any("Under-development" in text for text in notices)
 
 
 def test_a_program_that_does_not_know_our_arguments(server, agent):

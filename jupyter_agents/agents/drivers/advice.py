@@ -1,7 +1,9 @@
 """Turns a model provider's failure into a cause and a fix."""
 
+import contextlib
 import re
 import shlex
+from datetime import UTC, datetime
 
 from ..credentials import accounts
 from .base import Launch
@@ -14,6 +16,14 @@ CUT_SHORT = {
 }
 _OVERFLOW = re.compile(r"prompt is too long|context_length_exceeded|maximum context length", re.I)
 _GOOGLE_LOGIN = "gcloud auth application-default login"
+
+
+def plan_limit(reached: bool, resets_at: int | None) -> str:
+    text = f"The plan's usage limit is {'reached' if reached else 'nearly reached'}."
+    if resets_at:
+        with contextlib.suppress(OverflowError, OSError):
+            text += f" It resets on {datetime.fromtimestamp(resets_at, UTC):%d %B at %H:%M} UTC."
+    return text
 
 
 def sign_in(launch: Launch, arguments: str) -> str:

@@ -1,11 +1,10 @@
 """What Claude Code says of retries and limits, in words."""
 
-from datetime import UTC, datetime
-
 import claude_agent_sdk as sdk
 
 from ..events import Notice
 from ..process import Json
+from . import advice
 
 
 def retry(data: Json) -> Notice:
@@ -15,10 +14,6 @@ def retry(data: Json) -> Notice:
 
 
 def limit(info: sdk.RateLimitInfo) -> Notice | None:
-    state = {"allowed_warning": "nearly reached", "rejected": "reached"}.get(info.status)
-    if state is None:
+    if info.status not in ("allowed_warning", "rejected"):
         return None
-    text = f"The plan's usage limit is {state}."
-    if info.resets_at:
-        text += f" It resets on {datetime.fromtimestamp(info.resets_at, UTC):%d %B at %H:%M} UTC."
-    return Notice("warning", text)
+    return Notice("warning", advice.plan_limit(info.status == "rejected", info.resets_at))

@@ -10,7 +10,16 @@ from .. import events, mcp, own_tools
 from ..definitions import Permissions
 from ..events import Notice, Plan, Reasoning, Step, Text, Tool
 from ..process import Json
-from . import advice, codex_errors, codex_items, codex_launch, codex_usage, providers, versions
+from . import (
+    advice,
+    codex_errors,
+    codex_items,
+    codex_launch,
+    codex_notices,
+    codex_usage,
+    providers,
+    versions,
+)
 from .base import (
     AgentError,
     Capabilities,
@@ -55,6 +64,7 @@ class Codex(Driver):
         self._untold: list[str] = []  # context that came with `/compact`, which takes none
         self._skills: dict[str, str] = {}  # their files, by name
         self._streamed: set[str] = set()
+        self._warned: set[str] = set()  # Codex repeats itself with each reply.
         self._meter = codex_usage.Meter()
         self._mcp = {n: mcp.McpStatus(n, "starting") for n in launch.definition.mcp_servers}
 
@@ -227,6 +237,11 @@ class Codex(Driver):
                 emit(usage)
         elif method == "mcpServer/startupStatus/updated":
             self._mcp_changed(params)
+        elif method in codex_notices.METHODS:
+            for text in codex_notices.warnings(method, params):
+                if isinstance(text, str) and text not in self._warned:
+                    self._warned.add(text)
+                    emit(Notice("warning", text))
         elif method == "serverRequest/resolved":
             self._peer.withdraw(params["requestId"])
         elif method in ("item/started", "item/completed"):

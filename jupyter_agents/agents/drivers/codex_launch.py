@@ -20,6 +20,7 @@ def flags(launch: Launch) -> Json:
         "features.unbounded_connection_retries": False,
         "tools.update_plan.enabled": True,
         "features.default_mode_request_user_input": True,
+        "suppress_unstable_features_warning": True,  # of the line above, which is our choice
     }
     if definition.provider:
         flags |= providers.codex_flags(definition.provider)
