@@ -77,7 +77,7 @@ class _Writer:
         if self._last == "prompt" and kind not in ("prompt", "aside"):
             gap = f"\n\n## {self._agent}\n\n"
         self._last = "prompt" if (self._last, kind) == ("prompt", "aside") else kind
-        return gap + text
+        return gap + (text.lstrip("\n") if gap else text)
 
     def _describe(self, event: dict[str, Any]) -> tuple[str, str]:
         match event["type"]:
@@ -99,7 +99,8 @@ class _Writer:
             case "undo" | "redo" if event["applied"]:
                 did = "undid" if event["type"] == "undo" else "brought back"
                 paths = ", ".join(map(_code, event["applied"]))
-                return "aside", f"> {_plain(event['author']['name'])} {did} the changes to {paths}."
+                which = "some of the changes" if event.get("parts") else "the changes"
+                return "aside", f"> {_plain(event['author']['name'])} {did} {which} to {paths}."
             case "task" if event["state"] not in ("waiting", "running"):
                 task = f"Task “{event['title']}”, by {event['agent_title']}: {event['state']}."
                 parts = [f"> {_plain(task)} {_plain(event.get('error', ''))}", event.get("result")]

@@ -57,9 +57,10 @@ This notebook fails. **Press *Fix with Agent* under the error**: each reply says
 _LOAD = f"""\
 from weather import load, mean
 
-year = {{name: load(name) for name in {json.dumps(list(_STATIONS))}}}"""
-_MEANS = "{name: round(mean(months), 2) for name, months in year.items()}"
-_WARMEST = "{name: max(float(t) for t in months) for name, months in year.items()}"
+names = {json.dumps(list(_STATIONS))}
+year = {{name: load(name) for name in names}}"""
+_MEANS = "{n: round(mean(year[n]), 2) for n in names}"
+_WARMEST = "{n: max(float(t) for t in year[n])\n for n in names}"
 _ERROR = "could not convert string to float: ''"
 _README = """\
 # A tour of jupyter-agents
@@ -71,8 +72,8 @@ when the demo ends.
 ## By yourself
 
 1. **Fix a notebook.** In [analysis.ipynb](analysis.ipynb), press *Fix with Agent* under the error.
-2. **Reject one cell's change.** Press *Review* on the card of changed files, then *Reject* beside
-   the cell that you did not ask for.
+2. **Reject one cell's change.** Press *Reject* on the change that you did not ask for.
+   *Review*, on the card of changed files, shows each cell before and after.
 3. **Recover a folder.** Pick the prompt *Tidy up, and delete too much*, then press *Undo*.
 4. **Export the transcript.** Choose *⋯ → Export Session as Markdown*, at the top of the session.
 
@@ -112,14 +113,14 @@ def _notebook(tool: str, **arguments: object) -> Call:
 _FIX_NOTEBOOK: list[Step] = [
     _notebook("read_cells", cells=["means", "warmest"]),
     _say("Some months have no reading, and `float` refuses an empty one. I will leave those out."),
-    _notebook("edit_cell", cell="warmest", source=_WARMEST.replace("months)", "months if t)")),
+    _notebook("edit_cell", cell="warmest", source=_WARMEST.replace("[n])", "[n] if t)")),
     _notebook("edit_cell", cell="means", source=_MEANS.replace(", 2)", ")")),
     _notebook("run_cells"),
     _say(
-        "Cell 4 now skips the missing months. I also rounded the means in cell 3 to whole "
+        "The last cell now skips the missing months. I also rounded the means above it to whole "
         "degrees, which you did not ask for.\n\n"
-        "> **Try this:** press **Review** below, then **Reject** for cell 3. Its code and its "
-        "output go back, and the fix stays. Then pick another prompt."
+        "> **Try this:** in the notebook, press **Reject** on the cell of the means. Its code and "
+        "its output go back, and the fix stays. Then pick another prompt."
     ),
 ]
 # What the model does for each suggested prompt.
@@ -162,7 +163,7 @@ SCRIPTS: dict[str, list[Step]] = {
             "> **Try this:** choose **⋯ → Share Session…** above, then **Copy with Token**. Open "
             "that link in a private window, and answer my request from there."
         ),
-        Run("sort -t, -k2 -n -o /dev/stdout data/ridge.csv"),
+        Run("python -c \"import weather; print(weather.load('ridge'))\""),
         Edit("report.md", "", "The ridge has the coldest winter."),
         _say(
             "Now I will think for two minutes.\n\n"

@@ -2,7 +2,7 @@
 export function download(source: Blob | string, name: string): void {
   const link = document.createElement('a');
   link.href = source instanceof Blob ? URL.createObjectURL(source) : source;
-  link.download = name;
+  link.download = name.replace(/\.+(?=\.\w+$)/, ''); // A title may end in a full stop.
   link.click();
   if (source instanceof Blob) {
     URL.revokeObjectURL(link.href);

@@ -75,9 +75,12 @@ export function useReferences() {
     pointers.fallBack();
     look();
     void document?.context.ready.then(soon);
+    const changed = document?.context.model.contentChanged;
+    changed?.connect(soon); // An agent may have mended the cell.
     MOVES.forEach(type => window.document.addEventListener(type, soon, true));
     return () => {
       window.clearTimeout(timer);
+      changed?.disconnect(soon);
       MOVES.forEach(type => window.document.removeEventListener(type, soon, true));
     };
   }, [pointers, document]);
