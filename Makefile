@@ -1,6 +1,6 @@
 # make run     JupyterLab with the extension; PROJECT=folder picks the project, ARGS adds options
 # make demo    the same on a sample project and a scripted model, with no account
-# make hub     a JupyterHub on this machine, with sample accounts and a sample policy
+# make hub     a JupyterHub on this machine, with sample accounts, a policy and the scripted model
 # make watch   JupyterLab, with the interface rebuilt and the server restarted as you edit
 # make test    all tests
 # make lint    ruff, mypy, the import layers, tsc, eslint and prettier
@@ -51,8 +51,7 @@ demo: .venv/installed
 	@jupyter agents demo -- $(ARGS)
 
 hub: .venv/developing deploy/node_modules
-	@JUPYTER_AGENTS_POLICY="$(CURDIR)/deploy/agents-policy.toml" \
-		jupyterhub -f deploy/jupyterhub_config.py $(ARGS)
+	@jupyterhub -f deploy/sample_course.py $(ARGS)
 
 test: .venv/developing browser tests/programs/node_modules deploy/node_modules
 	cd labextension && npm test

@@ -1,4 +1,4 @@
-"""A Hub to try on one machine: `make hub`. See docs/hub.md.
+"""A Hub to try on one machine, on which sample_course.py builds `make hub`. See docs/hub.md.
 
 It listens on loopback and makes no system users: every server runs as you, so its accounts are
 not isolated from each other. For real people, keep roles.py and use a real spawner and sign-in.
@@ -105,6 +105,3 @@ c.JupyterHub.services = [
 ]
 
 load_subconfig(str(here / "roles.py"))  # noqa: F821
-
-print(f"The sample accounts are {', '.join(sorted(c.Authenticator.allowed_users))}.")
-print(f"Their password is in {password}.")

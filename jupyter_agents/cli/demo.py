@@ -47,18 +47,16 @@ def demo(arguments: Namespace) -> int:
         raise Invalid("--server needs a command, as in: --server -- jupyter lab")
     with (
         tempfile.TemporaryDirectory(prefix="jupyter-agents-demo-") as temporary,
-        ScriptedModel(sample.OTHERWISE) as model,
+        scripted_model() as model,
     ):
         folder = Path(temporary).resolve()
         sample.write_project(folder / "demo")
-        for prompt, steps in (sample.SCRIPTS | sample.BUTTONS).items():
-            model.script(prompt, *steps)
-        _define(folder, model.url)
+        define_scripted(folder / "config/agents/codex.toml", folder / "codex", model.url)
         config_path = [str(folder / "config"), os.environ.get("JUPYTER_CONFIG_PATH")]
         env = {
             **os.environ,
             "JUPYTER_CONFIG_PATH": os.pathsep.join(filter(None, config_path)),
-            "JUPYTERLAB_SETTINGS_DIR": str(_lab_settings(folder / "settings")),
+            "JUPYTERLAB_SETTINGS_DIR": str(lab_settings(folder / "settings")),
             "JUPYTERLAB_WORKSPACES_DIR": str(folder / "workspaces"),
         }
         settings: dict[str, dict[str, object]] = {
@@ -80,7 +78,7 @@ def demo(arguments: Namespace) -> int:
         return lab.returncode
 
 
-def _lab_settings(folder: Path) -> Path:
+def lab_settings(folder: Path) -> Path:
     for plugin, settings in LAB_SETTINGS.items():
         file = folder / f"@jupyterlab/{plugin}.jupyterlab-settings"
         file.parent.mkdir(parents=True)
@@ -88,15 +86,22 @@ def _lab_settings(folder: Path) -> Path:
     return folder
 
 
-def _define(folder: Path, model_url: str) -> None:
+def scripted_model() -> ScriptedModel:
+    model = ScriptedModel(sample.OTHERWISE)
+    for prompt, steps in (sample.SCRIPTS | sample.BUTTONS).items():
+        model.script(prompt, *steps)
+    return model
+
+
+def define_scripted(file: Path, home: Path, model_url: str) -> None:
     """The demo's Codex has a home of its own, so it sees none of the person's settings or keys."""
-    (folder / "codex").mkdir()
-    (folder / "codex/config.toml").write_text(QUIET_CODEX)
-    (folder / "config/agents").mkdir(parents=True)
-    (folder / "config/agents/codex.toml").write_text(
+    home.mkdir(exist_ok=True)
+    (home / "config.toml").write_text(QUIET_CODEX)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(
         'title = "Codex"\ndriver = "codex"\nscripted = true\n'
         f"suggestions = {json.dumps(list(sample.SCRIPTS))}\n"
         f'provider.base_url = "{model_url}"\n'
-        f"env.CODEX_HOME = {json.dumps(str(folder / 'codex'), ensure_ascii=False)}\n",
+        f"env.CODEX_HOME = {json.dumps(str(home), ensure_ascii=False)}\n",
         "utf-8",
     )

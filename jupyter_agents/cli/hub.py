@@ -13,6 +13,7 @@ from urllib.parse import quote, urljoin, urlsplit
 from ..core.errors import Invalid, Refusal, Unavailable
 from .common import Json
 
+TOKEN = "JUPYTERHUB_API_TOKEN"
 SCOPES = "list:users, read:servers, access:servers and tokens"
 _MAX_REPLY = 32 << 20
 _PATIENCE = 30
@@ -44,7 +45,14 @@ class Hub:
         # Any page of the Hub will do, as it is copied from the address bar.
         prefix = (parts.path + "/").partition("/hub/")[0].rstrip("/")
         self._api, self._token = f"{parts.scheme}://{parts.netloc}{prefix}/hub/api/", token
-        me = self._call("GET", "user")
+        me = self._call("GET", "user") if token else {"scopes": []}
+        # In a terminal on the Hub the variable is set already, to the server's own weak token.
+        if not any(scope.startswith("list:users") for scope in me["scopes"]):
+            page = urljoin(self._api, "../token")
+            raise Invalid(
+                f"Sign in as an instructor, request a token at {page}, and set {TOKEN} to it. "
+                f"It needs {SCOPES}."
+            )
         self._me: str | None = me["name"] if me.get("kind") == "user" else None
 
     def places(self, group: str | None) -> list[HubServer]:

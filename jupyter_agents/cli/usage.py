@@ -16,9 +16,8 @@ from ..core.errors import Invalid, Refusal, Unavailable
 from ..sessions.course.usage import Used
 from . import common, server
 from .common import Commands, Json
-from .hub import SCOPES, Hub, HubServer
+from .hub import TOKEN, Hub, HubServer
 
-_TOKEN = "JUPYTERHUB_API_TOKEN"
 _SUMS = ("turns", "input_tokens", "output_tokens", "cost")
 _AT_ONCE = 8
 # What a spreadsheet would take for a formula, a number, a date or a truth value.
@@ -37,7 +36,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--since", type=_day, metavar="YYYY-MM-DD", help="the first day")
     parser.add_argument("--until", type=_day, metavar="YYYY-MM-DD", help="the last day")
     parser.add_argument("--daily", action="store_true", help="a row for each day")
-    parser.add_argument("--hub", metavar="URL", help=f"gather everyone's, with ${_TOKEN}")
+    parser.add_argument("--hub", metavar="URL", help=f"gather everyone's, with ${TOKEN}")
     parser.add_argument("--group", help="only the servers of this Hub group's members")
     parser.add_argument(
         "--start", action="store_true", help="start stopped servers to ask them, then stop them"
@@ -84,9 +83,7 @@ def _day(text: str) -> date:
 
 def _gather(arguments: Namespace, query: str) -> tuple[list[tuple[str, Used]], list[Json]]:
     """Each row with the owner of the server that reported it, who could have made it up."""
-    if not (token := os.environ.get(_TOKEN, "").strip()):
-        raise Invalid(f"Set {_TOKEN} to a token from the Hub's Token page. It needs {SCOPES}.")
-    hub = Hub(arguments.hub, token)
+    hub = Hub(arguments.hub, os.environ.get(TOKEN, "").strip())
 
     def read(place: HubServer) -> list[Used]:
         try:
