@@ -1,10 +1,11 @@
-/** Says what the site's policy means for this person just now. With no policy it is silent. */
+/** Says what the site's policy means for this person just now. It has nothing to tell a viewer. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useState } from 'react';
 
 import type { AgentsClient } from '../client/client';
 import { Callout, Disclosure } from '../common/controls';
 import { useValue } from '../common/hooks';
+import { useMayEdit } from '../people/role';
 
 const COMPACT = new Intl.NumberFormat(undefined, { notation: 'compact' });
 
@@ -12,7 +13,8 @@ export function PolicyNotice(props: { client: AgentsClient; trans: TranslationBu
   const { client, trans } = props;
   const policy = useValue(client.policy);
   const [open, setOpen] = useState(false);
-  if (!policy) {
+  const mayEdit = useMayEdit();
+  if (!policy || !mayEdit) {
     return null;
   }
 

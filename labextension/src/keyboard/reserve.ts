@@ -1,5 +1,5 @@
 /** Keeps what opens slowly from taking the focus once the person has clicked elsewhere. */
-import type { ReactWidget } from '@jupyterlab/ui-components';
+import type { Widget } from '@lumino/widgets';
 
 let clicks = 0;
 
@@ -21,14 +21,17 @@ export function reserveFocus(): () => boolean {
 }
 
 /** A panel asks for the focus as it opens, before React has drawn what should take it. */
-export function focusOnceDrawn(widget: ReactWidget, focus: () => void): void {
+export function focusOnceDrawn(widget: Widget, focus: () => void): void {
   const mayFocus = reserveFocus();
-  void Promise.resolve(widget.renderPromise).then(() =>
-    requestAnimationFrame(() => {
-      const { activeElement } = document;
-      if (mayFocus() && (!widget.node.contains(activeElement) || activeElement === widget.node)) {
-        focus();
-      }
-    })
-  );
+  const { node } = widget;
+  // Not its `renderPromise`, which waits until the page is idle: that can take many seconds.
+  const look = (): void => {
+    const { activeElement } = document;
+    if (widget.isVisible && node.childElementCount === 0) {
+      requestAnimationFrame(look);
+    } else if (mayFocus() && (!node.contains(activeElement) || activeElement === node)) {
+      focus();
+    }
+  };
+  requestAnimationFrame(look);
 }
