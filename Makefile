@@ -115,8 +115,10 @@ browser: .venv/developing
 	$(INSTALL) --reinstall-package jupyter-agents --editable ".[claude]"
 	@touch $@
 
+# Notebook 7 is kept apart, since it would add its own extension to every test's JupyterLab.
 .venv/developing: pyproject.toml | .venv/installed
 	$(INSTALL) --group dev
+	$(INSTALL) --no-deps --target .venv/notebook "notebook>=7.6,<8"
 	@touch $@
 
 .venv/documenting: pyproject.toml | .venv/bin/uv
