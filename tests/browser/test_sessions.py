@@ -16,6 +16,9 @@ def test_a_card_starts_in_the_current_folder_beside_the_document(server, lab):
     lab.open("work/notes.txt")
     lab.command("filebrowser:go-to-path", path="work")
     lab.command("launcher:create", cwd="work")
+    lab.card("Codex (terminal)").click()  # It has no account, so it asks for that alone.
+    expect(button(lab.dialog, "Sign In with ChatGPT")).to_be_visible()
+    lab.confirm("Close")
     lab.card("Codex").click()
 
     expect(lab.chat.header).to_contain_text("Codex in work")

@@ -11,7 +11,7 @@ import type { Widget } from '@lumino/widgets';
 
 import type { AgentsClient } from '../client/client';
 import type { Definition, Session } from '../client/types';
-import { agentIcon, launchIcon, terminalAgentIcon } from '../common/icons';
+import { agentIcon, launchIcon, terminalAgentIcon, terminalTabIcon } from '../common/icons';
 import { attempt } from '../common/report';
 import { isDark } from '../common/theme';
 import { bundle, definitionLabel } from '../common/words';
@@ -28,10 +28,10 @@ import type { Choice } from './LaunchDialog';
 const CATEGORY_RANK = 30;
 
 function iconOf(definition: Definition | undefined) {
-  if (!definition?.launchable) {
-    return agentIcon;
+  if (definition?.driver === 'terminal') {
+    return definition.launchable ? terminalAgentIcon : terminalTabIcon;
   }
-  return definition.driver === 'terminal' ? terminalAgentIcon : launchIcon;
+  return definition?.launchable ? launchIcon : agentIcon;
 }
 
 function isLauncher(widget: Widget | null): widget is Widget {
@@ -89,7 +89,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       return made?.catch(() => undefined);
     };
 
-    /** An agent that is named, and can start, does so with no question. */
+    /** An agent that is named starts with no question, or with only its sign-in. */
     const choose = async (args: ReadonlyPartialJSONObject): Promise<Session | undefined> => {
       const all = await client.refreshDefinitions();
       const fault = client.fault.get();
@@ -99,6 +99,10 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       }
       const cwd = typeof args.cwd === 'string' ? args.cwd : (browser?.model.path ?? '');
       const choice = { agent: definition.name, cwd, environment: '', line: '' };
+      if (definition.name === args.agent && definition.sign_in) {
+        await app.commands.execute(CommandIDs.signIn, { program: definition.sign_in });
+        return named(args)?.sign_in ? undefined : choose(args);
+      }
       if (definition.name !== args.agent || !definition.launchable) {
         return ask(choice);
       }
