@@ -8,7 +8,19 @@ from tests.support.waiting import until
 
 def test_a_private_copy_is_applied_undone_and_discarded(server, lab):
     (notes := server.root / "notes.txt").write_text("mine\n")
-    chat = lab.start(server.define_fake("copied", environment="disposable-sandbox"))
+    lab.card("Start with Options…").click()
+    place = lab.dialog.get_by_label("Environment")
+    goose = lab.dialog.get_by_text("Goose", exact=True)
+    place.select_option(label="Container")
+    goose.click()  # It is not installed here, but an image may have it.
+    expect(button(lab.dialog, "Start")).to_be_enabled()
+    place.select_option(label="Disposable sandbox")
+    expect(lab.dialog.get_by_role("alert")).to_contain_text("goose is not installed")
+    expect(button(lab.dialog, "Start")).to_be_disabled()
+    lab.dialog.get_by_role("radio", name="fake", exact=True).check()
+    expect(goose).to_have_count(0)
+    lab.confirm("Start")
+    chat = lab.chat
     bar = chat.panel.get_by_role("region", name="Private copy")
     expect(chat.header).to_contain_text("disposable sandbox")
     expect(bar).to_contain_text("nothing would be lost")

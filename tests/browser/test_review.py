@@ -58,10 +58,12 @@ def test_two_people_keep_and_reject_hunks_and_files(server, visit, chat):
     button(theirs.part("Line 11"), "Redo").click()
     expect(theirs.part("Line 11")).not_to_contain_text("Rejected")
     assert script.read_text() == lines(l1="wanted", l3="also", l11="unwanted")
+    chat.do("stop")
     ada.reload()
     expect(
         mine.files.get_by_role("option", name="junk.txt").get_by_label("Rejected")
     ).to_be_visible()
+    assert chat.info()["state"] == "stopped"  # A panel that only comes back starts no agent.
 
 
 def test_cells_images_and_binaries_are_shown_and_nothing_in_them_runs(server, lab, chat):

@@ -12,7 +12,7 @@ import { LiveDialog } from '../common/dialog';
 import { useValue } from '../common/hooks';
 import { definitionLabel, messageOf } from '../common/words';
 import { useLoaded } from '../views/loading';
-import { listEnvironments } from './api';
+import { definitionsIn, listEnvironments } from './api';
 import { COMMAND } from './commandLine';
 
 export interface Choice {
@@ -64,7 +64,9 @@ function Form(
   const [choice, setChoice] = useState(props.initial);
   const [starting, setStarting] = useState(false);
   const [refusal, setRefusal] = useState<string | null>(null);
-  const all = useValue(client.definitions);
+  const policy = useValue(client.policy);
+  const mayDefine = !policy || (policy.own_definitions && !policy.off);
+  const { all, pending, error, reload } = useDefinitions(client, choice.environment);
   const places = useLoaded(useCallback(() => listEnvironments(client.api), [client]));
   const change = (part: Partial<Choice>) => {
     setChoice({ ...choice, ...part });
@@ -76,9 +78,7 @@ function Form(
   const named = (name?: string | null) => environments.find(each => each.name === name);
   const usual = named(definition?.environment);
   const environment = named(choice.environment) ?? usual;
-  // Another environment lifts an obstacle that lies in the definition's own.
-  const lifted = environment !== usual && definition?.reason === usual?.reason;
-  const obstacle = (lifted ? null : definition?.reason) ?? environment?.reason;
+  const obstacle = error ?? (pending ? null : definition?.reason);
 
   const start = () => {
     setStarting(true);
@@ -90,21 +90,27 @@ function Form(
       }
     );
   };
-  useEffect(() => offer(definition && !obstacle && !starting ? start : null));
-  const checkAgain = () => void Promise.all([client.refreshDefinitions(), places.reload()]);
+  useEffect(() => offer(definition && !obstacle && !pending && !starting ? start : null));
+  const checkAgain = () => void Promise.all([reload(), places.reload()]);
+  const shown = ({ name, install }: Definition) =>
+    !install || name === props.initial.agent || name === choice.agent;
 
   return (
     <div className="jp-Agents-dialog jp-Agents-launchForm">
       <section>
         <header>
           <h3 id={`${id}agent`}>{trans.__('Agent')}</h3>
-          <Button onClick={() => leave({ to: 'definition', choice })}>{trans.__('Edit…')}</Button>
-          <Button onClick={() => leave({ to: 'new definition', choice })}>
-            {trans.__('New…')}
+          <Button onClick={() => leave({ to: 'definition', choice })}>
+            {mayDefine ? trans.__('Edit…') : trans.__('View…')}
           </Button>
+          {mayDefine && (
+            <Button onClick={() => leave({ to: 'new definition', choice })}>
+              {trans.__('New…')}
+            </Button>
+          )}
         </header>
         <Agents
-          definitions={all.filter(each => !each.install || each.name === props.initial.agent)}
+          definitions={all.filter(shown)}
           label={`${id}agent`}
           chosen={choice.agent}
           onChoose={agent => change({ agent })}
@@ -165,8 +171,24 @@ function Form(
   );
 }
 
+/** The agents as they would fare in an environment. While `pending`, they are the last known. */
+function useDefinitions(client: AgentsClient, environment: string) {
+  const inTheirOwn = useValue(client.definitions);
+  const load = useCallback(
+    async () => (environment ? (await definitionsIn(client.api, environment)).definitions : null),
+    [client, environment]
+  );
+  const { value, stale, error, reload } = useLoaded(load, inTheirOwn);
+  return {
+    all: (environment && value) || inTheirOwn,
+    pending: environment !== '' && stale,
+    error,
+    reload: () => Promise.all([client.refreshDefinitions(), reload()])
+  };
+}
+
 function Agents(props: {
-  definitions: Definition[];
+  definitions: readonly Definition[];
   label: string;
   chosen: string;
   onChoose: (name: string) => void;

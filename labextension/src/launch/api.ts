@@ -13,6 +13,10 @@ export function listEnvironments(api: Api): Promise<Reply<'/environments'>> {
   return api.json('GET', 'environments');
 }
 
+export function definitionsIn(api: Api, environment: string): Promise<Reply<'/definitions'>> {
+  return api.json('GET', route`definitions?environment=${environment}`);
+}
+
 export function launchOf(api: Api, id: string): Promise<Reply<'/sessions/{session}/launch'>> {
   return api.json('GET', route`sessions/${id}/launch`);
 }

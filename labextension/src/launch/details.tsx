@@ -72,11 +72,11 @@ export function McpServers({ servers, trans }: Pick<Of, 'trans'> & { servers: Mc
     connected: trans.__('Connected'),
     failed: trans.__('Failed'),
     disabled: trans.__('Switched off'),
-    unknown: trans.__('This program does not say')
+    unknown: trans.__('Handed over, not reported on')
   };
   return (
     <ul className="jp-Agents-steps" aria-label={trans.__('MCP servers')}>
-      {servers.map(({ name, state, error }) => (
+      {servers.map(({ name, state, error, note }) => (
         <li key={name}>
           <div className="jp-Agents-stepLine">
             <span>
@@ -87,9 +87,9 @@ export function McpServers({ servers, trans }: Pick<Of, 'trans'> & { servers: Mc
             </span>
             <small>{words[state]}</small>
           </div>
-          {error && (
+          {(error ?? note) && (
             <p>
-              <Sentence text={error} />
+              <Sentence text={error ?? note ?? ''} />
             </p>
           )}
         </li>

@@ -10,6 +10,7 @@ import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
 import { agentIcon, terminalTabIcon } from '../common/icons';
 import { reserveFocus } from '../keyboard/reserve';
+import { mayEdit } from '../people/role';
 import { SessionHeader } from './SessionHeader';
 
 /** Makes a panel's content. It is async so that its code can load on first use. */
@@ -51,8 +52,19 @@ export class SessionPanels {
     return this.tracker.find(panel => panel.session === id);
   }
 
-  /** Bring a session's panel forward, opening it beside the current document if need be. */
+  /** Show a session that someone has asked for. If stopped, its agent starts ahead of a prompt. */
   async open(id: string, mayFocus = reserveFocus()): Promise<SessionPanel> {
+    const panel = await this.show(id, mayFocus);
+    const session = this.client.sessions.get().get(id);
+    // People open a task for its result.
+    if (mayEdit() && session?.state === 'stopped' && !session.task) {
+      this.client.api.act(id, 'warm').catch(() => undefined); // Sending would say why not.
+    }
+    return panel;
+  }
+
+  /** Bring a session's panel forward, opening it beside the current document if need be. */
+  async show(id: string, mayFocus = reserveFocus()): Promise<SessionPanel> {
     const panel = this.find(id) ?? (await this.create(id));
     if (mayFocus()) {
       this.app.shell.activateById(panel.id);

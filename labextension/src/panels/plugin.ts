@@ -30,15 +30,19 @@ export const panelsPlugin: JupyterFrontEndPlugin<SessionPanels> = {
         args: {
           type: 'object',
           required: ['id'],
-          properties: { id: { type: 'string', description: trans.__('The session') } }
+          properties: {
+            id: { type: 'string', description: trans.__('The session') },
+            warm: { type: 'boolean', description: trans.__('False leaves a stopped agent stopped') }
+          }
         }
       },
-      execute: args => panels.open(args.id as string)
+      execute: ({ id, warm }) =>
+        warm === false ? panels.show(id as string) : panels.open(id as string)
     });
 
     void restorer?.restore(panels.tracker, {
       command: CommandIDs.open,
-      args: panel => ({ id: panel.session }),
+      args: panel => ({ id: panel.session, warm: false }),
       name: panel => panel.session,
       // By then every plugin has registered its kind of panel.
       when: app.started
