@@ -80,9 +80,14 @@ class Transcript:
         return [turn for turn in turns if (turn.id == id if id else not turn.hidden)]
 
     async def prepare(self) -> None:
+        def printed() -> bool:
+            return any(isinstance(entry.event, Tool | ToolOutput) for entry in self._entries)
+
         if self.renew_mask and self._entries:
-            printed = any(isinstance(entry.event, Tool | ToolOutput) for entry in self._entries)
-            await self.renew_mask(printed)
+            if not printed():
+                await self.renew_mask(False)
+            if printed():  # perhaps meanwhile
+                await self.renew_mask(True)
 
     def take(self) -> tuple[list[Write], Callable[[], None]]:
         writes, encoded = self._writes, []
