@@ -83,5 +83,28 @@ def test_a_definition_is_written_tested_and_launched(server, model, lab, tmp_pat
     expect(lab.dialog.get_by_role("list", name="MCP servers")).to_contain_text("Jupyter’s tools")
     lab.confirm("Close")
     assert [s["agent"] for s in server.api.get("sessions")["sessions"]] == ["tutor-copy"]
-    for name in ("tutor", "tutor-copy"):
+
+    # A terminal's panel has the timeline too. What it needs is not there at first.
+    def boxed(**keys):
+        return server.define("boxed", False, driver="terminal", command=["cat"], **keys)
+
+    chat.menu("Stop Agent")
+    expect(chat.state).to_have_text("Stopped")
+    boxed(environment="container", container={"containerfile": "lost"})
+    lab.command("agents:new", agent="boxed")
+    terminal = page.get_by_role("tabpanel", name="boxed")
+    expect(terminal).to_contain_text("The project has no file lost")
+    expect(steps.get_by_role("listitem").last).to_contain_text("Image")
+    expect(steps.get_by_role("img", name="Failed")).to_be_visible()
+    boxed(environment="sandbox", isolation={"readable": [str(data := tmp_path / "data")]})
+    button(terminal, "Start Again").click()
+    expect(terminal).to_contain_text("Correct readable in the definition")
+    data.mkdir()
+    button(terminal, "Start Again").click()
+    expect(chat.state).to_have_text("Ready")
+
+    # Opening a stopped chat is enough to start it.
+    lab.sidebar().get_by_role("listitem").filter(has_text="Slow").click()
+    until(lambda: {s["state"] for s in server.api.get("sessions")["sessions"]} == {"idle"}, 120)
+    for name in ("tutor", "tutor-copy", "boxed"):
         server.api.call("delete", f"definitions/{name}")

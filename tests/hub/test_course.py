@@ -38,6 +38,7 @@ def test_a_course_from_its_first_key_to_its_usage(course, model, script, browser
     rules = {
         "provider": {"base_url": model.url, "api_key_env": "COURSE_API_KEY"},
         "allowed_agents": ["codex"],
+        "own_definitions": False,
         "max_permissions": "edit",
         "instructions": "Explain, and never solve.",
         "turns_per_day": 2,
@@ -61,6 +62,9 @@ def test_a_course_from_its_first_key_to_its_usage(course, model, script, browser
     lab = server.visit(browser, "student")
     expect(lab.card("Codex")).to_be_visible()
     expect(lab.card("fake")).to_have_count(0)
+    lab.card("Start with Options…").click()
+    expect(lab.dialog.get_by_role("button")).to_have_text(["View…", "Cancel", "Start"])
+    lab.confirm("Cancel")
     chat = lab.start("codex")
     chat.ask(prompt := script(Say("Think of a loop.")), "Think of a loop.")
     sent = next(request for request in list(model.requests) if prompt in json.dumps(request))

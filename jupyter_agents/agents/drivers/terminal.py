@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from ...core.errors import Conflict
+from ...core.errors import Conflict, Refusal
 from ...core.records import Person
 from .. import variables
 from ..environments import Mount
@@ -174,6 +174,8 @@ class Terminal(Driver):
             )
         except OSError as error:
             raise Exited(f"{self.title} could not start: {error.strerror}.") from None
+        except Refusal as refusal:  # of its environment
+            raise Exited(f"{self.title} could not start. {refusal}") from None
         pty.resize(*screen.size)  # It may have changed meanwhile.
         quiet = self._quiet = Quiet(self._console, pty)
         self._release()
