@@ -37,7 +37,8 @@ def undo_turns(
         for activity in activities:
             if activity.label:
                 plan.warn("A turn ran without a checkpoint, so its changes are not certain.")
-        label = "Undid a turn" if len(activities) == 1 else f"Undid {len(activities)} turns"
+        share = "" if choice.paths is None and choice.parts is None else "part of "
+        label = f"Undid {share}{'a turn' if len(activities) == 1 else f'{len(activities)} turns'}"
         return restores.carry_out(plan, person, "undo", label, preview, activities[0].start)
 
 

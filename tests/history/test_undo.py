@@ -386,3 +386,13 @@ async def test_the_marks_of_many_turns_are_read_once_for_all(make_project):
 
     assert [paths(undone[turn]) for turn in turns] == [["b.txt"], [], ["d.txt"]]
     assert reading.call_count == 1
+
+
+async def test_an_undo_of_chosen_files_is_labelled_as_partial(make_project):
+    project = await make_project({"a.txt": "a\n"})
+    turn = await project.run("echo b > b.txt; echo c > c.txt")
+
+    outcomes = [await project.history.undo([turn], ADA, chosen) for chosen in (["b.txt"], None)]
+
+    labels = [(await project.history.get_restore(each.id)).label for each in outcomes]
+    assert labels == ["Undid part of a turn", "Undid a turn"]
