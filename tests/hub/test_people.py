@@ -70,8 +70,10 @@ def test_an_owner_shares_a_session_with_an_editor_and_a_viewer(hub, browser):  #
     viewer.page.keyboard.type("viewer")
     viewer.page.keyboard.press("Escape")
     viewer.page.keyboard.press("b")
-    cells[1].fill("x = 2")
-    expect(cells[0]).to_have_text("x = 2")
+    expect(cells[1]).to_have_text("x = 1")
+    cells[1].click()  # `fill` selects the text in a way that CodeMirror may take back.
+    editor.page.keyboard.insert_text("2")
+    expect(cells[0]).to_have_text("x = 12")
     expect(viewer.dialog).to_have_count(0)
     refused = re.findall(r" 403 (\w+ \S+).*\(viewer@", server.log.read_text())
     assert refused == [], "JupyterLab asked for nothing that a viewer is refused."
