@@ -7,12 +7,14 @@ disk in a namespace of its own.
 """
 
 import argparse
+import io
 import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -29,6 +31,7 @@ from tests.support.waiting import alive, until
 
 # Thread pools and caches fill as they are used, up to limits of their own.
 SLACK = {"MiB": 20, "threads": 6, "descriptors": 4}
+RESTORES = 30  # Each undoes all that followed its checkpoint, so thousands would take an hour.
 
 
 def storm(work, faults, seconds, dice, counts):
@@ -100,8 +103,12 @@ def check_nothing_is_lost(server, work):
             older = route["before"] = page["next"]
     assert not written, f"History lacks what these turns wrote: {sorted(written)}"
     for id, path, text in work.checkpoints:
+        download = api.request("get", f"history/checkpoints/{id}/zip").content
+        held = zipfile.ZipFile(io.BytesIO(download)).read(path)
+        assert held.decode() == text, f"Checkpoint {id} has another {path}."
+    for id, path, text in work.checkpoints[:: len(work.checkpoints) // RESTORES + 1]:
         api.post("history/restores", checkpoint=id, paths=[path])
-        assert (server.root / path).read_text() == text, f"Checkpoint {id} has another {path}."
+        assert (server.root / path).read_text() == text, f"Checkpoint {id} did not restore {path}."
 
 
 def soak(folder, model, seconds, seed):
