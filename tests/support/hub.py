@@ -1,4 +1,4 @@
-"""A real JupyterHub with its proxy, on the configuration that `make hub` runs.
+"""A real JupyterHub with its proxy, on a configuration from deploy/.
 
     hub = Hub(folder, model, config="c.Spawner.args.append('--debug')").start()
     server = hub.spawn("owner")          # a `Server`: root, home, define(), api, log
@@ -61,14 +61,17 @@ QUIET_LAB = [
 
 
 class Hub:
-    """`config` is Python that runs after the sample configuration, and `env` the Hub's variables.
+    """`config` is Python that runs after the `sample` file, and `env` the Hub's variables.
 
     `api` calls the Hub's own API as an admin.
     """
 
-    def __init__(self, folder, model, config="", base_url="/class/", env=None):
+    def __init__(
+        self, folder, model, config="", base_url="/class/", env=None, sample="jupyterhub_config.py"
+    ):
         self.folder, self.model, self.config, self.base_url = folder, model, config, base_url
         self.log, self.env, self.process = folder / "hub.log", env or {}, None
+        self.sample = str(DEPLOY / sample)
 
     def start(self):
         proxy = DEPLOY / "node_modules/.bin/configurable-http-proxy"
@@ -78,8 +81,7 @@ class Hub:
         self.folder.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as held:
             ports = [_free_port(held) for _ in range(3)]
-            sample = str(DEPLOY / "jupyterhub_config.py")
-            config = CONFIG.format(*ports, sample=sample, base_url=self.base_url, token=TOKEN)
+            config = CONFIG.format(*ports, sample=self.sample, base_url=self.base_url, token=TOKEN)
             (self.folder / "config.py").write_text(config + self.config)
             self.origin = f"http://127.0.0.1:{ports[0]}"
             self.url = self.origin + self.base_url
