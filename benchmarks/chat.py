@@ -16,11 +16,11 @@ from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
-import psutil
 from playwright.sync_api import sync_playwright
 
 from benchmarks.chats import JupyterAiChat, OurChat
 from benchmarks.figures import percentile, report
+from benchmarks.servers import processor_time
 from jupyter_agents.testing import ScriptedModel
 from tests.browser.lab import Lab, launch_chromium
 from tests.support.waiting import until
@@ -86,20 +86,18 @@ def time_opening(lab: Lab, server, opener, messages: int) -> float:
 
 def stream(lab: Lab, server, chunks: int, pause: float) -> tuple[list[float], float, float]:
     """Each chunk's time to the screen, the time of the whole, and the server's processor time."""
-    file, process = (
-        str(server.folder / f"run{(run := next(_runs))}"),
-        psutil.Process(server.process.pid),
-    )
+    run = next(_runs)
+    file = str(server.folder / f"run{run}")
     Path(file).write_text(STREAM.format(file=file, chunks=chunks, pause=pause, run=run))
     server.send(lab, f"exec(open({file!r}).read())")
     until(Path(f"{file}.ready").exists, timeout=300)
     lab.page.wait_for_timeout(1000)
     awaited = [server.replies, f"r{run}c", chunks - 1]
     lab.page.evaluate(f"awaited => void (window.framed = ({FRAMES})(awaited))", awaited)
-    used = sum(process.cpu_times()[:2])
+    used = processor_time(server.process.pid)
     Path(f"{file}.go").touch()
     frames = lab.page.evaluate("window.framed")
-    used = sum(process.cpu_times()[:2]) - used
+    used = processor_time(server.process.pid) - used
     written = json.loads(until(Path(f"{file}.times").read_text))
     late = [next(at for n, at in frames if n >= chunk) - t for chunk, t in enumerate(written)]
     return late, frames[-1][1] - written[0], used

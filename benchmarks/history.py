@@ -24,6 +24,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.figures import report
+from benchmarks.servers import processor_time
 from jupyter_agents.core.records import Person
 from jupyter_agents.history import History, Settings
 
@@ -157,9 +158,9 @@ async def footprint(base: Path) -> None:
             peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children())))
         if history.status().state != "indexing":
             settled = min(settled, time.monotonic() + 3)
-    idle = sum(process.cpu_times()[:4])  # with the processes that share its scans
+    idle = processor_time(process.pid, ended_children=True)  # They share its scans.
     await asyncio.sleep(IDLE)
-    idle = (sum(process.cpu_times()[:4]) - idle) / IDLE
+    idle = (processor_time(process.pid, ended_children=True) - idle) / IDLE
     work = f"Memory at the peak, {history.status().files:,} files and 200 MB in one"
     report(work, (peak - bare) / 1e6, "MB", most=200)
     report(f"Watching them for {IDLE} idle seconds", idle * 100, "% of a core", most=1)

@@ -77,12 +77,18 @@ def at_the_socket(server, options):
     while "ready>" not in jupyters.recv():
         pass
     sockets = {"ours": window.connection, "jupyters": jupyters}
+
+    def send(which, keys):
+        if which == "ours":
+            window.connection.send_binary(keys.encode())
+        else:
+            jupyters.send(json.dumps(["stdin", keys]))
+
     times = {"ours": [], "jupyters": []}
     for key in "x\x7f" * (options.keys // 2):
         for which, socket in sockets.items():
-            stdin = json.dumps(["stdin", key])
             start = time.perf_counter()
-            socket.send_binary(key.encode()) if which == "ours" else socket.send(stdin)
+            send(which, key)
             echoed = socket.recv()
             times[which].append(time.perf_counter() - start)
             assert (key == "x") == ("x" in str(echoed).replace("\\x", "")), echoed
@@ -93,8 +99,7 @@ def at_the_socket(server, options):
     def time_output(which, keys, end):
         shell.wait_for("idle")
         socket, start, tail = sockets[which], time.perf_counter(), b""
-        stdin = json.dumps(["stdin", keys])
-        socket.send_binary(keys.encode()) if which == "ours" else socket.send(stdin)
+        send(which, keys)
         while end.encode() not in tail:
             kind, data = socket.recv_data()
             tail = tail[-20:] + data

@@ -1,7 +1,5 @@
 """Starting, finding and ending sessions, and what shows when something is wrong."""
 
-import json
-
 from playwright.sync_api import expect
 
 from jupyter_agents.testing import Fail, Say
@@ -130,9 +128,7 @@ def test_under_a_prefix_the_page_outlives_a_restart_of_the_server(new_server, vi
 def test_with_no_launcher_and_a_faulty_store_the_sidebar_says_why(new_server, visit, tmp_path):
     (tmp_path / "not-a-folder").touch()
     server = new_server(f"--JupyterAgents.state_dir={tmp_path}/not-a-folder", lab=True)
-    config = server.home / ".jupyter/labconfig/page_config.json"
-    config.parent.mkdir(exist_ok=True)
-    config.write_text(json.dumps({"disabledExtensions": {"@jupyterlab/launcher-extension": True}}))
+    server.switch_off("@jupyterlab/launcher-extension")
 
     sidebar = visit("Ada", at=server.start()).sidebar()
     expect(sidebar).to_contain_text(server.api.get("status")["fault"].replace("`", ""))
