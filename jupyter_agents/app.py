@@ -20,7 +20,7 @@ from .core import state
 from .history import rules
 from .hub import activity as hub_activity
 from .live import collaboration
-from .live.activity import Activity
+from .live.busy import BusyWatch
 from .live.documents import Documents
 from .live.kernels import Kernels
 from .live.notebook_files import NotebookFiles
@@ -161,15 +161,15 @@ class JupyterAgents(ExtensionApp):
         assert self.serverapp and self._service
         credit_people(self.serverapp.contents_manager, recorder)
         terminals = self.serverapp.web_app.settings.get("terminal_manager")
-        activity = Activity(self.serverapp.kernel_manager, terminals, recorder)
+        busy_watch = BusyWatch(self.serverapp.kernel_manager, terminals, recorder)
         times = self.serverapp.web_app.settings["last_activity_times"]
         reporting = hub_activity.report(self._service.sessions, times)
-        self._watching = (asyncio.create_task(activity.watch()), asyncio.create_task(reporting))
-        self._offer_tools(activity)
+        self._watching = (asyncio.create_task(busy_watch.run()), asyncio.create_task(reporting))
+        self._offer_tools(busy_watch)
 
-    def _offer_tools(self, activity: Activity) -> None:
+    def _offer_tools(self, busy_watch: BusyWatch) -> None:
         server, service = self.serverapp, self._service
         assert server and service
         files = NotebookFiles(service.config.root, service.config.documents)
-        workbench = Workbench(files, Kernels(server, activity))
+        workbench = Workbench(files, Kernels(server, busy_watch))
         service.tools = Access(lambda: tools.address(server), workbench)

@@ -19,8 +19,8 @@ class Launch(Handler):
 
     @route("read")
     async def get(self, id: str) -> None:
-        timeline = (await self.session(id)).launcher.timeline
-        self.reply({"steps": timeline.steps() if timeline else []})
+        steps = (await self.session(id)).launcher.steps
+        self.reply({"steps": steps.whole() if steps else []})
 
 
 class Warm(SessionHandler):

@@ -27,7 +27,7 @@ from ..sessions.manager import Sessions
 from ..sessions.markers import Markers
 from ..sessions.services import Services
 from ..sessions.session import Session
-from ..sessions.store import Store
+from ..sessions.store import SessionStore
 from ..sessions.tasks.records import TaskLimits
 from ..tools.access import Access
 from .news import News
@@ -160,7 +160,7 @@ class Service:
         )
         services = Services(
             config.root,
-            Store(),
+            SessionStore(),
             recorder,
             config.documents,
             config.catalog,

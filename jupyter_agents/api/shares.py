@@ -17,7 +17,7 @@ class Guest(Struct):
     kind: Kind = "user"
 
 
-class Grant(Exact):
+class NewShare(Exact):
     name: Name
     role: Literal["viewer", "editor"]
 
@@ -32,12 +32,12 @@ class All(Handler):
 
     @route("admin")
     async def put(self) -> None:
-        grant = self.body(Grant)
-        if not (name := grant.name.strip()):
+        share = self.body(NewShare)
+        if not (name := share.name.strip()):
             raise Invalid("The name is empty.")
         if name == roles.server_name().partition("/")[0]:
             raise Invalid(f"{name} owns this server already.")
-        await self._shares().grant(name, grant.role == "editor")
+        await self._shares().add(name, share.role == "editor")
         await self._reply_with_all()
 
     @route("admin")

@@ -97,10 +97,6 @@ class History:
             whole = not isinstance(refusal, Unavailable)
             return r.TurnChanges(known.changes, unprotected, known.checkpoint, whole)
 
-    async def turn_changes(self, turn: str) -> r.TurnChanges:
-        await self._catch_up([turn])
-        return await self._read(changes.of_turn, turn)
-
     async def before_save(self, path: str) -> None:
         """Call before Jupyter writes, renames or deletes `path`. It never holds a save up long."""
         path = names.clean(path)

@@ -33,7 +33,7 @@ class Shares:
             if not page["_pagination"]["next"]:
                 return found
 
-    async def grant(self, name: str, edit: bool) -> None:
+    async def add(self, name: str, edit: bool) -> None:
         """To a person: JupyterHub 6.1 takes a share with a group, but lets none of them in."""
         scopes = ["access:servers", roles.EDIT] if edit else ["access:servers"]
         share = await self._ask("POST", {"user": name, "scopes": scopes})

@@ -81,7 +81,7 @@ def move_files(
         return
     from jupyter_server_ydoc.stores import SQLiteYStore
 
-    from .store import Store
+    from .ystore import JournalYStore
 
     folder = state_dir / "collaboration" / _key(serverapp.root_dir, server_name)
     try:
@@ -96,8 +96,8 @@ def move_files(
 
     if extension.ystore_class is SQLiteYStore and "db_path" not in extension.config.SQLiteYStore:
         journal = Journal(folder / "journal.db", budget // _SHARE_OF_BUDGET, path_of)
-        documents.journal = Store.journal = journal
-        extension.ystore_class = Store
+        documents.journal = JournalYStore.journal = journal
+        extension.ystore_class = JournalYStore
     if extension.session_store_path is None:
         extension.session_store_path = str(folder / "sessions.json")
 

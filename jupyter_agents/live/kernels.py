@@ -10,7 +10,7 @@ from jupyter_client.kernelspec import NoSuchKernel
 from jupyter_core.utils import ensure_async
 
 from ..core.errors import Conflict, Invalid
-from .activity import Activity
+from .busy import BusyWatch
 from .outputs import Outputs
 
 Json = dict[str, Any]
@@ -32,9 +32,9 @@ class Execution:
 
 
 class Kernel:
-    def __init__(self, id: str, manager: Any, activity: Activity) -> None:
+    def __init__(self, id: str, manager: Any, busy_watch: BusyWatch) -> None:
         self.id = id
-        self._manager, self._activity = manager, activity
+        self._manager, self._busy_watch = manager, busy_watch
         self._kernel = manager.get_kernel(id)
 
     @property
@@ -66,7 +66,7 @@ class Kernel:
         life, claim = self._kernel.ready, None
         try:
             await self._await_turn(client, life)
-            claim = self._activity.claim(self.id, in_turn)
+            claim = self._busy_watch.claim(self.id, in_turn)
             execution.sent = True
             # With `stop_on_error`, our failure would cancel the cells that people have queued.
             request = client.execute(
@@ -78,7 +78,7 @@ class Kernel:
             await self._follow(client, life, request, execution)
         except _Gone:
             execution.state = "lost"
-            self._activity.withdraw(self.id, claim)
+            self._busy_watch.withdraw(self.id, claim)
         finally:
             client.stop_channels()
 
@@ -133,8 +133,8 @@ class _Gone(Exception):
 
 
 class Kernels:
-    def __init__(self, server: Any, activity: Activity) -> None:
-        self._server, self._activity = server, activity
+    def __init__(self, server: Any, busy_watch: BusyWatch) -> None:
+        self._server, self._busy_watch = server, busy_watch
         self._starting = asyncio.Lock()
 
     async def find(self, path: str) -> Kernel | None:
@@ -192,7 +192,7 @@ class Kernels:
         return {"display_name": spec["display_name"], "language": spec["language"], "name": chosen}
 
     def _kernel(self, session: Json) -> Kernel:
-        return Kernel(session["kernel"]["id"], self._server.kernel_manager, self._activity)
+        return Kernel(session["kernel"]["id"], self._server.kernel_manager, self._busy_watch)
 
 
 def _wanted(metadata: Json) -> tuple[str | None, str | None]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from ..agents.credentials import accounts, databases
-from ..agents.credentials.accounts import Credential, Grant, SignedOut
+from ..agents.credentials.accounts import Credential, Issued, SignedOut
 from ..agents.drivers.base import Launch
 from ..agents.events import Notice
 from ..core.errors import Conflict, Refusal
@@ -91,19 +91,19 @@ class Billing:
         self._refused, self._env, self._read_at = False, launch.env, time.monotonic()
         people = [turn.author for turn in session.queue.turns[:1]]
         people = people or [self.asker or session.record.owner]
-        granting = asyncio.create_task(asyncio.to_thread(self._grant, launch, people[0]))
+        issuing = asyncio.create_task(asyncio.to_thread(self._issue, launch, people[0]))
         try:
-            grant, launch, secrets = await asyncio.shield(granting)
+            issued, launch, secrets = await asyncio.shield(issuing)
         except asyncio.CancelledError:
-            granting.add_done_callback(
+            issuing.add_done_callback(
                 lambda done: _release(None if done.exception() else done.result()[0])
             )
             raise
-        lent.callback(_release, grant)
+        lent.callback(_release, issued)
         self.hide(secrets)
-        self._credential = grant.credential if grant else None
+        self._credential = issued.credential if issued else None
         launch.progress.log(f"{_describe(self._credential)}\n")
-        payer = grant.credential.owner if grant else None
+        payer = issued.credential.owner if issued else None
         if payer and before and before.owner and before.owner.username != payer.username:
             session.transcript.append(Notice("info", f"{payer.name}'s account pays from here."))
         return launch
@@ -146,11 +146,11 @@ class Billing:
         command = self._session.record.command or definition.command
         self._accounts.check(person, replace(definition, command=command))
 
-    def _grant(self, launch: Launch, person: Person) -> tuple[Grant | None, Launch, set[str]]:
+    def _issue(self, launch: Launch, person: Person) -> tuple[Issued | None, Launch, set[str]]:
         secrets = self._accounts.secrets(launch.env)
         env = databases.kept_apart(launch, self._session.services.state)
         try:
-            grant = self._accounts.grant(person, launch.definition, env, launch.cwd)
+            issued = self._accounts.issue(person, launch.definition, env, launch.cwd)
         except SignedOut:
             owner = self._session.record.owner
             # A terminal's command may hold a prompt of its own.
@@ -159,13 +159,13 @@ class Billing:
             if self._session.queue.turns or person == owner or at_once:
                 raise
             # Until a prompt comes, it spends nothing.
-            grant = self._accounts.grant(owner, launch.definition, env, launch.cwd)
-        return grant, replace(launch, env=grant.env if grant else env), secrets
+            issued = self._accounts.issue(owner, launch.definition, env, launch.cwd)
+        return issued, replace(launch, env=issued.env if issued else env), secrets
 
 
-def _release(grant: Grant | None) -> None:
-    if grant and grant.lease:
-        asyncio.get_running_loop().run_in_executor(None, grant.lease.release)
+def _release(issued: Issued | None) -> None:
+    if issued and issued.lease:
+        asyncio.get_running_loop().run_in_executor(None, issued.lease.release)
 
 
 def _describe(credential: Credential | None) -> str:

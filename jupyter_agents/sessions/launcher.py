@@ -12,7 +12,7 @@ from ..agents import variables
 from ..agents.drivers.base import AgentError, Driver
 from ..core.errors import Refusal
 from . import reloading, runtime
-from .timeline import Ending, Timeline
+from .launch_steps import Ending, LaunchSteps
 
 if TYPE_CHECKING:
     from .session import Session
@@ -24,17 +24,17 @@ class Launcher:
     def __init__(
         self, session: "Session", make_room: Callable[["Session"], Awaitable[None]]
     ) -> None:
-        self.timeline: Timeline | None = None  # of the latest launch
+        self.steps: LaunchSteps | None = None  # of the latest launch
         self._session, self._make_room = session, make_room
 
     async def launch(self, lent: ExitStack) -> Driver:
         """What is put on `lent` ends with the runtime. A failure is an `AgentError`."""
         session = self._session
         ending: Ending = "failed"
-        timeline = self.timeline = Timeline(session.changed, lambda t: session.transcript.mask(t))
+        steps = self.steps = LaunchSteps(session.changed, lambda t: session.transcript.mask(t))
         try:
-            driver = await self._steps(timeline, lent)
-            timeline.step("ready")
+            driver = await self._take(steps, lent)
+            steps.step("ready")
             ending = "completed"
             return driver
         except asyncio.CancelledError:
@@ -46,16 +46,16 @@ class Launcher:
                 log.exception("%s could not start", title)
             raise AgentError(f"{title} could not start. {error}") from None
         finally:
-            session.transcript.append(timeline.end(ending))
+            session.transcript.append(steps.end(ending))
             if ending != "completed":
                 lent.close()
 
-    async def _steps(self, timeline: Timeline, lent: ExitStack) -> Driver:
+    async def _take(self, steps: LaunchSteps, lent: ExitStack) -> Driver:
         session = self._session
-        timeline.step("definition")
+        steps.step("definition")
         await session.services.enforcer.admit_launch(session)
         await session.environment.hold()
-        kind, launch = await runtime.prepare(session.services, session.record, timeline)
+        kind, launch = await runtime.prepare(session.services, session.record, steps)
         session.billing.hide(variables.secrets(launch.definition))  # A later step may fail.
         reloading.follow(session, launch.definition)
         launch = replace(launch, settings=session.record.settings)
@@ -63,6 +63,6 @@ class Launcher:
         launch = await session.environment.prepare(launch)
         launch = runtime.with_tools(await session.files.lend(launch), session, lent)
         session.billing.hide({*variables.secrets(launch.definition), *launch.place.secrets})
-        timeline.step("process")
+        steps.step("process")
         await self._make_room(session)
         return await runtime.start(kind, launch, session)

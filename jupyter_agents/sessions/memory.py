@@ -9,7 +9,7 @@ from ..core.errors import Conflict, Invalid, Missing, TooLarge
 from ..core.records import Person, now, to_json
 
 if TYPE_CHECKING:
-    from .store import Store, Write
+    from .store import SessionStore, Write
 
 SCHEMA = """
     CREATE TABLE notes (
@@ -73,7 +73,7 @@ def put_note(note: Note) -> "Write":
 
 
 class Memory:
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: "SessionStore") -> None:
         self.enabled = True
         self._store = store
 

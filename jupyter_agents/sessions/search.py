@@ -14,7 +14,7 @@ from ..core.errors import Invalid
 from .damage import EVENTS
 
 if TYPE_CHECKING:
-    from .store import Store
+    from .store import SessionStore
 
 SCHEMA = """
     CREATE TABLE passages (
@@ -75,7 +75,7 @@ class Found(Struct):
     next: str | None  # where the next page begins
 
 
-async def search(store: "Store", query: str, start: str | None, limit: int) -> Found:
+async def search(store: "SessionStore", query: str, start: str | None, limit: int) -> Found:
     """Passages with all the words, newest first."""
     expression = _expression(query)
     time, _, id = (start or "~/0").partition("/")
@@ -113,7 +113,7 @@ def _behind(db: sqlite3.Connection) -> list[tuple[str, int]]:
     ).fetchall()
 
 
-def _index_more(store: "Store", session: str, db: sqlite3.Connection) -> float:
+def _index_more(store: "SessionStore", session: str, db: sqlite3.Connection) -> float:
     """Returns the number of the last event read. A reply at the very end may yet grow, so it is
     not settled, and is read again the next time."""
     row = db.execute("SELECT settled FROM indexed WHERE session = ?", (session,)).fetchone()

@@ -15,7 +15,7 @@ from ..live.documents import Documents
 from .course.enforcer import Enforcer
 from .files.storage import Storages
 from .memory import Memory
-from .store import Store
+from .store import SessionStore
 from .tasks.records import TaskLimits
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class SaveDocuments(Protocol):
 @dataclass(frozen=True)
 class Services:
     root: Path
-    store: Store
+    store: SessionStore
     history: History
     documents: Documents
     catalog: Catalog

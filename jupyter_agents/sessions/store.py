@@ -106,7 +106,7 @@ def put_screen(session: str, columns: int, rows: int, text: str) -> Write:
     return "INSERT OR REPLACE INTO screens VALUES (?, ?, ?, ?)", (session, columns, rows, text)
 
 
-class Store:
+class SessionStore:
     def __init__(self) -> None:
         self.fault: str | None = None  # why background writes are being held back
         self.damage = Damage()

@@ -12,7 +12,7 @@ from ..core.records import now, to_json
 from .masking import Mask
 from .records import TurnRecord
 from .references import Reference
-from .store import Store, Write, put_event, put_output, put_turn
+from .store import SessionStore, Write, put_event, put_output, put_turn
 
 _LONGEST_PIECE = 64 << 10
 
@@ -25,7 +25,7 @@ class _Entry:
 
 
 class Transcript:
-    def __init__(self, store: Store, session: str, last_seq: int) -> None:
+    def __init__(self, store: SessionStore, session: str, last_seq: int) -> None:
         self.last_seq = last_seq  # of the stored events
         self.mask = Mask(())
         # Brings `mask` up to date. It is told whether a tool's output is about to be stored.

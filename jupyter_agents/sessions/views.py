@@ -27,7 +27,7 @@ def session_view(session: Session) -> dict[str, Any]:
         "command": mask.within(record.command),
         "control": session.terminal.console.control if session.terminal.console else None,
         "attention": mask.within(session.terminal.attention),
-        "launch": timeline.brief() if (timeline := session.launcher.timeline) else [],
+        "launch": steps.brief() if (steps := session.launcher.steps) else [],
         "account": session.billing.view(),
         "watchers": list(session.watchers),
     }

@@ -103,8 +103,8 @@ class Project:
         return await self.history.undo(list(turns), ADA, **options)
 
     async def changes(self, turn):
-        found = await self.history.turn_changes(turn)
-        return {change.path: (change.kind, change.certainty) for change in found.changes}
+        found = await self.history.review([turn])
+        return {change.path: (change.kind, change.certainty) for change in found}
 
     async def versions(self, path):
         return (await self.history.versions(path)).versions

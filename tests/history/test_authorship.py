@@ -16,7 +16,7 @@ async def test_undoing_one_of_two_sessions_keeps_the_others_work(make_project):
         project.write(own, turn)
         await project.recorded("shared.py", project.read("shared.py"))
         project.history.name_paths(turn, ["shared.py", own])
-        await project.history.turn_changes(turn)
+        await project.changes(turn)
     project.write("by-shell.txt", "whose?")
     await project.history.end_turn(first)
     await project.history.end_turn(second)

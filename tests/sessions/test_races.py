@@ -17,7 +17,7 @@ from jupyter_agents.live.documents import Documents
 from jupyter_agents.sessions.files.storage import Storages
 from jupyter_agents.sessions.manager import Sessions
 from jupyter_agents.sessions.services import Services
-from jupyter_agents.sessions.store import Store
+from jupyter_agents.sessions.store import SessionStore
 from jupyter_agents.sessions.views import turn_view
 from tests.history.project import ADA, Project, until
 from tests.support.server import FAKE_AGENT
@@ -32,7 +32,7 @@ async def sessions(tmp_path):
     project = Project(tmp_path)
     await project.start()
     catalog, nothing_to_save = Catalog([tmp_path], ["fake"]), lambda **_: asyncio.sleep(0)
-    parts = (Store(), project.history, Documents(project.root), catalog)
+    parts = (SessionStore(), project.history, Documents(project.root), catalog)
     kept = (Accounts(tmp_path), tmp_path, Storages(tmp_path / "files"))
     services = Services(project.root, *parts, nothing_to_save, 0, 1, *kept)
     sessions = Sessions(services, lambda _: None)

@@ -51,7 +51,7 @@ class Credential(Struct, frozen=True):
     detail: str | None = None  # the account's address, or where the server's own was found
 
 
-class Grant(Struct, frozen=True):
+class Issued(Struct, frozen=True):
     """A credential as one runtime has it."""
 
     credential: Credential
@@ -128,9 +128,9 @@ class Accounts:
         if not self._owns_server(person):
             self.check(person, definition)
 
-    def grant(
+    def issue(
         self, person: Person, definition: Definition, env: dict[str, str], cwd: Path
-    ) -> Grant | None:
+    ) -> Issued | None:
         """Release its lease when the runtime has ended."""
         if (program := needed_by(definition)) is None:
             return None
@@ -144,7 +144,7 @@ class Accounts:
         assert credential
         key = program.unread_key(env) if credential.kind == "server" else None
         if credential.kind == "server" and key is None:
-            return Grant(credential, env)
+            return Issued(credential, env)
         if rival := program.rival(cwd):
             raise Conflict(
                 f"{rival} names an account, which would pay in place of yours. Take it out of "
@@ -161,7 +161,7 @@ class Accounts:
         except BaseException:
             lease.release()
             raise
-        return Grant(credential, at_home(program, lease.folder, env) | more, lease)
+        return Issued(credential, at_home(program, lease.folder, env) | more, lease)
 
     def add_key(self, person: Person, program: Program, key: str) -> None:
         key = key.strip().strip("\ufeff\u200b\"'").strip()

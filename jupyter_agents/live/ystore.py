@@ -9,7 +9,7 @@ from pycrdt.store import BaseYStore, YDocNotFound
 from .journal import Journal
 
 
-class Store(BaseYStore):
+class JournalYStore(BaseYStore):
     journal: ClassVar[Journal]
 
     def __init__(self, path: str, *_: Any, **__: Any) -> None:
@@ -22,7 +22,7 @@ class Store(BaseYStore):
             ydoc.apply_update(update)
 
     async def read(self) -> AsyncIterator[tuple[bytes, bytes, float]]:
-        """For the timeline."""
+        """For jupyter-collaboration's slider of a document's past."""
         for update, time in await self.journal.read(self.path):
             yield update, b"", time
 

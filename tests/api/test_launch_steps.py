@@ -4,8 +4,8 @@ import asyncio
 import sys
 
 from jupyter_agents.agents import progress
+from jupyter_agents.sessions.launch_steps import LOG_KEPT, LaunchSteps
 from jupyter_agents.sessions.masking import Mask
-from jupyter_agents.sessions.timeline import LOG_KEPT, Timeline
 from tests.support.server import FAKE_AGENT, KEY
 from tests.support.waiting import until
 
@@ -92,18 +92,18 @@ async def test_a_silent_step_gives_its_usual_cause_until_it_speaks(monkeypatch):
     usual = progress.STEPS["image"]._replace(patience=0)
     monkeypatch.setitem(progress.STEPS, "image", usual)
     changed = asyncio.Event()
-    timeline = Timeline(changed.set, Mask([KEY]))
+    launch = LaunchSteps(changed.set, Mask([KEY]))
 
-    await asyncio.to_thread(timeline.step, "image")
-    while not timeline.brief()[0].stall:
+    await asyncio.to_thread(launch.step, "image")
+    while not launch.brief()[0].stall:
         changed.clear()
         await changed.wait()
-    assert timeline.brief()[0].stall == usual.cause
+    assert launch.brief()[0].stall == usual.cause
 
     for piece in ("x" * LOG_KEPT, f"\r\n\x1b[1mStep 2\x1b[0m {KEY[:9]}", f"{KEY[9:]}\n"):
-        timeline.log(piece)
-    assert (timeline.brief()[0].stall, timeline.brief()[0].log) == (None, "Step 2 [hidden]")
-    assert len(timeline.end("cancelled").steps[0].log) <= LOG_KEPT
+        launch.log(piece)
+    assert (launch.brief()[0].stall, launch.brief()[0].log) == (None, "Step 2 [hidden]")
+    assert len(launch.end("cancelled").steps[0].log) <= LOG_KEPT
 
 
 def test_warming_starts_a_stopped_agent_but_runs_no_waiting_prompt(server, tmp_path):

@@ -37,7 +37,7 @@ class Launched(Event, tag="launch"):
     steps: list[LaunchStep]
 
 
-class Timeline(Progress):
+class LaunchSteps(Progress):
     def __init__(self, changed: Callable[[], None], mask: Callable[[str], str]) -> None:
         self._changed, self._mask = changed, mask
         self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
@@ -51,7 +51,7 @@ class Timeline(Progress):
     def running(self) -> LaunchStep | None:
         return self._running
 
-    def steps(self) -> list[LaunchStep]:
+    def whole(self) -> list[LaunchStep]:
         return [replace(step, log=self._mask(step.log)) for step in self._steps.values()]
 
     def brief(self) -> list[LaunchStep]:
@@ -86,7 +86,7 @@ class Timeline(Progress):
         self._ended = True
         self._timer.cancel()
         self._changed()
-        return Launched(self.steps())
+        return Launched(self.whole())
 
     def _close(self, status: Ending) -> None:
         if step := self._running:

@@ -22,7 +22,7 @@ _OUR_RUN = re.compile(r"(jupyter[- ]agents|jupyter_agents\.cli) run( |$)")
 Claim = Callable[[], bool]
 
 
-class Activity:
+class BusyWatch:
     def __init__(self, kernels: Any, terminals: Any, history: History) -> None:
         self._kernels, self._terminals, self._history = kernels, terminals, history
         self._observed: set[str] = set()
@@ -40,7 +40,7 @@ class Activity:
         """That cell will never run."""
         self._claims[kernel] = [c for c in self._claims.get(kernel, []) if c is not claim]
 
-    async def watch(self) -> None:
+    async def run(self) -> None:
         while True:
             present = self._look_at_kernels() | self._look_at_terminals()
             for key in self._busy - present:
