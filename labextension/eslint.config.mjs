@@ -1,4 +1,4 @@
-// Lint rules: the type-aware recommended set, React's rules of hooks, and no markup from strings.
+// Lint rules: the type-aware recommended set, React's rules of hooks, and the project's own.
 import js from '@eslint/js';
 import hooks from 'eslint-plugin-react-hooks';
 import { defineConfig } from 'eslint/config';
@@ -14,6 +14,13 @@ export default defineConfig(
     rules: {
       'react-hooks/rules-of-hooks': 'error',
       'react-hooks/exhaustive-deps': 'error',
+      'no-restricted-globals': [
+        'error',
+        ...['localStorage', 'sessionStorage'].map(name => ({
+          name,
+          message: 'Use common/stored.ts, which has a format and survives a refusal.'
+        }))
+      ],
       'no-restricted-syntax': [
         'error',
         {

@@ -19,7 +19,7 @@ import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded } from '../views/loading';
 import type { TabProps } from '../views/tabs';
-import { type Draft, keep, recall } from './draft';
+import { type Draft, storedDraft } from './draft';
 import { Editor } from './Editor';
 import type { DefinitionArgs } from './plugin';
 import { Trial } from './Trial';
@@ -104,14 +104,14 @@ function Sheet(props: {
   const { source, refusal, subject, isNew, go, reload } = props;
   const { client, commands, trans } = useView();
   const { busy, run } = useActions();
-  const [edited, setEdited] = useState(() => recall(subject));
+  const [edited, setEdited] = useState(() => storedDraft(subject).get());
   const [reverts, setReverts] = useState(0);
   const draft: Draft = edited ?? source;
   const verdict = useVerdict(draft.text);
   const latest = useRef(draft);
   const edit = (next: Draft | null) => {
     latest.current = next ?? source;
-    keep(subject, next);
+    storedDraft(subject).set(next);
     setEdited(next);
   };
   const readOnly = refusal !== null || (source.path !== null && source.revision === null);
@@ -128,7 +128,7 @@ function Sheet(props: {
     });
     await (isNew ? null : reload());
     const since = latest.current.text === text ? null : { ...latest.current, name, revision };
-    keep(`file/${name}`, since);
+    storedDraft(`file/${name}`).set(since);
     edit(isNew ? null : since);
     if (isNew) {
       go({ name });

@@ -12,11 +12,12 @@ import React, {
 
 import { IconButton } from '../common/controls';
 import { inlineIcon, splitIcon } from '../common/icons';
+import { Stored } from '../common/stored';
 import { SurroundingsContext } from '../markdown/context';
 import { useView } from '../views/context';
 
 const ROOM_FOR_TWO = 760;
-const STORED = 'jupyter-agents:diff-layout';
+const choice = new Stored('diff-layout', value => value === 'split' || value === 'inline');
 
 interface Layout {
   split: boolean;
@@ -41,7 +42,7 @@ export function FilePane({ path, children }: { path: string; children: ReactNode
   const view = useView();
   const pane = useRef<HTMLElement>(null);
   const [wide, setWide] = useState(false);
-  const [chosen, choose] = useState(() => localStorage.getItem(STORED));
+  const [chosen, choose] = useState(() => choice.get());
   const [whole, setWhole] = useState(false);
   useLayoutEffect(() => {
     const measure = (width = 0) => width > 0 && setWide(width >= ROOM_FOR_TWO);
@@ -54,7 +55,7 @@ export function FilePane({ path, children }: { path: string; children: ReactNode
   const layout = useMemo(() => {
     const setSplit = (split: boolean) => {
       choose(split ? 'split' : 'inline');
-      localStorage.setItem(STORED, split ? 'split' : 'inline');
+      choice.set(split ? 'split' : 'inline');
     };
     return { split: chosen ? chosen === 'split' : wide, whole, setSplit, setWhole };
   }, [chosen, wide, whole]);

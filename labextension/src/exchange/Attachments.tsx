@@ -21,7 +21,7 @@ type Send = (attachments: Reference[]) => Promise<boolean>;
 /** The next prompt's attachments. Files can be dropped or pasted anywhere on its chat. */
 export function useAttachments(input: RefObject<HTMLElement>) {
   const { id, client, focusPrompt, trans } = useChat();
-  const [uploads] = useState(() => new Uploads(new FilesApi(client.api), id, trans, `${id}:files`));
+  const [uploads] = useState(() => new Uploads(new FilesApi(client.api), id, trans, true));
   const chooser = useRef<HTMLInputElement>(null);
   const add = useCallback(
     (files: File[]) => {

@@ -1,8 +1,8 @@
 /** The files of a session's next prompt, from the first byte sent until the prompt takes them. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 
-import { readDraft, writeDraft } from '../chat/draft';
 import { Value } from '../client/value';
+import { hasText, Stored } from '../common/stored';
 import { messageOf } from '../common/words';
 import { sizeLabel } from '../history/words';
 import { type FilesApi, LARGEST, type SessionFile } from './api';
@@ -26,17 +26,18 @@ export class Uploads {
 
   private readonly running = new Map<string, { done: Promise<void>; stop: AbortController }>();
 
-  /** With a `draft` key, finished uploads are still there after a reload, as typed text is. */
+  /** When `lasting`, finished uploads are still there after a reload, as typed text is. */
   constructor(
     private readonly api: FilesApi,
     private readonly session: string,
     private readonly trans: TranslationBundle,
-    draft?: string
+    lasting = false
   ) {
-    this.list = new Value(draft ? stored(draft) : []);
+    const stored = lasting ? new Stored(`attachments:${session}`, areFinished) : null;
+    this.list = new Value(stored?.get() ?? []);
     this.list.subscribe(() => {
       const done = this.list.get().filter(upload => upload.file);
-      return draft && writeDraft(draft, done.length ? JSON.stringify(done) : '');
+      stored?.set(done.length > 0 ? done : null);
     });
   }
 
@@ -110,10 +111,8 @@ export class Uploads {
   }
 }
 
-function stored(draft: string): Upload[] {
-  try {
-    return JSON.parse(readDraft(draft) || '[]') as Upload[];
-  } catch {
-    return [];
-  }
+function areFinished(value: unknown): value is Upload[] {
+  const isFinished = (each: unknown) =>
+    hasText(each, 'key', 'name') && hasText(each.file, 'session', 'id', 'name', 'type');
+  return Array.isArray(value) && value.every(isFinished);
 }

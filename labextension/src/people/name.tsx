@@ -11,12 +11,13 @@ import type { AgentsClient } from '../client/client';
 import type { Person } from '../client/types';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { isText, Stored } from '../common/stored';
 import { bundle } from '../common/words';
 import { IAgentsClient } from '../tokens';
 
 const SET_NAME = 'agents:set-name';
 /** Jupyter holds the name in its login cookie, which expires, and goes at logout. */
-const KEY = 'jupyter-agents:name';
+const chosen = new Stored('name', isText);
 const LONGEST = 60;
 
 function isMadeUp({ username, name }: Person): boolean {
@@ -67,14 +68,14 @@ export const namePlugin: JupyterFrontEndPlugin<void> = {
       if (!reply.ok) {
         throw await ServerConnection.ResponseError.create(reply);
       }
-      localStorage.setItem(KEY, name);
+      chosen.set(name);
       client.socket.reopen(); // A socket keeps the name that it was opened with.
       await serviceManager.user.refreshUser();
     };
 
     let restored = false;
     const restore = (): void => {
-      const [me, kept] = [client.status.get()?.user, localStorage.getItem(KEY)];
+      const [me, kept] = [client.status.get()?.user, chosen.get()];
       if (me && kept && isMadeUp(me) && !restored) {
         restored = true;
         void attempt(trans.__('Could not set your name'), rename(kept));

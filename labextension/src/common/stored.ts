@@ -1,0 +1,49 @@
+/** What this browser keeps, as JSON. Storage may be switched off or full, or hold anything. */
+
+/** Within a format a value may only gain optional fields. The next must still read this one. */
+const FORMAT = 1;
+
+export class Stored<T> {
+  private readonly key: string;
+
+  /** @param area `sessionStorage` lasts only as long as the browser's tab. */
+  constructor(
+    name: string,
+    private readonly isSound: (value: unknown) => value is T,
+    private readonly area: 'localStorage' | 'sessionStorage' = 'localStorage'
+  ) {
+    this.key = `jupyter-agents:${FORMAT}:${name}`;
+  }
+
+  /** Null when it is missing, damaged or out of reach. */
+  get(): T | null {
+    try {
+      const value: unknown = JSON.parse(globalThis[this.area].getItem(this.key) ?? 'null');
+      return this.isSound(value) ? value : null;
+    } catch {
+      return null;
+    }
+  }
+
+  /** Null removes it. What storage refuses lasts as long as the caller holds it. */
+  set(value: T | null): void {
+    try {
+      if (value === null) {
+        globalThis[this.area].removeItem(this.key);
+      } else {
+        globalThis[this.area].setItem(this.key, JSON.stringify(value));
+      }
+    } catch {
+      // Switched off or full.
+    }
+  }
+}
+
+export function isText(value: unknown): value is string {
+  return typeof value === 'string';
+}
+
+/** Whether it is an object with text in each of these fields. */
+export function hasText(value: unknown, ...fields: string[]): value is Record<string, unknown> {
+  return fields.every(field => isText((value as Record<string, unknown> | null)?.[field]));
+}
