@@ -1,4 +1,4 @@
-"""From a new definition to a running agent: the editor, Test, the dialog and the timeline."""
+"""From a new definition to a running agent: the editor, Test, the dialog and its steps."""
 
 import json
 import sys
@@ -84,7 +84,7 @@ def test_a_definition_is_written_tested_and_launched(server, model, lab, tmp_pat
     lab.confirm("Close")
     assert [s["agent"] for s in server.api.get("sessions")["sessions"]] == ["tutor-copy"]
 
-    # A terminal's panel has the timeline too. What it needs is not there at first.
+    # A terminal's panel has the launch steps too. What it needs is not there at first.
     def boxed(**keys):
         return server.define("boxed", False, driver="terminal", command=["cat"], **keys)
 

@@ -6,9 +6,9 @@ import type { Session } from '../client/types';
 import { Button, Callout, Icon, Spinner } from '../common/controls';
 import { useNow, useSession, useValue } from '../common/hooks';
 import { agentIcon } from '../common/icons';
-import { historyLabel } from '../common/words';
+import { durationLabel, historyLabel } from '../common/words';
 import { whereItWorks } from '../environments/words';
-import { Launching } from '../launch/Timeline';
+import { Launching } from '../launch/LaunchSteps';
 import { CommandIDs } from '../tokens';
 import { useRevealed } from '../upkeep/reveal';
 import { useChat } from './context';
@@ -82,7 +82,7 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
       {loaded && quiet && !failure && (fresh || session.scripted) && (
         <Suggestions prompts={session.suggestions} />
       )}
-      <Activity session={session} />
+      <Busy session={session} />
     </Scroller>
   );
 }
@@ -132,7 +132,7 @@ function Suggestions({ prompts }: { prompts: string[] }) {
 }
 
 /** Says what the session is busy with. */
-function Activity({ session }: { session: Session }) {
+function Busy({ session }: { session: Session }) {
   const { client, trans } = useChat();
   const history = useValue(client.history);
   const { state, running, queue } = session;
@@ -147,15 +147,11 @@ function Progress({ text }: { text: string }) {
   const { trans } = useChat();
   const [since] = useState(Date.now);
   const seconds = Math.round((useNow(1000) - since) / 1000);
-  const elapsed =
-    seconds < 60
-      ? trans.__('%1 s', seconds)
-      : trans.__('%1 min %2 s', Math.floor(seconds / 60), seconds % 60);
   return (
     <p className="jp-Agents-progress">
       <Spinner />
       {text}
-      {seconds >= 3 && <small>{elapsed}</small>}
+      {seconds >= 3 && <small>{durationLabel(seconds, trans)}</small>}
     </p>
   );
 }

@@ -11,6 +11,14 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+export function durationLabel(seconds: number, trans: TranslationBundle): string {
+  if (seconds >= 60) {
+    return trans.__('%1 min %2 s', Math.floor(seconds / 60), Math.floor(seconds % 60));
+  }
+  const maximumFractionDigits = seconds < 1 ? 2 : 1;
+  return trans.__('%1 s', seconds.toLocaleString(undefined, { maximumFractionDigits }));
+}
+
 export function stateLabel(state: Session['state'], trans: TranslationBundle): string {
   return {
     starting: trans.__('Starting'),

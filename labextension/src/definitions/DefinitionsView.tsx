@@ -53,7 +53,7 @@ export function DefinitionsView({ args: { name, copy }, go }: TabProps<Definitio
       <div className="jp-Agents-bar">
         <div>
           <select
-            className="jp-Agents-input jp-Agents-definitionPicker"
+            className="jp-Agents-input"
             aria-label={trans.__('Agent')}
             value={name ?? ''}
             onChange={event => go({ name: event.target.value })}

@@ -6,10 +6,10 @@ import type { Api } from '../client/api';
 import type { Session, Turn } from '../client/types';
 import { Callout, IconButton, Spinner } from '../common/controls';
 import { useSession } from '../common/hooks';
-import { messageOf } from '../common/words';
+import { durationLabel, messageOf } from '../common/words';
 import { type McpServer, mcpServersOf } from '../launch/api';
 import { McpServers } from '../launch/details';
-import { duration, Timeline } from '../launch/Timeline';
+import { LaunchSteps } from '../launch/LaunchSteps';
 import { useView } from '../views/context';
 
 const PROMPT = 'This is a test of the connection. Use no tools, and reply with the word OK.';
@@ -80,7 +80,7 @@ export function Trial({ agent, onClose }: { agent: string; onClose: () => void }
           onClick={onClose}
         />
       </header>
-      {session && <Timeline session={session} client={client} trans={trans} />}
+      {session && <LaunchSteps session={session} client={client} trans={trans} />}
       {result && 'servers' in result && result.servers.length > 1 && (
         <McpServers servers={result.servers} trans={trans} />
       )}
@@ -99,7 +99,7 @@ function Outcome({ result }: { result: Result }) {
   }
   return (
     <p className="jp-Agents-answered">
-      <strong>{trans.__('It answered in %1:', duration(result.seconds, trans))}</strong>{' '}
+      <strong>{trans.__('It answered in %1:', durationLabel(result.seconds, trans))}</strong>{' '}
       {reply.slice(0, LONGEST_REPLY)}
     </p>
   );

@@ -7,7 +7,7 @@ import { LiveDialog } from '../common/dialog';
 import { useSession } from '../common/hooks';
 import { useLoaded } from '../views/loading';
 import { type McpServer, mcpServersOf } from './api';
-import { type Of, Timeline } from './Timeline';
+import { type Of, LaunchSteps } from './LaunchSteps';
 
 /** The server that gives every agent its notebook and history tools. */
 const OURS = 'jupyter_agents';
@@ -34,7 +34,7 @@ function Details(props: Of) {
       <section>
         <h3>{trans.__('Latest launch')}</h3>
         {session.launch.length > 0 ? (
-          <Timeline {...props} session={session} />
+          <LaunchSteps {...props} session={session} />
         ) : (
           <p className="jp-Agents-muted">{trans.__('It has not started since the server did.')}</p>
         )}

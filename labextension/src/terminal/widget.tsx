@@ -18,7 +18,7 @@ import { CopyBar } from '../environments/CopyBar';
 import { TerminalDrops } from '../exchange/TerminalDrops';
 import { focusOnceDrawn } from '../keyboard/reserve';
 import { follows, stopsIn } from '../keyboard/stops';
-import { Launching } from '../launch/Timeline';
+import { Launching } from '../launch/LaunchSteps';
 import { Bar } from './Bar';
 import { Find } from './Find';
 import { routeKeys } from './keys';

@@ -8,6 +8,7 @@ import type { Session } from '../client/types';
 import { Button, Callout, Disclosure, Icon, Spinner } from '../common/controls';
 import { useNow } from '../common/hooks';
 import { attempt } from '../common/report';
+import { durationLabel } from '../common/words';
 import { useLoaded } from '../views/loading';
 import { launchOf, type LaunchStep } from './api';
 
@@ -26,7 +27,7 @@ export function Launching(props: Of) {
   if (session.state === 'failed' && last?.status === 'failed') {
     return (
       <section className="jp-Agents-launch">
-        <Timeline {...props} />
+        <LaunchSteps {...props} />
       </section>
     );
   }
@@ -41,13 +42,13 @@ export function Launching(props: Of) {
             {trans.__('Cancel')}
           </Button>
         </header>
-        {last?.status === 'running' && <Timeline {...props} />}
+        {last?.status === 'running' && <LaunchSteps {...props} />}
       </section>
     )
   );
 }
 
-export function Timeline(props: Of) {
+export function LaunchSteps(props: Of) {
   return (
     <ol className="jp-Agents-steps" aria-label={props.trans.__('Launch steps')}>
       {props.session.launch.map(step => (
@@ -76,7 +77,7 @@ function Step({ step, ...of }: Of & { step: LaunchStep }) {
       {step.seconds === null || step.status === 'running' ? (
         <Elapsed since={step.started} trans={trans} />
       ) : (
-        <small>{duration(step.seconds, trans)}</small>
+        <small>{durationLabel(step.seconds, trans)}</small>
       )}
     </>
   );
@@ -101,15 +102,7 @@ function Step({ step, ...of }: Of & { step: LaunchStep }) {
 
 function Elapsed({ since, trans }: { since: string; trans: TranslationBundle }) {
   const seconds = Math.floor((useNow(1000) - Date.parse(since)) / 1000);
-  return <small>{seconds >= 1 && duration(seconds, trans)}</small>;
-}
-
-export function duration(seconds: number, trans: TranslationBundle): string {
-  if (seconds >= 60) {
-    return trans.__('%1 min %2 s', Math.floor(seconds / 60), Math.floor(seconds % 60));
-  }
-  const maximumFractionDigits = seconds < 1 ? 2 : 1;
-  return trans.__('%1 s', seconds.toLocaleString(undefined, { maximumFractionDigits }));
+  return <small>{seconds >= 1 && durationLabel(seconds, trans)}</small>;
 }
 
 /** It follows the end, unless the reader has scrolled up. */
