@@ -38,7 +38,7 @@ MIGRATIONS = [
         session TEXT, turn TEXT UNIQUE, agent TEXT, cwd TEXT, action TEXT, target INTEGER);
     CREATE TABLE steps (restore INTEGER, path TEXT, step BLOB, PRIMARY KEY (restore, path));
     CREATE TABLE undone (restore INTEGER, activity INTEGER, path TEXT, part TEXT,
-        PRIMARY KEY (restore, activity, path, part)) WITHOUT ROWID;
+        PRIMARY KEY (restore, path, activity, part)) WITHOUT ROWID;
     CREATE TABLE kept (activity INTEGER, path TEXT, part TEXT,
         PRIMARY KEY (activity, path, part)) WITHOUT ROWID;
     CREATE TABLE deletions (id INTEGER PRIMARY KEY, last INTEGER, time REAL, dismissed INTEGER);

@@ -11,6 +11,18 @@ from .segments import Segment
 WHOLE = ""  # in place of the id of a hunk or cell
 SURE = "sure"  # all but the ambiguous changes
 _AND = "&"
+# The paths that each later restore marked, newest first. It leaps from path to path, since a
+# restore marks every earlier one that it goes back past, and most such marks no longer stand.
+_MARKED = """
+    WITH RECURSIVE marked (restore, path) AS (
+        SELECT id, (SELECT min(path) FROM undone WHERE restore = id)
+        FROM activities WHERE id > ? AND kind = 'restore'
+        UNION ALL
+        SELECT restore, (SELECT min(path) FROM undone WHERE restore = m.restore AND path > m.path)
+        FROM marked m WHERE path IS NOT NULL
+    )
+    SELECT restore, path FROM marked WHERE path IS NOT NULL ORDER BY restore DESC
+"""
 
 Parts = dict[tuple[int, str], set[str]]  # by activity and path
 
@@ -18,11 +30,13 @@ Parts = dict[tuple[int, str], set[str]]  # by activity and path
 def undone(ledger: Ledger, activities: Sequence[Activity]) -> Parts:
     """A restore's marks stand unless it has itself been undone, which only a later one can do."""
     standing: Parts = {}
-    for restore, activity, path, part in ledger.db.execute(
-        "SELECT * FROM undone WHERE restore > ? ORDER BY restore DESC",
-        (min((activity.id for activity in activities), default=0),),
-    ):
-        if WHOLE not in standing.get((restore, path), ()):
+    first = min((activity.id for activity in activities), default=0)
+    for restore, path in ledger.db.execute(_MARKED, (first,)):
+        if WHOLE in standing.get((restore, path), ()):
+            continue
+        for activity, part in ledger.db.execute(
+            "SELECT activity, part FROM undone WHERE restore = ? AND path = ?", (restore, path)
+        ):
             standing.setdefault((activity, path), set()).add(part)
     by_path: dict[str, set[str]] = {}
     for (_, path), parts in standing.items():
