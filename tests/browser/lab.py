@@ -19,8 +19,9 @@ QUIET = [
 ]
 
 
-# jupyter-collaboration asks this when a document takes five seconds, and leaves the question up.
+# jupyter-collaboration asks this when a document takes five seconds, and blocks the page meanwhile.
 KEEP_WAITING = """addEventListener('DOMContentLoaded', () => new MutationObserver(() => {
+    if (window.leaveQuestions) return;
     for (const button of document.querySelectorAll('.jp-Dialog-button')) {
         if (button.textContent === 'Continue waiting') button.click();
     }

@@ -15,10 +15,23 @@ def write_notebook(path, *sources):
     nbformat.write(new_notebook(cells=list(map(new_code_cell, sources)), metadata=KERNEL), path)
 
 
+def open_slowly(lab, path):
+    """jupyter-collaboration asks whether to go on waiting, until the document has come."""
+    held = []
+    lab.page.route("**/api/collaboration/session/**", lambda route: held.append(route), times=1)
+    lab.page.evaluate("window.leaveQuestions = true")
+    lab.command("docmanager:open", path=path)
+    expect(lab.dialog).to_contain_text("taking some time to load")
+    until(lambda: lab.page.title() and held)  # Playwright calls handlers only during a call.
+    held[0].continue_()
+    expect(lab.dialog).to_have_count(0)
+    lab.open(path)
+
+
 def test_unsaved_typing_is_saved_before_a_turn_and_survives_its_undo(server, model, lab):
     notes = server.root / "notes.txt"
     notes.write_text("saved\n")
-    lab.open("notes.txt")
+    open_slowly(lab, "notes.txt")
     lab.editor.press_sequentially("typed ")
 
     chat = lab.start("trusted")

@@ -2,12 +2,14 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { IDocumentManager, IDocumentWidgetOpener } from '@jupyterlab/docmanager';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
+import { ITranslator, nullTranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import { IAgentsClient, IProjectFiles } from '../tokens';
 import { ProjectFiles } from './files';
 import { tellOfHeld } from './held';
 import { DocumentSync } from './sync';
+import { stopAskingOnceLoaded } from './waiting';
 
 /** A job that writes all the time must not keep the file browser listing all the time. */
 const REFRESH_EVERY_MS = 500;
@@ -33,18 +35,20 @@ export const syncPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Saves open documents before a turn, and reloads those that change on disk.',
   autoStart: true,
   requires: [IAgentsClient, IDocumentManager, IDocumentWidgetOpener],
-  optional: [IDefaultFileBrowser],
+  optional: [IDefaultFileBrowser, ITranslator],
   activate: (
     app,
     client: AgentsClient,
     documents: IDocumentManager,
     opener: IDocumentWidgetOpener,
-    browser: IDefaultFileBrowser | null
+    browser: IDefaultFileBrowser | null,
+    translator: ITranslator | null
   ) => {
     const { socket } = client;
     const sync = new DocumentSync(app.shell, documents, client);
     let refresh = 0;
     tellOfHeld(socket, app.shell, documents, opener);
+    stopAskingOnceLoaded(app.shell, documents, opener, translator ?? nullTranslator);
 
     const onFiles = (paths: string[], all: boolean): void => {
       void sync.reloadClean(open => all || paths.some(path => `${open}/`.startsWith(`${path}/`)));
