@@ -78,7 +78,7 @@ def test_the_project_goes_back_to_a_checkpoint_and_forward_again(server, lab, tm
     history = sidebar(lab, "Timeline")
     history.get_by_role("combobox", name="Author").select_option(label="Rework")
     expect(history.get_by_role("listitem")).to_have_count(1)
-    history.get_by_role("button", name="Rework").click()
+    history.get_by_role("button", name="model.py").filter(has_text="Rework").click()
     button(history, "Restore to Before…").click()
     expect(lab.dialog).to_contain_text("1 file will change")
     lab.dialog.get_by_role("checkbox", name="whole project").check()

@@ -1,8 +1,10 @@
 """Starting, finding and ending sessions, and what shows when something is wrong."""
 
+from functools import partial
+
 from playwright.sync_api import expect
 
-from jupyter_agents.testing import Fail, Say
+from jupyter_agents.testing import Fail, Say, Wait
 from tests.browser.lab import button
 from tests.support.server import TOKEN
 from tests.support.waiting import alive, until
@@ -26,7 +28,7 @@ def test_a_card_starts_in_the_current_folder_beside_the_document(server, lab):
 
 
 def test_a_scripted_agent_says_so_and_suggests_prompts(server, model, visit):
-    prompt = model.script("Show me around", Say("This is the project."))
+    prompt = model.script("Show me around", pause := Wait(), Say("This is the project."))
     server.define("tour", driver="codex", title="Tour", scripted=True, suggestions=[prompt])
     server.api.start("fake")
     lab = visit("Ada")
@@ -41,6 +43,11 @@ def test_a_scripted_agent_says_so_and_suggests_prompts(server, model, visit):
     expect(search).to_be_focused()
 
     button(lab.chat.transcript, prompt).click()
+    expect(button(lab.chat.header, "Take Over")).to_be_visible()
+    lab.page.add_style_tag(content=".jp-Agents-panel > * { max-width: 300px }")
+    for label in (lab.chat.state, lab.chat.panel.get_by_text("Edit files")):
+        until(partial(label.evaluate, "node => node.scrollWidth <= node.clientWidth"))
+    pause.release()
     lab.chat.finishes("This is the project.")
     expect(button(lab.chat.transcript, prompt)).to_be_visible()
 

@@ -116,7 +116,7 @@ function Happening({ entry, restore }: { entry: TimelineEntry; restore?: Restore
   const title = {
     checkpoint: entry.label ? trans.__('Checkpoint: %1', entry.label) : trans.__('Checkpoint'),
     restore: entry.label,
-    turn: session?.title ?? names,
+    turn: names || entry.label,
     save: names,
     unknown: names
   }[kind];
@@ -128,8 +128,9 @@ function Happening({ entry, restore }: { entry: TimelineEntry; restore?: Restore
       details={[
         clockLabel(time),
         authorLabel(author, trans),
-        (count > 1 || kind === 'turn') && filesLabel(count, trans),
-        restore?.undone && trans.__('undone')
+        count > 1 && filesLabel(count, trans),
+        restore?.undone && trans.__('undone'),
+        kind === 'turn' && session?.title
       ]}
     >
       {kind === 'turn' && (

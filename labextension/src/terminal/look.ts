@@ -17,7 +17,7 @@ export function look(settings: ISettingRegistry.ISettings | undefined) {
     screenReaderMode: screenReaderMode === true,
     macOptionIsMeta: macOptionIsMeta === true,
     // People with different themes watch one program, which chose its colours for one of them.
-    minimumContrastRatio: 3,
+    minimumContrastRatio: 4.5,
     theme: {
       background: variable('layout-color0'),
       foreground: variable('ui-font-color0'),
