@@ -4,6 +4,16 @@ import hooks from 'eslint-plugin-react-hooks';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
+const MARKUP = {
+  selector: '[name=/^(dangerouslySetInnerHTML|innerHTML|outerHTML|insertAdjacentHTML)$/]',
+  message: 'Text from people, files and agents must stay text. Build elements instead.'
+};
+const ROUTES = {
+  selector:
+    'CallExpression[callee.property.name=/^(json|request|requestUrl)$/][arguments.length>1]',
+  message: "Give the route a function in its feature's api.ts."
+};
+
 export default defineConfig(
   { ignores: ['lib', 'src/client/openapi.d.ts'] },
   {
@@ -21,13 +31,11 @@ export default defineConfig(
           message: 'Use common/stored.ts, which has a format and survives a refusal.'
         }))
       ],
-      'no-restricted-syntax': [
-        'error',
-        {
-          selector: '[name=/^(dangerouslySetInnerHTML|innerHTML|outerHTML|insertAdjacentHTML)$/]',
-          message: 'Text from people, files and agents must stay text. Build elements instead.'
-        }
-      ]
+      'no-restricted-syntax': ['error', MARKUP, ROUTES]
     }
+  },
+  {
+    files: ['src/*/api.ts', 'src/client/history.ts'],
+    rules: { 'no-restricted-syntax': ['error', MARKUP] }
   }
 );

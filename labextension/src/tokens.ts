@@ -58,6 +58,8 @@ export const CommandIDs = {
   exportMarkdown: 'agents:export-markdown',
   exportJson: 'agents:export-json',
   exportHandIn: 'agents:export-hand-in',
+  memory: 'agents:memory',
+  setName: 'agents:set-name',
   search: 'agents:search',
   showSidebar: 'agents:show-sidebar'
 } as const;

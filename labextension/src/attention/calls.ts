@@ -4,7 +4,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
 import { mayEdit } from '../people/role';
-import { isOpen } from '../tasks/api';
+import { isOpen } from '../tasks/open';
 
 export type Unread = NonNullable<Session['unread']>[number];
 

@@ -16,7 +16,7 @@ export interface Notice {
 const SHOWN_MS = 8000;
 
 /** Browsers offer them only to pages on https or localhost. */
-export function desktopPermission(): NotificationPermission {
+function desktopPermission(): NotificationPermission {
   return window.isSecureContext && 'Notification' in window
     ? window.Notification.permission
     : 'denied';

@@ -6,14 +6,13 @@ import { ITranslator } from '@jupyterlab/translation';
 import { ReactWidget } from '@jupyterlab/ui-components';
 import React from 'react';
 
-import { route } from '../client/api';
 import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
 import { attempt } from '../common/report';
 import { bundle } from '../common/words';
 import type { SessionPanels } from '../panels/panels';
 import { mayEdit } from '../people/role';
-import { isOpen } from '../tasks/api';
+import { isOpen } from '../tasks/open';
 import { IAgentsClient, ISessionPanels } from '../tokens';
 import { calling, endingWords, unread, waitsForMe } from './calls';
 import { Count } from './Count';
@@ -58,8 +57,7 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
       const latest = unread(client, session)?.time ?? told.get(session.id) ?? '';
       if (mayEdit() && told.get(session.id) !== latest) {
         told.set(session.id, latest);
-        const sent = client.api.request('POST', route`sessions/${session.id}/seen`, {});
-        sent.catch(() => told.delete(session.id));
+        client.api.markSeen(session.id).catch(() => told.delete(session.id));
       }
     };
 

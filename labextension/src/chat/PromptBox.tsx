@@ -4,15 +4,14 @@ import React, { type RefObject, useEffect, useState } from 'react';
 
 import { IconButton } from '../common/controls';
 import { useSession } from '../common/hooks';
-import { sendIcon } from '../common/icons';
+import { sendIcon, taskIcon } from '../common/icons';
 import { isText, Stored } from '../common/stored';
 import { useReferences } from '../context/Chips';
 import { useCompletion } from '../context/Completion';
 import { useAttachments } from '../exchange/Attachments';
 import { useMayEdit } from '../people/role';
-import { startTask } from '../tasks/api';
+import { startTask } from '../tasks/actions';
 import { runOwnCommand } from '../tasks/cancelCommand';
-import { taskIcon } from '../tasks/icons';
 import { CommandIDs } from '../tokens';
 import { useChat } from './context';
 import { Settings } from './Settings';

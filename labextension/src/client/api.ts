@@ -1,4 +1,4 @@
-/** The server's routes as typed calls. */
+/** How requests are made, and the routes for the server and its sessions as typed calls. */
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 
@@ -7,8 +7,8 @@ import type {
   Answer,
   Body,
   EventPage,
-  Outcome,
   Patch,
+  Policy,
   Reference,
   Reply,
   Session,
@@ -44,6 +44,10 @@ export class Api {
     return this.json('GET', 'status');
   }
 
+  policy(): Promise<Policy> {
+    return this.json('GET', 'policy');
+  }
+
   definitions(): Promise<Reply<'/definitions'>> {
     return this.json('GET', 'definitions');
   }
@@ -69,6 +73,23 @@ export class Api {
     action: 'warm' | 'interrupt' | 'stop' | 'restart' | 'rebuild' | 'reset' | 'fork'
   ): Promise<Session> {
     return this.json('POST', route`sessions/${id}/${action}`, {});
+  }
+
+  search(query: string, start: string): Promise<Reply<'/search'>> {
+    return this.json('GET', route`search?query=${query}&start=${start}`);
+  }
+
+  archive(id: string, archived: boolean): Promise<unknown> {
+    return this.request('POST', route`sessions/${id}/archive`, { archived });
+  }
+
+  markSeen(id: string): Promise<unknown> {
+    return this.request('POST', route`sessions/${id}/seen`, {});
+  }
+
+  async exported(id: string, format: 'markdown' | 'json' | 'hand-in'): Promise<Blob> {
+    const resource = format === 'hand-in' ? format : route`export?format=${format}`;
+    return (await this.request('GET', route`sessions/${id}/` + resource)).blob();
   }
 
   jobs(id: string): Promise<Reply<'/sessions/{session}/jobs'>> {
@@ -107,10 +128,6 @@ export class Api {
     return this.json('GET', route`sessions/${id}/turns/${turn}/diff?path=${path}`);
   }
 
-  undoRestore(restore: string, preview: boolean): Promise<Outcome> {
-    return this.json('POST', route`history/restores/${restore}/undo`, { preview });
-  }
-
   eventsBefore(id: string, before: number, limit: number): Promise<EventPage> {
     return this.json('GET', route`sessions/${id}/events?before=${before}&limit=${limit}`);
   }
@@ -145,9 +162,14 @@ export class Api {
     return (await (await this.request(method, path, body)).json()) as T;
   }
 
-  async request(method: string, path: string, body?: object): Promise<Response> {
+  request(method: string, path: string, body?: object): Promise<Response> {
+    return this.requestUrl(method, this.url(path), body);
+  }
+
+  /** For Jupyter's own routes, which are not under ours. */
+  async requestUrl(method: string, url: string, body?: object): Promise<Response> {
     const init = { method, body: body && JSON.stringify(body) };
-    const response = await ServerConnection.makeRequest(this.url(path), init, this.settings);
+    const response = await ServerConnection.makeRequest(url, init, this.settings);
     if (!response.ok) {
       throw await ServerConnection.ResponseError.create(response);
     }

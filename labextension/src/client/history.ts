@@ -1,9 +1,6 @@
 /** The routes for review and history as typed calls, with the records that they give. */
 import { type Api, query, route } from './api';
-import type { components } from './openapi';
-import type { Body, Outcome, Reply } from './types';
-
-type Schemas = components['schemas'];
+import type { Body, Outcome, Reply, Schemas } from './types';
 
 export type Author = Schemas['Author'];
 export type CellDiff = Schemas['CellDiff'];
@@ -81,6 +78,10 @@ export class HistoryApi {
 
   restore(body: Body<'/history/restores', 'post'>): Promise<Outcome> {
     return this.api.json('POST', 'history/restores', body);
+  }
+
+  undoRestore(restore: string, preview: boolean): Promise<Outcome> {
+    return this.api.json('POST', route`history/restores/${restore}/undo`, { preview });
   }
 
   finish(restore: string, preview: boolean): Promise<Outcome> {

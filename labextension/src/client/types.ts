@@ -1,7 +1,7 @@
 /** Short names for the server's records. `npm run types` generates them from openapi.yaml. */
 import type { components, paths } from './openapi';
 
-type Schemas = components['schemas'];
+export type Schemas = components['schemas'];
 
 export type Change = Schemas['Change'];
 export type ClientMessage = Schemas['ClientMessage'];

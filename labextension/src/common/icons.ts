@@ -1,7 +1,7 @@
 /** The icons that JupyterLab lacks. */
 import { LabIcon } from '@jupyterlab/ui-components';
 
-export function icon(name: string, path: string, colour = 'jp-icon3'): LabIcon {
+function icon(name: string, path: string, colour = 'jp-icon3'): LabIcon {
   return new LabIcon({
     name: `jupyter-agents:${name}`,
     svgstr: `<svg xmlns="http://www.w3.org/2000/svg" width="16" viewBox="0 0 24 24"><path class="${colour} jp-icon-selectable" fill="#616161" fill-rule="evenodd" d="${path}"/></svg>`
@@ -40,3 +40,8 @@ export const followIcon = icon(
   'follow',
   'M12 5C7 5 3.3 8.2 1.5 12 3.3 15.8 7 19 12 19s8.7-3.2 10.5-7C20.7 8.2 17 5 12 5zm0 2.5a4.5 4.5 0 1 1 0 9 4.5 4.5 0 0 1 0-9zm0 2a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5z'
 );
+export const taskIcon = icon(
+  'task',
+  'M8 3h13v13H8zm2 2v9h9V5zM3 8h2v11h11v2H3zm10-1.5l4.5 3-4.5 3z'
+);
+export const memoryIcon = icon('memory', 'M5 3h14v19l-7-4.5L5 22zm2 2v13.3l5-3.2 5 3.2V5z');

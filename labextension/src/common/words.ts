@@ -2,6 +2,7 @@
 import { type ITranslator, nullTranslator, type TranslationBundle } from '@jupyterlab/translation';
 
 import type { Definition, HistoryStatus, Session } from '../client/types';
+import { filesLabel } from './measures';
 
 export function bundle(translator: ITranslator | null): TranslationBundle {
   return (translator ?? nullTranslator).load('jupyter_agents');
@@ -9,14 +10,6 @@ export function bundle(translator: ITranslator | null): TranslationBundle {
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
-}
-
-export function durationLabel(seconds: number, trans: TranslationBundle): string {
-  if (seconds >= 60) {
-    return trans.__('%1 min %2 s', Math.floor(seconds / 60), Math.floor(seconds % 60));
-  }
-  const maximumFractionDigits = seconds < 1 ? 2 : 1;
-  return trans.__('%1 s', seconds.toLocaleString(undefined, { maximumFractionDigits }));
 }
 
 export function stateLabel(state: Session['state'], trans: TranslationBundle): string {
@@ -36,8 +29,7 @@ export function definitionLabel({ title, scripted }: Definition, trans: Translat
 }
 
 export function historyLabel(history: HistoryStatus, trans: TranslationBundle): string {
-  const count = history.files.toLocaleString();
-  const files = trans._n('%2 file', '%2 files', history.files, count);
+  const files = filesLabel(history.files, trans);
   return {
     indexing: trans.__('Indexing the project: %1 so far', files),
     ready: trans.__('History covers %1', files),

@@ -6,6 +6,10 @@ import React, { useCallback, useEffect, useRef, useState } from 'react';
 import { Button, Callout, Icon } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { messageOf } from '../common/words';
+import { CommandIDs } from '../tokens';
+import { useView } from '../views/context';
+import { Pending, useActions, useLoaded } from '../views/loading';
+import type { TabProps } from '../views/tabs';
 import {
   checkText,
   deleteSource,
@@ -14,11 +18,7 @@ import {
   saveSource,
   type Source,
   type Verdict
-} from '../launch/api';
-import { CommandIDs } from '../tokens';
-import { useView } from '../views/context';
-import { Pending, useActions, useLoaded } from '../views/loading';
-import type { TabProps } from '../views/tabs';
+} from './api';
 import { type Draft, storedDraft } from './draft';
 import { Editor } from './Editor';
 import type { DefinitionArgs } from './plugin';

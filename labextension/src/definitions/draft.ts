@@ -2,7 +2,7 @@
 import { PageConfig } from '@jupyterlab/coreutils';
 
 import { hasText, isText, Stored } from '../common/stored';
-import type { Source } from '../launch/api';
+import type { Source } from './api';
 
 export type Draft = Omit<Source, 'path'>;
 

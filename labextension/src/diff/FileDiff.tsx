@@ -4,7 +4,7 @@ import React, { type ReactNode } from 'react';
 
 import type { Diff, DiffOf, Hunk, Side } from '../client/history';
 import { Button, Callout, Icon } from '../common/controls';
-import { sizeLabel } from '../history/words';
+import { sizeLabel } from '../common/measures';
 import { useView } from '../views/context';
 import { METADATA, metadataChanged, NotebookDiff } from './Notebook';
 import { Pair } from './Pair';

@@ -2,7 +2,7 @@
 import React, { useCallback, useState } from 'react';
 
 import type { Side } from '../client/history';
-import { sizeLabel } from '../history/words';
+import { sizeLabel } from '../common/measures';
 import { useView } from '../views/context';
 import { Pending, useLoaded } from '../views/loading';
 

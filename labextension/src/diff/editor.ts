@@ -18,7 +18,7 @@ export function documentOf(text: string): Text {
 }
 
 /** Where a line starts, counting from 0, or the end for a line past the last. */
-export function lineStart(document: Text, line: number): number {
+function lineStart(document: Text, line: number): number {
   return line < document.lines ? document.line(line + 1).from : document.length;
 }
 

@@ -1,4 +1,5 @@
 /** How diffs are laid out: side by side where there is room, unless the person has chosen. */
+import { PathExt } from '@jupyterlab/coreutils';
 import { expandAllIcon } from '@jupyterlab/ui-components';
 import React, {
   createContext,
@@ -60,7 +61,7 @@ export function FilePane({ path, children }: { path: string; children: ReactNode
     return { split: chosen ? chosen === 'split' : wide, whole, setSplit, setWhole };
   }, [chosen, wide, whole]);
   const surroundings = useMemo(() => {
-    const cwd = path.slice(0, Math.max(path.lastIndexOf('/'), 0));
+    const cwd = PathExt.dirname(path);
     return { ...view, place: { cwd, root: view.client.status.get()?.root } };
   }, [view, path]);
 

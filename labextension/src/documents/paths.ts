@@ -19,7 +19,7 @@ export interface Place {
 const LINE_SUFFIX = /(?::(\d+)(?:[:-]\d+)?|#L(\d+)(?:C\d+)?(?:-L?\d+(?:C\d+)?)?)$/;
 
 /** A path as the project knows it, or null when it lies outside. */
-export function projectPath(path: string, { cwd, root }: Place): string | null {
+function projectPath(path: string, { cwd, root }: Place): string | null {
   let relative = `${cwd}/${path}`;
   if (path.startsWith('/')) {
     const prefix = root?.replace(/\/?$/, '/');

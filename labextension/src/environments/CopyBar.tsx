@@ -1,14 +1,15 @@
 /** Says what a disposable session's copy alone holds, and offers the ways to keep it. */
-import React, { useEffect, useState } from 'react';
+import React, { useCallback, useEffect, useState } from 'react';
 
 import { useChat } from '../chat/context';
 import type { News, Session } from '../client/types';
 import { Button, Callout, Disclosure } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { attempt } from '../common/report';
-import { messageOf } from '../common/words';
 import { PathList } from '../review/PathList';
-import { applyCopy, branchCopy, type Copy, describe, discardCopy, fetchCopy } from './copy';
+import { useLoaded } from '../views/loading';
+import { type Copy, copyOf } from './api';
+import { applyCopy, branchCopy, describe, discardCopy } from './copy';
 
 export function CopyBar() {
   const { id, client } = useChat();
@@ -19,22 +20,15 @@ export function CopyBar() {
 /** The copy as it was after the last turn, action or undo, or why it cannot be read. */
 function useCopy({ id, running, last_seq }: Session, open: boolean): Copy | string | null {
   const { client } = useChat();
-  const [copy, setCopy] = useState<Copy | string | null>(null);
   const [restores, setRestores] = useState(0);
   useEffect(() => {
     const heard = (_: unknown, news: News) => news.type === 'records' && setRestores(n => n + 1);
     client.socket.news.connect(heard);
     return () => void client.socket.news.disconnect(heard);
   }, [client]);
-  const moment = running ?? last_seq;
-  useEffect(() => {
-    let wanted = true;
-    void fetchCopy(client, id)
-      .catch(messageOf)
-      .then(found => wanted && setCopy(found));
-    return () => void (wanted = false);
-  }, [client, id, moment, restores, open]);
-  return copy;
+  const load = useCallback(() => copyOf(client.api, id), [client, id]);
+  const { value, error } = useLoaded(load, `${running ?? last_seq} ${restores} ${open}`);
+  return error ?? value ?? null;
 }
 
 function Bar({ session }: { session: Session }) {

@@ -3,25 +3,17 @@ import { Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apput
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
-import { route } from '../client/api';
 import type { AgentsClient } from '../client/client';
-import type { components } from '../client/openapi';
-import type { Outcome, PathReason, Reply, Session } from '../client/types';
+import type { Outcome, PathReason, Session } from '../client/types';
 import { attempt } from '../common/report';
 import { previewAndApply, reportTroubles } from '../review/outcome';
 import { PathList } from '../review/PathList';
 import { confirmEnding } from '../sessions/confirm';
-
-export type Copy = Reply<'/sessions/{session}/copy'>;
-type Branch = components['schemas']['Branch'];
+import { type Copy, copyOf, deleteCopy, makeBranch, mergeCopy } from './api';
 
 interface Tools {
   client: AgentsClient;
   trans: TranslationBundle;
-}
-
-export function fetchCopy(client: AgentsClient, id: string): Promise<Copy> {
-  return client.api.json('GET', route`sessions/${id}/copy`);
 }
 
 export function describe(changes: Copy['changes'], trans: TranslationBundle): PathReason[] {
@@ -41,8 +33,7 @@ export function describe(changes: Copy['changes'], trans: TranslationBundle): Pa
 }
 
 export async function applyCopy({ client, trans }: Tools, { id }: Session): Promise<void> {
-  const apply = (overwrite: string[]) =>
-    client.api.json<Outcome>('POST', route`sessions/${id}/copy/apply`, { overwrite });
+  const apply = (overwrite: string[]) => mergeCopy(client.api, id, overwrite);
   const merged = await apply([]);
   announce({ client, trans }, merged);
   if (merged.conflicts.length === 0) {
@@ -80,7 +71,7 @@ function announce({ client, trans }: Tools, { id, applied }: Outcome): void {
       {
         title: trans.__('Take the copy’s changes back out of the project?'),
         accept: trans.__('Undo'),
-        operation: preview => client.api.undoRestore(id, preview)
+        operation: preview => client.historyApi.undoRestore(id, preview)
       },
       trans
     );
@@ -111,7 +102,7 @@ export async function branchCopy({ client, trans }: Tools, { id, title }: Sessio
     okLabel: trans.__('Create Branch')
   });
   if (name?.trim()) {
-    const made = await client.api.json<Branch>('POST', route`sessions/${id}/copy/branch`, { name });
+    const made = await makeBranch(client.api, id, name);
     if (made.skipped.length > 0) {
       await showDialog({
         title: trans.__('Some files are not on the branch'),
@@ -128,7 +119,7 @@ export async function branchCopy({ client, trans }: Tools, { id, title }: Sessio
 
 export async function discardCopy({ client, trans }: Tools, { id }: Session): Promise<void> {
   // A copy whose record is damaged cannot say what it holds, and must still be discarded.
-  const copy = await fetchCopy(client, id).catch(() => null);
+  const copy = await copyOf(client.api, id).catch(() => null);
   const warning =
     copy?.unsaved === 0
       ? trans.__('Nothing is lost. The next prompt starts on a fresh copy of the project.')
@@ -141,6 +132,6 @@ export async function discardCopy({ client, trans }: Tools, { id }: Session): Pr
     details: <PathList entries={lost} trans={trans} />
   };
   if (await confirmEnding(client.api, id, question, trans)) {
-    await client.api.request('DELETE', route`sessions/${id}/copy`);
+    await deleteCopy(client.api, id);
   }
 }

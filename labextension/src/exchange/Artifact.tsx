@@ -4,10 +4,10 @@ import React, { useRef, useState } from 'react';
 
 import { Disclosure, Icon, IconButton } from '../common/controls';
 import { useSeen } from '../common/hooks';
+import { sizeLabel } from '../common/measures';
 import { attempt } from '../common/report';
-import { sizeLabel } from '../history/words';
 import { type FileServices, openFile, saveToProject } from './actions';
-import { FilesApi, type SessionFile } from './api';
+import { downloadFile, type SessionFile } from './api';
 import { iconFor } from './icons';
 import { LARGEST_UNASKED, Preview } from './Preview';
 
@@ -78,7 +78,7 @@ export function Keep({ file, services }: { file: SessionFile; services: FileServ
       <IconButton
         icon={downloadIcon}
         label={trans.__('Download')}
-        onClick={() => new FilesApi(services.client.api).download(file)}
+        onClick={() => downloadFile(services.client.api, file)}
       />
       <IconButton
         icon={saveIcon}

@@ -7,10 +7,10 @@ import { useChat } from '../chat/context';
 import type { Reference } from '../client/types';
 import { Icon, IconButton } from '../common/controls';
 import { useSeen, useValue } from '../common/hooks';
-import { sizeLabel } from '../history/words';
+import { sizeLabel } from '../common/measures';
 import { useLoaded } from '../views/loading';
 import { openFile } from './actions';
-import { type FileId, FilesApi, referenceTo, type SessionFile } from './api';
+import { describeFile, type FileId, referenceTo, type SessionFile } from './api';
 import { iconFor } from './icons';
 import { LARGEST_UNASKED, useAddress } from './Preview';
 import { receiveFiles } from './receiving';
@@ -21,7 +21,7 @@ type Send = (attachments: Reference[]) => Promise<boolean>;
 /** The next prompt's attachments. Files can be dropped or pasted anywhere on its chat. */
 export function useAttachments(input: RefObject<HTMLElement>) {
   const { id, client, focusPrompt, trans } = useChat();
-  const [uploads] = useState(() => new Uploads(new FilesApi(client.api), id, trans, true));
+  const [uploads] = useState(() => new Uploads(client.api, id, trans, true));
   const chooser = useRef<HTMLInputElement>(null);
   const add = useCallback(
     (files: File[]) => {
@@ -137,7 +137,7 @@ function Sent({ id, session, name }: FileId & { name: string }) {
   const seen = useSeen(item);
   const { value } = useLoaded(
     useCallback(
-      async () => (seen ? new FilesApi(client.api).get({ id, session }) : undefined),
+      async () => (seen ? describeFile(client.api, { id, session }) : undefined),
       [client, id, session, seen]
     )
   );

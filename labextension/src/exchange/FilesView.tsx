@@ -5,7 +5,7 @@ import { useSession } from '../common/hooks';
 import { useView } from '../views/context';
 import { Pending, useLoaded } from '../views/loading';
 import type { TabProps } from '../views/tabs';
-import { type FileId, FilesApi } from './api';
+import { describeFile, type FileId, listFiles } from './api';
 import { Artifacts, Keep, Name } from './Artifact';
 import type { FileArgs } from './plugin';
 import { Preview } from './Preview';
@@ -18,7 +18,7 @@ function One({ session, id }: FileId) {
   const view = useView();
   const { client, trans } = view;
   const loaded = useLoaded(
-    useCallback(() => new FilesApi(client.api).get({ session, id }), [client, session, id])
+    useCallback(() => describeFile(client.api, { session, id }), [client, session, id])
   );
   const file = loaded.value;
   if (!file) {
@@ -48,7 +48,7 @@ function All({ session }: { session: string }) {
   const view = useView();
   const { client, trans } = view;
   const loaded = useLoaded(
-    useCallback(() => new FilesApi(client.api).all(session), [client, session]),
+    useCallback(() => listFiles(client.api, session), [client, session]),
     useSession(client, session)?.updated
   );
   const groups = [

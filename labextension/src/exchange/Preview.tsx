@@ -5,7 +5,7 @@ import type { Api } from '../client/api';
 import { Button, Callout, Spinner } from '../common/controls';
 import { type Loaded, useLoaded } from '../views/loading';
 import { type FileServices, openFile } from './actions';
-import { FilesApi, type SessionFile } from './api';
+import { contentOf, pageUrl, type SessionFile, startOf } from './api';
 
 /** A larger file is fetched only when someone asks to see it. */
 export const LARGEST_UNASKED = 20 * 1024 * 1024;
@@ -34,7 +34,7 @@ export function Preview(props: Props) {
 export function useAddress(api: Api, { session, id, type }: SessionFile): Loaded<string> {
   const loaded = useLoaded(
     useCallback(async () => {
-      const blob = await new FilesApi(api).content({ session, id, type });
+      const blob = await contentOf(api, { session, id, type });
       return type === 'image/svg+xml' ? asDataUrl(blob) : URL.createObjectURL(blob);
     }, [api, session, id, type])
   );
@@ -98,7 +98,7 @@ function Page({ file, services: { client, trans } }: Props) {
         title={file.name}
         sandbox={active ? 'allow-scripts' : ''}
         referrerPolicy="no-referrer"
-        src={new FilesApi(client.api).pageUrl(file, active)}
+        src={pageUrl(client.api, file, active)}
       />
       <footer>
         <small>
@@ -119,10 +119,7 @@ function Start({ file, services, whole }: Props) {
   const { session, id } = file;
   const lines = whole ? LINES.tab : LINES.card;
   const start = useLoaded(
-    useCallback(
-      () => new FilesApi(client.api).start({ session, id }, lines),
-      [client, session, id, lines]
-    )
+    useCallback(() => startOf(client.api, { session, id }, lines), [client, session, id, lines])
   );
   if (!start.value) {
     return waiting(start, services);

@@ -2,14 +2,13 @@
 import React, { useEffect, useState } from 'react';
 
 import { useChat } from '../chat/context';
-import { FilesApi } from './api';
 import { UploadChips } from './Attachments';
 import { receiveFiles } from './receiving';
 import { Uploads } from './uploads';
 
 export function TerminalDrops({ node, paste }: { node: HTMLElement; paste: (s: string) => void }) {
   const { id, client, focusPrompt, trans } = useChat();
-  const [uploads] = useState(() => new Uploads(new FilesApi(client.api), id, trans));
+  const [uploads] = useState(() => new Uploads(client.api, id, trans));
   useEffect(() => {
     const receive = async (files: File[]) => {
       uploads.list.set(uploads.list.get().filter(upload => !upload.error));

@@ -8,7 +8,7 @@ import { refusedWith } from '../client/api';
 import type { AgentsClient } from '../client/client';
 import { attempt } from '../common/report';
 import { CommandIDs } from '../tokens';
-import { FilesApi, type SessionFile } from './api';
+import { saveFile, type SessionFile } from './api';
 
 export interface FileServices {
   client: AgentsClient;
@@ -22,7 +22,6 @@ export function openFile(commands: CommandRegistry, { session, id, name }: Sessi
 
 export async function saveToProject(services: FileServices, file: SessionFile): Promise<void> {
   const { client, commands, trans } = services;
-  const api = new FilesApi(client.api);
   let path = PathExt.join(client.sessions.get().get(file.session)?.cwd ?? '', file.name);
   for (;;) {
     const { value } = await InputDialog.getText({
@@ -36,13 +35,13 @@ export async function saveToProject(services: FileServices, file: SessionFile): 
       return;
     }
     path = value.trim();
-    let saved = await api.save(file, path, false).catch(error => {
+    let saved = await saveFile(client.api, file, path, false).catch(error => {
       if (!refusedWith(error, 409)) {
         throw error;
       }
     });
     if (!saved && (await mayReplace(path, trans))) {
-      saved = await api.save(file, path, true);
+      saved = await saveFile(client.api, file, path, true);
     }
     if (saved) {
       const open = () =>

@@ -1,11 +1,12 @@
 /** The files of a session's next prompt, from the first byte sent until the prompt takes them. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 
+import type { Api } from '../client/api';
 import { Value } from '../client/value';
+import { sizeLabel } from '../common/measures';
 import { hasText, Stored } from '../common/stored';
 import { messageOf } from '../common/words';
-import { sizeLabel } from '../history/words';
-import { type FilesApi, LARGEST, type SessionFile } from './api';
+import { LARGEST, type SessionFile, uploadFile, withdrawFile } from './api';
 
 export interface Upload {
   key: string;
@@ -28,7 +29,7 @@ export class Uploads {
 
   /** When `lasting`, finished uploads are still there after a reload, as typed text is. */
   constructor(
-    private readonly api: FilesApi,
+    private readonly api: Api,
     private readonly session: string,
     private readonly trans: TranslationBundle,
     lasting = false
@@ -57,7 +58,7 @@ export class Uploads {
     this.running.get(key)?.stop.abort();
     this.list.set(this.list.get().filter(upload => upload.key !== key));
     // It goes with the session in any case.
-    void (file && this.api.withdraw(file).catch(() => undefined));
+    void (file && withdrawFile(this.api, file).catch(() => undefined));
   }
 
   async settled(): Promise<void> {
@@ -95,7 +96,8 @@ export class Uploads {
     const update = (news: Partial<Upload>) =>
       this.list.set(this.list.get().map(each => (each.key === key ? { ...each, ...news } : each)));
     try {
-      const sent = await this.api.upload(
+      const sent = await uploadFile(
+        this.api,
         this.session,
         source,
         progress => update({ progress }),

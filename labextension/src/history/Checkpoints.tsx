@@ -3,12 +3,12 @@ import React, { useCallback } from 'react';
 
 import { Button } from '../common/controls';
 import { useValue } from '../common/hooks';
+import { whenLabel } from '../common/measures';
 import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
 import { Pending, useLoaded, useRevision } from '../views/loading';
 import { CheckpointActions, Entry } from './Entry';
 import { AuthorMark } from './Who';
-import { whenLabel } from './words';
 
 const RECENT_TURNS = 20;
 

@@ -3,12 +3,13 @@ import { deleteIcon, fileIcon, folderIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useState } from 'react';
 
 import { Button, Icon, IconButton } from '../common/controls';
+import { filesLabel, whenLabel } from '../common/measures';
 import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
-import { PathName } from '../views/controls';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
+import { PathName } from '../views/PathName';
 import { purge, recover } from './actions';
-import { authorLabel, filesLabel, whenLabel } from './words';
+import { authorLabel } from './words';
 
 const AT_A_TIME = 200;
 /** A search looks through this many. */

@@ -5,18 +5,20 @@ import React, { memo, useCallback, useRef, useState } from 'react';
 import type { Version } from '../client/history';
 import { Button, Icon, IconButton, Spinner } from '../common/controls';
 import { useValue } from '../common/hooks';
+import { momentLabel, sizeLabel, whenLabel } from '../common/measures';
 import { FilePane, LayoutButtons } from '../diff/layout';
 import { CommandIDs } from '../tokens';
+import { Choice, Choices } from '../views/Choices';
 import { useView } from '../views/context';
-import { Choice, Choices, Segments } from '../views/controls';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
 import type { TabProps } from '../views/tabs';
 import { purge, restoreVersion } from './actions';
 import type { FileHistoryArgs } from './plugin';
+import { Segments } from './Segments';
 import { Slider } from './Slider';
 import { isRenderable, type Mode, VersionView } from './VersionView';
 import { AuthorMark, Doubt } from './Who';
-import { authorLabel, momentLabel, sizeLabel, whenLabel } from './words';
+import { authorLabel } from './words';
 
 const AT_A_TIME = 1000;
 

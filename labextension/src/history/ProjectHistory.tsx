@@ -1,10 +1,12 @@
 /** The History sidebar: how recording is going, and the project's past in four lists. */
+import { PathExt } from '@jupyterlab/coreutils';
 import { addIcon, historyIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useState } from 'react';
 
 import type { Value } from '../client/value';
 import { Button, Callout, Icon, IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
+import { momentLabel } from '../common/measures';
 import { historyLabel } from '../common/words';
 import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
@@ -14,7 +16,6 @@ import { Checkpoints } from './Checkpoints';
 import { DeletedFiles } from './DeletedFiles';
 import { Storage } from './Storage';
 import { Timeline } from './Timeline';
-import { momentLabel } from './words';
 
 /** @param current The document that was last in front. */
 export function ProjectHistory({ current }: { current: Value<string | undefined> }) {
@@ -50,7 +51,7 @@ export function ProjectHistory({ current }: { current: Value<string | undefined>
         >
           <Icon icon={historyIcon} />
           <span className="jp-Agents-line">
-            {trans.__('Versions of %1', path.split('/').at(-1))}
+            {trans.__('Versions of %1', PathExt.basename(path))}
           </span>
         </button>
       )}

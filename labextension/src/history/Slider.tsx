@@ -4,8 +4,9 @@ import React, { memo } from 'react';
 
 import type { Version } from '../client/history';
 import { IconButton } from '../common/controls';
+import { momentLabel } from '../common/measures';
 import { useView } from '../views/context';
-import { authorLabel, momentLabel } from './words';
+import { authorLabel } from './words';
 
 const Ticks = memo(function Ticks({ versions }: { versions: readonly Version[] }) {
   return (

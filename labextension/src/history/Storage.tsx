@@ -3,12 +3,12 @@ import React, { useCallback, useState } from 'react';
 
 import type { HistoryApi } from '../client/history';
 import { Button, Callout, Spinner } from '../common/controls';
+import { filesLabel, sizeLabel, whenLabel } from '../common/measures';
 import { PathList } from '../review/PathList';
 import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
-import { PathName } from '../views/controls';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
-import { filesLabel, sizeLabel, whenLabel } from './words';
+import { PathName } from '../views/PathName';
 
 const LARGEST = 8;
 

@@ -1,17 +1,19 @@
 /** Everything that has happened in the project, newest first, for all authors or for one. */
+import { PathExt } from '@jupyterlab/coreutils';
 import React, { useCallback, useEffect, useState } from 'react';
 
 import type { Restore, TimelineEntry } from '../client/history';
 import { Button } from '../common/controls';
 import { useValue } from '../common/hooks';
+import { clockLabel, dayLabel, filesLabel } from '../common/measures';
 import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
-import { PathName } from '../views/controls';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
+import { PathName } from '../views/PathName';
 import { undoRestore } from './actions';
 import { CheckpointActions, Entry } from './Entry';
 import { AuthorMark, Doubt } from './Who';
-import { authorLabel, clockLabel, dayLabel, filesLabel } from './words';
+import { authorLabel } from './words';
 
 const AT_A_TIME = 50;
 
@@ -112,7 +114,7 @@ function Happening({ entry, restore }: { entry: TimelineEntry; restore?: Restore
   const { run } = useActions();
   const { kind, author, paths, count, time, checkpoint } = entry;
   const session = useValue(client.sessions).get(author.session ?? '');
-  const names = paths.map(path => path.split('/').at(-1)).join(', ');
+  const names = paths.map(path => PathExt.basename(path)).join(', ');
   const title = {
     checkpoint: entry.label ? trans.__('Checkpoint: %1', entry.label) : trans.__('Checkpoint'),
     restore: entry.label,

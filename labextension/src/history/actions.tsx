@@ -5,11 +5,11 @@ import React from 'react';
 import type { Restore, Version } from '../client/history';
 import type { Outcome } from '../client/types';
 import { Callout } from '../common/controls';
+import { filesLabel, momentLabel } from '../common/measures';
 import { attempt } from '../common/report';
 import { previewAndApply, type Proposal, reportTroubles } from '../review/outcome';
 import { PathList } from '../review/PathList';
 import type { ViewServices } from '../views/context';
-import { filesLabel, momentLabel } from './words';
 
 const TOAST_MS = 8000;
 
@@ -76,7 +76,7 @@ export function undoRestore({ client, trans }: ViewServices, id: string, redo = 
     {
       title: redo ? trans.__('Redo what was undone?') : trans.__('Undo this restore?'),
       accept: redo ? trans.__('Redo') : trans.__('Undo'),
-      operation: preview => client.api.undoRestore(id, preview),
+      operation: preview => client.historyApi.undoRestore(id, preview),
       always: true
     },
     trans

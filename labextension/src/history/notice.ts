@@ -4,11 +4,11 @@ import { Notification } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 
 import type { MassDeletion } from '../client/history';
+import { filesLabel } from '../common/measures';
 import { attempt } from '../common/report';
 import { mayEdit } from '../people/role';
 import { IViews } from '../views/plugin';
 import type { Views } from '../views/tabs';
-import { filesLabel } from './words';
 
 /** So that the whole sentence fits in a notification. */
 const LONGEST_FOLDER = 50;

@@ -1,41 +1,7 @@
-/** Wording for authors, times and sizes. */
+/** Wording for authors. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 
 import type { Author } from '../client/history';
-
-const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
-const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
-const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
-const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
-
-export function momentLabel(time: string): string {
-  return MOMENT.format(new Date(time));
-}
-
-export function clockLabel(time: string): string {
-  return CLOCK.format(new Date(time));
-}
-
-export function dayLabel(time: string, trans: TranslationBundle): string {
-  const day = DAY.format(new Date(time));
-  return day === DAY.format(new Date()) ? trans.__('Today') : day;
-}
-
-/** The time of day, with the date unless that is today. */
-export function whenLabel(time: string): string {
-  const day = DAY.format(new Date(time));
-  return day === DAY.format(new Date()) ? clockLabel(time) : `${day}, ${clockLabel(time)}`;
-}
-
-export function sizeLabel(bytes: number): string {
-  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), UNITS.length - 1);
-  const amount = (bytes / 1024 ** power).toLocaleString(undefined, { maximumFractionDigits: 1 });
-  return `${amount} ${UNITS[power]}`;
-}
-
-export function filesLabel(count: number, trans: TranslationBundle): string {
-  return trans._n('%2 file', '%2 files', count, count.toLocaleString());
-}
 
 export function authorLabel(author: Author, trans: TranslationBundle): string {
   const { kind, agent, name, certainty } = author;

@@ -7,8 +7,8 @@ import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
 import { Button, Callout, Disclosure, Icon, Spinner } from '../common/controls';
 import { useNow } from '../common/hooks';
+import { durationLabel } from '../common/measures';
 import { attempt } from '../common/report';
-import { durationLabel } from '../common/words';
 import { useLoaded } from '../views/loading';
 import { launchOf, type LaunchStep } from './api';
 

@@ -1,11 +1,8 @@
-/** The routes for launches and for editing definitions. */
+/** The routes for choosing an environment, and for how a launch went. */
 import { type Api, route } from '../client/api';
-import type { components } from '../client/openapi';
-import type { Reply } from '../client/types';
+import type { Reply, Schemas } from '../client/types';
 
-export type LaunchStep = components['schemas']['LaunchStep'];
-export type Source = components['schemas']['DefinitionSource'];
-export type Verdict = components['schemas']['DefinitionVerdict'];
+export type LaunchStep = Schemas['LaunchStep'];
 export type Environment = Reply<'/environments'>['environments'][number];
 export type McpServer = Reply<'/sessions/{session}/mcp-servers'>['servers'][number];
 
@@ -23,24 +20,4 @@ export function launchOf(api: Api, id: string): Promise<Reply<'/sessions/{sessio
 
 export function mcpServersOf(api: Api, id: string): Promise<{ servers: McpServer[] }> {
   return api.json('GET', route`sessions/${id}/mcp-servers`);
-}
-
-export function readTemplate(api: Api): Promise<Reply<'/definition-template'>> {
-  return api.json('GET', 'definition-template');
-}
-
-export function readSource(api: Api, name: string): Promise<Source> {
-  return api.json('GET', route`definitions/${name}`);
-}
-
-export function checkText(api: Api, text: string): Promise<Verdict> {
-  return api.json('POST', 'definition-check', { text });
-}
-
-export function saveSource(api: Api, { name, text, revision }: Omit<Source, 'path'>) {
-  return api.json<Source>('PUT', route`definitions/${name}`, { text, revision });
-}
-
-export async function deleteSource(api: Api, name: string): Promise<void> {
-  await api.request('DELETE', route`definitions/${name}`);
 }

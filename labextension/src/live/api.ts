@@ -1,10 +1,9 @@
 /** The routes for working beside an agent, as typed calls. */
 import { type Api, route } from '../client/api';
-import type { components } from '../client/openapi';
-import type { Reply, Session } from '../client/types';
+import type { Reply, Schemas, Session } from '../client/types';
 
-export type Marker = components['schemas']['Marker'];
-export type Place = components['schemas']['Place'];
+export type Marker = Schemas['Marker'];
+export type Place = Schemas['Place'];
 
 export async function markersOf(api: Api, path: string): Promise<Marker[]> {
   return (await api.json<Reply<'/markers'>>('GET', route`markers?path=${path}`)).markers;

@@ -1,15 +1,14 @@
 /** The project's notes, with a search, a way to add one, and the switch for memory as a whole. */
 import React, { useCallback, useRef, useState } from 'react';
 
-import { route } from '../client/api';
-import type { Reply } from '../client/types';
 import { Button, Callout, Icon } from '../common/controls';
 import { useValue } from '../common/hooks';
+import { memoryIcon } from '../common/icons';
 import { attempt } from '../common/report';
 import { useMayEdit } from '../people/role';
-import { memoryIcon } from '../tasks/icons';
 import { useView } from '../views/context';
 import { Pending, useLoaded, useRevision } from '../views/loading';
+import { addNote, deleteNote, editNote, findNotes, switchMemory } from './api';
 import { NoteEditor, NoteView } from './NoteView';
 
 const PAGE = 100;
@@ -28,16 +27,13 @@ export function MemoryView() {
   const sessions = [...useValue(client.sessions).values()];
   const work = useValue(visible) && sessions.map(session => session.updated).join();
   const loaded = useLoaded(
-    useCallback(
-      () => api.json<Reply<'/memory'>>('GET', route`memory?query=${query}&limit=${limit}`),
-      [api, query, limit]
-    ),
+    useCallback(() => findNotes(api, query, limit), [api, query, limit]),
     `${useRevision(noFile)} ${work}`
   );
   const { enabled = true, notes, more } = loaded.value ?? {};
 
-  const change = async (failure: string, method: string, path: string, body?: object) => {
-    const done = await attempt(failure, api.request(method, path, body));
+  const change = async (failure: string, action: Promise<void>) => {
+    const done = await attempt(failure, action);
     await loaded.reload();
     return done;
   };
@@ -69,9 +65,7 @@ export function MemoryView() {
               checked={enabled}
               disabled={!mayEdit || !loaded.value}
               onChange={({ target: { checked } }) =>
-                void change(trans.__('Could not switch memory'), 'PATCH', 'memory', {
-                  enabled: checked
-                })
+                void change(trans.__('Could not switch memory'), switchMemory(api, checked))
               }
             />
             {trans.__('Use memory')}
@@ -89,9 +83,7 @@ export function MemoryView() {
           <NoteEditor
             text=""
             onClose={stopAdding}
-            save={text =>
-              change(trans.__('Could not add the note'), 'POST', 'memory/notes', { text })
-            }
+            save={text => change(trans.__('Could not add the note'), addNote(api, text))}
           />
         )}
         <Pending of={loaded} />
@@ -107,20 +99,19 @@ export function MemoryView() {
           </div>
         )}
         <ul aria-label={trans.__('Notes')}>
-          {notes?.map(note => {
-            const path = route`memory/notes/${note.id}`;
-            return (
-              <NoteView
-                key={note.id}
-                note={note}
-                save={text => change(trans.__('Could not save the note'), 'PATCH', path, { text })}
-                erase={async () => {
-                  await change(trans.__('Could not delete the note'), 'DELETE', path);
-                  search.current?.focus();
-                }}
-              />
-            );
-          })}
+          {notes?.map(note => (
+            <NoteView
+              key={note.id}
+              note={note}
+              save={text =>
+                change(trans.__('Could not save the note'), editNote(api, note.id, text))
+              }
+              erase={async () => {
+                await change(trans.__('Could not delete the note'), deleteNote(api, note.id));
+                search.current?.focus();
+              }}
+            />
+          ))}
         </ul>
         {more && <Button onClick={() => setLimit(limit + PAGE)}>{trans.__('Show More')}</Button>}
       </div>

@@ -2,11 +2,10 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 
-import { memoryIcon } from '../tasks/icons';
+import { memoryIcon } from '../common/icons';
+import { CommandIDs } from '../tokens';
 import { IViews } from '../views/plugin';
 import { Tabs, type Views } from '../views/tabs';
-
-export const SHOW_MEMORY = 'agents:memory';
 
 export const memoryPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:memory',
@@ -17,19 +16,19 @@ export const memoryPlugin: JupyterFrontEndPlugin<void> = {
   activate: (app, views: Views, palette: ICommandPalette | null) => {
     const { trans } = views.services;
     const tabs = new Tabs<Record<string, never>>(app, views, {
-      command: SHOW_MEMORY,
+      command: CommandIDs.memory,
       icon: memoryIcon,
       subject: () => 'memory',
       label: () => trans.__('Project Memory'),
       load: async () => (await import('./MemoryView')).MemoryView
     });
-    app.commands.addCommand(SHOW_MEMORY, {
+    app.commands.addCommand(CommandIDs.memory, {
       label: trans.__('Show Project Memory'),
       caption: trans.__('Read, edit and delete the notes that agents are given'),
       describedBy: { args: { type: 'object', properties: {} } },
       execute: () => tabs.open({})
     });
     tabs.restore();
-    palette?.addItem({ command: SHOW_MEMORY, category: trans.__('Agents') });
+    palette?.addItem({ command: CommandIDs.memory, category: trans.__('Agents') });
   }
 };

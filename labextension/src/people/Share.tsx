@@ -4,14 +4,11 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { closeIcon, copyIcon } from '@jupyterlab/ui-components';
 import React, { useRef, useState } from 'react';
 
-import { type Api, route } from '../client/api';
-import type { Reply } from '../client/types';
+import type { Api } from '../client/api';
 import { Button, Callout, IconButton } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import { messageOf } from '../common/words';
-
-type Shares = Reply<'/shares'>;
-type Share = Shares['shares'][number];
+import { deleteShare, putShare, type Share, type Shares } from './api';
 
 interface Props {
   api: Api;
@@ -33,10 +30,9 @@ function Sharing({ api, link, trans, ...first }: Props) {
   const [error, setError] = useState<string | null>(null);
   const name = useRef<HTMLInputElement>(null);
 
-  const change = async (method: string, path: string, share?: Share): Promise<boolean> => {
-    const body = share && { name: share.name, role: share.role };
+  const change = async (asked: Promise<Shares>): Promise<boolean> => {
     try {
-      setShares((await api.json<Shares>(method, path, body)).shares);
+      setShares((await asked).shares);
       setError(null);
       return true;
     } catch (refusal) {
@@ -45,14 +41,14 @@ function Sharing({ api, link, trans, ...first }: Props) {
     }
   };
   const add = async () => {
-    if (guest.name.trim() && (await change('PUT', 'shares', guest))) {
+    if (guest.name.trim() && (await change(putShare(api, guest)))) {
       setGuest(now => (now.name === guest.name ? { ...now, name: '' } : now));
     }
     name.current?.focus();
   };
   const withdraw = (share: Share) => {
     name.current?.focus();
-    void change('DELETE', route`shares?kind=${share.kind}&name=${share.name}`);
+    void change(deleteShare(api, share));
   };
 
   const roles = (share: Share, label: string, choose: (share: Share) => void) => (
@@ -118,7 +114,7 @@ function Sharing({ api, link, trans, ...first }: Props) {
               {share.kind === 'group' ? trans.__('%1 (group)', share.name) : share.name}
             </span>
             {roles(share, trans.__('Role of %1', share.name), to => {
-              void change('PUT', 'shares', to);
+              void change(putShare(api, to));
             })}
             <IconButton
               icon={closeIcon}

@@ -1,8 +1,7 @@
 /** With no Hub, Jupyter makes a name up. A person replaces it once, and this browser keeps it. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette, InputDialog } from '@jupyterlab/apputils';
-import { PageConfig, URLExt } from '@jupyterlab/coreutils';
-import { ServerConnection } from '@jupyterlab/services';
+import { PageConfig } from '@jupyterlab/coreutils';
 import { ITranslator } from '@jupyterlab/translation';
 import React from 'react';
 
@@ -13,9 +12,9 @@ import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { isText, Stored } from '../common/stored';
 import { bundle } from '../common/words';
-import { IAgentsClient } from '../tokens';
+import { CommandIDs, IAgentsClient } from '../tokens';
+import { setName } from './api';
 
-const SET_NAME = 'agents:set-name';
 /** Jupyter holds the name in its login cookie, which expires, and goes at logout. */
 const chosen = new Stored('name', isText);
 const LONGEST = 60;
@@ -34,7 +33,7 @@ export function NameOffer({ author }: { author: Person }) {
       <button
         type="button"
         className="jp-Agents-nameOffer"
-        onClick={() => void commands.execute(SET_NAME)}
+        onClick={() => void commands.execute(CommandIDs.setName)}
       >
         {trans.__('Set your name')}
       </button>
@@ -58,16 +57,9 @@ export const namePlugin: JupyterFrontEndPlugin<void> = {
       return;
     }
     const trans = bundle(translator);
-    const settings = serviceManager.serverSettings;
 
     const rename = async (name: string): Promise<void> => {
-      const initials = name.split(/\s+/, 2).map(word => [...word][0]);
-      const body = JSON.stringify({ name, display_name: name, initials: initials.join('') });
-      const url = URLExt.join(settings.baseUrl, 'api/me');
-      const reply = await ServerConnection.makeRequest(url, { method: 'PATCH', body }, settings);
-      if (!reply.ok) {
-        throw await ServerConnection.ResponseError.create(reply);
-      }
+      await setName(client.api, name);
       chosen.set(name);
       client.socket.reopen(); // A socket keeps the name that it was opened with.
       await serviceManager.user.refreshUser();
@@ -84,7 +76,7 @@ export const namePlugin: JupyterFrontEndPlugin<void> = {
     client.status.changed.connect(restore);
     restore();
 
-    commands.addCommand(SET_NAME, {
+    commands.addCommand(CommandIDs.setName, {
       label: trans.__('Set Your Name…'),
       caption: trans.__('Choose the name on your prompts, answers and saves'),
       describedBy: { args: { type: 'object', properties: {} } },
@@ -102,6 +94,6 @@ export const namePlugin: JupyterFrontEndPlugin<void> = {
         }
       }
     });
-    palette?.addItem({ command: SET_NAME, category: trans.__('Agents') });
+    palette?.addItem({ command: CommandIDs.setName, category: trans.__('Agents') });
   }
 };

@@ -4,13 +4,14 @@ import { PageConfig } from '@jupyterlab/coreutils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 
 import type { Api } from '../client/api';
-import type { Reply, Session } from '../client/types';
+import type { Session } from '../client/types';
 import { sessionLink } from '../panels/link';
+import { listShares } from './api';
 
 export async function share(api: Api, session: Session, trans: TranslationBundle): Promise<void> {
   const link = sessionLink(session.id);
   Clipboard.copyToSystem(link); // At once: browsers allow it only just after the click.
-  const { shares, reason } = await api.json<Reply<'/shares'>>('GET', 'shares');
+  const { shares, reason } = await listShares(api);
   if (reason !== null) {
     const actions = tokenOffer(link, api.settings.token, trans);
     Notification.success(trans.__('Link copied. %1', reason), { autoClose: 15000, actions });

@@ -3,7 +3,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { Change } from '../client/types';
-import { PathName } from '../views/controls';
+import { PathName } from '../views/PathName';
 
 export function ChangeLine({ change, trans }: { change: Change; trans: TranslationBundle }) {
   const { path, kind, added, removed } = change;

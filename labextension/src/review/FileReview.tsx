@@ -8,8 +8,8 @@ import { FileDiff, partsOf } from '../diff/FileDiff';
 import { LayoutButtons } from '../diff/layout';
 import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
-import { PathName } from '../views/controls';
 import { Pending, type Run, useLoaded } from '../views/loading';
+import { PathName } from '../views/PathName';
 import { type Verdict, verdictOn } from './marks';
 import { MergeEditor } from './MergeEditor';
 import { reportTroubles } from './outcome';
@@ -82,7 +82,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
       undo &&
       (async () =>
         alone
-          ? reportTroubles(await client.api.undoRestore(undo.restore, false), trans)
+          ? reportTroubles(await client.historyApi.undoRestore(undo.restore, false), trans)
           : redo(view, undo))
     );
   };

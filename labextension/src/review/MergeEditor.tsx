@@ -16,8 +16,8 @@ import {
   useLook
 } from '../diff/editor';
 import { useView } from '../views/context';
-import { PathName } from '../views/controls';
 import { Pending, type Run, useLoaded } from '../views/loading';
+import { PathName } from '../views/PathName';
 import { reportTroubles } from './outcome';
 
 type Answer = Pick<Resolution, 'text' | 'cells' | 'take'>;

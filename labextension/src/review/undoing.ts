@@ -39,7 +39,7 @@ export function redo({ client, trans }: Tools, undo: StandingUndo): Promise<Outc
           ? trans.__('Redo the %1 turns that were undone together?', undo.turns)
           : trans.__('Redo what was last undone?'),
       accept: trans.__('Redo'),
-      operation: preview => client.api.undoRestore(undo.restore, preview)
+      operation: preview => client.historyApi.undoRestore(undo.restore, preview)
     },
     trans
   );

@@ -20,12 +20,11 @@ import {
   Watchers
 } from '../common/controls';
 import { useNow, useValue } from '../common/hooks';
+import { memoryIcon } from '../common/icons';
 import { attempt } from '../common/report';
 import { historyLabel, stateLabel } from '../common/words';
 import { PolicyNotice } from '../course/PolicyNotice';
-import { SHOW_MEMORY } from '../memory/plugin';
 import { openSessionMenu, SessionMenuButton } from '../sessions/menu';
-import { memoryIcon } from '../tasks/icons';
 import { taskLabel, underParents } from '../tasks/listing';
 import { CommandIDs } from '../tokens';
 import { Matches, SearchBox } from '../upkeep/Search';
@@ -61,7 +60,7 @@ export function Sidebar(props: Props) {
           icon={memoryIcon}
           label={trans.__('Project memory')}
           disabled={!!fault}
-          onClick={() => void commands.execute(SHOW_MEMORY)}
+          onClick={() => void commands.execute(CommandIDs.memory)}
         />
       </header>
       <Connection client={client} trans={trans} />

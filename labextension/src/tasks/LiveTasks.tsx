@@ -7,8 +7,9 @@ import { Button, StateMark } from '../common/controls';
 import { useNow, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { CommandIDs } from '../tokens';
-import { cancelTask, openTasks, type TaskSession } from './api';
+import { cancelTask } from './actions';
 import { useTaskRows } from './hooks';
+import { openTasks, type TaskSession } from './open';
 
 const LAST_WORDS = 300;
 

@@ -4,7 +4,7 @@ import React from 'react';
 import { useChat } from '../chat/context';
 import { Icon } from '../common/controls';
 import { useSession } from '../common/hooks';
-import { taskIcon } from './icons';
+import { taskIcon } from '../common/icons';
 import { TaskLink } from './LiveTasks';
 
 export function ParentLine() {

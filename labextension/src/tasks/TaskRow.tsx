@@ -5,13 +5,14 @@ import { useChat } from '../chat/context';
 import type { EventOf } from '../client/types';
 import { Button, Callout, Icon } from '../common/controls';
 import { useSeen, useSession } from '../common/hooks';
+import { taskIcon } from '../common/icons';
 import { useSurroundings } from '../markdown/context';
 import { Markdown } from '../markdown/Markdown';
 import { ChangesCard } from '../review/ChangesCard';
-import { isOpen, resumeTask } from './api';
+import { resumeTask } from './actions';
 import { useTaskRows } from './hooks';
-import { taskIcon } from './icons';
 import { TaskLink } from './LiveTasks';
+import { isOpen } from './open';
 
 export function TaskRow({ event }: { event: EventOf<'task'> }) {
   const { client, trans } = useChat();

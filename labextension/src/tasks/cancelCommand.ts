@@ -2,9 +2,10 @@
 import { Notification } from '@jupyterlab/apputils';
 
 import type { ChatServices } from '../chat/context';
-import { cancelTask, openTasks } from './api';
+import { cancelTask } from './actions';
+import { openTasks } from './open';
 
-export const CANCEL = 'cancel';
+const CANCEL = 'cancel';
 
 /** For the list that completes `/`. */
 export function ownCommands({ id, client, trans }: ChatServices) {

@@ -25,7 +25,7 @@ const REFUSAL_MS = 4000;
 
 export type TerminalState = Extract<TerminalMessage, { type: 'state' }>;
 
-export interface Environment {
+export interface ScreenHost {
   server: ServerConnection.ISettings;
   themes: IThemeManager | null;
   settings: ISettingRegistry.ISettings | undefined;
@@ -50,10 +50,10 @@ export class Screen {
 
   constructor(
     session: string,
-    private readonly environment: Environment,
+    private readonly host: ScreenHost,
     private readonly label: string
   ) {
-    const options = look(environment.settings);
+    const options = look(host.settings);
     const terminal = new Terminal({ ...options, scrollback: SCROLLBACK, allowProposedApi: true });
     this.terminal = terminal;
     this.fontSize = options.fontSize;
@@ -72,7 +72,7 @@ export class Screen {
         Uint8Array.from(data, unit => unit.charCodeAt(0))
       )
     );
-    this.connection = new TerminalConnection(environment.server, session, {
+    this.connection = new TerminalConnection(host.server, session, {
       opened: () => {
         this.claim = 'if-free';
         this.measure();
@@ -80,8 +80,8 @@ export class Screen {
       output: (bytes, drawn) => this.draw(bytes, drawn),
       told: message => this.told(message)
     });
-    environment.themes?.themeChanged.connect(this.restyle, this);
-    environment.settings?.changed.connect(this.restyle, this);
+    host.themes?.themeChanged.connect(this.restyle, this);
+    host.settings?.changed.connect(this.restyle, this);
     this.resizes.observe(this.node);
   }
 
@@ -158,7 +158,7 @@ export class Screen {
   }
 
   private readonly restyle = (): void => {
-    const options = look(this.environment.settings);
+    const options = look(this.host.settings);
     this.terminal.options = options;
     this.fontSize = options.fontSize;
     this.measureSoon();

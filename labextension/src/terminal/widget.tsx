@@ -23,7 +23,7 @@ import { Bar } from './Bar';
 import { Find } from './Find';
 import { routeKeys } from './keys';
 import { provideLinks } from './links';
-import { type Environment, Screen } from './screen';
+import { Screen, type ScreenHost } from './screen';
 import { Turns } from './Turns';
 
 export class TerminalWidget extends ReactWidget {
@@ -37,13 +37,13 @@ export class TerminalWidget extends ReactWidget {
   constructor(
     services: ChatServices,
     private readonly renderers: Renderers,
-    environment: Environment
+    host: ScreenHost
   ) {
     super();
     const { id, client, trans } = services;
     this.addClass('jp-Agents-terminal');
     this.watched = client.watch(id);
-    this.screen = new Screen(id, environment, trans.__('Terminal. Press F6 to leave it.'));
+    this.screen = new Screen(id, host, trans.__('Terminal. Press F6 to leave it.'));
     this.handle = {
       ...services,
       send: text => attempt(trans.__('Could not send the prompt'), client.api.prompt(id, text)),

@@ -4,7 +4,6 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 import React, { type ReactNode, useEffect, useState } from 'react';
 
-import { route } from '../client/api';
 import type { AgentsClient } from '../client/client';
 import type { Reply } from '../client/types';
 import { Button, Callout, Spinner } from '../common/controls';
@@ -59,7 +58,7 @@ export function Matches(props: Props & { query: string; children: ReactNode }) {
     const load = async () => {
       const page: Page & { error?: string } = /[\p{L}\p{N}]/u.test(query)
         ? await client.api
-            .json<Page>('GET', route`search?query=${query}&start=${start}`)
+            .search(query, start)
             .catch(error => ({ matches: [], next: null, error: messageOf(error) }))
         : { matches: [], next: null };
       if (wanted) {

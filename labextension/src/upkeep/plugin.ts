@@ -3,7 +3,6 @@ import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { ITranslator } from '@jupyterlab/translation';
 
-import { route } from '../client/api';
 import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
 import { download } from '../common/download';
@@ -32,18 +31,17 @@ export const upkeepPlugin: JupyterFrontEndPlugin<void> = {
     const archive = async ({ id, title, archived }: Session) => {
       const question = { title: trans.__('Archive “%1”?', title), accept: trans.__('Archive') };
       if (archived || (await confirmEnding(api, id, question, trans))) {
-        await api.json('POST', route`sessions/${id}/archive`, { archived: !archived });
+        await api.archive(id, !archived);
         if (!archived) {
           panels.find(id)?.close();
         }
       }
     };
-    const exporting = (resource: string, extension: string) => ({
+    const exporting = (format: Parameters<typeof api.exported>[1], extension: string) => ({
       failure: trans.__('Could not export the session'),
       looks: true,
       run: async ({ id, title }: Session) => {
-        const reply = await api.request('GET', route`sessions/${id}/` + resource);
-        download(await reply.blob(), `${title}.${extension}`);
+        download(await api.exported(id, format), `${title}.${extension}`);
       }
     });
     const actions: Record<string, Action> = {
@@ -57,12 +55,12 @@ export const upkeepPlugin: JupyterFrontEndPlugin<void> = {
       [CommandIDs.exportMarkdown]: {
         label: trans.__('Export Session as Markdown'),
         caption: trans.__('Download the conversation, with its tool calls and changed files'),
-        ...exporting('export?format=markdown', 'md')
+        ...exporting('markdown', 'md')
       },
       [CommandIDs.exportJson]: {
         label: trans.__('Export Session as JSON'),
         caption: trans.__('Download every event of the transcript'),
-        ...exporting('export?format=json', 'json')
+        ...exporting('json', 'json')
       },
       [CommandIDs.exportHandIn]: {
         label: trans.__('Export Session to Hand In'),

@@ -1,31 +1,6 @@
-/** Controls that only the review and history views use. */
+/** A list of which one item is shown beside it. It is one tab stop, and arrows move in it. */
 import React, { type ReactNode, useEffect, useRef } from 'react';
 
-import { Button } from '../common/controls';
-
-/** A few buttons of which one is pressed. */
-export function Segments<T extends string>(props: {
-  label: string;
-  choices: Partial<Record<T, string | false>>;
-  value: T;
-  onChange: (value: T) => void;
-}) {
-  const { label, choices, value, onChange } = props;
-  return (
-    <div className="jp-Agents-segments" role="group" aria-label={label}>
-      {(Object.keys(choices) as T[]).map(
-        choice =>
-          choices[choice] && (
-            <Button key={choice} aria-pressed={choice === value} onClick={() => onChange(choice)}>
-              {choices[choice]}
-            </Button>
-          )
-      )}
-    </div>
-  );
-}
-
-/** A list of which one item is shown beside it. It is one tab stop, and arrows move in it. */
 export function Choices(props: { label: string; selected: string; children: ReactNode }) {
   const { selected } = props;
   const list = useRef<HTMLDivElement>(null);
@@ -67,16 +42,5 @@ export function Choice(props: React.HTMLAttributes<HTMLDivElement> & { selected:
       tabIndex={selected ? 0 : -1}
       {...rest}
     />
-  );
-}
-
-/** A path with its name first, since that is what is left when it is cut short. */
-export function PathName({ path }: { path: string }) {
-  const slash = path.lastIndexOf('/');
-  return (
-    <span className="jp-Agents-line" title={path}>
-      <span className="jp-Agents-fileName">{path.slice(slash + 1)}</span>{' '}
-      {slash > 0 && <small>{path.slice(0, slash)}</small>}
-    </span>
   );
 }

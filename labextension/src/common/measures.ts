@@ -1,0 +1,44 @@
+/** Wording for times, sizes and counts. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
+const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
+const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
+
+export function momentLabel(time: string): string {
+  return MOMENT.format(new Date(time));
+}
+
+export function clockLabel(time: string): string {
+  return CLOCK.format(new Date(time));
+}
+
+export function dayLabel(time: string, trans: TranslationBundle): string {
+  const day = DAY.format(new Date(time));
+  return day === DAY.format(new Date()) ? trans.__('Today') : day;
+}
+
+/** The time of day, with the date unless that is today. */
+export function whenLabel(time: string): string {
+  const day = DAY.format(new Date(time));
+  return day === DAY.format(new Date()) ? clockLabel(time) : `${day}, ${clockLabel(time)}`;
+}
+
+export function durationLabel(seconds: number, trans: TranslationBundle): string {
+  if (seconds >= 60) {
+    return trans.__('%1 min %2 s', Math.floor(seconds / 60), Math.floor(seconds % 60));
+  }
+  const maximumFractionDigits = seconds < 1 ? 2 : 1;
+  return trans.__('%1 s', seconds.toLocaleString(undefined, { maximumFractionDigits }));
+}
+
+export function sizeLabel(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), UNITS.length - 1);
+  const amount = (bytes / 1024 ** power).toLocaleString(undefined, { maximumFractionDigits: 1 });
+  return `${amount} ${UNITS[power]}`;
+}
+
+export function filesLabel(count: number, trans: TranslationBundle): string {
+  return trans._n('%2 file', '%2 files', count, count.toLocaleString());
+}

@@ -1,0 +1,58 @@
+/** Starting, cancelling and resuming tasks, each with its question and its report. */
+import { Dialog, showDialog } from '@jupyterlab/apputils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+
+import type { AgentsClient } from '../client/client';
+import type { Reference } from '../client/types';
+import { attempt } from '../common/report';
+import { cancel, resume, start, type WhenBusy } from './api';
+import { openTasks } from './open';
+
+interface Parent {
+  id: string;
+  client: AgentsClient;
+  trans: TranslationBundle;
+}
+
+/** Resolves to whether the task was stored. */
+export function startTask(parent: Parent, text: string, context: Reference[]): Promise<boolean> {
+  const failure = parent.trans.__('Could not start the task');
+  return admit(parent, failure, when_busy =>
+    start(parent.client.api, parent.id, { text, context, when_busy })
+  );
+}
+
+export function resumeTask(parent: Parent, task: string): Promise<boolean> {
+  const failure = parent.trans.__('Could not resume the task');
+  return admit(parent, failure, whenBusy => resume(parent.client.api, parent.id, task, whenBusy));
+}
+
+export function cancelTask({ id, client, trans }: Parent, task: string): Promise<boolean> {
+  return attempt(trans.__('Could not cancel the task'), cancel(client.api, id, task));
+}
+
+async function admit(parent: Parent, failure: string, send: (whenBusy: WhenBusy) => Promise<void>) {
+  const { id, client, trans } = parent;
+  const sessions = client.sessions.get();
+  const running = openTasks(sessions, id).filter(({ task }) => task.state === 'running');
+  let whenBusy: WhenBusy = 'wait';
+  if (running[0] && sessions.get(id)?.tasks_full) {
+    const { button } = await showDialog({
+      title: trans.__('A task is running'),
+      body: trans.__(
+        '“%1” is still running. This one can wait for it, or replace it. What a replaced task has changed stays, and can be undone.',
+        running[0].title
+      ),
+      buttons: [
+        Dialog.cancelButton(),
+        Dialog.warnButton({ label: trans.__('Replace It'), actions: ['replace'] }),
+        Dialog.okButton({ label: trans.__('Wait for It') })
+      ]
+    });
+    if (!button.accept) {
+      return false;
+    }
+    whenBusy = button.actions.includes('replace') ? 'replace' : 'wait';
+  }
+  return attempt(failure, send(whenBusy));
+}
