@@ -11,6 +11,13 @@ from jupyter_agents.testing import Plan, Run, Say, Think, Wait
 from tests.browser.lab import button
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="30"/>'
+# Rows go and others come within one frame, so the browser scrolls up though nobody asked it to.
+SHRINK_AND_GROW = """({ firstChild: rows }) => {
+    rows.style = `height: ${rows.offsetHeight - 150}px; overflow: hidden`;
+    rows.parentNode.scrollTop;
+    rows.style = '';
+    rows.firstChild.style.paddingTop = '150px';
+}"""
 
 
 @pytest.fixture
@@ -101,6 +108,8 @@ def paragraphs(first, last):
 def test_streaming_leaves_a_reader_and_their_selection_alone(model, lab):
     chat, pause = lab.start("codex"), Wait()
     chat.send(model.script("Go on at length", paragraphs(1, 80), pause, paragraphs(81, 160)))
+    expect(chat.transcript.get_by_text("Paragraph 80.")).to_be_in_viewport()
+    chat.transcript.evaluate(SHRINK_AND_GROW)
     expect(chat.transcript.get_by_text("Paragraph 80.")).to_be_in_viewport()
 
     reading = chat.transcript.get_by_text("Paragraph 20.")

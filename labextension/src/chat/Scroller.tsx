@@ -26,6 +26,8 @@ export class Scroller extends Component<Props, { away: boolean }> {
   private readonly content = createRef<HTMLDivElement>();
   private readonly resizes = new ResizeObserver(() => this.settle());
   private following = true;
+  /** Whether the reader has used a key or a pointer in here since asking for the end. */
+  private touched = false;
   private last = { top: 0, height: 0, view: 0 };
 
   follow(): void {
@@ -34,6 +36,7 @@ export class Scroller extends Component<Props, { away: boolean }> {
       selection?.removeAllRanges();
     }
     this.following = true;
+    this.touched = false;
     this.settle();
   }
 
@@ -79,6 +82,7 @@ export class Scroller extends Component<Props, { away: boolean }> {
 
   override render(): ReactNode {
     const { trans, children } = this.props;
+    const touch = () => (this.touched = true);
     return (
       <div className="jp-Agents-scroller">
         <div
@@ -90,6 +94,9 @@ export class Scroller extends Component<Props, { away: boolean }> {
           tabIndex={0}
           onScroll={() => this.onScroll()}
           onWheel={event => this.onWheel(event.deltaY)}
+          onFocus={touch}
+          onKeyDownCapture={touch}
+          onPointerDownCapture={touch}
           onClickCapture={event => this.onClick(event)}
         >
           <div ref={this.content}>{children}</div>
@@ -126,7 +133,10 @@ export class Scroller extends Component<Props, { away: boolean }> {
     const gap = node.scrollHeight - node.scrollTop - node.clientHeight;
     // When content shrinks, the browser scrolls up by as much. Any more than that is the reader.
     const shrunk = Math.max(height - view - (node.scrollHeight - node.clientHeight), 0);
-    if (top - node.scrollTop > shrunk + 1 && gap > AT_END) {
+    // But it may have shrunk and grown again within one frame, as when a prompt is sent.
+    const resized = node.scrollHeight !== height || node.clientHeight !== view;
+    const browsers = resized && !this.touched ? Math.max(shrunk, view) : shrunk;
+    if (top - node.scrollTop > browsers + 1 && gap > AT_END) {
       this.following = false;
     } else if (node.scrollTop > top && gap <= AT_END) {
       this.following = true;
