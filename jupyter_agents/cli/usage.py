@@ -68,7 +68,9 @@ def usage(arguments: Namespace) -> int:
         _print_csv(columns, rows)
     else:
         headings = [column.replace("_", " ").upper() for column in columns]
-        common.print_table(headings, [list(row.values()) for row in rows])
+        # Codex reports no cost, and a zero would read as free.
+        priced = [row | {"cost": f"${row['cost']:.2f}" if row["cost"] else "-"} for row in rows]
+        common.print_table(headings, [list(row.values()) for row in priced])
     for each in missed:
         print(common.plain(f"Not counted: {each['server']}. {each['reason']}"), file=sys.stderr)
     return 1 if missed else 0

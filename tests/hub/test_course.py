@@ -118,6 +118,7 @@ def test_a_course_from_its_first_key_to_its_usage(course, model, script, browser
     assert all(row["input_tokens"] > 0 and row["server_owner"] == "student" for row in rows)
     tokens = hub.api.get("users/instructor/tokens").json()["api_tokens"]
     assert len(tokens) == 2  # The one that it showed the student's server is gone.
+    assert usage("--group", "stats").stdout.endswith("  -\n")  # Codex reports no cost.
 
     server.stop()
     until(lambda: not gateway.keys)

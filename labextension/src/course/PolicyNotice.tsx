@@ -21,7 +21,8 @@ export function PolicyNotice(props: { client: AgentsClient; trans: TranslationBu
   const { today, instructions } = policy;
   const refusal = policy.off ?? policy.exhausted;
   const used = [
-    policy.turns_per_day !== null && trans.__('%1 of %2 turns', today.turns, policy.turns_per_day),
+    policy.turns_per_day !== null &&
+      trans._n('%2 of %1 turn', '%2 of %1 turns', policy.turns_per_day, today.turns),
     policy.tokens_per_day !== null &&
       trans.__(
         '%1 of %2 tokens',
