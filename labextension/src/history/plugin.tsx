@@ -9,6 +9,7 @@ import React from 'react';
 
 import { Value } from '../client/value';
 import { attempt } from '../common/report';
+import { addSidebar } from '../common/sidebar';
 import { mayEdit } from '../people/role';
 import { CommandIDs } from '../tokens';
 import { IViews } from '../views/plugin';
@@ -113,14 +114,18 @@ export const projectHistoryPlugin: JupyterFrontEndPlugin<void> = {
       const { ProjectHistory } = await import('./ProjectHistory');
       return <ProjectHistory current={current} />;
     });
-    sidebar.id = 'jp-agents-history';
-    sidebar.addClass('jp-Agents-sidebar');
-    sidebar.title.icon = historyIcon;
-    sidebar.title.caption = trans.__('History');
-    sidebar.node.setAttribute('role', 'region');
-    sidebar.node.setAttribute('aria-label', trans.__('History'));
-    app.shell.add(sidebar, 'left', { rank: 260, type: 'History' });
-    restorer?.add(sidebar, sidebar.id);
+    addSidebar(
+      sidebar,
+      {
+        id: 'jp-agents-history',
+        icon: historyIcon,
+        label: trans.__('History'),
+        rank: 260,
+        type: 'History'
+      },
+      app.shell,
+      restorer
+    );
 
     app.commands.addCommand(CommandIDs.history, {
       label: trans.__('Show Project History'),

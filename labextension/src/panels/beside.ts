@@ -1,6 +1,11 @@
 /** Keeps documents beside the session panels, where JupyterLab would open them on top. */
-import { ILabShell, type JupyterFrontEndPlugin } from '@jupyterlab/application';
+import {
+  ILabShell,
+  type JupyterFrontEnd,
+  type JupyterFrontEndPlugin
+} from '@jupyterlab/application';
 import { IDocumentWidgetOpener } from '@jupyterlab/docmanager';
+import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import type { Widget } from '@lumino/widgets';
 
 import { SessionPanel } from './panels';
@@ -25,6 +30,20 @@ export const besidePlugin: JupyterFrontEndPlugin<void> = {
   }
 };
 
+/** Where a widget goes so as not to cover a panel: over something else in view, or to its left. */
+export function placeBeside(
+  shell: JupyterFrontEnd.IShell,
+  panel: Widget,
+  widget: Widget
+): DocumentRegistry.IOpenOptions {
+  const elsewhere = [...shell.widgets('main')].find(
+    other => other !== widget && other.isVisible && !(other instanceof SessionPanel)
+  );
+  return elsewhere
+    ? { mode: 'tab-after', ref: elsewhere.id }
+    : { mode: 'split-left', ref: panel.id };
+}
+
 function moveOffPanels(shell: ILabShell, widget: Widget): void {
   const tabs = shell.getMainAreaTabBar(widget);
   const titles = tabs?.titles ?? [];
@@ -33,13 +52,8 @@ function moveOffPanels(shell: ILabShell, widget: Widget): void {
   if (!panel || !neighbours.every(owner => owner instanceof SessionPanel)) {
     return;
   }
-  const elsewhere = [...shell.widgets('main')].find(
-    other => other !== widget && other.isVisible && !(other instanceof SessionPanel)
-  );
   shell.add(widget, 'main', {
-    ...(elsewhere
-      ? { mode: 'tab-after', ref: elsewhere.id }
-      : { mode: 'split-left', ref: panel.id }),
+    ...placeBeside(shell, panel, widget),
     activate: tabs?.currentTitle === widget.title // One that opened in the background stays there.
   });
 }

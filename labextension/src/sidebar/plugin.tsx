@@ -7,6 +7,7 @@ import React from 'react';
 
 import type { AgentsClient } from '../client/client';
 import { agentIcon } from '../common/icons';
+import { addSidebar } from '../common/sidebar';
 import { bundle } from '../common/words';
 import { CommandIDs, IAgentsClient } from '../tokens';
 import { Sidebar } from './Sidebar';
@@ -28,14 +29,18 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
     const sidebar = ReactWidget.create(
       <Sidebar client={client} commands={app.commands} trans={trans} />
     );
-    sidebar.id = 'jp-agents-sidebar';
-    sidebar.addClass('jp-Agents-sidebar');
-    sidebar.title.icon = agentIcon;
-    sidebar.title.caption = trans.__('Agents');
-    sidebar.node.setAttribute('role', 'region');
-    sidebar.node.setAttribute('aria-label', trans.__('Agents'));
-    app.shell.add(sidebar, 'left', { rank: 250, type: 'Agents' });
-    restorer?.add(sidebar, sidebar.id);
+    addSidebar(
+      sidebar,
+      {
+        id: 'jp-agents-sidebar',
+        icon: agentIcon,
+        label: trans.__('Agents'),
+        rank: 250,
+        type: 'Agents'
+      },
+      app.shell,
+      restorer
+    );
 
     app.commands.addCommand(CommandIDs.showSidebar, {
       label: trans.__('Show Agent Sessions'),

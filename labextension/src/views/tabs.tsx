@@ -1,13 +1,13 @@
 /** One kind of view as tabs: one for each subject, beside the sessions, back after a reload. */
 import type { ILayoutRestorer, JupyterFrontEnd } from '@jupyterlab/application';
 import { MainAreaWidget, WidgetTracker } from '@jupyterlab/apputils';
-import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import type { LabIcon } from '@jupyterlab/ui-components';
 import { type ReadonlyPartialJSONObject, UUID } from '@lumino/coreutils';
 import React, { type ComponentType } from 'react';
 
 import { Value } from '../client/value';
 import { useValue } from '../common/hooks';
+import { placeBeside } from '../panels/beside';
 import { SessionPanel } from '../panels/panels';
 import type { ViewServices } from './context';
 import { ViewWidget } from './widget';
@@ -84,17 +84,11 @@ export class Tabs<Args extends ReadonlyPartialJSONObject> {
     tab.title.icon = kind.icon;
     tab.title.label = tab.title.caption = kind.label(first);
     args.changed.connect(() => void this.tracker.save(tab));
-    this.app.shell.add(tab, views.docked ? 'main' : 'right', this.place());
+    const { shell } = this.app;
+    const current = shell.currentWidget;
+    const place = current instanceof SessionPanel ? placeBeside(shell, current, tab) : {};
+    shell.add(tab, views.docked ? 'main' : 'right', place);
     void this.tracker.add(tab);
     return tab;
-  }
-
-  private place(): DocumentRegistry.IOpenOptions {
-    const { shell } = this.app;
-    if (!(shell.currentWidget instanceof SessionPanel)) {
-      return {};
-    }
-    const other = [...shell.widgets('main')].find(w => w.isVisible && !(w instanceof SessionPanel));
-    return other ? { mode: 'tab-after', ref: other.id } : { mode: 'split-left' };
   }
 }
