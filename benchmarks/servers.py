@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.server import QUICK_START, Server
+from tests.support.server import HELD_PORTS, QUICK_START, Server
 
 PEERS = Path(__file__).parents[1] / ".venv/peers"
 
@@ -18,6 +18,7 @@ class Ours(Server):
         super().__init__(folder, model, *options, lab=True)
         for name in QUICK_START:
             del self.env[name]
+        self.options = [option for option in self.options if option != HELD_PORTS]
 
 
 class Stock(Ours):

@@ -18,6 +18,7 @@ from tests.support.waiting import until
 TOKEN = "token-for-tests-only"
 KEY = "dummy-key-for-tests"
 QUICK_START = {"PYTHONPATH": str(Path(__file__).with_name("quick"))}
+HELD_PORTS = "--MappingKernelManager.kernel_manager_class=held_ports.KernelManager"
 FAKE_AGENT = Path(__file__).with_name("fake_agent.py")
 
 
@@ -30,7 +31,8 @@ class Server:
     python, popen = sys.executable, subprocess.Popen
 
     def __init__(self, folder, model, *options, base_url="/", env=None, lab=False, jupytext=False):
-        self.folder, self.model, self.options, self.base_url = folder, model, options, base_url
+        self.folder, self.model, self.base_url = folder, model, base_url
+        self.options = (HELD_PORTS, *options)
         self.root, self.home = folder / "project", folder / "home"
         self.log = folder / "server.log"
         self.lab, self.port, self.process = lab, 0, None
@@ -38,7 +40,10 @@ class Server:
         (self.home / ".codex").mkdir(parents=True, exist_ok=True)
         (self.home / ".codex/config.toml").write_text(QUIET_CODEX)
         if not jupytext:  # It is installed for the tests that ask for it.
-            self.options = ("--ServerApp.jpserver_extensions=jupyterlab_jupytext=False", *options)
+            self.options = (
+                "--ServerApp.jpserver_extensions=jupyterlab_jupytext=False",
+                *self.options,
+            )
         self.switch_off(*([] if jupytext else ["jupyterlab-jupytext"]))
         (folder / "tmp").mkdir(exist_ok=True)
         self.env = {
