@@ -31,6 +31,8 @@ export async function previewAndApply(
   const wider = proposal.wider?.(plain);
   const wide = await wider?.operation(true);
   let widened = false;
+  // Going ahead with a conflict is what puts it up for resolving.
+  const worthwhile = (each: Outcome) => always || each.applied.length + each.conflicts.length > 0;
 
   function Preview() {
     const [ticked, setTicked] = useState(false);
@@ -43,6 +45,8 @@ export async function previewAndApply(
             <input
               type="checkbox"
               checked={ticked}
+              // JupyterLab disables the accepting button while a field is invalid.
+              required={!worthwhile(plain)}
               onChange={event => setTicked((widened = event.target.checked))}
             />
             {wider.label}
@@ -52,16 +56,21 @@ export async function previewAndApply(
     );
   }
 
-  // Going ahead with a conflict is what puts it up for resolving.
-  const { applied, conflicts } = wide ?? plain;
-  const possible = always || applied.length + conflicts.length > 0;
-  const { button } = await showDialog({
+  const dialog = new Dialog({
     title,
     body: <Preview />,
-    buttons: possible
+    focusNodeSelector: ':invalid',
+    buttons: worthwhile(wide ?? plain)
       ? [Dialog.cancelButton(), Dialog.okButton({ label: accept })]
       : [Dialog.cancelButton({ label: trans.__('Close') })]
   });
+  // It looks for invalid fields only at an input.
+  void dialog.ready.then(() => {
+    if (!dialog.isDisposed) {
+      dialog.handleEvent(new Event('input'));
+    }
+  });
+  const { button } = await dialog.launch();
   if (!button.accept) {
     return null;
   }
