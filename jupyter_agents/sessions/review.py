@@ -19,7 +19,7 @@ _PROMPT = 1000  # characters
 
 class ReviewedTurn(Struct):
     id: str
-    number: int  # among all the session's turns, from 1
+    number: int  # among the session's turns, from 1; a withdrawn prompt is none
     state: TurnState
     author: Person
     prompt: str
@@ -51,9 +51,10 @@ class Review(Struct):
 
 async def review(session: Session, id: str | None) -> Review:
     every, mask = await find_turns(session, None), session.transcript.mask
+    counted = [t for t in every if t.state != "cancelled" or t.changes or t.id == id]
     listed = [
         ReviewedTurn(t.id, number, t.state, t.author, mask(t.prompt)[:_PROMPT], len(t.changes))
-        for number, t in enumerate(every, 1)
+        for number, t in enumerate(counted, 1)
         if t.changes or t.state == "running" or t.id == id
     ]
     turns = every if id is None else [await find_turn(session, id)]

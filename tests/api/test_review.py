@@ -216,3 +216,13 @@ def test_going_back_to_a_turn_follows_the_order_in_which_turns_ran(server, folde
 
     assert (back_to(later), back_to(urgent)) == (["later"], ["later", "urgent"])
     assert [t["id"] for t in server.api.get(f"{chat.path}/review")["turns"]] == [urgent, later]
+
+
+def test_a_withdrawn_prompt_takes_no_number(chat):
+    first = chat.prompt(f"ask('Go on?')\n{write({'a.txt': 'a'})}")
+    chat.request()
+    chat.client.call("delete", f"{chat.path}/turns/{chat.prompt('say(1)')}")
+    chat.finish(first)
+    chat.run(write({"b.txt": "b"}))
+
+    assert [turn["number"] for turn in review(chat)["turns"]] == [1, 2]
