@@ -4,6 +4,7 @@ python -m tests.compatibility.surface > tests/compatibility/surface.txt
 """
 
 import argparse
+import re
 from pathlib import Path
 
 import yaml
@@ -68,8 +69,14 @@ def commands():
             yield from (f"command {name} {word}" for word in action.option_strings or [action.dest])
 
 
+def lab_commands():
+    """Saved workspaces, people's shortcuts and other extensions name them."""
+    tokens = Path(__file__).parents[2] / "labextension/src/tokens.ts"
+    return [f"lab-command {id}" for id in re.findall(r"'(agents:[\w-]+)'", tokens.read_text())]
+
+
 def surface():
-    lines = [*routes(), *commands()]
+    lines = [*routes(), *commands(), *lab_commands()]
     lines += [f"setting {name}" for name in JupyterAgents.class_own_traits(config=True)]
     for table in (Definition, Provider, McpServer, Isolation, Container, Rules):
         lines += [f"key {table.__name__}.{name}" for name in table.__struct_fields__]
