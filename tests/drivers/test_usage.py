@@ -40,3 +40,42 @@ def test_an_acp_agents_cost_is_that_of_its_whole_conversation(server):
     chat.run(report.format(5) + report.format(7))
 
     assert chat.info()["usage"]["cost"] == 7
+
+
+def tokens(chat):
+    usage = chat.info()["usage"]
+    return usage["input_tokens"], usage["output_tokens"]
+
+
+def test_an_acp_agents_tokens_at_a_turns_end_whichever_parts_it_gives(server):
+    chat = server.api.start(server.define_fake("counting"))
+    aside = {"cachedReadTokens": 20, "thoughtTokens": 4}
+    read = written = 0
+
+    for parts, (more_read, more_written) in [
+        ({"inputTokens": 21, "outputTokens": 7, **aside}, (21, 7)),
+        ({"inputTokens": 21, "outputTokens": 3, **aside}, (21, 7)),
+        ({"inputTokens": 1, "outputTokens": 3, **aside}, (21, 7)),
+        ({"inputTokens": 21}, (21, 7)),
+        ({"inputTokens": None, "outputTokens": 7}, (21, 7)),
+        ({}, (28, 0)),
+        ({"totalTokens": "many"}, (0, 0)),
+    ]:
+        usage = {"totalTokens": 28, **parts}
+        turn = chat.run(f"ending['usage'] = {usage}")
+        read, written = read + more_read, written + more_written
+        assert (turn["state"], tokens(chat)) == ("completed", (read, written)), parts
+
+    chat.run("ending['usage'] = {'totalTokens': 1}")
+    chat.run("say('Nothing to report.')")
+    assert tokens(chat) == (read + 1, written)
+
+
+def test_an_acp_agents_calls_are_asked_for_and_counted_once(server):
+    chat = server.api.start(server.define_fake("counting"))
+    call = "update('token_usage', usage={'totalTokens': 10, 'outputTokens': 3});"
+    both = "ending['usage'] = {'totalTokens': 20, 'outputTokens': 6}"
+
+    turn = chat.run("assert offered['session']['tokenUsage'] == {};" + call * 2 + both)
+
+    assert (turn["state"], tokens(chat)) == ("completed", (14, 6))

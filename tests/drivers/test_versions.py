@@ -74,8 +74,7 @@ def test_another_version_of_the_agent_client_protocol(server, tmp_path, version,
 
 
 def test_what_is_new_in_the_agent_client_protocol_is_passed_over(server, tmp_path):
-    usage = '"inputTokens": 1, "cachedReadTokens": 20, "outputTokens": 3, "thoughtTokens": 4'
-    ending = ('"end_turn"', f'"new_reason", "usage": {{{usage}, "totalTokens": 28}}')
+    ending = ('"end_turn"', '"new_reason", "hologram": 1')
     chat = server.api.start(Mangled(server, "acp", tmp_path, replace=[ending]).name)
 
     turn = chat.run(
@@ -83,5 +82,3 @@ def test_what_is_new_in_the_agent_client_protocol_is_passed_over(server, tmp_pat
     )
 
     assert (turn["state"], turn["reply"]) == ("completed", "Hello")
-    usage = chat.info()["usage"]
-    assert (usage["input_tokens"], usage["output_tokens"]) == (21, 7)

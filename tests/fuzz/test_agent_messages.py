@@ -33,6 +33,8 @@ update('plan', entries=[{'content': 'Look', 'status': 'pending', 'priority': 'lo
 update('tool_call', toolCallId='c', title='Edit', locations=[{'path': 'a.txt'}])
 update('tool_call_update', toolCallId='c', status='completed', content=[text, diff])
 update('usage_update', used=1, size=9, cost={'amount': 1, 'currency': 'USD'})
+update('token_usage', usage={'totalTokens': 3, 'inputTokens': 2}, model='small')
+ending['usage'] = {'totalTokens': 3, 'outputTokens': 1}
 update('available_commands_update', availableCommands=[{'name': 'a', 'description': 'b'}])
 update('config_option_update', **pickers())
 ask(kind='execute', rawInput={'command': ['ls', '-l']})

@@ -1,7 +1,7 @@
 """An ACP agent that runs each prompt as Python, so that a test can make it do anything.
 
 A prompt can use `say`, `update`, `ask`, `sh`, `raw`, `wait_for`, `freeze`, `blocks`, `images` and
-`cancelled`. With the argument `images` it says that it takes them.
+`cancelled`, and add to its `ending`. With the argument `images` it says that it takes them.
 With the argument `resumable` it can load a conversation, and with `signed-out` it cannot start.
 With `http` it takes MCP servers by address.
 With `last-line` it runs only that line of a prompt.
@@ -24,6 +24,7 @@ ids = itertools.count()
 writing = threading.Lock()
 picked = {"model": "small"}
 servers = []  # For prompts too: the MCP servers that it was given.
+offered = {}  # And what the client says that it can do.
 
 
 def raw(line):
@@ -75,14 +76,15 @@ def run(message):
     prompt = message["params"]["prompt"]
     blocks = [block["text"] for block in prompt if block["type"] == "text"]
     images = [[block["mimeType"], block["data"]] for block in prompt if block["type"] == "image"]
+    ending = {}
     try:
         code = blocks[-1].splitlines()[-1] if "last-line" in sys.argv else blocks[-1]
-        exec(code, {**globals(), "blocks": blocks, "images": images})
+        exec(code, {**globals(), "blocks": blocks, "images": images, "ending": ending})
     except Exception as error:
         send(id=message["id"], error={"code": -32603, "message": repr(error)})
     else:
         reason = "cancelled" if cancelled.is_set() else "end_turn"
-        send(id=message["id"], result={"stopReason": reason})
+        send(id=message["id"], result={"stopReason": reason, **ending})
 
 
 def pickers():
@@ -97,6 +99,7 @@ for line in sys.stdin:
         case None:
             replies.put(message)
         case "initialize":
+            offered = message["params"].get("clientCapabilities")
             can = {"loadSession": "resumable" in sys.argv}
             can["promptCapabilities"] = {"image": "images" in sys.argv}
             can["mcpCapabilities"] = {"http": "http" in sys.argv}

@@ -13,9 +13,10 @@ from acp.client.connection import ClientSideConnection
 
 from ... import __version__
 from .. import own_tools, patches, variables
-from ..events import Notice, Option, Plan, Reasoning, Request, Step, Text, Tool, ToolKind, Usage
+from ..events import Notice, Option, Plan, Reasoning, Request, Step, Text, Tool, ToolKind
 from . import advice, opencode
 from .acp_transport import Transport
+from .acp_usage import Meter
 from .base import (
     AgentError,
     Capabilities,
@@ -41,6 +42,10 @@ _KINDS: dict[str, ToolKind] = {
     "search": "search",
     "fetch": "fetch",
 }
+# The agent uses its own file and terminal tools, so we offer none.
+_OFFERED = schema.ClientCapabilities(
+    session=schema.ClientSessionCapabilities(token_usage=schema.TokenUsageCapabilities())
+)
 _CANCELLED = schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
 
@@ -58,8 +63,7 @@ class Acp(Driver):
         self._asking: set[asyncio.Task[Any]] = set()
         self._pickers: dict[str | None, schema.SessionConfigOptionSelect] = {}
         self._picked: dict[str, str] = {}
-        # Of the whole conversation, so unknown in a resumed one until it is reported.
-        self._cost: float | None = None if launch.conversation else 0.0
+        self._meter = Meter(resumed=bool(launch.conversation))
         self._sees = False  # whether it takes images
         self._model = launch.definition.model
 
@@ -76,11 +80,10 @@ class Acp(Driver):
             env = opencode.environment(launch, {"permission": opencode.PERMISSIONS["ask"]})
             self._model = opencode.model(launch, self._model)
         await self.spawn([], env)
-        # The agent uses its own file and terminal tools, so we offer none.
         self._transport = Transport(self.process, self._said)
         self._agent = ClientSideConnection(cast(acp.Client, self), self._transport)
         client = schema.Implementation(name="jupyter-agents", version=__version__)
-        hello = await self._call(self.agent.initialize(acp.PROTOCOL_VERSION, client_info=client))
+        hello = await self._call(self.agent.initialize(acp.PROTOCOL_VERSION, _OFFERED, client))
         if hello.protocol_version != acp.PROTOCOL_VERSION:
             older = (
                 "the agent" if hello.protocol_version < acp.PROTOCOL_VERSION else "jupyter-agents"
@@ -136,8 +139,8 @@ class Acp(Driver):
         finally:
             self._in_turn = False
             self._tools.clear()
-        if reply.usage:
-            self.host.emit(_spent(reply.usage))
+        if spent := self._meter.turn(self._transport.turn_usage):
+            self.host.emit(spent)
         if text := advice.CUT_SHORT.get(reply.stop_reason):
             self.host.emit(Notice("warning", text))
 
@@ -164,7 +167,10 @@ class Acp(Driver):
             }
             self._picked |= {category: value for category, value in chosen.items() if category}
         elif isinstance(update, schema.UsageUpdate):
-            self._used(update)
+            if (used := self._meter.context(update)).cost or self._in_turn:
+                self.host.emit(used)
+        elif isinstance(update, schema.SessionUpdateTokenUsage):
+            self.host.emit(self._meter.call(update.usage))
         if not self._in_turn:
             return  # Loading a conversation replays it, and the transcript has that already.
         if isinstance(update, schema.AgentMessageChunk | schema.AgentThoughtChunk):
@@ -175,15 +181,6 @@ class Acp(Driver):
                 self.host.emit(tool)
         elif isinstance(update, schema.AgentPlanUpdate):
             self.host.emit(Plan([Step(entry.content, entry.status) for entry in update.entries]))
-
-    def _used(self, update: schema.UsageUpdate) -> None:
-        cost = None
-        if update.cost and update.cost.currency == "USD":
-            if self._cost is not None:
-                cost = max(update.cost.amount - self._cost, 0)
-            self._cost = update.cost.amount
-        if self._in_turn or cost:
-            self.host.emit(Usage(0, 0, update.used, update.size, cost))
 
     async def request_permission(
         self, session_id: str, tool_call: Any, options: list[schema.PermissionOption], **_: Any
@@ -308,18 +305,6 @@ class Acp(Driver):
                     schema.HttpMcpServer(type="http", name=name, url=server.url, headers=headers)
                 )
         return servers
-
-
-def _spent(usage: schema.Usage) -> Usage:
-    """Agents differ on whether the input holds the cached tokens, and the output the thoughts."""
-    written = usage.output_tokens
-    parts = usage.input_tokens + written + (usage.thought_tokens or 0)
-    if usage.total_tokens in (
-        parts,
-        parts + (usage.cached_read_tokens or 0) + (usage.cached_write_tokens or 0),
-    ):
-        written += usage.thought_tokens or 0
-    return Usage(max(usage.input_tokens, usage.total_tokens - written), written)
 
 
 def _hint(given: Any) -> str | None:

@@ -7,7 +7,7 @@ import asyncio
 from collections.abc import Callable
 from typing import get_args
 
-from acp.schema import SessionNotification, StopReason
+from acp.schema import SessionNotification, StopReason, Usage
 
 from ..process import Json, Process
 from .base import MALFORMED
@@ -22,6 +22,7 @@ _USED = (
     "available_commands_update",
     "config_option_update",
     "usage_update",
+    "token_usage",
 )
 
 
@@ -29,6 +30,8 @@ class Transport:
     def __init__(self, process: Process, said: Callable[[str, str | None], None]) -> None:
         # Updates that the library has yet to deliver. The short cut must not overtake them.
         self.undelivered = 0
+        # Many agents end a turn with its tokens, in a field that the library leaves out.
+        self.turn_usage: Usage | None = None
         self.send, self.close = process.send, process.close
         self._process, self._said = process, said
         self._pieces: list[str] = []  # of one message, read since the event loop last had its turn
@@ -55,6 +58,7 @@ class Transport:
     async def _next_for_library(self) -> Json | None:
         while (message := await self._process.receive()) is not None:
             if "method" not in message:
+                self._keep_usage(message.get("result"))
                 return _answer(message)
             if "id" in message or message["method"] == "$/cancel_request":
                 break
@@ -72,6 +76,15 @@ class Transport:
                     self.undelivered += 1
                     break
         return message
+
+    def _keep_usage(self, result: object) -> None:
+        if isinstance(result, dict) and "stopReason" in result:
+            self.turn_usage = None
+            if usage := result.get("usage"):
+                try:
+                    self.turn_usage = Usage.model_validate(usage)
+                except MALFORMED as error:
+                    self._process.skip(error)
 
     def _sound(self, update: Json) -> bool:
         try:
