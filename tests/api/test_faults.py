@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from jupyter_agents.agents import supervisor
-from jupyter_agents.testing import Run, Say, Write
+from jupyter_agents.testing import Run, Say, Wait, Write
 from tests.support.client import changes
 from tests.support.jobs import pid_of, waiting_command
 from tests.support.waiting import alive, until
@@ -41,7 +41,8 @@ def test_a_crash_ends_the_turn_with_the_cause_and_its_changes(server, folder):
 @pytest.mark.parametrize("victim", ["agent", "supervisor"])
 def test_a_killed_program_leaves_no_command_behind(server, folder, agent, script, victim):
     chat = server.api.start(agent, cwd=folder.name)
-    turn = chat.prompt(script(Run(waiting_command(folder))))
+    # Claude Code may see its command end before it ends itself, and ask the model once more.
+    turn = chat.prompt(script(Run(waiting_command(folder)), Wait()))
     chat.answer(chat.request())
     command = psutil.Process(pid_of(folder))
     line = command.parents()
