@@ -23,7 +23,7 @@ LINK := .venv/share/jupyter/labextensions/jupyter-agents
 
 export PATH := $(BIN):$(PATH)
 
-.PHONY: bench soak run demo hub test lint dist prerequisites browser
+.PHONY: bench soak run demo hub test lint lint-python lint-interface dist prerequisites browser
 .PHONY: docs reference screenshots hooks watch watch-types watch-tsc watch-bundle watch-server
 
 run: .venv/installed
@@ -57,11 +57,15 @@ test: .venv/developing browser tests/programs/node_modules deploy/node_modules
 	cd labextension && npm test
 	"$(BIN)/pytest" -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
-lint: .venv/developing
+lint: lint-python lint-interface
+
+lint-python: .venv/developing
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
+
+lint-interface: .venv/developing
 	cd labextension && npm run check
 
 hooks: .venv/developing
