@@ -14,7 +14,8 @@ def test_prompts_queue_and_can_be_edited_withdrawn_or_sent_now(model, lab):
     pause = Wait()
     chat.send(model.script("Take your time", Say("Thinking hard."), pause))
     expect(chat.transcript).to_contain_text("Thinking hard.")
-    for text in ("A mistake", "A first draft", model.script("Urgent", Say("At once."))):
+    # Codex drops the reply that it is steered out of, so the next one must hold the turn too.
+    for text in ("A mistake", "A first draft", model.script("Urgent", Say("At once."), pause)):
         chat.send(text)
     expect(chat.queue).to_contain_text(["A mistake", "A first draft", "Urgent"])
     expect(chat.queue.first).to_contain_text("Queued by Ada")
