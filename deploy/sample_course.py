@@ -24,6 +24,19 @@ os.environ["JUPYTER_AGENTS_POLICY"] = str(policy)
 model = scripted_model().__enter__()  # It ends with the Hub.
 define_scripted(folder / "agents/demo.toml", folder / "codex", model.url)
 
+WELCOME = f"""
+The Hub    {c.JupyterHub.bind_url}  (Ctrl+C stops it)
+Accounts   {", ".join(sorted(c.Authenticator.allowed_users))}
+Password   {c.SharedPasswordAuthenticator.user_password}
+Policy     {policy}  (edit it while a session is open)
+"""
+
+
+class Proxy(c.JupyterHub.proxy_class):
+    async def add_hub_route(self, hub):
+        await super().add_hub_route(hub)
+        print(WELCOME, flush=True)  # Until now, the address led nowhere.
+
 
 class Spawner(c.JupyterHub.spawner_class):
     def start(self):
@@ -34,21 +47,12 @@ class Spawner(c.JupyterHub.spawner_class):
         return super().start()
 
 
+c.JupyterHub.proxy_class = Proxy
 c.JupyterHub.spawner_class = Spawner
 c.JupyterHub.template_vars = {
     "announcement_login": "Sign in as <b>student</b> or <b>instructor</b>, "
     "with the password that <code>make hub</code> printed."
 }
-c.JupyterHub.log_level = "ERROR"  # What follows must not scroll away. `ARGS=--debug` shows more.
+c.JupyterHub.log_level = "ERROR"  # The welcome must not scroll away. `ARGS=--debug` shows more.
 c.ConfigurableHTTPProxy.log_level = "error"
 c.Spawner.args.append("--ServerApp.log_level=WARN")
-
-print(
-    f"""
-The Hub    {c.JupyterHub.bind_url}  (Ctrl+C stops it)
-Accounts   {", ".join(sorted(c.Authenticator.allowed_users))}
-Password   {c.SharedPasswordAuthenticator.user_password}
-Policy     {policy}  (edit it while a session is open)
-""",
-    flush=True,
-)

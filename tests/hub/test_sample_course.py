@@ -19,7 +19,9 @@ def sample_hub(tmp_path, model):
 
 
 def test_a_student_gets_the_demo_and_the_printed_policy_takes_effect(sample_hub):
-    printed = dict(re.findall(r"^(Password|Policy) +(\S+)", sample_hub.log.read_text(), re.M))
+    until(lambda: "edit it while" in sample_hub.log.read_text())
+    _, _, once_reachable = sample_hub.log.read_text().partition("Adding route for Hub")
+    printed = dict(re.findall(r"^(Password|Policy) +(\S+)", once_reachable, re.M))
     policy = sample_hub.folder / "agents-policy.toml"
     assert printed == {
         "Password": (sample_hub.folder / "password").read_text(),
