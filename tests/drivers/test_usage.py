@@ -6,6 +6,11 @@ from jupyter_agents.testing import Fail, Say
 from jupyter_agents.testing.wire import TOKENS_IN, TOKENS_OUT
 
 
+def tokens(chat):
+    usage = chat.info()["usage"]
+    return usage["input_tokens"], usage["output_tokens"]
+
+
 def test_counts_hold_through_a_restart_and_compaction(server, agent, script):
     chat = server.api.start(agent)
     chat.run(script(Say("One.")))
@@ -21,10 +26,7 @@ def test_counts_hold_through_a_restart_and_compaction(server, agent, script):
         chat.run(script(Say("Three.")))
 
     usage, calls = chat.info()["usage"], 1 + len(server.model.requests)
-    assert (usage["input_tokens"], usage["output_tokens"]) == (
-        calls * TOKENS_IN,
-        calls * TOKENS_OUT,
-    )
+    assert tokens(chat) == (calls * TOKENS_IN, calls * TOKENS_OUT)
     assert usage.get("cost", 0) == pytest.approx(calls * first.get("cost", 0))
 
     error = chat.run(script(Fail(400, "prompt is too long")))["error"]
@@ -42,13 +44,8 @@ def test_an_acp_agents_cost_is_that_of_its_whole_conversation(server):
     assert chat.info()["usage"]["cost"] == 7
 
 
-def tokens(chat):
-    usage = chat.info()["usage"]
-    return usage["input_tokens"], usage["output_tokens"]
-
-
 def test_an_acp_agents_tokens_at_a_turns_end_whichever_parts_it_gives(server):
-    chat = server.api.start(server.define_fake("counting"))
+    chat = server.api.start("fake")
     aside = {"cachedReadTokens": 20, "thoughtTokens": 4}
     read = written = 0
 
@@ -72,7 +69,7 @@ def test_an_acp_agents_tokens_at_a_turns_end_whichever_parts_it_gives(server):
 
 
 def test_an_acp_agents_calls_are_asked_for_and_counted_once(server):
-    chat = server.api.start(server.define_fake("counting"))
+    chat = server.api.start("fake")
     call = "update('token_usage', usage={'totalTokens': 10, 'outputTokens': 3});"
     both = "ending['usage'] = {'totalTokens': 20, 'outputTokens': 6}"
 
