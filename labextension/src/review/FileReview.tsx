@@ -4,6 +4,7 @@ import React, { useCallback, useState } from 'react';
 
 import type { FileChange, Review } from '../client/history';
 import { Button, Callout, Icon, IconButton } from '../common/controls';
+import { useValue } from '../common/hooks';
 import { FileDiff, partsOf } from '../diff/FileDiff';
 import { LayoutButtons } from '../diff/layout';
 import { CommandIDs } from '../tokens';
@@ -11,6 +12,7 @@ import { useView } from '../views/context';
 import { Pending, type Run, useLoaded } from '../views/loading';
 import { PathName } from '../views/PathName';
 import { type Verdict, verdictOn } from './marks';
+import { mergeDraft } from './mergeDraft';
 import { MergeEditor } from './MergeEditor';
 import { reportTroubles } from './outcome';
 import { redo } from './undoing';
@@ -40,6 +42,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
   const parts = diff ? partsOf(diff) : [];
   const conflict = review.conflicts.find(entry => entry.path === path);
   const [merging, setMerging] = useState<string>();
+  const typed = useValue(mergeDraft(session, path));
 
   const mark = (kept: boolean, only?: string[]) =>
     api.keep(session, { turns, kept, ...(only ? { parts: { [path]: only } } : { paths: [path] }) });
@@ -125,11 +128,14 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
     );
   };
 
-  if (conflict && merging === path) {
+  // What was typed stays in view even when the conflict has gone.
+  const toMerge = typed ?? (merging === path ? conflict : undefined);
+  if (toMerge) {
     return (
       <MergeEditor
+        key={path}
         {...{ session, turns, path, run }}
-        parts={conflict.parts}
+        parts={toMerge.parts}
         onClose={() => setMerging(undefined)}
       />
     );

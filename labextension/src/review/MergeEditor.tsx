@@ -2,10 +2,12 @@
 import { history, historyKeymap, standardKeymap } from '@codemirror/commands';
 import { MergeView } from '@codemirror/merge';
 import { EditorView, keymap } from '@codemirror/view';
-import React, { useCallback, useRef, useState } from 'react';
+import React, { useCallback, useMemo, useState } from 'react';
 
+import { refusedWith } from '../client/api';
 import type { Conflict, Resolution } from '../client/history';
 import { Button, Callout } from '../common/controls';
+import { useValue } from '../common/hooks';
 import {
   BOUNDED,
   type Build,
@@ -15,9 +17,11 @@ import {
   useEditor,
   useLook
 } from '../diff/editor';
+import { CodeBlock } from '../markdown/CodeBlock';
 import { useView } from '../views/context';
 import { Pending, type Run, useLoaded } from '../views/loading';
 import { PathName } from '../views/PathName';
+import { mergeDraft, type Piece, pieceOf } from './mergeDraft';
 import { reportTroubles } from './outcome';
 
 type Answer = Pick<Resolution, 'text' | 'cells' | 'take'>;
@@ -39,26 +43,64 @@ export function MergeEditor(props: {
     useCallback(() => api.conflict(session, ids, path, only), [api, session, ids, path, only])
   );
   const conflict = loaded.value;
-  const edits = useRef(new Map<string, string | null>());
-  const text = conflict?.merged ?? conflict?.current ?? null;
-  const editable = conflict && (conflict.cells.length > 0 || text !== null);
+  const draft = mergeDraft(session, path);
+  const typed = useValue(draft);
+  const starts = useMemo(() => startsOf(conflict), [conflict]);
+  const text = starts.get('');
+  const editable = conflict && starts.size > 0;
+  const [refused, setRefused] = useState(false);
+  const rebased = useMemo(
+    () => draft.get()?.pieces.some(({ id, start }) => start !== (starts.get(id) ?? start)),
+    [draft, starts]
+  );
+  const answered = conflict !== undefined || loaded.error !== undefined;
+  const homeless = typed?.pieces.filter(
+    piece => answered && !starts.has(piece.id) && piece.text !== piece.start
+  );
 
-  const settle = (answer: Answer) =>
-    run(trans.__('Could not resolve the conflict'), async () => {
-      const version = conflict?.version ?? '';
-      reportTroubles(await api.resolve(session, { turns, path, parts, version, ...answer }), trans);
-      onClose();
-    });
+  const results: Results = useMemo(() => {
+    const get = (id: string) => pieceOf(draft.get(), id, starts.get(id) ?? '');
+    const edit = (id: string, change: Partial<Piece>) => {
+      const pieces = draft.get()?.pieces ?? [];
+      const others = pieces.filter(piece => piece.id !== id);
+      const piece = { ...get(id), ...change };
+      draft.set({ parts: only ? only.split(',') : [], pieces: [...others, piece] });
+    };
+    return { get, edit };
+  }, [draft, starts, only]);
   const result = ({ cells }: Conflict): Answer => {
-    const edited = (id: string, otherwise: string | null) =>
-      edits.current.has(id) ? (edits.current.get(id) ?? null) : otherwise;
+    const sources = cells.map(({ id, current }) => {
+      const { text, out = current === null } = results.get(id);
+      return [id, out ? null : text] as const;
+    });
     return cells.length > 0
-      ? { cells: Object.fromEntries(cells.map(({ id, current }) => [id, edited(id, current)])) }
-      : { text: edited('', text) };
+      ? { cells: Object.fromEntries(sources) }
+      : { text: results.get('').text };
   };
-  const onEdit = useCallback((id: string, value: string | null) => {
-    edits.current.set(id, value);
-  }, []);
+  const close = () => {
+    draft.set(null);
+    onClose();
+  };
+
+  const settle = (answer: Answer) => {
+    const [sent, version] = [draft.get(), conflict?.version ?? ''];
+    run(trans.__('Could not resolve the conflict'), async () => {
+      try {
+        const outcome = await api.resolve(session, { turns, path, parts, version, ...answer });
+        reportTroubles(outcome, trans);
+        if (outcome.failed.length + outcome.conflicts.length === 0 && draft.get() === sent) {
+          return close();
+        }
+      } catch (error) {
+        const now = refusedWith(error, 409) && (await api.conflict(session, ids, path, only));
+        if (!now || now.version === version) {
+          throw error;
+        }
+        setRefused(true);
+      }
+      await loaded.reload();
+    });
+  };
 
   return (
     <>
@@ -67,7 +109,7 @@ export function MergeEditor(props: {
           <h2 className="jp-Agents-fill">
             <PathName path={path} />
           </h2>
-          <Button onClick={onClose}>{trans.__('Cancel')}</Button>
+          <Button onClick={close}>{typed ? trans.__('Discard Edits') : trans.__('Cancel')}</Button>
           <Button disabled={!conflict} onClick={() => settle({ take: 'current' })}>
             {trans.__('Leave As It Is')}
           </Button>
@@ -84,6 +126,33 @@ export function MergeEditor(props: {
       </header>
       <div className="jp-Agents-scroll">
         <Pending of={loaded} />
+        {(refused || rebased) && (
+          <Callout
+            level="warning"
+            text={
+              editable
+                ? trans.__(
+                    'The file was saved meanwhile. The result now has those changes as well as yours: check it, then save it.'
+                  )
+                : trans.__('The file has changed meanwhile, so nothing was written.')
+            }
+          />
+        )}
+        {homeless?.map(piece => (
+          <section
+            key={piece.id}
+            className="jp-Agents-cell"
+            aria-label={trans.__('What you typed')}
+          >
+            <Callout
+              level="warning"
+              text={trans.__(
+                'What you typed here is no longer part of the conflict. Copy what you need.'
+              )}
+            />
+            <CodeBlock code={piece.text} language="" />
+          </section>
+        ))}
         {conflict && (
           <Callout
             level="info"
@@ -93,7 +162,7 @@ export function MergeEditor(props: {
                 : trans.__('Undoing it anyway replaces the later change, which stays in history.')
             }`}
           >
-            {conflict.cells.length === 0 && text !== null && conflict.undone === null && (
+            {text !== undefined && conflict.undone === null && (
               <Button onClick={() => settle({ take: 'undone' })}>
                 {trans.__('Delete the File')}
               </Button>
@@ -101,15 +170,14 @@ export function MergeEditor(props: {
           </Callout>
         )}
         {conflict?.cells.map(cell => (
-          <CellMerge key={cell.id} cell={cell} onEdit={onEdit} />
+          <CellMerge key={cell.id} cell={cell} results={results} />
         ))}
-        {conflict?.cells.length === 0 && text !== null && (
+        {conflict && text !== undefined && (
           <Merge
             id=""
             undone={conflict.forced ?? conflict.undone ?? ''}
-            start={text}
             language={path}
-            onEdit={onEdit}
+            results={results}
           />
         )}
       </div>
@@ -117,48 +185,43 @@ export function MergeEditor(props: {
   );
 }
 
-type OnEdit = (id: string, value: string | null) => void;
+/** What each result is before any edit: by cell, or under the empty id for a text. */
+function startsOf(conflict?: Conflict): Map<string, string> {
+  const text = conflict?.merged ?? conflict?.current ?? null;
+  return conflict?.cells.length
+    ? new Map(conflict.cells.map(cell => [cell.id, cell.current ?? cell.undone ?? '']))
+    : new Map(text === null ? [] : [['', text]]);
+}
 
-function CellMerge({ cell, onEdit }: { cell: Conflict['cells'][number]; onEdit: OnEdit }) {
+interface Results {
+  get: (id: string) => Piece;
+  edit: (id: string, change: Partial<Piece>) => void;
+}
+
+function CellMerge({ cell, results }: { cell: Conflict['cells'][number]; results: Results }) {
   const { trans } = useView();
-  const [deleted, setDeleted] = useState(cell.current === null);
-  const start = cell.current ?? cell.undone ?? '';
+  const { text, out = cell.current === null } = results.get(cell.id);
   return (
     <section className="jp-Agents-cell" aria-label={trans.__('A cell in conflict')}>
       <label className="jp-Agents-hunk">
         <input
           type="checkbox"
-          checked={deleted}
-          onChange={({ target: { checked } }) => {
-            setDeleted(checked);
-            onEdit(cell.id, checked ? null : start);
-          }}
+          checked={out}
+          onChange={event => results.edit(cell.id, { out: event.target.checked })}
         />
         <span className="jp-Agents-line">{trans.__('Leave this cell out')}</span>
       </label>
-      {deleted ? (
-        <pre className="jp-Agents-muted">{start}</pre>
+      {out ? (
+        <pre className="jp-Agents-muted">{text}</pre>
       ) : (
-        <Merge
-          id={cell.id}
-          undone={cell.undone ?? ''}
-          start={start}
-          language="python"
-          onEdit={onEdit}
-        />
+        <Merge id={cell.id} undone={cell.undone ?? ''} language="python" results={results} />
       )}
     </section>
   );
 }
 
-function Merge(props: {
-  id: string;
-  undone: string;
-  start: string;
-  language: string;
-  onEdit: OnEdit;
-}) {
-  const { id, undone, start, language, onEdit } = props;
+function Merge(props: { id: string; undone: string; language: string; results: Results }) {
+  const { id, undone, language, results } = props;
   const { trans } = useView();
   const look = useLook(language);
   const [left, right] = [trans.__('Without the agent’s change'), trans.__('Result')];
@@ -172,21 +235,21 @@ function Merge(props: {
         keymap.of([...standardKeymap, ...historyKeymap]),
         EditorView.updateListener.of(update => {
           if (update.docChanged) {
-            onEdit(id, update.state.doc.toString());
+            results.edit(id, { text: update.state.doc.toString() });
           }
         })
       ];
       return new MergeView({
         parent,
         a: { doc: documentOf(undone), extensions: [look, READ_ONLY, labelled(left)] },
-        b: { doc: documentOf(start), extensions: [look, editing, labelled(right)] },
+        b: { doc: documentOf(results.get(id).text), extensions: [look, editing, labelled(right)] },
         diffConfig: BOUNDED,
         collapseUnchanged: { margin: 5, minSize: 8 },
         revertControls: 'a-to-b',
         renderRevertControl: () => arrow(trans.__('Take these lines'))
       });
     },
-    [id, undone, start, look, left, right, onEdit, trans]
+    [id, undone, look, left, right, results, trans]
   );
   return (
     <div className="jp-Agents-text">
