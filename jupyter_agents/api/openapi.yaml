@@ -276,7 +276,7 @@ paths:
   /sessions/{session}/take-over:
     parameters: *in_session
     post:
-      summary: Interrupt the agent, and hold its queue until someone hands back or sends a prompt
+      summary: Interrupt the agent, and hold its queue until someone hands back or sends a prompt, which then goes first
       responses: *gives_session
   /sessions/{session}/hand-back:
     parameters: *in_session
@@ -383,7 +383,13 @@ paths:
   /sessions/{session}/stop:
     parameters: *in_session
     post:
-      summary: End the runtime and all its processes, and cancel its tasks. Queued prompts wait until the session is woken.
+      summary: End the runtime and all its processes, and cancel its tasks. Queued prompts are held.
+      description: Later prompts go ahead of the held ones, which run after `resume`, or after `restart` while the agent is stopped.
+      responses: *gives_session
+  /sessions/{session}/resume:
+    parameters: *in_session
+    post:
+      summary: Let the held prompts run, starting the agent if need be
       responses: *gives_session
   /sessions/{session}/restart:
     parameters: *in_session
@@ -1515,11 +1521,17 @@ components:
         account: { oneOf: [{ $ref: "#/components/schemas/Account" }, { type: "null" }], description: "Null where the definition brings its own credential, and until a launch" }
         running: { type: [string, "null"], description: The running turn }
         queue:
+          description: In the order in which they will run
           type: array
           items:
             type: object
-            required: [turn, text, author]
-            properties: { turn: { type: string }, text: { type: string }, author: { $ref: "#/components/schemas/Person" } }
+            required: [turn, text, author, editors, held]
+            properties:
+              turn: { type: string }
+              text: { type: string }
+              author: { $ref: "#/components/schemas/Person" }
+              editors: { type: array, items: { $ref: "#/components/schemas/Person" }, description: "Who has it open in an editor. It waits for them, and so do those behind it." }
+              held: { oneOf: [{ $ref: "#/components/schemas/Hold" }, { type: "null" }], description: Why it waits for `resume` }
         requests: { type: array, items: { $ref: "#/components/schemas/Request" }, description: "Those that await an answer: its own, oldest first, then its tasks'" }
         task: { oneOf: [{ $ref: "#/components/schemas/Task" }, { type: "null" }], description: When it works for another session }
         tasks_full: { type: boolean, description: A new task would have to wait for a running one or replace it }
@@ -1529,6 +1541,12 @@ components:
         command: { type: [array, "null"], items: { type: string }, description: The command that it was started with }
         control: &control { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }], description: Who has control of its terminal }
         attention: { type: [string, "null"], description: "Its terminal's notification, or empty for a bell. The state is then `waiting`." }
+    Hold:
+      type: object
+      required: [cause, by]
+      properties:
+        cause: { type: string, enum: [stop, server, edit], description: "The agent was stopped, the server was, or an edit of this prompt or of one ahead was left unfinished" }
+        by: { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }] }
     TaskState: { type: string, enum: [waiting, running, completed, failed, cancelled, interrupted] }
     WhenBusy: { type: string, enum: [wait, replace], description: What to do about a task that is running }
     Task:
@@ -2301,6 +2319,14 @@ components:
           type: object
           required: [holds]
           properties: { holds: { type: boolean } }
+        - description: A queued prompt waits while it is `open` in an editor here. Once `finished` it may run. If it is `left`, or this socket closes first, it is held. For editors only.
+          type: object
+          required: [editing]
+          properties:
+            editing:
+              type: object
+              required: [session, turn, state]
+              properties: { session: { type: string }, turn: { type: string }, state: { type: string, enum: [open, finished, left] } }
     ServerMessage:
       oneOf:
         - type: object

@@ -119,6 +119,8 @@ class Life(SessionHandler):
                 await session.interrupt()
             case "stop":
                 await session.tasks.stop(session, self.person)
+            case "resume":
+                session.queue.resume()
             case "restart":
                 await session.restart()
             case "rebuild":
@@ -183,7 +185,7 @@ class Requests(SessionHandler):
 ROUTES = [
     ("sessions", All),
     ("sessions/{}", One),
-    ("sessions/{}/(interrupt|stop|restart|reset|rebuild|fork)", Life),
+    ("sessions/{}/(interrupt|stop|resume|restart|reset|rebuild|fork)", Life),
     ("sessions/{}/jobs", Jobs),
     ("sessions/{}/events", Events),
     ("sessions/{}/output", Output),

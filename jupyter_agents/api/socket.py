@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections import deque
 from collections.abc import Coroutine
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from jupyter_server.auth.decorator import ws_authenticated
@@ -13,7 +13,7 @@ from jupyter_server.base.websocket import WebSocketMixin
 from tornado import web
 from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
-from ..core.errors import Invalid, Refusal
+from ..core.errors import Forbidden, Invalid, Refusal
 from ..core.records import to_json
 from ..hub.roles import may
 from ..live.people import person_of
@@ -31,6 +31,12 @@ _BATCH = 1000
 POLICY_VIOLATION, TRY_AGAIN_LATER = 1008, 1013
 
 
+class Editing(msgspec.Struct):
+    session: str
+    turn: str
+    state: Literal["open", "finished", "left"]
+
+
 class Message(msgspec.Struct):
     subscribe: str | None = None
     after: Seq = 0
@@ -38,6 +44,7 @@ class Message(msgspec.Struct):
     follow: bool = False
     saved: str | None = None
     holds: bool | None = None
+    editing: Editing | None = None
 
 
 class AuthorizedSocket(WebSocketMixin, WebSocketHandler, JupyterHandler):
@@ -60,6 +67,7 @@ class Socket(AuthorizedSocket):
         self._service = service
         self._subscriptions: dict[str, asyncio.Task[None]] = {}
         self._following: asyncio.Task[None] | None = None
+        self._edits: dict[str, Session] = {}  # by the queued turn that is open in an editor
         self._changed: set[str] = set()
         self._unsent: deque[dict[str, Any]] = deque()
         self._has_news = asyncio.Event()
@@ -89,6 +97,9 @@ class Socket(AuthorizedSocket):
 
     def on_close(self) -> None:
         self._service.news.leave(self)
+        while self._edits:
+            turn, session = self._edits.popitem()
+            session.queue.end_edit(turn, self, finished=False)
         for task in (*self._subscriptions.values(), self._following):
             if task:
                 task.cancel()
@@ -107,6 +118,8 @@ class Socket(AuthorizedSocket):
 
     async def _handle(self, message: Message) -> None:
         sessions = await self._service.sessions()
+        if message.editing and not await self._may("execute"):
+            raise Forbidden("You may not edit prompts.")
         if self.ws_connection is None:
             return  # It closed while we waited.
         if message.subscribe is not None:
@@ -119,10 +132,22 @@ class Socket(AuthorizedSocket):
             self._service.news.saved(self, message.saved)
         elif message.holds is not None:
             self._service.news.holds(self, message.holds)
+        elif message.editing:
+            self._edit(sessions.get(message.editing.session), message.editing)
         elif message.follow:
             self._following = self._following or self._start(self._send_news(sessions))
         else:
-            raise Invalid("A message has `subscribe`, `unsubscribe`, `follow`, `saved` or `holds`.")
+            raise Invalid(
+                "A message has `subscribe`, `unsubscribe`, `follow`, `saved`, `holds` or `editing`."
+            )
+
+    def _edit(self, session: Session, editing: Editing) -> None:
+        turn = editing.turn
+        if editing.state != "open":
+            self._edits.pop(turn, None)
+            session.queue.end_edit(turn, self, finished=editing.state == "finished")
+        elif session.queue.begin_edit(turn, self, person_of(self.current_user)):
+            self._edits[turn] = session
 
     def _unsubscribe(self, id: str) -> None:
         if task := self._subscriptions.pop(id, None):

@@ -89,9 +89,9 @@ class Billing:
         program = accounts.needed_by(launch.definition)
         self._program, self._credential = program.name if program else None, None
         self._refused, self._env, self._read_at = False, launch.env, time.monotonic()
-        people = [turn.author for turn in session.queue.turns[:1]]
-        people = people or [self.asker or session.record.owner]
-        issuing = asyncio.create_task(asyncio.to_thread(self._issue, launch, people[0]))
+        due = session.queue.next
+        person = due.author if due else self.asker or session.record.owner
+        issuing = asyncio.create_task(asyncio.to_thread(self._issue, launch, person))
         try:
             issued, launch, secrets = await asyncio.shield(issuing)
         except asyncio.CancelledError:
@@ -115,9 +115,9 @@ class Billing:
         other people's runtime and prompts are left as they are.
         """
         session = self._session
-        if not self._accounts.personal or not session.queue.turns or session.record.taken_over:
+        turn, driver = session.queue.next, session.driver
+        if not self._accounts.personal or turn is None:
             return False
-        turn, driver = session.queue.turns[0], session.driver
         if driver and (driver.awake or self.covers(turn.author)):
             return False
         try:
@@ -129,17 +129,18 @@ class Billing:
                     f"{payer.name} to share the account, or restart the session."
                 )
         except Refusal as refusal:
-            if driver is None and len(session.queue.turns) == 1:
+            if driver is None and len(session.queue.unheld) == 1:
                 return False  # The launch fails, and the session says why.
             async with session.queue.lock:
-                if session.queue.turns[:1] == [turn]:
-                    refused = Turn(session, session.queue.turns.pop(0))
+                if session.queue.next == turn:
+                    session.queue.take()
+                    refused = Turn(session, turn)
                     refused.begin()
                     await refused.finish("failed", str(refusal))
             return True
-        if driver and session.driver is driver and session.queue.turns[:1] == [turn]:
+        if driver and session.driver is driver and session.queue.next == turn:
             await session.end_runtime()
-        return driver is not None or session.queue.turns[:1] != [turn]
+        return driver is not None or session.queue.next != turn
 
     def _check(self, person: Person) -> None:
         definition = self._session.services.catalog.get(self._session.record.agent)
@@ -156,7 +157,7 @@ class Billing:
             # A terminal's command may hold a prompt of its own.
             definition = launch.definition
             at_once = definition.driver == "terminal" and len(definition.command or ()) > 1
-            if self._session.queue.turns or person == owner or at_once:
+            if self._session.queue.next or person == owner or at_once:
                 raise
             # Until a prompt comes, it spends nothing.
             issued = self._accounts.issue(owner, launch.definition, env, launch.cwd)

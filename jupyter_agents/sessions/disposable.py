@@ -22,6 +22,7 @@ from ..history import names
 from ..history.copies import FORMAT, Copy, Difference, Manifest
 from ..history.records import Outcome
 from . import branching
+from .holds import Hold
 from .quoting import project_note
 
 if TYPE_CHECKING:
@@ -159,6 +160,7 @@ class Disposable:
         """The next runtime gets a new copy."""
         session = self._session
         self._require_copy()
+        session.queue.hold(Hold("stop", person))
         await session.stop()
         async with self._lock:
             if session.driver:

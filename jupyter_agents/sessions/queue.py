@@ -1,7 +1,8 @@
 """The prompts that wait for a session's agent. Each is stored before it is acknowledged."""
 
 import asyncio
-from collections.abc import Sequence
+import itertools
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from ..core.errors import Conflict, Invalid, Missing, TooLarge
 from ..core.records import Person, new_id
 from ..core.text import TITLE, one_line
 from . import references
+from .holds import Hold, Holds
 from .records import Prompt, TurnChanged, TurnRecord
 from .references import Reference
 from .store import put_turn
@@ -25,9 +27,49 @@ MAX_QUEUED = 100
 
 class Queue:
     def __init__(self, session: "Session") -> None:
-        self.turns: list[TurnRecord] = []
+        self.turns: list[TurnRecord] = []  # in the order in which they will run
+        self.holds = Holds()
         self.lock = asyncio.Lock()  # Held while a change is stored, so that no turn starts stale.
         self._session = session
+
+    @property
+    def unheld(self) -> list[TurnRecord]:
+        """The turns ahead of the first held one. Those behind it may build on it, so they wait."""
+        return list(itertools.takewhile(lambda turn: not self.holds.on(turn.id), self.turns))
+
+    @property
+    def next(self) -> TurnRecord | None:
+        """The first turn, unless it has to wait for a person."""
+        if not self.turns or self._session.record.taken_over:
+            return None
+        first = self.turns[0]
+        return None if self.holds.on(first.id) or self.holds.editors(first.id) else first
+
+    def take(self) -> TurnRecord | None:
+        """Remove the next turn, to run or end it. The caller has the lock."""
+        return self.turns.pop(0) if self.next else None
+
+    def hold(self, hold: Hold) -> None:
+        """What is queued now waits until someone resumes it. Later prompts go ahead."""
+        self.holds.hold((turn.id for turn in self.turns), hold)
+
+    def resume(self) -> None:
+        self.holds.release_all()
+        self._go_on()
+
+    def begin_edit(self, id: str, window: Hashable, person: Person) -> bool:
+        """False when that prompt is no longer queued."""
+        if queued := any(turn.id == id for turn in self.turns):
+            self.holds.begin_edit(id, window, person)
+            self._session.changed()
+        return queued
+
+    def end_edit(self, id: str, window: Hashable, *, finished: bool) -> None:
+        self.holds.end_edit(id, window, finished=finished)
+        if finished:
+            self._go_on()
+        else:
+            self._session.changed()
 
     async def add(
         self,
@@ -44,7 +86,8 @@ class Queue:
             if len(self.turns) >= MAX_QUEUED:
                 raise Conflict(f"{MAX_QUEUED} prompts are waiting already. Withdraw one, or wait.")
             await session.services.store.write(put_turn(session.id, turn))
-            self.turns.append(turn)
+            # After Take Over a prompt hands back, and is what the agent should carry on with.
+            self.turns.insert(0 if session.record.taken_over else len(self.unheld), turn)
         session.transcript.append(TurnChanged("queued"), turn.id)
         if origin == "prompt":
             session.record.context.delegated = 0
@@ -69,7 +112,8 @@ class Queue:
             session, index = self._session, await self._index(id)
             withdrawn = replace(self.turns[index], state="cancelled")
             await session.services.store.write(put_turn(session.id, withdrawn))
-            set_state(session, self.turns.pop(index), "cancelled")
+            set_state(session, self._remove(index), "cancelled")
+        self._go_on()
 
     async def send_now(self, id: str) -> None:
         """Steer the running turn with it, or else interrupt that turn and go next."""
@@ -80,7 +124,7 @@ class Queue:
             # A task's result goes with the start of a turn, so steering would bring none.
             steers = paid and self.turns[index].origin != "task"
             steered = running is not None and steers and await running.steer(self.turns[index])
-            turn = self.turns.pop(index)
+            turn = self._remove(index)
             if running and steered:
                 prompt = Prompt(turn.prompt, turn.author, turn.context)
                 session.transcript.append(prompt, running.record.id)
@@ -99,7 +143,19 @@ class Queue:
             async with self.lock:
                 spent = not results_among(session.record.context.notes)
                 while spent and self.turns and self.turns[0].origin == "task":
-                    set_state(session, self.turns.pop(0), "cancelled")
+                    set_state(session, self._remove(0), "cancelled")
+
+    def _remove(self, index: int) -> TurnRecord:
+        turn = self.turns.pop(index)
+        self.holds.forget(turn.id)
+        return turn
+
+    def _go_on(self) -> None:
+        """The runtime may have been reclaimed, or have crashed, while the queue waited."""
+        if self.next:
+            self._session.wake()
+        else:
+            self._session.changed()
 
     async def _index(self, id: str) -> int:
         for index, turn in enumerate(self.turns):

@@ -18,6 +18,7 @@ from .billing import Billing
 from .browser import Browser
 from .environment import SessionEnvironment
 from .files.exchange import Exchange
+from .holds import Hold
 from .launcher import Launcher
 from .queue import Queue
 from .records import Context, SessionRecord, SessionState, TurnRecord
@@ -89,7 +90,7 @@ class Session:
         if self.turn:
             return "working"
         if self.driver:
-            due = (self.queue.turns and not self.record.taken_over) or self.driver.awake
+            due = self.queue.next or self.driver.awake
             return "working" if self._wanted and due else "idle"
         if self._wanted:
             return "starting"
@@ -116,6 +117,7 @@ class Session:
     def recover(self, unfinished: list[TurnRecord]) -> None:
         """Take up the turns that the last server left queued or running."""
         self.queue.turns = [turn for turn in unfinished if turn.state == "queued"]
+        self.queue.hold(Hold("server"))
 
         async def close() -> None:
             for turn in unfinished:
@@ -171,6 +173,9 @@ class Session:
             self.wake()
 
     async def restart(self) -> None:
+        """To restart a stopped agent is to take the stop back, so its queue goes on."""
+        if self.state in ("stopped", "failed"):
+            self.queue.holds.release_all()
         await self.stop()
         self.wake()
 
@@ -195,7 +200,7 @@ class Session:
             self._lent.close()
             if error:
                 self._fail(error)
-            elif not self.queue.turns:
+            elif not self.queue.next:
                 self._wanted = False
             try:
                 await driver.stop()
@@ -210,7 +215,7 @@ class Session:
 
     def _fail(self, error: str) -> None:
         """Prompts that are waiting get a new runtime."""
-        if not self.queue.turns:
+        if not self.queue.next:
             self._wanted, self.record.error = False, self.transcript.mask(error)
         self.save()
 
@@ -226,11 +231,10 @@ class Session:
                 await asyncio.wait([self._launch])
             elif self.driver.awake:
                 await self._run_unprompted(self.driver)
-            elif self.queue.turns and not self.record.taken_over:
+            elif self.queue.next:
                 async with self.queue.lock:
-                    turns = self.queue.turns
-                    due = turns and self.driver and self._wanted
-                    turn = turns.pop(0) if due and self.billing.covers(turns[0].author) else None
+                    due = self.queue.next if self.driver and self._wanted else None
+                    turn = self.queue.take() if due and self.billing.covers(due.author) else None
                 if turn and self.driver:
                     await self._run(turn, self.driver)
                     if self._burial and not self._burial.done():  # The next needs a new runtime.
@@ -243,7 +247,7 @@ class Session:
         author = self.record.owner if origin == "launch" else driver.woken.person
         turn = TurnRecord(new_id(), author or Person("", title), "", origin=origin)
         await self._run(turn, driver)
-        if origin == "launch" and self.driver is None and self._wanted and self.queue.turns:
+        if origin == "launch" and self.driver is None and self._wanted and self.queue.next:
             await self._launch_failed(turn.error or f"{title} ended before it took the prompt.")
 
     async def _run(self, record: TurnRecord, driver: Driver) -> None:
@@ -274,18 +278,18 @@ class Session:
     async def _interrupt_launch(self) -> None:
         """The prompt that would run first does not. The launch goes on only for any others."""
         async with self.queue.lock:
-            if self.turn is None and self.queue.turns:
-                turn = Turn(self, self.queue.turns.pop(0))
+            if self.turn is None and (first := self.queue.take()):
+                turn = Turn(self, first)
                 turn.begin()
                 await turn.finish("interrupted", None)
         if self.turn:  # It began meanwhile.
             await self.turn.interrupt(INTERRUPT_PATIENCE)
-        elif self.state == "starting" and not self.queue.turns:
+        elif self.state == "starting" and not self.queue.next:
             await self.stop()
 
     async def _launch_failed(self, error: str) -> None:
         async with self.queue.lock:
-            failed, self.queue.turns = self.queue.turns, []
+            failed = list(iter(self.queue.take, None))
         for record in failed:
             turn = Turn(self, record)
             turn.begin()

@@ -42,8 +42,7 @@ async def take_over(session: "Session", person: Person) -> None:
 async def hand_back(session: "Session", person: Person) -> None:
     if session.record.taken_over is None:
         raise Conflict("Nobody has taken over from this agent.")
-    turn = await session.queue.add(_CARRY_ON, person)
-    session.queue.turns.sort(key=lambda queued: queued is not turn)
+    await session.queue.add(_CARRY_ON, person)
 
 
 async def notes(session: "Session", turn: TurnRecord) -> list[str]:

@@ -1,5 +1,6 @@
 """Sessions and turns as clients see them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -20,9 +21,7 @@ def session_view(session: Session) -> dict[str, Any]:
         "state": session.state,
         "last_seq": session.transcript.last_seq,
         "running": session.turn.record.id if session.turn else None,
-        "queue": [
-            {"turn": t.id, "text": mask(t.prompt), "author": t.author} for t in session.queue.turns
-        ],
+        "queue": list(_queue_view(session)),
         "requests": mask.within(msgspec.to_builtins(session.requests.pending)),
         "command": mask.within(record.command),
         "control": session.terminal.console.control if session.terminal.console else None,
@@ -32,6 +31,19 @@ def session_view(session: Session) -> dict[str, Any]:
         "watchers": list(session.watchers),
     }
     return with_tasks(session, view)
+
+
+def _queue_view(session: Session) -> Iterator[dict[str, Any]]:
+    holds, held = session.queue.holds, None
+    for turn in session.queue.turns:
+        held = holds.on(turn.id) or held
+        yield {
+            "turn": turn.id,
+            "text": session.transcript.mask(turn.prompt),
+            "author": turn.author,
+            "editors": holds.editors(turn.id),
+            "held": held,
+        }
 
 
 async def turn_view(session: Session, turn: TurnRecord) -> dict[str, Any]:

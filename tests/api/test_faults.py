@@ -126,7 +126,8 @@ def test_a_killed_server_leaves_no_process_and_loses_nothing(new_server, agent, 
     assert chat.tools()[-1]["status"] == "interrupted"
     assert "half.txt" in chat.undo(turn)["applied"]
     assert not (server.root / "half.txt").exists()
-    chat.do(f"turns/{queued}/send")
+    assert [each["held"] for each in chat.info()["queue"]] == [{"cause": "server", "by": None}]
+    chat.do("resume")
     assert chat.finish(queued)["reply"] == "Resumed."
     assert first in json.dumps(server.model.requests[-1])
 

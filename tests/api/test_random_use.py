@@ -79,8 +79,7 @@ def test_random_use_loses_no_prompt_and_leaves_no_process(server, folder):
 
     (folder / "over").touch()
     for chat in chats:
-        if chat.info()["state"] == "stopped":
-            chat.do("restart")
+        chat.do("resume")
         for id in acknowledged[chat.id]:
             chat.finish(id)
         assert chat.wait_for("idle", "stopped", "failed")["queue"] == []

@@ -70,8 +70,8 @@ def rest(server, work):
             session = chat.info()
             for request in session["requests"]:
                 chat.answer(request, "reject_once")
-            if session["queue"] and session["state"] in ("stopped", "failed"):
-                chat.do("restart")
+            if any(queued["held"] for queued in session["queue"]):
+                chat.do("resume")
             return not session["queue"] and session["running"] is None
 
         until(done, timeout=90)

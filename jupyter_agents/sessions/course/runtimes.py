@@ -109,5 +109,5 @@ async def _stop(session: "Session", reason: str) -> None:
     session.scribe.write(Notice("warning", f"{session.record.agent_title} was stopped. {reason}"))
     await session.stop()
     conform(session)
-    if session.queue.turns and not session.record.taken_over:
+    if session.queue.next:
         session.wake()  # They run under the new rules, or fail with the reason.

@@ -18,6 +18,7 @@ from ...core.errors import Conflict, Forbidden, Missing, Refusal
 from ...core.records import Person
 from ...core.text import shortened
 from ..files.storage import File
+from ..holds import Hold
 from ..quoting import as_data
 from ..records import TurnRecord
 from . import confinement, results
@@ -137,6 +138,7 @@ class Tasks:
 
     async def stop(self, session: "Session", person: Person) -> None:
         """A person's Stop is for all the work of a conversation. Reclaiming a runtime is not."""
+        session.queue.hold(Hold("stop", person))
         if session.at_a_task and (parent := next(self.tree.above(session), None)):
             await self.cancel(parent, session, f"{person.name} stopped it.")
         await self._stop(session, f"{person.name} stopped the session that it worked for.")
@@ -222,7 +224,7 @@ class Tasks:
         return not held and not self.in_the_way(parent)
 
     def _at_work(self, child: "Session") -> bool:
-        due = child.queue.turns and child.record.taken_over
+        due = child.queue.unheld and not child.queue.next  # It waits for someone who is there.
         busy = child.turn or child.state in ("starting", "working")
         return bool(busy or due or self.tree.unfinished(child) or self._locks[child.id].locked())
 
@@ -243,7 +245,8 @@ class Tasks:
             return await self._report(child)
         # A task of its own that was cut short has left it a note, and no turn in which to read it.
         unread = cut and self.tree.of(child) and child.record.context.notes
-        if ran and ran[-1].state in ("completed", "failed") and not (child.queue.turns or unread):
+        stopped = child.queue.turns and child.state in ("stopped", "failed")
+        if ran and ran[-1].state in ("completed", "failed") and not (stopped or unread):
             report.state, report.error = ran[-1].state, ran[-1].error
         else:
             report.error = RESTARTED if cut else "It was stopped in its own session."
@@ -273,6 +276,7 @@ class Tasks:
             if (brief := task.brief) and brief.text not in prompts:
                 await child.queue.add(brief.text, task.author, brief.context)
             elif child.queue.turns:
+                child.queue.holds.release_all()
                 child.wake()
             else:
                 await self._carry_on(child, task.author)
@@ -305,10 +309,14 @@ class Tasks:
             )
 
     async def _stop(self, session: "Session", why: str, **how: float) -> None:
+        async def stop() -> None:
+            session.queue.hold(Hold("stop"))
+            await session.stop(**how)
+
         with self._while_ending(session):
-            await asyncio.gather(self._cancel_all(session, why), session.stop(**how))
+            await asyncio.gather(self._cancel_all(session, why), stop())
             if session.state not in ("stopped", "failed") and self.tree.of(session):
-                await session.stop(**how)  # A task that was just ending has woken it.
+                await stop()  # A task that was just ending has woken it.
 
     @contextlib.contextmanager
     def _while_ending(self, session: "Session") -> Iterator[None]:
