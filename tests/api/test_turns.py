@@ -279,8 +279,7 @@ def test_interrupt_ends_the_command_and_spares_an_earlier_job(server, folder, ag
     turn = chat.prompt(script(Run(waiting_command(folder))))
     chat.answer(chat.request())
     training, command = pid_of(folder, "training"), pid_of(folder)
-    if agent == "codex":  # Claude Code does not stream a command's output.
-        until(lambda: chat.events("tool_output"))
+    until(lambda: turn in [event["turn"] for event in chat.events("tool_output")])
 
     chat.do("interrupt")
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from .. import mcp, own_tools
 from ..events import Notice, Reasoning, Text
 from ..process import Json
-from . import advice, claude_launch, claude_notices, claude_usage, versions
+from . import advice, claude_launch, claude_notices, claude_output, claude_usage, versions
 from .base import (
     MALFORMED,
     AgentError,
@@ -71,6 +71,7 @@ class Claude(Driver):
             hooks={"PreToolUse": [sdk.HookMatcher(hooks=[self._calls.before], timeout=86400)]},
         )
         self._transport = ProcessTransport(self.process)
+        self._output = claude_output.CommandOutput(self, self._transport.ask, self._in_turn)
         self._client = sdk.ClaudeSDKClient(options, self._transport)
         try:
             await self.while_alive(self.client.connect())
@@ -154,6 +155,9 @@ class Claude(Driver):
 
     async def interrupt(self) -> None:
         await self._sent.wait()
+        await self._output.catch_up()
+        if not self._sent.is_set():  # The turn has ended meanwhile.
+            return
         self._interrupted = True
         # Otherwise a steering prompt that it has not read yet begins a turn of its own.
         await self._transport.tell({"subtype": "interrupt", "cancel_queued": True})
@@ -202,7 +206,9 @@ class Claude(Driver):
                 self.process.skip(error)
 
     def _received(self, message: sdk.Message) -> None:
-        if self._in_turn.is_set() or self.awake:
+        if isinstance(message, sdk.SystemMessage) and message.subtype in claude_output.SUBTYPES:
+            self._output.heard(message.data)
+        elif self._in_turn.is_set() or self.awake:
             self._inbox.put_nowait(message)
         elif isinstance(message, sdk.SystemMessage) and message.subtype == "init":
             self.awake = True

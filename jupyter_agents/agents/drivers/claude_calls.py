@@ -44,13 +44,18 @@ class ToolCalls:
         if use.id in self._declined:
             self._declined.remove(use.id)
             tool.status, tool.output = "declined", None
+        elif block.is_error and interrupted:
+            # This result is advice for the model. What a command printed has been reported.
+            tool.status, tool.output = "interrupted", None
         elif block.is_error:
-            tool.status = "interrupted" if interrupted else "failed"
+            tool.status = "failed"
         elif tool.kind == "edit":
             tool.status, tool.output = "completed", None
             self._driver.report_edits(tool.paths)
+        elif use.input.get("run_in_background"):
+            tool.status, tool.output = "background", None if tool.command else tool.output
         else:
-            tool.status = "background" if use.input.get("run_in_background") else "completed"
+            tool.status = "completed"
         self._driver.host.emit(tool)
 
     async def before(self, hook: Any, call: str | None, _: Any) -> sdk.HookJSONOutput:

@@ -13,9 +13,10 @@ import msgspec
 from claude_agent_sdk import Transport
 
 from ..process import Json, Process
+from . import claude_output
 
 _SHOWN = ("user", "assistant", "stream_event", "rate_limit_event", "conversation_reset")
-_SYSTEM = ("init", "api_retry", "compact_boundary")
+_SYSTEM = ("init", "api_retry", "compact_boundary", *claude_output.SUBTYPES)
 
 
 class _Result(msgspec.Struct):
