@@ -29,13 +29,21 @@ def over_stdio(server: McpServer, python: str | None = None) -> McpServer:
     return McpServer([python or sys.executable, "-I", "-S", relay], env)
 
 
+def delivery(outbox: str) -> str:
+    """How to hand over results. History does not cover the outbox, so the project comes first."""
+    return (
+        "To hand people a chart, table or report, save it in the project, where its history is "
+        f"kept, and show it in the chat with the publish_file tool of the {SERVER} MCP server. "
+        "A project's figures and results belong in the project, not in the outbox. The outbox, "
+        f"{outbox}, is outside the project, for one-off files that nobody will need again. What "
+        "you write there shows in the chat by itself when your turn ends, so do not link to it."
+    )
+
+
 def with_outbox(instructions: str | None, outbox: Path | None) -> str | None:
     """For an agent that shows its model nothing of an MCP server until the model looks for it."""
-    told = (
-        "To hand people a chart, table or report, write it into the folder $JUPYTER_AGENTS_OUTBOX. "
-        "It shows in the chat by itself when your turn ends, so do not link to it."
-    )
-    return "\n\n".join(filter(None, [instructions, told if outbox else None])) or None
+    told = delivery("the folder $JUPYTER_AGENTS_OUTBOX") if outbox else None
+    return "\n\n".join(filter(None, [instructions, told])) or None
 
 
 def missing(cause: str) -> Notice:

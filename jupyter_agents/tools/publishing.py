@@ -7,6 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from ..agents import own_tools
 from ..agents.drivers.base import Launch
 from ..core.errors import Conflict, Invalid
 from ..sessions.session import Session
@@ -17,9 +18,9 @@ async def publish_file(
     call: Call, path: Path, caption: Annotated[str, Meta(max_length=1000)] = ""
 ) -> Result:
     """Show a file of the project or of your outbox to the people in the chat, now. It is kept
-    there as it is, with a preview (image, CSV, PDF, HTML, text), to download or save. Whatever you
-    put in your outbox, the folder $JUPYTER_AGENTS_OUTBOX, is shown like this when the turn ends:
-    use it for results that people asked to see but that do not belong in the project."""
+    there as it is, with a preview (image, CSV, PDF, HTML, text), to download or save. Save a
+    project's figures and results in the project, and publish them from there. Your outbox, the
+    folder $JUPYTER_AGENTS_OUTBOX, is only for one-off files that do not belong in the project."""
     call.show("other", f"Publish {os.path.basename(path)}", None)
     session, turn = call.session, call.turn
     if session.driver is None:
@@ -31,10 +32,7 @@ async def publish_file(
 
 
 def instructions(session: Session) -> str:
-    return (
-        "To hand people a chart, table or report, call publish_file, or write it into your outbox, "
-        f"{session.files.storage.outbox}. It shows in the chat by itself, so do not link to it."
-    )
+    return own_tools.delivery(str(session.files.storage.outbox))
 
 
 def _locate(launch: Launch, state: pathlib.Path, given: str) -> tuple[pathlib.Path, list[str]]:

@@ -28,7 +28,8 @@ def test_an_agent_publishes_and_writes_to_its_outbox_unasked(server, folder, age
     turn = chat.run(script(*steps, Say("There.")), answer=None)
 
     assert (turn["state"], turn["changes"]) == ("completed", [])
-    assert "To hand people a chart" in str(model.requests[-1])
+    assert "To hand people a chart, table or report, save it in the project" in str(model.requests)
+    assert "figures and results belong in the project, not in the outbox" in str(model.requests[-1])
     shown = [[(f["name"], f["caption"]) for f in e["files"]] for e in chat.events("artifacts")]
     assert shown == [[("fit.csv", "The fit")], [("n.md", None)]]
     (folder / "fit.csv").unlink()
