@@ -35,8 +35,8 @@ class All(Handler):
         share = self.body(NewShare)
         if not (name := share.name.strip()):
             raise Invalid("The name is empty.")
-        if name == roles.server_name().partition("/")[0]:
-            raise Invalid(f"{name} owns this server already.")
+        if (owner := roles.server_name().partition("/")[0]) in (name, name.lower()):
+            raise Invalid(f"{owner} owns this server already.")
         await self._shares().add(name, share.role == "editor")
         await self._reply_with_all()
 

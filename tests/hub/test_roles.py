@@ -214,11 +214,21 @@ def test_open_sockets_close_once_access_is_withdrawn_or_lowered(hub, lab):
 
 
 def test_a_bad_share_gets_its_cause(lab, people):
-    for name, cause in (("nobody", "No such user"), ("lab", "owns this"), (" ", "empty")):
+    for name, cause in (("Nobody", "No such user"), ("Lab", "lab owns this"), (" ", "empty")):
         reply = lab.api.request("put", "shares", json={"name": name, "role": "viewer"})
         assert (reply.status_code, cause in reply.json()["message"]) == (400, True)
     assert "does not let you share" in people["editor"].get("shares")["reason"]
     assert "nobody" not in str(lab.api.get("shares"))
+
+
+def test_a_name_is_taken_as_the_hubs_login_would_take_it(lab, people):
+    def role_after(method, **request):
+        shares = lab.api.call(method, "shares", **request)["shares"]
+        return {share["name"]: share["role"] for share in shares}.get("visitor")
+
+    assert role_after("put", json={"name": " Visitor", "role": "editor"}) == "editor"
+    assert role_after("put", json={"name": "VISITOR", "role": "viewer"}) == "viewer"
+    assert role_after("delete", params={"name": "Visitor"}) is None
 
 
 def test_no_hub_token_reaches_an_agent(lab):
