@@ -14,6 +14,7 @@ from ..core.errors import Conflict, Forbidden, Invalid, Missing, Refusal, TooLar
 from . import policy, template
 from .catalog import MAX_FILE, Catalog, command
 from .definitions import Definition, parse
+from .toml_text import Fault
 
 _NAME = re.compile(r"\w([\w .-]{0,58}\w)?")
 _writing = threading.Lock()
@@ -24,12 +25,15 @@ class Source(Struct):
     text: str
     path: str | None  # None for a built-in one
     revision: str | None  # None unless it is the person's own file, which they can change
+    barred: str | None  # why this site lets no agent of this name start
 
 
 class Verdict(Struct):
     fault: str | None = None  # why the text is no definition
     line: int | None = None  # where, from 1
     obstacle: str | None = None  # why it could not start here, though it is sound
+    barred: str | None = None  # why this site lets no agent of its name start
+    replaces: str | None = None  # the title of the built-in one whose place it would take
 
 
 def read(catalog: Catalog, name: str) -> Source:
@@ -37,22 +41,29 @@ def read(catalog: Catalog, name: str) -> Source:
     if source is None:
         raise Missing(f"There is no agent named {name[:80]!r}.")
     if isinstance(source, Definition):
-        return Source(name, template.render(source), None, None)
+        return Source(name, template.render(source), None, None, _barred(catalog, name))
     content = _content(source)
     text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-    return Source(name, text, str(source), _revision(content) if _is_own(source) else None)
+    revision = _revision(content) if _is_own(source) else None
+    return Source(name, text, str(source), revision, _barred(catalog, name))
 
 
-def check(text: str) -> Verdict:
+def check(catalog: Catalog, text: str, name: str | None = None) -> Verdict:
+    """`name` is the one that it has, or would be saved under."""
     try:
         definition = parse("This agent", _encoded(text))
-    except Invalid as error:
-        return Verdict(str(error), _line(text, str(error)))
+    except Fault as fault:
+        return Verdict(fault.cause, fault.line)
+    verdict = Verdict()
+    if name:
+        verdict.barred = _barred(catalog, name)
+        if isinstance(built_in := catalog.source(name), Definition):
+            verdict.replaces = built_in.title
     try:
         command(policy.current().applied_to(definition))
     except Refusal as refusal:
-        return Verdict(obstacle=str(refusal))
-    return Verdict()
+        verdict.obstacle = str(refusal)
+    return verdict
 
 
 def write(catalog: Catalog, name: str, text: str, revision: str | None) -> Source:
@@ -88,6 +99,14 @@ def delete(catalog: Catalog, name: str) -> None:
             path.unlink()
         except OSError as error:
             raise Conflict(f"{path} cannot be deleted: {error.strerror}.") from None
+
+
+def _barred(catalog: Catalog, name: str) -> str | None:
+    try:
+        catalog.check_allowed(name)
+    except Forbidden as refusal:
+        return str(refusal)
+    return None
 
 
 def _folder() -> Path:
@@ -139,19 +158,3 @@ def _replace(path: Path, content: bytes) -> None:
     """Whole or not at all. A new file is private, since it may hold a token."""
     path.parent.mkdir(parents=True, exist_ok=True)
     stored.write(path, content, path.stat().st_mode if path.exists() else 0o600)
-
-
-def _line(text: str, fault: str) -> int | None:
-    """The line that the fault names, or else the one that sets the first key that it names."""
-    if numbered := re.search(r"\(at line (\d+),", fault):
-        return int(numbered[1])
-    if "(at end of document)" in fault:
-        return text.rstrip().count("\n") + 1
-    # In "Expected `array`, got `str` - at `command`", the key comes last.
-    named = re.search(r" - at `([^`]+)`", fault) or re.search(r"`([^`]+)`", fault)
-    if named is None:
-        return None
-    key = re.escape(re.sub(r"\[.*?\]", "", named[1]).rpartition(".")[2])
-    setting = re.compile(rf"""[\s\[]*+([\w-]++\.)*["']?{key}["']?\s*[=\].]""")
-    found = [n for n, line in enumerate(text.split("\n"), 1) if setting.match(line[:500])]
-    return found[0] if len(found) == 1 else None

@@ -52,7 +52,7 @@ class Catalog:
         if source is None:
             policy.current().check_agent(name)
             raise Missing(f"There is no agent named {name!r}.")
-        self._check_allowed(name)
+        self.check_allowed(name)
         return _read(name, source)
 
     def is_own(self, name: str) -> bool:
@@ -98,7 +98,7 @@ class Catalog:
         # A list of names would mean nothing if a person's file could take one of them.
         return everyones if rules.allowed_agents is None else everyones | sites
 
-    def _check_allowed(self, name: str) -> None:
+    def check_allowed(self, name: str) -> None:
         policy.current().check_agent(name)
         if self._allowed is not None and name not in self._allowed:
             raise Forbidden(f"This server does not allow {name!r}: see `allowed_agents`.")
@@ -121,7 +121,7 @@ class Catalog:
             definition = _read(name, source)
             listing.title, listing.driver = definition.title, definition.driver
             listing.scripted, listing.environment = definition.scripted, definition.environment
-            self._check_allowed(name)
+            self.check_allowed(name)
             credential = self._check_launch(definition, check, environment)
             listing.launchable = True
         except Refusal as refusal:

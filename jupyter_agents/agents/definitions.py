@@ -1,28 +1,36 @@
 """What a definition holds, and how one is read from TOML."""
 
-import difflib
 import re
-import tomllib
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta, Struct
 
-from ..core.errors import Invalid
+from ..core import shapes
+from ..core.shapes import Keys, Misfit, UnknownKey
+from .toml_text import Fault, TomlText
 
 T = TypeVar("T", bound=Struct)
 Permissions = Literal["read-only", "ask", "edit", "auto"]
 Argument = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
-Command = Annotated[list[Argument], Meta(min_length=1)]
+Command = Annotated[list[Argument], Meta(min_length=1, examples=[["program", "--option"]])]
 Variable = Annotated[str, Meta(pattern=r"^[^=\x00]+$")]
 _FOR_SERVICES = {"region": ["bedrock", "vertex"], "profile": ["bedrock"], "project": ["vertex"]}
 
 
-def _check_url(url: str) -> None:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError(f"{url!r} is not an http:// or https:// address")
+def is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:  # as for a port that is no number
+        return False
+
+
+def _check_url(url: str, key: str) -> None:
+    if not is_web_address(url):
+        raise Misfit(f"{url[:200]!r} is not an http:// or https:// address.", key)
 
 
 class Provider(Struct, frozen=True, forbid_unknown_fields=True):
@@ -35,17 +43,19 @@ class Provider(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if self.base_url is not None:
-            _check_url(self.base_url)
+            _check_url(self.base_url, "base_url")
         elif self.service == "gateway":
-            raise ValueError("A provider needs a `base_url`, or a `service`: bedrock or vertex")
+            raise Misfit("A provider needs a `base_url`, or a `service`: bedrock or vertex.")
         for key, services in _FOR_SERVICES.items():
             if getattr(self, key) and self.service not in services:
-                raise ValueError(f"`{key}` needs the `service` {' or '.join(services)}")
+                raise Misfit(f"`{key}` needs the `service` {' or '.join(services)}.", key)
         # Claude Code would take a region that it cannot read for one in the United States.
         if self.region and not re.fullmatch(r"[a-z]+(-[a-z0-9]+)*", self.region):
-            raise ValueError("`region` is a name such as eu-west-1, europe-west1 or global")
+            raise Misfit("`region` is a name such as eu-west-1, europe-west1 or global.", "region")
         if self.api_key_env and not re.fullmatch(r"[A-Za-z_]\w*", self.api_key_env):
-            raise ValueError("`api_key_env` is the name of a variable, not the key itself")
+            raise Misfit(
+                "`api_key_env` is the name of a variable, not the key itself.", "api_key_env"
+            )
 
     @property
     def title(self) -> str:
@@ -62,9 +72,9 @@ class McpServer(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if (self.command is None) == (self.url is None):
-            raise ValueError("An MCP server needs either `command` or `url`")
+            raise Misfit("An MCP server needs either `command` or `url`.")
         if self.url is not None:
-            _check_url(self.url)
+            _check_url(self.url, "url")
 
 
 class Isolation(Struct, frozen=True, forbid_unknown_fields=True):
@@ -84,9 +94,9 @@ class Container(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if self.image and self.containerfile:
-            raise ValueError("Give either `image` or `containerfile`")
+            raise Misfit("Give either `image` or `containerfile`.", "containerfile")
         if self.memory is not None and not self.bytes:
-            raise ValueError('`memory` must be a size such as "512M" or "4G"')
+            raise Misfit('`memory` must be a size such as "512M" or "4G".', "memory")
 
     @property
     def bytes(self) -> int | None:
@@ -113,17 +123,11 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if self.command is None and self.driver in ("acp", "terminal"):
-            raise ValueError(f"The {self.driver} driver needs a `command`")
-        # Taken for a variable, `environment = "sandbox"` would leave the agent in the project.
-        tables = [self.env, *(t for s in self.mcp_servers.values() for t in (s.env, s.headers))]
-        for key in ("environment", "permissions"):
-            if any(key in table for table in tables):
-                raise ValueError(
-                    f"The key `{key}` belongs above the first [table]. Here it would be a variable"
-                )
+            raise Misfit(f"The {self.driver} driver needs a `command`.", "driver")
         for name in self.mcp_servers:
             if not re.fullmatch(r"[A-Za-z0-9_-]+", name):  # Programs make tool names of it.
-                raise ValueError(f"Name the MCP server `{name}` with only a to z, digits, _ and -")
+                cause = f"Name the MCP server `{name}` with only a to z, digits, _ and -."
+                raise Misfit(cause, "mcp_servers", name)
 
 
 # Words from a fixed list, where letter case and stray spaces cannot mean anything.
@@ -141,21 +145,14 @@ _TRIMMED = (
     "profile",
     "project",
 )
-# Text from a web page has spaces that TOML does not know. Those in strings and comments stay.
-_ODD_SPACE = re.compile(
-    r'("""(?:[^"\\]|\\.|"(?!""))*+"*'
-    r"|'''(?:[^']|'(?!''))*+'*"
-    r'|"(?:[^"\\\n]|\\.)*+"?'
-    r"|'[^'\n]*+'?|#[^\n]*+)"
-    r"|[\xa0\u2000-\u200b\u202f\u3000\ufeff]",
-    re.DOTALL,
-)
-_INNER_KEYS = (
-    *Provider.__struct_fields__,
-    *McpServer.__struct_fields__,
-    *Isolation.__struct_fields__,
-    *Container.__struct_fields__,
-)
+_TABLES: dict[str, type[Struct]] = {
+    "provider": Provider,
+    "mcp_servers.NAME": McpServer,
+    "isolation": Isolation,
+    "container": Container,
+}
+# Typed below a table that takes any name, these would pass for variables and do nothing.
+_NO_VARIABLES = (*Definition.__struct_fields__, "base_url", "api_key_env")
 
 
 def parse(name: str, content: bytes) -> Definition:
@@ -164,18 +161,47 @@ def parse(name: str, content: bytes) -> Definition:
 
 
 def read_toml(content: bytes, shape: type[T]) -> T:
+    """Whatever is wrong is a `Fault`."""
+    text = TomlText(content)
+    for keys in _free_keys(text.table) if shape is Definition else ():
+        if keys[-1] in _NO_VARIABLES and text.stands_alone(keys):
+            raise Fault(_misplaced(keys, shape), text.line_of(keys))
     try:
-        table = tomllib.loads(_ODD_SPACE.sub(lambda m: m[1] or " ", content.decode("utf-8-sig")))
-        return msgspec.convert(_tidy(table), shape)
-    except UnicodeDecodeError:
-        raise Invalid("It is not UTF-8 text. Save it as UTF-8.") from None
-    except RecursionError:
-        raise Invalid("It is nested too deeply.") from None
-    except tomllib.TOMLDecodeError as error:
-        hint = ' Quote with ", not with “ and ”.' * bool(re.search("= *“".encode(), content))
-        raise Invalid(f"It is not valid TOML: {error}.{hint}") from None
-    except msgspec.ValidationError as error:
-        raise Invalid(_explain(str(error), (*shape.__struct_fields__, *_INNER_KEYS))) from None
+        return shapes.convert(_tidy(text.table), shape)
+    except Misfit as misfit:
+        is_astray = isinstance(misfit, UnknownKey) and _home(misfit.keys[-1], shape)
+        cause = _misplaced(misfit.keys, shape) if is_astray else str(misfit)
+        raise Fault(cause, text.line_of(misfit.keys)) from None
+
+
+def _free_keys(table: dict[str, Any]) -> Iterator[Keys]:
+    """The keys of the tables in which a person picks the names."""
+
+    def inside(*keys: str) -> list[tuple[str, ...]]:
+        value: Any = table
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return [(*keys, key) for key in value] if isinstance(value, dict) else []
+
+    yield from inside("env")
+    for server in inside("mcp_servers"):
+        yield from inside(*server, "env") + inside(*server, "headers")
+
+
+def _home(key: str | int, shape: type[Struct]) -> str | None:
+    """Where in a file this key belongs."""
+    if key in shape.__struct_fields__:
+        return "above the first [table]"
+    for name, table in _TABLES.items():
+        if name.partition(".")[0] in shape.__struct_fields__ and key in table.__struct_fields__:
+            return f"below [{name}]"
+    return None
+
+
+def _misplaced(keys: Keys, shape: type[Struct]) -> str:
+    *table, key = keys
+    here = f" Here it is part of [{'.'.join(map(str, table))}]." if table else ""
+    return f"The key `{key}` belongs {_home(key, shape)}.{here}"
 
 
 def _tidy(table: dict[str, Any]) -> dict[str, Any]:
@@ -192,20 +218,3 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
         elif key in _WORDS + _TRIMMED and isinstance(value, str):
             tidy[key] = value.strip().lower() if key in _WORDS else value.strip()
     return tidy
-
-
-def _explain(message: str, keys: tuple[str, ...]) -> str:
-    if unknown := re.match(r"Object contains unknown field `(.*?)`", message):
-        others = [key for key in keys if key != unknown[1]]
-        near = difflib.get_close_matches(unknown[1].lower(), others, n=1)
-        hint = f" Did you mean `{near[0]}`?" if near else ""
-        if unknown[1] in keys:
-            hint = " It belongs elsewhere: a key is part of the nearest [table] above it."
-        return f"The key `{unknown[1]}` is not known.{hint}"
-    if message.endswith("`$.driver`"):
-        return "`driver` must be codex, claude, acp or terminal."
-    if message.endswith("`$.provider.service`"):
-        return "`service` must be gateway, bedrock or vertex."
-    if mode := re.search(r"`\$\.((max_)?permissions)`$", message):
-        return f"`{mode[1]}` must be read-only, ask, edit or auto."
-    return message.replace("Object missing required field", "It lacks").replace("`$.", "`") + "."

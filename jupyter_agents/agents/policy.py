@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from ..core.errors import Forbidden, Invalid
+from ..core.shapes import Misfit
 from .built_in import COMMAND
 from .definitions import Argument, Definition, Permissions, Provider, read_toml
 
@@ -57,7 +58,7 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
         try:
             zoneinfo.ZoneInfo(self.timezone) if self.timezone else None
         except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError("`timezone` must be a name such as Europe/Paris") from None
+            raise Misfit("`timezone` must be a name such as Europe/Paris.", "timezone") from None
 
 
 class Policy(Rules, frozen=True):

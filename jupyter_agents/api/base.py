@@ -1,6 +1,7 @@
 """What every route has: authorization, typed bodies, and refusals that name their cause."""
 
 import asyncio
+import contextlib
 import functools
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, Any, TypeVar
@@ -12,6 +13,7 @@ from jupyter_server.base.handlers import APIHandler
 from tornado import web
 from tornado.iostream import StreamClosedError
 
+from ..core import shapes
 from ..core.errors import Forbidden, Invalid, Missing, Refusal, TooLarge
 from ..core.records import Person, to_json
 from ..history import History
@@ -37,9 +39,22 @@ class Exact(msgspec.Struct, forbid_unknown_fields=True):
 
 def decoded(given: str | bytes, shape: type[T], what: str) -> T:
     try:
-        return msgspec.json.decode(given, type=shape)
-    except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise Invalid(f"The {what} is not right: {str(error)[:300]}.") from None
+        with contextlib.suppress(msgspec.ValidationError):
+            return msgspec.json.decode(given, type=shape)
+        value = msgspec.json.decode(given)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        raise Invalid(f"The {what} is not right: it cannot be read as JSON in UTF-8.") from None
+    return _shaped(value, shape, what)
+
+
+def _shaped(value: object, shape: type[T], what: str, strict: bool = True) -> T:
+    """A fault of one field may be shown beside what a person typed, so it gets no preface."""
+    try:
+        return shapes.convert(value, shape, strict)
+    except shapes.Misfit as misfit:
+        raise Invalid(
+            str(misfit) if misfit.keys else f"The {what} is not right. {misfit}"
+        ) from None
 
 
 def route(action: str, resource: str = RESOURCE) -> Callable[[Method], Method]:
@@ -116,10 +131,7 @@ class Handler(APIHandler):
             name: self.get_query_argument(name, strip=False)
             for name in self.request.query_arguments
         }
-        try:
-            return msgspec.convert(given, shape, strict=False)
-        except msgspec.ValidationError as error:
-            raise Invalid(f"The query is not right: {str(error)[:300]}.") from None
+        return _shaped(given, shape, "query", strict=False)
 
     def get_query_argument(self, name: str, default: Any = None, strip: bool = True) -> Any:
         """Tornado's own turns control characters into spaces, and file names may hold them."""

@@ -6,14 +6,16 @@ from ..agents import authoring, policy, template
 from ..agents.definitions import Definition
 from ..core.errors import Forbidden
 from ..hub.roles import role_of
-from .base import Exact, Handler, route
+from .base import Exact, Handler, Label, route
 
 
 class Draft(Exact):
     text: str
+    name: Label | None = None
 
 
-class Save(Draft):
+class Save(Exact):
+    text: str
     revision: str | None = None
 
 
@@ -31,7 +33,8 @@ class Template(Handler):
 class Check(Handler):
     @route("write")
     async def post(self) -> None:
-        self.reply(await asyncio.to_thread(authoring.check, self.body(Draft).text))
+        draft, catalog = self.body(Draft), self.service.config.catalog
+        self.reply(await asyncio.to_thread(authoring.check, catalog, draft.text, draft.name))
 
 
 class One(Handler):

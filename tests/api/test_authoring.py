@@ -6,7 +6,12 @@ import pytest
 
 from jupyter_agents.agents import authoring, template
 from jupyter_agents.agents.built_in import BUILT_IN
+from jupyter_agents.agents.catalog import Catalog
 from jupyter_agents.agents.definitions import Definition, parse
+
+
+def check(text, name=None, allowed=None):
+    return authoring.check(Catalog([], allowed), text, name)
 
 
 def test_a_definition_is_made_changed_and_deleted_and_no_edit_is_lost(server):
@@ -55,7 +60,7 @@ def test_every_example_in_the_template_is_sound():
 
     assert sum(map(bool, examples)) >= 12
     for lines in filter(None, examples):
-        assert authoring.check("\n".join(['driver = "codex"', *lines])).fault is None
+        assert check("\n".join(['driver = "codex"', *lines])).fault is None
 
 
 @pytest.mark.parametrize(
@@ -64,22 +69,51 @@ def test_every_example_in_the_template_is_sound():
         ('# modle = "x"\nmodle = "x"', 3, "Did you mean `model`?"),
         ("title = Mine", 2, "not valid TOML"),
         ('title = """Mine\n', 2, "not valid TOML"),
-        ('command = "codex"', 2, "Expected `array"),
+        ('command = "codex"', 2, '`command` must be a list, not text. For example: `["'),
         ('[provider]\nservice = "azure"', 3, "gateway, bedrock or vertex"),
-        ('[provider]\nbase_url = "http://a"\nregion = "b"', 2, "`region` needs the `service`"),
-        ('[provider]\nbase_url = "http://a"\napi_key_env = "sk-1"', 2, "not the key itself"),
+        ('[provider]\nbase_url = "http://a"\nregion = "b"', 4, "`region` needs the `service`"),
+        ('[provider]\nbase_url = "http://a"\napi_key_env = "sk-1"', 4, "not the key itself"),
         ('[mcp_server.papers]\ncommand = ["a"]', 2, "Did you mean `mcp_servers`?"),
-        ('[mcp_servers."a.b"]\ncommand = ["a"]', None, "only a to z"),
+        ('[mcp_servers."a.b"]\ncommand = ["a"]', 2, "only a to z"),
+        ('[env]\nA = "1"\nmodel = "x"', 4, "`model` belongs above the first [table]"),
+        ('[env]\ninstructions = """\nBe\nkind."""', 3, "Here it is part of [env]."),
+        ('[env]\nsuggestions = [\n"a",\n]', 3, "`suggestions` belongs above"),
+        ('[env]\nbase_url = "http://a"', 3, "`base_url` belongs below [provider]"),
+        ('[mcp_servers.a]\nurl = "http://a"\n[mcp_servers.a.headers]\nmodel = "x"', 5, "above"),
+        ('base_url = "http://a"', 2, "`base_url` belongs below [provider]"),
+        ('[env]\nA = "1"\nPORT = 8000', 4, "`env.PORT` must be text, not 8000."),
+        ('[env]\nA = "1"\n"A=B" = "2"', 4, "cannot have a key named 'A=B'"),
+        ('[provider]\n\n# [\nbase_url = "http://a:port"', 5, "not an http"),
+        ('[mcp_servers.a]\nurl = "http://a"\n[mcp_servers.b]\nurl = "b"', 5, "not an http"),
+        ('[mcp_servers.a]\ncommand = ["a"]\n[mcp_servers.b]\ncommand = []', 5, "not be empty"),
+        ('instructions = """\ncpus = [\n"""\n[container]\ncpus = 0', 6, "at least 0.01"),
+        ('[container]\nimage = "a"\r\nmemory = "lots"\r\n', 4, "a size such as"),
+        ('[isolation]\nreadable = ["a", 2]', 3, "Item 2 of `isolation.readable` must be text"),
+        ('scripted = "yes"', 2, "`scripted` must be true or false, not text."),
+        ('driver = "claude"', 2, "set further up already"),
     ],
 )
 def test_a_fault_is_named_with_its_line(more, line, fault):
-    verdict = authoring.check(f'driver = "codex"\n{more}')
+    verdict = check(f'driver = "codex"\n{more}')
 
     assert verdict.line == line and fault in verdict.fault
+
+
+def test_a_variable_may_have_a_keys_name_where_that_is_plainly_meant():
+    assert check('driver = "codex"\nenv = { model = "x" }').fault is None
+    assert check('driver = "codex"\n[env]\nMODEL = "x"').fault is None
+
+
+def test_a_name_that_replaces_an_agent_or_is_not_allowed_is_pointed_out():
+    text = 'driver = "codex"'
+
+    assert [check(text, name).replaces for name in ("claude", "mine")] == ["Claude Code", None]
+    assert "`allowed_agents`" in check(text, "mine", allowed=["codex"]).barred
+    assert check(text, "mine", allowed=["mine"]).barred is None
 
 
 def test_a_sound_definition_that_could_not_start_says_why():
     cloud = 'driver = "acp"\ncommand = ["sh"]\nprovider.service = "bedrock"'
 
-    assert "Only Codex and Claude Code" in authoring.check(cloud).obstacle
-    assert "was not found" in authoring.check('driver = "acp"\ncommand = ["absent"]').obstacle
+    assert "Only Codex and Claude Code" in check(cloud).obstacle
+    assert "was not found" in check('driver = "acp"\ncommand = ["absent"]').obstacle

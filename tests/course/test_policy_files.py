@@ -51,7 +51,7 @@ def test_a_file_from_notepad_reads_like_a_clean_one(system):
         ("turns_per_day = -1", "`turns_per_day`"),
         ('max_permissions = "all"', "`max_permissions` must be read-only"),
         ('timezone = "Mars/Olympus"', "`timezone` must be"),
-        ('[provider]\nbase_url = "http://gateway.test"\nenabled = false', "belongs elsewhere"),
+        ('[provider]\nbase_url = "http://gateway.test"\nenabled = false', "belongs above"),
         ("enabled = true".encode("utf-16"), "not UTF-8"),
         ("", "empty"),
     ],
