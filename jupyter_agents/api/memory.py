@@ -25,13 +25,17 @@ class Text(Struct):
     text: str
 
 
+class Edit(Text):
+    revision: int | None = None
+
+
 class MemoryHandler(Handler):
     async def memory(self) -> Memory:
         return (await self.sessions()).services.memory
 
-    async def text(self) -> str:
+    async def masked(self, text: str) -> str:
         """Every agent may be given a note, so it is masked as all their transcripts are."""
-        text, sessions = self.body(Text).text, await self.sessions()
+        sessions = await self.sessions()
         known = [secret for session in sessions.all() for secret in session.transcript.mask.secrets]
         return Mask([*known, *variables.secrets(Definition("codex"))])(text)
 
@@ -54,16 +58,22 @@ class Whole(MemoryHandler):
 class Notes(MemoryHandler):
     @route("write")
     async def post(self) -> None:
-        note = Note(new_id(), "person", await self.text(), now(), self.person)
+        text = await self.masked(self.body(Text).text)
+        note = Note(new_id(), "person", text, now(), self.person)
         await (await self.memory()).add(note)
         self.service.news.records_changed()
         self.reply(note, 201)
 
 
 class One(MemoryHandler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        self.reply(await (await self.memory()).get(id))
+
     @route("write")
     async def patch(self, id: str) -> None:
-        note = await (await self.memory()).edit(id, await self.text(), self.person)
+        edit, memory = self.body(Edit), await self.memory()
+        note = await memory.edit(id, await self.masked(edit.text), self.person, edit.revision)
         self.service.news.records_changed()
         self.reply(note)
 

@@ -1,6 +1,9 @@
 """The project's memory: notes from tasks, agents and people, kept in `sessions.db`."""
 
+import asyncio
+import json
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
@@ -60,6 +63,11 @@ class Note(Struct):
     agent_title: str | None = None
     session: str | None = None  # The note is erased with it.
     edited_by: Person | None = None
+    revision: int = 0  # It rises with each edit.
+
+    def __post_init__(self) -> None:
+        if self.edited_by and not self.revision:  # It was stored before edits were counted.
+            self.revision = 1
 
 
 def put_note(note: Note) -> "Write":
@@ -76,6 +84,7 @@ class Memory:
     def __init__(self, store: "SessionStore") -> None:
         self.enabled = True
         self._store = store
+        self._editing = asyncio.Lock()
 
     async def open(self) -> None:
         self.enabled = not await self._rows("SELECT 1 FROM memory_off")
@@ -101,11 +110,28 @@ class Memory:
             return note
         raise Missing(f"There is no note {id[:80]!r}.")
 
-    async def edit(self, id: str, text: str, person: Person) -> Note:
-        note = await self.get(id)
-        note.text, note.edited_by, note.time = checked(text), person, now()
-        sql = "UPDATE notes SET text = ?, record = ? WHERE id = ?"
-        await self._store.write((sql, (_storable(note.text), to_json(note), id)), (FORGET, ()))
+    async def among(self, ids: Iterable[str], sessions: Iterable[str]) -> list[Note]:
+        """The notes that have one of these ids, or that come from one of these sessions."""
+        listed = "IN (SELECT value FROM json_each(?))"
+        where = f"WHERE id {listed} OR session {listed} ORDER BY number"
+        return await self._select(where, json.dumps([*ids]), json.dumps([*sessions]))
+
+    async def edit(self, id: str, text: str, person: Person, revision: int | None) -> Note:
+        """`revision` is that of the text which was edited, if the caller knows it."""
+        text = checked(text)
+        async with self._editing:
+            note = await self.get(id)
+            if text == note.text:
+                return note
+            if revision not in (None, note.revision):
+                raise Conflict(
+                    f"{(note.edited_by or note.author).name} has changed this note since it was "
+                    "opened. Read it again, or add your text as a new note."
+                )
+            note.text, note.edited_by, note.time = text, person, now()
+            note.revision += 1
+            sql = "UPDATE notes SET text = ?, record = ? WHERE id = ?"
+            await self._store.write((sql, (_storable(text), to_json(note), id)), (FORGET, ()))
         await self._store.forget_log()
         return note
 

@@ -28,7 +28,8 @@ class Context(Struct):
     instructions: str | None = None  # the site's, as it last heard them
     notes: list[str] = []  # for the next prompt, such as what was undone
     handed_back: bool = False  # people took over, so the next prompt brings all that they changed
-    recalled: list[str] = []  # the notes from memory that it has been given
+    recalled: list[str] = []  # the notes from memory that came with its prompts
+    notes_held: dict[str, int] = {}  # the revision of each note that it knows, however it got it
     delegated: int = 0  # tasks, since a person last spoke
 
 
@@ -76,6 +77,7 @@ class SessionRecord(Struct):
     unread: list[Unread] = []
     opened: bool = False  # Someone has had its panel in view.
     archived: bool = False
+    temporary: bool = False  # It is deleted once nobody is watching it.
 
 
 class TurnRecord(Struct):

@@ -21,12 +21,15 @@ async def search_memory(
 ) -> Result:
     """Search this project's memory: the conclusions of earlier tasks, and notes by agents and
     people from other sessions. Look here before you redo an analysis."""
-    kept = call.session.services.memory
+    session, kept = call.session, call.session.services.memory
     call.show("search", f"Search memory for “{query}”" if query else "Read memory", None)
     kept.require_enabled()
     notes = await kept.search(query, _FOUND)
+    # An agent in a terminal is told nothing with its prompts, so it hears of changes here.
+    changes = await recall.corrections(session)
+    found = recall.quoted(session.record.context, notes, MAX_NOTE) if notes else "No note matches."
     # Quiet, since a copy in this transcript would outlive the note.
-    return Result(recall.quoted(notes, MAX_NOTE) if notes else "No note matches.", quiet=True)
+    return Result("\n".join([*changes, found]), quiet=True)
 
 
 async def remember(
@@ -41,4 +44,5 @@ async def remember(
     await call.permit_note(text)
     note = Note(new_id(), "agent", text, now(), call.author, session.record.agent_title, session.id)
     await session.services.memory.add(note)
-    return Result("It is in the project's memory.", quiet=True)
+    session.record.context.notes_held[note.id] = note.revision
+    return Result(f"It is in the project's memory, with the id {note.id}.", quiet=True)

@@ -76,7 +76,8 @@ def test_people_and_agents_add_search_edit_and_switch_off(server, folder):
     api.call("patch", "memory", json={"enabled": True})
     for number in range(5):
         api.post("memory/notes", text=f"Newt {number}. " + "Long. " * 600)
-    notes = given(hands.chat, "newts")
+    corrected, *notes = given(hands.chat, "newts")
+    assert corrected == "Newts. [hidden]"
     assert (len(notes), max(map(len, notes)) <= 800) == (3, True)
 
     hands.chat.configure(permissions="read-only")

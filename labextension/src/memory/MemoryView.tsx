@@ -1,6 +1,7 @@
 /** The project's notes, with a search, a way to add one, and the switch for memory as a whole. */
-import React, { useCallback, useRef, useState } from 'react';
+import React, { useCallback, useEffect, useRef, useState } from 'react';
 
+import type { Api } from '../client/api';
 import { Button, Callout, Icon } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { memoryIcon } from '../common/icons';
@@ -8,11 +9,22 @@ import { attempt } from '../common/report';
 import { useMayEdit } from '../people/role';
 import { useView } from '../views/context';
 import { Pending, useLoaded, useRevision } from '../views/loading';
-import { addNote, deleteNote, editNote, findNotes, switchMemory } from './api';
-import { NoteEditor, NoteView } from './NoteView';
+import { deleteNote, findNotes, type Note, readNote, switchMemory } from './api';
+import { NEW, useDrafts } from './drafts';
+import { NoteEditor } from './NoteEditor';
+import { NoteView } from './NoteView';
 
 const PAGE = 100;
 const noFile = () => false;
+
+/** A note that is being edited stays listed, whatever the search, unless it is `gone`. */
+async function load(api: Api, query: string, limit: number, editing: { current: string[] }) {
+  const found = await findNotes(api, query, limit);
+  const unlisted = editing.current.filter(id => !found.notes.some(note => note.id === id));
+  const read = await Promise.all(unlisted.map(id => readNote(api, id)));
+  const notes = [...read.filter(note => note !== null), ...found.notes];
+  return { ...found, notes, gone: unlisted.filter((_, at) => !read[at]) };
+}
 
 export function MemoryView() {
   const { client, visible, trans } = useView();
@@ -21,25 +33,44 @@ export function MemoryView() {
   const search = useRef<HTMLInputElement>(null);
   const [query, setQuery] = useState('');
   const [limit, setLimit] = useState(PAGE);
-  const [adding, setAdding] = useState(false);
+  const { drafts, put, drop } = useDrafts();
+  const adding = drafts.some(({ id }) => id === NEW);
+  const editing = useRef<string[]>([]);
+  useEffect(() => void (editing.current = drafts.map(({ id }) => id).filter(id => id !== NEW)));
 
   // Agents' notes come with their turns, and go with their sessions.
   const sessions = [...useValue(client.sessions).values()];
   const work = useValue(visible) && sessions.map(session => session.updated).join();
   const loaded = useLoaded(
-    useCallback(() => findNotes(api, query, limit), [api, query, limit]),
+    useCallback(() => load(api, query, limit, editing), [api, query, limit]),
     `${useRevision(noFile)} ${work}`
   );
-  const { enabled = true, notes, more } = loaded.value ?? {};
+  const { enabled = true, notes, more, gone = [] } = loaded.value ?? {};
 
   const change = async (failure: string, action: Promise<void>) => {
     const done = await attempt(failure, action);
     await loaded.reload();
     return done;
   };
-  const stopAdding = () => {
-    setAdding(false);
-    search.current?.focus();
+  const editor = (id: string, note?: Note) => {
+    const draft = drafts.find(each => each.id === id);
+    const close = () => {
+      drop(id);
+      if (!note) {
+        search.current?.focus();
+      }
+    };
+    return (
+      draft && (
+        <NoteEditor
+          key={id}
+          {...{ draft, note }}
+          onDraft={put}
+          onClose={close}
+          reload={loaded.reload}
+        />
+      )
+    );
   };
 
   return (
@@ -56,7 +87,11 @@ export function MemoryView() {
             value={query}
             onChange={event => setQuery(event.target.value)}
           />
-          <Button needs="editor" disabled={!enabled || adding} onClick={() => setAdding(true)}>
+          <Button
+            needs="editor"
+            disabled={!enabled || adding}
+            onClick={() => put({ id: NEW, text: '', revision: 0 })}
+          >
             {trans.__('Add Note')}
           </Button>
           <label>
@@ -79,15 +114,9 @@ export function MemoryView() {
             text={trans.__('Memory is off. Agents are given no notes, and no new ones are kept.')}
           />
         )}
-        {adding && (
-          <NoteEditor
-            text=""
-            onClose={stopAdding}
-            save={text => change(trans.__('Could not add the note'), addNote(api, text))}
-          />
-        )}
+        {[NEW, ...gone].map(id => editor(id))}
         <Pending of={loaded} />
-        {notes?.length === 0 && !adding && (
+        {notes?.length === 0 && drafts.length === 0 && (
           <div className="jp-Agents-empty">
             <Icon icon={memoryIcon} />
             <h3>{query ? trans.__('No note matches') : trans.__('No notes yet')}</h3>
@@ -103,14 +132,16 @@ export function MemoryView() {
             <NoteView
               key={note.id}
               note={note}
-              save={text =>
-                change(trans.__('Could not save the note'), editNote(api, note.id, text))
-              }
+              onEdit={() => put({ id: note.id, text: note.text, revision: note.revision })}
               erase={async () => {
-                await change(trans.__('Could not delete the note'), deleteNote(api, note.id));
+                if (await change(trans.__('Could not delete the note'), deleteNote(api, note.id))) {
+                  drop(note.id);
+                }
                 search.current?.focus();
               }}
-            />
+            >
+              {editor(note.id, note)}
+            </NoteView>
           ))}
         </ul>
         {more && <Button onClick={() => setLimit(limit + PAGE)}>{trans.__('Show More')}</Button>}

@@ -1,27 +1,25 @@
-/** One note, as the plain text that agents get, and its editor. */
+/** One note, as the plain text that agents get. */
 import { Dialog, showDialog } from '@jupyterlab/apputils';
 import { Time } from '@jupyterlab/coreutils';
 import { deleteIcon, editIcon } from '@jupyterlab/ui-components';
-import React, { useState } from 'react';
+import React, { type ReactNode, useState } from 'react';
 
-import type { Reply } from '../client/types';
 import { Button, IconButton } from '../common/controls';
 import { attempt } from '../common/report';
 import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
-
-const MAX_NOTE = 4000;
-
-type Save = (text: string) => Promise<boolean>;
+import type { Note } from './api';
 
 export function NoteView(props: {
-  note: Reply<'/memory'>['notes'][number];
-  save: Save;
+  note: Note;
+  onEdit: () => void;
   erase: () => Promise<void>;
+  /** Its editor, while it has one. */
+  children: ReactNode;
 }) {
-  const { note, save, erase } = props;
+  const { note, erase, children: editor } = props;
   const { commands, trans } = useView();
-  const [editing, setEditing] = useState<boolean>();
+  const [opened, setOpened] = useState(false);
   const origin = [
     {
       task: trans.__('Task by %1', note.agent_title),
@@ -53,13 +51,16 @@ export function NoteView(props: {
             {trans.__('Open Session')}
           </Button>
         )}
-        {!editing && (
+        {!editor && (
           <IconButton
             needs="editor"
             icon={editIcon}
             label={trans.__('Edit')}
-            autoFocus={editing === false}
-            onClick={() => setEditing(true)}
+            autoFocus={opened}
+            onClick={() => {
+              setOpened(true);
+              props.onEdit();
+            }}
           />
         )}
         <IconButton
@@ -69,55 +70,7 @@ export function NoteView(props: {
           onClick={() => void confirmErase()}
         />
       </header>
-      {editing ? (
-        <NoteEditor text={note.text} save={save} onClose={() => setEditing(false)} />
-      ) : (
-        <p>{note.text}</p>
-      )}
+      {editor ?? <p>{note.text}</p>}
     </li>
-  );
-}
-
-export function NoteEditor(props: { text: string; save: Save; onClose: () => void }) {
-  const { trans } = useView();
-  const [text, setText] = useState(props.text);
-  const [saving, setSaving] = useState(false);
-  const over = [...text.trim()].length - MAX_NOTE;
-  const ready = text.trim() !== '' && over <= 0 && !saving;
-  const save = async () => {
-    setSaving(true);
-    if (await props.save(text)) {
-      props.onClose();
-    }
-    setSaving(false);
-  };
-  return (
-    <div className="jp-Agents-noteEditor">
-      <textarea
-        autoFocus
-        rows={5}
-        className="jp-Agents-input"
-        aria-label={trans.__('Note')}
-        placeholder={trans.__('Something that later sessions should know')}
-        value={text}
-        onChange={event => setText(event.target.value)}
-        onKeyDown={({ key, ctrlKey, metaKey }) => {
-          if (key === 'Enter' && (ctrlKey || metaKey) && ready) {
-            void save();
-          } else if (key === 'Escape' && text === props.text) {
-            props.onClose(); // With something typed, that takes Cancel.
-          }
-        }}
-      />
-      <div className="jp-Agents-actions">
-        <Button primary disabled={!ready} onClick={() => void save()}>
-          {trans.__('Save')}
-        </Button>
-        <Button onClick={props.onClose}>{trans.__('Cancel')}</Button>
-        <small role="status">
-          {over > 0 && trans._n('%1 character too long', '%1 characters too long', over)}
-        </small>
-      </div>
-    </div>
   );
 }

@@ -1,0 +1,109 @@
+/** Edits a note, and offers ways to keep both texts when someone else has changed it meanwhile. */
+import React, { useState } from 'react';
+
+import { Button, Callout } from '../common/controls';
+import { messageOf } from '../common/words';
+import { useView } from '../views/context';
+import { addNote, editNote, type Note } from './api';
+import { type Draft, NEW } from './drafts';
+
+const MAX_NOTE = 4000;
+
+export function NoteEditor(props: {
+  draft: Draft;
+  /** As it now stands. There is none for a new note, or for one that has been deleted. */
+  note?: Note;
+  onDraft: (draft: Draft) => void;
+  onClose: () => void;
+  reload: () => Promise<void>;
+}) {
+  const { draft, note, onClose } = props;
+  const { text } = draft;
+  const { client, trans } = useView();
+  const [saving, setSaving] = useState(false);
+  const [error, setError] = useState<{ text: string; revision?: number } | null>(null);
+  const over = [...text.trim()].length - MAX_NOTE;
+  const ready = text.trim() !== '' && over <= 0 && !saving;
+  const overtaken = note && note.revision !== draft.revision && !saving;
+  const deleted = !note && draft.id !== NEW;
+
+  const store = async (work: Promise<void>) => {
+    setSaving(true);
+    setError(null);
+    const saved = await work.then(
+      () => true,
+      failure => {
+        setError({ text: messageOf(failure), revision: note?.revision });
+        return false;
+      }
+    );
+    await props.reload();
+    setSaving(false);
+    if (saved) {
+      onClose();
+    }
+  };
+  const add = () => store(addNote(client.api, text));
+  const replace = (old: Note) => store(editNote(client.api, old, text));
+  const save = () => (note && !overtaken ? replace(note) : add());
+  const label = overtaken
+    ? trans.__('Keep Both')
+    : deleted
+      ? trans.__('Save as New Note')
+      : trans.__('Save');
+
+  return (
+    <div className="jp-Agents-noteEditor">
+      <div role="alert">
+        {overtaken && (
+          <>
+            <Callout
+              level="warning"
+              text={trans.__(
+                '%1 changed this note while you were editing it. Keep yours as a second note, or work their text into yours and replace it.',
+                (note.edited_by ?? note.author).name
+              )}
+            />
+            <p className="jp-Agents-otherText">{note.text}</p>
+          </>
+        )}
+        {deleted && (
+          <Callout level="warning" text={trans.__('This note was deleted while you edited it.')} />
+        )}
+        {/* If the note has changed or gone since, that was the cause. */}
+        {error && error.revision === note?.revision && <Callout level="error" text={error.text} />}
+      </div>
+      <textarea
+        autoFocus
+        rows={5}
+        className="jp-Agents-input"
+        aria-label={trans.__('Note')}
+        placeholder={trans.__('Something that later sessions should know')}
+        value={text}
+        readOnly={saving}
+        onChange={event => props.onDraft({ ...draft, text: event.target.value })}
+        onKeyDown={({ key, ctrlKey, metaKey }) => {
+          if (key === 'Enter' && (ctrlKey || metaKey) && ready) {
+            void save();
+          } else if (key === 'Escape' && text === (note?.text ?? '')) {
+            onClose(); // With something typed, that takes Cancel.
+          }
+        }}
+      />
+      <div className="jp-Agents-actions">
+        <Button primary disabled={!ready} onClick={() => void save()}>
+          {label}
+        </Button>
+        {overtaken && (
+          <Button disabled={!ready} onClick={() => void replace(note)}>
+            {trans.__('Replace Theirs')}
+          </Button>
+        )}
+        <Button onClick={onClose}>{trans.__('Cancel')}</Button>
+        <small role="status">
+          {over > 0 && trans._n('%1 character too long', '%1 characters too long', over)}
+        </small>
+      </div>
+    </div>
+  );
+}
