@@ -26,8 +26,10 @@ class Format(Struct):
 class Search(Handler):
     @route("read")
     async def get(self) -> None:
-        asked, store = self.query(Query), (await self.sessions()).services.store
-        found = await search.search(store, asked.query, asked.start, asked.limit)
+        asked, sessions = self.query(Query), await self.sessions()
+        store = sessions.services.store
+        titles = {s.id: s.record.title or s.record.agent_title for s in sessions.all()}
+        found = await search.search(store, titles, asked.query, asked.start, asked.limit)
         found.matches = [m for m in found.matches if m.session not in store.damage.sessions]
         self.reply(found)
 

@@ -28,14 +28,15 @@ def register(commands: Commands) -> None:
 
 
 def search(arguments: Namespace) -> None:
-    """Find words in all sessions' transcripts, newest first."""
+    """Find words in all sessions' titles and transcripts, newest first."""
     asked = {"query": " ".join(arguments.words), "limit": arguments.limit, "start": arguments.start}
     found = server.require().get("search", **asked)
     if arguments.json:
         return common.print_json(found)
     common.print_table(
         ("SESSION", "TIME", "IN", "TEXT"),
-        [
+        [(each["session"], "", "title", each["title"]) for each in found["titles"]]
+        + [
             (m["session"], common.local_time(m["time"]), m["kind"], _text(m["snippet"]))
             for m in found["matches"]
         ],

@@ -1,10 +1,12 @@
 """Full-text search of transcripts. The index catches up when asked, so streaming pays nothing."""
 
+import asyncio
+import contextlib
 import functools
 import itertools
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
@@ -16,7 +18,8 @@ from .damage import EVENTS
 if TYPE_CHECKING:
     from .store import SessionStore
 
-SCHEMA = """
+_TOKENIZE = "tokenize = 'unicode61 remove_diacritics 2'"
+SCHEMA = f"""
     CREATE TABLE passages (
         id INTEGER PRIMARY KEY,
         session TEXT NOT NULL,
@@ -32,7 +35,7 @@ SCHEMA = """
         seen INTEGER NOT NULL
     );
     CREATE VIRTUAL TABLE words USING fts5 (
-        text, content = passages, content_rowid = id, tokenize = 'unicode61 remove_diacritics 2'
+        text, content = passages, content_rowid = id, {_TOKENIZE}
     );
     CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN
         INSERT INTO words (rowid, text) VALUES (new.id, new.text);
@@ -40,6 +43,10 @@ SCHEMA = """
     CREATE TRIGGER passage_deleted AFTER DELETE ON passages BEGIN
         INSERT INTO words (words, rowid, text) VALUES ('delete', old.id, old.text);
     END
+"""
+# Questions and their answers were once left out of the index.
+WITH_ANSWERS = """
+    DELETE FROM indexed WHERE session IN (SELECT session FROM events WHERE type = 'request')
 """
 TABLES = ("passages", "indexed")
 # A deleted passage's words stay in the index's pages until those are merged.
@@ -54,7 +61,7 @@ _MARKS = dict.fromkeys(map(ord, _OPEN + _CLOSE + _GAP + "\0"), " ")
 # Scripts that put no space between words. Each character counts as one.
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
-Kind = Literal["prompt", "reply", "tool", "error"]
+Kind = Literal["prompt", "reply", "question", "answer", "tool", "error"]
 
 
 class Part(Struct):
@@ -70,13 +77,21 @@ class Match(Struct):
     snippet: list[Part]
 
 
+class Titled(Struct):
+    session: str
+    title: str
+
+
 class Found(Struct):
     matches: list[Match]
     next: str | None  # where the next page begins
+    titles: list[Titled] = []  # on the first page
 
 
-async def search(store: "SessionStore", query: str, start: str | None, limit: int) -> Found:
-    """Passages with all the words, newest first."""
+async def search(
+    store: "SessionStore", titles: Mapping[str, str], query: str, start: str | None, limit: int
+) -> Found:
+    """Passages with all the words, newest first. `titles` are the sessions', by id."""
     expression = _expression(query)
     time, _, id = (start or "~/0").partition("/")
     if not re.fullmatch(r"[0-9]{1,18}", id):
@@ -86,7 +101,20 @@ async def search(store: "SessionStore", query: str, start: str | None, limit: in
         for session, last in await store.use(_behind):
             while await store.use(functools.partial(_index_more, store, session)) < last:
                 pass
-    return await store.use(lambda db: _page(db, expression, (time, int(id)), limit))
+    found = await store.use(lambda db: _page(db, expression, (time, int(id)), limit))
+    if not start:
+        found.titles = await asyncio.to_thread(_titled, titles, expression)
+    return found
+
+
+def _titled(titles: Mapping[str, str], expression: str) -> list[Titled]:
+    """In an index made for this search, so that titles match by the same rules as passages."""
+    with contextlib.closing(sqlite3.connect(":memory:")) as db:
+        db.execute(f"CREATE VIRTUAL TABLE titles USING fts5 (id UNINDEXED, title, {_TOKENIZE})")
+        rows = ((id, _spaced(title.translate(_MARKS))) for id, title in titles.items())
+        db.executemany("INSERT INTO titles VALUES (?, ?)", rows)
+        ids = db.execute("SELECT id FROM titles WHERE titles MATCH ? ORDER BY rowid", (expression,))
+        return [Titled(id, titles[id]) for (id,) in ids]
 
 
 def _expression(query: str) -> str:
@@ -128,13 +156,14 @@ def _index_more(store: "SessionStore", session: str, db: sqlite3.Connection) -> 
         return float("inf")
     growing = list(itertools.takewhile(lambda event: event["type"] == "text", reversed(events)))
     seen: int = events[-1]["seq"]
+    questions = _questions(store, session, events)
     with db:
         db.execute("DELETE FROM passages WHERE session = ? AND seq > ?", (session, settled))
         db.executemany(
             "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)",
             [
                 (session, first["seq"], first["time"], kind, _spaced(text.translate(_MARKS)))
-                for first, kind, text in _passages(events)
+                for first, kind, text in _passages(events, questions)
             ],
         )
         marks = (session, seen - len(growing), seen)
@@ -142,7 +171,17 @@ def _index_more(store: "SessionStore", session: str, db: sqlite3.Connection) -> 
     return seen
 
 
-def _passages(events: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Kind, str]]:
+def _questions(store: "SessionStore", session: str, events: list[dict[str, Any]]) -> set[str]:
+    """The requests whose answers are worth finding, unlike an approval's "Allow"."""
+    sql = f"{EVENTS} WHERE turn IS ? AND type = 'request' AND +session = ?"
+    turns = {event.get("turn") for event in events if event["type"] == "answer"}
+    asked = (msgspec.json.decode(e) for turn in turns for e in store.events(sql, turn, session))
+    return {request["request"] for request in asked if request.get("kind") == "question"}
+
+
+def _passages(
+    events: list[dict[str, Any]], questions: Collection[str]
+) -> Iterator[tuple[dict[str, Any], Kind, str]]:
     for kind, run in itertools.groupby(events, lambda event: event["type"]):
         same = list(run)
         if kind == "text":  # A word may be split between pieces.
@@ -150,6 +189,10 @@ def _passages(events: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Ki
         for event in same:
             if kind == "prompt":
                 yield event, "prompt", event["text"]
+            elif kind == "request" and event["kind"] == "question":
+                yield event, "question", event["title"]
+            elif kind == "answer" and event["request"] in questions:
+                yield event, "answer", event["label"]
             elif kind == "turn" and event.get("error"):
                 yield event, "error", event["error"]
             elif kind == "tool" and event["status"] not in ("running", "background"):

@@ -58,6 +58,7 @@ MIGRATIONS = [
     """,
     search.SCHEMA,
     memory.SCHEMA,
+    search.WITH_ANSWERS,
 ]
 _PER_SESSION = ("turns", "notes", "events", "outputs", "screens", *search.TABLES)
 _RECORD = "CAST(record AS BLOB)"  # One that has become text may not even be UTF-8.

@@ -37,7 +37,7 @@ interface Props {
 
 export function Sidebar(props: Props) {
   const { client, commands, trans } = props;
-  const sessions = [...useValue(client.sessions).values()];
+  const sessions = [...useValue(client.sessions).values()].filter(each => !each.temporary);
   const notes = useValue(client.status)?.notes ?? [];
   const fault = useValue(client.fault);
   useNow(60_000); // Keeps "5 minutes ago" true.
@@ -101,14 +101,8 @@ function Sessions({ sessions, query, ...props }: Props & { sessions: Session[]; 
     </ul>
   );
   if (query) {
-    const titled = sessions.filter(({ title }) =>
-      title.toLowerCase().includes(query.toLowerCase())
-    );
-    return (
-      <Matches {...props} query={query}>
-        {titled.length > 0 && list(trans.__('Sessions'), titled)}
-      </Matches>
-    );
+    const titled = (some: Session[]) => list(trans.__('Sessions'), some);
+    return <Matches {...props} query={query} listed={sessions} list={titled} />;
   }
   const archived = sessions.filter(session => session.archived);
   return (

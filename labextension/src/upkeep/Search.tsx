@@ -5,7 +5,7 @@ import type { CommandRegistry } from '@lumino/commands';
 import React, { type ReactNode, useEffect, useState } from 'react';
 
 import type { AgentsClient } from '../client/client';
-import type { Reply } from '../client/types';
+import type { Reply, Session } from '../client/types';
 import { Button, Callout, Spinner } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
@@ -17,6 +17,7 @@ type Page = Reply<'/search'>;
 type Match = Page['matches'][number];
 
 const TYPING_PAUSE_MS = 200;
+const NOTHING: Page = { titles: [], matches: [], next: null };
 
 interface Props {
   client: AgentsClient;
@@ -45,10 +46,17 @@ export function SearchBox(props: {
   );
 }
 
-/** `children` are the sessions whose titles match, if any do. */
-export function Matches(props: Props & { query: string; children: ReactNode }) {
-  const { client, commands, trans, query, children } = props;
+/** `list` draws those of the `listed` sessions whose titles match. */
+export function Matches(
+  props: Props & { query: string; listed: Session[]; list: (titled: Session[]) => ReactNode }
+) {
+  const { client, commands, trans, query, listed } = props;
   const sessions = useValue(client.sessions);
+  // A session that is renamed or new may match now.
+  const titles = listed
+    .map(({ title }) => title)
+    .sort()
+    .join('\n');
   const [asked, setAsked] = useState<{ query: string; start: string } | null>(null);
   const [found, setFound] = useState<Page & { query: string; start: string; error?: string }>();
   const start = asked?.query === query ? asked.start : '';
@@ -59,12 +67,13 @@ export function Matches(props: Props & { query: string; children: ReactNode }) {
       const page: Page & { error?: string } = /[\p{L}\p{N}]/u.test(query)
         ? await client.api
             .search(query, start)
-            .catch(error => ({ matches: [], next: null, error: messageOf(error) }))
-        : { matches: [], next: null };
+            .catch(error => ({ ...NOTHING, error: messageOf(error) }))
+        : NOTHING;
       if (wanted) {
         setFound(old => {
-          const matches = [...(start && old ? old.matches : []), ...page.matches];
-          return { ...page, matches, query, start };
+          const earlier = start && old ? old : { ...page, matches: [] };
+          const matches = [...earlier.matches, ...page.matches];
+          return { ...page, titles: earlier.titles, matches, query, start };
         });
       }
     };
@@ -73,8 +82,8 @@ export function Matches(props: Props & { query: string; children: ReactNode }) {
       wanted = false;
       clearTimeout(timer);
     };
-  }, [client, query, start]);
-  useEffect(() => setAsked(null), [query]);
+  }, [client, query, start, titles]);
+  useEffect(() => setAsked(null), [query, titles]);
 
   const open = async ({ session: id, seq, snippet }: Match) => {
     await commands.execute(CommandIDs.open, { id });
@@ -83,15 +92,22 @@ export function Matches(props: Props & { query: string; children: ReactNode }) {
   const kinds = {
     prompt: trans.__('Prompt'),
     reply: trans.__('Reply'),
+    question: trans.__('Question'),
+    answer: trans.__('Answer'),
     tool: trans.__('Tool call'),
     error: trans.__('Error')
   };
   const busy = found?.query !== query || found.start !== start;
   const matches = found?.matches.filter(match => sessions.has(match.session)) ?? [];
   const next = found?.next;
+  const titled = listed.filter(
+    ({ id, title }) =>
+      title.toLowerCase().includes(query.toLowerCase()) ||
+      found?.titles.some(({ session }) => session === id)
+  );
   return (
     <>
-      {children}
+      {titled.length > 0 && props.list(titled)}
       <ul className="jp-Agents-matches" aria-label={trans.__('Matches')} aria-busy={busy}>
         {matches.map(match => (
           <li key={`${match.session}/${match.seq}`}>
@@ -123,8 +139,10 @@ export function Matches(props: Props & { query: string; children: ReactNode }) {
           </p>
         )}
         {!busy && found.error && <Callout level="error" text={found.error} />}
-        {!busy && !found.error && matches.length === 0 && !children && (
-          <p className="jp-Agents-muted">{trans.__('No transcript has these words. Try fewer.')}</p>
+        {!busy && !found.error && matches.length === 0 && titled.length === 0 && (
+          <p className="jp-Agents-muted">
+            {trans.__('No title or transcript has these words. Try fewer.')}
+          </p>
         )}
         {next && (
           <Button disabled={busy} onClick={() => setAsked({ query, start: next })}>
