@@ -188,7 +188,13 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: { type: object, required: [text], additionalProperties: false, properties: { text: { type: string } } }
+            schema:
+              type: object
+              required: [text]
+              additionalProperties: false
+              properties:
+                text: { type: string }
+                name: { type: [string, "null"], maxLength: 200, description: "The name that it has, or would be saved under" }
       responses:
         "200": { description: What is wrong, content: { application/json: { schema: { $ref: "#/components/schemas/DefinitionVerdict" } } } }
         4XX: *refused
@@ -239,6 +245,7 @@ paths:
                 environment: { type: [string, "null"] }
                 command: { type: [array, "null"], minItems: 1, items: { type: string }, description: "For the agent `command`: the program to run in a terminal, and its arguments" }
                 window: { $ref: "#/components/schemas/Window" }
+                temporary: { type: boolean, description: Delete it soon after the last subscriber to its events has left }
       responses:
         "201": &session { $ref: "#/components/responses/Session" }
         4XX: *refused
@@ -351,7 +358,7 @@ paths:
   /memory/notes:
     post:
       summary: Add a note
-      requestBody: &note_text
+      requestBody:
         required: true
         content: { application/json: { schema: { type: object, required: [text], properties: { text: { type: string, maxLength: 4000 } } } } }
       responses:
@@ -359,9 +366,21 @@ paths:
         4XX: *refused
   /memory/notes/{note}:
     parameters: [{ name: note, in: path, required: true, schema: { type: string } }]
+    get:
+      summary: One note
+      responses: { "200": *note, 4XX: *refused }
     patch:
       summary: Edit a note
-      requestBody: *note_text
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [text]
+              properties:
+                text: { type: string, maxLength: 4000 }
+                revision: { type: [integer, "null"], description: "That of the text which was edited. If the note has changed since, the answer is 409." }
       responses: { "200": *note, 4XX: *refused }
     delete:
       summary: Erase a note for good
@@ -422,7 +441,7 @@ paths:
         4XX: *refused
   /search:
     get:
-      summary: The prompts, replies, tool calls and errors of all sessions that hold every word, newest first
+      summary: The titles, prompts, replies, questions, answers, tool calls and errors of all sessions that hold every word, newest first
       parameters:
         - { name: query, in: query, required: true, description: "Beginnings of words, and phrases in double quotes", schema: { type: string, maxLength: 1000 } }
         - { name: start, in: query, description: An earlier page's `next`, schema: { type: string } }
@@ -434,8 +453,9 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [matches, next]
+                required: [titles, matches, next]
                 properties:
+                  titles: { type: array, items: { type: object, required: [session, title], properties: { session: { type: string }, title: { type: string } } }, description: "The sessions whose titles match, on the first page" }
                   next: { type: [string, "null"] }
                   matches:
                     type: array
@@ -446,7 +466,7 @@ paths:
                         session: { type: string }
                         seq: { type: integer, description: The first event of the passage }
                         time: { type: string }
-                        kind: { type: string, enum: [prompt, reply, tool, error] }
+                        kind: { type: string, enum: [prompt, reply, question, answer, tool, error] }
                         snippet: { type: array, items: { type: object, required: [text, match], properties: { text: { type: string }, match: { type: boolean } } } }
         4XX: *refused
   /sessions/{session}/fork:
@@ -1418,19 +1438,22 @@ components:
 
     DefinitionSource:
       type: object
-      required: [name, text, path, revision]
+      required: [name, text, path, revision, barred]
       properties:
         name: { type: string }
         text: { type: string }
         path: { type: [string, "null"], description: "Its file; null for a built-in one" }
         revision: { type: [string, "null"], description: "Null unless it is the user's own file, which can be changed" }
+        barred: &barred { type: [string, "null"], description: Why this site lets no agent of this name start }
     DefinitionVerdict:
       type: object
-      required: [fault, line, obstacle]
+      required: [fault, line, obstacle, barred, replaces]
       properties:
         fault: { type: [string, "null"], description: Why the text is no definition }
         line: { type: [integer, "null"], description: "Where the fault is, from 1" }
         obstacle: { type: [string, "null"], description: "Why it could not start here, though it is sound" }
+        barred: *barred
+        replaces: { type: [string, "null"], description: The title of the built-in definition whose place it would take }
     Environment:
       type: object
       required: [name, title, description, isolated, disposable, launchable, reason, fix]
@@ -1518,6 +1541,7 @@ components:
         usage: { oneOf: [{ $ref: "#/components/schemas/Usage" }, { type: "null" }] }
         taken_over: { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }], description: Who has taken over }
         archived: { type: boolean }
+        temporary: { type: boolean, description: It is deleted once nobody is subscribed to it }
         account: { oneOf: [{ $ref: "#/components/schemas/Account" }, { type: "null" }], description: "Null where the definition brings its own credential, and until a launch" }
         running: { type: [string, "null"], description: The running turn }
         queue:
@@ -1569,7 +1593,7 @@ components:
         task: { type: [string, "null"], description: "Its title, when it was a task that ended" }
     Note:
       type: object
-      required: [id, kind, text, time, author, agent_title, session, edited_by]
+      required: [id, kind, text, time, author, agent_title, session, edited_by, revision]
       properties:
         id: { type: string }
         kind: { type: string, enum: [task, agent, person] }
@@ -1578,6 +1602,7 @@ components:
         author: { $ref: "#/components/schemas/Person" }
         agent_title: { type: [string, "null"] }
         session: { type: [string, "null"], description: The note is erased with it }
+        revision: { type: integer, description: It rises with each edit }
         edited_by: { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }] }
     Marker:
       type: object

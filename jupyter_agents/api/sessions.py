@@ -33,6 +33,7 @@ class NewSession(Struct):
     environment: Label | None = None
     command: Command | None = None
     window: Look | None = None
+    temporary: bool = False
 
 
 class SessionEdit(Struct):
@@ -74,7 +75,13 @@ class All(SessionHandler):
         new, sessions = self.body(NewSession), await self.sessions()
         title = (new.title or "").strip()
         session = await sessions.create(
-            new.agent, self.person, new.cwd or "", title, new.environment, new.command
+            new.agent,
+            self.person,
+            new.cwd or "",
+            title,
+            new.environment,
+            new.command,
+            is_temporary=new.temporary,
         )
         if look := new.window:
             session.terminal.start_as(look.columns, look.rows, look.dark)

@@ -20,7 +20,7 @@ def turn_changed(session: "Session", turn: TurnRecord) -> None:
         return
     # A task's parent tells of its end, and whoever interrupts a turn knows of it.
     told = session.at_a_task or (turn.origin == "task" and not turn.error)
-    if not told and (turn.state == "completed" or turn.error):
+    if not (told or record.temporary) and (turn.state == "completed" or turn.error):
         mark(session, turn.author if turn.author.username else record.owner, turn.state)
 
 

@@ -14,10 +14,11 @@ from ..agents.drivers import DRIVERS
 from ..agents.drivers.base import Settings
 from ..agents.events import Notice
 from ..core import paths
+from ..core.background import Background
 from ..core.errors import Conflict, Invalid, Missing
 from ..core.records import Person, new_id, now
 from ..core.text import TITLE
-from . import recap
+from . import recall, recap, temporary
 from .masking import Mask
 from .records import Context, SessionRecord
 from .services import Services
@@ -34,6 +35,7 @@ class Sessions:
         self.tasks = Tasks(self)
         self._all: dict[str, Session] = {}
         self._secrets: set[str] = set()  # of the whole server
+        self._expiries = Background()  # of temporary sessions
         self._reclaimer: asyncio.Task[None] | None = None
 
     async def open(self, database: Path) -> None:
@@ -47,11 +49,14 @@ class Sessions:
             await asyncio.to_thread(self.services.storages.sweep)
         self.services.enforcer.watch(self)
         self.tasks.open()
+        for session in self._all.values():
+            self._expire(session, temporary.RECONNECTION)
         if self.services.idle_timeout:
             self._reclaimer = asyncio.create_task(self._reclaim_idle())
 
     async def close(self) -> None:
         self.tasks.close()
+        self._expiries.cancel()
         if self._reclaimer:
             self._reclaimer.cancel()
         await asyncio.gather(*(session.close() for session in self._all.values()))
@@ -105,6 +110,7 @@ class Sessions:
         environment: str | None,
         command: list[str] | None = None,
         adapt: Callable[[SessionRecord], None] = lambda _: None,
+        is_temporary: bool = False,
     ) -> Session:
         definition = await asyncio.to_thread(self.services.catalog.get, agent)
         policy.current().check_environment(environment)
@@ -134,6 +140,7 @@ class Sessions:
             suggestions=definition.suggestions,
             capabilities=DRIVERS[definition.driver].capabilities,
             command=command,
+            temporary=is_temporary,
         )
         adapt(record)
         session = await self._begin(record)
@@ -154,10 +161,11 @@ class Sessions:
             recap=known.recap,
             notes=notes,
         )
+        await recall.bequeath(parent, context)
         record = replace(parent.record, id=new_id(), owner=owner, context=context, usage=None)
         record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()
         await parent.environment.bequeath(record.id)
-        record.task, record.unread = None, []
+        record.task, record.unread, record.temporary = None, [], False
         session = await self._begin(record)
         session.transcript.append(Notice("info", f"Forked from “{title}”."))
         await session.files.inherit(parent)
@@ -192,7 +200,17 @@ class Sessions:
         self.tasks.tree.add(session)
         if record.task is None:  # A task may have to wait for another.
             session.wake()
+        self._expire(session, temporary.FIRST_WATCHER)
         return session
+
+    def _expire(self, session: Session, patience: float) -> None:
+        async def delete() -> None:
+            if self.find(session.id):
+                await self.delete(session)
+
+        if session.record.temporary:
+            left = temporary.delete_when_left(lambda: session.watchers, delete, patience)
+            self._expiries.start(left)
 
     def _add(self, record: SessionRecord, last_seq: int) -> Session:
         session = Session(

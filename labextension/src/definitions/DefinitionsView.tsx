@@ -1,8 +1,8 @@
 /** Creates, copies and edits definitions, which the server checks as they are typed. */
-import { Dialog, showDialog } from '@jupyterlab/apputils';
 import { checkIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useEffect, useRef, useState } from 'react';
 
+import { refusedWith } from '../client/api';
 import { Button, Callout, Icon } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { messageOf } from '../common/words';
@@ -13,18 +13,21 @@ import type { TabProps } from '../views/tabs';
 import {
   checkText,
   deleteSource,
+  type Draft,
   readSource,
   readTemplate,
   saveSource,
   type Source,
   type Verdict
 } from './api';
-import { type Draft, storedDraft } from './draft';
+import { storedDraft } from './draft';
 import { Editor } from './Editor';
 import type { DefinitionArgs } from './plugin';
+import { mayDelete, mayOverwrite, mayTakeName } from './questions';
 import { Trial } from './Trial';
 
 const CHECK_AFTER_MS = 250;
+const SOUND: Verdict = { fault: null, line: null, obstacle: null, barred: null, replaces: null };
 
 export function DefinitionsView({ args: { name, copy }, go }: TabProps<DefinitionArgs>) {
   const { client, trans } = useView();
@@ -43,7 +46,7 @@ export function DefinitionsView({ args: { name, copy }, go }: TabProps<Definitio
     }
     const copied = found?.text.replace(/^(title\s*=\s*"[^"\n]*)"/m, '$1 (copy)"');
     const source = { name: found ? `${found.name}-copy` : 'my-agent', text: copied ?? text };
-    return { source: { ...source, path: null, revision: null }, refusal };
+    return { source: { ...source, path: null, revision: null, barred: null }, refusal };
   }, [client, name, copy]);
   const loaded = useLoaded(load);
   const mayCreate = !loaded.value?.refusal;
@@ -59,6 +62,9 @@ export function DefinitionsView({ args: { name, copy }, go }: TabProps<Definitio
             onChange={event => go({ name: event.target.value })}
           >
             {name === undefined && <option value="">{trans.__('New agent')}</option>}
+            {name !== undefined && !definitions.some(each => each.name === name) && (
+              <option value={name}>{name}</option>
+            )}
             {definitions.map(each => (
               <option key={each.name} value={each.name}>
                 {`${each.title} · ${each.name}`}
@@ -81,7 +87,6 @@ export function DefinitionsView({ args: { name, copy }, go }: TabProps<Definitio
           subject={subject}
           isNew={name === undefined}
           go={go}
-          reload={loaded.reload}
           test={agent => setTried({ agent, round: (tried?.round ?? 0) + 1 })}
         />
       )}
@@ -98,47 +103,78 @@ function Sheet(props: {
   subject: string;
   isNew: boolean;
   go: (args: DefinitionArgs) => void;
-  reload: () => Promise<void>;
   test: (agent: string) => void;
 }) {
-  const { source, refusal, subject, isNew, go, reload } = props;
+  const { refusal, subject, isNew, go } = props;
   const { client, commands, trans } = useView();
   const { busy, run } = useActions();
+  const [source, setSource] = useState(props.source);
   const [edited, setEdited] = useState(() => storedDraft(subject).get());
   const [reverts, setReverts] = useState(0);
   const draft: Draft = edited ?? source;
-  const verdict = useVerdict(draft.text);
+  const verdict = useVerdict(draft.name.trim(), draft.text);
   const latest = useRef(draft);
-  const edit = (next: Draft | null) => {
-    latest.current = next ?? source;
-    storedDraft(subject).set(next);
-    setEdited(next);
+  const edit = (change: Partial<Draft>) => {
+    const { name, text, revision } = (latest.current = { ...latest.current, ...change });
+    storedDraft(subject).set({ name, text, revision });
+    setEdited(latest.current);
+  };
+  /** Notes what the server holds, and what has been typed on top of that. */
+  const settle = (held: Source, typed: Draft | null) => {
+    latest.current = typed ?? held;
+    storedDraft(subject).set(typed);
+    setSource(held);
+    setEdited(typed);
   };
   const readOnly = refusal !== null || (source.path !== null && source.revision === null);
   const unsaved = !readOnly && (isNew || draft.text !== source.text);
 
-  /** Resolves to the definition's name. What is typed meanwhile stays unsaved. */
-  const saved = async (): Promise<string> => {
+  /** Resolves to null if the person, when asked, would rather not save. */
+  const write = async (typed: Draft): Promise<Source | null> => {
+    const { api } = client;
+    const { name, text } = typed;
+    if (isNew && !(await mayTakeName(name, await checkText(api, name, text), trans))) {
+      return null;
+    }
+    try {
+      return await saveSource(api, typed);
+    } catch (error) {
+      const theirs = !isNew && refusedWith(error, 409) && (await readSource(api, name));
+      if (!theirs || theirs.revision === typed.revision) {
+        throw error;
+      }
+      const allowed = await mayOverwrite(theirs, trans);
+      return allowed ? write({ ...typed, revision: theirs.revision }) : null;
+    }
+  };
+  /** Resolves to the definition's name, if it is saved. What is typed meanwhile stays unsaved. */
+  const saved = async (): Promise<string | null> => {
     if (!unsaved) {
       return source.name;
     }
-    const { name, text, revision } = await saveSource(client.api, {
-      ...draft,
-      name: draft.name.trim()
-    });
-    await (isNew ? null : reload());
-    const since = latest.current.text === text ? null : { ...latest.current, name, revision };
+    const sent = latest.current;
+    const held = await write({ ...sent, name: sent.name.trim() });
+    if (!held) {
+      return null;
+    }
+    const { name, revision } = held;
+    const { text } = latest.current;
+    const since = text === sent.text ? null : { name, text, revision };
     storedDraft(`file/${name}`).set(since);
-    edit(isNew ? null : since);
+    settle(held, isNew ? null : since);
     if (isNew) {
       go({ name });
     }
+    await client.refreshDefinitions();
     return name;
   };
   const save = () => run(trans.__('Could not save the definition'), saved);
   const test = () =>
     run(trans.__('Could not test the definition'), async () => {
       const agent = await saved();
+      if (agent === null) {
+        return null;
+      }
       const listed = (await client.refreshDefinitions()).find(each => each.name === agent);
       // A program in a terminal is tried by looking at it.
       return listed?.driver === 'terminal'
@@ -147,21 +183,14 @@ function Sheet(props: {
     });
   const revert = () =>
     run(trans.__('Could not read the definition'), async () => {
-      await reload();
-      edit(null);
+      settle(isNew ? source : await readSource(client.api, source.name), null);
       setReverts(reverts + 1);
     });
   const remove = () =>
     run(trans.__('Could not delete the definition'), async () => {
-      const { button } = await showDialog({
-        title: trans.__('Delete “%1”?', source.name),
-        body: trans.__('Its file is deleted for good. Its sessions keep their transcripts.'),
-        buttons: [Dialog.cancelButton(), Dialog.warnButton({ label: trans.__('Delete') })],
-        defaultButton: 0
-      });
-      if (button.accept) {
+      if (await mayDelete(source.name, trans)) {
         await deleteSource(client.api, source.name);
-        edit(null);
+        settle(source, null);
         go({});
       }
     });
@@ -180,8 +209,9 @@ function Sheet(props: {
               <input
                 className="jp-Agents-input"
                 spellCheck={false}
+                maxLength={60}
                 value={draft.name}
-                onChange={event => edit({ ...draft, name: event.target.value })}
+                onChange={event => edit({ name: event.target.value })}
               />
             </label>
           ) : (
@@ -210,7 +240,7 @@ function Sheet(props: {
         text={draft.text}
         readOnly={readOnly}
         fault={verdict?.line ?? null}
-        onText={text => edit({ ...latest.current, text })}
+        onText={text => edit({ text })}
         onSave={save}
       />
       <div className="jp-Agents-finding" role="status">
@@ -221,28 +251,29 @@ function Sheet(props: {
 }
 
 /** The verdict on the text, or on an earlier one while the person types. */
-function useVerdict(text: string): Verdict | null {
+function useVerdict(name: string, text: string): Verdict | null {
   const { api, definitions } = useView().client;
   const known = useValue(definitions); // It changes when a missing program has been installed.
   const [verdict, setVerdict] = useState<Verdict | null>(null);
   useEffect(() => {
     let wanted = true;
     const check = () =>
-      checkText(api, text)
-        .catch(error => ({ fault: null, line: null, obstacle: messageOf(error) }))
+      checkText(api, name, text)
+        .catch(error => ({ ...SOUND, obstacle: messageOf(error) }))
         .then(found => wanted && setVerdict(found));
     const timer = window.setTimeout(check, CHECK_AFTER_MS);
     return () => {
       wanted = false;
       window.clearTimeout(timer);
     };
-  }, [api, text, known]);
+  }, [api, name, text, known]);
   return verdict;
 }
 
 function Finding({ verdict, unsaved }: { verdict: Verdict; unsaved: boolean }) {
   const { trans } = useView();
-  const { fault, line, obstacle } = verdict;
+  const { fault, line } = verdict;
+  const obstacle = verdict.barred ?? verdict.obstacle;
   if (fault) {
     return <Callout level="error" text={line ? trans.__('Line %1: %2', line, fault) : fault} />;
   }

@@ -40,10 +40,19 @@ export function Trial({ agent, onClose }: { agent: string; onClose: () => void }
   const [result, setResult] = useState<Result | null>(null);
   const session = useSession(client, id);
 
+  // The server deletes the session once nobody watches it, as after a reload.
+  useEffect(() => {
+    const lease = id ? client.watch(id).lease : null;
+    return () => lease?.dispose();
+  }, [client, id]);
   useEffect(() => {
     const { api } = client;
     const closed = new AbortController();
-    const made = api.createSession({ agent, title: trans.__('Test of %1', agent) });
+    const made = api.createSession({
+      agent,
+      title: trans.__('Test of %1', agent),
+      temporary: true
+    });
     void made
       .then(async ({ id }: Session) => {
         setId(id);

@@ -3,6 +3,7 @@ import { type Api, route } from '../client/api';
 import type { Reply, Schemas } from '../client/types';
 
 export type Source = Schemas['DefinitionSource'];
+export type Draft = Pick<Source, 'name' | 'text' | 'revision'>;
 export type Verdict = Schemas['DefinitionVerdict'];
 
 export function readTemplate(api: Api): Promise<Reply<'/definition-template'>> {
@@ -13,11 +14,11 @@ export function readSource(api: Api, name: string): Promise<Source> {
   return api.json('GET', route`definitions/${name}`);
 }
 
-export function checkText(api: Api, text: string): Promise<Verdict> {
-  return api.json('POST', 'definition-check', { text });
+export function checkText(api: Api, name: string, text: string): Promise<Verdict> {
+  return api.json('POST', 'definition-check', { name, text });
 }
 
-export function saveSource(api: Api, { name, text, revision }: Omit<Source, 'path'>) {
+export function saveSource(api: Api, { name, text, revision }: Draft) {
   return api.json<Source>('PUT', route`definitions/${name}`, { text, revision });
 }
 

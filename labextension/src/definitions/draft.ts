@@ -2,9 +2,7 @@
 import { PageConfig } from '@jupyterlab/coreutils';
 
 import { hasText, isText, Stored } from '../common/stored';
-import type { Source } from './api';
-
-export type Draft = Omit<Source, 'path'>;
+import type { Draft } from './api';
 
 function isDraft(value: unknown): value is Draft {
   return hasText(value, 'name', 'text') && (value.revision === null || isText(value.revision));

@@ -1,0 +1,51 @@
+/** What a person is asked before a definition is saved, or deleted. */
+import { Dialog, showDialog } from '@jupyterlab/apputils';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import React from 'react';
+
+import { Sentence } from '../common/controls';
+import type { Source, Verdict } from './api';
+
+async function agrees(title: string, body: React.JSX.Element | string, label: string) {
+  const buttons = [Dialog.cancelButton(), Dialog.warnButton({ label })];
+  return (await showDialog({ title, body, buttons, defaultButton: 0 })).button.accept;
+}
+
+/** Whether a new definition should take this name, given what the server says of it. */
+export async function mayTakeName(name: string, verdict: Verdict, trans: TranslationBundle) {
+  if (verdict.barred) {
+    const body = <Sentence text={verdict.barred} />;
+    return agrees(trans.__('Save an agent that cannot start?'), body, trans.__('Save Anyway'));
+  }
+  return (
+    !verdict.replaces ||
+    agrees(
+      trans.__('Replace the built-in %1?', verdict.replaces),
+      trans.__(
+        '“%1” is the name of a built-in agent, whose sessions would use your definition until you delete it. Pick another name to have both.',
+        name
+      ),
+      trans.__('Replace')
+    )
+  );
+}
+
+export function mayOverwrite(theirs: Source, trans: TranslationBundle) {
+  const body = (
+    <div className="jp-Agents-dialog">
+      <p>{trans.__('Its file has changed since you opened it, and now reads:')}</p>
+      <pre className="jp-Agents-otherText" tabIndex={0}>
+        {theirs.text}
+      </pre>
+    </div>
+  );
+  return agrees(trans.__('Overwrite “%1”?', theirs.name), body, trans.__('Overwrite'));
+}
+
+export function mayDelete(name: string, trans: TranslationBundle) {
+  return agrees(
+    trans.__('Delete “%1”?', name),
+    trans.__('Its file is deleted for good. Its sessions keep their transcripts.'),
+    trans.__('Delete')
+  );
+}
