@@ -5,6 +5,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from jupyter_server.base.call_context import CallContext
+
 from .documents import Documents
 from .journal import Journal
 
@@ -22,6 +24,7 @@ def adopt_rooms(serverapp: Any, documents: Documents) -> None:
     from . import rooms
 
     _send_latecomers_back(extension.ywebsocket_server)
+    _let_tabs_rejoin(handlers)
     known = all(hasattr(rooms.Room.__base__, name) for name in rooms.SEAMS)
     if not (known and documents.manager):
         cause = "this contents manager" if known else "this version of jupyter-collaboration"
@@ -33,6 +36,22 @@ def adopt_rooms(serverapp: Any, documents: Documents) -> None:
     rooms.Room.documents = documents
     for module in (app, handlers):
         module.DocumentRoom = rooms.Room
+
+
+def _let_tabs_rejoin(handlers: Any) -> None:
+    """jupyter-collaboration turns a tab away by what it noted of the server that the tab first met.
+    It notes ten servers, each with one version for all kinds of document. Our rooms go by the
+    updates that the tab holds instead, and other rooms' tabs are not judged by that version."""
+    if (check := getattr(handlers, "check_session_compatibility", None)) is None:
+        return
+
+    def check_unless_ours(*arguments: Any, **options: Any) -> Any:
+        room = getattr(CallContext.get(CallContext.JUPYTER_HANDLER), "room", None)
+        if getattr(room, "is_ours", False):
+            return False, ""
+        return check(*arguments, **options | {"current_document_version": None})
+
+    handlers.check_session_compatibility = check_unless_ours
 
 
 def _send_latecomers_back(server: Any) -> None:

@@ -95,6 +95,23 @@ class OpenDocument:
         self.autosave = delay
         self._timer = asyncio.get_running_loop().call_later(delay, self._spawn, self.save_quietly)
 
+    async def take_typing(self, typed: Content, hash: str | None, person: Person) -> None:
+        """From a tab that cannot rejoin. `hash` is of the file that the tab last knew: if the file
+        is still that one, the typing is merged. History gets it in any case."""
+        async with self._lock:
+            await self._catch_up()
+            await self._attribution.keep_unsaved(self.file, typed, person)
+            if hash != self._document.hash:
+                return
+            base = self.bases.last
+
+            def merge(ours: Content) -> tuple[shared.Change, None]:
+                return shared.plan(ours, merging.merge(base, ours, typed)[0]), None
+
+            await self._transform(merge)
+            self.changed(person, None)
+            self.save_after(0)
+
     def look(self) -> None:
         """The file may have changed."""
 

@@ -6,17 +6,16 @@ There is no hook for either, so this overrides private methods; `SEAMS` lists th
 
 import asyncio
 import contextlib
-import json
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from jupyter_server_ydoc.rooms import DocumentRoom
-from pycrdt import Decoder, read_message
 
 from ..core.errors import Missing
 from ..core.records import Person
-from . import merging, shared
+from . import merging, rejoining, shared
 from .document import OpenDocument
 from .files import Content, File, copied
 from .people import caller, person_of
@@ -28,16 +27,13 @@ SEAMS = ("_maybe_save_document", "_on_document_change", "_on_outofband_change", 
 _KINDS = {("text", "file"): False, ("json", "notebook"): True}
 
 _DRAIN_STEPS = 300
-_GREETING = b"\0\0"  # starts the message in which a tab says which updates it has
-_FROM_FILE = 0  # the author of a document's first content, whatever that was
-_RELOAD = 1003, json.dumps({"reason": "unknown_session", "reloadable": True})
 
 
 @dataclass
 class _Tab:
     channel: Any
     person: Person | None
-    refused: bool = False
+    stranger: bytes | None = None  # the greeting of a tab that cannot rejoin
 
 
 _tab: ContextVar[_Tab | None] = ContextVar("tab", default=None)
@@ -47,6 +43,16 @@ class Room(DocumentRoom):  # type: ignore[misc]
     documents: ClassVar["Documents"]
     live: OpenDocument | None = None  # None for other kinds of document, such as chats
     _stopping: asyncio.Task[None] | None = None
+
+    @cached_property
+    def _sent_away(self) -> set[bytes]:
+        """The greetings of the tabs that have been told to reload."""
+        return set()
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether the document is of a kind that we merge."""
+        return (self.file_format, self.file_type) in _KINDS
 
     @property
     def cleaner(self) -> asyncio.Task[None] | None:
@@ -58,7 +64,7 @@ class Room(DocumentRoom):  # type: ignore[misc]
         self._cleaner = task
 
     async def initialize(self) -> None:
-        if self.ready or (self.file_format, self.file_type) not in _KINDS:
+        if self.ready or not self.is_ours:
             await super().initialize()
             return
         self._document_load_progressively = False  # A merge needs the whole document.
@@ -143,22 +149,35 @@ class Room(DocumentRoom):  # type: ignore[misc]
 
     async def _hold_back(self, message: bytes) -> bool:
         """Waits while a merge needs the document to stand still. True drops the message."""
-        if (tab := _tab.get()) and message.startswith(_GREETING) and self._is_stranger(message):
-            tab.refused = True
-            tab.channel.close(*_RELOAD)
+        tab = _tab.get()
+        if tab and await self._turn_away(tab, message):
+            return True
         while self.live and not self.live.receptive.is_set():
             await self.live.receptive.wait()
-        return bool(tab and tab.refused)
+        return False
 
-    def _is_stranger(self, greeting: bytes) -> bool:
-        """Whether a tab slept while the document's journal was lost. The room has begun afresh,
-        and the two would merge into nonsense. A new tab has no updates but its own."""
-        theirs = _authors(read_message(greeting[len(_GREETING) :]))
-        return len(theirs) > 1 and not theirs & _authors(self.ydoc.get_state()) - {_FROM_FILE}
+    async def _turn_away(self, tab: _Tab, message: bytes) -> bool:
+        """A tab that cannot rejoin hands its typing over, and is then told to reload. It connects
+        again at once, and is ignored from then on, so that it asks its person only once."""
+        if tab.stranger is None:
+            if message.startswith(rejoining.GREETING) and rejoining.is_stranger(message, self.ydoc):
+                send, tab.channel.send, tab.stranger = tab.channel.send, _send_nothing, message
+                if message not in self._sent_away:
+                    await send(rejoining.request_for_everything())
+        elif (
+            self.live
+            and tab.stranger not in self._sent_away
+            and (theirs := rejoining.whole_document(tab.stranger, message, self._document))
+        ):
+            if theirs.dirty and tab.person:
+                await self.live.take_typing(await shared.snapshot(theirs), theirs.hash, tab.person)
+            self._sent_away.add(tab.stranger)
+            tab.channel.close(*rejoining.RELOAD)
+        return tab.stranger is not None
 
     def _on_document_change(self, target: str, event: Any) -> None:
         if self.live is None:
-            if (self.file_format, self.file_type) not in _KINDS:
+            if not self.is_ours:
                 super()._on_document_change(target, event)
         elif self.live.changing:
             return
@@ -172,14 +191,14 @@ class Room(DocumentRoom):  # type: ignore[misc]
     async def _on_outofband_change(self) -> None:
         if self.live:
             self.live.look()
-        elif (self.file_format, self.file_type) not in _KINDS:
+        elif not self.is_ours:
             await super()._on_outofband_change()
 
     async def _maybe_save_document(
         self, saving_document: asyncio.Task[None] | None, save_now: bool = False
     ) -> None:
         if self.live is None:
-            if (self.file_format, self.file_type) not in _KINDS:
+            if not self.is_ours:
                 await super()._maybe_save_document(saving_document, save_now)
         elif save_now:
             await asyncio.shield(self.live.save(caller()))
@@ -193,8 +212,5 @@ class Room(DocumentRoom):  # type: ignore[misc]
         return None
 
 
-def _authors(state: bytes) -> set[int]:
-    """A state vector is a count, and then each author with the number of their updates."""
-    decoder = Decoder(state)
-    numbers = [decoder.read_var_uint() for _ in range(2 * decoder.read_var_uint())]
-    return set(numbers[::2])
+async def _send_nothing(message: bytes) -> None:
+    """The room's updates would garble a tab that cannot rejoin."""

@@ -4,10 +4,11 @@ jupyter_ydoc's own `set` takes seconds on a long text, and rewrites a changed ce
 """
 
 import asyncio
+import json
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from pycrdt import Array, Map, Text
+from pycrdt import Array, Decoder, Map, Text
 
 from ..history import lines
 from ..history.notebooks import Cell, Document
@@ -17,6 +18,7 @@ from .merging import PLACE
 # Each splice costs time in proportion to the text, here and in every browser.
 SPLICE_WORK, MOST_SPLICES, LEAST_SPLICES = 100_000_000, 2000, 50
 _CELLS_AT_ONCE = 10
+REMOVALS, _MOST_REMOVALS = "agents:removals", 50  # an array in the shared notebook
 
 Change = Callable[[Any], None]  # applies to a YUnicode or a YNotebook
 
@@ -41,6 +43,13 @@ async def snapshot(document: Any) -> Content:
     meta = _meta(document).to_py() or {}
     numbers = {name: int(meta.get(name, 0)) for name in ("nbformat", "nbformat_minor")}
     return {"cells": cells, "metadata": _whole(meta.get("metadata", {})), **numbers}
+
+
+def clocks(state: bytes) -> dict[int, int]:
+    """A state vector is a count, and then each author with the number of their updates."""
+    decoder = Decoder(state)
+    numbers = [decoder.read_var_uint() for _ in range(2 * decoder.read_var_uint())]
+    return dict(zip(numbers[::2], numbers[1::2], strict=True))
 
 
 def plan(old: Content, new: Content, typed_in: Sequence[str] = ()) -> Change:
@@ -106,10 +115,14 @@ def _plan_notebook(old: Document, new: Document, typed_in: Sequence[str]) -> Cha
         if old["cells"][i] != cells[j]
     }
 
+    removed = sorted(set(range(len(old["cells"]))) - set(steady.values()), reverse=True)
+
     def change(document: Any) -> None:
+        if removed:
+            _note_removal(document, [old["cells"][index] for index in removed])
         for index, (cell, found) in changed.items():
             _update_cell(document.ycells[index], old["cells"][index], cell, found)
-        for index in sorted(set(range(len(old["cells"]))) - set(steady.values()), reverse=True):
+        for index in removed:
             del document.ycells[index]
         for index, cell in enumerate(cells):
             if index not in steady:
@@ -123,9 +136,19 @@ def _plan_notebook(old: Document, new: Document, typed_in: Sequence[str]) -> Cha
     return change
 
 
+def _note_removal(document: Any, cells: list[Cell]) -> None:
+    """Keys that reach a removed cell vanish. A tab learns here whether it has sent any that we
+    had not heard, and puts them back: see `typedCells.ts`."""
+    notes = document.ydoc.get(REMOVALS, type=Array)
+    sources = {cell["id"]: cell["source"] for cell in cells}
+    notes.append(json.dumps({"heard": clocks(document.ydoc.get_state()), "sources": sources}))
+    if len(notes) > _MOST_REMOVALS:
+        del notes[0]
+
+
 def _steady(old: list[Cell], new: list[Cell], typed_in: Sequence[str]) -> dict[int, int]:
     """The old places of the cells that stay. A moved cell is deleted and made again, which
-    would drop keys that are on their way to it, so the others move around those in use."""
+    would disturb whoever types in it, so the others move around those in use."""
     places = {
         j: cell[PLACE]
         for j, cell in enumerate(new)

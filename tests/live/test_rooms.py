@@ -163,3 +163,41 @@ def test_the_journal_keeps_to_its_budget_and_to_what_a_document_holds(tmp_path):
 
     asyncio.run(story())
     assert sum(file.stat().st_size for file in tmp_path.iterdir()) < 3.1 * LEAST_SQUASHED
+
+
+def test_tabs_rejoin_whatever_was_noted_of_their_server_or_else_hand_their_typing_over(new_server):
+    server = new_server()
+    (script := server.root / "fit.py").write_text("x = 1\n")
+    (notes := server.root / "notes.md").write_text("x\n")
+    book = notebooks.write(server.root / "study.ipynb", "x = 1", "y = 2", minor=4)
+    client = server.start().client("Ada")
+    tabs = [Editor(client, file.name) for file in (script, book, notes)]
+
+    def type_during_a_restart(keys, meanwhile):
+        server.stop()
+        for tab in tabs:
+            tab.close()
+            tab.type(keys, after="x")
+            tab.document.dirty = True  # As a browser does.
+        meanwhile()
+        server.start()
+        for tab in tabs:
+            tab.connect()
+
+    type_during_a_restart("2", next(server.home.rglob("sessions.json")).unlink)
+    until(lambda: [tab.receive() for tab in tabs] and script.read_text() == "x2 = 1\n")
+    until(lambda: notebooks.sources(book) == ["x2 = 1", "y = 2"] and notes.read_text() == "x2\n")
+    until(lambda: not any(tab.receive() or tab.document.dirty for tab in tabs))
+    assert [tab.refusal for tab in tabs] == [None] * 3
+
+    def lose_the_journal():
+        next(server.home.rglob("journal.db")).unlink()
+        notes.write_text("rewritten\n")
+
+    type_during_a_restart("1", lose_the_journal)
+    assert all(tab.refusal["reloadable"] for tab in tabs)
+    until(lambda: script.read_text() == "x12 = 1\n")
+    until(lambda: notebooks.sources(book) == ["x12 = 1", "y = 2"])
+    kept = server.api.get("history/versions", path="notes.md")["versions"][0]
+    assert server.api.request("get", f"history/versions/{kept['id']}/content").text == "x12\n"
+    assert notes.read_text() == "rewritten\n"
