@@ -46,7 +46,9 @@ class Holds:
     def end_edit(self, turn: str, window: Hashable, *, finished: bool) -> None:
         """The old text of an edit that was left unfinished must not run by itself."""
         editors = self._editors.get(turn, {})
-        if (person := editors.pop(window, None)) and not finished:
+        person = editors.pop(window, None)
+        # A browser that has reconnected may be here before its dead connection is noticed.
+        if person and not finished and person not in editors.values():
             self._held.setdefault(turn, Hold("edit", person))
         if not editors:
             self._editors.pop(turn, None)

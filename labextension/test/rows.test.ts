@@ -52,6 +52,26 @@ test('a call that never ended stops spinning with its turn', () => {
   expect(rows).toMatchObject([{ event: { status: 'interrupted' } }, { type: 'end' }]);
 });
 
+test('an approval joins its call, and has a row of its own only when it has no call', () => {
+  const asked = (request: string, call?: string, type = 'answer') => [
+    { type: 'request', request, kind: 'approval', title: 'Run?', options: [], call },
+    { type, request, option: 'yes', label: 'Yes', author }
+  ];
+  const rows = fold(
+    { ...tool, status: 'running' },
+    ...asked('1', 'c'),
+    ...asked('2', 'c', 'withdrawn'),
+    { ...tool, status: 'completed' },
+    ...asked('3'),
+    ...asked('4', 'a call that was never shown')
+  );
+  expect(rows).toMatchObject([
+    { type: 'tool', approvals: [{ answer: { author } }, { answer: null }] },
+    { type: 'answer' },
+    { type: 'answer' }
+  ]);
+});
+
 test('an undo and a redo each renew their card, which then asks what stands undone', () => {
   const undone = [changes, { ...undo, type: 'undo' }];
   expect(fold(changes)).toMatchObject([{ undo: null }]);
@@ -65,7 +85,7 @@ test('loading the earlier page gives the same rows, wherever the later one began
     { type: 'text', text: 'One ' },
     { type: 'text', text: 'two' },
     { ...tool, status: 'running' },
-    { type: 'request', request: 'q', kind: 'approval', title: 'Run?', options: [] },
+    { type: 'request', request: 'q', kind: 'approval', title: 'Run?', options: [], call: 'c' },
     { type: 'answer', request: 'q', option: 'yes', label: 'Yes', author },
     { type: 'tool_output', call: 'c', text: 'out' },
     { ...tool, status: 'completed' },

@@ -34,7 +34,7 @@ def test_two_people_share_a_turn_and_undo_it(server, model, visit, agent, title)
     grace.sidebar().get_by_role("button", name="Needs an answer").click()
     expect(ada.chat.header.get_by_role("img", name="Grace")).to_be_visible()
     button(grace.chat.approval, "Allow").click()
-    expect(ada.chat.transcript).to_contain_text("Grace answered: Allow")
+    expect(ada.chat.transcript).to_contain_text("Allowed by Grace")
     expect(ada.chat.approval.get_by_role("insertion")).to_have_text("rate = 0.01")
     button(ada.chat.approval, "Allow").click()
 

@@ -27,14 +27,14 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
   }
 
   const last = rows.at(-1);
-  const quiet = session.running === null && session.queue.length === 0;
+  const quiet = session.running === null && session.queue.every(({ held }) => held);
   const fresh = loaded && earlier === null && rows.every(row => row.type === 'notice');
   const failure = session.state === 'failed' ? session.error : null;
   const toldAlready =
     (last?.type === 'end' && last.event.error === failure) ||
     (last?.type === 'notice' && last.event.text === failure);
   const restart = (
-    <Button needs="editor" onClick={() => void commands.execute(CommandIDs.restart, { id })}>
+    <Button needs="editor" onClick={() => commands.execute(CommandIDs.restart, { id })}>
       {trans.__('Restart Agent')}
     </Button>
   );
@@ -120,8 +120,8 @@ function Suggestions({ prompts }: { prompts: string[] }) {
             needs="editor"
             key={prompt}
             onClick={() => {
-              void send(prompt);
               focusPrompt();
+              return send(prompt);
             }}
           >
             {prompt}
@@ -136,8 +136,8 @@ function Suggestions({ prompts }: { prompts: string[] }) {
 function Busy({ session }: { session: Session }) {
   const { client, trans } = useChat();
   const history = useValue(client.history);
-  const { state, running, queue } = session;
-  if (state !== 'working' && !(state === 'idle' && queue.length > 0)) {
+  const { state, running } = session;
+  if (state !== 'working') {
     return null;
   }
   const text = history?.state === 'indexing' ? historyLabel(history, trans) : trans.__('Working…');

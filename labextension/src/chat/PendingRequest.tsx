@@ -1,23 +1,31 @@
 /** The approval or question that the agent waits on, pinned above the prompt box. */
-import React, { useId, useState } from 'react';
+import React, { useId, useRef, useState } from 'react';
 
 import { refusedWith } from '../client/api';
 import type { Answer, Request } from '../client/types';
 import { Button } from '../common/controls';
-import { useSession } from '../common/hooks';
+import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { CodeBlock } from '../markdown/CodeBlock';
 import { useMayEdit } from '../people/role';
 import { DiffView } from '../review/DiffView';
 import { AskedBy } from '../tasks/Origins';
 import { useChat } from './context';
+import { type Box, draftsOf, useDraft } from './drafts';
 
 export function PendingRequest() {
   const { id, client } = useChat();
-  const [first, ...others] = useSession(client, id)?.requests ?? [];
+  const requests = useSession(client, id)?.requests ?? [];
+  // The one that is being read or answered stays, even when a later one sorts ahead of it.
+  const shown = useRef<string>();
+  const first =
+    requests.find(({ request }) => request === shown.current) ??
+    requests.find(({ request }) => draftsOf(id).get(`request:${request}`)) ??
+    requests[0];
+  shown.current = first?.request;
   return (
     <div className="jp-Agents-requests" aria-live="polite">
-      {first && <RequestForm key={first.request} request={first} more={others.length} />}
+      {first && <RequestForm key={first.request} request={first} more={requests.length - 1} />}
     </div>
   );
 }
@@ -36,11 +44,33 @@ export function RequestDetails({ request }: { request: Request }) {
   );
 }
 
+function OwnAnswer(props: { box: Box; option: Request['options'][number]; onType: () => void }) {
+  const { box, option, onType } = props;
+  const field = useRef<HTMLInputElement>(null);
+  const [text, setText] = useDraft(useChat().id, box, field);
+  return (
+    <input
+      ref={field}
+      type="text"
+      className="jp-Agents-input"
+      aria-label={option.label}
+      placeholder={option.description ?? option.label}
+      value={text}
+      onChange={event => {
+        setText(event.target.value);
+        onType();
+      }}
+    />
+  );
+}
+
 function RequestForm({ request, more }: { request: Request; more: number }) {
   const { id, client, focusPrompt, trans } = useChat();
   const name = useId();
   const [chosen, setChosen] = useState<string[]>([]);
-  const [text, setText] = useState('');
+  const box = `request:${request.request}` as const;
+  const drafts = draftsOf(id);
+  const text = useValue(drafts.all)[box]?.text ?? '';
   const [sent, setSent] = useState(false);
   const mayEdit = useMayEdit();
 
@@ -53,7 +83,11 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
   const send = async (answer: Answer) => {
     setSent(true);
     focusPrompt();
+    drafts.set(box, null);
     const stored = client.api.answer(id, request.request, answer).catch((error: unknown) => {
+      if (text) {
+        drafts.putBack(box, text);
+      }
       // Someone else was quicker. Their answer is on its way into the transcript.
       if (!refusedWith(error, 409)) {
         throw error;
@@ -66,7 +100,7 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
       setChosen(on ? [...chosen, choice] : chosen.filter(other => other !== choice));
     } else {
       setChosen([choice]);
-      setText('');
+      drafts.set(box, null);
     }
   };
 
@@ -103,17 +137,7 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
           </div>
         )}
         {typed && mayEdit && (
-          <input
-            type="text"
-            className="jp-Agents-input"
-            aria-label={typed.label}
-            placeholder={typed.description ?? typed.label}
-            value={text}
-            onChange={event => {
-              setText(event.target.value);
-              setChosen(multiple ? chosen : []);
-            }}
-          />
+          <OwnAnswer box={box} option={typed} onType={() => setChosen(multiple ? chosen : [])} />
         )}
       </div>
       <div className="jp-Agents-actions">

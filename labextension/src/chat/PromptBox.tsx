@@ -1,11 +1,11 @@
 /** Where a prompt is typed, with the settings of the next turn and the buttons to send and interrupt. */
 import { stopIcon } from '@jupyterlab/ui-components';
-import React, { type RefObject, useEffect, useState } from 'react';
+import React, { type RefObject } from 'react';
 
+import type { Session } from '../client/types';
 import { IconButton } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { sendIcon, taskIcon } from '../common/icons';
-import { isText, Stored } from '../common/stored';
 import { useReferences } from '../context/Chips';
 import { useCompletion } from '../context/Completion';
 import { useAttachments } from '../exchange/Attachments';
@@ -14,27 +14,30 @@ import { startTask } from '../tasks/actions';
 import { runOwnCommand } from '../tasks/cancelCommand';
 import { CommandIDs } from '../tokens';
 import { useChat } from './context';
+import { draftsOf, useDraft } from './drafts';
 import { Settings } from './Settings';
 import { TextBox } from './TextBox';
 import { UsageRing } from './UsageRing';
 
-export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) {
+type Input = RefObject<HTMLTextAreaElement>;
+
+export function PromptBox({ input }: { input: Input }) {
+  const { id, client } = useChat();
+  const session = useSession(client, id);
+  return useMayEdit() && session && <Box input={input} session={session} />;
+}
+
+function Box({ input, session }: { input: Input; session: Session }) {
   const chat = useChat();
   const { id, client, commands, send, focusPrompt, trans } = chat;
-  const session = useSession(client, id);
-  const [draft] = useState(() => new Stored(`prompt:${id}`, isText));
-  const [text, setText] = useState(() => draft.get() ?? '');
-  useEffect(() => draft.set(text || null), [draft, text]);
+  const [text, setText] = useDraft(id, 'prompt', input);
   const references = useReferences();
   const attachments = useAttachments(input);
   const completion = useCompletion(input, text, setText);
-  const mayEdit = useMayEdit();
-  if (!session || !mayEdit) {
-    return null;
-  }
 
   const busy =
-    session.running !== null || (session.state === 'starting' && session.queue.length > 0);
+    session.running !== null ||
+    (session.state === 'starting' && session.queue.some(({ held }) => !held));
   const type = (next: string) => {
     setText(next);
     // A stopped agent starts while its prompt is typed. If it cannot, sending says why.
@@ -56,7 +59,7 @@ export function PromptBox({ input }: { input: RefObject<HTMLTextAreaElement> }) 
         )
       );
       if (!sent) {
-        setText(since => (since ? `${text}\n${since}` : text));
+        draftsOf(id).putBack('prompt', text);
       }
     }
   };

@@ -2,13 +2,15 @@
 import { closeIcon, editIcon } from '@jupyterlab/ui-components';
 import React, { useState } from 'react';
 
-import type { Session } from '../client/types';
-import { Button, IconButton } from '../common/controls';
-import { useSession } from '../common/hooks';
+import type { Queued } from '../client/types';
+import { IconButton } from '../common/controls';
+import { useSession, useValue } from '../common/hooks';
 import { sendIcon } from '../common/icons';
 import { attempt } from '../common/report';
+import { useMayEdit } from '../people/role';
 import { useChat } from './context';
-import { TextBox } from './TextBox';
+import { draftsOf } from './drafts';
+import { QueuedEditor } from './QueuedEditor';
 
 export function Queue() {
   const { id, client, trans } = useChat();
@@ -17,62 +19,50 @@ export function Queue() {
     queue.length > 0 && (
       <ol className="jp-Agents-queue" aria-label={trans.__('Queued prompts')}>
         {queue.map(entry => (
-          <Queued key={entry.turn} entry={entry} />
+          <Entry key={entry.turn} entry={entry} />
         ))}
       </ol>
     )
   );
 }
 
-function Queued({ entry: { turn, text, author } }: { entry: Session['queue'][number] }) {
+function Entry({ entry }: { entry: Queued }) {
+  const { turn, text, author, editors, held } = entry;
   const { id, client, focusPrompt, trans } = useChat();
   const { api } = client;
-  const [edited, setEdited] = useState<string | null>(null);
+  const [asked, setAsked] = useState(false);
+  const mayEdit = useMayEdit();
+  const box = `queued:${turn}` as const;
+  const drafts = draftsOf(id);
 
-  const act = (failure: string, action: Promise<unknown>) =>
-    void attempt(failure, action).then(done => done && close());
-  const close = () => {
-    setEdited(null);
-    focusPrompt();
-  };
-
-  if (edited !== null) {
-    const save = () => {
-      if (edited.trim()) {
-        act(trans.__('Could not edit the prompt'), api.editQueued(id, turn, edited));
-      }
-    };
+  if (useValue(drafts.all)[box] && mayEdit) {
     return (
       <li data-editing>
-        <TextBox
-          autoFocus
-          aria-label={trans.__('Queued prompt')}
-          value={edited}
-          onText={setEdited}
-          onEnter={save}
-          onEscape={close}
-        />
-        <div className="jp-Agents-actions">
-          <Button primary disabled={!edited.trim()} onClick={save}>
-            {trans.__('Save')}
-          </Button>
-          <Button onClick={close}>{trans.__('Cancel')}</Button>
-        </div>
+        <QueuedEditor entry={entry} focus={asked} />
       </li>
     );
   }
+  const edit = () => {
+    setAsked(true);
+    drafts.set(box, { text, base: text });
+  };
+  const act = (failure: string, action: Promise<unknown>) => {
+    focusPrompt();
+    return attempt(failure, action);
+  };
+  const names = editors.map(editor => editor.name).join(', ');
+  const about = [
+    names && trans._n('%2 is editing it', '%2 are editing it', editors.length, names),
+    held && trans.__('Held'),
+    trans.__('Queued by %1', author.name)
+  ];
   return (
     <li>
       <div>
-        <small className="jp-Agents-line">{trans.__('Queued by %1', author.name)}</small>
+        <small className="jp-Agents-line">{about.filter(Boolean).join(' · ')}</small>
         <p>{text.slice(0, 500)}</p>
       </div>
-      <IconButton
-        needs="editor"
-        icon={editIcon}
-        label={trans.__('Edit')}
-        onClick={() => setEdited(text)}
-      />
+      <IconButton needs="editor" icon={editIcon} label={trans.__('Edit')} onClick={edit} />
       <IconButton
         needs="editor"
         icon={closeIcon}

@@ -15,6 +15,7 @@ import { Markdown } from '../markdown/Markdown';
 import { NameOffer } from '../people/name';
 import { ChangesCard } from '../review/ChangesCard';
 import { TaskRow } from '../tasks/TaskRow';
+import { answerLabel, isAllowed } from './answers';
 import { useChat } from './context';
 import { RequestDetails } from './PendingRequest';
 import { ToolCall } from './ToolCall';
@@ -135,18 +136,17 @@ function Plan({ steps }: Pick<EventOf<'plan'>, 'steps'>) {
   );
 }
 
-function Answer({ row: { request, answer } }: { row: RowOf<'answer'> }) {
+/** The answer to a question, or to an approval that is about no tool call. */
+function Answer({ row }: { row: RowOf<'answer'> }) {
+  const { request } = row;
   const { trans } = useChat();
   const [open, setOpen] = useState(false);
-  const kind = request?.options.find(option => option.id === answer?.option)?.kind;
-  const words = answer
-    ? trans.__('%1 answered: %2', answer.author.name, answer.label)
-    : trans.__('The request was withdrawn');
+  const words = answerLabel(row, trans);
   const line = request?.kind === 'question' ? `${words} (${request.title})` : words;
   return (
     <>
       <Disclosure open={open} onToggle={setOpen}>
-        <Icon icon={!answer || kind?.startsWith('reject') ? closeIcon : checkIcon} />
+        <Icon icon={isAllowed(row) ? checkIcon : closeIcon} />
         <span className="jp-Agents-line">{line}</span>
       </Disclosure>
       {open && (
@@ -176,7 +176,7 @@ function End({ event, latest }: { event: EventOf<'turn'>; latest: boolean }) {
         {latest && (
           <Button
             needs="editor"
-            onClick={() => void attempt(trans.__('Could not send the prompt'), retry())}
+            onClick={() => attempt(trans.__('Could not send the prompt'), retry())}
           >
             {trans.__('Send Again')}
           </Button>

@@ -5,7 +5,7 @@ interface Props extends TextareaHTMLAttributes<HTMLTextAreaElement> {
   value: string;
   onText: (text: string) => void;
   onEnter: (event: KeyboardEvent) => void;
-  onEscape: () => void;
+  onEscape?: () => void;
 }
 
 /** Safari ends a composition before the key that confirms it, and marks that key with this code. */
@@ -21,9 +21,12 @@ export const TextBox = forwardRef<HTMLTextAreaElement, Props>(function TextBox(p
     }
     if (event.key === 'Enter' && !event.shiftKey) {
       event.preventDefault();
-      onEnter(event);
-    } else if (event.key === 'Escape') {
-      onEscape();
+      // A key that is held down was pressed for the box or button that had the focus before.
+      if (!event.repeat) {
+        onEnter(event);
+      }
+    } else if (event.key === 'Escape' && !event.repeat) {
+      onEscape?.();
     }
   };
   // The style sheet draws the text a second time, unseen, to give the box its height.

@@ -10,7 +10,6 @@ import {
 import React, { useState } from 'react';
 
 import type { RowOf } from '../client/rows';
-import type { EventOf } from '../client/types';
 import { Disclosure, Icon, Spinner } from '../common/controls';
 import { commandIcon } from '../common/icons';
 import { isImage } from '../documents/paths';
@@ -18,6 +17,7 @@ import { CodeBlock } from '../markdown/CodeBlock';
 import { ProjectImage } from '../markdown/Image';
 import { FileLink } from '../markdown/Link';
 import { DiffView } from '../review/DiffView';
+import { answerLabel, isAllowed } from './answers';
 import { useChat } from './context';
 import { Output } from './Output';
 import { Plot } from './Plot';
@@ -48,7 +48,7 @@ export function ToolCall({ row, waiting }: { row: RowOf<'tool'>; waiting: boolea
         >
           {title}
         </span>
-        <Status event={row.event} waiting={waiting} />
+        <Status row={row} waiting={waiting} />
       </Disclosure>
       {open && <Details row={row} />}
       {status === 'completed' &&
@@ -60,9 +60,11 @@ export function ToolCall({ row, waiting }: { row: RowOf<'tool'>; waiting: boolea
   );
 }
 
-function Status({ event, waiting }: { event: EventOf<'tool'>; waiting: boolean }) {
+function Status({ row, waiting }: { row: RowOf<'tool'>; waiting: boolean }) {
   const { trans } = useChat();
-  const { status, exit_code } = event;
+  const { status, exit_code } = row.event;
+  const approval = row.approvals.findLast(({ answer }) => answer);
+  const name = approval?.answer?.author.name;
   const label = {
     running: waiting ? trans.__('Needs an answer') : trans.__('Running'),
     completed: trans.__('Done'),
@@ -71,26 +73,47 @@ function Status({ event, waiting }: { event: EventOf<'tool'>; waiting: boolean }
     interrupted: trans.__('Interrupted'),
     background: trans.__('In the background')
   }[status];
-  if (status === 'completed' || (status === 'running' && !waiting)) {
-    return (
-      <span className="jp-Agents-toolStatus" role="img" aria-label={label} title={label}>
-        {status === 'running' ? <Spinner /> : <Icon icon={checkIcon} />}
-      </span>
-    );
-  }
+  const verdict =
+    approval &&
+    (isAllowed(approval) ? trans.__('Allowed by %1', name) : trans.__('Rejected by %1', name));
   return (
-    <span className="jp-Agents-toolStatus" data-status={status}>
-      {label}
-    </span>
+    <>
+      {verdict && (
+        <small className="jp-Agents-verdict jp-Agents-line" title={answerLabel(approval, trans)}>
+          {verdict}
+        </small>
+      )}
+      {status === 'completed' || (status === 'running' && !waiting) ? (
+        <span className="jp-Agents-toolStatus" role="img" aria-label={label} title={label}>
+          {status === 'running' ? <Spinner /> : <Icon icon={checkIcon} />}
+        </span>
+      ) : (
+        !(status === 'declined' && approval && !isAllowed(approval)) && (
+          <span className="jp-Agents-toolStatus" data-status={status}>
+            {label}
+          </span>
+        )
+      )}
+    </>
   );
 }
 
-function Details({ row: { event, output } }: { row: RowOf<'tool'> }) {
+function Details({ row: { event, output, approvals } }: { row: RowOf<'tool'> }) {
   const { id, client, trans } = useChat();
-  const { call, command, detail, status, truncated, paths = [], patches = [] } = event;
+  const { call, detail, status, truncated, paths = [] } = event;
+  // Of a call that was rejected, only the request may say what it would have done.
+  const asked = approvals.at(-1)?.request;
+  const command = event.command ?? asked?.command;
+  const patches = (event.patches?.length ? event.patches : asked?.patches) ?? [];
+  const silence =
+    status === 'running' || status === 'background'
+      ? trans.__('No output yet')
+      : status === 'interrupted'
+        ? trans.__('Interrupted before the agent reported any output')
+        : trans.__('No output');
   return (
     <div className="jp-Agents-details">
-      {command && <CodeBlock code={command} language={event.language ?? 'sh'} />}
+      {command && <CodeBlock code={command} language={event.language ?? asked?.language ?? 'sh'} />}
       {detail && (
         <pre className="jp-Agents-plain" tabIndex={0}>
           {detail}
@@ -108,12 +131,24 @@ function Details({ row: { event, output } }: { row: RowOf<'tool'> }) {
       {patches.map((patch, at) => (
         <DiffView key={at} patch={patch} trans={trans} named={paths.length !== 1} />
       ))}
+      {approvals.map((approval, at) => (
+        <p key={at} className="jp-Agents-sentence">
+          {[
+            approval.request?.detail !== detail && approval.request?.detail,
+            answerLabel(approval, trans)
+          ]
+            .filter(Boolean)
+            .join('\n')}
+        </p>
+      ))}
       {output ? (
-        <Output text={output} live={status === 'running'} label={trans.__('Output')} />
+        <Output
+          text={output}
+          live={status === 'running' || status === 'background'}
+          label={trans.__('Output')}
+        />
       ) : (
-        patches.length === 0 && (
-          <p>{status === 'running' ? trans.__('No output yet') : trans.__('No output')}</p>
-        )
+        patches.length === 0 && status !== 'declined' && <p>{silence}</p>
       )}
       {truncated && (
         <a href={client.api.outputUrl(id, call)} target="_blank" rel="noopener">

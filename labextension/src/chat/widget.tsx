@@ -17,6 +17,8 @@ import { LiveTasks } from '../tasks/LiveTasks';
 import { ParentLine } from '../tasks/Origins';
 import { ChatContext, type ChatHandle, type ChatServices, useChat } from './context';
 import { Conversation } from './Conversation';
+import { Held } from './Held';
+import { Leftovers } from './Leftovers';
 import { PendingRequest } from './PendingRequest';
 import { PromptBox } from './PromptBox';
 import { Queue } from './Queue';
@@ -66,7 +68,9 @@ export class ChatWidget extends ReactWidget {
           <Conversation transcript={this.watched.transcript} scroller={this.scroller} />
           <div className="jp-Agents-dock">
             <LiveTasks />
+            <Held />
             <Queue />
+            <Leftovers />
             <PendingRequest />
             <PromptBox input={this.prompt} />
           </div>

@@ -70,7 +70,7 @@ export class Api {
 
   act(
     id: string,
-    action: 'warm' | 'interrupt' | 'stop' | 'restart' | 'rebuild' | 'reset' | 'fork'
+    action: 'warm' | 'interrupt' | 'stop' | 'resume' | 'restart' | 'rebuild' | 'reset' | 'fork'
   ): Promise<Session> {
     return this.json('POST', route`sessions/${id}/${action}`, {});
   }

@@ -4,12 +4,18 @@ import type { EventOf, SessionEvent } from './types';
 /** How much of a running tool's output is kept, in characters from its end. */
 const LIVE_OUTPUT = 256 * 1024;
 
+/** A request and its answer. The first is null until its page is loaded, the second if withdrawn. */
+export interface Answered {
+  request: EventOf<'request'> | null;
+  answer: EventOf<'answer'> | null;
+}
+
 type Content =
   | { type: 'prompt'; event: EventOf<'prompt'> }
   | { type: 'text' | 'reasoning'; text: string }
-  | { type: 'tool'; event: EventOf<'tool'>; output: string }
+  | { type: 'tool'; event: EventOf<'tool'>; output: string; approvals: Answered[] }
   | { type: 'plan'; event: EventOf<'plan'> }
-  | { type: 'answer'; request: EventOf<'request'> | null; answer: EventOf<'answer'> | null }
+  | ({ type: 'answer' } & Answered)
   | { type: 'changes'; event: EventOf<'changes'>; undo: EventOf<'undo' | 'redo'> | null }
   | { type: 'artifacts'; event: EventOf<'artifacts'> }
   | { type: 'task'; event: EventOf<'task'> }
@@ -90,7 +96,7 @@ export class Rows {
   private put(key: string, event: SessionEvent, content: Content, first = event.seq): void {
     const at = this.index.get(key) ?? this.list.length;
     this.index.set(key, at);
-    first = this.list[at]?.first ?? first;
+    first = Math.min(this.list[at]?.first ?? first, first);
     this.list[at] = { ...content, key, turn: event.turn, first, last: event.seq };
   }
 
@@ -111,7 +117,8 @@ export class Rows {
     const key = `tool:${event.turn}:${event.call}`;
     const old = this.get(key);
     const sofar = old?.type === 'tool' ? old.output : this.strayOutput.get(key);
-    this.put(key, event, { type: 'tool', event, output: event.output ?? sofar ?? '' });
+    const approvals = old?.type === 'tool' ? old.approvals : [];
+    this.put(key, event, { type: 'tool', event, output: event.output ?? sofar ?? '', approvals });
     if (event.status === 'running') {
       this.runningTools.add(key);
     } else {
@@ -133,7 +140,11 @@ export class Rows {
   private addAnswer(event: EventOf<'answer' | 'withdrawn'>): void {
     const request = this.requests.get(event.request) ?? null;
     const answer = event.type === 'answer' ? event : null;
-    if (request || answer) {
+    const call = request?.kind === 'approval' && this.get(`tool:${request.turn}:${request.call}`);
+    if (call && call.type === 'tool') {
+      const approvals = [...call.approvals, { request, answer }];
+      this.put(call.key, event, { ...call, approvals }, request.seq);
+    } else if (request || answer) {
       this.put(String(event.seq), event, { type: 'answer', request, answer }, request?.seq);
     }
   }

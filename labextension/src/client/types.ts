@@ -13,6 +13,7 @@ export type PathReason = Schemas['PathReason'];
 export type Permissions = Schemas['Permissions'];
 export type Person = Schemas['Person'];
 export type Policy = Schemas['Policy'];
+export type Queued = Schemas['Session']['queue'][number];
 export type Reference = Schemas['Reference'];
 export type Request = Schemas['Request'];
 export type ServerMessage = Schemas['ServerMessage'];

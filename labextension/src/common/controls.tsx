@@ -1,14 +1,30 @@
 /** Small controls and marks, so that they look the same everywhere. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { caretRightIcon, errorIcon, type LabIcon } from '@jupyterlab/ui-components';
-import React, { type ButtonHTMLAttributes, type ReactNode } from 'react';
+import React, { type ButtonHTMLAttributes, type MouseEvent, type ReactNode, useRef } from 'react';
 
 import type { Person, Session } from '../client/types';
 import { type Role, useRole } from '../people/role';
 import { infoIcon, warningIcon } from './icons';
 
-/** A button is left out for someone who lacks the role that it `needs`. */
-type ButtonProps = ButtonHTMLAttributes<HTMLButtonElement> & { needs?: Role };
+interface ButtonProps extends ButtonHTMLAttributes<HTMLButtonElement> {
+  /** The button is left out for someone who lacks this role. */
+  needs?: Role;
+  /** If it returns a promise, the button ignores presses until that has settled. */
+  onClick?: (event: MouseEvent<HTMLButtonElement>) => unknown;
+}
+
+function BareButton({ needs, onClick, ...props }: ButtonProps) {
+  const pending = useRef(false);
+  const press = (event: MouseEvent<HTMLButtonElement>) => {
+    const work = pending.current ? undefined : onClick?.(event);
+    if (work instanceof Promise) {
+      pending.current = true;
+      void work.finally(() => (pending.current = false));
+    }
+  };
+  return useRole(needs ?? 'viewer') && <button type="button" onClick={press} {...props} />;
+}
 
 export function Icon({ icon }: { icon: LabIcon }) {
   return (
@@ -18,28 +34,16 @@ export function Icon({ icon }: { icon: LabIcon }) {
   );
 }
 
-export function Button({ primary, needs, ...props }: ButtonProps & { primary?: boolean }) {
-  if (!useRole(needs ?? 'viewer')) {
-    return null;
-  }
-  return <button type="button" className="jp-Agents-button" data-primary={primary} {...props} />;
+export function Button({ primary, ...props }: ButtonProps & { primary?: boolean }) {
+  return <BareButton className="jp-Agents-button" data-primary={primary} {...props} />;
 }
 
 export function IconButton(props: ButtonProps & { icon: LabIcon; label: string }) {
-  const { icon, label, needs, ...rest } = props;
-  if (!useRole(needs ?? 'viewer')) {
-    return null;
-  }
+  const { icon, label, ...rest } = props;
   return (
-    <button
-      type="button"
-      className="jp-Agents-iconButton"
-      title={label}
-      aria-label={label}
-      {...rest}
-    >
+    <BareButton className="jp-Agents-iconButton" title={label} aria-label={label} {...rest}>
       <Icon icon={icon} />
-    </button>
+    </BareButton>
   );
 }
 

@@ -37,6 +37,11 @@ export class Stored<T> {
       // Switched off or full.
     }
   }
+
+  /** Call `listener` whenever another of this browser's tabs has set the value. */
+  onChangeElsewhere(listener: (value: T | null) => void): void {
+    window.addEventListener('storage', ({ key }) => key === this.key && listener(this.get()));
+  }
 }
 
 export function isText(value: unknown): value is string {

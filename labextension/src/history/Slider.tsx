@@ -36,6 +36,7 @@ export function Slider(props: {
         icon={caretLeftIcon}
         label={trans.__('Older version')}
         aria-disabled={at === 0}
+        data-repeats
         onClick={() => move(at - 1)}
       />
       <div>
@@ -53,6 +54,7 @@ export function Slider(props: {
         icon={caretRightIcon}
         label={trans.__('Newer version')}
         aria-disabled={at === versions.length - 1}
+        data-repeats
         onClick={() => move(at + 1)}
       />
       <small aria-hidden style={{ minWidth: `${String(versions.length).length * 2 + 2}ch` }}>

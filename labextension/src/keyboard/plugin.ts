@@ -4,16 +4,19 @@ import { Dialog } from '@jupyterlab/apputils';
 import { UUID } from '@lumino/coreutils';
 
 import { FocusKeeper } from './focus';
+import { ignoreRepeatedPresses } from './presses';
 import { stopsIn } from './stops';
 
 const OUR_DIALOG = '.jp-Dialog:has(.jp-Agents-dialog)';
 
 export const keyboardPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:keyboard',
-  description: 'Keeps the focus when an action removes its button, and names our dialogs.',
+  description:
+    'Keeps the focus safe when a control goes, ignores double presses, and names our dialogs.',
   autoStart: true,
   activate: () => {
     const keeper = new FocusKeeper();
+    ignoreRepeatedPresses();
     window.addEventListener('keydown', goRound, true);
     Dialog.tracker.widgetAdded.connect((_, { node, disposed }) => {
       const recover = keeper.remember();

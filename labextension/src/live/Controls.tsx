@@ -22,9 +22,10 @@ export function LiveControls(props: {
     <>
       {commands.isEnabled(command, args) && (
         <Button
+          key={command}
           primary={session.taken_over !== null}
           title={commands.caption(command, args)}
-          onClick={() => void commands.execute(command, args)}
+          onClick={() => commands.execute(command, args)}
         >
           {session.taken_over ? trans.__('Hand Back') : trans.__('Take Over')}
         </Button>

@@ -3,11 +3,15 @@ import { tex } from '@mdit/plugin-tex';
 import MarkdownIt from 'markdown-it';
 import type Token from 'markdown-it/lib/token.mjs';
 
+import { displayMath } from './displayMath';
+
 // The tokens become React elements, so the parser's own HTML renderer is never used.
-const parser = new MarkdownIt({ html: false, linkify: true }).use(tex, {
-  delimiters: 'all',
-  render: () => ''
-});
+const parser = new MarkdownIt({ html: false, linkify: true })
+  .use(tex, {
+    delimiters: 'all',
+    render: () => ''
+  })
+  .use(displayMath);
 // Without this, `analysis.py` would be taken for an address in Paraguay.
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 // Which links may be followed is decided where they are drawn.
@@ -36,9 +40,15 @@ export function parse(text: string, before: Parsed = NOTHING): Parsed {
   }
   // The last block may yet join the one above it, as `2` does when it becomes `2. item`.
   const grown = !before.references && text.startsWith(before.text);
-  const keep = grown ? Math.max(before.blocks.length - 2, 0) : 0;
-  const from = keep ? (before.blocks[keep]?.line ?? 0) : 0;
-  const lines = text.split(/\r\n?|\n/).slice(from);
+  const all = text.split(/\r\n?|\n/);
+  const lineOf = (block: number) => (block && before.blocks[block]?.line) ?? 0;
+  let keep = grown ? Math.max(before.blocks.length - 2, 0) : 0;
+  // And a formula's closing mark joins all the blocks since an empty line.
+  while (keep > 0 && all[lineOf(keep) - 1]?.trim()) {
+    keep -= 1;
+  }
+  const from = lineOf(keep);
+  const lines = all.slice(from);
 
   const env: { references?: object } = {};
   const tokens = parser.parse(lines.join('\n'), env);

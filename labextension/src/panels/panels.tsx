@@ -6,6 +6,7 @@ import { ReactWidget, Toolbar } from '@jupyterlab/ui-components';
 import type { Widget } from '@lumino/widgets';
 import React from 'react';
 
+import { draftsOf } from '../chat/drafts';
 import type { AgentsClient } from '../client/client';
 import type { Session } from '../client/types';
 import { agentIcon, terminalTabIcon } from '../common/icons';
@@ -100,6 +101,8 @@ export class SessionPanels {
       activate: false
     });
     void this.tracker.add(panel);
+    // With the panel as the receiver, the connection ends when the panel does.
+    draftsOf(id).all.changed.connect(() => this.update(panel), panel);
     this.update(panel);
     return panel;
   }
@@ -107,7 +110,10 @@ export class SessionPanels {
   private update(panel: SessionPanel): void {
     const session = this.client.sessions.get().get(panel.session);
     if (!session) {
-      panel.dispose();
+      // A deleted session's panel stays for as long as it shows text that was never sent.
+      if (Object.values(draftsOf(panel.session).all.get()).every(draft => !draft?.text)) {
+        panel.dispose();
+      }
       return;
     }
     panel.title.label = session.title;

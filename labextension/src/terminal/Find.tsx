@@ -58,11 +58,13 @@ export function Find(props: { screen: Screen; asked: number; onClose: () => void
       <IconButton
         icon={caretUpEmptyThinIcon}
         label={trans.__('Earlier match')}
+        data-repeats
         onClick={() => find(query, true)}
       />
       <IconButton
         icon={caretDownEmptyThinIcon}
         label={trans.__('Later match')}
+        data-repeats
         onClick={() => find(query, false)}
       />
       <IconButton icon={closeIcon} label={trans.__('Close the search')} onClick={onClose} />

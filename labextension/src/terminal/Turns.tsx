@@ -2,6 +2,7 @@
 import React, { useState } from 'react';
 
 import { useChat } from '../chat/context';
+import { Held } from '../chat/Held';
 import { RowView } from '../chat/RowView';
 import type { Row } from '../client/rows';
 import type { Transcript } from '../client/transcript';
@@ -44,6 +45,7 @@ export function Turns({ transcript }: { transcript: Transcript }) {
           {trans._n('%1 prompt is queued', '%1 prompts are queued', session.queue.length)}
         </small>
       )}
+      <Held />
       {loaded && turns.length === 0 && (
         <p className="jp-Agents-muted">
           {trans.__('Files that the agent changes are listed here, to review or undo.')}

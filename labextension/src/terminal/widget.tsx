@@ -5,6 +5,7 @@ import React, { useCallback, useEffect, useState } from 'react';
 
 import { AccountLine } from '../accounts/AccountLine';
 import { ChatContext, type ChatHandle, type ChatServices, useChat } from '../chat/context';
+import { Leftovers } from '../chat/Leftovers';
 import { PendingRequest } from '../chat/PendingRequest';
 import { type Renderers, WithSurroundings } from '../chat/widget';
 import type { Transcript } from '../client/transcript';
@@ -126,6 +127,7 @@ function Layout(props: { screen: Screen; finding: Value<number>; transcript: Tra
         <Callout level="error" text={session.error.split(' Its last words')[0] ?? ''} />
       )}
       <TerminalDrops node={screen.node} paste={paste} />
+      <Leftovers />
       <div className="jp-Agents-terminalBody">
         <div className="jp-Agents-terminalMain" ref={place}>
           {asked > 0 && (
