@@ -76,6 +76,15 @@ def test_an_edit_whose_tab_closes_holds_its_prompt_but_no_new_one(folder, chat):
     assert replies(chat) == ["first", "meanwhile", "new", "behind"]
 
 
+def test_a_dead_connection_that_is_noticed_late_holds_nothing(folder, chat):
+    edited = chat.prompt("say('old')")
+    dead, reconnected = Editor(chat, edited), Editor(chat, edited)
+    dead.say("left")
+    reconnected.save("say('new')")
+    (folder / "go").touch()
+    assert chat.finish(edited)["reply"] == "new"
+
+
 @pytest.mark.parametrize("method, route", [("delete", ""), ("post", "/send")])
 def test_anyone_can_get_the_queue_past_a_forgotten_editor(folder, chat, method, route):
     edited, behind = chat.prompt("say('old')"), chat.prompt("say('behind')")

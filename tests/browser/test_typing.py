@@ -90,7 +90,8 @@ def test_keys_stay_out_of_the_notebook_when_others_answer_or_delete(server, mode
     grace = session_of(server)
     questions = [Ask(f"Which {what}?", ["This", "That"]) for what in ("colour", "size")]
     commands = [Run(f"python -c 'print({number})'") for number in (1, 2)]
-    chat.send(model.script("Interview me", *questions, *commands, Say("Thank you.")))
+    reply = Say("$$L = x^2$$.\n\n**Thank you.**")
+    chat.send(model.script("Interview me", *questions, *commands, reply))
 
     chat.question.get_by_role("textbox").fill("Red, and")
     grace.answer(grace.request(), "allow_choice")
@@ -115,6 +116,8 @@ def test_keys_stay_out_of_the_notebook_when_others_answer_or_delete(server, mode
     button(chat.approval, "Reject").click()
     chat.finishes("Thank you.")
     notebook_is_untouched(lab)
+    expect(chat.transcript.locator("mjx-container")).to_have_count(1)
+    expect(chat.transcript.get_by_role("strong")).to_have_text("Thank you.")
 
     # Who answered is in the call's own row.
     rows = chat.transcript.get_by_role("button", name=re.compile("print"))

@@ -88,7 +88,7 @@ def test_every_socket_message_for_every_role_and_for_no_login(lab, people):
     }
     assert sockets == {"/ws", "/sessions/{session}/terminal"}
     kinds = {shape["required"][0] for shape in schemas["ClientMessage"]["oneOf"]}
-    assert kinds == {"subscribe", "unsubscribe", "follow", "saved", "holds"}
+    assert kinds == {"subscribe", "unsubscribe", "follow", "saved", "holds", "editing"}
     assert set(schemas["WindowMessage"]["properties"]) == {"window", "control", "drawn", "seen"}
     terminal = Terminal.shell(lab.api)
     for path in sockets:
@@ -105,6 +105,10 @@ def test_every_socket_message_for_every_role_and_for_no_login(lab, people):
         assert "error" not in socket.receive(lambda m: "error" in m or m.get("type") == "sessions")
         me = client.get("status")["user"]
         until(lambda me=me: me in terminal.info()["watchers"])
+        socket.send(editing={"session": terminal.id, "turn": "x", "state": "open"})
+        socket.send()  # This is refused for everyone, so that there is a reply to wait for.
+        refusal = socket.receive(lambda m: "error" in m)["error"]
+        assert ("may not edit" in refusal) == (role == "viewer")
         socket.close()
 
         window = terminal.window(client, window={"columns": 61, "rows": 17}, control="if-free")

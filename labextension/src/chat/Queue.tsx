@@ -18,15 +18,15 @@ export function Queue() {
   return (
     queue.length > 0 && (
       <ol className="jp-Agents-queue" aria-label={trans.__('Queued prompts')}>
-        {queue.map(entry => (
-          <Entry key={entry.turn} entry={entry} />
+        {queue.map((entry, at) => (
+          <Entry key={entry.turn} entry={entry} place={at + 1} of={queue.length} />
         ))}
       </ol>
     )
   );
 }
 
-function Entry({ entry }: { entry: Queued }) {
+function Entry({ entry, place, of }: { entry: Queued; place: number; of: number }) {
   const { turn, text, author, editors, held } = entry;
   const { id, client, focusPrompt, trans } = useChat();
   const { api } = client;
@@ -52,6 +52,7 @@ function Entry({ entry }: { entry: Queued }) {
   };
   const names = editors.map(editor => editor.name).join(', ');
   const about = [
+    of > 1 && trans.__('%1 of %2', place, of),
     names && trans._n('%2 is editing it', '%2 are editing it', editors.length, names),
     held && trans.__('Held'),
     trans.__('Queued by %1', author.name)

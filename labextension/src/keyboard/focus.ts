@@ -90,6 +90,7 @@ function neighbourIn(parent: HTMLElement, earlier: Element | null): HTMLElement 
 function asSpace(parent: HTMLElement): HTMLElement {
   if (!parent.hasAttribute('tabindex')) {
     parent.tabIndex = -1;
+    parent.style.outline = 'none';
     parent.addEventListener('blur', () => parent.removeAttribute('tabindex'), { once: true });
   }
   return parent;
