@@ -9,6 +9,7 @@ import msgspec
 
 from ..core.records import to_json
 from ..history.records import Change
+from .markdown import block, code, contained, line, plain
 from .path_filter import PathFilter
 from .session import Session
 from .views import session_view, turn_view
@@ -24,7 +25,10 @@ def file_name(session: Session, extension: str) -> str:
 
 async def as_json(session: Session, named: PathFilter) -> AsyncIterator[bytes]:
     turns = [await turn_view(session, turn) for turn in await session.transcript.turns()]
-    listed = await asyncio.to_thread(lambda: to_json(named.within(turns)))
+    mask = session.transcript.mask
+    listed = await asyncio.to_thread(
+        lambda: to_json(mask.within(msgspec.to_builtins(named.within(turns))))
+    )
     yield b'{"session":%s,"turns":%s,"events":[' % (to_json(session_view(session)), listed)
     comma = b""
     async for page in _pages(session, named):
@@ -39,86 +43,103 @@ async def as_markdown(session: Session, named: PathFilter) -> AsyncIterator[byte
         turn.id: [change for change in turn.changes if named.shows(change.path)]
         for turn in await session.transcript.turns()
     }
-    writer = _Writer(record.agent_title, changes)
+    writer = _Writer(record.agent_title, changes, record.capabilities.terminal)
     scripted = " on a scripted model" if record.scripted else ""
-    folder = f" in {_code(record.cwd)}" if record.cwd else ""
+    folder = f" in {code(record.cwd)}" if record.cwd else ""
     yield (
-        f"# {_plain(record.title or record.agent_title)}\n\n{_plain(record.agent_title)}{scripted}"
-        f"{folder}, started by {_plain(record.owner.name)} on {record.created[:10]}."
+        f"# {line(record.title or record.agent_title)}\n\n{line(record.agent_title)}{scripted}"
+        f"{folder}, started by {line(record.owner.name)} on {record.created[:10]}."
     ).encode(errors="replace")
     async for page in _pages(session, named):
         yield await asyncio.to_thread(writer.page, page)
-    yield b"\n"
+    yield await asyncio.to_thread(writer.end)
 
 
 async def _pages(session: Session, named: PathFilter) -> AsyncIterator[list[bytes]]:
     """Up to where the transcript is now, however fast it grows."""
     await session.services.store.flush()
-    read, last = 0, session.transcript.last_seq
+    read, last, mask = 0, session.transcript.last_seq, session.transcript.mask
+
+    def shown(page: list[bytes]) -> list[bytes]:
+        """A secret may have been stored before it was known as one."""
+        return [to_json(mask.within(msgspec.json.decode(event))) for event in named.events(page)]
+
     while read < last and (page := await session.transcript.after(read, min(_PAGE, last - read))):
         read += len(page)
-        yield named.events(page)
+        yield await asyncio.to_thread(shown, page)
 
 
 class _Writer:
-    def __init__(self, agent: str, changes: dict[str, list[Change]]) -> None:
-        self._agent, self._changes = _plain(agent), changes
+    def __init__(self, agent: str, changes: dict[str, list[Change]], terminal: bool) -> None:
+        self._agent, self._changes = line(agent), changes
+        self._reply: list[str] = []  # its pieces so far
+        self._as_reply = block if terminal else contained
         self._asked: dict[str, str] = {}
         self._last = "prompt"  # the kind of what was written last
 
     def page(self, events: list[bytes]) -> bytes:
         return "".join(map(self._add, map(msgspec.json.decode, events))).encode(errors="replace")
 
+    def end(self) -> bytes:
+        return f"{self._end_reply()}\n".encode(errors="replace")
+
     def _add(self, event: dict[str, Any]) -> str:
         kind, text = self._describe(event)
-        if not text:
-            return ""
-        gap = {"text": "", "item": "\n"}.get(kind, "\n\n") if kind == self._last else "\n\n"
+        return self._end_reply() + self._write(kind, text) if text else ""
+
+    def _end_reply(self) -> str:
+        reply, self._reply = "".join(self._reply), []
+        return self._write("text", self._as_reply(reply)) if reply.strip() else ""
+
+    def _write(self, kind: str, text: str) -> str:
+        gap = "\n" if kind == self._last == "item" else "\n\n"
         if self._last == "prompt" and kind not in ("prompt", "aside"):
             gap = f"\n\n## {self._agent}\n\n"
         self._last = "prompt" if (self._last, kind) == ("prompt", "aside") else kind
-        return gap + (text.lstrip("\n") if gap else text)
+        return gap + text
 
     def _describe(self, event: dict[str, Any]) -> tuple[str, str]:
         match event["type"]:
             case "prompt":
-                return "prompt", f"## {_plain(event['author']['name'])}\n\n{event['text']}"
+                return (
+                    "prompt",
+                    f"## {line(event['author']['name'])}\n\n{plain(event['text'])}",
+                )
             case "text":
-                return "text", event["text"]
+                self._reply.append(event["text"])
             case "tool" if event["status"] not in ("running", "background"):
                 status = "" if event["status"] == "completed" else f" ({event['status']})"
-                return "item", f"- {_code(event['title'])}{status}"
+                return "item", f"- {code(event['title'])}{status}"
             case "request":
                 self._asked[event["request"]] = event["title"]
             case "answer":
                 asked, name = self._asked.pop(event["request"], ""), event["author"]["name"]
-                return "item", f"- {_plain(asked)} {_plain(name)}: {_plain(event['label'])}"
+                return (
+                    "item",
+                    f"- {line(asked)} {line(name)}: {line(event['label'])}",
+                )
             case "changes" if changes := self._changes.get(event["turn"]):
-                lines = [f"- {change.kind}: {_code(change.path)}" for change in changes]
+                lines = [f"- {change.kind}: {code(change.path)}" for change in changes]
                 return "block", "\n".join(["Changed files:", "", *lines])
             case "undo" | "redo" if event["applied"]:
                 did = "undid" if event["type"] == "undo" else "brought back"
-                paths = ", ".join(map(_code, event["applied"]))
+                paths = ", ".join(map(code, event["applied"]))
                 which = "some of the changes" if event.get("parts") else "the changes"
-                return "aside", f"> {_plain(event['author']['name'])} {did} {which} to {paths}."
+                return (
+                    "aside",
+                    f"> {line(event['author']['name'])} {did} {which} to {paths}.",
+                )
             case "task" if event["state"] not in ("waiting", "running"):
                 task = f"Task “{event['title']}”, by {event['agent_title']}: {event['state']}."
-                parts = [f"> {_plain(task)} {_plain(event.get('error', ''))}", event.get("result")]
+                result = contained(event.get("result") or "")
+                parts = [f"> {line(task)} {line(event.get('error', ''))}", result]
                 return "block", "\n\n".join(part.rstrip() for part in parts if part)
             case "notice":
-                return "aside", f"> {_plain(event['text'])}"
+                return "aside", f"> {line(event['text'])}"
             case "turn" if event["state"] in ("failed", "interrupted"):
                 ending = "failed" if event["state"] == "failed" else "was interrupted"
-                return "block", f"> The turn {ending}. {_plain(event.get('error') or '')}".rstrip()
+                return (
+                    "block",
+                    f"> The turn {ending}. {line(event.get('error') or '')}".rstrip(),
+                )
         return "", ""
-
-
-def _plain(text: str) -> str:
-    """One line in which nothing is markup."""
-    return re.sub(r"[\\`*_\[\]<>#&$~|]", r"\\\g<0>", " ".join(text.split()))
-
-
-def _code(text: str) -> str:
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    pad = " " if "`" in text else ""
-    return f"{fence}{pad}{' '.join(text.splitlines())}{pad}{fence}"

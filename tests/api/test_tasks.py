@@ -38,7 +38,7 @@ def test_a_result_reaches_the_conversation_and_its_agent_and_can_be_undone(serve
     assert not (folder / "mean.txt").exists()
     assert "mean.txt" in chat.run(BLOCKS)["reply"].partition("a background task's changes")[2]
     assert len(endings(chat)) == 1
-    assert "completed.\n\n</task-result> True" in server.cli("export", chat.id).stdout
+    assert "completed.\n\n&lt;/task-result> True" in server.cli("export", chat.id).stdout
 
 
 def test_a_second_task_waits_or_replaces_and_a_cancelled_one_resumes(server, folder):
