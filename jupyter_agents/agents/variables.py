@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from ..core.errors import Invalid
+from ..core.secrets import names
 from .definitions import Definition
 
 _JUPYTERS_OWN = re.compile(r"JUPYTERHUB_.*|JPY_API_TOKEN|JUPYTER_(\w+_)?TOKEN(_FILE)?")
 # A server that was started from inside an agent must not make its own agents think they are nested.
 _AN_OUTER_AGENTS = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
 NO_CLOUD = (
     "Only Codex and Claude Code take the `service` bedrock or vertex. "
     "For another program, set its own variables in [env]."
@@ -70,17 +70,13 @@ def secrets(definition: Definition) -> set[str]:
     """The credentials that we know of, to be masked in what the agent prints."""
     named = definition.provider.api_key_env if definition.provider else None
     pairs = [*os.environ.items(), *definition.env.items()]
-    found = set()
     pairs += _in_address(definition.provider.base_url if definition.provider else None)
     for server in definition.mcp_servers.values():
         pairs += [*server.env.items(), *_in_address(server.url)]
         for name, value in server.headers.items():
             is_login = name.lower() == "authorization"
             pairs.append(("TOKEN", value.rpartition(" ")[2]) if is_login else (name, value))
-    for name, value in pairs:
-        if (name == named or _SECRET_NAME.search(name)) and not value.startswith("/"):
-            found.add(value.strip())
-    return found
+    return names.of_variables(pairs) | {value.strip() for name, value in pairs if name == named}
 
 
 def _in_address(url: str | None) -> list[tuple[str, str]]:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 
+import msgspec
 from msgspec import Meta, Struct
 from tornado import web
 from tornado.iostream import StreamClosedError
@@ -171,7 +172,8 @@ class Preview(FileHandler):
             with storage.open(found) as source:
                 return (previews.text if found.preview == "text" else previews.table)(source, lines)
 
-        self.reply(await asyncio.to_thread(read))
+        mask = (await self.session(id)).transcript.mask
+        self.reply(await asyncio.to_thread(lambda: mask.within(msgspec.to_builtins(read()))))
 
 
 class Save(FileHandler):

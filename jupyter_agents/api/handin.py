@@ -14,10 +14,10 @@ from ..history import History
 from ..history.records import FileChange, Version
 from ..sessions import export, review
 from ..sessions.course import handin
-from ..sessions.masking import Mask
+from ..sessions.manager import Sessions
 from ..sessions.records import TurnRecord
 from ..sessions.session import Session
-from . import unified
+from . import masked, unified
 from .base import Handler, route
 from .visibility import Visibility
 
@@ -30,16 +30,15 @@ class HandIn(Handler):
     async def get(self, id: str) -> None:
         session = await self.session(id)
         family = [session, *session.tasks.tree.family(session)]
-        others = len((await self.sessions()).all()) - len(family)
-        page = _page(family, self.person, others, await self.visibility())
+        page = _page(await self.sessions(), family, self.person, await self.visibility())
         await self.download(export.file_name(session, "html"), page)
 
 
 async def _page(
-    family: list[Session], person: Person, others: int, visibility: Visibility
+    sessions: Sessions, family: list[Session], person: Person, visibility: Visibility
 ) -> AsyncIterator[bytes]:
     """A session, then its tasks: what it had another agent do is an agent's work too."""
-    session = family[0]
+    session, others = family[0], len(sessions.all()) - len(family)
     history, store = session.services.history, session.services.store
     told = [
         (member.record, turn)
@@ -47,7 +46,7 @@ async def _page(
         for turn in await member.transcript.turns()
         if turn.state not in ("queued", "cancelled") and not turn.joined
     ]
-    mask = Mask([secret for member in family for secret in member.transcript.mask.secrets])
+    mask = await masked.mask_for(sessions)
     page = handin.Page([member.record for member in family], mask, told)
     files = [file for member in family for file in (await review.review(member, None)).files]
     named = visibility.changes
@@ -60,7 +59,7 @@ async def _page(
         turn = replace(turn, unprotected=[e for e in turn.unprotected if named.shows(e.path)])
         changes = [c for c in await _changes(history, turn) if named.shows(c.path)]
         patches = {
-            c.path: await _patch(history, turn, c.path, visibility) for c in changes[:MAX_DIFFS]
+            c.path: await _patch(sessions, turn, c.path, visibility) for c in changes[:MAX_DIFFS]
         }
         yield await asyncio.to_thread(page.turn, turn, events, changes, patches)
     yield handin.END
@@ -87,10 +86,11 @@ async def _changes(history: History, turn: TurnRecord) -> list[FileChange]:
     ]
 
 
-async def _patch(history: History, turn: TurnRecord, path: str, visibility: Visibility) -> Patch:
+async def _patch(sessions: Sessions, turn: TurnRecord, path: str, visibility: Visibility) -> Patch:
     try:
         visibility.require(path)
-        return await asyncio.to_thread(unified.patch, await history.turn_diff([turn.id], path))
+        diff = await sessions.services.history.turn_diff([turn.id], path)
+        return await asyncio.to_thread(unified.patch, await masked.diff(sessions, diff))
     except Refusal as refusal:
         return Patch(path, "", str(refusal))
 

@@ -1155,6 +1155,11 @@ paths:
     parameters: [{ name: version, in: path, required: true, schema: { type: string } }]
     get:
       summary: A version's bytes, as a download
+      parameters:
+        - name: masked
+          in: query
+          description: Hide its secrets, for text that is only to be shown
+          schema: { type: boolean, default: false }
       responses:
         "200": { description: The bytes, content: { application/octet-stream: {} } }
         4XX: *refused

@@ -57,10 +57,8 @@ class Screen(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         session = await self.session(id)
-        screen = (await session.terminal.get()).screen
-        await session.billing.hide_renewed()
-        columns, rows = screen.size
-        lines = [session.transcript.mask(line) for line in screen.lines()]
+        lines = await session.terminal.rows()
+        columns, rows = (await session.terminal.get()).screen.size
         self.reply({"lines": lines, "columns": columns, "rows": rows})
 
 

@@ -14,6 +14,7 @@ from ..agents.drivers.base import Launch
 from ..agents.events import Notice
 from ..core.errors import Conflict, Refusal
 from ..core.records import Person
+from . import env_files
 from .masking import Mask
 from .turn import Turn
 
@@ -73,14 +74,20 @@ class Billing:
             transcript.mask = Mask([*transcript.mask.secrets, *secrets])
 
     async def hide_renewed(self, printed: bool = True) -> None:
-        """A program renews its token while it runs, and a command may print it the next moment."""
+        """A program renews its token or writes `.env`, and may print either the next moment."""
         session, env = self._session, self._env
         printed |= session.record.capabilities.terminal
-        if env is not None and (printed or time.monotonic() - self._read_at > _FRESH):
+
+        def read(_: object) -> set[str]:
+            found = env_files.secrets(session.services.root, [session.record.cwd])
+            with suppress(OSError, ValueError):
+                found |= set() if env is None else self._accounts.secrets(env)
+            return found
+
+        if printed or time.monotonic() - self._read_at > _FRESH:
             self._read_at = time.monotonic()
             # On the store's thread: every transcript waits for this, and the others may be busy.
-            with suppress(OSError, ValueError):
-                self.hide(await session.services.store.use(lambda _: self._accounts.secrets(env)))
+            self.hide(await session.services.store.use(read))
 
     async def provide(self, launch: Launch, lent: ExitStack) -> Launch:
         """Give a launch its credential, which stays as it is until `lent` is closed."""

@@ -82,6 +82,7 @@ class Queue:
         session, turn = self._session, TurnRecord(new_id(), author, checked(text), origin=origin)
         turn.context = await session.files.attach(references.checked(context), turn.id)
         async with self.lock:
+            await session.billing.hide_renewed(printed=False)  # before its title is made
             await session.services.enforcer.admit_prompt(session, author)
             if len(self.turns) >= MAX_QUEUED:
                 raise Conflict(f"{MAX_QUEUED} prompts are waiting already. Withdraw one, or wait.")
@@ -100,9 +101,8 @@ class Queue:
     async def edit(self, id: str, text: str, author: Person) -> None:
         async with self.lock:
             index = await self._index(id)
-            edited = replace(
-                self.turns[index], prompt=checked(text), author=author, origin="prompt"
-            )
+            text = self._session.transcript.mask.restore(self.turns[index].prompt, checked(text))
+            edited = replace(self.turns[index], prompt=text, author=author, origin="prompt")
             await self._session.services.store.write(put_turn(self._session.id, edited))
             self.turns[index] = edited
         self._session.changed()

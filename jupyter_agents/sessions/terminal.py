@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import Conflict
 from .store import put_screen
+from .terminal_masking import TerminalMask
 
 if TYPE_CHECKING:
     from ..agents.terminal.console import Console
@@ -21,6 +22,7 @@ class Terminal:
     def __init__(self, session: "Session") -> None:
         self.console: Console | None = None
         self._session = session
+        self._mask = TerminalMask(lambda: session.transcript.mask)
         self._opening = asyncio.Lock()
         self._storing = asyncio.Lock()
         self._stored = 0  # how much had been shown by then
@@ -57,8 +59,15 @@ class Terminal:
     async def text(self) -> str:
         """The screen and its scrollback, masked."""
         await self._session.billing.hide_renewed()
-        still, mask = (await self.open()).screen.still(), self._session.transcript.mask
-        return await asyncio.to_thread(lambda: mask(still.text())[-MAX_STORED:])
+        screen = (await self.open()).screen
+        still, columns = screen.still(), screen.size[0]
+        return await asyncio.to_thread(lambda: self._mask.text(still.text(), columns)[-MAX_STORED:])
+
+    async def rows(self) -> list[str]:
+        """The visible rows, masked."""
+        screen = (await self.get()).screen
+        await self._session.billing.hide_renewed()
+        return self._mask.rows(screen)
 
     async def store(self) -> None:
         async with self._storing:
@@ -77,12 +86,13 @@ class Terminal:
 
     async def _restore(self) -> "Console":
         session = self._session
+        await session.billing.hide_renewed()
         stored = await session.services.store.screen(session.id)
 
         def restore() -> "Console":  # Loading the emulator takes a moment.
             module = importlib.import_module("..agents.terminal.console", __package__)
             columns, rows, text = stored or (*self._first_look[:2], "")
-            console: Console = module.Console(columns, rows, session.changed)
+            console: Console = module.Console(columns, rows, session.changed, self._mask)
             console.screen.set_dark(self._first_look[2])
             console.show(text.replace("\n", "\r\n").encode())
             return console

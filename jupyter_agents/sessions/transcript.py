@@ -35,7 +35,7 @@ class Transcript:
         self._taken = last_seq
         self._entries: list[_Entry] = []
         self._writes: list[Write] = []
-        self._outputs: list[tuple[str, str, Mask]] = []
+        self._outputs: list[tuple[str, str, Mask | None]] = []  # and what each was masked with
         self._unstored: dict[str, TurnRecord] = {}
         self._newest: list[bytes] = []  # What every viewer who keeps up asks for next.
         self._grew = asyncio.Event()
@@ -55,9 +55,9 @@ class Transcript:
         self._writes.append(write)
         self._store.write_soon(self)
 
-    def save_output(self, call: str, masked: str) -> None:
+    def save_output(self, call: str, output: str) -> None:
         """The whole of an output that is too long for its event."""
-        self._outputs.append((call, masked, self.mask))
+        self._outputs.append((call, output, None))
         self._store.write_soon(self)
 
     def save_turn(self, turn: TurnRecord) -> None:
@@ -88,6 +88,9 @@ class Transcript:
                 await self.renew_mask(False)
             if printed():  # perhaps meanwhile
                 await self.renew_mask(True)
+        for number, (call, text, used) in enumerate(self._outputs):
+            if used is not (mask := self.mask):
+                self._outputs[number] = call, await asyncio.to_thread(mask, text), mask
 
     def take(self) -> tuple[list[Write], Callable[[], None]]:
         writes, encoded = self._writes, []

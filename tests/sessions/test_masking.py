@@ -1,21 +1,133 @@
+"""What is a secret and what is only code, in a whole text and in one that comes in pieces."""
+
+import os
+
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jupyter_agents.sessions.masking import Mask
+from jupyter_agents.core.secrets import names
+from jupyter_agents.sessions import env_files
+from jupyter_agents.sessions.masking import Mask, Stream
+from tests.support.secrets import AWS, made_up
 
-SECRETS = ["sk-1234567890", "token-abcdef"]
-words = st.lists(st.sampled_from([*SECRETS, "sk-1234", "s", " ", "token-", "x"]), max_size=12)
+KNOWN = Mask(names.of_variables([("A_KEY", "kept-1234567890"), ("PGPASSWORD", "mole")]))
+KEY = "-----{} OPENSSH PRIVATE KEY-----"
+# Each secret is «marked».
+SECRETS = [
+    "DB_PASS=«hunter»",
+    "export SECRET_KEY_BASE='«a&b(c)d;e»'",
+    "OPENAI_API_KEY_2=«second-key-of-ours»\r",
+    f"AWS_SECRET_ACCESS_KEY=«{AWS}»",
+    f"aws_secret_access_key = «{AWS}»",
+    "     3→GITHUB_PAT=«abc123»",
+    "+MYSQL_PWD=«a&b)c»",
+    'declare -x PASSWORD="«correct horse battery»"',
+    "PGPASSWORD=«1234» psql -h db; ls",
+    "PGPASSWORD is «mole», a word like mole",
+    "DATABASE_URL=postgres://ada:«p@ss»@db:5432/lab",
+    "redis://:«hush»@cache",
+    'connect(user="ada", password="«tiger»")',
+    "{'apiKey': '«abc»', 'page': 2}",
+    'os.environ["HF_TOKEN"] = "«abc123»"',
+    r'"source": ["password = \"«tiger»\"\n", "DB_PASS=«lion»\n"]',
+    "  POSTGRES_PASSWORD: «example»",
+    "  password: «swordfish»",
+    "Server=db;Password=«tiger»;Pooling=true",
+    "mysql --password=«tiger» --token «a1b2c3»",
+    f"http://localhost:8888/lab?token=«{made_up(48).lower()}»&x=1",
+    f"curl -H 'Authorization: Bearer «{made_up(20)}»'",
+    "It is «kept-1234567890».",
+    f"(«sk-ant-api03-{made_up(95)}»), «ghp_{made_up(36)}». `«hf_{made_up(34)}»`",
+    f"\x1b[31m«github_pat_{made_up(82)}»\x1b[0m «AKIA{made_up(16).upper()}»",
+    f"«eyJ{made_up(20)}.eyJ{made_up(30)}.{made_up(43)}».",
+    f"{KEY.format('BEGIN')}\n«{made_up(70)}»\n+«{made_up(64)}»\n«Ab3==»\n{KEY.format('END')}",
+]
+INNOCENT = f"""
+PWD=/home/ada
+SSH_KEY=/home/Ada/.ssh/id_ed25519
+GOOGLE_APPLICATION_CREDENTIALS=/Users/Ada/Keys/Prod2024
+DB_PASSWORD_FILE=db-password
+TOKENIZERS_PARALLELISM=false
+MAX_TOKEN=512 LOW_PASS=0.5 SORT_KEY=temperature_2m PASS=3 KEY=value
+API_KEY=${{API_KEY}} TOKEN=$(cat token) DB_PASS=$OTHER PASSWORD=<yours> SECRET=
+API_KEY = os.environ["API_KEY"]
+password = getpass("Password: "); secret = input("Password:"), "x"
+password: str
+    password=password,
+    api_key=API_KEY,
+self.password = args.password
+api_key_env = "MODEL_KEY"
+if password == "": token = tokens[0]
+sorted(rows, key=len); key = "temperature_2m_max"; eos_token="</s>"; first_pass=True
+date_pat = "[0-9]+-[0-9]+"
+Password: incorrect
+The key: keep it simple. Bearer tokens expire.
+postgres://ada@db:5432/lab http://localhost:8888/@ada postgres://{{user}}:{{password}}@db
+sk-learn-is-not-how-the-package-is-spelled hf_hub_download_with_a_great_many_retries
+ASIAMKTAYIAKQRQISFVKSHFSRQLEERLG commit 9fceb02d0ae598e95dc970b74767f19372d61af8
+A file starts with {KEY.format("BEGIN")}, as they all do.
+""".strip().split("\n")
 
 
-@settings(derandomize=True, deadline=None, database=None)
-@given(words, st.integers(1, 15))
-def test_a_stream_is_masked_like_the_whole_text_however_it_is_cut(words, size):
-    mask, text = Mask(SECRETS), "".join(words)
-    shown = held = ""
+def unmarked(text):
+    return text.replace("«", "").replace("»", "")
 
-    for start in range(0, len(text), size):
-        piece, held = mask.split(held + text[start : start + size])
-        shown += piece
 
-    assert shown + held == mask(text)
-    assert not any(secret in shown + held for secret in SECRETS)
+def test_secrets_are_hidden_and_nothing_else_is():
+    for marked in SECRETS:
+        parts = marked.replace("»", "«").split("«")
+        expected = "[hidden]".join(parts[::2])
+        assert KNOWN(unmarked(marked)) == expected == KNOWN(expected)
+    assert [KNOWN(line) for line in INNOCENT] == INNOCENT
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(st.lists(st.sampled_from(SECRETS + INNOCENT[:-1]), max_size=5), st.integers(1, 30))
+def test_a_stream_is_masked_like_the_whole_text_however_it_is_cut(lines, size):
+    text, stream = unmarked("\n".join(lines)), Stream()
+
+    shown = [stream.add(KNOWN, text[at : at + size]) for at in range(0, len(text), size)]
+
+    assert "".join(shown) + stream.add(KNOWN, "", last=True) == KNOWN(text)
+
+
+def test_prose_streams_without_delay():
+    stream = Stream()
+    for word in ("The", " key", " is", " a", " token", " of", " thanks"):
+        assert stream.add(KNOWN, word) == word
+
+
+def test_a_secret_that_was_cut_short_is_hidden_too():
+    secret = made_up(40)
+    assert Mask([secret])(f"{secret[:25]}… +3 lines") == "[hidden]… +3 lines"
+
+
+def test_an_approval_shows_all_that_a_shell_would_run():
+    command = """DB_PASS=tiger make; echo "A_SECRET=";reboot;"x" """
+    shown = KNOWN.within({"type": "request", "command": command})["command"]
+    assert shown == command.replace("tiger", "[hidden]")
+
+
+@pytest.mark.parametrize(
+    ("edited", "expected"),
+    [
+        ("Now DB_PASS=[hidden] and API_KEY=[hidden]", "Now DB_PASS=lion and API_KEY=tiger"),
+        ("Use API_KEY=[hidden] alone", "Use API_KEY=tiger alone"),
+        ("Use DB_PASS=puma and API_KEY=[hidden]", "Use DB_PASS=puma and API_KEY=tiger"),
+    ],
+)
+def test_an_edit_of_masked_text_keeps_its_secrets(edited, expected):
+    assert KNOWN.restore("Use DB_PASS=lion and API_KEY=tiger", edited) == expected
+
+
+def test_env_files_are_read_as_people_save_them(tmp_path):
+    (tmp_path / "a/b").mkdir(parents=True)
+    saved = (
+        '\ufeffA_TOKEN="très long secret" # ours\r\nnonsense here\r\nDATA=a-long-plain-value\r\n'
+    )
+    (tmp_path / ".env").write_text(saved)
+    (tmp_path / "a/.env.local").write_text("export DB=mysql://u:a-long-password@db\n")
+    os.mkfifo(tmp_path / "a/b/.env")
+
+    assert env_files.secrets(tmp_path, ["a/b"]) == {"très long secret", "a-long-password"}

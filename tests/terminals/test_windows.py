@@ -41,7 +41,7 @@ def test_control_is_one_persons_and_the_size_follows_it(server):
     assert shell.type("x")["control"]["name"] == "Ada"
     for wrong in ({}, {"window": {"columns": 10**6}}, {"control": "mine"}):
         ada.send(**wrong)
-        assert "message" in ada.refused()
+        assert all(key in ada.refused() for key in wrong or ["window"])
 
 
 def test_someone_who_may_only_read_can_watch_but_not_type_or_resize(new_server):

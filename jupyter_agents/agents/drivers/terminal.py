@@ -214,10 +214,12 @@ class Terminal(Driver):
             self.host.remember(self.conversation)
         await self._until(pty, quiet.over)
         self._quiet, self._asked = None, reading.asks(screen.lines())
-        after = screen.still()
-        self.host.emit(
-            Text(await asyncio.to_thread(lambda: reading.news(before.text(), after.text())))
-        )
+        after, columns, masked = screen.still(), screen.size[0], self._console.secrets.text
+
+        def output() -> str:
+            return masked(reading.news(before.text(), after.text()), columns)
+
+        self.host.emit(Text(await asyncio.to_thread(output)))
         if pty.exited.done():
             raise self._ending(pty.exited.result())
 

@@ -32,6 +32,21 @@ class Program(Protocol):
     def resize(self, columns: int, rows: int) -> None: ...
 
 
+class Secrets(Protocol):
+    """Hides secrets from those who only watch, and in what is stored."""
+
+    def text(self, text: str, columns: int) -> str: ...
+
+    def passes(self, output: bytes, screen: Screen) -> bool:
+        """Whether watchers may have this output, which the screen has just drawn."""
+
+    def skip(self, output: bytes) -> None:
+        """Output that no watcher gets."""
+
+    def cover(self, columns: int) -> Callable[[bytes], bytes]:
+        """What covers the secrets in a drawing of the screen as it is now, in any thread."""
+
+
 class Viewer:
     """One window. `send` takes output as bytes, and anything else as a JSON object."""
 
@@ -41,13 +56,18 @@ class Viewer:
         self.dark: bool | None = None
         self.undrawn = 0
         self.behind = True
+        self.sees_secrets = False  # Its person has control, and needs the screen as it is.
+        self.covered = False  # Its last still had secrets covered.
         self.meanwhile: bytearray | None = None  # output since the still that it is about to get
         self.catching_up: asyncio.Task[None] | None = None
 
 
 class Console:
-    def __init__(self, columns: int, rows: int, changed: Callable[[], None]) -> None:
+    def __init__(
+        self, columns: int, rows: int, changed: Callable[[], None], secrets: Secrets
+    ) -> None:
         """`changed` is called when `control` or `attention` is."""
+        self.secrets = secrets
         self.screen = Screen(columns, rows, self._reply, self.ring)
         self.screen.set_dark(False)
         self.program: Program | None = None
@@ -81,16 +101,20 @@ class Console:
 
     def show(self, data: bytes) -> None:
         self.shown += len(data)
-        for viewer in self._viewers:
-            if viewer.meanwhile is not None:
-                viewer.meanwhile += data
-                if len(viewer.meanwhile) > BACKLOG:
-                    viewer.meanwhile = None
-            elif viewer.undrawn > BACKLOG:
-                viewer.behind = True
-            elif not viewer.behind:
-                self._draw(viewer, data)
+        following = [v for v in self._viewers if not v.behind or v.meanwhile is not None]
+        watchers = [viewer for viewer in following if not viewer.sees_secrets]
+        for viewer in following:
+            if viewer.sees_secrets:
+                self._pass_on(viewer, data)
         self.screen.feed(data)
+        if not watchers:
+            self.secrets.skip(data)
+        elif self.secrets.passes(data, self.screen):
+            for viewer in watchers:
+                self._pass_on(viewer, data)
+        else:
+            for viewer in watchers:
+                self._redraw(viewer)
 
     def ring(self, reason: str) -> None:
         """A bell in the middle of a line, as after Tab, is for the person who is typing it."""
@@ -115,6 +139,7 @@ class Console:
 
     def join(self, viewer: Viewer) -> None:
         self._viewers.append(viewer)
+        viewer.sees_secrets = self._has_control(viewer)
         self._catch_up(viewer)
 
     def leave(self, viewer: Viewer) -> None:
@@ -131,6 +156,10 @@ class Console:
     def take(self, person: Person | None, viewer: Viewer | None = None) -> None:
         if (person, viewer) != (self.control, self._controller):
             self.control, self._controller = person, viewer
+            for each in self._viewers:
+                each.sees_secrets = self._has_control(each)
+                if each.sees_secrets and each.covered:
+                    self._redraw(each)
             self._tell_all()
             self._changed()
         if viewer:
@@ -151,8 +180,7 @@ class Console:
         if self.program:
             self.program.resize(columns, rows)
         for viewer in self._viewers:  # Emulators reflow differently, so ours is sent again.
-            viewer.behind, viewer.meanwhile = True, None
-            self._catch_up(viewer)
+            self._redraw(viewer)
 
     def type(self, data: bytes, person: Person, viewer: Viewer | None = None) -> None:
         """Without a viewer this takes control. A window has to take it from others first."""
@@ -172,6 +200,23 @@ class Console:
     def _reply(self, data: bytes) -> None:
         if self.program:
             self.program.reply(data)
+
+    def _has_control(self, viewer: Viewer) -> bool:
+        return self.control is not None and self.control.username == viewer.person.username
+
+    def _pass_on(self, viewer: Viewer, data: bytes) -> None:
+        if viewer.meanwhile is not None:
+            viewer.meanwhile += data
+            if len(viewer.meanwhile) > BACKLOG:
+                viewer.meanwhile = None
+        elif viewer.undrawn > BACKLOG:
+            viewer.behind = True
+        else:
+            self._draw(viewer, data)
+
+    def _redraw(self, viewer: Viewer) -> None:
+        viewer.behind, viewer.meanwhile = True, None
+        self._catch_up(viewer)
 
     def _draw(self, viewer: Viewer, data: bytes) -> None:
         if data:
@@ -200,7 +245,10 @@ class Console:
     async def _send_still(self, viewer: Viewer) -> None:
         columns, rows = self.screen.size
         still, viewer.meanwhile = self.screen.still(), bytearray()
-        drawing = await asyncio.to_thread(still.drawing)
+        cover = bytes if viewer.sees_secrets else self.secrets.cover(columns)
+        exact, drawing = await asyncio.to_thread(lambda: (drawn := still.drawing(), cover(drawn)))
+        viewer.covered = drawing != exact and not viewer.sees_secrets
+        drawing = drawing if viewer.covered else exact
         meanwhile: bytearray | None = viewer.meanwhile  # None when it is out of date already
         viewer.behind, viewer.meanwhile = meanwhile is None, None
         viewer.send({"type": "screen", "columns": columns, "rows": rows})

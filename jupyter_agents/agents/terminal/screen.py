@@ -76,10 +76,23 @@ class Screen:
         self._set("COLOR_FOREGROUND", ffi.new("GhosttyColorRgb*", [ink] * 3))
         self._set("COLOR_BACKGROUND", ffi.new("GhosttyColorRgb*", [paper] * 3))
 
-    def lines(self) -> list[str]:
-        """The visible rows."""
-        lines = [line.rstrip() for line in self._terminal.text().split("\n")]
-        return lines + [""] * (self.size[1] - len(lines))
+    def lines(self, above: int = 0) -> list[str]:
+        """The visible rows, after up to so many of the scrollback's."""
+        (columns, rows), scrolled = self.size, self.scrolled
+        above = min(above, scrolled)
+        area = init_sized("GhosttySelection")
+        area.end = self._terminal.ref(columns - 1, rows - 1)[0]
+        top = (
+            self._terminal.ref(0, scrolled - above, "screen") if above else self._terminal.ref(0, 0)
+        )
+        area.start = top[0]
+        lines = [line.rstrip() for line in self._terminal._format_sel(area).split("\n")]
+        return lines + [""] * (above + rows - len(lines))
+
+    def before_cursor(self) -> str:
+        """What the cursor's row shows to the left of it."""
+        x, y = self._terminal.cursor
+        return self.lines()[int(y)][: int(x)].strip()
 
     def still(self) -> "Still":
         handle = self._terminal._t[0]

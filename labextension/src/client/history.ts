@@ -56,8 +56,9 @@ export class HistoryApi {
     return this.api.json('GET', 'history/diff' + query({ before, after }));
   }
 
-  content(version: string): Promise<Response> {
-    return this.api.request('GET', route`history/versions/${version}/content`);
+  content(version: string, masked = false): Promise<Response> {
+    const how = masked ? '?masked=true' : '';
+    return this.api.request('GET', route`history/versions/${version}/content` + how);
   }
 
   timeline(author: string, limit: number): Promise<Reply<'/history/timeline'>> {

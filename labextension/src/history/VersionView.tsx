@@ -51,7 +51,7 @@ class Fetcher {
   private async fetch(key: string, before: string | undefined, after: string, mode: Mode) {
     const diff = await this.api.diff(before, after);
     const raw = mode === 'source' && diff.type === 'notebook';
-    const source = raw ? await (await this.api.content(after)).text() : undefined;
+    const source = raw ? await (await this.api.content(after, true)).text() : undefined;
     const shown = { diff, mode, source };
     this.known.set(key, { shown, size: (diff.before?.size ?? 0) + (diff.after?.size ?? 0) });
     let held = [...this.known.values()].reduce((sum, { size }) => sum + size, 0);

@@ -1,0 +1,1 @@
+"""What counts as a secret: a value with a secret's name, or with a known token's shape."""
