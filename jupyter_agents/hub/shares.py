@@ -36,22 +36,20 @@ class Shares:
     async def add(self, name: str, edit: bool) -> None:
         """To a person: JupyterHub 6.1 takes a share with a group, but lets none of them in."""
         scopes = ["access:servers", roles.EDIT] if edit else ["access:servers"]
-        share = await self._ask_about("POST", "user", name, scopes=scopes)
+        try:
+            share = await self._ask("POST", {"user": name, "scopes": scopes})
+        except Invalid:  # By default the Hub's login puts a name in lower case. Its API does not.
+            if name == name.lower():
+                raise
+            share = await self._ask("POST", {"user": name.lower(), "scopes": scopes})
         kept = [scope for scope in share["scopes"] if scope.startswith("custom:agents:")]
         if kept and not edit:  # The Hub only adds to a share.
             await self._ask("PATCH", {"user": share["user"]["name"], "scopes": kept})
 
     async def withdraw(self, kind: Kind, name: str) -> None:
-        await self._ask_about("PATCH", kind, name)
-
-    async def _ask_about(self, method: str, kind: Kind, name: str, **more: object) -> Any:
-        """The Hub's login puts a name in lower case, unless told not to. Its API does not."""
-        try:
-            return await self._ask(method, {kind: name, **more})
-        except Invalid:
-            if kind == "group" or name == name.lower():
-                raise
-        return await self._ask(method, {kind: name.lower(), **more})
+        if kind == "user" and name not in {s.name for s in await self.all() if s.kind == kind}:
+            name = name.lower()
+        await self._ask("PATCH", {kind: name})
 
     async def _ask(self, method: str, body: object = None, query: str = "") -> Any:
         hub = self._hub

@@ -225,14 +225,16 @@ def test_a_bad_share_gets_its_cause(lab, people):
     assert "nobody" not in str(lab.api.get("shares"))
 
 
-def test_a_name_is_taken_as_the_hubs_login_would_take_it(lab, people):
+def test_a_name_is_taken_as_the_hubs_login_would_take_it(hub, lab):
+    hub.add("colleague")
+
     def role_after(method, **request):
         shares = lab.api.call(method, "shares", **request)["shares"]
-        return {share["name"]: share["role"] for share in shares}.get("visitor")
+        return {share["name"]: share["role"] for share in shares}.get("colleague")
 
-    assert role_after("put", json={"name": " Visitor", "role": "editor"}) == "editor"
-    assert role_after("put", json={"name": "VISITOR", "role": "viewer"}) == "viewer"
-    assert role_after("delete", params={"name": "Visitor"}) is None
+    assert role_after("put", json={"name": " Colleague", "role": "editor"}) == "editor"
+    assert role_after("put", json={"name": "COLLEAGUE", "role": "viewer"}) == "viewer"
+    assert role_after("delete", params={"name": "Colleague"}) is None
 
 
 def test_no_hub_token_reaches_an_agent(lab):
