@@ -2,14 +2,13 @@
 
 import codecs
 import json
-import re
 from collections import Counter, deque
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
-from . import lines
+from . import json_text, lines
 from .records import CellDiff
 
 Cell = dict[str, Any]
@@ -25,7 +24,7 @@ class Broken(Exception):
 
 class Notebook(Struct):
     document: Document
-    text: str = "{\n }\n"  # as it was saved, for its layout
+    text: str = '{\n "cells": []\n}\n'  # as it was saved, for its layout
     bom: bool = False
 
     @property
@@ -37,18 +36,8 @@ class Notebook(Struct):
         return dict(self.document.get("metadata", {}))
 
     def encode(self, document: Document) -> bytes:
-        """`document`, laid out as this notebook was."""
-        indent = re.match(r"\s*\{\r?\n([ \t]*)", self.text)
-        tight = not indent and '": ' not in self.text[:200]
-        text = json.dumps(
-            document,
-            indent=indent[1] if indent else None,
-            separators=(",", ":") if tight else None,
-            ensure_ascii=self.text.isascii() and bool(re.search(r"\\u(?!00[01])", self.text)),
-        )
-        if indent and "\r" in indent[0]:
-            text = text.replace("\n", "\r\n")
-        text += self.text[len(self.text.rstrip()) :]
+        """`document`, in this notebook's own text wherever the two agree."""
+        text = json_text.rewritten(self.text, document, {"cells": pair})
         return codecs.BOM_UTF8 * self.bom + text.encode(errors="backslashreplace")
 
 
@@ -89,6 +78,14 @@ def source_bytes(cell: Cell | None) -> bytes:
 def written(cell: Cell) -> tuple[str, str]:
     """What a person or an agent wrote, as against what running it produced."""
     return str(cell.get("cell_type")), source(cell)
+
+
+def forbids(cell: Cell, action: Literal["editable", "deletable"]) -> bool:
+    """Whether the cell is locked against this. Deleting and adding it anew would be an edit."""
+    metadata = cell.get("metadata")
+    return isinstance(metadata, dict) and any(
+        metadata.get(k) is False for k in ("editable", action)
+    )
 
 
 def pair(old: Sequence[Cell], new: Sequence[Cell], guess: bool = True) -> dict[int, int]:

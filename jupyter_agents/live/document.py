@@ -276,9 +276,9 @@ class OpenDocument:
         await self._attribution.before_write(file)
         content, changes = await self._snapshot()
         typist = self.typist
-        if force or not await asyncio.to_thread(merging.same, content, self.bases.last):
+        if force or await asyncio.to_thread(merging.worth_saving, content, self.bases.last):
             try:
-                await file.save(content, self._attribution.noting(typist or writer))
+                await file.save(content, self._attribution.noting(typist or writer), force)
             except Refusal as refusal:
                 await self._keep_unsaved()
                 await self._bar.report("unsaved", file, refusal)

@@ -169,7 +169,7 @@ class Documents:
             except notebooks.Broken as broken:  # Jupyter would convert it, unasked.
                 raise Invalid(f"{file.path} is {broken}.") from None
         after = await asyncio.to_thread(lambda: change(files.copied(before)))
-        if not await asyncio.to_thread(merging.same, before, after):
+        if await asyncio.to_thread(merging.worth_saving, after, before):
             await self.attribution.before_write(file)
             await file.save(after, self.attribution.noting(turn))
         return after

@@ -21,7 +21,7 @@ from tornado.web import HTTPError
 from ..core.errors import Conflict, Invalid, Missing
 from ..core.records import new_id
 from ..history import notebooks
-from . import disk, layout
+from . import disk, layout, notebook_form
 from .disk import Seen
 
 Content = str | notebooks.Document  # text with "\n" endings, or a notebook as nbformat reads it
@@ -40,7 +40,9 @@ class File:
         self.seen: dict[str, Seen] = {}  # by location; a Jupytext pair has two
         self._manager = manager
         self._written: Written | None = None
-        self._overtaken = self._active = False
+        self._overtaken = self._active = self._mend_ids = False
+        self._in_jupyters_form: bytes | None = None  # our last write, if Jupyter's would be alike
+        self._reformed: tuple[Any, bytes] | None = None  # what Jupyter signed, and what we wrote
 
     async def hash(self) -> str | None:
         """As browsers get it from Jupyter. A Jupytext pair's is of both files."""
@@ -85,10 +87,16 @@ class File:
                 raise Missing(f"There is no file {self.path!r}.") from None
             raise Invalid(await asyncio.to_thread(self._cause, error)) from None
 
-    async def save(self, content: Content, written: Written) -> None:
-        """Raises `disk.Overtaken` if a file no longer holds what is in `seen`."""
+    async def save(self, content: Content, written: Written, mend_ids: bool = False) -> None:
+        """Raises `disk.Overtaken` if a file no longer holds what is in `seen`.
+
+        A notebook's faulty ids are left alone, unless `mend_ids` or its trust depends on them.
+        """
         self._written, self._overtaken = written, False
         model = {**self._kind, "content": await asyncio.to_thread(for_disk, content)}
+        self._mend_ids = mend_ids or (
+            isinstance(content, dict) and notebook_form.needs_ids(content)
+        )
         try:
             with self.noting():
                 await ensure_async(self._manager.save(model, self.path))
@@ -96,6 +104,26 @@ class File:
             if self._overtaken:
                 raise disk.Overtaken from None
             raise Conflict(f"{self.path} could not be saved: {_message(error)}") from None
+        await self._carry_signature()
+
+    async def _carry_signature(self) -> None:
+        """Keeping the file's own form, such as 1.0 for 1, must not cost a notebook its trust."""
+        import nbformat
+
+        reformed, self._reformed = self._reformed, None
+        if reformed is None:
+            return
+        notary, (signed, data) = self._manager.notary, reformed
+
+        def signature_as_read() -> str:
+            read = nbformat.v4.reads(data.decode("utf-8-sig"))  # type: ignore[no-untyped-call]
+            return str(notary.compute_signature(read))
+
+        # The store of signatures belongs to this thread.
+        signature = await asyncio.to_thread(notary.compute_signature, signed)
+        if notary.store.check_signature(signature, notary.algorithm):
+            signature = await asyncio.to_thread(signature_as_read)
+            notary.store.store_signature(signature, notary.algorithm)
 
     @property
     def _kind(self) -> dict[str, str]:
@@ -145,21 +173,32 @@ class File:
         return "utf-8-sig" if self.notebook and notebooks.is_notebook(location) else "utf-8"
 
     def _save_file(self, os_path: str, content: str, format: str) -> None:
-        self._write(os_path, content.encode(), notebook=False)
+        self._write(os_path, lambda previous: layout.like(previous, content.encode()))
 
     def _save_notebook(self, os_path: str, nb: Any, capture_validation_error: Any = None) -> None:
         import nbformat
 
         text = nbformat.writes(nb, capture_validation_error=capture_validation_error)  # type: ignore[no-untyped-call]
-        self._write(os_path, text.encode() + b"\n", notebook=True)
+        usual: bytes = text.encode() + b"\n"
 
-    def _write(self, location: str, data: bytes, notebook: bool) -> None:
+        def laid_out(previous: bytes) -> bytes:
+            if previous is self._in_jupyters_form:  # This spares a large notebook's autosaves.
+                return usual
+            return layout.notebook_like(previous, usual, self._mend_ids)
+
+        self._write(os_path, laid_out)
+        if (data := self.seen[os_path].data) == usual:
+            self._in_jupyters_form = data
+        else:
+            self._reformed = nb, data
+
+    def _write(self, location: str, laid_out: Callable[[bytes], bytes]) -> None:
         try:
             if location not in self.seen and location != self.location:
                 with contextlib.suppress(FileNotFoundError):  # The notebook was paired just now.
                     self.seen[location] = disk.read(location)
             previous = self.seen[location].data if location in self.seen else None
-            data = layout.like(previous or b"", data, notebook)
+            data = laid_out(previous or b"")
             if data != previous:
                 disk.write(location, data, previous)
                 self.seen[location] = Seen(data)

@@ -1,26 +1,22 @@
-"""Keeps a file's line endings, byte order mark and indentation when Jupyter saves it."""
+"""Keeps a file's own layout when Jupyter saves it, so that only the edit differs."""
 
 import json
 
 from ..history import lines, notebooks
+from . import notebook_form
 
-_JUPYTERS_OWN = b'{\n "'
 
-
-def like(previous: bytes, data: bytes, notebook: bool = False) -> bytes:
-    """`data`, as Jupyter wrote it, laid out as `previous` was."""
-    if not notebook:
-        return _with_endings(previous, data)
-    if previous.startswith(_JUPYTERS_OWN):
-        return data
+def notebook_like(previous: bytes, data: bytes, mend_ids: bool) -> bytes:
+    """`data`, as Jupyter wrote it, in the text of `previous` wherever the two agree."""
     try:
-        return notebooks.parse(previous).encode(json.loads(data))
+        stored = notebooks.parse(previous)
     except notebooks.Broken:
         return data
+    return stored.encode(notebook_form.as_stored(stored.document, json.loads(data), mend_ids))
 
 
-def _with_endings(previous: bytes, data: bytes) -> bytes:
-    """Untouched lines keep their own endings, and the others take the commonest."""
+def like(previous: bytes, data: bytes) -> bytes:
+    """For text. Untouched lines keep their own endings, and the others take the commonest."""
     if not (crlf := previous.count(b"\r\n")):
         return data
     ending = b"\r\n" if 2 * crlf >= previous.count(b"\n") else b"\n"

@@ -7,6 +7,7 @@ from ..core.records import new_id
 from ..history import cells, lines, notebooks
 from ..history.notebooks import Cell, Document, Notebook
 from .files import Content
+from .trust import shows_trusted
 
 PLACE = "\0place"  # marks a merged cell with where it is in the open notebook
 _MOST_COMPARED = 20_000  # differing bytes that are compared one by one
@@ -31,9 +32,10 @@ def merge(base: Content, ours: Content, theirs: Content) -> tuple[Content, bool]
     for cell in document["cells"]:
         # Trust is in outputs. A write spoils the file's signature, but not the outputs we have.
         held = ours["cells"][cell[PLACE]] if PLACE in cell else None
-        source = held if _same_outputs(held, cell) else arrived.get(cell.get("id"))
-        if source and _same_outputs(source, cell) and "trusted" in source.get("metadata", {}):
-            cell["metadata"] = cell["metadata"] | {"trusted": source["metadata"]["trusted"]}
+        sides = [s for s in (held, arrived.get(cell.get("id"))) if s and _same_outputs(s, cell)]
+        marks = [s["metadata"]["trusted"] for s in sides if "trusted" in s.get("metadata", {})]
+        if marks:
+            cell["metadata"] = cell["metadata"] | {"trusted": any(marks)}
     return document, bool(conflicts)
 
 
@@ -42,6 +44,16 @@ def same(one: Content, other: Content) -> bool:
     if isinstance(one, str) or isinstance(other, str):
         return one == other
     return _bare(one) == _bare(other)
+
+
+def worth_saving(content: Content, saved: Content) -> bool:
+    """Outputs that a run has made again change no byte, but a save signs them as trusted."""
+    if not same(content, saved):
+        return True
+    if isinstance(content, str) or isinstance(saved, str):
+        return False
+    both = zip(content["cells"], saved["cells"], strict=True)
+    return any(shows_trusted(now) and not shows_trusted(was) for now, was in both)
 
 
 def labelled(theirs: Content, base: Content) -> Content:
@@ -132,5 +144,5 @@ def _bare(document: Document) -> Document:
     return document | {"cells": [bare(cell) for cell in document["cells"]]}
 
 
-def _same_outputs(one: Cell | None, other: Cell) -> bool:
-    return one is not None and one.get("outputs") == other.get("outputs")
+def _same_outputs(one: Cell, other: Cell) -> bool:
+    return one.get("outputs") == other.get("outputs")
