@@ -12,6 +12,7 @@ from .records import Change, PathReason, PeopleEdit, Reverted, Version
 from .settings import MIB
 
 MOST_FILES = 200
+MOST_REVERTED = 20  # edits in one file
 LAST_FILES = 5
 RECENT = 200  # versions of a file in which people's edits are looked for
 MOST_READ = 32 * MIB  # so that the end of a turn is never slow
@@ -109,12 +110,15 @@ def _reverted(ledger: Ledger, reader: _Reader, before: Row, now: Row) -> list[Re
     saves = [row for row in rows if ledger.activity(row.activity).kind in ("save", "unknown")]
     runs = [(start, run) for start, run in _runs(ledger, saves) if start and start.state.type]
     undone = {(come, gone) for gone, come in reader.edits(before, now)} if runs else set()
+    found = []
     for start, run in reversed(runs):
         for gone, come in sorted(reader.edits(start, run[-1]) & undone):
             if line := next((line.strip() for line in (*come, *gone) if line.strip()), None):
                 text = line[:200].decode(errors="replace")
-                return [Reverted(now.path, _names(ledger, run), text)]
-    return []
+                found.append(Reverted(now.path, _names(ledger, run), text))
+        if len(found) >= MOST_REVERTED:
+            break
+    return found[:MOST_REVERTED]
 
 
 def _runs(ledger: Ledger, rows: Sequence[Row]) -> Iterator[tuple[Row | None, list[Row]]]:

@@ -19,3 +19,7 @@ def as_data(tag: str, heading: str, items: Iterable[object]) -> str:
     """What other agents wrote: one line of JSON for each item, with no `<` in it."""
     lines = (json.dumps(item, ensure_ascii=False).replace("<", "\\u003c") for item in items)
     return "\n".join([f"<{tag}>", heading, *lines, f"</{tag}>"])
+
+
+def who(names: list[str]) -> str:
+    return " and ".join(names) or "someone"

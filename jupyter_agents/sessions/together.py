@@ -1,7 +1,6 @@
 """Keeps an agent and the people beside it informed of what the other did to the same files."""
 
 import asyncio
-import contextlib
 import difflib
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,8 @@ from ..core.errors import Conflict, Refusal
 from ..core.records import Person, new_id
 from ..core.text import shortened
 from ..history import History, notebooks, records
-from .quoting import project_note
+from . import mishaps
+from .quoting import project_note, who
 from .records import TurnRecord
 
 if TYPE_CHECKING:
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 _NAMED = 40  # edits in a note
 _QUOTED, _ALL_QUOTED = 2000, 8000  # characters of one edit, and of all
-_WARNINGS = 10
 _CARRY_ON = "I took over for a while. Carry on where you left off, and keep what I changed."
 
 
@@ -62,7 +61,7 @@ async def notes(session: "Session", turn: TurnRecord) -> list[str]:
     room = _ALL_QUOTED
     for edit in edits[:_NAMED]:
         what = "deleted" if not edit.after else "changed" if edit.before else "added"
-        lines.append(f"- {edit.path}, {what} by {_who(edit.names)}")
+        lines.append(f"- {edit.path}, {what} by {who(edit.names)}")
         if what == "changed" and room > 0 and (quoted := await _quote(history, edit)):
             lines.append(quoted)
             room -= len(quoted)
@@ -72,27 +71,7 @@ async def notes(session: "Session", turn: TurnRecord) -> list[str]:
 
 
 async def warn(session: "Session", turn: TurnRecord) -> None:
-    """At the end of a turn: people's edits that it took back, and notebooks that it broke."""
-    if not turn.changes:
-        return
-    agent = session.record.agent_title
-    with contextlib.suppress(Refusal):
-        reverted, broken = await session.services.history.mishaps(turn.changes)
-        warnings = [
-            f"{agent} took back an edit by {_who(edit.names)} in {edit.path}: “{edit.line}”. "
-            "Undo the turn, or reject that change, to have it again."
-            for edit in reverted
-        ]
-        for file in broken[:_WARNINGS]:
-            warnings.append(
-                f"{agent} left {file.path} broken. {file.reason} "
-                "Undo brings back the last good version."
-            )
-            session.record.context.notes.append(
-                project_note(f"You left {file.path} broken, so it cannot be opened. {file.reason}")
-            )
-        for text in warnings[:_WARNINGS]:
-            session.transcript.append(Notice("warning", text), turn.id)
+    await mishaps.warn(session, turn)
 
 
 def _tell_now(sessions: "Sessions", version: records.Version, cause: str | None) -> None:
@@ -141,7 +120,3 @@ def _changed_lines(diff: records.Diff) -> list[str]:
             lines = [*difflib.unified_diff(old, new, n=0, lineterm="")][2:]
             found += [f"  {line}" for line in lines if line[0] != "@"]
     return found
-
-
-def _who(names: list[str]) -> str:
-    return " and ".join(names) or "someone"
