@@ -40,6 +40,7 @@ class OfAuthor(Struct):
     author: str | None = None
     before: str | None = None
     limit: int = 50
+    folder: str = ""
 
 
 class Purging(Exact):
@@ -126,7 +127,9 @@ class Timeline(Handler):
     @route("read")
     async def get(self) -> None:
         query = self.query(OfAuthor)
-        page = await (await self.history()).timeline(query.author, query.before, query.limit)
+        page = await (await self.history()).timeline(
+            query.author, query.before, query.limit, query.folder
+        )
         self.reply((await self.visibility()).timeline(page))
 
 

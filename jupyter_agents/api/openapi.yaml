@@ -873,6 +873,10 @@ paths:
                   type: [array, "null"]
                   items: { type: string }
                   description: Only these files or folders. Naming an ambiguous change includes it.
+                without: &without
+                  type: array
+                  items: { type: string }
+                  description: Files or folders to leave as they are, named as in the preview
                 preview: &preview { type: boolean, description: "Say what would happen, and change nothing" }
       responses: &gives_outcome
         "200": { description: The outcome, content: { application/json: { schema: { $ref: "#/components/schemas/Outcome" } } } }
@@ -981,6 +985,8 @@ paths:
                 paths: *paths
                 parts: { $ref: "#/components/schemas/Parts" }
                 also: { type: array, items: { type: string }, description: "Ambiguous paths to include, which narrows nothing" }
+                without: *without
+                spare_kept: { type: boolean, description: "Leave the files, hunks and cells that are marked as kept" }
                 preview: *preview
       responses: *gives_outcome
   /sessions/{session}/review/conflict:
@@ -1130,6 +1136,7 @@ paths:
       summary: Turns, saves, restores and named checkpoints, newest first
       parameters:
         - { name: author, in: query, description: "`agent`, `person`, `unknown`, `user:USERNAME` or `session:ID`", schema: { type: string } }
+        - { name: folder, in: query, description: "Only what changed in it, and named checkpoints", schema: { type: string } }
         - &before { name: before, in: query, description: "The last page's `next`", schema: { type: string } }
         - *limit
       responses:
@@ -1190,20 +1197,46 @@ paths:
                 checkpoint: { type: [string, "null"] }
                 version: { type: [string, "null"] }
                 paths: *paths
+                without: *without
                 preview: *preview
       responses: *gives_outcome
   /history/restores/{restore}/undo:
     parameters: &in_restore [{ name: restore, in: path, required: true, schema: { type: string } }]
     post:
       summary: Take back a restore or an undo. Undoing an undo is redo.
-      requestBody: &preview_body
-        content: { application/json: { schema: { type: object, properties: { preview: *preview } } } }
+      requestBody:
+        content: { application/json: { schema: { type: object, properties: { without: *without, preview: *preview } } } }
+      responses: *gives_outcome
+  /history/restores/{restore}/conflict:
+    parameters: *in_restore
+    get:
+      summary: The sides of a conflict that taking back this restore meets in one file
+      parameters: [*path]
+      responses:
+        "200": { description: The conflict, content: { application/json: { schema: { $ref: "#/components/schemas/Conflict" } } } }
+        4XX: *refused
+    post:
+      summary: Settle that conflict, as for a turn's
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [path, version]
+              properties:
+                path: { type: string }
+                version: { type: string }
+                text: { type: [string, "null"] }
+                cells: { type: [object, "null"], additionalProperties: { type: [string, "null"] } }
+                take: { enum: [current, undone, null] }
       responses: *gives_outcome
   /history/restores/{restore}/finish:
     parameters: *in_restore
     post:
       summary: Write the rest of a restore that a kill cut short
-      requestBody: *preview_body
+      requestBody:
+        content: { application/json: { schema: { type: object, properties: { preview: *preview } } } }
       responses: *gives_outcome
   /history/deleted:
     get:
@@ -1611,7 +1644,7 @@ components:
         edited_by: { oneOf: [{ $ref: "#/components/schemas/Person" }, { type: "null" }] }
     Marker:
       type: object
-      required: [session, turn, agent, part, start, end, running]
+      required: [session, turn, agent, part, start, end, running, path]
       properties:
         session: { type: string }
         turn: { type: string }
@@ -1620,6 +1653,7 @@ components:
         start: { type: integer, description: "The first line or cell, counted from 0" }
         end: { type: integer, description: The one after the last. It equals `start` for a deletion. }
         running: { type: boolean, description: The turn has not ended }
+        path: { type: string, description: "The file's name in that turn, to keep or reject it by" }
     Place:
       type: object
       required: [path, version, at]
@@ -1749,6 +1783,8 @@ components:
         renamed_to: { type: [string, "null"] }
         before: { type: [string, "null"], description: "A version" }
         after: { type: [string, "null"], description: "A version" }
+        cause: { type: [string, "null"], description: "Why the author is only inferred, or ambiguous" }
+        note: { type: [string, "null"], description: "What the path does not say, such as what a repository lost" }
     Certainty:
       type: string
       enum: [exact, inferred, ambiguous]
@@ -1768,6 +1804,7 @@ components:
         failed: *reasons
         warnings: { type: array, items: { type: string } }
         actions: { type: array, items: { $ref: "#/components/schemas/Action" } }
+        complete: { type: boolean, description: "Whether all that was asked for is done, or would be" }
     Skipped:
       allOf:
         - { $ref: "#/components/schemas/PathReason" }
@@ -1775,6 +1812,7 @@ components:
           required: [ambiguous]
           properties:
             ambiguous: { type: boolean, description: "Choosing this path would undo it" }
+            already: { type: boolean, description: "It is as was asked, so nothing is left to do" }
     Action:
       description: "What happens to one applied path. `merge` keeps later edits; `replace` has none to keep."
       type: object
@@ -1783,6 +1821,10 @@ components:
         path: { type: string }
         action: { type: string, enum: [create, delete, replace, merge, mode] }
         type: { $ref: "#/components/schemas/EntryType" }
+        certainty: { oneOf: [{ $ref: "#/components/schemas/Certainty" }, { type: "null" }], description: Of the change that an undo takes back }
+        cause: { type: [string, "null"], description: "Why the author is only inferred, or ambiguous" }
+        note: { type: [string, "null"], description: "What else to know, such as that it cannot be taken back" }
+        kept: { type: boolean, description: Someone has marked some of that change as kept }
     EntryType: { type: string, enum: [file, link, folder, repository, special] }
 
     Review:
@@ -1821,6 +1863,7 @@ components:
         path: { type: string }
         whole: { type: boolean }
         parts: { type: array, items: { type: string } }
+        restores: { type: object, additionalProperties: { type: string }, description: "The restore that undid each part, and under `\"\"` the whole file" }
     Marks:
       type: object
       required: [undone, kept]
@@ -1850,6 +1893,8 @@ components:
           required: [parts]
           properties:
             parts: { type: array, items: { type: string }, description: The hunks or cells that were to be undone; none for the whole file }
+            turns: { type: array, items: { type: string }, description: Of the diff that the parts belong to }
+            restore: { type: [string, "null"], description: "When it was a redo that failed: the undo to resolve it with" }
     Conflict:
       description: A side is null where it is absent or not text, and when there are `cells`
       type: object
@@ -1873,6 +1918,8 @@ components:
         base: { type: [string, "null"] }
         current: { type: [string, "null"] }
         undone: { type: [string, "null"] }
+        merged: { type: [string, "null"], description: As in `Conflict` }
+        forced: { type: [string, "null"] }
     Diff:
       oneOf:
         - { $ref: "#/components/schemas/TextDiff" }
@@ -1928,6 +1975,7 @@ components:
             cells: { type: array, items: { $ref: "#/components/schemas/CellDiff" } }
             before_metadata: { type: object, additionalProperties: true }
             after_metadata: { type: object, additionalProperties: true }
+            note: { type: [string, "null"], description: Such as that outputs were left out }
     CellDiff:
       description: "Its sides are cells as they were saved, so they are neither trusted nor always valid"
       type: object
@@ -2285,6 +2333,7 @@ components:
         failed: *reasons
         author: { $ref: "#/components/schemas/Person" }
         parts: { $ref: "#/components/schemas/Parts" }
+        turns: { type: array, items: { type: string }, description: Of the diff that the parts were chosen in }
     LaunchEvent:
       description: A launch has ended, as its last step says
       allOf:

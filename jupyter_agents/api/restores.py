@@ -1,16 +1,31 @@
 """Routes that put files back: restores, taking them back or finishing them, and deleted files."""
 
+from typing import Literal
+
 from ..history.records import Outcome
 from ..sessions import undoing
 from .base import Exact, Handler, route
 from .history import Limited
+from .turns import InPath
 
 
 class Preview(Exact):
     preview: bool = False
 
 
-class NewRestore(Preview):
+class Narrowed(Preview):
+    without: tuple[str, ...] = ()
+
+
+class RestoreResolution(Exact):
+    path: str
+    version: str
+    text: str | None = None
+    cells: dict[str, str | None] | None = None
+    take: Literal["current", "undone"] | None = None
+
+
+class NewRestore(Narrowed):
     checkpoint: str | None = None
     version: str | None = None
     paths: list[str] | None = None
@@ -39,15 +54,50 @@ class Restores(Restoring):
             (await self.visibility()).require((await history.version(new.version)).path)
         await self.service.news.save_documents()
         await self.announce(
-            await history.restore(self.person, new.checkpoint, new.version, new.paths, new.preview)
+            await history.restore(
+                self.person, new.checkpoint, new.version, new.paths, new.preview, new.without
+            )
         )
 
 
 class UndoRestore(Handler):
     @route("write")
     async def post(self, id: str) -> None:
-        sessions, preview = await self.sessions(), self.body(Preview).preview
-        self.reply_with_outcome(await undoing.undo_restore(sessions, id, self.person, preview))
+        history, undo = await self.history(), self.body(Narrowed)
+        outcome = await undoing.undo_restore(
+            await self.sessions(),
+            id,
+            self.person,
+            lambda: history.undo_restore(id, self.person, undo.preview, undo.without),
+        )
+        self.reply_with_outcome(outcome)
+
+
+class RestoreConflict(Handler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        view = await (await self.history()).conflict([], self.query(InPath).path, restore=id)
+        self.reply((await self.visibility()).conflict(view))
+
+    @route("write")
+    async def post(self, id: str) -> None:
+        history, answer = await self.history(), self.body(RestoreResolution)
+        outcome = await undoing.undo_restore(
+            await self.sessions(),
+            id,
+            self.person,
+            lambda: history.resolve(
+                [],
+                answer.path,
+                self.person,
+                answer.version,
+                text=answer.text,
+                cells=answer.cells,
+                take=answer.take,
+                restore=id,
+            ),
+        )
+        self.reply_with_outcome(outcome)
 
 
 class FinishRestore(Restoring):
@@ -96,6 +146,7 @@ class Deletion(Handler):
 ROUTES = [
     ("history/restores", Restores),
     ("history/restores/{}/undo", UndoRestore),
+    ("history/restores/{}/conflict", RestoreConflict),
     ("history/restores/{}/finish", FinishRestore),
     ("history/deleted", Deleted),
     ("history/recoveries", Recoveries),

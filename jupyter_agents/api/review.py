@@ -1,7 +1,6 @@
 """Routes for reviewing a session's turns: diffs, keeping, undoing, and resolving conflicts."""
 
 import asyncio
-from typing import Literal
 
 from msgspec import Struct
 
@@ -10,6 +9,7 @@ from ..core.records import to_json
 from ..sessions import review, undoing
 from ..sessions.session import Session
 from .base import Exact, Handler, route
+from .restores import RestoreResolution
 
 
 class OfTurn(Struct):
@@ -38,17 +38,14 @@ class Keeping(Choice):
 class Undoing(Choice):
     since: str | None = None
     also: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
+    spare_kept: bool = False
     preview: bool = False
 
 
-class Resolution(Exact):
+class Resolution(RestoreResolution, kw_only=True):
     turns: list[str]
-    path: str
-    version: str
     parts: tuple[str, ...] = ()
-    text: str | None = None
-    cells: dict[str, str | None] | None = None
-    take: Literal["current", "undone"] | None = None
 
 
 async def _changing(session: Session, ids: list[str] | None) -> list[str]:
@@ -115,6 +112,8 @@ class Undo(Handler):
             paths=undo.paths,
             parts=undo.parts,
             also=undo.also,
+            without=undo.without,
+            spare_kept=undo.spare_kept,
             preview=undo.preview,
         )
         self.reply_with_outcome(outcome)

@@ -33,6 +33,7 @@ from ..tools.access import Access
 from .news import News
 
 _RETRY = 3.0
+_DATABASES = {"sessions.db": "its sessions have", "history/history.db": "its history has"}
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +68,9 @@ class Service:
         self._opened = opened
         self._fault: str | None = None
         self._sessions: Sessions | None = None
+        self._store: state.Store | None = None
         self._lock: state.Lock | None = None
+        self._rescuing = asyncio.Lock()
         self._tried = asyncio.Event()
         self._opening: asyncio.Task[None] | None = None
         self._stopping: asyncio.Task[None] | None = None
@@ -91,6 +94,7 @@ class Service:
             await self._tried.wait()
             self._opening.cancel()
         if self._sessions:
+            await self._rescue()
             await self._sessions.close()
             if self.tools:
                 await self.tools.close()
@@ -131,7 +135,7 @@ class Service:
         while True:
             try:
                 await self._open()
-                return
+                break
             except Exception as error:
                 fault = str(error)
                 if not isinstance(error, Refusal):
@@ -145,6 +149,36 @@ class Service:
             finally:
                 self._tried.set()
             await asyncio.sleep(_RETRY)
+        while True:
+            await asyncio.sleep(_RETRY)
+            await asyncio.shield(self._rescue())
+
+    async def _rescue(self) -> None:
+        """A store that is deleted under us is still open, so its databases can be written again."""
+        assert self._store and self._sessions
+        async with self._rescuing:
+            store, services = self._store, self._sessions.services
+            missing = await asyncio.to_thread(_missing, store)
+            if not (missing and services.history.status().bytes):  # It may not be made yet.
+                return
+            try:
+                await asyncio.to_thread(state.make_again, store)
+                if "lock" in missing and self._lock:
+                    deleted, self._lock = self._lock, await asyncio.to_thread(state.Lock, store)
+                    deleted.release()
+                if "sessions.db" in missing:
+                    await services.store.open(store.folder / "sessions.db")
+                await services.history.write_out_again()
+                await asyncio.to_thread(last_settings.remember, store.folder, self.config.history)
+            except (OSError, Refusal) as error:
+                log.warning("%s was deleted, and cannot be written again: %s", store.folder, error)
+                return
+            news = (
+                f"Files in {store.folder} were deleted while the server ran. Sessions and history "
+                "were written out again, whole; attachments, private copies and keys may be gone."
+            )
+            await asyncio.to_thread(state.tell, store, news)
+            self.notes = [news, *(note for note in self.notes if note != news)]
 
     async def _open(self) -> None:
         config = self.config
@@ -183,14 +217,30 @@ class Service:
             await sessions.close()
             await recorder.stop()
             raise
-        self._sessions = sessions
+        self._store, self._sessions = found, sessions
         await self.credentials_changed()
         together.connect(sessions)
         self._opened(recorder)
 
 
+def _missing(store: state.Store) -> list[str]:
+    return [
+        name for name in ("store.json", "lock", *_DATABASES) if not (store.folder / name).exists()
+    ]
+
+
 def _notes(store: state.Store, serves_hidden: bool) -> list[str]:
-    notes = []
+    if last_settings.was_served(store.folder):
+        for name, what in _DATABASES.items():
+            if not ((file := store.folder / name).exists() and file.stat().st_size):
+                state.tell(store, f"{file} was found missing or empty, so {what} started afresh.")
+    notes = state.news(store)
+    for folder in state.unlabelled(store.folder.parent):
+        notes.append(
+            f"{folder / 'store.json'} is damaged, so it is not known whose sessions and history "
+            "lie there. If this project's are missing, stop Jupyter and run "
+            f"`jupyter agents adopt {folder.name}` in it."
+        )
     for relation, other in state.related(store):
         if relation == "moved":
             notes.append(

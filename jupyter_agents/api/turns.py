@@ -23,6 +23,7 @@ class NewPrompt(Prompt):
 
 class Undo(Exact):
     paths: list[str] | None = None
+    without: tuple[str, ...] = ()
     preview: bool = False
 
 
@@ -100,7 +101,14 @@ class UndoTurn(Handler):
     async def post(self, id: str, turn: str) -> None:
         session, undo = await self.session(id), self.body(Undo)
         self.reply_with_outcome(
-            await undoing.undo(session, [turn], self.person, paths=undo.paths, preview=undo.preview)
+            await undoing.undo(
+                session,
+                [turn],
+                self.person,
+                paths=undo.paths,
+                without=undo.without,
+                preview=undo.preview,
+            )
         )
 
 

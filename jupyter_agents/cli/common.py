@@ -77,8 +77,7 @@ def report(outcome: Json, arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json(outcome)
     else:
-        actions = {action["path"]: action["action"] for action in outcome.get("actions", [])}
-        rows = [(actions.get(path, "write"), path, "") for path in outcome["applied"]]
+        rows = [(a["action"], a["path"], a["note"] or a["cause"] or "") for a in outcome["actions"]]
         for key, word in (("skipped", "skipped"), ("conflicts", "conflict"), ("failed", "failed")):
             rows += [(word, entry["path"], entry["reason"]) for entry in outcome[key]]
         if rows:
@@ -91,4 +90,4 @@ def report(outcome: Json, arguments: argparse.Namespace) -> int:
             print(f"To take this back: jupyter agents restore --undo {outcome['id']}")
         else:
             print("Nothing was changed.")
-    return 1 if outcome["conflicts"] or outcome["failed"] else 0
+    return 0 if outcome["complete"] else 1

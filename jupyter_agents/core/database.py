@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from .errors import Newer
@@ -26,3 +27,16 @@ def connect(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
         db.close()
         raise
     return db
+
+
+def write_out(db: sqlite3.Connection, path: Path) -> None:
+    """Put an open database whose file was deleted back at `path`, and close it."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}")
+    draft.unlink(missing_ok=True)
+    db.commit()
+    with closing(sqlite3.connect(draft)) as copy:
+        db.backup(copy)
+    db.close()
+    path.with_name(f"{path.name}-wal").unlink(missing_ok=True)
+    draft.rename(path)

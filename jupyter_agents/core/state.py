@@ -1,21 +1,24 @@
 """The state folder: one store per project, held by one process at a time."""
 
 import fcntl
+import hashlib
 import os
 import socket
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
 import msgspec
-from jupyter_core.paths import jupyter_data_dir
+from jupyter_core.paths import jupyter_config_dir, jupyter_data_dir
 
 from . import stored
 from .errors import Missing, Newer, Unavailable
-from .records import new_id
+from .records import iso, new_id
 
 FORMAT = 1
+LOSS_IS_NEWS = 7 * 86400  # seconds
 Relation = Literal["moved", "above", "below"]
 
 
@@ -26,6 +29,14 @@ class Label(msgspec.Struct, frozen=True):
     root: str
     server_name: str = ""
     inode: int = 0  # of the project's folder; a move within one file system keeps it
+
+
+class _Pointer(msgspec.Struct, frozen=True):
+    """Which store a project has. It lies outside the state folder, so it outlives damage there."""
+
+    id: str
+    news: str = ""  # what happened to the store, or to the one before it
+    time: float = 0
 
 
 class Store(msgspec.Struct, frozen=True):
@@ -68,13 +79,57 @@ def holding(state_dir: Path, path: Path, server_name: str = "") -> Store | None:
 def for_project(state_dir: Path, root: Path, server_name: str = "") -> Store:
     """The project's store, made if it has none."""
     state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file = _pointer_file(state_dir, root, server_name)
     with _editing(state_dir):
-        for store in stores(state_dir):
-            if (store.root, store.label.server_name) == (root, server_name):
-                return store
-        folder = state_dir / new_id()
-        folder.mkdir(mode=0o700)
-        return _write(folder, Label(FORMAT, str(root), server_name, root.stat().st_ino))
+        pointer = _read_pointer(file)
+        own = (s for s in stores(state_dir) if (s.root, s.label.server_name) == (root, server_name))
+        if (store := next(own, None)) is None:
+            folder, news = state_dir / new_id(), ""
+            if pointer and (state_dir / pointer.id) in unlabelled(state_dir):
+                folder = state_dir / pointer.id
+                news = (
+                    f"{folder / 'store.json'} was damaged, and was written again. Nothing is lost."
+                )
+            elif pointer and not (state_dir / pointer.id).exists():
+                news = (
+                    f"This project's sessions and history were in {state_dir / pointer.id}, which "
+                    f"was found deleted on {iso(time.time())[:10]}. They have started afresh. If "
+                    "you have a backup of that folder, put it back, stop Jupyter, and run "
+                    f"`jupyter agents adopt {pointer.id}` in the project."
+                )
+            folder.mkdir(mode=0o700, exist_ok=True)
+            store = _write(folder, Label(FORMAT, str(root), server_name, root.stat().st_ino))
+            tell(store, news)
+        elif not (pointer and pointer.id == store.id):
+            tell(store, "")
+        return store
+
+
+def tell(store: Store, news: str) -> None:
+    """Note what has happened to the store, for `news` to give for some days."""
+    file = _pointer_file(store.folder.parent, store.root, store.label.server_name)
+    with suppress(OSError):  # The settings folder may be read-only.
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        stored.write(file, msgspec.json.encode(_Pointer(store.id, news, time.time())))
+
+
+def news(store: Store) -> list[str]:
+    pointer = _read_pointer(_pointer_file(store.folder.parent, store.root, store.label.server_name))
+    recent = pointer and pointer.news and time.time() < pointer.time + LOSS_IS_NEWS
+    return [pointer.news] if pointer and recent else []
+
+
+def unlabelled(state_dir: Path) -> list[Path]:
+    """The folders of stores whose `store.json` is missing or cannot be read."""
+    labelled = {store.folder for store in stores(state_dir)}
+    return sorted({file.parent for file in state_dir.glob("*/sessions.db")} - labelled)
+
+
+def make_again(store: Store) -> None:
+    """For a store that was deleted while its server ran."""
+    store.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    store.folder.mkdir(mode=0o700, exist_ok=True)
+    _write(store.folder, store.label)
 
 
 def related(store: Store) -> list[tuple[Relation, Store]]:
@@ -98,6 +153,9 @@ def adopt(state_dir: Path, store_id: str, root: Path) -> Store:
     with _editing(state_dir):
         known = stores(state_dir)
         old = next((store for store in known if store.id == store_id), None)
+        if old is None and state_dir / store_id in unlabelled(state_dir):
+            server_name = os.environ.get("JUPYTERHUB_SERVER_NAME", "")
+            old = Store(state_dir / store_id, Label(FORMAT, str(state_dir / store_id), server_name))
         if old is None:
             raise Missing(f"There is no store {store_id!r} in {state_dir}.")
         with Lock(old):
@@ -149,6 +207,17 @@ def _editing(state_dir: Path) -> Iterator[None]:
     with open(state_dir / "lock", "a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
+
+
+def _pointer_file(state_dir: Path, root: Path, server_name: str) -> Path:
+    key = hashlib.sha256(os.fsencode(f"{state_dir}\0{root}\0{server_name}")).hexdigest()[:16]
+    return Path(jupyter_config_dir(), "agents-stores", f"{key}.json")
+
+
+def _read_pointer(file: Path) -> _Pointer | None:
+    with suppress(OSError, msgspec.DecodeError, Newer):
+        return stored.read(file, _Pointer, FORMAT)
+    return None
 
 
 def _write(folder: Path, label: Label) -> Store:

@@ -50,7 +50,7 @@ def apply(
                 plan.skip(path, str(reason))
             except OSError as error:
                 plan.fail(path, f"It cannot be read in the copy: {error.strerror or error}.")
-        outcome = restores.carry_out(plan, person, "restore", label, preview=False)
+        outcome = restores.carry_out(plan, restores.Order(person), "restore", label)
     left = {entry.path for entry in (*outcome.conflicts, *outcome.failed)}
     left |= {entry.path for entry in outcome.skipped}
     return outcome, {p: state for p, state in given.items() if names.join(copy.of, p) not in left}

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from ..core.records import Person
 from . import disk, names
 from .blobs import digest
-from .contests import Contests, Still
-from .ledger import FOUND, Ledger, Row, under
-from .records import Certainty, TurnRef
+from .guesses import Doing, Guess, Guesses
+from .ledger import FOUND, Activity, Credit, Ledger, Row, under
+from .records import TurnRef
 from .states import State
 
 NAMING_WINDOW = 3.0  # seconds between a write and the note that names it, either way round
@@ -21,7 +21,11 @@ BUSY_LEAD = 0.1  # a kernel starts work a little before we hear of it
 NOTE_LAG = 0.05  # between a save and its note
 SITTING = 300  # saves this close together are one entry of the timeline
 
-Credit = tuple[int, Certainty | None]  # an activity, and how sure we are of it
+BY_TIME = "It changed during the turn, and nothing else that we know of was at work."
+UNWATCHED = "History was not recording at the time."
+UNSEEN = "History could not see into its folder at the time."
+JUST_SAVED = "Someone saved it at that very moment."
+RESTLESS = "Something was already writing it before the turn."
 
 
 class Named(Struct, frozen=True):
@@ -41,7 +45,7 @@ class Saved(Struct, frozen=True):
 
 class Busy(Struct, frozen=True):
     key: str
-    busy: bool
+    work: str | None  # such as "Terminal 1 was running make"; None once it is idle
     time: float
 
 
@@ -59,12 +63,13 @@ class Ended(Struct, frozen=True):
     time: float
 
 
-Note = Named | Saved | Busy | Unprotected | Ended | Still
+Note = Named | Saved | Busy | Unprotected | Ended | Doing
 
 
 class OpenTurn(Struct):
     activity: int
     cwd: str
+    agent: str
     sure_until: float = math.inf  # later changes are at best ambiguous
     ended: bool = False
     restless: frozenset[str] = frozenset()  # something was already writing these all the time
@@ -79,8 +84,8 @@ class Authorship:
     def __init__(self, root: str, ledger: Ledger, notes: deque[Note]) -> None:
         self._root, self._ledger = root, ledger
         self._notes = notes  # The event loop appends to it.
-        self._busy: dict[str, float] = {}
-        self._spells: list[tuple[float, float]] = []
+        self._busy: dict[str, tuple[float, str]] = {}  # since when, and at what
+        self._spells: list[tuple[float, float, str]] = []
         self._claims: dict[str, dict[str, Named]] = {}  # by path, then by turn
         self._saves: dict[str, Saved] = {}
         self._named: list[Named] = []
@@ -89,10 +94,10 @@ class Authorship:
         self.unenrolled: dict[str, Unprotected] = {}
         self._ended: dict[str, float] = {}
         self.recredited: list[int] = []
-        self._contests = Contests(ledger)
+        self._guesses = Guesses()
         # A turn that is open in the store outlived its server.
         self.open = {
-            turn.turn or "": OpenTurn(turn.id, turn.cwd or "", -math.inf, ended=True)
+            turn.turn or "": OpenTurn(turn.id, turn.cwd or "", turn.agent or "", -math.inf, True)
             for turn in ledger.activities("kind = 'turn' AND finish IS NULL")
         }
 
@@ -100,10 +105,11 @@ class Authorship:
         """Take in the notes sent so far. This stores nothing, so it works on a full disk."""
         while self._notes:
             match note := self._notes.popleft():
-                case Busy(key, True, when):
-                    self._busy.setdefault(key, when - BUSY_LEAD)
-                case Busy(key, False, when) if key in self._busy:
-                    self._spells.append((self._busy.pop(key), when))
+                case Busy(key, work, when):
+                    if was := self._busy.pop(key, None):
+                        self._spells.append((was[0], when, was[1]))
+                    if work is not None:
+                        self._busy[key] = when - BUSY_LEAD, work
                 case Saved():
                     for path in self._written(note.path, note.time):
                         self._saves[path] = replace(note, path=path, heard=self._ledger.last)
@@ -112,8 +118,8 @@ class Authorship:
                     self._named.append(note := replace(note, paths=paths))
                     for path in note.paths:
                         self._claims.setdefault(path, {})[note.turn] = note
-                case Still(turn, spells) if turn in self.open:
-                    self._contests.still[turn] = spells
+                case Doing() if note.turn in self.open:
+                    self._guesses.hear(note)
                 case Unprotected() if note.turn.turn not in self.open:
                     self.unenrolled[note.turn.turn] = note
                 case Ended(turn, when) if turn in self.open:
@@ -128,7 +134,8 @@ class Authorship:
             if not self._ledger.activities("turn = ?", id):
                 activity = self._ledger.begin("turn", note.turn, note.cause)
                 self._ledger.db.commit()
-                self.open[id] = OpenTurn(activity, note.turn.cwd, -math.inf, id in self._ended)
+                turn, ended = note.turn, id in self._ended
+                self.open[id] = OpenTurn(activity, turn.cwd, turn.agent, -math.inf, ended)
             del self.unenrolled[id]
             self._ended.pop(id, None)
 
@@ -145,16 +152,16 @@ class Authorship:
         self._saving = {p: at for p, at in self._saving.items() if at[1] > began - SITTING}
 
     def judge(
-        self, path: str, state: State, earliest: float, latest: float, doubtful: bool
+        self, path: str, state: State, earliest: float, latest: float, doubt: str | None
     ) -> Credit:
         """Credit a change to `state` that was made between those two times."""
         self.hear()
         if save := self._save_of(path):
             if earliest <= save.time or (save.content and digest(save.content) == state.hash):
-                return self.sitting(save.person), "exact"
+                return Credit(self.sitting(save.person), "exact")
             if not self.open:
-                return self.sitting(save.person), "inferred"
-            doubtful = True  # It changed again after the save, and we missed what lay between.
+                return Credit(self.sitting(save.person), "inferred")
+            doubt = JUST_SAVED  # It changed again after the save, and we missed what lay between.
         claims = self._claims.get(path, {}) if _truncated(state) else self._claims.pop(path, {})
         claimants = [
             self.open[turn]
@@ -165,28 +172,55 @@ class Authorship:
         ]
         turns = claimants or list(self.open.values())
         if not turns:
-            return self.sitting(None), "ambiguous"
+            return Credit(self.sitting(None), "ambiguous")
         turn = max(turns, key=lambda t: (names.among(path, {t.cwd}), len(t.cwd), t.activity))
-        if doubtful or any(latest > each.sure_until for each in turns):
-            return turn.activity, "ambiguous"
+        if doubt or any(latest > each.sure_until for each in turns):
+            return Credit(turn.activity, "ambiguous", doubt or UNWATCHED)
+        several = f"{' and '.join(each.agent for each in turns)} were at work together."
         if claimants:
-            return turn.activity, "exact" if len(turns) == 1 else "ambiguous"
-        busy = any(start <= latest for start in self._busy.values()) or any(
-            start <= latest and earliest <= end for start, end in self._spells
-        )
-        if busy or any(path in each.restless for each in turns):
-            return turn.activity, "ambiguous"
-        if len(turns) > 1:
-            self._contests.add(path, earliest, latest, list(self.open))
-        return turn.activity, "inferred" if len(turns) == 1 else "ambiguous"
+            alone = len(turns) == 1
+            return (
+                Credit(turn.activity, "exact")
+                if alone
+                else Credit(turn.activity, "ambiguous", several)
+            )
+        rivals = self._rivals(earliest, latest)
+        if not rivals and any(path in each.restless for each in turns):
+            rivals = RESTLESS
+        version = self._ledger.last + 1
+        self._guesses.add(Guess(version, path, earliest, latest, tuple(self.open), bool(rivals)))
+        if rivals or len(turns) > 1:
+            return Credit(turn.activity, "ambiguous", rivals or several)
+        return Credit(turn.activity, "inferred", BY_TIME)
 
-    def decide_contests(self, ended: str) -> None:
-        """Credit what only one of the turns that were open with this one can have written."""
+    def _rivals(self, earliest: float, latest: float) -> str:
+        """The kernels and terminals that were at work then, as sentences."""
+        spells = [*self._spells, *((start, math.inf, work) for start, work in self._busy.values())]
+        found = [f"{work}." for start, end, work in spells if start <= latest and earliest <= end]
+        return " ".join([*dict.fromkeys(found)][-3:])
+
+    def weigh_guesses(self, ended: str | None = None) -> None:
+        """An idle agent wrote nothing. When a turn has `ended`, its guesses can wait no longer."""
         self.hear()
-        for row, turn in self._contests.decide(ended):
-            (activity,) = self._ledger.turns([turn])
-            self._credit([row], activity.id, "inferred")
-        self._ledger.db.commit()
+        ledger, turns = self._ledger, dict[str, Activity]()
+        due = [
+            (guess, work)
+            for guess, work in self._guesses.due(ended)
+            if not work or (len(work) == 1 and not guess.rivalled)
+        ]
+        rows = {row.id: row for row in ledger.each("id IN", [guess.version for guess, _ in due])}
+        for guess, work in due:
+            row = rows.get(guess.version)
+            turns |= {id: ledger.turns([id])[0] for id in guess.turns if id not in turns}
+            guessed = row and row.activity in (turns[id].id for id in guess.turns)
+            if not (row and guessed and row.path == guess.path) or row.certainty == "exact":
+                continue
+            if not work:  # It must not be ambiguous, which would give it to every open turn.
+                self._credit([row], Credit(self.sitting(None, row.id - 1), "inferred"))
+            else:
+                ((id, what),) = work.items()
+                cause = f"{turns[id].agent} {what}." if what else BY_TIME
+                self._credit([row], Credit(turns[id].id, "inferred", cause))
 
     def overwritten(self, path: str, state: State, changed: float) -> Saved | None:
         """A save of known content, when `state` is a later write. That is then judged alone."""
@@ -258,7 +292,8 @@ class Authorship:
             heads = list(self._ledger.rows(recent, *args, save.heard, save.time - NAMING_WINDOW))
             rows = [row for head in heads for row in self._one_write(head)]
         if rows:
-            self._credit(rows, self.sitting(save.person, min(row.id for row in rows) - 1))
+            sitting = self.sitting(save.person, min(row.id for row in rows) - 1)
+            self._credit(rows, Credit(sitting, "exact"))
 
     def _settle_name(self, note: Named, path: str) -> None:
         turn, head = self.open[note.turn], self._ledger.head(path)
@@ -269,7 +304,7 @@ class Authorship:
             recent = head.time > note.time - NAMING_WINDOW and head.time < turn.sure_until
             if not (claimed and recent) or head.activity == FOUND:
                 return
-            self._credit(self._one_write(head), turn.activity)
+            self._credit(self._one_write(head), Credit(turn.activity, "exact"))
         elif head.activity != turn.activity:
             return
         # The note is explained, so it must not claim the next write too.
@@ -285,9 +320,9 @@ class Authorship:
                 return [parent, head]
         return [head]
 
-    def _credit(self, rows: list[Row], activity: int, certainty: Certainty = "exact") -> None:
+    def _credit(self, rows: list[Row], credit: Credit) -> None:
         self._ledger.db.executemany(
-            "UPDATE versions SET activity = ?, certainty = ? WHERE id = ?",
-            [(activity, certainty, row.id) for row in rows],
+            "UPDATE versions SET activity = ?, certainty = ?, cause = ? WHERE id = ?",
+            [(*credit, row.id) for row in rows],
         )
-        self.recredited += [row.id for row in rows]
+        self.recredited += [row.id for row in rows if (row.activity, row.certainty) != credit[:2]]

@@ -30,7 +30,7 @@ class Blobs:
     """A row of `chunks` has either `data` or `parts`, the ids of the rows that make it up."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self.db = db
         self._compress = compressor()
         self._decompress = zstandard.ZstdDecompressor().decompress
         self._cutter = FastCDC(AVERAGE_CHUNK, max_size=MAX_CHUNK)
@@ -48,7 +48,7 @@ class Blobs:
 
     def put_packed(self, key: bytes, packed: bytes) -> None:
         """It is nearly always new, so asking first would cost more than it saves."""
-        self._db.execute("INSERT OR IGNORE INTO chunks (hash, data) VALUES (?, ?)", (key, packed))
+        self.db.execute("INSERT OR IGNORE INTO chunks (hash, data) VALUES (?, ?)", (key, packed))
 
     def put_stream(self, blocks: Iterable[bytes], repair: bool = False) -> bytes:
         whole, ids, rest = blake3(), [], b""
@@ -63,7 +63,7 @@ class Blobs:
             return self.put(rest, repair)
         ids.append(self._put_chunk(digest(rest), rest, repair))
         key = whole.digest(HASH_SIZE)
-        self._db.execute(
+        self.db.execute(
             "INSERT INTO chunks (hash, parts) VALUES (?, ?)"
             " ON CONFLICT (hash) DO UPDATE SET parts = excluded.parts, data = NULL",
             (key, self._compress(struct.pack(f"<{len(ids)}q", *ids))),
@@ -96,34 +96,45 @@ class Blobs:
             return False
         return True
 
+    def cost(self, key: bytes) -> int:
+        """The bytes that these contents would take if they shared nothing with others."""
+        query = "SELECT parts, length(data) FROM chunks WHERE hash = ?"
+        parts, own = self.db.execute(query, (key,)).fetchone() or (None, 0)
+        if parts is None:
+            return int(own or 0)
+        query = (
+            "SELECT total(length(data)) FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
+        )
+        return len(parts) + int(self.db.execute(query, (str([*self._ids(parts)]),)).fetchone()[0])
+
     def sweep(self, wanted: set[bytes]) -> None:
         """Delete every row that is no part of the contents in `wanted`."""
         live: set[int] = set()
         # Both queries use an index, so the contents themselves are not read.
-        for key, parts in self._db.execute("SELECT hash, parts FROM chunks WHERE parts NOT NULL"):
+        for key, parts in self.db.execute("SELECT hash, parts FROM chunks WHERE parts NOT NULL"):
             live.update(self._ids(parts) if key in wanted else ())
-        rows = self._db.execute("SELECT id, hash FROM chunks")
+        rows = self.db.execute("SELECT id, hash FROM chunks")
         dead = [(id,) for id, key in rows if key not in wanted and id not in live]
-        self._db.executemany("DELETE FROM chunks WHERE id = ?", dead)
+        self.db.executemany("DELETE FROM chunks WHERE id = ?", dead)
 
     def _put_chunk(self, key: bytes, data: bytes | memoryview, repair: bool) -> int:
-        row = self._db.execute("SELECT id FROM chunks WHERE hash = ?", (key,)).fetchone()
+        row = self.db.execute("SELECT id FROM chunks WHERE hash = ?", (key,)).fetchone()
         if row is None:
             insert = "INSERT INTO chunks (hash, data) VALUES (?, ?)"
-            return self._db.execute(insert, (key, self._compress(data))).lastrowid or 0
+            return self.db.execute(insert, (key, self._compress(data))).lastrowid or 0
         if repair:
             update = "UPDATE chunks SET data = ?, parts = NULL WHERE id = ?"
-            self._db.execute(update, (self._compress(data), row[0]))
+            self.db.execute(update, (self._compress(data), row[0]))
         return int(row[0])
 
     def _packed(self, key: bytes) -> Iterator[bytes]:
-        row = self._db.execute("SELECT parts, data FROM chunks WHERE hash = ?", (key,)).fetchone()
+        row = self.db.execute("SELECT parts, data FROM chunks WHERE hash = ?", (key,)).fetchone()
         if row is None:
             raise Damaged
         if row[0] is None:
             yield row[1]
         for id in self._ids(row[0]):
-            part = self._db.execute("SELECT data FROM chunks WHERE id = ?", (id,)).fetchone()
+            part = self.db.execute("SELECT data FROM chunks WHERE id = ?", (id,)).fetchone()
             if part is None:
                 raise Damaged
             yield part[0]

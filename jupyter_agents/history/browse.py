@@ -2,9 +2,9 @@
 
 from ..core.errors import Invalid
 from ..core.records import iso
-from . import marks
+from . import marks, names
 from . import records as r
-from .ledger import Activity, Ledger, Row, number
+from .ledger import Activity, Ledger, Row, number, under
 from .recorder import Recorder
 from .states import REASONS
 
@@ -126,18 +126,25 @@ def _restores(ledger: Ledger, activities: list[Activity]) -> list[r.Restore]:
     return found
 
 
-def timeline(recorder: Recorder, author: str | None, before: str | None, limit: int) -> r.Timeline:
+def timeline(
+    recorder: Recorder, author: str | None, folder: str, before: str | None, limit: int
+) -> r.Timeline:
     ledger = recorder.ledger
     where, args = _author_filter(author)
+    inside, bounds = under(folder)
+    wrote = (
+        f"id IN (SELECT activity FROM versions WHERE {inside}) AND id != 0" if folder else _WROTE
+    )
     found = ledger.activities(
-        f"id < ? AND {where} AND (kind = 'checkpoint' OR {_WROTE}) ORDER BY id DESC LIMIT ?",
+        f"id < ? AND {where} AND (kind = 'checkpoint' OR {wrote}) ORDER BY id DESC LIMIT ?",
         _NO_LIMIT if before is None else number(before, "entry"),
         *args,
+        *bounds,
         limit + 1,
     )
     entries = []
     for activity in found[:limit]:
-        paths = _paths(ledger, activity)
+        paths = [path for path in _paths(ledger, activity) if names.among(path, {folder})]
         certainty = ledger.value(
             "SELECT certainty FROM versions WHERE activity = ? AND activity != 0"
             " ORDER BY certainty = 'exact', certainty LIMIT 1",

@@ -36,7 +36,7 @@ def merge(
         if clash:
             id = f"cell-{key[1]}"
             if id not in answers:
-                conflicts.append(CellConflict(id, *map(_readable, sides)))
+                conflicts.append(_conflict(id, *sides))
             else:
                 answer = answers[id]
                 cell = None if answer is None or cell is None else _with_source(cell, answer)
@@ -175,6 +175,17 @@ def _valid(document: Document) -> Document:
         seen.add(str(cell.get("id")))
         cells.append(cell)
     return document | {"cells": cells}
+
+
+def _conflict(id: str, base: Cell | None, ours: Cell | None, theirs: Cell | None) -> CellConflict:
+    was, mine, other = map(_readable, (base, ours, theirs))
+    if was is None or mine is None or other is None:
+        return CellConflict(id, was, mine, other, mine, other)
+    old, left, right = (text.encode() + b"\n" for text in (was, mine, other))
+    merged, forced = (lines.merge(old, *sides)[0] for sides in ((left, right), (right, left)))
+    return CellConflict(
+        id, was, mine, other, *(t.decode().removesuffix("\n") for t in (merged, forced))
+    )
 
 
 def _readable(cell: Cell | None) -> str | None:

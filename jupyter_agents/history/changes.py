@@ -1,15 +1,18 @@
 """The list of what one turn, or several, changed."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from ..core.errors import Missing
-from . import lines, marks, notebooks, segments
+from . import ignore_file, lines, notebooks, places, segments
 from .blobs import Damaged
+from .combined import Combined
 from .ledger import Activity, Ledger
+from .marks import Parts
 from .merge import Lacking, Merger
 from .recorder import Recorder
-from .records import Change, FileChange, PathReason, TurnChanges
+from .records import Change, ChangeKind, PathReason, TurnChanges
 from .segments import Segment
 from .settings import MIB
 from .states import BY_DESIGN, REASONS, State
@@ -30,52 +33,53 @@ def of_turn(recorder: Recorder, turn: str) -> TurnChanges:
         raise
     changed = segments.by_path(ledger, [activity])
     return TurnChanges(
-        [Change(**fields) for fields in _describe(recorder, changed)],
+        [change for change, _ in describe(recorder, changed, {})],
         _unprotected(ledger, activity, changed),
         None if activity.label else str(activity.id),
     )
 
 
-def review(recorder: Recorder, turns: Sequence[str]) -> list[FileChange]:
-    ledger = recorder.ledger
-    activities = ledger.turns(turns)
-    ids = {activity.id: activity.turn or "" for activity in activities}
-    changed = segments.by_path(ledger, activities)
-    undone, kept = marks.undone(ledger, activities), marks.kept(ledger, activities)
-    found = []
-    for fields in _describe(recorder, changed):
-        runs = changed[fields["path"]]
-        by = list(dict.fromkeys(ids[run.activity] for run in runs))
-        state = {"undone": marks.mark(undone, runs), "kept": marks.mark(kept, runs)}
-        found.append(FileChange(**fields, turns=by, **state))  # type: ignore[arg-type]
-    return found
-
-
-def _describe(recorder: Recorder, changed: dict[str, list[Segment]]) -> list[dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
-    allowance = COUNTING_BUDGET
-    for path, runs in segments.listed(recorder, changed).items():
-        merger = Merger(recorder.blobs, path)
-        before, after = segments.net(merger, runs)
+def describe(
+    recorder: Recorder, changed: dict[str, list[Segment]], undone: Parts
+) -> Iterator[tuple[Change, Combined]]:
+    listed, allowance = segments.listed(recorder, changed), COUNTING_BUDGET
+    sources = {
+        path: row.path
+        for path, runs in listed.items()
+        if (row := places.moved_from(recorder.ledger, runs[0]))
+        and row.path in listed
+        and runs[-1].after.type
+    }
+    destinations = {source: path for path, source in sources.items()}
+    for count, (path, every) in enumerate(listed.items()):
+        view = Combined(recorder, every, undone)
+        runs, (before, after) = view.runs, view.sides
         if before.same(after):
             continue
-        fields = found[path] = {
-            "path": path,
-            "kind": "deleted" if not after.type else "modified" if before.type else "added",
-            "certainty": segments.weakest(run.certainty for run in runs),
-            "type": after.type or before.type,
-            "before": str(runs[0].parent.id) if runs[0].parent and before.type else None,
-            "after": str(runs[-1].last.id) if after.type else None,
-        }
-        cost = before.size + after.size
-        if cost <= allowance and len(found) <= MOST_COUNTED:
+        kind: ChangeKind = "deleted" if not after.type else "modified" if before.type else "added"
+        change = Change(
+            path,
+            kind,
+            segments.weakest(run.certainty for run in runs),
+            after.type or before.type or "file",
+            renamed_from=sources.get(path),
+            renamed_to=destinations.get(path),
+            before=str(runs[0].parent.id) if runs[0].parent and before.type else None,
+            after=str(runs[-1].last.id) if after.type else None,
+            cause=segments.cause(runs),
+            note=_note(runs),
+        )
+        if (cost := before.size + after.size) <= allowance and count < MOST_COUNTED:
             allowance -= cost
-            fields["added"], fields["removed"] = _count(merger, path, before, after)
-    for path, fields in found.items():
-        source = recorder.ledger.row(changed[path][0].origin)
-        if source and source.path in found and fields["kind"] != "deleted":
-            fields["renamed_from"], found[source.path]["renamed_to"] = source.path, path
-    return list(found.values())
+            added, removed = _count(view.merger, path, before, after)
+            change = replace(change, added=added, removed=removed)
+        yield change, view
+
+
+def _note(runs: list[Segment]) -> str | None:
+    if runs[-1].last.path == ignore_file.NAME and runs[-1].after.type:
+        return ignore_file.WAITING
+    return " ".join(dict.fromkeys(run.last.note for run in runs if run.last.note)) or None
 
 
 def _count(
@@ -106,7 +110,7 @@ def _unprotected(
         if gap := before or (after if after not in BY_DESIGN else None):
             found[path] = REASONS[gap]
     finish = ledger.last if turn.finish is None else turn.finish
-    relevant = "gap IS NOT NULL AND gap NOT IN ('excluded', 'environment', 'pruned')"
+    relevant = "gap IS NOT NULL AND gap NOT IN ('excluded', 'environment', 'pruned', 'lost')"
     standing = ledger.rows(f"until IS NULL AND {relevant} AND +id <= ?", finish)
     replaced = ledger.rows(
         f"id IN (SELECT parent FROM versions WHERE id > ?1) AND until > ?1 AND id <= ?2"

@@ -7,15 +7,33 @@ from msgspec import Struct
 
 from ..core.errors import Conflict, Invalid, Missing, TooLarge
 from ..core.records import Person
-from . import lines, marks, restores, segments, undo
+from . import lines, marks, restores, segments, shares, undo
 from .blobs import Damaged
+from .combined import Combined
 from .diffs import MAX_TEXT
-from .ledger import Row
+from .ledger import Activity, Ledger, Row
+from .marks import WHOLE
 from .merge import Clash, Lacking, Merger
+from .places import Places
+from .plan import Facts
 from .recorder import Recorder
 from .records import ConflictView, Outcome
-from .segments import Segment
 from .states import State
+from .steps import Undone
+
+
+class Subject(Struct, frozen=True):
+    """What could not be taken back: a change of some turns, or of one restore."""
+
+    turns: Sequence[str]
+    restore: str | None
+    path: str
+    parts: set[str]  # the hunks or cells; none for the whole file
+
+    def activities(self, ledger: Ledger) -> list[Activity]:
+        if self.restore is None:
+            return undo.ended(ledger, self.turns)
+        return [ledger.find(self.restore, "restore")]
 
 
 class Resolution(Struct, frozen=True):
@@ -26,17 +44,17 @@ class Resolution(Struct, frozen=True):
 
 
 class _Sides(Struct):
-    runs: list[Segment]
     merger: Merger
     head: Row
     after: State
     before: State
-    marks: list[str]  # what stands undone once it is resolved
+    undoes: list[Undone]  # once it is resolved
+    pieces: dict[int, set[str]]  # what is kept if the file is left as it is
 
 
-def view(recorder: Recorder, turns: Sequence[str], path: str, parts: set[str]) -> ConflictView:
+def view(recorder: Recorder, subject: Subject) -> ConflictView:
     with restores.planning(recorder):
-        sides = _sides(recorder, turns, path, parts)
+        sides, path = _sides(recorder, subject), subject.path
     merger, current, version = sides.merger, sides.head.state, str(sides.head.id)
     reason, merged = "Nothing conflicts any more.", None
     try:
@@ -57,55 +75,60 @@ def view(recorder: Recorder, turns: Sequence[str], path: str, parts: set[str]) -
     return ConflictView(path, version, reason, base, now, undone, clean, forced)
 
 
-def resolve(
-    recorder: Recorder,
-    turns: Sequence[str],
-    path: str,
-    parts: set[str],
-    person: Person,
-    answer: Resolution,
-) -> Outcome:
+def resolve(recorder: Recorder, subject: Subject, person: Person, answer: Resolution) -> Outcome:
+    ledger, path = recorder.ledger, subject.path
     with restores.planning(recorder) as plan:
-        sides = _sides(recorder, turns, path, parts)
+        sides = _sides(recorder, subject)
         if str(sides.head.id) != answer.version:
             raise Conflict(f"{path} has changed since the conflict was opened. Open it again.")
         target = _resolved(sides, answer)
         kept = answer.take == "current" or (
             target.same(sides.head.state) and not target.same(sides.before)
         )
-        undone = [] if kept else sides.marks
-        undoes = [(run.activity, path, mark) for run in sides.runs for mark in undone]
-        plan.want(sides.head.path, target, undoes, merged=sides.merger.keep(target))
+        undoes, merged = [] if kept else sides.undoes, sides.merger.keep(target)
+        plan.want(sides.head.path, target, undoes, merged, Facts(known_as=path))
         if kept:
-            marks.keep(recorder, turns, [] if parts else [path], {path: parts}, True)
-        return restores.carry_out(plan, person, "resolve", f"Resolved {path}", preview=False)
+            marks.set_kept(ledger, path, sides.pieces, True)
+        order, label = restores.Order(person), f"Resolved {path}"
+        if subject.restore is None:
+            return restores.carry_out(plan, order, "resolve", label)
+        (restore,) = subject.activities(ledger)
+        return restores.carry_out(plan, order, undo.opposite(restore), label, target=restore.id)
 
 
-def _sides(recorder: Recorder, turns: Sequence[str], path: str, parts: set[str]) -> _Sides:
-    """With `parts`, the turns' other hunks or cells stay on both sides."""
-    ledger = recorder.ledger
-    activities = undo.ended(ledger, turns)
+def settled(recorder: Recorder, restore: str) -> set[str]:
+    """The paths whose conflicts with this restore are settled, one way or the other."""
+    activity = recorder.ledger.find(restore, "restore")
+    marked = marks.kept(recorder.ledger, [activity]) | marks.undone(recorder.ledger, [activity])
+    return {path for (id, path), parts in marked.items() if id == activity.id and WHOLE in parts}
+
+
+def _sides(recorder: Recorder, subject: Subject) -> _Sides:
+    """With parts, the turns' other hunks or cells stay on both sides."""
+    ledger, path = recorder.ledger, subject.path
+    activities = subject.activities(ledger)
     undone = marks.undone(ledger, activities)
     every = segments.by_path(ledger, activities, path).get(path, [])
     runs = [run for run in every if not marks.covers(undone, run)]
-    head = ledger.head(undo.present_path(ledger, runs)) if runs else None
+    head = ledger.head(Places(recorder).of(runs[-1].last)) if runs else None
     if head is None:
         raise Missing(f"There is no change of {path!r} left to undo here.")
-    merger = Merger(recorder.blobs, head.path)
-    before, after = segments.net(merger, runs)
-    already = marks.ids(undone, runs)
-    if not (parts or already):
-        return _Sides(runs, merger, head, after, before, [marks.WHOLE])
-    every_part = merger.parts(before, after)
-    if not parts <= every_part:
-        raise Invalid(f"{path} has no such hunk or cell. Load its diff again.")
-    already &= every_part
-    base = merger.take_back(before, after, already)
-    if every_part <= (parts or every_part) | already:
-        done = [*sorted(every_part - already), marks.provided(marks.WHOLE, already)]
-        return _Sides(runs, merger, head, base, before, done)
-    target = merger.take_back(before, after, already | parts)
-    return _Sides(runs, merger, head, base, target, sorted(parts - already))
+    wanted = Combined(recorder, every, undone).pieces(subject.parts) if subject.parts else None
+    merger, changes = Merger(recorder.blobs, head.path), []
+    undoes, pieces = list[Undone](), dict[int, set[str]]()
+    for share in reversed(shares.of(runs, undone)):
+        if wanted is None or share.activity in wanted:
+            ids = None if wanted is None else wanted[share.activity]
+            own, earned = share.reversal(merger, ids)
+            changes += own
+            undoes += [(share.activity, path, mark) for mark in earned]
+            pieces[share.activity] = ids or {WHOLE}
+    if not changes:
+        raise Missing(f"That part of {path!r} has been undone already.")
+    after, before = changes[0]
+    for change in changes[1:]:
+        before = merger.force(before, *change)
+    return _Sides(merger, head, after, before, undoes, pieces)
 
 
 def _resolved(sides: _Sides, answer: Resolution) -> State:

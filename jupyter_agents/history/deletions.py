@@ -2,16 +2,18 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from ..core.errors import Missing
-from ..core.records import Person, iso
-from . import names, restores
+from ..core.records import iso
+from . import names, repository, restores
+from .blobs import Damaged
 from .ledger import STORED, Ledger, Row, number, under
 from .marks import WHOLE
-from .plan import Plan
+from .plan import Facts, Plan
 from .recorder import Recorder
 from .records import Deleted, MassDeletion, Outcome
 
@@ -59,10 +61,10 @@ def deleted(recorder: Recorder, limit: int) -> list[Deleted]:
 
 
 def recover(
-    recorder: Recorder, paths: list[str] | None, deletion: str | None, person: Person, preview: bool
+    recorder: Recorder, paths: list[str] | None, deletion: str | None, order: restores.Order
 ) -> Outcome:
     ledger = recorder.ledger
-    with restores.planning(recorder) as plan:
+    with restores.planning(recorder, order) as plan:
         rows = [] if deletion is None else [*ledger.rows(_OF_DELETION, *_span(ledger, deletion))]
         for path in paths or ():
             where, args = under(path)
@@ -71,8 +73,8 @@ def recover(
                 plan.skip(path, "History knows of nothing deleted there.")
             top = next((row for row in inside if row.path == path), None)
             rows += _with(ledger, top, inside) if top else inside
-        _bring_back(plan, ledger, rows)
-        return restores.carry_out(plan, person, "recover", "Brought back deleted files", preview)
+        bring_back(plan, rows)
+        return restores.carry_out(plan, order, "recover", "Brought back deleted files")
 
 
 def standing(recorder: Recorder) -> list[MassDeletion]:
@@ -178,17 +180,40 @@ def _last_edge(ledger: Ledger, version: int) -> int:
 
 def _last_contents(ledger: Ledger, deletion: Row) -> Row | None:
     stored = "type IS NOT NULL AND (gap IS NULL OR gap = 'outside') AND until IS NOT id"
-    return ledger.first(f"path = ? AND {stored} ORDER BY id DESC", deletion.path)
+    where = f"path = ? AND id < ? AND {stored} ORDER BY id DESC"
+    return ledger.first(where, deletion.path, deletion.id)
 
 
-def _bring_back(plan: Plan, ledger: Ledger, deletions: Iterable[Row]) -> None:
+def went_with(ledger: Ledger, folder: Row) -> list[Row]:
+    """The deletions of what went together with a folder, given the deletion of that folder."""
+    where, args = under(folder.path)
+    then = "type IS NULL AND +id < ?1 AND (until IS NULL OR until > ?1)"
+    return _with(ledger, folder, ledger.rows(f"{then} AND {where}", folder.id, *args))
+
+
+def bring_back(plan: Plan, deletions: Iterable[Row], place: Callable[[str], str] = str) -> None:
+    """`place` says where each path goes."""
+    ledger = plan.recorder.ledger
     for deletion in deletions:
         last = _last_contents(ledger, deletion) or ledger.row(deletion.parent)
+        if last and last.state.type == "repository":
+            last = _before_its_deletion(plan.recorder, last)
+        elif last and last.id != deletion.parent:
+            plan.warn(f"{last.path} comes back as it was last recorded, on {iso(last.time)}.")
         if last:
             # Where deleting it is all that a turn did to it, that turn's change is now undone.
-            by = deletion.activity
+            by, path = deletion.activity, deletion.path
             undone = last.id == deletion.parent and last.activity != by
-            undone = undone and ledger.activity(by).kind == "turn"
-            plan.want(deletion.path, last.state, [(by, deletion.path, WHOLE)] if undone else [])
-            if last.id != deletion.parent:
-                plan.warn(f"{last.path} comes back as it was last recorded, on {iso(last.time)}.")
+            undone = undone and ledger.activity(by).kind == "turn" and place(path) == path
+            undoes = [(by, path, WHOLE)] if undone else []
+            plan.want(place(path), last.state, undoes, facts=Facts(known_as=path))
+
+
+def _before_its_deletion(recorder: Recorder, last: Row) -> Row:
+    """A repository may have been recorded in the middle of an `rm -r`."""
+    with suppress(Damaged):
+        while (earlier := recorder.ledger.row(last.parent)) and repository.only_shrank(
+            recorder.blobs, earlier.state, last.state
+        ):
+            last = earlier
+    return last

@@ -4,19 +4,21 @@ import os
 from collections.abc import Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from ..core.errors import Invalid, Missing
-from . import lines, names, notebooks, segments
+from . import lines, marks, names, notebooks, segments
 from . import records as r
 from .blobs import Damaged
+from .combined import Combined
 from .ledger import Row, state_of
-from .merge import Lacking, Merger
+from .merge import MAX_NOTEBOOK, Lacking, Merger
 from .recorder import Recorder
 from .settings import MIB
 from .states import State
 
 MAX_TEXT = 4 * MIB
-MAX_NOTEBOOK = 64 * MIB
+MAX_OUTPUTS = 16 * MIB  # of a notebook's outputs, that are sent with its diff
 IMAGES = {
     f".{suffix}": f"image/{'jpeg' if suffix == 'jpg' else suffix}"
     for suffix in ("png", "jpg", "jpeg", "gif", "webp", "bmp", "avif")
@@ -31,6 +33,7 @@ class Pair(msgspec.Struct):
     after: r.Side | None
     same: bool
     contents: tuple[bytes, bytes] | str  # or why there are none
+    joined: dict[str, str] = {}  # as `Combined.joined`
 
 
 def of_versions(recorder: Recorder, before: str | None, after: str | None) -> Pair:
@@ -38,16 +41,19 @@ def of_versions(recorder: Recorder, before: str | None, after: str | None) -> Pa
     if (named := new or old) is None:
         raise Invalid("Name at least one version to compare.")
     merger = Merger(recorder.blobs, named.path)
-    return _pair(merger, named.path, old, state_of(old), new)
+    return _pair(merger, named.path, old, state_of(old), new, state_of(new))
 
 
 def of_turns(recorder: Recorder, turns: Sequence[str], path: str) -> Pair:
-    runs = segments.by_path(recorder.ledger, recorder.ledger.turns(turns), path).get(path)
+    activities = recorder.ledger.turns(turns)
+    runs = segments.by_path(recorder.ledger, activities, path).get(path)
     if not runs:
         raise Missing(f"There is no change of {path!r} to show here.")
-    merger = Merger(recorder.blobs, path)
-    before, _ = segments.net(merger, runs)
-    return _pair(merger, path, runs[0].parent, before, runs[-1].last)
+    view = Combined(recorder, runs, marks.undone(recorder.ledger, activities))
+    before, after = view.sides
+    pair = _pair(view.merger, path, view.runs[0].parent, before, view.runs[-1].last, after)
+    pair.joined = view.joined
+    return pair
 
 
 def compare(pair: Pair) -> r.Diff:
@@ -74,11 +80,20 @@ def compare(pair: Pair) -> r.Diff:
         return r.BinaryDiff(*sides, "It is not text.")
     if max(len(old), len(new)) > MAX_TEXT:
         return r.BinaryDiff(*sides, _too_large(MAX_TEXT))
-    return r.TextDiff(*sides, _decode(old), _decode(new), lines.hunks(old, new), note)
+    return r.TextDiff(*sides, _decode(old), _decode(new), _hunks(old, new, pair.joined), note)
 
 
-def _pair(merger: Merger, path: str, old: Row | None, before: State, new: Row | None) -> Pair:
-    after = state_of(new)
+def _hunks(old: bytes, new: bytes, joined: dict[str, str]) -> list[r.Hunk]:
+    found: dict[str, r.Hunk] = {}
+    for hunk in lines.hunks(old, new):
+        first = found.setdefault(joined.get(hunk.id, hunk.id), hunk)
+        found[first.id] = replace(first, before_end=hunk.before_end, after_end=hunk.after_end)
+    return list(found.values())
+
+
+def _pair(
+    merger: Merger, path: str, old: Row | None, before: State, new: Row | None, after: State
+) -> Pair:
     limit = MAX_NOTEBOOK if notebooks.is_notebook(path) else MAX_TEXT
     types = {before.type, after.type} - {None}
     contents: tuple[bytes, bytes] | str
@@ -105,10 +120,33 @@ def _notebook_diff(pair: Pair, old: bytes, new: bytes) -> r.NotebookDiff:
         pair.path, pair.before, pair.after, cells, before.metadata, after.metadata
     )
     try:
+        if len(old) + len(new) > MAX_OUTPUTS:
+            diff = _lightened(diff)
         msgspec.json.encode(diff)
     except (UnicodeError, RecursionError):
         raise notebooks.Broken("not JSON that can be sent on") from None
     return diff
+
+
+def _lightened(diff: r.NotebookDiff) -> r.NotebookDiff:
+    """Without the outputs of unchanged cells, and of changed ones once those are too many."""
+    room, cells, note = MAX_OUTPUTS, [], None
+    for cell in diff.cells:
+        sides = cell.before, cell.after
+        size = 0 if cell.status == "unchanged" else len(msgspec.json.encode(sides))
+        if 0 < size <= room:
+            room -= size
+            cells.append(cell)
+            continue
+        if size:
+            note = "Some cells are shown without their outputs, which are too large."
+        before, after = map(_without_outputs, sides)
+        cells.append(replace(cell, before=before, after=after))
+    return replace(diff, cells=cells, note=note)
+
+
+def _without_outputs(cell: notebooks.Cell | None) -> notebooks.Cell | None:
+    return cell | {"outputs": []} if cell and "outputs" in cell else cell
 
 
 def _side(row: Row | None, state: State) -> r.Side | None:

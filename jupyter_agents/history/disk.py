@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -13,9 +14,9 @@ from msgspec import Struct
 
 from ..core.paths import within
 from . import names
-from .blobs import MAX_CHUNK, Blobs, digest
+from .blobs import AVERAGE_CHUNK, MAX_CHUNK, Blobs, compressor, digest
 from .scout import telltales
-from .states import ABSENT, Gap, State
+from .states import ABSENT, Gap, Stamp, State
 
 FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
@@ -25,13 +26,19 @@ REREADS = 3
 FINE_TICK, COARSE_TICK = 0.03, 2.0  # seconds for which a file system's clock may stand still
 UNSURE = 0  # a signature that matches no file, which is therefore read again
 
-Admit = Callable[[int], Gap | None]  # given a file's size, why it may not be stored
+SAMPLES = 32  # pieces that are compressed to tell what a file would take
+LARGEST = 2**63 - 1  # that SQLite holds
+
+# Why a file may not be stored, given its size and a way to learn what it would take in the store.
+Admit = Callable[[int, Callable[[], int]], Gap | None]
 
 
 class Capture(Struct, frozen=True, gc=False):
     state: State
     signature: int = UNSURE
     changed: float = 0  # when, by the file's own clock
+    stamp: Stamp | None = None
+    cost: int | None = None  # what it would take in the store, if it was refused for that
 
 
 class Keeper(Protocol):
@@ -40,6 +47,23 @@ class Keeper(Protocol):
     def put(self, data: bytes, repair: bool) -> bytes: ...
 
     def put_stream(self, blocks: Iterable[bytes], repair: bool) -> bytes: ...
+
+
+def admit_all(*_: object) -> None:
+    return None
+
+
+def stamp(status: os.stat_result) -> Stamp:
+    mtime = max(-LARGEST, min(status.st_mtime_ns, LARGEST))
+    linked = status.st_nlink > 1 and stat.S_ISREG(status.st_mode)
+    return Stamp(mtime, status.st_ino & LARGEST, linked)
+
+
+def estimate(fd: int, size: int) -> int:
+    """What the file would take in the store."""
+    compress, step = compressor(), max(size // SAMPLES, AVERAGE_CHUNK)
+    pieces = [os.pread(fd, AVERAGE_CHUNK, offset) for offset in range(0, size, step)]
+    return size * sum(len(compress(piece)) for piece in pieces) // max(sum(map(len, pieces)), 1)
 
 
 def signature(status: os.stat_result) -> int:
@@ -106,14 +130,17 @@ def capture_file(
         trusted = trusted_signature(status)
         if status.st_size <= MAX_CHUNK:
             data, status, trusted = _steady_read(fd, status, trusted)
-        if gap := admit(size := status.st_size):
-            return _unstored(status, gap)
+        size = status.st_size
+        cost = cache(lambda: estimate(fd, size))
+        if gap := admit(size, cost):
+            return unstored(status, gap, None if gap == "large" else cost())
         if size > MAX_CHUNK:
             key = blobs.put_stream(blocks(fd, size), repair)
             size, status = os.lseek(fd, 0, os.SEEK_CUR), os.fstat(fd)
         else:
             key, size = blobs.put(data, repair), len(data)
-        return Capture(State("file", status.st_mode & 0o7777, size, key), trusted, status.st_ctime)
+        state = State("file", status.st_mode & 0o7777, size, key)
+        return Capture(state, trusted, status.st_ctime, stamp(status))
     except OSError:
         return _unreadable(location)
     finally:
@@ -143,13 +170,14 @@ def capture_link(root: str, location: str, blobs: Blobs, repair: bool = False) -
         return Capture(ABSENT) if error.errno == errno.ENOENT else None
     leaves = not f"{os.path.realpath(location)}/".startswith(root.rstrip("/") + "/")
     state = State("link", 0, len(target), blobs.put(target, repair), "outside" if leaves else None)
-    return Capture(state, trusted, status.st_ctime)
+    return Capture(state, trusted, status.st_ctime, stamp(status))
 
 
-def _unstored(status: os.stat_result, gap: Gap) -> Capture:
+def unstored(status: os.stat_result, gap: Gap, cost: int | None = None) -> Capture:
     state = State("file", status.st_mode & 0o7777, status.st_size, identity(status), gap)
     # The cause of a failed read can pass without the file changing.
-    return Capture(state, UNSURE if gap == "unreadable" else signature(status), status.st_ctime)
+    trusted = UNSURE if gap == "unreadable" else signature(status)
+    return Capture(state, trusted, status.st_ctime, stamp(status), cost)
 
 
 def _unreadable(location: str) -> Capture | None:
@@ -157,4 +185,4 @@ def _unreadable(location: str) -> Capture | None:
         status = os.lstat(location)
     except OSError as error:
         return Capture(ABSENT if error.errno in NOT_THERE else State("file", gap="unreadable"))
-    return _unstored(status, "unreadable") if stat.S_ISREG(status.st_mode) else None
+    return unstored(status, "unreadable") if stat.S_ISREG(status.st_mode) else None

@@ -20,11 +20,11 @@ from . import (
     deletions,
     diffs,
     integrity,
-    marks,
     names,
     people_edits,
     restores,
     retention,
+    review,
     rewind,
     search,
     turns,
@@ -32,8 +32,10 @@ from . import (
 )
 from . import records as r
 from .authorship import Busy, Ended, Named, Saved, Unprotected
-from .contests import Still
 from .copies import Copy, Difference, States
+from .guesses import Doing
+from .recorder import Recorder
+from .restores import Order
 from .settings import Settings
 from .worker import Worker
 
@@ -80,9 +82,9 @@ class History:
         """The driver named these as its edits. Say `ahead` when the write is yet to come."""
         self._worker.note(Named(turn, [names.clean(path) for path in paths], time.time(), ahead))
 
-    def note_still(self, turn: str, spells: list[tuple[float, float]]) -> None:
-        """All the spells so far in which this turn's agent cannot have written anything."""
-        self._worker.note(Still(turn, [spell for spell in spells if spell[0] < spell[1]]))
+    def note_phases(self, turn: str, phases: Sequence[r.Phase], until: float) -> None:
+        """All that this turn's agent has been doing, up to that time. Idle, it wrote nothing."""
+        self._worker.note(Doing(turn, list(phases), until))
 
     async def end_turn(self, turn: str) -> r.TurnChanges:
         """Never refuses: what could not be recorded is in `unprotected`."""
@@ -111,9 +113,9 @@ class History:
         """
         self._worker.note(Saved(names.clean(path), person, time.time(), content))
 
-    def note_busy(self, key: str, busy: bool) -> None:
-        """A kernel or terminal at someone else's work became busy or idle."""
-        self._worker.note(Busy(key, busy, time.time()))
+    def note_busy(self, key: str, work: str | None) -> None:
+        """A kernel or terminal is at someone else's `work`, given as a clause, or is idle again."""
+        self._worker.note(Busy(key, work, time.time()))
 
     async def record_unsaved(self, path: str, content: bytes, person: Person) -> None:
         """Keep typing that is not on disk. The next checkpoint includes it."""
@@ -137,7 +139,7 @@ class History:
 
     async def review(self, turns: Sequence[str]) -> list[r.FileChange]:
         await self._catch_up(turns)
-        return await self._read(changes.review, turns)
+        return await self._read(review.files, turns)
 
     async def turn_diff(self, turns: Sequence[str], path: str) -> r.Diff:
         """What these turns did to `path`, leaving out other people's edits in between."""
@@ -150,10 +152,14 @@ class History:
 
     async def marks(self, turns: Sequence[str]) -> r.Marks:
         """Which files, hunks and cells of these turns stand undone, and which were kept."""
-        return await self._read(marks.of_turns, turns)
+        return await self._read(review.marks_of, turns)
 
     async def undone_of_each(self, turns: Sequence[str]) -> dict[str, list[r.Mark]]:
-        return await self._read(marks.undone_of_each, turns) if turns else {}
+        return await self._read(review.undone_of_each, turns) if turns else {}
+
+    async def turns_in(self, path: str) -> list[r.Written]:
+        """The turns that wrote the file that is now at `path`, under any name, newest first."""
+        return await self._read(review.turns_in, names.clean(path))
 
     async def keep(
         self,
@@ -164,7 +170,7 @@ class History:
         kept: bool = True,
     ) -> r.Marks:
         """Mark files or parts as reviewed, or clear the mark. With neither, every file."""
-        return await self._write(marks.keep, turns, _paths(paths), _parts(parts), kept)
+        return await self._write(review.keep, turns, _paths(paths), _parts(parts), kept)
 
     # Undo and restore
 
@@ -177,13 +183,16 @@ class History:
         *,
         parts: Parts | None = None,
         also: Sequence[str] = (),
+        without: Sequence[str] = (),
+        spare_kept: bool = False,
     ) -> r.Outcome:
         """Take back these turns as one restore: everything, or only `paths` and `parts`.
 
         Ambiguous changes are skipped unless chosen there, or in `also`, which narrows nothing.
+        Here as in every restore, what is in `without` stays as it is.
         """
-        choice = undo.Choice(_paths(paths), _parts(parts), _paths(also) or [])
-        return await self._write(undo.undo_turns, turns, person, choice, preview)
+        choice = undo.Choice(_paths(paths), _parts(parts), _paths(also) or [], spare_kept)
+        return await self._write(undo.undo_turns, turns, choice, _order(person, preview, without))
 
     async def restore(
         self,
@@ -192,14 +201,14 @@ class History:
         version: str | None = None,
         paths: Sequence[str] | None = None,
         preview: bool = False,
+        without: Sequence[str] = (),
     ) -> r.Outcome:
         """Rewind to a checkpoint or a version. With a version, one path says where it goes."""
+        order = _order(person, preview, without)
         if checkpoint is not None and version is None:
-            return await self._write(
-                rewind.to_checkpoint, checkpoint, _paths(paths), person, preview
-            )
+            return await self._write(rewind.to_checkpoint, checkpoint, _paths(paths), order)
         if version is not None and checkpoint is None:
-            return await self._write(rewind.to_version, version, _paths(paths), person, preview)
+            return await self._write(rewind.to_version, version, _paths(paths), order)
         raise Invalid("Name either a checkpoint or a version to restore.")
 
     async def recover(
@@ -212,7 +221,7 @@ class History:
         """Bring back deleted files and folders, or a mass deletion. It overwrites nothing."""
         if (paths is None) == (deletion is None):
             raise Invalid("Name either the paths or the deletion to bring back.")
-        return await self._write(deletions.recover, _paths(paths), deletion, person, preview)
+        return await self._write(deletions.recover, _paths(paths), deletion, Order(person, preview))
 
     async def apply_copy(
         self,
@@ -226,9 +235,11 @@ class History:
         chosen = _paths(overwrite) or []
         return await self._write(applying.apply, copy, differences, person, label, chosen)
 
-    async def undo_restore(self, id: str, person: Person, preview: bool = False) -> r.Outcome:
+    async def undo_restore(
+        self, id: str, person: Person, preview: bool = False, without: Sequence[str] = ()
+    ) -> r.Outcome:
         """Take back a restore; when that was an undo, this is redo."""
-        return await self._write(undo.undo_restore, id, person, preview)
+        return await self._write(undo.undo_restore, id, _order(person, preview, without))
 
     async def finish_restore(self, id: str, preview: bool = False) -> r.Outcome:
         """Write the rest of a restore that a kill cut short."""
@@ -242,10 +253,15 @@ class History:
         return await self._read(browse.restore, id)
 
     async def conflict(
-        self, turns: Sequence[str], path: str, parts: Sequence[str] = ()
+        self, turns: Sequence[str], path: str, parts: Sequence[str] = (), restore: str | None = None
     ) -> r.ConflictView:
-        """What stands against undoing the file, or only these hunks or cells of it."""
-        return await self._write(conflicts.view, turns, names.clean(path), set(parts))
+        """What stands against undoing what the turns, or else the `restore`, did to the file."""
+        subject = conflicts.Subject(turns, restore, names.clean(path), set(parts))
+        return await self._write(conflicts.view, subject)
+
+    async def settled(self, restore: str) -> set[str]:
+        """The paths of a restore that have been taken back, or that someone chose to leave."""
+        return await self._read(conflicts.settled, restore)
 
     async def resolve(
         self,
@@ -258,6 +274,7 @@ class History:
         cells: Mapping[str, str | None] | None = None,
         take: Literal["current", "undone"] | None = None,
         parts: Sequence[str] = (),
+        restore: str | None = None,
     ) -> r.Outcome:
         """Settle a conflict, as a restore. `version` is the `ConflictView`'s.
 
@@ -267,9 +284,8 @@ class History:
         if [text, cells, take].count(None) != 2:
             raise Invalid("Give exactly one of text, cells and take.")
         resolution = conflicts.Resolution(version, text, cells, take)
-        return await self._write(
-            conflicts.resolve, turns, names.clean(path), set(parts), person, resolution
-        )
+        subject = conflicts.Subject(turns, restore, names.clean(path), set(parts))
+        return await self._write(conflicts.resolve, subject, person, resolution)
 
     # Browsing
 
@@ -304,10 +320,14 @@ class History:
         )
 
     async def timeline(
-        self, author: str | None = None, before: str | None = None, limit: int = 50
+        self,
+        author: str | None = None,
+        before: str | None = None,
+        limit: int = 50,
+        folder: str = "",
     ) -> r.Timeline:
         """`author` is "agent", "person", "unknown", "user:USERNAME" or "session:ID"."""
-        return await self._read(browse.timeline, author, before, _limit(limit))
+        return await self._read(browse.timeline, author, names.clean(folder), before, _limit(limit))
 
     async def deleted(self, limit: int = 1000) -> list[r.Deleted]:
         """Newest first; a deleted folder stands for what went with it."""
@@ -340,6 +360,10 @@ class History:
         """Read back everything stored, and repair what the project's files still hold."""
         return await self._write(integrity.check)
 
+    async def write_out_again(self) -> None:
+        """The store's file was deleted. It is still open, so all of it can be put back."""
+        await self._write(Recorder.write_out_again)
+
     async def _catch_up(self, ids: Sequence[str]) -> None:
         """A running turn's changes are only whole after a scan."""
         if await self._read(turns.any_open, ids):
@@ -353,6 +377,10 @@ class History:
 
 def _paths(paths: Sequence[str] | None) -> list[str] | None:
     return None if paths is None else [names.clean(path) for path in paths]
+
+
+def _order(person: Person, preview: bool, without: Sequence[str]) -> Order:
+    return Order(person, preview, _paths(without) or [])
 
 
 def _parts(parts: Parts | None) -> dict[str, set[str]] | None:

@@ -1,5 +1,6 @@
 """Reads back everything in the store, and mends what the project's own files can."""
 
+import sqlite3
 from functools import cache
 
 from . import repository
@@ -12,6 +13,8 @@ from .states import State
 def check(recorder: Recorder) -> Integrity:
     ledger, blobs = recorder.ledger, recorder.blobs
     problems = [text for (text,) in ledger.db.execute("PRAGMA integrity_check(20)") if text != "ok"]
+    if problems:  # The worker salvages the store at this.
+        raise sqlite3.DatabaseError(problems[0])
     broken_links = ledger.value(
         "SELECT count(*) FROM versions v WHERE parent IS NOT NULL AND until IS NOT id"
         " AND (SELECT until FROM versions WHERE id = v.parent) IS NOT v.id"

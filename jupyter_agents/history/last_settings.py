@@ -20,6 +20,10 @@ def remember(store: Path, settings: Settings) -> None:
         stored.write(store / _FILE, msgspec.json.encode(fields))
 
 
+def was_served(store: Path) -> bool:
+    return (store / _FILE).exists()
+
+
 def recall(store: Path) -> Settings:
     settings = Settings()
     with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):

@@ -8,16 +8,16 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from ..core.database import connect
+from ..core.database import connect, write_out
 from ..core.errors import Missing
 from ..core.records import Person
 from .records import Author, Certainty, RestoreKind, TurnRef
-from .states import ABSENT, State
+from .states import ABSENT, Stamp, State
 
 MIGRATIONS = [
     """
@@ -42,13 +42,34 @@ MIGRATIONS = [
     CREATE TABLE kept (activity INTEGER, path TEXT, part TEXT,
         PRIMARY KEY (activity, path, part)) WITHOUT ROWID;
     CREATE TABLE deletions (id INTEGER PRIMARY KEY, last INTEGER, time REAL, dismissed INTEGER);
+    """,
     """
+    ALTER TABLE versions ADD COLUMN cost INTEGER;
+    ALTER TABLE versions ADD COLUMN cause TEXT;
+    ALTER TABLE versions ADD COLUMN note TEXT;
+    ALTER TABLE versions ADD COLUMN mtime INTEGER;
+    ALTER TABLE versions ADD COLUMN inode INTEGER;
+    ALTER TABLE versions ADD COLUMN linked INTEGER;
+    ALTER TABLE undone ADD COLUMN written TEXT;
+    CREATE INDEX hard_links ON versions (inode) WHERE linked;
+    """,
 ]
+FILE = "history.db"
 
 STORED = "hash IS NOT NULL AND (gap IS NULL OR gap = 'outside')"  # as `State.stored`
+_INSERT = f"INSERT INTO versions VALUES ({','.join('?' * 20)})"
 AT_ONCE = 500  # values in one query
 FOUND = 0  # the activity of versions that nobody made: history merely came to see them
 Kind = Literal["found", "turn", "save", "restore", "checkpoint", "unknown"]
+
+
+class Credit(NamedTuple):
+    activity: int
+    certainty: Certainty | None
+    cause: str | None = None  # why we are not sure
+
+
+NOBODY = Credit(FOUND, None)
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -63,6 +84,10 @@ class Row(Struct, frozen=True, gc=False):
     certainty: Certainty | None
     origin: int | None  # the version that was renamed to this one
     state: State
+    cost: int  # the bytes that it takes in the store, or would
+    cause: str | None
+    note: str | None  # what a repository lost with this version
+    stamp: Stamp | None
 
     @property
     def unsaved(self) -> bool:
@@ -122,7 +147,14 @@ def number(id: str, what: str) -> int:
 class Ledger:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.file = folder / "history.db"
+        self.file = folder / FILE
+        self._connect()
+
+    def write_out_again(self) -> None:
+        write_out(self.db, self.file)
+        self._connect()
+
+    def _connect(self) -> None:
         self.db = connect(self.file, MIGRATIONS)
         try:
             if not self.value("PRAGMA auto_vacuum"):  # Without it, pruning would free no disk.
@@ -167,8 +199,12 @@ class Ledger:
 
     def rows(self, where: str, *args: object) -> Iterator[Row]:
         for row in self.db.execute(f"SELECT * FROM versions WHERE {where}", args):
-            id, path, parent, until, when, activity, certainty, origin = row[:8]
-            yield Row(id, path, parent, until, when, activity, certainty, origin, State(*row[8:13]))
+            state, stamp = (
+                State(*row[8:13]),
+                None if row[17] is None else Stamp(row[17], row[18], bool(row[19])),
+            )
+            cost = state.size if row[14] is None else row[14]
+            yield Row(*row[:8], state, cost, *row[15:17], stamp)  # type: ignore[call-arg]
 
     def first(self, where: str, *args: object) -> Row | None:
         found = list(self.rows(f"{where} LIMIT 1", *args))
@@ -205,20 +241,37 @@ class Ledger:
         path: str,
         parent: Row | None,
         state: State,
-        credit: tuple[int, Certainty | None],
+        credit: Credit,
         signature: int = 0,
         origin: int | None = None,
         unsaved: bool = False,
+        cost: int | None = None,
+        note: str | None = None,
+        stamp: Stamp | None = None,
     ) -> int:
         id = self.last = self.last + 1
         place = (id, path, parent and parent.id, id if unsaved else None, time.time())
-        self.db.execute(
-            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*place, *credit, origin, *astuple(state), signature),
-        )
+        more = (cost, credit.cause, note, *(astuple(stamp) if stamp else (None,) * 3))
+        self.db.execute(_INSERT, (*place, *credit[:2], origin, *astuple(state), signature, *more))
         if parent and not unsaved:
             self.db.execute("UPDATE versions SET until = ? WHERE id = ?", (id, parent.id))
         return id
+
+    def restamp(self, id: int, signature: int, stamp: Stamp | None) -> None:
+        """The same contents were seen again. A file stays linked when its other name goes."""
+        self.db.execute(
+            "UPDATE versions SET signature = ?2, mtime = ?3, inode = ?4,"
+            " linked = ?5 OR (linked AND inode = ?4) WHERE id = ?1"
+            " AND (signature != ?2 OR mtime IS NOT ?3 OR ?5)",
+            (id, signature, *(astuple(stamp) if stamp else (None,) * 3)),
+        )
+
+    def fill(self, id: int, state: State, cost: int | None) -> None:
+        """The contents of a version that had none have been stored after all."""
+        self.db.execute(
+            "UPDATE versions SET size = ?, hash = ?, cost = ?, gap = NULL WHERE id = ?",
+            (state.size, state.hash, cost, id),
+        )
 
     # Activities
 
@@ -228,7 +281,7 @@ class Ledger:
 
     def activity(self, id: int) -> Activity:
         found = self.activities("id = ?", id)
-        return found[0] if found else _NOBODY
+        return found[0] if found else _NO_ACTIVITY
 
     def find(self, id: str, what: Literal["restore", "checkpoint"]) -> Activity:
         """Any activity's start serves as a checkpoint, unless history could not make one then."""
@@ -282,4 +335,4 @@ class Ledger:
         )
 
 
-_NOBODY = Activity(FOUND, "found", 0, 0, 0, "", None, None, None, None, None, None, None, None)
+_NO_ACTIVITY = Activity(FOUND, "found", 0, 0, 0, "", None, None, None, None, None, None, None, None)

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from . import names, segments
-from .ledger import Activity, Ledger
-from .recorder import Recorder
-from .records import Mark, Marks
+from .ledger import Activity, Ledger, state_of
+from .records import Mark
 from .segments import Segment
 
 WHOLE = ""  # in place of the id of a hunk or cell
 SURE = "sure"  # all but the ambiguous changes
+GONE = "gone"  # the whole, for as long as what the turn wrote does not turn up again
 _AND = "&"
 # The paths that each later restore marked, newest first. It leaps from path to path, since a
 # restore marks every earlier one that it goes back past, and most such marks no longer stand.
@@ -24,30 +23,35 @@ _MARKED = """
     SELECT restore, path FROM marked WHERE path IS NOT NULL ORDER BY restore DESC
 """
 
-Parts = dict[tuple[int, str], set[str]]  # by activity and path
+# By activity and path: each marked part, with the restore that undid it, or 0 for one that is kept.
+Parts = dict[tuple[int, str], dict[str, int]]
 
 
 def undone(ledger: Ledger, activities: Sequence[Activity]) -> Parts:
     """A restore's marks stand unless it has itself been undone, which only a later one can do."""
     standing: Parts = {}
     first = min((activity.id for activity in activities), default=0)
+    own = "SELECT activity, part, written FROM undone WHERE restore = ? AND path = ?"
     for restore, path in ledger.db.execute(_MARKED, (first,)):
         if WHOLE in standing.get((restore, path), ()):
             continue
-        for activity, part in ledger.db.execute(
-            "SELECT activity, part FROM undone WHERE restore = ? AND path = ?", (restore, path)
-        ):
-            standing.setdefault((activity, path), set()).add(part)
-    by_path: dict[str, set[str]] = {}
-    for (_, path), parts in standing.items():
-        by_path.setdefault(path, set()).update(parts)
-    for (_, path), parts in standing.items():
+        for activity, part, written in ledger.db.execute(own, (restore, path)):
+            if WHOLE not in standing.get((restore, written), ()):
+                standing.setdefault((activity, path), {}).setdefault(part, restore)
+    for (activity, path), parts in standing.items():
         for conditional in [part for part in parts if _AND in part]:
-            parts.remove(conditional)
-            part, *conditions = conditional.split(_AND)
-            if by_path[path].issuperset(conditions):
-                parts.add(part)
+            restore, (part, *conditions) = parts.pop(conditional), conditional.split(_AND)
+            if parts.keys() >= set(conditions):
+                parts[part] = restore
+        if (restore := parts.pop(GONE, 0)) and not _is_back(ledger, activity, path):
+            parts[WHOLE] = restore
     return standing
+
+
+def _is_back(ledger: Ledger, activity: int, path: str) -> bool:
+    now = state_of(ledger.head(path))
+    written = "path = ? AND +activity = ? AND type = ? AND hash IS ?"
+    return bool(now.type and ledger.first(written, path, activity, *now.content))
 
 
 def provided(part: str, earlier: Iterable[str]) -> str:
@@ -60,8 +64,18 @@ def kept(ledger: Ledger, activities: Iterable[Activity]) -> Parts:
     for activity in activities:
         listed = ledger.db.execute("SELECT path, part FROM kept WHERE activity = ?", (activity.id,))
         for path, part in listed:
-            found.setdefault((activity.id, path), set()).add(part)
+            found.setdefault((activity.id, path), {})[part] = 0
     return found
+
+
+def set_kept(ledger: Ledger, path: str, parts: Mapping[int, set[str]], on: bool) -> None:
+    rows = [(activity, path, id) for activity, ids in parts.items() for id in ids if id.isascii()]
+    if on:
+        ledger.db.executemany("INSERT OR IGNORE INTO kept VALUES (?, ?, ?)", rows)
+    else:
+        ledger.db.executemany(
+            "DELETE FROM kept WHERE activity = ?1 AND path = ?2 AND ?3 IN (part, '')", rows
+        )
 
 
 def covers(parts: Parts, run: Segment) -> bool:
@@ -75,60 +89,15 @@ def ids(parts: Parts, runs: Iterable[Segment]) -> set[str]:
 
 
 def mark(parts: Parts, runs: Sequence[Segment]) -> Mark | None:
-    """A mark that is not whole and has no parts means that some of the turns are covered."""
+    """For one activity. A mark that is not whole and has no parts covers all that is certain."""
     path, covered = runs[0].last.path, [covers(parts, run) for run in runs]
+    marked = parts.get((runs[0].activity, path), {})
+    by = restores({WHOLE if id == SURE else id: restore for id, restore in marked.items()})
     if all(covered):
-        return Mark(path, True)
+        return Mark(path, True, [], by)
     some = ids(parts, runs)
-    return Mark(path, False, sorted(some)) if some or any(covered) else None
+    return Mark(path, False, sorted(some), by) if some or any(covered) else None
 
 
-def of_turns(recorder: Recorder, turns: Sequence[str]) -> Marks:
-    ledger = recorder.ledger
-    activities = ledger.turns(turns)
-    taken_back, looked_at = undone(ledger, activities), kept(ledger, activities)
-    own = {activity.id for activity in activities}
-    if own.isdisjoint(activity for activity, _ in (*taken_back, *looked_at)):
-        return Marks([], [])  # Every open document asks, and a turn may have very many changes.
-    changed = segments.listed(recorder, segments.by_path(ledger, activities))
-    return Marks(_marks(taken_back, changed), _marks(looked_at, changed))
-
-
-def undone_of_each(recorder: Recorder, turns: Sequence[str]) -> dict[str, list[Mark]]:
-    """Asking for one turn at a time would read all later restores' marks for each."""
-    ledger = recorder.ledger
-    activities = ledger.turns(turns)
-    taken_back = undone(ledger, activities)
-    marked = {activity for activity, _ in taken_back}
-    found: dict[str, list[Mark]] = {turn: [] for turn in turns}
-    for activity in activities:
-        if activity.turn and activity.id in marked:
-            changed = segments.listed(recorder, segments.by_path(ledger, [activity]))
-            found[activity.turn] = _marks(taken_back, changed)
-    return found
-
-
-def _marks(parts: Parts, changed: dict[str, list[Segment]]) -> list[Mark]:
-    return [found for runs in changed.values() if (found := mark(parts, runs))]
-
-
-def keep(
-    recorder: Recorder,
-    turns: Sequence[str],
-    paths: list[str] | None,
-    parts: Mapping[str, set[str]] | None,
-    on: bool,
-) -> Marks:
-    ledger = recorder.ledger
-    chosen = {""} if paths is None and parts is None else set(paths or ())
-    for path, runs in segments.by_path(ledger, ledger.turns(turns)).items():
-        whole = names.among(path, chosen)
-        wanted = {WHOLE} if whole else (parts or {}).get(path, set())
-        rows = [(run.activity, path, part) for run in runs for part in wanted if part.isascii()]
-        if on:
-            ledger.db.executemany("INSERT OR IGNORE INTO kept VALUES (?, ?, ?)", rows)
-        else:
-            ledger.db.executemany(
-                "DELETE FROM kept WHERE activity = ?1 AND path = ?2 AND ?3 IN (part, '')", rows
-            )
-    return of_turns(recorder, turns)
+def restores(by: Mapping[str, int]) -> dict[str, str]:
+    return {part: str(restore) for part, restore in by.items() if restore}

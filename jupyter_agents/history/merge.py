@@ -13,6 +13,8 @@ from .settings import MIB
 from .states import State
 
 MAX_MERGE = 64 * MIB
+MAX_NOTEBOOK = 512 * MIB  # Nearly all of a large one is outputs, which are not merged.
+AKIN = 0.5  # the share of lines or cells that two versions of one file have in common
 
 
 class Clash(Exception):
@@ -35,6 +37,8 @@ class Merger:
     def __init__(self, blobs: Blobs, path: str) -> None:
         self._blobs, self._path = blobs, path
         self._made: dict[bytes | None, bytes] = {}
+        self._parsed: dict[bytes, Notebook] = {}
+        self._limit = MAX_NOTEBOOK if notebooks.is_notebook(path) else MAX_MERGE
 
     def read(self, state: State) -> bytes:
         if state.lacking:
@@ -42,6 +46,12 @@ class Merger:
         if state.hash in self._made:
             return self._made[state.hash]
         return self._blobs.get(state.hash) if state.hash else b""
+
+    def notebook(self, data: bytes) -> Notebook:
+        """No bytes stand for no file."""
+        if (key := digest(data)) not in self._parsed:
+            self._parsed[key] = notebooks.parse_or_empty(data)
+        return self._parsed[key]
 
     def make(self, data: bytes, mode: int) -> State:
         self._made[key := digest(data)] = data
@@ -79,7 +89,7 @@ class Merger:
             if before.type is None and self._only_run(after, current):
                 return before
             raise Clash("It has been changed since.")
-        if max(current.size, after.size, before.size) > MAX_MERGE:
+        if max(current.size, after.size, before.size) > self._limit:
             raise Clash("It has been changed since, and is too large to merge.")
         sides = self.read(after), self.read(current), self.read(before)
         if notebooks.is_notebook(self._path):
@@ -91,20 +101,43 @@ class Merger:
             raise Clash(f"The same lines have been changed since (near line {clashes[0]}).", merged)
         return self.make(merged, mode)
 
+    def force(self, current: State, after: State, before: State) -> State:
+        """As `revert`, with the conflicting parts taken back too."""
+        try:
+            return self.revert(current, after, before)
+        except Clash as clash:
+            if clash.cells:
+                return self.revert(current, after, before, {c.id: c.forced for c in clash.cells})
+            if clash.partial is None:
+                return before
+            forced, _ = lines.merge(self.read(after), self.read(before), self.read(current))
+            return self.make(forced, current.mode)
+
+    def akin(self, one: State, other: State) -> bool:
+        """Whether these look like two versions of one file. Binary files may well be."""
+        match self.divide(one, other):
+            case ("cells", old, new):
+                first, second = self.notebook(old).cells, self.notebook(new).cells
+                pairs = notebooks.pair(first, second, guess=False)
+                return len(pairs) >= AKIN * max(len(first), len(second))
+            case ("lines", old, new):
+                return lines.counts(old, new)[1] <= (1 - AKIN) * len(lines.split(old))
+        return True
+
     def parts(self, before: State, after: State) -> set[str]:
         """The ids of the hunks or cells that can be taken back one by one."""
-        match self._divide(before, after):
+        match self.divide(before, after):
             case ("cells", old, new):
-                return cells.parts(*_parse_both(old, new))
+                return cells.parts(self.notebook(old), self.notebook(new))
             case ("lines", old, new):
                 return {hunk.id for hunk in lines.hunks(old, new)}
         return set()
 
     def take_back(self, before: State, after: State, ids: set[str]) -> State:
         """`after`, with those of its parts as they were before."""
-        match self._divide(before, after) if ids else None:
+        match self.divide(before, after) if ids else None:
             case ("cells", old, new):
-                earlier, later = _parse_both(old, new)
+                earlier, later = self.notebook(old), self.notebook(new)
                 if after.type is None:
                     later = replace(earlier, document=earlier.document | {"cells": []})
                 data = later.encode(cells.take_back(earlier, later, ids))
@@ -114,15 +147,15 @@ class Merger:
                 return after
         return self.make(data, after.mode if after.type else before.mode)
 
-    def _divide(
+    def divide(
         self, before: State, after: State
     ) -> tuple[Literal["cells", "lines"], bytes, bytes] | None:
-        if {before.type, after.type} - {"file", None} or max(before.size, after.size) > MAX_MERGE:
+        if {before.type, after.type} - {"file", None} or max(before.size, after.size) > self._limit:
             return None
         old, new = self.read(before), self.read(after)
         if notebooks.is_notebook(self._path):
             try:
-                _parse_both(old, new)
+                self.notebook(old), self.notebook(new)
             except Broken:
                 pass
             else:
@@ -131,16 +164,12 @@ class Merger:
 
     def _only_run(self, after: State, current: State) -> bool:
         files = current.type == after.type == "file" and notebooks.is_notebook(self._path)
-        if not files or max(current.size, after.size) > MAX_MERGE:
+        if not files or max(current.size, after.size) > self._limit:
             return False
         try:
             return cells.only_run(*(notebooks.parse(self.read(s)) for s in (after, current)))
         except Broken:
             return False
-
-
-def _parse_both(old: bytes, new: bytes) -> tuple[Notebook, Notebook]:
-    return notebooks.parse_or_empty(old), notebooks.parse_or_empty(new)
 
 
 def _merge_notebooks(

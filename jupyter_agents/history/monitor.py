@@ -1,14 +1,13 @@
 """What history does unasked: follow the watcher, scan when it cannot be trusted, and tidy."""
 
 import math
-import os
 import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
-from . import retention
+from . import retention, salvage
 from .recorder import Recorder
 from .records import Progress, Status
 from .watch import Watcher
@@ -87,7 +86,12 @@ class Monitor:
         else:
             reason = self._trouble(recorder)
             if not reason and size >= self._pruned_to > budget:
-                reason = "History is over its budget, with nothing left that it may prune."
+                reason = (
+                    "History is over its budget, and what is left is all that there is of deleted "
+                    "files and named checkpoints. Erase what you do not need, under Deleted or "
+                    "Disk, or raise history_budget."
+                )
+            reason = reason or salvage.report(recorder.ledger.file.parent)
             state = "degraded" if reason else "ready"
         counts = (space.files, size, budget, space.unprotected)
         return Status(state, reason, *counts, progress, recorder.unfinished)
@@ -147,11 +151,6 @@ class Monitor:
     def _trouble(self, recorder: Recorder) -> str | None:
         if recorder.root_missing:
             return f"The project's folder {recorder.root} is gone. History can bring it back."
-        if not os.path.exists(recorder.ledger.file):
-            return (
-                f"History's store {recorder.ledger.file} was deleted. Restore what you need "
-                "now: it lasts only until the server stops."
-            )
         if self._watcher and self._watcher.fault:
             cause = f"Files cannot be watched: {self._watcher.fault}"
         elif time.monotonic() - self._missed < DISTRUST:

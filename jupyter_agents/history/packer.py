@@ -5,7 +5,7 @@ import pickle
 import sys
 from collections.abc import Iterable
 
-from . import disk
+from . import databases, disk
 from .blobs import MAX_CHUNK, compressor, digest
 from .subprocesses import Packed
 
@@ -18,12 +18,12 @@ class Packer:
 
     def pack(self, location: str) -> Packed | None:
         found = disk.capture_file(
-            location, self, lambda size: "large" if size > MAX_CHUNK else None
+            location, self, lambda size, _: "large" if size > MAX_CHUNK else None
         )
-        return (found, self._packed) if found and found.state.stored else None
+        return (found, self._packed) if found and found.state.stored and self._packed else None
 
     def put(self, data: bytes, repair: bool = False) -> bytes:
-        self._packed = self._compress(data)
+        self._packed = b"" if data.startswith(databases.MAGIC) else self._compress(data)
         return digest(data)
 
     def put_stream(self, blocks: Iterable[bytes], repair: bool = False) -> bytes:

@@ -2,34 +2,43 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from . import disk, names, repository
+from . import databases, disk, hazards, names, repository
 from .blobs import Damaged
 from .ledger import state_of
 from .recorder import Recorder
-from .records import Action, Outcome, PathReason, Skipped
-from .rules import DISPOSABLE, is_litter
-from .states import ABSENT, BY_DESIGN, REASONS, State
+from .records import Action, Certainty, Outcome, PathReason, Skipped
+from .rules import LITTER, is_litter
+from .states import ABSENT, BY_DESIGN, REASONS, TOO_BIG, Stamp, State
+from .steps import Step, Undone
 
 HIDDEN = "It lies in a folder that history does not cover now. Try again once it does."
+FOR_GOOD = "History has no room for what is there now, so this cannot be taken back."
 
-Undone = tuple[int, str, str]  # an activity, a path and a part, which a step takes back
+
+class Facts(Struct, frozen=True):
+    """What a plan is told about a path, besides what that is to hold."""
+
+    known_as: str | None = None  # its name in the versions that it goes back to
+    certainty: Certainty | None = None  # This and the next three are for its `Action`.
+    cause: str | None = None
+    note: str | None = None
+    kept: bool = False
+    # May what is there go although history has no copy? It is first stored where there is room.
+    # Without room, it goes when it was chosen (`remove`), or when the disk is full (`if_needed`).
+    unstored: Literal["remove", "if_needed"] | None = None
 
 
-class Step(Struct):
-    path: str
-    current: State
-    target: State
-    undoes: list[Undone] = []
-    merged: bool = False
-    source: str | None = None  # moved from there, because we have no copy
+NO_FACTS = Facts()
 
 
 class Plan:
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, without: Iterable[str] = ()) -> None:
         self.recorder = recorder
         self.steps: dict[str, Step] = {}
         self.skipped: list[Skipped] = []
@@ -39,16 +48,28 @@ class Plan:
         self.undoes: list[Undone] = []  # already as wanted, with nothing to write
         self.if_emptied: dict[str, list[Undone]] = {}  # folders to remove with their last file
         self.moved_from: dict[str, str] = {}  # where the contents that a step removes belong
+        self._without = set(without)  # paths and folders that someone has unticked
+        self._left_alone: set[str] = set()
+        self._as_wanted: set[str] = set()
+        self._facts: dict[str, Facts] = {}
         self._unstored: dict[str, Step] = {}
 
     def current(self, path: str) -> State:
         return state_of(self.recorder.ledger.head(path))
 
-    def skip(self, path: str, reason: str, ambiguous: bool = False) -> None:
-        self.skipped.append(Skipped(path, reason, ambiguous))
+    def leaves(self, path: str) -> bool:
+        """Whether someone has unticked it."""
+        if left := bool(self._without) and names.among(path, self._without):
+            self._left_alone.add(path)
+        return left
+
+    def skip(self, path: str, reason: str, ambiguous: bool = False, already: bool = False) -> None:
+        if not self.leaves(path):
+            self.skipped.append(Skipped(path, reason, ambiguous, already))
 
     def conflict(self, path: str, reason: str) -> None:
-        self.conflicts.append(PathReason(path, reason))
+        if not self.leaves(path):
+            self.conflicts.append(PathReason(path, reason))
 
     def fail(self, path: str, reason: str) -> None:
         self.failed.append(PathReason(path, reason))
@@ -58,13 +79,23 @@ class Plan:
             self.warnings.append(warning)
 
     def want(
-        self, path: str, target: State, undoes: Iterable[Undone] = (), merged: bool = False
+        self,
+        path: str,
+        target: State,
+        undoes: Iterable[Undone] = (),
+        merged: bool = False,
+        facts: Facts = NO_FACTS,
     ) -> None:
         """Make `path` hold `target`, unless that could lose something or write something wrong."""
-        current = self.current(path)
+        if self.leaves(path):
+            return
+        current, self._facts[path] = self.current(path), facts
         step = Step(path, current, target, list(undoes), merged)
+        if target.type in ("file", "link") and current.content != target.content:
+            step.stamp = self._stamp(facts.known_as or path, target)
         if current.same(target):
             self.undoes += step.undoes
+            self._as_wanted.add(path)
         elif self.recorder.tree.hides(path) or is_litter(names.split(path)[1]):
             self.skip(path, HIDDEN)
         elif repository.NAME in path.split("/")[:-1]:
@@ -82,21 +113,37 @@ class Plan:
         else:
             self.steps[path] = step
 
+    def mend(self, path: str, target: State, undoes: Iterable[Undone], facts: Facts) -> None:
+        """Give a repository that is still there the entries that `git_mending` has worked out."""
+        if self.current(path).same(target):
+            self.undoes += undoes
+        elif not self.leaves(path):
+            self.steps[path] = Step(path, self.current(path), target, list(undoes))
+            self._facts[path] = facts
+
     def warn_of_moved_heads(self, moment: int) -> None:
         ledger, blobs = self.recorder.ledger, self.recorder.blobs
         for folder in sorted({"", *names.folders_of(self.steps)}) if self.steps else ():
             if not self.recorder.tree.has(path := names.join(folder, repository.NAME)):
                 continue
             then = repository.head(blobs, state_of(ledger.at(path, moment)))
-            if then and (now := repository.head(blobs, self.current(path))) and then != now:
+            state = self.steps[path].target if path in self.steps else self.current(path)
+            if then and (now := repository.head(blobs, state)) and then != now:
                 self.warn(
-                    f"Git's HEAD has moved since then in {folder or 'the project'}. Only files "
-                    "change: commits and the current branch stay as they are."
+                    f"Git's HEAD has moved since then in {folder or 'the project'}. Later commits, "
+                    "and which branch is checked out, stay as they are."
                 )
 
     def complete(self) -> None:
         """Make the steps fit together as a tree."""
         moves = self._pair_moves()
+        for step in list(self._unstored.values()):
+            self._let_go(step)
+        hazards.clear_side_files(self.recorder, self.steps)
+        hazards.keep_hard_links(self.recorder, self.steps, self._left_alone)
+        for path, reason in hazards.in_use(self.recorder, self.steps).items():
+            del self.steps[path]
+            self.fail(path, reason)
         for path in sorted(self.steps):
             if self.steps[path].target.type and (obstacle := self._make_room(path)):
                 self.conflict(path, f"{obstacle} is no longer a folder.")
@@ -106,11 +153,12 @@ class Plan:
             self._explain(step)
         self._keep_stranded()
         emptied = names.folders_of(p for p, step in self.steps.items() if not step.target.type)
-        for path in emptied.intersection(self.if_emptied).difference(self.steps):
+        for path in emptied.intersection(self.if_emptied).difference(self.steps, self._left_alone):
             if (current := self.current(path)).type == "folder" and not current.gap:
                 self.steps[path] = Step(path, current, ABSENT, self.if_emptied[path])
-        others = [entry.path for entry in self.skipped] + [entry.path for entry in self.conflicts]
-        mentioned = names.folders_of([*self.steps, *others, *moves])
+        others = [entry.path for entry in self.skipped]
+        others += [entry.path for entry in (*self.conflicts, *self.failed)]
+        mentioned = names.folders_of([*self.steps, *others, *moves, *self._left_alone])
         for path, step in sorted(self.steps.items(), reverse=True):
             if step.current.type == "folder" != step.target.type and not self._will_be_empty(path):
                 del self.steps[path]
@@ -123,7 +171,7 @@ class Plan:
         done = sorted(steps, key=lambda step: step.path)
         holders = names.folders_of(step.path for step in done)
         actions = [
-            _action(step)
+            _action(step, self._facts.get(step.path, NO_FACTS))
             for step in done
             if step.path not in holders or {step.current.type, step.target.type} != {"folder", None}
         ]
@@ -135,14 +183,43 @@ class Plan:
             sorted(self.failed, key=lambda entry: entry.path),
             self.warnings,
             actions,
+            not (self.conflicts or self.failed) and all(entry.already for entry in self.skipped),
         )
+
+    def _stamp(self, path: str, state: State) -> Stamp | None:
+        same = "path = ? AND hash = ? AND mtime IS NOT NULL ORDER BY id DESC"
+        row = self.recorder.ledger.first(same, path, state.hash)
+        return row.stamp if row else None
+
+    def _let_go(self, step: Step) -> None:
+        """Find a way for a step whose only obstacle is a large file that we have no copy of."""
+        facts, space = self._facts[step.path], self.recorder.space
+        if step.current.gap not in TOO_BIG or step.target.lacking or step.current.type != "file":
+            return
+        if not (facts.unstored or step.target.type):
+            return
+        if not repository.intact(self.recorder.blobs, step.target):
+            return
+        cost = step.current.size
+        with suppress(OSError):
+            location = disk.locate(self.recorder.root, step.path)
+            with open(os.open(location, disk.FILE_FLAGS), "rb") as file:
+                cost = disk.estimate(file.fileno(), cost)
+        if space.takes(step.current.size, cost):
+            space.reserve(cost)
+            step.store_first = True
+        elif facts.unstored == "remove" or (facts.unstored and space.short):
+            self._facts[step.path] = replace(facts, note=FOR_GOOD)
+        else:
+            return
+        self.steps[step.path] = self._unstored.pop(step.path)
 
     def _leave_repository(self, step: Step) -> None:
         if step.target.type == "repository":
             reason = "Another repository is there now. Move it away, and this one can come back."
             self.conflict(step.path, reason)
         else:
-            self.skip(step.path, "History never removes or changes a git repository.")
+            self.skip(step.path, "History never removes a git repository.")
 
     def _pair_moves(self) -> list[str]:
         """A file that we have no copy of can still go back, if it was only moved."""
@@ -162,15 +239,17 @@ class Plan:
 
     def _keep_stranded(self) -> None:
         """A moved file that cannot go back stays, since the project would be left with neither."""
-        stuck = {entry.path: entry.ambiguous for entry in self.skipped}
-        stuck |= {entry.path: False for entry in self.conflicts}
+        doubtful = {entry.path for entry in self.skipped if entry.ambiguous}
         places = {source: path for path, source in self.moved_from.items()}
-        for source, ambiguous in stuck.items():
-            if source in self.steps:
-                continue
+        for source in places.keys() - self.steps.keys() - self._as_wanted:
+            ambiguous = source in doubtful
             while (path := places.get(source, "")) in self.steps:
                 del self.steps[path]
-                self.skip(path, f"It was moved here from {source}, and cannot go back.", ambiguous)
+                if self.leaves(source):
+                    self._left_alone.add(path)
+                else:
+                    reason = f"It was moved here from {source}, and cannot go back."
+                    self.skip(path, reason, ambiguous)
                 source = path
 
     def _explain(self, step: Step) -> None:
@@ -179,7 +258,10 @@ class Plan:
         if step.target.gap and step.target.lacking:
             self.skip(step.path, f"History has no copy to bring back. {REASONS[step.target.gap]}")
         else:
-            self.skip(step.path, f"It stays, as history has no copy. {step.current.lacking}")
+            facts = self._facts[step.path]
+            by_choice = step.current.type == "file" and step.current.gap in TOO_BIG
+            reason = f"It stays, as history has no copy. {step.current.lacking}"
+            self.skip(step.path, reason, ambiguous=by_choice and bool(facts.certainty))
 
     def _make_room(self, path: str) -> str | None:
         """Add steps for the folders that `path` needs, or name what stands in the way."""
@@ -209,16 +291,21 @@ class Plan:
             listed = os.listdir(disk.locate(self.recorder.root, path))
         except OSError:
             return False
-        inner = (names.join(path, names.from_disk(name)) for name in set(listed) - DISPOSABLE)
+        inner = (names.join(path, names.from_disk(name)) for name in set(listed) - LITTER)
+        inner = (entry for entry in inner if not self._goes_with_its_database(entry))
         return all(entry in self.steps and not self.steps[entry].target.type for entry in inner)
 
+    def _goes_with_its_database(self, path: str) -> bool:
+        return databases.owner(path) in self.steps and not self.recorder.tree.has(path)
 
-def _action(step: Step) -> Action:
+
+def _action(step: Step, facts: Facts) -> Action:
+    action: Literal["create", "delete", "replace", "merge", "mode"]
+    if not (step.target.type and step.current.type):
+        action = "create" if step.target.type else "delete"
+    elif step.current.content == step.target.content:
+        action = "mode"
+    else:
+        action = "merge" if step.merged else "replace"
     kind = step.target.type or step.current.type or "file"
-    if not step.target.type:
-        return Action(step.path, "delete", kind)
-    if not step.current.type:
-        return Action(step.path, "create", kind)
-    if step.current.content == step.target.content:
-        return Action(step.path, "mode", kind)
-    return Action(step.path, "merge" if step.merged else "replace", kind)
+    return Action(step.path, action, kind, facts.certainty, facts.cause, facts.note, facts.kept)

@@ -4,24 +4,27 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
-from . import disk, names, repository, subprocesses
-from .authorship import Authorship, Credit, Note
+from . import databases, disk, git_losses, ignore_file, names, repository, subprocesses
+from .authorship import UNSEEN, Authorship, Note
 from .blobs import MAX_CHUNK, Blobs, digest
 from .disk import Capture
-from .ledger import AT_ONCE, FOUND, Ledger, Row, state_of
+from .ledger import AT_ONCE, FOUND, NOBODY, Credit, Ledger, Row, state_of, under
 from .pacing import Pacing
 from .records import Progress
 from .renames import Renames
-from .rules import IGNORE_FILE, Rules
+from .rules import Rules
 from .scan import Survey, Tree
 from .settings import MIB, Settings
 from .space import Space
 from .states import ABSENT, BY_DESIGN, State
 
 BATCH_BYTES = 32 * MIB  # read between commits, which bounds the log and what a kill wastes
+SMALL = 4096  # bytes of a file whose cost in the store is not worth looking up
+JUST_MADE = 60.0  # seconds for which files may be those of an environment that is being made
 Filling = Callable[[str], bool]  # whether an empty file is to be left for later
 
 
@@ -38,18 +41,20 @@ class Recorder:
         self.settings = settings
         self.breathe = breathe  # lets readers in during long work, and raises to stop it
         self.rules = Rules(Path(self.root), settings.exclude, [folder, settings.state_dir])
-        self.space = Space(folder, settings)
         self.pacing = Pacing()
         self.progress: Progress | None = None
         self.root_missing = False
+        self.root_away = False  # Missing, or an empty folder in its place, as when not mounted.
         self.touched = False  # whether memory has changed since `load`
         self.unfinished = 0  # restores that a kill cut short
         self.heard_until = 0.0  # The watcher has reported all that happened before this.
         self.scan_cost = 0.0  # seconds that the last whole survey took
         self.unhinted = 0.0  # when the newest change that a whole scan found was made
         self.new_folders: list[str] = []
-        self._scanned = 0.0
+        self._scanned, self._scratch = 0.0, folder / "scratch"
+        self._root_inode: int | None = None  # as it last was with something in it
         self.ledger = Ledger(folder)
+        self.space = Space(folder, settings, self.ledger.bytes)
         self.blobs = Blobs(self.ledger.db)
         self.authorship = Authorship(self.root, self.ledger, notes)
         self.tree = Tree()
@@ -62,32 +67,49 @@ class Recorder:
         self.tree, self._recheck, self._indexed = Tree(), True, self.ledger.indexed
         self.space.reset()
         self.touched = False
-        for path, signature, *fields in self.ledger.db.execute(
-            "SELECT path, signature, type, mode, size, hash, gap FROM versions"
+        for path, signature, cost, *fields in self.ledger.db.execute(
+            "SELECT path, signature, ifnull(cost, size), type, mode, size, hash, gap FROM versions"
             " WHERE until IS NULL AND type IS NOT NULL"
         ):
             state = State(*fields)
             self.tree.set(path, state, signature)
-            self.space.count(state, +1)
+            self.space.count(state, cost, +1)
+
+    def write_out_again(self) -> None:
+        if not self.ledger.file.exists():
+            self.ledger.write_out_again()
+            self.blobs.db = self.ledger.db
+
+    def complete_stamps(self) -> None:
+        """Format 1 kept no times or hard links. They are taken from files that have not changed."""
+        for id, path, signature in self.ledger.db.execute(
+            "SELECT id, path, signature FROM versions"
+            " WHERE until IS NULL AND mtime IS NULL AND type IN ('file', 'link') AND gap IS NULL"
+        ).fetchall():
+            with suppress(OSError):
+                if disk.signature(status := os.lstat(disk.locate(self.root, path))) == signature:
+                    self.ledger.restamp(id, signature, disk.stamp(status))
 
     def scan(self, repositories: bool = True, filling: Filling | None = None) -> None:
         """Record every difference between the disk and the store."""
         began, stopwatch = time.time(), time.monotonic()
         self.space.require_room()
-        # An agent must not be able to take files out of history's sight in mid-turn.
-        if not (self.authorship.open and self._scanned):
-            self._recheck |= self.rules.reload()
-        for row in self.ledger.rows("until IS NULL AND gap IS NOT NULL"):
-            held_back = row.state.gap in ("large", "budget", "disk")
-            if held_back and self.space.refusal(row.state.size, ABSENT) is None:
+        if self._indexed:
+            self._record_only([ignore_file.NAME], False, filling)
+        self._recheck |= self.rules.adopt(
+            ignore_file.lines_in_force(self.root, self.ledger, self.blobs)
+        )
+        for row in self.ledger.rows("until IS NULL AND gap IN ('large', 'budget', 'disk')"):
+            if self.space.refusal(row.state.size, row.cost, None) is None:
                 self.tree.distrust(row.path)
-        survey = Survey(self.root, self.tree, self.rules, self._recheck, self.breathe)
+        survey = self._survey(self._recheck)
         survey.everything()
         self.tree.route = survey.route
         self.scan_cost, self.root_missing = time.monotonic() - stopwatch, survey.root_missing
         if not self._indexed:
             self.ledger.expect_bulk(True)
         self.unhinted = self._record(survey, repositories, filling)
+        self._look_at_root()
         if not self._indexed:
             self.ledger.mark_indexed()
             self.ledger.expect_bulk(False)
@@ -105,7 +127,7 @@ class Recorder:
         self, paths: Collection[str], repositories: bool = False, filling: Filling | None = None
     ) -> None:
         """Record these paths and what lies in them."""
-        if "" in paths or (IGNORE_FILE in paths and not self.authorship.open):
+        if "" in paths or ignore_file.NAME in paths:
             self.scan(repositories, filling)
         else:
             self._record_only(paths, repositories, filling)
@@ -118,6 +140,7 @@ class Recorder:
             paths = {save.path for save in saves}.union(*(note.paths for note in named))
             self._record_only(paths, repositories=False)
             self.authorship.settle(saves, named)
+        self.authorship.weigh_guesses()
 
     def capture(self, path: str, like: State, repair: bool = False) -> Capture | None:
         """Store what is at `path` now, if it is a file, link or repository as `like` is."""
@@ -125,34 +148,89 @@ class Recorder:
         if like.type == "link":
             return disk.capture_link(self.root, location, self.blobs, repair)
         if like.type == "repository":
-            return repository.capture(self.root, path, self.blobs, like, _admit_all, repair=repair)
-        return disk.capture_file(location, self.blobs, _admit_all, repair)
+            blobs = self.blobs
+            return repository.capture(self.root, path, blobs, like, disk.admit_all, repair=repair)
+        return self.capture_file(path, disk.admit_all, repair)
+
+    def capture_file(self, path: str, admit: disk.Admit, repair: bool = False) -> Capture | None:
+        location = disk.locate(self.root, path)
+        if databases.logs(location):
+            return databases.capture(location, self.blobs, admit, self._scratch, repair)
+        return disk.capture_file(location, self.blobs, admit, repair)
 
     def append(
-        self, path: str, last: Row | None, state: State, credit: Credit, signature: int = 0
+        self, path: str, last: Row | None, found: Capture, credit: Credit, note: str | None = None
     ) -> None:
-        """Make `state` the path's present version."""
-        self.touched = True
-        origin = self._renames.follow(path, last, state) if credit[0] != FOUND else None
-        self.ledger.append(path, last, state, credit, signature, origin)
+        """Make what was found the path's present version."""
+        self.touched, state = True, found.state
+        origin = self._renames.follow(path, last, state) if credit.activity != FOUND else None
+        cost = self.cost(state) if state.stored else found.cost
+        self.ledger.append(
+            path, last, state, credit, found.signature, origin, False, cost, note, found.stamp
+        )
         if state.type == "folder" and not state.gap:
             self.new_folders.append(path)
-        self.tree.set(path, state, signature)
+        self.tree.set(path, state, found.signature)
         if last:
-            self.space.count(last.state, -1)
-        self.space.count(state, +1)
+            self.space.count(last.state, last.cost, -1)
+        self.space.count(state, cost or state.size, +1)
+
+    def is_still(self, path: str, unstored: State) -> bool:
+        """Whether a file that we have no copy of is as it was recorded."""
+        found = self.capture_file(path, lambda *_: "large")
+        return found is not None and found.state.same(unstored)
+
+    def store_after_all(self, path: str, unstored: State) -> State | None:
+        """Store a file that was too large, whatever its size. None if it has changed."""
+        head, found = self.ledger.head(path), self.capture_file(path, disk.admit_all)
+        if not (head and found and found.state.stored and self.is_still(path, unstored)):
+            return None
+        self.touched, cost = True, self.cost(found.state)
+        self.ledger.fill(head.id, found.state, cost)
+        self.space.count(head.state, head.cost, -1)
+        self.space.count(found.state, cost or found.state.size, +1)
+        return found.state
+
+    def cost(self, state: State) -> int | None:
+        """None where that is about its size. Git's objects are compressed already."""
+        large = state.type == "file" and state.size > SMALL
+        return self.blobs.cost(state.stored) if large and state.stored else None
+
+    def _survey(self, recheck: bool) -> Survey:
+        return Survey(self.root, self.tree, self.rules, recheck, self.breathe, self._holds_work)
+
+    def _holds_work(self, folder: str) -> bool:
+        """Whether it has a file that did not just come with the making of an environment."""
+        where, args = under(folder)
+        checkpoint = self.ledger.value(
+            "SELECT max(start) FROM activities WHERE kind IN ('found', 'turn', 'checkpoint')"
+        )
+        old = "type = 'file' AND (id <= ? OR time < ? OR certainty = 'exact')"
+        rows = self.ledger.rows(f"{where} AND {old}", *args, checkpoint, time.time() - JUST_MADE)
+        return any(self.tree.has(row.path) for row in rows)
+
+    def _look_at_root(self) -> None:
+        self.root_away = self.root_missing
+        with suppress(OSError):
+            inode = os.lstat(self.root).st_ino
+            if self.tree.folders[""]:
+                self._root_inode = inode
+            self.root_away |= self._root_inode not in (None, inode)
 
     def _record_only(
         self, paths: Collection[str], repositories: bool, filling: Filling | None = None
     ) -> None:
         self.space.require_room()
-        survey = Survey(self.root, self.tree, self.rules, False, self.breathe)
+        survey = self._survey(recheck=False)
         survey.only(paths)
         self.root_missing |= survey.root_missing
         self._record(survey, repositories, filling)
 
     def _record(self, survey: Survey, repositories: bool, filling: Filling | None) -> float:
         """Returns the time of the newest change that a watcher should have reported."""
+        if survey.databases:
+            survey.files = [file for file in survey.files if file[1] not in survey.databases]
+            survey.files += [(MAX_CHUNK + 1, path) for path in self._changed(survey.databases)]
         if filling:
             survey.files = [
                 (size, path) for size, path in survey.files if size or not filling(path)
@@ -176,6 +254,14 @@ class Recorder:
             work.sort()  # Smallest first. Otherwise folder by folder, which is quicker.
         self._store(batch, work, units)
         return batch.newest
+
+    def _changed(self, paths: set[str]) -> Iterator[str]:
+        """Those of these databases that may not be as they were recorded."""
+        for path in sorted(paths):
+            folder, name = names.split(path)
+            now = databases.signature(disk.locate(self.root, path))
+            if now == disk.UNSURE or now != self.tree.folders.get(folder, {}).get(name):
+                yield path
 
     def _store(self, batch: "_Batch", work: list[tuple[int, str]], units: set[str]) -> None:
         unsaved = 0
@@ -203,10 +289,6 @@ class Recorder:
         return subprocesses.packing([disk.locate(self.root, path) for _, path in small])
 
 
-def _admit_all(*_: int) -> None:
-    return None
-
-
 class _Batch:
     """The findings of one survey, on their way into the store."""
 
@@ -231,17 +313,13 @@ class _Batch:
 
     def file(self, path: str, packed: subprocesses.Packed | None) -> None:
         recorder, last = self._recorder, self.head(path)
-        if packed and not recorder.space.admit(packed[0].state.size, state_of(last)):
+        admit = partial(recorder.space.admit, last=last)
+        if packed and not admit(packed[0].state.size, lambda: len(packed[1])):
             assert packed[0].state.hash
             recorder.blobs.put_packed(packed[0].state.hash, packed[1])
             self.add(path, last, packed[0])
-            return
-        found = disk.capture_file(
-            disk.locate(recorder.root, path),
-            recorder.blobs,
-            lambda size: recorder.space.admit(size, state_of(last)),
-        )
-        self.add(path, last, found)
+        else:
+            self.add(path, last, recorder.capture_file(path, admit))
 
     def repository(self, path: str) -> None:
         recorder, last = self._recorder, self.head(path)
@@ -251,7 +329,7 @@ class _Batch:
             path,
             recorder.blobs,
             before,
-            lambda size, largest: recorder.space.admit(size, before, largest),
+            lambda size, largest: recorder.space.admit(largest, lambda: size, last, size),
             recorder.breathe,
         )
         if found is None or found.state == before:
@@ -259,6 +337,12 @@ class _Batch:
         if repository.replaced(recorder.blobs, before, found.state):
             self.delete([path])
             last = self.head(path)
+        elif loss := git_losses.find(
+            disk.locate(recorder.root, path), recorder.blobs, before, found.state
+        ):
+            credit = recorder.authorship.judge(path, found.state, loss.earliest, loss.latest, None)
+            recorder.append(path, last, found, credit, loss.note)
+            return
         self.add(path, last, found)
 
     def add(self, path: str, last: Row | None, found: Capture | None) -> None:
@@ -269,13 +353,10 @@ class _Batch:
             recorder.tree.distrust(path)
         elif found.state != state_of(last):
             credit = self._credit(path, state_of(last), found)
-            recorder.append(path, last, found.state, credit, found.signature)
+            recorder.append(path, last, found, credit)
         elif last:
             recorder.tree.set(path, found.state, found.signature)
-            recorder.ledger.db.execute(
-                "UPDATE versions SET signature = ?1 WHERE id = ?2 AND signature != ?1",
-                (found.signature, last.id),
-            )
+            recorder.ledger.restamp(last.id, found.signature, found.stamp)
 
     def _add_overwritten_save(self, path: str, last: Row, found: Capture) -> Row | None:
         recorder = self._recorder
@@ -283,18 +364,19 @@ class _Batch:
         if save is None or save.content is None or digest(save.content) == last.state.hash:
             return last
         state = State("file", found.state.mode, len(save.content), recorder.blobs.put(save.content))
-        recorder.append(path, last, state, (recorder.authorship.sitting(save.person), "exact"))
+        credit = Credit(recorder.authorship.sitting(save.person), "exact")
+        recorder.append(path, last, Capture(state), credit)
         return recorder.ledger.head(path)
 
     def _credit(self, path: str, before: State, found: Capture) -> Credit:
         if not self._indexed:
-            return FOUND, None
+            return NOBODY
         after = found.state
         unseen = bool(self._unseen) and not self._unseen.isdisjoint(names.ancestors(path))
         if (unseen and before.type is None) or _only_cover_changed(before, after):
-            return FOUND, None
+            return NOBODY
         if before.type == "file" and before.lacking and after.stored and self._same(path, before):
-            return FOUND, None  # The same file as before, which can now be stored.
+            return NOBODY  # The same file as before, which can now be stored.
         earliest = latest = found.changed
         if latest < self._scanned - 0.02:
             # Deleted, or moved along with its folder. The folders' times bound the moment.
@@ -304,7 +386,9 @@ class _Batch:
             self.newest = max(self.newest, latest)
         if not latest % 1:  # This file system keeps whole seconds.
             latest += disk.COARSE_TICK
-        return self._recorder.authorship.judge(path, after, earliest, latest, doubtful=unseen)
+        return self._recorder.authorship.judge(
+            path, after, earliest, latest, UNSEEN if unseen else None
+        )
 
     def _same(self, path: str, unstored: State) -> bool:
         try:
@@ -332,7 +416,7 @@ def _only_cover_changed(before: State, after: State) -> bool:
     if before.type is None or after.type is None:
         return False
     if before.type == after.type == "repository":
-        return True
+        return True  # It lost nothing, and what git adds stays.
     if before.type == after.type == "folder":
         return before.mode == after.mode
     if before.gap in BY_DESIGN or after.gap in BY_DESIGN:

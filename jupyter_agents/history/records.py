@@ -24,6 +24,13 @@ class TurnRef(Struct, frozen=True):
     prompted_by: Person
 
 
+class Phase(Struct, frozen=True):
+    """From `start` on, a turn's agent was at this work. None means that it was idle."""
+
+    start: float
+    work: str | None  # such as "was running `make`"
+
+
 class Author(Struct, frozen=True):
     """For an agent, `username` and `name` say who prompted it."""
 
@@ -105,6 +112,8 @@ class Change(Struct, frozen=True):
     renamed_to: str | None = None
     before: str | None = None  # version ids
     after: str | None = None
+    cause: str | None = None  # why it is only inferred, or ambiguous
+    note: str | None = None  # what the path alone does not say, such as what a repository lost
 
 
 class TurnChanges(Struct, frozen=True):
@@ -137,6 +146,16 @@ class Mark(Struct, frozen=True):
     path: str
     whole: bool
     parts: list[str] = []
+    restores: dict[str, str] = {}  # which one undid each part; "" stands for the whole file
+
+
+class Written(Struct, frozen=True):
+    """A turn's last version of a file, which had the name `path` then."""
+
+    session: str
+    turn: str
+    path: str
+    version: str
 
 
 class Marks(Struct, frozen=True):
@@ -157,6 +176,7 @@ class Skipped(Struct, frozen=True):
     path: str
     reason: str
     ambiguous: bool = False  # choosing this path would undo it
+    already: bool = False  # It is as was asked, so nothing is left to do.
 
 
 class Action(Struct, frozen=True):
@@ -165,6 +185,10 @@ class Action(Struct, frozen=True):
     path: str
     action: Literal["create", "delete", "replace", "merge", "mode"]
     type: EntryType
+    certainty: Certainty | None = None  # of the change that an undo takes back
+    cause: str | None = None  # as for a `Change`
+    note: str | None = None
+    kept: bool = False  # Someone has marked some of that change as kept.
 
 
 class Outcome(Struct, frozen=True):
@@ -175,6 +199,7 @@ class Outcome(Struct, frozen=True):
     failed: list[PathReason]
     warnings: list[str] = []
     actions: list[Action] = []
+    complete: bool = True  # whether all that was asked for is, or would be, done
 
 
 class Restore(Struct, frozen=True):
@@ -196,6 +221,8 @@ class CellConflict(Struct, frozen=True):
     base: str | None
     current: str | None
     undone: str | None
+    merged: str | None = None  # as in `ConflictView`
+    forced: str | None = None
 
 
 class ConflictView(Struct, frozen=True):
@@ -369,6 +396,7 @@ class NotebookDiff(BaseDiff, frozen=True, tag="notebook"):
     cells: list[CellDiff]
     before_metadata: dict[str, Any]
     after_metadata: dict[str, Any]
+    note: str | None = None  # such as that outputs were left out
 
 
 class ImageDiff(BaseDiff, frozen=True, tag="image"):

@@ -1,4 +1,4 @@
-"""A `.git` folder as one unit: a stored list of its entries, which is kept or restored whole."""
+"""A `.git` folder as one unit: a stored list of its entries."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -91,10 +91,9 @@ def capture(
             for name, found in listing.items():
                 entries.append(_entry(root, location, name, found, known.get(name), blobs, repair))
                 breathe()
-            born = listing["description"].st_mtime_ns if "description" in listing else 0
-            # Half of an `rm -r`, or of a commit, must not become the state that comes back.
-            shrunk = born in (0, previous.born) and _only_lost(entries, known)
-            if not repair and (entries == previous.entries or shrunk):
+            described = listing.get("description")
+            born = described.st_mtime_ns if described else previous.born
+            if not repair and entries == previous.entries:
                 return Capture(last)
             if _signatures(_list(location)) != _signatures(listing):
                 continue
@@ -136,9 +135,10 @@ def head(blobs: Blobs, state: State) -> tuple[bytes, bytes] | None:
         return None
 
 
-def _only_lost(entries: list[Entry], known: dict[str, Entry]) -> bool:
-    unchanged = (e.path in known and known[e.path].state == e.state for e in entries)
-    return len(entries) < len(known) and all(unchanged)
+def only_shrank(blobs: Blobs, last: State, now: State) -> bool:
+    """Whether `now` may be what half of an `rm -r` left of `last`."""
+    old, new = ({(e.path, e.state) for e in manifest(blobs, s).entries} for s in (last, now))
+    return bool(new) and new < old
 
 
 def _list(location: str) -> dict[str, os.stat_result]:
@@ -179,7 +179,7 @@ def _entry(
     if S_ISLNK(status.st_mode):
         found = disk.capture_link(root, disk.locate(location, path), blobs, repair)
     else:
-        found = disk.capture_file(disk.locate(location, path), blobs, lambda _: None, repair)
+        found = disk.capture_file(disk.locate(location, path), blobs, disk.admit_all, repair)
     if found is None or found.state.type is None:
         raise FileNotFoundError(path)
     if found.state.lacking:

@@ -10,19 +10,29 @@ import msgspec
 from ..core.errors import Conflict
 from ..core.records import Person
 from . import disk, writer
-from .ledger import Ledger, state_of
-from .plan import Plan, Step, Undone
+from .disk import Capture
+from .ledger import Credit, Ledger, state_of
+from .plan import NO_FACTS, Plan
 from .recorder import Recorder
 from .records import Outcome, RestoreKind
 from .states import ABSENT, State
+from .steps import Step, Undone
+
+
+class Order(msgspec.Struct, frozen=True):
+    """Who asks for a restore, and how."""
+
+    person: Person
+    preview: bool = False
+    without: list[str] = []  # paths and folders to leave as they are
 
 
 @contextmanager
-def planning(recorder: Recorder) -> Iterator[Plan]:
+def planning(recorder: Recorder, order: Order | None = None) -> Iterator[Plan]:
     """A plan against the disk as it is now, all of which is recorded before anything is written."""
     with recorder.space.using_reserve():
         recorder.scan()
-        plan = Plan(recorder)
+        plan = Plan(recorder, order.without if order else ())
         if recorder.authorship.open:
             plan.warn("An agent is working in the project, and may change these files again.")
         yield plan
@@ -30,10 +40,9 @@ def planning(recorder: Recorder) -> Iterator[Plan]:
 
 def carry_out(
     plan: Plan,
-    person: Person,
+    order: Order,
     action: RestoreKind,
     label: str,
-    preview: bool,
     since: int | None = None,
     target: int | None = None,
 ) -> Outcome:
@@ -42,10 +51,10 @@ def carry_out(
     plan.complete()
     if since is not None:
         plan.warn_of_moved_heads(since)
-    if preview:
+    if order.preview:
         return plan.outcome(None, plan.steps.values())
     plan.recorder.authorship.end_sittings()
-    restore = ledger.begin("restore", person, label, action=action, target=target)
+    restore = ledger.begin("restore", order.person, label, action=action, target=target)
     if target is not None:
         _close(plan.recorder, target)  # Once undone, it is no longer there to be finished.
     return _write(plan, restore)
@@ -60,7 +69,10 @@ def finish(recorder: Recorder, id: str, preview: bool) -> Outcome:
             head = recorder.ledger.head(step.path)
             ours = head is not None and head.activity == restore.id
             if ours or any(state_of(head).same(state) for state in (step.current, step.target)):
-                plan.want(step.path, step.target, step.undoes, step.merged)
+                if step.current.type == "repository":
+                    plan.mend(step.path, step.target, step.undoes, NO_FACTS)
+                else:
+                    plan.want(step.path, step.target, step.undoes, step.merged)
             else:
                 plan.conflict(step.path, "It has been changed since the restore was cut short.")
         plan.complete()
@@ -92,8 +104,13 @@ def pending_states(ledger: Ledger) -> Iterator[State]:
 
 
 def _write(plan: Plan, restore: int) -> Outcome:
-    recorder, steps = plan.recorder, list(plan.steps.values())
-    ledger = recorder.ledger
+    recorder, ledger = plan.recorder, plan.recorder.ledger
+    for step in [step for step in plan.steps.values() if step.store_first]:
+        if stored := recorder.store_after_all(step.path, step.current):
+            step.current = stored
+        else:
+            plan.fail(plan.steps.pop(step.path).path, writer.CHANGED)
+    steps = list(plan.steps.values())
     ledger.db.executemany(
         "INSERT OR REPLACE INTO steps VALUES (?, ?, ?)",
         ((restore, step.path, msgspec.msgpack.encode(step)) for step in steps),
@@ -118,9 +135,10 @@ def _record(
     gone = sorted((path for path, state in reached.items() if not state.type), reverse=True)
     for path in (*gone, *sorted(reached.keys() - gone)):
         if not state_of(head := ledger.head(path)).same(reached[path]):
-            recorder.append(path, head, reached[path], (restore, "exact"))
+            recorder.append(path, head, Capture(reached[path]), Credit(restore, "exact"))
     done = [s for s in steps if s.path in reached and reached[s.path].same(s.target)]
-    _mark(ledger, restore, (undone for step in done for undone in step.undoes))
+    for step in done:
+        _mark(ledger, restore, step.undoes, step.path)
     ledger.db.executemany(
         "DELETE FROM steps WHERE restore = ? AND path = ?", ((restore, s.path) for s in done)
     )
@@ -135,8 +153,9 @@ def _progress(recorder: Recorder, step: Step) -> State | None:
         swapped = "folder" in (step.current.type, step.target.type) and step.current.type
         removed = not step.target.type or (swapped and step.current.type != step.target.type)
         return ABSENT if removed and error.errno in disk.NOT_THERE else None
-    if step.target.type == "repository":
-        return step.target if stat.S_ISDIR(status.st_mode) else None
+    if step.target.type == "repository":  # One that was being mended may be so only in part.
+        whole = stat.S_ISDIR(status.st_mode) and step.current.type != "repository"
+        return step.target if whole else None
     if stat.S_ISDIR(status.st_mode):
         involved = "folder" in (step.current.type, step.target.type)
         return State("folder", stat.S_IMODE(status.st_mode)) if involved else None
@@ -154,9 +173,11 @@ def _steps(ledger: Ledger, restore: int) -> list[Step]:
     return [msgspec.msgpack.decode(packed, type=Step) for (packed,) in rows]
 
 
-def _mark(ledger: Ledger, restore: int, undoes: Iterable[Undone]) -> None:
+def _mark(ledger: Ledger, restore: int, undoes: Iterable[Undone], written: str = "") -> None:
+    """`written` is the path that was written for them, which differs after a rename."""
     ledger.db.executemany(
-        "INSERT OR IGNORE INTO undone VALUES (?, ?, ?, ?)", ((restore, *row) for row in undoes)
+        "INSERT OR IGNORE INTO undone VALUES (?, ?, ?, ?, ?)",
+        ((restore, *row, None if written in ("", row[1]) else written) for row in undoes),
     )
 
 

@@ -10,17 +10,17 @@ from contextlib import suppress
 from msgspec import Struct
 
 from ..core.errors import Missing
-from . import browse, disk, repository, restores
+from . import browse, disk, ignore_file, repository, restores, salvage
 from .blobs import HASH_SIZE, Damaged
 from .ledger import STORED, Ledger, Row, under
 from .recorder import Recorder
 from .records import Purged
+from .space import TARGET
 from .states import State
 
 ALWAYS_KEPT = 20  # newest versions of a path that thinning spares
 SPACING = 24  # thinning keeps versions about a 24th of their age apart
 RECENT = 20  # turns and restores that count as recent
-TARGET = 0.85  # of the budget, so that pruning is not needed again at once
 
 
 class _Needs:
@@ -31,6 +31,8 @@ class _Needs:
         found = ledger.activities("1 ORDER BY id")
         self._edges = sorted({a.start for a in found} | {a.finish or a.start for a in found})
         self._named = sorted(a.start for a in found if a.kind == "checkpoint")
+        self._kinds = {a.id: a.kind for a in found}
+        self._checkpoints = sorted(a.start for a in found if a.kind in ("found", "turn"))
         undoable = [a for a in found if a.kind in ("turn", "restore")]
         self._recent = min((a.start for a in undoable[-RECENT:]), default=ledger.last)
         latest = {a.kind: a for a in undoable}.values()
@@ -38,21 +40,38 @@ class _Needs:
 
     def passing(self, row: Row) -> bool:
         """A step on the way to its author's next version, which no checkpoint or undo needs."""
-        if row.unsaved or row.origin or _spans(row, self._edges):
+        if row.unsaved or row.origin or row.path == ignore_file.NAME or _spans(row, self._edges):
             return False
         following = self._ledger.row(row.until)
         if not (row.state.type and following and following.state.stored):
             return False
         return (following.activity, following.certainty) == (row.activity, row.certainty)
 
+    def pinned(self, row: Row) -> bool:
+        """Only a purge takes what a named checkpoint has, or what an agent may have deleted."""
+        if _spans(row, self._named) or row.path == ignore_file.NAME:
+            return True
+        ledger = self._ledger
+        last = ledger.row(row.until)
+        if last is None or row.unsaved or self._kinds.get(last.activity) not in ("turn", "unknown"):
+            return False
+        # What came and went, such as a job's rotating files, is nobody's only copy.
+        older = _spans(row, self._checkpoints)
+        if not (older or (row.certainty == "exact" and row.activity != last.activity)):
+            return False
+        by = last.activity  # It may have been emptied first.
+        while last and last.activity == by and last.state.type and not last.note:
+            last = ledger.row(last.until)
+        gone = last and last.activity == by
+        return bool(last and gone and not ledger.first("origin = ?", last.parent))
+
     def rank(self, row: Row) -> int | None:
         """The order in which versions go; None for one that stays whatever happens."""
-        if _spans(row, self._vital):
+        if _spans(row, self._vital) or self.pinned(row):
             return None
         if self.passing(row):
             return 0
-        recent = (row.until or 0) > self._recent
-        if recent or _spans(row, self._named):
+        if (row.until or 0) > self._recent:
             return 2
         later = self._ledger.first(
             f"path = ? AND id > ? AND {STORED} AND until IS NOT id", row.path, row.id
@@ -78,17 +97,31 @@ def tidy(recorder: Recorder) -> None:
     needs = _Needs(ledger)
     if _thin(ledger, needs) > ledger.bytes() / 20 or ledger.bytes() > budget:
         _collect(recorder)
-    if ledger.bytes() <= budget:
-        return
+    if ledger.bytes() > budget:
+        _prune(recorder, needs)
+    recorder.space.pinned = 0
+    if ledger.bytes() > budget / 3:  # Below that, it cannot decide whether a file has room.
+        present = {
+            key for (key,) in ledger.db.execute("SELECT hash FROM versions WHERE until IS NULL")
+        }
+        earlier = ledger.rows(f"until IS NOT NULL AND {STORED} AND type = 'file'")
+        costs = {
+            r.state.hash: r.cost for r in earlier if r.state.hash not in present and needs.pinned(r)
+        }
+        recorder.space.pinned = min(sum(costs.values()), ledger.bytes())
+
+
+def _prune(recorder: Recorder, needs: _Needs) -> None:
+    ledger, budget = recorder.ledger, recorder.settings.budget
     now = time.time()
 
     def worth(row: Row) -> float:
         """Large and long since replaced is worth least. Old data deleted today is not old."""
         replaced = (ledger.row(row.until) or row).time
-        return -(row.state.size + 4096) * (now - replaced + 1)
+        return -(row.cost + 4096) * (now - replaced + 1)
 
     queue = sorted(
-        _Candidate(rank, worth(row), row.id, row.state.size)
+        _Candidate(rank, worth(row), row.id, row.cost)
         for row in ledger.rows(f"until IS NOT NULL AND {STORED}")
         if (rank := needs.rank(row)) is not None
     )[::-1]
@@ -179,6 +212,8 @@ def purge(recorder: Recorder, path: str, keep_current: bool) -> Purged:
     erased = {row.state.hash for row in rows.values() if row.state.size}
     copies = {row.path for row in ledger.rows(STORED) if row.state.hash in erased}
     _collect(recorder)
+    salvage.forget(ledger.file.parent)  # A damaged store that was set aside has them too.
+    tidy(recorder)
     # Deleted rows are overwritten, but moving rows between pages can leave copies behind.
     with suppress(sqlite3.OperationalError):  # There may be no room for the second copy.
         ledger.db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
@@ -194,8 +229,8 @@ def _erase(recorder: Recorder, row: Row) -> None:
             key, signature = disk.identity(status), disk.signature(status)
         state = State(row.state.type, row.state.mode, row.state.size, key, "purged")
         recorder.tree.set(row.path, state, signature)
-        recorder.space.count(row.state, -1)
-        recorder.space.count(state, +1)
+        recorder.space.count(row.state, row.cost, -1)
+        recorder.space.count(state, 0, +1)
     recorder.ledger.db.execute(
         "UPDATE versions SET gap = 'purged', hash = ?, signature = ? WHERE id = ?",
         (key, signature, row.id),

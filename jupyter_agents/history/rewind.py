@@ -1,22 +1,23 @@
 """Restore: put paths back as they were at a checkpoint, or one file as one of its versions."""
 
 from ..core.errors import Invalid
-from ..core.records import Person
-from . import names, restores
+from . import deletions, disk, git_mending, names, repository, restores
+from .blobs import Damaged
 from .ledger import FOUND, Activity, Ledger, Row, state_of
 from .marks import WHOLE
-from .plan import Plan, Undone
+from .plan import Facts, Plan
 from .recorder import Recorder
 from .records import Outcome
+from .restores import Order
+from .states import State
+from .steps import Undone
 
 
-def to_checkpoint(
-    recorder: Recorder, id: str, paths: list[str] | None, person: Person, preview: bool
-) -> Outcome:
+def to_checkpoint(recorder: Recorder, id: str, paths: list[str] | None, order: Order) -> Outcome:
     ledger = recorder.ledger
     checkpoint = ledger.find(id, "checkpoint")
     moment, chosen = checkpoint.start, {""} if paths is None else set(paths)
-    with restores.planning(recorder) as plan:
+    with restores.planning(recorder, order) as plan:
         typed = unsaved_at(ledger, checkpoint)
         later: dict[str, Row] = {}  # the first version of each path since
         for row in ledger.rows("id > ? AND until IS NOT id ORDER BY id", moment):
@@ -33,26 +34,53 @@ def to_checkpoint(
             if found_later or not unseen.isdisjoint(names.ancestors(path)):
                 if plan.current(path).type not in (None, "folder"):
                     plan.skip(path, "History did not cover it then, so it may have existed.")
-            elif not target.type == plan.current(path).type == "repository":
+            elif target.type == plan.current(path).type == "repository":
+                _mend(plan, path, target, moment)
+            else:
                 plan.want(path, target, _undoes(ledger, path, moment))
         for path in sorted(chosen - {""}):
             if ledger.head(path) is None and path not in typed:
                 plan.skip(path, "History has no record of it.")
         label = f"Restored {', '.join(sorted(chosen)[:3]) or 'the project'} to a checkpoint"
-        return restores.carry_out(plan, person, "restore", label, preview, moment)
+        return restores.carry_out(plan, order, "restore", label, moment)
 
 
-def to_version(
-    recorder: Recorder, id: str, paths: list[str] | None, person: Person, preview: bool
-) -> Outcome:
+def to_version(recorder: Recorder, id: str, paths: list[str] | None, order: Order) -> Outcome:
     row = recorder.ledger.version(id)
     if paths is not None and (len(paths) != 1 or not paths[0]):
         raise Invalid("A version is restored to one path.")
     path = paths[0] if paths else row.path
-    with restores.planning(recorder) as plan:
+    with restores.planning(recorder, order) as plan:
         _refuse_uncovered(plan, path)
-        plan.want(path, row.state, _undoes(recorder.ledger, path, row.id))
-        return restores.carry_out(plan, person, "restore", f"Restored {path}", preview)
+        if row.state.type == plan.current(path).type == "repository":
+            _mend(plan, path, row.state, row.id)
+        else:
+            undoes = _undoes(recorder.ledger, path, row.id)
+            plan.want(path, row.state, undoes, facts=Facts(known_as=row.path))
+        ending = recorder.ledger.row(row.until)
+        if row.state.type == "folder" and ending and ending.state.type != "folder":
+            inside = deletions.went_with(recorder.ledger, ending)
+            deletions.bring_back(plan, inside, lambda inner: path + inner[len(row.path) :])
+        return restores.carry_out(plan, order, "restore", f"Restored {path}")
+
+
+def _mend(plan: Plan, path: str, then: State, moment: int) -> None:
+    """A repository gets back what it has lost since, and keeps all that it has gained."""
+    recorder, current = plan.recorder, plan.current(path)
+    lost = recorder.ledger.first("path = ? AND id > ? AND note IS NOT NULL", path, moment)
+    try:
+        if repository.replaced(recorder.blobs, then, current):
+            plan.want(path, then)  # That says why it cannot come back.
+        elif lost and (lacking := current.lacking or then.lacking):
+            plan.skip(path, f"What git has lost cannot come back. {lacking}")
+        elif lost:
+            location = disk.locate(recorder.root, path)
+            mended, note = git_mending.mend(
+                location, recorder.blobs, current, current, then, "rewind"
+            )
+            plan.mend(path, mended, _undoes(recorder.ledger, path, moment), Facts(note=note))
+    except Damaged as error:
+        plan.skip(path, str(error))
 
 
 def unsaved_at(ledger: Ledger, checkpoint: Activity) -> dict[str, Row]:

@@ -2,24 +2,28 @@
 
 import os
 import re
-import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from ..core.paths import within
-from . import names
+from . import ignore_file, names
 
-IGNORE_FILE = ".agentsignore"
 TEMPORARY = ".~"  # Jupyter's backups during a save, and our own files on their way into place
 
-# Their tools make these again, so they do not keep an undo from removing their folder.
-DISPOSABLE = frozenset({"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"})
-LITTER = DISPOSABLE | {".ipynb_checkpoints"}  # never worth a mention, not even when deleted
+# Never worth a mention, and no reason for an undo to leave a folder. Tools make them again, and
+# Jupyter's checkpoints are copies of saves that history has.
+LITTER = frozenset(
+    {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints"}
+)
 _LITTER_PREFIXES = (TEMPORARY, ".jupyter_ystore.db", ".nfs000")
 
-# A folder that holds one of these is an environment or a cache, whatever its name.
+# A folder that holds one of these is an environment or a cache, unless it holds work too.
 MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
+ENVIRONMENT_FOLDERS = frozenset(
+    {"bin", "lib", "lib64", "include", "share", "etc", "man", "Lib", "Scripts", "conda-meta"}
+)
+_ENVIRONMENT_ENTRIES = ENVIRONMENT_FOLDERS | MARKERS | {".gitignore", ".lock", ".DS_Store"}
 
 # Matched against the end of a path, at any depth.
 _BUILT_IN = """
@@ -34,6 +38,7 @@ _BUILT_IN = """
     .claude/shell-snapshots .claude/statsig .claude/todos .gemini/oauth_creds.json
     .local/share/opencode .local/share/claude .local/share/jupyter Library/Jupyter
     .jupyter/collaboration_sessions.json .jupyter/jupyter_server_config.json .jupyter/lab/workspaces
+    .jupyter/agents-stores
     .ipython/profile_default/history.sqlite .bash_history .zsh_history .python_history
 """
 # These move some of the above to a place of the person's choosing.
@@ -46,6 +51,13 @@ def is_litter(name: str) -> bool:
     return name in LITTER or name.startswith(_LITTER_PREFIXES)
 
 
+def shares_an_environment(listed: list[str]) -> bool:
+    """Whether a Python environment lies among other things, as after `python -m venv .`."""
+    return "pyvenv.cfg" in listed and not all(
+        name in _ENVIRONMENT_ENTRIES or is_litter(name) for name in listed
+    )
+
+
 def moved_credentials(root: Path) -> list[str]:
     """Patterns for the credentials that this process's variables put in the project."""
     inside = (within(root, place) for name in _MOVED_BY if (place := os.environ.get(name)))
@@ -54,16 +66,16 @@ def moved_credentials(root: Path) -> list[str]:
 
 class Rules:
     def __init__(self, root: Path, patterns: list[str], own: Iterable[Path | None]) -> None:
-        self._root = root
         self._patterns = patterns
         inside = (within(root, folder) for folder in own if folder)
         self._own = {names.from_disk(path) for path in inside if path}
         self._lines: list[str] | None = None
         self._matchers: list[tuple[re.Pattern[str], bool]] = []
+        self.adopt([])
 
-    def reload(self) -> bool:
-        """Read the ignore file again, and say whether the rules changed."""
-        lines = [*self._read_ignore_file(), *self._patterns]  # The site has the last word.
+    def adopt(self, ignored: list[str]) -> bool:
+        """Take these lines of the ignore file, and say whether the rules changed."""
+        lines = [*ignored, *self._patterns]  # The site has the last word.
         if lines == self._lines:
             return False
         self._lines, self._matchers = lines, []
@@ -81,16 +93,5 @@ class Rules:
             return True
         for regex, excluded in self._matchers:
             if regex.search(path + "/" if is_folder else path):
-                return excluded and path != IGNORE_FILE
+                return excluded and path != ignore_file.NAME
         return False
-
-    def _read_ignore_file(self) -> list[str]:
-        try:
-            fd = os.open(self._root / IGNORE_FILE, os.O_RDONLY | os.O_NONBLOCK)
-        except OSError:
-            return []
-        try:
-            data = os.read(fd, 1 << 20) if stat.S_ISREG(os.fstat(fd).st_mode) else b""
-        finally:
-            os.close(fd)
-        return names.from_disk(data.decode("utf-8-sig", "surrogateescape")).splitlines()

@@ -2,16 +2,16 @@
 
 import errno
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import compress
 from operator import ne
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
-from . import disk, names, repository, subprocesses
+from . import databases, disk, names, repository, subprocesses
 from .disk import Capture
 from .listings import Listings
-from .rules import MARKERS, Rules, is_litter
+from .rules import ENVIRONMENT_FOLDERS, MARKERS, Rules, is_litter, shares_an_environment
 from .scout import telltales
 from .states import REASONS, Gap, State
 
@@ -74,17 +74,26 @@ class Survey:
     """One look at the disk. It reads no contents and changes nothing."""
 
     def __init__(
-        self, root: str, tree: Tree, rules: Rules, recheck: bool, breathe: Callable[[], None]
+        self,
+        root: str,
+        tree: Tree,
+        rules: Rules,
+        recheck: bool,
+        breathe: Callable[[], None],
+        holds_work: Callable[[str], bool],
     ) -> None:
+        self._holds_work = holds_work  # whether a folder has files that are older than a marker
         self._root, self._tree, self._rules, self._breathe = root, tree, rules, breathe
         self._recheck = recheck  # The rules changed, so remembered verdicts do not hold.
         self._pending: list[str] = []
+        self._marked: dict[str, bool] = {}  # folders with a marker, and whether it is new
         self._suspects = subprocesses.Suspects()
         self.route: list[str] = []
         self.gone: list[str] = []  # each entry before its folder
         self.settled: list[tuple[str, Capture]] = []  # these have no contents to read
         self.links: list[str] = []
         self.files: list[tuple[int, str]] = []  # with their sizes
+        self.databases: set[str] = set()  # those with side files, changed or not
         self.repositories: list[str] = []  # all that were seen, changed or not
         self.root_missing = False
 
@@ -116,8 +125,9 @@ class Survey:
             self.root_missing = True
             self._lose_contents("")
 
-    def only(self, paths: Iterable[str]) -> None:
+    def only(self, paths: Collection[str]) -> None:
         """Look at these paths, and into those that are folders."""
+        paths = [*paths, *filter(None, map(databases.owner, paths))]
         wanted = {start for path in paths if (start := self._start_for(path)) is not None}
         reachable: dict[str, bool] = {}
         for path in list(wanted):
@@ -171,7 +181,7 @@ class Survey:
             try:
                 status = os.stat(".", dir_fd=fd)
                 listed = self._tree.listings.of(path, fd, status)
-                covered = MARKERS.isdisjoint(listed)
+                covered = not self._is_environment(path, listed)
                 self._folder(path, status, None if covered else "environment")
                 if covered:
                     self.route.append(path)
@@ -187,12 +197,29 @@ class Survey:
             except OSError:
                 self.settled.append((path, Capture(State("folder", gap="unreadable"))))
 
+    def _is_environment(self, path: str, listed: list[str]) -> bool:
+        """A marker never takes work out of cover: only the environment's own folders go."""
+        tree, (parent, name) = self._tree, names.split(path)
+        covered = path in tree.folders and path not in tree.opaque
+        if not MARKERS.isdisjoint(listed):
+            arrived = MARKERS.isdisjoint(tree.folders.get(path, ()))
+            stays = covered and (not arrived or self._holds_work(path))
+            if not (stays or shares_an_environment(listed)):
+                return True
+            self._marked[path] = arrived
+        elif name in ENVIRONMENT_FOLDERS and parent in self._marked:
+            return not covered or (self._marked[parent] and not self._holds_work(path))
+        elif name in ENVIRONMENT_FOLDERS and parent:
+            return not (covered or MARKERS.isdisjoint(tree.folders.get(parent, ())))
+        return False
+
     def _folder(self, path: str, status: os.stat_result, gap: Gap | None) -> None:
         folder, name = names.split(path)
         signature = hash((status.st_mode, _GAP_CODES[gap]))
         if self._tree.folders.get(folder, {}).get(name) != signature:
             state = State("folder", S_IMODE(status.st_mode), gap=gap)
-            self.settled.append((path, Capture(state, signature, status.st_ctime)))
+            found = Capture(state, signature, status.st_ctime, disk.stamp(status))
+            self.settled.append((path, found))
 
     def _compare(self, folder: str, fd: int, listed: list[str], whole: bool) -> None:
         """The hot path: an unchanged file costs one `lstat`, and no step in Python besides."""
@@ -244,6 +271,8 @@ class Survey:
                 self._lose(path)
             return
         self._lose_contents(path)
+        if self._is_side_file(path, mode):
+            return
         if last == EXCLUDED and not self._recheck:
             return
         if self._rules.excludes(path, name, False):
@@ -259,6 +288,16 @@ class Survey:
         else:
             state = State("special", gap="special")
             self.settled.append((path, Capture(state, signature, status.st_ctime)))
+
+    def _is_side_file(self, path: str, mode: int) -> bool:
+        """It is then recorded as a part of its database."""
+        owner = databases.owner(path) if S_ISREG(mode) else None
+        if not (owner and databases.is_database(disk.locate(self._root, owner))):
+            return False
+        if not self._rules.excludes(owner, names.split(owner)[1], False):
+            self.databases.add(owner)
+        self._lose(path)
+        return True
 
     def _lose(self, path: str) -> None:
         if self._tree.has(path):

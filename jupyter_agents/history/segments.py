@@ -23,7 +23,8 @@ class Segment(Struct):
     certainty: Certainty
     parent: Row | None
     last: Row
-    origin: int | None
+    moved: bool  # One of its versions came from another path.
+    cause: str | None  # why it is not certain
 
     @property
     def before(self) -> State:
@@ -40,6 +41,11 @@ class Segment(Struct):
 
 def weakest(certainties: Iterable[Certainty]) -> Certainty:
     return min(certainties, key=_STRENGTH.index)
+
+
+def cause(runs: Sequence[Segment]) -> str | None:
+    """Why the least certain of these is not certain."""
+    return min(runs, key=lambda run: _STRENGTH.index(run.certainty)).cause
 
 
 def by_path(
@@ -64,9 +70,12 @@ def by_path(
         run = runs[-1] if runs and runs[-1].last.id == row.parent else None
         if run and run.activity == owner and run.sure == (certainty != "ambiguous"):
             run.last, run.certainty = row, weakest([run.certainty, certainty])
+            run.moved, run.cause = run.moved or bool(row.origin), row.cause or run.cause
         else:
             parent = parents.get(row.parent)
-            runs.append(Segment(owner, spans[owner], certainty, parent, row, row.origin))
+            runs.append(
+                Segment(owner, spans[owner], certainty, parent, row, bool(row.origin), row.cause)
+            )
     for runs in found.values():
         runs[:] = [run for run in runs if not _idle(run)]
     return {path: runs for path, runs in found.items() if runs}

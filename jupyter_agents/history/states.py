@@ -17,6 +17,7 @@ Gap = Literal[
     "environment",
     "pruned",
     "purged",
+    "lost",
 ]
 
 REASONS: dict[Gap, str] = {
@@ -30,7 +31,9 @@ REASONS: dict[Gap, str] = {
     "environment": "It is an environment or a cache, which history does not record.",
     "pruned": "That version was pruned to keep history within its budget.",
     "purged": "Its contents were purged from history.",
+    "lost": "That version was lost when history's store was damaged.",
 }
+TOO_BIG = ("large", "budget", "disk")
 BY_DESIGN = ("excluded", "environment")  # not covered, and not worth a warning
 
 
@@ -62,3 +65,11 @@ class State(Struct, frozen=True, gc=False):
 
 
 ABSENT = State()
+
+
+class Stamp(Struct, frozen=True, gc=False):
+    """What comes back with a file, although a change of it alone makes no version."""
+
+    mtime: int  # nanoseconds
+    inode: int
+    linked: bool  # It has, or had, another name.

@@ -8,7 +8,7 @@ from ..core.records import Person
 from . import changes, disk, names
 from .authorship import OpenTurn
 from .blobs import digest
-from .ledger import state_of
+from .ledger import Credit, state_of
 from .recorder import Recorder
 from .records import TurnChanges, TurnRef
 from .rules import is_litter
@@ -21,6 +21,7 @@ def begin(recorder: Recorder, turn: TurnRef) -> str:
     ledger, authorship = recorder.ledger, recorder.authorship
     with ledger.synced_later():  # by the commit below, so that the disk is waited for once
         recorder.scan()
+    recorder.space.hold_spare()
     known = ledger.activities("turn = ?", turn.turn)
     if known and not (known[0].label and known[0].finish is None):
         return str(known[0].id)
@@ -34,7 +35,7 @@ def begin(recorder: Recorder, turn: TurnRef) -> str:
     ledger.db.commit()
     heads = filter(None, map(ledger.head, recorder.pacing.restless(time.monotonic())))
     restless = frozenset(head.path for head in heads if head.certainty == "ambiguous")
-    authorship.open[turn.turn] = OpenTurn(activity, turn.cwd, restless=restless)
+    authorship.open[turn.turn] = OpenTurn(activity, turn.cwd, turn.agent, restless=restless)
     authorship.end_sittings()
     return str(activity)
 
@@ -48,7 +49,7 @@ def end(recorder: Recorder, turn: str) -> TurnChanges:
             recorder.settle()
             authorship.open[turn].ended = True
             recorder.scan()
-            authorship.decide_contests(turn)
+            authorship.weigh_guesses(turn)
         authorship.end_sittings()
     return changes.of_turn(recorder, turn)
 
@@ -90,4 +91,4 @@ def record_unsaved(recorder: Recorder, path: str, content: bytes, person: Person
     mode = on_disk.mode if on_disk.type == "file" else 0o644
     state = State("file", mode, len(content), recorder.blobs.put(content))
     credit = recorder.authorship.sitting(person)
-    ledger.append(path, head, state, (credit, "exact"), unsaved=True)
+    ledger.append(path, head, state, Credit(credit, "exact"), unsaved=True)

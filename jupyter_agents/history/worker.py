@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..core.errors import Refusal, Unavailable
-from . import restores
+from . import integrity, restores, salvage
 from .authorship import Busy, Note
 from .blobs import Damaged
 from .monitor import Monitor
@@ -32,6 +32,7 @@ Job = tuple[Callable[[Recorder], Any], Future[Any]]
 RETRY = 2.0  # seconds before a paused history first tries again
 PROGRESS_EVERY = 0.25
 PATIENCE = 0.1  # seconds of other work, after which readers are let in
+BEING_SALVAGED = "History's store is damaged, and is being salvaged. Try again in a moment."
 STOPPED = "History is not running."
 
 
@@ -99,7 +100,7 @@ class Worker:
     def _run(self) -> None:
         self._recorder: Recorder | None = None
         self._fault: str | None = None
-        self._caught_up = self._loaded = False
+        self._caught_up = self._loaded = self._damaged = self._salvaged = False
         self._retry_at = self._shown_at = 0.0
         self._monitor = Monitor(self._wake.set)
         try:
@@ -175,11 +176,30 @@ class Worker:
             self._fault, self._caught_up = str(refusal), False
             self._retry_at = time.monotonic() + max(RETRY, 20 * (time.monotonic() - began))
             self._roll_back()
+            if self._is_new_damage(error) or (urgent and self._found_room(error)):
+                return self._guarded(job, urgent)
             raise refusal from error
         finally:
             self._show_status()
 
+    def _is_new_damage(self, error: Exception) -> bool:
+        """If so, the store is salvaged when it is next opened. That is tried once."""
+        if type(error) is not sqlite3.DatabaseError or self._salvaged:
+            return False
+        self._damaged, self._caught_up, self._retry_at = True, False, 0
+        return True
+
+    def _found_room(self, error: Exception) -> bool:
+        """Under a quota the disk looks free, and only a failed write says otherwise."""
+        no_room = isinstance(error, OSError | sqlite3.OperationalError)
+        return no_room and bool(self._recorder and self._recorder.space.release_spare())
+
     def _open(self) -> Recorder:
+        if self._damaged:
+            if self._recorder:
+                self._recorder.ledger.db.close()
+            self._recorder, self._loaded, self._damaged, self._salvaged = None, False, False, True
+            salvage.rebuild(self._folder)
         if self._recorder is None:
             recorder = Recorder(
                 self._root, self._folder, self._settings, self._notes, self._breathe
@@ -195,7 +215,11 @@ class Worker:
         with recorder.space.using_reserve(urgent):
             recorder.space.require_room()
             restores.recover(recorder)
+            recorder.complete_stamps()
             recorder.scan()
+            if self._salvaged:
+                integrity.check(recorder)  # It stores again what the project's files still have.
+                self._salvaged = False
         self._caught_up, self._fault = True, None
         self._monitor.restart()
 
@@ -222,8 +246,11 @@ class Worker:
 
     def _read(self, job: Callable[[Recorder], T]) -> T:
         try:
-            return job(self._open())
+            return job(self._recorder if self._recorder and self._loaded else self._open())
         except Exception as error:
+            if self._is_new_damage(error):
+                self._wake.set()
+                raise Unavailable(BEING_SALVAGED) from error
             raise _refusal(error, self._folder) from error
 
     def _serve(self, queued: Job, run: Callable[[Callable[[Recorder], Any]], Any]) -> None:
@@ -260,8 +287,8 @@ def _refusal(error: Exception, folder: Path) -> Refusal:
         return Unavailable(str(error))
     if type(error) is sqlite3.DatabaseError:
         return Unavailable(
-            f"History's store is damaged ({error}). Stop the server and move {folder} aside "
-            "to start a new one."
+            f"History's store is damaged ({error}), and nothing in it can be read. Stop the "
+            f"server and move {folder} aside to start a new one."
         )
     if isinstance(error, OSError | sqlite3.OperationalError):
         return Unavailable(

@@ -1,24 +1,26 @@
 """The only code that writes to the project: through no link, and each file all at once."""
 
+import errno
 import os
 import shutil
 import stat
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from . import disk, names, repository
+from . import databases, disk, names, repository
 from .blobs import Damaged
-from .plan import Step
 from .recorder import Recorder
-from .rules import DISPOSABLE, TEMPORARY
+from .rules import LITTER, TEMPORARY
 from .states import ABSENT, State
+from .steps import Step
 
 DRAFT = f"{TEMPORARY}jupyter-agents-restore"  # One writer runs at a time, so one name will do.
+CHANGED = "It changed at that very moment, and was left alone."
 
 
 class _Changed(Exception):
     def __init__(self) -> None:
-        super().__init__("It changed at that very moment, and was left alone.")
+        super().__init__(CHANGED)
 
 
 class Writer:
@@ -27,6 +29,8 @@ class Writer:
         self._steps = sorted(steps, key=lambda step: step.path)
         self.reached: dict[str, State] = {}  # what we left at each path that we touched
         self.failures: dict[str, str] = {}
+        # For each file with several names, by its inode and state: one that it has now.
+        self._linked = {_file(step): step.twin for step in self._steps if step.twin}
 
     def run(self) -> None:
         steps = self._steps
@@ -78,6 +82,7 @@ class Writer:
 
     def _unlink(self, step: Step, fd: int, name: str) -> None:
         _require(fd, name, self._secure(step, fd, name))
+        self._drop_side_files(step, fd, name)
         os.unlink(name, dir_fd=fd)
         self.reached[step.path] = ABSENT
 
@@ -97,7 +102,7 @@ class Writer:
     def _remove_folder(self, step: Step, fd: int, name: str) -> None:
         with disk.open_folder(self._root, step.path) as inner:
             left = os.listdir(inner)
-            for cache in left if DISPOSABLE.issuperset(left) else ():
+            for cache in left if LITTER.issuperset(left) else ():
                 _discard(inner, cache)
         os.rmdir(name, dir_fd=fd)
         self.reached[step.path] = ABSENT
@@ -111,25 +116,112 @@ class Writer:
     def _write(self, step: Step, fd: int, name: str) -> None:
         if step.current.content == step.target.content:
             _chmod(fd, name, step.target.mode)
+        elif step.current.type == "repository":
+            self._mend(step)
+        elif step.in_place:
+            self._overwrite(step, fd, name)
         else:
-            replacing = step.current.type in ("file", "link")
-            seen = self._secure(step, fd, name) if replacing else None
-            _discard(fd, DRAFT)
-            try:
-                self._create(fd, DRAFT, step.target, seen)
-                if step.target.type != "repository":  # An emptied `.git` may give way.
-                    _require(fd, name, seen)
-                elif seen:
-                    self._unlink(step, fd, name)
-                os.rename(DRAFT, name, src_dir_fd=fd, dst_dir_fd=fd)
-            except BaseException:
-                _discard(fd, DRAFT)
-                raise
+            self._replace(step, fd, name)
         self.reached[step.path] = step.target
+        if step.stamp and step.stamp.linked:
+            self._linked[_file(step)] = step.path
+
+    def _replace(self, step: Step, fd: int, name: str) -> None:
+        seen = self._secure(step, fd, name) if step.current.type in ("file", "link") else None
+        try:
+            try:
+                self._draft(step, fd, seen)
+            except OSError as error:
+                roomy = seen and seen.st_size > step.target.size
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not roomy:
+                    raise
+                self._unlink(step, fd, name)  # It is what has filled the disk.
+                self._draft(step, fd, seen)
+                seen = None
+            if step.target.type != "repository":  # An emptied `.git` may give way.
+                _require(fd, name, seen)
+                self._drop_side_files(step, fd, name)
+            elif seen:
+                self._unlink(step, fd, name)
+            os.rename(DRAFT, name, src_dir_fd=fd, dst_dir_fd=fd)
+        finally:
+            _discard(fd, DRAFT)
+
+    def _draft(self, step: Step, fd: int, old: os.stat_result | None) -> None:
+        _discard(fd, DRAFT)
+        if twin := self._linked.get(_file(step)):
+            folder, name = names.split(twin)
+            with suppress(OSError), disk.open_folder(self._root, folder) as twin_fd:
+                source = names.to_disk(name)
+                os.link(source, DRAFT, src_dir_fd=twin_fd, dst_dir_fd=fd, follow_symlinks=False)
+                return
+        self._create(fd, DRAFT, step.target, old)
+        # Contents that go back get a new time, so that build tools notice.
+        if step.stamp and not step.current.type:
+            os.utime(DRAFT, ns=(step.stamp.mtime,) * 2, dir_fd=fd, follow_symlinks=False)
+
+    def _overwrite(self, step: Step, fd: int, name: str) -> None:
+        """The one write that is not all at once: only so do the file's other names get it."""
+        if _file(step) in self._linked:
+            return
+        _require(fd, name, self._secure(step, fd, name))
+        self._drop_side_files(step, fd, name)
+        with open(os.open(name, os.O_WRONLY | os.O_NOFOLLOW, dir_fd=fd), "wb") as file:
+            file.writelines(self._recorder.blobs.pieces(step.target.hash or b""))
+            file.truncate()
+            os.fchmod(file.fileno(), step.target.mode)
+            os.fsync(file.fileno())
+
+    def _mend(self, step: Step) -> None:
+        """Each file takes git's own lock, and objects come before whatever points to them."""
+        blobs = self._recorder.blobs
+        old, new = (
+            {entry.path: entry.state for entry in repository.manifest(blobs, state).entries}
+            for state in (step.current, step.target)
+        )
+        differing = [path for path in sorted(old | new) if old.get(path) != new.get(path)]
+        for path in sorted(
+            differing, key=lambda p: (not p.startswith("objects"), p.endswith(".idx"))
+        ):
+            was, wanted = old.get(path, ABSENT), new.get(path, ABSENT)
+            folder, name = names.split(path := f"{step.path}/{path}")
+            with disk.open_folder(self._root, folder) as fd:
+                if wanted.type == "folder":
+                    with suppress(FileExistsError):
+                        os.mkdir(names.to_disk(name), wanted.mode, dir_fd=fd)
+                else:
+                    self._swap_locked(fd, path, was, wanted)
+
+    def _swap_locked(self, fd: int, path: str, was: State, wanted: State) -> None:
+        name = names.to_disk(names.split(path)[1])
+        lock, empty = f"{name}.lock", State("file", 0o600, 0, self._recorder.blobs.put(b""))
+        try:
+            self._create(fd, lock, wanted if wanted.type else empty)
+        except FileExistsError:
+            raise _Changed from None
+        except BaseException:
+            _discard(fd, lock)
+            raise
+        try:
+            found = self._recorder.capture(path, was if was.type else wanted)
+            if found is None or found.state.content != was.content:
+                raise _Changed
+            if wanted.type:
+                os.rename(lock, name, src_dir_fd=fd, dst_dir_fd=fd)
+                return
+            os.unlink(name, dir_fd=fd)
+        except BaseException:
+            _discard(fd, lock)
+            raise
+        _discard(fd, lock)
 
     def _secure(self, step: Step, fd: int, name: str) -> os.stat_result:
         """Make sure that what we are about to destroy can really be read back from the store."""
         recorder, seen = self._recorder, os.lstat(name, dir_fd=fd)
+        if step.current.lacking:  # The plan has weighed that, and said so.
+            if not recorder.is_still(step.path, step.current):
+                raise _Changed
+            return seen
         damaged = not repository.intact(recorder.blobs, step.current)
         found = recorder.capture(step.path, step.current, repair=damaged)
         if found is None or not found.state.same(step.current):
@@ -137,6 +229,16 @@ class Writer:
         if damaged:
             recorder.ledger.db.commit()
         return seen
+
+    def _drop_side_files(self, step: Step, fd: int, name: str) -> None:
+        """They are part of the version that goes, and would be applied to the one that comes."""
+        if step.current.type == "file" and databases.is_database(
+            disk.locate(self._root, step.path)
+        ):
+            for ending in databases.SIDES:
+                if step.path + ending not in self.reached:
+                    with suppress(FileNotFoundError):
+                        os.unlink(name + ending, dir_fd=fd)
 
     def _create(self, fd: int, name: str, state: State, old: os.stat_result | None = None) -> None:
         blobs = self._recorder.blobs
@@ -162,6 +264,10 @@ class Writer:
                     _keep_owner(file.fileno(), old)
                     os.fsync(file.fileno())  # A power cut must leave the old file or the new.
                 os.fchmod(file.fileno(), state.mode)
+
+
+def _file(step: Step) -> tuple[int | None, State]:
+    return step.stamp.inode if step.stamp and step.stamp.linked else None, step.target
 
 
 def clean_up(root: str, paths: Iterable[str]) -> None:

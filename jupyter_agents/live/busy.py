@@ -26,7 +26,8 @@ class BusyWatch:
     def __init__(self, kernels: Any, terminals: Any, history: History) -> None:
         self._kernels, self._terminals, self._history = kernels, terminals, history
         self._observed: set[str] = set()
-        self._busy: set[str] = set()
+        self._busy: dict[str, str] = {}  # what each is doing
+        self._names: dict[str, str] = {}  # of kernels
         self._claims: dict[str, list[Claim]] = {}  # by kernel, for code that is about to run
         self._claimed: dict[str, Claim] = {}  # for code that is running
 
@@ -43,15 +44,17 @@ class BusyWatch:
     async def run(self) -> None:
         while True:
             present = self._look_at_kernels() | self._look_at_terminals()
-            for key in self._busy - present:
-                self._note(key, False)
+            for key in self._busy.keys() - present:
+                self._note(key, None)
             self._observed &= present
+            self._names = {id: name for id, name in self._names.items() if id in present}
             await asyncio.sleep(_POLL)
 
-    def _note(self, key: str, busy: bool) -> None:
-        if busy != (key in self._busy):
-            self._busy ^= {key}
-            self._history.note_busy(key, busy)
+    def _note(self, key: str, work: str | None) -> None:
+        if work != self._busy.pop(key, None):
+            self._history.note_busy(key, work)
+        if work:
+            self._busy[key] = work
 
     def _look_at_kernels(self) -> set[str]:
         """A cell can be quicker than our polling too, so each new kernel's state is observed."""
@@ -75,7 +78,18 @@ class BusyWatch:
 
     def _note_kernel(self, kernel: str, state: str | None) -> None:
         claim = self._claimed.get(kernel)
-        self._note(kernel, state == "busy" and not (claim and claim()))
+        busy = state == "busy" and not (claim and claim())
+        self._note(kernel, f"{self._name(kernel)} was busy" if busy else None)
+
+    def _name(self, kernel: str) -> str:
+        """By the notebook that it was started for."""
+        if kernel not in self._names:
+            self._names[kernel] = "A kernel"
+            with contextlib.suppress(KeyError, AttributeError, psutil.Error):
+                pid = self._kernels.get_kernel(kernel).provisioner.pid
+                notebook = psutil.Process(pid).environ()["JPY_SESSION_NAME"]
+                self._names[kernel] = f"The kernel of {os.path.basename(notebook)}"
+        return self._names[kernel]
 
     def _look_at_terminals(self) -> set[str]:
         present = set()
@@ -84,14 +98,18 @@ class BusyWatch:
             with contextlib.suppress(OSError):
                 job = os.tcgetpgrp(terminal.ptyproc.fd)
                 if job != terminal.ptyproc.pid:
-                    self._note(key, not _shows_a_session(job))
+                    program = _program(job)
+                    self._note(key, program and f"Terminal {name} was running {program}")
                 else:
                     last = getattr(terminal, "last_activity", None)
-                    self._note(key, bool(last and datetime.now(UTC) - last < _RECENT))
+                    used = last and datetime.now(UTC) - last < _RECENT
+                    self._note(key, f"Terminal {name} was in use" if used else None)
         return present
 
 
-def _shows_a_session(pid: int) -> bool:
+def _program(pid: int) -> str | None:
+    """None for one that writes nothing itself. Its arguments are left out: they may be secrets."""
     with contextlib.suppress(psutil.Error, ValueError):
-        return _OUR_RUN.search(" ".join(psutil.Process(pid).cmdline()[:5])) is not None
-    return False
+        process = psutil.Process(pid)
+        return None if _OUR_RUN.search(" ".join(process.cmdline()[:5])) else process.name()
+    return "a program"

@@ -15,7 +15,6 @@ from .session import Session
 
 MOST_TURNS = 10  # of a file, newest first
 MOST_MARKERS = 500
-_VERSIONS = 1000
 _REMEMBERED = 32  # diffs
 
 
@@ -29,6 +28,7 @@ class Marker(Struct):
     start: int
     end: int
     running: bool
+    path: str  # the file's name in that turn
 
 
 class Position(Struct):
@@ -51,36 +51,31 @@ class Markers:
 
     async def unreviewed(self, sessions: Sessions, path: str) -> list[Marker]:
         history = sessions.services.history
-        newest: dict[str, records.Version] = {}
-        for version in (await history.versions(path, limit=_VERSIONS)).versions:
-            author = version.author
-            if author.turn and author.certainty != "ambiguous" and version.path == path:
-                newest.setdefault(author.turn, version)
         found: list[Marker] = []
         content: Content | None = None
-        for turn, version in [*newest.items()][:MOST_TURNS]:
-            if not (session := sessions.find(version.author.session or "")):
+        for written in (await history.turns_in(path))[:MOST_TURNS]:
+            turn = written.turn
+            if not (session := sessions.find(written.session)):
                 continue
             with contextlib.suppress(Refusal):
-                if parts := await self._open_parts(history, turn, version):
+                if parts := await self._open_parts(history, written):
                     content = content or await sessions.services.documents.read(path)
                     running = session.turn is not None and session.turn.record.id == turn
                     whose = session.id, turn, session.record.agent_title
                     found += [
-                        Marker(*whose, part, *place, running)
+                        Marker(*whose, part, *place, running, written.path)
                         for part, place in (await asyncio.to_thread(_now, parts, content)).items()
                     ]
         return sorted(found[:MOST_MARKERS], key=lambda marker: marker.start)
 
-    async def _open_parts(
-        self, history: History, turn: str, version: records.Version
-    ) -> _Parts | None:
+    async def _open_parts(self, history: History, written: records.Written) -> _Parts | None:
+        turn = written.turn
         marks = await history.marks([turn])
-        settled = [mark for mark in (*marks.kept, *marks.undone) if mark.path == version.path]
+        settled = [mark for mark in (*marks.kept, *marks.undone) if mark.path == written.path]
         if any(mark.whole for mark in settled):
             return None
-        if (key := (turn, version.id)) not in self._known:
-            diff = await history.turn_diff([turn], version.path)
+        if (key := (turn, written.version)) not in self._known:
+            diff = await history.turn_diff([turn], written.path)
             self._known[key] = await asyncio.to_thread(_parts, diff)
         self._known.move_to_end(key)
         parts = self._known[key]

@@ -134,6 +134,7 @@ class Undone(Event, tag="undo"):
     failed: list[PathReason]
     author: Person
     parts: dict[str, list[str]] = field(default_factory=dict)  # the hunks or cells chosen
+    turns: list[str] = field(default_factory=list)  # of the diff that they were chosen in
 
 
 class Redone(Undone, tag="redo"):

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Mapping, Sequence
 
 from ..core.errors import Refusal
-from ..core.records import Person
 from ..core.text import shortened
 from ..history import History, notebooks, records
 from .quoting import project_note
@@ -16,15 +15,11 @@ _QUOTED = 2000  # characters of one file's rejected parts
 async def note(
     history: History,
     turns: Sequence[str],
-    person: Person,
+    who_did: str,
     paths: Sequence[str],
     parts: Mapping[str, Sequence[str]],
-    redone: bool,
 ) -> str:
-    what = "put back" if redone else "undid some of" if parts else "undid"
-    lines = [
-        f"{person.name} {what} your changes to these files. Read them again before you edit them."
-    ]
+    lines = [f"{who_did} your changes to these files. Read them again before you edit them."]
     for path in paths[:_NAMED]:
         lines.append(f"- {path}")
         if path in parts:

@@ -10,7 +10,7 @@ from ..core.errors import Missing
 from ..core.records import Person
 from ..history import History
 from ..history.records import FileChange, PathReason
-from .records import TurnRecord, TurnState, Undone
+from .records import Redone, TurnRecord, TurnState, Undone
 from .session import Session
 from .undoing import find_turn, find_turns
 
@@ -39,6 +39,8 @@ class StandingUndo(Struct):
 
 class OpenConflict(PathReason, frozen=True):
     parts: list[str]  # the hunks or cells that were to be undone; none for the whole file
+    turns: list[str]  # of the diff that they belong to
+    restore: str | None  # when it was a redo that failed: the undo that still stands
 
 
 class Review(Struct):
@@ -59,39 +61,26 @@ async def review(session: Session, id: str | None) -> Review:
     ]
     turns = every if id is None else [await find_turn(session, id)]
     changing = [turn for turn in turns if turn.changes or turn.state == "running"]
-    files: list[FileChange] = []
+    history, files = session.services.history, list[FileChange]()
     with contextlib.suppress(Missing):  # A turn that has only just begun has no checkpoint yet.
-        files = await _files(session.services.history, [turn.id for turn in changing])
+        files = await history.review([turn.id for turn in changing]) if changing else []
     unprotected = list(dict.fromkeys(entry for turn in turns for entry in turn.unprotected))
     undos = await _undo_events(session, changing)
-    standing = await _still_standing(session.services.history, undos, files)
-    return Review(listed, files, unprotected, standing, _open_conflicts(undos, files))
-
-
-async def _files(history: History, turns: Sequence[str]) -> list[FileChange]:
-    """Where only some of a file's turns stand undone, what is left to review is the others."""
-    files = await history.review(turns) if turns else []
-    mixed = [
-        file for file in files if len(file.turns) > 1 and file.undone and not file.undone.whole
-    ]
-    undone = await history.undone_of_each([*{turn for file in mixed for turn in file.turns}])
-    gone = {turn: {mark.path for mark in marks if mark.whole} for turn, marks in undone.items()}
-    narrowed: dict[tuple[str, ...], set[str]] = {}
-    for file in mixed:
-        left = tuple(turn for turn in file.turns if file.path not in gone[turn])
-        if 0 < len(left) < len(file.turns):
-            narrowed.setdefault(left, set()).add(file.path)
-    found = {file.path: file for file in files}
-    for left, paths in narrowed.items():
-        found |= {file.path: file for file in await history.review(left) if file.path in paths}
-    return list(found.values())
+    made = [event for event in undos if not isinstance(event, Redone)]
+    standing = await _still_standing(history, made, files)
+    return Review(
+        listed, files, unprotected, standing, await _open_conflicts(history, undos, files)
+    )
 
 
 async def _undo_events(session: Session, turns: Sequence[TurnRecord]) -> list[Undone]:
-    """Oldest first."""
+    """Oldest first, with the redos."""
     store = session.services.store
-    events = [event for turn in turns for event in await store.events_of(turn.id, "undo")]
-    return [msgspec.convert(event, Undone) for event in sorted(events, key=lambda e: e["seq"])]
+    events = [event for turn in turns for event in await store.events_of(turn.id, "undo", "redo")]
+    return [
+        msgspec.convert(event, Undone if event["type"] == "undo" else Redone)
+        for event in sorted(events, key=lambda event: event["seq"])
+    ]
 
 
 async def _still_standing(
@@ -114,23 +103,34 @@ async def _still_standing(
     return [undo for undo in found.values() if undo and undo.paths]
 
 
-def _open_conflicts(events: Sequence[Undone], files: Sequence[FileChange]) -> list[OpenConflict]:
+async def _open_conflicts(
+    history: History, events: Sequence[Undone], files: Sequence[FileChange]
+) -> list[OpenConflict]:
     found: dict[str, OpenConflict] = {}
     for event in events:
         for path in event.applied:
             if path not in event.parts:
                 found.pop(path, None)
+        restore = event.restore if isinstance(event, Redone) else None
         for entry in event.conflicts:
             parts = event.parts.get(entry.path, [])
-            found[entry.path] = OpenConflict(entry.path, entry.reason, parts)
+            found[entry.path] = OpenConflict(entry.path, entry.reason, parts, event.turns, restore)
     return [
         conflict
         for file in files
-        if (conflict := found.get(file.path)) and not _settled(file, conflict.parts)
+        if (conflict := found.get(file.path)) and not await _settled(history, file, conflict)
     ]
 
 
-def _settled(file: FileChange, parts: list[str]) -> bool:
+async def _settled(history: History, file: FileChange, conflict: OpenConflict) -> bool:
+    if conflict.restore:
+        return file.path in await history.settled(conflict.restore)
     marks = [mark for mark in (file.undone, file.kept) if mark]
-    judged = {part for mark in marks for part in mark.parts}
-    return any(mark.whole for mark in marks) or (bool(parts) and judged.issuperset(parts))
+    if any(mark.whole for mark in marks) or not conflict.parts:
+        return any(mark.whole for mark in marks)
+    if conflict.turns and conflict.turns != file.turns:
+        own = await history.marks(conflict.turns)
+        marks = [mark for mark in (*own.undone, *own.kept) if mark.path == file.path]
+    return any(mark.whole for mark in marks) or {p for m in marks for p in m.parts} >= {
+        *conflict.parts
+    }

@@ -15,6 +15,7 @@ from ..live.documents import Documents
 from .course.enforcer import Enforcer
 from .files.storage import Storages
 from .memory import Memory
+from .phases import Phases
 from .store import SessionStore
 from .tasks.records import TaskLimits
 
@@ -44,6 +45,7 @@ class Services:
     # Our own MCP server, with a token that is good until the context ends.
     lend_tools: Callable[["Session"], AbstractContextManager[McpServer]] | None = None
     task_limits: TaskLimits = field(default_factory=TaskLimits)
+    at_work: set[Phases] = field(default_factory=set)  # of the sessions that are in a turn
 
     @cached_property
     def memory(self) -> Memory:

@@ -20,12 +20,12 @@ from .environment import SessionEnvironment
 from .files.exchange import Exchange
 from .holds import Hold
 from .launcher import Launcher
+from .phases import Phases
 from .queue import Queue
 from .records import Context, SessionRecord, SessionState, TurnRecord
 from .requests import Requests
 from .scribe import Scribe, checked
 from .services import Services
-from .stillness import Stillness
 from .store import put_session
 from .terminal import Terminal
 from .transcript import Transcript
@@ -61,7 +61,8 @@ class Session:
         self.requests = Requests(self.id, self.scribe.write, self.changed)
         self.queue = Queue(self)
         self.terminal = Terminal(self)
-        self.tasks, self.stillness = tasks, Stillness(self)
+        self.tasks = tasks
+        self.phases = Phases(services.history, services.at_work, self.transcript.mask)
         self.environment = SessionEnvironment(self)
         self.billing = Billing(self)
         self.files = Exchange(self)
@@ -314,7 +315,7 @@ class Session:
                 self.scribe.write(sound)
                 self.changed()
             case Tool():
-                self.stillness.saw(sound)
+                self.phases.saw(sound)
                 self.scribe.write(sound)
             case Event():
                 self.scribe.write(sound)
@@ -323,7 +324,8 @@ class Session:
         sound = checked(request)
         if not isinstance(sound, Request):
             raise ValueError("a malformed request")
-        return await self.requests.ask(sound)
+        with self.phases.asking(sound.call):
+            return await self.requests.ask(sound)
 
     def edited(self, paths: list[str]) -> None:
         if self.turn:

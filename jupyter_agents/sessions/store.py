@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import itertools
 import logging
 import sqlite3
@@ -119,7 +118,11 @@ class SessionStore:
         self._erased: set[str] = set()  # Their late writes would bring them back.
 
     async def open(self, path: Path) -> None:
+        """Also for a store that is open, and whose file has been deleted."""
+
         def connect() -> None:
+            if self._db:
+                database.write_out(self._db, path)
             self._db = database.connect(path, MIGRATIONS)
             self._db.execute("PRAGMA secure_delete = ON")
 
@@ -168,8 +171,12 @@ class SessionStore:
 
     async def use(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """For a module with tables of its own. Other work waits meanwhile, so keep it short."""
-        assert self._db
-        return await self._run(functools.partial(work, self._db))
+
+        def run() -> T:
+            assert self._db
+            return work(self._db)
+
+        return await self._run(run)
 
     async def sessions(self) -> list[tuple[SessionRecord, int]]:
         """Each with the number of its last event."""

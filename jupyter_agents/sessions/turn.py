@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import heapq
 import logging
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from .session import Session
 
 LISTED = 200  # changes in an event; the turn's record has them all
+_KINDS = ("modified", "added", "deleted")
 _RETRY = 1.0
 _UNPROTECTED = [
     Option("go", "Go on without undo", "allow_once"),
@@ -55,7 +57,6 @@ class Turn:
     def begin(self) -> None:
         session, record = self._session, self.record
         session.scribe.turn = record.id
-        session.stillness.begin()
         if record.prompt and record.origin != "task":
             session.scribe.write(Prompt(record.prompt, record.author, record.context))
         elif not (record.prompt or record.hidden):
@@ -65,6 +66,7 @@ class Turn:
     async def run(self, driver: Driver) -> None:
         state: TurnState = "completed"
         error = None
+        self._session.phases.begin(self.record.id, driver, self._session.scribe.open_calls)
         self._work = asyncio.create_task(self._protect_and_prompt(driver))
         await asyncio.wait([self._work])
         failure = None if self._work.cancelled() else self._work.exception()
@@ -116,8 +118,8 @@ class Turn:
             session.record.context.notes += map(recap.cut_short, self._steering)
         await session.files.follow_jobs(record.id)
         await session.files.collect(record.id)
+        session.phases.end()
         if self._checkpoint and self._checkpoint.done():
-            await session.tasks.weigh_changes(session)
             await record_changes(session, record)
         elif self._checkpoint:  # It is still waiting for first indexing, and nothing has run.
             session.background(self._close_later(self._checkpoint), outlives=True)
@@ -243,7 +245,9 @@ def _list_changes(session: "Session", turn: TurnRecord, found: TurnChanges) -> N
         return
     if not opened:
         session.transcript.append(_opening(turn), turn.id)
-    listed = Changes(found.changes[:LISTED], found.unprotected[:LISTED], len(found.changes))
+    # A deleted folder's many files must not push an edit out of sight.
+    first = heapq.nsmallest(LISTED, found.changes, key=lambda change: _KINDS.index(change.kind))
+    listed = Changes(first, found.unprotected[:LISTED], len(found.changes))
     session.transcript.append(listed, turn.id)
 
 

@@ -1,5 +1,6 @@
 """Undo, redo and restore as sessions see them: noted in the transcript, and told to the agent."""
 
+import functools
 import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
@@ -57,21 +58,27 @@ async def undo(
     paths: Sequence[str] | None = None,
     parts: Parts | None = None,
     also: Sequence[str] = (),
+    without: Sequence[str] = (),
+    spare_kept: bool = False,
     preview: bool = False,
 ) -> Outcome:
     history, turns = session.services.history, await undoable(session, ids)
     if not turns:
         return Outcome(None, [], [], [], [])
     await session.services.save_documents()
-    if preview:
-        return await history.undo(turns, person, paths, preview, parts=parts, also=also)
-    return await announced(
-        session,
+    take_back = functools.partial(
+        history.undo,
         turns,
         person,
-        lambda: history.undo(turns, person, paths, parts=parts, also=also),
-        parts,
+        paths,
+        parts=parts,
+        also=also,
+        without=without,
+        spare_kept=spare_kept,
     )
+    if preview:
+        return await take_back(preview=True)
+    return await announced(session, turns, person, take_back, parts)
 
 
 async def announced(
@@ -96,13 +103,15 @@ async def announced(
     return outcome
 
 
-async def undo_restore(sessions: Sessions, id: str, person: Person, preview: bool) -> Outcome:
-    """Take back a restore. When that was an undo or a redo, its sessions are told."""
+async def undo_restore(
+    sessions: Sessions, id: str, person: Person, take_back: Callable[[], Awaitable[Outcome]]
+) -> Outcome:
+    """Take back a restore, or some of it. If it was an undo or a redo, its sessions are told."""
     history = sessions.services.history
     restore = await history.get_restore(id)
     await sessions.services.save_documents()
-    before = await _standing(history, [] if preview else restore.turns)
-    outcome = await history.undo_restore(id, person, preview)
+    before = await _standing(history, restore.turns)
+    outcome = await take_back()
     await tell_sessions(sessions, outcome, person, before, taken_back=id)
     return outcome
 
@@ -152,6 +161,7 @@ async def _announce(
         return
     history = session.services.history
     after, redone, told = await _standing(history, turns), False, set[str]()
+    partly = False
     for turn in await find_turns(session, turns):
         was, now = before.get(turn.id, set()), after[turn.id]
         own = {change.path for change in turn.changes}
@@ -170,9 +180,14 @@ async def _announce(
             session.transcript.append(Redone(taken_back, *lists, person), turn.id)
         else:
             chosen = {path: list(ids) for path, ids in (parts or {}).items() if path in own}
-            session.transcript.append(Undone(outcome.id, *lists, person, chosen), turn.id)
+            event = Undone(outcome.id, *lists, person, chosen, list(turns) if chosen else [])
+            session.transcript.append(event, turn.id)
+            partly |= any(part != WHOLE and path in moved for path, part in now)
     if told and outcome.applied:
-        note = await rejections.note(history, turns, person, sorted(told), parts or {}, redone)
+        did = "put back" if redone else "undid some of" if partly or parts else "undid"
+        note = await rejections.note(
+            history, turns, f"{person.name} {did}", sorted(told), parts or {}
+        )
         session.record.context.notes.append(note)
         for parent in session.tasks.tree.above(session):  # Its agent was told of these changes.
             parent.record.context.notes += [_OF_A_TASK, note]

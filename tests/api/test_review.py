@@ -164,7 +164,8 @@ def test_resolving_one_hunks_conflict_leaves_the_others_alone(folder, chat):
 
     unchanged = resolve("merged")
     assert (unchanged["undone"], unchanged["kept"]["parts"]) == (None, [part])
-    assert resolve("forced")["undone"] == {"path": path, "whole": False, "parts": [part]}
+    undone = resolve("forced")["undone"]
+    assert (undone["whole"], undone["parts"], [*undone["restores"]]) == (False, [part], [part])
     assert file.read_text() == lines(l9="agent")
 
 

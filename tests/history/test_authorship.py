@@ -83,10 +83,10 @@ async def test_an_upload_a_save_and_a_cells_results_outlive_the_undo(make_projec
         await project.save("upload.csv", "data", BOB)
         await project.save("notes.md", "edited")
         await clock_passes(authorship.BUSY_LEAD + 0.05)
-        history.note_busy("kernel", True)
+        history.note_busy("kernel", "A kernel was busy")
         project.write("results.csv", "from the cell")
         project.sh("rm junk")
-        history.note_busy("kernel", False)
+        history.note_busy("kernel", None)
         await clock_passes(0.05)
         project.write("late.py", "the agent again")
 

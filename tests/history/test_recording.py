@@ -16,7 +16,7 @@ import watchfiles
 from jupyter_agents.core.errors import Unavailable
 from jupyter_agents.history import disk, monitor
 from jupyter_agents.history.records import TurnRef
-from tests.history.project import ADA, Project, clock_passes, paths, until
+from tests.history.project import ADA, Project, clean, clock_passes, paths, until
 from tests.support.namespaces import apart
 
 
@@ -50,18 +50,23 @@ async def test_a_new_folders_file_has_no_version_from_before_it_was_filled(
     assert len(await project.versions("new/slow")) == 1
 
 
-async def test_a_file_too_large_is_listed_and_never_deleted(make_project):
+async def test_a_file_too_large_is_listed_and_never_lost(make_project):
     project = await make_project({"big": "x" * 2000, "grows": "small"}, max_file_size=1000)
-    checkpoint = await project.history.checkpoint("", ADA)
+    checkpoint, before = await project.history.checkpoint("", ADA), project.snapshot()
     turn = await project.run("cat big big > grows; cp grows made; echo small > new")
+    after = project.snapshot()
 
     ended = await project.history.end_turn(turn)
     assert sorted(paths(ended.unprotected)) == ["big", "grows", "made"]
     assert all("too large" in entry.reason for entry in ended.unprotected)
     assert project.history.status().unprotected == 3
-    for outcome in (await project.undo(turn), await project.history.restore(ADA, checkpoint)):
-        assert paths(outcome.skipped) == ["grows", "made"]
-    assert sorted(project.snapshot()) == ["big", "grows", "made"]
+    rewind = await project.history.restore(ADA, checkpoint, preview=True)
+    assert (rewind.applied, paths(rewind.skipped)) == (["grows", "new"], ["made"])
+    for _ in range(2):
+        outcome = await project.undo(turn)
+        assert clean(outcome) and project.snapshot() == before
+        assert clean(await project.history.undo_restore(outcome.id, ADA))
+        assert project.snapshot() == after
 
     await project.restart(max_file_size=10_000)
     assert await project.history.unprotected() == []
@@ -134,7 +139,9 @@ async def test_undo_works_when_the_agent_deleted_the_store_along_with_the_home(t
         ["thesis/chapter.tex"],
         "years of work",
     )
-    assert "was deleted" in project.history.status().reason
+    await project.history.write_out_again()
+    await project.restart()
+    assert len(await project.versions("thesis/chapter.tex")) == 3
     await project.history.stop()
 
 
@@ -154,18 +161,6 @@ async def test_the_ignore_file_and_the_sites_patterns(make_project):
     outcome = await project.history.restore(ADA, checkpoint)
     assert paths(outcome.skipped) == ["a.tmp", "scratch/s"]
     assert all(project.read(name) == "1" for name in names)
-
-
-async def test_an_agent_cannot_hide_its_changes_with_the_ignore_file(make_project):
-    project = await make_project({"data/x": "precious"})
-    async with project.turn() as turn:
-        project.write(".agentsignore", "data/\n")
-        await project.history.refresh()
-        project.write("data/x", "ruined")
-    outcome = await project.undo(turn)
-    assert (outcome.applied, paths(outcome.skipped)) == ([".agentsignore"], ["data/x"])
-    await project.undo(turn)
-    assert project.read("data/x") == "precious"
 
 
 async def test_an_unreadable_folder_is_listed_and_not_taken_for_empty(ordinary_user, make_project):

@@ -353,8 +353,8 @@ async def test_a_moved_file_stays_when_it_cannot_go_back(make_project):
 async def test_a_move_is_skipped_whole_when_half_of_it_is_ambiguous(make_project):
     project = await make_project({"a": "results"})
     async with project.turn() as turn:
-        project.history.note_busy("kernel", True)
-        project.history.note_busy("kernel", False)
+        project.history.note_busy("kernel", "A kernel was busy")
+        project.history.note_busy("kernel", None)
         await clock_passes(0.05)
         project.sh("mv a b")
 

@@ -20,7 +20,7 @@ from ..environments import Mount, Place
 from ..events import Answer, Event, Request
 from ..mcp import McpStatus
 from ..process import Process
-from ..process_tree import Job, ProcessTree
+from ..process_tree import Footprint, Job, ProcessTree
 from ..progress import Progress
 
 if TYPE_CHECKING:
@@ -205,6 +205,9 @@ class Driver(ABC):
 
     async def jobs(self) -> list[Job]:
         return await self._process.tree.jobs() if self._process else []
+
+    def footprint(self) -> Footprint | None:
+        return self._process.tree.footprint() if self._process else None
 
     async def settle(self) -> None:
         await self.process.tree.settle()

@@ -32,6 +32,8 @@ _FIRST = (
 
 
 class Container(Isolated):
+    shows_processes = False
+
     whole_system = False
     python = "python3"
 

@@ -39,6 +39,7 @@ class Place:
     """This one is the project itself, with the server's own files, network and Python."""
 
     isolated = False
+    shows_processes = True  # whether all that the agent starts is among our own processes
     disposable = False
     python: str | None = None  # what runs our scripts inside, where the server's own cannot
     secrets: Sequence[str] = ()  # credentials that it hands to the agent

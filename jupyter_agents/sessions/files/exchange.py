@@ -115,7 +115,7 @@ class Exchange:
     async def follow_jobs(self, turn: str) -> None:
         """As a turn ends: a job that it leaves running, such as a training run, may write later."""
         session, driver, self._latest = self._session, self._session.driver, turn
-        may_have = driver is not self._followed and session.stillness.acted
+        may_have = driver is not self._followed and session.phases.ran_commands
         if driver and may_have and await driver.jobs():
             self._followed = driver
             session.background(self._collect_after_jobs(driver))

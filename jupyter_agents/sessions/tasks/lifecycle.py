@@ -7,7 +7,6 @@ the same look settles what a killed server left.
 import asyncio
 import contextlib
 import logging
-import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any
@@ -65,12 +64,6 @@ class Tasks:
     def forget(self, session: "Session") -> None:
         self.tree.remove(session)
         self._locks.pop(session.id, None)
-
-    async def weigh_changes(self, session: "Session") -> None:
-        """Before a turn's changes are listed: tell history who of this family was still when."""
-        *_, top = session, *self.tree.above(session)
-        for member in dict.fromkeys((session, top, *self.tree.below(top))):
-            await member.stillness.tell_history()
 
     async def hand_on(self, child: "Session", files: list[File]) -> None:
         """Artifacts that came outside a turn. An open task's own result will bring its new ones."""
@@ -269,7 +262,6 @@ class Tasks:
         task, limit = task_of(child), parent.record.settings.permissions
         child.record.settings = confinement.lowered(child.record.settings, limit)
         results.announce(parent, child, task, Report("running"))
-        parent.stillness.look(time.time())
         try:
             # A kill may have come between storing the prompt and dropping the brief.
             prompts = [turn.prompt for turn in await child.transcript.turns()]

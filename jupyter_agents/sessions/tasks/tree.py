@@ -61,6 +61,3 @@ class TaskTree:
         """The session whose request this is: this one, or a task below it."""
         found = self._find(request.partition("-")[0])
         return found if found and session in self.above(found) else session
-
-    def shares_work(self, session: "Session") -> bool:
-        return session.at_a_task or bool(self.unfinished(session))

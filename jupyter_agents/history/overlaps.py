@@ -1,0 +1,108 @@
+"""Which hunks or cells of several turns make up each part of their combined diff."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Mapping
+
+from . import cells, lines, notebooks
+from .merge import Merger
+from .states import State
+
+Piece = tuple[int, str]  # an activity, and one of its own hunks or cells
+Groups = dict[str, tuple[list[str], set[Piece]]]  # by part: its hunks, and the pieces in it
+Sides = tuple[State, State]
+
+
+def groups(
+    merger: Merger, combined: Sides, each: Mapping[int, Sides], counts: Callable[[Piece], bool]
+) -> Groups:
+    divided = merger.divide(*combined)
+    if divided is None:
+        return {}
+    kind, old, new = divided
+    own = {
+        activity: found[1:]
+        for activity, sides in each.items()
+        if (found := merger.divide(*sides)) and found[0] == kind
+    }
+    if kind == "lines":
+        return _of_lines(old, new, own, counts)
+    return _of_cells(merger, old, new, own, counts)
+
+
+def _of_lines(
+    old: bytes, new: bytes, own: dict[int, tuple[bytes, bytes]], counts: Callable[[Piece], bool]
+) -> Groups:
+    """Everything is placed among the lines of `new`, and what overlaps there is one part."""
+    hunks = lines.hunks(old, new)
+    placed = [
+        (start, end, piece)
+        for activity, sides in own.items()
+        for start, end, id in _placed(*sides, new)
+        if counts(piece := (activity, id))
+    ]
+    spans: list[tuple[int, int, Piece | str]] = [(h.after_start, h.after_end, h.id) for h in hunks]
+    found: list[tuple[list[str], set[Piece]]] = []
+    reach, open_ended = -1, False
+    for start, end, what in sorted([*spans, *placed], key=lambda span: span[:2]):
+        # A deletion has no lines, so it belongs to whatever it touches.
+        if start > reach or (start == reach and end > start and not open_ended):
+            found.append(([], set()))
+        if end >= reach:
+            reach, open_ended = end, start == end
+        if isinstance(what, str):
+            found[-1][0].append(what)
+        else:
+            found[-1][1].add(what)
+    # Among lines that are all alike, two diffs may put one change in different places.
+    strays = [index for index, (ids, _) in enumerate(found) if not ids]
+    for index, (_, pieces) in enumerate(found):
+        if not pieces and strays:
+            strays.remove(nearest := min(strays, key=lambda stray: abs(stray - index)))
+            pieces |= found[nearest][1]
+    return {ids[0]: (ids, pieces) for ids, pieces in found if ids and pieces}
+
+
+def _placed(before: bytes, after: bytes, later: bytes) -> Iterator[tuple[int, int, str]]:
+    """The hunks from `before` to `after`, each with the lines of `later` that it has become."""
+    edits = lines.edits(lines.split(after), lines.split(later))
+    for hunk in lines.hunks(before, after):
+        start, end = hunk.after_start, hunk.after_end
+        past = bisect_right(edits, start, key=lambda edit: edit.end)
+        if past < len(edits) and edits[past].start <= start:
+            start = edits[past].new_start
+        elif past:
+            start += edits[past - 1].new_end - edits[past - 1].end
+        if begun := bisect_left(edits, end, key=lambda edit: edit.start):
+            end = edits[begun - 1].new_end + max(end - edits[begun - 1].end, 0)
+        yield min(start, end), max(start, end), hunk.id
+
+
+def _of_cells(
+    merger: Merger,
+    old: bytes,
+    new: bytes,
+    own: dict[int, tuple[bytes, bytes]],
+    counts: Callable[[Piece], bool],
+) -> Groups:
+    first, last = merger.notebook(old), merger.notebook(new)
+    changed = [c for c in notebooks.compare(first.cells, last.cells) if c.status != "unchanged"]
+    by_old, by_new = (
+        {getattr(c, i): c.id for c in changed} for i in ("before_index", "after_index")
+    )
+    found: dict[str | None, set[Piece]] = {}
+    for activity, sides in own.items():
+        before, after = map(merger.notebook, sides)
+        began, became = (
+            notebooks.pair(first.cells, before.cells),
+            notebooks.pair(last.cells, after.cells),
+        )
+        for cell in notebooks.compare(before.cells, after.cells):
+            if cell.status != "unchanged":
+                part = by_new.get(became[cell.after_index]) if cell.after_index in became else None
+                if part is None and cell.before_index in began:
+                    part = by_old.get(began[cell.before_index])
+                found.setdefault(part, set()).add((activity, cell.id))
+        if before.metadata != after.metadata and first.metadata != last.metadata:
+            found.setdefault(cells.METADATA, set()).add((activity, cells.METADATA))
+    counted = {part: set(filter(counts, pieces)) for part, pieces in found.items() if part}
+    return {part: ([part], pieces) for part, pieces in counted.items() if pieces}
