@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated
 
-from msgspec import Meta, field
+from msgspec import Meta, Struct, field
 
 from ..agents import environments, policy
 from .base import Exact, Handler, Label, route
@@ -11,6 +11,10 @@ from .base import Exact, Handler, Label, route
 
 class Merge(Exact):
     overwrite: list[str] = field(default_factory=list)
+
+
+class Discarding(Struct):
+    seen: str | None = None
 
 
 class NewBranch(Exact):
@@ -38,7 +42,8 @@ class Copy(Handler):
 
     @route("write")
     async def delete(self, id: str) -> None:
-        await (await self.session(id)).environment.copy.discard(self.person)
+        copy = (await self.session(id)).environment.copy
+        await copy.discard(self.person, self.query(Discarding).seen)
         self.done()
 
 

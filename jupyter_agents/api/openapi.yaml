@@ -529,6 +529,8 @@ paths:
         4XX: *refused
     delete:
       summary: Stop the agent and discard the copy for good. The next runtime gets a new one.
+      parameters:
+        - { name: seen, in: query, schema: { type: string }, description: "The copy's `fingerprint`. If something else would be lost once the agent has stopped, the copy stays and the answer is 409." }
       responses: { "204": { description: Discarded }, 4XX: *refused }
   /sessions/{session}/copy/apply:
     parameters: *in_session
@@ -1506,7 +1508,7 @@ components:
         fix: { type: [string, "null"], description: The fix alone }
     Copy:
       type: object
-      required: [made, location, git, changes, total, unsaved]
+      required: [made, location, git, changes, total, unsaved, fingerprint, changing]
       properties:
         made: { type: string }
         location: { type: string, description: "Its folder on the server" }
@@ -1524,6 +1526,8 @@ components:
               branch: { type: [string, "null"], description: A branch that holds it as it is now }
         total: { type: integer }
         unsaved: { type: integer, description: How many of the changes would be lost with the copy }
+        fingerprint: { type: string, description: It changes with what would be lost }
+        changing: { type: boolean, description: Whether a turn or a job may be writing to the copy }
     Branch:
       type: object
       required: [branch, commit, skipped]
@@ -1703,6 +1707,7 @@ components:
         detail: { type: [string, "null"], description: "Plain text: the agent's reason, a tool's arguments, a plan" }
         command: { type: [string, "null"] }
         language: &language { type: [string, "null"], description: "The language of `command`, when it is not a shell's" }
+        cells: &named_cells { type: array, items: { $ref: "#/components/schemas/NamedCell" }, description: "The first 20 of the cells that the title speaks of" }
         patches: { type: array, items: { $ref: "#/components/schemas/Patch" } }
         call: { type: [string, "null"], description: The tool call that waits }
         task: { type: string, description: "The session that asks, when that is a task below this one" }
@@ -2258,7 +2263,16 @@ components:
         truncated: { type: boolean }
         exit_code: { type: [integer, "null"] }
         language: *language
+        cells: *named_cells
         images: { type: array, items: { type: string }, description: "Plots. Given as `call` to the `output` route, each yields a data URL." }
+    NamedCell:
+      type: object
+      required: [path, id, number, name]
+      properties:
+        path: { type: string }
+        id: { type: string }
+        number: { type: integer, description: "Its place at the time, counted from 1" }
+        name: { type: string, description: "As a title has it: by its first line" }
     ToolOutputEvent:
       description: The next piece of a running tool's output
       type: object
@@ -2360,6 +2374,7 @@ components:
       minProperties: 1
       properties:
         window: { $ref: "#/components/schemas/Window" }
+        most: { $ref: "#/components/schemas/Window", description: "The largest screen that it can show, or no size while it is out of view. The screen shrinks to fit the windows of those who may type." }
         control: { type: string, enum: [take, if-free] }
         drawn: { type: integer, minimum: 0, description: "Bytes of output drawn since the last such message. A window that is 128 KiB behind skips to a new `screen`." }
         seen: { const: true, description: The call for attention has been seen }

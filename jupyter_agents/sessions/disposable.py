@@ -19,6 +19,7 @@ from ..core.records import Person, now
 from ..core.removal import remove
 from ..core.text import counted
 from ..history import names
+from ..history.blobs import digest
 from ..history.copies import FORMAT, Copy, Difference, Manifest
 from ..history.records import Outcome
 from . import branching
@@ -46,6 +47,8 @@ class Summary(Struct):
     changes: list[Change]
     total: int
     unsaved: int  # how many of the changes would be lost with the copy
+    fingerprint: str  # of all that would be lost, for `discard`
+    changing: bool  # whether a turn or a job may be writing to it
 
 
 class Disposable:
@@ -115,7 +118,13 @@ class Disposable:
 
     async def summary(self) -> Summary:
         async with self._lock:
-            manifest, differences = await self._look()
+            return await self._summary()
+
+    async def _summary(self) -> Summary:
+        session = self._session
+        # Asked first: a job may write and end while the files are being read.
+        changing = bool(session.turn or (session.driver and await session.driver.jobs()))
+        manifest, differences = await self._look()
         if manifest.branches:  # One that has been deleted since holds nothing.
             left = await asyncio.to_thread(branching.branches, self._original)
             latest = dict(manifest.branches)
@@ -123,8 +132,9 @@ class Disposable:
         changes = await asyncio.to_thread(_listed, self._copy.of, manifest, differences)
         git = await asyncio.to_thread(branching.is_repository, self._original)
         unsaved = sum(change.branch is None for change in changes)
-        location = str(self._copy.files)
-        return Summary(manifest.made, location, git, changes[:LISTED], len(changes), unsaved)
+        fingerprint = await asyncio.to_thread(_fingerprint, changes, differences)
+        made, location, listed = manifest.made, str(self._copy.files), changes[:LISTED]
+        return Summary(made, location, git, listed, len(changes), unsaved, fingerprint, changing)
 
     async def apply(self, person: Person, overwrite: list[str]) -> Outcome:
         session = self._session
@@ -156,8 +166,9 @@ class Disposable:
         self._say(f"{person.name} put the copy's changes on the branch `{name}`.")
         return made
 
-    async def discard(self, person: Person) -> None:
-        """The next runtime gets a new copy."""
+    async def discard(self, person: Person, seen: str | None) -> None:
+        """The next runtime gets a new copy. `seen` is the fingerprint of the loss that the person
+        has agreed to. It is checked once the agent and its jobs can write no more."""
         session = self._session
         self._require_copy()
         session.queue.hold(Hold("stop", person))
@@ -165,6 +176,9 @@ class Disposable:
         async with self._lock:
             if session.driver:
                 raise Conflict("Someone has just prompted the agent. Try again once it is done.")
+            found = await self._summary() if seen is not None else None
+            if found and found.unsaved and found.fingerprint != seen:
+                raise Conflict("The copy has changed since you looked, so it was not discarded.")
             await asyncio.to_thread(self._copy.forget)
             await asyncio.to_thread(remove, self._folder)
             session.record.has_copy = False
@@ -226,6 +240,11 @@ class Disposable:
     @property
     def _owner(self) -> Person:
         return self._session.record.owner
+
+
+def _fingerprint(changes: list[Change], differences: dict[str, Difference]) -> str:
+    states = {path: difference.now for path, difference in differences.items()}
+    return digest(ascii([changes, states]).encode()).hex()
 
 
 def _listed(of: str, manifest: Manifest, differences: dict[str, Difference]) -> list[Change]:

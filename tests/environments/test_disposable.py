@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 from tests.support import notebooks
 from tests.support.isolation import IsolatedHands, shell
@@ -111,6 +112,27 @@ def test_a_copy_goes_on_a_branch_is_forked_and_is_outlived_by_its_transcript(ser
     assert "Mine" in "".join(event["text"] for event in chat.events("text"))
     assert shell(chat, "ls") == "notes.txt"
     assert server.api.get(f"sessions/{fork['id']}/copy")["unsaved"] == 5
+
+
+def test_discard_loses_only_what_was_seen_though_a_job_has_written_since(server, folder):
+    chat = start(server, folder)
+    route = f"{chat.path}/copy"
+    assert not server.api.get(route)["changing"]
+    job = "echo first >model.bin; sleep 600"
+    chat.run(f"subprocess.Popen(['sh', '-c', {job!r}], stdin=-3, stdout=-3, stderr=-3)")
+    model = Path(server.api.get(route)["location"], "model.bin")
+    until(lambda: model.exists() and model.read_text())
+    seen = server.api.get(route)
+    assert seen["changing"]
+
+    model.write_text("second\n")  # The list of changes reads as before.
+    refused = server.api.request("delete", route, params={"seen": seen["fingerprint"]})
+    assert refused.status_code == 409 and model.read_text().startswith("second\n")
+
+    seen = server.api.get(route)
+    assert not seen["changing"]
+    server.api.request("delete", route, params={"seen": seen["fingerprint"]}).raise_for_status()
+    assert not model.exists()
 
 
 def test_a_delegated_task_gets_a_copy_too_which_lasts_until_it_is_deleted(server, folder):

@@ -1,15 +1,18 @@
 /** Says what a disposable session's copy alone holds, and offers the ways to keep it. */
-import React, { useCallback, useEffect, useState } from 'react';
+import React, { type RefObject, useEffect, useRef, useState } from 'react';
 
 import { useChat } from '../chat/context';
 import type { News, Session } from '../client/types';
 import { Button, Callout, Disclosure } from '../common/controls';
-import { useSession } from '../common/hooks';
+import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { messageOf } from '../common/words';
 import { PathList } from '../review/PathList';
-import { useLoaded } from '../views/loading';
 import { type Copy, copyOf } from './api';
 import { applyCopy, branchCopy, describe, discardCopy } from './copy';
+
+/** A large copy is looked at less often: at most for a tenth of the time. */
+const [LOOK_EVERY_MS, REST_PER_LOOK] = [2000, 10];
 
 export function CopyBar() {
   const { id, client } = useChat();
@@ -17,8 +20,15 @@ export function CopyBar() {
   return session?.has_copy ? <Bar session={session} /> : null;
 }
 
-/** The copy as it was after the last turn, action or undo, or why it cannot be read. */
-function useCopy({ id, running, last_seq }: Session, open: boolean): Copy | string | null {
+interface Look {
+  copy?: Copy;
+  error?: string;
+  /** Whether nothing has happened since that could have changed the copy. */
+  current: boolean;
+}
+
+/** Jobs and git change what would be lost and tell nobody, so a bar in view looks again and again. */
+function useCopy({ id, running, last_seq }: Session, bar: RefObject<HTMLElement>): Look {
   const { client } = useChat();
   const [restores, setRestores] = useState(0);
   useEffect(() => {
@@ -26,17 +36,40 @@ function useCopy({ id, running, last_seq }: Session, open: boolean): Copy | stri
     client.socket.news.connect(heard);
     return () => void client.socket.news.disconnect(heard);
   }, [client]);
-  const load = useCallback(() => copyOf(client.api, id), [client, id]);
-  const { value, error } = useLoaded(load, `${running ?? last_seq} ${restores} ${open}`);
-  return error ?? value ?? null;
+  const occasion = `${running ?? last_seq} ${restores} ${useValue(client.socket.state)}`;
+  const [found, setFound] = useState<Omit<Look, 'current'> & { occasion?: string }>({});
+  useEffect(() => {
+    let [wanted, timer] = [true, 0];
+    const look = async () => {
+      const began = performance.now();
+      const answer =
+        bar.current?.offsetParent && !document.hidden
+          ? await copyOf(client.api, id).then(
+              copy => ({ copy, occasion }),
+              error => ({ error: messageOf(error) })
+            )
+          : null;
+      if (wanted) {
+        setFound(old => answer ?? (old.occasion ? { copy: old.copy } : old));
+        const rest = Math.max(LOOK_EVERY_MS, REST_PER_LOOK * (performance.now() - began));
+        timer = window.setTimeout(() => void look(), answer ? rest : LOOK_EVERY_MS / 4);
+      }
+    };
+    void look();
+    return () => {
+      wanted = false;
+      window.clearTimeout(timer);
+    };
+  }, [client, id, bar, occasion]);
+  return { ...found, current: found.occasion === occasion };
 }
 
 function Bar({ session }: { session: Session }) {
   const { client, trans } = useChat();
   const [open, setOpen] = useState(false);
   const [acting, setActing] = useState(false);
-  const found = useCopy(session, open);
-  const copy = typeof found === 'string' ? null : found;
+  const bar = useRef<HTMLElement>(null);
+  const { copy, error, current } = useCopy(session, bar);
   const act = (action: typeof applyCopy, failure: string) => () => {
     setActing(true);
     void attempt(failure, action({ client, trans }, session)).then(() => setActing(false));
@@ -47,11 +80,13 @@ function Bar({ session }: { session: Session }) {
   let summary = trans.__('Private copy');
   if (copy?.unsaved) {
     summary = trans._n('%1 change only in the copy', '%1 changes only in the copy', copy.unsaved);
-  } else if (copy && session.running === null) {
-    summary = trans.__('Private copy: nothing would be lost');
+  } else if (copy && current && session.running === null) {
+    summary = copy.changing
+      ? trans.__('Private copy: a job is running in it')
+      : trans.__('Private copy: nothing would be lost');
   }
   return (
-    <section className="jp-Agents-copy" aria-label={trans.__('Private copy')}>
+    <section ref={bar} className="jp-Agents-copy" aria-label={trans.__('Private copy')}>
       <div>
         <Disclosure open={open} onToggle={setOpen}>
           <span className="jp-Agents-line" data-unsaved={Boolean(copy?.unsaved)}>
@@ -90,7 +125,7 @@ function Bar({ session }: { session: Session }) {
           </Button>
         </div>
       </div>
-      {typeof found === 'string' && <Callout level="error" text={found} />}
+      {error && <Callout level="error" text={error} />}
       {open && copy && (
         <div className="jp-Agents-copyDetails" tabIndex={0}>
           <p>

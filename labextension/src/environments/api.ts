@@ -1,5 +1,5 @@
 /** The routes of a disposable session's copy. */
-import { type Api, route } from '../client/api';
+import { type Api, query, route } from '../client/api';
 import type { Outcome, Reply, Schemas } from '../client/types';
 
 export type Copy = Reply<'/sessions/{session}/copy'>;
@@ -16,6 +16,6 @@ export function makeBranch(api: Api, id: string, name: string): Promise<Schemas[
   return api.json('POST', route`sessions/${id}/copy/branch`, { name });
 }
 
-export async function deleteCopy(api: Api, id: string): Promise<void> {
-  await api.request('DELETE', route`sessions/${id}/copy`);
+export async function deleteCopy(api: Api, id: string, seen?: string): Promise<void> {
+  await api.request('DELETE', route`sessions/${id}/copy` + query({ seen }));
 }

@@ -3,9 +3,12 @@ import { Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apput
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
+import { refusedWith } from '../client/api';
 import type { AgentsClient } from '../client/client';
 import type { Outcome, PathReason, Session } from '../client/types';
+import { Callout } from '../common/controls';
 import { attempt } from '../common/report';
+import { messageOf } from '../common/words';
 import { previewAndApply, reportTroubles } from '../review/outcome';
 import { PathList } from '../review/PathList';
 import { confirmEnding } from '../sessions/confirm';
@@ -117,21 +120,40 @@ export async function branchCopy({ client, trans }: Tools, { id, title }: Sessio
   }
 }
 
-export async function discardCopy({ client, trans }: Tools, { id }: Session): Promise<void> {
+/** @param refusal Why the server did not go on after the last asking. */
+export async function discardCopy(tools: Tools, session: Session, refusal?: string): Promise<void> {
+  const { client, trans } = tools;
   // A copy whose record is damaged cannot say what it holds, and must still be discarded.
-  const copy = await copyOf(client.api, id).catch(() => null);
-  const warning =
-    copy?.unsaved === 0
-      ? trans.__('Nothing is lost. The next prompt starts on a fresh copy of the project.')
-      : trans.__('What is only in the copy is lost for good. The transcript stays.');
+  const copy = await copyOf(client.api, session.id).catch((error: unknown) => {
+    if (!refusedWith(error, 409)) {
+      throw error;
+    }
+  });
   const lost = describe(copy?.changes.filter(change => !change.branch) ?? [], trans);
+  const unlisted = (copy?.unsaved ?? 0) - lost.length;
   const question = {
     title: trans.__('Discard the copy?'),
     accept: trans.__('Discard'),
-    warning,
-    details: <PathList entries={lost} trans={trans} />
+    warning:
+      copy?.unsaved !== 0
+        ? trans.__('What is only in the copy is lost for good. The transcript stays.')
+        : copy.changing
+          ? trans.__('Nothing is only in the copy so far. If that changes, you are asked again.')
+          : trans.__('Nothing is lost. The next prompt starts on a fresh copy of the project.'),
+    details: (
+      <>
+        {refusal && <Callout level="warning" text={refusal} />}
+        <PathList entries={lost} trans={trans} />
+        {unlisted > 0 && <p>{trans.__('And %1 more.', unlisted)}</p>}
+      </>
+    )
   };
-  if (await confirmEnding(client.api, id, question, trans)) {
-    await deleteCopy(client.api, id);
+  if (await confirmEnding(client.api, session.id, question, trans)) {
+    await deleteCopy(client.api, session.id, copy?.fingerprint).catch((error: unknown) => {
+      if (!refusedWith(error, 409)) {
+        throw error;
+      }
+      return discardCopy(tools, session, messageOf(error));
+    });
   }
 }
