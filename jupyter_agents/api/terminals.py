@@ -31,6 +31,7 @@ class Keys(Struct):
 
 class Message(Struct):
     window: Look | None = None
+    most: Look | None = None
     control: Literal["take", "if-free"] | None = None
     drawn: Annotated[int, Meta(ge=0)] | None = None
     seen: bool = False
@@ -133,19 +134,22 @@ class Window(AuthorizedSocket):
     async def _handle(self, message: Message) -> None:
         if message.control == "take":
             await self._require_control_rights()
-        may = bool(message.control or message.seen) and await self._may("execute")
+        may = bool(message.control or message.seen or message.most) and await self._may("execute")
         if self._joined is None:
             return
         console, viewer = self._joined
         if message.drawn is not None:
             console.drawn(viewer, message.drawn)
+        if most := message.most:
+            viewer.most = (most.columns, most.rows) if may and most.columns and most.rows else None
         if window := message.window:
             viewer.dark = window.dark
             if window.columns and window.rows:
                 viewer.size = (window.columns, window.rows)
-            console.fit(viewer)
         if may and message.control and (message.control == "take" or console.control is None):
             console.take(viewer.person, viewer)
+        elif window or most:
+            console.fit(viewer)
         if may and message.seen:
             console.calm()
 
@@ -163,7 +167,9 @@ class Window(AuthorizedSocket):
 def _decode(raw: str) -> Message:
     message = decoded(raw, Message, "message")
     if message == Message():
-        raise Invalid("A message has `window`, `control`, `drawn` or `seen`. Keys are binary.")
+        raise Invalid(
+            "A message has `window`, `most`, `control`, `drawn` or `seen`. Keys are binary."
+        )
     return message
 
 

@@ -44,11 +44,26 @@ def test_control_is_one_persons_and_the_size_follows_it(server):
         assert all(key in ada.refused() for key in wrong or ["window"])
 
 
+def test_the_screen_shrinks_for_a_small_window_while_that_is_in_view(server):
+    shell = Terminal.shell(server.client("Ada"))
+    ada = shell.window(window={"columns": 120, "rows": 30}, control="if-free")
+    grace = shell.window(server.client("Grace"), most={"columns": 70, "rows": 50})
+    for most, size in (({}, (120, 30)), ({"columns": 5, "rows": 5}, (40, 10))):
+        ada.until(lambda: ada.emulator.size == (70, 30))
+        grace.send(most=most)
+        ada.until(lambda size=size: ada.emulator.size == size)
+        grace.send(most={"columns": 70, "rows": 50})
+    ada.until(lambda: ada.emulator.size == (70, 30))
+    grace.close()
+    ada.until(lambda: ada.emulator.size == (120, 30))
+
+
 def test_someone_who_may_only_read_can_watch_but_not_type_or_resize(new_server):
     server = new_server()
     (server.home / ".jupyter/jupyter_server_config.py").write_text(WATCHERS_ONLY)
     shell, person = Terminal.shell(server.start().api), server.client("Guest")
-    guest = shell.window(person, window={"columns": 5, "rows": 5}, control="if-free")
+    small = {"columns": 5, "rows": 5}
+    guest = shell.window(person, window=small, most=small, control="if-free")
 
     guest.type("touch mine\r")
     assert "may watch" in guest.refused()

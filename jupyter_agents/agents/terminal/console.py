@@ -15,6 +15,7 @@ from .screen import Screen
 # So nobody slows the program down, and Ctrl+C never waits behind old output.
 BACKLOG = 128 << 10
 NOT_RUNNING = "The program is not running. Restart the session to type in it."
+LEAST_SIZE = 40, 10  # No window shrinks another person's screen below this.
 _CATCH_UP_PAUSE = 0.1
 # Undoes the modes that a program leaves on when it is killed.
 _PLAIN = b"\x18\x1b7\x1b[r\x1b8\x1b[0m\x1b(B\x1b[4l\x1b>\x1b[?7;25h"
@@ -53,6 +54,7 @@ class Viewer:
     def __init__(self, person: Person, send: Callable[[bytes | dict[str, Any]], None]) -> None:
         self.person, self.send = person, send
         self.size: tuple[int, int] | None = None  # that would fit it
+        self.most: tuple[int, int] | None = None  # that it can show, if the screen must fit it
         self.dark: bool | None = None
         self.undrawn = 0
         self.behind = True
@@ -77,6 +79,7 @@ class Console:
         self._changed = changed
         self._viewers: list[Viewer] = []
         self._controller: Viewer | None = None  # None when control is held through a route
+        self._wanted = columns, rows  # by whoever has control, or had it last
         self._held = False
         self._exit: int | None = None
         self._editing = False
@@ -148,6 +151,8 @@ class Console:
             viewer.catching_up.cancel()
         if viewer is self._controller:
             self.take(None)
+        if viewer.most:
+            self._fit_all()
 
     def drawn(self, viewer: Viewer, count: int) -> None:
         viewer.undrawn = max(viewer.undrawn - count, 0)
@@ -170,8 +175,17 @@ class Console:
         if viewer is self._controller:
             if viewer.dark is not None:
                 self.screen.set_dark(viewer.dark)
-            if viewer.size:
-                self.resize(*viewer.size)
+            self._wanted = viewer.size or self._wanted
+        self._fit_all()
+
+    def _fit_all(self) -> None:
+        """A screen that is too large for another window shrinks, so that all can read it whole."""
+        columns, rows = self._wanted
+        for viewer in self._viewers:
+            if viewer.most and viewer is not self._controller:
+                columns = min(columns, max(viewer.most[0], LEAST_SIZE[0]))
+                rows = min(rows, max(viewer.most[1], LEAST_SIZE[1]))
+        self.resize(columns, rows)
 
     def resize(self, columns: int, rows: int) -> None:
         if (columns, rows) == self.screen.size:
