@@ -18,6 +18,10 @@ test.each([
   expect(resolveTarget(href, place)).toEqual({ kind: 'file', path, line });
 });
 
+test('a link may name a cell', () => {
+  expect(resolveTarget('a.ipynb#cell-id=b-1', place)).toMatchObject({ cell: 'b-1' });
+});
+
 test.each([
   'javascript:alert(1)',
   'JaVaScRiPt:void(0)',

@@ -6,6 +6,7 @@ import type { Answer, Request } from '../client/types';
 import { Button } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { LinkedTitle } from '../markdown/CellLink';
 import { CodeBlock } from '../markdown/CodeBlock';
 import { useMayEdit } from '../people/role';
 import { DiffView } from '../review/DiffView';
@@ -117,7 +118,9 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
     >
       <div className="jp-Agents-requestBody" role="group" aria-labelledby={name} tabIndex={0}>
         {request.task && <AskedBy task={request.task} />}
-        <h3 id={name}>{request.title}</h3>
+        <h3 id={name}>
+          <LinkedTitle title={request.title} cells={request.cells} />
+        </h3>
         <RequestDetails request={request} />
         {choices.length > 0 && (
           <div role={multiple ? 'group' : 'radiogroup'} aria-labelledby={name}>

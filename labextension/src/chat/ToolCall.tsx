@@ -13,6 +13,7 @@ import type { RowOf } from '../client/rows';
 import { Disclosure, Icon, Spinner } from '../common/controls';
 import { commandIcon } from '../common/icons';
 import { isImage } from '../documents/paths';
+import { CellLink, LinkedDisclosure, LinkedTitle } from '../markdown/CellLink';
 import { CodeBlock } from '../markdown/CodeBlock';
 import { ProjectImage } from '../markdown/Image';
 import { FileLink } from '../markdown/Link';
@@ -35,21 +36,22 @@ const ICONS = {
 
 export function ToolCall({ row, waiting }: { row: RowOf<'tool'>; waiting: boolean }) {
   const [open, setOpen] = useState(false);
-  const { kind, title, status, paths = [] } = row.event;
+  const { kind, title, status, paths = [], cells = [] } = row.event;
+  const Line = cells.length > 0 ? LinkedDisclosure : Disclosure;
   const images = paths.filter(path => isImage(path) && !path.startsWith('/'));
   return (
     <>
-      <Disclosure open={open} onToggle={setOpen}>
+      <Line open={open} onToggle={setOpen}>
         <Icon icon={ICONS[kind] ?? buildIcon} />
         <span
           className="jp-Agents-line"
           data-kind={row.event.language == null ? kind : 'other'}
           title={title}
         >
-          {title}
+          <LinkedTitle title={title} cells={cells} />
         </span>
         <Status row={row} waiting={waiting} />
-      </Disclosure>
+      </Line>
       {open && <Details row={row} />}
       {status === 'completed' &&
         images.slice(0, MOST_IMAGES).map(path => <ProjectImage key={path} path={path} />)}
@@ -100,7 +102,7 @@ function Status({ row, waiting }: { row: RowOf<'tool'>; waiting: boolean }) {
 
 function Details({ row: { event, output, approvals } }: { row: RowOf<'tool'> }) {
   const { id, client, trans } = useChat();
-  const { call, detail, status, truncated, paths = [] } = event;
+  const { call, detail, status, truncated, paths = [], cells = [] } = event;
   // Of a call that was rejected, only the request may say what it would have done.
   const asked = approvals.at(-1)?.request;
   const command = event.command ?? asked?.command;
@@ -126,6 +128,12 @@ function Details({ row: { event, output, approvals } }: { row: RowOf<'tool'> }) 
               {path.startsWith('/') ? path : <FileLink path={path}>{path}</FileLink>}
             </li>
           ))}
+          {cells.length > 1 &&
+            cells.map(cell => (
+              <li key={cell.id}>
+                <CellLink cell={cell} />
+              </li>
+            ))}
         </ul>
       )}
       {patches.map((patch, at) => (

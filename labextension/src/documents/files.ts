@@ -1,24 +1,33 @@
 /** Finds and opens the project's files for the panels. */
 import { EditorView } from '@codemirror/view';
+import { Notification } from '@jupyterlab/apputils';
 import { CodeMirrorEditor } from '@jupyterlab/codemirror';
 import { PathExt } from '@jupyterlab/coreutils';
 import type { IDocumentManager } from '@jupyterlab/docmanager';
 import { FileEditor } from '@jupyterlab/fileeditor';
+import { NotebookPanel } from '@jupyterlab/notebook';
 import type { Contents } from '@jupyterlab/services';
+import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 
 import { reserveFocus } from '../keyboard/reserve';
+import { type CellPlace, OpenCells, showCell } from './cells';
 
 export class ProjectFiles {
+  readonly cells: OpenCells;
+
   private readonly listings = new Map<string, Promise<Map<string, string>>>();
 
   constructor(
     private readonly documents: IDocumentManager,
-    private readonly commands: CommandRegistry
-  ) {}
+    private readonly commands: CommandRegistry,
+    private readonly trans: TranslationBundle
+  ) {
+    this.cells = new OpenCells(trans);
+  }
 
-  /** Open a file, at a line (counted from 1) if one is given, or show a folder. */
-  async open(path: string, line?: number): Promise<void> {
+  /** Open a file, at a line (counted from 1) or a cell if one is given, or show a folder. */
+  async open(path: string, line?: number, cell?: CellPlace): Promise<void> {
     const mayFocus = reserveFocus();
     const { type } = await this.documents.services.contents.get(path, { content: false });
     if (type === 'directory') {
@@ -29,7 +38,13 @@ export class ProjectFiles {
     const atLine = line !== undefined && type !== 'notebook';
     const factory = atLine ? 'Editor' : 'default';
     const widget = this.documents.openOrReveal(path, factory, undefined, { activate: mayFocus() });
-    if (atLine && widget?.content instanceof FileEditor) {
+    if (cell && widget instanceof NotebookPanel) {
+      await Promise.all([widget.context.ready, widget.revealed]);
+      if (!(await showCell(widget.content, cell))) {
+        const message = this.trans.__('That cell is no longer in %1.', path);
+        Notification.info(message, { autoClose: 5000 });
+      }
+    } else if (atLine && widget?.content instanceof FileEditor) {
       await Promise.all([widget.context.ready, widget.revealed]);
       const { editor } = widget.content;
       const position = { line: Math.max(Math.min(line, editor.lineCount), 1) - 1, column: 0 };

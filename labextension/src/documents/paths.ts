@@ -6,6 +6,8 @@ export interface FileTarget {
   path: string;
   /** Counted from 1. */
   line?: number;
+  /** The id of a notebook's cell. */
+  cell?: string;
 }
 
 export type Target = FileTarget | { kind: 'web'; url: string };
@@ -56,7 +58,8 @@ export function resolveTarget(href: string, place: Place): Target | null {
   }
   const path = projectPath(unescaped(name), place);
   const line = suffix ? Number(suffix[1] ?? suffix[2]) : undefined;
-  return path === null ? null : { kind: 'file', path, line };
+  const cell = /#cell-id=([\w~-]+)$/.exec(href)?.[1];
+  return path === null ? null : { kind: 'file', path, line, cell };
 }
 
 export function isImage(path: string): boolean {

@@ -5,6 +5,7 @@ import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { ITranslator, nullTranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
+import { bundle } from '../common/words';
 import { IAgentsClient, IProjectFiles } from '../tokens';
 import { ProjectFiles } from './files';
 import { tellOfHeld } from './held';
@@ -18,9 +19,20 @@ export const filesPlugin: JupyterFrontEndPlugin<ProjectFiles> = {
   id: 'jupyter-agents:files',
   description: 'Finds and opens the files that agents name.',
   provides: IProjectFiles,
-  requires: [IAgentsClient, IDocumentManager],
-  activate: (app, client: AgentsClient, documents: IDocumentManager) => {
-    const files = new ProjectFiles(documents, app.commands);
+  requires: [IAgentsClient, IDocumentManager, IDocumentWidgetOpener],
+  optional: [ITranslator],
+  activate: (
+    app,
+    client: AgentsClient,
+    documents: IDocumentManager,
+    opener: IDocumentWidgetOpener,
+    translator: ITranslator | null
+  ) => {
+    const files = new ProjectFiles(documents, app.commands, bundle(translator));
+    opener.opened.connect((_, widget) => files.cells.follow(widget));
+    void app.restored.then(() =>
+      [...app.shell.widgets('main')].forEach(widget => files.cells.follow(widget))
+    );
     client.socket.news.connect((_, news) => {
       if (news.type === 'files') {
         files.forget();

@@ -1,4 +1,4 @@
-/** Draws agents' unreviewed edits in a notebook, without moving anything in it. */
+/** Draws agents' unreviewed edits in a notebook. */
 import type { Notebook } from '@jupyterlab/notebook';
 
 import type { Marker } from './api';

@@ -2,6 +2,7 @@
 import React, { type ReactNode, useEffect, useState } from 'react';
 
 import { attempt } from '../common/report';
+import type { CellPlace } from '../documents/cells';
 import { resolveTarget } from '../documents/paths';
 import { useSurroundings } from './context';
 
@@ -14,7 +15,11 @@ export function Link({ href, children }: { href: string; children: ReactNode }) 
     return <span title={href}>{children}</span>;
   }
   return target.kind === 'file' ? (
-    <FileLink path={target.path} line={target.line}>
+    <FileLink
+      path={target.path}
+      line={target.line}
+      cell={target.cell ? { id: target.cell } : undefined}
+    >
       {children}
     </FileLink>
   ) : (
@@ -24,16 +29,27 @@ export function Link({ href, children }: { href: string; children: ReactNode }) 
   );
 }
 
-export function FileLink(props: { path: string; line?: number; children: ReactNode }) {
-  const { path, line, children } = props;
+export function FileLink(props: {
+  path: string;
+  line?: number;
+  cell?: CellPlace;
+  children: ReactNode;
+}) {
+  const { path, line, cell, children } = props;
   const { files, trans } = useSurroundings();
   return (
     <a
       href="#"
-      title={line ? trans.__('Open %1 at line %2', path, line) : trans.__('Open %1', path)}
+      title={
+        cell
+          ? trans.__('Show this cell in %1', path)
+          : line
+            ? trans.__('Open %1 at line %2', path, line)
+            : trans.__('Open %1', path)
+      }
       onClick={event => {
         event.preventDefault();
-        void attempt(trans.__('Could not open %1', path), files.open(path, line));
+        void attempt(trans.__('Could not open %1', path), files.open(path, line, cell));
       }}
     >
       {children}
