@@ -10,6 +10,7 @@ from ..core.errors import Invalid, Unavailable
 from ..core.records import to_json
 from ..history import names
 from ..history.records import Status as HistoryStatus
+from . import masked
 from .base import Exact, Handler, Label, route
 
 
@@ -29,6 +30,10 @@ class OfPath(Struct):
 
 class OfFolder(Struct):
     folder: str = ""
+
+
+class Shown(Struct):
+    masked: bool = False
 
 
 class Sides(Struct):
@@ -104,7 +109,10 @@ class Content(Handler):
         history = await self.history()
         version = await history.version(id)
         (await self.visibility()).require(version.path)
-        await self.download(posixpath.basename(version.path), await history.content(id))
+        hides, pieces = self.query(Shown).masked, await history.content(id)
+        if hides:
+            pieces = masked.content(await self.sessions(), version.path, pieces)
+        await self.download(posixpath.basename(version.path), pieces)
 
 
 class Diff(Handler):
@@ -117,7 +125,9 @@ class Diff(Handler):
         )
         for id in filter(None, (sides.before, sides.after)):
             visibility.require((await history.version(id)).path)
-        diff = await history.diff(sides.before, sides.after)
+        diff = await masked.diff(
+            await self.sessions(), await history.diff(sides.before, sides.after)
+        )
         self.reply(await asyncio.to_thread(to_json, diff))
 
 

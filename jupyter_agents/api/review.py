@@ -8,6 +8,7 @@ from ..core.errors import Invalid
 from ..core.records import to_json
 from ..sessions import review, undoing
 from ..sessions.session import Session
+from . import masked
 from .base import Exact, Handler, route
 from .restores import RestoreResolution
 
@@ -76,6 +77,7 @@ class Diff(FileHandler):
             await self.visibility(),
         )
         diff = visibility.in_place_of_diff(path) or await history.turn_diff(turns, path)
+        diff = await masked.diff(await self.sessions(), diff)
         self.reply(await asyncio.to_thread(to_json, diff))
 
 

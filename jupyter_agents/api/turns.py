@@ -9,7 +9,7 @@ from ..sessions import undoing
 from ..sessions.references import References
 from ..sessions.session import Session
 from ..sessions.views import turn_page, turn_view
-from . import unified
+from . import masked, unified
 from .base import Exact, Handler, route
 
 
@@ -93,6 +93,7 @@ class Diff(Handler):
             await self.visibility(),
         )
         diff = visibility.in_place_of_diff(path) or await history.turn_diff([turn], path)
+        diff = await masked.diff(await self.sessions(), diff)
         self.reply(await asyncio.to_thread(unified.patch, diff))
 
 
