@@ -9,7 +9,6 @@ from ..core.errors import Conflict, Refusal
 from ..core.records import Person, new_id
 from ..core.text import shortened
 from ..history import History, notebooks, records
-from . import mishaps
 from .quoting import project_note, who
 from .records import TurnRecord
 
@@ -68,10 +67,6 @@ async def notes(session: "Session", turn: TurnRecord) -> list[str]:
     if len(edits) > _NAMED:
         lines.append("- and more")
     return [project_note(*lines)]
-
-
-async def warn(session: "Session", turn: TurnRecord) -> None:
-    await mishaps.warn(session, turn)
 
 
 def _tell_now(sessions: "Sessions", version: records.Version, cause: str | None) -> None:

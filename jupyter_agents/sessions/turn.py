@@ -13,7 +13,7 @@ from ..agents.drivers.base import AgentError, Driver, Exited, Finished
 from ..agents.events import Notice, Option, Request, Tool
 from ..core.errors import Refusal
 from ..history.records import TurnChanges, TurnRef
-from . import attention, recall, recap, references, together
+from . import attention, mishaps, recall, recap, references, together
 from .records import Changes, Prompt, TurnChanged, TurnRecord, TurnState, Withdrawn
 from .store import put_turn
 from .tasks.records import results_among
@@ -221,7 +221,7 @@ def set_state(
 async def record_changes(session: "Session", turn: TurnRecord) -> None:
     found = await session.services.history.end_turn(turn.id)
     _list_changes(session, turn, found)
-    await together.warn(session, turn)
+    await mishaps.warn(session, turn)
     if not found.whole:
         session.background(_complete_changes(session, turn))
 
