@@ -172,6 +172,11 @@ def _update_cell(shared: Map[Any], old: Cell, new: Cell, found: Sequence[Splice]
             del shared[name]
         elif old.get(name) != new[name]:
             shared[name] = new[name]
+    # A browser that sees a count arrive marks the cell idle. If several do, or we do so later,
+    # the writes collide, and the loser's makes JupyterLab's observer throw.
+    counted = new.get("execution_count") not in (None, old.get("execution_count"))
+    if counted and shared.get("execution_state") != "idle":
+        shared["execution_state"] = "idle"
 
 
 def _update_outputs(shared: Array[Any], old: list[Cell], new: list[Cell]) -> None:

@@ -6,6 +6,7 @@ import { clientPlugin } from './client/plugin';
 import { askPlugin, pointersPlugin } from './context/plugin';
 import { definitionsPlugin } from './definitions/plugin';
 import { filesPlugin, syncPlugin } from './documents/plugin';
+import { trustPlugin } from './documents/trust';
 import { exchangePlugin } from './exchange/plugin';
 import { deletionsPlugin } from './history/notice';
 import { fileHistoryPlugin, projectHistoryPlugin } from './history/plugin';
@@ -35,6 +36,7 @@ export default [
   namePlugin,
   filesPlugin,
   syncPlugin,
+  trustPlugin,
   markersPlugin,
   panelsPlugin,
   besidePlugin,

@@ -65,7 +65,8 @@ class Hands:
     """Calls the tools with a runtime's own token, during a turn that the fake agent holds open."""
 
     def __init__(self, server, folder, permissions="auto", **more):
-        self.chat = server.api.start("fake", cwd=folder.name, **more)
+        cwd = "" if folder == server.root else folder.name
+        self.chat = server.api.start("fake", cwd=cwd, **more)
         self.chat.configure(permissions=permissions)
         self._flags = (server.folder / f"{self.chat.id}-{n}" for n in itertools.count())
         self._ids = itertools.count()

@@ -20,6 +20,8 @@ KEY = "dummy-key-for-tests"
 QUICK_START = {"PYTHONPATH": str(Path(__file__).with_name("quick"))}
 HELD_PORTS = "--MappingKernelManager.kernel_manager_class=held_ports.KernelManager"
 FAKE_AGENT = Path(__file__).with_name("fake_agent.py")
+# They slow every page's loading, so only the test that draws their outputs has them.
+OUTPUT_EXTENSIONS = ("jupyterlab-plotly", "@jupyter-widgets/jupyterlab-manager")
 
 
 class Server:
@@ -44,7 +46,7 @@ class Server:
                 "--ServerApp.jpserver_extensions=jupyterlab_jupytext=False",
                 *self.options,
             )
-        self.switch_off(*([] if jupytext else ["jupyterlab-jupytext"]))
+        self.switch_off(*OUTPUT_EXTENSIONS, *([] if jupytext else ["jupyterlab-jupytext"]))
         (folder / "tmp").mkdir(exist_ok=True)
         self.env = {
             "HOME": str(self.home),
