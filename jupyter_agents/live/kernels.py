@@ -1,9 +1,11 @@
 """A notebook's live kernel: the same one that its browsers use, started if there is none."""
 
 import asyncio
+import contextlib
+import functools
 import queue
 import uuid
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, Literal
 
 from jupyter_client.kernelspec import NoSuchKernel
@@ -11,12 +13,26 @@ from jupyter_core.utils import ensure_async
 
 from ..core.errors import Conflict, Invalid
 from .busy import BusyWatch
-from .outputs import Outputs
+from .displays import Displays, Save
+from .output_widgets import OutputWidgets, state_in
+from .outputs import Output, Outputs, display_of
 
 Json = dict[str, Any]
 State = Literal["queued", "running", "ok", "error", "lost", "skipped"]
 
 _LOOK = 0.5  # seconds of silence after which we check that the kernel is still there
+_WIDGET_PATIENCE = 10.0  # A person's long cell may be ahead of what we tell a widget.
+# IPython withholds a value if the last cell in its history ends with a semicolon, and code that is
+# not recorded never is that cell. This lifts the rule for the next execution.
+_SHOW_NEXT_VALUE = """
+shell = __import__("IPython").get_ipython()
+def restore(result):
+    vars(shell.displayhook).pop("quiet", None)
+    shell.events.unregister("post_run_cell", restore)
+if shell.displayhook.quiet():
+    shell.displayhook.quiet = lambda: False
+    shell.events.register("post_run_cell", restore)
+"""
 
 
 class Execution:
@@ -29,12 +45,23 @@ class Execution:
         self.sent = False
         self.count: int | None = None
         self.outputs = Outputs()
+        self.widgets = OutputWidgets()
+        self.updates: dict[str, Output] = {}  # to displays of earlier cells, by display id
+        self.turn: str | None = None  # that those updates are credited to
+        self.save: Save | None = None  # for a cell: writes its outputs again after an update
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("queued", "running")
 
 
 class Kernel:
-    def __init__(self, id: str, manager: Any, busy_watch: BusyWatch) -> None:
+    def __init__(
+        self, id: str, manager: Any, busy_watch: BusyWatch, displays: dict[str, Displays]
+    ) -> None:
+        """`displays` is shared, and holds every kernel's by its id."""
         self.id = id
-        self._manager, self._busy_watch = manager, busy_watch
+        self._manager, self._busy_watch, self._displays = manager, busy_watch, displays
         self._kernel = manager.get_kernel(id)
 
     @property
@@ -56,8 +83,21 @@ class Kernel:
     async def restart(self) -> None:
         await self._manager.restart_kernel(self.id)
 
-    async def execute(self, execution: Execution, in_turn: Callable[[], bool]) -> None:
-        """Run it, after whatever people have queued. While `in_turn()`, it is an agent's work."""
+    async def save_displays(self) -> None:
+        """Write the outputs of earlier cells that code has updated."""
+        if displays := self._displays.get(self.id):
+            await displays.save()
+
+    async def execute(
+        self,
+        execution: Execution,
+        in_turn: Callable[[], bool],
+        wanted: Callable[[Execution], Awaitable[bool]] | None = None,
+    ) -> None:
+        """Run it, after whatever people have queued, if it is still `wanted` by then.
+
+        While `in_turn()`, it is an agent's work.
+        """
         while self._kernel.shutting_down and self.id in self._manager:  # noqa: ASYNC110
             await asyncio.sleep(0.05)  # It is being restarted, and this code is for its next life.
         client = self._kernel.client()
@@ -66,6 +106,14 @@ class Kernel:
         life, claim = self._kernel.ready, None
         try:
             await self._await_turn(client, life)
+            if wanted and not await wanted(execution):
+                execution.state = "skipped"
+                return
+            if not execution.recorded and self.language == "python":
+                self._busy_watch.claim(self.id, in_turn)
+                client.execute(
+                    f"exec({_SHOW_NEXT_VALUE!r}, {{}})", silent=True, stop_on_error=False
+                )
             claim = self._busy_watch.claim(self.id, in_turn)
             execution.sent = True
             # With `stop_on_error`, our failure would cancel the cells that people have queued.
@@ -76,6 +124,10 @@ class Kernel:
                 stop_on_error=False,
             )
             await self._follow(client, life, request, execution)
+            with contextlib.suppress(TimeoutError, _Gone):
+                async with asyncio.timeout(_WIDGET_PATIENCE):
+                    tell = functools.partial(self._tell_widget, client, life, in_turn)
+                    await execution.widgets.fill(tell)
         except _Gone:
             execution.state = "lost"
             self._busy_watch.withdraw(self.id, claim)
@@ -94,17 +146,15 @@ class Kernel:
                 continue
 
     async def _follow(self, client: Any, life: object, request: str, execution: Execution) -> None:
-        while True:
-            message = await self._next(client.get_iopub_msg, life)
+        async for message in self._published(client, life, request):
             kind, content = message["msg_type"], message["content"]
-            if message["parent_header"].get("msg_id") != request:
-                continue
-            if kind == "status" and content["execution_state"] == "idle":
-                break
             execution.state = "running"
             if kind == "execute_input":
                 execution.count = content.get("execution_count")
-            execution.outputs.add(kind, content)
+            elif kind == "comm_msg":
+                execution.widgets.hear(content, request)
+            else:
+                self._take_output(execution, message, life)
         reply = await self._next(client.get_shell_msg, life)
         while reply["parent_header"].get("msg_id") != request:
             reply = await self._next(client.get_shell_msg, life)
@@ -116,6 +166,59 @@ class Kernel:
         states: dict[str, State] = {"ok": "ok", "error": "error"}
         execution.state = states.get(content["status"], "skipped")
 
+    def _take_output(self, execution: Execution, message: Json, life: object) -> None:
+        kind, content = message["msg_type"], message["content"]
+        outputs = execution.widgets.capturing or execution.outputs
+        if (display := display_of(content)) is None:
+            outputs.add(kind, content)
+            return
+        displays = self._displays_in(life)
+        own = outputs.shows(display) or execution.outputs.shows(display)
+        if kind == "update_display_data" and not own:
+            execution.updates[display] = {"output_type": "display_data", "data": content["data"]}
+        outputs.add(kind, content)
+        if execution.save and outputs is execution.outputs and outputs.shows(display):
+            displays.follow(outputs, execution.save)
+        else:
+            outputs.update(display, content)
+            execution.outputs.update(display, content)
+        displays.hear(message, execution.turn)
+
+    def _displays_in(self, life: object) -> Displays:
+        for id in [id for id, displays in self._displays.items() if not displays.alive()]:
+            del self._displays[id]
+        if self.id not in self._displays:
+            self._displays[self.id] = Displays(self._kernel, lambda: self._lives(life))
+        return self._displays[self.id]
+
+    async def _tell_widget(
+        self, client: Any, life: object, in_turn: Callable[[], bool], widget: str, data: Json
+    ) -> Json:
+        request = client.session.msg("comm_msg", {"comm_id": widget, "data": data})
+        state: Json = {}
+        claim = self._busy_watch.claim(self.id, in_turn)
+        try:
+            client.shell_channel.send(request)
+            async for message in self._published(client, life, request["header"]["msg_id"]):
+                if message["content"].get("comm_id") == widget:
+                    state |= state_in(message["content"])
+        finally:
+            self._busy_watch.withdraw(self.id, claim)
+        return state
+
+    async def _published(self, client: Any, life: object, request: str) -> AsyncIterator[Json]:
+        """What the kernel says about this request, until it is done with it."""
+        while True:
+            message = await self._next(client.get_iopub_msg, life)
+            if message["parent_header"].get("msg_id") == request:
+                if message["content"].get("execution_state") == "idle":
+                    return
+                yield message
+
+    def _lives(self, life: object) -> bool:
+        """A kernel gets a new `ready` whenever it is shut down or started again."""
+        return self.id in self._manager and self._kernel.ready is life
+
     async def _next(self, receive: Callable[..., Any], life: object) -> Json:
         await asyncio.sleep(0)  # A flood of messages must not hold the event loop.
         while True:
@@ -123,8 +226,7 @@ class Kernel:
                 message: Json = await receive(timeout=_LOOK)
                 return message
             except queue.Empty:
-                # A kernel gets a new `ready` whenever it is shut down or started again.
-                if self.id not in self._manager or self._kernel.ready is not life:
+                if not self._lives(life):
                     raise _Gone from None
 
 
@@ -136,6 +238,10 @@ class Kernels:
     def __init__(self, server: Any, busy_watch: BusyWatch) -> None:
         self._server, self._busy_watch = server, busy_watch
         self._starting = asyncio.Lock()
+        self._displays: dict[str, Displays] = {}
+
+    async def close(self) -> None:
+        await asyncio.gather(*(displays.close() for displays in self._displays.values()))
 
     async def find(self, path: str) -> Kernel | None:
         for session in await self._server.session_manager.list_sessions():
@@ -192,7 +298,8 @@ class Kernels:
         return {"display_name": spec["display_name"], "language": spec["language"], "name": chosen}
 
     def _kernel(self, session: Json) -> Kernel:
-        return Kernel(session["kernel"]["id"], self._server.kernel_manager, self._busy_watch)
+        manager = self._server.kernel_manager
+        return Kernel(session["kernel"]["id"], manager, self._busy_watch, self._displays)
 
 
 def _wanted(metadata: Json) -> tuple[str | None, str | None]:

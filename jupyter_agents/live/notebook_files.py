@@ -3,13 +3,15 @@
 import asyncio
 import os
 import stat
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ..core.errors import Conflict, Invalid, Missing, TooLarge
 from ..history.notebooks import Document, Notebook
-from . import pairs
+from . import disk, pairs
 from .documents import Documents
+from .outputs import Output
+from .trust import ProducedOutputs
 
 MAX_NOTEBOOK = 256 << 20
 
@@ -17,6 +19,7 @@ MAX_NOTEBOOK = 256 << 20
 class NotebookFiles:
     def __init__(self, root: Path, documents: Documents) -> None:
         self._root, self._documents = root, documents
+        self._produced = ProducedOutputs()
 
     async def read(self, path: str) -> Notebook:
         """With unsaved typing, if it is open."""
@@ -25,17 +28,34 @@ class NotebookFiles:
         assert isinstance(document, dict)
         return Notebook(document)
 
+    async def stamp(self, path: str) -> int | None:
+        """A number that stays the same while the notebook does, or None if there is no telling."""
+        document = await self._documents.find(path)
+        if document and document.unsaved:
+            return None
+        return await asyncio.to_thread(disk.present_signature, str(self._root / path))
+
     async def unwritable(self, path: str, notebook: Notebook) -> str | None:
         """Why this notebook must not be changed, if there is a cause."""
         return await asyncio.to_thread(self._obstacle, path, notebook)
 
-    async def change(self, path: str, turn: str, edit: Callable[[Notebook], Document]) -> Notebook:
-        """`edit` runs in a thread, on the notebook as it is now, and perhaps more than once."""
+    async def change(
+        self,
+        path: str,
+        turn: str | None,
+        edit: Callable[[Notebook], Document],
+        produced: Sequence[Output] = (),
+    ) -> Notebook:
+        """`edit` runs in a thread, on the notebook as it is now, and perhaps more than once.
+
+        `produced` has the outputs that it writes, which a kernel of this server has just made.
+        """
 
         def change(document: Document) -> Document:
             if cause := self._obstacle(path, notebook := Notebook(document)):
                 raise Conflict(cause)
-            return edit(notebook)
+            self._produced.add(produced)
+            return self._produced.trusted(edit(notebook))
 
         document = await self._documents.edit(path, change, turn)
         assert isinstance(document, dict)

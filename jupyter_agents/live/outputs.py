@@ -19,6 +19,7 @@ _RICH = {
 class Outputs:
     def __init__(self) -> None:
         self.revision = 0
+        self.cleared = False  # whether the code has ever cleared them
         self._outputs: list[Output] = []
         self._pieces: list[str] = []  # of the last output, a stream, yet to be joined to it
         self._waiting = 0  # characters in those pieces
@@ -29,21 +30,27 @@ class Outputs:
 
     def add(self, kind: str, content: dict[str, Any]) -> None:
         """Take one message from the kernel."""
-        display = (content.get("transient") or {}).get("display_id")
         if kind == "clear_output":
             self._clear_next = True
             if not content.get("wait"):
                 self._clear()
-        elif kind == "update_display_data":
-            for output in self._displays.get(display or "", []):
-                output.update(data=content["data"], metadata=content.get("metadata") or {})
         elif kind == "stream" or kind in _RICH:
             if self._clear_next:
                 self._clear()
-            self._append(kind, content, display)
+            self._append(kind, content, display_of(content))
         else:
             return
         self.revision += 1
+
+    def shows(self, display: str) -> bool:
+        return display in self._displays
+
+    def update(self, display: str, content: dict[str, Any]) -> None:
+        """Give the outputs with this display id the data of a later message."""
+        new = {"data": content.get("data") or {}, "metadata": content.get("metadata") or {}}
+        for output in self._displays.get(display, []):
+            output.update(new)
+            self.revision += 1
 
     def listed(self) -> list[Output]:
         """Copies, in the notebook format."""
@@ -86,7 +93,13 @@ class Outputs:
     def _clear(self) -> None:
         self._outputs, self._pieces, self._displays = [], [], {}
         self._size = self._dropped = self._waiting = 0
-        self._clear_next = False
+        self._clear_next, self.cleared = False, True
+
+
+def display_of(content: dict[str, Any]) -> str | None:
+    """The id by which later messages can change what this one shows."""
+    id = (content.get("transient") or {}).get("display_id")
+    return id if id and isinstance(id, str) else None
 
 
 def overwritten(text: str) -> str:

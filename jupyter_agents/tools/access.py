@@ -70,6 +70,7 @@ class Access:
     async def close(self) -> None:
         """Save what running cells have put out so far."""
         await asyncio.gather(*(run.abandon() for run in list(self._workbench.runs)))
+        await self._workbench.kernels.close()
 
 
 def _key(token: str) -> bytes:

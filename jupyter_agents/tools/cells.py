@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from ..core.errors import Missing
-from ..history.notebooks import Cell, Document, Notebook, source_bytes
+from ..core.errors import Forbidden, Missing
+from ..history.notebooks import Cell, Document, Notebook, forbids, source_bytes
 from ..live.outputs import Output
 
 MAX_SOURCE = 1 << 20
@@ -56,6 +56,24 @@ def find(cells: Sequence[Cell], names: Sequence[str | int]) -> list[int]:
             "changed or deleted: read_notebook gives the present ids."
         )
     return [places[str(name)] for name in names]
+
+
+def lock(cell: Cell) -> str | None:
+    """In words, what the cell's author has forbidden, as nbgrader does for tests."""
+    if forbids(cell, "editable"):
+        return "cannot be edited or deleted"
+    return "cannot be deleted" if forbids(cell, "deletable") else None
+
+
+def require_unlocked(
+    cells: Sequence[Cell], places: Sequence[int], action: Literal["editable", "deletable"]
+) -> None:
+    for place in places:
+        if forbids(cells[place], action):
+            raise Forbidden(
+                f"Cell {place + 1} is locked, and {lock(cells[place])}, so nothing was done. Do "
+                "not change it or its lock by other means. If the task needs that, say so."
+            )
 
 
 def numbers(places: Sequence[int]) -> str:

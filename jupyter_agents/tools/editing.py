@@ -94,6 +94,7 @@ async def edit_cell(
     def plan(notebook: Notebook) -> _Plan:
         present = notebook.cells
         (place,) = target.places(present)
+        named.require_unlocked(present, [place], "editable")
         before = after = "".join(present[place].get("source", ""))
         if source is not None:
             _require_known(call, path, present, [place])
@@ -134,7 +135,8 @@ async def delete_cells(call: Call, path: Path, cells: Names) -> Result:
     def plan(notebook: Notebook) -> _Plan:
         present = notebook.cells
         doomed = set(targets.places(present))
-        _require_known(call, path, present, places := sorted(doomed))
+        named.require_unlocked(present, places := sorted(doomed), "deletable")
+        _require_known(call, path, present, places)
         kept = [cell for place, cell in enumerate(present) if place not in doomed]
         changed = [(place, source(present[place]), "") for place in places]
         return _Plan(f"Delete {named.numbers(places)} of {path}", kept, changed)

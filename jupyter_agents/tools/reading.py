@@ -101,4 +101,5 @@ def remember(call: Call, path: str, cells: Iterable[tuple[str, Cell]], anew: boo
 def _heading(place: int, id: str, cell: Cell) -> str:
     count = cell.get("execution_count")
     ran = f" [{count}]" if isinstance(count, int) else ""
-    return f"{place + 1}. id={id[:200]} {str(cell.get('cell_type'))[:20]}{ran}:"
+    locked = f" (locked: {lock})" if (lock := named.lock(cell)) else ""
+    return f"{place + 1}. id={id[:200]} {str(cell.get('cell_type'))[:20]}{ran}{locked}:"

@@ -38,7 +38,7 @@ async def run_cells(
     places = [place for place in wanted if present[place].get("cell_type") == "code"]
     if not places:
         raise Invalid("There is no code cell among those.")
-    # What runs is what was shown, even if a cell changes while the approval waits.
+    # Only what was shown runs. The run stops at a cell that has changed by the time it is due.
     executions = [Execution(source(present[place])) for place in places]
     code = "\n\n".join(execution.code for execution in executions)
     which = named.numbers(places) if cells else "all cells"
@@ -71,7 +71,7 @@ async def wait_for_cells(call: Call, path: Path, wait: Wait = WAIT) -> Result:
         state = f"The kernel is {kernel.state}." if kernel else "It has no kernel."
         return Result(f"Nothing of yours is running in {path}. {state}")
     await runs[0].wait(wait)
-    return _collected(call, runs[0], len(runs) - 1)
+    return await _collected(call, runs[0], len(runs) - 1)
 
 
 @reads
@@ -90,7 +90,7 @@ async def list_variables(call: Call, path: Path) -> Result:
         raise Conflict("The kernel is busy. Try again when its cell has finished.") from None
     report = Report()
     report.outputs(execution.outputs.listed(), MAX_TEXT)
-    return Result(report.result().text or "There are no variables.")
+    return Result((await asyncio.to_thread(report.result)).text or "There are no variables.")
 
 
 async def interrupt_kernel(call: Call, path: Path) -> Result:
@@ -103,7 +103,7 @@ async def interrupt_kernel(call: Call, path: Path) -> Result:
         for run in reversed(runs):
             await run.interrupt()
         await runs[0].wait(_BRIEF)
-        return _collected(call, runs[0], len(runs) - 1)
+        return await _collected(call, runs[0], len(runs) - 1)
     if kernel.state != "busy":
         return Result("The kernel is not running anything.")
     await call.permit_run(path, "It is running code that this agent did not start.")
@@ -147,13 +147,13 @@ async def _follow(call: Call, run: Run, wait: float) -> Result:
         if not run.done:  # The chat shows how it ends, whoever waits for it.
             call.session.background(run.show_ending())
     _forget_if_done(call, run)
-    return run.result()
+    return await run.result()
 
 
-def _collected(call: Call, run: Run, others: int) -> Result:
+async def _collected(call: Call, run: Run, others: int) -> Result:
     """The run's own line in the chat has its outputs and its status."""
-    result = run.result()
     _forget_if_done(call, run)
+    result = await run.result()
     more = f"\n{others} more runs of yours follow: call wait_for_cells." if others else ""
     return Result(result.text + more, result.images, quiet=True)
 

@@ -1,18 +1,15 @@
 """Code that an agent has sent to a kernel. It goes on, saving its outputs, when nobody waits."""
 
 import asyncio
-import contextlib
 import logging
 import time
 from collections.abc import Sequence
 
-from ..core.errors import Refusal
-from ..history import notebooks
-from ..history.notebooks import Cell, Document, Notebook
+from ..history.notebooks import Cell
 from ..live.kernels import Execution, Kernel
-from . import cells as named
 from .call import Call, Result
-from .wording import MAX_TEXT, Report
+from .cells_in_run import CellsInRun
+from .wording import MAX_TEXT, Report, clipped
 
 SAVE_EVERY = 0.5  # seconds, or ten times as long as a save takes
 _ENDINGS = {
@@ -38,19 +35,21 @@ class Run:
         places: Sequence[int] = (),
     ) -> None:
         """Where the code is that of cells, `places` says which of the notebook's `cells`."""
-        self.path, self.session, self.kernel = path, call.session, kernel
-        self._call, self._turn = call, call.turn
-        self._executions, self._places = executions, places
-        keys = ("id", "cell_type", "source")
-        self._cells = [{key: cell[key] for key in keys if key in cell} for cell in cells]
-        self._ids = named.ids(cells)
-        self._unsaved: str | None = None  # why the outputs could not be written
-        self._saved: dict[int, tuple[int, int | None]] = {}
-        self._starred: set[str] = set()
+        self.session, self.kernel = call.session, kernel
+        self._call, self._turn, self._executions = call, call.turn, executions
+        self._cells = CellsInRun(
+            call, path, kernel, cells, dict(zip(executions, places, strict=False))
+        )
+        for execution in executions:
+            execution.turn, execution.save = self._turn, self._cells.save if places else None
         self._interrupted = False
         self._executing = asyncio.create_task(self._execute())
         self._task = asyncio.create_task(self._see_through())
         call.grant.workbench.runs.append(self)
+
+    @property
+    def path(self) -> str:
+        return self._cells.path
 
     @property
     def done(self) -> bool:
@@ -59,7 +58,7 @@ class Run:
     @property
     def at_work(self) -> bool:
         """Whether it is our code that the kernel has now."""
-        return any(e.sent and e.state in ("queued", "running") for e in self._executions)
+        return any(e.sent and not e.ended for e in self._executions)
 
     async def wait(self, seconds: float) -> None:
         """A person who interrupts the turn meanwhile stops the code, as they would a command."""
@@ -88,92 +87,71 @@ class Run:
 
     async def show_ending(self) -> None:
         await asyncio.wait([self._task])
-        self._call.finish(self.result())
+        self._call.finish(await self.result())
 
-    def result(self) -> Result:
-        report = Report()
+    async def result(self) -> Result:
+        report, done = Report(), self.done
         begun = [e for e in self._executions if e.outputs.revision]
-        for index, execution in enumerate(self._executions):
-            place = self._places[index] if self._places else None
-            name = "The code" if place is None else f"Cell {place + 1} (id={self._ids[place]})"
-            report.say(f"## {name} {_ENDINGS[execution.state]}.")
+        for execution in self._executions:
+            report.say(self._heading(execution))
             # The last to put anything out is the one that failed, or the one that matters.
             share = MAX_TEXT // (1 if len(begun) < 2 else 2)
             share //= 1 if begun and execution is begun[-1] else max(len(begun) - 1, 1)
-            report.outputs(execution.outputs.listed(), max(share, 100))
-        if self._unsaved:
-            report.say(f"The outputs were not saved. {self._unsaved}")
-        result = report.result()
-        if not self.done:
+            report.outputs(execution.outputs.listed(), share := max(share, 100))
+            for title, outputs in (
+                ("In an Output widget:", execution.widgets.listed()),
+                ("It updated an earlier display to:", [*execution.updates.values()]),
+            ):
+                if outputs:
+                    report.say(f"### {title}")
+                    report.outputs(outputs, max(share // 2, 100))
+        if self._cells.unsaved:
+            report.say(f"The outputs were not saved. {self._cells.unsaved}")
+        failed = any(execution.state != "ok" for execution in self._executions)
+        result = await asyncio.to_thread(report.result)
+        if not done:
             result.status = "background"
             result.text += "\nIt goes on. Call wait_for_cells to wait, or interrupt_kernel."
-        elif any(execution.state != "ok" for execution in self._executions):
+        elif failed:
             result.status = "interrupted" if self._interrupted else "failed"
         return result
 
+    def _heading(self, execution: Execution) -> str:
+        ending, place = _ENDINGS[execution.state], self._cells.places.get(execution)
+        if place is None:
+            return f"## The code {ending}."
+        heading = f"## Cell {place + 1} (id={self._cells.ids[place]}) {ending}."
+        if place not in self._cells.changed:
+            return heading
+        if (now := self._cells.changed[place]) is None:
+            return f"{heading} It has been deleted, or is no longer code."
+        when = "it began, so the output is the old code's" if execution.sent else "you asked"
+        return f"{heading} It has changed since {when}. It is now:\n{clipped(now, MAX_TEXT // 4)}"
+
     async def _execute(self) -> None:
         for execution in self._executions:
-            await self.kernel.execute(execution, lambda: self.session.turn is not None)
+            await self.kernel.execute(
+                execution, lambda: self.session.turn is not None, self._cells.still_holds
+            )
             if execution.state != "ok" or self._interrupted:
                 return
 
     async def _see_through(self) -> None:
         pause = SAVE_EVERY
         while not self._executing.done():
-            await self._show_running()
+            await self._cells.show_running()
             await asyncio.wait([self._executing], timeout=pause)
-            ended, began = self._executing.done(), time.monotonic()
+            began = time.monotonic()
             await self._save()
             pause = max(SAVE_EVERY, 10 * (time.monotonic() - began))
-            if not ended and self._executing.done():
-                await self._save()
         for execution in self._executions:
-            if execution.state in ("queued", "running"):
+            if not execution.ended:
                 execution.state = "skipped" if execution.state == "queued" else "lost"
-        await self._show_running()
+        await self._save()
+        await self._cells.show_running()
         if not self._executing.cancelled() and (error := self._executing.exception()):
             log.error("Lost touch with the kernel of %s", self.path, exc_info=error)
 
-    async def _show_running(self) -> None:
-        """A cell that has ended is left alone, since a person may be running it again."""
-        unfinished = {
-            self._ids[place]
-            for place, execution in zip(self._places, self._executions, strict=False)
-            if execution.state in ("queued", "running")
-        }
-        cells = {id: id in unfinished for id in self._starred | unfinished}
-        self._starred = unfinished
-        if cells:
-            with contextlib.suppress(Refusal):
-                await self._call.files.show_running(self.path, cells)
-
     async def _save(self) -> None:
-        if not self._places:
-            return
-        marks = {
-            index: (execution.outputs.revision, execution.count)
-            for index, execution in enumerate(self._executions)
-            if execution.sent and execution.state not in ("queued", "skipped")
-        }
-        fresh = {
-            self._places[index]: (mark[1], self._executions[index].outputs.listed())
-            for index, mark in marks.items()
-            if self._saved.get(index) != mark
-        }
-
-        def edit(notebook: Notebook) -> Document:
-            """People may have moved, changed or deleted the cells meanwhile."""
-            cells = notebook.cells
-            for now, then in notebooks.pair(self._cells, cells).items():
-                if then in fresh and cells[now].get("cell_type") == "code":
-                    cells[now] = named.ran(cells[now], *fresh[then])
-            return named.with_cells(notebook, cells)
-
-        if fresh:
-            try:
-                # A browser tells the kernel's session when its notebook is renamed.
-                self.path = await self._call.kernels.path_of(self.kernel, self.path)
-                await self._call.files.change(self.path, self._turn, edit)
-                self._saved, self._unsaved = marks, None
-            except Refusal as refusal:
-                self._unsaved = str(refusal)
+        await self._cells.save(self._turn)
+        await self.kernel.save_displays()
