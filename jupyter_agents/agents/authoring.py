@@ -12,7 +12,7 @@ from msgspec import Struct
 from ..core import stored
 from ..core.errors import Conflict, Forbidden, Invalid, Missing, Refusal, TooLarge
 from . import policy, template
-from .catalog import MAX_FILE, Catalog, command
+from .catalog import MAX_FILE, Catalog, Check, command
 from .definitions import Definition, parse
 from .toml_text import Fault
 
@@ -48,7 +48,7 @@ def read(catalog: Catalog, name: str) -> Source:
     return Source(name, text, str(source), revision, _barred(catalog, name))
 
 
-def check(catalog: Catalog, text: str, name: str | None = None) -> Verdict:
+def check(catalog: Catalog, text: str, name: str | None, check_key: Check) -> Verdict:
     """`name` is the one that it has, or would be saved under."""
     try:
         definition = parse("This agent", _encoded(text))
@@ -60,7 +60,8 @@ def check(catalog: Catalog, text: str, name: str | None = None) -> Verdict:
         if isinstance(built_in := catalog.source(name), Definition):
             verdict.replaces = built_in.title
     try:
-        command(policy.current().applied_to(definition))
+        command(definition := policy.current().applied_to(definition))
+        check_key(definition)
     except Refusal as refusal:
         verdict.obstacle = str(refusal)
     return verdict

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from ..core.errors import Forbidden, Invalid, Missing, Refusal
 from . import environments, policy, variables
 from .built_in import BUILT_IN, COMMAND
 from .credentials.accounts import Credential, SignedOut
+from .credentials.endpoint import Endpoint
 from .definitions import Definition, parse
 from .drivers import DRIVERS, NotInstalled
 from .environments import kernels
@@ -30,7 +32,7 @@ class Listing(Struct):
     scripted: bool = False
     environment: str | None = None
     install: str | None = None  # for a built-in one whose program is missing
-    sign_in: str | None = None  # the program that this person has no credential for
+    sign_in: str | None = None  # the program or endpoint that this person has no credential for
 
 
 class Catalog:
@@ -54,6 +56,15 @@ class Catalog:
             raise Missing(f"There is no agent named {name!r}.")
         self.check_allowed(name)
         return _read(name, source)
+
+    def definitions(self) -> dict[str, Definition]:
+        """All that `get` would give."""
+        found = {}
+        for name, source in self._sources().items():
+            with suppress(Refusal):
+                self.check_allowed(name)
+                found[name] = _read(name, source)
+        return found
 
     def is_own(self, name: str) -> bool:
         """Whether the definition is a person's, and neither built in nor the site's."""
@@ -137,9 +148,10 @@ def command(definition: Definition) -> list[str]:
     """The command that starts the agent. Refuses, with the fix, when something is missing."""
     kind, driver = environments.get(definition.environment), DRIVERS[definition.driver]
     env = variables.for_agent(definition)
-    variables.provider_key(definition, env)
-    if definition.driver == "acp":
-        variables.with_provider(definition, env)
+    if Endpoint.of(definition) is None:  # Otherwise its key is a person's: see `Accounts.check`.
+        variables.provider_key(definition, env)
+        if definition.driver == "acp":
+            variables.with_provider(definition, env)
     if kind.own_programs:
         given = definition.command or [definition.driver]
         # Codex and Claude Code are mounted, so that any image will do. Their files are Linux's.

@@ -20,7 +20,7 @@ driver = {driver}
 # instructions = "Explain each change, and keep it small."
 
 # Without these, the program chooses.
-# model = "the-model-name"
+{model}
 # effort = "high"
 
 # read-only, ask, edit (edits freely, asks for the rest) or auto (never asks)
@@ -35,9 +35,8 @@ driver = {driver}
 # Keep the keys above this line: a key belongs to the nearest [table] above it.
 
 # Use one [provider] at most. With none, the agent uses your own sign-in.
-# A gateway or a local server. api_key_env names the variable that holds its key.
-# [provider]
-# base_url = "http://127.0.0.1:8000/v1"
+# A gateway or a local server. Add its key under Agent Accounts, or name a variable that holds it.
+{provider}
 # api_key_env = "COURSE_KEY"
 
 # Amazon Bedrock, for codex and claude.
@@ -68,14 +67,18 @@ driver = {driver}
 
 
 def render(definition: Definition) -> str:
-    """Of `definition`, only what built-in ones set: the title, driver, command and variables."""
+    """Of `definition`, only the title, driver, command, model, address and variables."""
     command, env = '# command = ["opencode", "acp"]', '# [env]\n# NAME = "value"'
     if definition.command:
         command = f"command = {_toml(definition.command)}"
     if definition.env:
         env = "\n".join(["[env]", *(f"{k} = {_toml(v)}" for k, v in definition.env.items())])
-    title, driver = _toml(definition.title), _toml(definition.driver)
-    return _TEXT.format(title=title, driver=driver, command=command, env=env)
+    model = f"model = {_toml(definition.model)}" if definition.model else '# model = "its-name"'
+    provider = '# [provider]\n# base_url = "http://127.0.0.1:8000/v1"'
+    if definition.provider and definition.provider.base_url:
+        provider = f"[provider]\nbase_url = {_toml(definition.provider.base_url)}"
+    named = {"title": _toml(definition.title), "driver": _toml(definition.driver)}
+    return _TEXT.format(**named, command=command, model=model, provider=provider, env=env)
 
 
 def _toml(value: str | list[str]) -> str:

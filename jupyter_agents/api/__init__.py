@@ -7,6 +7,7 @@ from . import (
     course,
     credentials,
     definitions,
+    endpoints,
     environments,
     files,
     handin,
@@ -52,6 +53,7 @@ def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
         course,
         handin,
         credentials,
+        endpoints,
         upkeep,
     )
     routes: list[tuple[str, type]] = [route for module in modules for route in module.ROUTES]

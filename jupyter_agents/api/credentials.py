@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ..agents.credentials.accounts import program_named
+from ..agents.credentials.accounts import Payee, program_named
 from .base import Exact, Handler, route
 
 
@@ -28,8 +28,11 @@ class CredentialHandler(Handler):
         self.set_header("Cache-Control", "no-store")
 
     async def reply_with_all(self) -> None:
-        standings = await asyncio.to_thread(self.service.sign_ins.standings, self.person)
-        self.reply({"personal": self.service.config.accounts.personal, "credentials": standings})
+        sign_ins = self.service.sign_ins
+        programs = await asyncio.to_thread(sign_ins.standings, self.person)
+        endpoints = await asyncio.to_thread(sign_ins.endpoint_standings, self.person)
+        personal = self.service.config.accounts.personal
+        self.reply({"personal": personal, "credentials": programs, "endpoints": endpoints})
 
 
 class All(CredentialHandler):
@@ -41,20 +44,23 @@ class All(CredentialHandler):
 
 
 class One(CredentialHandler):
+    async def payee(self, name: str) -> Payee:
+        return program_named(name)
+
     @route("write")
     async def put(self, name: str) -> None:
-        program, key = program_named(name), self.body(Key).key
-        await self._change(lambda: self.service.config.accounts.add_key(self.person, program, key))
+        payee, key = await self.payee(name), self.body(Key).key
+        await self._change(lambda: self.service.config.accounts.add_key(self.person, payee, key))
 
     @route("write")
     async def patch(self, name: str) -> None:
-        program, shared = program_named(name), self.body(Sharing).shared
-        await self._change(lambda: self.service.config.accounts.share(self.person, program, shared))
+        payee, shared = await self.payee(name), self.body(Sharing).shared
+        await self._change(lambda: self.service.config.accounts.share(self.person, payee, shared))
 
     @route("write")
     async def delete(self, name: str) -> None:
-        program = program_named(name)
-        await self._change(lambda: self.service.config.accounts.remove(self.person, program))
+        payee = await self.payee(name)
+        await self._change(lambda: self.service.config.accounts.remove(self.person, payee))
 
     async def _change(self, change: Callable[[], None]) -> None:
         await asyncio.to_thread(change)

@@ -1,6 +1,7 @@
 """Routes for editing definitions."""
 
 import asyncio
+import functools
 
 from ..agents import authoring, policy, template
 from ..agents.definitions import Definition
@@ -33,8 +34,11 @@ class Template(Handler):
 class Check(Handler):
     @route("write")
     async def post(self) -> None:
-        draft, catalog = self.body(Draft), self.service.config.catalog
-        self.reply(await asyncio.to_thread(authoring.check, catalog, draft.text, draft.name))
+        draft, config = self.body(Draft), self.service.config
+        key = functools.partial(config.accounts.check_endpoint, self.person)
+        self.reply(
+            await asyncio.to_thread(authoring.check, config.catalog, draft.text, draft.name, key)
+        )
 
 
 class One(Handler):

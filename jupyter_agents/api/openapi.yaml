@@ -98,6 +98,40 @@ paths:
       responses:
         "201": &sign_in { description: The sign-in, content: { application/json: { schema: { $ref: "#/components/schemas/SignIn" } } } }
         4XX: *refused
+  /endpoint-check:
+    post:
+      summary: Ask a model server for its models and, given a `model`, for one short reply. It stores nothing.
+      description: Whatever keeps the model from answering is a 400.
+      requestBody: &endpoint_wish
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/EndpointWish" } } }
+      responses:
+        "200": { description: What was found, content: { application/json: { schema: { $ref: "#/components/schemas/EndpointFindings" } } } }
+        4XX: *refused
+  /endpoints:
+    post:
+      summary: Save a definition for a `model` at this address, unless there is one, and store the caller's key for the address
+      requestBody: *endpoint_wish
+      responses:
+        "201": { description: The definition's name, content: { application/json: { schema: { type: object, required: [name], properties: { name: { type: string } } } } } }
+        4XX: *refused
+  /endpoints/{endpoint}:
+    parameters: [{ name: endpoint, in: path, required: true, schema: { type: string }, description: "Its `program` among the credentials' `endpoints`" }]
+    put:
+      summary: Store the caller's key for a model server. Running agents keep theirs.
+      requestBody:
+        required: true
+        content: { application/json: { schema: { type: object, required: [key], properties: { key: { type: string, maxLength: 4096 } } } } }
+      responses: *gives_credentials
+    patch:
+      summary: On a Hub, let everyone who may prompt on this server use the caller's key
+      requestBody:
+        required: true
+        content: { application/json: { schema: { type: object, required: [shared], properties: { shared: { type: boolean } } } } }
+      responses: *gives_credentials
+    delete:
+      summary: Remove the caller's key
+      responses: *gives_credentials
   /sign-ins/{id}:
     parameters: &in_sign_in [{ name: id, in: path, required: true, schema: { type: string } }]
     get:
@@ -1437,16 +1471,35 @@ components:
         sign_in: { type: [string, "null"], description: "The program that the caller has no credential for. JupyterLab's command `agents:sign-in` takes it as `program`." }
     Credentials:
       type: object
-      required: [personal, credentials]
+      required: [personal, credentials, endpoints]
       properties:
         personal: { type: boolean, description: "Each person has their own, as on a Hub" }
         credentials: { type: array, items: { $ref: "#/components/schemas/Credential" } }
+        endpoints: { type: array, items: { $ref: "#/components/schemas/Credential" }, description: "The model servers that definitions name, or that the caller has a key for" }
+    EndpointFindings:
+      type: object
+      required: [address, models, agent]
+      properties:
+        address: { type: string, description: As a definition should have it }
+        models: { type: [array, "null"], items: { type: string }, description: Null if the server does not list them }
+        agent: { type: [string, "null"], enum: [codex, claude, opencode, null], description: One in whose format the model answered }
+    EndpointWish:
+      type: object
+      required: [address]
+      additionalProperties: false
+      properties:
+        address: { type: string, maxLength: 2000 }
+        key: { type: [string, "null"], maxLength: 4096, description: "Without it, the key that is stored for the address, if one is" }
+        model: { type: [string, "null"], maxLength: 200 }
+        agent: { type: [string, "null"], enum: [codex, claude, opencode, null], description: "Without it a check tries each, and a definition is for Codex" }
     Credential:
       type: object
       required: [program, title, key_from, offered, kind, detail, added, shared, lender]
       properties:
         program: { type: string }
         title: { type: string }
+        address: { type: [string, "null"], description: Of a model server }
+        optional: { type: boolean, description: A model server's agents start without a key }
         key_from: { type: string, description: Who issues its API keys }
         offered: { type: boolean, description: Some agent here runs on a person's credential for it }
         kind: { type: [string, "null"], enum: [key, sign-in, server, null], description: "`server` is what the server's Unix user is signed in with" }

@@ -21,7 +21,7 @@ from rich.filesize import decimal
 
 from ..agents import environments, policy
 from ..agents.catalog import Catalog
-from ..agents.credentials.accounts import SERVED, WHERE, Accounts
+from ..agents.credentials.accounts import PROGRAMS, SERVED, WHERE, Accounts
 from ..agents.credentials.sign_ins import SignIns
 from ..agents.drivers import DRIVERS, NotInstalled
 from ..agents.environments import probing
@@ -122,7 +122,8 @@ def _programs(definitions: list[Json]) -> Iterator[Finding]:
             fix = "Install jupyter-agents again, on a disk that allows programs to run."
             yield finding(title, "failed", f"{program} does not run: {said}.", fix)
     for each in definitions:
-        if not (each["launchable"] or each["install"] or each["sign_in"] or policy.current().off):
+        told_elsewhere = each["install"] or each["sign_in"] in PROGRAMS or policy.current().off
+        if not (each["launchable"] or told_elsewhere):
             fix = f"Mend that, or edit `{each['name']}` under Agent Definitions in JupyterLab."
             yield finding(each["title"], "warning", each["reason"], fix)
     if ready := [each["name"] for each in definitions if each["launchable"]]:

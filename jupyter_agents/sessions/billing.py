@@ -66,7 +66,7 @@ class Billing:
             )
 
     def turn_ended(self, error: str | None) -> None:
-        self._refused = accounts.WHERE in (error or "")
+        self._refused = accounts.PLACE in (error or "")
 
     def hide(self, secrets: set[str]) -> None:
         transcript = self._session.transcript
@@ -93,7 +93,7 @@ class Billing:
         """Give a launch its credential, which stays as it is until `lent` is closed."""
         launch.progress.step("credential")
         session, before = self._session, self._credential
-        program = accounts.needed_by(launch.definition)
+        program = accounts.payee_of(launch.definition)
         self._program, self._credential = program.name if program else None, None
         self._refused, self._env, self._read_at = False, launch.env, time.monotonic()
         due = session.queue.next
@@ -168,6 +168,10 @@ class Billing:
                 raise
             # Until a prompt comes, it spends nothing.
             issued = self._accounts.issue(owner, launch.definition, env, launch.cwd)
+        if issued and issued.provider:
+            launch = replace(
+                launch, definition=replace(launch.definition, provider=issued.provider)
+            )
         return issued, replace(launch, env=issued.env if issued else env), secrets
 
 
@@ -180,6 +184,8 @@ def _describe(credential: Credential | None) -> str:
     """Everyone reads a launch's log, so it names no account's address."""
     if credential is None:
         return "The definition or its program brings its own."
+    if credential.kind == "none":
+        return "No key is stored for the provider's address, so none is sent."
     kinds = {"key": "API key", "sign-in": "sign-in", "server": "own sign-in on this server"}
     whose = f"{credential.owner.name}'s" if credential.owner else "Your"
     return f"{whose} {kinds[credential.kind]}."

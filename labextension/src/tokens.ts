@@ -34,6 +34,7 @@ export const CommandIDs = {
   launchDetails: 'agents:launch-details',
   /** Takes a definition's `sign_in` as `program`, and resolves when its dialog has closed. */
   signIn: 'agents:sign-in',
+  connectModel: 'agents:connect-model',
   open: 'agents:open',
   ask: 'agents:ask',
   fix: 'agents:fix',

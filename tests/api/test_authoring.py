@@ -11,7 +11,7 @@ from jupyter_agents.agents.definitions import Definition, parse
 
 
 def check(text, name=None, allowed=None):
-    return authoring.check(Catalog([], allowed), text, name)
+    return authoring.check(Catalog([], allowed), text, name, lambda _: None)
 
 
 def test_a_definition_is_made_changed_and_deleted_and_no_edit_is_lost(server):

@@ -25,7 +25,8 @@ from tests.support import spec
 from tests.support.namespaces import apart
 from tests.support.server import TOKEN, Server
 
-LEFT_OUT = {"/credentials/{program}/sign-in"}  # It would start the real program's sign-in.
+# These would start the real program's sign-in, and send requests to made-up addresses.
+LEFT_OUT = {"/credentials/{program}/sign-in", "/endpoint-check"}
 
 
 def furnish(server):

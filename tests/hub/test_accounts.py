@@ -5,6 +5,7 @@ import json
 import pytest
 
 from jupyter_agents.testing import Say, Wait
+from tests.support import model_server
 from tests.support.accounts import add_key, listings, paid_with, standing, take_credentials
 from tests.support.waiting import until
 
@@ -134,3 +135,19 @@ def test_where_the_project_holds_credentials_a_viewer_gets_no_hidden_file(hub, s
         ] * 2
     assert viewer.http.put(f"api/collaboration/session/.{token}", json={}).status_code == 403
     assert "`ContentsManager.allow_hidden` is on" in str(host.get("status")["notes"])
+
+
+def test_a_model_servers_key_is_its_owners_until_it_is_shared(shared, script):
+    host, guest, _ = shared.people
+    with model_server.serving(shared.model, key="guests-dummy-key") as mock:
+        wish = {"address": f"{mock.address}/v1", "model": mock.models[0]}
+        name = guest.post("endpoints", key=mock.key, **wish)["name"]
+        assert "has no key for host" in listings(host)[name]["reason"]
+        assert "needs an API key" in host.request("post", "endpoint-check", json=wish).text
+
+        endpoint = model_server.standing(guest, mock)["program"]
+        guest.call("patch", f"endpoints/{endpoint}", json={"shared": True})
+        turn = (chat := host.start(name)).run(script(Say("Hello.")))
+
+    assert (turn["reply"], turn["payer"]["username"]) == ("Hello.", "guest")
+    chat.do("stop")

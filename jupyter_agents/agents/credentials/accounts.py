@@ -12,32 +12,43 @@ from typing import Literal
 
 from jupyter_core.paths import jupyter_runtime_dir
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...core.errors import Conflict, Invalid, Missing
 from ...core.records import Person, now
 from .. import variables
-from ..definitions import Definition
+from ..definitions import Definition, Provider
 from .claude import Claude
 from .codex import Codex
+from .endpoint import KEY_VARIABLE, PREFIX, Endpoint, key_in
 from .program import Program
 from .vault import Lease, Slot, Stored, Vault, digest
 
+Payee = Program | Endpoint  # what a credential is for
+
 PROGRAMS: dict[str, Program] = {program.name: program for program in (Codex(), Claude())}
 MAX_KEY = 4096
-WHERE = "Sign in or add an API key under Agent Accounts, in JupyterLab's Settings menu."
+PLACE = "under Agent Accounts, in JupyterLab's Settings menu."
+WHERE = f"Sign in or add an API key {PLACE}"
 SERVED = (
     "Keys and sign-ins lie in this project's hidden folders, which Jupyter serves because "
     "`ContentsManager.allow_hidden` is on. Whoever may edit here can open them."
 )
 _VAULT = ".credentials"  # Hidden, so that Jupyter does not serve it where it lies in the project.
-_KEY = re.compile(r"[!-~]{12,}")
+_SHORTEST_KEY = 12  # of a program's. Whoever runs an endpoint picks its keys.
 
 
 class SignedOut(Invalid):
-    def __init__(self, program: Program, person: Person | None) -> None:
+    def __init__(self, payee: Payee, person: Person | None, variable: str | None = None) -> None:
+        """`variable` is the one that should have held the key."""
         whose = f" for {person.name}" if person else ""
-        super().__init__(f"{program.title} is not signed in{whose}. {WHERE}")
-        self.program = program.name
+        if isinstance(payee, Program):
+            message = f"{payee.title} is not signed in{whose}. {WHERE}"
+        else:
+            unset = f" or in the variable `{variable}`, which is not set" if variable else ""
+            message = f"{payee.title} has no key{whose} stored here{unset}. Add one {PLACE}"
+        super().__init__(message)
+        self.program = payee.name
 
 
 class Credential(Struct, frozen=True):
@@ -45,7 +56,7 @@ class Credential(Struct, frozen=True):
 
     program: str
     owner: Person | None  # None on a lone server
-    kind: Literal["key", "sign-in", "server"]
+    kind: Literal["key", "sign-in", "server", "none"]  # `none`: an endpoint is asked with no key
     id: str | None = None
     added: str | None = None
     detail: str | None = None  # the account's address, or where the server's own was found
@@ -57,6 +68,7 @@ class Issued(Struct, frozen=True):
     credential: Credential
     env: dict[str, str]  # all of the runtime's variables
     lease: Lease | None = None
+    provider: Provider | None = None  # in place of the definition's, naming the key's variable
 
 
 def program_named(name: str) -> Program:
@@ -81,6 +93,23 @@ def needed_by(definition: Definition) -> Program | None:
     return None if any(name in definition.env for name in own) else program
 
 
+def payee_of(definition: Definition) -> Payee | None:
+    """What it takes a person's credential for. None when it brings its own."""
+    return needed_by(definition) or Endpoint.of(definition)
+
+
+def checked_key(key: str, payee: Payee) -> str:
+    """Without the quotes and spaces that come along when a key is copied."""
+    key = key.strip().strip("\ufeff\u200b\"'").strip().removeprefix("Bearer ")
+    least = _SHORTEST_KEY if isinstance(payee, Program) else 1
+    if not least <= len(key) <= MAX_KEY or not re.fullmatch("[!-~]+", key):
+        raise Invalid(
+            f"That is not an API key. Paste the whole key from {payee.key_from}: one word "
+            f"of {least} to {MAX_KEY:,} letters, digits and punctuation."
+        )
+    return key
+
+
 class Accounts:
     def __init__(self, state_dir: Path, server: str = "", hub_owner: str | None = None) -> None:
         """`server` tells this server from others that share `state_dir`."""
@@ -92,7 +121,7 @@ class Accounts:
     def owner(self, person: Person) -> Person | None:
         return person if self.personal else None
 
-    def own(self, person: Person, program: Program, env: Mapping[str, str]) -> Credential | None:
+    def own(self, person: Person, program: Payee, env: Mapping[str, str]) -> Credential | None:
         owner = self.owner(person)
         if stored := self._slot(owner, program.name).stored:
             return Credential(
@@ -102,7 +131,7 @@ class Accounts:
             return Credential(program.name, owner, "server", detail=found)
         return None
 
-    def find(self, person: Person, program: Program, env: Mapping[str, str]) -> Credential | None:
+    def find(self, person: Person, program: Payee, env: Mapping[str, str]) -> Credential | None:
         """Their own, or else one that somebody shares on this server."""
         if (own := self.own(person, program, env)) or not self.personal:
             return own
@@ -115,7 +144,7 @@ class Accounts:
     def check(self, person: Person, definition: Definition) -> Credential | None:
         """What it would run on for this person; None if it needs nothing. Raises `SignedOut`."""
         if (program := needed_by(definition)) is None:
-            return None
+            return self.check_endpoint(person, definition)
         if found := self.find(person, program, variables.for_agent(definition)):
             return found
         # A wrapper, or a command with arguments, may have a way of its own or need none.
@@ -123,17 +152,38 @@ class Accounts:
             return Credential(program.name, self.owner(person), "server")
         raise SignedOut(program, self.owner(person))
 
+    def check_endpoint(self, person: Person, definition: Definition) -> Credential | None:
+        """As `check`, for a gateway alone. One that nobody has a key for may well need none."""
+        if definition.provider is None or (endpoint := Endpoint.of(definition)) is None:
+            return None
+        if found := self.find(person, endpoint, {}):
+            return found
+        variable = definition.provider.api_key_env
+        if variable or any(slot.stored for slot in self.vault.slots(endpoint.name)):
+            raise SignedOut(endpoint, self.owner(person), variable)
+        return Credential(endpoint.name, None, "none")
+
+    def key_for(self, person: Person, endpoint: Endpoint) -> str | None:
+        found = self.find(person, endpoint, {})
+        return self._key(found) if found else None
+
+    def endpoints(self) -> set[Endpoint]:
+        """Those that anyone has a key for."""
+        slots = self.vault.slots(f"{PREFIX}*")
+        return {Endpoint(slot.address) for slot in slots if slot.stored and slot.address}
+
     def check_guest(self, person: Person, definition: Definition) -> None:
         """Refuse early whom a launch is sure to refuse. The owner's program may know better."""
         if not self._owns_server(person):
             self.check(person, definition)
+        self.check_endpoint(person, definition)
 
     def issue(
         self, person: Person, definition: Definition, env: dict[str, str], cwd: Path
     ) -> Issued | None:
         """Release its lease when the runtime has ended."""
         if (program := needed_by(definition)) is None:
-            return None
+            return self._issue_for_endpoint(person, definition, env)
         try:
             credential = self.check(person, definition)
         except SignedOut:
@@ -163,18 +213,14 @@ class Accounts:
             raise
         return Issued(credential, at_home(program, lease.folder, env) | more, lease)
 
-    def add_key(self, person: Person, program: Program, key: str) -> None:
-        key = key.strip().strip("\ufeff\u200b\"'").strip()
-        if len(key) > MAX_KEY or not _KEY.fullmatch(key):
-            raise Invalid(
-                f"That is not an API key. Paste the whole key from {program.key_from}: one word "
-                f"of 12 to {MAX_KEY:,} letters, digits and punctuation."
-            )
+    def add_key(self, person: Person, program: Payee, key: str) -> None:
+        key = checked_key(key, program)
         lease = self.vault.draft(self.owner(person), program.name)
         try:
             with self.vault.edit(self.owner(person), program.name) as slot:
                 program.store_key(lease.folder, key)
                 slot.stored = Stored(lease.folder.name, "key", now())
+                slot.address = program.address if isinstance(program, Endpoint) else None
         finally:
             lease.release()
         self._slot(self.owner(person), program.name)
@@ -189,14 +235,14 @@ class Accounts:
             slot.stored = Stored(lease.folder.name, "sign-in", now(), account)
         self._slot(self.owner(person), program.name)
 
-    def remove(self, person: Person, program: Program) -> None:
+    def remove(self, person: Person, program: Payee) -> None:
         with self.vault.edit(self.owner(person), program.name) as slot:
             if slot.stored is None:
                 raise Missing(f"You have no key or sign-in stored here for {program.title}.")
             slot.stored, slot.shared_on = None, []
         self._slot(self.owner(person), program.name)
 
-    def share(self, person: Person, program: Program, shared: bool) -> None:
+    def share(self, person: Person, program: Payee, shared: bool) -> None:
         if not self.personal:
             raise Conflict("Without JupyterHub, everyone on a server has the same credential.")
         if shared and self.own(person, program, os.environ) is None:
@@ -208,7 +254,8 @@ class Accounts:
 
     def secrets(self, env: Mapping[str, str]) -> set[str]:
         """Everyone's, since any agent here could read and print any of them."""
-        return {
+        keys = {key for home in self.vault.homes(f"{PREFIX}*") if (key := key_in(home))}
+        return keys | {
             secret
             for program in PROGRAMS.values()
             for home in (program.home(env), *self.vault.homes(program.name))
@@ -223,6 +270,28 @@ class Accounts:
     def has_changed(self, credential: Credential) -> bool:
         stored = self._last_seen(credential).stored
         return (stored and stored.id) != credential.id
+
+    def _issue_for_endpoint(
+        self, person: Person, definition: Definition, env: dict[str, str]
+    ) -> Issued | None:
+        credential, endpoint = self.check_endpoint(person, definition), Endpoint.of(definition)
+        if not (credential and endpoint and definition.provider):
+            return None
+        env = variables.unproxied(env, endpoint.host) if endpoint.is_local else env
+        if credential.kind == "none":
+            return Issued(credential, env)
+        if (key := self._key(credential)) is None:  # It was removed just now.
+            raise SignedOut(endpoint, credential.owner)
+        provider = replace(definition.provider, api_key_env=KEY_VARIABLE)
+        return Issued(credential, {**env, KEY_VARIABLE: key}, provider=provider)
+
+    def _key(self, credential: Credential) -> str | None:
+        if (lease := self.vault.lease(credential.owner, credential.program)) is None:
+            return None
+        try:
+            return key_in(lease.folder)
+        finally:
+            lease.release()
 
     def _last_seen(self, credential: Credential) -> Slot:
         owner = credential.owner

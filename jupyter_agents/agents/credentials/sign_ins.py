@@ -12,13 +12,14 @@ from ...core.records import Person
 from .. import catalog, variables
 from ..catalog import Catalog
 from ..definitions import Definition
-from .accounts import PROGRAMS, Accounts, needed_by
+from .accounts import PROGRAMS, Accounts, Payee, SignedOut, needed_by
+from .endpoint import Endpoint
 from .program import Program
 from .sign_in import KINDS, SignIn
 
 
 class Standing(Struct):
-    """One person's, with one program."""
+    """One person's, with one program or endpoint."""
 
     program: str
     title: str
@@ -29,6 +30,8 @@ class Standing(Struct):
     added: str | None = None
     shared: bool = False
     lender: Person | None = None  # whose shared one they use, having none
+    address: str | None = None  # of an endpoint
+    optional: bool = False  # An endpoint's agents start without a key.
 
 
 class SignIns:
@@ -43,6 +46,24 @@ class SignIns:
         """This reads the disk."""
         takers = self._takers()
         return [self._standing(person, p, takers.get(p.name)) for p in PROGRAMS.values()]
+
+    def endpoint_standings(self, person: Person) -> list[Standing]:
+        """Of those that a definition names, or that the person has a key for. It reads the disk."""
+        standings = []
+        for endpoint, taker in self._endpoints().items():
+            standing = self._standing(person, endpoint, taker)
+            standing.address = endpoint.address
+            with suppress(SignedOut):
+                found = self._accounts.check_endpoint(person, taker) if taker else None
+                standing.optional = found is not None and found.kind == "none"
+            standings += [standing] if taker or standing.kind else []
+        return standings
+
+    def endpoint_named(self, name: str) -> Endpoint:
+        for endpoint in self._endpoints():
+            if endpoint.name == name:
+                return endpoint
+        raise Missing(f"No definition has the endpoint {name[:80]!r}, and it has no key.")
 
     async def start(self, person: Person, program: Program) -> SignIn:
         command, env = await asyncio.to_thread(self._command, program)
@@ -76,6 +97,14 @@ class SignIns:
                     takers.setdefault(program.name, definition)
         return takers
 
+    def _endpoints(self) -> dict[Endpoint, Definition | None]:
+        """Each with a definition that takes its key, if one does."""
+        known: dict[Endpoint, Definition | None] = dict.fromkeys(self._accounts.endpoints())
+        for definition in self._catalog.definitions().values():
+            if endpoint := Endpoint.of(definition):
+                known[endpoint] = definition
+        return dict(sorted(known.items(), key=lambda pair: pair[0].title))
+
     def _command(self, program: Program) -> tuple[list[str], dict[str, str]]:
         if (definition := self._takers().get(program.name)) is None:
             raise Invalid(f"No agent on this server runs {program.title} on a person's account.")
@@ -83,7 +112,7 @@ class SignIns:
         is_terminal = definition.driver == "terminal"
         return command[:1] if is_terminal else command, variables.for_agent(definition)
 
-    def _standing(self, person: Person, program: Program, taker: Definition | None) -> Standing:
+    def _standing(self, person: Person, program: Payee, taker: Definition | None) -> Standing:
         standing = Standing(program.name, program.title, program.key_from, taker is not None)
         env = variables.for_agent(taker) if taker else os.environ
         found = self._accounts.find(person, program, env)

@@ -37,6 +37,7 @@ class Slot(Struct):
     owner: Person | None = None
     stored: Stored | None = None
     shared_on: list[str] = []  # the servers whose other users may spend on it
+    address: str | None = None  # when it is an endpoint's, and not a program's
 
 
 class Lease:

@@ -6,6 +6,7 @@ import shlex
 from datetime import UTC, datetime
 
 from ..credentials import accounts
+from ..credentials.endpoint import Endpoint
 from .base import Launch
 
 TOO_LONG = 413
@@ -42,13 +43,13 @@ def model_failure(launch: Launch, status: int | None, message: str, login: str) 
     where = provider.title if provider else "The model provider"
     if status in (401, 403):
         fix = sign_in(launch, login)
-        if provider and provider.api_key_env:
+        if Endpoint.of(launch.definition):
+            fix = f"Add or replace its key {accounts.PLACE}"
+        elif provider and provider.api_key_env:
             fix = f"Correct `{provider.api_key_env}`, then restart the Jupyter server."
-        elif provider and provider.service != "gateway":
+        elif provider:
             login = "aws login" if provider.service == "bedrock" else _GOOGLE_LOGIN
             fix = f"Sign in again, as with `{login}`, and check that the account may use the model."
-        elif provider:
-            fix = "Name the variable that holds its key as `api_key_env` in the definition."
         advice = f"{where} refused the credential. {fix}"
     elif status in (402, 429):
         advice = (

@@ -3,11 +3,11 @@
 import re
 
 from .. import variables
+from ..credentials.endpoint import KEY_VARIABLE
 from ..definitions import Provider
 from ..process import Json
 from .base import Launch
 
-_KEY = "JUPYTER_AGENTS_PROVIDER_KEY"
 _BEDROCK_KEY = "AWS_BEARER_TOKEN_BEDROCK"
 _CLAUDES_ACCOUNT = re.compile(
     r"ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_(OAUTH_TOKEN"
@@ -30,9 +30,9 @@ def codex_flags(provider: Provider) -> Json:
     elif provider.service == "vertex":
         table |= {"project_id": provider.project, "location": provider.region}
         if provider.api_key_env:
-            table |= {"auth.command": "printenv", "auth.args": [_KEY]}
+            table |= {"auth.command": "printenv", "auth.args": [KEY_VARIABLE]}
     else:
-        table |= {"name": "jupyter-agents", "wire_api": "responses", "env_key": _KEY}
+        table |= {"name": "jupyter-agents", "wire_api": "responses", "env_key": KEY_VARIABLE}
         table |= {"request_max_retries": 1, "stream_max_retries": 3}
     name = codex_name(provider)
     given = {f"model_providers.{name}.{k}": v for k, v in table.items() if v is not None}
@@ -44,7 +44,7 @@ def codex_environment(launch: Launch) -> dict[str, str]:
         return dict(launch.env)
     if provider.service == "bedrock":
         return _for_bedrock(launch, provider, launch.env)
-    return {**launch.env, _KEY: variables.provider_key(launch.definition, launch.env)}
+    return {**launch.env, KEY_VARIABLE: variables.provider_key(launch.definition, launch.env)}
 
 
 def claude_environment(launch: Launch, env: dict[str, str]) -> dict[str, str]:
@@ -75,6 +75,8 @@ def claude_environment(launch: Launch, env: dict[str, str]) -> dict[str, str]:
     else:
         address = (provider.base_url or "").rstrip("/").removesuffix("/v1")
         ours |= {"ANTHROPIC_BASE_URL": address, "ANTHROPIC_API_KEY": key}
+        if provider.api_key_env == KEY_VARIABLE:  # vLLM and Ollama's cloud read only this header.
+            ours["ANTHROPIC_AUTH_TOKEN"] = key
         # Small jobs go to Haiku, which a local server does not have.
         ours["ANTHROPIC_DEFAULT_HAIKU_MODEL"] = env.get(
             "ANTHROPIC_DEFAULT_HAIKU_MODEL", definition.model

@@ -1,4 +1,4 @@
-/** One program in Agent Accounts: what it runs on, and the ways to change that. */
+/** One program or model server in Agent Accounts: what it runs on, and the ways to change that. */
 import { Time } from '@jupyterlab/coreutils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useEffect, useRef, useState } from 'react';
@@ -13,7 +13,8 @@ import { SignInSteps } from './SignInSteps';
 
 type Doing = 'key' | 'sign-in' | 'remove' | null;
 
-function standing({ kind, detail, added, lender }: Credential, trans: TranslationBundle): string {
+function standing(credential: Credential, trans: TranslationBundle): string {
+  const { kind, detail, added, lender, address } = credential;
   switch (kind) {
     case 'key':
       return trans.__('API key, added %1', Time.formatHuman(added ?? ''));
@@ -22,9 +23,10 @@ function standing({ kind, detail, added, lender }: Credential, trans: Translatio
     case 'server':
       return trans.__('Uses %1', detail);
     case null:
-      return lender
-        ? trans.__('%1 shares an account with you', lender.name)
-        : trans.__('Not signed in');
+      if (lender) {
+        return trans.__('%1 shares an account with you', lender.name);
+      }
+      return address ? trans.__('A model server, with no key') : trans.__('Not signed in');
   }
 }
 
@@ -38,7 +40,7 @@ export function Account(props: {
   onAdded: () => void;
 }) {
   const { api, credential, personal, trans, onAdded } = props;
-  const { program, title, kind, added } = credential;
+  const { program, title, kind, added, address } = credential;
   const [doing, setDoing] = useState<Doing>(null);
   const [error, setError] = useState<string | null>(null);
   const mayEdit = useMayEdit();
@@ -78,10 +80,12 @@ export function Account(props: {
       </p>
       {doing === null && mayEdit && (
         <div className="jp-Agents-actions">
-          <Button primary={!isUsable(credential)} onClick={() => begin('sign-in')}>
-            {kind === 'sign-in' ? trans.__('Sign In Again') : plan}
-          </Button>
-          <Button onClick={() => begin('key')}>
+          {!address && (
+            <Button primary={!isUsable(credential)} onClick={() => begin('sign-in')}>
+              {kind === 'sign-in' ? trans.__('Sign In Again') : plan}
+            </Button>
+          )}
+          <Button primary={!!address && !isUsable(credential)} onClick={() => begin('key')}>
             {kind === 'key' ? trans.__('Replace API Key') : trans.__('Use an API Key')}
           </Button>
           {added && <Button onClick={() => begin('remove')}>{trans.__('Remove')}</Button>}
@@ -91,7 +95,7 @@ export function Account(props: {
         <SecretForm
           label={trans.__('API key from %1', credential.key_from)}
           accept={trans.__('Save')}
-          onSubmit={key => change(addKey(api, program, key), onAdded)}
+          onSubmit={key => change(addKey(api, credential, key), onAdded)}
         >
           {cancel}
         </SecretForm>
@@ -109,7 +113,9 @@ export function Account(props: {
           <p>{trans.__('Remove it from this server? Running agents keep it until they stop.')}</p>
           <div className="jp-Agents-actions">
             {cancel}
-            <Button onClick={() => void change(remove(api, program))}>{trans.__('Remove')}</Button>
+            <Button onClick={() => void change(remove(api, credential))}>
+              {trans.__('Remove')}
+            </Button>
           </div>
         </>
       )}
@@ -118,7 +124,7 @@ export function Account(props: {
           <input
             type="checkbox"
             checked={credential.shared}
-            onChange={({ target }) => void change(share(api, program, target.checked))}
+            onChange={({ target }) => void change(share(api, credential, target.checked))}
           />
           {trans.__('Let everyone on this server use it')}
         </label>

@@ -8,7 +8,7 @@ import { Button } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { useMayEdit } from '../people/role';
 import { CommandIDs } from '../tokens';
-import { type Credential, credentials, isUsable, refresh } from './api';
+import { type Credential, credentials, isUsable, listed, refresh } from './api';
 
 interface Line {
   text: string;
@@ -76,7 +76,7 @@ export function AccountLine() {
   const me = useValue(client.status)?.user.username;
   const mayEdit = useMayEdit();
   const account = session?.account;
-  const mine = useValue(credentials)?.credentials.find(each => each.program === account?.program);
+  const mine = listed(useValue(credentials)).find(each => each.program === account?.program);
   const news = account && JSON.stringify([account, session.state === 'failed']);
   useEffect(() => {
     if (news) {
@@ -99,7 +99,7 @@ export function AccountLine() {
   const run = (command: string) => () => commands.execute(command, { id });
   const signIn = async () => {
     await commands.execute(CommandIDs.signIn, { program: mine.program });
-    const now = credentials.get()?.credentials.find(each => each.program === mine.program);
+    const now = listed(credentials.get()).find(each => each.program === mine.program);
     if (
       now?.added !== mine.added &&
       isUsable(now) &&

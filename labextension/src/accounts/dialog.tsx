@@ -4,24 +4,32 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { Api } from '../client/api';
+import { Button } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import { useValue } from '../common/hooks';
 import { Account } from './Account';
-import { credentials, refresh } from './api';
+import { credentials, listed, refresh } from './api';
 
+/** `connect` opens the dialog for a model server, where the site allows one. */
 export async function showAccounts(
   api: Api,
   program: string | null,
+  connect: (() => Promise<unknown>) | null,
   trans: TranslationBundle
 ): Promise<void> {
   await refresh(api);
   const added = () => program && dialog.resolve(0);
+  let next: typeof connect = null;
+  const leave = () => {
+    next = connect;
+    dialog.resolve(0);
+  };
   const dialog: LiveDialog = new LiveDialog(
     trans.__('Agent Accounts'),
-    <Accounts {...{ api, program, trans }} onAdded={added} />,
+    <Accounts {...{ api, program, trans }} onAdded={added} onConnect={connect && leave} />,
     [Dialog.cancelButton({ label: trans.__('Close') })]
   );
-  await dialog.launch();
+  await dialog.launch().then(() => next?.());
 }
 
 function Accounts(props: {
@@ -29,10 +37,12 @@ function Accounts(props: {
   program: string | null;
   trans: TranslationBundle;
   onAdded: () => void;
+  onConnect: (() => void) | null;
 }) {
   const { program, trans } = props;
-  const { personal = false, credentials: all = [] } = useValue(credentials) ?? {};
-  const shown = all.filter(each =>
+  const known = useValue(credentials);
+  const personal = known?.personal ?? false;
+  const shown = listed(known).filter(each =>
     program ? each.program === program : each.offered || each.added
   );
   return (
@@ -46,6 +56,15 @@ function Accounts(props: {
           first={at === 0}
         />
       ))}
+      {props.onConnect && !shown.some(each => program && each.address) && (
+        <section className="jp-Agents-account" aria-label={trans.__('Your own model server')}>
+          <h3>{trans.__('Your own model server')}</h3>
+          <p>{trans.__('Ollama, LM Studio, vLLM, or a gateway with its address and key.')}</p>
+          <div className="jp-Agents-actions">
+            <Button onClick={props.onConnect}>{trans.__('Connect a Model Server…')}</Button>
+          </div>
+        </section>
+      )}
       {shown.length === 0 ? (
         <p>{trans.__('The agents on this server need no account of yours.')}</p>
       ) : (

@@ -1,16 +1,18 @@
-/** Adds the command that opens Agent Accounts. The dialog's code loads on first use. */
+/** Adds the commands for accounts and model servers. Their dialogs' code loads on first use. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { ICommandPalette } from '@jupyterlab/apputils';
+import { ICommandPalette, Notification } from '@jupyterlab/apputils';
 import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import { attempt } from '../common/report';
 import { bundle } from '../common/words';
+import { mayEdit } from '../people/role';
 import { CommandIDs, IAgentsClient } from '../tokens';
 
 export const accountsPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:accounts',
-  description: 'Lets a person sign in to Codex and Claude Code, or give them an API key.',
+  description:
+    'Lets a person sign in to Codex and Claude Code, add an API key, or connect a model server.',
   autoStart: true,
   requires: [IAgentsClient],
   optional: [ICommandPalette, ITranslator],
@@ -21,9 +23,25 @@ export const accountsPlugin: JupyterFrontEndPlugin<void> = {
     translator: ITranslator | null
   ) => {
     const trans = bundle(translator);
+    const mayConnect = () => {
+      const policy = client.policy.get();
+      return mayEdit() && (!policy || (policy.own_definitions && !policy.off && !policy.provider));
+    };
+    const connect = async () => {
+      const { showEndpointDialog } = await import('./EndpointDialog');
+      const agent = await showEndpointDialog(client.api, trans);
+      const saved = agent && (await client.refreshDefinitions()).find(({ name }) => name === agent);
+      if (saved) {
+        const callback = () => void app.commands.execute(CommandIDs.create, { agent });
+        Notification.success(trans.__('%1 answered, and is in the Launcher.', saved.title), {
+          autoClose: 20_000,
+          actions: [{ label: trans.__('Start a Session'), callback }]
+        });
+      }
+    };
     const show = async (program: string | null) => {
       const { showAccounts } = await import('./dialog');
-      await showAccounts(client.api, program, trans);
+      await showAccounts(client.api, program, mayConnect() ? connect : null, trans);
       await client.refreshDefinitions();
     };
     app.commands.addCommand(CommandIDs.signIn, {
@@ -46,6 +64,15 @@ export const accountsPlugin: JupyterFrontEndPlugin<void> = {
           show(typeof program === 'string' ? program : null)
         )
     });
-    palette?.addItem({ command: CommandIDs.signIn, category: trans.__('Agents') });
+    app.commands.addCommand(CommandIDs.connectModel, {
+      label: trans.__('Connect a Model Server…'),
+      caption: trans.__('Run an agent on Ollama, LM Studio, vLLM or a gateway'),
+      describedBy: { args: { type: 'object', properties: {} } },
+      isEnabled: mayConnect,
+      execute: () => attempt(trans.__('Could not connect a model server'), connect())
+    });
+    for (const command of [CommandIDs.signIn, CommandIDs.connectModel]) {
+      palette?.addItem({ command, category: trans.__('Agents') });
+    }
   }
 };

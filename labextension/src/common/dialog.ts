@@ -13,14 +13,19 @@ class PlainRenderer extends Dialog.Renderer {
 }
 
 export class LiveDialog extends Dialog<void> {
-  /** Runs in place of closing when the accepting button is pressed. */
-  onAccept: (() => void) | null = null;
+  private onAccept: (() => void) | null = null;
 
   constructor(title: string, content: React.JSX.Element, buttons: Dialog.IButton[]) {
     // With a bare React body, the dialog would take the focus whenever the page is next idle.
     const body = new Panel();
     body.addWidget(ReactWidget.create(content));
     super({ title, body, buttons, renderer: new PlainRenderer() });
+  }
+
+  /** Has the accepting button run `accept` in place of closing. Null disables the button. */
+  offer(accept: (() => void) | null): void {
+    this.onAccept = () => accept?.();
+    this.node.querySelector('.jp-mod-accept')?.toggleAttribute('disabled', !accept);
   }
 
   override handleEvent(event: Event): void {

@@ -39,10 +39,7 @@ interface Props {
 export async function showLaunchDialog(props: Props): Promise<Detour | undefined> {
   const { trans } = props;
   let detour: Detour | undefined;
-  const offer = (accept: (() => void) | null) => {
-    dialog.onAccept = () => accept?.();
-    dialog.node.querySelector('.jp-mod-accept')?.toggleAttribute('disabled', !accept);
-  };
+  const offer = (accept: (() => void) | null) => dialog.offer(accept);
   const leave = (to?: Detour) => {
     detour = to;
     dialog.reject();
