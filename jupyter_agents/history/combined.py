@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from ..core.errors import Conflict
 from . import marks, overlaps, segments, shares
 from .blobs import Damaged
 from .marks import WHOLE, Parts
@@ -22,16 +23,19 @@ class Combined:
     def __init__(self, recorder: Recorder, runs: Sequence[Segment], undone: Parts) -> None:
         self.path, self._ledger, self._undone = runs[0].last.path, recorder.ledger, undone
         self.merger = Merger(recorder.blobs, self.path)
-        self._all = shares.of(runs, undone)
-        self._shares = [share for share in self._all if not self._left_out(share)] or self._all
+        every = shares.of(runs, undone)
+        in_part = [share for share in every if share.undone or not self._gone(share)]
+        self._last = (in_part or every)[-1].activity
+        self._shares = [
+            s for s in in_part if self._recently_undone(s) or not self._gone(s)
+        ] or every
         self.runs = [run for share in self._shares for run in share.runs]
 
     @property
     def sides(self) -> tuple[State, State]:
-        if len(self._shares) > 1 and any(self._marks(share) for share in self._all):
-            before, after, _ = self._composed
-            return before, after
-        return segments.net(self.merger, self.runs)
+        if len(self._shares) == 1:
+            return segments.net(self.merger, self.runs)
+        return self._composed[:2]
 
     @property
     def joined(self) -> dict[str, str]:
@@ -55,6 +59,25 @@ class Combined:
             found.setdefault(activity, set()).add(id)
         return found
 
+    def to_undo(self, parts: set[str]) -> dict[int, set[str]]:
+        """As `pieces`, having made sure that undoing those does just what the diff shows."""
+        found, merger = self.pieces(parts), self.merger
+        if len(self._shares) > 1:
+            before, after, shown = self._composed
+            gone = {h for hunks, some in self._groups.values() if some <= shown for h in hunks}
+            chosen = {hunk for part in parts for hunk in self._groups[part][0]}
+            state = merger.take_back(before, after, gone)
+            for share in reversed(self._shares):
+                if share.activity in found and not self._gone(share):
+                    for change in share.reversal(merger, found[share.activity])[0]:
+                        state = merger.force(state, *change)
+            if not merger.reads_alike(state, merger.take_back(before, after, gone | chosen)):
+                raise Conflict(
+                    f"That part of {self.path} cannot be told apart from its neighbours here. "
+                    "Reject it in the review of its own turn."
+                )
+        return found
+
     def mark(self, table: Parts) -> Mark | None:
         """What is marked in `table`, which is either of undone parts or of kept ones."""
         if len(self._shares) == 1:
@@ -74,16 +97,13 @@ class Combined:
             return Mark(self.path, True, [], marks.restores(by | {WHOLE: whole}))
         return Mark(self.path, False, sorted(by), marks.restores(by)) if by else None
 
-    def _marks(self, share: Share) -> dict[str, int]:
-        return self._undone.get((share.activity, self.path), {})
-
-    def _left_out(self, share: Share) -> bool:
-        whole = all(marks.covers(self._undone, run) for run in share.runs)
-        return whole and not self._recently_undone(share)
+    def _gone(self, share: Share) -> bool:
+        return all(marks.covers(self._undone, run) for run in share.runs)
 
     def _recently_undone(self, share: Share) -> set[str]:
-        last = self._all[-1].activity
-        return {id for id in share.undone if self._marks(share)[id] > last}
+        return {
+            id for id in share.undone if self._by(self._undone, (share.activity, id)) > self._last
+        }
 
     def _by(self, table: Parts, piece: Piece) -> int:
         marked = table.get((piece[0], self.path), {})
@@ -94,46 +114,45 @@ class Combined:
         return piece[1] in marked or WHOLE in marked
 
     @cached_property
-    def _groups(self) -> Groups:
-        if any(self._marks(share) for share in self._all):
-            return self._composed[2]
-        return self._grouped(*self.sides, set())
+    def _groups(self) -> dict[str, tuple[list[str], set[Piece]]]:
+        """By part."""
+        found = self._grouped(*self._composed)
+        return {hunks[0]: (hunks, pieces) for hunks, pieces in found if hunks and pieces}
 
     @cached_property
-    def _composed(self) -> tuple[State, State, Groups]:
-        """From the file as the turns and their undos left it, so that it agrees with the disk."""
-        merger, net = self.merger, segments.net(self.merger, self.runs)
-        if all(marks.covers(self._undone, run) and not share.undone
-               for share in self._shares for run in share.runs):  # fmt: skip
-            return *net, {}
-        try:
-            before = left = self._as_left()
+    def _composed(self) -> tuple[State, State, set[Piece]]:
+        """Both sides, and the undone pieces that the later one is shown with.
+
+        They come from the file as the turns and their undos left it, so they agree with the disk.
+        """
+        merger = self.merger
+        shown = {(s.activity, id) for s in self._shares for id in self._recently_undone(s)}
+        with suppress(Lacking, Damaged):
+            before = after = left = self._as_left()
             for share in reversed(self._shares):
-                if not all(marks.covers(self._undone, run) for run in share.runs):
-                    before = merger.force(before, share.standing(merger), share.sides(merger)[0])
-            shown = {(s.activity, id) for s in self._shares for id in self._recently_undone(s)}
-            while True:
+                if self._gone(share):
+                    continue
+                changes, _ = share.reversal(merger, None)
+                for change in changes:
+                    before = merger.force(before, *change)
+            while shown:
                 after = self._put_back(left, shown)
-                groups = self._grouped(before, after, shown)
                 # A part is either rejected or open, so one that would be both shows what stands.
-                mixed = {p for _, some in groups.values() if some - shown for p in some & shown}
-                if not mixed:
-                    return (*net, {}) if before.same(after) and shown else (before, after, groups)
-                shown -= mixed
-        except (Lacking, Damaged):
-            return *net, {}
+                groups = self._grouped(before, after, shown)
+                if not (mixed := {p for _, some in groups if some - shown for p in some & shown}):
+                    break
+                shown, after = shown - mixed, left
+            if not (before.same(after) and all(map(self._gone, self._shares))):
+                return before, after, shown
+        return *segments.net(merger, self.runs), shown
 
     def _as_left(self) -> State:
-        last = self._all[-1].runs[-1].last
-        related = {share.activity for share in self._all}
-        for restore, activity in self._ledger.db.execute(
-            "SELECT restore, activity FROM activities a CROSS JOIN undone ON restore = a.id"
-            " WHERE a.id > ? AND path = ? ORDER BY restore",
-            (self._all[0].activity, self.path),
-        ):
-            related |= {restore} if activity in related else set()
-        later = self._ledger.rows("path = ? AND id > ? ORDER BY id DESC", self.path, last.id)
-        return next((row for row in later if row.activity in related), last).state
+        last = self.runs[-1].last
+        by_restore = "(SELECT kind FROM activities a WHERE a.id = activity) = 'restore'"
+        later = self._ledger.first(
+            f"path = ? AND id > ? AND {by_restore} ORDER BY id DESC", self.path, last.id
+        )
+        return (later or last).state
 
     def _put_back(self, state: State, shown: set[Piece]) -> State:
         """With these undone pieces in it again, so that they can be shown as rejected."""
@@ -142,10 +161,9 @@ class Combined:
             if ids := {id for activity, id in shown if activity == share.activity}:
                 before, after = share.sides(merger)
                 fuller = merger.take_back(before, after, share.undone - ids)
-                whole = all(marks.covers(self._undone, run) for run in share.runs)
                 with suppress(Clash):
                     state = merger.revert(
-                        state, before if whole else share.standing(merger), fuller
+                        state, before if self._gone(share) else share.standing(merger), fuller
                     )
                     continue
                 shown -= {(share.activity, id) for id in ids}
@@ -160,4 +178,4 @@ class Combined:
                 sides,
                 lambda piece: piece in shown or not self._is(self._undone, piece),
             )
-        return {}
+        return []

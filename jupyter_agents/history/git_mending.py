@@ -83,7 +83,10 @@ class _Draft:
         stashes |= {id: line for id, line in self._now.stashes.items() if id not in added}
         if stashes.keys() != self._now.stashes.keys():
             order = [id for id in old.stashes | stashes if id in stashes]
-            self.put(STASHES, b"".join(stashes[id] for id in order) or None)
+            # Each line starts with the stash before it, which is what git counts by.
+            earlier = [b"0" * len(order[0]), *order] if order else []
+            lines = (was + stashes[id][len(id) :] for was, id in zip(earlier, order, strict=False))
+            self.put(STASHES, b"".join(lines) or None)
             self._set("refs/stash", order[-1] if order else None)
 
     def mend_index(self, new: Recorded, old: Recorded) -> None:

@@ -43,10 +43,11 @@ def keep_hard_links(recorder: Recorder, steps: dict[str, Step], left_alone: set[
         sharing = {
             path for path, status in statuses.items() if disk.stamp(status).inode == stamp.inode
         }
-        if step.path in sharing:  # The file was changed in place, under all its names.
+        changed = sorted(p for p in sharing & steps.keys() if steps[p].target.same(target))
+        if changed:  # The file was changed in place, under all its names.
             for path in sharing - steps.keys() - left_alone:
-                steps[path] = replace(step, path=path, undoes=[])
-            if statuses[step.path].st_nlink > len(sharing):
+                steps[path] = replace(steps[changed[0]], path=path, undoes=[])
+            if statuses[changed[0]].st_nlink > len(sharing):
                 for path in sharing & steps.keys():
                     steps[path].in_place = steps[path].target.same(target)
             continue

@@ -124,6 +124,13 @@ class Merger:
                 return lines.counts(old, new)[1] <= (1 - AKIN) * len(lines.split(old))
         return True
 
+    def reads_alike(self, one: State, other: State) -> bool:
+        """The same contents or, for a notebook, the same sources."""
+        match None if one.content == other.content else self.divide(one, other):
+            case ("cells", old, new):
+                return cells.only_run(self.notebook(old), self.notebook(new))
+        return one.content == other.content
+
     def parts(self, before: State, after: State) -> set[str]:
         """The ids of the hunks or cells that can be taken back one by one."""
         match self.divide(before, after):

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 
 from . import cells, lines, notebooks
 from .merge import Merger
+from .records import Hunk
 from .states import State
 
 Piece = tuple[int, str]  # an activity, and one of its own hunks or cells
-Groups = dict[str, tuple[list[str], set[Piece]]]  # by part: its hunks, and the pieces in it
+# Hunks or cells of the combined diff, with the pieces in them. Pieces that cancel out have none.
+Groups = list[tuple[list[str], set[Piece]]]
 Sides = tuple[State, State]
 
 
@@ -17,7 +19,7 @@ def groups(
 ) -> Groups:
     divided = merger.divide(*combined)
     if divided is None:
-        return {}
+        return []
     kind, old, new = divided
     own = {
         activity: found[1:]
@@ -33,36 +35,45 @@ def _of_lines(
     old: bytes, new: bytes, own: dict[int, tuple[bytes, bytes]], counts: Callable[[Piece], bool]
 ) -> Groups:
     """Everything is placed among the lines of `new`, and what overlaps there is one part."""
-    hunks = lines.hunks(old, new)
-    placed = [
-        (start, end, piece)
-        for activity, sides in own.items()
-        for start, end, id in _placed(*sides, new)
-        if counts(piece := (activity, id))
+    spans: list[tuple[int, int, Piece | str, int]] = [
+        (h.after_start, h.after_end, h.id, _growth(h)) for h in lines.hunks(old, new)
     ]
-    spans: list[tuple[int, int, Piece | str]] = [(h.after_start, h.after_end, h.id) for h in hunks]
-    found: list[tuple[list[str], set[Piece]]] = []
-    reach, open_ended = -1, False
-    for start, end, what in sorted([*spans, *placed], key=lambda span: span[:2]):
+    spans += [
+        (start, end, piece, -_growth(hunk))
+        for activity, sides in own.items()
+        for start, end, hunk in _placed(*sides, new)
+        if counts(piece := (activity, hunk.id))
+    ]
+    spans.sort(key=lambda span: span[:2])
+    # Unless people's edits are mixed in, a part's hunks add as many lines as its pieces do.
+    balanced = not sum(span[3] for span in spans)
+    found: Groups = []
+    reach, open_ended, balance = -1, False, 0
+    for start, end, what, growth in spans:
         # A deletion has no lines, so it belongs to whatever it touches.
-        if start > reach or (start == reach and end > start and not open_ended):
+        apart = start > reach or (start == reach and end > start and not open_ended)
+        # Among lines that are all alike, two diffs may put one change in different places.
+        whole = not found or (found[-1][1] and not (balanced and balance))
+        if apart and whole:
             found.append(([], set()))
         if end >= reach:
             reach, open_ended = end, start == end
+        balance += growth
         if isinstance(what, str):
             found[-1][0].append(what)
         else:
             found[-1][1].add(what)
-    # Among lines that are all alike, two diffs may put one change in different places.
-    strays = [index for index, (ids, _) in enumerate(found) if not ids]
-    for index, (_, pieces) in enumerate(found):
-        if not pieces and strays:
-            strays.remove(nearest := min(strays, key=lambda stray: abs(stray - index)))
-            pieces |= found[nearest][1]
-    return {ids[0]: (ids, pieces) for ids, pieces in found if ids and pieces}
+    if len(found) > 1 and not found[-1][1]:
+        stray, _ = found.pop()
+        found[-1][0].extend(stray)
+    return found
 
 
-def _placed(before: bytes, after: bytes, later: bytes) -> Iterator[tuple[int, int, str]]:
+def _growth(hunk: Hunk) -> int:
+    return (hunk.after_end - hunk.after_start) - (hunk.before_end - hunk.before_start)
+
+
+def _placed(before: bytes, after: bytes, later: bytes) -> Iterator[tuple[int, int, Hunk]]:
     """The hunks from `before` to `after`, each with the lines of `later` that it has become."""
     edits = lines.edits(lines.split(after), lines.split(later))
     for hunk in lines.hunks(before, after):
@@ -74,7 +85,7 @@ def _placed(before: bytes, after: bytes, later: bytes) -> Iterator[tuple[int, in
             start += edits[past - 1].new_end - edits[past - 1].end
         if begun := bisect_left(edits, end, key=lambda edit: edit.start):
             end = edits[begun - 1].new_end + max(end - edits[begun - 1].end, 0)
-        yield min(start, end), max(start, end), hunk.id
+        yield min(start, end), max(start, end), hunk
 
 
 def _of_cells(
@@ -85,9 +96,11 @@ def _of_cells(
     counts: Callable[[Piece], bool],
 ) -> Groups:
     first, last = merger.notebook(old), merger.notebook(new)
-    changed = [c for c in notebooks.compare(first.cells, last.cells) if c.status != "unchanged"]
+    compared = notebooks.compare(first.cells, last.cells)
+    changed = {cell.id for cell in compared if cell.status != "unchanged"}
+    changed |= {cells.METADATA} if first.metadata != last.metadata else set()
     by_old, by_new = (
-        {getattr(c, i): c.id for c in changed} for i in ("before_index", "after_index")
+        {getattr(c, i): c.id for c in compared} for i in ("before_index", "after_index")
     )
     found: dict[str | None, set[Piece]] = {}
     for activity, sides in own.items():
@@ -102,7 +115,9 @@ def _of_cells(
                 if part is None and cell.before_index in began:
                     part = by_old.get(began[cell.before_index])
                 found.setdefault(part, set()).add((activity, cell.id))
-        if before.metadata != after.metadata and first.metadata != last.metadata:
+        if before.metadata != after.metadata:
             found.setdefault(cells.METADATA, set()).add((activity, cells.METADATA))
-    counted = {part: set(filter(counts, pieces)) for part, pieces in found.items() if part}
-    return {part: ([part], pieces) for part, pieces in counted.items() if pieces}
+    return [
+        ([part] if part and part in changed else [], set(filter(counts, pieces)))
+        for part, pieces in found.items()
+    ]

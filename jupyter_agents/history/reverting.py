@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from . import disk, git_mending, marks, places, repository, segments
+from . import disk, git_mending, later_work, marks, places, repository, segments
 from .blobs import Damaged
 from .ledger import Activity, Row
 from .marks import GONE, SURE, WHOLE, Parts
@@ -18,6 +18,8 @@ from .segments import Segment
 from .shares import Pair, Share
 from .states import ABSENT, TOO_BIG, State
 from .steps import Undone
+
+BY_LATER_WORK = "Later work has made it so already."
 
 
 class Job(Struct):
@@ -142,6 +144,12 @@ class Reverter:
                     state = self._repository(job, path, draft, state, (after, before))
                 else:
                     state = merger.revert(state, after, before)
+            planned = {each.share.activity for each in (job, *draft.jobs)}
+            if any(later_work.rests_on(self._ledger, merger, job.share, c, planned) for c in own):
+                if not (draft.jobs or state.content != draft.state.content):
+                    self._plan.skip(job.path, BY_LATER_WORK, already=True)
+                    return
+                raise Clash("The same lines have been written again since.")
         except (Clash, Lacking, Damaged) as error:
             self._stuck.add(path)
             self._drafts.pop(path, None)

@@ -61,7 +61,7 @@ class Space:
         if self._urgent and free < spare and self.release_spare():
             free = self._usage()[1]
         self._room = free - (0 if self._urgent else keep)
-        if self._room <= 0:
+        if self._room <= 0 and not self._urgent:  # A few rows may still fit.
             raise Unavailable(
                 f"The disk that holds {self._folder} is full or nearly so: history leaves "
                 f"{keep / MIB:,.0f} MiB free. Free some space, and it resumes by itself."

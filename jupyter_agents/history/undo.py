@@ -99,7 +99,7 @@ def _plan(plan: Plan, activities: list[Activity], choice: Choice) -> dict[str, l
             plan.skip(path, f"{AMBIGUOUS} {cause}" if cause else AMBIGUOUS, ambiguous=True)
         wanted = None
         if taken and path in parts and not chosen:
-            wanted = Combined(recorder, runs, undone).pieces(parts[path])
+            wanted = Combined(recorder, runs, undone).to_undo(parts[path])
         mark = SURE if len(taken) < len(pending) else WHOLE
         for share in shares.of(taken, undone):
             if wanted is None or share.activity in wanted:

@@ -52,6 +52,7 @@ class Writer:
         self._each((s for s in folders if s.current.type != "folder"), self._make_folder)
         self._each((step for step in steps if step.source), self._move)
         self._each((s for s in reversed(folders) if s.target.type != "folder"), self._remove_folder)
+        leaves.sort(key=lambda step: not step.in_place)  # Its other names are then linked to it.
         self._each((s for s in leaves if s.target.type not in (None, "folder")), self._write)
         # Last, and innermost first, because a folder's mode may forbid what goes before.
         locked = [s for s in folders if self.reached.get(s.path, s.current).type == "folder"]

@@ -59,9 +59,7 @@ def test_what_a_person_uploads_saves_and_computes_during_a_turn_outlives_its_und
 
     preview = chat.undo(turn, preview=True)
     assert preview["applied"] == [f"{name}/agent.txt", f"{name}/paper.txt"]
-    assert [(s["path"], s["ambiguous"]) for s in preview["skipped"]] == [
-        (f"{name}/results.csv", True)
-    ]
+    assert preview["skipped"] == []  # The agent was only waiting for its answer.
     assert chat.undo(turn)["applied"] == preview["applied"]
     assert contents(folder) == {
         "paper.txt": lines(l9="person").encode(),
