@@ -92,7 +92,8 @@ class _Rewriter:
         else:
             pairs = pair([entry.value for entry in entries], new)
             order = [(pairs.get(index), None, item) for index, item in enumerate(new)]
-            if all(text.find("\n", e.start, e.end) < 0 for e in entries if e.value):
+            nested = [e for e in entries if e.value and isinstance(e.value, dict | list)]
+            if nested and all(text.find("\n", e.start, e.end) < 0 for e in nested):
                 margin = ""  # Each item has one line, and so will a new one.
         parts = []
         for place, key, value in order:

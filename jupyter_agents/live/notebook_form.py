@@ -75,7 +75,7 @@ def _cell(old: Cell, new: Cell) -> Cell:
 
 def _cell_metadata(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     new = _with(new, {"trusted": old["trusted"]} if "trusted" in old else {})
-    return old if _with_both_names(old) == new else new
+    return old if json_text.same(_with_both_names(old), new) else new
 
 
 def _with_both_names(metadata: dict[str, Any]) -> dict[str, Any]:
