@@ -227,3 +227,63 @@ def test_a_withdrawn_prompt_takes_no_number(chat):
     chat.run(write({"b.txt": "b"}))
 
     assert [turn["number"] for turn in review(chat)["turns"]] == [1, 2]
+
+
+@pytest.mark.parametrize("again", [{"l3": "v = 30"}, {"l9": "v = 30"}])
+def test_a_change_that_is_made_again_after_its_rejection_is_open(folder, chat, again):
+    file, path = folder / "fit.py", f"{folder.name}/fit.py"
+    file.write_text(original := lines(l3="v = 3", l9="v = 3"))
+    base = {"l3": "v = 3", "l9": "v = 3", "l12": "other"}
+    first = chat.run(write({"fit.py": lines(**base | {"l3": "v = 30"})}))
+    chat.do("review/undo", turns=[first["id"]], parts={path: [diff(chat, path)["hunks"][0]["id"]]})
+    second = chat.run(write({"fit.py": lines(**base | again)}))
+    turns = [first["id"], second["id"]]
+    assert review(chat)["files"][0]["undone"] is None
+
+    chat.do("review/undo", turns=turns, parts={path: [diff(chat, path)["hunks"][0]["id"]]})
+
+    assert review(chat, second)["files"][0]["undone"]["whole"]
+    assert chat.undo(second)["conflicts"] == []
+    assert chat.do("review/undo", turns=turns)["complete"] and file.read_text() == original
+
+
+def test_the_rest_is_rejected_and_what_was_kept_stays(folder, chat):
+    file, path = folder / "fit.py", f"{folder.name}/fit.py"
+    file.write_text(lines())
+    turn = chat.run(write({"fit.py": lines(l2="wanted", l9="not"), "good": "1", "junk": "2"}))
+    wanted = diff(chat, path)["hunks"][0]["id"]
+    chat.do("review/keep", paths=[f"{folder.name}/good"], parts={path: [wanted]})
+    assert [a["kept"] for a in chat.undo(turn, preview=True)["actions"]] == [True, True, False]
+
+    chat.do("review/undo", turns=[turn["id"]], spare_kept=True)
+
+    assert {f.name: f.read_text() for f in folder.iterdir()} == {
+        "fit.py": lines(l2="wanted"),
+        "good": "1",
+    }
+    assert "undid some of your changes" in told(chat)
+
+
+def test_a_conflict_in_a_redo_is_resolved(folder, chat):
+    file, path = folder / "fit.py", f"{folder.name}/fit.py"
+    file.write_text(lines())
+    undo = chat.undo(chat.run(write({"fit.py": lines(l2="agent", l9="agent")})))["id"]
+    chat.client.save(path, lines(l2="person"))
+    route = f"history/restores/{undo}"
+
+    assert not chat.client.post(f"{route}/undo")["complete"]
+    assert [conflict["restore"] for conflict in review(chat)["conflicts"]] == [undo]
+    view = chat.client.get(f"{route}/conflict", path=path)
+    chat.client.post(f"{route}/conflict", path=path, version=view["version"], text=view["merged"])
+
+    assert file.read_text() == lines(l2="person", l9="agent")
+    assert (review(chat)["conflicts"], review(chat)["files"][0]["undone"]) == ([], None)
+
+
+def test_the_card_starts_with_the_edits(folder, chat):
+    (folder / "data").mkdir()
+    for number in range(210):
+        (folder / f"data/{number}").write_text(str(number))
+    (folder / "script.py").write_text("old")
+    chat.run("sh('rm -r data; echo new > script.py')")
+    assert chat.events("changes")[0]["changes"][0]["path"] == f"{folder.name}/script.py"

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from jupyter_agents.core.errors import Conflict
-from tests.history.project import ADA, clean, numbered, paths
+from tests.history.project import ADA, clean, clock_passes, numbered, paths
 
 LONG_AGO = 1_500_000_000_123_456_789
 
@@ -175,3 +175,14 @@ async def test_unticked_paths_are_left_by_undo_restore_and_redo(make_project):
     assert paths((await project.history.marks([turn])).undone) == ["a"]
     await project.history.restore(ADA, checkpoint, without=["n/y"])
     assert files(project) == {"a": "1", "d/b": "1", "n/y": "2", "m": "moved"}
+
+
+async def test_files_that_format_1_recorded_get_their_times_without_being_read(make_project):
+    project = await make_project({"f": "1"})
+    os.utime(project.root / "f", ns=(LONG_AGO, LONG_AGO))
+    await clock_passes(0.05)
+    await project.history.refresh()
+    await project.history._write(lambda r: r.ledger.db.execute("UPDATE versions SET mtime = NULL"))
+    await project.restart()
+    await project.undo(await project.run("rm f"))
+    assert (project.root / "f").stat().st_mtime_ns == LONG_AGO

@@ -156,3 +156,28 @@ async def test_cells_are_reviewed_and_rejected_one_by_one(make_project, ids):
     assert saved(project) == notebook("a", edited, "c", "d", "e", "f", "n", ids=ids)
     await project.undo(turn)
     assert saved(project) == before
+
+
+async def test_a_cells_conflict_keeps_the_persons_other_lines_on_both_sides(make_project):
+    project = await make_project({PATH: notebook(cell("a", "x = 1\n\ny = 1\n\nz = 1"))})
+    turn = await project.agent_writes(PATH, notebook(cell("a", "x = 2\n\ny = 2\n\nz = 1")))
+    await project.save(PATH, notebook(cell("a", "x = 3\n\ny = 2\n\nz = 3")))
+    (conflict,) = (await project.history.conflict([turn], PATH)).cells
+    assert (conflict.merged, conflict.forced) == (
+        "x = 3\n\ny = 1\n\nz = 3",
+        "x = 1\n\ny = 1\n\nz = 3",
+    )
+
+
+async def test_a_notebook_of_100_megabytes_is_compared_and_merged(make_project):
+    plots = [cell(f"plot{n}", output=str(n) * 10_000_000) for n in range(10)]
+    project = await make_project({PATH: notebook("a", "b", *plots)})
+    turn = await project.agent_writes(PATH, notebook(cell("a", "agent"), "b", *plots))
+    await project.save(PATH, notebook(cell("a", "agent"), cell("b", "mine"), *plots))
+
+    diff = await project.history.turn_diff([turn], PATH)
+
+    assert [each.status for each in diff.cells[:2]] == ["modified", "unchanged"]
+    assert len(repr(diff)) < 100_000
+    assert clean(await project.undo(turn))
+    assert project.read(PATH).encode() == notebook("a", cell("b", "mine"), *plots)

@@ -83,9 +83,10 @@ async def main(base):
                  "mkdir j; n=0; while head -c 200000 /dev/urandom > j/$n; do n=$((n+1)); done"):
         turn = await project.begin()
         os.system(f"cd {project.root}; echo ruined > thesis; ({junk}) 2> /dev/null")
-        listed = {change.path.split("/")[0] for change in (await project.history.end_turn(turn)).changes}
+        listed = {c.path.split("/")[0] for c in (await project.history.end_turn(turn)).changes}
         outcome = await project.undo(turn)
-        print(sorted(listed), outcome.complete, {path: e[2] for path, e in sorted(project.snapshot().items())})
+        left = {path: entry[2] for path, entry in sorted(project.snapshot().items())}
+        print(sorted(listed), outcome.complete, left)
         await project.history.prune()
     await project.history.stop()
 
