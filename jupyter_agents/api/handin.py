@@ -12,7 +12,7 @@ from ..core.errors import Refusal
 from ..core.records import Person
 from ..history import History
 from ..history.records import FileChange, Version
-from ..sessions import export, review
+from ..sessions import export, review, titles
 from ..sessions.course import handin
 from ..sessions.manager import Sessions
 from ..sessions.records import TurnRecord
@@ -61,7 +61,9 @@ async def _page(
         patches = {
             c.path: await _patch(sessions, turn, c.path, visibility) for c in changes[:MAX_DIFFS]
         }
-        yield await asyncio.to_thread(page.turn, turn, events, changes, patches)
+        yield await asyncio.to_thread(
+            page.turn, turn, events, changes, patches, titles.of_turn(turn, named.shows)
+        )
     yield handin.END
 
 

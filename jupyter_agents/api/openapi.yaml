@@ -1817,6 +1817,7 @@ components:
         author: { $ref: "#/components/schemas/Person" }
         prompt: { type: string }
         reply: { type: string }
+        title: { type: [string, "null"], description: "What changed, if it has no prompt" }
         error: { type: [string, "null"] }
         context: *context
         origin:
@@ -1903,6 +1904,7 @@ components:
         state: { $ref: "#/components/schemas/TurnState" }
         author: { $ref: "#/components/schemas/Person" }
         prompt: { type: string, description: "Its first 1000 characters" }
+        title: { type: [string, "null"], description: "What changed, if it has no prompt" }
         count: { type: integer, description: "Paths changed" }
     FileChange:
       allOf:
@@ -2386,6 +2388,8 @@ components:
         changes: { type: array, items: { $ref: "#/components/schemas/Change" } }
         unprotected: *reasons
         total: { type: integer, description: How many changes there are }
+        title: { type: string, description: "What changed, for a turn that has no prompt" }
+        author: { $ref: "#/components/schemas/Person" }
     UndoEvent:
       description: |
         Someone took back changes of the event's `turn` (`undo`), or took back that undo (`redo`).

@@ -64,7 +64,8 @@ class FileHandler(Handler):
 class Review(Handler):
     @route("read")
     async def get(self, id: str) -> None:
-        found = await review.review(await self.session(id), self.query(OfTurn).turn)
+        named = (await self.visibility()).changes
+        found = await review.review(await self.session(id), self.query(OfTurn).turn, named.shows)
         await self.reply_with_changes(found)
 
 

@@ -9,6 +9,7 @@ import msgspec
 
 from ..core.records import to_json
 from ..history.records import Change
+from . import titles
 from .markdown import block, code, contained, line, plain
 from .path_filter import PathFilter
 from .session import Session
@@ -39,11 +40,14 @@ async def as_json(session: Session, named: PathFilter) -> AsyncIterator[bytes]:
 
 async def as_markdown(session: Session, named: PathFilter) -> AsyncIterator[bytes]:
     record = session.record
-    changes = {
-        turn.id: [change for change in turn.changes if named.shows(change.path)]
-        for turn in await session.transcript.turns()
+    turns = await session.transcript.turns()
+    changes = {t.id: [change for change in t.changes if named.shows(change.path)] for t in turns}
+    headings = {
+        t.id: f"{t.author.name}: {title}"
+        for t in turns
+        if (title := titles.of_turn(t, named.shows))
     }
-    writer = _Writer(record.agent_title, changes, record.capabilities.terminal)
+    writer = _Writer(record.agent_title, changes, headings, record.capabilities.terminal)
     scripted = " on a scripted model" if record.scripted else ""
     folder = f" in {code(record.cwd)}" if record.cwd else ""
     yield (
@@ -70,8 +74,11 @@ async def _pages(session: Session, named: PathFilter) -> AsyncIterator[list[byte
 
 
 class _Writer:
-    def __init__(self, agent: str, changes: dict[str, list[Change]], terminal: bool) -> None:
+    def __init__(
+        self, agent: str, changes: dict[str, list[Change]], headings: dict[str, str], terminal: bool
+    ) -> None:
         self._agent, self._changes = line(agent), changes
+        self._headings = headings  # of turns that have no prompt, in place of their first notice
         self._reply: list[str] = []  # its pieces so far
         self._as_reply = block if terminal else contained
         self._asked: dict[str, str] = {}
@@ -134,6 +141,8 @@ class _Writer:
                 result = contained(event.get("result") or "")
                 parts = [f"> {line(task)} {line(event.get('error', ''))}", result]
                 return "block", "\n\n".join(part.rstrip() for part in parts if part)
+            case "notice" if event["turn"] in self._headings:
+                return "prompt", f"## {line(self._headings.pop(event['turn']))}"
             case "notice":
                 return "aside", f"> {line(event['text'])}"
             case "turn" if event["state"] in ("failed", "interrupted"):

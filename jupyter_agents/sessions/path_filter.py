@@ -6,6 +6,8 @@ from typing import Any
 import msgspec
 
 from ..core.records import to_json
+from ..history.records import Change
+from . import titles
 
 _LISTS = ("changes", "unprotected", "files", "conflicts", "failed", "applied", "paths")
 _EVENTS = (b'"type":"changes"', b'"type":"undo"', b'"type":"redo"')
@@ -49,6 +51,8 @@ class PathFilter:
                 kept[key] = None
             else:
                 kept[key] = self._without(inner)
+        if "unprotected" in kept and kept.get("title") and kept["changes"] != value["changes"]:
+            kept["title"] = titles.of_changes(msgspec.convert(kept["changes"], list[Change]))
         if "total" in kept:
             kept["total"] -= len(value["changes"]) - len(kept["changes"])
         return kept

@@ -125,6 +125,8 @@ class Changes(Event, tag="changes"):
     changes: list[Change]
     unprotected: list[PathReason]
     total: int
+    title: str | None = None  # of a turn that has no prompt to go by
+    author: Person | None = None  # with a title
 
 
 class Undone(Event, tag="undo"):

@@ -1,7 +1,7 @@
 """What one turn or a whole session changed, and how far people have got with reviewing it."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -10,6 +10,7 @@ from ..core.errors import Missing
 from ..core.records import Person
 from ..history import History
 from ..history.records import FileChange, PathReason
+from . import titles
 from .records import Redone, TurnRecord, TurnState, Undone
 from .session import Session
 from .undoing import find_turn, find_turns
@@ -24,6 +25,7 @@ class ReviewedTurn(Struct):
     author: Person
     prompt: str
     count: int
+    title: str | None
 
 
 class StandingUndo(Struct):
@@ -51,11 +53,20 @@ class Review(Struct):
     conflicts: list[OpenConflict]
 
 
-async def review(session: Session, id: str | None) -> Review:
+async def review(session: Session, id: str | None, named: Callable[[str], bool] = bool) -> Review:
+    """A turn's title has only the paths that may be `named`."""
     every, mask = await find_turns(session, None), session.transcript.mask
     counted = [t for t in every if t.state != "cancelled" or t.changes or t.id == id]
     listed = [
-        ReviewedTurn(t.id, number, t.state, t.author, mask(t.prompt)[:_PROMPT], len(t.changes))
+        ReviewedTurn(
+            t.id,
+            number,
+            t.state,
+            t.author,
+            mask(t.prompt)[:_PROMPT],
+            len(t.changes),
+            titles.of_turn(t, named),
+        )
         for number, t in enumerate(counted, 1)
         if t.changes or t.state == "running" or t.id == id
     ]

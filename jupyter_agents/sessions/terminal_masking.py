@@ -21,6 +21,7 @@ ABOVE = 8  # rows of scrollback in which a secret that ends on the screen may st
 _MARGIN = 8  # columns that a program may leave free where it breaks a long word
 _FRAGMENT = 4  # characters of a secret that are too many to show
 _ESCAPE = re.compile(r"(\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)?|[ -/]*[0-~]))")
+_AT_A_HYPHEN = re.compile(r"\w-")
 _BREAK = re.compile(r"((?<![ │┃])[ │┃]*+\r?\n[ │┃]*+)")
 
 
@@ -50,7 +51,7 @@ class TerminalMask:
         fragments = (
             secret[at : at + _FRAGMENT]
             for *_, secret in self._covered
-            for at in range(max(len(secret) - _FRAGMENT, 0) + 1)
+            for at in range(len(secret) - _FRAGMENT + 1)
         )
         return not (
             guessed_before
@@ -83,7 +84,8 @@ def _plain(output: str) -> str:
 def _spans(mask: Mask, text: str, columns: int) -> list[Span]:
     """A secret that is broken across lines has a span on each.
 
-    A known one is looked for across any break. A guess goes on only past a line that is full.
+    A known one is looked for across any break. A guess goes on only past a line that is full, or
+    that ends at a hyphen.
     """
     parts = _BREAK.split(text)  # lines, and the breaks between them
     starts = list(itertools.accumulate(map(len, parts), initial=0))
@@ -93,7 +95,7 @@ def _spans(mask: Mask, text: str, columns: int) -> list[Span]:
     for start, line in lines:
         run.append((start, line))
         width = start + len(line) - text.rfind("\n", 0, start) - 1
-        if not columns - _MARGIN <= width <= columns:
+        if not (columns - _MARGIN <= width <= columns or _AT_A_HYPHEN.search(line[-2:])):
             spans += _across(run, guessed)
             run = []
     return merged(spans + _across(run, guessed))

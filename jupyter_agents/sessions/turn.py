@@ -13,7 +13,7 @@ from ..agents.drivers.base import AgentError, Driver, Exited, Finished
 from ..agents.events import Notice, Option, Request, Tool
 from ..core.errors import Refusal
 from ..history.records import TurnChanges, TurnRef
-from . import attention, mishaps, recall, recap, references, together
+from . import attention, mishaps, recall, recap, references, titles, together
 from .records import Changes, Prompt, TurnChanged, TurnRecord, TurnState, Withdrawn
 from .store import put_turn
 from .tasks.records import results_among
@@ -136,6 +136,9 @@ class Turn:
         notes = list(context.notes)
         # A command such as `/compact` may never show its context to the model.
         held = results_among(notes) if driver.command_in([self.record.prompt]) else []
+        if driver.capabilities.terminal:
+            held = notes
+            driver.tell(notes, lambda: self._forget(notes))
         if self.record.prompt:
             retell = context.recap and not driver.capabilities.terminal
             until = self._first_seq
@@ -162,6 +165,11 @@ class Turn:
             await driver.prompt(blocks, session.record.settings)
         finally:
             session.remember(driver.conversation)
+
+    def _forget(self, told: list[str]) -> None:
+        context = self._session.record.context
+        context.notes = [note for note in context.notes if not any(note is each for each in told)]
+        self._session.save()
 
     async def _blocks(self, turn: TurnRecord) -> list[str]:
         cwd = self._session.record.cwd
@@ -203,7 +211,7 @@ class Turn:
 
 
 def _opening(turn: TurnRecord) -> Notice:
-    did = {"keys": "typed in the terminal", "launch": "started the program"}
+    did = {"keys": "began a turn", "launch": "started the program"}
     return Notice("info", f"{turn.author.name} {did.get(turn.origin, 'carried on by itself')}.")
 
 
@@ -248,6 +256,8 @@ def _list_changes(session: "Session", turn: TurnRecord, found: TurnChanges) -> N
     # A deleted folder's many files must not push an edit out of sight.
     first = heapq.nsmallest(LISTED, found.changes, key=lambda change: _KINDS.index(change.kind))
     listed = Changes(first, found.unprotected[:LISTED], len(found.changes))
+    if title := titles.of_turn(turn):
+        listed.title, listed.author = title, turn.author
     session.transcript.append(listed, turn.id)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from ..core.errors import Missing
+from . import titles
 from .records import TurnRecord
 from .session import Session
 from .tasks.views import with_tasks
@@ -49,7 +50,8 @@ def _queue_view(session: Session) -> Iterator[dict[str, Any]]:
 async def turn_view(session: Session, turn: TurnRecord) -> dict[str, Any]:
     pieces = await session.services.store.events_of(turn.id, "text")
     shown = msgspec.structs.asdict(session.transcript.masked(turn))
-    return {**shown, "reply": "".join(piece["text"] for piece in pieces)}
+    reply = "".join(piece["text"] for piece in pieces)
+    return {**shown, "reply": reply, "title": titles.of_turn(turn)}
 
 
 async def turn_page(session: Session, after: str | None, limit: int | None) -> dict[str, Any]:

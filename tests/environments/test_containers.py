@@ -102,6 +102,12 @@ def test_a_disposable_container_changes_only_its_copy(server, folder, image):
     until(lambda: none_left(server))
 
 
+def test_a_silent_command_keeps_its_turn_in_a_container(server, folder, image):
+    terminal = start_shell(server, folder.name)
+    turn = terminal.run("sleep 4; touch late.txt")
+    assert [change["path"] for change in turn["changes"]] == [f"{folder.name}/late.txt"]
+
+
 def test_limits_hold_and_a_killed_server_leaves_no_container(new_server, shared_server, image):
     settings = {k: v for k, v in shared_server.env.items() if k.startswith("CONTAINERS_")}
     server = new_server(env=settings).start()

@@ -3,11 +3,10 @@
 import random
 import string
 
-_random = random.Random(0)
-
 
 def made_up(length):
-    return "".join(_random.choices(string.ascii_letters + string.digits, k=length))
+    """The same for one length, whichever tests have run."""
+    return "".join(random.Random(length).choices(string.ascii_letters + string.digits, k=length))
 
 
 AWS = f"/{made_up(12)}/{made_up(13)}+{made_up(12)}"

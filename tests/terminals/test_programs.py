@@ -58,10 +58,18 @@ def test_a_program_gets_its_settings_asks_and_resumes(server, model, script, pro
 
     terminal.do("restart")
     until(lambda: terminal.info()["state"] == "idle", SLOW_START)
-    second = script(Say("I remember."))
-    assert "I remember." in terminal.run(second)["reply"]
+    terminal.undo(turn)
+    terminal.type(second := script(Say("I remember.")))
+    terminal.shows(second)
+    terminal.type("\r")
+    assert "I remember." in terminal.ended(2)["reply"]
     assert any(first in (body := json.dumps(r)) and second in body for r in model.requests)
-    assert len(terminal.turns()) == 2
+    terminal.run(third := script(Say("Still here.")))
+    sent = [body for body in map(json.dumps, list(model.requests)) if first in body]
+    for prompt in (second, third):
+        assert max(body.count("undid your changes") for body in sent if prompt in body) == 1
+    assert any("undid your changes" in body and third not in body for body in sent)
+    assert len(terminal.turns()) == 3
 
 
 def test_a_start_that_fails_does_not_lose_the_conversation(server, model, script):

@@ -62,7 +62,7 @@ def test_prompts_are_typed_in_one_at_a_time_and_a_silent_program_is_waited_for(s
 def test_a_machine_that_stood_still_has_not_shown_that_a_program_is_done(monkeypatch):
     monkeypatch.setattr(quiet, "time", clock := Mock())
     clock.monotonic.return_value = 0
-    turn = quiet.Quiet(Console(80, 24, print, Mock()), Mock(busy=False))
+    turn = quiet.Quiet(Console(80, 24, print, Mock()), Mock(busy=False), None)
 
     def over_after(seconds):
         clock.monotonic.return_value += seconds

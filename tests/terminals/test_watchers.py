@@ -40,9 +40,10 @@ def test_a_watcher_is_never_sent_a_secret_and_control_shows_it(server, folder):
 def test_a_secret_is_covered_however_a_program_draws_it():
     coloured = f"{SECRET[:9]}\x1b[1;31m{SECRET[9:]}\x1b[0m"
     boxed = f"\x1b[2;1H│ {TOKEN[:36]} │\x1b[3;1H│ {TOKEN[36:72]} │\x1b[4;1H│ {TOKEN[72:]}"
+    hyphenated = f"It is {TOKEN[:13]}\r\n{TOKEN[13:50]}\r\n{TOKEN[50:]}"
     redrawn = [SECRET[:40], f"{SECRET[40:]}\r\n", f"\x1b[1;11H{SECRET[10:20]}"]
     linked = f"\x1b]8;;https://example.org/?token={SECRET}\x1b\\a link\x1b]8;;\x1b\\"
-    for pieces in ([coloured], [*SECRET], [*f"{TOKEN} "], [boxed], redrawn, [linked]):
+    for pieces in ([coloured], [*SECRET], [*f"{TOKEN} "], [boxed], [hyphenated], redrawn, [linked]):
         screen, sent = Screen(40, 6, print, print), b""
         mask = TerminalMask(lambda: Mask([SECRET]))
         for piece in map(str.encode, pieces):

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
@@ -96,7 +96,7 @@ class Command(Struct):
 class Capabilities(Struct, frozen=True):
     steer: bool = False
     resume: bool = False
-    terminal: bool = False  # It shows in a console, and is given nothing but the person's text.
+    terminal: bool = False  # It shows in a console, and `prompt` types only the person's text.
 
 
 class Woken(Struct, frozen=True):
@@ -180,6 +180,9 @@ class Driver(ABC):
     def doze(self) -> bool:
         """Give up the work that it is `awake` for. False when only `stop` can prevent that."""
         return False
+
+    def tell(self, notes: list[str], told: Callable[[], None]) -> None:  # noqa: B027
+        """For a terminal, where not every turn is a prompt: notes to pass on if the next one is."""
 
     def files_changed(self, paths: Iterable[str]) -> None:  # noqa: B027
         """These project paths have just changed on disk, whoever wrote them."""

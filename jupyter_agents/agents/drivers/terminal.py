@@ -5,6 +5,7 @@ that would start some work is held back, and let through inside a turn of its ow
 """
 
 import asyncio
+import contextlib
 import shlex
 import sys
 import time
@@ -18,7 +19,8 @@ from .. import variables
 from ..environments import Mount
 from ..events import Notice, Text
 from ..process_tree import Job, ProcessTree, describe_exit
-from ..terminal import programs, reading
+from ..terminal import programs, reading, telling
+from ..terminal.activity import DOUBT, Activity
 from ..terminal.console import NOT_RUNNING, Console
 from ..terminal.hooks import Hooks, Report
 from ..terminal.pty import Pty
@@ -42,6 +44,7 @@ _RESTLESS = 5.0  # A file that changed this soon before a turn says nothing abou
 _READY_PATIENCE = 60.0
 _ECHO_PATIENCE = 15.0  # for a known program to show a prompt that was typed in
 _BY_CHOICE = (0, 130)  # exit codes; the second follows Ctrl+C
+_END_OF_LINE = b"\x05"
 _NO_MCP = (
     "In a terminal, only `codex`, `claude` and `opencode`, with no arguments, can be given MCP "
     "servers. Another program takes them from its own settings."
@@ -62,6 +65,11 @@ class Terminal(Driver):
         self._pty: Pty | None = None
         self._gone: asyncio.Future[Exited] = asyncio.get_running_loop().create_future()
         self._quiet: Quiet | None = None  # during a turn
+        self._activity: Activity | None = (
+            None  # for a program whose hooks do not say when it is done
+        )
+        self._line = telling.Line()
+        self._notes: telling.Notes | None = None
         self._launching = True
         self._held: list[tuple[bytes, Person]] = []
         self._asked = False  # the last turn ended on a question, so any key may start work
@@ -125,6 +133,13 @@ class Terminal(Driver):
         self._console.hold(False)
         return True
 
+    def tell(self, notes: list[str], told: Callable[[], None]) -> None:
+        command = self.launch.command
+        agent = programs.is_known(command[0]) if self.launch.one_off else telling.is_agent(command)
+        self._notes = telling.Notes(notes, told) if notes else None
+        if not agent:
+            self._notes_given()
+
     def files_changed(self, paths: Iterable[str]) -> None:
         now = time.monotonic()
         if self._quiet is None:
@@ -177,7 +192,10 @@ class Terminal(Driver):
         except Refusal as refusal:  # of its environment
             raise Exited(f"{self.title} could not start. {refusal}") from None
         pty.resize(*screen.size)  # It may have changed meanwhile.
-        quiet = self._quiet = Quiet(self._console, pty)
+        activity = Activity(screen, pty, relayed=not launch.place.shows_processes)
+        self._activity = None if self._known and self._known.reports else activity
+        # A known program does nothing until it is prompted.
+        quiet = self._quiet = Quiet(self._console, pty, None if self._known else activity)
         self._release()
         started = time.monotonic()
 
@@ -186,33 +204,43 @@ class Terminal(Driver):
             drawn = screen.takes_pastes and any(screen.lines())
             if self._known and not drawn and waited < _READY_PATIENCE:
                 return False
-            if self._batch_at_work(pty):
-                return False
             # A full-screen program that keeps drawing is waiting all the same.
-            return quiet.over() or (waited > SILENT_WORK and not pty.by_line)
+            patience = SILENT_WORK if self._known else 4 * DOUBT if quiet.at_work else DOUBT
+            return quiet.over() or (waited > patience and not pty.by_line)
 
         await self._until(pty, lambda: self.awake or up())
+        if self._activity and not pty.exited.done():
+            await activity.look()
+            activity.settle()
         return pty
 
     def _batch_at_work(self, pty: Pty) -> bool:
-        """However long it is silent, and whatever is typed, its work belongs to its first turn."""
-        return self.launch.one_off and sys.platform == "linux" and pty.busy
+        """Whatever is typed meanwhile, its work belongs to its first turn."""
+        listens = self._activity is not None and self._activity.listens
+        return self.launch.one_off and sys.platform == "linux" and pty.busy and not listens
 
     async def _work(self, pty: Pty, prompt: str | None) -> None:
         screen = self._console.screen
         before, hooked = screen.still(), bool(self._known and self._known.reports)
-        quiet = self._quiet = Quiet(self._console, pty, hooked)
+        if prompt is None:
+            await self._add_notes_to_keys(pty)
+        quiet = self._quiet = Quiet(self._console, pty, self._activity, hooked)
         if hooked and (prompt is not None or self.woken.by == "agent"):
             quiet.heard("working")
         self._asked = False
         self._release()
         if prompt is not None:
-            await self._type_in(pty, prompt)
+            note = await self._offer_notes(pty, prompt)
+            await self._type_in(pty, prompt + note)
+            if note:
+                self._notes_given()
             quiet.typed(b"\r")
         if self._known and not hooked:
             self.conversation = programs.LATEST
             self.host.remember(self.conversation)
-        await self._until(pty, quiet.over)
+        await self._until(pty, lambda: bool(self._held) or quiet.over())
+        if self._activity and quiet.seen_idle and not self._held:
+            self._activity.settle()
         self._quiet, self._asked = None, reading.asks(screen.lines())
         after, columns, masked = screen.still(), screen.size[0], self._console.secrets.text
 
@@ -223,7 +251,47 @@ class Terminal(Driver):
         if pty.exited.done():
             raise self._ending(pty.exited.result())
 
+    async def _offer_notes(self, pty: Pty, prompt: str) -> str:
+        """Leave the notes for the program's hooks, or else give what to type after this prompt."""
+        if self._notes is None:
+            return ""
+        if self._hooks and self._known and self._known.takes_notes:
+            await asyncio.to_thread(self._hooks.file, telling.FILE, "\n\n".join(self._notes.texts))
+            return ""
+        line = telling.as_line(self._notes.texts)
+        fits = not pty.by_line or len((prompt + line).encode()) < reading.LONGEST_LINE
+        return line if fits and telling.is_prompt(prompt) and not pty.hides_keys else ""
+
+    async def _add_notes_to_keys(self, pty: Pty) -> None:
+        """While the Enter after what someone typed is still held."""
+        screen, line = self._console.screen, self._line
+        note = await self._offer_notes(pty, line.text)
+        enters = bool(self._held) and self._held[0][0].startswith((b"\r", b"\n"))
+        if not (note and enters) or (line.moved and not screen.takes_pastes):
+            return
+        last, patience = line.text.split()[-1][-3:], time.monotonic() + 2
+
+        def echoed() -> bool:  # A password is not, and neither are keys that work a menu.
+            return line.moved or last in "".join(screen.lines()) or "[Pasted" in str(screen.lines())
+
+        await self._until(pty, lambda: echoed() or time.monotonic() > patience)
+        if echoed():
+            pty.write(_END_OF_LINE if line.moved else b"")
+            with contextlib.suppress(AgentError):
+                await self._paste(pty, note)
+                self._notes_given()
+
+    def _notes_given(self) -> None:
+        if self._notes:
+            self._notes.told()
+            self._notes = None
+
     async def _type_in(self, pty: Pty, prompt: str) -> None:
+        await self._paste(pty, prompt)
+        pty.write(b"\r")
+        self._line = telling.Line()
+
+    async def _paste(self, pty: Pty, prompt: str) -> None:
         screen = self._console.screen
         keys = reading.as_keys(prompt, screen.takes_pastes, pty.by_line)
         if self._known and reading.asks(screen.lines()):
@@ -237,7 +305,6 @@ class Terminal(Driver):
             if self._known and screen.lines() == shown:
                 raise self._not_taken()  # Enter would answer whatever it is asking.
             await asyncio.sleep(2 * _LOOK)
-        pty.write(b"\r")
 
     def _not_taken(self) -> AgentError:
         return AgentError(
@@ -248,6 +315,8 @@ class Terminal(Driver):
     async def _until(self, pty: Pty, condition: Callable[[], bool]) -> None:
         while not pty.exited.done() and not condition():
             await asyncio.wait([pty.exited], timeout=_LOOK)
+            if self._quiet:
+                await self._quiet.look()
 
     async def _watch(self, pty: Pty) -> None:
         self._gone.set_result(self._ending(await asyncio.shield(pty.exited)))
@@ -267,6 +336,9 @@ class Terminal(Driver):
         if report.conversation:
             self.conversation = report.conversation
             self.host.remember(self.conversation)
+        if report.told and self._hooks:
+            self._hooks.file(telling.FILE, "")
+            self._notes_given()
         if report.path:
             self.report_edits([self.path(report.path)])
         if report.news == "asking":
@@ -289,13 +361,13 @@ class Terminal(Driver):
             self._held.append((data, person))
             return
         enter = None
-        if self._quiet is None or (
-            self._launching and (self._known or not self._batch_at_work(pty))
-        ):
+        starts = self._launching and (self._known or not self._batch_at_work(pty))
+        if self._quiet is None or starts or (self._quiet.lingers and not self._launching):
             editor = self._console.screen.takes_pastes and not pty.by_line
             answers = self._asked and not pty.by_line and data[:1].isalnum()
             enter = 0 if answers else reading.find_enter(data, editor)
         pty.write(data[:enter])
+        self._line.add(data[:enter])
         if enter is not None:
             self._held.append((data[enter:], person))
             self._console.hold(True)

@@ -11,9 +11,15 @@ field() {
   printf %s "${found:-null}"
 }
 
+# What is printed as a prompt is submitted goes to the model with that prompt.
+notes=false
+if [ "$2" = working ] && [ -s "${1%/*}/notes" ] && cat "${1%/*}/notes"; then
+  notes=true
+fi
+
 # Opened for reading too, the pipe never holds the agent up.
 if [ -p "$1" ]; then
-  printf '{"news":"%s","conversation":%s,"path":%s}\n' \
-    "$2" "$(field 'session_id|thread-id')" "$(field 'file_path|notebook_path')" 1<>"$1"
+  printf '{"news":"%s","conversation":%s,"path":%s,"told":%s}\n' "$2" \
+    "$(field 'session_id|thread-id')" "$(field 'file_path|notebook_path')" $notes 1<>"$1"
 fi
 exit 0

@@ -24,6 +24,7 @@ class Known(NamedTuple):
     interrupt: bytes = ESCAPE
     reports: bool = False  # Its hooks name its conversation.
     takes_mcp: bool = False
+    takes_notes: bool = False  # Its hooks add them to a prompt.
 
 
 def _toml(value: Any) -> str:
@@ -174,13 +175,17 @@ def _copilot(launch: Launch, hooks: Hooks) -> Started:
 
 _KNOWN = {
     "codex": Known(_codex, reports=True, takes_mcp=True),
-    "claude": Known(_claude, reports=True, takes_mcp=True),
-    "opencode": Known(_opencode, ESCAPE + ESCAPE, reports=True, takes_mcp=True),
+    "claude": Known(_claude, reports=True, takes_mcp=True, takes_notes=True),
+    "opencode": Known(_opencode, ESCAPE + ESCAPE, reports=True, takes_mcp=True, takes_notes=True),
     "aider": Known(_aider, CTRL_C),
     "gemini": Known(_gemini),
     "goose": Known(_goose, CTRL_C),
     "copilot": Known(_copilot),
 }
+
+
+def is_known(program: str) -> bool:
+    return Path(program).name in _KNOWN
 
 
 def find(launch: Launch) -> Known | None:

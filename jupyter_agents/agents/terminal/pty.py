@@ -15,6 +15,7 @@ from typing import Any
 import pexpect
 import psutil
 
+from .. import supervisor
 from ..process_tree import ProcessTree
 
 _PIECE = 64 << 10
@@ -50,6 +51,9 @@ class Pty:
         self.pid: int = child.pid or 0
         self._unwritten = bytearray()
         self._open = True
+        ptsname = ctypes.CDLL(None).ptsname
+        ptsname.restype = ctypes.c_char_p
+        self._name: bytes = ptsname(self._fd) or b""  # of the program's end
         self._enough = _PIECE  # bytes that fill a slice
         self._loop = asyncio.get_running_loop()
         os.set_inheritable(self._fd, False)
@@ -87,6 +91,19 @@ class Pty:
         return self._open and bool(termios.tcgetattr(self._fd)[3] & termios.ICANON)
 
     @property
+    def hides_keys(self) -> bool:
+        """Whether a line is being read as a password is."""
+        return self.by_line and not termios.tcgetattr(self._fd)[3] & termios.ECHO
+
+    @property
+    def device(self) -> int:
+        """The number of the program's end, or 0 once that has gone."""
+        try:
+            return os.stat(self._name).st_rdev
+        except OSError:
+            return 0
+
+    @property
     def busy(self) -> bool:
         """Whether a program that takes lines is doing something other than waiting for one."""
         return self.by_line and not self._is_read()
@@ -94,15 +111,16 @@ class Pty:
     def _is_read(self) -> bool:
         """Whether a process is blocked reading the terminal. Linux refuses a second reader then,
         even one that asks for nothing; elsewhere this is always false."""
-        ptsname = ctypes.CDLL(None).ptsname
-        ptsname.restype = ctypes.c_char_p
         try:
-            name = self._open and ptsname(self._fd)
-            with open(os.open(name or "", os.O_NONBLOCK | os.O_NOCTTY), "rb", 0) as other_end:
+            with open(os.open(self._name, os.O_NONBLOCK | os.O_NOCTTY), "rb", 0) as other_end:
                 os.read(other_end.fileno(), 0)
         except OSError as error:
             return isinstance(error, BlockingIOError)
         return False
+
+    def processes(self) -> set[int]:
+        """Call it off the event loop."""
+        return supervisor.members(self.tree.env[supervisor.MARK], self.pid)
 
     def runs_a_job(self) -> bool:
         """Whether the program is a shell that has handed the terminal to a command."""

@@ -3,32 +3,53 @@
 import math
 import time
 
+from .activity import Activity
 from .console import Console
 from .hooks import News
 from .pty import Pty
 from .reading import asks
 
 QUIET = 1.5  # seconds without output or changed files, for a program that awaits input
-SILENT_WORK = 10.0  # the same, for one that seems to be busy
+SILENT_WORK = 10.0  # the same, for one that has said that it is working, and shows that it is
 _HOOKED_QUIET = 4.0  # the same, for one whose hooks have said nothing, as after `/help`
 _AFTER_STOPPING = 0.4  # for its last output, once it has said that it is done or was interrupted
 _DONE_HOLDS = 2.0  # A program that is still drawing by then has gone on to something else.
 _FILES_HOLD = 60.0  # Files that change for longer than this after all output are someone else's.
 _STALL = 0.3  # If looks are further apart, whatever held us up may have held the program up too.
+_LOOK_AGAIN = 0.3, 2.0  # seconds between looks at a silent program's processes: first, and last
 _REDRAW = 2048  # bytes between two looks that may leave the screen as it was
 
 
 class Quiet:
-    """Watches one turn. Ask `over` several times a second."""
+    """Watches one turn. Await `look` and ask `over` several times a second."""
 
-    def __init__(self, console: Console, pty: Pty, hooked: bool = False) -> None:
-        """A `hooked` program says when it is done, and notifies only when it asks something."""
+    def __init__(
+        self, console: Console, pty: Pty, activity: Activity | None, hooked: bool = False
+    ) -> None:
+        """A `hooked` program says when it is done, and notifies only when it asks something.
+
+        `activity` is for one that does not.
+        """
+        self.lingers = False  # The program may well be done, so Enter can begin the next turn.
+        self._activity = activity
         self._console, self._pty, self._hooked = console, pty, hooked
         self._shown, self._look = console.shown, self._looks()
         self._output = self._files = self._looked = time.monotonic()
         self._said: News | None = None
         self._said_at = -math.inf
         self._interrupted = self._has_asked = False
+
+    @property
+    def seen_idle(self) -> bool:
+        """Whether the latest look was at a program that had said all that it had to say."""
+        return bool(
+            self._activity and self._activity.looked > self._output and not self._interrupted
+        )
+
+    @property
+    def at_work(self) -> bool:
+        """Whether the program was last seen not waiting for keys."""
+        return self._activity is not None and self._activity.listens is False
 
     def heard(self, news: News) -> None:
         self._said, self._said_at = news, time.monotonic()
@@ -47,6 +68,14 @@ class Quiet:
 
     def files_changed(self) -> None:
         self._files = time.monotonic()
+
+    async def look(self) -> None:
+        """At a silent program's processes. That takes a while, so it is done seldom."""
+        now, (soon, late) = time.monotonic(), _LOOK_AGAIN
+        silence, activity = now - self._output, self._activity
+        pause = min(max(silence / 10, soon), late)
+        if activity and silence > QUIET - soon and now - activity.looked > pause:
+            await activity.look()
 
     def over(self) -> bool:
         now, written = time.monotonic(), self._console.shown - self._shown
@@ -72,11 +101,16 @@ class Quiet:
         asking = self._said == "asking" or (self._has_asked and asks(self._look[1]))
         if asking and not self._interrupted:
             return math.inf
-        busy = self._pty.busy
-        if busy and self._pty.runs_a_job():
+        if self._pty.busy and self._pty.runs_a_job():
             return math.inf
         if self._interrupted:
             return _AFTER_STOPPING
-        if busy or self._said in ("working", "edited"):
-            return SILENT_WORK
-        return _HOOKED_QUIET if self._hooked else QUIET
+        if self._activity is None or self._said == "done":
+            if self._pty.busy or self._said in ("working", "edited"):
+                return SILENT_WORK
+            return _HOOKED_QUIET if self._hooked else QUIET
+        if self._activity.looked < self._output + QUIET - _LOOK_AGAIN[0]:
+            return math.inf
+        patience = self._activity.patience()
+        self.lingers = patience > 0 and not self.at_work and not self._pty.busy
+        return max(patience, QUIET)

@@ -8,7 +8,7 @@ from ..drivers.base import AgentError
 
 PASTE, END_PASTE = "\x1b[200~", "\x1b[201~"
 LONGEST_OUTPUT = 64 << 10  # characters kept of one turn
-_LONGEST_LINE = 4095  # that the kernel gathers; it drops the rest
+LONGEST_LINE = 4095  # that the kernel gathers; it drops the rest
 _ENTER = re.compile(rb"[\r\n]")
 # A line break in a paste, or with Shift or Alt, only makes a new line in the program's editor.
 _ENTER_IN_EDITOR = re.compile(rb"\x1b\[200~.*?(?:\x1b\[201~|\Z)|\x1b\r|([\r\n])", re.DOTALL)
@@ -30,9 +30,9 @@ def as_keys(prompt: str, bracketed: bool, by_line: bool) -> bytes:
             f"The prompt holds the control character {control[0]!r}, which a terminal would take "
             "as a key. Remove it, or send keys to the session's `input` route."
         )
-    if by_line and max(map(len, prompt.encode().splitlines())) > _LONGEST_LINE:
+    if by_line and max(map(len, prompt.encode().splitlines())) > LONGEST_LINE:
         raise AgentError(
-            f"This program reads lines of at most {_LONGEST_LINE} bytes. "
+            f"This program reads lines of at most {LONGEST_LINE} bytes. "
             "Put long text in a file, and name the file."
         )
     text = prompt.replace("\r\n", "\n")

@@ -95,9 +95,11 @@ class Page:
         events: list[dict[str, Any]],
         changes: list[FileChange],
         patches: dict[str, Patch],
+        title: str | None,
     ) -> bytes:
         number, record, text = self._numbers[turn.id], self._sessions[turn.id], self._text
         about = [] if record is self._record else [f"in the task “{text(record.title or '')}”"]
+        about += [text(title)] if title else []
         about += [_time(events[0]["time"])] if events else []
         about += [turn.state] if turn.state != "completed" else []
         parts = [f'<h2 id="turn-{number}">Turn {number} <small>{", ".join(about)}</small></h2>']

@@ -126,10 +126,10 @@ function Toolbar(
           onChange={event => go({ ...args, turn: event.target.value || undefined })}
         >
           <option value="">{trans.__('The whole session')}</option>
-          {turns.toReversed().map(({ id, number, prompt }) => (
+          {turns.toReversed().map(({ id, number, prompt, title }) => (
             <option key={id} value={id}>
-              {prompt
-                ? trans.__('Turn %1: %2', number, prompt.slice(0, 80))
+              {prompt || title
+                ? trans.__('Turn %1: %2', number, (title ?? prompt).slice(0, 80))
                 : trans.__('Turn %1', number)}
             </option>
           ))}

@@ -67,13 +67,18 @@ function Turn({ rows, running }: { rows: Row[]; running: boolean }) {
   const [first] = rows;
   const opening = first?.type === 'prompt' || first?.type === 'notice' ? first.event : null;
   const output = rows.map(row => (row.type === 'text' ? row.text : '')).join('');
+  const changed = rows.find(row => row.type === 'changes')?.event;
+  const title =
+    opening?.type === 'prompt'
+      ? `${opening.author.name}: ${opening.text.slice(0, 1000)}`
+      : changed?.title && changed.author
+        ? `${changed.author.name}: ${changed.title}`
+        : opening?.text.replace(/\.$/, '');
   const heading = opening && (
     <>
       {running && <Spinner />}
-      <span className="jp-Agents-turnTitle" title={opening.text.slice(0, 1000)}>
-        {opening.type === 'prompt'
-          ? `${opening.author.name}: ${opening.text.slice(0, 200)}`
-          : opening.text.replace(/\.$/, '')}
+      <span className="jp-Agents-turnTitle" title={title}>
+        {title?.slice(0, 200)}
       </span>
       <time dateTime={opening.time}>
         {new Date(opening.time).toLocaleTimeString([], { timeStyle: 'short' })}
