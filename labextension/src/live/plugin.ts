@@ -18,10 +18,9 @@ import { addBar } from './Bar';
 import { following } from './following';
 import { showMarkers } from './markers';
 import { reveal } from './reveal';
+import { keepTypedCells, TYPING_MS } from './typedCells';
 
 const FOLLOW_EVERY_MS = 300;
-/** For so long after a key in a document, following leaves the view alone. */
-const TYPING_MS = 3000;
 
 export const markersPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:markers',
@@ -42,6 +41,7 @@ export const markersPlugin: JupyterFrontEndPlugin<void> = {
         equipped.add(widget);
         addBar(widget as DocumentWidget, page);
         showMarkers(widget as DocumentWidget, page);
+        keepTypedCells(widget as DocumentWidget, page.trans);
       }
     };
     opener.opened.connect((_, widget) => equip(widget));
