@@ -31,6 +31,15 @@ class Patch(Struct, omit_defaults=True):
     note: str | None = None
 
 
+class NamedCell(Struct):
+    """A cell that a title speaks of, so that the chat can link to it."""
+
+    path: str
+    id: str
+    number: int  # its place at the time, counted from 1
+    name: str  # as in the title
+
+
 class Tool(Event, tag="tool"):
     call: str
     kind: ToolKind
@@ -45,6 +54,7 @@ class Tool(Event, tag="tool"):
     exit_code: int | None = None
     language: str | None = None  # of `command`, when that is not a shell's
     images: list[str] = []  # data URLs; in the transcript, the keys under which they are stored
+    cells: list[NamedCell] = []
 
 
 class ToolOutput(Event, tag="tool_output"):
@@ -99,6 +109,7 @@ class Request(Event, tag="request"):
     call: str | None = None
     multiple: bool = False
     language: str | None = None
+    cells: list[NamedCell] = []
 
 
 class Answer(Struct):

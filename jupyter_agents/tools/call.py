@@ -150,7 +150,10 @@ class Call:
             return
         always = replace(ALWAYS, description=f"Allow {covers} until the agent restarts")
         options = [ALLOW, always, REJECT] if rule else [ALLOW, REJECT]
-        request = Request("approval", f"{self._tool.title}?", options, call=self._tool.call, **more)
+        tool = self._tool
+        request = Request(
+            "approval", f"{tool.title}?", options, call=tool.call, cells=tool.cells, **more
+        )
         answer = await self.session.ask(request)
         if not answer.allowed:
             raise Declined("The person rejected this.")

@@ -1,6 +1,7 @@
 """Names, finds and makes the cells of a notebook."""
 
 import hashlib
+import re
 import secrets
 from collections import Counter
 from collections.abc import Sequence
@@ -8,11 +9,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from ..agents.events import NamedCell
 from ..core.errors import Forbidden, Missing
-from ..history.notebooks import Cell, Document, Notebook, forbids, source_bytes
+from ..history.notebooks import Cell, Document, Notebook, forbids, source, source_bytes
 from ..live.outputs import Output
+from .wording import first_line
 
 MAX_SOURCE = 1 << 20
+_LONGEST_QUOTE, _MOST_LINKS = 32, 20
 
 CellType = Literal["code", "markdown", "raw"]
 Source = Annotated[str, Meta(max_length=MAX_SOURCE)]
@@ -76,14 +80,25 @@ def require_unlocked(
             )
 
 
-def numbers(places: Sequence[int]) -> str:
-    """As in a title: "cell 3", "cells 1, 4", or a range."""
-    if len(places) == 1:
-        return f"cell {places[0] + 1}"
-    if list(places) == list(range(places[0], places[0] + len(places))):
-        return f"cells {places[0] + 1}\N{EN DASH}{places[-1] + 1}"
-    listed = ", ".join(str(place + 1) for place in places)
-    return f"cells {listed}" if len(places) <= 6 else f"{len(places)} cells"
+def name_of(text: str) -> str:
+    """For people, by the first line of its source: their notebook does not show a cell's number."""
+    line = first_line(text.lstrip("# \t\r\n"), _LONGEST_QUOTE)
+    # A word is left out whole, since the start of a secret would not be masked.
+    line = re.sub(r"[\w+/=-]+…$", "…", line)
+    return f"cell “{line}”" if line else "an empty cell"
+
+
+def phrase(cells: Sequence[Cell], places: Sequence[int]) -> str:
+    """As in a title: one cell by its name, or several by their count."""
+    return name_of(source(cells[places[0]])) if len(places) == 1 else f"{len(places)} cells"
+
+
+def links(path: str, cells: Sequence[Cell], places: Sequence[int]) -> list[NamedCell]:
+    known = ids(cells)
+    return [
+        NamedCell(path, known[place], place + 1, name_of(source(cells[place])))
+        for place in places[:_MOST_LINKS]
+    ]
 
 
 def with_cells(notebook: Notebook, cells: list[Cell]) -> Document:

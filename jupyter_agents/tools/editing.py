@@ -13,7 +13,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from ..agents import patches
-from ..agents.events import Patch
+from ..agents.events import NamedCell, Patch
 from ..core.errors import Conflict, Invalid
 from ..history.notebooks import Cell, Document, Notebook, source
 from . import cells as named
@@ -35,6 +35,7 @@ class _Plan:
     cells: list[Cell]
     changed: list[tuple[int, str, str]]  # each cell's place, and its source before and after
     written: Sequence[int] = ()  # places in `cells` that the agent is told of
+    doomed: Sequence[NamedCell] = ()  # the cells that it deletes
 
 
 async def create_notebook(
@@ -68,7 +69,7 @@ async def insert_cells(call: Call, path: Path, cells: NewCells, after: After = N
         present[at:at] = [named.made(notebook, cell) for cell in cells]
         places = range(at, at + len(cells))
         changed = [(place, "", source(present[place])) for place in places]
-        return _Plan(f"Insert {named.numbers(places)} in {path}", present, changed, places)
+        return _Plan(f"Insert {named.phrase(present, places)} in {path}", present, changed, places)
 
     return await _apply(call, path, plan)
 
@@ -102,7 +103,7 @@ async def edit_cell(
         elif old is not None and new is not None:
             after = _replaced(before, old, new)
         present[place] = named.rewritten(present[place], after, type)
-        title = f"Edit cell {place + 1} of {path}" + (f", making it {type}" if type else "")
+        title = f"Edit {named.name_of(after)} of {path}" + (f", making it {type}" if type else "")
         return _Plan(title, present, [(place, before, after)], [place])
 
     return await _apply(call, path, plan)
@@ -123,7 +124,8 @@ async def move_cell(
         place, *anchor = both.places(present)
         to = _below(anchor) - (place < _below(anchor))
         present.insert(to, present.pop(place))
-        return _Plan(f"Move cell {place + 1} of {path} to place {to + 1}", present, [], [to])
+        where = f"below {named.phrase(present, [to - 1])}" if to else "to the top"
+        return _Plan(f"Move {named.phrase(present, [to])} of {path} {where}", present, [], [to])
 
     return await _apply(call, path, plan)
 
@@ -139,7 +141,12 @@ async def delete_cells(call: Call, path: Path, cells: Names) -> Result:
         _require_known(call, path, present, places)
         kept = [cell for place, cell in enumerate(present) if place not in doomed]
         changed = [(place, source(present[place]), "") for place in places]
-        return _Plan(f"Delete {named.numbers(places)} of {path}", kept, changed)
+        return _Plan(
+            f"Delete {named.phrase(present, places)} of {path}",
+            kept,
+            changed,
+            doomed=named.links(path, present, places),
+        )
 
     return await _apply(call, path, plan)
 
@@ -207,18 +214,26 @@ async def _apply(call: Call, path: str, plan: Callable[[Notebook], _Plan]) -> Re
 async def _propose(call: Call, path: str, plan: _Plan) -> None:
     def compare() -> list[Patch]:
         found = [
-            replace(patch := patches.between(path, *sides), note=patch.note or f"Cell {place + 1}")
-            for place, *sides in plan.changed[:_MOST_PATCHES]
+            replace(patch := patches.between(path, old, new), note=patch.note or _note(new or old))
+            for _, old, new in plan.changed[:_MOST_PATCHES]
         ]
         rest = len(plan.changed) - _MOST_PATCHES
         return [*found, Patch(path, "", f"And {rest} more cells")] if rest > 0 else found
 
     shown = await asyncio.to_thread(compare)
-    call.show("edit", plan.title, path, patches=shown)
+    cells = [*plan.doomed, *named.links(path, plan.cells, plan.written)]
+    call.show("edit", plan.title, path, patches=shown, cells=cells)
     await call.permit_edit(path, shown)
 
 
+def _note(text: str) -> str:
+    name = named.name_of(text)
+    return name[0].upper() + name[1:]
+
+
 def _done(call: Call, path: str, plan: _Plan) -> Result:
+    # New cells have their ids only now, and deleted ones can no longer be shown.
+    call.show("edit", plan.title, path, cells=named.links(path, plan.cells, plan.written))
     ids = named.ids(plan.cells)
     # An edit of one part does not show the agent what a person has typed in the rest.
     known = {hash(before) for _, before, _ in plan.changed} | {None}

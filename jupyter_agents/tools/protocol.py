@@ -24,7 +24,8 @@ INSTRUCTIONS = (
     "You are working inside JupyterLab, where people may have notebooks open. Use these tools for "
     ".ipynb files rather than reading or editing their JSON: people see your edits and outputs at "
     "once, and cells run in the same live kernel that they use, with their variables. Start with "
-    "read_notebook, which gives each cell's id."
+    "read_notebook, which gives each cell's id. People do not see cells' numbers or ids, so name "
+    "a cell to them by what it does, as a link: [the fit](analysis.ipynb#cell-id=ID)."
 )
 
 log = logging.getLogger(__name__)

@@ -67,7 +67,8 @@ async def read_cells(
     path = await call.notebook(path)
     present = (await call.files.read(path)).cells
     places, ids = named.find(present, cells), named.ids(present)
-    call.show("read", f"Read {named.numbers(places)} of {path}", path)
+    title = f"Read {named.phrase(present, places)} of {path}"
+    call.show("read", title, path, cells=named.links(path, present, places))
     shown = places[: MAX_TEXT // _LEAST_SHARE]
     share = MAX_TEXT // len(shown)
 

@@ -41,9 +41,16 @@ async def run_cells(
     # Only what was shown runs. The run stops at a cell that has changed by the time it is due.
     executions = [Execution(source(present[place])) for place in places]
     code = "\n\n".join(execution.code for execution in executions)
-    which = named.numbers(places) if cells else "all cells"
+    which = named.phrase(present, places) if cells else "all cells"
     language = language_of(notebook.metadata)
-    call.show("command", f"Run {which} of {path}", path, command=code, language=language or "")
+    call.show(
+        "command",
+        f"Run {which} of {path}",
+        path,
+        command=code,
+        language=language or "",
+        cells=named.links(path, present, places),
+    )
     await call.permit_run(path)
     kernel = await _ready(call, path, notebook.metadata)
     return await _follow(call, Run(call, path, kernel, executions, present, places), wait)

@@ -1,6 +1,7 @@
 """People and agents share a notebook and its kernel, and point agents at what they mean."""
 
 import json
+import re
 
 from playwright.sync_api import expect
 
@@ -45,7 +46,7 @@ def test_an_agent_edits_and_runs_a_cell_while_two_people_watch(server, visit, sc
         edit = use("edit_cell", path="a.ipynb", cell=number, source=code)
         chat.send(script(edit, use("run_cells", path="a.ipynb", cells=[number]), Say("It ran.")))
 
-        expect(chat.approval).to_contain_text(f"Run cell {number} of a.ipynb?")
+        expect(chat.approval).to_contain_text(re.compile(r"Run cell “.+” of a\.ipynb\?"))
         expect(chat.approval).to_contain_text(f"rate * {number}")
         expect(cell(grace, number)).to_contain_text(f"rate * {number}")
         button(chat.approval, "Allow").click()
@@ -73,8 +74,8 @@ def test_each_asker_brings_their_own_cell_error_and_kernel(server, visit, script
     ada.start("claude")
     ada.chat.pick("Permissions", "Read only")
     grace.command("agents:open", id=server.api.get("sessions")["sessions"][0]["id"])
-    expect(chips(ada.chat.panel)).to_have_text(["ada.ipynb cell 2, error"])
-    expect(chips(grace.chat.panel)).to_have_text(["grace.ipynb cell 2, error"])
+    expect(chips(ada.chat.panel)).to_have_text(["ada.ipynb cell [2], error"])
+    expect(chips(grace.chat.panel)).to_have_text(["grace.ipynb cell [2], error"])
 
     ada.chat.ask(script(use("list_variables", path="ada.ipynb"), Say("No such key.")), "No such")
 
@@ -82,7 +83,8 @@ def test_each_asker_brings_their_own_cell_error_and_kernel(server, visit, script
     assert "Ada points at cell 2 (id=b) of the notebook `ada.ipynb`" in told
     assert "KeyError: 'weight'" in told and "rows: dict of length 1" in told
     assert "grace.ipynb" not in told
-    expect(chips(grace.chat.prompts.first)).to_have_text(["ada.ipynb cell 2, error"])
+    closed_here = "ada.ipynb cell “rows['weight']”, error"
+    expect(chips(grace.chat.prompts.first)).to_have_text([closed_here])
 
     model.script("Fix this error.", Say("Try:\n\n```python\nrows.append(0)\n```"))
     button(cell(grace, 2), "Fix with Agent").click()
@@ -116,7 +118,7 @@ def test_files_cells_selections_and_commands_are_picked_by_keyboard(server, lab,
     expect(chat.state).to_have_text("Ready")
     lab.open("model.py")
     lab.editor.get_by_text("two").dblclick()
-    expect(chips(chat.panel)).to_have_text(["model.py line 2", "a.ipynb cell 1"])
+    expect(chips(chat.panel)).to_have_text(["model.py line 2", "a.ipynb cell “import math”"])
     button(chat.panel, "Remove model.py line 2").click()
     keys.type("/compa")
     expect(options.first).to_contain_text("/compact")
@@ -127,7 +129,7 @@ def test_files_cells_selections_and_commands_are_picked_by_keyboard(server, lab,
     expect(options).to_have_text(["readings.csv data"])
     keys.press("Enter")
     keys.type("@tau")
-    expect(options).to_have_text(["Cell 2 a.ipynb · tau = math.tau"])
+    expect(options).to_have_text(["cell “tau = math.tau” a.ipynb · tau = math.tau"])
     keys.press("Enter")
     keys.type("@nothing")
     expect(chat.panel).to_contain_text("No file, folder or cell matches")
@@ -136,7 +138,7 @@ def test_files_cells_selections_and_commands_are_picked_by_keyboard(server, lab,
 
     session = server.api.get("sessions")["sessions"][0]["id"]
     (turn,) = server.api.get(f"sessions/{session}/turns")["turns"]
-    assert turn["prompt"] == f"{prompt} `data/readings.csv` cell 2 @nothing"
+    assert turn["prompt"] == f"{prompt} `data/readings.csv` cell “tau = math.tau” @nothing"
     assert [(each["path"], each.get("text")) for each in turn["context"]] == [
         ("a.ipynb", "import math"),
         ("data/readings.csv", None),

@@ -35,9 +35,10 @@ def test_an_agent_edits_and_runs_a_cell_and_is_asked_once(server, folder, agent,
     outline, edit, run = chat.tools()
     assert [(call["title"], call["status"]) for call in (outline, edit, run)] == [
         (f"Outline {path}", "completed"),
-        (f"Edit cell 2 of {path}", "completed"),
+        (f"Edit cell “print(rate * 42)” of {path}", "completed"),
         (f"Run all cells of {path}", "completed"),
     ]
+    assert [[cell["id"] for cell in call["cells"]] for call in (edit, run)] == [["b"], ["a", "b"]]
     assert "-print(rate)\n+print(rate * 42)\n" in edit["patches"][0]["diff"]
     plot = server.api.request("get", f"{chat.path}/output", params={"call": run["images"][0]})
     assert plot.text == f"data:image/png;base64,{PNG}"

@@ -7,6 +7,7 @@ import type { Reference } from '../client/types';
 import { Icon, IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { useCellName } from '../markdown/CellLink';
 import { useSurroundings } from '../markdown/context';
 import { labelOf, placeOf } from './references';
 
@@ -21,36 +22,44 @@ export function iconOf({ kind, path }: Reference) {
 
 export function Chips(props: { references: Reference[]; onRemove?: (gone: Reference) => void }) {
   const { references, onRemove } = props;
-  const { files, trans } = useSurroundings();
+  const { trans } = useSurroundings();
   if (references.length === 0) {
     return null;
   }
   return (
     <ul className="jp-Agents-chips" aria-label={trans.__('Context')}>
-      {references.map((reference, at) => {
-        const { path, text = '', first_line } = reference;
-        const [name, part] = labelOf(reference, trans);
-        const open = () => files.open(path, first_line);
-        return (
-          <li key={at} title={`${path}\n\n${text.slice(0, TOOLTIP)}`.trim()}>
-            <button
-              type="button"
-              onClick={() => void attempt(trans.__('Could not open %1', name), open())}
-            >
-              <Icon icon={iconOf(reference)} />
-              <span className="jp-Agents-line">{name}</span> {part && <small>{part}</small>}
-            </button>
-            {onRemove && (
-              <IconButton
-                icon={closeIcon}
-                label={trans.__('Remove %1', `${name} ${part}`.trim())}
-                onClick={() => onRemove(reference)}
-              />
-            )}
-          </li>
-        );
-      })}
+      {references.map((reference, at) => (
+        <Chip key={at} reference={reference} onRemove={onRemove} />
+      ))}
     </ul>
+  );
+}
+
+function Chip(props: { reference: Reference; onRemove?: (gone: Reference) => void }) {
+  const { reference, onRemove } = props;
+  const { files, trans } = useSurroundings();
+  const { path, text = '', first_line, cell, cell_id } = reference;
+  const place = { id: cell_id, number: cell };
+  const [name, part] = labelOf(reference, useCellName(path, place), trans);
+  const open = () => files.open(path, first_line, cell ? place : undefined);
+  return (
+    <li title={`${path}\n\n${text.slice(0, TOOLTIP)}`.trim()}>
+      <button
+        type="button"
+        onClick={() => void attempt(trans.__('Could not open %1', name), open())}
+      >
+        <Icon icon={iconOf(reference)} />
+        <span className="jp-Agents-line">{name}</span>{' '}
+        {part && <small className="jp-Agents-line">{part}</small>}
+      </button>
+      {onRemove && (
+        <IconButton
+          icon={closeIcon}
+          label={trans.__('Remove %1', `${name} ${part}`.trim())}
+          onClick={() => onRemove(reference)}
+        />
+      )}
+    </li>
   );
 }
 

@@ -9,6 +9,7 @@ import { NotebookPanel } from '@jupyterlab/notebook';
 import type { TranslationBundle } from '@jupyterlab/translation';
 
 import type { Reference } from '../client/types';
+import { nameByText } from '../documents/cells';
 
 /** The server takes 32,000 characters of each text. */
 const HALF_QUOTED = 15_900;
@@ -83,11 +84,15 @@ export function placeOf({ path, cell, first_line, last_line }: Reference): strin
   return JSON.stringify([path, cell, first_line, last_line]);
 }
 
-/** The file's name, and which part of it. */
-export function labelOf(reference: Reference, trans: TranslationBundle): [string, string] {
-  const { path, cell, first_line: first, last_line: last = first, error } = reference;
+/** The file's name, and which part of it. `shown` is what an open notebook calls the cell. */
+export function labelOf(
+  reference: Reference,
+  shown: string | undefined,
+  trans: TranslationBundle
+): [string, string] {
+  const { kind, path, cell, text, first_line: first, last_line: last = first, error } = reference;
   const parts = [
-    cell && trans.__('cell %1', cell),
+    cell && (shown ?? (kind === 'cell' && text ? nameByText(text, trans) : trans.__('a cell'))),
     first && (first === last ? trans.__('line %1', first) : trans.__('lines %1–%2', first, last)),
     error && trans.__('error')
   ];

@@ -1,8 +1,10 @@
 /** Finds what could complete the word at the cursor: paths and cells after `@`, commands after `/`. */
+import type { Cell } from '@jupyterlab/cells';
 import { PathExt } from '@jupyterlab/coreutils';
 
 import type { ChatServices } from '../chat/context';
 import type { Reference } from '../client/types';
+import { countOf, namesIn } from '../documents/cells';
 import { ownCommands } from '../tasks/cancelCommand';
 import { toCell } from './references';
 import type { Word } from './word';
@@ -51,23 +53,26 @@ async function places(chat: ChatServices, query: string): Promise<Suggestion[]> 
   return /^(cell)?\d+$|^cell$/i.test(query) ? [...found, ...files] : [...files, ...found];
 }
 
-/** Cells of the open notebooks: by number, as in `@3` or `@cell3`, or by a word in them. */
+/** Cells of the open notebooks: by a word in them, or as `@3` by their count or else their place. */
 function cells({ pointers, trans }: ChatServices, query: string): Suggestion[] {
   const numbered = /^(?:cell)?(\d*)$/.exec(query)?.[1];
   const found: Suggestion[] = [];
   for (const notebook of pointers.notebooks()) {
     const path = notebook.context.localPath;
-    for (const [index, cell] of notebook.content.widgets.entries()) {
+    const names = namesIn(notebook.content, trans);
+    const counted = (cell: Cell) => Number(String(countOf(cell.model)) === numbered);
+    const all = [...notebook.content.widgets.entries()];
+    for (const [index, cell] of all.sort(([, a], [, b]) => counted(b) - counted(a))) {
       const lines = cell.model.sharedModel.getSource().trim().split('\n');
       const line =
         numbered === undefined
           ? lines.find(each => each.toLowerCase().includes(query))
-          : String(index + 1).startsWith(numbered) && lines[0];
+          : (counted(cell) > 0 || String(index + 1).startsWith(numbered)) && lines[0];
       if (line) {
         found.push({
-          label: trans.__('Cell %1', index + 1),
+          label: names[index]!,
           detail: `${PathExt.basename(path)} · ${line.trim().slice(0, 200)}`,
-          text: trans.__('cell %1', index + 1),
+          text: names[index]!,
           reference: () => toCell(notebook, notebook.content.widgets.indexOf(cell)),
           looks: { kind: 'cell', path }
         });
