@@ -16,7 +16,7 @@ from tornado.websocket import WebSocketClosedError, WebSocketHandler
 from ..core.errors import Forbidden, Invalid, Refusal
 from ..core.records import to_json
 from ..hub.roles import may
-from ..live.people import person_of
+from ..live.people import person_of, socket_opened
 from ..sessions.manager import Sessions
 from ..sessions.session import Session
 from ..sessions.views import session_view
@@ -53,6 +53,7 @@ class AuthorizedSocket(WebSocketMixin, WebSocketHandler, JupyterHandler):
     def open(self, *args: str, **kwargs: str) -> None:
         super().open(*args, **kwargs)
         self.set_nodelay(True)
+        socket_opened(self)
 
     async def _admit(self) -> None:
         if not await self._may("read"):

@@ -18,7 +18,7 @@ from ..core.records import Person
 from . import merging, rejoining, shared
 from .document import OpenDocument
 from .files import Content, File, copied
-from .people import caller, person_of
+from .people import caller, person_of, socket_opened
 
 if TYPE_CHECKING:
     from .documents import Documents
@@ -32,8 +32,12 @@ _DRAIN_STEPS = 300
 @dataclass
 class _Tab:
     channel: Any
-    person: Person | None
     stranger: bytes | None = None  # the greeting of a tab that cannot rejoin
+
+    @property
+    def person(self) -> Person | None:
+        user = getattr(self.channel, "current_user", None)
+        return person_of(user) if user else None
 
 
 _tab: ContextVar[_Tab | None] = ContextVar("tab", default=None)
@@ -91,8 +95,8 @@ class Room(DocumentRoom):  # type: ignore[misc]
 
     async def serve(self, channel: Any) -> None:
         """Each browser's updates are applied in a task of its own, which tells us who typed."""
-        user = getattr(channel, "current_user", None)
-        _tab.set(_Tab(channel, person_of(user) if user else None))
+        socket_opened(channel)
+        _tab.set(_Tab(channel))
         if self.cleaner:  # The last tab closed while this one was opening.
             self.cleaner.cancel()
         await super().serve(channel)

@@ -61,7 +61,7 @@ export const namePlugin: JupyterFrontEndPlugin<void> = {
     const rename = async (name: string): Promise<void> => {
       await setName(client.api, name);
       chosen.set(name);
-      client.socket.reopen(); // A socket keeps the name that it was opened with.
+      client.socket.reopen(); // The server passes a new socket's name on to open documents.
       await serviceManager.user.refreshUser();
     };
 
