@@ -1,5 +1,7 @@
 """A disposable session's panel says what would be lost, and keeps it."""
 
+from pathlib import Path
+
 from playwright.sync_api import expect
 
 from tests.browser.lab import button
@@ -25,7 +27,14 @@ def test_a_private_copy_is_applied_undone_and_discarded(server, lab):
     expect(chat.header).to_contain_text("disposable sandbox")
     expect(bar).to_contain_text("nothing would be lost")
 
-    chat.ask("sh('echo agent >notes.txt; touch result.csv'); say('All ' + 'done')", "All done")
+    # The job outlasts its turn, and writes when the test lets it.
+    job = "until [ -e go ]; do sleep 0.1; done; rm go; echo agent >notes.txt; touch result.csv"
+    start = f"subprocess.Popen(['sh', '-c', {job!r}], stdin=-3, stdout=-3, stderr=-3)"
+    chat.ask(f"{start}; say('All ' + 'done')", "All done")
+    expect(bar).to_contain_text("a job is running in it")
+    [session] = server.api.get("sessions")["sessions"]
+    copy = Path(server.api.get(f"sessions/{session['id']}/copy")["location"])
+    (copy / "go").touch()
     button(bar, "2 changes only in the copy").click()
     expect(bar.get_by_role("listitem")).to_have_text(["notes.txt changed", "result.csv added"])
 
@@ -47,6 +56,10 @@ def test_a_private_copy_is_applied_undone_and_discarded(server, lab):
     expect(chat.transcript).to_contain_text("asked for a rebuild")
     button(bar, "Discard…").click()
     expect(lab.dialog).to_contain_text("result.csv added")
+    (copy / "model.bin").touch()
+    button(lab.dialog, "Discard").click()
+    expect(lab.dialog).to_contain_text("has changed since you looked")
+    expect(lab.dialog).to_contain_text("model.bin added")
     lab.confirm("Discard")
     expect(bar).to_have_count(0)
     expect(chat.transcript).to_contain_text("All done")

@@ -12,6 +12,7 @@ from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
 SLOW_START_MS = 150_000
+WINDOW = ".jp-Agents-screen"
 # Shows a scrollback, then a full-screen view with its size and each key that it reads.
 FULL_SCREEN = r"""
 import os, signal, tty
@@ -47,6 +48,10 @@ class Panel:
             row.replace("\xa0", " ").rstrip()
             for row in self.rows.locator("> div").all_text_contents()
         ]
+
+    def shows_all(self):
+        window, screen = (self.node.locator(n).bounding_box() for n in (WINDOW, ".xterm-screen"))
+        return screen["width"] <= window["width"] and screen["height"] <= window["height"]
 
     def click_on(self, text):
         box = until(self.rows.get_by_text(text).last.bounding_box)  # A row may be drawn anew.
@@ -109,11 +114,16 @@ def test_two_people_see_the_same_and_keys_and_size_follow_control(server, visit)
     def shows_the_size(panel):  # A window may take several steps to fit its bar.
         return until(lambda: (now := size()) in "".join(panel.lines()) and now)
 
-    adas = shows_the_size(ada)
+    alone = shows_the_size(ada)
     grace = Panel(grace_lab, terminal.id)
     expect(grace.bar).to_contain_text("Ada has control")
-    expect(grace.rows).to_contain_text(adas)
-    until(lambda: grace.lines() == ada.lines())
+    until(lambda: size() != alone and grace.lines() == ada.lines() and grace.shows_all())
+    expect(grace.rows).to_have_css("font-size", "11px")
+    grace_lab.command("launcher:create")  # Out of view, her window holds nobody back.
+    until(lambda: size() == alone)
+    grace = Panel(grace_lab, terminal.id)
+    until(lambda: size() != alone and grace.shows_all())
+    adas = size()
     grace.keyboard.press("q")
     expect(grace.bar).to_contain_text("Take it to type")
     button(grace.bar, "Take Control").click()

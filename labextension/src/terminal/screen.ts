@@ -1,4 +1,4 @@
-/** One window on the server's terminal: xterm.js, kept at the size of whoever has control. */
+/** One window on the server's terminal: xterm.js, kept at the size that the server has chosen. */
 import '@xterm/xterm/css/xterm.css';
 
 import type { IThemeManager } from '@jupyterlab/apputils';
@@ -19,7 +19,8 @@ import { look } from './look';
 
 const SCROLLBACK = 10_000;
 const LARGEST = { columns: 500, rows: 200 };
-const SMALLEST_FONT = 7;
+/** The smallest type that is still read with ease. */
+const SMALLEST_FONT = 11;
 const SETTLE_MS = 60;
 const REFUSAL_MS = 4000;
 
@@ -42,11 +43,13 @@ export class Screen {
   private readonly fit = new FitAddon();
   private readonly connection: TerminalConnection;
   private readonly resizes = new ResizeObserver(() => this.measureSoon());
+  /** JupyterLab may hide a tab without changing its size. */
+  private readonly sightings = new IntersectionObserver(() => this.measureSoon());
   private fontSize: number;
   /** To be sent with the next size, which is only known once the panel is in view. */
   private claim: 'take' | 'if-free' | undefined;
   private fresh: { columns: number; rows: number } | null = null;
-  private timers = { measure: 0, refusal: 0 };
+  private timers = { measure: 0, refusal: 0, cursor: 0 };
 
   constructor(
     session: string,
@@ -82,7 +85,10 @@ export class Screen {
     });
     host.themes?.themeChanged.connect(this.restyle, this);
     host.settings?.changed.connect(this.restyle, this);
+    terminal.onCursorMove(() => this.showCursorSoon());
     this.resizes.observe(this.node);
+    this.sightings.observe(this.node);
+    document.addEventListener('visibilitychange', this.measureSoon);
   }
 
   focus(): void {
@@ -105,6 +111,8 @@ export class Screen {
     Object.values(this.timers).forEach(timer => window.clearTimeout(timer));
     Signal.disconnectReceiver(this);
     this.resizes.disconnect();
+    this.sightings.disconnect();
+    document.removeEventListener('visibilitychange', this.measureSoon);
     this.connection.dispose();
     this.terminal.dispose();
   }
@@ -164,28 +172,45 @@ export class Screen {
     this.measureSoon();
   };
 
-  private measureSoon(): void {
+  private readonly measureSoon = (): void => {
     window.clearTimeout(this.timers.measure);
     this.timers.measure = window.setTimeout(() => this.measure(), this.state.get() ? SETTLE_MS : 0);
-  }
+  };
 
-  /** Tell the server what would fit. Someone else's larger screen is shown in smaller type. */
+  /** Tell the server what would fit, and show someone else's larger screen in smaller type. */
   private measure(): void {
     const { terminal, claim: control } = this;
     if (!this.open()) {
+      this.connection.send({ most: {} });
       return;
     }
     this.claim = undefined;
-    terminal.options.fontSize = this.fontSize;
-    const { cols, rows } = this.fit.proposeDimensions() ?? terminal;
-    const columns = Math.min(cols, LARGEST.columns);
-    const window = { columns, rows: Math.min(rows, LARGEST.rows), dark: isDark() };
-    this.connection.send({ window, control });
-    if (control !== 'take' && this.state.get()?.mine === false) {
-      const scale = Math.min(cols / terminal.cols, rows / terminal.rows);
-      if (scale < 1) {
-        terminal.options.fontSize = Math.max(Math.floor(this.fontSize * scale), SMALLEST_FONT);
-      }
+    const smallest = Math.min(this.fontSize, SMALLEST_FONT);
+    const most = this.node.checkVisibility() && !document.hidden ? this.roomAt(smallest) : {};
+    let [size, room] = [this.fontSize, this.roomAt(this.fontSize)];
+    this.connection.send({ window: { ...room, dark: isDark() }, most, control });
+    const fits = () => room.columns >= terminal.cols && room.rows >= terminal.rows;
+    while (control !== 'take' && this.state.get()?.mine === false && !fits() && size > smallest) {
+      room = this.roomAt((size = Math.max(size - 1, smallest)));
     }
+    this.showCursorSoon();
+  }
+
+  /** Sets the type to this size, and says how much of it the window holds. */
+  private roomAt(fontSize: number): { columns: number; rows: number } {
+    this.terminal.options.fontSize = fontSize;
+    const { cols, rows } = this.fit.proposeDimensions() ?? this.terminal;
+    return { columns: Math.min(cols, LARGEST.columns), rows: Math.min(rows, LARGEST.rows) };
+  }
+
+  /** A window that cannot make the screen smaller scrolls, and follows the cursor's line. */
+  private showCursorSoon(): void {
+    this.timers.cursor ||= window.setTimeout(() => {
+      const { node, terminal } = this;
+      const line = node.scrollHeight / terminal.rows;
+      const top = terminal.buffer.active.cursorY * line;
+      node.scrollTop = Math.max(Math.min(node.scrollTop, top), top + line - node.clientHeight);
+      this.timers.cursor = 0;
+    }, SETTLE_MS);
   }
 }
