@@ -146,6 +146,7 @@ class JupyterAgents(ExtensionApp):
             documents = self._service.config.documents
             documents.start(serverapp.contents_manager)
             collaboration.adopt_rooms(serverapp, documents)
+            self._service.news.tell_pages_of_others(serverapp.web_app.settings)
             self._service.start()
 
     async def stop_extension(self) -> None:

@@ -13,6 +13,9 @@ CLAIM_LASTS = 20.0  # and then to save
 
 
 class Follower(Protocol):
+    @property
+    def current_user(self) -> Any: ...
+
     def session_changed(self, id: str) -> None: ...
 
     def tell(self, message: dict[str, Any]) -> None: ...
@@ -30,6 +33,17 @@ class News:
     def follow(self, follower: Follower, saves: bool) -> None:
         """A viewer has nothing to save, so no turn waits for their browser."""
         self._followers[follower] = saves
+
+    def tell_pages_of_others(self, settings: dict[str, Any]) -> None:
+        """A page that opens while someone else is here takes a JupyterLab workspace of its own."""
+        earlier = settings.get("page_config_hook") or (lambda _, page: page)
+
+        def hook(handler: Any, page: dict[str, Any]) -> dict[str, Any]:
+            here = {follower.current_user.username for follower in self._followers}
+            others = here - {handler.current_user.username}
+            return {**earlier(handler, page), "agentsOthersHere": bool(others)}
+
+        settings["page_config_hook"] = hook
 
     def holds(self, follower: Follower, documents: bool) -> None:
         """Whether it has a document open that only it can save. Until it says, it may have.

@@ -34,7 +34,8 @@ def test_an_owner_shares_a_session_with_an_editor_and_a_viewer(hub, browser):  #
     link = owner.page.evaluate("navigator.clipboard.readText()")
     assert link.startswith(server.lab_url("?agent-session="))
     query = link.removeprefix(server.lab_url())
-    editor = server.visit(browser, "editor", f"/workspaces/editor{query}")
+    editor = server.visit(browser, "editor", query)
+    expect(editor.page).to_have_url(re.compile("/workspaces/user-editor"))  # Tabs of their own.
     viewer = server.visit(browser, "viewer", query)
 
     # The editor prompts, the owner approves, and the viewer sees all of it but can do nothing.

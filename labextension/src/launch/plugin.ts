@@ -16,6 +16,7 @@ import { attempt } from '../common/report';
 import { isDark } from '../common/theme';
 import { bundle, definitionLabel } from '../common/words';
 import { reserveFocus } from '../keyboard/reserve';
+import { isLauncher } from '../panels/beside';
 import { SessionPanel, type SessionPanels } from '../panels/panels';
 import { mayEdit, role } from '../people/role';
 import { addActions } from '../sessions/actions';
@@ -32,10 +33,6 @@ function iconOf(definition: Definition | undefined) {
     return definition.launchable ? terminalAgentIcon : terminalTabIcon;
   }
   return definition?.launchable ? launchIcon : agentIcon;
-}
-
-function isLauncher(widget: Widget | null): widget is Widget {
-  return widget?.id.startsWith('launcher-') ?? false;
 }
 
 export const launchPlugin: JupyterFrontEndPlugin<void> = {
@@ -121,7 +118,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       const covers = (other: Widget) => other !== origin && !(other instanceof SessionPanel);
       const usedUp = args.isLauncher && isLauncher(origin) && mayFocus();
       if (usedUp && [...app.shell.widgets('main')].some(covers)) {
-        origin.dispose();
+        origin?.dispose();
         app.shell.activateById(panel.id);
       }
     };

@@ -6,9 +6,17 @@ import {
 } from '@jupyterlab/application';
 import { IDocumentWidgetOpener } from '@jupyterlab/docmanager';
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
+import type { CommandRegistry } from '@lumino/commands';
 import type { Widget } from '@lumino/widgets';
 
+import { Stored } from '../common/stored';
 import { SessionPanel } from './panels';
+
+const LAUNCHER = 'launcher:create';
+
+export function isLauncher(widget: Widget | null): boolean {
+  return widget?.id.startsWith('launcher-') ?? false;
+}
 
 export const besidePlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:beside',
@@ -20,6 +28,7 @@ export const besidePlugin: JupyterFrontEndPlugin<void> = {
     void shell?.restored.then(() => {
       // A document that is open already is where the person wants it.
       const placed = new WeakSet<Widget>(shell.widgets('main'));
+      void restoreLauncher(shell, app.commands);
       opener.opened.connect((_, widget) => {
         if (!placed.has(widget) && shell.mode === 'multiple-document') {
           moveOffPanels(shell, widget);
@@ -44,16 +53,34 @@ export function placeBeside(
     : { mode: 'split-left', ref: panel.id };
 }
 
+/** JupyterLab restores no Launcher, so the panels that were beside one would fill the window. */
+async function restoreLauncher(shell: ILabShell, commands: CommandRegistry): Promise<void> {
+  const wasOpen = new Stored('launcher', value => typeof value === 'boolean', 'sessionStorage');
+  const restored = [...shell.widgets('main')];
+  const [panel] = restored;
+  const alone = panel && restored.every(widget => widget instanceof SessionPanel);
+  const wanted = wasOpen.get() !== false && shell.mode === 'multiple-document';
+  if (alone && wanted && commands.hasCommand(LAUNCHER)) {
+    const launcher = (await commands.execute(LAUNCHER, { activate: false })) as Widget;
+    shell.add(launcher, 'main', { mode: 'split-left', ref: panel.id, activate: false });
+  }
+  shell.layoutModified.connect(() => wasOpen.set([...shell.widgets('main')].some(isLauncher)));
+}
+
 function moveOffPanels(shell: ILabShell, widget: Widget): void {
   const tabs = shell.getMainAreaTabBar(widget);
-  const titles = tabs?.titles ?? [];
-  const neighbours = titles.map(title => title.owner).filter(owner => owner !== widget);
-  const [panel] = neighbours;
-  if (!panel || !neighbours.every(owner => owner instanceof SessionPanel)) {
+  const neighbours = (tabs?.titles ?? []).map(({ owner }) => owner).filter(one => one !== widget);
+  const others = neighbours.filter(one => !isLauncher(one));
+  const [panel] = others;
+  if (!panel || !others.every(one => one instanceof SessionPanel)) {
     return;
   }
   shell.add(widget, 'main', {
     ...placeBeside(shell, panel, widget),
     activate: tabs?.currentTitle === widget.title // One that opened in the background stays there.
   });
+  // A Launcher moves what its card has made into its own place, and then goes.
+  for (const launcher of neighbours.filter(isLauncher)) {
+    launcher.disposed.connect(() => queueMicrotask(() => moveOffPanels(shell, widget)), widget);
+  }
 }

@@ -5,6 +5,7 @@ import { ITranslator } from '@jupyterlab/translation';
 
 import { attempt } from '../common/report';
 import { bundle } from '../common/words';
+import { chooseWorkspace } from '../people/workspace';
 import { ISessionPanels } from '../tokens';
 import type { SessionPanels } from './panels';
 
@@ -12,6 +13,7 @@ const PARAMETER = 'agent-session';
 
 // Read as the module loads, because JupyterLab rewrites the address while it starts.
 const linked = new URLSearchParams(window.location.search).get(PARAMETER);
+chooseWorkspace(linked !== null);
 
 export function sessionLink(id: string): string {
   // Not JupyterLab's address to share, which on a Hub leads each person to their own server.
