@@ -69,7 +69,7 @@ class Terminal(Driver):
             None  # for a program whose hooks do not say when it is done
         )
         self._line = telling.Line()
-        self._notes: telling.Notes | None = None
+        self._teller = telling.Teller(launch)
         self._launching = True
         self._held: list[tuple[bytes, Person]] = []
         self._asked = False  # the last turn ended on a question, so any key may start work
@@ -134,11 +134,7 @@ class Terminal(Driver):
         return True
 
     def tell(self, notes: list[str], told: Callable[[], None]) -> None:
-        command = self.launch.command
-        agent = programs.is_known(command[0]) if self.launch.one_off else telling.is_agent(command)
-        self._notes = telling.Notes(notes, told) if notes else None
-        if not agent:
-            self._notes_given()
+        self._teller.keep(notes, told)
 
     def files_changed(self, paths: Iterable[str]) -> None:
         now = time.monotonic()
@@ -230,10 +226,10 @@ class Terminal(Driver):
         self._asked = False
         self._release()
         if prompt is not None:
-            note = await self._offer_notes(pty, prompt)
+            note = await self._teller.offer(pty, self._hooks, prompt)
             await self._type_in(pty, prompt + note)
             if note:
-                self._notes_given()
+                self._teller.given()
             quiet.typed(b"\r")
         if self._known and not hooked:
             self.conversation = programs.LATEST
@@ -251,40 +247,20 @@ class Terminal(Driver):
         if pty.exited.done():
             raise self._ending(pty.exited.result())
 
-    async def _offer_notes(self, pty: Pty, prompt: str) -> str:
-        """Leave the notes for the program's hooks, or else give what to type after this prompt."""
-        if self._notes is None:
-            return ""
-        if self._hooks and self._known and self._known.takes_notes:
-            await asyncio.to_thread(self._hooks.file, telling.FILE, "\n\n".join(self._notes.texts))
-            return ""
-        line = telling.as_line(self._notes.texts)
-        fits = not pty.by_line or len((prompt + line).encode()) < reading.LONGEST_LINE
-        return line if fits and telling.is_prompt(prompt) and not pty.hides_keys else ""
-
     async def _add_notes_to_keys(self, pty: Pty) -> None:
         """While the Enter after what someone typed is still held."""
         screen, line = self._console.screen, self._line
-        note = await self._offer_notes(pty, line.text)
+        note = await self._teller.offer(pty, self._hooks, line.text)
         enters = bool(self._held) and self._held[0][0].startswith((b"\r", b"\n"))
         if not (note and enters) or (line.moved and not screen.takes_pastes):
             return
-        last, patience = line.text.split()[-1][-3:], time.monotonic() + 2
-
-        def echoed() -> bool:  # A password is not, and neither are keys that work a menu.
-            return line.moved or last in "".join(screen.lines()) or "[Pasted" in str(screen.lines())
-
-        await self._until(pty, lambda: echoed() or time.monotonic() > patience)
-        if echoed():
+        patience = time.monotonic() + 2
+        await self._until(pty, lambda: line.is_shown(screen.lines()) or time.monotonic() > patience)
+        if line.is_shown(screen.lines()):
             pty.write(_END_OF_LINE if line.moved else b"")
             with contextlib.suppress(AgentError):
                 await self._paste(pty, note)
-                self._notes_given()
-
-    def _notes_given(self) -> None:
-        if self._notes:
-            self._notes.told()
-            self._notes = None
+                self._teller.given()
 
     async def _type_in(self, pty: Pty, prompt: str) -> None:
         await self._paste(pty, prompt)
@@ -338,7 +314,7 @@ class Terminal(Driver):
             self.host.remember(self.conversation)
         if report.told and self._hooks:
             self._hooks.file(telling.FILE, "")
-            self._notes_given()
+            self._teller.given()
         if report.path:
             self.report_edits([self.path(report.path)])
         if report.news == "asking":

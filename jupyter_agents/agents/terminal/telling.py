@@ -4,12 +4,17 @@ A program whose hooks can add to a prompt gets the notes from there. For any oth
 typed after the next prompt, as one line.
 """
 
+import asyncio
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 from ...core.text import shortened
+from ..drivers.base import Launch
+from . import programs
+from .hooks import Hooks
+from .pty import Pty
+from .reading import LONGEST_LINE
 
 FILE = "notes"  # beside the hooks' pipe
 _LONGEST = 900  # characters. Programs fold a longer paste away, and a line has 4,095 bytes.
@@ -22,9 +27,36 @@ _KEY = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|\x1b.?|.", re.DOTALL)
 _NO_EDIT = re.compile(r"\x1b(\[(20[01]~|[IO]|<.*)|\r)")  # a paste's marks, focus, mouse, new line
 
 
-class Notes(NamedTuple):
-    texts: list[str]
-    told: Callable[[], None]
+class Teller:
+    """Holds notes until the agent has had them."""
+
+    def __init__(self, launch: Launch) -> None:
+        known, command = programs.find(launch), launch.command
+        self._by_hook = known is not None and known.takes_notes
+        self._agent = programs.is_known(command[0]) if launch.one_off else is_agent(command)
+        self._notes: list[str] = []
+        self._told: Callable[[], None] = lambda: None
+
+    def keep(self, notes: list[str], told: Callable[[], None]) -> None:
+        self._notes, self._told = notes, told
+        if not self._agent:
+            self.given()
+
+    async def offer(self, pty: Pty, hooks: Hooks | None, prompt: str) -> str:
+        """Leave the notes for the program's hooks, or else give what to type after this prompt."""
+        if not self._notes:
+            return ""
+        if hooks and self._by_hook:
+            await asyncio.to_thread(hooks.file, FILE, "\n\n".join(self._notes))
+            return ""
+        line = as_line(self._notes)
+        fits = not pty.by_line or len((prompt + line).encode()) < LONGEST_LINE
+        return line if fits and is_prompt(prompt) and not pty.hides_keys else ""
+
+    def given(self) -> None:
+        if self._notes:
+            self._notes = []
+            self._told()
 
 
 def is_agent(command: list[str]) -> bool:
@@ -52,6 +84,11 @@ class Line:
     def __init__(self) -> None:
         self.text = ""
         self.moved = False  # The cursor may not be at its end.
+
+    def is_shown(self, rows: list[str]) -> bool:
+        """A password is not, and neither are keys that work a menu. A long paste is folded away."""
+        screen = "".join(rows)
+        return self.moved or self.text.split()[-1][-3:] in screen or "[Pasted" in screen
 
     def add(self, keys: bytes) -> None:
         pasting = False
