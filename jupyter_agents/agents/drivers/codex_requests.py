@@ -75,9 +75,20 @@ class Requests:
             return {"action": "decline"}
         arguments = (params.get("_meta") or {}).get("tool_params")
         detail = json.dumps(arguments, indent=2) if arguments else params.get("url")
-        request = Request("approval", params["message"], [ALLOW, REJECT], detail=detail)
+        call = self._mcp_call(params["serverName"], arguments)
+        request = Request("approval", params["message"], [ALLOW, REJECT], detail=detail, call=call)
         answer = await self._driver.host.ask(request)
         return {"action": "accept", "content": {}} if answer.allowed else {"action": "decline"}
+
+    def _mcp_call(self, server: str, arguments: Json | None) -> str | None:
+        """The request names no call, so this is the server's only open one with those arguments."""
+        calls = [
+            tool.call
+            for tool in self._open.values()
+            if tool.title.startswith(f"{server}: ") and tool.kind == "other"
+            if arguments is None or json.loads(tool.detail or "null") == arguments
+        ]
+        return calls[0] if len(calls) == 1 else None
 
     async def _ask_questions(self, params: Json) -> Json:
         answers: Json = {}
