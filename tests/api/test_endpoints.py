@@ -37,12 +37,13 @@ def test_a_server_is_tested_saved_and_used_and_its_key_stays_secret(server, mock
     name = api.post("endpoints", address=found["address"], **wish)["name"]
 
     assert (name, listings(api)[name]["default"]) == ("qwen3-8b", True)
+    chat = api.start(name)
+    chat.run(script(Run("echo hello"), Say("Ready.")))
     (file,) = holders(server.home, key)
     assert (".credentials" in file.parts, file.stat().st_mode & 0o777) == (True, 0o600)
-    chat = api.start(name)
     turn = chat.run(script(Run(f"cat {file}"), Say("Hello.")))
     assert (turn["reply"], server.model.requests[-1]["model"]) == ("Hello.", MODEL)
-    assert "[hidden]" in chat.tools()[0]["output"]
+    assert "[hidden]" in chat.tools()[-1]["output"]
     assert key not in json.dumps([chat.events(), chat.info(), api.get("credentials")])
 
     # The second time, the stored key will do, and only another model makes another agent.
@@ -67,7 +68,7 @@ def test_a_key_serves_any_definition_at_its_address_and_no_other(server, mock, m
 
     assert chat.info()["account"]["changed"]
     chat.do("restart")
-    for each in (chat, api.start("unset")):
+    for each in (chat, api.start("unset", environment="sandbox")):
         assert each.run(script(Say("Hello.")))["reply"] == "Hello."
     with serving(model) as other:
         server.define("by-hand", {"base_url": f"{other.address}/v1"}, driver="codex", model=MODEL)

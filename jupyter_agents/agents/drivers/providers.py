@@ -36,7 +36,8 @@ def codex_flags(provider: Provider) -> Json:
         table |= {"request_max_retries": 1, "stream_max_retries": 3}
     name = codex_name(provider)
     given = {f"model_providers.{name}.{k}": v for k, v in table.items() if v is not None}
-    return {"model_provider": name, **given}
+    # A snapshot is a file in Codex's home with every variable in it, the key among them.
+    return {"model_provider": name, "features.shell_snapshot": False, **given}
 
 
 def codex_environment(launch: Launch) -> dict[str, str]:
