@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from jupyter_agents.agents import authoring, template
+from jupyter_agents.agents import authoring, policy, template
 from jupyter_agents.agents.built_in import BUILT_IN
 from jupyter_agents.agents.catalog import Catalog
 from jupyter_agents.agents.definitions import Definition, parse
@@ -104,12 +104,15 @@ def test_a_variable_may_have_a_keys_name_where_that_is_plainly_meant():
     assert check('driver = "codex"\n[env]\nMODEL = "x"').fault is None
 
 
-def test_a_name_that_replaces_an_agent_or_is_not_allowed_is_pointed_out():
+def test_a_name_that_replaces_an_agent_or_is_not_allowed_is_pointed_out(monkeypatch):
     text = 'driver = "codex"'
 
     assert [check(text, name).replaces for name in ("claude", "mine")] == ["Claude Code", None]
     assert "`allowed_agents`" in check(text, "mine", allowed=["codex"]).barred
     assert check(text, "mine", allowed=["mine"]).barred is None
+    for reader in ("current", "refresh"):
+        monkeypatch.setattr(policy, reader, lambda: policy.Policy(allowed_agents=["tutor"]))
+    assert check(text, "mine").barred == "This site does not allow 'mine'. It allows: tutor."
 
 
 def test_a_sound_definition_that_could_not_start_says_why():

@@ -154,7 +154,10 @@ function Form(props: {
               value={model}
               onChange={({ target: { value } }) => {
                 setModel(value);
-                setModels(value ? models : []);
+                if (!value) {
+                  setModels([]);
+                  requestAnimationFrame(() => document.getElementById(`${id}model`)?.focus());
+                }
               }}
             >
               {models.map(name => (
