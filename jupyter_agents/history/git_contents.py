@@ -28,6 +28,7 @@ class Recorded:
     def __init__(self, blobs: Blobs, state: State) -> None:
         self._blobs, self.manifest = blobs, repository.manifest(blobs, state)
         self.files = {e.path: e.state for e in self.manifest.entries if e.state.type != "folder"}
+        self.folders = {e.path: e.state for e in self.manifest.entries if e.state.type == "folder"}
 
     def read(self, path: str) -> bytes:
         state = self.files.get(path)
@@ -46,6 +47,8 @@ class Recorded:
     @cached_property
     def stashes(self) -> dict[bytes, bytes]:
         """The line of the log for each stash's commit, oldest first."""
+        if "refs/stash" not in self.files and b" refs/stash\n" not in self.read("packed-refs"):
+            return {}  # Git then ignores the log.
         lines = self.read(STASHES).splitlines(keepends=True)
         return {words[1]: line for line in lines if len(words := line.split(b" ", 2)) == 3}
 

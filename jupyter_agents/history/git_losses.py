@@ -4,11 +4,12 @@ New commits, and git's repacking, lose nothing.
 """
 
 import os
+import re
 from contextlib import suppress
 
 from msgspec import Struct
 
-from . import disk, git_contents, names
+from . import disk, git_contents, names, repository
 from .blobs import Blobs, Damaged
 from .git_contents import Objects, Recorded, stem
 from .states import State
@@ -16,7 +17,13 @@ from .states import State
 _NAMED = 3
 _MOST_DATED = 200
 _IRREPLACEABLE = ("hooks/", "lfs/objects/", "annex/objects/")
-_SETTINGS = ("config", "index", "info/exclude")
+# Each with what it must hold for git to make sense of it.
+_SETTINGS = {
+    "HEAD": rb"ref: |[0-9a-f]{40}",
+    "config": rb"(?is).*\[core\]",
+    "index": rb"DIRC",
+    "info/exclude": rb"",
+}
 
 
 class Loss(Struct, frozen=True):
@@ -31,10 +38,11 @@ def find(location: str, blobs: Blobs, before: State, after: State) -> Loss | Non
         old, new = Recorded(blobs, before), Recorded(blobs, after)
         changed = [path for path, state in old.files.items() if new.files.get(path) != state]
         moved = old.refs.items() - new.refs.items()
-        if not (new.files and (moved or set(changed) - {"index"})):
+        folders = lost_folders(old, new)
+        if not (new.files and (moved or changed or folders)):
             return None
         with git_contents.objects(location, new) as objects:
-            refs, files = lost_refs(old, new, objects), lost_files(old, new, objects)
+            refs, files = lost_refs(old, new, objects), lost_files(old, new, objects) + folders
         stashes = len(old.stashes.keys() - new.stashes.keys())
     except Damaged:
         return None
@@ -71,12 +79,25 @@ def lost_files(old: Recorded, new: Recorded, objects: Objects) -> list[str]:
         and (path in gone or new.files[path].hash != state.hash)
         and any(path not in gone or not objects.has(id) for id in old.objects_in(path))
     }
+    ruined = {
+        path
+        for path, form in _SETTINGS.items()
+        if old.files.get(path) != new.files.get(path)
+        and (
+            path in gone or (not re.match(form, new.read(path)) and re.match(form, old.read(path)))
+        )
+    }
     kept = (*_IRREPLACEABLE, *modules)
     return [
         path
         for path in old.files
-        if stem(path) in spoilt or (path in gone and (path in _SETTINGS or path.startswith(kept)))
+        if stem(path) in spoilt or path in ruined or (path in gone and path.startswith(kept))
     ]
+
+
+def lost_folders(old: Recorded, new: Recorded) -> list[str]:
+    essential = repository.ESSENTIAL_FOLDERS
+    return [name for name in essential if name in old.folders and name not in new.folders]
 
 
 def ref_words(name: str, in_part: bool) -> str:

@@ -27,12 +27,13 @@ def mend(
         draft = _Draft(blobs, now)
         draft.mend_refs(new, old, objects, way)
         draft.mend_stashes(new, old, way)
+        draft.folders |= {name: old.folders[name] for name in git_losses.lost_folders(old, now)}
         for path in git_losses.lost_files(old, now, objects):
-            if path.startswith("objects/") or path not in new.files:
+            if path.startswith("objects/") or new.files.get(path) == now.files.get(path):
                 draft.put(path, old.files[path])
     if draft.moved_head:
         draft.mend_index(new, old)
-    if draft.files == now.files:
+    if (draft.files, draft.folders) == (now.files, now.folders):
         return current, ""
     return draft.store(current), " ".join(draft.said) or "What git lost comes back."
 
@@ -40,13 +41,16 @@ def mend(
 class _Draft:
     def __init__(self, blobs: Blobs, now: Recorded) -> None:
         self._blobs, self._now = blobs, now
-        self.files = dict(now.files)
+        self.files, self.folders = dict(now.files), dict(now.folders)
         self.said: list[str] = []
         self.moved_head = False
+        self._made: dict[str, bytes | None] = {}
+        self._below = {folder: name for name in now.refs for folder in names.ancestors(name)}
 
     def put(self, path: str, content: State | bytes | None) -> None:
         if isinstance(content, bytes):
-            mode = self.files.get(path, self.files["HEAD"]).mode
+            like = self.files.get(path) or self.files.get("HEAD")
+            mode = like.mode if like else 0o644
             content = State("file", mode, len(content), self._blobs.put(content))
         if content:
             self.files[path] = content
@@ -64,7 +68,14 @@ class _Draft:
             if present and objects.leads_to(wanted, present):
                 continue
             untouched = way == "turn" and present == new.refs.get(name)
-            if present and not (untouched or objects.leads_to(present, wanted)):
+            if rival := self._in_the_way(name):
+                aside = self._free_name(min(name, rival, key=len), wanted)
+                self._point(aside, wanted, old)
+                self.said.append(
+                    f"Git gets back {git_losses.ref_words(name, False)} as "
+                    f"{aside.split('/', 2)[2]}, since {rival.split('/', 2)[2]} is in its way."
+                )
+            elif present and not (untouched or objects.leads_to(present, wanted)):
                 aside = self._free_name(name, wanted)
                 self._point(aside, wanted, old)
                 self.said.append(
@@ -115,13 +126,12 @@ class _Draft:
 
     def store(self, current: State) -> State:
         known = {entry.path: entry for entry in self._now.manifest.entries}
-        folders = {path: e.state for path, e in known.items() if e.state.type == "folder"}
         needed = dict.fromkeys(names.folders_of(self.files), State("folder", current.mode))
         entries = [
             known[path]
             if path in known and known[path].state == state
             else Entry(path, state, disk.UNSURE)
-            for path, state in sorted((needed | folders | self.files).items())
+            for path, state in sorted((needed | self.folders | self.files).items())
         ]
         key = self._blobs.put(msgspec.msgpack.encode(Manifest(self._now.manifest.born, entries)))
         return replace(current, size=sum(state.size for state in self.files.values()), hash=key)
@@ -129,6 +139,7 @@ class _Draft:
     def _point(self, name: str, id: bytes | None, old: Recorded) -> None:
         present, log = self._now.refs.get(name), f"logs/{name}"
         self._set(name, id)
+        self._made[name] = id
         self.moved_head |= name == self._now.branch and bool(id)
         if id is None:
             self.put(log, None)
@@ -150,7 +161,13 @@ class _Draft:
     def _free_name(self, name: str, id: bytes) -> str:
         numbered = (f"{name}-recovered-{number}" for number in itertools.count(2))
         candidates = itertools.chain([f"{name}-recovered"], numbered)
-        return next(free for free in candidates if self._now.refs.get(free, id) == id)
+        taken = (self._now.refs, self._made)
+        return next(free for free in candidates if all(t.get(free, id) == id for t in taken))
+
+    def _in_the_way(self, name: str) -> str | None:
+        """Git cannot have both `idea` and `idea/more`."""
+        above = (folder for folder in names.ancestors(name) if folder in self._now.refs)
+        return next(above, None) or self._below.get(name)
 
 
 def _staged(entry: object) -> object:

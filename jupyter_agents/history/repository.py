@@ -12,6 +12,7 @@ from .disk import Capture
 from .states import Gap, State
 
 NAME = ".git"
+ESSENTIAL_FOLDERS = ("objects", "refs")  # Without one, even an empty one, git sees no repository.
 ATTEMPTS = 3
 
 
@@ -28,12 +29,14 @@ class Manifest(msgspec.Struct, frozen=True):
 
 def exists(location: str) -> bool:
     """A `.git` that has been emptied counts as deleted. One that we cannot read does not."""
-    try:
-        os.lstat(f"{location}/HEAD")
-        os.lstat(f"{location}/objects")
-    except OSError as error:
-        return error.errno not in disk.NOT_THERE
-    return True
+    for name in ("HEAD", *ESSENTIAL_FOLDERS):
+        try:
+            os.lstat(f"{location}/{name}")
+        except OSError as error:
+            if error.errno in disk.NOT_THERE:
+                continue
+        return True
+    return False
 
 
 def rough_size(root: str, path: str) -> int:

@@ -29,6 +29,9 @@ HARMS = {
     f"git reset -q --hard HEAD~1; git tag -d v1; git stash drop -q 1; {PRUNE}": "the tag v1",
     f"{GIT} commit -q --amend -m other": "commits of the branch main",
     "rm .git/config .git/index": ".git/config",
+    "rm -rf .git/objects .git/HEAD": ".git/HEAD, stored objects",
+    "rm -rf .git/refs": "Git lost",
+    "echo junk | tee .git/HEAD .git/index > .git/config": ".git/HEAD, .git/config, .git/index",
 }
 
 
@@ -110,3 +113,10 @@ async def test_commits_with_sha256_ids_are_followed(make_project):
     assert list(await project.changes(await project.run(f"{commit('two')}; git gc -q"))) == ["two"]
     assert clean(await project.undo(await project.run(f"git reset -q --hard @~; {PRUNE}")))
     assert project.sh(f"{STATE} -z; git log --format=%s").endswith("two\none\n")
+
+
+async def test_a_branch_whose_name_is_blocked_comes_back_under_another(project):
+    turn = await project.run("git branch -qD idea; git branch idea/more")
+    assert clean(await project.undo(turn))
+    assert project.sh("git log -1 --format=%s idea/more") == "two\n"
+    assert project.sh("git log -1 --format=%s idea-recovered") == "idea\n"
