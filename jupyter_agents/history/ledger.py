@@ -52,6 +52,9 @@ MIGRATIONS = [
     ALTER TABLE versions ADD COLUMN linked INTEGER;
     ALTER TABLE undone ADD COLUMN written TEXT;
     CREATE INDEX hard_links ON versions (inode) WHERE linked;
+    CREATE TABLE joint_marks AS
+        SELECT restore, path, part, activity FROM undone WHERE part GLOB '[0-9a-f]*-*'
+        UNION ALL SELECT 0, path, part, activity FROM kept WHERE part GLOB '[0-9a-f]*-*';
     """,
 ]
 FILE = "history.db"

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..core.errors import Refusal, Unavailable
-from . import integrity, restores, salvage
+from . import integrity, joint_marks, restores, salvage
 from .authorship import Busy, Note
 from .blobs import Damaged
 from .monitor import Monitor
@@ -216,6 +216,7 @@ class Worker:
             recorder.space.require_room()
             restores.recover(recorder)
             recorder.complete_stamps()
+            joint_marks.divide(recorder)
             recorder.scan()
             if self._salvaged:
                 integrity.check(recorder)  # It stores again what the project's files still have.

@@ -7,6 +7,8 @@ the same change again, in the same place or in another.
 import json
 import os
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -161,3 +163,30 @@ async def test_a_hunk_is_rejected_as_it_is_shown_among_lines_that_are_all_alike(
             refused += 1
         assert (await project.undo(*turns)).complete and project.read(path) == original, seed
     assert refused <= rejected / 10
+
+
+async def test_what_format_1_marked_in_a_review_of_several_turns_is_still_marked(make_project):
+    text = Text()
+    project = await make_project({text.path: text.encode([0, 0, 0])})
+    turns = [await project.agent_writes(text.path, text.encode([n, n, n])) for n in (1, 2)]
+    rejected, kept, _ = text.parts(await project.history.turn_diff(turns, text.path))
+    await project.undo(*turns, parts={text.path: [rejected]})
+    await project.history.stop()
+    with closing(sqlite3.connect(project.store / "history.db")) as db:
+        db.executescript(
+            f"UPDATE undone SET part = '{rejected}';"
+            f"INSERT INTO kept SELECT activity, path, '{kept}' FROM undone;"
+            "DROP TABLE joint_marks; DROP INDEX hard_links; ALTER TABLE undone DROP written;"
+            + "".join(
+                f"ALTER TABLE versions DROP {column};"
+                for column in ("cost", "cause", "note", "mtime", "inode", "linked")
+            )
+            + "PRAGMA user_version = 1"
+        )
+
+    await project.start()
+
+    _, parts = await Work(project, text, None).view(turns)
+    assert [part[3:] for part in parts.values()] == [(True, False), (False, True), (False, False)]
+    assert (await project.undo(*turns)).complete
+    assert text.decode(project.read(text.path)) == [0, 0, 0]
