@@ -18,7 +18,7 @@ from .places import Places
 from .plan import Facts
 from .recorder import Recorder
 from .records import ConflictView, Outcome
-from .states import State
+from .states import Stamp, State
 from .steps import Undone
 
 
@@ -48,6 +48,7 @@ class _Sides(Struct):
     head: Row
     after: State
     before: State
+    was: Stamp | None  # of the file before the change
     undoes: list[Undone]  # once it is resolved
     pieces: dict[int, set[str]]  # what is kept if the file is left as it is
 
@@ -86,7 +87,7 @@ def resolve(recorder: Recorder, subject: Subject, person: Person, answer: Resolu
             target.same(sides.head.state) and not target.same(sides.before)
         )
         undoes, merged = [] if kept else sides.undoes, sides.merger.keep(target)
-        plan.want(sides.head.path, target, undoes, merged, Facts(known_as=path))
+        plan.want(sides.head.path, target, undoes, merged, Facts(known_as=path, was=sides.was))
         if kept:
             marks.set_kept(ledger, path, sides.pieces, True)
         order, label = restores.Order(person), f"Resolved {path}"
@@ -128,7 +129,7 @@ def _sides(recorder: Recorder, subject: Subject) -> _Sides:
     after, before = changes[0]
     for change in changes[1:]:
         before = merger.force(before, *change)
-    return _Sides(merger, head, after, before, undoes, pieces)
+    return _Sides(merger, head, after, before, runs[0].stamp_before, undoes, pieces)
 
 
 def _resolved(sides: _Sides, answer: Resolution) -> State:

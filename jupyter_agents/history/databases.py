@@ -51,6 +51,8 @@ def signature(location: str) -> int:
     except OSError:
         return disk.UNSURE
     each = tuple(map(disk.trusted_signature, statuses))
+    if len(each) == 1:
+        return each[0]  # With no log, the database is recorded as a plain file.
     return disk.UNSURE if disk.UNSURE in each else hash(each)
 
 

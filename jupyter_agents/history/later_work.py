@@ -6,36 +6,70 @@ taking the change back would take that work back too, with no mark to say so.
 
 from collections.abc import Container, Iterator
 from contextlib import suppress
+from functools import cache
 
-from . import marks, segments, shares
+from . import lines, marks, notebooks, segments, shares
 from .blobs import Damaged
 from .ledger import Activity, Ledger
 from .merge import Clash, Lacking, Merger
 from .shares import Pair, Share
+from .states import State
 
 
-def rests_on(
-    ledger: Ledger, merger: Merger, share: Share, change: Pair, apart_from: Container[int]
-) -> bool:
-    """Whether work that still stands has changed the lines that `change` would take back."""
-    after, target = change
-    if not after.type == target.type == "file" or after.content == target.content:
+class LaterWork:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._touched: dict[tuple[int, ...], set[int] | None] = {}  # by a share's versions
+
+    def rests_on(
+        self, merger: Merger, share: Share, change: Pair, apart_from: Container[int]
+    ) -> bool:
+        """Whether work that still stands has changed the lines that `change` would take back."""
+        after, target = change
+        if not after.type == target.type == "file" or after.content == target.content:
+            return False
+        own = cache(lambda: _lines_touched(merger, target, after))
+        for later in _standing(self._ledger, share, apart_from):
+            with suppress(Lacking, Damaged):
+                if (key := tuple(run.last.id for run in later.runs)) not in self._touched:
+                    self._touched[key] = _lines_touched(merger, *later.sides(merger))
+                theirs, ours = self._touched[key], own()
+                # Merging each pair of changes would take minutes in a file with hundreds.
+                unrelated = theirs is not None and ours is not None and theirs.isdisjoint(ours)
+                if not unrelated and _rewrites(merger, later, change):
+                    return True
         return False
-    for later in _standing(ledger, share, apart_from):
-        with suppress(Lacking, Damaged):
-            before, left = later.sides(merger)[0], later.standing(merger)
-            if before.type == left.type == "file":
-                try:
-                    without = merger.revert(before, after, target)
-                except Clash:
-                    continue
-                try:
-                    again = merger.revert(merger.revert(left, before, without), without, before)
-                except Clash:
-                    return True
-                if not merger.reads_alike(again, left):
-                    return True
-    return False
+
+
+def _lines_touched(merger: Merger, before: State, after: State) -> set[int] | None:
+    """The hashes of the lines that went or came. None where there are no lines to compare."""
+    match merger.divide(before, after):
+        case ("cells", old, new):
+            compared = notebooks.compare(merger.notebook(old).cells, merger.notebook(new).cells)
+            cells = (c for d in compared if d.status != "unchanged" for c in (d.before, d.after))
+            return {hash(line) for c in cells if c for line in notebooks.source(c).split("\n")}
+        case ("lines", old, new):
+            was, now = lines.split(old), lines.split(new)
+            edited = (
+                was[e.start : e.end] + now[e.new_start : e.new_end] for e in lines.edits(was, now)
+            )
+            return {hash(line.rstrip(b"\r\n")) for some in edited for line in some}
+    return None
+
+
+def _rewrites(merger: Merger, later: Share, change: Pair) -> bool:
+    before, left = later.sides(merger)[0], later.standing(merger)
+    if not before.type == left.type == "file":
+        return False
+    try:
+        without = merger.revert(before, *change)
+    except Clash:
+        return False
+    try:
+        again = merger.revert(merger.revert(left, before, without), without, before)
+    except Clash:
+        return True
+    return not merger.reads_alike(again, left)
 
 
 def _standing(ledger: Ledger, share: Share, apart_from: Container[int]) -> Iterator[Share]:

@@ -49,20 +49,24 @@ class Places:
     def _was_folder(self, deletion: Row) -> bool:
         return state_of(self._ledger.row(deletion.parent)).type == "folder"
 
-    def _follow(self, row: Row) -> str | None:
+    def _follow(self, start: Row) -> str | None:
         """None if the file has been deleted since."""
-        ledger = self._ledger
-        gone = ledger.first("path = ? AND id > ? AND type IS NULL ORDER BY id", row.path, row.id)
-        if gone is None:
-            return row.path
-        if gone.parent in self.moved_back:
-            return self.moved_back[gone.parent]
-        moved = ledger.first("origin = ?", gone.parent)
-        successor = ledger.row(gone.until)
-        renamed = moved and not (successor and self._written_anew(moved, successor))
-        if renamed and moved and (path := self._follow(moved)):
-            return path
-        return self._follow(successor) if successor else None
+        ledger, leads = self._ledger, [start]
+        while leads:
+            row = leads.pop()
+            gone = ledger.first(
+                "path = ? AND id > ? AND type IS NULL ORDER BY id", row.path, row.id
+            )
+            if gone is None:
+                return row.path
+            if gone.parent in self.moved_back:
+                return self.moved_back[gone.parent]
+            moved, successor = ledger.first("origin = ?", gone.parent), ledger.row(gone.until)
+            if successor:
+                leads.append(successor)
+            if moved and not (successor and self._written_anew(moved, successor)):
+                leads.append(moved)
+        return None
 
     def _written_anew(self, moved: Row, successor: Row) -> bool:
         """An editor may rename a file to its backup, and then write the file again."""

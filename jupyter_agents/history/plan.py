@@ -25,6 +25,7 @@ class Facts(Struct, frozen=True):
     """What a plan is told about a path, besides what that is to hold."""
 
     known_as: str | None = None  # its name in the versions that it goes back to
+    was: Stamp | None = None  # of the file before the change that is taken back
     certainty: Certainty | None = None  # This and the next three are for its `Action`.
     cause: str | None = None
     note: str | None = None
@@ -93,6 +94,8 @@ class Plan:
         step = Step(path, current, target, list(undoes), merged)
         if target.type in ("file", "link") and current.content != target.content:
             step.stamp = self._stamp(facts.known_as or path, target)
+            if merged and current.type == "file":  # No version has the file's links for us.
+                step.stamp = facts.was
         if current.same(target):
             self.undoes += step.undoes
             self._as_wanted.add(path)
@@ -142,8 +145,10 @@ class Plan:
         hazards.clear_side_files(self.recorder, self.steps)
         hazards.keep_hard_links(self.recorder, self.steps, self._left_alone)
         for path, reason in hazards.in_use(self.recorder, self.steps).items():
-            del self.steps[path]
-            self.fail(path, reason)
+            # A file that was moved does not go back as a copy, which would miss what is written.
+            for held in (path, self.moved_from.get(path, path)):
+                if self.steps.pop(held, None):
+                    self.fail(held, reason)
         for path in sorted(self.steps):
             if self.steps[path].target.type and (obstacle := self._make_room(path)):
                 self.conflict(path, f"{obstacle} is no longer a folder.")

@@ -8,14 +8,13 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
-from . import databases, disk, git_losses, ignore_file, names, repository, subprocesses
+from . import databases, disk, git_losses, ignore_file, names, renames, repository, subprocesses
 from .authorship import UNSEEN, Authorship, Note
 from .blobs import MAX_CHUNK, Blobs, digest
 from .disk import Capture
 from .ledger import AT_ONCE, FOUND, NOBODY, Credit, Ledger, Row, state_of, under
 from .pacing import Pacing
 from .records import Progress
-from .renames import Renames
 from .rules import Rules
 from .scan import Survey, Tree
 from .settings import MIB, Settings
@@ -63,7 +62,7 @@ class Recorder:
         """Make memory agree with the store: at the start, and after a failure."""
         self.ledger.reload()
         self.authorship.end_sittings()
-        self._renames = Renames()
+        self._renames = renames.Renames()
         self.tree, self._recheck, self._indexed = Tree(), True, self.ledger.indexed
         self.space.reset()
         self.touched = False
@@ -95,7 +94,7 @@ class Recorder:
         began, stopwatch = time.time(), time.monotonic()
         self.space.require_room()
         if self._indexed:
-            self._record_only([ignore_file.NAME], False, filling)
+            self._record_only(ignore_file.sources(self.root), False, filling)
         self._recheck |= self.rules.adopt(
             ignore_file.lines_in_force(self.root, self.ledger, self.blobs)
         )
@@ -239,7 +238,7 @@ class Recorder:
         self.authorship.enrol()
         self.touched = True
         batch = _Batch(self, self._indexed, self._scanned)
-        batch.delete(survey.gone)
+        batch.delete(survey.gone + renames.displaced(self.root, self.ledger, self.tree, survey))
         for path, found in survey.settled:
             batch.add(path, batch.head(path), found)
         for path in survey.links:

@@ -1,9 +1,12 @@
 """Recognizes a rename: contents that leave one path and turn up at another moments later."""
 
+import os
 import time
+from contextlib import suppress
 
-from . import names
-from .ledger import Row
+from . import disk, names
+from .ledger import Ledger, Row
+from .scan import Survey, Tree
 from .states import State
 
 WINDOW = 5.0  # seconds
@@ -36,6 +39,30 @@ class Renames:
         if not sources:
             del by_name[name]
         return source.id if source.path != path and source.state.type == state.type else None
+
+
+def displaced(root: str, ledger: Ledger, tree: Tree, survey: Survey) -> list[str]:
+    """Paths whose file was moved on as another was moved in, as in a swap or a chain of renames.
+
+    No path is left empty then, so the files are known by their inodes and times.
+    """
+    changed = [path for _, path in survey.files]
+    known = [path for path in changed if tree.has(path)]
+    if not known or len(changed) < 2:
+        return []
+    now = {}
+    for path in changed:
+        with suppress(OSError):
+            stamp = disk.stamp(os.lstat(disk.locate(root, path)))
+            now[path] = stamp.inode, stamp.mtime
+    heads = ledger.each("+until IS NULL AND path IN", known + survey.gone)
+    was = {row.path: (row.stamp.inode, row.stamp.mtime) for row in heads if row.stamp}
+    earlier, present = set(was.values()), set(now.values())
+    return [
+        path
+        for path in known
+        if was.get(path) != now.get(path) and was.get(path) in present and now.get(path) in earlier
+    ]
 
 
 def _common_ending(one: str, other: str) -> int:

@@ -59,11 +59,20 @@ class _Needs:
         older = _spans(row, self._checkpoints)
         if not (older or (row.certainty == "exact" and row.activity != last.activity)):
             return False
-        by = last.activity  # It may have been emptied first.
-        while last and last.activity == by and last.state.type and not last.note:
-            last = ledger.row(last.until)
-        gone = last and last.activity == by
-        return bool(last and gone and not ledger.first("origin = ?", last.parent))
+        return self._ends_in_deletion(last)
+
+    def _ends_in_deletion(self, first: Row) -> bool:
+        """Whether this version's author went on to delete the file, under whatever name."""
+        ledger, row = self._ledger, first
+        while row.activity == first.activity:
+            if row.state.type and not row.note:  # The file may have been emptied first.
+                following = ledger.row(row.until)
+                if following is None:
+                    return False
+            elif (following := ledger.first("origin = ?", row.parent)) is None:
+                return True
+            row = following
+        return False
 
     def rank(self, row: Row) -> int | None:
         """The order in which versions go; None for one that stays whatever happens."""

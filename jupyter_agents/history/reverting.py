@@ -60,6 +60,7 @@ class Reverter:
         self._activities = {activity.id: activity for activity in activities}
         self._changed, self._undone = changed, undone
         self._places = Places(plan.recorder, self._activities)
+        self._later = later_work.LaterWork(self._ledger)
         self._jobs: dict[int, dict[str, Job]] = {id: {} for id in self._activities}
         self._drafts: dict[str, _Draft] = {}
         self._stuck: set[str] = set()
@@ -145,7 +146,7 @@ class Reverter:
                 else:
                     state = merger.revert(state, after, before)
             planned = {each.share.activity for each in (job, *draft.jobs)}
-            if any(later_work.rests_on(self._ledger, merger, job.share, c, planned) for c in own):
+            if any(self._later.rests_on(merger, job.share, c, planned) for c in own):
                 if not (draft.jobs or state.content != draft.state.content):
                     self._plan.skip(job.path, BY_LATER_WORK, already=True)
                     return
@@ -192,6 +193,7 @@ class Reverter:
         by_turn = first.kind == "turn"
         facts = Facts(
             known_as=runs[0].last.path,
+            was=runs[0].stamp_before,
             certainty=segments.weakest(run.certainty for run in runs) if by_turn else None,
             cause=segments.cause(runs),
             note=draft.note or None,

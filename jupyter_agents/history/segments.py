@@ -10,7 +10,7 @@ from .ledger import Activity, Ledger, Row, state_of, under
 from .merge import Clash, Lacking, Merger
 from .recorder import Recorder
 from .records import Certainty
-from .states import BY_DESIGN, State
+from .states import BY_DESIGN, Stamp, State
 
 _STRENGTH: list[Certainty | None] = ["ambiguous", "inferred", "exact"]
 
@@ -29,6 +29,10 @@ class Segment(Struct):
     @property
     def before(self) -> State:
         return state_of(self.parent)
+
+    @property
+    def stamp_before(self) -> Stamp | None:
+        return self.parent.stamp if self.parent else None
 
     @property
     def after(self) -> State:

@@ -72,3 +72,13 @@ async def test_a_pattern_written_as_the_server_died_waits_too(make_project):
     project.write(".agentsignore", "data/\n")
     await project.start()
     assert await covered(project, "data/x")
+
+
+async def test_patterns_in_a_file_that_the_ignore_file_links_to_wait_too(make_project):
+    project = await make_project({".gitignore": "*.tmp\n", "data/x": "precious", "old.tmp": ""})
+    project.sh("ln -s .gitignore .agentsignore")
+    turn = await project.run("echo data/ >> .gitignore")
+    assert await covered(project, "data/x") and not await covered(project, "old.tmp")
+    await project.history.keep([turn])
+    await project.history.refresh()
+    assert not await covered(project, "data/x")

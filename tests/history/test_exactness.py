@@ -5,6 +5,10 @@ import os
 import pytest
 
 from jupyter_agents.core.errors import Conflict
+from jupyter_agents.history import lines
+from jupyter_agents.history.disk import Capture
+from jupyter_agents.history.ledger import NOBODY
+from jupyter_agents.history.states import ABSENT
 from tests.history.project import ADA, clean, clock_passes, numbered, paths
 
 LONG_AGO = 1_500_000_000_123_456_789
@@ -186,3 +190,66 @@ async def test_files_that_format_1_recorded_get_their_times_without_being_read(m
     await project.restart()
     await project.undo(await project.run("rm f"))
     assert (project.root / "f").stat().st_mtime_ns == LONG_AGO
+
+
+@pytest.mark.parametrize("resolved", [False, True])
+async def test_hard_links_stay_one_file_through_a_merge(make_project, resolved):
+    project = await make_project({"a": numbered(5)})
+    project.sh("ln a b; ln a ../outside")
+    turn = await project.run("echo agent >> a")
+    project.write("a", "mine\n" + project.read("a"))
+    if resolved:
+        view = await project.history.conflict([turn], "a")
+        await project.history.resolve([turn], "a", ADA, view.version, text="mine\n" + numbered(5))
+    else:
+        assert clean(await project.undo(turn))
+    assert {project.read(name) for name in ("a", "b", "../outside")} == {"mine\n" + numbered(5)}
+    assert (project.root / "a").stat().st_nlink == 3
+
+
+async def test_a_merge_is_not_written_through_a_link_that_the_turn_made(make_project):
+    project = await make_project({"a": "ours\n" + numbered(5), "../theirs": numbered(5)})
+    turn = await project.run("ln -f ../theirs a")
+    project.sh("echo mine >> a")
+    assert clean(await project.undo(turn))
+    assert project.read("../theirs") == numbered(5) + "mine\n"
+
+
+@pytest.mark.parametrize(
+    ("moves", "a", "b"), [("mv a t; mv b a; mv t b", "b", "a"), ("mv a c; mv b a", "c", "a")]
+)
+async def test_renames_that_leave_no_path_empty_are_followed(make_project, moves, a, b):
+    other = numbered(5).upper()
+    project = await make_project({"a": numbered(5), "b": other})
+    turn = await project.run("sed -i 1d a")
+    project.sh(moves)
+    assert clean(await project.undo(turn)) and files(project) == {a: numbered(5), b: other}
+
+
+async def test_files_that_a_turn_swapped_go_back_with_their_own_edits(make_project):
+    project = await make_project({"a": "one\n", "b": "two\n"})
+    turn = await project.run("mv a t; mv b a; mv t b")
+    await project.save("a", "two\nmine\n")
+    assert clean(await project.undo(turn)) and files(project) == {"a": "one\n", "b": "two\nmine\n"}
+
+
+async def test_a_file_is_followed_however_often_it_was_deleted_and_made_again(make_project):
+    project = await make_project({"f": "1"})
+    turn = await project.agent_writes("f", "2")
+
+    def remake(recorder):
+        state = recorder.ledger.head("f").state
+        for each in [ABSENT, state] * 1100:
+            recorder.append("f", recorder.ledger.head("f"), Capture(each), NOBODY)
+
+    await project.history._write(remake)
+    assert clean(await project.undo(turn)) and files(project) == {"f": "1"}
+
+
+async def test_later_changes_of_other_lines_are_not_each_merged_with_the_undone(
+    make_project, monkeypatch
+):
+    project, merges, merge = await make_project({"f": numbered(60)}), [], lines.merge
+    turns = [await project.run(f"sed -i '{3 * n + 1}s/line/new/' f") for n in range(16)]
+    monkeypatch.setattr(lines, "merge", lambda *sides: merges.append(sides) or merge(*sides))
+    assert clean(await project.undo(*turns[:8])) and len(merges) <= 8

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from tests.history.project import ADA, clean, paths
+from jupyter_agents.history import disk
+from tests.history.project import ADA, clean, clock_passes, paths
 
 PROGRAM = "import sqlite3, sys\nfor line in sys.stdin: exec(line); print(flush=True)"
 FILL = (
@@ -119,3 +120,29 @@ async def test_a_reader_holds_back_only_what_it_would_not_see(make_project):
         reader("files.append(open('new'))")
         outcome = await project.undo(turn)
     assert (outcome.applied, paths(outcome.failed)) == (["new", "replaced"], ["rewritten"])
+
+
+async def test_an_open_file_that_was_moved_does_not_come_back_as_a_copy(make_project):
+    project = await make_project({"run.log": "one\n"})
+    with program(project) as job:
+        job("log = open('run.log', 'a', buffering=1)")
+        turn = await project.run("mv run.log old.log")
+        assert (await project.undo(turn)).applied == []
+        job("print('two', file=log)")
+    assert clean(await project.undo(turn)) and list(project.snapshot()) == ["run.log"]
+    assert project.read("run.log") == "one\ntwo\n"
+
+
+async def test_a_database_that_is_only_being_read_is_not_read_at_each_scan(
+    make_project, monkeypatch
+):
+    project = await make_project({"d/notes": "1"})
+    with program(project) as kernel:
+        kernel(connect("WAL"), FILL, "db.commit(); db.close()")
+        kernel(connect("WAL"), "db.execute('SELECT * FROM t').fetchall()")
+        await clock_passes(0.05)
+        await project.history.refresh()
+        read = []
+        monkeypatch.setattr(disk, "capture_file", lambda location, *_: read.append(location))
+        await project.history.refresh()
+    assert read == []

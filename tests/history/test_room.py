@@ -10,7 +10,8 @@ from tests.history.project import ADA, clean, paths, until
 from tests.support.namespaces import apart
 
 
-async def test_the_only_copy_of_a_deleted_file_is_never_pruned_unasked(make_project):
+@pytest.mark.parametrize("harm", [[": > deleted", "rm deleted"], ["mv deleted bin", "rm bin"]])
+async def test_the_only_copy_of_a_deleted_file_is_never_pruned_unasked(make_project, harm):
     project = await make_project(watch=True, budget=1_000_000)
     data, turns = [os.urandom(300_000) for _ in range(2)], []
     await project.save("named", data[0])
@@ -18,9 +19,9 @@ async def test_the_only_copy_of_a_deleted_file_is_never_pruned_unasked(make_proj
     await project.save("named", "small now")
     await project.save("deleted", data[1])
     async with project.turn() as turn:
-        project.write("deleted", "")
-        await project.history.refresh()
-        project.sh("rm deleted")
+        for script in harm:
+            project.sh(script)
+            await project.history.refresh()
     for _ in range(4):
         turns.append(await project.agent_writes("model", os.urandom(200_000)))
         await project.history.prune()
