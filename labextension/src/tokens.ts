@@ -43,6 +43,7 @@ export const CommandIDs = {
   fork: 'agents:fork',
   review: 'agents:review',
   openFiles: 'agents:open-files',
+  resolve: 'agents:resolve',
   fileHistory: 'agents:file-history',
   history: 'agents:history',
   checkpoint: 'agents:checkpoint',

@@ -61,7 +61,7 @@ def test_undo_takes_an_ambiguous_change_only_when_it_is_ticked(server, lab):
     button(chat.changes, "Undo").click()
     expect(lab.dialog).to_contain_text("No file will change")
     expect(button(lab.dialog, "Undo")).to_be_disabled()
-    lab.dialog.get_by_role("checkbox", name="Include 1 ambiguous change").check()
+    lab.dialog.get_by_role("checkbox", name="result.txt").check()
     expect(lab.dialog).to_contain_text("1 file will change")
     lab.confirm("Undo")
     expect(chat.changes).to_contain_text("Undone by Ada")

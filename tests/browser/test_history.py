@@ -1,10 +1,11 @@
-"""A file's history, the project's, and the notice of a mass deletion."""
+"""A file's history, a folder's, the project's, and the notice of a mass deletion."""
 
 import zipfile
 
 from playwright.sync_api import expect
 
 from tests.browser.lab import button
+from tests.browser.test_review import tick
 from tests.support.waiting import until
 from tests.support.work import write
 
@@ -103,6 +104,54 @@ def test_the_project_goes_back_to_a_checkpoint_and_forward_again(server, lab, tm
     button(sidebar(lab, "Disk"), "Check the Store").click()
     expect(history).to_contain_text("of 5 GiB used")
     expect(history).to_contain_text("read back whole")
+
+
+def test_a_folder_goes_back_alone_and_comes_back_with_its_files(server, lab, tmp_path):
+    grace, work = server.client("Grace"), server.root / "étude 1"
+    work.mkdir()
+    names = [f"{work.name}/{name}" for name in ("a.py", "b.py", "c.py")]
+    for name in [*names, "paper.txt"]:
+        grace.save(name, "good")
+    chat = grace.start("fake", title="Rework")
+    chat.run(write(dict.fromkeys([*names, "paper.txt"], "bad")))
+    chat.run(write({"elsewhere.txt": "x"}))
+    page, view = lab.page, lab.page.locator("[id^=jp-agents-view]:visible")
+
+    lab.command("filebrowser:refresh")
+    page.locator(".jp-DirListing-item", has_text=work.name).click(button="right")
+    page.get_by_role("menuitem", name="Show Folder History").click()
+    view.get_by_role("button", name="a.py, b.py, c.py").filter(has_text="Rework").click()
+    expect(view).not_to_contain_text("elsewhere.txt")
+    with page.expect_download() as download:
+        button(view, "Download the folder as it was then").click()
+    download.value.save_as(tmp_path / "folder.zip")
+    archive = zipfile.ZipFile(tmp_path / "folder.zip")
+    assert [archive.read(each) for each in archive.namelist() if "." in each] == [b"good"] * 3
+
+    button(view, "Restore to Before…").click()
+    tick(lab, "c.py").uncheck()
+    lab.confirm("Restore")
+    expect(page.get_by_text("Restored 2 files")).to_be_visible()
+    texts = [(server.root / name).read_text() for name in [*names, "paper.txt"]]
+    assert texts == ["good", "good", "bad", "bad"]
+
+    grace.save(names[0], "later")
+    view.get_by_role("button", name=f"Restored {work.name}").click()
+    button(view, "Undo").click()
+    button(lab.dialog, "Undo").click()
+    lab.confirm("Resolve…")
+    expect(view.get_by_role("textbox", name="Without the restore")).to_have_text("bad")
+    button(view, "Leave As It Is").click()
+    expect(page.get_by_text("All conflicts are resolved")).to_be_visible()
+
+    chat.run(f"import shutil; shutil.rmtree({work.name!r})")
+    deleted = sidebar(lab, "Deleted").get_by_role("listitem", name=work.name)
+    deleted.get_by_role("button").first.click()
+    button(view.filter(has_text="This folder was deleted"), "Restore").click()
+    lab.confirm("Restore")
+    expect(page.get_by_text("Restored 3 files")).to_be_visible()
+    expect(page.get_by_text("This folder was deleted")).to_have_count(0)
+    assert [(server.root / name).read_text() for name in names] == ["later", "bad", "bad"]
 
 
 def test_a_mass_deletion_is_brought_back_from_a_browser_that_opens_later(server, visit):

@@ -2,6 +2,7 @@
 import { type Api, query, route } from './api';
 import type { Body, Outcome, Reply, Schemas } from './types';
 
+export type Action = Schemas['Action'];
 export type Author = Schemas['Author'];
 export type CellDiff = Schemas['CellDiff'];
 export type Conflict = Schemas['Conflict'];
@@ -9,10 +10,10 @@ export type Diff = Schemas['Diff'];
 export type FileChange = Schemas['FileChange'];
 export type Hunk = Schemas['Hunk'];
 export type MassDeletion = Schemas['MassDeletion'];
+export type OpenConflict = Review['conflicts'][number];
 export type Restore = Schemas['Restore'];
 export type Review = Schemas['Review'];
 export type Side = Schemas['Side'];
-export type StandingUndo = Schemas['StandingUndo'];
 export type TimelineEntry = Schemas['TimelineEntry'];
 export type Version = Schemas['Version'];
 
@@ -48,6 +49,17 @@ export class HistoryApi {
     return this.api.json('POST', route`sessions/${id}/review/conflict`, body);
   }
 
+  restoreConflict(restore: string, path: string): Promise<Conflict> {
+    return this.api.json('GET', route`history/restores/${restore}/conflict` + query({ path }));
+  }
+
+  resolveRestore(
+    restore: string,
+    body: Body<'/history/restores/{restore}/conflict', 'post'>
+  ): Promise<Outcome> {
+    return this.api.json('POST', route`history/restores/${restore}/conflict`, body);
+  }
+
   versions(path: string, limit: number): Promise<Reply<'/history/versions'>> {
     return this.api.json('GET', 'history/versions' + query({ path, limit }));
   }
@@ -61,8 +73,8 @@ export class HistoryApi {
     return this.api.request('GET', route`history/versions/${version}/content` + how);
   }
 
-  timeline(author: string, limit: number): Promise<Reply<'/history/timeline'>> {
-    return this.api.json('GET', 'history/timeline' + query({ author, limit }));
+  timeline(author: string, limit: number, folder?: string): Promise<Reply<'/history/timeline'>> {
+    return this.api.json('GET', 'history/timeline' + query({ author, limit, folder }));
   }
 
   checkpoints(limit: number): Promise<Reply<'/history/checkpoints'>> {
@@ -81,8 +93,11 @@ export class HistoryApi {
     return this.api.json('POST', 'history/restores', body);
   }
 
-  undoRestore(restore: string, preview: boolean): Promise<Outcome> {
-    return this.api.json('POST', route`history/restores/${restore}/undo`, { preview });
+  undoRestore(
+    restore: string,
+    body: Body<'/history/restores/{restore}/undo', 'post'>
+  ): Promise<Outcome> {
+    return this.api.json('POST', route`history/restores/${restore}/undo`, body);
   }
 
   finish(restore: string, preview: boolean): Promise<Outcome> {

@@ -2,6 +2,7 @@
 import React, { type ReactNode, useRef, useState } from 'react';
 
 import type { CellDiff, DiffOf } from '../client/history';
+import { Callout } from '../common/controls';
 import { useSeen } from '../common/hooks';
 import { Markdown } from '../markdown/Markdown';
 import { useView } from '../views/context';
@@ -70,6 +71,7 @@ export function NotebookView({ diff }: { diff: Notebook }) {
   const { trans } = useView();
   return (
     <div className="jp-Agents-notebook">
+      {diff.note && <Callout level="info" text={diff.note} />}
       {diff.cells.length === 0 && <p>{trans.__('This notebook has no cells.')}</p>}
       {diff.cells.map(({ after }, at) => (
         <Cell key={at} cell={after} language={languageOf(diff, after)} />
@@ -97,6 +99,7 @@ export function NotebookDiff(props: {
   const metadata = trans.__('Notebook metadata');
   return (
     <div className="jp-Agents-notebook">
+      {diff.note && <Callout level="info" text={diff.note} />}
       {runs.map(run =>
         run[0]!.status === 'unchanged' ? (
           <Unchanged key={run[0]!.id} diff={diff} cells={run} />

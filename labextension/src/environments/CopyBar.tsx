@@ -65,14 +65,16 @@ function useCopy({ id, running, last_seq }: Session, bar: RefObject<HTMLElement>
 }
 
 function Bar({ session }: { session: Session }) {
-  const { client, trans } = useChat();
+  const { client, commands, trans } = useChat();
   const [open, setOpen] = useState(false);
   const [acting, setActing] = useState(false);
   const bar = useRef<HTMLElement>(null);
   const { copy, error, current } = useCopy(session, bar);
   const act = (action: typeof applyCopy, failure: string) => () => {
     setActing(true);
-    void attempt(failure, action({ client, trans }, session)).then(() => setActing(false));
+    void attempt(failure, action({ client, commands, trans }, session)).then(() =>
+      setActing(false)
+    );
   };
 
   const busy = acting || session.running !== null;

@@ -1,6 +1,7 @@
 /** What can be done with a disposable session's copy: apply it, branch it, discard it. */
 import { Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
+import type { CommandRegistry } from '@lumino/commands';
 import React from 'react';
 
 import { refusedWith } from '../client/api';
@@ -9,13 +10,15 @@ import type { Outcome, PathReason, Session } from '../client/types';
 import { Callout } from '../common/controls';
 import { attempt } from '../common/report';
 import { messageOf } from '../common/words';
-import { previewAndApply, reportTroubles } from '../review/outcome';
+import { reportTroubles } from '../review/outcome';
 import { PathList } from '../review/PathList';
+import { takeBack } from '../review/undoing';
 import { confirmEnding } from '../sessions/confirm';
 import { type Copy, copyOf, deleteCopy, makeBranch, mergeCopy } from './api';
 
 interface Tools {
   client: AgentsClient;
+  commands: CommandRegistry;
   trans: TranslationBundle;
 }
 
@@ -35,10 +38,11 @@ export function describe(changes: Copy['changes'], trans: TranslationBundle): Pa
   });
 }
 
-export async function applyCopy({ client, trans }: Tools, { id }: Session): Promise<void> {
+export async function applyCopy(tools: Tools, { id }: Session): Promise<void> {
+  const { client, trans } = tools;
   const apply = (overwrite: string[]) => mergeCopy(client.api, id, overwrite);
   const merged = await apply([]);
-  announce({ client, trans }, merged);
+  announce(tools, merged);
   if (merged.conflicts.length === 0) {
     return reportTroubles(merged, trans);
   }
@@ -61,23 +65,17 @@ export async function applyCopy({ client, trans }: Tools, { id }: Session): Prom
     return reportTroubles({ ...merged, conflicts: [] }, trans);
   }
   const replaced = await apply(merged.conflicts.map(entry => entry.path));
-  announce({ client, trans }, replaced);
+  announce(tools, replaced);
   reportTroubles(replaced, trans);
 }
 
-function announce({ client, trans }: Tools, { id, applied }: Outcome): void {
+function announce(tools: Tools, { id, applied }: Outcome): void {
+  const { trans } = tools;
   if (id === null || applied.length === 0) {
     return;
   }
   const undo = () =>
-    previewAndApply(
-      {
-        title: trans.__('Take the copy’s changes back out of the project?'),
-        accept: trans.__('Undo'),
-        operation: preview => client.historyApi.undoRestore(id, preview)
-      },
-      trans
-    );
+    takeBack(tools, id, { title: trans.__('Take the copy’s changes back out of the project?') });
   Notification.success(
     trans._n(
       'Applied %1 change to the project',

@@ -5,7 +5,7 @@ import React, { type ReactNode, useState } from 'react';
 import { Button, Disclosure, IconButton, Spinner } from '../common/controls';
 import { useView } from '../views/context';
 import { useActions } from '../views/loading';
-import { restoreCheckpoint } from './actions';
+import { type Moment, restoreCheckpoint } from './actions';
 
 export function Entry(props: {
   mark: ReactNode;
@@ -30,14 +30,9 @@ export function Entry(props: {
   );
 }
 
-/** Restore and download, for the project at one moment, after any buttons given as children. */
-export function CheckpointActions(props: {
-  label: string;
-  checkpoint: string;
-  time: string;
-  folder?: string;
-  children?: ReactNode;
-}) {
+/** Restore and download, for the project or a folder at one moment, after any other buttons. */
+export function CheckpointActions(props: Moment & { label: string; children?: ReactNode }) {
+  const { checkpoint, folder, only } = props;
   const view = useView();
   const { client, trans } = view;
   const { busy, run } = useActions();
@@ -52,8 +47,12 @@ export function CheckpointActions(props: {
       </Button>
       <IconButton
         icon={downloadIcon}
-        label={trans.__('Download the project as it was then')}
-        onClick={() => client.historyApi.downloadZip(props.checkpoint)}
+        label={
+          only
+            ? trans.__('Download the folder as it was then')
+            : trans.__('Download the project as it was then')
+        }
+        onClick={() => client.historyApi.downloadZip(checkpoint, only ? folder : '')}
       />
       {busy && <Spinner />}
     </div>

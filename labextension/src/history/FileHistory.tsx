@@ -13,6 +13,7 @@ import { useView } from '../views/context';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
 import type { TabProps } from '../views/tabs';
 import { purge, restoreVersion } from './actions';
+import { FolderHistory } from './FolderHistory';
 import type { FileHistoryArgs } from './plugin';
 import { Segments } from './Segments';
 import { Slider } from './Slider';
@@ -56,6 +57,9 @@ export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
   const indexOf = (id?: string) => versions.findIndex(each => each.id === id);
   const at = indexOf(args.version) < 0 ? versions.length - 1 : indexOf(args.version);
   const version = versions[at]!;
+  if (versions.findLast((each, index) => index <= at && each.type)?.type === 'folder') {
+    return <FolderHistory path={path} versions={versions} />;
+  }
   const pinned = indexOf(args.compare);
   const mode = pinned < 0 ? chosen : 'changes';
   const base = versions[pinned < 0 ? at - 1 : pinned];

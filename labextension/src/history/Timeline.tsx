@@ -1,4 +1,4 @@
-/** Everything that has happened in the project, newest first, for all authors or for one. */
+/** Everything that has happened in the project or a folder, newest first, for all authors or for one. */
 import { PathExt } from '@jupyterlab/coreutils';
 import React, { useCallback, useEffect, useState } from 'react';
 
@@ -17,7 +17,7 @@ import { authorLabel } from './words';
 
 const AT_A_TIME = 50;
 
-export function Timeline() {
+export function Timeline({ folder }: { folder?: string }) {
   const { client, trans } = useView();
   const api = client.historyApi;
   const [author, setAuthor] = useState('');
@@ -25,11 +25,11 @@ export function Timeline() {
   const loaded = useLoaded(
     useCallback(async () => {
       const [page, { restores }] = await Promise.all([
-        api.timeline(author, limit),
+        api.timeline(author, limit, folder),
         api.restores(limit)
       ]);
       return { ...page, restores: new Map(restores.map(restore => [restore.id, restore])) };
-    }, [api, author, limit]),
+    }, [api, author, limit, folder]),
     useRevision()
   );
   const { entries, next, restores } = loaded.value ?? {};
@@ -53,7 +53,7 @@ export function Timeline() {
           <h3 className="jp-Agents-heading">{day}</h3>
           <ul>
             {ofDay.map(entry => (
-              <Happening key={entry.id} entry={entry} restore={restores?.get(entry.id)} />
+              <Happening key={entry.id} {...{ entry, folder }} restore={restores?.get(entry.id)} />
             ))}
           </ul>
         </section>
@@ -108,7 +108,8 @@ function AuthorFilter(props: {
   );
 }
 
-function Happening({ entry, restore }: { entry: TimelineEntry; restore?: Restore }) {
+function Happening(props: { entry: TimelineEntry; restore?: Restore; folder?: string }) {
+  const { entry, restore, folder } = props;
   const view = useView();
   const { client, commands, trans } = view;
   const { run } = useActions();
@@ -155,7 +156,8 @@ function Happening({ entry, restore }: { entry: TimelineEntry; restore?: Restore
       <CheckpointActions
         label={kind === 'checkpoint' ? trans.__('Restore…') : trans.__('Restore to Before…')}
         {...{ checkpoint, time }}
-        folder={entry.cwd}
+        folder={folder ?? entry.cwd}
+        only={!!folder}
       >
         {session && (
           <Button

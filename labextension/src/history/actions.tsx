@@ -5,58 +5,80 @@ import React from 'react';
 import type { Restore, Version } from '../client/history';
 import type { Outcome } from '../client/types';
 import { Callout } from '../common/controls';
-import { filesLabel, momentLabel } from '../common/measures';
+import { momentLabel } from '../common/measures';
 import { attempt } from '../common/report';
-import { previewAndApply, type Proposal, reportTroubles } from '../review/outcome';
+import { type Operation, previewAndApply, type Proposal, reportTroubles } from '../review/outcome';
 import { PathList } from '../review/PathList';
+import { takeBack } from '../review/undoing';
+import { countLabel } from '../review/words';
 import type { ViewServices } from '../views/context';
 
 const TOAST_MS = 8000;
 
 /** Say that files were put back, and offer the way back from that. */
-function offerUndo(view: ViewServices, outcome: Outcome | null): void {
+function offerUndo(view: ViewServices, { id, actions = [], complete }: Outcome): void {
   const { trans } = view;
-  const id = outcome?.id;
-  if (id && outcome.applied.length > 0) {
+  if (id && actions.length > 0) {
     const callback = () => void attempt(trans.__('Could not undo'), undoRestore(view, id));
-    Notification.success(trans.__('Restored %1', filesLabel(outcome.applied.length, trans)), {
-      autoClose: TOAST_MS,
-      actions: [{ label: trans.__('Undo'), callback }]
-    });
+    const count = countLabel(actions, trans);
+    Notification.emit(
+      complete
+        ? trans.__('Restored %1', count)
+        : trans.__('Restored %1, but not everything', count),
+      complete ? 'success' : 'warning',
+      { autoClose: TOAST_MS, actions: [{ label: trans.__('Undo'), callback }] }
+    );
   }
 }
 
 async function restore(view: ViewServices, proposal: Omit<Proposal, 'accept'>): Promise<boolean> {
   const accept = view.trans.__('Restore');
-  const outcome = await previewAndApply({ ...proposal, accept }, view.trans);
-  offerUndo(view, outcome);
-  return outcome !== null;
+  const onApplied = (outcome: Outcome) => offerUndo(view, outcome);
+  return (await previewAndApply({ ...proposal, accept, onApplied }, view.trans)) !== null;
 }
 
-/** @param folder Offered first, with the whole project one tick away. */
-export function restoreCheckpoint(
-  view: ViewServices,
-  { checkpoint, time, folder }: { checkpoint: string; time: string; folder?: string }
-): Promise<boolean> {
+export interface Moment {
+  checkpoint: string;
+  time: string;
+  /** Offered first, with the whole project one tick away. */
+  folder?: string;
+  /** Whether nothing but that folder is offered. */
+  only?: boolean;
+}
+
+export function restoreCheckpoint(view: ViewServices, { checkpoint, time, folder, only }: Moment) {
   const { client, trans } = view;
-  const of = (paths?: string[]) => (preview: boolean) =>
-    client.historyApi.restore({ checkpoint, paths, preview });
+  const of =
+    (paths?: string[]): Operation =>
+    request =>
+      client.historyApi.restore({ checkpoint, paths, ...request });
   const label = trans.__('Restore the whole project, not only %1', folder);
   return restore(view, {
-    title: trans.__('Restore to %1?', momentLabel(time)),
+    title: only
+      ? trans.__('Restore %1 to %2?', folder, momentLabel(time))
+      : trans.__('Restore to %1?', momentLabel(time)),
     note: trans.__('Everyone’s later work on these files is replaced. You can undo this.'),
     operation: of(folder ? [folder] : undefined),
-    wider: folder ? () => ({ label, operation: of() }) : undefined
+    wider: folder && !only ? { label, operation: of() } : undefined
   });
 }
 
 /** @param path The file's present name, which the version may not have had. */
-export function restoreVersion(view: ViewServices, { id, time }: Version, path: string) {
+export function restoreVersion(view: ViewServices, { id, time, type }: Version, path: string) {
   const { client, trans } = view;
+  const words =
+    type === 'folder'
+      ? {
+          title: trans.__('Restore %1?', path),
+          note: trans.__('It comes back with all that was in it when it was deleted.')
+        }
+      : {
+          title: trans.__('Restore the version of %1?', momentLabel(time)),
+          note: trans.__('It becomes the newest version. The present one stays in history.')
+        };
   return restore(view, {
-    title: trans.__('Restore the version of %1?', momentLabel(time)),
-    note: trans.__('It becomes the newest version. The present one stays in history.'),
-    operation: preview => client.historyApi.restore({ version: id, paths: [path], preview })
+    ...words,
+    operation: request => client.historyApi.restore({ version: id, paths: [path], ...request })
   });
 }
 
@@ -71,16 +93,10 @@ export async function recover(view: ViewServices, what: { paths?: string[]; dele
   offerUndo(view, outcome);
 }
 
-export function undoRestore({ client, trans }: ViewServices, id: string, redo = false) {
-  return previewAndApply(
-    {
-      title: redo ? trans.__('Redo what was undone?') : trans.__('Undo this restore?'),
-      accept: redo ? trans.__('Redo') : trans.__('Undo'),
-      operation: preview => client.historyApi.undoRestore(id, preview),
-      always: true
-    },
-    trans
-  );
+export function undoRestore(view: ViewServices, id: string, redo = false) {
+  const { trans } = view;
+  const title = redo ? trans.__('Redo what was undone?') : trans.__('Undo this restore?');
+  return takeBack(view, id, { title, redo, always: true });
 }
 
 export function finishRestore({ client, trans }: ViewServices, { id }: Restore) {
@@ -88,7 +104,8 @@ export function finishRestore({ client, trans }: ViewServices, { id }: Restore) 
     {
       title: trans.__('Finish this restore?'),
       accept: trans.__('Finish'),
-      operation: preview => client.historyApi.finish(id, preview),
+      operation: ({ preview }) => client.historyApi.finish(id, preview),
+      indivisible: true,
       always: true
     },
     trans

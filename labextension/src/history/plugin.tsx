@@ -1,4 +1,4 @@
-/** Adds the History sidebar and each file's history. Their code loads on first use. */
+/** Adds the History sidebar and each file's and folder's history. Their code loads on first use. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { PathExt } from '@jupyterlab/coreutils';
@@ -23,7 +23,7 @@ const NO_ARGS = { args: { type: 'object', properties: {} } };
 
 export const fileHistoryPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:file-history',
-  description: 'Shows the versions of a file.',
+  description: 'Shows the versions of a file, or what happened in a folder.',
   autoStart: true,
   requires: [IViews, IDocumentManager],
   optional: [IFileBrowserFactory, ICommandPalette],
@@ -58,13 +58,17 @@ export const fileHistoryPlugin: JupyterFrontEndPlugin<void> = {
     };
 
     app.commands.addCommand(command, {
-      label: trans.__('Show File History'),
+      label: args =>
+        args.folder ? trans.__('Show Folder History') : trans.__('Show File History'),
       icon: args => (args.from ? historyIcon.bindprops({ stylesheet: 'menuItem' }) : undefined),
       describedBy: {
         args: {
           type: 'object',
           properties: {
-            path: { type: 'string', description: trans.__('The file, if not the current one') },
+            path: {
+              type: 'string',
+              description: trans.__('The file or folder, if not the current one')
+            },
             version: { type: 'string', description: trans.__('The version to show') },
             compare: { type: 'string', description: trans.__('A version to compare it with') }
           }
@@ -84,6 +88,12 @@ export const fileHistoryPlugin: JupyterFrontEndPlugin<void> = {
       command,
       args: { from: 'browser' },
       selector: '.jp-DirListing-item[data-isdir="false"]',
+      rank: 4.5
+    });
+    app.contextMenu.addItem({
+      command,
+      args: { from: 'browser', folder: true },
+      selector: '.jp-DirListing-item[data-isdir="true"]',
       rank: 4.5
     });
     app.contextMenu.addItem({

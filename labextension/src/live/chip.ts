@@ -6,9 +6,10 @@ import { CommandIDs } from '../tokens';
 import type { Marker } from './api';
 import type { Page } from './page';
 
-export function createChip(marker: Marker, path: string, page: Page): HTMLElement {
+export function createChip(marker: Marker, page: Page): HTMLElement {
   const { client, commands, trans } = page;
-  const { session, turn, agent } = marker;
+  // The turn knows the file by the name that it had then, which may not be the document's.
+  const { session, turn, agent, path } = marker;
   const choice = { turns: [turn], parts: { [path]: [marker.part] } };
   const chip = document.createElement('span');
   chip.className = 'jp-Agents-editChip';

@@ -24,7 +24,7 @@ export function showMarkers(document: IDocumentWidget, page: Page): void {
   let asked = 0;
 
   const draw = (markers: Marker[]): void => {
-    const chip = (marker: Marker) => createChip(marker, context.path, page);
+    const chip = (marker: Marker) => createChip(marker, page);
     if (content instanceof Notebook) {
       drawCells(content, markers, chip);
     } else if (content.editor instanceof CodeMirrorEditor) {
@@ -59,6 +59,7 @@ export function showMarkers(document: IDocumentWidget, page: Page): void {
   };
   client.socket.news.connect(onNews, document);
   context.fileChanged.connect(refresh, document);
+  context.pathChanged.connect(refresh, document);
   document.disposed.connect(() => loader.dispose());
   void context.ready.then(refresh);
 }

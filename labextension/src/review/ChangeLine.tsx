@@ -4,6 +4,7 @@ import React from 'react';
 
 import type { Change } from '../client/types';
 import { PathName } from '../views/PathName';
+import { doubtLabel } from './words';
 
 export function ChangeLine({ change, trans }: { change: Change; trans: TranslationBundle }) {
   const { path, kind, added, removed } = change;
@@ -28,7 +29,8 @@ export function ChangeLine({ change, trans }: { change: Change; trans: Translati
         <span
           className="jp-Agents-badge"
           title={trans.__(
-            'Something else was at work too, so this may not be the agent’s change. Undo skips it unless you include it.'
+            '%1 Undo skips it unless you tick it.',
+            doubtLabel(change.cause, trans).replaceAll('`', '')
           )}
         >
           {trans.__('ambiguous')}

@@ -4,10 +4,11 @@ import { launchIcon } from '@jupyterlab/ui-components';
 import React, { useState } from 'react';
 
 import type { Change, Patch } from '../client/types';
-import { Button, Callout, Disclosure, IconButton, Spinner } from '../common/controls';
+import { Button, Callout, Disclosure, IconButton, Sentence, Spinner } from '../common/controls';
 import { messageOf } from '../common/words';
 import { ChangeLine } from './ChangeLine';
 import { DiffView } from './DiffView';
+import { doubtLabel } from './words';
 
 export function ChangedFile(props: {
   change: Change;
@@ -48,6 +49,16 @@ export function ChangedFile(props: {
           onClick={onOpen}
         />
       </div>
+      {change.note && (
+        <p className="jp-Agents-changeNote">
+          <Sentence text={change.note} />
+        </p>
+      )}
+      {open && change.certainty === 'ambiguous' && (
+        <p className="jp-Agents-changeNote">
+          <Sentence text={doubtLabel(change.cause, trans)} />
+        </p>
+      )}
       {open &&
         (!diff ? (
           <p className="jp-Agents-progress">

@@ -2,7 +2,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { redoIcon, undoIcon } from '@jupyterlab/ui-components';
 import type { CommandRegistry } from '@lumino/commands';
-import React, { useCallback, useEffect, useRef, useState } from 'react';
+import React, { useCallback, useEffect, useMemo, useRef, useState } from 'react';
 
 import type { AgentsClient } from '../client/client';
 import type { Review } from '../client/history';
@@ -15,7 +15,8 @@ import type { ProjectFiles } from '../documents/files';
 import { CommandIDs } from '../tokens';
 import { useActions, useLoaded } from '../views/loading';
 import { ChangedFile } from './ChangedFile';
-import { Unprotected } from './PathList';
+import { inReviewOrder } from './marks';
+import { PathList, Unprotected } from './PathList';
 import { redo, undoTurns } from './undoing';
 
 const AT_FIRST = 8;
@@ -61,9 +62,13 @@ export function ChangesCard(props: Props) {
   const { busy, run } = useActions();
 
   const { total } = row.event;
-  const { changes, unprotected } = whole ?? row.event;
+  const { changes: listed, unprotected } = whole ?? row.event;
+  const changes = useMemo(() => inReviewOrder(listed), [listed]);
   const marks = review?.files.flatMap(file => file.undone ?? []) ?? [];
   const undone = new Set(marks.filter(mark => mark.whole).map(mark => mark.path));
+  // A later redo has withdrawn the wish to undo them.
+  const failed = row.undo?.seq === row.last ? row.undo.failed : [];
+  const held = failed.filter(entry => !undone.has(entry.path));
   const allUndone = undone.size > 0 && undone.size === review?.files.length;
   const [lastUndo] = review?.undos ?? [];
   const by = (lastUndo ?? row.undo)?.author.name;
@@ -111,20 +116,42 @@ export function ChangesCard(props: Props) {
           </div>
         )}
       </header>
-      {conflicts.length > 0 && (
-        <Callout
-          level="warning"
-          text={trans._n(
-            '%1 file was changed since, and could not be undone.',
-            '%1 files were changed since, and could not be undone.',
-            conflicts.length
-          )}
-        >
-          <Button needs="editor" onClick={() => open(conflicts[0]?.path)}>
-            {trans.__('Resolve…')}
-          </Button>
-        </Callout>
+      {held.length > 0 && (
+        <div className="jp-Agents-heldBack">
+          <Callout
+            level="warning"
+            text={trans._n(
+              '%1 file is not undone yet.',
+              '%1 files are not undone yet.',
+              held.length
+            )}
+          />
+          <PathList entries={held} trans={trans} />
+        </div>
       )}
+      {[false, true].map(redoing => {
+        const met = conflicts.filter(conflict => !!conflict.restore === redoing);
+        const text = redoing
+          ? trans._n(
+              '%1 file was changed since, and could not be redone.',
+              '%1 files were changed since, and could not be redone.',
+              met.length
+            )
+          : trans._n(
+              '%1 file was changed since, and could not be undone.',
+              '%1 files were changed since, and could not be undone.',
+              met.length
+            );
+        return (
+          met.length > 0 && (
+            <Callout key={text} level="warning" text={text}>
+              <Button needs="editor" onClick={() => open(met[0]?.path)}>
+                {trans.__('Resolve…')}
+              </Button>
+            </Callout>
+          )
+        );
+      })}
       <ul>
         {changes.slice(0, shown).map(change => (
           <ChangedFile

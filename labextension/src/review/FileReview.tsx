@@ -11,11 +11,12 @@ import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
 import { Pending, type Run, useLoaded } from '../views/loading';
 import { PathName } from '../views/PathName';
-import { type Verdict, verdictOn } from './marks';
+import { undoneBy, type Verdict, verdictOn } from './marks';
 import { mergeDraft } from './mergeDraft';
 import { MergeEditor } from './MergeEditor';
 import { reportTroubles } from './outcome';
 import { redo } from './undoing';
+import { doubtLabel } from './words';
 
 interface Props {
   session: string;
@@ -36,7 +37,8 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
   const ids = turns.join();
   const loaded = useLoaded(
     useCallback(() => api.reviewDiff(session, ids, path), [api, session, ids, path]),
-    file.after
+    // The diff of several turns is composed from what stands of them.
+    JSON.stringify([file.before, file.after, file.undone])
   );
   const diff = loaded.stale ? undefined : loaded.value;
   const parts = diff ? partsOf(diff) : [];
@@ -66,7 +68,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
     // Half a rename would lose the file, or leave two of it.
     chosen.paths?.push(...[file.renamed_from, file.renamed_to].filter(name => name != null));
     const outcome = await api.undo(session, { turns, ...chosen });
-    if (outcome.conflicts.length + outcome.failed.length + outcome.skipped.length > 0) {
+    if (!outcome.complete) {
       reportTroubles({ ...outcome, conflicts: [] }, trans); // A conflict is shown in place.
     } else if (!part) {
       onSettled();
@@ -77,17 +79,15 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
 
   /** An undo of just this is taken back at once. One that did more is previewed. */
   const redoOf = (part?: string) => {
-    const undo = review.undos.find(
-      ({ paths, parts }) => paths.includes(path) && (!part || (parts[path]?.includes(part) ?? true))
-    );
-    const alone = undo?.count === 1 && (!part || undo.parts[path]?.length === 1);
-    return (
-      undo &&
-      (async () =>
-        alone
-          ? reportTroubles(await client.historyApi.undoRestore(undo.restore, false), trans)
-          : redo(view, undo))
-    );
+    const by = undoneBy(file, part);
+    const undo = review.undos.find(each => each.restore === by?.restore);
+    if (by && undo?.count === 1 && !by.withOthers) {
+      return async () => {
+        const outcome = await api.undoRestore(by.restore, {});
+        reportTroubles({ ...outcome, conflicts: [] }, trans); // A conflict is shown in place.
+      };
+    }
+    return by && (() => redo(view, undo ?? by));
   };
 
   const buttons = (part: string | undefined, name: string) => {
@@ -134,14 +134,16 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
     return (
       <MergeEditor
         key={path}
-        {...{ session, turns, path, run }}
-        parts={toMerge.parts}
+        {...{ session, path, run }}
+        subject={{ ...toMerge, turns: toMerge.turns?.length ? toMerge.turns : turns }}
+        redo={!!toMerge.restore}
         onClose={() => setMerging(undefined)}
       />
     );
   }
   const gone = file.kind === (verdictOn(file) === 'rejected' ? 'added' : 'deleted');
   const notes = [
+    file.note,
     file.renamed_from && trans.__('Renamed from `%1`.', file.renamed_from),
     file.renamed_to && trans.__('Renamed to `%1`.', file.renamed_to)
   ];
@@ -171,7 +173,14 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
       </header>
       <div key={path} className="jp-Agents-scroll" tabIndex={0}>
         {conflict && (
-          <Callout level="warning" text={trans.__('This could not be undone. %1', conflict.reason)}>
+          <Callout
+            level="warning"
+            text={
+              conflict.restore
+                ? trans.__('This could not be redone. %1', conflict.reason)
+                : trans.__('This could not be undone. %1', conflict.reason)
+            }
+          >
             <Button needs="editor" primary onClick={() => setMerging(path)}>
               {trans.__('Resolve…')}
             </Button>
@@ -181,7 +190,8 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
           <Callout
             level="warning"
             text={trans.__(
-              'Something else was at work too, so this may not be the agent’s change. Undoing the turn skips it, and Reject takes it back.'
+              '%1 Undoing the turn skips it unless you tick it, and Reject takes it back.',
+              doubtLabel(file.cause, trans)
             )}
           />
         )}

@@ -1,4 +1,4 @@
-/** Settles a conflict: what the undo would write, beside a result that the person edits. */
+/** Settles a conflict: what the undo or redo would write, beside a result that the person edits. */
 import { history, historyKeymap, standardKeymap } from '@codemirror/commands';
 import { MergeView } from '@codemirror/merge';
 import { EditorView, keymap } from '@codemirror/view';
@@ -21,29 +21,40 @@ import { CodeBlock } from '../markdown/CodeBlock';
 import { useView } from '../views/context';
 import { Pending, type Run, useLoaded } from '../views/loading';
 import { PathName } from '../views/PathName';
-import { mergeDraft, type Piece, pieceOf } from './mergeDraft';
+import { mergeDraft, type Piece, pieceOf, type Subject } from './mergeDraft';
 import { reportTroubles } from './outcome';
 
 type Answer = Pick<Resolution, 'text' | 'cells' | 'take'>;
 
 export function MergeEditor(props: {
-  session: string;
-  turns: string[];
+  /** None when it is opened outside a review, for a restore. */
+  session?: string;
+  subject: Subject;
   path: string;
-  /** The hunks or cells that were to be undone; none for the whole file. */
-  parts: string[];
+  /** Whether the subject is an undo of turns, so that taking it back is a redo. */
+  redo?: boolean;
   run: Run;
-  onClose: () => void;
+  onClose: (settled: boolean) => void;
 }) {
-  const { session, turns, path, parts, run, onClose } = props;
+  const { session = '', path, redo, run, onClose } = props;
   const { client, trans } = useView();
   const api = client.historyApi;
+  // Each loading of the review gives an equal subject, which must not start the editor afresh.
+  const [subject] = useState(props.subject);
+  const { turns = [], parts, restore } = subject;
   const [ids, only] = [turns.join(), parts.join()];
-  const loaded = useLoaded(
-    useCallback(() => api.conflict(session, ids, path, only), [api, session, ids, path, only])
+  const load = useCallback(
+    () => (restore ? api.restoreConflict(restore, path) : api.conflict(session, ids, path, only)),
+    [api, session, restore, ids, path, only]
   );
+  const loaded = useLoaded(load);
   const conflict = loaded.value;
-  const draft = mergeDraft(session, path);
+  const draft = mergeDraft(session || `restore-${restore}`, path);
+  const left = redo
+    ? trans.__('With the agent’s change')
+    : restore
+      ? trans.__('Without the restore')
+      : trans.__('Without the agent’s change');
   const typed = useValue(draft);
   const starts = useMemo(() => startsOf(conflict), [conflict]);
   const text = starts.get('');
@@ -64,10 +75,11 @@ export function MergeEditor(props: {
       const pieces = draft.get()?.pieces ?? [];
       const others = pieces.filter(piece => piece.id !== id);
       const piece = { ...get(id), ...change };
-      draft.set({ parts: only ? only.split(',') : [], pieces: [...others, piece] });
+      const { turns, parts, restore } = subject;
+      draft.set({ turns, parts, restore, pieces: [...others, piece] });
     };
     return { get, edit };
-  }, [draft, starts, only]);
+  }, [draft, starts, subject]);
   const result = ({ cells }: Conflict): Answer => {
     const sources = cells.map(({ id, current }) => {
       const { text, out = current === null } = results.get(id);
@@ -77,22 +89,24 @@ export function MergeEditor(props: {
       ? { cells: Object.fromEntries(sources) }
       : { text: results.get('').text };
   };
-  const close = () => {
+  const close = (settled: boolean) => {
     draft.set(null);
-    onClose();
+    onClose(settled);
   };
 
   const settle = (answer: Answer) => {
     const [sent, version] = [draft.get(), conflict?.version ?? ''];
     run(trans.__('Could not resolve the conflict'), async () => {
       try {
-        const outcome = await api.resolve(session, { turns, path, parts, version, ...answer });
+        const outcome = await (restore
+          ? api.resolveRestore(restore, { path, version, ...answer })
+          : api.resolve(session, { turns, path, parts, version, ...answer }));
         reportTroubles(outcome, trans);
         if (outcome.failed.length + outcome.conflicts.length === 0 && draft.get() === sent) {
-          return close();
+          return close(true);
         }
       } catch (error) {
-        const now = refusedWith(error, 409) && (await api.conflict(session, ids, path, only));
+        const now = refusedWith(error, 409) && (await load());
         if (!now || now.version === version) {
           throw error;
         }
@@ -109,7 +123,9 @@ export function MergeEditor(props: {
           <h2 className="jp-Agents-fill">
             <PathName path={path} />
           </h2>
-          <Button onClick={close}>{typed ? trans.__('Discard Edits') : trans.__('Cancel')}</Button>
+          <Button onClick={() => close(false)}>
+            {typed ? trans.__('Discard Edits') : trans.__('Cancel')}
+          </Button>
           <Button disabled={!conflict} onClick={() => settle({ take: 'current' })}>
             {trans.__('Leave As It Is')}
           </Button>
@@ -119,7 +135,7 @@ export function MergeEditor(props: {
             </Button>
           ) : (
             <Button primary disabled={!conflict} onClick={() => settle({ take: 'undone' })}>
-              {trans.__('Undo Anyway')}
+              {redo ? trans.__('Redo Anyway') : trans.__('Undo Anyway')}
             </Button>
           )}
         </div>
@@ -159,7 +175,7 @@ export function MergeEditor(props: {
             text={`${conflict.reason} ${
               editable
                 ? trans.__('Edit the result, or take lines from the left with the arrows.')
-                : trans.__('Undoing it anyway replaces the later change, which stays in history.')
+                : trans.__('Going ahead anyway replaces the later change, which stays in history.')
             }`}
           >
             {text !== undefined && conflict.undone === null && (
@@ -170,12 +186,13 @@ export function MergeEditor(props: {
           </Callout>
         )}
         {conflict?.cells.map(cell => (
-          <CellMerge key={cell.id} cell={cell} results={results} />
+          <CellMerge key={cell.id} {...{ cell, left, results }} />
         ))}
         {conflict && text !== undefined && (
           <Merge
             id=""
             undone={conflict.forced ?? conflict.undone ?? ''}
+            left={left}
             language={path}
             results={results}
           />
@@ -189,7 +206,9 @@ export function MergeEditor(props: {
 function startsOf(conflict?: Conflict): Map<string, string> {
   const text = conflict?.merged ?? conflict?.current ?? null;
   return conflict?.cells.length
-    ? new Map(conflict.cells.map(cell => [cell.id, cell.current ?? cell.undone ?? '']))
+    ? new Map(
+        conflict.cells.map(cell => [cell.id, cell.merged ?? cell.current ?? cell.undone ?? ''])
+      )
     : new Map(text === null ? [] : [['', text]]);
 }
 
@@ -198,7 +217,8 @@ interface Results {
   edit: (id: string, change: Partial<Piece>) => void;
 }
 
-function CellMerge({ cell, results }: { cell: Conflict['cells'][number]; results: Results }) {
+function CellMerge(props: { cell: Conflict['cells'][number]; left: string; results: Results }) {
+  const { cell, left, results } = props;
   const { trans } = useView();
   const { text, out = cell.current === null } = results.get(cell.id);
   return (
@@ -214,17 +234,30 @@ function CellMerge({ cell, results }: { cell: Conflict['cells'][number]; results
       {out ? (
         <pre className="jp-Agents-muted">{text}</pre>
       ) : (
-        <Merge id={cell.id} undone={cell.undone ?? ''} language="python" results={results} />
+        <Merge
+          id={cell.id}
+          undone={cell.forced ?? cell.undone ?? ''}
+          left={left}
+          language="python"
+          results={results}
+        />
       )}
     </section>
   );
 }
 
-function Merge(props: { id: string; undone: string; language: string; results: Results }) {
-  const { id, undone, language, results } = props;
+/** @param left The heading over `undone`. */
+function Merge(props: {
+  id: string;
+  undone: string;
+  left: string;
+  language: string;
+  results: Results;
+}) {
+  const { id, undone, left, language, results } = props;
   const { trans } = useView();
   const look = useLook(language);
-  const [left, right] = [trans.__('Without the agent’s change'), trans.__('Result')];
+  const right = trans.__('Result');
   const build: Build = useCallback(
     parent => {
       if (!look) {

@@ -1,6 +1,6 @@
-/** A list of paths, each with its reason if it has one, that stays short until asked for more. */
+/** Lists that stay short until asked for more, and one of paths, each with any reason. */
 import type { TranslationBundle } from '@jupyterlab/translation';
-import React, { useState } from 'react';
+import React, { type ReactNode, useState } from 'react';
 
 import type { PathReason } from '../client/types';
 import { Button, Disclosure, Icon, Sentence } from '../common/controls';
@@ -9,28 +9,44 @@ import { warningIcon } from '../common/icons';
 const AT_FIRST = 12;
 const AT_A_TIME = 500;
 
+/** @param plain Whether its entries are blocks of their own, instead of the items of a list. */
+export function Paged<T>(props: {
+  entries: readonly T[];
+  className: string;
+  plain?: boolean;
+  trans: TranslationBundle;
+  children: (entry: T, at: number) => ReactNode;
+}) {
+  const { entries, className, plain, trans, children } = props;
+  const [shown, setShown] = useState(AT_FIRST);
+  const [List, Entry] = plain ? (['div', 'div'] as const) : (['ul', 'li'] as const);
+  return (
+    <List className={className}>
+      {entries.slice(0, shown).map(children)}
+      {entries.length > shown && (
+        <Entry>
+          <Button onClick={() => setShown(shown + AT_A_TIME)}>
+            {trans.__('%1 more…', (entries.length - shown).toLocaleString())}
+          </Button>
+        </Entry>
+      )}
+    </List>
+  );
+}
+
 export function PathList(props: {
   entries: readonly (string | PathReason)[];
   trans: TranslationBundle;
 }) {
-  const { entries, trans } = props;
-  const [shown, setShown] = useState(AT_FIRST);
   return (
-    <ul className="jp-Agents-paths">
-      {entries.slice(0, shown).map((entry, at) => (
+    <Paged className="jp-Agents-paths" {...props}>
+      {(entry, at) => (
         <li key={at}>
           <code>{typeof entry === 'string' ? entry : entry.path}</code>{' '}
           {typeof entry !== 'string' && <Sentence text={entry.reason} />}
         </li>
-      ))}
-      {entries.length > shown && (
-        <li>
-          <Button onClick={() => setShown(shown + AT_A_TIME)}>
-            {trans.__('%1 more…', entries.length - shown)}
-          </Button>
-        </li>
       )}
-    </ul>
+    </Paged>
   );
 }
 

@@ -14,7 +14,7 @@ import { Pending, type Run, useActions, useLoaded, useRevision } from '../views/
 import type { TabProps } from '../views/tabs';
 import { ChangeLine } from './ChangeLine';
 import { FileReview } from './FileReview';
-import { nextOpen, verdictOn } from './marks';
+import { inReviewOrder, nextOpen, verdictOn } from './marks';
 import { Unprotected } from './PathList';
 import type { ReviewArgs } from './plugin';
 import { redo, undoTurns } from './undoing';
@@ -39,11 +39,7 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
     return <Pending of={loaded} />;
   }
 
-  // A deleted folder's many files must not bury the edits.
-  const files = [
-    ...review.files.filter(file => file.kind !== 'deleted'),
-    ...review.files.filter(file => file.kind === 'deleted')
-  ];
+  const files = inReviewOrder(review.files);
   const named = files.find(file => file.path === args.path);
   const file = named ?? files[0];
   const show = (path: string) => go({ ...args, path });
@@ -104,6 +100,8 @@ function Toolbar(
   const shown = [...new Set(files.flatMap(file => file.turns))];
   const open = files.filter(file => verdictOn(file) === 'open');
   const standing = files.some(file => verdictOn(file) !== 'rejected');
+  const someKept = files.some(file => file.kept && verdictOn(file) !== 'rejected');
+  const everything = { turns: turn ? [turn.id] : turns.map(each => each.id) };
   const [lastUndo] = review.undos;
 
   const undo = (which: Undoing, title: string) =>
@@ -187,7 +185,7 @@ function Toolbar(
             disabled={disabled || running || !standing}
             onClick={() =>
               undo(
-                { turns: turn ? [turn.id] : turns.map(each => each.id) },
+                everything,
                 turn ? trans.__('Undo this turn?') : trans.__('Undo every turn of this session?')
               )
             }
@@ -195,6 +193,21 @@ function Toolbar(
             <Icon icon={undoIcon} />
             {turn ? trans.__('Undo Turn') : trans.__('Undo All')}
           </Button>
+          {someKept && open.length > 0 && (
+            <Button
+              needs="editor"
+              disabled={disabled || running}
+              title={trans.__('Undo all that is not marked Kept')}
+              onClick={() =>
+                undo(
+                  { ...everything, spare_kept: true },
+                  trans.__('Reject all that is not marked Kept?')
+                )
+              }
+            >
+              {trans.__('Reject the Rest')}
+            </Button>
+          )}
           <Button
             needs="editor"
             primary

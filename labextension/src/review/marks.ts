@@ -1,5 +1,6 @@
-/** Reads a file's review marks. */
+/** Reads a file's review marks, and orders files for review. */
 import type { FileChange } from '../client/history';
+import type { Change } from '../client/types';
 
 export type Verdict = 'open' | 'kept' | 'rejected';
 
@@ -7,6 +8,21 @@ export type Verdict = 'open' | 'kept' | 'rejected';
 export function verdictOn({ undone, kept }: FileChange, part?: string): Verdict {
   const covers = (mark: FileChange['kept']) => mark?.whole || (part && mark?.parts.includes(part));
   return covers(undone) ? 'rejected' : covers(kept) ? 'kept' : 'open';
+}
+
+/** The restore that undid a file, or one of its hunks or cells, and whether it undid other parts. */
+export function undoneBy({ undone }: FileChange, part?: string) {
+  const { '': whole, ...parts } = undone?.restores ?? {};
+  const restore = (part && parts[part]) || whole;
+  const others = Object.keys(parts).some(other => other !== part && parts[other] === restore);
+  return restore ? { restore, withOthers: !!part && (others || !parts[part]) } : undefined;
+}
+
+/** Modified files, then added ones, then deleted: a folder's many files must not bury an edit. */
+export function inReviewOrder<T extends Change>(changes: readonly T[]): T[] {
+  return ['modified', 'added', 'deleted'].flatMap(kind =>
+    changes.filter(change => change.kind === kind)
+  );
 }
 
 /** The next file that awaits a verdict, going round to the start. */

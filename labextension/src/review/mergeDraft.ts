@@ -15,16 +15,23 @@ export interface Piece {
   out?: boolean;
 }
 
-export interface MergeDraft {
-  /** The hunks or cells that were to be undone. */
+/** What could not be taken back: a change of some turns, or of one restore. */
+export interface Subject {
+  turns?: string[];
+  /** The hunks or cells that were to be undone; none for the whole file. */
   parts: string[];
+  restore?: string | null;
+}
+
+export interface MergeDraft extends Subject {
   pieces: Piece[];
 }
 
 const drafts = new Map<string, Value<MergeDraft | null>>();
 
-export function mergeDraft(session: string, path: string): Value<MergeDraft | null> {
-  const name = `merge:${PageConfig.getBaseUrl()}:${session}:${path}`;
+/** @param owner The session in whose review it is typed, or else the restore. */
+export function mergeDraft(owner: string, path: string): Value<MergeDraft | null> {
+  const name = `merge:${PageConfig.getBaseUrl()}:${owner}:${path}`;
   let draft = drafts.get(name);
   if (!draft) {
     // A file may hold tokens, so its text stays no longer than the browser's tab.
@@ -43,10 +50,10 @@ export function pieceOf(draft: MergeDraft | null, id: string, start: string): Pi
 }
 
 function isDraft(value: unknown): value is MergeDraft {
-  const { parts, pieces } = (value ?? {}) as Record<string, unknown>;
+  const { turns = [], parts, restore, pieces } = (value ?? {}) as Record<string, unknown>;
   return (
-    Array.isArray(parts) &&
-    parts.every(isText) &&
+    [turns, parts].every(ids => Array.isArray(ids) && ids.every(isText)) &&
+    isText(restore ?? '') &&
     Array.isArray(pieces) &&
     pieces.every(piece => hasText(piece, 'id', 'start', 'text'))
   );

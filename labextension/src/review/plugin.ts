@@ -1,4 +1,4 @@
-/** The command that opens a review. Its code loads on first use. */
+/** The commands that open a review, and the merge view for a restore. Their code loads on first use. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 
@@ -7,10 +7,13 @@ import type { SessionPanels } from '../panels/panels';
 import { CommandIDs, ISessionPanels } from '../tokens';
 import { IViews } from '../views/plugin';
 import { addSessionView, type SessionView } from '../views/sessions';
-import type { Views } from '../views/tabs';
+import { Tabs, type Views } from '../views/tabs';
 
 /** Without a `turn` it is the whole session. */
 export type ReviewArgs = { session: string; turn?: string; path?: string };
+
+/** `paths` are those still in conflict. `redo` says that the restore was an undo of turns. */
+export type ResolveArgs = { restore: string; paths: string[]; redo?: boolean };
 
 export const reviewPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:review',
@@ -34,5 +37,32 @@ export const reviewPlugin: JupyterFrontEndPlugin<void> = {
       load: async () => (await import('./ReviewView')).ReviewView
     };
     addSessionView(review, { app, views, panels, palette });
+
+    const conflicts = new Tabs<ResolveArgs>(app, views, {
+      command: CommandIDs.resolve,
+      icon: reviewIcon,
+      subject: args => args.restore,
+      label: args => (args.redo ? trans.__('Resolve: Redo') : trans.__('Resolve: Undo')),
+      load: async () => (await import('./ResolveView')).ResolveView
+    });
+    app.commands.addCommand(CommandIDs.resolve, {
+      label: trans.__('Resolve Conflicts'),
+      describedBy: {
+        args: {
+          type: 'object',
+          properties: {
+            restore: { type: 'string', description: trans.__('The restore or undo to take back') },
+            paths: { type: 'array', description: trans.__('The files in conflict') },
+            redo: { type: 'boolean', description: trans.__('Whether taking it back is a redo') }
+          }
+        }
+      },
+      execute: ({ restore, paths, redo }: Partial<ResolveArgs>) => {
+        if (restore && Array.isArray(paths)) {
+          conflicts.open({ restore, paths, redo });
+        }
+      }
+    });
+    conflicts.restore();
   }
 };

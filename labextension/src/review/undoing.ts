@@ -1,13 +1,16 @@
-/** Undoing and redoing turns, each after a preview. */
+/** Undoing turns and taking restores back, each after a preview. */
 import type { TranslationBundle } from '@jupyterlab/translation';
+import type { CommandRegistry } from '@lumino/commands';
 
 import type { AgentsClient } from '../client/client';
-import type { StandingUndo, Undoing } from '../client/history';
+import type { Undoing } from '../client/history';
 import type { Outcome } from '../client/types';
+import { CommandIDs } from '../tokens';
 import { previewAndApply } from './outcome';
 
 interface Tools {
   client: AgentsClient;
+  commands: CommandRegistry;
   trans: TranslationBundle;
 }
 
@@ -17,30 +20,39 @@ export function undoTurns(
   which: Undoing,
   title: string
 ): Promise<Outcome | null> {
-  const undo = (also: string[]) => (preview: boolean) =>
-    client.historyApi.undo(session, { ...which, also, preview });
-  const wider = ({ skipped }: Outcome) => {
-    const doubtful = skipped.filter(entry => entry.ambiguous).map(entry => entry.path);
-    const label = trans._n(
-      'Include %1 ambiguous change, which may not be the agent’s',
-      'Include %1 ambiguous changes, which may not be the agent’s',
-      doubtful.length
-    );
-    return doubtful.length > 0 ? { label, operation: undo(doubtful) } : undefined;
-  };
-  return previewAndApply({ title, accept: trans.__('Undo'), operation: undo([]), wider }, trans);
-}
-
-export function redo({ client, trans }: Tools, undo: StandingUndo): Promise<Outcome | null> {
   return previewAndApply(
     {
-      title:
-        undo.turns > 1
-          ? trans.__('Redo the %1 turns that were undone together?', undo.turns)
-          : trans.__('Redo what was last undone?'),
-      accept: trans.__('Redo'),
-      operation: preview => client.historyApi.undoRestore(undo.restore, preview)
+      title,
+      accept: which.spare_kept ? trans.__('Reject') : trans.__('Undo'),
+      operation: request => client.historyApi.undo(session, { ...which, ...request })
     },
     trans
   );
+}
+
+/** @param redo Whether the restore was an undo of turns. */
+export function takeBack(
+  { client, commands, trans }: Tools,
+  restore: string,
+  { title, redo = false, always = false }: { title: string; redo?: boolean; always?: boolean }
+): Promise<Outcome | null> {
+  return previewAndApply(
+    {
+      title,
+      accept: redo ? trans.__('Redo') : trans.__('Undo'),
+      operation: request => client.historyApi.undoRestore(restore, request),
+      resolve: paths => commands.execute(CommandIDs.resolve, { restore, paths, redo }),
+      always
+    },
+    trans
+  );
+}
+
+export function redo(tools: Tools, { restore, turns = 1 }: { restore: string; turns?: number }) {
+  const { trans } = tools;
+  const title =
+    turns > 1
+      ? trans.__('Redo the %1 turns that were undone together?', turns)
+      : trans.__('Redo what was undone?');
+  return takeBack(tools, restore, { title, redo: true });
 }

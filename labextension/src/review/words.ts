@@ -1,0 +1,44 @@
+/** Wording for what an undo or a restore does to paths. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+
+import type { Action } from '../client/history';
+import { filesLabel } from '../common/measures';
+
+export function actionLabel({ action, type }: Action, trans: TranslationBundle): string {
+  if (type === 'repository' && action !== 'create') {
+    return trans.__('is mended');
+  }
+  return {
+    create: trans.__('comes back'),
+    delete: trans.__('is removed'),
+    replace: trans.__('goes back'),
+    merge: trans.__('goes back, keeping later edits'),
+    mode: trans.__('gets its mode back')
+  }[action];
+}
+
+/** A repository's note says what it gets back. Any other says that history can keep no copy. */
+export function isForGood(action?: Action): boolean {
+  return !!action?.note && action.type !== 'repository';
+}
+
+/** Such as "3 files", or "3 files and 1 folder". A folder counts only where none of its files do. */
+export function countLabel(actions: (Action | undefined)[], trans: TranslationBundle): string {
+  const count = (type: Action['type']) => actions.filter(action => action?.type === type).length;
+  const [folders, repositories] = [count('folder'), count('repository')];
+  const files = actions.length - folders - repositories;
+  const labels = [
+    (files > 0 || actions.length === 0) && filesLabel(files, trans),
+    folders > 0 && trans._n('%1 folder', '%1 folders', folders),
+    repositories > 0 && trans._n('%1 git repository', '%1 git repositories', repositories)
+  ];
+  return labels.filter(label => label !== false).reduce((a, b) => trans.__('%1 and %2', a, b));
+}
+
+/** Why a change may not be the agent's, with the cause by name where history has one. */
+export function doubtLabel(cause: string | null | undefined, trans: TranslationBundle): string {
+  return trans.__(
+    'This may not be the agent’s change. %1',
+    cause ?? trans.__('Something else was at work too.')
+  );
+}
