@@ -310,7 +310,8 @@ def test_markers_follow_a_renamed_notebook(server, lab, chat):
     chat.run(write({book.name: notebook(cell("a", "x = 2"), cell("b", "y = 2"))}))
     chips = lab.page.locator(".jp-Agents-editChip:visible")
     chat.client.http.patch(f"api/contents/{book.name}", json={"path": renamed.name})
-    chat.client.save(book.name, notebook(cell("c", "import os"), cell("d", "y = 2")))
+    own = ["import os", "y = 2", "print(y)"]
+    chat.client.save(book.name, notebook(*map(cell, "cde", own)))
 
     for file in (book, renamed):
         with lab.page.expect_response(f"**/markers?path={file.name}*") as markers:
@@ -322,4 +323,4 @@ def test_markers_follow_a_renamed_notebook(server, lab, chat):
     button(chips, "Reject").click()
     expect(chips).to_have_count(0)
     until(lambda: sources(renamed) == ["x = 2", "y = 1"])
-    assert sources(book) == ["import os", "y = 2"]
+    assert sources(book) == own
