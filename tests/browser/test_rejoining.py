@@ -46,6 +46,16 @@ def test_every_tab_rejoins_after_a_restart_with_its_typing(new_server, visit):
     until(lambda: notebooks.sources(book) == ["a = 11", "b = 22"])
     expect(lab.page.get_by_role("button", name="Reload", exact=True)).to_have_count(0)
 
+    # Without the journal a tab cannot rejoin, but its typing is kept before it is told so.
+    expect(lab.page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)
+    server.stop()
+    next(server.home.rglob("journal.db")).unlink()
+    click_end_of(lab, "x = 10")
+    lab.page.keyboard.type("0")
+    server.start()
+    expect(lab.dialog).to_contain_text("what you typed is in the file's history")
+    until(lambda: script.read_text() == "x = 100\n")
+
 
 def test_a_cell_that_is_removed_as_someone_types_keeps_every_key(server, lab):
     book = notebooks.write(server.root / "study.ipynb", "a = 1", "b = 2", "c = 3", "d = 4")

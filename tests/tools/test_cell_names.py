@@ -4,6 +4,7 @@ import json
 
 from tests.support import notebooks
 from tests.support.notebooks import Hands
+from tests.support.server import KEY
 
 AT = {"path": "a.ipynb"}
 
@@ -19,7 +20,10 @@ def test_titles_name_cells_by_their_text_and_link_to_those_that_exist(server, fo
 
     calls, new = tools.chat.tools(), notebooks.cells(file)[-1]["id"]
     assert [
-        (call["title"].replace(f"{folder.name}/", ""), [cell["id"] for cell in call["cells"]])
+        (
+            call["title"].replace(f"{folder.name}/", ""),
+            [cell["id"] for cell in call.get("cells", [])],
+        )
         for call in calls
     ] == [
         ("Insert cell “Results” in a.ipynb", [new]),
@@ -28,3 +32,6 @@ def test_titles_name_cells_by_their_text_and_link_to_those_that_exist(server, fo
         ("Read cell “key = '…” of a.ipynb", ["c"]),
     ]
     assert token[:8] not in json.dumps([calls[-1]["title"], calls[-1]["cells"]])
+
+    tools("insert_cells", **AT, cells=[{"source": KEY}])
+    assert KEY not in json.dumps(tools.chat.tools()[-1])
