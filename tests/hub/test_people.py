@@ -50,7 +50,7 @@ def test_an_owner_shares_a_session_with_an_editor_and_a_viewer(hub, browser):  #
     button(owner.chat.approval, "Yes").click()
     viewer.chat.finishes("Written")
     expect(viewer.chat.prompts.last).to_have_accessible_name("Prompt from editor")
-    expect(viewer.chat.transcript).to_contain_text("owner answered: Yes")
+    expect(viewer.chat.transcript).to_contain_text("Allowed by owner")
     (version, *_) = server.api.get("history/versions", path="answer.txt")["versions"]
     assert version["author"]["username"] == "editor"
 

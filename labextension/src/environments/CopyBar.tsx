@@ -43,7 +43,7 @@ function useCopy({ id, running, last_seq }: Session, bar: RefObject<HTMLElement>
     const look = async () => {
       const began = performance.now();
       const answer =
-        bar.current?.offsetParent && !document.hidden
+        bar.current?.checkVisibility() && !document.hidden
           ? await copyOf(client.api, id).then(
               copy => ({ copy, occasion }),
               error => ({ error: messageOf(error) })

@@ -150,7 +150,7 @@ async function putBack(
   const successor = shared.cells[ids.indexOf(id)];
   if (!successor) {
     const index = ids.findLastIndex(other => above.includes(other)) + 1;
-    const cell = shared.insertCell(index, { ...rest, id, source } as never);
+    const cell = shared.insertCell(index, { ...rest, id, source });
     const message = trans.__('A cell was deleted as you typed in it, so it has been kept.');
     Notification.info(message, { autoClose: 8000 });
     return cell;
