@@ -176,7 +176,8 @@ class Authorship:
         turn = max(turns, key=lambda t: (names.among(path, {t.cwd}), len(t.cwd), t.activity))
         if doubt or any(latest > each.sure_until for each in turns):
             return Credit(turn.activity, "ambiguous", doubt or UNWATCHED)
-        several = f"{' and '.join(each.agent for each in turns)} were at work together."
+        agents = " and ".join(dict.fromkeys(each.agent for each in turns))
+        several = f"{len(turns)} sessions were at work together, of {agents}."
         if claimants:
             alone = len(turns) == 1
             return (

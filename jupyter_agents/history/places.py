@@ -70,6 +70,9 @@ class Places:
 
     def _written_anew(self, moved: Row, successor: Row) -> bool:
         """An editor may rename a file to its backup, and then write the file again."""
+        name, backup = (names.split(row.path)[1] for row in (successor, moved))
+        if name not in backup or self._ledger.activity(moved.activity).kind == "save":
+            return False
         if successor.origin or successor.time - moved.time > WINDOW:
             return False
         with suppress(Lacking, Damaged):

@@ -106,17 +106,18 @@ async def test_several_turns_are_undone_through_their_own_renames(make_project):
     assert files(project) == {"d/a": numbered(9) + "mine\n", "d/x": "x"}
 
 
-async def test_another_file_under_the_old_name_is_not_taken_for_the_turns(make_project):
+@pytest.mark.parametrize("other", ["another\n", numbered(6)])
+async def test_another_file_under_the_old_name_is_not_taken_for_the_turns(make_project, other):
     project = await make_project({"untitled": numbered(5)})
     turn = await project.agent_writes("untitled", numbered(6))
     project.sh("mv untitled named")
     await project.history.refresh()
-    await project.save("untitled", "another\n")
+    await project.save("untitled", other)
 
     assert [each.path for each in await project.history.turns_in("named")] == ["untitled"]
     assert await project.history.turns_in("untitled") == []
     await project.undo(turn)
-    assert files(project) == {"named": numbered(5), "untitled": "another\n"}
+    assert files(project) == {"named": numbered(5), "untitled": other}
 
 
 async def test_an_editors_backup_is_not_taken_for_the_file(make_project):

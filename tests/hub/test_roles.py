@@ -89,7 +89,13 @@ def test_every_socket_message_for_every_role_and_for_no_login(lab, people):
     assert sockets == {"/ws", "/sessions/{session}/terminal"}
     kinds = {shape["required"][0] for shape in schemas["ClientMessage"]["oneOf"]}
     assert kinds == {"subscribe", "unsubscribe", "follow", "saved", "holds", "editing"}
-    assert set(schemas["WindowMessage"]["properties"]) == {"window", "control", "drawn", "seen"}
+    assert set(schemas["WindowMessage"]["properties"]) == {
+        "window",
+        "control",
+        "drawn",
+        "seen",
+        "most",
+    }
     terminal = Terminal.shell(lab.api)
     for path in sockets:
         with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
