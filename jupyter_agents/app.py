@@ -17,13 +17,13 @@ from .agents.environments import Site
 from .api import tools
 from .api.service import Config, Service
 from .core import state
-from .history import rules
+from .history.observe import rules
 from .hub import activity as hub_activity
-from .live import collaboration
-from .live.busy import BusyWatch
-from .live.documents import Documents
-from .live.kernels import Kernels
-from .live.notebook_files import NotebookFiles
+from .live.documents import collaboration
+from .live.documents.manager import Documents
+from .live.documents.notebook_files import NotebookFiles
+from .live.kernels.busy import BusyWatch
+from .live.kernels.manager import Kernels
 from .live.saves import credit_people
 from .sessions.course.audit import Audit
 from .sessions.tasks.records import TaskLimits

@@ -2,39 +2,31 @@
 
 from typing import Any
 
-from . import (
+from . import project, socket, tools
+from .history import browsing, restores, review
+from .service import Service
+from .sessions import (
     completions,
-    course,
-    credentials,
-    definitions,
-    endpoints,
     environments,
     files,
     handin,
-    history,
     launches,
+    lifecycle,
     live,
     memory,
-    project,
-    restores,
-    review,
-    sessions,
-    shares,
-    socket,
     tasks,
     terminals,
-    tools,
     turns,
     upkeep,
 )
-from .service import Service
+from .setup import course, credentials, definitions, endpoints, shares
 
 
 def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
     modules = (
         project,
         definitions,
-        sessions,
+        lifecycle,
         environments,
         launches,
         turns,
@@ -43,7 +35,7 @@ def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
         files,
         review,
         live,
-        history,
+        browsing,
         restores,
         shares,
         socket,

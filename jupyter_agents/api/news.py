@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from ..core.records import new_id
 from ..history import records
-from ..live.documents import Documents
+from ..live.documents.manager import Documents
 
 SAVE_PATIENCE = 2.0  # seconds for a browser to show that it is awake
 CLAIM_LASTS = 20.0  # and then to save

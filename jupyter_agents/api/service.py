@@ -18,17 +18,17 @@ from ..core import state
 from ..core.errors import Refusal, Unavailable
 from ..history import last_settings
 from ..history.records import Changed, Notice
-from ..live.documents import Documents
-from ..sessions import together
+from ..live.documents.manager import Documents
 from ..sessions.course.audit import Audit
 from ..sessions.course.enforcer import Enforcer
 from ..sessions.files.storage import Storages
 from ..sessions.manager import Sessions
-from ..sessions.markers import Markers
+from ..sessions.review.edit_markers import Markers
 from ..sessions.services import Services
 from ..sessions.session import Session
-from ..sessions.store import SessionStore
 from ..sessions.tasks.records import TaskLimits
+from ..sessions.transcript.store import SessionStore
+from ..sessions.turns import take_over
 from ..tools.access import Access
 from .news import News
 
@@ -219,7 +219,7 @@ class Service:
             raise
         self._store, self._sessions = found, sessions
         await self.credentials_changed()
-        together.connect(sessions)
+        take_over.connect(sessions)
         self._opened(recorder)
 
 

@@ -22,7 +22,7 @@ from ..sessions.session import Session
 from ..sessions.views import session_view
 from .base import RESOURCE, decoded
 from .service import Service
-from .sessions import Seq
+from .sessions.lifecycle import Seq
 from .visibility import Visibility
 
 MAX_MESSAGE = 1 << 20

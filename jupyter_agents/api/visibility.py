@@ -12,11 +12,11 @@ from typing import Any, Protocol, Self, TypeVar
 from jupyter_server.base.handlers import JupyterHandler
 from msgspec.structs import replace
 
+from ..core import names
 from ..core.errors import Forbidden
-from ..history import names
 from ..history import records as r
 from ..hub.roles import may
-from ..sessions.path_filter import PathFilter
+from ..sessions.transcript.path_filter import PathFilter
 
 
 class _Placed(Protocol):

@@ -29,8 +29,8 @@ from ..core import state
 from ..core.errors import Refusal
 from ..core.records import Person
 from ..history import Settings, last_settings
-from ..history.space import Space
-from ..history.watch import LARGE, MOST_WATCHERS, Watcher
+from ..history.observe.watcher import LARGE, MOST_WATCHERS, Watcher
+from ..history.store.space import Space
 from . import offline, server
 from .common import Json
 

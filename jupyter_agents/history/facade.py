@@ -9,34 +9,20 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from ..core import names
 from ..core.errors import Invalid, Refusal, Unavailable
 from ..core.records import Person
-from . import (
-    applying,
-    archive,
-    browse,
-    changes,
-    conflicts,
-    deletions,
-    diffs,
-    integrity,
-    names,
-    people_edits,
-    restores,
-    retention,
-    review,
-    rewind,
-    search,
-    turns,
-    undo,
-)
 from . import records as r
-from .authorship import Busy, Ended, Named, Saved, Unprotected
-from .copies import Copy, Difference, States
-from .guesses import Doing
-from .recorder import Recorder
-from .restores import Order
+from . import turns
+from .authors.authorship import Busy, Ended, Named, Saved, Unprotected
+from .authors.guesses import Doing
+from .changes import archive, browse, diffs, people_edits, review, search, turn_changes
+from .observe.recorder import Recorder
+from .restore import applying, conflicts, deletions, restores, rewind, undo
+from .restore.copies import Copy, Difference, States
+from .restore.restores import Order
 from .settings import Settings
+from .upkeep import integrity, retention
 from .worker import Worker
 
 SAVE_PATIENCE = 2.0  # seconds for which a person's save may wait for us
@@ -94,7 +80,7 @@ class History:
             self._worker.note(Ended(turn, time.time()))
             known = r.TurnChanges([], [])
             with suppress(Refusal):
-                known = await self._read(changes.of_turn, turn)
+                known = await self._read(turn_changes.of_turn, turn)
             unprotected = [r.PathReason("", str(refusal)), *known.unprotected]
             whole = not isinstance(refusal, Unavailable)
             return r.TurnChanges(known.changes, unprotected, known.checkpoint, whole)

@@ -3,16 +3,18 @@
 import time
 from collections.abc import Sequence
 
+from ..core import names
 from ..core.errors import Invalid, TooLarge
 from ..core.records import Person
-from . import changes, disk, names
-from .authorship import OpenTurn
-from .blobs import digest
-from .ledger import Credit, state_of
-from .recorder import Recorder
+from .authors.authorship import OpenTurn
+from .changes import turn_changes
+from .observe import disk
+from .observe.recorder import Recorder
+from .observe.rules import is_litter
 from .records import TurnChanges, TurnRef
-from .rules import is_litter
-from .states import State
+from .store.blobs import digest
+from .store.ledger import Credit, state_of
+from .store.states import State
 
 MAX_LABEL = 1000
 
@@ -51,7 +53,7 @@ def end(recorder: Recorder, turn: str) -> TurnChanges:
             recorder.scan()
             authorship.weigh_guesses(turn)
         authorship.end_sittings()
-    return changes.of_turn(recorder, turn)
+    return turn_changes.of_turn(recorder, turn)
 
 
 def any_open(recorder: Recorder, turns: Sequence[str]) -> bool:

@@ -14,14 +14,17 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..core.errors import Refusal, Unavailable
-from . import integrity, joint_marks, restores, salvage
-from .authorship import Busy, Note
-from .blobs import Damaged
-from .monitor import Monitor
-from .notices import Announcer
-from .recorder import Recorder
+from .authors.authorship import Busy, Note
+from .changes import joint_marks
+from .observe.recorder import Recorder
 from .records import Notice, Status, StatusChanged
+from .restore import restores
 from .settings import Settings
+from .store import salvage
+from .store.blobs import Damaged
+from .upkeep import integrity
+from .upkeep.notices import Announcer
+from .upkeep.routine import Monitor
 
 log = logging.getLogger(__name__)
 

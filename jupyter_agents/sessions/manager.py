@@ -18,13 +18,14 @@ from ..core.background import Background
 from ..core.errors import Conflict, Invalid, Missing
 from ..core.records import Person, new_id, now
 from ..core.text import TITLE
-from . import recall, recap, temporary
-from .masking import Mask
+from . import temporary
+from .briefing import memory_notes, recap
 from .records import Context, SessionRecord
 from .services import Services
 from .session import Session
-from .store import put_session
 from .tasks.lifecycle import Tasks
+from .transcript.masking import Mask
+from .transcript.store import put_session
 
 
 class Sessions:
@@ -161,7 +162,7 @@ class Sessions:
             recap=known.recap,
             notes=notes,
         )
-        await recall.bequeath(parent, context)
+        await memory_notes.bequeath(parent, context)
         record = replace(parent.record, id=new_id(), owner=owner, context=context, usage=None)
         record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()
         await parent.environment.bequeath(record.id)

@@ -9,7 +9,7 @@ from ..agents.drivers.base import Capabilities, Model, Origin, Settings
 from ..agents.events import Event, Usage
 from ..core.records import Person
 from ..history.records import Change, PathReason
-from .references import Reference
+from .briefing.references import Reference
 from .tasks.records import Task
 
 SessionState = Literal["starting", "idle", "working", "waiting", "stopped", "failed"]

@@ -11,13 +11,13 @@ from ..agents.catalog import Catalog
 from ..agents.credentials.accounts import Accounts
 from ..agents.definitions import McpServer
 from ..history import History
-from ..live.documents import Documents
+from ..live.documents.manager import Documents
+from .briefing.memory import Memory
 from .course.enforcer import Enforcer
 from .files.storage import Storages
-from .memory import Memory
-from .phases import Phases
-from .store import SessionStore
 from .tasks.records import TaskLimits
+from .transcript.store import SessionStore
+from .turns.phases import Phases
 
 if TYPE_CHECKING:
     from .session import Session

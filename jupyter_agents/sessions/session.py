@@ -14,22 +14,22 @@ from ..agents.events import Answer, Event, Notice, Request, Tool, Usage
 from ..core.background import Background
 from ..core.errors import Refusal
 from ..core.records import Person, new_id, now
-from .billing import Billing
-from .browser import Browser
-from .environment import SessionEnvironment
 from .files.exchange import Exchange
-from .holds import Hold
-from .launcher import Launcher
-from .phases import Phases
-from .queue import Queue
 from .records import Context, SessionRecord, SessionState, TurnRecord
-from .requests import Requests
-from .scribe import Scribe, checked
+from .runtime.account import Billing
+from .runtime.browser import Browser
+from .runtime.environment import SessionEnvironment
+from .runtime.launcher import Launcher
+from .runtime.terminal import Terminal
 from .services import Services
-from .store import put_session
-from .terminal import Terminal
-from .transcript import Transcript
-from .turn import Turn, close_cut_short
+from .transcript.log import Transcript
+from .transcript.store import put_session
+from .transcript.writer import Scribe, checked
+from .turns.holds import Hold
+from .turns.phases import Phases
+from .turns.queue import Queue
+from .turns.requests import Requests
+from .turns.turn import Turn, close_cut_short
 
 if TYPE_CHECKING:
     from ..agents.terminal.console import Console

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from ..core.errors import Missing
-from . import titles
 from .records import TurnRecord
 from .session import Session
 from .tasks.views import with_tasks
+from .turns import titles
 
 
 def session_view(session: Session) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..agents.definitions import McpServer
-from ..live.kernels import Kernels
-from ..live.notebook_files import NotebookFiles
+from ..live.documents.notebook_files import NotebookFiles
+from ..live.kernels.manager import Kernels
 from ..sessions.session import Session
 
 if TYPE_CHECKING:

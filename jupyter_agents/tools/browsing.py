@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ..core.errors import Conflict, Invalid
-from ..sessions.browser import INSTALLED, Browser
 from ..sessions.files.kinds import clean_name
+from ..sessions.runtime.browser import INSTALLED, Browser
 from .call import Call, Result
 from .registry import Function, reads
 from .wording import MAX_IMAGE, MAX_TEXT

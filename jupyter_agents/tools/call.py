@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from ..agents.definitions import Permissions
 from ..agents.drivers.base import Driver
 from ..agents.events import ALLOW, ALWAYS, REJECT, Patch, Request, Tool, ToolKind, ToolStatus
+from ..content.notebooks import is_notebook
 from ..core import paths
 from ..core.errors import Conflict, Forbidden, Invalid
 from ..core.records import Person, new_id
-from ..history.notebooks import is_notebook
 
 if TYPE_CHECKING:
     from .access import Grant

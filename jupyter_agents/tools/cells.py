@@ -10,9 +10,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ..agents.events import NamedCell
+from ..content.notebooks import Cell, Document, Notebook, forbids, source, source_bytes
 from ..core.errors import Forbidden, Missing
-from ..history.notebooks import Cell, Document, Notebook, forbids, source, source_bytes
-from ..live.outputs import Output
+from ..live.kernels.outputs import Output
 from .wording import first_line
 
 MAX_SOURCE = 1 << 20

@@ -5,10 +5,10 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ..content import notebooks
+from ..content.notebooks import Cell, Document, Notebook
 from ..core.errors import Refusal
-from ..history import notebooks
-from ..history.notebooks import Cell, Document, Notebook
-from ..live.kernels import Execution, Kernel
+from ..live.kernels.manager import Execution, Kernel
 from . import cells as named
 from .call import Call
 from .wording import outputs_of

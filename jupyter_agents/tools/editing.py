@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from ..agents import patches
 from ..agents.events import NamedCell, Patch
+from ..content.notebooks import Cell, Document, Notebook, source
 from ..core.errors import Conflict, Invalid
-from ..history.notebooks import Cell, Document, Notebook, source
 from . import cells as named
 from .call import Call, Path, Result
 from .cells import CellType, Name, Names, NewCell, Source

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from ..content import lines, notebooks
 from ..core.errors import Invalid, TooLarge
-from ..history import lines, notebooks
 from ..history.records import Version
 from .call import Call, Path
 from .registry import reads

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ..history.notebooks import Cell, source
-from ..live.kernels import language_of
+from ..content.notebooks import Cell, source
+from ..live.kernels.manager import language_of
 from . import cells as named
 from .call import Call, Path, Result
 from .registry import reads

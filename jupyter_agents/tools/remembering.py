@@ -6,8 +6,8 @@ from msgspec import Meta
 
 from ..core.records import new_id, now
 from ..core.text import one_line
-from ..sessions import memory, recall
-from ..sessions.memory import MAX_NOTE, Note
+from ..sessions.briefing import memory, memory_notes
+from ..sessions.briefing.memory import MAX_NOTE, Note
 from .call import Call, Result
 from .registry import reads
 
@@ -26,8 +26,12 @@ async def search_memory(
     kept.require_enabled()
     notes = await kept.search(query, _FOUND)
     # An agent in a terminal is told nothing with its prompts, so it hears of changes here.
-    changes = await recall.corrections(session)
-    found = recall.quoted(session.record.context, notes, MAX_NOTE) if notes else "No note matches."
+    changes = await memory_notes.corrections(session)
+    found = (
+        memory_notes.quoted(session.record.context, notes, MAX_NOTE)
+        if notes
+        else "No note matches."
+    )
     # Quiet, since a copy in this transcript would outlive the note.
     return Result("\n".join([*changes, found]), quiet=True)
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from ..content.notebooks import source
 from ..core.errors import Conflict, Invalid
-from ..history.notebooks import source
-from ..live.kernels import Execution, Kernel, language_of
+from ..live.kernels.manager import Execution, Kernel, language_of
 from . import cells as named
 from . import variables
 from .call import Call, Path, Result

@@ -5,8 +5,8 @@ import logging
 import time
 from collections.abc import Sequence
 
-from ..history.notebooks import Cell
-from ..live.kernels import Execution, Kernel
+from ..content.notebooks import Cell
+from ..live.kernels.manager import Execution, Kernel
 from .call import Call, Result
 from .cells_in_run import CellsInRun
 from .wording import MAX_TEXT, Report, clipped

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..core.text import shortened
-from ..live.outputs import overwritten
+from ..live.kernels.outputs import overwritten
 from . import forms, svg
 from .call import Result
 from .forms import plain

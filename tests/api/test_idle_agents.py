@@ -3,7 +3,7 @@
 import functools
 import time
 
-from jupyter_agents.sessions.phases import LEAD
+from jupyter_agents.sessions.turns.phases import LEAD
 from jupyter_agents.testing import Run, Say, Wait, Write
 from tests.support.client import changes
 from tests.support.waiting import until

@@ -4,8 +4,8 @@ import asyncio
 import sys
 
 from jupyter_agents.agents import progress
-from jupyter_agents.sessions.launch_steps import LOG_KEPT, LaunchSteps
-from jupyter_agents.sessions.masking import Mask
+from jupyter_agents.sessions.runtime.launch_steps import LOG_KEPT, LaunchSteps
+from jupyter_agents.sessions.transcript.masking import Mask
 from tests.support.server import FAKE_AGENT, KEY
 from tests.support.waiting import until
 

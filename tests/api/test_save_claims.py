@@ -3,7 +3,7 @@
 import asyncio
 
 from jupyter_agents.api import news
-from jupyter_agents.live.documents import Documents
+from jupyter_agents.live.documents.manager import Documents
 
 
 class Browser:

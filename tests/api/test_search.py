@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 
-from jupyter_agents.sessions import search, store
+from jupyter_agents.sessions.transcript import search, store
 from jupyter_agents.testing import Ask, Say
 
 

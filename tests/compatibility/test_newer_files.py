@@ -8,7 +8,7 @@ import pytest
 from jupyter_agents.agents.credentials.accounts import PROGRAMS, Accounts
 from jupyter_agents.core.errors import Newer
 from jupyter_agents.history import Settings, last_settings
-from jupyter_agents.history.copies import Copy
+from jupyter_agents.history.restore.copies import Copy
 from jupyter_agents.sessions.course.usage import DailyUsage
 from jupyter_agents.sessions.files.storage import Storage
 from tests.history.project import ADA, snapshot

@@ -7,7 +7,7 @@ import pytest
 from msgspec import Struct
 
 import jupyter_agents.api  # noqa: F401
-from jupyter_agents.api.sessions import NewSession, Page, SessionEdit
+from jupyter_agents.api.sessions.lifecycle import NewSession, Page, SessionEdit
 from jupyter_agents.core import shapes
 
 JARGON = re.compile(r"Expected|\$\.|`(str|int|array|object|bool)\b|\| null|not of a kind")

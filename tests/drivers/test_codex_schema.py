@@ -12,11 +12,12 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from jupyter_agents.agents.drivers import DRIVERS, codex, codex_errors, codex_items, versions
+from jupyter_agents.agents.drivers import DRIVERS, versions
+from jupyter_agents.agents.drivers.codex import driver, errors, items
 
 SOURCE = [
     node
-    for file in Path(codex.__file__).parent.glob("codex*.py")
+    for file in Path(driver.__file__).parent.glob("codex*.py")
     for node in ast.walk(ast.parse(file.read_text()))
 ]
 # The fields that it uses, by the type that has them. Those of `call("method", {…})` are found.
@@ -142,16 +143,16 @@ def test_the_fields_that_it_reads_exist(types):
 
 
 def test_its_words_exist(schema, types):
-    assert codex_errors.HTTP_STATUS.keys() <= words(types["CodexErrorInfo"])
-    assert codex_items._TITLES.keys() <= words(types["ThreadItem"], "type")
-    assert codex_items._ACTIONS.keys() <= words(types["CommandAction"], "type")
+    assert errors.HTTP_STATUS.keys() <= words(types["CodexErrorInfo"])
+    assert items._TITLES.keys() <= words(types["ThreadItem"], "type")
+    assert items._ACTIONS.keys() <= words(types["CommandAction"], "type")
     for tool in ("CommandExecution", "PatchApply", "McpToolCall", "CollabAgentToolCall"):
-        assert words(types[f"{tool}Status"]) <= codex_items._STATUS.keys()
+        assert words(types[f"{tool}Status"]) <= items._STATUS.keys()
     for asking in ("CommandExecution", "FileChange"):
         decisions = words(types[f"{asking}ApprovalDecision"])
         assert {"accept", "acceptForSession", "decline"} <= decisions
     sandboxes = jsonschema.Draft7Validator({**schema, "$ref": "#/definitions/v2/SandboxPolicy"})
-    for approval, sandbox in codex._MODES.values():
+    for approval, sandbox in driver._MODES.values():
         assert approval in words(types["AskForApproval"])
         sandboxes.validate(sandbox)
         assert sandbox.keys() <= fields(types["SandboxPolicy"])

@@ -4,11 +4,11 @@ import os
 
 import pytest
 
+from jupyter_agents.content import lines
 from jupyter_agents.core.errors import Conflict
-from jupyter_agents.history import lines
-from jupyter_agents.history.disk import Capture
-from jupyter_agents.history.ledger import NOBODY
-from jupyter_agents.history.states import ABSENT
+from jupyter_agents.history.observe.disk import Capture
+from jupyter_agents.history.store.ledger import NOBODY
+from jupyter_agents.history.store.states import ABSENT
 from tests.history.project import ADA, clean, clock_passes, numbered, paths
 
 LONG_AGO = 1_500_000_000_123_456_789

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jupyter_agents.history import lines
+from jupyter_agents.content import lines
 
 quick = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 texts = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\r\n", b"\n", b"\xe9"]), max_size=12).map(

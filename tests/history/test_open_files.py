@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from jupyter_agents.history import disk
+from jupyter_agents.history.observe import disk
 from tests.history.project import ADA, clean, clock_passes, paths
 
 PROGRAM = "import sqlite3, sys\nfor line in sys.stdin: exec(line); print(flush=True)"

@@ -14,8 +14,9 @@ import pytest
 import watchfiles
 
 from jupyter_agents.core.errors import Unavailable
-from jupyter_agents.history import disk, monitor
+from jupyter_agents.history.observe import disk
 from jupyter_agents.history.records import TurnRef
+from jupyter_agents.history.upkeep import routine
 from tests.history.project import ADA, Project, clean, clock_passes, paths, until
 from tests.support.namespaces import apart
 
@@ -37,7 +38,7 @@ async def test_the_watcher_follows_new_moved_and_remade_folders(make_project):
 async def test_a_new_folders_file_has_no_version_from_before_it_was_filled(
     make_project, monkeypatch
 ):
-    monkeypatch.setattr(monitor, "FILLING", 3600)
+    monkeypatch.setattr(routine, "FILLING", 3600)
     project = await make_project(watch=True)
     project.write("a", "watched")
     await project.recorded("a", "watched")
@@ -362,7 +363,7 @@ def test_importing_is_cheap():
 async def test_the_moment_between_emptying_a_file_and_writing_it_is_no_version(
     make_project, monkeypatch
 ):
-    monkeypatch.setattr(monitor, "FILLING", 3600)
+    monkeypatch.setattr(routine, "FILLING", 3600)
     project = await make_project({"f": "old", "emptied": "old"}, watch=True)
     project.write("marker", "1")
     await project.recorded("marker", "1")

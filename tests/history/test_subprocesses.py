@@ -7,8 +7,8 @@ import sys
 import psutil
 import pytest
 
-from jupyter_agents.history import disk, subprocesses
-from jupyter_agents.history.blobs import Blobs
+from jupyter_agents.history.observe import disk, subprocesses
+from jupyter_agents.history.store.blobs import Blobs
 from tests.history.project import ADA, clock_passes, paths
 
 LATIN = os.fsdecode(b"caf\xe9")

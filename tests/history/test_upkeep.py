@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 
 from jupyter_agents.core.errors import Missing, Unavailable
-from jupyter_agents.history.pacing import Pacing
+from jupyter_agents.history.observe.pacing import Pacing
 from tests.history.project import ADA, clean, paths, until
 
 

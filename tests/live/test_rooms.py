@@ -10,7 +10,7 @@ import threading
 from jupyter_ydoc import YNotebook
 from pycrdt import Doc, Text
 
-from jupyter_agents.live.journal import LEAST_SQUASHED, Journal
+from jupyter_agents.live.documents.journal import LEAST_SQUASHED, Journal
 from tests.support import notebooks
 from tests.support.editor import Editor
 from tests.support.waiting import until

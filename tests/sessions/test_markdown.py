@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from jupyter_agents.sessions import markdown
+from jupyter_agents.sessions.transcript import markdown
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = (

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jupyter_agents.core.secrets import names
-from jupyter_agents.sessions import env_files
-from jupyter_agents.sessions.masking import Mask, Stream
+from jupyter_agents.sessions.transcript import env_files
+from jupyter_agents.sessions.transcript.masking import Mask, Stream
 from tests.support.secrets import AWS, made_up
 
 KNOWN = Mask(names.of_variables([("A_KEY", "kept-1234567890"), ("PGPASSWORD", "mole")]))

@@ -1,8 +1,8 @@
 """What is quoted to an agent stays inside its block."""
 
 from jupyter_agents.core.records import Person
-from jupyter_agents.sessions import recap, references
-from jupyter_agents.sessions.quoting import project_note
+from jupyter_agents.sessions.briefing import recap, references
+from jupyter_agents.sessions.briefing.quoting import project_note
 
 
 def test_quoted_text_cannot_close_its_block():

@@ -9,15 +9,15 @@ import pytest
 
 from jupyter_agents.agents.catalog import Catalog
 from jupyter_agents.agents.credentials.accounts import Accounts
-from jupyter_agents.agents.drivers.acp import Acp
+from jupyter_agents.agents.drivers.acp.driver import Acp
 from jupyter_agents.agents.progress import Progress
 from jupyter_agents.core.errors import Conflict
 from jupyter_agents.history import turns
-from jupyter_agents.live.documents import Documents
+from jupyter_agents.live.documents.manager import Documents
 from jupyter_agents.sessions.files.storage import Storages
 from jupyter_agents.sessions.manager import Sessions
 from jupyter_agents.sessions.services import Services
-from jupyter_agents.sessions.store import SessionStore
+from jupyter_agents.sessions.transcript.store import SessionStore
 from jupyter_agents.sessions.views import turn_view
 from tests.history.project import ADA, Project, until
 from tests.support.server import FAKE_AGENT

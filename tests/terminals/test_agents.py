@@ -9,7 +9,7 @@ import pytest
 
 from jupyter_agents.agents.terminal import telling
 from jupyter_agents.agents.terminal.quiet import QUIET, SILENT_WORK
-from jupyter_agents.sessions.path_filter import PathFilter
+from jupyter_agents.sessions.transcript.path_filter import PathFilter
 from tests.support.client import changes
 from tests.support.terminal import Terminal
 from tests.support.waiting import until

@@ -3,8 +3,8 @@
 import json
 
 from jupyter_agents.agents.terminal.screen import Screen
-from jupyter_agents.sessions.masking import Mask
-from jupyter_agents.sessions.terminal_masking import TerminalMask
+from jupyter_agents.sessions.transcript.masking import Mask
+from jupyter_agents.sessions.transcript.terminal_masking import TerminalMask
 from tests.support.secrets import made_up
 from tests.support.terminal import Terminal
 

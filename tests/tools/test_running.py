@@ -2,7 +2,7 @@
 
 import json
 
-from jupyter_agents.live.outputs import MAX_OUTPUTS, MAX_STREAM, Outputs
+from jupyter_agents.live.kernels.outputs import MAX_OUTPUTS, MAX_STREAM, Outputs
 from tests.support import notebooks
 from tests.support.notebooks import Hands
 from tests.support.waiting import until

@@ -65,8 +65,8 @@ class Entry(NamedTuple):
 
 
 DRIVERS = {
-    "codex": Entry(".codex", "Codex", _codex),
-    "claude": Entry(".claude", "Claude", _claude),
-    "acp": Entry(".acp", "Acp"),
+    "codex": Entry(".codex.driver", "Codex", _codex),
+    "claude": Entry(".claude.driver", "Claude", _claude),
+    "acp": Entry(".acp.driver", "Acp"),
     "terminal": Entry(".terminal", "Terminal", capabilities=Capabilities(terminal=True)),
 }

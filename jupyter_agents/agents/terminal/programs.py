@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import own_tools, variables
-from ..drivers import claude_launch, codex_launch, opencode, providers
+from ..drivers import opencode, providers
 from ..drivers.base import Launch
+from ..drivers.claude import launch as claude_launch
+from ..drivers.codex import launch as codex_launch
 from .hooks import Hooks, News
 
 Started = tuple[list[str], dict[str, str]]  # more arguments, and all the variables

@@ -14,8 +14,8 @@ from ...agents.drivers.blocks import Image
 from ...agents.events import Event, Notice
 from ...core.errors import Missing, Refusal
 from ...core.records import Person
-from ..quoting import project_note
-from ..references import Reference
+from ..briefing.quoting import project_note
+from ..briefing.references import Reference
 from . import kinds, outbox
 from .storage import File, Role, Storage
 

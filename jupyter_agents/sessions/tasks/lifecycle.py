@@ -16,10 +16,10 @@ from ...core.background import Background
 from ...core.errors import Conflict, Forbidden, Missing, Refusal
 from ...core.records import Person
 from ...core.text import shortened
+from ..briefing.quoting import as_data
 from ..files.storage import File
-from ..holds import Hold
-from ..quoting import as_data
 from ..records import TurnRecord
+from ..turns.holds import Hold
 from . import confinement, results
 from .records import WhenBusy
 from .results import Report

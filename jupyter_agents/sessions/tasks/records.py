@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from ...agents.definitions import Container, Isolation
 from ...agents.events import Event
 from ...core.records import Person
-from ..references import Reference
+from ..briefing.references import Reference
 
 TaskState = Literal["waiting", "running", "completed", "failed", "cancelled", "interrupted"]
 WhenBusy = Literal["wait", "replace"]

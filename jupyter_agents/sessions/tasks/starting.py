@@ -10,11 +10,12 @@ from ...agents.definitions import Definition
 from ...core.errors import Conflict
 from ...core.records import Person, new_id, now
 from ...core.text import TITLE, one_line
-from .. import queue, recap, references
+from ..briefing import recap, references
+from ..briefing.references import Reference
 from ..files.exchange import reference
-from ..masking import Mask
 from ..records import SessionRecord
-from ..references import Reference
+from ..transcript.masking import Mask
+from ..turns import queue
 from . import confinement, results
 from .records import Brief, Task, WhenBusy
 

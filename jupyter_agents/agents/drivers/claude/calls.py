@@ -1,0 +1,136 @@
+"""Follows each of Claude Code's tool calls: it is shown, permitted or not, and ended."""
+
+import asyncio
+from typing import Any
+
+import claude_agent_sdk as sdk
+from msgspec.structs import replace
+
+from ... import events
+from ...events import ALLOW, ALWAYS, REJECT, Patch, Request, Tool
+from ...process import Json
+from ..base import Driver
+from . import launch, tools
+
+READ_ONLY = "This session is read-only. Do not change anything."
+
+
+class ToolCalls:
+    def __init__(self, driver: Driver, in_turn: asyncio.Event) -> None:
+        self._driver, self._in_turn = driver, in_turn
+        self._uses: dict[str, sdk.ToolUseBlock] = {}
+        self._patches: dict[str, list[Patch]] = {}
+        self._declined: set[str | None] = set()
+        self._tasks_list = tools.Tasks()
+
+    def started(self, block: sdk.ToolUseBlock) -> None:
+        self._uses[block.id] = block
+        if block.name not in tools.UNSHOWN and not tools.is_own(block.name):
+            self._driver.host.emit(self._tool(block.id, block.name, block.input))
+
+    def ended(self, block: sdk.ToolResultBlock, result: Any, interrupted: bool) -> None:
+        use = self._uses.pop(block.tool_use_id)
+        if tools.is_own(use.name):
+            return
+        tool = self._tool(use.id, use.name, use.input)
+        self._patches.pop(use.id, None)
+        if use.name in tools.UNSHOWN:
+            if not block.is_error and (plan := self._tasks_list.apply(use.name, use.input, result)):
+                self._driver.host.emit(plan)
+            return
+        tool.output = tools.text(block.content)
+        if use.id in self._declined:
+            self._declined.remove(use.id)
+            tool.status, tool.output = "declined", None
+        elif block.is_error and interrupted:
+            # This result is advice for the model. What a command printed has been reported.
+            tool.status, tool.output = "interrupted", None
+        elif block.is_error:
+            tool.status = "failed"
+        elif tool.kind == "edit":
+            tool.status, tool.output = "completed", None
+            self._driver.report_edits(tool.paths)
+        elif use.input.get("run_in_background"):
+            tool.status, tool.output = "background", None if tool.command else tool.output
+        else:
+            tool.status = "completed"
+        self._driver.host.emit(tool)
+
+    async def before(self, hook: Any, call: str | None, _: Any) -> sdk.HookJSONOutput:
+        """Runs before every tool, whatever the person's own settings allow unasked."""
+        await self._in_turn.wait()
+        name, given = hook["tool_name"], hook["tool_input"]
+        if name not in tools.EDITS or call is None:
+            return {}
+        if self._driver.settings.permissions == "read-only":
+            self._declined.add(call)
+            return {
+                "hookSpecificOutput": {
+                    "hookEventName": "PreToolUse",
+                    "permissionDecision": "deny",
+                    "permissionDecisionReason": READ_ONLY,
+                }
+            }
+        self._patches[call] = [
+            await asyncio.to_thread(
+                tools.proposed,
+                name,
+                given,
+                self._driver.launch.place.outside(self._driver.launch.root / path),
+                path,
+            )
+            for path in self._tool(call, name, given).paths
+        ]
+        return {}
+
+    async def approve(
+        self, name: str, given: Json, context: sdk.ToolPermissionContext
+    ) -> sdk.PermissionResult:
+        if name == "AskUserQuestion":
+            return await self._ask_questions(given)
+        if tools.is_own(name):
+            return sdk.PermissionResultAllow()
+        tool = self._tool(context.tool_use_id or "", name, given)
+        if self._driver.settings.permissions == "read-only":
+            self._declined.add(tool.call)
+            return sdk.PermissionResultDeny(message=READ_ONLY)
+        # Rules for this runtime alone: no settings file appears, and the mode stays as picked.
+        rules = [
+            sdk.PermissionUpdate("addRules", rule.rules, "allow", destination="session")
+            for rule in context.suggestions
+            if rule.type == "addRules"
+        ]
+        answer = await self._driver.host.ask(
+            Request(
+                "approval",
+                "Run this command?" if tool.command else f"{tool.title}?",
+                [ALLOW, ALWAYS, REJECT] if rules else [ALLOW, REJECT],
+                detail=tool.detail or given.get("description"),
+                command=tool.command,
+                patches=tool.patches,
+                call=tool.call,
+            )
+        )
+        if not answer.allowed:
+            self._declined.add(tool.call)
+            return sdk.PermissionResultDeny(message="The person rejected this.")
+        if name == "ExitPlanMode":
+            mode = launch.MODES[self._driver.settings.permissions]
+            back = sdk.PermissionUpdate("setMode", mode=mode, destination="session")
+            return sdk.PermissionResultAllow(updated_permissions=[back])
+        return sdk.PermissionResultAllow(
+            updated_permissions=rules if ALWAYS in answer.options else None
+        )
+
+    async def _ask_questions(self, given: Json) -> sdk.PermissionResult:
+        answers = {}
+        for asked in given["questions"]:
+            choices = [(o["label"], o.get("description")) for o in asked["options"]]
+            question = events.question(asked["question"], choices, asked.get("multiSelect", False))
+            if (answer := await self._driver.host.ask(question)).allowed:
+                answers[asked["question"]] = ", ".join(answer.words)
+        return sdk.PermissionResultAllow(updated_input={**given, "answers": answers})
+
+    def _tool(self, call: str, name: str, given: Json) -> Tool:
+        tool = tools.tool(call, name, given, self._driver.path)
+        return replace(tool, patches=self._patches.get(call, []))

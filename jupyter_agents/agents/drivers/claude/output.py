@@ -1,0 +1,87 @@
+"""Follows what Claude Code's commands print while they run.
+
+Claude Code streams none of it. It names a command as a task once that has run for three seconds
+or is in the background, and from then on tells whoever asks the last 8 KiB of the output.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+import msgspec
+
+from ...events import ToolOutput
+from ...process import Json
+from ..base import Driver
+
+SUBTYPES = ("task_started", "task_notification")
+_IN_TURN, _BETWEEN_TURNS = 0.5, 3.0  # seconds from one reading to the next
+_PATIENCE = 1.0
+
+
+class _Tail(msgspec.Struct):
+    output: str
+    total_bytes: int
+    truncated: bool = False
+
+
+@dataclass
+class _Command:
+    task: str
+    call: str
+    shown: int = 0  # bytes
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class CommandOutput:
+    def __init__(
+        self,
+        driver: Driver,
+        ask: Callable[[Json, float], Awaitable[Json | None]],
+        in_turn: asyncio.Event,
+    ) -> None:
+        self._driver, self._ask, self._in_turn = driver, ask, in_turn
+        self._running: dict[str, _Command] = {}
+
+    def heard(self, message: Json) -> None:
+        """A system message of one of the `SUBTYPES`."""
+        match message:
+            case {"task_type": "local_bash", "task_id": str(task), "tool_use_id": str(call)} if (
+                message["subtype"] == "task_started" and task not in self._running
+            ):
+                self._running[task] = _Command(task, call)
+                self._driver.background.start(self._follow(self._running[task]))
+            case {"subtype": "task_notification", "task_id": str(task)} if task in self._running:
+                self._running.pop(task).ended.set()
+
+    async def catch_up(self) -> None:
+        """Call this before an interrupt, at which Claude Code discards the output."""
+        await asyncio.gather(*map(self._read, self._running.values()))
+
+    async def _follow(self, command: _Command) -> None:
+        while not command.ended.is_set():
+            await self._read(command)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_IN_TURN if self._in_turn.is_set() else _BETWEEN_TURNS):
+                    await command.ended.wait()
+        await self._read(command)
+
+    async def _read(self, command: _Command) -> None:
+        request = {"subtype": "get_task_output", "task_id": command.task}
+        try:
+            tail = msgspec.convert(await self._ask(request, _PATIENCE), _Tail)
+        except msgspec.ValidationError:
+            return  # Claude Code is busy, gone, or too old to tell.
+        if (unseen := tail.total_bytes - command.shown) > 0:
+            command.shown = tail.total_bytes
+            self._driver.host.emit(ToolOutput(command.call, _last_bytes(tail, unseen)))
+
+
+def _last_bytes(tail: _Tail, count: int) -> str:
+    # A byte that is not UTF-8 was decoded to a character that would count as three.
+    data = tail.output.replace("\ufffd", "?").encode(errors="replace")
+    if tail.truncated and count > len(data):
+        # The cut first line goes too: the end of a secret could not be masked.
+        return "\n…\n" + "".join(tail.output.splitlines(keepends=True)[1:])
+    return data[-count:].decode(errors="ignore")

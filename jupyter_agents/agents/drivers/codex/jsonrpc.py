@@ -1,0 +1,80 @@
+"""JSON-RPC in both directions over an agent's process, as `codex app-server` speaks it."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from ...process import Json
+from ..base import MALFORMED, AgentError, Driver
+
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
+
+
+class RpcError(AgentError):
+    """The agent refused a call."""
+
+
+class Peer:
+    def __init__(
+        self,
+        driver: Driver,
+        notified: Callable[[str, Json], None],
+        handlers: dict[str, Callable[[Json], Awaitable[Json]]],
+    ) -> None:
+        self._driver, self._notified, self._handlers = driver, notified, handlers
+        self._ids = itertools.count(1)
+        self._calls: dict[Any, asyncio.Future[Json]] = {}
+        self._serving: dict[Any, asyncio.Task[None]] = {}
+
+    async def call(self, method: str, params: Json) -> Json:
+        number = next(self._ids)
+        reply = self._calls[number] = asyncio.Future[Json]()
+        try:
+            await self._driver.process.send({"id": number, "method": method, "params": params})
+            return await self._driver.while_alive(reply)
+        finally:
+            del self._calls[number]
+
+    def withdraw(self, request: Any) -> None:
+        """The agent no longer wants an answer to this request of its own."""
+        if task := self._serving.get(request):
+            task.cancel()
+
+    async def listen(self) -> None:
+        while (message := await self._driver.process.receive()) is not None:
+            try:
+                self._dispatch(message)
+            except MALFORMED as error:
+                self._driver.process.skip(error)
+
+    def _dispatch(self, message: Json) -> None:
+        if "method" not in message:
+            reply = self._calls[message["id"]]
+            if reply.done():
+                return
+            match message:
+                case {"result": dict(result)}:
+                    reply.set_result(result)
+                case {"error": {"message": cause}}:
+                    reply.set_exception(RpcError(f"{self._driver.title}: {cause}"))
+                case _:  # No other answer will come.
+                    reply.set_exception(RpcError(f"{self._driver.title} answered {message!r:.200}"))
+        elif "id" in message:
+            hash(message["id"])  # An id that cannot be a key fails here, before it has a task.
+            self._serving[message["id"]] = self._driver.background.start(self._serve(message))
+        else:
+            self._notified(message["method"], message.get("params") or {})
+
+    async def _serve(self, message: Json) -> None:
+        reply: Json = {"error": {"code": METHOD_NOT_FOUND, "message": "Not supported"}}
+        try:
+            if handler := self._handlers.get(message["method"]):
+                reply = {"result": await handler(message["params"])}
+        except MALFORMED as error:
+            self._driver.process.skip(error)
+            reply = {"error": {"code": INVALID_PARAMS, "message": repr(error)}}
+        finally:
+            self._serving.pop(message["id"], None)
+        await self._driver.process.send({"id": message["id"], **reply})

@@ -1,0 +1,1 @@
+"""Routes for history: looking through it, reviewing turns, and putting files back."""

@@ -1,0 +1,1 @@
+"""Routes for sessions, and for all that belongs to one."""

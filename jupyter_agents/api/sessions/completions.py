@@ -1,0 +1,31 @@
+"""Routes that complete what is typed in the prompt box: paths after `@`, commands after `/`."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ..base import Handler, route
+
+MOST_FOUND = 30
+
+
+class Search(Struct):
+    query: Annotated[str, Meta(max_length=200)] = ""
+
+
+class Files(Handler):
+    @route("read")
+    async def get(self) -> None:
+        history, visibility = await self.history(), await self.visibility()
+        self.reply(
+            {"files": await history.find(self.query(Search).query, MOST_FOUND, visibility.shows)}
+        )
+
+
+class Commands(Handler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        self.reply({"commands": (await self.session(id)).commands})
+
+
+ROUTES = [("files", Files), ("sessions/{}/commands", Commands)]

@@ -1,0 +1,69 @@
+"""Routes about where agents run, and about a disposable session's copy."""
+
+import asyncio
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+
+from ...agents import environments, policy
+from ..base import Exact, Handler, Label, route
+
+
+class Merge(Exact):
+    overwrite: list[str] = field(default_factory=list)
+
+
+class Discarding(Struct):
+    seen: str | None = None
+
+
+class NewBranch(Exact):
+    name: Label
+    message: Annotated[str, Meta(max_length=10_000)] | None = None
+
+
+class All(Handler):
+    _track_activity = False
+
+    @route("read")
+    async def get(self) -> None:
+        site = self.service.config.catalog.site
+        rules = await asyncio.to_thread(policy.refresh)
+        every = await asyncio.to_thread(environments.listings, site)
+        self.reply({"environments": [e for e in every if rules.placed(e.name) == e.name]})
+
+
+class Copy(Handler):
+    _track_activity = False
+
+    @route("read")
+    async def get(self, id: str) -> None:
+        await self.reply_with_changes(await (await self.session(id)).environment.copy.summary())
+
+    @route("write")
+    async def delete(self, id: str) -> None:
+        copy = (await self.session(id)).environment.copy
+        await copy.discard(self.person, self.query(Discarding).seen)
+        self.done()
+
+
+class Apply(Handler):
+    @route("write")
+    async def post(self, id: str) -> None:
+        copy = (await self.session(id)).environment.copy
+        self.reply_with_outcome(await copy.apply(self.person, self.body(Merge).overwrite))
+
+
+class Branch(Handler):
+    @route("write")
+    async def post(self, id: str) -> None:
+        copy, new = (await self.session(id)).environment.copy, self.body(NewBranch)
+        self.reply(await copy.branch(self.person, new.name.strip(), new.message), 201)
+
+
+ROUTES = [
+    ("environments", All),
+    ("sessions/{}/copy", Copy),
+    ("sessions/{}/copy/apply", Apply),
+    ("sessions/{}/copy/branch", Branch),
+]

@@ -1,0 +1,201 @@
+"""Routes for a session's files: uploading, listing, previewing, downloading and saving."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+from tornado import web
+from tornado.iostream import StreamClosedError
+
+from ...core.errors import Invalid, Refusal
+from ...sessions.files import previews, saving
+from ...sessions.files.storage import MAX_FILE, PIECE, Draft, File, Role, Storage
+from ..base import Exact, Handler, route
+
+# `sandbox` gives the page an origin of its own, however it is opened. A still page also runs
+# nothing and fetches nothing, since it is shown unasked and an address can carry secrets out.
+_POLICIES = {
+    "still": "sandbox; default-src data:; style-src 'unsafe-inline' data:",
+    "active": "sandbox allow-scripts; default-src 'unsafe-inline' 'unsafe-eval' data: blob: https:",
+}
+
+
+class Named(Struct):
+    name: Annotated[str, Meta(max_length=4096)]
+
+
+class Listing(Struct):
+    role: Role | None = None
+
+
+class Lines(Struct):
+    lines: Annotated[int, Meta(ge=1, le=2000)] = 10
+
+
+class Mode(Struct):
+    mode: Literal["still", "active"] = "still"
+
+
+class Destination(Exact):
+    path: str
+    overwrite: bool = False
+
+
+@web.stream_request_body
+class Upload(Handler):
+    """The body goes to disk piece by piece, and only once the caller may send it."""
+
+    _draft: Draft | None = None
+    _refusal: Refusal | None = None
+
+    def set_default_headers(self) -> None:
+        super().set_default_headers()
+        self.set_header("Connection", "close")  # Tornado does close it after an early reply.
+
+    async def prepare(self) -> None:  # type: ignore[override]
+        await super().prepare()
+        if self.request.method == "POST":
+            await self._begin(*self.path_args)
+
+    @route("execute")
+    async def _begin(self, id: str) -> None:
+        length = self.request.headers.get("Content-Length", "")
+        size = int(length[:18]) if length.isascii() and length.isdigit() else 0
+        try:
+            self._storage, name = (await self.session(id)).files.storage, self.query(Named).name
+            self._draft = await asyncio.to_thread(self._storage.draft, name, size)
+        except Refusal as refusal:
+            self._refuse(refusal, size)
+
+    async def data_received(self, chunk: bytes) -> None:
+        if draft := self._draft:
+            try:
+                await asyncio.to_thread(draft.write, chunk)
+            except Refusal as refusal:
+                self._refuse(refusal, draft.size)
+
+    def _refuse(self, refusal: Refusal, size: int) -> None:
+        """Browsers read no reply until they have sent the body, so one within the limit may end."""
+        self._refusal = refusal
+        self._discard()
+        if size > MAX_FILE:
+            self.reply({"message": str(refusal)}, refusal.status)
+
+    @route("execute")
+    async def post(self, id: str) -> None:
+        draft, self._draft = self._draft, None
+        if draft:
+            try:
+                file = await asyncio.to_thread(self._storage.keep, draft, "attachment")
+            finally:
+                await asyncio.to_thread(draft.discard)
+            self.reply({"file": file, "location": str(self._storage.location(file))}, 201)
+        elif self._refusal and not self._finished:
+            raise self._refusal
+
+    def on_finish(self) -> None:
+        self._discard()
+        super().on_finish()
+
+    def _discard(self) -> None:
+        draft, self._draft = self._draft, None
+        if draft:
+            asyncio.get_running_loop().run_in_executor(None, draft.discard)
+
+    def on_connection_close(self) -> None:
+        super().on_connection_close()
+        self._discard()
+
+
+class All(Handler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        session = await self.session(id)
+        self.reply({"files": await session.files.all(self.query(Listing).role)})
+
+
+class FileHandler(Handler):
+    async def file(self, id: str, file: str) -> tuple[Storage, File]:
+        storage = (await self.session(id)).files.storage
+        return storage, await asyncio.to_thread(storage.get, file)
+
+
+class One(FileHandler):
+    @route("read")
+    async def get(self, id: str, file: str) -> None:
+        self.reply((await self.file(id, file))[1])
+
+    @route("execute")
+    async def delete(self, id: str, file: str) -> None:
+        await asyncio.to_thread((await self.session(id)).files.storage.withdraw, file)
+        self.done()
+
+
+class Content(FileHandler):
+    @route("read")
+    async def get(self, id: str, file: str) -> None:
+        storage, found = await self.file(id, file)
+        await self.download(found.name, _pieces(storage, found))
+
+
+class Page(FileHandler):
+    @route("read")
+    async def get(self, id: str, file: str) -> None:
+        (storage, found), mode = await self.file(id, file), self.query(Mode).mode
+        if found.preview != "html":
+            raise Invalid(f"“{found.name}” is not an HTML page.")
+        # Added, not set: a site's own policy, which may say who can frame us, holds as well.
+        if "Content-Security-Policy" not in self.settings.get("headers", {}):
+            self.set_header("Content-Security-Policy", "frame-ancestors 'self'")
+        self.add_header("Content-Security-Policy", _POLICIES[mode])
+        self.set_header("Referrer-Policy", "no-referrer")
+        self.set_header("Content-Type", media := "text/html; charset=utf-8")
+        try:
+            async for piece in _pieces(storage, found):
+                self.write(piece)
+                await self.flush()
+        except StreamClosedError:
+            return
+        self.finish(set_content_type=media)
+
+
+class Preview(FileHandler):
+    @route("read")
+    async def get(self, id: str, file: str) -> None:
+        (storage, found), lines = await self.file(id, file), self.query(Lines).lines
+        if found.preview not in ("table", "text"):
+            raise Invalid(f"“{found.name}” is neither a table nor text.")
+
+        def read() -> previews.Start:
+            with storage.open(found) as source:
+                return (previews.text if found.preview == "text" else previews.table)(source, lines)
+
+        mask = (await self.session(id)).transcript.mask
+        self.reply(await asyncio.to_thread(lambda: mask.within(msgspec.to_builtins(read()))))
+
+
+class Save(FileHandler):
+    @route("write")
+    async def post(self, id: str, file: str) -> None:
+        (_, found), to = await self.file(id, file), self.body(Destination)
+        path = await saving.save(await self.session(id), found, to.path, to.overwrite, self.person)
+        self.reply({"path": path}, 201)
+
+
+async def _pieces(storage: Storage, file: File) -> AsyncIterator[bytes]:
+    with await asyncio.to_thread(storage.open, file) as source:
+        while piece := await asyncio.to_thread(source.read, PIECE):
+            yield piece
+
+
+ROUTES = [
+    ("sessions/{}/attachments", Upload),
+    ("sessions/{}/files", All),
+    ("sessions/{}/files/{}", One),
+    ("sessions/{}/files/{}/content", Content),
+    ("sessions/{}/files/{}/page", Page),
+    ("sessions/{}/files/{}/preview", Preview),
+    ("sessions/{}/files/{}/save", Save),
+]

@@ -1,0 +1,85 @@
+"""Routes for working beside an agent: its edits in a document, and taking over from it."""
+
+from msgspec import Struct
+
+from ...core import names
+from ...sessions.review import edit_markers
+from ...sessions.turns import take_over
+from ...sessions.views import session_view
+from ..base import Handler, Label, route
+from .lifecycle import Nothing
+from .turns import InPath
+
+
+class Typed(Struct):
+    path: str
+    content: str
+
+
+class Claim(Struct):
+    id: Label
+    path: str
+    modified: Label
+
+
+class Markers(Handler):
+    _track_activity = False
+
+    @route("read")
+    async def get(self) -> None:
+        path = names.clean(self.query(InPath).path)
+        (await self.visibility()).require(path)
+        found = await self.service.markers.unreviewed(await self.sessions(), path)
+        self.reply({"markers": found})
+
+
+class Unsaved(Handler):
+    @route("write")
+    async def post(self) -> None:
+        typed, services = self.body(Typed), (await self.sessions()).services
+        await services.documents.keep_unsaved(typed.path, typed.content, self.person)
+        self.service.news.records_changed()
+        self.done()
+
+
+class SaveClaims(Handler):
+    @route("write")
+    async def post(self) -> None:
+        claim = self.body(Claim)
+        granted = self.service.news.claim_save(claim.id, names.clean(claim.path), claim.modified)
+        self.reply({"granted": granted})
+
+
+class LastEdit(Handler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        edit = await edit_markers.last_edit(await self.session(id))
+        self.reply({"edit": edit if edit and (await self.visibility()).shows(edit.path) else None})
+
+
+class TakeOver(Handler):
+    @route("execute")
+    async def post(self, id: str) -> None:
+        session = await self.session(id)
+        self.body(Nothing)
+        await take_over.take_over(session, self.person)
+        self.reply(session_view(session))
+
+
+class HandBack(Handler):
+    @route("execute")
+    async def post(self, id: str) -> None:
+        session = await self.session(id)
+        self.body(Nothing)
+        await take_over.hand_back(session, self.person)
+        self.reply(session_view(session))
+
+
+ROUTES = [
+    ("markers", Markers),
+    ("history/unsaved", Unsaved),
+    ("save-claims", SaveClaims),
+    ("sessions/{}/last-edit", LastEdit),
+    ("sessions/{}/take-over", TakeOver),
+    ("sessions/{}/hand-back", HandBack),
+]

@@ -1,0 +1,58 @@
+"""Routes for background tasks, and for marking what has ended as seen."""
+
+from msgspec import Struct
+
+from ...sessions.tasks import starting
+from ...sessions.tasks.records import Brief, WhenBusy
+from ...sessions.turns import attention
+from ..base import Label, route
+from .lifecycle import SessionHandler
+from .turns import NewPrompt
+
+
+class NewTask(NewPrompt):
+    agent: Label | None = None
+    title: Label | None = None
+    when_busy: WhenBusy | None = None
+
+
+class Resumption(Struct):
+    when_busy: WhenBusy | None = None
+
+
+class All(SessionHandler):
+    @route("execute")
+    async def post(self, id: str) -> None:
+        parent, new = await self.session(id), self.body(NewTask)
+        brief = Brief(new.text, new.context or [])
+        child = await starting.start(
+            parent, brief, self.person, agent=new.agent, title=new.title, when_busy=new.when_busy
+        )
+        await self.reply_with(child, 201)
+
+
+class Life(SessionHandler):
+    @route("execute")
+    async def post(self, id: str, task: str, action: str) -> None:
+        parent, body = await self.session(id), self.body(Resumption)
+        child = parent.tasks.tree.get(parent, task)
+        if action == "cancel":
+            await parent.tasks.cancel(parent, child, f"{self.person.name} cancelled it.")
+        else:
+            await starting.afford(parent, child.record.agent, self.person)
+            await parent.tasks.resume(parent, child, self.person, body.when_busy)
+        await self.reply_with(child)
+
+
+class Seen(SessionHandler):
+    @route("execute")
+    async def post(self, id: str) -> None:
+        attention.seen(session := await self.session(id), self.person)
+        await self.reply_with(session)
+
+
+ROUTES = [
+    ("sessions/{}/tasks", All),
+    ("sessions/{}/tasks/{}/(cancel|resume)", Life),
+    ("sessions/{}/seen", Seen),
+]

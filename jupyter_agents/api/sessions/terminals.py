@@ -1,0 +1,181 @@
+"""Routes for a session's terminal, and the WebSocket through which a window shows it."""
+
+import contextlib
+import time
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from jupyter_server.auth.decorator import ws_authenticated
+from msgspec import Meta, Struct
+from tornado.websocket import WebSocketClosedError
+
+from ...core.errors import Forbidden, Invalid, Refusal, TooLarge
+from ...core.records import to_json
+from ...live.people import person_of
+from ...sessions.session import Session
+from ...sessions.views import turn_view
+from ..base import Handler, decoded, route
+from ..service import Service
+from ..socket import POLICY_VIOLATION, AuthorizedSocket
+from .lifecycle import Look, SessionHandler
+
+if TYPE_CHECKING:
+    from ...agents.terminal.console import Console, Viewer
+
+MAX_INPUT = 1 << 20
+_ACCESS_HOLDS = 1.0  # seconds for which a window's right to read is not asked for again
+
+
+class Keys(Struct):
+    data: str
+
+
+class Message(Struct):
+    window: Look | None = None
+    most: Look | None = None
+    control: Literal["take", "if-free"] | None = None
+    drawn: Annotated[int, Meta(ge=0)] | None = None
+    seen: bool = False
+
+
+def _checked(keys: bytes) -> bytes:
+    if len(keys) > MAX_INPUT:
+        raise TooLarge("At most 1 MiB can be typed at once.")
+    return keys
+
+
+class Input(SessionHandler):
+    @route("execute")
+    async def post(self, id: str) -> None:
+        session = await self.session(id)
+        keys = _checked(self.body(Keys).data.encode())
+        console = await session.terminal.for_typing()
+        session.billing.check_typing(self.person)
+        console.type(keys, self.person)
+        await self.reply_with(session)
+
+
+class Screen(Handler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        session = await self.session(id)
+        lines = await session.terminal.rows()
+        columns, rows = (await session.terminal.get()).screen.size
+        self.reply({"lines": lines, "columns": columns, "rows": rows})
+
+
+class Text(Handler):
+    @route("read")
+    async def get(self, id: str) -> None:
+        session = await self.session(id)
+        await session.terminal.get()
+        last = await session.terminal.text()
+        parts = []
+        for turn in await session.transcript.turns():
+            if (output := (await turn_view(session, turn))["reply"]) not in last:
+                parts.append(f"──── {turn.author.name}'s turn ────\n{output}\n\n")
+        heading = "──── The terminal as it stands ────\n" if parts else ""
+        text = "".join([*parts, heading, last, "\n"])
+        self.finish(text, set_content_type="text/plain; charset=utf-8")
+
+
+class Window(AuthorizedSocket):
+    def initialize(self, service: Service) -> None:
+        self._service = service
+        self._joined: tuple[Console, Viewer] | None = None
+        self._may_read_until = 0.0
+
+    @property
+    def max_message_size(self) -> int:
+        return 2 * MAX_INPUT
+
+    @ws_authenticated
+    async def get(self, id: str) -> None:
+        await self._admit()
+        try:
+            self._session: Session = (await self._service.sessions()).get(id)
+            self._console = await self._session.terminal.get()
+        except Refusal as refusal:
+            self.set_status(refusal.status)
+            await self.finish({"message": str(refusal)})
+            return
+        await super().get()
+
+    def open(self, *args: str, **kwargs: str) -> None:
+        from ...agents.terminal.console import Viewer
+
+        super().open()
+        self._joined = (self._console, Viewer(person_of(self.current_user), self._send))
+        self._console.join(self._joined[1])
+
+    def on_close(self) -> None:
+        if self._joined:
+            (console, viewer), self._joined = self._joined, None
+            console.leave(viewer)
+
+    async def on_message(self, raw: str | bytes) -> None:
+        if time.monotonic() > self._may_read_until:
+            if not await self._may("read"):
+                self.close(POLICY_VIOLATION, "Access was withdrawn.")
+                self.on_close()
+                return
+            self._may_read_until = time.monotonic() + _ACCESS_HOLDS
+        try:
+            if isinstance(raw, bytes):
+                await self._require_control_rights()
+                await self._session.terminal.for_typing()
+                if self._joined:
+                    self._session.billing.check_typing(self._joined[1].person)
+                    self._console.type(_checked(raw), self._joined[1].person, self._joined[1])
+            else:
+                await self._handle(_decode(raw))
+        except Refusal as refusal:
+            self._send({"type": "refused", "message": str(refusal)})
+
+    async def _handle(self, message: Message) -> None:
+        if message.control == "take":
+            await self._require_control_rights()
+        may = bool(message.control or message.seen or message.most) and await self._may("execute")
+        if self._joined is None:
+            return
+        console, viewer = self._joined
+        if message.drawn is not None:
+            console.drawn(viewer, message.drawn)
+        if most := message.most:
+            viewer.most = (most.columns, most.rows) if may and most.columns and most.rows else None
+        if window := message.window:
+            viewer.dark = window.dark
+            if window.columns and window.rows:
+                viewer.size = (window.columns, window.rows)
+        if may and message.control and (message.control == "take" or console.control is None):
+            console.take(viewer.person, viewer)
+        elif window or most:
+            console.fit(viewer)
+        if may and message.seen:
+            console.calm()
+
+    async def _require_control_rights(self) -> None:
+        if not await self._may("execute"):
+            raise Forbidden("You may watch this terminal, but not type in it.")
+
+    def _send(self, message: bytes | dict[str, Any]) -> None:
+        with contextlib.suppress(WebSocketClosedError):
+            binary = isinstance(message, bytes)
+            sent = self.write_message(message if binary else to_json(message), binary)
+            sent.add_done_callback(lambda sent: sent.cancelled() or sent.exception())
+
+
+def _decode(raw: str) -> Message:
+    message = decoded(raw, Message, "message")
+    if message == Message():
+        raise Invalid(
+            "A message has `window`, `most`, `control`, `drawn` or `seen`. Keys are binary."
+        )
+    return message
+
+
+ROUTES = [
+    ("sessions/{}/input", Input),
+    ("sessions/{}/screen", Screen),
+    ("sessions/{}/text", Text),
+    ("sessions/{}/terminal", Window),
+]

@@ -1,0 +1,1 @@
+"""Routes for setting up: definitions, credentials, sharing and a course's rules."""

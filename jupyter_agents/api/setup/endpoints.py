@@ -1,0 +1,36 @@
+"""Routes that connect an agent to a model server of the caller's own. No reply holds a key."""
+
+import asyncio
+
+from ...agents import endpoint_setup
+from ...agents.credentials.accounts import Payee
+from ...agents.endpoint_setup import Wish
+from ..base import route
+from . import credentials
+from .credentials import CredentialHandler
+
+
+class Check(CredentialHandler):
+    @route("execute")
+    async def post(self) -> None:
+        accounts = self.service.config.accounts
+        self.reply(await endpoint_setup.check(accounts, self.person, self.body(Wish)))
+
+
+class All(CredentialHandler):
+    @route("write")
+    async def post(self) -> None:
+        config = self.service.config
+        name = await asyncio.to_thread(
+            endpoint_setup.save, config.catalog, config.accounts, self.person, self.body(Wish)
+        )
+        await self.service.credentials_changed()
+        self.reply({"name": name}, 201)
+
+
+class One(credentials.One):
+    async def payee(self, name: str) -> Payee:
+        return await asyncio.to_thread(self.service.sign_ins.endpoint_named, name)
+
+
+ROUTES = [("endpoint-check", Check), ("endpoints", All), ("endpoints/{}", One)]

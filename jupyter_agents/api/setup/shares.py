@@ -1,0 +1,66 @@
+"""Routes that share this server through its Hub, with the caller's own rights there."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from ...core.errors import Forbidden, Invalid
+from ...hub import HubAuthorizer, roles
+from ...hub.shares import Kind, Shares
+from ..base import Exact, Handler, route
+
+Name = Annotated[str, Meta(min_length=1, max_length=255)]
+
+
+class Guest(Struct):
+    name: Name
+    kind: Kind = "user"
+
+
+class NewShare(Exact):
+    name: Name
+    role: Literal["viewer", "editor"]
+
+
+class All(Handler):
+    @route("read")
+    async def get(self) -> None:
+        try:
+            await self._reply_with_all()
+        except Forbidden as refusal:
+            self.reply({"shares": [], "reason": str(refusal)})
+
+    @route("admin")
+    async def put(self) -> None:
+        share = self.body(NewShare)
+        if not (name := share.name.strip()):
+            raise Invalid("The name is empty.")
+        if (owner := roles.server_name().partition("/")[0]) in (name, name.lower()):
+            raise Invalid(f"{owner} owns this server already.")
+        await self._shares().add(name, share.role == "editor")
+        await self._reply_with_all()
+
+    @route("admin")
+    async def delete(self) -> None:
+        guest = self.query(Guest)
+        await self._shares().withdraw(guest.kind, guest.name)
+        await self._reply_with_all()
+
+    def _shares(self) -> Shares:
+        hub_auth = getattr(self.identity_provider, "hub_auth", None)
+        if hub_auth is None:
+            raise Forbidden("The link works for whoever has this server's token or password.")
+        if not isinstance(self.authorizer, HubAuthorizer):
+            # The Hub's own authorizer would let someone whom we call a viewer do anything.
+            raise Forbidden("The link works for whoever the Hub lets into this server.")
+        return Shares(hub_auth, hub_auth.get_token(self))
+
+    async def _reply_with_all(self) -> None:
+        shares = [
+            {"kind": share.kind, "name": share.name, "role": roles.granted(share.scopes)}
+            for share in await self._shares().all()
+        ]
+        self.reply({"shares": shares, "reason": None})
+
+
+ROUTES = [("shares", All)]

@@ -1,0 +1,1 @@
+"""Lines and notebooks: reading, comparing and merging them, with no store and no server."""

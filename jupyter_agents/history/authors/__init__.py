@@ -1,0 +1,1 @@
+"""Works out who made each change, and how sure that is."""

@@ -1,0 +1,330 @@
+"""Who made a change, and how sure we are, from what the layers above tell us."""
+
+import math
+import os
+import time
+from collections import deque
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...core import names
+from ...core.records import Person
+from ..observe import disk
+from ..records import TurnRef
+from ..store.blobs import digest
+from ..store.ledger import FOUND, Activity, Credit, Ledger, Row, under
+from ..store.states import State
+from .guesses import Doing, Guess, Guesses
+
+NAMING_WINDOW = 3.0  # seconds between a write and the note that names it, either way round
+BUSY_LEAD = 0.1  # a kernel starts work a little before we hear of it
+NOTE_LAG = 0.05  # between a save and its note
+SITTING = 300  # saves this close together are one entry of the timeline
+
+BY_TIME = "It changed during the turn, and nothing else that we know of was at work."
+UNWATCHED = "History was not recording at the time."
+UNSEEN = "History could not see into its folder at the time."
+JUST_SAVED = "Someone saved it at that very moment."
+RESTLESS = "Something was already writing it before the turn."
+
+
+class Named(Struct, frozen=True):
+    turn: str
+    paths: list[str]
+    time: float
+    ahead: bool  # the write is known to be yet to come
+
+
+class Saved(Struct, frozen=True):
+    path: str
+    person: Person
+    time: float
+    content: bytes | None = None
+    heard: int = 0  # the last version that was credited before this note arrived
+
+
+class Busy(Struct, frozen=True):
+    key: str
+    work: str | None  # such as "Terminal 1 was running make"; None once it is idle
+    time: float
+
+
+class Unprotected(Struct, frozen=True):
+    """A turn may be running although its checkpoint failed."""
+
+    turn: TurnRef
+    cause: str
+
+
+class Ended(Struct, frozen=True):
+    """A turn ended while nothing could be stored."""
+
+    turn: str
+    time: float
+
+
+Note = Named | Saved | Busy | Unprotected | Ended | Doing
+
+
+class OpenTurn(Struct):
+    activity: int
+    cwd: str
+    agent: str
+    sure_until: float = math.inf  # later changes are at best ambiguous
+    ended: bool = False
+    restless: frozenset[str] = frozenset()  # something was already writing these all the time
+
+
+def _truncated(state: State) -> bool:
+    """Most programs empty a file before they write it, and we may look just then."""
+    return state.type == "file" and not state.size
+
+
+class Authorship:
+    def __init__(self, root: str, ledger: Ledger, notes: deque[Note]) -> None:
+        self._root, self._ledger = root, ledger
+        self._notes = notes  # The event loop appends to it.
+        self._busy: dict[str, tuple[float, str]] = {}  # since when, and at what
+        self._spells: list[tuple[float, float, str]] = []
+        self._claims: dict[str, dict[str, Named]] = {}  # by path, then by turn
+        self._saves: dict[str, Saved] = {}
+        self._named: list[Named] = []
+        self._saving: dict[str, tuple[int, float]] = {}
+        self._sittings: dict[Person | None, tuple[int, float, float]] = {}
+        self.unenrolled: dict[str, Unprotected] = {}
+        self._ended: dict[str, float] = {}
+        self.recredited: list[int] = []
+        self._guesses = Guesses()
+        # A turn that is open in the store outlived its server.
+        self.open = {
+            turn.turn or "": OpenTurn(turn.id, turn.cwd or "", turn.agent or "", -math.inf, True)
+            for turn in ledger.activities("kind = 'turn' AND finish IS NULL")
+        }
+
+    def hear(self) -> None:
+        """Take in the notes sent so far. This stores nothing, so it works on a full disk."""
+        while self._notes:
+            match note := self._notes.popleft():
+                case Busy(key, work, when):
+                    if was := self._busy.pop(key, None):
+                        self._spells.append((was[0], when, was[1]))
+                    if work is not None:
+                        self._busy[key] = when - BUSY_LEAD, work
+                case Saved():
+                    for path in self._written(note.path, note.time):
+                        self._saves[path] = replace(note, path=path, heard=self._ledger.last)
+                case Named() if note.turn in self.open:
+                    paths = [real for p in note.paths for real in self._written(p, note.time)]
+                    self._named.append(note := replace(note, paths=paths))
+                    for path in note.paths:
+                        self._claims.setdefault(path, {})[note.turn] = note
+                case Doing() if note.turn in self.open:
+                    self._guesses.hear(note)
+                case Unprotected() if note.turn.turn not in self.open:
+                    self.unenrolled[note.turn.turn] = note
+                case Ended(turn, when) if turn in self.open:
+                    self.open[turn].sure_until = min(when, self.open[turn].sure_until)
+                    self.open[turn].ended = True
+                case Ended(turn, when) if turn in self.unenrolled:
+                    self._ended[turn] = when
+
+    def enrol(self) -> None:
+        """Store the turns that began without a checkpoint. All their changes are ambiguous."""
+        for id, note in list(self.unenrolled.items()):
+            if not self._ledger.activities("turn = ?", id):
+                activity = self._ledger.begin("turn", note.turn, note.cause)
+                self._ledger.db.commit()
+                turn, ended = note.turn, id in self._ended
+                self.open[id] = OpenTurn(activity, turn.cwd, turn.agent, -math.inf, ended)
+            del self.unenrolled[id]
+            self._ended.pop(id, None)
+
+    def scanned(self, began: float) -> None:
+        """Everything up to `began` has been recorded."""
+        self._spells = [spell for spell in self._spells if spell[1] >= began - 1]
+        stale = began - NAMING_WINDOW
+        if not self._named:
+            self._claims = {
+                path: claims
+                for path, claims in self._claims.items()
+                if any(claim.time > stale for claim in claims.values())
+            }
+        self._saving = {p: at for p, at in self._saving.items() if at[1] > began - SITTING}
+
+    def judge(
+        self, path: str, state: State, earliest: float, latest: float, doubt: str | None
+    ) -> Credit:
+        """Credit a change to `state` that was made between those two times."""
+        self.hear()
+        if save := self._save_of(path):
+            if earliest <= save.time or (save.content and digest(save.content) == state.hash):
+                return Credit(self.sitting(save.person), "exact")
+            if not self.open:
+                return Credit(self.sitting(save.person), "inferred")
+            doubt = JUST_SAVED  # It changed again after the save, and we missed what lay between.
+        claims = self._claims.get(path, {}) if _truncated(state) else self._claims.pop(path, {})
+        claimants = [
+            self.open[turn]
+            for turn, claim in claims.items()
+            if turn in self.open
+            and earliest <= claim.time + NAMING_WINDOW
+            and not (claim.ahead and latest < claim.time - 0.02)
+        ]
+        turns = claimants or list(self.open.values())
+        if not turns:
+            return Credit(self.sitting(None), "ambiguous")
+        turn = max(turns, key=lambda t: (names.among(path, {t.cwd}), len(t.cwd), t.activity))
+        if doubt or any(latest > each.sure_until for each in turns):
+            return Credit(turn.activity, "ambiguous", doubt or UNWATCHED)
+        agents = " and ".join(dict.fromkeys(each.agent for each in turns))
+        several = f"{len(turns)} sessions were at work together, of {agents}."
+        if claimants:
+            alone = len(turns) == 1
+            return (
+                Credit(turn.activity, "exact")
+                if alone
+                else Credit(turn.activity, "ambiguous", several)
+            )
+        rivals = self._rivals(earliest, latest)
+        if not rivals and any(path in each.restless for each in turns):
+            rivals = RESTLESS
+        version = self._ledger.last + 1
+        self._guesses.add(Guess(version, path, earliest, latest, tuple(self.open), bool(rivals)))
+        if rivals or len(turns) > 1:
+            return Credit(turn.activity, "ambiguous", rivals or several)
+        return Credit(turn.activity, "inferred", BY_TIME)
+
+    def _rivals(self, earliest: float, latest: float) -> str:
+        """The kernels and terminals that were at work then, as sentences."""
+        spells = [*self._spells, *((start, math.inf, work) for start, work in self._busy.values())]
+        found = [f"{work}." for start, end, work in spells if start <= latest and earliest <= end]
+        return " ".join([*dict.fromkeys(found)][-3:])
+
+    def weigh_guesses(self, ended: str | None = None) -> None:
+        """An idle agent wrote nothing. When a turn has `ended`, its guesses can wait no longer."""
+        self.hear()
+        ledger, turns = self._ledger, dict[str, Activity]()
+        due = [
+            (guess, work)
+            for guess, work in self._guesses.due(ended)
+            if not work or (len(work) == 1 and not guess.rivalled)
+        ]
+        rows = {row.id: row for row in ledger.each("id IN", [guess.version for guess, _ in due])}
+        for guess, work in due:
+            row = rows.get(guess.version)
+            turns |= {id: ledger.turns([id])[0] for id in guess.turns if id not in turns}
+            guessed = row and row.activity in (turns[id].id for id in guess.turns)
+            if not (row and guessed and row.path == guess.path) or row.certainty == "exact":
+                continue
+            if not work:  # It must not be ambiguous, which would give it to every open turn.
+                self._credit([row], Credit(self.sitting(None, row.id - 1), "inferred"))
+            else:
+                ((id, what),) = work.items()
+                cause = f"{turns[id].agent} {what}." if what else BY_TIME
+                self._credit([row], Credit(turns[id].id, "inferred", cause))
+
+    def overwritten(self, path: str, state: State, changed: float) -> Saved | None:
+        """A save of known content, when `state` is a later write. That is then judged alone."""
+        self.hear()
+        save = self._saves.get(path)
+        if save is None or save.content is None or changed < save.time - NOTE_LAG:
+            return None
+        return None if digest(save.content) == state.hash else self._saves.pop(path)
+
+    def sitting(self, person: Person | None, start: int | None = None) -> int:
+        """The activity for a person's saves, or for changes by nobody we know."""
+        now = time.time()
+        activity, began, used = self._sittings.get(person, (FOUND, 0, 0))
+        if now - used > SITTING or now - began > 12 * SITTING:
+            activity = self._ledger.begin("save" if person else "unknown", person, start=start)
+            began = now
+        self._sittings[person] = activity, began, now
+        return activity
+
+    def end_sittings(self) -> None:
+        self._sittings.clear()
+
+    def expect_save(self, path: str) -> None:
+        self._saving[path] = self._ledger.last, time.time()
+
+    def unsettled(self) -> tuple[list[Saved], list[Named]]:
+        self.hear()
+        return list(self._saves.values()), list(self._named)
+
+    def settle(self, saves: list[Saved], named: list[Named]) -> None:
+        """With their paths just recorded, claim what the watcher saw before these notes came."""
+        for save in saves:
+            self._settle_save(save)
+        for note in named:
+            for path in note.paths if note.turn in self.open and not note.ahead else ():
+                self._settle_name(note, path)
+        self._ledger.db.commit()
+        del self._named[: len(named)]
+        for save in saves:
+            self._saving.pop(save.path, None)
+            if self._saves.get(save.path) is save:
+                del self._saves[save.path]
+
+    def _written(self, path: str, when: float) -> set[str]:
+        """Writing to a link changes its target. Making or renaming one does not."""
+        place = disk.real_path(self._root, path, through_last=False)
+        try:
+            made = os.lstat(disk.locate(self._root, place)).st_ctime
+        except OSError:
+            return {place}
+        target = disk.real_path(self._root, path, through_last=True)
+        through = made < when - NAMING_WINDOW or target in self._saving
+        return {place, target} if through and target else {place}
+
+    def _save_of(self, path: str) -> Saved | None:
+        if not self._saves:
+            return None
+        found = (self._saves.get(place) for place in (path, *names.ancestors(path)))
+        return next(filter(None, found), None)
+
+    def _settle_save(self, save: Saved) -> None:
+        where, args = under(save.path)
+        unclaimed = f"{where} AND activity != 0 AND certainty != 'exact' AND id <= ?"
+        if save.path in self._saving:
+            since = self._saving[save.path][0]
+            rows = list(self._ledger.rows(f"{unclaimed} AND id > ?", *args, save.heard, since))
+        else:
+            recent = f"{unclaimed} AND until IS NULL AND time > ?"
+            heads = list(self._ledger.rows(recent, *args, save.heard, save.time - NAMING_WINDOW))
+            rows = [row for head in heads for row in self._one_write(head)]
+        if rows:
+            sitting = self.sitting(save.person, min(row.id for row in rows) - 1)
+            self._credit(rows, Credit(sitting, "exact"))
+
+    def _settle_name(self, note: Named, path: str) -> None:
+        turn, head = self.open[note.turn], self._ledger.head(path)
+        if head is None or head.id <= self._ledger.activity(turn.activity).start:
+            return
+        if head.certainty != "exact":
+            claimed = note.turn in self._claims.get(path, ())  # If not, `judge` has weighed it.
+            recent = head.time > note.time - NAMING_WINDOW and head.time < turn.sure_until
+            if not (claimed and recent) or head.activity == FOUND:
+                return
+            self._credit(self._one_write(head), Credit(turn.activity, "exact"))
+        elif head.activity != turn.activity:
+            return
+        # The note is explained, so it must not claim the next write too.
+        if self._claims.get(path, {}).get(note.turn) is note and not _truncated(head.state):
+            del self._claims[path][note.turn]
+
+    def _one_write(self, head: Row) -> list[Row]:
+        """`head`, and the empty file that the watcher may have caught on the way to it."""
+        parent = self._ledger.row(head.parent)
+        if parent and _truncated(parent.state):
+            unclaimed = parent.certainty in ("inferred", "ambiguous")
+            if unclaimed and parent.activity == head.activity and head.time - parent.time < 1:
+                return [parent, head]
+        return [head]
+
+    def _credit(self, rows: list[Row], credit: Credit) -> None:
+        self._ledger.db.executemany(
+            "UPDATE versions SET activity = ?, certainty = ?, cause = ? WHERE id = ?",
+            [(*credit, row.id) for row in rows],
+        )
+        self.recredited += [row.id for row in rows if (row.activity, row.certainty) != credit[:2]]

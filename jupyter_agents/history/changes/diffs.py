@@ -1,0 +1,170 @@
+"""Two states of a path, compared in the way that suits them."""
+
+import os
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from ...content import lines, notebooks
+from ...core import names
+from ...core.errors import Invalid, Missing
+from .. import records as r
+from ..observe.recorder import Recorder
+from ..settings import MIB
+from ..store.blobs import Damaged
+from ..store.ledger import Row, state_of
+from ..store.states import State
+from . import segments, verdicts
+from .combined import Combined
+from .merge import MAX_NOTEBOOK, Lacking, Merger
+
+MAX_TEXT = 4 * MIB
+MAX_OUTPUTS = 16 * MIB  # of a notebook's outputs, that are sent with its diff
+IMAGES = {
+    f".{suffix}": f"image/{'jpeg' if suffix == 'jpg' else suffix}"
+    for suffix in ("png", "jpg", "jpeg", "gif", "webp", "bmp", "avif")
+}
+
+
+class Pair(msgspec.Struct):
+    """What the worker reads, so that another thread can do the comparing."""
+
+    path: str
+    before: r.Side | None
+    after: r.Side | None
+    same: bool
+    contents: tuple[bytes, bytes] | str  # or why there are none
+    joined: dict[str, str] = {}  # as `Combined.joined`
+
+
+def of_versions(recorder: Recorder, before: str | None, after: str | None) -> Pair:
+    old, new = (None if id is None else recorder.ledger.version(id) for id in (before, after))
+    if (named := new or old) is None:
+        raise Invalid("Name at least one version to compare.")
+    merger = Merger(recorder.blobs, named.path)
+    return _pair(merger, named.path, old, state_of(old), new, state_of(new))
+
+
+def of_turns(recorder: Recorder, turns: Sequence[str], path: str) -> Pair:
+    activities = recorder.ledger.turns(turns)
+    runs = segments.by_path(recorder.ledger, activities, path).get(path)
+    if not runs:
+        raise Missing(f"There is no change of {path!r} to show here.")
+    view = Combined(recorder, runs, verdicts.undone(recorder.ledger, activities))
+    before, after = view.sides
+    pair = _pair(view.merger, path, view.runs[0].parent, before, view.runs[-1].last, after)
+    pair.joined = view.joined
+    return pair
+
+
+def compare(pair: Pair) -> r.Diff:
+    sides = (pair.path, pair.before, pair.after)
+    types = {side.type for side in (pair.before, pair.after) if side}
+    if types <= {"folder", "repository"}:
+        return r.FolderDiff(*sides)
+    if pair.same and pair.before and pair.after and pair.before.mode != pair.after.mode:
+        return r.ModeDiff(*sides)
+    if isinstance(pair.contents, str):
+        return r.BinaryDiff(*sides, pair.contents)
+    old, new = pair.contents
+    if types == {"link"}:
+        return r.LinkDiff(*sides, *(names.from_disk(os.fsdecode(t)) or None for t in (old, new)))
+    if mime := _image_type(pair.path):
+        return r.ImageDiff(*sides, mime)
+    note = None
+    if notebooks.is_notebook(pair.path):
+        try:
+            return _notebook_diff(pair, old, new)
+        except notebooks.Broken as error:
+            note = f"It is shown as text, because one side is {error}."
+    if not (lines.is_text(old) and lines.is_text(new)):
+        return r.BinaryDiff(*sides, "It is not text.")
+    if max(len(old), len(new)) > MAX_TEXT:
+        return r.BinaryDiff(*sides, _too_large(MAX_TEXT))
+    return r.TextDiff(*sides, _decode(old), _decode(new), _hunks(old, new, pair.joined), note)
+
+
+def _hunks(old: bytes, new: bytes, joined: dict[str, str]) -> list[r.Hunk]:
+    found: dict[str, r.Hunk] = {}
+    for hunk in lines.hunks(old, new):
+        first = found.setdefault(joined.get(hunk.id, hunk.id), hunk)
+        found[first.id] = replace(first, before_end=hunk.before_end, after_end=hunk.after_end)
+    return list(found.values())
+
+
+def _pair(
+    merger: Merger, path: str, old: Row | None, before: State, new: Row | None, after: State
+) -> Pair:
+    limit = MAX_NOTEBOOK if notebooks.is_notebook(path) else MAX_TEXT
+    types = {before.type, after.type} - {None}
+    contents: tuple[bytes, bytes] | str
+    if types not in ({"file"}, {"link"}):
+        contents = f"It changed from a {before.type} to a {after.type}."
+    elif lacking := before.lacking or after.lacking:
+        contents = lacking
+    elif _image_type(path) and types == {"file"}:
+        contents = b"", b""  # The browser fetches them by version.
+    elif max(before.size, after.size) > limit:
+        contents = _too_large(limit)
+    else:
+        try:
+            contents = merger.read(before), merger.read(after)
+        except (Lacking, Damaged) as error:
+            contents = str(error)
+    return Pair(path, _side(old, before), _side(new, after), before.hash == after.hash, contents)
+
+
+def _notebook_diff(pair: Pair, old: bytes, new: bytes) -> r.NotebookDiff:
+    before, after = notebooks.parse_or_empty(old), notebooks.parse_or_empty(new)
+    cells = notebooks.compare(before.cells, after.cells)
+    diff = r.NotebookDiff(
+        pair.path, pair.before, pair.after, cells, before.metadata, after.metadata
+    )
+    try:
+        if len(old) + len(new) > MAX_OUTPUTS:
+            diff = _lightened(diff)
+        msgspec.json.encode(diff)
+    except (UnicodeError, RecursionError):
+        raise notebooks.Broken("not JSON that can be sent on") from None
+    return diff
+
+
+def _lightened(diff: r.NotebookDiff) -> r.NotebookDiff:
+    """Without the outputs of unchanged cells, and of changed ones once those are too many."""
+    room, cells, note = MAX_OUTPUTS, [], None
+    for cell in diff.cells:
+        sides = cell.before, cell.after
+        size = 0 if cell.status == "unchanged" else len(msgspec.json.encode(sides))
+        if 0 < size <= room:
+            room -= size
+            cells.append(cell)
+            continue
+        if size:
+            note = "Some cells are shown without their outputs, which are too large."
+        before, after = map(_without_outputs, sides)
+        cells.append(replace(cell, before=before, after=after))
+    return replace(diff, cells=cells, note=note)
+
+
+def _without_outputs(cell: notebooks.Cell | None) -> notebooks.Cell | None:
+    return cell | {"outputs": []} if cell and "outputs" in cell else cell
+
+
+def _side(row: Row | None, state: State) -> r.Side | None:
+    return r.Side(str(row.id), state.type, state.size, state.mode) if row and state.type else None
+
+
+def _image_type(path: str) -> str | None:
+    return IMAGES.get(os.path.splitext(path)[1].lower())
+
+
+def _too_large(limit: int) -> str:
+    return f"It is over {limit // MIB} MiB, too large to compare."
+
+
+def _decode(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeError:
+        return data.decode("latin-1")

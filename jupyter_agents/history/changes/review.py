@@ -1,0 +1,101 @@
+"""How far the review of some turns has got: what stands undone, and what was kept."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import asdict
+
+from ...core import names
+from ..observe.recorder import Recorder
+from ..records import FileChange, Mark, Marks, Written
+from ..store.ledger import Activity
+from . import places, segments, turn_changes, verdicts
+from .combined import Combined
+from .verdicts import WHOLE, Parts
+
+MOST_FOLLOWED = 1000  # versions of a file
+
+
+def files(recorder: Recorder, turns: Sequence[str]) -> list[FileChange]:
+    ledger = recorder.ledger
+    activities = ledger.turns(turns)
+    ids = {activity.id: activity.turn or "" for activity in activities}
+    undone, kept = verdicts.undone(ledger, activities), verdicts.kept(ledger, activities)
+    return [
+        FileChange(
+            **asdict(change),
+            turns=list(dict.fromkeys(ids[run.activity] for run in view.runs)),
+            undone=view.mark(undone),
+            kept=view.mark(kept),
+        )
+        for change, view in turn_changes.describe(
+            recorder, segments.by_path(ledger, activities), undone
+        )
+    ]
+
+
+def marks_of(recorder: Recorder, turns: Sequence[str]) -> Marks:
+    ledger = recorder.ledger
+    activities = ledger.turns(turns)
+    undone, kept = verdicts.undone(ledger, activities), verdicts.kept(ledger, activities)
+    own = {activity.id for activity in activities}
+    if own.isdisjoint(activity for activity, _ in (*undone, *kept)):
+        return Marks([], [])  # Every open document asks, and a turn may have very many changes.
+    return Marks(*_marks(recorder, activities, undone, undone, kept))
+
+
+def undone_of_each(recorder: Recorder, turns: Sequence[str]) -> dict[str, list[Mark]]:
+    """Asking for one turn at a time would read all later restores' marks for each."""
+    activities = recorder.ledger.turns(turns)
+    undone = verdicts.undone(recorder.ledger, activities)
+    marked = {activity for activity, _ in undone}
+    found: dict[str, list[Mark]] = {turn: [] for turn in turns}
+    for activity in activities:
+        if activity.turn and activity.id in marked:
+            (found[activity.turn],) = _marks(recorder, [activity], undone, undone)
+    return found
+
+
+def _marks(
+    recorder: Recorder, activities: Sequence[Activity], undone: Parts, *tables: Parts
+) -> list[list[Mark]]:
+    found: list[list[Mark]] = [[] for _ in tables]
+    for runs in segments.listed(recorder, segments.by_path(recorder.ledger, activities)).values():
+        view = Combined(recorder, runs, undone)
+        for table, listed in zip(tables, found, strict=True):
+            listed += filter(None, [view.mark(table)])
+    return found
+
+
+def keep(
+    recorder: Recorder,
+    turns: Sequence[str],
+    paths: list[str] | None,
+    parts: Mapping[str, set[str]] | None,
+    on: bool,
+) -> Marks:
+    ledger = recorder.ledger
+    activities = ledger.turns(turns)
+    chosen = {""} if paths is None and parts is None else set(paths or ())
+    undone = verdicts.undone(ledger, activities) if parts else {}
+    for path, runs in segments.by_path(ledger, activities).items():
+        if names.among(path, chosen):
+            verdicts.set_kept(ledger, path, {run.activity: {WHOLE} for run in runs}, on)
+        elif wanted := (parts or {}).get(path):
+            verdicts.set_kept(ledger, path, Combined(recorder, runs, undone).pieces(wanted), on)
+    return marks_of(recorder, turns)
+
+
+def turns_in(recorder: Recorder, path: str) -> list[Written]:
+    """The turns that wrote the file that is at `path` now, under any of its names, newest first."""
+    ledger, found = recorder.ledger, dict[int, Written | None]()
+    for _, row in zip(
+        range(MOST_FOLLOWED), places.earlier(ledger, ledger.head(path)), strict=False
+    ):
+        if row.certainty != "ambiguous" and row.activity not in found:
+            activity = ledger.activity(row.activity)
+            found[row.activity] = None
+            if activity.session and activity.turn:
+                found[row.activity] = Written(
+                    activity.session, activity.turn, row.path, str(row.id)
+                )
+    return list(filter(None, found.values()))

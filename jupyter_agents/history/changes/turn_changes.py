@@ -1,0 +1,129 @@
+"""The list of what one turn, or several, changed."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ...content import lines, notebooks
+from ...core.errors import Missing
+from ..observe import ignore_file
+from ..observe.recorder import Recorder
+from ..records import Change, ChangeKind, PathReason, TurnChanges
+from ..settings import MIB
+from ..store.blobs import Damaged
+from ..store.ledger import Activity, Ledger
+from ..store.states import BY_DESIGN, REASONS, State
+from . import places, segments
+from .combined import Combined
+from .merge import Lacking, Merger
+from .segments import Segment
+from .verdicts import Parts
+
+MOST_UNPROTECTED = 1000
+COUNTING_BUDGET = 32 * MIB  # read to count lines, so that the end of a turn is never slow
+MOST_COUNTED = 2000
+
+
+def of_turn(recorder: Recorder, turn: str) -> TurnChanges:
+    ledger = recorder.ledger
+    try:
+        (activity,) = ledger.turns([turn])
+    except Missing:
+        recorder.authorship.hear()
+        if note := recorder.authorship.unenrolled.get(turn):
+            return TurnChanges([], [PathReason("", note.cause)])
+        raise
+    changed = segments.by_path(ledger, [activity])
+    return TurnChanges(
+        [change for change, _ in describe(recorder, changed, {})],
+        _unprotected(ledger, activity, changed),
+        None if activity.label else str(activity.id),
+    )
+
+
+def describe(
+    recorder: Recorder, changed: dict[str, list[Segment]], undone: Parts
+) -> Iterator[tuple[Change, Combined]]:
+    listed, allowance = segments.listed(recorder, changed), COUNTING_BUDGET
+    sources = {
+        path: row.path
+        for path, runs in listed.items()
+        if (row := places.moved_from(recorder.ledger, runs[0]))
+        and row.path in listed
+        and runs[-1].after.type
+    }
+    destinations = {source: path for path, source in sources.items()}
+    for count, (path, every) in enumerate(listed.items()):
+        view = Combined(recorder, every, undone)
+        runs, (before, after) = view.runs, view.sides
+        if before.same(after):
+            continue
+        kind: ChangeKind = "deleted" if not after.type else "modified" if before.type else "added"
+        change = Change(
+            path,
+            kind,
+            segments.weakest(run.certainty for run in runs),
+            after.type or before.type or "file",
+            renamed_from=sources.get(path),
+            renamed_to=destinations.get(path),
+            before=str(runs[0].parent.id) if runs[0].parent and before.type else None,
+            after=str(runs[-1].last.id) if after.type else None,
+            cause=segments.cause(runs),
+            note=_note(runs),
+        )
+        if (cost := before.size + after.size) <= allowance and count < MOST_COUNTED:
+            allowance -= cost
+            added, removed = _count(view.merger, path, before, after)
+            change = replace(change, added=added, removed=removed)
+        yield change, view
+
+
+def _note(runs: list[Segment]) -> str | None:
+    if runs[-1].last.path == ignore_file.NAME and runs[-1].after.type:
+        return ignore_file.WAITING
+    return " ".join(dict.fromkeys(run.last.note for run in runs if run.last.note)) or None
+
+
+def _count(
+    merger: Merger, path: str, before: State, after: State
+) -> tuple[int, int] | tuple[None, None]:
+    if {before.type, after.type} - {"file", None}:
+        return None, None
+    try:
+        old, new = merger.read(before), merger.read(after)
+        if notebooks.is_notebook(path):
+            old, new = (_sources(notebooks.parse_or_empty(data)) for data in (old, new))
+    except (Lacking, Damaged, notebooks.Broken):
+        return None, None
+    return lines.counts(old, new) if lines.is_text(old) and lines.is_text(new) else (None, None)
+
+
+def _sources(notebook: notebooks.Notebook) -> bytes:
+    return b"".join(notebooks.source_bytes(cell) + b"\n" for cell in notebook.cells)
+
+
+def _unprotected(
+    ledger: Ledger, turn: Activity, changed: dict[str, list[Segment]]
+) -> list[PathReason]:
+    """What the turn touched comes first, then all that it could have harmed."""
+    found = {"": turn.label} if turn.label else {}
+    for path, runs in changed.items():
+        before, after = runs[0].before.gap, runs[-1].after.gap
+        if gap := before or (after if after not in BY_DESIGN else None):
+            found[path] = REASONS[gap]
+    finish = ledger.last if turn.finish is None else turn.finish
+    relevant = "gap IS NOT NULL AND gap NOT IN ('excluded', 'environment', 'pruned', 'lost')"
+    standing = ledger.rows(f"until IS NULL AND {relevant} AND +id <= ?", finish)
+    replaced = ledger.rows(
+        f"id IN (SELECT parent FROM versions WHERE id > ?1) AND until > ?1 AND id <= ?2"
+        f" AND {relevant}",
+        turn.start,
+        finish,
+    )
+    for row in (*standing, *replaced):
+        if row.state.gap:
+            found.setdefault(row.path, REASONS[row.state.gap])
+    listed = [PathReason(path, reason) for path, reason in found.items()]
+    if (more := len(listed) - MOST_UNPROTECTED) > 0:
+        listed[MOST_UNPROTECTED:] = [PathReason("", f"{more:,} more paths are not protected.")]
+    return listed

@@ -1,0 +1,103 @@
+"""Which of a turn's changes stand undone, and which were looked at and kept."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from ..records import Mark
+from ..store.ledger import Activity, Ledger, state_of
+from .segments import Segment
+
+WHOLE = ""  # in place of the id of a hunk or cell
+SURE = "sure"  # all but the ambiguous changes
+GONE = "gone"  # the whole, for as long as what the turn wrote does not turn up again
+_AND = "&"
+# The paths that each later restore marked, newest first. It leaps from path to path, since a
+# restore marks every earlier one that it goes back past, and most such marks no longer stand.
+_MARKED = """
+    WITH RECURSIVE marked (restore, path) AS (
+        SELECT id, (SELECT min(path) FROM undone WHERE restore = id)
+        FROM activities WHERE id > ? AND kind = 'restore'
+        UNION ALL
+        SELECT restore, (SELECT min(path) FROM undone WHERE restore = m.restore AND path > m.path)
+        FROM marked m WHERE path IS NOT NULL
+    )
+    SELECT restore, path FROM marked WHERE path IS NOT NULL ORDER BY restore DESC
+"""
+
+# By activity and path: each marked part, with the restore that undid it, or 0 for one that is kept.
+Parts = dict[tuple[int, str], dict[str, int]]
+
+
+def undone(ledger: Ledger, activities: Sequence[Activity]) -> Parts:
+    """A restore's marks stand unless it has itself been undone, which only a later one can do."""
+    standing: Parts = {}
+    first = min((activity.id for activity in activities), default=0)
+    own = "SELECT activity, part, written FROM undone WHERE restore = ? AND path = ?"
+    for restore, path in ledger.db.execute(_MARKED, (first,)):
+        if WHOLE in standing.get((restore, path), ()):
+            continue
+        for activity, part, written in ledger.db.execute(own, (restore, path)):
+            if WHOLE not in standing.get((restore, written), ()):
+                standing.setdefault((activity, path), {}).setdefault(part, restore)
+    for (activity, path), parts in standing.items():
+        for conditional in [part for part in parts if _AND in part]:
+            restore, (part, *conditions) = parts.pop(conditional), conditional.split(_AND)
+            if parts.keys() >= set(conditions):
+                parts[part] = restore
+        if (restore := parts.pop(GONE, 0)) and not _is_back(ledger, activity, path):
+            parts[WHOLE] = restore
+    return standing
+
+
+def _is_back(ledger: Ledger, activity: int, path: str) -> bool:
+    now = state_of(ledger.head(path))
+    written = "path = ? AND +activity = ? AND type = ? AND hash IS ?"
+    return bool(now.type and ledger.first(written, path, activity, *now.content))
+
+
+def provided(part: str, earlier: Iterable[str]) -> str:
+    """A mark that stands only as long as these earlier ones do: any of them may be redone."""
+    return _AND.join([part, *sorted(earlier)])
+
+
+def kept(ledger: Ledger, activities: Iterable[Activity]) -> Parts:
+    found: Parts = {}
+    for activity in activities:
+        listed = ledger.db.execute("SELECT path, part FROM kept WHERE activity = ?", (activity.id,))
+        for path, part in listed:
+            found.setdefault((activity.id, path), {})[part] = 0
+    return found
+
+
+def set_kept(ledger: Ledger, path: str, parts: Mapping[int, set[str]], on: bool) -> None:
+    rows = [(activity, path, id) for activity, ids in parts.items() for id in ids if id.isascii()]
+    if on:
+        ledger.db.executemany("INSERT OR IGNORE INTO kept VALUES (?, ?, ?)", rows)
+    else:
+        ledger.db.executemany(
+            "DELETE FROM kept WHERE activity = ?1 AND path = ?2 AND ?3 IN (part, '')", rows
+        )
+
+
+def covers(parts: Parts, run: Segment) -> bool:
+    marked = parts.get((run.activity, run.last.path), ())
+    return WHOLE in marked or (SURE in marked and run.sure)
+
+
+def ids(parts: Parts, runs: Iterable[Segment]) -> set[str]:
+    marked = (parts.get((run.activity, run.last.path), ()) for run in runs)
+    return {id for found in marked for id in found} - {WHOLE, SURE}
+
+
+def mark(parts: Parts, runs: Sequence[Segment]) -> Mark | None:
+    """For one activity. A mark that is not whole and has no parts covers all that is certain."""
+    path, covered = runs[0].last.path, [covers(parts, run) for run in runs]
+    marked = parts.get((runs[0].activity, path), {})
+    by = restores({WHOLE if id == SURE else id: restore for id, restore in marked.items()})
+    if all(covered):
+        return Mark(path, True, [], by)
+    some = ids(parts, runs)
+    return Mark(path, False, sorted(some), by) if some or any(covered) else None
+
+
+def restores(by: Mapping[str, int]) -> dict[str, str]:
+    return {part: str(restore) for part, restore in by.items() if restore}

@@ -1,0 +1,1 @@
+"""Finds what has changed on the disk, and records it as versions."""

@@ -1,0 +1,39 @@
+"""The program behind `subprocesses.packing`: it reads, hashes and compresses small files."""
+
+import marshal
+import pickle
+import sys
+from collections.abc import Iterable
+
+from ..store.blobs import MAX_CHUNK, compressor, digest
+from . import databases, disk
+from .subprocesses import Packed
+
+BATCH = 64
+
+
+class Packer:
+    def __init__(self) -> None:
+        self._compress, self._packed = compressor(), b""
+
+    def pack(self, location: str) -> Packed | None:
+        found = disk.capture_file(
+            location, self, lambda size, _: "large" if size > MAX_CHUNK else None
+        )
+        return (found, self._packed) if found and found.state.stored and self._packed else None
+
+    def put(self, data: bytes, repair: bool = False) -> bytes:
+        self._packed = b"" if data.startswith(databases.MAGIC) else self._compress(data)
+        return digest(data)
+
+    def put_stream(self, blocks: Iterable[bytes], repair: bool = False) -> bytes:
+        raise AssertionError("A large file is not admitted.")
+
+
+if __name__ == "__main__":
+    packer, locations = Packer(), marshal.loads(sys.stdin.buffer.read())
+    for start in range(0, len(locations), BATCH):
+        pickle.dump(
+            [packer.pack(one) for one in locations[start : start + BATCH]], sys.stdout.buffer
+        )
+        sys.stdout.buffer.flush()

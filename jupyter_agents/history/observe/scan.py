@@ -1,0 +1,310 @@
+"""Finds where the disk differs from what was last recorded, from file status alone."""
+
+import errno
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from itertools import compress
+from operator import ne
+from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
+
+from ...core import names
+from ..store.states import REASONS, Gap, State
+from . import databases, disk, repository, subprocesses
+from .disk import Capture
+from .listings import Listings
+from .rules import ENVIRONMENT_FOLDERS, MARKERS, Rules, is_litter, shares_an_environment
+from .scan_helper import telltales
+
+CHUNK = 256  # entries whose status is held at once
+EXCLUDED = 1  # the signature of an excluded file, so that patterns are matched only once
+_GAP_CODES = {gap: code for code, gap in enumerate([None, *REASONS])}
+
+
+class Tree:
+    """What was last recorded: for each folder, the signatures of its entries by name."""
+
+    def __init__(self) -> None:
+        self.folders: dict[str, dict[str, int]] = {"": {}}
+        self.opaque: set[str] = set()  # folders that we do not look into
+        self.listings = Listings()
+        self.route: list[str] = []  # the folders of the last whole survey, in its order
+
+    def set(self, path: str, state: State, signature: int) -> None:
+        folder, name = names.split(path)
+        self.opaque.discard(path)
+        if state.type is None:
+            self.folders.get(folder, {}).pop(name, None)
+        else:
+            self.folders.setdefault(folder, {})[name] = signature
+        if state.type != "folder":
+            if self.folders.pop(path, None) is not None:
+                self.listings.forget(path)
+        else:
+            self.folders.setdefault(path, {})
+            if state.gap:
+                self.opaque.add(path)
+
+    def has(self, path: str) -> bool:
+        folder, name = names.split(path)
+        return name in self.folders.get(folder, ())
+
+    def distrust(self, path: str) -> None:
+        if self.has(path):
+            folder, name = names.split(path)
+            self.folders[folder][name] = disk.UNSURE
+
+    def hides(self, path: str) -> bool:
+        return bool(self.opaque) and not self.opaque.isdisjoint(names.ancestors(path))
+
+    def inside(self, path: str) -> Iterator[str]:
+        """Everything below `path`, each folder before its entries."""
+        pending = [path]
+        while pending:
+            folder = pending.pop()
+            for name in self.folders.get(folder, ()):
+                yield (inner := names.join(folder, name))
+                if inner in self.folders:
+                    pending.append(inner)
+
+    def visible_folders(self) -> list[str]:
+        return [path for path in self.folders if path not in self.opaque and not self.hides(path)]
+
+
+class Survey:
+    """One look at the disk. It reads no contents and changes nothing."""
+
+    def __init__(
+        self,
+        root: str,
+        tree: Tree,
+        rules: Rules,
+        recheck: bool,
+        breathe: Callable[[], None],
+        holds_work: Callable[[str], bool],
+    ) -> None:
+        self._holds_work = holds_work  # whether a folder has files that are older than a marker
+        self._root, self._tree, self._rules, self._breathe = root, tree, rules, breathe
+        self._recheck = recheck  # The rules changed, so remembered verdicts do not hold.
+        self._pending: list[str] = []
+        self._marked: dict[str, bool] = {}  # folders with a marker, and whether it is new
+        self._suspects = subprocesses.Suspects()
+        self.route: list[str] = []
+        self.gone: list[str] = []  # each entry before its folder
+        self.settled: list[tuple[str, Capture]] = []  # these have no contents to read
+        self.links: list[str] = []
+        self.files: list[tuple[int, str]] = []  # with their sizes
+        self.databases: set[str] = set()  # those with side files, changed or not
+        self.repositories: list[str] = []  # all that were seen, changed or not
+        self.root_missing = False
+
+    def everything(self) -> None:
+        with self._scouting() as self._suspects:
+            self._visit_root()
+            self._descend()
+
+    def _scouting(self) -> AbstractContextManager[subprocesses.Suspects]:
+        """The scout walks our route from its far end, and we meet in between."""
+        folders = self._tree.folders
+        if self._recheck or sum(map(len, folders.values())) < subprocesses.MANY_ENTRIES:
+            return nullcontext(self._suspects)
+        return subprocesses.scouting(
+            [
+                (path, os.fsencode(disk.locate(self._root, path)), folders[path])
+                for path in reversed(self._tree.route)
+                if path in folders
+            ]
+        )
+
+    def _visit_root(self) -> None:
+        try:
+            with disk.open_folder(self._root, "") as fd:
+                self._compare("", fd, os.listdir(fd), whole=True)
+        except OSError as error:
+            if error.errno not in disk.NOT_THERE:
+                raise
+            self.root_missing = True
+            self._lose_contents("")
+
+    def only(self, paths: Collection[str]) -> None:
+        """Look at these paths, and into those that are folders."""
+        paths = [*paths, *filter(None, map(databases.owner, paths))]
+        wanted = {start for path in paths if (start := self._start_for(path)) is not None}
+        reachable: dict[str, bool] = {}
+        for path in list(wanted):
+            while path and not self._reachable(folder := names.split(path)[0], reachable):
+                wanted.add(path := folder)
+        if "" in wanted:
+            self.everything()
+            return
+        by_folder: dict[str, list[str]] = {}
+        for path in wanted:
+            if wanted.isdisjoint(names.ancestors(path)):
+                folder, name = names.split(path)
+                by_folder.setdefault(folder, []).append(names.to_disk(name))
+        for folder, listed in by_folder.items():
+            try:
+                with disk.open_folder(self._root, folder) as fd:
+                    self._compare(folder, fd, listed, whole=False)
+            except OSError:
+                continue  # It changed just now, and that change will be reported in its turn.
+        self._descend()
+
+    def _start_for(self, path: str) -> str | None:
+        """The outermost entry on the way to `path` about which we may be wrong."""
+        if self._tree.hides(path):
+            return None
+        for folder in names.ancestors(path):
+            if folder in self._tree.folders and names.split(path)[1] not in MARKERS:
+                break
+            path = folder
+        return path
+
+    def _reachable(self, folder: str, known: dict[str, bool]) -> bool:
+        if folder not in known:
+            try:
+                with disk.open_folder(self._root, folder) as fd:
+                    os.stat(".", dir_fd=fd)
+                known[folder] = True
+            except OSError:
+                known[folder] = False
+        return known[folder]
+
+    def _descend(self) -> None:
+        while self._pending:
+            self._visit(self._pending.pop())
+            self._breathe()
+
+    def _visit(self, path: str) -> None:
+        location = disk.locate(self._root, path)
+        try:
+            fd = os.open(location, disk.FOLDER_FLAGS)
+            try:
+                status = os.stat(".", dir_fd=fd)
+                listed = self._tree.listings.of(path, fd, status)
+                covered = not self._is_environment(path, listed)
+                self._folder(path, status, None if covered else "environment")
+                if covered:
+                    self.route.append(path)
+                    self._compare(path, fd, listed, whole=True)
+            finally:
+                os.close(fd)
+        except OSError as error:
+            if error.errno in disk.NOT_THERE:
+                self._lose(path)
+                return
+            try:
+                self._folder(path, os.lstat(location), "unreadable")
+            except OSError:
+                self.settled.append((path, Capture(State("folder", gap="unreadable"))))
+
+    def _is_environment(self, path: str, listed: list[str]) -> bool:
+        """A marker never takes work out of cover: only the environment's own folders go."""
+        tree, (parent, name) = self._tree, names.split(path)
+        covered = path in tree.folders and path not in tree.opaque
+        if not MARKERS.isdisjoint(listed):
+            arrived = MARKERS.isdisjoint(tree.folders.get(path, ()))
+            stays = covered and (not arrived or self._holds_work(path))
+            if not (stays or shares_an_environment(listed)):
+                return True
+            self._marked[path] = arrived
+        elif name in ENVIRONMENT_FOLDERS and parent in self._marked:
+            return not covered or (self._marked[parent] and not self._holds_work(path))
+        elif name in ENVIRONMENT_FOLDERS and parent:
+            return not (covered or MARKERS.isdisjoint(tree.folders.get(parent, ())))
+        return False
+
+    def _folder(self, path: str, status: os.stat_result, gap: Gap | None) -> None:
+        folder, name = names.split(path)
+        signature = hash((status.st_mode, _GAP_CODES[gap]))
+        if self._tree.folders.get(folder, {}).get(name) != signature:
+            state = State("folder", S_IMODE(status.st_mode), gap=gap)
+            found = Capture(state, signature, status.st_ctime, disk.stamp(status))
+            self.settled.append((path, found))
+
+    def _compare(self, folder: str, fd: int, listed: list[str], whole: bool) -> None:
+        """The hot path: an unchanged file costs one `lstat`, and no step in Python besides."""
+        known, lstat = self._tree.folders.get(folder, {}), os.lstat
+        doubtful = listed
+        if (suspects := self._suspects.of(folder)) is not None:
+            doubtful = [name for name in listed if name in suspects or name not in known]
+        for start in range(0, len(doubtful), CHUNK):
+            some = doubtful[start : start + CHUNK]
+            try:
+                statuses = [lstat(name, dir_fd=fd) for name in some]
+            except OSError:
+                some, statuses = self._still_there(folder, fd, some)
+            entries: Iterable[tuple[str, os.stat_result]] = zip(some, statuses, strict=True)
+            if not self._recheck:
+                signatures = map(hash, map(telltales, statuses))
+                entries = compress(entries, map(ne, map(known.get, some), signatures))
+            for name, status in entries:
+                self._entry(folder, names.from_disk(name), status, known)
+        if whole and sum(map(known.__contains__, listed)) < len(known):
+            for name in known.keys() - map(names.from_disk, listed):
+                self._lose(names.join(folder, name))
+
+    def _still_there(
+        self, folder: str, fd: int, listed: list[str]
+    ) -> tuple[list[str], list[os.stat_result]]:
+        found = {}
+        for name in listed:
+            try:
+                found[name] = os.lstat(name, dir_fd=fd)
+            except OSError as error:
+                if error.errno not in (errno.ENOENT, errno.ENAMETOOLONG):
+                    raise
+                self._lose(names.join(folder, names.from_disk(name)))
+        return list(found), list(found.values())
+
+    def _entry(self, folder: str, name: str, status: os.stat_result, known: dict[str, int]) -> None:
+        if is_litter(name):
+            return
+        path, mode, last = names.join(folder, name), status.st_mode, known.get(name)
+        if S_ISDIR(mode):
+            if self._rules.excludes(path, name, True):
+                self._folder(path, status, "excluded")
+            elif name != repository.NAME:
+                self._pending.append(path)
+            elif repository.exists(disk.locate(self._root, path)):
+                self.repositories.append(path)
+            else:
+                self._lose(path)
+            return
+        self._lose_contents(path)
+        if self._is_side_file(path, mode):
+            return
+        if last == EXCLUDED and not self._recheck:
+            return
+        if self._rules.excludes(path, name, False):
+            if last != EXCLUDED:
+                state = State("file", gap="excluded")
+                self.settled.append((path, Capture(state, EXCLUDED, status.st_ctime)))
+        elif last == (signature := disk.signature(status)):
+            return
+        elif S_ISREG(mode):
+            self.files.append((status.st_size, path))
+        elif S_ISLNK(mode):
+            self.links.append(path)
+        else:
+            state = State("special", gap="special")
+            self.settled.append((path, Capture(state, signature, status.st_ctime)))
+
+    def _is_side_file(self, path: str, mode: int) -> bool:
+        """It is then recorded as a part of its database."""
+        owner = databases.owner(path) if S_ISREG(mode) else None
+        if not (owner and databases.is_database(disk.locate(self._root, owner))):
+            return False
+        if not self._rules.excludes(owner, names.split(owner)[1], False):
+            self.databases.add(owner)
+        self._lose(path)
+        return True
+
+    def _lose(self, path: str) -> None:
+        if self._tree.has(path):
+            self._lose_contents(path)
+            self.gone.append(path)
+
+    def _lose_contents(self, path: str) -> None:
+        if path in self._tree.folders:
+            self.gone += reversed(list(self._tree.inside(path)))

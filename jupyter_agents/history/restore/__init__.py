@@ -1,0 +1,1 @@
+"""Puts files back: plans an undo or a restore, and carries it out."""

@@ -1,0 +1,179 @@
+"""A conflict laid out for a merge view, and a person's resolution written as a restore."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from ...content import lines
+from ...core.errors import Conflict, Invalid, Missing, TooLarge
+from ...core.records import Person
+from ..changes import segments, shares, verdicts
+from ..changes.combined import Combined
+from ..changes.diffs import MAX_TEXT
+from ..changes.merge import Clash, Lacking, Merger
+from ..changes.places import Places
+from ..changes.verdicts import WHOLE
+from ..observe.recorder import Recorder
+from ..records import ConflictView, Outcome
+from ..store.blobs import Damaged
+from ..store.ledger import Activity, Ledger, Row
+from ..store.states import Stamp, State
+from ..store.steps import Undone
+from . import restores, undo
+from .plan import Facts
+
+
+class Subject(Struct, frozen=True):
+    """What could not be taken back: a change of some turns, or of one restore."""
+
+    turns: Sequence[str]
+    restore: str | None
+    path: str
+    parts: set[str]  # the hunks or cells; none for the whole file
+
+    def activities(self, ledger: Ledger) -> list[Activity]:
+        if self.restore is None:
+            return undo.ended(ledger, self.turns)
+        return [ledger.find(self.restore, "restore")]
+
+
+class Resolution(Struct, frozen=True):
+    version: str
+    text: str | None
+    cells: Mapping[str, str | None] | None
+    take: Literal["current", "undone"] | None
+
+
+class _Sides(Struct):
+    merger: Merger
+    head: Row
+    after: State
+    before: State
+    was: Stamp | None  # of the file before the change
+    undoes: list[Undone]  # once it is resolved
+    pieces: dict[int, set[str]]  # what is kept if the file is left as it is
+
+
+def view(recorder: Recorder, subject: Subject) -> ConflictView:
+    with restores.planning(recorder):
+        sides, path = _sides(recorder, subject), subject.path
+    merger, current, version = sides.merger, sides.head.state, str(sides.head.id)
+    reason, merged = "Nothing conflicts any more.", None
+    try:
+        merged = _bytes(merger, merger.revert(current, sides.after, sides.before))
+    except Clash as clash:
+        if clash.cells:
+            return ConflictView(path, version, str(clash), None, None, None, cells=clash.cells)
+        reason, merged = str(clash), clash.partial
+    except (Lacking, Damaged) as error:
+        reason = str(error)
+    contents = [*(_bytes(merger, state) for state in (sides.after, current, sides.before)), merged]
+    encoding = _encoding(contents)
+    base, now, undone, clean = (None if c is None else c.decode(encoding) for c in contents)
+    after, later, before, _ = contents
+    forced = None
+    if after is not None and later is not None and before is not None:
+        forced = lines.merge(after, before, later)[0].decode(encoding)
+    return ConflictView(path, version, reason, base, now, undone, clean, forced)
+
+
+def resolve(recorder: Recorder, subject: Subject, person: Person, answer: Resolution) -> Outcome:
+    ledger, path = recorder.ledger, subject.path
+    with restores.planning(recorder) as plan:
+        sides = _sides(recorder, subject)
+        if str(sides.head.id) != answer.version:
+            raise Conflict(f"{path} has changed since the conflict was opened. Open it again.")
+        target = _resolved(sides, answer)
+        kept = answer.take == "current" or (
+            target.same(sides.head.state) and not target.same(sides.before)
+        )
+        undoes, merged = [] if kept else sides.undoes, sides.merger.keep(target)
+        plan.want(sides.head.path, target, undoes, merged, Facts(known_as=path, was=sides.was))
+        if kept:
+            verdicts.set_kept(ledger, path, sides.pieces, True)
+        order, label = restores.Order(person), f"Resolved {path}"
+        if subject.restore is None:
+            return restores.carry_out(plan, order, "resolve", label)
+        (restore,) = subject.activities(ledger)
+        return restores.carry_out(plan, order, undo.opposite(restore), label, target=restore.id)
+
+
+def settled(recorder: Recorder, restore: str) -> set[str]:
+    """The paths whose conflicts with this restore are settled, one way or the other."""
+    activity = recorder.ledger.find(restore, "restore")
+    marked = verdicts.kept(recorder.ledger, [activity]) | verdicts.undone(
+        recorder.ledger, [activity]
+    )
+    return {path for (id, path), parts in marked.items() if id == activity.id and WHOLE in parts}
+
+
+def _sides(recorder: Recorder, subject: Subject) -> _Sides:
+    """With parts, the turns' other hunks or cells stay on both sides."""
+    ledger, path = recorder.ledger, subject.path
+    activities = subject.activities(ledger)
+    undone = verdicts.undone(ledger, activities)
+    every = segments.by_path(ledger, activities, path).get(path, [])
+    runs = [run for run in every if not verdicts.covers(undone, run)]
+    head = ledger.head(Places(recorder).of(runs[-1].last)) if runs else None
+    if head is None:
+        raise Missing(f"There is no change of {path!r} left to undo here.")
+    wanted = Combined(recorder, every, undone).pieces(subject.parts) if subject.parts else None
+    merger, changes = Merger(recorder.blobs, head.path), []
+    undoes, pieces = list[Undone](), dict[int, set[str]]()
+    for share in reversed(shares.of(runs, undone)):
+        if wanted is None or share.activity in wanted:
+            ids = None if wanted is None else wanted[share.activity]
+            own, earned = share.reversal(merger, ids)
+            changes += own
+            undoes += [(share.activity, path, mark) for mark in earned]
+            pieces[share.activity] = ids or {WHOLE}
+    if not changes:
+        raise Missing(f"That part of {path!r} has been undone already.")
+    after, before = changes[0]
+    for change in changes[1:]:
+        before = merger.force(before, *change)
+    return _Sides(merger, head, after, before, runs[0].stamp_before, undoes, pieces)
+
+
+def _resolved(sides: _Sides, answer: Resolution) -> State:
+    merger, current = sides.merger, sides.head.state
+    if answer.take:
+        return current if answer.take == "current" else sides.before
+    if answer.text is None:
+        try:
+            return merger.revert(current, sides.after, sides.before, answer.cells)
+        except (Clash, Lacking) as error:
+            raise Invalid(f"That does not settle the conflict. {error}") from None
+    if len(answer.text) > 2 * MAX_TEXT:
+        raise TooLarge(f"A resolution is at most {2 * MAX_TEXT:,} characters.")
+    states = (current, sides.before, sides.after)
+    contents = [_bytes(merger, state) for state in states]
+    encoding = _encoding(contents)
+    try:
+        data = answer.text.encode(encoding)
+    except UnicodeError:
+        raise Invalid(f"The text has characters that the file's {encoding} cannot hold.") from None
+    if b"\r" not in data and lines.line_ending(next(filter(None, contents), b"")) == b"\r\n":
+        data = data.replace(b"\n", b"\r\n")  # Editors in a browser drop the "\r".
+    return merger.make(data, next((s.mode for s in states if s.type == "file"), 0o644))
+
+
+def _bytes(merger: Merger, state: State) -> bytes | None:
+    if state.type != "file" or state.size > MAX_TEXT:
+        return None
+    try:
+        data = merger.read(state)
+    except (Lacking, Damaged):
+        return None
+    return data if lines.is_text(data) else None
+
+
+def _encoding(contents: list[bytes | None]) -> str:
+    """Latin-1 gives back any bytes unchanged, whatever the file's encoding really is."""
+    try:
+        for data in contents:
+            (data or b"").decode()
+    except UnicodeError:
+        return "latin-1"
+    return "utf-8"

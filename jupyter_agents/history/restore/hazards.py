@@ -1,0 +1,88 @@
+"""Adjusts a plan for what ties files to other things: side files, hard links, open descriptors."""
+
+import os
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from ..observe import databases, disk
+from ..observe.recorder import Recorder
+from ..store.blobs import Damaged
+from ..store.ledger import state_of
+from ..store.states import ABSENT
+from ..store.steps import Step
+from . import open_files
+
+_SIDES = (*databases.SIDES, ".wal")  # DuckDB's too
+
+
+def clear_side_files(recorder: Recorder, steps: dict[str, Step]) -> None:
+    """A log that has outlived its database would be applied to the one that comes back."""
+    for step in list(steps.values()):
+        sides = (step.path + ending for ending in databases.SIDES)
+        left = [path for path in sides if path not in steps and recorder.tree.has(path)]
+        if left and step.target.type == "file" and step.target.stored:
+            with suppress(Damaged, StopIteration):
+                if next(recorder.blobs.pieces(step.target.stored)).startswith(databases.MAGIC):
+                    for path in left:
+                        steps[path] = Step(path, state_of(recorder.ledger.head(path)), ABSENT)
+
+
+def keep_hard_links(recorder: Recorder, steps: dict[str, Step], left_alone: set[str]) -> None:
+    """Names that were one file are one file again, the names that we cannot see included."""
+    ledger, done = recorder.ledger, set[tuple[int, bytes | None]]()
+    for step in list(steps.values()):
+        stamp, target = step.stamp, step.target
+        if not (stamp and stamp.linked) or (stamp.inode, target.hash) in done:
+            continue
+        done.add((stamp.inode, target.hash))
+        others = {row.path for row in ledger.rows("linked AND inode = ?", stamp.inode)}
+        statuses = {}
+        for path in others:
+            with suppress(OSError):
+                statuses[path] = os.lstat(disk.locate(recorder.root, path))
+        sharing = {
+            path for path, status in statuses.items() if disk.stamp(status).inode == stamp.inode
+        }
+        changed = sorted(p for p in sharing & steps.keys() if steps[p].target.same(target))
+        if changed:  # The file was changed in place, under all its names.
+            for path in sharing - steps.keys() - left_alone:
+                steps[path] = replace(steps[changed[0]], path=path, undoes=[])
+            if statuses[changed[0]].st_nlink > len(sharing):
+                for path in sharing & steps.keys():
+                    steps[path].in_place = steps[path].target.same(target)
+            continue
+        for path in sorted(statuses.keys() - steps.keys()):
+            unchanged = path in sharing or statuses[path].st_mtime_ns == stamp.mtime
+            if unchanged and state_of(ledger.head(path)).same(target):
+                step.twin = path
+
+
+def in_use(recorder: Recorder, steps: dict[str, Step]) -> dict[str, str]:
+    """The steps that a running program would not see, or would undo, with why."""
+    rewriting = {
+        disk.locate(recorder.root, path): step
+        for path, step in steps.items()
+        if "file" in (step.current.type, step.target.type)
+        and step.current.content != step.target.content
+        and not step.source
+    }
+    for step in steps.values():  # A file that is only moved stays the same file.
+        rewriting.pop(disk.locate(recorder.root, step.source or ""), None)
+    units: dict[str, list[Step]] = {}
+    for location, step in rewriting.items():
+        ending = next((ending for ending in _SIDES if location.endswith(ending)), "")
+        units.setdefault(location.removesuffix(ending), []).append(step)
+    found: dict[str, str] = {}
+    for location, holders in (
+        open_files.holders(units.keys() | rewriting.keys()).items() if units else ()
+    ):
+        ending = next((ending for ending in _SIDES if location.endswith(ending)), "")
+        unit = units.get(location.removesuffix(ending), [])
+        replaced = any(step.target.type for step in unit)
+        for holder in holders:
+            if holder.writes or (replaced and not holder.deleted):
+                reason = f"{holder.name} has it open. Close it there, and then try again."
+                found |= {step.path: reason for step in unit}
+                break
+    return found

@@ -1,0 +1,208 @@
+"""Takes activities' changes back out of the files as they are now, the newest activity first.
+
+Each file is followed through later renames, and one that was moved goes back with its later edits.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from ..changes import later_work, places, segments, verdicts
+from ..changes.merge import Clash, Lacking, Merger
+from ..changes.places import Places
+from ..changes.segments import Segment
+from ..changes.shares import Pair, Share
+from ..changes.verdicts import GONE, SURE, WHOLE, Parts
+from ..observe import disk, repository
+from ..store.blobs import Damaged
+from ..store.ledger import Activity, Row
+from ..store.states import ABSENT, TOO_BIG, State
+from ..store.steps import Undone
+from . import git_mending
+from .plan import Facts, Plan
+
+BY_LATER_WORK = "Later work has made it so already."
+
+
+class Job(Struct):
+    share: Share
+    wanted: set[str] | None  # hunks or cells; None for all
+    mark: str  # for when all of it is taken back
+    chosen: bool  # by name
+    kept: bool = False
+
+    @property
+    def path(self) -> str:
+        return self.share.runs[0].last.path
+
+    @property
+    def whole(self) -> bool:
+        return self.wanted is None and not self.share.undone
+
+
+class _Draft(Struct):
+    """What one path is to hold once the jobs so far are done."""
+
+    state: State
+    jobs: list[Job] = []
+    undoes: list[Undone] = []
+    merged: bool = False
+    note: str | None = None
+
+
+class Reverter:
+    def __init__(
+        self,
+        plan: Plan,
+        activities: Sequence[Activity],
+        changed: dict[str, list[Segment]],
+        undone: Parts,
+    ) -> None:
+        self._plan, self._recorder, self._ledger = plan, plan.recorder, plan.recorder.ledger
+        self._activities = {activity.id: activity for activity in activities}
+        self._changed, self._undone = changed, undone
+        self._places = Places(plan.recorder, self._activities)
+        self._later = later_work.LaterWork(self._ledger)
+        self._jobs: dict[int, dict[str, Job]] = {id: {} for id in self._activities}
+        self._drafts: dict[str, _Draft] = {}
+        self._stuck: set[str] = set()
+        # A large new file may be all that is left of one that we have no copy of.
+        self._lost_a_file = any(
+            run.before.type == "file"
+            and run.before.gap in TOO_BIG
+            and run.before.hash != run.after.hash
+            and not self._ledger.first("origin = ?", run.parent and run.parent.id)
+            for runs in changed.values()
+            for run in runs
+        )
+
+    def add(self, job: Job) -> None:
+        self._jobs[job.share.activity][job.path] = job
+
+    def plan_all(self) -> None:
+        for jobs in reversed(self._jobs.values()):
+            where = {path: self._places.of(job.share.runs[-1].last) for path, job in jobs.items()}
+            changes: dict[str, list[Pair]] = {}  # in place of a job's own, for a move
+            for job in jobs.values():
+                if source := places.moved_from(self._ledger, job.share.runs[0]):
+                    self._move_back(job, source, jobs, where, changes)
+            for path, job in jobs.items():
+                self._take_back(job, where[path], changes.get(path))
+        for path, draft in self._drafts.items():
+            self._hand_over(path, draft)
+        for path, runs in self._changed.items():
+            if runs[0].before.type is None and runs[-1].after.type == "folder":
+                undoes = [(run.activity, path, WHOLE) for run in runs]
+                self._plan.if_emptied[self._places.of(runs[-1].last)] = undoes
+
+    def _current(self, path: str) -> State:
+        return self._drafts[path].state if path in self._drafts else self._plan.current(path)
+
+    def _move_back(
+        self,
+        job: Job,
+        source: Row,
+        jobs: dict[str, Job],
+        where: dict[str, str],
+        changes: dict[str, list[Pair]],
+    ) -> None:
+        runs, back = job.share.runs, jobs.get(source.path)
+        leaving = [r for r in self._changed.get(source.path, ()) if r.activity == runs[0].activity]
+        if job.wanted is not None or all(verdicts.covers(self._undone, run) for run in leaving):
+            return
+        here, after = where[job.path], runs[-1].after
+        current, edited = self._current(here), False
+        if back and back.whole and job.whole and current.type == after.type:
+            original, left = back.share.runs[0].before, back.share.runs[-1].after
+            if here != self._places.in_its_folder(runs[-1].last) and not runs[0].before.type:
+                # Someone has given it yet another name, which it keeps.
+                changes[job.path] = [(after, original)]
+                changes[back.path] = [(left, ABSENT)] if left.type else []
+                return
+            merger = Merger(self._recorder.blobs, here)
+            try:
+                carried = merger.revert(current, after, original)
+            except (Clash, Lacking, Damaged):
+                return
+            if edited := not current.same(after):
+                merger.keep(carried)
+                changes[job.path], changes[back.path] = (
+                    [(current, runs[0].before)],
+                    [(left, carried)],
+                )
+            self._places.moved_back[source.id] = where[back.path]
+        if edited or not job.chosen:
+            self._plan.moved_from[here] = where.get(source.path, source.path)
+
+    def _take_back(self, job: Job, path: str, changes: list[Pair] | None) -> None:
+        if path in self._stuck:
+            return
+        merger, draft = Merger(self._recorder.blobs, path), _Draft(self._current(path))
+        draft = self._drafts.get(path, draft)
+        try:
+            own, earned = job.share.reversal(merger, job.wanted, job.mark)
+            state = draft.state
+            for after, before in own if changes is None else changes:
+                if "repository" in (state.type, before.type):
+                    state = self._repository(job, path, draft, state, (after, before))
+                else:
+                    state = merger.revert(state, after, before)
+            planned = {each.share.activity for each in (job, *draft.jobs)}
+            if any(self._later.rests_on(merger, job.share, c, planned) for c in own):
+                if not (draft.jobs or state.content != draft.state.content):
+                    self._plan.skip(job.path, BY_LATER_WORK, already=True)
+                    return
+                raise Clash("The same lines have been written again since.")
+        except (Clash, Lacking, Damaged) as error:
+            self._stuck.add(path)
+            self._drafts.pop(path, None)
+            if not isinstance(error, Clash):
+                self._plan.skip(job.path, str(error))
+            elif job.mark != SURE:  # Otherwise it has been named as ambiguous.
+                self._plan.conflict(job.path, str(error))
+            return
+        by_turn = self._activities[job.share.activity].kind == "turn"
+        if by_turn and job.share.runs[-1].after.type and not (draft.state.type or state.type):
+            earned = [GONE if mark == WHOLE else mark for mark in earned]
+        draft.state, draft.merged = state, merger.keep(state) or draft.merged
+        draft.jobs.append(job)
+        draft.undoes += [(job.share.activity, job.path, mark) for mark in earned]
+        self._drafts[path] = draft
+
+    def _repository(
+        self, job: Job, path: str, draft: _Draft, current: State, change: Pair
+    ) -> State:
+        """One that is still there is mended. Otherwise it comes back whole, or not at all."""
+        after, before = change
+        blobs, states = self._recorder.blobs, (current, after, before)
+        if not all(state.type == "repository" and state.stored for state in states):
+            return before
+        if repository.replaced(blobs, before, current):
+            return before
+        by_turn = self._activities[job.share.activity].kind == "turn"
+        location = disk.locate(self._recorder.root, path)
+        mended, draft.note = git_mending.mend(
+            location, blobs, *states, "turn" if by_turn else "restore"
+        )
+        return mended
+
+    def _hand_over(self, path: str, draft: _Draft) -> None:
+        runs = [run for job in reversed(draft.jobs) for run in job.share.runs]
+        chosen, first = any(job.chosen for job in draft.jobs), self._activities[runs[0].activity]
+        # A file that is older than the turn was moved here, from where history does not look.
+        stamp = runs[-1].last.stamp
+        own = not self._lost_a_file and bool(stamp and stamp.mtime / 1e9 > first.time - 2)
+        by_turn = first.kind == "turn"
+        facts = Facts(
+            known_as=runs[0].last.path,
+            was=runs[0].stamp_before,
+            certainty=segments.weakest(run.certainty for run in runs) if by_turn else None,
+            cause=segments.cause(runs),
+            note=draft.note or None,
+            kept=any(job.kept for job in draft.jobs),
+            unstored="remove" if chosen else "if_needed" if own and by_turn else None,
+        )
+        if draft.note is not None:
+            self._plan.mend(path, draft.state, draft.undoes, facts)
+        else:
+            self._plan.want(path, draft.state, draft.undoes, draft.merged, facts)

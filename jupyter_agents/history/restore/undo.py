@@ -1,0 +1,151 @@
+"""Undo: take back what turns or a restore did, and keep everything that has happened since."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from ...core import names
+from ...core.errors import Conflict, Invalid
+from ..changes import places, segments, shares, verdicts
+from ..changes.combined import Combined
+from ..changes.merge import Lacking, Merger
+from ..changes.segments import Segment
+from ..changes.verdicts import SURE, WHOLE, Parts
+from ..observe.recorder import Recorder
+from ..records import Outcome, RestoreKind
+from ..store.blobs import Damaged
+from ..store.ledger import Activity, Ledger
+from . import restores
+from .plan import Plan
+from .restores import Order
+from .reverting import Job, Reverter
+
+AMBIGUOUS = "It is ambiguous who changed it."
+UNCHANGED = "There is no change of it to undo here."
+ALREADY = "It has already been undone."
+
+
+class Choice(Struct, frozen=True):
+    paths: list[str] | None = None
+    parts: dict[str, set[str]] | None = None
+    also: list[str] = []
+    spare_kept: bool = False  # to leave whatever has been marked as kept
+
+
+def undo_turns(recorder: Recorder, turns: Sequence[str], choice: Choice, order: Order) -> Outcome:
+    with restores.planning(recorder, order) as plan:
+        activities = ended(recorder.ledger, turns)
+        _plan(plan, activities, choice)
+        for activity in activities:
+            if activity.label:
+                plan.warn("A turn ran without a checkpoint, so its changes are not certain.")
+        all_of_it = choice.paths is None and choice.parts is None
+        share = "" if all_of_it and not (choice.spare_kept or order.without) else "part of "
+        label = f"Undid {share}{'a turn' if len(activities) == 1 else f'{len(activities)} turns'}"
+        return restores.carry_out(plan, order, "undo", label, activities[0].start)
+
+
+def undo_restore(recorder: Recorder, id: str, order: Order) -> Outcome:
+    ledger = recorder.ledger
+    restore = ledger.find(id, "restore")
+    with restores.planning(recorder, order) as plan:
+        changed = _plan(plan, [restore], Choice())
+        # It also marked paths that it did not write, or wrote under the names that they had got.
+        marked = ledger.db.execute(
+            "SELECT path, written FROM undone WHERE restore = ?", (restore.id,)
+        )
+        for path, written in set(marked):
+            if (written or path) not in changed and not plan.leaves(path):
+                plan.undoes.append((restore.id, written or path, WHOLE))
+        action = opposite(restore)
+        label = "Redid what was undone" if action == "redo" else "Undid a restore"
+        return restores.carry_out(plan, order, action, label, restore.start, restore.id)
+
+
+def opposite(restore: Activity) -> RestoreKind:
+    return "redo" if restore.action in ("undo", "resolve") else "undo"
+
+
+def ended(ledger: Ledger, turns: Sequence[str]) -> list[Activity]:
+    activities = ledger.turns(turns)
+    if not activities:
+        raise Invalid("Name at least one turn.")
+    if any(activity.finish is None for activity in activities):
+        raise Conflict("That turn is still running. Stop it, or wait for it to end.")
+    return activities
+
+
+def _plan(plan: Plan, activities: list[Activity], choice: Choice) -> dict[str, list[Segment]]:
+    recorder, ledger = plan.recorder, plan.recorder.ledger
+    changed = segments.by_path(ledger, activities)
+    _require_project(recorder, changed)
+    listed = segments.listed(recorder, changed)
+    undone, kept = verdicts.undone(ledger, activities), verdicts.kept(ledger, activities)
+    parts = choice.parts or {}
+    named = {*(choice.paths or ()), *choice.also}
+    named |= _moved_from(ledger, changed, named)
+    everything = choice.paths is None and choice.parts is None
+    reverter = Reverter(plan, activities, changed, undone)
+    for path, runs in changed.items():
+        chosen = names.among(path, named)
+        if not (everything or chosen or path in parts):
+            continue
+        if runs[0].before.type is None and recorder.tree.hides(path):
+            continue
+        pending = [run for run in runs if not verdicts.covers(undone, run)]
+        taken = [run for run in pending if run.sure or chosen or path in parts]
+        if path in listed and not pending:
+            plan.skip(path, ALREADY, already=True)
+        elif path in listed and len(taken) < len(pending):
+            cause = segments.cause(pending)
+            plan.skip(path, f"{AMBIGUOUS} {cause}" if cause else AMBIGUOUS, ambiguous=True)
+        wanted = None
+        if taken and path in parts and not chosen:
+            wanted = Combined(recorder, runs, undone).to_undo(parts[path])
+        mark = SURE if len(taken) < len(pending) else WHOLE
+        for share in shares.of(taken, undone):
+            if wanted is None or share.activity in wanted:
+                job = Job(share, wanted[share.activity] if wanted else None, mark, chosen)
+                if _weigh_kept(recorder, job, kept, choice.spare_kept):
+                    reverter.add(job)
+    reverter.plan_all()
+    known = changed.keys() | names.folders_of(changed) | {""}
+    for path in sorted((named | parts.keys()) - known):
+        plan.skip(path, UNCHANGED)
+    return changed
+
+
+def _require_project(recorder: Recorder, changed: dict[str, list[Segment]]) -> None:
+    """With the folder away, an undo would find nothing to do, unless that is what it takes back."""
+    if recorder.root_away:
+        last = recorder.ledger.row(recorder.ledger.last)
+        if not (last and any(run.last.id == last.id for run in changed.get(last.path, ()))):
+            raise Conflict(
+                f"The project's folder {recorder.root} is not there. Put it back, or bring it "
+                "back from History, and then try again."
+            )
+
+
+def _weigh_kept(recorder: Recorder, job: Job, kept: Parts, spare: bool) -> bool:
+    """Note whether the job takes back what was kept, or narrow it. False if nothing is left."""
+    share = job.share
+    path = share.runs[0].last.path
+    marked = kept.get((share.activity, path), {}).keys() - share.undone
+    if not (marked and spare):
+        job.kept = bool(marked if job.wanted is None else marked & {WHOLE, *job.wanted})
+        return True
+    if WHOLE in marked:
+        return False
+    try:
+        merger = Merger(recorder.blobs, path)
+        job.wanted = (job.wanted or merger.parts(*share.sides(merger))) - marked - share.undone
+    except (Lacking, Damaged):
+        return False
+    return bool(job.wanted)
+
+
+def _moved_from(ledger: Ledger, changed: dict[str, list[Segment]], named: set[str]) -> set[str]:
+    """Choosing where a file was moved to means moving it back, not just removing it."""
+    chosen = (runs[0] for path, runs in changed.items() if named and names.among(path, named))
+    sources = {row.path for run in chosen if (row := places.moved_from(ledger, run))}
+    return {path for path in sources if path in changed and not changed[path][-1].after.type}

@@ -1,0 +1,313 @@
+"""The only code that writes to the project: through no link, and each file all at once."""
+
+import errno
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from ...core import names
+from ..observe import databases, disk, repository
+from ..observe.recorder import Recorder
+from ..observe.rules import LITTER, TEMPORARY
+from ..store.blobs import Damaged
+from ..store.states import ABSENT, State
+from ..store.steps import Step
+
+DRAFT = f"{TEMPORARY}jupyter-agents-restore"  # One writer runs at a time, so one name will do.
+CHANGED = "It changed at that very moment, and was left alone."
+
+
+class _Changed(Exception):
+    def __init__(self) -> None:
+        super().__init__(CHANGED)
+
+
+class Writer:
+    def __init__(self, recorder: Recorder, steps: Iterable[Step]) -> None:
+        self._recorder, self._root = recorder, recorder.root
+        self._steps = sorted(steps, key=lambda step: step.path)
+        self.reached: dict[str, State] = {}  # what we left at each path that we touched
+        self.failures: dict[str, str] = {}
+        # For each file with several names, by its inode and state: one that it has now.
+        self._linked = {_file(step): step.twin for step in self._steps if step.twin}
+
+    def run(self) -> None:
+        steps = self._steps
+        if steps:
+            with suppress(OSError):  # If it cannot be made, every step says so.
+                os.makedirs(self._root, exist_ok=True)
+        moved = {step.source for step in steps}
+        folders = [step for step in steps if "folder" in (step.current.type, step.target.type)]
+        leaves = [step for step in steps if step.path not in moved and not step.source]
+        self._each((s for s in folders if s.current.type == "folder"), self._unlock)
+        self._each(
+            (
+                step
+                for step in leaves
+                if step.current.type in ("file", "link") and step.target.type in (None, "folder")
+            ),
+            self._unlink,
+        )
+        self._each((s for s in folders if s.current.type != "folder"), self._make_folder)
+        self._each((step for step in steps if step.source), self._move)
+        self._each((s for s in reversed(folders) if s.target.type != "folder"), self._remove_folder)
+        leaves.sort(key=lambda step: not step.in_place)  # Its other names are then linked to it.
+        self._each((s for s in leaves if s.target.type not in (None, "folder")), self._write)
+        # Last, and innermost first, because a folder's mode may forbid what goes before.
+        locked = [s for s in folders if self.reached.get(s.path, s.current).type == "folder"]
+        self._each(reversed(locked), self._set_folder_mode, despite_failure=True)
+
+    def _each(
+        self,
+        steps: Iterable[Step],
+        act: Callable[[Step, int, str], None],
+        despite_failure: bool = False,
+    ) -> None:
+        for step in steps:
+            if step.path in self.failures and not despite_failure:
+                continue
+            folder, name = names.split(step.path)
+            try:
+                with disk.open_folder(self._root, folder) as fd:
+                    act(step, fd, names.to_disk(name))
+            except OSError as error:
+                self.failures.setdefault(step.path, f"It cannot be written: {error.strerror}.")
+            except (_Changed, Damaged) as error:
+                self.failures.setdefault(step.path, str(error))
+
+    def _unlock(self, step: Step, fd: int, name: str) -> None:
+        if (mode := step.current.mode) & 0o700 != 0o700:
+            _chmod(fd, name, mode | 0o700)
+            self.reached[step.path] = State("folder", mode | 0o700)
+
+    def _unlink(self, step: Step, fd: int, name: str) -> None:
+        _require(fd, name, self._secure(step, fd, name))
+        self._drop_side_files(step, fd, name)
+        os.unlink(name, dir_fd=fd)
+        self.reached[step.path] = ABSENT
+
+    def _make_folder(self, step: Step, fd: int, name: str) -> None:
+        os.mkdir(name, step.target.mode & 0o777 | 0o700, dir_fd=fd)
+        self.reached[step.path] = State("folder", step.target.mode & 0o777 | 0o700)
+
+    def _move(self, step: Step, fd: int, name: str) -> None:
+        folder, source = names.split(step.source or "")
+        with disk.open_folder(self._root, folder) as source_fd:
+            if disk.identity(os.lstat(names.to_disk(source), dir_fd=source_fd)) != step.target.hash:
+                raise _Changed
+            _require(fd, name, None)
+            os.rename(names.to_disk(source), name, src_dir_fd=source_fd, dst_dir_fd=fd)
+        self.reached |= {step.source or "": ABSENT, step.path: step.target}
+
+    def _remove_folder(self, step: Step, fd: int, name: str) -> None:
+        with disk.open_folder(self._root, step.path) as inner:
+            left = os.listdir(inner)
+            for cache in left if LITTER.issuperset(left) else ():
+                _discard(inner, cache)
+        os.rmdir(name, dir_fd=fd)
+        self.reached[step.path] = ABSENT
+
+    def _set_folder_mode(self, step: Step, fd: int, name: str) -> None:
+        state = step.target if step.target.type == "folder" else step.current
+        if step.path in self.reached or state.mode != step.current.mode:
+            _chmod(fd, name, state.mode)
+            self.reached[step.path] = state
+
+    def _write(self, step: Step, fd: int, name: str) -> None:
+        if step.current.content == step.target.content:
+            _chmod(fd, name, step.target.mode)
+        elif step.current.type == "repository":
+            self._mend(step)
+        elif step.in_place:
+            self._overwrite(step, fd, name)
+        else:
+            self._replace(step, fd, name)
+        self.reached[step.path] = step.target
+        if step.stamp and step.stamp.linked:
+            self._linked[_file(step)] = step.path
+
+    def _replace(self, step: Step, fd: int, name: str) -> None:
+        seen = self._secure(step, fd, name) if step.current.type in ("file", "link") else None
+        try:
+            try:
+                self._draft(step, fd, seen)
+            except OSError as error:
+                roomy = seen and seen.st_size > step.target.size
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not roomy:
+                    raise
+                self._unlink(step, fd, name)  # It is what has filled the disk.
+                self._draft(step, fd, seen)
+                seen = None
+            if step.target.type != "repository":  # An emptied `.git` may give way.
+                _require(fd, name, seen)
+                self._drop_side_files(step, fd, name)
+            elif seen:
+                self._unlink(step, fd, name)
+            os.rename(DRAFT, name, src_dir_fd=fd, dst_dir_fd=fd)
+        finally:
+            _discard(fd, DRAFT)
+
+    def _draft(self, step: Step, fd: int, old: os.stat_result | None) -> None:
+        _discard(fd, DRAFT)
+        if twin := self._linked.get(_file(step)):
+            folder, name = names.split(twin)
+            with suppress(OSError), disk.open_folder(self._root, folder) as twin_fd:
+                source = names.to_disk(name)
+                os.link(source, DRAFT, src_dir_fd=twin_fd, dst_dir_fd=fd, follow_symlinks=False)
+                return
+        self._create(fd, DRAFT, step.target, old)
+        # Contents that go back get a new time, so that build tools notice.
+        if step.stamp and not step.current.type:
+            os.utime(DRAFT, ns=(step.stamp.mtime,) * 2, dir_fd=fd, follow_symlinks=False)
+
+    def _overwrite(self, step: Step, fd: int, name: str) -> None:
+        """The one write that is not all at once: only so do the file's other names get it."""
+        if _file(step) in self._linked:
+            return
+        _require(fd, name, self._secure(step, fd, name))
+        self._drop_side_files(step, fd, name)
+        with open(os.open(name, os.O_WRONLY | os.O_NOFOLLOW, dir_fd=fd), "wb") as file:
+            file.writelines(self._recorder.blobs.pieces(step.target.hash or b""))
+            file.truncate()
+            os.fchmod(file.fileno(), step.target.mode)
+            os.fsync(file.fileno())
+
+    def _mend(self, step: Step) -> None:
+        """Each file takes git's own lock, and objects come before whatever points to them."""
+        blobs = self._recorder.blobs
+        old, new = (
+            {entry.path: entry.state for entry in repository.manifest(blobs, state).entries}
+            for state in (step.current, step.target)
+        )
+        differing = [path for path in sorted(old | new) if old.get(path) != new.get(path)]
+        for path in sorted(
+            differing, key=lambda p: (not p.startswith("objects"), p.endswith(".idx"))
+        ):
+            was, wanted = old.get(path, ABSENT), new.get(path, ABSENT)
+            folder, name = names.split(path := f"{step.path}/{path}")
+            with disk.open_folder(self._root, folder) as fd:
+                if wanted.type == "folder":
+                    with suppress(FileExistsError):
+                        os.mkdir(names.to_disk(name), wanted.mode, dir_fd=fd)
+                else:
+                    self._swap_locked(fd, path, was, wanted)
+
+    def _swap_locked(self, fd: int, path: str, was: State, wanted: State) -> None:
+        name = names.to_disk(names.split(path)[1])
+        lock, empty = f"{name}.lock", State("file", 0o600, 0, self._recorder.blobs.put(b""))
+        try:
+            self._create(fd, lock, wanted if wanted.type else empty)
+        except FileExistsError:
+            raise _Changed from None
+        except BaseException:
+            _discard(fd, lock)
+            raise
+        try:
+            found = self._recorder.capture(path, was if was.type else wanted)
+            if found is None or found.state.content != was.content:
+                raise _Changed
+            if wanted.type:
+                os.rename(lock, name, src_dir_fd=fd, dst_dir_fd=fd)
+                return
+            os.unlink(name, dir_fd=fd)
+        except BaseException:
+            _discard(fd, lock)
+            raise
+        _discard(fd, lock)
+
+    def _secure(self, step: Step, fd: int, name: str) -> os.stat_result:
+        """Make sure that what we are about to destroy can really be read back from the store."""
+        recorder, seen = self._recorder, os.lstat(name, dir_fd=fd)
+        if step.current.lacking:  # The plan has weighed that, and said so.
+            if not recorder.is_still(step.path, step.current):
+                raise _Changed
+            return seen
+        damaged = not repository.intact(recorder.blobs, step.current)
+        found = recorder.capture(step.path, step.current, repair=damaged)
+        if found is None or not found.state.same(step.current):
+            raise _Changed
+        if damaged:
+            recorder.ledger.db.commit()
+        return seen
+
+    def _drop_side_files(self, step: Step, fd: int, name: str) -> None:
+        """They are part of the version that goes, and would be applied to the one that comes."""
+        if step.current.type == "file" and databases.is_database(
+            disk.locate(self._root, step.path)
+        ):
+            for ending in databases.SIDES:
+                if step.path + ending not in self.reached:
+                    with suppress(FileNotFoundError):
+                        os.unlink(name + ending, dir_fd=fd)
+
+    def _create(self, fd: int, name: str, state: State, old: os.stat_result | None = None) -> None:
+        blobs = self._recorder.blobs
+        if state.hash is None:
+            os.mkdir(name, 0o700, dir_fd=fd)
+        elif state.type == "link":
+            os.symlink(blobs.get(state.hash), os.fsencode(name), dir_fd=fd)
+        elif state.type == "repository":
+            os.mkdir(name, 0o700, dir_fd=fd)
+            entries = repository.manifest(blobs, state).entries
+            inside = [(f"{name}/{names.to_disk(entry.path)}", entry.state) for entry in entries]
+            for path, entry in inside:
+                self._create(fd, path, entry)
+            for path, entry in reversed([(name, state), *inside]):
+                if entry.type in ("folder", "repository"):
+                    os.chmod(path, entry.mode, dir_fd=fd)
+        else:
+            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+            with open(os.open(name, flags, 0o600, dir_fd=fd), "wb") as file:
+                file.writelines(blobs.pieces(state.hash))
+                file.flush()
+                if old:
+                    _keep_owner(file.fileno(), old)
+                    os.fsync(file.fileno())  # A power cut must leave the old file or the new.
+                os.fchmod(file.fileno(), state.mode)
+
+
+def _file(step: Step) -> tuple[int | None, State]:
+    return step.stamp.inode if step.stamp and step.stamp.linked else None, step.target
+
+
+def clean_up(root: str, paths: Iterable[str]) -> None:
+    """Remove the draft that a killed restore may have left beside one of these."""
+    for folder in {names.split(path)[0] for path in paths}:
+        with suppress(OSError), disk.open_folder(root, folder) as fd:
+            _discard(fd, DRAFT)
+
+
+def _require(fd: int, name: str, seen: os.stat_result | None) -> None:
+    """The last look before a path is replaced: it must be as we saw it, or absent."""
+    try:
+        now = disk.signature(os.lstat(name, dir_fd=fd))
+    except FileNotFoundError:
+        now = None
+    if now != (seen and disk.signature(seen)):
+        raise _Changed
+
+
+def _chmod(fd: int, name: str, mode: int) -> None:
+    try:
+        os.chmod(name, mode, dir_fd=fd, follow_symlinks=False)
+    except (NotImplementedError, ValueError):  # An older C library, or a link.
+        if stat.S_ISLNK(os.lstat(name, dir_fd=fd).st_mode):
+            raise _Changed from None
+        os.chmod(name, mode, dir_fd=fd)
+
+
+def _keep_owner(fd: int, old: os.stat_result) -> None:
+    for owner in (old.st_uid, -1):
+        with suppress(OSError):
+            os.fchown(fd, owner, old.st_gid)
+            return
+
+
+def _discard(fd: int, name: str) -> None:
+    with suppress(FileNotFoundError):
+        if stat.S_ISDIR(os.lstat(name, dir_fd=fd).st_mode):
+            shutil.rmtree(name, dir_fd=fd)
+        else:
+            os.unlink(name, dir_fd=fd)

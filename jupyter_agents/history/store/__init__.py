@@ -1,0 +1,1 @@
+"""The database: versions, their contents, and how much room they may take."""

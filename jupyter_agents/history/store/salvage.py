@@ -1,0 +1,108 @@
+"""Builds a new store from every record that can still be read in a damaged one."""
+
+import os
+import shutil
+import sqlite3
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from ...core import sqlite_pages
+from ...core.records import iso
+from ...core.sqlite_pages import Value
+from .blobs import HASH_SIZE
+from .ledger import FILE, FOUND, Ledger
+
+SET_ASIDE = "damaged.db"
+_REPORT = "damaged.txt"
+
+
+def rebuild(folder: Path) -> None:
+    """The damaged file is kept beside the new one. With nothing to salvage, it is left as it is."""
+    file, drafts = folder / FILE, folder / "salvage"
+    shutil.rmtree(drafts, ignore_errors=True)
+    try:
+        ledger = Ledger(drafts)
+        with closing(ledger.db):
+            for rowid, values in sqlite_pages.records(file):
+                _insert(ledger.db, rowid, values)
+            if not (saved := ledger.value("SELECT count(*) FROM versions")):
+                return
+            lost = _fill_holes(ledger)
+            ledger.db.commit()
+        (folder / _REPORT).write_text(
+            f"History's store was found damaged on {iso(time.time())[:10]}. {saved:,} versions "
+            f"were salvaged, and at least {lost:,} were lost; Check, under Disk, names any whose "
+            f"contents are gone. Delete {folder / SET_ASIDE} when you have no more use for it.",
+            encoding="utf-8",
+        )
+        forget(folder)
+        os.link(file, folder / SET_ASIDE)  # At no moment is there no store.
+        file.with_name(f"{FILE}-wal").unlink(missing_ok=True)
+        os.replace(drafts / FILE, file)
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
+
+
+def report(folder: Path) -> str | None:
+    """What happened, for as long as the damaged file is kept."""
+    with suppress(OSError):
+        return (folder / _REPORT).read_text("utf-8") if (folder / SET_ASIDE).exists() else None
+    return None
+
+
+def forget(folder: Path) -> None:
+    (folder / SET_ASIDE).unlink(missing_ok=True)
+
+
+def _insert(db: sqlite3.Connection, rowid: int | None, values: list[Value]) -> None:
+    """A record's table is told from its shape. Those of indexes fit none, and are passed over."""
+    match rowid, values:
+        case int(), [None, bytes(), bytes() | None, bytes() | None]:
+            table, width = "chunks", 4
+        case int(), [None, str(), int() | None, _, _, int(), _, _, _, int(), int(), _, _, _, *_]:
+            table, width = "versions", 20
+        case int(), [None, str(), _, int(), _, str(), *_]:
+            table, width = "activities", 14
+        case int(), [None, int(), _, int()]:
+            table, width = "deletions", 4
+        case int(), [int(), str(), bytes()]:
+            table, width = "steps", 3
+        case None, [int() as restore, str() as path, int() as activity, str(), *_]:
+            table, width, values = "undone", 5, [restore, activity, path, *values[3:]]
+        case None, [int(), str(), str()]:
+            table, width = "kept", 3
+        case _:
+            return
+    row = [rowid if values[0] is None else values[0], *values[1:], *[None] * width][:width]
+    db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * width)})", row)
+
+
+def _fill_holes(ledger: Ledger) -> int:
+    """A version that is known to have been must not read as "there was no such file"."""
+    db, missing = ledger.db, "NOT IN (SELECT id FROM versions)"
+    holes = db.execute(
+        f"SELECT parent, path, time FROM versions WHERE parent {missing}"
+        f" UNION ALL SELECT until, path, time FROM versions WHERE until {missing}"
+    ).fetchall()
+    db.executemany(
+        "INSERT OR IGNORE INTO versions (id, path, time, activity, type, mode, size, hash, gap,"
+        " signature) VALUES (?, ?, ?, 0, 'file', 420, 0, ?, 'lost', 0)",
+        [(*hole, os.urandom(HASH_SIZE)) for hole in holes],
+    )
+    same_path = "FROM versions v WHERE v.path = versions.path AND v.until IS NOT v.id"
+    db.execute(
+        f"UPDATE versions SET parent = (SELECT max(id) {same_path} AND v.id < versions.id),"
+        f" until = (SELECT min(id) {same_path} AND v.id > versions.id) WHERE until IS NOT id"
+    )
+    # The ids of lost activities must not be given out again.
+    db.execute(
+        "INSERT OR IGNORE INTO activities (id, kind, time, start, finish, label)"
+        " SELECT activity, 'unknown', min(time), min(id) - 1, max(id), '' FROM versions"
+        " GROUP BY activity"
+    )
+    last = ledger.value("SELECT max(id) FROM versions")
+    db.execute("UPDATE activities SET start = min(start, ?1), finish = min(finish, ?1)", (last,))
+    # Without this, the next scan is a first one: what it finds may have been there all along.
+    db.execute("DELETE FROM activities WHERE id = ?", (FOUND,))
+    return int(ledger.value("SELECT count(*) FROM versions WHERE gap = 'lost'"))

@@ -1,0 +1,1 @@
+"""What history does unasked: following the watcher, pruning, checking, and telling of it."""

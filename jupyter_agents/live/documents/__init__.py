@@ -1,0 +1,1 @@
+"""Open documents, kept in step with their files."""

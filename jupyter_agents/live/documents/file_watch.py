@@ -1,0 +1,71 @@
+"""Notices that an open document's files have changed, and tells when their writer has finished."""
+
+import asyncio
+import contextlib
+import time
+
+from ...history.observe.disk import UNSURE
+from . import disk
+from .disk import Seen
+
+UNFINISHED = 10.0  # seconds for which a file that is open for writing is left to its writer
+GLIMPSE = 0.5  # for which a missing or emptied file may just be on its way
+
+Found = dict[str, Seen]  # by location
+
+
+class FileWatch:
+    def __init__(self) -> None:
+        self.watched: dict[str, int | None] = {}  # signatures that need no second look
+        self._unsettled: float | None = None  # since when
+
+    def stirred(self) -> bool:
+        """On any thread."""
+        watched = list(self.watched.items())
+        return any(disk.present_signature(place) != known for place, known in watched)
+
+    def follow(self, seen: Found) -> None:
+        self.watched = {place: found.signature for place, found in seen.items()}
+
+    async def read(self, location: str, known: Found, missed: bool) -> Found | None:
+        """What is there now, or None while it is being written. `missed`: it was already gone."""
+        places = {location, *known}
+        found, signatures = await asyncio.to_thread(_read_all, places)
+        patience = max(_patience(found.get(place), known.get(place)) for place in places)
+        now = time.monotonic()
+        self._unsettled = self._unsettled or now
+        if now - self._unsettled < patience and not (missed and not found):
+            self.watched = dict.fromkeys(places, UNSURE)
+            return None
+        self._unsettled, self.watched = None, signatures
+        return found
+
+
+def alike(one: Found, other: Found) -> bool:
+    return one.keys() == other.keys() and all(one[p].data == other[p].data for p in one)
+
+
+def _read_all(places: set[str]) -> tuple[Found, dict[str, int | None]]:
+    found, signatures = {}, {}
+    for place in places:
+        signatures[place] = disk.present_signature(place)
+        with contextlib.suppress(OSError):
+            found[place] = disk.read(place)
+            signatures[place] = found[place].signature
+    return found, signatures
+
+
+def _patience(found: Seen | None, known: Seen | None) -> float:
+    """How long to wait before believing what was found. Most programs empty a file first."""
+    if found is None:
+        return GLIMPSE
+    if known and found.data == known.data:
+        return 0
+    if found.writing:
+        grew = known is not None and found.data.startswith(known.data)
+        return GLIMPSE if grew else UNFINISHED
+    if not found.data:
+        return GLIMPSE
+    if found.writing is None and found.signature == UNSURE:
+        return GLIMPSE  # It is trusted once it has been still for a tick.
+    return 0

@@ -1,0 +1,255 @@
+"""A document's file, loaded and saved by Jupyter's contents manager but read and written by us.
+
+The manager still runs save hooks, checks and makes signatures, and converts Jupytext pairs. Only
+its three innermost methods are replaced, and only during our own calls, so that we know every
+file behind a document and the very bytes that its content came from.
+"""
+
+import asyncio
+import contextlib
+import functools
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any
+
+import msgspec
+from jupyter_core.utils import ensure_async
+from tornado.web import HTTPError
+
+from ...content import notebooks
+from ...core.errors import Conflict, Invalid, Missing
+from ...core.records import new_id
+from . import disk, layout, notebook_form
+from .disk import Seen
+
+Content = str | notebooks.Document  # text with "\n" endings, or a notebook as nbformat reads it
+Written = Callable[[str, bytes], None]  # a location and its new bytes, on any thread
+
+SEAMS = ("_get_os_path", "_get_hash", "_read_file", "_save_file", "_save_notebook")
+_ID = re.compile(rb'"id"\s*:\s*"([^"]*)"')
+
+_current: ContextVar["File | None"] = ContextVar("file", default=None)
+
+
+class File:
+    def __init__(self, manager: Any, path: str, notebook: bool) -> None:
+        self.path, self.notebook = path, notebook
+        self.location: str = manager._get_os_path(path)
+        self.seen: dict[str, Seen] = {}  # by location; a Jupytext pair has two
+        self._manager = manager
+        self._written: Written | None = None
+        self._overtaken = self._active = self._mend_ids = False
+        self._in_jupyters_form: bytes | None = None  # our last write, if Jupyter's would be alike
+        self._reformed: tuple[Any, bytes] | None = None  # what Jupyter signed, and what we wrote
+
+    async def hash(self) -> str | None:
+        """As browsers get it from Jupyter. A Jupytext pair's is of both files."""
+        if len(self.seen) > 1:
+            with contextlib.suppress(HTTPError), self.noting():
+                asked = self._manager.get(self.path, content=False, require_hash=True)
+                return str((await ensure_async(asked))["hash"])
+        if seen := self.seen.get(self.location):
+            return str((await asyncio.to_thread(self._manager._get_hash, seen.data))["hash"])
+        return None
+
+    def ahead_of_its_twin(self, known: dict[str, Seen]) -> bool:
+        """Whether only the .ipynb of a Jupytext pair has changed. Jupytext would refuse it."""
+        changed = [
+            p for p, seen in self.seen.items() if p not in known or seen.data != known[p].data
+        ]
+        paired = len(self.seen) > 1 and hasattr(self._manager, "paired_notebooks")
+        return paired and changed == [self.location] and notebooks.is_notebook(self.path)
+
+    def holds_outputs(self) -> bool:
+        return any(b'"output_type"' in seen.data for seen in self.seen.values())
+
+    @contextlib.contextmanager
+    def noting(self) -> Iterator[None]:
+        """What the manager reads and writes in here is this document's."""
+        token, self._active = _current.set(self), True
+        try:
+            yield
+        finally:
+            _current.reset(token)
+            self._active = False  # Tasks that began meanwhile have copied the variable.
+
+    async def load(self, alone: bool = False) -> Content:
+        """The content of the bytes in `seen`. Files that are not there yet are read."""
+        kind = {**self._kind, "load_alternative_format": False} if alone else self._kind
+        try:
+            with self.noting():
+                model = await ensure_async(self._manager.get(self.path, **kind))
+            return await asyncio.to_thread(self._plain, model["content"])
+        except Exception as error:  # nbformat raises whatever a bad notebook happens to cause.
+            if isinstance(error, HTTPError) and error.status_code == 404:
+                raise Missing(f"There is no file {self.path!r}.") from None
+            raise Invalid(await asyncio.to_thread(self._cause, error)) from None
+
+    async def save(self, content: Content, written: Written, mend_ids: bool = False) -> None:
+        """Raises `disk.Overtaken` if a file no longer holds what is in `seen`.
+
+        A notebook's faulty ids are left alone, unless `mend_ids` or its trust depends on them.
+        """
+        self._written, self._overtaken = written, False
+        model = {**self._kind, "content": await asyncio.to_thread(for_disk, content)}
+        self._mend_ids = mend_ids or (
+            isinstance(content, dict) and notebook_form.needs_ids(content)
+        )
+        try:
+            with self.noting():
+                await ensure_async(self._manager.save(model, self.path))
+        except Exception as error:
+            if self._overtaken:
+                raise disk.Overtaken from None
+            raise Conflict(f"{self.path} could not be saved: {_message(error)}") from None
+        await self._carry_signature()
+
+    async def _carry_signature(self) -> None:
+        """Keeping the file's own form, such as 1.0 for 1, must not cost a notebook its trust."""
+        import nbformat
+
+        reformed, self._reformed = self._reformed, None
+        if reformed is None:
+            return
+        notary, (signed, data) = self._manager.notary, reformed
+
+        def signature_as_read() -> str:
+            read = nbformat.v4.reads(data.decode("utf-8-sig"))  # type: ignore[no-untyped-call]
+            return str(notary.compute_signature(read))
+
+        # The store of signatures belongs to this thread.
+        signature = await asyncio.to_thread(notary.compute_signature, signed)
+        if notary.store.check_signature(signature, notary.algorithm):
+            signature = await asyncio.to_thread(signature_as_read)
+            notary.store.store_signature(signature, notary.algorithm)
+
+    @property
+    def _kind(self) -> dict[str, str]:
+        if self.notebook:
+            return {"type": "notebook", "format": "json"}
+        return {"type": "file", "format": "text"}
+
+    def _plain(self, content: Any) -> Content:
+        if isinstance(content, str):
+            return content.replace("\r\n", "\n")
+        document: notebooks.Document = copied(content)
+        # nbformat and Jupytext make up missing ids, and differently each time.
+        stored = {id for seen in self.seen.values() for id in _ID.findall(seen.data)}
+        for cell in document["cells"]:
+            cell["source"] = notebooks.source(cell)
+            if not isinstance(id := cell.get("id"), str) or id.encode() not in stored:
+                cell.pop("id", None)
+            else:
+                stored.remove(id.encode())
+        return document
+
+    def _cause(self, error: Exception) -> str:
+        if seen := self.seen.get(self.location):
+            try:
+                if self.notebook and notebooks.is_notebook(self.path):
+                    notebooks.parse(seen.data)
+                seen.data.decode()
+            except notebooks.Broken as broken:
+                return f"{self.path} is {broken}."
+            except UnicodeError:
+                return f"{self.path} is not UTF-8 text."
+        return f"{self.path} cannot be read: {_message(error)}"
+
+    def _read_file(self, os_path: str, format: str | None, raw: bool = False) -> tuple[Any, ...]:
+        try:
+            if os_path not in self.seen:
+                self.seen[os_path] = disk.read(os_path)
+            data = self.seen[os_path].data
+            text = data if format == "byte" else data.decode(self._encoding(os_path))
+        except FileNotFoundError:
+            raise HTTPError(404, "There is no such file.") from None
+        except (OSError, UnicodeError) as error:
+            raise HTTPError(400, "%s", error) from None
+        return (text, format or "text", data)[: 3 if raw else 2]
+
+    def _encoding(self, location: str) -> str:
+        return "utf-8-sig" if self.notebook and notebooks.is_notebook(location) else "utf-8"
+
+    def _save_file(self, os_path: str, content: str, format: str) -> None:
+        self._write(os_path, lambda previous: layout.like(previous, content.encode()))
+
+    def _save_notebook(self, os_path: str, nb: Any, capture_validation_error: Any = None) -> None:
+        import nbformat
+
+        text = nbformat.writes(nb, capture_validation_error=capture_validation_error)  # type: ignore[no-untyped-call]
+        usual: bytes = text.encode() + b"\n"
+
+        def laid_out(previous: bytes) -> bytes:
+            if previous is self._in_jupyters_form:  # This spares a large notebook's autosaves.
+                return usual
+            return layout.notebook_like(previous, usual, self._mend_ids)
+
+        self._write(os_path, laid_out)
+        if (data := self.seen[os_path].data) == usual:
+            self._in_jupyters_form = data
+        else:
+            self._reformed = nb, data
+
+    def _write(self, location: str, laid_out: Callable[[bytes], bytes]) -> None:
+        try:
+            if location not in self.seen and location != self.location:
+                with contextlib.suppress(FileNotFoundError):  # The notebook was paired just now.
+                    self.seen[location] = disk.read(location)
+            previous = self.seen[location].data if location in self.seen else None
+            data = laid_out(previous or b"")
+            if data != previous:
+                disk.write(location, data, previous)
+                self.seen[location] = Seen(data)
+                if self._written:
+                    self._written(location, data)
+        except disk.Overtaken:
+            self._overtaken = True
+            raise HTTPError(409, "The file changed while it was being saved.") from None
+        except OSError as error:
+            raise HTTPError(403, "%s.", error.strerror) from None
+
+
+def saving_ourselves() -> bool:
+    return (file := _current.get()) is not None and file._active
+
+
+def copied(content: Any) -> Any:
+    """A deep copy in plain types. It raises on what a shared document cannot hold."""
+    return msgspec.msgpack.decode(msgspec.msgpack.encode(content))
+
+
+def intercept(manager: Any) -> None:
+    for name in ("_read_file", "_save_file", "_save_notebook"):
+        setattr(manager, name, _diverted(getattr(manager, name), name))
+
+
+def _diverted(method: Callable[..., Any], name: str) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if not saving_ourselves():
+            return method(*args, **kwargs)
+        ours = functools.partial(getattr(_current.get(), name), *args, **kwargs)
+        return asyncio.to_thread(ours) if inspect.iscoroutinefunction(method) else ours()
+
+    return call
+
+
+def for_disk(content: Content) -> Content:
+    """A copy, since saving changes it. Formats before 4.5 allow no ids; later ones need them."""
+    if isinstance(content, str):
+        return content
+    document: notebooks.Document = copied(content)
+    for cell in document["cells"]:
+        if document.get("nbformat_minor", 0) < 5:
+            cell.pop("id", None)
+        else:
+            cell.setdefault("id", new_id())
+    return document
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, HTTPError) and error.log_message:
+        return (error.log_message % error.args if error.args else error.log_message)[:400].strip()
+    return repr(error)[:400]

@@ -1,0 +1,175 @@
+"""The project's documents, open or not: what they hold now, and agents' edits to them."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...content import notebooks
+from ...core import paths
+from ...core.errors import Conflict, Invalid, Unavailable
+from ...core.records import Person
+from . import disk, files, layout, merging
+from .attribution import Attribution
+from .files import Content, File
+from .journal import Journal
+
+if TYPE_CHECKING:  # These need jupyter-collaboration, and the rest works without it.
+    from .document import OpenDocument
+    from .rooms import Room
+
+log = logging.getLogger(__name__)
+
+POLL = 0.01  # seconds between looks at the files of open documents; a watcher is deaf on NFS
+_TRIES = 5
+
+
+class Documents:
+    """A text's content is a string with "\\n" endings. A notebook's is a plain dict as nbformat
+    reads it: sources are strings, and a code cell's `metadata.trusted` says whether its outputs
+    may run. Every method raises a `core.errors` refusal that names the cause.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.manager: Any = None  # Jupyter's contents manager, if it keeps documents in files
+        self.attribution = Attribution(root)
+        self.notes: list[str] = []  # for the status
+        self.journal: Journal | None = None  # unless the site has chosen a store of its own
+        self.after_stop: Callable[[], Awaitable[None]] | None = None
+        self._root = root
+        self._open: dict[OpenDocument, Room] = {}
+        self._closed_edits = asyncio.Lock()
+        self._polling: threading.Event | None = None  # set to stop
+
+    def start(self, manager: Any) -> None:
+        """Once all extensions have loaded, since Jupytext's replaces the contents manager."""
+        if all(hasattr(manager, name) for name in files.SEAMS):
+            files.intercept(manager)
+            self.manager = manager
+
+    async def read(self, path: str) -> Content:
+        """What the document holds now, unsaved typing included."""
+        file = await self._file(path)
+        document = self._find(file)
+        return await (document.content() if document else file.load())
+
+    async def edit(self, path: str, change: Callable[[Any], Content], turn: str | None) -> Content:
+        """Apply an agent's edit, and return the new content, which is then on disk.
+
+        `change` gets a copy of the present content and returns the new one. It runs on another
+        thread, and again if someone got in first; what it raises is passed on. The version is
+        credited exactly to `turn`, along with whatever the server has put into the shared
+        document since the last save, such as outputs. Unsaved typing is saved before it, under
+        its own author. The file keeps its line endings, indentation and format.
+        """
+        for _ in range(_TRIES):
+            file = await self._file(path)
+            if document := self._find(file):
+                return await asyncio.shield(document.edit(change, turn))
+            async with self._closed_edits:
+                with contextlib.suppress(disk.Overtaken):
+                    return await self._edit_closed(file, change, turn)
+        raise Conflict(f"{path} is being written by another program.")
+
+    async def find(self, path: str) -> OpenDocument | None:
+        return self._find(await self._file(path))
+
+    async def save_all(self, checkpoint: bool) -> None:
+        """Before a checkpoint or a restore. Typing that cannot be saved is put into history."""
+
+        async def save(document: OpenDocument, room: Room) -> None:
+            # With autosave off and its last view closed, the person chose to discard it.
+            if document.unsaved and (room.clients or document.autosave is not None):
+                await document.save_quietly()
+            # An agent that is in the midst of its turn may still hold what it read earlier.
+            if not (checkpoint and self.attribution.agents_at_work()):
+                document.bases.forget()
+
+        await asyncio.gather(*(save(document, room) for document, room in self._open.items()))
+
+    async def keep_unsaved(self, path: str, text: str, person: Person) -> None:
+        """Put into history what only a browser holds, laid out as it would be saved."""
+        file = await self._file(path)
+
+        def laid_out() -> bytes:
+            data = text.encode(errors="replace")
+            with contextlib.suppress(OSError):
+                return data if file.notebook else layout.like(disk.read(file.location).data, data)
+            return data
+
+        if self.attribution.history:
+            data = await asyncio.to_thread(laid_out)
+            await self.attribution.history.record_unsaved(file.path, data, person)
+
+    async def purge(self, paths: Sequence[str]) -> None:
+        if self.journal:
+            await self.journal.purge(paths)
+
+    async def stop(self) -> None:
+        """It never raises: Jupyter would then go on running."""
+        stopping = (room.stop() for room in self._open.values())
+        errors = await asyncio.gather(*stopping, return_exceptions=True)
+        if self.after_stop:
+            errors += await asyncio.gather(self.after_stop(), return_exceptions=True)
+        if self.journal:
+            await self.journal.close()
+        for error in filter(None, errors):
+            log.error("Could not close a document", exc_info=error)
+
+    def opened(self, document: OpenDocument, room: Room) -> None:
+        self._open[document] = room
+        if self._polling is None:
+            self._polling = threading.Event()
+            args = (asyncio.get_running_loop(), self._polling)
+            threading.Thread(target=self._poll, args=args, name="documents", daemon=True).start()
+
+    def closed(self, document: OpenDocument) -> None:
+        self._open.pop(document, None)
+        if self._polling and not self._open:
+            self._polling.set()
+            self._polling = None
+
+    def _poll(self, loop: asyncio.AbstractEventLoop, stopped: threading.Event) -> None:
+        pause = POLL
+        while not stopped.wait(pause):
+            began = time.thread_time()
+            for document in list(self._open):
+                if document.watch.stirred():
+                    with contextlib.suppress(RuntimeError):  # The loop has closed.
+                        loop.call_soon_threadsafe(document.look)
+            pause = min(max(POLL, 100 * (time.thread_time() - began)), 1)
+
+    async def _file(self, path: str) -> File:
+        path = paths.clean(path)
+        if self.manager is None:
+            raise Unavailable("This server does not keep its documents in files.")
+        if await asyncio.to_thread(paths.within, self._root, self._root / path) is None:
+            raise Invalid(f"{path!r} is a link that leads outside the project.")
+        return File(self.manager, path, notebooks.is_notebook(path))
+
+    def _find(self, file: File) -> OpenDocument | None:
+        for document in self._open:
+            if (document.file.path, document.file.notebook) == (file.path, file.notebook):
+                return document if document.watch.watched else None
+        return None
+
+    async def _edit_closed(
+        self, file: File, change: Callable[[Any], Content], turn: str | None
+    ) -> Content:
+        before = await file.load()
+        if file.notebook:
+            try:
+                await asyncio.to_thread(notebooks.parse, file.seen[file.location].data)
+            except notebooks.Broken as broken:  # Jupyter would convert it, unasked.
+                raise Invalid(f"{file.path} is {broken}.") from None
+        after = await asyncio.to_thread(lambda: change(files.copied(before)))
+        if await asyncio.to_thread(merging.worth_saving, after, before):
+            await self.attribution.before_write(file)
+            await file.save(after, self.attribution.noting(turn))
+        return after

@@ -1,0 +1,1 @@
+"""Notebooks' live kernels, and what their code puts out."""

@@ -1,0 +1,115 @@
+"""Tells history when a kernel or a Jupyter terminal is at work, since it may be writing files."""
+
+import asyncio
+import contextlib
+import os
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import psutil
+
+from ...history import History
+
+_POLL = 0.25
+# A command as quick as `echo x > f` is over between two looks, but typing it made output.
+_RECENT = timedelta(seconds=2)
+
+# `jupyter agents run` only shows a session's work, however it was started.
+_OUR_RUN = re.compile(r"(jupyter[- ]agents|jupyter_agents\.cli) run( |$)")
+
+Claim = Callable[[], bool]
+
+
+class BusyWatch:
+    def __init__(self, kernels: Any, terminals: Any, history: History) -> None:
+        self._kernels, self._terminals, self._history = kernels, terminals, history
+        self._observed: set[str] = set()
+        self._busy: dict[str, str] = {}  # what each is doing
+        self._names: dict[str, str] = {}  # of kernels
+        self._claims: dict[str, list[Claim]] = {}  # by kernel, for code that is about to run
+        self._claimed: dict[str, Claim] = {}  # for code that is running
+
+    def claim(self, kernel: str, holds: Claim) -> Claim:
+        """The kernel's next spell of work is an agent's own cell, for as long as `holds()`."""
+        self._look_at_kernels()  # A new kernel must be observed from now on.
+        self._claims.setdefault(kernel, []).append(holds)
+        return holds
+
+    def withdraw(self, kernel: str, claim: Claim | None) -> None:
+        """That cell will never run."""
+        self._claims[kernel] = [c for c in self._claims.get(kernel, []) if c is not claim]
+
+    async def run(self) -> None:
+        while True:
+            present = self._look_at_kernels() | self._look_at_terminals()
+            for key in self._busy.keys() - present:
+                self._note(key, None)
+            self._observed &= present
+            self._names = {id: name for id, name in self._names.items() if id in present}
+            await asyncio.sleep(_POLL)
+
+    def _note(self, key: str, work: str | None) -> None:
+        if work != self._busy.pop(key, None):
+            self._history.note_busy(key, work)
+        if work:
+            self._busy[key] = work
+
+    def _look_at_kernels(self) -> set[str]:
+        """A cell can be quicker than our polling too, so each new kernel's state is observed."""
+        present = set(self._kernels.list_kernel_ids())
+        for id in present:
+            kernel = self._kernels.get_kernel(id)
+            if id not in self._observed and kernel.has_trait("execution_state"):
+                self._observed.add(id)
+                kernel.observe(lambda change, id=id: self._moved(id, change.new), "execution_state")
+            self._note_kernel(id, getattr(kernel, "execution_state", None))
+        for id in self._claims.keys() - present:
+            del self._claims[id]
+            self._claimed.pop(id, None)
+        return present
+
+    def _moved(self, kernel: str, state: str) -> None:
+        self._claimed.pop(kernel, None)
+        if state == "busy" and (claims := self._claims.get(kernel)):
+            self._claimed[kernel] = claims.pop(0)
+        self._note_kernel(kernel, state)
+
+    def _note_kernel(self, kernel: str, state: str | None) -> None:
+        claim = self._claimed.get(kernel)
+        busy = state == "busy" and not (claim and claim())
+        self._note(kernel, f"{self._name(kernel)} was busy" if busy else None)
+
+    def _name(self, kernel: str) -> str:
+        """By the notebook that it was started for."""
+        if kernel not in self._names:
+            self._names[kernel] = "A kernel"
+            with contextlib.suppress(KeyError, AttributeError, psutil.Error):
+                pid = self._kernels.get_kernel(kernel).provisioner.pid
+                notebook = psutil.Process(pid).environ()["JPY_SESSION_NAME"]
+                self._names[kernel] = f"The kernel of {os.path.basename(notebook)}"
+        return self._names[kernel]
+
+    def _look_at_terminals(self) -> set[str]:
+        present = set()
+        for name, terminal in getattr(self._terminals, "terminals", {}).items():
+            present.add(key := f"terminal {name}")
+            with contextlib.suppress(OSError):
+                job = os.tcgetpgrp(terminal.ptyproc.fd)
+                if job != terminal.ptyproc.pid:
+                    program = _program(job)
+                    self._note(key, program and f"Terminal {name} was running {program}")
+                else:
+                    last = getattr(terminal, "last_activity", None)
+                    used = last and datetime.now(UTC) - last < _RECENT
+                    self._note(key, f"Terminal {name} was in use" if used else None)
+        return present
+
+
+def _program(pid: int) -> str | None:
+    """None for one that writes nothing itself. Its arguments are left out: they may be secrets."""
+    with contextlib.suppress(psutil.Error, ValueError):
+        process = psutil.Process(pid)
+        return None if _OUR_RUN.search(" ".join(process.cmdline()[:5])) else process.name()
+    return "a program"

@@ -1,0 +1,316 @@
+"""A notebook's live kernel: the same one that its browsers use, started if there is none."""
+
+import asyncio
+import contextlib
+import functools
+import queue
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any, Literal
+
+from jupyter_client.kernelspec import NoSuchKernel
+from jupyter_core.utils import ensure_async
+
+from ...core.errors import Conflict, Invalid
+from .busy import BusyWatch
+from .displays import Displays, Save
+from .output_widgets import OutputWidgets, state_in
+from .outputs import Output, Outputs, display_of
+
+Json = dict[str, Any]
+State = Literal["queued", "running", "ok", "error", "lost", "skipped"]
+
+_LOOK = 0.5  # seconds of silence after which we check that the kernel is still there
+_WIDGET_PATIENCE = 10.0  # A person's long cell may be ahead of what we tell a widget.
+# IPython withholds a value if the last cell in its history ends with a semicolon, and code that is
+# not recorded never is that cell. This lifts the rule for the next execution.
+_SHOW_NEXT_VALUE = """
+shell = __import__("IPython").get_ipython()
+def restore(result):
+    vars(shell.displayhook).pop("quiet", None)
+    shell.events.unregister("post_run_cell", restore)
+if shell.displayhook.quiet():
+    shell.displayhook.quiet = lambda: False
+    shell.events.register("post_run_cell", restore)
+"""
+
+
+class Execution:
+    """One piece of code on its way through a kernel. `lost` means that the kernel went away."""
+
+    def __init__(self, code: str, recorded: bool = True) -> None:
+        self.code = code
+        self.recorded = recorded  # whether it counts in the kernel's own history, as a cell does
+        self.state: State = "queued"
+        self.sent = False
+        self.count: int | None = None
+        self.outputs = Outputs()
+        self.widgets = OutputWidgets()
+        self.updates: dict[str, Output] = {}  # to displays of earlier cells, by display id
+        self.turn: str | None = None  # that those updates are credited to
+        self.save: Save | None = None  # for a cell: writes its outputs again after an update
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("queued", "running")
+
+
+class Kernel:
+    def __init__(
+        self, id: str, manager: Any, busy_watch: BusyWatch, displays: dict[str, Displays]
+    ) -> None:
+        """`displays` is shared, and holds every kernel's by its id."""
+        self.id = id
+        self._manager, self._busy_watch, self._displays = manager, busy_watch, displays
+        self._kernel = manager.get_kernel(id)
+
+    @property
+    def name(self) -> str:
+        return str(self._kernel.kernel_name)
+
+    @property
+    def language(self) -> str:
+        return str(self._kernel.kernel_spec.language).lower()
+
+    @property
+    def state(self) -> str:
+        return str(getattr(self._kernel, "execution_state", None) or "starting")
+
+    async def interrupt(self) -> None:
+        if self.id in self._manager:
+            await ensure_async(self._manager.interrupt_kernel(self.id))
+
+    async def restart(self) -> None:
+        await self._manager.restart_kernel(self.id)
+
+    async def save_displays(self) -> None:
+        """Write the outputs of earlier cells that code has updated."""
+        if displays := self._displays.get(self.id):
+            await displays.save()
+
+    async def execute(
+        self,
+        execution: Execution,
+        in_turn: Callable[[], bool],
+        wanted: Callable[[Execution], Awaitable[bool]] | None = None,
+    ) -> None:
+        """Run it, after whatever people have queued, if it is still `wanted` by then.
+
+        While `in_turn()`, it is an agent's work.
+        """
+        while self._kernel.shutting_down and self.id in self._manager:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)  # It is being restarted, and this code is for its next life.
+        client = self._kernel.client()
+        client.session.session = str(uuid.uuid4())  # A kernel tells its clients apart by this.
+        client.start_channels(stdin=False, hb=False, control=False)
+        life, claim = self._kernel.ready, None
+        try:
+            await self._await_turn(client, life)
+            if wanted and not await wanted(execution):
+                execution.state = "skipped"
+                return
+            if not execution.recorded and self.language == "python":
+                self._busy_watch.claim(self.id, in_turn)
+                client.execute(
+                    f"exec({_SHOW_NEXT_VALUE!r}, {{}})", silent=True, stop_on_error=False
+                )
+            claim = self._busy_watch.claim(self.id, in_turn)
+            execution.sent = True
+            # With `stop_on_error`, our failure would cancel the cells that people have queued.
+            request = client.execute(
+                execution.code,
+                store_history=execution.recorded,
+                allow_stdin=False,
+                stop_on_error=False,
+            )
+            await self._follow(client, life, request, execution)
+            with contextlib.suppress(TimeoutError, _Gone):
+                async with asyncio.timeout(_WIDGET_PATIENCE):
+                    tell = functools.partial(self._tell_widget, client, life, in_turn)
+                    await execution.widgets.fill(tell)
+        except _Gone:
+            execution.state = "lost"
+            self._busy_watch.withdraw(self.id, claim)
+        finally:
+            client.stop_channels()
+
+    async def _await_turn(self, client: Any, life: object) -> None:
+        """Until the kernel is free and we hear what it publishes, or we would miss outputs."""
+        while True:
+            client.kernel_info()
+            await self._next(client.get_shell_msg, life)
+            try:
+                await client.get_iopub_msg(timeout=0.1)
+                return
+            except queue.Empty:
+                continue
+
+    async def _follow(self, client: Any, life: object, request: str, execution: Execution) -> None:
+        async for message in self._published(client, life, request):
+            kind, content = message["msg_type"], message["content"]
+            execution.state = "running"
+            if kind == "execute_input":
+                execution.count = content.get("execution_count")
+            elif kind == "comm_msg":
+                execution.widgets.hear(content, request)
+            else:
+                self._take_output(execution, message, life)
+        reply = await self._next(client.get_shell_msg, life)
+        while reply["parent_header"].get("msg_id") != request:
+            reply = await self._next(client.get_shell_msg, life)
+        content = reply["content"]
+        for page in content.get("payload") or []:  # what `name?` shows
+            if page.get("source") == "page":
+                execution.outputs.add("display_data", page)
+        execution.count = content.get("execution_count", execution.count)
+        states: dict[str, State] = {"ok": "ok", "error": "error"}
+        execution.state = states.get(content["status"], "skipped")
+
+    def _take_output(self, execution: Execution, message: Json, life: object) -> None:
+        kind, content = message["msg_type"], message["content"]
+        outputs = execution.widgets.capturing or execution.outputs
+        if (display := display_of(content)) is None:
+            outputs.add(kind, content)
+            return
+        displays = self._displays_in(life)
+        own = outputs.shows(display) or execution.outputs.shows(display)
+        if kind == "update_display_data" and not own:
+            execution.updates[display] = {"output_type": "display_data", "data": content["data"]}
+        outputs.add(kind, content)
+        if execution.save and outputs is execution.outputs and outputs.shows(display):
+            displays.follow(outputs, execution.save)
+        else:
+            outputs.update(display, content)
+            execution.outputs.update(display, content)
+        displays.hear(message, execution.turn)
+
+    def _displays_in(self, life: object) -> Displays:
+        for id in [id for id, displays in self._displays.items() if not displays.alive()]:
+            del self._displays[id]
+        if self.id not in self._displays:
+            self._displays[self.id] = Displays(self._kernel, lambda: self._lives(life))
+        return self._displays[self.id]
+
+    async def _tell_widget(
+        self, client: Any, life: object, in_turn: Callable[[], bool], widget: str, data: Json
+    ) -> Json:
+        request = client.session.msg("comm_msg", {"comm_id": widget, "data": data})
+        state: Json = {}
+        claim = self._busy_watch.claim(self.id, in_turn)
+        try:
+            client.shell_channel.send(request)
+            async for message in self._published(client, life, request["header"]["msg_id"]):
+                if message["content"].get("comm_id") == widget:
+                    state |= state_in(message["content"])
+        finally:
+            self._busy_watch.withdraw(self.id, claim)
+        return state
+
+    async def _published(self, client: Any, life: object, request: str) -> AsyncIterator[Json]:
+        """What the kernel says about this request, until it is done with it."""
+        while True:
+            message = await self._next(client.get_iopub_msg, life)
+            if message["parent_header"].get("msg_id") == request:
+                if message["content"].get("execution_state") == "idle":
+                    return
+                yield message
+
+    def _lives(self, life: object) -> bool:
+        """A kernel gets a new `ready` whenever it is shut down or started again."""
+        return self.id in self._manager and self._kernel.ready is life
+
+    async def _next(self, receive: Callable[..., Any], life: object) -> Json:
+        await asyncio.sleep(0)  # A flood of messages must not hold the event loop.
+        while True:
+            try:
+                message: Json = await receive(timeout=_LOOK)
+                return message
+            except queue.Empty:
+                if not self._lives(life):
+                    raise _Gone from None
+
+
+class _Gone(Exception):
+    pass
+
+
+class Kernels:
+    def __init__(self, server: Any, busy_watch: BusyWatch) -> None:
+        self._server, self._busy_watch = server, busy_watch
+        self._starting = asyncio.Lock()
+        self._displays: dict[str, Displays] = {}
+
+    async def close(self) -> None:
+        await asyncio.gather(*(displays.close() for displays in self._displays.values()))
+
+    async def find(self, path: str) -> Kernel | None:
+        for session in await self._server.session_manager.list_sessions():
+            if session["path"] == path and session["kernel"]:
+                return self._kernel(session)
+        return None
+
+    async def path_of(self, kernel: Kernel, known: str) -> str:
+        """Where the notebook is now that was at `known` and has this kernel."""
+        paths = [
+            session["path"]
+            for session in await self._server.session_manager.list_sessions()
+            if session["type"] == "notebook" and (session["kernel"] or {}).get("id") == kernel.id
+        ]
+        if len(paths) != 1 or paths == [known]:
+            return known
+        still = await ensure_async(self._server.contents_manager.file_exists(known))
+        return known if still else str(paths[0])
+
+    async def get(self, path: str, metadata: Json) -> Kernel:
+        """The notebook's kernel. `metadata` is the notebook's, and says which one to start."""
+        async with self._starting:
+            if found := await self.find(path):
+                return found
+            name = (await self.specification(*_wanted(metadata)))["name"]
+            try:
+                session = await self._server.session_manager.create_session(
+                    path=path, name=path.rpartition("/")[2], type="notebook", kernel_name=name
+                )
+            except (NoSuchKernel, OSError, RuntimeError) as error:
+                raise Conflict(f"The kernel `{name}` could not start: {error}") from None
+            return self._kernel(session)
+
+    async def specification(self, name: str | None, language: str | None = None) -> Json:
+        """As in JupyterLab: that kernel, or else the only one for its language, or the default."""
+        manager = self._server.kernel_spec_manager
+        if asyncio.iscoroutinefunction(manager.get_all_specs):
+            found = await manager.get_all_specs()
+        else:
+            found = await asyncio.to_thread(manager.get_all_specs)
+        specs = {key: entry["spec"] for key, entry in found.items()}
+        if not name and not language:
+            name = self._server.kernel_manager.default_kernel_name
+        alike = [k for k, spec in specs.items() if spec["language"].lower() == language]
+        chosen = (name or "").lower()
+        if chosen not in specs:
+            if len(alike) != 1:
+                raise Invalid(
+                    f"The kernel `{name or language}` is not installed. "
+                    f"The installed ones are: {', '.join(specs) or 'none'}."
+                )
+            chosen = alike[0]
+        spec = specs[chosen]
+        return {"display_name": spec["display_name"], "language": spec["language"], "name": chosen}
+
+    def _kernel(self, session: Json) -> Kernel:
+        manager = self._server.kernel_manager
+        return Kernel(session["kernel"]["id"], manager, self._busy_watch, self._displays)
+
+
+def _wanted(metadata: Json) -> tuple[str | None, str | None]:
+    return _text(metadata, "kernelspec", "name"), language_of(metadata)
+
+
+def language_of(metadata: Json) -> str | None:
+    found = _text(metadata, "kernelspec", "language") or _text(metadata, "language_info", "name")
+    return found and found.lower()
+
+
+def _text(metadata: Json, table: str, key: str) -> str | None:
+    value = metadata[table].get(key) if isinstance(metadata.get(table), dict) else None
+    return value if value and isinstance(value, str) else None

@@ -1,0 +1,60 @@
+"""Retells a transcript to an agent that has lost its own record of the conversation."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from ..records import Context, TurnRecord
+from ..tasks.records import RESULT, results_among
+from ..transcript.log import Transcript
+from .quoting import as_data, block, project_note
+
+BUDGET = 60_000  # characters, about 15,000 tokens
+_HEADING = "Your own record of this conversation is not available. This is how it went so far:"
+
+
+async def retell(
+    transcript: Transcript, context: Context, until: int, notes: Sequence[str] = ()
+) -> str:
+    """The latest prompts, replies and tool calls before event `until`, within the budget.
+
+    It leaves out the tasks' results that are among the `notes` which go with it.
+    """
+    pending = results_among(notes)
+    parts: list[str] = []
+    size = 0
+    while (
+        size < BUDGET and until > context.since and (page := await transcript.before(until, 1000))
+    ):
+        for encoded in reversed(page):
+            event = msgspec.json.decode(encoded)
+            until = event["seq"]
+            if until < context.since:
+                break
+            if event["type"] == "prompt":
+                parts.append(f"\n\n{event['author']['name']}: {event['text']}\n\nYou: ")
+            elif event["type"] == "text":
+                parts.append(event["text"])
+            elif event["type"] == "tool" and event["status"] != "running":
+                parts.append(f"\n({event['title']}: {event['status']})\n")
+            elif event["type"] == "task" and event.get("result"):
+                if note := next((n for n in pending if event["task"] in n), None):
+                    pending.remove(note)
+                    continue
+                ended = {"task": event["title"], "result": event["result"]}
+                parts.append(f"\n{as_data(RESULT, 'Data from another agent:', [ended])}\n")
+            else:
+                continue
+            size += len(parts[-1])
+    return (context.inherited + "".join(reversed(parts)))[-BUDGET:]
+
+
+def cut_short(steering: TurnRecord) -> str:
+    return project_note(
+        f"{steering.author.name} added this to your last turn, which was cut "
+        f"short, so you may not have read it:\n{steering.prompt}"
+    )
+
+
+def as_context(story: str) -> str:
+    return block("earlier-conversation", _HEADING + story)

@@ -1,0 +1,147 @@
+"""What one turn or a whole session changed, and how far people have got with reviewing it."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+
+import msgspec
+from msgspec import Struct
+
+from ...core.errors import Missing
+from ...core.records import Person
+from ...history import History
+from ...history.records import FileChange, PathReason
+from ..records import Redone, TurnRecord, TurnState, Undone
+from ..session import Session
+from ..turns import titles
+from .undoing import find_turn, find_turns
+
+_PROMPT = 1000  # characters
+
+
+class ReviewedTurn(Struct):
+    id: str
+    number: int  # among the session's turns, from 1; a withdrawn prompt is none
+    state: TurnState
+    author: Person
+    prompt: str
+    count: int
+    title: str | None
+
+
+class StandingUndo(Struct):
+    """An undo that has not been taken back, so that it can be redone."""
+
+    restore: str
+    author: Person
+    turns: int  # how many it undid, in this session or another
+    count: int  # paths that it wrote
+    paths: list[str]
+    parts: dict[str, list[str]]
+
+
+class OpenConflict(PathReason, frozen=True):
+    parts: list[str]  # the hunks or cells that were to be undone; none for the whole file
+    turns: list[str]  # of the diff that they belong to
+    restore: str | None  # when it was a redo that failed: the undo that still stands
+
+
+class Review(Struct):
+    turns: list[ReviewedTurn]
+    files: list[FileChange]
+    unprotected: list[PathReason]
+    undos: list[StandingUndo]
+    conflicts: list[OpenConflict]
+
+
+async def review(session: Session, id: str | None, named: Callable[[str], bool] = bool) -> Review:
+    """A turn's title has only the paths that may be `named`."""
+    every, mask = await find_turns(session, None), session.transcript.mask
+    counted = [t for t in every if t.state != "cancelled" or t.changes or t.id == id]
+    listed = [
+        ReviewedTurn(
+            t.id,
+            number,
+            t.state,
+            t.author,
+            mask(t.prompt)[:_PROMPT],
+            len(t.changes),
+            titles.of_turn(t, named),
+        )
+        for number, t in enumerate(counted, 1)
+        if t.changes or t.state == "running" or t.id == id
+    ]
+    turns = every if id is None else [await find_turn(session, id)]
+    changing = [turn for turn in turns if turn.changes or turn.state == "running"]
+    history, files = session.services.history, list[FileChange]()
+    with contextlib.suppress(Missing):  # A turn that has only just begun has no checkpoint yet.
+        files = await history.review([turn.id for turn in changing]) if changing else []
+    unprotected = list(dict.fromkeys(entry for turn in turns for entry in turn.unprotected))
+    undos = await _undo_events(session, changing)
+    made = [event for event in undos if not isinstance(event, Redone)]
+    standing = await _still_standing(history, made, files)
+    return Review(
+        listed, files, unprotected, standing, await _open_conflicts(history, undos, files)
+    )
+
+
+async def _undo_events(session: Session, turns: Sequence[TurnRecord]) -> list[Undone]:
+    """Oldest first, with the redos."""
+    store = session.services.store
+    events = [event for turn in turns for event in await store.events_of(turn.id, "undo", "redo")]
+    return [
+        msgspec.convert(event, Undone if event["type"] == "undo" else Redone)
+        for event in sorted(events, key=lambda event: event["seq"])
+    ]
+
+
+async def _still_standing(
+    history: History, events: Sequence[Undone], files: Sequence[FileChange]
+) -> list[StandingUndo]:
+    """Newest first."""
+    found: dict[str, StandingUndo | None] = {}
+    for event in reversed(events) if any(file.undone for file in files) else []:
+        if event.restore not in found:
+            found[event.restore] = None
+            with contextlib.suppress(Missing):
+                restore = await history.get_restore(event.restore)
+                if restore.count and not restore.undone:
+                    found[restore.id] = StandingUndo(
+                        restore.id, event.author, len(restore.turns), restore.count, [], {}
+                    )
+        if undo := found[event.restore]:
+            undo.paths = list(dict.fromkeys([*undo.paths, *event.applied]))
+            undo.parts |= event.parts
+    return [undo for undo in found.values() if undo and undo.paths]
+
+
+async def _open_conflicts(
+    history: History, events: Sequence[Undone], files: Sequence[FileChange]
+) -> list[OpenConflict]:
+    found: dict[str, OpenConflict] = {}
+    for event in events:
+        for path in event.applied:
+            if path not in event.parts:
+                found.pop(path, None)
+        restore = event.restore if isinstance(event, Redone) else None
+        for entry in event.conflicts:
+            parts = event.parts.get(entry.path, [])
+            found[entry.path] = OpenConflict(entry.path, entry.reason, parts, event.turns, restore)
+    return [
+        conflict
+        for file in files
+        if (conflict := found.get(file.path)) and not await _settled(history, file, conflict)
+    ]
+
+
+async def _settled(history: History, file: FileChange, conflict: OpenConflict) -> bool:
+    if conflict.restore:
+        return file.path in await history.settled(conflict.restore)
+    marks = [mark for mark in (file.undone, file.kept) if mark]
+    if any(mark.whole for mark in marks) or not conflict.parts:
+        return any(mark.whole for mark in marks)
+    if conflict.turns and conflict.turns != file.turns:
+        own = await history.marks(conflict.turns)
+        marks = [mark for mark in (*own.undone, *own.kept) if mark.path == file.path]
+    return any(mark.whole for mark in marks) or {p for m in marks for p in m.parts} >= {
+        *conflict.parts
+    }

@@ -1,0 +1,1 @@
+"""One run of a session's agent: its launch, its exit, and what it borrows meanwhile."""

@@ -1,0 +1,133 @@
+"""Starts a session's runtime, resuming the agent's conversation where it can."""
+
+import asyncio
+import logging
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from ...agents import catalog, own_tools, variables
+from ...agents.definitions import Definition
+from ...agents.drivers import DRIVERS
+from ...agents.drivers.base import (
+    MALFORMED,
+    AgentError,
+    Command,
+    ConversationGone,
+    Driver,
+    Host,
+    Launch,
+    Model,
+    ToolsFailed,
+    sound,
+)
+from ...agents.progress import Progress
+from ...core import paths
+from ...core.errors import Refusal
+from ..records import SessionRecord
+from ..services import Services
+from ..tasks.confinement import confined
+from . import connecting
+
+if TYPE_CHECKING:
+    from ..session import Session
+
+START_PATIENCE = 90
+
+log = logging.getLogger(__name__)
+
+
+async def prepare(
+    services: Services, record: SessionRecord, progress: Progress
+) -> tuple[type[Driver], Launch]:
+    """Read the definition as it is now, off the loop: importing a driver may take a second."""
+
+    def read() -> tuple[type[Driver], Launch]:
+        definition: Definition = services.catalog.get(record.agent)
+        definition = replace(definition, environment=record.environment or definition.environment)
+        definition = confined(definition, record)
+        if record.command:
+            definition = replace(definition, command=record.command, title=record.agent_title)
+        same = definition.driver == record.driver
+        launch = Launch(
+            definition,
+            catalog.command(definition),
+            variables.for_agent(definition),
+            services.root,
+            paths.folder(services.root, record.cwd),
+            record.settings,
+            record.context.conversation if same else None,
+            record.context.fork and same,
+            one_off=record.command is not None,
+            progress=progress,
+        )
+        return DRIVERS[definition.driver].load(), launch
+
+    progress.step("definition")
+    try:
+        return await asyncio.to_thread(read)
+    except Refusal as refusal:
+        raise AgentError(str(refusal)) from None
+
+
+def with_tools(launch: Launch, session: "Session", lent: ExitStack) -> Launch:
+    """Add our own MCP server. Its token is good until `lent` is closed."""
+    if session.services.lend_tools is None:
+        return launch
+    try:
+        server = lent.enter_context(session.services.lend_tools(session))
+    except Refusal as refusal:
+        session.emit(own_tools.missing(str(refusal)))
+        return launch
+    servers = {**launch.definition.mcp_servers, own_tools.SERVER: server}
+    env = variables.unproxied(launch.env, urlsplit(server.url or "").hostname or "")
+    return replace(launch, definition=replace(launch.definition, mcp_servers=servers), env=env)
+
+
+async def start(kind: type[Driver], launch: Launch, host: Host) -> Driver:
+    """A started driver. Its `launch.conversation` is None when the agent begins afresh."""
+    try:
+        return await _resume(kind, launch, host)
+    except ToolsFailed as failure:
+        host.emit(own_tools.missing(str(failure)))
+        servers = dict(launch.definition.mcp_servers)
+        del servers[own_tools.SERVER]
+        definition = replace(launch.definition, mcp_servers=servers)
+        return await _resume(kind, replace(launch, definition=definition), host)
+
+
+async def _resume(kind: type[Driver], launch: Launch, host: Host) -> Driver:
+    try:
+        return await _start(kind(launch, host))
+    except ConversationGone as gone:
+        log.info("%s begins afresh: %s", launch.definition.title, gone)
+        return await _start(kind(replace(launch, conversation=None, fork=False), host))
+
+
+async def _start(driver: Driver) -> Driver:
+    driver.launch.progress.step("process")
+    try:
+        async with asyncio.timeout(START_PATIENCE):
+            await driver.start()
+        if not isinstance(driver.conversation, str | None):
+            raise AgentError(f"It named its conversation {driver.conversation!r:.80}.")
+        driver.models = sound(Model, driver.models)
+        driver.commands[:] = sound(Command, driver.commands)
+        await connecting.connect(driver)
+        return driver
+    except BaseException as error:
+        await driver.stop()
+        if isinstance(error, TimeoutError):
+            raise AgentError(
+                f"It did not answer within {START_PATIENCE} seconds. Check that the definition's "
+                "`command` speaks its driver's protocol, and that its MCP servers start."
+            ) from None
+        if isinstance(error, MALFORMED) and not isinstance(error, OSError):
+            log.warning("%s's answer could not be followed", driver.title, exc_info=True)
+            raise AgentError(
+                f"It answered in a form that we do not know ({error!r:.200}). Its version may be "
+                "unsupported: update it and jupyter-agents, or check the definition's `command`."
+            ) from None
+        raise

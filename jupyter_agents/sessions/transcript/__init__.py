@@ -1,0 +1,1 @@
+"""A session's events: writing, masking, storing, searching and exporting them."""

@@ -1,0 +1,154 @@
+"""A session as a file, in pieces: Markdown to read, or JSON with every event."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from typing import Any
+
+import msgspec
+
+from ...core.records import to_json
+from ...history.records import Change
+from ..session import Session
+from ..turns import titles
+from ..views import session_view, turn_view
+from .markdown import block, code, contained, line, plain
+from .path_filter import PathFilter
+
+_PAGE = 5000
+
+
+def file_name(session: Session, extension: str) -> str:
+    title = session.record.title or session.record.agent_title
+    words = " ".join(re.findall(r"[\w-]+", title))
+    return f"{words[:80] or 'session'}.{extension}"
+
+
+async def as_json(session: Session, named: PathFilter) -> AsyncIterator[bytes]:
+    turns = [await turn_view(session, turn) for turn in await session.transcript.turns()]
+    mask = session.transcript.mask
+    listed = await asyncio.to_thread(
+        lambda: to_json(mask.within(msgspec.to_builtins(named.within(turns))))
+    )
+    yield b'{"session":%s,"turns":%s,"events":[' % (to_json(session_view(session)), listed)
+    comma = b""
+    async for page in _pages(session, named):
+        yield comma + b",".join(page)
+        comma = b","
+    yield b"]}\n"
+
+
+async def as_markdown(session: Session, named: PathFilter) -> AsyncIterator[bytes]:
+    record = session.record
+    turns = await session.transcript.turns()
+    changes = {t.id: [change for change in t.changes if named.shows(change.path)] for t in turns}
+    headings = {
+        t.id: f"{t.author.name}: {title}"
+        for t in turns
+        if (title := titles.of_turn(t, named.shows))
+    }
+    writer = _Writer(record.agent_title, changes, headings, record.capabilities.terminal)
+    scripted = " on a scripted model" if record.scripted else ""
+    folder = f" in {code(record.cwd)}" if record.cwd else ""
+    yield (
+        f"# {line(record.title or record.agent_title)}\n\n{line(record.agent_title)}{scripted}"
+        f"{folder}, started by {line(record.owner.name)} on {record.created[:10]}."
+    ).encode(errors="replace")
+    async for page in _pages(session, named):
+        yield await asyncio.to_thread(writer.page, page)
+    yield await asyncio.to_thread(writer.end)
+
+
+async def _pages(session: Session, named: PathFilter) -> AsyncIterator[list[bytes]]:
+    """Up to where the transcript is now, however fast it grows."""
+    await session.services.store.flush()
+    read, last, mask = 0, session.transcript.last_seq, session.transcript.mask
+
+    def shown(page: list[bytes]) -> list[bytes]:
+        """A secret may have been stored before it was known as one."""
+        return [to_json(mask.within(msgspec.json.decode(event))) for event in named.events(page)]
+
+    while read < last and (page := await session.transcript.after(read, min(_PAGE, last - read))):
+        read += len(page)
+        yield await asyncio.to_thread(shown, page)
+
+
+class _Writer:
+    def __init__(
+        self, agent: str, changes: dict[str, list[Change]], headings: dict[str, str], terminal: bool
+    ) -> None:
+        self._agent, self._changes = line(agent), changes
+        self._headings = headings  # of turns that have no prompt, in place of their first notice
+        self._reply: list[str] = []  # its pieces so far
+        self._as_reply = block if terminal else contained
+        self._asked: dict[str, str] = {}
+        self._last = "prompt"  # the kind of what was written last
+
+    def page(self, events: list[bytes]) -> bytes:
+        return "".join(map(self._add, map(msgspec.json.decode, events))).encode(errors="replace")
+
+    def end(self) -> bytes:
+        return f"{self._end_reply()}\n".encode(errors="replace")
+
+    def _add(self, event: dict[str, Any]) -> str:
+        kind, text = self._describe(event)
+        return self._end_reply() + self._write(kind, text) if text else ""
+
+    def _end_reply(self) -> str:
+        reply, self._reply = "".join(self._reply), []
+        return self._write("text", self._as_reply(reply)) if reply.strip() else ""
+
+    def _write(self, kind: str, text: str) -> str:
+        gap = "\n" if kind == self._last == "item" else "\n\n"
+        if self._last == "prompt" and kind not in ("prompt", "aside"):
+            gap = f"\n\n## {self._agent}\n\n"
+        self._last = "prompt" if (self._last, kind) == ("prompt", "aside") else kind
+        return gap + text
+
+    def _describe(self, event: dict[str, Any]) -> tuple[str, str]:
+        match event["type"]:
+            case "prompt":
+                return (
+                    "prompt",
+                    f"## {line(event['author']['name'])}\n\n{plain(event['text'])}",
+                )
+            case "text":
+                self._reply.append(event["text"])
+            case "tool" if event["status"] not in ("running", "background"):
+                status = "" if event["status"] == "completed" else f" ({event['status']})"
+                return "item", f"- {code(event['title'])}{status}"
+            case "request":
+                self._asked[event["request"]] = event["title"]
+            case "answer":
+                asked, name = self._asked.pop(event["request"], ""), event["author"]["name"]
+                return (
+                    "item",
+                    f"- {line(asked)} {line(name)}: {line(event['label'])}",
+                )
+            case "changes" if changes := self._changes.get(event["turn"]):
+                lines = [f"- {change.kind}: {code(change.path)}" for change in changes]
+                return "block", "\n".join(["Changed files:", "", *lines])
+            case "undo" | "redo" if event["applied"]:
+                did = "undid" if event["type"] == "undo" else "brought back"
+                paths = ", ".join(map(code, event["applied"]))
+                which = "some of the changes" if event.get("parts") else "the changes"
+                return (
+                    "aside",
+                    f"> {line(event['author']['name'])} {did} {which} to {paths}.",
+                )
+            case "task" if event["state"] not in ("waiting", "running"):
+                task = f"Task “{event['title']}”, by {event['agent_title']}: {event['state']}."
+                result = contained(event.get("result") or "")
+                parts = [f"> {line(task)} {line(event.get('error', ''))}", result]
+                return "block", "\n\n".join(part.rstrip() for part in parts if part)
+            case "notice" if event["turn"] in self._headings:
+                return "prompt", f"## {line(self._headings.pop(event['turn']))}"
+            case "notice":
+                return "aside", f"> {line(event['text'])}"
+            case "turn" if event["state"] in ("failed", "interrupted"):
+                ending = "failed" if event["state"] == "failed" else "was interrupted"
+                return (
+                    "block",
+                    f"> The turn {ending}. {line(event.get('error') or '')}".rstrip(),
+                )
+        return "", ""

@@ -1,0 +1,1 @@
+"""Prompts and what follows from them: the queue, the running turn, and its requests."""

@@ -1,0 +1,37 @@
+"""Titles a turn that has no prompt, as in a terminal, by what it changed."""
+
+import posixpath
+from collections.abc import Callable, Iterable
+
+from ...core.text import counted, shortened
+from ...history.records import Change
+from ..records import TurnRecord
+
+_VERBS = {"modified": "edited", "renamed": "renamed", "added": "added", "deleted": "deleted"}
+_NAMED = 2  # files of one kind
+
+
+def of_turn(turn: TurnRecord, named: Callable[[str], bool] = bool) -> str | None:
+    """Of the paths that may be `named`."""
+    shown = (c for c in turn.changes if named(c.path) and named(c.renamed_from or c.path))
+    return None if turn.prompt else of_changes(shown)
+
+
+def of_changes(changes: Iterable[Change]) -> str | None:
+    """Such as "Edited fit.py and plot.py, deleted 12 files"."""
+    names: dict[str, list[str]] = {kind: [] for kind in _VERBS}
+    for change in changes:
+        if change.renamed_from:
+            names["renamed"].append(f"{_name(change.renamed_from)} to {_name(change.path)}")
+        elif not change.renamed_to:
+            names[change.kind].append(_name(change.path))
+    title = ", ".join(
+        f"{_VERBS[kind]} {' and '.join(own) if len(own) <= _NAMED else counted(len(own), 'file')}"
+        for kind, own in names.items()
+        if own
+    )
+    return title[:1].upper() + title[1:] or None
+
+
+def _name(path: str) -> str:
+    return shortened(posixpath.basename(path), 60)
