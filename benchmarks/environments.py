@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from benchmarks.figures import report
-from jupyter_agents.history.restore.copies import Copy
+from jupyter_agents.history import Copy
 from jupyter_agents.testing import ScriptedModel
 from tests.support import containers
 from tests.support.server import Server

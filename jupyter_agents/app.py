@@ -17,7 +17,6 @@ from .agents.environments import Site
 from .api import tools
 from .api.service import Config, Service
 from .core import state
-from .history.observe import rules
 from .hub import activity as hub_activity
 from .live.documents import collaboration
 from .live.documents.manager import Documents
@@ -114,7 +113,7 @@ class JupyterAgents(ExtensionApp):
         # Binder sets the variable too, but there the Hub does not say who people are.
         on_hub = hasattr(self.serverapp.identity_provider, "hub_auth")
         hub_owner = os.environ.get("JUPYTERHUB_USER", "") if on_hub else None
-        exclude = [*self.history_exclude, *rules.moved_credentials(root)]
+        exclude = [*self.history_exclude, *history.moved_credentials(root)]
         config = Config(
             root=root,
             state_dir=state_dir,

@@ -16,7 +16,6 @@ from ..agents.credentials.sign_ins import SignIns
 from ..agents.definitions import Definition, McpServer
 from ..core import state
 from ..core.errors import Refusal, Unavailable
-from ..history import last_settings
 from ..history.records import Changed, Notice
 from ..live.documents.manager import Documents
 from ..sessions.course.audit import Audit
@@ -169,7 +168,9 @@ class Service:
                 if "sessions.db" in missing:
                     await services.store.open(store.folder / "sessions.db")
                 await services.history.write_out_again()
-                await asyncio.to_thread(last_settings.remember, store.folder, self.config.history)
+                await asyncio.to_thread(
+                    history.remember_settings, store.folder, self.config.history
+                )
             except (OSError, Refusal) as error:
                 log.warning("%s was deleted, and cannot be written again: %s", store.folder, error)
                 return
@@ -188,7 +189,7 @@ class Service:
         self._lock = self._lock or await asyncio.to_thread(state.Lock, found)
         notes = await asyncio.to_thread(_notes, found, config.serves_hidden)
         self.notes = notes + config.documents.notes
-        await asyncio.to_thread(last_settings.remember, found.folder, config.history)
+        await asyncio.to_thread(history.remember_settings, found.folder, config.history)
         recorder = history.History(
             config.root, found.folder / "history", config.history, self._from_history
         )
@@ -230,7 +231,7 @@ def _missing(store: state.Store) -> list[str]:
 
 
 def _notes(store: state.Store, serves_hidden: bool) -> list[str]:
-    if last_settings.was_served(store.folder):
+    if history.was_served(store.folder):
         for name, what in _DATABASES.items():
             if not ((file := store.folder / name).exists() and file.stat().st_size):
                 state.tell(store, f"{file} was found missing or empty, so {what} started afresh.")

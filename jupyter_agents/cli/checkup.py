@@ -6,8 +6,6 @@ import os
 import re
 import sys
 import tempfile
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -28,9 +26,7 @@ from ..agents.environments import probing
 from ..core import state
 from ..core.errors import Refusal
 from ..core.records import Person
-from ..history import Settings, last_settings
-from ..history.observe.watcher import LARGE, MOST_WATCHERS, Watcher
-from ..history.store.space import Space
+from ..history import MOST_WATCHED, Settings, Space, last_settings, try_watching
 from . import offline, server
 from .common import Json
 
@@ -175,9 +171,9 @@ def _watcher(root: Path, history: Json | None) -> Finding:
         return finding("warning", detail, _LOCAL_DISK)
     with suppress(OSError, ValueError):
         most = int(Path("/proc/sys/fs/inotify/max_user_watches").read_text())
-        if most < LARGE * MOST_WATCHERS:
+        if most < MOST_WATCHED:
             return finding("warning", f"Only {most:,} folders can be watched.", _MORE_WATCHES)
-    if not history and (fault := _try_watching()):
+    if not history and (fault := try_watching(_PATIENCE)):
         fix = _MORE_WATCHES if sys.platform == "linux" else _LOCAL_DISK
         return finding("warning", f"Files cannot be watched: {fault}. {still}", fix)
     return finding("ok", "Changes to files are reported.")
@@ -188,27 +184,6 @@ def _file_system(folder: Path) -> str:
     return max(around, key=lambda mount: len(mount.mountpoint)).fstype if around else ""
 
 
-def _try_watching() -> str | None:
-    """History's own watcher, on a temporary folder, so that the project is not touched."""
-    heard, deadline = threading.Event(), time.monotonic() + _PATIENCE
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            watcher = Watcher(
-                os.path.realpath(folder), lambda _, named: heard.set() if named else None
-            )
-            watcher.watch_all([""])
-            try:
-                while not watcher.fault and time.monotonic() < deadline:
-                    Path(folder, "sign").write_text("changed")
-                    if heard.wait(0.25):
-                        return None
-                return watcher.fault or "no change was reported"
-            finally:
-                watcher.stop()
-    except OSError as error:
-        return str(error)
-
-
 def _disk(root: Path, state_dir: Path, store: state.Store | None, history: Json | None) -> Finding:
     finding = functools.partial(Finding, "disk", "Disk")
     room = "Free some space, or set `JupyterAgents.state_dir` to a folder on another disk."
@@ -216,7 +191,7 @@ def _disk(root: Path, state_dir: Path, store: state.Store | None, history: Json 
         return finding("failed", f"History is paused. {history['reason']}", room)
     if history and history["state"] == "degraded" and "scans instead" not in history["reason"]:
         return finding("warning", history["reason"], "See Project History in JupyterLab.")
-    space = Space(state_dir, last_settings.recall(store.folder) if store else Settings())
+    space = Space(state_dir, last_settings(store.folder) if store else Settings())
     try:
         space.require_room()
         with tempfile.TemporaryFile(

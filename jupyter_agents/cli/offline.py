@@ -50,7 +50,7 @@ class Offline:
 
     async def _open_and_answer(self, route: str, fields: Json) -> object:
         # With other settings than the server's, we would record other files, or prune.
-        settings = last_settings.recall(self._store.folder)
+        settings = last_settings(self._store.folder)
         history = History(self.root, self._store.folder / "history", settings, lambda _: None)
         await history.start(watch=False)
         try:

@@ -3,8 +3,9 @@
 from collections.abc import Container, Mapping
 from typing import Any
 
-from ..history.records import CellConflict
-from ..history.store.blobs import digest
+from msgspec import Struct
+
+from ..core.hashing import digest
 from . import lines, notebooks
 from .notebooks import Cell, Document, Notebook, source, source_bytes, written
 
@@ -13,6 +14,17 @@ RUN = ("outputs", "execution_count")
 _NOTHING: Any = object()
 
 Key = tuple[str, int]  # a cell: the first notebook that has it, and its place there
+
+
+class CellConflict(Struct, frozen=True):
+    """Sources of one cell; None where that side has no such cell."""
+
+    id: str
+    base: str | None
+    current: str | None
+    undone: str | None
+    merged: str | None = None  # every clean part undone, the conflicting ones left as they are
+    forced: str | None = None  # the conflicting ones undone too
 
 
 def merge(

@@ -5,8 +5,9 @@ from collections.abc import Container, Hashable, Iterable, Sequence
 from io import BytesIO
 from typing import NamedTuple
 
-from ..history.records import Hunk
-from ..history.store.blobs import digest
+from msgspec import Struct
+
+from ..core.hashing import digest
 
 EXACT_WORK = 200_000_000  # pairs of lines up to which the shortest difference is affordable
 BANDED_WORK = 4_000_000_000
@@ -19,6 +20,16 @@ class Edit(NamedTuple):
     end: int
     new_start: int
     new_end: int
+
+
+class Hunk(Struct, frozen=True):
+    """Line ranges count from 0 and leave out their end. Only "\\n" ends a line."""
+
+    id: str
+    before_start: int
+    before_end: int
+    after_start: int
+    after_end: int
 
 
 def is_text(data: bytes) -> bool:

@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ..history.records import CellDiff
 from . import json_text, lines
 
 Cell = dict[str, Any]
@@ -39,6 +38,20 @@ class Notebook(Struct):
         """`document`, in this notebook's own text wherever the two agree."""
         text = json_text.rewritten(self.text, document, {"cells": pair})
         return codecs.BOM_UTF8 * self.bom + text.encode(errors="backslashreplace")
+
+
+class CellDiff(Struct, frozen=True):
+    id: str
+    status: Literal["added", "removed", "modified", "moved", "unchanged"]
+    before: dict[str, Any] | None
+    after: dict[str, Any] | None
+    before_index: int | None
+    after_index: int | None
+
+    @property
+    def number(self) -> int:
+        """Counted from 1: where it is now or, once removed, where it was."""
+        return 1 + ((self.before_index if self.after_index is None else self.after_index) or 0)
 
 
 def is_notebook(path: str) -> bool:

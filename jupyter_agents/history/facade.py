@@ -141,7 +141,11 @@ class History:
         return await self._read(review.marks_of, turns)
 
     async def undone_of_each(self, turns: Sequence[str]) -> dict[str, list[r.Mark]]:
-        return await self._read(review.undone_of_each, turns) if turns else {}
+        return await self._read(review.undone_of_each, turns)
+
+    async def effects(self, restore: str, turns: Sequence[str]) -> dict[str, r.Effect]:
+        """What the restore with this `Outcome.id` undid or redid of each of these turns."""
+        return await self._read(review.effects, restore, turns)
 
     async def turns_in(self, path: str) -> list[r.Written]:
         """The turns that wrote the file that is now at `path`, under any name, newest first."""

@@ -7,6 +7,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from ..content.cells import CellConflict
+from ..content.lines import Hunk
+from ..content.notebooks import CellDiff
 from ..core.records import Person
 
 Certainty = Literal["exact", "inferred", "ambiguous"]
@@ -202,6 +205,21 @@ class Outcome(Struct, frozen=True):
     complete: bool = True  # whether all that was asked for is, or would be, done
 
 
+class Effect(Struct, frozen=True):
+    """What one restore did to one turn's changes, as pairs of a path and one of its parts.
+
+    A part is the id of a hunk or cell, "" for the whole file, or "some" for its certain changes.
+    """
+
+    undone: frozenset[tuple[str, str]] = frozenset()
+    redone: frozenset[tuple[str, str]] = frozenset()
+    partly: bool = False  # whether any of these files now stands undone only in part
+
+    @property
+    def paths(self) -> set[str]:
+        return {path for path, _ in self.undone | self.redone}
+
+
 class Restore(Struct, frozen=True):
     id: str
     time: str
@@ -212,17 +230,6 @@ class Restore(Struct, frozen=True):
     count: int  # paths written
     finished: bool
     undone: bool
-
-
-class CellConflict(Struct, frozen=True):
-    """Sources of one cell; None where that side has no such cell."""
-
-    id: str
-    base: str | None
-    current: str | None
-    undone: str | None
-    merged: str | None = None  # as in `ConflictView`
-    forced: str | None = None
 
 
 class ConflictView(Struct, frozen=True):
@@ -349,30 +356,6 @@ class Side(Struct, frozen=True):
     type: EntryType
     size: int
     mode: int
-
-
-class Hunk(Struct, frozen=True):
-    """Line ranges count from 0 and leave out their end. Only "\\n" ends a line."""
-
-    id: str
-    before_start: int
-    before_end: int
-    after_start: int
-    after_end: int
-
-
-class CellDiff(Struct, frozen=True):
-    id: str
-    status: Literal["added", "removed", "modified", "moved", "unchanged"]
-    before: dict[str, Any] | None
-    after: dict[str, Any] | None
-    before_index: int | None
-    after_index: int | None
-
-    @property
-    def number(self) -> int:
-        """Counted from 1: where it is now or, once removed, where it was."""
-        return 1 + ((self.before_index if self.after_index is None else self.after_index) or 0)
 
 
 class BaseDiff(Struct, frozen=True, tag_field="type"):

@@ -1,10 +1,17 @@
-"""What a site can set, with its defaults."""
+"""What a site can set, with its defaults. A store remembers them, for use with no server."""
 
+import contextlib
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
+from ..core import stored
+from ..core.errors import Newer
+
 MIB = 1 << 20
+FORMAT = 1
+_FILE = "settings.json"
 
 
 class Settings(Struct, frozen=True):
@@ -13,3 +20,21 @@ class Settings(Struct, frozen=True):
     exclude: list[str] = []  # gitignore-style patterns
     state_dir: Path | None = None  # never recorded, nor anything under it
     keep_free: int | None = None  # bytes of disk to leave; by default 5%, at most 5 GiB
+
+
+def remember_settings(store: Path, settings: Settings) -> None:
+    fields = msgspec.structs.asdict(settings) | {"state_dir": None, "format": FORMAT}
+    with contextlib.suppress(OSError, Newer):  # Then the last ones stand.
+        last_settings(store)
+        stored.write(store / _FILE, msgspec.json.encode(fields))
+
+
+def was_served(store: Path) -> bool:
+    return (store / _FILE).exists()
+
+
+def last_settings(store: Path) -> Settings:
+    settings = Settings()
+    with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
+        settings = stored.read(store / _FILE, Settings, FORMAT)
+    return msgspec.structs.replace(settings, state_dir=store.parent.resolve())

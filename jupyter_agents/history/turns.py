@@ -3,16 +3,15 @@
 import time
 from collections.abc import Sequence
 
-from ..core import names
+from ..core import disk, names
 from ..core.errors import Invalid, TooLarge
+from ..core.hashing import digest
 from ..core.records import Person
 from .authors.authorship import OpenTurn
 from .changes import turn_changes
-from .observe import disk
 from .observe.recorder import Recorder
 from .observe.rules import is_litter
 from .records import TurnChanges, TurnRef
-from .store.blobs import digest
 from .store.ledger import Credit, state_of
 from .store.states import State
 

@@ -7,8 +7,7 @@ import pytest
 
 from jupyter_agents.agents.credentials.accounts import PROGRAMS, Accounts
 from jupyter_agents.core.errors import Newer
-from jupyter_agents.history import Settings, last_settings
-from jupyter_agents.history.restore.copies import Copy
+from jupyter_agents.history import Copy, Settings, last_settings, remember_settings
 from jupyter_agents.sessions.course.usage import DailyUsage
 from jupyter_agents.sessions.files.storage import Storage
 from tests.history.project import ADA, snapshot
@@ -36,9 +35,9 @@ async def test_the_files_of_a_store_are_left_alone(tmp_path):
     (tmp_path / "manifest").write_bytes(msgspec.msgpack.encode(LATER))
     before = snapshot(tmp_path)
 
-    last_settings.remember(tmp_path, Settings())
+    remember_settings(tmp_path, Settings())
     with pytest.raises(Newer):
-        last_settings.recall(tmp_path)
+        last_settings(tmp_path)
     with pytest.raises(Newer):
         Storage(tmp_path).draft("chart.png")
     with pytest.raises(Newer):

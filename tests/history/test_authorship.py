@@ -4,8 +4,8 @@ import asyncio
 import os
 import time
 
+from jupyter_agents.core import disk
 from jupyter_agents.history.authors import authorship
-from jupyter_agents.history.observe import disk
 from tests.history.project import ADA, BOB, clean, clock_passes, numbered, paths, until
 
 

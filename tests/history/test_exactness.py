@@ -6,7 +6,7 @@ import pytest
 
 from jupyter_agents.content import lines
 from jupyter_agents.core.errors import Conflict
-from jupyter_agents.history.observe.disk import Capture
+from jupyter_agents.history.observe.captures import Capture
 from jupyter_agents.history.store.ledger import NOBODY
 from jupyter_agents.history.store.states import ABSENT
 from tests.history.project import ADA, clean, clock_passes, numbered, paths

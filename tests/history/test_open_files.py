@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from jupyter_agents.history.observe import disk
+from jupyter_agents.history.observe import captures
 from tests.history.project import ADA, clean, clock_passes, paths
 
 PROGRAM = "import sqlite3, sys\nfor line in sys.stdin: exec(line); print(flush=True)"
@@ -143,6 +143,6 @@ async def test_a_database_that_is_only_being_read_is_not_read_at_each_scan(
         await clock_passes(0.05)
         await project.history.refresh()
         read = []
-        monkeypatch.setattr(disk, "capture_file", lambda location, *_: read.append(location))
+        monkeypatch.setattr(captures, "capture_file", lambda location, *_: read.append(location))
         await project.history.refresh()
     assert read == []

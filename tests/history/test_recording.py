@@ -13,8 +13,9 @@ from unittest.mock import Mock
 import pytest
 import watchfiles
 
+from jupyter_agents.core import disk
 from jupyter_agents.core.errors import Unavailable
-from jupyter_agents.history.observe import disk
+from jupyter_agents.history.observe import captures
 from jupyter_agents.history.records import TurnRef
 from jupyter_agents.history.upkeep import routine
 from tests.history.project import ADA, Project, clean, clock_passes, paths, until
@@ -186,8 +187,10 @@ async def test_a_restart_reads_nothing_that_is_unchanged(make_project, monkeypat
     await project.history.refresh()
     await project.history.stop()
     project.write("d1/f1", "changed")
-    read, capture = [], disk.capture_file
-    monkeypatch.setattr(disk, "capture_file", lambda *args: read.append(args[0]) or capture(*args))
+    read, capture = [], captures.capture_file
+    monkeypatch.setattr(
+        captures, "capture_file", lambda *args: read.append(args[0]) or capture(*args)
+    )
     await project.start()
     assert [os.path.basename(path) for path in read] == ["f1"]
 
@@ -197,8 +200,8 @@ async def test_first_indexing_shows_progress_and_holds_nothing_up(tmp_path, monk
     project = Project(tmp_path)
     for number in range(600):
         project.write(f"f{number}", str(number))
-    saved, capture = threading.Event(), disk.capture_file
-    monkeypatch.setattr(disk, "capture_file", lambda *args: saved.wait(60) and capture(*args))
+    saved, capture = threading.Event(), captures.capture_file
+    monkeypatch.setattr(captures, "capture_file", lambda *args: saved.wait(60) and capture(*args))
     await project.start(watch=True, wait=False)
     await project.history.before_save("f1")
     assert project.history.status().state == "indexing"
@@ -212,7 +215,7 @@ async def test_first_indexing_shows_progress_and_holds_nothing_up(tmp_path, monk
 
 async def test_an_edit_that_leaves_size_and_times_alone_is_seen(make_project, monkeypatch):
     # A file system whose clock does not tick during this test.
-    monkeypatch.setattr(disk, "telltales", lambda status: (status.st_size, status.st_ino))
+    monkeypatch.setattr(disk, "signed_fields", lambda status: (status.st_size, status.st_ino))
     monkeypatch.setattr(disk, "FINE_TICK", 3600)
     project = await make_project({"f": "aaaa"})
     turn = await project.agent_writes("f", "bbbb")

@@ -7,7 +7,8 @@ import sys
 import psutil
 import pytest
 
-from jupyter_agents.history.observe import disk, subprocesses
+from jupyter_agents.core import disk
+from jupyter_agents.history.observe import subprocesses
 from jupyter_agents.history.store.blobs import Blobs
 from tests.history.project import ADA, clock_passes, paths
 

@@ -90,7 +90,7 @@ def _sides(mask: Mask, before: str, after: str) -> tuple[str, str]:
     )
 
 
-def _cell(mask: Mask, cell: r.CellDiff) -> r.CellDiff:
+def _cell(mask: Mask, cell: notebooks.CellDiff) -> notebooks.CellDiff:
     sides = (cell.before, cell.after)
     sources = _sides(mask, *(notebooks.source(side or {}) for side in sides))
     before, after = (

@@ -8,11 +8,10 @@ from collections import deque
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core import names
+from ...core import disk, names
+from ...core.hashing import digest
 from ...core.records import Person
-from ..observe import disk
 from ..records import TurnRef
-from ..store.blobs import digest
 from ..store.ledger import FOUND, Activity, Credit, Ledger, Row, under
 from ..store.states import State
 from .guesses import Doing, Guess, Guesses

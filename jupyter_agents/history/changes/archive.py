@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import IO, cast
 
 from ...core import names
+from ...core.disk import BLOCK
 from ...core.errors import Invalid, Missing, Unavailable
 from ..observe import repository
-from ..observe.disk import BLOCK
 from ..observe.recorder import Recorder
 from ..restore import rewind
 from ..store.blobs import Blobs, Damaged

@@ -85,8 +85,8 @@ def compare(pair: Pair) -> r.Diff:
     return r.TextDiff(*sides, _decode(old), _decode(new), _hunks(old, new, pair.joined), note)
 
 
-def _hunks(old: bytes, new: bytes, joined: dict[str, str]) -> list[r.Hunk]:
-    found: dict[str, r.Hunk] = {}
+def _hunks(old: bytes, new: bytes, joined: dict[str, str]) -> list[lines.Hunk]:
+    found: dict[str, lines.Hunk] = {}
     for hunk in lines.hunks(old, new):
         first = found.setdefault(joined.get(hunk.id, hunk.id), hunk)
         found[first.id] = replace(first, before_end=hunk.before_end, after_end=hunk.after_end)

@@ -6,10 +6,11 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ...content import cells, lines, notebooks
+from ...content.cells import CellConflict
 from ...content.notebooks import Broken, Notebook
-from ..records import CellConflict
+from ...core.hashing import digest
 from ..settings import MIB
-from ..store.blobs import Blobs, digest
+from ..store.blobs import Blobs
 from ..store.states import State
 
 MAX_MERGE = 64 * MIB

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping
 
 from ...content import cells, lines, notebooks
-from ..records import Hunk
+from ...content.lines import Hunk
 from ..store.states import State
 from .merge import Merger
 

@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from ...core import names
 from ..observe.recorder import Recorder
-from ..records import FileChange, Mark, Marks, Written
+from ..records import Effect, FileChange, Mark, Marks, Written
 from ..store.ledger import Activity
 from . import places, segments, turn_changes, verdicts
 from .combined import Combined
@@ -43,16 +43,38 @@ def marks_of(recorder: Recorder, turns: Sequence[str]) -> Marks:
     return Marks(*_marks(recorder, activities, undone, undone, kept))
 
 
-def undone_of_each(recorder: Recorder, turns: Sequence[str]) -> dict[str, list[Mark]]:
+def undone_of_each(
+    recorder: Recorder, turns: Sequence[str], without: Activity | None = None
+) -> dict[str, list[Mark]]:
     """Asking for one turn at a time would read all later restores' marks for each."""
     activities = recorder.ledger.turns(turns)
-    undone = verdicts.undone(recorder.ledger, activities)
+    undone = verdicts.undone(recorder.ledger, activities, without) if activities else {}
     marked = {activity for activity, _ in undone}
     found: dict[str, list[Mark]] = {turn: [] for turn in turns}
     for activity in activities:
         if activity.turn and activity.id in marked:
             (found[activity.turn],) = _marks(recorder, [activity], undone, undone)
     return found
+
+
+def effects(recorder: Recorder, restore: str, turns: Sequence[str]) -> dict[str, Effect]:
+    """The difference that a restore makes to each turn's marks: undoing a redo is an undo."""
+    before = undone_of_each(recorder, turns, without=recorder.ledger.find(restore, "restore"))
+    after = undone_of_each(recorder, turns)
+    return {turn: _effect(_pairs(before[turn]), _pairs(after[turn])) for turn in turns}
+
+
+def _pairs(marks: list[Mark]) -> set[tuple[str, str]]:
+    return {(m.path, part) for m in marks for part in ([WHOLE] if m.whole else m.parts or ["some"])}
+
+
+def _effect(was: set[tuple[str, str]], now: set[tuple[str, str]]) -> Effect:
+    changed = {path for path, _ in was ^ now}
+    return Effect(
+        undone=frozenset(pair for pair in now - was if (pair[0], WHOLE) not in was),
+        redone=frozenset(pair for pair in was - now if (pair[0], WHOLE) not in now),
+        partly=any(part != WHOLE and path in changed for path, part in now),
+    )
 
 
 def _marks(

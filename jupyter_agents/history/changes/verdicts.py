@@ -27,29 +27,35 @@ _MARKED = """
 Parts = dict[tuple[int, str], dict[str, int]]
 
 
-def undone(ledger: Ledger, activities: Sequence[Activity]) -> Parts:
-    """A restore's marks stand unless it has itself been undone, which only a later one can do."""
+def undone(
+    ledger: Ledger, activities: Sequence[Activity], without: Activity | None = None
+) -> Parts:
+    """A restore's marks stand unless it has itself been undone, which only a later one can do.
+
+    `without` is a restore to leave out, as if it had not been made.
+    """
     standing: Parts = {}
     first = min((activity.id for activity in activities), default=0)
     own = "SELECT activity, part, written FROM undone WHERE restore = ? AND path = ?"
     for restore, path in ledger.db.execute(_MARKED, (first,)):
-        if WHOLE in standing.get((restore, path), ()):
+        if (without and restore == without.id) or WHOLE in standing.get((restore, path), ()):
             continue
         for activity, part, written in ledger.db.execute(own, (restore, path)):
             if WHOLE not in standing.get((restore, written), ()):
                 standing.setdefault((activity, path), {}).setdefault(part, restore)
+    moment = without.start if without else ledger.last
     for (activity, path), parts in standing.items():
         for conditional in [part for part in parts if _AND in part]:
             restore, (part, *conditions) = parts.pop(conditional), conditional.split(_AND)
             if parts.keys() >= set(conditions):
                 parts[part] = restore
-        if (restore := parts.pop(GONE, 0)) and not _is_back(ledger, activity, path):
+        if (restore := parts.pop(GONE, 0)) and not _is_back(ledger, activity, path, moment):
             parts[WHOLE] = restore
     return standing
 
 
-def _is_back(ledger: Ledger, activity: int, path: str) -> bool:
-    now = state_of(ledger.head(path))
+def _is_back(ledger: Ledger, activity: int, path: str, moment: int) -> bool:
+    now = state_of(ledger.at(path, moment))
     written = "path = ? AND +activity = ? AND type = ? AND hash IS ?"
     return bool(now.type and ledger.first(written, path, activity, *now.content))
 

@@ -12,9 +12,11 @@ from stat import S_ISREG
 
 from msgspec.structs import replace
 
-from ..store.blobs import Blobs, digest
-from . import disk
-from .disk import Admit, Capture
+from ...core import disk
+from ...core.hashing import digest
+from ..store.blobs import Blobs
+from . import captures
+from .captures import Admit, Capture
 
 MAGIC = b"SQLite format 3\0"
 LOGS = ("-wal", "-journal")
@@ -74,13 +76,15 @@ def capture(
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     if gap:
-        key = digest(b"".join(map(disk.identity, (status, *sides.values()))))
-        found = disk.unstored(status, gap, size)
+        key = digest(b"".join(map(captures.identity, (status, *sides.values()))))
+        found = captures.unstored(status, gap, size)
         found = replace(found, state=replace(found.state, hash=key))
     if found is None:
         return None
     state = replace(found.state, mode=status.st_mode & 0o7777)
-    return replace(found, state=state, signature=trusted, changed=changed, stamp=disk.stamp(status))
+    return replace(
+        found, state=state, signature=trusted, changed=changed, stamp=captures.stamp(status)
+    )
 
 
 def _capture_copy(location: str, blobs: Blobs, scratch: Path, repair: bool) -> Capture | None:
@@ -101,7 +105,7 @@ def _capture_copy(location: str, blobs: Blobs, scratch: Path, repair: bool) -> C
             with closing(sqlite3.connect(copy)) as db:
                 db.execute("PRAGMA synchronous = OFF")
                 db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
-            return disk.capture_file(copy, blobs, disk.admit_all, repair)
+            return captures.capture_file(copy, blobs, captures.admit_all, repair)
     return None
 
 

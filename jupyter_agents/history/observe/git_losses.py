@@ -9,10 +9,10 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from ...core import names
+from ...core import disk, names
 from ..store.blobs import Blobs, Damaged
 from ..store.states import State
-from . import disk, git_contents, repository
+from . import git_contents, repository
 from .git_contents import Objects, Recorded, stem
 
 _NAMED = 3

@@ -8,10 +8,9 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...core import names
+from ...core import disk, names
 from ..store.blobs import Blobs, Damaged
 from ..store.ledger import Ledger, Row
-from . import disk
 
 NAME = ".agentsignore"
 WAITING = "What it newly leaves out stays in history until someone keeps this change."

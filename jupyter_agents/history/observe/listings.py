@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 
-from . import disk
+from ...core import disk
 
 # These stamp a folder whenever an entry comes or goes. Network and FUSE file systems may not.
 _FAITHFUL = {"apfs", "btrfs", "ext3", "ext4", "overlay", "tmpfs", "xfs", "zfs"}

@@ -5,8 +5,9 @@ import pickle
 import sys
 from collections.abc import Iterable
 
-from ..store.blobs import MAX_CHUNK, compressor, digest
-from . import databases, disk
+from ...core.hashing import digest
+from ..store.blobs import MAX_CHUNK, compressor
+from . import captures, databases
 from .subprocesses import Packed
 
 BATCH = 64
@@ -17,7 +18,7 @@ class Packer:
         self._compress, self._packed = compressor(), b""
 
     def pack(self, location: str) -> Packed | None:
-        found = disk.capture_file(
+        found = captures.capture_file(
             location, self, lambda size, _: "large" if size > MAX_CHUNK else None
         )
         return (found, self._packed) if found and found.state.stored and self._packed else None

@@ -8,16 +8,17 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
-from ...core import names
+from ...core import disk, names
+from ...core.hashing import digest
 from ..authors.authorship import UNSEEN, Authorship, Note
 from ..records import Progress
 from ..settings import MIB, Settings
-from ..store.blobs import MAX_CHUNK, Blobs, digest
+from ..store.blobs import MAX_CHUNK, Blobs
 from ..store.ledger import AT_ONCE, FOUND, NOBODY, Credit, Ledger, Row, state_of, under
 from ..store.space import Space
 from ..store.states import ABSENT, BY_DESIGN, State
-from . import databases, disk, git_losses, ignore_file, renames, repository, subprocesses
-from .disk import Capture
+from . import captures, databases, git_losses, ignore_file, renames, repository, subprocesses
+from .captures import Capture
 from .pacing import Pacing
 from .rules import Rules
 from .scan import Survey, Tree
@@ -88,7 +89,7 @@ class Recorder:
         ).fetchall():
             with suppress(OSError):
                 if disk.signature(status := os.lstat(disk.locate(self.root, path))) == signature:
-                    self.ledger.restamp(id, signature, disk.stamp(status))
+                    self.ledger.restamp(id, signature, captures.stamp(status))
 
     def scan(self, repositories: bool = True, filling: Filling | None = None) -> None:
         """Record every difference between the disk and the store."""
@@ -146,17 +147,21 @@ class Recorder:
         """Store what is at `path` now, if it is a file, link or repository as `like` is."""
         location = disk.locate(self.root, path)
         if like.type == "link":
-            return disk.capture_link(self.root, location, self.blobs, repair)
+            return captures.capture_link(self.root, location, self.blobs, repair)
         if like.type == "repository":
             blobs = self.blobs
-            return repository.capture(self.root, path, blobs, like, disk.admit_all, repair=repair)
-        return self.capture_file(path, disk.admit_all, repair)
+            return repository.capture(
+                self.root, path, blobs, like, captures.admit_all, repair=repair
+            )
+        return self.capture_file(path, captures.admit_all, repair)
 
-    def capture_file(self, path: str, admit: disk.Admit, repair: bool = False) -> Capture | None:
+    def capture_file(
+        self, path: str, admit: captures.Admit, repair: bool = False
+    ) -> Capture | None:
         location = disk.locate(self.root, path)
         if databases.logs(location):
             return databases.capture(location, self.blobs, admit, self._scratch, repair)
-        return disk.capture_file(location, self.blobs, admit, repair)
+        return captures.capture_file(location, self.blobs, admit, repair)
 
     def append(
         self, path: str, last: Row | None, found: Capture, credit: Credit, note: str | None = None
@@ -182,7 +187,7 @@ class Recorder:
 
     def store_after_all(self, path: str, unstored: State) -> State | None:
         """Store a file that was too large, whatever its size. None if it has changed."""
-        head, found = self.ledger.head(path), self.capture_file(path, disk.admit_all)
+        head, found = self.ledger.head(path), self.capture_file(path, captures.admit_all)
         if not (head and found and found.state.stored and self.is_still(path, unstored)):
             return None
         self.touched, cost = True, self.cost(found.state)
@@ -243,7 +248,7 @@ class Recorder:
         for path, found in survey.settled:
             batch.add(path, batch.head(path), found)
         for path in survey.links:
-            found_link = disk.capture_link(self.root, disk.locate(self.root, path), self.blobs)
+            found_link = captures.capture_link(self.root, disk.locate(self.root, path), self.blobs)
             batch.add(path, batch.head(path), found_link)
         units = set(survey.repositories if repositories else ())
         if any(names.split(path)[1] == repository.NAME for path in survey.gone):
@@ -392,7 +397,9 @@ class _Batch:
 
     def _same(self, path: str, unstored: State) -> bool:
         try:
-            return disk.identity(os.lstat(disk.locate(self._recorder.root, path))) == unstored.hash
+            return (
+                captures.identity(os.lstat(disk.locate(self._recorder.root, path))) == unstored.hash
+            )
         except OSError:
             return False
 

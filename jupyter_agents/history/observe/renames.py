@@ -4,10 +4,10 @@ import os
 import time
 from contextlib import suppress
 
-from ...core import names
+from ...core import disk, names
 from ..store.ledger import Ledger, Row
 from ..store.states import State
-from . import disk
+from . import captures
 from .scan import Survey, Tree
 
 WINDOW = 5.0  # seconds
@@ -54,7 +54,7 @@ def displaced(root: str, ledger: Ledger, tree: Tree, survey: Survey) -> list[str
     now = {}
     for path in changed:
         with suppress(OSError):
-            stamp = disk.stamp(os.lstat(disk.locate(root, path)))
+            stamp = captures.stamp(os.lstat(disk.locate(root, path)))
             now[path] = stamp.inode, stamp.mtime
     heads = ledger.each("+until IS NULL AND path IN", known + survey.gone)
     was = {row.path: (row.stamp.inode, row.stamp.mtime) for row in heads if row.stamp}

@@ -6,11 +6,11 @@ from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
 import msgspec
 
-from ...core import names
+from ...core import disk, names
 from ..store.blobs import Blobs, Damaged
 from ..store.states import Gap, State
-from . import disk
-from .disk import Capture
+from . import captures
+from .captures import Capture
 
 NAME = ".git"
 ESSENTIAL_FOLDERS = ("objects", "refs")  # Without one, even an empty one, git sees no repository.
@@ -181,9 +181,11 @@ def _entry(
     if known and known.signature == disk.signature(status):
         return known
     if S_ISLNK(status.st_mode):
-        found = disk.capture_link(root, disk.locate(location, path), blobs, repair)
+        found = captures.capture_link(root, disk.locate(location, path), blobs, repair)
     else:
-        found = disk.capture_file(disk.locate(location, path), blobs, disk.admit_all, repair)
+        found = captures.capture_file(
+            disk.locate(location, path), blobs, captures.admit_all, repair
+        )
     if found is None or found.state.type is None:
         raise FileNotFoundError(path)
     if found.state.lacking:

@@ -7,10 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...core import names
+from ...core.disk import TEMPORARY
 from ...core.paths import within
 from . import ignore_file
-
-TEMPORARY = ".~"  # Jupyter's backups during a save, and our own files on their way into place
 
 # Never worth a mention, and no reason for an undo to leave a folder. Tools make them again, and
 # Jupyter's checkpoints are copies of saves that history has.

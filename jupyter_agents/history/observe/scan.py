@@ -8,13 +8,12 @@ from itertools import compress
 from operator import ne
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
-from ...core import names
+from ...core import disk, names
 from ..store.states import REASONS, Gap, State
-from . import databases, disk, repository, subprocesses
-from .disk import Capture
+from . import captures, databases, repository, subprocesses
+from .captures import Capture
 from .listings import Listings
 from .rules import ENVIRONMENT_FOLDERS, MARKERS, Rules, is_litter, shares_an_environment
-from .scan_helper import telltales
 
 CHUNK = 256  # entries whose status is held at once
 EXCLUDED = 1  # the signature of an excluded file, so that patterns are matched only once
@@ -219,7 +218,7 @@ class Survey:
         signature = hash((status.st_mode, _GAP_CODES[gap]))
         if self._tree.folders.get(folder, {}).get(name) != signature:
             state = State("folder", S_IMODE(status.st_mode), gap=gap)
-            found = Capture(state, signature, status.st_ctime, disk.stamp(status))
+            found = Capture(state, signature, status.st_ctime, captures.stamp(status))
             self.settled.append((path, found))
 
     def _compare(self, folder: str, fd: int, listed: list[str], whole: bool) -> None:
@@ -236,7 +235,7 @@ class Survey:
                 some, statuses = self._still_there(folder, fd, some)
             entries: Iterable[tuple[str, os.stat_result]] = zip(some, statuses, strict=True)
             if not self._recheck:
-                signatures = map(hash, map(telltales, statuses))
+                signatures = map(hash, map(disk.signed_fields, statuses))
                 entries = compress(entries, map(ne, map(known.get, some), signatures))
             for name, status in entries:
                 self._entry(folder, names.from_disk(name), status, known)

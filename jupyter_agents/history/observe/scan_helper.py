@@ -5,8 +5,7 @@ import os
 import sys
 from operator import attrgetter
 
-# One of these differs whenever the file does: a program can set mtime back, but not ctime.
-telltales = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
+signed_fields = attrgetter(*sys.argv[1:])  # as in `core.disk`
 
 
 def suspects(location: bytes, known: dict[str, int]) -> list[str]:
@@ -16,7 +15,7 @@ def suspects(location: bytes, known: dict[str, int]) -> list[str]:
             return [
                 name
                 for name, signature in known.items()
-                if hash(telltales(os.lstat(name, dir_fd=fd))) != signature
+                if hash(signed_fields(os.lstat(name, dir_fd=fd))) != signature
             ]
         finally:
             os.close(fd)

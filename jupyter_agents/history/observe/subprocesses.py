@@ -16,7 +16,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from .disk import Capture
+from ...core import disk
+from .captures import Capture
 
 # Below these, starting a process costs more than it saves.
 MANY_ENTRIES = 10_000
@@ -64,7 +65,7 @@ class Suspects:
 @contextmanager
 def scouting(route: list[tuple[str, bytes, dict[str, int]]]) -> Iterator[Suspects]:
     """`route` has each folder's path, its place on the disk, and its entries' signatures."""
-    program = ["-I", "-S", str(Path(__file__).with_name("scan_helper.py"))]
+    program = ["-I", "-S", str(Path(__file__).with_name("scan_helper.py")), *disk.SIGNED]
     with _subprocess(program, [stop[1:] for stop in route]) as output:
         if output:
             os.set_blocking(output.fileno(), False)

@@ -8,12 +8,13 @@ import logging
 import math
 import os
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
-from ...core import names
-from . import disk
+from ...core import disk, names
 from .rules import is_litter
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 SMALL = 200  # folders in a watcher that is replaced when more come
 LARGE = 2500  # Setting up a watcher holds the GIL, for about 25 ms a thousand folders.
 MOST_WATCHERS = 8
+MOST_WATCHED = LARGE * MOST_WATCHERS  # folders
 RECURSIVE = sys.platform == "darwin"  # There one watch covers a tree at no cost.
 
 
@@ -36,7 +38,7 @@ class Watcher:
     @property
     def fault(self) -> str | None:
         if self._overflow:
-            return f"the project has more than {LARGE * MOST_WATCHERS:,} folders"
+            return f"the project has more than {MOST_WATCHED:,} folders"
         return next((group.fault for group in self._groups if group.fault), None)
 
     @property
@@ -49,8 +51,8 @@ class Watcher:
 
     def watch_all(self, folders: list[str]) -> None:
         folders = [""] if RECURSIVE else sorted(folders, key=lambda path: path.count("/"))
-        self._overflow = len(folders) > LARGE * MOST_WATCHERS
-        starts = range(0, min(len(folders), LARGE * MOST_WATCHERS), LARGE)
+        self._overflow = len(folders) > MOST_WATCHED
+        starts = range(0, min(len(folders), MOST_WATCHED), LARGE)
         self._replace(self._groups, [folders[start : start + LARGE] for start in starts])
 
     def add(self, folders: list[str], everything: Callable[[], list[str]]) -> None:
@@ -162,3 +164,24 @@ def _watchable(place: str) -> bool:
     except UnicodeError:
         return False
     return os.path.isdir(place) and not os.path.islink(place) and os.access(place, os.R_OK)
+
+
+def try_watching(patience: float) -> str | None:
+    """Why files cannot be watched, if they cannot. The trial is in a temporary folder."""
+    heard, deadline = threading.Event(), time.monotonic() + patience
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            watcher = Watcher(
+                os.path.realpath(folder), lambda _, named: heard.set() if named else None
+            )
+            watcher.watch_all([""])
+            try:
+                while not watcher.fault and time.monotonic() < deadline:
+                    Path(folder, "sign").write_text("changed")
+                    if heard.wait(0.25):
+                        return None
+                return watcher.fault or "no change was reported"
+            finally:
+                watcher.stop()
+    except OSError as error:
+        return str(error)

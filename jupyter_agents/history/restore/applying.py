@@ -4,10 +4,9 @@ import os
 
 from msgspec.structs import replace
 
-from ...core import names
+from ...core import disk, names
 from ...core.records import Person
 from ..changes.merge import Clash, Lacking, Merger
-from ..observe import disk
 from ..observe.recorder import Recorder
 from ..records import Outcome
 from ..store.blobs import Damaged

@@ -9,17 +9,17 @@ import stat
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import msgspec
 from blake3 import blake3
 from msgspec import Struct
 
-from ...core import names, stored
+from ...core import disk, names, stored
 from ...core.errors import Conflict, Unavailable
-from ..observe import disk, repository
+from ...core.hashing import HASH_SIZE, digest
+from ..observe import repository
 from ..observe.rules import MARKERS, Rules, is_litter
-from ..store.blobs import HASH_SIZE, digest
 from ..store.states import ABSENT, State
 
 FORMAT = 1
@@ -39,6 +39,10 @@ class Manifest(Struct):
     signatures: dict[str, int]
     applied: list[tuple[str | None, States]] = []  # by which restore, if any was needed
     branches: list[tuple[str, States]] = []
+
+    @classmethod
+    def new(cls, made: str, head: str | None, base: States, signatures: dict[str, int]) -> Self:
+        return cls(FORMAT, made, head, base, signatures)
 
 
 class Difference(Struct):

@@ -8,8 +8,8 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from ...core import names
-from ..observe import disk, git_contents, git_losses
+from ...core import disk, names
+from ..observe import git_contents, git_losses
 from ..observe.git_contents import STASHES, Objects, Recorded
 from ..observe.repository import Entry, Manifest
 from ..store.blobs import Blobs

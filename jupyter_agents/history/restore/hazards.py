@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from ..observe import databases, disk
+from ...core import disk
+from ..observe import captures, databases
 from ..observe.recorder import Recorder
 from ..store.blobs import Damaged
 from ..store.ledger import state_of
@@ -42,7 +43,7 @@ def keep_hard_links(recorder: Recorder, steps: dict[str, Step], left_alone: set[
             with suppress(OSError):
                 statuses[path] = os.lstat(disk.locate(recorder.root, path))
         sharing = {
-            path for path, status in statuses.items() if disk.stamp(status).inode == stamp.inode
+            path for path, status in statuses.items() if captures.stamp(status).inode == stamp.inode
         }
         changed = sorted(p for p in sharing & steps.keys() if steps[p].target.same(target))
         if changed:  # The file was changed in place, under all its names.

@@ -8,8 +8,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core import names
-from ..observe import databases, disk, repository
+from ...core import disk, names
+from ..observe import captures, databases, repository
 from ..observe.recorder import Recorder
 from ..observe.rules import LITTER, is_litter
 from ..records import Action, Certainty, Outcome, PathReason, Skipped
@@ -211,7 +211,7 @@ class Plan:
         with suppress(OSError):
             location = disk.locate(self.recorder.root, step.path)
             with open(os.open(location, disk.FILE_FLAGS), "rb") as file:
-                cost = disk.estimate(file.fileno(), cost)
+                cost = captures.estimate(file.fileno(), cost)
         if space.takes(step.current.size, cost):
             space.reserve(cost)
             step.store_first = True

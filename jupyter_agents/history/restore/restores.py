@@ -7,10 +7,11 @@ from contextlib import contextmanager
 
 import msgspec
 
+from ...core import disk
 from ...core.errors import Conflict
 from ...core.records import Person
-from ..observe import disk
-from ..observe.disk import Capture
+from ..observe import captures
+from ..observe.captures import Capture
 from ..observe.recorder import Recorder
 from ..records import Outcome, RestoreKind
 from ..store.ledger import Credit, Ledger, state_of
@@ -161,7 +162,7 @@ def _progress(recorder: Recorder, step: Step) -> State | None:
         involved = "folder" in (step.current.type, step.target.type)
         return State("folder", stat.S_IMODE(status.st_mode)) if involved else None
     if step.target.lacking:
-        same = (disk.identity(status), stat.S_IMODE(status.st_mode))
+        same = (captures.identity(status), stat.S_IMODE(status.st_mode))
         return step.target if same == (step.target.hash, step.target.mode) else None
     if not step.target.stored or status.st_size != step.target.size:
         return None

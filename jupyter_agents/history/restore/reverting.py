@@ -7,13 +7,14 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from ...core import disk
 from ..changes import later_work, places, segments, verdicts
 from ..changes.merge import Clash, Lacking, Merger
 from ..changes.places import Places
 from ..changes.segments import Segment
 from ..changes.shares import Pair, Share
 from ..changes.verdicts import GONE, SURE, WHOLE, Parts
-from ..observe import disk, repository
+from ..observe import repository
 from ..store.blobs import Damaged
 from ..store.ledger import Activity, Row
 from ..store.states import ABSENT, TOO_BIG, State

@@ -1,9 +1,9 @@
 """Restore: put paths back as they were at a checkpoint, or one file as one of its versions."""
 
-from ...core import names
+from ...core import disk, names
 from ...core.errors import Invalid
 from ..changes.verdicts import WHOLE
-from ..observe import disk, repository
+from ..observe import repository
 from ..observe.recorder import Recorder
 from ..records import Outcome
 from ..store.blobs import Damaged

@@ -7,10 +7,11 @@ import stat
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from ...core import names
-from ..observe import databases, disk, repository
+from ...core import disk, names
+from ...core.disk import TEMPORARY
+from ..observe import captures, databases, repository
 from ..observe.recorder import Recorder
-from ..observe.rules import LITTER, TEMPORARY
+from ..observe.rules import LITTER
 from ..store.blobs import Damaged
 from ..store.states import ABSENT, State
 from ..store.steps import Step
@@ -95,7 +96,10 @@ class Writer:
     def _move(self, step: Step, fd: int, name: str) -> None:
         folder, source = names.split(step.source or "")
         with disk.open_folder(self._root, folder) as source_fd:
-            if disk.identity(os.lstat(names.to_disk(source), dir_fd=source_fd)) != step.target.hash:
+            if (
+                captures.identity(os.lstat(names.to_disk(source), dir_fd=source_fd))
+                != step.target.hash
+            ):
                 raise _Changed
             _require(fd, name, None)
             os.rename(names.to_disk(source), name, src_dir_fd=source_fd, dst_dir_fd=fd)

@@ -8,18 +8,15 @@ import zstandard
 from blake3 import blake3
 from pyfastcdc import FastCDC
 
+from ...core.hashing import HASH_SIZE, digest
+
 AVERAGE_CHUNK = 8 * 1024
 MAX_CHUNK = 64 * 1024  # contents up to this size are one row
-HASH_SIZE = 20
 
 
 class Damaged(Exception):
     def __init__(self) -> None:
         super().__init__("Its stored version is damaged or missing.")
-
-
-def digest(data: bytes | memoryview) -> bytes:
-    return blake3(data).digest(HASH_SIZE)
 
 
 def compressor() -> Callable[[bytes | memoryview], bytes]:

@@ -8,9 +8,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from ...core import sqlite_pages
+from ...core.hashing import HASH_SIZE
 from ...core.records import iso
 from ...core.sqlite_pages import Value
-from .blobs import HASH_SIZE
 from .ledger import FILE, FOUND, Ledger
 
 SET_ASIDE = "damaged.db"

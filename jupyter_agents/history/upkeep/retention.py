@@ -9,14 +9,16 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from ...core import disk
 from ...core.errors import Missing
+from ...core.hashing import HASH_SIZE
 from ..changes import browse
-from ..observe import disk, ignore_file, repository
+from ..observe import captures, ignore_file, repository
 from ..observe.recorder import Recorder
 from ..records import Purged
 from ..restore import restores
 from ..store import salvage
-from ..store.blobs import HASH_SIZE, Damaged
+from ..store.blobs import Damaged
 from ..store.ledger import STORED, Ledger, Row, under
 from ..store.space import TARGET
 from ..store.states import State
@@ -238,7 +240,7 @@ def _erase(recorder: Recorder, row: Row) -> None:
     if row.until is None:  # It stays unrecorded until it next changes.
         with suppress(OSError):
             status = os.lstat(disk.locate(recorder.root, row.path))
-            key, signature = disk.identity(status), disk.signature(status)
+            key, signature = captures.identity(status), disk.signature(status)
         state = State(row.state.type, row.state.mode, row.state.size, key, "purged")
         recorder.tree.set(row.path, state, signature)
         recorder.space.count(row.state, row.cost, -1)

@@ -15,9 +15,8 @@ from contextlib import ExitStack, suppress
 
 from msgspec import Struct
 
+from ...core.disk import TEMPORARY, UNSURE, blocks, signature, trusted_signature
 from ...core.records import new_id
-from ...history.observe.disk import UNSURE, blocks, signature, trusted_signature
-from ...history.observe.rules import TEMPORARY
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 _LATE_OPEN = 0.002  # for a program that had found the old file by name to finish opening it

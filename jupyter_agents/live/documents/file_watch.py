@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 
-from ...history.observe.disk import UNSURE
+from ...core.disk import UNSURE
 from . import disk
 from .disk import Seen
 

@@ -15,12 +15,12 @@ from ...agents.events import Notice
 from ...agents.progress import Progress
 from ...core import names, paths
 from ...core.errors import Conflict, Missing, Refusal
+from ...core.hashing import digest
 from ...core.records import Person, now
 from ...core.removal import remove
 from ...core.text import counted
+from ...history import Copy, Difference, Manifest
 from ...history.records import Outcome
-from ...history.restore.copies import FORMAT, Copy, Difference, Manifest
-from ...history.store.blobs import digest
 from ..briefing.quoting import project_note
 from ..turns.holds import Hold
 from . import git_branch
@@ -93,7 +93,7 @@ class Disposable:
         remove(self._folder)
         try:
             base, signatures = self._copy.fill(source, self._left_out(source), copied)
-            self._copy.save(Manifest(FORMAT, now(), git_branch.head(source), base, signatures))
+            self._copy.save(Manifest.new(now(), git_branch.head(source), base, signatures))
         except BaseException as error:
             remove(self._folder)
             if isinstance(error, OSError):

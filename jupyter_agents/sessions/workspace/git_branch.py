@@ -12,8 +12,8 @@ from msgspec import Struct
 from ...core import names
 from ...core.errors import Conflict, Invalid
 from ...core.records import Person
+from ...history import Copy, Difference, States
 from ...history.records import PathReason
-from ...history.restore.copies import Copy, Difference, States
 
 _QUIET = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0")
 _STRANDED = "It has commits that are not on the copy's current branch. Have the agent merge them."

@@ -1,31 +1,20 @@
-"""Reading the project's files: never through a link, and never waiting on a pipe."""
+"""Reads a file or link of the project into the store, and says what was found."""
 
 import errno
 import os
 import stat
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import cache
-from pathlib import Path
 from typing import Protocol
 
 from msgspec import Struct
 
-from ...core import names
-from ...core.paths import within
-from ..store.blobs import AVERAGE_CHUNK, MAX_CHUNK, Blobs, compressor, digest
+from ...core import disk
+from ...core.hashing import digest
+from ..store.blobs import AVERAGE_CHUNK, MAX_CHUNK, Blobs, compressor
 from ..store.states import ABSENT, Gap, Stamp, State
-from .scan_helper import telltales
 
-FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
-NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
-BLOCK = 1 << 20
 REREADS = 3
-FINE_TICK, COARSE_TICK = 0.03, 2.0  # seconds for which a file system's clock may stand still
-UNSURE = 0  # a signature that matches no file, which is therefore read again
-
 SAMPLES = 32  # pieces that are compressed to tell what a file would take
 LARGEST = 2**63 - 1  # that SQLite holds
 
@@ -35,7 +24,7 @@ Admit = Callable[[int, Callable[[], int]], Gap | None]
 
 class Capture(Struct, frozen=True, gc=False):
     state: State
-    signature: int = UNSURE
+    signature: int = disk.UNSURE
     changed: float = 0  # when, by the file's own clock
     stamp: Stamp | None = None
     cost: int | None = None  # what it would take in the store, if it was refused for that
@@ -66,53 +55,9 @@ def estimate(fd: int, size: int) -> int:
     return size * sum(len(compress(piece)) for piece in pieces) // max(sum(map(len, pieces)), 1)
 
 
-def signature(status: os.stat_result) -> int:
-    return hash(telltales(status))
-
-
-def trusted_signature(status: os.stat_result) -> int:
-    """Call before reading. A file that changed within this tick can change again unseen."""
-    tick = FINE_TICK if status.st_ctime_ns % 10_000_000 else COARSE_TICK
-    now = time.time()
-    if now - status.st_ctime < tick or abs(now - status.st_mtime) < tick:
-        return UNSURE
-    return signature(status)
-
-
 def identity(status: os.stat_result) -> bytes:
     """Stands in for the hash of a file that is not stored. A rename or a chmod keeps it."""
     return digest(f"{status.st_ino} {status.st_size} {status.st_mtime_ns}".encode())
-
-
-def locate(root: str, path: str) -> str:
-    return f"{root}/{names.to_disk(path)}"
-
-
-def real_path(root: str, path: str, through_last: bool) -> str:
-    """What a write to `path` really changes, if links on the way lead elsewhere in the project."""
-    folder, name = (path, "") if through_last else names.split(path)
-    real = within(Path(root), locate(root, folder))
-    return path if real is None else names.join(names.from_disk(real), name).rstrip("/")
-
-
-@contextmanager
-def open_folder(root: str, path: str) -> Iterator[int]:
-    """A descriptor for a folder of the project, reached without following any link."""
-    fd = os.open(root, FOLDER_FLAGS)
-    try:
-        for name in names.to_disk(path).split("/") if path else ():
-            outer, fd = fd, os.open(name, FOLDER_FLAGS, dir_fd=fd)
-            os.close(outer)
-        yield fd
-    finally:
-        os.close(fd)
-
-
-def blocks(fd: int, size: int) -> Iterator[bytes]:
-    """At most `size` bytes, so that a growing file cannot keep us reading."""
-    while size > 0 and (block := os.read(fd, min(size, BLOCK))):
-        size -= len(block)
-        yield block
 
 
 def capture_file(
@@ -120,14 +65,14 @@ def capture_file(
 ) -> Capture | None:
     """Store a regular file. None if something else has just taken its place."""
     try:
-        fd = os.open(location, FILE_FLAGS)
+        fd = os.open(location, disk.FILE_FLAGS)
     except OSError:
         return _unreadable(location)
     try:
         status = os.fstat(fd)
         if not stat.S_ISREG(status.st_mode):
             return None
-        trusted = trusted_signature(status)
+        trusted = disk.trusted_signature(status)
         if status.st_size <= MAX_CHUNK:
             data, status, trusted = _steady_read(fd, status, trusted)
         size = status.st_size
@@ -135,7 +80,7 @@ def capture_file(
         if gap := admit(size, cost):
             return unstored(status, gap, None if gap == "large" else cost())
         if size > MAX_CHUNK:
-            key = blobs.put_stream(blocks(fd, size), repair)
+            key = blobs.put_stream(disk.blocks(fd, size), repair)
             size, status = os.lseek(fd, 0, os.SEEK_CUR), os.fstat(fd)
         else:
             key, size = blobs.put(data, repair), len(data)
@@ -152,19 +97,19 @@ def _steady_read(
 ) -> tuple[bytes, os.stat_result, int]:
     """Authors are told apart by a file's time, so it must be the time of just these contents."""
     for _ in range(REREADS):
-        data = b"".join(blocks(fd, min(status.st_size, MAX_CHUNK)))
+        data = b"".join(disk.blocks(fd, min(status.st_size, MAX_CHUNK)))
         before, status = status, os.fstat(fd)
-        if telltales(before) == telltales(status):
+        if disk.signed_fields(before) == disk.signed_fields(status):
             break
         os.lseek(fd, 0, os.SEEK_SET)
-        trusted = UNSURE
+        trusted = disk.UNSURE
     return data, status, trusted
 
 
 def capture_link(root: str, location: str, blobs: Blobs, repair: bool = False) -> Capture | None:
     try:
         status = os.lstat(location)
-        trusted = trusted_signature(status)
+        trusted = disk.trusted_signature(status)
         target = os.fsencode(os.readlink(location))
     except OSError as error:
         return Capture(ABSENT) if error.errno == errno.ENOENT else None
@@ -176,7 +121,7 @@ def capture_link(root: str, location: str, blobs: Blobs, repair: bool = False) -
 def unstored(status: os.stat_result, gap: Gap, cost: int | None = None) -> Capture:
     state = State("file", status.st_mode & 0o7777, status.st_size, identity(status), gap)
     # The cause of a failed read can pass without the file changing.
-    trusted = UNSURE if gap == "unreadable" else signature(status)
+    trusted = disk.UNSURE if gap == "unreadable" else disk.signature(status)
     return Capture(state, trusted, status.st_ctime, stamp(status), cost)
 
 
@@ -184,5 +129,5 @@ def _unreadable(location: str) -> Capture | None:
     try:
         status = os.lstat(location)
     except OSError as error:
-        return Capture(ABSENT if error.errno in NOT_THERE else State("file", gap="unreadable"))
+        return Capture(ABSENT if error.errno in disk.NOT_THERE else State("file", gap="unreadable"))
     return unstored(status, "unreadable") if stat.S_ISREG(status.st_mode) else None

@@ -1,0 +1,71 @@
+"""Looking at the project's files: never through a link, and never waiting on a pipe.
+
+A file's signature is a hash of its status. While that stays the same, so do the contents.
+"""
+
+import errno
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from operator import attrgetter
+from pathlib import Path
+
+from . import names
+from .paths import within
+
+FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+BLOCK = 1 << 20
+TEMPORARY = ".~"  # starts the names of Jupyter's backups during a save, and of our own drafts
+FINE_TICK, COARSE_TICK = 0.03, 2.0  # seconds for which a file system's clock may stand still
+UNSURE = 0  # a signature that matches no file, which is therefore read again
+
+# One of these differs whenever the file does: a program can set mtime back, but not ctime.
+SIGNED = ("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
+signed_fields = attrgetter(*SIGNED)
+
+
+def signature(status: os.stat_result) -> int:
+    return hash(signed_fields(status))
+
+
+def trusted_signature(status: os.stat_result) -> int:
+    """Call before reading. A file that changed within this tick can change again unseen."""
+    tick = FINE_TICK if status.st_ctime_ns % 10_000_000 else COARSE_TICK
+    now = time.time()
+    if now - status.st_ctime < tick or abs(now - status.st_mtime) < tick:
+        return UNSURE
+    return signature(status)
+
+
+def locate(root: str, path: str) -> str:
+    return f"{root}/{names.to_disk(path)}"
+
+
+def real_path(root: str, path: str, through_last: bool) -> str:
+    """What a write to `path` really changes, if links on the way lead elsewhere in the project."""
+    folder, name = (path, "") if through_last else names.split(path)
+    real = within(Path(root), locate(root, folder))
+    return path if real is None else names.join(names.from_disk(real), name).rstrip("/")
+
+
+@contextmanager
+def open_folder(root: str, path: str) -> Iterator[int]:
+    """A descriptor for a folder of the project, reached without following any link."""
+    fd = os.open(root, FOLDER_FLAGS)
+    try:
+        for name in names.to_disk(path).split("/") if path else ():
+            outer, fd = fd, os.open(name, FOLDER_FLAGS, dir_fd=fd)
+            os.close(outer)
+        yield fd
+    finally:
+        os.close(fd)
+
+
+def blocks(fd: int, size: int) -> Iterator[bytes]:
+    """At most `size` bytes, so that a growing file cannot keep us reading."""
+    while size > 0 and (block := os.read(fd, min(size, BLOCK))):
+        size -= len(block)
+        yield block
