@@ -18,6 +18,7 @@ from ..core import state
 from ..core.errors import Refusal, Unavailable
 from ..history.records import Changed, Notice
 from ..live.documents.manager import Documents
+from ..sessions import take_over
 from ..sessions.course.audit import Audit
 from ..sessions.course.enforcer import Enforcer
 from ..sessions.files.storage import Storages
@@ -25,9 +26,8 @@ from ..sessions.manager import Sessions
 from ..sessions.review.edit_markers import Markers
 from ..sessions.services import Services
 from ..sessions.session import Session
+from ..sessions.store.database import SessionStore
 from ..sessions.tasks.records import TaskLimits
-from ..sessions.transcript.store import SessionStore
-from ..sessions.turns import take_over
 from ..tools.access import Access
 from .news import News
 
@@ -107,7 +107,7 @@ class Service:
 
     @property
     def damage(self) -> list[str]:
-        return self._sessions.services.store.damage.notes if self._sessions else []
+        return self._sessions.services.store.damaged.notes if self._sessions else []
 
     async def sessions(self) -> Sessions:
         await self._tried.wait()

@@ -23,9 +23,9 @@ from .briefing import memory_notes, recap
 from .records import Context, SessionRecord
 from .services import Services
 from .session import Session
+from .store.database import put_session
 from .tasks.lifecycle import Tasks
 from .transcript.masking import Mask
-from .transcript.store import put_session
 
 
 class Sessions:
@@ -46,7 +46,7 @@ class Sessions:
         await self.services.enforcer.usage.open(database.parent)
         for record, last_seq in await store.sessions():
             self._add(record, last_seq).recover(await store.turns(record.id, open=True))
-        if not store.damage.sessions:  # Their files would pass for those of deleted ones.
+        if not store.damaged.sessions:  # Their files would pass for those of deleted ones.
             await asyncio.to_thread(self.services.storages.sweep)
         self.services.enforcer.watch(self)
         self.tasks.open()
@@ -94,7 +94,7 @@ class Sessions:
         """Mask these in every session, including those that are yet to be made or launched."""
         self._secrets |= secrets
         for session in self._all.values():
-            session.billing.hide(secrets)
+            session.account.hide(secrets)
             session.changed()
 
     def files_changed(self, changed: list[str]) -> None:
@@ -145,7 +145,7 @@ class Sessions:
         )
         adapt(record)
         session = await self._begin(record)
-        session.billing.hide(variables.secrets(definition))
+        session.account.hide(variables.secrets(definition))
         return session
 
     async def fork(self, parent: Session, owner: Person) -> Session:
@@ -217,7 +217,7 @@ class Sessions:
         session = Session(
             self.services, record, last_seq, self._changed, self._make_room, self.tasks
         )
-        session.billing.hide(self._secrets)
+        session.account.hide(self._secrets)
         self._all[record.id] = session
         return session
 

@@ -12,11 +12,11 @@ from ..agents.credentials.accounts import Accounts
 from ..agents.definitions import McpServer
 from ..history import History
 from ..live.documents.manager import Documents
-from .briefing.memory import Memory
 from .course.enforcer import Enforcer
 from .files.storage import Storages
+from .store.database import SessionStore
+from .store.memory import Memory
 from .tasks.records import TaskLimits
-from .transcript.store import SessionStore
 from .turns.phases import Phases
 
 if TYPE_CHECKING:

@@ -16,15 +16,15 @@ from ..core.errors import Refusal
 from ..core.records import Person, new_id, now
 from .files.exchange import Exchange
 from .records import Context, SessionRecord, SessionState, TurnRecord
-from .runtime.account import Billing
+from .runtime.account import Account
 from .runtime.browser import Browser
 from .runtime.environment import SessionEnvironment
 from .runtime.launcher import Launcher
 from .runtime.terminal import Terminal
 from .services import Services
+from .store.database import put_session
 from .transcript.log import Transcript
-from .transcript.store import put_session
-from .transcript.writer import Scribe, checked
+from .transcript.writer import TranscriptWriter, checked
 from .turns.holds import Hold
 from .turns.phases import Phases
 from .turns.queue import Queue
@@ -57,14 +57,14 @@ class Session:
         self.changed: Callable[[], None] = lambda: changed(self)
         self.transcript = Transcript(services.store, self.id, last_seq)
         self.transcript.heard = lambda event, turn: services.enforcer.heard(self, event, turn)
-        self.scribe = Scribe(self.transcript, self.id)
-        self.requests = Requests(self.id, self.scribe.write, self.changed)
+        self.writer = TranscriptWriter(self.transcript, self.id)
+        self.requests = Requests(self.id, self.writer.write, self.changed)
         self.queue = Queue(self)
         self.terminal = Terminal(self)
         self.tasks = tasks
         self.phases = Phases(services.history, services.at_work, self.transcript.mask)
         self.environment = SessionEnvironment(self)
-        self.billing = Billing(self)
+        self.account = Account(self)
         self.files = Exchange(self)
         self.browser = Browser(self)
         self.launcher = Launcher(self, make_room)
@@ -209,7 +209,7 @@ class Session:
                 log.exception("%s did not stop cleanly", driver.title)
             if self.driver is None:
                 self.requests.withdraw_all()
-            self.scribe.end_runtime()
+            self.writer.end_runtime()
             await self.terminal.store()
             await self.browser.close()
         self.changed()
@@ -225,7 +225,7 @@ class Session:
             await asyncio.wait([self._recovery])
         while self._wanted and not self._lifecycle.locked():
             await self.queue.drop_spent()
-            if await self.billing.make_way() or not self._wanted or self._lifecycle.locked():
+            if await self.account.make_way() or not self._wanted or self._lifecycle.locked():
                 continue
             if self.driver is None:
                 self._launch = asyncio.create_task(self._start_runtime())
@@ -235,7 +235,7 @@ class Session:
             elif self.queue.next:
                 async with self.queue.lock:
                     due = self.queue.next if self.driver and self._wanted else None
-                    turn = self.queue.take() if due and self.billing.covers(due.author) else None
+                    turn = self.queue.take() if due and self.account.covers(due.author) else None
                 if turn and self.driver:
                     await self._run(turn, self.driver)
                     if self._burial and not self._burial.done():  # The next needs a new runtime.
@@ -252,14 +252,14 @@ class Session:
             await self._launch_failed(turn.error or f"{title} ended before it took the prompt.")
 
     async def _run(self, record: TurnRecord, driver: Driver) -> None:
-        record.payer = self.billing.payer
+        record.payer = self.account.payer
         self.turn = Turn(self, record)
         try:
             self.turn.begin()
             await self.turn.run(driver)
         finally:
             self.turn = None
-            self.billing.turn_ended(record.error)
+            self.account.turn_ended(record.error)
             self.changed()
 
     async def _start_runtime(self) -> None:
@@ -312,13 +312,13 @@ class Session:
             case Usage():
                 self.services.enforcer.spent(self, sound)
                 self.record.usage = sound = _add(self.record.usage, sound)
-                self.scribe.write(sound)
+                self.writer.write(sound)
                 self.changed()
             case Tool():
                 self.phases.saw(sound)
-                self.scribe.write(sound)
+                self.writer.write(sound)
             case Event():
-                self.scribe.write(sound)
+                self.writer.write(sound)
 
     async def ask(self, request: Request) -> Answer:
         sound = checked(request)

@@ -9,7 +9,7 @@ from ..core.errors import Missing
 from .records import TurnRecord
 from .session import Session
 from .tasks.views import with_tasks
-from .turns import titles
+from .transcript import titles
 
 
 def session_view(session: Session) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def session_view(session: Session) -> dict[str, Any]:
         "control": session.terminal.console.control if session.terminal.console else None,
         "attention": mask.within(session.terminal.attention),
         "launch": steps.brief() if (steps := session.launcher.steps) else [],
-        "account": session.billing.view(),
+        "account": session.account.view(),
         "watchers": list(session.watchers),
     }
     return with_tasks(session, view)

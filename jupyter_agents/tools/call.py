@@ -41,7 +41,7 @@ class Call:
     def __init__(self, grant: "Grant", driver: Driver, name: str) -> None:
         self.grant, self.session = grant, grant.session
         self.files, self.kernels = grant.workbench.files, grant.workbench.kernels
-        self._driver, self._shown_in = driver, self.session.scribe.turn
+        self._driver, self._shown_in = driver, self.session.writer.turn
         self._tool = Tool(new_id(), "other", name.replace("_", " ").capitalize(), "running")
 
     @property
@@ -103,7 +103,7 @@ class Call:
         if not result.quiet:
             tool.output = result.text
             tool.images = [f"data:{kind};base64,{data}" for kind, data in result.images]
-        self.session.scribe.reopen(tool, self._shown_in)
+        self.session.writer.reopen(tool, self._shown_in)
         self.session.emit(tool)
 
     async def permit_edit(self, path: str, patches: Sequence[Patch]) -> None:

@@ -9,7 +9,7 @@ from ..agents.catalog import Listing
 from ..agents.events import ALLOW, ALWAYS, REJECT, Option, Request
 from ..core.errors import Missing
 from ..core.text import one_line
-from ..sessions.tasks import starting
+from ..sessions import new_task
 from ..sessions.tasks.records import Brief, WhenBusy
 from ..sessions.tasks.tree import task_of
 from .call import Call, Declined, Result
@@ -32,9 +32,9 @@ async def delegate(
     chosen = await _find(call, agent or session.record.agent)
     shown = f"Delegate to {chosen.title}: {one_line(title or task, 100)}"
     call.show("other", shown, None, detail=task)
-    starting.check(session, delegated=True)
+    new_task.check(session, delegated=True)
     when_busy = await _permit(call, chosen, task, "replace" if replace else "wait")
-    child = await starting.start(
+    child = await new_task.start(
         session,
         Brief(task),
         person,

@@ -6,8 +6,9 @@ from msgspec import Meta
 
 from ..core.records import new_id, now
 from ..core.text import one_line
-from ..sessions.briefing import memory, memory_notes
-from ..sessions.briefing.memory import MAX_NOTE, Note
+from ..sessions.briefing import memory_notes
+from ..sessions.store import memory
+from ..sessions.store.memory import MAX_NOTE, Note
 from .call import Call, Result
 from .registry import reads
 

@@ -17,7 +17,7 @@ from jupyter_agents.live.documents.manager import Documents
 from jupyter_agents.sessions.files.storage import Storages
 from jupyter_agents.sessions.manager import Sessions
 from jupyter_agents.sessions.services import Services
-from jupyter_agents.sessions.transcript.store import SessionStore
+from jupyter_agents.sessions.store.database import SessionStore
 from jupyter_agents.sessions.views import turn_view
 from tests.history.project import ADA, Project, until
 from tests.support.server import FAKE_AGENT

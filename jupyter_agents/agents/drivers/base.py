@@ -177,7 +177,7 @@ class Driver(ABC):
         """Add to the running turn. False when that cannot be done, or no longer."""
         return False
 
-    def doze(self) -> bool:
+    def decline_work(self) -> bool:
         """Give up the work that it is `awake` for. False when only `stop` can prevent that."""
         return False
 

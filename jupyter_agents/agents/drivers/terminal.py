@@ -126,7 +126,7 @@ class Terminal(Driver):
                 self._pty.write(bytes([key]))
                 await asyncio.sleep(_LOOK)  # Two Escapes at once would read as one key.
 
-    def doze(self) -> bool:
+    def decline_work(self) -> bool:
         if self.woken.by != "keys":
             return False
         self.awake, self._held = False, []

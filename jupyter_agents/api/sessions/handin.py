@@ -12,13 +12,13 @@ from ...core.errors import Refusal
 from ...core.records import Person
 from ...history import History
 from ...history.records import FileChange, Version
+from ...sessions import export
 from ...sessions.course import handin
 from ...sessions.manager import Sessions
 from ...sessions.records import TurnRecord
 from ...sessions.review import overview
 from ...sessions.session import Session
-from ...sessions.transcript import export
-from ...sessions.turns import titles
+from ...sessions.transcript import titles
 from ..base import Handler, route
 from ..history import masked, unified
 from ..visibility import Visibility

@@ -7,7 +7,7 @@ import msgspec
 from ...agents import own_tools
 from ...agents.drivers.base import AgentError
 from ...core.errors import Conflict
-from ...sessions.runtime import warming
+from ...sessions import warming
 from ..base import Handler, route
 from .lifecycle import Nothing, SessionHandler
 

@@ -120,7 +120,7 @@ class Life(SessionHandler):
         session = await self.session(id)
         self.body(Nothing)
         if action in ("restart", "rebuild", "reset"):
-            session.billing.asker = self.person
+            session.account.asker = self.person
         match action:
             case "interrupt":
                 await session.interrupt()

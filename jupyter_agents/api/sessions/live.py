@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from ...core import names
+from ...sessions import take_over
 from ...sessions.review import edit_markers
-from ...sessions.turns import take_over
 from ...sessions.views import session_view
 from ..base import Handler, Label, route
 from .lifecycle import Nothing

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from ...agents import variables
 from ...agents.definitions import Definition
 from ...core.records import new_id, now
-from ...sessions.briefing.memory import MAX_NOTES, Memory, Note
+from ...sessions.store.memory import MAX_NOTES, Memory, Note
 from ...sessions.transcript.masking import Mask
 from ..base import Handler, route
 

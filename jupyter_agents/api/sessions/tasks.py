@@ -2,9 +2,8 @@
 
 from msgspec import Struct
 
-from ...sessions.tasks import starting
+from ...sessions import attention, new_task
 from ...sessions.tasks.records import Brief, WhenBusy
-from ...sessions.turns import attention
 from ..base import Label, route
 from .lifecycle import SessionHandler
 from .turns import NewPrompt
@@ -25,7 +24,7 @@ class All(SessionHandler):
     async def post(self, id: str) -> None:
         parent, new = await self.session(id), self.body(NewTask)
         brief = Brief(new.text, new.context or [])
-        child = await starting.start(
+        child = await new_task.start(
             parent, brief, self.person, agent=new.agent, title=new.title, when_busy=new.when_busy
         )
         await self.reply_with(child, 201)
@@ -39,7 +38,7 @@ class Life(SessionHandler):
         if action == "cancel":
             await parent.tasks.cancel(parent, child, f"{self.person.name} cancelled it.")
         else:
-            await starting.afford(parent, child.record.agent, self.person)
+            await new_task.afford(parent, child.record.agent, self.person)
             await parent.tasks.resume(parent, child, self.person, body.when_busy)
         await self.reply_with(child)
 

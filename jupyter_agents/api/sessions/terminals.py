@@ -49,7 +49,7 @@ class Input(SessionHandler):
         session = await self.session(id)
         keys = _checked(self.body(Keys).data.encode())
         console = await session.terminal.for_typing()
-        session.billing.check_typing(self.person)
+        session.account.check_typing(self.person)
         console.type(keys, self.person)
         await self.reply_with(session)
 
@@ -124,7 +124,7 @@ class Window(AuthorizedSocket):
                 await self._require_control_rights()
                 await self._session.terminal.for_typing()
                 if self._joined:
-                    self._session.billing.check_typing(self._joined[1].person)
+                    self._session.account.check_typing(self._joined[1].person)
                     self._console.type(_checked(raw), self._joined[1].person, self._joined[1])
             else:
                 await self._handle(_decode(raw))

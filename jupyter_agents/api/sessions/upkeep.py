@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from ...sessions.transcript import export, search
+from ...sessions import export
+from ...sessions.store import search
 from ..base import Exact, Handler, route
 from .lifecycle import SessionHandler
 
@@ -30,7 +31,7 @@ class Search(Handler):
         store = sessions.services.store
         titles = {s.id: s.record.title or s.record.agent_title for s in sessions.all()}
         found = await search.search(store, titles, asked.query, asked.start, asked.limit)
-        found.matches = [m for m in found.matches if m.session not in store.damage.sessions]
+        found.matches = [m for m in found.matches if m.session not in store.damaged.sessions]
         self.reply(found)
 
 

@@ -7,7 +7,7 @@ from ...agents.events import Notice
 from ...core.errors import Refusal
 from ...core.text import counted, shortened
 from ..records import Context, TurnRecord
-from .memory import MAX_NOTE, Note
+from ..store.memory import MAX_NOTE, Note
 from .quoting import as_data
 
 if TYPE_CHECKING:
@@ -102,4 +102,4 @@ def _given(context: Context, note: Note, length: int) -> dict[str, object]:
 
 
 def _announce(session: "Session", what: str) -> None:
-    session.scribe.write(Notice("info", f"{session.record.agent_title} {what}."))
+    session.writer.write(Notice("info", f"{session.record.agent_title} {what}."))

@@ -17,7 +17,7 @@ from ...agents.events import Event, Notice, Text, Tool, Usage
 from ...core.errors import Forbidden, Refusal
 from ...core.records import Person, to_json
 from ..records import Answered, TurnChanged, TurnRecord
-from . import allowance, runtimes
+from . import allowance, compliance
 from .allowance import Exhausted, Today
 from .audit import Audit
 from .usage import DailyUsage
@@ -55,7 +55,7 @@ class Enforcer:
         self._enforcing = asyncio.Lock()
         self._announced = (policy.Policy(), allowance.day())
         self._latest: WeakKeyDictionary[Session, _Admitted] = WeakKeyDictionary()
-        self._launched: WeakKeyDictionary[Session, runtimes.Launched] = WeakKeyDictionary()
+        self._launched: WeakKeyDictionary[Session, compliance.Launched] = WeakKeyDictionary()
 
     def watch(self, sessions: "Sessions") -> None:
         self._sessions = sessions
@@ -84,9 +84,9 @@ class Enforcer:
         own = await asyncio.to_thread(session.services.catalog.is_own, record.agent)
         rules = policy.current()
         rules.check_agent(record.agent)
-        runtimes.conform(session)
-        runtimes.move(session)
-        self._launched[session] = runtimes.Launched(rules, own)
+        compliance.conform(session)
+        compliance.move(session)
+        self._launched[session] = compliance.Launched(rules, own)
         if record.context.conversation is None:
             record.context.instructions = rules.instructions
 
@@ -102,7 +102,7 @@ class Enforcer:
         person = turn.author if turn.author.username else self.asked_last(session)
         await self.today(person)
         try:
-            if objection := runtimes.objection(session, self._launched.get(session), None):
+            if objection := compliance.objection(session, self._launched.get(session), None):
                 raise Forbidden(objection)
             # Counted again with no wait before the count goes up, or two sessions could both pass.
             self._today(person).check()
@@ -112,7 +112,7 @@ class Enforcer:
         counted = turn.origin != "launch" or record.command is not None
         day = self.count_turn(person) if counted else None
         self._latest[session] = _Admitted(turn, person, record.settings.permissions, day)
-        runtimes.tell_instructions(session, turn)
+        compliance.tell_instructions(session, turn)
         self._record_turn(
             session,
             turn,
@@ -200,7 +200,7 @@ class Enforcer:
 
             async def cut() -> None:
                 if session.turn is running and not running.interrupted:
-                    session.scribe.write(notice)
+                    session.writer.write(notice)
                     await session.interrupt()
 
             session.background(cut())
@@ -244,7 +244,7 @@ class Enforcer:
         latest = self._latest.get(session)
         running = latest and session.turn and session.turn.record is latest.turn
         mode = latest.permissions if latest and running else None
-        return runtimes.objection(session, self._launched.get(session), mode)
+        return compliance.objection(session, self._launched.get(session), mode)
 
     async def _enforce(self) -> None:
         """A stop goes on even if the request that set it off is given up."""
@@ -253,7 +253,7 @@ class Enforcer:
             async with self._enforcing:
                 self._announce()
                 if self._sessions:
-                    await runtimes.enforce(self._sessions.all(), self._objection)
+                    await compliance.enforce(self._sessions.all(), self._objection)
 
         await asyncio.shield(enforce())
 

@@ -12,7 +12,7 @@ from ...history import History
 from ...history.records import FileChange, PathReason
 from ..records import Redone, TurnRecord, TurnState, Undone
 from ..session import Session
-from ..turns import titles
+from ..transcript import titles
 from .undoing import find_turn, find_turns
 
 _PROMPT = 1000  # characters

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _FRESH = 1.0  # seconds for which the credentials, as last read, do for an agent's own words
 
 
-class Billing:
+class Account:
     def __init__(self, session: "Session") -> None:
         self.asker: Person | None = None  # who last asked for a runtime without prompting
         self._session, self._accounts = session, session.services.accounts

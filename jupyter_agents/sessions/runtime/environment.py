@@ -15,7 +15,7 @@ from ...agents.events import Notice
 from ...core.errors import Conflict
 from ...core.records import Person
 from ...core.removal import remove
-from ..workspace.disposable import Disposable
+from ..workspace.private_copy import Disposable
 
 if TYPE_CHECKING:
     from ..session import Session

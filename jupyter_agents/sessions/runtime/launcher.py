@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ...agents import variables
 from ...agents.drivers.base import AgentError, Driver
 from ...core.errors import Refusal
-from . import reloading, starting
+from . import definition_changes, starting
 from .launch_steps import Ending, LaunchSteps
 
 if TYPE_CHECKING:
@@ -56,13 +56,13 @@ class Launcher:
         await session.services.enforcer.admit_launch(session)
         await session.environment.hold()
         kind, launch = await starting.prepare(session.services, session.record, steps)
-        session.billing.hide(variables.secrets(launch.definition))  # A later step may fail.
-        reloading.follow(session, launch.definition)
+        session.account.hide(variables.secrets(launch.definition))  # A later step may fail.
+        definition_changes.follow(session, launch.definition)
         launch = replace(launch, settings=session.record.settings)
-        launch = await session.billing.provide(launch, lent)
+        launch = await session.account.provide(launch, lent)
         launch = await session.environment.prepare(launch)
         launch = starting.with_tools(await session.files.lend(launch), session, lent)
-        session.billing.hide({*variables.secrets(launch.definition), *launch.place.secrets})
+        session.account.hide({*variables.secrets(launch.definition), *launch.place.secrets})
         steps.step("process")
         await self._make_room(session)
         return await starting.start(kind, launch, session)

@@ -29,7 +29,7 @@ from ...core.errors import Refusal
 from ..records import SessionRecord
 from ..services import Services
 from ..tasks.confinement import confined
-from . import connecting
+from . import mcp_startup
 
 if TYPE_CHECKING:
     from ..session import Session
@@ -115,7 +115,7 @@ async def _start(driver: Driver) -> Driver:
             raise AgentError(f"It named its conversation {driver.conversation!r:.80}.")
         driver.models = sound(Model, driver.models)
         driver.commands[:] = sound(Command, driver.commands)
-        await connecting.connect(driver)
+        await mcp_startup.connect(driver)
         return driver
     except BaseException as error:
         await driver.stop()

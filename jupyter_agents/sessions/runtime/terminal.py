@@ -6,7 +6,7 @@ import time
 from typing import TYPE_CHECKING
 
 from ...core.errors import Conflict
-from ..transcript.store import put_screen
+from ..store.database import put_screen
 from ..transcript.terminal_masking import TerminalMask
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Terminal:
 
     async def text(self) -> str:
         """The screen and its scrollback, masked."""
-        await self._session.billing.hide_renewed()
+        await self._session.account.hide_renewed()
         screen = (await self.open()).screen
         still, columns = screen.still(), screen.size[0]
         return await asyncio.to_thread(lambda: self._mask.text(still.text(), columns)[-MAX_STORED:])
@@ -66,7 +66,7 @@ class Terminal:
     async def rows(self) -> list[str]:
         """The visible rows, masked."""
         screen = (await self.get()).screen
-        await self._session.billing.hide_renewed()
+        await self._session.account.hide_renewed()
         return self._mask.rows(screen)
 
     async def store(self) -> None:
@@ -86,7 +86,7 @@ class Terminal:
 
     async def _restore(self) -> "Console":
         session = self._session
-        await session.billing.hide_renewed()
+        await session.account.hide_renewed()
         stored = await session.services.store.screen(session.id)
 
         def restore() -> "Console":  # Loading the emulator takes a moment.

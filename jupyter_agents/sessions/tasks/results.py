@@ -10,12 +10,12 @@ from ...agents.events import Notice
 from ...core.errors import Refusal
 from ...core.records import Person, new_id, now
 from ...core.text import shortened
-from ..briefing.memory import MAX_NOTE, Note, put_note
+from .. import attention
 from ..briefing.quoting import as_data
 from ..files.exchange import Artifacts, reference
 from ..files.storage import File
 from ..records import TurnRecord
-from ..turns import attention
+from ..store.memory import MAX_NOTE, Note, put_note
 from .records import RESULT, Task, TaskChanged, TaskState
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from ...agents.events import Event, Text, Tool, ToolOutput
 from ...core.records import now, to_json
 from ..briefing.references import Reference
 from ..records import TurnRecord
+from ..store.database import SessionStore, Write, put_event, put_output, put_turn
 from .masking import Mask
-from .store import SessionStore, Write, put_event, put_output, put_turn
 
 _LONGEST_PIECE = 64 << 10
 

@@ -7,7 +7,7 @@ import msgspec
 
 from ...core.records import to_json
 from ...history.records import Change
-from ..turns import titles
+from . import titles
 
 _LISTS = ("changes", "unprotected", "files", "conflicts", "failed", "applied", "paths")
 _EVENTS = (b'"type":"changes"', b'"type":"undo"', b'"type":"redo"')

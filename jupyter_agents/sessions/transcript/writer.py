@@ -11,9 +11,9 @@ from msgspec.structs import astuple, replace
 from ...agents.drivers.base import MALFORMED
 from ...agents.events import Event, Reasoning, Text, Tool, ToolOutput, ToolStatus, Usage
 from ...core.secrets.shapes import LONGEST
+from ..store.database import put_output
 from .log import Transcript
 from .masking import Stream
-from .store import put_output
 
 INLINE_OUTPUT = 256 << 10
 _PIECE = 1 << 20
@@ -45,7 +45,7 @@ def checked(event: Event) -> Event | None:
         return None
 
 
-class Scribe:
+class TranscriptWriter:
     def __init__(self, transcript: Transcript, session: str) -> None:
         self.turn: str | None = None
         self._transcript, self._session = transcript, session

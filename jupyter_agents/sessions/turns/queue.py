@@ -13,8 +13,8 @@ from ...core.text import TITLE, one_line
 from ..briefing import references
 from ..briefing.references import Reference
 from ..records import Prompt, TurnChanged, TurnRecord
+from ..store.database import put_turn
 from ..tasks.records import results_among
-from ..transcript.store import put_turn
 from .holds import Hold, Holds
 from .turn import set_state
 
@@ -82,7 +82,7 @@ class Queue:
         session, turn = self._session, TurnRecord(new_id(), author, checked(text), origin=origin)
         turn.context = await session.files.attach(references.checked(context), turn.id)
         async with self.lock:
-            await session.billing.hide_renewed(printed=False)  # before its title is made
+            await session.account.hide_renewed(printed=False)  # before its title is made
             await session.services.enforcer.admit_prompt(session, author)
             if len(self.turns) >= MAX_QUEUED:
                 raise Conflict(f"{MAX_QUEUED} prompts are waiting already. Withdraw one, or wait.")
@@ -120,7 +120,7 @@ class Queue:
         session = self._session
         async with self.lock:
             index, running = await self._index(id), session.turn
-            paid = session.billing.covers(self.turns[index].author)
+            paid = session.account.covers(self.turns[index].author)
             # A task's result goes with the start of a turn, so steering would bring none.
             steers = paid and self.turns[index].origin != "task"
             steered = running is not None and steers and await running.steer(self.turns[index])

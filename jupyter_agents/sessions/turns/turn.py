@@ -13,11 +13,13 @@ from ...agents.drivers.base import AgentError, Driver, Exited, Finished
 from ...agents.events import Notice, Option, Request, Tool
 from ...core.errors import Refusal
 from ...history.records import TurnChanges, TurnRef
+from .. import attention, take_over
 from ..briefing import memory_notes, recap, references
 from ..records import Changes, Prompt, TurnChanged, TurnRecord, TurnState, Withdrawn
+from ..store.database import put_turn
 from ..tasks.records import results_among
-from ..transcript.store import put_turn
-from . import attention, mishaps, take_over, titles
+from ..transcript import titles
+from . import mishaps
 
 if TYPE_CHECKING:
     from ..session import Session
@@ -57,17 +59,17 @@ class Turn:
 
     def begin(self) -> None:
         session, record = self._session, self.record
-        session.scribe.turn = record.id
+        session.writer.turn = record.id
         if record.prompt and record.origin != "task":
-            session.scribe.write(Prompt(record.prompt, record.author, record.context))
+            session.writer.write(Prompt(record.prompt, record.author, record.context))
         elif not (record.prompt or record.hidden):
-            session.scribe.write(_opening(record))
+            session.writer.write(_opening(record))
         set_state(session, record, "running")
 
     async def run(self, driver: Driver) -> None:
         state: TurnState = "completed"
         error = None
-        self._session.phases.begin(self.record.id, driver, self._session.scribe.open_calls)
+        self._session.phases.begin(self.record.id, driver, self._session.writer.open_calls)
         self._work = asyncio.create_task(self._protect_and_prompt(driver))
         await asyncio.wait([self._work])
         failure = None if self._work.cancelled() else self._work.exception()
@@ -79,7 +81,7 @@ class Turn:
         elif failure and not isinstance(failure, Finished):
             state, error = "failed", str(failure)
         # An agent that we have stopped following must not go on writing after the last scan.
-        held = self._driver is None and driver.awake and not driver.doze()
+        held = self._driver is None and driver.awake and not driver.decline_work()
         abandoned = held or (self._work.cancelled() and self._driver)
         if abandoned or isinstance(failure, Exited):
             await self._session.end_runtime(error)
@@ -114,7 +116,7 @@ class Turn:
     async def finish(self, state: TurnState, error: str | None) -> None:
         session, record = self._session, self.record
         session.requests.withdraw_all()
-        session.scribe.end_turn("background" if state == "completed" else "interrupted")
+        session.writer.end_turn("background" if state == "completed" else "interrupted")
         if state != "completed":  # Agents drop what they had not read yet.
             session.record.context.notes += map(recap.cut_short, self._steering)
         await session.files.follow_jobs(record.id)
@@ -147,7 +149,7 @@ class Turn:
             if story:
                 blocks.append(recap.as_context(story))
                 text = f"{driver.title} does not have this conversation, so it was given a recap."
-                session.scribe.write(Notice("info", text))
+                session.writer.write(Notice("info", text))
             blocks += await memory_notes.blocks(session, self.record)
             blocks += await take_over.notes(session, self.record)
             blocks += [note for note in notes if note not in held]

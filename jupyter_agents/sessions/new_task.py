@@ -5,22 +5,22 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...agents import catalog, policy, variables
-from ...agents.definitions import Definition
-from ...core.errors import Conflict
-from ...core.records import Person, new_id, now
-from ...core.text import TITLE, one_line
-from ..briefing import recap, references
-from ..briefing.references import Reference
-from ..files.exchange import reference
-from ..records import SessionRecord
-from ..transcript.masking import Mask
-from ..turns import queue
-from . import confinement, results
-from .records import Brief, Task, WhenBusy
+from ..agents import catalog, policy, variables
+from ..agents.definitions import Definition
+from ..core.errors import Conflict
+from ..core.records import Person, new_id, now
+from ..core.text import TITLE, one_line
+from .briefing import recap, references
+from .briefing.references import Reference
+from .files.exchange import reference
+from .records import SessionRecord
+from .tasks import confinement, results
+from .tasks.records import Brief, Task, WhenBusy
+from .transcript.masking import Mask
+from .turns import queue
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from .session import Session
 
 
 def check(parent: "Session", delegated: bool) -> None:

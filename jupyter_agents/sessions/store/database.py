@@ -15,10 +15,9 @@ import msgspec
 from ...core import database
 from ...core.errors import Unavailable
 from ...core.records import to_json
-from ..briefing import memory
 from ..records import SessionRecord, TurnRecord
-from . import search
-from .damaged_records import EVENTS, Damage
+from . import memory, search
+from .damaged_records import EVENTS, DamagedRecords
 
 T = TypeVar("T")
 Write = tuple[str, Sequence[Any]]
@@ -110,7 +109,7 @@ def put_screen(session: str, columns: int, rows: int, text: str) -> Write:
 class SessionStore:
     def __init__(self) -> None:
         self.fault: str | None = None  # why background writes are being held back
-        self.damage = Damage()
+        self.damaged = DamagedRecords()
         self._thread = ThreadPoolExecutor(1, "jupyter-agents-sessions")
         self._db: sqlite3.Connection | None = None
         self._waiting: dict[Batcher, None] = {}
@@ -184,10 +183,10 @@ class SessionStore:
         last = "SELECT coalesce(max(seq), 0) FROM events WHERE session = sessions.id"
         sessions = []
         for id, stored, seq in await self._rows(f"SELECT id, {_RECORD}, ({last}) FROM sessions"):
-            if record := self.damage.sound(SessionRecord, f"Session {id}", stored):
+            if record := self.damaged.sound(SessionRecord, f"Session {id}", stored):
                 sessions.append((record, seq))
             else:
-                self.damage.sessions.add(id)
+                self.damaged.sessions.add(id)
         return sessions
 
     async def turns(
@@ -201,7 +200,7 @@ class SessionStore:
             return [
                 record
                 for turn, stored in self._query(sql, *values)
-                if (record := self.damage.sound(TurnRecord, f"Turn {turn} of {session}", stored))
+                if (record := self.damaged.sound(TurnRecord, f"Turn {turn} of {session}", stored))
             ]
 
         return await self._run(read)
@@ -224,7 +223,7 @@ class SessionStore:
 
     def events(self, sql: str, *values: Any) -> Iterator[bytes]:
         """On the store's thread: the events that a query beginning with `EVENTS` finds, encoded."""
-        return itertools.starmap(self.damage.event, self._query(sql, *values))
+        return itertools.starmap(self.damaged.event, self._query(sql, *values))
 
     async def page(self, session: str, seq: int, limit: int, backward: bool) -> list[bytes]:
         """The events next to `seq`, nearest first, already encoded."""

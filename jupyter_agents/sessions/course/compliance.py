@@ -106,7 +106,7 @@ async def enforce(sessions: list["Session"], object_to: Callable[["Session"], st
 
 
 async def _stop(session: "Session", reason: str) -> None:
-    session.scribe.write(Notice("warning", f"{session.record.agent_title} was stopped. {reason}"))
+    session.writer.write(Notice("warning", f"{session.record.agent_title} was stopped. {reason}"))
     await session.stop()
     conform(session)
     if session.queue.next:

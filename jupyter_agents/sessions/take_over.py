@@ -4,18 +4,18 @@ import asyncio
 import difflib
 from typing import TYPE_CHECKING
 
-from ...agents.events import Notice
-from ...content import notebooks
-from ...core.errors import Conflict, Refusal
-from ...core.records import Person, new_id
-from ...core.text import shortened
-from ...history import History, records
-from ..briefing.quoting import project_note, who
-from ..records import TurnRecord
+from ..agents.events import Notice
+from ..content import notebooks
+from ..core.errors import Conflict, Refusal
+from ..core.records import Person, new_id
+from ..core.text import shortened
+from ..history import History, records
+from .briefing.quoting import project_note, who
+from .records import TurnRecord
 
 if TYPE_CHECKING:
-    from ..manager import Sessions
-    from ..session import Session
+    from .manager import Sessions
+    from .session import Session
 
 _NAMED = 40  # edits in a note
 _QUOTED, _ALL_QUOTED = 2000, 8000  # characters of one edit, and of all

@@ -16,7 +16,7 @@ from ...core.errors import Invalid
 from .damaged_records import EVENTS
 
 if TYPE_CHECKING:
-    from .store import SessionStore
+    from .database import SessionStore
 
 _TOKENIZE = "tokenize = 'unicode61 remove_diacritics 2'"
 SCHEMA = f"""

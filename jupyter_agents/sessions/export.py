@@ -7,13 +7,13 @@ from typing import Any
 
 import msgspec
 
-from ...core.records import to_json
-from ...history.records import Change
-from ..session import Session
-from ..turns import titles
-from ..views import session_view, turn_view
-from .markdown import block, code, contained, line, plain
-from .path_filter import PathFilter
+from ..core.records import to_json
+from ..history.records import Change
+from .session import Session
+from .transcript import titles
+from .transcript.markdown import block, code, contained, line, plain
+from .transcript.path_filter import PathFilter
+from .views import session_view, turn_view
 
 _PAGE = 5000
 

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from ...core.records import Person, now
-from ..records import Ending, TurnRecord, Unread
-from ..transcript.store import put_session
+from ..core.records import Person, now
+from .records import Ending, TurnRecord, Unread
+from .store.database import put_session
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from .session import Session
 
 _MOST = 20  # With a token and no cookie, every request comes from a new person.
 

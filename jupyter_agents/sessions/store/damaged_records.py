@@ -11,7 +11,7 @@ from ...core.records import now, to_json
 
 T = TypeVar("T")
 NAMED = 10
-# What `Damage.event` takes. A record that has become text may not even be UTF-8.
+# What `DamagedRecords.event` takes. A record that has become text may not even be UTF-8.
 EVENTS = "SELECT session, seq, turn, type, CAST(event AS BLOB) FROM events"
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ def _class_of(kind: str) -> type[msgspec.Struct]:
     return _Envelope  # A later version's, which its readers pass over.
 
 
-class Damage:
+class DamagedRecords:
     def __init__(self) -> None:
         self.sessions: set[str] = set()  # the ids of those that were skipped
         self._found: dict[str, str] = {}

@@ -3,11 +3,11 @@
 import asyncio
 import functools
 
-from ...core import paths
-from ...core.errors import Refusal
-from ...core.records import Person
-from ..manager import Sessions
-from ..session import Session
+from ..core import paths
+from ..core.errors import Refusal
+from ..core.records import Person
+from .manager import Sessions
+from .session import Session
 
 
 async def warm(sessions: Sessions, session: Session, person: Person) -> None:
@@ -20,7 +20,7 @@ async def warm(sessions: Sessions, session: Session, person: Person) -> None:
     except Refusal:
         return
     if _harmless(sessions, session):
-        session.billing.asker = person
+        session.account.asker = person
         session.wake()
 
 

@@ -12,7 +12,7 @@ from ...core.errors import Conflict, Invalid, Missing, TooLarge
 from ...core.records import Person, now, to_json
 
 if TYPE_CHECKING:
-    from ..transcript.store import SessionStore, Write
+    from .database import SessionStore, Write
 
 SCHEMA = """
     CREATE TABLE notes (
@@ -164,7 +164,7 @@ class Memory:
 
     async def _select(self, rest: str, *values: object) -> list[Note]:
         rows = await self._rows(f"SELECT id, CAST(record AS BLOB) FROM notes {rest}", *values)
-        sound = self._store.damage.sound
+        sound = self._store.damaged.sound
         return [note for id, stored in rows if (note := sound(Note, f"Note {id}", stored))]
 
 

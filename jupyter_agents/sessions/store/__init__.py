@@ -1,0 +1,1 @@
+"""`sessions.db`, and all the SQL that reads and writes it."""
