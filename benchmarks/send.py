@@ -26,7 +26,7 @@ from benchmarks.history import make_project
 from benchmarks.servers import Ours, processor_time
 from jupyter_agents.agents.definitions import parse
 from jupyter_agents.agents.drivers import DRIVERS
-from jupyter_agents.agents.drivers.base import Launch, Settings
+from jupyter_agents.agents.launch import Launch, Settings
 from jupyter_agents.testing import Say, ScriptedModel, Wait
 from tests.browser.lab import Lab, launch_chromium
 

@@ -18,11 +18,11 @@ from .api import tools
 from .api.service import Config, Service
 from .core import state
 from .hub import activity as hub_activity
-from .live.documents import collaboration
 from .live.documents.manager import Documents
 from .live.documents.notebook_files import NotebookFiles
 from .live.kernels.busy import BusyWatch
 from .live.kernels.manager import Kernels
+from .live.rooms import collaboration
 from .live.saves import credit_people
 from .sessions.course.audit import Audit
 from .sessions.tasks.records import TaskLimits

@@ -12,8 +12,8 @@ from .. import history
 from ..agents import variables
 from ..agents.catalog import Catalog
 from ..agents.credentials.accounts import SERVED, Accounts, lie_inside
-from ..agents.credentials.sign_ins import SignIns
 from ..agents.definitions import Definition, McpServer
+from ..agents.setup.sign_ins import SignIns
 from ..core import state
 from ..core.errors import Refusal, Unavailable
 from ..history.records import Changed, Notice

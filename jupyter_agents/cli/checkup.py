@@ -20,9 +20,9 @@ from rich.filesize import decimal
 from ..agents import environments, policy
 from ..agents.catalog import Catalog
 from ..agents.credentials.accounts import PROGRAMS, SERVED, WHERE, Accounts
-from ..agents.credentials.sign_ins import SignIns
 from ..agents.drivers import DRIVERS, NotInstalled
 from ..agents.environments import probing
+from ..agents.setup.sign_ins import SignIns
 from ..core import state
 from ..core.errors import Refusal
 from ..core.records import Person

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core.errors import Refusal
 from ..history import History
-from .documents.files import saving_ourselves
+from .files.contents import saving_ourselves
 from .people import caller
 
 _PATHS = {"save": ("path",), "delete": ("path",), "rename": ("old_path", "new_path")}

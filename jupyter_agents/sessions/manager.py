@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from ..agents import environments, policy, variables
 from ..agents.built_in import COMMAND
 from ..agents.drivers import DRIVERS
-from ..agents.drivers.base import Settings
 from ..agents.events import Notice
+from ..agents.launch import Settings
 from ..core import paths
 from ..core.background import Background
 from ..core.errors import Conflict, Invalid, Missing

@@ -5,8 +5,9 @@ from typing import Literal
 from msgspec import Struct, field
 
 from ..agents.definitions import Permissions
-from ..agents.drivers.base import Capabilities, Model, Origin, Settings
+from ..agents.drivers.base import Capabilities, Model, Origin
 from ..agents.events import Event, Usage
+from ..agents.launch import Settings
 from ..core.records import Person
 from ..history.records import Change, PathReason
 from .briefing.references import Reference

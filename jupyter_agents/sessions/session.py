@@ -9,8 +9,9 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any
 
 from ..agents import policy
-from ..agents.drivers.base import AgentError, Command, Driver, Finished, Settings
+from ..agents.drivers.base import AgentError, Command, Driver, Finished
 from ..agents.events import Answer, Event, Notice, Request, Tool, Usage
+from ..agents.launch import Settings
 from ..core.background import Background
 from ..core.errors import Refusal
 from ..core.records import Person, new_id, now

@@ -14,7 +14,7 @@ from ..live.kernels.manager import Kernels
 from ..sessions.session import Session
 
 if TYPE_CHECKING:
-    from .runs import Run
+    from .notebooks.runs import Run
 
 
 @dataclass

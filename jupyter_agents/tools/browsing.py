@@ -14,8 +14,8 @@ from ..core.errors import Conflict, Invalid
 from ..sessions.files.kinds import clean_name
 from ..sessions.runtime.browser import INSTALLED, Browser
 from .call import Call, Result
+from .notebooks.wording import MAX_IMAGE, MAX_TEXT
 from .registry import Function, reads
-from .wording import MAX_IMAGE, MAX_TEXT
 
 Target = Annotated[
     str, Meta(max_length=1000, description="An element's ref, such as e12, or a CSS selector")

@@ -16,11 +16,11 @@ from ..agents import patches
 from ..agents.events import NamedCell, Patch
 from ..content.notebooks import Cell, Document, Notebook, source
 from ..core.errors import Conflict, Invalid
-from . import cells as named
 from .call import Call, Path, Result
-from .cells import CellType, Name, Names, NewCell, Source
+from .notebooks import cells as named
+from .notebooks.cells import CellType, Name, Names, NewCell, Source
+from .notebooks.wording import MAX_TEXT, clipped
 from .reading import remember
-from .wording import MAX_TEXT, clipped
 
 NewCells = Annotated[list[NewCell], Meta(max_length=200)]
 After = Annotated[

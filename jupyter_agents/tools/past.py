@@ -9,8 +9,8 @@ from ..content import lines, notebooks
 from ..core.errors import Invalid, TooLarge
 from ..history.records import Version
 from .call import Call, Path
+from .notebooks.wording import MAX_TEXT
 from .registry import reads
-from .wording import MAX_TEXT
 
 _LISTED = 50
 _LARGEST = 64 << 20

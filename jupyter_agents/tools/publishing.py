@@ -7,8 +7,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ..agents import own_tools
-from ..agents.drivers.base import Launch
+from ..agents.launch import Launch
+from ..agents.mcp_servers import own_tools
 from ..core.errors import Conflict, Invalid
 from ..sessions.session import Session
 from .call import Call, Path, Result

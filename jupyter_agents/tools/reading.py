@@ -8,10 +8,10 @@ from msgspec import Meta
 
 from ..content.notebooks import Cell, source
 from ..live.kernels.manager import language_of
-from . import cells as named
 from .call import Call, Path, Result
+from .notebooks import cells as named
+from .notebooks.wording import MAX_TEXT, Report, first_line, outputs_of, summary
 from .registry import reads
-from .wording import MAX_TEXT, Report, first_line, outputs_of, summary
 
 _LEAST_SHARE = 1200  # characters for each cell that is read
 

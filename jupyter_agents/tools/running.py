@@ -8,12 +8,12 @@ from msgspec import Meta
 from ..content.notebooks import source
 from ..core.errors import Conflict, Invalid
 from ..live.kernels.manager import Execution, Kernel, language_of
-from . import cells as named
-from . import variables
 from .call import Call, Path, Result
+from .notebooks import cells as named
+from .notebooks import variables
+from .notebooks.runs import Run
+from .notebooks.wording import MAX_TEXT, Report
 from .registry import reads
-from .runs import Run
-from .wording import MAX_TEXT, Report
 
 Wait = Annotated[
     float, Meta(ge=0, le=3600, description="Seconds to wait before returning; the code goes on")

@@ -4,10 +4,11 @@ import re
 
 import pytest
 
-from jupyter_agents.agents import authoring, policy, template
+from jupyter_agents.agents import policy
 from jupyter_agents.agents.built_in import BUILT_IN
 from jupyter_agents.agents.catalog import Catalog
 from jupyter_agents.agents.definitions import Definition, parse
+from jupyter_agents.agents.setup import authoring, template
 
 
 def check(text, name=None, allowed=None):

@@ -5,7 +5,8 @@ import socket
 
 import pytest
 
-from jupyter_agents.agents import endpoint_setup, policy
+from jupyter_agents.agents import policy
+from jupyter_agents.agents.setup import endpoint_setup
 from jupyter_agents.core.errors import Forbidden
 from jupyter_agents.testing import Run, Say
 from tests.support.accounts import holders, listings

@@ -11,7 +11,7 @@ from unittest.mock import Mock
 import psutil
 import pytest
 
-from jupyter_agents.agents import supervisor
+from jupyter_agents.agents.processes import supervisor
 from jupyter_agents.testing import Run, Say, Wait, Write
 from tests.support.client import changes
 from tests.support.jobs import pid_of, waiting_command

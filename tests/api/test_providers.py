@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from jupyter_agents.agents.definitions import Definition, Provider
-from jupyter_agents.agents.drivers import providers
-from jupyter_agents.agents.drivers.base import Launch, Settings
+from jupyter_agents.agents.drivers.startup import providers
+from jupyter_agents.agents.launch import Launch, Settings
 from jupyter_agents.testing import Call, Say
 from tests.support import mcp_server
 from tests.support.isolation import arguments

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jupyter_agents.content import json_text
-from jupyter_agents.live.documents import layout
+from jupyter_agents.live.files import layout
 from tests.support import notebooks
 from tests.support.editor import Editor
 from tests.support.notebooks import Hands

@@ -6,7 +6,7 @@ import json
 import httpx
 import nbformat
 
-from jupyter_agents.agents.own_tools import SERVER
+from jupyter_agents.agents.mcp_servers.own_tools import SERVER
 from jupyter_agents.testing import Call
 from tests.support.waiting import until
 

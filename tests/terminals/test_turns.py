@@ -4,9 +4,9 @@ import os
 import sys
 from unittest.mock import Mock
 
-from jupyter_agents.agents.terminal import quiet
+from jupyter_agents.agents.terminal import turn_end
 from jupyter_agents.agents.terminal.console import Console
-from jupyter_agents.agents.terminal.quiet import SILENT_WORK
+from jupyter_agents.agents.terminal.turn_end import SILENT_WORK
 from tests.support.accounts import holders
 from tests.support.client import changes
 from tests.support.server import KEY
@@ -60,9 +60,9 @@ def test_prompts_are_typed_in_one_at_a_time_and_a_silent_program_is_waited_for(s
 
 
 def test_a_machine_that_stood_still_has_not_shown_that_a_program_is_done(monkeypatch):
-    monkeypatch.setattr(quiet, "time", clock := Mock())
+    monkeypatch.setattr(turn_end, "time", clock := Mock())
     clock.monotonic.return_value = 0
-    turn = quiet.Quiet(Console(80, 24, print, Mock()), Mock(busy=False), None)
+    turn = turn_end.Quiet(Console(80, 24, print, Mock()), Mock(busy=False), None)
 
     def over_after(seconds):
         clock.monotonic.return_value += seconds

@@ -7,7 +7,7 @@ import json
 import pytest
 from PIL import Image
 
-from jupyter_agents.tools.wording import Report
+from jupyter_agents.tools.notebooks.wording import Report
 from tests.support import notebooks
 from tests.support.notebooks import PNG
 

@@ -7,7 +7,7 @@ conversations' own files stay in its home.
 
 from pathlib import Path
 
-from ..drivers.base import Launch
+from ..launch import Launch
 from .accounts import PROGRAMS, program_of
 
 _VARIABLE = "CODEX_SQLITE_HOME"

@@ -68,5 +68,5 @@ DRIVERS = {
     "codex": Entry(".codex.driver", "Codex", _codex),
     "claude": Entry(".claude.driver", "Claude", _claude),
     "acp": Entry(".acp.driver", "Acp"),
-    "terminal": Entry(".terminal", "Terminal", capabilities=Capabilities(terminal=True)),
+    "terminal": Entry(".terminal.driver", "Terminal", capabilities=Capabilities(terminal=True)),
 }

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from ..credentials import accounts
 from ..credentials.endpoint import Endpoint
-from .base import Launch
+from ..launch import Launch
 
 TOO_LONG = 413
 CUT_SHORT = {

@@ -5,7 +5,6 @@ import contextlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 import msgspec
@@ -14,14 +13,12 @@ from msgspec import Struct
 from ...core.background import Background
 from ...core.paths import within
 from ...core.records import Person
-from .. import mcp_checks
-from ..definitions import Definition, Permissions
-from ..environments import Mount, Place
 from ..events import Answer, Event, Request
-from ..mcp import McpStatus
-from ..process import Process
-from ..process_tree import Footprint, Job, ProcessTree
-from ..progress import Progress
+from ..launch import Launch, Settings
+from ..mcp_servers import checks
+from ..mcp_servers.health import McpStatus
+from ..processes.json_lines import Process
+from ..processes.tree import Footprint, Job, ProcessTree
 
 if TYPE_CHECKING:
     from ..terminal.console import Console
@@ -63,12 +60,6 @@ class ToolsFailed(AgentError):
     """The agent will not start with our own MCP server, but may without it."""
 
 
-class Settings(Struct, frozen=True):
-    model: str | None = None
-    effort: str | None = None
-    permissions: Permissions = "edit"
-
-
 class Model(Struct):
     id: str
     label: str
@@ -102,23 +93,6 @@ class Capabilities(Struct, frozen=True):
 class Woken(Struct, frozen=True):
     by: Origin = "agent"
     person: Person | None = None
-
-
-class Launch(Struct, frozen=True):
-    definition: Definition
-    command: list[str]
-    env: dict[str, str]
-    root: Path
-    cwd: Path
-    settings: Settings
-    conversation: str | None = None  # the agent's own id of the conversation to resume
-    fork: bool = False  # continue it as a new one
-    one_off: bool = False  # The command is a person's own, and may be a batch job.
-    progress: Progress = Progress()
-    place: Place = Place()
-    mounts: list[Mount] = []  # what else it must see in a sandbox or a container
-    attachments: Path | None = None  # a folder that it may read
-    outbox: Path | None = None  # and one that it may write to
 
 
 class Host(Protocol):
@@ -200,7 +174,7 @@ class Driver(ABC):
     async def _mcp_status(self, name: str) -> McpStatus:
         if reason := self.withheld.get(name):
             return McpStatus(name, "failed", reason)
-        return await mcp_checks.examine(self.launch, self.tree, name)
+        return await checks.examine(self.launch, self.tree, name)
 
     @property
     def tree(self) -> ProcessTree | None:

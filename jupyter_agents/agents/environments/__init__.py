@@ -2,29 +2,27 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from ...core.errors import Invalid
+from ..launch import Launch, Place
 from . import container, engine, kernels, sandbox
-from .place import Mount, Place, SessionSetup, Site
 from .probing import Unusable
+from .settings import SessionSetup, Site
 
-if TYPE_CHECKING:
-    from ..drivers.base import Launch
-
-__all__ = ["Mount", "Place", "SessionSetup", "Site"]
+__all__ = ["SessionSetup", "Site"]
 
 
-async def _project(launch: "Launch", setup: SessionSetup) -> Place:
+async def _project(launch: Launch, setup: SessionSetup) -> Place:
     return Place()
 
 
 class Kind(NamedTuple):
     title: str
     description: str
-    prepare: Callable[["Launch", SessionSetup], Awaitable[Place]]
+    prepare: Callable[[Launch, SessionSetup], Awaitable[Place]]
     probe: Callable[[Site], object] | None = None  # raises `Unusable`
     isolated: bool = False
     disposable: bool = False
@@ -125,7 +123,7 @@ def at_least(name: str, other: str) -> bool:
     return is_isolated(name) >= is_isolated(other) and is_disposable(name) >= is_disposable(other)
 
 
-async def prepare(launch: "Launch", setup: SessionSetup) -> Place:
+async def prepare(launch: Launch, setup: SessionSetup) -> Place:
     """Make the place ready, telling `launch.progress`. Cancelling it ends what it has started."""
     kind = await asyncio.to_thread(get, launch.definition.environment)
     return await kind.prepare(launch, setup)

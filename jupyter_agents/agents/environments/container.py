@@ -7,18 +7,15 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from .. import supervisor
+from ..launch import Launch, Place, Wrapped
+from ..processes import supervisor
 from . import engine, images
 from .engine import Engine
 from .home import HOME
 from .isolated import Isolated
 from .layout import Bind, Layout
-from .place import Place, SessionSetup, Wrapped
-
-if TYPE_CHECKING:
-    from ..drivers.base import Launch
+from .settings import SessionSetup
 
 _INHERITED = re.compile(r"TZ|TERM|COLORTERM|DO_NOT_TRACK|(https?|all|no)_proxy", re.IGNORECASE)
 # The engine's own program needs the server's values of these, and none of them is a secret.
@@ -37,7 +34,7 @@ class Container(Isolated):
     whole_system = False
     python = "python3"
 
-    def __init__(self, launch: "Launch", setup: SessionSetup, found: Engine, image: str) -> None:
+    def __init__(self, launch: Launch, setup: SessionSetup, found: Engine, image: str) -> None:
         super().__init__(launch, setup)
         self._engine, self._image = found, image
         # Under rootless Docker, it is root inside whose files belong to the person outside.
@@ -58,7 +55,7 @@ class Container(Isolated):
 
     def enter(
         self,
-        launch: "Launch",
+        launch: Launch,
         command: list[str],
         env: dict[str, str],
         binds: list[Bind],
@@ -104,7 +101,7 @@ def _mount(bind: Bind) -> str:
     return row.getvalue().removesuffix("\r\n")
 
 
-async def prepare(launch: "Launch", setup: SessionSetup) -> Place:
+async def prepare(launch: Launch, setup: SessionSetup) -> Place:
     found = await asyncio.to_thread(engine.probe, setup.site)
     if (setup.folder / "passwd").exists():  # A power cut may have left the last one's name taken.
         await found.run("rm", "--force", _name(setup))

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ..process_tree import ProcessTree
+from ..processes.tree import ProcessTree
 from . import probing
-from .place import Site
 from .probing import Unusable
+from .settings import Site
 
 _KEPT = 1500
 

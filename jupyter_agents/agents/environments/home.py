@@ -9,13 +9,11 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ...core.removal import remove
+from ..launch import Launch
 from .layout import Layout, real
-
-if TYPE_CHECKING:
-    from ..drivers.base import Launch
 
 HOME = Path("/run/agent")  # the same for every session, so that a fork's saved paths hold
 INSTALLED = (".cache", ".npm", ".local/bin", ".local/lib")  # what Rebuild throws away
@@ -65,7 +63,7 @@ _PROGRAMS = {
 }
 
 
-def program_of(launch: "Launch") -> Program:
+def program_of(launch: Launch) -> Program:
     by_name = _PROGRAMS.get(Path(launch.command[0]).name, Program())
     return _PROGRAMS.get(launch.definition.driver, by_name)
 
@@ -75,7 +73,7 @@ def state_folder(program: Program, env: Mapping[str, str]) -> Path:
     return real(env.get(program.moved_by) or Path(env.get("HOME") or Path.home(), program.folder))
 
 
-def furnish(home: Path, launch: "Launch", env: Mapping[str, str], layout: Layout) -> dict[str, str]:
+def furnish(home: Path, launch: Launch, env: Mapping[str, str], layout: Layout) -> dict[str, str]:
     """Bring the program's settings up to date, and give the variables that lead to them."""
     program = program_of(launch)
     source, inner = state_folder(program, env), Path(program.folder)

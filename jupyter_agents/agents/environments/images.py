@@ -9,18 +9,15 @@ import stat
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from blake3 import blake3
 
 from ...core import paths
+from ..launch import Launch
 from . import layout
 from .engine import Engine
-from .place import SessionSetup
 from .probing import Unusable
-
-if TYPE_CHECKING:
-    from ..drivers.base import Launch
+from .settings import SessionSetup
 
 DEFAULT_RECIPE = Path(__file__).with_name("recipe") / "Containerfile"
 _REPOSITORY = "localhost/jupyter-agents"
@@ -30,7 +27,7 @@ _HASHED = 16 << 20  # A larger input is known by its size and time.
 _making: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
 
-async def ensure(engine: Engine, launch: "Launch", setup: SessionSetup) -> str:
+async def ensure(engine: Engine, launch: Launch, setup: SessionSetup) -> str:
     """The name of an image that the engine has."""
     log, image, recipe = launch.progress.log, launch.definition.container.image, None
     if image is None:
@@ -67,7 +64,7 @@ def _last_lines(said: str) -> str:
     return "\n".join(said.splitlines()[-6:])
 
 
-def _recipe(launch: "Launch") -> Path:
+def _recipe(launch: Launch) -> Path:
     if named := launch.definition.container.containerfile:
         if not (file := launch.root / paths.clean(named)).is_file():
             raise Unusable(

@@ -5,17 +5,14 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...core.removal import remove
+from ..launch import Launch, Mount, Place, Wrapped
 from . import git, home, layout
 from .kernels import is_prefix
 from .layout import TMP, Bind, Layout, real
-from .place import Mount, Place, SessionSetup, Wrapped
 from .probing import Unusable
-
-if TYPE_CHECKING:
-    from ..drivers.base import Launch
+from .settings import SessionSetup
 
 _OUR_SCRIPTS = Path(__file__).parents[1]
 _TOP = Path("/")
@@ -28,7 +25,7 @@ class Isolated(Place, ABC):
     isolated = True
     whole_system: bool  # whether the server's own programs and libraries are there
 
-    def __init__(self, launch: "Launch", setup: SessionSetup) -> None:
+    def __init__(self, launch: Launch, setup: SessionSetup) -> None:
         """It uses the disk."""
         self.setup, self._cwd = setup, launch.cwd
         self.disposable = setup.copy is not None
@@ -62,7 +59,7 @@ class Isolated(Place, ABC):
     @abstractmethod
     def enter(
         self,
-        launch: "Launch",
+        launch: Launch,
         command: list[str],
         env: dict[str, str],
         binds: list[Bind],
@@ -70,7 +67,7 @@ class Isolated(Place, ABC):
     ) -> Wrapped: ...
 
     def wrap(
-        self, launch: "Launch", command: list[str], env: dict[str, str], terminal: bool
+        self, launch: Launch, command: list[str], env: dict[str, str], terminal: bool
     ) -> Wrapped:
         own, files = self.setup.folder, Layout(self.whole_system)
         secret = layout.secret_paths(self.setup.site, launch.root)
@@ -108,7 +105,7 @@ class Isolated(Place, ABC):
             return self.setup.copy / path.relative_to(self._cwd)
         return path
 
-    def _variables(self, launch: "Launch", env: dict[str, str]) -> dict[str, str]:
+    def _variables(self, launch: Launch, env: dict[str, str]) -> dict[str, str]:
         definition = launch.definition
         named = {*definition.env, *definition.isolation.variables}
         own = home.program_of(launch).variables
@@ -130,7 +127,7 @@ class Isolated(Place, ABC):
             )
         }
 
-    def _show_extras(self, launch: "Launch", env: dict[str, str], files: Layout) -> None:
+    def _show_extras(self, launch: Launch, env: dict[str, str], files: Layout) -> None:
         settings = home.state_folder(home.program_of(launch), env)
         for name in launch.definition.isolation.readable:
             if not os.path.exists(path := launch.root / os.path.expanduser(name)):
@@ -152,7 +149,7 @@ class Isolated(Place, ABC):
                 files.show(remote, writable=True)
 
 
-def _named_files(launch: "Launch", secret: set[Path]) -> Iterator[Path]:
+def _named_files(launch: Launch, secret: set[Path]) -> Iterator[Path]:
     """Programs that the definition names by full path, and the scripts that it gives them."""
     servers = [server.command or [] for server in launch.definition.mcp_servers.values()]
     for command in (launch.command[:1] if launch.one_off else launch.command, *servers):

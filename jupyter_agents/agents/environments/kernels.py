@@ -8,15 +8,12 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from string import Template
-from typing import TYPE_CHECKING
 
 from jupyter_client.kernelspec import KernelSpecManager
 
-from .place import Place, SessionSetup, Site, Wrapped
+from ..launch import Launch, Place, Wrapped
 from .probing import Unusable
-
-if TYPE_CHECKING:
-    from ..drivers.base import Launch
+from .settings import SessionSetup, Site
 
 NAMED = "kernel:"
 # What the scripts print must not be taken for the agent's own messages.
@@ -37,7 +34,7 @@ class Prefix(Place):
                 f"Make it again, or run `jupyter kernelspec remove {self._kernel}`.",
             )
 
-    async def prepare(self, launch: "Launch", setup: SessionSetup) -> Place:
+    async def prepare(self, launch: Launch, setup: SessionSetup) -> Place:
         launch.progress.log(f"{self.description}\n")
         return self
 
@@ -55,7 +52,7 @@ class Prefix(Place):
         return new | {"PATH": os.pathsep.join([str(self._path / "bin"), new["PATH"]])}
 
     def wrap(
-        self, launch: "Launch", command: list[str], env: dict[str, str], terminal: bool
+        self, launch: Launch, command: list[str], env: dict[str, str], terminal: bool
     ) -> Wrapped:
         # What the definition, the credential or the driver has set comes before the kernel's.
         set_here = {k: v for k, v in env.items() if os.environ.get(k) != v and k != "PATH"}

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from jupyter_core.paths import jupyter_config_path, jupyter_data_dir, jupyter_runtime_dir
 
 from ...core.removal import remove
-from .place import Site
 from .probing import Unusable
+from .settings import Site
 
 TMP = Path("/tmp")
 _SYSTEM = re.compile(r"/(usr|bin|sbin|lib\w*|etc|proc|sys|dev)(/|$)")

@@ -7,17 +7,14 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from ..launch import Launch, Place, Wrapped
 from . import layout, probing
 from .home import HOME
 from .isolated import Isolated, installation
 from .layout import TMP, Bind, Layout, real
-from .place import Place, SessionSetup, Site, Wrapped
 from .probing import Unusable
-
-if TYPE_CHECKING:
-    from ..drivers.base import Launch
+from .settings import SessionSetup, Site
 
 # The network stays the server's: the model, our tools and the project's services are on it.
 _WALLS = (
@@ -127,7 +124,7 @@ class Sandbox(Isolated):
 
     def enter(
         self,
-        launch: "Launch",
+        launch: Launch,
         command: list[str],
         env: dict[str, str],
         binds: list[Bind],
@@ -146,6 +143,6 @@ class Sandbox(Isolated):
         return [program, *_WALLS, *mounts, "--chdir", str(launch.cwd), "--", *command], env
 
 
-async def prepare(launch: "Launch", setup: SessionSetup) -> Place:
+async def prepare(launch: Launch, setup: SessionSetup) -> Place:
     launch.progress.log(f"Only {'a copy of ' if setup.copy else ''}{launch.cwd} is writable.\n")
     return await asyncio.to_thread(Sandbox, launch, setup)

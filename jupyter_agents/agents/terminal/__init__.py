@@ -1,1 +1,1 @@
-"""The parts of a shared terminal, which `drivers/terminal.py` puts together."""
+"""The parts of a shared terminal, which the terminal driver puts together."""

@@ -15,8 +15,8 @@ from typing import Any
 import pexpect
 import psutil
 
-from .. import supervisor
-from ..process_tree import ProcessTree
+from ..processes import supervisor
+from ..processes.tree import ProcessTree
 
 _PIECE = 64 << 10
 # Seconds of output to handle before the event loop has its turn again. A request needs several

@@ -4,15 +4,11 @@ import re
 
 from rapidfuzz.distance import Indel
 
-from ..drivers.base import AgentError
-
-PASTE, END_PASTE = "\x1b[200~", "\x1b[201~"
 LONGEST_OUTPUT = 64 << 10  # characters kept of one turn
 LONGEST_LINE = 4095  # that the kernel gathers; it drops the rest
 _ENTER = re.compile(rb"[\r\n]")
 # A line break in a paste, or with Shift or Alt, only makes a new line in the program's editor.
 _ENTER_IN_EDITOR = re.compile(rb"\x1b\[200~.*?(?:\x1b\[201~|\Z)|\x1b\r|([\r\n])", re.DOTALL)
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _QUESTION = re.compile(r"\by(es)?/no?\b|\(y\)|\b1\. yes\b|\ballow once\b", re.IGNORECASE)
 
 
@@ -21,22 +17,6 @@ def find_enter(keys: bytes, editor: bool) -> int | None:
     if not editor:
         return found.start() if (found := _ENTER.search(keys)) else None
     return next((key.start() for key in _ENTER_IN_EDITOR.finditer(keys) if key[1]), None)
-
-
-def as_keys(prompt: str, bracketed: bool, by_line: bool) -> bytes:
-    """A prompt as it would be pasted, without its Enter. Refuses what would not arrive as it is."""
-    if control := _CONTROL.search(prompt):
-        raise AgentError(
-            f"The prompt holds the control character {control[0]!r}, which a terminal would take "
-            "as a key. Remove it, or send keys to the session's `input` route."
-        )
-    if by_line and max(map(len, prompt.encode().splitlines())) > LONGEST_LINE:
-        raise AgentError(
-            f"This program reads lines of at most {LONGEST_LINE} bytes. "
-            "Put long text in a file, and name the file."
-        )
-    text = prompt.replace("\r\n", "\n")
-    return (PASTE + text + END_PASTE if bracketed else text.rstrip("\n")).encode()
 
 
 def asks(lines: list[str]) -> bool:

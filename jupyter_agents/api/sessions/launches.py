@@ -4,8 +4,8 @@ import asyncio
 
 import msgspec
 
-from ...agents import own_tools
 from ...agents.drivers.base import AgentError
+from ...agents.mcp_servers import own_tools
 from ...core.errors import Conflict
 from ...sessions import warming
 from ..base import Handler, route

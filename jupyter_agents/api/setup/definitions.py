@@ -3,8 +3,9 @@
 import asyncio
 import functools
 
-from ...agents import authoring, policy, template
+from ...agents import policy
 from ...agents.definitions import Definition
+from ...agents.setup import authoring, template
 from ...core.errors import Forbidden
 from ...hub.roles import role_of
 from ..base import Exact, Handler, Label, route

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from ...agents import endpoint_setup
 from ...agents.credentials.accounts import Payee
-from ...agents.endpoint_setup import Wish
+from ...agents.setup import endpoint_setup
+from ...agents.setup.endpoint_setup import Wish
 from ..base import route
 from . import credentials
 from .credentials import CredentialHandler

@@ -11,7 +11,7 @@ from ...core.paths import within
 from ...core.records import Person
 from ...history import History
 from ...history.records import Version
-from .files import Content, File, Written, for_disk
+from ..files.contents import Content, File, Written, for_disk
 
 Writer = Person | str | None  # a person, or the id of an agent's turn
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from ...core.errors import Refusal
 from ...core.records import new_id
+from ..files.contents import File
 from .attribution import Attribution
-from .files import File
 from .shared import Change
 
 KEY = "agents:trouble"  # in the document's shared state

@@ -5,8 +5,8 @@ import time
 
 from msgspec import Struct
 
+from ..files.contents import Content, File
 from . import merging
-from .files import Content, File
 
 STALE_READ = 2.0  # seconds for which a program that is no agent may hold what it read
 MOST_SAVES, MOST_BYTES = 30, 64 << 20

@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 from ...core.background import Background
 from ...core.errors import Conflict, Invalid, Missing, Refusal
 from ...core.records import Person
-from . import disk, file_watch, merging, shared
+from ..files import disk, file_watch
+from ..files.contents import Content, File, copied
+from . import merging, shared
 from .attribution import Attribution, Writer
 from .bar import Bar
 from .bases import Bases
-from .files import Content, File, copied
 
 log = logging.getLogger(__name__)
 

@@ -15,14 +15,15 @@ from ...content import notebooks
 from ...core import paths
 from ...core.errors import Conflict, Invalid, Unavailable
 from ...core.records import Person
-from . import disk, files, layout, merging
+from ..files import contents, disk, layout
+from ..files.contents import Content, File
+from . import merging
 from .attribution import Attribution
-from .files import Content, File
 from .journal import Journal
 
 if TYPE_CHECKING:  # These need jupyter-collaboration, and the rest works without it.
+    from ..rooms.room import Room
     from .document import OpenDocument
-    from .rooms import Room
 
 log = logging.getLogger(__name__)
 
@@ -49,8 +50,8 @@ class Documents:
 
     def start(self, manager: Any) -> None:
         """Once all extensions have loaded, since Jupytext's replaces the contents manager."""
-        if all(hasattr(manager, name) for name in files.SEAMS):
-            files.intercept(manager)
+        if all(hasattr(manager, name) for name in contents.SEAMS):
+            contents.intercept(manager)
             self.manager = manager
 
     async def read(self, path: str) -> Content:
@@ -168,7 +169,7 @@ class Documents:
                 await asyncio.to_thread(notebooks.parse, file.seen[file.location].data)
             except notebooks.Broken as broken:  # Jupyter would convert it, unasked.
                 raise Invalid(f"{file.path} is {broken}.") from None
-        after = await asyncio.to_thread(lambda: change(files.copied(before)))
+        after = await asyncio.to_thread(lambda: change(contents.copied(before)))
         if await asyncio.to_thread(merging.worth_saving, after, before):
             await self.attribution.before_write(file)
             await file.save(after, self.attribution.noting(turn))

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from ...content import cells, lines, notebooks
 from ...content.notebooks import Cell, Document, Notebook
 from ...core.records import new_id
-from .files import Content
-from .trust import shows_trusted
+from ..files.contents import Content
+from ..files.trust import shows_trusted
 
 PLACE = "\0place"  # marks a merged cell with where it is in the open notebook
 _MOST_COMPARED = 20_000  # differing bytes that are compared one by one

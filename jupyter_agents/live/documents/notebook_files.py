@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ...content.notebooks import Document, Notebook
 from ...core.errors import Conflict, Invalid, Missing, TooLarge
+from ..files import disk, jupytext
+from ..files.trust import ProducedOutputs
 from ..kernels.outputs import Output
-from . import disk, pairs
 from .manager import Documents
-from .trust import ProducedOutputs
 
 MAX_NOTEBOOK = 256 << 20
 
@@ -98,7 +98,7 @@ class NotebookFiles:
         if not self._mode(path) & 0o222:
             return f"{path} is read-only."
         saves_both = hasattr(self._documents.manager, "paired_notebooks")
-        if not saves_both and (twin := pairs.twin(self._root, path, notebook.metadata)):
+        if not saves_both and (twin := jupytext.twin(self._root, path, notebook.metadata)):
             return (
                 f"{path} is paired with {twin}, and this server has no Jupytext to keep them in "
                 "step. Edit the text file, then run `jupytext --sync` on it."

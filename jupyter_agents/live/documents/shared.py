@@ -12,7 +12,7 @@ from pycrdt import Array, Decoder, Map, Text
 
 from ...content import lines
 from ...content.notebooks import Cell, Document
-from .files import Content
+from ..files.contents import Content
 from .merging import PLACE
 
 # Each splice costs time in proportion to the text, here and in every browser.

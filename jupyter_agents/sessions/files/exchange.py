@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...agents.drivers.base import Driver, Launch
+from ...agents.drivers.base import Driver
 from ...agents.drivers.blocks import Image
 from ...agents.events import Event, Notice
+from ...agents.launch import Launch
 from ...core.errors import Missing, Refusal
 from ...core.records import Person
 from ..briefing.quoting import project_note

@@ -10,7 +10,7 @@ from msgspec import Struct
 from ...content import lines, notebooks
 from ...core.errors import Refusal
 from ...history import History, records
-from ...live.documents.files import Content
+from ...live.files.contents import Content
 from ..manager import Sessions
 from ..session import Session
 

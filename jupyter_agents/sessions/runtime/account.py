@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from ...agents.credentials import accounts, databases
 from ...agents.credentials.accounts import Credential, Issued, SignedOut
-from ...agents.drivers.base import Launch
 from ...agents.events import Notice
+from ...agents.launch import Launch
 from ...core.errors import Conflict, Refusal
 from ...core.records import Person
 from ..transcript import env_files

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from ... import __version__
 from ...agents.events import Notice
-from ...agents.process import Json, Process
+from ...agents.processes.json_lines import Json, Process
 from ...core.errors import Invalid, Unavailable
 from ...core.removal import remove
 from ..files.storage import disk_faults

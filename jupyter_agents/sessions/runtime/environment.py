@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from ...agents import environments, policy
 from ...agents.definitions import Container, Isolation
-from ...agents.drivers.base import Launch
 from ...agents.environments import SessionSetup
 from ...agents.events import Notice
+from ...agents.launch import Launch
 from ...core.errors import Conflict
 from ...core.records import Person
 from ...core.removal import remove

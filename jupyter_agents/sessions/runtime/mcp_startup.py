@@ -3,10 +3,10 @@
 import asyncio
 import contextlib
 
-from ...agents import own_tools
 from ...agents.drivers.base import Driver
 from ...agents.events import Notice
-from ...agents.mcp import McpStatus
+from ...agents.mcp_servers import own_tools
+from ...agents.mcp_servers.health import McpStatus
 
 PATIENCE = 45
 _PACE = 0.05

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from ...agents import catalog, own_tools, variables
+from ...agents import catalog, variables
 from ...agents.definitions import Definition
 from ...agents.drivers import DRIVERS
 from ...agents.drivers.base import (
@@ -18,11 +18,12 @@ from ...agents.drivers.base import (
     ConversationGone,
     Driver,
     Host,
-    Launch,
     Model,
     ToolsFailed,
     sound,
 )
+from ...agents.launch import Launch
+from ...agents.mcp_servers import own_tools
 from ...agents.progress import Progress
 from ...core import paths
 from ...core.errors import Refusal

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ...agents import environments
 from ...agents.catalog import Catalog
 from ...agents.definitions import Definition, Permissions
-from ...agents.drivers.base import Settings
+from ...agents.launch import Settings
 from ...agents.policy import MODES
 from ...core.errors import Forbidden
 from ..records import SessionRecord

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 
 from ...agents.drivers.base import Driver
 from ...agents.events import Tool
-from ...agents.process_tree import Footprint
+from ...agents.processes.tree import Footprint
 from ...core.text import one_line
 from ...history import History
 from ...history.records import Phase

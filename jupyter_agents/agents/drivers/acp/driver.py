@@ -12,21 +12,14 @@ from acp import schema
 from acp.client.connection import ClientSideConnection
 
 from .... import __version__
-from ... import own_tools, patches, variables
+from ... import patches, variables
 from ...events import Notice, Option, Plan, Reasoning, Request, Step, Text, Tool, ToolKind
-from .. import advice, opencode
-from ..base import (
-    AgentError,
-    Capabilities,
-    Command,
-    ConversationGone,
-    Driver,
-    Host,
-    Launch,
-    Model,
-    Settings,
-)
+from ...launch import Launch, Settings
+from ...mcp_servers import own_tools
+from .. import advice
+from ..base import AgentError, Capabilities, Command, ConversationGone, Driver, Host, Model
 from ..blocks import images
+from ..startup import opencode
 from .transport import Transport
 from .usage import Meter
 

@@ -9,7 +9,7 @@ from typing import get_args
 
 from acp.schema import SessionNotification, StopReason, Usage
 
-from ...process import Json, Process
+from ...processes.json_lines import Json, Process
 from ..base import MALFORMED
 
 # The library would log a traceback for each notification that it cannot read.

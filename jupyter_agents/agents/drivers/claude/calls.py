@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from ... import events
 from ...events import ALLOW, ALWAYS, REJECT, Patch, Request, Tool
-from ...process import Json
+from ...processes.json_lines import Json
 from ..base import Driver
-from . import launch, tools
+from ..startup import claude
+from . import tools
 
 READ_ONLY = "This session is read-only. Do not change anything."
 
@@ -115,7 +116,7 @@ class ToolCalls:
             self._declined.add(tool.call)
             return sdk.PermissionResultDeny(message="The person rejected this.")
         if name == "ExitPlanMode":
-            mode = launch.MODES[self._driver.settings.permissions]
+            mode = claude.MODES[self._driver.settings.permissions]
             back = sdk.PermissionUpdate("setMode", mode=mode, destination="session")
             return sdk.PermissionResultAllow(updated_permissions=[back])
         return sdk.PermissionResultAllow(

@@ -8,9 +8,10 @@ from collections.abc import AsyncIterator
 import claude_agent_sdk as sdk
 from msgspec.structs import replace
 
-from ... import mcp, own_tools
 from ...events import Notice, Reasoning, Text
-from ...process import Json
+from ...launch import Launch, Settings
+from ...mcp_servers import health, own_tools
+from ...processes.json_lines import Json
 from .. import advice, versions
 from ..base import (
     MALFORMED,
@@ -20,12 +21,10 @@ from ..base import (
     ConversationGone,
     Driver,
     Host,
-    Launch,
     Model,
-    Settings,
 )
 from ..blocks import images
-from . import launch as claude_launch
+from ..startup import claude
 from . import notices, output, usage
 from .calls import ToolCalls
 from .transport import ProcessTransport
@@ -65,8 +64,8 @@ class Claude(Driver):
         launch = self.launch
         resumed = None if launch.fork else launch.conversation
         self.conversation = resumed or str(uuid.uuid4())
-        arguments = claude_launch.arguments(launch, self.conversation, os.geteuid() == 0)
-        await self.spawn(arguments, claude_launch.environment(launch))
+        arguments = claude.arguments(launch, self.conversation, os.geteuid() == 0)
+        await self.spawn(arguments, claude.environment(launch))
         options = sdk.ClaudeAgentOptions(
             can_use_tool=self._calls.approve,
             # The hook may wait for a turn's checkpoint, which waits for first indexing.
@@ -110,7 +109,7 @@ class Claude(Driver):
             versions.CLAUDE.check(self, version)
             self._version = str(version)
 
-    async def mcp_servers(self) -> list[mcp.McpStatus]:
+    async def mcp_servers(self) -> list[health.McpStatus]:
         try:
             listed = (await self.while_alive(self.client.get_mcp_status()))["mcpServers"]
         except AgentError:
@@ -119,7 +118,9 @@ class Claude(Driver):
             return await super().mcp_servers()
         definition, states = self.launch.definition, {"pending": "starting"}
         return [
-            mcp.status(s["name"], states.get(s["status"], s["status"]), s.get("error"), definition)
+            health.status(
+                s["name"], states.get(s["status"], s["status"]), s.get("error"), definition
+            )
             for s in listed
         ]
 
@@ -168,7 +169,7 @@ class Claude(Driver):
         old = self.settings
         try:
             if settings.permissions != old.permissions:
-                mode = claude_launch.MODES[settings.permissions]
+                mode = claude.MODES[settings.permissions]
                 await self.while_alive(self.client.set_permission_mode(mode))
                 self.settings = replace(old, permissions=settings.permissions)
             if settings.model != old.model:

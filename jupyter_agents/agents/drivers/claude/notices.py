@@ -3,7 +3,7 @@
 import claude_agent_sdk as sdk
 
 from ...events import Notice
-from ...process import Json
+from ...processes.json_lines import Json
 from .. import advice
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from ...events import ToolOutput
-from ...process import Json
+from ...processes.json_lines import Json
 from ..base import Driver
 
 SUBTYPES = ("task_started", "task_notification")

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ... import own_tools, patches
+from ... import patches
 from ...events import Patch, Plan, Step, Tool, ToolKind
-from ...process import Json
+from ...mcp_servers import own_tools
+from ...processes.json_lines import Json
 
 EDITS = ("Write", "Edit", "NotebookEdit")
 # These show as a plan or a question, or are Claude Code's own bookkeeping.

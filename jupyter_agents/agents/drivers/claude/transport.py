@@ -12,7 +12,7 @@ from typing import Annotated
 import msgspec
 from claude_agent_sdk import Transport
 
-from ...process import Json, Process
+from ...processes.json_lines import Json, Process
 from . import output
 
 _SHOWN = ("user", "assistant", "stream_event", "rate_limit_event", "conversation_reset")

@@ -3,7 +3,7 @@
 import claude_agent_sdk as sdk
 
 from ...events import Usage
-from ...process import Json
+from ...processes.json_lines import Json
 
 _INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _MODEL_INPUT = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")

@@ -6,11 +6,13 @@ import json
 import re
 
 from .... import __version__
-from ... import events, mcp, own_tools
+from ... import events
 from ...definitions import Permissions
 from ...events import Notice, Plan, Reasoning, Step, Text, Tool
-from ...process import Json
-from .. import advice, providers, versions
+from ...launch import Launch, Settings
+from ...mcp_servers import health, own_tools
+from ...processes.json_lines import Json
+from .. import advice, versions
 from ..base import (
     AgentError,
     Capabilities,
@@ -18,15 +20,12 @@ from ..base import (
     ConversationGone,
     Driver,
     Host,
-    Launch,
     Model,
-    Settings,
     ToolsFailed,
 )
 from ..blocks import images
-from . import errors, items, notices
-from . import launch as codex_launch
-from . import usage as codex_usage
+from ..startup import codex, providers
+from . import errors, items, notices, usage
 from .errors import LOGIN
 from .jsonrpc import Peer, RpcError
 from .requests import Requests
@@ -59,14 +58,13 @@ class Codex(Driver):
         self._skills: dict[str, str] = {}  # their files, by name
         self._streamed: set[str] = set()
         self._warned: set[str] = set()  # Codex repeats itself with each reply.
-        self._meter = codex_usage.Meter()
-        self._mcp = {n: mcp.McpStatus(n, "starting") for n in launch.definition.mcp_servers}
+        self._meter = usage.Meter()
+        self._mcp = {n: health.McpStatus(n, "starting") for n in launch.definition.mcp_servers}
 
     async def start(self) -> None:
         launch = self.launch
         config = [
-            f"--config={key}={json.dumps(value)}"
-            for key, value in codex_launch.flags(launch).items()
+            f"--config={key}={json.dumps(value)}" for key, value in codex.flags(launch).items()
         ]
         await self.spawn(["app-server", *config], providers.codex_environment(launch))
         self.background.start(self._peer.listen())
@@ -105,7 +103,7 @@ class Codex(Driver):
             "config": {
                 # The session waits for the others, and goes on without one that fails.
                 f"mcp_servers.{name}": {**server, "required": name == own_tools.SERVER}
-                for name, server in codex_launch.mcp_servers(definition).items()
+                for name, server in codex.mcp_servers(definition).items()
             },
         }
         if definition.provider:
@@ -227,8 +225,8 @@ class Codex(Driver):
         if method == "turn/started":
             self._meter.started(params)
         if method == "thread/tokenUsage/updated":
-            if usage := self._meter.read(params, self.conversation):
-                emit(usage)
+            if spent := self._meter.read(params, self.conversation):
+                emit(spent)
         elif method == "mcpServer/startupStatus/updated":
             self._mcp_changed(params)
         elif method in notices.METHODS:
@@ -270,14 +268,14 @@ class Codex(Driver):
         if self.conversation and params.get("threadId") not in (None, self.conversation):
             return
         name, states = params["name"], {"starting": "starting", "ready": "connected"}
-        self._mcp[name] = mcp.status(
+        self._mcp[name] = health.status(
             name,
             states.get(params["status"], "failed"),
             params.get("error"),
             self.launch.definition,
         )
 
-    async def mcp_servers(self) -> list[mcp.McpStatus]:
+    async def mcp_servers(self) -> list[health.McpStatus]:
         return list(self._mcp.values())
 
     def _item(self, params: Json, done: bool) -> None:

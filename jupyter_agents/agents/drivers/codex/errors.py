@@ -3,9 +3,10 @@
 import json
 import re
 
-from ...process import Json
+from ...launch import Launch
+from ...processes.json_lines import Json
 from .. import advice
-from ..base import MALFORMED, Launch
+from ..base import MALFORMED
 
 LOGIN = "login --device-auth"
 HTTP_STATUS = {

@@ -4,9 +4,10 @@ import json
 import shlex
 from collections.abc import Callable
 
-from ... import own_tools, patches
+from ... import patches
 from ...events import Patch, Tool, ToolKind, ToolStatus
-from ...process import Json
+from ...mcp_servers import own_tools
+from ...processes.json_lines import Json
 
 _STATUS: dict[str, ToolStatus] = {
     "inProgress": "running",

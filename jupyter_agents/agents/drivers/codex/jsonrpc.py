@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from ...process import Json
+from ...processes.json_lines import Json
 from ..base import MALFORMED, AgentError, Driver
 
 METHOD_NOT_FOUND = -32601

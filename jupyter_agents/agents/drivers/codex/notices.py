@@ -1,6 +1,6 @@
 """What Codex says of its settings and the plan's limits, in words."""
 
-from ...process import Json
+from ...processes.json_lines import Json
 from .. import advice
 
 METHODS = ("warning", "configWarning", "account/rateLimits/updated")

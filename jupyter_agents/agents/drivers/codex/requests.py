@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from ... import events
 from ...events import ALLOW, ALWAYS, REJECT, Notice, Request, Tool
-from ...process import Json
+from ...processes.json_lines import Json
 from ..base import Driver
 from . import items
 

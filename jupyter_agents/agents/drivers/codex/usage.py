@@ -1,7 +1,7 @@
 """Turns Codex's token reports into what was spent since the last."""
 
 from ...events import Usage
-from ...process import Json
+from ...processes.json_lines import Json
 
 
 class Meter:

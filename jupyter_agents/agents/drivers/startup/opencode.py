@@ -1,0 +1,67 @@
+"""OpenCode's settings, for its chat and its terminal alike. It takes them from a variable."""
+
+import json
+
+from ... import variables
+from ...definitions import Definition, Permissions
+from ...launch import Launch
+from ...processes.json_lines import Json
+from ..base import AgentError
+
+_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+_PROVIDER = "jupyter-agents"
+
+# Left to itself, OpenCode allows everything.
+PERMISSIONS: dict[Permissions, Json] = {
+    "read-only": {"edit": "deny", "bash": "deny", "webfetch": "ask"},
+    "ask": {"edit": "ask", "bash": "ask", "webfetch": "ask"},
+    "edit": {"edit": "allow", "bash": "ask", "webfetch": "ask"},
+    "auto": {"edit": "allow", "bash": "allow", "webfetch": "allow", "external_directory": "allow"},
+}
+
+
+def model(launch: Launch, name: str | None) -> str | None:
+    """OpenCode names a model with its provider."""
+    if name and launch.definition.provider and not name.startswith(f"{_PROVIDER}/"):
+        return f"{_PROVIDER}/{name}"
+    return name
+
+
+def environment(launch: Launch, config: Json) -> dict[str, str]:
+    """The launch's variables, with `config` and the provider added to any settings in them."""
+    definition = launch.definition
+    chosen = model(launch, launch.settings.model or definition.model)
+    lent = {f"{folder}/**": "allow" for folder in (launch.attachments, launch.outbox) if folder}
+    if lent and "permission" in config:
+        config = {**config, "permission": {"external_directory": lent, **config["permission"]}}
+    if provider := definition.provider:
+        if provider.service != "gateway":
+            raise AgentError(variables.NO_CLOUD)
+        chosen = chosen or f"{_PROVIDER}/default"
+        key = variables.provider_key(definition, launch.env)
+        ours = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": provider.base_url, "apiKey": key},
+            "models": {chosen.partition("/")[2]: {}},
+        }
+        config = {**config, "provider": {_PROVIDER: ours}}
+    try:
+        settings: Json = {**json.loads(launch.env.get(_VARIABLE) or "{}")}
+        for name, value in config.items():
+            known = settings.get(name, type(value)())
+            if isinstance(value, list):
+                settings[name] = known + value
+            else:
+                settings[name] = {**({"*": known} if isinstance(known, str) else known), **value}
+    except (ValueError, TypeError) as error:
+        raise AgentError(f"The variable `{_VARIABLE}` is not OpenCode's JSON: {error}.") from None
+    return {**launch.env, _VARIABLE: json.dumps(settings | ({"model": chosen} if chosen else {}))}
+
+
+def mcp_servers(definition: Definition) -> Json:
+    return {
+        name: {"type": "local", "command": server.command, "environment": server.env}
+        if server.command
+        else {"type": "remote", "url": server.url, "headers": server.headers, "oauth": False}
+        for name, server in definition.mcp_servers.items()
+    }

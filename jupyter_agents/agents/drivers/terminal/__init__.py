@@ -1,0 +1,1 @@
+"""The driver for any command, in a terminal."""

@@ -1,0 +1,68 @@
+"""All that is needed to start one runtime. Environments prepare a launch, and drivers start it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from .definitions import Definition, Permissions
+from .progress import Progress
+
+Wrapped = tuple[list[str], dict[str, str]]  # a command and all its variables
+
+
+class Settings(Struct, frozen=True):
+    model: str | None = None
+    effort: str | None = None
+    permissions: Permissions = "edit"
+
+
+class Mount(Struct, frozen=True):
+    """A file or folder that an isolated agent must see, at the same path as the server does."""
+
+    path: Path
+    writable: bool = False
+
+
+class Place:
+    """This one is the project itself, with the server's own files, network and Python."""
+
+    isolated = False
+    shows_processes = True  # whether all that the agent starts is among our own processes
+    disposable = False
+    python: str | None = None  # what runs our scripts inside, where the server's own cannot
+    secrets: Sequence[str] = ()  # credentials that it hands to the agent
+
+    def wrap(
+        self, launch: "Launch", command: list[str], env: dict[str, str], terminal: bool
+    ) -> Wrapped:
+        """What to run in place of `command`. It may use the disk."""
+        return command, env
+
+    def may_read(self, path: Path) -> bool:
+        """Whether the agent sees this real path of the project. What acts for it must ask."""
+        return True
+
+    def may_write(self, path: Path) -> bool:
+        return True
+
+    def outside(self, path: Path) -> Path:
+        """Where the server finds what the agent sees at this path of the project."""
+        return path
+
+
+class Launch(Struct, frozen=True):
+    definition: Definition
+    command: list[str]
+    env: dict[str, str]
+    root: Path
+    cwd: Path
+    settings: Settings
+    conversation: str | None = None  # the agent's own id of the conversation to resume
+    fork: bool = False  # continue it as a new one
+    one_off: bool = False  # The command is a person's own, and may be a batch job.
+    progress: Progress = Progress()
+    place: Place = Place()
+    mounts: list[Mount] = []  # what else it must see in a sandbox or a container
+    attachments: Path | None = None  # a folder that it may read
+    outbox: Path | None = None  # and one that it may write to

@@ -1,0 +1,1 @@
+"""An agent's processes: starting them under the supervisor, and ending them all."""

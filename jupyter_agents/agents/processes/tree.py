@@ -1,0 +1,120 @@
+"""All the processes of one runtime, under their supervisor."""
+
+import asyncio
+import contextlib
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+import psutil
+from msgspec import Struct
+
+from ...core.records import new_id
+from . import supervisor
+
+_SHELLS = ("sh", "bash", "zsh", "dash", "fish")
+_CHILDRENS_PAGE_FAULTS = 8  # among the fields of /proc/PID/stat that follow the name
+
+# For each process, a count that grows whenever a child of its has ended.
+Footprint = dict[int, int]
+
+
+class Job(Struct):
+    pid: int
+    command: str
+
+
+class ProcessTree:
+    """Start `command` with `env`, pass it the `lifeline` descriptor, then call `started`."""
+
+    def __init__(self, command: list[str], env: dict[str, str]) -> None:
+        self._mark = new_id()
+        self._program = command[0]
+        self._pid: int | None = None
+        self._own: set[int] | None = None
+        self._narrowing: asyncio.Task[None] | None = None
+        self.lifeline, held = os.pipe()
+        self._ends = [open(self.lifeline, "rb"), open(held, "wb")]  # noqa: SIM115
+        packages = str(Path(psutil.__file__).parent.parent)
+        script = [sys.executable, "-I", "-S", supervisor.__file__]
+        self.command = [*script, packages, str(self.lifeline), *command]
+        self.env = {**env, supervisor.MARK: self._mark}
+
+    def started(self, pid: int) -> None:
+        self._pid = pid
+        self._ends[0].close()
+
+    def release(self) -> None:
+        """Have the supervisor end every process, and then itself."""
+        if self._narrowing:
+            self._narrowing.cancel()
+        for end in self._ends:
+            end.close()
+
+    async def sweep(self) -> None:
+        """Once the supervisor has gone: end what it left, as it does when it is killed."""
+        self.release()
+        self._pid = None
+        await asyncio.to_thread(supervisor.end_all, self._mark, None)
+
+    async def settle(self) -> None:
+        """Before the first prompt: what runs now is the agent itself and its MCP servers."""
+        if self._own is None:
+            # Telling ours from the machine's others is slow, so the prompt does not wait for it.
+            # It must still be done before the others' ids can be given to jobs.
+            self._own = own = set(await asyncio.to_thread(psutil.pids))
+            self._narrowing = asyncio.create_task(self._narrow(own))
+
+    async def _narrow(self, own: set[int]) -> None:
+        await asyncio.sleep(1)
+        self._own = own & await asyncio.to_thread(supervisor.members, self._mark, self._pid)
+
+    async def jobs(self) -> list[Job]:
+        """What the agent has started and left running."""
+        return await asyncio.to_thread(self._jobs, self._own) if self._own is not None else []
+
+    def footprint(self) -> Footprint | None:
+        """It differs once any program has run, however briefly. Only Linux gives one."""
+        if not os.path.exists("/proc/thread-self/children"):
+            return None
+        found, pending = {}, [self._pid] if self._pid else []
+        while pending:
+            pid = pending.pop()
+            with contextlib.suppress(OSError):
+                status = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+                found[pid] = int(status[_CHILDRENS_PAGE_FAULTS])
+                for thread in os.listdir(f"/proc/{pid}/task"):
+                    with contextlib.suppress(OSError):
+                        children = Path(f"/proc/{pid}/task/{thread}/children").read_bytes()
+                        pending += map(int, children.split())
+        return found
+
+    def commands(self) -> list[list[str]]:
+        """Of all its processes. Call it off the event loop."""
+        found = []
+        for pid in supervisor.members(self._mark, self._pid):
+            with contextlib.suppress(psutil.Error):
+                found.append(psutil.Process(pid).cmdline())
+        return found
+
+    def _jobs(self, own: set[int]) -> list[Job]:
+        found: dict[int, tuple[int, str]] = {}
+        for pid in sorted(supervisor.members(self._mark, self._pid) - own):
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(pid)
+                words = process.cmdline()
+                helper = bool(words) and words[0].startswith(self._program + "-")
+                wrapper = process.name() in _SHELLS and process.children()
+                if not helper and not wrapper:
+                    found[pid] = (process.ppid(), shlex.join(words)[:300])
+        return [Job(pid, words) for pid, (parent, words) in found.items() if parent not in found]
+
+
+def describe_exit(code: int) -> str:
+    """The supervisor reports a signal as a shell does, by adding 128."""
+    with contextlib.suppress(ValueError):
+        if code < 0 or code > 128:
+            return f"was killed by {signal.Signals(-code if code < 0 else code - 128).name}"
+    return f"exited with code {code}"

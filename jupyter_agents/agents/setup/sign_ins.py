@@ -1,0 +1,124 @@
+"""Where a person sees their credentials and signs in: one sign-in at a time for each program."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from msgspec import Struct
+
+from ...core.errors import Invalid, Missing, Refusal
+from ...core.records import Person
+from .. import catalog, variables
+from ..catalog import Catalog
+from ..credentials.accounts import PROGRAMS, Accounts, Payee, SignedOut, needed_by
+from ..credentials.endpoint import Endpoint
+from ..credentials.program import Program
+from ..definitions import Definition
+from .sign_in import KINDS, SignIn
+
+
+class Standing(Struct):
+    """One person's, with one program or endpoint."""
+
+    program: str
+    title: str
+    key_from: str
+    offered: bool  # Some agent here takes a person's credential for it.
+    kind: str | None = None  # of their own credential
+    detail: str | None = None
+    added: str | None = None
+    shared: bool = False
+    lender: Person | None = None  # whose shared one they use, having none
+    address: str | None = None  # of an endpoint
+    optional: bool = False  # An endpoint's agents start without a key.
+
+
+class SignIns:
+    def __init__(
+        self, accounts: Accounts, agents: Catalog, changed: Callable[[], Awaitable[None]]
+    ) -> None:
+        self._accounts, self._catalog, self._changed = accounts, agents, changed
+        self._sign_ins: dict[tuple[str, str], SignIn] = {}
+        self._starting = asyncio.Lock()
+
+    def standings(self, person: Person) -> list[Standing]:
+        """This reads the disk."""
+        takers = self._takers()
+        return [self._standing(person, p, takers.get(p.name)) for p in PROGRAMS.values()]
+
+    def endpoint_standings(self, person: Person) -> list[Standing]:
+        """Of those that a definition names, or that the person has a key for. It reads the disk."""
+        standings = []
+        for endpoint, taker in self._endpoints().items():
+            standing = self._standing(person, endpoint, taker)
+            standing.address = endpoint.address
+            with suppress(SignedOut):
+                found = self._accounts.check_endpoint(person, taker) if taker else None
+                standing.optional = found is not None and found.kind == "none"
+            standings += [standing] if taker or standing.kind else []
+        return standings
+
+    def endpoint_named(self, name: str) -> Endpoint:
+        for endpoint in self._endpoints():
+            if endpoint.name == name:
+                return endpoint
+        raise Missing(f"No definition has the endpoint {name[:80]!r}, and it has no key.")
+
+    async def start(self, person: Person, program: Program) -> SignIn:
+        command, env = await asyncio.to_thread(self._command, program)
+        key = (person.username if self._accounts.personal else "", program.name)
+        async with self._starting:
+            if earlier := self._sign_ins.get(key):
+                await earlier.cancel()
+            sign_in = KINDS[program.name](
+                self._accounts, person, program, command, env, self._changed
+            )
+            self._sign_ins[key] = sign_in
+        return sign_in
+
+    def get(self, id: str, person: Person) -> SignIn:
+        """Only its starter was told its id. Without a Hub, that is all that names them."""
+        for (username, _), sign_in in self._sign_ins.items():
+            if sign_in.progress.id == id and username in ("", person.username):
+                return sign_in
+        raise Missing("You have no such sign-in. Start another.")
+
+    async def close(self) -> None:
+        await asyncio.gather(*(sign_in.cancel() for sign_in in self._sign_ins.values()))
+
+    def _takers(self) -> dict[str, Definition]:
+        """For each program, the first definition that could run on a person's credential."""
+        takers: dict[str, Definition] = {}
+        for listing in self._catalog.listings():
+            with suppress(Refusal):
+                definition = self._catalog.get(listing.name)
+                if listing.launchable and (program := needed_by(definition)):
+                    takers.setdefault(program.name, definition)
+        return takers
+
+    def _endpoints(self) -> dict[Endpoint, Definition | None]:
+        """Each with a definition that takes its key, if one does."""
+        known: dict[Endpoint, Definition | None] = dict.fromkeys(self._accounts.endpoints())
+        for definition in self._catalog.definitions().values():
+            if endpoint := Endpoint.of(definition):
+                known[endpoint] = definition
+        return dict(sorted(known.items(), key=lambda pair: pair[0].title))
+
+    def _command(self, program: Program) -> tuple[list[str], dict[str, str]]:
+        if (definition := self._takers().get(program.name)) is None:
+            raise Invalid(f"No agent on this server runs {program.title} on a person's account.")
+        command = catalog.command(definition)
+        is_terminal = definition.driver == "terminal"
+        return command[:1] if is_terminal else command, variables.for_agent(definition)
+
+    def _standing(self, person: Person, program: Payee, taker: Definition | None) -> Standing:
+        standing = Standing(program.name, program.title, program.key_from, taker is not None)
+        env = variables.for_agent(taker) if taker else os.environ
+        found = self._accounts.find(person, program, env)
+        if found and found.owner and found.owner.username != person.username:
+            standing.lender = found.owner
+        elif found:
+            standing.kind, standing.detail, standing.added = found.kind, found.detail, found.added
+            standing.shared = self._accounts.is_shared(found)
+        return standing

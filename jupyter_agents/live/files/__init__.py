@@ -1,0 +1,1 @@
+"""Documents' files: read and written safely, and kept in their own layout."""

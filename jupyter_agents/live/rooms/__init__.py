@@ -1,0 +1,1 @@
+"""Joins jupyter-collaboration's rooms to our open documents."""

@@ -1,0 +1,130 @@
+"""Sets jupyter-collaboration up: with our rooms, and with its files out of the project."""
+
+import hashlib
+import threading
+from pathlib import Path
+from typing import Any
+
+from jupyter_server.base.call_context import CallContext
+
+from ..documents.journal import Journal
+from ..documents.manager import Documents
+
+_SHARE_OF_BUDGET = 20  # The journal may take a twentieth as much as history.
+
+
+def adopt_rooms(serverapp: Any, documents: Documents) -> None:
+    if (extension := _extension(serverapp)) is None:
+        return
+    _take_over_stopping(documents, extension)
+    if extension.disable_rtc:
+        return
+    from jupyter_server_ydoc import app, handlers
+
+    from .room import SEAMS, Room
+
+    _send_latecomers_back(extension.ywebsocket_server)
+    _let_tabs_rejoin(handlers)
+    known = all(hasattr(Room.__base__, name) for name in SEAMS)
+    if not (known and documents.manager):
+        cause = "this contents manager" if known else "this version of jupyter-collaboration"
+        documents.notes.append(
+            f"Agents' edits cannot be merged into open documents with {cause}, so they replace "
+            "unsaved typing. `YDocExtension.disable_rtc = True` prevents that."
+        )
+        return
+    Room.documents = documents
+    for module in (app, handlers):
+        module.DocumentRoom = Room
+
+
+def _let_tabs_rejoin(handlers: Any) -> None:
+    """jupyter-collaboration turns a tab away by what it noted of the server that the tab first met.
+    It notes ten servers, each with one version for all kinds of document. Our rooms go by the
+    updates that the tab holds instead, and other rooms' tabs are not judged by that version."""
+    if (check := getattr(handlers, "check_session_compatibility", None)) is None:
+        return
+
+    def check_unless_ours(*arguments: Any, **options: Any) -> Any:
+        room = getattr(CallContext.get(CallContext.JUPYTER_HANDLER), "room", None)
+        if getattr(room, "is_ours", False):
+            return False, ""
+        return check(*arguments, **options | {"current_document_version": None})
+
+    handlers.check_session_compatibility = check_unless_ours
+
+
+def _send_latecomers_back(server: Any) -> None:
+    """A room can be closed while a tab is joining it, which would then wait for ever. Closing its
+    socket makes it connect again."""
+    serve = server.serve
+
+    async def serve_if_open(socket: Any) -> None:
+        if server.rooms.get(socket.path) is socket.room:
+            await serve(socket)
+        else:
+            socket.close()
+
+    server.serve = serve_if_open
+
+
+def _take_over_stopping(documents: Documents, extension: Any) -> None:
+    """Its own stop drops unsaved typing, and fails if it is called twice or no room was opened."""
+    stop = extension.stop_extension
+
+    async def after_documents() -> None:
+        threading.Thread(target=_end_idle_threads, name="exit", daemon=True).start()
+        if extension.ywebsocket_server.started.is_set():
+            await stop()
+
+    async def nothing() -> None:
+        pass
+
+    documents.after_stop, extension.stop_extension = after_documents, nothing
+
+
+def _end_idle_threads() -> None:
+    """Python's exit waits for anyio's threads, and each of those for the task that first needed
+    it. Jupyter stops its loop without ending its tasks, such as that of a tab's socket."""
+    threading.main_thread().join()
+    for thread in threading.enumerate():
+        if thread.name == "AnyIO worker thread":
+            thread.queue.put(None)  # type: ignore[attr-defined]
+
+
+def move_files(
+    serverapp: Any, documents: Documents, state_dir: Path, server_name: str, budget: int
+) -> None:
+    """Unless the site has chosen places. Call before that extension loads, as ours does by name."""
+    if (extension := _extension(serverapp)) is None:
+        return
+    from jupyter_server_ydoc.stores import SQLiteYStore
+
+    from .ystore import JournalYStore
+
+    folder = state_dir / "collaboration" / _key(serverapp.root_dir, server_name)
+    try:
+        for level in (state_dir, folder.parent, folder):
+            level.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError:
+        return  # The status already says that the state folder cannot be used.
+
+    def path_of(file: str) -> str | None:
+        path: str | None = serverapp.web_app.settings["file_id_manager"].get_path(file)
+        return path
+
+    if extension.ystore_class is SQLiteYStore and "db_path" not in extension.config.SQLiteYStore:
+        journal = Journal(folder / "journal.db", budget // _SHARE_OF_BUDGET, path_of)
+        documents.journal = JournalYStore.journal = journal
+        extension.ystore_class = JournalYStore
+    if extension.session_store_path is None:
+        extension.session_store_path = str(folder / "sessions.json")
+
+
+def _extension(serverapp: Any) -> Any:
+    apps = serverapp.extension_manager.extension_apps.get("jupyter_server_ydoc", ())
+    return next(iter(apps), None)
+
+
+def _key(*names: str) -> str:
+    return hashlib.sha256(ascii(names).encode()).hexdigest()[:24]

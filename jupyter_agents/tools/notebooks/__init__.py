@@ -1,0 +1,1 @@
+"""What the notebook tools are built from: cells, runs, and outputs in words."""

@@ -1,0 +1,157 @@
+"""Code that an agent has sent to a kernel. It goes on, saving its outputs, when nobody waits."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+
+from ...content.notebooks import Cell
+from ...live.kernels.manager import Execution, Kernel
+from ..call import Call, Result
+from .cells_in_run import CellsInRun
+from .wording import MAX_TEXT, Report, clipped
+
+SAVE_EVERY = 0.5  # seconds, or ten times as long as a save takes
+_ENDINGS = {
+    "queued": "waits for the kernel",
+    "running": "is still running",
+    "ok": "ran",
+    "error": "failed",
+    "lost": "was cut short: the kernel died or was restarted, and its variables are gone",
+    "skipped": "was not run",
+}
+
+log = logging.getLogger(__name__)
+
+
+class Run:
+    def __init__(
+        self,
+        call: Call,
+        path: str,
+        kernel: Kernel,
+        executions: Sequence[Execution],
+        cells: Sequence[Cell] = (),
+        places: Sequence[int] = (),
+    ) -> None:
+        """Where the code is that of cells, `places` says which of the notebook's `cells`."""
+        self.session, self.kernel = call.session, kernel
+        self._call, self._turn, self._executions = call, call.turn, executions
+        self._cells = CellsInRun(
+            call, path, kernel, cells, dict(zip(executions, places, strict=False))
+        )
+        for execution in executions:
+            execution.turn, execution.save = self._turn, self._cells.save if places else None
+        self._interrupted = False
+        self._executing = asyncio.create_task(self._execute())
+        self._task = asyncio.create_task(self._see_through())
+        call.grant.workbench.runs.append(self)
+
+    @property
+    def path(self) -> str:
+        return self._cells.path
+
+    @property
+    def done(self) -> bool:
+        return self._task.done()
+
+    @property
+    def at_work(self) -> bool:
+        """Whether it is our code that the kernel has now."""
+        return any(e.sent and not e.ended for e in self._executions)
+
+    async def wait(self, seconds: float) -> None:
+        """A person who interrupts the turn meanwhile stops the code, as they would a command."""
+        turn = self.session.turn
+        over = asyncio.create_task((turn.ended if turn else asyncio.Event()).wait())
+        try:
+            await asyncio.wait([self._task, over], timeout=seconds, return_when="FIRST_COMPLETED")
+        finally:
+            over.cancel()
+            if turn and turn.interrupted:
+                self.session.background(self.interrupt())
+
+    async def interrupt(self) -> None:
+        """Code of ours that still waits is withdrawn, and other people's is left alone."""
+        if self._executing.done():
+            return
+        self._interrupted = True
+        if self.at_work:
+            await self.kernel.interrupt()
+        else:
+            self._executing.cancel()
+
+    async def abandon(self) -> None:
+        self._executing.cancel()
+        await asyncio.wait([self._task])
+
+    async def show_ending(self) -> None:
+        await asyncio.wait([self._task])
+        self._call.finish(await self.result())
+
+    async def result(self) -> Result:
+        report, done = Report(), self.done
+        begun = [e for e in self._executions if e.outputs.revision]
+        for execution in self._executions:
+            report.say(self._heading(execution))
+            # The last to put anything out is the one that failed, or the one that matters.
+            share = MAX_TEXT // (1 if len(begun) < 2 else 2)
+            share //= 1 if begun and execution is begun[-1] else max(len(begun) - 1, 1)
+            report.outputs(execution.outputs.listed(), share := max(share, 100))
+            for title, outputs in (
+                ("In an Output widget:", execution.widgets.listed()),
+                ("It updated an earlier display to:", [*execution.updates.values()]),
+            ):
+                if outputs:
+                    report.say(f"### {title}")
+                    report.outputs(outputs, max(share // 2, 100))
+        if self._cells.unsaved:
+            report.say(f"The outputs were not saved. {self._cells.unsaved}")
+        failed = any(execution.state != "ok" for execution in self._executions)
+        result = await asyncio.to_thread(report.result)
+        if not done:
+            result.status = "background"
+            result.text += "\nIt goes on. Call wait_for_cells to wait, or interrupt_kernel."
+        elif failed:
+            result.status = "interrupted" if self._interrupted else "failed"
+        return result
+
+    def _heading(self, execution: Execution) -> str:
+        ending, place = _ENDINGS[execution.state], self._cells.places.get(execution)
+        if place is None:
+            return f"## The code {ending}."
+        heading = f"## Cell {place + 1} (id={self._cells.ids[place]}) {ending}."
+        if place not in self._cells.changed:
+            return heading
+        if (now := self._cells.changed[place]) is None:
+            return f"{heading} It has been deleted, or is no longer code."
+        when = "it began, so the output is the old code's" if execution.sent else "you asked"
+        return f"{heading} It has changed since {when}. It is now:\n{clipped(now, MAX_TEXT // 4)}"
+
+    async def _execute(self) -> None:
+        for execution in self._executions:
+            await self.kernel.execute(
+                execution, lambda: self.session.turn is not None, self._cells.still_holds
+            )
+            if execution.state != "ok" or self._interrupted:
+                return
+
+    async def _see_through(self) -> None:
+        pause = SAVE_EVERY
+        while not self._executing.done():
+            await self._cells.show_running()
+            await asyncio.wait([self._executing], timeout=pause)
+            began = time.monotonic()
+            await self._save()
+            pause = max(SAVE_EVERY, 10 * (time.monotonic() - began))
+        for execution in self._executions:
+            if not execution.ended:
+                execution.state = "skipped" if execution.state == "queued" else "lost"
+        await self._save()
+        await self._cells.show_running()
+        if not self._executing.cancelled() and (error := self._executing.exception()):
+            log.error("Lost touch with the kernel of %s", self.path, exc_info=error)
+
+    async def _save(self) -> None:
+        await self._cells.save(self._turn)
+        await self.kernel.save_displays()
