@@ -81,7 +81,7 @@ def test_a_real_program_edits_a_file_which_is_listed_and_undone(
     panel.keyboard.press("Enter", delay=200)
 
     expect(panel.rows).to_contain_text("The rate is fixed.", timeout=SLOW_START_MS)
-    expect(panel.turns).to_contain_text("fit.py")
+    expect(panel.turns).to_contain_text("Ada: Edited fit.py")
     assert file.read_bytes() == b"rate = 5\nsteps = 2\n"
     button(panel.turns, "Undo").click()
     lab.confirm("Undo")
