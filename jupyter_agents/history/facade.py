@@ -68,9 +68,9 @@ class History:
         """The driver named these as its edits. Say `ahead` when the write is yet to come."""
         self._worker.note(Named(turn, [names.clean(path) for path in paths], time.time(), ahead))
 
-    def note_phases(self, turn: str, phases: Sequence[r.Phase], until: float) -> None:
+    def note_phases(self, turn: str, phases: Sequence[r.Phase], until: float, sure: bool) -> None:
         """All that this turn's agent has been doing, up to that time. Idle, it wrote nothing."""
-        self._worker.note(Doing(turn, list(phases), until))
+        self._worker.note(Doing(turn, list(phases), until, sure))
 
     async def end_turn(self, turn: str) -> r.TurnChanges:
         """Never refuses: what could not be recorded is in `unprotected`."""

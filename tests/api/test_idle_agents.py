@@ -1,20 +1,13 @@
 """What changes while an agent is idle is not its work, and what is inferred says why."""
 
 import functools
-import time
 
 from jupyter_agents.sessions.turns.phases import LEAD
 from jupyter_agents.testing import Run, Say, Wait, Write
 from tests.support.client import changes
-from tests.support.waiting import until
+from tests.support.waiting import quiet_for_a_while, until
 
 CALL = "update('{}', toolCallId='c', title='make', status='{}')"
-
-
-def quiet_for_a_while():
-    """The rule is about time: a call may have begun a little before the server heard of it."""
-    moment = time.time() + LEAD + 1
-    until(lambda: time.time() > moment)
 
 
 def is_nobodys(server, file):

@@ -10,7 +10,7 @@ from tests.support.isolation import shell
 from tests.support.jobs import pid_of, waiting_command
 from tests.support.notebooks import Hands, use
 from tests.support.tasks import BLOCKS, cancel, ended, endings, start_task, state_of, told
-from tests.support.waiting import alive, until
+from tests.support.waiting import alive, quiet_for_a_while, until
 
 
 def test_a_result_reaches_the_conversation_and_its_agent_and_can_be_undone(server, folder):
@@ -169,6 +169,7 @@ def test_a_parent_and_its_task_each_undo_their_own_commands(server, folder, scri
     thinking = Wait()
     first = chat.prompt(script(thinking, Say("Just talking.")))
     assert thinking.reached.wait(40)
+    quiet_for_a_while()
     draw.touch()
     until(lambda: task.tools()[0]["status"] == "completed")
     thinking.release()

@@ -19,3 +19,9 @@ def alive(process):
         process = psutil.Process(process) if isinstance(process, int) else process
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def quiet_for_a_while():
+    """For the rule about idle agents, which allows for calls and programs that we hear of late."""
+    moment = time.time() + 2
+    until(lambda: time.time() > moment)

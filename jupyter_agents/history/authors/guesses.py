@@ -17,6 +17,7 @@ class Doing(Struct, frozen=True):
     turn: str
     phases: list[Phase]
     until: float
+    sure: bool  # If not, being idle only rules the agent out in favour of one that was at work.
 
 
 class Guess(Struct, frozen=True, gc=False):
@@ -49,9 +50,12 @@ class Guesses:
             return
         waiting, self._waiting, self._news = self._waiting, [], False
         for guess in waiting:
-            if ended in guess.turns or all(self._known(turn, guess) for turn in guess.turns):
+            if ended in guess.turns or all(
+                self._known(t, guess) and self._doing[t].sure for t in guess.turns
+            ):
                 work = {turn: self._work(turn, guess) for turn in guess.turns}
-                yield guess, {turn: what for turn, what in work.items() if what is not None}
+                busy = {turn: what for turn, what in work.items() if what is not None}
+                yield guess, busy or {turn: "" for turn in work if not self._doing[turn].sure}
             else:
                 self._waiting.append(guess)
         self._doing.pop(ended or "", None)

@@ -1,7 +1,8 @@
 """What an agent was doing at each moment of its turn, so that history credits it with no more.
 
 An agent counts as idle only where we can tell: its driver has reported calls in this turn, none of
-them is at work, and it has no process of its own running.
+them is at work, and it has no process of its own running. A task and its parent are open together
+for as long as the task lasts, so between those two, one that has reported no call gives way too.
 """
 
 import asyncio
@@ -39,16 +40,16 @@ class Phases:
         self._driver: Driver | None = None
         self._turn: str | None = None  # while it runs, and its agent's processes can be seen
         self._phases: list[Phase] = []
-        self._reported = False
+        self._reported = self._with_tasks = False
         self._ticks = (0.0, 0.0)
         self._footprint: Footprint | None = None
         self._jobless: set[int] | None = None  # its processes, when it last had no job
         self._looked: tuple[float, set[int]] = (0, set())
         self._following: asyncio.Task[None] | None = None
 
-    def begin(self, turn: str, driver: Driver, open_calls: set[str]) -> None:
+    def begin(self, turn: str, driver: Driver, open_calls: set[str], with_tasks: bool) -> None:
         self._calls = {call: work for call, work in self._calls.items() if call in open_calls}
-        self._reported = self.ran_commands = False
+        self._reported, self.ran_commands, self._with_tasks = False, False, with_tasks
         if driver.capabilities.terminal or not driver.launch.place.shows_processes:
             return
         fresh, self._driver, self._turn = driver is not self._driver, driver, turn
@@ -158,5 +159,5 @@ class Phases:
             self._enter(f"{self._running_of(jobs[0].command)} as a job" if jobs else None)
 
     def _report(self, until: float) -> None:
-        if self._turn and self._reported:
-            self._history.note_phases(self._turn, self._phases, until)
+        if self._turn and (self._reported or self._with_tasks):
+            self._history.note_phases(self._turn, self._phases, until, self._reported)

@@ -69,7 +69,9 @@ class Turn:
     async def run(self, driver: Driver) -> None:
         state: TurnState = "completed"
         error = None
-        self._session.phases.begin(self.record.id, driver, self._session.writer.open_calls)
+        session = self._session
+        with_tasks = session.at_a_task or bool(session.tasks.tree.unfinished(session))
+        session.phases.begin(self.record.id, driver, session.writer.open_calls, with_tasks)
         self._work = asyncio.create_task(self._protect_and_prompt(driver))
         await asyncio.wait([self._work])
         failure = None if self._work.cancelled() else self._work.exception()
