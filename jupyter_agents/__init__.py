@@ -4,8 +4,9 @@ The public surface is the settings, definitions, routes, events and commands in 
 Of Python names, only `__version__` and `hub.HubAuthorizer` are public.
 """
 
+from .core.version import __version__
+
 __all__ = ["__version__"]
-__version__ = "0.1.0"
 
 
 def _jupyter_server_extension_points() -> list[dict[str, object]]:

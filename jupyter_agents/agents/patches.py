@@ -1,8 +1,6 @@
 """Diffs of the edits that an agent proposes, for approvals and tool calls."""
 
-import difflib
-from typing import Any
-
+from ..content import lines
 from .events import Patch
 
 MAX_DIFF = 256 << 10
@@ -18,39 +16,26 @@ def from_diff(path: str, diff: str) -> Patch:
 
 def between(path: str, before: str, after: str) -> Patch:
     old, new = before.splitlines(), after.splitlines()
-    lines = []
-    for hunk in _Aligned(old, new).get_grouped_opcodes(_CONTEXT):
-        (_, a, _, b, _), (_, _, a_end, _, b_end) = hunk[0], hunk[-1]
-        lines.append(f"@@ -{_span(a, a_end - a)} +{_span(b, b_end - b)} @@")
-        added: list[str] = []  # A run of changes shows its removed lines first.
-        for tag, a, a_end, b, b_end in hunk:
-            if tag == "equal":
-                lines += added + [" " + line for line in old[a:a_end]]
-                added = []
-            else:
-                lines += ["-" + line for line in old[a:a_end]]
-                added += ["+" + line for line in new[b:b_end]]
-        lines += added
-    return from_diff(path, "".join(line + "\n" for line in lines))
+    hunks: list[list[lines.Edit]] = []
+    for edit in lines.edits(old, new):
+        if not hunks or edit.start - hunks[-1][-1].end > 2 * _CONTEXT:
+            hunks.append([])
+        hunks[-1].append(edit)
+    shown = []
+    for hunk in hunks:
+        first, last = hunk[0], hunk[-1]
+        above, below = min(first.start, _CONTEXT), min(len(old) - last.end, _CONTEXT)
+        old_span = _span(first.start - above, last.end + below)
+        shown.append(f"@@ -{old_span} +{_span(first.new_start - above, last.new_end + below)} @@")
+        position = first.start - above
+        for edit in hunk:
+            shown += [" " + line for line in old[position : edit.start]]
+            shown += ["-" + line for line in old[edit.start : edit.end]]
+            shown += ["+" + line for line in new[edit.new_start : edit.new_end]]
+            position = edit.end
+        shown += [" " + line for line in old[position : position + below]]
+    return from_diff(path, "".join(line + "\n" for line in shown))
 
 
-class _Aligned(difflib.SequenceMatcher[str]):
-    """difflib's grouping into hunks. Its own alignment takes quadratic time on repetitive text."""
-
-    def __init__(self, old: list[str], new: list[str]) -> None:
-        super().__init__()
-        self._old, self._new = old, new
-
-    def get_opcodes(self) -> list[Any]:
-        from rapidfuzz.distance import Levenshtein
-
-        numbers: dict[str, int] = {}
-        old, new = (
-            [numbers.setdefault(line, len(numbers)) for line in side]
-            for side in (self._old, self._new)
-        )
-        return Levenshtein.opcodes(old, new, score_hint=1).as_list()
-
-
-def _span(start: int, length: int) -> str:
-    return f"{start + 1 if length else start},{length}"
+def _span(start: int, end: int) -> str:
+    return f"{start + 1 if end > start else start},{end - start}"

@@ -162,14 +162,16 @@ class Handler(APIHandler):
         self.set_header(
             "Content-Disposition", f"attachment; filename*=utf-8''{quote(name, safe='')}"
         )
+        begun = False
         try:
             async for piece in pieces:
+                begun = True
                 self.write(piece)
                 await self.flush()
         except StreamClosedError:
             return
         except Refusal:
-            if not self._headers_written:
+            if not begun:
                 raise
             self.detach().close()  # The client must see a broken download, not a short file.
             return

@@ -5,7 +5,7 @@ import functools
 
 from msgspec import Struct
 
-from .. import __version__
+from ..core.version import __version__
 from ..hub.roles import role_of
 from .base import Handler, Label, route
 

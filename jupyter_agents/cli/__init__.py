@@ -4,8 +4,8 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from .. import __version__
 from ..core.errors import Refusal
+from ..core.version import __version__
 from . import attach, demo, doctor, history, run, sessions, upkeep, usage
 
 _COMMANDS = (run, sessions, upkeep, history, usage, doctor, demo)

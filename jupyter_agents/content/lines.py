@@ -59,7 +59,7 @@ def matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int,
     return [(in_old[m.a + k], in_new[m.b + k]) for m in blocks for k in range(m.size)]
 
 
-def edits(old: Sequence[bytes], new: Sequence[bytes]) -> list[Edit]:
+def edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Edit]:
     shorter = min(len(old), len(new))
     head = next((i for i in range(shorter) if old[i] != new[i]), shorter)
     tail = next((i for i in range(shorter - head) if old[~i] != new[~i]), shorter - head)
@@ -73,7 +73,7 @@ def edits(old: Sequence[bytes], new: Sequence[bytes]) -> list[Edit]:
     return _slid(found, old, new)
 
 
-def _slid(found: list[Edit], old: Sequence[bytes], new: Sequence[bytes]) -> list[Edit]:
+def _slid(found: list[Edit], old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Edit]:
     """Moves insertions and deletions as far down as they go, so that equal ones look equal."""
     result: list[Edit] = []
     for start, end, new_start, new_end in reversed(found):

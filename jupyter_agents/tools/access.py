@@ -6,15 +6,13 @@ import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..agents.definitions import McpServer
 from ..live.documents.notebook_files import NotebookFiles
 from ..live.kernels.manager import Kernels
 from ..sessions.session import Session
-
-if TYPE_CHECKING:
-    from .notebooks.runs import Run
+from .notebooks.runs import Run
 
 
 @dataclass
@@ -23,7 +21,7 @@ class Workbench:
 
     files: NotebookFiles
     kernels: Kernels
-    runs: list["Run"] = field(default_factory=list)  # unfinished, or not yet reported
+    runs: list[Run] = field(default_factory=list)  # unfinished, or not yet reported
 
 
 @dataclass
@@ -35,9 +33,8 @@ class Grant:
     used: bool = False
     always: set[tuple[str, str]] = field(default_factory=set)  # what a person allowed for good
     seen: dict[tuple[str, str], int] = field(default_factory=dict)  # hashes of cells as last read
-    calls: dict[str | int, asyncio.Task[dict[str, Any]]] = field(
-        default_factory=dict
-    )  # by request id
+    # The calls under way, by request id.
+    calls: dict[str | int, asyncio.Task[dict[str, Any]]] = field(default_factory=dict)
 
 
 class Access:
@@ -57,14 +54,14 @@ class Access:
             del self._grants[_key(token)]
             for call in grant.calls.values():
                 call.cancel()
-            runs = self._workbench.runs  # Nobody will ask a stopped agent's finished ones.
+            runs = self._workbench.runs  # A stopped agent will not collect its finished runs.
             runs[:] = [run for run in runs if not run.done or run.session.driver]
 
     def find(self, token: str) -> Grant | None:
         return self._grants.get(_key(token))
 
     def used_by(self, session: Session) -> bool:
-        """Whether its present runtime has called."""
+        """Whether the session's present runtime has called our server."""
         return any(grant.used and grant.session is session for grant in self._grants.values())
 
     async def close(self) -> None:

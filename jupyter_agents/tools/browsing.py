@@ -13,9 +13,10 @@ from msgspec import Meta, Struct
 from ..core.errors import Conflict, Invalid
 from ..sessions.files.kinds import clean_name
 from ..sessions.runtime.browser import INSTALLED, Browser
-from .call import Call, Result
+from .call import Call
 from .notebooks.wording import MAX_IMAGE, MAX_TEXT
 from .registry import Function, reads
+from .result import Result
 
 Target = Annotated[
     str, Meta(max_length=1000, description="An element's ref, such as e12, or a CSS selector")
@@ -148,8 +149,8 @@ async def _permitted(
 
 
 async def _present_site(browser: Browser) -> str:
-    """A page can move by itself. It can fake its title and its text, but not this."""
-    with contextlib.suppress(Invalid):  # Under a dialog it runs nothing, and so cannot move.
+    """A page can navigate by itself, and fake its title and its text, but not its origin."""
+    with contextlib.suppress(Invalid):  # Under a dialog the page runs nothing, so it stays put.
         said = (await browser.use("evaluate", function="() => location.origin")).text
         browser.site = json.loads(said.split("\n")[1])
     return browser.site

@@ -3,34 +3,24 @@
 import asyncio
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from msgspec import Meta
 from msgspec.structs import replace
 
 from ..agents.definitions import Permissions
 from ..agents.drivers.base import Driver
-from ..agents.events import ALLOW, ALWAYS, REJECT, Patch, Request, Tool, ToolKind, ToolStatus
+from ..agents.events import ALLOW, ALWAYS, REJECT, Patch, Request, Tool, ToolKind
 from ..content.notebooks import is_notebook
 from ..core import paths
 from ..core.errors import Conflict, Forbidden, Invalid
 from ..core.records import Person, new_id
-
-if TYPE_CHECKING:
-    from .access import Grant
+from .access import Grant
+from .result import Result
 
 Path = Annotated[
     str, Meta(max_length=paths.MAX_PATH, description="Absolute, or from your working directory")
 ]
-
-
-@dataclass
-class Result:
-    text: str
-    images: list[tuple[str, str]] = field(default_factory=list)  # (MIME type, base64)
-    status: ToolStatus = "completed"  # as the chat shows it
-    quiet: bool = False  # the chat shows the call, but not this text and these images
 
 
 class Declined(Forbidden):
@@ -38,7 +28,7 @@ class Declined(Forbidden):
 
 
 class Call:
-    def __init__(self, grant: "Grant", driver: Driver, name: str) -> None:
+    def __init__(self, grant: Grant, driver: Driver, name: str) -> None:
         self.grant, self.session = grant, grant.session
         self.files, self.kernels = grant.workbench.files, grant.workbench.kernels
         self._driver, self._shown_in = driver, self.session.writer.turn
@@ -121,7 +111,7 @@ class Call:
                 raise Forbidden(f"{path} is outside what this session may change.")
 
     async def permit_run(self, path: str, detail: str | None = None) -> None:
-        """Using a kernel is running code. With a `detail`, it is asked about every time."""
+        """Using a kernel is running code. With a `detail`, a person is asked every time."""
         self._require_turn()
         if self._driver.settings.permissions != "auto":
             rule = None if detail else ("run", path)
@@ -129,7 +119,7 @@ class Call:
             await self._ask(rule, "code in this notebook's kernel", detail=detail, **shown)
 
     async def permit_browse(self, site: str, detail: str | None) -> bool:
-        """A page can send data out, or act for whoever is signed in. True when it was asked."""
+        """A page can send data out, or act for whoever is signed in. True if a person was asked."""
         self._require_turn()
         if self._driver.settings.permissions == "auto":
             return False

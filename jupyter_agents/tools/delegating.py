@@ -12,7 +12,8 @@ from ..core.text import one_line
 from ..sessions import new_task
 from ..sessions.tasks.records import Brief, WhenBusy
 from ..sessions.tasks.tree import task_of
-from .call import Call, Declined, Result
+from .call import Call, Declined
+from .result import Result
 
 _WAIT = Option("wait", "Wait for It", "allow_once", "Start this task when that one has ended")
 _REPLACE = Option("replace", "Replace It", "allow_once", "Cancel that task, and start this one")

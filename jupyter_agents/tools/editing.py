@@ -16,11 +16,12 @@ from ..agents import patches
 from ..agents.events import NamedCell, Patch
 from ..content.notebooks import Cell, Document, Notebook, source
 from ..core.errors import Conflict, Invalid
-from .call import Call, Path, Result
+from .call import Call, Path
 from .notebooks import cells as named
 from .notebooks.cells import CellType, Name, Names, NewCell, Source
 from .notebooks.wording import MAX_TEXT, clipped
-from .reading import remember
+from .reading import note_as_seen
+from .result import Result
 
 NewCells = Annotated[list[NewCell], Meta(max_length=200)]
 After = Annotated[
@@ -35,7 +36,7 @@ class _Plan:
     cells: list[Cell]
     changed: list[tuple[int, str, str]]  # each cell's place, and its source before and after
     written: Sequence[int] = ()  # places in `cells` that the agent is told of
-    doomed: Sequence[NamedCell] = ()  # the cells that it deletes
+    deleted: Sequence[NamedCell] = ()
 
 
 async def create_notebook(
@@ -136,16 +137,16 @@ async def delete_cells(call: Call, path: Path, cells: Names) -> Result:
 
     def plan(notebook: Notebook) -> _Plan:
         present = notebook.cells
-        doomed = set(targets.places(present))
-        named.require_unlocked(present, places := sorted(doomed), "deletable")
+        deleted = set(targets.places(present))
+        named.require_unlocked(present, places := sorted(deleted), "deletable")
         _require_known(call, path, present, places)
-        kept = [cell for place, cell in enumerate(present) if place not in doomed]
+        kept = [cell for place, cell in enumerate(present) if place not in deleted]
         changed = [(place, source(present[place]), "") for place in places]
         return _Plan(
             f"Delete {named.phrase(present, places)} of {path}",
             kept,
             changed,
-            doomed=named.links(path, present, places),
+            deleted=named.links(path, present, places),
         )
 
     return await _apply(call, path, plan)
@@ -187,7 +188,7 @@ def _require_known(call: Call, path: str, cells: list[Cell], places: list[int]) 
     for place in places:
         text = source(cells[place])
         if call.grant.seen.setdefault((path, ids[place]), hash(text)) != hash(text):
-            remember(call, path, [(ids[place], cells[place])])
+            note_as_seen(call, path, [(ids[place], cells[place])])
             raise Conflict(
                 f"Cell {place + 1} has changed since you read it, perhaps by a person's hand, so "
                 f"nothing was done. Keep their change, and try again. It is now:\n"
@@ -221,7 +222,7 @@ async def _propose(call: Call, path: str, plan: _Plan) -> None:
         return [*found, Patch(path, "", f"And {rest} more cells")] if rest > 0 else found
 
     shown = await asyncio.to_thread(compare)
-    cells = [*plan.doomed, *named.links(path, plan.cells, plan.written)]
+    cells = [*plan.deleted, *named.links(path, plan.cells, plan.written)]
     call.show("edit", plan.title, path, patches=shown, cells=cells)
     await call.permit_edit(path, shown)
 
@@ -238,6 +239,6 @@ def _done(call: Call, path: str, plan: _Plan) -> Result:
     # An edit of one part does not show the agent what a person has typed in the rest.
     known = {hash(before) for _, before, _ in plan.changed} | {None}
     mine = [p for p in plan.written if call.grant.seen.get((path, ids[p])) in known]
-    remember(call, path, [(ids[place], plan.cells[place]) for place in mine])
+    note_as_seen(call, path, [(ids[place], plan.cells[place]) for place in mine])
     lines = [f"Cell {place + 1} has id={ids[place]}." for place in plan.written]
     return Result("\n".join([f"Done. {path} has {len(ids)} cells.", *lines]), quiet=True)

@@ -14,7 +14,8 @@ from msgspec import Struct
 from ..core.errors import Forbidden, Refusal
 from . import TOOLS, publishing, restrictions
 from .access import Grant
-from .call import Call, Declined, Result
+from .call import Call, Declined
+from .result import Result
 
 Json = dict[str, Any]
 

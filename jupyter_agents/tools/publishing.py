@@ -11,7 +11,8 @@ from ..agents.launch import Launch
 from ..agents.mcp_servers import own_tools
 from ..core.errors import Conflict, Invalid
 from ..sessions.session import Session
-from .call import Call, Path, Result
+from .call import Call, Path
+from .result import Result
 
 
 async def publish_file(
@@ -43,7 +44,7 @@ def _locate(launch: Launch, state: pathlib.Path, given: str) -> tuple[pathlib.Pa
     try:
         if b"\0" in os.fsencode(given):
             raise ValueError
-        # A link means one thing to the server, and may mean another inside the agent's walls.
+        # A link means one thing to the server, and may mean another inside the agent's sandbox.
         resolve = os.path.normpath if place.isolated else os.path.realpath
         path = pathlib.Path(resolve(launch.cwd / given))
     except ValueError:

@@ -8,10 +8,11 @@ from msgspec import Meta
 
 from ..content.notebooks import Cell, source
 from ..live.kernels.manager import language_of
-from .call import Call, Path, Result
+from .call import Call, Path
 from .notebooks import cells as named
 from .notebooks.wording import MAX_TEXT, Report, first_line, outputs_of, summary
 from .registry import reads
+from .result import Result
 
 _LEAST_SHARE = 1200  # characters for each cell that is read
 
@@ -50,7 +51,7 @@ async def read_notebook(
             size += len(line)
         return listed
 
-    remember(call, path, await asyncio.to_thread(outline), anew=False)
+    note_as_seen(call, path, await asyncio.to_thread(outline), anew=False)
     return "\n".join(lines)
 
 
@@ -88,11 +89,13 @@ async def read_cells(
             report.say(f"[Only {len(shown)} cells are read at a time.]")
         return report.result()
 
-    remember(call, path, [(ids[place], present[place]) for place in shown])
+    note_as_seen(call, path, [(ids[place], present[place]) for place in shown])
     return await asyncio.to_thread(describe)
 
 
-def remember(call: Call, path: str, cells: Iterable[tuple[str, Cell]], anew: bool = True) -> None:
+def note_as_seen(
+    call: Call, path: str, cells: Iterable[tuple[str, Cell]], anew: bool = True
+) -> None:
     """Note the sources that the agent knows, so that it cannot overwrite later typing unawares."""
     for id, cell in cells:
         if anew or (path, id) not in call.grant.seen:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from ..core.errors import Invalid, Missing
-from .call import Result
+from .result import Result
 
 Json = dict[str, Any]
 Function = Callable[..., Awaitable[Result | str]]  # Its first parameter is the `Call`.

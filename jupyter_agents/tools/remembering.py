@@ -9,8 +9,9 @@ from ..core.text import one_line
 from ..sessions.briefing import memory_notes
 from ..sessions.store import memory
 from ..sessions.store.memory import MAX_NOTE, Note
-from .call import Call, Result
+from .call import Call
 from .registry import reads
+from .result import Result
 
 _FOUND = 8
 

@@ -1,4 +1,4 @@
-"""Which tools an agent gets. They run in the server, so each could be a way out of its walls.
+"""Which tools an agent gets. They run in the server, so each could be a way out of a sandbox.
 
 An isolated agent gets only those named here. Each must take its paths through `Call.path`, and
 change files only after `Call.permit_edit`.
@@ -7,7 +7,7 @@ change files only after `Call.permit_edit`.
 from ..agents import policy
 from ..sessions.session import Session
 
-# These change none of the real project's files and run nothing outside. A task gets the same walls.
+# These change none of the real project's files and run nothing outside. A task is isolated alike.
 _IN_A_COPY = frozenset(
     {"file_history", "publish_file", "delegate", "cancel_task", "search_memory", "remember"}
 )

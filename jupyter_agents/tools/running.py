@@ -1,19 +1,22 @@
 """Tools that use a notebook's live kernel."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta
 
-from ..content.notebooks import source
+from ..content.notebooks import Cell, source
 from ..core.errors import Conflict, Invalid
 from ..live.kernels.manager import Execution, Kernel, language_of
-from .call import Call, Path, Result
+from .call import Call, Path
 from .notebooks import cells as named
 from .notebooks import variables
+from .notebooks.cells_in_run import CellsInRun
 from .notebooks.runs import Run
 from .notebooks.wording import MAX_TEXT, Report
 from .registry import reads
+from .result import Result
 
 Wait = Annotated[
     float, Meta(ge=0, le=3600, description="Seconds to wait before returning; the code goes on")
@@ -52,8 +55,8 @@ async def run_cells(
         cells=named.links(path, present, places),
     )
     await call.permit_run(path)
-    kernel = await _ready(call, path, notebook.metadata)
-    return await _follow(call, Run(call, path, kernel, executions, present, places), wait)
+    kernel = await _kernel_for_run(call, path, notebook.metadata)
+    return await _run(call, path, kernel, executions, wait, present, places)
 
 
 async def run_code(call: Call, path: Path, code: named.Source, wait: Wait = WAIT) -> Result:
@@ -64,8 +67,8 @@ async def run_code(call: Call, path: Path, code: named.Source, wait: Wait = WAIT
     title = f"Run code in the kernel of {path}"
     call.show("command", title, path, command=code, language=language_of(metadata) or "")
     await call.permit_run(path)
-    kernel = await _ready(call, path, metadata)
-    return await _follow(call, Run(call, path, kernel, [Execution(code, recorded=False)]), wait)
+    kernel = await _kernel_for_run(call, path, metadata)
+    return await _run(call, path, kernel, [Execution(code, recorded=False)], wait)
 
 
 @reads
@@ -73,7 +76,7 @@ async def wait_for_cells(call: Call, path: Path, wait: Wait = WAIT) -> Result:
     """Wait for what you left running in this notebook, and get its outputs so far."""
     path = await call.notebook(path)
     call.show("other", f"Wait for {path}", path)
-    if not (runs := _own(call, path)):
+    if not (runs := _own_runs(call, path)):
         kernel = await call.kernels.find(path)
         state = f"The kernel is {kernel.state}." if kernel else "It has no kernel."
         return Result(f"Nothing of yours is running in {path}. {state}")
@@ -87,7 +90,7 @@ async def list_variables(call: Call, path: Path) -> Result:
     It works in Python kernels; in others, use run_code."""
     path = await call.notebook(path)
     call.show("read", f"List the variables of {path}", path)
-    kernel = await _running(call, path)
+    kernel = await _live_kernel(call, path)
     if kernel.language not in variables.LISTINGS:
         raise Invalid(f"Variables cannot be listed in a {kernel.language} kernel. Use run_code.")
     execution = Execution(variables.LISTINGS[kernel.language], recorded=False)
@@ -105,8 +108,8 @@ async def interrupt_kernel(call: Call, path: Path) -> Result:
     code running or waiting there, only yours is stopped."""
     path = await call.notebook(path)
     call.show("other", f"Interrupt the kernel of {path}", path)
-    kernel = await _running(call, path)
-    if runs := [run for run in _own(call, path) if not run.done]:
+    kernel = await _live_kernel(call, path)
+    if runs := [run for run in _own_runs(call, path) if not run.done]:
         for run in reversed(runs):
             await run.interrupt()
         await runs[0].wait(_BRIEF)
@@ -122,20 +125,20 @@ async def restart_kernel(call: Call, path: Path) -> Result:
     """Restart the notebook's kernel. Every variable is lost, for the people who use it too."""
     path = await call.notebook(path)
     call.show("other", f"Restart the kernel of {path}", path)
-    kernel = await _running(call, path)
+    kernel = await _live_kernel(call, path)
     await call.permit_run(path, "All its variables will be lost, and undo cannot bring them back.")
     await kernel.restart()
     return Result("The kernel was restarted, and has no variables.")
 
 
-async def _running(call: Call, path: str) -> Kernel:
+async def _live_kernel(call: Call, path: str) -> Kernel:
     if kernel := await call.kernels.find(path):
         return kernel
     raise Conflict(f"{path} has no running kernel. Running a cell starts one.")
 
 
-async def _ready(call: Call, path: str, metadata: dict[str, object]) -> Kernel:
-    own = _own(call, path)
+async def _kernel_for_run(call: Call, path: str, metadata: dict[str, object]) -> Kernel:
+    own = _own_runs(call, path)
     if sum(not run.done for run in own) >= _MOST_UNFINISHED:
         raise Conflict("Too much of your code is waiting in this kernel. Wait, or interrupt it.")
     for run in own:
@@ -143,16 +146,33 @@ async def _ready(call: Call, path: str, metadata: dict[str, object]) -> Kernel:
     return await call.kernels.get(path, metadata)
 
 
-def _own(call: Call, path: str) -> list[Run]:
+def _own_runs(call: Call, path: str) -> list[Run]:
     return [r for r in call.grant.workbench.runs if r.session is call.session and r.path == path]
 
 
-async def _follow(call: Call, run: Run, wait: float) -> Result:
+async def _run(
+    call: Call,
+    path: str,
+    kernel: Kernel,
+    executions: list[Execution],
+    wait: float,
+    cells: Sequence[Cell] = (),
+    places: Sequence[int] = (),
+) -> Result:
+    """Where the code is that of cells, `places` says which of the notebook's `cells`."""
+    by_execution = dict(zip(executions, places, strict=False))
+    in_run = CellsInRun(call.files, call.kernels, path, kernel, cells, by_execution)
+    run = Run(call.session, call.turn, kernel, executions, in_run)
+    call.grant.workbench.runs.append(run)
+
+    async def show_ending() -> None:
+        call.finish(await run.final_result())
+
     try:
         await run.wait(wait)
     finally:
-        if not run.done:  # The chat shows how it ends, whoever waits for it.
-            call.session.background(run.show_ending())
+        if not run.done:  # The chat shows how the run ends, whoever waits for it.
+            call.session.background(show_ending())
     _forget_if_done(call, run)
     return await run.result()
 

@@ -11,7 +11,7 @@ import os
 import shutil
 from typing import Any
 
-from ... import __version__
+from ...core.version import __version__
 from .. import environments
 from ..definitions import McpServer
 from ..environments import kernels

@@ -8,9 +8,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ... import __version__
 from ...core.errors import Invalid
 from ...core.text import one_line
+from ...core.version import __version__
 from ..credentials.endpoint import Endpoint
 
 if TYPE_CHECKING:

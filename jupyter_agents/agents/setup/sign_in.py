@@ -11,9 +11,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ... import __version__
 from ...core.errors import Conflict, Refusal
 from ...core.records import Person
+from ...core.version import __version__
 from ..credentials.accounts import Accounts, at_home
 from ..credentials.claude import Claude
 from ..credentials.codex import STORE

@@ -2,7 +2,7 @@
 
 import re
 
-from rapidfuzz.distance import Indel
+from ...content.lines import edits
 
 LONGEST_OUTPUT = 64 << 10  # characters kept of one turn
 LONGEST_LINE = 4095  # that the kernel gathers; it drops the rest
@@ -27,8 +27,8 @@ def asks(lines: list[str]) -> bool:
 def news(before: str, after: str) -> str:
     """The stretch of `after` from its first new line to its last; of a long one, the end."""
     lines = after.split("\n")
-    added = [op for op in Indel.opcodes(before.split("\n"), lines) if op.tag == "insert"]
-    text = "\n".join(lines[added[0].dest_start : added[-1].dest_end]) if added else ""
+    added = [edit for edit in edits(before.split("\n"), lines) if edit.new_end > edit.new_start]
+    text = "\n".join(lines[added[0].new_start : added[-1].new_end]) if added else ""
     if len(text) > LONGEST_OUTPUT:  # Cut between words: half a credential would not be masked.
         text = "…" + re.sub(r"^\S*", "", text[-LONGEST_OUTPUT:])
     return text.strip("\n")

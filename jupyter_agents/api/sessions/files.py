@@ -78,9 +78,10 @@ class Upload(Handler):
 
     def _refuse(self, refusal: Refusal, size: int) -> None:
         """Browsers read no reply until they have sent the body, so one within the limit may end."""
-        self._refusal = refusal
         self._discard()
-        if size > MAX_FILE:
+        if size <= MAX_FILE:
+            self._refusal = refusal
+        else:
             self.reply({"message": str(refusal)}, refusal.status)
 
     @route("execute")
@@ -92,7 +93,7 @@ class Upload(Handler):
             finally:
                 await asyncio.to_thread(draft.discard)
             self.reply({"file": file, "location": str(self._storage.location(file))}, 201)
-        elif self._refusal and not self._finished:
+        elif self._refusal:
             raise self._refusal
 
     def on_finish(self) -> None:

@@ -7,9 +7,9 @@ import contextlib
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ...content import notebooks
 from ...core import paths
@@ -21,14 +21,22 @@ from . import merging
 from .attribution import Attribution
 from .journal import Journal
 
-if TYPE_CHECKING:  # These need jupyter-collaboration, and the rest works without it.
-    from ..rooms.room import Room
+if TYPE_CHECKING:  # It imports pycrdt, which only an open document needs.
     from .document import OpenDocument
 
 log = logging.getLogger(__name__)
 
 POLL = 0.01  # seconds between looks at the files of open documents; a watcher is deaf on NFS
 _TRIES = 5
+
+
+class Room(Protocol):
+    """Where browsers share one open document."""
+
+    @property
+    def clients(self) -> Collection[object]: ...
+
+    async def stop(self) -> None: ...
 
 
 class Documents:

@@ -13,6 +13,7 @@ from pycrdt import Array, Decoder, Map, Text
 from ...content import lines
 from ...content.notebooks import Cell, Document
 from ..files.contents import Content
+from ..files.notebook_form import BLANKS
 from .merging import PLACE
 
 # Each splice costs time in proportion to the text, here and in every browser.
@@ -212,5 +213,4 @@ def _whole(metadata: dict[str, Any]) -> dict[str, Any]:
     from jupyter_ydoc.utils import cast_all
 
     cast_all(metadata, float, int)
-    blanks = {"language_info": {"name": ""}, "kernelspec": {"name": "", "display_name": ""}}
-    return {key: value for key, value in metadata.items() if (key, value) not in blanks.items()}
+    return {key: value for key, value in metadata.items() if (key, value) not in BLANKS.items()}

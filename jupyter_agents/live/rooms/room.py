@@ -9,7 +9,7 @@ import contextlib
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from jupyter_server_ydoc.rooms import DocumentRoom
 
@@ -17,12 +17,10 @@ from ...core.errors import Missing
 from ...core.records import Person
 from ..documents import merging, shared
 from ..documents.document import OpenDocument
+from ..documents.manager import Documents
 from ..files.contents import Content, File, copied
 from ..people import caller, person_of, socket_opened
 from . import rejoining
-
-if TYPE_CHECKING:
-    from ..documents.manager import Documents
 
 SEAMS = ("_maybe_save_document", "_on_document_change", "_on_outofband_change", "_save_to_disc")
 _KINDS = {("text", "file"): False, ("json", "notebook"): True}
@@ -45,7 +43,7 @@ _tab: ContextVar[_Tab | None] = ContextVar("tab", default=None)
 
 
 class Room(DocumentRoom):  # type: ignore[misc]
-    documents: ClassVar["Documents"]
+    documents: ClassVar[Documents]
     live: OpenDocument | None = None  # None for other kinds of document, such as chats
     _stopping: asyncio.Task[None] | None = None
 

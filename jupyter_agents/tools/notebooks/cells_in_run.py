@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ...content import notebooks
 from ...content.notebooks import Cell, Document, Notebook
 from ...core.errors import Refusal
-from ...live.kernels.manager import Execution, Kernel
-from ..call import Call
+from ...live.documents.notebook_files import NotebookFiles
+from ...live.kernels.manager import Execution, Kernel, Kernels
 from . import cells as named
 from .wording import outputs_of
 
@@ -26,7 +26,8 @@ class CellsInRun:
 
     def __init__(
         self,
-        call: Call,
+        files: NotebookFiles,
+        kernels: Kernels,
         path: str,
         kernel: Kernel,
         cells: Sequence[Cell],
@@ -35,17 +36,17 @@ class CellsInRun:
         self.path, self.places, self.ids = path, places, named.ids(cells)
         self.unsaved: str | None = None  # why the outputs could not be written
         self.changed: dict[int, str | None] = {}  # their sources now; None if no longer code
-        self._files, self._kernels, self._kernel = call.files, call.kernels, kernel
+        self._files, self._kernels, self._kernel = files, kernels, kernel
         keys = ("id", "cell_type", "source")
         self._cells = [{key: cell[key] for key in keys if key in cell} for cell in cells]
         self._saved: dict[Execution, _Saved] = {}
-        self._whole: set[Execution] = set()  # Only an update of a display can change these.
-        self._starred: set[str] = set()
+        self._fully_saved: set[Execution] = set()  # Only a display's update changes these.
+        self._shown_running: set[str] = set()
         self._stamp: int | None = None
         self._saving = asyncio.Lock()
 
     async def still_holds(self, execution: Execution) -> bool:
-        """Whether its cell has not changed since the run was asked for."""
+        """Whether the execution's cell has not changed since the run was asked for."""
         if execution not in self.places:
             return True
         with contextlib.suppress(Refusal):  # Saving the outputs will report the cause.
@@ -63,8 +64,8 @@ class CellsInRun:
             for each, place in self.places.items()
             if not each.ended or (self._has_news(each) and not self.unsaved)
         }
-        cells = {id: id in unfinished for id in self._starred | unfinished}
-        self._starred = unfinished
+        cells = {id: id in unfinished for id in self._shown_running | unfinished}
+        self._shown_running = unfinished
         if cells:
             with contextlib.suppress(Refusal):
                 await self._files.show_running(self.path, cells)
@@ -99,7 +100,7 @@ class CellsInRun:
                 except Refusal as refusal:
                     self.unsaved = str(refusal)
                     return
-            self._whole = ended
+            self._fully_saved = ended
 
     def _has_news(self, execution: Execution) -> bool:
         if not execution.sent or execution.state in ("queued", "skipped"):
@@ -111,10 +112,10 @@ class CellsInRun:
         """Whether the cell has been cleared or run again since all of its outputs were saved."""
         saved = self._saved.get(execution)
         shown = cell.get("execution_count"), len(outputs_of(cell))
-        return bool(saved and execution in self._whole and shown != saved[1:])
+        return bool(saved and execution in self._fully_saved and shown != saved[1:])
 
     def _find(self, cells: list[Cell]) -> dict[int, int]:
-        """Where the code cells are now, by their old places. It also notes which have changed."""
+        """Where the code cells are now, by their old places. This also updates `changed`."""
         pairs = notebooks.pair(self._cells, cells).items()
         found = {then: now for now, then in pairs if cells[now].get("cell_type") == "code"}
         sources = {then: notebooks.source(cells[now]) for then, now in found.items()}

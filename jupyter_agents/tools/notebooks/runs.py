@@ -1,13 +1,13 @@
-"""Code that an agent has sent to a kernel. It goes on, saving its outputs, when nobody waits."""
+"""Code that an agent has sent to a kernel. A run goes on saving its outputs when nobody waits."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Sequence
 
-from ...content.notebooks import Cell
 from ...live.kernels.manager import Execution, Kernel
-from ..call import Call, Result
+from ...sessions.session import Session
+from ..result import Result
 from .cells_in_run import CellsInRun
 from .wording import MAX_TEXT, Report, clipped
 
@@ -27,25 +27,19 @@ log = logging.getLogger(__name__)
 class Run:
     def __init__(
         self,
-        call: Call,
-        path: str,
+        session: Session,
+        turn: str,
         kernel: Kernel,
         executions: Sequence[Execution],
-        cells: Sequence[Cell] = (),
-        places: Sequence[int] = (),
+        cells: CellsInRun,
     ) -> None:
-        """Where the code is that of cells, `places` says which of the notebook's `cells`."""
-        self.session, self.kernel = call.session, kernel
-        self._call, self._turn, self._executions = call, call.turn, executions
-        self._cells = CellsInRun(
-            call, path, kernel, cells, dict(zip(executions, places, strict=False))
-        )
+        self.session, self.kernel = session, kernel
+        self._turn, self._executions, self._cells = turn, executions, cells
         for execution in executions:
-            execution.turn, execution.save = self._turn, self._cells.save if places else None
+            execution.turn, execution.save = turn, cells.save if cells.places else None
         self._interrupted = False
         self._executing = asyncio.create_task(self._execute())
-        self._task = asyncio.create_task(self._see_through())
-        call.grant.workbench.runs.append(self)
+        self._task = asyncio.create_task(self._save_until_done())
 
     @property
     def path(self) -> str:
@@ -57,7 +51,7 @@ class Run:
 
     @property
     def at_work(self) -> bool:
-        """Whether it is our code that the kernel has now."""
+        """Whether the kernel has some of this run's code now."""
         return any(e.sent and not e.ended for e in self._executions)
 
     async def wait(self, seconds: float) -> None:
@@ -85,9 +79,9 @@ class Run:
         self._executing.cancel()
         await asyncio.wait([self._task])
 
-    async def show_ending(self) -> None:
+    async def final_result(self) -> Result:
         await asyncio.wait([self._task])
-        self._call.finish(await self.result())
+        return await self.result()
 
     async def result(self) -> Result:
         report, done = Report(), self.done
@@ -136,7 +130,7 @@ class Run:
             if execution.state != "ok" or self._interrupted:
                 return
 
-    async def _see_through(self) -> None:
+    async def _save_until_done(self) -> None:
         pause = SAVE_EVERY
         while not self._executing.done():
             await self._cells.show_running()

@@ -1,7 +1,7 @@
 """Code that lists a kernel's variables, by language.
 
-It runs unasked, so it leaves no name behind and never prints an object that could do work to
-describe itself, such as a lazy table.
+That code runs without approval, so it leaves no name behind and never prints an object that
+could do work to describe itself, such as a lazy table.
 """
 
 _PYTHON = """

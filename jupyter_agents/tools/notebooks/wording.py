@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.text import shortened
 from ...live.kernels.outputs import overwritten
-from ..call import Result
+from ..result import Result
 from . import forms, svg
 from .forms import plain
 
@@ -64,7 +64,7 @@ class Report:
         self._parts.append(([*outputs], limit))
 
     def result(self) -> Result:
-        """Call it once, on a thread: converting outputs can be slow."""
+        """Call this once, on a thread: converting outputs can be slow."""
         parts = [part if isinstance(part, str) else self._outputs(*part) for part in self._parts]
         return Result(clipped("\n".join(filter(None, parts)), MAX_TEXT + 4000), self._images)
 

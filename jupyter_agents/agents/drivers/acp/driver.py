@@ -11,7 +11,7 @@ import acp
 from acp import schema
 from acp.client.connection import ClientSideConnection
 
-from .... import __version__
+from ....core.version import __version__
 from ... import patches, variables
 from ...events import Notice, Option, Plan, Reasoning, Request, Step, Text, Tool, ToolKind
 from ...launch import Launch, Settings

@@ -5,7 +5,7 @@ import contextlib
 import json
 import re
 
-from .... import __version__
+from ....core.version import __version__
 from ... import events
 from ...definitions import Permissions
 from ...events import Notice, Plan, Reasoning, Step, Text, Tool
