@@ -8,10 +8,10 @@ const MARKUP = {
   selector: '[name=/^(dangerouslySetInnerHTML|innerHTML|outerHTML|insertAdjacentHTML)$/]',
   message: 'Text from people, files and agents must stay text. Build elements instead.'
 };
-const ROUTES = {
+const REQUESTS = {
   selector:
-    'CallExpression[callee.property.name=/^(json|request|requestUrl)$/][arguments.length>1]',
-  message: "Give the route a function in its feature's api.ts."
+    'CallExpression:matches([callee.property.name=/^(json|makeRequest)$/], [callee.name=fetch])',
+  message: 'Use client/api.ts, which checks the call and its reply against openapi.yaml.'
 };
 
 export default defineConfig(
@@ -31,11 +31,11 @@ export default defineConfig(
           message: 'Use common/stored.ts, which has a format and survives a refusal.'
         }))
       ],
-      'no-restricted-syntax': ['error', MARKUP, ROUTES]
+      'no-restricted-syntax': ['error', MARKUP, REQUESTS]
     }
   },
   {
-    files: ['src/*/api.ts', 'src/client/history.ts'],
+    files: ['src/client/api.ts'],
     rules: { 'no-restricted-syntax': ['error', MARKUP] }
   }
 );

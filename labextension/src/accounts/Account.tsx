@@ -4,10 +4,10 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useEffect, useRef, useState } from 'react';
 
 import type { Api } from '../client/api';
+import { messageOf } from '../client/errors';
 import { Button, Callout, StateMark } from '../common/controls';
-import { messageOf } from '../common/words';
 import { useMayEdit } from '../people/role';
-import { addKey, type Credential, isUsable, refresh, remove, share } from './api';
+import { addKey, type Credential, isUsable, refresh, remove, share } from './credentials';
 import { SecretForm } from './SecretForm';
 import { SignInSteps } from './SignInSteps';
 

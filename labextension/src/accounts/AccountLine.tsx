@@ -8,7 +8,7 @@ import { Button } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { useMayEdit } from '../people/role';
 import { CommandIDs } from '../tokens';
-import { type Credential, credentials, isUsable, listed, refresh } from './api';
+import { type Credential, credentials, isUsable, listed, refresh } from './credentials';
 
 interface Line {
   text: string;

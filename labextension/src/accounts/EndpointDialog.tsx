@@ -4,10 +4,11 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useEffect, useId, useRef, useState } from 'react';
 
 import type { Api } from '../client/api';
+import { messageOf } from '../client/errors';
+import type { EndpointWish } from '../client/types';
 import { Button, Callout, Spinner } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
-import { messageOf } from '../common/words';
-import { checkEndpoint, saveEndpoint, type Wish } from './api';
+import { refresh } from './credentials';
 
 /** Where each listens unless it is told otherwise. */
 const SERVERS = {
@@ -56,7 +57,7 @@ function Form(props: {
   const [server, setServer] = useState<Server>('');
   const [address, setAddress] = useState('');
   const [model, setModel] = useState('');
-  const [agent, setAgent] = useState<Wish['agent']>(null);
+  const [agent, setAgent] = useState<EndpointWish['agent']>(null);
   const [models, setModels] = useState<string[]>([]);
   const key = useRef<HTMLInputElement>(null); // Its text is never part of the page's markup.
   const first = useRef<HTMLSelectElement>(null);
@@ -73,7 +74,9 @@ function Form(props: {
   };
   const list = () =>
     begin(trans.__('Asking for the models…'), async wanted => {
-      const found = await checkEndpoint(api, { address, key: key.current?.value });
+      const found = await api.post('/endpoint-check', {
+        body: { address, key: key.current?.value }
+      });
       if (!found.models) {
         throw new Error(trans.__('No models are listed there. Check the address, or type a name.'));
       }
@@ -89,12 +92,14 @@ function Form(props: {
     });
   const save = () =>
     begin(trans.__('Waiting for the model, which may have to load…'), async wanted => {
-      const wish = { address, key: key.current?.value, model, agent };
-      const found = await checkEndpoint(api, wish);
+      const wish: EndpointWish = { address, key: key.current?.value, model, agent };
+      const found = await api.post('/endpoint-check', { body: wish });
       if (wanted()) {
-        props.done(
-          await saveEndpoint(api, { ...wish, address: found.address, agent: found.agent })
-        );
+        const { name } = await api.post('/endpoints', {
+          body: { ...wish, address: found.address, agent: found.agent }
+        });
+        await refresh(api).catch(error => console.warn('jupyter-agents:', error));
+        props.done(name);
       }
     });
   useEffect(() => props.offer(address.trim() && model.trim() && !doing ? save : null));
@@ -186,7 +191,7 @@ function Form(props: {
           id={`${id}agent`}
           className="jp-Agents-input"
           value={agent ?? ''}
-          onChange={event => setAgent((event.target.value || null) as Wish['agent'])}
+          onChange={event => setAgent((event.target.value || null) as EndpointWish['agent'])}
         >
           <option value="">{trans.__('The first that works with this server')}</option>
           {Object.entries(AGENTS).map(([name, title]) => (

@@ -4,17 +4,11 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { copyIcon } from '@jupyterlab/ui-components';
 import React, { type ReactNode, useEffect, useRef, useState } from 'react';
 
-import { type Api, refusedWith } from '../client/api';
+import type { Api } from '../client/api';
+import { messageOf, refusedWith } from '../client/errors';
+import type { SignIn } from '../client/types';
 import { Button, Callout, IconButton, Spinner } from '../common/controls';
-import { messageOf } from '../common/words';
-import {
-  cancelSignIn,
-  type Credential,
-  enter,
-  lookAtSignIn,
-  type SignIn,
-  startSignIn
-} from './api';
+import type { Credential, Program } from './credentials';
 import { SecretForm } from './SecretForm';
 
 const LOOK_EVERY_MS = 500;
@@ -25,11 +19,11 @@ function isOpen(signIn: SignIn): boolean {
 
 async function follow(
   api: Api,
-  program: string,
+  program: Program,
   signal: AbortSignal,
   show: (signIn: SignIn) => void
 ): Promise<void> {
-  let signIn = await startSignIn(api, program);
+  let signIn = await api.post('/credentials/{program}/sign-in', { program });
   while (!signal.aborted) {
     show(signIn);
     if (!isOpen(signIn)) {
@@ -37,7 +31,7 @@ async function follow(
     }
     await new Promise(resolve => setTimeout(resolve, LOOK_EVERY_MS));
     try {
-      signIn = await lookAtSignIn(api, signIn.id);
+      signIn = await api.get('/sign-ins/{id}', { id: signIn.id });
     } catch (error) {
       // It goes on while the network is away.
       if (refusedWith(error, 404) || refusedWith(error, 403)) {
@@ -45,7 +39,7 @@ async function follow(
       }
     }
   }
-  await cancelSignIn(api, signIn.id);
+  await api.delete('/sign-ins/{id}', { id: signIn.id });
 }
 
 export function SignInSteps(props: {
@@ -65,7 +59,7 @@ export function SignInSteps(props: {
   useEffect(() => {
     const leaving = new AbortController();
     const show = (now: SignIn) => (now.state === 'completed' ? onDone.current() : setSignIn(now));
-    follow(api, credential.program, leaving.signal, show).catch(
+    follow(api, credential.program as Program, leaving.signal, show).catch(
       failure => leaving.signal.aborted || setError(messageOf(failure))
     );
     return () => leaving.abort();
@@ -113,7 +107,7 @@ export function SignInSteps(props: {
   }
   if (signIn && screen) {
     const send = (text: string) =>
-      enter(api, signIn.id, text).then(
+      api.post('/sign-ins/{id}/input', { id: signIn.id, body: { text } }).then(
         () => undefined,
         refusal => setError(messageOf(refusal))
       );

@@ -8,7 +8,7 @@ import { Button } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import { useValue } from '../common/hooks';
 import { Account } from './Account';
-import { credentials, listed, refresh } from './api';
+import { credentials, listed, refresh } from './credentials';
 
 /** `connect` opens the dialog for a model server, where the site allows one. */
 export async function showAccounts(

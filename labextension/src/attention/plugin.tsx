@@ -57,7 +57,7 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
       const latest = unread(client, session)?.time ?? told.get(session.id) ?? '';
       if (mayEdit() && told.get(session.id) !== latest) {
         told.set(session.id, latest);
-        client.api.markSeen(session.id).catch(() => told.delete(session.id));
+        client.api.act(session.id, 'seen').catch(() => told.delete(session.id));
       }
     };
 

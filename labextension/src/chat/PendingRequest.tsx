@@ -1,7 +1,7 @@
 /** The approval or question that the agent waits on, pinned above the prompt box. */
 import React, { useId, useRef, useState } from 'react';
 
-import { refusedWith } from '../client/api';
+import { refusedWith } from '../client/errors';
 import type { Answer, Request } from '../client/types';
 import { Button } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
@@ -85,15 +85,21 @@ function RequestForm({ request, more }: { request: Request; more: number }) {
     setSent(true);
     focusPrompt();
     drafts.set(box, null);
-    const stored = client.api.answer(id, request.request, answer).catch((error: unknown) => {
-      if (text) {
-        drafts.putBack(box, text);
-      }
-      // Someone else was quicker. Their answer is on its way into the transcript.
-      if (!refusedWith(error, 409)) {
-        throw error;
-      }
-    });
+    const stored = client.api
+      .post('/sessions/{session}/requests/{request}', {
+        session: id,
+        request: request.request,
+        body: answer
+      })
+      .catch((error: unknown) => {
+        if (text) {
+          drafts.putBack(box, text);
+        }
+        // Someone else was quicker. Their answer is on its way into the transcript.
+        if (!refusedWith(error, 409)) {
+          throw error;
+        }
+      });
     setSent(await attempt(trans.__('Could not send the answer'), stored));
   };
   const choose = (choice: string, on: boolean) => {

@@ -12,7 +12,10 @@ export function Plot({ name }: { name: string }) {
   const [source, setSource] = useState<string>();
   useEffect(() => {
     if (seen) {
-      client.api.output(id, name).then(setSource, () => setSource('data:'));
+      client.api
+        .read('/sessions/{session}/output', { session: id, call: name })
+        .then(response => response.text())
+        .then(setSource, () => setSource('data:'));
     }
   }, [client, id, name, seen]);
   return <div ref={frame}>{source && <Image source={source} alt={trans.__('Plot')} />}</div>;

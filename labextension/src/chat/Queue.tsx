@@ -68,13 +68,23 @@ function Entry({ entry, place, of }: { entry: Queued; place: number; of: number 
         needs="editor"
         icon={closeIcon}
         label={trans.__('Withdraw')}
-        onClick={() => act(trans.__('Could not withdraw the prompt'), api.withdrawQueued(id, turn))}
+        onClick={() =>
+          act(
+            trans.__('Could not withdraw the prompt'),
+            api.delete('/sessions/{session}/turns/{turn}', { session: id, turn })
+          )
+        }
       />
       <IconButton
         needs="editor"
         icon={sendIcon}
         label={trans.__('Send now')}
-        onClick={() => act(trans.__('Could not send the prompt'), api.sendQueued(id, turn))}
+        onClick={() =>
+          act(
+            trans.__('Could not send the prompt'),
+            api.post('/sessions/{session}/turns/{turn}/send', { session: id, turn })
+          )
+        }
       />
     </li>
   );

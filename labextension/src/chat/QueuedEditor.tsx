@@ -34,7 +34,11 @@ export function QueuedEditor({ entry, focus }: { entry: Queued; focus: boolean }
   };
   const save = async () => {
     focusPrompt();
-    const saving = client.api.editQueued(id, turn, text);
+    const saving = client.api.patch('/sessions/{session}/turns/{turn}', {
+      session: id,
+      turn,
+      body: { text }
+    });
     if (await attempt(trans.__('Could not edit the prompt'), saving)) {
       const now = drafts.get(box)?.text ?? text;
       drafts.set(box, now === text ? null : { text: now, base: text });

@@ -167,7 +167,10 @@ function End({ event, latest }: { event: EventOf<'turn'>; latest: boolean }) {
     return <Callout level="info" text={text} />;
   }
   const retry = async () => {
-    const { prompt, context } = await client.api.turn(id, event.turn ?? '');
+    const { prompt, context } = await client.api.get('/sessions/{session}/turns/{turn}', {
+      session: id,
+      turn: event.turn ?? ''
+    });
     return send(prompt, context);
   };
   return (

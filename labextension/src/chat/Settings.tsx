@@ -61,7 +61,10 @@ export function Settings({ session: { settings, models } }: { session: Session }
   const { id, client, trans } = useChat();
   const allowed = useValue(client.policy)?.permissions;
   const change = (body: Partial<Session['settings']>) =>
-    void attempt(trans.__('Could not change the setting'), client.api.updateSession(id, body));
+    void attempt(
+      trans.__('Could not change the setting'),
+      client.api.patch('/sessions/{session}', { session: id, body })
+    );
 
   const model = models.find(each => (settings.model ? each.id === settings.model : each.default));
   const modelChoices: Choice<string | null>[] = models.map(each => ({

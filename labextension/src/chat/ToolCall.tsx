@@ -159,7 +159,11 @@ function Details({ row: { event, output, approvals } }: { row: RowOf<'tool'> }) 
         patches.length === 0 && status !== 'declined' && <p>{silence}</p>
       )}
       {truncated && (
-        <a href={client.api.outputUrl(id, call)} target="_blank" rel="noopener">
+        <a
+          href={client.api.url('get', '/sessions/{session}/output', { session: id, call })}
+          target="_blank"
+          rel="noopener"
+        >
           {trans.__('This is only part of the output. Open all of it')}
         </a>
       )}

@@ -84,7 +84,10 @@ export class ChatWidget extends ReactWidget {
     const { id, client, trans } = this.handle;
     this.scroller.current?.follow();
     this.sending = this.sending.then(() =>
-      attempt(trans.__('Could not send the prompt'), client.api.prompt(id, text, context))
+      attempt(
+        trans.__('Could not send the prompt'),
+        client.api.post('/sessions/{session}/prompts', { session: id, body: { text, context } })
+      )
     );
     return this.sending;
   }

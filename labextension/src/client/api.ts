@@ -1,174 +1,105 @@
-/** How requests are made, and the routes for the server and its sessions as typed calls. */
+/**
+ * Calls the server. The compiler checks each call's route, method, parameters, body and reply
+ * against openapi.yaml:
+ *
+ *     api.get('/sessions/{session}/review', { session, turn });
+ *     api.post('/memory/notes', { body: { text } });
+ *
+ * A parameter goes into the path if the route names it, and otherwise into the query.
+ */
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 
-import { download } from '../common/download';
-import type {
-  Answer,
-  Body,
-  EventPage,
-  Patch,
-  Policy,
-  Reference,
-  Reply,
-  Session,
-  Status,
-  Turn
-} from './types';
+import type { Inputs, JsonRoute, Method, Reply, Route } from './routes';
 
-/** Whether an error is the server's refusal with this HTTP status. */
-export function refusedWith(error: unknown, status: number): boolean {
-  return error instanceof ServerConnection.ResponseError && error.response.status === status;
-}
+type Values = Record<string, string | number | boolean | undefined>;
 
-/** A template tag that escapes each value as one part of a URL. */
-export function route(parts: TemplateStringsArray, ...values: (string | number)[]): string {
-  return String.raw(parts, ...values.map(encodeURIComponent));
-}
-
-/** A URL's query, without the values that are empty. */
-export function query(values: Record<string, string | number | null | undefined>): string {
-  const given = Object.entries(values).filter(([, value]) => value || value === 0);
-  return `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString()}`;
-}
+/** What can be done to a session with no more said than its id. */
+type SessionAction =
+  | 'warm'
+  | 'interrupt'
+  | 'stop'
+  | 'resume'
+  | 'restart'
+  | 'rebuild'
+  | 'reset'
+  | 'fork'
+  | 'seen'
+  | 'take-over'
+  | 'hand-back';
 
 /** For the requests that ServerConnection does not make. */
 export function xsrfToken(): string | undefined {
   return /(?:^|; )_xsrf=([^;]*)/.exec(document.cookie)?.[1];
 }
 
+function address(base: string, route: string, values: Values = {}): string {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(values)) {
+    if (route.includes(`{${name}}`)) {
+      route = route.replace(`{${name}}`, encodeURIComponent(value ?? ''));
+    } else if (value !== undefined) {
+      query.set(name, String(value));
+    }
+  }
+  return `${URLExt.join(base, 'api/agents')}${route}?${query.toString()}`.replace(/\?$/, '');
+}
+
 export class Api {
+  readonly get = this.caller('get');
+  readonly post = this.caller('post');
+  readonly put = this.caller('put');
+  readonly patch = this.caller('patch');
+  readonly delete = this.caller('delete');
+
   constructor(readonly settings: ServerConnection.ISettings) {}
 
-  status(): Promise<Status> {
-    return this.json('GET', 'status');
+  act(session: string, action: SessionAction) {
+    return this.post(`/sessions/{session}/${action}`, { session });
   }
 
-  policy(): Promise<Policy> {
-    return this.json('GET', 'policy');
+  /** Get a file or a text, where the reply is not JSON. */
+  read<R extends Route<'get'>>(route: R, ...input: Inputs<R, 'get'>): Promise<Response> {
+    return this.send('get', this.url('get', route, ...input));
   }
 
-  definitions(): Promise<Reply<'/definitions'>> {
-    return this.json('GET', 'definitions');
+  /** A route's address, which holds no token. */
+  url<M extends Method, R extends Route<M>>(
+    _method: M,
+    route: R,
+    ...[input]: Inputs<R, M>
+  ): string {
+    return address(this.settings.baseUrl, route, input as Values);
   }
 
-  createSession(body: Body<'/sessions', 'post'>): Promise<Session> {
-    return this.json('POST', 'sessions', body);
+  /** An address for the browser to download. A link has no headers, so the XSRF token is in it. */
+  link<R extends Route<'get'>>(route: R, ...[input]: Inputs<R, 'get'>): string {
+    return address(this.settings.baseUrl, route, { ...(input as Values), _xsrf: xsrfToken() });
   }
 
-  session(id: string): Promise<Session> {
-    return this.json('GET', route`sessions/${id}`);
+  openSocket<R extends Route<'get'>>(route: R, ...[input]: Inputs<R, 'get'>): WebSocket {
+    const { wsUrl, appendToken, token } = this.settings;
+    const values = { ...(input as Values), token: (appendToken && token) || undefined };
+    return new this.settings.WebSocket(address(wsUrl, route, values));
   }
 
-  updateSession(id: string, body: Body<'/sessions/{session}', 'patch'>): Promise<Session> {
-    return this.json('PATCH', route`sessions/${id}`, body);
+  /** Change the person's Jupyter identity. The route is Jupyter's own. */
+  async updateMe(body: { name: string; display_name: string; initials: string }): Promise<void> {
+    await this.send('patch', URLExt.join(this.settings.baseUrl, 'api/me'), body);
   }
 
-  async deleteSession(id: string): Promise<void> {
-    await this.request('DELETE', route`sessions/${id}`);
+  private caller<M extends Method>(method: M) {
+    return async <R extends JsonRoute<M>>(route: R, ...[input]: Inputs<R, M>) => {
+      const { body = method === 'post' ? {} : undefined, ...values } = (input ?? {}) as {
+        body?: object;
+      };
+      const response = await this.send(method, address(this.settings.baseUrl, route, values), body);
+      return (response.status === 204 ? undefined : await response.json()) as Reply<R, M>;
+    };
   }
 
-  act(
-    id: string,
-    action: 'warm' | 'interrupt' | 'stop' | 'resume' | 'restart' | 'rebuild' | 'reset' | 'fork'
-  ): Promise<Session> {
-    return this.json('POST', route`sessions/${id}/${action}`, {});
-  }
-
-  search(query: string, start: string): Promise<Reply<'/search'>> {
-    return this.json('GET', route`search?query=${query}&start=${start}`);
-  }
-
-  archive(id: string, archived: boolean): Promise<unknown> {
-    return this.request('POST', route`sessions/${id}/archive`, { archived });
-  }
-
-  markSeen(id: string): Promise<unknown> {
-    return this.request('POST', route`sessions/${id}/seen`, {});
-  }
-
-  async exported(id: string, format: 'markdown' | 'json' | 'hand-in'): Promise<Blob> {
-    const resource = format === 'hand-in' ? format : route`export?format=${format}`;
-    return (await this.request('GET', route`sessions/${id}/` + resource)).blob();
-  }
-
-  jobs(id: string): Promise<Reply<'/sessions/{session}/jobs'>> {
-    return this.json('GET', route`sessions/${id}/jobs`);
-  }
-
-  prompt(id: string, text: string, context?: Reference[]): Promise<{ turn: string }> {
-    return this.json('POST', route`sessions/${id}/prompts`, { text, context });
-  }
-
-  commands(id: string): Promise<Reply<'/sessions/{session}/commands'>> {
-    return this.json('GET', route`sessions/${id}/commands`);
-  }
-
-  findFiles(query: string): Promise<Reply<'/files'>> {
-    return this.json('GET', route`files?query=${query}`);
-  }
-
-  turn(id: string, turn: string): Promise<Turn> {
-    return this.json('GET', route`sessions/${id}/turns/${turn}`);
-  }
-
-  editQueued(id: string, turn: string, text: string): Promise<Turn> {
-    return this.json('PATCH', route`sessions/${id}/turns/${turn}`, { text });
-  }
-
-  withdrawQueued(id: string, turn: string): Promise<Turn> {
-    return this.json('DELETE', route`sessions/${id}/turns/${turn}`);
-  }
-
-  sendQueued(id: string, turn: string): Promise<Turn> {
-    return this.json('POST', route`sessions/${id}/turns/${turn}/send`, {});
-  }
-
-  diff(id: string, turn: string, path: string): Promise<Patch> {
-    return this.json('GET', route`sessions/${id}/turns/${turn}/diff?path=${path}`);
-  }
-
-  eventsBefore(id: string, before: number, limit: number): Promise<EventPage> {
-    return this.json('GET', route`sessions/${id}/events?before=${before}&limit=${limit}`);
-  }
-
-  answer(id: string, request: string, answer: Answer): Promise<Session> {
-    return this.json('POST', route`sessions/${id}/requests/${request}`, answer);
-  }
-
-  async output(id: string, call: string): Promise<string> {
-    return (await this.request('GET', route`sessions/${id}/output?call=${call}`)).text();
-  }
-
-  async terminalText(id: string): Promise<Blob> {
-    return (await this.request('GET', route`sessions/${id}/text`)).blob();
-  }
-
-  /** Where a browser can read the whole output of a tool call. */
-  outputUrl(id: string, call: string): string {
-    return this.url(route`sessions/${id}/output?call=${call}`);
-  }
-
-  /** The browser streams it to disk itself. A link has no headers, so the XSRF token is in it. */
-  download(path: string, values: Record<string, string> = {}, name = ''): void {
-    download(this.url(path + query({ ...values, _xsrf: xsrfToken() })), name);
-  }
-
-  url(path: string): string {
-    return `${URLExt.join(this.settings.baseUrl, 'api/agents')}/${path}`;
-  }
-
-  async json<T>(method: string, path: string, body?: object): Promise<T> {
-    return (await (await this.request(method, path, body)).json()) as T;
-  }
-
-  request(method: string, path: string, body?: object): Promise<Response> {
-    return this.requestUrl(method, this.url(path), body);
-  }
-
-  /** For Jupyter's own routes, which are not under ours. */
-  async requestUrl(method: string, url: string, body?: object): Promise<Response> {
-    const init = { method, body: body && JSON.stringify(body) };
+  private async send(method: Method, url: string, body?: object): Promise<Response> {
+    const init = { method: method.toUpperCase(), body: body && JSON.stringify(body) };
     const response = await ServerConnection.makeRequest(url, init, this.settings);
     if (!response.ok) {
       throw await ServerConnection.ResponseError.create(response);

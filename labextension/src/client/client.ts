@@ -5,8 +5,8 @@ import { JSONExt } from '@lumino/coreutils';
 import { DisposableDelegate, type IDisposable } from '@lumino/disposable';
 
 import { role } from '../people/role';
-import { Api, refusedWith } from './api';
-import { HistoryApi } from './history';
+import { Api } from './api';
+import { refusedWith } from './errors';
 import { SitePolicy } from './policy';
 import { Socket } from './socket';
 import { Transcript } from './transcript';
@@ -15,7 +15,7 @@ import { Value } from './value';
 
 export class AgentsClient {
   readonly api: Api;
-  readonly historyApi: HistoryApi;
+
   readonly socket: Socket;
   readonly policy: SitePolicy;
   readonly status = new Value<Status | null>(null);
@@ -32,16 +32,17 @@ export class AgentsClient {
     private readonly trans: TranslationBundle
   ) {
     this.api = new Api(settings);
-    this.historyApi = new HistoryApi(this.api);
+
     this.policy = new SitePolicy(this.api, () => void this.refreshDefinitions());
-    this.socket = new Socket(settings, () => this.refreshStatus());
+    this.socket = new Socket(this.api, () => this.refreshStatus());
     this.socket.news.connect((_, news) => this.onNews(news));
     void this.socket.connect();
   }
 
   /** A session, asked for if the socket has not told of it yet. */
-  async session(id: string): Promise<Session> {
-    return this.sessions.get().get(id) ?? this.remember(await this.api.session(id));
+  async session(session: string): Promise<Session> {
+    const known = this.sessions.get().get(session);
+    return known ?? this.remember(await this.api.get('/sessions/{session}', { session }));
   }
 
   /** Note a session from a reply. The socket's copy wins, since replies can arrive late. */
@@ -73,7 +74,7 @@ export class AgentsClient {
   /** Read the definitions again. On a failure the last known ones stay. */
   async refreshDefinitions(): Promise<readonly Definition[]> {
     try {
-      const { definitions } = await this.api.definitions();
+      const { definitions } = await this.api.get('/definitions');
       if (!JSONExt.deepEqual(definitions, [...this.definitions.get()])) {
         this.definitions.set(definitions);
       }
@@ -86,7 +87,7 @@ export class AgentsClient {
   /** Resolves to whether the server can serve sessions. */
   private async refreshStatus(): Promise<boolean> {
     try {
-      const status = await this.api.status();
+      const status = await this.api.get('/status');
       role.set(status.role);
       this.status.set(status);
       this.fault.set(status.fault);

@@ -20,7 +20,7 @@ export class SitePolicy extends Value<Policy | null> {
   async refresh(): Promise<void> {
     const mine = ++this.asked;
     try {
-      const policy = await this.api.policy();
+      const policy = await this.api.get('/policy');
       const known = this.get();
       if (mine === this.asked && !JSONExt.deepEqual(policy, known)) {
         this.set(policy);

@@ -1,8 +1,7 @@
 /** The page's one WebSocket: it reconnects, and picks each transcript up where it left off. */
-import { URLExt } from '@jupyterlab/coreutils';
-import type { ServerConnection } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
 
+import type { Api } from './api';
 import type { ClientMessage, News, ServerMessage, SessionEvent } from './types';
 import { Value } from './value';
 
@@ -18,12 +17,6 @@ export interface Subscriber {
   refused(reason: string): void;
 }
 
-export function openSocket(settings: ServerConnection.ISettings, route: string): WebSocket {
-  const { wsUrl, appendToken, token } = settings;
-  const query = appendToken && token ? URLExt.objectToQueryString({ token }) : '';
-  return new settings.WebSocket(URLExt.join(wsUrl, 'api/agents', route) + query);
-}
-
 export class Socket {
   readonly state = new Value<'connecting' | 'open' | 'reconnecting'>('connecting');
   readonly news = new Signal<this, News>(this);
@@ -37,7 +30,7 @@ export class Socket {
    * was refused. It throws while the server is out of reach.
    */
   constructor(
-    private readonly settings: ServerConnection.ISettings,
+    private readonly api: Api,
     private readonly worthTrying: () => Promise<boolean>
   ) {}
 
@@ -76,7 +69,7 @@ export class Socket {
   }
 
   private open(): void {
-    this.socket = openSocket(this.settings, 'ws');
+    this.socket = this.api.openSocket('/ws');
     this.socket.onopen = () => {
       this.send({ follow: true });
       this.subscribers.forEach((subscriber, session) => this.subscribe(session, subscriber));

@@ -1,6 +1,6 @@
 /** One session's transcript: its last page at first, then live events, and earlier pages on request. */
-import { messageOf } from '../common/words';
 import type { Api } from './api';
+import { messageOf } from './errors';
 import { type Row, Rows } from './rows';
 import type { Socket, Subscriber } from './socket';
 import type { EventPage, SessionEvent } from './types';
@@ -105,7 +105,7 @@ export class Transcript implements Subscriber {
   }
 
   private async open(): Promise<void> {
-    const { last_seq } = await this.api.session(this.session);
+    const { last_seq } = await this.api.get('/sessions/{session}', { session: this.session });
     const page = await this.pageBefore(last_seq + 1, FIRST_PAGE);
     if (!this.disposed) {
       this.lastSeq = last_seq;
@@ -116,13 +116,15 @@ export class Transcript implements Subscriber {
 
   /** Markdown read from its middle comes out wrong, so a page goes back to a long reply's start. */
   private async pageBefore(seq: number, limit: number): Promise<EventPage> {
-    const page = await this.api.eventsBefore(this.session, seq, limit);
+    const fetchPage = (before: number, limit: number) =>
+      this.api.get('/sessions/{session}/events', { session: this.session, before, limit });
+    const page = await fetchPage(seq, limit);
     const [first] = page.events;
     const midReply = page.more && first !== undefined && isProse(first);
     if (!midReply || Rows.from(page.events).snapshot().length >= SCREENFUL) {
       return page;
     }
-    const { events, more } = await this.api.eventsBefore(this.session, first.seq, LARGEST_PAGE);
+    const { events, more } = await fetchPage(first.seq, LARGEST_PAGE);
     const start = Math.max(
       events.findLastIndex(event => !isProse(event)),
       0

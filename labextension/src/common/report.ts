@@ -1,7 +1,7 @@
 /** Tells the person when something that they asked for has failed. */
 import { Notification, showErrorMessage } from '@jupyterlab/apputils';
 
-import { messageOf } from './words';
+import { messageOf } from '../client/errors';
 
 /** JupyterLab cuts a notification off at this length, which could lose the remedy. */
 const LONGEST_NOTIFICATION = 140;

@@ -8,10 +8,6 @@ export function bundle(translator: ITranslator | null): TranslationBundle {
   return (translator ?? nullTranslator).load('jupyter_agents');
 }
 
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
-
 export function stateLabel(state: Session['state'], trans: TranslationBundle): string {
   return {
     starting: trans.__('Starting'),

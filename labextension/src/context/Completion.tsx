@@ -10,9 +10,9 @@ import React, {
 import { flushSync } from 'react-dom';
 
 import { useChat } from '../chat/context';
+import { messageOf } from '../client/errors';
 import { Icon } from '../common/controls';
 import { useSession } from '../common/hooks';
-import { messageOf } from '../common/words';
 import { iconOf } from './Chips';
 import { suggest, type Suggestion } from './suggestions';
 import { wordAt } from './word';

@@ -68,8 +68,13 @@ export const askPlugin: JupyterFrontEndPlugin<void> = {
       }
     };
     const fix = (cell: Reference): Promise<boolean> => {
-      const send = async (id?: string) =>
-        id && client.api.prompt(id, trans.__('Fix this error.'), [cell]);
+      const text = trans.__('Fix this error.');
+      const send = async (session?: string) =>
+        session &&
+        client.api.post('/sessions/{session}/prompts', {
+          session,
+          body: { text, context: [cell] }
+        });
       return attempt(trans.__('Could not send the prompt'), chat().then(send));
     };
 

@@ -27,7 +27,8 @@ export function suggest(chat: ChatServices, { sign, query }: Word): Promise<Sugg
 
 async function commands(chat: ChatServices, query: string): Promise<Suggestion[]> {
   const rank = (name: string) => name.toLowerCase().indexOf(query);
-  return [...ownCommands(chat), ...(await chat.client.api.commands(chat.id)).commands]
+  const agents = await chat.client.api.get('/sessions/{session}/commands', { session: chat.id });
+  return [...ownCommands(chat), ...agents.commands]
     .filter(({ name }) => rank(name) >= 0)
     .sort((a, b) => Math.sign(rank(a.name)) - Math.sign(rank(b.name)))
     .map(({ name, description, hint }) => ({
@@ -39,7 +40,7 @@ async function commands(chat: ChatServices, query: string): Promise<Suggestion[]
 
 async function places(chat: ChatServices, query: string): Promise<Suggestion[]> {
   const cwd = chat.client.sessions.get().get(chat.id)?.cwd ?? '';
-  const files = (await chat.client.api.findFiles(query)).files.map(({ path, folder }) => {
+  const files = (await chat.client.api.get('/files', { query })).files.map(({ path, folder }) => {
     const looks: Reference = { kind: folder ? 'folder' : 'file', path };
     return {
       label: PathExt.basename(path),

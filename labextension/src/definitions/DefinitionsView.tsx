@@ -2,32 +2,28 @@
 import { checkIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useEffect, useRef, useState } from 'react';
 
-import { refusedWith } from '../client/api';
+import { messageOf, refusedWith } from '../client/errors';
+import type { DefinitionSource, DefinitionVerdict } from '../client/types';
 import { Button, Callout, Icon } from '../common/controls';
 import { useValue } from '../common/hooks';
-import { messageOf } from '../common/words';
 import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded } from '../views/loading';
 import type { TabProps } from '../views/tabs';
-import {
-  checkText,
-  deleteSource,
-  type Draft,
-  readSource,
-  readTemplate,
-  saveSource,
-  type Source,
-  type Verdict
-} from './api';
-import { storedDraft } from './draft';
+import { type Draft, storedDraft } from './draft';
 import { Editor } from './Editor';
 import type { DefinitionArgs } from './plugin';
 import { mayDelete, mayOverwrite, mayTakeName } from './questions';
 import { Trial } from './Trial';
 
 const CHECK_AFTER_MS = 250;
-const SOUND: Verdict = { fault: null, line: null, obstacle: null, barred: null, replaces: null };
+const SOUND: DefinitionVerdict = {
+  fault: null,
+  line: null,
+  obstacle: null,
+  barred: null,
+  replaces: null
+};
 
 export function DefinitionsView({ args: { name, copy }, go }: TabProps<DefinitionArgs>) {
   const { client, trans } = useView();
@@ -37,8 +33,8 @@ export function DefinitionsView({ args: { name, copy }, go }: TabProps<Definitio
   const load = useCallback(async () => {
     const from = name ?? copy;
     const [{ text, refusal }, found] = await Promise.all([
-      readTemplate(client.api),
-      from === undefined ? null : readSource(client.api, from),
+      client.api.get('/definition-template'),
+      from === undefined ? null : client.api.get('/definitions/{name}', { name: from }),
       client.refreshDefinitions()
     ]);
     if (found && name !== undefined) {
@@ -98,7 +94,7 @@ export function DefinitionsView({ args: { name, copy }, go }: TabProps<Definitio
 }
 
 function Sheet(props: {
-  source: Source;
+  source: DefinitionSource;
   refusal: string | null;
   subject: string;
   isNew: boolean;
@@ -120,7 +116,7 @@ function Sheet(props: {
     setEdited(latest.current);
   };
   /** Notes what the server holds, and what has been typed on top of that. */
-  const settle = (held: Source, typed: Draft | null) => {
+  const settle = (held: DefinitionSource, typed: Draft | null) => {
     latest.current = typed ?? held;
     storedDraft(subject).set(typed);
     setSource(held);
@@ -130,17 +126,19 @@ function Sheet(props: {
   const unsaved = !readOnly && (isNew || draft.text !== source.text);
 
   /** Resolves to null if the person, when asked, would rather not save. */
-  const write = async (typed: Draft): Promise<Source | null> => {
+  const write = async (typed: Draft): Promise<DefinitionSource | null> => {
     const { api } = client;
-    const { name, text } = typed;
-    if (isNew && !(await mayTakeName(name, await checkText(api, name, text), trans))) {
+    const { name, text, revision } = typed;
+    const checked = isNew && (await api.post('/definition-check', { body: { name, text } }));
+    if (checked && !(await mayTakeName(name, checked, trans))) {
       return null;
     }
     try {
-      return await saveSource(api, typed);
+      return await api.put('/definitions/{name}', { name, body: { text, revision } });
     } catch (error) {
-      const theirs = !isNew && refusedWith(error, 409) && (await readSource(api, name));
-      if (!theirs || theirs.revision === typed.revision) {
+      const theirs =
+        !isNew && refusedWith(error, 409) && (await api.get('/definitions/{name}', { name }));
+      if (!theirs || theirs.revision === revision) {
         throw error;
       }
       const allowed = await mayOverwrite(theirs, trans);
@@ -183,13 +181,16 @@ function Sheet(props: {
     });
   const revert = () =>
     run(trans.__('Could not read the definition'), async () => {
-      settle(isNew ? source : await readSource(client.api, source.name), null);
+      settle(
+        isNew ? source : await client.api.get('/definitions/{name}', { name: source.name }),
+        null
+      );
       setReverts(reverts + 1);
     });
   const remove = () =>
     run(trans.__('Could not delete the definition'), async () => {
       if (await mayDelete(source.name, trans)) {
-        await deleteSource(client.api, source.name);
+        await client.api.delete('/definitions/{name}', { name: source.name });
         settle(source, null);
         go({});
       }
@@ -251,14 +252,15 @@ function Sheet(props: {
 }
 
 /** The verdict on the text, or on an earlier one while the person types. */
-function useVerdict(name: string, text: string): Verdict | null {
+function useVerdict(name: string, text: string): DefinitionVerdict | null {
   const { api, definitions } = useView().client;
   const known = useValue(definitions); // It changes when a missing program has been installed.
-  const [verdict, setVerdict] = useState<Verdict | null>(null);
+  const [verdict, setVerdict] = useState<DefinitionVerdict | null>(null);
   useEffect(() => {
     let wanted = true;
     const check = () =>
-      checkText(api, name, text)
+      api
+        .post('/definition-check', { body: { name, text } })
         .catch(error => ({ ...SOUND, obstacle: messageOf(error) }))
         .then(found => wanted && setVerdict(found));
     const timer = window.setTimeout(check, CHECK_AFTER_MS);
@@ -270,7 +272,7 @@ function useVerdict(name: string, text: string): Verdict | null {
   return verdict;
 }
 
-function Finding({ verdict, unsaved }: { verdict: Verdict; unsaved: boolean }) {
+function Finding({ verdict, unsaved }: { verdict: DefinitionVerdict; unsaved: boolean }) {
   const { trans } = useView();
   const { fault, line } = verdict;
   const obstacle = verdict.barred ?? verdict.obstacle;

@@ -3,12 +3,11 @@ import { closeIcon } from '@jupyterlab/ui-components';
 import React, { useEffect, useState } from 'react';
 
 import type { Api } from '../client/api';
-import type { Session, Turn } from '../client/types';
+import { messageOf } from '../client/errors';
+import type { McpServer, Turn } from '../client/types';
 import { Callout, IconButton, Spinner } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { durationLabel } from '../common/measures';
-import { messageOf } from '../common/words';
-import { type McpServer, mcpServersOf } from '../launch/api';
 import { McpServers } from '../launch/details';
 import { LaunchSteps } from '../launch/LaunchSteps';
 import { useView } from '../views/context';
@@ -19,15 +18,15 @@ const LONGEST_REPLY = 200;
 
 type Result = { error: string } | { turn: Turn; servers: McpServer[]; seconds: number };
 
-async function ask(api: Api, id: string, signal: AbortSignal): Promise<Result> {
+async function ask(api: Api, session: string, signal: AbortSignal): Promise<Result> {
   const began = performance.now();
-  await api.updateSession(id, { permissions: 'read-only' });
-  const asked = await api.prompt(id, PROMPT);
+  await api.patch('/sessions/{session}', { session, body: { permissions: 'read-only' } });
+  const asked = await api.post('/sessions/{session}/prompts', { session, body: { text: PROMPT } });
   for (;;) {
-    const turn = await api.turn(id, asked.turn);
+    const turn = await api.get('/sessions/{session}/turns/{turn}', { session, turn: asked.turn });
     if (turn.state !== 'queued' && turn.state !== 'running') {
       const seconds = (performance.now() - began) / 1000;
-      return { turn, seconds, ...(await mcpServersOf(api, id)) };
+      return { turn, seconds, ...(await api.get('/sessions/{session}/mcp-servers', { session })) };
     }
     await new Promise(resolve => window.setTimeout(resolve, PACE_MS));
     signal.throwIfAborted();
@@ -48,13 +47,11 @@ export function Trial({ agent, onClose }: { agent: string; onClose: () => void }
   useEffect(() => {
     const { api } = client;
     const closed = new AbortController();
-    const made = api.createSession({
-      agent,
-      title: trans.__('Test of %1', agent),
-      temporary: true
+    const made = api.post('/sessions', {
+      body: { agent, title: trans.__('Test of %1', agent), temporary: true }
     });
     void made
-      .then(async ({ id }: Session) => {
+      .then(async ({ id }) => {
         setId(id);
         const found = await ask(api, id, closed.signal);
         await api.act(id, 'stop');
@@ -65,7 +62,9 @@ export function Trial({ agent, onClose }: { agent: string; onClose: () => void }
     // The session stays until now, because its logs are read from it.
     return () => {
       closed.abort();
-      made.then(({ id }) => api.deleteSession(id)).catch(() => undefined);
+      made
+        .then(({ id }) => api.delete('/sessions/{session}', { session: id }))
+        .catch(() => undefined);
     };
   }, [agent, client, trans]);
 

@@ -1,8 +1,10 @@
 /** Keeps unsaved edits through a reload or a closed tab, but no longer: they may hold tokens. */
 import { PageConfig } from '@jupyterlab/coreutils';
 
+import type { DefinitionSource } from '../client/types';
 import { hasText, isText, Stored } from '../common/stored';
-import type { Draft } from './api';
+
+export type Draft = Pick<DefinitionSource, 'name' | 'text' | 'revision'>;
 
 function isDraft(value: unknown): value is Draft {
   return hasText(value, 'name', 'text') && (value.revision === null || isText(value.revision));

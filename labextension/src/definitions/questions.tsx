@@ -3,8 +3,8 @@ import { Dialog, showDialog } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
+import type { DefinitionSource, DefinitionVerdict } from '../client/types';
 import { Sentence } from '../common/controls';
-import type { Source, Verdict } from './api';
 
 async function agrees(title: string, body: React.JSX.Element | string, label: string) {
   const buttons = [Dialog.cancelButton(), Dialog.warnButton({ label })];
@@ -12,7 +12,11 @@ async function agrees(title: string, body: React.JSX.Element | string, label: st
 }
 
 /** Whether a new definition should take this name, given what the server says of it. */
-export async function mayTakeName(name: string, verdict: Verdict, trans: TranslationBundle) {
+export async function mayTakeName(
+  name: string,
+  verdict: DefinitionVerdict,
+  trans: TranslationBundle
+) {
   if (verdict.barred) {
     const body = <Sentence text={verdict.barred} />;
     return agrees(trans.__('Save an agent that cannot start?'), body, trans.__('Save Anyway'));
@@ -30,7 +34,7 @@ export async function mayTakeName(name: string, verdict: Verdict, trans: Transla
   );
 }
 
-export function mayOverwrite(theirs: Source, trans: TranslationBundle) {
+export function mayOverwrite(theirs: DefinitionSource, trans: TranslationBundle) {
   const body = (
     <div className="jp-Agents-dialog">
       <p>{trans.__('Its file has changed since you opened it, and now reads:')}</p>

@@ -2,8 +2,10 @@
 import { downloadIcon } from '@jupyterlab/ui-components';
 import React, { type ReactNode } from 'react';
 
-import type { Diff, DiffOf, Hunk, Side } from '../client/history';
+import type { Api } from '../client/api';
+import type { Diff, DiffOf, Hunk, Side } from '../client/types';
 import { Button, Callout, Icon } from '../common/controls';
+import { download } from '../common/download';
 import { sizeLabel } from '../common/measures';
 import { useView } from '../views/context';
 import { METADATA, metadataChanged, NotebookDiff } from './Notebook';
@@ -79,13 +81,17 @@ function Contents({ diff, bar }: { diff: Diff; bar?: PartBar }) {
   }
 }
 
+export function downloadVersion(api: Api, version: string): void {
+  download(api.link('/history/versions/{version}/content', { version }));
+}
+
 export function Stored({ side }: { side: Side }) {
   const { client, trans } = useView();
   return (
     <div className="jp-Agents-actions">
       <span title={trans.__('%1 bytes', side.size.toLocaleString())}>{sizeLabel(side.size)}</span>
       {side.type === 'file' && (
-        <Button onClick={() => client.historyApi.downloadVersion(side.version)}>
+        <Button onClick={() => downloadVersion(client.api, side.version)}>
           <Icon icon={downloadIcon} />
           {trans.__('Download')}
         </Button>

@@ -1,7 +1,7 @@
 /** A notebook on its own, and two compared cell by cell. Cells are drawn as they come into view. */
 import React, { type ReactNode, useRef, useState } from 'react';
 
-import type { CellDiff, DiffOf } from '../client/history';
+import type { CellDiff, DiffOf } from '../client/types';
 import { Callout } from '../common/controls';
 import { useSeen } from '../common/hooks';
 import { Markdown } from '../markdown/Markdown';

@@ -1,7 +1,7 @@
 /** A stored version of an image. */
 import React, { useCallback, useState } from 'react';
 
-import type { Side } from '../client/history';
+import type { Side } from '../client/types';
 import { sizeLabel } from '../common/measures';
 import { useView } from '../views/context';
 import { Pending, useLoaded } from '../views/loading';
@@ -22,8 +22,8 @@ export function Picture({ side, mime, path }: { side: Side; mime: string; path: 
   const { version, size } = side;
   const url = useLoaded(
     useCallback(async () => {
-      const blob = await (await client.historyApi.content(version)).blob();
-      return dataUrl(new Blob([blob], { type: mime }));
+      const stored = await client.api.read('/history/versions/{version}/content', { version });
+      return dataUrl(new Blob([await stored.blob()], { type: mime }));
     }, [client, version, mime])
   );
   return (

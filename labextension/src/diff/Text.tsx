@@ -5,7 +5,7 @@ import { Decoration, EditorView, WidgetType } from '@codemirror/view';
 import React, { type ReactNode, useCallback, useState } from 'react';
 import { createPortal } from 'react-dom';
 
-import type { Hunk } from '../client/history';
+import type { Hunk } from '../client/types';
 import { useView } from '../views/context';
 import {
   BOUNDED,

@@ -5,7 +5,7 @@ import { EditorView, highlightSpecialChars, lineNumbers } from '@codemirror/view
 import { jupyterTheme } from '@jupyterlab/codemirror';
 import { type RefObject, useEffect, useLayoutEffect, useRef, useState } from 'react';
 
-import type { Hunk } from '../client/history';
+import type { Hunk } from '../client/types';
 import { useView } from '../views/context';
 
 export const BOUNDED: DiffConfig = { scanLimit: 2000, timeout: 300 };

@@ -4,9 +4,8 @@ import type { IDocumentManager } from '@jupyterlab/docmanager';
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import type { Widget } from '@lumino/widgets';
 
-import { refusedWith } from '../client/api';
 import type { AgentsClient } from '../client/client';
-import { claimSave, keepUnsaved } from '../live/api';
+import { refusedWith } from '../client/errors';
 import { type Trouble, troubleOf } from '../live/trouble';
 import { keepPosition } from './position';
 
@@ -27,11 +26,15 @@ export class DocumentSync {
       const writable = context.contentsModel?.writable && !context.model.readOnly;
       if (context.model.dirty && writable) {
         // Every browser is asked at once, and several may have edits in the same file.
+        // The server lets only one of them save over the file as it was at `modified`.
         const { api } = this.client;
         const { changed, modified } = await this.onDisk(context);
-        await (!changed && (await claimSave(api, { id, path: context.path, modified }))
+        const { path, model } = context;
+        const claim =
+          !changed && (await api.post('/save-claims', { body: { id, path, modified } }));
+        await (claim && claim.granted
           ? context.save()
-          : keepUnsaved(api, context.path, context.model.toString()));
+          : api.post('/history/unsaved', { body: { path, content: model.toString() } }));
       }
     });
   }
@@ -91,7 +94,10 @@ export class DocumentSync {
   }
 
   private async warn(context: Context, kind: Trouble['kind']): Promise<void> {
-    const { versions } = await this.client.historyApi.versions(context.path, 20);
+    const { versions } = await this.client.api.get('/history/versions', {
+      path: context.path,
+      limit: 20
+    });
     const written = versions.find(version => !version.unsaved);
     if (await this.changedOnDisk(context)) {
       const agent = written?.author.agent ?? undefined;

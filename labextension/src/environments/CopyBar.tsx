@@ -2,13 +2,12 @@
 import React, { type RefObject, useEffect, useRef, useState } from 'react';
 
 import { useChat } from '../chat/context';
-import type { News, Session } from '../client/types';
+import { messageOf } from '../client/errors';
+import type { Copy, News, Session } from '../client/types';
 import { Button, Callout, Disclosure } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
-import { messageOf } from '../common/words';
 import { PathList } from '../review/PathList';
-import { type Copy, copyOf } from './api';
 import { applyCopy, branchCopy, describe, discardCopy } from './copy';
 
 /** A large copy is looked at less often: at most for a tenth of the time. */
@@ -44,7 +43,7 @@ function useCopy({ id, running, last_seq }: Session, bar: RefObject<HTMLElement>
       const began = performance.now();
       const answer =
         bar.current?.checkVisibility() && !document.hidden
-          ? await copyOf(client.api, id).then(
+          ? await client.api.get('/sessions/{session}/copy', { session: id }).then(
               copy => ({ copy, occasion }),
               error => ({ error: messageOf(error) })
             )

@@ -4,17 +4,15 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 import React from 'react';
 
-import { refusedWith } from '../client/api';
 import type { AgentsClient } from '../client/client';
-import type { Outcome, PathReason, Session } from '../client/types';
+import { messageOf, nullOn, refusedWith } from '../client/errors';
+import type { Copy, Outcome, PathReason, Session } from '../client/types';
 import { Callout } from '../common/controls';
 import { attempt } from '../common/report';
-import { messageOf } from '../common/words';
 import { reportTroubles } from '../review/outcome';
 import { PathList } from '../review/PathList';
 import { takeBack } from '../review/undoing';
 import { confirmEnding } from '../sessions/confirm';
-import { type Copy, copyOf, deleteCopy, makeBranch, mergeCopy } from './api';
 
 interface Tools {
   client: AgentsClient;
@@ -40,7 +38,8 @@ export function describe(changes: Copy['changes'], trans: TranslationBundle): Pa
 
 export async function applyCopy(tools: Tools, { id }: Session): Promise<void> {
   const { client, trans } = tools;
-  const apply = (overwrite: string[]) => mergeCopy(client.api, id, overwrite);
+  const apply = (overwrite: string[]) =>
+    client.api.post('/sessions/{session}/copy/apply', { session: id, body: { overwrite } });
   const merged = await apply([]);
   announce(tools, merged);
   if (merged.conflicts.length === 0) {
@@ -103,7 +102,10 @@ export async function branchCopy({ client, trans }: Tools, { id, title }: Sessio
     okLabel: trans.__('Create Branch')
   });
   if (name?.trim()) {
-    const made = await makeBranch(client.api, id, name);
+    const made = await client.api.post('/sessions/{session}/copy/branch', {
+      session: id,
+      body: { name }
+    });
     if (made.skipped.length > 0) {
       await showDialog({
         title: trans.__('Some files are not on the branch'),
@@ -122,11 +124,9 @@ export async function branchCopy({ client, trans }: Tools, { id, title }: Sessio
 export async function discardCopy(tools: Tools, session: Session, refusal?: string): Promise<void> {
   const { client, trans } = tools;
   // A copy whose record is damaged cannot say what it holds, and must still be discarded.
-  const copy = await copyOf(client.api, session.id).catch((error: unknown) => {
-    if (!refusedWith(error, 409)) {
-      throw error;
-    }
-  });
+  const copy = await client.api
+    .get('/sessions/{session}/copy', { session: session.id })
+    .catch(nullOn(409));
   const lost = describe(copy?.changes.filter(change => !change.branch) ?? [], trans);
   const unlisted = (copy?.unsaved ?? 0) - lost.length;
   const question = {
@@ -147,11 +147,16 @@ export async function discardCopy(tools: Tools, session: Session, refusal?: stri
     )
   };
   if (await confirmEnding(client.api, session.id, question, trans)) {
-    await deleteCopy(client.api, session.id, copy?.fingerprint).catch((error: unknown) => {
-      if (!refusedWith(error, 409)) {
-        throw error;
-      }
-      return discardCopy(tools, session, messageOf(error));
-    });
+    await client.api
+      .delete('/sessions/{session}/copy', {
+        session: session.id,
+        seen: copy?.fingerprint || undefined
+      })
+      .catch((error: unknown) => {
+        if (!refusedWith(error, 409)) {
+          throw error;
+        }
+        return discardCopy(tools, session, messageOf(error));
+      });
   }
 }

@@ -2,12 +2,13 @@
 import { downloadIcon, launchIcon, saveIcon } from '@jupyterlab/ui-components';
 import React, { useRef, useState } from 'react';
 
+import type { SessionFile } from '../client/types';
 import { Disclosure, Icon, IconButton } from '../common/controls';
+import { download } from '../common/download';
 import { useSeen } from '../common/hooks';
 import { sizeLabel } from '../common/measures';
 import { attempt } from '../common/report';
 import { type FileServices, openFile, saveToProject } from './actions';
-import { downloadFile, type SessionFile } from './api';
 import { iconFor } from './icons';
 import { LARGEST_UNASKED, Preview } from './Preview';
 
@@ -78,7 +79,15 @@ export function Keep({ file, services }: { file: SessionFile; services: FileServ
       <IconButton
         icon={downloadIcon}
         label={trans.__('Download')}
-        onClick={() => downloadFile(services.client.api, file)}
+        onClick={() =>
+          download(
+            services.client.api.link('/sessions/{session}/files/{file}/content', {
+              session: file.session,
+              file: file.id
+            }),
+            file.name
+          )
+        }
       />
       <IconButton
         icon={saveIcon}

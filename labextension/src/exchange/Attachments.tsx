@@ -4,13 +4,13 @@ import { closeIcon, errorIcon, fileUploadIcon } from '@jupyterlab/ui-components'
 import React, { type RefObject, useCallback, useEffect, useRef, useState } from 'react';
 
 import { useChat } from '../chat/context';
-import type { Reference } from '../client/types';
+import type { Reference, SessionFile } from '../client/types';
 import { Icon, IconButton } from '../common/controls';
 import { useSeen, useValue } from '../common/hooks';
 import { sizeLabel } from '../common/measures';
 import { useLoaded } from '../views/loading';
 import { openFile } from './actions';
-import { describeFile, type FileId, referenceTo, type SessionFile } from './api';
+import { type FileId, referenceTo } from './files';
 import { iconFor } from './icons';
 import { LARGEST_UNASKED, useAddress } from './Preview';
 import { receiveFiles } from './receiving';
@@ -137,7 +137,10 @@ function Sent({ id, session, name }: FileId & { name: string }) {
   const seen = useSeen(item);
   const { value } = useLoaded(
     useCallback(
-      async () => (seen ? describeFile(client.api, { id, session }) : undefined),
+      async () =>
+        seen
+          ? client.api.get('/sessions/{session}/files/{file}', { session, file: id })
+          : undefined,
       [client, id, session, seen]
     )
   );

@@ -5,8 +5,8 @@ import { useSession } from '../common/hooks';
 import { useView } from '../views/context';
 import { Pending, useLoaded } from '../views/loading';
 import type { TabProps } from '../views/tabs';
-import { describeFile, type FileId, listFiles } from './api';
 import { Artifacts, Keep, Name } from './Artifact';
+import type { FileId } from './files';
 import type { FileArgs } from './plugin';
 import { Preview } from './Preview';
 
@@ -18,7 +18,10 @@ function One({ session, id }: FileId) {
   const view = useView();
   const { client, trans } = view;
   const loaded = useLoaded(
-    useCallback(() => describeFile(client.api, { session, id }), [client, session, id])
+    useCallback(
+      () => client.api.get('/sessions/{session}/files/{file}', { session, file: id }),
+      [client, session, id]
+    )
   );
   const file = loaded.value;
   if (!file) {
@@ -48,7 +51,7 @@ function All({ session }: { session: string }) {
   const view = useView();
   const { client, trans } = view;
   const loaded = useLoaded(
-    useCallback(() => listFiles(client.api, session), [client, session]),
+    useCallback(() => client.api.get('/sessions/{session}/files', { session }), [client, session]),
     useSession(client, session)?.updated
   );
   const groups = [
@@ -68,7 +71,7 @@ function All({ session }: { session: string }) {
       <Pending of={loaded} />
       {loaded.value &&
         groups.map(({ role, title, none }) => {
-          const files = loaded.value?.filter(file => file.role === role).reverse() ?? [];
+          const files = loaded.value?.files.filter(file => file.role === role).reverse() ?? [];
           return (
             <section key={role} aria-label={title}>
               <h2>{title}</h2>

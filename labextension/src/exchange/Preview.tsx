@@ -2,10 +2,10 @@
 import React, { type ReactNode, useCallback, useEffect, useState } from 'react';
 
 import type { Api } from '../client/api';
+import type { SessionFile } from '../client/types';
 import { Button, Callout, Spinner } from '../common/controls';
 import { type Loaded, useLoaded } from '../views/loading';
 import { type FileServices, openFile } from './actions';
-import { contentOf, pageUrl, type SessionFile, startOf } from './api';
 
 /** A larger file is fetched only when someone asks to see it. */
 export const LARGEST_UNASKED = 20 * 1024 * 1024;
@@ -34,7 +34,11 @@ export function Preview(props: Props) {
 export function useAddress(api: Api, { session, id, type }: SessionFile): Loaded<string> {
   const loaded = useLoaded(
     useCallback(async () => {
-      const blob = await contentOf(api, { session, id, type });
+      const content = await api.read('/sessions/{session}/files/{file}/content', {
+        session,
+        file: id
+      });
+      const blob = new Blob([await content.blob()], { type });
       return type === 'image/svg+xml' ? asDataUrl(blob) : URL.createObjectURL(blob);
     }, [api, session, id, type])
   );
@@ -93,12 +97,17 @@ function Page({ file, services: { client, trans } }: Props) {
   const [active, setActive] = useState(false);
   return (
     <>
+      {/* The address holds no token, since the page can read its own address. */}
       <iframe
         key={String(active)}
         title={file.name}
         sandbox={active ? 'allow-scripts' : ''}
         referrerPolicy="no-referrer"
-        src={pageUrl(client.api, file, active)}
+        src={client.api.url('get', '/sessions/{session}/files/{file}/page', {
+          session: file.session,
+          file: file.id,
+          mode: active ? 'active' : 'still'
+        })}
       />
       <footer>
         <small>
@@ -119,7 +128,11 @@ function Start({ file, services, whole }: Props) {
   const { session, id } = file;
   const lines = whole ? LINES.tab : LINES.card;
   const start = useLoaded(
-    useCallback(() => startOf(client.api, { session, id }, lines), [client, session, id, lines])
+    useCallback(
+      () =>
+        client.api.get('/sessions/{session}/files/{file}/preview', { session, file: id, lines }),
+      [client, session, id, lines]
+    )
   );
   if (!start.value) {
     return waiting(start, services);

@@ -4,11 +4,11 @@ import { PathExt } from '@jupyterlab/coreutils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 
-import { refusedWith } from '../client/api';
 import type { AgentsClient } from '../client/client';
+import { nullOn } from '../client/errors';
+import type { SessionFile } from '../client/types';
 import { attempt } from '../common/report';
 import { CommandIDs } from '../tokens';
-import { saveFile, type SessionFile } from './api';
 
 export interface FileServices {
   client: AgentsClient;
@@ -22,6 +22,12 @@ export function openFile(commands: CommandRegistry, { session, id, name }: Sessi
 
 export async function saveToProject(services: FileServices, file: SessionFile): Promise<void> {
   const { client, commands, trans } = services;
+  const save = (path: string, overwrite: boolean) =>
+    client.api.post('/sessions/{session}/files/{file}/save', {
+      session: file.session,
+      file: file.id,
+      body: { path, overwrite }
+    });
   let path = PathExt.join(client.sessions.get().get(file.session)?.cwd ?? '', file.name);
   for (;;) {
     const { value } = await InputDialog.getText({
@@ -35,13 +41,9 @@ export async function saveToProject(services: FileServices, file: SessionFile): 
       return;
     }
     path = value.trim();
-    let saved = await saveFile(client.api, file, path, false).catch(error => {
-      if (!refusedWith(error, 409)) {
-        throw error;
-      }
-    });
+    let saved = await save(path, false).catch(nullOn(409));
     if (!saved && (await mayReplace(path, trans))) {
-      saved = await saveFile(client.api, file, path, true);
+      saved = await save(path, true);
     }
     if (saved) {
       const open = () =>

@@ -8,7 +8,7 @@ import {
   spreadsheetIcon
 } from '@jupyterlab/ui-components';
 
-import type { SessionFile } from './api';
+import type { SessionFile } from '../client/types';
 
 const ICONS = {
   image: imageIcon,

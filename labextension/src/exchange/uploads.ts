@@ -2,11 +2,12 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 
 import type { Api } from '../client/api';
+import { messageOf } from '../client/errors';
+import type { SessionFile } from '../client/types';
 import { Value } from '../client/value';
 import { sizeLabel } from '../common/measures';
 import { hasText, Stored } from '../common/stored';
-import { messageOf } from '../common/words';
-import { LARGEST, type SessionFile, uploadFile, withdrawFile } from './api';
+import { LARGEST, uploadFile } from './files';
 
 export interface Upload {
   key: string;
@@ -58,7 +59,12 @@ export class Uploads {
     this.running.get(key)?.stop.abort();
     this.list.set(this.list.get().filter(upload => upload.key !== key));
     // It goes with the session in any case.
-    void (file && withdrawFile(this.api, file).catch(() => undefined));
+    void (
+      file &&
+      this.api
+        .delete('/sessions/{session}/files/{file}', { session: file.session, file: file.id })
+        .catch(() => undefined)
+    );
   }
 
   async settled(): Promise<void> {

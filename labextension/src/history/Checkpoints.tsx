@@ -16,7 +16,7 @@ export function Checkpoints() {
   const { client, commands, trans } = useView();
   const sessions = useValue(client.sessions);
   const loaded = useLoaded(
-    useCallback(() => client.historyApi.checkpoints(RECENT_TURNS), [client]),
+    useCallback(() => client.api.get('/history/checkpoints', { limit: RECENT_TURNS }), [client]),
     useRevision()
   );
   const list = (kind: string) =>

@@ -23,7 +23,7 @@ export function DeletedFiles() {
   const [search, setSearch] = useState('');
   const limit = search ? MOST : shown + 1;
   const loaded = useLoaded(
-    useCallback(() => client.historyApi.deleted(limit), [client, limit]),
+    useCallback(() => client.api.get('/history/deleted', { limit }), [client, limit]),
     useRevision()
   );
   const all = loaded.value?.deleted;

@@ -3,6 +3,7 @@ import { downloadIcon } from '@jupyterlab/ui-components';
 import React, { type ReactNode, useState } from 'react';
 
 import { Button, Disclosure, IconButton, Spinner } from '../common/controls';
+import { download } from '../common/download';
 import { useView } from '../views/context';
 import { useActions } from '../views/loading';
 import { type Moment, restoreCheckpoint } from './actions';
@@ -52,7 +53,14 @@ export function CheckpointActions(props: Moment & { label: string; children?: Re
             ? trans.__('Download the folder as it was then')
             : trans.__('Download the project as it was then')
         }
-        onClick={() => client.historyApi.downloadZip(checkpoint, only ? folder : '')}
+        onClick={() =>
+          download(
+            client.api.link('/history/checkpoints/{checkpoint}/zip', {
+              checkpoint,
+              folder: only ? folder : undefined
+            })
+          )
+        }
       />
       {busy && <Spinner />}
     </div>

@@ -2,10 +2,11 @@
 import { deleteIcon, downloadIcon, historyIcon, launchIcon } from '@jupyterlab/ui-components';
 import React, { memo, useCallback, useRef, useState } from 'react';
 
-import type { Version } from '../client/history';
+import type { Version } from '../client/types';
 import { Button, Icon, IconButton, Spinner } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { momentLabel, sizeLabel, whenLabel } from '../common/measures';
+import { downloadVersion } from '../diff/FileDiff';
 import { FilePane, LayoutButtons } from '../diff/layout';
 import { CommandIDs } from '../tokens';
 import { Choice, Choices } from '../views/Choices';
@@ -32,7 +33,7 @@ export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
   const { busy, run } = useActions();
   const loaded = useLoaded(
     useCallback(async () => {
-      const { versions, next } = await client.historyApi.versions(path, limit);
+      const { versions, next } = await client.api.get('/history/versions', { path, limit });
       return { versions: versions.toReversed(), more: next !== null };
     }, [client, path, limit]),
     useRevision(useCallback((paths: string[]) => paths.includes(path), [path]))
@@ -119,7 +120,7 @@ export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
             icon={downloadIcon}
             label={trans.__('Download this version')}
             disabled={version.type !== 'file' || !!version.unavailable}
-            onClick={() => client.historyApi.downloadVersion(version.id)}
+            onClick={() => downloadVersion(client.api, version.id)}
           />
           <IconButton
             needs="admin"

@@ -2,7 +2,7 @@
 import { deleteIcon, folderIcon } from '@jupyterlab/ui-components';
 import React from 'react';
 
-import type { Version } from '../client/history';
+import type { Version } from '../client/types';
 import { Button, Callout, Icon, IconButton, Spinner } from '../common/controls';
 import { momentLabel } from '../common/measures';
 import { useView } from '../views/context';

@@ -114,7 +114,10 @@ function Unfinished() {
   const { run } = useActions();
   const count = useValue(client.history)?.unfinished_restores;
   const { value } = useLoaded(
-    useCallback(async () => (count ? client.historyApi.restores(count) : null), [client, count])
+    useCallback(
+      async () => (count ? client.api.get('/history/restores', { limit: count }) : null),
+      [client, count]
+    )
   );
   return value?.restores
     .filter(restore => !restore.finished)

@@ -2,7 +2,7 @@
 import { caretLeftIcon, caretRightIcon } from '@jupyterlab/ui-components';
 import React, { memo } from 'react';
 
-import type { Version } from '../client/history';
+import type { Version } from '../client/types';
 import { IconButton } from '../common/controls';
 import { momentLabel } from '../common/measures';
 import { useView } from '../views/context';

@@ -1,7 +1,7 @@
 /** What history takes on disk, what it does not cover, and whether its store is sound. */
 import React, { useCallback, useState } from 'react';
 
-import type { HistoryApi } from '../client/history';
+import type { Schemas } from '../client/types';
 import { Button, Callout, Spinner } from '../common/controls';
 import { filesLabel, sizeLabel, whenLabel } from '../common/measures';
 import { PathList } from '../review/PathList';
@@ -18,9 +18,12 @@ function never(): boolean {
 
 export function Storage() {
   const { client, commands, trans } = useView();
-  const api = client.historyApi;
+  const { api } = client;
   const loaded = useLoaded(
-    useCallback(() => Promise.all([api.diskUse(), api.unprotected()]), [api]),
+    useCallback(
+      () => Promise.all([api.get('/history/disk'), api.get('/history/unprotected')]),
+      [api]
+    ),
     useRevision(never) // Adding up the whole store is too much to do after every save.
   );
   if (!loaded.value) {
@@ -79,10 +82,10 @@ export function Storage() {
 function Check() {
   const { client, trans } = useView();
   const { busy, run } = useActions();
-  const [found, setFound] = useState<Awaited<ReturnType<HistoryApi['check']>>>();
+  const [found, setFound] = useState<Schemas['Integrity']>();
   const check = async () => {
     setFound(undefined);
-    setFound(await client.historyApi.check());
+    setFound(await client.api.post('/history/check'));
   };
   return (
     <section aria-label={trans.__('Integrity')}>

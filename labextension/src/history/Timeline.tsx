@@ -2,7 +2,7 @@
 import { PathExt } from '@jupyterlab/coreutils';
 import React, { useCallback, useEffect, useState } from 'react';
 
-import type { Restore, TimelineEntry } from '../client/history';
+import type { Restore, TimelineEntry } from '../client/types';
 import { Button } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { clockLabel, dayLabel, filesLabel } from '../common/measures';
@@ -19,14 +19,14 @@ const AT_A_TIME = 50;
 
 export function Timeline({ folder }: { folder?: string }) {
   const { client, trans } = useView();
-  const api = client.historyApi;
+  const { api } = client;
   const [author, setAuthor] = useState('');
   const [limit, setLimit] = useState(AT_A_TIME);
   const loaded = useLoaded(
     useCallback(async () => {
       const [page, { restores }] = await Promise.all([
-        api.timeline(author, limit, folder),
-        api.restores(limit)
+        api.get('/history/timeline', { author: author || undefined, limit, folder }),
+        api.get('/history/restores', { limit })
       ]);
       return { ...page, restores: new Map(restores.map(restore => [restore.id, restore])) };
     }, [api, author, limit, folder]),

@@ -1,7 +1,8 @@
 /** One version's contents: rendered, as source, or as its changes from another version. */
 import React, { useCallback, useState } from 'react';
 
-import type { Diff, HistoryApi, Version } from '../client/history';
+import type { Api } from '../client/api';
+import type { Diff, Version } from '../client/types';
 import { Callout } from '../common/controls';
 import { FileDiff, Stored } from '../diff/FileDiff';
 import { NotebookView } from '../diff/Notebook';
@@ -33,7 +34,7 @@ class Fetcher {
   private last: Promise<Shown | null> = Promise.resolve(null);
   private wanted = '';
 
-  constructor(private readonly api: HistoryApi) {}
+  constructor(private readonly api: Api) {}
 
   get(before: string | undefined, after: string, mode: Mode): Promise<Shown | null> {
     const key = (this.wanted = `${before} ${after} ${mode}`);
@@ -49,10 +50,15 @@ class Fetcher {
   }
 
   private async fetch(key: string, before: string | undefined, after: string, mode: Mode) {
-    const diff = await this.api.diff(before, after);
-    const raw = mode === 'source' && diff.type === 'notebook';
-    const source = raw ? await (await this.api.content(after, true)).text() : undefined;
-    const shown = { diff, mode, source };
+    const diff = await this.api.get('/history/diff', { before, after });
+    const json =
+      mode === 'source' && diff.type === 'notebook'
+        ? await this.api.read('/history/versions/{version}/content', {
+            version: after,
+            masked: true
+          })
+        : undefined;
+    const shown = { diff, mode, source: await json?.text() };
     this.known.set(key, { shown, size: (diff.before?.size ?? 0) + (diff.after?.size ?? 0) });
     let held = [...this.known.values()].reduce((sum, { size }) => sum + size, 0);
     for (const [oldest, { size }] of this.known) {
@@ -67,7 +73,7 @@ class Fetcher {
 export function VersionView(props: { version: Version; base?: Version; mode: Mode }) {
   const { version, base } = props;
   const { client, trans } = useView();
-  const [fetcher] = useState(() => new Fetcher(client.historyApi));
+  const [fetcher] = useState(() => new Fetcher(client.api));
   // All that there is to show of a deletion is what went.
   const mode = version.deleted ? 'changes' : props.mode;
   const before = mode === 'changes' && !base?.unavailable ? base?.id : undefined;

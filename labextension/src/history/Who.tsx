@@ -1,7 +1,7 @@
 /** An author as a mark and as words, with how sure history is. */
 import React from 'react';
 
-import type { Author } from '../client/history';
+import type { Author } from '../client/types';
 import { Avatar, Icon } from '../common/controls';
 import { agentIcon } from '../common/icons';
 import { useView } from '../views/context';

@@ -2,8 +2,7 @@
 import { Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
 import React from 'react';
 
-import type { Restore, Version } from '../client/history';
-import type { Outcome } from '../client/types';
+import type { Outcome, Restore, Version } from '../client/types';
 import { Callout } from '../common/controls';
 import { momentLabel } from '../common/measures';
 import { attempt } from '../common/report';
@@ -51,7 +50,7 @@ export function restoreCheckpoint(view: ViewServices, { checkpoint, time, folder
   const of =
     (paths?: string[]): Operation =>
     request =>
-      client.historyApi.restore({ checkpoint, paths, ...request });
+      client.api.post('/history/restores', { body: { checkpoint, paths, ...request } });
   const label = trans.__('Restore the whole project, not only %1', folder);
   return restore(view, {
     title: only
@@ -78,7 +77,8 @@ export function restoreVersion(view: ViewServices, { id, time, type }: Version, 
         };
   return restore(view, {
     ...words,
-    operation: request => client.historyApi.restore({ version: id, paths: [path], ...request })
+    operation: request =>
+      client.api.post('/history/restores', { body: { version: id, paths: [path], ...request } })
   });
 }
 
@@ -88,7 +88,9 @@ export async function recover(view: ViewServices, what: { paths?: string[]; dele
   const notice = Notification.emit(trans.__('Bringing files back…'), 'in-progress', {
     autoClose: false
   });
-  const outcome = await client.historyApi.recover(what).finally(() => Notification.dismiss(notice));
+  const outcome = await client.api
+    .post('/history/recoveries', { body: what })
+    .finally(() => Notification.dismiss(notice));
   reportTroubles(outcome, trans);
   offerUndo(view, outcome);
 }
@@ -104,7 +106,8 @@ export function finishRestore({ client, trans }: ViewServices, { id }: Restore) 
     {
       title: trans.__('Finish this restore?'),
       accept: trans.__('Finish'),
-      operation: ({ preview }) => client.historyApi.finish(id, preview),
+      operation: ({ preview }) =>
+        client.api.post('/history/restores/{restore}/finish', { restore: id, body: { preview } }),
       indivisible: true,
       always: true
     },
@@ -119,7 +122,7 @@ export async function nameCheckpoint({ client, trans }: ViewServices): Promise<v
     okLabel: trans.__('Create')
   });
   if (value !== null) {
-    await client.historyApi.checkpoint(value);
+    await client.api.post('/history/checkpoints', { body: { label: value } });
     Notification.success(trans.__('Checkpoint stored'), { autoClose: 2000 });
   }
 }
@@ -144,7 +147,9 @@ export async function purge({ client, trans }: ViewServices, path: string, exist
   if (!button.accept) {
     return;
   }
-  const { versions, ...held } = await client.historyApi.purge(path, !!isChecked);
+  const { versions, ...held } = await client.api.post('/history/purge', {
+    body: { path, keep_current: !!isChecked }
+  });
   const copies = held.copies.filter(copy => copy !== path); // That one was kept on purpose.
   const erased = trans._n('Erased %1 version', 'Erased %1 versions', versions);
   if (copies.length === 0) {

@@ -3,7 +3,7 @@ import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { Notification } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 
-import type { MassDeletion } from '../client/history';
+import type { MassDeletion } from '../client/types';
 import { filesLabel } from '../common/measures';
 import { attempt } from '../common/report';
 import { mayEdit } from '../people/role';
@@ -41,7 +41,7 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
   requires: [IViews],
   activate: (app, { services }: Views) => {
     const { client, trans } = services;
-    const api = client.historyApi;
+    const { api } = client;
     const notices = new Map<string, { id: string; drawn: Promise<void> }>();
 
     const withdraw = (id: string): void => {
@@ -76,7 +76,11 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
         {
           label: trans.__('Dismiss'),
           caption: trans.__('For everyone. The files can still be restored from History.'),
-          callback: () => void attempt(trans.__('Could not dismiss the notice'), api.dismiss(id))
+          callback: () =>
+            void attempt(
+              trans.__('Could not dismiss the notice'),
+              api.delete('/history/deletions/{deletion}', { deletion: id })
+            )
         }
       ];
       const raised = Notification.warning(message, { actions, autoClose: false });
@@ -86,7 +90,7 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
     const catchUp = async (): Promise<void> => {
       // When history cannot answer, its status says why, and its next one brings us back here.
       const known = [...notices.keys()];
-      const deletions = (await api.deletions().catch(() => null))?.deletions;
+      const deletions = (await api.get('/history/deletions').catch(() => null))?.deletions;
       known.filter(id => deletions?.every(each => each.id !== id)).forEach(withdraw);
       deletions?.forEach(show);
     };

@@ -1,7 +1,7 @@
 /** Wording for authors. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 
-import type { Author } from '../client/history';
+import type { Author } from '../client/types';
 
 export function authorLabel(author: Author, trans: TranslationBundle): string {
   const { kind, agent, name, certainty } = author;

@@ -6,13 +6,13 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useCallback, useEffect, useId, useRef, useState } from 'react';
 
 import type { AgentsClient } from '../client/client';
+import { messageOf } from '../client/errors';
 import type { Definition } from '../client/types';
 import { Button, Callout } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import { useValue } from '../common/hooks';
-import { definitionLabel, messageOf } from '../common/words';
+import { definitionLabel } from '../common/words';
 import { useLoaded } from '../views/loading';
-import { definitionsIn, listEnvironments } from './api';
 import { COMMAND } from './commandLine';
 
 export interface Choice {
@@ -64,7 +64,7 @@ function Form(
   const policy = useValue(client.policy);
   const mayDefine = !policy || (policy.own_definitions && !policy.off);
   const { all, pending, error, reload } = useDefinitions(client, choice.environment);
-  const places = useLoaded(useCallback(() => listEnvironments(client.api), [client]));
+  const places = useLoaded(useCallback(() => client.api.get('/environments'), [client]));
   const change = (part: Partial<Choice>) => {
     setChoice({ ...choice, ...part });
     setRefusal(null);
@@ -172,7 +172,8 @@ function Form(
 function useDefinitions(client: AgentsClient, environment: string) {
   const inTheirOwn = useValue(client.definitions);
   const load = useCallback(
-    async () => (environment ? (await definitionsIn(client.api, environment)).definitions : null),
+    async () =>
+      environment ? (await client.api.get('/definitions', { environment })).definitions : null,
     [client, environment]
   );
   const { value, stale, error, reload } = useLoaded(load, inTheirOwn);

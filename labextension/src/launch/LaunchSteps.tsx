@@ -4,13 +4,12 @@ import { checkIcon, closeIcon, errorIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useEffect, useLayoutEffect, useRef, useState } from 'react';
 
 import type { AgentsClient } from '../client/client';
-import type { Session } from '../client/types';
+import type { LaunchStep, Session } from '../client/types';
 import { Button, Callout, Disclosure, Icon, Spinner } from '../common/controls';
 import { useNow } from '../common/hooks';
 import { durationLabel } from '../common/measures';
 import { attempt } from '../common/report';
 import { useLoaded } from '../views/loading';
-import { launchOf, type LaunchStep } from './api';
 
 export interface Of {
   session: Session;
@@ -107,7 +106,10 @@ function Elapsed({ since, trans }: { since: string; trans: TranslationBundle }) 
 
 /** It follows the end, unless the reader has scrolled up. */
 function Log({ step, session, client, trans }: Of & { step: LaunchStep }) {
-  const load = useCallback(() => launchOf(client.api, session.id), [client, session.id]);
+  const load = useCallback(
+    () => client.api.get('/sessions/{session}/launch', { session: session.id }),
+    [client, session.id]
+  );
   const { value, error, reload } = useLoaded(load, step.status);
   useEffect(() => {
     const timer = step.status === 'running' ? window.setInterval(reload, 700) : undefined;

@@ -2,12 +2,12 @@
 import { Dialog } from '@jupyterlab/apputils';
 import React, { useCallback } from 'react';
 
+import type { McpServer } from '../client/types';
 import { Callout, Sentence, Spinner, StateMark } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import { useSession } from '../common/hooks';
 import { useLoaded } from '../views/loading';
-import { type McpServer, mcpServersOf } from './api';
-import { type Of, LaunchSteps } from './LaunchSteps';
+import { LaunchSteps, type Of } from './LaunchSteps';
 
 /** The server that gives every agent its notebook and history tools. */
 const OURS = 'jupyter_agents';
@@ -48,7 +48,10 @@ function Details(props: Of) {
 }
 
 function LiveServers({ session: { id, state }, client, trans }: Of) {
-  const load = useCallback(() => mcpServersOf(client.api, id), [client, id]);
+  const load = useCallback(
+    () => client.api.get('/sessions/{session}/mcp-servers', { session: id }),
+    [client, id]
+  );
   const { value, error } = useLoaded(load, state);
   if (error !== undefined) {
     return <Callout level="error" text={error} />;

@@ -57,12 +57,14 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
 
     const create = async ({ agent, cwd, environment, line }: Choice): Promise<Session> =>
       client.remember(
-        await client.api.createSession({
-          agent,
-          cwd,
-          environment: environment || undefined,
-          command: agent === COMMAND ? commandOf(line) : undefined,
-          window: { dark: isDark() }
+        await client.api.post('/sessions', {
+          body: {
+            agent,
+            cwd,
+            environment: environment || undefined,
+            command: agent === COMMAND ? commandOf(line) : undefined,
+            window: { dark: isDark() }
+          }
         })
       );
 

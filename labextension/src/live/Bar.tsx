@@ -8,7 +8,6 @@ import { useValue } from '../common/hooks';
 import { warningIcon } from '../common/icons';
 import { attempt } from '../common/report';
 import { CommandIDs } from '../tokens';
-import { keepUnsaved } from './api';
 import type { Page } from './page';
 import { dismiss, type Trouble, troubleOf } from './trouble';
 
@@ -111,8 +110,8 @@ async function compare(context: Context, version: string, page: Page): Promise<v
   if (model.collaborative) {
     await context.save();
   } else {
-    await keepUnsaved(client.api, path, model.toString());
+    await client.api.post('/history/unsaved', { body: { path, content: model.toString() } });
   }
-  const [mine] = (await client.historyApi.versions(path, 1)).versions;
+  const [mine] = (await client.api.get('/history/versions', { path, limit: 1 })).versions;
   await commands.execute(CommandIDs.fileHistory, { path, version, compare: mine?.id });
 }

@@ -1,7 +1,7 @@
 /** Draws agents' unreviewed edits in a notebook. */
 import type { Notebook } from '@jupyterlab/notebook';
 
-import type { Marker } from './api';
+import type { Marker } from '../client/types';
 
 const CHIPS = 'jp-Agents-cellChips';
 

@@ -1,9 +1,9 @@
 /** The label on an agent's unreviewed edit: its name, Keep and Reject. */
 import { Notification } from '@jupyterlab/apputils';
 
+import type { Marker } from '../client/types';
 import { attempt } from '../common/report';
 import { CommandIDs } from '../tokens';
-import type { Marker } from './api';
 import type { Page } from './page';
 
 export function createChip(marker: Marker, page: Page): HTMLElement {
@@ -29,7 +29,10 @@ export function createChip(marker: Marker, page: Page): HTMLElement {
     return button;
   };
   const reject = async () => {
-    const { conflicts, failed } = await client.historyApi.undo(session, choice);
+    const { conflicts, failed } = await client.api.post('/sessions/{session}/review/undo', {
+      session,
+      body: choice
+    });
     for (const { reason } of [...conflicts, ...failed]) {
       Notification.warning(reason, {
         autoClose: 8000,
@@ -42,7 +45,7 @@ export function createChip(marker: Marker, page: Page): HTMLElement {
   const name = deleted ? chip.ariaLabel : agent;
   add(name, trans.__('Review this turn'), trans.__('Could not open the review'), review);
   add(trans.__('Keep'), trans.__('Mark as reviewed'), trans.__('Could not keep it'), () =>
-    client.historyApi.keep(session, choice)
+    client.api.post('/sessions/{session}/review/keep', { session, body: choice })
   );
   const title = marker.running
     ? trans.__('It can be rejected once the turn has ended')

@@ -2,7 +2,7 @@
 import { type Range, StateEffect, StateField } from '@codemirror/state';
 import { Decoration, type DecorationSet, EditorView, WidgetType } from '@codemirror/view';
 
-import type { Marker } from './api';
+import type { Marker } from '../client/types';
 
 /** A new file is one edit, and tinting all of a long one would tell nobody anything. */
 const MOST_TINTED_LINES = 2000;

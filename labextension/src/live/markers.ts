@@ -5,8 +5,7 @@ import { FileEditor } from '@jupyterlab/fileeditor';
 import { Notebook } from '@jupyterlab/notebook';
 import { Throttler } from '@lumino/polling';
 
-import type { News } from '../client/types';
-import { type Marker, markersOf } from './api';
+import type { Marker, News } from '../client/types';
 import { drawCells } from './cellMarkers';
 import { createChip } from './chip';
 import { drawLines } from './lineMarkers';
@@ -34,7 +33,9 @@ export function showMarkers(document: IDocumentWidget, page: Page): void {
   const load = async (): Promise<void> => {
     const mine = ++asked;
     // Markers are a help, and the status says what is wrong when history cannot give them.
-    const markers = await markersOf(client.api, context.path).catch(() => []);
+    const { markers } = await client.api
+      .get('/markers', { path: context.path })
+      .catch(() => ({ markers: [] }));
     // The server places them in the file, which a document that it does not share may differ from.
     const apart = context.model.dirty && !context.model.collaborative && markers.length > 0;
     if (mine === asked && !document.isDisposed && !apart && markers.length + shown.length > 0) {

@@ -8,12 +8,12 @@ import { Throttler } from '@lumino/polling';
 import type { Widget } from '@lumino/widgets';
 
 import type { AgentsClient } from '../client/client';
+import type { EditPlace } from '../client/types';
 import { bundle } from '../common/words';
 import { reserveFocus } from '../keyboard/reserve';
 import type { SessionPanels } from '../panels/panels';
 import { type Action, addActions } from '../sessions/actions';
 import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
-import { changeHands, lastEdit, type Place } from './api';
 import { addBar } from './Bar';
 import { following } from './following';
 import { showMarkers } from './markers';
@@ -82,9 +82,9 @@ export const takeOverPlugin: JupyterFrontEndPlugin<void> = {
         enabled: ({ running, capabilities }) => running !== null && !capabilities.terminal,
         run: async ({ id }) => {
           const mayFocus = reserveFocus();
-          await changeHands(api, id, 'take-over');
-          const place = await lastEdit(api, id);
-          return place && reveal(documents, shell, place, mayFocus);
+          await api.act(id, 'take-over');
+          const { edit } = await api.get('/sessions/{session}/last-edit', { session: id });
+          return edit && reveal(documents, shell, edit, mayFocus);
         }
       },
       [CommandIDs.handBack]: {
@@ -92,7 +92,7 @@ export const takeOverPlugin: JupyterFrontEndPlugin<void> = {
         caption: trans.__('Let the agent carry on, and tell it what people have changed'),
         failure: trans.__('Could not hand back'),
         enabled: session => session.taken_over !== null,
-        run: ({ id }) => changeHands(api, id, 'hand-back')
+        run: ({ id }) => api.act(id, 'hand-back')
       }
     };
     addActions(actions, { app, client, panels, palette, trans });
@@ -100,12 +100,13 @@ export const takeOverPlugin: JupyterFrontEndPlugin<void> = {
   }
 };
 
-function follow(client: AgentsClient, show: (place: Place) => Promise<void>): void {
+function follow(client: AgentsClient, show: (place: EditPlace) => Promise<void>): void {
   let shown: string | undefined;
   let typedAt = -Infinity;
   const look = async (): Promise<void> => {
     const id = following.get();
-    const place = id && (await lastEdit(client.api, id));
+    const place =
+      id && (await client.api.get('/sessions/{session}/last-edit', { session: id })).edit;
     if (place && place.version !== shown && following.get() === id) {
       shown = place.version;
       if (performance.now() - typedAt > TYPING_MS) {

@@ -6,13 +6,13 @@ import type { IDocumentManager } from '@jupyterlab/docmanager';
 import { FileEditor } from '@jupyterlab/fileeditor';
 import { Notebook } from '@jupyterlab/notebook';
 
-import type { Place } from './api';
+import type { EditPlace } from '../client/types';
 
 /** If it `mayFocus`, the cursor goes there too. If not, the keyboard stays where it is. */
 export async function reveal(
   documents: IDocumentManager,
   shell: ILabShell | null,
-  { path, at }: Place,
+  { path, at }: EditPlace,
   mayFocus: () => boolean
 ): Promise<void> {
   const factory = path.endsWith('.ipynb') ? 'default' : 'Editor';

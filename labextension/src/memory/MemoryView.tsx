@@ -2,6 +2,8 @@
 import React, { useCallback, useEffect, useRef, useState } from 'react';
 
 import type { Api } from '../client/api';
+import { nullOn } from '../client/errors';
+import type { Note } from '../client/types';
 import { Button, Callout, Icon } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { memoryIcon } from '../common/icons';
@@ -9,7 +11,6 @@ import { attempt } from '../common/report';
 import { useMayEdit } from '../people/role';
 import { useView } from '../views/context';
 import { Pending, useLoaded, useRevision } from '../views/loading';
-import { deleteNote, findNotes, type Note, readNote, switchMemory } from './api';
 import { NEW, useDrafts } from './drafts';
 import { NoteEditor } from './NoteEditor';
 import { NoteView } from './NoteView';
@@ -19,9 +20,11 @@ const noFile = () => false;
 
 /** A note that is being edited stays listed, whatever the search, unless it is `gone`. */
 async function load(api: Api, query: string, limit: number, editing: { current: string[] }) {
-  const found = await findNotes(api, query, limit);
+  const found = await api.get('/memory', { query, limit });
   const unlisted = editing.current.filter(id => !found.notes.some(note => note.id === id));
-  const read = await Promise.all(unlisted.map(id => readNote(api, id)));
+  const read = await Promise.all(
+    unlisted.map(note => api.get('/memory/notes/{note}', { note }).catch(nullOn(404)))
+  );
   const notes = [...read.filter(note => note !== null), ...found.notes];
   return { ...found, notes, gone: unlisted.filter((_, at) => !read[at]) };
 }
@@ -100,7 +103,10 @@ export function MemoryView() {
               checked={enabled}
               disabled={!mayEdit || !loaded.value}
               onChange={({ target: { checked } }) =>
-                void change(trans.__('Could not switch memory'), switchMemory(api, checked))
+                void change(
+                  trans.__('Could not switch memory'),
+                  api.patch('/memory', { body: { enabled: checked } })
+                )
               }
             />
             {trans.__('Use memory')}
@@ -134,7 +140,8 @@ export function MemoryView() {
               note={note}
               onEdit={() => put({ id: note.id, text: note.text, revision: note.revision })}
               erase={async () => {
-                if (await change(trans.__('Could not delete the note'), deleteNote(api, note.id))) {
+                const deleting = api.delete('/memory/notes/{note}', { note: note.id });
+                if (await change(trans.__('Could not delete the note'), deleting)) {
                   drop(note.id);
                 }
                 search.current?.focus();

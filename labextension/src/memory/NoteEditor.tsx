@@ -1,10 +1,10 @@
 /** Edits a note, and offers ways to keep both texts when someone else has changed it meanwhile. */
 import React, { useState } from 'react';
 
+import { messageOf } from '../client/errors';
+import type { Note } from '../client/types';
 import { Button, Callout } from '../common/controls';
-import { messageOf } from '../common/words';
 import { useView } from '../views/context';
-import { addNote, editNote, type Note } from './api';
 import { type Draft, NEW } from './drafts';
 
 const MAX_NOTE = 4000;
@@ -27,7 +27,7 @@ export function NoteEditor(props: {
   const overtaken = note && note.revision !== draft.revision && !saving;
   const deleted = !note && draft.id !== NEW;
 
-  const store = async (work: Promise<void>) => {
+  const store = async (work: Promise<Note>) => {
     setSaving(true);
     setError(null);
     const saved = await work.then(
@@ -43,8 +43,9 @@ export function NoteEditor(props: {
       onClose();
     }
   };
-  const add = () => store(addNote(client.api, text));
-  const replace = (old: Note) => store(editNote(client.api, old, text));
+  const add = () => store(client.api.post('/memory/notes', { body: { text } }));
+  const replace = ({ id, revision }: Note) =>
+    store(client.api.patch('/memory/notes/{note}', { note: id, body: { text, revision } }));
   const save = () => (note && !overtaken ? replace(note) : add());
   const label = overtaken
     ? trans.__('Keep Both')

@@ -4,11 +4,11 @@ import { Time } from '@jupyterlab/coreutils';
 import { deleteIcon, editIcon } from '@jupyterlab/ui-components';
 import React, { type ReactNode, useState } from 'react';
 
+import type { Note } from '../client/types';
 import { Button, IconButton } from '../common/controls';
 import { attempt } from '../common/report';
 import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
-import type { Note } from './api';
 
 export function NoteView(props: {
   note: Note;

@@ -5,10 +5,14 @@ import { closeIcon, copyIcon } from '@jupyterlab/ui-components';
 import React, { useRef, useState } from 'react';
 
 import type { Api } from '../client/api';
+import { messageOf } from '../client/errors';
+import type { Body, Reply } from '../client/routes';
 import { Button, Callout, IconButton } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
-import { messageOf } from '../common/words';
-import { deleteShare, putShare, type Share, type Shares } from './api';
+
+type Shares = Reply<'/shares'>;
+type Share = Shares['shares'][number];
+type Grant = Body<'/shares', 'put'>;
 
 interface Props {
   api: Api;
@@ -26,7 +30,7 @@ export async function showShare(title: string, props: Props): Promise<void> {
 
 function Sharing({ api, link, trans, ...first }: Props) {
   const [shares, setShares] = useState(first.shares);
-  const [guest, setGuest] = useState<Share>({ kind: 'user', name: '', role: 'viewer' });
+  const [guest, setGuest] = useState<Grant>({ name: '', role: 'viewer' });
   const [error, setError] = useState<string | null>(null);
   const name = useRef<HTMLInputElement>(null);
 
@@ -40,24 +44,25 @@ function Sharing({ api, link, trans, ...first }: Props) {
       return false;
     }
   };
+  const grant = ({ name, role }: Grant) => change(api.put('/shares', { body: { name, role } }));
   const add = async () => {
-    if (guest.name.trim() && (await change(putShare(api, guest)))) {
+    if (guest.name.trim() && (await grant(guest))) {
       setGuest(now => (now.name === guest.name ? { ...now, name: '' } : now));
     }
     name.current?.focus();
   };
   const withdraw = (share: Share) => {
     name.current?.focus();
-    void change(deleteShare(api, share));
+    void change(api.delete('/shares', { kind: share.kind, name: share.name }));
   };
 
-  const roles = (share: Share, label: string, choose: (share: Share) => void) => (
+  const roles = (share: Share, label: string, choose: (to: Grant) => void) => (
     <select
       className="jp-Agents-input"
       aria-label={label}
       value={share.role}
       disabled={share.kind === 'group'}
-      onChange={event => choose({ ...share, role: event.target.value as Share['role'] })}
+      onChange={event => choose({ name: share.name, role: event.target.value as Grant['role'] })}
     >
       <option value="viewer">{trans.__('Viewer')}</option>
       <option value="editor">{trans.__('Editor')}</option>
@@ -101,7 +106,7 @@ function Sharing({ api, link, trans, ...first }: Props) {
           value={guest.name}
           onChange={event => setGuest({ ...guest, name: event.target.value })}
         />
-        {roles(guest, trans.__('Role'), setGuest)}
+        {roles({ ...guest, kind: 'user' }, trans.__('Role'), setGuest)}
         <Button primary disabled={!guest.name.trim()} type="submit">
           {trans.__('Add')}
         </Button>
@@ -113,9 +118,7 @@ function Sharing({ api, link, trans, ...first }: Props) {
             <span className="jp-Agents-line">
               {share.kind === 'group' ? trans.__('%1 (group)', share.name) : share.name}
             </span>
-            {roles(share, trans.__('Role of %1', share.name), to => {
-              void change(putShare(api, to));
-            })}
+            {roles(share, trans.__('Role of %1', share.name), to => void grant(to))}
             <IconButton
               icon={closeIcon}
               label={trans.__('Withdraw access from %1', share.name)}

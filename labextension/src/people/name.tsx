@@ -13,7 +13,6 @@ import { attempt } from '../common/report';
 import { isText, Stored } from '../common/stored';
 import { bundle } from '../common/words';
 import { CommandIDs, IAgentsClient } from '../tokens';
-import { setName } from './api';
 
 /** Jupyter holds the name in its login cookie, which expires, and goes at logout. */
 const chosen = new Stored('name', isText);
@@ -59,7 +58,8 @@ export const namePlugin: JupyterFrontEndPlugin<void> = {
     const trans = bundle(translator);
 
     const rename = async (name: string): Promise<void> => {
-      await setName(client.api, name);
+      const initials = name.split(/\s+/, 2).map(word => [...word][0]);
+      await client.api.updateMe({ name, display_name: name, initials: initials.join('') });
       chosen.set(name);
       client.socket.reopen(); // The server passes a new socket's name on to open documents.
       await serviceManager.user.refreshUser();

@@ -6,12 +6,11 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import type { Api } from '../client/api';
 import type { Session } from '../client/types';
 import { sessionLink } from '../panels/link';
-import { listShares } from './api';
 
 export async function share(api: Api, session: Session, trans: TranslationBundle): Promise<void> {
   const link = sessionLink(session.id);
   Clipboard.copyToSystem(link); // At once: browsers allow it only just after the click.
-  const { shares, reason } = await listShares(api);
+  const { shares, reason } = await api.get('/shares');
   if (reason !== null) {
     const actions = tokenOffer(link, api.settings.token, trans);
     Notification.success(trans.__('Link copied. %1', reason), { autoClose: 15000, actions });

@@ -3,9 +3,9 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { launchIcon } from '@jupyterlab/ui-components';
 import React, { useState } from 'react';
 
+import { messageOf } from '../client/errors';
 import type { Change, Patch } from '../client/types';
 import { Button, Callout, Disclosure, IconButton, Sentence, Spinner } from '../common/controls';
-import { messageOf } from '../common/words';
 import { ChangeLine } from './ChangeLine';
 import { DiffView } from './DiffView';
 import { doubtLabel } from './words';

@@ -5,9 +5,8 @@ import type { CommandRegistry } from '@lumino/commands';
 import React, { useCallback, useEffect, useMemo, useRef, useState } from 'react';
 
 import type { AgentsClient } from '../client/client';
-import type { Review } from '../client/history';
 import type { RowOf } from '../client/rows';
-import type { News, Turn } from '../client/types';
+import type { News, Review, Turn } from '../client/types';
 import { Button, Callout, Icon, Spinner } from '../common/controls';
 import { useSeen } from '../common/hooks';
 import { attempt } from '../common/report';
@@ -36,7 +35,7 @@ function useReview({ session, row, client }: Props, seen: boolean): Review | nul
   const [turn, wanted] = [row.turn ?? '', seen && row.undo !== null];
   const { value, reload } = useLoaded(
     useCallback(
-      async () => (wanted ? client.historyApi.review(session, turn) : null),
+      async () => (wanted ? client.api.get('/sessions/{session}/review', { session, turn }) : null),
       [client, session, turn, wanted]
     ),
     row.last
@@ -81,7 +80,7 @@ export function ChangesCard(props: Props) {
   const undo = () => undoTurns(props, session, { turns: [turn] }, trans.__('Undo this turn?'));
   const showMore = async () => {
     if (changes.length < total) {
-      setWhole(await api.turn(session, turn));
+      setWhole(await api.get('/sessions/{session}/turns/{turn}', { session, turn }));
     }
     setShown(shown + AT_A_TIME);
   };
@@ -158,7 +157,9 @@ export function ChangesCard(props: Props) {
             key={change.path}
             change={change}
             undone={undone.has(change.path)}
-            loadDiff={() => api.diff(session, turn, change.path)}
+            loadDiff={() =>
+              api.get('/sessions/{session}/turns/{turn}/diff', { session, turn, path: change.path })
+            }
             onOpen={() =>
               void attempt(trans.__('Could not open %1', change.path), files.open(change.path))
             }

@@ -2,7 +2,7 @@
 import { checkIcon, historyIcon, launchIcon, redoIcon, undoIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useState } from 'react';
 
-import type { FileChange, Review } from '../client/history';
+import type { FileChange, Review } from '../client/types';
 import { Button, Callout, Icon, IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { FileDiff, partsOf } from '../diff/FileDiff';
@@ -32,11 +32,14 @@ interface Props {
 export function FileReview({ session, review, file, running, run, onSettled }: Props) {
   const view = useView();
   const { client, commands, files, trans } = view;
-  const api = client.historyApi;
+  const { api } = client;
   const { path, turns } = file;
-  const ids = turns.join();
+  const ids = turns.join() || undefined;
   const loaded = useLoaded(
-    useCallback(() => api.reviewDiff(session, ids, path), [api, session, ids, path]),
+    useCallback(
+      () => api.get('/sessions/{session}/review/diff', { session, turns: ids, path }),
+      [api, session, ids, path]
+    ),
     // The diff of several turns is composed from what stands of them.
     JSON.stringify([file.before, file.after, file.undone])
   );
@@ -47,7 +50,10 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
   const typed = useValue(mergeDraft(session, path));
 
   const mark = (kept: boolean, only?: string[]) =>
-    api.keep(session, { turns, kept, ...(only ? { parts: { [path]: only } } : { paths: [path] }) });
+    api.post('/sessions/{session}/review/keep', {
+      session,
+      body: { turns, kept, ...(only ? { parts: { [path]: only } } : { paths: [path] }) }
+    });
   const othersThat = (verdict: Verdict, part: string) =>
     parts.filter(other => other !== part && verdictOn(file, other) === verdict);
 
@@ -67,7 +73,10 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
     const chosen = part ? { parts: { [path]: [part] } } : { paths: [path] };
     // Half a rename would lose the file, or leave two of it.
     chosen.paths?.push(...[file.renamed_from, file.renamed_to].filter(name => name != null));
-    const outcome = await api.undo(session, { turns, ...chosen });
+    const outcome = await api.post('/sessions/{session}/review/undo', {
+      session,
+      body: { turns, ...chosen }
+    });
     if (!outcome.complete) {
       reportTroubles({ ...outcome, conflicts: [] }, trans); // A conflict is shown in place.
     } else if (!part) {
@@ -83,7 +92,10 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
     const undo = review.undos.find(each => each.restore === by?.restore);
     if (by && undo?.count === 1 && !by.withOthers) {
       return async () => {
-        const outcome = await api.undoRestore(by.restore, {});
+        const outcome = await api.post('/history/restores/{restore}/undo', {
+          restore: by.restore,
+          body: {}
+        });
         reportTroubles({ ...outcome, conflicts: [] }, trans); // A conflict is shown in place.
       };
     }

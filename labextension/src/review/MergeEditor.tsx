@@ -4,8 +4,9 @@ import { MergeView } from '@codemirror/merge';
 import { EditorView, keymap } from '@codemirror/view';
 import React, { useCallback, useMemo, useState } from 'react';
 
-import { refusedWith } from '../client/api';
-import type { Conflict, Resolution } from '../client/history';
+import { refusedWith } from '../client/errors';
+import type { Body } from '../client/routes';
+import type { Conflict } from '../client/types';
 import { Button, Callout } from '../common/controls';
 import { useValue } from '../common/hooks';
 import {
@@ -24,7 +25,7 @@ import { PathName } from '../views/PathName';
 import { mergeDraft, type Piece, pieceOf, type Subject } from './mergeDraft';
 import { reportTroubles } from './outcome';
 
-type Answer = Pick<Resolution, 'text' | 'cells' | 'take'>;
+type Answer = Pick<Body<'/sessions/{session}/review/conflict'>, 'text' | 'cells' | 'take'>;
 
 export function MergeEditor(props: {
   /** None when it is opened outside a review, for a restore. */
@@ -38,13 +39,21 @@ export function MergeEditor(props: {
 }) {
   const { session = '', path, redo, run, onClose } = props;
   const { client, trans } = useView();
-  const api = client.historyApi;
+  const { api } = client;
   // Each loading of the review gives an equal subject, which must not start the editor afresh.
   const [subject] = useState(props.subject);
   const { turns = [], parts, restore } = subject;
-  const [ids, only] = [turns.join(), parts.join()];
+  const [ids, only] = [turns.join() || undefined, parts.join() || undefined];
   const load = useCallback(
-    () => (restore ? api.restoreConflict(restore, path) : api.conflict(session, ids, path, only)),
+    () =>
+      restore
+        ? api.get('/history/restores/{restore}/conflict', { restore, path })
+        : api.get('/sessions/{session}/review/conflict', {
+            session,
+            turns: ids,
+            path,
+            parts: only
+          }),
     [api, session, restore, ids, path, only]
   );
   const loaded = useLoaded(load);
@@ -98,9 +107,13 @@ export function MergeEditor(props: {
     const [sent, version] = [draft.get(), conflict?.version ?? ''];
     run(trans.__('Could not resolve the conflict'), async () => {
       try {
+        const body = { path, version, ...answer };
         const outcome = await (restore
-          ? api.resolveRestore(restore, { path, version, ...answer })
-          : api.resolve(session, { turns, path, parts, version, ...answer }));
+          ? api.post('/history/restores/{restore}/conflict', { restore, body })
+          : api.post('/sessions/{session}/review/conflict', {
+              session,
+              body: { turns, parts, ...body }
+            }));
         reportTroubles(outcome, trans);
         if (outcome.failed.length + outcome.conflicts.length === 0 && draft.get() === sent) {
           return close(true);

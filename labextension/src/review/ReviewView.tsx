@@ -2,7 +2,7 @@
 import { checkIcon, redoIcon, undoIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useState } from 'react';
 
-import type { FileChange, Review, Undoing } from '../client/history';
+import type { FileChange, Review, UndoRequest } from '../client/types';
 import { Button, Callout, Icon, IconButton, Spinner } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { agentIcon, reviewIcon } from '../common/icons';
@@ -26,7 +26,10 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
   const { session: id, turn } = args;
   const session = useSession(client, id);
   const loaded = useLoaded(
-    useCallback(() => client.historyApi.review(id, turn), [client, id, turn]),
+    useCallback(
+      () => client.api.get('/sessions/{session}/review', { session: id, turn: turn || undefined }),
+      [client, id, turn]
+    ),
     `${useRevision()} ${session?.running}`
   );
   const actions = useActions();
@@ -104,7 +107,7 @@ function Toolbar(
   const everything = { turns: turn ? [turn.id] : turns.map(each => each.id) };
   const [lastUndo] = review.undos;
 
-  const undo = (which: Undoing, title: string) =>
+  const undo = (which: UndoRequest, title: string) =>
     run(trans.__('Could not undo'), async () => {
       const [conflict] = (await undoTurns(view, session, which, title))?.conflicts ?? [];
       if (conflict && files.some(file => file.path === conflict.path)) {
@@ -112,7 +115,10 @@ function Toolbar(
       }
     });
   const keepAll = () =>
-    client.historyApi.keep(session, { turns: shown, paths: open.map(file => file.path) });
+    client.api.post('/sessions/{session}/review/keep', {
+      session,
+      body: { turns: shown, paths: open.map(file => file.path) }
+    });
 
   return (
     <header className="jp-Agents-bar">

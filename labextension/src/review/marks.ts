@@ -1,6 +1,5 @@
 /** Reads a file's review marks, and orders files for review. */
-import type { FileChange } from '../client/history';
-import type { Change } from '../client/types';
+import type { Change, FileChange } from '../client/types';
 
 export type Verdict = 'open' | 'kept' | 'rejected';
 

@@ -1,5 +1,5 @@
 /** Which paths of a preview are ticked, as a tree to draw and as a request to send. */
-import type { Action } from '../client/history';
+import type { Action } from '../client/types';
 
 /** One path that can be ticked. */
 export interface Item {

@@ -3,8 +3,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 
 import type { AgentsClient } from '../client/client';
-import type { Undoing } from '../client/history';
-import type { Outcome } from '../client/types';
+import type { Outcome, UndoRequest } from '../client/types';
 import { CommandIDs } from '../tokens';
 import { previewAndApply } from './outcome';
 
@@ -17,14 +16,18 @@ interface Tools {
 export function undoTurns(
   { client, trans }: Tools,
   session: string,
-  which: Undoing,
+  which: UndoRequest,
   title: string
 ): Promise<Outcome | null> {
   return previewAndApply(
     {
       title,
       accept: which.spare_kept ? trans.__('Reject') : trans.__('Undo'),
-      operation: request => client.historyApi.undo(session, { ...which, ...request })
+      operation: request =>
+        client.api.post('/sessions/{session}/review/undo', {
+          session,
+          body: { ...which, ...request }
+        })
     },
     trans
   );
@@ -40,7 +43,7 @@ export function takeBack(
     {
       title,
       accept: redo ? trans.__('Redo') : trans.__('Undo'),
-      operation: request => client.historyApi.undoRestore(restore, request),
+      operation: body => client.api.post('/history/restores/{restore}/undo', { restore, body }),
       resolve: paths => commands.execute(CommandIDs.resolve, { restore, paths, redo }),
       always
     },

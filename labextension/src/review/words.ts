@@ -1,7 +1,7 @@
 /** Wording for what an undo or a restore does to paths. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 
-import type { Action } from '../client/history';
+import type { Action } from '../client/types';
 import { filesLabel } from '../common/measures';
 
 export function actionLabel({ action, type }: Action, trans: TranslationBundle): string {

@@ -38,7 +38,7 @@ function actions(
           okLabel: trans.__('Rename')
         });
         if (value?.trim()) {
-          await api.updateSession(id, { title: value.trim() });
+          await api.patch('/sessions/{session}', { session: id, body: { title: value.trim() } });
         }
       }
     },
@@ -126,7 +126,10 @@ function actions(
           accept: trans.__('Delete'),
           warning: deleteWarning(client, id, trans)
         };
-        return (await confirmEnding(api, id, question, trans)) && api.deleteSession(id);
+        return (
+          (await confirmEnding(api, id, question, trans)) &&
+          api.delete('/sessions/{session}', { session: id })
+        );
       }
     }
   };

@@ -20,7 +20,7 @@ export async function confirmEnding(
   { title, accept, warning, details }: Question,
   trans: TranslationBundle
 ): Promise<boolean> {
-  const { jobs } = await api.jobs(id);
+  const { jobs } = await api.get('/sessions/{session}/jobs', { session: id });
   if (!warning && jobs.length === 0) {
     return true;
   }

@@ -3,9 +3,8 @@ import { Dialog, showDialog } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
-import type { Reference } from '../client/types';
+import type { Reference, WhenBusy } from '../client/types';
 import { attempt } from '../common/report';
-import { cancel, resume, start, type WhenBusy } from './api';
 import { openTasks } from './open';
 
 interface Parent {
@@ -18,20 +17,36 @@ interface Parent {
 export function startTask(parent: Parent, text: string, context: Reference[]): Promise<boolean> {
   const failure = parent.trans.__('Could not start the task');
   return admit(parent, failure, when_busy =>
-    start(parent.client.api, parent.id, { text, context, when_busy })
+    parent.client.api.post('/sessions/{session}/tasks', {
+      session: parent.id,
+      body: { text, context, when_busy }
+    })
   );
 }
 
 export function resumeTask(parent: Parent, task: string): Promise<boolean> {
   const failure = parent.trans.__('Could not resume the task');
-  return admit(parent, failure, whenBusy => resume(parent.client.api, parent.id, task, whenBusy));
+  return admit(parent, failure, when_busy =>
+    parent.client.api.post('/sessions/{session}/tasks/{task}/resume', {
+      session: parent.id,
+      task,
+      body: { when_busy }
+    })
+  );
 }
 
 export function cancelTask({ id, client, trans }: Parent, task: string): Promise<boolean> {
-  return attempt(trans.__('Could not cancel the task'), cancel(client.api, id, task));
+  return attempt(
+    trans.__('Could not cancel the task'),
+    client.api.post('/sessions/{session}/tasks/{task}/cancel', { session: id, task })
+  );
 }
 
-async function admit(parent: Parent, failure: string, send: (whenBusy: WhenBusy) => Promise<void>) {
+async function admit(
+  parent: Parent,
+  failure: string,
+  send: (whenBusy: WhenBusy) => Promise<unknown>
+) {
   const { id, client, trans } = parent;
   const sessions = client.sessions.get();
   const running = openTasks(sessions, id).filter(({ task }) => task.state === 'running');

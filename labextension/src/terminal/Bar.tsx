@@ -32,7 +32,10 @@ export function Bar({ screen, turnsShown, onTurns, onFind }: Props) {
     void attempt(failure, client.api.act(id, action));
     screen.focus();
   };
-  const save = async () => download(await client.api.terminalText(id), `${session.title}.txt`);
+  const save = async () => {
+    const text = await client.api.read('/sessions/{session}/text', { session: id });
+    download(await text.blob(), `${session.title}.txt`);
+  };
 
   const running = hasRuntime(session);
   const other = running && state && !state.mine ? state.control : null;

@@ -1,7 +1,5 @@
 /** A panel's WebSocket to its terminal. Each time it connects, the server draws the screen anew. */
-import type { ServerConnection } from '@jupyterlab/services';
-
-import { openSocket } from '../client/socket';
+import type { Api } from '../client/api';
 import type { TerminalMessage, WindowMessage } from '../client/types';
 
 const RETRY_MS = 1000;
@@ -20,7 +18,7 @@ export class TerminalConnection {
   private timer = 0;
 
   constructor(
-    private readonly settings: ServerConnection.ISettings,
+    private readonly api: Api,
     private readonly session: string,
     private readonly listener: Listener
   ) {
@@ -51,7 +49,7 @@ export class TerminalConnection {
   }
 
   private connect(): void {
-    const socket = openSocket(this.settings, `sessions/${this.session}/terminal`);
+    const socket = this.api.openSocket('/sessions/{session}/terminal', { session: this.session });
     let unreported = 0;
     this.socket = socket;
     socket.binaryType = 'arraybuffer';

@@ -21,7 +21,7 @@ export const terminalPlugin: JupyterFrontEndPlugin<void> = {
   requires: [IAgentsClient, ISessionPanels, IProjectFiles, IPointers],
   optional: [IEditorLanguageRegistry, IThemeManager, ISettingRegistry, ITranslator],
   activate: (
-    { commands, serviceManager },
+    { commands },
     client: AgentsClient,
     panels: SessionPanels,
     files: ProjectFiles,
@@ -41,7 +41,7 @@ export const terminalPlugin: JupyterFrontEndPlugin<void> = {
       return new TerminalWidget(
         { id, client, commands, pointers, trans },
         { files, languages, typesetter: null, trans },
-        { server: serviceManager.serverSettings, themes, settings }
+        { api: client.api, themes, settings }
       );
     });
   }

@@ -2,7 +2,6 @@
 import '@xterm/xterm/css/xterm.css';
 
 import type { IThemeManager } from '@jupyterlab/apputils';
-import type { ServerConnection } from '@jupyterlab/services';
 import type { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { Signal } from '@lumino/signaling';
 import { FitAddon } from '@xterm/addon-fit';
@@ -10,6 +9,7 @@ import { SearchAddon } from '@xterm/addon-search';
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import { Terminal } from '@xterm/xterm';
 
+import type { Api } from '../client/api';
 import type { TerminalMessage } from '../client/types';
 import { Value } from '../client/value';
 import { isDark } from '../common/theme';
@@ -27,7 +27,7 @@ const REFUSAL_MS = 4000;
 export type TerminalState = Extract<TerminalMessage, { type: 'state' }>;
 
 export interface ScreenHost {
-  server: ServerConnection.ISettings;
+  api: Api;
   themes: IThemeManager | null;
   settings: ISettingRegistry.ISettings | undefined;
 }
@@ -75,7 +75,7 @@ export class Screen {
         Uint8Array.from(data, unit => unit.charCodeAt(0))
       )
     );
-    this.connection = new TerminalConnection(host.server, session, {
+    this.connection = new TerminalConnection(host.api, session, {
       opened: () => {
         this.claim = 'if-free';
         this.measure();

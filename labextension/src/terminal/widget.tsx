@@ -47,7 +47,11 @@ export class TerminalWidget extends ReactWidget {
     this.screen = new Screen(id, host, trans.__('Terminal. Press F6 to leave it.'));
     this.handle = {
       ...services,
-      send: text => attempt(trans.__('Could not send the prompt'), client.api.prompt(id, text)),
+      send: text =>
+        attempt(
+          trans.__('Could not send the prompt'),
+          client.api.post('/sessions/{session}/prompts', { session: id, body: { text } })
+        ),
       focusPrompt: () => this.screen.focus()
     };
     routeKeys(this.screen.terminal, {

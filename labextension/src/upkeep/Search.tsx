@@ -5,11 +5,12 @@ import type { CommandRegistry } from '@lumino/commands';
 import React, { type ReactNode, useEffect, useState } from 'react';
 
 import type { AgentsClient } from '../client/client';
-import type { Reply, Session } from '../client/types';
+import { messageOf } from '../client/errors';
+import type { Reply } from '../client/routes';
+import type { Session } from '../client/types';
 import { Button, Callout, Spinner } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
-import { messageOf } from '../common/words';
 import { CommandIDs } from '../tokens';
 import { revealed } from './reveal';
 
@@ -66,7 +67,7 @@ export function Matches(
     const load = async () => {
       const page: Page & { error?: string } = /[\p{L}\p{N}]/u.test(query)
         ? await client.api
-            .search(query, start)
+            .get('/search', { query, start })
             .catch(error => ({ ...NOTHING, error: messageOf(error) }))
         : NOTHING;
       if (wanted) {

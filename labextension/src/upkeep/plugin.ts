@@ -31,17 +31,23 @@ export const upkeepPlugin: JupyterFrontEndPlugin<void> = {
     const archive = async ({ id, title, archived }: Session) => {
       const question = { title: trans.__('Archive “%1”?', title), accept: trans.__('Archive') };
       if (archived || (await confirmEnding(api, id, question, trans))) {
-        await api.archive(id, !archived);
+        await api.post('/sessions/{session}/archive', {
+          session: id,
+          body: { archived: !archived }
+        });
         if (!archived) {
           panels.find(id)?.close();
         }
       }
     };
-    const exporting = (format: Parameters<typeof api.exported>[1], extension: string) => ({
+    const exporting = (format: 'markdown' | 'json' | 'hand-in', extension: string) => ({
       failure: trans.__('Could not export the session'),
       looks: true,
-      run: async ({ id, title }: Session) => {
-        download(await api.exported(id, format), `${title}.${extension}`);
+      run: async ({ id: session, title }: Session) => {
+        const exported = await (format === 'hand-in'
+          ? api.read('/sessions/{session}/hand-in', { session })
+          : api.read('/sessions/{session}/export', { session, format }));
+        download(await exported.blob(), `${title}.${extension}`);
       }
     });
     const actions: Record<string, Action> = {

@@ -1,11 +1,11 @@
 /** Loads what a view shows, and loads it again when the server has news. */
 import React, { useCallback, useEffect, useRef, useState } from 'react';
 
+import { messageOf } from '../client/errors';
 import type { News } from '../client/types';
 import { Button, Callout, Spinner } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
-import { messageOf } from '../common/words';
 import { useView } from './context';
 
 /** A job that writes all the time must not keep a view loading all the time. */

@@ -2,10 +2,10 @@
 import { ReactWidget } from '@jupyterlab/ui-components';
 import React, { type ReactNode } from 'react';
 
+import { messageOf } from '../client/errors';
 import { Value } from '../client/value';
 import { Connection } from '../common/Connection';
 import { Callout } from '../common/controls';
-import { messageOf } from '../common/words';
 import { type View, ViewContext, type ViewServices } from './context';
 
 export class ViewWidget extends ReactWidget {
