@@ -4,7 +4,7 @@ import os
 
 from .definitions import Definition
 
-COMMAND = "command"  # A session of this one may bring a command of its own.
+COMMAND = "command"  # A session of this definition may bring a command of its own.
 
 INSTALL = {
     "aider": "uv tool install aider-chat",
@@ -24,7 +24,7 @@ BUILT_IN = {
     "claude": Definition("claude", "Claude Code"),
     "opencode": Definition("acp", "OpenCode", ["opencode", "acp"]),
     "gemini": Definition("acp", "Gemini CLI", ["gemini", "--acp"]),
-    # It must ask about everything, so that the session's permission mode can decide.
+    # Goose must ask about everything, so that the session's permission mode can decide.
     "goose": Definition("acp", "Goose", ["goose", "acp"], env={"GOOSE_MODE": "approve"}),
     "copilot": Definition("acp", "Copilot CLI", ["copilot", "--acp"]),
     "codex-terminal": _terminal("Codex", "codex"),

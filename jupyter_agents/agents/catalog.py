@@ -31,7 +31,7 @@ class Listing(Struct):
     default: bool = False
     scripted: bool = False
     environment: str | None = None
-    install: str | None = None  # for a built-in one whose program is missing
+    install: str | None = None  # for a built-in agent whose program is missing
     sign_in: str | None = None  # the program or endpoint that this person has no credential for
 
 
@@ -58,7 +58,7 @@ class Catalog:
         return _read(name, source)
 
     def definitions(self) -> dict[str, Definition]:
-        """All that `get` would give."""
+        """Every definition that `get` would give."""
         found = {}
         for name, source in self._sources().items():
             with suppress(Refusal):
@@ -76,13 +76,13 @@ class Catalog:
         return self._sources().get(name)
 
     def check(self, name: str, check: Check, environment: str | None) -> None:
-        """Refuse as its listing would."""
+        """Refuse an agent that `listings` would show as not launchable."""
         self._check_launch(self.get(name), check, environment)
 
     def listings(
         self, check: Check = lambda _: None, environment: str | None = None
     ) -> list[Listing]:
-        """Each in `environment`, or else in its own.
+        """Every agent, as it would launch in `environment`, or else in its own environment.
 
         The default is a chat if any can start, on the credential that was added last.
         """
@@ -125,7 +125,7 @@ class Catalog:
     def _listing(
         self, name: str, source: Definition | Path, check: Check, environment: str | None
     ) -> tuple[Listing, str]:
-        """With when its credential was added, or else with nothing."""
+        """The listing, and when its credential was added, or an empty string."""
         credential = None
         listing = Listing(name, name, None, launchable=False, reason=None)
         try:

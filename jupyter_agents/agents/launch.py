@@ -25,22 +25,22 @@ class Mount(Struct, frozen=True):
 
 
 class Place:
-    """This one is the project itself, with the server's own files, network and Python."""
+    """A prepared environment. The base class is the project itself, and wraps nothing."""
 
     isolated = False
     shows_processes = True  # whether all that the agent starts is among our own processes
     disposable = False
     python: str | None = None  # what runs our scripts inside, where the server's own cannot
-    secrets: Sequence[str] = ()  # credentials that it hands to the agent
+    secrets: Sequence[str] = ()  # credentials that the place hands to the agent
 
     def wrap(
         self, launch: "Launch", command: list[str], env: dict[str, str], terminal: bool
     ) -> Wrapped:
-        """What to run in place of `command`. It may use the disk."""
+        """What to run in place of `command`. This is called off the event loop."""
         return command, env
 
     def may_read(self, path: Path) -> bool:
-        """Whether the agent sees this real path of the project. What acts for it must ask."""
+        """Whether the agent sees this real path of the project. Our tools ask this first."""
         return True
 
     def may_write(self, path: Path) -> bool:
@@ -59,10 +59,10 @@ class Launch(Struct, frozen=True):
     cwd: Path
     settings: Settings
     conversation: str | None = None  # the agent's own id of the conversation to resume
-    fork: bool = False  # continue it as a new one
+    fork: bool = False  # continue that conversation as a new one
     one_off: bool = False  # The command is a person's own, and may be a batch job.
     progress: Progress = Progress()
     place: Place = Place()
-    mounts: list[Mount] = []  # what else it must see in a sandbox or a container
-    attachments: Path | None = None  # a folder that it may read
-    outbox: Path | None = None  # and one that it may write to
+    mounts: list[Mount] = []  # what else the agent must see in a sandbox or a container
+    attachments: Path | None = None  # a folder that the agent may read
+    outbox: Path | None = None  # a folder that the agent may write to

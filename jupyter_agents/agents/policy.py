@@ -78,7 +78,7 @@ class Policy(Rules, frozen=True):
         return None
 
     def has(self, name: str) -> bool:
-        """Whether an agent is listed at all. While agents are off, they are, with that reason."""
+        """Whether an agent is listed at all. While agents are off they are, with the reason."""
         allowed = self.allowed_agents is None or name in self.allowed_agents
         return allowed and (self.own_definitions or name != COMMAND)
 
@@ -133,12 +133,12 @@ _last: tuple[_Contents, Policy] = ({}, Policy())
 
 
 def current() -> Policy:
-    """The policy as it was last read, which a server does every second. It never waits."""
+    """The policy as it was last read, which a server does every second. This never waits."""
     return _last[1]
 
 
 def refresh() -> Policy:
-    """The policy as it is on disk now. Call it off the event loop."""
+    """The policy as it is on disk now. Call this off the event loop."""
     global _last
     with _reading:
         contents = _contents()
@@ -183,7 +183,7 @@ def _contents() -> _Contents:
 
 
 def _combine(contents: _Contents) -> Policy:
-    """Every file holds. Where two cannot both, the earlier one does."""
+    """Every file's rules apply. Where two conflict, the earlier file wins."""
     every: list[Rules] = []
     folders = list(SYSTEM_FOLDERS)
     for path, content in contents.items():
@@ -194,7 +194,7 @@ def _combine(contents: _Contents) -> Policy:
         except Invalid as error:
             fault = f"{path} cannot be used. {error}"
             audit_log = next((rules.audit_log for rules in every if rules.audit_log), None)
-            audit_log = audit_log or current().audit_log  # The fault belongs in it.
+            audit_log = audit_log or current().audit_log  # The fault must be logged too.
             return Policy(enabled=False, files=list(contents), fault=fault, audit_log=audit_log)
         if path.parent not in folders and all(earlier.own_definitions for earlier in every):
             folders.append(path.parent)

@@ -20,8 +20,8 @@ NO_CLOUD = (
 
 
 def for_agent(definition: Definition) -> dict[str, str]:
-    """The server's own, less Jupyter's tokens, with the server's Python on the PATH."""
-    hub_token = os.environ.get("JUPYTERHUB_API_TOKEN")  # A start-up script may have copied it.
+    """The server's variables, less Jupyter's tokens, with the server's Python on the PATH."""
+    hub_token = os.environ.get("JUPYTERHUB_API_TOKEN")  # A start-up script may have copied this.
     env = {
         name: value
         for name, value in os.environ.items()
@@ -80,7 +80,7 @@ def secrets(definition: Definition) -> set[str]:
 
 
 def _in_address(url: str | None) -> list[tuple[str, str]]:
-    """Its password and its query, as they are written: errors quote the address."""
+    """An address's password and query, as written: errors quote the address."""
     parts = urlsplit(url or "")
     query = [pair.partition("=")[::2] for pair in parts.query.split("&")]
     return [("PASSWORD", parts.password or ""), *query] if url else []

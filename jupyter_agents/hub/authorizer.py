@@ -13,6 +13,7 @@ from traitlets import Float
 
 from ..core.background import Background
 from ..core.errors import Forbidden, Unavailable
+from ..live import server_internals
 from . import roles, viewers
 from .roles import Role
 from .shares import Shares
@@ -50,6 +51,8 @@ class HubAuthorizer(auth.Authorizer):
                 "HubAuthorizer needs a server that JupyterHub has started with "
                 "`jupyterhub-singleuser`. Unset `ServerApp.authorizer_class` for any other."
             )
+        if fault := server_internals.user_fault():
+            self.log.warning("Refusals may be logged without the visitor's name. %s", fault)
         self._hub = provider.hub_auth
         self._answers: dict[str, _Answer] = {}
         self._roles = WeakKeyDictionary[Any, Role]()
@@ -75,7 +78,7 @@ class HubAuthorizer(auth.Authorizer):
         hub_user = await self._current(token, user.hub_user)
         # An error page asks who the user is, and Jupyter warns unless that has been settled.
         # The log and the audit trail ask too, and must name whoever is refused.
-        handler.current_user = handler._jupyter_current_user = user if hub_user else None
+        server_internals.set_user(handler, user if hub_user else None)
         if hub_user is None:
             raise HTTPError(403, "Your access to this server was withdrawn.")
         user.hub_user, role = hub_user, _role(hub_user)
@@ -103,7 +106,7 @@ class HubAuthorizer(auth.Authorizer):
         now = time.monotonic()
         answer = self._answers.get(token)
         if answer is None or answer.until < now:
-            # Past that, JupyterHub's own cache has expired too, and it has asked for itself.
+            # An answer older than JupyterHub's own cache is of no use, even as a fallback.
             old = now - self._hub.cache_max_age
             self._answers = {t: a for t, a in self._answers.items() if a.until > old}
             asking = asyncio.create_task(self._ask(token, answer, known))

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core.errors import Refusal
 from ..history import History
-from .files.contents import saving_ourselves
+from .files.contents import file_in_use
 from .people import caller
 
 _PATHS = {"save": ("path",), "delete": ("path",), "rename": ("old_path", "new_path")}
@@ -31,7 +31,7 @@ def _crediting(
     signature = inspect.signature(method)
 
     def paths(args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[str]:
-        if saving_ourselves():  # An open document's save knows its author better.
+        if file_in_use():  # An open document's save knows its author better.
             return []
         given = signature.bind(*args, **kwargs).arguments
         return [path.strip("/") for name in parameters if (path := given.get(name))]

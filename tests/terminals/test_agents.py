@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from jupyter_agents.agents.drivers.terminal import notes
+from jupyter_agents.agents.drivers.terminal.keyboard import Line
 from jupyter_agents.agents.terminal.turn_end import QUIET, SILENT_WORK
 from jupyter_agents.sessions.transcript.path_filter import PathFilter
 from tests.support.client import changes
@@ -120,7 +121,7 @@ def test_nothing_is_typed_into_a_shell(server, folder):
 def test_only_prose_takes_a_note_and_a_note_is_one_plain_line():
     for text in ("", "/model", "!ls", "Yes", "2", "see @src/fi", "two lines\\"):
         assert not notes.is_prompt(text)
-    line = notes.Line()
+    line = Line()
     line.add(b"gone\x15\x1b[200~a\rb\x1b[201~ agaim\x7fn")
     assert (line.text, line.moved) == ("a\rb again", False)
     line.add(b"\x1b[D")

@@ -62,11 +62,11 @@ def test_prompts_are_typed_in_one_at_a_time_and_a_silent_program_is_waited_for(s
 def test_a_machine_that_stood_still_has_not_shown_that_a_program_is_done(monkeypatch):
     monkeypatch.setattr(turn_end, "time", clock := Mock())
     clock.monotonic.return_value = 0
-    turn = turn_end.Quiet(Console(80, 24, print, Mock()), Mock(busy=False), None)
+    turn = turn_end.TurnEnd(Console(80, 24, print, Mock()), Mock(busy=False), None)
 
     def over_after(seconds):
         clock.monotonic.return_value += seconds
-        return turn.over()
+        return turn.reached()
 
     assert not over_after(5)
     assert [over_after(0.25) for _ in range(5)] == [False] * 4 + [True]

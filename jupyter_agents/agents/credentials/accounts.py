@@ -1,4 +1,4 @@
-"""Which credential each person's agents run on, and the changing of it. These calls read the disk.
+"""Finds and changes the credential that a person's agents run on. These calls read the disk.
 
 On a lone server everyone is one person. On a Hub each has their own, and what the server's Unix
 user is signed in with is its Hub owner's.
@@ -52,7 +52,7 @@ class SignedOut(Invalid):
 
 
 class Credential(Struct, frozen=True):
-    """All that may be told of one. `server` is what the server's Unix user is signed in with."""
+    """The part that may be shown. `server` is what the server's Unix user is signed in with."""
 
     program: str
     owner: Person | None  # None on a lone server
@@ -85,7 +85,7 @@ def program_of(definition: Definition) -> Program | None:
 
 
 def needed_by(definition: Definition) -> Program | None:
-    """The program whose credential it takes from a person. None when it brings its own."""
+    """The program whose credential a definition takes from a person, unless it has its own."""
     program = program_of(definition)
     if program is None or definition.provider:
         return None
@@ -94,7 +94,7 @@ def needed_by(definition: Definition) -> Program | None:
 
 
 def payee_of(definition: Definition) -> Payee | None:
-    """What it takes a person's credential for. None when it brings its own."""
+    """What a definition takes a person's credential for, unless it has its own."""
     return needed_by(definition) or Endpoint.of(definition)
 
 
@@ -132,7 +132,7 @@ class Accounts:
         return None
 
     def find(self, person: Person, program: Payee, env: Mapping[str, str]) -> Credential | None:
-        """Their own, or else one that somebody shares on this server."""
+        """The person's own credential, or else one that somebody shares on this server."""
         if (own := self.own(person, program, env)) or not self.personal:
             return own
         for slot in self.vault.slots(program.name):
@@ -142,7 +142,7 @@ class Accounts:
         return None
 
     def check(self, person: Person, definition: Definition) -> Credential | None:
-        """What it would run on for this person; None if it needs nothing. Raises `SignedOut`."""
+        """A definition's credential for this person; None if it needs none. Raises `SignedOut`."""
         if (program := needed_by(definition)) is None:
             return self.check_endpoint(person, definition)
         if found := self.find(person, program, variables.for_agent(definition)):
@@ -168,12 +168,12 @@ class Accounts:
         return self._key(found) if found else None
 
     def endpoints(self) -> set[Endpoint]:
-        """Those that anyone has a key for."""
+        """The endpoints that anyone has a key for."""
         slots = self.vault.slots(f"{PREFIX}*")
         return {Endpoint(slot.address) for slot in slots if slot.stored and slot.address}
 
     def check_guest(self, person: Person, definition: Definition) -> None:
-        """Refuse early whom a launch is sure to refuse. The owner's program may know better."""
+        """Refuse a guest with no credential early. The owner's program may find its own."""
         if not self._owns_server(person):
             self.check(person, definition)
         self.check_endpoint(person, definition)
@@ -181,7 +181,7 @@ class Accounts:
     def issue(
         self, person: Person, definition: Definition, env: dict[str, str], cwd: Path
     ) -> Issued | None:
-        """Release its lease when the runtime has ended."""
+        """The credential for one runtime. Release the lease when that runtime has ended."""
         if (program := needed_by(definition)) is None:
             return self._issue_for_endpoint(person, definition, env)
         try:
@@ -192,22 +192,22 @@ class Accounts:
                 raise
             credential = Credential(program.name, self.owner(person), "server")
         assert credential
-        key = program.unread_key(env) if credential.kind == "server" else None
+        key = program.ignored_key(env) if credential.kind == "server" else None
         if credential.kind == "server" and key is None:
             return Issued(credential, env)
-        if rival := program.rival(cwd):
+        if file := program.overriding_file(cwd):
             raise Conflict(
-                f"{rival} names an account, which would pay in place of yours. Take it out of "
+                f"{file} names an account, which would pay in place of yours. Take it out of "
                 "that file, or start the session in another folder."
             )
         place = (credential.owner, program.name)
         lease = self.vault.draft(*place, digest(key)) if key else self.vault.lease(*place)
-        if lease is None:  # It was removed just now.
+        if lease is None:  # The key was removed just now.
             raise SignedOut(program, credential.owner)
         try:
             if key:
                 program.store_key(lease.folder, key)
-            more = program.furnish(lease.folder, env)
+            more = program.fill_home(lease.folder, env)
         except BaseException:
             lease.release()
             raise
@@ -253,7 +253,7 @@ class Accounts:
         self._slot(person, program.name)
 
     def secrets(self, env: Mapping[str, str]) -> set[str]:
-        """Everyone's, since any agent here could read and print any of them."""
+        """Everyone's secrets, since any agent here could read and print any of them."""
         keys = {key for home in self.vault.homes(f"{PREFIX}*") if (key := key_in(home))}
         return keys | {
             secret
@@ -280,7 +280,7 @@ class Accounts:
         env = variables.unproxied(env, endpoint.host) if endpoint.is_local else env
         if credential.kind == "none":
             return Issued(credential, env)
-        if (key := self._key(credential)) is None:  # It was removed just now.
+        if (key := self._key(credential)) is None:  # The key was removed just now.
             raise SignedOut(endpoint, credential.owner)
         provider = replace(definition.provider, api_key_env=KEY_VARIABLE)
         return Issued(credential, {**env, KEY_VARIABLE: key}, provider=provider)

@@ -48,19 +48,19 @@ class Claude(Program):
     def is_private(self, entry: str) -> bool:
         return entry in (_KEY, _SETTINGS, "backups") or entry.startswith((_STATE, _SIGN_IN))
 
-    def furnish(self, folder: Path, env: Env) -> dict[str, str]:
-        """These two files mix settings with an account, so they are copied without it."""
+    def fill_home(self, folder: Path, env: Env) -> dict[str, str]:
+        """These two files mix settings with an account, so each is copied without the account."""
         _update(folder / _SETTINGS, self._without_account(read_json(self.home(env) / _SETTINGS)))
         theirs, state = read_json(self._state_file(env)), read_json(folder / _STATE)
-        state["hasCompletedOnboarding"] = True  # It would begin with a sign-in that all can see.
+        state["hasCompletedOnboarding"] = True  # Onboarding has a sign-in that all could see.
         state["mcpServers"] = _table(theirs, "mcpServers")
         state["projects"] = _table(theirs, "projects") | _table(state, "projects")
-        if key := _key(folder):  # Or its terminal would show the key's end, and ask about it.
+        if key := _key(folder):  # Unapproved, the key's end would show in a terminal.
             state["customApiKeyResponses"] = {"approved": [key[-20:]], "rejected": []}
         _update(folder / _STATE, state)
-        return super().furnish(folder, env) | ({"ANTHROPIC_API_KEY": key} if key else {})
+        return super().fill_home(folder, env) | ({"ANTHROPIC_API_KEY": key} if key else {})
 
-    def rival(self, cwd: Path) -> Path | None:
+    def overriding_file(self, cwd: Path) -> Path | None:
         files = (cwd / ".claude" / name for name in (_SETTINGS, "settings.local.json"))
         return next(filter(self._names_account, files), None)
 

@@ -8,9 +8,8 @@ from typing import Any
 from ...core import stored
 from .program import Env, Program, read_json
 
-STORE = (
-    "cli_auth_credentials_store"  # Unless this is "file", it may not look at the one we give it.
-)
+# Unless this setting is "file", Codex may ignore the `auth.json` that we give it.
+STORE = "cli_auth_credentials_store"
 _KEY_VARIABLES = ("CODEX_API_KEY", "OPENAI_API_KEY")
 _PRIVATE = ("auth.json", ".credentials.json", "secrets", "models_cache.json", "cache", "tmp")
 
@@ -28,7 +27,7 @@ class Codex(Program):
         variable = _key_variable(env)
         return self._found_by_itself(env) or (variable and f"the variable {variable}")
 
-    def unread_key(self, env: Env) -> str | None:
+    def ignored_key(self, env: Env) -> str | None:
         variable = _key_variable(env)
         return env[variable].strip() if variable and not self._found_by_itself(env) else None
 

@@ -18,7 +18,7 @@ from ..definitions import Definition
 from .program import read_json
 from .vault import digest
 
-PREFIX = "endpoint-"  # of their names, which stand beside the programs' in the vault
+PREFIX = "endpoint-"  # of endpoints' names, which stand beside the programs' in the vault
 KEY_VARIABLE = "JUPYTER_AGENTS_PROVIDER_KEY"
 _FILE = "key.json"
 
@@ -67,7 +67,7 @@ class Endpoint:
             return self.host == "localhost"
 
     def own(self, env: Mapping[str, str]) -> None:
-        """Unlike a program, it is never signed in to by the server's user."""
+        """Unlike a program, an endpoint is never signed in to by the server's user."""
 
     def store_key(self, folder: Path, key: str) -> None:
         stored.write(folder / _FILE, json.dumps({"key": key}).encode())

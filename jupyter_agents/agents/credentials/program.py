@@ -19,10 +19,10 @@ class Program(ABC):
     title: str
     key_from: str  # who issues its API keys
     home_variable: str
-    account_variables: tuple[str, ...]  # Each would make it use some other account.
-    conversations: str  # the folder in its home that holds them
+    account_variables: tuple[str, ...]  # Each would make the program use some other account.
+    conversations: str  # the name of their folder in the program's home
     secret_files: tuple[str, ...]
-    # Where people's own writing goes. It must not be made in a home that is erased with its key.
+    # Folders for people's own writing, which must not be made in a home that goes with its key.
     written_folders: tuple[str, ...]
     instructions: str
 
@@ -31,9 +31,9 @@ class Program(ABC):
 
     @abstractmethod
     def own(self, env: Env) -> str | None:
-        """What the server's user has signed it in with, in words, if anything."""
+        """What the server's user has signed the program in with, in words, if anything."""
 
-    def unread_key(self, env: Env) -> str | None:
+    def ignored_key(self, env: Env) -> str | None:
         """A key of the server's that the program would not find by itself."""
         return None
 
@@ -44,7 +44,7 @@ class Program(ABC):
     def is_private(self, entry: str) -> bool:
         """Whether this entry of a home belongs to one account, and so is never linked."""
 
-    def furnish(self, folder: Path, env: Env) -> dict[str, str]:
+    def fill_home(self, folder: Path, env: Env) -> dict[str, str]:
         """Give a credential's home the server's settings and conversations. Returns any variables
         that the program needs besides."""
         home = self.home(env)
@@ -58,7 +58,7 @@ class Program(ABC):
                     (folder / entry.name).symlink_to(entry)
         return {}
 
-    def rival(self, cwd: Path) -> Path | None:
+    def overriding_file(self, cwd: Path) -> Path | None:
         """A file in this folder whose account the program would prefer to the one it is given."""
         return None
 

@@ -1,8 +1,8 @@
 """The stored credentials, which all of one Unix user's servers share.
 
-`OWNER/PROGRAM/slot.json` names the present one, a folder beside it. A runtime holds a lock on the
-folder that it started with, so one that is replaced or removed is erased when its last runtime
-ends, on whichever server. These calls wait for the disk.
+`OWNER/PROGRAM/slot.json` names the present credential, a folder beside that file. A runtime holds
+a lock on the folder that it started with, so one that is replaced or removed is erased when its
+last runtime ends, on whichever server. These calls wait for the disk.
 """
 
 import fcntl
@@ -37,7 +37,7 @@ class Slot(Struct):
     owner: Person | None = None
     stored: Stored | None = None
     shared_on: list[str] = []  # the servers whose other users may spend on it
-    address: str | None = None  # when it is an endpoint's, and not a program's
+    address: str | None = None  # of an endpoint; a program has none
 
 
 class Lease:
@@ -79,7 +79,7 @@ class Vault:
     def draft(self, owner: Person | None, program: str, name: str | None = None) -> Lease:
         """A folder that is erased on release, unless the slot names it by then."""
         with _editing(place := self._place(owner, program)):
-            _read(place)  # It refuses a newer release's.
+            _read(place)  # This refuses a newer release's slot.
             (folder := place / (name or new_id())).mkdir(mode=0o700, exist_ok=True)
             return Lease(folder)
 
@@ -126,7 +126,7 @@ def _read(place: Path) -> Slot:
         slot = stored.read(place / "slot.json", Slot, FORMAT)
     except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
         return Slot()
-    except OSError as error:  # Taken for none, it would be erased, and another account would pay.
+    except OSError as error:  # Taken for empty, a slot is erased, and another account pays.
         raise Unavailable(f"The credential in {place} cannot be read: {error.strerror}.") from None
     if slot.stored and not (place / slot.stored.id).is_dir():
         slot.stored = None
@@ -142,7 +142,7 @@ def _sweep(place: Path) -> None:
 
 
 def _erase(folder: Path) -> None:
-    """Its links stay: Codex finds a conversation again by the path through which it was saved."""
+    """Links stay: Codex finds a conversation again by the path through which it was saved."""
     if all(entry.is_symlink() for entry in folder.iterdir()):
         return
     with open(_open_private(folder / _LOCK), "r+b") as lock:  # NFS would keep it while open.
@@ -154,4 +154,4 @@ def _erase(folder: Path) -> None:
             shutil.rmtree(entry, ignore_errors=True)
         else:
             entry.unlink()
-    folder.rmdir()  # only where there were none
+    folder.rmdir()  # This fails where links remain.

@@ -41,7 +41,7 @@ class Entry(NamedTuple):
     module: str
     name: str
     bundled: Callable[[], Path] | None = None
-    capabilities: Capabilities = Capabilities()  # those that are known before it starts
+    capabilities: Capabilities = Capabilities()  # those that are known before the driver starts
 
     def load(self) -> type[Driver]:
         driver: type[Driver] = getattr(importlib.import_module(self.module, __name__), self.name)
@@ -51,8 +51,10 @@ class Entry(NamedTuple):
         bundled = [str(self.bundled())] if self.bundled else []
         program, *arguments = definition.command or bundled
         found = shutil.which(Path(program).expanduser(), path=env["PATH"])
-        if found is None and program in DRIVERS and (packaged := DRIVERS[program].bundled):
-            found = str(packaged())  # Codex and Claude Code come with us, but not on the PATH.
+        if found is None and not definition.command:
+            found = self._require_bundled()
+        if found is None and program in DRIVERS and DRIVERS[program].bundled:
+            found = DRIVERS[program]._require_bundled()  # It comes with us, but not on the PATH.
         if found is None and program in INSTALL:
             where = "so that it is on the Jupyter server's PATH"
             raise NotInstalled(f"The program `{program}`", INSTALL[program], where)
@@ -62,6 +64,16 @@ class Entry(NamedTuple):
                 "PATH leads, or give its full path as the definition's `command`."
             )
         return [str(Path(found).absolute()), *arguments]
+
+    def _require_bundled(self) -> str:
+        """Where a package keeps its program is that package's own business, and may change."""
+        assert self.bundled
+        if not shutil.which(program := str(self.bundled())):
+            raise Invalid(
+                f"{self.name}'s package has no program at {program}. Install jupyter-agents again, "
+                "or give the program's full path as the definition's `command`."
+            )
+        return program
 
 
 DRIVERS = {

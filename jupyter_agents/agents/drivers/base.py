@@ -68,7 +68,7 @@ class Model(Struct):
 
 
 def sound(kind: type[T], values: Iterable[T]) -> list[T]:
-    """Those whose fields have their types. A record that stored another could not be read back."""
+    """The values whose fields have the declared types. Others could be stored, but not read."""
     kept = []
     for value in values:
         with contextlib.suppress(*MALFORMED):
@@ -87,7 +87,7 @@ class Command(Struct):
 class Capabilities(Struct, frozen=True):
     steer: bool = False
     resume: bool = False
-    terminal: bool = False  # It shows in a console, and `prompt` types only the person's text.
+    terminal: bool = False  # The agent shows in a console, and `prompt` types the person's text.
 
 
 class Woken(Struct, frozen=True):
@@ -99,7 +99,7 @@ class Host(Protocol):
     def emit(self, event: Event) -> None: ...
 
     async def ask(self, request: Request) -> Answer:
-        """Wait for a person. It is cancelled when the turn ends first."""
+        """Wait for a person. The wait is cancelled when the turn ends first."""
 
     def edited(self, paths: list[str]) -> None:
         """The agent's own edit tool writes these project paths."""
@@ -130,10 +130,10 @@ class Driver(ABC):
         self.settings = launch.settings
         self.conversation: str | None = None
         self.models: list[Model] = []
-        self.commands: list[Command] = []  # Change it in place: the session holds it too.
-        self.withheld: dict[str, str] = {}  # MCP servers that it cannot be given, and why
+        self.commands: list[Command] = []  # Change the list in place: the session holds it too.
+        self.withheld: dict[str, str] = {}  # MCP servers that the agent cannot be given, and why
         self._process: Process | None = None
-        self.background = Background()  # It is cancelled when the runtime stops.
+        self.background = Background()  # These tasks are cancelled when the runtime stops.
 
     @abstractmethod
     async def start(self) -> None:
@@ -168,7 +168,7 @@ class Driver(ABC):
         self.background.cancel()
 
     async def mcp_servers(self) -> list[McpStatus]:
-        """The definition's, and any from the program's own settings."""
+        """The definition's servers, and any from the program's own settings."""
         return await asyncio.gather(*map(self._mcp_status, self.launch.definition.mcp_servers))
 
     async def _mcp_status(self, name: str) -> McpStatus:
@@ -187,6 +187,7 @@ class Driver(ABC):
         return self._process.tree.footprint() if self._process else None
 
     async def settle(self) -> None:
+        """Note which processes are the agent's own, so that later ones count as jobs."""
         await self.process.tree.settle()
 
     async def exit(self) -> Exited:
@@ -209,7 +210,7 @@ class Driver(ABC):
         try:
             either: list[asyncio.Future[Any]] = [task, self.process.exited]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-            await asyncio.wait([task], timeout=0.2)  # Its last messages may still be on their way.
+            await asyncio.wait([task], timeout=0.2)  # Last messages may still be on their way.
             if not task.done():
                 raise await self.exit()
             return task.result()

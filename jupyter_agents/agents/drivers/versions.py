@@ -15,7 +15,7 @@ class Versions(NamedTuple):
     untried: tuple[int, ...]  # the first that is newer than we know
 
     def check(self, driver: Driver, said: object) -> None:
-        """An old one ignores settings that it does not know, permissions too: its runtime ends."""
+        """Refuse an old version, which would ignore settings that it lacks, permissions too."""
         found = re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", str(said)[:200])
         version = tuple(map(int, found.groups())) if found else ()
         if not found or not any(version):  # A build from source calls itself 0.0.0.
@@ -29,8 +29,8 @@ class Versions(NamedTuple):
             )
             driver.host.emit(Notice("warning", text))
 
-    def unknown(self, driver: Driver, failure: AgentError) -> AgentError:
-        """It failed before saying its version, as an old one does at an argument of ours."""
+    def explain(self, driver: Driver, failure: AgentError) -> AgentError:
+        """For a failure before the version is known. An old program fails at our arguments."""
         usage = re.search(r"(unknown|unexpected|unrecognized) \w+", str(failure), re.IGNORECASE)
         if driver.launch.definition.command and usage:
             return Exited(f"It may be too old, or another program. {self._need}\n{failure}")
@@ -43,5 +43,5 @@ class Versions(NamedTuple):
 
 
 CODEX = Versions("Codex", (0, 167), (0, 170))  # as in pyproject.toml
-# Before this one, a failed turn does not say what the provider answered.
+# Before the oldest, a failed turn does not say what the provider answered.
 CLAUDE = Versions("Claude Code", (2, 1, 110), (2, 2))

@@ -89,13 +89,13 @@ def _of_kernel(prefix: kernels.Prefix) -> Kind:
 
 
 def check(name: str, site: Site) -> None:
-    """Refuse, with the fix, if it cannot be used. It starts a real sandbox or asks the engine."""
+    """Refuse, with the fix, an environment that cannot be used. This runs its probe."""
     if probe := get(name).probe:
         probe(site)
 
 
 def listings(site: Site) -> list[Listing]:
-    """Every environment, probed as by `check`, so call it off the event loop."""
+    """Every environment, probed as by `check`, so call this off the event loop."""
     kinds = ENVIRONMENTS | {name: _of_kernel(prefix) for name, prefix in kernels.find().items()}
     return [_listing(name, kind, site) for name, kind in kinds.items()]
 
@@ -124,6 +124,6 @@ def at_least(name: str, other: str) -> bool:
 
 
 async def prepare(launch: Launch, setup: SessionSetup) -> Place:
-    """Make the place ready, telling `launch.progress`. Cancelling it ends what it has started."""
+    """Make the place ready, telling `launch.progress`. A cancel ends what was started."""
     kind = await asyncio.to_thread(get, launch.definition.environment)
     return await kind.prepare(launch, setup)

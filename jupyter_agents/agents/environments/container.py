@@ -21,7 +21,7 @@ _INHERITED = re.compile(r"TZ|TERM|COLORTERM|DO_NOT_TRACK|(https?|all|no)_proxy",
 # The engine's own program needs the server's values of these, and none of them is a secret.
 _BY_VALUE = ("HOME", "PATH", "TMPDIR")
 # As the first process, the shell reaps orphans. Its traps let Ctrl+C end only the program.
-_FIRST = (
+_INIT_SCRIPT = (
     'PATH="$HOME/.local/bin:$PATH"; command -v "$1" >/dev/null || { echo >&2 "The image has no '
     'program $1. Install it in the Containerfile, or choose another image."; exit 127; }; '
     'trap : INT QUIT; "$@"; exit $?'
@@ -44,7 +44,7 @@ class Container(Isolated):
     def inherits(self, name: str, value: str) -> bool:
         return _INHERITED.fullmatch(name) is not None
 
-    def furnish(self, files: Layout, env: dict[str, str]) -> None:
+    def surround(self, files: Layout, env: dict[str, str]) -> None:
         # Ssh and others refuse a user who has no name, and take the home folder from this file.
         uid, gid = self._user
         users = [f"{'agent' if uid else 'root'}:x:{uid}:{gid}::{HOME}:/bin/sh"]
@@ -84,7 +84,7 @@ class Container(Isolated):
             options.append(f"--cpus={wanted.cpus}")
         if wanted.bytes:
             options += [f"--memory={wanted.bytes}", f"--memory-swap={wanted.bytes}"]
-        start = ["--entrypoint=/bin/sh", self._image, "-c", _FIRST, "sh", *command]
+        start = ["--entrypoint=/bin/sh", self._image, "-c", _INIT_SCRIPT, "sh", *command]
         outer = {**os.environ, **{key: env[key] for key in env if key not in _BY_VALUE}}
         outer[supervisor.AFTERWARDS] = json.dumps([*found.command, "rm", "--force", name])
         return [*found.command, "run", *options, *wanted.arguments, *start], outer

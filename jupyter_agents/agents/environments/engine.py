@@ -24,7 +24,7 @@ class Engine(NamedTuple):
     async def run(
         self, *arguments: str, log: Callable[[str], None] | None = None
     ) -> tuple[bool, str]:
-        """Whether it went well, and the end of its output. It ends with the server, or a cancel."""
+        """Whether the command succeeded, and the end of its output. It dies with the server."""
         tree = ProcessTree([*self.command, *arguments], dict(os.environ))
         try:
             child = await asyncio.create_subprocess_exec(

@@ -70,7 +70,7 @@ def _lend_ssh_and_gh(lent: Git) -> None:
 
 
 def _ask(command: list[str], cwd: Path, question: str = "") -> str:
-    """Nothing, where the program is missing, has no answer, or would have to ask the person."""
+    """The output; empty if the program is missing, fails, or would have to ask the person."""
     unattended: Mapping[str, str] = {
         "GIT_TERMINAL_PROMPT": "0",
         "GIT_ASKPASS": "",

@@ -1,7 +1,7 @@
 """An isolated agent's own home folder, which keeps its conversations from runtime to runtime.
 
-It gets copies of the program's settings, so that it cannot change what runs outside. Only the
-file with its sign-in is the real one, because the program must be able to renew it.
+The home has copies of the program's settings, so that the agent cannot change what runs outside.
+Only the sign-in's file is the real one, because the program must be able to renew a sign-in.
 """
 
 import json
@@ -22,12 +22,12 @@ _MODEL_KEYS = ("OPENAI_", "ANTHROPIC_", "GEMINI_", "OPENROUTER_", "DEEPSEEK_", "
 
 
 class Program(NamedTuple):
-    variables: tuple[str, ...] = ()  # how the names of its own begin
+    variables: tuple[str, ...] = ()  # the prefixes of its own variables
     folder: str = ""  # in the home folder
     moved_by: str = ""  # the variable that names another folder
     settings: tuple[str, ...] = ()  # in that folder
     sign_in: tuple[str, ...] = ()
-    by_full_path: tuple[str, ...] = ()  # what its settings name there, as they do a stored key
+    by_full_path: tuple[str, ...] = ()  # files there that the settings name, such as a stored key
 
 
 _PROGRAMS = {
@@ -73,7 +73,7 @@ def state_folder(program: Program, env: Mapping[str, str]) -> Path:
     return real(env.get(program.moved_by) or Path(env.get("HOME") or Path.home(), program.folder))
 
 
-def furnish(home: Path, launch: Launch, env: Mapping[str, str], layout: Layout) -> dict[str, str]:
+def fill(home: Path, launch: Launch, env: Mapping[str, str], layout: Layout) -> dict[str, str]:
     """Bring the program's settings up to date, and give the variables that lead to them."""
     program = program_of(launch)
     source, inner = state_folder(program, env), Path(program.folder)
@@ -100,7 +100,7 @@ def furnish(home: Path, launch: Launch, env: Mapping[str, str], layout: Layout) 
 
 
 def share(home: Path, path: Path, layout: Layout) -> None:
-    """Let it read something of the person's, by its full path and where programs look for it."""
+    """Let the agent read a person's file, by its full path and where programs look for it."""
     layout.show(real(path), at=path)
     if Path.home() in path.parents and os.path.exists(path):
         _mount(home, path.relative_to(Path.home()), real(path), layout, writable=False)
@@ -140,7 +140,7 @@ def _files(source: Path, inner: Path, depth: int = 0) -> Iterator[tuple[Path, Pa
 
 
 def _copy_changed(settings: Mapping[Path, Path], home: Path) -> None:
-    """What the program has added to a copy, such as a folder to trust, lasts until then."""
+    """What the program adds to a copy lasts until the original changes."""
     record = home.with_name("settings.json")
     try:
         copied: dict[str, str] = json.loads(record.read_bytes())

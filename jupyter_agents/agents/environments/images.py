@@ -77,7 +77,7 @@ def _recipe(launch: Launch) -> Path:
 
 
 def fingerprint(recipe: Path, setup: SessionSetup) -> str:
-    """Of the recipe and of every file that it copies in."""
+    """A hash of the recipe and of every file that it copies in."""
     if recipe.stat().st_size > _MAX_RECIPE:
         raise Unusable(f"{recipe} is over 1 MiB.", "Move what is long into files that it copies.")
     text = recipe.read_bytes().decode("utf-8-sig", "replace").replace("\r\n", "\n")

@@ -26,7 +26,7 @@ class Isolated(Place, ABC):
     whole_system: bool  # whether the server's own programs and libraries are there
 
     def __init__(self, launch: Launch, setup: SessionSetup) -> None:
-        """It uses the disk."""
+        """Call this off the event loop."""
         self.setup, self._cwd = setup, launch.cwd
         self.disposable = setup.copy is not None
         self._layout: Layout | None = None
@@ -49,7 +49,7 @@ class Isolated(Place, ABC):
         """Whether a variable of the server's that nobody asked for is passed on."""
 
     @abstractmethod
-    def furnish(self, files: Layout, env: dict[str, str]) -> None:
+    def surround(self, files: Layout, env: dict[str, str]) -> None:
         """Begin the layout with what surrounds the project, and add to the variables."""
 
     def tools(self, env: dict[str, str]) -> list[Path]:
@@ -75,7 +75,7 @@ class Isolated(Place, ABC):
         inside = self._variables(launch, env) | self._git.env | {"TMPDIR": str(temporary)}
         remove(own / "tmp")
         (own / "tmp").mkdir()
-        self.furnish(files, inside)
+        self.surround(files, inside)
         files.show(own / "tmp", writable=True, at=temporary)
         if launch.root != _TOP:
             files.show(launch.root)
@@ -84,7 +84,7 @@ class Isolated(Place, ABC):
         _reveal(programs, launch.root, files)
         files.hide(secret)
         _reveal(programs, launch.root, files)  # Some of them lie in what has just been hidden.
-        inside |= home.furnish(own / "home", launch, env, files)
+        inside |= home.fill(own / "home", launch, env, files)
         self._show_extras(launch, env, files)
         for path in layout.own_code():
             if launch.cwd in path.parents:
@@ -157,7 +157,7 @@ def _named_files(launch: Launch, secret: set[Path]) -> Iterator[Path]:
             if not (os.path.isabs(word) and os.path.isfile(word)):
                 continue
             for path in (Path(word), real(word)):
-                if layout.is_systems(path):
+                if layout.is_system_path(path):
                     continue
                 if place == 0:
                     yield installation(path)
@@ -166,7 +166,7 @@ def _named_files(launch: Launch, secret: set[Path]) -> Iterator[Path]:
 
 
 def _reveal(programs: list[Path], root: Path, files: Layout) -> None:
-    """An agent may have made a link in the project, so none of those shows anything new."""
+    """An agent may have made a link in the project, so no link there may reveal what is outside."""
     never = {TMP, Path("/run"), *layout.homes()}
     for path in programs:
         leaves = root != _TOP and path.is_relative_to(root) and not real(path).is_relative_to(root)

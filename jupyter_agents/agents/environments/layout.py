@@ -46,7 +46,7 @@ def homes() -> set[Path]:
     return {home for home in found if home != Path("/") and home.is_dir()}
 
 
-def is_systems(path: Path) -> bool:
+def is_system_path(path: Path) -> bool:
     return _SYSTEM.match(str(path)) is not None and not any(
         p.endswith("-packages") for p in path.parts
     )
@@ -61,7 +61,7 @@ def secret_paths(site: Site, folder: Path) -> set[Path]:
         with contextlib.suppress(OSError):
             settings = (real(home / name) for name in os.listdir(home) if _is_settings(name))
             # One may be a link to /dev/null, say.
-            found += [p for p in settings if p.is_relative_to(home) or not is_systems(p)]
+            found += [p for p in settings if p.is_relative_to(home) or not is_system_path(p)]
     present = {real(path) for path in found if path and os.path.exists(path)}
     return {path for path in present if not folder.is_relative_to(path)}
 
@@ -116,7 +116,7 @@ class Layout:
             self._rules[at or source] = Bind(source, at or source, writable)
 
     def reveal(self, path: Path) -> None:
-        """Make it readable if it is not yet, both where it really is and by the name given."""
+        """Make a path readable, both where it really is and by the name given."""
         for target in (real(path), path):
             if not self.readable(target):
                 self.show(real(path), at=target)
@@ -131,7 +131,7 @@ class Layout:
             self.show(path)
 
     def freeze_repository(self, git: Path) -> None:
-        """Git runs what these name, the next time that a person uses it outside."""
+        """Git runs what its hooks and config name, when a person next uses git outside."""
         if self.writable(git) and git.is_dir() and not git.is_symlink():
             self.show(git, writable=True)
             self.freeze(git / "hooks")

@@ -17,7 +17,7 @@ from .probing import Unusable
 from .settings import SessionSetup, Site
 
 # The network stays the server's: the model, our tools and the project's services are on it.
-_WALLS = (
+_ISOLATING = (
     *("--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--die-with-parent"),
     *("--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
     # Root needs this to make a user namespace, as Codex does for a sandbox of its own.
@@ -59,7 +59,7 @@ def probe(site: Site) -> str:
             "Run `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or "
             "`conda install -c conda-forge bubblewrap`.",
         )
-    works, said = probing.ask(program, *_WALLS, "/bin/sh", "-c", ":")
+    works, said = probing.ask(program, *_ISOLATING, "/bin/sh", "-c", ":")
     if not works:
         raise Unusable(f"The sandbox cannot start on this machine ({said}).", _remedy(said))
     return program
@@ -98,7 +98,7 @@ class Sandbox(Isolated):
         proxy = name.lower().endswith("_proxy")
         return not _PRIVATE.search(name) and (proxy or not _LOGIN_IN_URL.search(value))
 
-    def furnish(self, files: Layout, env: dict[str, str]) -> None:
+    def surround(self, files: Layout, env: dict[str, str]) -> None:
         # A read-only socket still takes connections, and these folders hold the system's.
         shared = ["/run", "/var/tmp", tempfile.gettempdir(), os.environ.get("XDG_RUNTIME_DIR")]
         files.hide({real(path) for path in shared if path} - {TMP} | layout.homes())
@@ -140,7 +140,7 @@ class Sandbox(Isolated):
         for device in (found for pattern in _GPUS for found in Path("/dev").glob(pattern)):
             mounts += ["--dev-bind-try", str(device), str(device)]
         program = probe(self.setup.site)
-        return [program, *_WALLS, *mounts, "--chdir", str(launch.cwd), "--", *command], env
+        return [program, *_ISOLATING, *mounts, "--chdir", str(launch.cwd), "--", *command], env
 
 
 async def prepare(launch: Launch, setup: SessionSetup) -> Place:

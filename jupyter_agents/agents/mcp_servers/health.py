@@ -10,7 +10,7 @@ from ..definitions import Definition
 # `unknown`: the program was given the server, and does not report on it.
 State = Literal["starting", "connected", "failed", "disabled", "unknown"]
 
-_SOUND: tuple[State, ...] = ("starting", "connected", "disabled")
+_HEALTHY: tuple[State, ...] = ("starting", "connected", "disabled")
 _LONGEST = 400
 # Codex wraps a cause in the names of its own types, and then says it twice.
 _WRAPPING = re.compile(
@@ -32,13 +32,13 @@ class McpStatus(Struct):
 
 def status(name: str, state: str, cause: str | None, definition: Definition) -> McpStatus:
     """A state that we have no word for, such as a wait for a sign-in, is a failure."""
-    for known in _SOUND:
+    for known in _HEALTHY:
         if state == known:
             return McpStatus(name, known)
     server = definition.mcp_servers.get(name)
     cause = cause or ("It wants a sign-in" if "auth" in state else "It did not start")
     cause = _WRAPPING.sub("", cause[:10_000]).strip()[:_LONGEST].rstrip(".") + "."
-    if server is None:  # It comes from the program's own settings.
+    if server is None:  # The server is from the program's own settings.
         return McpStatus(name, "failed", cause)
     if server.command is None:
         cause += " Check its `url` and `headers`, and that it is up."

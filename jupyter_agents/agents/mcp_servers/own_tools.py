@@ -1,4 +1,4 @@
-"""What drivers know of the MCP server that we hand to every agent.
+"""What drivers know of the MCP server that we hand to every agent, which is in `tools/`.
 
 That server applies the session's permission mode and puts its own calls in the transcript, so a
 driver lets those calls through unasked and does not report them.

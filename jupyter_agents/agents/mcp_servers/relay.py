@@ -1,6 +1,6 @@
 """Carries MCP messages between its standard streams and our own tools' route.
 
-It is a program of its own, run by an agent, and imports nothing of ours so that it starts at once.
+An agent runs this file as a program. To start at once, it imports nothing of ours.
 """
 
 import json

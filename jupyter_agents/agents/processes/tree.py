@@ -63,7 +63,7 @@ class ProcessTree:
         """Before the first prompt: what runs now is the agent itself and its MCP servers."""
         if self._own is None:
             # Telling ours from the machine's others is slow, so the prompt does not wait for it.
-            # It must still be done before the others' ids can be given to jobs.
+            # `_narrow` must still run before the others' ids can be reused by jobs.
             self._own = own = set(await asyncio.to_thread(psutil.pids))
             self._narrowing = asyncio.create_task(self._narrow(own))
 
@@ -76,7 +76,7 @@ class ProcessTree:
         return await asyncio.to_thread(self._jobs, self._own) if self._own is not None else []
 
     def footprint(self) -> Footprint | None:
-        """It differs once any program has run, however briefly. Only Linux gives one."""
+        """A value that changes once any program has run, however briefly. Only Linux has one."""
         if not os.path.exists("/proc/thread-self/children"):
             return None
         found, pending = {}, [self._pid] if self._pid else []
@@ -92,7 +92,7 @@ class ProcessTree:
         return found
 
     def commands(self) -> list[list[str]]:
-        """Of all its processes. Call it off the event loop."""
+        """The command line of each process. Call this off the event loop."""
         found = []
         for pid in supervisor.members(self._mark, self._pid):
             with contextlib.suppress(psutil.Error):

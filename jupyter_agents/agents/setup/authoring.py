@@ -24,7 +24,7 @@ _writing = threading.Lock()
 class Source(Struct):
     name: str
     text: str
-    path: str | None  # None for a built-in one
+    path: str | None  # None for a built-in definition
     revision: str | None  # None unless it is the person's own file, which they can change
     barred: str | None  # why this site lets no agent of this name start
 
@@ -32,7 +32,7 @@ class Source(Struct):
 class Verdict(Struct):
     fault: str | None = None  # why the text is no definition
     line: int | None = None  # where, from 1
-    obstacle: str | None = None  # why it could not start here, though it is sound
+    obstacle: str | None = None  # why a valid definition could not start here
     barred: str | None = None  # why this site lets no agent of its name start
     replaces: str | None = None  # the title of the built-in one whose place it would take
 
@@ -50,7 +50,7 @@ def read(catalog: Catalog, name: str) -> Source:
 
 
 def check(catalog: Catalog, text: str, name: str | None, check_key: Check) -> Verdict:
-    """`name` is the one that it has, or would be saved under."""
+    """`name` is the definition's, or the one that it would be saved under."""
     try:
         definition = parse("This agent", _encoded(text))
     except Fault as fault:

@@ -38,7 +38,7 @@ class Findings(Struct):
 
 
 async def check(accounts: Accounts, person: Person, wish: Wish) -> Findings:
-    """Stores nothing. With no model in the wish, it only lists them."""
+    """Stores nothing. With no model in the wish, this only lists the models."""
     await asyncio.to_thread(_check_permitted)
     addresses, model = _candidates(wish.address), (wish.model or "").strip()
     endpoint = Endpoint.at(addresses[0])
@@ -52,7 +52,7 @@ async def check(accounts: Accounts, person: Person, wish: Wish) -> Findings:
 
 
 def save(agents: Catalog, accounts: Accounts, person: Person, wish: Wish) -> str:
-    """Returns the definition's name. One that says the same already is used again."""
+    """Returns the definition's name. An equal definition is used again."""
     _check_permitted()
     address, model = _tidied(wish.address), (wish.model or "").strip()
     if not model or not model.isprintable():
@@ -151,7 +151,7 @@ def _not_installed() -> dict[str, str]:
 
 
 def _existing(agents: Catalog, wanted: Definition) -> str | None:
-    """People may have given it another title, instructions and the like since."""
+    """An equal definition, though its title, instructions and the like may differ."""
 
     def essence(each: Definition) -> object:
         return each.driver, each.command, each.model, each.provider

@@ -1,4 +1,4 @@
-"""A program's own sign-in, run for one person in a fresh home. Nothing that it shows is stored."""
+"""A program's own sign-in, run for one person in a fresh home. Its output is never stored."""
 
 import asyncio
 import importlib
@@ -148,7 +148,7 @@ async def _next(process: Process, field: str, value: str) -> Json:
 
 
 class InTerminal(SignIn):
-    """Claude Code's is its own business: we show its terminal, and pass on what is entered."""
+    """Claude Code signs in by itself: we show its terminal, and pass on what is entered."""
 
     _write: Callable[[bytes], None] | None = None
     _show: Callable[[], str] | None = None
@@ -157,7 +157,7 @@ class InTerminal(SignIn):
     def view(self) -> Progress:
         if self._show:
             text = self._show()[-_LONGEST_OUTPUT:].strip()
-            for entered in self._entered:  # The terminal echoes it.
+            for entered in self._entered:  # The terminal echoes what is entered.
                 text = text.replace(entered, "•" * 8)
             self.progress.terminal = text
             if self.progress.state == "waiting" and (link := _LINK.search(text)):

@@ -19,7 +19,7 @@ from .sign_in import KINDS, SignIn
 
 
 class Standing(Struct):
-    """One person's, with one program or endpoint."""
+    """One person's credential for one program or endpoint, as Agent Accounts shows it."""
 
     program: str
     title: str
@@ -29,7 +29,7 @@ class Standing(Struct):
     detail: str | None = None
     added: str | None = None
     shared: bool = False
-    lender: Person | None = None  # whose shared one they use, having none
+    lender: Person | None = None  # whose shared credential they use, having none
     address: str | None = None  # of an endpoint
     optional: bool = False  # An endpoint's agents start without a key.
 
@@ -48,7 +48,7 @@ class SignIns:
         return [self._standing(person, p, takers.get(p.name)) for p in PROGRAMS.values()]
 
     def endpoint_standings(self, person: Person) -> list[Standing]:
-        """Of those that a definition names, or that the person has a key for. It reads the disk."""
+        """For endpoints that a definition names, or that have a key. This reads the disk."""
         standings = []
         for endpoint, taker in self._endpoints().items():
             standing = self._standing(person, endpoint, taker)
@@ -78,7 +78,7 @@ class SignIns:
         return sign_in
 
     def get(self, id: str, person: Person) -> SignIn:
-        """Only its starter was told its id. Without a Hub, that is all that names them."""
+        """Only whoever began a sign-in knows its id. Without a Hub, that is the only check."""
         for (username, _), sign_in in self._sign_ins.items():
             if sign_in.progress.id == id and username in ("", person.username):
                 return sign_in
@@ -98,7 +98,7 @@ class SignIns:
         return takers
 
     def _endpoints(self) -> dict[Endpoint, Definition | None]:
-        """Each with a definition that takes its key, if one does."""
+        """Each endpoint, with a definition that takes its key, if one does."""
         known: dict[Endpoint, Definition | None] = dict.fromkeys(self._accounts.endpoints())
         for definition in self._catalog.definitions().values():
             if endpoint := Endpoint.of(definition):

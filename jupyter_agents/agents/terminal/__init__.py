@@ -1,1 +1,1 @@
-"""The parts of a shared terminal, which the terminal driver puts together."""
+"""A shared terminal: its screen, its viewers, its program, and when that program is at work."""

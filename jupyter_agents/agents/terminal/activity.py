@@ -26,7 +26,7 @@ class Activity:
     """Follows one program through all its turns."""
 
     def __init__(self, screen: Screen, pty: Pty, relayed: bool) -> None:
-        """A container's engine has `relayed` the terminal: it listens whatever the program does."""
+        """`relayed`: by a container's engine, which listens whatever the program does."""
         self.looked = -math.inf  # when the latest look began
         self._screen, self._pty, self._relayed = screen, pty, relayed
         self._now = self._idle = waits.Waits()
@@ -38,7 +38,7 @@ class Activity:
         return bool(self._now.listeners) or (False if self._now.known else None)
 
     @property
-    def settled(self) -> bool:
+    def _was_idle(self) -> bool:
         return bool(self._idle.processes)
 
     async def look(self) -> None:
@@ -47,10 +47,10 @@ class Activity:
         self._now = await asyncio.to_thread(lambda: waits.look(self._pty.processes(), device))
         self.looked = began
 
-    def settle(self) -> None:
+    def note_idle(self) -> None:
         """The program is idle, so later turns end when it is like this again."""
         if self.listens is not False:
-            now, same = self._now, self._now.listeners <= self._idle.processes and self.settled
+            now, same = self._now, self._now.listeners <= self._idle.processes and self._was_idle
             # A connection that is kept open carries the next request too.
             now.connections &= self._idle.connections if same else now.connections
             self._idle, self._prompt = now, self._screen.before_cursor()
@@ -65,21 +65,23 @@ class Activity:
         now, idle = self._now, self._idle
         if asks([line for line in self._screen.lines() if line][-1:]) and self.listens is not False:
             return 0
-        deaf = self.listens is False or (
+        not_listening = self.listens is False or (
             self.listens is None and self._pty.busy and sys.platform == "linux"
         )
-        if not (self.settled and now.listeners <= idle.processes):
-            return deaf + self._starts_with_work()
+        if not (self._was_idle and now.listeners <= idle.processes):
+            return not_listening + self._starts_with_work()
         old = Counter({key: n for key, n in now.others.items() if key[0] in idle.processes})
         # A program that waits for keys alone has left any new process to itself, as a shell does.
         started = not now.only_keys and now.processes - idle.processes
         pending = bool(old - idle.others or now.connections - idle.connections or started)
-        return deaf + pending + (not (self._at_prompt() or (now.only_keys and not now.timed)))
+        return (
+            not_listening + pending + (not (self._at_prompt() or (now.only_keys and not now.timed)))
+        )
 
     def _starts_with_work(self) -> bool:
         """For a program that has not been seen idle."""
         now, shown = self._now, self._screen.before_cursor()
-        if self._relayed and self.listens is None:  # It cannot be seen, so its screen must tell.
+        if self._relayed and self.listens is None:  # No process can be seen, so go by the screen.
             return not (shown or self._screen.takes_pastes or self._screen.alternate)
         prompts = (shown and not shown.endswith((".", "…"))) or not self._pty.by_line
         busy = now.others or (self.listens is None and self._pty.busy)

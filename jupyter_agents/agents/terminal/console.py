@@ -1,6 +1,6 @@
 """What everyone sees of a terminal: one screen, its viewers, and who has control.
 
-It belongs to a session and outlives the programs that run in it.
+A console belongs to a session and outlives the programs that run in it.
 """
 
 import asyncio
@@ -53,14 +53,14 @@ class Viewer:
 
     def __init__(self, person: Person, send: Callable[[bytes | dict[str, Any]], None]) -> None:
         self.person, self.send = person, send
-        self.size: tuple[int, int] | None = None  # that would fit it
-        self.most: tuple[int, int] | None = None  # that it can show, if the screen must fit it
+        self.size: tuple[int, int] | None = None  # that would fit this window
+        self.most: tuple[int, int] | None = None  # that the window can show, if the screen must fit
         self.dark: bool | None = None
         self.undrawn = 0
         self.behind = True
-        self.sees_secrets = False  # Its person has control, and needs the screen as it is.
-        self.covered = False  # Its last still had secrets covered.
-        self.meanwhile: bytearray | None = None  # output since the still that it is about to get
+        self.sees_secrets = False  # This person has control, and needs the screen as it is.
+        self.covered = False  # The last snapshot that was sent had secrets covered.
+        self.meanwhile: bytearray | None = None  # output since the snapshot that is on its way
         self.catching_up: asyncio.Task[None] | None = None
 
 
@@ -68,7 +68,7 @@ class Console:
     def __init__(
         self, columns: int, rows: int, changed: Callable[[], None], secrets: Secrets
     ) -> None:
-        """`changed` is called when `control` or `attention` is."""
+        """`changed` is called when `control` or `attention` changes."""
         self.secrets = secrets
         self.screen = Screen(columns, rows, self._reply, self.ring)
         self.screen.set_dark(False)
@@ -127,6 +127,7 @@ class Console:
                 self._changed()
 
     def calm(self) -> None:
+        """Someone has attended to the program's call."""
         self._editing = False
         if self.attention is not None:
             self.attention = None
@@ -248,15 +249,15 @@ class Console:
                 "control": self.control,
                 "mine": viewer is self._controller,
                 "held": self._held,
-                "exit": None if viewer.behind else self._exit,  # Its last words come first.
+                "exit": None if viewer.behind else self._exit,  # The last output comes first.
             }
         )
 
     def _catch_up(self, viewer: Viewer) -> None:
         if viewer.behind and viewer.undrawn <= BACKLOG // 2 and not viewer.catching_up:
-            viewer.catching_up = asyncio.create_task(self._send_still(viewer))
+            viewer.catching_up = asyncio.create_task(self._send_snapshot(viewer))
 
-    async def _send_still(self, viewer: Viewer) -> None:
+    async def _send_snapshot(self, viewer: Viewer) -> None:
         columns, rows = self.screen.size
         still, viewer.meanwhile = self.screen.still(), bytearray()
         cover = bytes if viewer.sees_secrets else self.secrets.cover(columns)

@@ -16,7 +16,7 @@ News = Literal["working", "asking", "edited", "done"]
 
 class Report(msgspec.Struct):
     news: News
-    # It becomes an argument, so it must not look like an option.
+    # The id becomes an argument, so it must not look like an option.
     conversation: Annotated[str, msgspec.Meta(pattern=r"^\w[\w-]{0,99}\Z")] | None = None
     path: Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$")] | None = None
     told: bool = False  # The program has been given the notes that were left for it.
@@ -27,7 +27,7 @@ class Hooks:
         self.folder = Path(tempfile.mkdtemp(prefix="jupyter-agents-"))
         self.pipe = self.folder / "hooks"
         os.mkfifo(self.pipe, 0o600)
-        self._fd = os.open(self.pipe, os.O_RDWR | os.O_NONBLOCK)  # So that it never reads as ended.
+        self._fd = os.open(self.pipe, os.O_RDWR | os.O_NONBLOCK)  # As a writer, we get no EOF.
 
     def command(self, news: News) -> list[str]:
         return ["/bin/sh", str(Path(__file__).with_name("hook.sh")), str(self.pipe), news]

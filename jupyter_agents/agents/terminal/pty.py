@@ -15,9 +15,11 @@ from typing import Any
 import pexpect
 import psutil
 
+from ...core.upstream import Upstream
 from ..processes import supervisor
 from ..processes.tree import ProcessTree
 
+_PEXPECT = Upstream("pexpect", "4.9.0")
 _PIECE = 64 << 10
 # Seconds of output to handle before the event loop has its turn again. A request needs several
 # such turns, and a byte's cost to the emulator varies tenfold with what it says.
@@ -71,6 +73,7 @@ class Pty:
         size: tuple[int, int],
         show: Callable[[bytes], None],
     ) -> "Pty":
+        _PEXPECT.require(pexpect.spawn, "_spawnpty")
         tree = ProcessTree(command, env)
         spawning = asyncio.create_task(asyncio.to_thread(_Spawn, tree, cwd, *size))
         try:
@@ -119,7 +122,7 @@ class Pty:
         return False
 
     def processes(self) -> set[int]:
-        """Call it off the event loop."""
+        """Call this off the event loop."""
         return supervisor.members(self.tree.env[supervisor.MARK], self.pid)
 
     def runs_a_job(self) -> bool:
@@ -200,9 +203,8 @@ class Pty:
             with contextlib.suppress(RuntimeError):
                 self._loop.call_soon_threadsafe(ended.set)
 
-        threading.Thread(
-            target=wait, daemon=True
-        ).start()  # It would hold a pool's thread for days.
+        # The wait may take days, which is too long for a thread of the pool.
+        threading.Thread(target=wait, daemon=True).start()
         await ended.wait()
         await self.tree.sweep()
         while self._read():  # noqa: ASYNC110

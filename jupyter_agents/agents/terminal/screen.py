@@ -6,10 +6,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pyghostty import Terminal
-from pyghostty._ffi import check, ffi, lib
+from pyghostty import GhosttyError, Terminal, ffi, lib
 from pyghostty.core import init_sized
 
+from ...core.upstream import Upstream
+
+_PYGHOSTTY = Upstream("pyghostty", "0.1.3")
 SCROLLBACK = 10_000  # lines
 _LIMITS = {
     "SCROLLBACK_MAX_BYTES": 24 << 20,
@@ -21,7 +23,7 @@ _LIMITS = {
 _CANCEL = b"\x18"  # ends an unfinished escape sequence
 # Ghostty can do more than the viewers' xterm.js, and must not promise it: kitty's keys and
 # pictures, grapheme clusters, or whatever a program infers from its name.
-_BOAST = re.compile(rb"\x1b\[\?\d+u|\x1b_G|\x1b\[\?2027;|\x1bP>\|")
+_UNSUPPORTED = re.compile(rb"\x1b\[\?\d+u|\x1b_G|\x1b\[\?2027;|\x1bP>\|")
 _NOT_REPLAYED = re.compile(rb"\x1b\[\?(?:47|104[789]|2026|3)h")
 
 
@@ -38,7 +40,8 @@ class Screen:
             ring(b": ".join(words).decode(errors="replace"))
 
         self._terminal = Terminal(columns, rows, SCROLLBACK)
-        self._terminal.on_reply(lambda data: None if _BOAST.match(data) else reply(data))
+        _PYGHOSTTY.require(self._terminal, "_t", "_format_sel")
+        self._terminal.on_reply(lambda data: None if _UNSUPPORTED.match(data) else reply(data))
         self._callbacks = {
             "BELL": ffi.callback("GhosttyTerminalBellFn", lambda *_: ring("")),
             "DESKTOP_NOTIFICATION": ffi.callback("GhosttyTerminalDesktopNotificationFn", notified),
@@ -98,18 +101,18 @@ class Screen:
         handle = self._terminal._t[0]
         try:
             state = _allocated(lib.ghostty_snapshot_encode_alloc, handle)
-        except RuntimeError:  # It is inside a long sequence, such as a picture. Skip the rest.
+        except RuntimeError:  # The parser is in a long sequence, such as a picture. Skip it.
             self.feed(_CANCEL + b"\x1b]99999;")
             state = _allocated(lib.ghostty_snapshot_encode_alloc, handle)
         return Still(state, _allocated(lib.ghostty_terminal_continuation_alloc, handle))
 
     def _set(self, option: str, value: Any) -> None:
         number = getattr(lib, f"GHOSTTY_TERMINAL_OPT_{option}")
-        check(lib.ghostty_terminal_set(self._terminal._t[0], number, value), option)
+        _check(lib.ghostty_terminal_set(self._terminal._t[0], number, value), option)
 
 
 class Still:
-    """A screen and its scrollback at one moment. Reading it is slow, so do that in a thread."""
+    """A screen and its scrollback at one moment. Reading one is slow, so use a thread."""
 
     def __init__(self, state: bytes, unfinished: bytes) -> None:
         self._state, self._unfinished = state, unfinished
@@ -127,9 +130,11 @@ class Still:
     def _each_screen(self, read: Callable[[Any], bytes]) -> list[bytes]:
         decoder, handle = ffi.new("GhosttySnapshotDecoder*"), ffi.new("GhosttyTerminal*")
         state = ffi.from_buffer(self._state)
-        check(lib.ghostty_snapshot_decoder_new_buf(ffi.NULL, decoder, state, len(state)), "decoder")
+        _check(
+            lib.ghostty_snapshot_decoder_new_buf(ffi.NULL, decoder, state, len(state)), "decoder"
+        )
         try:
-            check(lib.ghostty_snapshot_decoder_decode(decoder[0], handle), "decode")
+            _check(lib.ghostty_snapshot_decoder_decode(decoder[0], handle), "decode")
         finally:
             lib.ghostty_snapshot_decoder_free(decoder[0])
         with Terminal(1, 1) as terminal:
@@ -143,6 +148,11 @@ class Still:
                 return screens
             finally:
                 lib.ghostty_terminal_free(handle[0])
+
+
+def _check(result: int, call: str) -> None:
+    if result:
+        raise GhosttyError(f"{call} failed: {result}")
 
 
 def _alternate(terminal: Any) -> bool:
@@ -190,14 +200,14 @@ def _rows(terminal: Any) -> list[list[int]]:
     """The visible cells, in Ghostty's own encoding. An untouched one is 0."""
     state, rows = ffi.new("GhosttyRenderState*"), ffi.new("GhosttyRenderStateRowIterator*")
     view, found = ffi.new("GhosttyCellsView*"), []
-    check(lib.ghostty_render_state_new(ffi.NULL, state), "state")
-    check(lib.ghostty_render_state_row_iterator_new(ffi.NULL, rows), "rows")
+    _check(lib.ghostty_render_state_new(ffi.NULL, state), "state")
+    _check(lib.ghostty_render_state_row_iterator_new(ffi.NULL, rows), "rows")
     try:
-        check(lib.ghostty_render_state_update(state[0], terminal._t[0]), "update")
+        _check(lib.ghostty_render_state_update(state[0], terminal._t[0]), "update")
         lib.ghostty_render_state_get(state[0], lib.GHOSTTY_RENDER_STATE_DATA_ROW_ITERATOR, rows)
         while lib.ghostty_render_state_row_iterator_next(rows[0]):
             raw = lib.GHOSTTY_RENDER_STATE_ROW_DATA_CELLS_RAW
-            check(lib.ghostty_render_state_row_get(rows[0], raw, view), "cells")
+            _check(lib.ghostty_render_state_row_get(rows[0], raw, view), "cells")
             found.append(ffi.unpack(view.ptr, view.len))
         return found
     finally:
@@ -223,7 +233,7 @@ def _format(terminal: Any, **given: Any) -> bytes:
     options = init_sized("GhosttyFormatterTerminalOptions")
     options[0] = {"emit": lib.GHOSTTY_FORMATTER_FORMAT_VT, **given}  # The sizes stay.
     formatter = ffi.new("GhosttyFormatter*")
-    check(
+    _check(
         lib.ghostty_formatter_terminal_new(ffi.NULL, formatter, terminal._t[0], options[0]), "new"
     )
     try:
@@ -234,7 +244,7 @@ def _format(terminal: Any, **given: Any) -> bytes:
 
 def _allocated(function: Any, handle: Any) -> bytes:
     start, length = ffi.new("uint8_t**"), ffi.new("size_t*")
-    check(function(handle, ffi.NULL, start, length), "read")
+    _check(function(handle, ffi.NULL, start, length), "read")
     try:
         return bytes(ffi.buffer(start[0], length[0])) if length[0] else b""
     finally:

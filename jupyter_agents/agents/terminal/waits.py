@@ -1,4 +1,4 @@
-"""What a terminal's processes are waiting for, as Linux tells it. Call it off the event loop."""
+"""What a terminal's processes are waiting for, as Linux tells it. Call this off the event loop."""
 
 import contextlib
 import os
@@ -47,8 +47,8 @@ class Waits:
     processes: set[int] = field(default_factory=set)
     known: bool = False  # Every thread could be seen.
     listeners: set[int] = field(default_factory=set)  # processes that wait for keys
-    only_keys: bool = False  # One's main thread waits for keys and for no other descriptor.
-    timed: bool = False  # One waits for keys only until a time.
+    only_keys: bool = False  # Some process's main thread waits for keys and nothing else.
+    timed: bool = False  # Some process waits for keys with a time limit.
     # What else threads are doing, by process: running, or waiting for a timer or anything else.
     others: Counter[tuple[int, str]] = field(default_factory=Counter)
     connections: set[int] = field(default_factory=set)  # TCP sockets that are waited on
@@ -105,12 +105,12 @@ def _look_at(waits: Waits, pid: int, thread: int, is_terminal: Callable[[int], b
 
 
 def _is_limit(kind: str, argument: int) -> bool:
-    """It is milliseconds, of which a negative number is none, or else a pointer."""
+    """The argument is milliseconds, where a negative number means no limit, or a pointer."""
     return not argument & 1 << 31 if kind.endswith("-ms") else argument != 0
 
 
 def _descriptors(pid: int, kind: str, arguments: list[int]) -> list[int]:
-    """Those that a call waits to read."""
+    """The descriptors that a call waits to read."""
     first, second = arguments[:2]
     match kind.removesuffix("-ms"):
         case "read":

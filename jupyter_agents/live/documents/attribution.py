@@ -1,4 +1,4 @@
-"""What open documents tell history and agents. They work on while history is not running."""
+"""What open documents tell history and agents. Documents work on while history is not running."""
 
 import asyncio
 import contextlib
@@ -32,7 +32,7 @@ class Attribution:
             if self.history and (path := await asyncio.to_thread(within, self._root, location)):
                 await self.history.before_save(path)
 
-    def noting(self, writer: Writer) -> Written:
+    def crediting(self, writer: Writer) -> Written:
         def written(location: str, data: bytes) -> None:
             if self.history and (path := within(self._root, location)):
                 if isinstance(writer, Person):

@@ -37,8 +37,8 @@ class Bar:
         if version and kind in ("conflict", "broken"):
             self._attribution.tell_agent(version, str(cause) if cause else None)
 
-    def mended(self, *kinds: Kind) -> None:
-        """A conflict is never named here: it stays until a person dismisses it."""
+    def clear(self, *kinds: Kind) -> None:
+        """Hide the bar if it shows one of these. Only a person dismisses a conflict."""
         with contextlib.suppress(ValueError, TypeError, KeyError):  # Browsers can write there.
             if json.loads(self._document.ystate.get(KEY))["kind"] in kinds:
                 self._show(None)

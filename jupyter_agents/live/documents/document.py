@@ -33,8 +33,8 @@ class OpenDocument:
         self.unsaved = False
         self.typist: Person | None = None  # who typed last, if any typing is unsaved
         self.autosave: float | None = None  # the delay, while a save is owed
-        self.receptive = asyncio.Event()  # Browsers' updates wait while it is clear.
-        self.receptive.set()
+        self.accepts_updates = asyncio.Event()  # Browsers' updates wait until this is set.
+        self.accepts_updates.set()
         self.changing = False  # whether the change being observed is our own
         self._document, self._find, self._attribution = document, find, attribution
         self._lock = asyncio.Lock()
@@ -55,7 +55,7 @@ class OpenDocument:
         )
         self.watch.follow(self.file.seen)
         await self._announce_file()
-        self._bar.mended("broken", "deleted", "unsaved")
+        self._bar.clear("broken", "deleted", "unsaved")
         if saved is None:
             self._mark_saved(self._changes)
         else:
@@ -64,7 +64,7 @@ class OpenDocument:
 
     async def close(self, in_use: bool) -> None:
         """With autosave off, closing the last tab discards typing. So does a laptop's falling
-        asleep, which looks the same, so history gets it first."""
+        asleep, which looks the same, so history gets the typing first."""
         if in_use or self.autosave is not None:
             await self.save_quietly()
         elif self.unsaved:
@@ -84,9 +84,9 @@ class OpenDocument:
         if person and cell:
             self._typed_in.pop(person.username, None)
             self._typed_in[person.username] = cell
-        self.marked()
+        self.dirty_flag_changed()
 
-    def marked(self) -> None:
+    def dirty_flag_changed(self) -> None:
         """A browser calls the document dirty after any change, even one that came from the file."""
         asyncio.get_running_loop().call_soon(self._show_dirty)
 
@@ -98,7 +98,7 @@ class OpenDocument:
 
     async def take_typing(self, typed: Content, hash: str | None, person: Person) -> None:
         """From a tab that cannot rejoin. `hash` is of the file that the tab last knew: if the file
-        is still that one, the typing is merged. History gets it in any case."""
+        is still that one, the typing is merged. History always gets the typing."""
         async with self._lock:
             await self._catch_up()
             await self._attribution.keep_unsaved(self.file, typed, person)
@@ -135,7 +135,7 @@ class OpenDocument:
             return (await self._snapshot())[0]
 
     async def save(self, person: Person | None) -> None:
-        """A person's own Save. It also replaces a file that is broken or gone."""
+        """A person's own Save, which also replaces a file that is broken or gone."""
         async with self._lock:
             await self._save(person, force=True)
 
@@ -146,7 +146,7 @@ class OpenDocument:
 
     async def edit(self, change: Callable[[Content], Content], turn: str | None) -> Content:
         """Typing is saved first and held back meanwhile, so that each version has one author."""
-        async with self._lock, self._alone():
+        async with self._lock, self._updates_held():
             await (self._save(None) if self.typist else self._catch_up())
             if self._unusable:
                 raise self._unusable
@@ -154,7 +154,7 @@ class OpenDocument:
             typed_in = self._cells_in_use
 
             def edited(ours: Content) -> tuple[shared.Change, None]:
-                wanted = merging.labelled(copied(change(copied(ours))), ours)
+                wanted = merging.with_ids(copied(change(copied(ours))), ours)
                 return shared.plan(ours, merging.merge(ours, ours, wanted)[0], typed_in), None
 
             await self._transform(edited)
@@ -163,7 +163,7 @@ class OpenDocument:
             return self.bases.last
 
     def show_running(self, cells: Mapping[str, bool]) -> None:
-        """For these cells, by id. It is shared with the browsers, but never saved."""
+        """Mark these cells, by id, as running or idle. Browsers see that, but it is not saved."""
 
         def show(document: Any) -> None:
             for cell in document.ycells:
@@ -177,10 +177,10 @@ class OpenDocument:
     # From the disk
 
     async def _catch_up(self) -> bool:
-        """Merge what is on disk. False if it is still being written."""
+        """Merge what is on disk. False if the file is still being written."""
         try:
             file = self._find()
-        except Missing as deleted:  # Jupyter itself has deleted it, and closes its views.
+        except Missing as deleted:  # Jupyter itself has deleted the file, and closes its views.
             self._unusable, self.watch.watched = deleted, {}
             return True
         known = self.file.seen if file.path == self.file.path else {}
@@ -214,7 +214,7 @@ class OpenDocument:
         def merge(ours: Content) -> tuple[shared.Change, tuple[Content, bool, bool]]:
             nonlocal stale
             base = merging.starting_point(bases, written)
-            theirs, stale = merging.labelled(written, base), base is not bases[-1]
+            theirs, stale = merging.with_ids(written, base), base is not bases[-1]
             if not before.holds_outputs():
                 theirs = merging.with_outputs(theirs, base)
             merged, clashed = merging.merge(base, ours, theirs)
@@ -239,11 +239,11 @@ class OpenDocument:
         if clashed:
             await self._bar.report("conflict", file)
         else:
-            self._bar.mended("broken", "deleted")
+            self._bar.clear("broken", "deleted")
 
     async def _transform(self, work: Callable[[Content], tuple[shared.Change, T]]) -> T:
         """Apply the change that `work` plans, on a thread, for the document as it is."""
-        async with self._alone():
+        async with self._updates_held():
             while True:
                 ours, changes = await self._snapshot()
                 change, result = await asyncio.to_thread(work, ours)
@@ -279,7 +279,7 @@ class OpenDocument:
         typist = self.typist
         if force or await asyncio.to_thread(merging.worth_saving, content, self.bases.last):
             try:
-                await file.save(content, self._attribution.noting(typist or writer), force)
+                await file.save(content, self._attribution.crediting(typist or writer), force)
             except Refusal as refusal:
                 await self._keep_unsaved()
                 await self._bar.report("unsaved", file, refusal)
@@ -288,7 +288,7 @@ class OpenDocument:
             self.watch.follow(file.seen)
             self._unusable = None
             await self._announce_file()
-        self._bar.mended("broken", "deleted", "unsaved")
+        self._bar.clear("broken", "deleted", "unsaved")
         self._mark_saved(changes)
 
     def _mark_saved(self, changes: int) -> None:
@@ -297,7 +297,7 @@ class OpenDocument:
             self._show_dirty()
 
     def _show_dirty(self) -> None:
-        """Tabs show this, and after a crash it says that the file is behind."""
+        """Tabs show this flag, and after a crash it says that the file is behind."""
         if bool(self._document.dirty) != self.unsaved:
             self._apply(lambda document: setattr(document, "dirty", self.unsaved))
 
@@ -319,21 +319,21 @@ class OpenDocument:
         return [*reversed(self._typed_in.values())]
 
     async def _snapshot(self) -> tuple[Content, int]:
-        async with self._alone():
+        async with self._updates_held():
             while True:
                 changes, content = self._changes, await shared.snapshot(self._document)
                 if changes == self._changes:
                     return content, changes
 
     @contextlib.asynccontextmanager
-    async def _alone(self) -> AsyncIterator[None]:
-        outermost = self.receptive.is_set()
-        self.receptive.clear()
+    async def _updates_held(self) -> AsyncIterator[None]:
+        outermost = self.accepts_updates.is_set()
+        self.accepts_updates.clear()
         try:
             yield
         finally:
             if outermost:
-                self.receptive.set()
+                self.accepts_updates.set()
 
     def _apply(self, change: shared.Change) -> None:
         self.changing = True

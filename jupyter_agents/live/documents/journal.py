@@ -45,7 +45,7 @@ class Journal:
 
     def __init__(self, file: Path, budget: int, path_of: Callable[[str], str | None]) -> None:
         self._file, self._budget, self._path_of = file, budget, path_of
-        self._thread = ThreadPoolExecutor(1, "journal")  # It alone touches what follows.
+        self._thread = ThreadPoolExecutor(1, "journal")  # Only this thread uses the fields below.
         self._db: sqlite3.Connection | None = None
         self._open: set[str] = set()  # the documents of which no update is missing
         self._retry_at = 0.0
@@ -81,19 +81,19 @@ class Journal:
         """Erase the documents at or under these paths, and those that Jupyter has deleted, whose
         paths are no longer known. One that is open is not kept again until it is reopened."""
         names = await self._ask(lambda db: db.execute("SELECT name FROM documents").fetchall())
-        folders, doomed = tuple(f"{path}/" for path in paths), []
+        folders, purged = tuple(f"{path}/" for path in paths), []
         for (name,) in names or ():
             path = self._path_of(name.removesuffix(".y").rpartition(":")[2])
             if path is None or f"{path}/".startswith(folders):
-                doomed.append(name)
+                purged.append(name)
             await asyncio.sleep(0)
 
         def erase(db: sqlite3.Connection) -> None:
-            self._open.difference_update(doomed)
-            _drop(db, doomed)
+            self._open.difference_update(purged)
+            _drop(db, purged)
             db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
-        if doomed:
+        if purged:
             await self._ask(erase)
 
     async def close(self) -> None:
@@ -125,7 +125,7 @@ class Journal:
         except Exception as error:
             log.warning("Tabs may have to be reloaded after a restart. %s: %s", self._file, error)
             self._let_go(time.monotonic() + _RETRY)
-            # One that misses an update would double text, but another server's is left to it.
+            # A journal that lacks an update would double text. Another server's is left alone.
             busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
             if not (busy or isinstance(error, Unavailable)):
                 for ending in ("", "-wal"):

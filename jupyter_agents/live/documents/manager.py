@@ -15,13 +15,14 @@ from ...content import notebooks
 from ...core import paths
 from ...core.errors import Conflict, Invalid, Unavailable
 from ...core.records import Person
+from .. import server_internals
 from ..files import contents, disk, layout
 from ..files.contents import Content, File
 from . import merging
 from .attribution import Attribution
 from .journal import Journal
 
-if TYPE_CHECKING:  # It imports pycrdt, which only an open document needs.
+if TYPE_CHECKING:  # This would load pycrdt, which only an open document needs.
     from .document import OpenDocument
 
 log = logging.getLogger(__name__)
@@ -52,15 +53,19 @@ class Documents:
         self.journal: Journal | None = None  # unless the site has chosen a store of its own
         self.after_stop: Callable[[], Awaitable[None]] | None = None
         self._root = root
+        self._no_manager = "This server does not keep its documents in files."
         self._open: dict[OpenDocument, Room] = {}
         self._closed_edits = asyncio.Lock()
         self._polling: threading.Event | None = None  # set to stop
 
     def start(self, manager: Any) -> None:
         """Once all extensions have loaded, since Jupytext's replaces the contents manager."""
-        if all(hasattr(manager, name) for name in contents.SEAMS):
-            contents.intercept(manager)
+        if server_internals.keeps_files(manager):
+            server_internals.divert(manager, contents.file_in_use)
             self.manager = manager
+        elif fault := server_internals.manager_fault(manager):
+            self._no_manager = f"Agents cannot use the notebook tools. {fault}"
+            self.notes.append(self._no_manager)
 
     async def read(self, path: str) -> Content:
         """What the document holds now, unsaved typing included."""
@@ -121,7 +126,7 @@ class Documents:
             await self.journal.purge(paths)
 
     async def stop(self) -> None:
-        """It never raises: Jupyter would then go on running."""
+        """This never raises: Jupyter would then go on running."""
         stopping = (room.stop() for room in self._open.values())
         errors = await asyncio.gather(*stopping, return_exceptions=True)
         if self.after_stop:
@@ -149,7 +154,7 @@ class Documents:
         while not stopped.wait(pause):
             began = time.thread_time()
             for document in list(self._open):
-                if document.watch.stirred():
+                if document.watch.may_have_changed():
                     with contextlib.suppress(RuntimeError):  # The loop has closed.
                         loop.call_soon_threadsafe(document.look)
             pause = min(max(POLL, 100 * (time.thread_time() - began)), 1)
@@ -157,7 +162,7 @@ class Documents:
     async def _file(self, path: str) -> File:
         path = paths.clean(path)
         if self.manager is None:
-            raise Unavailable("This server does not keep its documents in files.")
+            raise Unavailable(self._no_manager)
         if await asyncio.to_thread(paths.within, self._root, self._root / path) is None:
             raise Invalid(f"{path!r} is a link that leads outside the project.")
         return File(self.manager, path, notebooks.is_notebook(path))
@@ -180,5 +185,5 @@ class Documents:
         after = await asyncio.to_thread(lambda: change(contents.copied(before)))
         if await asyncio.to_thread(merging.worth_saving, after, before):
             await self.attribution.before_write(file)
-            await file.save(after, self.attribution.noting(turn))
+            await file.save(after, self.attribution.crediting(turn))
         return after

@@ -56,7 +56,7 @@ def worth_saving(content: Content, saved: Content) -> bool:
     return any(shows_trusted(now) and not shows_trusted(was) for now, was in both)
 
 
-def labelled(theirs: Content, base: Content) -> Content:
+def with_ids(theirs: Content, base: Content) -> Content:
     """Gives cells without an id that of the cell which they were, or a new one."""
     if isinstance(theirs, str) or isinstance(base, str):
         return theirs

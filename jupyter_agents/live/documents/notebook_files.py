@@ -22,7 +22,7 @@ class NotebookFiles:
         self._produced = ProducedOutputs()
 
     async def read(self, path: str) -> Notebook:
-        """With unsaved typing, if it is open."""
+        """An open notebook includes its unsaved typing."""
         await asyncio.to_thread(self._mode, path)
         document = await self._documents.read(path)
         assert isinstance(document, dict)
@@ -69,7 +69,7 @@ class NotebookFiles:
             (location := self._root / path).parent.mkdir(parents=True, exist_ok=True)
             with open(location, "xb") as file:
                 file.write(content)
-            self._documents.attribution.noting(turn)(str(location), content)
+            self._documents.attribution.crediting(turn)(str(location), content)
 
         try:
             await asyncio.to_thread(write)
@@ -77,7 +77,7 @@ class NotebookFiles:
             raise Conflict(f"{path} cannot be made: {error.strerror}.") from None
 
     async def show_running(self, path: str, cells: Mapping[str, bool]) -> None:
-        """Give these cells, by id, the `[*]` of a running cell or take it away, if it is open."""
+        """Give these cells, by id, the `[*]` of a running cell or take it away."""
         if document := await self._documents.find(path):
             document.show_running(cells)
 

@@ -109,14 +109,14 @@ def _splice(text: Text, found: Sequence[Splice]) -> None:
 
 def _plan_notebook(old: Document, new: Document, typed_in: Sequence[str]) -> Change:
     cells = [{k: v for k, v in cell.items() if k != PLACE} for cell in new["cells"]]
-    steady = _steady(old["cells"], new["cells"], typed_in)
+    unmoved = _unmoved(old["cells"], new["cells"], typed_in)
     changed = {
         i: (cells[j], splices(old["cells"][i]["source"], cells[j]["source"]))
-        for j, i in steady.items()
+        for j, i in unmoved.items()
         if old["cells"][i] != cells[j]
     }
 
-    removed = sorted(set(range(len(old["cells"]))) - set(steady.values()), reverse=True)
+    removed = sorted(set(range(len(old["cells"]))) - set(unmoved.values()), reverse=True)
 
     def change(document: Any) -> None:
         if removed:
@@ -126,7 +126,7 @@ def _plan_notebook(old: Document, new: Document, typed_in: Sequence[str]) -> Cha
         for index in removed:
             del document.ycells[index]
         for index, cell in enumerate(cells):
-            if index not in steady:
+            if index not in unmoved:
                 document.ycells.insert(index, document.create_ycell(cell))
         meta = _meta(document)
         _update_map(meta, "metadata", old["metadata"], new.get("metadata", {}))
@@ -147,7 +147,7 @@ def _note_removal(document: Any, cells: list[Cell]) -> None:
         del notes[0]
 
 
-def _steady(old: list[Cell], new: list[Cell], typed_in: Sequence[str]) -> dict[int, int]:
+def _unmoved(old: list[Cell], new: list[Cell], typed_in: Sequence[str]) -> dict[int, int]:
     """The old places of the cells that stay. A moved cell is deleted and made again, which
     would disturb whoever types in it, so the others move around those in use."""
     places = {

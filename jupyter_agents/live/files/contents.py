@@ -7,8 +7,6 @@ file behind a document and the very bytes that its content came from.
 
 import asyncio
 import contextlib
-import functools
-import inspect
 import re
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -21,13 +19,13 @@ from tornado.web import HTTPError
 from ...content import notebooks
 from ...core.errors import Conflict, Invalid, Missing
 from ...core.records import new_id
+from .. import server_internals
 from . import disk, layout, notebook_form
 from .disk import Seen
 
 Content = str | notebooks.Document  # text with "\n" endings, or a notebook as nbformat reads it
 Written = Callable[[str, bytes], None]  # a location and its new bytes, on any thread
 
-SEAMS = ("_get_os_path", "_get_hash", "_read_file", "_save_file", "_save_notebook")
 _ID = re.compile(rb'"id"\s*:\s*"([^"]*)"')
 
 _current: ContextVar["File | None"] = ContextVar("file", default=None)
@@ -36,7 +34,7 @@ _current: ContextVar["File | None"] = ContextVar("file", default=None)
 class File:
     def __init__(self, manager: Any, path: str, notebook: bool) -> None:
         self.path, self.notebook = path, notebook
-        self.location: str = manager._get_os_path(path)
+        self.location = server_internals.location(manager, path)
         self.seen: dict[str, Seen] = {}  # by location; a Jupytext pair has two
         self._manager = manager
         self._written: Written | None = None
@@ -45,13 +43,13 @@ class File:
         self._reformed: tuple[Any, bytes] | None = None  # what Jupyter signed, and what we wrote
 
     async def hash(self) -> str | None:
-        """As browsers get it from Jupyter. A Jupytext pair's is of both files."""
+        """The hash that browsers get from Jupyter. A Jupytext pair's covers both files."""
         if len(self.seen) > 1:
-            with contextlib.suppress(HTTPError), self.noting():
+            with contextlib.suppress(HTTPError), self.in_use():
                 asked = self._manager.get(self.path, content=False, require_hash=True)
                 return str((await ensure_async(asked))["hash"])
         if seen := self.seen.get(self.location):
-            return str((await asyncio.to_thread(self._manager._get_hash, seen.data))["hash"])
+            return await asyncio.to_thread(server_internals.hash_of, self._manager, seen.data)
         return None
 
     def ahead_of_its_twin(self, known: dict[str, Seen]) -> bool:
@@ -66,7 +64,7 @@ class File:
         return any(b'"output_type"' in seen.data for seen in self.seen.values())
 
     @contextlib.contextmanager
-    def noting(self) -> Iterator[None]:
+    def in_use(self) -> Iterator[None]:
         """What the manager reads and writes in here is this document's."""
         token, self._active = _current.set(self), True
         try:
@@ -79,7 +77,7 @@ class File:
         """The content of the bytes in `seen`. Files that are not there yet are read."""
         kind = {**self._kind, "load_alternative_format": False} if alone else self._kind
         try:
-            with self.noting():
+            with self.in_use():
                 model = await ensure_async(self._manager.get(self.path, **kind))
             return await asyncio.to_thread(self._plain, model["content"])
         except Exception as error:  # nbformat raises whatever a bad notebook happens to cause.
@@ -98,7 +96,7 @@ class File:
             isinstance(content, dict) and notebook_form.needs_ids(content)
         )
         try:
-            with self.noting():
+            with self.in_use():
                 await ensure_async(self._manager.save(model, self.path))
         except Exception as error:
             if self._overtaken:
@@ -157,7 +155,9 @@ class File:
                 return f"{self.path} is not UTF-8 text."
         return f"{self.path} cannot be read: {_message(error)}"
 
-    def _read_file(self, os_path: str, format: str | None, raw: bool = False) -> tuple[Any, ...]:
+    # These three stand in for the contents manager's own: see `server_internals.divert`.
+
+    def read_file(self, os_path: str, format: str | None, raw: bool = False) -> tuple[Any, ...]:
         try:
             if os_path not in self.seen:
                 self.seen[os_path] = disk.read(os_path)
@@ -169,13 +169,10 @@ class File:
             raise HTTPError(400, "%s", error) from None
         return (text, format or "text", data)[: 3 if raw else 2]
 
-    def _encoding(self, location: str) -> str:
-        return "utf-8-sig" if self.notebook and notebooks.is_notebook(location) else "utf-8"
-
-    def _save_file(self, os_path: str, content: str, format: str) -> None:
+    def save_file(self, os_path: str, content: str, format: str) -> None:
         self._write(os_path, lambda previous: layout.like(previous, content.encode()))
 
-    def _save_notebook(self, os_path: str, nb: Any, capture_validation_error: Any = None) -> None:
+    def save_notebook(self, os_path: str, nb: Any, capture_validation_error: Any = None) -> None:
         import nbformat
 
         text = nbformat.writes(nb, capture_validation_error=capture_validation_error)  # type: ignore[no-untyped-call]
@@ -191,6 +188,9 @@ class File:
             self._in_jupyters_form = data
         else:
             self._reformed = nb, data
+
+    def _encoding(self, location: str) -> str:
+        return "utf-8-sig" if self.notebook and notebooks.is_notebook(location) else "utf-8"
 
     def _write(self, location: str, laid_out: Callable[[bytes], bytes]) -> None:
         try:
@@ -211,33 +211,18 @@ class File:
             raise HTTPError(403, "%s.", error.strerror) from None
 
 
-def saving_ourselves() -> bool:
-    return (file := _current.get()) is not None and file._active
+def file_in_use() -> File | None:
+    """The file that we are loading or saving, if the contents manager was called for that."""
+    return file if (file := _current.get()) and file._active else None
 
 
 def copied(content: Any) -> Any:
-    """A deep copy in plain types. It raises on what a shared document cannot hold."""
+    """A deep copy in plain types. This raises on what a shared document cannot hold."""
     return msgspec.msgpack.decode(msgspec.msgpack.encode(content))
 
 
-def intercept(manager: Any) -> None:
-    for name in ("_read_file", "_save_file", "_save_notebook"):
-        setattr(manager, name, _diverted(getattr(manager, name), name))
-
-
-def _diverted(method: Callable[..., Any], name: str) -> Callable[..., Any]:
-    @functools.wraps(method)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        if not saving_ourselves():
-            return method(*args, **kwargs)
-        ours = functools.partial(getattr(_current.get(), name), *args, **kwargs)
-        return asyncio.to_thread(ours) if inspect.iscoroutinefunction(method) else ours()
-
-    return call
-
-
 def for_disk(content: Content) -> Content:
-    """A copy, since saving changes it. Formats before 4.5 allow no ids; later ones need them."""
+    """A copy, since Jupyter edits what it saves. Ids are needed from format 4.5 only."""
     if isinstance(content, str):
         return content
     document: notebooks.Document = copied(content)

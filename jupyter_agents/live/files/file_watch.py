@@ -9,7 +9,7 @@ from . import disk
 from .disk import Seen
 
 UNFINISHED = 10.0  # seconds for which a file that is open for writing is left to its writer
-GLIMPSE = 0.5  # for which a missing or emptied file may just be on its way
+BRIEF = 0.5  # for which a missing or emptied file may just be on its way
 
 Found = dict[str, Seen]  # by location
 
@@ -19,8 +19,8 @@ class FileWatch:
         self.watched: dict[str, int | None] = {}  # signatures that need no second look
         self._unsettled: float | None = None  # since when
 
-    def stirred(self) -> bool:
-        """On any thread."""
+    def may_have_changed(self) -> bool:
+        """Any thread may call this."""
         watched = list(self.watched.items())
         return any(disk.present_signature(place) != known for place, known in watched)
 
@@ -28,7 +28,7 @@ class FileWatch:
         self.watched = {place: found.signature for place, found in seen.items()}
 
     async def read(self, location: str, known: Found, missed: bool) -> Found | None:
-        """What is there now, or None while it is being written. `missed`: it was already gone."""
+        """What is there now, or None during a write. `missed`: the file was gone before."""
         places = {location, *known}
         found, signatures = await asyncio.to_thread(_read_all, places)
         patience = max(_patience(found.get(place), known.get(place)) for place in places)
@@ -58,14 +58,14 @@ def _read_all(places: set[str]) -> tuple[Found, dict[str, int | None]]:
 def _patience(found: Seen | None, known: Seen | None) -> float:
     """How long to wait before believing what was found. Most programs empty a file first."""
     if found is None:
-        return GLIMPSE
+        return BRIEF
     if known and found.data == known.data:
         return 0
     if found.writing:
         grew = known is not None and found.data.startswith(known.data)
-        return GLIMPSE if grew else UNFINISHED
+        return BRIEF if grew else UNFINISHED
     if not found.data:
-        return GLIMPSE
+        return BRIEF
     if found.writing is None and found.signature == UNSURE:
-        return GLIMPSE  # It is trusted once it has been still for a tick.
+        return BRIEF  # The file is trusted once it has been unchanged for a tick.
     return 0

@@ -32,7 +32,7 @@ class BusyWatch:
         self._claimed: dict[str, Claim] = {}  # for code that is running
 
     def claim(self, kernel: str, holds: Claim) -> Claim:
-        """The kernel's next spell of work is an agent's own cell, for as long as `holds()`."""
+        """The kernel's next execution is an agent's own cell, for as long as `holds()`."""
         self._look_at_kernels()  # A new kernel must be observed from now on.
         self._claims.setdefault(kernel, []).append(holds)
         return holds
@@ -63,14 +63,16 @@ class BusyWatch:
             kernel = self._kernels.get_kernel(id)
             if id not in self._observed and kernel.has_trait("execution_state"):
                 self._observed.add(id)
-                kernel.observe(lambda change, id=id: self._moved(id, change.new), "execution_state")
+                kernel.observe(
+                    lambda change, id=id: self._state_changed(id, change.new), "execution_state"
+                )
             self._note_kernel(id, getattr(kernel, "execution_state", None))
         for id in self._claims.keys() - present:
             del self._claims[id]
             self._claimed.pop(id, None)
         return present
 
-    def _moved(self, kernel: str, state: str) -> None:
+    def _state_changed(self, kernel: str, state: str) -> None:
         self._claimed.pop(kernel, None)
         if state == "busy" and (claims := self._claims.get(kernel)):
             self._claimed[kernel] = claims.pop(0)

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class Displays:
-    """Those of one life of one kernel."""
+    """The displays of one kernel, until it is restarted."""
 
     def __init__(self, kernel: Any, alive: Callable[[], bool]) -> None:
         self.alive = alive

@@ -94,18 +94,18 @@ class Kernel:
         in_turn: Callable[[], bool],
         wanted: Callable[[Execution], Awaitable[bool]] | None = None,
     ) -> None:
-        """Run it, after whatever people have queued, if it is still `wanted` by then.
+        """Run the code, after whatever people have queued, if it is still `wanted` by then.
 
-        While `in_turn()`, it is an agent's work.
+        While `in_turn()`, what the kernel does is an agent's work.
         """
         while self._kernel.shutting_down and self.id in self._manager:  # noqa: ASYNC110
-            await asyncio.sleep(0.05)  # It is being restarted, and this code is for its next life.
+            await asyncio.sleep(0.05)  # The kernel is restarting, and this code is for afterwards.
         client = self._kernel.client()
         client.session.session = str(uuid.uuid4())  # A kernel tells its clients apart by this.
         client.start_channels(stdin=False, hb=False, control=False)
         life, claim = self._kernel.ready, None
         try:
-            await self._await_turn(client, life)
+            await self._wait_until_free(client, life)
             if wanted and not await wanted(execution):
                 execution.state = "skipped"
                 return
@@ -134,7 +134,7 @@ class Kernel:
         finally:
             client.stop_channels()
 
-    async def _await_turn(self, client: Any, life: object) -> None:
+    async def _wait_until_free(self, client: Any, life: object) -> None:
         """Until the kernel is free and we hear what it publishes, or we would miss outputs."""
         while True:
             client.kernel_info()

@@ -14,7 +14,7 @@ Tell = Callable[[str, Json], Awaitable[Json]]  # sends to a widget, and gives th
 
 
 class OutputWidgets:
-    """Those that capture during one execution."""
+    """The widgets that capture outputs during one execution."""
 
     def __init__(self) -> None:
         self._captured: dict[str, Outputs] = {}  # by widget

@@ -1,15 +1,19 @@
 """Sets jupyter-collaboration up: with our rooms, and with its files out of the project."""
 
+import contextlib
 import hashlib
+import pkgutil
 import threading
 from pathlib import Path
 from typing import Any
 
 from jupyter_server.base.call_context import CallContext
 
+from ...core.upstream import Upstream
 from ..documents.journal import Journal
 from ..documents.manager import Documents
 
+_ANYIO = Upstream("anyio", "4.16.0")
 _SHARE_OF_BUDGET = 20  # The journal may take a twentieth as much as history.
 
 
@@ -21,29 +25,31 @@ def adopt_rooms(serverapp: Any, documents: Documents) -> None:
         return
     from jupyter_server_ydoc import app, handlers
 
-    from .room import SEAMS, Room
+    from . import room
 
     _send_latecomers_back(extension.ywebsocket_server)
-    _let_tabs_rejoin(handlers)
-    known = all(hasattr(Room.__base__, name) for name in SEAMS)
-    if not (known and documents.manager):
-        cause = "this contents manager" if known else "this version of jupyter-collaboration"
+    if fault := room.YDOC.fault(handlers, "check_session_compatibility"):
+        documents.notes.append(f"Tabs may have to be reloaded after a restart. {fault}")
+    else:
+        _let_tabs_rejoin(handlers)
+    if (fault := room.fault()) or not documents.manager:
+        cause = "this version of jupyter-collaboration" if fault else "this contents manager"
         documents.notes.append(
             f"Agents' edits cannot be merged into open documents with {cause}, so they replace "
             "unsaved typing. `YDocExtension.disable_rtc = True` prevents that."
+            + (f" {fault}" if fault else "")
         )
         return
-    Room.documents = documents
+    room.Room.documents = documents
     for module in (app, handlers):
-        module.DocumentRoom = Room
+        module.DocumentRoom = room.Room
 
 
 def _let_tabs_rejoin(handlers: Any) -> None:
-    """jupyter-collaboration turns a tab away by what it noted of the server that the tab first met.
-    It notes ten servers, each with one version for all kinds of document. Our rooms go by the
-    updates that the tab holds instead, and other rooms' tabs are not judged by that version."""
-    if (check := getattr(handlers, "check_session_compatibility", None)) is None:
-        return
+    """jupyter-collaboration turns a tab away by its record of the server that the tab first met.
+    That record holds ten servers, each with one version for all kinds of document. Our rooms go by
+    the updates that the tab holds instead, and other rooms ignore that version."""
+    check = handlers.check_session_compatibility
 
     def check_unless_ours(*arguments: Any, **options: Any) -> Any:
         room = getattr(CallContext.get(CallContext.JUPYTER_HANDLER), "room", None)
@@ -69,11 +75,15 @@ def _send_latecomers_back(server: Any) -> None:
 
 
 def _take_over_stopping(documents: Documents, extension: Any) -> None:
-    """Its own stop drops unsaved typing, and fails if it is called twice or no room was opened."""
-    stop = extension.stop_extension
+    """The extension's own stop drops unsaved typing, and fails if it is called twice or no room
+    was opened."""
+    stop, worker = extension.stop_extension, _anyios_worker()
+    if fault := _ANYIO.fault(worker, "queue"):
+        documents.notes.append(f"Jupyter may have to be killed once it has stopped. {fault}")
 
     async def after_documents() -> None:
-        threading.Thread(target=_end_idle_threads, name="exit", daemon=True).start()
+        if not fault:
+            threading.Thread(target=_end_threads, args=[worker], name="exit", daemon=True).start()
         if extension.ywebsocket_server.started.is_set():
             await stop()
 
@@ -83,19 +93,28 @@ def _take_over_stopping(documents: Documents, extension: Any) -> None:
     documents.after_stop, extension.stop_extension = after_documents, nothing
 
 
-def _end_idle_threads() -> None:
+def _anyios_worker() -> Any:
+    with contextlib.suppress(ImportError, AttributeError):
+        return pkgutil.resolve_name("anyio._backends._asyncio:WorkerThread")
+    return None
+
+
+def _end_threads(worker: Any) -> None:
     """Python's exit waits for anyio's threads, and each of those for the task that first needed
     it. Jupyter stops its loop without ending its tasks, such as that of a tab's socket."""
     threading.main_thread().join()
     for thread in threading.enumerate():
-        if thread.name == "AnyIO worker thread":
-            thread.queue.put(None)  # type: ignore[attr-defined]
+        if isinstance(thread, worker):
+            thread.queue.put(None)
 
 
 def move_files(
     serverapp: Any, documents: Documents, state_dir: Path, server_name: str, budget: int
 ) -> None:
-    """Unless the site has chosen places. Call before that extension loads, as ours does by name."""
+    """Keep jupyter-collaboration's files in the state folder, unless the site has chosen places.
+
+    Call this before that extension loads. Extensions load by name, so ours comes first.
+    """
     if (extension := _extension(serverapp)) is None:
         return
     from jupyter_server_ydoc.stores import SQLiteYStore

@@ -16,7 +16,7 @@ _WHY = "This tab cannot rejoin. Reload it: what you typed is in the file's histo
 RELOAD = 1003, json.dumps({"reloadable": True, "errorReason": _WHY})
 
 
-def is_stranger(greeting: bytes, ydoc: Doc[Any]) -> bool:
+def cannot_rejoin(greeting: bytes, ydoc: Doc[Any]) -> bool:
     """Whether a tab slept while the document's journal was lost. The room has begun afresh,
     and the two would merge into nonsense. A new tab has no updates but its own."""
     theirs = _clocks(greeting).keys()

@@ -1,7 +1,7 @@
 """jupyter-collaboration's room, with its loading and saving handed to an `OpenDocument`.
 
-Its own replaces the document when the file changes, and saves over a change that it missed.
-There is no hook for either, so this overrides private methods; `SEAMS` lists them.
+The stock room replaces the document when the file changes, and saves over a change that it missed.
+There is no hook for either, so this module, and no other, uses that room's private names.
 """
 
 import asyncio
@@ -15,6 +15,7 @@ from jupyter_server_ydoc.rooms import DocumentRoom
 
 from ...core.errors import Missing
 from ...core.records import Person
+from ...core.upstream import Upstream
 from ..documents import merging, shared
 from ..documents.document import OpenDocument
 from ..documents.manager import Documents
@@ -22,16 +23,27 @@ from ..files.contents import Content, File, copied
 from ..people import caller, person_of, socket_opened
 from . import rejoining
 
-SEAMS = ("_maybe_save_document", "_on_document_change", "_on_outofband_change", "_save_to_disc")
+OF_DOCUMENT_ROOM = (
+    *("_maybe_save_document", "_on_document_change", "_on_outofband_change", "_save_to_disc"),
+    *("_cleaner", "_document", "_document_load_progressively", "_file", "_save_delay"),
+)
+OF_Y_ROOM = ("_update_receive_stream",)
+YDOC = Upstream("jupyter-server-ydoc", "3.0.4")
+_WEBSOCKET = Upstream("pycrdt-websocket", "0.16.9")
 _KINDS = {("text", "file"): False, ("json", "notebook"): True}
 
 _DRAIN_STEPS = 300
 
 
+def fault() -> str | None:
+    """Why `Room` cannot be used, with the fix."""
+    return YDOC.fault(DocumentRoom, *OF_DOCUMENT_ROOM) or _WEBSOCKET.fault(DocumentRoom, *OF_Y_ROOM)
+
+
 @dataclass
 class _Tab:
     channel: Any
-    stranger: bytes | None = None  # the greeting of a tab that cannot rejoin
+    refused_greeting: bytes | None = None  # the greeting of a tab that cannot rejoin
 
     @property
     def person(self) -> Person | None:
@@ -59,7 +71,7 @@ class Room(DocumentRoom):  # type: ignore[misc]
 
     @property
     def cleaner(self) -> asyncio.Task[None] | None:
-        """A new tab cancels this. Once it is stopping the room, it must be left to finish."""
+        """A new tab cancels this task. Once the room is stopping, the task must finish."""
         return None if self._stopping else self._cleaner
 
     @cleaner.setter
@@ -81,7 +93,7 @@ class Room(DocumentRoom):  # type: ignore[misc]
         # The store is not given the room's first update, and could then apply none of its later
         # ones: they would be made again after a restart, and a waking tab would have both.
         first, file = self.ydoc.get_update(), self._find()
-        with file.noting():
+        with file.in_use():
             await super().initialize()
         del self._document.aset
         await self.ydoc_observed.wait()
@@ -139,7 +151,7 @@ class Room(DocumentRoom):  # type: ignore[misc]
         """The stored document differs from its file. If the server died with typing unsaved, that
         stays, and the file's content is returned. Otherwise the file has changed since."""
         ours = await shared.snapshot(self._document)
-        theirs = await asyncio.to_thread(lambda: merging.labelled(copied(content), ours))
+        theirs = await asyncio.to_thread(lambda: merging.with_ids(copied(content), ours))
         if self._document.dirty and self._document.hash == await file.hash():
             return theirs
         change = await asyncio.to_thread(
@@ -155,28 +167,34 @@ class Room(DocumentRoom):  # type: ignore[misc]
         tab = _tab.get()
         if tab and await self._turn_away(tab, message):
             return True
-        while self.live and not self.live.receptive.is_set():
-            await self.live.receptive.wait()
+        while self.live and not self.live.accepts_updates.is_set():
+            await self.live.accepts_updates.wait()
         return False
 
     async def _turn_away(self, tab: _Tab, message: bytes) -> bool:
         """A tab that cannot rejoin hands its typing over, and is then told to reload. It connects
         again at once, and is ignored from then on, so that it asks its person only once."""
-        if tab.stranger is None:
-            if message.startswith(rejoining.GREETING) and rejoining.is_stranger(message, self.ydoc):
-                send, tab.channel.send, tab.stranger = tab.channel.send, _send_nothing, message
+        if tab.refused_greeting is None:
+            if message.startswith(rejoining.GREETING) and rejoining.cannot_rejoin(
+                message, self.ydoc
+            ):
+                send, tab.channel.send, tab.refused_greeting = (
+                    tab.channel.send,
+                    _send_nothing,
+                    message,
+                )
                 if message not in self._sent_away:
                     await send(rejoining.request_for_everything())
         elif (
             self.live
-            and tab.stranger not in self._sent_away
-            and (theirs := rejoining.whole_document(tab.stranger, message, self._document))
+            and tab.refused_greeting not in self._sent_away
+            and (theirs := rejoining.whole_document(tab.refused_greeting, message, self._document))
         ):
             if theirs.dirty and tab.person:
                 await self.live.take_typing(await shared.snapshot(theirs), theirs.hash, tab.person)
-            self._sent_away.add(tab.stranger)
+            self._sent_away.add(tab.refused_greeting)
             tab.channel.close(*rejoining.RELOAD)
-        return tab.stranger is not None
+        return tab.refused_greeting is not None
 
     def _on_document_change(self, target: str, event: Any) -> None:
         if self.live is None:
@@ -185,7 +203,7 @@ class Room(DocumentRoom):  # type: ignore[misc]
         elif self.live.changing:
             return
         elif target == "state":
-            self.live.marked()
+            self.live.dirty_flag_changed()
         else:
             tab = _tab.get()
             self.live.changed(tab.person if tab else None, self._cell_typed_in(target, event))

@@ -57,7 +57,7 @@ class Acp(Driver):
         self._pickers: dict[str | None, schema.SessionConfigOptionSelect] = {}
         self._picked: dict[str, str] = {}
         self._meter = Meter(resumed=bool(launch.conversation))
-        self._sees = False  # whether it takes images
+        self._takes_images = False
         self._model = launch.definition.model
 
     @property
@@ -69,7 +69,7 @@ class Acp(Driver):
         launch = self.launch
         env = variables.with_provider(launch.definition, launch.env)
         if Path(launch.command[0]).name == "opencode":
-            # It must ask about everything, so that the session's permission mode can decide.
+            # OpenCode must ask about everything, so that the session's permission mode can decide.
             env = opencode.environment(launch, {"permission": opencode.PERMISSIONS["ask"]})
             self._model = opencode.model(launch, self._model)
         await self.spawn([], env)
@@ -88,7 +88,7 @@ class Acp(Driver):
         can = hello.agent_capabilities or schema.AgentCapabilities()
         resumes = bool(can.session_capabilities and can.session_capabilities.resume)
         self.capabilities = Capabilities(resume=resumes or bool(can.load_session))
-        self._sees = bool(can.prompt_capabilities and can.prompt_capabilities.image)
+        self._takes_images = bool(can.prompt_capabilities and can.prompt_capabilities.image)
         http = bool(can.mcp_capabilities and can.mcp_capabilities.http)
         where: dict[str, Any] = {"cwd": str(launch.cwd), "mcp_servers": self._mcp_servers(http)}
         opened: Any
@@ -126,7 +126,7 @@ class Acp(Driver):
             content: list[Any] = [schema.TextContentBlock(type="text", text=b) for b in blocks]
             content += [
                 schema.ImageContentBlock(type="image", data=image.data, mime_type=image.type)
-                for image in (images(blocks) if self._sees else [])
+                for image in (images(blocks) if self._takes_images else [])
             ]
             reply = await self._call(self.agent.prompt(self.conversation, content))
         finally:

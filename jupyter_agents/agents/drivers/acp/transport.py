@@ -59,7 +59,7 @@ class Transport:
         while (message := await self._process.receive()) is not None:
             if "method" not in message:
                 self._keep_usage(message.get("result"))
-                return _answer(message)
+                return _repaired(message)
             if "id" in message or message["method"] == "$/cancel_request":
                 break
             if message["method"] != "session/update":
@@ -72,7 +72,9 @@ class Transport:
                     } as update
                 } if not self.undelivered:
                     self._gather(text, update.get("messageId"))
-                case {"update": {"sessionUpdate": kind}} if kind in _USED and self._sound(message):
+                case {"update": {"sessionUpdate": kind}} if kind in _USED and self._is_valid(
+                    message
+                ):
                     self.undelivered += 1
                     break
         return message
@@ -86,7 +88,7 @@ class Transport:
                 except MALFORMED as error:
                     self._process.skip(error)
 
-    def _sound(self, update: Json) -> bool:
+    def _is_valid(self, update: Json) -> bool:
         try:
             SessionNotification.model_validate(update["params"])
         except MALFORMED as error:
@@ -95,8 +97,8 @@ class Transport:
         return True
 
 
-def _answer(message: Json) -> Json:
-    """The library's reader stops at an error of another shape, and a new reason fails a turn."""
+def _repaired(message: Json) -> Json:
+    """The library's reader stops at a misshapen error, and a new stop reason fails a turn."""
     match message:
         case {"error": error} if not isinstance(error, dict):
             message["error"] = {"message": str(error)}

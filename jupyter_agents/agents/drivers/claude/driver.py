@@ -41,7 +41,7 @@ class Claude(Driver):
 
     def __init__(self, launch: Launch, host: Host) -> None:
         super().__init__(launch, host)
-        self.settings = Settings(permissions="ask")  # as `start` leaves it
+        self.settings = Settings(permissions="ask")  # the mode in which Claude Code starts
         self._client: sdk.ClaudeSDKClient | None = None
         self._inbox: asyncio.Queue[sdk.Message] = asyncio.Queue()
         self._in_turn = asyncio.Event()
@@ -82,7 +82,7 @@ class Claude(Driver):
                 raise ConversationGone(str(failure)) from None
             if "root/sudo" in str(failure):
                 raise AgentError(NOT_AS_ROOT) from None
-            raise versions.CLAUDE.unknown(self, failure) from None
+            raise versions.CLAUDE.explain(self, failure) from None
         self.background.start(self._listen())
         info = await self.client.get_server_info() or {}
         self._check_version(info)
@@ -104,7 +104,7 @@ class Claude(Driver):
             self.models.insert(0, Model(current, current, [], True))
 
     def _check_version(self, said: Json) -> None:
-        """An older one names its version only as each turn begins."""
+        """An older Claude Code names its version only as each turn begins."""
         if not self._version and (version := said.get("claude_code_version")):
             versions.CLAUDE.check(self, version)
             self._version = str(version)
@@ -162,7 +162,7 @@ class Claude(Driver):
         if not self._sent.is_set():  # The turn has ended meanwhile.
             return
         self._interrupted = True
-        # Otherwise a steering prompt that it has not read yet begins a turn of its own.
+        # Otherwise a steering prompt that is still unread begins a turn of its own.
         await self._transport.tell({"subtype": "interrupt", "cancel_queued": True})
 
     async def _configure(self, settings: Settings) -> None:

@@ -24,7 +24,7 @@ class _Result(msgspec.Struct):
 
     subtype: str = "unknown"
     is_error: bool = False
-    # It becomes an argument of the next runtime.
+    # The id becomes an argument of the next runtime.
     session_id: Annotated[str, msgspec.Meta(pattern=r"^[\w-]{1,100}\Z")] = ""
     duration_ms: float = 0
     duration_api_ms: float = 0
@@ -56,7 +56,7 @@ class ProcessTransport(Transport):
         )
 
     async def ask(self, request: Json, patience: float) -> Json | None:
-        """The same, with its answer. None when it is refused, or takes too long."""
+        """As `tell`, with the answer. None when the request is refused, or takes too long."""
         id = str(uuid.uuid4())
         answer = self._asked[id] = asyncio.Future[Json | None]()
         try:

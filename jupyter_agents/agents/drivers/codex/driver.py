@@ -74,7 +74,7 @@ class Codex(Driver):
                 "initialize", {"clientInfo": client, "capabilities": {"experimentalApi": True}}
             )
         except AgentError as error:
-            raise versions.CODEX.unknown(self, error) from None
+            raise versions.CODEX.explain(self, error) from None
         versions.CODEX.check(self, hello.get("userAgent"))
         await self.process.send({"method": "initialized"})
         account = await self._peer.call("account/read", {})
@@ -146,7 +146,7 @@ class Codex(Driver):
                         self.commands.append(Command(skill["name"], skill["description"]))
 
     def _input(self, blocks: list[str]) -> list[Json]:
-        """Codex's own interface reads `/name`, so here it is ours to do."""
+        """Codex's own interface reads `/name`, so here the driver must."""
         given = [{"type": "localImage", "path": str(image.path)} for image in images(blocks)]
         given += [{"type": "text", "text": block} for block in blocks]
         if (name := self.command_in(blocks) or "") in self._skills:

@@ -38,13 +38,13 @@ def arguments(launch: Launch, conversation: str, as_root: bool) -> list[str]:
         flags.append(f"--session-id={conversation}")
     if definition.model:
         flags.append(f"--model={definition.model}")
-    # Its terminal interface would open with a question about each of these.
+    # Not for a terminal, where Claude Code would open with a question about each folder.
     flags += [f"--add-dir={folder}" for folder in (launch.attachments, launch.outbox) if folder]
     return flags + common_arguments(launch)
 
 
 def common_arguments(launch: Launch) -> list[str]:
-    """Those that its terminal interface gets too."""
+    """The arguments for a chat and a terminal alike."""
     definition, flags = launch.definition, []
     if launch.conversation:
         flags.append(f"--resume={launch.conversation}")
@@ -60,7 +60,7 @@ def common_arguments(launch: Launch) -> list[str]:
 def environment(launch: Launch) -> dict[str, str]:
     env = {
         "CLAUDE_CODE_MAX_RETRIES": "3",  # By default a wrong key takes three minutes to show.
-        "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",  # They make the plan.
+        "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",  # These tools make the plan.
         **launch.env,
         "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
     }
@@ -82,7 +82,7 @@ def _mcp(launch: Launch) -> tuple[Json, dict[str, str]]:
             servers[name] = {"command": command[0], "args": command[1:], "env": refer(server.env)}
         else:
             address = {"url": server.url or ""}
-            if name != own_tools.SERVER:  # Some services put the key in it.
+            if name != own_tools.SERVER:  # Some services put the key in the address.
                 address = refer(address)
             servers[name] = {"type": "http", **address, "headers": refer(server.headers)}
     if own := servers.get(own_tools.SERVER):

@@ -18,16 +18,13 @@ from . import programs
 
 FILE = "notes"  # beside the hooks' pipe
 _LONGEST = 900  # characters. Programs fold a longer paste away, and a line has 4,095 bytes.
-_LONGEST_TYPED = 1 << 16
 _NO_AGENT = re.compile(
     r"(ba|da|z|k|c|tc|fi|xon|pw)?sh|nu|i?python[\d.]*|node|R|julia|irb|ghci|octave|sqlite3|psql"
 )
 _ANSWER = re.compile(r"(?i)[/!].*|.?|\d+|yes|no|all|exit|quit|help|.*(\\|@\S*)", re.DOTALL)
-_KEY = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|\x1b.?|.", re.DOTALL)
-_NO_EDIT = re.compile(r"\x1b(\[(20[01]~|[IO]|<.*)|\r)")  # a paste's marks, focus, mouse, new line
 
 
-class Teller:
+class PendingNotes:
     """Holds notes until the agent has had them."""
 
     def __init__(self, launch: Launch) -> None:
@@ -71,35 +68,8 @@ def is_prompt(text: str) -> bool:
 
 
 def as_line(notes: list[str]) -> str:
-    """It starts as a comment does, in case the program hands its line to a shell after all."""
+    """The line starts as a comment does, in case the program hands it to a shell after all."""
     share = max(_LONGEST // len(notes), 150)
     words = (re.sub(r"</?[a-z-]+>|[\x00-\x1f\x7f-\x9f]", " ", note).split() for note in notes)
     told = " ".join(shortened(" ".join(each), share) for each in words)
     return f" # Note from Jupyter: {shortened(told, _LONGEST)} (End of note.)"
-
-
-class Line:
-    """What has been typed since the last Enter. It is in memory only: it may be a password."""
-
-    def __init__(self) -> None:
-        self.text = ""
-        self.moved = False  # The cursor may not be at its end.
-
-    def is_shown(self, rows: list[str]) -> bool:
-        """A password is not, and neither are keys that work a menu. A long paste is folded away."""
-        screen = "".join(rows)
-        return self.moved or self.text.split()[-1][-3:] in screen or "[Pasted" in screen
-
-    def add(self, keys: bytes) -> None:
-        pasting = False
-        for key in _KEY.findall(keys[-_LONGEST_TYPED:].decode(errors="ignore")):
-            pasting = key == "\x1b[200~" or (pasting and key != "\x1b[201~")
-            if key in "\r\n\x03\x15" and not pasting:
-                self.text, self.moved = "", False
-            elif key in "\x7f\x08":
-                self.text = self.text[:-1]
-            elif key >= " " or (pasting and len(key) == 1):
-                self.text += key
-            elif not _NO_EDIT.fullmatch(key):
-                self.moved = True
-        self.text = self.text[-_LONGEST_TYPED:]

@@ -23,9 +23,9 @@ LATEST = "latest"  # stands for the conversation of a program that names none
 class Known(NamedTuple):
     start: Callable[[Launch, Hooks], Started]
     interrupt: bytes = ESCAPE
-    reports: bool = False  # Its hooks name its conversation.
+    reports: bool = False  # The program's hooks report on turns, and name the conversation.
     takes_mcp: bool = False
-    takes_notes: bool = False  # Its hooks add them to a prompt.
+    takes_notes: bool = False  # The program's hooks add our notes to a prompt.
 
 
 def _toml(value: Any) -> str:
@@ -79,7 +79,7 @@ def _codex(launch: Launch, hooks: Hooks) -> Started:
         arguments.append(f"--add-dir={launch.outbox}")
     if launch.conversation:
         arguments = ["fork" if launch.fork else "resume", launch.conversation, *arguments]
-    return [*arguments, "--no-daemon"], env  # Its daemon would outlive the session.
+    return [*arguments, "--no-daemon"], env  # Codex's daemon would outlive the session.
 
 
 def _claude(launch: Launch, hooks: Hooks) -> Started:
@@ -106,7 +106,7 @@ def _claude(launch: Launch, hooks: Hooks) -> Started:
     ]
     env = claude.environment(launch)
     del env["CLAUDE_CODE_ENTRYPOINT"]
-    # It would ask whether to use a key, but takes a token as given.
+    # Claude Code would ask whether to use a key, but takes a token as given.
     if launch.definition.provider and "ANTHROPIC_API_KEY" in env:
         env["ANTHROPIC_AUTH_TOKEN"] = env.pop("ANTHROPIC_API_KEY")
     return arguments, env

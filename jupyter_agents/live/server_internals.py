@@ -1,0 +1,61 @@
+"""All our uses of jupyter_server's private names."""
+
+import asyncio
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from jupyter_server.base.handlers import JupyterHandler
+from jupyter_server.services.contents.fileio import FileManagerMixin
+
+from ..core.upstream import Upstream
+
+_SERVER = Upstream("jupyter-server", "2.21.3")
+_DIVERTED = ("_read_file", "_save_file", "_save_notebook")
+_OF_MANAGER = ("_get_os_path", "_get_hash", *_DIVERTED)
+
+
+def keeps_files(manager: Any) -> bool:
+    """Whether the functions below work with this contents manager."""
+    return _SERVER.fault(manager, *_OF_MANAGER) is None
+
+
+def manager_fault(manager: Any) -> str | None:
+    """A manager that keeps its documents elsewhere, such as in a bucket, is at no fault."""
+    return _SERVER.fault(manager, *_OF_MANAGER) if isinstance(manager, FileManagerMixin) else None
+
+
+def location(manager: Any, path: str) -> str:
+    return str(manager._get_os_path(path))
+
+
+def hash_of(manager: Any, data: bytes) -> str:
+    return str(manager._get_hash(data)["hash"])
+
+
+def divert(manager: Any, stand_in: Callable[[], object | None]) -> None:
+    """Whenever `stand_in()` gives an object, its `read_file`, `save_file` and `save_notebook` are
+    called in place of the manager's innermost methods."""
+
+    def diverted(method: Callable[..., Any], name: str) -> Callable[..., Any]:
+        @functools.wraps(method)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if (target := stand_in()) is None:
+                return method(*args, **kwargs)
+            ours = functools.partial(getattr(target, name), *args, **kwargs)
+            return asyncio.to_thread(ours) if inspect.iscoroutinefunction(method) else ours()
+
+        return call
+
+    for name in _DIVERTED:
+        setattr(manager, name, diverted(getattr(manager, name), name.removeprefix("_")))
+
+
+def user_fault() -> str | None:
+    return _SERVER.fault(JupyterHandler, "_jupyter_current_user")
+
+
+def set_user(handler: Any, user: object) -> None:
+    """As Jupyter does once it has identified the user."""
+    handler.current_user = handler._jupyter_current_user = user
