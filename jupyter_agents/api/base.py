@@ -22,6 +22,8 @@ from ..hub.roles import role_of
 from ..live.people import person_of
 from ..sessions.manager import Sessions
 from ..sessions.session import Session
+from ..sessions.tasks.lifecycle import Tasks
+from ..sessions.workspace.project import ProjectWorkspace
 from .service import Service
 from .visibility import Visibility
 
@@ -120,6 +122,12 @@ class Handler(APIHandler):
 
     async def history(self) -> History:
         return (await self.sessions()).services.history
+
+    async def workspace(self) -> ProjectWorkspace:
+        return (await self.sessions()).services.workspace
+
+    async def tasks(self) -> Tasks:
+        return (await self.sessions()).tasks
 
     def body(self, shape: type[T]) -> T:
         if len(self.request.body) > MAX_BODY:

@@ -1,18 +1,18 @@
 """Remembers for each person that something they asked for has ended, until they have seen it."""
 
-from typing import TYPE_CHECKING
-
 from ..core.records import Person, now
 from .records import Ending, TurnRecord, Unread
+from .session import Session
 from .store.database import put_session
-
-if TYPE_CHECKING:
-    from .session import Session
 
 _MOST = 20  # With a token and no cookie, every request comes from a new person.
 
 
-def turn_changed(session: "Session", turn: TurnRecord) -> None:
+def observe(session: Session) -> None:
+    session.stored.turn_observers.append(lambda turn: _turn_changed(session, turn))
+
+
+def _turn_changed(session: Session, turn: TurnRecord) -> None:
     record = session.record
     if turn.state == "running" and turn.author.username:
         record.prompter = turn.author.username
@@ -24,14 +24,14 @@ def turn_changed(session: "Session", turn: TurnRecord) -> None:
         mark(session, turn.author if turn.author.username else record.owner, turn.state)
 
 
-def mark(session: "Session", person: Person, state: Ending, task: str | None = None) -> None:
+def mark(session: Session, person: Person, state: Ending, task: str | None = None) -> None:
     record = session.record
     username = person.username if record.opened or session.watchers else None
     others = [unread for unread in record.unread if unread.username != username]
     record.unread = [*others, Unread(username, state, now(), task)][-_MOST:]
 
 
-def seen(session: "Session", person: Person) -> None:
+def seen(session: Session, person: Person) -> None:
     record = session.record
     left = [unread for unread in record.unread if unread.username not in (None, person.username)]
     if left != record.unread or not record.opened:

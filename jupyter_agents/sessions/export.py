@@ -61,7 +61,7 @@ async def as_markdown(session: Session, named: PathFilter) -> AsyncIterator[byte
 
 async def _pages(session: Session, named: PathFilter) -> AsyncIterator[list[bytes]]:
     """Up to where the transcript is now, however fast it grows."""
-    await session.services.store.flush()
+    await session.transcript.flush()
     read, last, mask = 0, session.transcript.last_seq, session.transcript.mask
 
     def shown(page: list[bytes]) -> list[bytes]:

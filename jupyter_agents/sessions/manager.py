@@ -4,12 +4,15 @@ import asyncio
 import shlex
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ..agents import environments, policy, variables
 from ..agents.built_in import COMMAND
+from ..agents.definitions import McpServer
 from ..agents.drivers import DRIVERS
 from ..agents.events import Notice
 from ..agents.launch import Settings
@@ -18,22 +21,40 @@ from ..core.background import Background
 from ..core.errors import Conflict, Invalid, Missing
 from ..core.records import Person, new_id, now
 from ..core.text import TITLE
-from . import temporary
-from .briefing import memory_notes, recap
-from .records import Context, SessionRecord
+from ..history.records import Version
+from . import attention, temporary
+from .briefing import people_edits
+from .course.enforcer import Enforcer
+from .course.policy_gates import PolicyGates
+from .records import Context, SessionRecord, TurnRecord
 from .services import Services
-from .session import Session
+from .session import Callbacks, Session
 from .store.database import put_session
 from .tasks.lifecycle import Tasks
 from .transcript.masking import Mask
 
 
 class Sessions:
-    def __init__(self, services: Services, changed: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        services: Services,
+        enforcer: Enforcer,
+        changed: Callable[[str], None],
+        lend_tools: Callable[[Session], AbstractContextManager[McpServer]] | None = None,
+    ) -> None:
         """`changed` gets the id of a session that is new, different or gone."""
-        self.services = services
-        self.tell_of = changed
-        self.tasks = Tasks(self)
+        self.services, self.enforcer, self._tell_viewers = services, enforcer, changed
+        self.tasks = Tasks(self, services.memory)
+        self._callbacks = Callbacks(
+            changed=self._changed,
+            gates=partial(PolicyGates, enforcer, services.catalog),
+            make_room=self._make_room,
+            lend_tools=lend_tools,
+            permissions_changed=lambda session: session.background(
+                self.tasks.lower(session, Person("", "Its parent's definition"))
+            ),
+            late_files=self.tasks.pass_up_files,
+        )
         self._all: dict[str, Session] = {}
         self._secrets: set[str] = set()  # of the whole server
         self._expiries = Background()  # of temporary sessions
@@ -43,13 +64,13 @@ class Sessions:
         store = self.services.store
         await store.open(database)
         await self.services.memory.open()
-        await self.services.enforcer.usage.open(database.parent)
+        await self.enforcer.usage.open(database.parent)
         for record, last_seq in await store.sessions():
-            self._add(record, last_seq).recover(await store.turns(record.id, open=True))
-        if not store.damaged.sessions:  # Their files would pass for those of deleted ones.
+            self._add(record, last_seq).runner.recover(await store.turns(record.id, open=True))
+        if not store.damaged.sessions:  # Their files would pass for deleted sessions'.
             await asyncio.to_thread(self.services.storages.sweep)
-        self.services.enforcer.watch(self)
-        self.tasks.open()
+        self.enforcer.watch(self.all, self.services.accounts.personal)
+        self.tasks.open(self.all())
         for session in self._all.values():
             self._expire(session, temporary.RECONNECTION)
         if self.services.idle_timeout:
@@ -61,7 +82,7 @@ class Sessions:
         if self._reclaimer:
             self._reclaimer.cancel()
         await asyncio.gather(*(session.close() for session in self._all.values()))
-        await self.services.enforcer.close()
+        await self.enforcer.close()
         await self.services.store.close()
 
     def all(self) -> list[Session]:
@@ -94,13 +115,28 @@ class Sessions:
         """Mask these in every session, including those that are yet to be made or launched."""
         self._secrets |= secrets
         for session in self._all.values():
-            session.account.hide(secrets)
+            session.transcript.hide(secrets)
             session.changed()
 
     def files_changed(self, changed: list[str]) -> None:
         for session in self._all.values():
             if session.driver:
                 session.driver.files_changed(changed)
+
+    def tell_of(self, id: str) -> None:
+        self._tell_viewers(id)
+
+    def tell_of_clash(self, version: Version, broken_because: str | None) -> None:
+        """An agent that cannot be steered hears of the clash with its next prompt."""
+        session = self.find(version.author.session or "")
+        if not (session and (turn := session.turn)) or version.author.certainty == "ambiguous":
+            return
+        text = people_edits.clash(version.path, broken_because)
+
+        async def steer() -> None:
+            await turn.steer(TurnRecord(new_id(), turn.record.author, text))
+
+        session.background(steer())
 
     async def create(
         self,
@@ -145,7 +181,7 @@ class Sessions:
         )
         adapt(record)
         session = await self._begin(record)
-        session.account.hide(variables.secrets(definition))
+        session.transcript.hide(variables.secrets(definition))
         return session
 
     async def fork(self, parent: Session, owner: Person) -> Session:
@@ -153,34 +189,26 @@ class Sessions:
         if parent.turn:
             raise Conflict("The agent is in the middle of a turn. Fork once it has ended.")
         await self.services.store.flush()
-        known, title = parent.record.context, parent.record.title or parent.record.agent_title
-        notes, until = list(known.notes), parent.transcript.next_seq
-        context = Context(
-            known.conversation,
-            fork=known.conversation is not None,
-            inherited=await recap.retell(parent.transcript, known, until, notes),
-            recap=known.recap,
-            notes=notes,
-        )
-        await memory_notes.bequeath(parent, context)
+        title = parent.record.title or parent.record.agent_title
+        context = await parent.briefing.for_fork()
         record = replace(parent.record, id=new_id(), owner=owner, context=context, usage=None)
         record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()
-        await parent.environment.bequeath(record.id)
+        await parent.environment.copy_for_fork(record.id)
         record.task, record.unread, record.temporary = None, [], False
         session = await self._begin(record)
         session.transcript.append(Notice("info", f"Forked from “{title}”."))
-        await session.files.inherit(parent)
+        await session.files.inherit(parent.files)
         return session
 
     async def delete(self, session: Session) -> None:
-        await session.environment.check_deletable()
+        await session.copy.check_deletable()
         await self.tasks.before_delete(session)
         del self._all[self.get(session.id).id]
         try:
             async with session.queue.lock:  # A prompt that is being stored gets there first.
                 pass
             await session.close()
-            await session.environment.check_deletable()  # Its agent could write until now.
+            await session.copy.check_deletable()  # The agent could write until now.
             await self.services.store.flush()
             await self.services.store.erase(session.id)
         except BaseException:
@@ -191,14 +219,24 @@ class Sessions:
         await session.environment.erase()
         await session.files.erase()
 
-    async def rest(self, session: Session) -> None:
-        """Give back its runtime, unless that has work or jobs."""
-        await _stop_if_idle(session)
+    async def stop_if_idle(self, session: Session) -> bool:
+        """A runtime with background jobs, such as a training run, is not idle."""
+        driver = session.driver
+        if session.state != "idle" or driver is None or await driver.jobs():
+            return False
+
+        async def stop() -> None:
+            if session.driver is driver and session.state == "idle":
+                await session.stop()
+
+        # The caller may be cancelled, and half a stop would leave a new prompt waiting for ever.
+        await asyncio.shield(session.background(stop(), outlives=True))
+        return session.driver is not driver
 
     async def _begin(self, record: SessionRecord) -> Session:
         await self.services.store.write(put_session(record))
         session = self._add(record, 0)
-        self.tasks.tree.add(session)
+        self.tasks.add(session)
         if record.task is None:  # A task may have to wait for another.
             session.wake()
         self._expire(session, temporary.FIRST_WATCHER)
@@ -214,16 +252,15 @@ class Sessions:
             self._expiries.start(left)
 
     def _add(self, record: SessionRecord, last_seq: int) -> Session:
-        session = Session(
-            self.services, record, last_seq, self._changed, self._make_room, self.tasks
-        )
-        session.account.hide(self._secrets)
+        session = Session(self.services, record, last_seq, self._callbacks)
+        attention.observe(session)
+        session.transcript.hide(self._secrets)
         self._all[record.id] = session
         return session
 
     def _changed(self, session: Session) -> None:
         self.tell_of(session.id)
-        self.tasks.notice(session)
+        self.tasks.session_changed(session)
 
     async def _make_room(self, newcomer: Session) -> None:
         """At the limit, the runtime that has been idle for longest gives way."""
@@ -232,12 +269,15 @@ class Sessions:
             session
             for session in self._all.values()
             if session.driver
-            or (session.state == "starting" and session.last_active < newcomer.last_active)
+            or (
+                session.state == "starting"
+                and session.stored.last_active < newcomer.stored.last_active
+            )
         ]
         if len(others) < limit:
             return
-        for session in sorted(others, key=lambda session: session.last_active):
-            if await _stop_if_idle(session):
+        for session in sorted(others, key=lambda session: session.stored.last_active):
+            if await self.stop_if_idle(session):
                 return
         raise Conflict(f"{limit} agents are at work, which is this server's limit. Stop one.")
 
@@ -246,20 +286,5 @@ class Sessions:
         while True:
             await asyncio.sleep(min(timeout / 4, 30))
             for session in self.all():
-                if time.monotonic() - session.last_active > timeout:
-                    await _stop_if_idle(session)
-
-
-async def _stop_if_idle(session: Session) -> bool:
-    """A runtime with background jobs, such as a training run, is not idle."""
-    driver = session.driver
-    if session.state != "idle" or driver is None or await driver.jobs():
-        return False
-
-    async def stop() -> None:
-        if session.driver is driver and session.state == "idle":
-            await session.stop()
-
-    # Its caller may be cancelled, and half a stop would leave a new prompt waiting for ever.
-    await asyncio.shield(session.background(stop(), outlives=True))
-    return session.driver is not driver
+                if time.monotonic() - session.stored.last_active > timeout:
+                    await self.stop_if_idle(session)

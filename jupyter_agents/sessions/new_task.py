@@ -1,7 +1,6 @@
 """Makes a task: its session, with what it inherits from its parent."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -10,27 +9,25 @@ from ..agents.definitions import Definition
 from ..core.errors import Conflict
 from ..core.records import Person, new_id, now
 from ..core.text import TITLE, one_line
+from . import confinement
 from .briefing import recap, references
-from .briefing.references import Reference
 from .files.exchange import reference
-from .records import SessionRecord
-from .tasks import confinement, results
-from .tasks.records import Brief, Task, WhenBusy
+from .manager import Sessions
+from .records import Brief, Reference, SessionRecord, Task, WhenBusy
+from .session import Session
+from .tasks import results, tree
 from .transcript.masking import Mask
 from .turns import queue
 
-if TYPE_CHECKING:
-    from .session import Session
 
-
-def check(parent: "Session", delegated: bool) -> None:
+def check(parent: Session, delegated: bool) -> None:
     """Refuse what no answer from a person could allow."""
-    tasks, limits = parent.tasks, parent.tasks.limits
+    limits = parent.task_limits
     if parent.record.capabilities.terminal:
         raise Conflict("A terminal session has no conversation to take a task's result.")
     if limits.depth == 0:
         raise Conflict("This server allows no background tasks.")
-    if len(list(tasks.tree.above(parent))) >= limits.depth:
+    if len(list(tree.ancestors(parent))) >= limits.depth:
         raise Conflict(f"Tasks go at most {limits.depth} deep here, so this one cannot start any.")
     if delegated and parent.record.context.delegated >= limits.count:
         raise Conflict(
@@ -39,17 +36,18 @@ def check(parent: "Session", delegated: bool) -> None:
         )
 
 
-async def afford(parent: "Session", agent: str, author: Person) -> Definition:
+async def afford(sessions: Sessions, agent: str, author: Person) -> Definition:
     """Refuse what the site's policy or the author's account will not run."""
-    services = parent.services
-    (await services.enforcer.today(author)).check()
+    services = sessions.services
+    (await sessions.enforcer.today(author)).check()
     definition = await asyncio.to_thread(services.catalog.get, agent)
     await asyncio.to_thread(services.accounts.check_guest, author, definition)
     return definition
 
 
 async def start(
-    parent: "Session",
+    sessions: Sessions,
+    parent: Session,
     brief: Brief,
     author: Person,
     *,
@@ -57,22 +55,22 @@ async def start(
     title: str | None = None,
     when_busy: WhenBusy | None = None,
     delegated: bool = False,
-) -> "Session":
+) -> Session:
     """Whatever is refused is refused before the running task is replaced."""
-    tasks, name = parent.tasks, agent or parent.record.agent
+    tasks, name = sessions.tasks, agent or parent.record.agent
     queue.checked(brief.text)
     brief.context = references.checked(brief.context)
-    definition = await afford(parent, name, author)
+    definition = await afford(sessions, name, author)
     environment = confinement.environment_for(name, definition, parent.record)
-    if not parent.environment.isolated:  # It may have stopped before the site required walls.
+    if not parent.environment.isolated:  # It may have stopped before the site required isolation.
         environment = policy.current().placed(environment)
     await asyncio.to_thread(catalog.command, replace(definition, environment=environment))
-    walls = await asyncio.to_thread(confinement.walls_of, parent.record, parent.services.catalog)
+    walls = await asyncio.to_thread(confinement.walls_of, parent.record, sessions.services.catalog)
     mask = Mask([*parent.transcript.mask.secrets, *variables.secrets(definition)])
     # An agent writes a brief that stands alone. A person writes "now do that for all of them".
     story = ""
     if not delegated:
-        await parent.services.store.flush()
+        await parent.transcript.flush()
         known, until = parent.record.context, parent.transcript.next_seq
         story = await recap.retell(parent.transcript, known, until)
 
@@ -88,19 +86,19 @@ async def start(
             check(parent, delegated)
             brief.context = await _with_attachments(parent, brief.context)
             label = one_line(mask((title or "").strip() or brief.text), TITLE)
-            cwd, create = parent.record.cwd, tasks.sessions.create
-            child = await create(name, author, cwd, label, environment, adapt=inherit)
+            cwd = parent.record.cwd
+            child = await sessions.create(name, author, cwd, label, environment, adapt=inherit)
             child.transcript.mask = mask
             parent.record.context.delegated += delegated
             parent.record.title = parent.record.title or label
             admitted.append(child)
             made.append(child)
 
-    await tasks.whole(admit())
+    await tasks.uncancellable(admit())
     return made[0]
 
 
-async def _with_attachments(parent: "Session", context: list[Reference]) -> list[Reference]:
+async def _with_attachments(parent: Session, context: list[Reference]) -> list[Reference]:
     """The parent keeps a new prompt's files until the task starts, and adds its latest others."""
     earlier = (await parent.files.all("attachment"))[-results.HANDED :]
     context = await parent.files.attach(context, new_id())

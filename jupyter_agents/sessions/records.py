@@ -1,21 +1,76 @@
-"""What is stored of sessions and turns, and the events that sessions add to the drivers' own."""
+"""What is stored of sessions, turns and tasks, and the events that sessions add to a driver's."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
-from ..agents.definitions import Permissions
+from ..agents.definitions import Container, Isolation, Permissions
 from ..agents.drivers.base import Capabilities, Model, Origin
 from ..agents.events import Event, Usage
 from ..agents.launch import Settings
 from ..core.records import Person
 from ..history.records import Change, PathReason
-from .briefing.references import Reference
-from .tasks.records import Task
 
 SessionState = Literal["starting", "idle", "working", "waiting", "stopped", "failed"]
 TurnState = Literal["queued", "running", "completed", "interrupted", "failed", "cancelled"]
 Ending = Literal["completed", "failed", "interrupted"]
+TaskState = Literal["waiting", "running", "completed", "failed", "cancelled", "interrupted"]
+WhenBusy = Literal["wait", "replace"]
+
+MAX_QUOTED = 32_000  # characters of one text or error
+
+Number = Annotated[int, Meta(ge=1, le=1 << 31)]
+Quoted = Annotated[str, Meta(max_length=MAX_QUOTED)]
+
+
+class Reference(Struct, frozen=True, omit_defaults=True):
+    """What a prompt points at, as the asker saw it: the document may change before the turn."""
+
+    kind: Literal["file", "folder", "cell", "selection", "attachment"]
+    path: str
+    cell: Number | None = None
+    cell_id: Annotated[str, Meta(pattern=r"^[\w-]{1,64}\Z")] | None = None
+    first_line: Number | None = None
+    last_line: Number | None = None
+    text: Quoted | None = None
+    error: Quoted | None = None
+    file: str | None = None  # an attachment's id; `path` is then its name
+    session: str | None = None  # that holds the file
+
+
+class TaskLimits(Struct, frozen=True):
+    at_once: int = 1  # running in one conversation
+    count: int = 10  # open in one conversation, and delegated since a person last spoke in it
+    depth: int = 2  # a task's own task is 2
+
+
+class Brief(Struct):
+    """A task's first prompt."""
+
+    text: str
+    context: list[Reference] = []
+
+
+class Walls(Struct, frozen=True):
+    """What an isolated parent is let through to. Its task has these in place of its own."""
+
+    isolation: Isolation
+    container: Container
+
+
+class Task(Struct):
+    parent: str
+    author: Person  # whose prompt led to it
+    delegated: bool  # by the parent's agent
+    state: TaskState = "waiting"
+    since: str = ""  # when the task got that state
+    brief: Brief | None = None  # until the task's session has queued it
+    reported: list[str] = []  # its turns that the parent has heard of
+    walls: Walls | None = None
+
+    @property
+    def open(self) -> bool:
+        return self.state in ("waiting", "running")
 
 
 class Context(Struct):
@@ -26,11 +81,11 @@ class Context(Struct):
     inherited: str = ""  # a recap of the session that this one was forked from
     since: int = 0  # the first event that the agent should know of; a reset moves it
     recap: bool = False  # the agent starts afresh, so the next prompt brings a recap
-    instructions: str | None = None  # the site's, as it last heard them
-    notes: list[str] = []  # for the next prompt, such as what was undone
+    instructions: str | None = None  # the site's, as the agent last heard them
+    notes: list[str] = []  # for the next prompt; `briefing.notes` reads and writes them
     handed_back: bool = False  # people took over, so the next prompt brings all that they changed
     recalled: list[str] = []  # the notes from memory that came with its prompts
-    notes_held: dict[str, int] = {}  # the revision of each note that it knows, however it got it
+    notes_held: dict[str, int] = {}  # the revision of each memory note that the agent has seen
     delegated: int = 0  # tasks, since a person last spoke
 
 
@@ -38,7 +93,7 @@ class Unread(Struct):
     username: str | None  # None is anyone, for a session that nobody has opened yet
     state: Ending
     time: str
-    task: str | None = None  # its title, when it was a task that ended
+    task: str | None = None  # the title, when what ended was a task
 
 
 class Defined(Struct):
@@ -73,12 +128,16 @@ class SessionRecord(Struct):
     runs_in: str = "project"  # the environment of its latest launch, whoever chose it
     has_copy: bool = False
     taken_over: Person | None = None  # Queued prompts wait meanwhile.
-    task: Task | None = None  # when it works for another session
+    task: Task | None = None  # when this session works for another
     prompter: str | None = None  # the username behind its latest turn
     unread: list[Unread] = []
     opened: bool = False  # Someone has had its panel in view.
     archived: bool = False
-    temporary: bool = False  # It is deleted once nobody is watching it.
+    temporary: bool = False  # deleted once nobody is watching
+
+    @property
+    def at_a_task(self) -> bool:
+        return self.task is not None and self.task.open
 
 
 class TurnRecord(Struct):
@@ -92,7 +151,7 @@ class TurnRecord(Struct):
     unprotected: list[PathReason] = []
     context: list[Reference] = []
     origin: Origin | Literal["task"] = "prompt"  # or a task's end, with a prompt of ours
-    payer: Person | None = None  # On a Hub: whose account it ran on.
+    payer: Person | None = None  # On a Hub: whose account the turn ran on.
 
     @property
     def hidden(self) -> bool:
@@ -142,3 +201,15 @@ class Undone(Event, tag="undo"):
 
 class Redone(Undone, tag="redo"):
     pass
+
+
+class TaskChanged(Event, tag="task"):
+    task: str  # its session
+    title: str
+    agent_title: str
+    author: Person
+    state: TaskState
+    result: str | None = None
+    error: str | None = None
+    turns: list[str] = field(default_factory=list)  # those of the task that this reports on
+    changed: list[str] = field(default_factory=list)  # those of them that changed files

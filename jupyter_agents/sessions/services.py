@@ -1,52 +1,46 @@
-"""What all the sessions of a project share."""
+"""What all the sessions of a project share. A session gives each of its parts a few of these."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
 
 from ..agents.catalog import Catalog
 from ..agents.credentials.accounts import Accounts
-from ..agents.definitions import McpServer
 from ..history import History
 from ..live.documents.manager import Documents
-from .course.enforcer import Enforcer
 from .files.storage import Storages
+from .records import TaskLimits
 from .store.database import SessionStore
 from .store.memory import Memory
-from .tasks.records import TaskLimits
 from .turns.phases import Phases
-
-if TYPE_CHECKING:
-    from .session import Session
-
-
-class SaveDocuments(Protocol):
-    async def __call__(self, *, checkpoint: bool = False) -> None: ...
+from .workspace.project import ProjectWorkspace
 
 
 @dataclass(frozen=True)
 class Services:
-    root: Path
-    store: SessionStore
-    history: History
+    workspace: ProjectWorkspace
     documents: Documents
     catalog: Catalog
-    # Gets what is typed in open documents into history, before a checkpoint or a restore.
-    save_documents: SaveDocuments
+    accounts: Accounts
+    state: Path  # the project's folder in the state folder
     idle_timeout: float
     max_runtimes: int
-    enforcer: Enforcer = field(default_factory=Enforcer, kw_only=True)
-    accounts: Accounts
-    state: Path  # the project's store
-    storages: Storages
-    # Our own MCP server, with a token that is good until the context ends.
-    lend_tools: Callable[["Session"], AbstractContextManager[McpServer]] | None = None
     task_limits: TaskLimits = field(default_factory=TaskLimits)
+    store: SessionStore = field(default_factory=SessionStore)
     at_work: set[Phases] = field(default_factory=set)  # of the sessions that are in a turn
+
+    @property
+    def root(self) -> Path:
+        return self.workspace.root
+
+    @property
+    def history(self) -> History:
+        return self.workspace.history
 
     @cached_property
     def memory(self) -> Memory:
         return Memory(self.store)
+
+    @cached_property
+    def storages(self) -> Storages:
+        return Storages(self.state / "files")

@@ -1,150 +1,203 @@
-"""One shared conversation. It owns its runtime and its running turn, and outlives both."""
+"""One shared conversation: its parts put together, and what people and its driver may ask of it."""
 
 import asyncio
 import contextlib
-import logging
-import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..agents import policy
-from ..agents.drivers.base import AgentError, Command, Driver, Finished
+from ..agents.definitions import McpServer
+from ..agents.drivers.base import Driver
 from ..agents.events import Answer, Event, Notice, Request, Tool, Usage
 from ..agents.launch import Settings
 from ..core.background import Background
-from ..core.errors import Refusal
-from ..core.records import Person, new_id, now
-from .files.exchange import Exchange
+from ..core.errors import Conflict, Refusal
+from ..core.records import Person
+from .briefing.briefing import Briefing
+from .briefing.memory_notes import MemoryNotes
+from .files.exchange import SessionFiles
+from .files.storage import File
+from .gates import Gates
 from .records import Context, SessionRecord, SessionState, TurnRecord
 from .runtime.account import Account
 from .runtime.browser import Browser
 from .runtime.environment import SessionEnvironment
 from .runtime.launcher import Launcher
+from .runtime.runtime import Runtime
+from .runtime.secrets import Secrets
 from .runtime.terminal import Terminal
 from .services import Services
-from .store.database import put_session
-from .transcript.log import Transcript
-from .transcript.writer import TranscriptWriter, checked
+from .stored import StoredSession
+from .transcript.writer import checked
+from .turns.changes import ChangeReporter
 from .turns.holds import Hold
+from .turns.late_files import LateFiles
 from .turns.phases import Phases
 from .turns.queue import Queue
 from .turns.requests import Requests
-from .turns.turn import Turn, close_cut_short
+from .turns.runner import Runner
+from .turns.turn import Turn
+from .workspace.private_copy import PrivateCopy
 
 if TYPE_CHECKING:
     from ..agents.terminal.console import Console
-    from .tasks.lifecycle import Tasks
 
-INTERRUPT_PATIENCE = 5.0
-STOP_PATIENCE = 2.0
+_CARRY_ON = "I took over for a while. Carry on where you left off, and keep what I changed."
 
-log = logging.getLogger(__name__)
 _outliving = Background()
+
+
+@dataclass(frozen=True)
+class Callbacks:
+    """What a session needs of the layers above it."""
+
+    changed: Callable[["Session"], None]
+    gates: Callable[["Session"], Gates]
+    make_room: Callable[["Session"], Awaitable[None]]
+    lend_tools: Callable[["Session"], contextlib.AbstractContextManager[McpServer]] | None
+    permissions_changed: Callable[["Session"], object]
+    late_files: Callable[["Session", list[File]], Awaitable[None]]
 
 
 class Session:
     def __init__(
-        self,
-        services: Services,
-        record: SessionRecord,
-        last_seq: int,
-        changed: Callable[["Session"], None],
-        make_room: Callable[["Session"], Awaitable[None]],
-        tasks: "Tasks",
+        self, services: Services, record: SessionRecord, last_seq: int, above: Callbacks
     ) -> None:
-        self.id = record.id
-        self.services, self.record = services, record
-        self.changed: Callable[[], None] = lambda: changed(self)
-        self.transcript = Transcript(services.store, self.id, last_seq)
-        self.transcript.heard = lambda event, turn: services.enforcer.heard(self, event, turn)
-        self.writer = TranscriptWriter(self.transcript, self.id)
-        self.requests = Requests(self.id, self.writer.write, self.changed)
-        self.queue = Queue(self)
-        self.terminal = Terminal(self)
-        self.tasks = tasks
-        self.phases = Phases(services.history, services.at_work, self.transcript.mask)
-        self.environment = SessionEnvironment(self)
-        self.account = Account(self)
-        self.files = Exchange(self)
-        self.browser = Browser(self)
-        self.launcher = Launcher(self, make_room)
+        self.id, self.record, self.task_limits = record.id, record, services.task_limits
+        self.parent: Session | None = None  # of a task
+        self.children: list[Session] = []  # its tasks, oldest first
         self.watchers: Counter[Person] = Counter()
-        self.driver: Driver | None = None
-        self.turn: Turn | None = None
-        self.commands: list[Command] = []  # the latest driver's own list, which it keeps fresh
-        self.last_active = time.monotonic()
-        self._wanted = False  # whether there should be a runtime
-        self._worker: asyncio.Task[None] | None = None
-        self._launch: asyncio.Task[None] | None = None
-        self._recovery: asyncio.Task[None] | None = None
-        self._burial: asyncio.Task[None] | None = None  # of a runtime that has exited
-        self._lifecycle = asyncio.Lock()
-        self._lent = contextlib.ExitStack()  # what ends with the runtime
+        self._project = services.workspace
         self._background = Background()
+
+        self.stored = StoredSession(services.store, record, last_seq, partial(above.changed, self))
+        self.transcript, self.writer = self.stored.transcript, self.stored.writer
+        self.save, self.changed = self.stored.save, self.stored.changed
+        self.gates = above.gates(self)
+        self.requests = Requests(self.id, self.writer.write, self.changed)
+        self.files = SessionFiles(self.stored, services.storages)
+        self._secrets = Secrets(self.stored, services.root, services.accounts)
+        self.transcript.renew_mask = self._secrets.refresh
+        self.queue = Queue(self.stored, self.files, self._admit_prompt, self.wake)
+        self._assemble_runtime(services, above)
+        self._assemble_turns(services, above)
+
+    def _assemble_runtime(self, services: Services, above: Callbacks) -> None:
+        stored, catalog = self.stored, services.catalog
+        folder = services.state / "environments" / self.id
+        self.copy = PrivateCopy(
+            stored,
+            folder / "copy",
+            self._project,
+            catalog.site,
+            driver=lambda: self.driver,
+            in_turn=lambda: self.turn is not None,
+        )
+        self.environment = SessionEnvironment(stored, folder, catalog, self.copy)
+        self.account = Account(
+            stored,
+            services.accounts,
+            catalog,
+            services.state,
+            self._secrets,
+            next_turn=lambda: self.queue.next,
+            running=lambda: self.driver is not None,
+        )
+        self.terminal = Terminal(
+            stored, self._secrets, self._background, starting=lambda: self.state == "starting"
+        )
+        self.browser = Browser(self.files.storage.folder / "browser", self.emit)
+        launcher = Launcher(
+            stored,
+            self,
+            services.root,
+            catalog,
+            self.gates,
+            self.account,
+            self.environment,
+            self.files,
+            lend_tools=partial(above.lend_tools, self) if above.lend_tools else None,
+            make_room=partial(above.make_room, self),
+            permissions_changed=partial(above.permissions_changed, self),
+        )
+        self.runtime = Runtime(
+            stored,
+            launcher,
+            self.terminal,
+            self.browser,
+            self._background,
+            prompt_is_due=lambda: self.queue.next is not None,
+            withdraw_requests=self.requests.withdraw_all,
+        )
+
+    def _assemble_turns(self, services: Services, above: Callbacks) -> None:
+        stored, history, background = self.stored, services.history, self._background
+        memory = MemoryNotes(stored, services.memory, lambda: [each.id for each in self.children])
+        self.briefing = Briefing(stored, history, memory)
+        self._phases = Phases(history, services.at_work, lambda text: self.transcript.mask(text))
+        late_files = LateFiles(
+            self.files,
+            self.runtime,
+            background,
+            in_turn=lambda: self.turn is not None,
+            collected=partial(above.late_files, self),
+        )
+
+        def new_turn(record: TurnRecord) -> Turn:
+            return Turn(
+                record,
+                self.copy if self.environment.disposable else self._project,
+                stored,
+                self.runtime,
+                self.gates,
+                self.briefing,
+                self.requests,
+                self._phases,
+                self.files,
+                late_files,
+                ChangeReporter(stored, history, background),
+                watched=lambda: bool(self.watchers),
+                with_tasks=lambda: any(each.at_a_task for each in (self, *self.children)),
+            )
+
+        self.runner = Runner(
+            stored, self.queue, self.requests, self.runtime, self.account, background, new_turn
+        )
+        self.interrupt, self.stop = self.runner.interrupt, self.runner.stop
+
+    @property
+    def driver(self) -> Driver | None:
+        return self.runtime.driver
+
+    @property
+    def turn(self) -> Turn | None:
+        return self.runner.turn
 
     @property
     def state(self) -> SessionState:
-        if self.driver and self.terminal.attention is not None:
-            return "waiting"
-        if self.requests.pending:
-            return "waiting"
-        if self.turn:
-            return "working"
-        if self.driver:
-            due = self.queue.next or self.driver.awake
-            return "working" if self._wanted and due else "idle"
-        if self._wanted:
-            return "starting"
-        return "failed" if self.record.error else "stopped"
+        calls_for_a_person = self.driver and self.terminal.attention is not None
+        return "waiting" if calls_for_a_person else self.runner.state
 
     @property
     def at_a_task(self) -> bool:
-        return self.record.task is not None and self.record.task.open
-
-    def save(self, news: bool = True) -> None:
-        """Without `news`, it keeps its place among the most recently active."""
-        self.last_active = time.monotonic()
-        if news:
-            self.record.updated = now()
-        self.transcript.save(put_session(self.record))
-        self.changed()
+        return self.record.at_a_task
 
     def background(
         self, work: Coroutine[Any, Any, None], outlives: bool = False
     ) -> asyncio.Task[None]:
-        """It is cancelled when the session is closed, unless it `outlives` that."""
+        """The work is cancelled when the session is closed, unless it `outlives` that."""
         return (_outliving if outlives else self._background).start(work)
-
-    def recover(self, unfinished: list[TurnRecord]) -> None:
-        """Take up the turns that the last server left queued or running."""
-        self.queue.turns = [turn for turn in unfinished if turn.state == "queued"]
-        self.queue.hold(Hold("server"))
-
-        async def close() -> None:
-            for turn in unfinished:
-                if turn.state == "running":
-                    await close_cut_short(self, turn)
-
-        self._recovery = self.background(close())
 
     # What people do
 
     def wake(self) -> None:
-        """Have a runtime, and work through the queue."""
-        self._wanted, self.record.error, self.record.taken_over = True, None, None
-        if self.record.archived:
-            self.record.archived = False
-            self.save()
-        self._keep_working()
-
-    def _keep_working(self) -> None:
-        if self._worker is None or self._worker.done():
-            self._worker = self.background(self._work())
-        self.changed()
+        self.runner.wake()
 
     def configure(self, settings: Settings, person: Person) -> None:
-        """They hold from the next turn. Others see who changed the permissions."""
+        """Settings hold from the next turn. Others see who changed the permissions."""
         if settings.permissions != self.record.settings.permissions:
             policy.current().check_permissions(settings.permissions)
             mode = policy.MODE_NAMES[settings.permissions]
@@ -154,31 +207,16 @@ class Session:
         self.record.settings = settings
         self.save()
 
-    async def interrupt(self) -> None:
-        if self.state == "starting" and not self.record.taken_over:
-            await self._interrupt_launch()
-        elif self.turn:
-            await self.turn.interrupt(INTERRUPT_PATIENCE)
-        else:
-            self.requests.withdraw_all()
-
-    async def stop(self, patience: float = STOP_PATIENCE) -> None:
-        async with self._lifecycle:
-            self._wanted = False
-            if self._launch:
-                self._launch.cancel()
-                await asyncio.wait([self._launch])
-            if self.turn:
-                await self.turn.interrupt(patience)
-            await self.end_runtime()
-        if self._wanted:  # A prompt came meanwhile.
-            self.wake()
-
     async def restart(self) -> None:
         """To restart a stopped agent is to take the stop back, so its queue goes on."""
         if self.state in ("stopped", "failed"):
             self.queue.holds.release_all()
         await self.stop()
+        self.wake()
+
+    async def rebuild(self, person: Person) -> None:
+        await self.stop()
+        self.environment.rebuild_next_time(person)
         self.wake()
 
     async def reset(self, person: Person) -> None:
@@ -190,133 +228,44 @@ class Session:
         self.save()
         self.wake()
 
+    async def take_over(self, person: Person) -> None:
+        """Interrupt the agent, and hold its queue until the next prompt."""
+        if self.record.taken_over is None:
+            self.record.taken_over, self.record.context.handed_back = person, True
+            self.transcript.append(Notice("info", f"{person.name} took over."))
+            self.save()
+        await self.interrupt()
+
+    async def hand_back(self, person: Person) -> None:
+        if self.record.taken_over is None:
+            raise Conflict("Nobody has taken over from this agent.")
+        await self.queue.add(_CARRY_ON, person)
+
+    async def discard_copy(self, person: Person, seen: str | None) -> None:
+        self.copy.require()
+        self.queue.hold(Hold("stop", person))
+        await self.stop()
+        await self.copy.discard(person, seen)
+
     async def close(self) -> None:
         await self.stop()
         self._background.cancel()
 
-    # The runtime
+    async def _admit_prompt(self, author: Person) -> None:
+        await self._secrets.refresh(printed=False)  # before a title is made of the prompt
+        await self.gates.admit_prompt(author)
 
-    async def end_runtime(self, error: str | None = None) -> None:
-        if driver := self.driver:
-            self.driver = None
-            self._lent.close()
-            if error:
-                self._fail(error)
-            elif not self.queue.next:
-                self._wanted = False
-            try:
-                await driver.stop()
-            except Exception:  # The turn must end all the same, or nothing could stop it.
-                log.exception("%s did not stop cleanly", driver.title)
-            if self.driver is None:
-                self.requests.withdraw_all()
-            self.writer.end_runtime()
-            await self.terminal.store()
-            await self.browser.close()
-        self.changed()
-
-    def _fail(self, error: str) -> None:
-        """Prompts that are waiting get a new runtime."""
-        if not self.queue.next:
-            self._wanted, self.record.error = False, self.transcript.mask(error)
-        self.save()
-
-    async def _work(self) -> None:
-        if self._recovery:
-            await asyncio.wait([self._recovery])
-        while self._wanted and not self._lifecycle.locked():
-            await self.queue.drop_spent()
-            if await self.account.make_way() or not self._wanted or self._lifecycle.locked():
-                continue
-            if self.driver is None:
-                self._launch = asyncio.create_task(self._start_runtime())
-                await asyncio.wait([self._launch])
-            elif self.driver.awake:
-                await self._run_unprompted(self.driver)
-            elif self.queue.next:
-                async with self.queue.lock:
-                    due = self.queue.next if self.driver and self._wanted else None
-                    turn = self.queue.take() if due and self.account.covers(due.author) else None
-                if turn and self.driver:
-                    await self._run(turn, self.driver)
-                    if self._burial and not self._burial.done():  # The next needs a new runtime.
-                        await asyncio.wait([self._burial])
-            else:
-                return
-
-    async def _run_unprompted(self, driver: Driver) -> None:
-        origin, title = driver.woken.by, self.record.agent_title
-        author = self.record.owner if origin == "launch" else driver.woken.person
-        turn = TurnRecord(new_id(), author or Person("", title), "", origin=origin)
-        await self._run(turn, driver)
-        if origin == "launch" and self.driver is None and self._wanted and self.queue.next:
-            await self._launch_failed(turn.error or f"{title} ended before it took the prompt.")
-
-    async def _run(self, record: TurnRecord, driver: Driver) -> None:
-        record.payer = self.account.payer
-        self.turn = Turn(self, record)
-        try:
-            self.turn.begin()
-            await self.turn.run(driver)
-        finally:
-            self.turn = None
-            self.account.turn_ended(record.error)
-            self.changed()
-
-    async def _start_runtime(self) -> None:
-        record = self.record
-        try:
-            driver = self.driver = await self.launcher.launch(self._lent)
-        except AgentError as error:
-            await self._launch_failed(str(error))
-            return
-        self.commands = driver.commands
-        record.driver = driver.launch.definition.driver
-        record.models, record.capabilities = driver.models, driver.capabilities
-        record.context.recap |= driver.launch.conversation is None
-        self.background(self._watch(driver))
-        self.save(news=False)  # Someone may only have opened it to read.
-
-    async def _interrupt_launch(self) -> None:
-        """The prompt that would run first does not. The launch goes on only for any others."""
-        async with self.queue.lock:
-            if self.turn is None and (first := self.queue.take()):
-                turn = Turn(self, first)
-                turn.begin()
-                await turn.finish("interrupted", None)
-        if self.turn:  # It began meanwhile.
-            await self.turn.interrupt(INTERRUPT_PATIENCE)
-        elif self.state == "starting" and not self.queue.next:
-            await self.stop()
-
-    async def _launch_failed(self, error: str) -> None:
-        async with self.queue.lock:
-            failed = list(iter(self.queue.take, None))
-        for record in failed:
-            turn = Turn(self, record)
-            turn.begin()
-            await turn.finish("failed", error)
-        self._fail(error)
-
-    async def _watch(self, driver: Driver) -> None:
-        exited = await driver.exit()
-        self._burial = asyncio.current_task()
-        if self.turn:
-            await self.turn.ended.wait()
-        if self.driver is driver:
-            await self.end_runtime(None if isinstance(exited, Finished) else str(exited))
-
-    # What the driver may ask
+    # What the driver may ask: its `Host`
 
     def emit(self, event: Event) -> None:
         match sound := checked(event):
             case Usage():
-                self.services.enforcer.spent(self, sound)
+                self.gates.count_usage(sound)
                 self.record.usage = sound = _add(self.record.usage, sound)
                 self.writer.write(sound)
                 self.changed()
             case Tool():
-                self.phases.saw(sound)
+                self._phases.saw(sound)
                 self.writer.write(sound)
             case Event():
                 self.writer.write(sound)
@@ -325,29 +274,22 @@ class Session:
         sound = checked(request)
         if not isinstance(sound, Request):
             raise ValueError("a malformed request")
-        with self.phases.asking(sound.call):
+        with self._phases.asking(sound.call):
             return await self.requests.ask(sound)
 
     def edited(self, paths: list[str]) -> None:
         if self.turn:
             with contextlib.suppress(Refusal):
-                self.services.history.name_paths(self.turn.record.id, paths)
+                self._project.history.name_paths(self.turn.record.id, paths)
 
     async def console(self) -> "Console":
         return await self.terminal.open()
 
     def woke(self) -> None:
-        # Taking over holds the agent back, but not a person's own keys.
-        typed = self.driver is not None and self.driver.woken.by == "keys"
-        if self._wanted and (typed or not self.record.taken_over):
-            self._keep_working()
+        self.runner.agent_woke()
 
     def remember(self, conversation: str | None) -> None:
-        """A fork stays one until it has an id of its own, and a failed start forgets nothing."""
-        context = self.record.context
-        if conversation not in (None, context.conversation):
-            context.conversation, context.fork = conversation, False
-            self.save()
+        self.stored.set_conversation(conversation)
 
 
 def _add(total: Usage | None, spent: Usage) -> Usage:

@@ -27,7 +27,7 @@ def session_view(session: Session) -> dict[str, Any]:
         "command": mask.within(record.command),
         "control": session.terminal.console.control if session.terminal.console else None,
         "attention": mask.within(session.terminal.attention),
-        "launch": steps.brief() if (steps := session.launcher.steps) else [],
+        "launch": steps.brief() if (steps := session.runtime.launcher.steps) else [],
         "account": session.account.view(),
         "watchers": list(session.watchers),
     }
@@ -48,7 +48,7 @@ def _queue_view(session: Session) -> Iterator[dict[str, Any]]:
 
 
 async def turn_view(session: Session, turn: TurnRecord) -> dict[str, Any]:
-    pieces = await session.services.store.events_of(turn.id, "text")
+    pieces = await session.transcript.events_of(turn.id, "text")
     shown = msgspec.structs.asdict(session.transcript.masked(turn))
     reply = "".join(piece["text"] for piece in pieces)
     return {**shown, "reply": reply, "title": titles.of_turn(turn)}

@@ -7,24 +7,26 @@ from ..core import paths
 from ..core.errors import Refusal
 from ..core.records import Person
 from .manager import Sessions
+from .records import SessionRecord
+from .services import Services
 from .session import Session
 
 
 async def warm(sessions: Sessions, session: Session, person: Person) -> None:
     """Looking at a session must not leave a failed launch in it. Sending says what is wrong."""
-    if not _harmless(sessions, session):
+    if not _only_starts_a_process(sessions, session):
         return
     try:
-        (await session.services.enforcer.today(person)).check()
-        await asyncio.to_thread(_check_launch, session, person)
+        (await sessions.enforcer.today(person)).check()
+        await asyncio.to_thread(_check_launch, sessions.services, session.record, person)
     except Refusal:
         return
-    if _harmless(sessions, session):
+    if _only_starts_a_process(sessions, session):
         session.account.asker = person
         session.wake()
 
 
-def _harmless(sessions: Sessions, session: Session) -> bool:
+def _only_starts_a_process(sessions: Sessions, session: Session) -> bool:
     record = session.record
     held = session.queue.turns or record.taken_over or record.archived
     would_copy = session.environment.disposable and not record.has_copy
@@ -32,8 +34,7 @@ def _harmless(sessions: Sessions, session: Session) -> bool:
     return session.state == "stopped" and not does_more and sessions.has_room
 
 
-def _check_launch(session: Session, person: Person) -> None:
-    services, record = session.services, session.record
+def _check_launch(services: Services, record: SessionRecord, person: Person) -> None:
     paths.folder(services.root, record.cwd)
     account = functools.partial(services.accounts.check, person)
     services.catalog.check(record.agent, account, record.environment)

@@ -11,6 +11,7 @@ from typing import Any
 from ..agents.definitions import McpServer
 from ..live.documents.notebook_files import NotebookFiles
 from ..live.kernels.manager import Kernels
+from ..sessions.manager import Sessions
 from ..sessions.session import Session
 from .notebooks.runs import Run
 
@@ -19,6 +20,7 @@ from .notebooks.runs import Run
 class Workbench:
     """What all the sessions' tools work on."""
 
+    sessions: Sessions
     files: NotebookFiles
     kernels: Kernels
     runs: list[Run] = field(default_factory=list)  # unfinished, or not yet reported

@@ -30,6 +30,7 @@ class Declined(Forbidden):
 class Call:
     def __init__(self, grant: Grant, driver: Driver, name: str) -> None:
         self.grant, self.session = grant, grant.session
+        self.sessions, self.services = grant.workbench.sessions, grant.workbench.sessions.services
         self.files, self.kernels = grant.workbench.files, grant.workbench.kernels
         self._driver, self._shown_in = driver, self.session.writer.turn
         self._tool = Tool(new_id(), "other", name.replace("_", " ").capitalize(), "running")
@@ -48,9 +49,7 @@ class Call:
         self._require_turn()
         assert self.session.turn
         author = self.session.turn.record.author
-        return (
-            author if author.username else self.session.services.enforcer.asked_last(self.session)
-        )
+        return author if author.username else self.session.gates.asked_last
 
     @property
     def permissions(self) -> Permissions:

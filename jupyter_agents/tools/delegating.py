@@ -10,8 +10,8 @@ from ..agents.events import ALLOW, ALWAYS, REJECT, Option, Request
 from ..core.errors import Missing
 from ..core.text import one_line
 from ..sessions import new_task
-from ..sessions.tasks.records import Brief, WhenBusy
-from ..sessions.tasks.tree import task_of
+from ..sessions.records import Brief, WhenBusy
+from ..sessions.tasks import tree
 from .call import Call, Declined
 from .result import Result
 
@@ -36,6 +36,7 @@ async def delegate(
     new_task.check(session, delegated=True)
     when_busy = await _permit(call, chosen, task, "replace" if replace else "wait")
     child = await new_task.start(
+        call.sessions,
         session,
         Brief(task),
         person,
@@ -45,7 +46,9 @@ async def delegate(
         delegated=True,
     )
     state = (
-        "waits for the one that is running" if task_of(child).state == "waiting" else "has begun"
+        "waits for the one that is running"
+        if tree.task_of(child).state == "waiting"
+        else "has begun"
     )
     return Result(f"The task, id={child.id}, {state}. Its result will come to you.", quiet=True)
 
@@ -53,17 +56,17 @@ async def delegate(
 async def cancel_task(call: Call, id: str) -> Result:
     """Cancel a background task that you delegated. Its changes so far stay."""
     session = call.session
-    child = session.tasks.tree.get(session, id)
+    child = tree.child(session, id)
     call.show("other", f"Cancel the task “{child.record.title}”", None)
-    if not task_of(child).delegated:
+    if not tree.task_of(child).delegated:
         raise Declined("A person started that task, so ask them to cancel it.")
-    await session.tasks.cancel(session, child, f"{session.record.agent_title} cancelled it.")
-    return Result(f"The task is {task_of(child).state}.", quiet=True)
+    await call.sessions.tasks.cancel(session, child, f"{session.record.agent_title} cancelled it.")
+    return Result(f"The task is {tree.task_of(child).state}.", quiet=True)
 
 
 async def _find(call: Call, wanted: str) -> Listing:
     """People say "Claude Code", and models pass that on."""
-    listings = await asyncio.to_thread(call.session.services.catalog.listings)
+    listings = await asyncio.to_thread(call.services.catalog.listings)
     word = wanted.strip().casefold()
     named = [each for each in listings if each.name == wanted]
     alike = [each for each in listings if word in (each.name.casefold(), each.title.casefold())]
@@ -78,9 +81,9 @@ async def _find(call: Call, wanted: str) -> Listing:
 async def _permit(call: Call, agent: Listing, task: str, wish: WhenBusy) -> WhenBusy:
     """A task spends someone's money, and may bring tools that this session does not have."""
     session, rule = call.session, ("delegate", agent.name)
-    busy = session.tasks.in_the_way(session)
+    busy = tree.in_the_way(session)
     unasked = call.permissions == "auto" or rule in call.grant.always
-    if unasked and not (busy and wish == "replace" and not task_of(busy).delegated):
+    if unasked and not (busy and wish == "replace" and not tree.task_of(busy).delegated):
         return wish
     title, options = f"Give {agent.title} this task?", [ALLOW, ALWAYS, REJECT]
     if busy:

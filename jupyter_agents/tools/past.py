@@ -26,7 +26,7 @@ async def file_history(
 ) -> str:
     """List a file's recorded versions, newest first, with who made each; or read one of them. It
     covers deleted and git-ignored files too. Of a notebook, the cells' sources are read."""
-    path, history = await call.path(path), call.session.services.history
+    path, history = await call.path(path), call.services.history
     call.show("read", f"Read the history of {path}", path)
     if version is None:
         await history.refresh()
@@ -35,7 +35,7 @@ async def file_history(
         more = [f"[Older ones: call again with before={found.next}.]"] if found.next else []
         return "\n".join(listed + more) or f"History has no version of {path}."
     wanted = await history.version(str(version))
-    await call.path(str(call.session.services.root / wanted.path))  # It may be any file's.
+    await call.path(str(call.services.root / wanted.path))  # It may be any file's.
     if wanted.size > _LARGEST:
         raise TooLarge(f"That version is over {_LARGEST >> 20} MiB.")
     content = b"".join([piece async for piece in await history.content(str(version))])

@@ -26,7 +26,7 @@ async def publish_file(
     session, turn = call.session, call.turn
     if session.driver is None:
         raise Conflict("The agent has stopped.")
-    state = session.services.state.parent
+    state = call.services.state.parent
     top, parts = await asyncio.to_thread(_locate, session.driver.launch, state, path)
     await session.files.publish(top, parts, turn, caption or None)
     return Result("It is in the chat.", quiet=True)

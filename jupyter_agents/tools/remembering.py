@@ -23,12 +23,12 @@ async def search_memory(
 ) -> Result:
     """Search this project's memory: the conclusions of earlier tasks, and notes by agents and
     people from other sessions. Look here before you redo an analysis."""
-    session, kept = call.session, call.session.services.memory
+    session, kept = call.session, call.services.memory
     call.show("search", f"Search memory for “{query}”" if query else "Read memory", None)
     kept.require_enabled()
     notes = await kept.search(query, _FOUND)
     # An agent in a terminal is told nothing with its prompts, so it hears of changes here.
-    changes = await memory_notes.corrections(session)
+    changes = await session.briefing.memory.corrections()
     found = (
         memory_notes.quoted(session.record.context, notes, MAX_NOTE)
         if notes
@@ -46,9 +46,9 @@ async def remember(
     session = call.session
     text = memory.checked(session.transcript.mask(text))
     call.show("other", f"Remember: {one_line(text, 100)}", None, detail=text)
-    session.services.memory.require_enabled()
+    call.services.memory.require_enabled()
     await call.permit_note(text)
     note = Note(new_id(), "agent", text, now(), call.author, session.record.agent_title, session.id)
-    await session.services.memory.add(note)
+    await call.services.memory.add(note)
     session.record.context.notes_held[note.id] = note.revision
     return Result(f"It is in the project's memory, with the id {note.id}.", quiet=True)

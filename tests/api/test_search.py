@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 
-from jupyter_agents.sessions.store import database, search
+from jupyter_agents.sessions.store import schema
 from jupyter_agents.testing import Ask, Say
 
 
@@ -45,6 +45,6 @@ def test_questions_and_typed_answers_are_found_also_in_an_older_index(new_server
     (file,) = server.home.glob("data/agents/*/sessions.db")
     with contextlib.closing(sqlite3.connect(file)) as db, db:
         db.execute("DELETE FROM passages WHERE kind IN ('question', 'answer')")
-        db.executescript(database.MIGRATIONS[database.MIGRATIONS.index(search.WITH_ANSWERS)])
+        db.executescript(schema.MIGRATIONS[schema.MIGRATIONS.index(schema.WITH_ANSWERS)])
     server.start()
     assert (found("scale"), found("reaumur")) == (["question"], ["answer"])

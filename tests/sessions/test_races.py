@@ -14,11 +14,11 @@ from jupyter_agents.agents.progress import Progress
 from jupyter_agents.core.errors import Conflict
 from jupyter_agents.history import turns
 from jupyter_agents.live.documents.manager import Documents
-from jupyter_agents.sessions.files.storage import Storages
+from jupyter_agents.sessions.course.enforcer import Enforcer
 from jupyter_agents.sessions.manager import Sessions
 from jupyter_agents.sessions.services import Services
-from jupyter_agents.sessions.store.database import SessionStore
 from jupyter_agents.sessions.views import turn_view
+from jupyter_agents.sessions.workspace.project import ProjectWorkspace
 from tests.history.project import ADA, Project, until
 from tests.support.server import FAKE_AGENT
 
@@ -32,10 +32,9 @@ async def sessions(tmp_path):
     project = Project(tmp_path)
     await project.start()
     catalog, nothing_to_save = Catalog([tmp_path], ["fake"]), lambda **_: asyncio.sleep(0)
-    parts = (SessionStore(), project.history, Documents(project.root), catalog)
-    kept = (Accounts(tmp_path), tmp_path, Storages(tmp_path / "files"))
-    services = Services(project.root, *parts, nothing_to_save, 0, 1, *kept)
-    sessions = Sessions(services, lambda _: None)
+    workspace = ProjectWorkspace(project.root, project.history, nothing_to_save)
+    parts = (workspace, Documents(project.root), catalog, Accounts(tmp_path), tmp_path)
+    sessions = Sessions(Services(*parts, 0, 1), Enforcer(), lambda _: None)
     await sessions.open(tmp_path / "sessions.db")
     yield sessions
     await sessions.close()
@@ -49,7 +48,7 @@ async def start(sessions):
 async def run(session, text):
     turn = await session.queue.add(text, ADA)
     await until(lambda: turn.state not in ("queued", "running"))
-    await session.services.store.flush()
+    await session.transcript.flush()
     return await turn_view(session, turn)
 
 
@@ -140,7 +139,7 @@ async def test_what_an_agent_writes_in_its_copy_while_it_is_being_deleted_is_kep
 ):
     session = await start(sessions)
     copy, close = (
-        await session.environment.copy.ensure(sessions.services.root, Progress()),
+        await session.copy.ensure(sessions.services.root, Progress()),
         session.close,
     )
 

@@ -72,9 +72,8 @@ class Checkpoints(Handler):
 
     @route("write")
     async def post(self) -> None:
-        history, label = await self.history(), self.body(NewCheckpoint).label or ""
-        await self.service.news.save_documents(checkpoint=True)
-        id = await history.checkpoint(label.strip(), self.person)
+        workspace, label = await self.workspace(), self.body(NewCheckpoint).label or ""
+        id = await workspace.checkpoint(label.strip(), self.person)
         self.service.news.records_changed()
         self.reply({"id": id}, 201)
 

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from ...history.records import Outcome
 from ...sessions.review import undoing
 from ..base import Exact, Handler, route
 from ..sessions.turns import InPath
@@ -36,13 +35,7 @@ class NewRecovery(Preview):
     deletion: str | None = None
 
 
-class Restoring(Handler):
-    async def announce(self, outcome: Outcome) -> None:
-        await undoing.tell_sessions(await self.sessions(), outcome, self.person)
-        self.reply_with_outcome(outcome)
-
-
-class Restores(Restoring):
+class Restores(Handler):
     @route("read")
     async def get(self) -> None:
         self.reply({"restores": await (await self.history()).restores(self.query(Limited).limit)})
@@ -52,23 +45,25 @@ class Restores(Restoring):
         history, new = await self.history(), self.body(NewRestore)
         if new.version and new.paths:  # Under another name, anyone could read it.
             (await self.visibility()).require((await history.version(new.version)).path)
-        await self.service.news.save_documents()
-        await self.announce(
-            await history.restore(
+        outcome = await undoing.restore(
+            await self.sessions(),
+            self.person,
+            lambda history: history.restore(
                 self.person, new.checkpoint, new.version, new.paths, new.preview, new.without
-            )
+            ),
         )
+        self.reply_with_outcome(outcome)
 
 
 class UndoRestore(Handler):
     @route("write")
     async def post(self, id: str) -> None:
-        history, undo = await self.history(), self.body(Narrowed)
+        sessions, undo = await self.sessions(), self.body(Narrowed)
         outcome = await undoing.undo_restore(
-            await self.sessions(),
+            sessions,
             id,
             self.person,
-            lambda: history.undo_restore(id, self.person, undo.preview, undo.without),
+            lambda history: history.undo_restore(id, self.person, undo.preview, undo.without),
         )
         self.reply_with_outcome(outcome)
 
@@ -81,12 +76,12 @@ class RestoreConflict(Handler):
 
     @route("write")
     async def post(self, id: str) -> None:
-        history, answer = await self.history(), self.body(RestoreResolution)
+        sessions, answer = await self.sessions(), self.body(RestoreResolution)
         outcome = await undoing.undo_restore(
-            await self.sessions(),
+            sessions,
             id,
             self.person,
-            lambda: history.resolve(
+            lambda history: history.resolve(
                 [],
                 answer.path,
                 self.person,
@@ -100,12 +95,14 @@ class RestoreConflict(Handler):
         self.reply_with_outcome(outcome)
 
 
-class FinishRestore(Restoring):
+class FinishRestore(Handler):
     @route("write")
     async def post(self, id: str) -> None:
-        history, preview = await self.history(), self.body(Preview).preview
-        await self.service.news.save_documents()
-        await self.announce(await history.finish_restore(id, preview))
+        sessions, preview = await self.sessions(), self.body(Preview).preview
+        outcome = await undoing.restore(
+            sessions, self.person, lambda history: history.finish_restore(id, preview)
+        )
+        self.reply_with_outcome(outcome)
 
 
 class Deleted(Handler):
@@ -115,13 +112,13 @@ class Deleted(Handler):
         self.reply({"deleted": (await self.visibility()).deleted(deleted)})
 
 
-class Recoveries(Restoring):
+class Recoveries(Handler):
     @route("write")
     async def post(self) -> None:
         history, new = await self.history(), self.body(NewRecovery)
-        await self.announce(
-            await history.recover(self.person, new.paths, new.deletion, new.preview)
-        )
+        outcome = await history.recover(self.person, new.paths, new.deletion, new.preview)
+        await undoing.tell_sessions(await self.sessions(), outcome, self.person)
+        self.reply_with_outcome(outcome)
 
 
 class Deletions(Handler):

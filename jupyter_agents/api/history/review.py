@@ -65,7 +65,8 @@ class Review(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         named = (await self.visibility()).changes
-        found = await overview.review(await self.session(id), self.query(OfTurn).turn, named.shows)
+        history, session = await self.history(), await self.session(id)
+        found = await overview.review(history, session, self.query(OfTurn).turn, named.shows)
         await self.reply_with_changes(found)
 
 
@@ -86,7 +87,7 @@ class Keep(Handler):
     @route("write")
     async def post(self, id: str) -> None:
         session, keep = await self.session(id), self.body(Keeping)
-        marks = await session.services.history.keep(
+        marks = await (await self.history()).keep(
             await _changing(session, keep.turns), keep.paths, parts=keep.parts, kept=keep.kept
         )
         self.service.news.records_changed()
@@ -109,6 +110,7 @@ class Undo(Handler):
             ]
             ids = begun[begun.index(first.id) :]
         outcome = await undoing.undo(
+            await self.workspace(),
             session,
             ids,
             self.person,
@@ -133,12 +135,12 @@ class Conflict(FileHandler):
     async def post(self, id: str) -> None:
         session, answer = await self.session(id), self.body(Resolution)
         turns = await undoing.undoable(session, answer.turns)
-        await session.services.save_documents()
         outcome = await undoing.announced(
+            await self.workspace(),
             session,
             turns,
             self.person,
-            lambda: session.services.history.resolve(
+            lambda history: history.resolve(
                 turns,
                 answer.path,
                 self.person,

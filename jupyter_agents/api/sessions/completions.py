@@ -25,7 +25,7 @@ class Files(Handler):
 class Commands(Handler):
     @route("read")
     async def get(self, id: str) -> None:
-        self.reply({"commands": (await self.session(id)).commands})
+        self.reply({"commands": (await self.session(id)).runtime.commands})
 
 
 ROUTES = [("files", Files), ("sessions/{}/commands", Commands)]

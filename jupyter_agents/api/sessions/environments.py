@@ -38,26 +38,25 @@ class Copy(Handler):
 
     @route("read")
     async def get(self, id: str) -> None:
-        await self.reply_with_changes(await (await self.session(id)).environment.copy.summary())
+        await self.reply_with_changes(await (await self.session(id)).copy.summary())
 
     @route("write")
     async def delete(self, id: str) -> None:
-        copy = (await self.session(id)).environment.copy
-        await copy.discard(self.person, self.query(Discarding).seen)
+        await (await self.session(id)).discard_copy(self.person, self.query(Discarding).seen)
         self.done()
 
 
 class Apply(Handler):
     @route("write")
     async def post(self, id: str) -> None:
-        copy = (await self.session(id)).environment.copy
+        copy = (await self.session(id)).copy
         self.reply_with_outcome(await copy.apply(self.person, self.body(Merge).overwrite))
 
 
 class Branch(Handler):
     @route("write")
     async def post(self, id: str) -> None:
-        copy, new = (await self.session(id)).environment.copy, self.body(NewBranch)
+        copy, new = (await self.session(id)).copy, self.body(NewBranch)
         self.reply(await copy.branch(self.person, new.name.strip(), new.message), 201)
 
 

@@ -180,8 +180,10 @@ class Preview(FileHandler):
 class Save(FileHandler):
     @route("write")
     async def post(self, id: str, file: str) -> None:
-        (_, found), to = await self.file(id, file), self.body(Destination)
-        path = await saving.save(await self.session(id), found, to.path, to.overwrite, self.person)
+        (storage, found), to = await self.file(id, file), self.body(Destination)
+        services = (await self.sessions()).services
+        project, state = services.workspace, services.state.parent
+        path = await saving.save(project, state, storage, found, to.path, to.overwrite, self.person)
         self.reply({"path": path}, 201)
 
 

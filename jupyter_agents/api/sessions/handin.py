@@ -18,6 +18,7 @@ from ...sessions.manager import Sessions
 from ...sessions.records import TurnRecord
 from ...sessions.review import overview
 from ...sessions.session import Session
+from ...sessions.tasks import tree
 from ...sessions.transcript import titles
 from ..base import Handler, route
 from ..history import masked, unified
@@ -31,7 +32,7 @@ class HandIn(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         session = await self.session(id)
-        family = [session, *session.tasks.tree.family(session)]
+        family = [session, *tree.descendants(session)]
         page = _page(await self.sessions(), family, self.person, await self.visibility())
         await self.download(export.file_name(session, "html"), page)
 
@@ -41,7 +42,7 @@ async def _page(
 ) -> AsyncIterator[bytes]:
     """A session, then its tasks: what it had another agent do is an agent's work too."""
     session, others = family[0], len(sessions.all()) - len(family)
-    history, store = session.services.history, session.services.store
+    history, store = sessions.services.history, sessions.services.store
     told = [
         (member.record, turn)
         for member in family
@@ -50,7 +51,9 @@ async def _page(
     ]
     mask = await masked.mask_for(sessions)
     page = handin.Page([member.record for member in family], mask, told)
-    files = [file for member in family for file in (await overview.review(member, None)).files]
+    files = [
+        file for member in family for file in (await overview.review(history, member, None)).files
+    ]
     named = visibility.changes
     files = [file for file in files if named.shows(file.path)]
     versions = {file.path: await _versions(history, file.path) for file in files[:MAX_DIFFS]}

@@ -19,7 +19,7 @@ class Launch(Handler):
 
     @route("read")
     async def get(self, id: str) -> None:
-        steps = (await self.session(id)).launcher.steps
+        steps = (await self.session(id)).runtime.launcher.steps
         self.reply({"steps": steps.whole() if steps else []})
 
 

@@ -8,6 +8,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from ...agents.definitions import Command, Permissions
 from ...core.errors import Invalid, Missing
 from ...sessions.session import Session
+from ...sessions.tasks import tree
 from ...sessions.views import session_view
 from ..base import Handler, Label, route
 
@@ -61,7 +62,7 @@ class Call(Struct):
 
 class SessionHandler(Handler):
     async def reply_with(self, session: Session, status: int = 200) -> None:
-        await session.services.store.flush()
+        await session.transcript.flush()
         self.reply(session_view(session), status)
 
 
@@ -97,13 +98,13 @@ class One(SessionHandler):
     async def patch(self, id: str) -> None:
         session, given = await self.session(id), msgspec.to_builtins(self.body(SessionEdit))
         if "permissions" in given:
-            session.tasks.check_permissions(session, given["permissions"])
+            (await self.tasks()).check_permissions(session, given["permissions"])
         if "title" in given:
             if not (title := given.pop("title").strip()):
                 raise Invalid("The title is empty.")
             session.record.title = title
         session.configure(msgspec.structs.replace(session.record.settings, **given), self.person)
-        await session.tasks.lower(session, self.person)
+        await (await self.tasks()).lower(session, self.person)
         await self.reply_with(session)
 
     @route("write")
@@ -125,13 +126,13 @@ class Life(SessionHandler):
             case "interrupt":
                 await session.interrupt()
             case "stop":
-                await session.tasks.stop(session, self.person)
+                await (await self.tasks()).stop(session, self.person)
             case "resume":
                 session.queue.resume()
             case "restart":
                 await session.restart()
             case "rebuild":
-                await session.environment.rebuild(self.person)
+                await session.rebuild(self.person)
             case "reset":
                 await session.reset(self.person)
             case "fork":
@@ -153,7 +154,7 @@ class Events(Handler):
     async def get(self, id: str) -> None:
         session, page = await self.session(id), self.query(Page)
         transcript = session.transcript
-        await session.services.store.flush()
+        await session.transcript.flush()
         if page.before is None:
             after = page.after or 0
             events = await transcript.after(after, page.limit)
@@ -174,7 +175,7 @@ class Output(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         session, call = await self.session(id), self.query(Call).call
-        output = await session.services.store.output(id, call)
+        output = await session.transcript.output(call)
         if output is None:
             raise Missing(f"No further output is kept for the tool call {call[:80]!r}.")
         self.finish(output, set_content_type="text/plain; charset=utf-8")
@@ -184,7 +185,7 @@ class Requests(SessionHandler):
     @route("execute")
     async def post(self, id: str, request: str) -> None:
         session, choice = await self.session(id), self.body(Choice)
-        asker = session.tasks.tree.asker(session, request)
+        asker = tree.asker(session, request)
         asker.requests.answer(request, [choice.option, *choice.also], choice.text, self.person)
         await self.reply_with(session)
 

@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 from ...core import names
-from ...sessions import take_over
 from ...sessions.review import edit_markers
 from ...sessions.views import session_view
 from ..base import Handler, Label, route
@@ -53,7 +52,8 @@ class SaveClaims(Handler):
 class LastEdit(Handler):
     @route("read")
     async def get(self, id: str) -> None:
-        edit = await edit_markers.last_edit(await self.session(id))
+        session, documents = await self.session(id), self.service.config.documents
+        edit = await edit_markers.last_edit(await self.history(), documents, session.id)
         self.reply({"edit": edit if edit and (await self.visibility()).shows(edit.path) else None})
 
 
@@ -62,7 +62,7 @@ class TakeOver(Handler):
     async def post(self, id: str) -> None:
         session = await self.session(id)
         self.body(Nothing)
-        await take_over.take_over(session, self.person)
+        await session.take_over(self.person)
         self.reply(session_view(session))
 
 
@@ -71,7 +71,7 @@ class HandBack(Handler):
     async def post(self, id: str) -> None:
         session = await self.session(id)
         self.body(Nothing)
-        await take_over.hand_back(session, self.person)
+        await session.hand_back(self.person)
         self.reply(session_view(session))
 
 

@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from ...sessions import attention, new_task
-from ...sessions.tasks.records import Brief, WhenBusy
+from ...sessions.records import Brief, WhenBusy
+from ...sessions.tasks import tree
 from ..base import Label, route
 from .lifecycle import SessionHandler
 from .turns import NewPrompt
@@ -25,7 +26,13 @@ class All(SessionHandler):
         parent, new = await self.session(id), self.body(NewTask)
         brief = Brief(new.text, new.context or [])
         child = await new_task.start(
-            parent, brief, self.person, agent=new.agent, title=new.title, when_busy=new.when_busy
+            await self.sessions(),
+            parent,
+            brief,
+            self.person,
+            agent=new.agent,
+            title=new.title,
+            when_busy=new.when_busy,
         )
         await self.reply_with(child, 201)
 
@@ -34,12 +41,12 @@ class Life(SessionHandler):
     @route("execute")
     async def post(self, id: str, task: str, action: str) -> None:
         parent, body = await self.session(id), self.body(Resumption)
-        child = parent.tasks.tree.get(parent, task)
+        sessions, child = await self.sessions(), tree.child(parent, task)
         if action == "cancel":
-            await parent.tasks.cancel(parent, child, f"{self.person.name} cancelled it.")
+            await sessions.tasks.cancel(parent, child, f"{self.person.name} cancelled it.")
         else:
-            await new_task.afford(parent, child.record.agent, self.person)
-            await parent.tasks.resume(parent, child, self.person, body.when_busy)
+            await new_task.afford(sessions, child.record.agent, self.person)
+            await sessions.tasks.resume(parent, child, self.person, body.when_busy)
         await self.reply_with(child)
 
 

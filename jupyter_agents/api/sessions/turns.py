@@ -79,7 +79,7 @@ class Send(TurnHandler):
     @route("execute")
     async def post(self, id: str, turn: str) -> None:
         session = await self.session(id)
-        await session.queue.send_now(turn)
+        await session.runner.send_now(turn)
         await self.reply_with(session, turn)
 
 
@@ -103,6 +103,7 @@ class UndoTurn(Handler):
         session, undo = await self.session(id), self.body(Undo)
         self.reply_with_outcome(
             await undoing.undo(
+                await self.workspace(),
                 session,
                 [turn],
                 self.person,

@@ -40,7 +40,7 @@ class Archive(SessionHandler):
     async def post(self, id: str) -> None:
         session, archived = await self.session(id), self.body(Archiving).archived
         if archived:
-            await session.tasks.stop(session, self.person)
+            await (await self.tasks()).stop(session, self.person)
         # A prompt may have come while it was stopping.
         session.record.archived = archived and session.state in ("stopped", "failed")
         session.save()

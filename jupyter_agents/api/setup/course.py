@@ -52,7 +52,7 @@ class Usage(Handler):
         if period.since > period.until:
             raise Invalid("`since` is after `until`.")
         await self.sessions()
-        await usage.look_around()
+        await usage.read_other_stores()
         rows = [row for row in usage.rows() if period.since <= row.day <= period.until]
         self.reply({"usage": sorted(rows, key=lambda row: (row.day, row.username, row.store))})
 

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 import msgspec
 
 from ..records import Context, TurnRecord
-from ..tasks.records import RESULT, results_among
 from ..transcript.log import Transcript
-from .quoting import as_data, block, project_note
+from .notes import RESULT_TAG, AgentNote, about_project
+from .quoting import as_data, block
 
 BUDGET = 60_000  # characters, about 15,000 tokens
 _HEADING = "Your own record of this conversation is not available. This is how it went so far:"
 
 
 async def retell(
-    transcript: Transcript, context: Context, until: int, notes: Sequence[str] = ()
+    transcript: Transcript, context: Context, until: int, results: Sequence[AgentNote] = ()
 ) -> str:
     """The latest prompts, replies and tool calls before event `until`, within the budget.
 
-    It leaves out the tasks' results that are among the `notes` which go with it.
+    The tasks' `results` that go to the agent as notes are left out.
     """
-    pending = results_among(notes)
+    pending = list(results)
     parts: list[str] = []
     size = 0
     while (
@@ -38,19 +38,19 @@ async def retell(
             elif event["type"] == "tool" and event["status"] != "running":
                 parts.append(f"\n({event['title']}: {event['status']})\n")
             elif event["type"] == "task" and event.get("result"):
-                if note := next((n for n in pending if event["task"] in n), None):
+                if note := next((n for n in pending if event["task"] in n.text), None):
                     pending.remove(note)
                     continue
                 ended = {"task": event["title"], "result": event["result"]}
-                parts.append(f"\n{as_data(RESULT, 'Data from another agent:', [ended])}\n")
+                parts.append(f"\n{as_data(RESULT_TAG, 'Data from another agent:', [ended])}\n")
             else:
                 continue
             size += len(parts[-1])
     return (context.inherited + "".join(reversed(parts)))[-BUDGET:]
 
 
-def cut_short(steering: TurnRecord) -> str:
-    return project_note(
+def cut_short(steering: TurnRecord) -> AgentNote:
+    return about_project(
         f"{steering.author.name} added this to your last turn, which was cut "
         f"short, so you may not have read it:\n{steering.prompt}"
     )

@@ -2,38 +2,18 @@
 
 import posixpath
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 from msgspec.structs import replace
 
 from ...core import paths
 from ...core.errors import Invalid
 from ...core.records import Person
+from ..records import Reference
 from .quoting import block
 
 MAX_REFERENCES = 50
-MAX_QUOTED = 32_000  # characters of one text or error
-
-Number = Annotated[int, Meta(ge=1, le=1 << 31)]
-Quoted = Annotated[str, Meta(max_length=MAX_QUOTED)]
-
-
-class Reference(Struct, frozen=True, omit_defaults=True):
-    """It holds what the asker saw, since the document may differ by the time the turn starts."""
-
-    kind: Literal["file", "folder", "cell", "selection", "attachment"]
-    path: str
-    cell: Number | None = None
-    cell_id: Annotated[str, Meta(pattern=r"^[\w-]{1,64}\Z")] | None = None
-    first_line: Number | None = None
-    last_line: Number | None = None
-    text: Quoted | None = None
-    error: Quoted | None = None
-    file: str | None = None  # an attachment's id; `path` is then its name
-    session: str | None = None  # that holds the file
-
-
 References = Annotated[list[Reference], Meta(max_length=MAX_REFERENCES)]
 
 

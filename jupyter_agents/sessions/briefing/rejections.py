@@ -7,7 +7,7 @@ from ...content import notebooks
 from ...core.errors import Refusal
 from ...core.text import shortened
 from ...history import History, records
-from .quoting import project_note
+from .notes import AgentNote, about_project
 
 _NAMED = 40  # paths in a note
 _QUOTED = 2000  # characters of one file's rejected parts
@@ -19,7 +19,7 @@ async def note(
     who_did: str,
     paths: Sequence[str],
     parts: Mapping[str, Sequence[str]],
-) -> str:
+) -> AgentNote:
     lines = [f"{who_did} your changes to these files. Read them again before you edit them."]
     for path in paths[:_NAMED]:
         lines.append(f"- {path}")
@@ -29,7 +29,7 @@ async def note(
                 lines.append(shortened(quoted, _QUOTED))
     if (more := len(paths) - _NAMED) > 0:
         lines.append(f"- and {more} more")
-    return project_note(*lines)
+    return about_project(*lines)
 
 
 def _quote(diff: records.Diff, ids: set[str]) -> list[str]:

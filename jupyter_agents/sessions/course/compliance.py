@@ -1,8 +1,7 @@
 """Brings sessions that are already open into line with the policy as it is now."""
 
 import asyncio
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -10,10 +9,9 @@ from ...agents import environments, policy
 from ...agents.definitions import Permissions
 from ...agents.events import Notice
 from ...core.errors import Forbidden, Refusal
-from ..records import TurnRecord
-
-if TYPE_CHECKING:
-    from ..session import Session
+from ..briefing import notes
+from ..records import Context, SessionRecord, TurnRecord
+from ..session import Session
 
 
 class Launched(NamedTuple):
@@ -24,7 +22,7 @@ class Launched(NamedTuple):
 
 
 def objection(
-    session: "Session", launched: Launched | None, at_work_with: Permissions | None
+    session: Session, launched: Launched | None, at_work_with: Permissions | None
 ) -> str | None:
     """Why the session's runtime may not go on."""
     rules, driver = policy.current(), session.driver
@@ -53,7 +51,7 @@ def objection(
     return None
 
 
-def conform(session: "Session") -> None:
+def conform(session: Session) -> None:
     """Lower the session's own choices to what is allowed."""
     rules, record = policy.current(), session.record
     if session.browser.running and not rules.browser:
@@ -65,38 +63,34 @@ def conform(session: "Session") -> None:
         session.save()
 
 
-def move(session: "Session") -> None:
+def move(record: SessionRecord) -> None:
     """Put a session that is about to start in the environment that the site requires."""
-    rules, record = policy.current(), session.record
+    rules, in_a_copy = policy.current(), environments.is_disposable(record.runs_in)
     if rules.environment is None:
         return
     placed = rules.placed(record.runs_in)
-    if session.environment.disposable and not environments.is_disposable(placed):
+    if in_a_copy and not environments.is_disposable(placed):
         raise Forbidden(
             f"This site now runs every agent in `{placed}`, on the real project, and this session "
             "works on a private copy. Apply or discard the copy, and start a new session."
         )
-    if record.environment or session.environment.disposable:
+    if record.environment or in_a_copy:
         record.environment = placed
 
 
-def tell_instructions(session: "Session", turn: TurnRecord) -> None:
+def tell_instructions(context: Context, turn: TurnRecord) -> None:
     """A conversation keeps the instructions that it began with, so it is told of new ones."""
-    context, now = session.record.context, policy.current().instructions
+    now = policy.current().instructions
     if turn.prompt and context.instructions != now:
         context.instructions = now
-        context.notes.append(
-            f"This site's instructions to you have changed. These replace its earlier ones:\n{now}"
-            if now
-            else "This site has withdrawn its instructions to you."
-        )
+        notes.add(context, notes.site_instructions(now))
 
 
-async def enforce(sessions: list["Session"], object_to: Callable[["Session"], str | None]) -> None:
-    stopping = {session: reason for session in sessions if (reason := object_to(session))}
+async def enforce(sessions: list[Session]) -> None:
+    stopping = {session: reason for session in sessions if (reason := session.gates.objection())}
     if limit := policy.current().max_runtimes:
         running = [session for session in sessions if session.driver and session not in stopping]
-        running.sort(key=lambda session: (session.state != "idle", session.last_active))
+        running.sort(key=lambda session: (session.state != "idle", session.stored.last_active))
         for session in running[:-limit]:
             stopping[session] = f"This site allows {limit} at a time."
     for session in sessions:
@@ -105,9 +99,9 @@ async def enforce(sessions: list["Session"], object_to: Callable[["Session"], st
     await asyncio.gather(*(_stop(session, reason) for session, reason in stopping.items()))
 
 
-async def _stop(session: "Session", reason: str) -> None:
+async def _stop(session: Session, reason: str) -> None:
     session.writer.write(Notice("warning", f"{session.record.agent_title} was stopped. {reason}"))
     await session.stop()
     conform(session)
     if session.queue.next:
-        session.wake()  # They run under the new rules, or fail with the reason.
+        session.wake()  # The queued prompts run under the new rules, or fail with the reason.

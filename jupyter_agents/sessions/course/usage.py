@@ -56,7 +56,7 @@ class DailyUsage:
         self._own = {(row.day, row.username): row for row in rows}
 
     def row(self, day: date, person: Person) -> Used:
-        """To add to. It is stored at the next `save`."""
+        """The row to add to, which the next `save` stores."""
         store = self._file.parent.name if self._file else ""
         row = self._own.setdefault((day, person.username), Used(store, day, person.username, ""))
         row.name, self._unsaved = person.name, True
@@ -67,7 +67,7 @@ class DailyUsage:
         for _, rows in self._others.values():
             yield from rows
 
-    async def look_around(self) -> None:
+    async def read_other_stores(self) -> None:
         if self._file:
             self._others = await asyncio.to_thread(self._read_others, self._file)
 
@@ -93,7 +93,7 @@ class DailyUsage:
                 changed, known = file.stat().st_mtime_ns, self._others.get(file)
                 others[file] = known if known and known[0] == changed else (changed, _read(file))
             except (OSError, msgspec.DecodeError, Unavailable):
-                continue  # Its own server says so.
+                continue  # That store's own server reports the fault.
         return others
 
 

@@ -5,29 +5,23 @@ import base64
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...agents.drivers.base import Driver
 from ...agents.drivers.blocks import Image
 from ...agents.events import Event, Notice
 from ...agents.launch import Launch
 from ...core.errors import Missing, Refusal
 from ...core.records import Person
-from ..briefing.quoting import project_note
-from ..briefing.references import Reference
+from ..briefing import notes
+from ..records import Reference, TurnRecord
+from ..stored import StoredSession
 from . import kinds, outbox
-from .storage import File, Role, Storage
-
-if TYPE_CHECKING:
-    from ..records import TurnRecord
-    from ..session import Session
+from .storage import File, Role, Storage, Storages
 
 OUTBOX = "JUPYTER_AGENTS_OUTBOX"
 MAX_IMAGES, MAX_IMAGE_BYTES = 20, 16 << 20  # in one prompt; the rest go as files
 _PROBLEMS = 5
-_FIRST_LOOK, _SLOWEST_LOOK = 0.25, 10.0  # seconds between looks at whether jobs have ended
 
 
 class Artifacts(Event, tag="artifacts"):
@@ -39,19 +33,18 @@ def reference(file: File) -> Reference:
     return Reference("attachment", file.name, file=file.id, session=file.session)
 
 
-class Exchange:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
-        self.storage = session.services.storages.of(session.id)
+class SessionFiles:
+    def __init__(self, stored: StoredSession, storages: Storages) -> None:
+        self._stored, self._storages = stored, storages
+        self._record, self._transcript = stored.record, stored.transcript
+        self.storage = storages.of(stored.record.id)
         self._publishing = asyncio.Lock()
-        self._followed: Driver | None = None  # whose jobs are waited for
-        self._latest = ""  # turn
         self.left: dict[str, str] = {}  # by turn of an open task: why files stayed in the outbox
 
     async def all(self, role: Role | None = None) -> list[File]:
         """Oldest first, without uploads that still wait in a prompt box. A terminal has none."""
         files = await asyncio.to_thread(self.storage.files)
-        if not self._session.record.capabilities.terminal:
+        if not self._record.capabilities.terminal:
             files = [file for file in files if file.turn or file.role == "artifact"]
         return [file for file in files if role in (None, file.role)]
 
@@ -64,13 +57,13 @@ class Exchange:
         return list(dict.fromkeys(attached))
 
     async def _own(self, given: Reference) -> Reference:
-        there = self._session.services.storages.open.get(given.session or self._session.id)
+        there = self._storages.open.get(given.session or self._record.id)
         if there is None:
             raise Missing(f"The session that held “{given.path}” has been deleted.")
 
         def bring() -> File:
             file = there.get(given.file or "")
-            if file.role == "artifact":  # It stays one, so the attachment needs an id of its own.
+            if file.role == "artifact":  # That stays an artifact, so the copy needs its own id.
                 return self.storage.copy_in(there, file)
             return self.storage.adopt(there, [file])[0]
 
@@ -82,23 +75,23 @@ class Exchange:
         try:
             await asyncio.to_thread(storage.prepare)
         except Refusal as refusal:
-            self._session.emit(Notice("warning", f"The agent has no outbox. {refusal}"))
+            self._stored.writer.write(Notice("warning", f"The agent has no outbox. {refusal}"))
             return launch
         env = {**launch.env, OUTBOX: str(storage.outbox)}
         return replace(launch, env=env, attachments=storage.attachments, outbox=storage.outbox)
 
-    async def blocks(self, turn: "TurnRecord") -> list[str]:
+    async def blocks(self, turn: TurnRecord) -> list[str]:
         """A prompt's attachments, then its text. A terminal is typed their paths after it."""
         storage, ids = self.storage, [each.file for each in turn.context if each.file]
         if not ids:
             return [turn.prompt]
         files = await asyncio.to_thread(lambda: [storage.get(id) for id in ids])
-        if self._session.record.capabilities.terminal:
+        if self._record.capabilities.terminal:
             return [f"{turn.prompt} {shlex.join(str(storage.location(file)) for file in files)}"]
         return [*await asyncio.to_thread(_blocks, storage, files, turn.author), turn.prompt]
 
     async def collect(self, turn: str) -> list[File]:
-        """Bring back what the agent has put in the outbox. It never refuses."""
+        """Bring back what the agent has put in the outbox. This never refuses."""
         async with self._publishing:
             try:
                 files, problems = await asyncio.to_thread(outbox.collect, self.storage, turn)
@@ -108,28 +101,10 @@ class Exchange:
         if problems:
             more = [f"And {len(problems) - _PROBLEMS} more."] if problems[_PROBLEMS:] else []
             text = "\n".join(problems[:_PROBLEMS] + more)
-            self._session.transcript.append(Notice("warning", text), turn)
-            if self._session.at_a_task:
+            self._transcript.append(Notice("warning", text), turn)
+            if self._record.at_a_task:
                 self.left[turn] = text
         return files
-
-    async def follow_jobs(self, turn: str) -> None:
-        """As a turn ends: a job that it leaves running, such as a training run, may write later."""
-        session, driver, self._latest = self._session, self._session.driver, turn
-        may_have = driver is not self._followed and session.phases.ran_commands
-        if driver and may_have and await driver.jobs():
-            self._followed = driver
-            session.background(self._collect_after_jobs(driver))
-
-    async def _collect_after_jobs(self, driver: Driver) -> None:
-        session, pause = self._session, _FIRST_LOOK
-        while (session.driver is driver and await driver.jobs()) or session.turn:
-            await asyncio.sleep(pause)
-            pause = min(pause * 1.3, _SLOWEST_LOOK)
-        if self._followed is driver:
-            self._followed = None
-        if files := await self.collect(self._latest):
-            await session.tasks.hand_on(session, files)
 
     async def publish(
         self,
@@ -139,44 +114,43 @@ class Exchange:
         caption: str | None = None,
         name: str | None = None,
     ) -> None:
-        caption = caption and self._session.transcript.mask(caption)
+        caption = caption and self._transcript.mask(caption)
         async with self._publishing:
             file = await asyncio.to_thread(
                 outbox.take, self.storage, top, parts, turn, caption, name
             )
         self._show([file] if file else [], turn)
 
-    async def adopt(self, other: "Session", files: list[File]) -> list[File]:
+    async def adopt(self, other: "SessionFiles", files: list[File]) -> list[File]:
         """Make another session's files this one's too, so that they outlive that session."""
-        return (
-            await asyncio.to_thread(self.storage.adopt, other.files.storage, files) if files else []
-        )
+        return await asyncio.to_thread(self.storage.adopt, other.storage, files) if files else []
 
-    async def inherit(self, parent: "Session") -> None:
+    async def inherit(self, parent: "SessionFiles") -> None:
         """For a fork, whose agent remembers the parent's folders."""
         try:
-            files = await self.adopt(parent, await parent.files.all())
+            files = await self.adopt(parent, await parent.all())
         except Refusal as refusal:
             text = f"The session's files could not be copied to this fork. {refusal}"
-            return self._session.transcript.append(Notice("warning", text))
+            return self._transcript.append(Notice("warning", text))
         if files:
-            self._session.record.context.notes.append(
-                project_note(
+            notes.add(
+                self._record.context,
+                notes.about_project(
                     f"This conversation was forked. Its attachments are now under "
                     f"{self.storage.attachments}, and its outbox is {self.storage.outbox}."
-                )
+                ),
             )
-            self._session.save()
+            self._stored.save()
         return self._show([file for file in files if file.role == "artifact"], None)
 
     async def erase(self) -> None:
-        self._session.services.storages.open.pop(self._session.id, None)
+        self._storages.open.pop(self._record.id, None)
         await asyncio.to_thread(self.storage.erase)
 
     def _show(self, files: list[File], turn: str | None) -> None:
         for start in range(0, len(files), outbox.MAX_AT_ONCE):
             event = Artifacts(files[start : start + outbox.MAX_AT_ONCE])
-            self._session.transcript.append(event, turn)
+            self._transcript.append(event, turn)
 
 
 def _blocks(storage: Storage, files: list[File], author: Person) -> list[str]:

@@ -4,36 +4,35 @@ import asyncio
 import os
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...core import paths
 from ...core.errors import Conflict, Invalid
 from ...core.records import Person, new_id
+from ..workspace.project import ProjectWorkspace
 from .storage import File, Storage
 
-if TYPE_CHECKING:
-    from ..session import Session
 
-
-async def save(session: "Session", file: File, given: str, overwrite: bool, by: Person) -> str:
-    """Gives the project path. What it replaces is in history first, unsaved typing included."""
-    services = session.services
-    state = services.state.parent
-    path, taken = await asyncio.to_thread(_target, services.root, state, given)
+async def save(
+    project: ProjectWorkspace,
+    state: Path,
+    storage: Storage,
+    file: File,
+    given: str,
+    overwrite: bool,
+    by: Person,
+) -> str:
+    """Gives the project path. A file that is replaced is kept first, unsaved typing included."""
+    path, taken = await asyncio.to_thread(_target, project.root, state, given)
     if taken and not overwrite:
         raise _exists(path)
-    if taken:
-        await services.save_documents()
-        await services.history.refresh()
-    else:
-        await services.history.before_save(path)
+    await project.before_write(path, replacing=taken)
     try:
-        await asyncio.to_thread(_write, session.files.storage, file, services.root / path, taken)
+        await asyncio.to_thread(_write, storage, file, project.root / path, taken)
     except FileExistsError:
         raise _exists(path) from None
     except OSError as error:
         raise Invalid(f"{path} cannot be written: {error.strerror}.") from None
-    services.history.note_save(path, by)
+    project.history.note_save(path, by)
     return path
 
 

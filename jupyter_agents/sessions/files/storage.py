@@ -126,11 +126,11 @@ class Storage:
             return (self._kept / file.id).open("rb")
 
     def location(self, attachment: File) -> Path:
-        """Where the agent finds it."""
+        """Where the agent finds the attachment."""
         return self.attachments / attachment.id / attachment.name
 
     def draft(self, name: str, size: int = 0) -> Draft:
-        """`size` is what is known of it in advance, for a quick refusal."""
+        """`size` is what is known of the file in advance, for a quick refusal."""
         name = kinds.clean_name(name)
         if size > MAX_FILE:
             raise too_large(name)
@@ -250,7 +250,7 @@ class Storage:
 
 
 class Storages:
-    """Those of all the sessions of a project."""
+    """The `Storage` of each session of a project."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

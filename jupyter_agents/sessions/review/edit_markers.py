@@ -10,9 +10,9 @@ from msgspec import Struct
 from ...content import lines, notebooks
 from ...core.errors import Refusal
 from ...history import History, records
+from ...live.documents.manager import Documents
 from ...live.files.contents import Content
 from ..manager import Sessions
-from ..session import Session
 
 MOST_TURNS = 10  # of a file, newest first
 MOST_MARKERS = 500
@@ -87,17 +87,16 @@ class Markers:
         return _Parts(parts.after, left, parts.notebook) if parts and left else None
 
 
-async def last_edit(session: Session) -> Position | None:
+async def last_edit(history: History, documents: Documents, session: str) -> Position | None:
     """In a file that can be opened as a text or a notebook."""
-    history = session.services.history
-    for version in await history.last_versions(session.id):
+    for version in await history.last_versions(session):
         with contextlib.suppress(Refusal):
             before = await history.version(version.parent) if version.parent else None
-            if before and before.size == 0 and before.parent:  # It was caught as it was emptied.
+            if before and before.size == 0 and before.parent:  # recorded halfway through a write
                 before = await history.version(before.parent)
             diff = await history.diff(before.id if before else None, version.id)
             if parts := await asyncio.to_thread(_parts, diff):
-                content = await session.services.documents.read(version.path)
+                content = await documents.read(version.path)
                 places = await asyncio.to_thread(_now, parts, content) or parts.ranges
                 return Position(version.path, version.id, max(places.values(), default=(0, 0))[0])
     return None

@@ -53,7 +53,9 @@ class Review(Struct):
     conflicts: list[OpenConflict]
 
 
-async def review(session: Session, id: str | None, named: Callable[[str], bool] = bool) -> Review:
+async def review(
+    history: History, session: Session, id: str | None, named: Callable[[str], bool] = bool
+) -> Review:
     """A turn's title has only the paths that may be `named`."""
     every, mask = await find_turns(session, None), session.transcript.mask
     counted = [t for t in every if t.state != "cancelled" or t.changes or t.id == id]
@@ -72,7 +74,7 @@ async def review(session: Session, id: str | None, named: Callable[[str], bool] 
     ]
     turns = every if id is None else [await find_turn(session, id)]
     changing = [turn for turn in turns if turn.changes or turn.state == "running"]
-    history, files = session.services.history, list[FileChange]()
+    files: list[FileChange] = []
     with contextlib.suppress(Missing):  # A turn that has only just begun has no checkpoint yet.
         files = await history.review([turn.id for turn in changing]) if changing else []
     unprotected = list(dict.fromkeys(entry for turn in turns for entry in turn.unprotected))
@@ -86,8 +88,8 @@ async def review(session: Session, id: str | None, named: Callable[[str], bool] 
 
 async def _undo_events(session: Session, turns: Sequence[TurnRecord]) -> list[Undone]:
     """Oldest first, with the redos."""
-    store = session.services.store
-    events = [event for turn in turns for event in await store.events_of(turn.id, "undo", "redo")]
+    read = session.transcript.events_of
+    events = [event for turn in turns for event in await read(turn.id, "undo", "redo")]
     return [
         msgspec.convert(event, Undone if event["type"] == "undo" else Redone)
         for event in sorted(events, key=lambda event: event["seq"])

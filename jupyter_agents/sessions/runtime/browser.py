@@ -1,7 +1,7 @@
 """A session's browser: Playwright's own MCP server, started on first use, ended with the runtime.
 
-Agents do not talk to it themselves. It has tools that run code and read files as the server, and
-knows nothing of permission modes, so `tools.browsing` stands in front of it.
+Agents do not talk to that server themselves. Its tools run code and read files with our rights, and
+know nothing of permission modes, so `tools.browsing` stands in front of them.
 """
 
 import asyncio
@@ -12,18 +12,17 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
-from ... import __version__
+from ...core.version import __version__
 from ...agents.events import Notice
 from ...agents.processes.json_lines import Json, Process
 from ...core.errors import Invalid, Unavailable
 from ...core.removal import remove
 from ..files.storage import disk_faults
-
-if TYPE_CHECKING:
-    from ..session import Session
 
 INSTALLED = importlib.util.find_spec("playwright") is not None
 PATIENCE = 120
@@ -50,9 +49,8 @@ class Seen:
 
 
 class Browser:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
-        self._folder = session.files.storage.folder / "browser"
+    def __init__(self, folder: Path, warn: Callable[[Notice], None]) -> None:
+        self._folder, self._warn = folder, warn
         self.output = self._folder / "output"  # screenshots and downloads
         self.lock = asyncio.Lock()  # Held from an approval until its action is over.
         self.site = ""  # the origin of the page, when it was last asked for
@@ -81,7 +79,7 @@ class Browser:
         if not self._opened and self._sandboxed and _NO_SANDBOX.search(text):
             self._sandboxed = False
             warning = "This machine does not allow Chromium's own sandbox, so it runs without."
-            self._session.emit(Notice("warning", warning))
+            self._warn(Notice("warning", warning))
             await self._end()
             return await self.use(tool, **arguments)
         if not self._opened and _NO_PROGRAM.search(text):

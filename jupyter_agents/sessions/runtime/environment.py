@@ -3,22 +3,19 @@
 import asyncio
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from ...agents import environments, policy
+from ...agents.catalog import Catalog
 from ...agents.definitions import Container, Isolation
 from ...agents.environments import SessionSetup
 from ...agents.events import Notice
 from ...agents.launch import Launch
-from ...core.errors import Conflict
 from ...core.records import Person
 from ...core.removal import remove
-from ..workspace.private_copy import Disposable
-
-if TYPE_CHECKING:
-    from ..session import Session
+from ..stored import StoredSession
+from ..workspace.private_copy import PrivateCopy
 
 _NOT_ISOLATED = (
     "This agent is not isolated. Its definition's [container] and [isolation] apply only when its "
@@ -31,80 +28,73 @@ _IN_A_COPY = (
 
 
 class SessionEnvironment:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
-        self._folder = session.services.state / "environments" / session.id
+    def __init__(
+        self, stored: StoredSession, folder: Path, catalog: Catalog, copy: PrivateCopy
+    ) -> None:
+        self._stored, self._record = stored, stored.record
+        self._folder, self._catalog, self._copy = folder, catalog, copy
         self._rebuild = False
-        self.copy = Disposable(session, self._folder / "copy")
 
     @property
     def isolated(self) -> bool:
-        return environments.is_isolated(self._session.record.runs_in)
+        return environments.is_isolated(self._record.runs_in)
 
     @property
     def disposable(self) -> bool:
-        """Its agent cannot change the project, so history has nothing to record of its turns."""
-        return environments.is_disposable(self._session.record.runs_in)
+        """Whether the agent works on a private copy."""
+        return environments.is_disposable(self._record.runs_in)
 
-    async def hold(self) -> None:
+    async def keep_isolation(self) -> None:
         """Before a launch: a definition that was edited or deleted must not let the agent out."""
-        session, record = self._session, self._session.record
+        record = self._record
         if record.environment or not self.isolated or policy.current().environment:
             return
-        wanted = (await asyncio.to_thread(session.services.catalog.get, record.agent)).environment
+        wanted = (await asyncio.to_thread(self._catalog.get, record.agent)).environment
         if environments.at_least(wanted, record.runs_in):
             return
         if await asyncio.to_thread(self._folder.exists):
             record.environment = record.runs_in
             text = f"This session stays in `{record.runs_in}`. To use `{wanted}`, start a new one."
-        else:  # It has never started, and the edit may be the person's remedy for that.
+        else:  # The session has never started, and the edit may be the person's remedy.
             text = f"This session no longer runs in `{record.runs_in}`."
-        session.transcript.append(Notice("warning", f"The definition now says `{wanted}`. {text}"))
-        session.save()
+        self._stored.transcript.append(
+            Notice("warning", f"The definition now says `{wanted}`. {text}")
+        )
+        self._stored.save()
 
     async def prepare(self, launch: Launch) -> Launch:
-        """The launch, with its place made ready. It reports to `launch.progress`."""
-        session, definition = self._session, launch.definition
-        session.record.runs_in = definition.environment
+        """The launch, with its place made ready. Progress goes to `launch.progress`."""
+        definition = launch.definition
+        self._record.runs_in = definition.environment
         meant = (definition.container, definition.isolation) != (Container(), Isolation())
-        first = launch.conversation is None and session.record.environment is None
+        first = launch.conversation is None and self._record.environment is None
         if meant and first and not self.isolated:
-            session.transcript.append(Notice("warning", _NOT_ISOLATED))
-        setup = SessionSetup(session.services.catalog.site, self._folder, rebuild=self._rebuild)
+            self._stored.transcript.append(Notice("warning", _NOT_ISOLATED))
+        setup = SessionSetup(self._catalog.site, self._folder, rebuild=self._rebuild)
         launch.progress.step("environment")
         await asyncio.to_thread(environments.check, definition.environment, setup.site)
         if self.disposable:
-            setup = replace(setup, copy=await self.copy.ensure(launch.cwd, launch.progress))
+            setup = replace(setup, copy=await self._copy.ensure(launch.cwd, launch.progress))
             told = "\n\n".join(filter(None, [definition.instructions, _IN_A_COPY]))
             launch = replace(launch, definition=replace(definition, instructions=told))
         place = await environments.prepare(launch, setup)
         self._rebuild = False
         return replace(launch, place=place)
 
-    async def rebuild(self, person: Person) -> None:
-        await self._session.stop()
+    def rebuild_next_time(self, person: Person) -> None:
         if self.isolated:
             self._rebuild = True
-            self._session.transcript.append(Notice("info", f"{person.name} asked for a rebuild."))
-        self._session.wake()
+            self._stored.transcript.append(Notice("info", f"{person.name} asked for a rebuild."))
 
-    async def bequeath(self, id: str) -> None:
+    async def copy_for_fork(self, id: str) -> None:
         """Give a fork, before it starts, the agent's saved conversation and the copy."""
         folder = self._folder.with_name(id)
         try:
             await asyncio.to_thread(_copy_home, self._folder / "home", folder / "home")
-            await self.copy.duplicate(folder / "copy")
+            await self._copy.duplicate(folder / "copy")
         except BaseException:
             await asyncio.to_thread(remove, folder)
             raise
-
-    async def check_deletable(self) -> None:
-        if self._session.record.has_copy and (count := (await self.copy.summary()).unsaved):
-            changes = "1 change that exists" if count == 1 else f"{count} changes that exist"
-            raise Conflict(
-                f"This session's copy has {changes} nowhere else. Apply the copy, put it on a "
-                "branch or discard it first."
-            )
 
     async def erase(self) -> None:
         await asyncio.to_thread(remove, self._folder)

@@ -1,39 +1,56 @@
-"""Takes a session from no runtime to a running one, step by step, or says which step failed."""
+"""Takes a session from no driver to a running one, step by step, or says which step failed."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
 from ...agents import variables
-from ...agents.drivers.base import AgentError, Driver
+from ...agents.catalog import Catalog
+from ...agents.definitions import McpServer
+from ...agents.drivers.base import AgentError, Driver, Host
+from ...agents.launch import Launch
+from ...agents.mcp_servers import own_tools
 from ...core.errors import Refusal
+from ..files.exchange import SessionFiles
+from ..gates import Gates
+from ..stored import StoredSession
 from . import definition_changes, starting
+from .account import Account
+from .environment import SessionEnvironment
 from .launch_steps import Ending, LaunchSteps
-
-if TYPE_CHECKING:
-    from ..session import Session
 
 log = logging.getLogger(__name__)
 
 
+@dataclass
 class Launcher:
-    def __init__(
-        self, session: "Session", make_room: Callable[["Session"], Awaitable[None]]
-    ) -> None:
-        self.steps: LaunchSteps | None = None  # of the latest launch
-        self._session, self._make_room = session, make_room
+    stored: StoredSession
+    host: Host
+    root: Path
+    catalog: Catalog
+    gates: Gates
+    account: Account
+    environment: SessionEnvironment
+    files: SessionFiles
+    # Our own MCP server, with a token that is good until the context ends.
+    lend_tools: Callable[[], AbstractContextManager[McpServer]] | None
+    make_room: Callable[[], Awaitable[None]]  # among the server's runtimes
+    permissions_changed: Callable[[], object]  # by an edit of the definition
+    steps: LaunchSteps | None = None  # of the latest launch
 
-    async def launch(self, lent: ExitStack) -> Driver:
-        """What is put on `lent` ends with the runtime. A failure is an `AgentError`."""
-        session = self._session
+    async def launch(self, borrowed: ExitStack) -> Driver:
+        """What is put on `borrowed` ends with the runtime. A failure is an `AgentError`."""
+        transcript = self.stored.transcript
         ending: Ending = "failed"
-        steps = self.steps = LaunchSteps(session.changed, lambda t: session.transcript.mask(t))
+        steps = self.steps = LaunchSteps(self.stored.changed, lambda text: transcript.mask(text))
         try:
-            driver = await self._take(steps, lent)
+            driver = await self._take(steps, borrowed)
             steps.step("ready")
             ending = "completed"
             return driver
@@ -41,28 +58,41 @@ class Launcher:
             ending = "cancelled"
             raise
         except Exception as error:
-            title = session.record.agent_title
+            title = self.stored.record.agent_title
             if not isinstance(error, AgentError | Refusal):
                 log.exception("%s could not start", title)
             raise AgentError(f"{title} could not start. {error}") from None
         finally:
-            session.transcript.append(steps.end(ending))
+            transcript.append(steps.end(ending))
             if ending != "completed":
-                lent.close()
+                borrowed.close()
 
-    async def _take(self, steps: LaunchSteps, lent: ExitStack) -> Driver:
-        session = self._session
+    async def _take(self, steps: LaunchSteps, borrowed: ExitStack) -> Driver:
+        record, transcript = self.stored.record, self.stored.transcript
         steps.step("definition")
-        await session.services.enforcer.admit_launch(session)
-        await session.environment.hold()
-        kind, launch = await starting.prepare(session.services, session.record, steps)
-        session.account.hide(variables.secrets(launch.definition))  # A later step may fail.
-        definition_changes.follow(session, launch.definition)
-        launch = replace(launch, settings=session.record.settings)
-        launch = await session.account.provide(launch, lent)
-        launch = await session.environment.prepare(launch)
-        launch = starting.with_tools(await session.files.lend(launch), session, lent)
-        session.account.hide({*variables.secrets(launch.definition), *launch.place.secrets})
+        await self.gates.admit_launch()
+        await self.environment.keep_isolation()
+        kind, launch = await starting.prepare(self.root, self.catalog, record, steps)
+        transcript.hide(variables.secrets(launch.definition))  # A later step may fail.
+        if definition_changes.follow(record, transcript, launch.definition):
+            self.permissions_changed()
+        launch = replace(launch, settings=record.settings)
+        launch = await self.account.provide(launch, borrowed)
+        launch = await self.environment.prepare(launch)
+        launch = self._with_tools(await self.files.lend(launch), borrowed)
+        transcript.hide({*variables.secrets(launch.definition), *launch.place.secrets})
         steps.step("process")
-        await self._make_room(session)
-        return await starting.start(kind, launch, session)
+        await self.make_room()
+        return await starting.start(kind, launch, self.host)
+
+    def _with_tools(self, launch: Launch, borrowed: ExitStack) -> Launch:
+        if self.lend_tools is None:
+            return launch
+        try:
+            server = borrowed.enter_context(self.lend_tools())
+        except Refusal as refusal:
+            self.host.emit(own_tools.missing(str(refusal)))
+            return launch
+        servers = {**launch.definition.mcp_servers, own_tools.SERVER: server}
+        env = variables.unproxied(launch.env, urlsplit(server.url or "").hostname or "")
+        return replace(launch, definition=replace(launch.definition, mcp_servers=servers), env=env)

@@ -13,7 +13,7 @@ _PACE = 0.05
 
 
 async def connect(driver: Driver) -> None:
-    """One that fails, or takes too long, is named, and the agent goes on without it."""
+    """A server that fails, or takes too long, is named, and the agent goes on without it."""
     names, progress = driver.launch.definition.mcp_servers, driver.launch.progress
     if not names:
         return

@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-from contextlib import ExitStack
-from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -27,13 +25,9 @@ from ...agents.mcp_servers import own_tools
 from ...agents.progress import Progress
 from ...core import paths
 from ...core.errors import Refusal
+from ..confinement import confined
 from ..records import SessionRecord
-from ..services import Services
-from ..tasks.confinement import confined
 from . import mcp_startup
-
-if TYPE_CHECKING:
-    from ..session import Session
 
 START_PATIENCE = 90
 
@@ -41,12 +35,12 @@ log = logging.getLogger(__name__)
 
 
 async def prepare(
-    services: Services, record: SessionRecord, progress: Progress
+    root: Path, definitions: catalog.Catalog, record: SessionRecord, progress: Progress
 ) -> tuple[type[Driver], Launch]:
     """Read the definition as it is now, off the loop: importing a driver may take a second."""
 
     def read() -> tuple[type[Driver], Launch]:
-        definition: Definition = services.catalog.get(record.agent)
+        definition: Definition = definitions.get(record.agent)
         definition = replace(definition, environment=record.environment or definition.environment)
         definition = confined(definition, record)
         if record.command:
@@ -56,8 +50,8 @@ async def prepare(
             definition,
             catalog.command(definition),
             variables.for_agent(definition),
-            services.root,
-            paths.folder(services.root, record.cwd),
+            root,
+            paths.folder(root, record.cwd),
             record.settings,
             record.context.conversation if same else None,
             record.context.fork and same,
@@ -71,20 +65,6 @@ async def prepare(
         return await asyncio.to_thread(read)
     except Refusal as refusal:
         raise AgentError(str(refusal)) from None
-
-
-def with_tools(launch: Launch, session: "Session", lent: ExitStack) -> Launch:
-    """Add our own MCP server. Its token is good until `lent` is closed."""
-    if session.services.lend_tools is None:
-        return launch
-    try:
-        server = lent.enter_context(session.services.lend_tools(session))
-    except Refusal as refusal:
-        session.emit(own_tools.missing(str(refusal)))
-        return launch
-    servers = {**launch.definition.mcp_servers, own_tools.SERVER: server}
-    env = variables.unproxied(launch.env, urlsplit(server.url or "").hostname or "")
-    return replace(launch, definition=replace(launch.definition, mcp_servers=servers), env=env)
 
 
 async def start(kind: type[Driver], launch: Launch, host: Host) -> Driver:

@@ -3,15 +3,18 @@
 import asyncio
 import importlib
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from ...core.background import Background
 from ...core.errors import Conflict
 from ..store.database import put_screen
+from ..stored import StoredSession
 from ..transcript.terminal_masking import TerminalMask
+from .secrets import Secrets
 
 if TYPE_CHECKING:
     from ...agents.terminal.console import Console
-    from ..session import Session
 
 COLUMNS, ROWS = 100, 30  # until someone's window says otherwise
 MAX_STORED = 2 << 20  # characters
@@ -19,13 +22,20 @@ _STORE_EVERY = 2.0
 
 
 class Terminal:
-    def __init__(self, session: "Session") -> None:
+    def __init__(
+        self,
+        stored: StoredSession,
+        secrets: Secrets,
+        background: Background,
+        starting: Callable[[], bool],
+    ) -> None:
         self.console: Console | None = None
-        self._session = session
-        self._mask = TerminalMask(lambda: session.transcript.mask)
+        self._stored, self._secrets = stored, secrets
+        self._background, self._starting = background, starting
+        self._mask = TerminalMask(lambda: stored.transcript.mask)
         self._opening = asyncio.Lock()
         self._storing = asyncio.Lock()
-        self._stored = 0  # how much had been shown by then
+        self._shown_when_stored = 0
         self._first_look: tuple[int, int, bool] = (COLUMNS, ROWS, False)
 
     @property
@@ -37,7 +47,7 @@ class Terminal:
         self._first_look = (columns or COLUMNS, rows or ROWS, dark)
 
     async def get(self) -> "Console":
-        if not self._session.record.capabilities.terminal:
+        if not self._stored.record.capabilities.terminal:
             raise Conflict("This session is a chat, so it has no terminal. Send it a prompt.")
         return await self.open()
 
@@ -45,20 +55,20 @@ class Terminal:
         async with self._opening:
             if self.console is None:
                 self.console = await self._restore()
-                self._session.background(self._keep_storing())
+                self._background.start(self._keep_storing())
             return self.console
 
     async def for_typing(self) -> "Console":
         """The console, once a program that is on its way can take keys."""
         console = self.console if self.console and self.console.program else await self.get()
-        while console.program is None and self._session.state == "starting":  # noqa: ASYNC110
+        while console.program is None and self._starting():  # noqa: ASYNC110
             await asyncio.sleep(0.02)
-        self._session.last_active = time.monotonic()
+        self._stored.last_active = time.monotonic()
         return console
 
     async def text(self) -> str:
         """The screen and its scrollback, masked."""
-        await self._session.account.hide_renewed()
+        await self._secrets.refresh()
         screen = (await self.open()).screen
         still, columns = screen.still(), screen.size[0]
         return await asyncio.to_thread(lambda: self._mask.text(still.text(), columns)[-MAX_STORED:])
@@ -66,37 +76,36 @@ class Terminal:
     async def rows(self) -> list[str]:
         """The visible rows, masked."""
         screen = (await self.get()).screen
-        await self._session.account.hide_renewed()
+        await self._secrets.refresh()
         return self._mask.rows(screen)
 
     async def store(self) -> None:
         async with self._storing:
-            if (console := self.console) and console.shown != self._stored:
-                shown, session = console.shown, self._session
-                session.last_active = time.monotonic()
+            if (console := self.console) and console.shown != self._shown_when_stored:
+                shown, stored = console.shown, self._stored
+                stored.last_active = time.monotonic()
                 text = await self.text()
-                session.transcript.save(put_screen(session.id, *console.screen.size, text))
-                self._stored = shown
+                stored.transcript.save(put_screen(stored.record.id, *console.screen.size, text))
+                self._shown_when_stored = shown
 
     async def _keep_storing(self) -> None:
         while True:
             await asyncio.sleep(_STORE_EVERY)
-            if not self._session.services.store.fault:  # They would pile up in memory.
+            if not self._stored.store.fault:  # Screens would pile up in memory.
                 await self.store()
 
     async def _restore(self) -> "Console":
-        session = self._session
-        await session.account.hide_renewed()
-        stored = await session.services.store.screen(session.id)
+        await self._secrets.refresh()
+        screen = await self._stored.store.screen(self._stored.record.id)
 
         def restore() -> "Console":  # Loading the emulator takes a moment.
             module = importlib.import_module("...agents.terminal.console", __package__)
-            columns, rows, text = stored or (*self._first_look[:2], "")
-            console: Console = module.Console(columns, rows, session.changed, self._mask)
+            columns, rows, text = screen or (*self._first_look[:2], "")
+            console: Console = module.Console(columns, rows, self._stored.changed, self._mask)
             console.screen.set_dark(self._first_look[2])
             console.show(text.replace("\n", "\r\n").encode())
             return console
 
         console = await asyncio.to_thread(restore)
-        self._stored = console.shown
+        self._shown_when_stored = console.shown
         return console

@@ -16,50 +16,12 @@ from ...core import database
 from ...core.errors import Unavailable
 from ...core.records import to_json
 from ..records import SessionRecord, TurnRecord
-from . import memory, search
+from . import schema
 from .damaged_records import EVENTS, DamagedRecords
 
 T = TypeVar("T")
 Write = tuple[str, Sequence[Any]]
 
-MIGRATIONS = [
-    """
-    CREATE TABLE sessions (id TEXT PRIMARY KEY, record BLOB NOT NULL);
-    CREATE TABLE turns (
-        position INTEGER PRIMARY KEY,
-        id TEXT NOT NULL UNIQUE,
-        session TEXT NOT NULL,
-        state TEXT NOT NULL,
-        record BLOB NOT NULL
-    );
-    CREATE INDEX turns_by_session ON turns (session, state);
-    CREATE TABLE events (
-        session TEXT NOT NULL,
-        seq INTEGER NOT NULL,
-        turn TEXT,
-        type TEXT NOT NULL,
-        event BLOB NOT NULL,
-        PRIMARY KEY (session, seq)
-    );
-    CREATE INDEX events_by_turn ON events (turn, type, seq);
-    CREATE TABLE outputs (
-        session TEXT NOT NULL,
-        call TEXT NOT NULL,
-        output BLOB NOT NULL,
-        PRIMARY KEY (session, call)
-    );
-    CREATE TABLE screens (
-        session TEXT PRIMARY KEY,
-        columns INTEGER NOT NULL,
-        rows INTEGER NOT NULL,
-        text TEXT NOT NULL
-    )
-    """,
-    search.SCHEMA,
-    memory.SCHEMA,
-    search.WITH_ANSWERS,
-]
-_PER_SESSION = ("turns", "notes", "events", "outputs", "screens", *search.TABLES)
 _RECORD = "CAST(record AS BLOB)"  # One that has become text may not even be UTF-8.
 PAGE_BYTES = 4 << 20
 _RETRY = 1.0
@@ -77,7 +39,7 @@ class Batcher(Protocol):
         """Comes right before `take`."""
 
     def take(self) -> tuple[list[Write], Callable[[], None]]:
-        """Its writes so far, and what to call once they are stored."""
+        """The writes so far, and what to call once they are stored."""
 
 
 def put_session(record: SessionRecord) -> Write:
@@ -115,7 +77,7 @@ class SessionStore:
         self._waiting: dict[Batcher, None] = {}
         self._writer: asyncio.Task[None] | None = None
         self._flushes: list[asyncio.Future[None]] = []
-        self._erased: set[str] = set()  # Their late writes would bring them back.
+        self._erased: set[str] = set()  # sessions, which a late write would bring back
 
     async def open(self, path: Path) -> None:
         """Also for a store that is open, and whose file has been deleted."""
@@ -123,7 +85,7 @@ class SessionStore:
         def connect() -> None:
             if self._db:
                 database.write_out(self._db, path)
-            self._db = database.connect(path, MIGRATIONS)
+            self._db = database.connect(path, schema.MIGRATIONS)
             self._db.execute("PRAGMA secure_delete = ON")
 
         await self._run(connect)
@@ -142,7 +104,7 @@ class SessionStore:
         await self._run(lambda: self._commit(writes, "FULL"))
 
     def write_soon(self, batcher: Batcher) -> None:
-        """Store its writes in the background, trying again for as long as the disk refuses."""
+        """Store the batcher's writes in the background, retrying while the disk refuses."""
         self._waiting[batcher] = None
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_waiting())
@@ -154,11 +116,11 @@ class SessionStore:
             await flushed
 
     async def erase(self, session: str) -> None:
-        deletions = [f"DELETE FROM {t} WHERE session = ?" for t in _PER_SESSION]
+        deletions = [f"DELETE FROM {t} WHERE session = ?" for t in schema.PER_SESSION]
         deletions.append("DELETE FROM sessions WHERE id = ?")
 
         def erase() -> None:
-            forgetting = [(search.FORGET, ()), (memory.FORGET, ())]
+            forgetting = [(schema.FORGET_PASSAGES, ()), (schema.FORGET_NOTES, ())]
             self._commit([*((sql, (session,)) for sql in deletions), *forgetting], "FULL")
             self._erased.add(session)
 
@@ -166,8 +128,12 @@ class SessionStore:
         await self.forget_log()
 
     async def forget_log(self) -> None:
-        with contextlib.suppress(Unavailable):  # It is gone, even if the disk has just filled.
-            await self._rows("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still held its text.
+        with contextlib.suppress(
+            Unavailable
+        ):  # The deletion stands, even if the disk has just filled.
+            await self._rows(
+                "PRAGMA wal_checkpoint(TRUNCATE)"
+            )  # The log still held the deleted text.
 
     async def use(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """For a module with tables of its own. Other work waits meanwhile, so keep it short."""

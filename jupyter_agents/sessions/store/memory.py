@@ -4,41 +4,14 @@ import asyncio
 import json
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from ...core.errors import Conflict, Invalid, Missing, TooLarge
 from ...core.records import Person, now, to_json
-
-if TYPE_CHECKING:
-    from .database import SessionStore, Write
-
-SCHEMA = """
-    CREATE TABLE notes (
-        number INTEGER PRIMARY KEY,
-        id TEXT NOT NULL UNIQUE,
-        session TEXT,
-        text TEXT NOT NULL,
-        record BLOB NOT NULL
-    );
-    CREATE VIRTUAL TABLE notes_index USING fts5(
-        text, content=notes, content_rowid=number, tokenize='porter unicode61 remove_diacritics 2'
-    );
-    CREATE TRIGGER note_added AFTER INSERT ON notes BEGIN
-        INSERT INTO notes_index (rowid, text) VALUES (new.number, new.text);
-    END;
-    CREATE TRIGGER note_deleted AFTER DELETE ON notes BEGIN
-        INSERT INTO notes_index (notes_index, rowid, text) VALUES ('delete', old.number, old.text);
-    END;
-    CREATE TRIGGER note_edited AFTER UPDATE ON notes BEGIN
-        INSERT INTO notes_index (notes_index, rowid, text) VALUES ('delete', old.number, old.text);
-        INSERT INTO notes_index (rowid, text) VALUES (new.number, new.text);
-    END;
-    CREATE TABLE memory_off (off INTEGER PRIMARY KEY)
-"""
-# The index keeps the words of a deleted note until its pieces are merged.
-FORGET = "INSERT INTO notes_index (notes_index) VALUES ('optimize')"
+from .database import SessionStore, Write
+from .schema import FORGET_NOTES
 
 MAX_NOTE = 4000  # characters
 MAX_NOTES = 5000
@@ -63,15 +36,15 @@ class Note(Struct):
     agent_title: str | None = None
     session: str | None = None  # The note is erased with it.
     edited_by: Person | None = None
-    revision: int = 0  # It rises with each edit.
+    revision: int = 0  # rises with each edit
 
     def __post_init__(self) -> None:
-        if self.edited_by and not self.revision:  # It was stored before edits were counted.
+        if self.edited_by and not self.revision:  # stored before edits were counted
             self.revision = 1
 
 
-def put_note(note: Note) -> "Write":
-    """It does nothing for a new note once memory is full."""
+def put_note(note: Note) -> Write:
+    """Once memory is full, this write adds no new note."""
     return (
         "INSERT INTO notes (id, session, text, record) SELECT ?1, ?2, ?3, ?4 "
         "WHERE (SELECT count(*) FROM notes WHERE id != ?1) < ?5 "
@@ -81,7 +54,7 @@ def put_note(note: Note) -> "Write":
 
 
 class Memory:
-    def __init__(self, store: "SessionStore") -> None:
+    def __init__(self, store: SessionStore) -> None:
         self.enabled = True
         self._store = store
         self._editing = asyncio.Lock()
@@ -131,13 +104,13 @@ class Memory:
             note.text, note.edited_by, note.time = text, person, now()
             note.revision += 1
             sql = "UPDATE notes SET text = ?, record = ? WHERE id = ?"
-            await self._store.write((sql, (_storable(text), to_json(note), id)), (FORGET, ()))
+            await self._store.write((sql, (_storable(text), to_json(note), id)), (FORGET_NOTES, ()))
         await self._store.forget_log()
         return note
 
     async def delete(self, id: str) -> None:
         await self.get(id)
-        await self._store.write(("DELETE FROM notes WHERE id = ?", (id,)), (FORGET, ()))
+        await self._store.write(("DELETE FROM notes WHERE id = ?", (id,)), (FORGET_NOTES, ()))
         await self._store.forget_log()
 
     async def relevant(self, text: str, limit: int) -> list[Note]:

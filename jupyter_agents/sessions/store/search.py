@@ -7,50 +7,15 @@ import itertools
 import re
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from ...core.errors import Invalid
 from .damaged_records import EVENTS
-
-if TYPE_CHECKING:
-    from .database import SessionStore
-
-_TOKENIZE = "tokenize = 'unicode61 remove_diacritics 2'"
-SCHEMA = f"""
-    CREATE TABLE passages (
-        id INTEGER PRIMARY KEY,
-        session TEXT NOT NULL,
-        seq INTEGER NOT NULL,
-        time TEXT NOT NULL,
-        kind TEXT NOT NULL,
-        text TEXT NOT NULL
-    );
-    CREATE UNIQUE INDEX passages_in_order ON passages (session, seq);
-    CREATE TABLE indexed (
-        session TEXT PRIMARY KEY,
-        settled INTEGER NOT NULL,
-        seen INTEGER NOT NULL
-    );
-    CREATE VIRTUAL TABLE words USING fts5 (
-        text, content = passages, content_rowid = id, {_TOKENIZE}
-    );
-    CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN
-        INSERT INTO words (rowid, text) VALUES (new.id, new.text);
-    END;
-    CREATE TRIGGER passage_deleted AFTER DELETE ON passages BEGIN
-        INSERT INTO words (words, rowid, text) VALUES ('delete', old.id, old.text);
-    END
-"""
-# Questions and their answers were once left out of the index.
-WITH_ANSWERS = """
-    DELETE FROM indexed WHERE session IN (SELECT session FROM events WHERE type = 'request')
-"""
-TABLES = ("passages", "indexed")
-# A deleted passage's words stay in the index's pages until those are merged.
-FORGET = "INSERT INTO words (words) VALUES ('optimize')"
+from .database import SessionStore
+from .schema import TOKENIZE
 
 MAX_WORDS = 32
 TOOL_OUTPUT = 16 << 10  # characters of each that can be found
@@ -89,7 +54,7 @@ class Found(Struct):
 
 
 async def search(
-    store: "SessionStore", titles: Mapping[str, str], query: str, start: str | None, limit: int
+    store: SessionStore, titles: Mapping[str, str], query: str, start: str | None, limit: int
 ) -> Found:
     """Passages with all the words, newest first. `titles` are the sessions', by id."""
     expression = _expression(query)
@@ -110,7 +75,7 @@ async def search(
 def _titled(titles: Mapping[str, str], expression: str) -> list[Titled]:
     """In an index made for this search, so that titles match by the same rules as passages."""
     with contextlib.closing(sqlite3.connect(":memory:")) as db:
-        db.execute(f"CREATE VIRTUAL TABLE titles USING fts5 (id UNINDEXED, title, {_TOKENIZE})")
+        db.execute(f"CREATE VIRTUAL TABLE titles USING fts5 (id UNINDEXED, title, {TOKENIZE})")
         rows = ((id, _spaced(title.translate(_MARKS))) for id, title in titles.items())
         db.executemany("INSERT INTO titles VALUES (?, ?)", rows)
         ids = db.execute("SELECT id FROM titles WHERE titles MATCH ? ORDER BY rowid", (expression,))
@@ -141,7 +106,7 @@ def _behind(db: sqlite3.Connection) -> list[tuple[str, int]]:
     ).fetchall()
 
 
-def _index_more(store: "SessionStore", session: str, db: sqlite3.Connection) -> float:
+def _index_more(store: SessionStore, session: str, db: sqlite3.Connection) -> float:
     """Returns the number of the last event read. A reply at the very end may yet grow, so it is
     not settled, and is read again the next time."""
     row = db.execute("SELECT settled FROM indexed WHERE session = ?", (session,)).fetchone()
@@ -171,7 +136,7 @@ def _index_more(store: "SessionStore", session: str, db: sqlite3.Connection) -> 
     return seen
 
 
-def _questions(store: "SessionStore", session: str, events: list[dict[str, Any]]) -> set[str]:
+def _questions(store: SessionStore, session: str, events: list[dict[str, Any]]) -> set[str]:
     """The requests whose answers are worth finding, unlike an approval's "Allow"."""
     sql = f"{EVENTS} WHERE turn IS ? AND type = 'request' AND +session = ?"
     turns = {event.get("turn") for event in events if event["type"] == "answer"}

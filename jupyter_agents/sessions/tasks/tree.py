@@ -1,63 +1,48 @@
 """Which session works for which."""
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 from ...core.errors import Missing
-from .records import Task
-
-if TYPE_CHECKING:
-    from ..session import Session
+from ..records import Task
+from ..session import Session
 
 
-def task_of(session: "Session") -> Task:
+def task_of(session: Session) -> Task:
     assert session.record.task
     return session.record.task
 
 
-class TaskTree:
-    def __init__(self, find: Callable[[str], "Session | None"]) -> None:
-        self._find = find
-        self._children: dict[str, list[Session]] = {}  # by parent, oldest first
+def unfinished(parent: Session) -> list[Session]:
+    return [child for child in parent.children if child.at_a_task]
 
-    def add(self, session: "Session") -> None:
-        if task := session.record.task:
-            self._children.setdefault(task.parent, []).append(session)
 
-    def remove(self, session: "Session") -> None:
-        if (task := session.record.task) and session in self._children.get(task.parent, ()):
-            self._children[task.parent].remove(session)
-        self._children.pop(session.id, None)
+def in_the_way(parent: Session) -> Session | None:
+    """The task that a new one would have to wait for or replace."""
+    running = [child for child in parent.children if task_of(child).state == "running"]
+    return running[0] if len(running) >= parent.task_limits.at_once else None
 
-    def of(self, parent: "Session") -> list["Session"]:
-        return list(self._children.get(parent.id, ()))
 
-    def unfinished(self, parent: "Session") -> list["Session"]:
-        return [child for child in self.of(parent) if child.at_a_task]
+def descendants(parent: Session) -> Iterator[Session]:
+    """All the session's tasks, ended ones too, and theirs."""
+    for child in list(parent.children):
+        yield child
+        yield from descendants(child)
 
-    def below(self, parent: "Session") -> Iterator["Session"]:
-        """Its open tasks, and theirs."""
-        return (child for child in self.family(parent) if child.at_a_task)
 
-    def family(self, parent: "Session") -> Iterator["Session"]:
-        """All its tasks, ended ones too, and theirs."""
-        for child in self.of(parent):
-            yield child
-            yield from self.family(child)
+def ancestors(session: Session) -> Iterator[Session]:
+    if parent := session.parent:
+        yield parent
+        yield from ancestors(parent)
 
-    def above(self, session: "Session") -> Iterator["Session"]:
-        """Its parent, and so on up."""
-        if (task := session.record.task) and (parent := self._find(task.parent)):
-            yield parent
-            yield from self.above(parent)
 
-    def get(self, parent: "Session", id: str) -> "Session":
-        for child in self.of(parent):
-            if child.id == id:
-                return child
-        raise Missing(f"This session has no task {id[:80]!r}.")
+def child(parent: Session, id: str) -> Session:
+    for each in parent.children:
+        if each.id == id:
+            return each
+    raise Missing(f"This session has no task {id[:80]!r}.")
 
-    def asker(self, session: "Session", request: str) -> "Session":
-        """The session whose request this is: this one, or a task below it."""
-        found = self._find(request.partition("-")[0])
-        return found if found and session in self.above(found) else session
+
+def asker(session: Session, request: str) -> Session:
+    """The session whose request this is: this one, or a task below it."""
+    id = request.partition("-")[0]
+    return next((each for each in descendants(session) if each.id == id), session)

@@ -2,15 +2,16 @@
 
 import asyncio
 import copy
+import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 
 from ...agents.events import Event, Text, Tool, ToolOutput
 from ...core.records import now, to_json
-from ..briefing.references import Reference
-from ..records import TurnRecord
+from ..records import Reference, TurnRecord
 from ..store.database import SessionStore, Write, put_event, put_output, put_turn
 from .masking import Mask
 
@@ -28,9 +29,9 @@ class Transcript:
     def __init__(self, store: SessionStore, session: str, last_seq: int) -> None:
         self.last_seq = last_seq  # of the stored events
         self.mask = Mask(())
-        # Brings `mask` up to date. It is told whether a tool's output is about to be stored.
+        # Brings `mask` up to date, given whether a tool's output is about to be stored.
         self.renew_mask: Callable[[bool], Awaitable[None]] | None = None
-        self.heard: Callable[[Event, str | None], None] = lambda event, turn: None
+        self.observers: list[Callable[[Event, str | None], None]] = []  # get each event and turn
         self.session, self._store = session, store
         self._taken = last_seq
         self._entries: list[_Entry] = []
@@ -48,7 +49,12 @@ class Transcript:
         if not (self._entries and _extend(self._entries[-1], event, turn)):
             self._entries.append(_Entry(event, turn, now()))
         self._store.write_soon(self)
-        self.heard(event, turn)
+        for observer in self.observers:
+            observer(event, turn)
+
+    def hide(self, secrets: set[str]) -> None:
+        if not secrets.issubset(self.mask.secrets):
+            self.mask = Mask([*self.mask.secrets, *secrets])
 
     def save(self, write: Write) -> None:
         """Store this in the same transaction as the events around it."""
@@ -78,6 +84,20 @@ class Transcript:
         stored = {turn.id: turn for turn in await self._store.turns(self.session, id=id)}
         turns = (stored | late).values()
         return [turn for turn in turns if (turn.id == id if id else not turn.hidden)]
+
+    async def turns_as_run(self) -> list[TurnRecord]:
+        """In the order in which they ran, which Send now can change."""
+        turns, moves = await self.turns(), await self._store.last_moves(self.session)
+        return sorted(turns, key=lambda t: (t.state == "queued", moves.get(t.id) or math.inf))
+
+    async def events_of(self, turn: str, *kinds: str) -> list[dict[str, Any]]:
+        return await self._store.events_of(turn, *kinds)
+
+    async def output(self, call: str) -> bytes | None:
+        return await self._store.output(self.session, call)
+
+    async def flush(self) -> None:
+        await self._store.flush()
 
     async def prepare(self) -> None:
         def printed() -> bool:

@@ -7,7 +7,6 @@ import json
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from ...agents.events import Notice
 from ...content import lines, notebooks
@@ -15,11 +14,10 @@ from ...content.notebooks import Cell
 from ...core.errors import Refusal
 from ...core.text import uncoloured
 from ...history import History, records
-from ..briefing.quoting import project_note, who
-from ..records import TurnRecord
-
-if TYPE_CHECKING:
-    from ..session import Session
+from ..briefing import notes
+from ..briefing.quoting import who
+from ..records import SessionRecord, TurnRecord
+from ..transcript.log import Transcript
 
 _WARNINGS = 10
 _MOST_READ = 128 << 20  # bytes for one turn, so that its end is never slow
@@ -33,34 +31,36 @@ _ASKS_FOR_MENDING = re.compile(
 _NEIGHBOURING_LINE = re.compile(r"^ +\d+ .*", re.MULTILINE)  # IPython marks the failing one: -->
 
 
-async def warn(session: "Session", turn: TurnRecord) -> None:
-    """People's edits that it took back, locked cells that it changed, notebooks that it broke."""
+async def warn(
+    history: History, session: SessionRecord, transcript: Transcript, turn: TurnRecord
+) -> None:
+    """Of people's edits taken back, locked cells changed, and notebooks left broken."""
     if not turn.changes:
         return
-    agent, notes = session.record.agent_title, session.record.context.notes
-    reader, found = _Reader(session.services.history), []
+    agent, context = session.agent_title, session.context
+    reader, found = _Reader(history), []
     with contextlib.suppress(Refusal):
-        reverted, broken = await session.services.history.mishaps(turn.changes)
+        reverted, broken = await history.mishaps(turn.changes)
         for file in broken[:_WARNINGS]:
             found.append(
                 f"{agent} left {file.path} broken. {file.reason} "
                 "Undo brings back the last good version."
             )
-            notes.append(
-                project_note(f"You left {file.path} broken, so it cannot be opened. {file.reason}")
-            )
+            told = f"You left {file.path} broken, so it cannot be opened. {file.reason}"
+            notes.add(context, notes.about_project(told))
         for path, harm in await _harmed_locks(reader, turn):
             found.append(
                 f"{agent} {harm} of {path}. Undo the turn, or reject that change, to put it right."
             )
-            notes.append(project_note(f"You {harm} of {path}. Leave locked cells as they are."))
+            told = f"You {harm} of {path}. Leave locked cells as they are."
+            notes.add(context, notes.about_project(told))
         found += [
             f"{agent} took back an edit by {who(edit.names)} in {edit.path}: “{edit.line}”. "
             "Undo the turn, or reject that change, to have it again."
-            for edit in await _unasked(session, reader, turn, reverted)
+            for edit in await _unasked(transcript, reader, turn, reverted)
         ]
     for text in found[:_WARNINGS]:
-        session.transcript.append(Notice("warning", text), turn.id)
+        transcript.append(Notice("warning", text), turn.id)
 
 
 class _Reader:
@@ -68,7 +68,7 @@ class _Reader:
         self.history, self._allowance = history, _MOST_READ
 
     async def data(self, version: str | None) -> bytes | None:
-        """None if it is not stored, or too much has been read."""
+        """None if the version is not stored, or too much has been read."""
         with contextlib.suppress(Refusal):
             if version and (size := (await self.history.version(version)).size) <= self._allowance:
                 self._allowance -= size
@@ -155,10 +155,10 @@ def _in_words(harms: Sequence[tuple[str, int]]) -> str:
 
 
 async def _unasked(
-    session: "Session", reader: _Reader, turn: TurnRecord, reverted: Sequence[records.Reverted]
+    transcript: Transcript, reader: _Reader, turn: TurnRecord, reverted: Sequence[records.Reverted]
 ) -> list[records.Reverted]:
     """One for each file. Taking back an edit is no mishap when the edit was the fault to mend."""
-    failures = await _failures(session, turn) if reverted else []
+    failures = await _failures(transcript, turn) if reverted else []
     found = []
     for change in turn.changes:
         if edits := [edit for edit in reverted if edit.path == change.path]:
@@ -169,10 +169,9 @@ async def _unasked(
     return found
 
 
-async def _failures(session: "Session", turn: TurnRecord) -> list[str]:
+async def _failures(transcript: Transcript, turn: TurnRecord) -> list[str]:
     """The errors that the prompt pointed at, and those of the turn's own commands and cells."""
-    await session.services.store.flush()
-    transcript = session.transcript
+    await transcript.flush()
     stored = await transcript.before(transcript.next_seq, _RECENT_EVENTS)
     tools = [e for e in map(json.loads, stored) if (e["type"], e["turn"]) == ("tool", turn.id)]
     # A refused edit quotes the cell, which says nothing against any of its lines.
@@ -189,7 +188,7 @@ def _not_mended(
         return edits
     asked = bool(_ASKS_FOR_MENDING.search(turn.prompt))
     if asked and len(turn.changes) == 1 and sum(_count_edits(a, b) for a, b, _ in parts) == 1:
-        return []  # It was asked to mend something, and did nothing else.
+        return []  # The agent was asked to mend something, and did nothing else.
     errors, excused = [*failures], [turn.prompt]
     for before, after, failure in parts:
         errors += [failure or "", _mended_syntax(before, after)]

@@ -28,7 +28,7 @@ _UNREPORTED = "ran a program of its own, such as a hook"
 
 
 class Phases:
-    """`running` holds those of all the project's sessions that are in a turn."""
+    """`running` is shared, and holds the `Phases` of every session that is in a turn."""
 
     def __init__(
         self, history: History, running: set["Phases"], mask: Callable[[str], str]
@@ -38,12 +38,12 @@ class Phases:
         self._calls: dict[str, str] = {}  # A background job's outlives its turn.
         self._unanswered: Counter[str | None] = Counter()  # calls that wait for a person
         self._driver: Driver | None = None
-        self._turn: str | None = None  # while it runs, and its agent's processes can be seen
+        self._turn: str | None = None  # while a turn runs whose agent's processes can be seen
         self._phases: list[Phase] = []
         self._reported = self._with_tasks = False
         self._ticks = (0.0, 0.0)
         self._footprint: Footprint | None = None
-        self._jobless: set[int] | None = None  # its processes, when it last had no job
+        self._jobless: set[int] | None = None  # the agent's processes, when it last had no job
         self._looked: tuple[float, set[int]] = (0, set())
         self._following: asyncio.Task[None] | None = None
 
@@ -148,7 +148,7 @@ class Phases:
             self._report(self._ticks[0] - LEAD)
 
     async def _look_for_jobs(self, driver: Driver) -> None:
-        """That reads about every process of the machine, so it is done only when in doubt."""
+        """Listing jobs reads about every process of the machine, so only doubt calls for it."""
         processes, phase = set(self._footprint or ()), self._phases[-1]
         if processes == self._looked[1] and time.monotonic() < self._looked[0] + _LOOK_AGAIN:
             return

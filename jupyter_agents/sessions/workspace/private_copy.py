@@ -4,29 +4,30 @@ import asyncio
 import contextlib
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...agents.environments import layout
+from ...agents.drivers.base import Driver
+from ...agents.environments import Site, layout
 from ...agents.events import Notice
 from ...agents.progress import Progress
 from ...core import names, paths
-from ...core.errors import Conflict, Missing, Refusal
+from ...core.errors import Conflict, Missing
 from ...core.hashing import digest
 from ...core.records import Person, now
 from ...core.removal import remove
 from ...core.text import counted
 from ...history import Copy, Difference, Manifest
-from ...history.records import Outcome
-from ..briefing.quoting import project_note
-from ..turns.holds import Hold
+from ...history.records import Outcome, TurnRef
+from ..briefing import notes
+from ..stored import StoredSession
 from . import git_branch
-
-if TYPE_CHECKING:
-    from ..session import Session
+from .base import Workspace
+from .project import ProjectWorkspace
 
 LISTED = 1000
 
@@ -36,7 +37,7 @@ class Change(Struct):
     kind: Literal["added", "modified", "deleted"]
     # Apply takes only files. A branch takes files and commits. Nothing takes the uncovered.
     what: Literal["file", "commits", "uncovered"]
-    branch: str | None  # that holds it as it is now
+    branch: str | None  # that holds the change as it is now
 
 
 class Summary(Struct):
@@ -47,26 +48,42 @@ class Summary(Struct):
     total: int
     unsaved: int  # how many of the changes would be lost with the copy
     fingerprint: str  # of all that would be lost, for `discard`
-    changing: bool  # whether a turn or a job may be writing to it
+    changing: bool  # whether a turn or a job may be writing to the copy
 
 
-class Disposable:
-    def __init__(self, session: "Session", folder: Path) -> None:
-        self._session, self._folder = session, folder
-        self._copy = Copy(folder, session.services.root, session.record.cwd)
+class PrivateCopy(Workspace):
+    """Its turns cannot change the project, so history has nothing to record of them."""
+
+    def __init__(
+        self,
+        stored: StoredSession,
+        folder: Path,
+        project: ProjectWorkspace,
+        site: Site,
+        *,
+        driver: Callable[[], Driver | None],
+        in_turn: Callable[[], bool],
+    ) -> None:
+        self._stored, self._record, self._folder = stored, stored.record, folder
+        self._project, self._site, self._driver, self._in_turn = project, site, driver, in_turn
+        self._copy = Copy(folder, project.root, stored.record.cwd)
         self._lock = asyncio.Lock()
+
+    async def begin_turn(self, turn: TurnRef) -> None:
+        pass
+
+    async def end_turn(self, turn: str, *, server_was_killed: bool = False) -> None:
+        pass
 
     async def ensure(self, source: Path, progress: Progress) -> Path:
         """The folder that stands in for `source`. The first call copies it."""
-        session, copy = self._session, self._copy
+        copy = self._copy
         async with self._lock:
             if await asyncio.to_thread(copy.exists):
                 progress.log("Using the copy that this session already has.\n")
-                session.record.has_copy = True  # A kill may have come before that was stored.
+                self._record.has_copy = True  # A kill may have come before that was stored.
                 return copy.files
-            await session.services.save_documents()
-            with contextlib.suppress(Refusal):  # It keeps what a later merge begins from.
-                await session.services.history.checkpoint(f"Copied for {self._title}", self._owner)
+            await self._project.before_copy(f"Copied for {self._title}", self._record.owner)
             cancelled = threading.Event()
             work = asyncio.create_task(asyncio.to_thread(self._make, source, progress, cancelled))
             try:
@@ -75,8 +92,8 @@ class Disposable:
                 cancelled.set()
                 await asyncio.gather(work, return_exceptions=True)
                 raise
-            session.record.has_copy = True
-            session.save()
+            self._record.has_copy = True
+            self._stored.save()
             return copy.files
 
     def _make(self, source: Path, progress: Progress, cancelled: threading.Event) -> None:
@@ -105,7 +122,7 @@ class Disposable:
         """For a fork, whose agent remembers this copy as it is now."""
 
         def work() -> None:
-            twin = Copy(folder, self._session.services.root, self._copy.of)
+            twin = Copy(folder, self._project.root, self._copy.of)
             manifest = self._copy.load()
             states, signatures = twin.fill(self._copy.files, (), lambda *_: None)
             same = {p: s for p, s in signatures.items() if states[p] == manifest.base.get(p)}
@@ -120,9 +137,8 @@ class Disposable:
             return await self._summary()
 
     async def _summary(self) -> Summary:
-        session = self._session
         # Asked first: a job may write and end while the files are being read.
-        changing = bool(session.turn or (session.driver and await session.driver.jobs()))
+        changing = self._in_turn() or bool((driver := self._driver()) and await driver.jobs())
         manifest, differences = await self._look()
         if manifest.branches:  # One that has been deleted since holds nothing.
             left = await asyncio.to_thread(git_branch.branches, self._original)
@@ -135,14 +151,23 @@ class Disposable:
         made, location, listed = manifest.made, str(self._copy.files), changes[:LISTED]
         return Summary(made, location, git, listed, len(changes), unsaved, fingerprint, changing)
 
+    async def check_deletable(self) -> None:
+        if self._record.has_copy and (count := (await self.summary()).unsaved):
+            changes = "1 change that exists" if count == 1 else f"{count} changes that exist"
+            raise Conflict(
+                f"This session's copy has {changes} nowhere else. Apply the copy, put it on a "
+                "branch or discard it first."
+            )
+
     async def apply(self, person: Person, overwrite: list[str]) -> Outcome:
-        session = self._session
         self._require_rest()
         async with self._lock:
             manifest, differences = await self._look()
-            await session.services.save_documents()
-            outcome, given = await session.services.history.apply_copy(
-                self._copy, differences, person, f"Applied the copy of {self._title}", overwrite
+            label = f"Applied the copy of {self._title}"
+            outcome, given = await self._project.restore(
+                lambda history: history.apply_copy(
+                    self._copy, differences, person, label, overwrite
+                )
             )
             manifest.applied.append((outcome.id, given))
             await asyncio.to_thread(self._copy.save, manifest)
@@ -153,7 +178,7 @@ class Disposable:
 
     async def branch(self, person: Person, name: str, message: str | None) -> git_branch.Branch:
         self._require_rest()
-        message = message or self._session.record.title or self._session.record.agent_title
+        message = message or self._record.title or self._record.agent_title
         async with self._lock:
             manifest, differences = await self._look(since_made=True)
             made, saved = await asyncio.to_thread(
@@ -167,34 +192,31 @@ class Disposable:
 
     async def discard(self, person: Person, seen: str | None) -> None:
         """The next runtime gets a new copy. `seen` is the fingerprint of the loss that the person
-        has agreed to. It is checked once the agent and its jobs can write no more."""
-        session = self._session
-        self._require_copy()
-        session.queue.hold(Hold("stop", person))
-        await session.stop()
+        has agreed to. Stop the agent first, so that it and its jobs can write no more."""
         async with self._lock:
-            if session.driver:
+            if self._driver():
                 raise Conflict("Someone has just prompted the agent. Try again once it is done.")
             found = await self._summary() if seen is not None else None
             if found and found.unsaved and found.fingerprint != seen:
                 raise Conflict("The copy has changed since you looked, so it was not discarded.")
             await asyncio.to_thread(self._copy.forget)
             await asyncio.to_thread(remove, self._folder)
-            session.record.has_copy = False
-        session.record.context.notes.append(
-            project_note(
+            self._record.has_copy = False
+        notes.add(
+            self._record.context,
+            notes.about_project(
                 "Your copy of the project was discarded, and you have a fresh one. "
                 "Read each file again before you edit it."
-            )
+            ),
         )
         self._say(f"{person.name} discarded the copy.")
 
     async def _look(self, since_made: bool = False) -> tuple[Manifest, dict[str, Difference]]:
-        self._require_copy()
+        self.require()
         manifest, undone = await asyncio.to_thread(self._copy.load), set()
         for restore, _ in manifest.applied:
-            with contextlib.suppress(Missing):  # History has pruned it, so it stands for good.
-                history = self._session.services.history
+            with contextlib.suppress(Missing):  # A restore that history has pruned stands.
+                history = self._project.history
                 if restore and (since_made or (await history.get_restore(restore)).undone):
                     undone.add(restore)
 
@@ -213,32 +235,28 @@ class Disposable:
 
     def _left_out(self, source: Path) -> set[Path]:
         """The environment hides these or mounts the real ones, so the copy has only stand-ins."""
-        hidden = layout.secret_paths(self._session.services.catalog.site, source)
+        hidden = layout.secret_paths(self._site, source)
         return {path for path in hidden | layout.own_code() if source in path.parents}
 
-    def _require_copy(self) -> None:
-        if not self._session.record.has_copy:
+    def require(self) -> None:
+        if not self._record.has_copy:
             raise Missing("This session has no private copy.")
 
     def _require_rest(self) -> None:
-        if self._session.turn:
+        if self._in_turn():
             raise Conflict("The agent is in the middle of a turn. Stop it, or wait for it to end.")
 
     def _say(self, text: str) -> None:
-        self._session.transcript.append(Notice("info", text))
-        self._session.save()
+        self._stored.transcript.append(Notice("info", text))
+        self._stored.save()
 
     @property
     def _original(self) -> Path:
-        return self._session.services.root / paths.clean(self._copy.of)
+        return self._project.root / paths.clean(self._copy.of)
 
     @property
     def _title(self) -> str:
-        return f"“{self._session.record.title or self._session.record.agent_title}”"
-
-    @property
-    def _owner(self) -> Person:
-        return self._session.record.owner
+        return f"“{self._record.title or self._record.agent_title}”"
 
 
 def _fingerprint(changes: list[Change], differences: dict[str, Difference]) -> str:

@@ -2,14 +2,13 @@
 
 from msgspec.structs import replace
 
-from ...agents import environments
-from ...agents.catalog import Catalog
-from ...agents.definitions import Definition, Permissions
-from ...agents.launch import Settings
-from ...agents.policy import MODES
-from ...core.errors import Forbidden
-from ..records import SessionRecord
-from .records import Walls
+from ..agents import environments
+from ..agents.catalog import Catalog
+from ..agents.definitions import Definition, Permissions
+from ..agents.launch import Settings
+from ..agents.policy import MODES
+from ..core.errors import Forbidden
+from .records import SessionRecord, Walls
 
 
 def exceeds(mode: Permissions, limit: Permissions) -> bool:
@@ -34,7 +33,7 @@ def settings_for(agent: str, definition: Definition, parent: SessionRecord) -> S
 
 
 def environment_for(agent: str, definition: Definition, parent: SessionRecord) -> str:
-    """It is fixed now, so that a later edit of the definition cannot loosen it."""
+    """A task's environment is fixed at its start, so that no edit of the definition loosens it."""
     own = definition.environment
     keeps_own = agent != parent.agent and own != "project"
     return own if keeps_own and not environments.is_isolated(parent.runs_in) else parent.runs_in

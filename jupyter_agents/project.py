@@ -1,0 +1,226 @@
+"""All the wiring: makes the extension's parts for one project, connects them, and ends them."""
+
+import asyncio
+import logging
+import os
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from jupyter_core.paths import jupyter_config_path
+from jupyter_server.serverapp import ServerApp
+
+from . import history
+from .agents.catalog import Catalog
+from .agents.credentials.accounts import Accounts
+from .agents.definitions import McpServer
+from .agents.environments import Site
+from .api import state_notes, tools
+from .api.news import News
+from .api.service import Config, Service
+from .core import state
+from .core.background import Background
+from .core.errors import Refusal
+from .history.records import Changed, Notice
+from .hub import activity as hub_activity
+from .live.documents.manager import Documents
+from .live.documents.notebook_files import NotebookFiles
+from .live.kernels.busy import BusyWatch
+from .live.kernels.manager import Kernels
+from .live.rooms import collaboration
+from .live.saves import credit_people
+from .sessions.course.audit import Audit
+from .sessions.course.enforcer import Enforcer
+from .sessions.manager import Sessions
+from .sessions.records import TaskLimits
+from .sessions.services import Services
+from .sessions.session import Session
+from .sessions.workspace.project import ProjectWorkspace
+from .tools.access import Access, Workbench
+
+_RETRY = 3.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Settings:
+    root: Path
+    state_dir: Path
+    history: history.Settings
+    allowed_agents: list[str] | None
+    container_engine: tuple[str, ...]
+    idle_timeout: float
+    max_runtimes: int
+    task_limits: TaskLimits
+
+
+class Project:
+    """Opening never raises: routes show the fault, and opening is tried again until it works."""
+
+    def __init__(self, server: ServerApp, settings: Settings) -> None:
+        self._server, self._settings = server, settings
+        root, state_dir = settings.root, settings.state_dir
+        self._server_name = name = os.environ.get("JUPYTERHUB_SERVER_NAME", "")
+        # Binder sets the variable too, but there the Hub does not say who people are.
+        on_hub = hasattr(server.identity_provider, "hub_auth")
+        hub_owner = os.environ.get("JUPYTERHUB_USER", "") if on_hub else None
+        self._documents = documents = Documents(root)
+        catalog = Catalog(
+            [Path(folder) for folder in jupyter_config_path()],
+            settings.allowed_agents,
+            Site(state_dir, settings.container_engine),
+        )
+        config = Config(root, documents, catalog, Accounts(state_dir, f"{name}:{root}", hub_owner))
+        news = News(documents)
+        enforcer = Enforcer(Audit(server.event_logger), lambda: news.tell({"type": "policy"}))
+        collaboration.move_files(server, documents, state_dir, name, settings.history.budget)
+        self.service = Service(config, news, enforcer)
+        self._store: state.Store | None = None
+        self._lock: state.Lock | None = None
+        self._rescuing = asyncio.Lock()
+        self._watching = Background()
+        self._opening: asyncio.Task[None] | None = None
+        self._stopping: asyncio.Task[None] | None = None
+
+    def start(self) -> None:
+        self._documents.start(self._server.contents_manager)
+        collaboration.adopt_rooms(self._server, self._documents)
+        self.service.news.tell_pages_of_others(self._server.web_app.settings)
+        self._opening = asyncio.create_task(self._keep_opening())
+
+    async def stop(self) -> None:
+        """Jupyter calls this once for each signal that it gets."""
+        self._watching.cancel()
+        self._stopping = self._stopping or asyncio.create_task(self._stop())
+        await self._stopping
+
+    async def _stop(self) -> None:
+        service = self.service
+        await service.sign_ins.close()
+        await self._documents.stop()
+        if self._opening:
+            await service.tried.wait()
+            self._opening.cancel()
+        if sessions := service.opened:
+            await self._rescue()
+            await sessions.close()
+            if service.tools:
+                await service.tools.close()
+            await sessions.services.history.stop()
+        if self._lock:
+            self._lock.release()
+
+    async def _keep_opening(self) -> None:
+        while True:
+            try:
+                await self._open()
+                break
+            except Exception as error:
+                fault = str(error)
+                if not isinstance(error, Refusal):
+                    fault = (
+                        f"The state folder {self._settings.state_dir} cannot be used: {error}. "
+                        "Free some space, or set `JupyterAgents.state_dir`."
+                    )
+                if fault != self.service.why_closed:
+                    log.warning("%s", fault, exc_info=not isinstance(error, Refusal | OSError))
+                self.service.why_closed = fault
+            finally:
+                self.service.tried.set()
+            await asyncio.sleep(_RETRY)
+        while True:
+            await asyncio.sleep(_RETRY)
+            await asyncio.shield(self._rescue())
+
+    async def _open(self) -> None:
+        settings, service, config = self._settings, self.service, self.service.config
+        store = await asyncio.to_thread(
+            state.for_project, settings.state_dir, settings.root, self._server_name
+        )
+        self._lock = self._lock or await asyncio.to_thread(state.Lock, store)
+        serves_hidden = getattr(self._server.contents_manager, "allow_hidden", False)
+        notes = await asyncio.to_thread(state_notes.at_start, store, serves_hidden)
+        service.notes = notes + self._documents.notes
+        await asyncio.to_thread(history.remember_settings, store.folder, settings.history)
+        recorder = history.History(
+            settings.root, store.folder / "history", settings.history, self._from_history
+        )
+        services = Services(
+            ProjectWorkspace(settings.root, recorder, service.news.save_documents),
+            self._documents,
+            config.catalog,
+            config.accounts,
+            store.folder,
+            settings.idle_timeout,
+            settings.max_runtimes,
+            settings.task_limits,
+        )
+        sessions = Sessions(
+            services, service.enforcer, service.news.session_changed, self._lend_tools
+        )
+        await asyncio.to_thread(config.accounts.vault.sweep)
+        await recorder.start()
+        try:
+            await sessions.open(store.folder / "sessions.db")
+        except BaseException:
+            await sessions.close()
+            await recorder.stop()
+            raise
+        self._store, service.opened = store, sessions
+        await service.credentials_changed()
+        self._connect(sessions)
+
+    def _connect(self, sessions: Sessions) -> None:
+        """Join history and the sessions to Jupyter's documents, kernels and terminals."""
+        server, workspace = self._server, sessions.services.workspace
+        attribution = self._documents.attribution
+        attribution.history = workspace.history
+        attribution.agents_at_work = lambda: workspace.agents_at_work
+        attribution.tell_agent = sessions.tell_of_clash
+        credit_people(server.contents_manager, workspace.history)
+        terminals = server.web_app.settings.get("terminal_manager")
+        busy_watch = BusyWatch(server.kernel_manager, terminals, workspace.history)
+        times = server.web_app.settings["last_activity_times"]
+        self._watching.start(busy_watch.run())
+        self._watching.start(hub_activity.report(self.service.sessions, times))
+        files = NotebookFiles(workspace.root, self._documents)
+        workbench = Workbench(sessions, files, Kernels(server, busy_watch))
+        self.service.tools = Access(lambda: tools.address(server), workbench)
+
+    def _lend_tools(self, session: Session) -> AbstractContextManager[McpServer]:
+        assert self.service.tools
+        return self.service.tools.lend(session)
+
+    def _from_history(self, notice: Notice) -> None:
+        self.service.news.from_history(notice)
+        if isinstance(notice, Changed) and self.service.opened:
+            self.service.opened.files_changed(notice.paths)
+
+    async def _rescue(self) -> None:
+        """A store that is deleted under us is still open, so its databases can be written again."""
+        assert self._store and self.service.opened
+        async with self._rescuing:
+            store, services = self._store, self.service.opened.services
+            missing = await asyncio.to_thread(state_notes.missing, store)
+            if not (missing and services.history.status().bytes):  # History may be yet to begin.
+                return
+            try:
+                await asyncio.to_thread(state.make_again, store)
+                if "lock" in missing and self._lock:
+                    deleted, self._lock = self._lock, await asyncio.to_thread(state.Lock, store)
+                    deleted.release()
+                if "sessions.db" in missing:
+                    await services.store.open(store.folder / "sessions.db")
+                await services.history.write_out_again()
+                settings = self._settings.history
+                await asyncio.to_thread(history.remember_settings, store.folder, settings)
+            except (OSError, Refusal) as error:
+                log.warning("%s was deleted, and cannot be written again: %s", store.folder, error)
+                return
+            news = (
+                f"Files in {store.folder} were deleted while the server ran. Sessions and history "
+                "were written out again, whole; attachments, private copies and keys may be gone."
+            )
+            await asyncio.to_thread(state.tell, store, news)
+            self.service.notes = [news, *(note for note in self.service.notes if note != news)]

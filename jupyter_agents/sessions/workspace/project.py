@@ -1,0 +1,79 @@
+"""The real project as a workspace. Whatever records or restores its files goes through here, so
+that what people have typed in open documents is saved first."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from ...core.background import Background
+from ...core.errors import Refusal
+from ...core.records import Person
+from ...history import History
+from ...history.records import TurnChanges, TurnRef
+from .base import Workspace
+
+T = TypeVar("T")
+
+
+class SaveDocuments(Protocol):
+    async def __call__(self, *, checkpoint: bool = False) -> None:
+        """Get what is typed onto the disk. For a `checkpoint`, history alone may do."""
+
+
+class ProjectWorkspace(Workspace):
+    def __init__(self, root: Path, history: History, save_documents: SaveDocuments) -> None:
+        self.root, self.history, self._save_documents = root, history, save_documents
+        self._checkpoints: dict[str, asyncio.Task[str]] = {}  # by running turn
+        self._late_ends = Background()
+
+    @property
+    def agents_at_work(self) -> bool:
+        """Whether a turn has asked for its checkpoint, after which its agent may read files."""
+        return bool(self._checkpoints)
+
+    async def begin_turn(self, turn: TurnRef) -> None:
+        await self._save_documents(checkpoint=True)
+        self._checkpoints[turn.turn] = asyncio.create_task(self.history.begin_turn(turn))
+        await asyncio.shield(self._checkpoints[turn.turn])
+
+    async def end_turn(self, turn: str, *, server_was_killed: bool = False) -> TurnChanges | None:
+        checkpoint = self._checkpoints.get(turn)
+        try:
+            if server_was_killed or (checkpoint and checkpoint.done()):
+                return await self.history.end_turn(turn)
+            if checkpoint:  # It is still waiting for first indexing, and nothing has run.
+                self._late_ends.start(self._end_after(checkpoint, turn))
+            return None
+        finally:
+            self._checkpoints.pop(turn, None)
+
+    async def restore(self, write: Callable[[History], Awaitable[T]]) -> T:
+        """`write` is any call of history that changes files: an undo, a restore, a merge."""
+        await self._save_documents()
+        return await write(self.history)
+
+    async def checkpoint(self, label: str, person: Person) -> str:
+        await self._save_documents(checkpoint=True)
+        return await self.history.checkpoint(label, person)
+
+    async def before_copy(self, label: str, person: Person) -> None:
+        """A copy is read from the disk. The checkpoint keeps what a later merge begins from."""
+        await self._save_documents()
+        with contextlib.suppress(Refusal):
+            await self.history.checkpoint(label, person)
+
+    async def before_write(self, path: str, replacing: bool) -> None:
+        """For a file that the server writes for a person."""
+        if replacing:
+            await self._save_documents()
+            await self.history.refresh()
+        else:
+            await self.history.before_save(path)
+
+    async def _end_after(self, checkpoint: asyncio.Task[str], turn: str) -> None:
+        """A turn that history holds open would make all later changes ambiguous."""
+        with contextlib.suppress(Refusal):
+            await checkpoint
+        await self.history.end_turn(turn)
