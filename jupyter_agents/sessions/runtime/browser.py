@@ -17,11 +17,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...core.version import __version__
 from ...agents.events import Notice
 from ...agents.processes.json_lines import Json, Process
 from ...core.errors import Invalid, Unavailable
 from ...core.removal import remove
+from ...core.version import __version__
 from ..files.storage import disk_faults
 
 INSTALLED = importlib.util.find_spec("playwright") is not None
