@@ -143,8 +143,11 @@ class History:
     async def undone_of_each(self, turns: Sequence[str]) -> dict[str, list[r.Mark]]:
         return await self._read(review.undone_of_each, turns)
 
-    async def effects(self, restore: str, turns: Sequence[str]) -> dict[str, r.Effect]:
-        """What the restore with this `Outcome.id` undid or redid of each of these turns."""
+    async def effects(self, restore: str | None, turns: Sequence[str]) -> dict[str, r.Effect]:
+        """What the restore with this `Outcome.id` undid or redid of each of these turns.
+
+        With None, what all restores together have undone.
+        """
         return await self._read(review.effects, restore, turns)
 
     async def turns_in(self, path: str) -> list[r.Written]:

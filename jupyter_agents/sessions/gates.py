@@ -8,7 +8,7 @@ from .records import TurnRecord
 
 
 class Gates(Protocol):
-    """One session's. Each `admit_` method raises a `Refusal` that gives the reason."""
+    """The gates of one session. Each `admit_` method raises a `Refusal` that gives the reason."""
 
     @property
     def asked_last(self) -> Person:

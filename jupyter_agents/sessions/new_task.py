@@ -62,7 +62,7 @@ async def start(
     brief.context = references.checked(brief.context)
     definition = await afford(sessions, name, author)
     environment = confinement.environment_for(name, definition, parent.record)
-    if not parent.environment.isolated:  # It may have stopped before the site required isolation.
+    if not parent.environment.isolated:  # The site may require isolation by now.
         environment = policy.current().placed(environment)
     await asyncio.to_thread(catalog.command, replace(definition, environment=environment))
     walls = await asyncio.to_thread(confinement.walls_of, parent.record, sessions.services.catalog)

@@ -57,10 +57,12 @@ def undone_of_each(
     return found
 
 
-def effects(recorder: Recorder, restore: str, turns: Sequence[str]) -> dict[str, Effect]:
+def effects(recorder: Recorder, restore: str | None, turns: Sequence[str]) -> dict[str, Effect]:
     """The difference that a restore makes to each turn's marks: undoing a redo is an undo."""
-    before = undone_of_each(recorder, turns, without=recorder.ledger.find(restore, "restore"))
     after = undone_of_each(recorder, turns)
+    if restore is None:
+        return {turn: _effect(set(), _pairs(after[turn])) for turn in turns}
+    before = undone_of_each(recorder, turns, without=recorder.ledger.find(restore, "restore"))
     return {turn: _effect(_pairs(before[turn]), _pairs(after[turn])) for turn in turns}
 
 

@@ -42,7 +42,7 @@ def clean_name(given: str) -> str:
 
 
 def identify(name: str, head: bytes) -> tuple[str, Preview | None]:
-    """Its media type and preview. A picture or PDF is known by its content, whatever its name."""
+    """A file's media type and preview. Content, not the name, tells a picture or a PDF."""
     for media, start in _PICTURES.items():
         if re.match(start, head, re.DOTALL):
             return media, "image"

@@ -39,7 +39,7 @@ async def find_turns(session: Session, ids: Sequence[str] | None) -> list[TurnRe
 
 
 async def undoable(session: Session, ids: Sequence[str]) -> list[str]:
-    """Those of these turns that changed something. All of them must have ended."""
+    """The turns among these that changed something. All must have ended."""
     turns = await find_turns(session, ids)
     if any(turn.state in ("queued", "running") for turn in turns):
         raise Conflict("That turn has not ended. Interrupt it, or wait for it.")
@@ -125,7 +125,15 @@ async def tell_sessions(
     affected = set((await history.get_restore(outcome.id)).turns)
     for session in sessions.all() if affected else []:
         if turns := [turn.id for turn in await find_turns(session, None) if turn.id in affected]:
-            await _announce(history, session, turns, outcome, person, taken_back=taken_back)
+            await _announce(
+                history,
+                session,
+                turns,
+                outcome,
+                person,
+                taken_back=taken_back,
+                in_all=not taken_back,
+            )
 
 
 async def _announce(
@@ -137,11 +145,16 @@ async def _announce(
     *,
     parts: Parts | None = None,
     taken_back: str | None = None,
+    in_all: bool = False,
 ) -> None:
-    """Each turn hears of its own files only. Taking back a redo counts as an undo."""
+    """Each turn hears of its own files only. Taking back a redo counts as an undo.
+
+    A rewind takes the place of the undos that it goes back past, so it answers for what stands
+    undone `in_all`.
+    """
     if outcome.id is None:
         return
-    effects, told = await history.effects(outcome.id, turns), set[str]()
+    effects, told = await history.effects(None if in_all else outcome.id, turns), set[str]()
     redone = partly = False
     for turn in await find_turns(session, turns):
         effect, own = effects[turn.id], {change.path for change in turn.changes}
@@ -168,7 +181,7 @@ async def _announce(
             history, turns, f"{person.name} {did}", sorted(told), parts or {}
         )
         notes.add(session.record.context, note)
-        for parent in tree.ancestors(session):  # Its agent was told of these changes.
+        for parent in tree.ancestors(session):  # A parent was told of these changes.
             notes.add(parent.record.context, _OF_A_TASK, note)
             parent.save()
     session.save()

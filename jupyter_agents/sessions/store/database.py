@@ -22,7 +22,7 @@ from .damaged_records import EVENTS, DamagedRecords
 T = TypeVar("T")
 Write = tuple[str, Sequence[Any]]
 
-_RECORD = "CAST(record AS BLOB)"  # One that has become text may not even be UTF-8.
+_RECORD = "CAST(record AS BLOB)"  # A record that has become text may not even be UTF-8.
 PAGE_BYTES = 4 << 20
 _RETRY = 1.0
 _GATHER = 0.004  # After a commit, let a stream's next pieces gather into one event.

@@ -160,7 +160,7 @@ class TranscriptWriter:
             tool.output = f"{head[:half]}\n…\n{tail[max(len(tail) - half, LONGEST) :]}"
             tool.truncated = tool.status != "running"
         for number, image in enumerate(tool.images):
-            if image.startswith("data:"):  # They would slow the opening of a transcript.
+            if image.startswith("data:"):  # Inline images would slow the opening of a transcript.
                 tool.images[number] = key = f"{tool.call}/{zlib.crc32(image.encode()):x}"
                 self._transcript.save(put_output(self._session, key, image.encode()))
         call.tool = tool

@@ -157,7 +157,7 @@ def _in_words(harms: Sequence[tuple[str, int]]) -> str:
 async def _unasked(
     transcript: Transcript, reader: _Reader, turn: TurnRecord, reverted: Sequence[records.Reverted]
 ) -> list[records.Reverted]:
-    """One for each file. Taking back an edit is no mishap when the edit was the fault to mend."""
+    """At most one edit a file. Taking an edit back is no mishap if it was the fault to mend."""
     failures = await _failures(transcript, turn) if reverted else []
     found = []
     for change in turn.changes:

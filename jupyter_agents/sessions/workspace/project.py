@@ -43,7 +43,7 @@ class ProjectWorkspace(Workspace):
         try:
             if server_was_killed or (checkpoint and checkpoint.done()):
                 return await self.history.end_turn(turn)
-            if checkpoint:  # It is still waiting for first indexing, and nothing has run.
+            if checkpoint:  # History is still at its first indexing, so nothing has run.
                 self._late_ends.start(self._end_after(checkpoint, turn))
             return None
         finally:
