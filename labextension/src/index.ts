@@ -24,10 +24,10 @@ import { commandsPlugin } from './sessions/commands';
 import { sidebarPlugin } from './sidebar/plugin';
 import { runningPlugin } from './sidebar/running';
 import { terminalPlugin } from './terminal/plugin';
-import { upkeepPlugin } from './upkeep/plugin';
 import { viewsPlugin } from './views/plugin';
 
-export * from './tokens';
+export { CommandIDs } from './common/commands';
+export { IAgentsClient, IPointers, IProjectFiles, ISessionPanels } from './tokens';
 
 export default [
   clientPlugin,
@@ -47,7 +47,6 @@ export default [
   askPlugin,
   terminalPlugin,
   commandsPlugin,
-  upkeepPlugin,
   accountsPlugin,
   takeOverPlugin,
   launchPlugin,

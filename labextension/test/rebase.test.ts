@@ -1,7 +1,7 @@
 /** Typing in the merge view must survive whatever is saved to the file meanwhile. */
 import { expect, test } from 'vitest';
 
-import { rebase } from '../src/review/rebase';
+import { rebase } from '../src/common/rebase';
 
 test.each([
   ['other lines', 'a\nb\nc\n', 'A\nb\nc\n', 'a\nb\nC\n', 'A\nb\nC\n'],

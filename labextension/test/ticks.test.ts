@@ -7,7 +7,7 @@ import {
   requestOf,
   UNTOUCHED,
   withTicks
-} from '../src/review/ticks';
+} from '../src/undo/ticks';
 
 const items = (...paths: string[]): Item[] => paths.map(path => ({ path }));
 const doubtful = (path: string): Item => ({ path, doubtful: true });

@@ -86,7 +86,7 @@ def test_cells_images_and_binaries_are_shown_and_nothing_in_them_runs(server, la
     plot = shown(image_png=base64.b64encode(png(40, 30)).decode())
     after = [
         cell("a", "import os"),
-        cell("b", "plot(2)", plot),
+        cell("b", "plot(2)", plot) | {"execution_count": 7},
         cell("c", "score()", shown(text_html=html), shown(application_javascript="window.ran = 1")),
         cell("d", "broken()", 5, {"output_type": "stream"}),
         {"id": "e", "cell_type": "markdown", "metadata": {}, "source": f"# Done\n![]({beacon})"},
@@ -110,11 +110,11 @@ def test_cells_images_and_binaries_are_shown_and_nothing_in_them_runs(server, la
     expect(cells.get_by_role("figure", name="Before")).to_contain_text("old plot")
     expect(cells.get_by_role("figure", name="After").locator("img")).to_be_visible()
     expect(cells.get_by_role("cell", name="0.93")).to_be_visible()
-    cells.get_by_role("region", name="Cell 5").scroll_into_view_if_needed()
+    cells.get_by_role("region", name="5th cell of 5").scroll_into_view_if_needed()
     expect(cells.get_by_role("heading", name="Done")).to_be_visible()
 
-    button(review.part("Cell 2"), "Reject").click()
-    expect(review.part("Cell 2")).to_contain_text("Rejected")
+    button(review.part("Cell [7], 2nd of 5"), "Reject").click()
+    expect(review.part("Cell [7], 2nd of 5")).to_contain_text("Rejected")
     assert sources(book)[:3] == ["import os", "plot(1)", "score()"]
     assert lab.page.evaluate("window.ran") is None
     assert beacon not in asked

@@ -71,8 +71,8 @@ def commands():
 
 def lab_commands():
     """Saved workspaces, people's shortcuts and other extensions name them."""
-    tokens = Path(__file__).parents[2] / "labextension/src/tokens.ts"
-    return [f"lab-command {id}" for id in re.findall(r"'(agents:[\w-]+)'", tokens.read_text())]
+    ids = Path(__file__).parents[2] / "labextension/src/common/commands.ts"
+    return [f"lab-command {id}" for id in re.findall(r"'(agents:[\w-]+)'", ids.read_text())]
 
 
 def surface():

@@ -1,19 +1,19 @@
-/** One program or model server in Agent Accounts: what it runs on, and the ways to change that. */
+/** One program or model server in Agent Accounts: its credential, and the ways to change that. */
 import { Time } from '@jupyterlab/coreutils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useEffect, useRef, useState } from 'react';
 
 import type { Api } from '../client/api';
 import { messageOf } from '../client/errors';
+import { useMayEdit } from '../client/role';
 import { Button, Callout, StateMark } from '../common/controls';
-import { useMayEdit } from '../people/role';
 import { addKey, type Credential, isUsable, refresh, remove, share } from './credentials';
 import { SecretForm } from './SecretForm';
 import { SignInSteps } from './SignInSteps';
 
 type Doing = 'key' | 'sign-in' | 'remove' | null;
 
-function standing(credential: Credential, trans: TranslationBundle): string {
+function statusLine(credential: Credential, trans: TranslationBundle): string {
   const { kind, detail, added, lender, address } = credential;
   switch (kind) {
     case 'key':
@@ -34,7 +34,7 @@ export function Account(props: {
   api: Api;
   credential: Credential;
   personal: boolean;
-  /** Whether it takes the focus as the dialog opens. */
+  /** Whether this account takes the focus as the dialog opens. */
   first: boolean;
   trans: TranslationBundle;
   onAdded: () => void;
@@ -76,7 +76,7 @@ export function Account(props: {
       <h3>{title}</h3>
       <p role="status">
         <StateMark state={isUsable(credential) ? 'idle' : 'stopped'} />
-        {standing(credential, trans)}
+        {statusLine(credential, trans)}
       </p>
       {doing === null && mayEdit && (
         <div className="jp-Agents-actions">

@@ -1,13 +1,13 @@
-/** In a session's panel: whose account pays, and what to do when it is missing or has changed. */
+/** In a session's panel: whose account pays, and what to do when the account is missing or changed. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useEffect } from 'react';
 
-import { useChat } from '../chat/context';
+import { useMayEdit } from '../client/role';
 import type { Session } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Button } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
-import { useMayEdit } from '../people/role';
-import { CommandIDs } from '../tokens';
+import { useChat } from '../panels/context';
 import { type Credential, credentials, isUsable, listed, refresh } from './credentials';
 
 interface Line {

@@ -6,11 +6,11 @@ import React, { useEffect, useId, useRef, useState } from 'react';
 import type { Api } from '../client/api';
 import { messageOf } from '../client/errors';
 import type { EndpointWish } from '../client/types';
-import { Button, Callout, Spinner } from '../common/controls';
+import { Button, Callout, Progress } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import { refresh } from './credentials';
 
-/** Where each listens unless it is told otherwise. */
+/** The default address of each kind of server. */
 const SERVERS = {
   Ollama: 'http://127.0.0.1:11434/v1',
   'LM Studio': 'http://127.0.0.1:1234/v1',
@@ -59,7 +59,7 @@ function Form(props: {
   const [model, setModel] = useState('');
   const [agent, setAgent] = useState<EndpointWish['agent']>(null);
   const [models, setModels] = useState<string[]>([]);
-  const key = useRef<HTMLInputElement>(null); // Its text is never part of the page's markup.
+  const key = useRef<HTMLInputElement>(null); // Uncontrolled, to keep the key out of the markup.
   const first = useRef<HTMLSelectElement>(null);
   const { doing, error, begin, abandon } = useStep();
   useEffect(() => {
@@ -202,12 +202,7 @@ function Form(props: {
         </select>
       </section>
       <div role="alert">
-        {doing && (
-          <p className="jp-Agents-progress">
-            <Spinner />
-            {doing}
-          </p>
-        )}
+        {doing && <Progress>{doing}</Progress>}
         {error && <Callout level="error" text={error} />}
       </div>
     </div>

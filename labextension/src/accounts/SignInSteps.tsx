@@ -1,4 +1,4 @@
-/** A program's own sign-in, from its start until it ends or this is taken off the page. */
+/** A program's own sign-in, which is cancelled if this component goes before the sign-in ends. */
 import { Clipboard } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { copyIcon } from '@jupyterlab/ui-components';
@@ -11,13 +11,13 @@ import { Button, Callout, IconButton, Spinner } from '../common/controls';
 import type { Credential, Program } from './credentials';
 import { SecretForm } from './SecretForm';
 
-const LOOK_EVERY_MS = 500;
+const POLL_EVERY_MS = 500;
 
 function isOpen(signIn: SignIn): boolean {
   return signIn.state === 'starting' || signIn.state === 'waiting';
 }
 
-async function follow(
+async function runSignIn(
   api: Api,
   program: Program,
   signal: AbortSignal,
@@ -29,11 +29,11 @@ async function follow(
     if (!isOpen(signIn)) {
       return;
     }
-    await new Promise(resolve => setTimeout(resolve, LOOK_EVERY_MS));
+    await new Promise(resolve => setTimeout(resolve, POLL_EVERY_MS));
     try {
       signIn = await api.get('/sign-ins/{id}', { id: signIn.id });
     } catch (error) {
-      // It goes on while the network is away.
+      // Any other error may be the network's, so polling goes on.
       if (refusedWith(error, 404) || refusedWith(error, 403)) {
         throw error;
       }
@@ -59,7 +59,7 @@ export function SignInSteps(props: {
   useEffect(() => {
     const leaving = new AbortController();
     const show = (now: SignIn) => (now.state === 'completed' ? onDone.current() : setSignIn(now));
-    follow(api, credential.program as Program, leaving.signal, show).catch(
+    runSignIn(api, credential.program as Program, leaving.signal, show).catch(
       failure => leaving.signal.aborted || setError(messageOf(failure))
     );
     return () => leaving.abort();

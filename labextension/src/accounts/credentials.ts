@@ -13,7 +13,7 @@ export function isUsable(credential: Credential | undefined): boolean {
   return Boolean(credential?.kind ?? credential?.lender ?? credential?.optional);
 }
 
-/** The programs', then the model servers'. */
+/** The programs' credentials, then the model servers'. */
 export function listed(known: Credentials | null): Credential[] {
   return known ? [...known.credentials, ...known.endpoints] : [];
 }

@@ -4,10 +4,10 @@ import { ICommandPalette, Notification } from '@jupyterlab/apputils';
 import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
+import { mayEdit } from '../client/role';
+import { CommandIDs, takes } from '../common/commands';
 import { attempt } from '../common/report';
-import { bundle } from '../common/words';
-import { mayEdit } from '../people/role';
-import { CommandIDs, IAgentsClient } from '../tokens';
+import { bundle, IAgentsClient } from '../tokens';
 
 export const accountsPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:accounts',
@@ -47,17 +47,9 @@ export const accountsPlugin: JupyterFrontEndPlugin<void> = {
     app.commands.addCommand(CommandIDs.signIn, {
       label: trans.__('Agent Accounts…'),
       caption: trans.__('Sign in to an agent, or add, replace or remove an API key'),
-      describedBy: {
-        args: {
-          type: 'object',
-          properties: {
-            program: {
-              type: 'string',
-              description: trans.__('Show only this one, and close once it has a new credential')
-            }
-          }
-        }
-      },
+      describedBy: takes({
+        program: ['string', trans.__('Show only this one, and close once it has a new credential')]
+      }),
       execute: ({ program }) =>
         attempt(
           trans.__('Could not show your accounts'),
@@ -67,7 +59,7 @@ export const accountsPlugin: JupyterFrontEndPlugin<void> = {
     app.commands.addCommand(CommandIDs.connectModel, {
       label: trans.__('Connect a Model Server…'),
       caption: trans.__('Run an agent on Ollama, LM Studio, vLLM or a gateway'),
-      describedBy: { args: { type: 'object', properties: {} } },
+      describedBy: takes(),
       isEnabled: mayConnect,
       execute: () => attempt(trans.__('Could not connect a model server'), connect())
     });

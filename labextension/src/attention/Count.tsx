@@ -1,4 +1,4 @@
-/** The status bar's count of sessions that call for the person. A click opens the first. */
+/** The status bar's count of sessions that need the person's attention. A click opens the first. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
@@ -6,7 +6,7 @@ import type { AgentsClient } from '../client/client';
 import { Icon } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { agentIcon } from '../common/icons';
-import { calling, waitsForMe } from './calls';
+import { needingAttention, waitsForMe } from './sessions';
 
 export function Count(props: {
   client: AgentsClient;
@@ -15,7 +15,7 @@ export function Count(props: {
 }) {
   const { client, open, trans } = props;
   useValue(client.sessions);
-  const sessions = calling(client);
+  const sessions = needingAttention(client);
   const [first] = sessions;
   if (!first) {
     return null;

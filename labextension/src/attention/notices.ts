@@ -7,7 +7,7 @@ export interface Notice {
   key: string;
   text: string;
   type: 'info' | 'success' | 'error' | 'warning';
-  /** Whether it stays on screen until it is dealt with. */
+  /** Whether the notice stays on screen until it is dealt with. */
   lasting: boolean;
   inLab: boolean;
   onDesktop: boolean;
@@ -15,7 +15,7 @@ export interface Notice {
 
 const SHOWN_MS = 8000;
 
-/** Browsers offer them only to pages on https or localhost. */
+/** Browsers offer desktop notifications only to pages on https or localhost. */
 function desktopPermission(): NotificationPermission {
   return window.isSecureContext && 'Notification' in window
     ? window.Notification.permission
@@ -32,7 +32,7 @@ export class Notices {
     private readonly trans: TranslationBundle
   ) {}
 
-  /** Make these, by session, the ones that stand. */
+  /** Show these notices, keyed by session, and withdraw all others. */
   set(notices: ReadonlyMap<string, Notice>): void {
     for (const [session, { key, withdraw }] of this.shown) {
       if (notices.get(session)?.key !== key) {
@@ -85,7 +85,7 @@ export class Notices {
       };
       return shown;
     } catch {
-      return null; // Browsers on Android allow it only in a service worker.
+      return null; // Browsers on Android notify only from a service worker.
     }
   }
 }

@@ -7,20 +7,19 @@ import { ReactWidget } from '@jupyterlab/ui-components';
 import React from 'react';
 
 import type { AgentsClient } from '../client/client';
+import { mayEdit } from '../client/role';
+import { isOpen } from '../client/sessions';
 import type { Session } from '../client/types';
 import { attempt } from '../common/report';
-import { bundle } from '../common/words';
 import type { SessionPanels } from '../panels/panels';
-import { mayEdit } from '../people/role';
-import { isOpen } from '../tasks/open';
-import { IAgentsClient, ISessionPanels } from '../tokens';
-import { calling, endingWords, unread, waitsForMe } from './calls';
+import { bundle, IAgentsClient, ISessionPanels } from '../tokens';
 import { Count } from './Count';
 import { type Notice, Notices } from './notices';
+import { endingWords, needingAttention, unread, waitsForMe } from './sessions';
 
 const ID = 'jupyter-agents:attention';
 const TYPES = { completed: 'success', failed: 'error', interrupted: 'warning' } as const;
-/** After a long absence, the status bar has the rest. */
+/** At most this many toasts show as the page loads. The status bar counts the rest. */
 const MOST_AT_START = 3;
 
 export const attentionPlugin: JupyterFrontEndPlugin<void> = {
@@ -47,17 +46,17 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
       item: ReactWidget.create(<Count client={client} open={open} trans={trans} />),
       align: 'right',
       rank: 2,
-      isActive: () => calling(client).length > 0,
+      isActive: () => needingAttention(client).length > 0,
       activeStateChanged: client.sessions.changed as never
     });
 
-    /** The last thing that the server was told is seen, by session. */
-    const told = new Map<string, string>();
+    /** By session, the time of the last ending that was reported to the server as seen. */
+    const lastSeen = new Map<string, string>();
     const markSeen = (session: Session): void => {
-      const latest = unread(client, session)?.time ?? told.get(session.id) ?? '';
-      if (mayEdit() && told.get(session.id) !== latest) {
-        told.set(session.id, latest);
-        client.api.act(session.id, 'seen').catch(() => told.delete(session.id));
+      const latest = unread(client, session)?.time ?? lastSeen.get(session.id) ?? '';
+      if (mayEdit() && lastSeen.get(session.id) !== latest) {
+        lastSeen.set(session.id, latest);
+        client.api.act(session.id, 'seen').catch(() => lastSeen.delete(session.id));
       }
     };
 
@@ -80,13 +79,13 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
 
     void Promise.all([registry.load(ID), app.restored]).then(([settings]) => {
       const notices = new Notices(open, () => settings.composite.desktop === true, trans);
-      let room = MOST_AT_START;
+      let toastsLeft = MOST_AT_START;
       const update = (): void => {
         const due = new Map<string, Notice>();
         for (const session of client.sessions.get().values()) {
           const notice = settings.composite.notify ? noticeOf(session) : null;
           if (notice) {
-            due.set(session.id, { ...notice, inLab: notice.inLab && room-- > 0 });
+            due.set(session.id, { ...notice, inLab: notice.inLab && toastsLeft-- > 0 });
           }
           if (inSight(session.id) && document.hasFocus()) {
             markSeen(session);
@@ -98,7 +97,7 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
           }
         }
         notices.set(due);
-        room = client.sessions.get().size > 0 ? Infinity : room;
+        toastsLeft = client.sessions.get().size > 0 ? Infinity : toastsLeft;
       };
       update();
       client.sessions.changed.connect(update);

@@ -3,25 +3,25 @@ import React, { type RefObject, useState } from 'react';
 
 import type { Transcript } from '../client/transcript';
 import type { Session } from '../client/types';
-import { Button, Callout, Icon, Spinner } from '../common/controls';
+import { CommandIDs } from '../common/commands';
+import { Button, Callout, Icon, Progress } from '../common/controls';
+import { whereItWorks } from '../common/environments';
 import { useNow, useSession, useValue } from '../common/hooks';
 import { agentIcon } from '../common/icons';
 import { durationLabel } from '../common/measures';
 import { historyLabel } from '../common/words';
-import { whereItWorks } from '../environments/words';
 import { Launching } from '../launch/LaunchSteps';
-import { CommandIDs } from '../tokens';
-import { useRevealed } from '../upkeep/reveal';
-import { useChat } from './context';
+import { useChat } from '../panels/context';
 import { RowView } from './RowView';
 import { Scroller } from './Scroller';
+import { useSearchMatch } from './searchMatch';
 
 export function Conversation(props: { transcript: Transcript; scroller: RefObject<Scroller> }) {
   const { transcript, scroller } = props;
   const { id, client, commands, trans } = useChat();
   const session = useSession(client, id);
   const { rows, loaded, earlier, error } = useValue(transcript.view);
-  const found = useRevealed(id, transcript, scroller);
+  const found = useSearchMatch(id, transcript, scroller);
   if (!session) {
     return null;
   }
@@ -52,12 +52,7 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
           <Button onClick={() => void transcript.load()}>{trans.__('Try Again')}</Button>
         </Callout>
       ) : (
-        (!loaded || earlier !== null) && (
-          <p className="jp-Agents-progress">
-            <Spinner />
-            {trans.__('Loading the transcript…')}
-          </p>
-        )
+        (!loaded || earlier !== null) && <Progress>{trans.__('Loading the transcript…')}</Progress>
       )}
       {fresh && quiet && !failure && <Welcome session={session} />}
       {rows.map(row => (
@@ -141,18 +136,17 @@ function Busy({ session }: { session: Session }) {
     return null;
   }
   const text = history?.state === 'indexing' ? historyLabel(history, trans) : trans.__('Working…');
-  return <Progress key={running} text={text} />;
+  return <TimedProgress key={running} text={text} />;
 }
 
-function Progress({ text }: { text: string }) {
+function TimedProgress({ text }: { text: string }) {
   const { trans } = useChat();
   const [since] = useState(Date.now);
   const seconds = Math.round((useNow(1000) - since) / 1000);
   return (
-    <p className="jp-Agents-progress">
-      <Spinner />
+    <Progress>
       {text}
       {seconds >= 3 && <small>{durationLabel(seconds, trans)}</small>}
-    </p>
+    </Progress>
   );
 }

@@ -2,22 +2,22 @@
 import React, { useId, useRef, useState } from 'react';
 
 import { refusedWith } from '../client/errors';
+import { useMayEdit } from '../client/role';
 import type { Answer, Request } from '../client/types';
 import { Button } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { PatchView } from '../diff/PatchView';
 import { LinkedTitle } from '../markdown/CellLink';
 import { CodeBlock } from '../markdown/CodeBlock';
-import { useMayEdit } from '../people/role';
-import { DiffView } from '../review/DiffView';
+import { useChat } from '../panels/context';
+import { type Box, draftsOf, useDraft } from '../panels/drafts';
 import { AskedBy } from '../tasks/Origins';
-import { useChat } from './context';
-import { type Box, draftsOf, useDraft } from './drafts';
 
 export function PendingRequest() {
   const { id, client } = useChat();
   const requests = useSession(client, id)?.requests ?? [];
-  // The one that is being read or answered stays, even when a later one sorts ahead of it.
+  // The request that is being read or answered stays, even when a later one sorts ahead of it.
   const shown = useRef<string>();
   const first =
     requests.find(({ request }) => request === shown.current) ??
@@ -39,7 +39,7 @@ export function RequestDetails({ request }: { request: Request }) {
       {request.detail && <p className="jp-Agents-sentence">{request.detail}</p>}
       {request.command && <CodeBlock code={request.command} language={request.language ?? 'sh'} />}
       {request.patches?.map((patch, at) => (
-        <DiffView key={at} patch={patch} trans={trans} named />
+        <PatchView key={at} patch={patch} trans={trans} named />
       ))}
     </>
   );

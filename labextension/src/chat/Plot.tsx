@@ -1,9 +1,9 @@
-/** An image that a tool call put out. It is fetched when it comes into view. */
+/** An image from a tool call's output, fetched once it comes into view. */
 import React, { useEffect, useRef, useState } from 'react';
 
 import { useSeen } from '../common/hooks';
 import { Image } from '../markdown/Image';
-import { useChat } from './context';
+import { useChat } from '../panels/context';
 
 export function Plot({ name }: { name: string }) {
   const { id, client, trans } = useChat();

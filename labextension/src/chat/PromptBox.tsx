@@ -1,20 +1,23 @@
-/** Where a prompt is typed, with the settings of the next turn and the buttons to send and interrupt. */
+/**
+ * Where a prompt is typed, with the settings of the next turn and the buttons to send and
+ * interrupt.
+ */
 import { stopIcon } from '@jupyterlab/ui-components';
 import React, { type RefObject } from 'react';
 
+import { useMayEdit } from '../client/role';
 import type { Session } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { IconButton } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { sendIcon, taskIcon } from '../common/icons';
 import { useReferences } from '../context/Chips';
 import { useCompletion } from '../context/Completion';
 import { useAttachments } from '../exchange/Attachments';
-import { useMayEdit } from '../people/role';
+import { useChat } from '../panels/context';
+import { draftsOf, useDraft } from '../panels/drafts';
 import { startTask } from '../tasks/actions';
 import { runOwnCommand } from '../tasks/cancelCommand';
-import { CommandIDs } from '../tokens';
-import { useChat } from './context';
-import { draftsOf, useDraft } from './drafts';
 import { Settings } from './Settings';
 import { TextBox } from './TextBox';
 import { UsageRing } from './UsageRing';
@@ -40,7 +43,7 @@ function Box({ input, session }: { input: Input; session: Session }) {
     (session.state === 'starting' && session.queue.some(({ held }) => !held));
   const type = (next: string) => {
     setText(next);
-    // A stopped agent starts while its prompt is typed. If it cannot, sending says why.
+    // A stopped agent starts while its prompt is typed. A failure shows on sending.
     if (session.state === 'stopped' && !text) {
       client.api.act(id, 'warm').catch(() => undefined);
     }
@@ -51,8 +54,8 @@ function Box({ input, session }: { input: Input; session: Session }) {
       setText('');
     } else if (text.trim()) {
       setText('');
-      const sent = await references.spend(context =>
-        attachments.spend(files =>
+      const sent = await references.sendWith(context =>
+        attachments.sendWith(files =>
           asTask
             ? startTask(chat, text, [...context, ...files])
             : send(text, [...context, ...files])

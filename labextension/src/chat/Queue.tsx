@@ -2,14 +2,14 @@
 import { closeIcon, editIcon } from '@jupyterlab/ui-components';
 import React, { useState } from 'react';
 
+import { useMayEdit } from '../client/role';
 import type { Queued } from '../client/types';
 import { IconButton } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { sendIcon } from '../common/icons';
 import { attempt } from '../common/report';
-import { useMayEdit } from '../people/role';
-import { useChat } from './context';
-import { draftsOf } from './drafts';
+import { useChat } from '../panels/context';
+import { draftsOf } from '../panels/drafts';
 import { QueuedEditor } from './QueuedEditor';
 
 export function Queue() {

@@ -1,16 +1,16 @@
-/** Edits a queued prompt, which the server keeps waiting for as long as this is open. */
+/** Edits a queued prompt. The server does not send the prompt while this editor is open. */
 import React, { useEffect, useRef } from 'react';
 
 import type { Queued } from '../client/types';
 import { Button, Callout } from '../common/controls';
 import { attempt } from '../common/report';
-import { useChat } from './context';
-import { draftsOf, useDraft } from './drafts';
+import { useChat } from '../panels/context';
+import { draftsOf, useDraft } from '../panels/drafts';
 import { TextBox } from './TextBox';
 
 const QUOTED = 500;
 
-/** @param focus Whether the person has just asked for it, rather than come back to it. */
+/** @param focus Whether the person has just pressed Edit, rather than come back to a draft. */
 export function QueuedEditor({ entry, focus }: { entry: Queued; focus: boolean }) {
   const { id, client, focusPrompt, trans } = useChat();
   const { turn } = entry;

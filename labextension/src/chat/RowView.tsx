@@ -12,11 +12,11 @@ import { Artifacts } from '../exchange/Artifact';
 import { Attached } from '../exchange/Attachments';
 import { useSurroundings } from '../markdown/context';
 import { Markdown } from '../markdown/Markdown';
+import { useChat } from '../panels/context';
 import { NameOffer } from '../people/name';
 import { ChangesCard } from '../review/ChangesCard';
 import { TaskRow } from '../tasks/TaskRow';
 import { answerLabel, isAllowed } from './answers';
-import { useChat } from './context';
 import { RequestDetails } from './PendingRequest';
 import { ToolCall } from './ToolCall';
 
@@ -25,11 +25,11 @@ const LONG_PROMPT = { characters: 1200, lines: 14 };
 
 interface Props {
   row: Row;
-  /** Whether this is where the session now stands: text that may grow, or a failure to retry. */
+  /** Whether the row is the session's present state: text that may grow, or a failure to retry. */
   latest: boolean;
-  /** Whether it is a tool call that awaits an approval. */
+  /** Whether the row is a tool call that awaits an approval. */
   waiting: boolean;
-  /** Whether a search led here. */
+  /** Whether a search led to this row. */
   found?: boolean;
 }
 

@@ -1,4 +1,4 @@
-/** Scrolls the transcript: it follows the end until the reader leaves it, and then holds still. */
+/** Scrolls the transcript: follows the end until the reader scrolls away, and then holds still. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { moveDownIcon } from '@jupyterlab/ui-components';
 import React, { Component, createRef, type ReactNode, type SyntheticEvent } from 'react';
@@ -44,7 +44,7 @@ export class Scroller extends Component<Props, { away: boolean }> {
     return this.content.current?.querySelector(selector);
   }
 
-  /** Leave the end, and put this a third of the way down. */
+  /** Stop following the end, and put `target` a third of the way down. */
   show(target: Element | Range): void {
     const node = this.viewport.current;
     if (node) {
@@ -133,7 +133,7 @@ export class Scroller extends Component<Props, { away: boolean }> {
     const gap = node.scrollHeight - node.scrollTop - node.clientHeight;
     // When content shrinks, the browser scrolls up by as much. Any more than that is the reader.
     const shrunk = Math.max(height - view - (node.scrollHeight - node.clientHeight), 0);
-    // But it may have shrunk and grown again within one frame, as when a prompt is sent.
+    // But the content may have shrunk and grown again within one frame, as when a prompt is sent.
     const resized = node.scrollHeight !== height || node.clientHeight !== view;
     const browsers = resized && !this.touched ? Math.max(shrunk, view) : shrunk;
     if (top - node.scrollTop > browsers + 1 && gap > AT_END) {

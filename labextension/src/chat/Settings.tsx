@@ -5,7 +5,7 @@ import React from 'react';
 import type { Permissions, Session } from '../client/types';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
-import { useChat } from './context';
+import { useChat } from '../panels/context';
 import { type Choice, Picker } from './Picker';
 
 function permissionChoices(trans: TranslationBundle): Choice<Permissions>[] {

@@ -1,25 +1,18 @@
 /** A tool call: one line with its status, which opens to the command, output and patches. */
-import {
-  buildIcon,
-  checkIcon,
-  editIcon,
-  fileIcon,
-  linkIcon,
-  searchIcon
-} from '@jupyterlab/ui-components';
+import { buildIcon, checkIcon, editIcon, fileIcon, linkIcon, searchIcon } from '@jupyterlab/ui-components';
 import React, { useState } from 'react';
 
 import type { RowOf } from '../client/rows';
 import { Disclosure, Icon, Spinner } from '../common/controls';
 import { commandIcon } from '../common/icons';
+import { PatchView } from '../diff/PatchView';
 import { isImage } from '../documents/paths';
 import { CellLink, LinkedDisclosure, LinkedTitle } from '../markdown/CellLink';
 import { CodeBlock } from '../markdown/CodeBlock';
 import { ProjectImage } from '../markdown/Image';
 import { FileLink } from '../markdown/Link';
-import { DiffView } from '../review/DiffView';
+import { useChat } from '../panels/context';
 import { answerLabel, isAllowed } from './answers';
-import { useChat } from './context';
 import { Output } from './Output';
 import { Plot } from './Plot';
 
@@ -137,7 +130,7 @@ function Details({ row: { event, output, approvals } }: { row: RowOf<'tool'> }) 
         </ul>
       )}
       {patches.map((patch, at) => (
-        <DiffView key={at} patch={patch} trans={trans} named={paths.length !== 1} />
+        <PatchView key={at} patch={patch} trans={trans} named={paths.length !== 1} />
       ))}
       {approvals.map((approval, at) => (
         <p key={at} className="jp-Agents-sentence">

@@ -2,7 +2,7 @@
 import React from 'react';
 
 import type { Usage } from '../client/types';
-import { useChat } from './context';
+import { useChat } from '../panels/context';
 
 const NEARLY_FULL = 85;
 const TOKENS = new Intl.NumberFormat(undefined, { notation: 'compact' });

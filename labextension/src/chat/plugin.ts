@@ -5,11 +5,10 @@ import { ILatexTypesetter } from '@jupyterlab/rendermime';
 import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
-import { bundle } from '../common/words';
-import type { Pointers } from '../context/pointers';
 import type { ProjectFiles } from '../documents/files';
+import type { Pointers } from '../documents/pointers';
 import type { SessionPanels } from '../panels/panels';
-import { IAgentsClient, IPointers, IProjectFiles, ISessionPanels } from '../tokens';
+import { bundle, IAgentsClient, IPointers, IProjectFiles, ISessionPanels } from '../tokens';
 
 export const chatPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:chat',

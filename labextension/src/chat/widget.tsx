@@ -1,30 +1,24 @@
-/** The chat as a JupyterLab widget: it holds the transcript's lease, and lays the parts out. */
+/** The chat as a JupyterLab widget, which holds the transcript's lease and lays the parts out. */
 import { ReactWidget } from '@jupyterlab/ui-components';
 import type { IDisposable } from '@lumino/disposable';
-import React, { createRef, type ReactNode, useMemo } from 'react';
+import React, { createRef } from 'react';
 
-import { AccountLine } from '../accounts/AccountLine';
 import type { Transcript } from '../client/transcript';
 import type { Reference } from '../client/types';
-import { Connection } from '../common/Connection';
-import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
-import { PolicyNotice } from '../course/PolicyNotice';
-import { CopyBar } from '../environments/CopyBar';
 import { focusOnceDrawn } from '../keyboard/reserve';
-import { type Surroundings, SurroundingsContext } from '../markdown/context';
+import type { Renderers } from '../markdown/context';
+import type { ChatHandle, ChatServices } from '../panels/context';
 import { LiveTasks } from '../tasks/LiveTasks';
 import { ParentLine } from '../tasks/Origins';
-import { ChatContext, type ChatHandle, type ChatServices, useChat } from './context';
 import { Conversation } from './Conversation';
-import { Held } from './Held';
-import { Leftovers } from './Leftovers';
+import { Frame } from './Frame';
 import { PendingRequest } from './PendingRequest';
 import { PromptBox } from './PromptBox';
 import { Queue } from './Queue';
+import { QueueHold } from './QueueHold';
 import type { Scroller } from './Scroller';
-
-export type Renderers = Omit<Surroundings, 'place'>;
+import { UnsentTexts } from './UnsentTexts';
 
 export class ChatWidget extends ReactWidget {
   private readonly handle: ChatHandle;
@@ -58,24 +52,18 @@ export class ChatWidget extends ReactWidget {
 
   protected override render(): React.JSX.Element {
     return (
-      <ChatContext.Provider value={this.handle}>
-        <Connection client={this.handle.client} trans={this.handle.trans} />
-        <PolicyNotice client={this.handle.client} trans={this.handle.trans} />
-        <CopyBar />
-        <AccountLine />
+      <Frame chat={this.handle} renderers={this.renderers}>
         <ParentLine />
-        <WithSurroundings renderers={this.renderers}>
-          <Conversation transcript={this.watched.transcript} scroller={this.scroller} />
-          <div className="jp-Agents-dock">
-            <LiveTasks />
-            <Held />
-            <Queue />
-            <Leftovers />
-            <PendingRequest />
-            <PromptBox input={this.prompt} />
-          </div>
-        </WithSurroundings>
-      </ChatContext.Provider>
+        <Conversation transcript={this.watched.transcript} scroller={this.scroller} />
+        <div className="jp-Agents-dock">
+          <LiveTasks />
+          <QueueHold />
+          <Queue />
+          <UnsentTexts />
+          <PendingRequest />
+          <PromptBox input={this.prompt} />
+        </div>
+      </Frame>
     );
   }
 
@@ -91,18 +79,4 @@ export class ChatWidget extends ReactWidget {
     );
     return this.sending;
   }
-}
-
-export function WithSurroundings({
-  renderers,
-  children
-}: {
-  renderers: Renderers;
-  children: ReactNode;
-}) {
-  const { id, client } = useChat();
-  const cwd = useSession(client, id)?.cwd ?? '';
-  const root = useValue(client.status)?.root;
-  const value = useMemo(() => ({ ...renderers, place: { cwd, root } }), [renderers, cwd, root]);
-  return <SurroundingsContext.Provider value={value}>{children}</SurroundingsContext.Provider>;
 }

@@ -14,7 +14,7 @@ import type { Inputs, JsonRoute, Method, Reply, Route } from './routes';
 
 type Values = Record<string, string | number | boolean | undefined>;
 
-/** What can be done to a session with no more said than its id. */
+/** The routes of a session that take no body and reply with a session. */
 type SessionAction =
   | 'warm'
   | 'interrupt'
@@ -69,7 +69,7 @@ export class Api {
     route: R,
     ...[input]: Inputs<R, M>
   ): string {
-    return address(this.settings.baseUrl, route, input as Values);
+    return address(this.settings.baseUrl, route, input);
   }
 
   /** An address for the browser to download. A link has no headers, so the XSRF token is in it. */

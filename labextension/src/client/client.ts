@@ -4,10 +4,10 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { JSONExt } from '@lumino/coreutils';
 import { DisposableDelegate, type IDisposable } from '@lumino/disposable';
 
-import { role } from '../people/role';
 import { Api } from './api';
 import { refusedWith } from './errors';
 import { SitePolicy } from './policy';
+import { role } from './role';
 import { Socket } from './socket';
 import { Transcript } from './transcript';
 import type { Definition, HistoryStatus, News, Session, Status } from './types';
@@ -15,7 +15,6 @@ import { Value } from './value';
 
 export class AgentsClient {
   readonly api: Api;
-
   readonly socket: Socket;
   readonly policy: SitePolicy;
   readonly status = new Value<Status | null>(null);
@@ -32,14 +31,13 @@ export class AgentsClient {
     private readonly trans: TranslationBundle
   ) {
     this.api = new Api(settings);
-
     this.policy = new SitePolicy(this.api, () => void this.refreshDefinitions());
     this.socket = new Socket(this.api, () => this.refreshStatus());
     this.socket.news.connect((_, news) => this.onNews(news));
     void this.socket.connect();
   }
 
-  /** A session, asked for if the socket has not told of it yet. */
+  /** A session, fetched if the socket has not announced it yet. */
   async session(session: string): Promise<Session> {
     const known = this.sessions.get().get(session);
     return known ?? this.remember(await this.api.get('/sessions/{session}', { session }));

@@ -2,8 +2,7 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ITranslator } from '@jupyterlab/translation';
 
-import { bundle } from '../common/words';
-import { IAgentsClient } from '../tokens';
+import { bundle, IAgentsClient } from '../tokens';
 import { AgentsClient } from './client';
 
 export const clientPlugin: JupyterFrontEndPlugin<AgentsClient> = {

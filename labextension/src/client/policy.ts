@@ -16,7 +16,7 @@ export class SitePolicy extends Value<Policy | null> {
     super(null);
   }
 
-  /** On a failure the last known one stays. The server enforces it either way. */
+  /** On a failure the last known policy stays. The server enforces the real one either way. */
   async refresh(): Promise<void> {
     const mine = ++this.asked;
     try {

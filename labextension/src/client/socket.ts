@@ -11,7 +11,7 @@ const LAST_RETRY_MS = 5000;
 const FAULT_RETRY_MS = 20_000;
 
 export interface Subscriber {
-  /** The number of the last event that it has. */
+  /** The number of the last event that the subscriber has. */
   readonly lastSeq: number;
   receive(events: SessionEvent[]): void;
   refused(reason: string): void;
@@ -31,12 +31,12 @@ export class Socket {
    */
   constructor(
     private readonly api: Api,
-    private readonly worthTrying: () => Promise<boolean>
+    private readonly mayConnect: () => Promise<boolean>
   ) {}
 
   async connect(): Promise<void> {
     try {
-      if (await this.worthTrying()) {
+      if (await this.mayConnect()) {
         this.open();
       } else {
         window.setTimeout(() => void this.connect(), FAULT_RETRY_MS);
@@ -50,7 +50,7 @@ export class Socket {
     this.socket?.close();
   }
 
-  /** Dropped while the socket is down: whatever must outlive that is sent again on opening. */
+  /** A message is dropped while the socket is down, so lasting state is sent again on opening. */
   send(message: ClientMessage): void {
     if (this.socket?.readyState === WebSocket.OPEN) {
       this.socket.send(JSON.stringify(message));

@@ -33,7 +33,7 @@ export class Transcript implements Subscriber {
   private events: SessionEvent[] = [];
   private rows = new Rows();
   private frame = 0;
-  private late = false;
+  private publishAtFrame = false;
   private loading: Promise<void> | null = null;
   private disposed = false;
 
@@ -81,12 +81,12 @@ export class Transcript implements Subscriber {
         this.rows.add(event);
       }
     }
-    // A frame's first events are laid out while the browser waits for it. The rest go together.
-    this.late = this.frame !== 0;
-    if (!this.late) {
+    // A frame's first events are published at once, and any later ones together at its end.
+    this.publishAtFrame = this.frame !== 0;
+    if (!this.publishAtFrame) {
       this.frame = requestAnimationFrame(() => {
         this.frame = 0;
-        if (this.late) {
+        if (this.publishAtFrame) {
           this.publish({});
         }
       });

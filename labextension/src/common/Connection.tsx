@@ -4,7 +4,7 @@ import { lockIcon } from '@jupyterlab/ui-components';
 import React from 'react';
 
 import type { AgentsClient } from '../client/client';
-import { useMayEdit } from '../people/role';
+import { useMayEdit } from '../client/role';
 import { Callout, Icon, Spinner } from './controls';
 import { useValue } from './hooks';
 

@@ -3,14 +3,14 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { caretRightIcon, errorIcon, type LabIcon } from '@jupyterlab/ui-components';
 import React, { type ButtonHTMLAttributes, type MouseEvent, type ReactNode, useRef } from 'react';
 
+import { type Role, useRole } from '../client/role';
 import type { Person, Session } from '../client/types';
-import { type Role, useRole } from '../people/role';
 import { infoIcon, warningIcon } from './icons';
 
 interface ButtonProps extends ButtonHTMLAttributes<HTMLButtonElement> {
   /** The button is left out for someone who lacks this role. */
   needs?: Role;
-  /** If it returns a promise, the button ignores presses until that has settled. */
+  /** If the handler returns a promise, the button ignores presses until that has settled. */
   onClick?: (event: MouseEvent<HTMLButtonElement>) => unknown;
 }
 
@@ -47,7 +47,7 @@ export function IconButton(props: ButtonProps & { icon: LabIcon; label: string }
   );
 }
 
-/** The line that opens and closes something. The caller draws the something while it is open. */
+/** The line that opens and closes a section. The caller draws the section while `open`. */
 export function Disclosure(props: {
   open: boolean;
   onToggle: (open: boolean) => void;
@@ -70,6 +70,16 @@ export function Disclosure(props: {
 
 export function Spinner() {
   return <span className="jp-Agents-spinner" aria-hidden />;
+}
+
+/** A line that says what is being waited for. */
+export function Progress({ children }: { children: ReactNode }) {
+  return (
+    <p className="jp-Agents-progress">
+      <Spinner />
+      {children}
+    </p>
+  );
 }
 
 /** A sentence from the server, whose commands are in backticks. */

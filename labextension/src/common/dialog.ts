@@ -1,10 +1,21 @@
-/** A JupyterLab dialog whose body has live controls of its own. */
-import { Dialog } from '@jupyterlab/apputils';
+/** Dialogs: a question before something drastic, and one whose body has live controls. */
+import { Dialog, showDialog } from '@jupyterlab/apputils';
 import { ReactWidget } from '@jupyterlab/ui-components';
 import { Panel, type Widget } from '@lumino/widgets';
 import type React from 'react';
 
-/** JupyterLab's own would restyle and move the nodes that React holds. */
+/** Resolves to whether the person has pressed `accept`. Enter presses `cancel`. */
+export async function agrees(
+  title: string,
+  body: React.JSX.Element | string,
+  accept: string,
+  cancel?: string
+): Promise<boolean> {
+  const buttons = [Dialog.cancelButton({ label: cancel }), Dialog.warnButton({ label: accept })];
+  return (await showDialog({ title, body, buttons, defaultButton: 0 })).button.accept;
+}
+
+/** JupyterLab's own renderer would restyle and move the nodes that React holds. */
 class PlainRenderer extends Dialog.Renderer {
   override createBody(body: Widget): Widget {
     body.addClass('jp-Dialog-body');
@@ -37,7 +48,7 @@ export class LiveDialog extends Dialog<void> {
     if (event.type === 'contextmenu' && inBody('*')) {
       event.stopPropagation(); // The browser's own menu has Paste.
     } else if (!(enter && inBody(':is(button, form *)')) && !stray && event.type !== 'input') {
-      super.handleEvent(event); // At each input, it would enable its accepting button again.
+      super.handleEvent(event); // At each input, Dialog would enable its accepting button again.
     }
   }
 

@@ -1,8 +1,8 @@
-/** React hooks that the panels and the sidebar share. */
-import { type RefObject, useEffect, useState, useSyncExternalStore } from 'react';
+/** React hooks for any feature. */
+import { createContext, type RefObject, useContext, useEffect, useState, useSyncExternalStore } from 'react';
 
 import type { AgentsClient } from '../client/client';
-import type { Session } from '../client/types';
+import type { News, Session } from '../client/types';
 import type { Value } from '../client/value';
 
 export function useValue<T>(value: Value<T>): T {
@@ -38,4 +38,26 @@ export function useSeen(ref: RefObject<Element>): boolean {
     return () => observer.disconnect();
   }, [ref, seen]);
   return seen;
+}
+
+/** Call `listener`, which must be memoized, with each piece of the server's news. */
+export function useNews({ socket }: AgentsClient, listener: (news: News) => unknown): void {
+  useEffect(() => {
+    const slot = (_: unknown, news: News) => void listener(news);
+    socket.news.connect(slot);
+    return () => void socket.news.disconnect(slot);
+  }, [socket, listener]);
+}
+
+/** A React context, and a hook that reads it and throws where no provider is around. */
+export function requiredContext<T>(name: string) {
+  const context = createContext<T | null>(null);
+  function useRequired(): T {
+    const value = useContext(context);
+    if (!value) {
+      throw new Error(`This component belongs inside a ${name}`);
+    }
+    return value;
+  }
+  return [context, useRequired] as const;
 }

@@ -1,6 +1,6 @@
 /** What this browser keeps, as JSON. Storage may be switched off or full, or hold anything. */
 
-/** Within a format a value may only gain optional fields. The next must still read this one. */
+/** Within a format a value may only gain optional fields. The next format must still read this one. */
 const FORMAT = 1;
 
 export class Stored<T> {
@@ -9,23 +9,23 @@ export class Stored<T> {
   /** @param area `sessionStorage` lasts only as long as the browser's tab. */
   constructor(
     name: string,
-    private readonly isSound: (value: unknown) => value is T,
+    private readonly isValid: (value: unknown) => value is T,
     private readonly area: 'localStorage' | 'sessionStorage' = 'localStorage'
   ) {
     this.key = `jupyter-agents:${FORMAT}:${name}`;
   }
 
-  /** Null when it is missing, damaged or out of reach. */
+  /** Null when the value is missing, damaged or out of reach. */
   get(): T | null {
     try {
       const value: unknown = JSON.parse(globalThis[this.area].getItem(this.key) ?? 'null');
-      return this.isSound(value) ? value : null;
+      return this.isValid(value) ? value : null;
     } catch {
       return null;
     }
   }
 
-  /** Null removes it. What storage refuses lasts as long as the caller holds it. */
+  /** Null removes the value. If storage refuses, only the caller's own copy remains. */
   set(value: T | null): void {
     try {
       if (value === null) {
@@ -48,7 +48,7 @@ export function isText(value: unknown): value is string {
   return typeof value === 'string';
 }
 
-/** Whether it is an object with text in each of these fields. */
+/** Whether the value is an object with text in each of these fields. */
 export function hasText(value: unknown, ...fields: string[]): value is Record<string, unknown> {
   return fields.every(field => isText((value as Record<string, unknown> | null)?.[field]));
 }

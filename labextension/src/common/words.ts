@@ -1,12 +1,8 @@
 /** Wording that several parts of the interface share. */
-import { type ITranslator, nullTranslator, type TranslationBundle } from '@jupyterlab/translation';
+import type { TranslationBundle } from '@jupyterlab/translation';
 
 import type { Definition, HistoryStatus, Session } from '../client/types';
 import { filesLabel } from './measures';
-
-export function bundle(translator: ITranslator | null): TranslationBundle {
-  return (translator ?? nullTranslator).load('jupyter_agents');
-}
 
 export function stateLabel(state: Session['state'], trans: TranslationBundle): string {
   return {

@@ -2,14 +2,14 @@
 import { closeIcon, fileIcon, folderIcon, notebookIcon } from '@jupyterlab/ui-components';
 import React, { useEffect, useState } from 'react';
 
-import { useChat } from '../chat/context';
 import type { Reference } from '../client/types';
 import { Icon, IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { labelOf, placeOf } from '../documents/references';
 import { useCellName } from '../markdown/CellLink';
 import { useSurroundings } from '../markdown/context';
-import { labelOf, placeOf } from './references';
+import { useChat } from '../panels/context';
 
 /** A cursor that moves through cells or lines is followed this often. */
 const FOLLOW_MS = 120;
@@ -63,7 +63,7 @@ function Chip(props: { reference: Reference; onRemove?: (gone: Reference) => voi
   );
 }
 
-/** The next prompt's references. The person's place is one of them, until they remove it. */
+/** The next prompt's references. They include the current cell, selection or file, until removed. */
 export function useReferences() {
   const { id, pointers, focusPrompt } = useChat();
   const added = useValue(pointers.added(id));
@@ -107,8 +107,8 @@ export function useReferences() {
   };
   return {
     chips: <Chips references={including(current)} onRemove={remove} />,
-    /** Hand them to `send`. They come back if the prompt could not be stored. */
-    spend: async (send: (references: Reference[]) => Promise<boolean>): Promise<boolean> => {
+    /** Hand the references to `send`. They come back if the prompt could not be stored. */
+    sendWith: async (send: (references: Reference[]) => Promise<boolean>): Promise<boolean> => {
       pointers.added(id).set([]);
       const sent = await send(including(pointers.current()));
       if (!sent) {

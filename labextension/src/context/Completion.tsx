@@ -1,18 +1,11 @@
 /** The list that completes `@` and `/` in the prompt box. The keyboard stays in the box. */
-import React, {
-  type KeyboardEvent,
-  type RefObject,
-  type SyntheticEvent,
-  useEffect,
-  useId,
-  useState
-} from 'react';
+import React, { type KeyboardEvent, type RefObject, type SyntheticEvent, useEffect, useId, useState } from 'react';
 import { flushSync } from 'react-dom';
 
-import { useChat } from '../chat/context';
 import { messageOf } from '../client/errors';
 import { Icon } from '../common/controls';
 import { useSession } from '../common/hooks';
+import { useChat } from '../panels/context';
 import { iconOf } from './Chips';
 import { suggest, type Suggestion } from './suggestions';
 import { wordAt } from './word';
@@ -128,7 +121,7 @@ export function useCompletion(
                 title={suggestion.detail}
                 onClick={() => pick(suggestion)}
               >
-                {suggestion.looks && <Icon icon={iconOf(suggestion.looks)} />}
+                {suggestion.iconFrom && <Icon icon={iconOf(suggestion.iconFrom)} />}
                 <span className="jp-Agents-line">{suggestion.label}</span>{' '}
                 <small className="jp-Agents-line">{suggestion.detail}</small>
               </li>

@@ -4,7 +4,7 @@ import type { NotebookPanel } from '@jupyterlab/notebook';
 import { type PanelLayout, Widget } from '@lumino/widgets';
 
 import { agentIcon } from '../common/icons';
-import { errorOf } from './references';
+import { errorOf } from '../documents/references';
 
 export function offerFixes(
   { content: notebook }: NotebookPanel,

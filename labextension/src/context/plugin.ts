@@ -1,4 +1,4 @@
-/** Follows the person's place, and adds the commands that hand it to an agent. */
+/** Follows the person's current cell, selection or file, and adds the commands that ask about it. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
@@ -6,17 +6,17 @@ import { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
+import { mayEdit } from '../client/role';
 import type { Reference } from '../client/types';
+import { CommandIDs, takes } from '../common/commands';
 import { agentIcon } from '../common/icons';
 import { attempt } from '../common/report';
-import { bundle } from '../common/words';
+import { Pointers } from '../documents/pointers';
+import { toCell } from '../documents/references';
 import { reserveFocus } from '../keyboard/reserve';
 import type { SessionPanel, SessionPanels } from '../panels/panels';
-import { mayEdit } from '../people/role';
-import { CommandIDs, IAgentsClient, IPointers, ISessionPanels } from '../tokens';
+import { bundle, IAgentsClient, IPointers, ISessionPanels } from '../tokens';
 import { offerFixes } from './fix';
-import { Pointers } from './pointers';
-import { toCell } from './references';
 
 export const pointersPlugin: JupyterFrontEndPlugin<Pointers> = {
   id: 'jupyter-agents:pointers',
@@ -98,29 +98,19 @@ export const askPlugin: JupyterFrontEndPlugin<void> = {
       icon: args => (args.isPalette ? undefined : agentIcon),
       isVisible: offered,
       isEnabled: args => (args.files ? chosenFiles().length > 0 : pointers.document.get() !== null),
-      describedBy: {
-        args: {
-          type: 'object',
-          properties: {
-            files: { type: 'boolean', description: trans.__("About the file browser's selection") },
-            isPalette: { type: 'boolean', description: trans.__('Whether the palette runs it') }
-          }
-        }
-      },
+      describedBy: takes({
+        files: ['boolean', trans.__("About the file browser's selection")],
+        isPalette: ['boolean', trans.__('Whether the palette runs it')]
+      }),
       execute: args => ask(args.files ? chosenFiles() : here())
     });
     commands.addCommand(CommandIDs.fix, {
       label: trans.__('Fix with Agent'),
       icon: args => (args.isPalette ? undefined : agentIcon),
       isVisible: () => offered() && Boolean(pointers.current()?.error),
-      describedBy: {
-        args: {
-          type: 'object',
-          properties: {
-            isPalette: { type: 'boolean', description: trans.__('Whether the palette runs it') }
-          }
-        }
-      },
+      describedBy: takes({
+        isPalette: ['boolean', trans.__('Whether the palette runs it')]
+      }),
       execute: () => {
         const panel = pointers.document.get();
         return panel instanceof NotebookPanel && fix(toCell(panel, panel.content.activeCellIndex));

@@ -2,11 +2,11 @@
 import type { Cell } from '@jupyterlab/cells';
 import { PathExt } from '@jupyterlab/coreutils';
 
-import type { ChatServices } from '../chat/context';
 import type { Reference } from '../client/types';
 import { countOf, namesIn } from '../documents/cells';
+import { toCell } from '../documents/references';
+import type { ChatServices } from '../panels/context';
 import { ownCommands } from '../tasks/cancelCommand';
-import { toCell } from './references';
 import type { Word } from './word';
 
 export interface Suggestion {
@@ -15,8 +15,8 @@ export interface Suggestion {
   /** What replaces the word. */
   text: string;
   reference?: () => Reference;
-  /** Enough of the reference to choose its icon. */
-  looks?: Reference;
+  /** Enough of the reference to choose an icon. */
+  iconFrom?: Reference;
 }
 
 const MOST_CELLS = 8;
@@ -41,13 +41,13 @@ async function commands(chat: ChatServices, query: string): Promise<Suggestion[]
 async function places(chat: ChatServices, query: string): Promise<Suggestion[]> {
   const cwd = chat.client.sessions.get().get(chat.id)?.cwd ?? '';
   const files = (await chat.client.api.get('/files', { query })).files.map(({ path, folder }) => {
-    const looks: Reference = { kind: folder ? 'folder' : 'file', path };
+    const iconFrom: Reference = { kind: folder ? 'folder' : 'file', path };
     return {
       label: PathExt.basename(path),
       detail: PathExt.dirname(path),
       text: `\`${PathExt.relative(`/${cwd}`, `/${path}`) || '.'}\``,
-      reference: () => looks,
-      looks
+      reference: () => iconFrom,
+      iconFrom
     };
   });
   const found = cells(chat, query.toLowerCase());
@@ -75,7 +75,7 @@ function cells({ pointers, trans }: ChatServices, query: string): Suggestion[] {
           detail: `${PathExt.basename(path)} · ${line.trim().slice(0, 200)}`,
           text: names[index]!,
           reference: () => toCell(notebook, notebook.content.widgets.indexOf(cell)),
-          looks: { kind: 'cell', path }
+          iconFrom: { kind: 'cell', path }
         });
       }
       if (found.length === MOST_CELLS) {

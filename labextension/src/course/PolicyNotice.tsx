@@ -1,11 +1,11 @@
-/** Says what the site's policy means for this person just now. It has nothing to tell a viewer. */
+/** Says what the site's policy means for this person just now. A viewer is shown nothing. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useState } from 'react';
 
 import type { AgentsClient } from '../client/client';
+import { useMayEdit } from '../client/role';
 import { Callout, Disclosure } from '../common/controls';
 import { useValue } from '../common/hooks';
-import { useMayEdit } from '../people/role';
 
 const COMPACT = new Intl.NumberFormat(undefined, { notation: 'compact' });
 

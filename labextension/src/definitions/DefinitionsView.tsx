@@ -4,26 +4,28 @@ import React, { useCallback, useEffect, useRef, useState } from 'react';
 
 import { messageOf, refusedWith } from '../client/errors';
 import type { DefinitionSource, DefinitionVerdict } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon } from '../common/controls';
 import { useValue } from '../common/hooks';
-import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded } from '../views/loading';
 import type { TabProps } from '../views/tabs';
 import { type Draft, storedDraft } from './draft';
 import { Editor } from './Editor';
-import type { DefinitionArgs } from './plugin';
 import { mayDelete, mayOverwrite, mayTakeName } from './questions';
 import { Trial } from './Trial';
 
 const CHECK_AFTER_MS = 250;
-const SOUND: DefinitionVerdict = {
+const NO_FAULTS: DefinitionVerdict = {
   fault: null,
   line: null,
   obstacle: null,
   barred: null,
   replaces: null
 };
+
+/** Without a `name` the view shows a new definition, from the template or as a `copy` of another. */
+export type DefinitionArgs = { name?: string; copy?: string };
 
 export function DefinitionsView({ args: { name, copy }, go }: TabProps<DefinitionArgs>) {
   const { client, trans } = useView();
@@ -77,7 +79,7 @@ export function DefinitionsView({ args: { name, copy }, go }: TabProps<Definitio
       </div>
       <Pending of={loaded} />
       {loaded.value && !loaded.stale && (
-        <Sheet
+        <DefinitionForm
           key={subject}
           {...loaded.value}
           subject={subject}
@@ -93,7 +95,7 @@ export function DefinitionsView({ args: { name, copy }, go }: TabProps<Definitio
   );
 }
 
-function Sheet(props: {
+function DefinitionForm(props: {
   source: DefinitionSource;
   refusal: string | null;
   subject: string;
@@ -116,10 +118,10 @@ function Sheet(props: {
     setEdited(latest.current);
   };
   /** Notes what the server holds, and what has been typed on top of that. */
-  const settle = (held: DefinitionSource, typed: Draft | null) => {
-    latest.current = typed ?? held;
+  const settle = (onServer: DefinitionSource, typed: Draft | null) => {
+    latest.current = typed ?? onServer;
     storedDraft(subject).set(typed);
-    setSource(held);
+    setSource(onServer);
     setEdited(typed);
   };
   const readOnly = refusal !== null || (source.path !== null && source.revision === null);
@@ -151,15 +153,15 @@ function Sheet(props: {
       return source.name;
     }
     const sent = latest.current;
-    const held = await write({ ...sent, name: sent.name.trim() });
-    if (!held) {
+    const onServer = await write({ ...sent, name: sent.name.trim() });
+    if (!onServer) {
       return null;
     }
-    const { name, revision } = held;
+    const { name, revision } = onServer;
     const { text } = latest.current;
     const since = text === sent.text ? null : { name, text, revision };
     storedDraft(`file/${name}`).set(since);
-    settle(held, isNew ? null : since);
+    settle(onServer, isNew ? null : since);
     if (isNew) {
       go({ name });
     }
@@ -199,7 +201,7 @@ function Sheet(props: {
   const origin = readOnly
     ? (refusal ?? trans.__('This site provides it. Copy it to make your own.'))
     : (source.path ?? trans.__('Built in. Saving replaces it with your version.'));
-  const stuck = busy || !!verdict?.fault || !draft.name.trim();
+  const blocked = busy || !!verdict?.fault || !draft.name.trim();
   return (
     <>
       <div className="jp-Agents-bar">
@@ -226,12 +228,12 @@ function Sheet(props: {
           {unsaved && edited && <Button onClick={revert}>{trans.__('Revert')}</Button>}
           <Button
             title={trans.__('Start it, and send its model one short prompt')}
-            disabled={stuck || (isNew && readOnly)}
+            disabled={blocked || (isNew && readOnly)}
             onClick={test}
           >
             {unsaved ? trans.__('Save and Test') : trans.__('Test')}
           </Button>
-          <Button primary disabled={stuck || !unsaved} onClick={save}>
+          <Button primary disabled={blocked || !unsaved} onClick={save}>
             {trans.__('Save')}
           </Button>
         </div>
@@ -254,14 +256,14 @@ function Sheet(props: {
 /** The verdict on the text, or on an earlier one while the person types. */
 function useVerdict(name: string, text: string): DefinitionVerdict | null {
   const { api, definitions } = useView().client;
-  const known = useValue(definitions); // It changes when a missing program has been installed.
+  const known = useValue(definitions); // Changes once a missing program is installed.
   const [verdict, setVerdict] = useState<DefinitionVerdict | null>(null);
   useEffect(() => {
     let wanted = true;
     const check = () =>
       api
         .post('/definition-check', { body: { name, text } })
-        .catch(error => ({ ...SOUND, obstacle: messageOf(error) }))
+        .catch(error => ({ ...NO_FAULTS, obstacle: messageOf(error) }))
         .then(found => wanted && setVerdict(found));
     const timer = window.setTimeout(check, CHECK_AFTER_MS);
     return () => {

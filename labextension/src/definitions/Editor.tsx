@@ -4,7 +4,7 @@ import { Compartment, EditorState, type Extension } from '@codemirror/state';
 import { Decoration, EditorView, keymap } from '@codemirror/view';
 import React, { useCallback, useEffect, useRef, useState } from 'react';
 
-import { type Build, labelled, useEditor, useLook } from '../diff/editor';
+import { type Build, labelled, useEditor, useEditorStyle } from '../diff/editor';
 import { useView } from '../views/context';
 
 const faulty = new Compartment();
@@ -17,7 +17,7 @@ function marking(line: number | null): Extension {
 }
 
 export function Editor(props: {
-  /** Only its first value counts. */
+  /** The initial text. Later values are ignored. */
   text: string;
   readOnly: boolean;
   fault: number | null;
@@ -26,13 +26,13 @@ export function Editor(props: {
 }) {
   const { readOnly, fault } = props;
   const label = useView().trans.__('Definition');
-  const look = useLook('definition.toml');
+  const style = useEditorStyle('definition.toml');
   const [view, setView] = useState<EditorView | null>(null);
   const latest = useRef(props);
   useEffect(() => void (latest.current = props));
   const build: Build = useCallback(
     parent => {
-      if (!look) {
+      if (!style) {
         return null;
       }
       const save = { key: 'Mod-s', run: () => (latest.current.onSave(), true) };
@@ -40,8 +40,8 @@ export function Editor(props: {
         parent,
         doc: latest.current.text,
         extensions: [
-          [look, labelled(label), history(), faulty.of([]), EditorState.readOnly.of(readOnly)],
-          EditorView.contentAttributes.of({ tabindex: '0' }), // The keyboard's way to scroll it.
+          [style, labelled(label), history(), faulty.of([]), EditorState.readOnly.of(readOnly)],
+          EditorView.contentAttributes.of({ tabindex: '0' }), // Lets the keyboard scroll.
           keymap.of([save, ...defaultKeymap, ...historyKeymap]),
           EditorView.updateListener.of(({ docChanged, state }) => {
             if (docChanged) {
@@ -53,7 +53,7 @@ export function Editor(props: {
       setView(made);
       return made;
     },
-    [look, label, readOnly]
+    [style, label, readOnly]
   );
   useEffect(() => view?.dispatch({ effects: faulty.reconfigure(marking(fault)) }), [view, fault]);
   return <div className="jp-Agents-definitionText" ref={useEditor(build)} />;

@@ -5,7 +5,7 @@ import React, { useEffect, useState } from 'react';
 import type { Api } from '../client/api';
 import { messageOf } from '../client/errors';
 import type { McpServer, Turn } from '../client/types';
-import { Callout, IconButton, Spinner } from '../common/controls';
+import { Callout, IconButton, Progress } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { durationLabel } from '../common/measures';
 import { McpServers } from '../launch/details';
@@ -59,7 +59,7 @@ export function Trial({ agent, onClose }: { agent: string; onClose: () => void }
       })
       .catch(error => ({ error: messageOf(error) }))
       .then(setResult);
-    // The session stays until now, because its logs are read from it.
+    // The session is deleted only when the test closes, because the launch logs come from it.
     return () => {
       closed.abort();
       made
@@ -75,12 +75,11 @@ export function Trial({ agent, onClose }: { agent: string; onClose: () => void }
           {result ? (
             <Outcome result={result} />
           ) : (
-            <p className="jp-Agents-progress">
-              <Spinner />
+            <Progress>
               {session && session.state !== 'starting'
                 ? trans.__('Waiting for the model…')
                 : trans.__('Starting the agent…')}
-            </p>
+            </Progress>
           )}
         </div>
         <IconButton

@@ -2,14 +2,12 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 
+import { mayEdit } from '../client/role';
+import { CommandIDs, takes } from '../common/commands';
 import { agentIcon } from '../common/icons';
-import { mayEdit } from '../people/role';
-import { CommandIDs } from '../tokens';
 import { IViews } from '../views/plugin';
 import { Tabs, type Views } from '../views/tabs';
-
-/** Without a `name` it is a new definition, from the template or as a `copy` of another. */
-export type DefinitionArgs = { name?: string; copy?: string };
+import type { DefinitionArgs } from './DefinitionsView';
 
 export const definitionsPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:definitions',
@@ -29,15 +27,10 @@ export const definitionsPlugin: JupyterFrontEndPlugin<void> = {
     app.commands.addCommand(CommandIDs.definitions, {
       label: trans.__('Agent Definitions'),
       caption: trans.__('Create, copy, edit and test agents'),
-      describedBy: {
-        args: {
-          type: 'object',
-          properties: {
-            name: { type: 'string', description: trans.__('The definition; a new one if missing') },
-            copy: { type: 'string', description: trans.__('The one that a new one starts from') }
-          }
-        }
-      },
+      describedBy: takes({
+        name: ['string', trans.__('The definition; a new one if missing')],
+        copy: ['string', trans.__('The one that a new one starts from')]
+      }),
       isEnabled: mayEdit,
       execute: ({ name, copy }: DefinitionArgs) => tabs.open({ name, copy })
     });

@@ -1,15 +1,10 @@
 /** What a person is asked before a definition is saved, or deleted. */
-import { Dialog, showDialog } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { DefinitionSource, DefinitionVerdict } from '../client/types';
 import { Sentence } from '../common/controls';
-
-async function agrees(title: string, body: React.JSX.Element | string, label: string) {
-  const buttons = [Dialog.cancelButton(), Dialog.warnButton({ label })];
-  return (await showDialog({ title, body, buttons, defaultButton: 0 })).button.accept;
-}
+import { agrees } from '../common/dialog';
 
 /** Whether a new definition should take this name, given what the server says of it. */
 export async function mayTakeName(

@@ -62,7 +62,7 @@ function Contents({ diff, bar }: { diff: Diff; bar?: PartBar }) {
         <>
           <Callout level="info" text={diff.reason} />
           {both(side => (
-            <Stored side={side} />
+            <SizeAndDownload side={side} />
           ))}
         </>
       );
@@ -85,7 +85,7 @@ export function downloadVersion(api: Api, version: string): void {
   download(api.link('/history/versions/{version}/content', { version }));
 }
 
-export function Stored({ side }: { side: Side }) {
+export function SizeAndDownload({ side }: { side: Side }) {
   const { client, trans } = useView();
   return (
     <div className="jp-Agents-actions">

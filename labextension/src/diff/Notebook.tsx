@@ -6,6 +6,7 @@ import { Callout } from '../common/controls';
 import { useSeen } from '../common/hooks';
 import { Markdown } from '../markdown/Markdown';
 import { useView } from '../views/context';
+import { cellName } from './cellNames';
 import { useLayout } from './layout';
 import { Outputs } from './Outputs';
 import { Pair } from './Pair';
@@ -66,7 +67,7 @@ function Cell(props: { cell: Json | null; language: string; tint?: 'added' | 're
   );
 }
 
-/** The later side of a diff. */
+/** The notebook on the later side of a diff, with no changes marked. */
 export function NotebookView({ diff }: { diff: Notebook }) {
   const { trans } = useView();
   return (
@@ -141,7 +142,7 @@ function ChangedCell(props: Parameters<typeof NotebookDiff>[0] & { cell: CellDif
   const { before, after, status } = cell;
   const { trans } = useView();
   const language = languageOf(diff, after ?? before);
-  const name = trans.__('Cell %1', (cell.after_index ?? cell.before_index ?? 0) + 1);
+  const name = cellName(cell, diff.cells, trans);
   const what = {
     added: trans.__('added'),
     removed: trans.__('removed'),

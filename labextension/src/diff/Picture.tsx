@@ -2,19 +2,10 @@
 import React, { useCallback, useState } from 'react';
 
 import type { Side } from '../client/types';
+import { dataUrl } from '../common/download';
 import { sizeLabel } from '../common/measures';
 import { useView } from '../views/context';
 import { Pending, useLoaded } from '../views/loading';
-
-/** Not an object URL: that has Jupyter's origin, where an SVG opened in a tab would run scripts. */
-function dataUrl(blob: Blob): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result as string);
-    reader.onerror = () => reject(reader.error ?? new Error('The image could not be read'));
-    reader.readAsDataURL(blob);
-  });
-}
 
 export function Picture({ side, mime, path }: { side: Side; mime: string; path: string }) {
   const { client, trans } = useView();

@@ -7,16 +7,7 @@ import { createPortal } from 'react-dom';
 
 import type { Hunk } from '../client/types';
 import { useView } from '../views/context';
-import {
-  BOUNDED,
-  type Build,
-  documentOf,
-  following,
-  labelled,
-  READ_ONLY,
-  useEditor,
-  useLook
-} from './editor';
+import { BOUNDED_DIFF, type Build, diffFromHunks, documentOf, labelled, READ_ONLY, useEditor, useEditorStyle } from './editor';
 import { useLayout } from './layout';
 
 const BAR_HEIGHT = 30;
@@ -24,21 +15,21 @@ const BAR_HEIGHT = 30;
 export function Source(props: { text: string; language: string; tint?: 'added' | 'removed' }) {
   const { text, language, tint } = props;
   const { trans } = useView();
-  const look = useLook(language);
+  const style = useEditorStyle(language);
   const build: Build = useCallback(
     parent => {
       const doc = documentOf(text.replace(/\r?\n$/, ''));
       const label = labelled(trans.__('Source'));
-      return look && new EditorView({ parent, doc, extensions: [look, READ_ONLY, label] });
+      return style && new EditorView({ parent, doc, extensions: [style, READ_ONLY, label] });
     },
-    [text, look, trans]
+    [text, style, trans]
   );
   return <div ref={useEditor(build)} className="jp-Agents-text" data-tint={tint} />;
 }
 
 type Bars = ReadonlyMap<HTMLElement, Hunk>;
 
-/** An empty bar that React fills while it is in view. Without `show` it only holds its place. */
+/** An empty bar that React fills while it is in view. Without `show` the bar is only a spacer. */
 class Bar extends WidgetType {
   constructor(
     private readonly hunk: Hunk,
@@ -63,7 +54,7 @@ class Bar extends WidgetType {
   }
 }
 
-/** Each hangs from the line before its hunk, which both sides have, so that they stay level. */
+/** Each bar hangs from the line before its hunk, which both sides have, so that they stay level. */
 function bars(doc: Text, widgets: [line: number, bar: Bar][]): Extension {
   const ranges = widgets
     .filter(([line]) => line > 0)
@@ -83,13 +74,13 @@ export function TextDiff(props: {
   const { before, after, language, hunks, bar } = props;
   const { trans } = useView();
   const { split, whole } = useLayout();
-  const look = useLook(language);
+  const style = useEditorStyle(language);
   const [shown, show] = useState<Bars>(new Map());
   const withBars = bar !== undefined;
 
   const build: Build = useCallback(
     parent => {
-      if (!look) {
+      if (!style) {
         return null;
       }
       const [a, b] = [documentOf(before), documentOf(after)];
@@ -97,10 +88,10 @@ export function TextDiff(props: {
       const blanks = barred.map((hunk): [number, Bar] => [hunk.before_start, new Bar(hunk)]);
       const filled = barred.map((hunk): [number, Bar] => [hunk.after_start, new Bar(hunk, show)]);
       const config = {
-        diffConfig: hunks ? following(hunks, a, b) : BOUNDED,
+        diffConfig: hunks ? diffFromHunks(hunks, a, b) : BOUNDED_DIFF,
         collapseUnchanged: whole ? undefined : { margin: 3, minSize: 4 }
       };
-      const extensions = [look, READ_ONLY, bars(b, filled), labelled(trans.__('After'))];
+      const extensions = [style, READ_ONLY, bars(b, filled), labelled(trans.__('After'))];
       if (!split) {
         const inline = unifiedMergeView({ ...config, original: a, mergeControls: false });
         return new EditorView({ parent, doc: b, extensions: [extensions, inline] });
@@ -108,11 +99,14 @@ export function TextDiff(props: {
       return new MergeView({
         ...config,
         parent,
-        a: { doc: a, extensions: [look, READ_ONLY, bars(a, blanks), labelled(trans.__('Before'))] },
+        a: {
+          doc: a,
+          extensions: [style, READ_ONLY, bars(a, blanks), labelled(trans.__('Before'))]
+        },
         b: { doc: b, extensions }
       });
     },
-    [before, after, hunks, withBars, look, split, whole, trans]
+    [before, after, hunks, withBars, style, split, whole, trans]
   );
 
   const first = hunks?.[0];

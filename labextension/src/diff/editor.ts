@@ -8,7 +8,7 @@ import { type RefObject, useEffect, useLayoutEffect, useRef, useState } from 're
 import type { Hunk } from '../client/types';
 import { useView } from '../views/context';
 
-export const BOUNDED: DiffConfig = { scanLimit: 2000, timeout: 300 };
+export const BOUNDED_DIFF: DiffConfig = { scanLimit: 2000, timeout: 300 };
 /** Milliseconds for finding the changed words of one file. After that, whole lines are marked. */
 const WORDS_BUDGET = 300;
 
@@ -23,14 +23,18 @@ function lineStart(document: Text, line: number): number {
 }
 
 /** Draws the server's hunks, so that what is shown is exactly what a button would reject. */
-export function following(hunks: readonly Hunk[], before: Text, after: Text): DiffConfig {
+export function diffFromHunks(hunks: readonly Hunk[], before: Text, after: Text): DiffConfig {
   const deadline = Date.now() + WORDS_BUDGET;
   const changes = hunks.flatMap(hunk => {
     const [fromA, toA] = [lineStart(before, hunk.before_start), lineStart(before, hunk.before_end)];
     const [fromB, toB] = [lineStart(after, hunk.after_start), lineStart(after, hunk.after_end)];
     const words =
       fromA < toA && fromB < toB && Date.now() < deadline
-        ? presentableDiff(before.sliceString(fromA, toA), after.sliceString(fromB, toB), BOUNDED)
+        ? presentableDiff(
+            before.sliceString(fromA, toA),
+            after.sliceString(fromB, toB),
+            BOUNDED_DIFF
+          )
         : [];
     return words.length > 0
       ? words.map(c => new Change(fromA + c.fromA, fromA + c.toA, fromB + c.fromB, fromB + c.toB))
@@ -45,10 +49,10 @@ export function labelled(label: string): Extension {
   return EditorView.contentAttributes.of({ 'aria-label': label });
 }
 
-/** The look for a file name or a MIME type; null until its language has loaded. */
-export function useLook(language: string): Extension | null {
+/** The theme and highlighting for a file name or a MIME type; null until the language has loaded. */
+export function useEditorStyle(language: string): Extension | null {
   const { languages, trans } = useView();
-  const [look, setLook] = useState<Extension | null>(null);
+  const [style, setStyle] = useState<Extension | null>(null);
   useEffect(() => {
     let wanted = true;
     const found = languages?.findByFileName(language) ?? languages?.findBest(language, false);
@@ -58,16 +62,16 @@ export function useLook(language: string): Extension | null {
         const phrases = { '$ unchanged lines': trans.__('%1 unchanged lines', '$') };
         const plain = [jupyterTheme, lineNumbers(), highlightSpecialChars()];
         const wrapped = [EditorView.lineWrapping, EditorState.phrases.of(phrases)];
-        return wanted && setLook([plain, wrapped, loaded?.support ?? []]);
+        return wanted && setStyle([plain, wrapped, loaded?.support ?? []]);
       });
     return () => void (wanted = false);
   }, [languages, language, trans]);
-  return look;
+  return style;
 }
 
 export type Build = (parent: HTMLElement) => { destroy(): void } | null;
 
-/** Holds what a memoized `build` makes. Its height outlasts a rebuild, so the reader stays put. */
+/** Mounts the editor that a memoized `build` makes. The height holds through a rebuild. */
 export function useEditor(build: Build): RefObject<HTMLDivElement> {
   const host = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {

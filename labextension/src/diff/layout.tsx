@@ -1,17 +1,10 @@
 /** How diffs are laid out: side by side where there is room, unless the person has chosen. */
 import { PathExt } from '@jupyterlab/coreutils';
 import { expandAllIcon } from '@jupyterlab/ui-components';
-import React, {
-  createContext,
-  type ReactNode,
-  useContext,
-  useLayoutEffect,
-  useMemo,
-  useRef,
-  useState
-} from 'react';
+import React, { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from 'react';
 
 import { IconButton } from '../common/controls';
+import { requiredContext } from '../common/hooks';
 import { inlineIcon, splitIcon } from '../common/icons';
 import { Stored } from '../common/stored';
 import { SurroundingsContext } from '../markdown/context';
@@ -28,15 +21,7 @@ interface Layout {
   setWhole: (whole: boolean) => void;
 }
 
-const LayoutContext = createContext<Layout | null>(null);
-
-export function useLayout(): Layout {
-  const layout = useContext(LayoutContext);
-  if (!layout) {
-    throw new Error('A diff is drawn only inside a FilePane');
-  }
-  return layout;
-}
+export const [LayoutContext, useLayout] = requiredContext<Layout>('LayoutContext');
 
 /** The part of a view that shows one file. Links in its Markdown start from that file's folder. */
 export function FilePane({ path, children }: { path: string; children: ReactNode }) {

@@ -1,4 +1,4 @@
-/** Names and finds cells as people see them. A notebook shows no cell's place, only its run. */
+/** Names and finds cells as people see them. A notebook shows execution counts, not positions. */
 import type { ICellModel, ICodeCellModel } from '@jupyterlab/cells';
 import { type Notebook, NotebookPanel } from '@jupyterlab/notebook';
 import type { TranslationBundle } from '@jupyterlab/translation';
@@ -16,7 +16,7 @@ export interface CellPlace {
   number?: number | null;
 }
 
-/** By its first line, as the server names it too. */
+/** Name a cell by its first line, as the server does. */
 export function nameByText(source: string, trans: TranslationBundle): string {
   const line = [...(/^[#\s]*(.{0,200})/u.exec(source)?.[1] ?? '').trimEnd()];
   const cut = line.length > LONGEST_QUOTE;
@@ -33,7 +33,7 @@ export function countOf(cell: ICellModel): number | null {
   return cell.type === 'code' ? (cell as ICodeCellModel).executionCount : null;
 }
 
-/** Each cell by the count beside it, unless it has none, or shares it after a kernel's restart. */
+/** Name each cell by its execution count, or by its text if the count is missing or not unique. */
 export function namesIn(notebook: Notebook, trans: TranslationBundle): string[] {
   const cells = notebook.widgets.map(({ model }) => ({ model, count: countOf(model) }));
   const uses = new Map<number | null, number>();
@@ -56,7 +56,7 @@ function idsIn(notebook: Notebook): string[] {
   return notebook.widgets.map(({ model }) => model.id);
 }
 
-/** Scrolls to the cell and makes it the current one. False if it has gone. */
+/** Scrolls to the cell and makes it the current one. False if the cell has gone. */
 export async function showCell(notebook: Notebook, place: CellPlace): Promise<boolean> {
   const index = indexIn(notebook, idsIn(notebook), place);
   if (index >= 0) {
@@ -69,7 +69,7 @@ export async function showCell(notebook: Notebook, place: CellPlace): Promise<bo
 
 /** What the cells of the open notebooks are called at present. */
 export class OpenCells {
-  /** It rises when a name may have changed. */
+  /** A counter that rises when a name may have changed. */
   readonly revision = new Value(0);
 
   private readonly panels = new Map<NotebookPanel, { ids: string[]; names: string[] } | null>();

@@ -67,7 +67,7 @@ export class ProjectFiles {
     return url.href;
   }
 
-  /** Whether a file or folder exists. It costs one listing per folder, however many are asked. */
+  /** Whether a file or folder exists. Each folder is listed once, however many paths are asked. */
   async exists(path: string): Promise<boolean> {
     return (await this.typeOf(path)) !== undefined;
   }

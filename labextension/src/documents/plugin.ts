@@ -5,12 +5,11 @@ import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { ITranslator, nullTranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
-import { bundle } from '../common/words';
-import { IAgentsClient, IProjectFiles } from '../tokens';
+import { bundle, IAgentsClient, IProjectFiles } from '../tokens';
 import { ProjectFiles } from './files';
-import { tellOfHeld } from './held';
+import { stopAskingOnceLoaded } from './slowLoading';
 import { DocumentSync } from './sync';
-import { stopAskingOnceLoaded } from './waiting';
+import { reportUnsharedDocuments } from './unshared';
 
 /** A job that writes all the time must not keep the file browser listing all the time. */
 const REFRESH_EVERY_MS = 500;
@@ -59,7 +58,7 @@ export const syncPlugin: JupyterFrontEndPlugin<void> = {
     const { socket } = client;
     const sync = new DocumentSync(app.shell, documents, client);
     let refresh = 0;
-    tellOfHeld(socket, app.shell, documents, opener);
+    reportUnsharedDocuments(socket, app.shell, documents, opener);
     stopAskingOnceLoaded(app.shell, documents, opener, translator ?? nullTranslator);
 
     const onFiles = (paths: string[], all: boolean): void => {

@@ -6,8 +6,8 @@ import type { Widget } from '@lumino/widgets';
 
 import type { AgentsClient } from '../client/client';
 import { refusedWith } from '../client/errors';
-import { type Trouble, troubleOf } from '../live/trouble';
 import { keepPosition } from './position';
+import { type Trouble, troubleOf } from './trouble';
 
 type Context = DocumentRegistry.Context;
 

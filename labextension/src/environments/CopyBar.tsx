@@ -1,17 +1,17 @@
 /** Says what a disposable session's copy alone holds, and offers the ways to keep it. */
-import React, { type RefObject, useEffect, useRef, useState } from 'react';
+import React, { type RefObject, useCallback, useEffect, useRef, useState } from 'react';
 
-import { useChat } from '../chat/context';
 import { messageOf } from '../client/errors';
-import type { Copy, News, Session } from '../client/types';
+import type { Copy, Session } from '../client/types';
 import { Button, Callout, Disclosure } from '../common/controls';
-import { useSession, useValue } from '../common/hooks';
+import { useNews, useSession, useValue } from '../common/hooks';
+import { PathList } from '../common/PathList';
 import { attempt } from '../common/report';
-import { PathList } from '../review/PathList';
+import { useChat } from '../panels/context';
 import { applyCopy, branchCopy, describe, discardCopy } from './copy';
 
-/** A large copy is looked at less often: at most for a tenth of the time. */
-const [LOOK_EVERY_MS, REST_PER_LOOK] = [2000, 10];
+/** A large copy is polled less often: at most for a tenth of the time. */
+const [POLL_EVERY_MS, REST_PER_POLL] = [2000, 10];
 
 export function CopyBar() {
   const { id, client } = useChat();
@@ -19,27 +19,26 @@ export function CopyBar() {
   return session?.has_copy ? <Bar session={session} /> : null;
 }
 
-interface Look {
+interface CopyState {
   copy?: Copy;
   error?: string;
   /** Whether nothing has happened since that could have changed the copy. */
   current: boolean;
 }
 
-/** Jobs and git change what would be lost and tell nobody, so a bar in view looks again and again. */
-function useCopy({ id, running, last_seq }: Session, bar: RefObject<HTMLElement>): Look {
+/** Jobs and git change what would be lost and tell nobody, so the bar polls while it is in view. */
+function useCopy({ id, running, last_seq }: Session, bar: RefObject<HTMLElement>): CopyState {
   const { client } = useChat();
   const [restores, setRestores] = useState(0);
-  useEffect(() => {
-    const heard = (_: unknown, news: News) => news.type === 'records' && setRestores(n => n + 1);
-    client.socket.news.connect(heard);
-    return () => void client.socket.news.disconnect(heard);
-  }, [client]);
+  useNews(
+    client,
+    useCallback(({ type }) => type === 'records' && setRestores(n => n + 1), [])
+  );
   const occasion = `${running ?? last_seq} ${restores} ${useValue(client.socket.state)}`;
-  const [found, setFound] = useState<Omit<Look, 'current'> & { occasion?: string }>({});
+  const [found, setFound] = useState<Omit<CopyState, 'current'> & { occasion?: string }>({});
   useEffect(() => {
     let [wanted, timer] = [true, 0];
-    const look = async () => {
+    const poll = async () => {
       const began = performance.now();
       const answer =
         bar.current?.checkVisibility() && !document.hidden
@@ -50,11 +49,11 @@ function useCopy({ id, running, last_seq }: Session, bar: RefObject<HTMLElement>
           : null;
       if (wanted) {
         setFound(old => answer ?? (old.occasion ? { copy: old.copy } : old));
-        const rest = Math.max(LOOK_EVERY_MS, REST_PER_LOOK * (performance.now() - began));
-        timer = window.setTimeout(() => void look(), answer ? rest : LOOK_EVERY_MS / 4);
+        const rest = Math.max(POLL_EVERY_MS, REST_PER_POLL * (performance.now() - began));
+        timer = window.setTimeout(() => void poll(), answer ? rest : POLL_EVERY_MS / 4);
       }
     };
-    void look();
+    void poll();
     return () => {
       wanted = false;
       window.clearTimeout(timer);

@@ -1,24 +1,18 @@
 /** What can be done with a disposable session's copy: apply it, branch it, discard it. */
 import { Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
-import type { CommandRegistry } from '@lumino/commands';
 import React from 'react';
 
-import type { AgentsClient } from '../client/client';
 import { messageOf, nullOn, refusedWith } from '../client/errors';
 import type { Copy, Outcome, PathReason, Session } from '../client/types';
 import { Callout } from '../common/controls';
+import { agrees } from '../common/dialog';
+import { PathList } from '../common/PathList';
 import { attempt } from '../common/report';
-import { reportTroubles } from '../review/outcome';
-import { PathList } from '../review/PathList';
-import { takeBack } from '../review/undoing';
-import { confirmEnding } from '../sessions/confirm';
-
-interface Tools {
-  client: AgentsClient;
-  commands: CommandRegistry;
-  trans: TranslationBundle;
-}
+import type { Services } from '../common/services';
+import { confirmEnding } from '../panels/confirmEnding';
+import { takeBack } from '../undo/actions';
+import { reportTroubles } from '../undo/dialogs';
 
 export function describe(changes: Copy['changes'], trans: TranslationBundle): PathReason[] {
   const kinds = {
@@ -36,45 +30,40 @@ export function describe(changes: Copy['changes'], trans: TranslationBundle): Pa
   });
 }
 
-export async function applyCopy(tools: Tools, { id }: Session): Promise<void> {
-  const { client, trans } = tools;
+export async function applyCopy(services: Services, { id }: Session): Promise<void> {
+  const { client, trans } = services;
   const apply = (overwrite: string[]) =>
     client.api.post('/sessions/{session}/copy/apply', { session: id, body: { overwrite } });
   const merged = await apply([]);
-  announce(tools, merged);
+  announce(services, merged);
   if (merged.conflicts.length === 0) {
     return reportTroubles(merged, trans);
   }
-  const { button } = await showDialog({
-    title: trans.__('Some files were changed in the project too'),
-    body: (
-      <div className="jp-Agents-dialog">
-        <p>{trans.__('These were left alone, and the agent’s versions are still in the copy.')}</p>
-        <PathList entries={merged.conflicts} trans={trans} />
-        <p>{trans.__('Replacing the project’s versions can be undone.')}</p>
-      </div>
-    ),
-    buttons: [
-      Dialog.cancelButton({ label: trans.__('Keep the Project’s') }),
-      Dialog.warnButton({ label: trans.__('Replace with the Copy’s') })
-    ],
-    defaultButton: 0
-  });
-  if (!button.accept) {
+  const replace = await agrees(
+    trans.__('Some files were changed in the project too'),
+    <div className="jp-Agents-dialog">
+      <p>{trans.__('These were left alone, and the agent’s versions are still in the copy.')}</p>
+      <PathList entries={merged.conflicts} trans={trans} />
+      <p>{trans.__('Replacing the project’s versions can be undone.')}</p>
+    </div>,
+    trans.__('Replace with the Copy’s'),
+    trans.__('Keep the Project’s')
+  );
+  if (!replace) {
     return reportTroubles({ ...merged, conflicts: [] }, trans);
   }
   const replaced = await apply(merged.conflicts.map(entry => entry.path));
-  announce(tools, replaced);
+  announce(services, replaced);
   reportTroubles(replaced, trans);
 }
 
-function announce(tools: Tools, { id, applied }: Outcome): void {
-  const { trans } = tools;
+function announce(services: Services, { id, applied }: Outcome): void {
+  const { trans } = services;
   if (id === null || applied.length === 0) {
     return;
   }
   const undo = () =>
-    takeBack(tools, id, { title: trans.__('Take the copy’s changes back out of the project?') });
+    takeBack(services, id, { title: trans.__('Take the copy’s changes back out of the project?') });
   Notification.success(
     trans._n(
       'Applied %1 change to the project',
@@ -93,7 +82,10 @@ function announce(tools: Tools, { id, applied }: Outcome): void {
   );
 }
 
-export async function branchCopy({ client, trans }: Tools, { id, title }: Session): Promise<void> {
+export async function branchCopy(
+  { client, trans }: Services,
+  { id, title }: Session
+): Promise<void> {
   const words = title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['changes'];
   const { value: name } = await InputDialog.getText({
     title: trans.__('Put the Copy’s Changes on a Branch'),
@@ -120,9 +112,13 @@ export async function branchCopy({ client, trans }: Tools, { id, title }: Sessio
   }
 }
 
-/** @param refusal Why the server did not go on after the last asking. */
-export async function discardCopy(tools: Tools, session: Session, refusal?: string): Promise<void> {
-  const { client, trans } = tools;
+/** @param refusal Why the server refused the previous attempt, when asking again. */
+export async function discardCopy(
+  services: Services,
+  session: Session,
+  refusal?: string
+): Promise<void> {
+  const { client, trans } = services;
   // A copy whose record is damaged cannot say what it holds, and must still be discarded.
   const copy = await client.api
     .get('/sessions/{session}/copy', { session: session.id })
@@ -156,7 +152,7 @@ export async function discardCopy(tools: Tools, session: Session, refusal?: stri
         if (!refusedWith(error, 409)) {
           throw error;
         }
-        return discardCopy(tools, session, messageOf(error));
+        return discardCopy(services, session, messageOf(error));
       });
   }
 }

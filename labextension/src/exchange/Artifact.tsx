@@ -8,14 +8,15 @@ import { download } from '../common/download';
 import { useSeen } from '../common/hooks';
 import { sizeLabel } from '../common/measures';
 import { attempt } from '../common/report';
-import { type FileServices, openFile, saveToProject } from './actions';
+import type { Services } from '../common/services';
+import { openFile, saveToProject } from './actions';
 import { iconFor } from './icons';
-import { LARGEST_UNASKED, Preview } from './Preview';
+import { LARGEST_AUTO_PREVIEW, Preview } from './Preview';
 
 /** Of many files at once, only the first few start with their previews open. */
 const UNFOLDED = 6;
 
-export function Artifacts({ files, services }: { files: SessionFile[]; services: FileServices }) {
+export function Artifacts({ files, services }: { files: SessionFile[]; services: Services }) {
   return (
     <div className="jp-Agents-artifacts">
       {files.map((file, at) => (
@@ -25,23 +26,23 @@ export function Artifacts({ files, services }: { files: SessionFile[]; services:
   );
 }
 
-function Artifact(props: { file: SessionFile; services: FileServices; folded: boolean }) {
+function Artifact(props: { file: SessionFile; services: Services; folded: boolean }) {
   const { file, services, folded } = props;
   const { commands, trans } = services;
   const card = useRef<HTMLElement>(null);
   const seen = useSeen(card);
-  const light = file.size <= LARGEST_UNASKED || ['table', 'text'].includes(file.preview ?? '');
+  const light = file.size <= LARGEST_AUTO_PREVIEW || ['table', 'text'].includes(file.preview ?? '');
   const [open, setOpen] = useState(!folded && light);
   return (
     <section ref={card} className="jp-Agents-artifact" aria-label={file.name}>
       <header>
         {file.preview ? (
           <Disclosure open={open} onToggle={setOpen}>
-            <Name file={file} />
+            <FileName file={file} />
           </Disclosure>
         ) : (
           <p>
-            <Name file={file} />
+            <FileName file={file} />
           </p>
         )}
         {file.preview && (
@@ -51,7 +52,7 @@ function Artifact(props: { file: SessionFile; services: FileServices; folded: bo
             onClick={() => openFile(commands, file)}
           />
         )}
-        <Keep file={file} services={services} />
+        <SaveButtons file={file} services={services} />
       </header>
       {file.caption && <p>{file.caption}</p>}
       {file.preview && open && seen && <Preview file={file} services={services} />}
@@ -59,7 +60,7 @@ function Artifact(props: { file: SessionFile; services: FileServices; folded: bo
   );
 }
 
-export function Name({ file }: { file: SessionFile }) {
+export function FileName({ file }: { file: SessionFile }) {
   return (
     <>
       <Icon icon={iconFor(file)} />
@@ -72,7 +73,7 @@ export function Name({ file }: { file: SessionFile }) {
 }
 
 /** The two ways to take a file out of its session. */
-export function Keep({ file, services }: { file: SessionFile; services: FileServices }) {
+export function SaveButtons({ file, services }: { file: SessionFile; services: Services }) {
   const { trans } = services;
   return (
     <>

@@ -3,16 +3,16 @@ import { Notification } from '@jupyterlab/apputils';
 import { closeIcon, errorIcon, fileUploadIcon } from '@jupyterlab/ui-components';
 import React, { type RefObject, useCallback, useEffect, useRef, useState } from 'react';
 
-import { useChat } from '../chat/context';
 import type { Reference, SessionFile } from '../client/types';
 import { Icon, IconButton } from '../common/controls';
 import { useSeen, useValue } from '../common/hooks';
 import { sizeLabel } from '../common/measures';
+import { useChat } from '../panels/context';
 import { useLoaded } from '../views/loading';
 import { openFile } from './actions';
 import { type FileId, referenceTo } from './files';
 import { iconFor } from './icons';
-import { LARGEST_UNASKED, useAddress } from './Preview';
+import { LARGEST_AUTO_PREVIEW, useAddress } from './Preview';
 import { receiveFiles } from './receiving';
 import { type Upload, Uploads } from './uploads';
 
@@ -57,8 +57,8 @@ export function useAttachments(input: RefObject<HTMLElement>) {
         />
       </>
     ),
-    /** Hand them to `send` once they are uploaded. They come back if the prompt is not stored. */
-    spend: async (send: Send): Promise<boolean> => {
+    /** Hand the files to `send` once uploaded. They come back if the prompt is not stored. */
+    sendWith: async (send: Send): Promise<boolean> => {
       const taken = await uploads.take();
       if (!taken) {
         const why = trans.__('A file could not be attached. Remove it, then send the prompt.');
@@ -153,7 +153,7 @@ function Sent({ id, session, name }: FileId & { name: string }) {
 
 function Chip({ name, file }: { name: string; file: SessionFile | undefined }) {
   const { commands } = useChat();
-  const pictured = file?.preview === 'image' && file.size <= LARGEST_UNASKED;
+  const pictured = file?.preview === 'image' && file.size <= LARGEST_AUTO_PREVIEW;
   return (
     <button type="button" title={name} onClick={() => file && openFile(commands, file)}>
       {pictured ? <Thumbnail file={file} /> : <Icon icon={iconFor(file)} />}

@@ -5,16 +5,18 @@ import { useSession } from '../common/hooks';
 import { useView } from '../views/context';
 import { Pending, useLoaded } from '../views/loading';
 import type { TabProps } from '../views/tabs';
-import { Artifacts, Keep, Name } from './Artifact';
+import { Artifacts, FileName, SaveButtons } from './Artifact';
 import type { FileId } from './files';
-import type { FileArgs } from './plugin';
 import { Preview } from './Preview';
 
+/** Without a `file` the view lists all of the session's files. */
+export type FileArgs = { session: string; file?: string; name?: string };
+
 export function FilesView({ args: { session, file } }: TabProps<FileArgs>) {
-  return file ? <One session={session} id={file} /> : <All session={session} />;
+  return file ? <OneFile session={session} id={file} /> : <AllFiles session={session} />;
 }
 
-function One({ session, id }: FileId) {
+function OneFile({ session, id }: FileId) {
   const view = useView();
   const { client, trans } = view;
   const loaded = useLoaded(
@@ -31,9 +33,9 @@ function One({ session, id }: FileId) {
     <section className="jp-Agents-artifact" aria-label={file.name}>
       <header>
         <p>
-          <Name file={file} />
+          <FileName file={file} />
         </p>
-        <Keep file={file} services={view} />
+        <SaveButtons file={file} services={view} />
       </header>
       {file.caption && <p>{file.caption}</p>}
       {file.preview ? (
@@ -47,7 +49,7 @@ function One({ session, id }: FileId) {
   );
 }
 
-function All({ session }: { session: string }) {
+function AllFiles({ session }: { session: string }) {
   const view = useView();
   const { client, trans } = view;
   const loaded = useLoaded(

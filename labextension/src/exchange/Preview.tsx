@@ -4,25 +4,27 @@ import React, { type ReactNode, useCallback, useEffect, useState } from 'react';
 import type { Api } from '../client/api';
 import type { SessionFile } from '../client/types';
 import { Button, Callout, Spinner } from '../common/controls';
+import { dataUrl } from '../common/download';
+import type { Services } from '../common/services';
 import { type Loaded, useLoaded } from '../views/loading';
-import { type FileServices, openFile } from './actions';
+import { openFile } from './actions';
 
 /** A larger file is fetched only when someone asks to see it. */
-export const LARGEST_UNASKED = 20 * 1024 * 1024;
+export const LARGEST_AUTO_PREVIEW = 20 * 1024 * 1024;
 const LINES = { card: 8, tab: 1000 };
 const NUMBER = /^[-+−]?[\d.,\s]*\d(e[-+]?\d+)?\s?%?$/i;
 
 interface Props {
   file: SessionFile;
-  services: FileServices;
-  /** Whether it fills a tab, not a card. */
+  services: Services;
+  /** Whether the preview fills a tab, not a card. */
   whole?: boolean;
 }
 
 export function Preview(props: Props) {
   const { preview } = props.file;
   const Kind =
-    preview === 'html' ? Page : preview === 'table' || preview === 'text' ? Start : Picture;
+    preview === 'html' ? HtmlPage : preview === 'table' || preview === 'text' ? Excerpt : Picture;
   return (
     <div className="jp-Agents-preview" data-kind={preview}>
       <Kind {...props} />
@@ -30,7 +32,7 @@ export function Preview(props: Props) {
   );
 }
 
-/** An address for an image or a PDF. An SVG gets a data URL: opened as a page, a blob's is ours. */
+/** An address for an image or a PDF. An SVG gets a data URL, so it cannot script our origin. */
 export function useAddress(api: Api, { session, id, type }: SessionFile): Loaded<string> {
   const loaded = useLoaded(
     useCallback(async () => {
@@ -39,23 +41,14 @@ export function useAddress(api: Api, { session, id, type }: SessionFile): Loaded
         file: id
       });
       const blob = new Blob([await content.blob()], { type });
-      return type === 'image/svg+xml' ? asDataUrl(blob) : URL.createObjectURL(blob);
+      return type === 'image/svg+xml' ? dataUrl(blob) : URL.createObjectURL(blob);
     }, [api, session, id, type])
   );
   useEffect(() => () => URL.revokeObjectURL(loaded.value ?? ''), [loaded.value]);
   return loaded;
 }
 
-function asDataUrl(blob: Blob): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result as string);
-    reader.onerror = () => reject(new Error(reader.error?.message));
-    reader.readAsDataURL(blob);
-  });
-}
-
-function waiting({ error, reload }: Loaded<unknown>, { trans }: FileServices): ReactNode {
+function loadingOrError({ error, reload }: Loaded<unknown>, { trans }: Services): ReactNode {
   return error === undefined ? (
     <p role="img" aria-label={trans.__('Loading…')}>
       <Spinner />
@@ -73,7 +66,7 @@ function Picture({ file, services, whole }: Props) {
   const [broken, setBroken] = useState(false);
   const unshown = <p>{trans.__('This browser cannot show the file. You can download it.')}</p>;
   if (!address.value) {
-    return waiting(address, services);
+    return loadingOrError(address, services);
   }
   if (file.preview === 'pdf') {
     return (
@@ -93,7 +86,7 @@ function Picture({ file, services, whole }: Props) {
   );
 }
 
-function Page({ file, services: { client, trans } }: Props) {
+function HtmlPage({ file, services: { client, trans } }: Props) {
   const [active, setActive] = useState(false);
   return (
     <>
@@ -123,21 +116,21 @@ function Page({ file, services: { client, trans } }: Props) {
   );
 }
 
-function Start({ file, services, whole }: Props) {
+function Excerpt({ file, services, whole }: Props) {
   const { client, commands, trans } = services;
   const { session, id } = file;
   const lines = whole ? LINES.tab : LINES.card;
-  const start = useLoaded(
+  const excerpt = useLoaded(
     useCallback(
       () =>
         client.api.get('/sessions/{session}/files/{file}/preview', { session, file: id, lines }),
       [client, session, id, lines]
     )
   );
-  if (!start.value) {
-    return waiting(start, services);
+  if (!excerpt.value) {
+    return loadingOrError(excerpt, services);
   }
-  const { rows, text, more } = start.value;
+  const { rows, text, more } = excerpt.value;
   return (
     <>
       <div tabIndex={0} role="group" aria-label={trans.__('Preview of %1', file.name)}>

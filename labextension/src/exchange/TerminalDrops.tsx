@@ -1,7 +1,7 @@
 /** Uploads the files that are dropped or pasted on a terminal, and types their paths into it. */
 import React, { useEffect, useState } from 'react';
 
-import { useChat } from '../chat/context';
+import { useChat } from '../panels/context';
 import { UploadChips } from './Attachments';
 import { receiveFiles } from './receiving';
 import { Uploads } from './uploads';
@@ -25,7 +25,7 @@ export function TerminalDrops({ node, paste }: { node: HTMLElement; paste: (s: s
   return <UploadChips uploads={uploads} />;
 }
 
-/** As one word for a shell. */
+/** Quote a path as one word for a shell. */
 function quoted(path: string): string {
   return /^[\w./-]+$/.test(path) ? path : `'${path.split("'").join("'\\''")}'`;
 }

@@ -1,26 +1,21 @@
 /** What a person can do with one of a session's files. */
-import { Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
+import { InputDialog, Notification } from '@jupyterlab/apputils';
 import { PathExt } from '@jupyterlab/coreutils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 
-import type { AgentsClient } from '../client/client';
 import { nullOn } from '../client/errors';
 import type { SessionFile } from '../client/types';
+import { CommandIDs } from '../common/commands';
+import { agrees } from '../common/dialog';
 import { attempt } from '../common/report';
-import { CommandIDs } from '../tokens';
-
-export interface FileServices {
-  client: AgentsClient;
-  commands: CommandRegistry;
-  trans: TranslationBundle;
-}
+import type { Services } from '../common/services';
 
 export function openFile(commands: CommandRegistry, { session, id, name }: SessionFile): void {
   void commands.execute(CommandIDs.openFiles, { session, file: id, name });
 }
 
-export async function saveToProject(services: FileServices, file: SessionFile): Promise<void> {
+export async function saveToProject(services: Services, file: SessionFile): Promise<void> {
   const { client, commands, trans } = services;
   const save = (path: string, overwrite: boolean) =>
     client.api.post('/sessions/{session}/files/{file}/save', {
@@ -60,15 +55,11 @@ export async function saveToProject(services: FileServices, file: SessionFile): 
   }
 }
 
-async function mayReplace(path: string, trans: TranslationBundle): Promise<boolean> {
-  const { button } = await showDialog({
-    title: trans.__('Replace the file?'),
-    body: trans.__('%1 exists already. If history covers it, you can get it back there.', path),
-    buttons: [
-      Dialog.cancelButton({ label: trans.__('Choose Another Name') }),
-      Dialog.warnButton({ label: trans.__('Replace') })
-    ],
-    defaultButton: 0
-  });
-  return button.accept;
+function mayReplace(path: string, trans: TranslationBundle): Promise<boolean> {
+  return agrees(
+    trans.__('Replace the file?'),
+    trans.__('%1 exists already. If history covers it, you can get it back there.', path),
+    trans.__('Replace'),
+    trans.__('Choose Another Name')
+  );
 }

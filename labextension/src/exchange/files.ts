@@ -9,7 +9,7 @@ export type FileId = Pick<SessionFile, 'session' | 'id'>;
 type Uploaded = Reply<'/sessions/{session}/attachments', 'post'>;
 
 /** The server's limit, known here too so that a file past it is not sent at all. */
-export const LARGEST = 100 * 1024 * 1024;
+export const LARGEST_UPLOAD = 100 * 1024 * 1024;
 
 export function referenceTo({ name, id, session }: SessionFile): Reference {
   return { kind: 'attachment', path: name, file: id, session };

@@ -3,14 +3,13 @@ import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { fileIcon } from '@jupyterlab/ui-components';
 
+import { CommandIDs } from '../common/commands';
 import type { SessionPanels } from '../panels/panels';
-import { CommandIDs, ISessionPanels } from '../tokens';
+import { ISessionPanels } from '../tokens';
 import { IViews } from '../views/plugin';
 import { addSessionView, type SessionView } from '../views/sessions';
 import type { Views } from '../views/tabs';
-
-/** Without a `file` it shows all of them. */
-export type FileArgs = { session: string; file?: string; name?: string };
+import type { FileArgs } from './FilesView';
 
 export const exchangePlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:exchange',

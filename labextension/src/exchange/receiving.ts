@@ -1,7 +1,7 @@
 /** Catches the files that are dropped or pasted on an element. */
-import { mayEdit } from '../people/role';
+import { mayEdit } from '../client/role';
 
-/** Returns what stops it. While files are held over the element, it has `data-dropping`. */
+/** Returns a function that stops listening. `node` has `data-dropping` while files are over it. */
 export function receiveFiles(node: HTMLElement, hint: string, got: (files: File[]) => void) {
   const stop = new AbortController();
   const options = { signal: stop.signal, capture: true };

@@ -7,7 +7,7 @@ import type { SessionFile } from '../client/types';
 import { Value } from '../client/value';
 import { sizeLabel } from '../common/measures';
 import { hasText, Stored } from '../common/stored';
-import { LARGEST, uploadFile } from './files';
+import { LARGEST_UPLOAD, uploadFile } from './files';
 
 export interface Upload {
   key: string;
@@ -19,8 +19,8 @@ export interface Upload {
   error?: string;
 }
 
-/** A prompt's context holds fifty things, and some are files of the project. */
-const MOST = 30;
+/** A prompt's context holds fifty references, and some are files of the project. */
+const MOST_FILES = 30;
 let count = 0;
 
 export class Uploads {
@@ -46,7 +46,7 @@ export class Uploads {
   add(files: File[]): void {
     for (const file of files) {
       const key = `${Date.now()}-${count++}`;
-      const error = this.objection(file);
+      const error = this.refusalOf(file);
       this.list.set([...this.list.get(), { key, name: file.name, progress: 0, error }]);
       if (!error) {
         const stop = new AbortController();
@@ -58,7 +58,7 @@ export class Uploads {
   remove({ key, file }: Upload): void {
     this.running.get(key)?.stop.abort();
     this.list.set(this.list.get().filter(upload => upload.key !== key));
-    // It goes with the session in any case.
+    // If this fails, the file is still deleted with its session.
     void (
       file &&
       this.api
@@ -71,7 +71,7 @@ export class Uploads {
     await Promise.all([...this.running.values()].map(each => each.done));
   }
 
-  /** Wait for those under way, and take them off the list. Null when one has failed. */
+  /** Wait for the uploads under way, and take all off the list. Null when one has failed. */
   async take(): Promise<Upload[] | null> {
     const keys = new Set(this.list.get().map(upload => upload.key));
     await this.settled();
@@ -87,15 +87,15 @@ export class Uploads {
     this.list.set([...taken, ...this.list.get()]);
   }
 
-  private objection(file: File): string | undefined {
-    if (file.size > LARGEST) {
+  private refusalOf(file: File): string | undefined {
+    if (file.size > LARGEST_UPLOAD) {
       return this.trans.__(
         'It is over %1, the limit for one file. Put it in the project instead.',
-        sizeLabel(LARGEST)
+        sizeLabel(LARGEST_UPLOAD)
       );
     }
-    const full = this.list.get().filter(upload => !upload.error).length >= MOST;
-    return full ? this.trans.__('A prompt takes at most %1 files.', MOST) : undefined;
+    const full = this.list.get().filter(upload => !upload.error).length >= MOST_FILES;
+    return full ? this.trans.__('A prompt takes at most %1 files.', MOST_FILES) : undefined;
   }
 
   private async send(key: string, source: File, signal: AbortSignal): Promise<void> {

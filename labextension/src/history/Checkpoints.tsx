@@ -1,14 +1,14 @@
 /** The checkpoints that people have named, then those from the starts of recent turns. */
 import React, { useCallback } from 'react';
 
+import { CommandIDs } from '../common/commands';
 import { Button } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { whenLabel } from '../common/measures';
-import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
 import { Pending, useLoaded, useRevision } from '../views/loading';
+import { AuthorMark } from './AuthorMark';
 import { CheckpointActions, Entry } from './Entry';
-import { AuthorMark } from './Who';
 
 const RECENT_TURNS = 20;
 

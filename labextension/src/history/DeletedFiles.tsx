@@ -2,9 +2,9 @@
 import { deleteIcon, fileIcon, folderIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useState } from 'react';
 
+import { CommandIDs } from '../common/commands';
 import { Button, Icon, IconButton } from '../common/controls';
 import { filesLabel, whenLabel } from '../common/measures';
-import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
 import { PathName } from '../views/PathName';
@@ -12,7 +12,7 @@ import { purge, recover } from './actions';
 import { authorLabel } from './words';
 
 const AT_A_TIME = 200;
-/** A search looks through this many. */
+/** A search looks through this many deleted paths. */
 const MOST = 20_000;
 
 export function DeletedFiles() {

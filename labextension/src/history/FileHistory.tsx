@@ -3,26 +3,28 @@ import { deleteIcon, downloadIcon, historyIcon, launchIcon } from '@jupyterlab/u
 import React, { memo, useCallback, useRef, useState } from 'react';
 
 import type { Version } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Button, Icon, IconButton, Spinner } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { momentLabel, sizeLabel, whenLabel } from '../common/measures';
 import { downloadVersion } from '../diff/FileDiff';
 import { FilePane, LayoutButtons } from '../diff/layout';
-import { CommandIDs } from '../tokens';
 import { Choice, Choices } from '../views/Choices';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
 import type { TabProps } from '../views/tabs';
 import { purge, restoreVersion } from './actions';
+import { AuthorMark, Doubt } from './AuthorMark';
 import { FolderHistory } from './FolderHistory';
-import type { FileHistoryArgs } from './plugin';
 import { Segments } from './Segments';
 import { Slider } from './Slider';
 import { isRenderable, type Mode, VersionView } from './VersionView';
-import { AuthorMark, Doubt } from './Who';
 import { authorLabel } from './words';
 
 const AT_A_TIME = 1000;
+
+/** `version` is the newest by default. `compare` is the version to show it against. */
+export type FileHistoryArgs = { path: string; version?: string; compare?: string };
 
 export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
   const view = useView();
@@ -38,7 +40,7 @@ export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
     }, [client, path, limit]),
     useRevision(useCallback((paths: string[]) => paths.includes(path), [path]))
   );
-  // The list's rows stay the same while the slider moves, if what they call does.
+  // `pick` must stay the same function, or each move of the slider would redraw every row.
   const latest = useRef(args);
   latest.current = args;
   const pick = useCallback(

@@ -12,7 +12,7 @@ import { purge, restoreVersion } from './actions';
 import { Timeline } from './Timeline';
 import { authorLabel } from './words';
 
-/** @param versions The folder's own, oldest first. */
+/** @param versions The versions of the folder itself, oldest first. */
 export function FolderHistory({ path, versions }: { path: string; versions: Version[] }) {
   const view = useView();
   const { trans } = view;

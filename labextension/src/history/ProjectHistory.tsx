@@ -4,11 +4,11 @@ import { addIcon, historyIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useState } from 'react';
 
 import type { Value } from '../client/value';
+import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon, IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { momentLabel } from '../common/measures';
 import { historyLabel } from '../common/words';
-import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
 import { useActions, useLoaded } from '../views/loading';
 import { finishRestore, undoRestore } from './actions';

@@ -2,10 +2,10 @@
 import React, { useCallback, useState } from 'react';
 
 import type { Schemas } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Button, Callout, Spinner } from '../common/controls';
 import { filesLabel, sizeLabel, whenLabel } from '../common/measures';
-import { PathList } from '../review/PathList';
-import { CommandIDs } from '../tokens';
+import { PathList } from '../common/PathList';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
 import { PathName } from '../views/PathName';

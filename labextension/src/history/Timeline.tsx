@@ -1,18 +1,21 @@
-/** Everything that has happened in the project or a folder, newest first, for all authors or for one. */
+/**
+ * Everything that has happened in the project or a folder, newest first, for all authors or for
+ * one.
+ */
 import { PathExt } from '@jupyterlab/coreutils';
 import React, { useCallback, useEffect, useState } from 'react';
 
 import type { Restore, TimelineEntry } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Button } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { clockLabel, dayLabel, filesLabel } from '../common/measures';
-import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
 import { PathName } from '../views/PathName';
 import { undoRestore } from './actions';
+import { AuthorMark, Doubt } from './AuthorMark';
 import { CheckpointActions, Entry } from './Entry';
-import { AuthorMark, Doubt } from './Who';
 import { authorLabel } from './words';
 
 const AT_A_TIME = 50;
@@ -53,7 +56,11 @@ export function Timeline({ folder }: { folder?: string }) {
           <h3 className="jp-Agents-heading">{day}</h3>
           <ul>
             {ofDay.map(entry => (
-              <Happening key={entry.id} {...{ entry, folder }} restore={restores?.get(entry.id)} />
+              <TimelineRow
+                key={entry.id}
+                {...{ entry, folder }}
+                restore={restores?.get(entry.id)}
+              />
             ))}
           </ul>
         </section>
@@ -108,7 +115,7 @@ function AuthorFilter(props: {
   );
 }
 
-function Happening(props: { entry: TimelineEntry; restore?: Restore; folder?: string }) {
+function TimelineRow(props: { entry: TimelineEntry; restore?: Restore; folder?: string }) {
   const { entry, restore, folder } = props;
   const view = useView();
   const { client, commands, trans } = view;

@@ -4,7 +4,7 @@ import React, { useCallback, useState } from 'react';
 import type { Api } from '../client/api';
 import type { Diff, Version } from '../client/types';
 import { Callout } from '../common/controls';
-import { FileDiff, Stored } from '../diff/FileDiff';
+import { FileDiff, SizeAndDownload } from '../diff/FileDiff';
 import { NotebookView } from '../diff/Notebook';
 import { Picture } from '../diff/Picture';
 import { Source } from '../diff/Text';
@@ -15,7 +15,7 @@ import { Pending, useLoaded } from '../views/loading';
 export type Mode = 'rendered' | 'source' | 'changes';
 
 /** Bytes of recent versions that are held, so that going back over them is instant. */
-const REMEMBERED = 32 << 20;
+const CACHE_BYTES = 32 << 20;
 
 export function isRenderable(path: string): boolean {
   return /\.(ipynb|md|markdown|svg|png|jpe?g|gif|webp|bmp|avif)$/i.test(path);
@@ -60,10 +60,10 @@ class Fetcher {
         : undefined;
     const shown = { diff, mode, source: await json?.text() };
     this.known.set(key, { shown, size: (diff.before?.size ?? 0) + (diff.after?.size ?? 0) });
-    let held = [...this.known.values()].reduce((sum, { size }) => sum + size, 0);
+    let bytes = [...this.known.values()].reduce((sum, { size }) => sum + size, 0);
     for (const [oldest, { size }] of this.known) {
-      if (held > REMEMBERED && this.known.delete(oldest)) {
-        held -= size;
+      if (bytes > CACHE_BYTES && this.known.delete(oldest)) {
+        bytes -= size;
       }
     }
     return shown;
@@ -111,7 +111,7 @@ function Contents({ diff, mode, source }: Shown) {
     case 'binary':
       return (
         <Callout level="info" text={diff.reason}>
-          <Stored side={after} />
+          <SizeAndDownload side={after} />
         </Callout>
       );
     case 'text':

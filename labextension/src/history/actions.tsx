@@ -1,15 +1,15 @@
-/** What people do to history and with it, each with its question and its report. */
+/** Restoring, recovering, naming checkpoints and erasing, each with its question and its report. */
 import { Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
 import React from 'react';
 
 import type { Outcome, Restore, Version } from '../client/types';
 import { Callout } from '../common/controls';
 import { momentLabel } from '../common/measures';
+import { PathList } from '../common/PathList';
 import { attempt } from '../common/report';
-import { type Operation, previewAndApply, type Proposal, reportTroubles } from '../review/outcome';
-import { PathList } from '../review/PathList';
-import { takeBack } from '../review/undoing';
-import { countLabel } from '../review/words';
+import { takeBack } from '../undo/actions';
+import { type Operation, previewAndApply, type Proposal, reportTroubles } from '../undo/dialogs';
+import { countLabel } from '../undo/words';
 import type { ViewServices } from '../views/context';
 
 const TOAST_MS = 8000;
@@ -39,7 +39,7 @@ async function restore(view: ViewServices, proposal: Omit<Proposal, 'accept'>): 
 export interface Moment {
   checkpoint: string;
   time: string;
-  /** Offered first, with the whole project one tick away. */
+  /** The folder to restore. The dialog has a tick that widens this to the whole project. */
   folder?: string;
   /** Whether nothing but that folder is offered. */
   only?: boolean;
@@ -82,7 +82,7 @@ export function restoreVersion(view: ViewServices, { id, time, type }: Version, 
   });
 }
 
-/** It overwrites nothing, so there is nothing to ask. */
+/** Bring deleted files back. That overwrites nothing, so there is no preview. */
 export async function recover(view: ViewServices, what: { paths?: string[]; deletion?: string }) {
   const { client, trans } = view;
   const notice = Notification.emit(trans.__('Bringing files back…'), 'in-progress', {

@@ -3,14 +3,14 @@ import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { Notification } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 
+import { mayEdit } from '../client/role';
 import type { MassDeletion } from '../client/types';
 import { filesLabel } from '../common/measures';
 import { attempt } from '../common/report';
-import { mayEdit } from '../people/role';
 import { IViews } from '../views/plugin';
 import type { Views } from '../views/tabs';
 
-/** So that the whole sentence fits in a notification. */
+/** A longer folder name is cut, so that the whole sentence fits in a notification. */
 const LONGEST_FOLDER = 50;
 /** With "Do not disturb", a toast never comes. */
 const DRAWING_TRIES = 50;
@@ -88,7 +88,7 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
     };
 
     const catchUp = async (): Promise<void> => {
-      // When history cannot answer, its status says why, and its next one brings us back here.
+      // When history cannot answer, its status says why, and the next status calls this again.
       const known = [...notices.keys()];
       const deletions = (await api.get('/history/deletions').catch(() => null))?.deletions;
       known.filter(id => deletions?.every(each => each.id !== id)).forEach(withdraw);

@@ -7,19 +7,15 @@ import { IFileBrowserFactory } from '@jupyterlab/filebrowser';
 import { historyIcon } from '@jupyterlab/ui-components';
 import React from 'react';
 
+import { mayEdit } from '../client/role';
 import { Value } from '../client/value';
+import { CommandIDs, takes } from '../common/commands';
 import { attempt } from '../common/report';
 import { addSidebar } from '../common/sidebar';
-import { mayEdit } from '../people/role';
-import { CommandIDs } from '../tokens';
 import { IViews } from '../views/plugin';
 import { Tabs, type Views } from '../views/tabs';
 import { ViewWidget } from '../views/widget';
-
-/** Without a `version` it is the newest. `compare` is the version to show it against. */
-export type FileHistoryArgs = { path: string; version?: string; compare?: string };
-
-const NO_ARGS = { args: { type: 'object', properties: {} } };
+import type { FileHistoryArgs } from './FileHistory';
 
 export const fileHistoryPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:file-history',
@@ -61,19 +57,11 @@ export const fileHistoryPlugin: JupyterFrontEndPlugin<void> = {
       label: args =>
         args.folder ? trans.__('Show Folder History') : trans.__('Show File History'),
       icon: args => (args.from ? historyIcon.bindprops({ stylesheet: 'menuItem' }) : undefined),
-      describedBy: {
-        args: {
-          type: 'object',
-          properties: {
-            path: {
-              type: 'string',
-              description: trans.__('The file or folder, if not the current one')
-            },
-            version: { type: 'string', description: trans.__('The version to show') },
-            compare: { type: 'string', description: trans.__('A version to compare it with') }
-          }
-        }
-      },
+      describedBy: takes({
+        path: ['string', trans.__('The file or folder, if not the current one')],
+        version: ['string', trans.__('The version to show')],
+        compare: ['string', trans.__('A version to compare it with')]
+      }),
       isEnabled: args => !!pathOf(args),
       execute: (args: Partial<FileHistoryArgs>) => {
         const path = pathOf(args);
@@ -139,13 +127,13 @@ export const projectHistoryPlugin: JupyterFrontEndPlugin<void> = {
 
     app.commands.addCommand(CommandIDs.history, {
       label: trans.__('Show Project History'),
-      describedBy: NO_ARGS,
+      describedBy: takes(),
       execute: () => app.shell.activateById(sidebar.id)
     });
     app.commands.addCommand(CommandIDs.checkpoint, {
       label: trans.__('New Checkpoint of the Project…'),
       isEnabled: mayEdit,
-      describedBy: NO_ARGS,
+      describedBy: takes(),
       execute: async () => {
         const { nameCheckpoint } = await import('./actions');
         await attempt(trans.__('Could not make the checkpoint'), nameCheckpoint(services));

@@ -10,7 +10,10 @@ import { follows, stopsIn } from './stops';
 const FRAMES = '.jp-MainAreaWidget, .jp-Agents-sidebar, .jp-Dialog';
 const FIELDS = 'input, textarea, [contenteditable]';
 
-/** Where a control stood: it and each of its ancestors in the frame, with what came before each. */
+/**
+ * Where a control stood: the control and its ancestors in the frame, each with its previous
+ * sibling.
+ */
 type Place = { node: Element; parent: HTMLElement; earlier: Element | null }[];
 
 export class FocusKeeper {
@@ -69,7 +72,9 @@ export class FocusKeeper {
       return;
     }
     for (const { parent, earlier } of place.filter(({ parent }) => parent.isConnected)) {
-      (pressed ? neighbourIn(parent, earlier) : asSpace(parent))?.focus({ preventScroll: true });
+      (pressed ? neighbourIn(parent, earlier) : focusableOnce(parent))?.focus({
+        preventScroll: true
+      });
       if (document.activeElement !== document.body && document.activeElement !== control) {
         return;
       }
@@ -87,7 +92,7 @@ function neighbourIn(parent: HTMLElement, earlier: Element | null): HTMLElement 
 }
 
 /** Lets a plain element take the focus, this once. Tab then goes on from there. */
-function asSpace(parent: HTMLElement): HTMLElement {
+function focusableOnce(parent: HTMLElement): HTMLElement {
   if (!parent.hasAttribute('tabindex')) {
     parent.tabIndex = -1;
     parent.style.outline = 'none';

@@ -17,14 +17,14 @@ export const keyboardPlugin: JupyterFrontEndPlugin<void> = {
   activate: () => {
     const keeper = new FocusKeeper();
     ignoreRepeatedPresses();
-    window.addEventListener('keydown', goRound, true);
+    window.addEventListener('keydown', wrapTabInDialog, true);
     Dialog.tracker.widgetAdded.connect((_, { node, disposed }) => {
       const recover = keeper.remember();
       disposed.connect(() => queueMicrotask(recover));
       const drawing = new MutationObserver(() => {
         if (node.matches(OUR_DIALOG)) {
           drawing.disconnect();
-          introduce(node);
+          labelAndFocus(node);
         }
       });
       drawing.observe(node, { childList: true, subtree: true });
@@ -33,7 +33,7 @@ export const keyboardPlugin: JupyterFrontEndPlugin<void> = {
 };
 
 /** JupyterLab finds a dialog's first stop before React draws the body, so Tab would skip that. */
-function goRound(event: KeyboardEvent): void {
+function wrapTabInDialog(event: KeyboardEvent): void {
   const { key, shiftKey, target } = event;
   const dialog = key === 'Tab' && target instanceof Element && target.closest(OUR_DIALOG);
   const stops = dialog ? stopsIn(dialog) : [];
@@ -45,7 +45,7 @@ function goRound(event: KeyboardEvent): void {
 }
 
 /** JupyterLab gives a dialog with a React body no name, and no focus until the page is idle. */
-function introduce(dialog: HTMLElement): void {
+function labelAndFocus(dialog: HTMLElement): void {
   const id = UUID.uuid4();
   dialog.querySelector('.jp-Dialog-header')?.setAttribute('id', id);
   dialog.setAttribute('aria-labelledby', id);

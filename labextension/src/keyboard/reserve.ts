@@ -14,7 +14,7 @@ document.addEventListener(
   { capture: true }
 );
 
-/** Call it before a wait. Afterwards, its result says whether the focus may still be taken. */
+/** Call this before a wait. The function that it returns says whether the focus may still be taken. */
 export function reserveFocus(): () => boolean {
   const before = clicks;
   return () => clicks === before;
@@ -24,7 +24,8 @@ export function reserveFocus(): () => boolean {
 export function focusOnceDrawn(widget: Widget, focus: () => void): void {
   const mayFocus = reserveFocus();
   const { node } = widget;
-  // Not its `renderPromise`, which waits until the page is idle: that can take many seconds.
+  // Not the widget's `renderPromise`, which waits until the page is idle: that can take many
+  // seconds.
   const look = (): void => {
     const { activeElement } = document;
     if (widget.isVisible && node.childElementCount === 0) {

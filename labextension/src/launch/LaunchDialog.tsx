@@ -32,7 +32,7 @@ interface Props {
   contents: Contents.IManager;
   trans: TranslationBundle;
   initial: Choice;
-  /** The dialog stays, with the cause, if this fails. */
+  /** Starts the session. If that fails, the dialog stays open and shows the cause. */
   start: (choice: Choice) => Promise<unknown>;
 }
 
@@ -170,15 +170,15 @@ function Form(
 
 /** The agents as they would fare in an environment. While `pending`, they are the last known. */
 function useDefinitions(client: AgentsClient, environment: string) {
-  const inTheirOwn = useValue(client.definitions);
+  const byDefault = useValue(client.definitions);
   const load = useCallback(
     async () =>
       environment ? (await client.api.get('/definitions', { environment })).definitions : null,
     [client, environment]
   );
-  const { value, stale, error, reload } = useLoaded(load, inTheirOwn);
+  const { value, stale, error, reload } = useLoaded(load, byDefault);
   return {
-    all: (environment && value) || inTheirOwn,
+    all: (environment && value) || byDefault,
     pending: environment !== '' && stale,
     error,
     reload: () => Promise.all([client.refreshDefinitions(), reload()])

@@ -11,7 +11,7 @@ import { durationLabel } from '../common/measures';
 import { attempt } from '../common/report';
 import { useLoaded } from '../views/loading';
 
-export interface Of {
+export interface LaunchProps {
   session: Session;
   client: AgentsClient;
   trans: TranslationBundle;
@@ -20,7 +20,7 @@ export interface Of {
 const MARKS = { completed: checkIcon, failed: errorIcon, cancelled: closeIcon };
 
 /** What a session's panel shows of its launch: all while it runs, and afterwards a failure. */
-export function Launching(props: Of) {
+export function Launching(props: LaunchProps) {
   const { session, client, trans } = props;
   const last = session.launch.at(-1);
   if (session.state === 'failed' && last?.status === 'failed') {
@@ -47,7 +47,7 @@ export function Launching(props: Of) {
   );
 }
 
-export function LaunchSteps(props: Of) {
+export function LaunchSteps(props: LaunchProps) {
   return (
     <ol className="jp-Agents-steps" aria-label={props.trans.__('Launch steps')}>
       {props.session.launch.map(step => (
@@ -57,8 +57,8 @@ export function LaunchSteps(props: Of) {
   );
 }
 
-function Step({ step, ...of }: Of & { step: LaunchStep }) {
-  const { trans } = of;
+function Step({ step, ...props }: LaunchProps & { step: LaunchStep }) {
+  const { trans } = props;
   const [open, setOpen] = useState(false);
   const words = {
     running: trans.__('Running'),
@@ -89,7 +89,7 @@ function Step({ step, ...of }: Of & { step: LaunchStep }) {
       ) : (
         <div className="jp-Agents-stepLine">{line}</div>
       )}
-      {open && step.log && <Log step={step} {...of} />}
+      {open && step.log && <Log step={step} {...props} />}
       {step.stall && step.status === 'running' && (
         <div role="status">
           <Callout level="warning" text={trans.__('This is taking long. %1', step.stall)} />
@@ -104,8 +104,8 @@ function Elapsed({ since, trans }: { since: string; trans: TranslationBundle }) 
   return <small>{seconds >= 1 && durationLabel(seconds, trans)}</small>;
 }
 
-/** It follows the end, unless the reader has scrolled up. */
-function Log({ step, session, client, trans }: Of & { step: LaunchStep }) {
+/** A step's log, which follows its end unless the reader has scrolled up. */
+function Log({ step, session, client, trans }: LaunchProps & { step: LaunchStep }) {
   const load = useCallback(
     () => client.api.get('/sessions/{session}/launch', { session: session.id }),
     [client, session.id]

@@ -7,7 +7,7 @@ import { Callout, Sentence, Spinner, StateMark } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import { useSession } from '../common/hooks';
 import { useLoaded } from '../views/loading';
-import { LaunchSteps, type Of } from './LaunchSteps';
+import { type LaunchProps, LaunchSteps } from './LaunchSteps';
 
 /** The server that gives every agent its notebook and history tools. */
 const OURS = 'jupyter_agents';
@@ -20,13 +20,13 @@ const MARKS = {
   unknown: 'stopped'
 } as const;
 
-export async function showDetails(of: Of): Promise<void> {
-  const { session, trans } = of;
+export async function showDetails(props: LaunchProps): Promise<void> {
+  const { session, trans } = props;
   const close = Dialog.okButton({ label: trans.__('Close') });
-  await new LiveDialog(session.agent_title, <Details {...of} />, [close]).launch();
+  await new LiveDialog(session.agent_title, <Details {...props} />, [close]).launch();
 }
 
-function Details(props: Of) {
+function Details(props: LaunchProps) {
   const { client, trans } = props;
   const session = useSession(client, props.session.id) ?? props.session;
   return (
@@ -47,7 +47,7 @@ function Details(props: Of) {
   );
 }
 
-function LiveServers({ session: { id, state }, client, trans }: Of) {
+function LiveServers({ session: { id, state }, client, trans }: LaunchProps) {
   const load = useCallback(
     () => client.api.get('/sessions/{session}/mcp-servers', { session: id }),
     [client, id]
@@ -69,7 +69,10 @@ function LiveServers({ session: { id, state }, client, trans }: Of) {
   );
 }
 
-export function McpServers({ servers, trans }: Pick<Of, 'trans'> & { servers: McpServer[] }) {
+export function McpServers({
+  servers,
+  trans
+}: Pick<LaunchProps, 'trans'> & { servers: McpServer[] }) {
   const words = {
     starting: trans.__('Starting'),
     connected: trans.__('Connected'),

@@ -10,17 +10,18 @@ import { DisposableSet } from '@lumino/disposable';
 import type { Widget } from '@lumino/widgets';
 
 import type { AgentsClient } from '../client/client';
+import { mayEdit, role } from '../client/role';
 import type { Definition, Session } from '../client/types';
+import { CommandIDs, takes } from '../common/commands';
 import { agentIcon, launchIcon, terminalAgentIcon, terminalTabIcon } from '../common/icons';
 import { attempt } from '../common/report';
 import { isDark } from '../common/theme';
-import { bundle, definitionLabel } from '../common/words';
+import { definitionLabel } from '../common/words';
 import { reserveFocus } from '../keyboard/reserve';
+import { addActions } from '../panels/actions';
 import { isLauncher } from '../panels/beside';
 import { SessionPanel, type SessionPanels } from '../panels/panels';
-import { mayEdit, role } from '../people/role';
-import { addActions } from '../sessions/actions';
-import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
+import { bundle, IAgentsClient, ISessionPanels } from '../tokens';
 import { COMMAND, commandOf } from './commandLine';
 import { askForCommand, showInstalls } from './dialogs';
 import type { Choice } from './LaunchDialog';
@@ -116,7 +117,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
         return;
       }
       const panel = await panels.open(session.id, mayFocus);
-      // Like any card, this one uses up its Launcher, which uncovers the document beneath.
+      // Like any card, this one closes its Launcher, which uncovers the document beneath.
       const covers = (other: Widget) => other !== origin && !(other instanceof SessionPanel);
       const usedUp = args.isLauncher && isLauncher(origin) && mayFocus();
       if (usedUp && [...app.shell.widgets('main')].some(covers)) {
@@ -147,17 +148,12 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
         named(args)?.reason?.replaceAll('`', '') ??
         trans.__('Start an agent in the current folder'),
       icon: args => (args.isPalette ? undefined : iconOf(named(args))),
-      describedBy: {
-        args: {
-          type: 'object',
-          properties: {
-            agent: { type: 'string', description: trans.__('A definition; asked for if missing') },
-            cwd: { type: 'string', description: trans.__('A folder of the project') },
-            isLauncher: { type: 'boolean', description: trans.__('Whether a card runs it') },
-            isPalette: { type: 'boolean', description: trans.__('Whether the palette runs it') }
-          }
-        }
-      },
+      describedBy: takes({
+        agent: ['string', trans.__('A definition; asked for if missing')],
+        cwd: ['string', trans.__('A folder of the project')],
+        isLauncher: ['boolean', trans.__('Whether a card runs it')],
+        isPalette: ['boolean', trans.__('Whether the palette runs it')]
+      }),
       execute: async args => {
         await attempt(trans.__('Could not start a session'), start(args));
       }
@@ -168,7 +164,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       label: trans.__('More Agents…'),
       caption: trans.__('See how to install other agents'),
       icon: addIcon,
-      describedBy: { args: { type: 'object', properties: {} } },
+      describedBy: takes(),
       execute: async () => {
         let all = client.definitions.get();
         while (all.some(each => each.install) && (await showInstalls(all, trans))) {
@@ -181,7 +177,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       label: trans.__('Launch Log and MCP Servers…'),
       caption: trans.__('See how the agent started, and whether its MCP servers are connected'),
       failure: trans.__('Could not show the launch'),
-      looks: true,
+      forViewers: true,
       run: async (session: Session) =>
         (await import('./details')).showDetails({ session, client, trans })
     };

@@ -3,31 +3,33 @@ import type { DocumentRegistry, DocumentWidget } from '@jupyterlab/docregistry';
 import { closeIcon, ReactWidget } from '@jupyterlab/ui-components';
 import React, { useLayoutEffect, useRef } from 'react';
 
+import { CommandIDs } from '../common/commands';
 import { Button, Icon, IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { warningIcon } from '../common/icons';
 import { attempt } from '../common/report';
-import { CommandIDs } from '../tokens';
-import type { Page } from './page';
-import { dismiss, type Trouble, troubleOf } from './trouble';
+import type { Services } from '../common/services';
+import { dismiss, type Trouble, troubleOf } from '../documents/trouble';
 
 type Context = DocumentRegistry.Context;
 type Action = [label: string, run: () => Promise<unknown>];
 
-export function addBar(document: DocumentWidget, page: Page): void {
-  // Lumino positions it absolutely, and must be told how tall its wrapped text has become.
+export function addBar(document: DocumentWidget, services: Services): void {
+  // Lumino positions the bar absolutely, and must be told how tall the wrapped text has become.
   const resize = (height: number): void => {
     bar.node.style.minHeight = `${height}px`;
     document.contentHeader.fit();
     document.fit();
   };
-  const bar = ReactWidget.create(<Bar context={document.context} page={page} resize={resize} />);
+  const bar = ReactWidget.create(
+    <Bar context={document.context} services={services} resize={resize} />
+  );
   document.contentHeader.addWidget(bar);
 }
 
-function Bar(props: { context: Context; page: Page; resize: (height: number) => void }) {
-  const { context, page, resize } = props;
-  const { trans } = page;
+function Bar(props: { context: Context; services: Services; resize: (height: number) => void }) {
+  const { context, services, resize } = props;
+  const { trans } = services;
   const trouble = useValue(troubleOf(context));
   const node = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
@@ -36,7 +38,7 @@ function Bar(props: { context: Context; page: Page; resize: (height: number) => 
     return () => observer.disconnect();
   }, [resize]);
 
-  const [text, actions] = trouble ? describe(trouble, context, page) : ['', []];
+  const [text, actions] = trouble ? describe(trouble, context, services) : ['', []];
   return (
     <div ref={node} role="alert">
       {trouble && (
@@ -61,14 +63,14 @@ function Bar(props: { context: Context; page: Page; resize: (height: number) => 
   );
 }
 
-function describe(trouble: Trouble, context: Context, page: Page): [string, Action[]] {
-  const { commands, trans } = page;
+function describe(trouble: Trouble, context: Context, services: Services): [string, Action[]] {
+  const { commands, trans } = services;
   const { cause = '', version } = trouble;
   const who = trouble.agent ?? trans.__('Another program');
   // JupyterLab shows why a save failed, and cancelling one is no failure.
   const save = () => context.save().catch(() => undefined);
   const comparing: Action[] = version
-    ? [[trans.__('Compare'), () => compare(context, version, page)]]
+    ? [[trans.__('Compare'), () => compare(context, version, services)]]
     : [];
   switch (trouble.kind) {
     case 'conflict':
@@ -104,8 +106,8 @@ function describe(trouble: Trouble, context: Context, page: Page): [string, Acti
 }
 
 /** History compares versions, so what is typed here becomes one first. */
-async function compare(context: Context, version: string, page: Page): Promise<void> {
-  const { client, commands } = page;
+async function compare(context: Context, version: string, services: Services): Promise<void> {
+  const { client, commands } = services;
   const { path, model } = context;
   if (model.collaborative) {
     await context.save();

@@ -2,12 +2,12 @@
 import { Notification } from '@jupyterlab/apputils';
 
 import type { Marker } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { attempt } from '../common/report';
-import { CommandIDs } from '../tokens';
-import type { Page } from './page';
+import type { Services } from '../common/services';
 
-export function createChip(marker: Marker, page: Page): HTMLElement {
-  const { client, commands, trans } = page;
+export function createChip(marker: Marker, services: Services): HTMLElement {
+  const { client, commands, trans } = services;
   // The turn knows the file by the name that it had then, which may not be the document's.
   const { session, turn, agent, path } = marker;
   const choice = { turns: [turn], parts: { [path]: [marker.part] } };

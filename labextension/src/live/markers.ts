@@ -6,16 +6,16 @@ import { Notebook } from '@jupyterlab/notebook';
 import { Throttler } from '@lumino/polling';
 
 import type { Marker, News } from '../client/types';
+import type { Services } from '../common/services';
 import { drawCells } from './cellMarkers';
 import { createChip } from './chip';
 import { drawLines } from './lineMarkers';
-import type { Page } from './page';
 
 const AT_MOST_EVERY_MS = 250;
 
-export function showMarkers(document: IDocumentWidget, page: Page): void {
+export function showMarkers(document: IDocumentWidget, services: Services): void {
   const { content, context } = document;
-  const { client } = page;
+  const { client } = services;
   if (!(content instanceof Notebook || content instanceof FileEditor)) {
     return;
   }
@@ -23,7 +23,7 @@ export function showMarkers(document: IDocumentWidget, page: Page): void {
   let asked = 0;
 
   const draw = (markers: Marker[]): void => {
-    const chip = (marker: Marker) => createChip(marker, page);
+    const chip = (marker: Marker) => createChip(marker, services);
     if (content instanceof Notebook) {
       drawCells(content, markers, chip);
     } else if (content.editor instanceof CodeMirrorEditor) {
@@ -32,11 +32,11 @@ export function showMarkers(document: IDocumentWidget, page: Page): void {
   };
   const load = async (): Promise<void> => {
     const mine = ++asked;
-    // Markers are a help, and the status says what is wrong when history cannot give them.
+    // If history cannot give the markers, none are drawn, and its status says why.
     const { markers } = await client.api
       .get('/markers', { path: context.path })
       .catch(() => ({ markers: [] }));
-    // The server places them in the file, which a document that it does not share may differ from.
+    // Markers count the file's lines, which an unshared document with unsaved edits may not match.
     const apart = context.model.dirty && !context.model.collaborative && markers.length > 0;
     if (mine === asked && !document.isDisposed && !apart && markers.length + shown.length > 0) {
       draw((shown = markers));

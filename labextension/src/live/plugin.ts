@@ -9,13 +9,13 @@ import type { Widget } from '@lumino/widgets';
 
 import type { AgentsClient } from '../client/client';
 import type { EditPlace } from '../client/types';
-import { bundle } from '../common/words';
+import { CommandIDs } from '../common/commands';
 import { reserveFocus } from '../keyboard/reserve';
+import { addActions, type SessionAction } from '../panels/actions';
+import { following } from '../panels/following';
 import type { SessionPanels } from '../panels/panels';
-import { type Action, addActions } from '../sessions/actions';
-import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
+import { bundle, IAgentsClient, ISessionPanels } from '../tokens';
 import { addBar } from './Bar';
-import { following } from './following';
 import { showMarkers } from './markers';
 import { reveal } from './reveal';
 import { keepTypedCells, TYPING_MS } from './typedCells';
@@ -34,14 +34,14 @@ export const markersPlugin: JupyterFrontEndPlugin<void> = {
     opener: IDocumentWidgetOpener,
     translator: ITranslator | null
   ) => {
-    const page = { client, commands: app.commands, trans: bundle(translator) };
+    const services = { client, commands: app.commands, trans: bundle(translator) };
     const equipped = new WeakSet<Widget>();
     const equip = (widget: Widget): void => {
       if (widget instanceof DocumentWidget && !equipped.has(widget)) {
         equipped.add(widget);
-        addBar(widget as DocumentWidget, page);
-        showMarkers(widget as DocumentWidget, page);
-        keepTypedCells(widget as DocumentWidget, page.trans);
+        addBar(widget as DocumentWidget, services);
+        showMarkers(widget as DocumentWidget, services);
+        keepTypedCells(widget as DocumentWidget, services.trans);
       }
     };
     opener.opened.connect((_, widget) => equip(widget));
@@ -66,9 +66,9 @@ export const takeOverPlugin: JupyterFrontEndPlugin<void> = {
   ) => {
     const trans = bundle(translator);
     const { api } = client;
-    const actions: Record<string, Action> = {
+    const actions: Record<string, SessionAction> = {
       [CommandIDs.follow]: {
-        looks: true,
+        forViewers: true,
         label: trans.__('Follow Agent'),
         caption: trans.__('Open each file that the agent edits, at the edit'),
         failure: trans.__('Could not follow the agent'),
@@ -103,7 +103,7 @@ export const takeOverPlugin: JupyterFrontEndPlugin<void> = {
 function follow(client: AgentsClient, show: (place: EditPlace) => Promise<void>): void {
   let shown: string | undefined;
   let typedAt = -Infinity;
-  const look = async (): Promise<void> => {
+  const showLastEdit = async (): Promise<void> => {
     const id = following.get();
     const place =
       id && (await client.api.get('/sessions/{session}/last-edit', { session: id })).edit;
@@ -114,17 +114,18 @@ function follow(client: AgentsClient, show: (place: EditPlace) => Promise<void>)
       }
     }
   };
-  const looker = new Throttler(
-    () => void look().catch(error => console.warn('jupyter-agents: could not follow:', error)),
+  const throttled = new Throttler(
+    () =>
+      void showLastEdit().catch(error => console.warn('jupyter-agents: could not follow:', error)),
     { limit: FOLLOW_EVERY_MS, edge: 'trailing' }
   );
   following.changed.connect(() => {
     shown = undefined;
-    void looker.invoke();
+    void throttled.invoke();
   });
   client.socket.news.connect((_, news) => {
     if (news.type === 'files' && following.get()) {
-      void looker.invoke();
+      void throttled.invoke();
     }
   });
   const onKey = ({ target }: KeyboardEvent): void => {

@@ -8,7 +8,7 @@ import { Notebook } from '@jupyterlab/notebook';
 
 import type { EditPlace } from '../client/types';
 
-/** If it `mayFocus`, the cursor goes there too. If not, the keyboard stays where it is. */
+/** The cursor goes to the edit too if `mayFocus` allows. Otherwise the focus stays where it is. */
 export async function reveal(
   documents: IDocumentManager,
   shell: ILabShell | null,

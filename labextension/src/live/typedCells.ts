@@ -2,7 +2,7 @@
  * Keeps a cell that the server removes while it is being typed in here.
  *
  * Keys that reach a removed cell vanish, and only this tab still has them. The server removes a
- * cell to delete it, to move it or to change its type, and notes each time what it had heard.
+ * cell to delete it, to move it or to change its type, and notes each time which edits it had received.
  */
 import type { ISharedCell, YNotebook } from '@jupyter/ydoc';
 import { Notification } from '@jupyterlab/apputils';
@@ -156,7 +156,7 @@ async function putBack(
     return cell;
   }
   if (source !== known) {
-    const { rebase } = await import('../review/rebase');
+    const { rebase } = await import('../common/rebase');
     successor.setSource(rebase(known, source, successor.source));
   }
   return successor;

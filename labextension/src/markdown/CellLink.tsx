@@ -23,7 +23,7 @@ export function CellLink({ cell }: { cell: NamedCell }) {
   );
 }
 
-/** A title from the server. It names one cell, or counts several, which lead to the first. */
+/** A title from the server, in which a cell's name or a count of cells links to the first cell. */
 export function LinkedTitle({ title, cells = [] }: { title: string; cells?: NamedCell[] }) {
   const [first, second] = cells;
   const several = /^\S+ (\d+ cells|all cells)/.exec(title)?.[1];

@@ -10,7 +10,7 @@ import { useSurroundings } from './context';
 /** Parsing more characters than this would be felt as a pause. */
 const MOST_HIGHLIGHTED = 50_000;
 
-/** @param wait Whether the code is still arriving. It stays plain until it is whole. */
+/** @param wait Whether the code is still arriving. Highlighting waits until the code is whole. */
 export function CodeBlock(props: {
   code: string;
   language: string;

@@ -2,11 +2,11 @@
 import type Token from 'markdown-it/lib/token.mjs';
 import React, { createElement, type CSSProperties, memo, type ReactNode, useRef } from 'react';
 
-import { InsertCell } from '../context/InsertCell';
 import { type Block, NOTHING, parse } from './blocks';
 import { CodeBlock } from './CodeBlock';
 import { Formula } from './Formula';
 import { Image } from './Image';
+import { InsertCell } from './InsertCell';
 import { InlineCode, Link } from './Link';
 
 /** @param growing Whether more text is on its way, so that the last block may be unfinished. */

@@ -18,7 +18,7 @@ parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 parser.validateLink = () => true;
 
 export interface Block {
-  /** The line that it starts on. */
+  /** The line that the block starts on. */
   line: number;
   source: string;
   tokens: Token[];
@@ -27,7 +27,7 @@ export interface Block {
 export interface Parsed {
   text: string;
   blocks: readonly Block[];
-  /** Whether it defines link references, which can change the meaning of any block. */
+  /** Whether the text defines link references, which can change the meaning of any block. */
   references: boolean;
 }
 

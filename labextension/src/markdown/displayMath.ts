@@ -10,7 +10,10 @@ const CLOSERS = new Map([
 /** Within a sentence `\[1\]` is more likely a pair of brackets, so a formula needs one of these. */
 const LIKE_TEX = /[=^]|\\[a-z]|[^\\]_/i;
 
-/** Use it after `@mdit/plugin-tex`, whose own rules see a closing mark only at a line's end. */
+/**
+ * Use this plugin after `@mdit/plugin-tex`, whose own rules see a closing mark only at a line's
+ * end.
+ */
 export function displayMath(parser: MarkdownIt): void {
   parser.block.ruler.disable(['math_block_dollar', 'math_block_bracket']);
   parser.block.ruler.after('blockquote', 'display_math', onOwnLines, {
@@ -35,7 +38,7 @@ function onOwnLines(state: StateBlock, first: number, end: number, silent: boole
   }
   const [tex = '', ...after] = lines.join('\n').split(closer);
   const followed = after.join(closer).trim() !== '';
-  // One that is still arriving is known by its opening mark, alone on a line.
+  // A formula that is still arriving is known by its opening mark, alone on a line.
   const unclosed = after.length === 0 && opening.trim().length > 2;
   if (!tex.trim() || unclosed || (followed && lines.length === 1)) {
     return false;

@@ -3,12 +3,12 @@ import React, { useCallback, useEffect, useRef, useState } from 'react';
 
 import type { Api } from '../client/api';
 import { nullOn } from '../client/errors';
+import { useMayEdit } from '../client/role';
 import type { Note } from '../client/types';
 import { Button, Callout, Icon } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { memoryIcon } from '../common/icons';
 import { attempt } from '../common/report';
-import { useMayEdit } from '../people/role';
 import { useView } from '../views/context';
 import { Pending, useLoaded, useRevision } from '../views/loading';
 import { NEW, useDrafts } from './drafts';
@@ -18,7 +18,7 @@ import { NoteView } from './NoteView';
 const PAGE = 100;
 const noFile = () => false;
 
-/** A note that is being edited stays listed, whatever the search, unless it is `gone`. */
+/** A note that is being edited stays listed, whatever the search, unless it was deleted (`gone`). */
 async function load(api: Api, query: string, limit: number, editing: { current: string[] }) {
   const found = await api.get('/memory', { query, limit });
   const unlisted = editing.current.filter(id => !found.notes.some(note => note.id === id));

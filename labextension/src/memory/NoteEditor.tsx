@@ -11,7 +11,7 @@ const MAX_NOTE = 4000;
 
 export function NoteEditor(props: {
   draft: Draft;
-  /** As it now stands. There is none for a new note, or for one that has been deleted. */
+  /** The note as the server now has it. Missing for a new note, or one that has been deleted. */
   note?: Note;
   onDraft: (draft: Draft) => void;
   onClose: () => void;
@@ -87,7 +87,7 @@ export function NoteEditor(props: {
           if (key === 'Enter' && (ctrlKey || metaKey) && ready) {
             void save();
           } else if (key === 'Escape' && text === (note?.text ?? '')) {
-            onClose(); // With something typed, that takes Cancel.
+            onClose(); // Once something is typed, only Cancel closes.
           }
         }}
       />

@@ -1,20 +1,20 @@
 /** One note, as the plain text that agents get. */
-import { Dialog, showDialog } from '@jupyterlab/apputils';
 import { Time } from '@jupyterlab/coreutils';
 import { deleteIcon, editIcon } from '@jupyterlab/ui-components';
 import React, { type ReactNode, useState } from 'react';
 
 import type { Note } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Button, IconButton } from '../common/controls';
+import { agrees } from '../common/dialog';
 import { attempt } from '../common/report';
-import { CommandIDs } from '../tokens';
 import { useView } from '../views/context';
 
 export function NoteView(props: {
   note: Note;
   onEdit: () => void;
   erase: () => Promise<void>;
-  /** Its editor, while it has one. */
+  /** The note's editor, while that is open. */
   children: ReactNode;
 }) {
   const { note, erase, children: editor } = props;
@@ -31,13 +31,8 @@ export function NoteView(props: {
   ];
   const open = () => commands.execute(CommandIDs.open, { id: note.session });
   const confirmErase = async () => {
-    const { button } = await showDialog({
-      title: trans.__('Delete this note?'),
-      body: trans.__('It is erased for everyone, for good.'),
-      buttons: [Dialog.cancelButton(), Dialog.warnButton({ label: trans.__('Delete') })],
-      defaultButton: 0
-    });
-    if (button.accept) {
+    const warning = trans.__('It is erased for everyone, for good.');
+    if (await agrees(trans.__('Delete this note?'), warning, trans.__('Delete'))) {
       await erase();
     }
   };

@@ -8,7 +8,7 @@ export interface Draft {
   /** The note's id, or `NEW`. */
   id: string;
   text: string;
-  /** Of the note's text that the draft began with. */
+  /** The note's revision when the draft began. */
   revision: number;
 }
 

@@ -2,8 +2,8 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 
+import { CommandIDs, takes } from '../common/commands';
 import { memoryIcon } from '../common/icons';
-import { CommandIDs } from '../tokens';
 import { IViews } from '../views/plugin';
 import { Tabs, type Views } from '../views/tabs';
 
@@ -25,7 +25,7 @@ export const memoryPlugin: JupyterFrontEndPlugin<void> = {
     app.commands.addCommand(CommandIDs.memory, {
       label: trans.__('Show Project Memory'),
       caption: trans.__('Read, edit and delete the notes that agents are given'),
-      describedBy: { args: { type: 'object', properties: {} } },
+      describedBy: takes(),
       execute: () => tabs.open({})
     });
     tabs.restore();

@@ -1,23 +1,15 @@
 /** A session panel's toolbar: its state, agent and folder, who is watching, and its menu. */
-import type { TranslationBundle } from '@jupyterlab/translation';
-import type { CommandRegistry } from '@lumino/commands';
 import React from 'react';
 
-import type { AgentsClient } from '../client/client';
 import { StateMark, Watchers } from '../common/controls';
+import { environmentLabel } from '../common/environments';
 import { useSession } from '../common/hooks';
+import type { Services } from '../common/services';
 import { stateLabel } from '../common/words';
-import { environmentLabel } from '../environments/words';
-import { LiveControls } from '../live/Controls';
-import { SessionMenuButton } from '../sessions/menu';
+import { LiveControls } from './LiveControls';
+import { SessionMenuButton } from './menu';
 
-export function SessionHeader(props: {
-  id: string;
-  client: AgentsClient;
-  commands: CommandRegistry;
-  trans: TranslationBundle;
-}) {
-  const { id, client, commands, trans } = props;
+export function SessionHeader({ id, client, commands, trans }: Services & { id: string }) {
   const session = useSession(client, id);
   if (!session) {
     return null;

@@ -4,10 +4,9 @@ import { PageConfig } from '@jupyterlab/coreutils';
 import { ITranslator } from '@jupyterlab/translation';
 
 import { attempt } from '../common/report';
-import { bundle } from '../common/words';
-import { chooseWorkspace } from '../people/workspace';
-import { ISessionPanels } from '../tokens';
+import { bundle, ISessionPanels } from '../tokens';
 import type { SessionPanels } from './panels';
+import { chooseWorkspace } from './workspace';
 
 const PARAMETER = 'agent-session';
 

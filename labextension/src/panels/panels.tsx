@@ -6,15 +6,15 @@ import { ReactWidget, Toolbar } from '@jupyterlab/ui-components';
 import type { Widget } from '@lumino/widgets';
 import React from 'react';
 
-import { draftsOf } from '../chat/drafts';
 import type { AgentsClient } from '../client/client';
+import { mayEdit } from '../client/role';
 import type { Session } from '../client/types';
 import { agentIcon, terminalTabIcon } from '../common/icons';
 import { reserveFocus } from '../keyboard/reserve';
-import { mayEdit } from '../people/role';
+import { draftsOf } from './drafts';
 import { SessionHeader } from './SessionHeader';
 
-/** Makes a panel's content. It is async so that its code can load on first use. */
+/** Makes a panel's content. Async, so that the content's code can load on first use. */
 export type ContentFactory = (session: Session) => Promise<Widget>;
 
 export class SessionPanel extends MainAreaWidget {
@@ -57,9 +57,9 @@ export class SessionPanels {
   async open(id: string, mayFocus = reserveFocus()): Promise<SessionPanel> {
     const panel = await this.show(id, mayFocus);
     const session = this.client.sessions.get().get(id);
-    // People open a task for its result.
+    // People open a task to read its result, so a task's agent is not started.
     if (mayEdit() && session?.state === 'stopped' && !session.task) {
-      this.client.api.act(id, 'warm').catch(() => undefined); // Sending would say why not.
+      this.client.api.act(id, 'warm').catch(() => undefined); // A failure shows on sending.
     }
     return panel;
   }

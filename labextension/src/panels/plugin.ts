@@ -3,8 +3,8 @@ import { ILabShell, ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyter
 import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
-import { bundle } from '../common/words';
-import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
+import { CommandIDs, takes } from '../common/commands';
+import { bundle, IAgentsClient, ISessionPanels } from '../tokens';
 import { SessionPanels } from './panels';
 
 export const panelsPlugin: JupyterFrontEndPlugin<SessionPanels> = {
@@ -26,16 +26,13 @@ export const panelsPlugin: JupyterFrontEndPlugin<SessionPanels> = {
 
     app.commands.addCommand(CommandIDs.open, {
       label: trans.__('Open Agent Session'),
-      describedBy: {
-        args: {
-          type: 'object',
-          required: ['id'],
-          properties: {
-            id: { type: 'string', description: trans.__('The session') },
-            warm: { type: 'boolean', description: trans.__('False leaves a stopped agent stopped') }
-          }
-        }
-      },
+      describedBy: takes(
+        {
+          id: ['string', trans.__('The session')],
+          warm: ['boolean', trans.__('False leaves a stopped agent stopped')]
+        },
+        ['id']
+      ),
       execute: ({ id, warm }) =>
         warm === false ? panels.show(id as string) : panels.open(id as string)
     });

@@ -5,14 +5,14 @@ import { PageConfig } from '@jupyterlab/coreutils';
 import { ITranslator } from '@jupyterlab/translation';
 import React from 'react';
 
-import { useChat } from '../chat/context';
 import type { AgentsClient } from '../client/client';
 import type { Person } from '../client/types';
+import { CommandIDs, takes } from '../common/commands';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { isText, Stored } from '../common/stored';
-import { bundle } from '../common/words';
-import { CommandIDs, IAgentsClient } from '../tokens';
+import { useChat } from '../panels/context';
+import { bundle, IAgentsClient } from '../tokens';
 
 /** Jupyter holds the name in its login cookie, which expires, and goes at logout. */
 const chosen = new Stored('name', isText);
@@ -79,7 +79,7 @@ export const namePlugin: JupyterFrontEndPlugin<void> = {
     commands.addCommand(CommandIDs.setName, {
       label: trans.__('Set Your Name…'),
       caption: trans.__('Choose the name on your prompts, answers and saves'),
-      describedBy: { args: { type: 'object', properties: {} } },
+      describedBy: takes(),
       execute: async () => {
         const me = client.status.get()?.user;
         const { value } = await InputDialog.getText({

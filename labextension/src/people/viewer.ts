@@ -9,8 +9,8 @@ import type { IDocumentWidget } from '@jupyterlab/docregistry';
 import { ITranslator } from '@jupyterlab/translation';
 import { Widget } from '@lumino/widgets';
 
-import { bundle } from '../common/words';
-import { mayEdit, role } from './role';
+import { mayEdit, role } from '../client/role';
+import { bundle } from '../tokens';
 
 function freeze(widget: IDocumentWidget): void {
   const { model, sessionContext } = widget.context;

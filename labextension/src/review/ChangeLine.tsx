@@ -4,7 +4,7 @@ import React from 'react';
 
 import type { Change } from '../client/types';
 import { PathName } from '../views/PathName';
-import { doubtLabel } from './words';
+import { doubtLabel } from './marks';
 
 export function ChangeLine({ change, trans }: { change: Change; trans: TranslationBundle }) {
   const { path, kind, added, removed } = change;

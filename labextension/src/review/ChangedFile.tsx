@@ -5,10 +5,10 @@ import React, { useState } from 'react';
 
 import { messageOf } from '../client/errors';
 import type { Change, Patch } from '../client/types';
-import { Button, Callout, Disclosure, IconButton, Sentence, Spinner } from '../common/controls';
+import { Button, Callout, Disclosure, IconButton, Progress, Sentence } from '../common/controls';
+import { PatchView } from '../diff/PatchView';
 import { ChangeLine } from './ChangeLine';
-import { DiffView } from './DiffView';
-import { doubtLabel } from './words';
+import { doubtLabel } from './marks';
 
 export function ChangedFile(props: {
   change: Change;
@@ -61,15 +61,13 @@ export function ChangedFile(props: {
       )}
       {open &&
         (!diff ? (
-          <p className="jp-Agents-progress">
-            <Spinner /> {trans.__('Loading the diff…')}
-          </p>
+          <Progress>{trans.__('Loading the diff…')}</Progress>
         ) : 'error' in diff ? (
           <Callout level="error" text={diff.error}>
             <Button onClick={load}>{trans.__('Try Again')}</Button>
           </Callout>
         ) : (
-          <DiffView patch={diff} trans={trans} />
+          <PatchView patch={diff} trans={trans} />
         ))}
     </li>
   );

@@ -1,36 +1,31 @@
 /** The card of what a turn changed, with Review, Undo and Redo. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import { redoIcon, undoIcon } from '@jupyterlab/ui-components';
-import type { CommandRegistry } from '@lumino/commands';
-import React, { useCallback, useEffect, useMemo, useRef, useState } from 'react';
+import React, { useCallback, useMemo, useRef, useState } from 'react';
 
-import type { AgentsClient } from '../client/client';
 import type { RowOf } from '../client/rows';
-import type { News, Review, Turn } from '../client/types';
+import type { Review, Turn } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon, Spinner } from '../common/controls';
-import { useSeen } from '../common/hooks';
+import { useNews, useSeen } from '../common/hooks';
+import { PathList, Unprotected } from '../common/PathList';
 import { attempt } from '../common/report';
+import type { Services } from '../common/services';
 import type { ProjectFiles } from '../documents/files';
-import { CommandIDs } from '../tokens';
+import { redo, undoTurns } from '../undo/actions';
 import { useActions, useLoaded } from '../views/loading';
 import { ChangedFile } from './ChangedFile';
 import { inReviewOrder } from './marks';
-import { PathList, Unprotected } from './PathList';
-import { redo, undoTurns } from './undoing';
 
 const AT_FIRST = 8;
 const AT_A_TIME = 200;
 
-interface Props {
+interface Props extends Services {
   session: string;
   row: RowOf<'changes'>;
-  client: AgentsClient;
-  commands: CommandRegistry;
   files: ProjectFiles;
-  trans: TranslationBundle;
 }
 
-/** Events say that something was undone. Only history knows what stands undone after them all. */
+/** The turn's review, once it has had an undo: only history knows what is undone after all redos. */
 function useReview({ session, row, client }: Props, seen: boolean): Review | null | undefined {
   const [turn, wanted] = [row.turn ?? '', seen && row.undo !== null];
   const { value, reload } = useLoaded(
@@ -42,11 +37,10 @@ function useReview({ session, row, client }: Props, seen: boolean): Review | nul
   );
   // Leaving a conflict as it is changes no file, and so makes no event.
   const waiting = !!value?.conflicts.length;
-  useEffect(() => {
-    const onNews = (_: unknown, news: News) => waiting && news.type === 'records' && void reload();
-    client.socket.news.connect(onNews);
-    return () => void client.socket.news.disconnect(onNews);
-  }, [client, reload, waiting]);
+  useNews(
+    client,
+    useCallback(({ type }) => waiting && type === 'records' && reload(), [reload, waiting])
+  );
   return value;
 }
 

@@ -3,26 +3,25 @@ import { checkIcon, historyIcon, launchIcon, redoIcon, undoIcon } from '@jupyter
 import React, { useCallback, useState } from 'react';
 
 import type { FileChange, Review } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon, IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { FileDiff, partsOf } from '../diff/FileDiff';
 import { LayoutButtons } from '../diff/layout';
-import { CommandIDs } from '../tokens';
+import { redo } from '../undo/actions';
+import { reportTroubles } from '../undo/dialogs';
 import { useView } from '../views/context';
 import { Pending, type Run, useLoaded } from '../views/loading';
 import { PathName } from '../views/PathName';
-import { undoneBy, type Verdict, verdictOn } from './marks';
+import { doubtLabel, undoneBy, type Verdict, verdictOn } from './marks';
 import { mergeDraft } from './mergeDraft';
 import { MergeEditor } from './MergeEditor';
-import { reportTroubles } from './outcome';
-import { redo } from './undoing';
-import { doubtLabel } from './words';
 
 interface Props {
   session: string;
   review: Review;
   file: FileChange;
-  /** Whether a turn that changed it has yet to end. */
+  /** Whether a turn that changed the file has yet to end. */
   running: boolean;
   run: Run;
   /** The whole file has been kept or rejected. */
@@ -40,7 +39,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
       () => api.get('/sessions/{session}/review/diff', { session, turns: ids, path }),
       [api, session, ids, path]
     ),
-    // The diff of several turns is composed from what stands of them.
+    // The diff of several turns is composed from their changes that are not undone.
     JSON.stringify([file.before, file.after, file.undone])
   );
   const diff = loaded.stale ? undefined : loaded.value;
@@ -86,7 +85,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
     }
   };
 
-  /** An undo of just this is taken back at once. One that did more is previewed. */
+  /** An undo of just this file or part is taken back at once. One that did more is previewed. */
   const redoOf = (part?: string) => {
     const by = undoneBy(file, part);
     const undo = review.undos.find(each => each.restore === by?.restore);

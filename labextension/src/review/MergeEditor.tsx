@@ -9,26 +9,18 @@ import type { Body } from '../client/routes';
 import type { Conflict } from '../client/types';
 import { Button, Callout } from '../common/controls';
 import { useValue } from '../common/hooks';
-import {
-  BOUNDED,
-  type Build,
-  documentOf,
-  labelled,
-  READ_ONLY,
-  useEditor,
-  useLook
-} from '../diff/editor';
+import { BOUNDED_DIFF, type Build, documentOf, labelled, READ_ONLY, useEditor, useEditorStyle } from '../diff/editor';
 import { CodeBlock } from '../markdown/CodeBlock';
+import { reportTroubles } from '../undo/dialogs';
 import { useView } from '../views/context';
 import { Pending, type Run, useLoaded } from '../views/loading';
 import { PathName } from '../views/PathName';
 import { mergeDraft, type Piece, pieceOf, type Subject } from './mergeDraft';
-import { reportTroubles } from './outcome';
 
 type Answer = Pick<Body<'/sessions/{session}/review/conflict'>, 'text' | 'cells' | 'take'>;
 
 export function MergeEditor(props: {
-  /** None when it is opened outside a review, for a restore. */
+  /** Missing when the editor is opened outside a review, for a restore. */
   session?: string;
   subject: Subject;
   path: string;
@@ -74,7 +66,7 @@ export function MergeEditor(props: {
     [draft, starts]
   );
   const answered = conflict !== undefined || loaded.error !== undefined;
-  const homeless = typed?.pieces.filter(
+  const orphaned = typed?.pieces.filter(
     piece => answered && !starts.has(piece.id) && piece.text !== piece.start
   );
 
@@ -167,7 +159,7 @@ export function MergeEditor(props: {
             }
           />
         )}
-        {homeless?.map(piece => (
+        {orphaned?.map(piece => (
           <section
             key={piece.id}
             className="jp-Agents-cell"
@@ -269,11 +261,11 @@ function Merge(props: {
 }) {
   const { id, undone, left, language, results } = props;
   const { trans } = useView();
-  const look = useLook(language);
+  const style = useEditorStyle(language);
   const right = trans.__('Result');
   const build: Build = useCallback(
     parent => {
-      if (!look) {
+      if (!style) {
         return null;
       }
       const editing = [
@@ -287,15 +279,15 @@ function Merge(props: {
       ];
       return new MergeView({
         parent,
-        a: { doc: documentOf(undone), extensions: [look, READ_ONLY, labelled(left)] },
-        b: { doc: documentOf(results.get(id).text), extensions: [look, editing, labelled(right)] },
-        diffConfig: BOUNDED,
+        a: { doc: documentOf(undone), extensions: [style, READ_ONLY, labelled(left)] },
+        b: { doc: documentOf(results.get(id).text), extensions: [style, editing, labelled(right)] },
+        diffConfig: BOUNDED_DIFF,
         collapseUnchanged: { margin: 5, minSize: 8 },
         revertControls: 'a-to-b',
         renderRevertControl: () => arrow(trans.__('Take these lines'))
       });
     },
-    [id, undone, look, left, right, results, trans]
+    [id, undone, style, left, right, results, trans]
   );
   return (
     <div className="jp-Agents-text">

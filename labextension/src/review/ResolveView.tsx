@@ -10,14 +10,16 @@ import { useActions } from '../views/loading';
 import { PathName } from '../views/PathName';
 import type { TabProps } from '../views/tabs';
 import { MergeEditor } from './MergeEditor';
-import type { ResolveArgs } from './plugin';
+
+/** `paths` are those still in conflict. `redo` says that the restore was an undo of turns. */
+export type ResolveArgs = { restore: string; paths: string[]; redo?: boolean };
 
 export function ResolveView({ args, go }: TabProps<ResolveArgs>) {
   const { trans } = useView();
   const { restore, paths, redo } = args;
   const { run } = useActions();
   const [chosen, choose] = useState<string>();
-  // Kept as the arguments that were cancelled, so that Resolve in a dialog opens the editor again.
+  // Holds the `args` that were cancelled, so that new ones from a dialog open the editor again.
   const [cancelled, setCancelled] = useState<ResolveArgs>();
   const path = paths.find(each => each === chosen) ?? paths[0];
   if (path === undefined) {

@@ -3,11 +3,13 @@ import { checkIcon, redoIcon, undoIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useState } from 'react';
 
 import type { FileChange, Review, UndoRequest } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon, IconButton, Spinner } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { agentIcon, reviewIcon } from '../common/icons';
+import { Unprotected } from '../common/PathList';
 import { FilePane } from '../diff/layout';
-import { CommandIDs } from '../tokens';
+import { redo, undoTurns } from '../undo/actions';
 import { Choice, Choices } from '../views/Choices';
 import { useView } from '../views/context';
 import { Pending, type Run, useActions, useLoaded, useRevision } from '../views/loading';
@@ -15,11 +17,11 @@ import type { TabProps } from '../views/tabs';
 import { ChangeLine } from './ChangeLine';
 import { FileReview } from './FileReview';
 import { inReviewOrder, nextOpen, verdictOn } from './marks';
-import { Unprotected } from './PathList';
-import type { ReviewArgs } from './plugin';
-import { redo, undoTurns } from './undoing';
 
 const FILES_AT_A_TIME = 300;
+
+/** Without a `turn` the review covers the whole session. */
+export type ReviewArgs = { session: string; turn?: string; path?: string };
 
 export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
   const { client, trans } = useView();

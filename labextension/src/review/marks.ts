@@ -1,4 +1,6 @@
-/** Reads a file's review marks, and orders files for review. */
+/** Reads a file's review marks, words its doubts, and orders files for review. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+
 import type { Change, FileChange } from '../client/types';
 
 export type Verdict = 'open' | 'kept' | 'rejected';
@@ -28,4 +30,12 @@ export function inReviewOrder<T extends Change>(changes: readonly T[]): T[] {
 export function nextOpen(files: readonly FileChange[], path: string): FileChange | undefined {
   const at = files.findIndex(file => file.path === path);
   return [...files.slice(at + 1), ...files.slice(0, at)].find(file => verdictOn(file) === 'open');
+}
+
+/** Why a change may not be the agent's, with the cause by name where history has one. */
+export function doubtLabel(cause: string | null | undefined, trans: TranslationBundle): string {
+  return trans.__(
+    'This may not be the agent’s change. %1',
+    cause ?? trans.__('Something else was at work too.')
+  );
 }

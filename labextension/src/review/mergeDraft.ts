@@ -1,9 +1,9 @@
-/** What a person has typed in the merge view. It outlasts the view, and a reload of the page. */
+/** What a person has typed in the merge view. The draft outlasts the view, and a reload. */
 import { PageConfig } from '@jupyterlab/coreutils';
 
 import { Value } from '../client/value';
+import { rebase } from '../common/rebase';
 import { hasText, isText, Stored } from '../common/stored';
-import { rebase } from './rebase';
 
 /** The result for one cell, or for the whole of a text, whose id is empty. */
 export interface Piece {
@@ -29,7 +29,7 @@ export interface MergeDraft extends Subject {
 
 const drafts = new Map<string, Value<MergeDraft | null>>();
 
-/** @param owner The session in whose review it is typed, or else the restore. */
+/** @param owner The session in whose review the draft is typed, or else the restore. */
 export function mergeDraft(owner: string, path: string): Value<MergeDraft | null> {
   const name = `merge:${PageConfig.getBaseUrl()}:${owner}:${path}`;
   let draft = drafts.get(name);

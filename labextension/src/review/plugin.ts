@@ -2,18 +2,15 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 
+import { CommandIDs, takes } from '../common/commands';
 import { reviewIcon } from '../common/icons';
 import type { SessionPanels } from '../panels/panels';
-import { CommandIDs, ISessionPanels } from '../tokens';
+import { ISessionPanels } from '../tokens';
 import { IViews } from '../views/plugin';
 import { addSessionView, type SessionView } from '../views/sessions';
 import { Tabs, type Views } from '../views/tabs';
-
-/** Without a `turn` it is the whole session. */
-export type ReviewArgs = { session: string; turn?: string; path?: string };
-
-/** `paths` are those still in conflict. `redo` says that the restore was an undo of turns. */
-export type ResolveArgs = { restore: string; paths: string[]; redo?: boolean };
+import type { ResolveArgs } from './ResolveView';
+import type { ReviewArgs } from './ReviewView';
 
 export const reviewPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:review',
@@ -47,16 +44,11 @@ export const reviewPlugin: JupyterFrontEndPlugin<void> = {
     });
     app.commands.addCommand(CommandIDs.resolve, {
       label: trans.__('Resolve Conflicts'),
-      describedBy: {
-        args: {
-          type: 'object',
-          properties: {
-            restore: { type: 'string', description: trans.__('The restore or undo to take back') },
-            paths: { type: 'array', description: trans.__('The files in conflict') },
-            redo: { type: 'boolean', description: trans.__('Whether taking it back is a redo') }
-          }
-        }
-      },
+      describedBy: takes({
+        restore: ['string', trans.__('The restore or undo to take back')],
+        paths: ['array', trans.__('The files in conflict')],
+        redo: ['boolean', trans.__('Whether taking it back is a redo')]
+      }),
       execute: ({ restore, paths, redo }: Partial<ResolveArgs>) => {
         if (restore && Array.isArray(paths)) {
           conflicts.open({ restore, paths, redo });

@@ -4,27 +4,52 @@ import { ICommandPalette, InputDialog } from '@jupyterlab/apputils';
 import { ITranslator, type TranslationBundle } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
+import { role } from '../client/role';
+import { hasRuntime } from '../client/sessions';
 import type { Session } from '../client/types';
-import { bundle } from '../common/words';
-import { isIsolated } from '../environments/words';
+import { CommandIDs } from '../common/commands';
+import { download } from '../common/download';
+import { isIsolated } from '../common/environments';
+import { addActions, type SessionAction } from '../panels/actions';
+import { confirmEnding, type Question } from '../panels/confirmEnding';
 import type { SessionPanels } from '../panels/panels';
-import { role } from '../people/role';
 import { share } from '../people/sharing';
 import { deleteWarning, stopWarning } from '../tasks/warnings';
-import { CommandIDs, IAgentsClient, ISessionPanels } from '../tokens';
-import { type Action, addActions } from './actions';
-import { confirmEnding } from './confirm';
-
-export function hasRuntime({ state }: Session): boolean {
-  return state !== 'stopped' && state !== 'failed';
-}
+import { bundle, IAgentsClient, ISessionPanels } from '../tokens';
 
 function actions(
   client: AgentsClient,
   panels: SessionPanels,
   trans: TranslationBundle
-): Record<string, Action> {
+): Record<string, SessionAction> {
   const { api } = client;
+  const archive = async ({ id, title, archived }: Session) => {
+    const question = { title: trans.__('Archive “%1”?', title), accept: trans.__('Archive') };
+    if (archived || (await confirmEnding(api, id, question, trans))) {
+      await api.post('/sessions/{session}/archive', {
+        session: id,
+        body: { archived: !archived }
+      });
+      if (!archived) {
+        panels.find(id)?.close();
+      }
+    }
+  };
+  const endRuntime =
+    (action: 'stop' | 'restart' | 'rebuild' | 'reset', question: (session: Session) => Question) =>
+    async (session: Session) =>
+      (await confirmEnding(api, session.id, question(session), trans)) &&
+      api.act(session.id, action);
+  const exporting = (format: 'markdown' | 'json' | 'hand-in', extension: string) => ({
+    failure: trans.__('Could not export the session'),
+    forViewers: true,
+    run: async ({ id: session, title }: Session) => {
+      const exported = await (format === 'hand-in'
+        ? api.read('/sessions/{session}/hand-in', { session })
+        : api.read('/sessions/{session}/export', { session, format }));
+      download(await exported.blob(), `${title}.${extension}`);
+    }
+  });
   return {
     [CommandIDs.rename]: {
       label: trans.__('Rename Session…'),
@@ -46,7 +71,7 @@ function actions(
       label: trans.__('Share Session…'),
       caption: trans.__('Copy a link that opens the session, and choose who has access'),
       failure: trans.__('Could not share the session'),
-      looks: true,
+      forViewers: true,
       run: session => share(api, session, trans)
     },
     [CommandIDs.fork]: {
@@ -67,52 +92,65 @@ function actions(
       caption: trans.__('End the agent and its processes. The next prompt starts it again.'),
       failure: trans.__('Could not stop the agent'),
       enabled: hasRuntime,
-      run: async ({ id, title }) => {
-        const question = {
-          title: trans.__('Stop “%1”?', title),
-          accept: trans.__('Stop'),
-          warning: stopWarning(client, id, trans)
-        };
-        return (await confirmEnding(api, id, question, trans)) && api.act(id, 'stop');
-      }
+      run: endRuntime('stop', ({ id, title }) => ({
+        title: trans.__('Stop “%1”?', title),
+        accept: trans.__('Stop'),
+        warning: stopWarning(client, id, trans)
+      }))
     },
     [CommandIDs.restart]: {
       label: trans.__('Restart Agent'),
       caption: trans.__('Read the definition again, connect its MCP servers, and resume'),
       failure: trans.__('Could not restart the agent'),
-      run: async ({ id, title }) => {
-        const question = { title: trans.__('Restart “%1”?', title), accept: trans.__('Restart') };
-        return (await confirmEnding(api, id, question, trans)) && api.act(id, 'restart');
-      }
+      run: endRuntime('restart', ({ title }) => ({
+        title: trans.__('Restart “%1”?', title),
+        accept: trans.__('Restart')
+      }))
     },
     [CommandIDs.rebuild]: {
       label: trans.__('Rebuild Environment…'),
       caption: trans.__('Make the sandbox or container afresh, keeping files and the conversation'),
       failure: trans.__('Could not rebuild the environment'),
       enabled: isIsolated,
-      run: async ({ id, title }) => {
-        const question = {
-          title: trans.__('Rebuild “%1”?', title),
-          accept: trans.__('Rebuild'),
-          warning: trans.__(
-            'What the agent installed in its home folder is removed, and a container’s image is built or pulled again. Files and the conversation stay.'
-          )
-        };
-        return (await confirmEnding(api, id, question, trans)) && api.act(id, 'rebuild');
-      }
+      run: endRuntime('rebuild', ({ title }) => ({
+        title: trans.__('Rebuild “%1”?', title),
+        accept: trans.__('Rebuild'),
+        warning: trans.__(
+          'What the agent installed in its home folder is removed, and a container’s image is built or pulled again. Files and the conversation stay.'
+        )
+      }))
     },
     [CommandIDs.reset]: {
       label: trans.__('Reset Agent’s Context…'),
       caption: trans.__('Restart the agent with no memory of this conversation'),
       failure: trans.__('Could not reset the context'),
-      run: async ({ id, title }) => {
-        const question = {
-          title: trans.__('Reset “%1”?', title),
-          accept: trans.__('Reset'),
-          warning: trans.__('The agent forgets this conversation. The transcript and files stay.')
-        };
-        return (await confirmEnding(api, id, question, trans)) && api.act(id, 'reset');
-      }
+      run: endRuntime('reset', ({ title }) => ({
+        title: trans.__('Reset “%1”?', title),
+        accept: trans.__('Reset'),
+        warning: trans.__('The agent forgets this conversation. The transcript and files stay.')
+      }))
+    },
+    [CommandIDs.archive]: {
+      label: trans.__('Archive Session'),
+      caption: trans.__('Stop the agent and put the session away. Its transcript stays.'),
+      failure: trans.__('Could not archive the session'),
+      toggled: session => session.archived ?? false,
+      run: archive
+    },
+    [CommandIDs.exportMarkdown]: {
+      label: trans.__('Export Session as Markdown'),
+      caption: trans.__('Download the conversation, with its tool calls and changed files'),
+      ...exporting('markdown', 'md')
+    },
+    [CommandIDs.exportJson]: {
+      label: trans.__('Export Session as JSON'),
+      caption: trans.__('Download every event of the transcript'),
+      ...exporting('json', 'json')
+    },
+    [CommandIDs.exportHandIn]: {
+      label: trans.__('Export Session to Hand In'),
+      caption: trans.__('Download one page with the conversation, and whose each change was'),
+      ...exporting('hand-in', 'html')
     },
     [CommandIDs.delete]: {
       label: trans.__('Delete Session…'),
@@ -137,7 +175,7 @@ function actions(
 
 export const commandsPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:commands',
-  description: 'Adds the commands that rename, fork, stop, restart, reset and delete a session.',
+  description: 'Adds the commands that act on a session.',
   autoStart: true,
   requires: [IAgentsClient, ISessionPanels],
   optional: [ICommandPalette, ITranslator],

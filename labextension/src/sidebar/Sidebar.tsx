@@ -1,41 +1,24 @@
 /** The sidebar's content: every session with its state, and how history is doing. */
 import { Time } from '@jupyterlab/coreutils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import { addIcon, historyIcon } from '@jupyterlab/ui-components';
-import type { CommandRegistry } from '@lumino/commands';
 import React, { useState } from 'react';
 
-import { unread } from '../attention/calls';
-import type { AgentsClient } from '../client/client';
+import { unread } from '../attention/sessions';
 import type { Session } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Connection } from '../common/Connection';
-import {
-  Button,
-  Callout,
-  Disclosure,
-  Icon,
-  IconButton,
-  Spinner,
-  StateMark,
-  Watchers
-} from '../common/controls';
+import { Button, Callout, Disclosure, Icon, IconButton, Spinner, StateMark, Watchers } from '../common/controls';
 import { useNow, useValue } from '../common/hooks';
 import { memoryIcon } from '../common/icons';
 import { attempt } from '../common/report';
+import type { Services } from '../common/services';
 import { historyLabel, stateLabel } from '../common/words';
 import { PolicyNotice } from '../course/PolicyNotice';
-import { openSessionMenu, SessionMenuButton } from '../sessions/menu';
+import { openSessionMenu, SessionMenuButton } from '../panels/menu';
 import { taskLabel, underParents } from '../tasks/listing';
-import { CommandIDs } from '../tokens';
-import { Matches, SearchBox } from '../upkeep/Search';
+import { Matches, SearchBox } from './Search';
 
-interface Props {
-  client: AgentsClient;
-  commands: CommandRegistry;
-  trans: TranslationBundle;
-}
-
-export function Sidebar(props: Props) {
+export function Sidebar(props: Services) {
   const { client, commands, trans } = props;
   const sessions = [...useValue(client.sessions).values()].filter(each => !each.temporary);
   const notes = useValue(client.status)?.notes ?? [];
@@ -90,7 +73,11 @@ export function Sidebar(props: Props) {
   );
 }
 
-function Sessions({ sessions, query, ...props }: Props & { sessions: Session[]; query: string }) {
+function Sessions({
+  sessions,
+  query,
+  ...props
+}: Services & { sessions: Session[]; query: string }) {
   const { trans } = props;
   const [archiveOpen, setArchiveOpen] = useState(false);
   const list = (label: string, some: Session[]) => (
@@ -123,7 +110,7 @@ function Sessions({ sessions, query, ...props }: Props & { sessions: Session[]; 
   );
 }
 
-function SessionItem({ session, client, commands, trans }: Props & { session: Session }) {
+function SessionItem({ session, client, commands, trans }: Services & { session: Session }) {
   const { id, title, state } = session;
   const quiet = state === 'idle' || state === 'stopped';
   const news = unread(client, session);
@@ -160,7 +147,7 @@ function SessionItem({ session, client, commands, trans }: Props & { session: Se
   );
 }
 
-function HistoryLine({ client, commands, trans }: Props) {
+function HistoryLine({ client, commands, trans }: Services) {
   const history = useValue(client.history);
   if (!history) {
     return null;

@@ -1,4 +1,4 @@
-/** Adds the Agents sidebar. */
+/** Adds the Agents sidebar, and the commands that show it and search in it. */
 import { ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { ITranslator } from '@jupyterlab/translation';
@@ -6,10 +6,10 @@ import { ReactWidget } from '@jupyterlab/ui-components';
 import React from 'react';
 
 import type { AgentsClient } from '../client/client';
+import { CommandIDs, takes } from '../common/commands';
 import { agentIcon } from '../common/icons';
 import { addSidebar } from '../common/sidebar';
-import { bundle } from '../common/words';
-import { CommandIDs, IAgentsClient } from '../tokens';
+import { bundle, IAgentsClient } from '../tokens';
 import { Sidebar } from './Sidebar';
 
 export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
@@ -44,12 +44,24 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
 
     app.commands.addCommand(CommandIDs.showSidebar, {
       label: trans.__('Show Agent Sessions'),
-      describedBy: { args: { type: 'object', properties: {} } },
+      describedBy: takes(),
       execute: () => {
         app.shell.activateById(sidebar.id);
         requestAnimationFrame(() => sidebar.node.querySelector('button')?.focus());
       }
     });
-    palette?.addItem({ command: CommandIDs.showSidebar, category: trans.__('Agents') });
+    app.commands.addCommand(CommandIDs.search, {
+      label: trans.__('Search Agent Sessions'),
+      describedBy: takes(),
+      execute: async () => {
+        await app.commands.execute(CommandIDs.showSidebar);
+        requestAnimationFrame(() =>
+          document.querySelector<HTMLElement>('.jp-Agents-search input')?.focus()
+        );
+      }
+    });
+    for (const command of [CommandIDs.showSidebar, CommandIDs.search]) {
+      palette?.addItem({ command, category: trans.__('Agents') });
+    }
   }
 };

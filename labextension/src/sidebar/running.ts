@@ -4,10 +4,11 @@ import { IRunningSessionManagers } from '@jupyterlab/running';
 import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
+import { hasRuntime } from '../client/sessions';
+import { CommandIDs } from '../common/commands';
 import { agentIcon } from '../common/icons';
-import { bundle, stateLabel } from '../common/words';
-import { hasRuntime } from '../sessions/commands';
-import { CommandIDs, IAgentsClient } from '../tokens';
+import { stateLabel } from '../common/words';
+import { bundle, IAgentsClient } from '../tokens';
 
 export const runningPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:running',

@@ -1,15 +1,15 @@
 /** The cards of a session's running and waiting tasks, pinned above the prompt box. */
 import React, { useState } from 'react';
 
-import { useChat } from '../chat/context';
 import type { Row } from '../client/rows';
+import { openTasks, type TaskSession } from '../client/sessions';
+import { CommandIDs } from '../common/commands';
 import { Button, StateMark } from '../common/controls';
 import { useNow, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
-import { CommandIDs } from '../tokens';
+import { useChat } from '../panels/context';
 import { cancelTask } from './actions';
 import { useTaskRows } from './hooks';
-import { openTasks, type TaskSession } from './open';
 
 const LAST_WORDS = 300;
 
@@ -89,7 +89,7 @@ function LiveTask({ session }: { session: TaskSession }) {
   );
 }
 
-/** The tool that it last called, or the last line that it said. */
+/** The task's last tool call, or the last line that its agent said. */
 function latest(rows: readonly Row[], turn: string | null): string | undefined {
   const row = rows.findLast(each => each.type === 'tool' || each.type === 'text');
   if (row?.turn !== turn) {

@@ -1,10 +1,10 @@
-/** Says whose a thing is: a task's session names its parent, and a task's request names the task. */
+/** Links from a task's session to its parent, and from a task's request to the task. */
 import React from 'react';
 
-import { useChat } from '../chat/context';
 import { Icon } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { taskIcon } from '../common/icons';
+import { useChat } from '../panels/context';
 import { TaskLink } from './LiveTasks';
 
 export function ParentLine() {

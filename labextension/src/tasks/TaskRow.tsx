@@ -1,18 +1,18 @@
 /** A task in its parent's transcript: a line where it began, and its result where it ended. */
 import React, { useMemo, useRef, useState } from 'react';
 
-import { useChat } from '../chat/context';
+import { isOpen } from '../client/sessions';
 import type { EventOf } from '../client/types';
 import { Button, Callout, Icon } from '../common/controls';
 import { useSeen, useSession } from '../common/hooks';
 import { taskIcon } from '../common/icons';
 import { useSurroundings } from '../markdown/context';
 import { Markdown } from '../markdown/Markdown';
+import { useChat } from '../panels/context';
 import { ChangesCard } from '../review/ChangesCard';
 import { resumeTask } from './actions';
 import { useTaskRows } from './hooks';
 import { TaskLink } from './LiveTasks';
-import { isOpen } from './open';
 
 export function TaskRow({ event }: { event: EventOf<'task'> }) {
   const { client, trans } = useChat();

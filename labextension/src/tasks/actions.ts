@@ -3,9 +3,9 @@ import { Dialog, showDialog } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
+import { openTasks } from '../client/sessions';
 import type { Reference, WhenBusy } from '../client/types';
 import { attempt } from '../common/report';
-import { openTasks } from './open';
 
 interface Parent {
   id: string;
@@ -16,7 +16,7 @@ interface Parent {
 /** Resolves to whether the task was stored. */
 export function startTask(parent: Parent, text: string, context: Reference[]): Promise<boolean> {
   const failure = parent.trans.__('Could not start the task');
-  return admit(parent, failure, when_busy =>
+  return sendOrAskIfBusy(parent, failure, when_busy =>
     parent.client.api.post('/sessions/{session}/tasks', {
       session: parent.id,
       body: { text, context, when_busy }
@@ -26,7 +26,7 @@ export function startTask(parent: Parent, text: string, context: Reference[]): P
 
 export function resumeTask(parent: Parent, task: string): Promise<boolean> {
   const failure = parent.trans.__('Could not resume the task');
-  return admit(parent, failure, when_busy =>
+  return sendOrAskIfBusy(parent, failure, when_busy =>
     parent.client.api.post('/sessions/{session}/tasks/{task}/resume', {
       session: parent.id,
       task,
@@ -42,7 +42,7 @@ export function cancelTask({ id, client, trans }: Parent, task: string): Promise
   );
 }
 
-async function admit(
+async function sendOrAskIfBusy(
   parent: Parent,
   failure: string,
   send: (whenBusy: WhenBusy) => Promise<unknown>

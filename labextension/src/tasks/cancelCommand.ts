@@ -1,9 +1,9 @@
 /** `/cancel` in the prompt box, which is for us and not for the agent. */
 import { Notification } from '@jupyterlab/apputils';
 
-import type { ChatServices } from '../chat/context';
+import { openTasks } from '../client/sessions';
+import type { ChatServices } from '../panels/context';
 import { cancelTask } from './actions';
-import { openTasks } from './open';
 
 const CANCEL = 'cancel';
 
@@ -14,7 +14,7 @@ export function ownCommands({ id, client, trans }: ChatServices) {
   return any ? [{ name: CANCEL, description, hint: null }] : [];
 }
 
-/** Whether the text was that command. */
+/** Run `/cancel` if the text is that command. Returns whether it was. */
 export function runOwnCommand(chat: ChatServices, text: string): boolean {
   if (text.trim().toLowerCase() !== `/${CANCEL}`) {
     return false;
@@ -28,7 +28,7 @@ async function cancelAll(chat: ChatServices): Promise<void> {
   if (tasks.length === 0) {
     Notification.info(chat.trans.__('No background task is running.'), { autoClose: 3000 });
   }
-  // Those that wait go first, or each would start as the one before it ends.
+  // Waiting tasks are cancelled first, or each would start as the one before it ends.
   for (const { id } of tasks.reverse()) {
     await cancelTask(chat, id);
   }

@@ -4,7 +4,7 @@ import { useEffect, useState } from 'react';
 import type { AgentsClient } from '../client/client';
 import type { Row } from '../client/rows';
 
-/** Its rows, while `wanted`. Earlier pages load until the changes of all `turns` are among them. */
+/** The task's rows, while `wanted`. Earlier pages load until all `turns` have their changes. */
 export function useTaskRows(
   client: AgentsClient,
   task: string,

@@ -2,7 +2,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
-import { openTasks } from './open';
+import { openTasks } from '../client/sessions';
 
 export function stopWarning(client: AgentsClient, id: string, trans: TranslationBundle) {
   const { length } = openTasks(client.sessions.get(), id);

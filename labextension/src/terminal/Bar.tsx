@@ -2,13 +2,13 @@
 import { downloadIcon, listIcon, searchIcon } from '@jupyterlab/ui-components';
 import React from 'react';
 
-import { useChat } from '../chat/context';
+import { useMayEdit } from '../client/role';
+import { hasRuntime } from '../client/sessions';
 import { Avatar, Button, IconButton, Spinner } from '../common/controls';
 import { download } from '../common/download';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
-import { useMayEdit } from '../people/role';
-import { hasRuntime } from '../sessions/commands';
+import { useChat } from '../panels/context';
 import type { Screen } from './screen';
 
 interface Props {

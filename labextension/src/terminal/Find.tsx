@@ -2,12 +2,12 @@
 import { caretDownEmptyThinIcon, caretUpEmptyThinIcon, closeIcon } from '@jupyterlab/ui-components';
 import React, { useEffect, useRef, useState } from 'react';
 
-import { useChat } from '../chat/context';
 import { IconButton } from '../common/controls';
 import { isDark } from '../common/theme';
+import { useChat } from '../panels/context';
 import type { Screen } from './screen';
 
-/** @param props.asked Rises each time the person asks for it, so that it takes the focus again. */
+/** @param props.asked Rises each time the person asks to search, to focus the box again. */
 export function Find(props: { screen: Screen; asked: number; onClose: () => void }) {
   const { screen, asked, onClose } = props;
   const { trans } = useChat();

@@ -1,13 +1,13 @@
 /** The strip beside a terminal: its turns, newest first, each with its changed files. */
 import React, { useState } from 'react';
 
-import { useChat } from '../chat/context';
-import { Held } from '../chat/Held';
+import { QueueHold } from '../chat/QueueHold';
 import { RowView } from '../chat/RowView';
 import type { Row } from '../client/rows';
 import type { Transcript } from '../client/transcript';
 import { Button, Callout, Disclosure, Spinner } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
+import { useChat } from '../panels/context';
 
 const AT_A_TIME = 30;
 
@@ -45,7 +45,7 @@ export function Turns({ transcript }: { transcript: Transcript }) {
           {trans._n('%1 prompt is queued', '%1 prompts are queued', session.queue.length)}
         </small>
       )}
-      <Held />
+      <QueueHold />
       {loaded && turns.length === 0 && (
         <p className="jp-Agents-muted">
           {trans.__('Files that the agent changes are listed here, to review or undo.')}

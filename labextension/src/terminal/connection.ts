@@ -10,7 +10,7 @@ const REPORT_EVERY = 16 * 1024;
 export interface Listener {
   opened(): void;
   output(bytes: Uint8Array, drawn: () => void): void;
-  told(message: TerminalMessage): void;
+  receive(message: TerminalMessage): void;
 }
 
 export class TerminalConnection {
@@ -57,7 +57,7 @@ export class TerminalConnection {
     socket.onclose = () => (this.timer = window.setTimeout(() => this.connect(), RETRY_MS));
     socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
       if (typeof data === 'string') {
-        this.listener.told(JSON.parse(data) as TerminalMessage);
+        this.listener.receive(JSON.parse(data) as TerminalMessage);
         return;
       }
       this.listener.output(new Uint8Array(data), () => {

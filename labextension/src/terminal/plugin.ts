@@ -6,11 +6,10 @@ import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
-import { bundle } from '../common/words';
-import type { Pointers } from '../context/pointers';
 import type { ProjectFiles } from '../documents/files';
+import type { Pointers } from '../documents/pointers';
 import type { SessionPanels } from '../panels/panels';
-import { IAgentsClient, IPointers, IProjectFiles, ISessionPanels } from '../tokens';
+import { bundle, IAgentsClient, IPointers, IProjectFiles, ISessionPanels } from '../tokens';
 
 const JUPYTERS_TERMINAL = '@jupyterlab/terminal-extension:plugin';
 

@@ -13,13 +13,13 @@ import type { Api } from '../client/api';
 import type { TerminalMessage } from '../client/types';
 import { Value } from '../client/value';
 import { isDark } from '../common/theme';
+import { appearance } from './appearance';
 import { TerminalConnection } from './connection';
 import { isReport, silenceAnswers } from './keys';
-import { look } from './look';
 
 const SCROLLBACK = 10_000;
 const LARGEST = { columns: 500, rows: 200 };
-/** The smallest type that is still read with ease. */
+/** The smallest font that is still read with ease. */
 const SMALLEST_FONT = 11;
 const SETTLE_MS = 60;
 const REFUSAL_MS = 4000;
@@ -56,7 +56,7 @@ export class Screen {
     private readonly host: ScreenHost,
     private readonly label: string
   ) {
-    const options = look(host.settings);
+    const options = appearance(host.settings);
     const terminal = new Terminal({ ...options, scrollback: SCROLLBACK, allowProposedApi: true });
     this.terminal = terminal;
     this.fontSize = options.fontSize;
@@ -81,7 +81,7 @@ export class Screen {
         this.measure();
       },
       output: (bytes, drawn) => this.draw(bytes, drawn),
-      told: message => this.told(message)
+      receive: message => this.receive(message)
     });
     host.themes?.themeChanged.connect(this.restyle, this);
     host.settings?.changed.connect(this.restyle, this);
@@ -117,7 +117,7 @@ export class Screen {
     this.terminal.dispose();
   }
 
-  /** xterm.js measures its font as it opens, so it has to be in view by then. */
+  /** Open xterm.js if the panel is in view, since opening measures the font. False if hidden. */
   private open(): boolean {
     if (this.node.offsetWidth > 0 && !this.terminal.element) {
       this.terminal.open(this.node);
@@ -148,7 +148,7 @@ export class Screen {
     terminal.write(bytes, drawn);
   }
 
-  private told(message: TerminalMessage): void {
+  private receive(message: TerminalMessage): void {
     if (message.type === 'screen') {
       this.fresh = message;
     } else if (message.type === 'state') {
@@ -166,7 +166,7 @@ export class Screen {
   }
 
   private readonly restyle = (): void => {
-    const options = look(this.host.settings);
+    const options = appearance(this.host.settings);
     this.terminal.options = options;
     this.fontSize = options.fontSize;
     this.measureSoon();
@@ -177,7 +177,7 @@ export class Screen {
     this.timers.measure = window.setTimeout(() => this.measure(), this.state.get() ? SETTLE_MS : 0);
   };
 
-  /** Tell the server what would fit, and show someone else's larger screen in smaller type. */
+  /** Tell the server what would fit, and show someone else's larger screen in a smaller font. */
   private measure(): void {
     const { terminal, claim: control } = this;
     if (!this.open()) {
@@ -196,7 +196,7 @@ export class Screen {
     this.showCursorSoon();
   }
 
-  /** Sets the type to this size, and says how much of it the window holds. */
+  /** Sets the font size, and returns how many columns and rows then fit. */
   private roomAt(fontSize: number): { columns: number; rows: number } {
     this.terminal.options.fontSize = fontSize;
     const { cols, rows } = this.fit.proposeDimensions() ?? this.terminal;

@@ -1,25 +1,22 @@
-/** A shared terminal as a JupyterLab widget: it owns the screen, and lays the parts out. */
+/** A shared terminal as a JupyterLab widget, which owns the screen and lays the parts out. */
 import { ReactWidget } from '@jupyterlab/ui-components';
 import type { IDisposable } from '@lumino/disposable';
 import React, { useCallback, useEffect, useState } from 'react';
 
-import { AccountLine } from '../accounts/AccountLine';
-import { ChatContext, type ChatHandle, type ChatServices, useChat } from '../chat/context';
-import { Leftovers } from '../chat/Leftovers';
+import { Frame } from '../chat/Frame';
 import { PendingRequest } from '../chat/PendingRequest';
-import { type Renderers, WithSurroundings } from '../chat/widget';
+import { UnsentTexts } from '../chat/UnsentTexts';
 import type { Transcript } from '../client/transcript';
 import { Value } from '../client/value';
-import { Connection } from '../common/Connection';
 import { Callout } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
-import { PolicyNotice } from '../course/PolicyNotice';
-import { CopyBar } from '../environments/CopyBar';
 import { TerminalDrops } from '../exchange/TerminalDrops';
 import { focusOnceDrawn } from '../keyboard/reserve';
 import { follows, stopsIn } from '../keyboard/stops';
 import { Launching } from '../launch/LaunchSteps';
+import type { Renderers } from '../markdown/context';
+import { type ChatHandle, type ChatServices, useChat } from '../panels/context';
 import { Bar } from './Bar';
 import { Find } from './Find';
 import { routeKeys } from './keys';
@@ -80,15 +77,9 @@ export class TerminalWidget extends ReactWidget {
   protected override render(): React.JSX.Element {
     const { screen, finding, handle } = this;
     return (
-      <ChatContext.Provider value={handle}>
-        <Connection client={handle.client} trans={handle.trans} />
-        <PolicyNotice client={handle.client} trans={handle.trans} />
-        <CopyBar />
-        <AccountLine />
-        <WithSurroundings renderers={this.renderers}>
-          <Layout screen={screen} finding={finding} transcript={this.watched.transcript} />
-        </WithSurroundings>
-      </ChatContext.Provider>
+      <Frame chat={handle} renderers={this.renderers}>
+        <Layout screen={screen} finding={finding} transcript={this.watched.transcript} />
+      </Frame>
     );
   }
 
@@ -131,7 +122,7 @@ function Layout(props: { screen: Screen; finding: Value<number>; transcript: Tra
         <Callout level="error" text={session.error.split(' Its last words')[0] ?? ''} />
       )}
       <TerminalDrops node={screen.node} paste={paste} />
-      <Leftovers />
+      <UnsentTexts />
       <div className="jp-Agents-terminalBody">
         <div className="jp-Agents-terminalMain" ref={place}>
           {asked > 0 && (
@@ -140,7 +131,7 @@ function Layout(props: { screen: Screen; finding: Value<number>; transcript: Tra
               asked={asked}
               onClose={() => {
                 finding.set(0);
-                screen.terminal.clearSelection(); // With one, Ctrl+C would copy.
+                screen.terminal.clearSelection(); // With a selection, Ctrl+C would copy.
                 screen.focus();
               }}
             />

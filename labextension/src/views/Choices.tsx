@@ -1,4 +1,4 @@
-/** A list of which one item is shown beside it. It is one tab stop, and arrows move in it. */
+/** A list that selects what a view shows. The list is one tab stop, and arrow keys move in it. */
 import React, { type ReactNode, useEffect, useRef } from 'react';
 
 export function Choices(props: { label: string; selected: string; children: ReactNode }) {

@@ -1,4 +1,4 @@
-/** A path with its name first, since that is what is left when it is cut short. */
+/** A path with the file's name first, so that the name survives when the line is cut short. */
 import React from 'react';
 
 export function PathName({ path }: { path: string }) {

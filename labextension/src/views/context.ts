@@ -1,15 +1,12 @@
-/** What every part of a review or history view needs. */
+/** What every part of a view needs. A view is a tab or sidebar that is not a session. */
 import type { IRenderMimeRegistry } from '@jupyterlab/rendermime';
-import type { CommandRegistry } from '@lumino/commands';
-import { createContext, useContext } from 'react';
 
-import type { AgentsClient } from '../client/client';
 import type { Value } from '../client/value';
-import type { Surroundings } from '../markdown/context';
+import { requiredContext } from '../common/hooks';
+import type { Services } from '../common/services';
+import type { Renderers } from '../markdown/context';
 
-export interface ViewServices extends Omit<Surroundings, 'place'> {
-  client: AgentsClient;
-  commands: CommandRegistry;
+export interface ViewServices extends Services, Renderers {
   rendermime: IRenderMimeRegistry;
 }
 
@@ -17,12 +14,4 @@ export interface View extends ViewServices {
   visible: Value<boolean>;
 }
 
-export const ViewContext = createContext<View | null>(null);
-
-export function useView(): View {
-  const view = useContext(ViewContext);
-  if (!view) {
-    throw new Error('This belongs inside a review or history view');
-  }
-  return view;
-}
+export const [ViewContext, useView] = requiredContext<View>('ViewContext');

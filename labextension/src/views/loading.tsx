@@ -3,7 +3,7 @@ import React, { useCallback, useEffect, useRef, useState } from 'react';
 
 import { messageOf } from '../client/errors';
 import type { News } from '../client/types';
-import { Button, Callout, Spinner } from '../common/controls';
+import { Button, Callout, Progress } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { useView } from './context';
@@ -12,10 +12,10 @@ import { useView } from './context';
 const REFRESH_EVERY_MS = 700;
 
 export interface Loaded<T> {
-  /** The last answer. It stays while the next is on its way, so that nothing flickers. */
+  /** The last answer, which stays while the next is on its way, so that nothing flickers. */
   value?: T;
   error?: string;
-  /** Whether `value` answers an earlier question than the present one. */
+  /** Whether `value` came from an earlier `load` than the present one. */
   stale: boolean;
   reload: () => Promise<void>;
 }
@@ -121,12 +121,5 @@ export function Pending({ of }: { of: Loaded<unknown> }) {
       </Callout>
     );
   }
-  return (
-    of.value === undefined && (
-      <p className="jp-Agents-progress">
-        <Spinner />
-        {trans.__('Loading…')}
-      </p>
-    )
-  );
+  return of.value === undefined && <Progress>{trans.__('Loading…')}</Progress>;
 }

@@ -1,4 +1,4 @@
-/** Gathers what the review and history views need from JupyterLab. */
+/** Gathers what views, such as review and history, need from JupyterLab. */
 import { ILabShell, ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { IEditorLanguageRegistry } from '@jupyterlab/codemirror';
 import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
@@ -6,9 +6,8 @@ import { ITranslator } from '@jupyterlab/translation';
 import { Token } from '@lumino/coreutils';
 
 import type { AgentsClient } from '../client/client';
-import { bundle } from '../common/words';
 import type { ProjectFiles } from '../documents/files';
-import { IAgentsClient, IProjectFiles } from '../tokens';
+import { bundle, IAgentsClient, IProjectFiles } from '../tokens';
 import type { Views } from './tabs';
 
 export const IViews = new Token<Views>('jupyter-agents:IViews', 'What review and history share.');

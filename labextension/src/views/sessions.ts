@@ -2,6 +2,7 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import type { ICommandPalette } from '@jupyterlab/apputils';
 
+import { takes } from '../common/commands';
 import type { SessionPanels } from '../panels/panels';
 import { type TabKind, Tabs, type Views } from './tabs';
 
@@ -19,7 +20,7 @@ export function addSessionView<Args extends { session: string }>(
   const { app, views, panels, palette } = to;
   const { client, trans } = views.services;
   const tabs = new Tabs(app, views, kind);
-  // A session's menu names it as `id`.
+  // A session's menu passes the session as `id`.
   const sessionOf = ({ session, id }: { session?: string; id?: string }) =>
     session ?? id ?? panels.tracker.currentWidget?.session;
   const described = Object.entries({ session: trans.__('The session'), ...kind.describes });
@@ -27,14 +28,9 @@ export function addSessionView<Args extends { session: string }>(
   app.commands.addCommand(kind.command, {
     label: kind.title,
     caption: kind.caption,
-    describedBy: {
-      args: {
-        type: 'object',
-        properties: Object.fromEntries(
-          described.map(([name, description]) => [name, { type: 'string', description }])
-        )
-      }
-    },
+    describedBy: takes(
+      Object.fromEntries(described.map(([name, description]) => [name, ['string', description]]))
+    ),
     isEnabled: args => sessionOf(args) !== undefined,
     execute: async args => {
       const session = sessionOf(args);

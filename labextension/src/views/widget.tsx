@@ -1,4 +1,4 @@
-/** A widget for a review or history view, whose code loads when it is first shown. */
+/** The widget of a view, whose code loads when the view is first shown. */
 import { ReactWidget } from '@jupyterlab/ui-components';
 import React, { type ReactNode } from 'react';
 

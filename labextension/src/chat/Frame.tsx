@@ -1,0 +1,30 @@
+/** What a chat and a terminal both have: their contexts, and the notices along the top. */
+import React, { type ReactNode, useMemo } from 'react';
+
+import { AccountLine } from '../accounts/AccountLine';
+import { Connection } from '../common/Connection';
+import { useSession, useValue } from '../common/hooks';
+import { PolicyNotice } from '../course/PolicyNotice';
+import { CopyBar } from '../environments/CopyBar';
+import { type Renderers, SurroundingsContext } from '../markdown/context';
+import { ChatContext, type ChatHandle } from '../panels/context';
+
+export function Frame(props: { chat: ChatHandle; renderers: Renderers; children: ReactNode }) {
+  const { chat, renderers, children } = props;
+  const { id, client, trans } = chat;
+  const cwd = useSession(client, id)?.cwd ?? '';
+  const root = useValue(client.status)?.root;
+  const surroundings = useMemo(
+    () => ({ ...renderers, place: { cwd, root } }),
+    [renderers, cwd, root]
+  );
+  return (
+    <ChatContext.Provider value={chat}>
+      <Connection client={client} trans={trans} />
+      <PolicyNotice client={client} trans={trans} />
+      <CopyBar />
+      <AccountLine />
+      <SurroundingsContext.Provider value={surroundings}>{children}</SurroundingsContext.Provider>
+    </ChatContext.Provider>
+  );
+}

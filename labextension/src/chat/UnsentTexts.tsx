@@ -1,0 +1,94 @@
+/** Replaces a text box that vanished while it had text or the focus, so that no typing is lost. */
+import { Clipboard } from '@jupyterlab/apputils';
+import React, { useEffect, useId, useRef } from 'react';
+
+import { useMayEdit } from '../client/role';
+import type { Session } from '../client/types';
+import { Button } from '../common/controls';
+import { useSession, useValue } from '../common/hooks';
+import { useChat } from '../panels/context';
+import { type Box, draftsOf, useDraft } from '../panels/drafts';
+import { TextBox } from './TextBox';
+
+function boxesOf({ queue, requests, capabilities }: Session): Box[] {
+  return [
+    ...(capabilities.terminal ? [] : ['prompt' as const]),
+    ...queue.map(({ turn }) => `queued:${turn}` as const),
+    ...requests.map(({ request }) => `request:${request}` as const)
+  ];
+}
+
+export function UnsentTexts() {
+  const { id, client, trans } = useChat();
+  const session = useSession(client, id);
+  const mayEdit = useMayEdit();
+  const boxes = session && mayEdit ? boxesOf(session) : [];
+  const typedIn = Object.keys(useValue(draftsOf(id).all)) as Box[];
+
+  const cause = (box: Box): string => {
+    if (!session) {
+      return trans.__('This session was deleted.');
+    } else if (!mayEdit) {
+      return trans.__('You are now a viewer.');
+    }
+    return box.startsWith('queued:')
+      ? trans.__('The prompt that you were editing was sent or withdrawn.')
+      : trans.__('That question no longer needs your answer.');
+  };
+  return typedIn
+    .filter(box => !boxes.includes(box))
+    .map(box => (
+      <UnsentText key={box} box={box} cause={cause(box)} movable={boxes.includes('prompt')} />
+    ));
+}
+
+function UnsentText({ box, cause, movable }: { box: Box; cause: string; movable: boolean }) {
+  const { id, focusPrompt, trans } = useChat();
+  const name = useId();
+  const field = useRef<HTMLTextAreaElement>(null);
+  const [text, setText] = useDraft(id, box, field);
+  const drafts = draftsOf(id);
+  const dropIfEmpty = () => {
+    if (!drafts.get(box)?.text && document.activeElement !== field.current) {
+      drafts.set(box, null);
+    }
+  };
+  useEffect(dropIfEmpty, [drafts, box]);
+
+  const discard = () => {
+    focusPrompt();
+    drafts.set(box, null);
+  };
+  // Enter was meant for the box that has gone, so here Enter only moves the text.
+  const move = () => {
+    if (movable) {
+      const texts = [drafts.get('prompt')?.text, text];
+      drafts.set('prompt', { text: texts.filter(Boolean).join('\n') });
+      discard();
+    }
+  };
+  return (
+    <section className="jp-Agents-leftover" aria-label={trans.__('Unsent text')}>
+      <small id={name} role="status">
+        {cause} {trans.__('What you typed is kept here.')}
+      </small>
+      <TextBox
+        ref={field}
+        aria-label={trans.__('Unsent text')}
+        aria-describedby={name}
+        value={text}
+        onText={setText}
+        onEnter={move}
+        onBlur={dropIfEmpty}
+      />
+      <div className="jp-Agents-actions">
+        {movable ? (
+          <Button onClick={move}>{trans.__('Move to Prompt Box')}</Button>
+        ) : (
+          <Button onClick={() => Clipboard.copyToSystem(text)}>{trans.__('Copy')}</Button>
+        )}
+        <Button onClick={discard}>{trans.__('Discard')}</Button>
+      </div>
+    </section>
+  );
+}

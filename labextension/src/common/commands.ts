@@ -1,0 +1,51 @@
+/** The ids of the commands, and how a command describes its arguments. */
+
+/** Commands about one session take its `id`, and otherwise act on the current panel's. */
+export const CommandIDs = {
+  create: 'agents:new',
+  more: 'agents:more',
+  definitions: 'agents:definitions',
+  launchDetails: 'agents:launch-details',
+  /** Takes a definition's `sign_in` as `program`, and resolves when its dialog has closed. */
+  signIn: 'agents:sign-in',
+  connectModel: 'agents:connect-model',
+  open: 'agents:open',
+  ask: 'agents:ask',
+  fix: 'agents:fix',
+  rename: 'agents:rename',
+  share: 'agents:share',
+  fork: 'agents:fork',
+  review: 'agents:review',
+  openFiles: 'agents:open-files',
+  resolve: 'agents:resolve',
+  fileHistory: 'agents:file-history',
+  history: 'agents:history',
+  checkpoint: 'agents:checkpoint',
+  follow: 'agents:follow',
+  takeOver: 'agents:take-over',
+  handBack: 'agents:hand-back',
+  interrupt: 'agents:interrupt',
+  stop: 'agents:stop',
+  restart: 'agents:restart',
+  rebuild: 'agents:rebuild',
+  reset: 'agents:reset',
+  delete: 'agents:delete',
+  archive: 'agents:archive',
+  exportMarkdown: 'agents:export-markdown',
+  exportJson: 'agents:export-json',
+  exportHandIn: 'agents:export-hand-in',
+  memory: 'agents:memory',
+  setName: 'agents:set-name',
+  search: 'agents:search',
+  showSidebar: 'agents:show-sidebar'
+} as const;
+
+type Argument = [type: 'string' | 'boolean' | 'array', description: string];
+
+/** A command's `describedBy`. */
+export function takes(args: Record<string, Argument> = {}, required?: string[]) {
+  const properties = Object.fromEntries(
+    Object.entries(args).map(([name, [type, description]]) => [name, { type, description }])
+  );
+  return { args: { type: 'object', properties, ...(required && { required }) } };
+}

@@ -1,0 +1,11 @@
+/** What nearly every part of the interface needs. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+import type { CommandRegistry } from '@lumino/commands';
+
+import type { AgentsClient } from '../client/client';
+
+export interface Services {
+  client: AgentsClient;
+  commands: CommandRegistry;
+  trans: TranslationBundle;
+}

@@ -1,0 +1,137 @@
+/** What an undo or a restore would do, with a tick for each path. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+import React, { type ReactNode, useMemo } from 'react';
+
+import type { Outcome, PathReason } from '../client/types';
+import { Callout, Sentence } from '../common/controls';
+import { Paged, PathList } from '../common/PathList';
+import { itemsOf, type Section } from './sections';
+import { isTicked, type Item } from './ticks';
+import { Tick, type Ticking, TickTree } from './TickTree';
+import { countLabel, isForGood } from './words';
+
+/** A sentence names at most this many paths. */
+const NAMED = 5;
+
+/** @param children What deals with the conflicts. */
+export function Preview(
+  props: Ticking & { outcome: Outcome; sections: Section[]; children?: ReactNode }
+) {
+  const { outcome, sections, children, ...ticking } = props;
+  const { ticks, trans } = ticking;
+  const all = useMemo(() => itemsOf(sections), [sections]);
+  const doubtful = sections.some(section => section.kind === 'doubtful');
+  // One file can have a change that is certain and another that is doubtful.
+  const going = all.filter(item => isTicked(ticks, item) && !item.obstacle);
+  const changing = [...new Map(going.map(item => [item.path, item])).values()];
+  const forGood = changing.filter(item => isForGood(item.action));
+  const kept = changing.filter(item => item.action?.kept);
+  const headings = {
+    known: trans.__('Known to be the agent’s'),
+    inferred: trans.__('Inferred to be the agent’s'),
+    plain: ['known', 'inferred'].includes(sections[0]?.kind ?? '') && trans.__('Along with those'),
+    held: trans.__('Held back for now'),
+    doubtful: trans.__('Doubtful, and left alone unless ticked')
+  };
+  const count = countLabel(
+    changing.map(item => item.action),
+    trans
+  );
+  return (
+    <>
+      <h3 role="status">
+        {changing.length > 0 ? trans.__('%1 will change', count) : trans.__('No file will change.')}
+      </h3>
+      {outcome.warnings?.map(text => (
+        <Callout key={text} level="warning" text={text} />
+      ))}
+      {sections.map(({ kind, groups }) => (
+        <section key={kind} aria-label={headings[kind] || trans.__('Files')}>
+          {headings[kind] && <h4>{headings[kind]}</h4>}
+          <Paged plain className="jp-Agents-causes" entries={groups} trans={trans}>
+            {([cause, items]) => <Group key={cause} {...{ cause, items }} {...ticking} />}
+          </Paged>
+        </section>
+      ))}
+      <Reasons
+        heading={trans.__('Left alone because of a conflict')}
+        entries={outcome.conflicts}
+        trans={trans}
+      >
+        {children}
+      </Reasons>
+      <Reasons
+        heading={trans.__('Skipped')}
+        entries={outcome.skipped.filter(
+          entry => !(entry.ambiguous && doubtful) && !(entry.already && all.length > 0)
+        )}
+        trans={trans}
+      />
+      {kept.length + forGood.length > 0 && (
+        <footer>
+          {kept.length > 0 && (
+            <Callout
+              level="warning"
+              text={trans.__(
+                'Undo also takes back what was marked Kept in %1. Reject the Rest leaves that.',
+                named(kept, trans)
+              )}
+            />
+          )}
+          {forGood.length > 0 && (
+            <div role="alert">
+              <Callout
+                level="error"
+                text={trans.__(
+                  'This cannot be taken back for %1: what is there now is lost for good.',
+                  named(forGood, trans)
+                )}
+              />
+            </div>
+          )}
+        </footer>
+      )}
+    </>
+  );
+}
+
+function Group({ cause, items, ...ticking }: Ticking & { cause: string; items: Item[] }) {
+  const label = cause ? <Sentence text={cause} /> : ticking.trans.__('All');
+  const several = items.length > 1;
+  return (
+    <div role="group" aria-label={cause || undefined} data-several={several}>
+      {several ? (
+        <Tick items={items} {...ticking}>
+          {label}
+        </Tick>
+      ) : (
+        cause && <p>{label}</p>
+      )}
+      <TickTree items={items} {...ticking} />
+    </div>
+  );
+}
+
+export function Reasons(props: {
+  heading: string;
+  entries: readonly PathReason[];
+  trans: TranslationBundle;
+  children?: ReactNode;
+}) {
+  const { heading, entries, trans, children } = props;
+  return (
+    entries.length > 0 && (
+      <section aria-label={heading}>
+        <h4>{heading}</h4>
+        <PathList entries={entries} trans={trans} />
+        {children}
+      </section>
+    )
+  );
+}
+
+function named(items: Item[], trans: TranslationBundle): string {
+  const names = items.slice(0, NAMED).map(item => `\`${item.path}\``);
+  const more = items.length - names.length;
+  return more > 0 ? trans.__('%1 and %2 more', names.join(', '), more) : names.join(', ');
+}

@@ -1,0 +1,85 @@
+/** Paths as a tree with a tick for each file and folder. Only what is open is drawn. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+import React, { type ReactNode, useMemo, useState } from 'react';
+
+import { Disclosure, Sentence } from '../common/controls';
+import { Paged } from '../common/PathList';
+import { type Branch, branchesOf, isTicked, type Item, type Ticks } from './ticks';
+import { actionLabel, countLabel, isForGood } from './words';
+
+/** A folder with more items than this starts closed. */
+const OPEN_UP_TO = 8;
+
+export interface Ticking {
+  ticks: Ticks;
+  /** Without this handler the boxes are disabled. */
+  onTick?: (items: Item[], on: boolean) => void;
+  trans: TranslationBundle;
+}
+
+/** One tick for all of `items`, which shows when only some of them are ticked. */
+export function Tick(props: Ticking & { items: Item[]; children: ReactNode }) {
+  const { items, ticks, onTick, children } = props;
+  const count = items.filter(item => isTicked(ticks, item)).length;
+  return (
+    <label className="jp-Agents-tick">
+      <input
+        type="checkbox"
+        checked={count === items.length}
+        ref={box => void (box && (box.indeterminate = count > 0 && count < items.length))}
+        disabled={!onTick}
+        onChange={event => onTick?.(items, event.target.checked)}
+      />
+      <span>{children}</span>
+    </label>
+  );
+}
+
+export function TickTree(props: Ticking & { items: Item[]; folder?: string }) {
+  const { items, folder, ...ticking } = props;
+  const branches = useMemo(() => branchesOf(items, folder), [items, folder]);
+  return (
+    <Paged className="jp-Agents-tree" entries={branches} trans={props.trans}>
+      {branch => <Row key={branch.path} branch={branch} {...ticking} />}
+    </Paged>
+  );
+}
+
+function Row({ branch, ...ticking }: Ticking & { branch: Branch }) {
+  const { path, name, items, own } = branch;
+  const { trans } = ticking;
+  const [open, setOpen] = useState(items.length <= OPEN_UP_TO);
+  const { action, obstacle } = own ?? {};
+  const holder = items.length > 1;
+  const note = obstacle ?? action?.note;
+  return (
+    <li>
+      <div>
+        <Tick items={items} {...ticking}>
+          <code>{holder || action?.type === 'folder' ? `${name}/` : name}</code>
+          {action && <span className="jp-Agents-muted"> {actionLabel(action, trans)}</span>}
+          {items.some(item => item.action?.kept) && (
+            <>
+              {' '}
+              <span className="jp-Agents-badge">{trans.__('marked Kept')}</span>
+            </>
+          )}
+        </Tick>
+        {holder && (
+          <Disclosure open={open} onToggle={setOpen}>
+            {countLabel(
+              items.map(item => item.action),
+              trans
+            )}
+          </Disclosure>
+        )}
+      </div>
+      {note && (
+        <p data-for-good={isForGood(action)}>
+          <Sentence text={note} />
+        </p>
+      )}
+      {holder && open && <TickTree items={items} folder={path} {...ticking} />}
+    </li>
+  );
+}

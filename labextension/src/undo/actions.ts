@@ -1,0 +1,55 @@
+/** Undoing turns and taking restores back, each after a preview. */
+import type { Outcome, UndoRequest } from '../client/types';
+import { CommandIDs } from '../common/commands';
+import type { Services } from '../common/services';
+import { previewAndApply } from './dialogs';
+
+export function undoTurns(
+  { client, trans }: Services,
+  session: string,
+  which: UndoRequest,
+  title: string
+): Promise<Outcome | null> {
+  return previewAndApply(
+    {
+      title,
+      accept: which.spare_kept ? trans.__('Reject') : trans.__('Undo'),
+      operation: request =>
+        client.api.post('/sessions/{session}/review/undo', {
+          session,
+          body: { ...which, ...request }
+        })
+    },
+    trans
+  );
+}
+
+/** @param redo Whether the restore was an undo of turns. */
+export function takeBack(
+  { client, commands, trans }: Services,
+  restore: string,
+  { title, redo = false, always = false }: { title: string; redo?: boolean; always?: boolean }
+): Promise<Outcome | null> {
+  return previewAndApply(
+    {
+      title,
+      accept: redo ? trans.__('Redo') : trans.__('Undo'),
+      operation: body => client.api.post('/history/restores/{restore}/undo', { restore, body }),
+      resolve: paths => commands.execute(CommandIDs.resolve, { restore, paths, redo }),
+      always
+    },
+    trans
+  );
+}
+
+export function redo(
+  services: Services,
+  { restore, turns = 1 }: { restore: string; turns?: number }
+) {
+  const { trans } = services;
+  const title =
+    turns > 1
+      ? trans.__('Redo the %1 turns that were undone together?', turns)
+      : trans.__('Redo what was undone?');
+  return takeBack(services, restore, { title, redo: true });
+}

@@ -1,0 +1,39 @@
+/** Wording for what an undo or a restore does to paths. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+
+import type { Action } from '../client/types';
+import { filesLabel } from '../common/measures';
+
+export function actionLabel({ action, type }: Action, trans: TranslationBundle): string {
+  if (type === 'repository' && action !== 'create') {
+    return trans.__('is mended');
+  }
+  return {
+    create: trans.__('comes back'),
+    delete: trans.__('is removed'),
+    replace: trans.__('goes back'),
+    merge: trans.__('goes back, keeping later edits'),
+    mode: trans.__('gets its mode back')
+  }[action];
+}
+
+/**
+ * Whether the action destroys something of which history can keep no copy. An action's note says
+ * so, except on a repository, where the note says what is restored.
+ */
+export function isForGood(action?: Action): boolean {
+  return !!action?.note && action.type !== 'repository';
+}
+
+/** Such as "3 files", or "3 files and 1 folder". A folder counts only where none of its files do. */
+export function countLabel(actions: (Action | undefined)[], trans: TranslationBundle): string {
+  const count = (type: Action['type']) => actions.filter(action => action?.type === type).length;
+  const [folders, repositories] = [count('folder'), count('repository')];
+  const files = actions.length - folders - repositories;
+  const labels = [
+    (files > 0 || actions.length === 0) && filesLabel(files, trans),
+    folders > 0 && trans._n('%1 folder', '%1 folders', folders),
+    repositories > 0 && trans._n('%1 git repository', '%1 git repositories', repositories)
+  ];
+  return labels.filter(label => label !== false).reduce((a, b) => trans.__('%1 and %2', a, b));
+}
