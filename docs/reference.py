@@ -1,4 +1,4 @@
-"""Writes the settings and the commands in reference.md from the code: `make reference`."""
+"""`make reference`: writes openapi.yaml, and the settings and commands in reference.md."""
 
 import argparse
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 from traitlets import TraitType
 
 from jupyter_agents import cli
+from jupyter_agents.api.reference import document
 from jupyter_agents.app import JupyterAgents
 from jupyter_agents.hub import HubAuthorizer
 
@@ -66,3 +67,4 @@ def current() -> str:
 
 if __name__ == "__main__":
     PAGE.write_text(current(), "utf-8")
+    document.FILE.write_text(document.current(), "utf-8")

@@ -16,6 +16,7 @@ from .agents.credentials.accounts import Accounts
 from .agents.definitions import McpServer
 from .agents.environments import Site
 from .api import state_notes, tools
+from .api.messages import PolicyChanged
 from .api.news import News
 from .api.service import Config, Service
 from .core import state
@@ -73,7 +74,7 @@ class Project:
         )
         config = Config(root, documents, catalog, Accounts(state_dir, f"{name}:{root}", hub_owner))
         news = News(documents)
-        enforcer = Enforcer(Audit(server.event_logger), lambda: news.tell({"type": "policy"}))
+        enforcer = Enforcer(Audit(server.event_logger), lambda: news.tell(PolicyChanged()))
         collaboration.move_files(server, documents, state_dir, name, settings.history.budget)
         self.service = Service(config, news, enforcer)
         self._store: state.Store | None = None

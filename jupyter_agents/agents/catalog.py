@@ -4,11 +4,13 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ..core.errors import Forbidden, Invalid, Missing, Refusal
+from ..core.schema import doc
 from . import environments, policy, variables
 from .built_in import BUILT_IN, COMMAND
 from .credentials.accounts import Credential, SignedOut
@@ -25,14 +27,28 @@ Check = Callable[[Definition], Credential | None]
 class Listing(Struct):
     name: str
     title: str
-    driver: str | None
+    driver: Annotated[
+        str | None,
+        doc("`codex`, `claude`, `acp` or `terminal`; null for a file that cannot be read"),
+    ]
     launchable: bool
-    reason: str | None
+    reason: Annotated[str | None, doc("Why not, and the fix. Commands are in backticks.")]
     default: bool = False
-    scripted: bool = False
-    environment: str | None = None
-    install: str | None = None  # for a built-in agent whose program is missing
-    sign_in: str | None = None  # the program or endpoint that this person has no credential for
+    scripted: Annotated[bool, doc("It talks to the scripted model, and must be labelled so")] = (
+        False
+    )
+    environment: Annotated[str | None, doc("Where it runs unless a session names another")] = None
+    install: Annotated[
+        str | None,
+        doc("For a built-in definition whose program is missing, the command that installs it"),
+    ] = None
+    sign_in: Annotated[
+        str | None,
+        doc(
+            "The program that the caller has no credential for. JupyterLab's command "
+            "`agents:sign-in` takes it as `program`."
+        ),
+    ] = None
 
 
 class Catalog:

@@ -1,8 +1,10 @@
-"""What a driver reports, in one vocabulary for every agent. openapi.yaml describes each type."""
+"""What a driver reports, in one vocabulary for every agent."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
+
+from ..core.schema import doc
 
 ToolKind = Literal["command", "edit", "read", "search", "fetch", "other"]
 ToolStatus = Literal["running", "completed", "failed", "declined", "interrupted", "background"]
@@ -17,8 +19,11 @@ class Event(Struct, tag_field="type", omit_defaults=True):
 
 
 class Text(Event, tag="text"):
+    """The next piece of the agent's reply or of its reasoning, in Markdown."""
+
     text: str
-    message: str | None = None  # Pieces of different messages become different paragraphs.
+    # Pieces of different messages become different paragraphs.
+    message: Annotated[str | None, doc(sent="never")] = None
 
 
 class Reasoning(Text, tag="reasoning"):
@@ -26,9 +31,17 @@ class Reasoning(Text, tag="reasoning"):
 
 
 class Patch(Struct, omit_defaults=True):
-    path: str
-    diff: str
-    note: str | None = None
+    path: Annotated[str, doc("Absolute when it lies outside the project")]
+    diff: Annotated[
+        str,
+        doc(
+            "Unified hunks (`@@` lines and their bodies) with no file header; empty where there "
+            "is no text"
+        ),
+    ]
+    note: Annotated[str | None, doc("What a diff cannot show, such as a binary file's sizes")] = (
+        None
+    )
 
 
 class NamedCell(Struct):
@@ -36,28 +49,41 @@ class NamedCell(Struct):
 
     path: str
     id: str
-    number: int  # its place at the time, counted from 1
-    name: str  # as in the title
+    number: Annotated[int, doc("Its place at the time, counted from 1")]
+    name: Annotated[str, doc("As a title has it: by its first line")]
 
 
 class Tool(Event, tag="tool"):
+    """A tool call as it now stands. It replaces an earlier one with the same `call` in its turn."""
+
     call: str
     kind: ToolKind
     title: str
     status: ToolStatus
     command: str | None = None
-    detail: str | None = None
-    paths: list[str] = []
+    detail: Annotated[str | None, doc("Its arguments, as plain text")] = None
+    paths: Annotated[list[str], doc("Absolute when outside the project")] = []
     patches: list[Patch] = []
-    output: str | None = None
+    output: Annotated[
+        str | None,
+        doc("Where present, it replaces the pieces in `tool_output`. It may hold ANSI colours."),
+    ] = None
     truncated: bool = False
     exit_code: int | None = None
-    language: str | None = None  # of `command`, when that is not a shell's
-    images: list[str] = []  # data URLs; in the transcript, the keys under which they are stored
-    cells: list[NamedCell] = []
+    language: Annotated[str | None, doc("The language of `command`, when it is not a shell's")] = (
+        None
+    )
+    images: Annotated[
+        list[str], doc("Plots. Given as `call` to the `output` route, each yields a data URL.")
+    ] = []
+    cells: Annotated[
+        list[NamedCell], doc("The first 20 of the cells that the title speaks of")
+    ] = []
 
 
 class ToolOutput(Event, tag="tool_output"):
+    """The next piece of a running tool's output."""
+
     call: str
     text: str
 
@@ -68,20 +94,25 @@ class Step(Struct):
 
 
 class Plan(Event, tag="plan"):
+    """The agent's whole plan, as it now stands."""
+
     steps: list[Step]
 
 
+# A driver reports what was spent since its last report, and the session adds those up.
 class Usage(Event, tag="usage"):
-    """A driver reports what was spent since its last report; a session publishes the totals."""
+    """Totals for the session so far, and how full the model's context is."""
 
     input_tokens: int
     output_tokens: int
     context_used: int | None = None
     context_size: int | None = None
-    cost: float | None = None
+    cost: Annotated[float | None, doc("US dollars, where the agent reports it")] = None
 
 
 class Notice(Event, tag="notice"):
+    """Something that the session says, not the agent. Commands are in backticks."""
+
     level: Literal["info", "warning", "error"]
     text: str
 
@@ -102,14 +133,23 @@ class Request(Event, tag="request"):
     kind: Literal["approval", "question"]
     title: str
     options: list[Option]
-    request: str = ""  # The session gives it its id.
-    detail: str | None = None
+    request: Annotated[str, doc(sent="always")] = ""  # The session sets this id.
+    detail: Annotated[
+        str | None, doc("Plain text: the agent's reason, a tool's arguments, a plan")
+    ] = None
     command: str | None = None
     patches: list[Patch] = []
-    call: str | None = None
-    multiple: bool = False
-    language: str | None = None
-    cells: list[NamedCell] = []
+    call: Annotated[str | None, doc("The tool call that waits")] = None
+    multiple: Annotated[bool, doc("Several options may be chosen")] = False
+    language: Annotated[str | None, doc("The language of `command`, when it is not a shell's")] = (
+        None
+    )
+    cells: Annotated[
+        list[NamedCell], doc("The first 20 of the cells that the title speaks of")
+    ] = []
+    task: Annotated[
+        str | None, doc("The session that asks, when that is a task below this one")
+    ] = None
 
 
 class Answer(Struct):

@@ -30,6 +30,7 @@ from .visibility import Visibility
 T = TypeVar("T")
 Method = TypeVar("Method", bound=Callable[..., Awaitable[None]])
 Label = Annotated[str, msgspec.Meta(max_length=200)]
+Seq = Annotated[int, msgspec.Meta(ge=0, le=1 << 62)]  # an event's number
 
 RESOURCE = "agents"
 MAX_BODY = 8 << 20  # A prompt of 1 MiB can grow sixfold as JSON.
@@ -37,6 +38,14 @@ MAX_BODY = 8 << 20  # A prompt of 1 MiB can grow sixfold as JSON.
 
 class Exact(msgspec.Struct, forbid_unknown_fields=True):
     """A body that changes files. Ignoring a misspelt `paths` or `preview` would do far more."""
+
+
+class InPath(msgspec.Struct):
+    path: str
+
+
+class Refused(msgspec.Struct):
+    message: str
 
 
 def decoded(given: str | bytes, shape: type[T], what: str) -> T:
@@ -50,7 +59,7 @@ def decoded(given: str | bytes, shape: type[T], what: str) -> T:
 
 
 def _shaped(value: object, shape: type[T], what: str, strict: bool = True) -> T:
-    """A fault of one field may be shown beside what a person typed, so it gets no preface."""
+    """A field's fault gets no preface, since a form may show the message beside that field."""
     try:
         return shapes.convert(value, shape, strict)
     except shapes.Misfit as misfit:
@@ -73,7 +82,7 @@ def route(action: str, resource: str = RESOURCE) -> Callable[[Method], Method]:
                     await self.require_admin()
                 await method(self, *args)
             except Refusal as refusal:
-                self.reply({"message": str(refusal)}, refusal.status)
+                self.refuse(refusal)
 
         asked = "write" if action == "admin" else action
         guarded: Any = web.authenticated(authorized(asked, resource)(refusing))
@@ -146,11 +155,15 @@ class Handler(APIHandler):
         values = self.request.query_arguments.get(name)
         return self.decode_argument(values[-1], name) if values else default
 
-    def reply(self, value: object, status: int = 200) -> None:
+    def reply(self, value: msgspec.Struct | bytes, status: int = 200) -> None:
+        """Bytes are a struct that was encoded off the event loop."""
         self.set_status(status)
         self.finish(value if isinstance(value, bytes) else to_json(value))
 
-    async def reply_with_changes(self, value: object) -> None:
+    def refuse(self, refusal: Refusal) -> None:
+        self.reply(Refused(str(refusal)), refusal.status)
+
+    async def reply_with_changes(self, value: msgspec.Struct) -> None:
         """For whatever lists a turn's changes, which may be very many."""
         named = (await self.visibility()).changes
         self.reply(await asyncio.to_thread(lambda: to_json(named.within(value))))

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from ..core.records import new_id
 from ..history import records
 from ..live.documents.manager import Documents
+from . import messages
 
 SAVE_PATIENCE = 2.0  # seconds for a browser to show that it is awake
 CLAIM_LASTS = 20.0  # and then to save
@@ -18,7 +19,7 @@ class Follower(Protocol):
 
     def session_changed(self, id: str) -> None: ...
 
-    def tell(self, message: dict[str, Any]) -> None: ...
+    def tell(self, message: messages.NewsItem) -> None: ...
 
 
 class News:
@@ -66,22 +67,22 @@ class News:
         for follower in self._followers:
             follower.session_changed(id)
 
-    def tell(self, message: dict[str, Any]) -> None:
+    def tell(self, message: messages.NewsItem) -> None:
         for follower in list(self._followers):
             follower.tell(message)
 
     def from_history(self, notice: records.Notice) -> None:
         match notice:
             case records.StatusChanged():
-                self.tell({"type": "history", "status": notice.status})
+                self.tell(messages.HistoryChanged(notice.status))
             case records.Changed():
-                self.tell({"type": "files", "paths": notice.paths, "all": notice.more > 0})
+                self.tell(messages.FilesChanged(notice.paths, all=notice.more > 0))
             case records.MassDeleted():
-                self.tell({"type": "deletion", "deletion": notice.deletion})
+                self.tell(messages.ManyDeleted(notice.deletion))
 
     def records_changed(self) -> None:
         """A checkpoint, a restore, a review mark or a purge, which need not change any file."""
-        self.tell({"type": "records"})
+        self.tell(messages.RecordsChanged())
 
     async def save_documents(self, *, checkpoint: bool = False) -> None:
         """Save what is typed in shared documents, and in those that only a browser holds."""
@@ -108,7 +109,7 @@ class News:
         id = new_id()
         saved = self._saving[follower, id] = asyncio.get_running_loop().create_future()
         try:
-            follower.tell({"type": "save", "id": id})
+            follower.tell(messages.SaveRequest(id))
             await asyncio.wait([saved], timeout=SAVE_PATIENCE)
             if id in self._at_work:
                 await asyncio.wait([saved], timeout=CLAIM_LASTS)

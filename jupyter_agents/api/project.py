@@ -2,16 +2,35 @@
 
 import asyncio
 import functools
+from typing import Annotated
 
 from msgspec import Struct
 
+from ..agents.catalog import Listing
+from ..core.records import Person
+from ..core.schema import doc
 from ..core.version import __version__
-from ..hub.roles import role_of
+from ..hub.roles import Role, role_of
 from .base import Handler, Label, route
 
 
 class Where(Struct):
-    environment: Label | None = None
+    environment: Annotated[
+        Label | None, doc("Say whether each could start in this one rather than in its own")
+    ] = None
+
+
+class ProjectStatus(Struct):
+    version: str
+    user: Person
+    role: Role
+    root: Annotated[str, doc("The project's absolute path, which agents use in their replies")]
+    fault: Annotated[str | None, doc("Why sessions and history cannot be used, with the remedy")]
+    notes: Annotated[list[str], doc("Things to know, such as an older store of this project")]
+
+
+class DefinitionList(Struct):
+    definitions: list[Listing]
 
 
 class Status(Handler):
@@ -21,14 +40,14 @@ class Status(Handler):
     async def get(self) -> None:
         service = self.service
         self.reply(
-            {
-                "version": __version__,
-                "user": self.person,
-                "role": await role_of(self),
-                "root": str(service.config.root),
-                "fault": await service.fault(),
-                "notes": service.notes + service.damage,
-            }
+            ProjectStatus(
+                version=__version__,
+                user=self.person,
+                role=await role_of(self),
+                root=str(service.config.root),
+                fault=await service.fault(),
+                notes=service.notes + service.damage,
+            )
         )
 
 
@@ -41,7 +60,7 @@ class Definitions(Handler):
         check = functools.partial(config.accounts.check, self.person)
         environment = self.query(Where).environment
         listed = await asyncio.to_thread(config.catalog.listings, check, environment)
-        self.reply({"definitions": listed})
+        self.reply(DefinitionList(listed))
 
 
 class Unknown(Handler):

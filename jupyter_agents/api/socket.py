@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections import deque
 from collections.abc import Coroutine
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from jupyter_server.auth.decorator import ws_authenticated
@@ -15,14 +15,15 @@ from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
 from ..core.errors import Forbidden, Invalid, Refusal
 from ..core.records import to_json
+from ..core.schema import doc
 from ..hub.roles import may
 from ..live.people import person_of, socket_opened
 from ..sessions.manager import Sessions
 from ..sessions.session import Session
 from ..sessions.views import session_view
-from .base import RESOURCE, decoded
+from . import messages
+from .base import RESOURCE, Seq, decoded
 from .service import Service
-from .sessions.lifecycle import Seq
 from .visibility import Visibility
 
 MAX_MESSAGE = 1 << 20
@@ -32,19 +33,64 @@ POLICY_VIOLATION, TRY_AGAIN_LATER = 1008, 1013
 
 
 class Editing(msgspec.Struct):
+    """A queued prompt waits while it is `open` in an editor here. Once `finished` it may run.
+
+    If it is `left`, or this socket closes first, it is held. For editors only.
+    """
+
     session: str
     turn: str
     state: Literal["open", "finished", "left"]
 
 
-class Message(msgspec.Struct):
-    subscribe: str | None = None
+class ClientMessage(msgspec.Struct):
+    """One of these fields, or `subscribe` with `after`."""
+
+    subscribe: Annotated[
+        str | None, doc("Send me this session's events that follow `after`, now and as they come")
+    ] = None
     after: Seq = 0
     unsubscribe: str | None = None
-    follow: bool = False
-    saved: str | None = None
-    holds: bool | None = None
+    follow: Annotated[
+        bool, doc("Send me the project's news as well: the messages that have a `type`", const=True)
+    ] = False
+    saved: Annotated[
+        str | None, doc("This browser's open documents are saved, in answer to `save`")
+    ] = None
+    holds: Annotated[
+        bool | None,
+        doc(
+            "Whether this browser has a document open that only it can save. "
+            "While it has none, it is sent no `save`."
+        ),
+    ] = None
     editing: Editing | None = None
+
+
+class SessionEvents(msgspec.Struct):
+    session: str
+    events: list[msgspec.Raw]
+
+
+class MessageRefused(msgspec.Struct, omit_defaults=True):
+    """A message was refused. `subscribe` names the session, where it was about one."""
+
+    error: str
+    subscribe: str | None = None
+
+
+ServerMessage = (
+    SessionEvents
+    | MessageRefused
+    | messages.SessionsChanged
+    | messages.SessionDeleted
+    | messages.FilesChanged
+    | messages.HistoryChanged
+    | messages.ManyDeleted
+    | messages.RecordsChanged
+    | messages.PolicyChanged
+    | messages.SaveRequest
+)
 
 
 class AuthorizedSocket(WebSocketMixin, WebSocketHandler, JupyterHandler):
@@ -70,7 +116,7 @@ class Socket(AuthorizedSocket):
         self._following: asyncio.Task[None] | None = None
         self._edits: dict[str, Session] = {}  # by the queued turn that is open in an editor
         self._changed: set[str] = set()
-        self._unsent: deque[dict[str, Any]] = deque()
+        self._unsent: deque[messages.NewsItem] = deque()
         self._has_news = asyncio.Event()
 
     @property
@@ -87,14 +133,14 @@ class Socket(AuthorizedSocket):
         if not await self._may("read"):
             self.close(POLICY_VIOLATION, "Access was withdrawn.")
             return
-        message = Message()
+        message = ClientMessage()
         try:
-            message = decoded(raw, Message, "message")
+            message = decoded(raw, ClientMessage, "message")
             await self._handle(message)
         except Refusal as refusal:
-            about = {"subscribe": message.subscribe[:80]} if message.subscribe else {}
+            about = message.subscribe[:80] if message.subscribe else None
             with contextlib.suppress(WebSocketClosedError):
-                await self.write_message(to_json({"error": str(refusal), **about}))
+                await self.write_message(to_json(MessageRefused(str(refusal), about)))
 
     def on_close(self) -> None:
         self._service.news.leave(self)
@@ -109,7 +155,7 @@ class Socket(AuthorizedSocket):
         self._changed.add(id)
         self._has_news.set()
 
-    def tell(self, message: dict[str, Any]) -> None:
+    def tell(self, message: messages.NewsItem) -> None:
         if len(self._unsent) >= _MAX_UNSENT_NEWS:
             self.close(TRY_AGAIN_LATER, "Too far behind. Connect again.")
             self.on_close()
@@ -117,12 +163,12 @@ class Socket(AuthorizedSocket):
         self._unsent.append(self._visibility.news(message))
         self._has_news.set()
 
-    async def _handle(self, message: Message) -> None:
+    async def _handle(self, message: ClientMessage) -> None:
         sessions = await self._service.sessions()
         if message.editing and not await self._may("execute"):
             raise Forbidden("You may not edit prompts.")
         if self.ws_connection is None:
-            return  # It closed while we waited.
+            return  # The socket closed while we waited.
         if message.subscribe is not None:
             session = sessions.get(message.subscribe)
             self._unsubscribe(session.id)
@@ -166,10 +212,7 @@ class Socket(AuthorizedSocket):
         return task
 
     async def _send_events(self, session: Session, after: int) -> None:
-        person, head = (
-            person_of(self.current_user),
-            b'{"session":%s,"events":[' % to_json(session.id),
-        )
+        person = person_of(self.current_user)
         session.watchers[person] += 1
         session.changed()
         try:
@@ -179,9 +222,8 @@ class Socket(AuthorizedSocket):
                 if not events:
                     return  # The session was deleted.
                 after += len(events)
-                await self.write_message(
-                    head + b",".join(self._visibility.changes.events(events)) + b"]}"
-                )
+                shown = list(map(msgspec.Raw, self._visibility.changes.events(events)))
+                await self.write_message(to_json(SessionEvents(session.id, shown)))
         finally:
             session.watchers[person] -= 1
             session.watchers = +session.watchers
@@ -189,19 +231,17 @@ class Socket(AuthorizedSocket):
 
     async def _send_news(self, sessions: Sessions) -> None:
         self._service.news.follow(self, saves=await self._may("write"))
-        self.tell({"type": "history", "status": sessions.services.history.status()})
+        self.tell(messages.HistoryChanged(sessions.services.history.status()))
         views = [session_view(session) for session in sessions.all()]
-        await self.write_message(to_json({"type": "sessions", "sessions": views, "all": True}))
+        await self.write_message(to_json(messages.SessionsChanged(views, all=True)))
         while await self._has_news.wait():
             self._has_news.clear()
             changed, self._changed = {id: sessions.find(id) for id in self._changed}, set()
             for id in (id for id, session in changed.items() if session is None):
                 self._unsubscribe(id)
-                self._unsent.append({"type": "deleted", "id": id})
+                self._unsent.append(messages.SessionDeleted(id))
             if views := [session_view(session) for session in changed.values() if session]:
-                await self.write_message(
-                    to_json({"type": "sessions", "sessions": views, "all": False})
-                )
+                await self.write_message(to_json(messages.SessionsChanged(views, all=False)))
             while self._unsent:
                 await self.write_message(to_json(self._unsent.popleft()))
 

@@ -9,10 +9,10 @@ from jupyter_server.auth.decorator import allow_unauthenticated
 from jupyter_server.serverapp import ServerApp
 from tornado.iostream import StreamClosedError
 
-from ..core.errors import Refusal, Unavailable
+from ..core.errors import Forbidden, Refusal, Unavailable
 from ..core.records import to_json
 from ..tools import protocol
-from .base import Handler
+from .base import Handler, Refused
 
 HEARTBEAT = 15.0  # Agents give up on a call that is silent for long, and an approval may be.
 
@@ -30,8 +30,8 @@ def address(server: ServerApp) -> str:
 
 
 class Mcp(Handler):
-    """Jupyter's own authentication is not asked: no cookie or token of its opens this route, and
-    on a Hub it would send the runtime's token there to be checked."""
+    """Jupyter's authentication is skipped: its cookies and tokens must not open this route, and on
+    a Hub it would send the runtime's token to the Hub to be checked."""
 
     _work: asyncio.Task[Any] | None = None
 
@@ -41,7 +41,7 @@ class Mcp(Handler):
         access = self.service.tools
         grant = access.find(token) if access and scheme.lower() == "bearer" else None
         if grant is None:
-            self.reply({"message": "This route takes only the token of a running agent."}, 403)
+            self.refuse(Forbidden("This route takes only the token of a running agent."))
         else:
             self._grant, grant.used = grant, True
 
@@ -53,13 +53,13 @@ class Mcp(Handler):
         try:
             message = self.body(protocol.Message)
         except Refusal as refusal:
-            return self.reply({"message": str(refusal)}, refusal.status)
+            return self.refuse(refusal)
         work = self._work = asyncio.create_task(protocol.answer(self._grant, message))
         if message.method == "tools/call" and message.id is not None:
             with contextlib.suppress(StreamClosedError):
                 await self._stream(work, (message.params or {}).get("_meta"))
         elif reply := await work:
-            self.reply(reply)
+            self.reply(to_json(reply))
         else:
             self.set_status(202)
             self.finish()
@@ -69,7 +69,7 @@ class Mcp(Handler):
     async def get(self) -> None:
         """We send nothing unasked, and have no session to end. MCP says so with this status."""
         self.set_header("Allow", "POST")
-        self.reply({"message": "Only POST is served here."}, 405)
+        self.reply(Refused("Only POST is served here."), 405)
 
     delete = get
 

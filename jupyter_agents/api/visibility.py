@@ -1,7 +1,7 @@
 """Keeps history from showing a person the files that Jupyter hides from them.
 
-They are recorded, undone and restored like any other. A turn's changes and a preview name them only
-to those who may undo, since nobody should undo blindly.
+Hidden files are recorded, undone and restored like any other. A turn's changes and a preview name
+them only to those who may undo, since nobody should undo blindly.
 """
 
 import fnmatch
@@ -17,6 +17,7 @@ from ..core.errors import Forbidden
 from ..history import records as r
 from ..hub.roles import may
 from ..sessions.transcript.path_filter import PathFilter
+from .messages import FilesChanged, ManyDeleted, NewsItem
 
 
 class _Placed(Protocol):
@@ -77,7 +78,7 @@ class Visibility:
         return r.ConflictView(view.path, view.version, view.reason, None, None, None)
 
     def versions(self, page: r.Versions) -> r.Versions:
-        """They follow renames, so a file that is shown may once have been hidden."""
+        """Versions follow renames, so a file that is shown may once have been hidden."""
         shown = [
             version
             if self.shows(version.renamed_from or "")
@@ -105,10 +106,10 @@ class Visibility:
     def deletion(self, deletion: r.MassDeletion) -> r.MassDeletion:
         return deletion if self.shows(deletion.folder) else replace(deletion, folder="")
 
-    def news(self, message: dict[str, Any]) -> dict[str, Any]:
-        match message["type"]:
-            case "files":
-                return {**message, "paths": self.paths(message["paths"])}
-            case "deletion":
-                return {**message, "deletion": self.deletion(message["deletion"])}
+    def news(self, message: NewsItem) -> NewsItem:
+        match message:
+            case FilesChanged():
+                return replace(message, paths=self.paths(message.paths))
+            case ManyDeleted():
+                return replace(message, deletion=self.deletion(message.deletion))
         return message

@@ -1,11 +1,12 @@
 """Three-way merges of notebooks, cell by cell. Only what was written can conflict."""
 
 from collections.abc import Container, Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from msgspec import Struct
 
 from ..core.hashing import digest
+from ..core.schema import doc
 from . import lines, notebooks
 from .notebooks import Cell, Document, Notebook, source, source_bytes, written
 
@@ -17,13 +18,13 @@ Key = tuple[str, int]  # a cell: the first notebook that has it, and its place t
 
 
 class CellConflict(Struct, frozen=True):
-    """Sources of one cell; None where that side has no such cell."""
+    """Sources of one cell; null where that side has no such cell."""
 
     id: str
     base: str | None
     current: str | None
     undone: str | None
-    merged: str | None = None  # every clean part undone, the conflicting ones left as they are
+    merged: Annotated[str | None, doc("As in `Conflict`")] = None
     forced: str | None = None  # the conflicting ones undone too
 
 

@@ -23,7 +23,7 @@ class Edit(NamedTuple):
 
 
 class Hunk(Struct, frozen=True):
-    """Line ranges count from 0 and leave out their end. Only "\\n" ends a line."""
+    """Line ranges count from 0 and leave out their end. Only a line feed ends a line."""
 
     id: str
     before_start: int

@@ -41,6 +41,8 @@ class Notebook(Struct):
 
 
 class CellDiff(Struct, frozen=True):
+    """Its sides are cells as they were saved, so they are neither trusted nor always valid."""
+
     id: str
     status: Literal["added", "removed", "modified", "moved", "unchanged"]
     before: dict[str, Any] | None

@@ -151,7 +151,8 @@ def _described(kind: inspect.Type) -> tuple[inspect.Type, str]:
         return _described(kinds[0]) if len(kinds) == 1 else (kind, "")
     if isinstance(kind, inspect.Metadata):
         examples = (kind.extra_json_schema or {}).get("examples")
-        return kind.type, f" For example: `{json.dumps(examples[0])}`." if examples else ""
+        inner, example = _described(kind.type)
+        return inner, f" For example: `{json.dumps(examples[0])}`." if examples else example
     return kind, ""
 
 

@@ -3,7 +3,7 @@
 Paths are relative to the project, with `/`. Ids are opaque strings and times are ISO 8601.
 """
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
@@ -11,6 +11,7 @@ from ..content.cells import CellConflict
 from ..content.lines import Hunk
 from ..content.notebooks import CellDiff
 from ..core.records import Person
+from ..core.schema import doc
 
 Certainty = Literal["exact", "inferred", "ambiguous"]
 AuthorKind = Literal["agent", "person", "unknown"]
@@ -44,7 +45,7 @@ class Author(Struct, frozen=True):
     agent: str | None = None
     username: str | None = None
     name: str | None = None
-    restore: str | None = None  # set when a person's undo or restore wrote it
+    restore: Annotated[str | None, doc("Set when an undo or a restore wrote it")] = None
 
 
 class PathReason(Struct, frozen=True):
@@ -57,14 +58,14 @@ class PathReason(Struct, frozen=True):
 
 class Progress(Struct, frozen=True):
     done: int
-    total: int  # 0 while files are still being counted
+    total: Annotated[int, doc("0 while files are still being counted")]
 
 
 class Status(Struct, frozen=True):
     state: Literal["indexing", "ready", "degraded", "paused"]
     reason: str | None = None
     files: int = 0
-    bytes: int = 0  # what the store takes on disk
+    bytes: Annotated[int, doc("What the store takes on disk")] = 0
     budget: int = 0
     unprotected: int = 0
     progress: Progress | None = None
@@ -72,14 +73,14 @@ class Status(Struct, frozen=True):
 
 
 class MassDeletion(Struct, frozen=True):
-    """`History.recover(person, deletion=id)` brings it back."""
+    """Many files that went at once. A recovery with this `id` as `deletion` brings them back."""
 
     id: str
     time: str
     count: int
-    folder: str  # the innermost folder that held them all
+    folder: Annotated[str, doc("The innermost folder that held them all")]
     author: Author
-    repositories: int = 0  # of the count, each `.git` being one
+    repositories: Annotated[int, doc("Of the count, each `.git` being one")] = 0
 
 
 class StatusChanged(Struct, frozen=True, tag="status", tag_field="type"):
@@ -109,14 +110,18 @@ class Change(Struct, frozen=True):
     kind: ChangeKind
     certainty: Certainty
     type: EntryType = "file"
-    added: int | None = None  # lines, for text; lines of source, for a notebook
-    removed: int | None = None
+    added: Annotated[int | None, doc("Lines")] = None
+    removed: Annotated[int | None, doc("Lines")] = None
     renamed_from: str | None = None
     renamed_to: str | None = None
-    before: str | None = None  # version ids
-    after: str | None = None
-    cause: str | None = None  # why it is only inferred, or ambiguous
-    note: str | None = None  # what the path alone does not say, such as what a repository lost
+    before: Annotated[str | None, doc("A version")] = None
+    after: Annotated[str | None, doc("A version")] = None
+    cause: Annotated[
+        str | None, doc("Why the author is only inferred, or ambiguous", sent="maybe")
+    ] = None
+    note: Annotated[
+        str | None, doc("What the path does not say, such as what a repository lost", sent="maybe")
+    ] = None
 
 
 class TurnChanges(Struct, frozen=True):
@@ -149,7 +154,9 @@ class Mark(Struct, frozen=True):
     path: str
     whole: bool
     parts: list[str] = []
-    restores: dict[str, str] = {}  # which one undid each part; "" stands for the whole file
+    restores: Annotated[
+        dict[str, str], doc('The restore that undid each part, and under `""` the whole file')
+    ] = {}
 
 
 class Written(Struct, frozen=True):
@@ -167,7 +174,7 @@ class Marks(Struct, frozen=True):
 
 
 class FileChange(Change, frozen=True):
-    turns: list[str] = []
+    turns: Annotated[list[str], doc("The turns to name for its diff, and to keep or undo it")] = []
     undone: Mark | None = None
     kept: Mark | None = None
 
@@ -175,11 +182,9 @@ class FileChange(Change, frozen=True):
 # Undo and restore
 
 
-class Skipped(Struct, frozen=True):
-    path: str
-    reason: str
-    ambiguous: bool = False  # choosing this path would undo it
-    already: bool = False  # It is as was asked, so nothing is left to do.
+class Skipped(PathReason, frozen=True):
+    ambiguous: Annotated[bool, doc("Choosing this path would undo it")] = False
+    already: Annotated[bool, doc("It is as was asked, so nothing is left to do")] = False
 
 
 class Action(Struct, frozen=True):
@@ -188,21 +193,23 @@ class Action(Struct, frozen=True):
     path: str
     action: Literal["create", "delete", "replace", "merge", "mode"]
     type: EntryType
-    certainty: Certainty | None = None  # of the change that an undo takes back
-    cause: str | None = None  # as for a `Change`
-    note: str | None = None
-    kept: bool = False  # Someone has marked some of that change as kept.
+    certainty: Annotated[Certainty | None, doc("Of the change that an undo takes back")] = None
+    cause: Annotated[str | None, doc("Why the author is only inferred, or ambiguous")] = None
+    note: Annotated[str | None, doc("What else to know, such as that it cannot be taken back")] = (
+        None
+    )
+    kept: Annotated[bool, doc("Someone has marked some of that change as kept")] = False
 
 
 class Outcome(Struct, frozen=True):
-    id: str | None  # None for a preview
+    id: Annotated[str | None, doc("The restore that this made; null for a preview")]
     applied: list[str]
     skipped: list[Skipped]
     conflicts: list[PathReason]
     failed: list[PathReason]
     warnings: list[str] = []
     actions: list[Action] = []
-    complete: bool = True  # whether all that was asked for is, or would be, done
+    complete: Annotated[bool, doc("Whether all that was asked for is done, or would be")] = True
 
 
 class Effect(Struct, frozen=True):
@@ -226,23 +233,27 @@ class Restore(Struct, frozen=True):
     kind: RestoreKind
     label: str
     author: Author
-    turns: list[str]  # the turns that it undid or redid
-    count: int  # paths written
+    turns: Annotated[list[str], doc("The turns that it undid or redid")]
+    count: Annotated[int, doc("Paths written")]
     finished: bool
     undone: bool
 
 
 class ConflictView(Struct, frozen=True):
-    """`base` is what the turn left, `undone` what was there before it, `current` what is now."""
+    """A side is null where it is absent or not text, and when there are `cells`."""
 
     path: str
-    version: str  # of the file as it is now; `resolve` refuses once that has changed
+    version: Annotated[str, doc("Of the file as it is now")]
     reason: str
-    base: str | None  # None where that side is absent or not text, and when `cells` is given
+    base: Annotated[str | None, doc("What the turns left")]
     current: str | None
-    undone: str | None
-    merged: str | None = None  # every clean part undone, the conflicting ones left as they are
-    forced: str | None = None  # the conflicting ones undone too
+    undone: Annotated[str | None, doc("What was there before them")]
+    merged: Annotated[
+        str | None, doc("Every clean part undone, and the conflicting ones as they are now")
+    ] = None
+    forced: Annotated[str | None, doc("Like `merged`, with the conflicting parts undone too")] = (
+        None
+    )
     cells: list[CellConflict] = []
 
 
@@ -255,7 +266,7 @@ class Checkpoint(Struct, frozen=True):
     label: str
     kind: Literal["named", "turn"]
     author: Author
-    cwd: str = ""  # a turn's folder, to offer before the whole project
+    cwd: Annotated[str, doc("The folder of its turn")] = ""
 
 
 class Version(Struct, frozen=True):
@@ -269,8 +280,8 @@ class Version(Struct, frozen=True):
     type: EntryType | None  # None when deleted
     mode: int
     renamed_from: str | None = None
-    unsaved: bool = False  # typed in an open document, not on disk
-    unavailable: str | None = None  # why its contents are not stored
+    unsaved: Annotated[bool, doc("Typed in an open document, not on disk")] = False
+    unavailable: Annotated[str | None, doc("Why its contents are not stored")] = None
 
 
 class Found(Struct, frozen=True):
@@ -284,15 +295,15 @@ class Versions(Struct, frozen=True):
 
 
 class TimelineEntry(Struct, frozen=True):
-    id: str
+    id: Annotated[str, doc("For a restore, its id")]
     kind: Literal["turn", "save", "restore", "checkpoint", "unknown"]
     time: str
     author: Author
     label: str
     count: int
-    paths: list[str]  # the first few
-    checkpoint: str  # the project just before this entry
-    cwd: str = ""  # a turn's folder, to offer before the whole project
+    paths: Annotated[list[str], doc("The first few")]
+    checkpoint: Annotated[str, doc("The project just before this entry")]
+    cwd: Annotated[str, doc("The folder of its turn")] = ""
 
 
 class Timeline(Struct, frozen=True):
@@ -301,7 +312,7 @@ class Timeline(Struct, frozen=True):
 
 
 class Deleted(Struct, frozen=True):
-    """`History.recover(person, paths=[path])` brings it back."""
+    """A file or folder that a recovery of its `path` brings back."""
 
     path: str
     type: EntryType
@@ -309,13 +320,13 @@ class Deleted(Struct, frozen=True):
     author: Author
     files: int
     size: int
-    version: str  # its last contents
+    version: Annotated[str, doc("Its last contents")]
 
 
 class PathUse(Struct, frozen=True):
     path: str
     versions: int
-    size: int  # of all its versions, before compression and sharing
+    size: Annotated[int, doc("Of all its versions, before compression and sharing")]
 
 
 class DiskUse(Struct, frozen=True):
@@ -330,8 +341,10 @@ class DiskUse(Struct, frozen=True):
 
 class Purged(Struct, frozen=True):
     versions: int
-    copies: list[str]  # other paths with the same contents, which history therefore still holds
-    earlier_names: list[str]
+    copies: Annotated[
+        list[str], doc("Other paths with the same contents, which history therefore still holds")
+    ]
+    earlier_names: Annotated[list[str], doc("Under which versions were erased too")]
 
 
 class Damage(Struct, frozen=True):
@@ -342,10 +355,10 @@ class Damage(Struct, frozen=True):
 
 class Integrity(Struct, frozen=True):
     ok: bool
-    versions: int  # checked
+    versions: Annotated[int, doc("How many were checked")]
     damaged: list[Damage]
     repaired: int  # stored again from the project's own files
-    problems: list[str]  # with the database itself
+    problems: Annotated[list[str], doc("With the database itself")]
 
 
 # Diffs
@@ -359,7 +372,7 @@ class Side(Struct, frozen=True):
 
 
 class BaseDiff(Struct, frozen=True, tag_field="type"):
-    """A side is None where the path did not exist. A change of mode shows in the sides."""
+    """A side is null where the path did not exist. A change of mode shows in the sides."""
 
     path: str
     before: Side | None
@@ -379,7 +392,7 @@ class NotebookDiff(BaseDiff, frozen=True, tag="notebook"):
     cells: list[CellDiff]
     before_metadata: dict[str, Any]
     after_metadata: dict[str, Any]
-    note: str | None = None  # such as that outputs were left out
+    note: Annotated[str | None, doc("Such as that outputs were left out")] = None
 
 
 class ImageDiff(BaseDiff, frozen=True, tag="image"):
@@ -389,7 +402,7 @@ class ImageDiff(BaseDiff, frozen=True, tag="image"):
 class BinaryDiff(BaseDiff, frozen=True, tag="binary"):
     """Sizes only."""
 
-    reason: str
+    reason: Annotated[str, doc("Why there are only sizes")]
 
 
 class LinkDiff(BaseDiff, frozen=True, tag="link"):
@@ -402,7 +415,7 @@ class FolderDiff(BaseDiff, frozen=True, tag="folder"):
 
 
 class ModeDiff(BaseDiff, frozen=True, tag="mode"):
-    """The same contents on both sides."""
+    """A file whose mode alone changed."""
 
 
 Diff = TextDiff | NotebookDiff | ImageDiff | BinaryDiff | LinkDiff | FolderDiff | ModeDiff

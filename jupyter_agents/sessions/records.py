@@ -9,6 +9,7 @@ from ..agents.drivers.base import Capabilities, Model, Origin
 from ..agents.events import Event, Usage
 from ..agents.launch import Settings
 from ..core.records import Person
+from ..core.schema import doc
 from ..history.records import Change, PathReason
 
 SessionState = Literal["starting", "idle", "working", "waiting", "stopped", "failed"]
@@ -24,18 +25,22 @@ Quoted = Annotated[str, Meta(max_length=MAX_QUOTED)]
 
 
 class Reference(Struct, frozen=True, omit_defaults=True):
-    """What a prompt points at, as the asker saw it: the document may change before the turn."""
+    """A file (or notebook), folder, cell or selection, as the asker saw it."""
 
     kind: Literal["file", "folder", "cell", "selection", "attachment"]
-    path: str
-    cell: Number | None = None
-    cell_id: Annotated[str, Meta(pattern=r"^[\w-]{1,64}\Z")] | None = None
+    path: Annotated[str, doc("Of an `attachment`, its name")]
+    cell: Annotated[Number | None, doc("A cell's number; a `cell` needs it")] = None
+    cell_id: Annotated[
+        Annotated[str, Meta(pattern=r"^[\w-]{1,64}\Z")] | None, doc(maxLength=64)
+    ] = None
     first_line: Number | None = None
     last_line: Number | None = None
-    text: Quoted | None = None
-    error: Quoted | None = None
-    file: str | None = None  # an attachment's id; `path` is then its name
-    session: str | None = None  # that holds the file
+    text: Annotated[Quoted | None, doc("The cell's source, or what is selected")] = None
+    error: Annotated[Quoted | None, doc("The cell's traceback")] = None
+    file: Annotated[
+        str | None, doc("An `attachment` needs it: the id of an upload or an artifact")
+    ] = None
+    session: Annotated[str | None, doc("The session that holds that file, if another does")] = None
 
 
 class TaskLimits(Struct, frozen=True):
@@ -90,10 +95,12 @@ class Context(Struct):
 
 
 class Unread(Struct):
-    username: str | None  # None is anyone, for a session that nobody has opened yet
+    """The latest ending that one person has not seen."""
+
+    username: Annotated[str | None, doc("Null is anyone, for a session that nobody has opened yet")]
     state: Ending
     time: str
-    task: str | None = None  # the title, when what ended was a task
+    task: Annotated[str | None, doc("Its title, when it was a task that ended")] = None
 
 
 class Defined(Struct):
@@ -146,12 +153,22 @@ class TurnRecord(Struct):
     prompt: str  # empty unless its `origin` is a prompt: what is typed may be a password
     state: TurnState = "queued"
     error: str | None = None
-    joined: str | None = None
+    joined: Annotated[str | None, doc("The turn that this prompt steered")] = None
     changes: list[Change] = []
     unprotected: list[PathReason] = []
-    context: list[Reference] = []
-    origin: Origin | Literal["task"] = "prompt"  # or a task's end, with a prompt of ours
-    payer: Person | None = None  # On a Hub: whose account the turn ran on.
+    context: Annotated[
+        list[Reference],
+        doc("What the prompt points at. The agent gets each in a block of its own."),
+    ] = []
+    origin: Annotated[
+        Origin | Literal["task"],
+        doc(
+            "What began it: a prompt, the agent itself, Enter in its terminal, a start that "
+            "changed files, or a task's end. The first has a person's `prompt`, and the last one "
+            "of ours."
+        ),
+    ] = "prompt"
+    payer: Annotated[Person | None, doc("On a Hub, whose account it ran on")] = None
 
     @property
     def hidden(self) -> bool:
@@ -160,43 +177,61 @@ class TurnRecord(Struct):
 
 
 class Prompt(Event, tag="prompt"):
+    """A turn begins. A second one in the same turn steers it."""
+
     text: str
     author: Person
-    context: list[Reference] = field(default_factory=list)
+    context: Annotated[
+        list[Reference],
+        doc("What the prompt points at. The agent gets each in a block of its own."),
+    ] = field(default_factory=list)
 
 
 class Answered(Event, tag="answer"):
     request: str
     option: str
     author: Person
-    label: str
+    label: Annotated[str, doc("The answer in words: the chosen labels, or what was typed")]
 
 
 class Withdrawn(Event, tag="withdrawn"):
+    """A request needs no answer any more."""
+
     request: str
 
 
 class TurnChanged(Event, tag="turn"):
+    """A turn's new state. `queued` comes before its `prompt`; a turn that is withdrawn, or that
+    steers another, has no other events."""
+
     state: TurnState
     error: str | None = None
 
 
 class Changes(Event, tag="changes"):
+    """What a turn changed, just before its last `turn` event. It lists the first 200 of each kind
+    of entry, and the turn's own route has them all."""
+
     changes: list[Change]
     unprotected: list[PathReason]
-    total: int
-    title: str | None = None  # of a turn that has no prompt to go by
+    total: Annotated[int, doc("How many changes there are")]
+    title: Annotated[str | None, doc("What changed, for a turn that has no prompt")] = None
     author: Person | None = None  # with a title
 
 
 class Undone(Event, tag="undo"):
-    restore: str
+    """Someone took back changes of the event's `turn` (`undo`), or took back that undo (`redo`). It
+    may come long after the turn."""
+
+    restore: Annotated[str, doc("The undo's id, also in a `redo`")]
     applied: list[str]
     conflicts: list[PathReason]
     failed: list[PathReason]
     author: Person
     parts: dict[str, list[str]] = field(default_factory=dict)  # the hunks or cells chosen
-    turns: list[str] = field(default_factory=list)  # of the diff that they were chosen in
+    turns: Annotated[list[str], doc("Of the diff that the parts were chosen in")] = field(
+        default_factory=list
+    )
 
 
 class Redone(Undone, tag="redo"):
@@ -204,12 +239,18 @@ class Redone(Undone, tag="redo"):
 
 
 class TaskChanged(Event, tag="task"):
-    task: str  # its session
+    """One of the session's tasks has a new state. Each ending is reported once."""
+
+    task: Annotated[str, doc("Its session")]
     title: str
     agent_title: str
     author: Person
     state: TaskState
-    result: str | None = None
+    result: Annotated[str | None, doc("Its conclusion, in Markdown")] = None
     error: str | None = None
-    turns: list[str] = field(default_factory=list)  # those of the task that this reports on
-    changed: list[str] = field(default_factory=list)  # those of them that changed files
+    turns: Annotated[list[str], doc("Those of the task's that this reports on")] = field(
+        default_factory=list
+    )
+    changed: Annotated[list[str], doc("Those of them that changed files")] = field(
+        default_factory=list
+    )

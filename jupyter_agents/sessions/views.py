@@ -1,60 +1,167 @@
 """Sessions and turns as clients see them."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
+from msgspec import Struct
 
+from ..agents.drivers.base import Capabilities, Model
+from ..agents.events import Request, Usage
+from ..agents.launch import Settings
 from ..core.errors import Missing
-from .records import TurnRecord
+from ..core.records import Person
+from ..core.schema import doc
+from .records import SessionState, TaskState, TurnRecord, Unread
+from .runtime.account import AccountView
+from .runtime.launch_steps import LaunchStep
 from .session import Session
-from .tasks.views import with_tasks
+from .tasks import tree
 from .transcript import titles
+from .turns.holds import Hold
 
 
-def session_view(session: Session) -> dict[str, Any]:
-    record, mask = session.record, session.transcript.mask
-    shown = msgspec.structs.asdict(record)
-    del shown["context"], shown["opened"], shown["defined"]
-    view = {
-        **shown,
-        "title": record.title or record.agent_title,
-        "state": session.state,
-        "last_seq": session.transcript.last_seq,
-        "running": session.turn.record.id if session.turn else None,
-        "queue": list(_queue_view(session)),
-        "requests": mask.within(msgspec.to_builtins(session.requests.pending)),
-        "command": mask.within(record.command),
-        "control": session.terminal.console.control if session.terminal.console else None,
-        "attention": mask.within(session.terminal.attention),
-        "launch": steps.brief() if (steps := session.runtime.launcher.steps) else [],
-        "account": session.account.view(),
-        "watchers": list(session.watchers),
-    }
-    return with_tasks(session, view)
+class QueuedTurn(Struct):
+    turn: str
+    text: str
+    author: Person
+    editors: Annotated[
+        list[Person],
+        doc("Who has it open in an editor. It waits for them, and so do those behind it."),
+    ]
+    held: Annotated[Hold | None, doc("Why it waits for `resume`")]
 
 
-def _queue_view(session: Session) -> Iterator[dict[str, Any]]:
+class TaskView(Struct):
+    parent: str
+    author: Person
+    delegated: Annotated[bool, doc("By the parent's agent, on a prompt from `author`")]
+    state: TaskState
+    since: Annotated[str, doc("When it got that state")]
+
+
+class SessionView(Struct):
+    id: str
+    agent: str
+    agent_title: str
+    driver: str
+    title: Annotated[str, doc("The agent's title, until the first prompt or a person names it")]
+    cwd: str
+    state: SessionState
+    error: Annotated[
+        str | None, doc("The step that failed, the cause and the fix. Commands are in backticks.")
+    ]
+    environment: Annotated[str | None, doc("The one that it was started with, if one was named")]
+    runs_in: Annotated[
+        str,
+        doc(
+            "The environment of its latest launch, whether the caller, the definition or the site "
+            "chose it"
+        ),
+    ]
+    has_copy: Annotated[bool, doc("It has a private copy of its folder")]
+    launch: Annotated[
+        list[LaunchStep], doc("The steps of the latest launch since the server started, live")
+    ]
+    owner: Person
+    created: str
+    updated: str
+    last_seq: Annotated[int, doc("The number of the last stored event when this was sent")]
+    scripted: bool
+    suggestions: Annotated[list[str], doc("Prompts to offer")]
+    settings: Settings
+    models: Annotated[list[Model], doc("What the agent offers; empty until it has started")]
+    capabilities: Capabilities
+    usage: Usage | None
+    taken_over: Annotated[Person | None, doc("Who has taken over")]
+    archived: bool
+    temporary: Annotated[bool, doc("It is deleted once nobody is subscribed to it")]
+    account: Annotated[
+        AccountView | None,
+        doc("Null where the definition brings its own credential, and until a launch"),
+    ]
+    running: Annotated[str | None, doc("The running turn")]
+    queue: Annotated[list[QueuedTurn], doc("In the order in which they will run")]
+    requests: Annotated[
+        list[Request], doc("Those that await an answer: its own, oldest first, then its tasks'")
+    ]
+    task: Annotated[TaskView | None, doc("When it works for another session")]
+    tasks_full: Annotated[
+        bool, doc("A new task would have to wait for a running one or replace it")
+    ]
+    prompter: Annotated[str | None, doc("The username behind its latest turn")]
+    unread: list[Unread]
+    watchers: Annotated[list[Person], doc("Everyone who is subscribed")]
+    command: Annotated[list[str] | None, doc("The command that it was started with")]
+    control: Annotated[Person | None, doc("Who has control of its terminal")]
+    attention: Annotated[
+        str | None,
+        doc("Its terminal's notification, or empty for a bell. The state is then `waiting`."),
+    ]
+
+
+class TurnView(TurnRecord, kw_only=True):
+    reply: str
+    title: Annotated[str | None, doc("What changed, if it has no prompt")]
+
+
+class TurnPage(Struct):
+    turns: list[TurnView]
+    more: bool
+
+
+def session_view(session: Session) -> SessionView:
+    record, mask, task = session.record, session.transcript.mask, session.record.task
+    stored = msgspec.structs.asdict(record)
+    for name in ("context", "opened", "defined", "title", "command", "task"):
+        del stored[name]
+    of_tasks = [
+        request
+        for child in tree.descendants(session)
+        if child.at_a_task
+        for request in _requests(child, task=child.id)
+    ]
+    return SessionView(
+        **stored,
+        title=record.title or record.agent_title,
+        state="waiting" if of_tasks else session.state,
+        last_seq=session.transcript.last_seq,
+        running=session.turn.record.id if session.turn else None,
+        queue=list(_queue_view(session)),
+        requests=_requests(session) + of_tasks,
+        command=mask.within(record.command),
+        control=session.terminal.console.control if session.terminal.console else None,
+        attention=mask.within(session.terminal.attention),
+        launch=steps.brief() if (steps := session.runtime.launcher.steps) else [],
+        account=session.account.view(),
+        watchers=list(session.watchers),
+        task=msgspec.convert(task, TaskView, from_attributes=True) if task else None,
+        tasks_full=tree.in_the_way(session) is not None,
+    )
+
+
+def _requests(session: Session, task: str | None = None) -> list[Any]:
+    """The session's pending requests, masked, and so as JSON values."""
+    pending = [msgspec.structs.replace(request, task=task) for request in session.requests.pending]
+    return list(session.transcript.mask.within(msgspec.to_builtins(pending)))
+
+
+def _queue_view(session: Session) -> Iterator[QueuedTurn]:
     holds, held = session.queue.holds, None
     for turn in session.queue.turns:
         held = holds.on(turn.id) or held
-        yield {
-            "turn": turn.id,
-            "text": session.transcript.mask(turn.prompt),
-            "author": turn.author,
-            "editors": holds.editors(turn.id),
-            "held": held,
-        }
+        text = session.transcript.mask(turn.prompt)
+        yield QueuedTurn(turn.id, text, turn.author, holds.editors(turn.id), held)
 
 
-async def turn_view(session: Session, turn: TurnRecord) -> dict[str, Any]:
+async def turn_view(session: Session, turn: TurnRecord) -> TurnView:
     pieces = await session.transcript.events_of(turn.id, "text")
     shown = msgspec.structs.asdict(session.transcript.masked(turn))
     reply = "".join(piece["text"] for piece in pieces)
-    return {**shown, "reply": reply, "title": titles.of_turn(turn)}
+    return TurnView(**shown, reply=reply, title=titles.of_turn(turn))
 
 
-async def turn_page(session: Session, after: str | None, limit: int | None) -> dict[str, Any]:
+async def turn_page(session: Session, after: str | None, limit: int | None) -> TurnPage:
     """The turns that follow that one, oldest first. Only their replies are read."""
     turns = await session.transcript.turns()
     if after is not None:
@@ -63,4 +170,4 @@ async def turn_page(session: Session, after: str | None, limit: int | None) -> d
             raise Missing(f"This session has no turn {after[:80]!a}.")
         turns = turns[ids.index(after) + 1 :]
     shown = [await turn_view(session, turn) for turn in turns[:limit]]
-    return {"turns": shown, "more": len(shown) < len(turns)}
+    return TurnPage(shown, more=len(shown) < len(turns))

@@ -11,7 +11,7 @@ class Browser:
         self.asked = asyncio.Future()
 
     def tell(self, message):
-        self.asked.set_result(message["id"])
+        self.asked.set_result(message.id)
 
 
 def test_one_browser_may_save_a_file_and_is_waited_for_but_a_late_one_may_not(

@@ -87,7 +87,7 @@ def test_every_socket_message_for_every_role_and_for_no_login(lab, people):
         if "101" in spec.SPEC["paths"][p].get("get", {}).get("responses", {})
     }
     assert sockets == {"/ws", "/sessions/{session}/terminal"}
-    kinds = {shape["required"][0] for shape in schemas["ClientMessage"]["oneOf"]}
+    kinds = set(schemas["ClientMessage"]["properties"]) - {"after"}
     assert kinds == {"subscribe", "unsubscribe", "follow", "saved", "holds", "editing"}
     assert set(schemas["WindowMessage"]["properties"]) == {
         "window",

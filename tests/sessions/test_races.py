@@ -5,6 +5,7 @@ import json
 import sys
 import threading
 
+import msgspec
 import pytest
 
 from jupyter_agents.agents.catalog import Catalog
@@ -49,7 +50,7 @@ async def run(session, text):
     turn = await session.queue.add(text, ADA)
     await until(lambda: turn.state not in ("queued", "running"))
     await session.transcript.flush()
-    return await turn_view(session, turn)
+    return msgspec.to_builtins(await turn_view(session, turn))
 
 
 async def test_deleting_a_session_during_its_checkpoint_leaves_no_turn_open(sessions, monkeypatch):

@@ -5,7 +5,7 @@ import contextlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -13,6 +13,7 @@ from msgspec import Struct
 from ...core.background import Background
 from ...core.paths import within
 from ...core.records import Person
+from ...core.schema import doc
 from ..events import Answer, Event, Request
 from ..launch import Launch, Settings
 from ..mcp_servers import checks
@@ -64,7 +65,7 @@ class Model(Struct):
     id: str
     label: str
     efforts: list[str]
-    default: bool
+    default: Annotated[bool, doc("The one in use while `settings.model` is null")]
 
 
 def sound(kind: type[T], values: Iterable[T]) -> list[T]:
@@ -81,7 +82,7 @@ class Command(Struct):
 
     name: str
     description: str
-    hint: str | None = None  # of what may follow the name
+    hint: Annotated[str | None, doc("What may follow the name")] = None
 
 
 class Capabilities(Struct, frozen=True):

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec import Struct
 
 from ...core.errors import Invalid
+from ...core.schema import doc
 from ..launch import Launch, Place
 from . import container, engine, kernels, sandbox
 from .probing import Unusable
@@ -69,8 +70,8 @@ class Listing(Struct):
     isolated: bool
     disposable: bool
     launchable: bool = True
-    reason: str | None = None  # the cause, then the fix
-    fix: str | None = None  # the fix alone
+    reason: Annotated[str | None, doc("The cause, then the fix. Commands are in backticks.")] = None
+    fix: Annotated[str | None, doc("The fix alone")] = None
 
 
 def get(name: str) -> Kind:

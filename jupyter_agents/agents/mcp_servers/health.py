@@ -1,10 +1,11 @@
 """How an agent's MCP servers are doing, in one vocabulary for every program."""
 
 import re
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
+from ...core.schema import doc
 from ..definitions import Definition
 
 # `unknown`: the program was given the server, and does not report on it.
@@ -25,9 +26,9 @@ _GONE = re.compile(r"connection closed|broken pipe", re.IGNORECASE)
 
 class McpStatus(Struct):
     name: str
-    state: State
-    error: str | None = None
-    note: str | None = None  # what we found out ourselves about an `unknown` one
+    state: Annotated[State, doc("`unknown` where the program does not report")]
+    error: Annotated[str | None, doc("The cause and the fix")] = None
+    note: Annotated[str | None, doc("What we found out ourselves about an `unknown` one")] = None
 
 
 def status(name: str, state: str, cause: str | None, definition: Definition) -> McpStatus:

@@ -5,12 +5,14 @@ import os
 import re
 import threading
 from pathlib import Path
+from typing import Annotated
 
 from jupyter_core.paths import jupyter_config_dir
 from msgspec import Struct
 
 from ...core import stored
 from ...core.errors import Conflict, Forbidden, Invalid, Missing, Refusal, TooLarge
+from ...core.schema import doc
 from .. import policy
 from ..catalog import MAX_FILE, Catalog, Check, command
 from ..definitions import Definition, parse
@@ -24,17 +26,21 @@ _writing = threading.Lock()
 class Source(Struct):
     name: str
     text: str
-    path: str | None  # None for a built-in definition
-    revision: str | None  # None unless it is the person's own file, which they can change
-    barred: str | None  # why this site lets no agent of this name start
+    path: Annotated[str | None, doc("Its file; null for a built-in one")]
+    revision: Annotated[
+        str | None, doc("Null unless it is the user's own file, which can be changed")
+    ]
+    barred: Annotated[str | None, doc("Why this site lets no agent of this name start")]
 
 
 class Verdict(Struct):
-    fault: str | None = None  # why the text is no definition
-    line: int | None = None  # where, from 1
-    obstacle: str | None = None  # why a valid definition could not start here
-    barred: str | None = None  # why this site lets no agent of its name start
-    replaces: str | None = None  # the title of the built-in one whose place it would take
+    fault: Annotated[str | None, doc("Why the text is no definition")] = None
+    line: Annotated[int | None, doc("Where the fault is, from 1")] = None
+    obstacle: Annotated[str | None, doc("Why it could not start here, though it is sound")] = None
+    barred: Annotated[str | None, doc("Why this site lets no agent of this name start")] = None
+    replaces: Annotated[
+        str | None, doc("The title of the built-in definition whose place it would take")
+    ] = None
 
 
 def read(catalog: Catalog, name: str) -> Source:

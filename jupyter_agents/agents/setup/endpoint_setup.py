@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ...core.errors import Forbidden, Invalid, Refusal
 from ...core.records import Person
+from ...core.schema import doc
 from .. import catalog, policy
 from ..built_in import BUILT_IN
 from ..catalog import Catalog
@@ -24,17 +25,27 @@ from .endpoint_probe import FORMATS, Declined, Probe, no_such_model, probing
 _ROUTE = re.compile(r"(/(chat/completions|completions|responses|messages|models))?/*$")
 
 
+AgentName = Literal["codex", "claude", "opencode"]
+
+
 class Wish(Struct, forbid_unknown_fields=True):
     address: Annotated[str, Meta(max_length=2000)]
-    key: str | None = None  # without one, that which is stored for the address, if any is
+    key: Annotated[
+        str | None,
+        doc("Without it, the key that is stored for the address, if one is", maxLength=4096),
+    ] = None
     model: Annotated[str, Meta(max_length=200)] | None = None
-    agent: Literal["codex", "claude", "opencode"] | None = None
+    agent: Annotated[
+        AgentName | None, doc("Without it a check tries each, and a definition is for Codex")
+    ] = None
 
 
 class Findings(Struct):
-    address: str  # as a definition should have it
-    models: list[str] | None  # None if the server does not list them
-    agent: str | None = None  # one in whose format the model answered
+    address: Annotated[str, doc("As a definition should have it")]
+    models: Annotated[list[str] | None, doc("Null if the server does not list them")]
+    agent: Annotated[
+        str | None, doc("One in whose format the model answered", enum=[*get_args(AgentName), None])
+    ] = None
 
 
 async def check(accounts: Accounts, person: Person, wish: Wish) -> Findings:

@@ -7,12 +7,13 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
 from ...core.errors import Conflict, Refusal
 from ...core.records import Person
+from ...core.schema import doc
 from ...core.version import __version__
 from ..credentials.accounts import Accounts, at_home
 from ..credentials.claude import Claude
@@ -36,9 +37,11 @@ class Progress(Struct):
     id: str
     program: str
     state: Literal["starting", "waiting", "completed", "failed", "cancelled"] = "starting"
-    url: str | None = None  # to open
-    code: str | None = None  # to enter there
-    terminal: str | None = None  # what the program's terminal shows
+    url: Annotated[str | None, doc("The page to open")] = None
+    code: Annotated[str | None, doc("The code to enter there")] = None
+    terminal: Annotated[str | None, doc("The text of the program's terminal, where it has one")] = (
+        None
+    )
     error: str | None = None
 
 

@@ -4,11 +4,13 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import Annotated
 
 from msgspec import Struct
 
 from ...core.errors import Invalid, Missing, Refusal
 from ...core.records import Person
+from ...core.schema import doc
 from .. import catalog, variables
 from ..catalog import Catalog
 from ..credentials.accounts import PROGRAMS, Accounts, Payee, SignedOut, needed_by
@@ -23,15 +25,25 @@ class Standing(Struct):
 
     program: str
     title: str
-    key_from: str
-    offered: bool  # Some agent here takes a person's credential for it.
-    kind: str | None = None  # of their own credential
-    detail: str | None = None
+    key_from: Annotated[str, doc("Who issues its API keys")]
+    offered: Annotated[bool, doc("Some agent here runs on a person's credential for it")]
+    kind: Annotated[
+        str | None,
+        doc(
+            "`server` is what the server's Unix user is signed in with",
+            enum=["key", "sign-in", "server", None],
+        ),
+    ] = None
+    detail: Annotated[
+        str | None, doc("The account's address, or where the server's own was found")
+    ] = None
     added: str | None = None
     shared: bool = False
-    lender: Person | None = None  # whose shared credential they use, having none
-    address: str | None = None  # of an endpoint
-    optional: bool = False  # An endpoint's agents start without a key.
+    lender: Annotated[
+        Person | None, doc("Whose shared credential the caller uses, having none")
+    ] = None
+    address: Annotated[str | None, doc("Of a model server")] = None
+    optional: Annotated[bool, doc("A model server's agents start without a key")] = False
 
 
 class SignIns:

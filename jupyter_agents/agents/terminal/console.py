@@ -5,10 +5,11 @@ A console belongs to a session and outlives the programs that run in it.
 
 import asyncio
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Protocol
 
 from ...core.errors import Conflict
 from ...core.records import Person
+from .messages import ConsoleState, NewScreen
 from .screen import Screen
 
 # A viewer with more than this still to draw is skipped, and later gets the screen as it is then.
@@ -49,9 +50,11 @@ class Secrets(Protocol):
 
 
 class Viewer:
-    """One window. `send` takes output as bytes, and anything else as a JSON object."""
+    """One window. `send` takes output as bytes, and anything else as a struct."""
 
-    def __init__(self, person: Person, send: Callable[[bytes | dict[str, Any]], None]) -> None:
+    def __init__(
+        self, person: Person, send: Callable[[bytes | NewScreen | ConsoleState], None]
+    ) -> None:
         self.person, self.send = person, send
         self.size: tuple[int, int] | None = None  # that would fit this window
         self.most: tuple[int, int] | None = None  # that the window can show, if the screen must fit
@@ -244,13 +247,12 @@ class Console:
 
     def _tell(self, viewer: Viewer) -> None:
         viewer.send(
-            {
-                "type": "state",
-                "control": self.control,
-                "mine": viewer is self._controller,
-                "held": self._held,
-                "exit": None if viewer.behind else self._exit,  # The last output comes first.
-            }
+            ConsoleState(
+                control=self.control,
+                mine=viewer is self._controller,
+                held=self._held,
+                exit=None if viewer.behind else self._exit,  # The last output comes first.
+            )
         )
 
     def _catch_up(self, viewer: Viewer) -> None:
@@ -266,7 +268,7 @@ class Console:
         drawing = drawing if viewer.covered else exact
         meanwhile: bytearray | None = viewer.meanwhile  # None when it is out of date already
         viewer.behind, viewer.meanwhile = meanwhile is None, None
-        viewer.send({"type": "screen", "columns": columns, "rows": rows})
+        viewer.send(NewScreen(columns, rows))
         self._draw(viewer, drawing + (meanwhile or b""))
         self._tell(viewer)
         await asyncio.sleep(_CATCH_UP_PAUSE)

@@ -2,6 +2,7 @@
 
 import asyncio
 import posixpath
+from typing import Annotated
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,7 +10,8 @@ from msgspec.structs import replace
 from ...core import names
 from ...core.errors import Invalid, Unavailable
 from ...core.records import to_json
-from ...history.records import Status as HistoryStatus
+from ...core.schema import doc
+from ...history import records
 from ..base import Exact, Handler, Label, route
 from . import masked
 
@@ -19,13 +21,13 @@ class NewCheckpoint(Struct):
 
 
 class Limited(Struct):
-    limit: int = 1000
+    limit: Annotated[int, doc(minimum=1, maximum=100_000)] = 1000
 
 
 class OfPath(Struct):
     path: str
-    before: str | None = None
-    limit: int = 1000
+    before: Annotated[str | None, doc("The last page's `next`")] = None
+    limit: Annotated[int, doc(minimum=1, maximum=100_000)] = 1000
 
 
 class OfFolder(Struct):
@@ -33,7 +35,7 @@ class OfFolder(Struct):
 
 
 class Shown(Struct):
-    masked: bool = False
+    masked: Annotated[bool, doc("Hide its secrets, for text that is only to be shown")] = False
 
 
 class Sides(Struct):
@@ -42,15 +44,29 @@ class Sides(Struct):
 
 
 class OfAuthor(Struct):
-    author: str | None = None
-    before: str | None = None
-    limit: int = 50
-    folder: str = ""
+    author: Annotated[
+        str | None, doc("`agent`, `person`, `unknown`, `user:USERNAME` or `session:ID`")
+    ] = None
+    before: Annotated[str | None, doc("The last page's `next`")] = None
+    limit: Annotated[int, doc(minimum=1, maximum=100_000)] = 50
+    folder: Annotated[str, doc("Only what changed in it, and named checkpoints")] = ""
 
 
 class Purging(Exact):
-    path: str
-    keep_current: bool = False
+    path: Annotated[str, doc(minLength=1)]
+    keep_current: Annotated[bool, doc("Spare the present version")] = False
+
+
+class CheckpointList(Struct):
+    checkpoints: list[records.Checkpoint]
+
+
+class MadeCheckpoint(Struct):
+    id: str
+
+
+class UnprotectedList(Struct):
+    unprotected: list[records.PathReason]
 
 
 class Status(Handler):
@@ -61,21 +77,21 @@ class Status(Handler):
         try:
             self.reply((await self.history()).status())
         except Unavailable as fault:
-            self.reply(HistoryStatus("paused", str(fault)))
+            self.reply(records.Status("paused", str(fault)))
 
 
 class Checkpoints(Handler):
     @route("read")
     async def get(self) -> None:
         history = await self.history()
-        self.reply({"checkpoints": await history.checkpoints(self.query(Limited).limit)})
+        self.reply(CheckpointList(await history.checkpoints(self.query(Limited).limit)))
 
     @route("write")
     async def post(self) -> None:
         workspace, label = await self.workspace(), self.body(NewCheckpoint).label or ""
         id = await workspace.checkpoint(label.strip(), self.person)
         self.service.news.records_changed()
-        self.reply({"id": id}, 201)
+        self.reply(MadeCheckpoint(id), 201)
 
 
 class Zip(Handler):
@@ -146,7 +162,7 @@ class Unprotected(Handler):
     @route("read")
     async def get(self) -> None:
         found = await (await self.history()).unprotected(self.query(Limited).limit)
-        self.reply({"unprotected": (await self.visibility()).only(found)})
+        self.reply(UnprotectedList((await self.visibility()).only(found)))
 
 
 class DiskUse(Handler):
@@ -163,7 +179,7 @@ class Purge(Handler):
         if not names.clean(purge.path):
             raise Invalid("Name the file or folder whose versions are to be erased.")
         history, documents = await self.history(), self.service.config.documents
-        await documents.purge([names.clean(purge.path)])  # Also if history does not cover it.
+        await documents.purge([names.clean(purge.path)])  # even if history does not cover the path
         purged = await history.purge(purge.path, purge.keep_current)
         await documents.purge(purged.earlier_names)
         self.service.news.records_changed()

@@ -1,49 +1,71 @@
 """Routes that put files back: restores, taking them back or finishing them, and deleted files."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+from msgspec import Struct
+
+from ...core.schema import doc
+from ...history import records
 from ...sessions.review import undoing
-from ..base import Exact, Handler, route
-from ..sessions.turns import InPath
+from ..base import Exact, Handler, InPath, route
 from .browsing import Limited
 
 
 class Preview(Exact):
-    preview: bool = False
+    preview: Annotated[bool, doc("Say what would happen, and change nothing")] = False
 
 
 class Narrowed(Preview):
-    without: tuple[str, ...] = ()
+    without: Annotated[
+        tuple[str, ...], doc("Files or folders to leave as they are, named as in the preview")
+    ] = ()
 
 
 class RestoreResolution(Exact):
     path: str
-    version: str
-    text: str | None = None
-    cells: dict[str, str | None] | None = None
-    take: Literal["current", "undone"] | None = None
+    version: Annotated[str, doc("The conflict's. If the file has changed since, the reply is 409.")]
+    text: Annotated[str | None, doc("The whole file")] = None
+    cells: Annotated[
+        dict[str, str | None] | None, doc("A source for each conflicting cell; null deletes it")
+    ] = None
+    take: Annotated[Literal["current", "undone"] | None, doc("One side whole")] = None
 
 
 class NewRestore(Narrowed):
     checkpoint: str | None = None
     version: str | None = None
-    paths: list[str] | None = None
+    paths: Annotated[
+        list[str] | None,
+        doc("Only these files or folders. Naming an ambiguous change includes it."),
+    ] = None
 
 
 class NewRecovery(Preview):
-    paths: list[str] | None = None
+    paths: Annotated[list[str] | None, doc("Files or folders")] = None
     deletion: str | None = None
+
+
+class RestoreList(Struct):
+    restores: list[records.Restore]
+
+
+class DeletedList(Struct):
+    deleted: list[records.Deleted]
+
+
+class DeletionList(Struct):
+    deletions: list[records.MassDeletion]
 
 
 class Restores(Handler):
     @route("read")
     async def get(self) -> None:
-        self.reply({"restores": await (await self.history()).restores(self.query(Limited).limit)})
+        self.reply(RestoreList(await (await self.history()).restores(self.query(Limited).limit)))
 
     @route("write")
     async def post(self) -> None:
         history, new = await self.history(), self.body(NewRestore)
-        if new.version and new.paths:  # Under another name, anyone could read it.
+        if new.version and new.paths:  # Under another name, anyone could read a hidden file.
             (await self.visibility()).require((await history.version(new.version)).path)
         outcome = await undoing.restore(
             await self.sessions(),
@@ -109,7 +131,7 @@ class Deleted(Handler):
     @route("read")
     async def get(self) -> None:
         deleted = await (await self.history()).deleted(self.query(Limited).limit)
-        self.reply({"deleted": (await self.visibility()).deleted(deleted)})
+        self.reply(DeletedList((await self.visibility()).deleted(deleted)))
 
 
 class Recoveries(Handler):
@@ -130,7 +152,7 @@ class Deletions(Handler):
             await (await self.history()).mass_deletions(),
             await self.visibility(),
         )
-        self.reply({"deletions": [visibility.deletion(deletion) for deletion in deletions]})
+        self.reply(DeletionList([visibility.deletion(deletion) for deletion in deletions]))
 
 
 class Deletion(Handler):

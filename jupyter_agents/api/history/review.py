@@ -1,11 +1,13 @@
 """Routes for reviewing a session's turns: diffs, keeping, undoing, and resolving conflicts."""
 
 import asyncio
+from typing import Annotated
 
 from msgspec import Struct
 
 from ...core.errors import Invalid
 from ...core.records import to_json
+from ...core.schema import doc
 from ...sessions.review import overview, undoing
 from ...sessions.session import Session
 from ..base import Exact, Handler, route
@@ -19,34 +21,41 @@ class OfTurn(Struct):
 
 class OfFile(Struct):
     path: str
-    turns: str | None = None  # ids, joined by commas
+    turns: Annotated[str | None, doc("Ids joined by commas; all turns if absent")] = None
 
 
-class OfParts(Struct):
-    parts: str = ""
+class OfParts(OfFile):
+    parts: Annotated[str, doc("Only these hunks or cells, joined by commas")] = ""
 
 
 class Choice(Exact):
-    turns: list[str] | None = None
-    paths: list[str] | None = None
+    turns: Annotated[list[str] | None, doc("All turns if absent")] = None
+    paths: Annotated[
+        list[str] | None,
+        doc("Only these files or folders. For an undo, naming an ambiguous change includes it."),
+    ] = None
     parts: dict[str, list[str]] | None = None
 
 
 class Keeping(Choice):
-    kept: bool = True
+    kept: Annotated[bool, doc("False clears the marks")] = True
 
 
 class Undoing(Choice):
-    since: str | None = None
-    also: tuple[str, ...] = ()
-    without: tuple[str, ...] = ()
-    spare_kept: bool = False
-    preview: bool = False
+    since: Annotated[str | None, doc("This turn and all that followed it")] = None
+    also: Annotated[tuple[str, ...], doc("Ambiguous paths to include, which narrows nothing")] = ()
+    without: Annotated[
+        tuple[str, ...], doc("Files or folders to leave as they are, named as in the preview")
+    ] = ()
+    spare_kept: Annotated[bool, doc("Leave the files, hunks and cells that are marked as kept")] = (
+        False
+    )
+    preview: Annotated[bool, doc("Say what would happen, and change nothing")] = False
 
 
 class Resolution(RestoreResolution, kw_only=True):
     turns: list[str]
-    parts: tuple[str, ...] = ()
+    parts: Annotated[tuple[str, ...], doc("As they were named to get the conflict")] = ()
 
 
 async def _changing(session: Session, ids: list[str] | None) -> list[str]:

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ...agents.drivers.base import Command
+from ...history import records
 from ..base import Handler, route
 
 MOST_FOUND = 30
@@ -13,19 +15,29 @@ class Search(Struct):
     query: Annotated[str, Meta(max_length=200)] = ""
 
 
+class FoundFiles(Struct):
+    """Best match first."""
+
+    files: list[records.Found]
+
+
+class CommandList(Struct):
+    commands: list[Command]
+
+
 class Files(Handler):
     @route("read")
     async def get(self) -> None:
         history, visibility = await self.history(), await self.visibility()
         self.reply(
-            {"files": await history.find(self.query(Search).query, MOST_FOUND, visibility.shows)}
+            FoundFiles(await history.find(self.query(Search).query, MOST_FOUND, visibility.shows))
         )
 
 
 class Commands(Handler):
     @route("read")
     async def get(self, id: str) -> None:
-        self.reply({"commands": (await self.session(id)).runtime.commands})
+        self.reply(CommandList((await self.session(id)).runtime.commands))
 
 
 ROUTES = [("files", Files), ("sessions/{}/commands", Commands)]

@@ -6,20 +6,36 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from ...agents import environments, policy
+from ...core.schema import doc
 from ..base import Exact, Handler, Label, route
 
 
 class Merge(Exact):
-    overwrite: list[str] = field(default_factory=list)
+    overwrite: Annotated[
+        list[str],
+        doc("Files or folders where the copy's version replaces the project's, with no merge"),
+    ] = field(default_factory=list)
 
 
 class Discarding(Struct):
-    seen: str | None = None
+    seen: Annotated[
+        str | None,
+        doc(
+            "The copy's `fingerprint`. If something else would be lost once the agent has "
+            "stopped, the copy stays and the answer is 409."
+        ),
+    ] = None
 
 
 class NewBranch(Exact):
     name: Label
-    message: Annotated[str, Meta(max_length=10_000)] | None = None
+    message: Annotated[
+        Annotated[str, Meta(max_length=10_000)] | None, doc("By default the session's title")
+    ] = None
+
+
+class EnvironmentList(Struct):
+    environments: list[environments.Listing]
 
 
 class All(Handler):
@@ -30,7 +46,7 @@ class All(Handler):
         site = self.service.config.catalog.site
         rules = await asyncio.to_thread(policy.refresh)
         every = await asyncio.to_thread(environments.listings, site)
-        self.reply({"environments": [e for e in every if rules.placed(e.name) == e.name]})
+        self.reply(EnvironmentList([e for e in every if rules.placed(e.name) == e.name]))
 
 
 class Copy(Handler):

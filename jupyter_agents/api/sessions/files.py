@@ -10,6 +10,7 @@ from tornado import web
 from tornado.iostream import StreamClosedError
 
 from ...core.errors import Invalid, Refusal
+from ...core.schema import doc
 from ...sessions.files import previews, saving
 from ...sessions.files.storage import MAX_FILE, PIECE, Draft, File, Role, Storage
 from ..base import Exact, Handler, route
@@ -35,12 +36,27 @@ class Lines(Struct):
 
 
 class Mode(Struct):
-    mode: Literal["still", "active"] = "still"
+    mode: Annotated[
+        Literal["still", "active"], doc("`active` lets it run scripts and load from HTTPS sites")
+    ] = "still"
 
 
 class Destination(Exact):
     path: str
     overwrite: bool = False
+
+
+class Uploaded(Struct):
+    file: File
+    location: Annotated[str, doc("The absolute path at which the agent finds it")]
+
+
+class FileList(Struct):
+    files: list[File]
+
+
+class SavedFile(Struct):
+    path: str
 
 
 @web.stream_request_body
@@ -52,7 +68,7 @@ class Upload(Handler):
 
     def set_default_headers(self) -> None:
         super().set_default_headers()
-        self.set_header("Connection", "close")  # Tornado does close it after an early reply.
+        self.set_header("Connection", "close")  # as Tornado does after an early reply
 
     async def prepare(self) -> None:  # type: ignore[override]
         await super().prepare()
@@ -82,7 +98,7 @@ class Upload(Handler):
         if size <= MAX_FILE:
             self._refusal = refusal
         else:
-            self.reply({"message": str(refusal)}, refusal.status)
+            self.refuse(refusal)
 
     @route("execute")
     async def post(self, id: str) -> None:
@@ -92,7 +108,7 @@ class Upload(Handler):
                 file = await asyncio.to_thread(self._storage.keep, draft, "attachment")
             finally:
                 await asyncio.to_thread(draft.discard)
-            self.reply({"file": file, "location": str(self._storage.location(file))}, 201)
+            self.reply(Uploaded(file, str(self._storage.location(file))), 201)
         elif self._refusal:
             raise self._refusal
 
@@ -114,7 +130,7 @@ class All(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         session = await self.session(id)
-        self.reply({"files": await session.files.all(self.query(Listing).role)})
+        self.reply(FileList(await session.files.all(self.query(Listing).role)))
 
 
 class FileHandler(Handler):
@@ -174,7 +190,11 @@ class Preview(FileHandler):
                 return (previews.text if found.preview == "text" else previews.table)(source, lines)
 
         mask = (await self.session(id)).transcript.mask
-        self.reply(await asyncio.to_thread(lambda: mask.within(msgspec.to_builtins(read()))))
+        self.reply(
+            await asyncio.to_thread(
+                lambda: previews.Start(**mask.within(msgspec.to_builtins(read())))
+            )
+        )
 
 
 class Save(FileHandler):
@@ -184,7 +204,7 @@ class Save(FileHandler):
         services = (await self.sessions()).services
         project, state = services.workspace, services.state.parent
         path = await saving.save(project, state, storage, found, to.path, to.overwrite, self.person)
-        self.reply({"path": path}, 201)
+        self.reply(SavedFile(path), 201)
 
 
 async def _pieces(storage: Storage, file: File) -> AsyncIterator[bytes]:

@@ -6,12 +6,20 @@ import msgspec
 
 from ...agents.drivers.base import AgentError
 from ...agents.mcp_servers import own_tools
+from ...agents.mcp_servers.health import McpStatus
 from ...core.errors import Conflict
 from ...sessions import warming
+from ...sessions.runtime.launch_steps import LaunchReport
 from ..base import Handler, route
 from .lifecycle import Nothing, SessionHandler
 
 PATIENCE = 20
+
+
+class McpServerList(msgspec.Struct):
+    """Empty while the session has no runtime."""
+
+    servers: list[McpStatus]
 
 
 class Launch(Handler):
@@ -20,7 +28,7 @@ class Launch(Handler):
     @route("read")
     async def get(self, id: str) -> None:
         steps = (await self.session(id)).runtime.launcher.steps
-        self.reply({"steps": steps.whole() if steps else []})
+        self.reply(LaunchReport(steps.whole() if steps else []))
 
 
 class Warm(SessionHandler):
@@ -49,7 +57,7 @@ class McpServers(Handler):
         for server in servers:
             if heard and (server.name, server.state) == (own_tools.SERVER, "unknown"):
                 server.state = "connected"
-        self.reply({"servers": session.transcript.mask.within(msgspec.to_builtins(servers))})
+        self.reply(McpServerList(session.transcript.mask.within(msgspec.to_builtins(servers))))
 
 
 ROUTES = [

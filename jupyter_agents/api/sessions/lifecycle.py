@@ -6,13 +6,13 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from ...agents.definitions import Command, Permissions
+from ...agents.processes.tree import Job
 from ...core.errors import Invalid, Missing
+from ...core.schema import doc
 from ...sessions.session import Session
 from ...sessions.tasks import tree
-from ...sessions.views import session_view
-from ..base import Handler, Label, route
-
-Seq = Annotated[int, Meta(ge=0, le=1 << 62)]
+from ...sessions.views import SessionView, session_view
+from ..base import Handler, Label, Seq, route
 
 
 class Nothing(Struct):
@@ -20,7 +20,7 @@ class Nothing(Struct):
 
 
 class Look(Struct):
-    """A window on a terminal."""
+    """The size that would fit a window on a terminal, and whether its theme is dark."""
 
     columns: Annotated[int, Meta(ge=2, le=500)] | None = None
     rows: Annotated[int, Meta(ge=1, le=200)] | None = None
@@ -28,18 +28,23 @@ class Look(Struct):
 
 
 class NewSession(Struct):
-    agent: str
-    cwd: str | None = None
+    agent: Annotated[str, doc("A definition's name")]
+    cwd: Annotated[str | None, doc("A folder of the project")] = None
     title: Label | None = None
     environment: Label | None = None
-    command: Command | None = None
+    command: Annotated[
+        Command | None,
+        doc("For the agent `command`: the program to run in a terminal, and its arguments"),
+    ] = None
     window: Look | None = None
-    temporary: bool = False
+    temporary: Annotated[
+        bool, doc("Delete it soon after the last subscriber to its events has left")
+    ] = False
 
 
 class SessionEdit(Struct):
-    title: Label | UnsetType = UNSET
-    model: Label | UnsetType | None = UNSET
+    title: Annotated[Label | UnsetType, doc(minLength=1)] = UNSET
+    model: Annotated[Label | UnsetType | None, doc("Null is the agent's default")] = UNSET
     effort: Label | UnsetType | None = UNSET
     permissions: Permissions | UnsetType = UNSET
 
@@ -52,12 +57,27 @@ class Page(Struct):
 
 class Choice(Struct):
     option: str
-    also: list[str] = []
-    text: str | None = None
+    also: Annotated[list[str], doc("More options, where the request is `multiple`")] = []
+    text: Annotated[str | None, doc("The person's words, for an option of kind `allow_text`")] = (
+        None
+    )
 
 
 class Call(Struct):
     call: str
+
+
+class SessionList(Struct):
+    sessions: list[SessionView]
+
+
+class JobList(Struct):
+    jobs: list[Job]
+
+
+class EventPage(Struct):
+    events: list[msgspec.Raw]
+    more: bool
 
 
 class SessionHandler(Handler):
@@ -69,7 +89,7 @@ class SessionHandler(Handler):
 class All(SessionHandler):
     @route("read")
     async def get(self) -> None:
-        self.reply({"sessions": [session_view(s) for s in (await self.sessions()).all()]})
+        self.reply(SessionList([session_view(s) for s in (await self.sessions()).all()]))
 
     @route("execute")
     async def post(self) -> None:
@@ -146,7 +166,7 @@ class Jobs(Handler):
     async def get(self, id: str) -> None:
         session = await self.session(id)
         jobs = await session.driver.jobs() if session.driver else []
-        self.reply({"jobs": session.transcript.mask.within(msgspec.to_builtins(jobs))})
+        self.reply(JobList(session.transcript.mask.within(msgspec.to_builtins(jobs))))
 
 
 class Events(Handler):
@@ -166,9 +186,7 @@ class Events(Handler):
         else:
             raise Invalid("Give either `after` or `before`.")
         events = (await self.visibility()).changes.events(events)
-        self.reply(
-            b'{"events":[%s],"more":%s}' % (b",".join(events), b"true" if more else b"false")
-        )
+        self.reply(EventPage(list(map(msgspec.Raw, events)), more))
 
 
 class Output(Handler):

@@ -1,13 +1,15 @@
 """Routes for working beside an agent: its edits in a document, and taking over from it."""
 
+from typing import Annotated
+
 from msgspec import Struct
 
 from ...core import names
+from ...core.schema import doc
 from ...sessions.review import edit_markers
 from ...sessions.views import session_view
-from ..base import Handler, Label, route
+from ..base import Handler, InPath, Label, route
 from .lifecycle import Nothing
-from .turns import InPath
 
 
 class Typed(Struct):
@@ -16,9 +18,26 @@ class Typed(Struct):
 
 
 class Claim(Struct):
-    id: Label
+    id: Annotated[Label, doc("Of the `save` message")]
     path: str
-    modified: Label
+    modified: Annotated[Label, doc("The file's `last_modified`")]
+
+
+class ClaimAnswer(Struct):
+    """Granted, unless the server has stopped waiting, or that path and time were claimed in the
+    last 20 seconds."""
+
+    granted: bool
+
+
+class MarkerList(Struct):
+    """In the document's order."""
+
+    markers: list[edit_markers.Marker]
+
+
+class EditPlace(Struct):
+    edit: edit_markers.Position | None
 
 
 class Markers(Handler):
@@ -29,7 +48,7 @@ class Markers(Handler):
         path = names.clean(self.query(InPath).path)
         (await self.visibility()).require(path)
         found = await self.service.markers.unreviewed(await self.sessions(), path)
-        self.reply({"markers": found})
+        self.reply(MarkerList(found))
 
 
 class Unsaved(Handler):
@@ -46,7 +65,7 @@ class SaveClaims(Handler):
     async def post(self) -> None:
         claim = self.body(Claim)
         granted = self.service.news.claim_save(claim.id, names.clean(claim.path), claim.modified)
-        self.reply({"granted": granted})
+        self.reply(ClaimAnswer(granted))
 
 
 class LastEdit(Handler):
@@ -54,7 +73,7 @@ class LastEdit(Handler):
     async def get(self, id: str) -> None:
         session, documents = await self.session(id), self.service.config.documents
         edit = await edit_markers.last_edit(await self.history(), documents, session.id)
-        self.reply({"edit": edit if edit and (await self.visibility()).shows(edit.path) else None})
+        self.reply(EditPlace(edit if edit and (await self.visibility()).shows(edit.path) else None))
 
 
 class TakeOver(Handler):

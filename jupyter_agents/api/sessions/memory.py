@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from ...agents import variables
 from ...agents.definitions import Definition
 from ...core.records import new_id, now
+from ...core.schema import doc
 from ...sessions.store.memory import MAX_NOTES, Memory, Note
 from ...sessions.transcript.masking import Mask
 from ..base import Handler, route
@@ -22,11 +23,20 @@ class Switch(Struct):
 
 
 class Text(Struct):
-    text: str
+    text: Annotated[str, doc(maxLength=4000)]
 
 
 class Edit(Text):
-    revision: int | None = None
+    revision: Annotated[
+        int | None,
+        doc("That of the text which was edited. If the note has changed since, the answer is 409."),
+    ] = None
+
+
+class NotePage(Struct):
+    enabled: bool
+    notes: list[Note]
+    more: bool
 
 
 class MemoryHandler(Handler):
@@ -46,7 +56,7 @@ class Whole(MemoryHandler):
         memory, search = await self.memory(), self.query(Search)
         notes = await memory.search(search.query, search.limit + 1)
         more = len(notes) > search.limit
-        self.reply({"enabled": memory.enabled, "notes": notes[: search.limit], "more": more})
+        self.reply(NotePage(memory.enabled, notes[: search.limit], more))
 
     @route("write")
     async def patch(self) -> None:

@@ -1,7 +1,10 @@
 """Routes for background tasks, and for marking what has ended as seen."""
 
+from typing import Annotated
+
 from msgspec import Struct
 
+from ...core.schema import doc
 from ...sessions import attention, new_task
 from ...sessions.records import Brief, WhenBusy
 from ...sessions.tasks import tree
@@ -11,7 +14,7 @@ from .turns import NewPrompt
 
 
 class NewTask(NewPrompt):
-    agent: Label | None = None
+    agent: Annotated[Label | None, doc("A definition's name; by default the session's own")] = None
     title: Label | None = None
     when_busy: WhenBusy | None = None
 

@@ -2,18 +2,20 @@
 
 import contextlib
 import time
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from jupyter_server.auth.decorator import ws_authenticated
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, to_builtins
 from tornado.websocket import WebSocketClosedError
 
+from ...agents.terminal.messages import ConsoleState, NewScreen
 from ...core.errors import Forbidden, Invalid, Refusal, TooLarge
 from ...core.records import to_json
+from ...core.schema import doc
 from ...live.people import person_of
 from ...sessions.session import Session
 from ...sessions.views import turn_view
-from ..base import Handler, decoded, route
+from ..base import Handler, Refused, decoded, route
 from ..service import Service
 from ..socket import POLICY_VIOLATION, AuthorizedSocket
 from .lifecycle import Look, SessionHandler
@@ -26,15 +28,42 @@ _ACCESS_HOLDS = 1.0  # seconds for which a window's right to read is not asked f
 
 
 class Keys(Struct):
-    data: str
+    data: Annotated[str, doc("At most 1 MiB. Enter is `\\r`.")]
 
 
-class Message(Struct):
+class WindowMessage(Struct):
+    """At least one of these fields."""
+
     window: Look | None = None
-    most: Look | None = None
+    most: Annotated[
+        Look | None,
+        doc(
+            "The largest screen that it can show, or no size while it is out of view. The screen "
+            "shrinks to fit the windows of those who may type."
+        ),
+    ] = None
     control: Literal["take", "if-free"] | None = None
-    drawn: Annotated[int, Meta(ge=0)] | None = None
-    seen: bool = False
+    drawn: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        doc(
+            "Bytes of output drawn since the last such message. A window that is 128 KiB behind "
+            "skips to a new `screen`."
+        ),
+    ] = None
+    seen: Annotated[bool, doc("The call for attention has been seen", const=True)] = False
+
+
+class WindowRefused(Refused, tag="refused"):
+    pass
+
+
+TerminalMessage = NewScreen | ConsoleState | WindowRefused
+
+
+class ScreenRows(Struct):
+    lines: list[str]
+    columns: int
+    rows: int
 
 
 def _checked(keys: bytes) -> bytes:
@@ -60,7 +89,7 @@ class Screen(Handler):
         session = await self.session(id)
         lines = await session.terminal.rows()
         columns, rows = (await session.terminal.get()).screen.size
-        self.reply({"lines": lines, "columns": columns, "rows": rows})
+        self.reply(ScreenRows(lines, columns, rows))
 
 
 class Text(Handler):
@@ -71,7 +100,7 @@ class Text(Handler):
         last = await session.terminal.text()
         parts = []
         for turn in await session.transcript.turns():
-            if (output := (await turn_view(session, turn))["reply"]) not in last:
+            if (output := (await turn_view(session, turn)).reply) not in last:
                 parts.append(f"──── {turn.author.name}'s turn ────\n{output}\n\n")
         heading = "──── The terminal as it stands ────\n" if parts else ""
         text = "".join([*parts, heading, last, "\n"])
@@ -96,7 +125,7 @@ class Window(AuthorizedSocket):
             self._console = await self._session.terminal.get()
         except Refusal as refusal:
             self.set_status(refusal.status)
-            await self.finish({"message": str(refusal)})
+            await self.finish(to_builtins(Refused(str(refusal))))
             return
         await super().get()
 
@@ -129,9 +158,9 @@ class Window(AuthorizedSocket):
             else:
                 await self._handle(_decode(raw))
         except Refusal as refusal:
-            self._send({"type": "refused", "message": str(refusal)})
+            self._send(WindowRefused(str(refusal)))
 
-    async def _handle(self, message: Message) -> None:
+    async def _handle(self, message: WindowMessage) -> None:
         if message.control == "take":
             await self._require_control_rights()
         may = bool(message.control or message.seen or message.most) and await self._may("execute")
@@ -157,16 +186,16 @@ class Window(AuthorizedSocket):
         if not await self._may("execute"):
             raise Forbidden("You may watch this terminal, but not type in it.")
 
-    def _send(self, message: bytes | dict[str, Any]) -> None:
+    def _send(self, message: bytes | TerminalMessage) -> None:
         with contextlib.suppress(WebSocketClosedError):
-            binary = isinstance(message, bytes)
-            sent = self.write_message(message if binary else to_json(message), binary)
+            data = message if isinstance(message, bytes) else to_json(message)
+            sent = self.write_message(data, binary=data is message)
             sent.add_done_callback(lambda sent: sent.cancelled() or sent.exception())
 
 
-def _decode(raw: str) -> Message:
-    message = decoded(raw, Message, "message")
-    if message == Message():
+def _decode(raw: str) -> WindowMessage:
+    message = decoded(raw, WindowMessage, "message")
+    if message == WindowMessage():
         raise Invalid(
             "A message has `window`, `most`, `control`, `drawn` or `seen`. Keys are binary."
         )

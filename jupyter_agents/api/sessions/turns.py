@@ -5,35 +5,46 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ...core.schema import doc
 from ...sessions.briefing.references import References
 from ...sessions.review import undoing
 from ...sessions.session import Session
 from ...sessions.views import turn_page, turn_view
-from ..base import Exact, Handler, route
+from ..base import Exact, Handler, InPath, route
 from ..history import masked, unified
 
 
 class Prompt(Struct):
-    text: str
+    text: Annotated[str, doc("At most 1 MiB", minLength=1)]
 
 
 class NewPrompt(Prompt):
-    context: References | None = None
+    context: Annotated[
+        References | None,
+        doc("What the prompt points at. The agent gets each in a block of its own."),
+    ] = None
 
 
 class Undo(Exact):
-    paths: list[str] | None = None
-    without: tuple[str, ...] = ()
-    preview: bool = False
+    paths: Annotated[
+        list[str] | None,
+        doc("Only these files or folders. Naming an ambiguous change includes it."),
+    ] = None
+    without: Annotated[
+        tuple[str, ...], doc("Files or folders to leave as they are, named as in the preview")
+    ] = ()
+    preview: Annotated[bool, doc("Say what would happen, and change nothing")] = False
 
 
 class Page(Struct):
-    after: str | None = None
+    after: Annotated[str | None, doc("The last turn of the page before")] = None
     limit: Annotated[int, Meta(ge=1, le=1000)] | None = None
 
 
-class InPath(Struct):
-    path: str
+class QueuedPrompt(Struct):
+    """The prompt is stored."""
+
+    turn: str
 
 
 class TurnHandler(Handler):
@@ -47,7 +58,7 @@ class Prompts(Handler):
     async def post(self, id: str) -> None:
         session, prompt = await self.session(id), self.body(NewPrompt)
         turn = await session.queue.add(prompt.text, self.person, prompt.context or ())
-        self.reply({"turn": turn.id}, 202)
+        self.reply(QueuedPrompt(turn.id), 202)
 
 
 class All(Handler):

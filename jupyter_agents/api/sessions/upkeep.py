@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from ...core.schema import doc
 from ...sessions import export
 from ...sessions.store import search
 from ..base import Exact, Handler, route
@@ -11,13 +12,17 @@ from .lifecycle import SessionHandler
 
 
 class Query(Struct):
-    query: Annotated[str, Meta(max_length=1000)]
-    start: Annotated[str, Meta(max_length=100)] | None = None
+    query: Annotated[
+        str, Meta(max_length=1000), doc("Beginnings of words, and phrases in double quotes")
+    ]
+    start: Annotated[
+        Annotated[str, Meta(max_length=100)] | None, doc("An earlier page's `next`")
+    ] = None
     limit: Annotated[int, Meta(ge=1, le=200)] = 30
 
 
 class Archiving(Exact):
-    archived: bool = True
+    archived: Annotated[bool, doc("True unless given")] = True
 
 
 class Format(Struct):
@@ -41,7 +46,7 @@ class Archive(SessionHandler):
         session, archived = await self.session(id), self.body(Archiving).archived
         if archived:
             await (await self.tasks()).stop(session, self.person)
-        # A prompt may have come while it was stopping.
+        # A prompt may have come while the session was stopping.
         session.record.archived = archived and session.state in ("stopped", "failed")
         session.save()
         await self.reply_with(session)

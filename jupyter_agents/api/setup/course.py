@@ -1,18 +1,48 @@
 """Routes for a course: the policy as it holds for the caller, and what each person has used."""
 
 from datetime import date
+from typing import Annotated
 
 from msgspec import Struct
 
 from ...agents import policy
+from ...agents.definitions import Permissions
 from ...core.errors import Invalid
-from ...sessions.course.allowance import Exhausted
+from ...core.schema import doc
+from ...sessions.course.allowance import Exhausted, Today
+from ...sessions.course.usage import Used
 from ..base import Handler, route
 
 
 class Period(Struct):
     since: date = date.min
-    until: date = date.max
+    until: Annotated[date, doc("The last day that counts")] = date.max
+
+
+class PolicyView(Struct):
+    off: Annotated[str | None, doc("Why no agent may run")]
+    exhausted: Annotated[str | None, doc("Why the caller may take no more turns today")]
+    allowed_agents: list[str] | None
+    own_definitions: Annotated[
+        bool, doc("Whether people may define agents, and run commands as agents")
+    ]
+    permissions: Annotated[list[Permissions], doc("The modes that may be chosen")]
+    environment: Annotated[str | None, doc("The one that every agent runs in")]
+    instructions: Annotated[str | None, doc("What the site tells every agent")]
+    provider: Annotated[bool, doc("Whether the site provides the model")]
+    turns_per_day: int | None
+    tokens_per_day: int | None
+    today: Today
+
+
+class UsageList(Struct):
+    """Oldest first.
+
+    Two servers that share a state folder give the same rows, so tell rows apart by `store`, `day`
+    and `username`.
+    """
+
+    usage: list[Used]
 
 
 class Policy(Handler):
@@ -27,19 +57,19 @@ class Policy(Handler):
         except Exhausted as refusal:
             exhausted = str(refusal)
         self.reply(
-            {
-                "off": rules.off,
-                "exhausted": exhausted,
-                "allowed_agents": rules.allowed_agents,
-                "own_definitions": rules.own_definitions,
-                "permissions": [mode for mode in policy.MODES if rules.capped(mode) == mode],
-                "environment": rules.environment,
-                "instructions": rules.instructions,
-                "provider": rules.provider is not None,
-                "turns_per_day": rules.turns_per_day,
-                "tokens_per_day": rules.tokens_per_day,
-                "today": today,
-            }
+            PolicyView(
+                off=rules.off,
+                exhausted=exhausted,
+                allowed_agents=rules.allowed_agents,
+                own_definitions=rules.own_definitions,
+                permissions=[mode for mode in policy.MODES if rules.capped(mode) == mode],
+                environment=rules.environment,
+                instructions=rules.instructions,
+                provider=rules.provider is not None,
+                turns_per_day=rules.turns_per_day,
+                tokens_per_day=rules.tokens_per_day,
+                today=today,
+            )
         )
 
 
@@ -54,7 +84,7 @@ class Usage(Handler):
         await self.sessions()
         await usage.read_other_stores()
         rows = [row for row in usage.rows() if period.since <= row.day <= period.until]
-        self.reply({"usage": sorted(rows, key=lambda row: (row.day, row.username, row.store))})
+        self.reply(UsageList(sorted(rows, key=lambda row: (row.day, row.username, row.store))))
 
 
 ROUTES = [("policy", Policy), ("usage", Usage)]

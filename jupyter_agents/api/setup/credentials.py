@@ -4,14 +4,16 @@ import asyncio
 from collections.abc import Callable
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from ...agents.credentials.accounts import Payee, program_named
+from ...agents.setup.sign_ins import Standing
+from ...core.schema import doc
 from ..base import Exact, Handler, route
 
 
 class Key(Exact):
-    key: str
+    key: Annotated[str, doc(maxLength=4096)]
 
 
 class Sharing(Exact):
@@ -20,6 +22,15 @@ class Sharing(Exact):
 
 class Line(Exact):
     text: Annotated[str, Meta(max_length=1000, pattern=r"^[^\x00-\x1f]*\s*$")]
+
+
+class CredentialList(Struct):
+    personal: Annotated[bool, doc("Each person has their own, as on a Hub")]
+    credentials: list[Standing]
+    endpoints: Annotated[
+        list[Standing],
+        doc("The model servers that definitions name, or that the caller has a key for"),
+    ]
 
 
 class CredentialHandler(Handler):
@@ -32,7 +43,7 @@ class CredentialHandler(Handler):
         programs = await asyncio.to_thread(sign_ins.standings, self.person)
         endpoints = await asyncio.to_thread(sign_ins.endpoint_standings, self.person)
         personal = self.service.config.accounts.personal
-        self.reply({"personal": personal, "credentials": programs, "endpoints": endpoints})
+        self.reply(CredentialList(personal, programs, endpoints))
 
 
 class All(CredentialHandler):

@@ -2,23 +2,34 @@
 
 import asyncio
 import functools
+from typing import Annotated
+
+from msgspec import Struct
 
 from ...agents import policy
 from ...agents.definitions import Definition
 from ...agents.setup import authoring, template
 from ...core.errors import Forbidden
+from ...core.schema import doc
 from ...hub.roles import role_of
 from ..base import Exact, Handler, Label, route
 
 
 class Draft(Exact):
     text: str
-    name: Label | None = None
+    name: Annotated[Label | None, doc("The name that it has, or would be saved under")] = None
 
 
 class Save(Exact):
+    text: Annotated[str, doc("At most 1 MiB")]
+    revision: Annotated[
+        str | None, doc("Of the text that was edited. Without it, the file must be new.")
+    ] = None
+
+
+class TemplateText(Struct):
     text: str
-    revision: str | None = None
+    refusal: Annotated[str | None, doc("Why people cannot save definitions on this site")]
 
 
 class Template(Handler):
@@ -29,7 +40,7 @@ class Template(Handler):
             policy.current().check_own_definitions()
         except Forbidden as forbidden:
             refusal = str(forbidden)
-        self.reply({"text": template.render(Definition("codex", "My agent")), "refusal": refusal})
+        self.reply(TemplateText(template.render(Definition("codex", "My agent")), refusal))
 
 
 class Check(Handler):

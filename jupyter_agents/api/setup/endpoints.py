@@ -2,12 +2,18 @@
 
 import asyncio
 
+from msgspec import Struct
+
 from ...agents.credentials.accounts import Payee
 from ...agents.setup import endpoint_setup
 from ...agents.setup.endpoint_setup import Wish
 from ..base import route
 from . import credentials
 from .credentials import CredentialHandler
+
+
+class SavedDefinition(Struct):
+    name: str
 
 
 class Check(CredentialHandler):
@@ -25,7 +31,7 @@ class All(CredentialHandler):
             endpoint_setup.save, config.catalog, config.accounts, self.person, self.body(Wish)
         )
         await self.service.credentials_changed()
-        self.reply({"name": name}, 201)
+        self.reply(SavedDefinition(name), 201)
 
 
 class One(credentials.One):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ...core.errors import Forbidden, Invalid
+from ...core.schema import doc
 from ...hub import HubAuthorizer, roles
 from ...hub.shares import Kind, Shares
 from ..base import Exact, Handler, route
@@ -22,13 +23,24 @@ class NewShare(Exact):
     role: Literal["viewer", "editor"]
 
 
+class ShareView(Struct):
+    kind: Kind
+    name: str
+    role: roles.Role
+
+
+class ShareList(Struct):
+    shares: list[ShareView]
+    reason: Annotated[str | None, doc("Why the caller cannot share this server")]
+
+
 class All(Handler):
     @route("read")
     async def get(self) -> None:
         try:
             await self._reply_with_all()
         except Forbidden as refusal:
-            self.reply({"shares": [], "reason": str(refusal)})
+            self.reply(ShareList([], str(refusal)))
 
     @route("admin")
     async def put(self) -> None:
@@ -57,10 +69,10 @@ class All(Handler):
 
     async def _reply_with_all(self) -> None:
         shares = [
-            {"kind": share.kind, "name": share.name, "role": roles.granted(share.scopes)}
+            ShareView(share.kind, share.name, roles.granted(share.scopes))
             for share in await self._shares().all()
         ]
-        self.reply({"shares": shares, "reason": None})
+        self.reply(ShareList(shares, None))
 
 
 ROUTES = [("shares", All)]

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct
@@ -12,6 +13,7 @@ from msgspec import Struct
 from ...core import stored
 from ...core.errors import Unavailable
 from ...core.records import Person, to_json
+from ...core.schema import doc
 
 FORMAT = 1
 FILE = "usage.json"
@@ -29,7 +31,7 @@ class Used(Struct):
     turns: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
-    cost: float = 0.0  # in US dollars, where the agent reports it
+    cost: Annotated[float, doc("In US dollars, where the agent reports it")] = 0.0
 
 
 class _File(Struct):

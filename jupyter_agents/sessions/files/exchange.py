@@ -25,6 +25,8 @@ _PROBLEMS = 5
 
 
 class Artifacts(Event, tag="artifacts"):
+    """Files that the agent handed back."""
+
     files: list[File]
 
 

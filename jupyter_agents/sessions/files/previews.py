@@ -6,9 +6,11 @@ import io
 import itertools
 import re
 from collections import Counter
-from typing import BinaryIO
+from typing import Annotated, BinaryIO
 
 from msgspec import Struct
+
+from ...core.schema import doc
 
 MAX_COLUMNS, MAX_CELL = 100, 500
 _READ = 1 << 20
@@ -17,7 +19,7 @@ _DELIMITERS = "\t;,|"  # A tie goes to the first: decimal commas are common, sem
 
 
 class Start(Struct, omit_defaults=True):
-    more: bool
+    more: Annotated[bool, doc("Whether anything is left out")]
     text: str | None = None
     rows: list[list[str]] | None = None
 

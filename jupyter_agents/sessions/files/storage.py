@@ -10,7 +10,7 @@ import shutil
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import Annotated, BinaryIO, Literal
 
 import msgspec
 from blake3 import blake3
@@ -21,6 +21,7 @@ from ...core import stored
 from ...core.errors import Conflict, Missing, TooLarge, Unavailable
 from ...core.records import new_id, now
 from ...core.removal import remove
+from ...core.schema import doc
 from . import kinds
 
 FORMAT = 1
@@ -33,14 +34,16 @@ Role = Literal["attachment", "artifact"]
 
 
 class File(Struct, frozen=True):
+    """An attachment or an artifact. It never changes."""
+
     id: str
     session: str
     role: Role
     name: str
     size: int
-    type: str
+    type: Annotated[str, doc("Its media type")]
     preview: kinds.Preview | None
-    digest: str
+    digest: Annotated[str, doc("BLAKE3")]
     time: str
     turn: str | None = None  # that made an artifact, or first took an attachment
     caption: str | None = None

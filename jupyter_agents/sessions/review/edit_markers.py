@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 from collections import OrderedDict
-from typing import Any
+from typing import Annotated, Any
 
 from msgspec import Struct
 
 from ...content import lines, notebooks
 from ...core.errors import Refusal
+from ...core.schema import doc
 from ...history import History, records
 from ...live.documents.manager import Documents
 from ...live.files.contents import Content
@@ -24,18 +25,18 @@ class Marker(Struct):
 
     session: str
     turn: str
-    agent: str
-    part: str
-    start: int
-    end: int
-    running: bool
-    path: str  # the file's name in that turn
+    agent: Annotated[str, doc("Its title")]
+    part: Annotated[str, doc("The id of the hunk or cell, to keep or reject it by")]
+    start: Annotated[int, doc("The first line or cell, counted from 0")]
+    end: Annotated[int, doc("The one after the last. It equals `start` for a deletion.")]
+    running: Annotated[bool, doc("The turn has not ended")]
+    path: Annotated[str, doc("The file's name in that turn, to keep or reject it by")]
 
 
 class Position(Struct):
     path: str
     version: str
-    at: int  # a line, or a cell of a notebook, counted from 0
+    at: Annotated[int, doc("A line, or a cell of a notebook, counted from 0")]
 
 
 class _Parts(Struct):

@@ -2,12 +2,14 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct
 
 from ...core.errors import Missing
 from ...core.records import Person
+from ...core.schema import doc
 from ...history import History
 from ...history.records import FileChange, PathReason
 from ..records import Redone, TurnRecord, TurnState, Undone
@@ -23,9 +25,9 @@ class ReviewedTurn(Struct):
     number: int  # among the session's turns, from 1; a withdrawn prompt is none
     state: TurnState
     author: Person
-    prompt: str
-    count: int
-    title: str | None
+    prompt: Annotated[str, doc("Its first 1000 characters")]
+    count: Annotated[int, doc("Paths changed")]
+    title: Annotated[str | None, doc("What changed, if it has no prompt")]
 
 
 class StandingUndo(Struct):
@@ -33,23 +35,31 @@ class StandingUndo(Struct):
 
     restore: str
     author: Person
-    turns: int  # how many it undid, in this session or another
-    count: int  # paths that it wrote
-    paths: list[str]
+    turns: Annotated[int, doc("How many turns it undid")]
+    count: Annotated[int, doc("How many paths it wrote")]
+    paths: Annotated[list[str], doc("Those of the reviewed turns, at most 200 a turn")]
     parts: dict[str, list[str]]
 
 
 class OpenConflict(PathReason, frozen=True):
-    parts: list[str]  # the hunks or cells that were to be undone; none for the whole file
-    turns: list[str]  # of the diff that they belong to
-    restore: str | None  # when it was a redo that failed: the undo that still stands
+    """An undo left this file alone, and nobody has resolved that or kept the file."""
+
+    parts: Annotated[
+        list[str], doc("The hunks or cells that were to be undone; none for the whole file")
+    ]
+    turns: Annotated[list[str], doc("Of the diff that the parts belong to")]
+    restore: Annotated[
+        str | None, doc("When it was a redo that failed: the undo to resolve it with")
+    ]
 
 
 class Review(Struct):
-    turns: list[ReviewedTurn]
+    turns: Annotated[
+        list[ReviewedTurn], doc("All turns of the session that changed something, oldest first")
+    ]
     files: list[FileChange]
     unprotected: list[PathReason]
-    undos: list[StandingUndo]
+    undos: Annotated[list[StandingUndo], doc("Newest first")]
     conflicts: list[OpenConflict]
 
 

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ...agents.catalog import Catalog
@@ -16,9 +17,20 @@ from ...agents.events import Notice
 from ...agents.launch import Launch
 from ...core.errors import Conflict
 from ...core.records import Person
+from ...core.schema import doc
 from ..records import TurnRecord
 from ..stored import StoredSession
 from .secrets import Secrets
+
+
+class AccountView(Struct):
+    """The credential of a session's runtime."""
+
+    program: str
+    payer: Annotated[Person | None, doc("On a Hub, while a runtime runs")]
+    shared: Annotated[bool, doc("Other people's prompts run on it too")]
+    changed: Annotated[bool, doc("It was replaced or removed after the runtime started")]
+    refused: Annotated[bool, doc("The provider refused it in the last turn")]
 
 
 class Account:
@@ -47,17 +59,17 @@ class Account:
         """On a Hub, the person whose account the runtime spends on."""
         return self._credential.owner if self._credential and self._running() else None
 
-    def view(self) -> dict[str, Any] | None:
+    def view(self) -> AccountView | None:
         if self._program is None:
             return None
         credential = self._credential if self._running() else None
-        return {
-            "program": self._program,
-            "payer": self.payer,
-            "shared": credential is not None and self._accounts.is_shared(credential),
-            "changed": credential is not None and self._accounts.has_changed(credential),
-            "refused": credential is not None and self._refused,
-        }
+        return AccountView(
+            program=self._program,
+            payer=self.payer,
+            shared=credential is not None and self._accounts.is_shared(credential),
+            changed=credential is not None and self._accounts.has_changed(credential),
+            refused=credential is not None and self._refused,
+        )
 
     def covers(self, person: Person) -> bool:
         """Whether this person may spend on the runtime as it is."""

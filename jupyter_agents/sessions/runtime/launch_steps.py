@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from ...agents.events import Event
 from ...agents.progress import STEPS, Progress, StepName
 from ...core.records import now
+from ...core.schema import doc
 from ...core.text import uncoloured
 
 Ending = Literal["completed", "failed", "cancelled"]
@@ -28,13 +29,19 @@ class LaunchStep(Struct):
     title: str
     started: str
     status: Literal["running"] | Ending = "running"
-    seconds: float | None = None  # once it has ended
-    stall: str | None = None  # the usual cause, while it is silent for longer than it should be
-    log: str = ""
+    seconds: Annotated[float | None, doc("How long it took, once it has ended")] = None
+    stall: Annotated[
+        str | None, doc("The usual cause, once it has been silent for longer than it should be")
+    ] = None
+    log: Annotated[str, doc("The last 32 KiB. In a session, only the last line.")] = ""
 
 
-class Launched(Event, tag="launch"):
+class LaunchReport(Struct):
     steps: list[LaunchStep]
+
+
+class Launched(LaunchReport, Event, tag="launch"):
+    """A launch has ended, as its last step says."""
 
 
 class LaunchSteps(Progress):

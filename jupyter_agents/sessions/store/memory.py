@@ -4,12 +4,13 @@ import asyncio
 import json
 import re
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
 from ...core.errors import Conflict, Invalid, Missing, TooLarge
 from ...core.records import Person, now, to_json
+from ...core.schema import doc
 from .database import SessionStore, Write
 from .schema import FORGET_NOTES
 
@@ -34,9 +35,9 @@ class Note(Struct):
     time: str
     author: Person  # who wrote it, or whose prompt led to it
     agent_title: str | None = None
-    session: str | None = None  # The note is erased with it.
+    session: Annotated[str | None, doc("The note is erased with it")] = None
     edited_by: Person | None = None
-    revision: int = 0  # rises with each edit
+    revision: Annotated[int, doc("It rises with each edit")] = 0
 
     def __post_init__(self) -> None:
         if self.edited_by and not self.revision:  # stored before edits were counted

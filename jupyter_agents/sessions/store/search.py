@@ -7,12 +7,13 @@ import itertools
 import re
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from ...core.errors import Invalid
+from ...core.schema import doc
 from .damaged_records import EVENTS
 from .database import SessionStore
 from .schema import TOKENIZE
@@ -36,7 +37,7 @@ class Part(Struct):
 
 class Match(Struct):
     session: str
-    seq: int  # of the passage's first event
+    seq: Annotated[int, doc("The first event of the passage")]
     time: str
     kind: Kind
     snippet: list[Part]
@@ -50,7 +51,7 @@ class Titled(Struct):
 class Found(Struct):
     matches: list[Match]
     next: str | None  # where the next page begins
-    titles: list[Titled] = []  # on the first page
+    titles: Annotated[list[Titled], doc("The sessions whose titles match, on the first page")] = []
 
 
 async def search(

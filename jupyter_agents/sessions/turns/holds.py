@@ -1,16 +1,22 @@
 """Why queued prompts wait: someone is editing one, or they are held until a person resumes them."""
 
 from collections.abc import Hashable, Iterable
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
 from ...core.records import Person
+from ...core.schema import doc
 
 
 class Hold(Struct, frozen=True):
-    # The agent was stopped, the server was, or an editor went away without Save or Cancel.
-    cause: Literal["stop", "server", "edit"]
+    cause: Annotated[
+        Literal["stop", "server", "edit"],
+        doc(
+            "The agent was stopped, the server was, or an edit of this prompt or of one ahead was "
+            "left unfinished"
+        ),
+    ]
     by: Person | None = None
 
 

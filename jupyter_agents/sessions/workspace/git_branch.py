@@ -13,16 +13,20 @@ from ...core import names
 from ...core.errors import Conflict, Invalid
 from ...core.records import Person
 from ...history import Copy, Difference, States
-from ...history.records import PathReason
 
 _QUIET = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0")
 _STRANDED = "It has commits that are not on the copy's current branch. Have the agent merge them."
 
 
+class LeftOut(Struct):
+    path: str
+    reason: str
+
+
 class Branch(Struct):
     branch: str
     commit: str
-    skipped: list[PathReason]
+    skipped: list[LeftOut]
 
 
 class _Git:
@@ -93,18 +97,16 @@ def make(
         asked = b"".join(os.fsencode(f"./{path}\0") for path in wanted)
         ignored = set(git("check-ignore", "-z", "--stdin", given=asked, may_fail=True).split("\0"))
         entries = []
-        skipped = [
-            PathReason(names.join(copy.of, f".git/{other}"), _STRANDED) for other in stranded
-        ]
+        skipped = [LeftOut(names.join(copy.of, f".git/{other}"), _STRANDED) for other in stranded]
         for path, inner in wanted.items():
             if f"./{path}" in ignored:
-                skipped.append(PathReason(names.join(copy.of, inner), "Git ignores it."))
+                skipped.append(LeftOut(names.join(copy.of, inner), "Git ignores it."))
                 continue
             try:
                 entries.append(_entry(git, copy, inner, path, differences[inner]))
                 saved[inner] = differences[inner].now
             except OSError as error:
-                skipped.append(PathReason(names.join(copy.of, inner), f"{error.strerror}."))
+                skipped.append(LeftOut(names.join(copy.of, inner), f"{error.strerror}."))
         removals_first = sorted(filter(None, entries), key=lambda entry: not entry.startswith("0 "))
         git("update-index", "-z", "--index-info", given=os.fsencode("".join(removals_first)))
         tree = git("write-tree")

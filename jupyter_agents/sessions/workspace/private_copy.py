@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,6 +20,7 @@ from ...core.errors import Conflict, Missing
 from ...core.hashing import digest
 from ...core.records import Person, now
 from ...core.removal import remove
+from ...core.schema import doc
 from ...core.text import counted
 from ...history import Copy, Difference, Manifest
 from ...history.records import Outcome, TurnRef
@@ -35,20 +36,25 @@ LISTED = 1000
 class Change(Struct):
     path: str
     kind: Literal["added", "modified", "deleted"]
-    # Apply takes only files. A branch takes files and commits. Nothing takes the uncovered.
-    what: Literal["file", "commits", "uncovered"]
-    branch: str | None  # that holds the change as it is now
+    what: Annotated[
+        Literal["file", "commits", "uncovered"],
+        doc(
+            "Apply takes files, and a branch takes files and commits. Neither takes an "
+            "environment, a cache or a credential store."
+        ),
+    ]
+    branch: Annotated[str | None, doc("A branch that holds it as it is now")]
 
 
 class Summary(Struct):
     made: str
-    location: str
-    git: bool
-    changes: list[Change]
+    location: Annotated[str, doc("Its folder on the server")]
+    git: Annotated[bool, doc("Whether a branch can be made")]
+    changes: Annotated[list[Change], doc("The first 1,000")]
     total: int
-    unsaved: int  # how many of the changes would be lost with the copy
-    fingerprint: str  # of all that would be lost, for `discard`
-    changing: bool  # whether a turn or a job may be writing to the copy
+    unsaved: Annotated[int, doc("How many of the changes would be lost with the copy")]
+    fingerprint: Annotated[str, doc("It changes with what would be lost")]
+    changing: Annotated[bool, doc("Whether a turn or a job may be writing to the copy")]
 
 
 class PrivateCopy(Workspace):
