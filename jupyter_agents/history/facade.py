@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Concatenate, Literal
 
 from msgspec.structs import replace
 
@@ -14,16 +14,16 @@ from ..core.errors import Invalid, Refusal, Unavailable
 from ..core.records import Person
 from . import records as r
 from . import turns
-from .authors.authorship import Busy, Ended, Named, Saved, Unprotected
-from .authors.guesses import Doing
-from .changes import archive, browse, diffs, people_edits, review, search, turn_changes
-from .observe.recorder import Recorder
+from .authors.notes import Busy, Doing, Ended, Named, Saved, Unprotected
+from .changes import archive, browse, diffs, people_edits, review, search
+from .observe.index import Index
 from .restore import applying, conflicts, deletions, restores, rewind, undo
 from .restore.copies import Copy, Difference, States
 from .restore.restores import Order
 from .settings import Settings
-from .upkeep import integrity, retention
-from .worker import Worker
+from .store import Store
+from .upkeep import integrity, mass_deletions, retention
+from .worker import P, T, Worker
 
 SAVE_PATIENCE = 2.0  # seconds for which a person's save may wait for us
 
@@ -80,7 +80,7 @@ class History:
             self._worker.note(Ended(turn, time.time()))
             known = r.TurnChanges([], [])
             with suppress(Refusal):
-                known = await self._read(turn_changes.of_turn, turn)
+                known = await self._read(turns.changes, turn)
             unprotected = [r.PathReason("", str(refusal)), *known.unprotected]
             whole = not isinstance(refusal, Unavailable)
             return r.TurnChanges(known.changes, unprotected, known.checkpoint, whole)
@@ -109,50 +109,50 @@ class History:
 
     async def people_edits(self, session: str, turn: str, everywhere: bool) -> list[r.PeopleEdit]:
         """Since the session's turn before this one began: in its own files, or `everywhere`."""
-        return await self._read(people_edits.people_edits, session, turn, everywhere)
+        return await self._ask_store(people_edits.people_edits, session, turn, everywhere)
 
     async def mishaps(
         self, changed: Sequence[r.Change]
     ) -> tuple[list[r.Reverted], list[r.PathReason]]:
         """People's edits that a turn's changes took back, and notebooks that they left broken."""
-        return await self._read(people_edits.mishaps, changed)
+        return await self._ask_store(people_edits.mishaps, changed)
 
     async def last_versions(self, session: str) -> list[r.Version]:
         """Of the last few files that a session wrote, newest first."""
-        return await self._read(people_edits.last_versions, session)
+        return await self._ask_store(people_edits.last_versions, session)
 
     # Review
 
     async def review(self, turns: Sequence[str]) -> list[r.FileChange]:
         await self._catch_up(turns)
-        return await self._read(review.files, turns)
+        return await self._ask_index(review.files, turns)
 
     async def turn_diff(self, turns: Sequence[str], path: str) -> r.Diff:
         """What these turns did to `path`, leaving out other people's edits in between."""
-        pair = await self._read(diffs.of_turns, turns, names.clean(path))
+        pair = await self._ask_store(diffs.of_turns, turns, names.clean(path))
         return await asyncio.to_thread(diffs.compare, pair)
 
     async def diff(self, before: str | None, after: str | None) -> r.Diff:
-        pair = await self._read(diffs.of_versions, before, after)
+        pair = await self._ask_store(diffs.of_versions, before, after)
         return await asyncio.to_thread(diffs.compare, pair)
 
     async def marks(self, turns: Sequence[str]) -> r.Marks:
         """Which files, hunks and cells of these turns stand undone, and which were kept."""
-        return await self._read(review.marks_of, turns)
+        return await self._ask_index(review.marks_of, turns)
 
     async def undone_of_each(self, turns: Sequence[str]) -> dict[str, list[r.Mark]]:
-        return await self._read(review.undone_of_each, turns)
+        return await self._ask_index(review.undone_of_each, turns)
 
     async def effects(self, restore: str | None, turns: Sequence[str]) -> dict[str, r.Effect]:
         """What the restore with this `Outcome.id` undid or redid of each of these turns.
 
         With None, what all restores together have undone.
         """
-        return await self._read(review.effects, restore, turns)
+        return await self._ask_index(review.effects, restore, turns)
 
     async def turns_in(self, path: str) -> list[r.Written]:
         """The turns that wrote the file that is now at `path`, under any name, newest first."""
-        return await self._read(review.turns_in, names.clean(path))
+        return await self._ask_store(review.turns_in, names.clean(path))
 
     async def keep(
         self,
@@ -163,7 +163,8 @@ class History:
         kept: bool = True,
     ) -> r.Marks:
         """Mark files or parts as reviewed, or clear the mark. With neither, every file."""
-        return await self._write(review.keep, turns, _paths(paths), _parts(parts), kept)
+        chosen = _paths(paths), _parts(parts)
+        return await self._write(lambda recorder: review.keep(recorder.index, turns, *chosen, kept))
 
     # Undo and restore
 
@@ -240,10 +241,10 @@ class History:
 
     async def restores(self, limit: int = 100) -> list[r.Restore]:
         """Unfinished ones, then the newest."""
-        return await self._read(browse.restores, _limit(limit))
+        return await self._ask_store(browse.restores, _limit(limit))
 
     async def get_restore(self, id: str) -> r.Restore:
-        return await self._read(browse.restore, id)
+        return await self._ask_store(browse.restore, id)
 
     async def conflict(
         self, turns: Sequence[str], path: str, parts: Sequence[str] = (), restore: str | None = None
@@ -254,7 +255,7 @@ class History:
 
     async def settled(self, restore: str) -> set[str]:
         """The paths of a restore that have been taken back, or that someone chose to leave."""
-        return await self._read(conflicts.settled, restore)
+        return await self._ask_store(conflicts.settled, restore)
 
     async def resolve(
         self,
@@ -287,29 +288,29 @@ class History:
 
     async def checkpoints(self, limit: int = 1000) -> list[r.Checkpoint]:
         """Newest first: every named one, and the starts of the last `limit` turns."""
-        return await self._read(browse.checkpoints, _limit(limit))
+        return await self._ask_store(browse.checkpoints, _limit(limit))
 
     async def versions(self, path: str, before: str | None = None, limit: int = 1000) -> r.Versions:
         """Newest first, following renames."""
-        return await self._read(browse.versions, names.clean(path), before, _limit(limit))
+        return await self._ask_store(browse.versions, names.clean(path), before, _limit(limit))
 
     async def find(self, query: str, limit: int, shows: Callable[[str], bool]) -> list[r.Found]:
         """Present files and folders whose paths match, best first."""
-        return await self._read(search.find, query, _limit(limit), shows)
+        return await self._ask_store(search.find, query, _limit(limit), shows)
 
     async def version(self, id: str) -> r.Version:
-        return await self._read(browse.version, id)
+        return await self._ask_store(browse.version, id)
 
     async def content(self, id: str) -> AsyncIterator[bytes]:
         """`async for piece in await history.content(id)`. Refusals come before the first piece."""
-        return self._stream(await self._read(archive.content, id))
+        return self._stream(await self._ask_store(archive.content, id))
 
     async def zip(
         self, checkpoint: str, folder: str = "", shows: Callable[[str], bool] = bool
     ) -> AsyncIterator[bytes]:
         """Used like `content`. What is not stored is listed in a file inside the archive."""
         return self._stream(
-            await self._read(archive.zipped, checkpoint, names.clean(folder), shows)
+            await self._ask_store(archive.zipped, checkpoint, names.clean(folder), shows)
         )
 
     async def timeline(
@@ -320,26 +321,28 @@ class History:
         folder: str = "",
     ) -> r.Timeline:
         """`author` is "agent", "person", "unknown", "user:USERNAME" or "session:ID"."""
-        return await self._read(browse.timeline, author, names.clean(folder), before, _limit(limit))
+        return await self._ask_store(
+            browse.timeline, author, names.clean(folder), before, _limit(limit)
+        )
 
     async def deleted(self, limit: int = 1000) -> list[r.Deleted]:
         """Newest first; a deleted folder stands for what went with it."""
-        return await self._read(deletions.deleted, _limit(limit))
+        return await self._ask_store(deletions.deleted, _limit(limit))
 
     async def mass_deletions(self) -> list[r.MassDeletion]:
         """Those that nobody has brought back or dismissed."""
-        return await self._read(deletions.standing)
+        return await self._ask_store(mass_deletions.standing)
 
     async def dismiss_deletion(self, id: str) -> None:
-        await self._write(deletions.dismiss, id)
+        await self._write(lambda recorder: recorder.store.deletions.dismiss(id))
 
     async def unprotected(self, limit: int = 1000) -> list[r.PathReason]:
-        return await self._read(browse.unprotected, _limit(limit))
+        return await self._ask_store(browse.unprotected, _limit(limit))
 
     # Upkeep
 
     async def disk_use(self) -> r.DiskUse:
-        return await self._read(browse.disk_use)
+        return await self._ask_index(browse.disk_use)
 
     async def prune(self) -> None:
         """Thin versions and hold the budget now. This also happens by itself."""
@@ -355,7 +358,17 @@ class History:
 
     async def write_out_again(self) -> None:
         """The store's file was deleted. It is still open, so all of it can be put back."""
-        await self._write(Recorder.write_out_again)
+        await self._write(lambda recorder: recorder.store.write_out_again())
+
+    async def _ask_store(
+        self, job: Callable[Concatenate[Store, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._read(lambda recorder: job(recorder.store, *args, **kwargs))
+
+    async def _ask_index(
+        self, job: Callable[Concatenate[Index, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._read(lambda recorder: job(recorder.index, *args, **kwargs))
 
     async def _catch_up(self, ids: Sequence[str]) -> None:
         """A running turn's changes are only whole after a scan."""

@@ -4,37 +4,34 @@ import time
 from collections.abc import Sequence
 
 from ..core import disk, names
-from ..core.errors import Invalid, TooLarge
+from ..core.errors import Invalid, Missing, TooLarge
 from ..core.hashing import digest
 from ..core.records import Person
 from .authors.authorship import OpenTurn
 from .changes import turn_changes
 from .observe.recorder import Recorder
 from .observe.rules import is_litter
-from .records import TurnChanges, TurnRef
-from .store.ledger import Credit, state_of
+from .records import PathReason, TurnChanges, TurnRef
+from .store.rows import Credit, state_of
 from .store.states import State
 
 MAX_LABEL = 1000
 
 
 def begin(recorder: Recorder, turn: TurnRef) -> str:
-    ledger, authorship = recorder.ledger, recorder.authorship
-    with ledger.synced_later():  # by the commit below, so that the disk is waited for once
+    store, authorship = recorder.store, recorder.authorship
+    with store.synced_later():  # by the commit below, so that the disk is waited for once
         recorder.scan()
     recorder.space.hold_spare()
-    known = ledger.activities("turn = ?", turn.turn)
-    if known and not (known[0].label and known[0].finish is None):
-        return str(known[0].id)
+    known = store.activities.turn(turn.turn)
+    if known and not (known.label and known.finish is None):
+        return str(known.id)
     if known:  # A second try, after one that failed.
-        activity = known[0].id
-        ledger.db.execute(
-            "UPDATE activities SET start = ?, label = '' WHERE id = ?", (ledger.last, activity)
-        )
+        store.activities.begin_again(activity := known.id)
     else:
-        activity = ledger.begin("turn", turn)
-    ledger.db.commit()
-    heads = filter(None, map(ledger.head, recorder.pacing.restless(time.monotonic())))
+        activity = store.activities.begin("turn", turn)
+    store.commit()
+    heads = filter(None, map(store.versions.head, recorder.pacing.restless(time.monotonic())))
     restless = frozenset(head.path for head in heads if head.certainty == "ambiguous")
     authorship.open[turn.turn] = OpenTurn(activity, turn.cwd, turn.agent, restless=restless)
     authorship.end_sittings()
@@ -52,7 +49,18 @@ def end(recorder: Recorder, turn: str) -> TurnChanges:
             recorder.scan()
             authorship.weigh_guesses(turn)
         authorship.end_sittings()
-    return turn_changes.of_turn(recorder, turn)
+    return changes(recorder, turn)
+
+
+def changes(recorder: Recorder, turn: str) -> TurnChanges:
+    """Of a turn that could not be stored, all that is known is why."""
+    try:
+        return turn_changes.of_turn(recorder.index, turn)
+    except Missing:
+        recorder.authorship.hear()
+        if note := recorder.authorship.unenrolled.get(turn):
+            return TurnChanges([], [PathReason("", note.cause)])
+        raise
 
 
 def any_open(recorder: Recorder, turns: Sequence[str]) -> bool:
@@ -66,7 +74,7 @@ def checkpoint(recorder: Recorder, label: str, person: Person) -> str:
         raise Invalid(f"A checkpoint's label is text of at most {MAX_LABEL} characters.")
     recorder.scan()
     recorder.authorship.end_sittings()
-    return str(recorder.ledger.begin("checkpoint", person, label))
+    return str(recorder.store.activities.begin("checkpoint", person, label))
 
 
 def before_save(recorder: Recorder, path: str) -> None:
@@ -80,16 +88,20 @@ def record_unsaved(recorder: Recorder, path: str, content: bytes, person: Person
     path = disk.real_path(recorder.root, path, through_last=True)
     if not path:
         raise Invalid("Unsaved typing needs the path of a file.")
-    if len(content) > recorder.settings.max_file_size:
+    if len(content) > recorder.index.settings.max_file_size:
         raise TooLarge(f"{path} is too large to record (history_max_file_size).")
     recorder.look([path])
-    ledger, name = recorder.ledger, names.split(path)[1]
-    head = ledger.head(path)
+    store, name = recorder.store, names.split(path)[1]
+    head = store.versions.head(path)
     on_disk = state_of(head)
-    covered = not (recorder.tree.hides(path) or is_litter(name))
-    if not covered or recorder.rules.excludes(path, name, False) or on_disk.hash == digest(content):
+    covered = not (recorder.index.tree.hides(path) or is_litter(name))
+    if (
+        not covered
+        or recorder.index.rules.excludes(path, name, False)
+        or on_disk.hash == digest(content)
+    ):
         return
     mode = on_disk.mode if on_disk.type == "file" else 0o644
-    state = State("file", mode, len(content), recorder.blobs.put(content))
+    state = State("file", mode, len(content), recorder.store.blobs.put(content))
     credit = recorder.authorship.sitting(person)
-    ledger.append(path, head, state, Credit(credit, "exact"), unsaved=True)
+    store.versions.append(path, head, state, Credit(credit, "exact"), unsaved=True)

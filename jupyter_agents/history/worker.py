@@ -14,15 +14,15 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..core.errors import Refusal, Unavailable
-from .authors.authorship import Busy, Note
-from .changes import joint_marks
+from .authors.notes import Busy, Note
+from .observe.index import Index
 from .observe.recorder import Recorder
 from .records import Notice, Status, StatusChanged
 from .restore import restores
 from .settings import Settings
 from .store import salvage
 from .store.blobs import Damaged
-from .upkeep import integrity
+from .upkeep import format_1, integrity
 from .upkeep.notices import Announcer
 from .upkeep.routine import Monitor
 
@@ -122,7 +122,7 @@ class Worker:
             self._running = False
             self._monitor.stop()
             if self._recorder:
-                self._recorder.ledger.db.close()
+                self._recorder.store.close()
             for _, future in (*self._reads, *self._writes):
                 if future.set_running_or_notify_cancel():
                     future.set_exception(Unavailable(STOPPED))
@@ -167,7 +167,7 @@ class Worker:
             if not self._caught_up:
                 self._catch_up(recorder, urgent)
             result = job(recorder)
-            recorder.ledger.db.commit()
+            recorder.store.commit()
             self._announcer.announce(recorder)
             return result
         except Exception as error:
@@ -200,14 +200,13 @@ class Worker:
     def _open(self) -> Recorder:
         if self._damaged:
             if self._recorder:
-                self._recorder.ledger.db.close()
+                self._recorder.store.close()
             self._recorder, self._loaded, self._damaged, self._salvaged = None, False, False, True
             salvage.rebuild(self._folder)
         if self._recorder is None:
-            recorder = Recorder(
-                self._root, self._folder, self._settings, self._notes, self._breathe
-            )
-            self._recorder, self._announcer = recorder, Announcer(recorder.ledger.last, self._send)
+            index = Index(self._root, self._folder, self._settings)
+            recorder = Recorder(index, self._notes, self._breathe)
+            self._recorder, self._announcer = recorder, Announcer(recorder.store.last, self._send)
         if not self._loaded:
             self._recorder.load()
             self._loaded = True
@@ -217,9 +216,8 @@ class Worker:
         # Someone may be waiting to undo or prune, which is how the disk gets its space back.
         with recorder.space.using_reserve(urgent):
             recorder.space.require_room()
-            restores.recover(recorder)
-            recorder.complete_stamps()
-            joint_marks.divide(recorder)
+            restores.recover(recorder.index)
+            format_1.migrate(recorder.index)
             recorder.scan()
             if self._salvaged:
                 integrity.check(recorder)  # It stores again what the project's files still have.
@@ -229,11 +227,11 @@ class Worker:
 
     def _roll_back(self) -> None:
         if recorder := self._recorder:
-            recorder.progress = None
+            recorder.index.progress = None
             recorder.authorship.hear()
             with suppress(sqlite3.Error):
-                recorder.ledger.reload()
-            self._loaded = self._loaded and not recorder.touched  # Memory may be ahead.
+                recorder.store.roll_back()
+            self._loaded = self._loaded and not recorder.index.touched  # Memory may be ahead.
 
     def _breathe(self) -> None:
         if not self._running:

@@ -7,7 +7,7 @@ import pytest
 from jupyter_agents.content import lines
 from jupyter_agents.core.errors import Conflict
 from jupyter_agents.history.observe.captures import Capture
-from jupyter_agents.history.store.ledger import NOBODY
+from jupyter_agents.history.store.rows import NOBODY
 from jupyter_agents.history.store.states import ABSENT
 from tests.history.project import ADA, clean, clock_passes, numbered, paths
 
@@ -187,7 +187,9 @@ async def test_files_that_format_1_recorded_get_their_times_without_being_read(m
     os.utime(project.root / "f", ns=(LONG_AGO, LONG_AGO))
     await clock_passes(0.05)
     await project.history.refresh()
-    await project.history._write(lambda r: r.ledger.db.execute("UPDATE versions SET mtime = NULL"))
+    await project.history._write(
+        lambda r: r.store._db.connection.execute("UPDATE versions SET mtime = NULL")
+    )
     await project.restart()
     await project.undo(await project.run("rm f"))
     assert (project.root / "f").stat().st_mtime_ns == LONG_AGO
@@ -239,9 +241,9 @@ async def test_a_file_is_followed_however_often_it_was_deleted_and_made_again(ma
     turn = await project.agent_writes("f", "2")
 
     def remake(recorder):
-        state = recorder.ledger.head("f").state
+        state = recorder.store.versions.head("f").state
         for each in [ABSENT, state] * 1100:
-            recorder.append("f", recorder.ledger.head("f"), Capture(each), NOBODY)
+            recorder.index.append("f", recorder.store.versions.head("f"), Capture(each), NOBODY)
 
     await project.history._write(remake)
     assert clean(await project.undo(turn)) and files(project) == {"f": "1"}

@@ -5,7 +5,9 @@ async def test_a_large_deletion_is_read_in_bulk(make_project):
     files = {f"data/raw/{n % 2}/{n}.txt": str(n) for n in range(1200)}
     project = await make_project(files | {"data/raw-notes.md": "Kept."})
     statements = []
-    await project.history._write(lambda r: r.ledger.db.set_trace_callback(statements.append))
+    await project.history._write(
+        lambda r: r.store._db.connection.set_trace_callback(statements.append)
+    )
 
     turn = await project.run("rm -r data/raw")
 

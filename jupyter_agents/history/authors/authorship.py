@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from ...core import disk, names
 from ...core.hashing import digest
 from ...core.records import Person
-from ..records import TurnRef
-from ..store.ledger import FOUND, Activity, Credit, Ledger, Row, under
+from ..store import Store
+from ..store.rows import FOUND, Activity, Credit, Row
 from ..store.states import State
-from .guesses import Doing, Guess, Guesses
+from .guesses import Guess, Guesses
+from .notes import Busy, Doing, Ended, Named, Note, Saved, Unprotected
 
 NAMING_WINDOW = 3.0  # seconds between a write and the note that names it, either way round
 BUSY_LEAD = 0.1  # a kernel starts work a little before we hear of it
@@ -26,44 +27,6 @@ UNWATCHED = "History was not recording at the time."
 UNSEEN = "History could not see into its folder at the time."
 JUST_SAVED = "Someone saved it at that very moment."
 RESTLESS = "Something was already writing it before the turn."
-
-
-class Named(Struct, frozen=True):
-    turn: str
-    paths: list[str]
-    time: float
-    ahead: bool  # the write is known to be yet to come
-
-
-class Saved(Struct, frozen=True):
-    path: str
-    person: Person
-    time: float
-    content: bytes | None = None
-    heard: int = 0  # the last version that was credited before this note arrived
-
-
-class Busy(Struct, frozen=True):
-    key: str
-    work: str | None  # such as "Terminal 1 was running make"; None once it is idle
-    time: float
-
-
-class Unprotected(Struct, frozen=True):
-    """A turn may be running although its checkpoint failed."""
-
-    turn: TurnRef
-    cause: str
-
-
-class Ended(Struct, frozen=True):
-    """A turn ended while nothing could be stored."""
-
-    turn: str
-    time: float
-
-
-Note = Named | Saved | Busy | Unprotected | Ended | Doing
 
 
 class OpenTurn(Struct):
@@ -81,8 +44,8 @@ def _truncated(state: State) -> bool:
 
 
 class Authorship:
-    def __init__(self, root: str, ledger: Ledger, notes: deque[Note]) -> None:
-        self._root, self._ledger = root, ledger
+    def __init__(self, root: str, store: Store, notes: deque[Note]) -> None:
+        self._root, self._store = root, store
         self._notes = notes  # The event loop appends to it.
         self._busy: dict[str, tuple[float, str]] = {}  # since when, and at what
         self._spells: list[tuple[float, float, str]] = []
@@ -98,7 +61,7 @@ class Authorship:
         # A turn that is open in the store outlived its server.
         self.open = {
             turn.turn or "": OpenTurn(turn.id, turn.cwd or "", turn.agent or "", -math.inf, True)
-            for turn in ledger.activities("kind = 'turn' AND finish IS NULL")
+            for turn in store.activities.unfinished("turn")
         }
 
     def hear(self) -> None:
@@ -112,7 +75,7 @@ class Authorship:
                         self._busy[key] = when - BUSY_LEAD, work
                 case Saved():
                     for path in self._written(note.path, note.time):
-                        self._saves[path] = replace(note, path=path, heard=self._ledger.last)
+                        self._saves[path] = replace(note, path=path, heard=self._store.last)
                 case Named() if note.turn in self.open:
                     paths = [real for p in note.paths for real in self._written(p, note.time)]
                     self._named.append(note := replace(note, paths=paths))
@@ -131,9 +94,9 @@ class Authorship:
     def enrol(self) -> None:
         """Store the turns that began without a checkpoint. All their changes are ambiguous."""
         for id, note in list(self.unenrolled.items()):
-            if not self._ledger.activities("turn = ?", id):
-                activity = self._ledger.begin("turn", note.turn, note.cause)
-                self._ledger.db.commit()
+            if not self._store.activities.turn(id):
+                activity = self._store.activities.begin("turn", note.turn, note.cause)
+                self._store.commit()
                 turn, ended = note.turn, id in self._ended
                 self.open[id] = OpenTurn(activity, turn.cwd, turn.agent, -math.inf, ended)
             del self.unenrolled[id]
@@ -188,7 +151,7 @@ class Authorship:
         rivals = self._rivals(earliest, latest)
         if not rivals and any(path in each.restless for each in turns):
             rivals = RESTLESS
-        version = self._ledger.last + 1
+        version = self._store.last + 1
         self._guesses.add(Guess(version, path, earliest, latest, tuple(self.open), bool(rivals)))
         if rivals or len(turns) > 1:
             return Credit(turn.activity, "ambiguous", rivals or several)
@@ -203,16 +166,16 @@ class Authorship:
     def weigh_guesses(self, ended: str | None = None) -> None:
         """An idle agent wrote nothing. When a turn has `ended`, its guesses can wait no longer."""
         self.hear()
-        ledger, turns = self._ledger, dict[str, Activity]()
+        store, turns = self._store, dict[str, Activity]()
         due = [
             (guess, work)
             for guess, work in self._guesses.due(ended)
             if not work or (len(work) == 1 and not guess.rivalled)
         ]
-        rows = {row.id: row for row in ledger.each("id IN", [guess.version for guess, _ in due])}
+        rows = store.versions.get_each([guess.version for guess, _ in due])
         for guess, work in due:
             row = rows.get(guess.version)
-            turns |= {id: ledger.turns([id])[0] for id in guess.turns if id not in turns}
+            turns |= {id: store.activities.turns([id])[0] for id in guess.turns if id not in turns}
             guessed = row and row.activity in (turns[id].id for id in guess.turns)
             if not (row and guessed and row.path == guess.path) or row.certainty == "exact":
                 continue
@@ -236,7 +199,9 @@ class Authorship:
         now = time.time()
         activity, began, used = self._sittings.get(person, (FOUND, 0, 0))
         if now - used > SITTING or now - began > 12 * SITTING:
-            activity = self._ledger.begin("save" if person else "unknown", person, start=start)
+            activity = self._store.activities.begin(
+                "save" if person else "unknown", person, start=start
+            )
             began = now
         self._sittings[person] = activity, began, now
         return activity
@@ -245,7 +210,7 @@ class Authorship:
         self._sittings.clear()
 
     def expect_save(self, path: str) -> None:
-        self._saving[path] = self._ledger.last, time.time()
+        self._saving[path] = self._store.last, time.time()
 
     def unsettled(self) -> tuple[list[Saved], list[Named]]:
         self.hear()
@@ -258,7 +223,7 @@ class Authorship:
         for note in named:
             for path in note.paths if note.turn in self.open and not note.ahead else ():
                 self._settle_name(note, path)
-        self._ledger.db.commit()
+        self._store.commit()
         del self._named[: len(named)]
         for save in saves:
             self._saving.pop(save.path, None)
@@ -283,22 +248,19 @@ class Authorship:
         return next(filter(None, found), None)
 
     def _settle_save(self, save: Saved) -> None:
-        where, args = under(save.path)
-        unclaimed = f"{where} AND activity != 0 AND certainty != 'exact' AND id <= ?"
+        authored = self._store.authored
         if save.path in self._saving:
-            since = self._saving[save.path][0]
-            rows = list(self._ledger.rows(f"{unclaimed} AND id > ?", *args, save.heard, since))
+            rows = authored.uncertain_between(save.path, self._saving[save.path][0], save.heard)
         else:
-            recent = f"{unclaimed} AND until IS NULL AND time > ?"
-            heads = list(self._ledger.rows(recent, *args, save.heard, save.time - NAMING_WINDOW))
+            heads = authored.uncertain_heads(save.path, save.time - NAMING_WINDOW, save.heard)
             rows = [row for head in heads for row in self._one_write(head)]
         if rows:
             sitting = self.sitting(save.person, min(row.id for row in rows) - 1)
             self._credit(rows, Credit(sitting, "exact"))
 
     def _settle_name(self, note: Named, path: str) -> None:
-        turn, head = self.open[note.turn], self._ledger.head(path)
-        if head is None or head.id <= self._ledger.activity(turn.activity).start:
+        turn, head = self.open[note.turn], self._store.versions.head(path)
+        if head is None or head.id <= self._store.activities.get(turn.activity).start:
             return
         if head.certainty != "exact":
             claimed = note.turn in self._claims.get(path, ())  # If not, `judge` has weighed it.
@@ -314,7 +276,7 @@ class Authorship:
 
     def _one_write(self, head: Row) -> list[Row]:
         """`head`, and the empty file that the watcher may have caught on the way to it."""
-        parent = self._ledger.row(head.parent)
+        parent = self._store.versions.get(head.parent)
         if parent and _truncated(parent.state):
             unclaimed = parent.certainty in ("inferred", "ambiguous")
             if unclaimed and parent.activity == head.activity and head.time - parent.time < 1:
@@ -322,8 +284,5 @@ class Authorship:
         return [head]
 
     def _credit(self, rows: list[Row], credit: Credit) -> None:
-        self._ledger.db.executemany(
-            "UPDATE versions SET activity = ?, certainty = ?, cause = ? WHERE id = ?",
-            [(*credit, row.id) for row in rows],
-        )
+        self._store.authored.credit(rows, credit)
         self.recredited += [row.id for row in rows if (row.activity, row.certainty) != credit[:2]]

@@ -8,16 +8,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ..records import Phase
-
-
-class Doing(Struct, frozen=True):
-    """All the phases of a turn's agent, in order, as far as they are known."""
-
-    turn: str
-    phases: list[Phase]
-    until: float
-    sure: bool  # If not, being idle only rules the agent out in favour of one that was at work.
+from .notes import Doing
 
 
 class Guess(Struct, frozen=True, gc=False):

@@ -9,18 +9,17 @@ from ...core import names
 from ...core.disk import BLOCK
 from ...core.errors import Invalid, Missing, Unavailable
 from ..observe import repository
-from ..observe.recorder import Recorder
-from ..restore import rewind
+from ..store import Store
 from ..store.blobs import Blobs, Damaged
-from ..store.ledger import Row, under
+from ..store.rows import Row
 from ..store.states import State
 
 NOT_INCLUDED = "NOT-IN-THIS-ARCHIVE.txt"
 _FORMATS = {"file": stat.S_IFREG, "link": stat.S_IFLNK | 0o777}
 
 
-def content(recorder: Recorder, id: str) -> Iterator[bytes]:
-    row = recorder.ledger.version(id)
+def content(store: Store, id: str) -> Iterator[bytes]:
+    row = store.versions.find(id)
     state = row.state
     if state.type is None:
         raise Missing(f"That version of {row.path} is its deletion, which has no contents.")
@@ -28,25 +27,21 @@ def content(recorder: Recorder, id: str) -> Iterator[bytes]:
         raise Missing(f"History has no copy of that version of {row.path}. {state.lacking}")
     if state.type not in _FORMATS or state.hash is None:
         raise Invalid(f"{row.path} is a {state.type}, which has no contents to download.")
-    if not recorder.blobs.intact(state.hash):
+    if not store.blobs.intact(state.hash):
         raise Unavailable(f"{row.path}: {Damaged()}")
-    return _gathered(recorder.blobs.pieces(state.hash))
+    return _gathered(store.blobs.pieces(state.hash))
 
 
-def zipped(
-    recorder: Recorder, id: str, folder: str, shows: Callable[[str], bool]
-) -> Iterator[bytes]:
-    ledger = recorder.ledger
-    checkpoint = ledger.find(id, "checkpoint")
-    where, args = under(folder)
-    rows = {row.path: row for row in ledger.all_at(checkpoint.start, where, *args)}
-    typed = rewind.unsaved_at(ledger, checkpoint)
+def zipped(store: Store, id: str, folder: str, shows: Callable[[str], bool]) -> Iterator[bytes]:
+    checkpoint = store.activities.find(id, "checkpoint")
+    rows = {row.path: row for row in store.versions.all_at(checkpoint.start, folder)}
+    typed = store.versions.unsaved_at(checkpoint)
     rows |= {path: row for path, row in typed.items() if names.among(path, {folder})}
     if folder and not rows:
         raise Missing(f"That checkpoint has no {folder!r}.")
     unseen = {path for path, row in rows.items() if row.state.gap}
     shown = [rows[path] for path in sorted(rows) if unseen.isdisjoint(names.ancestors(path))]
-    return _gathered(_zip(recorder.blobs, [row for row in shown if shows(row.path)]))
+    return _gathered(_zip(store.blobs, [row for row in shown if shows(row.path)]))
 
 
 class _Outlet:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from functools import cached_property
 
 from ...core.errors import Conflict
-from ..observe.recorder import Recorder
 from ..records import Mark
+from ..store import Store
 from ..store.blobs import Damaged
 from ..store.states import State
 from . import overlaps, segments, shares, verdicts
@@ -20,9 +20,9 @@ from .verdicts import WHOLE, Parts
 class Combined:
     """A turn that was undone whole is left out, and so is what was undone before a later turn."""
 
-    def __init__(self, recorder: Recorder, runs: Sequence[Segment], undone: Parts) -> None:
-        self.path, self._ledger, self._undone = runs[0].last.path, recorder.ledger, undone
-        self.merger = Merger(recorder.blobs, self.path)
+    def __init__(self, store: Store, runs: Sequence[Segment], undone: Parts) -> None:
+        self.path, self._store, self._undone = runs[0].last.path, store, undone
+        self.merger = Merger(store.blobs, self.path)
         every = shares.of(runs, undone)
         in_part = [share for share in every if share.undone or not self._gone(share)]
         self._last = (in_part or every)[-1].activity
@@ -148,11 +148,7 @@ class Combined:
 
     def _as_left(self) -> State:
         last = self.runs[-1].last
-        by_restore = "(SELECT kind FROM activities a WHERE a.id = activity) = 'restore'"
-        later = self._ledger.first(
-            f"path = ? AND id > ? AND {by_restore} ORDER BY id DESC", self.path, last.id
-        )
-        return (later or last).state
+        return (self._store.past.last_restored_after(last) or last).state
 
     def _put_back(self, state: State, shown: set[Piece]) -> State:
         """With these undone pieces in it again, so that they can be shown as rejected."""

@@ -10,10 +10,10 @@ from ...content import lines, notebooks
 from ...core import names
 from ...core.errors import Invalid, Missing
 from .. import records as r
-from ..observe.recorder import Recorder
 from ..settings import MIB
+from ..store import Store
 from ..store.blobs import Damaged
-from ..store.ledger import Row, state_of
+from ..store.rows import Row, state_of
 from ..store.states import State
 from . import segments, verdicts
 from .combined import Combined
@@ -38,20 +38,20 @@ class Pair(msgspec.Struct):
     joined: dict[str, str] = {}  # as `Combined.joined`
 
 
-def of_versions(recorder: Recorder, before: str | None, after: str | None) -> Pair:
-    old, new = (None if id is None else recorder.ledger.version(id) for id in (before, after))
+def of_versions(store: Store, before: str | None, after: str | None) -> Pair:
+    old, new = (None if id is None else store.versions.find(id) for id in (before, after))
     if (named := new or old) is None:
         raise Invalid("Name at least one version to compare.")
-    merger = Merger(recorder.blobs, named.path)
+    merger = Merger(store.blobs, named.path)
     return _pair(merger, named.path, old, state_of(old), new, state_of(new))
 
 
-def of_turns(recorder: Recorder, turns: Sequence[str], path: str) -> Pair:
-    activities = recorder.ledger.turns(turns)
-    runs = segments.by_path(recorder.ledger, activities, path).get(path)
+def of_turns(store: Store, turns: Sequence[str], path: str) -> Pair:
+    activities = store.activities.turns(turns)
+    runs = segments.by_path(store, activities, path).get(path)
     if not runs:
         raise Missing(f"There is no change of {path!r} to show here.")
-    view = Combined(recorder, runs, verdicts.undone(recorder.ledger, activities))
+    view = Combined(store, runs, verdicts.undone(store, activities))
     before, after = view.sides
     pair = _pair(view.merger, path, view.runs[0].parent, before, view.runs[-1].last, after)
     pair.joined = view.joined

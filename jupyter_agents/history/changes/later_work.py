@@ -9,8 +9,9 @@ from contextlib import suppress
 from functools import cache
 
 from ...content import lines, notebooks
+from ..store import Store
 from ..store.blobs import Damaged
-from ..store.ledger import Activity, Ledger
+from ..store.rows import Activity
 from ..store.states import State
 from . import segments, shares, verdicts
 from .merge import Clash, Lacking, Merger
@@ -18,8 +19,8 @@ from .shares import Pair, Share
 
 
 class LaterWork:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._touched: dict[tuple[int, ...], set[int] | None] = {}  # by a share's versions
 
     def rests_on(
@@ -30,7 +31,7 @@ class LaterWork:
         if not after.type == target.type == "file" or after.content == target.content:
             return False
         own = cache(lambda: _lines_touched(merger, target, after))
-        for later in _standing(self._ledger, share, apart_from):
+        for later in _standing(self._store, share, apart_from):
             with suppress(Lacking, Damaged):
                 if (key := tuple(run.last.id for run in later.runs)) not in self._touched:
                     self._touched[key] = _lines_touched(merger, *later.sides(merger))
@@ -73,31 +74,28 @@ def _rewrites(merger: Merger, later: Share, change: Pair) -> bool:
     return not merger.reads_alike(again, left)
 
 
-def _standing(ledger: Ledger, share: Share, apart_from: Container[int]) -> Iterator[Share]:
+def _standing(store: Store, share: Share, apart_from: Container[int]) -> Iterator[Share]:
     last = share.runs[-1].last
     if last.until is None:
         return
-    since = "id IN (SELECT activity FROM versions WHERE path = ? AND id > ?)"
-    found = ledger.activities(f"{since} AND kind IN ('turn', 'restore')", last.path, last.id)
     activities = [
         each
-        for each in found
-        if each.id not in apart_from and not _cancels_out(ledger, each, share)
+        for each in store.activities.wrote_after(last)
+        if each.id not in apart_from and not _cancels_out(store, each, share)
     ]
-    undone = verdicts.undone(ledger, activities) if activities else {}
-    runs = segments.by_path(ledger, activities, last.path).get(last.path, [])
+    undone = verdicts.undone(store, activities) if activities else {}
+    runs = segments.by_path(store, activities, last.path).get(last.path, [])
     pending = [r for r in runs if r.sure and r.last.id > last.id and not verdicts.covers(undone, r)]
     yield from shares.of(pending, undone)
 
 
-def _cancels_out(ledger: Ledger, activity: Activity, share: Share) -> bool:
+def _cancels_out(store: Store, activity: Activity, share: Share) -> bool:
     """A restore of only the share itself, or of later work, shows in the marks of those."""
     if activity.kind != "restore":
         return False
-    query = "SELECT min(activity) FROM undone WHERE restore = ? AND path = ?"
     while activity.kind == "restore" and activity.id > share.activity:
-        first = ledger.value(query, activity.id, share.runs[0].last.path)
+        first = store.marks.first_undone_by(activity.id, share.runs[0].last.path)
         if first is None:
             return True  # It is a person's own work, which the merge looks after.
-        activity = ledger.activity(first)
-    return activity.id >= share.activity or ledger.activity(share.activity).kind == "turn"
+        activity = store.activities.get(first)
+    return activity.id >= share.activity or store.activities.get(share.activity).kind == "turn"

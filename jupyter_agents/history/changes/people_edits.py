@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from ...content import lines, notebooks
-from ..observe.recorder import Recorder
 from ..records import Change, PathReason, PeopleEdit, Reverted, Version
 from ..settings import MIB
-from ..store.blobs import Damaged
-from ..store.ledger import Ledger, Row, state_of
+from ..store import Store
+from ..store.blobs import Blobs, Damaged
+from ..store.rows import Row, state_of
 from . import browse
 from .merge import Lacking, Merger
 
@@ -18,55 +18,45 @@ LAST_FILES = 5
 RECENT = 200  # versions of a file in which people's edits are looked for
 MOST_READ = 32 * MIB  # so that the end of a turn is never slow
 
-_SESSIONS = "activity != 0 AND activity IN (SELECT id FROM activities WHERE session = ?)"
-
 Lines = tuple[bytes, ...]
 
 
-def people_edits(recorder: Recorder, session: str, turn: str, everywhere: bool) -> list[PeopleEdit]:
-    ledger = recorder.ledger
-    since = ledger.value(
-        "SELECT max(start) FROM activities WHERE session = ? AND turn != ?", session, turn
-    )
+def people_edits(store: Store, session: str, turn: str, everywhere: bool) -> list[PeopleEdit]:
+    since = store.activities.start_of_other_turn(session, turn)
     if since is None:
         return []
-    saves = "activity IN (SELECT id FROM activities WHERE kind IN ('save', 'unknown'))"
     by_path: dict[str, list[Row]] = {}
-    for row in ledger.rows(f"id > ? AND until IS NOT id AND +{saves} ORDER BY id", since):
-        if "file" in (row.state.type, state_of(ledger.row(row.parent)).type):
+    for row in store.authored.by_people_since(since):
+        if "file" in (row.state.type, state_of(store.versions.get(row.parent)).type):
             by_path.setdefault(row.path, []).append(row)
     found: list[PeopleEdit] = []
     for path, rows in by_path.items():
         named = any(row.certainty == "exact" for row in rows)
-        own = f"path = ? AND +{_SESSIONS} AND certainty != 'ambiguous' LIMIT 1"
-        if (everywhere and named) or any(ledger.rows(own, path, session)):
+        if (everywhere and named) or store.authored.session_wrote(session, path):
             found += [
-                PeopleEdit(path, _names(ledger, run), _id(before), _id(run[-1]))
-                for before, run in _runs(ledger, rows)
+                PeopleEdit(path, _names(store, run), _id(before), _id(run[-1]))
+                for before, run in _runs(store, rows)
             ]
         if len(found) >= MOST_FILES:
             break
     return found
 
 
-def last_versions(recorder: Recorder, session: str) -> list[Version]:
+def last_versions(store: Store, session: str) -> list[Version]:
     """Of the last few files that the session wrote and that are still there, newest first."""
-    ledger, found = recorder.ledger, dict[str, Row]()
-    sure = "type = 'file' AND certainty != 'ambiguous'"
-    for row in [*ledger.rows(f"{_SESSIONS} AND {sure} ORDER BY id DESC LIMIT ?", session, RECENT)]:
-        if len(found) < LAST_FILES and state_of(ledger.head(row.path)).type == "file":
+    found: dict[str, Row] = {}
+    for row in store.authored.files_by_session(session, RECENT):
+        if len(found) < LAST_FILES and state_of(store.versions.head(row.path)).type == "file":
             found.setdefault(row.path, row)
-    return [browse.version(recorder, str(row.id)) for row in found.values()]
+    return [browse.describe(store, row) for row in found.values()]
 
 
-def mishaps(
-    recorder: Recorder, changes: Sequence[Change]
-) -> tuple[list[Reverted], list[PathReason]]:
+def mishaps(store: Store, changes: Sequence[Change]) -> tuple[list[Reverted], list[PathReason]]:
     """People's edits that these changes took back, and notebooks that they left broken."""
-    ledger, reader = recorder.ledger, _Reader(recorder)
+    reader = _Reader(store.blobs)
     reverted, broken = [], []
     for change in [c for c in changes if c.after and c.certainty != "ambiguous"][:MOST_FILES]:
-        head, before = ledger.head(change.path), ledger.row(int(change.before or 0))
+        head, before = store.versions.head(change.path), store.versions.get(int(change.before or 0))
         with suppress(Lacking, Damaged):
             # Its lines were counted unless it could not be parsed.
             if head and notebooks.is_notebook(change.path) and change.added is None:
@@ -77,13 +67,13 @@ def mishaps(
                     continue
             if head and before:
                 with suppress(notebooks.Broken):
-                    reverted += _reverted(ledger, reader, before, head)
+                    reverted += _reverted(store, reader, before, head)
     return reverted, broken
 
 
 class _Reader:
-    def __init__(self, recorder: Recorder) -> None:
-        self._blobs, self._allowance = recorder.blobs, MOST_READ
+    def __init__(self, blobs: Blobs) -> None:
+        self._blobs, self._allowance = blobs, MOST_READ
 
     def data(self, row: Row) -> bytes:
         if row.state.type != "file" or row.state.size > self._allowance:
@@ -105,24 +95,23 @@ class _Reader:
         return data.splitlines() if lines.is_text(data) else []
 
 
-def _reverted(ledger: Ledger, reader: _Reader, before: Row, now: Row) -> list[Reverted]:
-    recent = "path = ? AND id <= ? AND until IS NOT id ORDER BY id DESC LIMIT ?"
-    rows = [*ledger.rows(recent, now.path, before.id, RECENT)][::-1]
-    saves = [row for row in rows if ledger.activity(row.activity).kind in ("save", "unknown")]
-    runs = [(start, run) for start, run in _runs(ledger, saves) if start and start.state.type]
+def _reverted(store: Store, reader: _Reader, before: Row, now: Row) -> list[Reverted]:
+    rows = store.past.up_to(now.path, before.id, RECENT)[::-1]
+    saves = [row for row in rows if store.activities.get(row.activity).kind in ("save", "unknown")]
+    runs = [(start, run) for start, run in _runs(store, saves) if start and start.state.type]
     undone = {(come, gone) for gone, come in reader.edits(before, now)} if runs else set()
     found = []
     for start, run in reversed(runs):
         for gone, come in sorted(reader.edits(start, run[-1]) & undone):
             if line := next((line.strip() for line in (*come, *gone) if line.strip()), None):
                 text = line[:200].decode(errors="replace")
-                found.append(Reverted(now.path, _names(ledger, run), text))
+                found.append(Reverted(now.path, _names(store, run), text))
         if len(found) >= MOST_REVERTED:
             break
     return found[:MOST_REVERTED]
 
 
-def _runs(ledger: Ledger, rows: Sequence[Row]) -> Iterator[tuple[Row | None, list[Row]]]:
+def _runs(store: Store, rows: Sequence[Row]) -> Iterator[tuple[Row | None, list[Row]]]:
     """Versions that follow one another, each run with the version that it began from."""
     runs: list[list[Row]] = []
     for row in rows:
@@ -131,14 +120,14 @@ def _runs(ledger: Ledger, rows: Sequence[Row]) -> Iterator[tuple[Row | None, lis
         else:
             runs.append([row])
     for run in runs:
-        before = ledger.row(run[0].parent)
+        before = store.versions.get(run[0].parent)
         if not state_of(before).same(run[-1].state):
             yield before, run
 
 
-def _names(ledger: Ledger, rows: Sequence[Row]) -> list[str]:
+def _names(store: Store, rows: Sequence[Row]) -> list[str]:
     activities = dict.fromkeys(row.activity for row in rows)
-    return list(dict.fromkeys(filter(None, (ledger.activity(id).name for id in activities))))
+    return list(dict.fromkeys(filter(None, (store.activities.get(id).name for id in activities))))
 
 
 def _id(row: Row | None) -> str | None:

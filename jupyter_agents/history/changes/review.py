@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import asdict
 
 from ...core import names
-from ..observe.recorder import Recorder
+from ..observe.index import Index
 from ..records import Effect, FileChange, Mark, Marks, Written
-from ..store.ledger import Activity
+from ..store import Store
+from ..store.rows import Activity
 from . import places, segments, turn_changes, verdicts
 from .combined import Combined
 from .verdicts import WHOLE, Parts
@@ -15,11 +16,11 @@ from .verdicts import WHOLE, Parts
 MOST_FOLLOWED = 1000  # versions of a file
 
 
-def files(recorder: Recorder, turns: Sequence[str]) -> list[FileChange]:
-    ledger = recorder.ledger
-    activities = ledger.turns(turns)
+def files(index: Index, turns: Sequence[str]) -> list[FileChange]:
+    store = index.store
+    activities = store.activities.turns(turns)
     ids = {activity.id: activity.turn or "" for activity in activities}
-    undone, kept = verdicts.undone(ledger, activities), verdicts.kept(ledger, activities)
+    undone, kept = verdicts.undone(store, activities), verdicts.kept(store, activities)
     return [
         FileChange(
             **asdict(change),
@@ -28,41 +29,41 @@ def files(recorder: Recorder, turns: Sequence[str]) -> list[FileChange]:
             kept=view.mark(kept),
         )
         for change, view in turn_changes.describe(
-            recorder, segments.by_path(ledger, activities), undone
+            index, segments.by_path(store, activities), undone
         )
     ]
 
 
-def marks_of(recorder: Recorder, turns: Sequence[str]) -> Marks:
-    ledger = recorder.ledger
-    activities = ledger.turns(turns)
-    undone, kept = verdicts.undone(ledger, activities), verdicts.kept(ledger, activities)
+def marks_of(index: Index, turns: Sequence[str]) -> Marks:
+    store = index.store
+    activities = store.activities.turns(turns)
+    undone, kept = verdicts.undone(store, activities), verdicts.kept(store, activities)
     own = {activity.id for activity in activities}
     if own.isdisjoint(activity for activity, _ in (*undone, *kept)):
         return Marks([], [])  # Every open document asks, and a turn may have very many changes.
-    return Marks(*_marks(recorder, activities, undone, undone, kept))
+    return Marks(*_marks(index, activities, undone, undone, kept))
 
 
 def undone_of_each(
-    recorder: Recorder, turns: Sequence[str], without: Activity | None = None
+    index: Index, turns: Sequence[str], without: Activity | None = None
 ) -> dict[str, list[Mark]]:
     """Asking for one turn at a time would read all later restores' marks for each."""
-    activities = recorder.ledger.turns(turns)
-    undone = verdicts.undone(recorder.ledger, activities, without) if activities else {}
+    activities = index.store.activities.turns(turns)
+    undone = verdicts.undone(index.store, activities, without) if activities else {}
     marked = {activity for activity, _ in undone}
     found: dict[str, list[Mark]] = {turn: [] for turn in turns}
     for activity in activities:
         if activity.turn and activity.id in marked:
-            (found[activity.turn],) = _marks(recorder, [activity], undone, undone)
+            (found[activity.turn],) = _marks(index, [activity], undone, undone)
     return found
 
 
-def effects(recorder: Recorder, restore: str | None, turns: Sequence[str]) -> dict[str, Effect]:
+def effects(index: Index, restore: str | None, turns: Sequence[str]) -> dict[str, Effect]:
     """The difference that a restore makes to each turn's marks: undoing a redo is an undo."""
-    after = undone_of_each(recorder, turns)
+    after = undone_of_each(index, turns)
     if restore is None:
         return {turn: _effect(set(), _pairs(after[turn])) for turn in turns}
-    before = undone_of_each(recorder, turns, without=recorder.ledger.find(restore, "restore"))
+    before = undone_of_each(index, turns, without=index.store.activities.find(restore, "restore"))
     return {turn: _effect(_pairs(before[turn]), _pairs(after[turn])) for turn in turns}
 
 
@@ -80,43 +81,43 @@ def _effect(was: set[tuple[str, str]], now: set[tuple[str, str]]) -> Effect:
 
 
 def _marks(
-    recorder: Recorder, activities: Sequence[Activity], undone: Parts, *tables: Parts
+    index: Index, activities: Sequence[Activity], undone: Parts, *tables: Parts
 ) -> list[list[Mark]]:
     found: list[list[Mark]] = [[] for _ in tables]
-    for runs in segments.listed(recorder, segments.by_path(recorder.ledger, activities)).values():
-        view = Combined(recorder, runs, undone)
+    for runs in segments.listed(index, segments.by_path(index.store, activities)).values():
+        view = Combined(index.store, runs, undone)
         for table, listed in zip(tables, found, strict=True):
             listed += filter(None, [view.mark(table)])
     return found
 
 
 def keep(
-    recorder: Recorder,
+    index: Index,
     turns: Sequence[str],
     paths: list[str] | None,
     parts: Mapping[str, set[str]] | None,
     on: bool,
 ) -> Marks:
-    ledger = recorder.ledger
-    activities = ledger.turns(turns)
+    store = index.store
+    activities = store.activities.turns(turns)
     chosen = {""} if paths is None and parts is None else set(paths or ())
-    undone = verdicts.undone(ledger, activities) if parts else {}
-    for path, runs in segments.by_path(ledger, activities).items():
+    undone = verdicts.undone(store, activities) if parts else {}
+    for path, runs in segments.by_path(store, activities).items():
         if names.among(path, chosen):
-            verdicts.set_kept(ledger, path, {run.activity: {WHOLE} for run in runs}, on)
+            verdicts.set_kept(store, path, {run.activity: {WHOLE} for run in runs}, on)
         elif wanted := (parts or {}).get(path):
-            verdicts.set_kept(ledger, path, Combined(recorder, runs, undone).pieces(wanted), on)
-    return marks_of(recorder, turns)
+            verdicts.set_kept(store, path, Combined(index.store, runs, undone).pieces(wanted), on)
+    return marks_of(index, turns)
 
 
-def turns_in(recorder: Recorder, path: str) -> list[Written]:
+def turns_in(store: Store, path: str) -> list[Written]:
     """The turns that wrote the file that is at `path` now, under any of its names, newest first."""
-    ledger, found = recorder.ledger, dict[int, Written | None]()
+    found: dict[int, Written | None] = {}
     for _, row in zip(
-        range(MOST_FOLLOWED), places.earlier(ledger, ledger.head(path)), strict=False
+        range(MOST_FOLLOWED), places.earlier(store, store.versions.head(path)), strict=False
     ):
         if row.certainty != "ambiguous" and row.activity not in found:
-            activity = ledger.activity(row.activity)
+            activity = store.activities.get(row.activity)
             found[row.activity] = None
             if activity.session and activity.turn:
                 found[row.activity] = Written(

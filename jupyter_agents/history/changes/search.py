@@ -5,19 +5,16 @@ import re
 from collections.abc import Callable
 
 from ...core import names
-from ..observe.recorder import Recorder
 from ..records import Found
+from ..store import Store
 
 
-def find(recorder: Recorder, query: str, limit: int, shows: Callable[[str], bool]) -> list[Found]:
+def find(store: Store, query: str, limit: int, shows: Callable[[str], bool]) -> list[Found]:
     """Paths that hold the query's letters in order. Names that start with it come first."""
     wanted = query.lower()
     # LIKE would backtrack on repeated letters, and knows the case of ASCII alone.
     letters = re.compile("".join(f"[^{(c := re.escape(each))}]*+{c}" for each in wanted))
-    rows = recorder.ledger.db.execute(
-        "SELECT path, type FROM versions WHERE until IS NULL AND path != ''"
-        " AND type IN ('file', 'link', 'folder') AND ifnull(gap, '') != 'excluded'"
-    )
+    rows = store.versions.present_paths()
 
     def rank(row: tuple[str, str]) -> tuple[object, ...]:
         path = row[0].lower()

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from ...core import names
-from ..observe.recorder import Recorder
+from ..observe.index import Index
 from ..records import Certainty
+from ..store import Store
 from ..store.blobs import Damaged
-from ..store.ledger import Activity, Ledger, Row, state_of, under
+from ..store.rows import Activity, Row, state_of
 from ..store.states import BY_DESIGN, Stamp, State
 from .merge import Clash, Lacking, Merger
 
@@ -53,21 +54,12 @@ def cause(runs: Sequence[Segment]) -> str | None:
 
 
 def by_path(
-    ledger: Ledger, activities: Sequence[Activity], path: str | None = None
+    store: Store, activities: Sequence[Activity], path: str | None = None
 ) -> dict[str, list[Segment]]:
     """Oldest first. An ambiguous version belongs to every turn that was open at the time."""
-    only, args = ("AND path = ?", (path,)) if path is not None else ("", ())
-    owned: dict[int, tuple[Row, int]] = {}
-    spans = {a.id: (a.start, ledger.last if a.finish is None else a.finish) for a in activities}
-    for activity in activities:
-        if activity.kind == "turn":
-            where = "id > ? AND id <= ? AND (activity = ? OR certainty = 'ambiguous')"
-            rows = ledger.rows(f"{where} {only}", *spans[activity.id], activity.id, *args)
-        else:
-            rows = ledger.rows(f"activity = ? AND activity != 0 {only}", activity.id, *args)
-        owned |= {row.id: (row, activity.id) for row in rows}
-    wanted = [row.parent for row, _ in owned.values() if row.parent]
-    parents: dict[int | None, Row] = {row.id: row for row in ledger.each("id IN", wanted)}
+    spans = {activity.id: activity.span(store.last) for activity in activities}
+    owned = {row.id: (row, a.id) for a in activities for row in store.authored.by(a, path)}
+    parents = store.versions.get_each([row.parent for row, _ in owned.values() if row.parent])
     found: dict[str, list[Segment]] = {}
     for _, (row, owner) in sorted(owned.items()):
         certainty, runs = row.certainty or "ambiguous", found.setdefault(row.path, [])
@@ -76,7 +68,7 @@ def by_path(
             run.last, run.certainty = row, weakest([run.certainty, certainty])
             run.moved, run.cause = run.moved or bool(row.origin), row.cause or run.cause
         else:
-            parent = parents.get(row.parent)
+            parent = parents.get(row.parent or 0)
             runs.append(
                 Segment(owner, spans[owner], certainty, parent, row, bool(row.origin), row.cause)
             )
@@ -90,9 +82,9 @@ def _idle(run: Segment) -> bool:
     return run.before.same(run.after)
 
 
-def listed(recorder: Recorder, changed: dict[str, list[Segment]]) -> dict[str, list[Segment]]:
+def listed(index: Index, changed: dict[str, list[Segment]]) -> dict[str, list[Segment]]:
     """What a person wants listed: not the folders that merely came or went with their files."""
-    shown = {path: runs for path, runs in sorted(changed.items()) if covered(recorder, runs)}
+    shown = {path: runs for path, runs in sorted(changed.items()) if covered(index, runs)}
     holders = names.folders_of(shown)
 
     def implied(path: str, runs: list[Segment]) -> bool:
@@ -100,17 +92,16 @@ def listed(recorder: Recorder, changed: dict[str, list[Segment]]) -> dict[str, l
             return False
         if path in holders:
             return True
-        where, args = under(path)
         moment = runs[0].span[0] if runs[0].before.type else runs[-1].span[1]
-        return any(row.path != path for row in recorder.ledger.all_at(moment, where, *args))
+        return any(row.path != path for row in index.store.versions.all_at(moment, path))
 
     return {path: runs for path, runs in shown.items() if not implied(path, runs)}
 
 
-def covered(recorder: Recorder, runs: Sequence[Segment]) -> bool:
+def covered(index: Index, runs: Sequence[Segment]) -> bool:
     """False for an environment or the like, and for what was seen of one as it was being made."""
     before, after = runs[0].before, runs[-1].after
-    if before.type is None and recorder.tree.hides(runs[0].last.path):
+    if before.type is None and index.tree.hides(runs[0].last.path):
         return False
     present = [state for state in (before, after) if state.type]
     return not (present and all(state.gap in BY_DESIGN for state in present))

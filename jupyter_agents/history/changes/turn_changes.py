@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...content import lines, notebooks
-from ...core.errors import Missing
 from ..observe import ignore_file
-from ..observe.recorder import Recorder
+from ..observe.index import Index
 from ..records import Change, ChangeKind, PathReason, TurnChanges
 from ..settings import MIB
+from ..store import Store
 from ..store.blobs import Damaged
-from ..store.ledger import Activity, Ledger
+from ..store.rows import Activity
 from ..store.states import BY_DESIGN, REASONS, State
 from . import places, segments
 from .combined import Combined
@@ -24,37 +24,31 @@ COUNTING_BUDGET = 32 * MIB  # read to count lines, so that the end of a turn is 
 MOST_COUNTED = 2000
 
 
-def of_turn(recorder: Recorder, turn: str) -> TurnChanges:
-    ledger = recorder.ledger
-    try:
-        (activity,) = ledger.turns([turn])
-    except Missing:
-        recorder.authorship.hear()
-        if note := recorder.authorship.unenrolled.get(turn):
-            return TurnChanges([], [PathReason("", note.cause)])
-        raise
-    changed = segments.by_path(ledger, [activity])
+def of_turn(index: Index, turn: str) -> TurnChanges:
+    store = index.store
+    (activity,) = store.activities.turns([turn])
+    changed = segments.by_path(store, [activity])
     return TurnChanges(
-        [change for change, _ in describe(recorder, changed, {})],
-        _unprotected(ledger, activity, changed),
+        [change for change, _ in describe(index, changed, {})],
+        _unprotected(store, activity, changed),
         None if activity.label else str(activity.id),
     )
 
 
 def describe(
-    recorder: Recorder, changed: dict[str, list[Segment]], undone: Parts
+    index: Index, changed: dict[str, list[Segment]], undone: Parts
 ) -> Iterator[tuple[Change, Combined]]:
-    listed, allowance = segments.listed(recorder, changed), COUNTING_BUDGET
+    listed, allowance = segments.listed(index, changed), COUNTING_BUDGET
     sources = {
         path: row.path
         for path, runs in listed.items()
-        if (row := places.moved_from(recorder.ledger, runs[0]))
+        if (row := places.moved_from(index.store, runs[0]))
         and row.path in listed
         and runs[-1].after.type
     }
     destinations = {source: path for path, source in sources.items()}
     for count, (path, every) in enumerate(listed.items()):
-        view = Combined(recorder, every, undone)
+        view = Combined(index.store, every, undone)
         runs, (before, after) = view.runs, view.sides
         if before.same(after):
             continue
@@ -103,7 +97,7 @@ def _sources(notebook: notebooks.Notebook) -> bytes:
 
 
 def _unprotected(
-    ledger: Ledger, turn: Activity, changed: dict[str, list[Segment]]
+    store: Store, turn: Activity, changed: dict[str, list[Segment]]
 ) -> list[PathReason]:
     """What the turn touched comes first, then all that it could have harmed."""
     found = {"": turn.label} if turn.label else {}
@@ -111,16 +105,7 @@ def _unprotected(
         before, after = runs[0].before.gap, runs[-1].after.gap
         if gap := before or (after if after not in BY_DESIGN else None):
             found[path] = REASONS[gap]
-    finish = ledger.last if turn.finish is None else turn.finish
-    relevant = "gap IS NOT NULL AND gap NOT IN ('excluded', 'environment', 'pruned', 'lost')"
-    standing = ledger.rows(f"until IS NULL AND {relevant} AND +id <= ?", finish)
-    replaced = ledger.rows(
-        f"id IN (SELECT parent FROM versions WHERE id > ?1) AND until > ?1 AND id <= ?2"
-        f" AND {relevant}",
-        turn.start,
-        finish,
-    )
-    for row in (*standing, *replaced):
+    for row in store.coverage.unprotected_between(*turn.span(store.last)):
         if row.state.gap:
             found.setdefault(row.path, REASONS[row.state.gap])
     listed = [PathReason(path, reason) for path, reason in found.items()]

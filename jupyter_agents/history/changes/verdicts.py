@@ -3,61 +3,46 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..records import Mark
-from ..store.ledger import Activity, Ledger, state_of
+from ..store import Store
+from ..store.rows import Activity, state_of
 from .segments import Segment
 
 WHOLE = ""  # in place of the id of a hunk or cell
 SURE = "sure"  # all but the ambiguous changes
 GONE = "gone"  # the whole, for as long as what the turn wrote does not turn up again
 _AND = "&"
-# The paths that each later restore marked, newest first. It leaps from path to path, since a
-# restore marks every earlier one that it goes back past, and most such marks no longer stand.
-_MARKED = """
-    WITH RECURSIVE marked (restore, path) AS (
-        SELECT id, (SELECT min(path) FROM undone WHERE restore = id)
-        FROM activities WHERE id > ? AND kind = 'restore'
-        UNION ALL
-        SELECT restore, (SELECT min(path) FROM undone WHERE restore = m.restore AND path > m.path)
-        FROM marked m WHERE path IS NOT NULL
-    )
-    SELECT restore, path FROM marked WHERE path IS NOT NULL ORDER BY restore DESC
-"""
 
 # By activity and path: each marked part, with the restore that undid it, or 0 for one that is kept.
 Parts = dict[tuple[int, str], dict[str, int]]
 
 
-def undone(
-    ledger: Ledger, activities: Sequence[Activity], without: Activity | None = None
-) -> Parts:
+def undone(store: Store, activities: Sequence[Activity], without: Activity | None = None) -> Parts:
     """A restore's marks stand unless it has itself been undone, which only a later one can do.
 
     `without` is a restore to leave out, as if it had not been made.
     """
     standing: Parts = {}
     first = min((activity.id for activity in activities), default=0)
-    own = "SELECT activity, part, written FROM undone WHERE restore = ? AND path = ?"
-    for restore, path in ledger.db.execute(_MARKED, (first,)):
+    for restore, path in store.marks.paths_marked_after(first):
         if (without and restore == without.id) or WHOLE in standing.get((restore, path), ()):
             continue
-        for activity, part, written in ledger.db.execute(own, (restore, path)):
-            if WHOLE not in standing.get((restore, written), ()):
+        for activity, part, written in store.marks.undone_by(restore, path):
+            if not written or WHOLE not in standing.get((restore, written), ()):
                 standing.setdefault((activity, path), {}).setdefault(part, restore)
-    moment = without.start if without else ledger.last
+    moment = without.start if without else store.last
     for (activity, path), parts in standing.items():
         for conditional in [part for part in parts if _AND in part]:
             restore, (part, *conditions) = parts.pop(conditional), conditional.split(_AND)
             if parts.keys() >= set(conditions):
                 parts[part] = restore
-        if (restore := parts.pop(GONE, 0)) and not _is_back(ledger, activity, path, moment):
+        if (restore := parts.pop(GONE, 0)) and not _is_back(store, activity, path, moment):
             parts[WHOLE] = restore
     return standing
 
 
-def _is_back(ledger: Ledger, activity: int, path: str, moment: int) -> bool:
-    now = state_of(ledger.at(path, moment))
-    written = "path = ? AND +activity = ? AND type = ? AND hash IS ?"
-    return bool(now.type and ledger.first(written, path, activity, *now.content))
+def _is_back(store: Store, activity: int, path: str, moment: int) -> bool:
+    now = state_of(store.versions.at(path, moment))
+    return bool(now.type) and store.authored.activity_wrote(activity, path, now)
 
 
 def provided(part: str, earlier: Iterable[str]) -> str:
@@ -65,23 +50,17 @@ def provided(part: str, earlier: Iterable[str]) -> str:
     return _AND.join([part, *sorted(earlier)])
 
 
-def kept(ledger: Ledger, activities: Iterable[Activity]) -> Parts:
+def kept(store: Store, activities: Iterable[Activity]) -> Parts:
     found: Parts = {}
     for activity in activities:
-        listed = ledger.db.execute("SELECT path, part FROM kept WHERE activity = ?", (activity.id,))
-        for path, part in listed:
+        for path, part in store.marks.kept(activity.id):
             found.setdefault((activity.id, path), {})[part] = 0
     return found
 
 
-def set_kept(ledger: Ledger, path: str, parts: Mapping[int, set[str]], on: bool) -> None:
+def set_kept(store: Store, path: str, parts: Mapping[int, set[str]], on: bool) -> None:
     rows = [(activity, path, id) for activity, ids in parts.items() for id in ids if id.isascii()]
-    if on:
-        ledger.db.executemany("INSERT OR IGNORE INTO kept VALUES (?, ?, ?)", rows)
-    else:
-        ledger.db.executemany(
-            "DELETE FROM kept WHERE activity = ?1 AND path = ?2 AND ?3 IN (part, '')", rows
-        )
+    (store.marks.add_kept if on else store.marks.clear_kept)(rows)
 
 
 def covers(parts: Parts, run: Segment) -> bool:

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ...core import disk, names
+from ..store import Store
 from ..store.blobs import Blobs, Damaged
-from ..store.ledger import Ledger, Row
+from ..store.rows import Row
 
 NAME = ".agentsignore"
 WAITING = "What it newly leaves out stays in history until someone keeps this change."
@@ -22,43 +23,41 @@ def sources(root: str) -> set[str]:
     return {NAME, disk.real_path(root, NAME, through_last=True) or NAME}
 
 
-def lines_in_force(root: str, ledger: Ledger, blobs: Blobs) -> list[str]:
+def lines_in_force(root: str, store: Store) -> list[str]:
     """Call it with the `sources` just recorded, so that their present versions have authors."""
-    versions = list(_versions(root, ledger))
-    by_agents = {row.id for row, _ in versions if _awaits_a_person(ledger, row)}
+    versions = list(_versions(root, store))
+    by_agents = {row.id for row, _ in versions if _awaits_a_person(store, row)}
     if not by_agents:
         present = versions[-1][1] if versions else None
-        return _lines(root, blobs, present) if present else _on_disk(root)
+        return _lines(root, store.blobs, present) if present else _on_disk(root)
     withheld, exceptions, last = set[str](), dict[str, None](), list[str]()
     for row, contents in versions:
-        now = _lines(root, blobs, contents) if contents else []
+        now = _lines(root, store.blobs, contents) if contents else []
         added, removed = set(now) - set(last), set(last) - set(now)
         if row.id in by_agents:
             withheld |= {line for line in added if not line.startswith("!")}
             exceptions |= {line: None for line in last if line.startswith("!")}
-        elif ledger.activity(row.activity).kind != "restore":  # A redo is still the agent's.
+        elif store.activities.get(row.activity).kind != "restore":  # A redo is still the agent's.
             withheld -= added
             exceptions = {line: None for line in exceptions if line not in removed}
         last = now
     return [*(line for line in last if line not in withheld), *exceptions]
 
 
-def _versions(root: str, ledger: Ledger) -> Iterator[tuple[Row, Row | None]]:
+def _versions(root: str, store: Store) -> Iterator[tuple[Row, Row | None]]:
     """Each version that changed the lines, with the one that holds them."""
-    since = "path = ? AND id > ? AND until IS NOT id ORDER BY id"
-    for row in list(ledger.rows(since, NAME, 0)):
+    for row in store.past.since(NAME, 0):
         target = disk.real_path(root, NAME, through_last=True) if row.until is None else NAME
         if row.state.type == "link" and target not in (NAME, ""):
-            yield row, ledger.at(target, row.id)
-            yield from ((later, later) for later in ledger.rows(since, target, row.id))
+            yield row, store.versions.at(target, row.id)
+            yield from ((later, later) for later in store.past.since(target, row.id))
         else:
             yield row, row
 
 
-def _awaits_a_person(ledger: Ledger, row: Row) -> bool:
-    kept = "SELECT 1 FROM kept WHERE activity = ? AND path = ? AND part = ''"
-    by_turn = ledger.activity(row.activity).kind == "turn"
-    return by_turn and not ledger.value(kept, row.activity, row.path)
+def _awaits_a_person(store: Store, row: Row) -> bool:
+    by_turn = store.activities.get(row.activity).kind == "turn"
+    return by_turn and not store.marks.is_kept_whole(row.activity, row.path)
 
 
 def _lines(root: str, blobs: Blobs, row: Row) -> list[str]:

@@ -5,10 +5,12 @@ import time
 from contextlib import suppress
 
 from ...core import disk, names
-from ..store.ledger import Ledger, Row
+from ..store import Store
+from ..store.rows import Row
 from ..store.states import State
 from . import captures
-from .scan import Survey, Tree
+from .survey import Survey
+from .tree import Tree
 
 WINDOW = 5.0  # seconds
 MOST_COMPARED = 50
@@ -42,7 +44,7 @@ class Renames:
         return source.id if source.path != path and source.state.type == state.type else None
 
 
-def displaced(root: str, ledger: Ledger, tree: Tree, survey: Survey) -> list[str]:
+def displaced(root: str, store: Store, tree: Tree, survey: Survey) -> list[str]:
     """Paths whose file was moved on as another was moved in, as in a swap or a chain of renames.
 
     No path is left empty then, so the files are known by their inodes and times.
@@ -56,7 +58,7 @@ def displaced(root: str, ledger: Ledger, tree: Tree, survey: Survey) -> list[str
         with suppress(OSError):
             stamp = captures.stamp(os.lstat(disk.locate(root, path)))
             now[path] = stamp.inode, stamp.mtime
-    heads = ledger.each("+until IS NULL AND path IN", known + survey.gone)
+    heads = store.versions.heads(known + survey.gone).values()
     was = {row.path: (row.stamp.inode, row.stamp.mtime) for row in heads if row.stamp}
     earlier, present = set(was.values()), set(now.values())
     return [

@@ -38,7 +38,7 @@ def apply(
             path = names.join(copy.of, inner)
             try:
                 now = _store(plan, copy, inner, found.now)
-                merger, target = Merger(recorder.blobs, path), now
+                merger, target = Merger(recorder.store.blobs, path), now
                 if not names.among(path, set(overwrite)):
                     target = merger.revert(plan.current(path), found.base, now)
                 plan.want(path, target, merged=merger.keep(target))
@@ -51,7 +51,7 @@ def apply(
                 plan.skip(path, str(reason))
             except OSError as error:
                 plan.fail(path, f"It cannot be read in the copy: {error.strerror or error}.")
-        outcome = restores.carry_out(plan, restores.Order(person), "restore", label)
+        outcome = restores.carry_out(recorder, plan, restores.Order(person), "restore", label)
     left = {entry.path for entry in (*outcome.conflicts, *outcome.failed)}
     left |= {entry.path for entry in outcome.skipped}
     return outcome, {p: state for p, state in given.items() if names.join(copy.of, p) not in left}
@@ -59,18 +59,18 @@ def apply(
 
 def _store(plan: Plan, copy: Copy, inner: str, now: State) -> State:
     """Its contents are read again, because the agent may still be writing."""
-    recorder, path = plan.recorder, names.join(copy.of, inner)
+    index, path = plan.index, names.join(copy.of, inner)
     for place in (path, *names.ancestors(path)):
         is_folder = place != path or now.type == "folder"
-        if place and recorder.rules.excludes(place, names.split(place)[1], is_folder):
+        if place and index.rules.excludes(place, names.split(place)[1], is_folder):
             raise Lacking(UNCOVERED)
     if now.type == "link":
         target = copy.link(inner)
-        return replace(now, size=len(target), hash=recorder.blobs.put(target))
+        return replace(now, size=len(target), hash=index.store.blobs.put(target))
     if now.type != "file":
         return now
-    if now.size > recorder.settings.max_file_size:
+    if now.size > index.settings.max_file_size:
         raise Lacking(f"It is too large to record (history_max_file_size). It is in {copy.files}.")
     with copy.open(inner) as file:
-        key = recorder.blobs.put_stream(disk.blocks(file.fileno(), now.size))
+        key = index.store.blobs.put_stream(disk.blocks(file.fileno(), now.size))
         return replace(now, size=os.lseek(file.fileno(), 0, os.SEEK_CUR), hash=key)

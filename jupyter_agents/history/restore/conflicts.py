@@ -16,10 +16,11 @@ from ..changes.places import Places
 from ..changes.verdicts import WHOLE
 from ..observe.recorder import Recorder
 from ..records import ConflictView, Outcome
+from ..store import Store
 from ..store.blobs import Damaged
-from ..store.ledger import Activity, Ledger, Row
+from ..store.marks import Part
+from ..store.rows import Activity, Row
 from ..store.states import Stamp, State
-from ..store.steps import Undone
 from . import restores, undo
 from .plan import Facts
 
@@ -32,10 +33,10 @@ class Subject(Struct, frozen=True):
     path: str
     parts: set[str]  # the hunks or cells; none for the whole file
 
-    def activities(self, ledger: Ledger) -> list[Activity]:
+    def activities(self, store: Store) -> list[Activity]:
         if self.restore is None:
-            return undo.ended(ledger, self.turns)
-        return [ledger.find(self.restore, "restore")]
+            return undo.ended(store, self.turns)
+        return [store.activities.find(self.restore, "restore")]
 
 
 class Resolution(Struct, frozen=True):
@@ -51,13 +52,13 @@ class _Sides(Struct):
     after: State
     before: State
     was: Stamp | None  # of the file before the change
-    undoes: list[Undone]  # once it is resolved
+    undoes: list[Part]  # once it is resolved
     pieces: dict[int, set[str]]  # what is kept if the file is left as it is
 
 
 def view(recorder: Recorder, subject: Subject) -> ConflictView:
     with restores.planning(recorder):
-        sides, path = _sides(recorder, subject), subject.path
+        sides, path = _sides(recorder.store, subject), subject.path
     merger, current, version = sides.merger, sides.head.state, str(sides.head.id)
     reason, merged = "Nothing conflicts any more.", None
     try:
@@ -79,9 +80,9 @@ def view(recorder: Recorder, subject: Subject) -> ConflictView:
 
 
 def resolve(recorder: Recorder, subject: Subject, person: Person, answer: Resolution) -> Outcome:
-    ledger, path = recorder.ledger, subject.path
+    store, path = recorder.store, subject.path
     with restores.planning(recorder) as plan:
-        sides = _sides(recorder, subject)
+        sides = _sides(recorder.store, subject)
         if str(sides.head.id) != answer.version:
             raise Conflict(f"{path} has changed since the conflict was opened. Open it again.")
         target = _resolved(sides, answer)
@@ -91,36 +92,36 @@ def resolve(recorder: Recorder, subject: Subject, person: Person, answer: Resolu
         undoes, merged = [] if kept else sides.undoes, sides.merger.keep(target)
         plan.want(sides.head.path, target, undoes, merged, Facts(known_as=path, was=sides.was))
         if kept:
-            verdicts.set_kept(ledger, path, sides.pieces, True)
+            verdicts.set_kept(store, path, sides.pieces, True)
         order, label = restores.Order(person), f"Resolved {path}"
         if subject.restore is None:
-            return restores.carry_out(plan, order, "resolve", label)
-        (restore,) = subject.activities(ledger)
-        return restores.carry_out(plan, order, undo.opposite(restore), label, target=restore.id)
+            return restores.carry_out(recorder, plan, order, "resolve", label)
+        (restore,) = subject.activities(store)
+        return restores.carry_out(
+            recorder, plan, order, undo.opposite(restore), label, target=restore.id
+        )
 
 
-def settled(recorder: Recorder, restore: str) -> set[str]:
+def settled(store: Store, restore: str) -> set[str]:
     """The paths whose conflicts with this restore are settled, one way or the other."""
-    activity = recorder.ledger.find(restore, "restore")
-    marked = verdicts.kept(recorder.ledger, [activity]) | verdicts.undone(
-        recorder.ledger, [activity]
-    )
+    activity = store.activities.find(restore, "restore")
+    marked = verdicts.kept(store, [activity]) | verdicts.undone(store, [activity])
     return {path for (id, path), parts in marked.items() if id == activity.id and WHOLE in parts}
 
 
-def _sides(recorder: Recorder, subject: Subject) -> _Sides:
+def _sides(store: Store, subject: Subject) -> _Sides:
     """With parts, the turns' other hunks or cells stay on both sides."""
-    ledger, path = recorder.ledger, subject.path
-    activities = subject.activities(ledger)
-    undone = verdicts.undone(ledger, activities)
-    every = segments.by_path(ledger, activities, path).get(path, [])
+    path = subject.path
+    activities = subject.activities(store)
+    undone = verdicts.undone(store, activities)
+    every = segments.by_path(store, activities, path).get(path, [])
     runs = [run for run in every if not verdicts.covers(undone, run)]
-    head = ledger.head(Places(recorder).of(runs[-1].last)) if runs else None
+    head = store.versions.head(Places(store).of(runs[-1].last)) if runs else None
     if head is None:
         raise Missing(f"There is no change of {path!r} left to undo here.")
-    wanted = Combined(recorder, every, undone).pieces(subject.parts) if subject.parts else None
-    merger, changes = Merger(recorder.blobs, head.path), []
-    undoes, pieces = list[Undone](), dict[int, set[str]]()
+    wanted = Combined(store, every, undone).pieces(subject.parts) if subject.parts else None
+    merger, changes = Merger(store.blobs, head.path), []
+    undoes, pieces = list[Part](), dict[int, set[str]]()
     for share in reversed(shares.of(runs, undone)):
         if wanted is None or share.activity in wanted:
             ids = None if wanted is None else wanted[share.activity]

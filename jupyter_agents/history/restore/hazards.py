@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from ...core import disk
 from ..observe import captures, databases
-from ..observe.recorder import Recorder
+from ..observe.index import Index
 from ..store.blobs import Damaged
-from ..store.ledger import state_of
+from ..store.rows import state_of
 from ..store.states import ABSENT
 from ..store.steps import Step
 from . import open_files
@@ -17,31 +17,31 @@ from . import open_files
 _SIDES = (*databases.SIDES, ".wal")  # DuckDB's too
 
 
-def clear_side_files(recorder: Recorder, steps: dict[str, Step]) -> None:
+def clear_side_files(index: Index, steps: dict[str, Step]) -> None:
     """A log that has outlived its database would be applied to the one that comes back."""
     for step in list(steps.values()):
         sides = (step.path + ending for ending in databases.SIDES)
-        left = [path for path in sides if path not in steps and recorder.tree.has(path)]
+        left = [path for path in sides if path not in steps and index.tree.has(path)]
         if left and step.target.type == "file" and step.target.stored:
             with suppress(Damaged, StopIteration):
-                if next(recorder.blobs.pieces(step.target.stored)).startswith(databases.MAGIC):
+                if next(index.store.blobs.pieces(step.target.stored)).startswith(databases.MAGIC):
                     for path in left:
-                        steps[path] = Step(path, state_of(recorder.ledger.head(path)), ABSENT)
+                        steps[path] = Step(path, state_of(index.store.versions.head(path)), ABSENT)
 
 
-def keep_hard_links(recorder: Recorder, steps: dict[str, Step], left_alone: set[str]) -> None:
+def keep_hard_links(index: Index, steps: dict[str, Step], left_alone: set[str]) -> None:
     """Names that were one file are one file again, the names that we cannot see included."""
-    ledger, done = recorder.ledger, set[tuple[int, bytes | None]]()
+    store, done = index.store, set[tuple[int, bytes | None]]()
     for step in list(steps.values()):
         stamp, target = step.stamp, step.target
         if not (stamp and stamp.linked) or (stamp.inode, target.hash) in done:
             continue
         done.add((stamp.inode, target.hash))
-        others = {row.path for row in ledger.rows("linked AND inode = ?", stamp.inode)}
+        others = store.versions.hard_links(stamp.inode)
         statuses = {}
         for path in others:
             with suppress(OSError):
-                statuses[path] = os.lstat(disk.locate(recorder.root, path))
+                statuses[path] = os.lstat(disk.locate(index.root, path))
         sharing = {
             path for path, status in statuses.items() if captures.stamp(status).inode == stamp.inode
         }
@@ -55,21 +55,21 @@ def keep_hard_links(recorder: Recorder, steps: dict[str, Step], left_alone: set[
             continue
         for path in sorted(statuses.keys() - steps.keys()):
             unchanged = path in sharing or statuses[path].st_mtime_ns == stamp.mtime
-            if unchanged and state_of(ledger.head(path)).same(target):
+            if unchanged and state_of(store.versions.head(path)).same(target):
                 step.twin = path
 
 
-def in_use(recorder: Recorder, steps: dict[str, Step]) -> dict[str, str]:
+def in_use(index: Index, steps: dict[str, Step]) -> dict[str, str]:
     """The steps that a running program would not see, or would undo, with why."""
     rewriting = {
-        disk.locate(recorder.root, path): step
+        disk.locate(index.root, path): step
         for path, step in steps.items()
         if "file" in (step.current.type, step.target.type)
         and step.current.content != step.target.content
         and not step.source
     }
     for step in steps.values():  # A file that is only moved stays the same file.
-        rewriting.pop(disk.locate(recorder.root, step.source or ""), None)
+        rewriting.pop(disk.locate(index.root, step.source or ""), None)
     units: dict[str, list[Step]] = {}
     for location, step in rewriting.items():
         ending = next((ending for ending in _SIDES if location.endswith(ending)), "")

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 
 from ...core import disk, names
 from ..observe import captures, databases, repository
-from ..observe.recorder import Recorder
+from ..observe.index import Index
 from ..observe.rules import LITTER, is_litter
 from ..records import Action, Certainty, Outcome, PathReason, Skipped
 from ..store.blobs import Damaged
-from ..store.ledger import state_of
+from ..store.marks import Part
+from ..store.rows import state_of
 from ..store.states import ABSENT, BY_DESIGN, REASONS, TOO_BIG, Stamp, State
-from ..store.steps import Step, Undone
+from ..store.steps import Step
 from . import hazards
 
 HIDDEN = "It lies in a folder that history does not cover now. Try again once it does."
@@ -41,15 +42,15 @@ NO_FACTS = Facts()
 
 
 class Plan:
-    def __init__(self, recorder: Recorder, without: Iterable[str] = ()) -> None:
-        self.recorder = recorder
+    def __init__(self, index: Index, without: Iterable[str] = ()) -> None:
+        self.index = index
         self.steps: dict[str, Step] = {}
         self.skipped: list[Skipped] = []
         self.conflicts: list[PathReason] = []
         self.failed: list[PathReason] = []
         self.warnings: list[str] = []
-        self.undoes: list[Undone] = []  # already as wanted, with nothing to write
-        self.if_emptied: dict[str, list[Undone]] = {}  # folders to remove with their last file
+        self.undoes: list[Part] = []  # already as wanted, with nothing to write
+        self.if_emptied: dict[str, list[Part]] = {}  # folders to remove with their last file
         self.moved_from: dict[str, str] = {}  # where the contents that a step removes belong
         self._without = set(without)  # paths and folders that someone has unticked
         self._left_alone: set[str] = set()
@@ -58,7 +59,7 @@ class Plan:
         self._unstored: dict[str, Step] = {}
 
     def current(self, path: str) -> State:
-        return state_of(self.recorder.ledger.head(path))
+        return state_of(self.index.store.versions.head(path))
 
     def leaves(self, path: str) -> bool:
         """Whether someone has unticked it."""
@@ -85,7 +86,7 @@ class Plan:
         self,
         path: str,
         target: State,
-        undoes: Iterable[Undone] = (),
+        undoes: Iterable[Part] = (),
         merged: bool = False,
         facts: Facts = NO_FACTS,
     ) -> None:
@@ -95,13 +96,13 @@ class Plan:
         current, self._facts[path] = self.current(path), facts
         step = Step(path, current, target, list(undoes), merged)
         if target.type in ("file", "link") and current.content != target.content:
-            step.stamp = self._stamp(facts.known_as or path, target)
+            step.stamp = self.index.store.past.last_stamp(facts.known_as or path, target)
             if merged and current.type == "file":  # No version has the file's links for us.
                 step.stamp = facts.was
         if current.same(target):
             self.undoes += step.undoes
             self._as_wanted.add(path)
-        elif self.recorder.tree.hides(path) or is_litter(names.split(path)[1]):
+        elif self.index.tree.hides(path) or is_litter(names.split(path)[1]):
             self.skip(path, HIDDEN)
         elif repository.NAME in path.split("/")[:-1]:
             self.skip(path, "History never writes inside a git repository.")
@@ -113,12 +114,12 @@ class Plan:
             self.steps[path] = replace(step, target=replace(current, mode=target.mode))
         elif current.lacking or target.lacking:
             self._unstored[path] = step
-        elif not repository.intact(self.recorder.blobs, target):
+        elif not repository.intact(self.index.store.blobs, target):
             self.skip(path, str(Damaged()))
         else:
             self.steps[path] = step
 
-    def mend(self, path: str, target: State, undoes: Iterable[Undone], facts: Facts) -> None:
+    def mend(self, path: str, target: State, undoes: Iterable[Part], facts: Facts) -> None:
         """Give a repository that is still there the entries that `git_mending` has worked out."""
         if self.current(path).same(target):
             self.undoes += undoes
@@ -127,11 +128,11 @@ class Plan:
             self._facts[path] = facts
 
     def warn_of_moved_heads(self, moment: int) -> None:
-        ledger, blobs = self.recorder.ledger, self.recorder.blobs
+        store, blobs = self.index.store, self.index.store.blobs
         for folder in sorted({"", *names.folders_of(self.steps)}) if self.steps else ():
-            if not self.recorder.tree.has(path := names.join(folder, repository.NAME)):
+            if not self.index.tree.has(path := names.join(folder, repository.NAME)):
                 continue
-            then = repository.head(blobs, state_of(ledger.at(path, moment)))
+            then = repository.head(blobs, state_of(store.versions.at(path, moment)))
             state = self.steps[path].target if path in self.steps else self.current(path)
             if then and (now := repository.head(blobs, state)) and then != now:
                 self.warn(
@@ -144,9 +145,9 @@ class Plan:
         moves = self._pair_moves()
         for step in list(self._unstored.values()):
             self._let_go(step)
-        hazards.clear_side_files(self.recorder, self.steps)
-        hazards.keep_hard_links(self.recorder, self.steps, self._left_alone)
-        for path, reason in hazards.in_use(self.recorder, self.steps).items():
+        hazards.clear_side_files(self.index, self.steps)
+        hazards.keep_hard_links(self.index, self.steps, self._left_alone)
+        for path, reason in hazards.in_use(self.index, self.steps).items():
             # A file that was moved does not go back as a copy, which would miss what is written.
             for held in (path, self.moved_from.get(path, path)):
                 if self.steps.pop(held, None):
@@ -193,23 +194,18 @@ class Plan:
             not (self.conflicts or self.failed) and all(entry.already for entry in self.skipped),
         )
 
-    def _stamp(self, path: str, state: State) -> Stamp | None:
-        same = "path = ? AND hash = ? AND mtime IS NOT NULL ORDER BY id DESC"
-        row = self.recorder.ledger.first(same, path, state.hash)
-        return row.stamp if row else None
-
     def _let_go(self, step: Step) -> None:
         """Find a way for a step whose only obstacle is a large file that we have no copy of."""
-        facts, space = self._facts[step.path], self.recorder.space
+        facts, space = self._facts[step.path], self.index.space
         if step.current.gap not in TOO_BIG or step.target.lacking or step.current.type != "file":
             return
         if not (facts.unstored or step.target.type):
             return
-        if not repository.intact(self.recorder.blobs, step.target):
+        if not repository.intact(self.index.store.blobs, step.target):
             return
         cost = step.current.size
         with suppress(OSError):
-            location = disk.locate(self.recorder.root, step.path)
+            location = disk.locate(self.index.root, step.path)
             with open(os.open(location, disk.FILE_FLAGS), "rb") as file:
                 cost = captures.estimate(file.fileno(), cost)
         if space.takes(step.current.size, cost):
@@ -283,9 +279,7 @@ class Plan:
             missing.append(folder)
         for folder in missing:
             current = self.current(folder)
-            last = self.recorder.ledger.first(
-                "path = ? AND type = 'folder' ORDER BY id DESC", folder
-            )
+            last = self.index.store.past.last_folder(folder)
             if current.type == "folder":
                 del self.steps[folder]
             else:
@@ -295,7 +289,7 @@ class Plan:
 
     def _will_be_empty(self, path: str) -> bool:
         try:
-            listed = os.listdir(disk.locate(self.recorder.root, path))
+            listed = os.listdir(disk.locate(self.index.root, path))
         except OSError:
             return False
         inner = (names.join(path, names.from_disk(name)) for name in set(listed) - LITTER)
@@ -303,7 +297,7 @@ class Plan:
         return all(entry in self.steps and not self.steps[entry].target.type for entry in inner)
 
     def _goes_with_its_database(self, path: str) -> bool:
-        return databases.owner(path) in self.steps and not self.recorder.tree.has(path)
+        return databases.owner(path) in self.steps and not self.index.tree.has(path)
 
 
 def _action(step: Step, facts: Facts) -> Action:

@@ -16,9 +16,9 @@ from ..changes.shares import Pair, Share
 from ..changes.verdicts import GONE, SURE, WHOLE, Parts
 from ..observe import repository
 from ..store.blobs import Damaged
-from ..store.ledger import Activity, Row
+from ..store.marks import Part
+from ..store.rows import Activity, Row
 from ..store.states import ABSENT, TOO_BIG, State
-from ..store.steps import Undone
 from . import git_mending
 from .plan import Facts, Plan
 
@@ -46,7 +46,7 @@ class _Draft(Struct):
 
     state: State
     jobs: list[Job] = []
-    undoes: list[Undone] = []
+    undoes: list[Part] = []
     merged: bool = False
     note: str | None = None
 
@@ -59,11 +59,11 @@ class Reverter:
         changed: dict[str, list[Segment]],
         undone: Parts,
     ) -> None:
-        self._plan, self._recorder, self._ledger = plan, plan.recorder, plan.recorder.ledger
+        self._plan, self._index, self._store = plan, plan.index, plan.index.store
         self._activities = {activity.id: activity for activity in activities}
         self._changed, self._undone = changed, undone
-        self._places = Places(plan.recorder, self._activities)
-        self._later = later_work.LaterWork(self._ledger)
+        self._places = Places(plan.index.store, self._activities)
+        self._later = later_work.LaterWork(self._store)
         self._jobs: dict[int, dict[str, Job]] = {id: {} for id in self._activities}
         self._drafts: dict[str, _Draft] = {}
         self._stuck: set[str] = set()
@@ -72,7 +72,7 @@ class Reverter:
             run.before.type == "file"
             and run.before.gap in TOO_BIG
             and run.before.hash != run.after.hash
-            and not self._ledger.first("origin = ?", run.parent and run.parent.id)
+            and not self._store.versions.moved(run.parent.id if run.parent else None)
             for runs in changed.values()
             for run in runs
         )
@@ -85,7 +85,7 @@ class Reverter:
             where = {path: self._places.of(job.share.runs[-1].last) for path, job in jobs.items()}
             changes: dict[str, list[Pair]] = {}  # in place of a job's own, for a move
             for job in jobs.values():
-                if source := places.moved_from(self._ledger, job.share.runs[0]):
+                if source := places.moved_from(self._store, job.share.runs[0]):
                     self._move_back(job, source, jobs, where, changes)
             for path, job in jobs.items():
                 self._take_back(job, where[path], changes.get(path))
@@ -120,7 +120,7 @@ class Reverter:
                 changes[job.path] = [(after, original)]
                 changes[back.path] = [(left, ABSENT)] if left.type else []
                 return
-            merger = Merger(self._recorder.blobs, here)
+            merger = Merger(self._index.store.blobs, here)
             try:
                 carried = merger.revert(current, after, original)
             except (Clash, Lacking, Damaged):
@@ -138,7 +138,7 @@ class Reverter:
     def _take_back(self, job: Job, path: str, changes: list[Pair] | None) -> None:
         if path in self._stuck:
             return
-        merger, draft = Merger(self._recorder.blobs, path), _Draft(self._current(path))
+        merger, draft = Merger(self._index.store.blobs, path), _Draft(self._current(path))
         draft = self._drafts.get(path, draft)
         try:
             own, earned = job.share.reversal(merger, job.wanted, job.mark)
@@ -175,13 +175,13 @@ class Reverter:
     ) -> State:
         """One that is still there is mended. Otherwise it comes back whole, or not at all."""
         after, before = change
-        blobs, states = self._recorder.blobs, (current, after, before)
+        blobs, states = self._index.store.blobs, (current, after, before)
         if not all(state.type == "repository" and state.stored for state in states):
             return before
         if repository.replaced(blobs, before, current):
             return before
         by_turn = self._activities[job.share.activity].kind == "turn"
-        location = disk.locate(self._recorder.root, path)
+        location = disk.locate(self._index.root, path)
         mended, draft.note = git_mending.mend(
             location, blobs, *states, "turn" if by_turn else "restore"
         )

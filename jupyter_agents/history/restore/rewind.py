@@ -6,31 +6,32 @@ from ..changes.verdicts import WHOLE
 from ..observe import repository
 from ..observe.recorder import Recorder
 from ..records import Outcome
+from ..store import Store
 from ..store.blobs import Damaged
-from ..store.ledger import FOUND, Activity, Ledger, Row, state_of
+from ..store.marks import Part
+from ..store.rows import FOUND, Row, state_of
 from ..store.states import State
-from ..store.steps import Undone
 from . import deletions, git_mending, restores
 from .plan import Facts, Plan
 from .restores import Order
 
 
 def to_checkpoint(recorder: Recorder, id: str, paths: list[str] | None, order: Order) -> Outcome:
-    ledger = recorder.ledger
-    checkpoint = ledger.find(id, "checkpoint")
+    store = recorder.store
+    checkpoint = store.activities.find(id, "checkpoint")
     moment, chosen = checkpoint.start, {""} if paths is None else set(paths)
     with restores.planning(recorder, order) as plan:
-        typed = unsaved_at(ledger, checkpoint)
+        typed = store.versions.unsaved_at(checkpoint)
         later: dict[str, Row] = {}  # the first version of each path since
-        for row in ledger.rows("id > ? AND until IS NOT id ORDER BY id", moment):
+        for row in store.versions.since(moment):
             later.setdefault(row.path, row)
-        unseen = {row.path for row in ledger.all_at(moment, "type = 'folder' AND gap IS NOT NULL")}
+        unseen = store.coverage.unseen_folders(moment)
         for path in later.keys() | typed.keys():
             if not names.among(path, chosen):
                 continue
-            then = typed.get(path) or ledger.at(path, moment)
+            then = typed.get(path) or store.versions.at(path, moment)
             target = state_of(then)
-            if not target.type and recorder.tree.hides(path):
+            if not target.type and recorder.index.tree.hides(path):
                 continue
             found_later = path in later and later[path].activity == FOUND and not target.type
             if found_later or not unseen.isdisjoint(names.ancestors(path)):
@@ -39,16 +40,16 @@ def to_checkpoint(recorder: Recorder, id: str, paths: list[str] | None, order: O
             elif target.type == plan.current(path).type == "repository":
                 _mend(plan, path, target, moment)
             else:
-                plan.want(path, target, _undoes(ledger, path, moment))
+                plan.want(path, target, _undoes(store, path, moment))
         for path in sorted(chosen - {""}):
-            if ledger.head(path) is None and path not in typed:
+            if store.versions.head(path) is None and path not in typed:
                 plan.skip(path, "History has no record of it.")
         label = f"Restored {', '.join(sorted(chosen)[:3]) or 'the project'} to a checkpoint"
-        return restores.carry_out(plan, order, "restore", label, moment)
+        return restores.carry_out(recorder, plan, order, "restore", label, moment)
 
 
 def to_version(recorder: Recorder, id: str, paths: list[str] | None, order: Order) -> Outcome:
-    row = recorder.ledger.version(id)
+    row = recorder.store.versions.find(id)
     if paths is not None and (len(paths) != 1 or not paths[0]):
         raise Invalid("A version is restored to one path.")
     path = paths[0] if paths else row.path
@@ -57,63 +58,42 @@ def to_version(recorder: Recorder, id: str, paths: list[str] | None, order: Orde
         if row.state.type == plan.current(path).type == "repository":
             _mend(plan, path, row.state, row.id)
         else:
-            undoes = _undoes(recorder.ledger, path, row.id)
+            undoes = _undoes(recorder.store, path, row.id)
             plan.want(path, row.state, undoes, facts=Facts(known_as=row.path))
-        ending = recorder.ledger.row(row.until)
+        ending = recorder.store.versions.get(row.until)
         if row.state.type == "folder" and ending and ending.state.type != "folder":
-            inside = deletions.went_with(recorder.ledger, ending)
+            inside = deletions.went_with(recorder.store, ending)
             deletions.bring_back(plan, inside, lambda inner: path + inner[len(row.path) :])
-        return restores.carry_out(plan, order, "restore", f"Restored {path}")
+        return restores.carry_out(recorder, plan, order, "restore", f"Restored {path}")
 
 
 def _mend(plan: Plan, path: str, then: State, moment: int) -> None:
     """A repository gets back what it has lost since, and keeps all that it has gained."""
-    recorder, current = plan.recorder, plan.current(path)
-    lost = recorder.ledger.first("path = ? AND id > ? AND note IS NOT NULL", path, moment)
+    index, current = plan.index, plan.current(path)
+    lost = index.store.past.git_lost_work_since(path, moment)
     try:
-        if repository.replaced(recorder.blobs, then, current):
+        if repository.replaced(index.store.blobs, then, current):
             plan.want(path, then)  # That says why it cannot come back.
         elif lost and (lacking := current.lacking or then.lacking):
             plan.skip(path, f"What git has lost cannot come back. {lacking}")
         elif lost:
-            location = disk.locate(recorder.root, path)
+            location = disk.locate(index.root, path)
             mended, note = git_mending.mend(
-                location, recorder.blobs, current, current, then, "rewind"
+                location, index.store.blobs, current, current, then, "rewind"
             )
-            plan.mend(path, mended, _undoes(recorder.ledger, path, moment), Facts(note=note))
+            plan.mend(path, mended, _undoes(index.store, path, moment), Facts(note=note))
     except Damaged as error:
         plan.skip(path, str(error))
 
 
-def unsaved_at(ledger: Ledger, checkpoint: Activity) -> dict[str, Row]:
-    """The typing that was handed in for this checkpoint, unless the file changed after that."""
-    previous = ledger.value(
-        "SELECT max(start) FROM activities WHERE id < ? AND kind IN ('turn', 'checkpoint')",
-        checkpoint.id,
-    )
-    if checkpoint.kind not in ("turn", "checkpoint"):
-        return {}
-    rows = ledger.rows("id > ? AND id <= ? AND until = id", previous or 0, checkpoint.start)
-    return {
-        row.path: row
-        for row in list(rows)
-        if not (on_disk := ledger.at(row.path, checkpoint.start)) or on_disk.id < row.id
-    }
-
-
 def _refuse_uncovered(plan: Plan, path: str) -> None:
     """What is written where history does not look could never be undone."""
-    rules = plan.recorder.rules
+    rules = plan.index.rules
     for place in (path, *names.ancestors(path)):
         if rules.excludes(place, names.split(place)[1], place != path):
             raise Invalid(f"{place} is excluded from history. Restore to another path.")
 
 
-def _undoes(ledger: Ledger, path: str, moment: int) -> list[Undone]:
+def _undoes(store: Store, path: str, moment: int) -> list[Part]:
     """Going back to before a turn or a restore undoes it, as far as this path goes."""
-    found = ledger.db.execute(
-        "SELECT activity FROM versions v JOIN activities a ON a.id = activity"
-        " WHERE path = ? AND kind IN ('turn', 'restore') GROUP BY activity HAVING min(v.id) > ?",
-        (path, moment),
-    )
-    return [(activity, path, WHOLE) for (activity,) in found]
+    return [(activity, path, WHOLE) for activity in store.activities.wrote_only_after(path, moment)]

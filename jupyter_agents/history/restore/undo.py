@@ -13,8 +13,9 @@ from ..changes.segments import Segment
 from ..changes.verdicts import SURE, WHOLE, Parts
 from ..observe.recorder import Recorder
 from ..records import Outcome, RestoreKind
+from ..store import Store
 from ..store.blobs import Damaged
-from ..store.ledger import Activity, Ledger
+from ..store.rows import Activity
 from . import restores
 from .plan import Plan
 from .restores import Order
@@ -34,40 +35,37 @@ class Choice(Struct, frozen=True):
 
 def undo_turns(recorder: Recorder, turns: Sequence[str], choice: Choice, order: Order) -> Outcome:
     with restores.planning(recorder, order) as plan:
-        activities = ended(recorder.ledger, turns)
-        _plan(plan, activities, choice)
+        activities = ended(recorder.store, turns)
+        _plan(recorder, plan, activities, choice)
         for activity in activities:
             if activity.label:
                 plan.warn("A turn ran without a checkpoint, so its changes are not certain.")
         all_of_it = choice.paths is None and choice.parts is None
         share = "" if all_of_it and not (choice.spare_kept or order.without) else "part of "
         label = f"Undid {share}{'a turn' if len(activities) == 1 else f'{len(activities)} turns'}"
-        return restores.carry_out(plan, order, "undo", label, activities[0].start)
+        return restores.carry_out(recorder, plan, order, "undo", label, activities[0].start)
 
 
 def undo_restore(recorder: Recorder, id: str, order: Order) -> Outcome:
-    ledger = recorder.ledger
-    restore = ledger.find(id, "restore")
+    store = recorder.store
+    restore = store.activities.find(id, "restore")
     with restores.planning(recorder, order) as plan:
-        changed = _plan(plan, [restore], Choice())
+        changed = _plan(recorder, plan, [restore], Choice())
         # It also marked paths that it did not write, or wrote under the names that they had got.
-        marked = ledger.db.execute(
-            "SELECT path, written FROM undone WHERE restore = ?", (restore.id,)
-        )
-        for path, written in set(marked):
-            if (written or path) not in changed and not plan.leaves(path):
-                plan.undoes.append((restore.id, written or path, WHOLE))
+        for path in store.marks.paths_undone_by(restore.id):
+            if path not in changed and not plan.leaves(path):
+                plan.undoes.append((restore.id, path, WHOLE))
         action = opposite(restore)
         label = "Redid what was undone" if action == "redo" else "Undid a restore"
-        return restores.carry_out(plan, order, action, label, restore.start, restore.id)
+        return restores.carry_out(recorder, plan, order, action, label, restore.start, restore.id)
 
 
 def opposite(restore: Activity) -> RestoreKind:
     return "redo" if restore.action in ("undo", "resolve") else "undo"
 
 
-def ended(ledger: Ledger, turns: Sequence[str]) -> list[Activity]:
-    activities = ledger.turns(turns)
+def ended(store: Store, turns: Sequence[str]) -> list[Activity]:
+    activities = store.activities.turns(turns)
     if not activities:
         raise Invalid("Name at least one turn.")
     if any(activity.finish is None for activity in activities):
@@ -75,22 +73,24 @@ def ended(ledger: Ledger, turns: Sequence[str]) -> list[Activity]:
     return activities
 
 
-def _plan(plan: Plan, activities: list[Activity], choice: Choice) -> dict[str, list[Segment]]:
-    recorder, ledger = plan.recorder, plan.recorder.ledger
-    changed = segments.by_path(ledger, activities)
+def _plan(
+    recorder: Recorder, plan: Plan, activities: list[Activity], choice: Choice
+) -> dict[str, list[Segment]]:
+    store = recorder.store
+    changed = segments.by_path(store, activities)
     _require_project(recorder, changed)
-    listed = segments.listed(recorder, changed)
-    undone, kept = verdicts.undone(ledger, activities), verdicts.kept(ledger, activities)
+    listed = segments.listed(recorder.index, changed)
+    undone, kept = verdicts.undone(store, activities), verdicts.kept(store, activities)
     parts = choice.parts or {}
     named = {*(choice.paths or ()), *choice.also}
-    named |= _moved_from(ledger, changed, named)
+    named |= _moved_from(store, changed, named)
     everything = choice.paths is None and choice.parts is None
     reverter = Reverter(plan, activities, changed, undone)
     for path, runs in changed.items():
         chosen = names.among(path, named)
         if not (everything or chosen or path in parts):
             continue
-        if runs[0].before.type is None and recorder.tree.hides(path):
+        if runs[0].before.type is None and recorder.index.tree.hides(path):
             continue
         pending = [run for run in runs if not verdicts.covers(undone, run)]
         taken = [run for run in pending if run.sure or chosen or path in parts]
@@ -101,12 +101,12 @@ def _plan(plan: Plan, activities: list[Activity], choice: Choice) -> dict[str, l
             plan.skip(path, f"{AMBIGUOUS} {cause}" if cause else AMBIGUOUS, ambiguous=True)
         wanted = None
         if taken and path in parts and not chosen:
-            wanted = Combined(recorder, runs, undone).to_undo(parts[path])
+            wanted = Combined(store, runs, undone).to_undo(parts[path])
         mark = SURE if len(taken) < len(pending) else WHOLE
         for share in shares.of(taken, undone):
             if wanted is None or share.activity in wanted:
                 job = Job(share, wanted[share.activity] if wanted else None, mark, chosen)
-                if _weigh_kept(recorder, job, kept, choice.spare_kept):
+                if _weigh_kept(store, job, kept, choice.spare_kept):
                     reverter.add(job)
     reverter.plan_all()
     known = changed.keys() | names.folders_of(changed) | {""}
@@ -118,7 +118,7 @@ def _plan(plan: Plan, activities: list[Activity], choice: Choice) -> dict[str, l
 def _require_project(recorder: Recorder, changed: dict[str, list[Segment]]) -> None:
     """With the folder away, an undo would find nothing to do, unless that is what it takes back."""
     if recorder.root_away:
-        last = recorder.ledger.row(recorder.ledger.last)
+        last = recorder.store.versions.get(recorder.store.last)
         if not (last and any(run.last.id == last.id for run in changed.get(last.path, ()))):
             raise Conflict(
                 f"The project's folder {recorder.root} is not there. Put it back, or bring it "
@@ -126,7 +126,7 @@ def _require_project(recorder: Recorder, changed: dict[str, list[Segment]]) -> N
             )
 
 
-def _weigh_kept(recorder: Recorder, job: Job, kept: Parts, spare: bool) -> bool:
+def _weigh_kept(store: Store, job: Job, kept: Parts, spare: bool) -> bool:
     """Note whether the job takes back what was kept, or narrow it. False if nothing is left."""
     share = job.share
     path = share.runs[0].last.path
@@ -137,15 +137,15 @@ def _weigh_kept(recorder: Recorder, job: Job, kept: Parts, spare: bool) -> bool:
     if WHOLE in marked:
         return False
     try:
-        merger = Merger(recorder.blobs, path)
+        merger = Merger(store.blobs, path)
         job.wanted = (job.wanted or merger.parts(*share.sides(merger))) - marked - share.undone
     except (Lacking, Damaged):
         return False
     return bool(job.wanted)
 
 
-def _moved_from(ledger: Ledger, changed: dict[str, list[Segment]], named: set[str]) -> set[str]:
+def _moved_from(store: Store, changed: dict[str, list[Segment]], named: set[str]) -> set[str]:
     """Choosing where a file was moved to means moving it back, not just removing it."""
     chosen = (runs[0] for path, runs in changed.items() if named and names.among(path, named))
-    sources = {row.path for run in chosen if (row := places.moved_from(ledger, run))}
+    sources = {row.path for run in chosen if (row := places.moved_from(store, run))}
     return {path for path in sources if path in changed and not changed[path][-1].after.type}

@@ -10,7 +10,7 @@ from contextlib import suppress
 from ...core import disk, names
 from ...core.disk import TEMPORARY
 from ..observe import captures, databases, repository
-from ..observe.recorder import Recorder
+from ..observe.index import Index
 from ..observe.rules import LITTER
 from ..store.blobs import Damaged
 from ..store.states import ABSENT, State
@@ -26,8 +26,8 @@ class _Changed(Exception):
 
 
 class Writer:
-    def __init__(self, recorder: Recorder, steps: Iterable[Step]) -> None:
-        self._recorder, self._root = recorder, recorder.root
+    def __init__(self, index: Index, steps: Iterable[Step]) -> None:
+        self._index, self._root = index, index.root
         self._steps = sorted(steps, key=lambda step: step.path)
         self.reached: dict[str, State] = {}  # what we left at each path that we touched
         self.failures: dict[str, str] = {}
@@ -173,14 +173,14 @@ class Writer:
         _require(fd, name, self._secure(step, fd, name))
         self._drop_side_files(step, fd, name)
         with open(os.open(name, os.O_WRONLY | os.O_NOFOLLOW, dir_fd=fd), "wb") as file:
-            file.writelines(self._recorder.blobs.pieces(step.target.hash or b""))
+            file.writelines(self._index.store.blobs.pieces(step.target.hash or b""))
             file.truncate()
             os.fchmod(file.fileno(), step.target.mode)
             os.fsync(file.fileno())
 
     def _mend(self, step: Step) -> None:
         """Each file takes git's own lock, and objects come before whatever points to them."""
-        blobs = self._recorder.blobs
+        blobs = self._index.store.blobs
         old, new = (
             {entry.path: entry.state for entry in repository.manifest(blobs, state).entries}
             for state in (step.current, step.target)
@@ -200,7 +200,7 @@ class Writer:
 
     def _swap_locked(self, fd: int, path: str, was: State, wanted: State) -> None:
         name = names.to_disk(names.split(path)[1])
-        lock, empty = f"{name}.lock", State("file", 0o600, 0, self._recorder.blobs.put(b""))
+        lock, empty = f"{name}.lock", State("file", 0o600, 0, self._index.store.blobs.put(b""))
         try:
             self._create(fd, lock, wanted if wanted.type else empty)
         except FileExistsError:
@@ -209,7 +209,7 @@ class Writer:
             _discard(fd, lock)
             raise
         try:
-            found = self._recorder.capture(path, was if was.type else wanted)
+            found = self._index.capture(path, was if was.type else wanted)
             if found is None or found.state.content != was.content:
                 raise _Changed
             if wanted.type:
@@ -223,17 +223,17 @@ class Writer:
 
     def _secure(self, step: Step, fd: int, name: str) -> os.stat_result:
         """Make sure that what we are about to destroy can really be read back from the store."""
-        recorder, seen = self._recorder, os.lstat(name, dir_fd=fd)
+        index, seen = self._index, os.lstat(name, dir_fd=fd)
         if step.current.lacking:  # The plan has weighed that, and said so.
-            if not recorder.is_still(step.path, step.current):
+            if not index.is_still(step.path, step.current):
                 raise _Changed
             return seen
-        damaged = not repository.intact(recorder.blobs, step.current)
-        found = recorder.capture(step.path, step.current, repair=damaged)
+        damaged = not repository.intact(index.store.blobs, step.current)
+        found = index.capture(step.path, step.current, repair=damaged)
         if found is None or not found.state.same(step.current):
             raise _Changed
         if damaged:
-            recorder.ledger.db.commit()
+            index.store.commit()
         return seen
 
     def _drop_side_files(self, step: Step, fd: int, name: str) -> None:
@@ -247,7 +247,7 @@ class Writer:
                         os.unlink(name + ending, dir_fd=fd)
 
     def _create(self, fd: int, name: str, state: State, old: os.stat_result | None = None) -> None:
-        blobs = self._recorder.blobs
+        blobs = self._index.store.blobs
         if state.hash is None:
             os.mkdir(name, 0o700, dir_fd=fd)
         elif state.type == "link":

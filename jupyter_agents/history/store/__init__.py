@@ -1,1 +1,73 @@
-"""The database: versions, their contents, and how much room they may take."""
+"""The database: versions, their contents, and how much room they may take. All SQL is in here."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...core.database import write_out
+from ..records import Author
+from .activities import Activities
+from .authored import Authored
+from .blobs import Blobs
+from .coverage import Coverage
+from .database import Database
+from .deletions import Deletions
+from .marks import Marks
+from .past import Past
+from .rows import Row
+from .steps import Steps
+from .upkeep import Upkeep
+from .versions import Versions
+
+
+class Store:
+    """The named queries in their groups, and what concerns the whole file."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._db = db = Database(folder)
+        self.blobs, self.versions, self.past = Blobs(db), Versions(db), Past(db)
+        self.activities, self.authored = Activities(db), Authored(db)
+        self.marks, self.steps, self.deletions = Marks(db), Steps(db), Deletions(db)
+        self.coverage, self.upkeep = Coverage(db), Upkeep(db)
+
+    @property
+    def last(self) -> int:
+        """The id of the newest version, which is the present moment."""
+        return self._db.last
+
+    def author(self, row: Row) -> Author:
+        return self.activities.get(row.activity).author(row.certainty)
+
+    def bytes(self) -> int:
+        return int(self._db.value("PRAGMA page_count") * self._db.value("PRAGMA page_size"))
+
+    def commit(self) -> None:
+        self._db.connection.commit()
+
+    def roll_back(self) -> None:
+        self._db.roll_back()
+
+    def close(self) -> None:
+        self._db.connection.close()
+
+    def write_out_again(self) -> None:
+        """Put the open database back on the disk, if its file was deleted."""
+        if not self._db.file.exists():
+            write_out(self._db.connection, self._db.file)
+            self._db.connect()
+
+    @contextmanager
+    def synced_later(self) -> Iterator[None]:
+        """What is committed in here outlives a power cut only once a later commit does."""
+        self._db.connection.executescript("PRAGMA synchronous = NORMAL")
+        try:
+            yield
+            self.commit()
+        finally:
+            self._db.connection.rollback()  # The level cannot change inside a transaction.
+            self._db.run("PRAGMA synchronous = FULL")
+
+    def expect_bulk(self, bulk: bool) -> None:
+        """A rollback journal is as safe, and writes new pages once where the log does twice."""
+        self._db.connection.executescript(f"PRAGMA journal_mode = {'TRUNCATE' if bulk else 'WAL'}")

@@ -9,6 +9,7 @@ from blake3 import blake3
 from pyfastcdc import FastCDC
 
 from ...core.hashing import HASH_SIZE, digest
+from .database import Database, Queries
 
 AVERAGE_CHUNK = 8 * 1024
 MAX_CHUNK = 64 * 1024  # contents up to this size are one row
@@ -23,11 +24,11 @@ def compressor() -> Callable[[bytes | memoryview], bytes]:
     return zstandard.ZstdCompressor(level=1).compress
 
 
-class Blobs:
+class Blobs(Queries):
     """A row of `chunks` has either `data` or `parts`, the ids of the rows that make it up."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self.db = db
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
         self._compress = compressor()
         self._decompress = zstandard.ZstdDecompressor().decompress
         self._cutter = FastCDC(AVERAGE_CHUNK, max_size=MAX_CHUNK)
@@ -45,7 +46,7 @@ class Blobs:
 
     def put_packed(self, key: bytes, packed: bytes) -> None:
         """It is nearly always new, so asking first would cost more than it saves."""
-        self.db.execute("INSERT OR IGNORE INTO chunks (hash, data) VALUES (?, ?)", (key, packed))
+        self._db.run("INSERT OR IGNORE INTO chunks (hash, data) VALUES (?, ?)", key, packed)
 
     def put_stream(self, blocks: Iterable[bytes], repair: bool = False) -> bytes:
         whole, ids, rest = blake3(), [], b""
@@ -60,10 +61,10 @@ class Blobs:
             return self.put(rest, repair)
         ids.append(self._put_chunk(digest(rest), rest, repair))
         key = whole.digest(HASH_SIZE)
-        self.db.execute(
+        self._db.run(
             "INSERT INTO chunks (hash, parts) VALUES (?, ?)"
             " ON CONFLICT (hash) DO UPDATE SET parts = excluded.parts, data = NULL",
-            (key, self._compress(struct.pack(f"<{len(ids)}q", *ids))),
+            *(key, self._compress(struct.pack(f"<{len(ids)}q", *ids))),
         )
         return key
 
@@ -96,42 +97,42 @@ class Blobs:
     def cost(self, key: bytes) -> int:
         """The bytes that these contents would take if they shared nothing with others."""
         query = "SELECT parts, length(data) FROM chunks WHERE hash = ?"
-        parts, own = self.db.execute(query, (key,)).fetchone() or (None, 0)
+        parts, own = self._db.run(query, key).fetchone() or (None, 0)
         if parts is None:
             return int(own or 0)
         query = (
             "SELECT total(length(data)) FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
         )
-        return len(parts) + int(self.db.execute(query, (str([*self._ids(parts)]),)).fetchone()[0])
+        return len(parts) + int(self._db.value(query, str([*self._ids(parts)])))
 
     def sweep(self, wanted: set[bytes]) -> None:
         """Delete every row that is no part of the contents in `wanted`."""
         live: set[int] = set()
         # Both queries use an index, so the contents themselves are not read.
-        for key, parts in self.db.execute("SELECT hash, parts FROM chunks WHERE parts NOT NULL"):
+        for key, parts in self._db.run("SELECT hash, parts FROM chunks WHERE parts NOT NULL"):
             live.update(self._ids(parts) if key in wanted else ())
-        rows = self.db.execute("SELECT id, hash FROM chunks")
+        rows = self._db.run("SELECT id, hash FROM chunks")
         dead = [(id,) for id, key in rows if key not in wanted and id not in live]
-        self.db.executemany("DELETE FROM chunks WHERE id = ?", dead)
+        self._db.run_for_each("DELETE FROM chunks WHERE id = ?", dead)
 
     def _put_chunk(self, key: bytes, data: bytes | memoryview, repair: bool) -> int:
-        row = self.db.execute("SELECT id FROM chunks WHERE hash = ?", (key,)).fetchone()
+        row = self._db.run("SELECT id FROM chunks WHERE hash = ?", key).fetchone()
         if row is None:
             insert = "INSERT INTO chunks (hash, data) VALUES (?, ?)"
-            return self.db.execute(insert, (key, self._compress(data))).lastrowid or 0
+            return self._db.run(insert, key, self._compress(data)).lastrowid or 0
         if repair:
             update = "UPDATE chunks SET data = ?, parts = NULL WHERE id = ?"
-            self.db.execute(update, (self._compress(data), row[0]))
+            self._db.run(update, self._compress(data), row[0])
         return int(row[0])
 
     def _packed(self, key: bytes) -> Iterator[bytes]:
-        row = self.db.execute("SELECT parts, data FROM chunks WHERE hash = ?", (key,)).fetchone()
+        row = self._db.run("SELECT parts, data FROM chunks WHERE hash = ?", key).fetchone()
         if row is None:
             raise Damaged
         if row[0] is None:
             yield row[1]
         for id in self._ids(row[0]):
-            part = self.db.execute("SELECT data FROM chunks WHERE id = ?", (id,)).fetchone()
+            part = self._db.run("SELECT data FROM chunks WHERE id = ?", id).fetchone()
             if part is None:
                 raise Damaged
             yield part[0]

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sqlite3
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -11,7 +10,8 @@ from ...core import sqlite_pages
 from ...core.hashing import HASH_SIZE
 from ...core.records import iso
 from ...core.sqlite_pages import Value
-from .ledger import FILE, FOUND, Ledger
+from .database import FILE, Database
+from .rows import FOUND
 
 SET_ASIDE = "damaged.db"
 _REPORT = "damaged.txt"
@@ -22,14 +22,14 @@ def rebuild(folder: Path) -> None:
     file, drafts = folder / FILE, folder / "salvage"
     shutil.rmtree(drafts, ignore_errors=True)
     try:
-        ledger = Ledger(drafts)
-        with closing(ledger.db):
+        db = Database(drafts)
+        with closing(db.connection):
             for rowid, values in sqlite_pages.records(file):
-                _insert(ledger.db, rowid, values)
-            if not (saved := ledger.value("SELECT count(*) FROM versions")):
+                _insert(db, rowid, values)
+            if not (saved := db.value("SELECT count(*) FROM versions")):
                 return
-            lost = _fill_holes(ledger)
-            ledger.db.commit()
+            lost = _fill_holes(db)
+            db.connection.commit()
         (folder / _REPORT).write_text(
             f"History's store was found damaged on {iso(time.time())[:10]}. {saved:,} versions "
             f"were salvaged, and at least {lost:,} were lost; Check, under Disk, names any whose "
@@ -55,7 +55,7 @@ def forget(folder: Path) -> None:
     (folder / SET_ASIDE).unlink(missing_ok=True)
 
 
-def _insert(db: sqlite3.Connection, rowid: int | None, values: list[Value]) -> None:
+def _insert(db: Database, rowid: int | None, values: list[Value]) -> None:
     """A record's table is told from its shape. Those of indexes fit none, and are passed over."""
     match rowid, values:
         case int(), [None, bytes(), bytes() | None, bytes() | None]:
@@ -75,34 +75,34 @@ def _insert(db: sqlite3.Connection, rowid: int | None, values: list[Value]) -> N
         case _:
             return
     row = [rowid if values[0] is None else values[0], *values[1:], *[None] * width][:width]
-    db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * width)})", row)
+    db.run(f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * width)})", *row)
 
 
-def _fill_holes(ledger: Ledger) -> int:
+def _fill_holes(db: Database) -> int:
     """A version that is known to have been must not read as "there was no such file"."""
-    db, missing = ledger.db, "NOT IN (SELECT id FROM versions)"
-    holes = db.execute(
+    missing = "NOT IN (SELECT id FROM versions)"
+    holes = db.run(
         f"SELECT parent, path, time FROM versions WHERE parent {missing}"
         f" UNION ALL SELECT until, path, time FROM versions WHERE until {missing}"
     ).fetchall()
-    db.executemany(
+    db.run_for_each(
         "INSERT OR IGNORE INTO versions (id, path, time, activity, type, mode, size, hash, gap,"
         " signature) VALUES (?, ?, ?, 0, 'file', 420, 0, ?, 'lost', 0)",
         [(*hole, os.urandom(HASH_SIZE)) for hole in holes],
     )
     same_path = "FROM versions v WHERE v.path = versions.path AND v.until IS NOT v.id"
-    db.execute(
+    db.run(
         f"UPDATE versions SET parent = (SELECT max(id) {same_path} AND v.id < versions.id),"
         f" until = (SELECT min(id) {same_path} AND v.id > versions.id) WHERE until IS NOT id"
     )
     # The ids of lost activities must not be given out again.
-    db.execute(
+    db.run(
         "INSERT OR IGNORE INTO activities (id, kind, time, start, finish, label)"
         " SELECT activity, 'unknown', min(time), min(id) - 1, max(id), '' FROM versions"
         " GROUP BY activity"
     )
-    last = ledger.value("SELECT max(id) FROM versions")
-    db.execute("UPDATE activities SET start = min(start, ?1), finish = min(finish, ?1)", (last,))
+    last = db.value("SELECT max(id) FROM versions")
+    db.run("UPDATE activities SET start = min(start, ?1), finish = min(finish, ?1)", last)
     # Without this, the next scan is a first one: what it finds may have been there all along.
-    db.execute("DELETE FROM activities WHERE id = ?", (FOUND,))
-    return int(ledger.value("SELECT count(*) FROM versions WHERE gap = 'lost'"))
+    db.run("DELETE FROM activities WHERE id = ?", FOUND)
+    return int(db.value("SELECT count(*) FROM versions WHERE gap = 'lost'"))

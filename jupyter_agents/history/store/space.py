@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...core.errors import Unavailable
 from ..settings import MIB, Settings
-from .ledger import Row, state_of
+from .rows import Row, state_of
 from .states import BY_DESIGN, Gap, State
 
 MOST_KEPT_FREE = 5120 * MIB  # 5% of a cluster's shared disk may never be free

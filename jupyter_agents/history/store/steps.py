@@ -1,20 +1,53 @@
 """One path's part in a restore. Steps are stored until they are done, so fields are only added."""
 
-from msgspec import Struct
+from collections.abc import Iterable
 
+from msgspec import Struct, msgpack
+
+from .database import Queries
+from .marks import Part
 from .states import Stamp, State
-
-Undone = tuple[int, str, str]  # an activity, a path and a part, which a step takes back
 
 
 class Step(Struct):
     path: str
     current: State
     target: State
-    undoes: list[Undone] = []
+    undoes: list[Part] = []  # what the step takes back
     merged: bool = False
     source: str | None = None  # moved from there, because we have no copy
     stamp: Stamp | None = None  # of the target, when it was last on the disk
     twin: str | None = None  # another name of the target, to link to
     in_place: bool = False  # The file has names that we cannot see, so it is not replaced.
     store_first: bool = False  # What is there is too large for history, but must not be lost.
+
+
+class Steps(Queries):
+    unfinished = 0  # restores that still had steps at the last `count_unfinished`
+
+    def add(self, restore: int, steps: Iterable[Step]) -> None:
+        rows = ((restore, step.path, msgpack.encode(step)) for step in steps)
+        self._db.run_for_each("INSERT OR REPLACE INTO steps VALUES (?, ?, ?)", rows)
+
+    def of(self, restore: int) -> list[Step]:
+        return _decoded(self._db.run("SELECT step FROM steps WHERE restore = ?", restore))
+
+    def of_every_restore(self) -> list[Step]:
+        return _decoded(self._db.run("SELECT step FROM steps"))
+
+    def remove(self, restore: int, steps: Iterable[Step]) -> None:
+        rows = ((restore, step.path) for step in steps)
+        self._db.run_for_each("DELETE FROM steps WHERE restore = ? AND path = ?", rows)
+
+    def remove_restore(self, restore: int) -> None:
+        self._db.run("DELETE FROM steps WHERE restore = ?", restore)
+
+    def remove_paths(self, paths: Iterable[str]) -> None:
+        self._db.run_for_each("DELETE FROM steps WHERE path = ?", ((path,) for path in paths))
+
+    def count_unfinished(self) -> None:
+        self.unfinished = self._db.value("SELECT count(DISTINCT restore) FROM steps")
+
+
+def _decoded(rows: Iterable[tuple[bytes]]) -> list[Step]:
+    return [msgpack.decode(packed, type=Step) for (packed,) in rows]

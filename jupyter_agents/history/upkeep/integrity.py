@@ -1,6 +1,5 @@
 """Reads back everything in the store, and mends what the project's own files can."""
 
-import sqlite3
 from functools import cache
 
 from ..observe import repository
@@ -11,16 +10,10 @@ from ..store.states import State
 
 
 def check(recorder: Recorder) -> Integrity:
-    ledger, blobs = recorder.ledger, recorder.blobs
-    problems = [text for (text,) in ledger.db.execute("PRAGMA integrity_check(20)") if text != "ok"]
-    if problems:  # The worker salvages the store at this.
-        raise sqlite3.DatabaseError(problems[0])
-    broken_links = ledger.value(
-        "SELECT count(*) FROM versions v WHERE parent IS NOT NULL AND until IS NOT id"
-        " AND (SELECT until FROM versions WHERE id = v.parent) IS NOT v.id"
-    )
-    if broken_links:
-        problems.append(f"{broken_links} versions do not follow their parents.")
+    store, blobs = recorder.store, recorder.store.blobs
+    store.upkeep.require_sound_file()
+    broken = store.upkeep.count_broken_links()
+    problems = [f"{broken} versions do not follow their parents."] if broken else []
     readable = cache(blobs.intact)
 
     def intact(state: State) -> bool:
@@ -30,14 +23,14 @@ def check(recorder: Recorder) -> Integrity:
             return False
 
     count, suspects = 0, []
-    for row in ledger.rows("hash IS NOT NULL"):
+    for row in store.upkeep.with_hashes():
         count += bool(row.state.stored)
         if not intact(row.state):
             suspects.append(row)
         recorder.breathe()
     for row in suspects:
         if row.until is None:
-            recorder.capture(row.path, row.state, repair=True)
+            recorder.index.capture(row.path, row.state, repair=True)
     readable.cache_clear()
     damaged = [Damage(r.path, str(r.id), str(Damaged())) for r in suspects if not intact(r.state)]
     repaired = len(suspects) - len(damaged)

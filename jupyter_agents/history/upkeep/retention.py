@@ -1,27 +1,19 @@
 """Forgetting: thinning, holding the budget, and purging. Present versions are never pruned."""
 
-import os
-import sqlite3
 import time
 from bisect import bisect_left
-from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import Struct
 
-from ...core import disk
 from ...core.errors import Missing
-from ...core.hashing import HASH_SIZE
-from ..changes import browse
-from ..observe import captures, ignore_file, repository
+from ..observe import ignore_file, repository
 from ..observe.recorder import Recorder
 from ..records import Purged
-from ..restore import restores
-from ..store import salvage
+from ..store import Store, salvage
 from ..store.blobs import Damaged
-from ..store.ledger import STORED, Ledger, Row, under
+from ..store.rows import Row
 from ..store.space import TARGET
-from ..store.states import State
 
 ALWAYS_KEPT = 20  # newest versions of a path that thinning spares
 SPACING = 24  # thinning keeps versions about a 24th of their age apart
@@ -31,15 +23,15 @@ RECENT = 20  # turns and restores that count as recent
 class _Needs:
     """What holds on to old versions."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        found = ledger.activities("1 ORDER BY id")
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        found = store.activities.oldest_first()
         self._edges = sorted({a.start for a in found} | {a.finish or a.start for a in found})
         self._named = sorted(a.start for a in found if a.kind == "checkpoint")
         self._kinds = {a.id: a.kind for a in found}
         self._checkpoints = sorted(a.start for a in found if a.kind in ("found", "turn"))
         undoable = [a for a in found if a.kind in ("turn", "restore")]
-        self._recent = min((a.start for a in undoable[-RECENT:]), default=ledger.last)
+        self._recent = min((a.start for a in undoable[-RECENT:]), default=store.last)
         latest = {a.kind: a for a in undoable}.values()
         self._vital = sorted(a.start for a in undoable if a.finish is None or a in latest)
 
@@ -47,7 +39,7 @@ class _Needs:
         """A step on the way to its author's next version, which no checkpoint or undo needs."""
         if row.unsaved or row.origin or row.path == ignore_file.NAME or _spans(row, self._edges):
             return False
-        following = self._ledger.row(row.until)
+        following = self._store.versions.get(row.until)
         if not (row.state.type and following and following.state.stored):
             return False
         return (following.activity, following.certainty) == (row.activity, row.certainty)
@@ -56,8 +48,8 @@ class _Needs:
         """Only a purge takes what a named checkpoint has, or what an agent may have deleted."""
         if _spans(row, self._named) or row.path == ignore_file.NAME:
             return True
-        ledger = self._ledger
-        last = ledger.row(row.until)
+        store = self._store
+        last = store.versions.get(row.until)
         if last is None or row.unsaved or self._kinds.get(last.activity) not in ("turn", "unknown"):
             return False
         # What came and went, such as a job's rotating files, is nobody's only copy.
@@ -68,13 +60,13 @@ class _Needs:
 
     def _ends_in_deletion(self, first: Row) -> bool:
         """Whether this version's author went on to delete the file, under whatever name."""
-        ledger, row = self._ledger, first
+        store, row = self._store, first
         while row.activity == first.activity:
             if row.state.type and not row.note:  # The file may have been emptied first.
-                following = ledger.row(row.until)
+                following = store.versions.get(row.until)
                 if following is None:
                     return False
-            elif (following := ledger.first("origin = ?", row.parent)) is None:
+            elif (following := store.versions.moved(row.parent)) is None:
                 return True
             row = following
         return False
@@ -87,10 +79,7 @@ class _Needs:
             return 0
         if (row.until or 0) > self._recent:
             return 2
-        later = self._ledger.first(
-            f"path = ? AND id > ? AND {STORED} AND until IS NOT id", row.path, row.id
-        )
-        return 1 if later else 2
+        return 1 if self._store.past.any_stored_after(row) else 2
 
 
 class _Candidate(Struct, order=True, gc=False):
@@ -107,145 +96,107 @@ def _spans(row: Row, moments: list[int]) -> bool:
 
 
 def tidy(recorder: Recorder) -> None:
-    ledger, budget = recorder.ledger, recorder.settings.budget
-    needs = _Needs(ledger)
-    if _thin(ledger, needs) > ledger.bytes() / 20 or ledger.bytes() > budget:
+    store, budget = recorder.store, recorder.index.settings.budget
+    needs = _Needs(store)
+    if _thin(store, needs) > store.bytes() / 20 or store.bytes() > budget:
         _collect(recorder)
-    if ledger.bytes() > budget:
+    if store.bytes() > budget:
         _prune(recorder, needs)
     recorder.space.pinned = 0
-    if ledger.bytes() > budget / 3:  # Below that, it cannot decide whether a file has room.
-        present = {
-            key for (key,) in ledger.db.execute("SELECT hash FROM versions WHERE until IS NULL")
-        }
-        earlier = ledger.rows(f"until IS NOT NULL AND {STORED} AND type = 'file'")
+    if store.bytes() > budget / 3:  # Below that, it cannot decide whether a file has room.
+        present = store.upkeep.present_hashes()
+        files = (row for row in store.upkeep.stored_earlier() if row.state.type == "file")
         costs = {
-            r.state.hash: r.cost for r in earlier if r.state.hash not in present and needs.pinned(r)
+            r.state.hash: r.cost for r in files if r.state.hash not in present and needs.pinned(r)
         }
-        recorder.space.pinned = min(sum(costs.values()), ledger.bytes())
+        recorder.space.pinned = min(sum(costs.values()), store.bytes())
 
 
 def _prune(recorder: Recorder, needs: _Needs) -> None:
-    ledger, budget = recorder.ledger, recorder.settings.budget
+    store, budget = recorder.store, recorder.index.settings.budget
     now = time.time()
 
     def worth(row: Row) -> float:
         """Large and long since replaced is worth least. Old data deleted today is not old."""
-        replaced = (ledger.row(row.until) or row).time
+        replaced = (store.versions.get(row.until) or row).time
         return -(row.cost + 4096) * (now - replaced + 1)
 
     queue = sorted(
         _Candidate(rank, worth(row), row.id, row.cost)
-        for row in ledger.rows(f"until IS NOT NULL AND {STORED}")
+        for row in store.upkeep.stored_earlier()
         if (rank := needs.rank(row)) is not None
     )[::-1]
     # Versions share chunks, so what one frees is known only afterwards.
     eagerness = 1.0
-    while queue and (excess := ledger.bytes() - budget * TARGET) > 0:
+    while queue and (excess := store.bytes() - budget * TARGET) > 0:
         rank, wanted = queue[-1].rank, excess * eagerness
-        if rank == 2 and ledger.bytes() <= budget:
+        if rank == 2 and store.bytes() <= budget:
             break
         while queue and queue[-1].rank == rank and wanted > 0:
             candidate = queue.pop()
             wanted -= candidate.size + 100
-            if row := ledger.row(candidate.id):
-                _drop(ledger, row, needs.passing(row))
+            if (row := store.versions.get(candidate.id)) and needs.passing(row):
+                store.upkeep.remove(row)
+            elif row:  # The row stays, so that the version never looks as if it had not been.
+                store.upkeep.mark_pruned(row.id)
         _collect(recorder)
-        freed = excess - (ledger.bytes() - budget * TARGET)
+        freed = excess - (store.bytes() - budget * TARGET)
         same_rank = queue and queue[-1].rank == rank
         eagerness = eagerness * 2 if same_rank and freed < excess / 2 else 1.0
 
 
-def _thin(ledger: Ledger, needs: _Needs) -> int:
+def _thin(store: Store, needs: _Needs) -> int:
     """Space out versions of files that keep changing, but not saves. Returns the size dropped."""
     now, thinned = time.time(), 0
-    crowded = ledger.db.execute(
-        "SELECT path FROM versions GROUP BY path HAVING count(*) > ?", (ALWAYS_KEPT,)
-    )
-    for (path,) in crowded.fetchall():
-        rows = list(ledger.rows("path = ? ORDER BY id DESC", path))
+    for path in store.upkeep.paths_with_more_than(ALWAYS_KEPT):
+        rows = store.past.newest_first(path)
         kept = rows[ALWAYS_KEPT - 1].time
         for old in rows[ALWAYS_KEPT:]:
             close = abs(kept - old.time) < max(60, (now - old.time) / SPACING)
-            row = ledger.row(old.id) if close and old.certainty != "exact" else None
+            row = store.versions.get(old.id) if close and old.certainty != "exact" else None
             if row and needs.passing(row):
-                _drop(ledger, row, passing=True)
+                store.upkeep.remove(row)
                 thinned += row.state.size
             else:
                 kept = old.time
     return thinned
 
 
-def _drop(ledger: Ledger, row: Row, passing: bool) -> None:
-    """Any but a passing version leaves its row, so that it never looks as if it had not been."""
-    if passing:
-        relink = "UPDATE versions SET parent = ? WHERE path = ? AND id > ?3 AND parent = ?3"
-        ledger.db.execute(relink, (row.parent, row.path, row.id))
-        ledger.db.execute("UPDATE versions SET until = ? WHERE id = ?", (row.until, row.parent))
-        ledger.db.execute("DELETE FROM versions WHERE id = ?", (row.id,))
-    else:
-        ledger.db.execute("UPDATE versions SET gap = 'pruned' WHERE id = ?", (row.id,))
-
-
-def _wanted(recorder: Recorder) -> Iterator[bytes]:
-    ledger = recorder.ledger
-    for (key,) in ledger.db.execute(f"SELECT hash FROM versions WHERE {STORED}"):
-        yield key
-    units = (row.state for row in ledger.rows(f"type = 'repository' AND {STORED}"))
-    for state in (*units, *restores.pending_states(ledger)):
-        with suppress(Damaged):
-            yield from repository.hashes(recorder.blobs, state)
-
-
 def _collect(recorder: Recorder) -> None:
-    """Delete the contents that no version needs, and give the space back."""
-    recorder.blobs.sweep(set(_wanted(recorder)))
-    recorder.ledger.db.commit()
-    recorder.ledger.db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+    """Delete the contents that no version or unfinished restore needs, and give the space back."""
+    store = recorder.store
+    wanted = store.upkeep.stored_hashes()
+    states = [row.state for row in store.upkeep.stored_repositories()]
+    for state in states + [step.target for step in store.steps.of_every_restore()]:
+        with suppress(Damaged):
+            wanted.update(repository.hashes(store.blobs, state))
+    store.blobs.sweep(wanted)
+    store.commit()
+    store.upkeep.give_space_back()
     recorder.breathe()
 
 
 def purge(recorder: Recorder, path: str, keep_current: bool) -> Purged:
-    ledger = recorder.ledger
+    store = recorder.store
     with recorder.space.using_reserve():
         recorder.look([path])
-    where, args = under(path)
-    paths = {row.path for row in ledger.rows(where, *args)}
+    paths = store.upkeep.paths_under(path)
     if not paths:
         raise Missing(f"History has no record of {path!r}.")
     rows = {
         row.id: row
         for inner in paths
-        for name, upto in browse.lineage(ledger, inner).items()
-        for row in ledger.rows("path = ? AND id <= ? AND hash IS NOT NULL", name, upto)
+        for name, upto in store.past.names(inner).items()
+        for row in store.past.with_hashes(name, upto)
         if (row.state.stored or row.state.gap == "pruned") and (row.until or not keep_current)
     }
     for row in rows.values():
-        _erase(recorder, row)
-    ledger.db.executemany("DELETE FROM steps WHERE path = ?", ((inner,) for inner in paths))
+        recorder.index.erase(row)
+    store.steps.remove_paths(paths)
     erased = {row.state.hash for row in rows.values() if row.state.size}
-    copies = {row.path for row in ledger.rows(STORED) if row.state.hash in erased}
+    copies = {row.path for row in store.upkeep.stored() if row.state.hash in erased}
     _collect(recorder)
-    salvage.forget(ledger.file.parent)  # A damaged store that was set aside has them too.
+    salvage.forget(store.folder)  # A damaged store that was set aside has them too.
     tidy(recorder)
-    # Deleted rows are overwritten, but moving rows between pages can leave copies behind.
-    with suppress(sqlite3.OperationalError):  # There may be no room for the second copy.
-        ledger.db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+    store.upkeep.rewrite_file()
     return Purged(len(rows), sorted(copies), sorted({row.path for row in rows.values()} - paths))
-
-
-def _erase(recorder: Recorder, row: Row) -> None:
-    """Even the hash goes, since it could confirm a guess."""
-    key, signature = os.urandom(HASH_SIZE), disk.UNSURE
-    if row.until is None:  # It stays unrecorded until it next changes.
-        with suppress(OSError):
-            status = os.lstat(disk.locate(recorder.root, row.path))
-            key, signature = captures.identity(status), disk.signature(status)
-        state = State(row.state.type, row.state.mode, row.state.size, key, "purged")
-        recorder.tree.set(row.path, state, signature)
-        recorder.space.count(row.state, row.cost, -1)
-        recorder.space.count(state, 0, +1)
-    recorder.ledger.db.execute(
-        "UPDATE versions SET gap = 'purged', hash = ?, signature = ? WHERE id = ?",
-        (key, signature, row.id),
-    )

@@ -66,24 +66,24 @@ class Monitor:
             self._rewatch |= missing and not recorder.root_missing
         self._judge_watcher(recorder, self._watcher)
         if self._needs_watches(recorder):
-            fresh, recorder.new_folders = recorder.new_folders, []
+            fresh, recorder.index.new_folders = recorder.index.new_folders, []
             if self._rewatch:
-                self._watcher.watch_all(recorder.tree.visible_folders())
+                self._watcher.watch_all(recorder.index.tree.visible_folders())
             else:
-                self._watcher.add(fresh, recorder.tree.visible_folders)
+                self._watcher.add(fresh, recorder.index.tree.visible_folders)
             self._rewatch = False
         if self._over_budget(recorder) or time.monotonic() - self._tidied > TIDY:
             retention.tidy(recorder)
-            self._tidied, self._pruned_to = time.monotonic(), recorder.ledger.bytes()
+            self._tidied, self._pruned_to = time.monotonic(), recorder.store.bytes()
 
     def status(self, recorder: Recorder, fault: str | None, caught_up: bool) -> Status:
-        space, size, budget = recorder.space, recorder.ledger.bytes(), recorder.settings.budget
+        space, size, budget = recorder.space, recorder.store.bytes(), recorder.index.settings.budget
         state: Literal["indexing", "ready", "degraded", "paused"]
         reason = progress = None
         if fault:
             state, reason = "paused", fault
         elif not caught_up:
-            state, progress = "indexing", recorder.progress or Progress(0, 0)
+            state, progress = "indexing", recorder.index.progress or Progress(0, 0)
         else:
             reason = self._trouble(recorder)
             if not reason and size >= self._pruned_to > budget:
@@ -92,10 +92,10 @@ class Monitor:
                     "files and named checkpoints. Erase what you do not need, under Deleted or "
                     "Disk, or raise history_budget."
                 )
-            reason = reason or salvage.report(recorder.ledger.file.parent)
+            reason = reason or salvage.report(recorder.store.folder)
             state = "degraded" if reason else "ready"
         counts = (space.files, size, budget, space.unprotected)
-        return Status(state, reason, *counts, progress, recorder.unfinished)
+        return Status(state, reason, *counts, progress, recorder.store.steps.unfinished)
 
     def _hint(self, paths: set[str], reported: bool) -> None:
         self._hints.append((paths, reported, time.monotonic()))
@@ -113,15 +113,17 @@ class Monitor:
             if reported:
                 recorder.pacing.hint(hinted, when)
                 # A folder that was deleted and made again has lost its watch.
-                folders += hinted & recorder.tree.folders.keys()
+                folders += hinted & recorder.index.tree.folders.keys()
             else:
                 paths |= hinted
         paths |= recorder.pacing.take(now)
         if len(paths) > 5000:  # The kernel drops events silently after so many.
             paths = {""}
         self._look(recorder, paths, now)
-        tree = recorder.tree
-        recorder.new_folders += [f for f in folders if f in tree.folders and f not in tree.opaque]
+        tree = recorder.index.tree
+        recorder.index.new_folders += [
+            f for f in folders if f in tree.folders and f not in tree.opaque
+        ]
 
     def _filling(self, now: float, path: str) -> bool:
         """Most programs empty a file and then write it. That moment is not worth a version."""
@@ -136,7 +138,7 @@ class Monitor:
             del self._empty[path]
 
     def _needs_watches(self, recorder: Recorder) -> bool:
-        wanted = self._rewatch or bool(recorder.new_folders)
+        wanted = self._rewatch or bool(recorder.index.new_folders)
         return wanted and not (self._watcher and self._watcher.starting)
 
     def _judge_watcher(self, recorder: Recorder, watcher: Watcher) -> None:
@@ -168,6 +170,6 @@ class Monitor:
         return self._swept + max(SWEEP, 300 * cost)
 
     def _over_budget(self, recorder: Recorder) -> bool:
-        budget = recorder.settings.budget
+        budget = recorder.index.settings.budget
         stuck = self._pruned_to + budget // 20 if self._pruned_to > budget else 0
-        return recorder.ledger.bytes() > max(budget, stuck)
+        return recorder.store.bytes() > max(budget, stuck)

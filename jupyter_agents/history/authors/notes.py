@@ -1,0 +1,53 @@
+"""What the layers above tell history about who is doing what. They never wait for it."""
+
+from msgspec import Struct
+
+from ...core.records import Person
+from ..records import Phase, TurnRef
+
+
+class Named(Struct, frozen=True):
+    turn: str
+    paths: list[str]
+    time: float
+    ahead: bool  # the write is known to be yet to come
+
+
+class Saved(Struct, frozen=True):
+    path: str
+    person: Person
+    time: float
+    content: bytes | None = None
+    heard: int = 0  # the last version that was credited before this note arrived
+
+
+class Busy(Struct, frozen=True):
+    key: str
+    work: str | None  # such as "Terminal 1 was running make"; None once it is idle
+    time: float
+
+
+class Unprotected(Struct, frozen=True):
+    """A turn may be running although its checkpoint failed."""
+
+    turn: TurnRef
+    cause: str
+
+
+class Ended(Struct, frozen=True):
+    """A turn ended while nothing could be stored."""
+
+    turn: str
+    time: float
+
+
+class Doing(Struct, frozen=True):
+    """All the phases of a turn's agent, in order, as far as they are known."""
+
+    turn: str
+    phases: list[Phase]
+    until: float
+    sure: bool  # If not, being idle only rules the agent out in favour of one that was at work.
+
+
+Note = Named | Saved | Busy | Unprotected | Ended | Doing

@@ -1,0 +1,221 @@
+"""Takes what one survey found into the store, and has each change credited to its author."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+
+from ...core import disk, names
+from ...core.hashing import digest
+from ..authors.authorship import UNSEEN, Authorship
+from ..records import Progress
+from ..settings import MIB
+from ..store.blobs import MAX_CHUNK
+from ..store.database import AT_ONCE
+from ..store.rows import NOBODY, Credit, Row, state_of
+from ..store.states import ABSENT, BY_DESIGN, State
+from . import captures, databases, git_losses, renames, repository, subprocesses
+from .captures import Capture
+from .index import Index
+from .survey import Survey
+
+BATCH_BYTES = 32 * MIB  # read between commits, which bounds the log and what a kill wastes
+Filling = Callable[[str], bool]  # whether an empty file may be about to be written, and is to wait
+
+
+class Batch:
+    def __init__(
+        self,
+        index: Index,
+        authorship: Authorship,
+        breathe: Callable[[], None],
+        indexed: bool,
+        scanned: float,
+        heard_until: float,
+    ) -> None:
+        """The last three are as `Recorder` has them."""
+        self._index, self._authorship, self._breathe = index, authorship, breathe
+        self._indexed, self._scanned, self._heard_until = indexed, scanned, heard_until
+        self._fresh = not index.store.last  # No path has a version to look up.
+        self._unseen = set(index.tree.opaque)  # as it was before this batch
+        self._folder_times: dict[str, float] = {}
+        self.newest = 0.0  # the time of the newest change that a watcher should have reported
+
+    def record(self, survey: Survey, repositories: bool, filling: Filling | None) -> None:
+        index, root = self._index, self._index.root
+        if survey.databases:
+            survey.files = [file for file in survey.files if file[1] not in survey.databases]
+            survey.files += [(MAX_CHUNK + 1, path) for path in self._changed(survey.databases)]
+        if filling:
+            survey.files = [
+                (size, path) for size, path in survey.files if size or not filling(path)
+            ]
+        self._delete(survey.gone + renames.displaced(root, index.store, index.tree, survey))
+        for path, found in survey.settled:
+            self._add(path, self._head(path), found)
+        for path in survey.links:
+            link = captures.capture_link(root, disk.locate(root, path), index.store.blobs)
+            self._add(path, self._head(path), link)
+        gits = set(survey.repositories if repositories else ())
+        if any(names.split(path)[1] == repository.NAME for path in survey.gone):
+            # A repository may have been moved, and counts as such only if it is recorded at once.
+            gits.update(path for path in survey.repositories if not index.tree.has(path))
+        work = survey.files + [(repository.rough_size(root, path), path) for path in gits]
+        if not index.space.fits(sum(size for size, _ in work)):
+            work.sort()  # Smallest first. Otherwise folder by folder, which is quicker.
+        uncommitted = 0
+        with self._packing([item for item in work if item[1] not in gits]) as packed:
+            for done, (size, path) in enumerate(work, 1):
+                if path in gits:
+                    self._add_repository(path)
+                else:
+                    self._add_file(path, next(packed, None) if size <= MAX_CHUNK else None)
+                uncommitted += size
+                if uncommitted > BATCH_BYTES:
+                    index.store.commit()
+                    uncommitted = 0
+                if not uncommitted or done % 256 == 0:
+                    index.progress = Progress(done, len(work))
+                    self._breathe()
+        index.progress = None
+
+    def _changed(self, paths: set[str]) -> Iterator[str]:
+        """Those of these databases that may not be as they were recorded."""
+        for path in sorted(paths):
+            folder, name = names.split(path)
+            now = databases.signature(disk.locate(self._index.root, path))
+            if now == disk.UNSURE or now != self._index.tree.folders.get(folder, {}).get(name):
+                yield path
+
+    def _packing(
+        self, files: list[tuple[int, str]]
+    ) -> AbstractContextManager[Iterator[subprocesses.Packed | None]]:
+        index, small = self._index, [(size, path) for size, path in files if size <= MAX_CHUNK]
+        if len(small) < subprocesses.MANY_FILES or not index.space.fits(sum(n for n, _ in small)):
+            return nullcontext(iter(()))
+        return subprocesses.packing([disk.locate(index.root, path) for _, path in small])
+
+    def _head(self, path: str) -> Row | None:
+        known = not self._fresh or path in self._index.tree.folders
+        return self._index.store.versions.head(path) if known else None
+
+    def _delete(self, paths: list[str]) -> None:
+        gone, store = Capture(ABSENT), self._index.store
+        for start in range(0, len(paths), AT_ONCE):
+            some = paths[start : start + AT_ONCE]
+            heads = store.versions.heads(some)
+            for path in some:
+                self._add(path, heads.pop(path, None), gone)
+
+    def _add_file(self, path: str, packed: subprocesses.Packed | None) -> None:
+        index, last = self._index, self._head(path)
+        admit = partial(index.space.admit, last=last)
+        if packed and not admit(packed[0].state.size, lambda: len(packed[1])):
+            assert packed[0].state.hash
+            index.store.blobs.put_packed(packed[0].state.hash, packed[1])
+            self._add(path, last, packed[0])
+        else:
+            self._add(path, last, index.capture_file(path, admit))
+
+    def _add_repository(self, path: str) -> None:
+        index, last = self._index, self._head(path)
+        before = state_of(last)
+        found = repository.capture(
+            index.root,
+            path,
+            index.store.blobs,
+            before,
+            lambda size, largest: index.space.admit(largest, lambda: size, last, size),
+            self._breathe,
+        )
+        if found is None or found.state == before:
+            return
+        if repository.replaced(index.store.blobs, before, found.state):
+            self._delete([path])
+            last = self._head(path)
+        elif loss := git_losses.find(
+            disk.locate(index.root, path), index.store.blobs, before, found.state
+        ):
+            credit = self._authorship.judge(path, found.state, loss.earliest, loss.latest, None)
+            index.append(path, last, found, credit, loss.note)
+            return
+        self._add(path, last, found)
+
+    def _add(self, path: str, last: Row | None, found: Capture | None) -> None:
+        index = self._index
+        if found and last and found.state.stored and found.state.type == "file":
+            last = self._add_overwritten_save(path, last, found)
+        if found is None:
+            index.tree.distrust(path)
+        elif found.state != state_of(last):
+            credit = self._credit(path, state_of(last), found)
+            index.append(path, last, found, credit)
+        elif last:
+            index.tree.set(path, found.state, found.signature)
+            index.store.versions.restamp(last.id, found.signature, found.stamp)
+
+    def _add_overwritten_save(self, path: str, last: Row, found: Capture) -> Row | None:
+        index = self._index
+        save = self._authorship.overwritten(path, found.state, found.changed)
+        if save is None or save.content is None or digest(save.content) == last.state.hash:
+            return last
+        state = State(
+            "file", found.state.mode, len(save.content), index.store.blobs.put(save.content)
+        )
+        credit = Credit(self._authorship.sitting(save.person), "exact")
+        index.append(path, last, Capture(state), credit)
+        return index.store.versions.head(path)
+
+    def _credit(self, path: str, before: State, found: Capture) -> Credit:
+        if not self._indexed:
+            return NOBODY
+        after = found.state
+        unseen = bool(self._unseen) and not self._unseen.isdisjoint(names.ancestors(path))
+        if (unseen and before.type is None) or _only_cover_changed(before, after):
+            return NOBODY
+        if before.type == "file" and before.lacking and after.stored and self._same(path, before):
+            return NOBODY  # The same file as before, which can now be stored.
+        earliest = latest = found.changed
+        if latest < self._scanned - 0.02:
+            # Deleted, or moved along with its folder. The folders' times bound the moment.
+            latest = self._last_touched(names.split(path)[0])
+            earliest = min(latest, max(self._scanned, self._heard_until))
+        if after.type != "repository" and not unseen:
+            self.newest = max(self.newest, latest)
+        if not latest % 1:  # This file system keeps whole seconds.
+            latest += disk.COARSE_TICK
+        return self._authorship.judge(path, after, earliest, latest, UNSEEN if unseen else None)
+
+    def _same(self, path: str, unstored: State) -> bool:
+        try:
+            return captures.identity(os.lstat(disk.locate(self._index.root, path))) == unstored.hash
+        except OSError:
+            return False
+
+    def _last_touched(self, folder: str) -> float:
+        """When the innermost folder that has changed since the last scan last did so."""
+        for place in (folder, *names.ancestors(folder), ""):
+            if place not in self._folder_times:
+                try:
+                    self._folder_times[place] = os.lstat(
+                        disk.locate(self._index.root, place)
+                    ).st_ctime
+                except OSError:
+                    self._folder_times[place] = 0
+            if self._folder_times[place] >= self._scanned - 0.02 and self._folder_times[place]:
+                return self._folder_times[place]
+        return time.time()
+
+
+def _only_cover_changed(before: State, after: State) -> bool:
+    """Whether history's view changed, rather than anything that an undo should take back."""
+    if before.type is None or after.type is None:
+        return False
+    if before.type == after.type == "repository":
+        return True  # It lost nothing, and what git adds stays.
+    if before.type == after.type == "folder":
+        return before.mode == after.mode
+    if before.gap in BY_DESIGN or after.gap in BY_DESIGN:
+        return "folder" not in (before.type, after.type)
+    return before.same(after)

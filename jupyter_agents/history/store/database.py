@@ -1,0 +1,122 @@
+"""The tables, and the connection that all the store's queries share.
+
+Versions are numbered in the order of recording, so a moment is just a number: the project as of
+`n` is each path's version with `id <= n < until`. Unsaved typing has `until = id`.
+
+In a query, a unary `+` keeps SQLite off an index that would be slower, and `activity != 0` lets
+SQLite use the partial index on `activity`.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...core.database import connect
+from .rows import Row
+from .states import Stamp, State
+
+MIGRATIONS = [
+    """
+    CREATE TABLE chunks (id INTEGER PRIMARY KEY, hash BLOB NOT NULL UNIQUE, parts BLOB, data BLOB);
+    CREATE INDEX lists ON chunks (hash) WHERE parts IS NOT NULL;
+    CREATE TABLE versions (
+        id INTEGER PRIMARY KEY, path TEXT NOT NULL, parent INTEGER, until INTEGER,
+        time REAL NOT NULL, activity INTEGER NOT NULL, certainty TEXT, origin INTEGER,
+        type TEXT, mode INTEGER NOT NULL, size INTEGER NOT NULL, hash BLOB, gap TEXT,
+        signature INTEGER NOT NULL);
+    CREATE INDEX versions_by_path ON versions (path);
+    CREATE INDEX versions_by_activity ON versions (activity) WHERE activity != 0;
+    CREATE INDEX versions_by_origin ON versions (origin) WHERE origin IS NOT NULL;
+    CREATE INDEX gaps ON versions (gap) WHERE until IS NULL AND gap IS NOT NULL;
+    CREATE TABLE activities (
+        id INTEGER PRIMARY KEY, kind TEXT NOT NULL, time REAL NOT NULL,
+        start INTEGER NOT NULL, finish INTEGER, label TEXT NOT NULL, username TEXT, name TEXT,
+        session TEXT, turn TEXT UNIQUE, agent TEXT, cwd TEXT, action TEXT, target INTEGER);
+    CREATE TABLE steps (restore INTEGER, path TEXT, step BLOB, PRIMARY KEY (restore, path));
+    CREATE TABLE undone (restore INTEGER, activity INTEGER, path TEXT, part TEXT,
+        PRIMARY KEY (restore, path, activity, part)) WITHOUT ROWID;
+    CREATE TABLE kept (activity INTEGER, path TEXT, part TEXT,
+        PRIMARY KEY (activity, path, part)) WITHOUT ROWID;
+    CREATE TABLE deletions (id INTEGER PRIMARY KEY, last INTEGER, time REAL, dismissed INTEGER);
+    """,
+    """
+    ALTER TABLE versions ADD COLUMN cost INTEGER;
+    ALTER TABLE versions ADD COLUMN cause TEXT;
+    ALTER TABLE versions ADD COLUMN note TEXT;
+    ALTER TABLE versions ADD COLUMN mtime INTEGER;
+    ALTER TABLE versions ADD COLUMN inode INTEGER;
+    ALTER TABLE versions ADD COLUMN linked INTEGER;
+    ALTER TABLE undone ADD COLUMN written TEXT;
+    CREATE INDEX hard_links ON versions (inode) WHERE linked;
+    CREATE TABLE joint_marks AS
+        SELECT restore, path, part, activity FROM undone WHERE part GLOB '[0-9a-f]*-*'
+        UNION ALL SELECT 0, path, part, activity FROM kept WHERE part GLOB '[0-9a-f]*-*';
+    """,
+]
+FILE = "history.db"
+
+STORED = "hash IS NOT NULL AND (gap IS NULL OR gap = 'outside')"  # as `State.stored`
+ALIVE = "+id <= ? AND (until IS NULL OR until > ?) AND type IS NOT NULL"  # at a moment, given twice
+UP_TO = "path = ? AND id <= ? AND until IS NOT id ORDER BY id DESC"  # a path's versions on disk
+AT_ONCE = 500  # values in one query
+
+
+def under(path: str) -> tuple[str, tuple[str, ...]]:
+    """A condition, with its arguments, for `path` and all that lies in it."""
+    if not path:
+        return "1", ()
+    return "(path = ? OR (path > ? AND path < ?))", (path, path + "/", path + "0")
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.file = folder / FILE
+        self.connect()
+
+    def connect(self) -> None:
+        self.connection = connect(self.file, MIGRATIONS)
+        try:
+            if not self.value("PRAGMA auto_vacuum"):  # With none, pruning would free no disk.
+                self.connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+            self.connection.executescript(
+                "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+                "PRAGMA journal_size_limit = 1048576; PRAGMA cache_size = -8192"
+            )
+            self.roll_back()
+        except BaseException:
+            self.connection.close()
+            raise
+
+    def roll_back(self) -> None:
+        self.connection.rollback()
+        self.last: int = self.value("SELECT max(id) FROM versions") or 0
+
+    def run(self, sql: str, *args: object) -> sqlite3.Cursor:
+        return self.connection.execute(sql, args)
+
+    def run_for_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        self.connection.executemany(sql, rows)
+
+    def value(self, sql: str, *args: object) -> Any:
+        row = self.connection.execute(sql, args).fetchone()
+        return row and row[0]
+
+    def rows(self, where: str, *args: object) -> Iterator[Row]:
+        for row in self.connection.execute(f"SELECT * FROM versions WHERE {where}", args):
+            state = State(*row[8:13])
+            stamp = None if row[17] is None else Stamp(row[17], row[18], bool(row[19]))
+            cost = state.size if row[14] is None else row[14]
+            yield Row(*row[:8], state, cost, *row[15:17], stamp)  # type: ignore[call-arg]
+
+    def first(self, where: str, *args: object) -> Row | None:
+        found = list(self.rows(f"{where} LIMIT 1", *args))
+        return found[0] if found else None
+
+
+class Queries:
+    """One group of the store's named queries."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db

@@ -1,0 +1,71 @@
+"""Looks through the versions of one path."""
+
+from collections.abc import Iterator
+
+from .database import STORED, UP_TO, Queries
+from .rows import NEWEST, Row
+from .states import Stamp, State
+
+_UNLISTED = "('excluded', 'environment', 'purged')"
+
+
+class Past(Queries):
+    def newest_first(self, path: str) -> list[Row]:
+        return list(self._db.rows("path = ? ORDER BY id DESC", path))
+
+    def up_to(self, path: str, moment: int, limit: int) -> list[Row]:
+        """Newest first, without unsaved typing."""
+        return list(self._db.rows(f"{UP_TO} LIMIT ?", path, moment, limit))
+
+    def since(self, path: str, moment: int) -> list[Row]:
+        """Oldest first, without unsaved typing."""
+        where = "path = ? AND id > ? AND until IS NOT id ORDER BY id"
+        return list(self._db.rows(where, path, moment))
+
+    def listed(self, path: str, moment: int, limit: int) -> Iterator[Row]:
+        """Newest first, without what was left out or purged, and without the deletions of those."""
+        parents_gap = "(SELECT ifnull(gap, '') FROM versions p WHERE p.id = versions.parent)"
+        where = f"path = ? AND id <= ? AND ifnull(gap, '') NOT IN {_UNLISTED}"
+        where += f" AND NOT (type IS NULL AND {parents_gap} IN {_UNLISTED})"
+        return self._db.rows(f"{where} ORDER BY id DESC LIMIT ?", path, moment, limit)
+
+    def with_hashes(self, path: str, moment: int) -> Iterator[Row]:
+        return self._db.rows("path = ? AND id <= ? AND hash IS NOT NULL", path, moment)
+
+    def names(self, path: str) -> dict[str, int]:
+        """The names that a file has had, each with its last version under that name."""
+        found, pending = {path: NEWEST}, [path]
+        while pending:
+            name = pending.pop()
+            moves = self._db.rows("path = ? AND id <= ? AND +origin IS NOT NULL", name, found[name])
+            for source in filter(None, [self._db.first("id = ?", row.origin) for row in moves]):
+                if source.id > found.get(source.path, 0):
+                    found[source.path] = source.id
+                    pending.append(source.path)
+        return found
+
+    def last_stored_before(self, row: Row) -> Row | None:
+        stored = "type IS NOT NULL AND (gap IS NULL OR gap = 'outside') AND until IS NOT id"
+        where = f"path = ? AND id < ? AND {stored} ORDER BY id DESC"
+        return self._db.first(where, row.path, row.id)
+
+    def any_stored_after(self, row: Row) -> bool:
+        where = f"path = ? AND id > ? AND {STORED} AND until IS NOT id"
+        return bool(self._db.first(where, row.path, row.id))
+
+    def last_restored_after(self, row: Row) -> Row | None:
+        by_restore = "(SELECT kind FROM activities a WHERE a.id = activity) = 'restore'"
+        where = f"path = ? AND id > ? AND {by_restore} ORDER BY id DESC"
+        return self._db.first(where, row.path, row.id)
+
+    def last_folder(self, path: str) -> Row | None:
+        return self._db.first("path = ? AND type = 'folder' ORDER BY id DESC", path)
+
+    def last_stamp(self, path: str, state: State) -> Stamp | None:
+        """From when the path last had these contents."""
+        where = "path = ? AND hash = ? AND mtime IS NOT NULL ORDER BY id DESC"
+        row = self._db.first(where, path, state.hash)
+        return row.stamp if row else None
+
+    def git_lost_work_since(self, path: str, moment: int) -> bool:
+        return bool(self._db.first("path = ? AND id > ? AND note IS NOT NULL", path, moment))

@@ -1,0 +1,91 @@
+"""Versions and activities as the store holds them. An activity is what made some versions."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from ...core.errors import Missing
+from ..records import Author, Certainty, RestoreKind
+from .states import ABSENT, Stamp, State
+
+NEWEST = 1 << 62  # later than any version or activity
+FOUND = 0  # the activity of versions that nobody made: history merely came to see them
+Kind = Literal["found", "turn", "save", "restore", "checkpoint", "unknown"]
+
+
+class Credit(NamedTuple):
+    activity: int
+    certainty: Certainty | None
+    cause: str | None = None  # why we are not sure
+
+
+NOBODY = Credit(FOUND, None)
+
+
+class Row(Struct, frozen=True, gc=False):
+    """A version. `until` is the one that replaced it; unsaved typing replaces only itself."""
+
+    id: int
+    path: str
+    parent: int | None
+    until: int | None
+    time: float
+    activity: int
+    certainty: Certainty | None
+    origin: int | None  # the version that was renamed to this one
+    state: State
+    cost: int  # the bytes that it takes in the store, or would
+    cause: str | None
+    note: str | None  # what a repository lost with this version
+    stamp: Stamp | None
+
+    @property
+    def unsaved(self) -> bool:
+        return self.until == self.id
+
+
+class Activity(Struct, frozen=True):
+    """`start` and `finish` are the newest versions at those moments; no finish yet means open."""
+
+    id: int
+    kind: Kind
+    time: float
+    start: int
+    finish: int | None
+    label: str  # for a turn: why it has no checkpoint, if it has none
+    username: str | None
+    name: str | None
+    session: str | None
+    turn: str | None
+    agent: str | None
+    cwd: str | None
+    action: RestoreKind | None
+    target: int | None  # the restore that this one takes back
+
+    def span(self, now: int) -> tuple[int, int]:
+        return self.start, now if self.finish is None else self.finish
+
+    def author(self, certainty: Certainty | None = "exact") -> Author:
+        if self.kind in ("found", "unknown"):
+            return Author("unknown")
+        return Author(
+            "agent" if self.kind == "turn" else "person",
+            certainty,
+            self.session,
+            self.turn,
+            self.agent,
+            self.username,
+            self.name,
+            str(self.id) if self.kind == "restore" else None,
+        )
+
+
+def state_of(row: Row | None) -> State:
+    return row.state if row else ABSENT
+
+
+def number(id: str, what: str) -> int:
+    """An id that someone sent. `what` names its kind, for the refusal."""
+    if not (id.isascii() and id.isdigit() and len(id) < 19):
+        raise Missing(f"There is no {what} {id[:40]!a}.")
+    return int(id)
