@@ -117,7 +117,7 @@ class _Rewriter:
         return name + self._fresh(new, margin)
 
     def _entries(self, start: int) -> tuple[list[_Entry], int]:
-        """Those of the object or list that begins at `start`, and where that ends."""
+        """The entries of the object or list that begins at `start`, and where that ends."""
         text, entries = self._text, []
         at = _skip(_SPACE, text, start + 1)
         while text[at] not in "]}":

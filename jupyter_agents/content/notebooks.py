@@ -23,7 +23,7 @@ class Broken(Exception):
 
 class Notebook(Struct):
     document: Document
-    text: str = '{\n "cells": []\n}\n'  # as it was saved, for its layout
+    text: str = '{\n "cells": []\n}\n'  # the saved text, which has the layout
     bom: bool = False
 
     @property
@@ -96,7 +96,7 @@ def written(cell: Cell) -> tuple[str, str]:
 
 
 def forbids(cell: Cell, action: Literal["editable", "deletable"]) -> bool:
-    """Whether the cell is locked against this. Deleting and adding it anew would be an edit."""
+    """Whether the cell is locked against this. A cell that is not editable is not deletable."""
     metadata = cell.get("metadata")
     return isinstance(metadata, dict) and any(
         metadata.get(k) is False for k in ("editable", action)

@@ -1,1 +1,1 @@
-"""What every layer shares: refusals, people, project paths, stored files, text."""
+"""What every layer shares: refusals, people, paths, reading the disk, stored files, text."""

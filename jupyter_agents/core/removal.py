@@ -21,5 +21,5 @@ def remove(path: Path, ignore_errors: bool = False) -> None:
 
 def _unlock(folder: Path) -> None:
     if not folder.is_symlink():
-        with contextlib.suppress(OSError):  # Removing it will name the cause.
+        with contextlib.suppress(OSError):  # The removal then fails, with the cause.
             folder.chmod(stat.S_IRWXU)

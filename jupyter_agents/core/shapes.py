@@ -135,7 +135,7 @@ class _Search:
 
 
 def _bare(shape: Any) -> Any:
-    """Without its constraints, and without its being optional."""
+    """The type without its constraints, and without None."""
     if get_origin(shape) is Annotated:
         return _bare(get_args(shape)[0])
     if get_origin(shape) in (Union, UnionType):

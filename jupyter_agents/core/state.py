@@ -32,7 +32,7 @@ class Label(msgspec.Struct, frozen=True):
 
 
 class _Pointer(msgspec.Struct, frozen=True):
-    """Which store a project has. It lies outside the state folder, so it outlives damage there."""
+    """Which store a project has. The pointer lies outside the state folder, to outlive it."""
 
     id: str
     news: str = ""  # what happened to the store, or to the one before it
@@ -126,7 +126,7 @@ def unlabelled(state_dir: Path) -> list[Path]:
 
 
 def make_again(store: Store) -> None:
-    """For a store that was deleted while its server ran."""
+    """Make the folder and label of a store that was deleted while its server ran."""
     store.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     store.folder.mkdir(mode=0o700, exist_ok=True)
     _write(store.folder, store.label)
@@ -149,7 +149,7 @@ def related(store: Store) -> list[tuple[Relation, Store]]:
 
 
 def adopt(state_dir: Path, store_id: str, root: Path) -> Store:
-    """Give a moved project its old store. The store that it had takes the old one's label."""
+    """Give a moved project its old store. The project's newer store takes the old one's label."""
     with _editing(state_dir):
         known = stores(state_dir)
         old = next((store for store in known if store.id == store_id), None)
@@ -169,7 +169,7 @@ def adopt(state_dir: Path, store_id: str, root: Path) -> Store:
 
 
 class Lock:
-    """Sole use of a store. The kernel lets go of it when the process ends, however it ends."""
+    """Sole use of a store. The system releases the lock however the process ends."""
 
     def __init__(self, store: Store) -> None:
         if store.label.format > FORMAT:

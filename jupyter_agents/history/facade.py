@@ -1,4 +1,4 @@
-"""`History`: the one door into this layer. It checks arguments and hands work to the worker."""
+"""`History`, through which other layers ask: checks arguments, and hands work to the worker."""
 
 import asyncio
 import time
@@ -69,7 +69,7 @@ class History:
         self._worker.note(Named(turn, [names.clean(path) for path in paths], time.time(), ahead))
 
     def note_phases(self, turn: str, phases: Sequence[r.Phase], until: float, sure: bool) -> None:
-        """All that this turn's agent has been doing, up to that time. Idle, it wrote nothing."""
+        """All that the turn's agent has been doing, until then. An idle agent wrote nothing."""
         self._worker.note(Doing(turn, list(phases), until, sure))
 
     async def end_turn(self, turn: str) -> r.TurnChanges:
@@ -86,7 +86,7 @@ class History:
             return r.TurnChanges(known.changes, unprotected, known.checkpoint, whole)
 
     async def before_save(self, path: str) -> None:
-        """Call before Jupyter writes, renames or deletes `path`. It never holds a save up long."""
+        """Call before Jupyter writes, renames or deletes `path`. The wait is never long."""
         path = names.clean(path)
         if self.status().state in ("ready", "degraded"):
             with suppress(Refusal, TimeoutError):
@@ -104,11 +104,11 @@ class History:
         self._worker.note(Busy(key, work, time.time()))
 
     async def record_unsaved(self, path: str, content: bytes, person: Person) -> None:
-        """Keep typing that is not on disk. The next checkpoint includes it."""
+        """Store typing that is not on disk, for the next checkpoint to include."""
         await self._write(turns.record_unsaved, names.clean(path), content, person)
 
     async def people_edits(self, session: str, turn: str, everywhere: bool) -> list[r.PeopleEdit]:
-        """Since the session's turn before this one began: in its own files, or `everywhere`."""
+        """People's edits since the session's previous turn: in files it wrote, or `everywhere`."""
         return await self._ask_store(people_edits.people_edits, session, turn, everywhere)
 
     async def mishaps(
@@ -118,7 +118,7 @@ class History:
         return await self._ask_store(people_edits.mishaps, changed)
 
     async def last_versions(self, session: str) -> list[r.Version]:
-        """Of the last few files that a session wrote, newest first."""
+        """The session's last versions of the last few files that it wrote, newest first."""
         return await self._ask_store(people_edits.last_versions, session)
 
     # Review
@@ -137,7 +137,7 @@ class History:
         return await asyncio.to_thread(diffs.compare, pair)
 
     async def marks(self, turns: Sequence[str]) -> r.Marks:
-        """Which files, hunks and cells of these turns stand undone, and which were kept."""
+        """A review's marks: which files, hunks and cells of these turns are undone, or kept."""
         return await self._ask_index(review.marks_of, turns)
 
     async def undone_of_each(self, turns: Sequence[str]) -> dict[str, list[r.Mark]]:
@@ -212,7 +212,7 @@ class History:
         deletion: str | None = None,
         preview: bool = False,
     ) -> r.Outcome:
-        """Bring back deleted files and folders, or a mass deletion. It overwrites nothing."""
+        """Bring back deleted files and folders, or a mass deletion, overwriting nothing."""
         if (paths is None) == (deletion is None):
             raise Invalid("Name either the paths or the deletion to bring back.")
         return await self._write(deletions.recover, _paths(paths), deletion, Order(person, preview))
@@ -330,7 +330,7 @@ class History:
         return await self._ask_store(deletions.deleted, _limit(limit))
 
     async def mass_deletions(self) -> list[r.MassDeletion]:
-        """Those that nobody has brought back or dismissed."""
+        """The mass deletions that nobody has brought back or dismissed."""
         return await self._ask_store(mass_deletions.standing)
 
     async def dismiss_deletion(self, id: str) -> None:
@@ -357,7 +357,7 @@ class History:
         return await self._write(integrity.check)
 
     async def write_out_again(self) -> None:
-        """The store's file was deleted. It is still open, so all of it can be put back."""
+        """Put the store's file back after it was deleted, which works because it is still open."""
         await self._write(lambda recorder: recorder.store.write_out_again())
 
     async def _ask_store(

@@ -31,24 +31,26 @@ def begin(recorder: Recorder, turn: TurnRef) -> str:
     else:
         activity = store.activities.begin("turn", turn)
     store.commit()
-    heads = filter(None, map(store.versions.head, recorder.pacing.restless(time.monotonic())))
-    restless = frozenset(head.path for head in heads if head.certainty == "ambiguous")
-    authorship.open[turn.turn] = OpenTurn(activity, turn.cwd, turn.agent, restless=restless)
-    authorship.end_sittings()
+    heads = filter(None, map(store.versions.head, recorder.pacing.ever_changing(time.monotonic())))
+    ever_changing = frozenset(head.path for head in heads if head.certainty == "ambiguous")
+    authorship.open[turn.turn] = OpenTurn(
+        activity, turn.cwd, turn.agent, ever_changing=ever_changing
+    )
+    authorship.end_save_groups()
     return str(activity)
 
 
 def end(recorder: Recorder, turn: str) -> TurnChanges:
     authorship = recorder.authorship
-    authorship.hear()
-    authorship.enrol()
+    authorship.read_notes()
+    authorship.store_turns()
     if turn in authorship.open:
         with recorder.space.using_reserve():  # What the turn did must be there to undo.
-            recorder.settle()
+            recorder.record_noted()
             authorship.open[turn].ended = True
             recorder.scan()
             authorship.weigh_guesses(turn)
-        authorship.end_sittings()
+        authorship.end_save_groups()
     return changes(recorder, turn)
 
 
@@ -57,23 +59,23 @@ def changes(recorder: Recorder, turn: str) -> TurnChanges:
     try:
         return turn_changes.of_turn(recorder.index, turn)
     except Missing:
-        recorder.authorship.hear()
-        if note := recorder.authorship.unenrolled.get(turn):
+        recorder.authorship.read_notes()
+        if note := recorder.authorship.unstored_turns.get(turn):
             return TurnChanges([], [PathReason("", note.cause)])
         raise
 
 
 def any_open(recorder: Recorder, turns: Sequence[str]) -> bool:
-    recorder.authorship.hear()
+    recorder.authorship.read_notes()
     authorship = recorder.authorship
-    return any(turn in authorship.open or turn in authorship.unenrolled for turn in turns)
+    return any(turn in authorship.open or turn in authorship.unstored_turns for turn in turns)
 
 
 def checkpoint(recorder: Recorder, label: str, person: Person) -> str:
     if len(label) > MAX_LABEL or label.encode(errors="ignore").decode() != label:
         raise Invalid(f"A checkpoint's label is text of at most {MAX_LABEL} characters.")
     recorder.scan()
-    recorder.authorship.end_sittings()
+    recorder.authorship.end_save_groups()
     return str(recorder.store.activities.begin("checkpoint", person, label))
 
 
@@ -103,5 +105,5 @@ def record_unsaved(recorder: Recorder, path: str, content: bytes, person: Person
         return
     mode = on_disk.mode if on_disk.type == "file" else 0o644
     state = State("file", mode, len(content), recorder.store.blobs.put(content))
-    credit = recorder.authorship.sitting(person)
+    credit = recorder.authorship.save_group(person)
     store.versions.append(path, head, state, Credit(credit, "exact"), unsaved=True)

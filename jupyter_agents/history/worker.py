@@ -1,4 +1,4 @@
-"""The one thread that touches the store. It runs jobs in order, and keeps watch in between."""
+"""The one thread that touches the store: runs jobs in order, and the routine in between."""
 
 import asyncio
 import logging
@@ -24,7 +24,7 @@ from .store import salvage
 from .store.blobs import Damaged
 from .upkeep import format_1, integrity
 from .upkeep.notices import Announcer
-from .upkeep.routine import Monitor
+from .upkeep.routine import Routine
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,7 @@ class Worker:
     async def read(
         self, job: Callable[Concatenate[Recorder, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Run a job that stores nothing. It may run in the middle of a long scan."""
+        """Run a job that stores nothing, perhaps in the middle of a long scan."""
         return await self._submit(self._reads, lambda recorder: job(recorder, *args, **kwargs))
 
     async def write(
@@ -105,14 +105,14 @@ class Worker:
         self._fault: str | None = None
         self._caught_up = self._loaded = self._damaged = self._salvaged = False
         self._retry_at = self._shown_at = 0.0
-        self._monitor = Monitor(self._wake.set)
+        self._routine = Routine(self._wake.set)
         try:
             while self._running:
                 self._wake.clear()
                 self._step()
                 if not (self._reads or self._writes) and self._running:
                     self._wake.wait(max(0, min(self._next_due() - time.monotonic(), 3600)))
-            self._last_words()
+            self._record_last_saves()
         except _Stopping:
             pass
         except Exception as error:
@@ -120,7 +120,7 @@ class Worker:
             self._send(StatusChanged(self.status))
         finally:
             self._running = False
-            self._monitor.stop()
+            self._routine.stop()
             if self._recorder:
                 self._recorder.store.close()
             for _, future in (*self._reads, *self._writes):
@@ -133,31 +133,35 @@ class Worker:
         if not self._caught_up:
             return self._retry_at
         return (
-            self._monitor.next_due(self._recorder) if self._recorder and self._watch else math.inf
+            self._routine.next_due(self._recorder) if self._recorder and self._watch else math.inf
         )
 
     def _step(self) -> None:
         # Only jobs that are already waiting, so that each comes after the notes sent before it.
-        self._owed, write, self._stepped_at = len(self._reads), bool(self._writes), time.monotonic()
+        self._reads_due, write, self._stepped_at = (
+            len(self._reads),
+            bool(self._writes),
+            time.monotonic(),
+        )
         if self._caught_up or time.monotonic() >= self._retry_at:
             with suppress(Refusal):
                 self._guarded(self._keep_watch)
-        while self._owed > 0 and self._reads:
+        while self._reads_due > 0 and self._reads:
             self._serve_read()
         if write:
             self._serve(self._writes.popleft(), lambda job: self._guarded(job, urgent=True))
 
     def _keep_watch(self, recorder: Recorder) -> None:
         recorder.space.require_room()
-        recorder.settle()
+        recorder.record_noted()
         if self._watch:
-            self._monitor.attend(recorder)
+            self._routine.run_what_is_due(recorder)
 
-    def _last_words(self) -> None:
+    def _record_last_saves(self) -> None:
         """A save just before the server stops keeps its author."""
         if self._caught_up:
             with suppress(Refusal):
-                self._guarded(Recorder.settle)
+                self._guarded(Recorder.record_noted)
 
     def _guarded(self, job: Callable[[Recorder], T], urgent: bool = False) -> T:
         """Run `job` on a store that has caught up. A fault pauses history; a refusal does not."""
@@ -186,7 +190,7 @@ class Worker:
             self._show_status()
 
     def _is_new_damage(self, error: Exception) -> bool:
-        """If so, the store is salvaged when it is next opened. That is tried once."""
+        """If so, the store is salvaged on the next opening. Salvage is tried only once."""
         if type(error) is not sqlite3.DatabaseError or self._salvaged:
             return False
         self._damaged, self._caught_up, self._retry_at = True, False, 0
@@ -205,7 +209,7 @@ class Worker:
             salvage.rebuild(self._folder)
         if self._recorder is None:
             index = Index(self._root, self._folder, self._settings)
-            recorder = Recorder(index, self._notes, self._breathe)
+            recorder = Recorder(index, self._notes, self._let_readers_in)
             self._recorder, self._announcer = recorder, Announcer(recorder.store.last, self._send)
         if not self._loaded:
             self._recorder.load()
@@ -216,24 +220,24 @@ class Worker:
         # Someone may be waiting to undo or prune, which is how the disk gets its space back.
         with recorder.space.using_reserve(urgent):
             recorder.space.require_room()
-            restores.recover(recorder.index)
+            restores.credit_unfinished(recorder.index)
             format_1.migrate(recorder.index)
             recorder.scan()
             if self._salvaged:
-                integrity.check(recorder)  # It stores again what the project's files still have.
+                integrity.check(recorder)  # This stores again what the project still has.
                 self._salvaged = False
         self._caught_up, self._fault = True, None
-        self._monitor.restart()
+        self._routine.restart()
 
     def _roll_back(self) -> None:
         if recorder := self._recorder:
             recorder.index.progress = None
-            recorder.authorship.hear()
+            recorder.authorship.read_notes()
             with suppress(sqlite3.Error):
                 recorder.store.roll_back()
-            self._loaded = self._loaded and not recorder.index.touched  # Memory may be ahead.
+            self._loaded = self._loaded and not recorder.index.touched  # Memory is ahead.
 
-    def _breathe(self) -> None:
+    def _let_readers_in(self) -> None:
         if not self._running:
             raise _Stopping
         # The command line wants answers that have caught up, however long that takes.
@@ -243,7 +247,7 @@ class Worker:
             self._show_status()
 
     def _serve_read(self) -> None:
-        self._owed -= 1
+        self._reads_due -= 1
         self._serve(self._reads.popleft(), self._read)
 
     def _read(self, job: Callable[[Recorder], T]) -> T:
@@ -272,7 +276,7 @@ class Worker:
             status = Status("paused", self._fault, budget=self._settings.budget)
         else:
             with suppress(sqlite3.Error):
-                status = self._monitor.status(recorder, self._fault, self._caught_up)
+                status = self._routine.status(recorder, self._fault, self._caught_up)
         if status != self.status:
             self.status = status
             self._send(StatusChanged(status))

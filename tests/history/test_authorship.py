@@ -190,7 +190,9 @@ async def test_a_job_that_was_already_writing_is_not_taken_for_the_agent(make_pr
             await asyncio.sleep(0.02)
 
     def established():  # Versions do not tell: a scan may add one that the watcher did not count.
-        return project.history._read(lambda recorder: recorder.pacing.restless(time.monotonic()))
+        return project.history._read(
+            lambda recorder: recorder.pacing.ever_changing(time.monotonic())
+        )
 
     job = asyncio.create_task(train())
     await until(established)

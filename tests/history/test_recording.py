@@ -243,7 +243,7 @@ def exhausted(*_, **__):
 async def test_scans_stand_in_for_a_watcher_that_fails(make_project, monkeypatch, watch, cause):
     monkeypatch.setattr(watchfiles, "watch", watch)
     project = await make_project({"a": "1", "b": "1"}, watch=True)
-    watcher = project.history._worker._monitor._watcher
+    watcher = project.history._worker._routine._watcher
     await until(lambda: not watcher.starting)  # It cannot miss what happened before it began.
     await clock_passes(0.05)
     turn = await project.run("echo 2 > a; rm b")

@@ -29,9 +29,9 @@ def every_project_is_large(monkeypatch):
 
 
 @pytest.fixture
-def scouted(monkeypatch):
-    """The folders that the scout reported on. It is given the time to finish first."""
-    folders, of = [], subprocesses.Suspects.of
+def checked(monkeypatch):
+    """The folders that the checker reported on. It is given the time to finish first."""
+    folders, of = [], subprocesses.Checked.of
 
     def waiting(self, folder):
         while self._output and folder in self._due:
@@ -41,7 +41,7 @@ def scouted(monkeypatch):
         folders.extend([folder] * (found is not None))
         return found
 
-    monkeypatch.setattr(subprocesses.Suspects, "of", waiting)
+    monkeypatch.setattr(subprocesses.Checked, "of", waiting)
     return folders
 
 
@@ -60,10 +60,10 @@ async def change_and_undo(project):
     assert project.snapshot() == before
 
 
-async def test_changes_in_the_scouts_folders_are_found(make_project, scouted):
+async def test_changes_in_the_checkers_folders_are_found(make_project, checked):
     await change_and_undo(await make_project(FILES))
 
-    assert {"d1", "d2", "d3/e0", "d4/e1", "d5/e2", "d6/e0"} < set(scouted)
+    assert {"d1", "d2", "d3/e0", "d4/e1", "d5/e2", "d6/e0"} < set(checked)
 
 
 async def test_what_the_packer_read_comes_back_exactly(make_project, monkeypatch):

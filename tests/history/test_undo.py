@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from jupyter_agents.core.errors import Conflict, Invalid, Missing
-from jupyter_agents.history.changes import verdicts
+from jupyter_agents.history.changes import review_marks
 from tests.history.project import ADA, clean, clock_passes, numbered, paths
 
 
@@ -381,7 +381,7 @@ async def test_the_marks_of_many_turns_are_read_once_for_all(make_project):
     turns = [await project.run(f"echo {name} > {name}.txt") for name in "bcd"]
     await project.history.undo(turns[::2], ADA)
 
-    with mock.patch.object(verdicts, "undone", wraps=verdicts.undone) as reading:
+    with mock.patch.object(review_marks, "undone", wraps=review_marks.undone) as reading:
         undone = await project.history.undone_of_each(turns)
 
     assert [paths(undone[turn]) for turn in turns] == [["b.txt"], [], ["d.txt"]]

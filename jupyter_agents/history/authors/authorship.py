@@ -20,13 +20,13 @@ from .notes import Busy, Doing, Ended, Named, Note, Saved, Unprotected
 NAMING_WINDOW = 3.0  # seconds between a write and the note that names it, either way round
 BUSY_LEAD = 0.1  # a kernel starts work a little before we hear of it
 NOTE_LAG = 0.05  # between a save and its note
-SITTING = 300  # saves this close together are one entry of the timeline
+SAVE_GROUP_GAP = 300  # seconds: saves this close together are one entry of the timeline
 
 BY_TIME = "It changed during the turn, and nothing else that we know of was at work."
 UNWATCHED = "History was not recording at the time."
 UNSEEN = "History could not see into its folder at the time."
 JUST_SAVED = "Someone saved it at that very moment."
-RESTLESS = "Something was already writing it before the turn."
+EVER_CHANGING = "Something was already writing it before the turn."
 
 
 class OpenTurn(Struct):
@@ -35,7 +35,7 @@ class OpenTurn(Struct):
     agent: str
     sure_until: float = math.inf  # later changes are at best ambiguous
     ended: bool = False
-    restless: frozenset[str] = frozenset()  # something was already writing these all the time
+    ever_changing: frozenset[str] = frozenset()  # something was already writing these all the time
 
 
 def _truncated(state: State) -> bool:
@@ -46,15 +46,15 @@ def _truncated(state: State) -> bool:
 class Authorship:
     def __init__(self, root: str, store: Store, notes: deque[Note]) -> None:
         self._root, self._store = root, store
-        self._notes = notes  # The event loop appends to it.
+        self._notes = notes  # appended to by the event loop
         self._busy: dict[str, tuple[float, str]] = {}  # since when, and at what
-        self._spells: list[tuple[float, float, str]] = []
+        self._busy_periods: list[tuple[float, float, str]] = []
         self._claims: dict[str, dict[str, Named]] = {}  # by path, then by turn
         self._saves: dict[str, Saved] = {}
         self._named: list[Named] = []
-        self._saving: dict[str, tuple[int, float]] = {}
-        self._sittings: dict[Person | None, tuple[int, float, float]] = {}
-        self.unenrolled: dict[str, Unprotected] = {}
+        self._saving: dict[str, tuple[int, float]] = {}  # the moment and time before each save
+        self._save_groups: dict[Person | None, tuple[int, float, float]] = {}  # id, began, used
+        self.unstored_turns: dict[str, Unprotected] = {}
         self._ended: dict[str, float] = {}
         self.recredited: list[int] = []
         self._guesses = Guesses()
@@ -64,13 +64,13 @@ class Authorship:
             for turn in store.activities.unfinished("turn")
         }
 
-    def hear(self) -> None:
-        """Take in the notes sent so far. This stores nothing, so it works on a full disk."""
+    def read_notes(self) -> None:
+        """Take in the notes sent so far. Nothing is stored, so a full disk is no obstacle."""
         while self._notes:
             match note := self._notes.popleft():
                 case Busy(key, work, when):
                     if was := self._busy.pop(key, None):
-                        self._spells.append((was[0], when, was[1]))
+                        self._busy_periods.append((was[0], when, was[1]))
                     if work is not None:
                         self._busy[key] = when - BUSY_LEAD, work
                 case Saved():
@@ -82,29 +82,29 @@ class Authorship:
                     for path in note.paths:
                         self._claims.setdefault(path, {})[note.turn] = note
                 case Doing() if note.turn in self.open:
-                    self._guesses.hear(note)
+                    self._guesses.learn(note)
                 case Unprotected() if note.turn.turn not in self.open:
-                    self.unenrolled[note.turn.turn] = note
+                    self.unstored_turns[note.turn.turn] = note
                 case Ended(turn, when) if turn in self.open:
                     self.open[turn].sure_until = min(when, self.open[turn].sure_until)
                     self.open[turn].ended = True
-                case Ended(turn, when) if turn in self.unenrolled:
+                case Ended(turn, when) if turn in self.unstored_turns:
                     self._ended[turn] = when
 
-    def enrol(self) -> None:
+    def store_turns(self) -> None:
         """Store the turns that began without a checkpoint. All their changes are ambiguous."""
-        for id, note in list(self.unenrolled.items()):
+        for id, note in list(self.unstored_turns.items()):
             if not self._store.activities.turn(id):
                 activity = self._store.activities.begin("turn", note.turn, note.cause)
                 self._store.commit()
                 turn, ended = note.turn, id in self._ended
                 self.open[id] = OpenTurn(activity, turn.cwd, turn.agent, -math.inf, ended)
-            del self.unenrolled[id]
+            del self.unstored_turns[id]
             self._ended.pop(id, None)
 
     def scanned(self, began: float) -> None:
         """Everything up to `began` has been recorded."""
-        self._spells = [spell for spell in self._spells if spell[1] >= began - 1]
+        self._busy_periods = [period for period in self._busy_periods if period[1] >= began - 1]
         stale = began - NAMING_WINDOW
         if not self._named:
             self._claims = {
@@ -112,19 +112,19 @@ class Authorship:
                 for path, claims in self._claims.items()
                 if any(claim.time > stale for claim in claims.values())
             }
-        self._saving = {p: at for p, at in self._saving.items() if at[1] > began - SITTING}
+        self._saving = {p: at for p, at in self._saving.items() if at[1] > began - SAVE_GROUP_GAP}
 
     def judge(
         self, path: str, state: State, earliest: float, latest: float, doubt: str | None
     ) -> Credit:
         """Credit a change to `state` that was made between those two times."""
-        self.hear()
+        self.read_notes()
         if save := self._save_of(path):
             if earliest <= save.time or (save.content and digest(save.content) == state.hash):
-                return Credit(self.sitting(save.person), "exact")
+                return Credit(self.save_group(save.person), "exact")
             if not self.open:
-                return Credit(self.sitting(save.person), "inferred")
-            doubt = JUST_SAVED  # It changed again after the save, and we missed what lay between.
+                return Credit(self.save_group(save.person), "inferred")
+            doubt = JUST_SAVED  # The file changed again after the save, before we looked.
         claims = self._claims.get(path, {}) if _truncated(state) else self._claims.pop(path, {})
         claimants = [
             self.open[turn]
@@ -135,7 +135,7 @@ class Authorship:
         ]
         turns = claimants or list(self.open.values())
         if not turns:
-            return Credit(self.sitting(None), "ambiguous")
+            return Credit(self.save_group(None), "ambiguous")
         turn = max(turns, key=lambda t: (names.among(path, {t.cwd}), len(t.cwd), t.activity))
         if doubt or any(latest > each.sure_until for each in turns):
             return Credit(turn.activity, "ambiguous", doubt or UNWATCHED)
@@ -149,8 +149,8 @@ class Authorship:
                 else Credit(turn.activity, "ambiguous", several)
             )
         rivals = self._rivals(earliest, latest)
-        if not rivals and any(path in each.restless for each in turns):
-            rivals = RESTLESS
+        if not rivals and any(path in each.ever_changing for each in turns):
+            rivals = EVER_CHANGING
         version = self._store.last + 1
         self._guesses.add(Guess(version, path, earliest, latest, tuple(self.open), bool(rivals)))
         if rivals or len(turns) > 1:
@@ -159,13 +159,16 @@ class Authorship:
 
     def _rivals(self, earliest: float, latest: float) -> str:
         """The kernels and terminals that were at work then, as sentences."""
-        spells = [*self._spells, *((start, math.inf, work) for start, work in self._busy.values())]
-        found = [f"{work}." for start, end, work in spells if start <= latest and earliest <= end]
+        periods = [
+            *self._busy_periods,
+            *((start, math.inf, work) for start, work in self._busy.values()),
+        ]
+        found = [f"{work}." for start, end, work in periods if start <= latest and earliest <= end]
         return " ".join([*dict.fromkeys(found)][-3:])
 
     def weigh_guesses(self, ended: str | None = None) -> None:
         """An idle agent wrote nothing. When a turn has `ended`, its guesses can wait no longer."""
-        self.hear()
+        self.read_notes()
         store, turns = self._store, dict[str, Activity]()
         due = [
             (guess, work)
@@ -179,50 +182,50 @@ class Authorship:
             guessed = row and row.activity in (turns[id].id for id in guess.turns)
             if not (row and guessed and row.path == guess.path) or row.certainty == "exact":
                 continue
-            if not work:  # It must not be ambiguous, which would give it to every open turn.
-                self._credit([row], Credit(self.sitting(None, row.id - 1), "inferred"))
+            if not work:  # Not ambiguous, which would give the change to every open turn.
+                self._credit([row], Credit(self.save_group(None, row.id - 1), "inferred"))
             else:
                 ((id, what),) = work.items()
                 cause = f"{turns[id].agent} {what}." if what else BY_TIME
                 self._credit([row], Credit(turns[id].id, "inferred", cause))
 
     def overwritten(self, path: str, state: State, changed: float) -> Saved | None:
-        """A save of known content, when `state` is a later write. That is then judged alone."""
-        self.hear()
+        """The save that `state` has overwritten, if the saved content is known."""
+        self.read_notes()
         save = self._saves.get(path)
         if save is None or save.content is None or changed < save.time - NOTE_LAG:
             return None
         return None if digest(save.content) == state.hash else self._saves.pop(path)
 
-    def sitting(self, person: Person | None, start: int | None = None) -> int:
-        """The activity for a person's saves, or for changes by nobody we know."""
+    def save_group(self, person: Person | None, start: int | None = None) -> int:
+        """The activity that gathers a person's saves, or else changes by nobody we know."""
         now = time.time()
-        activity, began, used = self._sittings.get(person, (FOUND, 0, 0))
-        if now - used > SITTING or now - began > 12 * SITTING:
+        activity, began, used = self._save_groups.get(person, (FOUND, 0, 0))
+        if now - used > SAVE_GROUP_GAP or now - began > 12 * SAVE_GROUP_GAP:
             activity = self._store.activities.begin(
                 "save" if person else "unknown", person, start=start
             )
             began = now
-        self._sittings[person] = activity, began, now
+        self._save_groups[person] = activity, began, now
         return activity
 
-    def end_sittings(self) -> None:
-        self._sittings.clear()
+    def end_save_groups(self) -> None:
+        self._save_groups.clear()
 
     def expect_save(self, path: str) -> None:
         self._saving[path] = self._store.last, time.time()
 
-    def unsettled(self) -> tuple[list[Saved], list[Named]]:
-        self.hear()
+    def noted(self) -> tuple[list[Saved], list[Named]]:
+        self.read_notes()
         return list(self._saves.values()), list(self._named)
 
-    def settle(self, saves: list[Saved], named: list[Named]) -> None:
-        """With their paths just recorded, claim what the watcher saw before these notes came."""
+    def credit_noted(self, saves: list[Saved], named: list[Named]) -> None:
+        """Once these notes' paths are recorded: credit what the watcher saw before they came."""
         for save in saves:
-            self._settle_save(save)
+            self._credit_save(save)
         for note in named:
             for path in note.paths if note.turn in self.open and not note.ahead else ():
-                self._settle_name(note, path)
+                self._credit_name(note, path)
         self._store.commit()
         del self._named[: len(named)]
         for save in saves:
@@ -247,7 +250,7 @@ class Authorship:
         found = (self._saves.get(place) for place in (path, *names.ancestors(path)))
         return next(filter(None, found), None)
 
-    def _settle_save(self, save: Saved) -> None:
+    def _credit_save(self, save: Saved) -> None:
         authored = self._store.authored
         if save.path in self._saving:
             rows = authored.uncertain_between(save.path, self._saving[save.path][0], save.heard)
@@ -255,15 +258,15 @@ class Authorship:
             heads = authored.uncertain_heads(save.path, save.time - NAMING_WINDOW, save.heard)
             rows = [row for head in heads for row in self._one_write(head)]
         if rows:
-            sitting = self.sitting(save.person, min(row.id for row in rows) - 1)
-            self._credit(rows, Credit(sitting, "exact"))
+            group = self.save_group(save.person, min(row.id for row in rows) - 1)
+            self._credit(rows, Credit(group, "exact"))
 
-    def _settle_name(self, note: Named, path: str) -> None:
+    def _credit_name(self, note: Named, path: str) -> None:
         turn, head = self.open[note.turn], self._store.versions.head(path)
         if head is None or head.id <= self._store.activities.get(turn.activity).start:
             return
         if head.certainty != "exact":
-            claimed = note.turn in self._claims.get(path, ())  # If not, `judge` has weighed it.
+            claimed = note.turn in self._claims.get(path, ())  # If not, `judge` has used the note.
             recent = head.time > note.time - NAMING_WINDOW and head.time < turn.sure_until
             if not (claimed and recent) or head.activity == FOUND:
                 return

@@ -29,7 +29,7 @@ class Guesses:
     def add(self, guess: Guess) -> None:
         self._waiting.append(guess)
 
-    def hear(self, doing: Doing) -> None:
+    def learn(self, doing: Doing) -> None:
         self._doing[doing.turn], self._news = doing, True
 
     def due(self, ended: str | None = None) -> Iterator[tuple[Guess, dict[str, str]]]:

@@ -1,4 +1,4 @@
-"""What the layers above tell history about who is doing what. They never wait for it."""
+"""What the layers above tell history about who is doing what, without waiting for an answer."""
 
 from msgspec import Struct
 
@@ -7,6 +7,8 @@ from ..records import Phase, TurnRef
 
 
 class Named(Struct, frozen=True):
+    """A turn's driver named these paths as its edits."""
+
     turn: str
     paths: list[str]
     time: float
@@ -22,8 +24,10 @@ class Saved(Struct, frozen=True):
 
 
 class Busy(Struct, frozen=True):
+    """A kernel or terminal began or ended work that is no agent's."""
+
     key: str
-    work: str | None  # such as "Terminal 1 was running make"; None once it is idle
+    work: str | None  # such as "Terminal 1 was running make"; None once that is over
     time: float
 
 

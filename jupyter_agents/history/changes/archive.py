@@ -44,7 +44,7 @@ def zipped(store: Store, id: str, folder: str, shows: Callable[[str], bool]) -> 
     return _gathered(_zip(store.blobs, [row for row in shown if shows(row.path)]))
 
 
-class _Outlet:
+class _Unseekable:
     """A file that cannot seek, which makes `zipfile` write as it goes."""
 
     def __init__(self) -> None:
@@ -55,7 +55,7 @@ class _Outlet:
         return len(data)
 
     def flush(self) -> None:
-        """There is nowhere to flush to: `take` collects it."""
+        """There is nowhere to flush to: `take` collects what was written."""
 
     def take(self) -> bytes:
         data, self._written = b"".join(self._written), []
@@ -65,7 +65,7 @@ class _Outlet:
 def _zip(blobs: Blobs, rows: list[Row]) -> Iterator[bytes]:
     import zipfile
 
-    outlet, left_out = _Outlet(), []
+    outlet, left_out = _Unseekable(), []
     with zipfile.ZipFile(cast(IO[bytes], outlet), "w") as archive:
         for row in rows:
             if row.state.lacking or not repository.intact(blobs, row.state):

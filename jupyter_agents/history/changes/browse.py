@@ -7,7 +7,7 @@ from ..observe.index import Index
 from ..store import Store
 from ..store.rows import NEWEST, Activity, Row, number
 from ..store.states import REASONS
-from . import verdicts
+from . import review_marks
 
 SAMPLE = 5  # paths named in an entry of the timeline
 
@@ -70,7 +70,7 @@ def restore(store: Store, id: str) -> r.Restore:
 
 
 def _restores(store: Store, activities: list[Activity]) -> list[r.Restore]:
-    undone = verdicts.undone(store, activities) if activities else {}
+    undone = review_marks.undone(store, activities) if activities else {}
     found = []
     for activity in activities:
         paths, first = store.authored.paths(activity.id), activity

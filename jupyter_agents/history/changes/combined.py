@@ -9,18 +9,21 @@ from ..records import Mark
 from ..store import Store
 from ..store.blobs import Damaged
 from ..store.states import State
-from . import overlaps, segments, shares, verdicts
+from . import overlaps, review_marks, segments, shares
 from .merge import Clash, Lacking, Merger
 from .overlaps import Groups, Piece
+from .review_marks import WHOLE, Marked
 from .segments import Segment
 from .shares import Share
-from .verdicts import WHOLE, Parts
 
 
 class Combined:
-    """A turn that was undone whole is left out, and so is what was undone before a later turn."""
+    """A part is a hunk or cell of the combined diff, and a piece is one of a single turn.
 
-    def __init__(self, store: Store, runs: Sequence[Segment], undone: Parts) -> None:
+    A turn that was undone whole is left out, and so is what was undone before a later turn.
+    """
+
+    def __init__(self, store: Store, runs: Sequence[Segment], undone: Marked) -> None:
         self.path, self._store, self._undone = runs[0].last.path, store, undone
         self.merger = Merger(store.blobs, self.path)
         every = shares.of(runs, undone)
@@ -51,7 +54,7 @@ class Combined:
             raise shares.no_such_part(self.path)
         chosen = {piece for part in parts for piece in self._groups[part][1]}
         others = (piece for _, some in self._groups.values() for piece in some - chosen)
-        if parts and all(self._is(self._undone, piece) for piece in others):
+        if parts and all(self._is_marked(self._undone, piece) for piece in others):
             # With the last part go the changes that cancel out, and so show nowhere.
             return {s.activity: self.merger.parts(*s.sides(self.merger)) for s in self._shares}
         found: dict[int, set[str]] = {}
@@ -78,44 +81,49 @@ class Combined:
                 )
         return found
 
-    def mark(self, table: Parts) -> Mark | None:
+    def mark(self, table: Marked) -> Mark | None:
         """What is marked in `table`, which is either of undone parts or of kept ones."""
         if len(self._shares) == 1:
-            return verdicts.mark(table, self.runs)
-        judged = [verdicts.covers(table, run) for run in self.runs]
-        gone = [verdicts.covers(self._undone, run) for run in self.runs]
+            return review_marks.mark(table, self.runs)
+        judged = [review_marks.covers(table, run) for run in self.runs]
+        gone = [review_marks.covers(self._undone, run) for run in self.runs]
         if not any((run.activity, self.path) in table for run in self.runs):
             return None
         by = {
-            part: max(self._by(table, piece) for piece in pieces)
+            part: max(self._marked_by(table, piece) for piece in pieces)
             for part, (_, pieces) in self._groups.items()
-            if any(self._is(table, piece) for piece in pieces)
-            and all(self._is(table, piece) or self._is(self._undone, piece) for piece in pieces)
+            if any(self._is_marked(table, piece) for piece in pieces)
+            and all(
+                self._is_marked(table, piece) or self._is_marked(self._undone, piece)
+                for piece in pieces
+            )
         }
         if any(judged) and all(map(max, judged, gone)):
-            whole = max(self._by(table, (run.activity, WHOLE)) for run in self.runs)
-            return Mark(self.path, True, [], verdicts.restores(by | {WHOLE: whole}))
-        return Mark(self.path, False, sorted(by), verdicts.restores(by)) if by else None
+            whole = max(self._marked_by(table, (run.activity, WHOLE)) for run in self.runs)
+            return Mark(self.path, True, [], review_marks.restore_ids(by | {WHOLE: whole}))
+        return Mark(self.path, False, sorted(by), review_marks.restore_ids(by)) if by else None
 
     def _gone(self, share: Share) -> bool:
-        return all(verdicts.covers(self._undone, run) for run in share.runs)
+        return all(review_marks.covers(self._undone, run) for run in share.runs)
 
     def _recently_undone(self, share: Share) -> set[str]:
         return {
-            id for id in share.undone if self._by(self._undone, (share.activity, id)) > self._last
+            id
+            for id in share.undone
+            if self._marked_by(self._undone, (share.activity, id)) > self._last
         }
 
-    def _by(self, table: Parts, piece: Piece) -> int:
+    def _marked_by(self, table: Marked, piece: Piece) -> int:
         marked = table.get((piece[0], self.path), {})
         return marked.get(piece[1]) or marked.get(WHOLE) or 0
 
-    def _is(self, table: Parts, piece: Piece) -> bool:
+    def _is_marked(self, table: Marked, piece: Piece) -> bool:
         marked = table.get((piece[0], self.path), {})
         return piece[1] in marked or WHOLE in marked
 
     @cached_property
     def _groups(self) -> dict[str, tuple[list[str], set[Piece]]]:
-        """By part."""
+        """The hunks and the pieces of each part."""
         found = self._grouped(*self._composed)
         return {hunks[0]: (hunks, pieces) for hunks, pieces in found if hunks and pieces}
 
@@ -151,7 +159,7 @@ class Combined:
         return (self._store.past.last_restored_after(last) or last).state
 
     def _put_back(self, state: State, shown: set[Piece]) -> State:
-        """With these undone pieces in it again, so that they can be shown as rejected."""
+        """`state` with these undone pieces again, so that they can be shown as rejected."""
         merger = self.merger
         for share in self._shares:
             if ids := {id for activity, id in shown if activity == share.activity}:
@@ -172,6 +180,6 @@ class Combined:
                 self.merger,
                 (before, after),
                 sides,
-                lambda piece: piece in shown or not self._is(self._undone, piece),
+                lambda piece: piece in shown or not self._is_marked(self._undone, piece),
             )
         return []

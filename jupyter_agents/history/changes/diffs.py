@@ -15,7 +15,7 @@ from ..store import Store
 from ..store.blobs import Damaged
 from ..store.rows import Row, state_of
 from ..store.states import State
-from . import segments, verdicts
+from . import review_marks, segments
 from .combined import Combined
 from .merge import MAX_NOTEBOOK, Lacking, Merger
 
@@ -51,7 +51,7 @@ def of_turns(store: Store, turns: Sequence[str], path: str) -> Pair:
     runs = segments.by_path(store, activities, path).get(path)
     if not runs:
         raise Missing(f"There is no change of {path!r} to show here.")
-    view = Combined(store, runs, verdicts.undone(store, activities))
+    view = Combined(store, runs, review_marks.undone(store, activities))
     before, after = view.sides
     pair = _pair(view.merger, path, view.runs[0].parent, before, view.runs[-1].last, after)
     pair.joined = view.joined

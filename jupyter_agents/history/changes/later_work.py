@@ -13,7 +13,7 @@ from ..store import Store
 from ..store.blobs import Damaged
 from ..store.rows import Activity
 from ..store.states import State
-from . import segments, shares, verdicts
+from . import review_marks, segments, shares
 from .merge import Clash, Lacking, Merger
 from .shares import Pair, Share
 
@@ -83,9 +83,11 @@ def _standing(store: Store, share: Share, apart_from: Container[int]) -> Iterato
         for each in store.activities.wrote_after(last)
         if each.id not in apart_from and not _cancels_out(store, each, share)
     ]
-    undone = verdicts.undone(store, activities) if activities else {}
+    undone = review_marks.undone(store, activities) if activities else {}
     runs = segments.by_path(store, activities, last.path).get(last.path, [])
-    pending = [r for r in runs if r.sure and r.last.id > last.id and not verdicts.covers(undone, r)]
+    pending = [
+        r for r in runs if r.sure and r.last.id > last.id and not review_marks.covers(undone, r)
+    ]
     yield from shares.of(pending, undone)
 
 
@@ -96,6 +98,6 @@ def _cancels_out(store: Store, activity: Activity, share: Share) -> bool:
     while activity.kind == "restore" and activity.id > share.activity:
         first = store.marks.first_undone_by(activity.id, share.runs[0].last.path)
         if first is None:
-            return True  # It is a person's own work, which the merge looks after.
+            return True  # The restore is a person's own work, which the merge looks after.
         activity = store.activities.get(first)
     return activity.id >= share.activity or store.activities.get(share.activity).kind == "turn"

@@ -15,7 +15,7 @@ from ..store.states import State
 
 MAX_MERGE = 64 * MIB
 MAX_NOTEBOOK = 512 * MIB  # Nearly all of a large one is outputs, which are not merged.
-AKIN = 0.5  # the share of lines or cells that two versions of one file have in common
+SIMILAR = 0.5  # the share of lines or cells that two versions of one file have in common
 
 
 class Clash(Exception):
@@ -49,7 +49,7 @@ class Merger:
         return self._blobs.get(state.hash) if state.hash else b""
 
     def notebook(self, data: bytes) -> Notebook:
-        """No bytes stand for no file."""
+        """Empty `data` gives an empty notebook, which stands for no file."""
         if (key := digest(data)) not in self._parsed:
             self._parsed[key] = notebooks.parse_or_empty(data)
         return self._parsed[key]
@@ -114,15 +114,15 @@ class Merger:
             forced, _ = lines.merge(self.read(after), self.read(before), self.read(current))
             return self.make(forced, current.mode)
 
-    def akin(self, one: State, other: State) -> bool:
+    def similar(self, one: State, other: State) -> bool:
         """Whether these look like two versions of one file. Binary files may well be."""
         match self.divide(one, other):
             case ("cells", old, new):
                 first, second = self.notebook(old).cells, self.notebook(new).cells
                 pairs = notebooks.pair(first, second, guess=False)
-                return len(pairs) >= AKIN * max(len(first), len(second))
+                return len(pairs) >= SIMILAR * max(len(first), len(second))
             case ("lines", old, new):
-                return lines.counts(old, new)[1] <= (1 - AKIN) * len(lines.split(old))
+                return lines.counts(old, new)[1] <= (1 - SIMILAR) * len(lines.split(old))
         return True
 
     def reads_alike(self, one: State, other: State) -> bool:

@@ -1,4 +1,4 @@
-"""How one session's work and people's edits met: what they changed since, and what it took back."""
+"""What people have changed since a session's last turn, and which of their edits a turn lost."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -43,7 +43,7 @@ def people_edits(store: Store, session: str, turn: str, everywhere: bool) -> lis
 
 
 def last_versions(store: Store, session: str) -> list[Version]:
-    """Of the last few files that the session wrote and that are still there, newest first."""
+    """For the last few files that the session wrote and that are still there, newest first."""
     found: dict[str, Row] = {}
     for row in store.authored.files_by_session(session, RECENT):
         if len(found) < LAST_FILES and state_of(store.versions.head(row.path)).type == "file":
@@ -58,7 +58,7 @@ def mishaps(store: Store, changes: Sequence[Change]) -> tuple[list[Reverted], li
     for change in [c for c in changes if c.after and c.certainty != "ambiguous"][:MOST_FILES]:
         head, before = store.versions.head(change.path), store.versions.get(int(change.before or 0))
         with suppress(Lacking, Damaged):
-            # Its lines were counted unless it could not be parsed.
+            # A notebook's lines were counted unless it could not be parsed.
             if head and notebooks.is_notebook(change.path) and change.added is None:
                 try:
                     notebooks.parse(reader.data(head))

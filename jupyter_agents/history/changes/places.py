@@ -12,7 +12,7 @@ from ..store.rows import Row, state_of
 from .merge import Lacking, Merger
 from .segments import Segment
 
-MOST_WITNESSES = 200  # files that are asked where their folder went
+MOST_SAMPLED = 200  # files that are followed to learn where their folder went
 
 
 class Places:
@@ -21,17 +21,17 @@ class Places:
     def __init__(self, store: Store, undone: Container[int] = ()) -> None:
         self._store, self._undone = store, undone
         self._folder_moves: dict[str, list[tuple[int, Row]]] = {}
-        self.moved_back: dict[int, str] = {}  # by the version that was moved: where it returns to
+        self.moved_back: dict[int, str] = {}  # for a version that was moved: the path it returns to
 
     def of(self, row: Row) -> str:
-        """For a deletion, that is where the file would come back."""
+        """The file's present path or, for a deletion, where the file would come back."""
         if row.state.type == "folder" or (not row.state.type and self._was_folder(row)):
             return self.folder(row.path, row.id)
         path = self._follow(row) if row.state.type and row.until else None
         return path or (self.in_its_folder(row) if row.until or not row.state.type else row.path)
 
     def in_its_folder(self, row: Row) -> str:
-        """Where it would be had only folders been renamed."""
+        """Where the file would be had only folders been renamed."""
         folder, name = names.split(row.path)
         return names.join(self.folder(folder, row.id), name)
 
@@ -74,7 +74,7 @@ class Places:
         if successor.origin or successor.time - moved.time > WINDOW:
             return False
         with suppress(Lacking, Damaged):
-            return Merger(self._store.blobs, successor.path).akin(moved.state, successor.state)
+            return Merger(self._store.blobs, successor.path).similar(moved.state, successor.state)
         return False
 
     def _moves_of(self, folder: str) -> list[tuple[int, Row]]:
@@ -88,11 +88,11 @@ class Places:
         return self._folder_moves[folder]
 
     def _became(self, gone: Row) -> Row | None:
-        """Where its files went or, if it had none, the folder that turned up with its inode."""
+        """The folder to which a deleted folder's files went or, with no files, its inode did."""
         store, was = self._store, self._store.versions.get(gone.parent)
         if was is None or was.state.type != "folder":
             return None
-        files = store.deletions.files_lost_with(gone, WINDOW, MOST_WITNESSES)
+        files = store.deletions.files_lost_with(gone, WINDOW, MOST_SAMPLED)
         if not files:
             inode = was.stamp.inode if was.stamp else None
             found = store.deletions.folder_made_after(gone, WINDOW, inode)

@@ -9,9 +9,9 @@ from ..observe.index import Index
 from ..records import Effect, FileChange, Mark, Marks, Written
 from ..store import Store
 from ..store.rows import Activity
-from . import places, segments, turn_changes, verdicts
+from . import places, review_marks, segments, turn_changes
 from .combined import Combined
-from .verdicts import WHOLE, Parts
+from .review_marks import WHOLE, Marked
 
 MOST_FOLLOWED = 1000  # versions of a file
 
@@ -20,7 +20,7 @@ def files(index: Index, turns: Sequence[str]) -> list[FileChange]:
     store = index.store
     activities = store.activities.turns(turns)
     ids = {activity.id: activity.turn or "" for activity in activities}
-    undone, kept = verdicts.undone(store, activities), verdicts.kept(store, activities)
+    undone, kept = review_marks.undone(store, activities), review_marks.kept(store, activities)
     return [
         FileChange(
             **asdict(change),
@@ -37,7 +37,7 @@ def files(index: Index, turns: Sequence[str]) -> list[FileChange]:
 def marks_of(index: Index, turns: Sequence[str]) -> Marks:
     store = index.store
     activities = store.activities.turns(turns)
-    undone, kept = verdicts.undone(store, activities), verdicts.kept(store, activities)
+    undone, kept = review_marks.undone(store, activities), review_marks.kept(store, activities)
     own = {activity.id for activity in activities}
     if own.isdisjoint(activity for activity, _ in (*undone, *kept)):
         return Marks([], [])  # Every open document asks, and a turn may have very many changes.
@@ -49,7 +49,7 @@ def undone_of_each(
 ) -> dict[str, list[Mark]]:
     """Asking for one turn at a time would read all later restores' marks for each."""
     activities = index.store.activities.turns(turns)
-    undone = verdicts.undone(index.store, activities, without) if activities else {}
+    undone = review_marks.undone(index.store, activities, without) if activities else {}
     marked = {activity for activity, _ in undone}
     found: dict[str, list[Mark]] = {turn: [] for turn in turns}
     for activity in activities:
@@ -81,7 +81,7 @@ def _effect(was: set[tuple[str, str]], now: set[tuple[str, str]]) -> Effect:
 
 
 def _marks(
-    index: Index, activities: Sequence[Activity], undone: Parts, *tables: Parts
+    index: Index, activities: Sequence[Activity], undone: Marked, *tables: Marked
 ) -> list[list[Mark]]:
     found: list[list[Mark]] = [[] for _ in tables]
     for runs in segments.listed(index, segments.by_path(index.store, activities)).values():
@@ -101,12 +101,14 @@ def keep(
     store = index.store
     activities = store.activities.turns(turns)
     chosen = {""} if paths is None and parts is None else set(paths or ())
-    undone = verdicts.undone(store, activities) if parts else {}
+    undone = review_marks.undone(store, activities) if parts else {}
     for path, runs in segments.by_path(store, activities).items():
         if names.among(path, chosen):
-            verdicts.set_kept(store, path, {run.activity: {WHOLE} for run in runs}, on)
+            review_marks.set_kept(store, path, {run.activity: {WHOLE} for run in runs}, on)
         elif wanted := (parts or {}).get(path):
-            verdicts.set_kept(store, path, Combined(index.store, runs, undone).pieces(wanted), on)
+            review_marks.set_kept(
+                store, path, Combined(index.store, runs, undone).pieces(wanted), on
+            )
     return marks_of(index, turns)
 
 

@@ -1,4 +1,4 @@
-"""Finds the project's present files and folders by name, from the index alone."""
+"""Finds the project's present files and folders by name, without reading the disk."""
 
 import heapq
 import re
@@ -10,7 +10,7 @@ from ..store import Store
 
 
 def find(store: Store, query: str, limit: int, shows: Callable[[str], bool]) -> list[Found]:
-    """Paths that hold the query's letters in order. Names that start with it come first."""
+    """Paths that hold the query's letters in order. Names that start with them come first."""
     wanted = query.lower()
     # LIKE would backtrack on repeated letters, and knows the case of ASCII alone.
     letters = re.compile("".join(f"[^{(c := re.escape(each))}]*+{c}" for each in wanted))

@@ -1,4 +1,4 @@
-"""Which versions belong to a turn or a restore, as unbroken runs for each path."""
+"""Which versions belong to a turn or a restore, as segments: unbroken runs of one path."""
 
 from collections.abc import Iterable, Sequence
 
@@ -25,7 +25,7 @@ class Segment(Struct):
     parent: Row | None
     last: Row
     moved: bool  # One of its versions came from another path.
-    cause: str | None  # why it is not certain
+    cause: str | None  # why the author is not certain
 
     @property
     def before(self) -> State:
@@ -56,7 +56,7 @@ def cause(runs: Sequence[Segment]) -> str | None:
 def by_path(
     store: Store, activities: Sequence[Activity], path: str | None = None
 ) -> dict[str, list[Segment]]:
-    """Oldest first. An ambiguous version belongs to every turn that was open at the time."""
+    """Each path's segments, oldest first, without those that end as they began."""
     spans = {activity.id: activity.span(store.last) for activity in activities}
     owned = {row.id: (row, a.id) for a in activities for row in store.authored.by(a, path)}
     parents = store.versions.get_each([row.parent for row, _ in owned.values() if row.parent])
@@ -73,13 +73,8 @@ def by_path(
                 Segment(owner, spans[owner], certainty, parent, row, bool(row.origin), row.cause)
             )
     for runs in found.values():
-        runs[:] = [run for run in runs if not _idle(run)]
+        runs[:] = [run for run in runs if not run.before.same(run.after)]
     return {path: runs for path, runs in found.items() if runs}
-
-
-def _idle(run: Segment) -> bool:
-    """It came and went, or was changed and changed back."""
-    return run.before.same(run.after)
 
 
 def listed(index: Index, changed: dict[str, list[Segment]]) -> dict[str, list[Segment]]:
@@ -99,7 +94,7 @@ def listed(index: Index, changed: dict[str, list[Segment]]) -> dict[str, list[Se
 
 
 def covered(index: Index, runs: Sequence[Segment]) -> bool:
-    """False for an environment or the like, and for what was seen of one as it was being made."""
+    """False for an environment or the like, and for files that were seen while one was made."""
     before, after = runs[0].before, runs[-1].after
     if before.type is None and index.tree.hides(runs[0].last.path):
         return False

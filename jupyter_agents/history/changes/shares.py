@@ -9,17 +9,17 @@ from msgspec import Struct
 
 from ...core.errors import Invalid
 from ..store.states import State
-from . import segments, verdicts
+from . import review_marks, segments
 from .merge import Merger
+from .review_marks import WHOLE, Marked
 from .segments import Segment
-from .verdicts import WHOLE, Parts
 
 Pair = tuple[State, State]  # a change to take back: what it left, and what it found
 
 
 class Share(Struct):
     runs: list[Segment]
-    undone: set[str]  # the ids of its hunks or cells
+    undone: set[str]  # the ids of the hunks or cells that stand undone
 
     @property
     def activity(self) -> int:
@@ -29,7 +29,7 @@ class Share(Struct):
         return segments.net(merger, self.runs)
 
     def standing(self, merger: Merger) -> State:
-        """What it left, less the parts that have been undone."""
+        """What the activity left, less the parts that have been undone."""
         before, after = self.sides(merger)
         return merger.take_back(before, after, self.undone)
 
@@ -46,17 +46,20 @@ class Share(Struct):
         # From what earlier partial undos left, so that an untouched file needs no merge.
         base, already = self.standing(merger), self.undone & every
         if wanted is None or (wanted and every <= wanted | already):
-            return [(base, before)], [*sorted(every - already), verdicts.provided(mark, already)]
+            return [(base, before)], [
+                *sorted(every - already),
+                review_marks.conditional_mark(mark, already),
+            ]
         target = merger.take_back(before, after, already | wanted)
         return [(base, target)], sorted(wanted - already)
 
 
-def of(runs: Sequence[Segment], undone: Parts) -> list[Share]:
+def of(runs: Sequence[Segment], undone: Marked) -> list[Share]:
     """Oldest first."""
     grouped: dict[int, list[Segment]] = {}
     for run in runs:
         grouped.setdefault(run.activity, []).append(run)
-    return [Share(own, verdicts.ids(undone, own)) for own in grouped.values()]
+    return [Share(own, review_marks.ids(undone, own)) for own in grouped.values()]
 
 
 def no_such_part(path: str) -> Invalid:

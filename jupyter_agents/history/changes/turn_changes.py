@@ -16,8 +16,8 @@ from ..store.states import BY_DESIGN, REASONS, State
 from . import places, segments
 from .combined import Combined
 from .merge import Lacking, Merger
+from .review_marks import Marked
 from .segments import Segment
-from .verdicts import Parts
 
 MOST_UNPROTECTED = 1000
 COUNTING_BUDGET = 32 * MIB  # read to count lines, so that the end of a turn is never slow
@@ -36,7 +36,7 @@ def of_turn(index: Index, turn: str) -> TurnChanges:
 
 
 def describe(
-    index: Index, changed: dict[str, list[Segment]], undone: Parts
+    index: Index, changed: dict[str, list[Segment]], undone: Marked
 ) -> Iterator[tuple[Change, Combined]]:
     listed, allowance = segments.listed(index, changed), COUNTING_BUDGET
     sources = {
@@ -99,7 +99,7 @@ def _sources(notebook: notebooks.Notebook) -> bytes:
 def _unprotected(
     store: Store, turn: Activity, changed: dict[str, list[Segment]]
 ) -> list[PathReason]:
-    """What the turn touched comes first, then all that it could have harmed."""
+    """What the turn touched comes first, then every unprotected path of that time."""
     found = {"": turn.label} if turn.label else {}
     for path, runs in changed.items():
         before, after = runs[0].before.gap, runs[-1].after.gap

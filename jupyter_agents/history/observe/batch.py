@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 
 from ...core import disk, names
@@ -29,14 +29,14 @@ class Batch:
         self,
         index: Index,
         authorship: Authorship,
-        breathe: Callable[[], None],
+        let_readers_in: Callable[[], None],
         indexed: bool,
         scanned: float,
-        heard_until: float,
+        watched_until: float,
     ) -> None:
         """The last three are as `Recorder` has them."""
-        self._index, self._authorship, self._breathe = index, authorship, breathe
-        self._indexed, self._scanned, self._heard_until = indexed, scanned, heard_until
+        self._index, self._authorship, self._let_readers_in = index, authorship, let_readers_in
+        self._indexed, self._scanned, self._watched_until = indexed, scanned, watched_until
         self._fresh = not index.store.last  # No path has a version to look up.
         self._unseen = set(index.tree.opaque)  # as it was before this batch
         self._folder_times: dict[str, float] = {}
@@ -52,7 +52,7 @@ class Batch:
                 (size, path) for size, path in survey.files if size or not filling(path)
             ]
         self._delete(survey.gone + renames.displaced(root, index.store, index.tree, survey))
-        for path, found in survey.settled:
+        for path, found in survey.without_contents:
             self._add(path, self._head(path), found)
         for path in survey.links:
             link = captures.capture_link(root, disk.locate(root, path), index.store.blobs)
@@ -77,7 +77,7 @@ class Batch:
                     uncommitted = 0
                 if not uncommitted or done % 256 == 0:
                     index.progress = Progress(done, len(work))
-                    self._breathe()
+                    self._let_readers_in()
         index.progress = None
 
     def _changed(self, paths: set[str]) -> Iterator[str]:
@@ -127,7 +127,7 @@ class Batch:
             index.store.blobs,
             before,
             lambda size, largest: index.space.admit(largest, lambda: size, last, size),
-            self._breathe,
+            self._let_readers_in,
         )
         if found is None or found.state == before:
             return
@@ -160,10 +160,9 @@ class Batch:
         save = self._authorship.overwritten(path, found.state, found.changed)
         if save is None or save.content is None or digest(save.content) == last.state.hash:
             return last
-        state = State(
-            "file", found.state.mode, len(save.content), index.store.blobs.put(save.content)
-        )
-        credit = Credit(self._authorship.sitting(save.person), "exact")
+        key = index.store.blobs.put(save.content)
+        state = State("file", found.state.mode, len(save.content), key)
+        credit = Credit(self._authorship.save_group(save.person), "exact")
         index.append(path, last, Capture(state), credit)
         return index.store.versions.head(path)
 
@@ -180,7 +179,7 @@ class Batch:
         if latest < self._scanned - 0.02:
             # Deleted, or moved along with its folder. The folders' times bound the moment.
             latest = self._last_touched(names.split(path)[0])
-            earliest = min(latest, max(self._scanned, self._heard_until))
+            earliest = min(latest, max(self._scanned, self._watched_until))
         if after.type != "repository" and not unseen:
             self.newest = max(self.newest, latest)
         if not latest % 1:  # This file system keeps whole seconds.
@@ -197,14 +196,12 @@ class Batch:
         """When the innermost folder that has changed since the last scan last did so."""
         for place in (folder, *names.ancestors(folder), ""):
             if place not in self._folder_times:
-                try:
-                    self._folder_times[place] = os.lstat(
-                        disk.locate(self._index.root, place)
-                    ).st_ctime
-                except OSError:
-                    self._folder_times[place] = 0
-            if self._folder_times[place] >= self._scanned - 0.02 and self._folder_times[place]:
-                return self._folder_times[place]
+                self._folder_times[place] = 0
+                with suppress(OSError):
+                    status = os.lstat(disk.locate(self._index.root, place))
+                    self._folder_times[place] = status.st_ctime
+            if (changed := self._folder_times[place]) and changed >= self._scanned - 0.02:
+                return changed
         return time.time()
 
 
@@ -213,7 +210,7 @@ def _only_cover_changed(before: State, after: State) -> bool:
     if before.type is None or after.type is None:
         return False
     if before.type == after.type == "repository":
-        return True  # It lost nothing, and what git adds stays.
+        return True  # The repository lost nothing, and what git adds stays.
     if before.type == after.type == "folder":
         return before.mode == after.mode
     if before.gap in BY_DESIGN or after.gap in BY_DESIGN:

@@ -27,10 +27,10 @@ class Capture(Struct, frozen=True, gc=False):
     signature: int = disk.UNSURE
     changed: float = 0  # when, by the file's own clock
     stamp: Stamp | None = None
-    cost: int | None = None  # what it would take in the store, if it was refused for that
+    cost: int | None = None  # what the file would take in the store, if it was refused for that
 
 
-class Keeper(Protocol):
+class ContentSink(Protocol):
     """Takes contents, and returns their hash."""
 
     def put(self, data: bytes, repair: bool) -> bytes: ...
@@ -61,7 +61,7 @@ def identity(status: os.stat_result) -> bytes:
 
 
 def capture_file(
-    location: str, blobs: Keeper, admit: Admit, repair: bool = False
+    location: str, blobs: ContentSink, admit: Admit, repair: bool = False
 ) -> Capture | None:
     """Store a regular file. None if something else has just taken its place."""
     try:
@@ -95,7 +95,7 @@ def capture_file(
 def _steady_read(
     fd: int, status: os.stat_result, trusted: int
 ) -> tuple[bytes, os.stat_result, int]:
-    """Authors are told apart by a file's time, so it must be the time of just these contents."""
+    """Authors are told apart by a file's time, so the status must be that of these contents."""
     for _ in range(REREADS):
         data = b"".join(disk.blocks(fd, min(status.st_size, MAX_CHUNK)))
         before, status = status, os.fstat(fd)

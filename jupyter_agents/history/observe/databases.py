@@ -37,7 +37,7 @@ def is_database(location: str) -> bool:
 
 
 def logs(location: str) -> dict[str, os.stat_result]:
-    """By ending. Empty unless `location` is a database with changes that lie outside it."""
+    """The status of each log, by its ending. Empty unless `location` is a database."""
     found = {}
     for ending in LOGS:
         with suppress(OSError):
@@ -61,7 +61,7 @@ def signature(location: str) -> int:
 def capture(
     location: str, blobs: Blobs, admit: Admit, scratch: Path, repair: bool = False
 ) -> Capture | None:
-    """None if it kept changing. SQLite only ever opens a copy, so the original is not touched."""
+    """None if the database kept changing. SQLite only opens a copy, never the original."""
     trusted, sides = signature(location), logs(location)
     try:
         status = os.lstat(location)

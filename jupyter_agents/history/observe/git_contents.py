@@ -54,7 +54,7 @@ class Recorded:
 
     @property
     def branch(self) -> str:
-        """The one that is checked out."""
+        """The ref that is checked out."""
         return self.read("HEAD").strip().removeprefix(b"ref: ").decode(errors="replace")
 
     @cached_property

@@ -18,7 +18,7 @@ from .git_contents import Objects, Recorded, stem
 _NAMED = 3
 _MOST_DATED = 200
 _IRREPLACEABLE = ("hooks/", "lfs/objects/", "annex/objects/")
-# Each with what it must hold for git to make sense of it.
+# Git's own files, each with what it must start with for git to read it.
 _SETTINGS = {
     "HEAD": rb"ref: |[0-9a-f]{40}",
     "config": rb"(?is).*\[core\]",
@@ -60,7 +60,7 @@ def find(location: str, blobs: Blobs, before: State, after: State) -> Loss | Non
 
 
 def lost_refs(old: Recorded, new: Recorded, objects: Objects) -> list[str]:
-    """Those that were deleted, or moved so that they no longer lead back to where they were."""
+    """The refs that were deleted, or moved so that their old commits are out of reach."""
     return [
         name
         for name, id in sorted(old.refs.items() - new.refs.items())
@@ -69,7 +69,7 @@ def lost_refs(old: Recorded, new: Recorded, objects: Objects) -> list[str]:
 
 
 def lost_files(old: Recorded, new: Recorded, objects: Objects) -> list[str]:
-    """Those of `old` that have what the repository now lacks, and that git cannot make again."""
+    """The files of `old` with what the repository now lacks, and git cannot make again."""
     gone = old.files.keys() - new.files.keys()
     heads = (path for path in gone if path.startswith("modules/") and path.endswith("/HEAD"))
     modules = {folder for path in heads if f"{(folder := path[:-4])}config" in gone}

@@ -1,6 +1,6 @@
-"""The lines of `.agentsignore` that are in force: an agent's can only widen what history covers.
+"""The lines of `.agentsignore` that are in force: an agent can only widen what history covers.
 
-Its new patterns, and its removal of exceptions, wait until a person keeps that change.
+An agent's new patterns, and its removal of exceptions, wait until a person keeps that change.
 """
 
 import os
@@ -19,12 +19,12 @@ MOST_READ = 1 << 20
 
 
 def sources(root: str) -> set[str]:
-    """The file may be a link, such as to `.gitignore`."""
+    """The paths that the lines come from: the file may be a link, such as to `.gitignore`."""
     return {NAME, disk.real_path(root, NAME, through_last=True) or NAME}
 
 
 def lines_in_force(root: str, store: Store) -> list[str]:
-    """Call it with the `sources` just recorded, so that their present versions have authors."""
+    """Call with the `sources` just recorded, so that their present versions have authors."""
     versions = list(_versions(root, store))
     by_agents = {row.id for row, _ in versions if _awaits_a_person(store, row)}
     if not by_agents:

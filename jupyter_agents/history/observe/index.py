@@ -1,4 +1,4 @@
-"""The present version of every path. It keeps the store, the tree and the space used in step."""
+"""The present version of every path: keeps the store, the tree and the space used in step."""
 
 import os
 import time
@@ -116,6 +116,6 @@ class Index:
         self.store.upkeep.mark_purged(row.id, key, signature)
 
     def _cost(self, state: State) -> int | None:
-        """None where that is about its size. Git's objects are compressed already."""
+        """Bytes in the store, or None if about its size. Git's objects are compressed already."""
         large = state.type == "file" and state.size > SMALL
         return self.store.blobs.cost(state.stored) if large and state.stored else None

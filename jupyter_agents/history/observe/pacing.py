@@ -41,7 +41,8 @@ class Pacing:
             del self._streaks[path]
         return ready
 
-    def restless(self, now: float) -> list[str]:
+    def ever_changing(self, now: float) -> list[str]:
+        """The paths that something is writing all the time."""
         return [
             path
             for path, (length, latest) in self._streaks.items()

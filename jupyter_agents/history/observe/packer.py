@@ -1,4 +1,4 @@
-"""The program behind `subprocesses.packing`: it reads, hashes and compresses small files."""
+"""The program behind `subprocesses.packing`, which reads, hashes and compresses small files."""
 
 import marshal
 import pickle

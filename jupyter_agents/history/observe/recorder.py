@@ -16,23 +16,25 @@ from .survey import Survey
 
 
 class Recorder:
-    def __init__(self, index: Index, notes: deque[Note], breathe: Callable[[], None]) -> None:
+    def __init__(
+        self, index: Index, notes: deque[Note], let_readers_in: Callable[[], None]
+    ) -> None:
         self.index, self.store, self.space, self.root = index, index.store, index.space, index.root
         self.authorship = Authorship(self.root, self.store, notes)
         self.pacing = Pacing()
-        self.breathe = breathe  # called during long work, which it stops by raising
+        self.let_readers_in = let_readers_in  # called in long work; raises to stop that work
         self.root_missing = False
         self.root_away = False  # Missing, or an empty folder in its place, as when not mounted.
-        self.heard_until = 0.0  # The watcher has reported all that happened before this.
+        self.watched_until = 0.0  # The watcher has reported all that happened before this.
         self.scan_cost = 0.0  # seconds that the last whole survey took
-        self.unhinted = 0.0  # when the newest change that a whole scan found was made
+        self.newest_scanned = 0.0  # when the newest change that a whole scan found was made
         self._scanned = 0.0  # when the last whole scan began
         self._root_inode: int | None = None  # from when the project's folder last held anything
 
     def load(self) -> None:
         """Make memory agree with the store: at the start, and after a failure."""
         self.store.roll_back()
-        self.authorship.end_sittings()
+        self.authorship.end_save_groups()
         self._recheck, self._indexed = True, self.store.activities.is_indexed()
         self.index.load()
 
@@ -52,7 +54,7 @@ class Recorder:
         self.scan_cost, self.root_missing = time.monotonic() - stopwatch, survey.root_missing
         if not self._indexed:
             self.store.expect_bulk(True)
-        self.unhinted = self._record(survey, repositories, filling)
+        self.newest_scanned = self._record(survey, repositories, filling)
         self._look_at_root()
         if not self._indexed:
             self.store.activities.mark_indexed()
@@ -65,7 +67,7 @@ class Recorder:
             del self.authorship.open[id]
         self._recheck, self._indexed, self._scanned = False, True, began
         self.authorship.scanned(began)
-        self.settle()
+        self.record_noted()
 
     def look(
         self, paths: Collection[str], repositories: bool = False, filling: Filling | None = None
@@ -77,18 +79,20 @@ class Recorder:
             self._record_only(paths, repositories, filling)
             self.store.commit()
 
-    def settle(self) -> None:
+    def record_noted(self) -> None:
         """Record and credit the paths that notes have named."""
-        saves, named = self.authorship.unsettled()
+        saves, named = self.authorship.noted()
         if saves or named:
             paths = {save.path for save in saves}.union(*(note.paths for note in named))
             self._record_only(paths, repositories=False)
-            self.authorship.settle(saves, named)
+            self.authorship.credit_noted(saves, named)
         self.authorship.weigh_guesses()
 
     def _survey(self, recheck: bool) -> Survey:
         index = self.index
-        return Survey(self.root, index.tree, index.rules, recheck, self.breathe, index.holds_work)
+        return Survey(
+            self.root, index.tree, index.rules, recheck, self.let_readers_in, index.holds_work
+        )
 
     def _look_at_root(self) -> None:
         self.root_away = self.root_missing
@@ -109,10 +113,10 @@ class Recorder:
 
     def _record(self, survey: Survey, repositories: bool, filling: Filling | None) -> float:
         """Returns the time of the newest change that a watcher should have reported."""
-        self.authorship.hear()
-        self.authorship.enrol()
+        self.authorship.read_notes()
+        self.authorship.store_turns()
         self.index.touched = True
-        known = (self._indexed, self._scanned, self.heard_until)
-        batch = Batch(self.index, self.authorship, self.breathe, *known)
+        known = (self._indexed, self._scanned, self.watched_until)
+        batch = Batch(self.index, self.authorship, self.let_readers_in, *known)
         batch.record(survey, repositories, filling)
         return batch.newest

@@ -22,7 +22,7 @@ class Renames:
         self._latest = 0.0
 
     def follow(self, path: str, last: Row | None, state: State) -> int | None:
-        """Hear of a new version, deletions first. Returns the version that it was moved from."""
+        """Call for each new version, deletions first. For a rename, returns the old version."""
         now, name = time.monotonic(), names.split(path)[1]
         if now - self._latest > WINDOW:
             self._departed.clear()

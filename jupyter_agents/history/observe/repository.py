@@ -41,7 +41,7 @@ def exists(location: str) -> bool:
 
 
 def rough_size(root: str, path: str) -> int:
-    """Its packs, which are nearly all of a large one."""
+    """The size of the packs, which are nearly all of a large repository."""
     try:
         with os.scandir(disk.locate(root, f"{path}/objects/pack")) as packs:
             return sum(pack.stat(follow_symlinks=False).st_size for pack in packs)
@@ -75,10 +75,13 @@ def capture(
     blobs: Blobs,
     last: State,
     admit: Callable[[int, int], Gap | None],
-    breathe: Callable[[], None] = lambda: None,
+    let_readers_in: Callable[[], None] = lambda: None,
     repair: bool = False,
 ) -> Capture | None:
-    """Store the repository; None if git kept changing it. `admit` takes its size and largest."""
+    """Store the repository; None if git kept changing it.
+
+    `admit` takes the size of the whole, and that of the largest file.
+    """
     location = disk.locate(root, path)
     try:
         previous = manifest(blobs, last)
@@ -94,7 +97,7 @@ def capture(
             entries = []
             for name, found in listing.items():
                 entries.append(_entry(root, location, name, found, known.get(name), blobs, repair))
-                breathe()
+                let_readers_in()
             described = listing.get("description")
             born = described.st_mtime_ns if described else previous.born
             if not repair and entries == previous.entries:
@@ -156,7 +159,7 @@ def _list(location: str) -> dict[str, os.stat_result]:
                 if S_ISDIR(status.st_mode):
                     pending.append(path)
                 elif path.endswith(".lock"):
-                    continue  # Brought back, it would stop every git command.
+                    continue  # A lock that came back would stop every git command.
                 elif not (S_ISREG(status.st_mode) or S_ISLNK(status.st_mode)):
                     continue
                 found[path] = status

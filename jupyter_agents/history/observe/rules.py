@@ -18,12 +18,14 @@ LITTER = frozenset(
 )
 _LITTER_PREFIXES = (TEMPORARY, ".jupyter_ystore.db", ".nfs000")
 
-# A folder that holds one of these is an environment or a cache, unless it holds work too.
-MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
+# A folder with one of these is an environment or a cache, unless it holds work too.
+ENVIRONMENT_SIGNS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 ENVIRONMENT_FOLDERS = frozenset(
     {"bin", "lib", "lib64", "include", "share", "etc", "man", "Lib", "Scripts", "conda-meta"}
 )
-_ENVIRONMENT_ENTRIES = ENVIRONMENT_FOLDERS | MARKERS | {".gitignore", ".lock", ".DS_Store"}
+_ENVIRONMENT_ENTRIES = (
+    ENVIRONMENT_FOLDERS | ENVIRONMENT_SIGNS | {".gitignore", ".lock", ".DS_Store"}
+)
 
 # Matched against the end of a path, at any depth.
 _BUILT_IN = """

@@ -44,15 +44,15 @@ def _subprocess(arguments: list[str], job: Any) -> Iterator[IO[bytes] | None]:
         yield output
 
 
-class Suspects:
-    """For each folder that the scout has been to, the known entries that are not as recorded."""
+class Checked:
+    """For each folder that the checker has done, the known entries that are not as recorded."""
 
     def __init__(self, output: IO[bytes] | None = None, folders: list[str] | None = None) -> None:
         self._output, self._due, self._rest = output, deque(folders or ()), b""
         self._found: dict[str, bytes] = {}
 
     def of(self, folder: str) -> set[str] | None:
-        """None if it has not got there yet. This never waits."""
+        """None if the checker has not got there yet. This never waits."""
         if self._output and folder not in self._found:
             with suppress(BlockingIOError):
                 read = self._rest + os.read(self._output.fileno(), 1 << 16)
@@ -63,18 +63,18 @@ class Suspects:
 
 
 @contextmanager
-def scouting(route: list[tuple[str, bytes, dict[str, int]]]) -> Iterator[Suspects]:
+def checking(route: list[tuple[str, bytes, dict[str, int]]]) -> Iterator[Checked]:
     """`route` has each folder's path, its place on the disk, and its entries' signatures."""
-    program = ["-I", "-S", str(Path(__file__).with_name("scan_helper.py")), *disk.SIGNED]
+    program = ["-I", "-S", str(Path(__file__).with_name("checker.py")), *disk.SIGNED]
     with _subprocess(program, [stop[1:] for stop in route]) as output:
         if output:
             os.set_blocking(output.fileno(), False)
-        yield Suspects(output, [stop[0] for stop in route])
+        yield Checked(output, [stop[0] for stop in route])
 
 
 @contextmanager
 def packing(locations: list[str]) -> Iterator[Iterator[Packed | None]]:
-    """The files in order, None for one that it could not pack. They may end early."""
+    """The files in order, None for one that could not be packed. The series may end early."""
 
     def results(output: IO[bytes] | None) -> Iterator[Packed | None]:
         with suppress(EOFError, pickle.UnpicklingError):

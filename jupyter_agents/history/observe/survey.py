@@ -12,7 +12,7 @@ from ...core import disk, names
 from ..store.states import REASONS, Gap, State
 from . import captures, databases, repository, subprocesses
 from .captures import Capture
-from .rules import ENVIRONMENT_FOLDERS, MARKERS, Rules, is_litter, shares_an_environment
+from .rules import ENVIRONMENT_FOLDERS, ENVIRONMENT_SIGNS, Rules, is_litter, shares_an_environment
 from .tree import Tree
 
 CHUNK = 256  # entries whose status is held at once
@@ -21,7 +21,7 @@ _GAP_CODES = {gap: code for code, gap in enumerate([None, *REASONS])}
 
 
 class Survey:
-    """One look at the disk. It reads no contents and changes nothing."""
+    """One look at the disk, which reads no contents and changes nothing."""
 
     def __init__(
         self,
@@ -29,18 +29,23 @@ class Survey:
         tree: Tree,
         rules: Rules,
         recheck: bool,
-        breathe: Callable[[], None],
+        let_readers_in: Callable[[], None],
         holds_work: Callable[[str], bool],
     ) -> None:
-        self._holds_work = holds_work  # whether a folder has files that are older than a marker
-        self._root, self._tree, self._rules, self._breathe = root, tree, rules, breathe
-        self._recheck = recheck  # The rules changed, so remembered verdicts do not hold.
+        self._holds_work = holds_work  # whether a folder has files older than its sign
+        self._root, self._tree, self._rules, self._let_readers_in = (
+            root,
+            tree,
+            rules,
+            let_readers_in,
+        )
+        self._recheck = recheck  # The rules changed, so exclusions are decided again.
         self._pending: list[str] = []
-        self._marked: dict[str, bool] = {}  # folders with a marker, and whether it is new
-        self._suspects = subprocesses.Suspects()
+        self._signs: dict[str, bool] = {}  # folders with an environment's sign: whether it is new
+        self._checked = subprocesses.Checked()
         self.route: list[str] = []
         self.gone: list[str] = []  # each entry before its folder
-        self.settled: list[tuple[str, Capture]] = []  # these have no contents to read
+        self.without_contents: list[tuple[str, Capture]] = []
         self.links: list[str] = []
         self.files: list[tuple[int, str]] = []  # with their sizes
         self.databases: set[str] = set()  # those with side files, changed or not
@@ -48,16 +53,16 @@ class Survey:
         self.root_missing = False
 
     def everything(self) -> None:
-        with self._scouting() as self._suspects:
+        with self._start_checker() as self._checked:
             self._visit_root()
             self._descend()
 
-    def _scouting(self) -> AbstractContextManager[subprocesses.Suspects]:
-        """The scout walks our route from its far end, and we meet in between."""
+    def _start_checker(self) -> AbstractContextManager[subprocesses.Checked]:
+        """The checker takes the last survey's folders from the far end, and we meet in between."""
         folders = self._tree.folders
         if self._recheck or sum(map(len, folders.values())) < subprocesses.MANY_ENTRIES:
-            return nullcontext(self._suspects)
-        return subprocesses.scouting(
+            return nullcontext(self._checked)
+        return subprocesses.checking(
             [
                 (path, os.fsencode(disk.locate(self._root, path)), folders[path])
                 for path in reversed(self._tree.route)
@@ -96,7 +101,7 @@ class Survey:
                 with disk.open_folder(self._root, folder) as fd:
                     self._compare(folder, fd, listed, whole=False)
             except OSError:
-                continue  # It changed just now, and that change will be reported in its turn.
+                continue  # The folder changed just now, which the watcher will report.
         self._descend()
 
     def _start_for(self, path: str) -> str | None:
@@ -104,7 +109,7 @@ class Survey:
         if self._tree.hides(path):
             return None
         for folder in names.ancestors(path):
-            if folder in self._tree.folders and names.split(path)[1] not in MARKERS:
+            if folder in self._tree.folders and names.split(path)[1] not in ENVIRONMENT_SIGNS:
                 break
             path = folder
         return path
@@ -122,7 +127,7 @@ class Survey:
     def _descend(self) -> None:
         while self._pending:
             self._visit(self._pending.pop())
-            self._breathe()
+            self._let_readers_in()
 
     def _visit(self, path: str) -> None:
         location = disk.locate(self._root, path)
@@ -145,22 +150,22 @@ class Survey:
             try:
                 self._folder(path, os.lstat(location), "unreadable")
             except OSError:
-                self.settled.append((path, Capture(State("folder", gap="unreadable"))))
+                self.without_contents.append((path, Capture(State("folder", gap="unreadable"))))
 
     def _is_environment(self, path: str, listed: list[str]) -> bool:
-        """A marker never takes work out of cover: only the environment's own folders go."""
+        """A sign never takes work out of cover: only the environment's own folders go."""
         tree, (parent, name) = self._tree, names.split(path)
         covered = path in tree.folders and path not in tree.opaque
-        if not MARKERS.isdisjoint(listed):
-            arrived = MARKERS.isdisjoint(tree.folders.get(path, ()))
+        if not ENVIRONMENT_SIGNS.isdisjoint(listed):
+            arrived = ENVIRONMENT_SIGNS.isdisjoint(tree.folders.get(path, ()))
             stays = covered and (not arrived or self._holds_work(path))
             if not (stays or shares_an_environment(listed)):
                 return True
-            self._marked[path] = arrived
-        elif name in ENVIRONMENT_FOLDERS and parent in self._marked:
-            return not covered or (self._marked[parent] and not self._holds_work(path))
+            self._signs[path] = arrived
+        elif name in ENVIRONMENT_FOLDERS and parent in self._signs:
+            return not covered or (self._signs[parent] and not self._holds_work(path))
         elif name in ENVIRONMENT_FOLDERS and parent:
-            return not (covered or MARKERS.isdisjoint(tree.folders.get(parent, ())))
+            return not (covered or ENVIRONMENT_SIGNS.isdisjoint(tree.folders.get(parent, ())))
         return False
 
     def _folder(self, path: str, status: os.stat_result, gap: Gap | None) -> None:
@@ -169,14 +174,14 @@ class Survey:
         if self._tree.folders.get(folder, {}).get(name) != signature:
             state = State("folder", S_IMODE(status.st_mode), gap=gap)
             found = Capture(state, signature, status.st_ctime, captures.stamp(status))
-            self.settled.append((path, found))
+            self.without_contents.append((path, found))
 
     def _compare(self, folder: str, fd: int, listed: list[str], whole: bool) -> None:
         """The hot path: an unchanged file costs one `lstat`, and no step in Python besides."""
         known, lstat = self._tree.folders.get(folder, {}), os.lstat
         doubtful = listed
-        if (suspects := self._suspects.of(folder)) is not None:
-            doubtful = [name for name in listed if name in suspects or name not in known]
+        if (differing := self._checked.of(folder)) is not None:
+            doubtful = [name for name in listed if name in differing or name not in known]
         for start in range(0, len(doubtful), CHUNK):
             some = doubtful[start : start + CHUNK]
             try:
@@ -228,7 +233,7 @@ class Survey:
         if self._rules.excludes(path, name, False):
             if last != EXCLUDED:
                 state = State("file", gap="excluded")
-                self.settled.append((path, Capture(state, EXCLUDED, status.st_ctime)))
+                self.without_contents.append((path, Capture(state, EXCLUDED, status.st_ctime)))
         elif last == (signature := disk.signature(status)):
             return
         elif S_ISREG(mode):
@@ -237,10 +242,10 @@ class Survey:
             self.links.append(path)
         else:
             state = State("special", gap="special")
-            self.settled.append((path, Capture(state, signature, status.st_ctime)))
+            self.without_contents.append((path, Capture(state, signature, status.st_ctime)))
 
     def _is_side_file(self, path: str, mode: int) -> bool:
-        """It is then recorded as a part of its database."""
+        """A database's log or index is recorded as a part of the database."""
         owner = databases.owner(path) if S_ISREG(mode) else None
         if not (owner and databases.is_database(disk.locate(self._root, owner))):
             return False

@@ -84,7 +84,7 @@ class Watcher:
     def _replace(
         self, old: list["_Group"], lists: list[list[str]], fresh: list[str] | None = None
     ) -> None:
-        """The old ones go on until the new are ready, so that no event falls between."""
+        """The old groups go on until the new are ready, so that no event falls between."""
         new = [_Group(self, self._root, folders) for folders in lists]
         self._retired = [group for group in self._retired + old if group.is_alive()]
         self._groups = [group for group in self._groups if group not in old] + new
@@ -120,17 +120,17 @@ class _Group(threading.Thread):
             began = time.monotonic()
             try:
                 self._watch(announce)
-            except Exception as error:  # It dies on a name that is not UTF-8, for one.
+            except Exception as error:  # watchfiles dies on a name that is not UTF-8, for one.
                 log.debug("The watcher stopped: %r", error)
                 failures = failures + 1 if time.monotonic() - began < 10 else 1
                 self.ready_since = math.inf
                 if failures >= 3:
                     self.fault = str(error)[:200] or type(error).__name__
                     announce()
-            announce = self._both
+            announce = self._announce_restart
             self.stopped.wait(min(0.02 * 2 ** min(failures, 12), 60))
 
-    def _both(self) -> None:
+    def _announce_restart(self) -> None:
         self.on_ready()
         self.on_restart()
 

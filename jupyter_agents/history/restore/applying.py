@@ -58,7 +58,7 @@ def apply(
 
 
 def _store(plan: Plan, copy: Copy, inner: str, now: State) -> State:
-    """Its contents are read again, because the agent may still be writing."""
+    """The file's contents are read again, because the agent may still be writing."""
     index, path = plan.index, names.join(copy.of, inner)
     for place in (path, *names.ancestors(path)):
         is_folder = place != path or now.type == "folder"

@@ -8,12 +8,12 @@ from msgspec import Struct
 from ...content import lines
 from ...core.errors import Conflict, Invalid, Missing, TooLarge
 from ...core.records import Person
-from ..changes import segments, shares, verdicts
+from ..changes import review_marks, segments, shares
 from ..changes.combined import Combined
 from ..changes.diffs import MAX_TEXT
 from ..changes.merge import Clash, Lacking, Merger
 from ..changes.places import Places
-from ..changes.verdicts import WHOLE
+from ..changes.review_marks import WHOLE
 from ..observe.recorder import Recorder
 from ..records import ConflictView, Outcome
 from ..store import Store
@@ -52,7 +52,7 @@ class _Sides(Struct):
     after: State
     before: State
     was: Stamp | None  # of the file before the change
-    undoes: list[Part]  # once it is resolved
+    undoes: list[Part]  # once the conflict is resolved
     pieces: dict[int, set[str]]  # what is kept if the file is left as it is
 
 
@@ -92,7 +92,7 @@ def resolve(recorder: Recorder, subject: Subject, person: Person, answer: Resolu
         undoes, merged = [] if kept else sides.undoes, sides.merger.keep(target)
         plan.want(sides.head.path, target, undoes, merged, Facts(known_as=path, was=sides.was))
         if kept:
-            verdicts.set_kept(store, path, sides.pieces, True)
+            review_marks.set_kept(store, path, sides.pieces, True)
         order, label = restores.Order(person), f"Resolved {path}"
         if subject.restore is None:
             return restores.carry_out(recorder, plan, order, "resolve", label)
@@ -105,7 +105,7 @@ def resolve(recorder: Recorder, subject: Subject, person: Person, answer: Resolu
 def settled(store: Store, restore: str) -> set[str]:
     """The paths whose conflicts with this restore are settled, one way or the other."""
     activity = store.activities.find(restore, "restore")
-    marked = verdicts.kept(store, [activity]) | verdicts.undone(store, [activity])
+    marked = review_marks.kept(store, [activity]) | review_marks.undone(store, [activity])
     return {path for (id, path), parts in marked.items() if id == activity.id and WHOLE in parts}
 
 
@@ -113,9 +113,9 @@ def _sides(store: Store, subject: Subject) -> _Sides:
     """With parts, the turns' other hunks or cells stay on both sides."""
     path = subject.path
     activities = subject.activities(store)
-    undone = verdicts.undone(store, activities)
+    undone = review_marks.undone(store, activities)
     every = segments.by_path(store, activities, path).get(path, [])
-    runs = [run for run in every if not verdicts.covers(undone, run)]
+    runs = [run for run in every if not review_marks.covers(undone, run)]
     head = store.versions.head(Places(store).of(runs[-1].last)) if runs else None
     if head is None:
         raise Missing(f"There is no change of {path!r} left to undo here.")

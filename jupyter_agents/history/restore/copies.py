@@ -1,6 +1,6 @@
 """A private copy of one folder of the project, and how it has come to differ from what it was.
 
-An agent works in the copy meanwhile, so nothing here follows a link in it. All of it uses the disk.
+An agent works in the copy meanwhile, so nothing here follows a link. Every call blocks on the disk.
 """
 
 import os
@@ -19,7 +19,7 @@ from ...core import disk, names, stored
 from ...core.errors import Conflict, Unavailable
 from ...core.hashing import HASH_SIZE, digest
 from ..observe import repository
-from ..observe.rules import MARKERS, Rules, is_litter
+from ..observe.rules import ENVIRONMENT_SIGNS, Rules, is_litter
 from ..store.states import ABSENT, State
 
 FORMAT = 1
@@ -48,12 +48,12 @@ class Manifest(Struct):
 class Difference(Struct):
     base: State
     now: State
-    uncovered: str | None = None  # the environment, cache or repository that it lies in
+    uncovered: str | None = None  # the environment, cache or repository that the path lies in
 
 
 class Copy:
     def __init__(self, folder: Path, root: Path, of: str) -> None:
-        """`of` is the project path that it stands in for."""
+        """`of` is the project's folder that the copy stands in for."""
         self.files, self.of = folder / "files", of
         self._manifest, self._rules = folder / "manifest", Rules(root, [], [])
         self._read: dict[str, tuple[int, State]] = {}
@@ -99,7 +99,7 @@ class Copy:
 
         for path, fd, name, status in _walk(source, skipped):
             target = disk.locate(str(self.files), path)
-            with suppress(FileNotFoundError, PermissionError):  # It has gone, or is not for us.
+            with suppress(FileNotFoundError, PermissionError):  # gone, or not ours to read
                 if stat.S_ISDIR(status.st_mode):
                     os.mkdir(target)
                     base[path] = _state(fd, name, status)
@@ -124,9 +124,11 @@ class Copy:
             base |= {} if restore in undone else states
         now: States = {}
         closed: set[str] = set()  # What lies in a folder that cannot be read has not been deleted.
-        environments = {names.split(path)[0] for path in base if names.split(path)[1] in MARKERS}
+        environments = {
+            names.split(path)[0] for path in base if names.split(path)[1] in ENVIRONMENT_SIGNS
+        }
         for path, fd, name, status in _walk(self.files, (), closed.add):
-            if name in MARKERS:
+            if name in ENVIRONMENT_SIGNS:
                 environments.add(names.split(path)[0])
             if manifest.signatures.get(path) == disk.signature(status):
                 now[path] = manifest.base[path]
@@ -172,7 +174,7 @@ class Copy:
 
 
 def _counts(path: str) -> bool:
-    """Of a repository only the commits do: git rewrites the rest just by looking."""
+    """Whether a change counts. In a repository only refs do: git rewrites the rest by itself."""
     parts = path.split("/")
     if repository.NAME in parts[:-1]:
         return parts[parts.index(repository.NAME) + 1] in _REFS

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from ...core import names
 from ...core.records import iso
-from ..changes.verdicts import WHOLE
+from ..changes.review_marks import WHOLE
 from ..observe import repository
 from ..observe.recorder import Recorder
 from ..records import Deleted, Outcome
@@ -15,7 +15,7 @@ from ..store.rows import Row
 from . import restores
 from .plan import Facts, Plan
 
-LONGEST = 600.0  # that one deletion is taken to last
+LONGEST = 600.0  # seconds that one deletion is taken to last, at most
 
 
 def deleted(store: Store, limit: int) -> list[Deleted]:
@@ -81,7 +81,7 @@ def bring_back(plan: Plan, deletions: Iterable[Row], place: Callable[[str], str]
         elif last and last.id != deletion.parent:
             plan.warn(f"{last.path} comes back as it was last recorded, on {iso(last.time)}.")
         if last:
-            # Where deleting it is all that a turn did to it, that turn's change is now undone.
+            # If a turn did nothing to the file but delete it, that change is now undone.
             by, path = deletion.activity, deletion.path
             undone = last.id == deletion.parent and last.activity != by
             undone = undone and store.activities.get(by).kind == "turn" and place(path) == path

@@ -1,4 +1,4 @@
-"""Works out a repository with what it lost put back. No object goes, and later commits stay."""
+"""Works out a repository with its lost work put back. No object goes, and later commits stay."""
 
 import itertools
 import time
@@ -102,7 +102,7 @@ class _Draft:
             self._set("refs/stash", order[-1] if order else None)
 
     def mend_index(self, new: Recorded, old: Recorded) -> None:
-        """Left as it is, the next commit would take out again what has just come back."""
+        """With the index left as it is, the next commit would remove what has just come back."""
         from dulwich.index import read_index_dict, write_index_dict
 
         now, form = self._now, self._now.object_format
@@ -144,7 +144,7 @@ class _Draft:
         self.moved_head |= name == self._now.branch and bool(id)
         if id is None:
             self.put(log, None)
-        elif name.startswith("refs/heads/"):  # Its log keeps the commit that it leaves in reach.
+        elif name.startswith("refs/heads/"):  # The log keeps the branch's old commit in reach.
             ids = (present or b"0" * len(id), id, time.time())
             line = b"%b %b jupyter-agents <> %d +0000\tundo\n" % ids
             self.put(log, (self._now.read(log) or old.read(log)) + line)

@@ -13,7 +13,7 @@ _DELETED = " (deleted)"
 class Holder(Struct, frozen=True):
     pid: int
     writes: bool
-    deleted: bool  # The file that it holds has lost this name.
+    deleted: bool  # The open file has lost this name.
 
     @property
     def name(self) -> str:
@@ -32,7 +32,7 @@ class Holder(Struct, frozen=True):
 
 
 def holders(locations: Collection[str]) -> dict[str, list[Holder]]:
-    """Of the processes that this user may look into, apart from our own."""
+    """Among the processes that this user may look into, apart from our own."""
     found: dict[str, list[Holder]] = {}
     for location, holder in (_in_proc if sys.platform == "linux" else _by_psutil)(locations):
         if holder.pid != os.getpid():
@@ -53,7 +53,7 @@ def _in_proc(locations: Collection[str]) -> Iterator[tuple[str, Holder]]:
 
 
 def _by_psutil(locations: Collection[str]) -> Iterator[tuple[str, Holder]]:
-    """It does not tell readers from writers here."""
+    """Outside Linux, psutil does not tell readers from writers."""
     import psutil
 
     for process in psutil.process_iter(["open_files"]):

@@ -25,16 +25,16 @@ FOR_GOOD = "History has no room for what is there now, so this cannot be taken b
 
 
 class Facts(Struct, frozen=True):
-    """What a plan is told about a path, besides what that is to hold."""
+    """What a plan is told about a path, besides what the path is to hold."""
 
-    known_as: str | None = None  # its name in the versions that it goes back to
+    known_as: str | None = None  # the file's name in the versions that it goes back to
     was: Stamp | None = None  # of the file before the change that is taken back
-    certainty: Certainty | None = None  # This and the next three are for its `Action`.
+    certainty: Certainty | None = None  # This and the next three are for the `Action`.
     cause: str | None = None
     note: str | None = None
     kept: bool = False
-    # May what is there go although history has no copy? It is first stored where there is room.
-    # Without room, it goes when it was chosen (`remove`), or when the disk is full (`if_needed`).
+    # Whether a file of which history has no copy may go. With room, the file is stored first.
+    # Without, a chosen file goes anyway (`remove`), and another if the disk is full (`if_needed`).
     unstored: Literal["remove", "if_needed"] | None = None
 
 
@@ -62,7 +62,7 @@ class Plan:
         return state_of(self.index.store.versions.head(path))
 
     def leaves(self, path: str) -> bool:
-        """Whether someone has unticked it."""
+        """Whether someone has unticked the path, so that the plan leaves it alone."""
         if left := bool(self._without) and names.among(path, self._without):
             self._left_alone.add(path)
         return left
@@ -144,7 +144,7 @@ class Plan:
         """Make the steps fit together as a tree."""
         moves = self._pair_moves()
         for step in list(self._unstored.values()):
-            self._let_go(step)
+            self._allow_unstored(step)
         hazards.clear_side_files(self.index, self.steps)
         hazards.keep_hard_links(self.index, self.steps, self._left_alone)
         for path, reason in hazards.in_use(self.index, self.steps).items():
@@ -158,7 +158,7 @@ class Plan:
                 if source := self.steps.pop(path).source:
                     self._unstored[source] = self.steps.pop(source)
         for step in self._unstored.values():
-            self._explain(step)
+            self._skip_unstored(step)
         self._keep_stranded()
         emptied = names.folders_of(p for p, step in self.steps.items() if not step.target.type)
         for path in emptied.intersection(self.if_emptied).difference(self.steps, self._left_alone):
@@ -194,7 +194,7 @@ class Plan:
             not (self.conflicts or self.failed) and all(entry.already for entry in self.skipped),
         )
 
-    def _let_go(self, step: Step) -> None:
+    def _allow_unstored(self, step: Step) -> None:
         """Find a way for a step whose only obstacle is a large file that we have no copy of."""
         facts, space = self._facts[step.path], self.index.space
         if step.current.gap not in TOO_BIG or step.target.lacking or step.current.type != "file":
@@ -255,7 +255,7 @@ class Plan:
                     self.skip(path, reason, ambiguous)
                 source = path
 
-    def _explain(self, step: Step) -> None:
+    def _skip_unstored(self, step: Step) -> None:
         if step.current.gap in BY_DESIGN and not step.target.type:
             return  # Nobody expects an undo to remove a cache.
         if step.target.gap and step.target.lacking:

@@ -1,4 +1,4 @@
-"""Carries out a plan. Its steps are stored first, so one that is cut short can be finished."""
+"""Carries out a plan. Steps are stored first, so a restore that is cut short can be finished."""
 
 import os
 import stat
@@ -58,10 +58,10 @@ def carry_out(
         plan.warn_of_moved_heads(since)
     if order.preview:
         return plan.outcome(None, plan.steps.values())
-    recorder.authorship.end_sittings()
+    recorder.authorship.end_save_groups()
     restore = store.activities.begin("restore", order.person, label, action=action, target=target)
     if target is not None:
-        _close(store, target)  # Once undone, it is no longer there to be finished.
+        _close(store, target)  # A restore that is undone can no longer be finished.
     return _write(plan, restore)
 
 
@@ -84,7 +84,7 @@ def finish(recorder: Recorder, id: str, preview: bool) -> Outcome:
         return plan.outcome(None, plan.steps.values()) if preview else _write(plan, restore.id)
 
 
-def recover(index: Index) -> None:
+def credit_unfinished(index: Index) -> None:
     """Credit restores that were cut short with what they wrote, before a scan finds it."""
     store = index.store
     for restore in store.activities.unfinished("restore"):
@@ -138,7 +138,7 @@ def _record(index: Index, restore: int, steps: list[Step], reached: dict[str, St
 
 
 def _progress(index: Index, step: Step) -> State | None:
-    """What a killed restore left at this path; None if it is not the restore's doing."""
+    """What a killed restore left at this path; None if what is there is not its doing."""
     try:
         status = os.lstat(disk.locate(index.root, step.path))
     except OSError as error:

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from ...core import disk
-from ..changes import later_work, places, segments, verdicts
+from ..changes import later_work, places, review_marks, segments
 from ..changes.merge import Clash, Lacking, Merger
 from ..changes.places import Places
+from ..changes.review_marks import GONE, SURE, WHOLE, Marked
 from ..changes.segments import Segment
 from ..changes.shares import Pair, Share
-from ..changes.verdicts import GONE, SURE, WHOLE, Parts
 from ..observe import repository
 from ..store.blobs import Damaged
 from ..store.marks import Part
@@ -26,10 +26,12 @@ BY_LATER_WORK = "Later work has made it so already."
 
 
 class Job(Struct):
+    """Taking back one activity's share of one path."""
+
     share: Share
     wanted: set[str] | None  # hunks or cells; None for all
-    mark: str  # for when all of it is taken back
-    chosen: bool  # by name
+    mark: str  # to store when the whole share is taken back
+    chosen: bool  # A person named this path.
     kept: bool = False
 
     @property
@@ -57,7 +59,7 @@ class Reverter:
         plan: Plan,
         activities: Sequence[Activity],
         changed: dict[str, list[Segment]],
-        undone: Parts,
+        undone: Marked,
     ) -> None:
         self._plan, self._index, self._store = plan, plan.index, plan.index.store
         self._activities = {activity.id: activity for activity in activities}
@@ -90,7 +92,7 @@ class Reverter:
             for path, job in jobs.items():
                 self._take_back(job, where[path], changes.get(path))
         for path, draft in self._drafts.items():
-            self._hand_over(path, draft)
+            self._add_to_plan(path, draft)
         for path, runs in self._changed.items():
             if runs[0].before.type is None and runs[-1].after.type == "folder":
                 undoes = [(run.activity, path, WHOLE) for run in runs]
@@ -109,14 +111,14 @@ class Reverter:
     ) -> None:
         runs, back = job.share.runs, jobs.get(source.path)
         leaving = [r for r in self._changed.get(source.path, ()) if r.activity == runs[0].activity]
-        if job.wanted is not None or all(verdicts.covers(self._undone, run) for run in leaving):
+        if job.wanted is not None or all(review_marks.covers(self._undone, run) for run in leaving):
             return
         here, after = where[job.path], runs[-1].after
         current, edited = self._current(here), False
         if back and back.whole and job.whole and current.type == after.type:
             original, left = back.share.runs[0].before, back.share.runs[-1].after
             if here != self._places.in_its_folder(runs[-1].last) and not runs[0].before.type:
-                # Someone has given it yet another name, which it keeps.
+                # Someone has renamed the file again, and that name stays.
                 changes[job.path] = [(after, original)]
                 changes[back.path] = [(left, ABSENT)] if left.type else []
                 return
@@ -159,7 +161,7 @@ class Reverter:
             self._drafts.pop(path, None)
             if not isinstance(error, Clash):
                 self._plan.skip(job.path, str(error))
-            elif job.mark != SURE:  # Otherwise it has been named as ambiguous.
+            elif job.mark != SURE:  # Otherwise the path is already listed as ambiguous.
                 self._plan.conflict(job.path, str(error))
             return
         by_turn = self._activities[job.share.activity].kind == "turn"
@@ -173,7 +175,7 @@ class Reverter:
     def _repository(
         self, job: Job, path: str, draft: _Draft, current: State, change: Pair
     ) -> State:
-        """One that is still there is mended. Otherwise it comes back whole, or not at all."""
+        """A repository that is still there is mended. Others come back whole, or not at all."""
         after, before = change
         blobs, states = self._index.store.blobs, (current, after, before)
         if not all(state.type == "repository" and state.stored for state in states):
@@ -187,7 +189,7 @@ class Reverter:
         )
         return mended
 
-    def _hand_over(self, path: str, draft: _Draft) -> None:
+    def _add_to_plan(self, path: str, draft: _Draft) -> None:
         runs = [run for job in reversed(draft.jobs) for run in job.share.runs]
         chosen, first = any(job.chosen for job in draft.jobs), self._activities[runs[0].activity]
         # A file that is older than the turn was moved here, from where history does not look.

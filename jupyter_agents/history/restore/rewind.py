@@ -2,7 +2,7 @@
 
 from ...core import disk, names
 from ...core.errors import Invalid
-from ..changes.verdicts import WHOLE
+from ..changes.review_marks import WHOLE
 from ..observe import repository
 from ..observe.recorder import Recorder
 from ..records import Outcome
@@ -73,7 +73,7 @@ def _mend(plan: Plan, path: str, then: State, moment: int) -> None:
     lost = index.store.past.git_lost_work_since(path, moment)
     try:
         if repository.replaced(index.store.blobs, then, current):
-            plan.want(path, then)  # That says why it cannot come back.
+            plan.want(path, then)  # The plan then says why the old one cannot come back.
         elif lost and (lacking := current.lacking or then.lacking):
             plan.skip(path, f"What git has lost cannot come back. {lacking}")
         elif lost:

@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from ...core import names
 from ...core.errors import Conflict, Invalid
-from ..changes import places, segments, shares, verdicts
+from ..changes import places, review_marks, segments, shares
 from ..changes.combined import Combined
 from ..changes.merge import Lacking, Merger
+from ..changes.review_marks import SURE, WHOLE, Marked
 from ..changes.segments import Segment
-from ..changes.verdicts import SURE, WHOLE, Parts
 from ..observe.recorder import Recorder
 from ..records import Outcome, RestoreKind
 from ..store import Store
@@ -51,7 +51,7 @@ def undo_restore(recorder: Recorder, id: str, order: Order) -> Outcome:
     restore = store.activities.find(id, "restore")
     with restores.planning(recorder, order) as plan:
         changed = _plan(recorder, plan, [restore], Choice())
-        # It also marked paths that it did not write, or wrote under the names that they had got.
+        # A restore also marks paths that it did not have to write.
         for path in store.marks.paths_undone_by(restore.id):
             if path not in changed and not plan.leaves(path):
                 plan.undoes.append((restore.id, path, WHOLE))
@@ -80,7 +80,7 @@ def _plan(
     changed = segments.by_path(store, activities)
     _require_project(recorder, changed)
     listed = segments.listed(recorder.index, changed)
-    undone, kept = verdicts.undone(store, activities), verdicts.kept(store, activities)
+    undone, kept = review_marks.undone(store, activities), review_marks.kept(store, activities)
     parts = choice.parts or {}
     named = {*(choice.paths or ()), *choice.also}
     named |= _moved_from(store, changed, named)
@@ -92,7 +92,7 @@ def _plan(
             continue
         if runs[0].before.type is None and recorder.index.tree.hides(path):
             continue
-        pending = [run for run in runs if not verdicts.covers(undone, run)]
+        pending = [run for run in runs if not review_marks.covers(undone, run)]
         taken = [run for run in pending if run.sure or chosen or path in parts]
         if path in listed and not pending:
             plan.skip(path, ALREADY, already=True)
@@ -116,7 +116,7 @@ def _plan(
 
 
 def _require_project(recorder: Recorder, changed: dict[str, list[Segment]]) -> None:
-    """With the folder away, an undo would find nothing to do, unless that is what it takes back."""
+    """Refuse while the project's folder is away, unless its deletion is what is being undone."""
     if recorder.root_away:
         last = recorder.store.versions.get(recorder.store.last)
         if not (last and any(run.last.id == last.id for run in changed.get(last.path, ()))):
@@ -126,7 +126,7 @@ def _require_project(recorder: Recorder, changed: dict[str, list[Segment]]) -> N
             )
 
 
-def _weigh_kept(store: Store, job: Job, kept: Parts, spare: bool) -> bool:
+def _weigh_kept(store: Store, job: Job, kept: Marked, spare: bool) -> bool:
     """Note whether the job takes back what was kept, or narrow it. False if nothing is left."""
     share = job.share
     path = share.runs[0].last.path

@@ -31,13 +31,13 @@ class Writer:
         self._steps = sorted(steps, key=lambda step: step.path)
         self.reached: dict[str, State] = {}  # what we left at each path that we touched
         self.failures: dict[str, str] = {}
-        # For each file with several names, by its inode and state: one that it has now.
-        self._linked = {_file(step): step.twin for step in self._steps if step.twin}
+        # For each file with several names, by `_link_key`: a name that the file has now.
+        self._linked = {_link_key(step): step.twin for step in self._steps if step.twin}
 
     def run(self) -> None:
         steps = self._steps
         if steps:
-            with suppress(OSError):  # If it cannot be made, every step says so.
+            with suppress(OSError):  # Without the project's folder, every step says why it fails.
                 os.makedirs(self._root, exist_ok=True)
         moved = {step.source for step in steps}
         folders = [step for step in steps if "folder" in (step.current.type, step.target.type)]
@@ -54,7 +54,7 @@ class Writer:
         self._each((s for s in folders if s.current.type != "folder"), self._make_folder)
         self._each((step for step in steps if step.source), self._move)
         self._each((s for s in reversed(folders) if s.target.type != "folder"), self._remove_folder)
-        leaves.sort(key=lambda step: not step.in_place)  # Its other names are then linked to it.
+        leaves.sort(key=lambda step: not step.in_place)  # Other names then link to these.
         self._each((s for s in leaves if s.target.type not in (None, "folder")), self._write)
         # Last, and innermost first, because a folder's mode may forbid what goes before.
         locked = [s for s in folders if self.reached.get(s.path, s.current).type == "folder"]
@@ -84,7 +84,7 @@ class Writer:
             self.reached[step.path] = State("folder", mode | 0o700)
 
     def _unlink(self, step: Step, fd: int, name: str) -> None:
-        _require(fd, name, self._secure(step, fd, name))
+        _require_unchanged(fd, name, self._require_stored(step, fd, name))
         self._drop_side_files(step, fd, name)
         os.unlink(name, dir_fd=fd)
         self.reached[step.path] = ABSENT
@@ -101,7 +101,7 @@ class Writer:
                 != step.target.hash
             ):
                 raise _Changed
-            _require(fd, name, None)
+            _require_unchanged(fd, name, None)
             os.rename(names.to_disk(source), name, src_dir_fd=source_fd, dst_dir_fd=fd)
         self.reached |= {step.source or "": ABSENT, step.path: step.target}
 
@@ -130,10 +130,12 @@ class Writer:
             self._replace(step, fd, name)
         self.reached[step.path] = step.target
         if step.stamp and step.stamp.linked:
-            self._linked[_file(step)] = step.path
+            self._linked[_link_key(step)] = step.path
 
     def _replace(self, step: Step, fd: int, name: str) -> None:
-        seen = self._secure(step, fd, name) if step.current.type in ("file", "link") else None
+        seen = (
+            self._require_stored(step, fd, name) if step.current.type in ("file", "link") else None
+        )
         try:
             try:
                 self._draft(step, fd, seen)
@@ -141,11 +143,11 @@ class Writer:
                 roomy = seen and seen.st_size > step.target.size
                 if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not roomy:
                     raise
-                self._unlink(step, fd, name)  # It is what has filled the disk.
+                self._unlink(step, fd, name)  # The old file is what has filled the disk.
                 self._draft(step, fd, seen)
                 seen = None
             if step.target.type != "repository":  # An emptied `.git` may give way.
-                _require(fd, name, seen)
+                _require_unchanged(fd, name, seen)
                 self._drop_side_files(step, fd, name)
             elif seen:
                 self._unlink(step, fd, name)
@@ -155,7 +157,7 @@ class Writer:
 
     def _draft(self, step: Step, fd: int, old: os.stat_result | None) -> None:
         _discard(fd, DRAFT)
-        if twin := self._linked.get(_file(step)):
+        if twin := self._linked.get(_link_key(step)):
             folder, name = names.split(twin)
             with suppress(OSError), disk.open_folder(self._root, folder) as twin_fd:
                 source = names.to_disk(name)
@@ -167,10 +169,10 @@ class Writer:
             os.utime(DRAFT, ns=(step.stamp.mtime,) * 2, dir_fd=fd, follow_symlinks=False)
 
     def _overwrite(self, step: Step, fd: int, name: str) -> None:
-        """The one write that is not all at once: only so do the file's other names get it."""
-        if _file(step) in self._linked:
+        """The one write that is not all at once: only so do the file's other names change too."""
+        if _link_key(step) in self._linked:
             return
-        _require(fd, name, self._secure(step, fd, name))
+        _require_unchanged(fd, name, self._require_stored(step, fd, name))
         self._drop_side_files(step, fd, name)
         with open(os.open(name, os.O_WRONLY | os.O_NOFOLLOW, dir_fd=fd), "wb") as file:
             file.writelines(self._index.store.blobs.pieces(step.target.hash or b""))
@@ -221,7 +223,7 @@ class Writer:
             raise
         _discard(fd, lock)
 
-    def _secure(self, step: Step, fd: int, name: str) -> os.stat_result:
+    def _require_stored(self, step: Step, fd: int, name: str) -> os.stat_result:
         """Make sure that what we are about to destroy can really be read back from the store."""
         index, seen = self._index, os.lstat(name, dir_fd=fd)
         if step.current.lacking:  # The plan has weighed that, and said so.
@@ -237,7 +239,7 @@ class Writer:
         return seen
 
     def _drop_side_files(self, step: Step, fd: int, name: str) -> None:
-        """They are part of the version that goes, and would be applied to the one that comes."""
+        """Side files belong to the version that goes, and would be applied to the new one."""
         if step.current.type == "file" and databases.is_database(
             disk.locate(self._root, step.path)
         ):
@@ -272,7 +274,7 @@ class Writer:
                 os.fchmod(file.fileno(), state.mode)
 
 
-def _file(step: Step) -> tuple[int | None, State]:
+def _link_key(step: Step) -> tuple[int | None, State]:
     return step.stamp.inode if step.stamp and step.stamp.linked else None, step.target
 
 
@@ -283,7 +285,7 @@ def clean_up(root: str, paths: Iterable[str]) -> None:
             _discard(fd, DRAFT)
 
 
-def _require(fd: int, name: str, seen: os.stat_result | None) -> None:
+def _require_unchanged(fd: int, name: str, seen: os.stat_result | None) -> None:
     """The last look before a path is replaced: it must be as we saw it, or absent."""
     try:
         now = disk.signature(os.lstat(name, dir_fd=fd))

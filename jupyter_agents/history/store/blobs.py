@@ -45,7 +45,7 @@ class Blobs(Queries):
         return key
 
     def put_packed(self, key: bytes, packed: bytes) -> None:
-        """It is nearly always new, so asking first would cost more than it saves."""
+        """A chunk is nearly always new, so looking for it first would cost more than it saves."""
         self._db.run("INSERT OR IGNORE INTO chunks (hash, data) VALUES (?, ?)", key, packed)
 
     def put_stream(self, blocks: Iterable[bytes], repair: bool = False) -> bytes:
@@ -56,7 +56,7 @@ class Blobs(Queries):
             if len(rest) > MAX_CHUNK:
                 *chunks, last = (chunk.data for chunk in self._cutter.cut_buf(rest))
                 ids += [self._put_chunk(digest(chunk), chunk, repair) for chunk in chunks]
-                rest = bytes(last)  # The block's end cut it, not its contents.
+                rest = bytes(last)  # This chunk ends with the block, so it is cut again.
         if not ids:
             return self.put(rest, repair)
         ids.append(self._put_chunk(digest(rest), rest, repair))

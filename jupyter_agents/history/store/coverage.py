@@ -25,7 +25,7 @@ class Coverage(Queries):
         return {row.path for row in self._db.rows(where, moment, moment)}
 
     def established_files(self, folder: str, before_time: float) -> Iterator[Row]:
-        """Those that a checkpoint has, that are older than that time, or whose author is known."""
+        """Files that a checkpoint has, that are older than that time, or of a known author."""
         where, args = under(folder)
         checkpoint = self._db.value(
             "SELECT max(start) FROM activities WHERE kind IN ('found', 'turn', 'checkpoint')"

@@ -23,7 +23,7 @@ NOBODY = Credit(FOUND, None)
 
 
 class Row(Struct, frozen=True, gc=False):
-    """A version. `until` is the one that replaced it; unsaved typing replaces only itself."""
+    """A version. `until` is the id of the next one or, for unsaved typing, its own."""
 
     id: int
     path: str
@@ -34,7 +34,7 @@ class Row(Struct, frozen=True, gc=False):
     certainty: Certainty | None
     origin: int | None  # the version that was renamed to this one
     state: State
-    cost: int  # the bytes that it takes in the store, or would
+    cost: int  # the bytes that its contents take in the store, or would
     cause: str | None
     note: str | None  # what a repository lost with this version
     stamp: Stamp | None
@@ -52,7 +52,7 @@ class Activity(Struct, frozen=True):
     time: float
     start: int
     finish: int | None
-    label: str  # for a turn: why it has no checkpoint, if it has none
+    label: str  # for a turn that has no checkpoint: why
     username: str | None
     name: str | None
     session: str | None

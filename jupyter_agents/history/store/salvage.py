@@ -18,7 +18,7 @@ _REPORT = "damaged.txt"
 
 
 def rebuild(folder: Path) -> None:
-    """The damaged file is kept beside the new one. With nothing to salvage, it is left as it is."""
+    """The damaged file is kept beside the new one. With nothing to salvage, nothing changes."""
     file, drafts = folder / FILE, folder / "salvage"
     shutil.rmtree(drafts, ignore_errors=True)
     try:
@@ -45,7 +45,7 @@ def rebuild(folder: Path) -> None:
 
 
 def report(folder: Path) -> str | None:
-    """What happened, for as long as the damaged file is kept."""
+    """The message about a salvage, for as long as the damaged file is kept."""
     with suppress(OSError):
         return (folder / _REPORT).read_text("utf-8") if (folder / SET_ASIDE).exists() else None
     return None

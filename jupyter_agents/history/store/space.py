@@ -17,7 +17,7 @@ TARGET = 0.85  # of the budget, to which pruning goes, so that it is not needed 
 
 
 class Space:
-    """Also counts the project's present versions, on which those limits depend.
+    """Decides what may be stored, from running counts of the project's present versions.
 
     A spare file holds a little of the disk. Once an agent has filled the rest, letting go of that
     file is what makes room to list the turn's changes and to undo them.
@@ -68,7 +68,7 @@ class Space:
             )
 
     def release_spare(self) -> bool:
-        """Whether there was one."""
+        """Delete the spare file, and say whether there was one."""
         self._has_spare = False
         with suppress(OSError):
             self._spare.unlink()

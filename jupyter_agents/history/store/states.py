@@ -38,7 +38,7 @@ BY_DESIGN = ("excluded", "environment")  # not covered, and not worth a warning
 
 
 class State(Struct, frozen=True, gc=False):
-    """With a gap, `hash` tells one such file from another but names nothing in the store."""
+    """A `gap` is why the contents are not stored. `hash` then only tells such files apart."""
 
     type: EntryType | None = None  # None: the path does not exist
     mode: int = 0
@@ -72,4 +72,4 @@ class Stamp(Struct, frozen=True, gc=False):
 
     mtime: int  # nanoseconds
     inode: int
-    linked: bool  # It has, or had, another name.
+    linked: bool  # The file has, or had, another name.

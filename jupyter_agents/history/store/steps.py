@@ -15,7 +15,7 @@ class Step(Struct):
     target: State
     undoes: list[Part] = []  # what the step takes back
     merged: bool = False
-    source: str | None = None  # moved from there, because we have no copy
+    source: str | None = None  # the path to move the file from, when we have no copy
     stamp: Stamp | None = None  # of the target, when it was last on the disk
     twin: str | None = None  # another name of the target, to link to
     in_place: bool = False  # The file has names that we cannot see, so it is not replaced.

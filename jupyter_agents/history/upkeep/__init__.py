@@ -1,1 +1,1 @@
-"""What history does unasked: following the watcher, pruning, checking, and telling of it."""
+"""What history does unasked: following the watcher, pruning, checking, and sending notices."""

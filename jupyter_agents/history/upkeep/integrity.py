@@ -27,7 +27,7 @@ def check(recorder: Recorder) -> Integrity:
         count += bool(row.state.stored)
         if not intact(row.state):
             suspects.append(row)
-        recorder.breathe()
+        recorder.let_readers_in()
     for row in suspects:
         if row.until is None:
             recorder.index.capture(row.path, row.state, repair=True)

@@ -21,7 +21,7 @@ RECENT = 20  # turns and restores that count as recent
 
 
 class _Needs:
-    """What holds on to old versions."""
+    """Which old versions are still needed, by checkpoints and by undo."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -33,9 +33,9 @@ class _Needs:
         undoable = [a for a in found if a.kind in ("turn", "restore")]
         self._recent = min((a.start for a in undoable[-RECENT:]), default=store.last)
         latest = {a.kind: a for a in undoable}.values()
-        self._vital = sorted(a.start for a in undoable if a.finish is None or a in latest)
+        self._needed_to_undo = sorted(a.start for a in undoable if a.finish is None or a in latest)
 
-    def passing(self, row: Row) -> bool:
+    def intermediate(self, row: Row) -> bool:
         """A step on the way to its author's next version, which no checkpoint or undo needs."""
         if row.unsaved or row.origin or row.path == ignore_file.NAME or _spans(row, self._edges):
             return False
@@ -73,9 +73,9 @@ class _Needs:
 
     def rank(self, row: Row) -> int | None:
         """The order in which versions go; None for one that stays whatever happens."""
-        if _spans(row, self._vital) or self.pinned(row):
+        if _spans(row, self._needed_to_undo) or self.pinned(row):
             return None
-        if self.passing(row):
+        if self.intermediate(row):
             return 0
         if (row.until or 0) > self._recent:
             return 2
@@ -103,7 +103,7 @@ def tidy(recorder: Recorder) -> None:
     if store.bytes() > budget:
         _prune(recorder, needs)
     recorder.space.pinned = 0
-    if store.bytes() > budget / 3:  # Below that, it cannot decide whether a file has room.
+    if store.bytes() > budget / 3:  # Below that, `pinned` keeps no file out.
         present = store.upkeep.present_hashes()
         files = (row for row in store.upkeep.stored_earlier() if row.state.type == "file")
         costs = {
@@ -135,7 +135,7 @@ def _prune(recorder: Recorder, needs: _Needs) -> None:
         while queue and queue[-1].rank == rank and wanted > 0:
             candidate = queue.pop()
             wanted -= candidate.size + 100
-            if (row := store.versions.get(candidate.id)) and needs.passing(row):
+            if (row := store.versions.get(candidate.id)) and needs.intermediate(row):
                 store.upkeep.remove(row)
             elif row:  # The row stays, so that the version never looks as if it had not been.
                 store.upkeep.mark_pruned(row.id)
@@ -154,7 +154,7 @@ def _thin(store: Store, needs: _Needs) -> int:
         for old in rows[ALWAYS_KEPT:]:
             close = abs(kept - old.time) < max(60, (now - old.time) / SPACING)
             row = store.versions.get(old.id) if close and old.certainty != "exact" else None
-            if row and needs.passing(row):
+            if row and needs.intermediate(row):
                 store.upkeep.remove(row)
                 thinned += row.state.size
             else:
@@ -173,7 +173,7 @@ def _collect(recorder: Recorder) -> None:
     store.blobs.sweep(wanted)
     store.commit()
     store.upkeep.give_space_back()
-    recorder.breathe()
+    recorder.let_readers_in()
 
 
 def purge(recorder: Recorder, path: str, keep_current: bool) -> Purged:

@@ -14,14 +14,14 @@ from ..store import salvage
 from . import retention
 
 SWEEP = 30.0  # seconds between scans that check on the watcher, at the least
-POLL = 1.0  # and between scans that stand in for it
+POLL = 1.0  # and between scans that stand in for a watcher that fails
 GRACE = 2.0  # for the watcher to report what a scan has found
 DISTRUST = 600.0  # for which one miss counts against the watcher
-TIDY = 600.0
+TIDY = 600.0  # between thinnings
 FILLING = 1.0  # for which an empty file may be one that is about to be written
 
 
-class Monitor:
+class Routine:
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
         self._hints: deque[tuple[set[str], bool, float]] = deque()
@@ -29,7 +29,7 @@ class Monitor:
         self._rewatch = True
         self._swept = self._thorough = self._tidied = time.monotonic()
         self._costs = deque([0.0], maxlen=2)  # of sweeps; one that found much to store is no guide
-        self._suspicion: tuple[float, float] | None = None  # a change's time, and our deadline
+        self._suspicion: tuple[float, float] | None = None  # a change's time, and when it is missed
         self._missed = -math.inf
         self._pruned_to = 0
         self._empty: dict[str, float] = {}  # paths, and when to believe that they are empty
@@ -52,7 +52,7 @@ class Monitor:
             deadline, self._next_sweep(recorder), recorder.pacing.next_due(), *self._empty.values()
         )
 
-    def attend(self, recorder: Recorder) -> None:
+    def run_what_is_due(self, recorder: Recorder) -> None:
         if self._watcher is None:
             self._watcher = Watcher(recorder.root, self._hint)
         self._follow_hints(recorder)
@@ -64,7 +64,7 @@ class Monitor:
             self._thorough = began if thorough else self._thorough
             self._costs.append(self._swept - began)
             self._rewatch |= missing and not recorder.root_missing
-        self._judge_watcher(recorder, self._watcher)
+        self._check_watcher(recorder, self._watcher)
         if self._needs_watches(recorder):
             fresh, recorder.index.new_folders = recorder.index.new_folders, []
             if self._rewatch:
@@ -107,7 +107,7 @@ class Monitor:
         today, watcher = time.time(), self._watcher
         healthy = watcher and watcher.ready_since < today and not self._trouble(recorder)
         backlog = now - self._hints[0][2] if self._hints else 0
-        recorder.heard_until = today - backlog - 1 if healthy else 0
+        recorder.watched_until = today - backlog - 1 if healthy else 0
         while self._hints:
             hinted, reported, when = self._hints.popleft()
             if reported:
@@ -133,7 +133,7 @@ class Monitor:
         believed = {path for path, due in self._empty.items() if due <= now}
         if paths | believed:
             recorder.look(paths | believed, filling=partial(self._filling, now))
-            recorder.unhinted = 0
+            recorder.newest_scanned = 0
         for path in believed:
             del self._empty[path]
 
@@ -141,9 +141,9 @@ class Monitor:
         wanted = self._rewatch or bool(recorder.index.new_folders)
         return wanted and not (self._watcher and self._watcher.starting)
 
-    def _judge_watcher(self, recorder: Recorder, watcher: Watcher) -> None:
-        """A change that a scan found, and that the watcher never mentions, shows it is silent."""
-        changed, recorder.unhinted = recorder.unhinted, 0
+    def _check_watcher(self, recorder: Recorder, watcher: Watcher) -> None:
+        """A change that a scan found, and that the watcher never mentions, counts as a miss."""
+        changed, recorder.newest_scanned = recorder.newest_scanned, 0
         if changed > watcher.ready_since and not self._suspicion:
             self._suspicion = changed, time.monotonic() + GRACE
         if self._suspicion and time.monotonic() >= self._suspicion[1]:

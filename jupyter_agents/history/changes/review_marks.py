@@ -1,4 +1,4 @@
-"""Which of a turn's changes stand undone, and which were looked at and kept."""
+"""A review's marks: which of a turn's changes stand undone, and which a person has kept."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -13,15 +13,15 @@ GONE = "gone"  # the whole, for as long as what the turn wrote does not turn up 
 _AND = "&"
 
 # By activity and path: each marked part, with the restore that undid it, or 0 for one that is kept.
-Parts = dict[tuple[int, str], dict[str, int]]
+Marked = dict[tuple[int, str], dict[str, int]]
 
 
-def undone(store: Store, activities: Sequence[Activity], without: Activity | None = None) -> Parts:
+def undone(store: Store, activities: Sequence[Activity], without: Activity | None = None) -> Marked:
     """A restore's marks stand unless it has itself been undone, which only a later one can do.
 
     `without` is a restore to leave out, as if it had not been made.
     """
-    standing: Parts = {}
+    standing: Marked = {}
     first = min((activity.id for activity in activities), default=0)
     for restore, path in store.marks.paths_marked_after(first):
         if (without and restore == without.id) or WHOLE in standing.get((restore, path), ()):
@@ -45,13 +45,13 @@ def _is_back(store: Store, activity: int, path: str, moment: int) -> bool:
     return bool(now.type) and store.authored.activity_wrote(activity, path, now)
 
 
-def provided(part: str, earlier: Iterable[str]) -> str:
+def conditional_mark(part: str, earlier: Iterable[str]) -> str:
     """A mark that stands only as long as these earlier ones do: any of them may be redone."""
     return _AND.join([part, *sorted(earlier)])
 
 
-def kept(store: Store, activities: Iterable[Activity]) -> Parts:
-    found: Parts = {}
+def kept(store: Store, activities: Iterable[Activity]) -> Marked:
+    found: Marked = {}
     for activity in activities:
         for path, part in store.marks.kept(activity.id):
             found.setdefault((activity.id, path), {})[part] = 0
@@ -63,26 +63,26 @@ def set_kept(store: Store, path: str, parts: Mapping[int, set[str]], on: bool) -
     (store.marks.add_kept if on else store.marks.clear_kept)(rows)
 
 
-def covers(parts: Parts, run: Segment) -> bool:
+def covers(parts: Marked, run: Segment) -> bool:
     marked = parts.get((run.activity, run.last.path), ())
     return WHOLE in marked or (SURE in marked and run.sure)
 
 
-def ids(parts: Parts, runs: Iterable[Segment]) -> set[str]:
+def ids(parts: Marked, runs: Iterable[Segment]) -> set[str]:
     marked = (parts.get((run.activity, run.last.path), ()) for run in runs)
     return {id for found in marked for id in found} - {WHOLE, SURE}
 
 
-def mark(parts: Parts, runs: Sequence[Segment]) -> Mark | None:
+def mark(parts: Marked, runs: Sequence[Segment]) -> Mark | None:
     """For one activity. A mark that is not whole and has no parts covers all that is certain."""
     path, covered = runs[0].last.path, [covers(parts, run) for run in runs]
     marked = parts.get((runs[0].activity, path), {})
-    by = restores({WHOLE if id == SURE else id: restore for id, restore in marked.items()})
+    by = restore_ids({WHOLE if id == SURE else id: restore for id, restore in marked.items()})
     if all(covered):
         return Mark(path, True, [], by)
     some = ids(parts, runs)
     return Mark(path, False, sorted(some), by) if some or any(covered) else None
 
 
-def restores(by: Mapping[str, int]) -> dict[str, str]:
+def restore_ids(by: Mapping[str, int]) -> dict[str, str]:
     return {part: str(restore) for part, restore in by.items() if restore}

@@ -1,4 +1,7 @@
-"""The program behind `subprocesses.scouting`. To start at once, it imports nothing of ours."""
+"""The program behind `subprocesses.checking`, which names the entries that are not as recorded.
+
+To start at once, this module imports nothing of ours.
+"""
 
 import marshal
 import os
@@ -8,7 +11,7 @@ from operator import attrgetter
 signed_fields = attrgetter(*sys.argv[1:])  # as in `core.disk`
 
 
-def suspects(location: bytes, known: dict[str, int]) -> list[str]:
+def differing(location: bytes, known: dict[str, int]) -> list[str]:
     try:
         fd = os.open(location, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
@@ -25,5 +28,5 @@ def suspects(location: bytes, known: dict[str, int]) -> list[str]:
 
 if __name__ == "__main__":
     for location, known in marshal.loads(sys.stdin.buffer.read()):
-        sys.stdout.buffer.write("/".join(suspects(location, known)).encode() + b"\0")
+        sys.stdout.buffer.write("/".join(differing(location, known)).encode() + b"\0")
         sys.stdout.buffer.flush()
