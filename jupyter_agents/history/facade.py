@@ -140,9 +140,6 @@ class History:
         """A review's marks: which files, hunks and cells of these turns are undone, or kept."""
         return await self._ask_index(review.marks_of, turns)
 
-    async def undone_of_each(self, turns: Sequence[str]) -> dict[str, list[r.Mark]]:
-        return await self._ask_index(review.undone_of_each, turns)
-
     async def effects(self, restore: str | None, turns: Sequence[str]) -> dict[str, r.Effect]:
         """What the restore with this `Outcome.id` undid or redid of each of these turns.
 

@@ -382,9 +382,9 @@ async def test_the_marks_of_many_turns_are_read_once_for_all(make_project):
     await project.history.undo(turns[::2], ADA)
 
     with mock.patch.object(review_marks, "undone", wraps=review_marks.undone) as reading:
-        undone = await project.history.undone_of_each(turns)
+        undone = await project.history.effects(None, turns)
 
-    assert [paths(undone[turn]) for turn in turns] == [["b.txt"], [], ["d.txt"]]
+    assert [sorted(undone[turn].paths) for turn in turns] == [["b.txt"], [], ["d.txt"]]
     assert reading.call_count == 1
 
 

@@ -44,7 +44,7 @@ def marks_of(index: Index, turns: Sequence[str]) -> Marks:
     return Marks(*_marks(index, activities, undone, undone, kept))
 
 
-def undone_of_each(
+def _undone_of_each(
     index: Index, turns: Sequence[str], without: Activity | None = None
 ) -> dict[str, list[Mark]]:
     """Asking for one turn at a time would read all later restores' marks for each."""
@@ -60,10 +60,10 @@ def undone_of_each(
 
 def effects(index: Index, restore: str | None, turns: Sequence[str]) -> dict[str, Effect]:
     """The difference that a restore makes to each turn's marks: undoing a redo is an undo."""
-    after = undone_of_each(index, turns)
+    after = _undone_of_each(index, turns)
     if restore is None:
         return {turn: _effect(set(), _pairs(after[turn])) for turn in turns}
-    before = undone_of_each(index, turns, without=index.store.activities.find(restore, "restore"))
+    before = _undone_of_each(index, turns, without=index.store.activities.find(restore, "restore"))
     return {turn: _effect(_pairs(before[turn]), _pairs(after[turn])) for turn in turns}
 
 
