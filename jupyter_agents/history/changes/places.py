@@ -69,7 +69,10 @@ class Places:
     def _written_anew(self, moved: Row, successor: Row) -> bool:
         """An editor may rename a file to its backup, and then write the file again."""
         name, backup = (names.split(row.path)[1] for row in (successor, moved))
-        if name not in backup or self._store.activities.get(moved.activity).kind == "save":
+        kind = self._store.activities.get(moved.activity).kind
+        # A restore that brings back two files with equal contents looks as if it had moved one.
+        brought_back = kind == "restore" and moved.state.content == successor.state.content
+        if kind == "save" or not (name in backup or brought_back):
             return False
         if successor.origin or successor.time - moved.time > WINDOW:
             return False
