@@ -47,9 +47,9 @@ class News:
         settings["page_config_hook"] = hook
 
     def holds(self, follower: Follower, documents: bool) -> None:
-        """Whether it has a document open that only it can save. Until it says, it may have.
+        """Whether a browser has a document open that nobody else can save. Until it says, it may.
 
-        It says so before such a document has loaded, and so before anything can be typed in it.
+        A browser says so before such a document has loaded, and so before anything can be typed in it.
         """
         if documents:
             self._empty_handed.discard(follower)
@@ -103,7 +103,7 @@ class News:
         await asyncio.gather(*(self._ask_to_save(follower) for follower in self._followers))
 
     async def _ask_to_save(self, follower: Follower) -> None:
-        """One that is asleep holds nobody up long."""
+        """A browser that is asleep holds nobody up long."""
         if not self._followers.get(follower) or follower in self._empty_handed:
             return
         id = new_id()

@@ -1,56 +1,16 @@
 """Things that people do at the worst moment, which only a test inside the server can pick."""
 
 import asyncio
-import json
-import sys
 import threading
 
-import msgspec
 import pytest
 
-from jupyter_agents.agents.catalog import Catalog
-from jupyter_agents.agents.credentials.accounts import Accounts
 from jupyter_agents.agents.drivers.acp.driver import Acp
 from jupyter_agents.agents.progress import Progress
 from jupyter_agents.core.errors import Conflict
 from jupyter_agents.history import turns
-from jupyter_agents.live.documents.manager import Documents
-from jupyter_agents.sessions.course.enforcer import Enforcer
-from jupyter_agents.sessions.manager import Sessions
-from jupyter_agents.sessions.services import Services
-from jupyter_agents.sessions.views import turn_view
-from jupyter_agents.sessions.workspace.project import ProjectWorkspace
-from tests.history.project import ADA, Project, until
-from tests.support.server import FAKE_AGENT
-
-
-@pytest.fixture
-async def sessions(tmp_path):
-    """With room for one runtime."""
-    (tmp_path / "agents").mkdir()
-    command = json.dumps([sys.executable, "-I", "-S", str(FAKE_AGENT)])
-    (tmp_path / "agents/fake.toml").write_text(f"driver = 'acp'\ncommand = {command}")
-    project = Project(tmp_path)
-    await project.start()
-    catalog, nothing_to_save = Catalog([tmp_path], ["fake"]), lambda **_: asyncio.sleep(0)
-    workspace = ProjectWorkspace(project.root, project.history, nothing_to_save)
-    parts = (workspace, Documents(project.root), catalog, Accounts(tmp_path), tmp_path)
-    sessions = Sessions(Services(*parts, 0, 1), Enforcer(), lambda _: None)
-    await sessions.open(tmp_path / "sessions.db")
-    yield sessions
-    await sessions.close()
-    await project.history.stop()
-
-
-async def start(sessions):
-    return await sessions.create("fake", ADA, "", None, None)
-
-
-async def run(session, text):
-    turn = await session.queue.add(text, ADA)
-    await until(lambda: turn.state not in ("queued", "running"))
-    await session.transcript.flush()
-    return msgspec.to_builtins(await turn_view(session, turn))
+from tests.history.project import ADA, until
+from tests.sessions.in_process import run, start
 
 
 async def test_deleting_a_session_during_its_checkpoint_leaves_no_turn_open(sessions, monkeypatch):

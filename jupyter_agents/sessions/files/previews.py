@@ -39,7 +39,7 @@ def table(source: BinaryIO, rows: int) -> Start:
         delimiter = max(_DELIMITERS, key=lambda each: _fit(_rows(content, each, _SAMPLE)[0]))
     found, whole = _rows(content, delimiter, rows + 1)
     if more and 1 < len(found) <= rows:
-        found.pop()  # It may end where our reading did.
+        found.pop()  # The last row may be cut off where we stopped reading.
     shown = [[_cut(cell, MAX_CELL) for cell in row[:MAX_COLUMNS]] for row in found[:rows]]
     return Start(more or not whole or shown != found, rows=shown)
 

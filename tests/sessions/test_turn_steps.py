@@ -1,0 +1,47 @@
+"""What a turn and its undoing tell history, the transcript and the agent."""
+
+from jupyter_agents.sessions.briefing import notes
+from jupyter_agents.sessions.records import Context
+from jupyter_agents.sessions.review import overview, undoing
+from tests.history.project import ADA, until
+from tests.sessions.in_process import run, start
+
+
+async def test_a_known_secret_in_a_command_stays_out_of_history(sessions, tmp_path):
+    sessions.hide({secret := "correct-horse-battery"})
+    call = f"update('tool_call', toolCallId='c', title='login {secret}', status='in_progress')"
+
+    session = await start(sessions)
+    script = f"{call}\nwait_for('{tmp_path}/go')\nsh('echo x > new.txt')"
+    turn = await session.queue.add(script, ADA)
+    await until(lambda: session.writer.open_calls)
+    (tmp_path / "go").touch()
+    await until(lambda: turn.state == "completed")
+
+    (change,) = turn.changes
+    assert "`login [hidden]`" in change.cause
+
+
+async def test_a_rewind_past_an_undo_is_what_stands_to_be_redone(sessions):
+    project, session = sessions.services.workspace, await start(sessions)
+    (file := project.root / "a.txt").write_text("first")
+    checkpoint = await project.checkpoint("Before", ADA)
+    turn = await run(session, "sh('echo agent > a.txt')")
+    await undoing.undo(project, session, [turn["id"]], ADA)
+    file.write_text("a person's")
+
+    rewind = await undoing.restore(sessions, ADA, lambda history: history.restore(ADA, checkpoint))
+
+    review = await overview.review(project.history, session, turn["id"])
+    assert [undo.restore for undo in review.undos] == [rewind.id]
+
+
+def test_notes_are_stored_as_their_text_and_read_back_with_their_kind():
+    context = Context()
+    left = [notes.about_project("<task-result>"), notes.task_result({"id": "t"})]
+    left += [notes.task_reminder("Fit it"), notes.site_instructions(None)]
+
+    notes.add(context, *left)
+
+    assert context.notes[0] == "<project-note>\n<task-result>\n</project-note>"
+    assert (notes.pending(context), notes.pending_results(context)) == (left, [left[1]])
