@@ -47,9 +47,9 @@ class News:
         settings["page_config_hook"] = hook
 
     def holds(self, follower: Follower, documents: bool) -> None:
-        """Whether a browser has a document open that nobody else can save. Until it says, it may.
+        """Whether a browser has a document that only it can save. Until it says, it may have.
 
-        A browser says so before such a document has loaded, and so before anything can be typed in it.
+        A browser tells us before such a document has loaded, so before anyone can type in it.
         """
         if documents:
             self._empty_handed.discard(follower)
