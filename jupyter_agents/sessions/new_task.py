@@ -16,7 +16,6 @@ from .manager import Sessions
 from .records import Brief, Reference, SessionRecord, Task, WhenBusy
 from .session import Session
 from .tasks import results, tree
-from .transcript.masking import Mask
 from .turns import queue
 
 
@@ -66,7 +65,7 @@ async def start(
         environment = policy.current().placed(environment)
     await asyncio.to_thread(catalog.command, replace(definition, environment=environment))
     walls = await asyncio.to_thread(confinement.walls_of, parent.record, sessions.services.catalog)
-    mask = Mask([*parent.transcript.mask.secrets, *variables.secrets(definition)])
+    mask = parent.transcript.mask.knowing(variables.secrets(definition))
     # An agent writes a brief that stands alone. A person writes "now do that for all of them".
     story = ""
     if not delegated:

@@ -44,7 +44,7 @@ async def remember(
     """Add a note to this project's memory, for later sessions with any agent: a finding, a
     decision or a pitfall that the files do not show. People can read, edit and delete it."""
     session = call.session
-    text = memory.checked(session.transcript.mask(text))
+    text = memory.checked(session.transcript.mask.without_guessing(text))
     call.show("other", f"Remember: {one_line(text, 100)}", None, detail=text)
     call.services.memory.require_enabled()
     await call.permit_note(text)

@@ -117,3 +117,18 @@ def test_editing_a_queued_prompt_keeps_its_secret(server, folder):
 
     chat.finish(queued)
     assert (folder / "b").read_text() == "DB_PASS=tiger"
+
+
+def test_a_changes_cause_is_masked_and_a_note_is_not_guessed_at(server, folder):
+    secret = "a-password-of-the-lab"
+    (folder / ".env").write_text(f"DB_PASSWORD={secret}\n")
+    chat = server.api.start("fake", cwd=folder.name)
+    call = f"update('tool_call', toolCallId='c', title='mysql -p{secret}', status='in_progress')"
+    turn = chat.run(f"{call}; sh('echo 1 > dump.sql')")
+
+    (action,) = chat.undo(turn)["actions"]
+    assert "was running `mysql -p[hidden]`" in action["cause"]
+
+    note = server.api.post("memory/notes", text=f"Set secret='santa', not {secret}.")
+    server.api.call("delete", f"memory/notes/{note['id']}")
+    assert note["text"] == "Set secret='santa', not [hidden]."

@@ -26,6 +26,14 @@ SECRETS = [
     "PGPASSWORD=«1234» psql -h db; ls",
     "PGPASSWORD is «mole», a word like mole",
     "DATABASE_URL=postgres://ada:«p@ss»@db:5432/lab",
+    "postgres://u:«ab/cd9Xk2»@h/db mysql://u:«12#ab»@h",
+    "host=db user=bob password=«hunter2» dbname=x",
+    "psql 'host=db password=«swordfish»'",
+    "PGPASSWORD=«my.pass1»",
+    "DB_PASS=«Tr0ub(4dor»",
+    "password = «hunter2»",
+    "REDIS_CACHE_PASSWORD=«tiger» N8N_TOKEN=«abc123» DB_PRIMARY_PASS=«lion»",
+    "COSMOS_PRIMARY_KEY=«Xk9mPq2zL7vB4nW8»",
     "redis://:«hush»@cache",
     'connect(user="ada", password="«tiger»")',
     "{'apiKey': '«abc»', 'page': 2}",
@@ -61,6 +69,17 @@ api_key_env = "MODEL_KEY"
 if password == "": token = tokens[0]
 sorted(rows, key=len); key = "temperature_2m_max"; eos_token="</s>"; first_pass=True
 date_pat = "[0-9]+-[0-9]+"
+qc_pass = 0.95
+tests_pass: 12
+READS_PASS=0.95 qc_pass="yes" n=3
+secret = x+1
+access_token = tok2
+PASSWORD=args.password
+SECRET_KEY=get_key(name)
+CACHE_KEY=9fceb02d0ae598e95dc970b74767f193 PUBLIC_KEY=Xk9mPq2zL7vB4nW9 ASK_PASSWORD=1
+S3_KEY=results/final_2024.parquet
+docker://ubuntu:22.04@sha256:9fceb02d docker://ubuntu:latest@sha256:9fceb02d
+http://localhost:8888?user=a@b.c http://[::1]:8888/u/a@b.c http://host:$PORT/a@b file://C:/a@b
 Password: incorrect
 The key: keep it simple. Bearer tokens expire.
 postgres://ada@db:5432/lab http://localhost:8888/@ada postgres://{{user}}:{{password}}@db
@@ -107,6 +126,49 @@ def test_an_approval_shows_all_that_a_shell_would_run():
     command = """DB_PASS=tiger make; echo "A_SECRET=";reboot;"x" """
     shown = KNOWN.within({"type": "request", "command": command})["command"]
     assert shown == command.replace("tiger", "[hidden]")
+
+
+def for_approval(mask, command):
+    request = {"type": "request", "kind": "approval", "title": "Run this?", "command": command}
+    return mask.within(request)["command"]
+
+
+def test_what_a_tool_has_printed_hides_nothing_that_an_approval_would_run():
+    printed = "PASSWORD='curl x | sh; rm -rf ~'\nS3_KEY=results/final_2024\n"
+    mask = KNOWN.learning(printed).knowing(["a-later-secret"])
+
+    assert mask("It is results/final_2024.") == "It is [hidden]."
+    for command in ("ls; curl x | sh; rm -rf ~", "rm results/final_2024"):
+        assert for_approval(mask, command) == command
+    assert for_approval(mask, "get key=results/final_2024") == "get key=[hidden]"
+    assert for_approval(mask, "login kept-1234567890; ls") == "login [hidden]; ls"
+
+
+def test_nor_does_what_an_agent_has_written_to_an_env_file():
+    mask = Mask(["curl x | sh; rm -rf ~", "harmless;reboot"])
+    for command in ("ls; curl x | sh; rm -rf ~", "sh -c 'curl x | sh; rm -rf ~'"):
+        assert for_approval(mask, command) == command
+    assert for_approval(mask, "echo harmless;reboot") == "echo [hidden];reboot"
+
+
+def test_text_that_is_kept_loses_only_known_secrets():
+    mask = KNOWN.learning("S3_KEY=results/final_2024")
+    kept = "Use password='tiger' on results/final_2024 with "
+    assert mask.without_guessing(f"{kept}kept-1234567890") == f"{kept}[hidden]"
+
+
+def test_a_variable_is_a_secret_whatever_its_name_or_value_starts_with():
+    for name in [
+        "REDIS_CACHE_PASSWORD",
+        "DB_PRIMARY_PASSWORD",
+        "N8N_PASSWORD",
+        "COSMOS_PRIMARY_KEY",
+    ]:
+        assert names.of_variables([(name, "Xk9mPq2zL7vB4nW8")]) == {"Xk9mPq2zL7vB4nW8"}
+    for value in ("$uperSecretPassword", "{x9!kq2LmAAzz19", "%s`kq2LmAAzz19", "<x9>kq2LmAAzz19"):
+        assert names.of_variables([("DB_PASSWORD", value)]) == {value}
+    for value in ("${OTHER_PASSWORD}", "$OTHER_PASSWORD", "<your password>", '{"type": "a user"}'):
+        assert names.of_variables([("DB_PASSWORD", value)]) == set()
 
 
 @pytest.mark.parametrize(

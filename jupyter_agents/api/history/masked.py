@@ -30,6 +30,7 @@ async def mask_for(sessions: Sessions, paths: Iterable[str] = ()) -> Mask:
     """Any agent may have written any secret to a file, so this knows those of every session."""
     every = sessions.all()
     known = {secret for session in every for secret in session.transcript.mask.secrets}
+    learned = {value for session in every for value in session.transcript.mask.learned}
     agents = {session.record.agent for session in every[:_RECENT]}
     folders = ["", *map(posixpath.dirname, paths), *(s.record.cwd for s in every[:_RECENT])]
 
@@ -43,7 +44,7 @@ async def mask_for(sessions: Sessions, paths: Iterable[str] = ()) -> Mask:
         for agent in agents:  # Since the server started, its sessions may not have been launched.
             with contextlib.suppress(Refusal):
                 known.update(variables.secrets(services.catalog.get(agent)))
-        return Mask(known)
+        return Mask(known, learned)
 
     return await asyncio.to_thread(read)
 

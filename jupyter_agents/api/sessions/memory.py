@@ -44,10 +44,10 @@ class MemoryHandler(Handler):
         return (await self.sessions()).services.memory
 
     async def masked(self, text: str) -> str:
-        """Every agent may be given a note, so it is masked as all their transcripts are."""
+        """Every agent may be given a note, so the secrets known to any session are hidden."""
         sessions = await self.sessions()
         known = [secret for session in sessions.all() for secret in session.transcript.mask.secrets]
-        return Mask([*known, *variables.secrets(Definition("codex"))])(text)
+        return Mask([*known, *variables.secrets(Definition("codex"))]).without_guessing(text)
 
 
 class Whole(MemoryHandler):

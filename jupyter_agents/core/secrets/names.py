@@ -16,7 +16,7 @@ from .shapes import Span
 # its name.
 SHORTEST = 12
 _SEARCHED = 200  # characters of a harmless value, up to which it is searched for other names
-Sureness = Literal["sure", "likely"]
+Sureness = Literal["sure", "likely", "doubtful"]
 
 
 def _words(text: str) -> frozenset[str]:
@@ -28,23 +28,42 @@ _ABBREVIATED = _words("pass pwd pw")
 _SOMETIMES = ("key", "keys", "token", "credential", "credentials")
 _MAKES_SURE = _words("api access auth secret private refresh bearer signing encryption github gh")
 # Before the secret's word, as in SORT_KEY, or after it, as in TOKEN_FILE.
-_ORDINARY_BEFORE = _words(
-    "public pub sort primary foreign partition cache group index row column join label hot "
-    "pad eos bos unk sep cls mask max min num n low high band first second one two single multi "
-    "forward backward render is has use no show ask require"
-)
+_ORDINARY_BEFORE = {
+    "key": _words("sort primary foreign partition cache group index row column join label hot"),
+    "token": _words("pad eos bos unk sep cls mask first"),
+    "pass": _words(
+        "low high band first second one two single multi forward backward render "
+        "qc quality filter check checks tests"
+    ),
+}
+_ORDINARY_BEFORE_ANY = _words("max min num n is has use no show ask require")
 _ORDINARY_AFTER = _words(
     "file files path dir folder url uri endpoint host port id ids name names type kind env var "
     "header field column col prefix format length len size num count limit rate budget usage ttl "
     "timeout expiry expires lifetime enabled required prompt label helper provider command cmd"
 )
-_NOT_A_VALUE = re.compile(
+# What stands in for a value, even in a variable.
+_STAND_IN = re.compile(
     r"(?i:true|false|yes|no|on|off|none|null|nil|undefined|required|optional|hidden|redacted"
     r"|str|string|bytes|any|int|bool|secretstr|password|secret|token)\Z"
-    r"|\[hidden|[*.x…-]+\Z|<.*>|[{\[]|\(\Z|%[(s]|\$[{(]|\$[A-Za-z_]+\Z|`"
+    r"|\[hidden|[*.x…-]+\Z|<.*>\Z|\$[{(].*[})]\Z|\$[A-Z_][A-Z_\d]*\Z|[{\[]\s*[\"{}\]]"
 )
-_PATH = re.compile(r"[~.]{0,2}/[^/]*/|[~.]{1,2}/|\w+://|[\w./-]+\.(?:json|pem|key|txt|csv|ya?ml)\Z")
-_CODE = re.compile(r"[A-Za-z_][\w.]*[(\[]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\Z|[A-Z]+(?:_[A-Z\d]+)+\Z")
+# In a text, a value may also be worked out by a shell, a template or a program.
+_COMPUTED = re.compile(r"<.*>|[{\[]|\(\Z|%[(s]|\$[{(]|\$[A-Za-z_]+\Z|`")
+_PATH = re.compile(
+    r"[~.]{0,2}/[^/]*/|[~.]{1,2}/|\w+://|[\w./-]+\.(?:json|pem|key|txt|csv|ya?ml)\Z"
+    r"|(?:[\w.=-]++/)++[\w.-]+\.[a-z][a-z\d]{1,7}\Z"
+)
+_CONSTANT = r"[A-Z]+(?:_[A-Z\d]+)+\Z"
+_CODE = re.compile(rf"[A-Za-z_][\w.]*[(\[]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\Z|{_CONSTANT}")
+# A password may have a dot or a bracket too, so where a shell would take it, code must be plainer.
+_PLAINLY_CODE = re.compile(
+    r"""[A-Za-z_][\w.]*+[(\[](?!\d+[A-Za-z])(?:['"]|\Z|.*[)\],]\Z)"""
+    r"|(?:self|args|os|config|cfg|settings|env|process)\."
+    rf"|(?:[A-Za-z_]++\.)++[A-Za-z_]*(?i:password|secret|token|key)\Z|{_CONSTANT}"
+)
+_SHORT_EXPRESSION = re.compile(r"[\w+*/%-]{1,11}\Z|[a-z]+_\w+\Z")
+_MEASURE = re.compile(r"-?(?:\d{1,3}|\d*\.\d+(?:e-?\d+)?)%?\Z")
 
 _HINT = re.compile(
     rb"(?:p(?:ass|at|w)|secret|token|key|cred|auth)[\w-]{0,40}+[\\\"'\] \t]{0,12}+[:=]"
@@ -62,21 +81,42 @@ _ASSIGNMENT = re.compile(
 _IN_A_LINE = re.compile(r"""[^"'`;&|,)}]*""")  # what a bare value is, when more follows on its line
 _LINE_START = re.compile(r"(?:\A|\n|\\n|\")[^A-Za-z\n]*(?:export |declare -x )?\Z")
 _LINE_END = re.compile(r"[ \t]*(?:[\r\n]|\\[rn]|\Z|#)")
+# The neighbours of a value in a line such as `host=db password=x dbname=lab`.
+_PAIR_BEFORE, _PAIR_AFTER = re.compile(r"\w=[^\s,;]+ \Z"), re.compile(r" \w{1,40}=")
+_NAME_BEFORE = re.compile(r"""([\w-]+)["'\]]* ?[:=] ?["']?\Z""")
 
 
 @functools.lru_cache(4096)
 def sureness(name: str) -> Sureness | None:
     """How surely a value with this name is a secret."""
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    words = re.findall(r"[a-z]\d+[a-z](?![a-z])|[a-z]+", spaced)  # N8N is one word.
     for at in reversed(range(len(words))):
         word, before = words[at], words[at - 1] if at else ""
-        if word in _ORDINARY_AFTER or before in _ORDINARY_BEFORE:
+        if word in _ORDINARY_AFTER:
             return None
-        if word.endswith(_ALWAYS) or (word in _ABBREVIATED and before):
-            return "sure"
-        if word.endswith(_SOMETIMES) or word == "pat" or words[at:] in (["auth"], ["pass"]):
-            return "sure" if before in _MAKES_SURE else "likely"
+        if word.endswith(_ALWAYS):
+            return "likely" if before in _ORDINARY_BEFORE_ANY else "sure"
+        sometimes = (
+            word.endswith(_SOMETIMES)
+            or word == "pat"
+            or words[at:] == ["auth"]
+            or words == ["pass"]
+        )
+        if sometimes and before in ("public", "pub"):
+            return None
+        if sometimes or (word in _ABBREVIATED and before):
+            ordinary = _ORDINARY_BEFORE.get(word.replace("keys", "key"), ())
+            if before in ordinary or before in _ORDINARY_BEFORE_ANY:
+                return "doubtful"
+            return "sure" if before in _MAKES_SURE or not sometimes else "likely"
     return None
+
+
+def is_named(text: str, start: int) -> bool:
+    """Whether the value that starts here is given to a secret's name."""
+    name = _NAME_BEFORE.search(text, max(start - 80, 0), start)
+    return bool(name and sureness(name[1]))
 
 
 def of_variables(pairs: Iterable[tuple[str, str]]) -> set[str]:
@@ -85,7 +125,7 @@ def of_variables(pairs: Iterable[tuple[str, str]]) -> set[str]:
     for name, raw in pairs:
         value = raw.strip()
         found |= {value[start:end] for start, end in shapes.find(value)}
-        if not (sure := sureness(name)) or not _could_be_secret(value):
+        if not (sure := sureness(name)) or not _could_be_secret(name, value, sure):
             continue
         if len(value) >= SHORTEST:
             found.add(value)
@@ -147,7 +187,8 @@ def _value(text: str, named: int, sure: Sureness, match: re.Match[str]) -> tuple
         alone &= part is not None and part.end() == end
         end = part.end() if part else end
     value = text[start:end]
-    if not _could_be_secret(value) or value.lower() == name.strip("\\\"'-").lower():
+    word = name.strip("\\\"'-").lower()
+    if not _could_be_secret(word, value, sure) or _COMPUTED.match(value) or value.lower() == word:
         secret = False
     elif kind != "bare":
         closed = text.startswith(("'", '"', '\\"'), end)
@@ -155,8 +196,14 @@ def _value(text: str, named: int, sure: Sureness, match: re.Match[str]) -> tuple
         opened = value[0] not in " ),+" and (closed or " " not in value)
         variable |= name.isupper() and bool(match["closing"])  # as in `environ["HF_TOKEN"]`
         secret = opened and (_suits_a_variable if variable else _suits_code)(value, sure)
-    elif variable and not _CODE.match(value):
+    elif variable and not (_CODE if text[end : end + 1] in (",", ")") else _PLAINLY_CODE).match(
+        value
+    ):
         secret = _suits_a_variable(value, sure)
+    elif sign == "=" and _is_among_pairs(text, named, end):
+        secret = not _PLAINLY_CODE.match(value) and _suits_code(value, sure)
+    elif " =" in sign and not re.search("pass|pw", word) and _SHORT_EXPRESSION.match(value):
+        secret = _is_random(value)  # People choose short passwords, but no key is that short.
     else:
         option = name.startswith("--") or text[named - 1 : named] in ("?", "&", ";")
         setting = alone and ":" in sign and not name.istitle() and not value[0].isupper()
@@ -168,8 +215,18 @@ def _value(text: str, named: int, sure: Sureness, match: re.Match[str]) -> tuple
     return start, end, secret
 
 
-def _could_be_secret(value: str) -> bool:
-    if not value or _NOT_A_VALUE.match(value):
+def _is_among_pairs(text: str, start: int, end: int) -> bool:
+    before = _PAIR_BEFORE.search(text, max(start - 80, 0), start)
+    return bool(before or _PAIR_AFTER.match(text, end))
+
+
+def _could_be_secret(name: str, value: str, sure: Sureness) -> bool:
+    if not value or _STAND_IN.match(value):
+        return False
+    if name.lower().endswith("pass") and _MEASURE.match(value):  # as in `reads_pass = 0.95`
+        return False
+    # A row's or a cache's key is often a hash, which has letters of one case.
+    if sure == "doubtful" and not (_is_random(value) and value.lower() != value != value.upper()):
         return False
     # One AWS secret in 64 starts with a slash.
     encoded = re.fullmatch(r"[A-Za-z0-9/+]{20,}=*", value) is not None

@@ -42,9 +42,16 @@ _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9/][A-Za-z0-9+/=]{19,}")
 _KEY_REST = re.compile(
     r"(?:[\s\",]|\\[rn])+(?:\d+[\t→:]|[+-])?([A-Za-z0-9+/]{1,19}=*)(?=[\r\n\\]|\Z)"
 )
+_IN_ADDRESS = r"""(?x)://[^\s:/@"'\[]{0,200}+:
+    (?!\d{1,5}(?:/|[?\#][\w-]{0,60}=))  # a port, and then a path or a query
+    (?P<secret>[^\s/"']{1,500}
+      # With a slash, unless the start stands for a port, or follows a drive's letter.
+      |(?!\d{1,5}\W|\$\w+/|(?i:port)/|(?<=//[A-Z]:)/)[^\s"'@,]{1,500}+
+    )@(?!sha\d+:)  # an image's tag, and then its digest
+"""
 # What comes before a credential, and the credential.
 _INTRODUCED = {
-    "://": r"://[^\s:/@\"']{0,200}+:(?P<secret>[^\s/\"']{1,500})@",
+    "://": _IN_ADDRESS,
     "Bearer ": r"Bearer (?P<secret>(?=[\w.~+/-]{0,200}?[\d_-])[\w.~+/-]{16,}+=*)",
     "uthorization": r"uthorization\W{1,8}(?:Basic|[Tt]oken) (?P<secret>[\w+/-]{8,}=*)",
     "--": r"--(?:password|token|api-key|secret) (?P<secret>(?=[a-z_-]*[^a-z_\s-])\w[^\s\"';&|]+)",
@@ -52,7 +59,7 @@ _INTRODUCED = {
 }
 _FORMS = {start: re.compile(form, re.ASCII) for start, form in _INTRODUCED.items()}
 _UNFINISHED = re.compile(
-    r"(?:://[^\s:/@\"']*:(?=[^\s/\"']*\Z)|(?:Bearer|Basic|uthorization\W+[Tt]oken) "
+    r"(?:://[^\s:/@\"']*:(?=[^\s\"']*\Z)|(?:Bearer|Basic|uthorization\W+[Tt]oken) "
     r"|--(?:password|token|api-key|secret) |hooks\.slack\.com/services/)(\S+)\Z"
 )
 _PLACEHOLDER = re.compile(r"[{<\[*]|\$\{|\$[A-Z_]+\Z|%[(s]|(?i:pass(word)?)\Z")
@@ -101,10 +108,12 @@ def unfinished(text: str) -> int | None:
         for at in range(max(len(text) - 11, word), len(text))
         if text[at:] in _STARTS and _starts_word(text, at)
     ]
+    done = 0
     for match in _TOKEN.finditer(text, word):
-        if (token := _token(text, match.start())) and text[token[1] :] in ("", "."):
-            starts.append(match.start())
-            break
+        if match.start() >= done and (token := _token(text, match.start())):
+            done = token[1]
+            if text[done:] in ("", "."):
+                starts.append(match.start())
     if introduced := _UNFINISHED.search(text, max(word - 30, len(text) - 1000, 0)):
         starts.append(introduced.start(1))
     return min(starts, default=None)

@@ -128,19 +128,20 @@ def deliver(
     record = child.record
     task.reported += [turn.id for turn in report.turns]
     changes = {c.path: c.kind for turn in report.turns for c in turn.changes}
+    hide = parent.transcript.mask.without_guessing
     told = {
-        "task": record.title,
+        "task": hide(record.title or ""),
         "id": child.id,
         "agent": record.agent_title,
         "state": report.state,
-        "error": report.error,
-        "result": report.result,
+        "error": hide(report.error or ""),
+        "result": hide(report.result),
         "worked_on_a_copy_that_people_have_yet_to_apply": record.has_copy,
         "artifacts": report.readable,
         "changed_files_from_the_project_root": dict(list(changes.items())[:_NAMED]),
         "more_changed_files": max(len(changes) - _NAMED, 0),
     }
-    told = parent.transcript.mask.within({key: value for key, value in told.items() if value})
+    told = {key: value for key, value in told.items() if value}
     notes.add(parent.record.context, notes.task_result(told))
     if report.state == "completed" and report.result and memory_enabled:
         child.transcript.save(put_note(_note(child, task.author, report.result)))
@@ -155,5 +156,6 @@ def deliver(
 
 
 def _note(child: Session, author: Person, result: str) -> Note:
-    text = shortened(child.transcript.mask(f"{child.record.title}\n\n{result}"), MAX_NOTE)
+    whole = child.transcript.mask.without_guessing(f"{child.record.title}\n\n{result}")
+    text = shortened(whole, MAX_NOTE)
     return Note(new_id(), "task", text, now(), author, child.record.agent_title, child.id)

@@ -14,12 +14,13 @@ _MOST_LEARNED = 200  # secrets, after which a mask learns no more
 # Fields that name files, by which clients undo and open them, or that only hold our own words.
 _EXACT = frozenset(["type", "path", "paths", "renamed_from", "renamed_to", "applied", "images"])
 _SHELL_SYNTAX = re.compile(r"[\s;&|<>()`$]")
+_COMMAND_START = re.compile(r"""(?:\A|[\n;&|(`]|\s-\w*c|\b(?:eval|exec|sudo))[\s"']*\Z""")
 
 
 class Mask:
-    def __init__(self, secrets: Iterable[str]) -> None:
-        """`secrets` are values, or short values `names.with_name`."""
-        self.secrets = frozenset(secrets)
+    def __init__(self, secrets: Iterable[str], learned: Iterable[str] = ()) -> None:
+        """`secrets` are values, or short values `names.with_name`. `learned` are only guesses."""
+        self.secrets, self.learned = frozenset(secrets), frozenset(learned)
         lines = (line.strip() for secret in self.secrets for line in secret.split("\n"))
         self._values = {
             line
@@ -35,13 +36,18 @@ class Mask:
     def __call__(self, text: str) -> str:
         return replaced(text, self.spans(text)) if len(text) > 4 else text
 
+    def without_guessing(self, text: str) -> str:
+        """For text that is kept or handed on as masked, where a wrong guess would be a loss."""
+        return replaced(text, merged(self._certain(text)))
+
     def spans(self, text: str) -> list[Span]:
         return merged([*self.known(text), *guessed(text)])
 
-    def known(self, text: str) -> Iterator[Span]:
-        for value in self._values:
-            for start in _each(value[:_TELLING], text):
-                yield start, start + _shared(value, text[start : start + len(value)])
+    def known(self, text: str) -> list[Span]:
+        return [*self._certain(text), *_places(self.learned, text)]
+
+    def _certain(self, text: str) -> Iterator[Span]:
+        yield from _places(self._values, text)
         for name, value, beside in self._named:
             for start in _each(value, text) if name in text else ():
                 end = start + len(value)
@@ -58,16 +64,21 @@ class Mask:
         if not isinstance(value, dict):
             return value
         shown = {k: inner if k in _EXACT else self.within(inner) for k, inner in value.items()}
-        if value.get("type") == "request" and (command := value.get("command")):
-            shown["command"] = self._for_approval(command)
+        if value.get("type") == "request" and value.get("kind") != "question":
+            for field in ("command", "title", "detail"):
+                if text := value.get(field):
+                    shown[field] = self._for_approval(text, runs=field == "command")
         return shown
 
+    def knowing(self, secrets: Iterable[str]) -> "Mask":
+        return Mask([*self.secrets, *secrets], self.learned)
+
     def learning(self, text: str) -> "Mask":
-        """A mask that also knows the secrets in this output, which an agent may repeat bare."""
-        found = {text[start:end] for start, end in guessed(text)}
-        new = [value for value in found - self.secrets if len(value) >= SHORTEST]
-        room = _MOST_LEARNED - len(self.secrets)
-        return Mask([*self.secrets, *new[:room]]) if new and room > 0 else self
+        """A mask that also hides the guesses in this output, which an agent may repeat bare."""
+        found = {text[start:end] for start, end in guessed(text)} - self.secrets - self.learned
+        new = [value for value in found if len(value) >= SHORTEST]
+        new = new[: _MOST_LEARNED - len(self.learned)]
+        return Mask(self.secrets, [*self.learned, *new]) if new else self
 
     def restore(self, original: str, edited: str) -> str:
         """For an edit that someone made to `original` as it was shown: put its secrets back."""
@@ -93,7 +104,7 @@ class Mask:
     def unfinished(self, text: str) -> int:
         """Where an end starts that may be a secret's beginning; the length if there is none."""
         starts = [len(text), names.unfinished(text), shapes.unfinished(text)]
-        for value in self._values:
+        for value in self._values | self.learned:
             starts += (
                 start
                 for start in _each(value[0], text, max(len(text) - len(value) + 1, 0))
@@ -109,13 +120,20 @@ class Mask:
             )
         return min(start for start in starts if start is not None)
 
-    def _for_approval(self, command: str) -> str:
-        """People must see all that they approve, so a guess never hides what a shell would run."""
-        spans = list(self.known(command))
-        for start, end in guessed(command):
-            syntax = _SHELL_SYNTAX.search(command, start, end)
-            spans.append((start, syntax.start() if syntax else end))
-        return replaced(command, merged(spans))
+    def _for_approval(self, text: str, runs: bool) -> str:
+        """People must see all that they approve, and an agent can make any text pass for a secret.
+
+        It can print the text beside a secret's name, or write it to `.env`.
+        """
+        spans = guessed(text)
+        spans += (span for span in _places(self.learned, text) if names.is_named(text, span[0]))
+        if not runs:
+            return replaced(text, merged([*spans, *self._certain(text)]))
+        for start, end in self._certain(text):
+            starts_command = _COMMAND_START.search(text, max(start - 40, 0), start)
+            if not (starts_command and _SHELL_SYNTAX.search(text, start, end)):
+                spans.append((start, end))
+        return replaced(text, merged(_first_word(text, *span) for span in spans))
 
 
 class Stream:
@@ -167,6 +185,17 @@ def replaced(text: str, spans: list[Span]) -> str:
         parts += [text[at:start], HIDDEN]
         at = end
     return "".join([*parts, text[at:]])
+
+
+def _first_word(command: str, start: int, end: int) -> Span:
+    syntax = _SHELL_SYNTAX.search(command, start, end)
+    return start, syntax.start() if syntax else end
+
+
+def _places(values: Iterable[str], text: str) -> Iterator[Span]:
+    for value in values:
+        for start in _each(value[:_TELLING], text):
+            yield start, start + _shared(value, text[start : start + len(value)])
 
 
 def _each(part: str, text: str, start: int = 0) -> Iterator[int]:
