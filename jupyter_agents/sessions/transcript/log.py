@@ -54,7 +54,7 @@ class Transcript:
 
     def hide(self, secrets: set[str]) -> None:
         if not secrets.issubset(self.mask.secrets):
-            self.mask = Mask([*self.mask.secrets, *secrets])
+            self.mask = self.mask.knowing(secrets)
 
     def save(self, write: Write) -> None:
         """Store this in the same transaction as the events around it."""

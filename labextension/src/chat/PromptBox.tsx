@@ -8,8 +8,8 @@ import React, { type RefObject } from 'react';
 import { useMayEdit } from '../client/role';
 import type { Session } from '../client/types';
 import { CommandIDs } from '../common/commands';
-import { IconButton } from '../common/controls';
-import { useSession } from '../common/hooks';
+import { Callout, IconButton } from '../common/controls';
+import { useSession, useValue } from '../common/hooks';
 import { sendIcon, taskIcon } from '../common/icons';
 import { useReferences } from '../context/Chips';
 import { useCompletion } from '../context/Completion';
@@ -18,6 +18,7 @@ import { useChat } from '../panels/context';
 import { draftsOf, useDraft } from '../panels/drafts';
 import { startTask } from '../tasks/actions';
 import { runOwnCommand } from '../tasks/cancelCommand';
+import { HIDDEN, isMasked } from './masked';
 import { Settings } from './Settings';
 import { TextBox } from './TextBox';
 import { UsageRing } from './UsageRing';
@@ -32,11 +33,12 @@ export function PromptBox({ input }: { input: Input }) {
 
 function Box({ input, session }: { input: Input; session: Session }) {
   const chat = useChat();
-  const { id, client, commands, send, focusPrompt, trans } = chat;
+  const { id, client, commands, pointers, send, focusPrompt, trans } = chat;
   const [text, setText] = useDraft(id, 'prompt', input);
   const references = useReferences();
   const attachments = useAttachments(input);
   const completion = useCompletion(input, text, setText);
+  const masked = isMasked(text, useValue(pointers.added(id)));
 
   const busy =
     session.running !== null ||
@@ -76,6 +78,17 @@ function Box({ input, session }: { input: Input; session: Session }) {
   return (
     <div className="jp-Agents-promptBox">
       {completion.list}
+      {masked && (
+        <div className="jp-Agents-maskedNote" role="status">
+          <Callout
+            level="warning"
+            text={trans.__(
+              'A secret in this prompt or its context reads %1, which is all that the agent would get. Put the secret back before you send it.',
+              HIDDEN
+            )}
+          />
+        </div>
+      )}
       {references.chips}
       {attachments.chips}
       <TextBox

@@ -13,10 +13,12 @@ import { Attached } from '../exchange/Attachments';
 import { useSurroundings } from '../markdown/context';
 import { Markdown } from '../markdown/Markdown';
 import { useChat } from '../panels/context';
+import { draftsOf } from '../panels/drafts';
 import { NameOffer } from '../people/name';
 import { ChangesCard } from '../review/ChangesCard';
 import { TaskRow } from '../tasks/TaskRow';
 import { answerLabel, isAllowed } from './answers';
+import { isMasked } from './masked';
 import { RequestDetails } from './PendingRequest';
 import { ToolCall } from './ToolCall';
 
@@ -161,17 +163,26 @@ function Answer({ row }: { row: RowOf<'answer'> }) {
 }
 
 function End({ event, latest }: { event: EventOf<'turn'>; latest: boolean }) {
-  const { id, client, send, trans } = useChat();
+  const { id, client, pointers, send, focusPrompt, trans } = useChat();
   if (event.state === 'interrupted') {
     const text = event.error ? trans.__('Interrupted: %1', event.error) : trans.__('Interrupted');
     return <Callout level="info" text={text} />;
   }
   const retry = async () => {
-    const { prompt, context } = await client.api.get('/sessions/{session}/turns/{turn}', {
+    const { prompt, context = [] } = await client.api.get('/sessions/{session}/turns/{turn}', {
       session: id,
       turn: event.turn ?? ''
     });
-    return send(prompt, context);
+    if (!isMasked(prompt, context)) {
+      await send(prompt, context);
+      return;
+    }
+    // The secrets were not stored. The prompt box says so, and the person can type them again.
+    if (!draftsOf(id).get('prompt')?.text.includes(prompt)) {
+      draftsOf(id).putBack('prompt', prompt);
+    }
+    pointers.add(id, context);
+    focusPrompt();
   };
   return (
     <div role={latest ? 'alert' : undefined}>
