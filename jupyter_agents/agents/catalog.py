@@ -130,6 +130,13 @@ class Catalog:
         if self._allowed is not None and name not in self._allowed:
             raise Forbidden(f"This server does not allow {name!r}: see `allowed_agents`.")
 
+    def check_room(self) -> None:
+        """Refuse if no new definition could be launched, whatever its name."""
+        lists = (policy.current().allowed_agents, self._allowed)
+        limits = [set(names) for names in lists if names is not None]
+        if limits and set.intersection(*limits) <= self._sources().keys():
+            raise Forbidden("This server allows no further agents: see `allowed_agents`.")
+
     def _check_launch(
         self, definition: Definition, check: Check, environment: str | None
     ) -> Credential | None:

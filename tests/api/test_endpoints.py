@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from jupyter_agents.agents import policy
+from jupyter_agents.agents.catalog import Catalog
 from jupyter_agents.agents.setup import endpoint_setup
 from jupyter_agents.core.errors import Forbidden
 from jupyter_agents.testing import Run, Say
@@ -139,8 +140,30 @@ async def test_a_site_that_decides_on_the_model_is_not_bypassed(model, monkeypat
         wish = endpoint_setup.Wish(mock.address, KEY, MODEL)
 
         with pytest.raises(Forbidden, match="This site"):
-            await endpoint_setup.check(None, None, wish)
+            await endpoint_setup.check(None, None, None, wish)
         with pytest.raises(Forbidden, match="This site"):
             endpoint_setup.save(None, None, None, wish)
 
     assert mock.keys == []
+
+
+@pytest.mark.parametrize("by_policy", [True, False])
+async def test_no_server_is_probed_for_an_agent_that_is_not_allowed(
+    model, monkeypatch, tmp_path, by_policy
+):
+    with serving(model, key=KEY) as mock:
+
+        async def check(allowed, name):
+            rules = policy.Policy(allowed_agents=allowed if by_policy else None)
+            for getter in ("refresh", "current"):
+                monkeypatch.setattr(policy, getter, lambda: rules)
+            agents = Catalog([tmp_path], None if by_policy else allowed)
+            wish = endpoint_setup.Wish(mock.address, KEY, name)
+            return await endpoint_setup.check(agents, None, None, wish)
+
+        for allowed, name in [(["codex"], MODEL), (["codex"], None), (["qwen3-8b"], "other")]:
+            with pytest.raises(Forbidden, match="allow"):
+                await check(allowed, name)
+        assert mock.keys == []
+
+        assert MODEL in (await check(["codex", "qwen3-8b"], None)).models

@@ -48,10 +48,11 @@ class Findings(Struct):
     ] = None
 
 
-async def check(accounts: Accounts, person: Person, wish: Wish) -> Findings:
+async def check(agents: Catalog, accounts: Accounts, person: Person, wish: Wish) -> Findings:
     """Stores nothing. With no model in the wish, this only lists the models."""
     await asyncio.to_thread(_check_permitted)
     addresses, model = _candidates(wish.address), (wish.model or "").strip()
+    await asyncio.to_thread(_check_usable, agents, addresses, model)
     endpoint = Endpoint.at(addresses[0])
     key = _key(wish, endpoint) or await asyncio.to_thread(accounts.key_for, person, endpoint)
     async with probing(endpoint, key) as probe:
@@ -87,6 +88,17 @@ def _check_permitted() -> None:
     rules.check_own_definitions()
     if rules.provider:
         raise Forbidden("This site provides the model, so agents cannot use another.")
+
+
+def _check_usable(agents: Catalog, addresses: list[str], model: str) -> None:
+    """No server is contacted for an agent that `allowed_agents` would refuse."""
+    for each in agents.definitions().values():
+        if each.provider and each.provider.base_url in addresses and model in ("", each.model):
+            return
+    if model:
+        agents.check_allowed(_free_name(agents, model))
+    else:
+        agents.check_room()
 
 
 def _key(wish: Wish, endpoint: Endpoint) -> str | None:

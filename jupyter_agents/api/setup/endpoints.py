@@ -19,8 +19,8 @@ class SavedDefinition(Struct):
 class Check(CredentialHandler):
     @route("execute")
     async def post(self) -> None:
-        accounts = self.service.config.accounts
-        self.reply(await endpoint_setup.check(accounts, self.person, self.body(Wish)))
+        config, wish = self.service.config, self.body(Wish)
+        self.reply(await endpoint_setup.check(config.catalog, config.accounts, self.person, wish))
 
 
 class All(CredentialHandler):
