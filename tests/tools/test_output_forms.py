@@ -7,6 +7,7 @@ import json
 import pytest
 from PIL import Image
 
+from jupyter_agents.tools.notebooks import forms
 from jupyter_agents.tools.notebooks.wording import Report
 from tests.support import notebooks
 from tests.support.notebooks import PNG
@@ -114,3 +115,8 @@ def test_a_drawing_is_bounded_and_takes_in_no_file(tmp_path):
     drawn = picture(reported({"image/svg+xml": tall}).images[0][1])
 
     assert (drawn.size, drawn.getcolors()) == ((100, 1000), [(100_000, (255, 255, 255))])
+
+
+def test_a_long_word_after_an_angle_bracket_is_read_once():
+    text = "<" + "a" * 2_000_000 + "\nx"  # hours, for a search that goes back over the word
+    assert forms.own_text({"text/plain": text}) == text

@@ -19,7 +19,7 @@ _PLOTLY = "application/vnd.plotly.v1+json"
 _TEXTS = ("text/markdown", "text/latex", "text/html")
 # What stands in for an object that has no text of its own, in Python, Julia and R.
 _PLACEHOLDER = re.compile(
-    r"<[\w.]+[^\n]*>|alt\.\w+\(\.\.\.\)|HTML\{.*|HTML widgets cannot be represented.*", re.DOTALL
+    r"<[\w.][^\n]*>|alt\.\w+\(\.\.\.\)|HTML\{.*|HTML widgets cannot be represented.*", re.DOTALL
 )
 _OVERSTRUCK = re.compile(".\b")  # R's help underlines with backspaces.
 _INVISIBLE = re.compile(r"<(script|style|svg)\b.*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE)
