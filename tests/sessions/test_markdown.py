@@ -35,6 +35,14 @@ def test_a_reply_holds_no_html_and_ends_where_it_ends(reply):
     assert [token.type for token in read[-3:]] == ["heading_open", "text", "heading_close"]
 
 
+def test_a_later_reply_cannot_make_a_picture_of_an_earlier_one():
+    for reply in ("**A** ![p][a]", "**A** ![a]", "**A** ![a][]", "| **A** |\n|-|\n| ![*p*][a] |"):
+        replies = map(markdown.contained, [reply, "[a]: http://x/p.png"])
+        page = PARSER.render("\n\n".join(replies))
+        assert "<img" not in page and "<strong>A</strong>" in page
+    assert markdown.contained("`vec![1]`") == "`vec![1]`"
+
+
 def test_later_turns_outlive_an_open_fence(server):
     chat = server.client("Ada").start("fake")
     first = "say('**See** `<b>` <i>:\\n``'); say('`py\\nif a <b: pass')  # <script> __init__"

@@ -59,15 +59,19 @@ def _disarmed(found: re.Match[str]) -> str:
 
 def _is_contained(text: str) -> bool:
     *tokens, last = _parser(html=True).parse(f"{text}\n\n# What follows")
-    kinds = {each.type for token in tokens for each in (token, *(token.children or ()))}
-    return last.type == "heading_close" and kinds.isdisjoint(_ACTIVE)
+    parts = [each for token in tokens for each in (token, *(token.children or ()))]
+    # `![a][b]` is only text here, but another reply in the same file may say where `b` is.
+    return last.type == "heading_close" and not any(
+        part.type in _ACTIVE or (part.type == "text" and "![" in part.content) for part in parts
+    )
 
 
 @functools.cache
 def _parser(html: bool) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark", {"html": html}).enable("table")
+    # Without `text_join`, an escaped character is a token of its own.
+    return MarkdownIt("commonmark", {"html": html}).enable("table").disable("text_join")
 
 
 def _fence(text: str, least: int) -> str:
