@@ -32,6 +32,8 @@ SECRETS = [
     "PGPASSWORD=«my.pass1»",
     "DB_PASS=«Tr0ub(4dor»",
     "password = «hunter2»",
+    "client_secret = «my_real_Secret_99»",
+    "DB_PASS=«123»",
     "REDIS_CACHE_PASSWORD=«tiger» N8N_TOKEN=«abc123» DB_PRIMARY_PASS=«lion»",
     "COSMOS_PRIMARY_KEY=«Xk9mPq2zL7vB4nW8»",
     "redis://:«hush»@cache",
@@ -75,6 +77,8 @@ READS_PASS=0.95 qc_pass="yes" n=3
 secret = x+1
 access_token = tok2
 PASSWORD=args.password
+    DB_PASSWORD=cfg.pw,
+reads_pass: 12
 SECRET_KEY=get_key(name)
 CACHE_KEY=9fceb02d0ae598e95dc970b74767f193 PUBLIC_KEY=Xk9mPq2zL7vB4nW9 ASK_PASSWORD=1
 S3_KEY=results/final_2024.parquet

@@ -62,8 +62,9 @@ _PLAINLY_CODE = re.compile(
     r"|(?:self|args|os|config|cfg|settings|env|process)\."
     rf"|(?:[A-Za-z_]++\.)++[A-Za-z_]*(?i:password|secret|token|key)\Z|{_CONSTANT}"
 )
-_SHORT_EXPRESSION = re.compile(r"[\w+*/%-]{1,11}\Z|[a-z]+_\w+\Z")
-_MEASURE = re.compile(r"-?(?:\d{1,3}|\d*\.\d+(?:e-?\d+)?)%?\Z")
+_SHORT_EXPRESSION = re.compile(r"[\w+*/%-]{1,11}\Z|[a-z_]+\d?\Z")
+# A name and its value, such as `reads_pass` and 0.95. In a variable, a whole number may be a PIN.
+_MEASURE = re.compile(r".*(?:pass\0-?\d{1,3}|(?i:pass)\0-?\d*\.\d+(?:e-?\d+)?)%?\Z")
 
 _HINT = re.compile(
     rb"(?:p(?:ass|at|w)|secret|token|key|cred|auth)[\w-]{0,40}+[\\\"'\] \t]{0,12}+[:=]"
@@ -187,8 +188,9 @@ def _value(text: str, named: int, sure: Sureness, match: re.Match[str]) -> tuple
         alone &= part is not None and part.end() == end
         end = part.end() if part else end
     value = text[start:end]
-    word = name.strip("\\\"'-").lower()
-    if not _could_be_secret(word, value, sure) or _COMPUTED.match(value) or value.lower() == word:
+    word = name.strip("\\\"'-")
+    repeats_name = value.lower() == word.lower()
+    if not _could_be_secret(word, value, sure) or _COMPUTED.match(value) or repeats_name:
         secret = False
     elif kind != "bare":
         closed = text.startswith(("'", '"', '\\"'), end)
@@ -202,13 +204,13 @@ def _value(text: str, named: int, sure: Sureness, match: re.Match[str]) -> tuple
         secret = _suits_a_variable(value, sure)
     elif sign == "=" and _is_among_pairs(text, named, end):
         secret = not _PLAINLY_CODE.match(value) and _suits_code(value, sure)
-    elif " =" in sign and not re.search("pass|pw", word) and _SHORT_EXPRESSION.match(value):
+    elif " =" in sign and not re.search("(?i)pass|pw", word) and _SHORT_EXPRESSION.match(value):
         secret = _is_random(value)  # People choose short passwords, but no key is that short.
     else:
         option = name.startswith("--") or text[named - 1 : named] in ("?", "&", ";")
         setting = alone and ":" in sign and not name.istitle() and not value[0].isupper()
         literal = option or setting or (alone and not re.fullmatch(r"[A-Za-z_]+", value))
-        secret = not _CODE.match(value) and (
+        secret = not _CODE.match(value.rstrip(",")) and (
             _is_random(value) or (literal and _suits_code(value, sure))
         )
         secret |= variable and _is_random(value)
@@ -223,7 +225,7 @@ def _is_among_pairs(text: str, start: int, end: int) -> bool:
 def _could_be_secret(name: str, value: str, sure: Sureness) -> bool:
     if not value or _STAND_IN.match(value):
         return False
-    if name.lower().endswith("pass") and _MEASURE.match(value):  # as in `reads_pass = 0.95`
+    if _MEASURE.match(with_name(name, value)):
         return False
     # A row's or a cache's key is often a hash, which has letters of one case.
     if sure == "doubtful" and not (_is_random(value) and value.lower() != value != value.upper()):
