@@ -1,5 +1,12 @@
 /** A tool call: one line with its status, which opens to the command, output and patches. */
-import { buildIcon, checkIcon, editIcon, fileIcon, linkIcon, searchIcon } from '@jupyterlab/ui-components';
+import {
+  buildIcon,
+  checkIcon,
+  editIcon,
+  fileIcon,
+  linkIcon,
+  searchIcon
+} from '@jupyterlab/ui-components';
 import React, { useState } from 'react';
 
 import type { RowOf } from '../client/rows';

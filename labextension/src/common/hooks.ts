@@ -1,5 +1,12 @@
 /** React hooks for any feature. */
-import { createContext, type RefObject, useContext, useEffect, useState, useSyncExternalStore } from 'react';
+import {
+  createContext,
+  type RefObject,
+  useContext,
+  useEffect,
+  useState,
+  useSyncExternalStore
+} from 'react';
 
 import type { AgentsClient } from '../client/client';
 import type { News, Session } from '../client/types';

@@ -1,5 +1,12 @@
 /** The list that completes `@` and `/` in the prompt box. The keyboard stays in the box. */
-import React, { type KeyboardEvent, type RefObject, type SyntheticEvent, useEffect, useId, useState } from 'react';
+import React, {
+  type KeyboardEvent,
+  type RefObject,
+  type SyntheticEvent,
+  useEffect,
+  useId,
+  useState
+} from 'react';
 import { flushSync } from 'react-dom';
 
 import { messageOf } from '../client/errors';

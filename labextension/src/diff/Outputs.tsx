@@ -1,5 +1,9 @@
 /** A cell's saved outputs, rendered as untrusted: nothing runs, and nothing is fetched. */
-import { type IOutputAreaModel, OutputAreaModel, SimplifiedOutputArea } from '@jupyterlab/outputarea';
+import {
+  type IOutputAreaModel,
+  OutputAreaModel,
+  SimplifiedOutputArea
+} from '@jupyterlab/outputarea';
 import type { IRenderMime } from '@jupyterlab/rendermime';
 import { Widget } from '@lumino/widgets';
 import React, { useLayoutEffect, useRef, useState } from 'react';

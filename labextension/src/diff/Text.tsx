@@ -7,7 +7,16 @@ import { createPortal } from 'react-dom';
 
 import type { Hunk } from '../client/types';
 import { useView } from '../views/context';
-import { BOUNDED_DIFF, type Build, diffFromHunks, documentOf, labelled, READ_ONLY, useEditor, useEditorStyle } from './editor';
+import {
+  BOUNDED_DIFF,
+  type Build,
+  diffFromHunks,
+  documentOf,
+  labelled,
+  READ_ONLY,
+  useEditor,
+  useEditorStyle
+} from './editor';
 import { useLayout } from './layout';
 
 const BAR_HEIGHT = 30;

@@ -1,5 +1,12 @@
 /** The icon for each kind of file. */
-import { fileIcon, html5Icon, imageIcon, type LabIcon, pdfIcon, spreadsheetIcon } from '@jupyterlab/ui-components';
+import {
+  fileIcon,
+  html5Icon,
+  imageIcon,
+  type LabIcon,
+  pdfIcon,
+  spreadsheetIcon
+} from '@jupyterlab/ui-components';
 
 import type { SessionFile } from '../client/types';
 

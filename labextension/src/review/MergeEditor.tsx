@@ -9,7 +9,15 @@ import type { Body } from '../client/routes';
 import type { Conflict } from '../client/types';
 import { Button, Callout } from '../common/controls';
 import { useValue } from '../common/hooks';
-import { BOUNDED_DIFF, type Build, documentOf, labelled, READ_ONLY, useEditor, useEditorStyle } from '../diff/editor';
+import {
+  BOUNDED_DIFF,
+  type Build,
+  documentOf,
+  labelled,
+  READ_ONLY,
+  useEditor,
+  useEditorStyle
+} from '../diff/editor';
 import { CodeBlock } from '../markdown/CodeBlock';
 import { reportTroubles } from '../undo/dialogs';
 import { useView } from '../views/context';

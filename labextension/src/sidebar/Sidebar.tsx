@@ -7,7 +7,16 @@ import { unread } from '../attention/sessions';
 import type { Session } from '../client/types';
 import { CommandIDs } from '../common/commands';
 import { Connection } from '../common/Connection';
-import { Button, Callout, Disclosure, Icon, IconButton, Spinner, StateMark, Watchers } from '../common/controls';
+import {
+  Button,
+  Callout,
+  Disclosure,
+  Icon,
+  IconButton,
+  Spinner,
+  StateMark,
+  Watchers
+} from '../common/controls';
 import { useNow, useValue } from '../common/hooks';
 import { memoryIcon } from '../common/icons';
 import { attempt } from '../common/report';
