@@ -73,6 +73,7 @@ class Tool(Event, tag="tool"):
     language: Annotated[str | None, doc("The language of `command`, when it is not a shell's")] = (
         None
     )
+    # A driver gives data URLs. The transcript has the keys under which those are stored.
     images: Annotated[
         list[str], doc("Plots. Given as `call` to the `output` route, each yields a data URL.")
     ] = []

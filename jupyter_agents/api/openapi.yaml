@@ -2747,7 +2747,7 @@ components:
           oneOf:
           - {$ref: '#/components/schemas/Window'}
           - {type: 'null'}
-          description: The largest screen that it can show, or no size while it is out of view. The screen shrinks to fit the windows of those who may type.
+          description: The largest screen that the window can show, or no size while it is out of view. The screen shrinks to fit the windows of those who may type.
         control: {type: [string, 'null'], enum: [take, if-free, null]}
         drawn:
           type: [integer, 'null']

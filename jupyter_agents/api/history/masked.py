@@ -41,7 +41,7 @@ async def mask_for(sessions: Sessions, paths: Iterable[str] = ()) -> Mask:
         )
         with contextlib.suppress(OSError, ValueError):
             known.update(services.accounts.secrets(os.environ))
-        for agent in agents:  # Since the server started, its sessions may not have been launched.
+        for agent in agents:  # An agent may not have been launched since the server started.
             with contextlib.suppress(Refusal):
                 known.update(variables.secrets(services.catalog.get(agent)))
         return Mask(known, learned)
@@ -50,7 +50,7 @@ async def mask_for(sessions: Sessions, paths: Iterable[str] = ()) -> Mask:
 
 
 async def diff(sessions: Sessions, found: r.Diff) -> r.Diff:
-    """Its lines and cells stay where they are, so its parts can still be kept and rejected."""
+    """Masking moves no line or cell, so a diff's parts can still be kept and rejected."""
     return await asyncio.to_thread(_diff, await mask_for(sessions, [found.path]), found)
 
 

@@ -40,7 +40,7 @@ class HandIn(Handler):
 async def _page(
     sessions: Sessions, family: list[Session], person: Person, visibility: Visibility
 ) -> AsyncIterator[bytes]:
-    """A session, then its tasks: what it had another agent do is an agent's work too."""
+    """A session, then its tasks, since delegated work is an agent's work too."""
     session, others = family[0], len(sessions.all()) - len(family)
     history, store = sessions.services.history, sessions.services.store
     told = [
@@ -80,7 +80,7 @@ async def _versions(history: History, path: str) -> list[Version]:
 
 
 async def _changes(history: History, turn: TurnRecord) -> list[FileChange]:
-    """History knows what was undone. When it has let a turn go, the turn still names its files."""
+    """History knows what was undone. A turn that history has dropped still names its own files."""
     try:
         known = await history.review([turn.id]) if turn.changes or turn.state == "running" else []
     except Refusal:

@@ -38,8 +38,8 @@ class WindowMessage(Struct):
     most: Annotated[
         Look | None,
         doc(
-            "The largest screen that it can show, or no size while it is out of view. The screen "
-            "shrinks to fit the windows of those who may type."
+            "The largest screen that the window can show, or no size while it is out of view. The "
+            "screen shrinks to fit the windows of those who may type."
         ),
     ] = None
     control: Literal["take", "if-free"] | None = None
