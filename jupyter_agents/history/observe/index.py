@@ -28,7 +28,7 @@ class Index:
         self.root, self.settings = os.path.realpath(root), settings
         self.rules = Rules(Path(self.root), settings.exclude, [folder, settings.state_dir])
         self.store = Store(folder)
-        self.space = Space(folder, settings, self.store.bytes)
+        self.space = Space(folder, settings, self.store)
         self.tree = Tree()
         self.progress: Progress | None = None  # of a long batch
         self.touched = False  # whether memory has changed since `load`

@@ -39,6 +39,10 @@ class Store:
     def author(self, row: Row) -> Author:
         return self.activities.get(row.activity).author(row.certainty)
 
+    def let_log_grow(self, grow: bool) -> None:
+        """On a full disk, copying the log into the database would take the last of the room."""
+        self._db.run(f"PRAGMA wal_autocheckpoint = {0 if grow else 1000}")
+
     def bytes(self) -> int:
         return int(self._db.value("PRAGMA page_count") * self._db.value("PRAGMA page_size"))
 

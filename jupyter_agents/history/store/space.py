@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...core.errors import Unavailable
 from ..settings import MIB, Settings
+from . import Store
 from .rows import Row, state_of
 from .states import BY_DESIGN, Gap, State
 
@@ -23,8 +24,8 @@ class Space:
     file is what makes room to list the turn's changes and to undo them.
     """
 
-    def __init__(self, folder: Path, settings: Settings, stored: Callable[[], int] = int) -> None:
-        self._folder, self._settings, self._stored = folder, settings, stored
+    def __init__(self, folder: Path, settings: Settings, store: Store | None = None) -> None:
+        self._folder, self._settings, self._store = folder, settings, store
         self._spare, self._has_spare = folder / "spare", False
         self._room = self._floor = 0
         self._urgent = False
@@ -58,6 +59,8 @@ class Space:
         total, free = self._usage()
         keep, spare = self._margins(total)
         self.short, self._floor = free <= max(keep, spare), spare // 2
+        if self._store:
+            self._store.let_log_grow(free < 4 * spare)
         if self._urgent and free < spare and self.release_spare():
             free = self._usage()[1]
         self._room = free - (0 if self._urgent else keep)
@@ -140,7 +143,7 @@ class Space:
         else:
             room = min(budget * 0.5, budget * TARGET - self.pinned) - cost
         # Files share contents, so the whole store may be smaller than the sum of them.
-        return self.covered - held <= room or self._stored() <= room
+        return self.covered - held <= room or bool(self._store and self._store.bytes() <= room)
 
     def _disk_takes(self, cost: int) -> bool:
         """Twice, because the write-ahead log holds a copy for a while. Room is left for rows."""
