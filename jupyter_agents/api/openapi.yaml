@@ -1710,6 +1710,9 @@ components:
         after: {type: [string, 'null'], description: A version}
         cause: {type: [string, 'null'], description: 'Why the author is only inferred, or ambiguous'}
         note: {type: [string, 'null'], description: 'What the path does not say, such as what a repository lost'}
+        files:
+          type: [integer, 'null']
+          description: 'Set for what only the guard sees, which has no diff: how many files this stands for. An environment is one change.'
     ChangesEvent:
       description: |-
         What a turn changed, just before its last `turn` event. It lists the first 200 of each kind
@@ -1885,7 +1888,7 @@ components:
       - {$ref: '#/components/schemas/PlainDiff'}
     DiskUse:
       type: object
-      required: [bytes, budget, free, files, versions, oldest, largest]
+      required: [bytes, budget, free, files, versions, oldest, largest, kept]
       properties:
         bytes: {type: integer}
         budget: {type: integer}
@@ -1894,6 +1897,24 @@ components:
         versions: {type: integer}
         oldest: {type: [string, 'null']}
         largest: {type: array, items: {$ref: '#/components/schemas/PathUse'}}
+        kept:
+          description: Files that agents deleted or overwrote, and that are kept whole outside the store.
+          type: object
+          required: [bytes, files, allowance, days, largest]
+          properties:
+            bytes: {type: integer}
+            files: {type: integer}
+            allowance: {type: integer}
+            days: {type: number, description: After which each is let go}
+            largest:
+              type: array
+              items:
+                type: object
+                required: [path, size, time]
+                properties:
+                  path: {type: string, description: 'Where it was. Outside the project, this is absolute.'}
+                  size: {type: integer}
+                  time: {type: string}
     EndpointFindings:
       type: object
       required: [address, models, agent]
@@ -2712,7 +2733,7 @@ components:
         cost: {type: number, description: 'In US dollars, where the agent reports it'}
     Version:
       type: object
-      required: [id, path, time, size, deleted, author, parent, type, mode, renamed_from, unsaved, unavailable]
+      required: [id, path, time, size, deleted, author, parent, type, mode, renamed_from, unsaved, unavailable, command, cause]
       properties:
         id: {type: string}
         path: {type: string}
@@ -2726,6 +2747,8 @@ components:
         renamed_from: {type: [string, 'null']}
         unsaved: {type: boolean, description: 'Typed in an open document, not on disk'}
         unavailable: {type: [string, 'null'], description: Why its contents are not stored}
+        command: {type: [string, 'null'], description: The agent's command that the guard saw write it}
+        cause: {type: [string, 'null'], description: 'Why the author is only inferred, or ambiguous'}
     Versions:
       type: object
       required: [versions, next]

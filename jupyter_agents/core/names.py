@@ -10,6 +10,11 @@ from collections.abc import Container, Iterable, Iterator
 from . import paths
 from .errors import Invalid
 
+# Never worth a mention, and no reason for an undo to leave a folder. Tools make them again, and
+# Jupyter's checkpoints are copies of saves that history has.
+LITTER = frozenset(
+    {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints"}
+)
 _BYTES = range(0x80, 0x100)
 _TO_DISK = {0xEF00 + byte: 0xDC00 + byte for byte in _BYTES}
 _FROM_DISK = {0xDC00 + byte: chr(0xEF00 + byte) for byte in _BYTES} | {

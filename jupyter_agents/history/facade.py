@@ -9,7 +9,7 @@ from typing import Concatenate, Literal
 
 from msgspec.structs import replace
 
-from ..core import names
+from ..core import journal, names
 from ..core.errors import Invalid, Refusal, Unavailable
 from ..core.records import Person
 from . import records as r
@@ -36,6 +36,7 @@ class History:
     def __init__(
         self, root: Path, folder: Path, settings: Settings, notify: Callable[[r.Notice], None]
     ) -> None:
+        self.folder = folder  # The guard's journals and the shelf of kept files are in here.
         self._worker = Worker(root, folder, settings, notify)
         self._read, self._write = self._worker.read, self._worker.write
 
@@ -71,6 +72,10 @@ class History:
     def note_phases(self, turn: str, phases: Sequence[r.Phase], until: float, sure: bool) -> None:
         """All that the turn's agent has been doing, until then. An idle agent wrote nothing."""
         self._worker.note(Doing(turn, list(phases), until, sure))
+
+    async def has(self, location: str, status: journal.Status) -> bool:
+        """Whether the file at this absolute path needs no keeping, as history has its contents."""
+        return await self._ask_index(Index.has, location, status)
 
     async def end_turn(self, turn: str) -> r.TurnChanges:
         """Never refuses: what could not be recorded is in `unprotected`."""

@@ -26,6 +26,7 @@ class TurnRef(Struct, frozen=True):
     agent: str  # its title
     cwd: str
     prompted_by: Person
+    guarded: bool = False  # The guard's journal has all that the runtime's processes change.
 
 
 class Phase(Struct, frozen=True):
@@ -122,6 +123,22 @@ class Change(Struct, frozen=True):
     note: Annotated[
         str | None, doc("What the path does not say, such as what a repository lost", sent="maybe")
     ] = None
+    files: Annotated[
+        int | None,
+        doc(
+            "Set for what only the guard sees, which has no diff: how many files this stands for. "
+            "An environment is one change.",
+            sent="maybe",
+        ),
+    ] = None
+
+
+class PackageChange(Struct, frozen=True):
+    """A version is null where the package was not installed."""
+
+    name: str
+    before: str | None
+    after: str | None
 
 
 class TurnChanges(Struct, frozen=True):
@@ -129,6 +146,8 @@ class TurnChanges(Struct, frozen=True):
     unprotected: list[PathReason]  # the path "" stands for the whole project
     checkpoint: str | None = None  # the project just before the turn
     whole: bool = True  # False when its end could not be recorded: end it again later
+    outside: list[Change] = []  # with absolute paths
+    packages: list[PackageChange] = []
 
 
 class PeopleEdit(Struct, frozen=True):
@@ -282,6 +301,8 @@ class Version(Struct, frozen=True):
     renamed_from: str | None = None
     unsaved: Annotated[bool, doc("Typed in an open document, not on disk")] = False
     unavailable: Annotated[str | None, doc("Why its contents are not stored")] = None
+    command: Annotated[str | None, doc("The agent's command that the guard saw write it")] = None
+    cause: Annotated[str | None, doc("Why the author is only inferred, or ambiguous")] = None
 
 
 class Found(Struct, frozen=True):
@@ -329,6 +350,22 @@ class PathUse(Struct, frozen=True):
     size: Annotated[int, doc("Of all its versions, before compression and sharing")]
 
 
+class KeptFile(Struct, frozen=True):
+    path: Annotated[str, doc("Where it was. Outside the project, this is absolute.")]
+    size: int
+    time: str
+
+
+class Kept(Struct, frozen=True):
+    """Files that agents deleted or overwrote, and that are kept whole outside the store."""
+
+    bytes: int = 0
+    files: int = 0
+    allowance: int = 0
+    days: Annotated[float, doc("After which each is let go")] = 0
+    largest: list[KeptFile] = []
+
+
 class DiskUse(Struct, frozen=True):
     bytes: int
     budget: int
@@ -337,6 +374,7 @@ class DiskUse(Struct, frozen=True):
     versions: int
     oldest: str | None
     largest: list[PathUse]
+    kept: Kept = Kept()
 
 
 class Purged(Struct, frozen=True):

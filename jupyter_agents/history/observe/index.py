@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ...core import disk
+from ...core import disk, journal, names
 from ...core.hashing import HASH_SIZE
 from ..records import Progress
 from ..settings import Settings
@@ -46,6 +46,13 @@ class Index:
         """Whether the folder has a file that did not just come with a new environment."""
         rows = self.store.coverage.established_files(folder, time.time() - JUST_MADE)
         return any(self.tree.has(row.path) for row in rows)
+
+    def has(self, location: str, status: journal.Status) -> bool:
+        head = self.store.versions.head(names.from_disk(location.removeprefix(f"{self.root}/")))
+        if not (head and head.stamp and head.state.stored):
+            return False
+        recorded = head.stamp.inode, head.state.size, head.stamp.mtime
+        return recorded == (status.inode, status.size, status.mtime)
 
     def capture(self, path: str, like: State, repair: bool = False) -> Capture | None:
         """Store what is at `path` now, if it is a file, link or repository as `like` is."""

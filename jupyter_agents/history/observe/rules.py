@@ -8,14 +8,10 @@ from pathlib import Path
 
 from ...core import names
 from ...core.disk import TEMPORARY
+from ...core.names import LITTER
 from ...core.paths import within
 from . import ignore_file
 
-# Never worth a mention, and no reason for an undo to leave a folder. Tools make them again, and
-# Jupyter's checkpoints are copies of saves that history has.
-LITTER = frozenset(
-    {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints"}
-)
 _LITTER_PREFIXES = (TEMPORARY, ".jupyter_ystore.db", ".nfs000")
 
 # A folder with one of these is an environment or a cache, unless it holds work too.

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ...core import disk, names
 from ..observe import captures, databases, repository
 from ..observe.index import Index
-from ..observe.rules import LITTER, is_litter
+from ..observe.rules import is_litter
 from ..records import Action, Certainty, Outcome, PathReason, Skipped
 from ..store.blobs import Damaged
 from ..store.marks import Part
@@ -292,7 +292,7 @@ class Plan:
             listed = os.listdir(disk.locate(self.index.root, path))
         except OSError:
             return False
-        inner = (names.join(path, names.from_disk(name)) for name in set(listed) - LITTER)
+        inner = (names.join(path, names.from_disk(name)) for name in set(listed) - names.LITTER)
         inner = (entry for entry in inner if not self._goes_with_its_database(entry))
         return all(entry in self.steps and not self.steps[entry].target.type for entry in inner)
 

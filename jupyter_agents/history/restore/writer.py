@@ -11,7 +11,6 @@ from ...core import disk, names
 from ...core.disk import TEMPORARY
 from ..observe import captures, databases, repository
 from ..observe.index import Index
-from ..observe.rules import LITTER
 from ..store.blobs import Damaged
 from ..store.states import ABSENT, State
 from ..store.steps import Step
@@ -108,7 +107,7 @@ class Writer:
     def _remove_folder(self, step: Step, fd: int, name: str) -> None:
         with disk.open_folder(self._root, step.path) as inner:
             left = os.listdir(inner)
-            for cache in left if LITTER.issuperset(left) else ():
+            for cache in left if names.LITTER.issuperset(left) else ():
                 _discard(inner, cache)
         os.rmdir(name, dir_fd=fd)
         self.reached[step.path] = ABSENT
