@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ..core.schema import doc
 
-ToolKind = Literal["command", "edit", "read", "search", "fetch", "other"]
+ToolKind = Literal["command", "edit", "read", "search", "fetch", "agent", "other"]
 ToolStatus = Literal["running", "completed", "failed", "declined", "interrupted", "background"]
 StepStatus = Literal["pending", "in_progress", "completed"]
 OptionKind = Literal[
@@ -80,6 +80,9 @@ class Tool(Event, tag="tool"):
     cells: Annotated[
         list[NamedCell], doc("The first 20 of the cells that the title speaks of")
     ] = []
+    parent: Annotated[
+        str | None, doc("The call of the kind `agent` whose sub-agent made this call")
+    ] = None
 
 
 class ToolOutput(Event, tag="tool_output"):
@@ -116,6 +119,9 @@ class Notice(Event, tag="notice"):
 
     level: Literal["info", "warning", "error"]
     text: str
+    retry_in: Annotated[
+        float | None, doc("Seconds until the model is asked again, or 0 if that is not known")
+    ] = None
 
 
 class Option(Struct, frozen=True, omit_defaults=True):

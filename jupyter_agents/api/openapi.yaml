@@ -2133,7 +2133,11 @@ components:
       description: Something that the session says, not the agent. Commands are in backticks.
       type: object
       required: [type, level, text]
-      properties: {type: {const: notice}, level: {type: string, enum: [info, warning, error]}, text: {type: string}}
+      properties:
+        type: {const: notice}
+        level: {type: string, enum: [info, warning, error]}
+        text: {type: string}
+        retry_in: {type: number, description: 'Seconds until the model is asked again, or 0 if that is not known'}
     OpenConflict:
       description: An undo left this file alone, and nobody has resolved that or kept the file.
       allOf:
@@ -2618,7 +2622,7 @@ components:
       properties:
         type: {const: tool}
         call: {type: string}
-        kind: {type: string, enum: [command, edit, read, search, fetch, other]}
+        kind: {type: string, enum: [command, edit, read, search, fetch, agent, other]}
         title: {type: string}
         status: {type: string, enum: [running, completed, failed, declined, interrupted, background]}
         command: {type: string}
@@ -2631,6 +2635,7 @@ components:
         language: {type: string, description: 'The language of `command`, when it is not a shell''s'}
         images: {type: array, items: {type: string}, description: 'Plots. Given as `call` to the `output` route, each yields a data URL.'}
         cells: {type: array, items: {$ref: '#/components/schemas/NamedCell'}, description: The first 20 of the cells that the title speaks of}
+        parent: {type: string, description: The call of the kind `agent` whose sub-agent made this call}
     ToolOutputEvent:
       description: The next piece of a running tool's output.
       type: object

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from ..credentials import accounts
 from ..credentials.endpoint import Endpoint
+from ..events import Notice
 from ..launch import Launch
 
 TOO_LONG = 413
@@ -25,6 +26,17 @@ def plan_limit(reached: bool, resets_at: int | None) -> str:
         with contextlib.suppress(OverflowError, OSError):
             text += f" It resets on {datetime.fromtimestamp(resets_at, UTC):%d %B at %H:%M} UTC."
     return text
+
+
+def retrying(status: int | None, seconds: float) -> Notice:
+    """The model is asked again in `seconds`. `status` is the provider's HTTP code, if any."""
+    if status == 429:
+        cause = "The model provider's rate limit is reached."
+    elif status:
+        cause = f"The model provider is failing or overloaded ({status})."
+    else:
+        cause = "The model did not answer."
+    return Notice("warning", cause, retry_in=round(seconds, 1))
 
 
 def sign_in(launch: Launch, arguments: str) -> str:

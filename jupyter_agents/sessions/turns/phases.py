@@ -22,7 +22,7 @@ from ...history.records import Phase
 LEAD = 1.0  # seconds by which a call may start before we hear of it
 _TICK = 0.25
 _LOOK_AGAIN = 2.0  # seconds between looks for jobs, on a system that gives no footprint
-_HARMLESS = ("read", "search", "fetch")
+_HARMLESS = ("read", "search", "fetch", "agent")
 _UNKNOWN = ""
 _UNREPORTED = "ran a program of its own, such as a hook"
 

@@ -20,6 +20,7 @@ import { TaskRow } from '../tasks/TaskRow';
 import { answerLabel, isAllowed } from './answers';
 import { isMasked } from './masked';
 import { RequestDetails } from './PendingRequest';
+import { Retrying } from './Retrying';
 import { ToolCall } from './ToolCall';
 
 /** A prompt with more characters or lines than these is folded. */
@@ -36,8 +37,14 @@ interface Props {
 }
 
 export const RowView = memo(function RowView(props: Props) {
+  const { row, found } = props;
   return (
-    <div className="jp-Agents-row" data-type={props.row.type} data-found={props.found || undefined}>
+    <div
+      className="jp-Agents-row"
+      data-type={row.type}
+      data-found={found || undefined}
+      data-depth={(row.type === 'tool' && Math.min(row.depth, 2)) || undefined}
+    >
       <Content {...props} />
     </div>
   );
@@ -66,7 +73,11 @@ function Content({ row, latest, waiting }: Props): ReactNode {
     case 'task':
       return <TaskRow event={row.event} />;
     case 'notice':
-      return <Callout level={row.event.level} text={row.event.text} />;
+      return latest && row.turn && row.event.retry_in != null ? (
+        <Retrying key={row.last} event={row.event} />
+      ) : (
+        <Callout level={row.event.level} text={row.event.text} />
+      );
     case 'end':
       return <End event={row.event} latest={latest} />;
   }

@@ -11,13 +11,14 @@ import React, { useState } from 'react';
 
 import type { RowOf } from '../client/rows';
 import { Disclosure, Icon, Spinner } from '../common/controls';
-import { commandIcon } from '../common/icons';
+import { agentIcon, commandIcon } from '../common/icons';
 import { PatchView } from '../diff/PatchView';
 import { isImage } from '../documents/paths';
 import { CellLink, LinkedDisclosure, LinkedTitle } from '../markdown/CellLink';
 import { CodeBlock } from '../markdown/CodeBlock';
 import { ProjectImage } from '../markdown/Image';
 import { FileLink } from '../markdown/Link';
+import { Markdown } from '../markdown/Markdown';
 import { useChat } from '../panels/context';
 import { answerLabel, isAllowed } from './answers';
 import { Output } from './Output';
@@ -31,6 +32,7 @@ const ICONS = {
   read: fileIcon,
   search: searchIcon,
   fetch: linkIcon,
+  agent: agentIcon,
   other: buildIcon
 };
 
@@ -149,7 +151,9 @@ function Details({ row: { event, output, approvals } }: { row: RowOf<'tool'> }) 
             .join('\n')}
         </p>
       ))}
-      {output ? (
+      {event.kind === 'agent' ? (
+        output && <Markdown text={output} growing={status === 'running'} />
+      ) : output ? (
         <Output
           text={output}
           live={status === 'running' || status === 'background'}

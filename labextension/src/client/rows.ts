@@ -13,7 +13,7 @@ export interface Answered {
 type Content =
   | { type: 'prompt'; event: EventOf<'prompt'> }
   | { type: 'text' | 'reasoning'; text: string }
-  | { type: 'tool'; event: EventOf<'tool'>; output: string; approvals: Answered[] }
+  | { type: 'tool'; event: EventOf<'tool'>; output: string; approvals: Answered[]; depth: number }
   | { type: 'plan'; event: EventOf<'plan'> }
   | ({ type: 'answer' } & Answered)
   | { type: 'changes'; event: EventOf<'changes'>; undo: EventOf<'undo' | 'redo'> | null }
@@ -33,6 +33,10 @@ export class Rows {
   /** Output of calls whose `tool` event lies in a page that is not loaded. */
   private readonly strayOutput = new Map<string, string>();
   private readonly runningTools = new Set<string>();
+  /** The places in `list` of each sub-agent's calls, by the key of the sub-agent's row. */
+  private readonly below = new Map<string, number[]>();
+  /** How many sub-agents lie above a call, for the calls that have any. */
+  private readonly depths = new Map<string, number>();
 
   /**
    * Fold events from the start. A row that comes out as it was in `known` stays the same object,
@@ -43,15 +47,26 @@ export class Rows {
     events.forEach(event => rows.add(event));
     for (const old of known) {
       const at = rows.index.get(old.key) ?? -1;
-      if (rows.list[at]?.first === old.first && rows.list[at].last === old.last) {
+      const moved = old.type === 'tool' && old.depth !== (rows.depths.get(old.key) ?? 0);
+      if (!moved && rows.list[at]?.first === old.first && rows.list[at].last === old.last) {
         rows.list[at] = old;
       }
     }
     return rows;
   }
 
+  /** The rows in reading order, in which a sub-agent's calls follow its own row. */
   snapshot(): readonly Row[] {
-    return this.list.slice();
+    if (this.below.size === 0) {
+      return this.list.slice();
+    }
+    const rows: Row[] = [];
+    const add = (row: Row) => {
+      rows.push(row);
+      this.below.get(row.key)?.forEach(at => add(this.list[at]));
+    };
+    this.list.forEach(row => this.depths.has(row.key) || add(row));
+    return rows;
   }
 
   add(event: SessionEvent): void {
@@ -60,7 +75,7 @@ export class Rows {
       case 'prompt':
         return this.put(own, event, { type: 'prompt', event });
       case 'notice':
-        return this.put(own, event, { type: 'notice', event });
+        return this.addNotice(event);
       case 'artifacts':
         return this.put(own, event, { type: 'artifacts', event });
       case 'task':
@@ -100,11 +115,23 @@ export class Rows {
     this.list[at] = { ...content, key, turn: event.turn, first, last: event.seq };
   }
 
+  /** Of several retries in a row, only the last shows. */
+  private addNotice(event: EventOf<'notice'>): void {
+    const last = this.list.at(-1);
+    const again =
+      event.retry_in != null &&
+      last?.type === 'notice' &&
+      last.event.retry_in != null &&
+      last.turn === event.turn;
+    this.put(again ? last.key : String(event.seq), event, { type: 'notice', event });
+  }
+
   private addText(event: EventOf<'text' | 'reasoning'>): void {
     const { type, text } = event;
-    // A task may end in the middle of a reply, which must stay one piece of Markdown.
+    // A task may end, or a sub-agent act, during a reply, which must stay one piece of Markdown.
     const last = this.list.findLast(
-      row => row.type !== 'task' && !(row.type === 'artifacts' && !row.turn)
+      row =>
+        row.type !== 'task' && !(row.type === 'artifacts' && !row.turn) && !this.depths.has(row.key)
     );
     if (last?.type === type && last.turn === event.turn) {
       this.put(last.key, event, { type, text: last.text + text });
@@ -118,7 +145,13 @@ export class Rows {
     const old = this.get(key);
     const sofar = old?.type === 'tool' ? old.output : this.strayOutput.get(key);
     const approvals = old?.type === 'tool' ? old.approvals : [];
-    this.put(key, event, { type: 'tool', event, output: event.output ?? sofar ?? '', approvals });
+    const parent = !old && event.parent && this.get(`tool:${event.turn}:${event.parent}`);
+    if (parent) {
+      this.below.set(parent.key, [...(this.below.get(parent.key) ?? []), this.list.length]);
+      this.depths.set(key, (this.depths.get(parent.key) ?? 0) + 1);
+    }
+    const [output, depth] = [event.output ?? sofar ?? '', this.depths.get(key) ?? 0];
+    this.put(key, event, { type: 'tool', event, output, approvals, depth });
     if (event.status === 'running') {
       this.runningTools.add(key);
     } else {

@@ -11,6 +11,6 @@ properties:
   user: { type: string, description: Whose turn it was. }
   session: { type: string }
   turn: { type: string }
-  kind: { enum: [command, edit, read, search, fetch, other] }
+  kind: { enum: [command, edit, read, search, fetch, agent, other] }
   title: { type: string, description: "Such as a command's first line, with known keys masked." }
   status: { enum: [completed, failed, declined, interrupted, background] }
