@@ -2643,7 +2643,7 @@ components:
       properties: {type: {const: tool_output}, call: {type: string}, text: {type: string}}
     Turn:
       type: object
-      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, reply, title]
+      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, model, program, reply, title]
       properties:
         id: {type: string}
         author: {$ref: '#/components/schemas/Person'}
@@ -2662,6 +2662,8 @@ components:
           enum: [prompt, agent, keys, launch, task]
           description: 'What began it: a prompt, the agent itself, Enter in its terminal, a start that changed files, or a task''s end. The first has a person''s `prompt`, and the last one of ours.'
         payer: {oneOf: [{$ref: '#/components/schemas/Person'}, {type: 'null'}], description: 'On a Hub, whose account it ran on'}
+        model: {type: [string, 'null'], description: 'The model that answered, or the last of several. Null if the program does not say.'}
+        program: {type: [string, 'null'], description: The agent program's name and version}
         reply: {type: string}
         title: {type: [string, 'null'], description: 'What changed, if it has no prompt'}
     TurnEvent:

@@ -169,6 +169,11 @@ class TurnRecord(Struct):
         ),
     ] = "prompt"
     payer: Annotated[Person | None, doc("On a Hub, whose account it ran on")] = None
+    model: Annotated[
+        str | None,
+        doc("The model that answered, or the last of several. Null if the program does not say."),
+    ] = None
+    program: Annotated[str | None, doc("The agent program's name and version")] = None
 
     @property
     def hidden(self) -> bool:

@@ -282,6 +282,10 @@ class Session:
             with contextlib.suppress(Refusal):
                 self._project.history.name_paths(self.turn.record.id, paths)
 
+    def answered_by(self, model: object) -> None:
+        if self.turn and isinstance(model, str):
+            self.turn.answered_by(model)
+
     async def console(self) -> "Console":
         return await self.terminal.open()
 

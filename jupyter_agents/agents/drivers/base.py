@@ -105,6 +105,10 @@ class Host(Protocol):
     def edited(self, paths: list[str]) -> None:
         """The agent's own edit tool writes these project paths."""
 
+    def answered_by(self, model: object) -> None:
+        """The model behind the running turn's reply, as the program names it. The last one holds,
+        and anything but a name is ignored. A sub-agent's model does not count."""
+
     def woke(self) -> None:
         """The agent is `awake`."""
 
@@ -129,6 +133,7 @@ class Driver(ABC):
         self.host = host
         self.title = launch.definition.title
         self.settings = launch.settings
+        self.program: str | None = None  # its name and version, which each turn records
         self.conversation: str | None = None
         self.models: list[Model] = []
         self.commands: list[Command] = []  # Change the list in place: the session holds it too.

@@ -15,9 +15,11 @@ class Versions(NamedTuple):
     untried: tuple[int, ...]  # the first that is newer than we know
 
     def check(self, driver: Driver, said: object) -> None:
-        """Refuse an old version, which would ignore settings that it lacks, permissions too."""
+        """Set the driver's `program`. Refuse an old version, which would ignore settings that it
+        lacks, permissions too."""
         found = re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", str(said)[:200])
         version = tuple(map(int, found.groups())) if found else ()
+        driver.program = f"{self.program} {found[0]}" if found else self.program
         if not found or not any(version):  # A build from source calls itself 0.0.0.
             return
         if version < self.oldest:

@@ -12,6 +12,7 @@ from ...agents.definitions import Permissions
 from ...agents.drivers.base import AgentError, Driver, Exited, Finished
 from ...agents.events import Option, Request, Tool
 from ...core.errors import Refusal
+from ...core.text import one_line
 from ...history.records import TurnRef
 from ..briefing import notes, recap, references
 from ..briefing.briefing import Briefing
@@ -116,6 +117,12 @@ class Turn:
             self.gates.count_steering(prompt.author)
         return steered
 
+    def answered_by(self, model: str) -> None:
+        name = one_line(self.stored.transcript.mask(model), 200)
+        if name and name != self.record.model:
+            self.record.model = name
+            self.stored.transcript.save_turn(self.record)
+
     async def finish(self, state: TurnState, error: str | None) -> None:
         stored, record = self.stored, self.record
         self.requests.withdraw_all()
@@ -161,9 +168,11 @@ class Turn:
                 await stored.store.write(put_turn(stored.record.id, record))
             briefing_given()
         self._driver, self.mode = driver, stored.record.settings.permissions
+        record.program = driver.program
         try:
             await driver.prompt(blocks, stored.record.settings)
         finally:
+            record.program = driver.program  # Some programs say it only during a turn.
             stored.set_conversation(driver.conversation)
 
     async def _blocks(self, turn: TurnRecord) -> list[str]:
