@@ -141,8 +141,10 @@ class Request(Event, tag="request"):
     title: str
     options: list[Option]
     request: Annotated[str, doc(sent="always")] = ""  # The session sets this id.
-    detail: Annotated[
-        str | None, doc("Plain text: the agent's reason, a tool's arguments, a plan")
+    detail: Annotated[str | None, doc("Plain text: the agent's reason, a tool's arguments")] = None
+    plan: Annotated[str | None, doc("A plan to approve, in Markdown")] = None
+    folder: Annotated[
+        str | None, doc("A folder to `trust` or `refuse`. `command` lists what it would run.")
     ] = None
     command: str | None = None
     patches: list[Patch] = []

@@ -2,19 +2,26 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
+from ..core.schema import doc
 from .definitions import Definition, Permissions
 from .progress import Progress
 
 Wrapped = tuple[list[str], dict[str, str]]  # a command and all its variables
+# Whether the folder's own settings may be loaded. `unneeded`: they would run nothing.
+Trust = Literal["trusted", "refused", "unneeded"]
 
 
 class Settings(Struct, frozen=True):
     model: str | None = None
     effort: str | None = None
     permissions: Permissions = "edit"
+    planning: Annotated[
+        bool, doc("The agent only reads until its plan is approved, which turns this off")
+    ] = False
 
 
 class Mount(Struct, frozen=True):
@@ -61,6 +68,7 @@ class Launch(Struct, frozen=True):
     conversation: str | None = None  # the agent's own id of the conversation to resume
     fork: bool = False  # continue that conversation as a new one
     one_off: bool = False  # The command is a person's own, and may be a batch job.
+    trust: Trust = "unneeded"
     progress: Progress = Progress()
     place: Place = Place()
     mounts: list[Mount] = []  # what else the agent must see in a sandbox or a container

@@ -28,7 +28,7 @@ def settings_for(agent: str, definition: Definition, parent: SessionRecord) -> S
             "enforced. Only a session that is set to “Never ask” can give it a task."
         )
     if agent == parent.agent:
-        return parent.settings
+        return replace(parent.settings, planning=False)
     return Settings(None, definition.effort, least(definition.permissions, limit))
 
 

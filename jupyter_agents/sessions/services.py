@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..agents.catalog import Catalog
 from ..agents.credentials.accounts import Accounts
+from ..agents.trust.answers import TrustAnswers
 from ..history import History
 from ..live.documents.manager import Documents
 from .files.storage import Storages
@@ -44,3 +45,7 @@ class Services:
     @cached_property
     def storages(self) -> Storages:
         return Storages(self.state / "files")
+
+    @cached_property
+    def trust(self) -> TrustAnswers:
+        return TrustAnswers(self.state / "trust.json")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..agents import policy
 from ..agents.definitions import McpServer
-from ..agents.drivers.base import Driver
+from ..agents.drivers.base import Driver, Verdict
 from ..agents.events import Answer, Event, Notice, Request, Tool, Usage
 from ..agents.launch import Settings
 from ..core.background import Background
@@ -25,6 +25,7 @@ from .records import Context, SessionRecord, SessionState, TurnRecord
 from .runtime.account import Account
 from .runtime.browser import Browser
 from .runtime.environment import SessionEnvironment
+from .runtime.folder_trust import FolderTrust
 from .runtime.launcher import Launcher
 from .runtime.runtime import Runtime
 from .runtime.secrets import Secrets
@@ -110,6 +111,7 @@ class Session:
             stored, self._secrets, self._background, starting=lambda: self.state == "starting"
         )
         self.browser = Browser(self.files.storage.folder / "browser", self.emit)
+        self._trust = FolderTrust(services.trust, stored, self.requests.ask)
         launcher = Launcher(
             stored,
             self,
@@ -119,6 +121,7 @@ class Session:
             self.account,
             self.environment,
             self.files,
+            self._trust,
             lend_tools=partial(above.lend_tools, self) if above.lend_tools else None,
             make_room=partial(above.make_room, self),
             permissions_changed=partial(above.permissions_changed, self),
@@ -198,6 +201,8 @@ class Session:
 
     def configure(self, settings: Settings, person: Person) -> None:
         """Settings hold from the next turn. Others see who changed the permissions."""
+        if settings.planning and self.record.capabilities.terminal:
+            raise Conflict("A terminal's program has its own keys for planning. Use those.")
         if settings.permissions != self.record.settings.permissions:
             policy.current().check_permissions(settings.permissions)
             mode = policy.MODE_NAMES[settings.permissions]
@@ -218,6 +223,11 @@ class Session:
         await self.stop()
         self.environment.rebuild_next_time(person)
         self.wake()
+
+    async def review_trust(self) -> None:
+        """Forget the answer about the folder, and restart, which asks again."""
+        await self._trust.take_back()
+        await self.restart()
 
     async def reset(self, person: Person) -> None:
         await self.stop()
@@ -276,6 +286,14 @@ class Session:
             raise ValueError("a malformed request")
         with self._phases.asking(sound.call):
             return await self.requests.ask(sound)
+
+    async def review_plan(self, plan: str) -> Verdict:
+        planning = self.turn.planning if self.turn else None
+        return await planning.review(plan) if planning else Verdict(None)
+
+    def began_planning(self) -> Settings:
+        assert self.turn and self.turn.planning
+        return self.turn.planning.began()
 
     def edited(self, paths: list[str]) -> None:
         if self.turn:

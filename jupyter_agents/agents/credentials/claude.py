@@ -37,7 +37,7 @@ class Claude(Program):
         files = [home / _SETTINGS, *(Path(at, "managed-settings.json") for at in _MANAGED)]
         if any(map(self._names_account, files)):
             return "Claude Code's own settings"
-        state = read_json(self._state_file(env))
+        state = read_json(self.state_file(env))
         in_keychain = sys.platform == "darwin" and state.get("oauthAccount")
         signed_in = read_json(home / _SIGN_IN).get("claudeAiOauth") or state.get("primaryApiKey")
         return "Claude Code's own sign-in" if signed_in or in_keychain else None
@@ -51,7 +51,7 @@ class Claude(Program):
     def fill_home(self, folder: Path, env: Env) -> dict[str, str]:
         """These two files mix settings with an account, so each is copied without the account."""
         _update(folder / _SETTINGS, self._without_account(read_json(self.home(env) / _SETTINGS)))
-        theirs, state = read_json(self._state_file(env)), read_json(folder / _STATE)
+        theirs, state = read_json(self.state_file(env)), read_json(folder / _STATE)
         state["hasCompletedOnboarding"] = True  # Onboarding has a sign-in that all could see.
         state["mcpServers"] = _table(theirs, "mcpServers")
         state["projects"] = _table(theirs, "projects") | _table(state, "projects")
@@ -73,7 +73,7 @@ class Claude(Program):
         email = _table(read_json(folder / _STATE), "oauthAccount").get("emailAddress")
         return email if isinstance(email, str) else None
 
-    def _state_file(self, env: Env) -> Path:
+    def state_file(self, env: Env) -> Path:
         return Path(env.get(self.home_variable) or user_home(env), _STATE)
 
     def _names_account(self, file: Path) -> bool:

@@ -96,11 +96,24 @@ class Woken(Struct, frozen=True):
     person: Person | None = None
 
 
+class Verdict(Struct, frozen=True):
+    """A person's answer to a plan."""
+
+    settings: Settings | None  # with which to carry it out, if it is approved
+    remarks: str | None = None  # what should change. With neither, the turn should end.
+
+
 class Host(Protocol):
     def emit(self, event: Event) -> None: ...
 
     async def ask(self, request: Request) -> Answer:
         """Wait for a person. The wait is cancelled when the turn ends first."""
+
+    async def review_plan(self, plan: str) -> Verdict:
+        """Wait for a person, as `ask` does."""
+
+    def began_planning(self) -> Settings:
+        """The agent has chosen to plan first. These settings hold until its plan is approved."""
 
     def edited(self, paths: list[str]) -> None:
         """The agent's own edit tool writes these project paths."""
@@ -127,6 +140,10 @@ class Driver(ABC):
     # nothing until `prompt` is called, with no blocks.
     awake = False
     woken = Woken()
+    # True when the agent has a planning mode of its own, which follows `Settings.planning`. The
+    # driver then awaits `host.review_plan`, or leaves `plan` for the turn to take after `prompt`.
+    plans = False
+    plan: str | None = None
 
     def __init__(self, launch: Launch, host: Host) -> None:
         self.launch = launch

@@ -254,6 +254,10 @@ OPERATIONS = {
         "copy and the conversation stay.",
         SessionView,
     ),
+    "POST /sessions/{session}/review-trust": Operation(
+        "Forget whether the session's folder is trusted, and restart, which asks again",
+        SessionView,
+    ),
     "POST /sessions/{session}/archive": Operation(
         "Stop a session and put it away, or bring it back. A prompt or a restart also brings it "
         "back.",

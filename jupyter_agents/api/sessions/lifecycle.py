@@ -47,6 +47,7 @@ class SessionEdit(Struct):
     model: Annotated[Label | UnsetType | None, doc("Null is the agent's default")] = UNSET
     effort: Label | UnsetType | None = UNSET
     permissions: Permissions | UnsetType = UNSET
+    planning: bool | UnsetType = UNSET
 
 
 class Page(Struct):
@@ -140,7 +141,7 @@ class Life(SessionHandler):
     async def post(self, id: str, action: str) -> None:
         session = await self.session(id)
         self.body(Nothing)
-        if action in ("restart", "rebuild", "reset"):
+        if action in ("restart", "rebuild", "reset", "review-trust"):
             session.account.asker = self.person
         match action:
             case "interrupt":
@@ -155,6 +156,8 @@ class Life(SessionHandler):
                 await session.rebuild(self.person)
             case "reset":
                 await session.reset(self.person)
+            case "review-trust":
+                await session.review_trust()
             case "fork":
                 fork = await (await self.sessions()).fork(session, self.person)
                 return await self.reply_with(fork, 201)
@@ -211,7 +214,7 @@ class Requests(SessionHandler):
 ROUTES = [
     ("sessions", All),
     ("sessions/{}", One),
-    ("sessions/{}/(interrupt|stop|resume|restart|reset|rebuild|fork)", Life),
+    ("sessions/{}/(interrupt|stop|resume|restart|reset|rebuild|review-trust|fork)", Life),
     ("sessions/{}/jobs", Jobs),
     ("sessions/{}/events", Events),
     ("sessions/{}/output", Output),

@@ -27,7 +27,7 @@ def objection(
     """Why the session's runtime may not go on."""
     rules, driver = policy.current(), session.driver
     try:
-        if driver or session.state == "starting":
+        if driver or session.runner.starting:
             rules.check_agent(session.record.agent)
         if driver is None or launched is None:
             return None

@@ -23,6 +23,7 @@ from ..stored import StoredSession
 from . import definition_changes, starting
 from .account import Account
 from .environment import SessionEnvironment
+from .folder_trust import FolderTrust
 from .launch_steps import Ending, LaunchSteps
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class Launcher:
     account: Account
     environment: SessionEnvironment
     files: SessionFiles
+    trust: FolderTrust
     # Our own MCP server, with a token that is good until the context ends.
     lend_tools: Callable[[], AbstractContextManager[McpServer]] | None
     make_room: Callable[[], Awaitable[None]]  # among the server's runtimes
@@ -79,6 +81,7 @@ class Launcher:
         launch = replace(launch, settings=record.settings)
         launch = await self.account.provide(launch, borrowed)
         launch = await self.environment.prepare(launch)
+        launch = await self.trust.decide(launch)
         launch = self._with_tools(await self.files.lend(launch), borrowed)
         transcript.hide({*variables.secrets(launch.definition), *launch.place.secrets})
         steps.step("process")

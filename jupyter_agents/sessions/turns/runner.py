@@ -53,6 +53,11 @@ class Runner:
             return "starting"
         return "failed" if self._record.error else "stopped"
 
+    @property
+    def starting(self) -> bool:
+        """Also while the launch waits for a person, when the state is `waiting`."""
+        return self._runtime.wanted and not (self._runtime.driver or self.turn)
+
     def recover(self, unfinished: list[TurnRecord]) -> None:
         """Take up the turns that the last server left queued or running."""
         self._queue.turns = [turn for turn in unfinished if turn.state == "queued"]
@@ -81,7 +86,7 @@ class Runner:
             self._keep_working()
 
     async def interrupt(self) -> None:
-        if self.state == "starting" and not self._record.taken_over:
+        if self.starting and not self._record.taken_over:
             await self._interrupt_launch()
         elif self.turn:
             await self.turn.interrupt(INTERRUPT_PATIENCE)
@@ -180,7 +185,7 @@ class Runner:
                 await self._end_unrun(first, "interrupted", None)
         if self.turn:  # The launch ended meanwhile.
             await self.turn.interrupt(INTERRUPT_PATIENCE)
-        elif self.state == "starting" and not self._queue.next:
+        elif self.starting and not self._queue.next:
             await self.stop()
 
     async def _launch_failed(self, error: str) -> None:

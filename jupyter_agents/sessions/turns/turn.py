@@ -26,6 +26,7 @@ from ..workspace.base import Workspace
 from .changes import ChangeReporter, opening
 from .late_files import LateFiles
 from .phases import Phases
+from .planning import GO_AHEAD, Planning, for_driver
 from .requests import Requests
 
 _UNPROTECTED = [
@@ -56,7 +57,8 @@ class Turn:
         self.ended = asyncio.Event()
         self.interrupted = False
         self.mode: Permissions | None = None  # once the agent has the prompt
-        self._driver: Driver | None = None  # once the agent has the prompt
+        self.planning: Planning | None = None  # likewise
+        self._driver: Driver | None = None  # while the agent has a prompt
         self._work: asyncio.Task[None] | None = None
         self._steering: list[TurnRecord] = []
         self._first_seq = self.stored.transcript.next_seq
@@ -170,10 +172,26 @@ class Turn:
         self._driver, self.mode = driver, stored.record.settings.permissions
         record.program = driver.program
         try:
-            await driver.prompt(blocks, stored.record.settings)
+            await self._prompt(driver, blocks)
         finally:
             record.program = driver.program  # Some programs say it only during a turn.
             stored.set_conversation(driver.conversation)
+
+    async def _prompt(self, driver: Driver, blocks: list[str]) -> None:
+        """A plan's review, and what follows from it, belong to the same turn."""
+        planning = self.planning = Planning(
+            self.stored, self.requests.ask, self.stored.record.settings
+        )
+        while True:
+            self._driver, driver.plan = driver, None
+            await driver.prompt(planning.told(driver, blocks), for_driver(planning.settings))
+            if self.interrupted or not (driver.plan or planning.needs_telling(driver, blocks)):
+                return
+            self._driver = None  # An interrupt need not wait for an agent that is at rest.
+            verdict = await driver.while_alive(planning.review(driver.plan))
+            if not (answer := GO_AHEAD if verdict.settings else verdict.remarks):
+                return
+            blocks = [answer]
 
     async def _blocks(self, turn: TurnRecord) -> list[str]:
         pointed = references.as_blocks(turn.context, turn.author, self.stored.record.cwd)

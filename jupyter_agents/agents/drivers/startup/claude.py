@@ -46,6 +46,8 @@ def arguments(launch: Launch, conversation: str, as_root: bool) -> list[str]:
 def common_arguments(launch: Launch) -> list[str]:
     """The arguments for a chat and a terminal alike."""
     definition, flags = launch.definition, []
+    if launch.trust == "refused":
+        flags.append("--setting-sources=user")
     if launch.conversation:
         flags.append(f"--resume={launch.conversation}")
     if launch.fork:

@@ -1,0 +1,23 @@
+"""Finds what a folder's own settings would have a program run. These calls read the disk."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ..launch import Launch
+from . import claude
+from .surveys import Survey
+
+SURVEYS: dict[str, Callable[[Launch], Survey]] = {
+    "claude": claude.survey,
+}
+
+
+def program_of(launch: Launch) -> str | None:
+    """The program, if we know where it looks for a folder's settings.
+
+    A terminal's command with arguments runs just as it was written, and does its own asking.
+    """
+    driver = launch.definition.driver
+    if driver == "terminal" and len(launch.command) > 1:
+        return None
+    return next((name for name in (driver, Path(launch.command[0]).name) if name in SURVEYS), None)

@@ -1,0 +1,61 @@
+"""What people have answered about each folder, kept in one file of the project's state."""
+
+import asyncio
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from ...core import stored
+from ...core.errors import Unavailable
+from .surveys import Survey
+
+_FORMAT = 1
+
+
+class Answer(Struct):
+    fingerprint: str  # of what was shown. Empty once the answer is taken back.
+    trusted: bool
+
+
+class _File(Struct):
+    format: int = _FORMAT
+    programs: dict[str, dict[str, Answer]] = {}  # by the folder's path
+
+
+class TrustAnswers:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._lock = asyncio.Lock()
+        self.changed = asyncio.Event()  # It is set at the next answer, and then replaced.
+
+    async def get(self, program: str, folder: Path) -> Answer | None:
+        known = await asyncio.to_thread(self._read)
+        return known.programs.get(program, {}).get(str(folder))
+
+    async def remember(self, program: str, survey: Survey, trusted: bool) -> None:
+        await self._put(program, survey.folder, Answer(survey.fingerprint, trusted))
+
+    async def take_back(self, program: str, folder: Path) -> None:
+        """The next launch asks, even if the program itself trusts the folder."""
+        await self._put(program, folder, Answer("", False))
+
+    async def _put(self, program: str, folder: Path, answer: Answer) -> None:
+        def write() -> None:
+            known = self._read()
+            known.programs.setdefault(program, {})[str(folder)] = answer
+            stored.write(self._file, msgspec.json.encode(known))
+
+        async with self._lock:
+            try:
+                await asyncio.to_thread(write)
+            except OSError as error:
+                raise Unavailable(f"{self._file} cannot be written: {error.strerror}.") from None
+        changed, self.changed = self.changed, asyncio.Event()
+        changed.set()
+
+    def _read(self) -> _File:
+        try:
+            return stored.read(self._file, _File, _FORMAT)
+        except (FileNotFoundError, msgspec.DecodeError):  # People are asked again.
+            return _File()

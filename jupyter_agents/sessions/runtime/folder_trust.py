@@ -1,0 +1,105 @@
+"""Asks whether a folder's own hooks and settings may run, before its agent starts."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...agents import trust
+from ...agents.events import Answer, Notice, Option, Request
+from ...agents.launch import Launch
+from ...agents.trust.answers import TrustAnswers
+from ...agents.trust.surveys import Survey
+from ...core.errors import Conflict
+from ..stored import StoredSession
+
+_OPTIONS = [
+    Option("trust", "Trust Folder", "allow_once", "You are asked again if any of this changes"),
+    Option("refuse", "Go On Without", "reject_once", "The agent ignores the folder's settings"),
+]
+
+
+@dataclass
+class FolderTrust:
+    answers: TrustAnswers
+    stored: StoredSession
+    ask: Callable[[Request], Awaitable[Answer]]
+    _surveyed: tuple[str, Path] | None = None  # the program and folder of the latest launch
+    _told: bool = False  # that the folder's settings are left out
+
+    async def decide(self, launch: Launch) -> Launch:
+        self._surveyed = None
+        if (program := trust.program_of(launch)) is None:
+            return launch
+        while True:  # What would run may change while the question waits.
+            changed = self.answers.changed
+            survey = await asyncio.to_thread(trust.SURVEYS[program], launch)
+            if not survey.items:
+                return replace(launch, trust="unneeded")
+            self._surveyed = program, survey.folder
+            known = await self.answers.get(program, survey.folder)
+            if known is None and survey.trusted:
+                await self.answers.remember(program, survey, True)
+            elif known and known.fingerprint == survey.fingerprint:
+                break
+            else:
+                again = bool(known and known.fingerprint)
+                await self._ask(program, survey, _question(launch, survey, again), changed)
+        if not (known.trusted or self._told):
+            text = (
+                f"{launch.definition.title} runs without this folder's own settings, hooks and "
+                "instructions. To change that, choose Review Folder Trust in the session's menu."
+            )
+            self.stored.transcript.append(Notice("info", text))
+        self._told = not known.trusted
+        return replace(launch, trust="trusted" if known.trusted else "refused")
+
+    async def take_back(self) -> None:
+        if self._surveyed is None:
+            raise Conflict("When this agent last started, its folder had nothing to trust.")
+        await self.answers.take_back(*self._surveyed)
+
+    async def _ask(
+        self, program: str, survey: Survey, question: Request, changed: asyncio.Event
+    ) -> None:
+        """Until a person answers, in this session or in another of the same folder."""
+
+        async def answered_elsewhere(changed: asyncio.Event) -> None:
+            while True:
+                await changed.wait()
+                changed = self.answers.changed
+                known = await self.answers.get(program, survey.folder)
+                if known and known.fingerprint == survey.fingerprint:
+                    return
+
+        asking = asyncio.ensure_future(self.ask(question))
+        elsewhere = asyncio.create_task(answered_elsewhere(changed))
+        try:
+            await asyncio.wait([asking, elsewhere], return_when=asyncio.FIRST_COMPLETED)
+            if asking.done():
+                await self.answers.remember(program, survey, asking.result().allowed)
+        finally:
+            asking.cancel()
+            elsewhere.cancel()
+            await asyncio.wait([asking])
+
+
+def _question(launch: Launch, survey: Survey, again: bool) -> Request:
+    name = survey.folder.name or str(survey.folder)
+    news = "have changed. They" if again else "of its own. These"
+    detail = (
+        f"{'Its settings' if again else 'It has settings'} for {launch.definition.title} {news} "
+        "can run programs as you, whatever the permissions. Trust only a folder whose authors "
+        "you trust."
+    )
+    return Request(
+        "approval",
+        f"Trust the folder “{name}”?",
+        _OPTIONS,
+        detail=detail,
+        command=survey.listing(),
+        language="text",
+        folder=str(survey.folder),
+    )
