@@ -226,7 +226,7 @@ class Session:
 
     async def review_trust(self) -> None:
         """Forget the answer about the folder, and restart, which asks again."""
-        await self._trust.take_back()
+        self._trust.reviewing = True
         await self.restart()
 
     async def reset(self, person: Person) -> None:

@@ -187,4 +187,5 @@ def test_restart_keeps_what_a_person_picked(server):
     chat.do("restart")
 
     settings = chat.wait_for("idle")["settings"]
-    assert settings == {"permissions": "read-only", "model": "large", "effort": "high"}
+    expected = {"permissions": "read-only", "model": "large", "effort": "high", "planning": False}
+    assert settings == expected

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -12,7 +11,6 @@ from ...agents.events import Answer, Notice, Option, Request
 from ...agents.launch import Launch
 from ...agents.trust.answers import TrustAnswers
 from ...agents.trust.surveys import Survey
-from ...core.errors import Conflict
 from ..stored import StoredSession
 
 _OPTIONS = [
@@ -26,19 +24,25 @@ class FolderTrust:
     answers: TrustAnswers
     stored: StoredSession
     ask: Callable[[Request], Awaitable[Answer]]
-    _surveyed: tuple[str, Path] | None = None  # the program and folder of the latest launch
+    reviewing: bool = False  # The next launch asks, whatever was answered before.
     _told: bool = False  # that the folder's settings are left out
 
     async def decide(self, launch: Launch) -> Launch:
-        self._surveyed = None
+        reviewing, self.reviewing = self.reviewing, False
         if (program := trust.program_of(launch)) is None:
+            if reviewing:
+                self._tell(f"{launch.definition.title} decides by itself which folders it trusts.")
             return launch
         while True:  # What would run may change while the question waits.
             changed = self.answers.changed
             survey = await asyncio.to_thread(trust.SURVEYS[program], launch)
             if not survey.items:
+                if reviewing:
+                    self._tell("This folder has no settings of its own that would run anything.")
                 return replace(launch, trust="unneeded")
-            self._surveyed = program, survey.folder
+            if reviewing:
+                reviewing = False
+                await self.answers.take_back(program, survey.folder)
             known = await self.answers.get(program, survey.folder)
             if known is None and survey.trusted:
                 await self.answers.remember(program, survey, True)
@@ -48,18 +52,15 @@ class FolderTrust:
                 again = bool(known and known.fingerprint)
                 await self._ask(program, survey, _question(launch, survey, again), changed)
         if not (known.trusted or self._told):
-            text = (
+            self._tell(
                 f"{launch.definition.title} runs without this folder's own settings, hooks and "
                 "instructions. To change that, choose Review Folder Trust in the session's menu."
             )
-            self.stored.transcript.append(Notice("info", text))
         self._told = not known.trusted
         return replace(launch, trust="trusted" if known.trusted else "refused")
 
-    async def take_back(self) -> None:
-        if self._surveyed is None:
-            raise Conflict("When this agent last started, its folder had nothing to trust.")
-        await self.answers.take_back(*self._surveyed)
+    def _tell(self, text: str) -> None:
+        self.stored.transcript.append(Notice("info", text))
 
     async def _ask(
         self, program: str, survey: Survey, question: Request, changed: asyncio.Event
@@ -88,11 +89,11 @@ class FolderTrust:
 
 def _question(launch: Launch, survey: Survey, again: bool) -> Request:
     name = survey.folder.name or str(survey.folder)
-    news = "have changed. They" if again else "of its own. These"
+    title = launch.definition.title
+    news = f"Its settings for {title} have changed." if again else f"It has settings for {title}."
     detail = (
-        f"{'Its settings' if again else 'It has settings'} for {launch.definition.title} {news} "
-        "can run programs as you, whatever the permissions. Trust only a folder whose authors "
-        "you trust."
+        f"{news} They can run programs as you, whatever the permissions. Trust only a folder "
+        "whose authors you trust."
     )
     return Request(
         "approval",
