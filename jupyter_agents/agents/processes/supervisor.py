@@ -12,15 +12,20 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 
 # Every process of a runtime inherits this. It finds those whose parents have gone, on macOS, and
 # anywhere when the supervisor itself was killed.
 MARK = "JUPYTER_AGENTS_RUNTIME"
 # Holds a command, as JSON, to run at the very end: a container is no process of ours to signal.
 AFTERWARDS = "JUPYTER_AGENTS_AFTERWARDS"
+# Holds the guard's setting. Without it, the agent runs unguarded.
+GUARD = "JUPYTER_AGENTS_GUARD"
 GRACE = 1.5
 KILLINGS = 50  # rounds, after which a process is taken to be stuck in the kernel
 PR_SET_CHILD_SUBREAPER = 36
+
+_Follow = Callable[[Callable[[int, int], None]], None]
 
 
 def members(mark: str, supervisor: int | None) -> set[int]:
@@ -65,49 +70,90 @@ def _run_afterwards(command: str) -> None:
         subprocess.run(json.loads(command), stdin=quiet, stdout=quiet, stderr=quiet, timeout=20)
 
 
+def _spawn(command: list[str]) -> int:
+    restored = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores them; the agent must not.
+    return os.posix_spawnp(command[0], command, os.environ, setsigdef=restored)
+
+
+def _reap(exited: Callable[[int, int], None]) -> None:
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            exited(*os.wait())
+
+
+def _start(command: list[str], guard: str | None) -> tuple[int, _Follow, Callable[[], None]]:
+    """Returns the agent's id, what follows its processes to their end, and what to do then."""
+    if not guard:
+        return _spawn(command), _reap, lambda: None
+    from jupyter_agents.agents.guard.keeper import Keeper
+    from jupyter_agents.agents.guard.tracing.launch import Unavailable
+    from jupyter_agents.agents.guard.tracing.tracer import Tracer
+
+    keeper = Keeper(guard)
+    tracer = Tracer(keeper, keeper.contained)
+    try:
+        agent = tracer.start(command)
+    except Unavailable as reason:
+        agent = _spawn(command)
+        keeper.unguarded(str(reason))
+        return agent, _reap, keeper.close
+    keeper.start(tracer)
+    return agent, tracer.run, keeper.close
+
+
 def _supervise(lifeline: int, command: list[str]) -> int:
     if sys.platform == "linux":
         # A process that daemonizes becomes our child, not init's.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     os.set_inheritable(lifeline, False)
     afterwards = os.environ.pop(AFTERWARDS, None)
-    done = threading.Event()
+    done, reaped = threading.Event(), threading.Event()
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: done.set())
     for number in (signal.SIGINT, signal.SIGQUIT):
         signal.signal(number, lambda *_: None)  # A terminal's keys are meant for the agent.
     try:
-        restored = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores them; the agent must not.
-        agent = os.posix_spawnp(command[0], command, os.environ, setsigdef=restored)
+        agent, follow, close = _start(command, os.environ.pop(GUARD, None))
     except OSError as error:
         print(f"{command[0]}: {error.strerror}", file=sys.stderr)
         return 127
     code = 0
 
-    def reap() -> None:
-        nonlocal code
-        with contextlib.suppress(ChildProcessError):
-            while True:
-                pid, status = os.wait()
-                if pid == agent:
-                    code = os.waitstatus_to_exitcode(status)
-                    done.set()
+    def exited(pid: int, status: int) -> None:
+        nonlocal agent, code
+        if pid == agent:
+            agent, code = 0, os.waitstatus_to_exitcode(status)
+            done.set()
 
     def hold() -> None:
         os.read(lifeline, 1)
         done.set()
 
-    reaper = threading.Thread(target=reap, daemon=True)
-    reaper.start()
+    def end() -> None:
+        try:
+            done.wait()
+            end_all(os.environ[MARK], os.getpid())
+            reaped.wait(1)
+            if afterwards:
+                _run_afterwards(afterwards)
+        finally:
+            os._exit(code if code >= 0 else 128 - code)
+
+    # The tracer needs this thread, and must go on while the processes are being ended.
     threading.Thread(target=hold, daemon=True).start()
-    done.wait()
-    end_all(os.environ[MARK], os.getpid())
-    reaper.join(1)
-    if afterwards:
-        _run_afterwards(afterwards)
-    return code if code >= 0 else 128 - code
+    (ender := threading.Thread(target=end)).start()
+    try:
+        follow(exited)
+        close()
+    except Exception:
+        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        code = 1
+    reaped.set()
+    done.set()
+    ender.join()
+    return 1
 
 
 if __name__ == "__main__":
-    sys.path.append(sys.argv[1])
+    sys.path += [sys.argv[1], os.path.abspath(f"{__file__}/../../../..")]
     os._exit(_supervise(int(sys.argv[2]), sys.argv[3:]))
