@@ -146,7 +146,7 @@ def _supervise(lifeline: int, command: list[str]) -> int:
         follow(exited)
         close()
     except Exception:
-        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        sys.excepthook(*sys.exc_info())
         code = 1
     reaped.set()
     done.set()

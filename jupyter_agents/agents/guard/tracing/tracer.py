@@ -268,7 +268,7 @@ class Tracer:
         try:
             return self._watcher.before(call)
         except Exception:
-            sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+            sys.excepthook(*sys.exc_info())
             return errno.EIO
 
     def _after(self, call: Call, shared: bool) -> None:
@@ -279,7 +279,7 @@ class Tracer:
         try:
             work(*arguments)
         except Exception:
-            sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+            sys.excepthook(*sys.exc_info())
 
 
 def _wants_privileges(process: Process) -> bool:
