@@ -44,6 +44,13 @@ class JupyterAgents(ExtensionApp):
         config=True,
         help="More gitignore-style patterns for paths that are not recorded.",
     )
+    guard_max_copy = Int(
+        4 << 30,
+        min=0,
+        config=True,
+        help="Bytes. Before an agent overwrites a larger file that cannot be cloned, a person is "
+        "asked, and no copy is made.",
+    )
     idle_timeout = Float(
         1800, min=0, config=True, help="Seconds until an idle runtime is stopped; 0 means never."
     )
@@ -101,6 +108,7 @@ class JupyterAgents(ExtensionApp):
             tuple(self.container_engine),
             self.idle_timeout,
             self.max_runtimes,
+            self.guard_max_copy,
             TaskLimits(self.tasks_at_once, self.max_tasks, self.max_task_depth),
         )
         self._project = Project(self.serverapp, settings)

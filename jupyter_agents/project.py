@@ -53,6 +53,7 @@ class Settings:
     container_engine: tuple[str, ...]
     idle_timeout: float
     max_runtimes: int
+    guard_max_copy: int
     task_limits: TaskLimits
 
 
@@ -155,6 +156,7 @@ class Project:
             store.folder,
             settings.idle_timeout,
             settings.max_runtimes,
+            settings.guard_max_copy,
             settings.task_limits,
         )
         sessions = Sessions(

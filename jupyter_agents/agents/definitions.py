@@ -113,6 +113,7 @@ class Definition(Struct, frozen=True, forbid_unknown_fields=True):
     effort: Argument | None = None
     permissions: Permissions = "edit"
     environment: str = "project"
+    guard: bool = True
     isolation: Isolation = Isolation()
     container: Container = Container()
     provider: Provider | None = None

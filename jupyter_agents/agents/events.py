@@ -122,6 +122,9 @@ class Notice(Event, tag="notice"):
     retry_in: Annotated[
         float | None, doc("Seconds until the model is asked again, or 0 if that is not known")
     ] = None
+    offer: Annotated[
+        Literal["unguard"] | None, doc("A remedy to offer: to restart without the guard")
+    ] = None
 
 
 class Option(Struct, frozen=True, omit_defaults=True):

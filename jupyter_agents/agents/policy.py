@@ -44,6 +44,7 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
     allowed_agents: list[str] | None = None
     own_definitions: bool = True
     browser: bool = True
+    require_guard: bool = False
     max_permissions: Permissions = "auto"
     environment: Words | None = None
     instructions: Argument | None = None
@@ -213,6 +214,7 @@ def _combine(contents: _Contents) -> Policy:
         allowed_agents=allowed,
         own_definitions=all(given("own_definitions")),
         browser=all(given("browser")),
+        require_guard=any(given("require_guard")),
         max_permissions=min(given("max_permissions"), key=MODES.index, default="auto"),
         instructions=_joined(*reversed(given("instructions"))),
         files=list(contents),

@@ -351,6 +351,7 @@ paths:
                 model: {type: [string, 'null'], maxLength: 200, description: Null is the agent's default}
                 effort: {type: [string, 'null'], maxLength: 200}
                 permissions: {$ref: '#/components/schemas/Permissions'}
+                planning: {type: boolean}
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -546,6 +547,25 @@ paths:
     - {name: session, in: path, required: true, schema: {type: string}}
     post:
       summary: Build or pull the image again, drop what the agent installed, and restart. Files, the copy and the conversation stay.
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /sessions/{session}/review-trust:
+    parameters:
+    - {name: session, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Forget whether the session's folder is trusted, and restart, which asks again
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /sessions/{session}/guard:
+    parameters:
+    - {name: session, in: path, required: true, schema: {type: string}}
+    put:
+      summary: Restart the agent with or without the guard, which ends its jobs. The choice stays with the session. A site's policy may refuse it.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [enabled], properties: {enabled: {type: boolean}}}}}
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -1978,6 +1998,16 @@ components:
           turns: {type: array, items: {type: string}, description: 'The turns to name for its diff, and to keep or undo it'}
           undone: {oneOf: [{$ref: '#/components/schemas/Mark'}, {type: 'null'}]}
           kept: {oneOf: [{$ref: '#/components/schemas/Mark'}, {type: 'null'}]}
+    Guard:
+      description: The guard of the session's runtime or, while it has none, of its latest.
+      type: object
+      required: [active, reason, chosen, changeable, blocked]
+      properties:
+        active: {type: boolean}
+        reason: {type: [string, 'null'], description: 'Why not. History then infers who wrote, from timing.'}
+        chosen: {type: boolean, description: False if a person or the definition has turned it off}
+        changeable: {type: boolean, description: Neither the site nor the machine rules out a change}
+        blocked: {type: [string, 'null'], description: The latest program that could not run under it}
     HistoryStatus:
       type: object
       required: [state, reason, files, bytes, budget, unprotected, progress, unfinished_restores]
@@ -2138,6 +2168,7 @@ components:
         level: {type: string, enum: [info, warning, error]}
         text: {type: string}
         retry_in: {type: number, description: 'Seconds until the model is asked again, or 0 if that is not known'}
+        offer: {type: string, enum: [unguard], description: 'A remedy to offer: to restart without the guard'}
     OpenConflict:
       description: An undo left this file alone, and nobody has resolved that or kept the file.
       allOf:
@@ -2280,7 +2311,9 @@ components:
               kind: {type: string, enum: [allow_once, allow_always, allow_choice, allow_text, reject_once, reject_always]}
               description: {type: string}
         request: {type: string}
-        detail: {type: string, description: 'Plain text: the agent''s reason, a tool''s arguments, a plan'}
+        detail: {type: string, description: 'Plain text: the agent''s reason, a tool''s arguments'}
+        plan: {type: string, description: 'A plan to approve, in Markdown'}
+        folder: {type: string, description: A folder to `trust` or `refuse`. `command` lists what it would run.}
         command: {type: string}
         patches: {type: array, items: {$ref: '#/components/schemas/Patch'}}
         call: {type: string, description: The tool call that waits}
@@ -2384,7 +2417,7 @@ components:
         properties: {type: {const: save}, id: {type: string}}
     Session:
       type: object
-      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, has_copy, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, temporary, account, running, queue, requests, task, tasks_full, prompter, unread, watchers, command, control, attention]
+      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, has_copy, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, temporary, account, running, queue, requests, task, tasks_full, prompter, unread, watchers, command, control, attention]
       properties:
         id: {type: string}
         agent: {type: string}
@@ -2396,6 +2429,7 @@ components:
         error: {type: [string, 'null'], description: 'The step that failed, the cause and the fix. Commands are in backticks.'}
         environment: {type: [string, 'null'], description: 'The one that it was started with, if one was named'}
         runs_in: {type: string, description: 'The environment of its latest launch, whether the caller, the definition or the site chose it'}
+        guard: {$ref: '#/components/schemas/Guard'}
         has_copy: {type: boolean, description: It has a private copy of its folder}
         launch:
           type: array
@@ -2468,11 +2502,12 @@ components:
         caption: {type: [string, 'null']}
     SessionSettings:
       type: object
-      required: [model, effort, permissions]
+      required: [model, effort, permissions, planning]
       properties:
         model: {type: [string, 'null']}
         effort: {type: [string, 'null']}
         permissions: {$ref: '#/components/schemas/Permissions'}
+        planning: {type: boolean, description: 'The agent only reads until its plan is approved, which turns this off'}
     Shares:
       type: object
       required: [shares, reason]

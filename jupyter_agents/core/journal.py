@@ -12,6 +12,7 @@ import os
 from typing import NamedTuple
 
 FOLDER = "journals"  # in history's folder
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Status(NamedTuple):
@@ -30,6 +31,7 @@ class Begin(NamedTuple):
     """A process is about to change one path. This is in the journal before the call goes on.
 
     A rename is one of these for each end and, for a folder, for each end of everything in it.
+    Nothing is `kept` where history has the contents, or this turn wrote them, or a person agreed.
     """
 
     number: int  # counts up within the runtime
@@ -49,6 +51,7 @@ class End(NamedTuple):
     number: int
     after: Status | None
     shared: bool = False  # A process of someone else's wrote the file meanwhile too.
+    kept: str | None = None  # a file with the contents that `after` describes, if it is small
 
 
 def status(path: str) -> Status | None:
@@ -62,7 +65,7 @@ def status(path: str) -> Status | None:
 
 
 def encode(record: Begin | End) -> bytes:
-    return json.dumps(record, separators=(",", ":")).encode() + b"\n"
+    return _encode(record).encode() + b"\n"
 
 
 def decode(line: bytes) -> Begin | End:

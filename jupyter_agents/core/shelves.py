@@ -8,23 +8,31 @@ import contextlib
 import ctypes
 import errno
 import fcntl
+import itertools
 import os
 import sys
 import time
 
 FOLDER = "kept"  # in history's folder
 ELSEWHERE = ".~jupyter-agents-kept"  # starts the name of the shelf on any other file system
+MOST_KEPT_FREE = 5 << 30  # 5% of a cluster's shared disk may never be free
 _FICLONE = 0x40049409
+_NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+
+def reserve_of(total: int) -> int:
+    """The bytes that we leave free on a disk of this size."""
+    return min(total // 20, MOST_KEPT_FREE)
 
 
 class Shelves:
     def __init__(self, history: str) -> None:
         self.home = f"{history}/{FOLDER}"
         self._name = f"{ELSEWHERE}-{os.getuid()}-{os.path.basename(os.path.dirname(history))}"
-        self._by_device: dict[int, str] = {}  # by device
-        self._prefix, self._count = os.urandom(4).hex(), 0
+        self._by_device: dict[int, str] = {}
+        self._prefix, self._count = os.urandom(4).hex(), itertools.count(1)
 
-    def link(self, path: str, device: int) -> str:
+    def link(self, path: str, device: int = 0) -> str:
         """Give the file a second name on a shelf, and return that. Each of these raises OSError."""
         for last_try in (False, True):
             kept = self._place(self._by_device.get(device, self.home))
@@ -33,6 +41,7 @@ class Shelves:
                 break
             except OSError as error:
                 if last_try or error.errno not in (errno.ENOENT, errno.EXDEV):
+                    self.remove(kept)
                     raise
                 self._by_device[device] = self.beside(path)
         return kept
@@ -55,22 +64,37 @@ class Shelves:
     def copy(self, path: str, shelf: str | None = None, start: int = 0) -> str:
         """Copy the file, from the offset `start` on, to history's own shelf or another."""
         kept = self._place(shelf or self.home)
-        with open(path, "rb", buffering=0) as source:
+        source = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
             try:
-                try:
-                    target = os.open(kept, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-                except FileNotFoundError:
-                    os.makedirs(shelf or self.home, 0o700, exist_ok=True)
-                    target = os.open(kept, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-                with open(target, "wb") as copy:
-                    source.seek(start)
-                    left = os.fstat(source.fileno()).st_size - start  # The file may be growing.
-                    while left > 0 and (block := source.read(min(left, 1 << 20))):
-                        left -= copy.write(block)
-            except OSError:
-                self.remove(kept)
-                raise
+                target = os.open(kept, _NEW, 0o600)
+            except FileNotFoundError:
+                os.makedirs(shelf or self.home, 0o700, exist_ok=True)
+                target = os.open(kept, _NEW, 0o600)
+            try:
+                end = os.fstat(source).st_size  # The file may be growing.
+                while start < end and (block := os.pread(source, min(end - start, 1 << 20), start)):
+                    start += os.write(target, block)
+            finally:
+                os.close(target)
+        except OSError:
+            self.remove(kept)
+            raise
+        finally:
+            os.close(source)
         return kept
+
+    def names_of(self, path: str) -> list[str]:
+        """The hard links to this file that are on a shelf, whoever put them there."""
+        found: list[str] = []
+        with contextlib.suppress(OSError):
+            file = os.lstat(path)
+            around = _up_to_mount(os.path.dirname(path))
+            for shelf in (self.home, *(os.path.join(folder, self._name) for folder in around)):
+                with contextlib.suppress(OSError), os.scandir(shelf) as entries:
+                    alike = (entry for entry in entries if entry.inode() == file.st_ino)
+                    found += [each.path for each in alike if os.path.samestat(each.stat(), file)]
+        return found
 
     def remove(self, kept: str) -> None:
         """A shelf among people's files goes with its last file."""
@@ -100,8 +124,7 @@ class Shelves:
         raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
 
     def _place(self, shelf: str) -> str:
-        self._count += 1
-        return f"{shelf}/{int(time.time())}-{self._prefix}-{self._count}"
+        return f"{shelf}/{int(time.time())}-{self._prefix}-{next(self._count)}"
 
 
 def _up_to_mount(folder: str) -> list[str]:

@@ -111,6 +111,12 @@ class Defined(Struct):
     instructions: str  # a digest
 
 
+class Guarding(Struct, frozen=True):
+    choice: bool | None = None  # a person's, which overrules the definition
+    wanted: bool = True  # at the latest launch, whoever decided
+    obstacle: str | None = None  # why the latest launch could have no guard
+
+
 class SessionRecord(Struct):
     id: str
     agent: str
@@ -133,6 +139,7 @@ class SessionRecord(Struct):
     command: list[str] | None = None  # in place of the definition's
     defined: Defined | None = None
     runs_in: str = "project"  # the environment of its latest launch, whoever chose it
+    guarding: Guarding = Guarding()
     has_copy: bool = False
     taken_over: Person | None = None  # Queued prompts wait meanwhile.
     task: Task | None = None  # when this session works for another

@@ -26,6 +26,7 @@ class Services:
     state: Path  # the project's folder in the state folder
     idle_timeout: float
     max_runtimes: int
+    guard_max_copy: int
     task_limits: TaskLimits = field(default_factory=TaskLimits)
     store: SessionStore = field(default_factory=SessionStore)
     at_work: set[Phases] = field(default_factory=set)  # of the sessions that are in a turn

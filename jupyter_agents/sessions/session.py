@@ -26,6 +26,7 @@ from .runtime.account import Account
 from .runtime.browser import Browser
 from .runtime.environment import SessionEnvironment
 from .runtime.folder_trust import FolderTrust
+from .runtime.guard import SessionGuard
 from .runtime.launcher import Launcher
 from .runtime.runtime import Runtime
 from .runtime.secrets import Secrets
@@ -112,6 +113,14 @@ class Session:
         )
         self.browser = Browser(self.files.storage.folder / "browser", self.emit)
         self._trust = FolderTrust(services.trust, stored, self.requests.ask)
+        self.guard = SessionGuard(
+            stored,
+            services.history,
+            services.state.parent,
+            folder,
+            services.guard_max_copy,
+            partial(self.requests.ask, lasting=True),
+        )
         launcher = Launcher(
             stored,
             self,
@@ -155,6 +164,7 @@ class Session:
                 self.copy if self.environment.disposable else self._project,
                 stored,
                 self.runtime,
+                self.guard,
                 self.gates,
                 self.briefing,
                 self.requests,
@@ -228,6 +238,12 @@ class Session:
         """Forget the answer about the folder, and restart, which asks again."""
         self._trust.reviewing = True
         await self.restart()
+
+    async def set_guard(self, enabled: bool, person: Person) -> None:
+        self.guard.check_choice(enabled)
+        await self.stop()
+        self.guard.choose(enabled, person)
+        self.wake()
 
     async def reset(self, person: Person) -> None:
         await self.stop()

@@ -14,6 +14,7 @@ from ..core.records import Person
 from ..core.schema import doc
 from .records import SessionState, TaskState, TurnRecord, Unread
 from .runtime.account import AccountView
+from .runtime.guard import GuardView
 from .runtime.launch_steps import LaunchStep
 from .session import Session
 from .tasks import tree
@@ -59,6 +60,7 @@ class SessionView(Struct):
             "chose it"
         ),
     ]
+    guard: GuardView
     has_copy: Annotated[bool, doc("It has a private copy of its folder")]
     launch: Annotated[
         list[LaunchStep], doc("The steps of the latest launch since the server started, live")
@@ -113,7 +115,7 @@ class TurnPage(Struct):
 def session_view(session: Session) -> SessionView:
     record, mask, task = session.record, session.transcript.mask, session.record.task
     stored = msgspec.structs.asdict(record)
-    for name in ("context", "opened", "defined", "title", "command", "task"):
+    for name in ("context", "opened", "defined", "guarding", "title", "command", "task"):
         del stored[name]
     of_tasks = [
         request
@@ -133,6 +135,7 @@ def session_view(session: Session) -> SessionView:
         control=session.terminal.console.control if session.terminal.console else None,
         attention=mask.within(session.terminal.attention),
         launch=steps.brief() if (steps := session.runtime.launcher.steps) else [],
+        guard=session.guard.view(),
         account=session.account.view(),
         watchers=list(session.watchers),
         task=msgspec.convert(task, TaskView, from_attributes=True) if task else None,

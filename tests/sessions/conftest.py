@@ -28,7 +28,7 @@ async def sessions(tmp_path):
     catalog, nothing_to_save = Catalog([tmp_path], ["fake"]), lambda **_: asyncio.sleep(0)
     workspace = ProjectWorkspace(project.root, project.history, nothing_to_save)
     parts = (workspace, Documents(project.root), catalog, Accounts(tmp_path), tmp_path)
-    sessions = Sessions(Services(*parts, 0, 1), Enforcer(), lambda _: None)
+    sessions = Sessions(Services(*parts, 0, 1, 0), Enforcer(), lambda _: None)
     await sessions.open(tmp_path / "sessions.db")
     yield sessions
     await sessions.close()

@@ -1,1 +1,1 @@
-"""The guard: sees each change that a runtime makes to files before it happens, and keeps the old."""
+"""The guard: sees each of a runtime's changes to files before it happens, and keeps the old."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.text import uncoloured
+from ..guard.link import GuardLink
 from .tree import ProcessTree, describe_exit
 
 Json = dict[str, Any]
@@ -33,8 +34,10 @@ class Process:
         self.exited = asyncio.create_task(self._watch(child.stderr))
 
     @classmethod
-    async def start(cls, command: list[str], cwd: Path, env: dict[str, str]) -> "Process":
-        tree = ProcessTree(command, env)
+    async def start(
+        cls, command: list[str], cwd: Path, env: dict[str, str], guard: GuardLink | None = None
+    ) -> "Process":
+        tree = ProcessTree(command, env, guard)
         pipe = asyncio.subprocess.PIPE
         try:
             child = await asyncio.create_subprocess_exec(
@@ -45,7 +48,7 @@ class Process:
                 stdout=pipe,
                 stderr=pipe,
                 limit=MAX_LINE,
-                pass_fds=[tree.lifeline],
+                pass_fds=tree.descriptors,
                 start_new_session=True,  # Ctrl+C at the server's terminal is not for the agent.
             )
         except BaseException:

@@ -5,13 +5,16 @@ import contextlib
 import os
 import shlex
 import signal
+import socket
 import sys
 from pathlib import Path
+from typing import BinaryIO
 
 import psutil
 from msgspec import Struct
 
 from ...core.records import new_id
+from ..guard.link import GuardLink
 from . import supervisor
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "fish")
@@ -27,30 +30,39 @@ class Job(Struct):
 
 
 class ProcessTree:
-    """Start `command` with `env`, pass it the `lifeline` descriptor, then call `started`."""
+    """Start `command` with `env`, pass it the `descriptors`, then call `started`."""
 
-    def __init__(self, command: list[str], env: dict[str, str]) -> None:
+    def __init__(
+        self, command: list[str], env: dict[str, str], guard: GuardLink | None = None
+    ) -> None:
         self._mark = new_id()
         self._program = command[0]
         self._pid: int | None = None
         self._own: set[int] | None = None
         self._narrowing: asyncio.Task[None] | None = None
-        self.lifeline, held = os.pipe()
-        self._ends = [open(self.lifeline, "rb"), open(held, "wb")]  # noqa: SIM115
+        lifeline, held = os.pipe()
+        self.lifeline = lifeline
+        self._held = open(held, "wb")  # noqa: SIM115
+        self._passed: list[BinaryIO | socket.socket] = [open(lifeline, "rb")]  # noqa: SIM115
         packages = str(Path(psutil.__file__).parent.parent)
         script = [sys.executable, "-I", "-S", supervisor.__file__]
-        self.command = [*script, packages, str(self.lifeline), *command]
+        self.command = [*script, packages, str(lifeline), *command]
         self.env = {**env, supervisor.MARK: self._mark}
+        if guard:
+            line, self.env[supervisor.GUARD] = guard.connect()
+            self._passed.append(line)
+        self.descriptors = [end.fileno() for end in self._passed]
 
     def started(self, pid: int) -> None:
         self._pid = pid
-        self._ends[0].close()
+        for end in self._passed:
+            end.close()
 
     def release(self) -> None:
         """Have the supervisor end every process, and then itself."""
         if self._narrowing:
             self._narrowing.cancel()
-        for end in self._ends:
+        for end in (*self._passed, self._held):
             end.close()
 
     async def sweep(self) -> None:

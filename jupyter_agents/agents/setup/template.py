@@ -29,6 +29,9 @@ driver = {driver}
 # project, sandbox, container, or another from the New Agent Session dialog
 # environment = "project"
 
+# Without the guard, sudo and debuggers run, but Undo covers less.
+# guard = true
+
 # Prompts to offer in an empty session.
 # suggestions = ["Review my latest changes."]
 

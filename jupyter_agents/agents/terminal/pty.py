@@ -16,6 +16,7 @@ import pexpect
 import psutil
 
 from ...core.upstream import Upstream
+from ..guard.link import GuardLink
 from ..processes import supervisor
 from ..processes.tree import ProcessTree
 
@@ -27,10 +28,10 @@ _SLICE = 0.002
 
 
 class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
-    """pexpect closes every descriptor, and the supervisor needs its lifeline."""
+    """pexpect closes every descriptor, and the supervisor needs its lines to us."""
 
     def __init__(self, tree: ProcessTree, cwd: Path, columns: int, rows: int) -> None:
-        self._lifeline = tree.lifeline
+        self._descriptors = tree.descriptors
         program, *arguments = tree.command
         super().__init__(
             program,
@@ -38,11 +39,15 @@ class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
             cwd=str(cwd),
             env=tree.env,
             dimensions=(rows, columns),
-            preexec_fn=lambda: os.set_inheritable(tree.lifeline, True),
+            preexec_fn=self._pass_on,
         )
 
+    def _pass_on(self) -> None:
+        for fd in self._descriptors:
+            os.set_inheritable(fd, True)
+
     def _spawnpty(self, args: Any, **options: Any) -> Any:
-        return super()._spawnpty(args, pass_fds=[self._lifeline], **options)  # type: ignore[misc]
+        return super()._spawnpty(args, pass_fds=self._descriptors, **options)  # type: ignore[misc]
 
 
 class Pty:
@@ -72,9 +77,10 @@ class Pty:
         env: dict[str, str],
         size: tuple[int, int],
         show: Callable[[bytes], None],
+        guard: GuardLink | None = None,
     ) -> "Pty":
         _PEXPECT.require(pexpect.spawn, "_spawnpty")
-        tree = ProcessTree(command, env)
+        tree = ProcessTree(command, env, guard)
         spawning = asyncio.create_task(asyncio.to_thread(_Spawn, tree, cwd, *size))
         try:
             child = await asyncio.shield(spawning)

@@ -19,7 +19,7 @@ from ...sessions import records, views
 from ...sessions.course import usage
 from ...sessions.files import exchange, storage
 from ...sessions.review import edit_markers, overview
-from ...sessions.runtime import account, launch_steps
+from ...sessions.runtime import account, guard, launch_steps
 from ...sessions.store import memory
 from ...sessions.turns import holds
 from ...sessions.workspace import git_branch, private_copy
@@ -59,6 +59,7 @@ NAMED: dict[str, Any] = {
     "Permissions": definitions.Permissions,
     "Model": drivers.Model,
     "Account": account.AccountView,
+    "Guard": guard.GuardView,
     "Launch": launch_steps.LaunchReport,
     "LaunchStep": launch_steps.LaunchStep,
     "Hold": holds.Hold,

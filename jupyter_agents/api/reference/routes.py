@@ -258,6 +258,12 @@ OPERATIONS = {
         "Forget whether the session's folder is trusted, and restart, which asks again",
         SessionView,
     ),
+    "PUT /sessions/{session}/guard": Operation(
+        "Restart the agent with or without the guard, which ends its jobs. The choice stays with "
+        "the session. A site's policy may refuse it.",
+        SessionView,
+        body=lifecycle.GuardChoice,
+    ),
     "POST /sessions/{session}/archive": Operation(
         "Stop a session and put it away, or bring it back. A prompt or a restart also brings it "
         "back.",

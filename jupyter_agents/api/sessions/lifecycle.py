@@ -1,10 +1,12 @@
 """Routes for sessions: their life, their transcripts and their requests."""
 
+import asyncio
 from typing import Annotated
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from ...agents import policy
 from ...agents.definitions import Command, Permissions
 from ...agents.processes.tree import Job
 from ...core.errors import Invalid, Missing
@@ -66,6 +68,10 @@ class Choice(Struct):
 
 class Call(Struct):
     call: str
+
+
+class GuardChoice(Struct):
+    enabled: bool
 
 
 class SessionList(Struct):
@@ -164,6 +170,16 @@ class Life(SessionHandler):
         return await self.reply_with(session)
 
 
+class Guard(SessionHandler):
+    @route("execute")
+    async def put(self, id: str) -> None:
+        session, enabled = await self.session(id), self.body(GuardChoice).enabled
+        await asyncio.to_thread(policy.refresh)
+        session.account.asker = self.person
+        await session.set_guard(enabled, self.person)
+        await self.reply_with(session)
+
+
 class Jobs(Handler):
     @route("read")
     async def get(self, id: str) -> None:
@@ -215,6 +231,7 @@ ROUTES = [
     ("sessions", All),
     ("sessions/{}", One),
     ("sessions/{}/(interrupt|stop|resume|restart|reset|rebuild|review-trust|fork)", Life),
+    ("sessions/{}/guard", Guard),
     ("sessions/{}/jobs", Jobs),
     ("sessions/{}/events", Events),
     ("sessions/{}/output", Output),

@@ -44,6 +44,8 @@ def objection(
     earlier = launched.under
     if rules.provider != earlier.provider:
         return "This site has changed its provider."
+    if rules.require_guard and not session.record.guarding.wanted:
+        return "This site does not allow agents to run without the guard."
     if launched.own_definition and earlier.allowed_agents is None and rules.allowed_agents:
         return "This site has changed which definitions may be used."
     if driver.capabilities.terminal and rules.instructions != earlier.instructions:

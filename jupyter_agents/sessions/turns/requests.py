@@ -16,13 +16,17 @@ class Requests:
         self._prefix = f"{session}-"
         self._write, self._changed = write, changed
         self._open: dict[str, tuple[Request, asyncio.Future[Answer]]] = {}
+        self._lasting: set[str] = set()
 
     @property
     def pending(self) -> list[Request]:
         return [request for request, _ in self._open.values()]
 
-    async def ask(self, request: Request) -> Answer:
+    async def ask(self, request: Request, lasting: bool = False) -> Answer:
+        """A `lasting` request may be a job's, so it outlasts a turn that completes."""
         request.request = self._prefix + new_id()
+        if lasting:
+            self._lasting.add(request.request)
         answer: asyncio.Future[Answer] = asyncio.Future()
         self._open[request.request] = (request, answer)
         self._write(request)
@@ -30,6 +34,7 @@ class Requests:
         try:
             return await answer
         finally:
+            self._lasting.discard(request.request)
             self._withdraw(request.request)
 
     def answer(self, id: str, chosen: list[str], text: str | None, person: Person) -> None:
@@ -55,9 +60,10 @@ class Requests:
         self._write(Answered(id, chosen[0], person, ", ".join(answer.words)))
         self._changed()
 
-    def withdraw_all(self) -> None:
+    def withdraw_all(self, lasting_too: bool = True) -> None:
         for id in list(self._open):
-            self._withdraw(id)
+            if lasting_too or id not in self._lasting:
+                self._withdraw(id)
 
     def _withdraw(self, id: str) -> None:
         if entry := self._open.pop(id, None):

@@ -19,6 +19,7 @@ from ..briefing.briefing import Briefing
 from ..files.exchange import SessionFiles
 from ..gates import Gates
 from ..records import Prompt, TurnRecord, TurnState, Withdrawn
+from ..runtime.guard import SessionGuard
 from ..runtime.runtime import Runtime
 from ..store.database import put_turn
 from ..stored import StoredSession
@@ -43,6 +44,7 @@ class Turn:
     workspace: Workspace
     stored: StoredSession
     runtime: Runtime
+    guard: SessionGuard
     gates: Gates
     briefing: Briefing
     requests: Requests
@@ -127,13 +129,14 @@ class Turn:
 
     async def finish(self, state: TurnState, error: str | None) -> None:
         stored, record = self.stored, self.record
-        self.requests.withdraw_all()
+        self.requests.withdraw_all(lasting_too=state != "completed")
         stored.writer.end_turn("background" if state == "completed" else "interrupted")
         if state != "completed":  # Agents drop what they had not read yet.
             notes.add(stored.record.context, *map(recap.cut_short, self._steering))
         await self.late_files.turn_ends(record.id, self.phases.ran_commands)
         await self.files.collect(record.id)
         self.phases.end()
+        await self.guard.flush()
         if found := await self.workspace.end_turn(record.id):
             await self.changes.report(record, found)
         stored.set_state(record, state, error)
@@ -159,6 +162,7 @@ class Turn:
         stored, record = self.stored, self.record
         await self.gates.admit_turn(record)
         await asyncio.gather(self._protect(), driver.settle(), self.gates.store_counts())
+        await self.guard.begin_turn(record.id)
         blocks, briefing_given = await self.briefing.for_turn(record, driver, self._first_seq)
         if record.prompt:
             blocks += await self._blocks(record)

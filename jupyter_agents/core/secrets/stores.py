@@ -1,0 +1,11 @@
+"""Where people's credentials lie. History and the guard never copy what is there."""
+
+# Each is matched against the end of a path, at any depth.
+STORES = (
+    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker/config.json", ".netrc", ".pgpass"),
+    *(".git-credentials", ".pypirc", ".npmrc", ".cargo/credentials.toml", ".huggingface"),
+    *(".config/gh", ".config/gcloud", ".config/rclone", ".config/github-copilot", ".kaggle"),
+    *(".local/share/keyrings", "Library/Keychains", ".password-store"),
+    *(".codex/auth.json", ".claude/.credentials.json", ".gemini/oauth_creds.json"),
+    *(".local/share/opencode/auth.json", ".jupyter/jupyter_server_config.json"),
+)

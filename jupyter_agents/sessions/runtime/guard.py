@@ -1,0 +1,152 @@
+"""A session's guard: whether its runtime has one, and what that guard asks and tells people."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...agents import policy
+from ...agents.events import Answer, Notice, Request
+from ...agents.guard import places
+from ...agents.guard.link import Consent, GuardLink, Loss
+from ...agents.guard.setting import Setting
+from ...agents.launch import Launch
+from ...core.errors import Forbidden, Refusal
+from ...core.journal import Status
+from ...core.records import Person
+from ...core.schema import doc
+from ...history import History
+from ..briefing import notes
+from ..stored import StoredSession
+from . import losses
+
+_TURNED_OFF = "It has been turned off for this session."
+_DEFINED_OFF = "The agent's definition says `guard = false`."
+
+
+class GuardView(Struct):
+    """The guard of the session's runtime or, while it has none, of its latest."""
+
+    active: bool
+    reason: Annotated[str | None, doc("Why not. History then infers who wrote, from timing.")]
+    chosen: Annotated[bool, doc("False if a person or the definition has turned it off")]
+    changeable: Annotated[bool, doc("Neither the site nor the machine rules out a change")]
+    blocked: Annotated[str | None, doc("The latest program that could not run under it")]
+
+
+@dataclass(eq=False)
+class SessionGuard:
+    stored: StoredSession
+    history: History
+    state_dir: Path
+    own_folder: Path  # the session's environment
+    largest_copy: int
+    ask: Callable[[Request], Awaitable[Answer]]
+
+    def __post_init__(self) -> None:
+        self._record = self.stored.record
+        self._link: GuardLink | None = None
+        self._blocked: str | None = None
+        self._told: set[tuple[str | None, ...]] = set()  # notices that this runtime has caused
+
+    @property
+    def active(self) -> bool:
+        return self._link is not None and self._link.fault is None
+
+    def view(self) -> GuardView:
+        guarding = self._record.guarding
+        obstacle = guarding.obstacle
+        off = _TURNED_OFF if guarding.choice is False else _DEFINED_OFF
+        reason = obstacle or (self._link and self._link.fault) or (None if guarding.wanted else off)
+        fixed = bool(obstacle) or (guarding.wanted and policy.current().require_guard)
+        return GuardView(reason is None, reason, guarding.wanted, not fixed, self._blocked)
+
+    def check_choice(self, enabled: bool) -> None:
+        if not enabled and policy.current().require_guard:
+            raise Forbidden("This site does not allow agents to run without the guard.")
+
+    def choose(self, enabled: bool, person: Person) -> None:
+        """The choice holds from the next launch, whatever the definition says."""
+        record = self._record
+        record.guarding = replace(record.guarding, choice=enabled, wanted=enabled)
+        how = "with" if enabled else "without"
+        self.stored.transcript.append(
+            Notice("info", f"{person.name} restarted the agent {how} the guard.")
+        )
+        works = "cannot run" if enabled else "can now run"
+        told = f"You were restarted {how} Jupyter's guard, so `sudo` and debuggers {works}."
+        notes.add(record.context, notes.about_project(told))
+        self.stored.save()
+
+    async def begin_turn(self, turn: str) -> None:
+        if self._link:
+            await self._link.begin_turn(turn)
+
+    async def flush(self) -> None:
+        if self._link:
+            await self._link.flush()
+
+    def _setting(self, launch: Launch) -> Setting:
+        own = filter(None, [self.own_folder, launch.outbox, launch.attachments])
+        covers = not launch.place.disposable
+        return Setting(
+            project=str(launch.root.resolve()),
+            state=str(self.state_dir.resolve()),
+            history=str(self.history.folder.resolve()),
+            zoning=places.zoning(launch.root, self.state_dir, own, launch.env, covers),
+            largest_copy=self.largest_copy,
+            contained=not launch.place.shows_processes,
+        )
+
+    def _forget(self) -> None:
+        """The link closes by itself: processes that are being ended may still change files."""
+        self._link, self._blocked, self._told = None, None, set()
+
+    def _is_news(self, *notice: str | None) -> bool:
+        known = notice in self._told
+        self._told.add(notice)
+        return not known
+
+    # What the guard may ask: its link's `Listener`
+
+    async def history_has(self, path: str, status: Status) -> bool:
+        with contextlib.suppress(Refusal):
+            return await self.history.has(path, status)
+        return False
+
+    async def consent(self, loss: Loss) -> Consent:
+        if self._record.settings.permissions != "auto":
+            return losses.consent_in(await self.ask(losses.request(loss)))
+        if self._is_news(loss.turn, loss.command):
+            text = losses.refusal(loss)
+            self.stored.writer.write(Notice("warning", text))
+            notes.add(self._record.context, notes.about_project(f"The people were told: {text}"))
+            self.stored.save()
+        return "unasked"
+
+    def fault_changed(self) -> None:
+        if self._link and (fault := self._link.fault) and self._is_news(fault):
+            self.stored.writer.write(Notice("warning", f"The guard is not active. {fault}"))
+        self.stored.changed()
+
+    def cannot_run(self, program: str) -> None:
+        self._blocked = program = self.stored.transcript.mask(losses.as_code(program))
+        if self._is_news("cannot run", program):
+            text = f"`{program}` cannot run under the guard, which keeps what the agent destroys."
+            if policy.current().require_guard:
+                notice = Notice("warning", f"{text} Run it yourself in a terminal.")
+            else:
+                notice = Notice("warning", text, offer="unguard")
+            self.stored.writer.write(notice)
+            told = f"{notice.text} The people here have been told, so look for no way around it."
+            notes.add(self._record.context, notes.about_project(told))
+        self.stored.save()
+
+    def cannot_see(self, program: str) -> None:
+        if self._is_news("cannot see", program := losses.as_code(program)):
+            text = f"`{program}` hides from the guard, so Undo leaves any files that it changes."
+            self.stored.writer.write(Notice("info", text))
