@@ -10,11 +10,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from operator import attrgetter
 from pathlib import Path
+from typing import BinaryIO
 
 from . import names
 from .paths import within
 
 FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+# Folders on the way to one outside the project may be open to pass through, but not to read.
+_PASSING_FLAGS = FOLDER_FLAGS | getattr(os, "O_PATH", 0)
 FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 BLOCK = 1 << 20
@@ -41,7 +44,8 @@ def trusted_signature(status: os.stat_result) -> int:
 
 
 def locate(root: str, path: str) -> str:
-    return f"{root}/{names.to_disk(path)}"
+    """An absolute path is one outside the project, which only the guard can have named."""
+    return names.to_disk(path) if path.startswith("/") else f"{root}/{names.to_disk(path)}"
 
 
 def real_path(root: str, path: str, through_last: bool) -> str:
@@ -54,14 +58,20 @@ def real_path(root: str, path: str, through_last: bool) -> str:
 @contextmanager
 def open_folder(root: str, path: str) -> Iterator[int]:
     """A descriptor for a folder of the project, reached without following any link."""
-    fd = os.open(root, FOLDER_FLAGS)
+    outside = path.startswith("/")
+    flags = _PASSING_FLAGS if outside else FOLDER_FLAGS
+    fd = os.open("/" if outside else root, flags)
     try:
-        for name in names.to_disk(path).split("/") if path else ():
-            outer, fd = fd, os.open(name, FOLDER_FLAGS, dir_fd=fd)
+        for name in filter(None, names.to_disk(path).split("/")):
+            outer, fd = fd, os.open(name, flags, dir_fd=fd)
             os.close(outer)
         yield fd
     finally:
         os.close(fd)
+
+
+def open_file(location: str) -> BinaryIO:
+    return open(os.open(location, FILE_FLAGS), "rb")
 
 
 def blocks(fd: int, size: int) -> Iterator[bytes]:

@@ -38,13 +38,18 @@ def clean(path: str) -> str:
         raise Invalid(f"{path[:80]!a} is not a usable path.") from None
 
 
+def clean_anywhere(path: str) -> str:
+    """As `clean`, for choosing among changes, of which those outside the project are absolute."""
+    return f"/{clean(path.lstrip('/'))}" if path.startswith("/") else clean(path)
+
+
 def join(folder: str, name: str) -> str:
-    return f"{folder}/{name}" if folder else name
+    return f"{folder.removesuffix('/')}/{name}" if folder else name
 
 
 def split(path: str) -> tuple[str, str]:
-    folder, _, name = path.rpartition("/")
-    return folder, name
+    folder, slash, name = path.rpartition("/")
+    return folder or slash, name
 
 
 def ancestors(path: str) -> Iterator[str]:

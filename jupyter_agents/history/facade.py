@@ -14,15 +14,16 @@ from ..core.errors import Invalid, Refusal, Unavailable
 from ..core.records import Person
 from . import records as r
 from . import turns
-from .authors.notes import Busy, Doing, Ended, Named, Saved, Unprotected
+from .authors.notes import Busy, Doing, Ended, Named, Saved, Unguarded, Unprotected
 from .changes import archive, browse, diffs, people_edits, review, search
+from .observe.guard.intake import Mask
 from .observe.index import Index
 from .restore import applying, conflicts, deletions, restores, rewind, undo
 from .restore.copies import Copy, Difference, States
 from .restore.restores import Order
 from .settings import Settings
 from .store import Store
-from .upkeep import integrity, mass_deletions, retention
+from .upkeep import integrity, kept_files, mass_deletions, retention
 from .worker import P, T, Worker
 
 SAVE_PATIENCE = 2.0  # seconds for which a person's save may wait for us
@@ -34,10 +35,15 @@ class History:
     """Every method may raise a `core.errors` refusal, and none blocks the event loop."""
 
     def __init__(
-        self, root: Path, folder: Path, settings: Settings, notify: Callable[[r.Notice], None]
+        self,
+        root: Path,
+        folder: Path,
+        settings: Settings,
+        notify: Callable[[r.Notice], None],
+        mask: Mask = lambda session, text: text,
     ) -> None:
         self.folder = folder  # The guard's journals and the shelf of kept files are in here.
-        self._worker = Worker(root, folder, settings, notify)
+        self._worker = Worker(root, folder, settings, notify, mask)
         self._read, self._write = self._worker.read, self._worker.write
 
     async def start(self, watch: bool = True) -> None:
@@ -65,9 +71,19 @@ class History:
             self._worker.note(Unprotected(turn, str(refusal)))
             raise
 
-    def name_paths(self, turn: str, paths: Iterable[str], ahead: bool = False) -> None:
-        """The driver named these as its edits. Say `ahead` when the write is yet to come."""
-        self._worker.note(Named(turn, [names.clean(path) for path in paths], time.time(), ahead))
+    def name_paths(
+        self, turn: str, paths: Iterable[str], ahead: bool = False, reported: bool = False
+    ) -> None:
+        """These are the turn's edits. Say `ahead` when the write is yet to come.
+
+        What its agent has `reported` counts only where there is no guard, which knows better.
+        """
+        cleaned = [names.clean(path) for path in paths]
+        self._worker.note(Named(turn, cleaned, time.time(), ahead, reported))
+
+    def note_unguarded(self, turn: str) -> None:
+        """The guard has failed, so the rest of the turn is credited as with none."""
+        self._worker.note(Unguarded(turn))
 
     def note_phases(self, turn: str, phases: Sequence[r.Phase], until: float, sure: bool) -> None:
         """All that the turn's agent has been doing, until then. An idle agent wrote nothing."""
@@ -88,7 +104,7 @@ class History:
                 known = await self._read(turns.changes, turn)
             unprotected = [r.PathReason("", str(refusal)), *known.unprotected]
             whole = not isinstance(refusal, Unavailable)
-            return r.TurnChanges(known.changes, unprotected, known.checkpoint, whole)
+            return replace(known, unprotected=unprotected, whole=whole)
 
     async def before_save(self, path: str) -> None:
         """Call before Jupyter writes, renames or deletes `path`. The wait is never long."""
@@ -104,9 +120,12 @@ class History:
         """
         self._worker.note(Saved(names.clean(path), person, time.time(), content))
 
-    def note_busy(self, key: str, work: str | None) -> None:
-        """A kernel or terminal is at someone else's `work`, given as a clause, or is idle again."""
-        self._worker.note(Busy(key, work, time.time()))
+    def note_busy(self, key: str, work: str | None, turn: str | None = None) -> None:
+        """A kernel or terminal is at `work`, given as a clause, or is idle again.
+
+        The work is someone else's, unless it is a cell that this `turn` runs.
+        """
+        self._worker.note(Busy(key, work, time.time(), turn))
 
     async def record_unsaved(self, path: str, content: bytes, person: Person) -> None:
         """Store typing that is not on disk, for the next checkpoint to include."""
@@ -165,7 +184,7 @@ class History:
         kept: bool = True,
     ) -> r.Marks:
         """Mark files or parts as reviewed, or clear the mark. With neither, every file."""
-        chosen = _paths(paths), _parts(parts)
+        chosen = _chosen(paths), _parts(parts)
         return await self._write(lambda recorder: review.keep(recorder.index, turns, *chosen, kept))
 
     # Undo and restore
@@ -187,7 +206,7 @@ class History:
         Ambiguous changes are skipped unless chosen there, or in `also`, which narrows nothing.
         Here as in every restore, what is in `without` stays as it is.
         """
-        choice = undo.Choice(_paths(paths), _parts(parts), _paths(also) or [], spare_kept)
+        choice = undo.Choice(_chosen(paths), _parts(parts), _chosen(also) or [], spare_kept)
         return await self._write(undo.undo_turns, turns, choice, _order(person, preview, without))
 
     async def restore(
@@ -344,7 +363,13 @@ class History:
     # Upkeep
 
     async def disk_use(self) -> r.DiskUse:
-        return await self._ask_index(browse.disk_use)
+        use = await self._ask_index(browse.disk_use)
+        return replace(use, kept=await self._ask_index(kept_files.summary))
+
+    async def let_go(self, paths: Sequence[str] | None) -> r.Kept:
+        """Delete the files that are kept whole for these paths or folders, or all of them."""
+        chosen = _chosen(paths)
+        return await self._write(lambda recorder: kept_files.let_go(recorder.index, chosen))
 
     async def prune(self) -> None:
         """Thin versions and hold the budget now. This also happens by itself."""
@@ -387,8 +412,12 @@ def _paths(paths: Sequence[str] | None) -> list[str] | None:
     return None if paths is None else [names.clean(path) for path in paths]
 
 
+def _chosen(paths: Sequence[str] | None) -> list[str] | None:
+    return None if paths is None else [names.clean_anywhere(path) for path in paths]
+
+
 def _order(person: Person, preview: bool, without: Sequence[str]) -> Order:
-    return Order(person, preview, _paths(without) or [])
+    return Order(person, preview, _chosen(without) or [])
 
 
 def _parts(parts: Parts | None) -> dict[str, set[str]] | None:

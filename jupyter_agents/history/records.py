@@ -100,7 +100,14 @@ class MassDeleted(Struct, frozen=True, tag="mass_deletion", tag_field="type"):
     deletion: MassDeletion
 
 
-Notice = StatusChanged | Changed | MassDeleted
+class WroteLate(Struct, frozen=True, tag="late", tag_field="type"):
+    """A turn that has ended has more changes, as by a job that it left running."""
+
+    session: str
+    turn: str
+
+
+Notice = StatusChanged | Changed | MassDeleted | WroteLate
 
 
 # A turn's changes

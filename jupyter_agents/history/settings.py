@@ -20,6 +20,8 @@ class Settings(Struct, frozen=True):
     exclude: list[str] = []  # gitignore-style patterns
     state_dir: Path | None = None  # never recorded, nor anything under it
     keep_free: int | None = None  # bytes of disk to leave; by default 5%, at most 5 GiB
+    kept_size: int = 100 * 1024 * MIB  # the allowance of files that are kept whole
+    kept_days: float = 14
 
 
 def remember_settings(store: Path, settings: Settings) -> None:

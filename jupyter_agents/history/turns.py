@@ -14,6 +14,7 @@ from .observe.rules import is_litter
 from .records import PathReason, TurnChanges, TurnRef
 from .store.rows import Credit, state_of
 from .store.states import State
+from .upkeep import kept_files
 
 MAX_LABEL = 1000
 
@@ -23,6 +24,8 @@ def begin(recorder: Recorder, turn: TurnRef) -> str:
     with store.synced_later():  # by the commit below, so that the disk is waited for once
         recorder.scan()
     recorder.space.hold_spare()
+    if not turn.guarded:
+        kept_files.clone_large(recorder.index)
     known = store.activities.turn(turn.turn)
     if known and not (known.label and known.finish is None):
         return str(known.id)
@@ -34,7 +37,7 @@ def begin(recorder: Recorder, turn: TurnRef) -> str:
     heads = filter(None, map(store.versions.head, recorder.pacing.ever_changing(time.monotonic())))
     ever_changing = frozenset(head.path for head in heads if head.certainty == "ambiguous")
     authorship.open[turn.turn] = OpenTurn(
-        activity, turn.cwd, turn.agent, ever_changing=ever_changing
+        activity, turn.cwd, turn.agent, ever_changing=ever_changing, guarded=turn.guarded
     )
     authorship.end_save_groups()
     return str(activity)

@@ -15,6 +15,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..core.errors import Refusal, Unavailable
 from .authors.notes import Busy, Note
+from .observe.guard.intake import Mask
 from .observe.index import Index
 from .observe.recorder import Recorder
 from .records import Notice, Status, StatusChanged
@@ -45,10 +46,16 @@ class _Stopping(BaseException):
 
 class Worker:
     def __init__(
-        self, root: Path, folder: Path, settings: Settings, notify: Callable[[Notice], None]
+        self,
+        root: Path,
+        folder: Path,
+        settings: Settings,
+        notify: Callable[[Notice], None],
+        mask: Mask,
     ) -> None:
         self._root, self._folder, self._settings, self._notify = root, folder, settings, notify
         self.status = Status("indexing", budget=settings.budget)
+        self._mask = mask
         self._wake = threading.Event()
         self._reads: deque[Job] = deque()
         self._writes: deque[Job] = deque()
@@ -209,7 +216,7 @@ class Worker:
             salvage.rebuild(self._folder)
         if self._recorder is None:
             index = Index(self._root, self._folder, self._settings)
-            recorder = Recorder(index, self._notes, self._let_readers_in)
+            recorder = Recorder(index, self._notes, self._let_readers_in, self._mask)
             self._recorder, self._announcer = recorder, Announcer(recorder.store.last, self._send)
         if not self._loaded:
             self._recorder.load()

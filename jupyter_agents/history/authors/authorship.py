@@ -15,13 +15,14 @@ from ..store import Store
 from ..store.rows import FOUND, Activity, Credit, Row
 from ..store.states import State
 from .guesses import Guess, Guesses
-from .notes import Busy, Doing, Ended, Named, Note, Saved, Unprotected
+from .notes import Busy, Doing, Ended, Named, Note, Saved, Unguarded, Unprotected
 
 NAMING_WINDOW = 3.0  # seconds between a write and the note that names it, either way round
 BUSY_LEAD = 0.1  # a kernel starts work a little before we hear of it
 NOTE_LAG = 0.05  # between a save and its note
 SAVE_GROUP_GAP = 300  # seconds: saves this close together are one entry of the timeline
 
+IN_A_CELL = "was running code in a kernel"
 BY_TIME = "It changed during the turn, and nothing else that we know of was at work."
 UNWATCHED = "History was not recording at the time."
 UNSEEN = "History could not see into its folder at the time."
@@ -36,6 +37,7 @@ class OpenTurn(Struct):
     sure_until: float = math.inf  # later changes are at best ambiguous
     ended: bool = False
     ever_changing: frozenset[str] = frozenset()  # something was already writing these all the time
+    guarded: bool = False  # The guard sees all that the turn writes, apart from its cells.
 
 
 def _truncated(state: State) -> bool:
@@ -47,8 +49,8 @@ class Authorship:
     def __init__(self, root: str, store: Store, notes: deque[Note]) -> None:
         self._root, self._store = root, store
         self._notes = notes  # appended to by the event loop
-        self._busy: dict[str, tuple[float, str]] = {}  # since when, and at what
-        self._busy_periods: list[tuple[float, float, str]] = []
+        self._busy: dict[str, Busy] = {}
+        self._busy_periods: list[tuple[Busy, float]] = []  # each with its end
         self._claims: dict[str, dict[str, Named]] = {}  # by path, then by turn
         self._saves: dict[str, Saved] = {}
         self._named: list[Named] = []
@@ -60,7 +62,14 @@ class Authorship:
         self._guesses = Guesses()
         # A turn that is open in the store outlived its server.
         self.open = {
-            turn.turn or "": OpenTurn(turn.id, turn.cwd or "", turn.agent or "", -math.inf, True)
+            turn.turn or "": OpenTurn(
+                turn.id,
+                turn.cwd or "",
+                turn.agent or "",
+                -math.inf,
+                True,
+                guarded=bool(turn.guarded),
+            )
             for turn in store.activities.unfinished("turn")
         }
 
@@ -70,12 +79,16 @@ class Authorship:
             match note := self._notes.popleft():
                 case Busy(key, work, when):
                     if was := self._busy.pop(key, None):
-                        self._busy_periods.append((was[0], when, was[1]))
+                        self._busy_periods.append((was, when))
                     if work is not None:
-                        self._busy[key] = when - BUSY_LEAD, work
+                        self._busy[key] = note
+                case Unguarded(turn) if turn in self.open:
+                    self.open[turn].guarded = False
                 case Saved():
                     for path in self._written(note.path, note.time):
                         self._saves[path] = replace(note, path=path, heard=self._store.last)
+                case Named(turn, reported=True) if turn in self.open and self.open[turn].guarded:
+                    pass
                 case Named() if note.turn in self.open:
                     paths = [real for p in note.paths for real in self._written(p, note.time)]
                     self._named.append(note := replace(note, paths=paths))
@@ -98,7 +111,9 @@ class Authorship:
                 activity = self._store.activities.begin("turn", note.turn, note.cause)
                 self._store.commit()
                 turn, ended = note.turn, id in self._ended
-                self.open[id] = OpenTurn(activity, turn.cwd, turn.agent, -math.inf, ended)
+                self.open[id] = OpenTurn(
+                    activity, turn.cwd, turn.agent, -math.inf, ended, guarded=turn.guarded
+                )
             del self.unstored_turns[id]
             self._ended.pop(id, None)
 
@@ -133,9 +148,13 @@ class Authorship:
             and earliest <= claim.time + NAMING_WINDOW
             and not (claim.ahead and latest < claim.time - 0.02)
         ]
-        turns = claimants or list(self.open.values())
-        if not turns:
-            return Credit(self.save_group(None), "ambiguous")
+        at_work = self._at_work(earliest, latest)
+        in_cells = {busy.turn for busy in at_work}
+        suspects = {id: t for id, t in self.open.items() if not t.guarded or id in in_cells}
+        if not (turns := claimants or list(suspects.values())):
+            return Credit(self.save_group(None), "inferred" if self.open else "ambiguous")
+        for each in turns if len(turns) > 1 or not turns[0].guarded else ():
+            self._store.activities.open_to_doubt(each.activity)
         turn = max(turns, key=lambda t: (names.among(path, {t.cwd}), len(t.cwd), t.activity))
         if doubt or any(latest > each.sure_until for each in turns):
             return Credit(turn.activity, "ambiguous", doubt or UNWATCHED)
@@ -148,23 +167,25 @@ class Authorship:
                 if alone
                 else Credit(turn.activity, "ambiguous", several)
             )
-        rivals = self._rivals(earliest, latest)
+        others = [f"{busy.work}." for busy in at_work if busy.turn not in self.open]
+        rivals = " ".join([*dict.fromkeys(others)][-3:])
         if not rivals and any(path in each.ever_changing for each in turns):
             rivals = EVER_CHANGING
-        version = self._store.last + 1
-        self._guesses.add(Guess(version, path, earliest, latest, tuple(self.open), bool(rivals)))
+        if not all(each.guarded for each in turns):
+            version = self._store.last + 1
+            self._guesses.add(Guess(version, path, earliest, latest, tuple(suspects), bool(rivals)))
         if rivals or len(turns) > 1:
             return Credit(turn.activity, "ambiguous", rivals or several)
-        return Credit(turn.activity, "inferred", BY_TIME)
+        return Credit(
+            turn.activity, "inferred", BY_TIME if not turn.guarded else f"{turn.agent} {IN_A_CELL}."
+        )
 
-    def _rivals(self, earliest: float, latest: float) -> str:
-        """The kernels and terminals that were at work then, as sentences."""
-        periods = [
-            *self._busy_periods,
-            *((start, math.inf, work) for start, work in self._busy.values()),
+    def _at_work(self, earliest: float, latest: float) -> list[Busy]:
+        """The kernels and terminals that were busy then."""
+        periods = [*self._busy_periods, *((busy, math.inf) for busy in self._busy.values())]
+        return [
+            busy for busy, end in periods if busy.time - BUSY_LEAD <= latest and earliest <= end
         ]
-        found = [f"{work}." for start, end, work in periods if start <= latest and earliest <= end]
-        return " ".join([*dict.fromkeys(found)][-3:])
 
     def weigh_guesses(self, ended: str | None = None) -> None:
         """An idle agent wrote nothing. When a turn has `ended`, its guesses can wait no longer."""
@@ -180,7 +201,11 @@ class Authorship:
             row = rows.get(guess.version)
             turns |= {id: store.activities.turns([id])[0] for id in guess.turns if id not in turns}
             guessed = row and row.activity in (turns[id].id for id in guess.turns)
-            if not (row and guessed and row.path == guess.path) or row.certainty == "exact":
+            if (
+                not (row and guessed and row.path == guess.path)
+                or row.certainty == "exact"
+                or row.command
+            ):
                 continue
             if not work:  # Not ambiguous, which would give the change to every open turn.
                 self._credit([row], Credit(self.save_group(None, row.id - 1), "inferred"))

@@ -13,6 +13,7 @@ class Named(Struct, frozen=True):
     paths: list[str]
     time: float
     ahead: bool  # the write is known to be yet to come
+    reported: bool = False  # by the agent, rather than written by one of our own tools
 
 
 class Saved(Struct, frozen=True):
@@ -24,11 +25,18 @@ class Saved(Struct, frozen=True):
 
 
 class Busy(Struct, frozen=True):
-    """A kernel or terminal began or ended work that is no agent's."""
+    """A kernel or terminal began or ended work. With a `turn`, that is the turn's own cell."""
 
     key: str
     work: str | None  # such as "Terminal 1 was running make"; None once that is over
     time: float
+    turn: str | None = None
+
+
+class Unguarded(Struct, frozen=True):
+    """The guard has failed in the middle of this turn."""
+
+    turn: str
 
 
 class Unprotected(Struct, frozen=True):
@@ -54,4 +62,4 @@ class Doing(Struct, frozen=True):
     sure: bool  # If not, being idle only rules the agent out in favour of one that was at work.
 
 
-Note = Named | Saved | Busy | Unprotected | Ended | Doing
+Note = Named | Saved | Busy | Unprotected | Ended | Doing | Unguarded

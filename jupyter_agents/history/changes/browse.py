@@ -44,6 +44,8 @@ def describe(store: Store, row: Row) -> r.Version:
         renamed_from=source.path if source else None,
         unsaved=row.unsaved,
         unavailable=state.lacking,
+        command=row.command,
+        cause=row.cause,
     )
 
 

@@ -9,7 +9,7 @@ from ..observe.index import Index
 from ..records import Effect, FileChange, Mark, Marks, Written
 from ..store import Store
 from ..store.rows import Activity
-from . import places, review_marks, segments, turn_changes
+from . import places, review_marks, segments, turn_changes, uncovered
 from .combined import Combined
 from .review_marks import WHOLE, Marked
 
@@ -21,7 +21,16 @@ def files(index: Index, turns: Sequence[str]) -> list[FileChange]:
     activities = store.activities.turns(turns)
     ids = {activity.id: activity.turn or "" for activity in activities}
     undone, kept = review_marks.undone(store, activities), review_marks.kept(store, activities)
-    return [
+    unscanned = [
+        FileChange(
+            **asdict(uncovered.describe(same)),
+            turns=[ids[line.activity] for line in same],
+            undone=uncovered.undone_mark(store, undone, same),
+            kept=uncovered.kept_mark(kept, same),
+        )
+        for same in uncovered.by_path(uncovered.lines(store, activities)).values()
+    ]
+    scanned = [
         FileChange(
             **asdict(change),
             turns=list(dict.fromkeys(ids[run.activity] for run in view.runs)),
@@ -32,6 +41,7 @@ def files(index: Index, turns: Sequence[str]) -> list[FileChange]:
             index, segments.by_path(store, activities), undone
         )
     ]
+    return sorted(scanned + unscanned, key=lambda file: (file.path.startswith("/"), file.path))
 
 
 def marks_of(index: Index, turns: Sequence[str]) -> Marks:
@@ -88,6 +98,15 @@ def _marks(
         view = Combined(index.store, runs, undone)
         for table, listed in zip(tables, found, strict=True):
             listed += filter(None, [view.mark(table)])
+    store = index.store
+    for same in uncovered.by_path(uncovered.lines(store, activities)).values():
+        for table, listed in zip(tables, found, strict=True):
+            mark = (
+                uncovered.undone_mark(store, table, same)
+                if table is undone
+                else uncovered.kept_mark(table, same)
+            )
+            listed += filter(None, [mark])
     return found
 
 
@@ -109,6 +128,9 @@ def keep(
             review_marks.set_kept(
                 store, path, Combined(index.store, runs, undone).pieces(wanted), on
             )
+    for line in uncovered.lines(store, activities):
+        if names.among(line.path, chosen):
+            review_marks.set_kept(store, line.path, {line.activity: {WHOLE}}, on)
     return marks_of(index, turns)
 
 

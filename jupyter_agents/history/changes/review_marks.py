@@ -29,6 +29,12 @@ def undone(store: Store, activities: Sequence[Activity], without: Activity | Non
         for activity, part, written in store.marks.undone_by(restore, path):
             if not written or WHOLE not in standing.get((restore, written), ()):
                 standing.setdefault((activity, path), {}).setdefault(part, restore)
+    for turn in activities if standing else ():
+        for path, version in store.authored.late(turn) if turn.kind == "turn" else ():
+            parts = standing.get((turn.id, path), {})
+            for part, restore in list(parts.items()):  # A job has written the file since.
+                if part in (WHOLE, GONE) and store.activities.get(restore).start < version:
+                    del parts[part]
     moment = without.start if without else store.last
     for (activity, path), parts in standing.items():
         for conditional in [part for part in parts if _AND in part]:

@@ -28,6 +28,11 @@ class Segment(Struct):
     cause: str | None  # why the author is not certain
 
     @property
+    def shared(self) -> bool:
+        """Whether the guard saw the agent write the file together with someone else."""
+        return not self.sure and self.last.command is not None
+
+    @property
     def before(self) -> State:
         return state_of(self.parent)
 

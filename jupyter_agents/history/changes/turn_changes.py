@@ -12,8 +12,9 @@ from ..settings import MIB
 from ..store import Store
 from ..store.blobs import Damaged
 from ..store.rows import Activity
-from ..store.states import BY_DESIGN, REASONS, State
-from . import places, segments
+from ..store.states import BY_DESIGN, NOT_KEPT, REASONS, State
+from ..store.uncovered import Uncovered
+from . import packages, places, segments, uncovered
 from .combined import Combined
 from .merge import Lacking, Merger
 from .review_marks import Marked
@@ -28,10 +29,17 @@ def of_turn(index: Index, turn: str) -> TurnChanges:
     store = index.store
     (activity,) = store.activities.turns([turn])
     changed = segments.by_path(store, [activity])
+    unscanned = uncovered.lines(store, [activity])
+    listed = [uncovered.describe(same) for same in uncovered.by_path(unscanned).values()]
+    inside = [change for change in listed if not change.path.startswith("/")]
+    inside += [change for change, _ in describe(index, changed, {})]
+    rows = [row for line in unscanned for row in line.rows]
     return TurnChanges(
-        [change for change, _ in describe(index, changed, {})],
-        _unprotected(store, activity, changed),
+        sorted(inside, key=lambda change: change.path),
+        _unprotected(store, activity, changed, rows),
         None if activity.label else str(activity.id),
+        outside=[change for change in listed if change.path.startswith("/")],
+        packages=packages.of(index, rows),
     )
 
 
@@ -97,15 +105,26 @@ def _sources(notebook: notebooks.Notebook) -> bytes:
 
 
 def _unprotected(
-    store: Store, turn: Activity, changed: dict[str, list[Segment]]
+    store: Store, turn: Activity, changed: dict[str, list[Segment]], unscanned: list[Uncovered]
 ) -> list[PathReason]:
-    """What the turn touched comes first, then every unprotected path of that time."""
+    """What the turn touched comes first, then, with no guard, every unprotected path of that time."""
     found = {"": turn.label} if turn.label else {}
+    moved = {runs[-1].after.hash for runs in changed.values()}
+    moved |= {runs[-1].last.identity for runs in changed.values()}
+    moved |= {row.after.hash for row in unscanned}
     for path, runs in changed.items():
-        before, after = runs[0].before.gap, runs[-1].after.gap
-        if gap := before or (after if after not in BY_DESIGN else None):
-            found[path] = REASONS[gap]
-    for row in store.coverage.unprotected_between(*turn.span(store.last)):
+        before, after = runs[0].before, runs[-1].after
+        at_hand = store.shelf.get(before.hash) or (turn.guarded and before.hash in moved)
+        if before.gap and not at_hand:
+            found[path] = REASONS[before.gap]
+        elif after.gap and after.gap not in BY_DESIGN and not turn.guarded:
+            found[path] = REASONS[after.gap]
+    for lost in unscanned:
+        if lost.before.lacking and not (
+            lost.before.hash in moved or store.shelf.get(lost.before.hash)
+        ):
+            found[lost.path] = NOT_KEPT
+    for row in () if turn.guarded else store.coverage.unprotected_between(*turn.span(store.last)):
         if row.state.gap:
             found.setdefault(row.path, REASONS[row.state.gap])
     listed = [PathReason(path, reason) for path, reason in found.items()]

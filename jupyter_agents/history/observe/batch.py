@@ -2,11 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 
-from ...core import disk, names
+from ...core import disk, journal, names
 from ...core.hashing import digest
 from ..authors.authorship import UNSEEN, Authorship
 from ..records import Progress
@@ -17,6 +17,9 @@ from ..store.rows import NOBODY, Credit, Row, state_of
 from ..store.states import ABSENT, BY_DESIGN, State
 from . import captures, databases, git_losses, renames, repository, subprocesses
 from .captures import Capture
+from .guard import touches
+from .guard.evidence import Evidence
+from .guard.intake import Intake
 from .index import Index
 from .survey import Survey
 
@@ -29,6 +32,7 @@ class Batch:
         self,
         index: Index,
         authorship: Authorship,
+        intake: Intake,
         let_readers_in: Callable[[], None],
         indexed: bool,
         scanned: float,
@@ -37,20 +41,23 @@ class Batch:
         """The last three are as `Recorder` has them."""
         self._index, self._authorship, self._let_readers_in = index, authorship, let_readers_in
         self._indexed, self._scanned, self._watched_until = indexed, scanned, watched_until
+        self._intake, self._evidence = intake, Evidence(index, intake, self._judge_between)
+        self._looked = intake.read_at  # just before the survey
         self._fresh = not index.store.last  # No path has a version to look up.
         self._unseen = set(index.tree.opaque)  # as it was before this batch
+        self._put_off: set[str] = set()  # paths that changed, but are not recorded this time
         self._folder_times: dict[str, float] = {}
         self.newest = 0.0  # the time of the newest change that a watcher should have reported
 
     def record(self, survey: Survey, repositories: bool, filling: Filling | None) -> None:
         index, root = self._index, self._index.root
+        self._intake.read()
         if survey.databases:
             survey.files = [file for file in survey.files if file[1] not in survey.databases]
             survey.files += [(MAX_CHUNK + 1, path) for path in self._changed(survey.databases)]
         if filling:
-            survey.files = [
-                (size, path) for size, path in survey.files if size or not filling(path)
-            ]
+            self._put_off = {path for size, path in survey.files if not size and filling(path)}
+            survey.files = [file for file in survey.files if file[1] not in self._put_off]
         self._delete(survey.gone + renames.displaced(root, index.store, index.tree, survey))
         for path, found in survey.without_contents:
             self._add(path, self._head(path), found)
@@ -79,6 +86,20 @@ class Batch:
                     index.progress = Progress(done, len(work))
                     self._let_readers_in()
         index.progress = None
+
+    def settle_unchanged(self, paths: Collection[str] | None) -> None:
+        """Account for touches among these paths, or all, that have left no difference to see."""
+        index, intake, chosen = self._index, self._intake, {""} if paths is None else set(paths)
+        intake.move_uncovered([path for path in intake.waiting if names.among(path, chosen)])
+        for path in [path for path in intake.waiting if names.among(path, chosen)]:
+            head = self._head(path)
+            if state_of(head).type == "repository" or path in self._put_off:
+                continue
+            status = journal.status(disk.locate(index.root, path))
+            if touches.look(status) == touches.look_of_row(head):
+                changed, stamp = (status.ctime / 1e9, head.stamp) if status and head else (0, None)
+                self._add(path, head, Capture(state_of(head), disk.UNSURE, changed, stamp), False)
+            self._evidence.parts_recorded(path, self._looked)
 
     def _changed(self, paths: set[str]) -> Iterator[str]:
         """Those of these databases that may not be as they were recorded."""
@@ -129,31 +150,55 @@ class Batch:
             lambda size, largest: index.space.admit(largest, lambda: size, last, size),
             self._let_readers_in,
         )
-        if found is None or found.state == before:
-            return
+        self._catch_up(time.time())
+        if found is not None and found.state != before:
+            self._add_changed_repository(path, last, found)
+        if found is not None:
+            self._evidence.parts_recorded(path, self._looked)
+
+    def _add_changed_repository(self, path: str, last: Row | None, found: Capture) -> None:
+        index, before = self._index, state_of(last)
         if repository.replaced(index.store.blobs, before, found.state):
             self._delete([path])
             last = self._head(path)
         elif loss := git_losses.find(
             disk.locate(index.root, path), index.store.blobs, before, found.state
         ):
-            credit = self._authorship.judge(path, found.state, loss.earliest, loss.latest, None)
+            then = loss.earliest, loss.latest
+            credit = self._evidence.of_parts(path, last, then)
+            credit = credit or self._authorship.judge(path, found.state, *then, None)
             index.append(path, last, found, credit, loss.note)
             return
         self._add(path, last, found)
 
-    def _add(self, path: str, last: Row | None, found: Capture | None) -> None:
+    def _add(self, path: str, last: Row | None, found: Capture | None, seen: bool = True) -> None:
+        """`seen` is False where `found` only repeats the last version."""
         index = self._index
-        if found and last and found.state.stored and found.state.type == "file":
-            last = self._add_overwritten_save(path, last, found)
         if found is None:
             index.tree.distrust(path)
-        elif found.state != state_of(last):
-            credit = self._credit(path, state_of(last), found)
-            index.append(path, last, found, credit)
-        elif last:
+            self._put_off.add(path)
+            return
+        self._catch_up(found.changed)
+        last, guards = self._evidence.settle(path, last, found, self._looked)
+        if last and found.state.stored and found.state.type == "file" and not guards:
+            last = self._add_overwritten_save(path, last, found)
+        if found.state != state_of(last):
+            index.append(path, last, found, self._credit(path, last, found, guards))
+        elif last and seen:
             index.tree.set(path, found.state, found.signature)
             index.store.versions.restamp(last.id, found.signature, found.stamp)
+        if found.state.type != "repository":
+            self._evidence.parts_recorded(path, self._looked)
+
+    def _catch_up(self, changed: float) -> None:
+        """A call is in its journal before it changes anything."""
+        if changed >= self._intake.read_at - disk.COARSE_TICK and self._intake.guards_running:
+            self._intake.read()
+
+    def _judge_between(self, path: str, state: State, changed: float) -> Credit:
+        if not self._indexed:
+            return NOBODY
+        return self._authorship.judge(path, state, changed, changed, None)
 
     def _add_overwritten_save(self, path: str, last: Row, found: Capture) -> Row | None:
         index = self._index
@@ -166,10 +211,14 @@ class Batch:
         index.append(path, last, Capture(state), credit)
         return index.store.versions.head(path)
 
-    def _credit(self, path: str, before: State, found: Capture) -> Credit:
+    def _credit(self, path: str, last: Row | None, found: Capture, guards: Credit | None) -> Credit:
         if not self._indexed:
             return NOBODY
-        after = found.state
+        before, after = state_of(last), found.state
+        if all(state.lacking or not state.type for state in (before, after)):
+            listed = self._index.store.uncovered.latest(path)
+            if listed and (last is None or listed.time > last.time):
+                return NOBODY  # The change is among the uncovered ones.
         unseen = bool(self._unseen) and not self._unseen.isdisjoint(names.ancestors(path))
         if (unseen and before.type is None) or _only_cover_changed(before, after):
             return NOBODY
@@ -182,6 +231,8 @@ class Batch:
             earliest = min(latest, max(self._scanned, self._watched_until))
         if after.type != "repository" and not unseen:
             self.newest = max(self.newest, latest)
+        if guards:
+            return guards
         if not latest % 1:  # This file system keeps whole seconds.
             latest += disk.COARSE_TICK
         return self._authorship.judge(path, after, earliest, latest, UNSEEN if unseen else None)

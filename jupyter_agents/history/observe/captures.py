@@ -10,7 +10,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from ...core import disk
-from ...core.hashing import digest
+from ..store import states
 from ..store.blobs import AVERAGE_CHUNK, MAX_CHUNK, Blobs, compressor
 from ..store.states import ABSENT, Gap, Stamp, State
 
@@ -56,8 +56,7 @@ def estimate(fd: int, size: int) -> int:
 
 
 def identity(status: os.stat_result) -> bytes:
-    """Stands in for the hash of a file that is not stored. A rename or a chmod keeps it."""
-    return digest(f"{status.st_ino} {status.st_size} {status.st_mtime_ns}".encode())
+    return states.identity(status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 def capture_file(

@@ -98,17 +98,6 @@ class Index:
         found = self.capture_file(path, lambda *_: "large")
         return found is not None and found.state.same(unstored)
 
-    def store_after_all(self, path: str, unstored: State) -> State | None:
-        """Store a file that was too large, whatever its size. None if it has changed."""
-        head, found = self.store.versions.head(path), self.capture_file(path, captures.admit_all)
-        if not (head and found and found.state.stored and self.is_still(path, unstored)):
-            return None
-        self.touched, cost = True, self._cost(found.state)
-        self.store.versions.fill(head.id, found.state, cost)
-        self.space.count(head.state, head.cost, -1)
-        self.space.count(found.state, cost or found.state.size, +1)
-        return found.state
-
     def erase(self, row: Row) -> None:
         """Purge a version. Even its hash goes, which could confirm a guess at the contents."""
         key, signature = os.urandom(HASH_SIZE), disk.UNSURE

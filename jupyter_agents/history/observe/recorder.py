@@ -10,6 +10,7 @@ from ..authors.authorship import Authorship
 from ..authors.notes import Note
 from . import ignore_file
 from .batch import Batch, Filling
+from .guard.intake import Intake, Mask
 from .index import Index
 from .pacing import Pacing
 from .survey import Survey
@@ -17,10 +18,11 @@ from .survey import Survey
 
 class Recorder:
     def __init__(
-        self, index: Index, notes: deque[Note], let_readers_in: Callable[[], None]
+        self, index: Index, notes: deque[Note], let_readers_in: Callable[[], None], mask: Mask
     ) -> None:
         self.index, self.store, self.space, self.root = index, index.store, index.space, index.root
         self.authorship = Authorship(self.root, self.store, notes)
+        self.intake = Intake(index, mask)
         self.pacing = Pacing()
         self.let_readers_in = let_readers_in  # called in long work; raises to stop that work
         self.root_missing = False
@@ -37,6 +39,7 @@ class Recorder:
         self.authorship.end_save_groups()
         self._recheck, self._indexed = True, self.store.activities.is_indexed()
         self.index.load()
+        self.intake.load()
 
     def scan(self, repositories: bool = True, filling: Filling | None = None) -> None:
         """Record every difference between the disk and the store."""
@@ -54,7 +57,7 @@ class Recorder:
         self.scan_cost, self.root_missing = time.monotonic() - stopwatch, survey.root_missing
         if not self._indexed:
             self.store.expect_bulk(True)
-        self.newest_scanned = self._record(survey, repositories, filling)
+        self.newest_scanned = self._record(survey, None, repositories, filling)
         self._look_at_root()
         if not self._indexed:
             self.store.activities.mark_indexed()
@@ -89,6 +92,9 @@ class Recorder:
         self.authorship.weigh_guesses()
 
     def _survey(self, recheck: bool) -> Survey:
+        self.authorship.read_notes()
+        self.authorship.store_turns()
+        self.intake.read()
         index = self.index
         return Survey(
             self.root, index.tree, index.rules, recheck, self.let_readers_in, index.holds_work
@@ -109,14 +115,20 @@ class Recorder:
         survey = self._survey(recheck=False)
         survey.only(paths)
         self.root_missing |= survey.root_missing
-        self._record(survey, repositories, filling)
+        self._record(survey, paths, repositories, filling)
 
-    def _record(self, survey: Survey, repositories: bool, filling: Filling | None) -> float:
+    def _record(
+        self,
+        survey: Survey,
+        paths: Collection[str] | None,
+        repositories: bool,
+        filling: Filling | None,
+    ) -> float:
         """Returns the time of the newest change that a watcher should have reported."""
-        self.authorship.read_notes()
-        self.authorship.store_turns()
         self.index.touched = True
         known = (self._indexed, self._scanned, self.watched_until)
-        batch = Batch(self.index, self.authorship, self.let_readers_in, *known)
+        batch = Batch(self.index, self.authorship, self.intake, self.let_readers_in, *known)
         batch.record(survey, repositories, filling)
+        batch.settle_unchanged(paths)
+        self.intake.store()
         return batch.newest

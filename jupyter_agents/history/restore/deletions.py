@@ -33,7 +33,7 @@ def deleted(store: Store, limit: int) -> list[Deleted]:
         contents = [
             store.past.last_stored_before(row) for row in _together(store, top, groups[top.path])
         ]
-        sizes = [row.state.size for row in contents if row and row.state.stored]
+        sizes = [row.state.size for row in contents if row and row.state.type != "folder"]
         if sizes or top.path not in moved:  # Otherwise the folder was renamed.
             author = store.author(top)
             facts = (len(sizes), sum(sizes), str(last.id))

@@ -22,7 +22,7 @@ def clear_side_files(index: Index, steps: dict[str, Step]) -> None:
     for step in list(steps.values()):
         sides = (step.path + ending for ending in databases.SIDES)
         left = [path for path in sides if path not in steps and index.tree.has(path)]
-        if left and step.target.type == "file" and step.target.stored:
+        if left and not step.line and step.target.type == "file" and step.target.stored:
             with suppress(Damaged, StopIteration):
                 if next(index.store.blobs.pieces(step.target.stored)).startswith(databases.MAGIC):
                     for path in left:
@@ -34,7 +34,7 @@ def keep_hard_links(index: Index, steps: dict[str, Step], left_alone: set[str]) 
     store, done = index.store, set[tuple[int, bytes | None]]()
     for step in list(steps.values()):
         stamp, target = step.stamp, step.target
-        if not (stamp and stamp.linked) or (stamp.inode, target.hash) in done:
+        if not (stamp and stamp.linked) or step.from_shelf or (stamp.inode, target.hash) in done:
             continue
         done.add((stamp.inode, target.hash))
         others = store.versions.hard_links(stamp.inode)

@@ -2,26 +2,26 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core import disk, names
-from ..observe import captures, databases, repository
+from ...core import disk, journal, names
+from ..observe import databases, repository
+from ..observe.guard import touches
 from ..observe.index import Index
 from ..observe.rules import is_litter
 from ..records import Action, Certainty, Outcome, PathReason, Skipped
 from ..store.blobs import Damaged
 from ..store.marks import Part
 from ..store.rows import state_of
-from ..store.states import ABSENT, BY_DESIGN, REASONS, TOO_BIG, Stamp, State
+from ..store.states import ABSENT, BY_DESIGN, NOT_KEPT, REASONS, TOO_BIG, Stamp, State
 from ..store.steps import Step
-from . import hazards
+from . import hazards, shelving
 
 HIDDEN = "It lies in a folder that history does not cover now. Try again once it does."
-FOR_GOOD = "History has no room for what is there now, so this cannot be taken back."
+FOR_GOOD = "The disk has no room to keep what is there now, so this cannot be taken back."
 
 
 class Facts(Struct, frozen=True):
@@ -33,9 +33,9 @@ class Facts(Struct, frozen=True):
     cause: str | None = None
     note: str | None = None
     kept: bool = False
-    # Whether a file of which history has no copy may go. With room, the file is stored first.
-    # Without, a chosen file goes anyway (`remove`), and another if the disk is full (`if_needed`).
-    unstored: Literal["remove", "if_needed"] | None = None
+    # Whether a file that is not in the database may go. It goes to the shelf, unless the disk is
+    # short of room: then one that is chosen (`remove`) or the turn's own (`if_needed`) goes for good.
+    unstored: Literal["remove", "if_needed", "keep"] | None = None
 
 
 NO_FACTS = Facts()
@@ -52,6 +52,8 @@ class Plan:
         self.undoes: list[Part] = []  # already as wanted, with nothing to write
         self.if_emptied: dict[str, list[Part]] = {}  # folders to remove with their last file
         self.moved_from: dict[str, str] = {}  # where the contents that a step removes belong
+        self.uncovered: set[str] = set()  # paths of which only the guard knows
+        self.lines: dict[str, list[Part]] = {}  # what they are listed under, with its marks
         self._without = set(without)  # paths and folders that someone has unticked
         self._left_alone: set[str] = set()
         self._as_wanted: set[str] = set()
@@ -59,7 +61,13 @@ class Plan:
         self._unstored: dict[str, Step] = {}
 
     def current(self, path: str) -> State:
+        if self._is_uncovered(path):
+            return touches.state(journal.status(disk.locate(self.index.root, path)))
         return state_of(self.index.store.versions.head(path))
+
+    def _is_uncovered(self, path: str) -> bool:
+        outside = path.startswith("/") or self.index.tree.hides(path)
+        return bool(self.lines) and (outside or path in self.uncovered)
 
     def leaves(self, path: str) -> bool:
         """Whether someone has unticked the path, so that the plan leaves it alone."""
@@ -77,6 +85,14 @@ class Plan:
 
     def fail(self, path: str, reason: str) -> None:
         self.failed.append(PathReason(path, reason))
+
+    def drop(self, path: str, reason: str) -> None:
+        """Give up a step of the complete plan."""
+        self.fail(path, reason)
+        line = self.steps.pop(path).line
+        for step in self.steps.values() if line else ():
+            if step.line == line:
+                step.undoes = []
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings and len(self.warnings) < 20:
@@ -119,6 +135,14 @@ class Plan:
         else:
             self.steps[path] = step
 
+    def want_uncovered(self, path: str, target: State, line: str, facts: Facts) -> None:
+        """As `want`, for a path that history does not scan."""
+        if self.leaves(path) or (current := self.current(path)).same(target):
+            return
+        step, self._facts[path] = Step(path, current, target, line=line), facts
+        needs_files = current.content != target.content and (current.lacking or target.lacking)
+        (self._unstored if needs_files else self.steps)[path] = step
+
     def mend(self, path: str, target: State, undoes: Iterable[Part], facts: Facts) -> None:
         """Give a repository that is still there the entries that `git_mending` has worked out."""
         if self.current(path).same(target):
@@ -143,8 +167,7 @@ class Plan:
     def complete(self) -> None:
         """Make the steps fit together as a tree."""
         moves = self._pair_moves()
-        for step in list(self._unstored.values()):
-            self._allow_unstored(step)
+        self._allow_unstored()
         hazards.clear_side_files(self.index, self.steps)
         hazards.keep_hard_links(self.index, self.steps, self._left_alone)
         for path, reason in hazards.in_use(self.index, self.steps).items():
@@ -174,15 +197,28 @@ class Plan:
                     self.conflict(path, "It is now a folder that holds other files.")
                 elif path not in mentioned:
                     self.skip(path, "The folder holds other files.")
+        self._mark_lines()
+
+    def _mark_lines(self) -> None:
+        """A line counts as undone only if all of it is."""
+        troubles = [*self.conflicts, *self.failed, *(s for s in self.skipped if not s.already)]
+        spoilt = {entry.path for entry in troubles} | self._left_alone
+        spoilt |= names.folders_of(spoilt)
+        last = {step.line: step for step in self.steps.values() if step.line}
+        for line, undoes in self.lines.items():
+            if line not in spoilt:
+                (last[line].undoes if line in last else self.undoes).extend(undoes)
 
     def outcome(self, id: int | None, steps: Iterable[Step]) -> Outcome:
         done = sorted(steps, key=lambda step: step.path)
-        holders = names.folders_of(step.path for step in done)
-        actions = [
-            _action(step, self._facts.get(step.path, NO_FACTS))
-            for step in done
-            if step.path not in holders or {step.current.type, step.target.type} != {"folder", None}
-        ]
+        shown = {step.line or step.path: step for step in reversed(done)}
+        holders, actions = names.folders_of(shown), []
+        for path, step in sorted(shown.items()):
+            facts = self._facts.get(step.path, NO_FACTS)
+            if path != step.path:  # The line is a folder that stays, with changes inside.
+                actions.append(Action(path, "replace", "folder", facts.certainty))
+            elif path not in holders or {step.current.type, step.target.type} != {"folder", None}:
+                actions.append(_action(step, facts))
         return Outcome(
             None if id is None else str(id),
             [action.path for action in actions],
@@ -194,28 +230,40 @@ class Plan:
             not (self.conflicts or self.failed) and all(entry.already for entry in self.skipped),
         )
 
-    def _allow_unstored(self, step: Step) -> None:
-        """Find a way for a step whose only obstacle is a large file that we have no copy of."""
-        facts, space = self._facts[step.path], self.index.space
-        if step.current.gap not in TOO_BIG or step.target.lacking or step.current.type != "file":
-            return
-        if not (facts.unstored or step.target.type):
-            return
-        if not repository.intact(self.index.store.blobs, step.target):
-            return
-        cost = step.current.size
-        with suppress(OSError):
-            location = disk.locate(self.index.root, step.path)
-            with open(os.open(location, disk.FILE_FLAGS), "rb") as file:
-                cost = captures.estimate(file.fileno(), cost)
-        if space.takes(step.current.size, cost):
-            space.reserve(cost)
-            step.store_first = True
-        elif facts.unstored == "remove" or (facts.unstored and space.short):
-            self._facts[step.path] = replace(facts, note=FOR_GOOD)
-        else:
-            return
-        self.steps[step.path] = self._unstored.pop(step.path)
+    def _allow_unstored(self) -> None:
+        """Find a way for the steps that bring or take away a file which is not in the database."""
+        index = self.index
+        movable = {path: step for path, step in self._unstored.items() if self._may_go(step)}
+        while True:  # A file that was only moved is at hand if the step that takes it away is done.
+            leaving = shelving.holders(index, [*self.steps.values(), *movable.values()])
+            stuck = [path for path, step in movable.items() if not self._at_hand(step, leaving)]
+            if not stuck:
+                break
+            for path in stuck:
+                del movable[path]
+        wanted = {step.target.hash for step in movable.values()}
+        lost = {s.target.hash for s in self._unstored.values() if s.path not in movable}
+        for path, step in movable.items():
+            facts, unstored = self._facts[path], bool(step.current.lacking)
+            if unstored and step.current.hash in lost:
+                continue  # It was moved here, and cannot go back.
+            step.from_shelf, step.to_shelf = bool(step.target.lacking), unstored
+            dispensable = facts.unstored in ("remove", "if_needed") and not step.line
+            if unstored and dispensable and index.space.short and step.current.hash not in wanted:
+                step.to_shelf, self._facts[path] = False, replace(facts, note=FOR_GOOD)
+            self.steps[path] = self._unstored.pop(path)
+
+    def _may_go(self, step: Step) -> bool:
+        if step.line or not step.current.lacking:
+            return True
+        large = step.current.type == "file" and step.current.gap in TOO_BIG
+        return large and bool(self._facts[step.path].unstored or step.target.type)
+
+    def _at_hand(self, step: Step, leaving: dict[bytes, str]) -> bool:
+        if not step.target.lacking:
+            return repository.intact(self.index.store.blobs, step.target)
+        is_file = step.target.type == "file" and (step.line or step.target.gap in TOO_BIG)
+        return bool(is_file) and shelving.can_make(self.index, step.target.hash, leaving)
 
     def _leave_repository(self, step: Step) -> None:
         if step.target.type == "repository":
@@ -229,11 +277,15 @@ class Plan:
         leaving = {
             step.current.hash: step
             for step in self._unstored.values()
-            if step.current.type == "file" and step.current.hash and not step.target.type
+            if step.current.type == "file"
+            and step.current.hash
+            and not (step.target.type or step.line)
         }
         sources = []
         for step in list(self._unstored.values()):
-            if not step.current.type and (source := leaving.pop(step.target.hash or b"", None)):
+            if not (step.current.type or step.line) and (
+                source := leaving.pop(step.target.hash or b"", None)
+            ):
                 step.source, step.target = source.path, source.current
                 sources.append(source.path)
                 for path in (step.path, source.path):
@@ -256,6 +308,10 @@ class Plan:
                 source = path
 
     def _skip_unstored(self, step: Step) -> None:
+        if step.line:
+            lost = step.target.lacking
+            self.skip(step.path, NOT_KEPT if lost else "It was moved here, and cannot go back.")
+            return
         if step.current.gap in BY_DESIGN and not step.target.type:
             return  # Nobody expects an undo to remove a cache.
         if step.target.gap and step.target.lacking:
@@ -284,7 +340,8 @@ class Plan:
                 del self.steps[folder]
             else:
                 target = State("folder", last.state.mode if last else 0o755)
-                self.steps[folder] = Step(folder, current, target)
+                line = self.steps[path].line if self._is_uncovered(folder) else None
+                self.steps[folder] = Step(folder, current, target, line=line)
         return None
 
     def _will_be_empty(self, path: str) -> bool:

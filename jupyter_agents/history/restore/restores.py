@@ -2,16 +2,18 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import msgspec
 
-from ...core import disk
+from ...core import disk, journal
 from ...core.errors import Conflict
 from ...core.records import Person
 from ..observe import captures
 from ..observe.captures import Capture
+from ..observe.guard import touches
 from ..observe.index import Index
 from ..observe.recorder import Recorder
 from ..records import Outcome, RestoreKind
@@ -19,8 +21,11 @@ from ..store import Store
 from ..store.rows import Credit, state_of
 from ..store.states import ABSENT, State
 from ..store.steps import Step
-from . import writer
+from ..store.uncovered import Uncovered
+from . import shelving, writer
 from .plan import NO_FACTS, Plan
+
+CUT_SHORT = "It has been changed since the restore was cut short."
 
 
 class Order(msgspec.Struct, frozen=True):
@@ -71,6 +76,9 @@ def finish(recorder: Recorder, id: str, preview: bool) -> Outcome:
         raise Conflict("That restore is not waiting to be finished.")
     with planning(recorder) as plan:
         for step in recorder.store.steps.of(restore.id):
+            if step.line:
+                _finish_uncovered(plan, step)
+                continue
             head = recorder.store.versions.head(step.path)
             ours = head is not None and head.activity == restore.id
             if ours or any(state_of(head).same(state) for state in (step.current, step.target)):
@@ -79,9 +87,19 @@ def finish(recorder: Recorder, id: str, preview: bool) -> Outcome:
                 else:
                     plan.want(step.path, step.target, step.undoes, step.merged)
             else:
-                plan.conflict(step.path, "It has been changed since the restore was cut short.")
+                plan.conflict(step.path, CUT_SHORT)
         plan.complete()
         return plan.outcome(None, plan.steps.values()) if preview else _write(plan, restore.id)
+
+
+def _finish_uncovered(plan: Plan, step: Step) -> None:
+    assert step.line
+    plan.uncovered.add(step.path)
+    plan.lines.setdefault(step.line, []).extend(step.undoes)
+    if any(map(plan.current(step.path).same, (step.current, step.target))):
+        plan.want_uncovered(step.path, step.target, step.line, NO_FACTS)
+    else:
+        plan.conflict(step.path, CUT_SHORT)
 
 
 def credit_unfinished(index: Index) -> None:
@@ -93,7 +111,7 @@ def credit_unfinished(index: Index) -> None:
         reached = {
             step.path: state
             for step in steps
-            if state_of(store.versions.head(step.path)).same(step.current)
+            if (step.line or state_of(store.versions.head(step.path)).same(step.current))
             and (state := _progress(index, step)) is not None
         }
         if len(_record(index, restore.id, steps, reached)) == len(steps):
@@ -104,11 +122,8 @@ def credit_unfinished(index: Index) -> None:
 
 def _write(plan: Plan, restore: int) -> Outcome:
     index, store = plan.index, plan.index.store
-    for step in [step for step in plan.steps.values() if step.store_first]:
-        if stored := index.store_after_all(step.path, step.current):
-            step.current = stored
-        else:
-            plan.fail(plan.steps.pop(step.path).path, writer.CHANGED)
+    for path, reason in shelving.prepare(index, list(plan.steps.values())).items():
+        plan.drop(path, reason)
     steps = list(plan.steps.values())
     store.steps.add(restore, steps)
     store.marks.add_undone(restore, plan.undoes)
@@ -126,19 +141,30 @@ def _write(plan: Plan, restore: int) -> Outcome:
 def _record(index: Index, restore: int, steps: list[Step], reached: dict[str, State]) -> list[Step]:
     """Store what was written as the restore's own, even if someone has overwritten it since."""
     store = index.store
+    unscanned = {step.path: step for step in steps if step.line}
     gone = sorted((path for path, state in reached.items() if not state.type), reverse=True)
     for path in (*gone, *sorted(reached.keys() - gone)):
-        if not state_of(head := store.versions.head(path)).same(reached[path]):
+        if (step := unscanned.get(path)) and step.line:
+            store.uncovered.put(
+                Uncovered(restore, path, step.line, time.time(), step.current, reached[path])
+            )
+        elif not state_of(head := store.versions.head(path)).same(reached[path]):
             index.append(path, head, Capture(reached[path]), Credit(restore, "exact"))
     done = [s for s in steps if s.path in reached and reached[s.path].same(s.target)]
+    open_lines = {unscanned[path].line for path in unscanned.keys() - {s.path for s in done}}
     for step in done:
-        store.marks.add_undone(restore, step.undoes, step.path)
+        if step.line not in open_lines:
+            store.marks.add_undone(restore, step.undoes, "" if step.line else step.path)
+    shelving.release(index, done)
     store.steps.remove(restore, done)
     return done
 
 
 def _progress(index: Index, step: Step) -> State | None:
     """What a killed restore left at this path; None if what is there is not its doing."""
+    if step.line:
+        now = touches.state(journal.status(disk.locate(index.root, step.path)))
+        return step.target if now.same(step.target) else None
     try:
         status = os.lstat(disk.locate(index.root, step.path))
     except OSError as error:

@@ -74,6 +74,7 @@ class Reverter:
             run.before.type == "file"
             and run.before.gap in TOO_BIG
             and run.before.hash != run.after.hash
+            and not self._store.shelf.get(run.before.hash)
             and not self._store.versions.moved(run.parent.id if run.parent else None)
             for runs in changed.values()
             for run in runs
@@ -195,6 +196,7 @@ class Reverter:
         # A file that is older than the turn was moved here, from where history does not look.
         stamp = runs[-1].last.stamp
         own = not self._lost_a_file and bool(stamp and stamp.mtime / 1e9 > first.time - 2)
+        own |= all(run.last.command for run in runs)
         by_turn = first.kind == "turn"
         facts = Facts(
             known_as=runs[0].last.path,
@@ -203,7 +205,13 @@ class Reverter:
             cause=segments.cause(runs),
             note=draft.note or None,
             kept=any(job.kept for job in draft.jobs),
-            unstored="remove" if chosen else "if_needed" if own and by_turn else None,
+            unstored="remove"
+            if chosen
+            else "if_needed"
+            if own and by_turn
+            else None
+            if by_turn
+            else "keep",
         )
         if draft.note is not None:
             self._plan.mend(path, draft.state, draft.undoes, facts)

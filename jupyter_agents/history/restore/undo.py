@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ...core import names
 from ...core.errors import Conflict, Invalid
-from ..changes import places, review_marks, segments, shares
+from ..changes import places, review_marks, segments, shares, uncovered
 from ..changes.combined import Combined
 from ..changes.merge import Lacking, Merger
 from ..changes.review_marks import SURE, WHOLE, Marked
@@ -16,10 +16,13 @@ from ..records import Outcome, RestoreKind
 from ..store import Store
 from ..store.blobs import Damaged
 from ..store.rows import Activity
+from ..store.states import ABSENT
+from ..store.uncovered import Uncovered
 from . import restores
 from .plan import Plan
 from .restores import Order
 from .reverting import Job, Reverter
+from .uncovered import take_back
 
 AMBIGUOUS = "It is ambiguous who changed it."
 UNCHANGED = "There is no change of it to undo here."
@@ -73,9 +76,8 @@ def ended(store: Store, turns: Sequence[str]) -> list[Activity]:
     return activities
 
 
-def _plan(
-    recorder: Recorder, plan: Plan, activities: list[Activity], choice: Choice
-) -> dict[str, list[Segment]]:
+def _plan(recorder: Recorder, plan: Plan, activities: list[Activity], choice: Choice) -> set[str]:
+    """Returns the paths that the activities changed."""
     store = recorder.store
     changed = segments.by_path(store, activities)
     _require_project(recorder, changed)
@@ -85,17 +87,32 @@ def _plan(
     named = {*(choice.paths or ()), *choice.also}
     named |= _moved_from(store, changed, named)
     everything = choice.paths is None and choice.parts is None
+    unscanned = uncovered.lines(store, activities)
+    _adopt_early_folders(recorder, changed, unscanned)
+    _plan_uncovered(
+        plan,
+        activities,
+        unscanned,
+        {""} if everything else named,
+        undone,
+        kept if choice.spare_kept else {},
+    )
     reverter = Reverter(plan, activities, changed, undone)
     for path, runs in changed.items():
         chosen = names.among(path, named)
         if not (everything or chosen or path in parts):
             continue
-        if runs[0].before.type is None and recorder.index.tree.hides(path):
+        if path in plan.uncovered or (
+            runs[0].before.type is None and recorder.index.tree.hides(path)
+        ):
             continue
         pending = [run for run in runs if not review_marks.covers(undone, run)]
         taken = [run for run in pending if run.sure or chosen or path in parts]
         if path in listed and not pending:
             plan.skip(path, ALREADY, already=True)
+        elif len(taken) < len(pending) and any(run.shared for run in pending):
+            plan.conflict(path, segments.cause(pending) or AMBIGUOUS)
+            continue
         elif path in listed and len(taken) < len(pending):
             cause = segments.cause(pending)
             plan.skip(path, f"{AMBIGUOUS} {cause}" if cause else AMBIGUOUS, ambiguous=True)
@@ -109,10 +126,45 @@ def _plan(
                 if _weigh_kept(store, job, kept, choice.spare_kept):
                     reverter.add(job)
     reverter.plan_all()
-    known = changed.keys() | names.folders_of(changed) | {""}
+    touched = changed.keys() | {line.path for line in unscanned}
+    known = touched | names.folders_of(touched) | {""}
     for path in sorted((named | parts.keys()) - known):
         plan.skip(path, UNCHANGED)
-    return changed
+    return touched
+
+
+def _plan_uncovered(
+    plan: Plan,
+    activities: list[Activity],
+    lines: list[uncovered.Line],
+    chosen: set[str],
+    undone: Marked,
+    spared: Marked,
+) -> None:
+    store, pending = plan.index.store, []
+    for line in lines:
+        if not names.among(line.path, chosen) or (line.activity, line.path) in spared:
+            continue
+        if not uncovered.undone_by(store, undone, line):
+            pending.append(line)
+        elif line.listed:
+            plan.skip(line.path, ALREADY, already=True)
+    take_back(plan, pending, by_turn=activities[0].kind == "turn")
+
+
+def _adopt_early_folders(
+    recorder: Recorder, changed: dict[str, list[Segment]], lines: list[uncovered.Line]
+) -> None:
+    """An environment's first folders are recorded before anything shows it to be one."""
+    tree, by_place = recorder.index.tree, {(line.activity, line.path): line for line in lines}
+    for path, runs in changed.items() if lines else ():
+        made = runs[0].before.type is None and runs[0].after.type == "folder"
+        if made and (path in tree.opaque or tree.hides(path)):
+            owners = (by_place.get((runs[0].activity, p)) for p in (path, *names.ancestors(path)))
+            if line := next(filter(None, owners), None):
+                line.rows.append(
+                    Uncovered(line.activity, path, line.path, 0, ABSENT, runs[0].after)
+                )
 
 
 def _require_project(recorder: Recorder, changed: dict[str, list[Segment]]) -> None:

@@ -7,16 +7,18 @@ import stat
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from ...core import disk, names
+from ...core import disk, journal, names
 from ...core.disk import TEMPORARY
 from ..observe import captures, databases, repository
+from ..observe.guard import touches
 from ..observe.index import Index
 from ..store.blobs import Damaged
 from ..store.states import ABSENT, State
 from ..store.steps import Step
+from . import shelving
+from .shelving import CHANGED
 
 DRAFT = f"{TEMPORARY}jupyter-agents-restore"  # One writer runs at a time, so one name will do.
-CHANGED = "It changed at that very moment, and was left alone."
 
 
 class _Changed(Exception):
@@ -106,7 +108,7 @@ class Writer:
 
     def _remove_folder(self, step: Step, fd: int, name: str) -> None:
         with disk.open_folder(self._root, step.path) as inner:
-            left = os.listdir(inner)
+            left = os.listdir(disk.locate(self._root, step.path))
             for cache in left if names.LITTER.issuperset(left) else ():
                 _discard(inner, cache)
         os.rmdir(name, dir_fd=fd)
@@ -123,6 +125,8 @@ class Writer:
             _chmod(fd, name, step.target.mode)
         elif step.current.type == "repository":
             self._mend(step)
+        elif step.resize:
+            self._resize(step, fd, name)
         elif step.in_place:
             self._overwrite(step, fd, name)
         else:
@@ -156,6 +160,13 @@ class Writer:
 
     def _draft(self, step: Step, fd: int, old: os.stat_result | None) -> None:
         _discard(fd, DRAFT)
+        if step.shelved:
+            try:
+                os.link(step.shelved, DRAFT, dst_dir_fd=fd)
+            except OSError:  # Some file systems have no hard links.
+                os.rename(step.shelved, DRAFT, dst_dir_fd=fd)
+            os.chmod(DRAFT, step.target.mode, dir_fd=fd)
+            return
         if twin := self._linked.get(_link_key(step)):
             folder, name = names.split(twin)
             with suppress(OSError), disk.open_folder(self._root, folder) as twin_fd:
@@ -166,6 +177,14 @@ class Writer:
         # Contents that go back get a new time, so that build tools notice.
         if step.stamp and not step.current.type:
             os.utime(DRAFT, ns=(step.stamp.mtime,) * 2, dir_fd=fd, follow_symlinks=False)
+
+    def _resize(self, step: Step, fd: int, name: str) -> None:
+        assert step.stamp
+        self._require_stored(step, fd, name)
+        opened = os.open(name, os.O_WRONLY | os.O_NOFOLLOW, dir_fd=fd)
+        shelving.resize(opened, step.target.size, step.shelved)
+        _chmod(fd, name, step.target.mode)
+        os.utime(name, ns=(step.stamp.mtime,) * 2, dir_fd=fd, follow_symlinks=False)
 
     def _overwrite(self, step: Step, fd: int, name: str) -> None:
         """The one write that is not all at once: only so do the file's other names change too."""
@@ -225,6 +244,12 @@ class Writer:
     def _require_stored(self, step: Step, fd: int, name: str) -> os.stat_result:
         """Make sure that what we are about to destroy can really be read back from the store."""
         index, seen = self._index, os.lstat(name, dir_fd=fd)
+        if step.line:
+            if not touches.state(journal.status(disk.locate(self._root, step.path))).same(
+                step.current
+            ):
+                raise _Changed
+            return seen
         if step.current.lacking:  # The plan has weighed that, and said so.
             if not index.is_still(step.path, step.current):
                 raise _Changed
@@ -239,8 +264,10 @@ class Writer:
 
     def _drop_side_files(self, step: Step, fd: int, name: str) -> None:
         """Side files belong to the version that goes, and would be applied to the new one."""
-        if step.current.type == "file" and databases.is_database(
-            disk.locate(self._root, step.path)
+        if (
+            step.current.type == "file"
+            and not step.line
+            and databases.is_database(disk.locate(self._root, step.path))
         ):
             for ending in databases.SIDES:
                 if step.path + ending not in self.reached:

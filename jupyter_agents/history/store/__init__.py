@@ -15,7 +15,9 @@ from .deletions import Deletions
 from .marks import Marks
 from .past import Past
 from .rows import Row
+from .shelf import Shelf
 from .steps import Steps
+from .uncovered import UncoveredChanges
 from .upkeep import Upkeep
 from .versions import Versions
 
@@ -30,6 +32,7 @@ class Store:
         self.activities, self.authored = Activities(db), Authored(db)
         self.marks, self.steps, self.deletions = Marks(db), Steps(db), Deletions(db)
         self.coverage, self.upkeep = Coverage(db), Upkeep(db)
+        self.shelf, self.uncovered = Shelf(db), UncoveredChanges(db)
 
     @property
     def last(self) -> int:
@@ -48,9 +51,19 @@ class Store:
 
     def commit(self) -> None:
         self._db.connection.commit()
+        self.shelf.committed()
 
     def roll_back(self) -> None:
+        self.shelf.rolled_back()
         self._db.roll_back()
+
+    def journal_state(self) -> bytes | None:
+        """How far the guards' journals have been read, and what of them is not yet settled."""
+        state: bytes | None = self._db.value("SELECT state FROM journals")
+        return state
+
+    def set_journal_state(self, state: bytes) -> None:
+        self._db.run("INSERT OR REPLACE INTO journals VALUES (1, ?)", state)
 
     def close(self) -> None:
         self._db.connection.close()

@@ -13,7 +13,8 @@ from .database import Queries, under
 from .rows import FOUND, Activity, Kind, Row, number
 
 _NONE = Activity(FOUND, "found", 0, 0, 0, "", None, None, None, None, None, None, None, None)
-_WROTE = "EXISTS (SELECT 1 FROM versions WHERE activity = activities.id AND activity != 0)"
+_WROTE = """(EXISTS (SELECT 1 FROM versions WHERE activity = activities.id AND activity != 0)
+    OR EXISTS (SELECT 1 FROM uncovered WHERE activity = activities.id))"""
 
 
 class Activities(Queries):
@@ -32,14 +33,19 @@ class Activities(Queries):
         names = (person.username, person.name) if person else (None, None)
         turn = astuple(who)[:4] if isinstance(who, TurnRef) else (None,) * 4
         cursor = self._db.run(
-            "INSERT INTO activities VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO activities VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(kind, time.time(), start, finish, label, *names, *turn, action, target),
+            isinstance(who, TurnRef) and who.guarded,
         )
         return cursor.lastrowid or 0
 
     def begin_again(self, id: int) -> None:
         """Give a turn whose checkpoint failed the present moment as its checkpoint."""
         self._db.run("UPDATE activities SET start = ?, label = '' WHERE id = ?", self._db.last, id)
+
+    def open_to_doubt(self, id: int) -> None:
+        """From now on, the turn's ambiguous versions include those credited to other turns."""
+        self._db.run("UPDATE activities SET guarded = 0 WHERE id = ? AND guarded", id)
 
     def finish(self, id: int) -> None:
         self._db.run("UPDATE activities SET finish = ? WHERE id = ?", self._db.last, id)

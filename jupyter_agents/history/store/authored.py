@@ -8,17 +8,24 @@ from .rows import Activity, Credit, Row
 from .states import State
 
 _OF_SESSION = "activity != 0 AND activity IN (SELECT id FROM activities WHERE session = ?)"
-_UNCERTAIN = "activity != 0 AND certainty != 'exact' AND id <= ?"
+_UNCERTAIN = "activity != 0 AND certainty != 'exact' AND command IS NULL AND id <= ?"
 
 
 class Authored(Queries):
     def by(self, activity: Activity, path: str | None) -> Iterator[Row]:
-        """An ambiguous version belongs to every turn that was open at the time."""
+        """A version whose author only timing tells belongs to every turn that was open then."""
         only, args = ("AND path = ?", (path,)) if path is not None else ("", ())
-        if activity.kind != "turn":
-            return self._db.rows(f"activity = ? AND activity != 0 {only}", activity.id, *args)
-        where = "id > ? AND id <= ? AND (activity = ? OR certainty = 'ambiguous')"
-        return self._db.rows(f"{where} {only}", *activity.span(self._db.last), activity.id, *args)
+        own = f"{'+' if only else ''}activity = ? AND activity != 0 {only}"
+        yield from self._db.rows(own, activity.id, *args)
+        if activity.kind == "turn" and not activity.guarded:
+            doubtful = "+activity != ? AND certainty = 'ambiguous' AND command IS NULL"
+            where = f"id > ? AND id <= ? AND {doubtful} {only}"
+            yield from self._db.rows(where, *activity.span(self._db.last), activity.id, *args)
+
+    def late(self, activity: Activity) -> Iterable[tuple[str, int]]:
+        """The paths that a turn's jobs wrote after its end, each with its last such version."""
+        query = "SELECT path, max(id) FROM versions WHERE activity = ? AND activity != 0 AND id > ?"
+        return self._db.run(f"{query} GROUP BY path", activity.id, activity.finish)
 
     def by_anyone_since(self, moment: int) -> Iterator[Row]:
         return self._db.rows("id > ? AND +activity != 0 AND until IS NOT id", moment)
@@ -49,6 +56,8 @@ class Authored(Queries):
             " WHERE v.activity = ? AND v.activity != 0 GROUP BY v.path ORDER BY v.path",
             activity,
         ).fetchall()
+        places = self._db.run("SELECT DISTINCT place FROM uncovered WHERE activity = ?", activity)
+        rows += [(place, True) for (place,) in places]
         return [path for path, is_file in rows if is_file] or [path for path, _ in rows]
 
     def weakest_certainty(self, activity: int) -> Certainty:
@@ -70,4 +79,4 @@ class Authored(Queries):
 
     def credit(self, rows: Iterable[Row], credit: Credit) -> None:
         update = "UPDATE versions SET activity = ?, certainty = ?, cause = ? WHERE id = ?"
-        self._db.run_for_each(update, [(*credit, row.id) for row in rows])
+        self._db.run_for_each(update, [(*credit[:3], row.id) for row in rows])

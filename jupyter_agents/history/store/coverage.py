@@ -2,23 +2,24 @@
 
 from collections.abc import Iterator
 
-from .database import ALIVE, Queries, under
+from .database import ALIVE, SHELVED, TOO_BIG, Queries, under
 from .rows import Row
 
 
 class Coverage(Queries):
     def unprotected(self, limit: int) -> Iterator[Row]:
         where = "until IS NULL AND gap IS NOT NULL AND gap NOT IN ('excluded', 'environment')"
-        return self._db.rows(f"{where} ORDER BY +path LIMIT ?", limit)
+        return self._db.rows(f"{where} AND NOT {SHELVED} ORDER BY +path LIMIT ?", limit)
 
     def unprotected_between(self, start: int, finish: int) -> Iterator[Row]:
         gap = "gap IS NOT NULL AND gap NOT IN ('excluded', 'environment', 'pruned', 'lost')"
+        gap += f" AND NOT {SHELVED}"
         yield from self._db.rows(f"until IS NULL AND {gap} AND +id <= ?", finish)
         replaced = "id IN (SELECT parent FROM versions WHERE id > ?1) AND until > ?1 AND id <= ?2"
         yield from self._db.rows(f"{replaced} AND {gap}", start, finish)
 
     def too_big(self) -> Iterator[Row]:
-        return self._db.rows("until IS NULL AND gap IN ('large', 'budget', 'disk')")
+        return self._db.rows(f"until IS NULL AND gap IS NOT NULL AND +{TOO_BIG}")
 
     def unseen_folders(self, moment: int) -> set[str]:
         where = f"{ALIVE} AND type = 'folder' AND gap IS NOT NULL"

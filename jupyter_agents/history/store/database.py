@@ -53,10 +53,31 @@ MIGRATIONS = [
         SELECT restore, path, part, activity FROM undone WHERE part GLOB '[0-9a-f]*-*'
         UNION ALL SELECT 0, path, part, activity FROM kept WHERE part GLOB '[0-9a-f]*-*';
     """,
+    """
+    ALTER TABLE versions ADD COLUMN command TEXT;
+    ALTER TABLE activities ADD COLUMN guarded INTEGER;
+    CREATE INDEX too_big ON versions (hash) WHERE gap IN ('large', 'budget', 'disk');
+    CREATE TABLE uncovered (
+        activity INTEGER, path TEXT, place TEXT NOT NULL, time REAL NOT NULL, shared INTEGER,
+        before_type TEXT, before_mode INTEGER, before_size INTEGER, before_hash BLOB,
+        after_type TEXT, after_mode INTEGER, after_size INTEGER, after_hash BLOB,
+        PRIMARY KEY (activity, path)) WITHOUT ROWID;
+    CREATE INDEX uncovered_by_path ON uncovered (path);
+    CREATE INDEX uncovered_before ON uncovered (before_hash) WHERE before_hash IS NOT NULL;
+    CREATE INDEX uncovered_after ON uncovered (after_hash) WHERE after_hash IS NOT NULL;
+    CREATE TABLE shelf (
+        key BLOB PRIMARY KEY, path TEXT NOT NULL, size INTEGER NOT NULL, mtime INTEGER NOT NULL,
+        file TEXT, base BLOB, why TEXT NOT NULL, time REAL NOT NULL) WITHOUT ROWID;
+    CREATE INDEX shelf_by_base ON shelf (base) WHERE base IS NOT NULL;
+    CREATE INDEX shelf_own ON shelf (time) WHERE why = 'own';
+    CREATE TABLE journals (id INTEGER PRIMARY KEY, state BLOB);
+    """,
 ]
 FILE = "history.db"
 
 STORED = "hash IS NOT NULL AND (gap IS NULL OR gap = 'outside')"  # as `State.stored`
+TOO_BIG = "gap IN ('large', 'budget', 'disk')"  # in these words, for the partial index
+SHELVED = f"({TOO_BIG} AND EXISTS (SELECT 1 FROM shelf WHERE key = hash))"
 ALIVE = "+id <= ? AND (until IS NULL OR until > ?) AND type IS NOT NULL"  # at a moment, given twice
 UP_TO = "path = ? AND id <= ? AND until IS NOT id ORDER BY id DESC"  # a path's versions on disk
 AT_ONCE = 500  # values in one query
@@ -108,7 +129,7 @@ class Database:
             state = State(*row[8:13])
             stamp = None if row[17] is None else Stamp(row[17], row[18], bool(row[19]))
             cost = state.size if row[14] is None else row[14]
-            yield Row(*row[:8], state, cost, *row[15:17], stamp)  # type: ignore[call-arg]
+            yield Row(*row[:8], state, cost, *row[15:17], stamp, row[20])  # type: ignore[call-arg]
 
     def first(self, where: str, *args: object) -> Row | None:
         found = list(self.rows(f"{where} LIMIT 1", *args))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .database import STORED, UP_TO, Queries
+from .database import SHELVED, STORED, UP_TO, Queries
 from .rows import NEWEST, Row
 from .states import Stamp, State
 
@@ -45,8 +45,9 @@ class Past(Queries):
         return found
 
     def last_stored_before(self, row: Row) -> Row | None:
-        stored = "type IS NOT NULL AND (gap IS NULL OR gap = 'outside') AND until IS NOT id"
-        where = f"path = ? AND id < ? AND {stored} ORDER BY id DESC"
+        """In the database, or on the shelf."""
+        stored = f"type IS NOT NULL AND (gap IS NULL OR gap = 'outside' OR {SHELVED})"
+        where = f"path = ? AND id < ? AND {stored} AND until IS NOT id ORDER BY id DESC"
         return self._db.first(where, row.path, row.id)
 
     def any_stored_after(self, row: Row) -> bool:

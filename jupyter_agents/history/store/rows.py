@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ...core.errors import Missing
 from ..records import Author, Certainty, RestoreKind
-from .states import ABSENT, Stamp, State
+from .states import ABSENT, Stamp, State, identity
 
 NEWEST = 1 << 62  # later than any version or activity
 FOUND = 0  # the activity of versions that nobody made: history merely came to see them
@@ -17,6 +17,7 @@ class Credit(NamedTuple):
     activity: int
     certainty: Certainty | None
     cause: str | None = None  # why we are not sure
+    command: str | None = None  # the agent's, which the guard saw write it
 
 
 NOBODY = Credit(FOUND, None)
@@ -38,10 +39,16 @@ class Row(Struct, frozen=True, gc=False):
     cause: str | None
     note: str | None  # what a repository lost with this version
     stamp: Stamp | None
+    command: str | None
 
     @property
     def unsaved(self) -> bool:
         return self.until == self.id
+
+    @property
+    def identity(self) -> bytes | None:
+        """What the file would be known by on the shelf."""
+        return self.stamp and identity(self.stamp.inode, self.state.size, self.stamp.mtime)
 
 
 class Activity(Struct, frozen=True):
@@ -61,6 +68,7 @@ class Activity(Struct, frozen=True):
     cwd: str | None
     action: RestoreKind | None
     target: int | None  # the restore that this one takes back
+    guarded: bool | None = None  # No ambiguous version of another turn's can be this turn's.
 
     def span(self, now: int) -> tuple[int, int]:
         return self.start, now if self.finish is None else self.finish

@@ -61,13 +61,17 @@ def _insert(db: Database, rowid: int | None, values: list[Value]) -> None:
         case int(), [None, bytes(), bytes() | None, bytes() | None]:
             table, width = "chunks", 4
         case int(), [None, str(), int() | None, _, _, int(), _, _, _, int(), int(), _, _, _, *_]:
-            table, width = "versions", 20
+            table, width = "versions", 21
         case int(), [None, str(), _, int(), _, str(), *_]:
-            table, width = "activities", 14
+            table, width = "activities", 15
         case int(), [None, int(), _, int()]:
             table, width = "deletions", 4
         case int(), [int(), str(), bytes()]:
             table, width = "steps", 3
+        case None, [int(), str(), str(), *_] if len(values) == 13:
+            table, width = "uncovered", 13
+        case None, [bytes(), str(), int(), int(), _, _, str(), _]:
+            table, width = "shelf", 8
         case None, [int() as restore, str() as path, int() as activity, str(), *_]:
             table, width, values = "undone", 5, [restore, activity, path, *values[3:]]
         case None, [int(), str(), str()]:

@@ -106,8 +106,7 @@ class Space:
         """
         before = state_of(last)
         held = last.cost if last and before.stored else 0
-        # An undo stores a large file that it removes. Brought back, that file stays recorded.
-        if size > self._settings.max_file_size and not (before.stored and size == before.size):
+        if size > self._settings.max_file_size:
             return "large"
         if cost > held and not self._budget_takes(cost, held, bool(before.stored)):
             return "budget"
@@ -126,14 +125,6 @@ class Space:
         if gap is None:
             self._room -= cost
         return gap
-
-    def takes(self, size: int, cost: int) -> bool:
-        """Whether a file that is about to be removed can be stored, however large it is."""
-        frees_enough = not self.short or cost <= max(size // 10, MIB)
-        return frees_enough and self._disk_takes(cost) and self._budget_takes(cost, 0, False)
-
-    def reserve(self, cost: int) -> None:
-        self._room -= cost
 
     def _budget_takes(self, cost: int, held: int, edit: bool) -> bool:
         budget = self._settings.budget

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ...core.hashing import digest
 from ..records import EntryType
 
 Gap = Literal[
@@ -33,6 +34,7 @@ REASONS: dict[Gap, str] = {
     "purged": "Its contents were purged from history.",
     "lost": "That version was lost when history's store was damaged.",
 }
+NOT_KEPT = "No copy of it was kept, or the copy has been let go."
 TOO_BIG = ("large", "budget", "disk")
 BY_DESIGN = ("excluded", "environment")  # not covered, and not worth a warning
 
@@ -73,3 +75,8 @@ class Stamp(Struct, frozen=True, gc=False):
     mtime: int  # nanoseconds
     inode: int
     linked: bool  # The file has, or had, another name.
+
+
+def identity(inode: int, size: int, mtime: int) -> bytes:
+    """Stands in for the hash of a file that is not stored. A rename or a chmod keeps it."""
+    return digest(f"{inode} {size} {mtime}".encode())

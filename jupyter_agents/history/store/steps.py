@@ -19,7 +19,11 @@ class Step(Struct):
     stamp: Stamp | None = None  # of the target, when it was last on the disk
     twin: str | None = None  # another name of the target, to link to
     in_place: bool = False  # The file has names that we cannot see, so it is not replaced.
-    store_first: bool = False  # What is there is too large for history, but must not be lost.
+    line: str | None = None  # for a path that is not covered: what it is listed and marked under
+    to_shelf: bool = False  # What is there is not in the database, and is kept whole.
+    from_shelf: bool = False  # The target is not in the database.
+    shelved: str | None = None  # the kept file that becomes the target, or its end
+    resize: bool = False  # The target is the same file, with its end cut off or put back.
 
 
 class Steps(Queries):

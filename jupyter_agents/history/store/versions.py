@@ -11,7 +11,7 @@ from .database import ALIVE, AT_ONCE, UP_TO, Queries, under
 from .rows import Activity, Credit, Row, number
 from .states import Stamp, State
 
-_INSERT = f"INSERT INTO versions VALUES ({','.join('?' * 20)})"
+_INSERT = f"INSERT INTO versions VALUES ({','.join('?' * 21)})"
 
 
 class Versions(Queries):
@@ -102,7 +102,13 @@ class Versions(Queries):
     ) -> None:
         id = self._db.last = self._db.last + 1
         place = (id, path, parent and parent.id, id if unsaved else None, time.time())
-        more = (cost, credit.cause, note, *(astuple(stamp) if stamp else (None,) * 3))
+        more = (
+            cost,
+            credit.cause,
+            note,
+            *(astuple(stamp) if stamp else (None,) * 3),
+            credit.command,
+        )
         self._db.run(_INSERT, *place, *credit[:2], origin, *astuple(state), signature, *more)
         if parent and not unsaved:
             self._db.run("UPDATE versions SET until = ? WHERE id = ?", id, parent.id)
@@ -115,11 +121,6 @@ class Versions(Queries):
             " AND (signature != ?2 OR mtime IS NOT ?3 OR ?5)",
             *(id, signature, *(astuple(stamp) if stamp else (None,) * 3)),
         )
-
-    def fill(self, id: int, state: State, cost: int | None) -> None:
-        """The contents of a version that had none have been stored after all."""
-        update = "UPDATE versions SET size = ?, hash = ?, cost = ?, gap = NULL WHERE id = ?"
-        self._db.run(update, state.size, state.hash, cost, id)
 
     def _each(self, where: str, values: Sequence[object]) -> Iterator[Row]:
         """For a condition that ends in `IN`. One query serves many values."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..observe.recorder import Recorder
-from ..records import Certainty, Changed, MassDeleted, Notice
+from ..records import Certainty, Changed, MassDeleted, Notice, WroteLate
 from ..store.rows import FOUND
 from . import mass_deletions
 
@@ -13,6 +13,7 @@ MOST_PATHS = 5000
 class Announcer:
     def __init__(self, announced: int, send: Callable[[Notice], None]) -> None:
         self._announced, self._send = announced, send
+        self._open: set[int] = set()  # at the last announcement; their ends list their changes
         self._alarm = mass_deletions.Alarm()
 
     def announce(self, recorder: Recorder) -> None:
@@ -28,5 +29,10 @@ class Announcer:
         for (activity, certainty), paths in groups.items():
             author = store.activities.get(activity).author(certainty)
             self._send(Changed([*paths][:MOST_PATHS], author, max(0, len(paths) - MOST_PATHS)))
+        grown, recorder.intake.grown = recorder.intake.grown, set()
+        for turn in map(store.activities.get, grown | {activity for activity, _ in groups}):
+            if turn.session and turn.turn and turn.finish is not None and turn.id not in self._open:
+                self._send(WroteLate(turn.session, turn.turn))
+        self._open = {turn.activity for turn in recorder.authorship.open.values()}
         for deletion in self._alarm.news(recorder.index, since):
             self._send(MassDeleted(deletion))

@@ -14,6 +14,7 @@ from ..store import Store, salvage
 from ..store.blobs import Damaged
 from ..store.rows import Row
 from ..store.space import TARGET
+from . import kept_files
 
 ALWAYS_KEPT = 20  # newest versions of a path that thinning spares
 SPACING = 24  # thinning keeps versions about a 24th of their age apart
@@ -97,6 +98,7 @@ def _spans(row: Row, moments: list[int]) -> bool:
 
 def tidy(recorder: Recorder) -> None:
     store, budget = recorder.store, recorder.index.settings.budget
+    kept_files.expire(recorder.index)
     needs = _Needs(store)
     if _thin(store, needs) > store.bytes() / 20 or store.bytes() > budget:
         _collect(recorder)
@@ -153,7 +155,8 @@ def _thin(store: Store, needs: _Needs) -> int:
         kept = rows[ALWAYS_KEPT - 1].time
         for old in rows[ALWAYS_KEPT:]:
             close = abs(kept - old.time) < max(60, (now - old.time) / SPACING)
-            row = store.versions.get(old.id) if close and old.certainty != "exact" else None
+            is_save = old.certainty == "exact" and not old.command
+            row = store.versions.get(old.id) if close and not is_save else None
             if row and needs.intermediate(row):
                 store.upkeep.remove(row)
                 thinned += row.state.size
@@ -165,7 +168,7 @@ def _thin(store: Store, needs: _Needs) -> int:
 def _collect(recorder: Recorder) -> None:
     """Delete the contents that no version or unfinished restore needs, and give the space back."""
     store = recorder.store
-    wanted = store.upkeep.stored_hashes()
+    wanted = store.upkeep.stored_hashes() | set(store.uncovered.link_hashes())
     states = [row.state for row in store.upkeep.stored_repositories()]
     for state in states + [step.target for step in store.steps.of_every_restore()]:
         with suppress(Damaged):
@@ -181,7 +184,9 @@ def purge(recorder: Recorder, path: str, keep_current: bool) -> Purged:
     with recorder.space.using_reserve():
         recorder.look([path])
     paths = store.upkeep.paths_under(path)
-    if not paths:
+    whole = store.shelf.under(path)
+    store.shelf.drop(whole)
+    if not (paths or whole):
         raise Missing(f"History has no record of {path!r}.")
     rows = {
         row.id: row
@@ -199,4 +204,6 @@ def purge(recorder: Recorder, path: str, keep_current: bool) -> Purged:
     salvage.forget(store.folder)  # A damaged store that was set aside has them too.
     tidy(recorder)
     store.upkeep.rewrite_file()
-    return Purged(len(rows), sorted(copies), sorted({row.path for row in rows.values()} - paths))
+    return Purged(
+        len(rows) + len(whole), sorted(copies), sorted({row.path for row in rows.values()} - paths)
+    )

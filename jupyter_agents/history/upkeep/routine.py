@@ -11,13 +11,14 @@ from ..observe.recorder import Recorder
 from ..observe.watcher import Watcher
 from ..records import Progress, Status
 from ..store import salvage
-from . import retention
+from . import kept_files, retention
 
 SWEEP = 30.0  # seconds between scans that check on the watcher, at the least
 POLL = 1.0  # and between scans that stand in for a watcher that fails
 GRACE = 2.0  # for the watcher to report what a scan has found
 DISTRUST = 600.0  # for which one miss counts against the watcher
 TIDY = 600.0  # between thinnings
+JOURNALS = 0.5  # between readings of the journals, while a guard runs
 FILLING = 1.0  # for which an empty file may be one that is about to be written
 
 
@@ -27,7 +28,7 @@ class Routine:
         self._hints: deque[tuple[set[str], bool, float]] = deque()
         self._watcher: Watcher | None = None
         self._rewatch = True
-        self._swept = self._thorough = self._tidied = time.monotonic()
+        self._swept = self._thorough = self._tidied = self._read = time.monotonic()
         self._costs = deque([0.0], maxlen=2)  # of sweeps; one that found much to store is no guide
         self._suspicion: tuple[float, float] | None = None  # a change's time, and when it is missed
         self._missed = -math.inf
@@ -48,6 +49,8 @@ class Routine:
         if self._hints or self._needs_watches(recorder) or self._over_budget(recorder):
             return 0
         deadline = self._suspicion[1] if self._suspicion else math.inf
+        if recorder.intake.guards_running:
+            deadline = min(deadline, self._read + JOURNALS)
         return min(
             deadline, self._next_sweep(recorder), recorder.pacing.next_due(), *self._empty.values()
         )
@@ -55,6 +58,7 @@ class Routine:
     def run_what_is_due(self, recorder: Recorder) -> None:
         if self._watcher is None:
             self._watcher = Watcher(recorder.root, self._hint)
+        self._read_journals(recorder)
         self._follow_hints(recorder)
         if time.monotonic() >= self._next_sweep(recorder):
             missing, began = recorder.root_missing, time.monotonic()
@@ -100,6 +104,19 @@ class Routine:
     def _hint(self, paths: set[str], reported: bool) -> None:
         self._hints.append((paths, reported, time.monotonic()))
         self._wake()
+
+    def _read_journals(self, recorder: Recorder) -> None:
+        """No watcher sees where history does not scan, and a watcher may be silent."""
+        if (now := time.monotonic()) < self._read + JOURNALS:
+            return
+        intake, self._read = recorder.intake, now
+        intake.read()
+        hints, intake.hints = intake.hints, set()
+        recorder.pacing.hint(
+            [p for p in hints if p in intake.waiting and not p.endswith(".git")], now
+        )
+        intake.store()
+        kept_files.make_room(recorder.index)
 
     def _follow_hints(self, recorder: Recorder) -> None:
         now, paths, folders = time.monotonic(), set[str](), list[str]()

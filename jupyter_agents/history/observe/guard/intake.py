@@ -1,0 +1,260 @@
+"""Turns journal records into touches that wait for a version, or into uncovered changes."""
+
+import stat
+import time
+from collections.abc import Callable, Iterable
+
+import msgspec
+from msgspec import Struct
+
+from ....core import disk, journal, names
+from ....core.text import one_line
+from ...store.rows import Credit
+from ...store.shelf import Shelved, Why
+from ...store.states import State
+from ...store.uncovered import Uncovered
+from .. import repository
+from ..index import Index
+from ..pacing import LONGEST_WAIT
+from ..rules import is_litter
+from . import touches
+from .places import Places
+from .reading import Reader
+from .touches import Touch, look
+
+SHARED = "Someone else wrote it at the same time, and the two changes cannot be told apart."
+BEING_WRITTEN = State("file", hash=b"open", gap="excluded")
+LAST_WORDS = 5.0  # seconds after its journal's last record in which a runtime may still write
+MOST_PARTS = 50
+Mask = Callable[[str, str], str]  # hides the secrets that a session knows of, in a text
+
+
+class _Stored(Struct):
+    offsets: dict[str, int] = {}
+    waiting: list[Touch] = []
+    calls: dict[str, int] = {}  # the open ones, as places in `waiting`
+    unclaimed: set[bytes] = set()
+
+
+class Intake:
+    def __init__(self, index: Index, mask: Mask) -> None:
+        self._index, self._store, self._mask = index, index.store, mask
+        self.waiting: dict[str, list[Touch]] = {}  # by covered path, oldest first
+        self.arrivals: dict[bytes, str] = {}  # where files that were lately moved now lie
+        self.linked: dict[int, Touch] = {}  # the latest on each file with several names, by inode
+        self.hints: set[str] = set()  # covered paths that records were about, for the routine
+        self.grown: set[int] = set()  # activities that have new uncovered changes
+        self.read_at = 0.0
+        self._open: dict[str, Touch] = {}  # by runtime and number
+        self._unclaimed: set[bytes] = set()  # keys on the shelf that nothing may turn out to need
+        self._turns: dict[str, tuple[int, str]] = {}
+        self._commands: dict[str, str] = {}
+        self._dirty = False
+        self._reader = Reader(self._store.folder / journal.FOLDER, {})
+
+    def load(self) -> None:
+        packed = self._store.journal_state()
+        stored = msgspec.json.decode(packed, type=_Stored) if packed else _Stored()
+        self._reader = Reader(self._store.folder / journal.FOLDER, stored.offsets)
+        self._open = {call: stored.waiting[place] for call, place in stored.calls.items()}
+        self._unclaimed, self.waiting, self._turns = stored.unclaimed, {}, {}
+        for touch in stored.waiting:
+            if touch.place is None:
+                self.waiting.setdefault(touch.path, []).append(touch)
+
+    @property
+    def guards_running(self) -> bool:
+        return bool(self._reader.running)
+
+    def read(self) -> None:
+        self.read_at, places = time.time(), Places(self._index)
+        for runtime, record in self._reader.records():
+            self._dirty = self._index.touched = True
+            call = f"{runtime} {record.number}"
+            if isinstance(record, journal.Begin):
+                touch = self._begin(record, places)
+                self._open |= {call: touch} if touch else {}
+            elif touch := self._open.pop(call, None):
+                self._end(touch, record)
+            if touch and touch.place is None:
+                self.hints.add(touch.path)
+        for runtime, last_record in self._reader.gone.items():
+            for call in [call for call in self._open if call.startswith(f"{runtime} ")]:
+                self._end_unheard(self._open.pop(call), last_record)
+
+    def move_uncovered(self, paths: Iterable[str]) -> None:
+        """A folder is known for an environment only once history has looked at it."""
+        places = Places(self._index)
+        for path in list(paths):
+            waiting = self.waiting[path]
+            if place := places.of(path, _is_folder(waiting[0]) and not waiting[0].part):
+                for touch in self.forget(path, waiting):
+                    if not touch.part:
+                        touch.place = place
+                        self._record_uncovered(touch, began=True)
+
+    def forget(self, path: str, done: list[Touch]) -> list[Touch]:
+        ids = set(map(id, done))
+        if left := [touch for touch in self.waiting.pop(path, ()) if id(touch) not in ids]:
+            self.waiting[path] = left
+        self._dirty = True
+        return done
+
+    def store(self) -> None:
+        """Commit, with what it takes to go on from here after a restart."""
+        if not (self._dirty or self._reader.finished):
+            return
+        waiting = [touch for each in self.waiting.values() for touch in each]
+        listed = set(map(id, waiting))
+        waiting += [touch for touch in self._open.values() if id(touch) not in listed]
+        needed = {touches.key(s) for t in waiting for s in (t.before, t.after) if s}
+        shelf, spare = self._store.shelf, self._unclaimed - needed
+        for starts_first in (True, False):
+            found = filter(None, map(shelf.get, spare))
+            shelf.drop(
+                [e for e in found if bool(e.base) == starts_first and not shelf.is_wanted(e.key)]
+            )
+        self._unclaimed &= needed
+        self.arrivals = {key: path for key, path in self.arrivals.items() if key in needed}
+        places = {id(touch): place for place, touch in enumerate(waiting)}
+        calls = {call: places[id(touch)] for call, touch in self._open.items()}
+        stored = _Stored(self._reader.offsets, waiting, calls, self._unclaimed)
+        self._store.set_journal_state(msgspec.json.encode(stored))
+        self._store.commit()
+        self._reader.delete_finished()
+        self._dirty = False
+        self._commands.clear()
+        recent = time.time() - 2 * LONGEST_WAIT
+        self.linked = {
+            i: t for i, t in self.linked.items() if t.after and t.ended > recent or not t.ended
+        }
+
+    def _begin(self, record: journal.Begin, places: Places) -> Touch | None:
+        path, before = self._path(record.path), _storable(record.before)
+        if record.kept and before:
+            self._shelve(path, before, record.kept, "own" if record.own else "destroyed")
+        if not path or any(map(is_litter, path.split("/"))):
+            return None
+        activity, session = self._turn(record.turn)
+        if record.command not in self._commands:
+            masked = self._mask(session, names.from_disk(record.command))
+            self._commands[record.command] = one_line(masked, 300)
+        command = self._commands[record.command]
+        touch = Touch(path, record.time, activity, command, before, record.appends, record.own)
+        if before and before.links > 1 and stat.S_ISREG(before.mode):
+            self.linked[before.inode % 2**63] = touch
+        touch.place = places.of(path, _is_folder(touch))
+        if touch.place:
+            self._record_uncovered(touch, began=True)
+            return touch
+        if whole := places.whole_of(path):
+            if path.endswith(("/index", ".lock", "-shm")):  # Even reading writes these.
+                return None
+            touch.path, touch.part = whole, True
+        touch.part |= names.split(path)[1] == repository.NAME
+        self.waiting.setdefault(touch.path, []).append(touch)
+        return touch
+
+    def _end(self, touch: Touch, record: journal.End) -> None:
+        after = touch.after = _storable(record.after)
+        touch.ended, touch.shared = time.time(), record.shared
+        unchanged = look(touch.before) == look(after)
+        if after and not unchanged and stat.S_ISREG(after.mode):
+            key = touches.key(after)
+            self.arrivals[key] = touch.path
+            if record.kept:
+                self._shelve(touch.path, after, record.kept, "own")
+            start = touch.before if touch.appends and not touch.part else None
+            if start and start.inode == after.inode and start.size <= after.size:
+                entry = Shelved(touches.key(start), touch.path, start.size, start.mtime, None, key)
+                self._store.shelf.grew(entry)
+                self._unclaimed.add(entry.key)
+        if touch.place:
+            self._record_uncovered(touch, began=False)
+        elif touch.first_version:
+            self._doubt_if_shared(touch)
+        elif unchanged:
+            self.forget(touch.path, [touch])
+        else:
+            self._join(touch)
+
+    def _end_unheard(self, touch: Touch, last_record: float) -> None:
+        """The guard was killed. What is there now is the call's doing, unless it came later."""
+        self._dirty = self._index.touched = True
+        now = journal.status(disk.locate(self._index.root, touch.path))
+        later = bool(now and now.ctime / 1e9 > last_record + LAST_WORDS)
+        self._end(touch, journal.End(0, now, later))
+
+    def _join(self, touch: Touch) -> None:
+        """One turn's calls that follow one another are one touch, so a busy job's list is short."""
+        waiting = self.waiting.get(touch.path, [])
+        if len(waiting) < 2 or waiting[-1] is not touch:
+            return
+        last = waiting[-2]
+        if not last.ended or (last.activity, last.part) != (touch.activity, touch.part):
+            return
+        if touch.part:
+            joins = last.command == touch.command or len(waiting) > MOST_PARTS
+        else:
+            kept_between = touch.own and touch.after is None
+            joins = look(last.after) == look(touch.before) and not kept_between
+        if joins:
+            waiting.pop()
+            last.after, last.ended, last.command = touch.after, touch.ended, touch.command
+            last.shared, last.latest = last.shared or touch.shared, touch.time
+            last.appends &= touch.appends
+
+    def _doubt_if_shared(self, touch: Touch) -> None:
+        if touch.shared and touch.activity:
+            rows = self._store.past.since(touch.path, touch.first_version - 1)
+            own = [row for row in rows if row.activity == touch.activity]
+            self._store.authored.credit(own, Credit(touch.activity, "ambiguous", SHARED))
+            self.grown.add(touch.activity)
+
+    def _record_uncovered(self, touch: Touch, began: bool) -> None:
+        if touch.activity is None or touch.place is None:
+            return
+        store = self._store
+        before = touches.state(touch.before, store.blobs)
+        after = touches.state(touch.after, store.blobs) if touch.ended else BEING_WRITTEN
+        row = store.uncovered.get(touch.activity, touch.path)
+        if row and began and row.time > touch.time:
+            return  # The journal is being read again, after a kill.
+        if row and began and not row.after.same(before) and not row.after.same(BEING_WRITTEN):
+            latest = store.uncovered.latest(touch.path)
+            if latest and store.activities.get(latest.activity).kind == "restore":
+                row = None  # A job writes on after its turn was undone.
+            else:
+                row.shared = True
+        row = row or Uncovered(touch.activity, touch.path, touch.place, 0, before, after)
+        row.after, row.time = after, max(row.time, touch.latest, touch.time)
+        row.shared |= touch.shared
+        store.uncovered.put(row)
+        self.grown.add(touch.activity)
+
+    def _shelve(self, path: str, status: journal.Status, file: str, why: Why) -> None:
+        key = touches.key(status)
+        self._store.shelf.add(Shelved(key, path, status.size, status.mtime, file, why=why))
+        self._unclaimed.add(key)
+
+    def _turn(self, turn: str | None) -> tuple[int | None, str]:
+        if turn and turn not in self._turns and (found := self._store.activities.turn(turn)):
+            self._turns[turn] = found.id, found.session or ""
+        return self._turns.get(turn or "", (None, ""))
+
+    def _path(self, location: str) -> str:
+        root = self._index.root.rstrip("/")
+        return names.from_disk("" if location == root else location.removeprefix(root + "/"))
+
+
+def _is_folder(touch: Touch) -> bool:
+    status = touch.before or touch.after
+    return bool(status and stat.S_ISDIR(status.mode))
+
+
+def _storable(status: journal.Status | None) -> journal.Status | None:
+    """A socket or a pipe counts as nothing."""
+    kinds = (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
+    if status is None or stat.S_IFMT(status.mode) not in kinds:
+        return None
+    return status._replace(target=names.from_disk(status.target)) if status.target else status

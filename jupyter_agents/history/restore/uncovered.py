@@ -1,0 +1,57 @@
+"""Plans taking back what only the guard saw. No contents are merged there: a later change stays."""
+
+from collections.abc import Sequence
+
+from ...core import disk, names
+from ..changes.review_marks import WHOLE
+from ..changes.uncovered import Line
+from ..observe import databases
+from ..observe.guard.intake import BEING_WRITTEN, SHARED
+from ..store.states import State
+from ..store.uncovered import Uncovered
+from .plan import Facts, Plan
+
+
+def take_back(plan: Plan, lines: Sequence[Line], by_turn: bool) -> None:
+    """`lines` has the oldest activity's first."""
+    targets: dict[str, State] = {}
+    owners: dict[str, str] = {}
+    stuck: set[str] = set()
+    plan.uncovered |= {row.path for line in lines for row in line.rows}
+    for line in reversed(lines):
+        if plan.leaves(line.path):
+            continue
+        plan.lines.setdefault(line.path, []).append((line.activity, line.path, WHOLE))
+        for row in line.rows:
+            current = targets[row.path] if row.path in targets else plan.current(row.path)
+            if row.path in stuck or current.same(row.before):
+                continue
+            if reason := _obstacle(plan, row, current):
+                stuck.add(row.path)
+                targets.pop(row.path, None)
+                plan.conflict(row.path, reason + _where_kept(plan, row.before))
+            else:
+                targets[row.path], owners[row.path] = row.before, line.path
+    facts = Facts(certainty="exact" if by_turn else None, unstored="if_needed" if by_turn else None)
+    for path, target in targets.items():
+        plan.want_uncovered(path, target, owners[path], facts)
+
+
+def _obstacle(plan: Plan, row: Uncovered, current: State) -> str | None:
+    if row.after.same(BEING_WRITTEN):
+        return "The agent is still writing it. Stop its job, and then try again."
+    if current.type == row.after.type == "folder":
+        return None
+    if not current.same(row.after):
+        return "It has been changed since." if current.type else "It has been deleted since."
+    if row.shared:
+        return SHARED
+    logs = databases.logs(disk.locate(plan.index.root, row.path))
+    if later := [row.path + ending for ending in logs if row.path + ending not in plan.uncovered]:
+        return f"It has been changed since, in {names.split(later[0])[1]}."
+    return None
+
+
+def _where_kept(plan: Plan, before: State) -> str:
+    kept = plan.index.store.shelf.get(before.hash)
+    return f" What it held before is in {kept.file}" if kept and kept.file and not kept.base else ""
