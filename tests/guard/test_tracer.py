@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from jupyter_agents.agents.guard.calls import GO, IGNORE
+from jupyter_agents.agents.guard.calls import GO, IGNORE, PRETEND
 from jupyter_agents.agents.guard.tracing import commands, probe
 from tests.support.traced import AS_USER, Traced
 from tests.support.waiting import alive, until
@@ -245,13 +245,13 @@ def test_a_held_call_stops_one_thread_until_it_is_released_or_interrupted(trace,
     shell = trace(["bash"], stderr=subprocess.DEVNULL)
     catching = 'import os\ntry: os.mkdir("held-caught")\nexcept BaseException: print("interrupted")'
 
-    for name, verdict, code in (("a", GO, "0"), ("b", IGNORE, "0"), ("c", errno.EPERM, "1")):
+    for name, verdict in {"a": GO, "b": IGNORE, "c": errno.EPERM, "d": PRETEND}.items():
         shell.type(f"mkdir held-{name} &")
         shell.wait("held")
         assert shell.ask(f"touch other-{name}; echo went on") == "went on"
         assert not (tmp_path / f"held-{name}").exists()
         shell.do("release", f"held-{name}", verdict)
-        assert shell.ask("wait $!; echo $?") == code
+        assert shell.ask("wait $!; echo $?") == ("1" if verdict == errno.EPERM else "0")
     for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT):
         shell.type("mkdir held-signalled; echo $?")
         os.kill(shell.wait("held")["pid"], number)

@@ -26,6 +26,7 @@ RENAME_NOREPLACE, RENAME_EXCHANGE = 1, 2
 IGNORE = 0  # The call goes on, and the watcher hears no more of it.
 GO = -1  # The call goes on, and `after` follows.
 HOLD = -2  # The calling thread stays stopped until `release`, or until `withdrawn`.
+PRETEND = -4  # The call is not made, and returns 0. Not for an open.
 AGAIN = -3  # Only for `release`: the tracer asks `before` once more, with the same `Call`.
 
 

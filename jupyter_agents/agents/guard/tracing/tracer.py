@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from ..calls import AGAIN, GO, HOLD, IGNORE, Call, Watcher
+from ..calls import AGAIN, GO, HOLD, IGNORE, PRETEND, Call, Watcher
 from . import ptrace, signals, turns
 from .decoding import decode
 from .inotify import Inotify
@@ -193,7 +193,7 @@ class Tracer:
             if call.kind == "open":
                 self._files.opening(call)
         elif verdict != IGNORE:
-            ptrace.skip(thread.id, -verdict)
+            ptrace.skip(thread.id, 0 if verdict == PRETEND else -verdict)
             self._drop(thread, call)
         elif self._files.pauses_for(call):
             self._ignored.add(call)
