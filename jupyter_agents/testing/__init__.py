@@ -3,7 +3,7 @@
 It is private to this package, and may change in any release.
 """
 
-from .script import Ask, Call, Edit, Fail, Plan, Run, Say, Step, Think, Wait, Write
+from .script import Ask, Call, Edit, Fail, Plan, Propose, Run, Say, Spawn, Step, Think, Wait, Write
 from .server import ScriptedModel
 
 __all__ = [
@@ -12,9 +12,11 @@ __all__ = [
     "Edit",
     "Fail",
     "Plan",
+    "Propose",
     "Run",
     "Say",
     "ScriptedModel",
+    "Spawn",
     "Step",
     "Think",
     "Wait",

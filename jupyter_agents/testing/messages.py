@@ -1,10 +1,13 @@
 """Anthropic's Messages format, with Claude Code's tools."""
 
 import json
+import re
 from collections.abc import Iterator
 
-from .script import Action, Ask, Call, Edit, Json, Plan, Run, Say, Think, Write
+from .script import Action, Ask, Call, Edit, Json, Plan, Propose, Run, Say, Spawn, Think, Write
 from .wire import TOKENS_IN, TOKENS_OUT, Parts, event, texts
+
+_PLAN_FILE = re.compile(r"/\S*/plans/[\w-]+\.md")
 
 
 def calls(action: Action, request: Json) -> list[Call]:
@@ -26,6 +29,12 @@ def calls(action: Action, request: Json) -> list[Call]:
         case Ask():
             question = {**action.as_json(), "multiSelect": False}
             return [Call("AskUserQuestion", {"questions": [question]})]
+        case Spawn(task=task):
+            return [Call("Agent", {"description": task[:40], "prompt": task})]
+        case Propose(plan=plan):  # Claude Code names the file once planning has begun.
+            files = _PLAN_FILE.findall(json.dumps(request["messages"])) or [""]
+            draft = Call("Write", {"file_path": files[-1], "content": plan})
+            return [draft, Call("ExitPlanMode", {})]
     name = f"mcp__{action.server}__{action.name}" if action.server else action.name
     return [Call(name, action.arguments)]
 

@@ -97,5 +97,21 @@ class Call:
     server: str | None = None
 
 
+class Spawn(Call):
+    """Start a sub-agent and go on without waiting. `task` is a prompt with a script of its own."""
+
+    def __init__(self, task: str) -> None:
+        super().__init__("spawn", {"task": task})
+        self.task = task
+
+
+class Propose(Call):
+    """In planning, hand in this Markdown as the finished plan."""
+
+    def __init__(self, plan: str) -> None:
+        super().__init__("propose", {"plan": plan})
+        self.plan = plan
+
+
 Action = Run | Write | Edit | Plan | Ask | Call
 Step = Say | Wait | Fail | Action
