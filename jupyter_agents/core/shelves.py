@@ -55,7 +55,7 @@ class Shelves:
                     raise OSError(errno.ENOTSUP, os.strerror(errno.ENOTSUP))
             else:
                 with open(path, "rb") as source, open(kept, "xb") as target:
-                    fcntl.ioctl(target, _FICLONE, source)
+                    fcntl.ioctl(target, _FICLONE, source.fileno())
         except OSError:
             self.remove(kept)
             raise

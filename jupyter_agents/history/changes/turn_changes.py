@@ -107,7 +107,7 @@ def _sources(notebook: notebooks.Notebook) -> bytes:
 def _unprotected(
     store: Store, turn: Activity, changed: dict[str, list[Segment]], unscanned: list[Uncovered]
 ) -> list[PathReason]:
-    """What the turn touched comes first, then, with no guard, every unprotected path of that time."""
+    """What the turn touched comes first, then, with no guard, all that was unprotected."""
     found = {"": turn.label} if turn.label else {}
     moved = {runs[-1].after.hash for runs in changed.values()}
     moved |= {runs[-1].last.identity for runs in changed.values()}

@@ -192,7 +192,8 @@ class Batch:
 
     def _catch_up(self, changed: float) -> None:
         """A call is in its journal before it changes anything."""
-        if changed >= self._intake.read_at - disk.COARSE_TICK and self._intake.guards_running:
+        tick = disk.FINE_TICK if changed % 1 else disk.COARSE_TICK
+        if changed >= self._intake.read_at - tick and self._intake.guards_running:
             self._intake.read()
 
     def _judge_between(self, path: str, state: State, changed: float) -> Credit:

@@ -34,7 +34,7 @@ class Facts(Struct, frozen=True):
     note: str | None = None
     kept: bool = False
     # Whether a file that is not in the database may go. It goes to the shelf, unless the disk is
-    # short of room: then one that is chosen (`remove`) or the turn's own (`if_needed`) goes for good.
+    # short of room: then one that is chosen (`remove`) or the turn's (`if_needed`) goes for good.
     unstored: Literal["remove", "if_needed", "keep"] | None = None
 
 

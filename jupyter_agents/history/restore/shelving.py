@@ -52,7 +52,7 @@ def can_make(index: Index, key: bytes | None, leaving: dict[bytes, str]) -> bool
 
 def prepare(index: Index, steps: list[Step]) -> dict[str, str]:
     """Keep what the steps destroy, and ready what they bring. Returns why some cannot be done."""
-    failures, leaving = {}, holders(index, steps)
+    failures, leaving = dict[str, str](), holders(index, steps)
     resized = [step for step in steps if _resizes(index, step, leaving)]
     others = [step for step in steps if not step.resize]
     wanted = {step.target.hash for step in others if step.from_shelf}

@@ -12,6 +12,7 @@ from .blobs import Blobs
 from .coverage import Coverage
 from .database import Database
 from .deletions import Deletions
+from .journals import Journals
 from .marks import Marks
 from .past import Past
 from .rows import Row
@@ -33,6 +34,7 @@ class Store:
         self.marks, self.steps, self.deletions = Marks(db), Steps(db), Deletions(db)
         self.coverage, self.upkeep = Coverage(db), Upkeep(db)
         self.shelf, self.uncovered = Shelf(db), UncoveredChanges(db)
+        self.journals = Journals(db)
 
     @property
     def last(self) -> int:
@@ -56,14 +58,6 @@ class Store:
     def roll_back(self) -> None:
         self.shelf.rolled_back()
         self._db.roll_back()
-
-    def journal_state(self) -> bytes | None:
-        """How far the guards' journals have been read, and what of them is not yet settled."""
-        state: bytes | None = self._db.value("SELECT state FROM journals")
-        return state
-
-    def set_journal_state(self, state: bytes) -> None:
-        self._db.run("INSERT OR REPLACE INTO journals VALUES (1, ?)", state)
 
     def close(self) -> None:
         self._db.connection.close()

@@ -48,7 +48,8 @@ class Row(Struct, frozen=True, gc=False):
     @property
     def identity(self) -> bytes | None:
         """What the file would be known by on the shelf."""
-        return self.stamp and identity(self.stamp.inode, self.state.size, self.stamp.mtime)
+        stamp = self.stamp
+        return identity(stamp.inode, self.state.size, stamp.mtime) if stamp else None
 
 
 class Activity(Struct, frozen=True):

@@ -16,7 +16,7 @@ Why = Literal["destroyed", "own", "clone"]
 
 
 class Shelved(Struct):
-    """With a `base`, these contents are a start of the base's, or else the base's and the file's."""
+    """With a `base`, these contents are a start of the base's, or the base's and the file's."""
 
     key: bytes
     path: str  # where the file was

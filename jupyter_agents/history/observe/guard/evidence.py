@@ -207,7 +207,7 @@ def _is_recorded(touch: Touch, last: Row | None) -> bool:
 
 
 def _begun(waiting: list[Touch], found: Capture, looked: float) -> tuple[list[Touch], bool]:
-    """The touches that had begun when the path was seen, and whether the last wrote what was seen."""
+    """The touches that had begun when the path was seen, and whether the last wrote that."""
     now = touches.look_of(found.state, found.stamp)
     for count in range(len(waiting), 0, -1):
         touch = waiting[count - 1]

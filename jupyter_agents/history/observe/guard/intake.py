@@ -53,7 +53,7 @@ class Intake:
         self._reader = Reader(self._store.folder / journal.FOLDER, {})
 
     def load(self) -> None:
-        packed = self._store.journal_state()
+        packed = self._store.journals.state()
         stored = msgspec.json.decode(packed, type=_Stored) if packed else _Stored()
         self._reader = Reader(self._store.folder / journal.FOLDER, stored.offsets)
         self._open = {call: stored.waiting[place] for call, place in stored.calls.items()}
@@ -119,15 +119,13 @@ class Intake:
         places = {id(touch): place for place, touch in enumerate(waiting)}
         calls = {call: places[id(touch)] for call, touch in self._open.items()}
         stored = _Stored(self._reader.offsets, waiting, calls, self._unclaimed)
-        self._store.set_journal_state(msgspec.json.encode(stored))
+        self._store.journals.set_state(msgspec.json.encode(stored))
         self._store.commit()
         self._reader.delete_finished()
         self._dirty = False
         self._commands.clear()
         recent = time.time() - 2 * LONGEST_WAIT
-        self.linked = {
-            i: t for i, t in self.linked.items() if t.after and t.ended > recent or not t.ended
-        }
+        self.linked = {i: t for i, t in self.linked.items() if not 0 < t.ended < recent}
 
     def _begin(self, record: journal.Begin, places: Places) -> Touch | None:
         path, before = self._path(record.path), _storable(record.before)
@@ -165,7 +163,8 @@ class Intake:
             if record.kept:
                 self._shelve(touch.path, after, record.kept, "own")
             start = touch.before if touch.appends and not touch.part else None
-            if start and start.inode == after.inode and start.size <= after.size:
+            grew = start and start.inode == after.inode and start.size <= after.size
+            if start and grew and touches.key(start) != key:
                 entry = Shelved(touches.key(start), touch.path, start.size, start.mtime, None, key)
                 self._store.shelf.grew(entry)
                 self._unclaimed.add(entry.key)
