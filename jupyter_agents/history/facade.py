@@ -106,6 +106,14 @@ class History:
             whole = not isinstance(refusal, Unavailable)
             return replace(known, unprotected=unprotected, whole=whole)
 
+    async def wrote_late(self, ids: Sequence[str]) -> list[str]:
+        """Those of these turns whose jobs may have added to their changes, up to this moment."""
+        return await self._write(turns.catch_up_with_jobs, ids)
+
+    async def changes(self, turn: str) -> r.TurnChanges:
+        """Of a turn that has ended, with what its jobs have written since."""
+        return await self._read(turns.changes, turn)
+
     async def before_save(self, path: str) -> None:
         """Call before Jupyter writes, renames or deletes `path`. The wait is never long."""
         path = names.clean(path)

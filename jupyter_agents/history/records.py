@@ -225,6 +225,7 @@ class Action(Struct, frozen=True):
         None
     )
     kept: Annotated[bool, doc("Someone has marked some of that change as kept")] = False
+    files: Annotated[int | None, doc("For a folder that stands for many files: how many")] = None
 
 
 class Outcome(Struct, frozen=True):

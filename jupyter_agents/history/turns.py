@@ -57,6 +57,16 @@ def end(recorder: Recorder, turn: str) -> TurnChanges:
     return changes(recorder, turn)
 
 
+def catch_up_with_jobs(recorder: Recorder, turns: Sequence[str]) -> list[str]:
+    """Record what guards have seen since the last look. Returns the turns that wrote late."""
+    with recorder.space.using_reserve():
+        recorder.intake.read()
+        if recorder.intake.waiting:
+            recorder.look(list(recorder.intake.waiting))
+        recorder.intake.store()
+    return [turn for turn in turns if recorder.store.activities.wrote_late(turn)]
+
+
 def changes(recorder: Recorder, turn: str) -> TurnChanges:
     """Of a turn that could not be stored, all that is known is why."""
     try:

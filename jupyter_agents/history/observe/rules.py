@@ -10,6 +10,7 @@ from ...core import names
 from ...core.disk import TEMPORARY
 from ...core.names import LITTER
 from ...core.paths import within
+from ...core.secrets.stores import STORES
 from . import ignore_file
 
 _LITTER_PREFIXES = (TEMPORARY, ".jupyter_ystore.db", ".nfs000")
@@ -28,20 +29,17 @@ _BUILT_IN = """
     node_modules .venv .tox .nox .pixi .conda .mamba .npm .nvm .rustup .cargo/registry .cache
     .julia/packages .julia/artifacts .julia/compiled renv/library .vscode-server Library/Caches
     .local/lib .local/state .local/share/Trash .local/share/uv .local/share/containers .Trash
-    .ssh .gnupg .aws .azure .kube .docker/config.json .netrc .git-credentials .pypirc .pgpass
-    .npmrc .config/gh .config/gcloud .config/rclone .config/github-copilot .huggingface .kaggle
-    .cargo/credentials.toml .local/share/keyrings Library/Keychains .password-store
-    .codex .claude.json .claude.json.backup .claude/.credentials.json .claude/projects
+    .codex .claude.json .claude.json.backup .claude/projects
     .claude/backups .claude/debug .claude/file-history .claude/history.jsonl .claude/session-env
-    .claude/shell-snapshots .claude/statsig .claude/todos .gemini/oauth_creds.json
+    .claude/shell-snapshots .claude/statsig .claude/todos
     .local/share/opencode .local/share/claude .local/share/jupyter Library/Jupyter
-    .jupyter/collaboration_sessions.json .jupyter/jupyter_server_config.json .jupyter/lab/workspaces
+    .jupyter/collaboration_sessions.json .jupyter/lab/workspaces
     .jupyter/agents-stores
     .ipython/profile_default/history.sqlite .bash_history .zsh_history .python_history
 """
 # These move some of the above to a place of the person's choosing.
 _MOVED_BY = ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_TOKEN_FILE")
-_ENDINGS = tuple(f"/{ending}" for ending in _BUILT_IN.split())
+_ENDINGS = tuple(f"/{ending}" for ending in (*_BUILT_IN.split(), *STORES))
 _LAST_NAMES = frozenset(names.split(ending)[1] for ending in _ENDINGS)
 
 

@@ -211,14 +211,21 @@ class Plan:
 
     def outcome(self, id: int | None, steps: Iterable[Step]) -> Outcome:
         done = sorted(steps, key=lambda step: step.path)
-        shown = {step.line or step.path: step for step in reversed(done)}
-        holders, actions = names.folders_of(shown), []
-        for path, step in sorted(shown.items()):
-            facts = self._facts.get(step.path, NO_FACTS)
-            if path != step.path:  # The line is a folder that stays, with changes inside.
-                actions.append(Action(path, "replace", "folder", facts.certainty))
-            elif path not in holders or {step.current.type, step.target.type} != {"folder", None}:
-                actions.append(_action(step, facts))
+        lines: dict[str, list[Step]] = {}
+        for step in done:
+            lines.setdefault(step.line or step.path, []).append(step)
+        holders, actions = names.folders_of(lines), []
+        for path, (first, *more) in sorted(lines.items()):
+            action = _action(first, self._facts.get(first.path, NO_FACTS))
+            if path != first.path:  # The line is a folder that stays, with changes inside.
+                action = Action(path, "replace", "folder", action.certainty)
+            if more or path != first.path:
+                files = [
+                    s for s in (first, *more) if "folder" not in (s.current.type, s.target.type)
+                ]
+                actions.append(replace(action, files=len(files)))
+            elif path not in holders or {first.current.type, first.target.type} != {"folder", None}:
+                actions.append(action)
         return Outcome(
             None if id is None else str(id),
             [action.path for action in actions],

@@ -82,6 +82,13 @@ class Activities(Queries):
             raise Missing(f"History has no record of the turn {ids[0][:40]!a}.")
         return sorted(found, key=lambda turn: turn.id)
 
+    def wrote_late(self, turn: str) -> bool:
+        """Whether the turn may have changes that came after its end."""
+        later = "SELECT 1 FROM versions v WHERE activity = activities.id AND activity != 0"
+        unscanned = "SELECT 1 FROM uncovered WHERE activity = activities.id"
+        where = f"turn = ? AND (EXISTS ({later} AND v.id > finish) OR EXISTS ({unscanned}))"
+        return bool(self._where(where, turn))
+
     def oldest_first(self) -> list[Activity]:
         return self._where("1 ORDER BY id")
 

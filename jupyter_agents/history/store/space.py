@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ...core.errors import Unavailable
+from ...core.shelves import reserve_of
 from ..settings import MIB, Settings
 from . import Store
 from .rows import Row, state_of
 from .states import BY_DESIGN, Gap, State
 
-MOST_KEPT_FREE = 5120 * MIB  # 5% of a cluster's shared disk may never be free
 MOST_SPARE = 8 * MIB
 TARGET = 0.85  # of the budget, to which pruning goes, so that it is not needed again at once
 
@@ -88,7 +88,7 @@ class Space:
         """The room that we leave free, and the size of the spare file."""
         keep = self._settings.keep_free
         spare = min(MOST_SPARE, total // 16, self._settings.budget // 100)
-        return min(total // 20, MOST_KEPT_FREE) if keep is None else keep, spare
+        return reserve_of(total) if keep is None else keep, spare
 
     def _usage(self) -> tuple[int, int]:
         # An agent may have deleted the store too. We hold it open, so undo still works.

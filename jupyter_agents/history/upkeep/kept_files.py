@@ -9,11 +9,11 @@ from contextlib import suppress
 
 from ...core import disk
 from ...core.records import iso
+from ...core.shelves import reserve_of
 from ..observe import captures
 from ..observe.index import Index
 from ..records import Kept, KeptFile
 from ..store.shelf import Shelved
-from ..store.space import MOST_KEPT_FREE
 
 DAY = 86400.0
 LARGEST = 20
@@ -101,5 +101,5 @@ def _size(entry: Shelved) -> int:
 def _disk_is_short(entry: Shelved) -> bool:
     with suppress(OSError):
         usage = shutil.disk_usage(entry.file or "")
-        return usage.free < min(usage.total // 20, MOST_KEPT_FREE) + 2 * entry.size
+        return usage.free < reserve_of(usage.total) + 2 * entry.size
     return True
