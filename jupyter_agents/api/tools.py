@@ -11,7 +11,7 @@ from tornado.iostream import StreamClosedError
 
 from ..core.errors import Forbidden, Refusal, Unavailable
 from ..core.records import to_json
-from ..tools import protocol
+from ..tools import protocol, revisions
 from .base import Handler, Refused
 
 HEARTBEAT = 15.0  # Agents give up on a call that is silent for long, and an approval may be.
@@ -52,9 +52,15 @@ class Mcp(Handler):
     async def post(self) -> None:
         try:
             message = self.body(protocol.Message)
+            newest = message.id is not None and revisions.is_newest(
+                message.method or "", message.params or {}, self.request.headers
+            )
         except Refusal as refusal:
             return self.refuse(refusal)
-        work = self._work = asyncio.create_task(protocol.answer(self._grant, message))
+        except revisions.Rejected as rejected:
+            error = {"jsonrpc": "2.0", "id": message.id, "error": rejected.error}
+            return self.reply(to_json(error), rejected.status)
+        work = self._work = asyncio.create_task(protocol.answer(self._grant, message, newest))
         if message.method == "tools/call" and message.id is not None:
             with contextlib.suppress(StreamClosedError):
                 await self._stream(work, (message.params or {}).get("_meta"))

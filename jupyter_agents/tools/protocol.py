@@ -1,6 +1,6 @@
 """MCP's messages, for a server that has only tools and keeps no state of the protocol's own.
 
-The `mcp` package would add two seconds and 50 MB to the Jupyter server for these four methods.
+The `mcp` package would add two seconds and 50 MB to the Jupyter server for these five methods.
 The tests hold this module to that package's client.
 """
 
@@ -12,15 +12,14 @@ import msgspec
 from msgspec import Struct
 
 from ..core.errors import Forbidden, Refusal
-from . import TOOLS, publishing, restrictions
+from . import TOOLS, publishing, restrictions, revisions
 from .access import Grant
 from .call import Call, Declined
 from .result import Result
+from .revisions import INVALID_PARAMS, METHOD_NOT_FOUND, WITH_HANDSHAKE
 
 Json = dict[str, Any]
 
-VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
-METHOD_NOT_FOUND, INVALID_PARAMS = -32601, -32602
 INSTRUCTIONS = (
     "You are working inside JupyterLab, where people may have notebooks open. Use these tools for "
     ".ipynb files rather than reading or editing their JSON: people see your edits and outputs at "
@@ -43,8 +42,8 @@ class _ToolCall(Struct):
     arguments: Json | None = None
 
 
-async def answer(grant: Grant, message: Message) -> Json | None:
-    """The reply to a request. Notifications get none."""
+async def answer(grant: Grant, message: Message, newest: bool) -> Json | None:
+    """The reply to a request, which may follow the `newest` revision. Notifications get none."""
     params = message.params or {}
     if message.id is None or message.method is None:
         cancelled = params.get("requestId") if message.method == "notifications/cancelled" else None
@@ -55,14 +54,11 @@ async def answer(grant: Grant, message: Message) -> Json | None:
     match message.method:
         case "initialize":
             wanted = params.get("protocolVersion")
-            result: Json = {
-                "protocolVersion": wanted if wanted in VERSIONS else VERSIONS[0],
-                "capabilities": {"tools": {}},
-                "serverInfo": {"name": "jupyter-agents", "version": "1"},
-                "instructions": f"{restrictions.instructions(grant.session, INSTRUCTIONS)} "
-                + publishing.instructions(grant.session),
-            }
-            reply = {"result": result}
+            agreed = wanted if wanted in WITH_HANDSHAKE else WITH_HANDSHAKE[0]
+            hello = {"protocolVersion": agreed, "serverInfo": revisions.SERVER_INFO}
+            reply = {"result": hello | _offer(grant)}
+        case "server/discover" if newest:
+            reply = {"result": {"supportedVersions": revisions.SUPPORTED} | _offer(grant)}
         case "ping":
             reply = {"result": {}}
         case "tools/list":
@@ -78,7 +74,15 @@ async def answer(grant: Grant, message: Message) -> Json | None:
                 reply = {"error": {"code": INVALID_PARAMS, "message": str(error)}}
         case _:
             reply = {"error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}}
+    if newest and "result" in reply:
+        reply["result"] = revisions.completed(message.method, reply["result"])
     return {"jsonrpc": "2.0", "id": message.id, **reply}
+
+
+def _offer(grant: Grant) -> Json:
+    notebooks = restrictions.instructions(grant.session, INSTRUCTIONS)
+    instructions = f"{notebooks} {publishing.instructions(grant.session)}"
+    return {"capabilities": {"tools": {}}, "instructions": instructions}
 
 
 async def _call(grant: Grant, id: str | int, wish: _ToolCall) -> Json:

@@ -4,7 +4,9 @@ import asyncio
 import json
 
 import httpx
+import httpx2
 import mcp
+from mcp.client.streamable_http import streamable_http_client
 
 from jupyter_agents.testing import Say
 from tests.support import notebooks
@@ -20,17 +22,43 @@ def test_the_mcp_packages_own_client_understands_us(tools, folder):
         command=tools.server["command"], args=tools.server["args"], env=env
     )
 
-    async def visit():
-        async with mcp.Client(mcp.stdio_client(relay)) as client:
+    async def visit(transport, mode):
+        async with mcp.Client(transport, mode=mode) as client:
             listed = await client.list_tools()
-            return listed.tools, await client.call_tool("read_notebook", {"path": "a.ipynb"})
+            result = await client.call_tool("read_notebook", {"path": "a.ipynb"})
+            assert "1. id=a code: x = 1" in result.content[0].text
+            assert (await client.call_tool("résumé", {})).is_error
+            assert "inside JupyterLab" in client.instructions
+            assert client.protocol_version == ("2025-11-25" if mode == "legacy" else "2026-07-28")
+            return listed.tools
 
-    listed, result = asyncio.run(visit())
+    async def over_http(mode):
+        async with httpx2.AsyncClient(headers=tools.headers, trust_env=False) as http:
+            return await visit(streamable_http_client(tools.url, http_client=http), mode)
 
-    assert "1. id=a code: x = 1" in result.content[0].text
+    for mode in ("legacy", "auto"):
+        listed = asyncio.run(visit(mcp.stdio_client(relay), mode))
+        assert asyncio.run(over_http(mode)) == listed
+
     schemas = {tool.name: tool.input_schema for tool in listed}
     assert schemas["insert_cells"]["required"] == ["path", "cells"]
     assert "$ref" not in json.dumps(schemas) and "null" not in json.dumps(schemas)
+
+
+def test_a_request_that_breaks_the_newest_revisions_rules_is_told_which(tools):
+    def refusal(method="tools/list", revision="2026-07-28", able=True, **instead):
+        meta = {"protocolVersion": revision} | ({"clientCapabilities": {}} if able else {})
+        meta = {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}
+        body = PING | {"method": method, "params": {"name": "run_code", "_meta": meta}}
+        headers = {"MCP-Protocol-Version": revision, "Mcp-Method": instead.get("header", method)}
+        reply = httpx.post(tools.url, json=body, headers=tools.headers | headers, trust_env=False)
+        error = reply.json()["error"]
+        return reply.status_code, error["code"], *error.get("data", {}).get("supported", [])[:1]
+
+    assert refusal(able=False) == (400, -32602)
+    assert refusal(header="tools/call") == refusal("tools/call") == (400, -32020)
+    assert refusal(revision="2099-01-01") == (400, -32022, "2026-07-28")
+    assert refusal("ping") == (404, -32601)
 
 
 def test_a_token_opens_only_the_tools_and_ends_with_its_runtime(tools, server, folder):
@@ -88,7 +116,7 @@ def test_under_a_prefix_and_a_proxy_or_with_the_tools_broken(new_server, script,
     server.stop()
 
     (server.home / ".jupyter/jupyter_server_config.py").write_text(
-        "from jupyter_agents.tools import protocol\ndel protocol.VERSIONS\n"
+        "from jupyter_agents.tools import protocol\ndel protocol.INSTRUCTIONS\n"
     )
     server.start()
     for agent in ("codex", "claude"):
