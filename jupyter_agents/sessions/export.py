@@ -47,7 +47,8 @@ async def as_markdown(session: Session, named: PathFilter) -> AsyncIterator[byte
         for t in turns
         if (title := titles.of_turn(t, named.shows))
     }
-    writer = _Writer(record.agent_title, changes, headings, record.capabilities.terminal)
+    ran = {t.id: about for t in turns if (about := titles.ran_with(t))}
+    writer = _Writer(record.agent_title, changes, headings, ran, record.capabilities.terminal)
     scripted = " on a scripted model" if record.scripted else ""
     folder = f" in {code(record.cwd)}" if record.cwd else ""
     yield (
@@ -75,10 +76,16 @@ async def _pages(session: Session, named: PathFilter) -> AsyncIterator[list[byte
 
 class _Writer:
     def __init__(
-        self, agent: str, changes: dict[str, list[Change]], headings: dict[str, str], terminal: bool
+        self,
+        agent: str,
+        changes: dict[str, list[Change]],
+        headings: dict[str, str],
+        ran_with: dict[str, str],
+        terminal: bool,
     ) -> None:
         self._agent, self._changes = line(agent), changes
         self._headings = headings  # of turns that have no prompt, in place of their first notice
+        self._ran_with = ran_with
         self._reply: list[str] = []  # its pieces so far
         self._as_reply = block if terminal else contained
         self._asked: dict[str, str] = {}
@@ -145,10 +152,10 @@ class _Writer:
                 return "prompt", f"## {line(self._headings.pop(event['turn']))}"
             case "notice":
                 return "aside", f"> {line(event['text'])}"
-            case "turn" if event["state"] in ("failed", "interrupted"):
-                ending = "failed" if event["state"] == "failed" else "was interrupted"
-                return (
-                    "block",
-                    f"> The turn {ending}. {line(event.get('error') or '')}".rstrip(),
-                )
+            case "turn" if event["state"] in ("completed", "failed", "interrupted"):
+                ending = {"failed": "failed", "interrupted": "was interrupted"}.get(event["state"])
+                said = f"> The turn {ending}. {line(event.get('error') or '')}" if ending else ""
+                ran = self._ran_with.get(event["turn"])
+                parts = [said.rstrip(), f"*{line(ran)}*" if ran else ""]
+                return "block", "\n\n".join(filter(None, parts))
         return "", ""

@@ -14,6 +14,7 @@ from ...core.records import to_json
 from ...core.schema import doc
 from ...live.people import person_of
 from ...sessions.session import Session
+from ...sessions.transcript import titles
 from ...sessions.views import turn_view
 from ..base import Handler, Refused, decoded, route
 from ..service import Service
@@ -99,11 +100,13 @@ class Text(Handler):
         await session.terminal.get()
         last = await session.terminal.text()
         parts = []
-        for turn in await session.transcript.turns():
+        turns = await session.transcript.turns()
+        for turn in turns:
             if (output := (await turn_view(session, turn)).reply) not in last:
                 parts.append(f"──── {turn.author.name}'s turn ────\n{output}\n\n")
         heading = "──── The terminal as it stands ────\n" if parts else ""
-        text = "".join([*parts, heading, last, "\n"])
+        ran = [f"{each}\n\n" for each in dict.fromkeys(map(titles.ran_with, turns)) if each]
+        text = "".join([*ran, *parts, heading, last, "\n"])
         self.finish(text, set_content_type="text/plain; charset=utf-8")
 
 

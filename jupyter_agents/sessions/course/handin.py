@@ -10,6 +10,7 @@ from ...agents.events import Patch
 from ...core.records import Person, now
 from ...history.records import Author, FileChange, Version
 from ..records import SessionRecord, TurnRecord
+from ..transcript import titles
 
 END = b"</main></body></html>\n"
 _HEAD = """<!doctype html><html lang="en"><head><meta charset="utf-8">
@@ -103,6 +104,8 @@ class Page:
         about += [_time(events[0]["time"])] if events else []
         about += [turn.state] if turn.state != "completed" else []
         parts = [f'<h2 id="turn-{number}">Turn {number} <small>{", ".join(about)}</small></h2>']
+        if ran := titles.ran_with(turn):
+            parts.append(f'<p class="aside">{text(ran)}</p>')
         asked = {e["request"]: e["title"] for e in events if e["type"] == "request"}
         last = {e["call"]: e["seq"] for e in events if e["type"] == "tool"}
         told = [

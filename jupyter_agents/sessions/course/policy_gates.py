@@ -145,6 +145,7 @@ class PolicyGates(Gates):
             self._enforcer.usage.row(latest.counted, latest.person).turns -= 1
             self._enforcer.usage_changed()
         more = {"tokens": latest.tokens, "changes": len(turn.changes), "error": turn.error}
+        more |= {"model": turn.model, "program": turn.program}
         self._audit_turn(turn, latest.person, turn.state, **more)
 
     def _cut_short_if_spent(self, latest: _Admitted) -> None:

@@ -1,4 +1,4 @@
-"""Titles a turn that has no prompt, as in a terminal, by what it changed."""
+"""A turn in a few words: a title for one that has no prompt, and what ran it."""
 
 import posixpath
 from collections.abc import Callable, Iterable
@@ -31,6 +31,12 @@ def of_changes(changes: Iterable[Change]) -> str | None:
         if own
     )
     return title[:1].upper() + title[1:] or None
+
+
+def ran_with(turn: TurnRecord) -> str | None:
+    """Such as "Model: gpt-6. Program: Codex 0.169.0.", for every kind of export."""
+    facts = {"Model": turn.model, "Program": turn.program}
+    return " ".join(f"{name}: {value}." for name, value in facts.items() if value) or None
 
 
 def _name(path: str) -> str:

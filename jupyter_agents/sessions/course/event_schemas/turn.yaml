@@ -18,4 +18,6 @@ properties:
   environment: { type: string }
   tokens: { type: integer, description: "Input and output, once it has ended." }
   changes: { type: integer, description: "How many paths it changed, once it has ended." }
+  model: { type: string, description: "The model that answered, once it has ended." }
+  program: { type: string, description: "The program's name and version, once it has ended." }
   error: { type: string }
