@@ -38,6 +38,7 @@ class Place:
     shows_processes = True  # whether all that the agent starts is among our own processes
     disposable = False
     python: str | None = None  # what runs our scripts inside, where the server's own cannot
+    host_name: str | None = None  # what leads to the server's loopback, where its own does not
     secrets: Sequence[str] = ()  # credentials that the place hands to the agent
 
     def wrap(

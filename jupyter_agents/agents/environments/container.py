@@ -36,7 +36,7 @@ class Container(Isolated):
 
     def __init__(self, launch: Launch, setup: SessionSetup, found: Engine, image: str) -> None:
         super().__init__(launch, setup)
-        self._engine, self._image = found, image
+        self._engine, self._image, self.host_name = found, image, found.host_name
         # Under rootless Docker, it is root inside whose files belong to the person outside.
         as_root = found.rootless and not found.podman
         self._user = (0, 0) if as_root else (os.getuid(), os.getgid())

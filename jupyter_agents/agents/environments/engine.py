@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,12 @@ class Engine(NamedTuple):
     command: tuple[str, ...]
     podman: bool
     rootless: bool
+
+    @property
+    def host_name(self) -> str | None:
+        """Off Linux, Podman's host network is its virtual machine's, where this name leads to our
+        loopback. Docker Desktop's host networking joins the two."""
+        return "host.containers.internal" if self.podman and sys.platform != "linux" else None
 
     async def run(
         self, *arguments: str, log: Callable[[str], None] | None = None

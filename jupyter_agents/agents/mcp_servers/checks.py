@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 from typing import Any
+from urllib.parse import urlsplit
 
 from ...core.version import __version__
 from .. import environments
@@ -36,7 +37,8 @@ _REPLIES = ("application/json", "text/event-stream")
 
 async def examine(launch: Launch, tree: ProcessTree | None, name: str) -> McpStatus:
     server = launch.definition.mcp_servers[name]
-    if name == own_tools.SERVER:
+    only_inside = server.url and urlsplit(server.url).hostname == launch.place.host_name
+    if name == own_tools.SERVER or only_inside:
         return McpStatus(name, "unknown")
     if server.command:
         state, said = await asyncio.to_thread(_look_for, server, launch, tree)

@@ -14,6 +14,7 @@ from ...agents import variables
 from ...agents.catalog import Catalog
 from ...agents.definitions import McpServer
 from ...agents.drivers.base import AgentError, Driver, Host
+from ...agents.environments import addresses
 from ...agents.launch import Launch
 from ...agents.mcp_servers import own_tools
 from ...core.errors import Refusal
@@ -82,7 +83,7 @@ class Launcher:
         launch = await self.account.provide(launch, borrowed)
         launch = await self.environment.prepare(launch)
         launch = await self.trust.decide(launch)
-        launch = self._with_tools(await self.files.lend(launch), borrowed)
+        launch = addresses.reachable(self._with_tools(await self.files.lend(launch), borrowed))
         transcript.hide({*variables.secrets(launch.definition), *launch.place.secrets})
         steps.step("process")
         await self.make_room()
