@@ -2,7 +2,7 @@
 # make demo    the same on a sample project and a scripted model, with no account
 # make hub     a JupyterHub on this machine, with sample accounts, a policy and the scripted model
 # make watch   JupyterLab, with the interface rebuilt and the server restarted as you edit
-# make test    all tests
+# make test    all tests, but those of `make test-others`: Gemini CLI, Copilot CLI, Goose and Aider
 # make lint    ruff, mypy, the import layers, tsc, eslint and prettier
 # make hooks   has git run the quick checks before each commit
 # make docs    the manual, in docs/_build/; `reference` and `screenshots` write its generated parts
@@ -23,7 +23,7 @@ LINK := .venv/share/jupyter/labextensions/jupyter-agents
 
 export PATH := $(BIN):$(PATH)
 
-.PHONY: bench soak run demo hub test lint lint-python lint-interface dist prerequisites browser
+.PHONY: bench soak run demo hub test test-others lint lint-python lint-interface dist prerequisites browser
 .PHONY: docs reference screenshots hooks watch watch-types watch-tsc watch-bundle watch-server
 
 run: .venv/installed
@@ -56,6 +56,15 @@ hub: .venv/developing deploy/node_modules
 test: .venv/developing browser tests/programs/node_modules deploy/node_modules
 	cd labextension && npm test
 	"$(BIN)/pytest" -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
+
+# These programs get a network of their own, with nothing in it but the scripted model.
+test-others: .venv/developing tests/other_agents/node_modules tests/other_agents/.venv/bin/aider
+	unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' - \
+		"$(BIN)/pytest" tests/other_agents $(ARGS)
+
+tests/other_agents/.venv/bin/aider: | .venv/bin/uv
+	"$(BIN)/uv" venv --quiet --clear --python ">=3.10,<3.13" tests/other_agents/.venv
+	"$(BIN)/uv" pip install --quiet --python tests/other_agents/.venv aider-chat==0.86.2
 
 lint: lint-python lint-interface
 

@@ -1,4 +1,4 @@
-"""OpenAI's Chat Completions format, with OpenCode's tools."""
+"""OpenAI's Chat Completions format, with the tools of OpenCode, Copilot CLI or Goose."""
 
 import json
 from collections.abc import Iterator
@@ -8,6 +8,38 @@ from .wire import TOKENS_IN, TOKENS_OUT, Parts, texts
 
 
 def calls(action: Action, request: Json) -> list[Call]:
+    offered = {tool.get("function", {}).get("name") for tool in request.get("tools") or []}
+    program = _copilot if "view" in offered else _goose if "shell" in offered else _opencode
+    return program(action)
+
+
+def _copilot(action: Action) -> list[Call]:
+    match action:
+        case Run(command):
+            return [Call("bash", {"command": command, "description": "Run a command"})]
+        case Write(path, content):
+            return [Call("create", {"path": path, "file_text": content})]
+        case Edit(path, old, new):
+            return [Call("edit", {"path": path, "old_str": old, "new_str": new})]
+        case Call(name, arguments, server):
+            return [Call(f"{server}-{name}" if server else name, arguments)]
+    raise NotImplementedError(f"Copilot CLI has no script for {action}.")
+
+
+def _goose(action: Action) -> list[Call]:
+    match action:
+        case Run(command):
+            return [Call("shell", {"command": command})]
+        case Write(path, content):
+            return [Call("write", {"path": path, "content": content})]
+        case Edit(path, old, new):
+            return [Call("edit", {"path": path, "before": old, "after": new})]
+        case Call(name, arguments, server):
+            return [Call(f"{server}__{name}" if server else name, arguments)]
+    raise NotImplementedError(f"Goose has no script for {action}.")
+
+
+def _opencode(action: Action) -> list[Call]:
     match action:
         case Run(command):
             return [Call("bash", {"command": command, "description": "Run a command"})]

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from . import completions, messages, responses
+from . import completions, gemini, messages, responses
 from .script import Call, Fail, Json, Say, Step, Wait
 from .wire import Wire
 
@@ -22,6 +22,7 @@ _WIRES: dict[str, Wire] = {
     "/v1/messages": messages,
     "/v1/chat/completions": completions,
 }
+_GEMINI = re.compile(r"/v1beta/models/(?P<model>[^/]+):streamGenerateContent")
 _CALL_ID = re.compile(r"step(\d+)x")
 # Agents add blocks of their own to the conversation, in tags or in square brackets.
 _AGENTS_OWN = ("<", "[")
@@ -84,11 +85,13 @@ class ScriptedModel:
 
             def do_POST(self) -> None:
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                wire = _WIRES.get(self.path.partition("?")[0])
+                route = self.path.partition("?")[0]
+                in_route = _GEMINI.fullmatch(route)
+                wire = gemini if in_route else _WIRES.get(route)
                 if wire is None:
                     self._refuse(Fail(404, "The scripted model has no such route."))
                     return
-                request = json.loads(body)
+                request = json.loads(body) | (in_route.groupdict() if in_route else {})
                 headers = {name.lower(): value for name, value in self.headers.items()}
                 with model._noting:  # A new list, since someone may be going through the old one.
                     model.requests = [*model.requests, {**request, "headers": headers}][-_KEPT:]
