@@ -1,6 +1,7 @@
 """The page that a student hands in."""
 
 import html
+import json
 import re
 
 from tests.support.server import KEY
@@ -30,6 +31,23 @@ def test_a_hand_in_shows_whose_each_change_was(server, folder):
     assert re.fullmatch(r"modified, \+1 −1.* Ada <i> → fake\??, turn 1 → Ada <i>", rows["hw.py"])
     assert "return_the_mean</ins>" in server.cli("export", "--hand-in", chat.id).stdout
     assert "undone" in rows["extra.txt"] and "undone" not in rows["key.txt"]
+
+
+def test_every_export_names_each_turns_model_and_program(server):
+    chat = server.api.start(server.define_fake("named", "named"))
+    first = chat.run("say('One.')")
+    chat.configure(model="large")
+    chat.run("say('Two.')")
+    unanswered = chat.run("1 / 0")
+
+    assert (first["model"], first["program"]) == ("small", "Fake <b> 1.2.3")
+    assert (unanswered["model"], unanswered["program"]) == (None, "Fake <b> 1.2.3")
+    turns = json.loads(server.cli("export", "--json", chat.id).stdout)["turns"]
+    assert [turn["model"] for turn in turns] == ["small", "large", None]
+    for route, program in (("export", r"Fake \<b\>"), ("hand-in", "Fake &lt;b&gt;")):
+        text = server.api.request("get", f"{chat.path}/{route}").text
+        for model in ("small", "large"):
+            assert f"Model: {model}. Program: {program} 1.2.3." in text
 
 
 def test_a_hand_in_has_the_work_of_the_sessions_tasks(server, folder):

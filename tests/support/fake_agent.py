@@ -3,7 +3,7 @@
 A prompt can use `say`, `update`, `ask`, `sh`, `raw`, `wait_for`, `freeze`, `blocks`, `images` and
 `cancelled`, and add to its `ending`. With the argument `images` it says that it takes them.
 With the argument `resumable` it can load a conversation, and with `signed-out` it cannot start.
-With `http` it takes MCP servers by address.
+With `http` it takes MCP servers by address, and with `named` it gives a name and a version.
 With `last-line` it runs only that line of a prompt.
 """
 
@@ -103,7 +103,10 @@ for line in sys.stdin:
             can = {"loadSession": "resumable" in sys.argv}
             can["promptCapabilities"] = {"image": "images" in sys.argv}
             can["mcpCapabilities"] = {"http": "http" in sys.argv}
-            send(id=message["id"], result={"protocolVersion": 1, "agentCapabilities": can})
+            hello = {"protocolVersion": 1, "agentCapabilities": can}
+            if "named" in sys.argv:
+                hello["agentInfo"] = {"name": "fake", "title": "Fake <b>", "version": "1.2.3"}
+            send(id=message["id"], result=hello)
         case "session/new" if "signed-out" in sys.argv:
             send(id=message["id"], error={"code": -32000, "message": "Authentication required"})
         case "session/new":

@@ -103,7 +103,20 @@ def test_codex_gives_an_mcp_server_its_variables_though_not_through_arguments(se
     assert "$papers" not in arguments(server)
 
 
-def test_opencode_as_a_chat_follows_the_permission_mode(server, folder, script):
+@pytest.fixture
+def own_rules(server):
+    """The person's own settings for OpenCode."""
+    rules = {"bash": {"*": "allow", "rm *": "deny"}, "edit": {"*.csv": "deny"}}
+    agents = {"general": {"permission": {"bash": {"mv *": "deny"}}}}
+    file = server.home / ".config/opencode/opencode.json"
+    file.write_text(json.dumps({"permission": rules, "agent": agents}))
+    yield
+    file.unlink()
+
+
+def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
+    server, folder, script, own_rules
+):
     (file := folder / "fit.py").write_text("rate = 1\n")
     chat = server.api.start("opencode", cwd=folder.name)
     until(lambda: chat.info()["state"] != "starting", SLOW_START)
@@ -123,13 +136,42 @@ def test_opencode_as_a_chat_follows_the_permission_mode(server, folder, script):
         (kind, "completed") for kind in ("read", "edit", "command")
     ]
     assert chat.tools()[-1]["output"].strip() == "42"
+    assert (turn["model"], turn["program"]) == ("default", "OpenCode 1.19.5")
 
     chat.configure(permissions="ask")
     turn = chat.prompt(script(Edit(str(file), "rate = 2", "rate = 3")))
     assert "-rate = 2\n+rate = 3" in chat.request()["patches"][0]["diff"]
     assert chat.finish(turn, "reject_once")["changes"] == []
 
+    def subagent(*steps, kind="general"):
+        task = {"description": "Help out", "prompt": script(*steps), "subagent_type": kind}
+        return Call("task", task)
+
+    count, edit = Run("echo 1 >> count"), Edit(str(file), "rate = 2", "rate = 4")
+    turn = chat.prompt(script(subagent(count, count, edit, Say("Helped.")), Say("All done.")))
+    assert chat.request()["command"] == count.command
+    chat.answer(chat.request(), "allow_always")
+    assert "\n-rate = 2\n+rate = 4" in chat.request()["patches"][0]["diff"]
+    chat.answer(chat.request())
+    assert chat.finish(turn, answer=None)["reply"] == "All done."
+    assert (file.read_text(), (folder / "count").read_text()) == ("rate = 4\n", "1\n1\n")
+    row, *calls = chat.tools()[-5:]
+    assert (row["kind"], row["title"], row["output"]) == ("agent", "Help out", "Helped.")
+    assert [(call["kind"], call["status"], call["parent"]) for call in calls] == [
+        (kind, "completed", row["call"]) for kind in ("command", "command", "read", "edit")
+    ]
+    turn = chat.prompt(script(subagent(Run("touch never"))))
+    chat.request()
+    chat.do("interrupt")
+    assert chat.finish(turn, answer=None)["state"] == "interrupted"
+
+    chat.configure(permissions="auto")
+    new, denied = Write(str(folder / "new.txt"), "x"), [Run("rm fit.py"), Write("data.csv", "x")]
+    helpers = [subagent(*denied, Run("mv fit.py gone")), subagent(new, kind="explore")]
+    turn = chat.run(script(*denied, *helpers, Run("touch allowed")), answer=None)
+    assert changes(turn) == {f"{folder.name}/allowed": "added"}
+
     chat.configure(permissions="read-only")
-    for step in (Write(str(folder / "new.txt"), "x"), Run("rm fit.py")):
+    for step in (new, count, subagent(count)):
         assert chat.run(script(step), answer=None)["changes"] == []
         assert chat.tools()[-1]["status"] == "declined"

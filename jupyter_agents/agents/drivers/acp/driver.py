@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-import shlex
+import os
 from collections.abc import Awaitable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -11,30 +11,34 @@ import acp
 from acp import schema
 from acp.client.connection import ClientSideConnection
 
+from ....core.text import one_line
 from ....core.version import __version__
-from ... import patches, variables
-from ...events import Notice, Option, Plan, Reasoning, Request, Step, Text, Tool, ToolKind
+from ...events import (
+    ALLOW,
+    ALWAYS,
+    REJECT,
+    Notice,
+    Option,
+    Plan,
+    Reasoning,
+    Request,
+    Step,
+    Text,
+    Tool,
+)
 from ...launch import Launch, Settings
 from ...mcp_servers import own_tools
 from .. import advice
 from ..base import AgentError, Capabilities, Command, ConversationGone, Driver, Host, Model
 from ..blocks import images
-from ..startup import opencode
+from . import programs
+from .calls import Calls
 from .transport import Transport
 from .usage import Meter
 
 T = TypeVar("T")
 
 AUTH_REQUIRED = -32000
-_KINDS: dict[str, ToolKind] = {
-    "execute": "command",
-    "edit": "edit",
-    "delete": "edit",
-    "move": "edit",
-    "read": "read",
-    "search": "search",
-    "fetch": "fetch",
-}
 # The agent uses its own file and terminal tools, so we offer none.
 _OFFERED = schema.ClientCapabilities(
     session=schema.ClientSessionCapabilities(token_usage=schema.TokenUsageCapabilities())
@@ -52,13 +56,15 @@ class Acp(Driver):
         self._agent: ClientSideConnection | None = None
         self._in_turn = False
         self._instructions = launch.definition.instructions
-        self._tools: dict[str, Tool] = {}
+        self._program = programs.named(Path(launch.command[0]).name)(launch)
+        self._calls = Calls(self.path)
+        self._always: set[tuple[str, ...]] = set()  # what a person allowed for this runtime
         self._asking: set[asyncio.Task[Any]] = set()
         self._pickers: dict[str | None, schema.SessionConfigOptionSelect] = {}
         self._picked: dict[str, str] = {}
         self._meter = Meter(resumed=bool(launch.conversation))
         self._takes_images = False
-        self._model = launch.definition.model
+        self._answered = False  # in this turn
 
     @property
     def agent(self) -> ClientSideConnection:
@@ -67,12 +73,7 @@ class Acp(Driver):
 
     async def start(self) -> None:
         launch = self.launch
-        env = variables.with_provider(launch.definition, launch.env)
-        if Path(launch.command[0]).name == "opencode":
-            # OpenCode must ask about everything, so that the session's permission mode can decide.
-            env = opencode.environment(launch, {"permission": opencode.PERMISSIONS["ask"]})
-            self._model = opencode.model(launch, self._model)
-        await self.spawn([], env)
+        await self.spawn(*self._program.start())
         self._transport = Transport(self.process, self._said)
         self._agent = ClientSideConnection(cast(acp.Client, self), self._transport)
         client = schema.Implementation(name="jupyter-agents", version=__version__)
@@ -85,6 +86,7 @@ class Acp(Driver):
                 f"It speaks version {hello.protocol_version} of the Agent Client Protocol, and "
                 f"jupyter-agents speaks version {acp.PROTOCOL_VERSION}. Update {older}."
             )
+        self._meet(hello.agent_info)
         can = hello.agent_capabilities or schema.AgentCapabilities()
         resumes = bool(can.session_capabilities and can.session_capabilities.resume)
         self.capabilities = Capabilities(resume=resumes or bool(can.load_session))
@@ -106,6 +108,13 @@ class Acp(Driver):
             self.conversation, self._instructions = launch.conversation, None
         self._read_pickers(opened.config_options or [])
 
+    def _meet(self, info: schema.Implementation | None) -> None:
+        if info:
+            if type(self._program) is programs.Program:
+                self._program = programs.named(info.name)(self.launch)
+            name = self._program.title or info.title or info.name
+            self.program = one_line(f"{name} {info.version}", 200)
+
     async def stop(self) -> None:
         await super().stop()
         if self._agent:
@@ -114,13 +123,13 @@ class Acp(Driver):
     async def prompt(self, blocks: list[str], settings: Settings) -> None:
         assert self.conversation
         self.settings = settings
-        await self._pick("model", settings.model or self._model)
+        await self._pick("model", settings.model or self._program.model)
         await self._pick("thought_level", settings.effort)
         if self.command_in(blocks):  # Agents look for a command at the very start.
             blocks = [blocks[-1], *blocks[:-1]]
         elif self._instructions:  # Most agents have no other place for them.
             blocks, self._instructions = [self._instructions, *blocks], None
-        self._in_turn = True
+        self._in_turn, self._answered, meta = True, False, None
         self._transport.undelivered = 0  # The library drops an update that it cannot read.
         try:
             content: list[Any] = [schema.TextContentBlock(type="text", text=b) for b in blocks]
@@ -129,9 +138,12 @@ class Acp(Driver):
                 for image in (images(blocks) if self._takes_images else [])
             ]
             reply = await self._call(self.agent.prompt(self.conversation, content))
+            meta = reply.field_meta
         finally:
             self._in_turn = False
-            self._tools.clear()
+            if self._answered or self._calls.tools:
+                self.host.answered_by(self._program.answering_model(self._model_now, meta or {}))
+            self._calls.clear()
         if spent := self._meter.turn(self._transport.turn_usage):
             self.host.emit(spent)
         if text := advice.CUT_SHORT.get(reply.stop_reason):
@@ -145,7 +157,8 @@ class Acp(Driver):
 
     def _said(self, text: str, message: str | None, kind: type[Text] = Text) -> None:
         if self._in_turn:
-            self.host.emit(kind(text, message or str(len(self._tools))))
+            self._answered = True
+            self.host.emit(kind(text, message or str(len(self._calls.tools))))
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
         self._transport.undelivered = max(self._transport.undelivered - 1, 0)
@@ -170,32 +183,50 @@ class Acp(Driver):
             kind = Text if isinstance(update, schema.AgentMessageChunk) else Reasoning
             self._said(_markdown(update.content), update.message_id, kind)
         elif isinstance(update, schema.ToolCallStart | schema.ToolCallProgress):
-            if not _is_own(tool := self._merge(update)):
-                self.host.emit(tool)
+            self._show(update)
         elif isinstance(update, schema.AgentPlanUpdate):
             self.host.emit(Plan([Step(entry.content, entry.status) for entry in update.entries]))
 
     async def request_permission(
         self, session_id: str, tool_call: Any, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
-        tool = self._merge(tool_call)
-        if not (own := _is_own(tool)):
-            self.host.emit(tool)
+        tool = self._show(tool_call)
         offered = [Option(option.option_id, option.name, option.kind) for option in options]
-        mode, reading = self.settings.permissions, tool.kind in ("read", "search")
-        if mode == "read-only" and not (reading or own):
-            chosen = next((o for o in offered if o.kind.startswith("reject")), None)
-        elif own or mode == "auto" or (tool.kind == "edit" and self.may_edit(tool.paths)):
-            chosen = next((o for o in offered if o.kind == "allow_once"), None)
-            chosen = chosen or await self._ask(tool, offered)
+        allow = next((o for o in offered if o.kind == "allow_once"), None)
+        reject = next((o for o in offered if o.kind == "reject_once"), None)
+        own, reading = self._calls.is_own(tool), tool.kind in ("read", "search")
+        if self.settings.permissions == "read-only" and not (reading or own):
+            chosen = reject or next((o for o in offered if o.kind == "reject_always"), None)
+        elif allow and (own or self._goes_ahead(tool)):
+            chosen = allow
+        elif allow and reject and not self._program.keeps_always:
+            answer = await self._ask(tool, [ALLOW, ALWAYS, REJECT])
+            if answer == ALWAYS:
+                self._always.add(_likeness(tool))
+            chosen = answer and (reject if answer == REJECT else allow)
         else:
             chosen = await self._ask(tool, offered)
         if chosen is None:
             return _CANCELLED
         if chosen.kind.startswith("reject"):
-            self._tools[tool.call].status = "declined"
+            tool.status = "declined"
         outcome = schema.AllowedOutcome(outcome="selected", option_id=chosen.id)
         return schema.RequestPermissionResponse(outcome=outcome)
+
+    def _goes_ahead(self, tool: Tool) -> bool:
+        if self.settings.permissions == "auto" or _likeness(tool) in self._always:
+            return True
+        if tool.kind == "read" and self._program.asks_about_reads:
+            return not any(map(os.path.isabs, tool.paths))
+        return tool.kind == "edit" and self.may_edit(tool.paths)
+
+    def _show(self, update: Any) -> Tool:
+        tool = self._calls.merge(update, self._program)
+        if not self._calls.is_own(tool):
+            if tool.kind == "edit" and tool.status == "completed":
+                self.report_edits(tool.paths)
+            self.host.emit(tool)
+        return tool
 
     async def _ask(self, tool: Tool, options: list[Option]) -> Option | None:
         """None when the turn is interrupted: the protocol still wants an answer then."""
@@ -219,35 +250,6 @@ class Acp(Driver):
             asking.cancel()
         return None if asking.cancelled() else asking.result().options[0]
 
-    def _merge(self, update: Any) -> Tool:
-        """An update holds only the fields that changed."""
-        call = update.tool_call_id
-        tool = self._tools.setdefault(call, Tool(call, "other", "Tool", "running"))
-        tool.title = update.title or tool.title
-        tool.kind = _KINDS.get(update.kind, tool.kind)
-        if update.status in ("completed", "failed") and tool.status != "declined":
-            tool.status = update.status
-        if given := update.raw_input:
-            command = given.get("command") if isinstance(given, dict) else None
-            if isinstance(command, list):
-                command = shlex.join(map(str, command))
-            tool.command = command if isinstance(command, str) else None
-            plain = tool.command or tool.kind == "edit"
-            tool.detail = None if plain else json.dumps(given, indent=2, ensure_ascii=False)
-        content = update.content or []
-        if edits := [c for c in content if isinstance(c, schema.FileEditToolCallContent)]:
-            tool.patches = [
-                patches.between(self.path(edit.path), edit.old_text or "", edit.new_text)
-                for edit in edits
-            ]
-        if said := [c.content for c in content if isinstance(c, schema.ContentToolCallContent)]:
-            tool.output = "\n".join(block.text for block in said if block.type == "text")
-        named = [self.path(place.path) for place in (*(update.locations or []), *edits)]
-        tool.paths = list(dict.fromkeys([*tool.paths, *named]))
-        if tool.kind == "edit" and tool.status == "completed":
-            self.report_edits(tool.paths)
-        return tool
-
     async def _call(self, call: Awaitable[T]) -> T:
         try:
             return await self.while_alive(call)
@@ -266,11 +268,18 @@ class Acp(Driver):
         self._pickers = {o.category: o for o in options if o.type == "select"}
         efforts = [choice.value for choice in _choices(self._pickers.get("thought_level"))]
         if picker := self._pickers.get("model"):
-            current = self._model or picker.current_value
+            current = self._program.model or picker.current_value
             self.models = [
                 Model(choice.value, choice.name, efforts, choice.value == current)
                 for choice in _choices(picker)
             ]
+            if not any(model.default for model in self.models):
+                self.models.insert(0, Model(current, current, efforts, True))
+
+    @property
+    def _model_now(self) -> str | None:
+        picker = self._pickers.get("model")
+        return self._picked.get("model", picker.current_value if picker else None)
 
     async def _pick(self, category: str, value: str | None) -> None:
         if (picker := self._pickers.get(category)) and self.conversation:
@@ -284,7 +293,13 @@ class Acp(Driver):
         for name, server in self.launch.definition.mcp_servers.items():
             if name == own_tools.SERVER and not http:
                 server = own_tools.over_stdio(server, self.launch.place.python)
-            if server.command:
+            if name in self._program.given:
+                continue
+            if refusal := self._program.refusal(bool(server.command)):
+                self.withheld[name] = refusal
+                if name == own_tools.SERVER:
+                    self.host.emit(own_tools.missing(refusal))
+            elif server.command:
                 program, *args = server.command
                 env = [schema.EnvVariable(name=k, value=v) for k, v in server.env.items()]
                 servers.append(
@@ -304,8 +319,11 @@ def _hint(given: Any) -> str | None:
     return getattr(getattr(given, "root", given), "hint", None)
 
 
-def _is_own(tool: Tool) -> bool:
-    return tool.kind == "other" and not tool.command and own_tools.is_call(tool.title)
+def _likeness(tool: Tool) -> tuple[str, ...]:
+    """What "Always allow" covers: the same command, edits of the same files, or the same call."""
+    if tool.kind == "edit" and tool.paths:
+        return tool.kind, *tool.paths
+    return (tool.kind, tool.command) if tool.command else (tool.kind, tool.title, tool.detail or "")
 
 
 def _choices(picker: Any) -> list[Any]:

@@ -11,6 +11,7 @@ from acp.schema import SessionNotification, StopReason, Usage
 
 from ...processes.json_lines import Json, Process
 from ..base import MALFORMED
+from .older_models import OlderModels
 
 # The library would log a traceback for each notification that it cannot read.
 _USED = (
@@ -32,10 +33,13 @@ class Transport:
         self.undelivered = 0
         # Many agents end a turn with its tokens, in a field that the library leaves out.
         self.turn_usage: Usage | None = None
-        self.send, self.close = process.send, process.close
+        self.close, self._models = process.close, OlderModels()
         self._process, self._said = process, said
         self._pieces: list[str] = []  # of one message, read since the event loop last had its turn
         self._message: str | None = None
+
+    async def send(self, message: Json) -> None:
+        await self._process.send(self._models.outgoing(message))
 
     async def receive(self) -> Json | None:
         message = await self._next_for_library()
@@ -59,7 +63,7 @@ class Transport:
         while (message := await self._process.receive()) is not None:
             if "method" not in message:
                 self._keep_usage(message.get("result"))
-                return _repaired(message)
+                return _repaired(self._models.incoming(message))
             if "id" in message or message["method"] == "$/cancel_request":
                 break
             if message["method"] != "session/update":

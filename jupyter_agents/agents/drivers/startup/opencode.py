@@ -1,6 +1,7 @@
 """OpenCode's settings, for its chat and its terminal alike. It takes them from a variable."""
 
 import json
+from pathlib import Path
 
 from ... import variables
 from ...definitions import Definition, Permissions
@@ -10,9 +11,10 @@ from ..base import AgentError
 
 _VARIABLE = "OPENCODE_CONFIG_CONTENT"
 _PROVIDER = "jupyter-agents"
+_RULES = Path(__file__).with_name("opencode_rules.js")
 
 # Left to itself, OpenCode allows everything.
-PERMISSIONS: dict[Permissions, Json] = {
+_PERMISSIONS: dict[Permissions, Json] = {
     "read-only": {"edit": "deny", "bash": "deny", "webfetch": "ask"},
     "ask": {"edit": "ask", "bash": "ask", "webfetch": "ask"},
     "edit": {"edit": "allow", "bash": "ask", "webfetch": "ask"},
@@ -27,13 +29,20 @@ def model(launch: Launch, name: str | None) -> str | None:
     return name
 
 
-def environment(launch: Launch, config: Json) -> dict[str, str]:
+def plain_model(name: str) -> str:
+    return name.removeprefix(f"{_PROVIDER}/")
+
+
+def environment(launch: Launch, mode: Permissions, plugin: Path, config: Json) -> dict[str, str]:
     """The launch's variables, with `config` and the provider added to any settings in them."""
     definition = launch.definition
     chosen = model(launch, launch.settings.model or definition.model)
-    lent = {f"{folder}/**": "allow" for folder in (launch.attachments, launch.outbox) if folder}
-    if lent and "permission" in config:
-        config = {**config, "permission": {"external_directory": lent, **config["permission"]}}
+    # `opencode_rules.js` explains these keys. Without plugins, a sub-agent could not ask us.
+    rules: Json = {f"{tool}**": action for tool, action in _PERMISSIONS[mode].items()}
+    rules |= {"task**": "deny"} if definition.driver == "acp" else {}
+    if lent := [folder for folder in (launch.attachments, launch.outbox) if folder]:
+        rules["external_directory*"] = {f"{folder}/**": "allow" for folder in lent}
+    config = {**config, "permission": rules, "plugin": [plugin.as_uri(), _RULES.as_uri()]}
     if provider := definition.provider:
         if provider.service != "gateway":
             raise AgentError(variables.NO_CLOUD)
@@ -55,7 +64,8 @@ def environment(launch: Launch, config: Json) -> dict[str, str]:
                 settings[name] = {**({"*": known} if isinstance(known, str) else known), **value}
     except (ValueError, TypeError) as error:
         raise AgentError(f"The variable `{_VARIABLE}` is not OpenCode's JSON: {error}.") from None
-    return {**launch.env, _VARIABLE: json.dumps(settings | ({"model": chosen} if chosen else {}))}
+    env = {**launch.env, _VARIABLE: json.dumps(settings | ({"model": chosen} if chosen else {}))}
+    return env | ({"OPENCODE_DISABLE_PROJECT_CONFIG": "1"} if launch.trust == "refused" else {})
 
 
 def mcp_servers(definition: Definition) -> Json:

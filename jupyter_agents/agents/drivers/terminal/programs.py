@@ -113,14 +113,12 @@ def _claude(launch: Launch, hooks: Hooks) -> Started:
 
 
 def _opencode(launch: Launch, hooks: Hooks) -> Started:
-    config: dict[str, Any] = {
-        "permission": opencode.PERMISSIONS[launch.settings.permissions],
-        "mcp": opencode.mcp_servers(launch.definition),
-        "plugin": [Path(__file__).with_name("opencode.js").as_uri()],
-    }
+    config: dict[str, Any] = {"mcp": opencode.mcp_servers(launch.definition)}
     if instructions := launch.definition.instructions:
         config["instructions"] = [hooks.file("instructions.md", instructions)]
-    env = opencode.environment(launch, config) | {"JUPYTER_AGENTS_HOOKS": str(hooks.pipe)}
+    plugin = Path(__file__).with_name("opencode.js")
+    env = opencode.environment(launch, launch.settings.permissions, plugin, config)
+    env["JUPYTER_AGENTS_HOOKS"] = str(hooks.pipe)
     forking = ["--fork"] if launch.conversation and launch.fork else []
     return [*_option("session", launch.conversation), *forking], env
 
