@@ -34,10 +34,20 @@ class JupyterAgents(ExtensionApp):
         _DEFAULTS.max_file_size,
         min=0,
         config=True,
-        help="Bytes. A larger file is listed as unprotected.",
+        help="Bytes. A larger file gets no versions, and is kept only from agents under the guard.",
     )
     history_budget = Int(
         _DEFAULTS.budget, min=0, config=True, help="Bytes of disk for one project's history."
+    )
+    history_kept_size = Int(
+        _DEFAULTS.kept_size,
+        min=0,
+        config=True,
+        help="Bytes. The allowance of the large files and environments that agents have deleted or "
+        "overwritten, which are kept whole. Those of the last day stay even beyond it.",
+    )
+    history_kept_days = Float(
+        _DEFAULTS.kept_days, min=0, config=True, help="Days for which each of those is kept."
     )
     history_exclude = List(
         Unicode(),
@@ -103,7 +113,14 @@ class JupyterAgents(ExtensionApp):
         settings = Settings(
             root,
             state_dir,
-            history.Settings(self.history_max_file_size, self.history_budget, exclude, state_dir),
+            history.Settings(
+                self.history_max_file_size,
+                self.history_budget,
+                exclude,
+                state_dir,
+                kept_size=self.history_kept_size,
+                kept_days=self.history_kept_days,
+            ),
             self.allowed_agents,
             tuple(self.container_engine),
             self.idle_timeout,

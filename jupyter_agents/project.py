@@ -22,7 +22,7 @@ from .api.service import Config, Service
 from .core import state
 from .core.background import Background
 from .core.errors import Refusal
-from .history.records import Changed, Notice
+from .history.records import Changed, Notice, WroteLate
 from .hub import activity as hub_activity
 from .live.documents.manager import Documents
 from .live.documents.notebook_files import NotebookFiles
@@ -146,7 +146,11 @@ class Project:
         service.notes = notes + self._documents.notes
         await asyncio.to_thread(history.remember_settings, store.folder, settings.history)
         recorder = history.History(
-            settings.root, store.folder / "history", settings.history, self._from_history
+            settings.root,
+            store.folder / "history",
+            settings.history,
+            self._from_history,
+            self._mask,
         )
         services = Services(
             ProjectWorkspace(settings.root, recorder, service.news.save_documents),
@@ -197,8 +201,17 @@ class Project:
 
     def _from_history(self, notice: Notice) -> None:
         self.service.news.from_history(notice)
-        if isinstance(notice, Changed) and self.service.opened:
-            self.service.opened.files_changed(notice.paths)
+        sessions = self.service.opened
+        if sessions and isinstance(notice, Changed):
+            sessions.files_changed(notice.paths)
+        elif sessions and isinstance(notice, WroteLate) and (own := sessions.find(notice.session)):
+            own.late_changes.heard_of(notice.turn)
+
+    def _mask(self, session: str, text: str) -> str:
+        """History calls this on its own thread, before it stores an agent's command."""
+        found = self.service.opened.find(session) if self.service.opened else None
+        # Until the sessions are open, their secrets are not known: only the program is kept.
+        return found.transcript.mask(text) if found else text.partition(" ")[0]
 
     async def _rescue(self) -> None:
         """A store that is deleted under us is still open, so its databases can be written again."""

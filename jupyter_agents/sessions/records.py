@@ -10,7 +10,7 @@ from ..agents.events import Event, Usage
 from ..agents.launch import Settings
 from ..core.records import Person
 from ..core.schema import doc
-from ..history.records import Change, PathReason
+from ..history.records import Change, PackageChange, PathReason
 
 SessionState = Literal["starting", "idle", "working", "waiting", "stopped", "failed"]
 TurnState = Literal["queued", "running", "completed", "interrupted", "failed", "cancelled"]
@@ -181,11 +181,18 @@ class TurnRecord(Struct):
         doc("The model that answered, or the last of several. Null if the program does not say."),
     ] = None
     program: Annotated[str | None, doc("The agent program's name and version")] = None
+    outside: Annotated[list[Change], doc("Changes outside the project, by absolute path")] = []
+    packages: list[PackageChange] = []
+
+    @property
+    def changed(self) -> bool:
+        """Whether it changed any file, in the project or elsewhere."""
+        return bool(self.changes or self.outside)
 
     @property
     def hidden(self) -> bool:
         """A program's start counts as a turn only once it has changed something."""
-        return self.origin == "launch" and not self.changes
+        return self.origin == "launch" and not self.changed
 
 
 class Prompt(Event, tag="prompt"):
@@ -222,13 +229,19 @@ class TurnChanged(Event, tag="turn"):
 
 class Changes(Event, tag="changes"):
     """What a turn changed, just before its last `turn` event. It lists the first 200 of each kind
-    of entry, and the turn's own route has them all."""
+    of entry, and the turn's own route has them all. When a job of the turn's writes later, another
+    takes its place."""
 
     changes: list[Change]
     unprotected: list[PathReason]
     total: Annotated[int, doc("How many changes there are")]
     title: Annotated[str | None, doc("What changed, for a turn that has no prompt")] = None
     author: Person | None = None  # with a title
+    outside: Annotated[list[Change], doc("Changes outside the project, by absolute path")] = field(
+        default_factory=list
+    )
+    total_outside: int = 0
+    packages: list[PackageChange] = field(default_factory=list)
 
 
 class Undone(Event, tag="undo"):

@@ -36,6 +36,7 @@ from .stored import StoredSession
 from .transcript.writer import checked
 from .turns.changes import ChangeReporter
 from .turns.holds import Hold
+from .turns.late_changes import LateChanges
 from .turns.late_files import LateFiles
 from .turns.phases import Phases
 from .turns.queue import Queue
@@ -150,6 +151,7 @@ class Session:
         memory = MemoryNotes(stored, services.memory, lambda: [each.id for each in self.children])
         self.briefing = Briefing(stored, history, memory)
         self._phases = Phases(history, services.at_work, lambda text: self.transcript.mask(text))
+        self.late_changes = LateChanges(stored, history, background)
         late_files = LateFiles(
             self.files,
             self.runtime,
@@ -314,7 +316,7 @@ class Session:
     def edited(self, paths: list[str]) -> None:
         if self.turn:
             with contextlib.suppress(Refusal):
-                self._project.history.name_paths(self.turn.record.id, paths)
+                self._project.history.name_paths(self.turn.record.id, paths, reported=True)
 
     def answered_by(self, model: object) -> None:
         if self.turn and isinstance(model, str):

@@ -57,6 +57,10 @@ class Purging(Exact):
     keep_current: Annotated[bool, doc("Spare the present version")] = False
 
 
+class Release(Exact):
+    paths: Annotated[list[str] | None, doc("Files or folders. Without this, all.")] = None
+
+
 class CheckpointList(Struct):
     checkpoints: list[records.Checkpoint]
 
@@ -168,8 +172,19 @@ class Unprotected(Handler):
 class DiskUse(Handler):
     @route("read")
     async def get(self) -> None:
-        use = await (await self.history()).disk_use()
-        self.reply(replace(use, largest=(await self.visibility()).only(use.largest)))
+        use, visibility = await (await self.history()).disk_use(), await self.visibility()
+        kept = replace(
+            use.kept, largest=[f for f in use.kept.largest if visibility.changes.shows(f.path)]
+        )
+        self.reply(replace(use, largest=visibility.only(use.largest), kept=kept))
+
+
+class ReleaseKept(Handler):
+    @route("write")
+    async def post(self) -> None:
+        kept = await (await self.history()).let_go(self.body(Release).paths)
+        self.service.news.records_changed()
+        self.reply(kept)
 
 
 class Purge(Handler):
@@ -202,6 +217,7 @@ ROUTES = [
     ("history/timeline", Timeline),
     ("history/unprotected", Unprotected),
     ("history/disk", DiskUse),
+    ("history/kept/release", ReleaseKept),
     ("history/purge", Purge),
     ("history/check", Check),
 ]

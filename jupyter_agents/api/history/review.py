@@ -60,7 +60,7 @@ class Resolution(RestoreResolution, kw_only=True):
 
 async def _changing(session: Session, ids: list[str] | None) -> list[str]:
     turns = await undoing.find_turns(session, ids)
-    return [turn.id for turn in turns if turn.changes or turn.state == "running"]
+    return [turn.id for turn in turns if turn.changed or turn.state == "running"]
 
 
 class FileHandler(Handler):

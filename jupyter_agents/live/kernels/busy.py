@@ -19,14 +19,14 @@ _RECENT = timedelta(seconds=2)
 # `jupyter agents run` only shows a session's work, however it was started.
 _OUR_RUN = re.compile(r"(jupyter[- ]agents|jupyter_agents\.cli) run( |$)")
 
-Claim = Callable[[], bool]
+Claim = Callable[[], str | None]  # the turn whose work a kernel's is, while that turn runs
 
 
 class BusyWatch:
     def __init__(self, kernels: Any, terminals: Any, history: History) -> None:
         self._kernels, self._terminals, self._history = kernels, terminals, history
         self._observed: set[str] = set()
-        self._busy: dict[str, str] = {}  # what each is doing
+        self._busy: dict[str, tuple[str, str | None]] = {}  # what each is doing, for which turn
         self._names: dict[str, str] = {}  # of kernels
         self._claims: dict[str, list[Claim]] = {}  # by kernel, for code that is about to run
         self._claimed: dict[str, Claim] = {}  # for code that is running
@@ -50,11 +50,11 @@ class BusyWatch:
             self._names = {id: name for id, name in self._names.items() if id in present}
             await asyncio.sleep(_POLL)
 
-    def _note(self, key: str, work: str | None) -> None:
-        if work != self._busy.pop(key, None):
-            self._history.note_busy(key, work)
+    def _note(self, key: str, work: str | None, turn: str | None = None) -> None:
+        if (work, turn) != self._busy.pop(key, (None, None)):
+            self._history.note_busy(key, work, turn)
         if work:
-            self._busy[key] = work
+            self._busy[key] = work, turn
 
     def _look_at_kernels(self) -> set[str]:
         """A cell can be quicker than our polling too, so each new kernel's state is observed."""
@@ -80,8 +80,10 @@ class BusyWatch:
 
     def _note_kernel(self, kernel: str, state: str | None) -> None:
         claim = self._claimed.get(kernel)
-        busy = state == "busy" and not (claim and claim())
-        self._note(kernel, f"{self._name(kernel)} was busy" if busy else None)
+        if state == "busy":
+            self._note(kernel, f"{self._name(kernel)} was busy", claim() if claim else None)
+        else:
+            self._note(kernel, None)
 
     def _name(self, kernel: str) -> str:
         """By the notebook that it was started for."""

@@ -68,7 +68,7 @@ async def review(
 ) -> Review:
     """A turn's title has only the paths that may be `named`."""
     every, mask = await find_turns(session, None), session.transcript.mask
-    counted = [t for t in every if t.state != "cancelled" or t.changes or t.id == id]
+    counted = [t for t in every if t.state != "cancelled" or t.changed or t.id == id]
     listed = [
         ReviewedTurn(
             t.id,
@@ -76,14 +76,14 @@ async def review(
             t.state,
             t.author,
             mask(t.prompt)[:_PROMPT],
-            len(t.changes),
+            len(t.changes) + len(t.outside),
             titles.of_turn(t, named),
         )
         for number, t in enumerate(counted, 1)
-        if t.changes or t.state == "running" or t.id == id
+        if t.changed or t.state == "running" or t.id == id
     ]
     turns = every if id is None else [await find_turn(session, id)]
-    changing = [turn for turn in turns if turn.changes or turn.state == "running"]
+    changing = [turn for turn in turns if turn.changed or turn.state == "running"]
     files: list[FileChange] = []
     with contextlib.suppress(Missing):  # A turn that has only just begun has no checkpoint yet.
         files = await history.review([turn.id for turn in changing]) if changing else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
+from ...core import names
 from ...core.errors import Conflict, Missing
 from ...core.records import Person
 from ...history import History
@@ -43,7 +44,8 @@ async def undoable(session: Session, ids: Sequence[str]) -> list[str]:
     turns = await find_turns(session, ids)
     if any(turn.state in ("queued", "running") for turn in turns):
         raise Conflict("That turn has not ended. Interrupt it, or wait for it.")
-    return [turn.id for turn in turns if turn.changes]
+    await session.late_changes.catch_up([turn.id for turn in turns])
+    return [turn.id for turn in await find_turns(session, ids) if turn.changed]
 
 
 async def undo(
@@ -157,10 +159,10 @@ async def _announce(
     effects, told = await history.effects(None if in_all else outcome.id, turns), set[str]()
     redone = partly = False
     for turn in await find_turns(session, turns):
-        effect, own = effects[turn.id], {change.path for change in turn.changes}
+        effect, own = effects[turn.id], {change.path for change in (*turn.changes, *turn.outside)}
         moved = effect.paths
-        conflicts = [entry for entry in outcome.conflicts if entry.path in own]
-        failed = [entry for entry in outcome.failed if entry.path in own]
+        conflicts = [entry for entry in outcome.conflicts if names.among(entry.path, own)]
+        failed = [entry for entry in outcome.failed if names.among(entry.path, own)]
         # A file that was renamed since is applied under a name that the turn never knew.
         applied = [path for path in outcome.applied if path in moved] or sorted(moved)
         if not (applied or conflicts or failed):

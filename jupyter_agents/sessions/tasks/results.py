@@ -114,7 +114,7 @@ def announce(parent: Session, child: Session, task: Task, report: Report) -> Non
         report.result or None,
         report.error,
         [turn.id for turn in report.turns],
-        [turn.id for turn in report.turns if turn.changes or turn.unprotected],
+        [turn.id for turn in report.turns if turn.changed or turn.unprotected],
     )
     parent.transcript.append(event)
     child.save()
@@ -127,7 +127,7 @@ def deliver(
     """Nothing here waits, so one transaction stores it all, and a result comes exactly once."""
     record = child.record
     task.reported += [turn.id for turn in report.turns]
-    changes = {c.path: c.kind for turn in report.turns for c in turn.changes}
+    changes = {c.path: c.kind for turn in report.turns for c in turn.changes + turn.outside}
     hide = parent.transcript.mask.without_guessing
     told = {
         "task": hide(record.title or ""),

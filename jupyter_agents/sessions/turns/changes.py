@@ -28,7 +28,7 @@ class ChangeReporter:
         self._stored, self._history, self._background = stored, history, background
 
     async def report(self, turn: TurnRecord, found: TurnChanges) -> None:
-        self._list(turn, found)
+        self.show(turn, found)
         await mishaps.warn(self._history, self._stored.record, self._stored.transcript, turn)
         if not found.whole:
             self._background.start(self._complete(turn))
@@ -42,12 +42,13 @@ class ChangeReporter:
             if not paused and (found := await history.end_turn(turn.id)).whole:
                 break
         if not turn.hidden:
-            self._list(turn, found)
+            self.show(turn, found)
             self._stored.transcript.save_turn(turn)
 
-    def _list(self, turn: TurnRecord, found: TurnChanges) -> None:
+    def show(self, turn: TurnRecord, found: TurnChanges) -> None:
         transcript, opened = self._stored.transcript, not turn.hidden
         turn.changes, turn.unprotected = found.changes, found.unprotected
+        turn.outside, turn.packages = found.outside, found.packages
         if turn.hidden:
             return
         if not opened:
@@ -55,6 +56,8 @@ class ChangeReporter:
         # A deleted folder's many files must not push an edit out of sight.
         first = heapq.nsmallest(LISTED, found.changes, key=lambda change: _KINDS.index(change.kind))
         listed = Changes(first, found.unprotected[:LISTED], len(found.changes))
+        listed.outside, listed.total_outside = found.outside[:LISTED], len(found.outside)
+        listed.packages = found.packages[:LISTED]
         if title := titles.of_turn(turn):
             listed.title, listed.author = title, turn.author
         transcript.append(listed, turn.id)

@@ -71,10 +71,14 @@ class Evidence:
             last, added = self._add(path, last, writer.after, self._credit(writer), writer)
             if not added and found.state.type:
                 return last, self._credit(writer, shared=True)
-        return last, self.of_parts(path, last)
+        return last, self.of_parts(path, last, changed=found.changed)
 
     def of_parts(
-        self, path: str, last: Row | None, between: tuple[float, float] | None = None
+        self,
+        path: str,
+        last: Row | None,
+        between: tuple[float, float] | None = None,
+        changed: float = 0,
     ) -> Credit | None:
         """For a database or a repository, which changes by its parts."""
         parts = [touch for touch in self._intake.waiting.get(path, ()) if touch.part]
@@ -87,6 +91,9 @@ class Evidence:
         if last and last.state.type == "file" and (log := parts[0].before) and log.size:
             began = self._store.activities.get(parts[0].activity or 0).time
             shared |= not parts[0].first_version and log.mtime / 1e9 > max(last.time, began)
+        if last and last.state.type == "file" and all(touch.ended for touch in parts):
+            left = [t.after.ctime / 1e9 if t.after else max(t.time, t.latest) for t in parts]
+            shared |= changed > max(left) + QUICK  # Someone else has written since.
         for touch in parts:
             touch.first_version = touch.first_version or self._store.last + 1
         return self._credit(parts[-1], shared)
