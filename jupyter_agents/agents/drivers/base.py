@@ -19,7 +19,7 @@ from ..launch import Launch, Settings
 from ..mcp_servers import checks
 from ..mcp_servers.health import McpStatus
 from ..processes.json_lines import Process
-from ..processes.tree import Footprint, Job, ProcessTree
+from ..processes.tree import Job, ProcessTree
 
 if TYPE_CHECKING:
     from ..terminal.console import Console
@@ -205,9 +205,6 @@ class Driver(ABC):
 
     async def jobs(self) -> list[Job]:
         return await self._process.tree.jobs() if self._process else []
-
-    def footprint(self) -> Footprint | None:
-        return self._process.tree.footprint() if self._process else None
 
     async def settle(self) -> None:
         """Note which processes are the agent's own, so that later ones count as jobs."""

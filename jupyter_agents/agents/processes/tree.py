@@ -18,10 +18,6 @@ from ..guard.link import GuardLink
 from . import supervisor
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "fish")
-_CHILDRENS_PAGE_FAULTS = 8  # among the fields of /proc/PID/stat that follow the name
-
-# For each process, a count that grows whenever a child of its has ended.
-Footprint = dict[int, int]
 
 
 class Job(Struct):
@@ -86,22 +82,6 @@ class ProcessTree:
     async def jobs(self) -> list[Job]:
         """What the agent has started and left running."""
         return await asyncio.to_thread(self._jobs, self._own) if self._own is not None else []
-
-    def footprint(self) -> Footprint | None:
-        """A value that changes once any program has run, however briefly. Only Linux has one."""
-        if not os.path.exists("/proc/thread-self/children"):
-            return None
-        found, pending = {}, [self._pid] if self._pid else []
-        while pending:
-            pid = pending.pop()
-            with contextlib.suppress(OSError):
-                status = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-                found[pid] = int(status[_CHILDRENS_PAGE_FAULTS])
-                for thread in os.listdir(f"/proc/{pid}/task"):
-                    with contextlib.suppress(OSError):
-                        children = Path(f"/proc/{pid}/task/{thread}/children").read_bytes()
-                        pending += map(int, children.split())
-        return found
 
     def commands(self) -> list[list[str]]:
         """The command line of each process. Call this off the event loop."""

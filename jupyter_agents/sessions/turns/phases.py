@@ -1,4 +1,4 @@
-"""What an agent was doing at each moment of its turn, so that history credits it with no more.
+"""What an agent with no guard was doing at each moment, so that history credits it with no more.
 
 An agent counts as idle only where we can tell: its driver has reported calls in this turn, none of
 them is at work, and it has no process of its own running. A task and its parent are open together
@@ -14,17 +14,15 @@ from collections.abc import Callable, Iterator
 
 from ...agents.drivers.base import Driver
 from ...agents.events import Tool
-from ...agents.processes.tree import Footprint
 from ...core.text import one_line
 from ...history import History
 from ...history.records import Phase
 
 LEAD = 1.0  # seconds by which a call may start before we hear of it
 _TICK = 0.25
-_LOOK_AGAIN = 2.0  # seconds between looks for jobs, on a system that gives no footprint
+_LOOK_AGAIN = 2.0  # seconds between looks at whether jobs have ended
 _HARMLESS = ("read", "search", "fetch", "agent")
 _UNKNOWN = ""
-_UNREPORTED = "ran a program of its own, such as a hook"
 
 
 class Phases:
@@ -42,23 +40,21 @@ class Phases:
         self._phases: list[Phase] = []
         self._reported = self._with_tasks = False
         self._ticks = (0.0, 0.0)
-        self._footprint: Footprint | None = None
-        self._jobless: set[int] | None = None  # the agent's processes, when it last had no job
-        self._looked: tuple[float, set[int]] = (0, set())
+        self._jobless = True  # No job was left at the last look, and no call has come since.
+        self._next_look = 0.0
         self._following: asyncio.Task[None] | None = None
 
-    def begin(self, turn: str, driver: Driver, open_calls: set[str], with_tasks: bool) -> None:
+    def begin(
+        self, turn: str, driver: Driver, open_calls: set[str], with_tasks: bool, guarded: bool
+    ) -> None:
         self._calls = {call: work for call, work in self._calls.items() if call in open_calls}
         self._reported, self.ran_commands, self._with_tasks = False, False, with_tasks
-        if driver.capabilities.terminal or not driver.launch.place.shows_processes:
+        if guarded or driver.capabilities.terminal or not driver.launch.place.shows_processes:
             return
-        fresh, self._driver, self._turn = driver is not self._driver, driver, turn
-        self._footprint, self._ticks = driver.footprint(), (time.time(),) * 2
-        if fresh:
-            self._jobless = set(self._footprint or ())
-        jobless = self._jobless == set(self._footprint or ())
-        self._phases = [Phase(-math.inf, self._called() or (None if jobless else _UNKNOWN))]
-        self._looked = 0, set()
+        self._jobless |= driver is not self._driver
+        self._driver, self._turn, self._ticks = driver, turn, (time.time(),) * 2
+        self._phases = [Phase(-math.inf, self._called() or (None if self._jobless else _UNKNOWN))]
+        self._next_look = 0
         self._running.add(self)
         self._following = asyncio.create_task(self._follow(driver))
 
@@ -77,8 +73,8 @@ class Phases:
         if tool.kind in _HARMLESS and not tool.command:
             return
         self.ran_commands |= tool.kind == "command" or bool(tool.command)
-        if self._footprint is None:
-            self._jobless = None
+        if tool.kind != "edit":
+            self._jobless, self._next_look = False, 0
         work = self._words(tool)
         if tool.status in ("running", "background"):
             self._calls[tool.call] = work
@@ -126,17 +122,9 @@ class Phases:
             self._phases.append(Phase(max(start, self._phases[-1].start), work))
 
     def _check(self) -> None:
-        """Go by the calls and the footprint. In doubt, `_follow` will look for jobs."""
-        if not (self._turn and self._driver):
-            return
-        if work := self._called():
+        """Go by the calls. In doubt, `_follow` will look for jobs."""
+        if (work := self._called()) or self._jobless:
             self._enter(work)
-            return
-        before, self._footprint = self._footprint, self._driver.footprint()
-        if self._idle and self._footprint != before:
-            self._enter(_UNREPORTED, self._ticks[0])
-        if self._footprint is not None and set(self._footprint) == self._jobless:
-            self._enter(None)
 
     async def _follow(self, driver: Driver) -> None:
         while True:
@@ -149,13 +137,12 @@ class Phases:
 
     async def _look_for_jobs(self, driver: Driver) -> None:
         """Listing jobs reads about every process of the machine, so only doubt calls for it."""
-        processes, phase = set(self._footprint or ()), self._phases[-1]
-        if processes == self._looked[1] and time.monotonic() < self._looked[0] + _LOOK_AGAIN:
+        if time.monotonic() < self._next_look:
             return
+        self._next_look = due = time.monotonic() + _LOOK_AGAIN
         jobs = await driver.jobs()
-        self._looked = time.monotonic(), processes
-        if phase is self._phases[-1] and processes == set(footprint := driver.footprint() or {}):
-            self._jobless, self._footprint = None if jobs else processes, footprint or None
+        if self._next_look == due:  # No call has come meanwhile.
+            self._jobless = not jobs
             self._enter(f"{self._running_of(jobs[0].command)} as a job" if jobs else None)
 
     def _report(self, until: float) -> None:

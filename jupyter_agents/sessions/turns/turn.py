@@ -77,7 +77,8 @@ class Turn:
     async def run(self, driver: Driver) -> None:
         state: TurnState = "completed"
         error = None
-        self.phases.begin(self.record.id, driver, self.stored.writer.open_calls, self.with_tasks())
+        calls, guarded = self.stored.writer.open_calls, self.guard.active
+        self.phases.begin(self.record.id, driver, calls, self.with_tasks(), guarded)
         self._work = asyncio.create_task(self._protect_and_prompt(driver))
         await asyncio.wait([self._work])
         failure = None if self._work.cancelled() else self._work.exception()
