@@ -204,7 +204,9 @@ class Turn:
 
     async def _protect(self) -> None:
         session, turn = self.stored.record, self.record
-        ref = TurnRef(session.id, turn.id, session.agent_title, session.cwd, turn.author)
+        ref = TurnRef(
+            session.id, turn.id, session.agent_title, session.cwd, turn.author, self.guard.active
+        )
         try:
             await self.workspace.begin_turn(ref)
         except Refusal as refusal:
