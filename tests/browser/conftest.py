@@ -1,21 +1,44 @@
+import contextlib
 import itertools
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.lab import PATIENCE_MS, Lab, launch_chromium
+from tests.browser.lab import PATIENCE_MS, SHORT_LIVED, Lab, launch_chromium
 from tests.support.server import Server
 
 _workspaces = itertools.count()
+_BROWSER = pytest.StashKey()
+_FAILED = pytest.StashKey()
+# A tab that has shown JupyterLab before loads it in half the time.
+_used_tabs: list[Lab] = []
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """For one module only: Playwright's event loop must be gone before any asyncio test runs."""
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield launch_chromium(playwright)
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    item.stash[_FAILED] = report.failed
+    return report
+
+
+@pytest.fixture
+def browser(request):
+    """Playwright's event loop must be gone before any asyncio test runs. This folder has none, so
+    its tests share a browser. Elsewhere, only a module's do."""
+    here = request.path.parent == Path(__file__).parent
+    owner = request.node.getparent(pytest.Dir if here else pytest.Module)
+    if _BROWSER not in owner.stash:
+        expect.set_options(timeout=PATIENCE_MS)
+        stack = contextlib.ExitStack()
+        owner.addfinalizer(stack.close)
+        owner.stash[_BROWSER] = launch_chromium(
+            stack.enter_context(sync_playwright()), *SHORT_LIVED
+        )
+        stack.callback(owner.stash.__delitem__, _BROWSER)
+        stack.callback(_used_tabs.clear)
+    return owner.stash[_BROWSER]
 
 
 @pytest.fixture(scope="session")
@@ -45,20 +68,28 @@ def server(lab_server):
 
 
 @pytest.fixture
-def visit(browser, server, tmp_path):
+def visit(browser, server, tmp_path, request):
     """`visit(name)` opens JupyterLab as that person, with cookies and a layout of their own."""
-    labs = []
+    labs, reusable = [], []
 
     def visit(name, at=server, query=""):
-        labs.append(Lab.visit(browser, at, name, f"/workspaces/w{next(_workspaces)}{query}"))
-        return labs[-1]
+        lab = _used_tabs.pop() if _used_tabs and at is server else Lab.blank(browser)
+        labs.append(lab)
+        reusable.extend([lab] if at is server else [])
+        return lab.enter(at, name, f"/workspaces/w{next(_workspaces)}{query}")
 
     yield visit
-    for number, lab in enumerate(labs):
-        if not lab.page.is_closed():
-            lab.page.screenshot(path=tmp_path / f"last-{number}.png")  # To look at after a failure.
-        lab.page.context.close()
-    assert [error for lab in labs for error in lab.errors if "jupyter-agents" in error] == []
+    errors = [error for lab in labs for error in lab.errors if "jupyter-agents" in error]
+    failed = request.node.stash[_FAILED] or errors
+    for number, lab in reversed(list(enumerate(labs))):
+        if failed and not lab.page.is_closed():
+            lab.page.screenshot(path=tmp_path / f"last-{number}.png")
+        if not failed and lab in reusable and lab.page.context.pages == [lab.page]:
+            lab.forget(server)
+            _used_tabs.append(lab)
+        else:
+            lab.page.context.close()
+    assert errors == []
 
 
 @pytest.fixture

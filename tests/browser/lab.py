@@ -17,6 +17,9 @@ QUIET = [
     "--disable-quic",
     "--no-first-run",
 ]
+# A test ends before optimized code would repay its compiling, and the next one reuses the bytecode.
+SHORT_LIVED = ["--disable-gpu", "--js-flags=--no-opt --no-maglev --no-flush-bytecode"]
+VIEWPORT = {"width": 1400, "height": 900}
 
 
 # jupyter-collaboration asks this when a document takes five seconds, and blocks the page meanwhile.
@@ -28,12 +31,12 @@ KEEP_WAITING = """addEventListener('DOMContentLoaded', () => new MutationObserve
 }).observe(document.body, { childList: true }))"""
 
 
-def launch_chromium(playwright: Playwright) -> Browser:
+def launch_chromium(playwright: Playwright, *options: str) -> Browser:
     # The first is the same engine without the browser's own interface, and a third cheaper.
     names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
     # With none on PATH, Playwright uses the one that `make test` had it download, or fails.
-    return playwright.chromium.launch(executable_path=program, args=QUIET)
+    return playwright.chromium.launch(executable_path=program, args=[*QUIET, *options])
 
 
 def button(within: Locator | Page, name: str) -> Locator:
@@ -93,20 +96,36 @@ class Lab:
         page.on("pageerror", lambda error: self.errors.append(str(error.stack)))
 
     @classmethod
+    def blank(cls, browser: Browser) -> Self:
+        clipboard = ["clipboard-read", "clipboard-write"]
+        return cls(browser.new_context(viewport=VIEWPORT, permissions=clipboard).new_page())
+
+    @classmethod
     def visit(cls, browser: Browser, server: Server, name: str, path: str = "") -> Self:
+        return cls.blank(browser).enter(server, name, path)
+
+    def enter(self, server: Server, name: str, path: str = "") -> Self:
         settings = server.home / ".jupyter/lab/user-settings/@jupyterlab/apputils-extension"
         settings.mkdir(parents=True, exist_ok=True)
         (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
-        context = browser.new_context(
-            viewport={"width": 1400, "height": 900},
-            permissions=["clipboard-read", "clipboard-write"],
-        )
         cookies = server.client(name).http.cookies.items()
-        context.add_cookies([{"name": k, "value": v, "url": server.url} for k, v in cookies])
-        lab = cls(context.new_page())
-        lab.page.goto(server.lab_url(path))
-        lab.ready()
-        return lab
+        self.page.context.add_cookies(
+            [{"name": k, "value": v, "url": server.url} for k, v in cookies]
+        )
+        self.page.goto(server.lab_url(path))
+        self.ready()
+        return self
+
+    def forget(self, server: Server) -> None:
+        """Leave JupyterLab, and all that it stored. The tab keeps only its compiled scripts."""
+        page, context = self.page, self.page.context
+        page.unroute_all(behavior="ignoreErrors")
+        page.goto(f"{server.url}api")
+        page.evaluate("localStorage.clear(); sessionStorage.clear(); window.name = ''")
+        context.clear_cookies()
+        page.set_viewport_size(VIEWPORT)
+        page.mouse.move(0, 0)
+        self.errors.clear()
 
     def ready(self) -> None:
         self.page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
