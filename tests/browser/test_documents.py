@@ -48,26 +48,6 @@ def test_unsaved_typing_is_saved_before_a_turn_and_survives_its_undo(server, mod
     expect(lab.editor).to_have_text("")
 
 
-def test_undo_takes_an_ambiguous_change_only_when_it_is_ticked(server, lab):
-    other = server.api.start("fake")
-    chat = lab.start("fake")
-    busy = other.prompt("say('Busy'); wait_for('done')")
-    until(lambda: other.events("text"))
-    chat.ask("sh('echo 1 > result.txt'); say('wrote'.upper())", "WROTE")
-    other.do("interrupt")
-    other.finish(busy)
-    expect(chat.changes.get_by_role("listitem")).to_contain_text("ambiguous")
-
-    button(chat.changes, "Undo").click()
-    expect(lab.dialog).to_contain_text("No file will change")
-    expect(button(lab.dialog, "Undo")).to_be_disabled()
-    lab.dialog.get_by_role("checkbox", name="result.txt").check()
-    expect(lab.dialog).to_contain_text("1 file will change")
-    lab.confirm("Undo")
-    expect(chat.changes).to_contain_text("Undone by Ada")
-    assert not (server.root / "result.txt").exists()
-
-
 def test_without_collaboration_clean_documents_reload_and_dirty_ones_do_not(
     new_server, model, visit
 ):

@@ -35,7 +35,7 @@ def test_prompts_queue_and_can_be_edited_withdrawn_or_sent_now(model, lab):
     expect(chat.transcript).not_to_contain_text("A mistake")
 
 
-def test_the_keyboard_breaks_lines_composes_sends_and_interrupts(model, lab):
+def test_keys_compose_send_and_interrupt_and_the_chosen_model_is_asked(server, model, lab):
     chat, keys = lab.start("codex"), lab.page.keyboard
     model.script("first line", Say("On it."), Wait())
     expect(chat.box).to_be_focused()
@@ -56,9 +56,6 @@ def test_the_keyboard_breaks_lines_composes_sends_and_interrupts(model, lab):
     keys.press("Escape")
     chat.finishes("Interrupted")
 
-
-def test_the_chosen_model_and_effort_reach_the_model(server, model, lab):
-    chat, keys = lab.start("codex"), lab.page.keyboard
     [session] = server.api.get("sessions")["sessions"]
     other = next(m for m in session["models"] if not m["default"] and "high" in m["efforts"])
     chat.pick("Model", other["label"])

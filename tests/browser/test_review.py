@@ -297,8 +297,10 @@ def test_doubtful_changes_are_named_by_cause_and_ticked_one_by_one(server, lab, 
 
     button(lab.chat.changes, "Undo").click()
     expect(lab.dialog.get_by_role("region", name="Doubtful")).to_contain_text(cause)
+    expect(lab.dialog).to_contain_text("No file will change")
     expect(button(lab.dialog, "Undo")).to_be_disabled()
     tick(lab, "mine.txt").check()
+    expect(lab.dialog).to_contain_text("1 file will change")
     lab.confirm("Undo")
     expect(lab.chat.changes.get_by_role("status")).to_have_text("Partly undone by Ada")
     assert [file.name for file in server.root.iterdir()] == ["job.out"]

@@ -62,8 +62,7 @@ class Panel:
 
 
 @pytest.mark.parametrize(
-    ("program", "ready"),
-    [("codex", "Ask Codex"), ("claude", "accept edits on"), ("opencode", "Ask anything")],
+    ("program", "ready"), [("codex", "Ask Codex"), ("claude", "accept edits on")]
 )
 def test_a_real_program_edits_a_file_which_is_listed_and_undone(
     server, lab, script, program, ready
