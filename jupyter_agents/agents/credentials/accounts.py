@@ -60,6 +60,7 @@ class Credential(Struct, frozen=True):
     id: str | None = None
     added: str | None = None
     detail: str | None = None  # the account's address, or where the server's own was found
+    shareable: bool = True
 
 
 class Issued(Struct, frozen=True):
@@ -122,13 +123,15 @@ class Accounts:
         return person if self.personal else None
 
     def own(self, person: Person, program: Payee, env: Mapping[str, str]) -> Credential | None:
-        owner = self.owner(person)
-        if stored := self._slot(owner, program.name).stored:
+        owner, name = self.owner(person), program.name
+        if stored := self._slot(owner, name).stored:
+            lends = stored.kind == "key" or (isinstance(program, Program) and program.lends_sign_in)
             return Credential(
-                program.name, owner, stored.kind, stored.id, stored.added, stored.account
+                name, owner, stored.kind, stored.id, stored.added, stored.account, lends
             )
         if self._owns_server(person) and (found := program.own(env)):
-            return Credential(program.name, owner, "server", detail=found)
+            lends = isinstance(program, Program) and program.lends_own(env)
+            return Credential(name, owner, "server", detail=found, shareable=lends)
         return None
 
     def find(self, person: Person, program: Payee, env: Mapping[str, str]) -> Credential | None:
@@ -137,7 +140,7 @@ class Accounts:
             return own
         for slot in self.vault.slots(program.name):
             lender = slot.owner if self._server in slot.shared_on else None
-            if lender and (lent := self.own(lender, program, env)):
+            if lender and (lent := self.own(lender, program, env)) and lent.shareable:
                 return lent
         return None
 
@@ -245,8 +248,14 @@ class Accounts:
     def share(self, person: Person, program: Payee, shared: bool) -> None:
         if not self.personal:
             raise Conflict("Without JupyterHub, everyone on a server has the same credential.")
-        if shared and self.own(person, program, os.environ) is None:
+        own = self.own(person, program, os.environ)
+        if shared and own is None:
             raise Conflict(f"You have no credential for {program.title} to share.")
+        if shared and own and not own.shareable:
+            raise Conflict(
+                f"{program.key_from}'s terms let only you use your sign-in. To pay for others, "
+                "add an API key and share that."
+            )
         with self.vault.edit(person, program.name) as slot:
             others = [server for server in slot.shared_on if server != self._server]
             slot.shared_on = [*others, self._server] if shared else others
@@ -265,7 +274,7 @@ class Accounts:
     # These two answer from what was last read, so the event loop may call them.
 
     def is_shared(self, credential: Credential) -> bool:
-        return self._server in self._last_seen(credential).shared_on
+        return credential.shareable and self._server in self._last_seen(credential).shared_on
 
     def has_changed(self, credential: Credential) -> bool:
         stored = self._last_seen(credential).stored

@@ -29,6 +29,7 @@ class Claude(Program):
     secret_files = (_SIGN_IN,)
     written_folders = ("agents", "commands", "plans", "rules", "skills")
     instructions = "CLAUDE.md"
+    lends_sign_in = False  # Anthropic lets only its subscriber use a subscription.
 
     def own(self, env: Env) -> str | None:
         if variable := next((name for name in self.account_variables if env.get(name)), None):
@@ -37,10 +38,18 @@ class Claude(Program):
         files = [home / _SETTINGS, *(Path(at, "managed-settings.json") for at in _MANAGED)]
         if any(map(self._names_account, files)):
             return "Claude Code's own settings"
-        state = read_json(self.state_file(env))
-        in_keychain = sys.platform == "darwin" and state.get("oauthAccount")
-        signed_in = read_json(home / _SIGN_IN).get("claudeAiOauth") or state.get("primaryApiKey")
-        return "Claude Code's own sign-in" if signed_in or in_keychain else None
+        signed_in = self._signed_in(env) or read_json(self.state_file(env)).get("primaryApiKey")
+        return "Claude Code's own sign-in" if signed_in else None
+
+    def lends_own(self, env: Env) -> bool:
+        """Beside a key, a subscription could still be chosen from within the program."""
+        named = {**env, **_table(read_json(self.home(env) / _SETTINGS), "env")}
+        return not (named.get("CLAUDE_CODE_OAUTH_TOKEN") or self._signed_in(env))
+
+    def _signed_in(self, env: Env) -> bool:
+        if sys.platform == "darwin" and read_json(self.state_file(env)).get("oauthAccount"):
+            return True  # The sign-in itself is in the Keychain.
+        return bool(read_json(self.home(env) / _SIGN_IN).get("claudeAiOauth"))
 
     def store_key(self, folder: Path, key: str) -> None:
         stored.write(folder / _KEY, key.encode())

@@ -25,6 +25,7 @@ class Program(ABC):
     # Folders for people's own writing, which must not be made in a home that goes with its key.
     written_folders: tuple[str, ...]
     instructions: str
+    lends_sign_in = True  # whether its maker's terms let others spend on a person's sign-in
 
     def home(self, env: Env) -> Path:
         return Path(env.get(self.home_variable) or user_home(env) / f".{self.name}")
@@ -32,6 +33,10 @@ class Program(ABC):
     @abstractmethod
     def own(self, env: Env) -> str | None:
         """What the server's user has signed the program in with, in words, if anything."""
+
+    def lends_own(self, env: Env) -> bool:
+        """Whether others may spend on what `own` finds."""
+        return True
 
     def ignored_key(self, env: Env) -> str | None:
         """A key of the server's that the program would not find by itself."""

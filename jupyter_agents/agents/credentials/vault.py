@@ -20,6 +20,7 @@ from msgspec import Struct
 from ...core import stored
 from ...core.errors import Unavailable
 from ...core.records import Person, new_id
+from . import keychain
 
 FORMAT = 1
 _LOCK = ".jupyter-agents.lock"
@@ -154,4 +155,10 @@ def _erase(folder: Path) -> None:
             shutil.rmtree(entry, ignore_errors=True)
         else:
             entry.unlink()
+    if folder.parent.name == "claude":
+        try:
+            keychain.forget(folder)
+        except OSError:
+            (folder / _LOCK).touch(0o600)  # The next sweep tries again.
+            raise
     folder.rmdir()  # This fails where links remain.
