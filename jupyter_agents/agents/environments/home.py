@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ...core.removal import remove
 from ..launch import Launch
+from .bound_files import BoundFile
 from .layout import Layout, real
 
 HOME = Path("/run/agent")  # the same for every session, so that a fork's saved paths hold
@@ -73,8 +74,13 @@ def state_folder(program: Program, env: Mapping[str, str]) -> Path:
     return real(env.get(program.moved_by) or Path(env.get("HOME") or Path.home(), program.folder))
 
 
-def fill(home: Path, launch: Launch, env: Mapping[str, str], layout: Layout) -> dict[str, str]:
-    """Bring the program's settings up to date, and give the variables that lead to them."""
+def fill(
+    home: Path, launch: Launch, env: Mapping[str, str], layout: Layout, bound: list[BoundFile]
+) -> dict[str, str]:
+    """Bring the program's settings up to date, and give the variables that lead to them.
+
+    The sign-in's files are added to `bound`.
+    """
     program = program_of(launch)
     source, inner = state_folder(program, env), Path(program.folder)
     home.mkdir(mode=0o700, exist_ok=True)
@@ -93,6 +99,8 @@ def fill(home: Path, launch: Launch, env: Mapping[str, str], layout: Layout) -> 
         mount_point = home / inner / name
         if launch.definition.provider is None and (source / name).is_file():
             _mount(home, inner / name, real(source / name), layout, writable=True)
+            if os.access(source / name, os.R_OK | os.W_OK):
+                bound.append(BoundFile(real(source / name)))
         elif os.path.lexists(mount_point) and mount_point.lstat().st_size == 0:
             remove(mount_point)
     moved = {program.moved_by: str(HOME / inner)} if program.moved_by else {}

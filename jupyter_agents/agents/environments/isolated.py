@@ -1,5 +1,6 @@
 """What a sandbox and a container have in common: the agent's files and its variables."""
 
+import asyncio
 import os
 import re
 from abc import ABC, abstractmethod
@@ -9,6 +10,7 @@ from pathlib import Path
 from ...core.removal import remove
 from ..launch import Launch, Mount, Place, Wrapped
 from . import git, home, layout
+from .bound_files import BoundFile
 from .kernels import is_prefix
 from .layout import TMP, Bind, Layout, real
 from .probing import Unusable
@@ -30,6 +32,7 @@ class Isolated(Place, ABC):
         self.setup, self._cwd = setup, launch.cwd
         self.disposable = setup.copy is not None
         self._layout: Layout | None = None
+        self._sign_in: list[BoundFile] = []
         setup.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         secret = layout.secret_paths(setup.site, launch.root)
         if launch.cwd == _TOP or any(launch.cwd.is_relative_to(path) for path in secret):
@@ -84,7 +87,7 @@ class Isolated(Place, ABC):
         _reveal(programs, launch.root, files)
         files.hide(secret)
         _reveal(programs, launch.root, files)  # Some of them lie in what has just been hidden.
-        inside |= home.fill(own / "home", launch, env, files)
+        inside |= home.fill(own / "home", launch, env, files, self._sign_in)
         self._show_extras(launch, env, files)
         for path in layout.own_code():
             if launch.cwd in path.parents:
@@ -93,6 +96,15 @@ class Isolated(Place, ABC):
             files.freeze_repository(repository)
         binds, self._layout = files.binds(own / "blanks"), files
         return self.enter(launch, command, inside, binds, terminal)
+
+    async def keep_signed_in(self) -> None:
+        """Run this for as long as the agent does."""
+        while self._sign_in:
+            try:
+                await asyncio.sleep(1)
+            finally:  # A sign-in that the agent renewed last of all must not be lost.
+                for file in self._sign_in:
+                    await asyncio.to_thread(file.reconcile)
 
     def may_read(self, path: Path) -> bool:
         return self._layout is not None and self._layout.readable(path)

@@ -20,6 +20,7 @@ from ...agents.drivers.base import (
     ToolsFailed,
     sound,
 )
+from ...agents.environments.isolated import Isolated
 from ...agents.launch import Launch
 from ...agents.mcp_servers import own_tools
 from ...agents.progress import Progress
@@ -94,6 +95,8 @@ async def _start(driver: Driver) -> Driver:
             await driver.start()
         if not isinstance(driver.conversation, str | None):
             raise AgentError(f"It named its conversation {driver.conversation!r:.80}.")
+        if isinstance(place := driver.launch.place, Isolated):
+            driver.background.start(place.keep_signed_in())
         driver.models = sound(Model, driver.models)
         driver.commands[:] = sound(Command, driver.commands)
         await mcp_startup.connect(driver)
