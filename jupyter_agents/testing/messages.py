@@ -30,7 +30,7 @@ def calls(action: Action, request: Json) -> list[Call]:
             question = {**action.as_json(), "multiSelect": False}
             return [Call("AskUserQuestion", {"questions": [question]})]
         case Spawn(task=task):
-            return [Call("Agent", {"description": task[:40], "prompt": task})]
+            return [Call("Agent", {"description": "Helper", "prompt": task})]
         case Propose(plan=plan):  # Claude Code names the file once planning has begun.
             files = _PLAN_FILE.findall(json.dumps(request["messages"])) or [""]
             draft = Call("Write", {"file_path": files[-1], "content": plan})

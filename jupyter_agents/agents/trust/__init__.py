@@ -21,3 +21,12 @@ def program_of(launch: Launch) -> str | None:
     if driver == "terminal" and len(launch.command) > 1:
         return None
     return next((name for name in (driver, Path(launch.command[0]).name) if name in SURVEYS), None)
+
+
+def loadable(launch: Launch) -> str:
+    """A fingerprint of what the program would run of its folder's now. Empty for nothing."""
+    program = program_of(launch)
+    if program is None or launch.trust == "refused":
+        return ""
+    survey = SURVEYS[program](launch)
+    return survey.fingerprint if survey.items else ""

@@ -1,19 +1,25 @@
 """Follows each of Claude Code's tool calls: it is shown, permitted or not, and ended."""
 
 import asyncio
+import os
+from pathlib import Path
 from typing import Any
 
 import claude_agent_sdk as sdk
 from msgspec.structs import replace
 
 from ... import events
+from ...credentials.claude import Claude
+from ...environments import home
 from ...events import ALLOW, ALWAYS, REJECT, Patch, Request, Tool
 from ...processes.json_lines import Json
 from ..base import Driver
 from ..startup import claude
 from . import tools
+from .subagents import SubAgents
 
 READ_ONLY = "This session is read-only. Do not change anything."
+PLANNING = "Nothing may be changed until the plan is approved."
 
 
 class ToolCalls:
@@ -22,17 +28,30 @@ class ToolCalls:
         self._uses: dict[str, sdk.ToolUseBlock] = {}
         self._patches: dict[str, list[Patch]] = {}
         self._declined: set[str | None] = set()
+        self._parents: dict[str, str | None] = {}
         self._tasks_list = tools.Tasks()
+        self.subagents = SubAgents(driver.host.emit, lambda call: self._parents.get(call))
+        self.plans_folder: str | None = None  # where the person's settings move the drafts
+        self.halted = False  # A person has put a plan aside, which ends Claude Code's turn.
 
-    def started(self, block: sdk.ToolUseBlock) -> None:
-        self._uses[block.id] = block
-        if block.name not in tools.UNSHOWN and not tools.is_own(block.name):
+    def turn_ended(self) -> None:
+        """The results of an interrupted sub-agent's calls may come after the turn."""
+        for calls in (self._uses, self._patches, self._declined, self._parents):
+            calls.clear()
+        self.subagents.turn_ended()
+        self.halted = False
+
+    def started(self, block: sdk.ToolUseBlock, parent: str | None) -> None:
+        self._uses[block.id], self._parents[block.id] = block, parent
+        if block.name not in tools.UNSHOWN and not self._shown_elsewhere(block):
             self._driver.host.emit(self._tool(block.id, block.name, block.input))
 
     def ended(self, block: sdk.ToolResultBlock, result: Any, interrupted: bool) -> None:
-        use = self._uses.pop(block.tool_use_id)
-        if tools.is_own(use.name):
+        use = self._uses.pop(block.tool_use_id, None)
+        if use is None or self._shown_elsewhere(use):
             return
+        if use.name == "EnterPlanMode" and not block.is_error:
+            self._driver.settings = self._driver.host.began_planning()
         tool = self._tool(use.id, use.name, use.input)
         self._patches.pop(use.id, None)
         if use.name in tools.UNSHOWN:
@@ -61,7 +80,7 @@ class ToolCalls:
         """Runs before every tool, whatever the person's own settings allow unasked."""
         await self._in_turn.wait()
         name, given = hook["tool_name"], hook["tool_input"]
-        if name not in tools.EDITS or call is None:
+        if name not in tools.EDITS or call is None or self._writes_plan(name, given):
             return {}
         if self._driver.settings.permissions == "read-only":
             self._declined.add(call)
@@ -69,7 +88,7 @@ class ToolCalls:
                 "hookSpecificOutput": {
                     "hookEventName": "PreToolUse",
                     "permissionDecision": "deny",
-                    "permissionDecisionReason": READ_ONLY,
+                    "permissionDecisionReason": self._why_not,
                 }
             }
         self._patches[call] = [
@@ -89,12 +108,14 @@ class ToolCalls:
     ) -> sdk.PermissionResult:
         if name == "AskUserQuestion":
             return await self._ask_questions(given)
-        if tools.is_own(name):
+        if name == "ExitPlanMode":
+            return await self._review_plan(str(given.get("plan") or ""))
+        if tools.is_own(name) or name == "WebSearch":  # A search only reads, at the provider.
             return sdk.PermissionResultAllow()
         tool = self._tool(context.tool_use_id or "", name, given)
         if self._driver.settings.permissions == "read-only":
             self._declined.add(tool.call)
-            return sdk.PermissionResultDeny(message=READ_ONLY)
+            return sdk.PermissionResultDeny(message=self._why_not)
         # Rules for this runtime alone: no settings file appears, and the mode stays as picked.
         rules = [
             sdk.PermissionUpdate("addRules", rule.rules, "allow", destination="session")
@@ -115,13 +136,38 @@ class ToolCalls:
         if not answer.allowed:
             self._declined.add(tool.call)
             return sdk.PermissionResultDeny(message="The person rejected this.")
-        if name == "ExitPlanMode":
-            mode = claude.MODES[self._driver.settings.permissions]
-            back = sdk.PermissionUpdate("setMode", mode=mode, destination="session")
-            return sdk.PermissionResultAllow(updated_permissions=[back])
         return sdk.PermissionResultAllow(
             updated_permissions=rules if ALWAYS in answer.options else None
         )
+
+    async def _review_plan(self, plan: str) -> sdk.PermissionResult:
+        verdict = await self._driver.host.review_plan(plan)
+        if verdict.settings:
+            self._driver.settings, mode = verdict.settings, claude.mode(verdict.settings)
+            update = sdk.PermissionUpdate("setMode", mode=mode, destination="session")
+            return sdk.PermissionResultAllow(updated_permissions=[update])
+        if verdict.remarks:
+            message = f"The person has not approved the plan, and says: {verdict.remarks}"
+            return sdk.PermissionResultDeny(message=message)
+        self.halted = True
+        return sdk.PermissionResultDeny(message="The person put the plan aside.", interrupt=True)
+
+    @property
+    def _why_not(self) -> str:
+        return PLANNING if self._driver.settings.planning else READ_ONLY
+
+    def _shown_elsewhere(self, use: sdk.ToolUseBlock) -> bool:
+        own = tools.is_own(use.name)
+        return own or self.subagents.shows(use.id) or self._writes_plan(use.name, use.input)
+
+    def _writes_plan(self, name: str, given: Json) -> bool:
+        """Claude Code drafts its plan in a file, in a folder of its own."""
+        if name not in tools.EDITS or not self._driver.settings.planning:
+            return False
+        launch, file = self._driver.launch, Path(os.path.normpath(str(given.get("file_path"))))
+        own = home.HOME / ".claude" if launch.place.isolated else Claude().home(launch.env)
+        moved = self.plans_folder and Path(os.path.normpath(launch.cwd / self.plans_folder))
+        return file.parent in (own / "plans", moved) and file.suffix == ".md"
 
     async def _ask_questions(self, given: Json) -> sdk.PermissionResult:
         answers = {}
@@ -134,4 +180,4 @@ class ToolCalls:
 
     def _tool(self, call: str, name: str, given: Json) -> Tool:
         tool = tools.tool(call, name, given, self._driver.path)
-        return replace(tool, patches=self._patches.get(call, []))
+        return replace(tool, patches=self._patches.get(call, []), parent=self._parents.get(call))

@@ -12,7 +12,10 @@ from ...processes.json_lines import Json
 
 EDITS = ("Write", "Edit", "NotebookEdit")
 # These show as a plan or a question, or are Claude Code's own bookkeeping.
-UNSHOWN = ("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "AskUserQuestion")
+UNSHOWN = (
+    *("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet"),
+    *("AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "ToolSearch"),
+)
 
 # tool -> its kind, the verb of its title, and the argument that follows the verb
 _KNOWN: dict[str, tuple[ToolKind, str, str]] = {
@@ -24,8 +27,8 @@ _KNOWN: dict[str, tuple[ToolKind, str, str]] = {
     "Grep": ("search", "Search for", "pattern"),
     "WebFetch": ("fetch", "Fetch", "url"),
     "WebSearch": ("fetch", "Search the web:", "query"),
-    "Agent": ("other", "Sub-agent:", "description"),
-    "Task": ("other", "Sub-agent:", "description"),
+    "Agent": ("agent", "Sub-agent:", "description"),
+    "Task": ("agent", "Sub-agent:", "description"),
     "Skill": ("other", "Use the skill", "skill"),
 }
 
@@ -44,7 +47,9 @@ def tool(call: str, name: str, given: Json, path: Callable[[str], str]) -> Tool:
     subject = str(given.get(key, ""))
     if key.endswith("_path") and subject:
         return Tool(call, kind, f"{verb} {path(subject)}", "running", paths=[path(subject)])
-    detail = given.get("plan") or json.dumps(given, indent=2, ensure_ascii=False)
+    detail = json.dumps(given, indent=2, ensure_ascii=False)
+    if kind == "agent":
+        detail = str(given.get("prompt", ""))
     return Tool(call, kind, f"{verb} {subject}".strip(), "running", detail=detail)
 
 

@@ -6,17 +6,22 @@ its reader stops for good at a message that it cannot route, so it is given only
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated
 
 import msgspec
 from claude_agent_sdk import Transport
 
+from ....core.background import Background
 from ...processes.json_lines import Json, Process
-from . import output
+from ..base import MALFORMED
+from . import subagents
 
 _SHOWN = ("user", "assistant", "stream_event", "rate_limit_event", "conversation_reset")
-_SYSTEM = ("init", "api_retry", "compact_boundary", *output.SUBTYPES)
+_SYSTEM = (
+    *("init", "api_retry", "compact_boundary", "informational", "session_state_changed"),
+    *subagents.SUBTYPES,
+)
 
 
 class _Result(msgspec.Struct):
@@ -45,8 +50,12 @@ class _Result(msgspec.Struct):
 class ProcessTransport(Transport):
     """The driver starts and ends the process; the SDK only talks through it."""
 
-    def __init__(self, process: Process) -> None:
-        self._process = process
+    def __init__(
+        self, process: Process, background: Background, elicit: Callable[[Json], Awaitable[Json]]
+    ) -> None:
+        """`elicit` answers an MCP server's request for input, which the Python SDK would refuse."""
+        self._process, self._background, self._elicit = process, background, elicit
+        self._eliciting: dict[str, asyncio.Task[None]] = {}
         self._asked: dict[str, asyncio.Future[Json | None]] = {}
 
     async def tell(self, request: Json, id: str | None = None) -> None:
@@ -81,6 +90,16 @@ class ProcessTransport(Transport):
                         yield message
                 case {
                     "type": "control_request",
+                    "request_id": str(id),
+                    "request": {"subtype": "elicitation"} as request,
+                }:
+                    self._eliciting[id] = self._background.start(self._answer(id, request))
+                case {"type": "control_cancel_request", "request_id": str(id)} if (
+                    id in self._eliciting
+                ):
+                    self._eliciting[id].cancel()
+                case {
+                    "type": "control_request",
                     "request_id": str(),
                     "request": {"subtype": str()},
                 } | {"type": "control_cancel_request", "request_id": str()}:
@@ -89,6 +108,17 @@ class ProcessTransport(Transport):
                     yield message
                 case {"type": kind} if kind in _SHOWN:
                     yield message
+
+    async def _answer(self, id: str, request: Json) -> None:
+        result: Json = {"action": "cancel"}  # also when the question is withdrawn
+        try:
+            result = await self._elicit(request)
+        except MALFORMED as error:
+            self._process.skip(error)
+        finally:
+            self._eliciting.pop(id, None)
+            reply = {"subtype": "success", "request_id": id, "response": result}
+            await self._process.send({"type": "control_response", "response": reply})
 
     def is_ready(self) -> bool:
         return not self._process.exited.done()

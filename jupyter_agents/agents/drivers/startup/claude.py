@@ -4,7 +4,7 @@ import json
 from typing import TYPE_CHECKING
 
 from ...definitions import Permissions
-from ...launch import Launch
+from ...launch import Launch, Settings
 from ...mcp_servers import own_tools
 from ...processes.json_lines import Json
 from . import providers
@@ -19,6 +19,13 @@ MODES: dict[Permissions, "PermissionMode"] = {
     "edit": "acceptEdits",
     "auto": "bypassPermissions",
 }
+
+# In planning, Claude Code would otherwise let a model judge what may run, in our place.
+PLANNING = {"useAutoModeDuringPlan": False}
+
+
+def mode(settings: Settings) -> "PermissionMode":
+    return "plan" if settings.planning else MODES[settings.permissions]
 
 
 def arguments(launch: Launch, conversation: str, as_root: bool) -> list[str]:
@@ -61,7 +68,6 @@ def common_arguments(launch: Launch) -> list[str]:
 
 def environment(launch: Launch) -> dict[str, str]:
     env = {
-        "CLAUDE_CODE_MAX_RETRIES": "3",  # By default a wrong key takes three minutes to show.
         "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",  # These tools make the plan.
         **launch.env,
         "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
