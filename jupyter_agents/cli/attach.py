@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from ..core.errors import Invalid, Unavailable
 from ..core.text import counted
-from . import common, server
+from . import common, server, trust
 from .common import Json
 
 _POLL = 0.1
@@ -56,6 +56,8 @@ def run(arguments: Namespace) -> int:
     started = running.post("sessions", agent="command", command=command, cwd=cwd, window=_window())
     route = f"sessions/{started['id']}"
     try:
+        if not rest:  # Only an agent's bare command is asked about.
+            trust.see_through_launch(running, started["id"], None)
         with _raw_keys():
             code = asyncio.run(_show(running, route))
     except KeyboardInterrupt:

@@ -2,11 +2,11 @@
 
 import sys
 import time
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 
 from ..core.errors import Invalid
-from . import common, server
+from . import common, server, trust
 from .common import Commands, Json
 
 _POLL = 0.05
@@ -17,6 +17,11 @@ def register(commands: Commands) -> None:
     parser.add_argument("agent", metavar="AGENT", help="a definition's name, such as codex")
     parser.add_argument("prompt", metavar="PROMPT", help="`-` reads it from standard input")
     parser.add_argument("--background", action="store_true", help="print the session's id and go")
+    parser.add_argument(
+        "--trust",
+        action=BooleanOptionalAction,
+        help="the answer, if asked whether this folder's own hooks and settings may run",
+    )
 
 
 def run(arguments: Namespace) -> int:
@@ -37,16 +42,20 @@ def run(arguments: Namespace) -> int:
     route = f"sessions/{session}"
     turn = running.post(f"{route}/prompts", text=text)["turn"]
     if arguments.background:
+        if arguments.trust is not None:
+            trust.see_through_launch(running, session, arguments.trust)
         if arguments.json:
             common.print_json({"session": session, "turn": turn})
         else:
             print(session)
         return 0
     try:
+        trust.see_through_launch(running, session, arguments.trust)
         for event in _events(running, route, turn):
             if event["type"] == "request":
                 link = f"{running.url}lab?agent-session={session}"
-                _aside(f"{event['title']} {event.get('command') or ''}\nAnswer at {link}")
+                about = event.get("command") or event.get("plan") or ""
+                _aside(f"{event['title']} {about}\nAnswer at {link}")
             elif event["type"] == "text" and not arguments.json:
                 print(common.plain(event["text"]), end="", flush=True)
             elif event["type"] == "tool" and event["status"] != "running":

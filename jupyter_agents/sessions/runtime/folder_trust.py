@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ...agents import trust
+from ...agents.drivers.base import Driver
 from ...agents.events import Answer, Notice, Option, Request
 from ...agents.launch import Launch
 from ...agents.trust.answers import TrustAnswers
@@ -25,10 +26,12 @@ class FolderTrust:
     stored: StoredSession
     ask: Callable[[Request], Awaitable[Answer]]
     reviewing: bool = False  # The next launch asks, whatever was answered before.
+    _loaded: str = ""  # the fingerprint of what the latest runtime was trusted with
+    _warned: str = ""  # and of the latest change that could not be asked about
     _told: bool = False  # that the folder's settings are left out
 
     async def decide(self, launch: Launch) -> Launch:
-        reviewing, self.reviewing = self.reviewing, False
+        reviewing, self.reviewing, self._loaded = self.reviewing, False, ""
         if (program := trust.program_of(launch)) is None:
             if reviewing:
                 self._tell(f"{launch.definition.title} decides by itself which folders it trusts.")
@@ -56,8 +59,25 @@ class FolderTrust:
                 f"{launch.definition.title} runs without this folder's own settings, hooks and "
                 "instructions. To change that, choose Review Folder Trust in the session's menu."
             )
-        self._told = not known.trusted
+        self._told, self._loaded = not known.trusted, survey.fingerprint
         return replace(launch, trust="trusted" if known.trusted else "refused")
+
+    async def calls_for_restart(self, driver: Driver) -> bool:
+        """Whether what would run has changed under a chat. A restart must not end its jobs."""
+        if driver.capabilities.terminal or trust.program_of(driver.launch) is None:
+            return False
+        now = await asyncio.to_thread(trust.loadable, driver.launch)
+        if now in ("", self._loaded):
+            return False
+        if not await driver.jobs():
+            return True
+        if now != self._warned:
+            self._warned = now
+            self._tell(
+                "This folder's own hooks or settings have changed. Restart the agent to review "
+                "them, which ends its background jobs."
+            )
+        return False
 
     def _tell(self, text: str) -> None:
         self.stored.transcript.append(Notice("info", text))

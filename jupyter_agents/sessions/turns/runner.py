@@ -86,6 +86,9 @@ class Runner:
             self._keep_working()
 
     async def interrupt(self) -> None:
+        if self.turn is None:
+            async with self._queue.lock:  # A prompt may be just about to become the turn.
+                pass
         if self.starting and not self._record.taken_over:
             await self._interrupt_launch()
         elif self.turn:
@@ -142,6 +145,9 @@ class Runner:
                 await self._run_unprompted(runtime.driver)
             elif queue.next:
                 async with queue.lock:
+                    trust = runtime.launcher.trust
+                    if runtime.driver and await trust.calls_for_restart(runtime.driver):
+                        await runtime.end()
                     due = queue.next if runtime.driver and runtime.wanted else None
                     turn = queue.take() if due and self._account.covers(due.author) else None
                 if turn and runtime.driver:

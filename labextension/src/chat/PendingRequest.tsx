@@ -10,6 +10,7 @@ import { attempt } from '../common/report';
 import { PatchView } from '../diff/PatchView';
 import { LinkedTitle } from '../markdown/CellLink';
 import { CodeBlock } from '../markdown/CodeBlock';
+import { Markdown } from '../markdown/Markdown';
 import { useChat } from '../panels/context';
 import { type Box, draftsOf, useDraft } from '../panels/drafts';
 import { AskedBy } from '../tasks/Origins';
@@ -31,12 +32,13 @@ export function PendingRequest() {
   );
 }
 
-/** What a request is about: its reason, command and patches. */
+/** What a request is about: its reason, plan, command and patches. */
 export function RequestDetails({ request }: { request: Request }) {
   const { trans } = useChat();
   return (
     <>
       {request.detail && <p className="jp-Agents-sentence">{request.detail}</p>}
+      {request.plan && <Markdown text={request.plan} />}
       {request.command && <CodeBlock code={request.command} language={request.language ?? 'sh'} />}
       {request.patches?.map((patch, at) => (
         <PatchView key={at} patch={patch} trans={trans} named />

@@ -155,7 +155,8 @@ function Answer({ row }: { row: RowOf<'answer'> }) {
   const { trans } = useChat();
   const [open, setOpen] = useState(false);
   const words = answerLabel(row, trans);
-  const line = request?.kind === 'question' ? `${words} (${request.title})` : words;
+  const titled = request?.kind === 'question' || request?.folder || request?.plan;
+  const line = titled ? `${words} (${request.title})` : words;
   return (
     <>
       <Disclosure open={open} onToggle={setOpen}>

@@ -8,12 +8,20 @@ import { attempt } from '../common/report';
 import { useChat } from '../panels/context';
 import { type Choice, Picker } from './Picker';
 
-function permissionChoices(trans: TranslationBundle): Choice<Permissions>[] {
+/** Planning is picked like the permissions, which return once the plan is approved. */
+type Mode = Permissions | 'plan';
+
+function modeChoices(trans: TranslationBundle): Choice<Mode>[] {
   return [
     {
       value: 'read-only',
       label: trans.__('Read only'),
       description: trans.__('Reads and answers, and changes nothing')
+    },
+    {
+      value: 'plan',
+      label: trans.__('Plan first'),
+      description: trans.__('Changes nothing until you approve its plan')
     },
     {
       value: 'ask',
@@ -66,6 +74,17 @@ export function Settings({ session: { settings, models } }: { session: Session }
       client.api.patch('/sessions/{session}', { session: id, body })
     );
 
+  const isAllowed = (mode: Mode) => allowed?.includes(mode === 'plan' ? 'ask' : mode) ?? true;
+  const chooseMode = (mode: Mode) => {
+    if (mode !== 'plan') {
+      change({ permissions: mode, planning: false });
+    } else if (settings.permissions === 'read-only') {
+      change({ permissions: 'ask', planning: true }); // Otherwise no plan could be carried out.
+    } else {
+      change({ planning: true });
+    }
+  };
+
   const model = models.find(each => (settings.model ? each.id === settings.model : each.default));
   const modelChoices: Choice<string | null>[] = models.map(each => ({
     value: each.id,
@@ -84,9 +103,9 @@ export function Settings({ session: { settings, models } }: { session: Session }
     <div className="jp-Agents-settings">
       <Picker
         label={trans.__('Permissions')}
-        choices={permissionChoices(trans).filter(({ value }) => allowed?.includes(value) ?? true)}
-        value={settings.permissions}
-        onChoose={permissions => change({ permissions })}
+        choices={modeChoices(trans).filter(({ value }) => isAllowed(value))}
+        value={settings.planning ? 'plan' : settings.permissions}
+        onChoose={chooseMode}
       />
       {models.length > 0 && (
         <Picker

@@ -22,6 +22,7 @@ type SessionAction =
   | 'resume'
   | 'restart'
   | 'rebuild'
+  | 'review-trust'
   | 'reset'
   | 'fork'
   | 'seen'

@@ -28,6 +28,7 @@ export const CommandIDs = {
   stop: 'agents:stop',
   restart: 'agents:restart',
   rebuild: 'agents:rebuild',
+  reviewTrust: 'agents:review-trust',
   reset: 'agents:reset',
   delete: 'agents:delete',
   archive: 'agents:archive',

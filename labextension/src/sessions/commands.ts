@@ -36,7 +36,7 @@ function actions(
     }
   };
   const endRuntime =
-    (action: 'stop' | 'restart' | 'rebuild' | 'reset', question: (session: Session) => Question) =>
+    (action: 'stop' | 'restart' | 'rebuild' | 'reset' | 'review-trust', question: (session: Session) => Question) =>
     async (session: Session) =>
       (await confirmEnding(api, session.id, question(session), trans)) &&
       api.act(session.id, action);
@@ -118,6 +118,15 @@ function actions(
         warning: trans.__(
           'What the agent installed in its home folder is removed, and a container’s image is built or pulled again. Files and the conversation stay.'
         )
+      }))
+    },
+    [CommandIDs.reviewTrust]: {
+      label: trans.__('Review Folder Trust'),
+      caption: trans.__('Restart the agent, and decide again whether the folder’s own hooks run'),
+      failure: trans.__('Could not review the folder’s trust'),
+      run: endRuntime('review-trust', ({ title }) => ({
+        title: trans.__('Restart “%1”?', title),
+        accept: trans.__('Restart')
       }))
     },
     [CommandIDs.reset]: {
