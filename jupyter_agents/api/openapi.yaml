@@ -1639,7 +1639,7 @@ components:
     Action:
       description: What happens to one applied path. `merge` keeps later edits; `replace` has none to keep.
       type: object
-      required: [path, action, type, certainty, cause, note, kept]
+      required: [path, action, type, certainty, cause, note, kept, files]
       properties:
         path: {type: string}
         action: {type: string, enum: [create, delete, replace, merge, mode]}
@@ -1648,6 +1648,7 @@ components:
         cause: {type: [string, 'null'], description: 'Why the author is only inferred, or ambiguous'}
         note: {type: [string, 'null'], description: 'What else to know, such as that it cannot be taken back'}
         kept: {type: boolean, description: Someone has marked some of that change as kept}
+        files: {type: [integer, 'null'], description: 'For a folder that stands for many files: how many'}
     AnswerEvent:
       type: object
       required: [type, request, option, author, label]
@@ -1736,7 +1737,8 @@ components:
     ChangesEvent:
       description: |-
         What a turn changed, just before its last `turn` event. It lists the first 200 of each kind
-        of entry, and the turn's own route has them all.
+        of entry, and the turn's own route has them all. When a job of the turn's writes later, another
+        takes its place.
       type: object
       required: [type, changes, unprotected, total]
       properties:
@@ -1746,6 +1748,15 @@ components:
         total: {type: integer, description: How many changes there are}
         title: {type: string, description: 'What changed, for a turn that has no prompt'}
         author: {$ref: '#/components/schemas/Person'}
+        outside: {type: array, items: {$ref: '#/components/schemas/Change'}, description: 'Changes outside the project, by absolute path'}
+        total_outside: {type: integer}
+        packages:
+          type: array
+          items:
+            description: A version is null where the package was not installed.
+            type: object
+            required: [name, before, after]
+            properties: {name: {type: string}, before: {type: [string, 'null']}, after: {type: [string, 'null']}}
     Checkpoint:
       type: object
       required: [id, time, label, kind, author, cwd]
@@ -2678,7 +2689,7 @@ components:
       properties: {type: {const: tool_output}, call: {type: string}, text: {type: string}}
     Turn:
       type: object
-      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, model, program, reply, title]
+      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, model, program, outside, packages, reply, title]
       properties:
         id: {type: string}
         author: {$ref: '#/components/schemas/Person'}
@@ -2699,6 +2710,14 @@ components:
         payer: {oneOf: [{$ref: '#/components/schemas/Person'}, {type: 'null'}], description: 'On a Hub, whose account it ran on'}
         model: {type: [string, 'null'], description: 'The model that answered, or the last of several. Null if the program does not say.'}
         program: {type: [string, 'null'], description: The agent program's name and version}
+        outside: {type: array, items: {$ref: '#/components/schemas/Change'}, description: 'Changes outside the project, by absolute path'}
+        packages:
+          type: array
+          items:
+            description: A version is null where the package was not installed.
+            type: object
+            required: [name, before, after]
+            properties: {name: {type: string}, before: {type: [string, 'null']}, after: {type: [string, 'null']}}
         reply: {type: string}
         title: {type: [string, 'null'], description: 'What changed, if it has no prompt'}
     TurnEvent:
