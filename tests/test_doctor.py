@@ -3,7 +3,7 @@
 import json
 import shutil
 
-CHECKS = {"server", "programs", "credentials", "watcher", "disk", "sandbox", "container"}
+CHECKS = {"server", "programs", "credentials", "guard", "watcher", "disk", "sandbox", "container"}
 
 
 def examine(server, *options):
@@ -30,6 +30,7 @@ def test_with_no_server_each_fault_comes_with_its_fix(new_server, tmp_path):
         "Claude Code": "ok",
         "typo": "warning",
         "Codex account": "failed",
+        "Guard": "ok",
         "Disk": "failed",
         "Sandbox": "warning",
         "Container": "warning",

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from ..core.schema import doc
 from .definitions import Definition, Permissions
+from .guard.link import GuardLink
 from .progress import Progress
 
 Wrapped = tuple[list[str], dict[str, str]]  # a command and all its variables
@@ -36,6 +37,7 @@ class Place:
 
     isolated = False
     shows_processes = True  # whether all that the agent starts is among our own processes
+    hidden_from_guard: str | None = None  # why the guard cannot see the agent here
     disposable = False
     python: str | None = None  # what runs our scripts inside, where the server's own cannot
     host_name: str | None = None  # what leads to the server's loopback, where its own does not
@@ -72,6 +74,7 @@ class Launch(Struct, frozen=True):
     trust: Trust = "unneeded"
     progress: Progress = Progress()
     place: Place = Place()
+    guard: GuardLink | None = None
     mounts: list[Mount] = []  # what else the agent must see in a sandbox or a container
     attachments: Path | None = None  # a folder that the agent may read
     outbox: Path | None = None  # a folder that the agent may write to

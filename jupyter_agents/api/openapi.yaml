@@ -2578,7 +2578,7 @@ components:
         parts: {$ref: '#/components/schemas/Parts'}
     Status:
       type: object
-      required: [version, user, role, root, fault, notes]
+      required: [version, user, role, root, fault, notes, no_guard]
       properties:
         version: {type: string}
         user: {$ref: '#/components/schemas/Person'}
@@ -2586,6 +2586,7 @@ components:
         root: {type: string, description: 'The project''s absolute path, which agents use in their replies'}
         fault: {type: [string, 'null'], description: 'Why sessions and history cannot be used, with the remedy'}
         notes: {type: array, items: {type: string}, description: 'Things to know, such as an older store of this project'}
+        no_guard: {type: [string, 'null'], description: Why no agent can have the guard on this machine}
     Task:
       type: object
       required: [parent, author, delegated, state, since]

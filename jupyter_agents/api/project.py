@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from ..agents.catalog import Listing
+from ..agents.guard.tracing import probe
 from ..core.records import Person
 from ..core.schema import doc
 from ..core.version import __version__
@@ -27,6 +28,7 @@ class ProjectStatus(Struct):
     root: Annotated[str, doc("The project's absolute path, which agents use in their replies")]
     fault: Annotated[str | None, doc("Why sessions and history cannot be used, with the remedy")]
     notes: Annotated[list[str], doc("Things to know, such as an older store of this project")]
+    no_guard: Annotated[str | None, doc("Why no agent can have the guard on this machine")]
 
 
 class DefinitionList(Struct):
@@ -47,6 +49,7 @@ class Status(Handler):
                 root=str(service.config.root),
                 fault=await service.fault(),
                 notes=service.notes + service.damage,
+                no_guard=await asyncio.to_thread(probe.obstacle),
             )
         )
 

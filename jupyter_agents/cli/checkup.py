@@ -22,6 +22,7 @@ from ..agents.catalog import Catalog
 from ..agents.credentials.accounts import PROGRAMS, SERVED, WHERE, Accounts
 from ..agents.drivers import DRIVERS, NotInstalled
 from ..agents.environments import probing
+from ..agents.guard.tracing import probe
 from ..agents.setup.sign_ins import SignIns
 from ..core import state
 from ..core.errors import Refusal
@@ -31,7 +32,9 @@ from . import offline, server
 from .common import Json
 
 Status = Literal["ok", "warning", "failed"]
-Check = Literal["server", "programs", "credentials", "watcher", "disk", "sandbox", "container"]
+Check = Literal[
+    "server", "programs", "credentials", "guard", "watcher", "disk", "sandbox", "container"
+]
 
 _PATIENCE = 10
 _NETWORK_DISKS = re.compile(r"nfs\d?|cifs|smb\w*|lustre|gpfs|ceph|beegfs|9p|fuse\..*")
@@ -63,6 +66,7 @@ def examine(folder: Path, state_dir: Path) -> list[Finding]:
         *_programs(told["definitions"]),
         *_credentials(told["credentials"], told["definitions"]),
         *_storage(root, state_dir, running),
+        _guard(running),
         _watcher(root, history),
         _disk(root, state_dir, store, history),
         *_isolation(told["environments"]),
@@ -156,6 +160,19 @@ def _storage(root: Path, state_dir: Path, running: server.Server | None) -> Iter
             "serves them only if `allow_hidden` is on, but a copy of the project would hold them."
         )
         yield finding(detail, _MOVE_STATE)
+
+
+def _guard(running: server.Server | None) -> Finding:
+    obstacle = running.get("status")["no_guard"] if running else probe.obstacle()
+    if obstacle is None:
+        detail = "It sees each change that an agent makes to a file, and keeps the old contents."
+        return Finding("guard", "Guard", "ok", detail)
+    detail = (
+        f"{obstacle} The fallback is in force: who wrote is inferred from timing, and Undo covers "
+        "only what history records in the project."
+    )
+    fix = "For the guard, run Jupyter on Linux, where it may trace its own processes."
+    return Finding("guard", "Guard", "warning", detail, fix)
 
 
 def _watcher(root: Path, history: Json | None) -> Finding:

@@ -17,7 +17,7 @@ def register(commands: Commands) -> None:
 
 
 def doctor(arguments: Namespace) -> int:
-    """Check the programs, credentials, watcher, disk, sandbox and container engine.
+    """Check the programs, credentials, guard, watcher, disk, sandbox and container engine.
 
     It needs no running server, and calls no model. The exit code is 1 when a check has failed;
     a warning is about something that you can do without.

@@ -130,6 +130,7 @@ class Session:
             self.gates,
             self.account,
             self.environment,
+            self.guard,
             self.files,
             self._trust,
             lend_tools=partial(above.lend_tools, self) if above.lend_tools else None,

@@ -221,7 +221,7 @@ class Driver(ABC):
 
     async def spawn(self, arguments: list[str], env: dict[str, str]) -> None:
         command, env = await wrapped(self.launch, arguments, env)
-        self._process = await Process.start(command, self.launch.cwd, env)
+        self._process = await Process.start(command, self.launch.cwd, env, self.launch.guard)
         self._process.on_stderr = self.launch.progress.log
 
     async def while_alive(self, work: Awaitable[T]) -> T:

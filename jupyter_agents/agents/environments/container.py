@@ -37,6 +37,11 @@ class Container(Isolated):
     def __init__(self, launch: Launch, setup: SessionSetup, found: Engine, image: str) -> None:
         super().__init__(launch, setup)
         self._engine, self._image, self.host_name = found, image, found.host_name
+        if found.service:
+            self.hidden_from_guard = (
+                "This container is started by its engine's service, where the guard cannot follow. "
+                "It can with Podman on Linux."
+            )
         # Under rootless Docker, it is root inside whose files belong to the person outside.
         as_root = found.rootless and not found.podman
         self._user = (0, 0) if as_root else (os.getuid(), os.getgid())

@@ -21,6 +21,7 @@ class Engine(NamedTuple):
     command: tuple[str, ...]
     podman: bool
     rootless: bool
+    service: bool = True  # Containers are started by a service, and not by the command itself.
 
     @property
     def host_name(self) -> str | None:
@@ -40,7 +41,7 @@ class Engine(NamedTuple):
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.STDOUT,
-                pass_fds=[tree.lifeline],
+                pass_fds=tree.descriptors,
                 start_new_session=True,
             )
             tree.started(child.pid)
@@ -76,7 +77,8 @@ def probe(site: Site) -> Engine:
     except ValueError:
         info, said = {}, "its answer is not JSON"
     if "host" in info:
-        return Engine(command, True, bool(info["host"].get("security", {}).get("rootless")))
+        rootless = bool(info["host"].get("security", {}).get("rootless"))
+        return Engine(command, True, rootless, bool(info["host"].get("serviceIsRemote")))
     if info.get("ServerVersion"):
         return Engine(command, False, "name=rootless" in (info.get("SecurityOptions") or []))
     said = " ".join(info.get("ServerErrors") or [said])[:400]

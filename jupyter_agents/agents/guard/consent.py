@@ -9,7 +9,6 @@ import threading
 from .calls import AGAIN, GO, HOLD, Call, Tracing
 from .channel import Channel
 
-_LONGEST_COMMAND = 4000
 _PIDFD_GETFD = 438  # on every architecture
 _CAUSES = {
     "secret": "It holds credentials, which are never copied",
@@ -61,7 +60,7 @@ class Consents:
                 self._tracer.release(each, AGAIN)
 
         action = "delete" if call.kind == "unlink" else "overwrite" if path == call.path else "move"
-        loss = path, size, action, cause, call.command[:_LONGEST_COMMAND], call.turn
+        loss = path, size, action, cause, call.command, call.turn
         number = self._channel.ask(
             lambda answer: self._tracer.soon(lambda: answered(answer)), "consent", *loss
         )

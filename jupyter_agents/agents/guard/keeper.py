@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ...core import journal
 from ...core.journal import Begin, End, Status
 from . import effects, moves
-from .calls import GO, HOLD, IGNORE, RENAME_EXCHANGE, Call, Tracing
+from .calls import GO, HOLD, IGNORE, PRETEND, RENAME_EXCHANGE, Call, Tracing
 from .channel import Channel
 from .consent import Consents
 from .copies import Copies
@@ -118,6 +118,7 @@ class Keeper:
         changed = after is None or before is None or after[1:4] != before[1:4]
         if before and changed:
             self._copies.drop_spare(before.inode)
+            self._origins.forget(call.turn, before.inode)
         if origin and call.kind == "open":
             self._origins.closed(call.turn, call.path)
         if origin and after and changed and not shared:
@@ -150,7 +151,7 @@ class Keeper:
     def _change(self, call: Call, zone: Zone, before: Status | None) -> _Begun:
         """Deal with the call's own path, and leave the note for `after`. Raises `Held`."""
         path, turn, kind, first = call.path, call.turn, call.kind, self._number
-        origin = was = self._origins.of(turn, path, before) if before else None
+        origin = was = self._origins.of(call, path, before) if before else None
         destroys = before is not None and effects.destroys(call, before)
         if zone == "secret" and before and destroys and not effects.may_only_read(call):
             self._require_consent_for_secret(call, path, before)
@@ -197,7 +198,7 @@ class Keeper:
         return Kept(before, self._copies.link(call.path) if linkable else None)
 
     def _require_consent_for_secret(self, call: Call, path: str, status: Status) -> None:
-        if call.resumed or not status.size or self._origins.of(call.turn, path, status):
+        if call.resumed or not status.size or self._origins.of(call, path, status):
             return
         if self._zones.is_renewer(call.caller.pid, path):
             return
@@ -215,12 +216,15 @@ class Keeper:
         return copy
 
     def _shield(self, call: Call, zone: Zone, path: str) -> int:
+        # Whoever empties the folder around a shelf did not mean the shelf, and need not fail.
+        swept_along = zone == "shelf" and call.kind in ("unlink", "rmdir")
+        verdict = PRETEND if swept_along else errno.EACCES
         if call.resumed or call.caller.pid == self._explained:
-            return errno.EACCES
+            return verdict
         self._explained = call.caller.pid
         while self._zones.of(folder := os.path.dirname(path)) == zone and folder != path:
             path = folder
-        return self._consents.explain(call, _SHIELDED[zone].format(path))
+        return self._consents.explain(call, _SHIELDED[zone].format(path), verdict)
 
     # Renames
 
@@ -242,7 +246,7 @@ class Keeper:
             return IGNORE
 
         def is_own(path: str, status: Status) -> bool:
-            return S_ISREG(status.mode) and self._origins.of(call.turn, path, status) == "made"
+            return S_ISREG(status.mode) and self._origins.of(call, path, status) == "made"
 
         for move in made:
             if zones.of(move.old) == "secret":

@@ -3,12 +3,14 @@
 from typing import Literal
 
 from ...core.journal import Status
+from .calls import Call
 
 # The turn made the file; or the turn rewrote it, and what it held before is kept already.
 Origin = Literal["made", "rewritten"]
 
 _LARGE = 1 << 20
 _MOST = 10_000  # files of each size in each of two generations. One that is forgotten is kept.
+_RECENT = 64
 
 
 class Origins:
@@ -17,8 +19,14 @@ class Origins:
     def __init__(self) -> None:
         self._closed: dict[bool, list[dict[int, Origin]]] = {False: [{}, {}], True: [{}, {}]}
         self._open: dict[tuple[str | None, str], tuple[Origin, int]] = {}  # with a count of opens
+        self._recent: dict[tuple[str | None, int], Origin] = {}  # by inode alone
 
-    def of(self, turn: str | None, path: str, status: Status) -> Origin | None:
+    def of(self, call: Call, path: str, status: Status) -> Origin | None:
+        turn = call.turn
+        # An open that has just ended early, for a rename or a deletion, may have written on since.
+        written_on = (call.resumed or call.still_open) and path == call.path
+        if written_on and (origin := self._recent.get((turn, status.inode))):
+            return origin
         new, old = self._closed[status.size > _LARGE]
         key = _key(turn, status)
         if origin := new.get(key) or old.get(key):
@@ -41,6 +49,13 @@ class Origins:
         if len(generations[0]) >= _MOST:
             generations[:] = {}, generations[0]
         generations[0][_key(turn, status)] = origin
+        self._recent[turn, status.inode] = origin
+        if len(self._recent) > _RECENT:
+            del self._recent[next(iter(self._recent))]
+
+    def forget(self, turn: str | None, inode: int) -> None:
+        """The file has changed or gone. `note` follows if it is still the turn's alone."""
+        self._recent.pop((turn, inode), None)
 
 
 def _key(turn: str | None, status: Status) -> int:

@@ -37,7 +37,6 @@ class ProcessTree:
         self._own: set[int] | None = None
         self._narrowing: asyncio.Task[None] | None = None
         lifeline, held = os.pipe()
-        self.lifeline = lifeline
         self._held = open(held, "wb")  # noqa: SIM115
         self._passed: list[BinaryIO | socket.socket] = [open(lifeline, "rb")]  # noqa: SIM115
         packages = str(Path(psutil.__file__).parent.parent)

@@ -1,5 +1,6 @@
 """A session's guard: whether its runtime has one, and what that guard asks and tells people."""
 
+import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from ...agents.events import Answer, Notice, Request
 from ...agents.guard import places
 from ...agents.guard.link import Consent, GuardLink, Loss
 from ...agents.guard.setting import Setting
+from ...agents.guard.tracing import probe
 from ...agents.launch import Launch
 from ...core.errors import Forbidden, Refusal
 from ...core.journal import Status
@@ -21,6 +23,7 @@ from ...core.records import Person
 from ...core.schema import doc
 from ...history import History
 from ..briefing import notes
+from ..records import Guarding
 from ..stored import StoredSession
 from . import losses
 
@@ -59,7 +62,7 @@ class SessionGuard:
 
     def view(self) -> GuardView:
         guarding = self._record.guarding
-        obstacle = guarding.obstacle
+        obstacle = guarding.obstacle or probe.wrong_system()
         off = _TURNED_OFF if guarding.choice is False else _DEFINED_OFF
         reason = obstacle or (self._link and self._link.fault) or (None if guarding.wanted else off)
         fixed = bool(obstacle) or (guarding.wanted and policy.current().require_guard)
@@ -81,6 +84,19 @@ class SessionGuard:
         told = f"You were restarted {how} Jupyter's guard, so `sudo` and debuggers {works}."
         notes.add(record.context, notes.about_project(told))
         self.stored.save()
+
+    async def provide(self, launch: Launch, borrowed: contextlib.ExitStack) -> Launch:
+        """Give the launch a guard, if it is wanted and can run."""
+        choice = self._record.guarding.choice
+        wanted = launch.definition.guard if choice is None else choice
+        wanted |= policy.current().require_guard
+        obstacle = await asyncio.to_thread(probe.obstacle) or launch.place.hidden_from_guard
+        self._record.guarding = Guarding(choice, wanted, obstacle)
+        if obstacle or not wanted:
+            return launch
+        self._link = GuardLink(await asyncio.to_thread(self._setting, launch), self)
+        borrowed.callback(self._forget)
+        return replace(launch, guard=self._link)
 
     async def begin_turn(self, turn: str) -> None:
         if self._link:
@@ -129,8 +145,11 @@ class SessionGuard:
         return "unasked"
 
     def fault_changed(self) -> None:
-        if self._link and (fault := self._link.fault) and self._is_news(fault):
-            self.stored.writer.write(Notice("warning", f"The guard is not active. {fault}"))
+        if self._link and (fault := self._link.fault):
+            if turn := self.stored.writer.turn:
+                self.history.note_unguarded(turn)
+            if self._is_news(fault):
+                self.stored.writer.write(Notice("warning", f"The guard is not active. {fault}"))
         self.stored.changed()
 
     def cannot_run(self, program: str) -> None:

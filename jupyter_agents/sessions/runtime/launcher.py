@@ -25,6 +25,7 @@ from . import definition_changes, starting
 from .account import Account
 from .environment import SessionEnvironment
 from .folder_trust import FolderTrust
+from .guard import SessionGuard
 from .launch_steps import Ending, LaunchSteps
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ class Launcher:
     gates: Gates
     account: Account
     environment: SessionEnvironment
+    guard: SessionGuard
     files: SessionFiles
     trust: FolderTrust
     # Our own MCP server, with a token that is good until the context ends.
@@ -84,6 +86,7 @@ class Launcher:
         launch = await self.environment.prepare(launch)
         launch = await self.trust.decide(launch)
         launch = addresses.reachable(self._with_tools(await self.files.lend(launch), borrowed))
+        launch = await self.guard.provide(launch, borrowed)
         transcript.hide({*variables.secrets(launch.definition), *launch.place.secrets})
         steps.step("process")
         await self.make_room()

@@ -29,7 +29,9 @@ async def start(launch: Launch, known: Known | None, hooks: Hooks | None, consol
     env |= {"TERM": "xterm-256color", "COLORTERM": "truecolor", **launch.definition.env}
     try:
         command, env = await wrapped(launch, arguments, env, terminal=True)
-        return await Pty.start(command, launch.cwd, env, console.screen.size, console.show)
+        return await Pty.start(
+            command, launch.cwd, env, console.screen.size, console.show, launch.guard
+        )
     except OSError as error:
         raise Exited(f"{launch.definition.title} could not start: {error.strerror}.") from None
     except Refusal as refusal:
