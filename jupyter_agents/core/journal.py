@@ -9,10 +9,11 @@ it has read them.
 
 import json
 import os
+from json.encoder import encode_basestring_ascii as _quote
 from typing import NamedTuple
 
 FOLDER = "journals"  # in history's folder
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_FLAGS = ("false", "true")
 
 
 class Status(NamedTuple):
@@ -56,7 +57,15 @@ class End(NamedTuple):
 
 def status(path: str) -> Status | None:
     try:
-        found = os.lstat(path)
+        return status_from(path, os.lstat(path))
+    except OSError:
+        return None
+
+
+def status_from(path: str, found: os.stat_result | None) -> Status | None:
+    if found is None:
+        return None
+    try:
         target = os.readlink(path) if found.st_mode & 0o170000 == 0o120000 else None
     except OSError:
         return None
@@ -65,7 +74,26 @@ def status(path: str) -> Status | None:
 
 
 def encode(record: Begin | End) -> bytes:
-    return _encode(record).encode() + b"\n"
+    """A call waits for this, and `json.dumps` takes three times as long."""
+    if isinstance(record, End):
+        number, after, shared, kept = record
+        return f"[{number},{_status(after)},{_FLAGS[shared]},{_text(kept)}]\n".encode()
+    number, time, turn, command, path, before, kept, appends, own = record
+    return (
+        f"[{number},{time},{_text(turn)},{_quote(command)},{_quote(path)},"
+        f"{_status(before)},{_text(kept)},{_FLAGS[appends]},{_FLAGS[own]}]\n"
+    ).encode()
+
+
+def _text(text: str | None) -> str:
+    return "null" if text is None else _quote(text)
+
+
+def _status(found: Status | None) -> str:
+    if found is None:
+        return "null"
+    mode, inode, size, mtime, ctime, links, target = found
+    return f"[{mode},{inode},{size},{mtime},{ctime},{links},{_text(target)}]"
 
 
 def decode(line: bytes) -> Begin | End:

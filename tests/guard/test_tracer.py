@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import psutil
@@ -194,9 +195,23 @@ def test_someone_elses_write_to_an_open_file_is_noticed(trace, tmp_path, exists)
     assert shared("merged", append, unseen=True)
     assert shared("replaced", replace)
     assert shared("still", lambda file: kept_open.append(file.open("a")))
-    with kept_open[0]:
-        assert shared("still", lambda _: None)  # It was open before we came.
+    kept_open[0].close()
     assert not shared("still", lambda _: None)
+
+
+@ONCE
+def test_someone_who_had_a_file_open_all_along_shares_it_unless_they_are_idle(trace, tmp_path):
+    shell, log = trace(["bash"]), tmp_path / "log"
+    with log.open("a"):
+        os.utime(log, (1, 1))
+        shell.type("touch -d '-1 hour' log")
+        assert not shell.wait("after")["shared"]
+        shell.ask("exec 3>>log; echo")
+        os.utime(log, (time.time() + 1000,) * 2)  # as a write long after ours would
+        shell.type("exec 3>&-")
+        assert shell.wait("after")["shared"]
+        shell.type("echo ours >>log")  # They wrote just before.
+        assert shell.wait("after")["shared"]
 
 
 @ONCE

@@ -108,8 +108,7 @@ class Reporter:
         return HOLD if "held" in name else GO
 
     def after(self, call, shared):
-        size = os.lstat(call.path).st_size if os.path.lexists(call.path) else None
-        self.tell("after", call, shared=shared, size=size)
+        self.tell("after", call, shared=shared, size=call.found and call.found.st_size)
 
     def withdrawn(self, call):
         self.tell("withdrawn", call)

@@ -3,6 +3,7 @@
 The guard runs without site packages, so this module imports only the standard library.
 """
 
+import os
 from collections.abc import Callable
 from typing import Literal, Protocol
 
@@ -41,7 +42,7 @@ class Call:
 
     __slots__ = (
         *("kind", "path", "source", "flags", "size", "turn", "caller"),
-        *("resumed", "still_open", "note"),
+        *("resumed", "still_open", "found", "note"),
     )
 
     def __init__(
@@ -67,6 +68,8 @@ class Call:
         # A process of the runtime has the file at `path` open for writing, and may write on after
         # this unlink or rename has taken the name.
         self.still_open = False
+        # The `lstat` of `path`, made just before each `before` and `after`. `shared` is about this.
+        self.found: os.stat_result | None = None
         self.note: object = None  # the watcher's own
 
     @property

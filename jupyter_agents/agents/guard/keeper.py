@@ -92,7 +92,7 @@ class Keeper:
     # What the tracer calls
 
     def before(self, call: Call) -> int:
-        zone, before = self._zones.of(call.path), journal.status(call.path)
+        zone, before = self._zones.of(call.path), journal.status_from(call.path, call.found)
         if effects.changes_nothing(call, before):
             return IGNORE
         if zone in _SHIELDED:
@@ -114,7 +114,7 @@ class Keeper:
     def after(self, call: Call, shared: bool) -> None:
         assert isinstance(call.note, _Begun)
         first, paths, before, origin, was_own = call.note
-        after, left = journal.status(call.path), None
+        after, left = journal.status_from(call.path, call.found), None
         changed = after is None or before is None or after[1:4] != before[1:4]
         if before and changed:
             self._copies.drop_spare(before.inode)

@@ -18,8 +18,8 @@ _EXCLUSIVE = os.O_CREAT | os.O_EXCL
 _CHANGING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
 
 
-def decode(thread: Thread, number: int) -> tuple[Call, os.stat_result | None] | None:
-    """The call and what its path holds now, or None if it changes no file of the server's."""
+def decode(thread: Thread, number: int) -> Call | None:
+    """None if the call changes no file of the server's."""
     kind, folder, name, flags_at, follow, old_folder, old_name = SHAPES[number]
     flags = 0 if flags_at is None else registers[ARGUMENTS_AT[flags_at]] & 0xFFFFFFFF
     in_root = False
@@ -48,6 +48,7 @@ def decode(thread: Thread, number: int) -> tuple[Call, os.stat_result | None] | 
         return None
     process = thread.process
     call = Call(kind, path, process.turn, process, None, flags)
+    call.found = found
     if kind == "truncate":
         call.size = registers[ARGUMENTS_AT[1]]
     elif old_name is not None:
@@ -55,7 +56,7 @@ def decode(thread: Thread, number: int) -> tuple[Call, os.stat_result | None] | 
         if old is None and kind == "rename":
             return None  # It would cross from one mount to another, and fail.
         call.source = old[0] if old else None
-    return call, found
+    return call
 
 
 def _find(

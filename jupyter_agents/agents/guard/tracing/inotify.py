@@ -1,8 +1,9 @@
-"""The kernel's news of files being opened and closed, by anyone. It raises SIGIO."""
+"""The kernel's news of files being opened and closed, by anyone. It raises SIGCHLD."""
 
 import ctypes
 import fcntl
 import os
+import signal
 import struct
 
 CLOSED_BY_WRITER, CLOSED_BY_READER, OPENED, OVERFLOW = 0x8, 0x10, 0x20, 0x4000
@@ -19,6 +20,7 @@ class Inotify:
         if self._fd < 0:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
         fcntl.fcntl(self._fd, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(self._fd, fcntl.F_SETSIG, signal.SIGCHLD)  # One waking then serves a stop too.
         fcntl.fcntl(self._fd, fcntl.F_SETFL, os.O_NONBLOCK | os.O_ASYNC)
         self._file = open(self._fd, "rb", 0)  # noqa: SIM115
 

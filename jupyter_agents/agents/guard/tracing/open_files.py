@@ -7,6 +7,7 @@ close is. Counting settles that for a new file, and the kernel's leases and /pro
 import os
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 from ..calls import GO, RENAME_EXCHANGE, Call
 from . import inotify, leases
@@ -17,11 +18,13 @@ _FIRST_TIME_ONLY = os.O_CREAT | os.O_EXCL | os.O_TRUNC
 # A close is reported a moment before the kernel counts the writer as gone.
 _PAUSES = (0.00005, 0.0005, 0.002, 0.01, 0.04)
 _REMEMBERED = 256
+# An idle kernel often has a database or a log open. It is taken to have written only if the file
+# changed just before the runtime opened it, or long after. In nanoseconds.
+_JUST_BEFORE, _LONG_AFTER = 250_000_000, 500_000_000
+_Key = TypeVar("_Key")
 
 
 class _File:
-    __slots__ = ("calls", "closes", "fresh", "id", "opens", "ours", "path", "shared", "watch")
-
     def __init__(self, id: tuple[int, int], path: str, watch: int | None, fresh: bool) -> None:
         self.id, self.path, self.watch = id, path, watch
         self.fresh = fresh  # The runtime created it, so nobody had it open before the watch.
@@ -30,6 +33,8 @@ class _File:
         self.opens = 1  # by anyone, less the readers that have closed it
         self.closes = 0  # by writers
         self.shared = watch is None  # Without a watch, nobody can tell.
+        self.quiet_until = time.time_ns() + _LONG_AFTER
+        self.found: os.stat_result | None = None  # at its path, once it is closed
 
 
 class OpenFiles:
@@ -48,28 +53,29 @@ class OpenFiles:
         self._opening: list[str] = []  # paths of the opens that are under way
         self._paused: dict[Call, list[tuple[_File, Call]]] = {}  # by the rename or unlink
         self._ignored: dict[str, int] = {}  # the flags of the latest opens that were of no interest
+        self._left: dict[tuple[int, int], int] = {}  # times of the files that others keep open
 
-    def covers(self, call: Call, found: os.stat_result | None) -> bool:
+    def covers(self, call: Call) -> bool:
         """Whether the end of an open will report this path for this turn anyway."""
-        file = self.files.get(identity(found)) if found else None
+        file = self.files.get(identity(call.found)) if call.found else None
         return bool(file and any((c.path, c.turn) == (call.path, call.turn) for c in file.calls))
 
     def ignoring(self, call: Call) -> None:
-        self._ignored[call.path] = call.flags
-        if len(self._ignored) > _REMEMBERED:
-            del self._ignored[next(iter(self._ignored))]
+        _remember(self._ignored, call.path, call.flags)
 
     def opening(self, call: Call) -> None:
         self._opening.append(call.path)
 
-    def opened(self, call: Call, was: os.stat_result | None, descriptor: str | None) -> None:
+    def opened(self, call: Call, descriptor: str | None) -> None:
         """An open has returned. `descriptor` is its link in /proc, unless it failed."""
         self._opening.remove(call.path)
+        was = call.found
         try:
             now = os.stat(descriptor) if descriptor and call.flags & os.O_ACCMODE else None
         except OSError:
             now = None
         if not now or not descriptor:
+            call.found = look(call.path)
             self._after(call, False)
         elif file := self.files.get(identity(now)):
             file.ours += 1
@@ -77,6 +83,8 @@ class OpenFiles:
         else:
             file = self._add(identity(now), call.path, descriptor, was is None)
             file.calls.append(call)
+            if was and time.time_ns() - _JUST_BEFORE < was.st_mtime_ns != self._left.get(file.id):
+                file.quiet_until = 0
             if call.path not in self._opening:  # Has anyone written since the watcher looked?
                 if was is None or call.flags & os.O_TRUNC:
                     file.shared |= now.st_size > 0
@@ -139,7 +147,7 @@ class OpenFiles:
                 calls, file.calls = file.calls, []
                 for call in calls:
                     self._finish(file, call)
-                file.shared = file.watch is None
+                file.shared, file.quiet_until = file.watch is None, time.time_ns() + _LONG_AFTER
                 for call in calls:
                     self._reopen(file, call, call.path, turn)
 
@@ -161,6 +169,7 @@ class OpenFiles:
     def _reopen(self, file: _File, old: Call, path: str, turn: str | None) -> None:
         call = Call("open", path, turn, old.caller, flags=old.flags & ~_FIRST_TIME_ONLY)
         call.resumed, file.path = True, path
+        call.found = look(path)
         if self._before(call) == GO:
             file.calls.append(call)
         else:
@@ -191,11 +200,16 @@ class OpenFiles:
 
     def _is_closed(self, file: _File) -> bool:
         """Whether the runtime has closed it. This also finds out whether it is shared."""
+        # News that is read after the `lstat` covers whatever the `lstat` shows.
         if file.fresh and file.opens == file.closes == file.ours:
-            return True
+            file.found = look(file.path)
+            self._count()
+            if file.opens == file.closes == file.ours:
+                return True
+        file.found = None
         writers = leases.in_use(file.path, file.id)
         for attempt, pause in enumerate(_PAUSES):
-            if writers is False or (writers is None and attempt > 1):
+            if writers is False or (attempt > 1 and not (writers and self._is_lively(file))):
                 break
             if (attempt or writers is None) and self._family.holders(file.id, attempt > 0):
                 self._count()
@@ -207,14 +221,27 @@ class OpenFiles:
             if writers:
                 time.sleep(pause)
                 writers = leases.in_use(file.path, file.id)
+        file.found = look(file.path)
         self._count()
-        if writers or file.closes > file.ours:
+        if file.closes > file.ours or (writers and self._is_lively(file)):
             file.shared = True
-        elif file.opens > file.ours and leases.in_use(file.path, file.id, readers=True) is False:
-            # Someone opened it and has gone, so their close may have been merged with ours.
-            self._count()
-            file.shared |= file.opens > file.ours
+        elif file.opens > file.ours:
+            file.shared |= self._had_a_late_writer(file)
+        elif writers and file.found:
+            _remember(self._left, file.id, file.found.st_mtime_ns)
         return True
+
+    def _is_lively(self, file: _File) -> bool:
+        """Whether someone who has had it open all along may have written meanwhile."""
+        found = file.found or look(file.path)
+        return found is None or found.st_mtime_ns > file.quiet_until
+
+    def _had_a_late_writer(self, file: _File) -> bool:
+        """Someone opened it after the runtime did, and no close of theirs was reported."""
+        writing = leases.in_use(file.path, file.id)
+        gone = not writing and leases.in_use(file.path, file.id, readers=True) is False
+        self._count()  # If they have gone and are no reader, their close was merged with ours.
+        return file.opens > file.ours and (bool(writing) or gone)
 
     def _end(self, file: _File) -> None:
         for call in file.calls:
@@ -229,7 +256,16 @@ class OpenFiles:
 
     def _finish(self, file: _File, call: Call) -> None:
         # An editor saves by putting another file in its place.
-        self._after(call, file.shared or not _holds(call.path, file))
+        found = call.found = (
+            file.found if file.found and call.path == file.path else look(call.path)
+        )
+        self._after(call, file.shared or found is None or identity(found) != file.id)
+
+
+def _remember(known: dict[_Key, int], key: _Key, value: int) -> None:
+    known[key] = value
+    if len(known) > _REMEMBERED:
+        del known[next(iter(known))]
 
 
 def _holds(path: str, file: _File) -> bool:

@@ -33,13 +33,12 @@ class Process:
 
 
 class Thread:
-    __slots__ = ("call", "found", "id", "process", "traces", "view", "wait")
+    __slots__ = ("call", "id", "process", "traces", "view", "wait")
 
     def __init__(self, id: int, process: Process) -> None:
         self.id, self.process = id, process
         self.view: View | None = None
         self.call: Call | None = None  # that is held, or under way
-        self.found: os.stat_result | None = None  # what the call's path held
         self.traces = False  # It is trying to trace a process.
         self.wait: RepeatedWait | None = None
 

@@ -22,7 +22,8 @@ from .processes import Family, Process, Thread
 from .ptrace import ARGUMENTS_AT, NUMBER_AT, RESULT_AT, registers
 from .syscalls import NEW_VIEW, NUMBER, SHAPES
 
-_WAKING = (signal.SIGCHLD, signal.SIGIO)
+_WAKING = (int(signal.SIGCHLD),)
+_BLOCKED = (*_WAKING, signal.SIGIO)  # A lease's holder gets SIGIO, and would die of it.
 _ALL = os.WNOHANG | 0x40000000  # threads too
 _PEEK = _ALL | os.WEXITED | os.WNOWAIT
 _TICK = 0.1  # seconds between looks at held threads, and at files that have no watch
@@ -53,7 +54,7 @@ class Tracer:
                 f"The system refuses to watch files ({error.strerror}). "
                 "An administrator can raise fs.inotify.max_user_instances."
             ) from None
-        blocked = {int(number) for number in signal.pthread_sigmask(signal.SIG_BLOCK, _WAKING)}
+        blocked = {int(number) for number in signal.pthread_sigmask(signal.SIG_BLOCK, _BLOCKED)}
         try:
             agent, self._limited = launch(command, blocked)
         except Unavailable:
@@ -72,7 +73,7 @@ class Tracer:
 
     def soon(self, work: Callable[[], object]) -> None:
         self._work.append(work)
-        signal.pthread_kill(self._thread, signal.SIGIO)
+        signal.pthread_kill(self._thread, signal.SIGCHLD)
 
     def run(self, exited: Callable[[int, int], None]) -> None:
         """Until no process is left. `exited` gets the id and the status of each that ends."""
@@ -158,19 +159,17 @@ class Tracer:
         number = registers[NUMBER_AT] & 0xFFFFFFFF if ptrace.load(thread.id) else -1
         if process.inside and number in SHAPES:
             try:
-                decoded = decode(thread, number)
+                call = decode(thread, number)
             except OSError as error:  # The call will fail likewise, or is out of sight.
-                decoded = None
+                call = None
                 if error.errno in _OUR_FAULT:
                     ptrace.skip(thread.id, -error.errno)
                 elif error.errno == errno.EPERM and not process.hidden:
                     process.hidden = True
                     self._safely(self._watcher.cannot_see, process.name())
-            if decoded and not (
-                decoded[0].kind in ("chmod", "times") and self._files.covers(*decoded)
-            ):
-                thread.call, thread.found = decoded
-                self._ask(thread, decoded[0])
+            if call and not (call.kind in ("chmod", "times") and self._files.covers(call)):
+                thread.call = call
+                self._ask(thread, call)
                 return
         elif number in NEW_VIEW:
             for other in self._family.threads.values():
@@ -183,6 +182,8 @@ class Tracer:
     def _ask(self, thread: Thread, call: Call) -> None:
         if self._files.files and call.kind in ("rename", "unlink"):
             self._files.pause(call)
+            if self._files.pauses_for(call):
+                call.found = look(call.path)
         self._obey(thread, call, self._before(call))
 
     def _obey(self, thread: Thread, call: Call, verdict: int) -> None:
@@ -216,8 +217,9 @@ class Tracer:
             self._ignored.remove(call)
         elif call.kind == "open":
             descriptor = f"/proc/{thread.id}/fd/{result}" if result >= 0 else None
-            self._files.opened(call, thread.found, descriptor)
+            self._files.opened(call, descriptor)
         else:
+            call.found = look(call.path)
             self._after(call, False)
         self._drop(thread, call, made=result == 0)
 
@@ -227,11 +229,11 @@ class Tracer:
             self._files.resume(call, thread.process)
 
     def _release(self, call: Call, verdict: int) -> None:
+        call.found = look(call.path)
         if not (thread := self._held.pop(call, None)):
             if verdict == GO:
                 self._after(call, False)
             return
-        thread.found = look(call.path)
         if verdict == AGAIN:
             self._ask(thread, call)
         else:
