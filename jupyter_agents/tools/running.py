@@ -95,7 +95,7 @@ async def list_variables(call: Call, path: Path) -> Result:
         raise Invalid(f"Variables cannot be listed in a {kernel.language} kernel. Use run_code.")
     execution = Execution(variables.LISTINGS[kernel.language], recorded=False)
     try:
-        await asyncio.wait_for(kernel.execute(execution, lambda: True), _BRIEF)
+        await asyncio.wait_for(kernel.execute(execution, lambda: ""), _BRIEF)
     except TimeoutError:
         raise Conflict("The kernel is busy. Try again when its cell has finished.") from None
     report = Report()

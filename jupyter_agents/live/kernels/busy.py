@@ -19,7 +19,8 @@ _RECENT = timedelta(seconds=2)
 # `jupyter agents run` only shows a session's work, however it was started.
 _OUR_RUN = re.compile(r"(jupyter[- ]agents|jupyter_agents\.cli) run( |$)")
 
-Claim = Callable[[], str | None]  # the turn whose work a kernel's is, while that turn runs
+# Gives the turn whose work a kernel's is, while that turn runs, or "" for code that writes nothing.
+Claim = Callable[[], str | None]
 
 
 class BusyWatch:
@@ -80,8 +81,8 @@ class BusyWatch:
 
     def _note_kernel(self, kernel: str, state: str | None) -> None:
         claim = self._claimed.get(kernel)
-        if state == "busy":
-            self._note(kernel, f"{self._name(kernel)} was busy", claim() if claim else None)
+        if state == "busy" and (turn := claim() if claim else None) != "":
+            self._note(kernel, f"{self._name(kernel)} was busy", turn)
         else:
             self._note(kernel, None)
 

@@ -12,7 +12,7 @@ from jupyter_client.kernelspec import NoSuchKernel
 from jupyter_core.utils import ensure_async
 
 from ...core.errors import Conflict, Invalid
-from .busy import BusyWatch
+from .busy import BusyWatch, Claim
 from .displays import Displays, Save
 from .output_widgets import OutputWidgets, state_in
 from .outputs import Output, Outputs, display_of
@@ -91,12 +91,12 @@ class Kernel:
     async def execute(
         self,
         execution: Execution,
-        in_turn: Callable[[], bool],
+        in_turn: Claim,
         wanted: Callable[[Execution], Awaitable[bool]] | None = None,
     ) -> None:
         """Run the code, after whatever people have queued, if it is still `wanted` by then.
 
-        While `in_turn()`, what the kernel does is an agent's work.
+        What the kernel does is the work of the turn that `in_turn()` names.
         """
         while self._kernel.shutting_down and self.id in self._manager:  # noqa: ASYNC110
             await asyncio.sleep(0.05)  # The kernel is restarting, and this code is for afterwards.
@@ -192,7 +192,7 @@ class Kernel:
         return self._displays[self.id]
 
     async def _tell_widget(
-        self, client: Any, life: object, in_turn: Callable[[], bool], widget: str, data: Json
+        self, client: Any, life: object, in_turn: Claim, widget: str, data: Json
     ) -> Json:
         request = client.session.msg("comm_msg", {"comm_id": widget, "data": data})
         state: Json = {}

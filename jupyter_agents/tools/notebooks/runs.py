@@ -123,10 +123,11 @@ class Run:
         return f"{heading} It has changed since {when}. It is now:\n{clipped(now, MAX_TEXT // 4)}"
 
     async def _execute(self) -> None:
+        def in_turn() -> str | None:
+            return self.session.turn.record.id if self.session.turn else None
+
         for execution in self._executions:
-            await self.kernel.execute(
-                execution, lambda: self.session.turn is not None, self._cells.still_holds
-            )
+            await self.kernel.execute(execution, in_turn, self._cells.still_holds)
             if execution.state != "ok" or self._interrupted:
                 return
 
