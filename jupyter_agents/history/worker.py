@@ -23,7 +23,7 @@ from .restore import restores
 from .settings import Settings
 from .store import salvage
 from .store.blobs import Damaged
-from .upkeep import format_1, integrity
+from .upkeep import format_1, integrity, kept_files
 from .upkeep.notices import Announcer
 from .upkeep.routine import Routine
 
@@ -226,6 +226,7 @@ class Worker:
     def _catch_up(self, recorder: Recorder, urgent: bool) -> None:
         # Someone may be waiting to undo or prune, which is how the disk gets its space back.
         with recorder.space.using_reserve(urgent):
+            kept_files.make_room(recorder.index)
             recorder.space.require_room()
             restores.credit_unfinished(recorder.index)
             format_1.migrate(recorder.index)

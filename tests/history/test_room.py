@@ -51,15 +51,16 @@ async def test_the_budget_counts_what_the_store_holds(make_project):
     assert project.history.status().bytes < 1_000_000
 
 
-async def test_a_file_with_no_room_for_a_copy_goes_only_when_it_is_chosen(make_project):
+async def test_an_undo_keeps_a_large_file_whole_for_redo(make_project):
     project = await make_project({"grows": "small"}, max_file_size=1000, budget=1_000_000)
-    turn = await project.agent_writes("grows", os.urandom(900_000))
+    turn = await project.agent_writes("grows", data := os.urandom(900_000))
 
-    (skipped,) = (await project.undo(turn)).skipped
-    outcome = await project.undo(turn, also=["grows"])
+    undone = await project.undo(turn)
 
-    assert skipped.ambiguous and "cannot be taken back" in outcome.actions[0].note
-    assert project.read("grows") == "small"
+    assert undone.complete and project.read("grows") == "small"
+    assert (await project.history.disk_use()).kept.bytes == len(data)
+    assert (await project.history.undo_restore(undone.id, ADA)).complete
+    assert (project.root / "grows").read_bytes() == data
 
 
 async def test_a_large_file_that_may_be_all_that_is_left_of_another_stays(make_project):

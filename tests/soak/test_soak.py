@@ -1,10 +1,12 @@
-"""A minute of the soak. `make soak` runs half an hour."""
+"""A little of each soak. `make soak` runs half an hour of faults, and 1,000 rounds of writers."""
 
 import subprocess
 import sys
 
 import psutil
 import pytest
+
+from tests.soak import writers
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="Only Linux lets anyone mount a small disk.")
@@ -15,3 +17,8 @@ def test_a_minute_of_faults_loses_nothing(pytestconfig):
     done = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
 
     assert done.returncode == 0 and "Nothing is lost" in done.stdout, done.stdout + done.stderr
+
+
+def test_undo_takes_only_the_agents_part_among_four_writers(server, folder):
+    counts = writers.play(server, folder, rounds=12, seed=1)
+    assert counts["shared files"] > counts["conflicts"] > 0

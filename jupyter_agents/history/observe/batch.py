@@ -100,6 +100,9 @@ class Batch:
                 changed, stamp = (status.ctime / 1e9, head.stamp) if status and head else (0, None)
                 self._add(path, head, Capture(state_of(head), disk.UNSURE, changed, stamp), False)
             self._evidence.parts_recorded(path, self._looked)
+            if databases.owner(path) and not index.tree.has(path):  # A side file gets no version.
+                waiting = intake.waiting.get(path, ())
+                intake.forget(path, [t for t in waiting if 0 < t.ended <= self._looked])
 
     def _changed(self, paths: set[str]) -> Iterator[str]:
         """Those of these databases that may not be as they were recorded."""

@@ -155,7 +155,7 @@ def _record(index: Index, restore: int, steps: list[Step], reached: dict[str, St
     for step in done:
         if step.line not in open_lines:
             store.marks.add_undone(restore, step.undoes, "" if step.line else step.path)
-    shelving.release(index, done)
+    shelving.release(index, steps, done)
     store.steps.remove(restore, done)
     return done
 

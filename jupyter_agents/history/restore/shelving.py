@@ -82,10 +82,16 @@ def prepare(index: Index, steps: list[Step]) -> dict[str, str]:
     return failures
 
 
-def release(index: Index, done: Iterable[Step]) -> None:
-    """What is back among people's files is no longer a kept copy: they may write to it."""
+def release(index: Index, steps: list[Step], done: list[Step]) -> None:
+    """What is among people's files again, or still, is no kept copy: they may write to it."""
     shelf = index.store.shelf
     back = {step.target.hash for step in done if step.from_shelf}
+    written = {step.path for step in done}
+    back |= {
+        s.current.hash
+        for s in steps
+        if s.to_shelf and s.path not in written and index.is_still(s.path, s.current)
+    }
     shelf.drop(filter(None, map(shelf.get, back)))
 
 

@@ -156,15 +156,16 @@ def _adopt_early_folders(
     recorder: Recorder, changed: dict[str, list[Segment]], lines: list[uncovered.Line]
 ) -> None:
     """An environment's first folders are recorded before anything shows it to be one."""
-    tree, by_place = recorder.index.tree, {(line.activity, line.path): line for line in lines}
+    tree = recorder.index.tree
     for path, runs in changed.items() if lines else ():
         made = runs[0].before.type is None and runs[0].after.type == "folder"
         if made and (path in tree.opaque or tree.hides(path)):
-            owners = (by_place.get((runs[0].activity, p)) for p in (path, *names.ancestors(path)))
-            if line := next(filter(None, owners), None):
-                line.rows.append(
-                    Uncovered(line.activity, path, line.path, 0, ABSENT, runs[0].after)
-                )
+            own = [line for line in lines if line.activity == runs[0].activity]
+            row = Uncovered(runs[0].activity, path, path, 0, ABSENT, runs[0].after)
+            if around := [line for line in own if names.among(path, {line.path})]:
+                around[0].rows.append(row)
+            elif any(names.among(line.path, {path}) for line in own):
+                lines.append(uncovered.Line(row.activity, path, [row], listed=False))
 
 
 def _require_project(recorder: Recorder, changed: dict[str, list[Segment]]) -> None:

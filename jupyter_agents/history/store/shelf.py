@@ -30,7 +30,7 @@ class Shelved(Struct):
 
 _WANTED = f"""
     EXISTS (SELECT 1 FROM uncovered WHERE before_hash = ?1)
-    OR EXISTS (SELECT 1 FROM versions WHERE hash = ?1 AND {TOO_BIG})
+    OR EXISTS (SELECT 1 FROM versions WHERE hash = ?1 AND {TOO_BIG} AND +until NOT NULL)
     OR EXISTS (SELECT 1 FROM shelf WHERE base = ?1)
 """
 _PRESENT = f"SELECT 1 FROM versions WHERE hash = key AND {TOO_BIG} AND +until IS NULL"
@@ -77,7 +77,7 @@ class Shelf(Queries):
     def rename_key(self, old: bytes, new: bytes) -> None:
         """These contents are now in a file with another identity."""
         for update in (
-            f"versions SET hash = ?2 WHERE hash = ?1 AND {TOO_BIG}",
+            f"versions SET hash = ?2 WHERE hash = ?1 AND {TOO_BIG} AND +until NOT NULL",
             "uncovered SET before_hash = ?2 WHERE before_hash = ?1",
             "uncovered SET after_hash = ?2 WHERE after_hash = ?1",
             "shelf SET base = ?2 WHERE base = ?1",

@@ -44,8 +44,8 @@ def make_room(index: Index) -> None:
     for entry in own:
         if excess > 0 or _disk_is_short(entry):
             excess -= entry.size
+            shelf.files.remove(entry.file or "")  # first, as the disk may have no room for a commit
             shelf.drop([entry])
-            index.store.commit()
 
 
 def expire(index: Index) -> None:

@@ -36,7 +36,8 @@ class Places:
                 return "/".join(parts[: parts.index(repository.NAME) + 1])
         if (owner := databases.owner(path)) and not self._index.tree.has(path):
             location = disk.locate(self._index.root, owner)
-            if databases.is_database(location) or not os.path.lexists(location):
+            deleted = self._index.tree.has(owner) and not os.path.lexists(location)
+            if deleted or databases.is_database(location):
                 return owner
         return None
 

@@ -1,0 +1,327 @@
+"""What history makes of the guard's journal: who wrote, and that all of it comes back."""
+
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from jupyter_agents.history.records import PackageChange
+from tests.guard.project import GuardedProject
+from tests.history.project import ADA, GIT, clean, numbered, paths, snapshot, until
+
+
+@pytest.fixture
+async def make(tmp_path):
+    made = []
+
+    async def make(files=(), watch=False, **settings):
+        made.append(project := GuardedProject(tmp_path / str(len(made)), **settings))
+        for path, content in dict(files).items():
+            project.write(path, content)
+        return await project.open(watch)
+
+    yield make
+    for project in made:
+        await project.close()
+
+
+def kinds(changes):
+    return {change.path: change.kind for change in changes}
+
+
+async def there_and_back(project, turn, before):
+    """Undo, redo and undo again, each of them whole."""
+    everything = lambda: (project.snapshot(), snapshot(project.beside))  # noqa: E731
+    after = everything()
+    for _ in range(2):
+        preview = await project.undo(turn, preview=True)
+        assert everything() == after
+        undone = await project.undo(turn)
+        assert clean(undone) and undone.actions == preview.actions, undone
+        assert everything() == before
+        assert all(
+            file.undone and file.undone.whole for file in await project.history.review([turn])
+        )
+        redone = await project.history.undo_restore(undone.id, ADA)
+        assert clean(redone), redone
+        assert everything() == after
+        assert not any(file.undone for file in await project.history.review([turn]))
+
+
+@pytest.mark.parametrize("watch", [False, True])
+async def test_only_what_the_agent_wrote_is_its_own_whatever_else_runs(make, watch):
+    project = await make({"paper.tex": "draft\n", "fit.py": "x = 1\n", "old": "o"}, watch)
+    project.history.note_busy("kernel", "A kernel was busy")
+    turn = await project.agent.begin()
+    project.write("paper.tex", "final\n")
+    await project.agent.sh("sed -i s/1/2/ fit.py; rm old; mkdir out; echo 1 > out/new")
+    project.write("out/job.out", "result\n")
+    found = await project.agent.end(turn)
+
+    assert kinds(found.changes) == {"fit.py": "modified", "old": "deleted", "out/new": "added"}
+    assert {change.certainty for change in found.changes} == {"exact"}
+    assert (await project.versions("fit.py"))[0].command == "sed -i s/1/2/ fit.py"
+    assert (await project.versions("paper.tex"))[0].author.kind == "unknown"
+    assert (await project.undo(turn)).complete
+    left = {path: entry[2] for path, entry in project.snapshot().items() if entry[0] == "file"}
+    assert left == {
+        "paper.tex": b"final\n",
+        "fit.py": b"x = 1\n",
+        "old": b"o",
+        "out/job.out": b"result\n",
+    }
+
+
+async def test_writes_that_history_never_saw_apart_are_told_apart(make):
+    project = await make(dict.fromkeys(["edited", "log", "moved"], numbered(30)))
+    turn = await project.agent.begin()
+    project.edit("edited", "line 1\n", "before\n")
+    project.edit("moved", "line 1\n", "before\n")
+    project.write("fresh", "a person's only copy")
+    project.sh("echo theirs >> log")
+    await project.agent.sh(
+        "sed -i 's/line 15/agent/' edited; rm fresh; echo own >> log; mv moved m"
+    )
+    project.edit("edited", "line 29\n", "after\n")
+    await project.agent.end(turn)
+
+    assert clean(await project.undo(turn))
+    theirs = numbered(30).replace("line 1\n", "before\n")
+    assert project.read("edited") == theirs.replace("line 29", "after")
+    assert (project.read("moved"), project.read("log")) == (theirs, numbered(30) + "theirs\n")
+    assert project.read("fresh") == "a person's only copy"
+
+
+async def test_a_file_that_both_had_open_at_once_is_a_conflict(make):
+    project = await make({"log": "start\n"})
+    turn = await project.agent.begin()
+    os.mkfifo(gate := project.agent.scratch / "gate")
+    await project.agent.sh(
+        f"(exec 3>> log; echo own >&3; read < {gate}; echo own >&3) > /dev/null 2>&1 &"
+    )
+    await until(lambda: "own" in project.read("log"))
+    project.sh("echo theirs >> log")
+    await project.history.refresh()
+    gate.write_text("go\n")
+    await until(lambda: project.read("log").count("own") == 2)
+    await project.agent.sh("sleep 0.1")
+    await project.agent.end(turn)
+
+    assert paths((await project.undo(turn)).conflicts) == ["log"]
+    assert "theirs" in project.read("log")
+
+
+async def test_a_jobs_late_writes_go_to_the_turn_that_started_it(make):
+    project = await make(watch=True)
+    for number in "12":
+        os.mkfifo(project.agent.scratch / number)
+    job = "for n in 1 2; do read x < $TMPDIR/$n; echo $n > late; echo $n > ../beside/late; done"
+    first, found = await project.agent.turn(f"nohup sh -c '{job}' > /dev/null 2>&1 &")
+    assert found.changes == []
+    second = await project.agent.begin()
+    for number in "12":
+        (project.agent.scratch / number).write_text("go\n")
+        late = project.beside / "late"
+        await until(lambda: late.exists() and late.read_text() == f"{number}\n")  # noqa: B023
+        await project.agent.sh("sleep 0.1")
+        await until(lambda: {"session": "s1", "turn": first, "type": "late"} in project.notices)
+        assert await project.history.wrote_late([first, second]) == [first]
+        assert not any(file.undone for file in await project.history.review([first]))
+        assert (await project.undo(first)).applied == [str(late), "late"]
+        assert not (late.exists() or (project.root / "late").exists())
+    assert (await project.agent.end(second)).changes == []
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "rm -r data",
+        "echo ruined > data/big",
+        "printf x | dd of=data/big conv=notrunc status=none",
+        "echo more >> data/big; echo more >> data/big",
+        "echo more >> data/big; rm data/big",
+        "gzip data/big",
+        "mv data/big ../beside/; mv ../beside/theirs data/small",
+        "mv data $TMPDIR/d; rm -r $TMPDIR/d",
+        "head -c 200000 /dev/zero > data/small; cp data/big data/copy",
+    ],
+)
+async def test_files_too_large_for_the_database_come_back(make, harm):
+    project = await make({"data/big": os.urandom(300_000), "data/small": "s"})
+    (project.beside / "theirs").write_text("theirs")
+    before, big = (project.snapshot(), snapshot(project.beside)), os.stat(project.root / "data/big")
+    turn, found = await project.agent.turn(harm)
+
+    assert found.unprotected == []
+    await there_and_back(project, turn, before)
+    await project.undo(turn)
+    if harm == "rm -r data":  # It was never copied.
+        now = os.stat(project.root / "data/big")
+        assert (now.st_ino, now.st_mtime_ns, now.st_nlink) == (big.st_ino, big.st_mtime_ns, 1)
+
+
+async def test_several_turns_on_one_large_file_are_undone_one_by_one(make):
+    project = await make({"big": os.urandom(300_000)})
+    states, turns = [], []
+    for harm in (
+        "echo a >> big",
+        "printf x | dd of=big conv=notrunc status=none",
+        "echo b >> big",
+        "rm big",
+    ):
+        states.append(project.snapshot())
+        turns.append((await project.agent.turn(harm))[0])
+    last = project.snapshot()
+    undone = await project.undo(*turns)
+    assert clean(undone) and project.snapshot() == states[0]
+    assert clean(await project.history.undo_restore(undone.id, ADA)) and project.snapshot() == last
+    for turn, state in reversed(list(zip(turns, states, strict=True))):
+        assert clean(await project.undo(turn))
+        assert project.snapshot() == state
+
+
+async def test_kept_files_show_their_size_and_can_be_let_go(make):
+    project = await make({"a": os.urandom(300_000), "b": os.urandom(200_000), "small": "s"})
+    turn, _ = await project.agent.turn("rm a b small")
+    await project.restart()
+
+    kept = (await project.history.disk_use()).kept
+    assert (kept.bytes, paths(kept.largest)) == (500_000, ["a", "b"])
+    assert {entry.path for entry in await project.history.deleted()} == {"a", "b", "small"}
+    assert (await project.history.let_go(["a"])).bytes == 200_000
+    assert len(os.listdir(project.store / "kept")) == 1
+    outcome = await project.undo(turn)
+    assert (outcome.applied, paths(outcome.skipped)) == (["b", "small"], ["a"])
+
+    await project.agent.turn("rm b")
+    await project.restart(kept_days=0)
+    await project.history.prune()
+    assert os.listdir(project.store / "kept") == []
+
+
+async def test_a_job_that_rotates_checkpoints_stays_within_the_allowance(make):
+    project = await make({"data": os.urandom(300_000)}, watch=True, kept_size=5 << 20)
+    rotate = "for n in $(seq 12); do head -c 2000000 /dev/zero > step$n; rm -f step$((n-1)); done"
+    turn, found = await project.agent.turn(f"rm data; {rotate}")
+
+    async def within():
+        return (await project.history.disk_use()).kept.bytes <= 5 << 20
+
+    await until(within)
+    assert (kinds(found.changes), project.agent.asked) == (
+        {"data": "deleted", "step12": "added"},
+        [],
+    )
+    assert clean(await project.undo(turn)) and list(project.snapshot()) == ["data"]
+
+
+def environment(folder):
+    packages = f"{folder}/lib/site-packages"
+    files = {f"{packages}/tab/m{n}.py": f"old {n}" for n in range(20)}
+    return files | {f"{folder}/pyvenv.cfg": "", f"{packages}/tab-0.9.0.dist-info/RECORD": "r"}
+
+
+# As pip does it: the old version is moved aside, and deleted once the new one is in.
+DOWNGRADE = """cd {}/lib/site-packages; mv tab _ab; mv tab-0.9.0.dist-info _ab.dist-info;
+mkdir -p tab/__pycache__ tab-0.8.dist-info; touch tab/__pycache__/m.pyc tab-0.8.dist-info/RECORD;
+for n in $(seq 30); do echo new > tab/m$n.py; done; ln -s m1.py tab/link; rm -r _ab _ab.dist-info"""
+
+
+@pytest.mark.parametrize("place", [".venv", "env", "../beside/env"])
+async def test_an_install_is_one_line_and_is_undone(make, place):
+    project = await make(environment(place))
+    before = project.snapshot(), snapshot(project.beside)
+    turn, found = await project.agent.turn(DOWNGRADE.format(place))
+
+    (line,) = found.outside if "beside" in place else found.changes
+    assert (len(found.changes + found.outside), line.kind, line.files) == (1, "modified", 34)
+    assert line.path == (str(project.beside / "env") if "beside" in place else place)
+    assert found.packages == [PackageChange("tab", "0.9.0", "0.8")]
+    project.sh(f"rm -r {place}/lib/site-packages/tab/__pycache__")
+    await there_and_back(project, turn, before)
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "rm -r sub",
+        "mv sub/.venv sub/node_modules",
+        "mkdir -p new/lib; touch new/pyvenv.cfg; for n in $(seq 12); do echo > new/lib/$n; done",
+        "echo x > ignored/a; rm ignored/b; chmod 700 ignored; echo y > x.tmp",
+        "echo x > link/notes; ln -s nowhere link/new; mkdir link/d; echo > link/d/f",
+        "mkdir sub/ignored; echo > sub/ignored/a; echo > travel-journal",
+        "rm -r ../beside/*",
+    ],
+)
+async def test_what_no_scan_covers_is_undone_too(make, harm):
+    files = environment("sub/.venv") | {"ignored/a": "a", "ignored/b": "b", "../beside/notes": "n"}
+    project = await make(files | {"sub/code.py": "c"}, exclude=["ignored/", "*.tmp"])
+    project.sh(
+        f"ln -s ../beside link; cd link; {GIT} init -q repo; cd repo; {GIT} commit -qm x --allow-empty"
+    )
+    before = project.snapshot(), snapshot(project.beside)
+    turn, found = await project.agent.turn(harm)
+
+    assert 1 <= len(found.changes + found.outside) <= 4
+    if "beside/*" in harm:  # No undo or redo removes a repository.
+        assert clean(await project.undo(turn))
+        assert (project.snapshot(), snapshot(project.beside)) == before
+    else:
+        await there_and_back(project, turn, before)
+
+
+async def test_outside_the_project_later_work_stays_and_each_line_can_be_left(make):
+    project = await make({f"../beside/{name}": "old" for name in "abc"})
+    a, b, c = (project.beside / name for name in "abc")
+    turn, _ = await project.agent.turn("for f in ../beside/*; do printf new > $f; done")
+    a.write_text("theirs")
+
+    outcome = await project.undo(turn, without=[str(b)])
+
+    assert (outcome.applied, paths(outcome.conflicts)) == ([str(c)], [str(a)])
+    assert [file.read_text() for file in (a, b, c)] == ["theirs", "new", "old"]
+    with open(outcome.conflicts[0].reason.rpartition(" ")[2]) as kept:
+        assert kept.read() == "old"
+    assert (await project.undo(turn, paths=[str(b)])).complete
+
+
+async def test_git_and_databases_are_credited_as_wholes(make):
+    project = await make({"a": "a"})
+    project.sh(f"{GIT} init -q; git add a; {GIT} commit -qm a; git branch theirs; git branch own")
+    with closing(sqlite3.connect(project.root / "x.db", isolation_level=None)) as db:
+        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (n); INSERT INTO t VALUES (1)")
+        turn = await project.agent.begin()
+        await project.agent.sh("git status > /dev/null")
+        project.sh("git branch -qD theirs")
+        db.execute("INSERT INTO t VALUES (2)")
+        assert (await project.agent.end(turn)).changes == []
+
+        delete = (
+            "import sqlite3; c = sqlite3.connect('x.db'); c.execute('DELETE FROM t'); c.commit()"
+        )
+        turn, found = await project.agent.turn(f'git branch -qD own; python3 -c "{delete}"')
+    assert [(c.path, c.certainty) for c in found.changes] == [(".git", "exact"), ("x.db", "exact")]
+    assert clean(await project.undo(turn))
+    assert project.sh("git branch --list own theirs").split() == ["own"]
+    with closing(sqlite3.connect(project.root / "x.db")) as db:
+        assert db.execute("SELECT count(*) FROM t").fetchone() == (2,)
+
+
+async def test_a_journal_outlives_the_server(make):
+    project = await make({"big": os.urandom(300_000), "own": "a", "theirs": "a"})
+    before, turn = project.snapshot(), await project.agent.begin()
+    await project.history.stop()
+    await project.agent.sh("rm big; echo b > own; echo b > ../beside/new")
+    await project.agent.stop()
+    project.agent.child = None
+    project.write("theirs", "b")
+    await project.start()
+
+    assert kinds((await project.history.end_turn(turn)).changes) == {
+        "big": "deleted",
+        "own": "modified",
+    }
+    assert clean(await project.undo(turn))
+    assert project.snapshot() == before | {"theirs": ("file", 0o644, b"b")}
+    assert os.listdir(project.beside) == os.listdir(project.store / "journals") == []
