@@ -252,7 +252,7 @@ class Session:
         self._background.cancel()
 
     async def _admit_prompt(self, author: Person) -> None:
-        await self._secrets.refresh(printed=False)  # before a title is made of the prompt
+        await self._secrets.refresh()  # before a title is made of the prompt
         await self.gates.admit_prompt(author)
 
     # What the driver may ask: its `Host`

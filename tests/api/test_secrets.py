@@ -121,8 +121,9 @@ def test_editing_a_queued_prompt_keeps_its_secret(server, folder):
 
 def test_a_changes_cause_is_masked_and_a_note_is_not_guessed_at(server, folder):
     secret = "a-password-of-the-lab"
-    (folder / ".env").write_text(f"DB_PASSWORD={secret}\n")
     chat = server.api.start("fake", cwd=folder.name)
+    chat.run("pass")  # The mask is then fresh, and the next prompt must renew it all the same.
+    (folder / ".env").write_text(f"DB_PASSWORD={secret}\n")
     call = f"update('tool_call', toolCallId='c', title='mysql -p{secret}', status='in_progress')"
     turn = chat.run(f"{call}; sh('echo 1 > dump.sql')")
 
