@@ -121,14 +121,15 @@ def test_terminals_need_no_claude_agent_sdk():
 
 RELEASES = """
 import inspect, pexpect, pytest
-from anyio._backends._asyncio import AsyncIOBackend, WorkerThread
+from anyio._backends import _asyncio as backend
 from jupyter_server_ydoc import handlers, rooms
 patch = pytest.MonkeyPatch()
 rename(patch, rooms.DocumentRoom, "_save_delay")
 rename(patch, pexpect.spawn, "_spawnpty")
 del handlers.check_session_compatibility
-rename(patch, WorkerThread, "queue")
-rename(patch, AsyncIOBackend, "queue")
+for kind in vars(backend).values():
+    if inspect.isclass(kind) and kind.__module__ == backend.__name__:
+        rename(patch, kind, "queue")
 """
 
 

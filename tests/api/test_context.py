@@ -38,7 +38,7 @@ def test_bad_context_is_refused_with_the_cause(server):
         ([{"kind": "file", "path": "../x"}], "outside the project"),
         ([{"kind": "cell", "path": "a.ipynb"}], "needs its number"),
         ([{"kind": "selection", "path": "a"}], "needs its `text`"),
-        ([{"kind": "selection", "path": "a", "text": "x" * 32_001}], "32000"),
+        ([{"kind": "selection", "path": "a", "text": "x" * 32_001}], "may have 32,000"),
         ([{"kind": "planet", "path": "a"}], "kind"),
         ([{"kind": "file", "path": "a"}] * 51, "50"),
     ]:

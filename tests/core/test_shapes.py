@@ -4,9 +4,8 @@ import re
 
 import msgspec
 import pytest
-from msgspec import Struct
 
-import jupyter_agents.api  # noqa: F401
+from jupyter_agents.api.reference.routes import OPERATIONS
 from jupyter_agents.api.sessions.lifecycle import NewSession, Page, SessionEdit
 from jupyter_agents.core import shapes
 
@@ -58,12 +57,9 @@ def test_a_query_has_its_numbers_as_text():
         shapes.convert({"after": "3", "limit": "many"}, Page, strict=False)
 
 
-def descendants(kind):
-    return [each for child in kind.__subclasses__() for each in (child, *descendants(child))]
-
-
 def test_no_field_of_any_route_is_refused_in_jargon():
-    bodies = [s for s in descendants(Struct) if s.__module__.startswith("jupyter_agents.api.")]
+    taken = [shape for each in OPERATIONS.values() for shape in (each.query, each.body)]
+    bodies = {shape for shape in taken if isinstance(shape, type)}
     wrong = (None, True, -1, 1.5, "", "\0" * 5000, [], [None], [{}], {}, {"a": []})
     messages = []
     for shape in bodies:

@@ -17,7 +17,8 @@ from jupyter_agents.agents.drivers.codex import driver, errors, items
 
 SOURCE = [
     node
-    for file in Path(driver.__file__).parent.glob("codex*.py")
+    for file in Path(driver.__file__).parent.glob("*.py")
+    if file.name != "jsonrpc.py"  # The envelope is JSON-RPC's, and not in the schema.
     for node in ast.walk(ast.parse(file.read_text()))
 ]
 # The fields that it uses, by the type that has them. Those of `call("method", {…})` are found.

@@ -30,7 +30,7 @@ async def test_deleting_a_session_during_its_checkpoint_leaves_no_turn_open(sess
     released.set()
 
     turn = await run(await start(sessions), "sh('echo x > new.txt')")
-    assert [change.certainty for change in turn["changes"]] == ["inferred"]
+    assert [change["certainty"] for change in turn["changes"]] == ["inferred"]
 
 
 async def test_a_prompt_is_taken_up_while_its_runtime_gives_way(sessions, monkeypatch):

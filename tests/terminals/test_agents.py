@@ -21,7 +21,7 @@ AGENT = Path(__file__).parents[1] / "support/thinking_agent.py"
 @pytest.fixture
 def start(server, folder, tmp_path):
     def start(way, **env):
-        (folder / way).mkdir()
+        (folder / way).mkdir(exist_ok=True)
         command = [sys.executable, "-I", "-S", str(AGENT), way]
         env["GATES"] = str(tmp_path)
         agent = server.define(way, provider=False, driver="terminal", command=command, env=env)
@@ -34,6 +34,8 @@ def test_a_turn_lasts_through_silence_however_the_program_is_built(start, folder
     with socket.create_server(("127.0.0.1", 0)) as model:
         model.settimeout(60)
         ways, port = ("batch", "lines", "raw", "thread", "timer", "socket"), model.getsockname()[1]
+        for way in ways:  # A folder made during another's launch would make that launch a turn.
+            (folder / way).mkdir()
         terminals = {way: start(way, MODEL=str(port)) for way in ways}
         for way in ways[1:]:
             terminals[way].shows(">")
