@@ -2,7 +2,7 @@
 import { MergeView, unifiedMergeView } from '@codemirror/merge';
 import type { Extension, Text } from '@codemirror/state';
 import { Decoration, EditorView, WidgetType } from '@codemirror/view';
-import React, { type ReactNode, useCallback, useState } from 'react';
+import React, { type ReactNode, useCallback, useMemo, useState } from 'react';
 import { createPortal } from 'react-dom';
 
 import type { Hunk } from '../client/types';
@@ -80,7 +80,10 @@ export function TextDiff(props: {
   hunks?: readonly Hunk[];
   bar?: (hunk: Hunk) => ReactNode;
 }) {
-  const { before, after, language, hunks, bar } = props;
+  const { before, after, language, bar } = props;
+  // A diff that is only loaded again must not rebuild the editor, which has the focus and the scroll.
+  const places = JSON.stringify(props.hunks ?? null);
+  const hunks = useMemo(() => JSON.parse(places) as Hunk[] | null, [places]);
   const { trans } = useView();
   const { split, whole } = useLayout();
   const style = useEditorStyle(language);
