@@ -96,6 +96,7 @@ def test_without_collaboration_clean_documents_reload_and_dirty_ones_do_not(
     expect(active).to_contain_text("old 40")
     chat.ask(rewrite, "Renewed.")
     expect(active).to_contain_text("new 40")
+    expect(active.get_by_role("group", name="Changed by Trusted")).to_be_visible()
     expect(active).to_be_in_viewport()
     expect(chat.box).to_be_focused()
     (server.root / "study.ipynb").write_text('{"cells": [')  # Broken: the open copy stays.

@@ -1,4 +1,4 @@
-/** Keeps a reader's place in a document across a reload from disk. */
+/** Keeps a reader's place in a document across a reload from disk, or as cells change height. */
 import type { CodeEditor } from '@jupyterlab/codeeditor';
 import { DocumentWidget } from '@jupyterlab/docregistry';
 import { FileEditor } from '@jupyterlab/fileeditor';
@@ -29,7 +29,7 @@ function keepNotebook(notebook: Notebook): () => void {
   const id = activeCell?.model.id;
   const [focused, mayFocus] = [notebook.node.contains(document.activeElement), reserveFocus()];
   const cursor = activeCell?.editor && keepCursor(activeCell.editor);
-  const scroll = keepScroll(notebook.outerNode);
+  const scroll = keepScroll(notebook.outerNode, keepCellInPlace(notebook));
   return () => {
     const moved = notebook.widgets.findIndex(cell => cell.model.id === id);
     notebook.activeCellIndex = moved < 0 ? activeCellIndex : moved;
@@ -48,6 +48,32 @@ function keepNotebook(notebook: Notebook): () => void {
   };
 }
 
+/**
+ * Note where the active cell is on screen, or else the first cell in view. The returned function
+ * scrolls it back there, whatever has become of the cells above it.
+ */
+export function keepCellInPlace(notebook: Notebook): () => void {
+  const { outerNode, activeCell, widgets } = notebook;
+  const view = outerNode.getBoundingClientRect();
+  const inView = ({ node }: Widget) => {
+    const { top, bottom } = node.getBoundingClientRect();
+    return bottom > view.top && top < view.bottom;
+  };
+  const anchor = activeCell && inView(activeCell) ? activeCell : widgets.find(inView);
+  if (!anchor || outerNode.scrollTop === 0) {
+    return () => undefined;
+  }
+  const offsetOf = ({ node }: Widget) =>
+    node.getBoundingClientRect().top - outerNode.getBoundingClientRect().top;
+  const [id, index, offset] = [anchor.model.id, widgets.indexOf(anchor), offsetOf(anchor)];
+  return () => {
+    const cell = notebook.widgets.find(each => each.model.id === id) ?? notebook.widgets[index];
+    if (cell?.node.offsetParent) {
+      outerNode.scrollTop += offsetOf(cell) - offset;
+    }
+  };
+}
+
 function keepCursor(from: CodeEditor.IEditor): (editor: CodeEditor.IEditor) => void {
   const selections = from.getSelections();
   return editor => {
@@ -59,11 +85,15 @@ function keepCursor(from: CodeEditor.IEditor): (editor: CodeEditor.IEditor) => v
   };
 }
 
-function keepScroll(node: Element | null): () => void {
+function keepScroll(node: Element | null, correct?: () => void): () => void {
   const position = { top: node?.scrollTop, left: node?.scrollLeft };
-  return () => {
+  const scroll = () => {
     node?.scrollTo(position);
+    correct?.();
+  };
+  return () => {
+    scroll();
     // Editors measure their new content in the next frame, and may move as they do.
-    requestAnimationFrame(() => node?.scrollTo(position));
+    requestAnimationFrame(scroll);
   };
 }

@@ -2,6 +2,7 @@
 import type { Notebook } from '@jupyterlab/notebook';
 
 import type { Marker } from '../client/types';
+import { keepCellInPlace } from '../documents/position';
 
 const CHIPS = 'jp-Agents-cellChips';
 
@@ -11,6 +12,7 @@ export function drawCells(
   chip: (marker: Marker) => HTMLElement
 ): void {
   const cells = notebook.widgets;
+  const scrollBack = keepCellInPlace(notebook); // A cell with chips is taller.
   for (const cell of cells) {
     cell.removeClass('jp-Agents-changedCell');
     cell.node.querySelector(`:scope > .${CHIPS}`)?.remove();
@@ -28,4 +30,5 @@ export function drawCells(
     chips.className = CHIPS;
     cell.node.appendChild(chips).append(chip(marker));
   }
+  scrollBack();
 }
