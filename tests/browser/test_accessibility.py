@@ -108,7 +108,7 @@ def test_the_main_job_needs_no_mouse_and_no_panel_has_a_serious_finding(server, 
     axe.passes(view.get_by_role("group", name="Line 11"))
     choose("option", "plot.png", view.get_by_role("listbox"), "ArrowDown")
     axe.passes(view.get_by_role("img", name="plot.png"))
-    choose("option", "study.ipynb", view.get_by_role("listbox"), "ArrowDown")
+    choose("option", "study.ipynb", view.get_by_role("listbox"), "ArrowUp")
     second = view.get_by_role("group", name="2nd cell of 2", exact=True)
     press(button(second, "Reject"))
     expect(button(second, "Redo")).to_be_focused()
