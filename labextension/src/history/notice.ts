@@ -13,7 +13,9 @@ import type { Views } from '../views/tabs';
 /** A longer folder name is cut, so that the whole sentence fits in a notification. */
 const LONGEST_FOLDER = 50;
 /** With "Do not disturb", a toast never comes. */
-const DRAWING_TRIES = 50;
+const DRAWING_TRIES = 100;
+/** JupyterLab cuts a message after this many characters. */
+const LONGEST_MESSAGE = 140;
 
 function sentence(deletion: MassDeletion, trans: TranslationBundle): string {
   const { count, folder, author, repositories } = deletion;
@@ -27,10 +29,42 @@ function sentence(deletion: MassDeletion, trans: TranslationBundle): string {
   return who ? trans.__('%1 deleted %2.', who, what) : trans.__('Something deleted %1.', what);
 }
 
-/** JupyterLab drops a change to a toast that it has not drawn yet, so this waits for the toast. */
-async function drawn(notice: string): Promise<void> {
-  for (let tries = 0; tries < DRAWING_TRIES && !document.getElementById(notice); tries++) {
-    await new Promise(resolve => setTimeout(resolve, 100));
+/**
+ * A notification that changes one step at a time. JupyterLab drops a change to a toast that it has
+ * not drawn yet, and an update that it is still drawing brings a dismissed toast back.
+ */
+class Notice {
+  readonly id: string;
+  private latest: string | null;
+  private steps: Promise<void>;
+
+  constructor(message: string, actions: Notification.IAction[]) {
+    this.id = Notification.warning(message, { actions, autoClose: false });
+    this.latest = message;
+    this.steps = this.drawn(message);
+  }
+
+  /** Null dismisses the notification. */
+  say(message: string | null): void {
+    if (message === this.latest) {
+      return;
+    }
+    this.latest = message;
+    this.steps = this.steps.then(async () => {
+      if (message === null) {
+        Notification.dismiss(this.id);
+      } else if (message === this.latest && Notification.update({ id: this.id, message })) {
+        await this.drawn(message);
+      }
+    });
+  }
+
+  private async drawn(message: string): Promise<void> {
+    const shown = () =>
+      document.getElementById(this.id)?.textContent?.includes(message.slice(0, LONGEST_MESSAGE));
+    for (let tries = 0; tries < DRAWING_TRIES && !shown(); tries++) {
+      await new Promise(resolve => setTimeout(resolve, 100));
+    }
   }
 }
 
@@ -42,13 +76,11 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
   activate: (app, { services }: Views) => {
     const { client, trans } = services;
     const { api } = client;
-    const notices = new Map<string, { id: string; drawn: Promise<void> }>();
+    const notices = new Map<string, Notice>();
 
     const withdraw = (id: string): void => {
-      const notice = notices.get(id);
-      if (notice && notices.delete(id)) {
-        void notice.drawn.then(() => Notification.dismiss(notice.id));
-      }
+      notices.get(id)?.say(null);
+      notices.delete(id);
     };
 
     const bringBack = async (deletion: string): Promise<void> => {
@@ -65,7 +97,7 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
         return withdraw(id);
       }
       if (notice && Notification.manager.has(notice.id)) {
-        return void notice.drawn.then(() => Notification.update({ id: notice.id, message }));
+        return notice.say(message);
       }
       const actions: Notification.IAction[] = [
         {
@@ -83,8 +115,7 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
             )
         }
       ];
-      const raised = Notification.warning(message, { actions, autoClose: false });
-      notices.set(id, { id: raised, drawn: drawn(raised) });
+      notices.set(id, new Notice(message, actions));
     };
 
     const catchUp = async (): Promise<void> => {
