@@ -1,8 +1,9 @@
 /** How calls become requests. `npm run check` compiles this file, for the calls that must not. */
+import { PageConfig } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 import { afterEach, expect, test, vi } from 'vitest';
 
-import { Api } from '../src/client/api';
+import { Api, xsrfToken } from '../src/client/api';
 import { nullOn } from '../src/client/errors';
 
 const BASE = 'http://localhost/user/ada/';
@@ -47,6 +48,14 @@ test('a request has its method, its body and both tokens, and a link only the XS
   expect(api.link('/history/versions/{version}/content', { version: '7' })).toBe(
     `${OURS}/history/versions/7/content?_xsrf=2%7Cab`
   );
+});
+
+test('of several XSRF cookies, the one that the server reads is used', () => {
+  vi.stubGlobal('document', { cookie: '_xsrf=deep; other_xsrf=no; _xsrf=root' });
+  expect(xsrfToken()).toBe('root');
+  PageConfig.setOption('hubPrefix', '/hub/');
+  expect(xsrfToken()).toBe('deep');
+  PageConfig.setOption('hubPrefix', '');
 });
 
 test('a refusal is thrown with the server’s words', async () => {

@@ -7,7 +7,7 @@
  *
  * A parameter goes into the path if the route names it, and otherwise into the query.
  */
-import { URLExt } from '@jupyterlab/coreutils';
+import { PageConfig, URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 
 import type { Inputs, JsonRoute, Method, Reply, Route } from './routes';
@@ -30,7 +30,10 @@ type SessionAction =
 
 /** For the requests that ServerConnection does not make. */
 export function xsrfToken(): string | undefined {
-  return /(?:^|; )_xsrf=([^;]*)/.exec(document.cookie)?.[1];
+  // Servers that share a host each leave a cookie, and the longest path comes first. Jupyter reads
+  // the last. A Hub reads the first that it signed.
+  const found = [...document.cookie.matchAll(/(?:^|; )_xsrf=([^;]*)/g)];
+  return found[PageConfig.getOption('hubPrefix') ? 0 : found.length - 1]?.[1];
 }
 
 function address(base: string, route: string, values: Values = {}): string {
