@@ -1493,7 +1493,9 @@ paths:
           application/json:
             schema:
               type: object
-              properties: {preview: {type: boolean, description: 'Say what would happen, and change nothing'}}
+              properties:
+                preview: {type: boolean, description: 'Say what would happen, and change nothing'}
+                without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
               additionalProperties: false
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Outcome'}}}}

@@ -232,9 +232,11 @@ class History:
         """Take back a restore; when that was an undo, this is redo."""
         return await self._write(undo.undo_restore, id, _order(person, preview, without))
 
-    async def finish_restore(self, id: str, preview: bool = False) -> r.Outcome:
+    async def finish_restore(
+        self, id: str, preview: bool = False, without: Sequence[str] = ()
+    ) -> r.Outcome:
         """Write the rest of a restore that a kill cut short."""
-        return await self._write(restores.finish, id, preview)
+        return await self._write(restores.finish, id, preview, _paths(without) or [])
 
     async def restores(self, limit: int = 100) -> list[r.Restore]:
         """Unfinished ones, then the newest."""

@@ -278,8 +278,10 @@ def test_a_restore_that_a_kill_cut_short_is_finished(new_server):
     assert server.api.get("history/status")["unfinished_restores"] == 1
     (restore,) = server.api.get("history/restores")["restores"]
     assert not restore["finished"]
-    server.api.post(f"history/restores/{restore['id']}/finish")
-    assert contents(server.root) == dict.fromkeys(names, b"then")
+    spared = next(name for name, data in contents(server.root).items() if data == b"now")
+    server.api.post(f"history/restores/{restore['id']}/finish", without=[spared])
+    assert contents(server.root) == dict.fromkeys(names, b"then") | {spared: b"now"}
+    assert server.api.get("history/status")["unfinished_restores"] == 0
 
 
 FULL_WHILE_A_FILE_SAYS_SO = """

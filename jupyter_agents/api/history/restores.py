@@ -120,9 +120,11 @@ class RestoreConflict(Handler):
 class FinishRestore(Handler):
     @route("write")
     async def post(self, id: str) -> None:
-        sessions, preview = await self.sessions(), self.body(Preview).preview
+        sessions, rest = await self.sessions(), self.body(Narrowed)
         outcome = await undoing.restore(
-            sessions, self.person, lambda history: history.finish_restore(id, preview)
+            sessions,
+            self.person,
+            lambda history: history.finish_restore(id, rest.preview, rest.without),
         )
         self.reply_with_outcome(outcome)
 

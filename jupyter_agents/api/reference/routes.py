@@ -546,7 +546,7 @@ OPERATIONS = {
         "Settle that conflict, as for a turn's", records.Outcome, body=restores.RestoreResolution
     ),
     "POST /history/restores/{restore}/finish": Operation(
-        "Write the rest of a restore that a kill cut short", records.Outcome, body=restores.Preview
+        "Write the rest of a restore that a kill cut short", records.Outcome, body=restores.Narrowed
     ),
     "GET /history/deleted": Operation(
         "Deleted files, newest first. A deleted folder stands for what went with it.",

@@ -65,11 +65,12 @@ def carry_out(
     return _write(plan, restore)
 
 
-def finish(recorder: Recorder, id: str, preview: bool) -> Outcome:
+def finish(recorder: Recorder, id: str, preview: bool, without: list[str]) -> Outcome:
     restore = recorder.store.activities.find(id, "restore")
     if restore.finish is not None:
         raise Conflict("That restore is not waiting to be finished.")
-    with planning(recorder) as plan:
+    order = Order(Person(restore.username or "", restore.name or ""), preview, without)
+    with planning(recorder, order) as plan:
         for step in recorder.store.steps.of(restore.id):
             head = recorder.store.versions.head(step.path)
             ours = head is not None and head.activity == restore.id

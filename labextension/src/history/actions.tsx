@@ -106,9 +106,8 @@ export function finishRestore({ client, trans }: ViewServices, { id }: Restore) 
     {
       title: trans.__('Finish this restore?'),
       accept: trans.__('Finish'),
-      operation: ({ preview }) =>
-        client.api.post('/history/restores/{restore}/finish', { restore: id, body: { preview } }),
-      indivisible: true,
+      operation: body =>
+        client.api.post('/history/restores/{restore}/finish', { restore: id, body }),
       always: true
     },
     trans

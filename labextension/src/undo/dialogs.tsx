@@ -32,8 +32,6 @@ export interface Proposal {
   wider?: { label: string; operation: Operation };
   /** Whether the operation is worth running even when no file would change. */
   always?: boolean;
-  /** Whether the operation is all or nothing, so that its paths get no ticks. */
-  indivisible?: boolean;
   /** Opens the merge view for these conflicts, if nothing else would offer it. */
   resolve?: (paths: string[]) => unknown;
   /** Called after each attempt, since the person can try again for files that were held back. */
@@ -127,7 +125,7 @@ async function offerOf(operation: Operation) {
 
 /** Show the preview. Resolves to what the person has agreed to, if anything. */
 async function askFirst(proposal: Proposal, trans: TranslationBundle) {
-  const { title, accept, note, wider, always, indivisible, resolve } = proposal;
+  const { title, accept, note, wider, always, resolve } = proposal;
   const plain = await offerOf(proposal.operation);
   const wide = wider && (await offerOf(wider.operation));
   let chosen = { offer: plain, ticks: UNTOUCHED };
@@ -163,11 +161,7 @@ async function askFirst(proposal: Proposal, trans: TranslationBundle) {
         <Preview
           {...{ sections, ticks, trans }}
           outcome={preview}
-          onTick={
-            indivisible
-              ? undefined
-              : (some, on) => choose({ offer, ticks: withTicks(ticks, items, some, on) })
-          }
+          onTick={(some, on) => choose({ offer, ticks: withTicks(ticks, items, some, on) })}
         >
           {resolve &&
             (items.length > 0 ? (
