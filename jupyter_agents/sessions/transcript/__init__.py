@@ -1,1 +1,1 @@
-"""A session's events: writing, masking, storing, searching and exporting them."""
+"""A session's events: writing, numbering and masking them."""
