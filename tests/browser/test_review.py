@@ -72,6 +72,11 @@ def test_two_people_keep_and_reject_hunks_and_files(server, visit, chat):
     ).to_be_visible()
     assert chat.info()["state"] == "stopped"  # A panel that only comes back starts no agent.
 
+    theirs.show("fit.py")
+    grace.page.set_viewport_size({"width": 640, "height": 700})
+    until(lambda: theirs.view.bounding_box()["width"] < 340)
+    assert theirs.part("The whole file").bounding_box()["height"] < 30  # No label is broken up.
+
 
 def test_cells_images_and_binaries_are_shown_and_nothing_in_them_runs(server, lab, chat):
     def shown(**data):

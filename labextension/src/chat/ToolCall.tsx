@@ -81,7 +81,7 @@ function Status({ row, waiting }: { row: RowOf<'tool'>; waiting: boolean }) {
   return (
     <>
       {verdict && (
-        <small className="jp-Agents-verdict jp-Agents-line" title={answerLabel(approval, trans)}>
+        <small className="jp-Agents-answeredBy jp-Agents-line" title={answerLabel(approval, trans)}>
           {verdict}
         </small>
       )}
