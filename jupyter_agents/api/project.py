@@ -46,7 +46,7 @@ class Status(Handler):
                 role=await role_of(self),
                 root=str(service.config.root),
                 fault=await service.fault(),
-                notes=service.notes + service.damage,
+                notes=service.notes + service.damage_notes,
             )
         )
 

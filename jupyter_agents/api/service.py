@@ -43,7 +43,7 @@ class Service:
         return self.opened.services.store.fault if self.opened else self.why_closed
 
     @property
-    def damage(self) -> list[str]:
+    def damage_notes(self) -> list[str]:
         return self.opened.services.store.damaged.notes if self.opened else []
 
     async def sessions(self) -> Sessions:

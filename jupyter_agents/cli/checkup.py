@@ -165,9 +165,11 @@ def _watcher(root: Path, history: Json | None) -> Finding:
         fix = _MORE_WATCHES if "cannot be watched" in reason else _LOCAL_DISK
         if "scans instead" in reason:
             return finding("warning", reason, fix)
-    still = "History scans instead, and turns still list every change."
+    fallback = "History scans instead, and turns still list every change."
     if _NETWORK_DISKS.fullmatch(kind := _file_system(root)):
-        detail = f"The project is on {kind}, where other machines' changes go unreported. {still}"
+        detail = (
+            f"The project is on {kind}, where other machines' changes go unreported. {fallback}"
+        )
         return finding("warning", detail, _LOCAL_DISK)
     with suppress(OSError, ValueError):
         most = int(Path("/proc/sys/fs/inotify/max_user_watches").read_text())
@@ -175,7 +177,7 @@ def _watcher(root: Path, history: Json | None) -> Finding:
             return finding("warning", f"Only {most:,} folders can be watched.", _MORE_WATCHES)
     if not history and (fault := try_watching(_PATIENCE)):
         fix = _MORE_WATCHES if sys.platform == "linux" else _LOCAL_DISK
-        return finding("warning", f"Files cannot be watched: {fault}. {still}", fix)
+        return finding("warning", f"Files cannot be watched: {fault}. {fallback}", fix)
     return finding("ok", "Changes to files are reported.")
 
 

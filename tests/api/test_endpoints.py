@@ -27,16 +27,16 @@ def mock(server, model):
 
 def test_a_server_is_tested_saved_and_used_and_its_key_stays_secret(server, mock, agent, script):
     key = mock.key = f"dummy-key-given-to-{agent}"
-    api, wish = server.api, {"key": f' "{key}"\n', "model": MODEL, "agent": agent}
+    api, form = server.api, {"key": f' "{key}"\n', "model": MODEL, "agent": agent}
 
-    found = api.post("endpoint-check", address=mock.address, **wish)
+    found = api.post("endpoint-check", address=mock.address, **form)
     assert found == {
         "address": f"{mock.address}/v1",
         "models": ["org/Llama-4", MODEL],
         "agent": agent,
     }
     assert standing(api, mock) is None
-    name = api.post("endpoints", address=found["address"], **wish)["name"]
+    name = api.post("endpoints", address=found["address"], **form)["name"]
 
     assert (name, listings(api)[name]["default"]) == ("qwen3-8b", True)
     chat = api.start(name)
@@ -94,8 +94,8 @@ def test_an_address_is_taken_as_people_paste_it(server, mock):
 
 def test_the_agent_is_one_whose_format_the_server_has(server, mock):
     def check(*routes, **more):
-        mock.routes, wish = routes, {"address": mock.address, "key": KEY, "model": MODEL, **more}
-        return server.api.request("post", "endpoint-check", json=wish).json()
+        mock.routes, form = routes, {"address": mock.address, "key": KEY, "model": MODEL, **more}
+        return server.api.request("post", "endpoint-check", json=form).json()
 
     assert check(*ROUTES)["agent"] == "codex"
     assert check(*ROUTES[1:])["agent"] == "claude"
@@ -107,8 +107,8 @@ def test_the_agent_is_one_whose_format_the_server_has(server, mock):
 def test_whatever_keeps_the_model_from_answering_is_named(server, mock, model):
     def fault(instead=None, **changes):
         mock.instead = instead
-        wish = {"address": mock.address, "key": KEY, "model": MODEL, **changes}
-        reply = server.api.request("post", "endpoint-check", json=wish)
+        form = {"address": mock.address, "key": KEY, "model": MODEL, **changes}
+        reply = server.api.request("post", "endpoint-check", json=form)
         assert reply.status_code == 400, reply.text
         return reply.json()["message"]
 
@@ -137,12 +137,12 @@ async def test_a_site_that_decides_on_the_model_is_not_bypassed(model, monkeypat
     with serving(model) as mock:
         rules = policy.read_toml(rule.format(address=mock.address).encode(), policy.Policy)
         monkeypatch.setattr(policy, "refresh", lambda: rules)
-        wish = endpoint_setup.Wish(mock.address, KEY, MODEL)
+        form = endpoint_setup.EndpointForm(mock.address, KEY, MODEL)
 
         with pytest.raises(Forbidden, match="This site"):
-            await endpoint_setup.check(None, None, None, wish)
+            await endpoint_setup.check(None, None, None, form)
         with pytest.raises(Forbidden, match="This site"):
-            endpoint_setup.save(None, None, None, wish)
+            endpoint_setup.save(None, None, None, form)
 
     assert mock.keys == []
 
@@ -158,8 +158,8 @@ async def test_no_server_is_probed_for_an_agent_that_is_not_allowed(
             for getter in ("refresh", "current"):
                 monkeypatch.setattr(policy, getter, lambda: rules)
             agents = Catalog([tmp_path], None if by_policy else allowed)
-            wish = endpoint_setup.Wish(mock.address, KEY, name)
-            return await endpoint_setup.check(agents, None, None, wish)
+            form = endpoint_setup.EndpointForm(mock.address, KEY, name)
+            return await endpoint_setup.check(agents, None, None, form)
 
         for allowed, name in [(["codex"], MODEL), (["codex"], None), (["qwen3-8b"], "other")]:
             with pytest.raises(Forbidden, match="allow"):

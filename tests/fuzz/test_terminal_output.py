@@ -39,11 +39,11 @@ def test_any_output_leaves_a_screen_that_works(steps):
     for number, step in enumerate(steps):
         screen.feed(step) if isinstance(step, bytes) else screen.resize(*step)
         if number % 6 == 5:
-            text = screen.still().text()
+            text = screen.snapshot().text()
             assert len(reading.news(before, before := text)) <= reading.LONGEST_OUTPUT + 1
 
     with Emulator(*screen.size) as late:
-        late.feed(screen.still().drawing())
+        late.feed(screen.snapshot().drawing())
     assert len(screen.lines()) == screen.size[1]
     assert all(len(note) < 1000 for note in rung)
     screen.feed(b"\x18\x1b\\\x1bcok")

@@ -33,7 +33,7 @@ def test_a_late_joiner_ends_up_with_the_same(plain, full_screen, moment):
     screen.feed(output[:cut])
 
     early.feed(output)
-    late.feed(screen.still().drawing() + output[cut:])
+    late.feed(screen.snapshot().drawing() + output[cut:])
 
     assert looks(late) == looks(early)
     if full_screen:
@@ -45,7 +45,7 @@ def test_a_late_joiner_ends_up_with_the_same(plain, full_screen, moment):
 def test_gaps_and_empty_rows_keep_their_own_colours():
     screen, late = Screen(20, 3, print, print), Emulator(20, 3)
     screen.feed(b"\x1b[41mab\x1b[0m\x1b[3Ccd\r\n\r\n\x1b[48;2;1;2;3m\x1b[K\x1b[0m")
-    drawing = screen.still().drawing()
+    drawing = screen.snapshot().drawing()
     late.feed(drawing)
     assert [late.style(x, 0)["bg"] for x in (1, 2, 4)] == [("palette", 1), None, None]
     assert b"\x1b[3;1H\x1b[48;2;1;2;3m\x1b[20X" in drawing

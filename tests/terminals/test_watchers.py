@@ -49,7 +49,7 @@ def test_a_secret_is_covered_however_a_program_draws_it():
         for piece in map(str.encode, pieces):
             screen.feed(piece)
             passes = mask.passes(piece, screen)
-            sent += piece if passes else mask.cover(40)(screen.still().drawing())
+            sent += piece if passes else mask.cover(40)(screen.snapshot().drawing())
         assert fragments(sent.decode() + "".join(mask.rows(screen)), SECRET, TOKEN) == []
 
         screen.feed(harmless := b"\x1b[6;1HThinking for 3 s.")

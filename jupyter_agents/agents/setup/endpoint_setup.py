@@ -28,7 +28,7 @@ _ROUTE = re.compile(r"(/(chat/completions|completions|responses|messages|models)
 AgentName = Literal["codex", "claude", "opencode"]
 
 
-class Wish(Struct, forbid_unknown_fields=True):
+class EndpointForm(Struct, forbid_unknown_fields=True):
     address: Annotated[str, Meta(max_length=2000)]
     key: Annotated[
         str | None,
@@ -48,29 +48,31 @@ class Findings(Struct):
     ] = None
 
 
-async def check(agents: Catalog, accounts: Accounts, person: Person, wish: Wish) -> Findings:
-    """Stores nothing. With no model in the wish, this only lists the models."""
+async def check(
+    agents: Catalog, accounts: Accounts, person: Person, form: EndpointForm
+) -> Findings:
+    """Stores nothing. With no model in the form, this only lists the models."""
     await asyncio.to_thread(_check_permitted)
-    addresses, model = _candidates(wish.address), (wish.model or "").strip()
+    addresses, model = _candidates(form.address), (form.model or "").strip()
     await asyncio.to_thread(_check_usable, agents, addresses, model)
     endpoint = Endpoint.at(addresses[0])
-    key = _key(wish, endpoint) or await asyncio.to_thread(accounts.key_for, person, endpoint)
+    key = _key(form, endpoint) or await asyncio.to_thread(accounts.key_for, person, endpoint)
     async with probing(endpoint, key) as probe:
         found = await _listed(probe, addresses, needed=not model)
         if model:
             tried = addresses if found.models is None else [found.address]
-            found.address, found.agent = await _answered(probe, tried, model, wish.agent, found)
+            found.address, found.agent = await _answered(probe, tried, model, form.agent, found)
     return found
 
 
-def save(agents: Catalog, accounts: Accounts, person: Person, wish: Wish) -> str:
+def save(agents: Catalog, accounts: Accounts, person: Person, form: EndpointForm) -> str:
     """Returns the definition's name. An equal definition is used again."""
     _check_permitted()
-    address, model = _tidied(wish.address), (wish.model or "").strip()
+    address, model = _tidied(form.address), (form.model or "").strip()
     if not model or not model.isprintable():
         raise Invalid("Enter the model's name, as the server has it.")
-    endpoint, built_in = Endpoint.at(address), BUILT_IN[wish.agent or "codex"]
-    key = _key(wish, endpoint)
+    endpoint, built_in = Endpoint.at(address), BUILT_IN[form.agent or "codex"]
+    key = _key(form, endpoint)
     title = f"{model} ({built_in.title})"
     wanted = replace(built_in, title=title, model=model, provider=Provider(address))
     name = _existing(agents, wanted)
@@ -101,8 +103,8 @@ def _check_usable(agents: Catalog, addresses: list[str], model: str) -> None:
         agents.check_room()
 
 
-def _key(wish: Wish, endpoint: Endpoint) -> str | None:
-    return checked_key(wish.key, endpoint) if wish.key and wish.key.strip() else None
+def _key(form: EndpointForm, endpoint: Endpoint) -> str | None:
+    return checked_key(form.key, endpoint) if form.key and form.key.strip() else None
 
 
 def _tidied(address: str) -> str:

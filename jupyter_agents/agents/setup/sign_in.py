@@ -191,7 +191,7 @@ class InTerminal(SignIn):
 
         env |= {"TERM": "xterm-256color"}
         pty = await Pty.start([*self._command, "auth", "login"], home, env, _SIZE, show)
-        self._write, self._show = pty.write, lambda: screen.still().text()
+        self._write, self._show = pty.write, lambda: screen.snapshot().text()
         try:
             code = await asyncio.shield(pty.exited)
         finally:

@@ -102,7 +102,7 @@ class Console:
         if self.program is program:
             self.show(_PLAIN)
             self.program, self._exit, self._held = None, code, False
-            self.calm()
+            self.clear_attention()
             self._tell_all()
 
     def show(self, data: bytes) -> None:
@@ -129,7 +129,7 @@ class Console:
             if known != reason:
                 self._changed()
 
-    def calm(self) -> None:
+    def clear_attention(self) -> None:
         """Someone has attended to the program's call."""
         self._editing = False
         if self.attention is not None:
@@ -210,7 +210,7 @@ class Console:
             self.take(person, viewer)
         self.program.type(data, person)
         if not data.startswith((b"\x1b[I", b"\x1b[O", b"\x1b[<")):  # not focus or the mouse
-            self.calm()
+            self.clear_attention()
             self._editing = not data.endswith((b"\r", b"\n"))
             if self._editing:
                 asyncio.get_running_loop().call_later(0.5, setattr, self, "_editing", False)
@@ -261,9 +261,11 @@ class Console:
 
     async def _send_snapshot(self, viewer: Viewer) -> None:
         columns, rows = self.screen.size
-        still, viewer.meanwhile = self.screen.still(), bytearray()
+        snapshot, viewer.meanwhile = self.screen.snapshot(), bytearray()
         cover = bytes if viewer.sees_secrets else self.secrets.cover(columns)
-        exact, drawing = await asyncio.to_thread(lambda: (drawn := still.drawing(), cover(drawn)))
+        exact, drawing = await asyncio.to_thread(
+            lambda: (drawn := snapshot.drawing(), cover(drawn))
+        )
         viewer.covered = drawing != exact and not viewer.sees_secrets
         drawing = drawing if viewer.covered else exact
         meanwhile: bytearray | None = viewer.meanwhile  # None when it is out of date already

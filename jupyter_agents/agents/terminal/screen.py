@@ -97,21 +97,21 @@ class Screen:
         x, y = self._terminal.cursor
         return self.lines()[int(y)][: int(x)].strip()
 
-    def still(self) -> "Still":
+    def snapshot(self) -> "ScreenSnapshot":
         handle = self._terminal._t[0]
         try:
             state = _allocated(lib.ghostty_snapshot_encode_alloc, handle)
         except RuntimeError:  # The parser is in a long sequence, such as a picture. Skip it.
             self.feed(_CANCEL + b"\x1b]99999;")
             state = _allocated(lib.ghostty_snapshot_encode_alloc, handle)
-        return Still(state, _allocated(lib.ghostty_terminal_continuation_alloc, handle))
+        return ScreenSnapshot(state, _allocated(lib.ghostty_terminal_continuation_alloc, handle))
 
     def _set(self, option: str, value: Any) -> None:
         number = getattr(lib, f"GHOSTTY_TERMINAL_OPT_{option}")
         _check(lib.ghostty_terminal_set(self._terminal._t[0], number, value), option)
 
 
-class Still:
+class ScreenSnapshot:
     """A screen and its scrollback at one moment. Reading one is slow, so use a thread."""
 
     def __init__(self, state: bytes, unfinished: bytes) -> None:

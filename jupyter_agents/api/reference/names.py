@@ -51,7 +51,7 @@ NAMED: dict[str, Any] = {
     "Credentials": credentials.CredentialList,
     "Credential": sign_ins.Standing,
     "SignIn": sign_in.Progress,
-    "EndpointWish": endpoint_setup.Wish,
+    "EndpointWish": endpoint_setup.EndpointForm,
     "EndpointFindings": endpoint_setup.Findings,
     # Sessions
     "Session": views.SessionView,

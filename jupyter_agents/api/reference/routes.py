@@ -102,7 +102,7 @@ OPERATIONS = {
         "Ask a model server for its models and, given a `model`, for one short reply. It stores "
         "nothing.",
         endpoint_setup.Findings,
-        body=endpoint_setup.Wish,
+        body=endpoint_setup.EndpointForm,
         details="Whatever keeps the model from answering is a 400.",
     ),
     "POST /endpoints": Operation(
@@ -110,7 +110,7 @@ OPERATIONS = {
         "caller's key for the address",
         endpoints.SavedDefinition,
         status=201,
-        body=endpoint_setup.Wish,
+        body=endpoint_setup.EndpointForm,
     ),
     "PUT /endpoints/{endpoint}": Operation(
         "Store the caller's key for a model server. Running agents keep theirs.",

@@ -180,7 +180,7 @@ class Window(AuthorizedSocket):
         elif window or most:
             console.fit(viewer)
         if may and message.seen:
-            console.calm()
+            console.clear_attention()
 
     async def _require_control_rights(self) -> None:
         if not await self._may("execute"):

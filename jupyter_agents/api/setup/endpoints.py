@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ...agents.credentials.accounts import Payee
 from ...agents.setup import endpoint_setup
-from ...agents.setup.endpoint_setup import Wish
+from ...agents.setup.endpoint_setup import EndpointForm
 from ..base import route
 from . import credentials
 from .credentials import CredentialHandler
@@ -19,8 +19,8 @@ class SavedDefinition(Struct):
 class Check(CredentialHandler):
     @route("execute")
     async def post(self) -> None:
-        config, wish = self.service.config, self.body(Wish)
-        self.reply(await endpoint_setup.check(config.catalog, config.accounts, self.person, wish))
+        config, form = self.service.config, self.body(EndpointForm)
+        self.reply(await endpoint_setup.check(config.catalog, config.accounts, self.person, form))
 
 
 class All(CredentialHandler):
@@ -28,7 +28,11 @@ class All(CredentialHandler):
     async def post(self) -> None:
         config = self.service.config
         name = await asyncio.to_thread(
-            endpoint_setup.save, config.catalog, config.accounts, self.person, self.body(Wish)
+            endpoint_setup.save,
+            config.catalog,
+            config.accounts,
+            self.person,
+            self.body(EndpointForm),
         )
         await self.service.credentials_changed()
         self.reply(SavedDefinition(name), 201)

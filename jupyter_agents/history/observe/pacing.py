@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 FREE_VERSIONS = 8  # in a row, before a path has to wait
 LONGEST_WAIT = 60.0
-CALM = 3.0  # seconds without a change that end a streak
+STREAK_GAP = 3.0  # seconds without a change that end a streak
 
 
 class Pacing:
@@ -18,7 +18,7 @@ class Pacing:
     def hint(self, paths: Iterable[str], now: float) -> None:
         for path in paths:
             length, latest = self._streaks.get(path, (0, now))
-            if now - latest > CALM:
+            if now - latest > STREAK_GAP:
                 length = 0
                 self._due.pop(path, None)
             if path not in self._due:
@@ -28,16 +28,16 @@ class Pacing:
             self._streaks[path] = length, now
 
     def next_due(self) -> float:
-        """A path that has calmed down does not wait any longer."""
-        times = (min(due, self._streaks[path][1] + CALM) for path, due in self._due.items())
+        """A path whose streak has ended does not wait any longer."""
+        times = (min(due, self._streaks[path][1] + STREAK_GAP) for path, due in self._due.items())
         return min(times, default=math.inf)
 
     def take(self, now: float) -> set[str]:
-        calm = {path for path, (_, latest) in self._streaks.items() if now - latest >= CALM}
-        ready = {path for path, due in self._due.items() if due <= now or path in calm}
+        ended = {path for path, (_, latest) in self._streaks.items() if now - latest >= STREAK_GAP}
+        ready = {path for path, due in self._due.items() if due <= now or path in ended}
         for path in ready:
             del self._due[path]
-        for path in calm:
+        for path in ended:
             del self._streaks[path]
         return ready
 
@@ -46,5 +46,5 @@ class Pacing:
         return [
             path
             for path, (length, latest) in self._streaks.items()
-            if length > FREE_VERSIONS and now - latest < CALM
+            if length > FREE_VERSIONS and now - latest < STREAK_GAP
         ]

@@ -70,8 +70,10 @@ class Terminal:
         """The screen and its scrollback, masked."""
         await self._secrets.refresh()
         screen = (await self.open()).screen
-        still, columns = screen.still(), screen.size[0]
-        return await asyncio.to_thread(lambda: self._mask.text(still.text(), columns)[-MAX_STORED:])
+        snapshot, columns = screen.snapshot(), screen.size[0]
+        return await asyncio.to_thread(
+            lambda: self._mask.text(snapshot.text(), columns)[-MAX_STORED:]
+        )
 
     async def rows(self) -> list[str]:
         """The visible rows, masked."""

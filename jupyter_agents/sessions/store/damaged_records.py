@@ -39,7 +39,7 @@ class DamagedRecords:
         self.sessions: set[str] = set()  # the ids of those that were skipped
         self._found: dict[str, str] = {}
 
-    def sound(self, kind: type[T], what: str, record: bytes) -> T | None:
+    def decode(self, kind: type[T], what: str, record: bytes) -> T | None:
         try:
             return msgspec.json.decode(record.decode(), type=kind)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
@@ -51,7 +51,7 @@ class DamagedRecords:
     def event(self, session: str, seq: int, turn: str | None, kind: str, stored: bytes) -> bytes:
         """The event, or a notice in its place, so that the transcript's numbers have no gap."""
         what = f"Event {seq} of {session}"
-        if all(self.sound(shape, what, stored) for shape in (_Envelope, _class_of(kind))):
+        if all(self.decode(shape, what, stored) for shape in (_Envelope, _class_of(kind))):
             return stored
         notice = {"level": "warning", "text": "A part of the transcript is damaged here."}
         return to_json({"seq": seq, "time": now(), "turn": turn, "type": "notice", **notice})

@@ -149,7 +149,7 @@ class SessionStore:
         last = "SELECT coalesce(max(seq), 0) FROM events WHERE session = sessions.id"
         sessions = []
         for id, stored, seq in await self._rows(f"SELECT id, {_RECORD}, ({last}) FROM sessions"):
-            if record := self.damaged.sound(SessionRecord, f"Session {id}", stored):
+            if record := self.damaged.decode(SessionRecord, f"Session {id}", stored):
                 sessions.append((record, seq))
             else:
                 self.damaged.sessions.add(id)
@@ -166,7 +166,7 @@ class SessionStore:
             return [
                 record
                 for turn, stored in self._query(sql, *values)
-                if (record := self.damaged.sound(TurnRecord, f"Turn {turn} of {session}", stored))
+                if (record := self.damaged.decode(TurnRecord, f"Turn {turn} of {session}", stored))
             ]
 
         return await self._run(read)

@@ -138,8 +138,8 @@ class Memory:
 
     async def _select(self, rest: str, *values: object) -> list[Note]:
         rows = await self._rows(f"SELECT id, CAST(record AS BLOB) FROM notes {rest}", *values)
-        sound = self._store.damaged.sound
-        return [note for id, stored in rows if (note := sound(Note, f"Note {id}", stored))]
+        decode = self._store.damaged.decode
+        return [note for id, stored in rows if (note := decode(Note, f"Note {id}", stored))]
 
 
 def checked(text: str) -> str:

@@ -188,7 +188,7 @@ class Terminal(Driver):
 
     async def _work(self, pty: Pty, prompt: str | None) -> None:
         screen, keyboard = self._console.screen, self._keyboard
-        before, hooked = screen.still(), bool(self._known and self._known.reports)
+        before, hooked = screen.snapshot(), bool(self._known and self._known.reports)
         typist = Typist(self.title, self._known is not None, self._console, pty, self._until)
         if prompt is None:
             line = keyboard.line
@@ -214,7 +214,7 @@ class Terminal(Driver):
         if self._activity and turn_end.seen_idle and not keyboard.held:
             self._activity.note_idle()
         self._turn_end, keyboard.question_open = None, reading.asks(screen.lines())
-        after, columns, masked = screen.still(), screen.size[0], self._console.secrets.text
+        after, columns, masked = screen.snapshot(), screen.size[0], self._console.secrets.text
 
         def output() -> str:
             return masked(reading.news(before.text(), after.text()), columns)

@@ -51,7 +51,7 @@ class Typist:
         if self.known and asks(screen.lines()):
             raise self._not_taken()
         shown = screen.lines()
-        self.console.calm()
+        self.console.clear_attention()
         pty.write(keys)
         if not pty.by_line:
             await self._wait(lambda: screen.lines() != shown, _ECHO_PATIENCE if self.known else 0.5)
