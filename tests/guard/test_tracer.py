@@ -189,10 +189,15 @@ def test_someone_elses_write_to_an_open_file_is_noticed(trace, tmp_path, exists)
         (tmp_path / "saved").write_text("theirs")
         (tmp_path / "saved").replace(file)
 
+    def flood(file):
+        for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) // 2 + 1):
+            os.close(os.open(file, os.O_RDONLY))
+
     kept_open = []
     assert not shared("read", Path.read_text)
     assert shared("appended", append)
     assert shared("merged", append, unseen=True)
+    assert shared("overflowed", flood, unseen=True)
     assert shared("replaced", replace)
     assert shared("still", lambda file: kept_open.append(file.open("a")))
     kept_open[0].close()

@@ -255,11 +255,13 @@ class OpenFiles:
             self._news.forget(file.watch)
 
     def _finish(self, file: _File, call: Call) -> None:
-        # An editor saves by putting another file in its place.
         found = call.found = (
             file.found if file.found and call.path == file.path else look(call.path)
         )
-        self._after(call, file.shared or found is None or identity(found) != file.id)
+        if found is None or identity(found) != file.id:
+            self._after(call, True)  # An editor saves by putting another file in its place.
+        else:  # A new, empty file holds nobody's work. Tar makes some that cannot be watched.
+            self._after(call, file.shared and not (file.fresh and found.st_size == 0))
 
 
 def _remember(known: dict[_Key, int], key: _Key, value: int) -> None:

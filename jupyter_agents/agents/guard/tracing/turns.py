@@ -32,7 +32,9 @@ def begin(family: Family, turn: str) -> None:
             pipe = identity(source)
             return [p for p in processes.values() if p is not process and pipe in written[p.pid]]
         if stat.S_ISSOCK(source.st_mode):  # Its other end is with whoever handed it down.
-            while process.parent in processes:
+            seen = set()  # The id of a parent that has gone may be a descendant's by now.
+            while process.parent in processes and process.parent not in seen:
+                seen.add(process.parent)
                 process = processes[process.parent]
                 if not (own := _input(process.pid)) or identity(own) != identity(source):
                     return [process]
