@@ -53,5 +53,8 @@ def shared_server(tmp_path_factory, model):
     }
     (server.home / ".gemini").mkdir()
     (server.home / ".gemini/settings.json").write_text(json.dumps(quiet))
+    (server.home / ".copilot").mkdir()
+    trusted = {"trustedFolders": [str(server.root)]}  # Its terminal would ask.
+    (server.home / ".copilot/config.json").write_text(json.dumps(trusted))
     yield server.start()
     server.stop()

@@ -1,6 +1,7 @@
 """The real programs in a terminal, told their definition's settings, and OpenCode as a chat."""
 
 import json
+import re
 
 import pytest
 
@@ -53,6 +54,9 @@ def test_a_program_gets_its_settings_asks_and_resumes(server, model, script, pro
     assert "Both are made." in turn["reply"]
     asked = next(r for r in reversed(model.requests) if "create_notebook" in json.dumps(r))
     assert asked["model"] in ("gpt-6-sol", "house-model") and "haiku" in json.dumps(asked)
+    assert turn["model"] == asked["model"]
+    assert re.fullmatch(rf"(?i){program}( Code)? \d+\.\d+\.\d+", turn["program"])
+    assert f"Model: {turn['model']}. Program: {turn['program']}." in terminal.text()
     assert KEY in asked["headers"]["authorization"]
     assert KEY not in arguments(server) and "Bearer" not in arguments(server)
 
@@ -167,9 +171,9 @@ def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
 
     chat.configure(permissions="auto")
     new, denied = Write(str(folder / "new.txt"), "x"), [Run("rm fit.py"), Write("data.csv", "x")]
-    helpers = [subagent(*denied, Run("mv fit.py gone")), subagent(new, kind="explore")]
+    helpers = [subagent(*denied, Run("mv fit.py gone"), Run("touch helped")), subagent(new, kind="explore")]
     turn = chat.run(script(*denied, *helpers, Run("touch allowed")), answer=None)
-    assert changes(turn) == {f"{folder.name}/allowed": "added"}
+    assert changes(turn) == {f"{folder.name}/{name}": "added" for name in ("allowed", "helped")}
 
     chat.configure(permissions="read-only")
     for step in (new, count, subagent(count)):

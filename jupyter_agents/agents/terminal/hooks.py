@@ -19,6 +19,7 @@ class Report(msgspec.Struct):
     # The id becomes an argument, so it must not look like an option.
     conversation: Annotated[str, msgspec.Meta(pattern=r"^\w[\w-]{0,99}\Z")] | None = None
     path: Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$")] | None = None
+    model: str | None = None  # that answered
     told: bool = False  # The program has been given the notes that were left for it.
 
 

@@ -73,6 +73,9 @@ function askedCall({ id, tool, permission, patterns, metadata }) {
 }
 
 export const JupyterAgentsSubagents = async ({ client }) => {
+  if (!process.argv.includes('acp')) {
+    return {}; // This is another OpenCode, which one of the agent's commands has started.
+  }
   const parents = new Map(); // each sub-agent's session, and the call that it works for
   const open = new Set();
   let asking = Promise.resolve();

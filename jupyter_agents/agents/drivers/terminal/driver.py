@@ -5,9 +5,11 @@ that would start some work is held back, and let through inside a turn of its ow
 """
 
 import asyncio
+import re
 import shlex
 import sys
 import time
+import uuid
 from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
@@ -22,8 +24,8 @@ from ...terminal.console import Console
 from ...terminal.hooks import Hooks, Report
 from ...terminal.pty import Pty
 from ...terminal.turn_end import SILENT_WORK, TurnEnd
-from ..base import Capabilities, Driver, Exited, Finished, Host, Woken
-from . import notes, programs, running
+from ..base import Capabilities, ConversationGone, Driver, Exited, Finished, Host, Woken
+from . import naming, notes, programs, running
 from .keyboard import Keyboard, Line
 from .typist import Typist
 
@@ -45,6 +47,8 @@ class Terminal(Driver):
         self._known = programs.find(launch)
         self.capabilities = Capabilities(resume=self._known is not None, terminal=True)
         self.conversation = launch.conversation
+        self._new_name = str(uuid.uuid4())  # for a conversation that the program has us name
+        self._naming: asyncio.Task[None] | None = None
         self._hooks: Hooks | None = None
         self._pty: Pty | None = None
         self._exited: asyncio.Future[Exited] = asyncio.get_running_loop().create_future()
@@ -62,6 +66,11 @@ class Terminal(Driver):
         return self._pty.tree if self._pty else None
 
     async def start(self) -> None:
+        # Such a program cannot copy a conversation, and two sessions must never share one. Nor is
+        # a word such as `latest`, which was once stored here, any one session's.
+        old = self.launch.conversation if self._known and self._known.named else None
+        if old and (self.launch.fork or not re.fullmatch(r"[\da-f-]{36}", old)):
+            raise ConversationGone("The conversation is not this session's own.")
         self._console = await self.host.console()
         self._keyboard = Keyboard(self._console, self)
         self._console.attach(self._keyboard)
@@ -152,11 +161,16 @@ class Terminal(Driver):
         if pty.exited.done():
             raise running.ending(self.title, pty.exited.result(), self._console)
         self.background.start(self._watch(pty))
+        if self._known:
+            self._naming = self.background.start(self._learn_version(self._known.title))
+
+    async def _learn_version(self, title: str) -> None:
+        self.program = await asyncio.to_thread(naming.program, self.launch, title)
 
     async def _spawn(self, launch: Launch) -> Pty:
         """Start the program, and follow it until it waits for someone."""
         screen = self._console.screen
-        pty = await running.start(launch, self._known, self._hooks, self._console)
+        pty = await running.start(launch, self._known, self._hooks, self._console, self._new_name)
         self._pty = self._keyboard.pty = pty
         pty.resize(*screen.size)  # The size may have changed meanwhile.
         activity = Activity(screen, pty, relayed=not launch.place.shows_processes)
@@ -207,8 +221,8 @@ class Terminal(Driver):
             if note:
                 self._notes.given()
             turn_end.typed(b"\r")
-        if self._known and not hooked:
-            self.conversation = programs.LATEST
+        if self._known and self._known.named:
+            self.conversation = self.conversation or self._new_name
             self.host.remember(self.conversation)
         await self._until(pty, lambda: bool(keyboard.held) or turn_end.reached())
         if self._activity and turn_end.seen_idle and not keyboard.held:
@@ -220,6 +234,8 @@ class Terminal(Driver):
             return masked(reading.news(before.text(), after.text()), columns)
 
         self.host.emit(Text(await asyncio.to_thread(output)))
+        if self._naming:
+            await asyncio.wait([self._naming])
         if pty.exited.done():
             raise running.ending(self.title, pty.exited.result(), self._console)
 
@@ -241,6 +257,7 @@ class Terminal(Driver):
         if report.conversation:
             self.conversation = report.conversation
             self.host.remember(self.conversation)
+        self.host.answered_by(report.model)
         if report.told and self._hooks:
             self._hooks.file(notes.FILE, "")
             self._notes.given()

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ... import variables
+from ...credentials.program import user_home
+from ...environments import home
 from ...launch import Launch
 from ...mcp_servers import own_tools
 from ...terminal.hooks import Hooks, News
@@ -17,13 +19,15 @@ from ..startup import claude, codex, opencode, providers
 
 Started = tuple[list[str], dict[str, str]]  # more arguments, and all the variables
 ESCAPE, CTRL_C = b"\x1b", b"\x03"
-LATEST = "latest"  # stands for the conversation of a program that names none
 
 
 class Known(NamedTuple):
+    title: str
     start: Callable[[Launch, Hooks], Started]
     interrupt: bytes = ESCAPE
     reports: bool = False  # The program's hooks report on turns, and name the conversation.
+    # Otherwise we name it. These arguments begin the conversation of that name, or resume it.
+    named: Callable[[Launch, str], list[str]] | None = None
     takes_mcp: bool = False
     takes_notes: bool = False  # The program's hooks add our notes to a prompt.
 
@@ -138,9 +142,15 @@ def _aider(launch: Launch, hooks: Hooks) -> Started:
     ]
     if definition.instructions:
         arguments += _option("read", hooks.file("instructions.md", definition.instructions))
-    if launch.conversation:
-        arguments.append("--restore-chat-history")
     return arguments, variables.with_provider(definition, launch.env)
+
+
+def _aider_named(launch: Launch, name: str) -> list[str]:
+    """Left to itself, Aider keeps one history for all who work in a repository."""
+    folder = home.HOME if launch.place.isolated else user_home(launch.env)
+    file = folder / ".aider" / "jupyter-agents" / f"{name}.md"
+    restore = "--restore-chat-history" if launch.conversation else "--no-restore-chat-history"
+    return [f"--chat-history-file={file}", restore]
 
 
 def _gemini(launch: Launch, hooks: Hooks) -> Started:
@@ -148,9 +158,12 @@ def _gemini(launch: Launch, hooks: Hooks) -> Started:
     arguments = [
         f"--approval-mode={modes[launch.settings.permissions]}",
         *_option("model", _model(launch)),
-        *_option("resume", launch.conversation),
     ]
     return arguments, launch.env
+
+
+def _gemini_named(launch: Launch, name: str) -> list[str]:
+    return _option("resume" if launch.conversation else "session-id", name)
 
 
 def _goose(launch: Launch, hooks: Hooks) -> Started:
@@ -158,7 +171,11 @@ def _goose(launch: Launch, hooks: Hooks) -> Started:
     env = {**launch.env, "GOOSE_MODE": modes[launch.settings.permissions]}
     if model := _model(launch):
         env["GOOSE_MODEL"] = model
-    return ["session", *(["--resume"] if launch.conversation else [])], env
+    return ["session"], env
+
+
+def _goose_named(launch: Launch, name: str) -> list[str]:
+    return [f"--name={name}", *(["--resume"] if launch.conversation else [])]
 
 
 def _copilot(launch: Launch, hooks: Hooks) -> Started:
@@ -168,18 +185,23 @@ def _copilot(launch: Launch, hooks: Hooks) -> Started:
         "edit": ["--allow-tool=write"],
         "auto": ["--allow-all"],  # `--allow-all-tools` still asks about paths and URLs.
     }[launch.settings.permissions]
-    resuming = ["--continue"] if launch.conversation else []
-    return [*arguments, *_option("model", _model(launch)), *resuming], launch.env
+    return [*arguments, *_option("model", _model(launch))], launch.env
+
+
+def _copilot_named(launch: Launch, name: str) -> list[str]:
+    return _option("session-id", name)
 
 
 _KNOWN = {
-    "codex": Known(_codex, reports=True, takes_mcp=True),
-    "claude": Known(_claude, reports=True, takes_mcp=True, takes_notes=True),
-    "opencode": Known(_opencode, ESCAPE + ESCAPE, reports=True, takes_mcp=True, takes_notes=True),
-    "aider": Known(_aider, CTRL_C),
-    "gemini": Known(_gemini),
-    "goose": Known(_goose, CTRL_C),
-    "copilot": Known(_copilot),
+    "codex": Known("Codex", _codex, reports=True, takes_mcp=True),
+    "claude": Known("Claude Code", _claude, reports=True, takes_mcp=True, takes_notes=True),
+    "opencode": Known(
+        "OpenCode", _opencode, ESCAPE + ESCAPE, reports=True, takes_mcp=True, takes_notes=True
+    ),
+    "aider": Known("Aider", _aider, CTRL_C, named=_aider_named),
+    "gemini": Known("Gemini CLI", _gemini, named=_gemini_named),
+    "goose": Known("Goose", _goose, CTRL_C, named=_goose_named),
+    "copilot": Known("Copilot CLI", _copilot, named=_copilot_named),
 }
 
 

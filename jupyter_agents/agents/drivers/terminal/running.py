@@ -19,11 +19,15 @@ CLEAN_EXITS = (0, 130)  # the second follows Ctrl+C
 _OUTER = ("COLUMNS", "LINES", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "STY")
 
 
-async def start(launch: Launch, known: Known | None, hooks: Hooks | None, console: Console) -> Pty:
+async def start(
+    launch: Launch, known: Known | None, hooks: Hooks | None, console: Console, name: str
+) -> Pty:
+    """`name` is for a new conversation, where the program lets us choose one."""
     arguments: list[str] = []
     env = variables.with_provider(launch.definition, launch.env)
     if known and hooks:
         arguments, env = await asyncio.to_thread(known.start, launch, hooks)
+        arguments += known.named(launch, launch.conversation or name) if known.named else []
         launch = replace(launch, mounts=[*launch.mounts, Mount(hooks.folder)])
     env = {name: value for name, value in env.items() if name not in _OUTER}
     env |= {"TERM": "xterm-256color", "COLORTERM": "truecolor", **launch.definition.env}
