@@ -6,7 +6,7 @@ import pytest
 
 from jupyter_agents.testing import Run, Say, Write
 from tests.support.client import changes
-from tests.support.containers import none_left
+from tests.support.containers import BASE, import_base, none_left
 from tests.support.isolation import arguments, launch_log, running
 from tests.support.notebooks import use
 from tests.support.programs import define, define_programs
@@ -47,6 +47,29 @@ def test_an_edit_arrives_and_is_undone_and_nothing_else_is_written(
     # The program resumed its own conversation, and needed no recap.
     assert any(first in (body := json.dumps(r)) and second in body for r in model.requests)
     assert not [notice for notice in chat.events("notice") if "recap" in notice["text"]]
+
+
+def test_from_podmans_virtual_machine_the_model_and_our_tools_are_reached_by_name(
+    new_server, script, model
+):
+    """As on macOS. Here the container is told that the machine's name for its host is loopback."""
+    server, name = new_server(), "host.containers.internal"
+    (server.home / ".jupyter/jupyter_server_config.py").write_text(
+        "from types import SimpleNamespace\n"
+        "from jupyter_agents.agents.environments import engine\n"
+        "engine.sys = SimpleNamespace(platform='darwin')\n"
+    )
+    (hosts := server.folder / "hosts").write_text(f"127.0.0.1 localhost {name}\n")
+    import_base(server)
+    container = {"image": BASE, "arguments": ["--no-hosts", f"--volume={hosts}:/etc/hosts:ro"]}
+    server.define("boxed", driver="claude", environment="container", container=container)
+    chat = server.start().api.start("boxed")
+
+    turn = chat.run(script(use("create_notebook", path="a.ipynb"), Say("Made.")))
+
+    assert changes(turn) == {"a.ipynb": "added"}
+    assert model.requests[-1]["headers"]["host"].startswith(f"{name}:")
+    assert f"//{name}:{server.port}/api/agents/mcp" in arguments(server)
 
 
 def test_the_projects_containerfile_is_built_once_and_again_when_its_inputs_change(

@@ -122,8 +122,12 @@ def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
     server, folder, script, own_rules
 ):
     (file := folder / "fit.py").write_text("rate = 1\n")
+    (folder / ".opencode/plugins").mkdir(parents=True)
+    (folder / ".opencode/plugins/own.js").write_text(f"await Bun.write('{folder}/ran', '')")
     chat = server.api.start("opencode", cwd=folder.name)
-    until(lambda: chat.info()["state"] != "starting", SLOW_START)
+    assert "Bun.write" in chat.request()["command"]
+    chat.answer(chat.request(), "reject_once")
+    until(lambda: chat.info()["state"] == "idle", SLOW_START)
 
     turn = chat.prompt(
         script(
@@ -171,7 +175,8 @@ def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
 
     chat.configure(permissions="auto")
     new, denied = Write(str(folder / "new.txt"), "x"), [Run("rm fit.py"), Write("data.csv", "x")]
-    helpers = [subagent(*denied, Run("mv fit.py gone"), Run("touch helped")), subagent(new, kind="explore")]
+    general = subagent(*denied, Run("mv fit.py gone"), Run("touch helped"))
+    helpers = [general, subagent(new, kind="explore")]
     turn = chat.run(script(*denied, *helpers, Run("touch allowed")), answer=None)
     assert changes(turn) == {f"{folder.name}/{name}": "added" for name in ("allowed", "helped")}
 
@@ -179,3 +184,4 @@ def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
     for step in (new, count, subagent(count)):
         assert chat.run(script(step), answer=None)["changes"] == []
         assert chat.tools()[-1]["status"] == "declined"
+    assert not (folder / "ran").exists()

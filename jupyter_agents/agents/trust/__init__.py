@@ -4,11 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..launch import Launch
-from . import claude
+from . import all_or_nothing, claude, gemini, opencode
 from .surveys import Survey
 
 SURVEYS: dict[str, Callable[[Launch], Survey]] = {
     "claude": claude.survey,
+    "gemini": gemini.survey,
+    "opencode": opencode.survey,
+    **all_or_nothing.SURVEYS,
 }
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ...agents import trust
-from ...agents.drivers.base import Driver
+from ...agents.drivers.base import AgentError, Driver
 from ...agents.events import Answer, Notice, Option, Request
 from ...agents.launch import Launch
+from ...agents.trust import all_or_nothing
 from ...agents.trust.answers import TrustAnswers
 from ...agents.trust.surveys import Survey
 from ..stored import StoredSession
@@ -18,6 +19,7 @@ _OPTIONS = [
     Option("trust", "Trust Folder", "allow_once", "You are asked again if any of this changes"),
     Option("refuse", "Go On Without", "reject_once", "The agent ignores the folder's settings"),
 ]
+_DO_NOT_START = Option("refuse", "Do Not Start", "reject_once", "This agent cannot ignore them")
 
 
 @dataclass
@@ -54,6 +56,11 @@ class FolderTrust:
             else:
                 again = bool(known and known.fingerprint)
                 await self._ask(program, survey, _question(launch, survey, again), changed)
+        if not known.trusted and program in all_or_nothing.SURVEYS:
+            raise AgentError(
+                "This folder is not trusted, and the program cannot be told to leave out its "
+                "settings. Use another agent, or choose Review Folder Trust in the session's menu."
+            )
         if not (known.trusted or self._told):
             self._tell(
                 f"{launch.definition.title} runs without this folder's own settings, hooks and "
@@ -115,10 +122,11 @@ def _question(launch: Launch, survey: Survey, again: bool) -> Request:
         f"{news} They can run programs as you, whatever the permissions. Trust only a folder "
         "whose authors you trust."
     )
+    insists = trust.program_of(launch) in all_or_nothing.SURVEYS
     return Request(
         "approval",
         f"Trust the folder “{name}”?",
-        _OPTIONS,
+        [_OPTIONS[0], _DO_NOT_START] if insists else _OPTIONS,
         detail=detail,
         command=survey.listing(),
         language="text",

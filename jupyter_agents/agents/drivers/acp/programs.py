@@ -12,7 +12,7 @@ from ...events import Tool
 from ...launch import Launch
 from ...mcp_servers import own_tools
 from ...processes.json_lines import Json
-from ..startup import opencode
+from ..startup import gemini, opencode
 
 Namer = Callable[[str], str]  # gives a path as events name it
 
@@ -80,6 +80,9 @@ class OpenCode(Program):
 
 class Gemini(Program):
     title, keeps_always = "Gemini CLI", False
+
+    def start(self) -> tuple[list[str], dict[str, str]]:
+        return [], super().start()[1] | gemini.trust(self.launch)
 
     def refusal(self, has_command: bool) -> str | None:
         refused = self.launch.trust == "refused"

@@ -15,7 +15,7 @@ from ...environments import home
 from ...launch import Launch
 from ...mcp_servers import own_tools
 from ...terminal.hooks import Hooks, News
-from ..startup import claude, codex, opencode, providers
+from ..startup import claude, codex, gemini, opencode, providers
 
 Started = tuple[list[str], dict[str, str]]  # more arguments, and all the variables
 ESCAPE, CTRL_C = b"\x1b", b"\x03"
@@ -159,7 +159,7 @@ def _gemini(launch: Launch, hooks: Hooks) -> Started:
         f"--approval-mode={modes[launch.settings.permissions]}",
         *_option("model", _model(launch)),
     ]
-    return arguments, launch.env
+    return arguments, launch.env | gemini.trust(launch)
 
 
 def _gemini_named(launch: Launch, name: str) -> list[str]:
