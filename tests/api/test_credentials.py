@@ -45,8 +45,8 @@ def server(home_server):
     assert "Traceback" not in home_server.log.read_text(), home_server.log.read_text()
 
 
-def sign_in(client, program):
-    path = "sign-ins/" + client.post(f"credentials/{program}/sign-in")["id"]
+def sign_in(client, program, **way):
+    path = "sign-ins/" + client.post(f"credentials/{program}/sign-in", **way)["id"]
     return path, until(lambda: (shown := client.get(path))["url"] and shown)
 
 
@@ -161,7 +161,8 @@ def test_codex_signs_in_by_link_and_code(server, script, tmp_path):
     add_key(ada, "codex", "sk-the-earlier-dummy-key")
     watching = other.start("codex")
 
-    path, _ = sign_in(ada, "codex")
+    path, shown = sign_in(ada, "codex", browser=True)
+    assert (shown["url"], shown["code"]) == (LINK, None)
     (server.fakes / "verdict").write_text("deny")
     assert "was denied" in ending(ada, path)["error"]
     path, _ = sign_in(ada, "codex")

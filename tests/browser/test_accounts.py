@@ -22,6 +22,10 @@ def test_a_newcomer_signs_in_and_looks_after_their_sessions(new_server, visit, s
 
     button(account, "Sign In…").click()
     button(dialog, "Sign In with ChatGPT").click()
+    expect(dialog).to_contain_text("turn on device codes")
+    button(dialog, "Sign In Without a Code").click()
+    expect(dialog).to_contain_text("on the same computer as your browser")
+    button(dialog, "Use a Code").click()
     expect(dialog).to_contain_text(CODE)
     expect(dialog.get_by_role("link")).to_have_attribute("href", LINK)
     (fakes / "verdict").write_text("dummy-token-from-codex")

@@ -34,8 +34,9 @@ def codex(folder, home):
             account = {"type": "chatgpt", "email": "ada@example.org", "planType": "plus"}
             send(id=asked["id"], result={"account": account, "requiresOpenaiAuth": True})
         elif asked["method"] == "account/login/start":
-            page = {"verificationUrl": LINK, "userCode": CODE}
-            send(id=asked["id"], result={"type": "chatgptDeviceCode", "loginId": "1", **page})
+            way, page = asked["params"]["type"], {"verificationUrl": LINK, "userCode": CODE}
+            page = {"authUrl": LINK} if way == "chatgpt" else page
+            send(id=asked["id"], result={"type": way, "loginId": "1", **page})
             while not (verdict := folder / "verdict").exists() or not verdict.read_text():
                 time.sleep(0.02)
             given = verdict.read_text()

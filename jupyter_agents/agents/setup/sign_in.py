@@ -65,7 +65,7 @@ class SignIn(ABC):
         return self.progress
 
     def enter(self, text: str) -> None:
-        raise Conflict("This sign-in takes no input. Enter its code on the page that it names.")
+        raise Conflict("This sign-in takes no input. It goes on at the page that it names.")
 
     async def cancel(self) -> None:
         if self.progress.state in ("starting", "waiting"):
@@ -110,6 +110,8 @@ class SignIn(ABC):
 class DeviceCode(SignIn):
     """Codex gives a link and a code, through `codex app-server`."""
 
+    _type, _page = "chatgptDeviceCode", "verificationUrl"
+
     async def _sign_in(self, home: Path, env: dict[str, str]) -> str | None:
         command = [*self._command, "app-server", f'--config={STORE}="file"']
         env["CODEX_SQLITE_HOME"] = str(home)
@@ -118,10 +120,11 @@ class DeviceCode(SignIn):
             client = {"name": "jupyter_agents", "title": "jupyter-agents", "version": __version__}
             await _call(process, "initialize", {"clientInfo": client})
             await process.send({"method": "initialized"})
-            begun = await _call(process, "account/login/start", {"type": "chatgptDeviceCode"})
-            if not _LINK.fullmatch(url := begun["verificationUrl"]):
+            begun = await _call(process, "account/login/start", {"type": self._type})
+            if not _LINK.fullmatch(url := begun[self._page]):
                 raise Failed("Codex named a sign-in page that is not an https:// address.")
-            self.progress.url, self.progress.code = url, str(begun["userCode"])
+            self.progress.url = url
+            self.progress.code = str(begun["userCode"]) if "userCode" in begun else None
             self._waiting()
             ended = (await _next(process, "method", "account/login/completed"))["params"]
             if not ended["success"]:
@@ -132,6 +135,12 @@ class DeviceCode(SignIn):
             raise Failed(f"Codex sent something that we cannot follow: {error!r}") from None
         finally:
             await process.close()
+
+
+class InBrowser(DeviceCode):
+    """The page takes no code. It sends the browser back to Codex, on a port of `localhost`."""
+
+    _type, _page = "chatgpt", "authUrl"
 
 
 async def _call(process: Process, method: str, params: Json) -> Json:

@@ -17,7 +17,7 @@ from ..credentials.accounts import PROGRAMS, Accounts, Payee, SignedOut, needed_
 from ..credentials.endpoint import Endpoint
 from ..credentials.program import Program
 from ..definitions import Definition
-from .sign_in import KINDS, SignIn
+from .sign_in import KINDS, InBrowser, SignIn
 
 
 class Standing(Struct):
@@ -77,15 +77,16 @@ class SignIns:
                 return endpoint
         raise Missing(f"No definition has the endpoint {name[:80]!r}, and it has no key.")
 
-    async def start(self, person: Person, program: Program) -> SignIn:
+    async def start(self, person: Person, program: Program, browser: bool = False) -> SignIn:
+        if browser and (program.name != "codex" or self._accounts.personal):
+            raise Invalid("Only Codex signs in through the browser alone, and not on a Hub.")
+        kind = InBrowser if browser else KINDS[program.name]
         command, env = await asyncio.to_thread(self._command, program)
         key = (person.username if self._accounts.personal else "", program.name)
         async with self._starting:
             if earlier := self._sign_ins.get(key):
                 await earlier.cancel()
-            sign_in = KINDS[program.name](
-                self._accounts, person, program, command, env, self._changed
-            )
+            sign_in = kind(self._accounts, person, program, command, env, self._changed)
             self._sign_ins[key] = sign_in
         return sign_in
 

@@ -97,6 +97,7 @@ OPERATIONS = {
         "Start the program's own sign-in, ending any that the caller has under way",
         sign_in.Progress,
         status=201,
+        body=credentials.Way,
     ),
     "POST /endpoint-check": Operation(
         "Ask a model server for its models and, given a `model`, for one short reply. It stores "

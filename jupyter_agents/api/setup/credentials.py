@@ -20,6 +20,12 @@ class Sharing(Exact):
     shared: bool
 
 
+class Way(Exact):
+    browser: Annotated[
+        bool, doc("For Codex: with no code. The browser must run on the server's machine.")
+    ] = False
+
+
 class Line(Exact):
     text: Annotated[str, Meta(max_length=1000, pattern=r"^[^\x00-\x1f]*\s*$")]
 
@@ -82,7 +88,8 @@ class One(CredentialHandler):
 class Start(CredentialHandler):
     @route("execute")
     async def post(self, name: str) -> None:
-        sign_in = await self.service.sign_ins.start(self.person, program_named(name))
+        program, browser = program_named(name), self.body(Way).browser
+        sign_in = await self.service.sign_ins.start(self.person, program, browser)
         self.reply(sign_in.view(), 201)
 
 

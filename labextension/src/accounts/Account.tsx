@@ -102,7 +102,7 @@ export function Account(props: {
       )}
       {doing === 'sign-in' && (
         <SignInSteps
-          {...{ api, credential, trans }}
+          {...{ api, credential, personal, trans }}
           onDone={() => void change(refresh(api), onAdded)}
         >
           {cancel}

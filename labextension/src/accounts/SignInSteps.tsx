@@ -12,6 +12,7 @@ import type { Credential, Program } from './credentials';
 import { SecretForm } from './SecretForm';
 
 const POLL_EVERY_MS = 500;
+const THIS_MACHINE = ['localhost', '127.0.0.1', '[::1]'];
 
 function isOpen(signIn: SignIn): boolean {
   return signIn.state === 'starting' || signIn.state === 'waiting';
@@ -20,10 +21,11 @@ function isOpen(signIn: SignIn): boolean {
 async function runSignIn(
   api: Api,
   program: Program,
+  browser: boolean,
   signal: AbortSignal,
   show: (signIn: SignIn) => void
 ): Promise<void> {
-  let signIn = await api.post('/credentials/{program}/sign-in', { program });
+  let signIn = await api.post('/credentials/{program}/sign-in', { program, body: { browser } });
   while (!signal.aborted) {
     show(signIn);
     if (!isOpen(signIn)) {
@@ -45,6 +47,8 @@ async function runSignIn(
 export function SignInSteps(props: {
   api: Api;
   credential: Credential;
+  /** Whether this is a Hub, where the server is not on the person's machine. */
+  personal: boolean;
   trans: TranslationBundle;
   onDone: () => void;
   /** The button that cancels. */
@@ -54,16 +58,17 @@ export function SignInSteps(props: {
   const [signIn, setSignIn] = useState<SignIn | null>(null);
   const [error, setError] = useState<string | null>(null);
   const [tries, setTries] = useState(0);
+  const [browser, setBrowser] = useState(false);
   const onDone = useRef(props.onDone);
   const terminal = useRef<HTMLPreElement>(null);
   useEffect(() => {
     const leaving = new AbortController();
     const show = (now: SignIn) => (now.state === 'completed' ? onDone.current() : setSignIn(now));
-    runSignIn(api, credential.program as Program, leaving.signal, show).catch(
+    runSignIn(api, credential.program as Program, browser, leaving.signal, show).catch(
       failure => leaving.signal.aborted || setError(messageOf(failure))
     );
     return () => leaving.abort();
-  }, [api, credential.program, tries]);
+  }, [api, credential.program, browser, tries]);
   useEffect(() => {
     terminal.current?.scrollTo(0, terminal.current.scrollHeight);
   }, [signIn?.terminal]);
@@ -75,6 +80,17 @@ export function SignInSteps(props: {
     setError(null);
     setTries(tries + 1);
   };
+  const local = !props.personal && THIS_MACHINE.includes(location.hostname);
+  const otherWay = credential.program === 'codex' && local && (
+    <Button
+      onClick={() => {
+        setBrowser(!browser);
+        again();
+      }}
+    >
+      {browser ? trans.__('Use a Code') : trans.__('Sign In Without a Code')}
+    </Button>
+  );
   const link = signIn?.url && (
     <a href={signIn.url} target="_blank" rel="noopener noreferrer">
       {trans.__('Open the sign-in page at %1', new URL(signIn.url).host)}
@@ -100,6 +116,7 @@ export function SignInSteps(props: {
         </div>
         <div className="jp-Agents-actions">
           <Button onClick={again}>{trans.__('Try Again')}</Button>
+          {otherWay}
           {children}
         </div>
       </>
@@ -132,6 +149,11 @@ export function SignInSteps(props: {
       <div aria-live="polite">
         {code && (
           <ol>
+            <li>
+              {trans.__(
+                'In ChatGPT, turn on device codes under Settings ▸ Security. In a workspace, its admin does that.'
+              )}
+            </li>
             <li>{link}</li>
             <li>
               {trans.__('Enter this code there. Only you see it.')}
@@ -146,14 +168,21 @@ export function SignInSteps(props: {
             </li>
           </ol>
         )}
+        {link && !code && (
+          <p>
+            {link}.{' '}
+            {trans.__('This works only if Jupyter runs on the same computer as your browser.')}
+          </p>
+        )}
       </div>
       <div className="jp-Agents-actions">
         <span className="jp-Agents-progress">
           <Spinner />
-          {code
+          {link
             ? trans.__('Waiting for you to sign in…')
             : trans.__('Starting %1…', credential.title)}
         </span>
+        {otherWay}
         {children}
       </div>
     </>
