@@ -43,7 +43,7 @@ def test_run_streams_a_turn_that_can_be_listed_exported_and_undone(server, folde
 
 
 def test_run_fails_with_the_cause(server, script):
-    failed = server.cli("run", "codex", script(Fail(429, "No credit")))
+    failed = server.cli("run", "codex", script(Fail(429, "No credit", "insufficient_quota")))
     unknown = server.cli("run", "nobody", "Hello")
 
     assert (failed.returncode, unknown.returncode) == (1, 1)

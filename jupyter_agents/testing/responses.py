@@ -1,13 +1,43 @@
 """OpenAI's Responses format, with Codex's tools."""
 
 import json
+import re
 from collections.abc import Iterator
 
-from .script import Action, Ask, Call, Edit, Json, Plan, Run, Say, Think, Write
+from .script import Action, Ask, Call, Edit, Json, Plan, Propose, Run, Say, Spawn, Think, Write
 from .wire import TOKENS_IN, TOKENS_OUT, Parts, event, texts
 
+_NAMESPACES = ("collaboration", "multi_agent_v1")  # of Codex's own tools, not of MCP servers
 
-def calls(action: Action, request: Json) -> list[Call]:
+
+def calls(action: Action, request: Json) -> list[Say | Call]:
+    """As today's models must, it calls from JavaScript whatever is not offered directly."""
+    if isinstance(action, Propose):
+        return [Say(f"<proposed_plan>\n{action.plan}\n</proposed_plan>")]
+    offered = _offered(request)
+    return [_in_script(call, offered) for call in _direct(action, offered)]
+
+
+def _offered(request: Json) -> set[str]:
+    """The names of tools, and of their namespaces."""
+    tools = [tool for part in (request, *request["input"]) for tool in part.get("tools", [])]
+    plain = [tool for group in tools if group.get("name") == "functions" for tool in group["tools"]]
+    return {tool.get("name") for tool in tools + plain}
+
+
+def _namespace(call: Call) -> str | None:
+    return call.server if call.server in (None, *_NAMESPACES) else f"mcp__{call.server}"
+
+
+def _in_script(call: Call, offered: set[str]) -> Call:
+    namespace = _namespace(call)
+    if "exec" not in offered or (namespace or call.name) in offered:
+        return call
+    name = re.sub(r"\W", "_", f"{namespace}__{call.name}" if namespace else call.name)
+    return Call("exec", f"text(await tools.{name}({json.dumps(call.arguments)}));")
+
+
+def _direct(action: Action, offered: set[str]) -> list[Call]:
     match action:
         case Run(command, background):
             patience = 250 if background else 30_000
@@ -19,6 +49,11 @@ def calls(action: Action, request: Json) -> list[Call]:
         case Plan(steps):
             plan = [{"step": step, "status": status} for step, status in steps.items()]
             return [Call("update_plan", {"plan": plan})]
+        case Spawn(task=task) if "collaboration" in offered:
+            name = re.sub(r"[^a-z0-9]+", "_", task.lower()).strip("_")[:40]
+            return [Call("spawn_agent", {"task_name": name, "message": task}, "collaboration")]
+        case Spawn(task=task):
+            return [Call("spawn_agent", {"message": task}, "multi_agent_v1")]
         case Ask():
             return [Call("request_user_input", {"questions": [{"id": "q", **action.as_json()}]})]
     return [action]
@@ -36,6 +71,10 @@ def conversation(request: Json) -> Iterator[tuple[str, str]]:
     for item in request["input"]:
         if item.get("role") == "user":
             yield from texts(item["content"])
+        elif item.get("name") == "goal_objective":  # Codex has started this turn by itself.
+            yield "user", item["output"]
+        elif item.get("type") == "agent_message" and "NEW_TASK" in item["content"][0]["text"]:
+            yield "user", item["content"][-1].get("encrypted_content", "")
         elif "call_id" in item:
             yield "call", item["call_id"]
 
@@ -61,8 +100,8 @@ def stream(parts: Parts, identity: str, request: Json) -> Iterator[str]:
         else:
             call_id, call = part
             item |= {"call_id": call_id, "name": call.name}
-            if call.server:
-                item["namespace"] = f"mcp__{call.server}"
+            if namespace := _namespace(call):
+                item["namespace"] = namespace
             if isinstance(call.arguments, str):
                 item |= {"type": "custom_tool_call", "input": call.arguments}
             else:

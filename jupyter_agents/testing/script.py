@@ -46,6 +46,7 @@ class Fail:
 
     status: int
     message: str
+    kind: str = "api_error"  # With `insufficient_quota`, Codex knows that waiting will not help.
 
 
 @dataclass

@@ -106,7 +106,7 @@ class ScriptedModel:
 
             def _refuse(self, failure: Fail) -> None:
                 self._begin(failure.status, "application/json")
-                error = {"type": "api_error", "message": failure.message}
+                error = {"type": failure.kind, "message": failure.message}
                 self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
 
             def _begin(self, status: int, content_type: str) -> None:

@@ -1,7 +1,7 @@
 """What the wire formats have in common."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from .script import Action, Call, Json, Say
@@ -12,7 +12,7 @@ TOKENS_IN, TOKENS_OUT = 12_000, 150
 
 
 class Wire(Protocol):
-    def calls(self, action: Action, request: Json) -> list[Call]:
+    def calls(self, action: Action, request: Json) -> Sequence[Say | Call]:
         """The calls that do this with the agent's own tools."""
 
     def conversation(self, request: Json) -> Iterator[tuple[str, str]]:

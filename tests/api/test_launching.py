@@ -89,7 +89,7 @@ def test_a_providers_failures_are_explained(server, agent, script):
     chat = server.api.start(server.define("quick", driver=agent, env=quick))
 
     wrong_key = chat.run(script(Fail(401, "Invalid key")))
-    spent = chat.run(script(Fail(429, "No credit")))
+    spent = chat.run(script(Fail(429, "No credit", "insufficient_quota")))
 
     assert (wrong_key["state"], spent["state"]) == ("failed", "failed")
     assert "refused the credential. Correct `MODEL_KEY`" in wrong_key["error"]

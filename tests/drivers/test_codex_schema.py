@@ -13,7 +13,7 @@ import jsonschema
 import pytest
 
 from jupyter_agents.agents.drivers import DRIVERS, versions
-from jupyter_agents.agents.drivers.codex import driver, errors, items
+from jupyter_agents.agents.drivers.codex import driver, errors, goals, items, permissions
 
 SOURCE = [
     node
@@ -29,8 +29,26 @@ FIELDS = {
     "ThreadResumeParams": "threadId excludeTurns developerInstructions modelProvider config",
     "ThreadForkParams": "threadId excludeTurns developerInstructions modelProvider config",
     "ThreadStartResponse": "thread model",
+    "TurnStartParams": "threadId input summary approvalPolicy sandboxPolicy permissions "
+    "collaborationMode",
+    "CollaborationMode": "mode settings",
+    "Settings": "model reasoning_effort developer_instructions",
+    "ConfigReadResponse": "config",
+    "Config": "model model_reasoning_effort developer_instructions sandbox_workspace_write",
+    "SandboxWorkspaceWrite": "writable_roots network_access",
+    "ConfigRequirementsReadResponse": "requirements",
+    "ConfigRequirements": "allowedApprovalPolicies allowedSandboxModes allowedPermissionProfiles",
+    "HooksListEntry": "hooks",
+    "HookMetadata": "key currentHash source sourcePath",
+    "HookCompletedNotification": "run",
+    "HookRunSummary": "status entries sourcePath",
+    "HookOutputEntry": "kind text",
+    "ThreadGoalSetParams": "threadId status objective",
+    "ThreadGoalUpdatedNotification": "threadId goal",
+    "ThreadGoal": "status objective",
+    "AsyncUserInputQuestion": "title options",
     "ModelListResponse": "data nextCursor",
-    "Model": "model displayName supportedReasoningEfforts defaultReasoningEffort",
+    "Model": "model displayName supportedReasoningEfforts",
     "ReasoningEffortOption": "reasoningEffort",
     "SkillsListEntry": "skills",
     "SkillMetadata": "name path enabled description",
@@ -57,21 +75,22 @@ FIELDS = {
     "TokenUsageBreakdown": "inputTokens outputTokens totalTokens",
     "ItemCompletedNotification": "item threadId",
     "ThreadItem": "id type text status command commandActions aggregatedOutput exitCode changes "
-    "server tool arguments result error query path",
+    "server tool arguments result error query path questions kind agentThreadId agentPath "
+    "receiverThreadIds prompt",
     "FileUpdateChange": "path kind diff",
     "PatchChangeKind": "type move_path",
     "McpToolCallResult": "content",
-    "CommandExecutionRequestApprovalParams": "itemId command reason kind networkApprovalContext",
+    "CommandExecutionRequestApprovalParams": "itemId command reason kind networkApprovalContext "
+    "cwd additionalPermissions",
     "NetworkApprovalContext": "host",
     "FileChangeRequestApprovalParams": "itemId reason",
     "PermissionsRequestApprovalParams": "permissions reason",
     "McpServerElicitationRequestParams": "serverName message requestedSchema url _meta",
-    "McpElicitationSchema": "required",
     "ToolRequestUserInputParams": "questions",
     "ToolRequestUserInputQuestion": "id question options isSecret",
     "ToolRequestUserInputOption": "label description",
 }
-UNDESCRIBED = {"tool_params", "httpStatusCode"}  # in `_meta`; in each of several errors
+UNDESCRIBED = {"tool_params", "codex_approval_kind", "httpStatusCode"}  # in `_meta`; in errors
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +149,8 @@ def test_its_methods_and_their_parameters_exist(types):
     written = [c.args for c in calls("call") if text(c.args[0]) and isinstance(c.args[1], ast.Dict)]
     assert len(written) > 5
     for method, params in written:
-        kind = types[methods[method.value]["$ref"].rpartition("/")[2]]
+        named = methods[method.value].get("$ref", "").rpartition("/")[2]
+        kind = types[named] if named else {}
         assert set(kind.get("required", [])) <= set(map(text, params.keys)) <= fields(kind)
 
 
@@ -147,14 +167,17 @@ def test_its_words_exist(schema, types):
     assert errors.HTTP_STATUS.keys() <= words(types["CodexErrorInfo"])
     assert items._TITLES.keys() <= words(types["ThreadItem"], "type")
     assert items._ACTIONS.keys() <= words(types["CommandAction"], "type")
-    for tool in ("CommandExecution", "PatchApply", "McpToolCall", "CollabAgentToolCall"):
-        assert words(types[f"{tool}Status"]) <= items._STATUS.keys()
+    assert goals.NEWS.keys() == words(types["ThreadGoalStatus"])
+    for tool in ("CommandExecution", "PatchApply", "McpToolCall", "CollabAgentToolCall", "Turn"):
+        assert words(types[f"{tool}Status"]) <= items.STATUS.keys()
     for asking in ("CommandExecution", "FileChange"):
         decisions = words(types[f"{asking}ApprovalDecision"])
         assert {"accept", "acceptForSession", "decline"} <= decisions
     sandboxes = jsonschema.Draft7Validator({**schema, "$ref": "#/definitions/v2/SandboxPolicy"})
-    for approval, sandbox in driver._MODES.values():
-        assert approval in words(types["AskForApproval"])
+    allowed = permissions.Allowed(None, {}, None)
+    for approval, name in permissions.CHOICES["auto"]:
+        assert approval in words(types["AskForApproval"]) and name in words(types["SandboxMode"])
+        sandbox = allowed.for_turn(permissions.Policy(approval, name))["sandboxPolicy"]
         sandboxes.validate(sandbox)
         assert sandbox.keys() <= fields(types["SandboxPolicy"])
 

@@ -38,12 +38,12 @@ class Codex(Program):
     def is_private(self, entry: str) -> bool:
         return entry in _PRIVATE or ".sqlite" in entry
 
-    def _settings(self, env: Env) -> dict[str, Any]:
+    def settings(self, env: Env) -> dict[str, Any]:
         site, own = Path("/etc/codex/config.toml"), self.home(env) / "config.toml"
         return _read_toml(site) | _read_toml(own)
 
     def _found_by_itself(self, env: Env) -> str | None:
-        settings = self._settings(env)
+        settings = self.settings(env)
         if (provider := settings.get("model_provider", "openai")) != "openai":
             tables = settings.get("model_providers")
             table = tables.get(str(provider)) if isinstance(tables, dict) else None

@@ -2,148 +2,100 @@
 
 import asyncio
 import contextlib
-import json
-import re
+import time
+from collections.abc import Awaitable, Callable
 
 from ....core.version import __version__
 from ... import events
-from ...definitions import Permissions
-from ...events import Notice, Plan, Reasoning, Step, Text, Tool
+from ...events import Notice
 from ...launch import Launch, Settings
 from ...mcp_servers import health, own_tools
 from ...processes.json_lines import Json
 from .. import advice, versions
-from ..base import (
-    AgentError,
-    Capabilities,
-    Command,
-    ConversationGone,
-    Driver,
-    Host,
-    Model,
-    ToolsFailed,
-)
+from ..base import MALFORMED, AgentError, Capabilities, Command, Driver, Exited, Host, Model
 from ..blocks import images
 from ..startup import codex, providers
-from . import errors, items, notices, usage
+from . import errors, goals, opening
 from .errors import LOGIN
 from .jsonrpc import Peer, RpcError
+from .output import Output
+from .permissions import Allowed, Policy
 from .requests import Requests
+from .work import Work
 
-_PAGES = 20
-# What a person has approved runs as it would in their own terminal, so it reaches the project's
-# services, and works where the kernel allows no sandbox. `untrusted` asks before every edit and
-# every command but plain reads; in `edit` mode we answer for edits inside the project.
-_MODES: dict[Permissions, tuple[str, Json]] = {
-    "read-only": ("never", {"type": "readOnly", "networkAccess": False}),
-    "ask": ("untrusted", {"type": "dangerFullAccess"}),
-    "edit": ("untrusted", {"type": "dangerFullAccess"}),
-    "auto": ("never", {"type": "dangerFullAccess"}),
-}
+_STOP_PATIENCE = 10
+_COMPACTS_WITHIN = 60
+_MCP_BEGINS_WITHIN = 3  # seconds. Of a server that requirements forbid, Codex says nothing at all.
+_FORBIDDEN_SERVER = "Your organisation's requirements for Codex do not allow it."
 
 
 class Codex(Driver):
     capabilities = Capabilities(steer=True, resume=True)
+    plans = True
 
     def __init__(self, launch: Launch, host: Host) -> None:
         super().__init__(launch, host)
-        self._open: dict[str, Tool] = {}
-        self._peer = Peer(self, self._notified, Requests(self, self._open).handlers)
-        self._turn: str | None = None
-        self._started = asyncio.Event()
-        self._ended: asyncio.Future[Json] | None = None
-        self._default_model = ""
-        self._efforts: dict[str, str] = {}
-        self._untold: list[str] = []  # context that came with `/compact`, which takes none
+        self._work = Work()
+        self._output = Output(self, self._work, self._ask_meanwhile)
+        requests = Requests(self, self._output.open, lambda: self._in_turn)
+        self._peer = Peer(self, self._notified, requests.handlers)
+        self._allowed = Allowed(None, {}, None)
+        self._policy: Policy | None = None  # of the latest turn
+        self._turn_settings: Json = {}
+        self._in_turn = False
+        self._root = self._default_model = ""
+        self._default_effort: str | None = None
+        self._untold: list[str] = []  # context that came with a command that takes none
         self._skills: dict[str, str] = {}  # their files, by name
-        self._streamed: set[str] = set()
-        self._warned: set[str] = set()  # Codex repeats itself with each reply.
-        self._meter = usage.Meter()
-        self._mcp = {n: health.McpStatus(n, "starting") for n in launch.definition.mcp_servers}
+        self._mcp: dict[str, health.McpStatus] = {}
+        self._mcp_deadline: float | None = None
 
     async def start(self) -> None:
-        launch = self.launch
-        config = [
-            f"--config={key}={json.dumps(value)}" for key, value in codex.flags(launch).items()
-        ]
+        launch, peer = self.launch, self._peer
+        config = codex.arguments(await asyncio.to_thread(codex.flags, launch))
         await self.spawn(["app-server", *config], providers.codex_environment(launch))
-        self.background.start(self._peer.listen())
+        self.background.start(peer.listen())
         client = {"name": "jupyter_agents", "title": "jupyter-agents", "version": __version__}
         try:
-            hello = await self._peer.call(
+            hello = await peer.call(
                 "initialize", {"clientInfo": client, "capabilities": {"experimentalApi": True}}
             )
         except AgentError as error:
             raise versions.CODEX.explain(self, error) from None
         versions.CODEX.check(self, hello.get("userAgent"))
         await self.process.send({"method": "initialized"})
-        account = await self._peer.call("account/read", {})
+        account = await peer.call("account/read", {})
         if account["requiresOpenaiAuth"] and not account.get("account"):
             raise AgentError(f"{self.title} is not signed in. {advice.sign_in(launch, LOGIN)}")
-        try:
-            thread = await self._open_thread()
-        except (RpcError, ConversationGone) as error:
-            if re.search(rf"MCP servers failed.*\b{own_tools.SERVER}: ", str(error)):
-                raise ToolsFailed(str(error)) from None
-            raise
-        self.conversation = thread["thread"]["id"]
-        await asyncio.gather(self._list_models(thread["model"]), self._list_commands())
+        settings = (await peer.call("config/read", {"cwd": str(launch.cwd)}))["config"]
+        requirements = (await peer.call("configRequirements/read", {}))["requirements"]
+        self._allowed = Allowed(requirements, settings, launch.outbox)
+        if launch.conversation and not launch.fork:
+            self._work.root = launch.conversation
+            self._work.goal = await goals.hold(peer, launch.conversation)
+        thread = await opening.thread(peer, launch, settings, self._allowed)
+        self.conversation = self._work.root = self._root = thread["thread"]["id"]
+        self._default_model = launch.definition.model or settings.get("model") or thread["model"]
+        self._default_effort = settings.get("model_reasoning_effort")
+        self._mcp_deadline = time.monotonic() + _MCP_BEGINS_WITHIN if requirements else None
+        await asyncio.gather(self._list_models(), self._list_commands())
 
-    async def _open_thread(self) -> Json:
-        launch, definition = self.launch, self.launch.definition
-        # Each turn sets its own permissions. A thread that opens with more makes Codex mark the
-        # folder as trusted in the person's own settings.
-        params: Json = {
-            "cwd": str(launch.cwd),
-            "model": definition.model,
-            "approvalPolicy": "never",
-            "approvalsReviewer": "user",
-            "sandbox": "read-only",
-            "developerInstructions": own_tools.with_outbox(definition.instructions, launch.outbox),
-            "config": {
-                # The session waits for the others, and goes on without one that fails.
-                f"mcp_servers.{name}": {**server, "required": name == own_tools.SERVER}
-                for name, server in codex.mcp_servers(definition).items()
-            },
-        }
-        if definition.provider:
-            params["modelProvider"] = providers.codex_name(definition.provider)
-        if launch.conversation is None:
-            return await self._peer.call("thread/start", params)
-        try:
-            return await self._peer.call(
-                "thread/fork" if launch.fork else "thread/resume",
-                {**params, "threadId": launch.conversation, "excludeTurns": True},
-            )
-        except RpcError as error:
-            raise ConversationGone(str(error)) from None
-
-    async def _list_models(self, current: str) -> None:
-        self._default_model = current
-        offered, cursor = [], None
-        with contextlib.suppress(RpcError):
-            for _ in range(_PAGES):
-                page = await self._peer.call("model/list", {"cursor": cursor})
-                offered += page["data"]
-                if not (cursor := page.get("nextCursor")):
-                    break
-        for model in offered:
+    async def _list_models(self) -> None:
+        current = self._default_model
+        for model in await opening.models(self._peer):
             efforts = [effort["reasoningEffort"] for effort in model["supportedReasoningEfforts"]]
             name = model["model"]
             self.models.append(Model(name, model["displayName"], efforts, name == current))
-            self._efforts[name] = model["defaultReasoningEffort"]
-        if current not in self._efforts:
+        if not any(model.default for model in self.models):
             self.models.insert(0, Model(current, current, [], True))
 
     async def _list_commands(self) -> None:
-        self.commands.append(Command("compact", "Summarize the conversation to make room"))
-        with contextlib.suppress(RpcError):
-            listed = await self._peer.call("skills/list", {"cwds": [str(self.launch.cwd)]})
-            for entry in listed["data"]:
-                for skill in entry["skills"]:
-                    if skill["enabled"] and skill["name"] not in ("compact", *self._skills):
-                        self._skills[skill["name"]] = skill["path"]
-                        self.commands.append(Command(skill["name"], skill["description"]))
+        self.commands += [Command("compact", "Summarize the conversation to make room")]
+        self.commands += [goals.COMMAND]
+        for skill in await opening.skills(self._peer, self.launch.cwd):
+            if all(command.name != skill["name"] for command in self.commands):
+                self._skills[skill["name"]] = skill["path"]
+                self.commands.append(Command(skill["name"], skill["description"]))
 
     def _input(self, blocks: list[str]) -> list[Json]:
         """Codex's own interface reads `/name`, so here the driver must."""
@@ -154,114 +106,227 @@ class Codex(Driver):
         return given
 
     async def prompt(self, blocks: list[str], settings: Settings) -> None:
-        approval, sandbox = _MODES[settings.permissions]
-        model = settings.model or self._default_model
-        # An effort stays until another is given, so going back to the default must name it.
-        effort = settings.effort or (self._efforts.get(model) if self.settings.effort else None)
-        self.settings = settings
-        self._ended = asyncio.get_running_loop().create_future()
-        blocks, compact = [*self._untold, *blocks], blocks[-1].strip() == "/compact"
-        self._untold = blocks[:-1] if compact else []
+        work = self._work
+        work.begin()
+        self.settings, self._in_turn = settings, True
         try:
-            if compact:
-                await self._peer.call("thread/compact/start", {"threadId": self.conversation})
-            else:
-                await self._peer.call(
-                    "turn/start",
-                    {
-                        "threadId": self.conversation,
-                        "input": self._input(blocks),
-                        "model": model,
-                        "effort": effort,
-                        "summary": "auto",
-                        "approvalPolicy": approval,
-                        "sandboxPolicy": sandbox,
-                    },
-                )
-            turn = await self.while_alive(self._ended)
-            if turn["status"] == "interrupted":
-                await self._end_commands()
+            try:
+                await self.while_alive(self._run(blocks, settings))
+            except Exited:
+                raise
+            except AgentError:
+                await self._wind_down()
+                raise
+            outcome = work.outcome
+            await self._wind_down()
         finally:
-            self._turn = self._ended = None
-            for state in (self._started, self._streamed, self._open):
-                state.clear()
-        if turn["status"] == "failed":
-            raise AgentError(errors.explain(self.launch, turn.get("error")))
+            self._in_turn = False
+            self._output.end_turn()
+        if outcome and outcome["status"] == "failed":
+            raise AgentError(errors.explain(self.launch, outcome.get("error")))
 
-    async def steer(self, blocks: list[str]) -> bool:
-        try:
-            await self._peer.call(
-                "turn/steer",
-                {
-                    "threadId": self.conversation,
-                    "expectedTurnId": self._turn,
-                    "input": self._input(blocks),
-                },
-            )
-        except RpcError:
-            return False
-        return True
+    async def _run(self, blocks: list[str], settings: Settings) -> None:
+        await self._work.until(lambda: not self._work.running, _STOP_PATIENCE)  # a stray turn
+        self._work.outcome = None
+        await self._apply(settings)
+        *self._untold, text = [*self._untold, *blocks]
+        if text.strip() == "/compact":
+            await self._compact()
+            await self._see_through(self._compact)
+            return
+        if self.command_in(blocks) == goals.COMMAND.name:
+            await self._follow_goal_command(text.strip().removeprefix("/goal").strip())
+        else:
+            await self._say(text)
+        await self._see_through(self._go_on)
 
-    async def interrupt(self) -> None:
-        await self._started.wait()
-        with contextlib.suppress(RpcError):  # The turn may have just ended by itself.
-            await self._peer.call(
-                "turn/interrupt", {"threadId": self.conversation, "turnId": self._turn}
-            )
+    async def _apply(self, settings: Settings) -> None:
+        policy = self._allowed.policy(settings.permissions)
+        if policy.limits:
+            self._output.warn_once(f"By your organisation's requirements, {policy.limits}.")
+        if self._policy not in (None, policy):
+            await self._unload_sub_agents()
+        self._policy, self._output.model = policy, settings.model or self._default_model
+        mode = {
+            "model": self._output.model,
+            "reasoning_effort": settings.effort or self._default_effort,
+            "developer_instructions": None,  # the mode's own
+        }
+        self._turn_settings = self._allowed.for_turn(policy) | {
+            "collaborationMode": {
+                "mode": "plan" if settings.planning else "default",
+                "settings": mode,
+            }
+        }
+
+    async def _unload_sub_agents(self) -> None:
+        """A sub-agent keeps the permissions that it began with, until it is loaded again."""
+
+        async def loaded() -> set[str]:
+            return set((await self._peer.call("thread/loaded/list", {}))["data"]) - {self._root}
+
+        threads = await loaded()
+        for method in ("thread/archive", "thread/unarchive"):
+            for thread in threads:
+                with contextlib.suppress(RpcError):  # One may have gone with its parent.
+                    await self._peer.call(method, {"threadId": thread})
+        if threads and await loaded():
+            raise Exited(f"{self.title}'s sub-agents kept their earlier permissions. Send again.")
+
+    async def _compact(self) -> None:
+        self._work.outcome = None
+        self._work.expect(self._root, _COMPACTS_WITHIN)
+        await self._peer.call("thread/compact/start", {"threadId": self._root})
+
+    async def _say(self, text: str) -> None:
+        blocks, self._untold = [*self._untold, text], []
+        await self._start_turn(blocks)
+
+    async def _start_turn(self, blocks: list[str]) -> None:
+        given = {"threadId": self._root, "input": self._input(blocks), "summary": "auto"}
+        started = await self._peer.call("turn/start", given | self._turn_settings)
+        self._work.promised(started["turn"]["id"])
+
+    async def _follow_goal_command(self, wish: str) -> None:
+        if wish == "clear":
+            await self._peer.call("thread/goal/clear", {"threadId": self._root})
+            self.host.emit(Notice("info", "There is no goal now."))
+            return
+        await self._say(goals.prompt_for(wish, self._work.goal))
+        await self._change_goal("active", None if wish == "resume" else wish)
+
+    async def _change_goal(self, status: str, objective: str | None = None) -> None:
+        self._goal_changed(await goals.change(self._peer, self._root, status, objective))
+
+    def _goal_changed(self, goal: Json) -> None:
+        if self._in_turn and (notice := goals.news(self._work.goal, goal)):
+            self.host.emit(notice)
+        self._work.set_goal(goal)
+
+    async def _go_on(self) -> None:
+        """A failed turn's prompt is in the conversation already. Its goal stopped with it."""
+        await self._start_turn([])
+        if self._work.goal_was_stopped:
+            await self._change_goal("active")
+
+    async def _see_through(self, again: Callable[[], Awaitable[None]]) -> None:
+        """Codex gives up at a rate limit within seconds, so the waiting is ours to do."""
+        work, failures, replies = self._work, 0, self._output.replies
+        while await work.until(lambda: work.over) and work.outcome and not work.stopping:
+            failures = failures + 1 if replies == self._output.replies else 1
+            replies = self._output.replies
+            if not (notice := errors.next_try(work.outcome.get("error"), failures)):
+                return
+            self.host.emit(notice)
+            if not await work.until(
+                lambda: work.stopping or not work.outcome, notice.retry_in or 0
+            ):
+                await again()
+
+    async def _wind_down(self) -> None:
+        """Pause the goal, and interrupt whatever is still at work."""
+        work, asked = self._work, set[tuple[str, str]]()
+
+        def unasked() -> set[tuple[str, str]]:
+            return work.running.items() - asked
+
+        cut_short = work.stopping or work.busy
+        work.stop()
+        for errand in work.errands:
+            errand.cancel()
+        if work.pursuing:
+            with contextlib.suppress(RpcError):
+                await self._change_goal("paused")
+        while work.busy:
+            for thread, turn in unasked():
+                asked.add((thread, turn))
+                await self._interrupt(thread, turn)
+            moved = work.until(lambda: not work.busy or unasked(), _STOP_PATIENCE)
+            if not await self.while_alive(moved):
+                raise Exited(f"{self.title} would not stop working, so it was ended.")
+        if cut_short:
+            await self._end_commands()
+
+    async def _interrupt(self, thread: str, turn: str) -> None:
+        with contextlib.suppress(AgentError):  # The turn may have just ended by itself.
+            await self._peer.call("turn/interrupt", {"threadId": thread, "turnId": turn})
 
     async def _end_commands(self) -> None:
         """Codex leaves an interrupted turn's commands running. Earlier turns' jobs stay."""
-        thread = {"threadId": self.conversation}
-        with contextlib.suppress(RpcError):
-            for running in (await self._peer.call("thread/backgroundTerminals/list", thread))[
-                "data"
-            ]:
-                if running["itemId"] in self._open:
-                    target = {**thread, "processId": running["processId"]}
-                    await self._peer.call("thread/backgroundTerminals/terminate", target)
+        for id in list(self._output.threads):
+            with contextlib.suppress(RpcError):
+                listed = await self._peer.call("thread/backgroundTerminals/list", {"threadId": id})
+                for running in listed["data"]:
+                    if running["itemId"] in self._output.open:
+                        self._output.terminated.add(running["itemId"])
+                        target = {"threadId": id, "processId": running["processId"]}
+                        await self._peer.call("thread/backgroundTerminals/terminate", target)
+
+    async def interrupt(self) -> None:
+        self._work.stop()
+
+    async def steer(self, blocks: list[str]) -> bool:
+        if not self._in_turn or self._work.over:
+            return False
+        self._work.add_errand(errand := self.background.start(self._add_to_turn(blocks)))
+        await asyncio.wait([errand])
+        return not errand.cancelled() and errand.result()
+
+    async def _add_to_turn(self, blocks: list[str]) -> bool:
+        """While only sub-agents work, Codex itself needs a new turn."""
+        try:
+            if turn := self._work.running.get(self._root):
+                with contextlib.suppress(RpcError):  # The turn may have just ended.
+                    await self._peer.call(
+                        "turn/steer",
+                        {
+                            "threadId": self._root,
+                            "expectedTurnId": turn,
+                            "input": self._input(blocks),
+                        },
+                    )
+                    return True
+            await self._start_turn(blocks)
+        except (AgentError, *MALFORMED):
+            return False
+        return True
+
+    def _ask_meanwhile(self, questions: list[Json]) -> None:
+        """Codex works on, and takes the answers as a message. The turn lasts until they come."""
+        cards = [
+            events.question(each["title"], [(label, None) for label in each.get("options") or []])
+            for each in questions
+        ]
+
+        async def ask() -> None:
+            answers = [(card.title, await self.host.ask(card)) for card in cards]
+            given = [
+                f"> {title}\n\n{answer.words[0]}" for title, answer in answers if answer.allowed
+            ]
+            if given and not await self._add_to_turn(["\n\n".join(given)]):
+                self.host.emit(Notice("warning", f"{self.title} did not take the answer."))
+
+        if self._in_turn:
+            self._work.add_errand(self.background.start(ask()))
 
     def _notified(self, method: str, params: Json) -> None:
-        emit = self.host.emit
         if method == "turn/started":
-            self._meter.started(params)
-        if method == "thread/tokenUsage/updated":
-            if spent := self._meter.read(params, self.conversation):
-                emit(spent)
+            thread, turn = params["threadId"], params["turn"]["id"]
+            self._work.started(thread, turn)
+            if not self._in_turn:  # No checkpoint would cover what it does.
+                self.background.start(self._interrupt(thread, turn))
+                return
+        elif method == "turn/completed":
+            self._work.ended(params["threadId"], params["turn"])
+        elif method == "thread/goal/updated" and params["threadId"] == self._work.root:
+            self._goal_changed(params["goal"])
+        elif method == "thread/goal/cleared" and params["threadId"] == self._work.root:
+            self._work.set_goal(None)
         elif method == "mcpServer/startupStatus/updated":
             self._mcp_changed(params)
-        elif method in notices.METHODS:
-            for text in notices.warnings(method, params):
-                if isinstance(text, str) and text not in self._warned:
-                    self._warned.add(text)
-                    emit(Notice("warning", text))
         elif method == "serverRequest/resolved":
             self._peer.withdraw(params["requestId"])
-        elif method in ("item/started", "item/completed"):
-            self._item(params, done=method == "item/completed")
-        elif method == "item/commandExecution/outputDelta":
-            emit(events.ToolOutput(params["itemId"], params["delta"]))
-        elif params.get("threadId") != self.conversation or self._ended is None:
-            return  # Of a sub-agent, only the tool calls show.
-        elif method == "turn/started":
-            self._turn = params["turn"]["id"]
-            self._started.set()
-        elif method == "turn/completed" and not self._ended.done():
-            self._ended.set_result(params["turn"])
-        elif method in ("item/agentMessage/delta", "item/plan/delta"):
-            self._streamed.add(params["itemId"])
-            emit(Text(params["delta"], params["itemId"]))
-        elif method in ("item/reasoning/summaryTextDelta", "item/reasoning/textDelta"):
-            emit(Reasoning(params["delta"], f"{params['itemId']}/{params.get('summaryIndex')}"))
-        elif method == "turn/plan/updated":
-            states: Json = {"inProgress": "in_progress", "completed": "completed"}
-            emit(
-                Plan([Step(s["step"], states.get(s["status"], "pending")) for s in params["plan"]])
-            )
-        elif method == "model/rerouted":
-            models = f"{params['toModel']} answers in place of {params['fromModel']}"
-            emit(Notice("warning", f"By the provider's choice, {models}."))
-        elif method == "error" and params["willRetry"]:
-            emit(Notice("warning", f"The model did not answer. {params['error']['message']}"))
+        self._output.notified(method, params)
 
     def _mcp_changed(self, params: Json) -> None:
         """Asking with `mcpServerStatus/list` would start every server a second time."""
@@ -276,19 +341,10 @@ class Codex(Driver):
         )
 
     async def mcp_servers(self) -> list[health.McpStatus]:
-        return list(self._mcp.values())
-
-    def _item(self, params: Json, done: bool) -> None:
-        item = params["item"]
-        if item["type"] in ("agentMessage", "plan"):
-            ours = params["threadId"] == self.conversation
-            if done and ours and item["id"] not in self._streamed:
-                self.host.emit(Text(item["text"], item["id"]))
-        elif tool := items.tool(item, done, self.path):
-            if done:
-                self._open.pop(tool.call, None)
-            else:
-                self._open[tool.call] = tool
-            if tool.kind == "edit" and tool.status == "completed":
-                self.report_edits(tool.paths)
-            self.host.emit(tool)
+        names = self.launch.definition.mcp_servers
+        if self._mcp_deadline and time.monotonic() > self._mcp_deadline:
+            for name in names.keys() - self._mcp.keys():
+                self._mcp[name] = health.McpStatus(name, "failed", _FORBIDDEN_SERVER)
+                if name == own_tools.SERVER:
+                    self.host.emit(own_tools.missing(_FORBIDDEN_SERVER))
+        return list(({n: health.McpStatus(n, "starting") for n in names} | self._mcp).values())

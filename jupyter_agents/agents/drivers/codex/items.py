@@ -9,7 +9,7 @@ from ...events import Patch, Tool, ToolKind, ToolStatus
 from ...mcp_servers import own_tools
 from ...processes.json_lines import Json
 
-_STATUS: dict[str, ToolStatus] = {
+STATUS: dict[str, ToolStatus] = {
     "inProgress": "running",
     "completed": "completed",
     "failed": "failed",
@@ -19,7 +19,6 @@ _STATUS: dict[str, ToolStatus] = {
 _ACTIONS: dict[str, ToolKind] = {"read": "read", "listFiles": "search", "search": "search"}
 _TITLES = {
     "contextCompaction": "Summarize the conversation to make room",
-    "collabAgentToolCall": "Work with a sub-agent",
     "imageGeneration": "Generate an image",
     "sleep": "Wait",
 }
@@ -28,7 +27,7 @@ _TITLES = {
 def tool(item: Json, done: bool, path: Callable[[str], str]) -> Tool | None:
     """The tool call that an item stands for, if it is one."""
     call, kind = item["id"], item["type"]
-    status = _STATUS.get(item.get("status") or "", "completed" if done else "running")
+    status = STATUS.get(item.get("status") or "", "completed" if done else "running")
     if kind == "commandExecution":
         command = unwrap(item["command"])
         actions = {_ACTIONS.get(a["type"], "command") for a in item.get("commandActions") or []}
@@ -61,6 +60,8 @@ def tool(item: Json, done: bool, path: Callable[[str], str]) -> Tool | None:
         return Tool(call, "fetch", f"Search the web: {item.get('query') or '…'}", status)
     if kind == "imageView":
         return Tool(call, "read", f"View {path(item['path'])}", status, paths=[path(item["path"])])
+    if kind == "collabAgentToolCall" and status == "failed":
+        return Tool(call, "other", "Work with a sub-agent", status, detail=item.get("prompt"))
     return Tool(call, "other", _TITLES[kind], status) if kind in _TITLES else None
 
 

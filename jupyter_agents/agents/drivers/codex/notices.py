@@ -1,5 +1,6 @@
-"""What Codex says of its settings and the plan's limits, in words."""
+"""What Codex says of its settings, its hooks and the plan's limits, in words."""
 
+from ...events import Notice
 from ...processes.json_lines import Json
 from .. import advice
 
@@ -20,3 +21,13 @@ def warnings(method: str, params: Json) -> list[str]:
         for window in (limits.get("primary"), limits.get("secondary"))
         if window and window["usedPercent"] >= _NEARLY
     ]
+
+
+def hook(run: Json) -> Notice | None:
+    """A hook that blocks a prompt would otherwise leave a turn with nothing in it."""
+    did = {"blocked": "blocked this", "stopped": "stopped the turn", "failed": "failed"}
+    if run["status"] not in did:
+        return None
+    said = " ".join(entry["text"] for entry in run["entries"] if entry["kind"] != "context")
+    text = f"A hook in `{run['sourcePath']}` {did[run['status']]}. {said}"
+    return Notice("warning", text.strip())

@@ -1,33 +1,61 @@
 """Answers what Codex asks: its approvals and its questions."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
 
 from ... import events
 from ...events import ALLOW, ALWAYS, REJECT, Notice, Request, Tool
 from ...processes.json_lines import Json
+from ...shell import reads
+from .. import forms
 from ..base import Driver
 from . import items
 
 
 class Requests:
-    def __init__(self, driver: Driver, open: Mapping[str, Tool]) -> None:
+    def __init__(
+        self, driver: Driver, open: Mapping[str, Tool], in_turn: Callable[[], bool]
+    ) -> None:
         """`open` has the tool calls that have begun and not ended."""
-        self._driver, self._open = driver, open
+        self._driver, self._open, self._in_turn = driver, open, in_turn
         self.handlers: dict[str, Callable[[Json], Awaitable[Json]]] = {
             "item/commandExecution/requestApproval": self._approve_command,
             "item/fileChange/requestApproval": self._approve_edit,
             "item/permissions/requestApproval": self._approve_access,
             "item/tool/requestUserInput": self._ask_questions,
-            "mcpServer/elicitation/request": self._approve_mcp,
+            "mcpServer/elicitation/request": self._elicit,
         }
 
+    @property
+    def _may_ask(self) -> bool:
+        """Requirements can make Codex ask even in Read only, where the answer is no."""
+        return self._in_turn() and self._driver.settings.permissions != "read-only"
+
     async def _decide(self, request: Request) -> Json:
+        if not self._may_ask:
+            return {"decision": "decline"}
         answer = await self._driver.host.ask(request)
         decisions = {ALLOW: "accept", ALWAYS: "acceptForSession", REJECT: "decline"}
         return {"decision": decisions[answer.options[0]]}
 
+    async def _only_reads(self, params: Json) -> bool:
+        """Codex's own `commandActions` are for display: they call `rg --pre` a search.
+
+        With a reason, a person's own rule asks for this, or the command would leave the sandbox.
+        """
+        special = ("reason", "networkApprovalContext", "additionalPermissions")
+        if params.get("kind") == "writeStdin" or any(map(params.get, special)):
+            return False
+        launch, command = self._driver.launch, items.unwrap(params.get("command") or "")
+        cwd = Path(params.get("cwd") or launch.cwd)
+        seen = launch.place.outside(cwd) if cwd.is_relative_to(launch.root) else cwd
+        return await asyncio.to_thread(reads.only_reads, command, seen)
+
     async def _approve_command(self, params: Json) -> Json:
+        if await self._only_reads(params):
+            return {"decision": "accept"}
         title = "Run this command?"
         if network := params.get("networkApprovalContext"):
             title = f"Let a command reach {network['host']}?"
@@ -46,7 +74,7 @@ class Requests:
 
     async def _approve_edit(self, params: Json) -> Json:
         tool = self._open[params["itemId"]]  # The request itself names no paths.
-        if self._driver.may_edit(tool.paths):
+        if self._in_turn() and self._driver.may_edit(tool.paths):
             return {"decision": "accept"}
         return await self._decide(
             Request(
@@ -63,20 +91,27 @@ class Requests:
         wanted = {kind: access for kind, access in params["permissions"].items() if access}
         detail = f"{params.get('reason') or ''}\n{json.dumps(wanted, indent=2)}".strip()
         request = Request("approval", "Grant more access?", [ALLOW, REJECT], detail=detail)
-        answer = await self._driver.host.ask(request)
-        return {"permissions": wanted if answer.allowed else {}, "scope": "turn"}
+        allowed = self._may_ask and (await self._driver.host.ask(request)).allowed
+        return {"permissions": wanted if allowed else {}, "scope": "turn"}
 
-    async def _approve_mcp(self, params: Json) -> Json:
-        if "message" not in params or (params.get("requestedSchema") or {}).get("required"):
-            text = f"The MCP server {params['serverName']} asked for a form, which cannot be shown."
-            self._driver.host.emit(Notice("warning", text))
+    async def _elicit(self, params: Json) -> Json:
+        """Codex asks in one way both for its own approval of a call, and for a server's form."""
+        host, server, meta = self._driver.host, params["serverName"], params.get("_meta") or {}
+        if meta.get("codex_approval_kind") == "mcp_tool_call":
+            arguments = meta.get("tool_params")
+            detail = json.dumps(arguments, indent=2) if arguments else None
+            call = self._mcp_call(server, arguments)
+            request = Request(
+                "approval", params["message"], [ALLOW, REJECT], detail=detail, call=call
+            )
+            allowed = self._may_ask and (await host.ask(request)).allowed
+            return {"action": "accept", "content": {}} if allowed else {"action": "decline"}
+        if "message" not in params:
+            text = f"The MCP server {server} asked for a proof of identity, which cannot be given."
+            host.emit(Notice("warning", text))
             return {"action": "decline"}
-        arguments = (params.get("_meta") or {}).get("tool_params")
-        detail = json.dumps(arguments, indent=2) if arguments else params.get("url")
-        call = self._mcp_call(params["serverName"], arguments)
-        request = Request("approval", params["message"], [ALLOW, REJECT], detail=detail, call=call)
-        answer = await self._driver.host.ask(request)
-        return {"action": "accept", "content": {}} if answer.allowed else {"action": "decline"}
+        schema, url = params.get("requestedSchema"), params.get("url")
+        return await forms.elicit(host.ask, server, params["message"], schema, url)
 
     def _mcp_call(self, server: str, arguments: Json | None) -> str | None:
         """The request names no call, so this is the server's only open one with those arguments."""

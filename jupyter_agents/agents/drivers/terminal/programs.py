@@ -32,12 +32,6 @@ class Known(NamedTuple):
     takes_notes: bool = False  # The program's hooks add our notes to a prompt.
 
 
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + "}"
-    return json.dumps(value, ensure_ascii=False)
-
-
 def _option(name: str, value: str | None) -> list[str]:
     return [f"--{name}={value}"] if value else []
 
@@ -59,7 +53,7 @@ def _codex(launch: Launch, hooks: Hooks) -> Started:
         "sandbox_mode": sandbox,
         "model": _model(launch),
         "model_reasoning_effort": launch.settings.effort,
-        "developer_instructions": own_tools.with_outbox(definition.instructions, launch.outbox),
+        "developer_instructions": codex.instructions(launch),
         "notify": hooks.command("done"),
         "tui.notifications": ["approval-requested", "plan-mode-prompt", "user-input-requested"],
         "tui.notification_method": "osc9",
@@ -78,7 +72,7 @@ def _codex(launch: Launch, hooks: Hooks) -> Started:
             server["args"] = ["-c", script, server["command"], *server["args"]]
             server |= {"command": "/bin/sh", "env_vars": list(names.values())}
     config |= {f"mcp_servers.{name}": server for name, server in servers.items()}
-    arguments = [f"--config={k}={_toml(v)}" for k, v in config.items() if v is not None]
+    arguments = codex.arguments(config)
     if launch.outbox and sandbox == "workspace-write":
         arguments.append(f"--add-dir={launch.outbox}")
     if launch.conversation:
