@@ -10,6 +10,7 @@ from jupyter_agents.agents.trust.claude import survey
 from jupyter_agents.testing import Run, Say
 from tests.support.jobs import waiting_command
 from tests.support.programs import define_programs
+from tests.support.tasks import start_task
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
@@ -88,6 +89,20 @@ def test_a_terminal_honours_the_programs_trust_until_the_hooks_change(server, fo
         assert ran(folder) == ["first"]
     finally:
         (server.home / ".claude.json").unlink()
+
+
+def test_a_task_waits_for_the_answer_and_a_test_goes_without(server, folder, script):
+    hook(folder, "touch hook.ran")
+    trial = server.api.start("claude", cwd=folder.name, temporary=True)
+    assert (trial.run(script(Say("Yes.")), answer=None)["reply"], ran(folder)) == ("Yes.", [])
+
+    chat = server.api.start("fake", cwd=folder.name)
+    task = start_task(chat, script(Say("Yes.")), agent="claude")
+    assert chat.request()["task"] == task.id
+    chat.run("pass", answer=None)
+    assert task.info()["task"]["state"] == "running"
+    chat.answer(chat.request())
+    until(lambda: task.info()["task"]["state"] == "completed")
 
 
 def test_the_command_line_can_answer(server, folder, script):

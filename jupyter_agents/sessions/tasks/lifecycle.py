@@ -227,7 +227,7 @@ class Tasks:
 
     def _at_work(self, child: Session) -> bool:
         due = child.queue.unheld and not child.queue.next  # A person is editing the prompt.
-        busy = child.turn or child.state in ("starting", "working")
+        busy = child.turn or child.runner.starting or child.state == "working"
         return bool(busy or due or tree.unfinished(child) or self._locks[child.id].locked())
 
     async def _report(self, child: Session) -> Report | None:

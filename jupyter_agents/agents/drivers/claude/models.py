@@ -28,7 +28,7 @@ class Models:
         started = applied.get("model")
         moved = launch.conversation and not launch.definition.model and started
         usual = resolved.get(self._default) or self._default
-        self.in_use: str = started if moved and started != usual else self._default
+        self.in_use = str(started) if moved and started != usual else self._default
 
     def named(self, picked: str | None) -> str:
         return self._default if picked in (None, RECOMMENDED) else str(picked)
