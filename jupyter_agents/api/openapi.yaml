@@ -109,6 +109,14 @@ paths:
     - {name: program, in: path, required: true, schema: {type: string, enum: [codex, claude]}}
     post:
       summary: Start the program's own sign-in, ending any that the caller has under way
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {browser: {type: boolean, description: 'For Codex: with no code. The browser must run on the server''s machine.'}}
+              additionalProperties: false
       responses:
         '201': {description: Created, content: {application/json: {schema: {$ref: '#/components/schemas/SignIn'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -1831,7 +1839,7 @@ components:
     Credential:
       description: One person's credential for one program or endpoint, as Agent Accounts shows it.
       type: object
-      required: [program, title, key_from, offered, kind, detail, added, shared, lender, address, optional]
+      required: [program, title, key_from, offered, kind, detail, added, shared, shareable, lender, address, optional]
       properties:
         program: {type: string}
         title: {type: string}
@@ -1844,6 +1852,7 @@ components:
         detail: {type: [string, 'null'], description: 'The account''s address, or where the server''s own was found'}
         added: {type: [string, 'null']}
         shared: {type: boolean}
+        shareable: {type: boolean, description: 'False for a Claude subscription, under its terms'}
         lender:
           oneOf:
           - {$ref: '#/components/schemas/Person'}

@@ -39,6 +39,7 @@ class Standing(Struct):
     ] = None
     added: str | None = None
     shared: bool = False
+    shareable: Annotated[bool, doc("False for a Claude subscription, under its terms")] = True
     lender: Annotated[
         Person | None, doc("Whose shared credential the caller uses, having none")
     ] = None
@@ -134,4 +135,5 @@ class SignIns:
         elif found:
             standing.kind, standing.detail, standing.added = found.kind, found.detail, found.added
             standing.shared = self._accounts.is_shared(found)
+            standing.shareable = found.shareable
         return standing

@@ -13,14 +13,14 @@ from .surveys import Survey
 _FORMAT = 1
 
 
-class Answer(Struct):
+class Decision(Struct):
     fingerprint: str  # of what was shown. Empty once the answer is taken back.
     trusted: bool
 
 
 class _File(Struct):
     format: int = _FORMAT
-    programs: dict[str, dict[str, Answer]] = {}  # by the folder's path
+    programs: dict[str, dict[str, Decision]] = {}  # by the folder's path
 
 
 class TrustAnswers:
@@ -29,18 +29,18 @@ class TrustAnswers:
         self._lock = asyncio.Lock()
         self.changed = asyncio.Event()  # It is set at the next answer, and then replaced.
 
-    async def get(self, program: str, folder: Path) -> Answer | None:
+    async def get(self, program: str, folder: Path) -> Decision | None:
         known = await asyncio.to_thread(self._read)
         return known.programs.get(program, {}).get(str(folder))
 
     async def remember(self, program: str, survey: Survey, trusted: bool) -> None:
-        await self._put(program, survey.folder, Answer(survey.fingerprint, trusted))
+        await self._put(program, survey.folder, Decision(survey.fingerprint, trusted))
 
     async def take_back(self, program: str, folder: Path) -> None:
         """The next launch asks, even if the program itself trusts the folder."""
-        await self._put(program, folder, Answer("", False))
+        await self._put(program, folder, Decision("", False))
 
-    async def _put(self, program: str, folder: Path, answer: Answer) -> None:
+    async def _put(self, program: str, folder: Path, answer: Decision) -> None:
         def write() -> None:
             known = self._read()
             known.programs.setdefault(program, {})[str(folder)] = answer

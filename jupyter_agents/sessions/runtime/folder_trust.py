@@ -11,7 +11,7 @@ from ...agents.drivers.base import AgentError, Driver
 from ...agents.events import Answer, Notice, Option, Request
 from ...agents.launch import Launch
 from ...agents.trust import all_or_nothing
-from ...agents.trust.answers import TrustAnswers
+from ...agents.trust.answers import Decision, TrustAnswers
 from ...agents.trust.surveys import Survey
 from ..stored import StoredSession
 
@@ -52,6 +52,9 @@ class FolderTrust:
             if known is None and survey.trusted:
                 await self.answers.remember(program, survey, True)
             elif known and known.fingerprint == survey.fingerprint:
+                break
+            elif self.stored.record.temporary:  # as for a definition's test, which has no panel
+                known = Decision(survey.fingerprint, trusted=False)
                 break
             else:
                 again = bool(known and known.fingerprint)

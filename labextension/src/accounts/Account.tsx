@@ -119,7 +119,14 @@ export function Account(props: {
           </div>
         </>
       )}
-      {doing === null && personal && kind && mayEdit && (
+      {program === 'claude' && (doing === 'sign-in' || (personal && !credential.shareable)) && (
+        <p className="jp-Agents-sentence">
+          {trans.__(
+            'Under Anthropic’s terms a Claude subscription is for your own use only. To pay for other people, use an API key.'
+          )}
+        </p>
+      )}
+      {doing === null && personal && kind && credential.shareable && mayEdit && (
         <label className="jp-Agents-actions">
           <input
             type="checkbox"
