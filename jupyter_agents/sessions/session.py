@@ -304,7 +304,7 @@ class Session:
         if not isinstance(sound, Request):
             raise ValueError("a malformed request")
         with self._phases.asking(sound.call):
-            return await self.requests.ask(sound)
+            return await self.guard.vet(sound, self.requests.ask)
 
     async def review_plan(self, plan: str) -> Verdict:
         planning = self.turn.planning if self.turn else None

@@ -140,6 +140,8 @@ class Driver(ABC):
     # nothing until `prompt` is called, with no blocks.
     awake = False
     woken = Woken()
+    # Set while files have neither a copy nor a guard: gives those that a command names.
+    endangered: Callable[[str], dict[str, int]] | None = None
     # True when the agent has a planning mode of its own, which follows `Settings.planning`. The
     # driver then awaits `host.review_plan`, or leaves `plan` for the turn to take after `prompt`.
     plans = False
@@ -260,6 +262,10 @@ class Driver(ABC):
         if self.settings.permissions == "edit":
             return bool(paths) and all(_is_plain_edit(p) or self._in_outbox(p) for p in paths)
         return self.settings.permissions == "auto"
+
+    def must_ask(self, command: str | None) -> bool:
+        """Whether the host must be asked about this command, whatever the permission mode."""
+        return bool(command and self.endangered and self.endangered(command))
 
     def _in_outbox(self, path: str) -> bool:
         outbox = self.launch.outbox

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...agents import policy
+from ...agents.drivers.base import Driver
 from ...agents.events import Answer, Notice, Request
 from ...agents.guard import places
 from ...agents.guard.link import Consent, GuardLink, Loss
@@ -25,7 +26,7 @@ from ...history import History
 from ..briefing import notes
 from ..records import Guarding
 from ..stored import StoredSession
-from . import losses
+from . import large_files, losses
 
 _TURNED_OFF = "It has been turned off for this session."
 _DEFINED_OFF = "The agent's definition says `guard = false`."
@@ -53,6 +54,7 @@ class SessionGuard:
     def __post_init__(self) -> None:
         self._record = self.stored.record
         self._link: GuardLink | None = None
+        self._endangered: Callable[[str], dict[str, int]] = lambda _: {}
         self._blocked: str | None = None
         self._told: set[tuple[str | None, ...]] = set()  # notices that this runtime has caused
 
@@ -98,9 +100,31 @@ class SessionGuard:
         borrowed.callback(self._forget)
         return replace(launch, guard=self._link)
 
-    async def begin_turn(self, turn: str) -> None:
+    async def begin_turn(self, turn: str, driver: Driver) -> None:
+        """With no guard, the driver is to ask before a command that names a large file."""
+        launch, sizes = driver.launch, {}
         if self._link:
             await self._link.begin_turn(turn)
+        if not (self.active or launch.place.disposable) and self.history.status().unprotected:
+            with contextlib.suppress(Refusal):
+                paths = [each.path for each in await self.history.unprotected()]
+                sizes = await asyncio.to_thread(large_files.sizes, launch.root, paths)
+
+        def endangered(command: str) -> dict[str, int]:
+            named = large_files.named(command, launch.cwd, sizes) if sizes else []
+            return {file: sizes[file] for file in named}
+
+        self._endangered, driver.endangered = endangered, endangered if sizes else None
+
+    async def vet(self, request: Request, ask: Callable[[Request], Awaitable[Answer]]) -> Answer:
+        """Put a driver's request to people, with a warning if its command names a large file."""
+        if not (request.command and (files := self._endangered(request.command))):
+            return await ask(request)
+        rejections = [option for option in request.options if option.kind == "reject_once"]
+        if self._record.settings.permissions == "auto" and rejections:
+            self._tell_all(losses.refusal_of_command(request.command, files))
+            return Answer(rejections[:1])
+        return await ask(losses.with_warning(request, files))
 
     async def flush(self) -> None:
         if self._link:
@@ -122,6 +146,12 @@ class SessionGuard:
         """The link closes by itself: processes that are being ended may still change files."""
         self._link, self._blocked, self._told = None, None, set()
 
+    def _tell_all(self, text: str) -> None:
+        self.stored.writer.write(Notice("warning", text))
+        told = f"The people here were told: {self.stored.transcript.mask(text)}"
+        notes.add(self._record.context, notes.about_project(told))
+        self.stored.save()
+
     def _is_news(self, *notice: str | None) -> bool:
         known = notice in self._told
         self._told.add(notice)
@@ -138,10 +168,7 @@ class SessionGuard:
         if self._record.settings.permissions != "auto":
             return losses.consent_in(await self.ask(losses.request(loss)))
         if self._is_news(loss.turn, loss.command):
-            text = losses.refusal(loss)
-            self.stored.writer.write(Notice("warning", text))
-            notes.add(self._record.context, notes.about_project(f"The people were told: {text}"))
-            self.stored.save()
+            self._tell_all(losses.refusal(loss))
         return "unasked"
 
     def fault_changed(self) -> None:

@@ -163,7 +163,7 @@ class Turn:
         stored, record = self.stored, self.record
         await self.gates.admit_turn(record)
         await asyncio.gather(self._protect(), driver.settle(), self.gates.store_counts())
-        await self.guard.begin_turn(record.id)
+        await self.guard.begin_turn(record.id, driver)
         blocks, briefing_given = await self.briefing.for_turn(record, driver, self._first_seq)
         if record.prompt:
             blocks += await self._blocks(record)

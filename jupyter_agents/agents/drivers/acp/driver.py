@@ -214,6 +214,8 @@ class Acp(Driver):
         return schema.RequestPermissionResponse(outcome=outcome)
 
     def _goes_ahead(self, tool: Tool) -> bool:
+        if self.must_ask(tool.command):
+            return False
         if self.settings.permissions == "auto" or _likeness(tool) in self._always:
             return True
         if tool.kind == "read" and self._program.asks_about_reads:

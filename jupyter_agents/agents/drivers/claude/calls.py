@@ -80,6 +80,10 @@ class ToolCalls:
         """Runs before every tool, whatever the person's own settings allow unasked."""
         await self._in_turn.wait()
         name, given = hook["tool_name"], hook["tool_input"]
+        if self._driver.endangered and self._driver.must_ask(self._tool("", name, given).command):
+            return {
+                "hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "ask"}
+            }
         if name not in tools.EDITS or call is None or self._writes_plan(name, given):
             return {}
         if self._driver.settings.permissions == "read-only":
