@@ -44,7 +44,7 @@ def inode(path):
 
 
 async def test_each_change_is_kept_by_the_cheapest_means(guard):
-    for name in ("appended", "overwritten", "replaced", "cut", "touched"):
+    for name in ("appended", "overwritten", "replaced", "cut"):
         write(guard.root / name)
     data = inode(large(guard.root / "data", 100_000))
 
@@ -68,7 +68,7 @@ async def test_each_change_is_kept_by_the_cheapest_means(guard):
     changes = await guard.run("truncate -s 1 cut")
     assert {text(begin.kept) for begin, _ in changes if begin.kept} == {"old"}
 
-    changes = await guard.run("touch data touched; chmod 600 data")
+    changes = await guard.run("touch data; chmod 600 data")
     assert {(begin.appends, begin.kept) for begin, _ in changes} == {(True, None)}
     [(begin, end)] = await guard.run("rm data")
     assert (inode(begin.kept), end.after, guard.asked) == (data, None, [])
@@ -124,7 +124,7 @@ async def test_a_link_is_no_copy_while_the_file_can_change(guard):
 
 async def test_what_the_turn_made_never_holds_a_call_up(guard):
     changes = await guard.run(
-        "for n in 1 2; do truncate -s 50M new; mv new last; done; "
+        "for n in 1 2; do truncate -s 50M $TMPDIR/new; mv $TMPDIR/new last; done; "
         f"{OVERWRITE}last; : > last; echo > small; rm small; "
         "exec 3> open; truncate -s 50M open; mv open moved; echo >&3; rm moved"
     )
@@ -192,7 +192,10 @@ async def test_our_state_is_out_of_reach(guard):
     assert text(begin.kept) == "old"
 
 
-async def test_scratch_is_left_alone_until_a_persons_file_goes_there(guard):
+async def test_scratch_is_left_alone_until_a_persons_file_goes_there(idle):
+    write(idle.home / ".claude/CLAUDE.md")
+    guard = await idle.start()
+    assert guard.paths(await guard.run("rm -r ~/.claude")) == {"../home/.claude/CLAUDE.md"}
     noise = "$TMPDIR/a ~/.cache/a ~/.python_history-1.tmp ~/.codex/a __pycache__/a"
     folders = "~/.cache ~/.codex __pycache__"
     assert await guard.run(f"mkdir {folders}; touch {noise}; mv $TMPDIR/a $TMPDIR/b") == []

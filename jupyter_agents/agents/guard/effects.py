@@ -5,6 +5,7 @@ from stat import S_ISDIR, S_ISREG
 
 from ...core.journal import Status
 from .calls import RENAME_EXCHANGE, RENAME_NOREPLACE, Call
+from .copies import QUICK
 
 IN_PLACE = ("open", "truncate", "fallocate")
 _CREATING = ("mkdir", "link", "symlink", "mknod")
@@ -34,7 +35,8 @@ def destroys(call: Call, before: Status) -> bool:
         return False
     if kind == "open":
         writes = flags & os.O_ACCMODE != os.O_RDONLY and not flags & os.O_APPEND
-        return bool(flags & os.O_TRUNC) or (writes and flags & _TOUCH != _TOUCH)
+        touches = flags & _TOUCH == _TOUCH and before.size > QUICK  # A small one is kept in case.
+        return bool(flags & os.O_TRUNC) or (writes and not touches)
     if kind == "truncate":
         return call.size < before.size
     if kind == "fallocate":

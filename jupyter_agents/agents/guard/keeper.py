@@ -105,6 +105,8 @@ class Keeper:
                 if cause and self._consents.judge(call, call.path, before.size, cause) == HOLD:
                     return HOLD
             if zone == "free":
+                if before is None and call.kind == "open":
+                    self._origins.made_in_scratch(call.turn, call.path)
                 return IGNORE
             self._change(call, zone, before)
             return GO
@@ -252,6 +254,8 @@ class Keeper:
             if zones.of(move.old) == "secret":
                 self._require_consent_for_secret(call, move.old, move.status)
             moves.follow(move, zones, is_own)
+            for path, status in moves.from_scratch(move, zones):
+                self._origins.leaves_scratch(call.turn, path, status)
         begun = self._change(call, zones.of(target), before)
         others = (end for end in moves.ends(made, zones) if end[0] != target)
         while batch := list(itertools.islice(others, _BATCH)):

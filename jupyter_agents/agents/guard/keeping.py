@@ -42,7 +42,7 @@ class Keeping:
         """For what the turn itself wrote, which never holds a call up."""
         copies, loses_name = self._copies, call.kind in ("unlink", "rename")
         worth_it = loses_name and before.size > _WORTH_A_LINK and not call.still_open
-        if worth_it and copies.has_plenty_of_room(call.path, before.size):
+        if worth_it and before.links == 1 and copies.has_plenty_of_room(call.path, before.size):
             return Kept(before, copies.link(call.path))
         return Kept(before)
 

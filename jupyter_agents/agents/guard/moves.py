@@ -32,6 +32,11 @@ def follow(move: Move, zones: Zones, is_own: Callable[[str, Status], bool]) -> N
             zones.extend("covered", new)
 
 
+def from_scratch(move: Move, zones: Zones) -> Iterator[tuple[str, Status]]:
+    if zones.of(move.old) == "free":
+        yield from ((move.old + inner, status) for inner, status in _tree(move.old, move.status))
+
+
 def ends(moves: list[Move], zones: Zones) -> Iterator[tuple[str, Status | None, bool]]:
     """Each covered path that changes, what it holds, and whether that goes where none is kept."""
     seen: set[str] = set()  # Only an exchange can come upon a path twice.

@@ -20,6 +20,7 @@ class Origins:
         self._closed: dict[bool, list[dict[int, Origin]]] = {False: [{}, {}], True: [{}, {}]}
         self._open: dict[tuple[str | None, str], tuple[Origin, int]] = {}  # with a count of opens
         self._recent: dict[tuple[str | None, int], Origin] = {}  # by inode alone
+        self._in_scratch: list[set[int]] = [set(), set()]  # by path, as no call there is followed
 
     def of(self, call: Call, path: str, status: Status) -> Origin | None:
         turn = call.turn
@@ -52,6 +53,15 @@ class Origins:
         self._recent[turn, status.inode] = origin
         if len(self._recent) > _RECENT:
             del self._recent[next(iter(self._recent))]
+
+    def made_in_scratch(self, turn: str | None, path: str) -> None:
+        if len(self._in_scratch[0]) >= _MOST:
+            self._in_scratch = [set(), self._in_scratch[0]]
+        self._in_scratch[0].add(hash((turn, path)))
+
+    def leaves_scratch(self, turn: str | None, path: str, status: Status) -> None:
+        if any(hash((turn, path)) in generation for generation in self._in_scratch):
+            self.note(turn, status, "made")
 
     def forget(self, turn: str | None, inode: int) -> None:
         """The file has changed or gone. `note` follows if it is still the turn's alone."""

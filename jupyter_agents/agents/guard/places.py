@@ -17,13 +17,19 @@ _HOME_SCRATCH = """
     .cargo/registry .cargo/git .bun/install/cache .yarn/berry/cache .local/share/pnpm/store
     .julia/compiled .julia/logs .local/state .pki/nssdb
     .codex .claude .claude.lock .gemini .copilot .aider .local/share/claude .local/share/goose
-    .local/share/opencode .config/opencode/node_modules
+    .local/share/opencode .config/opencode .config/goose
+"""
+# What people write by hand in those folders.
+_HANDWRITTEN = """
+    .claude/CLAUDE.md .claude/agents .claude/commands .claude/skills .claude/hooks .codex/AGENTS.md
+    .codex/prompts .gemini/GEMINI.md .config/opencode/AGENTS.md .ipython/profile_default/startup
 """
 # The starts of names in the home folder: programs write a draft beside each, or a lock.
 _HOME_NOISE = """
     .claude.json .bash_history .zsh_history .zcompdump .python_history .node_repl_history .lesshst
     .sqlite_history .psql_history .viminfo .viminf .wget-hsts .Rhistory .ssh/known_hosts
-    .cargo/.package-cache .cargo/.global-cache
+    .cargo/.package-cache .cargo/.global-cache .config/mimeapps.list
+    .local/share/applications/claude-code .local/share/applications/mimeinfo.cache
 """
 _SCRATCH_VARIABLES = """
     TMPDIR TMP TEMP XDG_CACHE_HOME XDG_RUNTIME_DIR XDG_STATE_HOME PIP_CACHE_DIR UV_CACHE_DIR
@@ -66,9 +72,13 @@ def zoning(
     places: dict[str, Zone] = {"": "covered" if covers else "free"}
     renewers = {f"/{ending}": program for ending, program in _RENEWERS.items()}
     if covers:
+        holds_home = f"{home}/".startswith(f"{root}/")
         for folder in _scratch(home, env):
-            places[folder] = "free"
-        for folder in [folder for folder in places if folder and root.startswith(f"{folder}/")]:
+            if holds_home or not folder.startswith(f"{root}/"):
+                places[folder] = "free"
+        handwritten = (real(f"{home}/{name}") for name in _HANDWRITTEN.split())
+        places |= dict.fromkeys(filter(os.path.exists, handwritten), "covered")
+        for folder in [f for f in places if places[f] == "free" and root.startswith(f"{f}/")]:
             # What lies beside a project is work too, wherever the project is.
             places[f"{folder}/{root[len(folder) + 1 :].partition('/')[0]}"] = "covered"
         places |= dict.fromkeys(("/run/media", home.rstrip("/"), root), "covered")
@@ -97,4 +107,5 @@ def _scratch(home: str, env: Mapping[str, str]) -> set[str]:
     found = [*_SYSTEM_SCRATCH.split(), tempfile.gettempdir(), jupyter_runtime_dir()]
     found += [f"{home}/{name}" for name in _HOME_SCRATCH.split()]
     found += [env.get(variable, "") for variable in _SCRATCH_VARIABLES.split()]
+    found += [f"{env[v]}/opencode" for v in ("XDG_DATA_HOME", "XDG_CONFIG_HOME") if env.get(v)]
     return {os.path.realpath(folder) for folder in found if os.path.isabs(folder)} - {"/"}

@@ -105,7 +105,7 @@ class SessionGuard:
         launch, sizes = driver.launch, {}
         if self._link:
             await self._link.begin_turn(turn)
-        if not (self.active or launch.place.disposable) and self.history.status().unprotected:
+        if not (self.active or launch.place.disposable):
             with contextlib.suppress(Refusal):
                 paths = [each.path for each in await self.history.unprotected()]
                 sizes = await asyncio.to_thread(large_files.sizes, launch.root, paths)
