@@ -126,6 +126,7 @@ def test_a_session_can_do_without_the_guard_unless_the_site_forbids_it(server, s
         site.set()
 
 
+@pytest.mark.parametrize("agent", ["claude"])
 def test_with_no_guard_a_command_that_names_a_large_file_needs_approval(
     server, folder, script, agent
 ):

@@ -97,6 +97,8 @@ class Keeper:
             return IGNORE
         if zone in _SHIELDED:
             return self._shield(call, zone, call.path)
+        if call.kind == "mkdir" and call.path in self._zones.usual_folders:
+            return IGNORE
         try:
             if call.kind == "rename":
                 return self._rename(call, zone, before)

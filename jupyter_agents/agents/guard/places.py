@@ -31,6 +31,11 @@ _HOME_NOISE = """
     .cargo/.package-cache .cargo/.global-cache .config/mimeapps.list
     .local/share/applications/claude-code .local/share/applications/mimeinfo.cache
 """
+# Programs make these as they start, often to leave them empty.
+_USUAL_FOLDERS = """
+    .config .local .local/share .local/share/applications .local/share/jupyter .config/matplotlib
+    .jupyter .conda .cargo .pki
+"""
 _SCRATCH_VARIABLES = """
     TMPDIR TMP TEMP XDG_CACHE_HOME XDG_RUNTIME_DIR XDG_STATE_HOME PIP_CACHE_DIR UV_CACHE_DIR
     CONDA_PKGS_DIRS NPM_CONFIG_CACHE npm_config_cache IPYTHONDIR CLAUDE_CODE_TMPDIR
@@ -100,7 +105,8 @@ def zoning(
     endings |= {f"/{ending}": "free" for ending in (*LITTER, *_CACHES_IN_STORES.split())}
     noise = [f"{home}/{start}" for start in _HOME_NOISE.split()]
     noise.append(real(f"{jupyter_data_dir()}/nbsignatures.db"))
-    return Zoning(places=places, endings=endings, noise=noise, renewers=renewers)
+    usual = [f"{home}/{name}" for name in _USUAL_FOLDERS.split()]
+    return Zoning(places=places, endings=endings, noise=noise, usual=usual, renewers=renewers)
 
 
 def _scratch(home: str, env: Mapping[str, str]) -> set[str]:

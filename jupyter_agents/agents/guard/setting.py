@@ -15,6 +15,7 @@ class Zoning(TypedDict):
     places: dict[str, Zone]  # by real path; "" is the whole system
     endings: dict[str, Zone]  # by the end of a path, outside scratch space
     noise: list[str]  # A path that starts with one of these is free.
+    usual: list[str]  # folders whose making is no news
     renewers: dict[str, str]  # by the end of a store's path: the program that rewrites it in use
 
 

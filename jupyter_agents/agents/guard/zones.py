@@ -14,6 +14,7 @@ class Zones:
     def __init__(self, zoning: Zoning) -> None:
         self._places, self._endings = dict(zoning["places"]), zoning["endings"]
         self._noise, self._renewers = tuple(zoning["noise"]), zoning["renewers"]
+        self.usual_folders = frozenset(zoning["usual"])
         self._last_names = {ending.rpartition("/")[2] for ending in self._endings}
         self._folders: dict[str, Zone] = {}
 
