@@ -24,8 +24,7 @@ BUILT_IN = {
     "claude": Definition("claude", "Claude Code"),
     "opencode": Definition("acp", "OpenCode", ["opencode", "acp"]),
     "gemini": Definition("acp", "Gemini CLI", ["gemini", "--acp"]),
-    # Goose must ask about everything, so that the session's permission mode can decide.
-    "goose": Definition("acp", "Goose", ["goose", "acp"], env={"GOOSE_MODE": "approve"}),
+    "goose": Definition("acp", "Goose", ["goose", "acp"]),
     "copilot": Definition("acp", "Copilot CLI", ["copilot", "--acp"]),
     "codex-terminal": _terminal("Codex", "codex"),
     "claude-terminal": _terminal("Claude Code", "claude"),

@@ -6,6 +6,10 @@ from collections.abc import Iterator
 from .script import Action, Call, Edit, Json, Run, Say, Think, Write
 from .wire import TOKENS_IN, TOKENS_OUT, Parts, texts
 
+# On Auto, Gemini CLI first asks a small model how hard the prompt is, and does not stream that.
+_HARD = {"reasoning": "", "model_choice": "pro", "complexity_reasoning": "", "complexity_score": 90}
+JUDGEMENT = {"candidates": [{"content": {"role": "model", "parts": [{"text": json.dumps(_HARD)}]}}]}
+
 
 def calls(action: Action, request: Json) -> list[Call]:
     match action:

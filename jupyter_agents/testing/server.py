@@ -86,6 +86,10 @@ class ScriptedModel:
             def do_POST(self) -> None:
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 route = self.path.partition("?")[0]
+                if route.endswith(":generateContent"):
+                    self._begin(200, "application/json")
+                    self.wfile.write(json.dumps(gemini.JUDGEMENT).encode())
+                    return
                 in_route = _GEMINI.fullmatch(route)
                 wire = gemini if in_route else _WIRES.get(route)
                 if wire is None:

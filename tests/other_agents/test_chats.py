@@ -21,12 +21,6 @@ PROGRAMS = {
 each_program = pytest.mark.parametrize("name", PROGRAMS)
 
 
-def like(server, name, **keys):
-    """A definition that is the built-in one, with more keys."""
-    usual = BUILT_IN[name]
-    return server.define("own", False, driver="acp", command=usual.command, env=usual.env, **keys)
-
-
 @each_program
 def test_our_tools_are_shown_once_and_asked_about_only_by_us(server, folder, script, model, name):
     file = notebooks.write(folder / "a.ipynb", "rate = 1")
@@ -71,7 +65,7 @@ def test_the_mode_decides_and_a_restart_keeps_the_conversation(server, folder, s
         assert chat.run(script(step), answer=None)["changes"] == []
         assert chat.tools()[-1]["status"] == "declined"
 
-    print(turn, chat.undo(turn))
+    chat.undo(turn)
     assert file.read_text() == "rate = 1\n"
     chat.do("restart")
     assert chat.run(script(Say("I remember.")))["reply"] == "I remember."
@@ -84,7 +78,8 @@ def test_a_definitions_model_and_mcp_server_arrive(server, folder, script, model
     serve = f"printenv PAPERS_TOKEN > {got}; exec {sys.executable} {mcp_server.__file__} find"
     papers = {"command": ["sh", "-c", serve], "env": {"PAPERS_TOKEN": token}}
     wanted = "gemini-2.5-pro" if name == "gemini" else "other-model"
-    agent = like(server, name, model=wanted, mcp_servers={"papers": papers})
+    keys = {"command": BUILT_IN[name].command, "model": wanted, "mcp_servers": {"papers": papers}}
+    agent = server.define("own", False, driver="acp", **keys)
     chat = server.api.start(agent, cwd=folder.name)
 
     turn = chat.run(script(Call("find", {}, "papers"), Say("Found.")))

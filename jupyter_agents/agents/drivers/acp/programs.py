@@ -156,6 +156,11 @@ class Copilot(Program):
 class Goose(Program):
     title, keeps_always, asks_about_reads = "Goose", False, True
 
+    def start(self) -> tuple[list[str], dict[str, str]]:
+        """Goose must ask about everything, so that the session's permission mode can decide."""
+        mode = self.launch.definition.env.get("GOOSE_MODE", "approve")
+        return [], super().start()[1] | {"GOOSE_MODE": mode}
+
     def calls_us(self, update: Any) -> bool:
         return self._named(update)[0] == own_tools.SERVER
 
