@@ -8,7 +8,7 @@ import pytest
 
 from jupyter_agents.history.records import PackageChange
 from tests.guard.project import GuardedProject
-from tests.history.project import ADA, GIT, clean, numbered, paths, snapshot, until
+from tests.history.project import ADA, GIT, clean, clock_passes, numbered, paths, snapshot, until
 
 
 @pytest.fixture
@@ -110,6 +110,7 @@ async def test_a_file_that_both_had_open_at_once_is_a_conflict(make):
 
     assert paths((await project.undo(turn)).conflicts) == ["log"]
     assert "theirs" in project.read("log")
+    assert (await project.history.conflict([turn], "log")).merged == project.read("log")
 
 
 async def test_a_jobs_late_writes_go_to_the_turn_that_started_it(make):
@@ -246,6 +247,7 @@ async def test_an_install_is_one_line_and_is_undone(make, place):
     "harm",
     [
         "rm -r sub",
+        "cd ..; rm -r project",
         "mv sub/.venv sub/node_modules",
         "mkdir -p new/lib; touch new/pyvenv.cfg; for n in $(seq 12); do echo > new/lib/$n; done",
         "echo x > ignored/a; rm ignored/b; chmod 700 ignored; echo y > x.tmp",
@@ -258,13 +260,13 @@ async def test_what_no_scan_covers_is_undone_too(make, harm):
     files = environment("sub/.venv") | {"ignored/a": "a", "ignored/b": "b", "../beside/notes": "n"}
     project = await make(files | {"sub/code.py": "c"}, exclude=["ignored/", "*.tmp"])
     project.sh(
-        f"ln -s ../beside link; cd link; {GIT} init -q repo; cd repo; {GIT} commit -qm x --allow-empty"
+        f"ln -s ../beside link; {GIT} init -q link/r; {GIT} -C link/r commit -qm x --allow-empty"
     )
     before = project.snapshot(), snapshot(project.beside)
     turn, found = await project.agent.turn(harm)
 
-    assert 1 <= len(found.changes + found.outside) <= 4
-    if "beside/*" in harm:  # No undo or redo removes a repository.
+    assert 1 <= len(found.changes + found.outside) <= 6
+    if "beside/*" in harm or "project" in harm:  # No redo removes a repository, or the project.
         assert clean(await project.undo(turn))
         assert (project.snapshot(), snapshot(project.beside)) == before
     else:
@@ -300,12 +302,18 @@ async def test_git_and_databases_are_credited_as_wholes(make):
         delete = (
             "import sqlite3; c = sqlite3.connect('x.db'); c.execute('DELETE FROM t'); c.commit()"
         )
+        await clock_passes(0.3)  # The kernel is idle.
         turn, found = await project.agent.turn(f'git branch -qD own; python3 -c "{delete}"')
     assert [(c.path, c.certainty) for c in found.changes] == [(".git", "exact"), ("x.db", "exact")]
     assert clean(await project.undo(turn))
     assert project.sh("git branch --list own theirs").split() == ["own"]
+    with closing(sqlite3.connect(project.root / "x.db", isolation_level=None)) as db:
+        db.execute("INSERT INTO t VALUES (3)")
+        await clock_passes(0.3)
+        turn, _ = await project.agent.turn("rm x.db x.db-wal x.db-shm")
+    assert clean(await project.undo(turn))
     with closing(sqlite3.connect(project.root / "x.db")) as db:
-        assert db.execute("SELECT count(*) FROM t").fetchone() == (2,)
+        assert db.execute("SELECT count(*) FROM t").fetchone() == (3,)
 
 
 async def test_a_journal_outlives_the_server(make):

@@ -29,7 +29,7 @@ def of(index: Index, rows: Iterable[Uncovered]) -> list[PackageChange]:
         path = f"/{row.path}"
         if match := next(filter(None, (pattern.search(path) for pattern in _NAMED)), None):
             if bool(row.before.type) != bool(row.after.type):
-                name = re.sub(r"[_.]+", "-", match[1]).lower()
+                name = re.sub(r"(?<=.)[_.]+", "-", match[1]).lower()
                 sides = versions.setdefault((name, row.place), [None, None])
                 sides[bool(row.after.type)] = match[2]
         elif (match := _NPM.search(path)) and path.count("/node_modules/") == 1:

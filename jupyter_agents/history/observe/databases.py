@@ -36,6 +36,12 @@ def is_database(location: str) -> bool:
     return _start(location).startswith(MAGIC)
 
 
+def writes_ahead(fd: int) -> bool:
+    """Whether the open file is a database whose latest rows may be only in its log."""
+    header = os.pread(fd, _HEADER, 0)
+    return header.startswith(MAGIC) and header[18:19] == b"\2"
+
+
 def logs(location: str) -> dict[str, os.stat_result]:
     """The status of each log, by its ending. Empty unless `location` is a database."""
     found = {}

@@ -14,6 +14,7 @@ from ..changes.diffs import MAX_TEXT
 from ..changes.merge import Clash, Lacking, Merger
 from ..changes.places import Places
 from ..changes.review_marks import WHOLE
+from ..observe.guard.intake import SHARED
 from ..observe.recorder import Recorder
 from ..records import ConflictView, Outcome
 from ..store import Store
@@ -54,6 +55,7 @@ class _Sides(Struct):
     was: Stamp | None  # of the file before the change
     undoes: list[Part]  # once the conflict is resolved
     pieces: dict[int, set[str]]  # what is kept if the file is left as it is
+    shared: bool  # The change has someone else's writing in it too.
 
 
 def view(recorder: Recorder, subject: Subject) -> ConflictView:
@@ -69,6 +71,8 @@ def view(recorder: Recorder, subject: Subject) -> ConflictView:
         reason, merged = str(clash), clash.partial
     except (Lacking, Damaged) as error:
         reason = str(error)
+    if sides.shared:  # No part of it can be undone for sure, so the person starts from all of it.
+        reason, merged = SHARED, _bytes(merger, current)
     contents = [*(_bytes(merger, state) for state in (sides.after, current, sides.before)), merged]
     encoding = _encoding(contents)
     base, now, undone, clean = (None if c is None else c.decode(encoding) for c in contents)
@@ -134,7 +138,16 @@ def _sides(store: Store, subject: Subject) -> _Sides:
     after, before = changes[0]
     for change in changes[1:]:
         before = merger.force(before, *change)
-    return _Sides(merger, head, after, before, runs[0].stamp_before, undoes, pieces)
+    return _Sides(
+        merger,
+        head,
+        after,
+        before,
+        runs[0].stamp_before,
+        undoes,
+        pieces,
+        any(run.shared for run in runs),
+    )
 
 
 def _resolved(sides: _Sides, answer: Resolution) -> State:

@@ -171,7 +171,7 @@ def _adopt_early_folders(
 def _require_project(recorder: Recorder, changed: dict[str, list[Segment]]) -> None:
     """Refuse while the project's folder is away, unless its deletion is what is being undone."""
     if recorder.root_away:
-        last = recorder.store.versions.get(recorder.store.last)
+        last = recorder.store.authored.latest()
         if not (last and any(run.last.id == last.id for run in changed.get(last.path, ()))):
             raise Conflict(
                 f"The project's folder {recorder.root} is not there. Put it back, or bring it "

@@ -27,6 +27,10 @@ class Authored(Queries):
         query = "SELECT path, max(id) FROM versions WHERE activity = ? AND activity != 0 AND id > ?"
         return self._db.run(f"{query} GROUP BY path", activity.id, activity.finish)
 
+    def latest(self) -> Row | None:
+        """The newest version that anyone made."""
+        return self._db.first("+activity != 0 ORDER BY id DESC")
+
     def by_anyone_since(self, moment: int) -> Iterator[Row]:
         return self._db.rows("id > ? AND +activity != 0 AND until IS NOT id", moment)
 

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ....core import disk, journal
 from ...store.rows import Credit, Row, state_of
 from ...store.states import Stamp, State
-from .. import captures
+from .. import captures, databases
 from ..captures import Capture
 from ..index import Index
 from . import touches
@@ -66,7 +66,8 @@ class Evidence:
             if not is_theirs or now == look(begun[-1].after):
                 self._intake.forget(path, begun[-1:])
         if begun and is_theirs:
-            return last, self._credit(begun[-1])
+            parts = self.of_parts(path, last)
+            return last, self._credit(begun[-1], bool(parts and parts.certainty == "ambiguous"))
         if writer and writer.ended:
             last, added = self._add(path, last, writer.after, self._credit(writer), writer)
             if not added and found.state.type:
@@ -174,6 +175,9 @@ class Evidence:
         if (fd := self._open(status, touch)) is None:
             return None
         try:
+            if databases.writes_ahead(fd):  # The file alone is no version.
+                same = last and last.stamp and replace(last.stamp, linked=stamp.linked) == stamp
+                return Capture(last.state) if last and same else None
             key = index.store.blobs.put_stream(disk.blocks(fd, status.size))
             whole = os.lseek(fd, 0, os.SEEK_CUR) == status.size
         finally:

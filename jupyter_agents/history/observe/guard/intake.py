@@ -212,6 +212,8 @@ class Intake:
 
     def _record_uncovered(self, touch: Touch, began: bool) -> None:
         if touch.activity is None or touch.place is None:
+            if touch.before and touch.ended and look(touch.before) != look(touch.after):
+                self._unclaimed.discard(touches.key(touch.before))  # With no turn, it is just kept.
             return
         store = self._store
         before = touches.state(touch.before, store.blobs)
