@@ -25,6 +25,7 @@ BENCHMARKS = [
     "terminal",
     "live",
     "notebook_tools",
+    "variables",
     "send",
     "environments",
     "tasks",

@@ -9,11 +9,13 @@ from traitlets import Float, Int, List, Unicode, default
 
 from . import api, history
 from .core import state
+from .live.kernels.variables.snapshots import Allowance
 from .project import Project, Settings
 from .sessions.records import TaskLimits
 
 _DEFAULTS = history.Settings()
 _TASKS = TaskLimits()
+_SNAPSHOTS = Allowance()
 
 
 class Names(List[str]):
@@ -60,6 +62,20 @@ class JupyterAgents(ExtensionApp):
         config=True,
         help="Bytes. Before an agent overwrites a larger file that cannot be cloned, a person is "
         "asked, and no copy is made.",
+    )
+    snapshot_memory = Float(
+        _SNAPSHOTS.share,
+        min=0,
+        max=1,
+        config=True,
+        help="The share of the machine's or the container's memory that snapshots of kernels may "
+        "hold. With 0 none is taken, and variables cannot be undone.",
+    )
+    snapshot_lifetime = Float(
+        _SNAPSHOTS.lifetime,
+        min=0,
+        config=True,
+        help="Seconds for which a snapshot outlives its kernel's restart or crash.",
     )
     idle_timeout = Float(
         1800, min=0, config=True, help="Seconds until an idle runtime is stopped; 0 means never."
@@ -127,6 +143,7 @@ class JupyterAgents(ExtensionApp):
             self.max_runtimes,
             self.guard_max_copy,
             TaskLimits(self.tasks_at_once, self.max_tasks, self.max_task_depth),
+            Allowance(self.snapshot_memory, self.snapshot_lifetime),
         )
         self._project = Project(self.serverapp, settings)
         self.handlers.extend(api.handlers(self._project.service))

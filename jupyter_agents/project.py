@@ -28,6 +28,8 @@ from .live.documents.manager import Documents
 from .live.documents.notebook_files import NotebookFiles
 from .live.kernels.busy import BusyWatch
 from .live.kernels.manager import Kernels
+from .live.kernels.variables.keeper import Keeper
+from .live.kernels.variables.snapshots import Allowance
 from .live.rooms import collaboration
 from .live.saves import credit_people
 from .sessions.course.audit import Audit
@@ -55,6 +57,7 @@ class Settings:
     max_runtimes: int
     guard_max_copy: int
     task_limits: TaskLimits
+    snapshots: Allowance
 
 
 class Project:
@@ -109,6 +112,7 @@ class Project:
             await sessions.close()
             if service.tools:
                 await service.tools.close()
+            sessions.services.workspace.variables.close()
             await sessions.services.history.stop()
         if self._lock:
             self._lock.release()
@@ -153,7 +157,9 @@ class Project:
             self._mask,
         )
         services = Services(
-            ProjectWorkspace(settings.root, recorder, service.news.save_documents),
+            ProjectWorkspace(
+                settings.root, recorder, service.news.save_documents, Keeper(settings.snapshots)
+            ),
             self._documents,
             config.catalog,
             config.accounts,

@@ -134,7 +134,7 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
             default = next(d for d in api.get("definitions")["definitions"] if d["default"])
             chat = api.start(default["name"])
             *alone, together = chat.info()["suggestions"]
-            fix, mend, plot, tidy = map(chat.run, alone)
+            fix, mend, plot, tidy = map(chat.run, alone[:-1])
 
             assert default["scripted"] and chat.info()["scripted"]
             assert changes(fix) == {"weather.py": "modified"}
@@ -147,6 +147,8 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
             assert changes(plot) == {"plot.py": "added", "year.svg": "added"}
             assert changes(tidy)["data/ridge.csv"] == "deleted"
             assert "data/ridge.csv" in chat.undo(tidy)["applied"]
+            (ruined,) = chat.undo(chat.run(alone[-1]))["variables"]
+            assert (ruined["status"], ruined["before"]) == ("applied", "dict of 2 items")
 
             chat.prompt(together)
             chat.answer(chat.request())

@@ -1085,10 +1085,14 @@ paths:
                   items: {type: string}
                   description: Only these files or folders. Naming an ambiguous change includes it.
                 without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                variables:
+                  type: [array, 'null']
+                  items: {$ref: '#/components/schemas/Variable'}
+                  description: Only these variables. If absent, all of them, or none where files are named.
                 preview: {type: boolean, description: 'Say what would happen, and change nothing'}
               additionalProperties: false
       responses:
-        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Outcome'}}}}
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/UndoOutcome'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
   /sessions/{session}/review:
     parameters:
@@ -1215,10 +1219,14 @@ paths:
                 also: {type: array, items: {type: string}, description: 'Ambiguous paths to include, which narrows nothing'}
                 without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
                 spare_kept: {type: boolean, description: 'Leave the files, hunks and cells that are marked as kept'}
+                variables:
+                  type: [array, 'null']
+                  items: {$ref: '#/components/schemas/Variable'}
+                  description: Only these variables. If absent, all of them, or none where files are named.
                 preview: {type: boolean, description: 'Say what would happen, and change nothing'}
               additionalProperties: false
       responses:
-        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Outcome'}}}}
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/UndoOutcome'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
   /sessions/{session}/review/conflict:
     parameters:
@@ -1474,9 +1482,10 @@ paths:
               properties:
                 preview: {type: boolean, description: 'Say what would happen, and change nothing'}
                 without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                variables: {type: [array, 'null'], items: {$ref: '#/components/schemas/Variable'}, description: Only these of its variables}
               additionalProperties: false
       responses:
-        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Outcome'}}}}
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/UndoOutcome'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
   /history/restores/{restore}/conflict:
     parameters:
@@ -2007,6 +2016,8 @@ components:
         - {$ref: '#/components/schemas/TurnEvent'}
         - {$ref: '#/components/schemas/ChangesEvent'}
         - {$ref: '#/components/schemas/UndoEvent'}
+        - {$ref: '#/components/schemas/VariablesEvent'}
+        - {$ref: '#/components/schemas/VariablesUndoEvent'}
         - {$ref: '#/components/schemas/NoticeEvent'}
         - {$ref: '#/components/schemas/TaskEvent'}
         - {$ref: '#/components/schemas/ArtifactsEvent'}
@@ -2701,7 +2712,7 @@ components:
       properties: {type: {const: tool_output}, call: {type: string}, text: {type: string}}
     Turn:
       type: object
-      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, model, program, outside, packages, reply, title]
+      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, reply, title]
       properties:
         id: {type: string}
         author: {$ref: '#/components/schemas/Person'}
@@ -2720,6 +2731,14 @@ components:
           enum: [prompt, agent, keys, launch, task]
           description: 'What began it: a prompt, the agent itself, Enter in its terminal, a start that changed files, or a task''s end. The first has a person''s `prompt`, and the last one of ours.'
         payer: {oneOf: [{$ref: '#/components/schemas/Person'}, {type: 'null'}], description: 'On a Hub, whose account it ran on'}
+        variables: {type: array, items: {$ref: '#/components/schemas/VariableChange'}, description: What its runs did in kernels}
+        unkept_kernels:
+          type: array
+          items:
+            description: The agent used this notebook's kernel, and what that did to its variables is not known.
+            type: object
+            required: [notebook, reason]
+            properties: {notebook: {type: string}, reason: {type: string}}
         model: {type: [string, 'null'], description: 'The model that answered, or the last of several. Null if the program does not say.'}
         program: {type: [string, 'null'], description: The agent program's name and version}
         outside: {type: array, items: {$ref: '#/components/schemas/Change'}, description: 'Changes outside the project, by absolute path'}
@@ -2767,6 +2786,13 @@ components:
           author: {$ref: '#/components/schemas/Person'}
           parts: {$ref: '#/components/schemas/Parts'}
           turns: {type: array, items: {type: string}, description: Of the diff that the parts were chosen in}
+    UndoOutcome:
+      allOf:
+      - {$ref: '#/components/schemas/Outcome'}
+      - type: object
+        required: [variables]
+        properties:
+          variables: {type: array, items: {$ref: '#/components/schemas/VariableOutcome'}, description: Of kernels. The other lists are of files.}
     Unread:
       description: The latest ending that one person has not seen.
       type: object
@@ -2804,6 +2830,58 @@ components:
         input_tokens: {type: integer}
         output_tokens: {type: integer}
         cost: {type: number, description: 'In US dollars, where the agent reports it'}
+    Variable:
+      type: object
+      required: [notebook, name]
+      properties: {notebook: {type: string, description: 'Whose kernel it is in, by the path that this had in the turn'}, name: {type: string}}
+    VariableChange:
+      allOf:
+      - {$ref: '#/components/schemas/Variable'}
+      - type: object
+        required: [kind, before, after, lost]
+        properties:
+          kind: {type: string, enum: [added, replaced, modified, deleted], description: '`modified` is changed in place'}
+          before: {type: [string, 'null'], description: A few words for the value; null if there was none}
+          after: {type: [string, 'null']}
+          lost: {type: [string, 'null'], description: Why the earlier value cannot come back}
+    VariableOutcome:
+      description: What an undo or a redo did to one variable, or would do.
+      allOf:
+      - {$ref: '#/components/schemas/Variable'}
+      - type: object
+        required: [status, before, after, reason]
+        properties:
+          status:
+            type: string
+            enum: [applied, already, conflict, held, lost]
+            description: '`already`: nothing is left to do. `conflict`: it was changed since. `held`: try again later. `lost`: the value cannot come back.'
+          before: {type: [string, 'null'], description: A few words for the value that goes; null for none}
+          after: {type: [string, 'null'], description: Likewise for the value that comes}
+          reason: {type: [string, 'null'], description: 'Why it is not applied, or what else to know'}
+    VariablesEvent:
+      description: What a turn did in kernels. It comes again, whole, when a run that outlasts the turn ends.
+      type: object
+      required: [type, variables, unkept_kernels]
+      properties:
+        type: {const: variables}
+        variables: {type: array, items: {$ref: '#/components/schemas/VariableChange'}}
+        unkept_kernels:
+          type: array
+          items:
+            description: The agent used this notebook's kernel, and what that did to its variables is not known.
+            type: object
+            required: [notebook, reason]
+            properties: {notebook: {type: string}, reason: {type: string}}
+    VariablesUndoEvent:
+      description: Someone undid or redid changes that the event's `turn` made to these variables.
+      type: object
+      required: [type, restore, variables, undone, author]
+      properties:
+        type: {const: variables_undo}
+        restore: {type: string}
+        variables: {type: array, items: {$ref: '#/components/schemas/Variable'}}
+        undone: {type: boolean, description: False for a redo}
+        author: {$ref: '#/components/schemas/Person'}
     Version:
       type: object
       required: [id, path, time, size, deleted, author, parent, type, mode, renamed_from, unsaved, unavailable, command, cause]

@@ -80,13 +80,17 @@ def report(outcome: Json, arguments: argparse.Namespace) -> int:
         rows = [(a["action"], a["path"], a["note"] or a["cause"] or "") for a in outcome["actions"]]
         for key, word in (("skipped", "skipped"), ("conflicts", "conflict"), ("failed", "failed")):
             rows += [(word, entry["path"], entry["reason"]) for entry in outcome[key]]
+        for each in outcome.get("variables", []):
+            change = f"{each['before'] or 'nothing'} -> {each['after'] or 'nothing'}"
+            word = "variable" if each["status"] == "applied" else each["status"]
+            rows.append((word, f"{each['name']} in {each['notebook']}", each["reason"] or change))
         if rows:
             print_table(("WHAT", "PATH", ""), rows)
         for warning in outcome.get("warnings", []):
             print(plain(warning))
         if arguments.preview:
             print("This is a preview. Nothing was changed.")
-        elif outcome["applied"]:
+        elif outcome["applied"] or any(row[0] == "variable" for row in rows):
             print(f"To take this back: jupyter agents restore --undo {outcome['id']}")
         else:
             print("Nothing was changed.")

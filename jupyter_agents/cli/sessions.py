@@ -92,7 +92,7 @@ def undo(arguments: Namespace) -> int:
     """Take back a turn's changes, and keep everything since."""
     running = server.require()
     session, turns = _load(running, arguments.session)
-    changing = [turn for turn in reversed(turns) if turn["changes"] or arguments.turn]
+    changing = [t for t in reversed(turns) if t["changes"] or t["variables"] or arguments.turn]
     turn = _pick(changing, arguments.turn, "turn" if arguments.turn else "turn with changes")
     paths = arguments.path and [common.project_path(running.root, p) for p in arguments.path]
     route = f"sessions/{session['id']}/turns/{turn['id']}/undo"

@@ -11,6 +11,7 @@ from ..agents.launch import Settings
 from ..core.records import Person
 from ..core.schema import doc
 from ..history.records import Change, PackageChange, PathReason
+from ..live.kernels.variables.records import UnkeptKernel, Variable, VariableChange
 
 SessionState = Literal["starting", "idle", "working", "waiting", "stopped", "failed"]
 TurnState = Literal["queued", "running", "completed", "interrupted", "failed", "cancelled"]
@@ -176,6 +177,8 @@ class TurnRecord(Struct):
         ),
     ] = "prompt"
     payer: Annotated[Person | None, doc("On a Hub, whose account it ran on")] = None
+    variables: Annotated[list[VariableChange], doc("What its runs did in kernels")] = []
+    unkept_kernels: list[UnkeptKernel] = []
     model: Annotated[
         str | None,
         doc("The model that answered, or the last of several. Null if the program does not say."),
@@ -261,6 +264,22 @@ class Undone(Event, tag="undo"):
 
 class Redone(Undone, tag="redo"):
     pass
+
+
+class VariablesChanged(Event, tag="variables"):
+    """What a turn did in kernels. It comes again, whole, when a run that outlasts the turn ends."""
+
+    variables: list[VariableChange]
+    unkept_kernels: list[UnkeptKernel]
+
+
+class VariablesUndone(Event, tag="variables_undo"):
+    """Someone undid or redid changes that the event's `turn` made to these variables."""
+
+    restore: str
+    variables: list[Variable]
+    undone: Annotated[bool, doc("False for a redo")]
+    author: Person
 
 
 class TaskChanged(Event, tag="task"):

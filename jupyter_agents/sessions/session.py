@@ -43,6 +43,7 @@ from .turns.queue import Queue
 from .turns.requests import Requests
 from .turns.runner import Runner
 from .turns.turn import Turn
+from .turns.variables import VariableReporter
 from .workspace.private_copy import PrivateCopy
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ class Session:
         self.parent: Session | None = None  # of a task
         self.children: list[Session] = []  # its tasks, oldest first
         self.watchers: Counter[Person] = Counter()
-        self._project = services.workspace
+        self._project, self.variables = services.workspace, services.workspace.variables
         self._background = Background()
 
         self.stored = StoredSession(services.store, record, last_seq, partial(above.changed, self))
@@ -175,6 +176,7 @@ class Session:
                 self.files,
                 late_files,
                 ChangeReporter(stored, history, background),
+                VariableReporter(stored, self.variables, background),
                 watched=lambda: bool(self.watchers),
                 with_tasks=lambda: any(each.at_a_task for each in (self, *self.children)),
             )

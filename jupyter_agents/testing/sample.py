@@ -75,23 +75,25 @@ when the demo ends.
 2. **Reject one cell's change.** Press *Reject* on the change that you did not ask for.
    *Review*, on the card of changed files, shows each cell before and after.
 3. **Recover a folder.** Pick the prompt *Tidy up, and delete too much*, then press *Undo*.
-4. **Export the transcript.** Choose *⋯ → Export Session as Markdown*, at the top of the session.
+4. **Undo a ruined variable.** Pick the prompt *Try something, and ruin a variable*, then press
+   *Undo*. The notebook's kernel has its readings again.
+5. **Export the transcript.** Choose *⋯ → Export Session as Markdown*, at the top of the session.
 
 ## With someone else
 
 A private window of your browser can be the other person.
 
-5. **Share a turn.** Pick the prompt *Write a report with me*. Choose *⋯ → Share Session…*, press
+6. **Share a turn.** Pick the prompt *Write a report with me*. Choose *⋯ → Share Session…*, press
    *Copy with Token*, and open that link as the other person.
-6. **Answer an approval** there. Both windows show who did.
-7. **Take over.** Press *Take Over*, type in the report, and press *Hand Back*.
+7. **Answer an approval** there. Both windows show who did.
+8. **Take over.** Press *Take Over*, type in the report, and press *Hand Back*.
 
 ## With a real model
 
-8. **Add an account** under *Settings → Agent Accounts…*. A made-up key of 12 characters or more
+9. **Add an account** under *Settings → Agent Accounts…*. A made-up key of 12 characters or more
    shows how that goes, and the demo forgets it. Only the agent that is marked as scripted works
    without a real one.
-9. Run `jupyter lab` in your own project, and start Codex or Claude Code from the Launcher.
+10. Run `jupyter lab` in your own project, and start Codex or Claude Code from the Launcher.
 """
 _REPORT = "# Report\n\nThe valley has the warmest summer.\n"
 _STEPS = ("Reproduce the fault", "Fix it", "Check the fix")
@@ -154,6 +156,15 @@ SCRIPTS: dict[str, list[Step]] = {
             "That deleted `data/` with a shell command.\n\n"
             "> **Try this:** press **Undo** below, which brings back every byte. To keep this "
             "conversation, choose **⋯ → Export Session as Markdown** above."
+        ),
+    ],
+    "Try something, and ruin a variable.": [
+        _notebook("run_cells", cells=["load"]),
+        _notebook("run_code", code='del year["ridge"]\nlist(year)'),
+        _say(
+            "That dropped the ridge from `year`, in your notebook's live kernel. No file shows "
+            "it.\n\n"
+            "> **Try this:** press **Undo** below, and `year` is as it was before this turn."
         ),
     ],
     "Write a report with me.": [

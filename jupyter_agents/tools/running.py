@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from ..content.notebooks import Cell, source
 from ..core.errors import Conflict, Invalid
+from ..core.text import counted
 from ..live.kernels.manager import Execution, Kernel, language_of
 from .call import Call, Path
 from .notebooks import cells as named
@@ -126,8 +127,15 @@ async def restart_kernel(call: Call, path: Path) -> Result:
     path = await call.notebook(path)
     call.show("other", f"Restart the kernel of {path}", path)
     kernel = await _live_kernel(call, path)
-    await call.permit_run(path, "All its variables will be lost, and undo cannot bring them back.")
-    await kernel.restart()
+    keeper = call.session.variables
+    undo = "undo cannot bring them back."
+    if kept := await keeper.can_keep(kernel):
+        undo = (
+            f"for {counted(round(keeper.allowance.lifetime / 60), 'minute')} undo can bring them "
+            "back, except connections, generators, memory maps and GPU memory."
+        )
+    await call.permit_run(path, f"All its variables will be lost, and {undo}")
+    await keeper.restart(kernel, call.turn, path, kept and call.permissions != "auto")
     return Result("The kernel was restarted, and has no variables.")
 
 

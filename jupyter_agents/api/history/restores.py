@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ...core.schema import doc
 from ...history import records
+from ...live.kernels.variables.records import Variable
 from ...sessions.review import undoing
 from ..base import Exact, Handler, InPath, route
 from .browsing import Limited
@@ -19,6 +20,16 @@ class Narrowed(Preview):
     without: Annotated[
         tuple[str, ...], doc("Files or folders to leave as they are, named as in the preview")
     ] = ()
+
+
+class TakingBack(Narrowed):
+    variables: Annotated[list[Variable] | None, doc("Only these of its variables")] = None
+
+
+ChosenVariables = Annotated[
+    list[Variable] | None,
+    doc("Only these variables. If absent, all of them, or none where files are named."),
+]
 
 
 class RestoreResolution(Exact):
@@ -80,12 +91,9 @@ class Restores(Handler):
 class UndoRestore(Handler):
     @route("write")
     async def post(self, id: str) -> None:
-        sessions, undo = await self.sessions(), self.body(Narrowed)
-        outcome = await undoing.undo_restore(
-            sessions,
-            id,
-            self.person,
-            lambda history: history.undo_restore(id, self.person, undo.preview, undo.without),
+        sessions, undo = await self.sessions(), self.body(TakingBack)
+        outcome = await undoing.undo_whole_restore(
+            sessions, id, self.person, undo.without, undo.variables, undo.preview
         )
         self.reply_with_outcome(outcome)
 

@@ -12,7 +12,7 @@ from ...sessions.review import overview, undoing
 from ...sessions.session import Session
 from ..base import Exact, Handler, route
 from . import masked
-from .restores import RestoreResolution
+from .restores import ChosenVariables, RestoreResolution
 
 
 class OfTurn(Struct):
@@ -50,6 +50,7 @@ class Undoing(Choice):
     spare_kept: Annotated[bool, doc("Leave the files, hunks and cells that are marked as kept")] = (
         False
     )
+    variables: ChosenVariables = None
     preview: Annotated[bool, doc("Say what would happen, and change nothing")] = False
 
 
@@ -128,6 +129,7 @@ class Undo(Handler):
             also=undo.also,
             without=undo.without,
             spare_kept=undo.spare_kept,
+            variables=undo.variables,
             preview=undo.preview,
         )
         self.reply_with_outcome(outcome)

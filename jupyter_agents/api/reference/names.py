@@ -15,10 +15,12 @@ from ...core.records import Person
 from ...core.schema import doc
 from ...history import records as history
 from ...hub.roles import Role
+from ...live.kernels.variables import records as variables
 from ...sessions import records, views
 from ...sessions.course import usage
 from ...sessions.files import exchange, storage
 from ...sessions.review import edit_markers, overview
+from ...sessions.review.variables import UndoOutcome
 from ...sessions.runtime import account, guard, launch_steps
 from ...sessions.store import memory
 from ...sessions.turns import holds
@@ -108,6 +110,10 @@ NAMED: dict[str, Any] = {
     "Mark": history.Mark,
     "Marks": history.Marks,
     "Outcome": history.Outcome,
+    "UndoOutcome": UndoOutcome,
+    "Variable": variables.Variable,
+    "VariableChange": variables.VariableChange,
+    "VariableOutcome": variables.VariableOutcome,
     "Skipped": history.Skipped,
     "Action": history.Action,
     "Restore": history.Restore,
@@ -157,6 +163,8 @@ VARIANTS: dict[str, Any] = {
     "TurnEvent": records.TurnChanged,
     "ChangesEvent": records.Changes,
     "UndoEvent": records.Undone | records.Redone,
+    "VariablesEvent": records.VariablesChanged,
+    "VariablesUndoEvent": records.VariablesUndone,
     "NoticeEvent": events.Notice,
     "TaskEvent": records.TaskChanged,
     "ArtifactsEvent": exchange.Artifacts,

@@ -9,6 +9,7 @@ from ...history import records
 from ...sessions.files import previews
 from ...sessions.files.storage import File
 from ...sessions.review import overview
+from ...sessions.review.variables import UndoOutcome
 from ...sessions.runtime.launch_steps import LaunchReport
 from ...sessions.store import search
 from ...sessions.store.memory import Note
@@ -419,7 +420,7 @@ OPERATIONS = {
         query=InPath,
     ),
     "POST /sessions/{session}/turns/{turn}/undo": Operation(
-        "Take back the turn's changes, and keep everything since", records.Outcome, body=turns.Undo
+        "Take back the turn's changes, and keep everything since", UndoOutcome, body=turns.Undo
     ),
     "GET /sessions/{session}/review": Operation(
         "What one turn or the whole session changed, and what has been kept or undone",
@@ -457,7 +458,7 @@ OPERATIONS = {
     ),
     "POST /sessions/{session}/review/undo": Operation(
         "Take back several turns as one restore, or reject some of their files, hunks or cells",
-        records.Outcome,
+        UndoOutcome,
         body=review.Undoing,
         details="Give `turns` or `since`. The agent is told with its next prompt.",
     ),
@@ -545,8 +546,8 @@ OPERATIONS = {
     ),
     "POST /history/restores/{restore}/undo": Operation(
         "Take back a restore or an undo. Undoing an undo is redo.",
-        records.Outcome,
-        body=restores.Narrowed,
+        UndoOutcome,
+        body=restores.TakingBack,
     ),
     "GET /history/restores/{restore}/conflict": Operation(
         "The sides of a conflict that taking back this restore meets in one file",

@@ -12,6 +12,7 @@ from ...sessions.session import Session
 from ...sessions.views import turn_page, turn_view
 from ..base import Exact, Handler, InPath, route
 from ..history import masked, unified
+from ..history.restores import ChosenVariables
 
 
 class Prompt(Struct):
@@ -33,6 +34,7 @@ class Undo(Exact):
     without: Annotated[
         tuple[str, ...], doc("Files or folders to leave as they are, named as in the preview")
     ] = ()
+    variables: ChosenVariables = None
     preview: Annotated[bool, doc("Say what would happen, and change nothing")] = False
 
 
@@ -120,6 +122,7 @@ class UndoTurn(Handler):
                 self.person,
                 paths=undo.paths,
                 without=undo.without,
+                variables=undo.variables,
                 preview=undo.preview,
             )
         )

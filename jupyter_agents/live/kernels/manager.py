@@ -5,7 +5,7 @@ import contextlib
 import functools
 import queue
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, Literal
 
 from jupyter_client.kernelspec import NoSuchKernel
@@ -19,9 +19,18 @@ from .outputs import Output, Outputs, display_of
 
 Json = dict[str, Any]
 State = Literal["queued", "running", "ok", "error", "lost", "skipped"]
+# Gives Python to run unseen just before an execution, given the id of the client that sends both.
+Prelude = Callable[[str], str]
 
 _LOOK = 0.5  # seconds of silence after which we check that the kernel is still there
 _WIDGET_PATIENCE = 10.0  # A person's long cell may be ahead of what we tell a widget.
+_START_PATIENCE = 30.0  # for a kernel that is not busy, and may be starting
+# A failure would replace the traceback that a person's `%debug` is to show.
+_FORGIVING = """
+for code in {!r}:
+    with __import__("contextlib").suppress(Exception):
+        exec(code, {{}})
+"""
 # IPython withholds a value if the last cell in its history ends with a semicolon, and code that is
 # not recorded never is that cell. This lifts the rule for the next execution.
 _SHOW_NEXT_VALUE = """
@@ -76,6 +85,24 @@ class Kernel:
     def state(self) -> str:
         return str(getattr(self._kernel, "execution_state", None) or "starting")
 
+    @property
+    def exists(self) -> bool:
+        """Until it is shut down. A restart does not end it."""
+        return self.id in self._manager
+
+    @property
+    def life(self) -> object:
+        """Another object after each restart."""
+        return self._kernel.ready
+
+    @property
+    def pid(self) -> int | None:
+        return getattr(self._kernel.provisioner, "pid", None)
+
+    def when_busy(self, tell: Callable[[], None]) -> None:
+        """Call `tell` whenever the kernel takes up a cell or a widget's message, from anyone."""
+        self._kernel.observe(lambda to: tell() if to.new == "busy" else None, "execution_state")
+
     async def interrupt(self) -> None:
         if self.id in self._manager:
             await ensure_async(self._manager.interrupt_kernel(self.id))
@@ -93,27 +120,25 @@ class Kernel:
         execution: Execution,
         in_turn: Claim,
         wanted: Callable[[Execution], Awaitable[bool]] | None = None,
+        preludes: Sequence[Prelude | None] = (),
     ) -> None:
         """Run the code, after whatever people have queued, if it is still `wanted` by then.
 
         What the kernel does is the work of the turn that `in_turn()` names.
         """
-        while self._kernel.shutting_down and self.id in self._manager:  # noqa: ASYNC110
-            await asyncio.sleep(0.05)  # The kernel is restarting, and this code is for afterwards.
-        client = self._kernel.client()
-        client.session.session = str(uuid.uuid4())  # A kernel tells its clients apart by this.
-        client.start_channels(stdin=False, hb=False, control=False)
+        client = await self._connect()
         life, claim = self._kernel.ready, None
         try:
             await self._wait_until_free(client, life)
             if wanted and not await wanted(execution):
                 execution.state = "skipped"
                 return
+            unseen = [prelude(client.session.session) for prelude in preludes if prelude]
             if not execution.recorded and self.language == "python":
+                unseen.insert(0, _SHOW_NEXT_VALUE)
+            if unseen:
                 self._busy_watch.claim(self.id, in_turn)
-                client.execute(
-                    f"exec({_SHOW_NEXT_VALUE!r}, {{}})", silent=True, stop_on_error=False
-                )
+                _send_unseen(client, _FORGIVING.format(unseen))
             claim = self._busy_watch.claim(self.id, in_turn)
             execution.sent = True
             # With `stop_on_error`, our failure would cancel the cells that people have queued.
@@ -133,6 +158,39 @@ class Kernel:
             self._busy_watch.withdraw(self.id, claim)
         finally:
             client.stop_channels()
+
+    async def call(self, code: str, patience: float) -> str | None:
+        """Run Python of our own, unseen, and give its error if it has one.
+
+        Raises TimeoutError, with nothing sent, if the kernel stays busy for `patience` seconds.
+        """
+        client, claim = await self._connect(), None
+        life = self.life
+        try:
+            async with asyncio.timeout(patience if self.state == "busy" else _START_PATIENCE):
+                await self._wait_until_free(client, life)
+            claim = self._busy_watch.claim(self.id, lambda: "")
+            content = await self._reply(client, life, _send_unseen(client, code))
+        except _Gone:
+            self._busy_watch.withdraw(self.id, claim)
+            return "The kernel died."
+        finally:
+            client.stop_channels()
+        return None if content["status"] == "ok" else str(content.get("ename", content["status"]))
+
+    async def _connect(self) -> Any:
+        while self._kernel.shutting_down and self.exists:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)  # The kernel is restarting, and this code is for afterwards.
+        client = self._kernel.client()
+        client.session.session = str(uuid.uuid4())  # A kernel tells its clients apart by this.
+        client.start_channels(stdin=False, hb=False, control=False)
+        return client
+
+    async def _reply(self, client: Any, life: object, request: str) -> Json:
+        while True:
+            reply = await self._next(client.get_shell_msg, life)
+            if reply["parent_header"].get("msg_id") == request:
+                return dict(reply["content"])
 
     async def _wait_until_free(self, client: Any, life: object) -> None:
         """Until the kernel is free and we hear what it publishes, or we would miss outputs."""
@@ -155,10 +213,7 @@ class Kernel:
                 execution.widgets.hear(content, request)
             else:
                 self._take_output(execution, message, life)
-        reply = await self._next(client.get_shell_msg, life)
-        while reply["parent_header"].get("msg_id") != request:
-            reply = await self._next(client.get_shell_msg, life)
-        content = reply["content"]
+        content = await self._reply(client, life, request)
         for page in content.get("payload") or []:  # what `name?` shows
             if page.get("source") == "page":
                 execution.outputs.add("display_data", page)
@@ -228,6 +283,12 @@ class Kernel:
             except queue.Empty:
                 if not self._lives(life):
                     raise _Gone from None
+
+
+def _send_unseen(client: Any, code: str) -> str:
+    """It leaves no name behind, and works though a person's variable is called `exec`."""
+    wrapped = f"__import__('builtins').exec({code!r}, {{}})"
+    return str(client.execute(wrapped, silent=True, stop_on_error=False))
 
 
 class _Gone(Exception):

@@ -12,6 +12,7 @@ from ...core.records import Person
 from ...core.schema import doc
 from ...history import History
 from ...history.records import FileChange, PathReason
+from ...live.kernels.variables.keeper import Keeper
 from ..records import Redone, TurnRecord, TurnState, Undone
 from ..session import Session
 from ..transcript import titles
@@ -91,6 +92,7 @@ async def review(
     undos = await _undo_events(session, changing)
     made = [event for event in undos if not isinstance(event, Redone)]
     standing = await _still_standing(history, made, files)
+    standing = _of_variables_alone(session.variables, turns, standing) + standing
     return Review(
         listed, files, unprotected, standing, await _open_conflicts(history, undos, files)
     )
@@ -124,6 +126,17 @@ async def _still_standing(
             undo.paths = list(dict.fromkeys([*undo.paths, *event.applied]))
             undo.parts |= event.parts
     return [undo for undo in found.values() if undo and undo.paths]
+
+
+def _of_variables_alone(
+    keeper: Keeper, turns: Sequence[TurnRecord], of_files: Sequence[StandingUndo]
+) -> list[StandingUndo]:
+    ids, listed = {turn.id for turn in turns}, {undo.restore for undo in of_files}
+    return [
+        StandingUndo(id, restore.author, len(restore.turns), 0, [], {})
+        for id, restore in reversed(keeper.restores.items())
+        if id not in listed and restore.redoable and restore.turns & ids
+    ]
 
 
 async def _open_conflicts(

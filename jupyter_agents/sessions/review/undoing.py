@@ -7,6 +7,7 @@ from ...core.errors import Conflict, Missing
 from ...core.records import Person
 from ...history import History
 from ...history.records import Outcome
+from ...live.kernels.variables.records import Variable
 from ..briefing import notes, rejections
 from ..manager import Sessions
 from ..records import Redone, TurnRecord, Undone
@@ -14,6 +15,7 @@ from ..session import Session
 from ..tasks import tree
 from ..turns.changes import LISTED
 from ..workspace.project import ProjectWorkspace
+from . import variables as kernels
 
 Parts = Mapping[str, Sequence[str]]  # path -> ids of hunks or cells
 TakeBack = Callable[[History], Awaitable[Outcome]]
@@ -59,10 +61,11 @@ async def undo(
     also: Sequence[str] = (),
     without: Sequence[str] = (),
     spare_kept: bool = False,
+    variables: Sequence[Variable] | None = None,
     preview: bool = False,
-) -> Outcome:
-    if not (turns := await undoable(session, ids)):
-        return Outcome(None, [], [], [], [])
+) -> kernels.UndoOutcome:
+    """Without `variables`, all of them go too, unless `paths` or `parts` narrow the undo."""
+    turns = await undoable(session, ids)
 
     def take_back(history: History) -> Awaitable[Outcome]:
         return history.undo(
@@ -76,9 +79,16 @@ async def undo(
             spare_kept=spare_kept,
         )
 
-    if preview:
-        return await project.restore(take_back)
-    return await announced(project, session, turns, person, take_back, parts)
+    if not turns or (variables and paths == [] and not parts):
+        files = kernels.NOTHING
+    elif preview:
+        files = await project.restore(take_back)
+    else:
+        files = await announced(project, session, turns, person, take_back, parts)
+    whole = paths is None and parts is None
+    chosen = kernels.choice(variables if whole else variables or [])
+    records = await find_turns(session, ids)
+    return await kernels.undo(session, records, chosen, person, files, preview)
 
 
 async def announced(
@@ -107,6 +117,26 @@ async def undo_restore(sessions: Sessions, id: str, person: Person, take_back: T
     """Take back a restore, or some of it. If it was an undo or a redo, its sessions are told."""
     await sessions.services.history.get_restore(id)  # An unknown one must save no documents.
     return await restore(sessions, person, take_back, taken_back=id)
+
+
+async def undo_whole_restore(
+    sessions: Sessions,
+    id: str,
+    person: Person,
+    without: Sequence[str],
+    variables: Sequence[Variable] | None,
+    preview: bool,
+) -> kernels.UndoOutcome:
+    """Its files, and the variables that went with them."""
+    keeper, files = sessions.services.workspace.variables, kernels.NOTHING
+    if kernels.has_files(id):
+        files = await undo_restore(
+            sessions, id, person, lambda history: history.undo_restore(id, person, preview, without)
+        )
+    elif id not in keeper.restores:
+        raise Missing("That undo was of variables, and their kernel has been shut down.")
+    chosen = kernels.choice(variables)
+    return await kernels.take_back(keeper, sessions.all(), id, chosen, person, files, preview)
 
 
 async def restore(

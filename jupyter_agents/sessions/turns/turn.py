@@ -29,6 +29,7 @@ from .late_files import LateFiles
 from .phases import Phases
 from .planning import GO_AHEAD, Planning, for_driver
 from .requests import Requests
+from .variables import VariableReporter
 
 _UNPROTECTED = [
     Option("go", "Go on without undo", "allow_once"),
@@ -52,6 +53,7 @@ class Turn:
     files: SessionFiles
     late_files: LateFiles
     changes: ChangeReporter
+    variables: VariableReporter
     watched: Callable[[], bool]  # whether anyone is there to answer a request
     with_tasks: Callable[[], bool]  # whether the session is an open task, or has one
 
@@ -140,6 +142,7 @@ class Turn:
         await self.guard.flush()
         if found := await self.workspace.end_turn(record.id):
             await self.changes.report(record, found)
+        await self.variables.report(record)
         stored.set_state(record, state, error)
         self.ended.set()
 

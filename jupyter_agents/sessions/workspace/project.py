@@ -12,6 +12,7 @@ from ...core.errors import Refusal
 from ...core.records import Person
 from ...history import History
 from ...history.records import TurnChanges, TurnRef
+from ...live.kernels.variables.keeper import Keeper
 from .base import Workspace
 
 T = TypeVar("T")
@@ -23,7 +24,14 @@ class SaveDocuments(Protocol):
 
 
 class ProjectWorkspace(Workspace):
-    def __init__(self, root: Path, history: History, save_documents: SaveDocuments) -> None:
+    def __init__(
+        self,
+        root: Path,
+        history: History,
+        save_documents: SaveDocuments,
+        variables: Keeper | None = None,
+    ) -> None:
+        self.variables = variables or Keeper()
         self.root, self.history, self._save_documents = root, history, save_documents
         self._checkpoints: dict[str, asyncio.Task[str]] = {}  # by running turn
         self._late_ends = Background()

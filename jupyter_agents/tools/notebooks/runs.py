@@ -126,10 +126,13 @@ class Run:
         def in_turn() -> str | None:
             return self.session.turn.record.id if self.session.turn else None
 
-        for execution in self._executions:
-            await self.kernel.execute(execution, in_turn, self._cells.still_holds)
-            if execution.state != "ok" or self._interrupted:
-                return
+        kernel, turn, variables = self.kernel, self._turn, self.session.variables
+        with variables.run(turn):
+            for execution in self._executions:
+                async with variables.watch(kernel, turn, self.path, execution) as prelude:
+                    await kernel.execute(execution, in_turn, self._cells.still_holds, [prelude])
+                if execution.state != "ok" or self._interrupted:
+                    return
 
     async def _save_until_done(self) -> None:
         pause = SAVE_EVERY

@@ -1,0 +1,1 @@
+"""What agents' runs did to kernels' variables, and undoing that from snapshots."""

@@ -1,0 +1,77 @@
+/** The part of a turn's card that lists what the turn did to kernels' variables. */
+import type { TranslationBundle } from '@jupyterlab/translation';
+import React from 'react';
+
+import type { VariableChange } from '../client/types';
+import { keyOf, type TurnVariables } from '../client/variables';
+import { Callout, Sentence } from '../common/controls';
+import { Paged } from '../common/PathList';
+import { byNotebook, transition } from '../undo/variables';
+
+export function Variables(props: { variables: TurnVariables; trans: TranslationBundle }) {
+  const { variables, trans } = props;
+  const { event, undone } = variables;
+  return (
+    <>
+      {byNotebook(event?.variables ?? []).map(([notebook, changes]) => {
+        const heading = trans.__('Variables in the kernel of %1', notebook);
+        return (
+          <section key={notebook} className="jp-Agents-variables" aria-label={heading}>
+            <h4 className="jp-Agents-line" title={heading}>
+              {heading}
+            </h4>
+            <Paged className="" entries={changes} trans={trans}>
+              {change => (
+                <Line key={change.name} undone={undone.has(keyOf(change))} {...{ change, trans }} />
+              )}
+            </Paged>
+          </section>
+        );
+      })}
+      {event?.unkept_kernels.map(({ notebook, reason }) => (
+        <Callout
+          key={notebook}
+          level="info"
+          text={trans.__('Undo does not reach the variables of `%1`. %2', notebook, reason)}
+        />
+      ))}
+    </>
+  );
+}
+
+function Line(props: { change: VariableChange; undone: boolean; trans: TranslationBundle }) {
+  const { change, undone, trans } = props;
+  const { name, kind, before, after, lost } = change;
+  const label = {
+    added: trans.__('Added'),
+    replaced: trans.__('Replaced'),
+    modified: trans.__('Modified in place'),
+    deleted: trans.__('Deleted')
+  }[kind];
+  const about = before && after ? transition(before, after) : (before ?? after ?? '');
+  return (
+    <li data-undone={undone}>
+      <span className="jp-Agents-changeLine">
+        <span
+          className="jp-Agents-kind"
+          data-kind={kind}
+          role="img"
+          aria-label={label}
+          title={label}
+        >
+          {label[0]}
+        </span>
+        <code className="jp-Agents-fileName">{name}</code>
+        <small className="jp-Agents-line" title={about}>
+          {about}
+        </small>
+        {undone && <span className="jp-Agents-badge">{trans.__('undone')}</span>}
+      </span>
+      {lost && !undone && (
+        <p className="jp-Agents-changeNote">
+          <Sentence text={trans.__('It cannot come back. %1', lost)} />
+        </p>
+      )}
+    </li>
+  );
+}
