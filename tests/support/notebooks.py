@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import uuid
 
 import httpx
 import nbformat
@@ -54,6 +55,25 @@ def sources(file):
 
 def printed(file, place):
     return "".join("".join(output.get("text", "")) for output in cells(file)[place]["outputs"])
+
+
+def run_as_person(server, code):
+    """What the code prints, in the server's one notebook kernel."""
+    (session,) = server.api.http.get("api/sessions").json()
+    channel = server.api.socket(f"api/kernels/{session['kernel']['id']}/channels").connection
+    id = uuid.uuid4().hex
+    header = {"msg_id": id, "msg_type": "execute_request", "session": id, "version": "5.3"}
+    request = {"header": header, "parent_header": {}, "metadata": {}, "channel": "shell"}
+    channel.send(json.dumps({**request, "content": {"code": code, "silent": False}}))
+    printed = ""
+    while True:
+        message = json.loads(channel.recv())
+        content = message["content"] if message["parent_header"].get("msg_id") == id else {}
+        assert "traceback" not in content, content
+        printed += content.get("text", "")
+        if content.get("execution_state") == "idle":
+            channel.close()
+            return printed
 
 
 def use(tool, **arguments):

@@ -47,7 +47,7 @@ class GuardLink:
 
     def __init__(self, setting: Setting, listener: Listener) -> None:
         self.fault: str | None = None  # why the guard does not see or record everything now
-        self._setting, self._listener = setting, listener
+        self.setting, self._listener = setting, listener
         self._turn: str | None = None
         self._socket: socket.socket | None = None
         self._numbers = itertools.count(1)
@@ -60,7 +60,7 @@ class GuardLink:
         self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._socket.setblocking(False)
         asyncio.get_running_loop().add_reader(self._socket, self._read, self._socket)
-        return theirs, json.dumps([theirs.fileno(), self._turn, self._setting])
+        return theirs, json.dumps([theirs.fileno(), self._turn, self.setting])
 
     async def begin_turn(self, turn: str) -> None:
         """Once this returns, whatever the agent itself changes or starts belongs to the turn."""

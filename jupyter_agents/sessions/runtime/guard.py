@@ -2,10 +2,10 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from ...agents import policy
 from ...agents.drivers.base import Driver
 from ...agents.events import Answer, Notice, Request
 from ...agents.guard import places
+from ...agents.guard.cells.link import CellGuard
 from ...agents.guard.link import Consent, GuardLink, Loss
 from ...agents.guard.setting import Setting
 from ...agents.guard.tracing import probe
@@ -55,6 +56,7 @@ class SessionGuard:
         self._record = self.stored.record
         self._link: GuardLink | None = None
         self._endangered: Callable[[str], dict[str, int]] = lambda _: {}
+        self._cells: CellGuard | None = None  # It outlives a runtime, as a cell does.
         self._blocked: str | None = None
         self._told: set[tuple[str | None, ...]] = set()  # notices that this runtime has caused
 
@@ -129,6 +131,19 @@ class SessionGuard:
     async def flush(self) -> None:
         if self._link:
             await self._link.flush()
+        if self._cells:
+            await self._cells.link.flush()
+
+    def for_cells(
+        self, folder: Path, background: Callable[[Coroutine[Any, Any, None]], object]
+    ) -> Path | None:
+        """A socket in `folder` at which a kernel reaches the guard, if the session has one."""
+        if not (self._link and self.active):
+            return None
+        if not (self._cells and self._cells.address.parent == folder):
+            self._cells = CellGuard(folder, self._link.setting, self)
+            background(self._cells.serve())
+        return self._cells.address
 
     def _setting(self, launch: Launch) -> Setting:
         own = filter(None, [self.own_folder, launch.outbox, launch.attachments])
@@ -177,6 +192,8 @@ class SessionGuard:
                 self.history.note_unguarded(turn)
             if self._is_news(fault):
                 self.stored.writer.write(Notice("warning", f"The guard is not active. {fault}"))
+        elif self._cells and (fault := self._cells.link.fault) and self._is_news(fault):
+            self.stored.writer.write(Notice("warning", f"Cells are not guarded. {fault}"))
         self.stored.changed()
 
     def cannot_run(self, program: str) -> None:

@@ -1,11 +1,14 @@
 """Code that an agent has sent to a kernel. A run goes on saving its outputs when nobody waits."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
-from ...live.kernels.manager import Execution, Kernel
+from ...core.text import one_line
+from ...live.kernels.manager import Execution, Kernel, Prelude
 from ...sessions.session import Session
 from ..result import Result
 from .cells_in_run import CellsInRun
@@ -128,11 +131,26 @@ class Run:
 
         kernel, turn, variables = self.kernel, self._turn, self.session.variables
         with variables.run(turn):
+            guard = await self._find_guard()
             for execution in self._executions:
-                async with variables.watch(kernel, turn, self.path, execution) as prelude:
-                    await kernel.execute(execution, in_turn, self._cells.still_holds, [prelude])
+                async with variables.watch(kernel, turn, self.path, execution) as snapshots:
+                    preludes = snapshots, self._guarding(guard, execution) if guard else None
+                    await kernel.execute(execution, in_turn, self._cells.still_holds, preludes)
                 if execution.state != "ok" or self._interrupted:
                     return
+
+    async def _find_guard(self) -> Path | None:
+        session = self.session
+        with contextlib.suppress(OSError):
+            if self.kernel.language == "python":
+                folder = await session.variables.inside.open()
+                return session.guard.for_cells(folder, session.background)
+        return None
+
+    def _guarding(self, guard: Path, execution: Execution) -> Prelude:
+        inside = self.session.variables.inside
+        whose = str(guard), self._turn, one_line(execution.code, 300)
+        return lambda client: inside.code("guarding", "around_run", client, *whose)
 
     async def _save_until_done(self) -> None:
         pause = SAVE_EVERY

@@ -14,13 +14,15 @@ class Process:
 
     __slots__ = ("_command", "hidden", "inside", "limited", "parent", "pid", "resident", "turn")
 
-    def __init__(self, pid: int, turn: str | None, inside: bool, parent: int) -> None:
+    def __init__(
+        self, pid: int, turn: str | None, inside: bool, parent: int, command: str | None = None
+    ) -> None:
         self.pid, self.turn, self.parent = pid, turn, parent
         self.resident = turn is None  # The agent, or a server of its: it works for every turn.
         self.inside = inside  # Not a container's engine, whose own files are of no interest.
         self.limited: str | None = None  # The program's name, if it lacks something under the guard
         self.hidden = False  # Its memory could not be read.
-        self._command: str | None = None
+        self._command = command
 
     def command(self) -> str:
         if self._command is None:

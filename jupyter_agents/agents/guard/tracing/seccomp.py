@@ -17,23 +17,28 @@ _ALLOW, _STOP, _KILL, _MISSING = 0x7FFF0000, 0x7FF00000, 0x80000000, 0x50000 | e
 _ARCHITECTURE = 0xC00000B7 if ARM else 0xC000003E
 _X32 = 0x40000000
 _SET_FILTER, _KEEP_SPECULATION, _SET_NO_NEW_PRIVS = 1, 4, 38
+# Without the flag, older kernels slow a filtered process with defences meant for sandboxes.
+CALL = NUMBER["seccomp"], _SET_FILTER, _KEEP_SPECULATION
 
 
 def install() -> bool:
     """Filter this process. Returns whether it had to give up gaining privileges, as all but root
     must. Raises OSError."""
     libc = ctypes.CDLL(None, use_errno=True)
-    steps = _steps()
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-    program = struct.pack("HP", len(steps), ctypes.addressof(code))
-    # Without the flag, older kernels slow a filtered process with defences meant for sandboxes.
-    arguments = [*map(ctypes.c_long, (NUMBER["seccomp"], _SET_FILTER, _KEEP_SPECULATION)), program]
+    steps = program()
+    code = ctypes.create_string_buffer(steps)
+    header = struct.pack("HP", len(steps) // 8, ctypes.addressof(code))
+    arguments = [*map(ctypes.c_long, CALL), header]
     if libc.syscall(*arguments) == 0:
         return False
     libc.prctl(*map(ctypes.c_long, (_SET_NO_NEW_PRIVS, 1, 0, 0, 0)))
     if libc.syscall(*arguments) == 0:
         return True
     raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def program() -> bytes:
+    return b"".join(struct.pack("HBBI", *step) for step in _steps())
 
 
 def _steps() -> list[tuple[int, int, int, int]]:
