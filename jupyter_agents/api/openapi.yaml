@@ -1609,6 +1609,41 @@ paths:
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/DiskUse'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
+  /history/kept/release:
+    post:
+      summary: Let go of files that are kept whole. What needs them can no longer be undone.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {paths: {type: [array, 'null'], items: {type: string}, description: 'Files or folders. Without this, all.'}}
+              additionalProperties: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                description: Files that agents deleted or overwrote, and that are kept whole outside the store.
+                type: object
+                required: [bytes, files, allowance, days, largest]
+                properties:
+                  bytes: {type: integer}
+                  files: {type: integer}
+                  allowance: {type: integer}
+                  days: {type: number, description: After which each is let go}
+                  largest:
+                    type: array
+                    items:
+                      type: object
+                      required: [path, size, time]
+                      properties:
+                        path: {type: string, description: 'Where it was. Outside the project, this is absolute.'}
+                        size: {type: integer}
+                        time: {type: string}
+        4XX: {$ref: '#/components/responses/Refused'}
   /history/purge:
     post:
       summary: Erase the versions of a file or folder for good. The project is not touched.

@@ -2,6 +2,8 @@
 
 import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -288,32 +290,42 @@ async def test_outside_the_project_later_work_stays_and_each_line_can_be_left(ma
     assert (await project.undo(turn, paths=[str(b)])).complete
 
 
-async def test_git_and_databases_are_credited_as_wholes(make):
+async def test_what_git_loses_is_credited_to_whoever_wrote_in_it(make):
     project = await make({"a": "a"})
     project.sh(f"{GIT} init -q; git add a; {GIT} commit -qm a; git branch theirs; git branch own")
-    with closing(sqlite3.connect(project.root / "x.db", isolation_level=None)) as db:
-        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (n); INSERT INTO t VALUES (1)")
-        turn = await project.agent.begin()
-        await project.agent.sh("git status > /dev/null")
-        project.sh("git branch -qD theirs")
-        db.execute("INSERT INTO t VALUES (2)")
-        assert (await project.agent.end(turn)).changes == []
+    turn = await project.agent.begin()
+    await project.agent.sh("git status > /dev/null")
+    project.sh("git branch -qD theirs")
+    assert (await project.agent.end(turn)).changes == []
 
-        delete = (
-            "import sqlite3; c = sqlite3.connect('x.db'); c.execute('DELETE FROM t'); c.commit()"
-        )
-        await clock_passes(0.3)  # The kernel is idle.
-        turn, found = await project.agent.turn(f'git branch -qD own; python3 -c "{delete}"')
-    assert [(c.path, c.certainty) for c in found.changes] == [(".git", "exact"), ("x.db", "exact")]
+    turn, found = await project.agent.turn("git branch -qD own")
+    assert [(change.path, change.certainty) for change in found.changes] == [(".git", "exact")]
     assert clean(await project.undo(turn))
     assert project.sh("git branch --list own theirs").split() == ["own"]
-    with closing(sqlite3.connect(project.root / "x.db", isolation_level=None)) as db:
-        db.execute("INSERT INTO t VALUES (3)")
-        await clock_passes(0.3)
-        turn, _ = await project.agent.turn("rm x.db x.db-wal x.db-shm")
+
+
+SQL = "import sqlite3, sys; db = sqlite3.connect('x.db', isolation_level=None)"
+
+
+@pytest.mark.parametrize(
+    "harm", [f'''python3 -c "{SQL}; db.execute('DELETE FROM t')" ''', "rm x.db*"]
+)
+async def test_a_database_that_a_kernel_holds_comes_back_with_its_logged_rows(make, harm):
+    project, pipe = await make(), subprocess.PIPE
+    serve = f"{SQL}\nfor line in sys.stdin: db.executescript(line); print(flush=True)"
+    command = [sys.executable, "-c", serve]
+    with subprocess.Popen(command, cwd=project.root, stdin=pipe, stdout=pipe, bufsize=0) as kernel:
+        turn = await project.agent.begin()
+        kernel.stdin.write(b"PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT 1\n")
+        kernel.stdout.readline()
+        assert (await project.agent.end(turn)).changes == []
+        await clock_passes(0.3)  # The kernel is idle.
+        turn, found = await project.agent.turn(harm)
+
+    assert [(change.path, change.certainty) for change in found.changes] == [("x.db", "exact")]
     assert clean(await project.undo(turn))
     with closing(sqlite3.connect(project.root / "x.db")) as db:
-        assert db.execute("SELECT count(*) FROM t").fetchone() == (3,)
+        assert db.execute("SELECT count(*) FROM t").fetchone() == (1,)
 
 
 async def test_a_journal_outlives_the_server(make):

@@ -28,13 +28,13 @@ _HANDWRITTEN = """
 _HOME_NOISE = """
     .claude.json .bash_history .zsh_history .zcompdump .python_history .node_repl_history .lesshst
     .sqlite_history .psql_history .viminfo .viminf .wget-hsts .Rhistory .ssh/known_hosts
-    .cargo/.package-cache .cargo/.global-cache .config/mimeapps.list
+    .rustup/settings.toml .cargo/.package-cache .cargo/.global-cache .config/mimeapps.list
     .local/share/applications/claude-code .local/share/applications/mimeinfo.cache
 """
 # Programs make these as they start, often to leave them empty.
 _USUAL_FOLDERS = """
     .config .local .local/share .local/share/applications .local/share/jupyter .config/matplotlib
-    .jupyter .conda .cargo .pki
+    .jupyter .conda .cargo .pki .mamba micromamba .rustup
 """
 _SCRATCH_VARIABLES = """
     TMPDIR TMP TEMP XDG_CACHE_HOME XDG_RUNTIME_DIR XDG_STATE_HOME PIP_CACHE_DIR UV_CACHE_DIR

@@ -582,6 +582,11 @@ OPERATIONS = {
         query=browsing.Limited,
     ),
     "GET /history/disk": Operation("What the store takes on disk", records.DiskUse),
+    "POST /history/kept/release": Operation(
+        "Let go of files that are kept whole. What needs them can no longer be undone.",
+        records.Kept,
+        body=browsing.Release,
+    ),
     "POST /history/purge": Operation(
         "Erase the versions of a file or folder for good. The project is not touched.",
         records.Purged,
