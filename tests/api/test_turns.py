@@ -261,6 +261,8 @@ def test_a_prompt_sent_now_steers_the_running_turn(server, folder, agent, script
 
 def test_an_interrupt_holds_a_steering_prompt_back_for_the_next_turn(server, folder, agent, script):
     chat = server.api.start(agent, cwd=folder.name)
+    if agent == "codex":  # Its newer models read a steering prompt at once, even in mid-command.
+        chat.configure(model="gpt-5.5")
     chat.prompt(script(Run(waiting_command(folder))))
     chat.answer(chat.request())
     pid_of(folder)

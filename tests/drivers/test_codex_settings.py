@@ -14,7 +14,8 @@ from jupyter_agents.testing import Run, Say, Write
 from tests.support.client import changes
 
 REQUIREMENTS = {
-    "modes": 'allowed_sandbox_modes = ["read-only", "workspace-write"]',
+    "modes": 'allowed_sandbox_modes = ["read-only", "workspace-write"]\n'
+    'mcp_servers.other.identity.command = "other"',
     "profiles": 'default_permissions = ":workspace"\n'
     'allowed_permission_profiles = {":read-only" = true, ":workspace" = true}',
 }
@@ -41,7 +42,9 @@ def test_every_mode_runs_within_an_organisations_requirements(
         asked = len(chat.events("request")) - before
         assert (turn["state"], asked, len(changes(turn))) == ("completed", asks, writes), mode
 
-    assert "organisation's requirements" in str(chat.events("notice"))
+    said = str(chat.events("notice"))
+    assert "commands run in Codex's sandbox" in said.replace("\\", "")
+    assert ("no notebook tools" in said) == (kind == "modes")
     assert str(folder) not in (server.home / ".codex/config.toml").read_text()
 
 

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..launch import Launch
-from . import all_or_nothing, claude, gemini, opencode
+from . import all_or_nothing, claude, codex, gemini, opencode
 from .surveys import Survey
 
 SURVEYS: dict[str, Callable[[Launch], Survey]] = {
     "claude": claude.survey,
+    "codex": codex.survey,
     "gemini": gemini.survey,
     "opencode": opencode.survey,
     **all_or_nothing.SURVEYS,

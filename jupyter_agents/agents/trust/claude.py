@@ -11,7 +11,7 @@ from ...core.hashing import digest
 from ..credentials.claude import Claude
 from ..credentials.program import read_json, user_home
 from ..launch import Launch
-from .surveys import Item, Survey, item, read
+from .surveys import Item, Survey, as_table, as_text, hook_texts, item, read
 
 # Settings that run nothing and allow nothing. One that we do not know is shown.
 _HARMLESS = {
@@ -51,9 +51,10 @@ def survey(launch: Launch) -> Survey:
             items += _writings(launch, folder / ".claude")
     for folder in above:
         items += _servers(launch, folder / ".mcp.json")
-    projects = _table(read_json(Claude().state_file(launch.env)).get("projects"))
+    projects = as_table(read_json(Claude().state_file(launch.env)).get("projects"))
     trusted = any(
-        _table(projects.get(str(folder))).get("hasTrustDialogAccepted") is True for folder in nearby
+        as_table(projects.get(str(folder))).get("hasTrustDialogAccepted") is True
+        for folder in nearby
     )
     return Survey(cwd, items, trusted)
 
@@ -62,28 +63,20 @@ def _settings(launch: Launch, file: Path) -> Iterator[Item]:
     for key, value in _json(launch, file).items():
         if key == "hooks" and isinstance(value, dict):
             for event, groups in value.items():
-                for text in _hooks(groups):
+                for text in hook_texts(groups):
                     yield item(launch, file, f"{event} hook: {text}", text)
         elif key == "permissions" and isinstance(value, dict):
             for name, rules in value.items():
                 if rules and name not in _RESTRICTING:
-                    yield item(launch, file, f"permissions.{name}: {_text(rules)}")
+                    yield item(launch, file, f"permissions.{name}: {as_text(rules)}")
         elif key not in _HARMLESS and value not in ({}, [], None):
-            yield item(launch, file, f"{key}: {_text(value)}", _text(value))
-
-
-def _hooks(groups: Any) -> Iterator[str]:
-    for group in groups if isinstance(groups, list) else [groups]:
-        hooks = _table(group).get("hooks")
-        for hook in hooks if isinstance(hooks, list) else [group]:
-            plain = isinstance(hook, dict) and hook.keys() <= {"type", "command", "timeout"}
-            yield _text(hook.get("command") if plain else hook)
+            yield item(launch, file, f"{key}: {as_text(value)}", as_text(value))
 
 
 def _servers(launch: Launch, file: Path) -> Iterator[Item]:
     content = _json(launch, file)
-    for name, server in _table(content.get("mcpServers", content)).items():
-        yield item(launch, file, f"MCP server {name}: {_text(server)}", _text(server))
+    for name, server in as_table(content.get("mcpServers", content)).items():
+        yield item(launch, file, f"MCP server {name}: {as_text(server)}", as_text(server))
 
 
 def _writings(launch: Launch, folder: Path) -> Iterator[Item]:
@@ -114,14 +107,6 @@ def _json(launch: Launch, file: Path) -> dict[str, Any]:
     """Claude Code may make sense of a file that we cannot, so such a file is shown too."""
     content = read(launch, file) or b""
     try:
-        return _table(json.loads(content)) if content.strip() else {}
+        return as_table(json.loads(content)) if content.strip() else {}
     except (ValueError, RecursionError):
         return {"(not valid JSON)": f"{len(content)} bytes, {digest(content).hex()[:16]}"}
-
-
-def _table(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

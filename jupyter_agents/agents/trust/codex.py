@@ -11,7 +11,7 @@ from ...core.hashing import digest
 from ..credentials.codex import Codex
 from ..credentials.program import user_home
 from ..launch import Launch
-from .surveys import Item, Survey, item, read
+from .surveys import Item, Survey, as_table, as_text, hook_texts, item, read
 
 _HOOKS = "hook: "
 
@@ -27,8 +27,8 @@ def survey(launch: Launch) -> Survey:
     for folder in reversed(nearby):
         if os.path.realpath(folder / ".codex") not in own:  # Those are the person's settings.
             items += _items(launch, folder / ".codex")
-    projects = _table(settings.get("projects"))
-    levels = [_table(projects.get(str(f))).get("trust_level") for f in (cwd, nearby[-1])]
+    projects = as_table(settings.get("projects"))
+    levels = [as_table(projects.get(str(f))).get("trust_level") for f in (cwd, nearby[-1])]
     # Trust in a folder does not make Codex run its hooks. Each needs a person's own review.
     hooks = any(each.text.partition(" ")[2].startswith(_HOOKS) for each in items)
     return Survey(cwd, items, next(filter(None, levels), None) == "trusted" and not hooks)
@@ -54,14 +54,16 @@ def _items(launch: Launch, folder: Path) -> Iterator[Item]:
     for file in (folder / "config.toml", folder / "hooks.json"):
         for key, value in _parsed(launch, file).items():
             if key == "hooks":
-                for event, groups in _table(value).items():
-                    for text in _hooks(groups):
+                for event, groups in as_table(value).items():
+                    for text in hook_texts(groups):
                         yield item(launch, file, f"{event.replace(' ', '')} {_HOOKS}{text}", text)
             elif key == "mcp_servers":
-                for name, server in _table(value).items():
-                    yield item(launch, file, f"MCP server {name}: {_text(server)}", _text(server))
+                for name, server in as_table(value).items():
+                    yield item(
+                        launch, file, f"MCP server {name}: {as_text(server)}", as_text(server)
+                    )
             else:
-                yield item(launch, file, f"{key}: {_text(value)}", _text(value))
+                yield item(launch, file, f"{key}: {as_text(value)}", as_text(value))
     seen = launch.place.outside(folder) if folder.is_relative_to(launch.root) else folder
     for found in sorted([*seen.glob("rules/*.rules"), *seen.glob("agents/**/*.toml")]):
         file = folder / found.relative_to(seen)
@@ -69,27 +71,13 @@ def _items(launch: Launch, folder: Path) -> Iterator[Item]:
         yield item(launch, file, text, text)
 
 
-def _hooks(groups: Any) -> Iterator[str]:
-    for group in groups if isinstance(groups, list) else [groups]:
-        hooks = _table(group).get("hooks")
-        for hook in hooks if isinstance(hooks, list) else [group]:
-            plain = isinstance(hook, dict) and hook.keys() <= {"type", "command", "timeout"}
-            yield _text(hook.get("command") if plain else hook)
-
-
 def _parsed(launch: Launch, file: Path) -> dict[str, Any]:
     """Codex may make sense of a file that we cannot, so such a file counts as holding hooks."""
     content = read(launch, file) or b""
     try:
         text = content.decode("utf-8-sig")
-        return _table(json.loads(text) if text and file.suffix == ".json" else tomllib.loads(text))
+        return as_table(
+            json.loads(text) if text and file.suffix == ".json" else tomllib.loads(text)
+        )
     except (ValueError, RecursionError):
         return {"hooks": {"Unreadable": f"{len(content)} bytes, {digest(content).hex()[:16]}"}}
-
-
-def _table(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)

@@ -1,10 +1,11 @@
 """What a survey of a folder finds, and the ways of looking that all programs share."""
 
+import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...core.hashing import digest
 from ..launch import Launch
@@ -61,6 +62,23 @@ def read(launch: Launch, file: Path) -> bytes | None:
             return opened.read(_LARGEST)
     except (OSError, ValueError):
         return None
+
+
+def hook_texts(groups: Any) -> Iterator[str]:
+    """One event's hooks, in the form that Claude Code and Codex share."""
+    for group in groups if isinstance(groups, list) else [groups]:
+        hooks = as_table(group).get("hooks")
+        for hook in hooks if isinstance(hooks, list) else [group]:
+            plain = isinstance(hook, dict) and hook.keys() <= {"type", "command", "timeout"}
+            yield as_text(hook.get("command") if plain else hook)
+
+
+def as_table(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _digest_scripts(launch: Launch, paths: Iterable[Path]) -> str:
