@@ -133,7 +133,7 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
             api, project = Client(url, TOKEN), Path(info["root_dir"])
             default = next(d for d in api.get("definitions")["definitions"] if d["default"])
             chat = api.start(default["name"])
-            *alone, together = chat.info()["suggestions"]
+            *alone, large, together = chat.info()["suggestions"]
             fix, mend, plot, tidy = map(chat.run, alone[:-1])
 
             assert default["scripted"] and chat.info()["scripted"]
@@ -149,6 +149,20 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
             assert "data/ridge.csv" in chat.undo(tidy)["applied"]
             (ruined,) = chat.undo(chat.run(alone[-1]))["variables"]
             assert (ruined["status"], ruined["before"]) == ("applied", "dict of 2 items")
+
+            scans, log = project / sample.SCANS, project / "log.txt"
+            assert scans.stat().st_blocks < 1000
+            freeing, asked = chat.prompt(large), chat.request()
+            with subprocess.Popen([sys.executable, "-c", sample.LOGGING], cwd=project) as cell:
+                try:
+                    until(log.exists)
+                    chat.answer(asked)
+                    freed = chat.finish(freeing)
+                    assert changes(freed)[sample.SCANS] == "deleted" and not scans.exists()
+                    assert chat.undo(freed)["complete"]
+                finally:
+                    cell.terminate()
+            assert scans.stat().st_size == sample.SCANS_SIZE and log.exists()
 
             chat.prompt(together)
             chat.answer(chat.request())

@@ -1621,28 +1621,7 @@ paths:
               properties: {paths: {type: [array, 'null'], items: {type: string}, description: 'Files or folders. Without this, all.'}}
               additionalProperties: false
       responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                description: Files that agents deleted or overwrote, and that are kept whole outside the store.
-                type: object
-                required: [bytes, files, allowance, days, largest]
-                properties:
-                  bytes: {type: integer}
-                  files: {type: integer}
-                  allowance: {type: integer}
-                  days: {type: number, description: After which each is let go}
-                  largest:
-                    type: array
-                    items:
-                      type: object
-                      required: [path, size, time]
-                      properties:
-                        path: {type: string, description: 'Where it was. Outside the project, this is absolute.'}
-                        size: {type: integer}
-                        time: {type: string}
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Kept'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
   /history/purge:
     post:
@@ -1804,13 +1783,7 @@ components:
         author: {$ref: '#/components/schemas/Person'}
         outside: {type: array, items: {$ref: '#/components/schemas/Change'}, description: 'Changes outside the project, by absolute path'}
         total_outside: {type: integer}
-        packages:
-          type: array
-          items:
-            description: A version is null where the package was not installed.
-            type: object
-            required: [name, before, after]
-            properties: {name: {type: string}, before: {type: [string, 'null']}, after: {type: [string, 'null']}}
+        packages: {type: array, items: {$ref: '#/components/schemas/PackageChange'}}
     Checkpoint:
       type: object
       required: [id, time, label, kind, author, cwd]
@@ -1983,24 +1956,7 @@ components:
         versions: {type: integer}
         oldest: {type: [string, 'null']}
         largest: {type: array, items: {$ref: '#/components/schemas/PathUse'}}
-        kept:
-          description: Files that agents deleted or overwrote, and that are kept whole outside the store.
-          type: object
-          required: [bytes, files, allowance, days, largest]
-          properties:
-            bytes: {type: integer}
-            files: {type: integer}
-            allowance: {type: integer}
-            days: {type: number, description: After which each is let go}
-            largest:
-              type: array
-              items:
-                type: object
-                required: [path, size, time]
-                properties:
-                  path: {type: string, description: 'Where it was. Outside the project, this is absolute.'}
-                  size: {type: integer}
-                  time: {type: string}
+        kept: {$ref: '#/components/schemas/Kept'}
     EndpointFindings:
       type: object
       required: [address, models, agent]
@@ -2120,6 +2076,24 @@ components:
         damaged: {type: array, items: {$ref: '#/components/schemas/Damage'}}
         repaired: {type: integer}
         problems: {type: array, items: {type: string}, description: With the database itself}
+    Kept:
+      description: Files that agents deleted or overwrote, and that are kept whole outside the store.
+      type: object
+      required: [bytes, files, allowance, days, largest]
+      properties:
+        bytes: {type: integer}
+        files: {type: integer}
+        allowance: {type: integer}
+        days: {type: number, description: After which each is let go}
+        largest:
+          type: array
+          items:
+            type: object
+            required: [path, size, time]
+            properties:
+              path: {type: string, description: 'Where it was. Outside the project, this is absolute.'}
+              size: {type: integer}
+              time: {type: string}
     Launch: {type: object, required: [steps], properties: {steps: {type: array, items: {$ref: '#/components/schemas/LaunchStep'}}}}
     LaunchEvent:
       description: A launch has ended, as its last step says.
@@ -2259,6 +2233,11 @@ components:
         warnings: {type: array, items: {type: string}}
         actions: {type: array, items: {$ref: '#/components/schemas/Action'}}
         complete: {type: boolean, description: 'Whether all that was asked for is done, or would be'}
+    PackageChange:
+      description: A version is null where the package was not installed.
+      type: object
+      required: [name, before, after]
+      properties: {name: {type: string}, before: {type: [string, 'null']}, after: {type: [string, 'null']}}
     Parts:
       type: object
       additionalProperties: {type: array, items: {type: string}}
@@ -2408,7 +2387,7 @@ components:
         undone: {type: boolean}
     Review:
       type: object
-      required: [turns, files, unprotected, undos, conflicts]
+      required: [turns, files, unprotected, undos, conflicts, packages]
       properties:
         turns:
           type: array
@@ -2418,6 +2397,7 @@ components:
         unprotected: {type: array, items: {$ref: '#/components/schemas/PathReason'}}
         undos: {type: array, items: {$ref: '#/components/schemas/StandingUndo'}, description: Newest first}
         conflicts: {type: array, items: {$ref: '#/components/schemas/OpenConflict'}}
+        packages: {type: array, items: {$ref: '#/components/schemas/PackageChange'}, description: From before the first turn to after the last}
     ReviewedTurn:
       type: object
       required: [id, number, state, author, prompt, count, title]
@@ -2777,13 +2757,7 @@ components:
         model: {type: [string, 'null'], description: 'The model that answered, or the last of several. Null if the program does not say.'}
         program: {type: [string, 'null'], description: The agent program's name and version}
         outside: {type: array, items: {$ref: '#/components/schemas/Change'}, description: 'Changes outside the project, by absolute path'}
-        packages:
-          type: array
-          items:
-            description: A version is null where the package was not installed.
-            type: object
-            required: [name, before, after]
-            properties: {name: {type: string}, before: {type: [string, 'null']}, after: {type: [string, 'null']}}
+        packages: {type: array, items: {$ref: '#/components/schemas/PackageChange'}}
         reply: {type: string}
         title: {type: [string, 'null'], description: 'What changed, if it has no prompt'}
     TurnEvent:

@@ -68,7 +68,9 @@ def run(arguments: Namespace) -> int:
     while running.get(route)["running"]:
         time.sleep(_POLL)
     turns = running.get(f"{route}/turns")["turns"]
-    if changed := {change["path"] for turn in turns for change in turn["changes"]}:
+    if changed := {
+        change["path"] for turn in turns for change in turn["changes"] + turn["outside"]
+    }:
         files = counted(len(changed), "file")
         link = f"{running.url}lab?agent-session={started['id']}"
         print(f"{files} changed. Review or undo at {link}", file=sys.stderr)

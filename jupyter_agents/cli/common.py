@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import Invalid
+from ..core.text import extent, package_change
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -48,6 +49,18 @@ def project_path(root: Path, given: str) -> str:
 
 def tasks_of(sessions: list[Json], parent: str) -> list[Json]:
     return [each for each in sessions if each["task"] and each["task"]["parent"] == parent]
+
+
+def changes_of(turn: Json) -> list[tuple[str, str]]:
+    """All that a turn changed, each as its kind and its subject."""
+    return [
+        *((c["kind"], c["path"] + extent(c.get("files"))) for c in turn["changes"]),
+        *((f"{c['kind']} outside", c["path"] + extent(c.get("files"))) for c in turn["outside"]),
+        *(
+            ("package", package_change(p["name"], p["before"], p["after"]))
+            for p in turn["packages"]
+        ),
+    ]
 
 
 def plain(text: str) -> str:

@@ -8,6 +8,7 @@ from rich.filesize import decimal
 
 from ..core import state
 from ..core.errors import Invalid
+from ..core.text import one_line
 from . import common, server
 from .common import Commands, Json
 
@@ -40,18 +41,23 @@ def history(arguments: Namespace) -> None:
         found = project.get("history/checkpoints")
         headings = ("CHECKPOINT", "TIME", "LABEL", "BY")
         rows = [
-            (c["id"], c["time"], c["label"] or "Before a turn" * (c["kind"] == "turn"), c["author"])
+            (
+                c["id"],
+                c["time"],
+                c["label"] or "Before a turn" * (c["kind"] == "turn"),
+                _author(c["author"]),
+            )
             for c in found["checkpoints"]
         ]
     else:
         path = common.project_path(project.root, arguments.path)
         found = project.get("history/versions", path=path, limit=arguments.limit)
         headings = ("VERSION", "TIME", "SIZE", "BY")
-        rows = [(v["id"], v["time"], _size(v), v["author"]) for v in found["versions"]]
+        rows = [(v["id"], v["time"], _size(v), _writer(v)) for v in found["versions"]]
     if arguments.json:
         common.print_json(found)
     elif rows:
-        shown = [(id, common.local_time(time), what, _author(by)) for id, time, what, by in rows]
+        shown = [(id, common.local_time(time), what, by) for id, time, what, by in rows]
         common.print_table(headings, shown)
     else:
         print("Nothing is recorded of that path." if arguments.path else "There is no checkpoint.")
@@ -128,6 +134,11 @@ def _project(arguments: Namespace) -> "server.Server | Offline":
 
 def _size(version: Json) -> str:
     return "deleted" if version["deleted"] else decimal(version["size"])
+
+
+def _writer(version: Json) -> str:
+    author, command = _author(version["author"]), version["command"]
+    return f"{author}: {one_line(command, 60)}" if command else author
 
 
 def _author(author: Json) -> str:

@@ -68,10 +68,8 @@ def run(arguments: Namespace) -> int:
         common.print_json({"session": session, **ended})
     else:
         print()
-        if ended["changes"]:
-            common.print_table(
-                ("CHANGE", "PATH"), [(c["kind"], c["path"]) for c in ended["changes"]]
-            )
+        if changes := common.changes_of(ended):
+            common.print_table(("CHANGE", "PATH"), changes)
     for task in common.tasks_of(running.get("sessions")["sessions"], session):
         _aside(f"[{task['task']['state']}] Task {task['id']}: {task['title']}")
     if ended["state"] != "completed":

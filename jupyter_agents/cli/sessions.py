@@ -1,6 +1,8 @@
 """`list`, `show`, `export` and `undo`: the running server's sessions."""
 
+import os
 from argparse import Namespace
+from pathlib import Path
 
 from ..core.errors import Invalid, Missing
 from . import common, server
@@ -56,7 +58,7 @@ def show(arguments: Namespace) -> None:
     common.print_table(
         ("TURN", "STATE", "BY", "CHANGES", "PROMPT"),
         [
-            (t["id"], t["state"], t["author"]["name"], len(t["changes"]), t["prompt"][:60])
+            (t["id"], t["state"], t["author"]["name"], len(common.changes_of(t)), t["prompt"][:60])
             for t in turns
         ],
     )
@@ -65,7 +67,7 @@ def show(arguments: Namespace) -> None:
         rows = [(t["id"], t["agent"], t["task"]["state"], t["title"]) for t in tasks]
         common.print_table(("TASK", "AGENT", "STATE", "TITLE"), rows)
     for turn in [turn for turn in turns if turn["state"] not in ("queued", "cancelled")][-1:]:
-        listed = "\n".join(f"{c['kind']}: {c['path']}" for c in turn["changes"])
+        listed = "\n".join(f"{kind}: {subject}" for kind, subject in common.changes_of(turn))
         for part in filter(None, (turn["reply"], turn["error"], listed)):
             print(f"\n{common.plain(part)}")
     return None
@@ -92,11 +94,25 @@ def undo(arguments: Namespace) -> int:
     """Take back a turn's changes, and keep everything since."""
     running = server.require()
     session, turns = _load(running, arguments.session)
-    changing = [t for t in reversed(turns) if t["changes"] or t["variables"] or arguments.turn]
+    changing = [
+        t for t in reversed(turns) if common.changes_of(t) or t["variables"] or arguments.turn
+    ]
     turn = _pick(changing, arguments.turn, "turn" if arguments.turn else "turn with changes")
-    paths = arguments.path and [common.project_path(running.root, p) for p in arguments.path]
+    paths = arguments.path and [_undo_path(running.root, turn, p) for p in arguments.path]
     route = f"sessions/{session['id']}/turns/{turn['id']}/undo"
     return common.report(running.post(route, paths=paths, preview=arguments.preview), arguments)
+
+
+def _undo_path(root: Path, turn: Json, given: str) -> str:
+    """A path outside the project must be one that the turn changed, or a folder that holds one."""
+    try:
+        return common.project_path(root, given)
+    except Invalid:
+        absolute = Path(os.path.abspath(given))
+        real = absolute.parent.resolve() / absolute.name
+        if any(Path(change["path"]).is_relative_to(real) for change in turn["outside"]):
+            return str(real)
+        raise
 
 
 def pick_session(running: server.Server, prefix: str | None) -> Json:

@@ -19,6 +19,18 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def package_change(name: str, before: str | None, after: str | None) -> str:
+    """As in "tabulate 0.9.0 → 0.8.10" and "tabulate 0.9.0 installed"."""
+    if before is None or after is None:
+        return f"{name} {before or after} {'installed' if after else 'removed'}"
+    return f"{name} {before} → {after}"
+
+
+def extent(files: int | None) -> str:
+    """What follows the path of a change that stands for many files."""
+    return f" ({counted(files, 'file')})" if files and files > 1 else ""
+
+
 def uncoloured(text: str) -> str:
     """Without a terminal's colours and cursor movements."""
     return _ESCAPE.sub("", text)

@@ -8,7 +8,9 @@ from typing import Any
 import msgspec
 
 from ..core.records import to_json
+from ..core.text import extent, package_change
 from ..history.records import Change
+from .records import TurnRecord
 from .session import Session
 from .transcript import titles
 from .transcript.markdown import block, code, contained, line, plain
@@ -41,7 +43,7 @@ async def as_json(session: Session, named: PathFilter) -> AsyncIterator[bytes]:
 async def as_markdown(session: Session, named: PathFilter) -> AsyncIterator[bytes]:
     record = session.record
     turns = await session.transcript.turns()
-    changes = {t.id: [change for change in t.changes if named.shows(change.path)] for t in turns}
+    changes = {turn.id: _changed(turn, named) for turn in turns}
     headings = {
         t.id: f"{t.author.name}: {title}"
         for t in turns
@@ -58,6 +60,22 @@ async def as_markdown(session: Session, named: PathFilter) -> AsyncIterator[byte
     async for page in _pages(session, named):
         yield await asyncio.to_thread(writer.page, page)
     yield await asyncio.to_thread(writer.end)
+
+
+def _changed(turn: TurnRecord, named: PathFilter) -> str:
+    def listed(changes: list[Change]) -> list[str]:
+        return [
+            f"{c.kind}: {code(c.path)}{extent(c.files)}" for c in changes if named.shows(c.path)
+        ]
+
+    lists = {
+        "Changed files": listed(turn.changes),
+        "Changed outside the project": listed(turn.outside),
+        "Packages": [line(package_change(p.name, p.before, p.after)) for p in turn.packages],
+    }
+    return "\n\n".join(
+        "\n- ".join([f"{heading}:\n", *items]) for heading, items in lists.items() if items
+    )
 
 
 async def _pages(session: Session, named: PathFilter) -> AsyncIterator[list[bytes]]:
@@ -78,7 +96,7 @@ class _Writer:
     def __init__(
         self,
         agent: str,
-        changes: dict[str, list[Change]],
+        changes: dict[str, str],
         headings: dict[str, str],
         ran_with: dict[str, str],
         terminal: bool,
@@ -132,9 +150,8 @@ class _Writer:
                     "item",
                     f"- {line(asked)} {line(name)}: {line(event['label'])}",
                 )
-            case "changes" if changes := self._changes.get(event["turn"]):
-                lines = [f"- {change.kind}: {code(change.path)}" for change in changes]
-                return "block", "\n".join(["Changed files:", "", *lines])
+            case "changes":  # A job's late writes bring further ones.
+                return "block", self._changes.pop(event["turn"], "")
             case "undo" | "redo" if event["applied"]:
                 did = "undid" if event["type"] == "undo" else "brought back"
                 paths = ", ".join(map(code, event["applied"]))

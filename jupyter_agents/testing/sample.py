@@ -62,6 +62,20 @@ year = {{name: load(name) for name in names}}"""
 _MEANS = "{n: round(mean(year[n]), 2) for n in names}"
 _WARMEST = "{n: max(float(t) for t in year[n])\n for n in names}"
 _ERROR = "could not convert string to float: ''"
+LOGGER = "logger.ipynb"
+_LOGGER_TITLE = """\
+# A reading every second
+
+Run the cell below. It writes to `log.txt` for two minutes, or until you interrupt it."""
+LOGGING = """\
+import time
+
+for _ in range(120):
+    with open("log.txt", "a") as log:
+        print(time.strftime("%X"), file=log)
+    time.sleep(1)"""
+SCANS, SCANS_SIZE = "radar/scans.bin", 512 << 20  # too large for history to record
+FREE_SPACE = "Delete a large data set while my cell runs."
 _README = """\
 # A tour of jupyter-agents
 
@@ -75,6 +89,7 @@ when the demo ends.
 2. **Reject one cell's change.** Press *Reject* on the change that you did not ask for.
    *Review*, on the card of changed files, shows each cell before and after.
 3. **Recover a folder.** Pick the prompt *Tidy up, and delete too much*, then press *Undo*.
+   *Delete a large data set while my cell runs* shows the same for 512 MiB, with a kernel at work.
 4. **Undo a ruined variable.** Pick the prompt *Try something, and ruin a variable*, then press
    *Undo*. The notebook's kernel has its readings again.
 5. **Export the transcript.** Choose *⋯ → Export Session as Markdown*, at the top of the session.
@@ -167,6 +182,19 @@ SCRIPTS: dict[str, list[Step]] = {
             "> **Try this:** press **Undo** below, and `year` is as it was before this turn."
         ),
     ],
+    FREE_SPACE: [
+        _say(
+            f"`{SCANS}` takes 512 MiB, which is too large for history to record.\n\n"
+            f"> **Try this:** open [{LOGGER}]({LOGGER}) and run its cell. Then allow my command."
+        ),
+        Run("rm -r radar"),
+        _say(
+            "The data set is gone, and the card lists nothing that your cell wrote.\n\n"
+            "> **Try this:** press **Undo** below. The data set comes back at once, since the "
+            "guard kept it, and your cell goes on with its `log.txt`. The shield above says "
+            "whether this machine has the guard."
+        ),
+    ],
     "Write a report with me.": [
         Write("report.md", _REPORT),
         _say(
@@ -212,7 +240,16 @@ def write_project(root: Path) -> None:
             reading = f"{mean - swing * math.cos((month - 1) * math.pi / 6):.1f}"
             rows.append(f"{month},{'' if month in (3 + offset, 9 + offset) else reading}")
         (root / f"data/{station}.csv").write_text("\n".join(rows) + "\n")
-    (root / NOTEBOOK).write_text(json.dumps(_failed_notebook(), indent=1, sort_keys=True) + "\n")
+    (root / SCANS).parent.mkdir()
+    with (root / SCANS).open("wb") as scans:
+        scans.write(b"Made-up radar scans\n")
+        scans.truncate(SCANS_SIZE)  # The rest is a hole, which takes no room on disk.
+    logger = _document(
+        _cell("title", "markdown", _LOGGER_TITLE),
+        _cell("log", "code", LOGGING, execution_count=None, outputs=[]),
+    )
+    for name, notebook in ((NOTEBOOK, _failed_notebook()), (LOGGER, logger)):
+        (root / name).write_text(json.dumps(notebook, indent=1, sort_keys=True) + "\n")
     texts = {"weather.py": _WEATHER, "check.py": _CHECK, "README.md": _README}
     for name, text in {**texts, "report.md": "# Report\n"}.items():
         (root / name).write_text(text, "utf-8")
@@ -224,20 +261,19 @@ def _failed_notebook() -> Json:
     result = {"output_type": "execute_result", "execution_count": 2, "metadata": {}, "data": means}
     error = {"output_type": "error", "ename": "ValueError", "evalue": _ERROR}
     error_output: Json = {**error, "traceback": [f"\x1b[31mValueError\x1b[39m: {_ERROR}"]}
+    return _document(
+        _cell("title", "markdown", _TITLE),
+        _cell("load", "code", _LOAD, execution_count=1, outputs=[]),
+        _cell("means", "code", _MEANS, execution_count=2, outputs=[result]),
+        _cell("warmest", "code", _WARMEST, execution_count=3, outputs=[error_output]),
+    )
 
-    def cell(id: str, kind: str, source: str, **rest: object) -> Json:
-        lines = source.splitlines(keepends=True)
-        return {"id": id, "cell_type": kind, "metadata": {}, "source": lines, **rest}
 
+def _cell(id: str, kind: str, source: str, **rest: object) -> Json:
+    lines = source.splitlines(keepends=True)
+    return {"id": id, "cell_type": kind, "metadata": {}, "source": lines, **rest}
+
+
+def _document(*cells: Json) -> Json:
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return {
-        "cells": [
-            cell("title", "markdown", _TITLE),
-            cell("load", "code", _LOAD, execution_count=1, outputs=[]),
-            cell("means", "code", _MEANS, execution_count=2, outputs=[result]),
-            cell("warmest", "code", _WARMEST, execution_count=3, outputs=[error_output]),
-        ],
-        "metadata": {"kernelspec": kernel},
-        "nbformat": 4,
-        "nbformat_minor": 5,
-    }
+    return {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}

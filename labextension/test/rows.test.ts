@@ -102,3 +102,20 @@ test('loading the earlier page gives the same rows, wherever the later one began
     expect(joined.at(-1)).toBe(page.at(-1));
   });
 });
+
+test('a late change updates its turn’s card where it stands, and the card keeps its undo', () => {
+  const late = { ...changes, total: 3 };
+  const rows = fold(
+    changes,
+    { type: 'undo', ...undo },
+    { type: 'text', text: 'Hi', turn: 'u' },
+    late
+  );
+  expect(rows).toMatchObject([{ event: { total: 3 }, undo, redone: false }, { text: 'Hi' }]);
+});
+
+test('a turn that changed nothing in the project has a card for what it changed elsewhere', () => {
+  const none = { ...changes, total: 0, changes: [] };
+  expect(fold(none)).toEqual([]);
+  expect(fold({ ...none, outside: [{ path: '/opt/a', kind: 'added' }] })).toHaveLength(1);
+});

@@ -39,6 +39,21 @@ describe('the tree', () => {
   });
 });
 
+describe('paths outside the project', () => {
+  const all = items('/home/ada/notes/a', '/home/ada/notes/b', '/opt/env');
+
+  it('make a tree of their own folders', () => {
+    const top = branchesOf(all);
+    expect(top.map(({ name }) => name)).toEqual(['/home/ada/notes', '/opt/env']);
+    expect(branchesOf(top[0]!.items, top[0]!.path).map(({ name }) => name)).toEqual(['a', 'b']);
+  });
+
+  it('are left out by their own names, and never by a folder around them', () => {
+    const { without } = requestOf(withTicks(UNTOUCHED, all, all, false), all, []);
+    expect(without).toEqual(all.map(({ path }) => path));
+  });
+});
+
 describe('the request', () => {
   it('is empty when no tick was changed', () => {
     expect(requestOf(UNTOUCHED, [...items('a'), doubtful('b')], [])).toEqual({

@@ -46,6 +46,7 @@ def lab_server(tmp_path_factory, model):
     forgetful = "--YDocExtension.document_cleanup_delay=0.2"  # The next test reuses file names.
     server = Server(tmp_path_factory.mktemp("lab"), model, forgetful, lab=True)
     server.define_fake()
+    server.define_fake("unguarded", guard=False)
     server.define("trusted", driver="codex", title="Trusted", permissions="auto")
     yield server.start()
     server.stop()

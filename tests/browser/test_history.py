@@ -20,7 +20,7 @@ def sidebar(lab, tab):
 def test_a_files_versions_are_browsed_compared_restored_and_erased(server, lab):
     ada, grace = server.client("Ada"), server.client("Grace")
     ada.save("story.md", "# First\n")
-    ada.start("fake").run(write({"story.md": "# Second\n"}))
+    ada.start("unguarded").run(write({"story.md": "# Second\n"}))
     grace.save("story.md", "# Third\n")
     page, view = lab.page, lab.page.locator("[id^=jp-agents-view]:visible")
     shown = view.get_by_role("region", name="story.md")
@@ -33,6 +33,7 @@ def test_a_files_versions_are_browsed_compared_restored_and_erased(server, lab):
     slider.press("ArrowLeft")
     expect(shown.get_by_role("heading", name="Second")).to_be_visible()
     expect(shown).to_contain_text("inferred")
+    expect(shown.locator(".jp-Agents-evidence")).to_contain_text("unguarded was")
     button(view, "Source").click()
     expect(shown.locator(".cm-content")).to_have_text("# Second")
 
@@ -49,7 +50,7 @@ def test_a_files_versions_are_browsed_compared_restored_and_erased(server, lab):
     button(view, "Restore").click()
     lab.confirm("Restore")
     versions = view.get_by_role("listbox", name="Versions").get_by_role("option")
-    expect(versions).to_contain_text(["restored", "Grace", "fake", "Ada"], ignore_case=True)
+    expect(versions).to_contain_text(["restored", "Grace", "unguarded", "Ada"], ignore_case=True)
     assert (server.root / "story.md").read_text() == "# First\n"
 
     button(view, "Erase this file\u2019s history…").click()

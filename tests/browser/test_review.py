@@ -241,8 +241,8 @@ def test_what_was_kept_is_spared_and_the_sessions_diff_follows_what_stands(serve
     assert script.read_text() == lines(l1="one")
 
 
-def test_an_undo_takes_what_is_ticked_and_waits_for_a_file_that_is_open(server, lab, chat):
-    root = server.root
+def test_an_undo_takes_what_is_ticked_and_waits_for_a_file_that_is_open(server, lab):
+    root, chat = server.root, server.client("Ada").start("unguarded")
     (root / "data").mkdir()
     for name in ["run.log", "zoo.py", *(f"data/{number:02}.csv" for number in range(30))]:
         (root / name).write_text("old")
@@ -289,8 +289,8 @@ def test_an_undo_takes_what_is_ticked_and_waits_for_a_file_that_is_open(server, 
     expect(card.get_by_role("status")).to_have_text("Undone by Ada")
 
 
-def test_doubtful_changes_are_named_by_cause_and_ticked_one_by_one(server, lab, chat):
-    other = server.api.start("fake")
+def test_doubtful_changes_are_named_by_cause_and_ticked_one_by_one(server, lab):
+    chat, other = server.client("Ada").start("unguarded"), server.api.start("unguarded")
     busy = other.prompt("say('Busy'); wait_for('done')")
     until(lambda: other.events("text"))
     turn = chat.run(write({"mine.txt": "agent", "job.out": "job"}))

@@ -117,9 +117,8 @@ class Versions(Handler):
             await self.visibility(),
         )
         visibility.require(query.path)
-        self.reply(
-            visibility.versions(await history.versions(query.path, query.before, query.limit))
-        )
+        page = visibility.versions(await history.versions(query.path, query.before, query.limit))
+        self.reply(await masked.evidence(await self.sessions(), query.path, page))
 
 
 class Content(Handler):

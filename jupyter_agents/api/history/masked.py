@@ -54,6 +54,20 @@ async def diff(sessions: Sessions, found: r.Diff) -> r.Diff:
     return await asyncio.to_thread(_diff, await mask_for(sessions, [found.path]), found)
 
 
+async def evidence(sessions: Sessions, path: str, page: r.Versions) -> r.Versions:
+    """The commands that wrote a file may have had secrets among their arguments."""
+    texts = {text for version in page.versions for text in (version.command, version.cause) if text}
+    if not texts:
+        return page
+    mask = await mask_for(sessions, [path])
+    shown = await asyncio.to_thread(lambda: {text: mask(text) for text in texts})
+    versions = [
+        replace(v, command=shown.get(v.command or ""), cause=shown.get(v.cause or ""))
+        for v in page.versions
+    ]
+    return replace(page, versions=versions)
+
+
 async def content(
     sessions: Sessions, path: str, pieces: AsyncIterator[bytes]
 ) -> AsyncIterator[bytes]:

@@ -56,7 +56,7 @@ async def _page(
     ]
     named = visibility.changes
     files = [file for file in files if named.shows(file.path)]
-    versions = {file.path: await _versions(history, file.path) for file in files[:MAX_DIFFS]}
+    versions = {path: await _versions(history, path) for path in _with_contents(files)}
     instructions = session.record.context.instructions or policy.current().instructions
     yield await asyncio.to_thread(page.opening, person, instructions, others, files, versions)
     for _, turn in told:
@@ -64,12 +64,17 @@ async def _page(
         turn = replace(turn, unprotected=[e for e in turn.unprotected if named.shows(e.path)])
         changes = [c for c in await _changes(history, turn) if named.shows(c.path)]
         patches = {
-            c.path: await _patch(sessions, turn, c.path, visibility) for c in changes[:MAX_DIFFS]
+            path: await _patch(sessions, turn, path, visibility) for path in _with_contents(changes)
         }
         yield await asyncio.to_thread(
             page.turn, turn, events, changes, patches, titles.of_turn(turn, named.shows)
         )
     yield handin.END
+
+
+def _with_contents(changes: list[FileChange]) -> list[str]:
+    """The page goes to others, so what lies outside the project is only named."""
+    return [c.path for c in changes if c.files is None and not c.path.startswith("/")][:MAX_DIFFS]
 
 
 async def _versions(history: History, path: str) -> list[Version]:
@@ -87,8 +92,8 @@ async def _changes(history: History, turn: TurnRecord) -> list[FileChange]:
         known = []
     paths = {change.path for change in known}
     return known + [
-        FileChange(c.path, c.kind, c.certainty, c.type, c.added, c.removed)
-        for c in turn.changes
+        FileChange(c.path, c.kind, c.certainty, c.type, c.added, c.removed, files=c.files)
+        for c in (*turn.changes, *turn.outside)
         if c.path not in paths
     ]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...agents.events import Patch
 from ...core.records import Person, now
+from ...core.text import extent, package_change
 from ...history.records import Author, FileChange, Version
 from ..records import SessionRecord, TurnRecord
 from ..transcript import titles
@@ -123,6 +124,8 @@ class Page:
         if turn.error:
             parts.append(f'<p class="aside">{text(turn.error)}</p>')
         parts += (self._change(change, patches.get(change.path)) for change in changes)
+        if packages := [package_change(p.name, p.before, p.after) for p in turn.packages]:
+            parts.append(f"<h3>Packages</h3><p>{'<br>'.join(map(text, packages))}</p>")
         for entry in turn.unprotected:
             path = text(entry.path or "The project")
             parts.append(f'<p class="aside">Not recorded: {path}. {text(entry.reason)}</p>')
@@ -148,7 +151,7 @@ class Page:
         return f'<p class="aside">{line}</p>'
 
     def _change(self, change: FileChange, patch: Patch | None) -> str:
-        about = "; ".join(filter(None, [change.kind, _WHOSE[change.certainty], _undone(change)]))
+        about = "; ".join(filter(None, [_kind(change), _WHOSE[change.certainty], _undone(change)]))
         parts = [f"<h3><code>{self._text(change.path)}</code> <small>{about}</small></h3>"]
         if patch and patch.diff:
             tags = {"+": "ins", "-": "del"}
@@ -164,7 +167,7 @@ class Page:
     def _row(self, file: FileChange, versions: list[Version]) -> str:
         lines = f"+{file.added or 0} &minus;{file.removed or 0}" if file.added is not None else ""
         doubt = "uncertain" if file.certainty == "ambiguous" else ""
-        did = ", ".join(filter(None, [file.kind, lines, doubt, _undone(file)]))
+        did = ", ".join(filter(None, [_kind(file), lines, doubt, _undone(file)]))
         runs = itertools.groupby(self._author(version.author) for version in reversed(versions))
         authors = [who for who, _ in runs]
         story = " &rarr; ".join(authors)
@@ -189,6 +192,10 @@ class Page:
 
     def _text(self, text: str) -> str:
         return html.escape(self._mask(text))
+
+
+def _kind(change: FileChange) -> str:
+    return change.kind + " outside the project" * change.path.startswith("/") + extent(change.files)
 
 
 def _undone(change: FileChange) -> str:

@@ -11,7 +11,7 @@ from ...core.errors import Missing
 from ...core.records import Person
 from ...core.schema import doc
 from ...history import History
-from ...history.records import FileChange, PathReason
+from ...history.records import FileChange, PackageChange, PathReason
 from ...live.kernels.variables.keeper import Keeper
 from ..records import Redone, TurnRecord, TurnState, Undone
 from ..session import Session
@@ -62,6 +62,7 @@ class Review(Struct):
     unprotected: list[PathReason]
     undos: Annotated[list[StandingUndo], doc("Newest first")]
     conflicts: list[OpenConflict]
+    packages: Annotated[list[PackageChange], doc("From before the first turn to after the last")]
 
 
 async def review(
@@ -93,9 +94,16 @@ async def review(
     made = [event for event in undos if not isinstance(event, Redone)]
     standing = await _still_standing(history, made, files)
     standing = _of_variables_alone(session.variables, turns, standing) + standing
-    return Review(
-        listed, files, unprotected, standing, await _open_conflicts(history, undos, files)
-    )
+    conflicts = await _open_conflicts(history, undos, files)
+    return Review(listed, files, unprotected, standing, conflicts, _packages(turns))
+
+
+def _packages(turns: Sequence[TurnRecord]) -> list[PackageChange]:
+    found: dict[str, PackageChange] = {}
+    for change in (change for turn in turns for change in turn.packages):
+        before = found.get(change.name, change).before
+        found[change.name] = PackageChange(change.name, before, change.after)
+    return [change for _, change in sorted(found.items()) if change.before != change.after]
 
 
 async def _undo_events(session: Session, turns: Sequence[TurnRecord]) -> list[Undone]:

@@ -9,7 +9,7 @@ from ...core.records import to_json
 from ...history.records import Change
 from . import titles
 
-_LISTS = ("changes", "unprotected", "files", "conflicts", "failed", "applied", "paths")
+_LISTS = ("changes", "outside", "unprotected", "files", "conflicts", "failed", "applied", "paths")
 _EVENTS = (b'"type":"changes"', b'"type":"undo"', b'"type":"redo"')
 
 
@@ -43,7 +43,7 @@ class PathFilter:
             return value
         kept = dict(value)
         for key, inner in value.items():
-            if key in _LISTS:
+            if key in _LISTS and isinstance(inner, list | tuple):  # A change's `files` is a number.
                 inner = [e for e in inner if self.shows(e if isinstance(e, str) else e["path"])]
             if key == "parts" and isinstance(inner, dict):
                 kept[key] = {path: ids for path, ids in inner.items() if self.shows(path)}
@@ -51,8 +51,14 @@ class PathFilter:
                 kept[key] = None
             else:
                 kept[key] = self._without(inner)
-        if "unprotected" in kept and kept.get("title") and kept["changes"] != value["changes"]:
-            kept["title"] = titles.of_changes(msgspec.convert(kept["changes"], list[Change]))
+        if "unprotected" in kept and kept.get("title") and _changes(kept) != _changes(value):
+            kept["title"] = titles.of_changes(msgspec.convert(_changes(kept), list[Change]))
         if "total" in kept:
             kept["total"] -= len(value["changes"]) - len(kept["changes"])
+        if "total_outside" in kept:
+            kept["total_outside"] -= len(value["outside"]) - len(kept["outside"])
         return kept
+
+
+def _changes(listing: dict[str, Any]) -> list[Any]:
+    return [*listing["changes"], *listing.get("outside", ())]

@@ -13,7 +13,8 @@ _NAMED = 2  # files of one kind
 
 def of_turn(turn: TurnRecord, named: Callable[[str], bool] = bool) -> str | None:
     """Of the paths that may be `named`."""
-    shown = (c for c in turn.changes if named(c.path) and named(c.renamed_from or c.path))
+    every = (*turn.changes, *turn.outside)
+    shown = (c for c in every if named(c.path) and named(c.renamed_from or c.path))
     return None if turn.prompt else of_changes(shown)
 
 

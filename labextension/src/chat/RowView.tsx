@@ -14,6 +14,7 @@ import { useSurroundings } from '../markdown/context';
 import { Markdown } from '../markdown/Markdown';
 import { useChat } from '../panels/context';
 import { draftsOf } from '../panels/drafts';
+import { UnguardOffer } from '../panels/guard';
 import { NameOffer } from '../people/name';
 import { ChangesCard } from '../review/ChangesCard';
 import { TaskRow } from '../tasks/TaskRow';
@@ -75,6 +76,8 @@ function Content({ row, latest, waiting }: Props): ReactNode {
     case 'notice':
       return latest && row.turn && row.event.retry_in != null ? (
         <Retrying key={row.last} event={row.event} />
+      ) : row.event.offer === 'unguard' ? (
+        <UnguardOffer level={row.event.level} text={row.event.text} />
       ) : (
         <Callout level={row.event.level} text={row.event.text} />
       );

@@ -10,13 +10,19 @@ export interface Answered {
   answer: EventOf<'answer'> | null;
 }
 
+/** A turn's latest undo, and whether a redo has come since. */
+interface Undoing {
+  undo: EventOf<'undo' | 'redo'> | null;
+  redone: boolean;
+}
+
 type Content =
   | { type: 'prompt'; event: EventOf<'prompt'> }
   | { type: 'text' | 'reasoning'; text: string }
   | { type: 'tool'; event: EventOf<'tool'>; output: string; approvals: Answered[]; depth: number }
   | { type: 'plan'; event: EventOf<'plan'> }
   | ({ type: 'answer' } & Answered)
-  | { type: 'changes'; event: EventOf<'changes'>; undo: EventOf<'undo' | 'redo'> | null }
+  | ({ type: 'changes'; event: EventOf<'changes'> } & Undoing)
   | { type: 'artifacts'; event: EventOf<'artifacts'> }
   | { type: 'task'; event: EventOf<'task'> }
   | { type: 'notice'; event: EventOf<'notice'> }
@@ -63,7 +69,7 @@ export class Rows {
     const rows: Row[] = [];
     const add = (row: Row) => {
       rows.push(row);
-      this.below.get(row.key)?.forEach(at => add(this.list[at]));
+      this.below.get(row.key)?.forEach(at => add(this.list[at]!));
     };
     this.list.forEach(row => this.depths.has(row.key) || add(row));
     return rows;
@@ -182,16 +188,23 @@ export class Rows {
     }
   }
 
+  /** A job that writes after its turn has ended brings a further event, for the same card. */
   private addChanges(event: EventOf<'changes'>): void {
-    if (event.total > 0 || event.unprotected.length > 0) {
-      this.put(`changes:${event.turn}`, event, { type: 'changes', event, undo: null });
+    const key = `changes:${event.turn}`;
+    const card = this.get(key);
+    const lists = [event.unprotected, event.outside, event.packages];
+    if (card?.type === 'changes') {
+      this.put(key, event, { ...card, event });
+    } else if (event.total > 0 || lists.some(list => list?.length)) {
+      this.put(key, event, { type: 'changes', event, undo: null, redone: false });
     }
   }
 
   private addUndo(event: EventOf<'undo' | 'redo'>): void {
     const card = this.get(`changes:${event.turn}`);
     if (card?.type === 'changes') {
-      this.put(card.key, event, { ...card, undo: event.type === 'undo' ? event : card.undo });
+      const redone = event.type === 'redo';
+      this.put(card.key, event, { ...card, undo: redone ? card.undo : event, redone });
     }
   }
 

@@ -24,6 +24,7 @@ export type Marker = Schemas['Marker'];
 export type MassDeletion = Schemas['MassDeletion'];
 export type Note = Schemas['Note'];
 export type Outcome = Schemas['Outcome'];
+export type PackageChange = Schemas['PackageChange'];
 export type Patch = Schemas['Patch'];
 export type PathReason = Schemas['PathReason'];
 export type Permissions = Schemas['Permissions'];

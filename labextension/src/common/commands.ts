@@ -27,6 +27,7 @@ export const CommandIDs = {
   interrupt: 'agents:interrupt',
   stop: 'agents:stop',
   restart: 'agents:restart',
+  guard: 'agents:guard',
   rebuild: 'agents:rebuild',
   reviewTrust: 'agents:review-trust',
   reset: 'agents:reset',

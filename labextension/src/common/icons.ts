@@ -14,6 +14,8 @@ const BUBBLE_WITH_SPARK =
 const PROMPT_WITH_SPARK =
   'M4 3.5h16a2 2 0 0 1 2 2v13a2 2 0 0 1-2 2H4a2 2 0 0 1-2-2v-13a2 2 0 0 1 2-2z' +
   'M6.4 8L5.2 9.2 8 12l-2.8 2.8L6.4 16l4-4zM15.5 8c-.4 2.5-1.5 3.6-4 4 2.5.4 3.6 1.5 4 4 .4-2.5 1.5-3.6 4-4-2.5-.4-3.6-1.5-4-4z';
+const SHIELD =
+  'M12 2l8 3v6.2c0 4.8-3.2 9-8 10.8-4.8-1.8-8-6-8-10.8V5zm0 2.1L6 6.4v4.8c0 3.7 2.3 7 6 8.6 3.7-1.6 6-4.9 6-8.6V6.4z';
 
 export const agentIcon = icon('agent', BUBBLE_WITH_SPARK);
 export const launchIcon = icon('launch', BUBBLE_WITH_SPARK, 'jp-icon-brand1');
@@ -45,3 +47,8 @@ export const taskIcon = icon(
   'M8 3h13v13H8zm2 2v9h9V5zM3 8h2v11h11v2H3zm10-1.5l4.5 3-4.5 3z'
 );
 export const memoryIcon = icon('memory', 'M5 3h14v19l-7-4.5L5 22zm2 2v13.3l5-3.2 5 3.2V5z');
+export const guardedIcon = icon(
+  'guarded',
+  `${SHIELD}M15.3 8.3l1.3 1.3-5.6 5.6-3.4-3.4 1.3-1.3 2.1 2.1z`
+);
+export const unguardedIcon = icon('unguarded', `${SHIELD}M8.5 10.5h7v2h-7z`);

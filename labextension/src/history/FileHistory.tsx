@@ -4,7 +4,7 @@ import React, { memo, useCallback, useRef, useState } from 'react';
 
 import type { Version } from '../client/types';
 import { CommandIDs } from '../common/commands';
-import { Button, Icon, IconButton, Spinner } from '../common/controls';
+import { Button, Icon, IconButton, Sentence, Spinner } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { momentLabel, sizeLabel, whenLabel } from '../common/measures';
 import { downloadVersion } from '../diff/FileDiff';
@@ -163,6 +163,7 @@ export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
             <Byline version={version} side={pinned < 0 ? undefined : 'after'}>
               {mode === 'changes' && <LayoutButtons />}
             </Byline>
+            <Evidence version={version} />
           </header>
           <div className="jp-Agents-scroll" tabIndex={0}>
             <VersionView version={version} base={base} mode={mode} />
@@ -259,5 +260,22 @@ function Byline(props: { version: Version; side?: string; children?: React.React
       )}
       {children}
     </div>
+  );
+}
+
+/** How history knows who wrote a version: the command that the guard saw, or the cause of doubt. */
+function Evidence({ version: { command, cause, deleted } }: { version: Version }) {
+  const { trans } = useView();
+  return (
+    (command || cause) && (
+      <p className="jp-Agents-evidence" tabIndex={0}>
+        {command && (
+          <>
+            {deleted ? trans.__('Deleted by') : trans.__('Written by')} <code>{command}</code>{' '}
+          </>
+        )}
+        {cause && <Sentence text={cause} />}
+      </p>
+    )
   );
 }

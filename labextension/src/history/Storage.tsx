@@ -9,6 +9,7 @@ import { PathList } from '../common/PathList';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
 import { PathName } from '../views/PathName';
+import { KeptFiles } from './KeptFiles';
 
 const LARGEST = 8;
 
@@ -43,6 +44,7 @@ export function Storage() {
           {trans.__('The disk has %1 free.', sizeLabel(use.free))}
         </small>
       </label>
+      <KeptFiles kept={use.kept} reload={loaded.reload} />
       <section aria-label={trans.__('Not protected')}>
         <h3 className="jp-Agents-heading">{trans.__('Not protected')}</h3>
         <div className="jp-Agents-inset">
@@ -52,7 +54,12 @@ export function Storage() {
               ? trans.__(
                   'Only environments, caches and credential stores, which are never recorded.'
                 )
-              : trans.__('Environments, caches and credential stores are never recorded either.')}
+              : trans.__(
+                  'Environments, caches and credential stores are never recorded either.'
+                )}{' '}
+            {trans.__(
+              'While the guard is on, an agent’s changes to large files and environments can be undone all the same.'
+            )}
           </small>
         </div>
       </section>

@@ -6,6 +6,7 @@ import { environmentLabel } from '../common/environments';
 import { useSession } from '../common/hooks';
 import type { Services } from '../common/services';
 import { stateLabel } from '../common/words';
+import { GuardMark } from './guard';
 import { LiveControls } from './LiveControls';
 import { SessionMenuButton } from './menu';
 
@@ -35,6 +36,7 @@ export function SessionHeader({ id, client, commands, trans }: Services & { id: 
           {trans.__('Scripted model')}
         </span>
       )}
+      <GuardMark session={session} commands={commands} trans={trans} />
       <LiveControls session={session} commands={commands} trans={trans} />
       <Watchers people={session.watchers} trans={trans} />
       <SessionMenuButton id={id} commands={commands} label={trans.__('Session actions')} />

@@ -1,8 +1,10 @@
-/** One changed path on one line: what happened to it, its name, and how many lines. */
+/** One changed path on one line: what happened to it, its name, and how many lines or files. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
+import { isBulk } from '../client/changes';
 import type { Change } from '../client/types';
+import { filesLabel } from '../common/measures';
 import { PathName } from '../views/PathName';
 import { doubtLabel } from './marks';
 
@@ -36,6 +38,7 @@ export function ChangeLine({ change, trans }: { change: Change; trans: Translati
           {trans.__('ambiguous')}
         </span>
       )}
+      {isBulk(change) && <small>{filesLabel(change.files ?? 0, trans)}</small>}
       {!!added && <ins>+{added}</ins>}
       {!!removed && <del>−{removed}</del>}
     </span>

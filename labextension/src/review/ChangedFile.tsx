@@ -1,8 +1,9 @@
-/** One file in a turn's card of changes, which opens to its diff. */
+/** One file in a turn's card of changes, which opens to its diff if it has one. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { launchIcon } from '@jupyterlab/ui-components';
 import React, { useState } from 'react';
 
+import { hasVersions } from '../client/changes';
 import { messageOf } from '../client/errors';
 import type { Change, Patch } from '../client/types';
 import { Button, Callout, Disclosure, IconButton, Progress, Sentence } from '../common/controls';
@@ -30,31 +31,37 @@ export function ChangedFile(props: {
 
   return (
     <li className="jp-Agents-change" data-undone={undone}>
-      <div>
-        <Disclosure
-          open={open}
-          onToggle={wanted => {
-            setOpen(wanted);
-            if (wanted && !diff) {
-              load();
-            }
-          }}
-        >
+      {hasVersions(change) ? (
+        <div>
+          <Disclosure
+            open={open}
+            onToggle={wanted => {
+              setOpen(wanted);
+              if (wanted && !diff) {
+                load();
+              }
+            }}
+          >
+            <ChangeLine change={change} trans={trans} />
+          </Disclosure>
+          <IconButton
+            icon={launchIcon}
+            label={trans.__('Open %1', path)}
+            disabled={gone}
+            onClick={onOpen}
+          />
+        </div>
+      ) : (
+        <div className="jp-Agents-wholeChange">
           <ChangeLine change={change} trans={trans} />
-        </Disclosure>
-        <IconButton
-          icon={launchIcon}
-          label={trans.__('Open %1', path)}
-          disabled={gone}
-          onClick={onOpen}
-        />
-      </div>
+        </div>
+      )}
       {change.note && (
         <p className="jp-Agents-changeNote">
           <Sentence text={change.note} />
         </p>
       )}
-      {open && change.certainty === 'ambiguous' && (
+      {(open || !hasVersions(change)) && change.certainty === 'ambiguous' && (
         <p className="jp-Agents-changeNote">
           <Sentence text={doubtLabel(change.cause, trans)} />
         </p>

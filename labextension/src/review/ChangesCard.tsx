@@ -3,18 +3,20 @@ import { redoIcon, undoIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useMemo, useRef, useState } from 'react';
 
 import type { RowOf } from '../client/rows';
-import type { Review, Turn } from '../client/types';
+import type { Change, Review, Turn } from '../client/types';
 import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon, Spinner } from '../common/controls';
 import { useNews, useSeen } from '../common/hooks';
+import { Packages } from '../common/Packages';
 import { PathList, Unprotected } from '../common/PathList';
 import { attempt } from '../common/report';
 import type { Services } from '../common/services';
 import type { ProjectFiles } from '../documents/files';
 import { redo, undoTurns } from '../undo/actions';
 import { useActions, useLoaded } from '../views/loading';
+import { Apart } from './Apart';
 import { ChangedFile } from './ChangedFile';
-import { inReviewOrder } from './marks';
+import { changedLabel, inReviewOrder } from './marks';
 
 const AT_FIRST = 8;
 const AT_A_TIME = 200;
@@ -50,17 +52,22 @@ export function ChangesCard(props: Props) {
   const turn = row.turn ?? '';
   const card = useRef<HTMLElement>(null);
   const review = useReview(props, useSeen(card));
-  const [whole, setWhole] = useState<Turn>();
+  const [whole, setWhole] = useState<{ turn: Turn; at: number }>();
   const [shown, setShown] = useState(AT_FIRST);
   const { busy, run } = useActions();
 
-  const { total } = row.event;
-  const { changes: listed, unprotected } = whole ?? row.event;
-  const changes = useMemo(() => inReviewOrder(listed), [listed]);
+  // The whole list is out of date once the turn's job has changed more.
+  const found = whole?.at === row.event.seq ? whole.turn : row.event;
+  const { unprotected, packages = [] } = found;
+  const changes = useMemo(() => inReviewOrder(found.changes), [found]);
+  const outside = useMemo(() => inReviewOrder(found.outside ?? []), [found]);
+  const { total: inside, total_outside: elsewhere = 0 } = row.event;
+  const anything = inside + elsewhere + packages.length > 0;
+  const unlisted = Math.max(inside - shown, 0) + Math.max(elsewhere - shown, 0);
   const marks = review?.files.flatMap(file => file.undone ?? []) ?? [];
   const undone = new Set(marks.filter(mark => mark.whole).map(mark => mark.path));
   // A later redo has withdrawn the wish to undo them.
-  const failed = row.undo?.seq === row.last ? row.undo.failed : [];
+  const failed = row.undo && !row.redone ? row.undo.failed : [];
   const held = failed.filter(entry => !undone.has(entry.path));
   const allUndone = undone.size > 0 && undone.size === review?.files.length;
   const [lastUndo] = review?.undos ?? [];
@@ -71,24 +78,44 @@ export function ChangesCard(props: Props) {
     run(trans.__('Could not open the review'), () =>
       commands.execute(CommandIDs.review, { session, turn, path })
     );
-  const undo = () => undoTurns(props, session, { turns: [turn] }, trans.__('Undo this turn?'));
+  const undo = () =>
+    undoTurns(props, session, { turns: [turn] }, trans.__('Undo this turn?'), packages);
   const showMore = async () => {
-    if (changes.length < total) {
-      setWhole(await api.get('/sessions/{session}/turns/{turn}', { session, turn }));
+    if (found === row.event) {
+      const all = await api.get('/sessions/{session}/turns/{turn}', { session, turn });
+      setWhole({ turn: all, at: row.event.seq });
     }
     setShown(shown + AT_A_TIME);
   };
+  const list = (some: Change[]) => (
+    <ul>
+      {some.slice(0, shown).map(change => (
+        <ChangedFile
+          key={change.path}
+          change={change}
+          undone={undone.has(change.path)}
+          loadDiff={() =>
+            api.get('/sessions/{session}/turns/{turn}/diff', { session, turn, path: change.path })
+          }
+          onOpen={() =>
+            void attempt(trans.__('Could not open %1', change.path), files.open(change.path))
+          }
+          trans={trans}
+        />
+      ))}
+    </ul>
+  );
 
   return (
     <section ref={card} className="jp-Agents-changes" aria-label={trans.__('Changed files')}>
       <header>
-        <h3>{trans._n('%1 file changed', '%1 files changed', total)}</h3>
+        <h3>{changedLabel([...changes, ...outside], inside + elsewhere, trans)}</h3>
         <span className="jp-Agents-muted" role="status">
           {marks.length > 0 &&
             (allUndone ? trans.__('Undone by %1', by) : trans.__('Partly undone by %1', by))}
         </span>
         {busy && <Spinner />}
-        {total > 0 && (
+        {anything && (
           <div className="jp-Agents-actions">
             <Button onClick={() => open()}>{trans.__('Review')}</Button>
             {lastUndo && (
@@ -145,28 +172,21 @@ export function ChangesCard(props: Props) {
           )
         );
       })}
-      <ul>
-        {changes.slice(0, shown).map(change => (
-          <ChangedFile
-            key={change.path}
-            change={change}
-            undone={undone.has(change.path)}
-            loadDiff={() =>
-              api.get('/sessions/{session}/turns/{turn}/diff', { session, turn, path: change.path })
-            }
-            onOpen={() =>
-              void attempt(trans.__('Could not open %1', change.path), files.open(change.path))
-            }
-            trans={trans}
-          />
-        ))}
-      </ul>
-      {total > shown && (
+      {list(changes)}
+      {outside.length > 0 && (
+        <Apart heading={trans.__('Outside the project')}>{list(outside)}</Apart>
+      )}
+      {unlisted > 0 && (
         <footer>
           <Button onClick={() => run(trans.__('Could not list the changes'), showMore)}>
-            {trans.__('%1 more…', total - shown)}
+            {trans.__('%1 more…', unlisted)}
           </Button>
         </footer>
+      )}
+      {packages.length > 0 && (
+        <Apart heading={trans.__('Packages')}>
+          <Packages packages={packages} trans={trans} />
+        </Apart>
       )}
       {unprotected.length > 0 && (
         <footer>

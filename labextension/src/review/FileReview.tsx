@@ -2,10 +2,12 @@
 import { checkIcon, historyIcon, launchIcon, redoIcon, undoIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useState } from 'react';
 
+import { hasVersions, isBulk, isOutside } from '../client/changes';
 import type { FileChange, Review } from '../client/types';
 import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon, IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
+import { filesLabel } from '../common/measures';
 import { FileDiff, partsOf } from '../diff/FileDiff';
 import { LayoutButtons } from '../diff/layout';
 import { redo } from '../undo/actions';
@@ -34,10 +36,14 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
   const { api } = client;
   const { path, turns } = file;
   const ids = turns.join() || undefined;
+  const versioned = hasVersions(file);
   const loaded = useLoaded(
     useCallback(
-      () => api.get('/sessions/{session}/review/diff', { session, turns: ids, path }),
-      [api, session, ids, path]
+      async () =>
+        versioned
+          ? api.get('/sessions/{session}/review/diff', { session, turns: ids, path })
+          : null,
+      [api, session, ids, path, versioned]
     ),
     // The diff of several turns is composed from their changes that are not undone.
     JSON.stringify([file.before, file.after, file.undone])
@@ -154,9 +160,17 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
   }
   const gone = file.kind === (verdictOn(file) === 'rejected' ? 'added' : 'deleted');
   const notes = [
+    isOutside(file) && trans.__('`%1` is outside the project.', path),
     file.note,
     file.renamed_from && trans.__('Renamed from `%1`.', file.renamed_from),
-    file.renamed_to && trans.__('Renamed to `%1`.', file.renamed_to)
+    file.renamed_to && trans.__('Renamed to `%1`.', file.renamed_to),
+    !versioned &&
+      (isBulk(file)
+        ? trans.__(
+            'This stands for %1, which are kept or rejected together. There is no diff.',
+            filesLabel(file.files ?? 0, trans)
+          )
+        : trans.__('This file is kept or rejected whole. There is no diff.'))
   ];
   return (
     <>
@@ -166,19 +180,23 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
             <PathName path={path} />
           </h2>
           {(diff?.type === 'text' || diff?.type === 'notebook') && <LayoutButtons />}
-          <IconButton
-            icon={historyIcon}
-            label={trans.__('Show the file’s history')}
-            onClick={() =>
-              void commands.execute(CommandIDs.fileHistory, { path, version: file.after })
-            }
-          />
-          <IconButton
-            icon={launchIcon}
-            label={trans.__('Open the file')}
-            disabled={gone}
-            onClick={() => run(trans.__('Could not open %1', path), () => files.open(path))}
-          />
+          {versioned && (
+            <>
+              <IconButton
+                icon={historyIcon}
+                label={trans.__('Show the file’s history')}
+                onClick={() =>
+                  void commands.execute(CommandIDs.fileHistory, { path, version: file.after })
+                }
+              />
+              <IconButton
+                icon={launchIcon}
+                label={trans.__('Open the file')}
+                disabled={gone}
+                onClick={() => run(trans.__('Could not open %1', path), () => files.open(path))}
+              />
+            </>
+          )}
           {buttons(undefined, trans.__('The whole file'))}
         </div>
       </header>
@@ -192,9 +210,20 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
                 : trans.__('This could not be undone. %1', conflict.reason)
             }
           >
-            <Button needs="editor" primary onClick={() => setMerging(path)}>
-              {trans.__('Resolve…')}
-            </Button>
+            {versioned ? (
+              <Button needs="editor" primary onClick={() => setMerging(path)}>
+                {trans.__('Resolve…')}
+              </Button>
+            ) : (
+              !conflict.restore && (
+                <Button
+                  needs="editor"
+                  onClick={() => run(trans.__('Could not keep %1', path), () => keep(true))}
+                >
+                  {trans.__('Leave As It Is')}
+                </Button>
+              )
+            )}
           </Callout>
         )}
         {file.certainty === 'ambiguous' && (

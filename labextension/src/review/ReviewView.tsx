@@ -2,11 +2,13 @@
 import { checkIcon, redoIcon, undoIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useState } from 'react';
 
+import { isOutside } from '../client/changes';
 import type { FileChange, Review, UndoRequest } from '../client/types';
 import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon, IconButton, Spinner } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { agentIcon, reviewIcon } from '../common/icons';
+import { Packages } from '../common/Packages';
 import { Unprotected } from '../common/PathList';
 import { FilePane } from '../diff/layout';
 import { redo, undoTurns } from '../undo/actions';
@@ -14,6 +16,7 @@ import { Choice, Choices } from '../views/Choices';
 import { useView } from '../views/context';
 import { Pending, type Run, useActions, useLoaded, useRevision } from '../views/loading';
 import type { TabProps } from '../views/tabs';
+import { Apart } from './Apart';
 import { ChangeLine } from './ChangeLine';
 import { FileReview } from './FileReview';
 import { inReviewOrder, nextOpen, verdictOn } from './marks';
@@ -61,6 +64,11 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
         <div className="jp-Agents-columns">
           <nav>
             <Files review={{ ...review, files }} current={file} show={show} />
+            {review.packages.length > 0 && (
+              <Apart heading={trans.__('Packages')}>
+                <Packages packages={review.packages} trans={trans} />
+              </Apart>
+            )}
             <Unprotected entries={review.unprotected} trans={trans} />
           </nav>
           <FilePane path={file.path}>
@@ -111,7 +119,8 @@ function Toolbar(
 
   const undo = (which: UndoRequest, title: string) =>
     run(trans.__('Could not undo'), async () => {
-      const [conflict] = (await undoTurns(view, session, which, title))?.conflicts ?? [];
+      const packages = which.since ? [] : review.packages;
+      const [conflict] = (await undoTurns(view, session, which, title, packages))?.conflicts ?? [];
       if (conflict && files.some(file => file.path === conflict.path)) {
         go({ ...args, path: conflict.path });
       }
@@ -257,20 +266,27 @@ function Files(props: { review: Review; current: FileChange; show: (path: string
       )
     );
   };
+  const drawn = listed.includes(current) ? listed : [...listed, current];
+  const choice = (file: FileChange) => (
+    <Choice
+      key={file.path}
+      selected={file === current}
+      data-undone={verdictOn(file) === 'rejected'}
+      onClick={() => show(file.path)}
+    >
+      <ChangeLine change={file} trans={trans} />
+      {mark(file)}
+    </Choice>
+  );
   return (
     <>
       <Choices label={trans.__('Changed files')} selected={current.path}>
-        {(listed.includes(current) ? listed : [...listed, current]).map(file => (
-          <Choice
-            key={file.path}
-            selected={file === current}
-            data-undone={verdictOn(file) === 'rejected'}
-            onClick={() => show(file.path)}
-          >
-            <ChangeLine change={file} trans={trans} />
-            {mark(file)}
-          </Choice>
-        ))}
+        {drawn.filter(file => !isOutside(file)).map(choice)}
+        {drawn.some(isOutside) && (
+          <Apart heading={trans.__('Outside the project')}>
+            {drawn.filter(isOutside).map(choice)}
+          </Apart>
+        )}
       </Choices>
       {files.length > asked && (
         <Button onClick={() => setAsked(asked + FILES_AT_A_TIME)}>

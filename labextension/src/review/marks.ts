@@ -1,6 +1,7 @@
 /** Reads a file's review marks, words its doubts, and orders files for review. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 
+import { hasVersions, isBulk, isOutside } from '../client/changes';
 import type { Change, FileChange } from '../client/types';
 
 export type Verdict = 'open' | 'kept' | 'rejected';
@@ -19,11 +20,27 @@ export function undoneBy({ undone }: FileChange, part?: string) {
   return restore ? { restore, withOthers: !!part && (others || !parts[part]) } : undefined;
 }
 
-/** Modified files, then added ones, then deleted: a folder's many files must not bury an edit. */
+/**
+ * Modified files, then added ones, then deleted: a folder's many files must not bury an edit. What
+ * has no diff follows, and what is outside the project comes last.
+ */
 export function inReviewOrder<T extends Change>(changes: readonly T[]): T[] {
-  return ['modified', 'added', 'deleted'].flatMap(kind =>
+  const byKind = ['modified', 'added', 'deleted'].flatMap(kind =>
     changes.filter(change => change.kind === kind)
   );
+  const rank = (change: T) => (isOutside(change) ? 2 : hasVersions(change) ? 0 : 1);
+  return byKind.sort((a, b) => rank(a) - rank(b));
+}
+
+/** Such as "2 files and 1 folder changed", of `total` changes, of which these are listed. */
+export function changedLabel(changes: readonly Change[], total: number, trans: TranslationBundle) {
+  const folders = changes.filter(isBulk).length;
+  const files = total - folders;
+  if (folders === 0) {
+    return trans._n('%1 file changed', '%1 files changed', files);
+  }
+  const label = trans._n('%1 folder changed', '%1 folders changed', folders);
+  return files > 0 ? trans._n('%1 file and %2', '%1 files and %2', files, label) : label;
 }
 
 /** The next file that awaits a verdict, going round to the start. */

@@ -12,6 +12,7 @@ import { download } from '../common/download';
 import { isIsolated } from '../common/environments';
 import { addActions, type SessionAction } from '../panels/actions';
 import { confirmEnding, type Question } from '../panels/confirmEnding';
+import { showGuard } from '../panels/guard';
 import type { SessionPanels } from '../panels/panels';
 import { share } from '../people/sharing';
 import { deleteWarning, stopWarning } from '../tasks/warnings';
@@ -36,7 +37,10 @@ function actions(
     }
   };
   const endRuntime =
-    (action: 'stop' | 'restart' | 'rebuild' | 'reset' | 'review-trust', question: (session: Session) => Question) =>
+    (
+      action: 'stop' | 'restart' | 'rebuild' | 'reset' | 'review-trust',
+      question: (session: Session) => Question
+    ) =>
     async (session: Session) =>
       (await confirmEnding(api, session.id, question(session), trans)) &&
       api.act(session.id, action);
@@ -106,6 +110,13 @@ function actions(
         title: trans.__('Restart “%1”?', title),
         accept: trans.__('Restart')
       }))
+    },
+    [CommandIDs.guard]: {
+      label: trans.__('Guard…'),
+      caption: trans.__('See whether the guard is on, and restart the agent with or without it'),
+      failure: trans.__('Could not restart the agent'),
+      forViewers: true,
+      run: session => showGuard(api, session, trans)
     },
     [CommandIDs.rebuild]: {
       label: trans.__('Rebuild Environment…'),

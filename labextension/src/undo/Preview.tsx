@@ -2,8 +2,10 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { type ReactNode, useMemo } from 'react';
 
-import type { Outcome, PathReason } from '../client/types';
+import { isBulk } from '../client/changes';
+import type { Outcome, PackageChange, PathReason } from '../client/types';
 import { Callout, Sentence } from '../common/controls';
+import { Packages, reversed } from '../common/Packages';
 import { Paged, PathList } from '../common/PathList';
 import { itemsOf, type Section } from './sections';
 import { isTicked, type Item } from './ticks';
@@ -15,9 +17,14 @@ const NAMED = 5;
 
 /** @param children What deals with the conflicts. */
 export function Preview(
-  props: Ticking & { outcome: Outcome; sections: Section[]; children?: ReactNode }
+  props: Ticking & {
+    outcome: Outcome;
+    sections: Section[];
+    packages?: readonly PackageChange[];
+    children?: ReactNode;
+  }
 ) {
-  const { outcome, sections, children, ...ticking } = props;
+  const { outcome, sections, packages = [], children, ...ticking } = props;
   const { ticks, trans } = ticking;
   const all = useMemo(() => itemsOf(sections), [sections]);
   const doubtful = sections.some(section => section.kind === 'doubtful');
@@ -30,6 +37,7 @@ export function Preview(
     known: trans.__('Known to be the agent’s'),
     inferred: trans.__('Inferred to be the agent’s'),
     plain: ['known', 'inferred'].includes(sections[0]?.kind ?? '') && trans.__('Along with those'),
+    outside: trans.__('Outside the project'),
     held: trans.__('Held back for now'),
     doubtful: trans.__('Doubtful, and left alone unless ticked')
   };
@@ -53,6 +61,12 @@ export function Preview(
           </Paged>
         </section>
       ))}
+      {packages.length > 0 && changing.some(({ action }) => action && isBulk(action)) && (
+        <section aria-label={trans.__('Packages')}>
+          <h4>{trans.__('Packages, which go back with their environment')}</h4>
+          <Packages packages={reversed(packages)} trans={trans} />
+        </section>
+      )}
       <Reasons
         heading={trans.__('Left alone because of a conflict')}
         entries={outcome.conflicts}

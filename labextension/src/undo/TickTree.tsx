@@ -2,7 +2,9 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { type ReactNode, useMemo, useState } from 'react';
 
+import { isBulk } from '../client/changes';
 import { Disclosure, Sentence } from '../common/controls';
+import { filesLabel } from '../common/measures';
 import { Paged } from '../common/PathList';
 import { type Branch, branchesOf, isTicked, type Item, type Ticks } from './ticks';
 import { actionLabel, countLabel, isForGood } from './words';
@@ -58,6 +60,9 @@ function Row({ branch, ...ticking }: Ticking & { branch: Branch }) {
         <Tick items={items} {...ticking}>
           <code>{holder || action?.type === 'folder' ? `${name}/` : name}</code>
           {action && <span className="jp-Agents-muted"> {actionLabel(action, trans)}</span>}
+          {action && isBulk(action) && (
+            <span className="jp-Agents-muted"> ({filesLabel(action.files ?? 0, trans)})</span>
+          )}
           {items.some(item => item.action?.kept) && (
             <>
               {' '}

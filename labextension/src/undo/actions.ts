@@ -1,18 +1,21 @@
 /** Undoing turns and taking restores back, each after a preview. */
-import type { Outcome, UndoRequest } from '../client/types';
+import type { Outcome, PackageChange, UndoRequest } from '../client/types';
 import { CommandIDs } from '../common/commands';
 import type { Services } from '../common/services';
 import { previewAndApply } from './dialogs';
 
+/** @param packages What the turns did to packages. */
 export function undoTurns(
   { client, trans }: Services,
   session: string,
   which: UndoRequest,
-  title: string
+  title: string,
+  packages?: readonly PackageChange[]
 ): Promise<Outcome | null> {
   return previewAndApply(
     {
       title,
+      packages,
       accept: which.spare_kept ? trans.__('Reject') : trans.__('Undo'),
       operation: request =>
         client.api.post('/sessions/{session}/review/undo', {

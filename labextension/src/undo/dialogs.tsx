@@ -3,7 +3,7 @@ import { Dialog, showDialog } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useEffect, useState } from 'react';
 
-import type { Outcome } from '../client/types';
+import type { Outcome, PackageChange } from '../client/types';
 import { Button, Callout } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import { Preview, Reasons } from './Preview';
@@ -28,6 +28,8 @@ export interface Proposal {
   accept: string;
   operation: Operation;
   note?: string;
+  /** Changes to packages that the operation takes back with their environment. */
+  packages?: readonly PackageChange[];
   /** An operation that does more, which the person can choose with one tick. */
   wider?: { label: string; operation: Operation };
   /** Whether the operation is worth running even when no file would change. */
@@ -161,6 +163,7 @@ async function askFirst(proposal: Proposal, trans: TranslationBundle) {
         <Preview
           {...{ sections, ticks, trans }}
           outcome={preview}
+          packages={proposal.packages}
           onTick={(some, on) => choose({ offer, ticks: withTicks(ticks, items, some, on) })}
         >
           {resolve &&

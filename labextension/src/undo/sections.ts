@@ -1,17 +1,18 @@
 /** Sorts a preview's paths by how well history knows whose change each one is. */
+import { isOutside } from '../client/changes';
 import type { Outcome } from '../client/types';
 import type { Item } from './ticks';
 
 export interface Section {
   /** `plain` is for paths that nothing is said of: all of a restore's, and an undo's side effects. */
-  kind: 'known' | 'inferred' | 'plain' | 'held' | 'doubtful';
+  kind: 'known' | 'inferred' | 'plain' | 'outside' | 'held' | 'doubtful';
   /** By cause, which is empty where there is none. */
   groups: [string, Item[]][];
 }
 
 /** @param widest The same preview with every doubtful path included, which says what each would get. */
 export function sectionsOf(preview: Outcome, widest?: Outcome): Section[] {
-  const kinds: Section['kind'][] = ['known', 'inferred', 'plain', 'held', 'doubtful'];
+  const kinds: Section['kind'][] = ['known', 'inferred', 'plain', 'outside', 'held', 'doubtful'];
   const found = new Map(kinds.map(kind => [kind, new Map<string, Item[]>()]));
   const add = (kind: Section['kind'], cause: string, item: Item) => {
     const groups = found.get(kind);
@@ -20,7 +21,10 @@ export function sectionsOf(preview: Outcome, widest?: Outcome): Section[] {
   for (const action of preview.actions ?? []) {
     const { path, certainty, cause } = action;
     const kind = !certainty ? 'plain' : certainty === 'exact' ? 'known' : 'inferred';
-    add(kind, kind === 'inferred' ? (cause ?? '') : '', { path, action });
+    add(isOutside(action) ? 'outside' : kind, kind === 'inferred' ? (cause ?? '') : '', {
+      path,
+      action
+    });
   }
   for (const { path, reason } of preview.failed) {
     add('held', '', { path, obstacle: reason });

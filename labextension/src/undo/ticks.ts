@@ -1,4 +1,5 @@
 /** Which paths of a preview are ticked, as a tree to draw and as a request to send. */
+import { isOutside } from '../client/changes';
 import type { Action } from '../client/types';
 
 /** One path that can be ticked. */
@@ -59,7 +60,8 @@ export function requestOf(ticks: Ticks, all: Item[], others: { path: string }[])
   const without = new Set<string>();
   for (const item of all.filter(each => !isTicked(ticks, each))) {
     const steps = stepsTo(item.path);
-    const outermost = steps.find(step => !needed.has(step));
+    // A folder outside the project may also be one that holds the project.
+    const outermost = (isOutside(item) ? [item.path] : steps).find(step => !needed.has(step));
     // To include a folder is to include all that is doubtful in it.
     if (outermost && (!item.doubtful || steps.some(step => also.has(step)))) {
       without.add(outermost);
@@ -84,7 +86,7 @@ export function branchesOf(items: Item[], folder = ''): Branch[] {
   const start = folder ? folder.length + 1 : 0;
   const byName = new Map<string, Item[]>();
   for (const item of items.filter(each => each.path !== folder)) {
-    const slash = item.path.indexOf('/', start);
+    const slash = item.path.indexOf('/', start + 1); // An absolute path begins with one.
     const name = item.path.slice(start, slash < 0 ? undefined : slash);
     (byName.get(name) ?? byName.set(name, []).get(name))?.push(item);
   }
@@ -110,7 +112,7 @@ function sharedWith(shared: string, { path }: Item): string {
 /** The folders that lead to a path, outermost first, and then the path. */
 function stepsTo(path: string): string[] {
   const steps = [];
-  for (let slash = path.indexOf('/'); slash >= 0; slash = path.indexOf('/', slash + 1)) {
+  for (let slash = path.indexOf('/', 1); slash >= 0; slash = path.indexOf('/', slash + 1)) {
     steps.push(path.slice(0, slash));
   }
   return [...steps, path];

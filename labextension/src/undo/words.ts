@@ -1,6 +1,7 @@
 /** Wording for what an undo or a restore does to paths. */
 import type { TranslationBundle } from '@jupyterlab/translation';
 
+import { isBulk } from '../client/changes';
 import type { Action } from '../client/types';
 import { filesLabel } from '../common/measures';
 
@@ -27,8 +28,8 @@ export function isForGood(action?: Action): boolean {
 
 /** Such as "3 files", or "3 files and 1 folder". A folder counts only where none of its files do. */
 export function countLabel(actions: (Action | undefined)[], trans: TranslationBundle): string {
-  const count = (type: Action['type']) => actions.filter(action => action?.type === type).length;
-  const [folders, repositories] = [count('folder'), count('repository')];
+  const folders = actions.filter(each => each && (each.type === 'folder' || isBulk(each))).length;
+  const repositories = actions.filter(each => each?.type === 'repository').length;
   const files = actions.length - folders - repositories;
   const labels = [
     (files > 0 || actions.length === 0) && filesLabel(files, trans),
