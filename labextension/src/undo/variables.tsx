@@ -39,7 +39,7 @@ export function transition(before: string, after: string): string {
   if (old.length !== now.length || differing.length > 1) {
     return `${before} → ${after}`;
   }
-  if (at === undefined || !/^\d/.test(old[at]) || !/^\d/.test(now[at])) {
+  if (at === undefined || !/^\d/.test(old[at]!) || !/^\d/.test(now[at]!)) {
     return at === undefined ? after : `${before} → ${after}`;
   }
   return [...old.slice(0, at + 1), '→', ...now.slice(at)].join(' ');
