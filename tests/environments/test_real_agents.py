@@ -33,6 +33,8 @@ def test_an_edit_arrives_and_is_undone_and_nothing_else_is_written(
 
     assert (turn["state"], turn["reply"]) == ("completed", "Done.")
     assert changes(turn) == {f"{here}/{file}": "added" for file in ("notes.md", "a.ipynb", "tries")}
+    assert chat.info()["guard"]["active"] and turn["outside"] == []
+    assert {change["certainty"] for change in turn["changes"]} == {"exact"}
     assert (folder / "tries").read_text() == "refused\n" * 3
     assert not any(path.exists() for path in outside)
     assert (folder / "notes.md").stat().st_uid == folder.stat().st_uid

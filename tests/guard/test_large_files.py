@@ -24,6 +24,7 @@ FILES = {"/project/data/raw 1.h5": 1, "/project/model.pt": 1}
         "rm -rf $PWD",
         "find . -size +1G -delete",
         "git clean -fdx",
+        "ls data/* | xargs rm",
     ],
 )
 def test_a_command_that_may_change_one(command):

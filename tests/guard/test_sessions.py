@@ -126,7 +126,6 @@ def test_a_session_can_do_without_the_guard_unless_the_site_forbids_it(server, s
         site.set()
 
 
-@pytest.mark.parametrize("agent", ["claude"])
 def test_with_no_guard_a_command_that_names_a_large_file_needs_approval(
     server, folder, script, agent
 ):
@@ -144,3 +143,12 @@ def test_with_no_guard_a_command_that_names_a_large_file_needs_approval(
     assert [option["kind"] for option in request["options"]] == ["allow_once", "reject_once"]
     chat.finish(turn)
     assert not data.exists()
+
+
+def test_with_no_guard_an_acp_agent_is_refused_such_a_command_in_never_ask(server, folder):
+    large(folder / "raw.bin", 2)
+    definition = server.define_fake("bare", guard=False, permissions="auto")
+    chat = server.api.start(definition, cwd=folder.name)
+    asking = "say(ask(kind='execute', rawInput={'command': 'rm %s'}))"
+    turn = chat.run(f"{asking % 'raw.bin'}; {asking % 'other'}", answer=None)
+    assert "".join(turn["reply"].split()) == "noyes"

@@ -96,14 +96,14 @@ def test_a_batch_command_is_one_turn_however_long_it_is_silent(server, folder):
 
 def test_enter_does_not_split_a_batch_commands_turn(server, folder):
     job = "import os, time\nprint('begun')\nwhile not os.path.exists('go'): time.sleep(0.02)"
-    terminal = Terminal.start(server.api, python(job), cwd=folder.name)
+    terminal = Terminal.start(server.api, python(f"{job}\nopen('made', 'w')"), cwd=folder.name)
     terminal.shows("begun")
 
     terminal.type("impatient\rstill\r")
     terminal.shows("still")
     (folder / "go").touch()
 
-    assert changes(terminal.ended(1)) == {f"{folder.name}/go": "added"}
+    assert changes(terminal.ended(1)) == {f"{folder.name}/made": "added"}
     assert [turn["origin"] for turn in terminal.turns()] == ["launch"]
 
 

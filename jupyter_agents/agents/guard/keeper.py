@@ -256,8 +256,8 @@ class Keeper:
             if zones.of(move.old) == "secret":
                 self._require_consent_for_secret(call, move.old, move.status)
             moves.follow(move, zones, is_own)
-            for path, status in moves.from_scratch(move, zones):
-                self._origins.leaves_scratch(call.turn, path, status)
+            for arrival in moves.from_scratch(move, zones):
+                self._origins.leaves_scratch(call.turn, *arrival)
         begun = self._change(call, zones.of(target), before)
         others = (end for end in moves.ends(made, zones) if end[0] != target)
         while batch := list(itertools.islice(others, _BATCH)):

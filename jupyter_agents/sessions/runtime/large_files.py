@@ -13,12 +13,10 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from ...agents.shell import programs
+from ...agents.shell.syntax import Word
 from ...core.names import to_disk
 
-_READING = frozenset(
-    {"cat", "cmp", "df", "diff", "du", "echo", "file", "grep", "head", "ls", "md5sum", "printf"}
-    | {"realpath", "rg", "sha256sum", "shasum", "stat", "tail", "test", "wc", "zcat", "cd"}
-)
 # Most commands that name the folder they run in are harmless, such as `pip install .`.
 _SWEEPING = re.compile(r"\b(rm|mv|rsync|shred|trash|rmtree|git\s+(clean|stash))\b|-delete\b")
 _PATTERN = re.compile(r"[*?[]")
@@ -43,14 +41,15 @@ def named(command: str, cwd: Path, files: dict[str, int]) -> list[str]:
         for path in (file, *map(str, Path(file).parents)):
             inside[path].append(file)
     folders = {str(cwd)}  # in which the command may be, after any `cd`
+    passes_names = re.search(r"\bxargs\b|\$\(|`", command) is not None  # as `ls | xargs rm` does
     for words, targets in _parts(command):
         if words[:1] == ["cd"]:
             folders |= {_absolute(folder, word) for folder in folders for word in words[1:2]}
-        if words and os.path.basename(words[0]) not in _READING:
+        if words and (passes_names or not programs.only_reads([*map(Word, words)])):
             # A word may be a script, or an option with a value.
             targets += [*words, *(inner for word in words for inner in _INNER_WORD.findall(word))]
-        sweeping = _SWEEPING.search(" ".join(words)) is not None
-        if sweeping and words[0] == "git":
+        sweeping = _SWEEPING.search(command if passes_names else " ".join(words)) is not None
+        if sweeping and words[:1] == ["git"]:
             targets.append(".")
         for folder in list(folders)[:16]:
             for path in {_absolute(folder, word) for word in targets if word}:

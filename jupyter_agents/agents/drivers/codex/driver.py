@@ -37,8 +37,8 @@ class Codex(Driver):
         super().__init__(launch, host)
         self._work = Work()
         self._output = Output(self, self._work, self._ask_meanwhile)
-        requests = Requests(self, self._output.open, lambda: self._in_turn)
-        self._peer = Peer(self, self._notified, requests.handlers)
+        self._requests = Requests(self, self._output.open, lambda: self._in_turn)
+        self._peer = Peer(self, self._notified, self._requests.handlers)
         self._allowed = Allowed(None, {}, None)
         self._policy: Policy | None = None  # of the latest turn
         self._turn_settings: Json = {}
@@ -142,6 +142,10 @@ class Codex(Driver):
 
     async def _apply(self, settings: Settings) -> None:
         policy = self._allowed.policy(settings.permissions)
+        unasked = settings.permissions == "auto" and policy.approval == "never"
+        self._requests.screening = unasked and self.endangered is not None
+        if self._requests.screening:
+            policy = policy._replace(approval=self._allowed.policy("edit").approval)
         if policy.limits:
             self._output.warn_once(f"By your organisation's requirements, {policy.limits}.")
         if self._policy not in (None, policy):

@@ -20,6 +20,7 @@ class Requests:
     ) -> None:
         """`open` has the tool calls that have begun and not ended."""
         self._driver, self._open, self._in_turn = driver, open, in_turn
+        self.screening = False  # In Never ask, Codex asks only so that we see each command first.
         self.handlers: dict[str, Callable[[Json], Awaitable[Json]]] = {
             "item/commandExecution/requestApproval": self._approve_command,
             "item/fileChange/requestApproval": self._approve_edit,
@@ -54,7 +55,9 @@ class Requests:
         return await asyncio.to_thread(reads.only_reads, command, seen)
 
     async def _approve_command(self, params: Json) -> Json:
-        if await self._only_reads(params):
+        command = items.unwrap(params.get("command") or "")
+        passes = self.screening and self._may_ask and not self._driver.must_ask(command)
+        if passes or await self._only_reads(params):
             return {"decision": "accept"}
         title = "Run this command?"
         if network := params.get("networkApprovalContext"):
@@ -67,7 +70,7 @@ class Requests:
                 title,
                 [ALLOW, ALWAYS, REJECT],
                 detail=params.get("reason"),
-                command=items.unwrap(params.get("command") or ""),
+                command=command,
                 call=params["itemId"],
             )
         )
