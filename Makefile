@@ -7,7 +7,7 @@
 # make hooks   has git run the quick checks before each commit
 # make docs    the manual, in docs/_build/; `reference` and `screenshots` write its generated parts
 # make bench   the benchmarks, beside the peers, in one table; ARGS picks some
-# make soak    half an hour of faults
+# make soak    half an hour of faults, then 1,000 rounds of four writers
 # make dist    the sdist and the wheel, in dist/
 
 PYTHON ?= python3
@@ -96,6 +96,7 @@ bench: .venv/developing browser
 
 soak: .venv/developing
 	python -m tests.soak $(ARGS)
+	python -m tests.soak.writers
 
 dist: .venv/bin/uv
 	"$(BIN)/uv" build

@@ -213,11 +213,10 @@ class Project:
         elif sessions and isinstance(notice, WroteLate) and (own := sessions.find(notice.session)):
             own.late_changes.heard_of(notice.turn)
 
-    def _mask(self, session: str, text: str) -> str:
+    def _mask(self, session: str, command: str) -> str | None:
         """History calls this on its own thread, before it stores an agent's command."""
         found = self.service.opened.find(session) if self.service.opened else None
-        # Until the sessions are open, their secrets are not known: only the program is kept.
-        return found.transcript.mask(text) if found else text.partition(" ")[0]
+        return found.transcript.mask(command) if found else None
 
     async def _rescue(self) -> None:
         """A store that is deleted under us is still open, so its databases can be written again."""

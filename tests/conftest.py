@@ -95,6 +95,13 @@ def server(shared_server):
 
 
 @pytest.fixture
+def no_guard(server):
+    """The server's agents run with no guard, as on macOS."""
+    for file in (server.home / ".jupyter/agents").iterdir():
+        file.write_text(f"guard = false\n{file.read_text()}")
+
+
+@pytest.fixture
 def folder(server, request):
     """An empty folder of the shared server's project. Its `name` is its project path."""
     name = re.sub(r"\W+", "-", request.node.name)[:40]

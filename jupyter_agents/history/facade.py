@@ -40,7 +40,7 @@ class History:
         folder: Path,
         settings: Settings,
         notify: Callable[[r.Notice], None],
-        mask: Mask = lambda session, text: text,
+        mask: Mask = lambda session, command: None,
     ) -> None:
         self.folder = folder  # The guard's journals and the shelf of kept files are in here.
         self._worker = Worker(root, folder, settings, notify, mask)

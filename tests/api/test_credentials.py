@@ -111,7 +111,7 @@ def test_a_key_is_added_replaced_and_removed(server, agent, script):
 def test_a_token_that_is_renewed_in_mid_turn_is_masked_at_once(server):
     add_key(server.api, "codex", "sk-the-first-dummy-key")
     (stored,) = holders(server.folder, "sk-the-first-dummy-key")
-    chat = server.api.start(server.define_fake())
+    chat = server.api.start(server.define_fake(guard=False))  # It stands in for Codex itself.
     renew = (
         "token = 'renewed-dummy-' + '4242'\n"
         f"open({str(stored)!r}, 'w').write(json.dumps({{'tokens': {{'access_token': token}}}}))\n"

@@ -64,7 +64,9 @@ def test_processes_are_asked_to_end_however_long_it_takes_to_find_them(monkeypat
 def test_an_agent_that_hangs_can_be_interrupted(server, folder):
     chat = server.api.start("fake", cwd=folder.name)
     turn = chat.prompt("sh('echo x > half.txt'); freeze()")
-    frozen = until(lambda: server.descendants(lambda p: p.status() == "stopped"))[0]
+    frozen = until(lambda: server.descendants(lambda p: p.status() in ("stopped", "tracing-stop")))[
+        0
+    ]
 
     assert chat.do("interrupt")["state"] == "stopped"
 

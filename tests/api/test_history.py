@@ -70,7 +70,7 @@ def test_what_a_person_uploads_saves_and_computes_during_a_turn_outlives_its_und
     assert (author["name"], author["certainty"]) == ("Ada", "exact")
 
 
-def test_what_a_jupyter_terminal_writes_during_a_turn_outlives_its_undo(server, folder):
+def test_what_a_jupyter_terminal_writes_during_a_turn_outlives_its_undo(server, folder, no_guard):
     chat = server.api.start("fake", cwd=folder.name)
     turn = chat.prompt("say('Working.'); wait_for('done')")
     until(lambda: chat.events("text"))
@@ -227,7 +227,7 @@ def test_a_wrong_restore_is_undone_after_a_restart_and_a_large_file_is_never_del
     server.api.save("paper.txt", "draft")
     wrong = server.api.post("history/checkpoints", label="Early")["id"]
     (server.root / "large.bin").write_bytes(bytes(5000))
-    chat = server.api.start("fake")
+    chat = server.api.start(server.define_fake(guard=False))
     turn = chat.run(write({"paper.txt": "final", "figure.txt": "new", "large.bin": bytes(6000)}))
     assert [entry["path"] for entry in turn["unprotected"]] == ["large.bin"]
     assert server.api.get("history/unprotected")["unprotected"] == turn["unprotected"]

@@ -1,12 +1,14 @@
-"""What changes while an agent is idle is not its work, and what is inferred says why."""
+"""With no guard, what changes while an agent is idle is not its work, and the rest says why."""
 
 import functools
 
-from jupyter_agents.sessions.turns.phases import LEAD
+import pytest
+
 from jupyter_agents.testing import Run, Say, Wait, Write
 from tests.support.client import changes
 from tests.support.waiting import quiet_for_a_while, until
 
+pytestmark = pytest.mark.usefixtures("no_guard")
 CALL = "update('{}', toolCallId='c', title='make', status='{}')"
 
 
@@ -42,7 +44,7 @@ def test_what_others_write_while_the_agent_only_talks_stays(server, folder, agen
     }
 
 
-def test_a_job_and_a_program_that_no_call_reports_are_still_the_agent(server, folder):
+def test_a_job_that_outlasts_its_call_is_still_the_agent(server, folder):
     go = server.folder / f"go-{folder.name}"
     job = f"(until [ -e {go} ]; do sleep 0.1; done; echo late > late.txt) > /dev/null 2>&1 &"
     chat = server.api.start("fake", cwd=folder.name)
@@ -51,7 +53,7 @@ def test_a_job_and_a_program_that_no_call_reports_are_still_the_agent(server, fo
         f"sh({job!r})",
         CALL.format("tool_call_update", "completed"),
     ]
-    lines += ["wait_for('late.txt')", f"time.sleep({LEAD + 1})", "sh('echo x > hook.txt')"]
+    lines.append("wait_for('late.txt')")
     turn = chat.prompt("\n".join(lines))
     until(lambda: [tool for tool in chat.tools() if tool["status"] != "running"])
     quiet_for_a_while()
@@ -59,7 +61,7 @@ def test_a_job_and_a_program_that_no_call_reports_are_still_the_agent(server, fo
 
     turn = chat.finish(turn)
 
-    assert changes(turn) == {f"{folder.name}/{name}.txt": "added" for name in ("hook", "late")}
+    assert changes(turn) == {f"{folder.name}/late.txt": "added"}
 
 
 def test_a_doubtful_change_names_the_terminal_that_was_busy(server, folder):

@@ -96,4 +96,4 @@ def test_random_use_loses_no_prompt_and_leaves_no_process(server, folder):
         assert kinds["request"] == kinds["answer"] + kinds["withdrawn"]
     assert not [process for process in set(server.descendants()) - before if alive(process)]
     last = chats[0].run("sh('echo x > last.txt')")
-    assert [change["certainty"] for change in last["changes"]] == ["inferred"]  # No turn is open.
+    assert [change["certainty"] for change in last["changes"]] == ["exact"]

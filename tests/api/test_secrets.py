@@ -119,7 +119,7 @@ def test_editing_a_queued_prompt_keeps_its_secret(server, folder):
     assert (folder / "b").read_text() == "DB_PASS=tiger"
 
 
-def test_a_changes_cause_is_masked_and_a_note_is_not_guessed_at(server, folder):
+def test_a_changes_cause_is_masked_and_a_note_is_not_guessed_at(server, folder, no_guard):
     secret = "a-password-of-the-lab"
     chat = server.api.start("fake", cwd=folder.name)
     chat.run("pass")  # The mask is then fresh, and the next prompt must renew it all the same.
@@ -129,6 +129,10 @@ def test_a_changes_cause_is_masked_and_a_note_is_not_guessed_at(server, folder):
 
     (action,) = chat.undo(turn)["actions"]
     assert "was running `mysql -p[hidden]`" in action["cause"]
+    guarded = server.api.start(server.define_fake(), cwd=folder.name)
+    guarded.run(f"sh('echo {secret} | wc -c > count')")
+    (version,) = server.api.get("history/versions", path=f"{folder.name}/count")["versions"]
+    assert version["command"] == "echo [hidden] | wc -c > count"
 
     note = server.api.post("memory/notes", text=f"Set secret='santa', not {secret}.")
     server.api.call("delete", f"memory/notes/{note['id']}")

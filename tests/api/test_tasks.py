@@ -152,7 +152,7 @@ def test_delegating_is_capped_in_depth_and_count(server, folder):
     assert server.api.get("sessions")["sessions"] == []
 
 
-def test_a_parent_and_its_task_each_undo_their_own_commands(server, folder, script):
+def test_a_parent_and_its_task_each_undo_their_own_commands(server, folder, script, no_guard):
     draw, end = (server.folder / f"{folder.name}-{name}" for name in ("draw", "end"))
     chat = server.api.start("codex", cwd=folder.name)
     chat.configure(permissions="auto")

@@ -54,7 +54,7 @@ def test_a_turn_streams_asks_edits_and_is_undone(server, folder, agent, script):
         f"{folder.name}/model.py": "modified",
         f"{folder.name}/notes.md": "added",
     }
-    assert [c["certainty"] for c in turn["changes"]] == ["inferred", "exact", "exact"]
+    assert [c["certainty"] for c in turn["changes"]] == ["exact"] * 3
     diff = server.api.get(f"{chat.path}/turns/{turn['id']}/diff", path=f"{folder.name}/model.py")
     assert diff["diff"] == "@@ -1,2 +1,2 @@\n-rate = 1\n+rate = 5\n steps = 2\n"
 

@@ -144,6 +144,7 @@ async def test_a_jobs_late_writes_go_to_the_turn_that_started_it(make):
         "printf x | dd of=data/big conv=notrunc status=none",
         "echo more >> data/big; echo more >> data/big",
         "echo more >> data/big; rm data/big",
+        "exec 3>> data/big 4<> data/small; echo a >&3; truncate -s 0 data/*; echo >&3; echo >&4",
         "gzip data/big",
         "mv data/big ../beside/; mv ../beside/theirs data/small",
         "mv data $TMPDIR/d; rm -r $TMPDIR/d",

@@ -32,7 +32,8 @@ class Project:
         self.notices = []
 
     async def start(self, watch=False, wait=True):
-        self.history = History(self.root, self.store, Settings(**self.settings), self._hear)
+        settings = Settings(**self.settings)
+        self.history = History(self.root, self.store, settings, self._hear, lambda _, text: text)
         await self.history.start(watch)
         if wait:
             await until(lambda: self.history.status().state != "indexing")

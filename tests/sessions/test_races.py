@@ -30,7 +30,9 @@ async def test_deleting_a_session_during_its_checkpoint_leaves_no_turn_open(sess
     released.set()
 
     turn = await run(await start(sessions), "sh('echo x > new.txt')")
-    assert [change["certainty"] for change in turn["changes"]] == ["inferred"]
+    assert [change["path"] for change in turn["changes"]] == ["new.txt"]
+    preview = await sessions.services.history.undo([turn["id"]], ADA, preview=True)
+    assert preview.warnings == []  # There would be one about an agent that is still at work.
 
 
 async def test_a_prompt_is_taken_up_while_its_runtime_gives_way(sessions, monkeypatch):

@@ -3,23 +3,8 @@
 from jupyter_agents.sessions.briefing import notes
 from jupyter_agents.sessions.records import Context
 from jupyter_agents.sessions.review import overview, undoing
-from tests.history.project import ADA, until
+from tests.history.project import ADA
 from tests.sessions.in_process import run, start
-
-
-async def test_a_known_secret_in_a_command_stays_out_of_history(sessions, tmp_path):
-    sessions.hide({secret := "correct-horse-battery"})
-    call = f"update('tool_call', toolCallId='c', title='login {secret}', status='in_progress')"
-
-    session = await start(sessions)
-    script = f"{call}\nwait_for('{tmp_path}/go')\nsh('echo x > new.txt')"
-    turn = await session.queue.add(script, ADA)
-    await until(lambda: session.writer.open_calls)
-    (tmp_path / "go").touch()
-    await until(lambda: turn.state == "completed")
-
-    (change,) = turn.changes
-    assert "`login [hidden]`" in change.cause
 
 
 async def test_a_rewind_past_an_undo_is_what_stands_to_be_redone(sessions):

@@ -175,7 +175,7 @@ def test_a_20_mb_notebook_gives_an_outline_and_bounded_output(tools, folder):
     assert end == "## 500. id=cell499 code:\nlong = 1"
 
 
-def test_a_files_history_is_listed_and_read(tools, server, folder):
+def test_a_files_history_is_listed_and_read(no_guard, tools, server, folder):
     server.client("Ada").save(f"{folder.name}/model.py", "rate = 1\n")
     tools("file_history", path="model.py")
     (folder / "model.py").unlink()

@@ -66,7 +66,7 @@ def test_a_lock_that_is_set_while_an_approval_waits_holds(server, folder, meanwh
     assert "Cell 4 is locked" in editing.result()
 
 
-def test_a_turn_that_gets_round_a_lock_is_flagged(server, folder):
+def test_a_turn_that_gets_round_a_lock_is_flagged(no_guard, server, folder):
     files = [write_exercise(folder / f"{name}.ipynb", minor=4) for name in "abcd"]
     tools = Hands(server, folder)
 

@@ -26,7 +26,8 @@ SHARED = "Someone else wrote it at the same time, and the two changes cannot be 
 BEING_WRITTEN = State("file", hash=b"open", gap="excluded")
 LAST_WORDS = 5.0  # seconds after its journal's last record in which a runtime may still write
 MOST_PARTS = 50
-Mask = Callable[[str, str], str]  # hides the secrets that a session knows of, in a text
+# Hides a session's secrets in a command. None means that they are not known, as with no server.
+Mask = Callable[[str, str], str | None]
 
 
 class _Stored(Struct):
@@ -46,6 +47,7 @@ class Intake:
         self.grown: set[int] = set()  # activities that have new uncovered changes
         self.read_at = 0.0
         self._open: dict[str, Touch] = {}  # by runtime and number
+        self._outermost: dict[tuple[str, int | None], Touch] = {}  # open, by path and activity
         self._unclaimed: set[bytes] = set()  # keys on the shelf that nothing may turn out to need
         self._turns: dict[str, tuple[int, str]] = {}
         self._commands: dict[str, str] = {}
@@ -57,6 +59,7 @@ class Intake:
         stored = msgspec.json.decode(packed, type=_Stored) if packed else _Stored()
         self._reader = Reader(self._store.folder / journal.FOLDER, stored.offsets)
         self._open = {call: stored.waiting[place] for call, place in stored.calls.items()}
+        self._outermost = {(t.path, t.activity): t for t in self._open.values() if not t.part}
         self._unclaimed, self.waiting, self._turns = stored.unclaimed, {}, {}
         for touch in stored.waiting:
             if touch.place is None:
@@ -74,6 +77,8 @@ class Intake:
             if isinstance(record, journal.Begin):
                 touch = self._begin(record, places)
                 self._open |= {call: touch} if touch else {}
+                if touch and not touch.part:
+                    self._outermost[touch.path, touch.activity] = touch
             elif touch := self._open.pop(call, None):
                 self._end(touch, record)
             if touch and touch.place is None:
@@ -134,8 +139,15 @@ class Intake:
         if not path or any(map(is_litter, path.split("/"))):
             return None
         activity, session = self._turn(record.turn)
+        if outer := self._outermost.get((path, activity)):
+            if before and not record.appends:
+                self._note_growth(outer, before)
+                outer.appends = False
+            outer.open_calls += 1
+            return outer
         if record.command not in self._commands:
-            masked = self._mask(session, names.from_disk(record.command))
+            typed = names.from_disk(record.command)
+            masked = self._mask(session, typed) or typed.partition(" ")[0].partition("=")[0]
             self._commands[record.command] = one_line(masked, 300)
         command = self._commands[record.command]
         touch = Touch(path, record.time, activity, command, before, record.appends, record.own)
@@ -154,20 +166,19 @@ class Intake:
         return touch
 
     def _end(self, touch: Touch, record: journal.End) -> None:
-        after = touch.after = _storable(record.after)
-        touch.ended, touch.shared = time.time(), record.shared
+        touch.open_calls -= 1
+        touch.shared |= record.shared
+        if (after := _storable(record.after)) and record.kept:
+            self._shelve(touch.path, after, record.kept, "own")
+        if touch.open_calls:
+            return
+        if not touch.part:
+            self._outermost.pop((touch.path, touch.activity), None)
+        touch.after, touch.ended = after, time.time()
         unchanged = look(touch.before) == look(after)
         if after and not unchanged and stat.S_ISREG(after.mode):
-            key = touches.key(after)
-            self.arrivals[key] = touch.path
-            if record.kept:
-                self._shelve(touch.path, after, record.kept, "own")
-            start = touch.before if touch.appends and not touch.part else None
-            grew = start and start.inode == after.inode and start.size <= after.size
-            if start and grew and touches.key(start) != key:
-                entry = Shelved(touches.key(start), touch.path, start.size, start.mtime, None, key)
-                self._store.shelf.grew(entry)
-                self._unclaimed.add(entry.key)
+            self.arrivals[touches.key(after)] = touch.path
+            self._note_growth(touch, after)
         if touch.place:
             self._record_uncovered(touch, began=False)
         elif touch.first_version:
@@ -176,6 +187,15 @@ class Intake:
             self.forget(touch.path, [touch])
         else:
             self._join(touch)
+
+    def _note_growth(self, touch: Touch, now: journal.Status) -> None:
+        """What a file held before an append needs no copy: it is the start of what it holds now."""
+        start, key = touch.before if touch.appends and not touch.part else None, touches.key(now)
+        if start and start.inode == now.inode and start.size <= now.size:
+            entry = Shelved(touches.key(start), touch.path, start.size, start.mtime, None, key)
+            if entry.key != key:
+                self._store.shelf.grew(entry)
+                self._unclaimed.add(entry.key)
 
     def _end_unheard(self, touch: Touch, last_record: float) -> None:
         """The guard was killed. What is there now is the call's doing, unless it came later."""

@@ -33,6 +33,7 @@ class Touch(Struct):
     part: bool = False  # The call was about a part of the path: in a `.git`, or a database's log.
     first_version: int = 0  # set once the versions have all that came before the touch
     latest: float = 0  # when the last of the calls began, if the touch stands for several
+    open_calls: int = 1  # as when a file that is open is truncated, or opened again
 
 
 def look(status: Status | None) -> Look:
