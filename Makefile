@@ -58,7 +58,8 @@ test: .venv/developing browser tests/programs/node_modules deploy/node_modules
 	"$(BIN)/pytest" -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 # These programs get a network of their own, with nothing in it but the scripted model.
-test-others: .venv/developing tests/other_agents/node_modules tests/other_agents/.venv/bin/aider
+test-others: .venv/developing tests/programs/node_modules \
+		tests/other_agents/node_modules tests/other_agents/.venv/bin/aider
 	unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' - \
 		"$(BIN)/pytest" tests/other_agents $(ARGS)
 

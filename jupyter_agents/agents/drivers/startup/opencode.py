@@ -12,6 +12,9 @@ from ..base import AgentError
 _VARIABLE = "OPENCODE_CONFIG_CONTENT"
 _PROVIDER = "jupyter-agents"
 _RULES = Path(__file__).with_name("opencode_rules.js")
+# Before it loads any plugin, OpenCode waits for a package that ours do not need. With no network,
+# npm's patience would outlast the launch. `opencode_rules.js` keeps these away from commands.
+_IMPATIENT = {"npm_config_fetch_retries": "0", "npm_config_fetch_timeout": "15000"}
 
 # Left to itself, OpenCode allows everything.
 _PERMISSIONS: dict[Permissions, Json] = {
@@ -65,6 +68,8 @@ def environment(launch: Launch, mode: Permissions, plugin: Path, config: Json) -
     except (ValueError, TypeError) as error:
         raise AgentError(f"The variable `{_VARIABLE}` is not OpenCode's JSON: {error}.") from None
     env = {**launch.env, _VARIABLE: json.dumps(settings | ({"model": chosen} if chosen else {}))}
+    unset = _IMPATIENT.keys() - map(str.lower, env)
+    env |= {name: _IMPATIENT[name] for name in unset} | {"JUPYTER_AGENTS_NPM": " ".join(unset)}
     return env | ({"OPENCODE_DISABLE_PROJECT_CONFIG": "1"} if launch.trust == "refused" else {})
 
 

@@ -38,12 +38,19 @@ function withMode(mode, own, layers) {
 }
 
 export const JupyterAgentsRules = async () => ({
+  // These variables were set for OpenCode's start alone. To npm, an empty one is unset.
+  'shell.env': async (_, { env }) => {
+    for (const name of process.env.JUPYTER_AGENTS_NPM?.match(/\S+/g) ?? []) {
+      env[name] = '';
+    }
+  },
   config: async config => {
     const [mode, own] = [{}, {}];
     for (const [key, rules] of Object.entries(table(config.permission))) {
       if (!key.endsWith(MARK) || key === MARK || typeof rules !== 'string') {
         own[key] = rules;
       } else if (key !== `task${MARK}`) {
+        // Sub-agents are denied only for the case that plugins are off, so that key is dropped.
         mode[key.slice(0, -MARK.length)] = rules;
       }
     }
