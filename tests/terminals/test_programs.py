@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -123,10 +124,14 @@ def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
 ):
     (file := folder / "fit.py").write_text("rate = 1\n")
     (folder / ".opencode/plugins").mkdir(parents=True)
-    (folder / ".opencode/plugins/own.js").write_text(f"await Bun.write('{folder}/ran', '')")
+    plugin, ran = folder / ".opencode/plugins/own.js", server.home / "ran"
+    plugin.write_text(f"await Bun.write('{ran}', '')")
     chat = server.api.start("opencode", cwd=folder.name)
     assert "Bun.write" in chat.request()["command"]
     chat.answer(chat.request(), "reject_once")
+    assert "not trusted" in chat.wait_for("failed")["error"] and not ran.exists()
+    shutil.rmtree(folder / ".opencode")
+    chat.do("restart")
     until(lambda: chat.info()["state"] == "idle", SLOW_START)
 
     turn = chat.prompt(
@@ -139,7 +144,7 @@ def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
     turn = chat.finish(turn)
     assert (turn["state"], turn["reply"]) == ("completed", "Fixed.")
     assert changes(turn) == {f"{folder.name}/fit.py": "modified", f"{folder.name}/log": "added"}
-    assert [change["certainty"] for change in turn["changes"]] == ["exact", "inferred"]
+    assert [change["certainty"] for change in turn["changes"]] == ["exact", "exact"]
     assert [(t["kind"], t["status"]) for t in chat.tools()] == [
         (kind, "completed") for kind in ("read", "edit", "command")
     ]
@@ -184,4 +189,3 @@ def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
     for step in (new, count, subagent(count)):
         assert chat.run(script(step), answer=None)["changes"] == []
         assert chat.tools()[-1]["status"] == "declined"
-    assert not (folder / "ran").exists()

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..launch import Launch
-from . import all_or_nothing, claude, codex, gemini, opencode
+from . import all_or_nothing, claude, codex, gemini
 from .surveys import Survey
 
 SURVEYS: dict[str, Callable[[Launch], Survey]] = {
     "claude": claude.survey,
     "codex": codex.survey,
     "gemini": gemini.survey,
-    "opencode": opencode.survey,
     **all_or_nothing.SURVEYS,
 }
 

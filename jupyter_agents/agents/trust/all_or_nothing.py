@@ -1,5 +1,6 @@
-"""Copilot CLI, Goose and Aider, which run a folder's hooks unasked and cannot be told not to."""
+"""The programs that run a folder's own code unasked, and cannot be told to leave it out."""
 
+import json
 from pathlib import Path
 
 from ..credentials.program import user_home
@@ -12,6 +13,26 @@ _COPILOTS_SETTINGS = [
     for folder in (".github/copilot", ".claude")
     for local in ("", ".local")
 ]
+_OPENCODES_SETTINGS = [
+    f"{folder}{name}.{suffix}"
+    for folder in ("", ".opencode/")
+    for name in ("opencode", "tui")
+    for suffix in ("json", "jsonc")
+]
+_OPENCODES_CODE = [f".opencode/{kind}/*.[jt]s" for kind in ("plugin", "plugins", "tool", "tools")]
+_HARMLESS = {"$schema", "instructions", "keybinds", "model", "small_model", "theme", "username"}
+
+
+def opencode(launch: Launch) -> Survey:
+    """With OPENCODE_DISABLE_PROJECT_CONFIG it still imports the folder's plugins, at a prompt."""
+    items: list[Item] = []
+    for folder in _not_home(launch):
+        for file in (folder / name for name in _OPENCODES_SETTINGS):
+            loosens = '"allow"' in json.dumps(findings.table(launch, file).get("permission"))
+            harmless = _HARMLESS if loosens else {*_HARMLESS, "permission"}
+            items += findings.settings(launch, file, harmless)
+        items += findings.files(launch, folder, *_OPENCODES_CODE)
+    return Survey(launch.cwd, items)
 
 
 def copilot(launch: Launch) -> Survey:
@@ -45,4 +66,4 @@ def _not_home(launch: Launch) -> list[Path]:
     return [each for each in findings.up_to_repository(launch.cwd) if each != user_home(launch.env)]
 
 
-SURVEYS = {"aider": aider, "copilot": copilot, "goose": goose}
+SURVEYS = {"aider": aider, "copilot": copilot, "goose": goose, "opencode": opencode}

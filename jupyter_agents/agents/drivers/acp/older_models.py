@@ -25,10 +25,9 @@ class OlderModels:
         if reply.get("id") in self._setting:
             self._setting.remove(reply["id"])
             return reply | {"result": {"configOptions": []}} if "result" in reply else reply
-        match reply.get("result"):
-            case {
-                "models": {"availableModels": list(models), "currentModelId": str(now)}
-            } as result:
+        result: Json = reply.get("result", {})
+        match result:
+            case {"models": {"availableModels": list(models), "currentModelId": str(now)}}:
                 options = [
                     {"value": model["modelId"], "name": str(model.get("name") or model["modelId"])}
                     for model in models

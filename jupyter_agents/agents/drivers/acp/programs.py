@@ -114,7 +114,8 @@ class Copilot(Program):
     title, keeps_always = "Copilot CLI", False
 
     def start(self) -> tuple[list[str], dict[str, str]]:
-        env, servers = super().start()[1], {}
+        env = super().start()[1]
+        servers: Json = {}
         if self.model:  # With a provider of a person's own, it has no picker.
             env["COPILOT_MODEL"] = self.model
         for name, server in self.launch.definition.mcp_servers.items():

@@ -69,8 +69,9 @@ def environment(launch: Launch, mode: Permissions, plugin: Path, config: Json) -
         raise AgentError(f"The variable `{_VARIABLE}` is not OpenCode's JSON: {error}.") from None
     env = {**launch.env, _VARIABLE: json.dumps(settings | ({"model": chosen} if chosen else {}))}
     unset = _IMPATIENT.keys() - map(str.lower, env)
-    env |= {name: _IMPATIENT[name] for name in unset} | {"JUPYTER_AGENTS_NPM": " ".join(unset)}
-    return env | ({"OPENCODE_DISABLE_PROJECT_CONFIG": "1"} if launch.trust == "refused" else {})
+    return (
+        env | {name: _IMPATIENT[name] for name in unset} | {"JUPYTER_AGENTS_NPM": " ".join(unset)}
+    )
 
 
 def mcp_servers(definition: Definition) -> Json:
