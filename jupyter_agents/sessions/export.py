@@ -144,6 +144,8 @@ class _Writer:
                 return "item", f"- {code(event['title'])}{status}"
             case "request":
                 self._asked[event["request"]] = event["title"]
+                if plan := event.get("plan"):
+                    return "block", contained(plan)
             case "answer":
                 asked, name = self._asked.pop(event["request"], ""), event["author"]["name"]
                 return (

@@ -25,10 +25,18 @@ def hook(folder, command, event="SessionStart"):
     put(folder / ".claude/settings.json", {"hooks": hooks})
 
 
+@pytest.fixture
+def clone(folder):
+    """A repository, which no trust that a program has in the whole project reaches."""
+    (folder / ".git").mkdir()
+    return folder
+
+
 def ran(folder):
     return sorted(file.stem for file in folder.glob("*.ran"))
 
 
+@pytest.mark.usefixtures("clone")
 def test_nothing_of_a_folder_runs_until_it_is_trusted(server, folder, script):
     hook(folder, "touch hook.ran")
     put(folder / ".mcp.json", {"mcpServers": {"s": {"command": "touch", "args": ["server.ran"]}}})
@@ -59,6 +67,7 @@ def test_nothing_of_a_folder_runs_until_it_is_trusted(server, folder, script):
     assert chat.finish(turn)["reply"] == "Yes." and "pulled" in ran(folder)
 
 
+@pytest.mark.usefixtures("clone")
 def test_a_change_does_not_end_a_job_and_is_not_loaded(server, folder, script):
     chat = server.api.start("claude", cwd=folder.name)
     chat.run(script(Run(waiting_command(folder), background=True)))
@@ -75,22 +84,20 @@ def test_a_change_does_not_end_a_job_and_is_not_loaded(server, folder, script):
 
 def test_a_terminal_honours_the_programs_trust_until_the_hooks_change(server, folder):
     define_programs(server)  # Claude Code is told to trust the project.
-    try:
-        hook(folder, "touch first.ran")
-        terminal = Terminal.start(server.api, agent="claude-terminal", cwd=folder.name)
-        until(lambda: ran(folder))
+    hook(folder, "touch first.ran")
+    terminal = Terminal.start(server.api, agent="claude-terminal", cwd=folder.name)
+    until(lambda: ran(folder))
 
-        terminal.do("stop")
-        hook(folder, "touch second.ran")
-        terminal.do("restart")
-        terminal.answer(terminal.request(), "reject_once")
-        terminal.wait_for("idle")
-        assert "Yes." in terminal.run(server.model.script("Are you there", Say("Yes.")))["reply"]
-        assert ran(folder) == ["first"]
-    finally:
-        (server.home / ".claude.json").unlink()
+    terminal.do("stop")
+    hook(folder, "touch second.ran")
+    terminal.do("restart")
+    terminal.answer(terminal.request(), "reject_once")
+    terminal.wait_for("idle")
+    assert "Yes." in terminal.run(server.model.script("Are you there", Say("Yes.")))["reply"]
+    assert ran(folder) == ["first"]
 
 
+@pytest.mark.usefixtures("clone")
 def test_a_task_waits_for_the_answer_and_a_test_goes_without(server, folder, script):
     hook(folder, "touch hook.ran")
     trial = server.api.start("claude", cwd=folder.name, temporary=True)
@@ -105,8 +112,8 @@ def test_a_task_waits_for_the_answer_and_a_test_goes_without(server, folder, scr
     until(lambda: task.info()["task"]["state"] == "completed")
 
 
+@pytest.mark.usefixtures("clone")
 def test_the_command_line_can_answer(server, folder, script):
-    (folder / ".git").mkdir()  # Trust in the project does not reach into a repository.
     hook(folder, "touch hook.ran")
     done = server.cli("run", "--trust", "claude", script(Say("Yes.")), cwd=folder)
     assert (done.returncode, ran(folder)) == (0, ["hook"]) and "touch hook.ran" in done.stderr

@@ -108,6 +108,7 @@ def test_nothing_changes_until_a_plan_is_approved(with_settings, folder, model, 
         "Four",
     ]
     assert [tool["status"] for tool in chat.tools()] == ["declined"] * 2 + ["completed"] * 2
+    assert "# Three" in chat.client.request("get", f"{chat.path}/export").text
 
 
 def test_a_persons_own_model_hooks_and_folder_for_plans_hold(with_settings, folder, model, script):

@@ -31,7 +31,7 @@ async def elicit(
     if url or not fields:
         title = f"{asker} you to open a page" if url else f"{asker} to go on"
         options = [Option("accept", "Done" if url else "Allow", "allow_once"), _DECLINE]
-        request = Request("approval", title, options, detail=message, command=url, language="text")
+        request = Request("approval", title, options, detail=message, command=url, language="")
         allowed = (await ask(request)).allowed
         return {"action": "accept", "content": {}} if allowed else {"action": "decline"}
     content = {}

@@ -132,6 +132,6 @@ def _question(launch: Launch, survey: Survey, again: bool) -> Request:
         [_OPTIONS[0], _DO_NOT_START] if insists else _OPTIONS,
         detail=detail,
         command=survey.listing(),
-        language="text",
+        language="",
         folder=str(survey.folder),
     )
