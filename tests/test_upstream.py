@@ -122,9 +122,11 @@ def test_terminals_need_no_claude_agent_sdk():
 RELEASES = """
 import inspect, pexpect, pytest
 from anyio._backends import _asyncio as backend
+from jupyter_server.services.api.handlers import APIStatusHandler
 from jupyter_server_ydoc import handlers, rooms
 patch = pytest.MonkeyPatch()
 rename(patch, rooms.DocumentRoom, "_save_delay")
+rename(patch, APIStatusHandler, "_track_activity")
 rename(patch, pexpect.spawn, "_spawnpty")
 del handlers.check_session_compatibility
 for kind in vars(backend).values():
@@ -144,6 +146,15 @@ def test_a_server_works_on_and_says_what_is_missing(new_server):
     assert says_cause_and_fix(notes, "jupyter-server-ydoc", "_save_delay")
     assert says_cause_and_fix(notes, "jupyter-server-ydoc", "check_session_compatibility")
     assert says_cause_and_fix(notes, "anyio", "queue")
+
+    def last_activity():
+        return server.api.http.get("api/status").json()["last_activity"]
+
+    before = last_activity()
+    server.api.get("status")
+    assert last_activity() == before
+    server.api.get("sessions")
+    assert last_activity() > before
 
     editor = Editor(server.api, "a.txt")
     editor.type(" more", after="one")

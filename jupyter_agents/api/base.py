@@ -93,9 +93,14 @@ def route(action: str, resource: str = RESOURCE) -> Callable[[Method], Method]:
 
 class Handler(APIHandler):
     auth_resource = RESOURCE
+    keeps_server_alive = True  # False for what an open page asks for by itself
 
     def initialize(self, service: Service) -> None:
         self.service = service
+
+    def update_api_activity(self) -> None:
+        if self.keeps_server_alive:
+            super().update_api_activity()
 
     @property
     def person(self) -> Person:

@@ -34,7 +34,7 @@ class DefinitionList(Struct):
 
 
 class Status(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self) -> None:
@@ -52,7 +52,7 @@ class Status(Handler):
 
 
 class Definitions(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self) -> None:

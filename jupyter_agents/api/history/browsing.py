@@ -70,7 +70,7 @@ class UnprotectedList(Struct):
 
 
 class Status(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self) -> None:
@@ -147,7 +147,7 @@ class Diff(Handler):
 
 
 class Timeline(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self) -> None:

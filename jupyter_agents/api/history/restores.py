@@ -146,7 +146,7 @@ class Recoveries(Handler):
 
 
 class Deletions(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self) -> None:

@@ -39,7 +39,7 @@ class EnvironmentList(Struct):
 
 
 class All(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self) -> None:
@@ -50,7 +50,7 @@ class All(Handler):
 
 
 class Copy(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self, id: str) -> None:

@@ -23,7 +23,7 @@ class McpServerList(msgspec.Struct):
 
 
 class Launch(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self, id: str) -> None:
@@ -41,7 +41,7 @@ class Warm(SessionHandler):
 
 
 class McpServers(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self, id: str) -> None:

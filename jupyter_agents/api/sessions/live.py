@@ -41,7 +41,7 @@ class EditPlace(Struct):
 
 
 class Markers(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self) -> None:

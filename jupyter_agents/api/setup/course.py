@@ -46,7 +46,7 @@ class UsageList(Struct):
 
 
 class Policy(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self) -> None:
@@ -74,7 +74,7 @@ class Policy(Handler):
 
 
 class Usage(Handler):
-    _track_activity = False  # Gathering a class's usage must not keep its servers alive.
+    keeps_server_alive = False  # An instructor asks every server of the class.
 
     @route("read")
     async def get(self) -> None:

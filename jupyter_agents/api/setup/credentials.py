@@ -47,7 +47,7 @@ class CredentialHandler(Handler):
 
 
 class All(CredentialHandler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self) -> None:
