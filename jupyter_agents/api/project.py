@@ -36,7 +36,7 @@ class DefinitionList(Struct):
 
 
 class Status(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self) -> None:
@@ -55,7 +55,7 @@ class Status(Handler):
 
 
 class Definitions(Handler):
-    _track_activity = False
+    keeps_server_alive = False
 
     @route("read")
     async def get(self) -> None:
