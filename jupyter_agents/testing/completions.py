@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from .script import Action, Ask, Call, Edit, Json, Plan, Run, Say, Think, Write
+from .script import Action, Ask, Call, Edit, Json, Plan, Run, Say, Spawn, Think, Write
 from .wire import TOKENS_IN, TOKENS_OUT, Parts, texts
 
 
@@ -21,6 +21,9 @@ def _copilot(action: Action) -> list[Call]:
             return [Call("create", {"path": path, "file_text": content})]
         case Edit(path, old, new):
             return [Call("edit", {"path": path, "old_str": old, "new_str": new})]
+        case Spawn(task=task):
+            about = {"description": task[:40], "name": "helper", "agent_type": "general-purpose"}
+            return [Call("task", {**about, "prompt": task, "mode": "sync"})]
         case Call(name, arguments, server):
             return [Call(f"{server}-{name}" if server else name, arguments)]
     raise NotImplementedError(f"Copilot CLI has no script for {action}.")
@@ -34,6 +37,8 @@ def _goose(action: Action) -> list[Call]:
             return [Call("write", {"path": path, "content": content})]
         case Edit(path, old, new):
             return [Call("edit", {"path": path, "before": old, "after": new})]
+        case Spawn(task=task):
+            return [Call("delegate", {"instructions": task})]
         case Call(name, arguments, server):
             return [Call(f"{server}__{name}" if server else name, arguments)]
     raise NotImplementedError(f"Goose has no script for {action}.")
@@ -53,6 +58,9 @@ def _opencode(action: Action) -> list[Call]:
             return [Call("todowrite", {"todos": todos})]
         case Ask():
             return [Call("question", {"questions": [action.as_json()]})]
+        case Spawn(task=task):
+            about = {"description": task[:40], "subagent_type": "general"}
+            return [Call("task", {**about, "prompt": task})]
     name = f"{action.server}_{action.name}" if action.server else action.name
     return [Call(name, action.arguments)]
 

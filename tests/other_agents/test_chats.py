@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from jupyter_agents.agents.built_in import BUILT_IN
-from jupyter_agents.testing import Call, Edit, Run, Say, Write
+from jupyter_agents.testing import Call, Edit, Run, Say, Spawn, Write
 from tests.support import mcp_server, notebooks
 from tests.support.client import changes
 from tests.support.isolation import arguments
@@ -92,6 +92,16 @@ def test_a_definitions_model_and_mcp_server_arrive(server, folder, script, model
         assert [each["id"] for each in offered if each["default"]] == [wanted]
         chat.configure(model=(picked := next(m["id"] for m in offered[::-1] if "-" in m["id"])))
         assert chat.run(script(Say("Again.")))["model"] == model.requests[-1]["model"] == picked
+
+
+@pytest.mark.parametrize("name", ["copilot", "goose"])
+def test_a_subagent_does_nothing_without_one_approval(server, folder, script, name):
+    chat = server.api.start(name, cwd=folder.name)
+    prompt = script(Spawn(script(Run("touch helped"))))
+
+    assert chat.run(prompt, "reject_once")["changes"] == []
+    assert changes(chat.run(prompt)) == {f"{folder.name}/helped": "added"}
+    assert len(chat.events("request")) == 2
 
 
 @each_program

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from jupyter_agents.testing import Call, Edit, Run, Say, Wait, Write
+from jupyter_agents.testing import Call, Edit, Run, Say, Spawn, Wait, Write
 from tests.support.client import changes
 from tests.support.isolation import arguments
 from tests.support.programs import define, define_programs
@@ -156,9 +156,8 @@ def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
     assert "-rate = 2\n+rate = 3" in chat.request()["patches"][0]["diff"]
     assert chat.finish(turn, "reject_once")["changes"] == []
 
-    def subagent(*steps, kind="general"):
-        task = {"description": "Help out", "prompt": script(*steps), "subagent_type": kind}
-        return Call("task", task)
+    def subagent(*steps):
+        return Spawn(script(*steps))
 
     count, edit = Run("echo 1 >> count"), Edit(str(file), "rate = 2", "rate = 4")
     turn = chat.prompt(script(subagent(count, count, edit, Say("Helped.")), Say("All done.")))
@@ -169,7 +168,7 @@ def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
     assert chat.finish(turn, answer=None)["reply"] == "All done."
     assert (file.read_text(), (folder / "count").read_text()) == ("rate = 4\n", "1\n1\n")
     row, *calls = chat.tools()[-5:]
-    assert (row["kind"], row["title"], row["output"]) == ("agent", "Help out", "Helped.")
+    assert (row["kind"], row["title"], row["output"]) == ("agent", row["detail"], "Helped.")
     assert [(call["kind"], call["status"], call["parent"]) for call in calls] == [
         (kind, "completed", row["call"]) for kind in ("command", "command", "read", "edit")
     ]
@@ -181,7 +180,8 @@ def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
     chat.configure(permissions="auto")
     new, denied = Write(str(folder / "new.txt"), "x"), [Run("rm fit.py"), Write("data.csv", "x")]
     general = subagent(*denied, Run("mv fit.py gone"), Run("touch helped"))
-    helpers = [general, subagent(new, kind="explore")]
+    reader = {"description": "Only look", "prompt": script(new), "subagent_type": "explore"}
+    helpers = [general, Call("task", reader)]
     turn = chat.run(script(*denied, *helpers, Run("touch allowed")), answer=None)
     assert changes(turn) == {f"{folder.name}/{name}": "added" for name in ("allowed", "helped")}
 
