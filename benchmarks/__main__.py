@@ -22,6 +22,7 @@ BENCHMARKS = [
     "chat",
     "load",
     "history",
+    "guard",
     "terminal",
     "live",
     "notebook_tools",

@@ -63,6 +63,7 @@ def test_a_real_agent_loses_nothing_and_is_credited_exactly(server, folder, scri
 
         [request] = until(guard_asks, 120)
         assert request["title"] == f"Overwrite {kept} (52.4 MB)?"
+        assert request["command"].startswith(command[:250])  # without the program's wrapper
         chat.answer(request, "reject_once")
     turn = chat.finish(turn, answer=None)
 
@@ -74,6 +75,8 @@ def test_a_real_agent_loses_nothing_and_is_credited_exactly(server, folder, scri
         output = chat.tools()[-1]["output"]
         assert "holds Jupyter's record" in output and "too large to copy" in output
         assert f"was not allowed to overwrite `{kept}`" in notices(chat)[-1]
+    written = server.api.get("history/versions", path=f"{folder.name}/notes")["versions"][0]
+    assert written["command"] == agent
     chat.undo(turn)
     assert (start_of(data), outside.read_text()) == (b"precious", "old")
 

@@ -44,11 +44,9 @@ def _script(words: list[str]) -> str | None:
 
 
 def _unwrapped(script: str) -> str:
-    """Claude Code and Codex load a snapshot of the person's shell around each command."""
+    """Claude Code loads a snapshot of the person's shell, and then evaluates the command."""
     if "pwd -P >|" in script[-300:] and " eval " in script:
         return _first_word(script.partition(" eval ")[2]) or script
-    if "shell_snapshots" in script and (start := script.find("\nexec ")) >= 0:
-        return _first_word(script[start:].partition(" -c ")[2]) or script
     return script
 
 
