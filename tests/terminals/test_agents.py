@@ -19,18 +19,25 @@ AGENT = Path(__file__).parents[1] / "support/thinking_agent.py"
 
 
 @pytest.fixture
-def start(server, folder, tmp_path):
+def gates(server, folder):
+    """In the temporary folder, where Undo leaves the agent's list of prompts alone."""
+    (gates := Path(server.env["TMPDIR"], folder.name)).mkdir()
+    return gates
+
+
+@pytest.fixture
+def start(server, folder, gates):
     def start(way, **env):
         (folder / way).mkdir(exist_ok=True)
         command = [sys.executable, "-I", "-S", str(AGENT), way]
-        env["GATES"] = str(tmp_path)
+        env["GATES"] = str(gates)
         agent = server.define(way, provider=False, driver="terminal", command=command, env=env)
         return Terminal.start(server.api, agent=agent, cwd=f"{folder.name}/{way}")
 
     return start
 
 
-def test_a_turn_lasts_through_silence_however_the_program_is_built(start, folder, tmp_path):
+def test_a_turn_lasts_through_silence_however_the_program_is_built(start, folder, gates):
     with socket.create_server(("127.0.0.1", 0)) as model:
         model.settimeout(60)
         ways, port = ("batch", "lines", "raw", "thread", "timer", "socket"), model.getsockname()[1]
@@ -48,7 +55,7 @@ def test_a_turn_lasts_through_silence_however_the_program_is_built(start, folder
         assert [way for way in ways if not terminals[way].info()["running"]] == []
         asked.close()
         for way in ways:
-            (tmp_path / f"{way}.{step}").touch()
+            (gates / f"{way}.{step}").touch()
         for terminal in terminals.values():
             terminal.shows(f"Wrote {step}.")
 
@@ -58,9 +65,9 @@ def test_a_turn_lasts_through_silence_however_the_program_is_built(start, folder
         assert own <= set(changes(turn)) and len(terminal.turns()) == 1
 
 
-def test_an_agent_hears_of_an_undo_once_with_its_next_prompt(start, tmp_path):
+def test_an_agent_hears_of_an_undo_once_with_its_next_prompt(start, gates):
     for gate in ("one", "two", "y", "three"):
-        (tmp_path / f"{gate}.1").touch(), (tmp_path / f"{gate}.2").touch()
+        (gates / f"{gate}.1").touch(), (gates / f"{gate}.2").touch()
     terminal = start("lines")
     terminal.undo(terminal.run("one"))
 
@@ -72,7 +79,7 @@ def test_an_agent_hears_of_an_undo_once_with_its_next_prompt(start, tmp_path):
     terminal.run("three")
     terminal.run("one")
 
-    first, answer, typed, _, sent, last = (tmp_path / "prompts").read_text().splitlines()
+    first, answer, typed, _, sent, last = (gates / "prompts").read_text().splitlines()
     assert (first, answer, last) == ("one", "y", "one")
     assert typed.startswith("two please # ") and "undid" in typed and "one-1.txt" in typed
     assert sent.startswith("three # ") and "two-2.txt" in sent and "one-1.txt" not in sent

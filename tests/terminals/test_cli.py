@@ -32,7 +32,7 @@ def test_a_command_in_a_jupyter_terminal_becomes_a_session_whose_work_is_its_own
     assert "2 files changed" in screen.contents()
     assert changes(start) == {f"{folder.name}/first": "added"}
     assert changes(typed) == {f"{folder.name}/second": "added"}
-    assert [turn["changes"][0]["certainty"] for turn in (start, typed)] == ["inferred"] * 2
+    assert [turn["changes"][0]["certainty"] for turn in (start, typed)] == ["exact"] * 2
     server.api.http.delete(f"api/terminals/{name}")
 
 
