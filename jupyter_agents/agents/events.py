@@ -123,7 +123,8 @@ class Notice(Event, tag="notice"):
         float | None, doc("Seconds until the model is asked again, or 0 if that is not known")
     ] = None
     offer: Annotated[
-        Literal["unguard"] | None, doc("A remedy to offer: to restart without the guard")
+        Literal["unguard", "environment"] | None,
+        doc("A remedy to offer: to restart without the guard, or to choose an environment"),
     ] = None
 
 

@@ -76,7 +76,7 @@ async def start(
     def inherit(record: SessionRecord) -> None:
         record.settings = confinement.settings_for(name, definition, parent.record)
         record.task = Task(parent.id, author, delegated, since=now(), brief=brief, walls=walls)
-        record.context.inherited = story
+        record.context.inherited, record.python = story, parent.record.python
 
     made: list[Session] = []
 

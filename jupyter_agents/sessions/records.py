@@ -141,6 +141,7 @@ class SessionRecord(Struct):
     defined: Defined | None = None
     runs_in: str = "project"  # the environment of its latest launch, whoever chose it
     guarding: Guarding = Guarding()
+    python: str | None = None  # a conda or virtual environment, for the project or a sandbox
     has_copy: bool = False
     taken_over: Person | None = None  # Queued prompts wait meanwhile.
     task: Task | None = None  # when this session works for another

@@ -61,6 +61,10 @@ class SessionView(Struct):
         ),
     ]
     guard: GuardView
+    python: Annotated[
+        str | None,
+        doc("The conda or virtual environment that it has in the project or in a sandbox"),
+    ]
     has_copy: Annotated[bool, doc("It has a private copy of its folder")]
     launch: Annotated[
         list[LaunchStep], doc("The steps of the latest launch since the server started, live")

@@ -2,8 +2,11 @@
 
 import json
 import shutil
+import sys
 import venv
 
+from jupyter_agents.testing import Say
+from tests.support import notebooks
 from tests.support.accounts import listings
 from tests.support.isolation import shell
 
@@ -51,3 +54,51 @@ def test_an_agent_runs_in_a_kernels_environment(server, tmp_path):
     finally:
         for name in ("study", "maps"):
             shutil.rmtree(server.home / "data/kernels" / name)
+
+
+def test_a_session_starts_in_the_environment_at_hand_and_can_change_it(
+    server, model, folder, script, tmp_path
+):
+    study, own = tmp_path / "study", folder / ".venv"
+    for each in (study, own):
+        venv.create(each, symlinks=True)
+    install_kernel(server, "study", study / "bin/python", env={"DATA_KEY": "private"})
+    notebooks.write(folder / "a.ipynb", metadata={"kernelspec": {"name": "study"}})
+    at_hand = {"cwd": folder.name, "notebook": f"{folder.name}/a.ipynb"}
+
+    def python(chat):
+        return shell(chat, "python -c 'import sys; print(sys.prefix)'; echo $DATA_KEY").split()
+
+    def offers(chat):
+        return [event["text"] for event in chat.events("notice") if event.get("offer")]
+
+    def change(chat, name):
+        return server.api.request("put", f"{chat.path}/environment", json={"environment": name})
+
+    try:
+        real = server.api.start("codex", **at_hand)
+        real.run(script(Say("Hello.")))
+        assert real.info()["runs_in"] == "kernel:study"
+        assert f"that of the environment {study}." in json.dumps(model.requests[-1])
+        chosen = server.api.start("fake", **at_hand, environment="project")
+        assert python(chosen) == [sys.prefix]
+        boxed = server.api.start("fake", **at_hand, environment="sandbox")
+        assert python(boxed) == [str(study)]
+        assert change(boxed, "project").status_code == 200
+        assert python(boxed) == [sys.prefix] and boxed.info()["runs_in"] == "sandbox"
+
+        untrusting = server.api.start("fake", cwd=folder.name)
+        assert python(untrusting) == [sys.prefix] and ".venv" in offers(untrusting)[0]
+        listed = server.api.get("environments", cwd=folder.name)["environments"]
+        assert listed[-1]["name"] == f"prefix:{own}"
+
+        chat = server.api.start("fake", **at_hand)
+        assert python(chat) == [str(study), "private"]
+        shutil.rmtree(study)
+        chat.do("restart")
+        assert "is gone" in chat.wait_for("failed")["error"] and "missing" in offers(chat)[0]
+        assert [change(chat, name).status_code for name in ("sandbox", "prefix:/no")] == [400, 409]
+        assert change(chat, f"prefix:{own}").status_code == 200
+        assert python(chat) == python(server.api.start("fake", cwd=folder.name)) == [str(own)]
+    finally:
+        shutil.rmtree(server.home / "data/kernels/study")

@@ -1,7 +1,7 @@
 """Where an agent's process runs. An environment only wraps a command, so any driver fits any."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Annotated, NamedTuple
 
 from msgspec import Struct
@@ -78,11 +78,10 @@ def get(name: str) -> Kind:
     """For a kernel's environment, this reads the disk."""
     if name in ENVIRONMENTS:
         return ENVIRONMENTS[name]
-    found = kernels.find()
-    if name not in found:
-        known = ", ".join(f"`{known}`" for known in [*ENVIRONMENTS, *found])
+    if not (prefix := kernels.named(name)):
+        known = ", ".join(f"`{known}`" for known in [*ENVIRONMENTS, *kernels.find()])
         raise Invalid(f"There is no environment {name[:200]!r} here. This server has: {known}.")
-    return _of_kernel(found[name])
+    return _of_kernel(prefix)
 
 
 def _of_kernel(prefix: kernels.Prefix) -> Kind:
@@ -95,9 +94,10 @@ def check(name: str, site: Site) -> None:
         probe(site)
 
 
-def listings(site: Site) -> list[Listing]:
+def listings(site: Site, of_folder: Mapping[str, kernels.Prefix] | None = None) -> list[Listing]:
     """Every environment, probed as by `check`, so call this off the event loop."""
-    kinds = ENVIRONMENTS | {name: _of_kernel(prefix) for name, prefix in kernels.find().items()}
+    prefixes = {**kernels.find(), **(of_folder or {})}
+    kinds = ENVIRONMENTS | {name: _of_kernel(prefix) for name, prefix in prefixes.items()}
     return [_listing(name, kind, site) for name, kind in kinds.items()]
 
 

@@ -33,6 +33,12 @@ class TrustAnswers:
         known = await asyncio.to_thread(self._read)
         return known.programs.get(program, {}).get(str(folder))
 
+    async def trusts(self, folder: Path) -> bool:
+        """Whether people have trusted this folder for some program, and refused it for none."""
+        known = await asyncio.to_thread(self._read)
+        given = [each[str(folder)] for each in known.programs.values() if str(folder) in each]
+        return bool(given) and all(answer.trusted for answer in given)
+
     async def remember(self, program: str, survey: Survey, trusted: bool) -> None:
         await self._put(program, survey.folder, Decision(survey.fingerprint, trusted))
 

@@ -164,6 +164,7 @@ OPERATIONS = {
     "GET /environments": Operation(
         "Where agents can run. It starts a real sandbox and asks the container engine.",
         environments.EnvironmentList,
+        query=environments.InFolder,
     ),
     "GET /sessions": Operation("All sessions, most recently active first", lifecycle.SessionList),
     "POST /sessions": Operation(
@@ -259,6 +260,12 @@ OPERATIONS = {
     "POST /sessions/{session}/review-trust": Operation(
         "Forget whether the session's folder is trusted, and restart, which asks again",
         SessionView,
+    ),
+    "PUT /sessions/{session}/environment": Operation(
+        "Restart the agent with another conda or virtual environment, which ends its jobs. A "
+        "session in a sandbox stays in it.",
+        SessionView,
+        body=environments.EnvironmentChoice,
     ),
     "PUT /sessions/{session}/guard": Operation(
         "Restart the agent with or without the guard, which ends its jobs. The choice stays with "

@@ -6,7 +6,11 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from ...agents import environments, policy
+from ...agents.environments import kernels
+from ...core import paths
 from ...core.schema import doc
+from ...sessions.runtime import python
+from ...sessions.views import session_view
 from ..base import Exact, Handler, Label, route
 
 
@@ -34,6 +38,16 @@ class NewBranch(Exact):
     ] = None
 
 
+class InFolder(Struct):
+    cwd: Annotated[str | None, doc("A folder of the project, whose own are listed too")] = None
+
+
+class EnvironmentChoice(Exact):
+    environment: Annotated[
+        str, Meta(max_length=paths.MAX_PATH), doc("`project`, `kernel:NAME` or `prefix:PATH`")
+    ]
+
+
 class EnvironmentList(Struct):
     environments: list[environments.Listing]
 
@@ -45,8 +59,26 @@ class All(Handler):
     async def get(self) -> None:
         site = self.service.config.catalog.site
         rules = await asyncio.to_thread(policy.refresh)
-        every = await asyncio.to_thread(environments.listings, site)
+        root, cwd, own = self.service.config.root, self.query(InFolder).cwd, {}
+        if cwd is not None:
+            own = await asyncio.to_thread(lambda: kernels.of_folder(root, paths.folder(root, cwd)))
+        every = await asyncio.to_thread(environments.listings, site, own)
         self.reply(EnvironmentList([e for e in every if rules.placed(e.name) == e.name]))
+
+
+class OfSession(Handler):
+    @route("execute")
+    async def put(self, id: str) -> None:
+        session, name = await self.session(id), self.body(EnvironmentChoice).environment
+        await asyncio.to_thread(policy.refresh)
+        await session.environment.check_choice(name)
+        if not session.environment.isolated:
+            await python.remember_choice((await self.sessions()).services.trust, name)
+        session.account.asker = self.person
+        await session.stop()
+        await session.environment.choose(name, self.person)
+        await session.restart()
+        self.reply(session_view(session))
 
 
 class Copy(Handler):
@@ -78,6 +110,7 @@ class Branch(Handler):
 
 ROUTES = [
     ("environments", All),
+    ("sessions/{}/environment", OfSession),
     ("sessions/{}/copy", Copy),
     ("sessions/{}/copy/apply", Apply),
     ("sessions/{}/copy/branch", Branch),

@@ -9,8 +9,11 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from ...agents import policy
 from ...agents.definitions import Command, Permissions
 from ...agents.processes.tree import Job
+from ...core import paths
 from ...core.errors import Invalid, Missing
 from ...core.schema import doc
+from ...sessions.records import SessionRecord
+from ...sessions.runtime import python
 from ...sessions.session import Session
 from ...sessions.tasks import tree
 from ...sessions.views import SessionView, session_view
@@ -34,6 +37,13 @@ class NewSession(Struct):
     cwd: Annotated[str | None, doc("A folder of the project")] = None
     title: Label | None = None
     environment: Label | None = None
+    notebook: Annotated[
+        str | None,
+        doc(
+            "The notebook at hand, whose kernel's environment is the default. If absent, the one "
+            "in `cwd` whose kernel was last at work."
+        ),
+    ] = None
     command: Annotated[
         Command | None,
         doc("For the agent `command`: the program to run in a terminal, and its arguments"),
@@ -102,6 +112,11 @@ class All(SessionHandler):
     async def post(self) -> None:
         new, sessions = self.body(NewSession), await self.sessions()
         title = (new.title or "").strip()
+        default = await self._default_python(new)
+
+        def adapt(record: SessionRecord) -> None:
+            record.python = default.name
+
         session = await sessions.create(
             new.agent,
             self.person,
@@ -109,11 +124,32 @@ class All(SessionHandler):
             title,
             new.environment,
             new.command,
-            is_temporary=new.temporary,
+            adapt,
+            new.temporary,
         )
+        if default.offer and session.record.runs_in == "project":
+            session.transcript.append(default.offer)
         if look := new.window:
             session.terminal.start_as(look.columns, look.rows, look.dark)
         self.reply(session_view(session), 201)
+
+    async def _default_python(self, new: NewSession) -> python.Default:
+        if new.environment and not new.environment.endswith("sandbox"):
+            return python.Default()
+        services, cwd = (await self.sessions()).services, paths.clean(new.cwd or "")
+        folder = await asyncio.to_thread(paths.folder, services.root, cwd)
+        wanted = new.notebook and paths.clean(new.notebook)
+        running = [
+            each["kernel"]
+            for each in await self.session_manager.list_sessions()
+            if each["type"] == "notebook"
+            and each["kernel"]
+            and (each["path"] == wanted if wanted else each["path"].rpartition("/")[0] == cwd)
+        ]
+        kernel = max(running, key=lambda each: each["last_activity"])["name"] if running else None
+        if wanted and not kernel:
+            kernel = await asyncio.to_thread(python.kernel_of, services.root / wanted)
+        return await python.default(services.trust, services.root, folder, kernel)
 
 
 class One(SessionHandler):

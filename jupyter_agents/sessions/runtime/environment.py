@@ -9,11 +9,13 @@ from msgspec.structs import replace
 from ...agents import environments, policy
 from ...agents.catalog import Catalog
 from ...agents.definitions import Container, Isolation
-from ...agents.environments import SessionSetup
+from ...agents.environments import SessionSetup, kernels
 from ...agents.events import Notice
 from ...agents.launch import Launch
+from ...core.errors import Conflict, Invalid, Refusal
 from ...core.records import Person
 from ...core.removal import remove
+from ..briefing import notes
 from ..stored import StoredSession
 from ..workspace.private_copy import PrivateCopy
 
@@ -25,6 +27,7 @@ _IN_A_COPY = (
     "You work on a private copy of the project. People see your changes only once they apply "
     "them, and their notebooks and kernels are out of your reach."
 )
+_SANDBOXES = ("sandbox", "disposable-sandbox")
 
 
 class SessionEnvironment:
@@ -62,6 +65,65 @@ class SessionEnvironment:
         )
         self._stored.save()
 
+    async def check_python(self) -> None:
+        """Before a launch: a conda or virtual environment that has gone calls for another."""
+        named = await self._named()
+        name = self._record.python if _takes_python(named) else named
+        if name and name not in environments.ENVIRONMENTS:
+            try:
+                await asyncio.to_thread(environments.check, name, self._catalog.site)
+            except Refusal:
+                text = "This session's environment is missing. It can go on in another."
+                self._stored.transcript.append(Notice("warning", text, offer="environment"))
+                raise
+
+    async def check_choice(self, name: str) -> None:
+        """Only the Python can change: no session leaves its sandbox, or enters one."""
+        if environments.is_isolated(name):
+            raise Invalid("Only a new session can run in a sandbox or a container.")
+        if self.isolated and self._record.runs_in not in _SANDBOXES:
+            raise Conflict("A container has its image's Python.")
+        if not self.isolated:
+            policy.current().check_environment(name)
+        await asyncio.to_thread(environments.check, name, self._catalog.site)
+
+    async def choose(self, name: str, person: Person) -> None:
+        """It holds from the next launch."""
+        record, prefix = self._record, await asyncio.to_thread(kernels.named, name)
+        if await self._named() not in environments.ENVIRONMENTS:
+            record.environment = "project"
+        record.python = name if prefix else None
+        title = f"the environment `{prefix.title}`" if prefix else "the server's Python"
+        self._stored.transcript.append(Notice("info", f"{person.name} gave the agent {title}."))
+        told = _about(prefix) if prefix else "Your `python` and `pip` are the Jupyter server's."
+        notes.add(record.context, notes.about_project(f"Your environment has changed. {told}"))
+        self._stored.save()
+
+    async def _named(self) -> str:
+        record = self._record
+        if record.environment:
+            return record.environment
+        return (await asyncio.to_thread(self._catalog.get, record.agent)).environment
+
+    async def _with_python(self, launch: Launch) -> Launch:
+        """The agent's own program has been found by now, so no environment can stand in for it."""
+        definition, place = launch.definition, launch.definition.environment
+        name = self._record.python if _takes_python(place) else place
+        if not (name and (prefix := await asyncio.to_thread(kernels.named, name))):
+            return launch
+        told = "\n\n".join(filter(None, [definition.instructions, _about(prefix)]))
+        definition = replace(definition, instructions=told)
+        if place not in _SANDBOXES:
+            self._record.runs_in = name
+            return replace(launch, definition=replace(definition, environment=name))
+        # An agent can edit an environment in the project, so that must reveal nothing outside.
+        if not prefix.path.is_relative_to(launch.root):
+            needed = filter(None, [prefix.path, await asyncio.to_thread(prefix.base)])
+            readable = [*definition.isolation.readable, *map(str, needed)]
+            isolation = replace(definition.isolation, readable=readable)
+            definition = replace(definition, isolation=isolation)
+        return replace(launch, definition=definition, env=prefix.activated(launch.env, bare=True))
+
     async def prepare(self, launch: Launch) -> Launch:
         """The launch, with its place made ready. Progress goes to `launch.progress`."""
         definition = launch.definition
@@ -70,6 +132,8 @@ class SessionEnvironment:
         first = launch.conversation is None and self._record.environment is None
         if meant and first and not self.isolated:
             self._stored.transcript.append(Notice("warning", _NOT_ISOLATED))
+        launch = await self._with_python(launch)
+        definition = launch.definition
         setup = SessionSetup(self._catalog.site, self._folder, rebuild=self._rebuild)
         launch.progress.step("environment")
         await asyncio.to_thread(environments.check, definition.environment, setup.site)
@@ -98,6 +162,14 @@ class SessionEnvironment:
 
     async def erase(self) -> None:
         await asyncio.to_thread(remove, self._folder)
+
+
+def _takes_python(place: str) -> bool:
+    return place in _SANDBOXES or (place == "project" and policy.current().environment is None)
+
+
+def _about(prefix: kernels.Prefix) -> str:
+    return f"Your `python` is that of the environment {prefix.path}. Install packages there."
 
 
 def _copy_home(home: Path, target: Path) -> None:

@@ -77,6 +77,7 @@ class Launcher:
         steps.step("definition")
         await self.gates.admit_launch()
         await self.environment.keep_isolation()
+        await self.environment.check_python()
         kind, launch = await starting.prepare(self.root, self.catalog, record, steps)
         transcript.hide(variables.secrets(launch.definition))  # A later step may fail.
         if definition_changes.follow(record, transcript, launch.definition):
