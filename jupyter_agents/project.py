@@ -198,7 +198,9 @@ class Project:
         self._watching.start(busy_watch.run())
         self._watching.start(hub_activity.report(self.service.sessions, times))
         files = NotebookFiles(workspace.root, self._documents)
-        workbench = Workbench(sessions, files, Kernels(server, busy_watch))
+        kernels = Kernels(server, busy_watch)
+        self._watching.start(kernels.run_log.follow())
+        workbench = Workbench(sessions, files, kernels)
         self.service.tools = Access(lambda: tools.address(server), workbench)
 
     def _lend_tools(self, session: Session) -> AbstractContextManager[McpServer]:

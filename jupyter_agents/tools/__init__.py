@@ -1,6 +1,6 @@
 """The tools that every agent gets, as an MCP server. To add one, write it and list it here."""
 
-from . import browsing, delegating, editing, past, publishing, reading, remembering, running
+from . import browsing, checking, delegating, editing, past, publishing, reading, remembering, running
 from .registry import Registry
 
 TOOLS = Registry(
@@ -17,6 +17,7 @@ TOOLS = Registry(
     running.list_variables,
     running.interrupt_kernel,
     running.restart_kernel,
+    checking.check_in_fresh_kernel,
     past.file_history,
     delegating.delegate,
     delegating.cancel_task,

@@ -9,11 +9,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..agents.definitions import McpServer
+from ..agents.environments import layout
+from ..content.notebooks import Notebook
 from ..live.documents.notebook_files import NotebookFiles
-from ..live.kernels.manager import Kernels
+from ..live.kernels.manager import Execution, Kernels, Prelude
 from ..sessions.manager import Sessions
 from ..sessions.session import Session
+from .notebooks.fresh_check import CheckView, FreshCheck
 from .notebooks.runs import Run
+
+CheckKey = tuple[str, str]  # an agent's turn, or "" for people, and the notebook
 
 
 @dataclass
@@ -24,6 +29,28 @@ class Workbench:
     files: NotebookFiles
     kernels: Kernels
     runs: list[Run] = field(default_factory=list)  # unfinished, or not yet reported
+    checks: dict[CheckKey, FreshCheck] = field(default_factory=dict)
+
+    async def begin_check(
+        self, key: CheckKey, notebook: Notebook, guard: Callable[[Execution], Prelude] | None = None
+    ) -> None:
+        """Unless that check is running already."""
+        root, site = self.sessions.services.root, self.sessions.services.catalog.site
+        hidden = await asyncio.to_thread(layout.secret_paths, site, root)
+        if key not in self.checks or self.checks[key].done:
+            self.checks[key] = FreshCheck(root, hidden, self.kernels, key[1], notebook, guard)
+
+    async def checked(self, key: CheckKey, seconds: float, forget: bool = True) -> CheckView:
+        check = self.checks[key]
+        try:
+            return await check.wait(seconds)
+        finally:
+            if forget and check.done:
+                self.checks.pop(key, None)
+
+    async def cancel_check(self, key: CheckKey) -> None:
+        if check := self.checks.pop(key, None):
+            await check.cancel()
 
 
 @dataclass
@@ -42,21 +69,21 @@ class Grant:
 class Access:
     def __init__(self, address: Callable[[], str], workbench: Workbench) -> None:
         """`address` gives the URL at which agents reach the tools, or refuses."""
-        self._address, self._workbench = address, workbench
+        self._address, self.workbench = address, workbench
         self._grants: dict[bytes, Grant] = {}
 
     @contextmanager
     def lend(self, session: Session) -> Iterator[McpServer]:
         # Streamed text is held back while its end may be a secret's start, so that start is rare.
         token, url = f"~{secrets.token_urlsafe(32)}", self._address()
-        grant = self._grants[_key(token)] = Grant(session, self._workbench)
+        grant = self._grants[_key(token)] = Grant(session, self.workbench)
         try:
             yield McpServer(url=url, headers={"Authorization": f"Bearer {token}"})
         finally:
             del self._grants[_key(token)]
             for call in grant.calls.values():
                 call.cancel()
-            runs = self._workbench.runs  # A stopped agent will not collect its finished runs.
+            runs = self.workbench.runs  # A stopped agent will not collect its finished runs.
             runs[:] = [run for run in runs if not run.done or run.session.driver]
 
     def find(self, token: str) -> Grant | None:
@@ -68,8 +95,9 @@ class Access:
 
     async def close(self) -> None:
         """Save what running cells have put out so far."""
-        await asyncio.gather(*(run.abandon() for run in list(self._workbench.runs)))
-        await self._workbench.kernels.close()
+        await asyncio.gather(*(run.abandon() for run in list(self.workbench.runs)))
+        await asyncio.gather(*map(self.workbench.cancel_check, list(self.workbench.checks)))
+        await self.workbench.kernels.close()
 
 
 def _key(token: str) -> bytes:

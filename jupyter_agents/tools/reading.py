@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from ..content.notebooks import Cell, source
 from ..live.kernels.manager import language_of
+from ..live.kernels.staleness import Standing
 from .call import Call, Path
 from .notebooks import cells as named
 from .notebooks.wording import MAX_TEXT, Report, first_line, outputs_of, summary
@@ -24,11 +25,12 @@ async def read_notebook(
     start: Annotated[int, Meta(ge=1, description="The first cell to list")] = 1,
 ) -> str:
     """Outline a notebook: its kernel, and one line for each cell with its number, id, type, first
-    line and kind of output. It is short however large the notebook is. Then use read_cells."""
+    line, kind of output and run time, and whether the output is stale. It is short however large
+    the notebook is. Then use read_cells."""
     path = await call.notebook(path)
     call.show("read", f"Outline {path}", path)
     notebook, kernel = await call.files.read(path), await call.kernels.find(path)
-    cells = notebook.cells
+    cells, standings = notebook.cells, await call.kernels.standings(path, notebook)
     state = f"its kernel `{kernel.name}` is {kernel.state}" if kernel else "no kernel is running"
     language = language_of(notebook.metadata) or "unknown"
     lines = [f"{path}: {len(cells)} cells, language {language}; {state}."]
@@ -43,7 +45,8 @@ async def read_notebook(
                 break
             cell, text = cells[place], source(cells[place])
             more = text.strip().count("\n")
-            line = f"{_heading(place, ids[place], cell)} {first_line(text) or '(empty)'}"
+            heading = _heading(place, ids[place], cell, standings.get(place))
+            line = f"{heading} {first_line(text) or '(empty)'}"
             line += f" (+{more} lines)" if more else ""
             line += f" -> {outputs}" if (outputs := summary(outputs_of(cell))) else ""
             lines.append(line)
@@ -66,7 +69,8 @@ async def read_cells(
     """Read cells' sources and outputs, with errors in full and plots as images. Long outputs are
     shortened; read one cell alone to get more of it."""
     path = await call.notebook(path)
-    present = (await call.files.read(path)).cells
+    notebook = await call.files.read(path)
+    present, standings = notebook.cells, await call.kernels.standings(path, notebook)
     places, ids = named.find(present, cells), named.ids(present)
     title = f"Read {named.phrase(present, places)} of {path}"
     call.show("read", title, path, cells=named.links(path, present, places))
@@ -79,7 +83,8 @@ async def read_cells(
             cell, text = present[place], source(present[place])[offset:]
             produced = outputs_of(cell) if outputs else []
             room = share * 2 // 3 if produced else share
-            report.say(f"## {_heading(place, ids[place], cell)}\n{text[:room]}")
+            heading = _heading(place, ids[place], cell, standings.get(place))
+            report.say(f"## {heading}\n{text[:room]}")
             if len(text) > room:
                 report.say(f"[The source goes on: read this cell with offset={offset + room}.]")
             if produced:
@@ -102,8 +107,19 @@ def note_as_seen(
             call.grant.seen[path, id] = hash(source(cell))
 
 
-def _heading(place: int, id: str, cell: Cell) -> str:
+def _heading(place: int, id: str, cell: Cell, standing: Standing | None) -> str:
     count = cell.get("execution_count")
     ran = f" [{count}]" if isinstance(count, int) else ""
+    if standing and standing.seconds is not None:
+        ran += f" (took {_duration(standing.seconds)})"
+    if standing and (edited := standing.edited) is not None:
+        what = "it" if edited == place else f"cell {edited + 1}, which it depends on,"
+        ran += f" (stale: {what} was edited since)"
     locked = f" (locked: {lock})" if (lock := named.lock(cell)) else ""
     return f"{place + 1}. id={id[:200]} {str(cell.get('cell_type'))[:20]}{ran}{locked}:"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

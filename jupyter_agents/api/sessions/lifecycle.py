@@ -141,7 +141,7 @@ class All(SessionHandler):
         wanted = new.notebook and paths.clean(new.notebook)
         running = [
             each["kernel"]
-            for each in await self.session_manager.list_sessions()
+            for each in await self.settings["session_manager"].list_sessions()
             if each["type"] == "notebook"
             and each["kernel"]
             and (each["path"] == wanted if wanted else each["path"].rpartition("/")[0] == cwd)

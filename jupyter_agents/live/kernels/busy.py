@@ -32,6 +32,10 @@ class BusyWatch:
         self._claims: dict[str, list[Claim]] = {}  # by kernel, for code that is about to run
         self._claimed: dict[str, Claim] = {}  # for code that is running
 
+    def for_others(self, kernels: Any) -> "BusyWatch":
+        """For the kernels of another manager."""
+        return BusyWatch(kernels, None, self._history)
+
     def claim(self, kernel: str, holds: Claim) -> Claim:
         """The kernel's next execution is an agent's own cell, for as long as `holds()`."""
         self._look_at_kernels()  # A new kernel must be observed from now on.

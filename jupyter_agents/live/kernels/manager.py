@@ -6,16 +6,21 @@ import functools
 import queue
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from jupyter_client.kernelspec import NoSuchKernel
 from jupyter_core.utils import ensure_async
+from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
 
+from ...content.notebooks import Notebook
 from ...core.errors import Conflict, Invalid
 from .busy import BusyWatch, Claim
 from .displays import Displays, Save
 from .output_widgets import OutputWidgets, state_in
 from .outputs import Output, Outputs, display_of
+from .run_log import UNRECORDED, RunLog
+from .staleness import Standing, standings
 
 Json = dict[str, Any]
 State = Literal["queued", "running", "ok", "error", "lost", "skipped"]
@@ -126,7 +131,7 @@ class Kernel:
 
         What the kernel does is the work of the turn that `in_turn()` names.
         """
-        client = await self._connect()
+        client = await self._connect("" if execution.recorded else UNRECORDED)
         life, claim = self._kernel.ready, None
         try:
             await self._wait_until_free(client, life)
@@ -178,11 +183,11 @@ class Kernel:
             client.stop_channels()
         return None if content["status"] == "ok" else str(content.get("ename", content["status"]))
 
-    async def _connect(self) -> Any:
+    async def _connect(self, name: str = "") -> Any:
         while self._kernel.shutting_down and self.exists:  # noqa: ASYNC110
             await asyncio.sleep(0.05)  # The kernel is restarting, and this code is for afterwards.
         client = self._kernel.client()
-        client.session.session = str(uuid.uuid4())  # A kernel tells its clients apart by this.
+        client.session.session = f"{name}{uuid.uuid4()}"  # A kernel tells clients apart by this.
         client.start_channels(stdin=False, hb=False, control=False)
         return client
 
@@ -300,6 +305,7 @@ class Kernels:
         self._server, self._busy_watch = server, busy_watch
         self._starting = asyncio.Lock()
         self._displays: dict[str, Displays] = {}
+        self.run_log = RunLog(server.kernel_manager)
 
     async def close(self) -> None:
         await asyncio.gather(*(displays.close() for displays in self._displays.values()))
@@ -309,6 +315,33 @@ class Kernels:
             if session["path"] == path and session["kernel"]:
                 return self._kernel(session)
         return None
+
+    async def standings(self, path: str, notebook: Notebook) -> dict[int, Standing]:
+        """Of the cells that the notebook's kernel has run since it last started."""
+        if not (kernel := await self.find(path)):
+            return {}
+        runs, python = self.run_log.of(kernel.id), kernel.language == "python"
+        return await asyncio.to_thread(standings, notebook.cells, runs, python)
+
+    @contextlib.asynccontextmanager
+    async def private(self, notebook: Path, metadata: Json) -> AsyncIterator[Kernel]:
+        """A new kernel for the notebook at this place, which Jupyter does not list."""
+        name = (await self.specification(*_wanted(metadata)))["name"]
+        manager = AsyncMappingKernelManager(
+            parent=self._server,
+            kernel_spec_manager=self._server.kernel_spec_manager,
+            connection_dir=self._server.runtime_dir,
+            root_dir=str(notebook.parent),
+            cull_idle_timeout=0,
+        )
+        try:
+            try:
+                id = await manager.start_kernel(kernel_name=name, path="")
+            except (NoSuchKernel, OSError, RuntimeError) as error:
+                raise Conflict(f"The kernel `{name}` could not start: {error}") from None
+            yield Kernel(id, manager, self._busy_watch.for_others(manager), {})
+        finally:
+            await manager.shutdown_all(now=True)
 
     async def path_of(self, kernel: Kernel, known: str) -> str:
         """Where the notebook is now that was at `known` and has this kernel."""

@@ -4,8 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 from ...core.text import one_line
 from ...live.kernels.manager import Execution, Kernel, Prelude
@@ -25,6 +24,19 @@ _ENDINGS = {
 }
 
 log = logging.getLogger(__name__)
+
+
+async def guard_for(session: Session, turn: str) -> Callable[[Execution], Prelude] | None:
+    """Gives the prelude that puts Python code under the session's guard, if it has one."""
+    inside, address = session.variables.inside, None
+    with contextlib.suppress(OSError):
+        address = session.guard.for_cells(await inside.open(), session.background)
+
+    def prelude(execution: Execution) -> Prelude:
+        whose = str(address), turn, one_line(execution.code, 300)
+        return lambda client: inside.code("guarding", "around_run", client, *whose)
+
+    return prelude if address else None
 
 
 class Run:
@@ -131,26 +143,13 @@ class Run:
 
         kernel, turn, variables = self.kernel, self._turn, self.session.variables
         with variables.run(turn):
-            guard = await self._find_guard()
+            guard = await guard_for(self.session, turn) if kernel.language == "python" else None
             for execution in self._executions:
                 async with variables.watch(kernel, turn, self.path, execution) as snapshots:
-                    preludes = snapshots, self._guarding(guard, execution) if guard else None
+                    preludes = snapshots, guard(execution) if guard else None
                     await kernel.execute(execution, in_turn, self._cells.still_holds, preludes)
                 if execution.state != "ok" or self._interrupted:
                     return
-
-    async def _find_guard(self) -> Path | None:
-        session = self.session
-        with contextlib.suppress(OSError):
-            if self.kernel.language == "python":
-                folder = await session.variables.inside.open()
-                return session.guard.for_cells(folder, session.background)
-        return None
-
-    def _guarding(self, guard: Path, execution: Execution) -> Prelude:
-        inside = self.session.variables.inside
-        whose = str(guard), self._turn, one_line(execution.code, 300)
-        return lambda client: inside.code("guarding", "around_run", client, *whose)
 
     async def _save_until_done(self) -> None:
         pause = SAVE_EVERY

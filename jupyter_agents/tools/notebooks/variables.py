@@ -23,6 +23,8 @@ for name, value in itertools.islice(names, 500):
             about = "= " + repr(value[:80]) + ("..." if len(value) > 80 else "")
         elif kind in (list, tuple, set, frozenset, dict, range):
             about = "of length %d" % len(value)
+        elif package == "numpy" and value.shape == () and value.dtype.kind in "biufcmMU":
+            about = "= " + str(value)[:80]
         elif package in ("numpy", "pandas", "polars", "torch", "jax", "jaxlib", "scipy", "xarray"):
             about = "of shape %s" % (tuple(value.shape),)
             if kind.__name__ == "DataFrame":

@@ -1,0 +1,83 @@
+"""The cells that each kernel has run since it last started, whoever sent them, and their times."""
+
+import asyncio
+import logging
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from ...core.background import Background
+
+UNRECORDED = "unrecorded-"  # begins the id of a client whose code is no cell
+MOST = 2000  # runs of one kernel
+_LOOK = 0.25  # seconds between looks for new kernels, which take longer than that to start
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class CellRun:
+    code: str
+    began: float
+    seconds: float | None = None  # once it has ended
+
+
+Runs = dict[int, CellRun]  # by execution count, in order
+
+
+class RunLog:
+    """It only listens, so a kernel cannot tell that it is there."""
+
+    def __init__(self, manager: Any) -> None:
+        self._manager = manager
+        self._known: dict[str, tuple[object, Runs, asyncio.Task[None]]] = {}
+
+    def of(self, kernel: str) -> Runs:
+        return dict(self._known[kernel][1]) if kernel in self._known else {}
+
+    async def follow(self) -> None:
+        listening = Background()
+        try:
+            while True:
+                kernels = {id: self._manager.get_kernel(id) for id in self._manager.list_kernel_ids()}
+                for id, (life, _, task) in list(self._known.items()):
+                    if id not in kernels or kernels[id].ready is not life:
+                        task.cancel()
+                        del self._known[id]
+                for id, kernel in kernels.items():
+                    if id not in self._known and kernel.ready.done() and kernel.has_kernel:
+                        runs: Runs = {}
+                        self._known[id] = kernel.ready, runs, listening.start(_listen(kernel, runs))
+                await asyncio.sleep(_LOOK)
+        finally:
+            listening.cancel()
+
+
+async def _listen(kernel: Any, runs: Runs) -> None:
+    client = kernel.client()
+    client.start_channels(shell=False, stdin=False, hb=False, control=False)
+    running: dict[str, CellRun] = {}  # by the request's id
+    try:
+        socket = client.iopub_channel.socket
+        while True:
+            _, parts = client.session.feed_identities(await socket.recv_multipart())
+            if b'"execute_input"' in parts[1] or (running and b'"status"' in parts[1]):
+                _hear(client.session.deserialize(parts), runs, running)
+            await asyncio.sleep(0)  # A flood of outputs must not hold the event loop.
+    except Exception:
+        log.debug("Stopped following a kernel's runs", exc_info=True)
+    finally:
+        client.stop_channels()
+
+
+def _hear(message: dict[str, Any], runs: Runs, running: dict[str, CellRun]) -> None:
+    request, content = message["parent_header"], message["content"]
+    if message["msg_type"] == "execute_input":
+        if not str(request.get("session")).startswith(UNRECORDED):
+            run = CellRun(str(content["code"]), time.monotonic())
+            runs[content["execution_count"]] = running[request.get("msg_id")] = run
+            if len(runs) > MOST:
+                del runs[next(iter(runs))]
+    elif content.get("execution_state") == "idle" and request.get("msg_id") in running:
+        run = running.pop(request["msg_id"])
+        run.seconds = time.monotonic() - run.began
