@@ -289,6 +289,12 @@ paths:
   /environments:
     get:
       summary: Where agents can run. It starts a real sandbox and asks the container engine.
+      parameters:
+      - name: cwd
+        in: query
+        required: false
+        schema: {type: string}
+        description: A folder of the project, whose own are listed too
       responses:
         '200':
           description: OK
@@ -327,6 +333,9 @@ paths:
                 cwd: {type: [string, 'null'], description: A folder of the project}
                 title: {type: [string, 'null'], maxLength: 200}
                 environment: {type: [string, 'null'], maxLength: 200}
+                notebook:
+                  type: [string, 'null']
+                  description: The notebook at hand, whose kernel's environment is the default. If absent, the one in `cwd` whose kernel was last at work.
                 command:
                   type: [array, 'null']
                   items: {type: string, pattern: '^[^\x00]*$'}
@@ -563,6 +572,23 @@ paths:
     - {name: session, in: path, required: true, schema: {type: string}}
     post:
       summary: Forget whether the session's folder is trusted, and restart, which asks again
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /sessions/{session}/environment:
+    parameters:
+    - {name: session, in: path, required: true, schema: {type: string}}
+    put:
+      summary: Restart the agent with another conda or virtual environment, which ends its jobs. A session in a sandbox stays in it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [environment]
+              properties: {environment: {type: string, description: '`project`, `kernel:NAME` or `prefix:PATH`', maxLength: 4096}}
+              additionalProperties: false
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -1119,6 +1145,96 @@ paths:
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Diff'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
+  /notebooks/stale:
+    get:
+      summary: The cells whose outputs no longer follow from the code, in a notebook that an agent has edited
+      parameters:
+      - {name: path, in: query, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cells]
+                properties:
+                  cells:
+                    type: array
+                    items:
+                      type: object
+                      required: [cell, edited]
+                      properties:
+                        cell: {type: integer, description: Counted from 1}
+                        edited: {type: integer, description: 'The cell that was edited since: this one, or one that it reads from'}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /notebooks/check:
+    post:
+      summary: Begin to run a notebook in a fresh kernel, on a private copy of the project
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, required: [path], properties: {path: {type: string}}, additionalProperties: false}}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [state, done, total, failure, differences]
+                properties:
+                  state: {type: string, enum: [copying, running, ended]}
+                  done: {type: integer, description: Code cells that have run}
+                  total: {type: integer}
+                  failure:
+                    type: [object, 'null']
+                    required: [cell, error]
+                    properties: {cell: {type: integer, description: Counted from 1}, error: {type: string}}
+                    description: The first error, at which the check stopped
+                  differences:
+                    type: array
+                    items:
+                      type: object
+                      required: [cell, saved, fresh]
+                      properties: {cell: {type: integer, description: Counted from 1}, saved: {type: string}, fresh: {type: string}}
+                    description: The first 20
+        4XX: {$ref: '#/components/responses/Refused'}
+    get:
+      summary: How that check stands. It waits up to a second for the end.
+      x-role: editor
+      parameters:
+      - {name: path, in: query, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [state, done, total, failure, differences]
+                properties:
+                  state: {type: string, enum: [copying, running, ended]}
+                  done: {type: integer, description: Code cells that have run}
+                  total: {type: integer}
+                  failure:
+                    type: [object, 'null']
+                    required: [cell, error]
+                    properties: {cell: {type: integer, description: Counted from 1}, error: {type: string}}
+                    description: The first error, at which the check stopped
+                  differences:
+                    type: array
+                    items:
+                      type: object
+                      required: [cell, saved, fresh]
+                      properties: {cell: {type: integer, description: Counted from 1}, saved: {type: string}, fresh: {type: string}}
+                    description: The first 20
+        4XX: {$ref: '#/components/responses/Refused'}
+    delete:
+      summary: Cancel that check
+      parameters:
+      - {name: path, in: query, required: true, schema: {type: string}}
+      responses: {'204': {description: No Content}, 4XX: {$ref: '#/components/responses/Refused'}}
   /markers:
     get:
       summary: Agents' edits in a document that nobody has kept or rejected, placed in its present content
@@ -2210,7 +2326,10 @@ components:
         level: {type: string, enum: [info, warning, error]}
         text: {type: string}
         retry_in: {type: number, description: 'Seconds until the model is asked again, or 0 if that is not known'}
-        offer: {type: string, enum: [unguard], description: 'A remedy to offer: to restart without the guard'}
+        offer:
+          type: string
+          enum: [unguard, environment]
+          description: 'A remedy to offer: to restart without the guard, or to choose an environment'
     OpenConflict:
       description: An undo left this file alone, and nobody has resolved that or kept the file.
       allOf:
@@ -2465,7 +2584,7 @@ components:
         properties: {type: {const: save}, id: {type: string}}
     Session:
       type: object
-      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, has_copy, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, temporary, account, running, queue, requests, task, tasks_full, prompter, unread, watchers, command, control, attention]
+      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, has_copy, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, temporary, account, running, queue, requests, task, tasks_full, prompter, unread, watchers, command, control, attention]
       properties:
         id: {type: string}
         agent: {type: string}
@@ -2478,6 +2597,7 @@ components:
         environment: {type: [string, 'null'], description: 'The one that it was started with, if one was named'}
         runs_in: {type: string, description: 'The environment of its latest launch, whether the caller, the definition or the site chose it'}
         guard: {$ref: '#/components/schemas/Guard'}
+        python: {type: [string, 'null'], description: The conda or virtual environment that it has in the project or in a sandbox}
         has_copy: {type: boolean, description: It has a private copy of its folder}
         launch:
           type: array

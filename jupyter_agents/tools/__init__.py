@@ -1,6 +1,16 @@
 """The tools that every agent gets, as an MCP server. To add one, write it and list it here."""
 
-from . import browsing, checking, delegating, editing, past, publishing, reading, remembering, running
+from . import (
+    browsing,
+    checking,
+    delegating,
+    editing,
+    past,
+    publishing,
+    reading,
+    remembering,
+    running,
+)
 from .registry import Registry
 
 TOOLS = Registry(

@@ -14,6 +14,7 @@ import { keyboardPlugin } from './keyboard/plugin';
 import { launchPlugin } from './launch/plugin';
 import { markersPlugin, takeOverPlugin } from './live/plugin';
 import { memoryPlugin } from './memory/plugin';
+import { notebooksPlugin } from './notebooks/plugin';
 import { besidePlugin } from './panels/beside';
 import { linkPlugin } from './panels/link';
 import { panelsPlugin } from './panels/plugin';
@@ -38,6 +39,7 @@ export default [
   syncPlugin,
   trustPlugin,
   markersPlugin,
+  notebooksPlugin,
   panelsPlugin,
   besidePlugin,
   linkPlugin,

@@ -15,6 +15,7 @@ from ...sessions.store import search
 from ...sessions.store.memory import Note
 from ...sessions.views import SessionView, TurnPage, TurnView
 from ...sessions.workspace import git_branch, private_copy
+from ...tools.notebooks.fresh_check import CheckView
 from .. import project, socket
 from ..base import InPath
 from ..history import browsing, restores, review
@@ -26,6 +27,7 @@ from ..sessions import (
     lifecycle,
     live,
     memory,
+    notebooks,
     tasks,
     terminals,
     turns,
@@ -439,6 +441,24 @@ OPERATIONS = {
         records.Diff,
         query=review.OfFile,
     ),
+    "GET /notebooks/stale": Operation(
+        "The cells whose outputs no longer follow from the code, in a notebook that an agent has "
+        "edited",
+        notebooks.StaleCells,
+        query=InPath,
+    ),
+    "POST /notebooks/check": Operation(
+        "Begin to run a notebook in a fresh kernel, on a private copy of the project",
+        CheckView,
+        body=notebooks.NewCheck,
+    ),
+    "GET /notebooks/check": Operation(
+        "How that check stands. It waits up to a second for the end.",
+        CheckView,
+        query=InPath,
+        role="editor",
+    ),
+    "DELETE /notebooks/check": Operation("Cancel that check", None, status=204, query=InPath),
     "GET /markers": Operation(
         "Agents' edits in a document that nobody has kept or rejected, placed in its present "
         "content",

@@ -16,7 +16,7 @@ _WAIT = 1.0  # seconds for which a reply waits for a check's end
 
 class StaleCell(Struct):
     cell: Annotated[int, doc("Counted from 1")]
-    edited: Annotated[int, doc("The cell that was edited since: this one, or one that it reads from")]
+    edited: Annotated[int, doc("The cell that was edited since: this one, or an input of it")]
 
 
 class StaleCells(Struct):
@@ -59,7 +59,7 @@ class Check(NotebookHandler):
         await bench.begin_check(("", path), await bench.files.read(path))
         self.reply(await bench.checked(("", path), _WAIT, forget=False))
 
-    @route("read")
+    @route("execute")
     async def get(self) -> None:
         bench, path = await self.reach(self.query(InPath).path)
         if ("", path) not in bench.checks:

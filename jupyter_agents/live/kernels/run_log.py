@@ -39,7 +39,9 @@ class RunLog:
         listening = Background()
         try:
             while True:
-                kernels = {id: self._manager.get_kernel(id) for id in self._manager.list_kernel_ids()}
+                kernels = {
+                    id: self._manager.get_kernel(id) for id in self._manager.list_kernel_ids()
+                }
                 for id, (life, _, task) in list(self._known.items()):
                     if id not in kernels or kernels[id].ready is not life:
                         task.cancel()

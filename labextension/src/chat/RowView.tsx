@@ -4,6 +4,7 @@ import React, { memo, type ReactNode, useState } from 'react';
 
 import type { Row, RowOf } from '../client/rows';
 import type { EventOf } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Avatar, Button, Callout, Disclosure, Icon } from '../common/controls';
 import { whenLabel } from '../common/measures';
 import { attempt } from '../common/report';
@@ -76,6 +77,12 @@ function Content({ row, latest, waiting }: Props): ReactNode {
     case 'notice':
       return latest && row.turn && row.event.retry_in != null ? (
         <Retrying key={row.last} event={row.event} />
+      ) : row.event.offer === 'environment' ? (
+        <Callout level={row.event.level} text={row.event.text}>
+          <Button needs="editor" onClick={() => commands.execute(CommandIDs.environment, { id })}>
+            {trans.__('Change Environment…')}
+          </Button>
+        </Callout>
       ) : row.event.offer === 'unguard' ? (
         <UnguardOffer level={row.event.level} text={row.event.text} />
       ) : (

@@ -1,5 +1,6 @@
 /** Folds a transcript's events into the rows that a reader sees. */
 import type { EventOf, SessionEvent } from './types';
+import { foldVariables, NO_VARIABLES, type TurnVariables } from './variables';
 
 /** How much of a running tool's output is kept, in characters from its end. */
 const LIVE_OUTPUT = 256 * 1024;
@@ -22,7 +23,7 @@ type Content =
   | { type: 'tool'; event: EventOf<'tool'>; output: string; approvals: Answered[]; depth: number }
   | { type: 'plan'; event: EventOf<'plan'> }
   | ({ type: 'answer' } & Answered)
-  | ({ type: 'changes'; event: EventOf<'changes'> } & Undoing)
+  | ({ type: 'changes'; event: EventOf<'changes'>; variables: TurnVariables } & Undoing)
   | { type: 'artifacts'; event: EventOf<'artifacts'> }
   | { type: 'task'; event: EventOf<'task'> }
   | { type: 'notice'; event: EventOf<'notice'> }
@@ -31,6 +32,10 @@ type Content =
 /** A row is never changed, only replaced. `first` and `last` number the events that made it. */
 export type Row = Content & { key: string; turn: string | null; first: number; last: number };
 export type RowOf<T extends Row['type']> = Row & { type: T };
+
+function newCard(event: EventOf<'changes'>): Content & { type: 'changes' } {
+  return { type: 'changes', event, variables: NO_VARIABLES, undo: null, redone: false };
+}
 
 export class Rows {
   private readonly list: Row[] = [];
@@ -105,6 +110,9 @@ export class Rows {
       case 'undo':
       case 'redo':
         return this.addUndo(event);
+      case 'variables':
+      case 'variables_undo':
+        return this.addVariables(event);
       case 'turn':
         return this.addTurn(event);
     }
@@ -196,7 +204,21 @@ export class Rows {
     if (card?.type === 'changes') {
       this.put(key, event, { ...card, event });
     } else if (event.total > 0 || lists.some(list => list?.length)) {
-      this.put(key, event, { type: 'changes', event, undo: null, redone: false });
+      this.put(key, event, newCard(event));
+    }
+  }
+
+  /** A turn that changed only variables gets a card too. */
+  private addVariables(event: EventOf<'variables' | 'variables_undo'>): void {
+    const key = `changes:${event.turn}`;
+    const { seq, time, turn } = event;
+    const known = this.get(key);
+    if (known?.type === 'changes' || event.type === 'variables') {
+      const card =
+        known?.type === 'changes'
+          ? known
+          : newCard({ type: 'changes', seq, time, turn, changes: [], unprotected: [], total: 0 });
+      this.put(key, event, { ...card, variables: foldVariables(card.variables, event) });
     }
   }
 

@@ -29,6 +29,8 @@ export const CommandIDs = {
   restart: 'agents:restart',
   guard: 'agents:guard',
   rebuild: 'agents:rebuild',
+  environment: 'agents:change-environment',
+  checkNotebook: 'agents:check-notebook',
   reviewTrust: 'agents:review-trust',
   reset: 'agents:reset',
   delete: 'agents:delete',

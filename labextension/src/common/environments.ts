@@ -8,16 +8,17 @@ export function isIsolated({ runs_in }: Session): boolean {
 }
 
 /** Null for the project itself, which needs no mention. */
-export function environmentLabel({ runs_in }: Session, trans: TranslationBundle): string | null {
+export function environmentLabel(session: Session, trans: TranslationBundle): string | null {
+  const { runs_in, python } = session;
   const labels: Record<string, string> = {
     sandbox: trans.__('sandbox'),
     container: trans.__('container'),
     'disposable-sandbox': trans.__('disposable sandbox'),
     'disposable-container': trans.__('disposable container')
   };
-  return runs_in && runs_in !== 'project'
-    ? (labels[runs_in] ?? runs_in.replace(/^kernel:/, ''))
-    : null;
+  const short = (name: string) => name.replace(/^kernel:|^prefix:.*\//, '');
+  const place = runs_in === 'project' ? null : (labels[runs_in] ?? short(runs_in));
+  return python && runs_in.endsWith('sandbox') ? `${place} · ${short(python)}` : place;
 }
 
 export function whereItWorks(session: Session, trans: TranslationBundle): string {

@@ -74,6 +74,8 @@ function Form(
   const environments = places.value?.environments ?? [];
   const named = (name?: string | null) => environments.find(each => each.name === name);
   const usual = named(definition?.environment);
+  // With nothing named, the server looks for the Python that fits the work at hand.
+  const automatic = usual?.name === 'project' && environments.length > 1;
   const environment = named(choice.environment) ?? usual;
   const obstacle = error ?? (pending ? null : definition?.reason);
 
@@ -131,14 +133,18 @@ function Form(
         <select
           id={`${id}place`}
           className="jp-Agents-input"
-          value={environment === usual ? '' : choice.environment}
+          value={environment === usual && !automatic ? '' : choice.environment}
           onChange={event => change({ environment: event.target.value })}
         >
           <option value="">
-            {usual ? trans.__('%1 (default)', usual.title) : trans.__('The agent’s default')}
+            {automatic
+              ? trans.__('Automatic')
+              : usual
+                ? trans.__('%1 (default)', usual.title)
+                : trans.__('The agent’s default')}
           </option>
           {environments
-            .filter(each => each !== usual)
+            .filter(each => automatic || each !== usual)
             .map(({ name, title, launchable }) => (
               <option key={name} value={name}>
                 {launchable ? title : trans.__('%1 (needs setting up)', title)}
@@ -147,7 +153,13 @@ function Form(
         </select>
         <small>
           {places.error ??
-            (places.value ? environment?.description : trans.__('Looking for environments…'))}
+            (automatic && !choice.environment
+              ? trans.__(
+                  'The real project, with the Python of your notebook, or else of the folder.'
+                )
+              : places.value
+                ? environment?.description
+                : trans.__('Looking for environments…'))}
         </small>
       </section>
       <Folder {...props} path={choice.cwd} onPath={cwd => change({ cwd })} />

@@ -3,6 +3,7 @@ import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { ILauncher } from '@jupyterlab/launcher';
+import { INotebookTracker } from '@jupyterlab/notebook';
 import { ITranslator } from '@jupyterlab/translation';
 import { addIcon } from '@jupyterlab/ui-components';
 import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
@@ -41,7 +42,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Starts agent sessions from the Launcher, the File menu and the palette.',
   autoStart: true,
   requires: [IAgentsClient, ISessionPanels],
-  optional: [ILauncher, ICommandPalette, IDefaultFileBrowser, ITranslator],
+  optional: [ILauncher, ICommandPalette, IDefaultFileBrowser, INotebookTracker, ITranslator],
   activate: (
     app,
     client: AgentsClient,
@@ -49,12 +50,19 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
     launcher: ILauncher | null,
     palette: ICommandPalette | null,
     browser: IDefaultFileBrowser | null,
+    notebooks: INotebookTracker | null,
     translator: ITranslator | null
   ) => {
     const trans = bundle(translator);
     const category = trans.__('Agents');
     const named = ({ agent }: ReadonlyPartialJSONObject): Definition | undefined =>
       client.definitions.get().find(definition => definition.name === agent);
+
+    /** The notebook at hand, unless it belongs to another folder's work. */
+    const notebookIn = (cwd: string): string | undefined => {
+      const path = notebooks?.currentWidget?.context.localPath;
+      return !cwd || path?.startsWith(`${cwd}/`) ? path : undefined;
+    };
 
     const create = async ({ agent, cwd, environment, line }: Choice): Promise<Session> =>
       client.remember(
@@ -63,6 +71,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
             agent,
             cwd,
             environment: environment || undefined,
+            notebook: notebookIn(cwd),
             command: agent === COMMAND ? commandOf(line) : undefined,
             window: { dark: isDark() }
           }

@@ -10,7 +10,7 @@ const GROUPS = [
   [CommandIDs.review, CommandIDs.openFiles],
   [CommandIDs.rename, CommandIDs.share, CommandIDs.fork],
   [CommandIDs.exportMarkdown, CommandIDs.exportJson, CommandIDs.exportHandIn],
-  [CommandIDs.launchDetails, CommandIDs.guard, CommandIDs.reviewTrust],
+  [CommandIDs.launchDetails, CommandIDs.environment, CommandIDs.guard, CommandIDs.reviewTrust],
   [CommandIDs.interrupt, CommandIDs.stop, CommandIDs.restart, CommandIDs.rebuild, CommandIDs.reset],
   [CommandIDs.archive, CommandIDs.delete]
 ];

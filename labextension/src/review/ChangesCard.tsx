@@ -4,6 +4,7 @@ import React, { useCallback, useMemo, useRef, useState } from 'react';
 
 import type { RowOf } from '../client/rows';
 import type { Change, Review, Turn } from '../client/types';
+import { keyOf } from '../client/variables';
 import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon, Spinner } from '../common/controls';
 import { useNews, useSeen } from '../common/hooks';
@@ -17,6 +18,7 @@ import { useActions, useLoaded } from '../views/loading';
 import { Apart } from './Apart';
 import { ChangedFile } from './ChangedFile';
 import { changedLabel, inReviewOrder } from './marks';
+import { Variables } from './Variables';
 
 const AT_FIRST = 8;
 const AT_A_TIME = 200;
@@ -29,7 +31,7 @@ interface Props extends Services {
 
 /** The turn's review, once it has had an undo: only history knows what is undone after all redos. */
 function useReview({ session, row, client }: Props, seen: boolean): Review | null | undefined {
-  const [turn, wanted] = [row.turn ?? '', seen && row.undo !== null];
+  const [turn, wanted] = [row.turn ?? '', seen && (row.undo !== null || !!row.variables.by)];
   const { value, reload } = useLoaded(
     useCallback(
       async () => (wanted ? client.api.get('/sessions/{session}/review', { session, turn }) : null),
@@ -62,16 +64,20 @@ export function ChangesCard(props: Props) {
   const changes = useMemo(() => inReviewOrder(found.changes), [found]);
   const outside = useMemo(() => inReviewOrder(found.outside ?? []), [found]);
   const { total: inside, total_outside: elsewhere = 0 } = row.event;
-  const anything = inside + elsewhere + packages.length > 0;
+  const variables = row.variables.event?.variables ?? [];
+  const anyFiles = inside + elsewhere + packages.length > 0;
+  const anything = anyFiles || variables.length > 0;
   const unlisted = Math.max(inside - shown, 0) + Math.max(elsewhere - shown, 0);
   const marks = review?.files.flatMap(file => file.undone ?? []) ?? [];
   const undone = new Set(marks.filter(mark => mark.whole).map(mark => mark.path));
   // A later redo has withdrawn the wish to undo them.
   const failed = row.undo && !row.redone ? row.undo.failed : [];
   const held = failed.filter(entry => !undone.has(entry.path));
-  const allUndone = undone.size > 0 && undone.size === review?.files.length;
+  const variablesUndone = variables.filter(each => row.variables.undone.has(keyOf(each))).length;
+  const filesUndone = anyFiles ? undone.size > 0 && undone.size === review?.files.length : true;
+  const allUndone = filesUndone && variablesUndone === variables.length;
   const [lastUndo] = review?.undos ?? [];
-  const by = (lastUndo ?? row.undo)?.author.name;
+  const by = (lastUndo ?? row.undo)?.author.name ?? row.variables.by;
   const conflicts = review?.conflicts ?? [];
 
   const open = (path?: string) =>
@@ -109,15 +115,17 @@ export function ChangesCard(props: Props) {
   return (
     <section ref={card} className="jp-Agents-changes" aria-label={trans.__('Changed files')}>
       <header>
-        <h3>{changedLabel([...changes, ...outside], inside + elsewhere, trans)}</h3>
+        <h3>
+          {changedLabel([...changes, ...outside], inside + elsewhere, trans, variables.length)}
+        </h3>
         <span className="jp-Agents-muted" role="status">
-          {marks.length > 0 &&
+          {marks.length + variablesUndone > 0 &&
             (allUndone ? trans.__('Undone by %1', by) : trans.__('Partly undone by %1', by))}
         </span>
         {busy && <Spinner />}
         {anything && (
           <div className="jp-Agents-actions">
-            <Button onClick={() => open()}>{trans.__('Review')}</Button>
+            {anyFiles && <Button onClick={() => open()}>{trans.__('Review')}</Button>}
             {lastUndo && (
               <Button
                 needs="editor"
@@ -188,6 +196,7 @@ export function ChangesCard(props: Props) {
           <Packages packages={packages} trans={trans} />
         </Apart>
       )}
+      <Variables variables={row.variables} trans={trans} />
       {unprotected.length > 0 && (
         <footer>
           <Unprotected entries={unprotected} trans={trans} />

@@ -99,7 +99,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
       return async () => {
         const outcome = await api.post('/history/restores/{restore}/undo', {
           restore: by.restore,
-          body: {}
+          body: { variables: [] }
         });
         reportTroubles({ ...outcome, conflicts: [] }, trans); // A conflict is shown in place.
       };

@@ -7,27 +7,22 @@ import { keyOf, type TurnVariables } from '../client/variables';
 import { Callout, Sentence } from '../common/controls';
 import { Paged } from '../common/PathList';
 import { byNotebook, transition } from '../undo/variables';
+import { Apart } from './Apart';
 
 export function Variables(props: { variables: TurnVariables; trans: TranslationBundle }) {
   const { variables, trans } = props;
   const { event, undone } = variables;
   return (
     <>
-      {byNotebook(event?.variables ?? []).map(([notebook, changes]) => {
-        const heading = trans.__('Variables in the kernel of %1', notebook);
-        return (
-          <section key={notebook} className="jp-Agents-variables" aria-label={heading}>
-            <h4 className="jp-Agents-line" title={heading}>
-              {heading}
-            </h4>
-            <Paged className="" entries={changes} trans={trans}>
-              {change => (
-                <Line key={change.name} undone={undone.has(keyOf(change))} {...{ change, trans }} />
-              )}
-            </Paged>
-          </section>
-        );
-      })}
+      {byNotebook(event?.variables ?? []).map(([notebook, changes]) => (
+        <Apart key={notebook} heading={trans.__('Variables in the kernel of %1', notebook)}>
+          <Paged className="jp-Agents-variables" entries={changes} trans={trans}>
+            {change => (
+              <Line key={change.name} undone={undone.has(keyOf(change))} {...{ change, trans }} />
+            )}
+          </Paged>
+        </Apart>
+      ))}
       {event?.unkept_kernels.map(({ notebook, reason }) => (
         <Callout
           key={notebook}

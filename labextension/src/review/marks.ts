@@ -33,13 +33,23 @@ export function inReviewOrder<T extends Change>(changes: readonly T[]): T[] {
 }
 
 /** Such as "2 files and 1 folder changed", of `total` changes, of which these are listed. */
-export function changedLabel(changes: readonly Change[], total: number, trans: TranslationBundle) {
+export function changedLabel(
+  changes: readonly Change[],
+  total: number,
+  trans: TranslationBundle,
+  variables = 0
+): string {
   const folders = changes.filter(isBulk).length;
   const files = total - folders;
-  if (folders === 0) {
+  let label = variables > 0 && trans._n('%1 variable changed', '%1 variables changed', variables);
+  if (folders > 0) {
+    label = label
+      ? trans._n('%1 folder and %2', '%1 folders and %2', folders, label)
+      : trans._n('%1 folder changed', '%1 folders changed', folders);
+  }
+  if (!label) {
     return trans._n('%1 file changed', '%1 files changed', files);
   }
-  const label = trans._n('%1 folder changed', '%1 folders changed', folders);
   return files > 0 ? trans._n('%1 file and %2', '%1 files and %2', files, label) : label;
 }
 

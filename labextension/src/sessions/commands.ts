@@ -118,6 +118,14 @@ function actions(
       forViewers: true,
       run: session => showGuard(api, session, trans)
     },
+    [CommandIDs.environment]: {
+      label: trans.__('Change Environment…'),
+      caption: trans.__('Restart the agent with another conda or virtual environment'),
+      failure: trans.__('Could not change the environment'),
+      enabled: ({ runs_in }) => !runs_in.endsWith('container'),
+      run: async session =>
+        (await import('../environments/change')).changeEnvironment(api, session, trans)
+    },
     [CommandIDs.rebuild]: {
       label: trans.__('Rebuild Environment…'),
       caption: trans.__('Make the sandbox or container afresh, keeping files and the conversation'),

@@ -4,12 +4,20 @@ import React, { type ReactNode, useMemo } from 'react';
 
 import { isBulk } from '../client/changes';
 import type { Outcome, PackageChange, PathReason } from '../client/types';
+import { keyOf } from '../client/variables';
 import { Callout, Sentence } from '../common/controls';
 import { Packages, reversed } from '../common/Packages';
 import { Paged, PathList } from '../common/PathList';
 import { itemsOf, type Section } from './sections';
 import { isTicked, type Item } from './ticks';
 import { Tick, type Ticking, TickTree } from './TickTree';
+import {
+  asReasons,
+  offeredVariables,
+  variablesLabel,
+  variablesOf,
+  VariableTicks
+} from './variables';
 import { countLabel, isForGood } from './words';
 
 /** A sentence names at most this many paths. */
@@ -21,10 +29,11 @@ export function Preview(
     outcome: Outcome;
     sections: Section[];
     packages?: readonly PackageChange[];
+    variables: { unticked: ReadonlySet<string>; onChange: (unticked: ReadonlySet<string>) => void };
     children?: ReactNode;
   }
 ) {
-  const { outcome, sections, packages = [], children, ...ticking } = props;
+  const { outcome, sections, packages = [], variables, children, ...ticking } = props;
   const { ticks, trans } = ticking;
   const all = useMemo(() => itemsOf(sections), [sections]);
   const doubtful = sections.some(section => section.kind === 'doubtful');
@@ -45,10 +54,20 @@ export function Preview(
     changing.map(item => item.action),
     trans
   );
+  const offered = offeredVariables(outcome);
+  const values = offered.filter(
+    each => each.status === 'applied' && !variables.unticked.has(keyOf(each))
+  ).length;
+  const [first, second] = [
+    ...(changing.length > 0 ? [count] : []),
+    ...(values > 0 ? [variablesLabel(values, trans)] : [])
+  ];
+  const both = second ? trans.__('%1 and %2', first, second) : first;
+  const moot = all.length + offered.length > 0 ? [] : variablesOf(outcome, 'already');
   return (
     <>
       <h3 role="status">
-        {changing.length > 0 ? trans.__('%1 will change', count) : trans.__('No file will change.')}
+        {both ? trans.__('%1 will change', both) : trans.__('No file will change.')}
       </h3>
       {outcome.warnings?.map(text => (
         <Callout key={text} level="warning" text={text} />
@@ -67,6 +86,12 @@ export function Preview(
           <Packages packages={reversed(packages)} trans={trans} />
         </section>
       )}
+      <VariableTicks {...{ outcome, trans }} {...variables} />
+      <Reasons
+        heading={trans.__('Variables left as they are')}
+        entries={asReasons([...variablesOf(outcome, 'conflict', 'lost'), ...moot])}
+        trans={trans}
+      />
       <Reasons
         heading={trans.__('Left alone because of a conflict')}
         entries={outcome.conflicts}

@@ -3,12 +3,14 @@ import { Dialog, showDialog } from '@jupyterlab/apputils';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useEffect, useState } from 'react';
 
-import type { Outcome, PackageChange } from '../client/types';
+import type { Outcome, PackageChange, Variable } from '../client/types';
+import { keyOf } from '../client/variables';
 import { Button, Callout } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import { Preview, Reasons } from './Preview';
 import { itemsOf, sectionsOf } from './sections';
 import { isTicked, requestOf, UNTOUCHED, withTicks } from './ticks';
+import { asReasons, offeredVariables, variablesOf, variablesRequest } from './variables';
 import { countLabel } from './words';
 
 /** `also` and `spare_kept` are sent only for an undo of turns: no other preview offers them. */
@@ -17,6 +19,7 @@ export interface Request {
   without?: string[];
   also?: string[];
   spare_kept?: boolean;
+  variables?: Variable[];
 }
 
 /** Runs an undo or a restore, or with `preview` only says what would change. */
@@ -58,10 +61,13 @@ export async function previewAndApply(
     const resolve = conflicts.length > 0 && proposal.resolve;
     const surprised = [...conflicts, ...leftOut(outcome)].some(({ path }) => !foreseen.has(path));
     let next = resolving ? 'resolve' : undefined;
-    if (failed.length > 0 || surprised || (resolve && !resolving)) {
+    const again = failed.length + variablesOf(outcome, 'held').length > 0;
+    const left = variablesOf(outcome, 'conflict', 'lost').length;
+    const moreLeft = left > variablesOf(preview, 'conflict', 'lost').length;
+    if (again || surprised || moreLeft || (resolve && !resolving)) {
       next = await report(outcome, trans, [
         resolve && choice('resolve', trans.__('Resolve…')),
-        failed.length > 0 && choice('again', trans.__('%1 Again', proposal.accept))
+        again && choice('again', trans.__('%1 Again', proposal.accept))
       ]);
     }
     if (next === 'resolve' && resolve) {
@@ -95,8 +101,12 @@ async function report(
   choices: (Dialog.IButton | false | undefined)[]
 ): Promise<string | undefined> {
   const { actions = [], warnings, conflicts, failed } = outcome;
+  const variables = asReasons(variablesOf(outcome, 'held', 'conflict', 'lost'));
   const { button } = await showDialog({
-    title: trans.__('Some files were not changed'),
+    title:
+      variables.length > 0
+        ? trans.__('Not everything was changed')
+        : trans.__('Some files were not changed'),
     body: (
       <div className="jp-Agents-dialog">
         {actions.length > 0 && <p>{trans.__('Changed %1.', countLabel(actions, trans))}</p>}
@@ -110,6 +120,11 @@ async function report(
           trans={trans}
         />
         <Reasons heading={trans.__('Skipped')} entries={leftOut(outcome)} trans={trans} />
+        <Reasons
+          heading={trans.__('Variables left as they are')}
+          entries={variables}
+          trans={trans}
+        />
       </div>
     ),
     buttons: [Dialog.cancelButton({ label: trans.__('Close') }), ...choices.filter(each => !!each)]
@@ -131,6 +146,7 @@ async function askFirst(proposal: Proposal, trans: TranslationBundle) {
   const plain = await offerOf(proposal.operation);
   const wide = wider && (await offerOf(wider.operation));
   let chosen = { offer: plain, ticks: UNTOUCHED };
+  let unticked: ReadonlySet<string> = new Set(); // variables
   let resolving = false;
   // A conflict can be resolved only after the operation has run, so that needs no tick.
   const needsNoTick = ({ preview, items }: typeof plain) =>
@@ -138,11 +154,14 @@ async function askFirst(proposal: Proposal, trans: TranslationBundle) {
 
   function Body() {
     const [{ offer, ticks }, choose] = useState(chosen);
+    const [spared, setSpared] = useState(unticked);
     const { preview, sections, items } = offer;
     useEffect(() => {
       chosen = { offer, ticks };
-      dialog.allow(needsNoTick(offer) || items.some(item => isTicked(ticks, item)));
-    }, [offer, items, ticks]);
+      unticked = spared;
+      const variable = offeredVariables(offer.preview).some(each => !spared.has(keyOf(each)));
+      dialog.allow(variable || needsNoTick(offer) || items.some(item => isTicked(ticks, item)));
+    }, [offer, items, ticks, spared]);
     const resolveNow = () => {
       resolving = true;
       dialog.resolve();
@@ -164,6 +183,7 @@ async function askFirst(proposal: Proposal, trans: TranslationBundle) {
           {...{ sections, ticks, trans }}
           outcome={preview}
           packages={proposal.packages}
+          variables={{ unticked: spared, onChange: setSpared }}
           onTick={(some, on) => choose({ offer, ticks: withTicks(ticks, items, some, on) })}
         >
           {resolve &&
@@ -179,7 +199,10 @@ async function askFirst(proposal: Proposal, trans: TranslationBundle) {
     );
   }
 
-  const possible = [plain, wide].some(each => each && (each.items.length > 0 || needsNoTick(each)));
+  const possible = [plain, wide].some(
+    each =>
+      each && (each.items.length + offeredVariables(each.preview).length > 0 || needsNoTick(each))
+  );
   const spare = plain.items.some(item => item.action?.kept);
   const dialog: PreviewDialog = new PreviewDialog(
     title,
@@ -201,6 +224,7 @@ async function askFirst(proposal: Proposal, trans: TranslationBundle) {
   const request: Request = {
     preview: false,
     without,
+    ...variablesRequest(offer.preview, unticked),
     ...(also.length > 0 && { also }),
     ...(button.actions.includes('spare') && { spare_kept: true })
   };

@@ -20,7 +20,9 @@ export function offeredVariables(outcome: Outcome): VariableOutcome[] {
 /** What to ask the server for, given the keys of the unticked variables. */
 export function variablesRequest(preview: Outcome, unticked: ReadonlySet<string>) {
   const chosen = variablesOf(preview).filter(each => !unticked.has(keyOf(each)));
-  return unticked.size > 0 && { variables: chosen.map(({ notebook, name }) => ({ notebook, name })) };
+  return (
+    unticked.size > 0 && { variables: chosen.map(({ notebook, name }) => ({ notebook, name })) }
+  );
 }
 
 export function asReasons(variables: VariableOutcome[]): PathReason[] {
