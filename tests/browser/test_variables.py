@@ -14,10 +14,6 @@ SET_UP = "rows = list(range(3000)); posterior = 0.25; feed = (n for n in rows)"
 RUIN = "del rows[2843:]; posterior = None; scratch = 'x'; feed = None"
 
 
-def shot(lab, name):  # TEMP
-    lab.page.screenshot(path=f"/tmp/k_{name}.png")  # TEMP
-
-
 def test_a_ruined_variable_is_undone_and_a_stale_output_is_marked(server, lab, script):
     notebooks.write(server.root / "fit.ipynb", SET_UP, "print(len(rows), posterior)")
     venv.create(server.root / ".venv", symlinks=True)
@@ -39,7 +35,6 @@ def test_a_ruined_variable_is_undone_and_a_stale_output_is_marked(server, lab, s
     expect(card).to_contain_text("It cannot come back. A generator cannot be copied.")
     button(card, "Undo").click()
     expect(dialog).to_contain_text("3 variables will change")
-    shot(lab, "dialog")  # TEMP
     dialog.get_by_role("checkbox", name="posterior").uncheck()
     lab.confirm("Undo")
     expect(card).to_contain_text("Partly undone by")
@@ -55,18 +50,11 @@ def test_a_ruined_variable_is_undone_and_a_stale_output_is_marked(server, lab, s
     expect(cell(lab, 2)).to_contain_text("Stale: a cell that it depends on")
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.get_by_role("menuitem", name="Check in a Fresh Kernel").click()
-    shot(lab, "stale")  # TEMP
     button(page, "Show").click()
     expect(dialog.locator("pre")).to_have_text(["2843 None", "0 1"])
-    shot(lab, "check")  # TEMP
     button(dialog, "Go to Cell").click()
 
     chat.menu("Change Environment…")
     dialog.get_by_role("radio", name=".venv").check()
-    shot(lab, "environment")  # TEMP
     lab.confirm("Restart")
     expect(page.locator(".jp-Agents-where:visible")).to_contain_text(".venv")
-    lab.command("apputils:change-theme", theme="JupyterLab Dark")  # TEMP
-    page.set_viewport_size({"width": 820, "height": 900})  # TEMP
-    page.wait_for_timeout(3000)  # TEMP
-    shot(lab, "dark")  # TEMP
