@@ -33,7 +33,7 @@ def test_a_files_versions_are_browsed_compared_restored_and_erased(server, lab):
     slider.press("ArrowLeft")
     expect(shown.get_by_role("heading", name="Second")).to_be_visible()
     expect(shown).to_contain_text("inferred")
-    expect(shown.locator(".jp-Agents-evidence")).to_contain_text("unguarded was")
+    expect(shown.locator(".jp-Agents-evidence")).to_contain_text("nothing else")
     button(view, "Source").click()
     expect(shown.locator(".cm-content")).to_have_text("# Second")
 
