@@ -1166,7 +1166,7 @@ paths:
                       required: [cell, edited]
                       properties:
                         cell: {type: integer, description: Counted from 1}
-                        edited: {type: integer, description: 'The cell that was edited since: this one, or one that it reads from'}
+                        edited: {type: integer, description: 'The cell that was edited since: this one, or an input of it'}
         4XX: {$ref: '#/components/responses/Refused'}
   /notebooks/check:
     post:
