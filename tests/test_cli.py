@@ -142,13 +142,13 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
             assert checks == [1, 0]
             assert changes(mend) == {"analysis.ipynb": "modified"}
             assert "20.5" in (project / "analysis.ipynb").read_text()
-            chat.undo(mend)
-            assert "ValueError" in (project / "analysis.ipynb").read_text()
             assert changes(plot) == {"plot.py": "added", "year.svg": "added"}
             assert changes(tidy)["data/ridge.csv"] == "deleted"
             assert "data/ridge.csv" in chat.undo(tidy)["applied"]
             (ruined,) = chat.undo(chat.run(alone[-1]))["variables"]
             assert (ruined["status"], ruined["before"]) == ("applied", "dict of 2 items")
+            chat.undo(mend)
+            assert "ValueError" in (project / "analysis.ipynb").read_text()
 
             scans, log = project / sample.SCANS, project / "log.txt"
             assert scans.stat().st_blocks < 1000
