@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 RUN_BUT_NOT_IMPORTED = {"jupyter-collaboration", "jupyterlab", "playwright"}
+OWN = {*sys.stdlib_module_names, "jupyter_agents"}  # Scripts import the package by its name.
 
 
 def imported():
@@ -27,7 +28,7 @@ def test_imports_and_dependencies_agree():
     owners = packages_distributions()
 
     used = set()
-    for package in {name.partition(".")[0] for name in imported()} - sys.stdlib_module_names:
+    for package in {name.partition(".")[0] for name in imported()} - OWN:
         names = {name.lower().replace("_", "-") for name in owners[package]}
         assert names & declared, f"{package} is imported, but not declared"
         used |= names

@@ -1202,7 +1202,6 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
     get:
       summary: How that check stands. It waits up to a second for the end.
-      x-role: editor
       parameters:
       - {name: path, in: query, required: true, schema: {type: string}}
       responses:

@@ -37,9 +37,8 @@ def test_cells_run_in_order_stop_at_an_error_and_leave_variables(tools, folder):
     assert tools("list_variables", **AT) == "There are no variables."
     assert "the kernel died" in tools("run_code", **AT, code="import os; os._exit(1)")
     assert tools("run_code", **AT, code="1 + 1").endswith("\n2")
-    # The kernel was busy when this was written, but with the agent's own cell.
     certainty = {change["path"]: change["certainty"] for change in tools.end()["changes"]}
-    assert certainty[f"{folder.name}/out.txt"] == "inferred"
+    assert certainty[f"{folder.name}/out.txt"] == "exact"
 
 
 def test_a_long_cell_is_waited_for_interrupted_or_left_to_finish(tools, server, folder):

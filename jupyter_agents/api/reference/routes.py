@@ -456,7 +456,6 @@ OPERATIONS = {
         "How that check stands. It waits up to a second for the end.",
         CheckView,
         query=InPath,
-        role="editor",
     ),
     "DELETE /notebooks/check": Operation("Cancel that check", None, status=204, query=InPath),
     "GET /markers": Operation(

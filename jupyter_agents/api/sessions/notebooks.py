@@ -59,7 +59,7 @@ class Check(NotebookHandler):
         await bench.begin_check(("", path), await bench.files.read(path))
         self.reply(await bench.checked(("", path), _WAIT, forget=False))
 
-    @route("execute")
+    @route("read")
     async def get(self) -> None:
         bench, path = await self.reach(self.query(InPath).path)
         if ("", path) not in bench.checks:

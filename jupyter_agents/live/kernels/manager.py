@@ -327,7 +327,7 @@ class Kernels:
     async def private(self, notebook: Path, metadata: Json) -> AsyncIterator[Kernel]:
         """A new kernel for the notebook at this place, which Jupyter does not list."""
         name = (await self.specification(*_wanted(metadata)))["name"]
-        manager = AsyncMappingKernelManager(
+        manager: Any = AsyncMappingKernelManager(  # type: ignore[no-untyped-call]
             parent=self._server,
             kernel_spec_manager=self._server.kernel_spec_manager,
             connection_dir=self._server.runtime_dir,
