@@ -43,6 +43,7 @@ class _Begun(NamedTuple):
     before: Status | None
     origin: Origin | None  # of the file, once the call has changed it
     was_own: bool
+    arriving: Status | None = None  # the file that a rename puts at the call's path
 
 
 class Keeper:
@@ -117,9 +118,14 @@ class Keeper:
 
     def after(self, call: Call, shared: bool) -> None:
         assert isinstance(call.note, _Begun)
-        first, paths, before, origin, was_own = call.note
+        first, paths, before, origin, was_own, arriving = call.note
         after, left = journal.status_from(call.path, call.found), None
         changed = after is None or before is None or after[1:4] != before[1:4]
+        # Someone else may have been at the path since the call returned.
+        if changed and call.kind == "unlink":
+            after = None
+        elif changed and arriving and after and after[1:4] != arriving[1:4]:
+            after = arriving
         if before and changed:
             self._copies.drop_spare(before.inode)
             self._origins.forget(call.turn, before.inode)
@@ -259,6 +265,7 @@ class Keeper:
             for arrival in moves.from_scratch(move, zones):
                 self._origins.leaves_scratch(call.turn, *arrival)
         begun = self._change(call, zones.of(target), before)
+        call.note = begun._replace(arriving=moved if S_ISREG(moved.mode) else None)
         others = (end for end in moves.ends(made, zones) if end[0] != target)
         while batch := list(itertools.islice(others, _BATCH)):
             records, now = [], time.time()

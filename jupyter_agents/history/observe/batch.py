@@ -18,7 +18,7 @@ from ..store.states import ABSENT, BY_DESIGN, State
 from . import captures, databases, git_losses, renames, repository, subprocesses
 from .captures import Capture
 from .guard import touches
-from .guard.evidence import Evidence
+from .guard.evidence import Evidence, Outdated
 from .guard.intake import Intake
 from .index import Index
 from .survey import Survey
@@ -178,11 +178,14 @@ class Batch:
         """`seen` is False where `found` only repeats the last version."""
         index = self._index
         if found is None:
-            index.tree.distrust(path)
-            self._put_off.add(path)
+            self._look_later(path)
             return
         self._catch_up(found.changed)
-        last, guards = self._evidence.settle(path, last, found, self._looked)
+        try:
+            last, guards = self._evidence.settle(path, last, found, self._looked)
+        except Outdated:
+            self._look_later(path)
+            return
         if last and found.state.stored and found.state.type == "file" and not guards:
             last = self._add_overwritten_save(path, last, found)
         if found.state != state_of(last):
@@ -192,6 +195,10 @@ class Batch:
             index.store.versions.restamp(last.id, found.signature, found.stamp)
         if found.state.type != "repository":
             self._evidence.parts_recorded(path, self._looked)
+
+    def _look_later(self, path: str) -> None:
+        self._index.tree.distrust(path)
+        self._put_off.add(path)
 
     def _catch_up(self, changed: float) -> None:
         """A call is in its journal before it changes anything."""

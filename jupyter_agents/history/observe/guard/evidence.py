@@ -22,9 +22,12 @@ from . import touches
 from .intake import SHARED, Intake
 from .touches import Touch, look
 
-TICK = 0.02  # seconds by which a file's time may be behind the clock
 QUICK = 1.0  # A call that lasts longer holds a file open, so it neither deletes nor replaces one.
 Judge = Callable[[str, State, float], Credit]  # credits what no guarded process wrote
+
+
+class Outdated(Exception):
+    """A file was seen in the middle of its writers' work, and has changed again since."""
 
 
 class Evidence:
@@ -37,11 +40,12 @@ class Evidence:
         """The path's last version once those between are in, and the credit for what was `found`.
 
         No credit means that no guarded process wrote it. The look began at the time `looked`.
+        Raises `Outdated`.
         """
         if path not in self._intake.waiting:
             return last, self._of_other_name(found)
         waiting = [touch for touch in self._intake.waiting[path] if not touch.part]
-        begun, is_theirs = _begun(waiting, found, looked)
+        begun, is_theirs = _begun(waiting, found, looked, disk.locate(self._index.root, path))
         self._intake.forget(path, [touch for touch in begun[:-1] if touch.ended])
         recorded = touches.look_of_row(last)
         writer: Touch | None = None  # of what was on the disk, unless that is recorded
@@ -217,24 +221,30 @@ def _is_recorded(touch: Touch, last: Row | None) -> bool:
     )
 
 
-def _begun(waiting: list[Touch], found: Capture, looked: float) -> tuple[list[Touch], bool]:
-    """The touches that had begun when the path was seen, and whether the last wrote that."""
-    now = touches.look_of(found.state, found.stamp)
+def _begun(
+    waiting: list[Touch], found: Capture, looked: float, location: str
+) -> tuple[list[Touch], bool]:
+    """The touches that had begun when the path was seen, and whether the last wrote that.
+
+    Files' times are too coarse to tell. What the disk still holds came after all that has ended.
+    """
+    seen = touches.look_of(found.state, found.stamp)
     for count in range(len(waiting), 0, -1):
         touch = waiting[count - 1]
-        before, after = touch.before, touch.after
-        if touch.ended and now == look(after):
+        if touch.ended and seen == look(touch.after):
             return waiting[:count], True
-        since_end = after and now and found.changed > after.ctime / 1e9
-        if touch.ended and (touch.ended <= looked or since_end):
+        if 0 < touch.ended <= looked:
             return waiting[:count], False
-        if now == look(before) and not touch.first_version:
+        stands = seen == look(journal.status(location))
+        if touch.ended and stands:
+            return waiting[:count], False
+        if seen == look(touch.before) and not touch.first_version:
             continue
-        lasting = not touch.ended and time.time() - touch.time > QUICK
-        if now is None:
-            if before and not touch.ended:
-                return waiting[:count], not lasting
-        elif found.changed >= (before.ctime / 1e9 if before else touch.time) - TICK:
-            replaced = before and found.stamp and found.stamp.inode != before.inode % 2**63
-            return waiting[:count], not (lasting and replaced)
+        if not touch.ended and touch.time < looked - QUICK:  # The file is being held open.
+            inode = touch.before.inode % 2**63 if touch.before else None
+            return waiting[:count], bool(found.stamp and inode in (None, found.stamp.inode))
+        if stands:
+            return waiting[:count], True
+        if found.state.type == "file":
+            raise Outdated
     return [], False
