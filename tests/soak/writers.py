@@ -57,6 +57,20 @@ def check(folder, left, changes, outcome, counts):
         counts["shared files" if 0 < len(theirs) < len(own) else "other files"] += 1
 
 
+def show_evidence(server, folder):
+    for journal in server.home.glob("data/agents/*/history/journals/*"):
+        print(*journal.read_text().splitlines()[-20:], sep="\n")
+    for name in FILES:
+        for version in server.api.get("history/versions", path=f"{folder.name}/{name}", limit=6)[
+            "versions"
+        ]:
+            print(
+                name,
+                *(version[key] for key in ("id", "time", "size", "cause")),
+                version["author"]["kind"],
+            )
+
+
 def play(server, folder, rounds, seed):
     """`server` has the agent `fake`. Returns how many files ended each way."""
     api, counts, log = server.api, Counter(), server.folder / "tmp" / f"{folder.name}.log"
@@ -100,7 +114,11 @@ def play(server, folder, rounds, seed):
                 terminal.connection.recv()  # The terminal's output must not pile up.
             changes = [json.loads(line) for line in log.read_text().splitlines()]
             left = {f: replayed(starting_text(), [c for c in changes if c[1] == f]) for f in FILES}
-            check(folder, left, changes, chat.undo(turn), counts)
+            try:
+                check(folder, left, changes, chat.undo(turn), counts)
+            except AssertionError:
+                show_evidence(server, folder)
+                raise
     finally:
         channel.close()
         terminal.close()

@@ -7,6 +7,7 @@ import signal
 import struct
 
 CLOSED_BY_WRITER, CLOSED_BY_READER, OPENED, OVERFLOW = 0x8, 0x10, 0x20, 0x4000
+DELETED = 0x8000  # The watch has ended, since the file is no more.
 _EVENT = struct.Struct("iI8x")  # A watch on a file reports no names.
 _ROOM = 1 << 14
 

@@ -193,6 +193,8 @@ class OpenFiles:
                     file.opens += 1
                 elif event & inotify.CLOSED_BY_READER:
                     file.opens -= 1
+                elif event & inotify.DELETED:  # Someone's new file may get the same inode.
+                    file.shared, file.fresh = True, False
             elif event & inotify.OVERFLOW:
                 for file in self.files.values():
                     file.shared, file.fresh = True, False

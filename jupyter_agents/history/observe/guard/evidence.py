@@ -6,7 +6,6 @@ someone else wrote, and the contents that the guard kept become a version of the
 
 import os
 import stat
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -226,7 +225,7 @@ def _begun(
 ) -> tuple[list[Touch], bool]:
     """The touches that had begun when the path was seen, and whether the last wrote that.
 
-    Files' times are too coarse to tell. What the disk still holds came after all that has ended.
+    Files' times are too coarse to tell. What the disk still holds came after all that ended.
     """
     seen = touches.look_of(found.state, found.stamp)
     for count in range(len(waiting), 0, -1):

@@ -224,9 +224,14 @@ class Intake:
             last.appends &= touch.appends
 
     def _doubt_if_shared(self, touch: Touch) -> None:
+        """Versions were credited to the touch while it lasted, or before its end was read."""
+        rows = self._store.past.since(touch.path, touch.first_version - 1)
+        own = [row for row in rows if row.activity == touch.activity]
+        if own and not touch.part and (after := touch.after):
+            stamp = own[-1].stamp
+            if stamp and stat.S_ISREG(after.mode):
+                touch.shared |= stamp.inode != after.inode % 2**63 or stamp.mtime > after.ctime
         if touch.shared and touch.activity:
-            rows = self._store.past.since(touch.path, touch.first_version - 1)
-            own = [row for row in rows if row.activity == touch.activity]
             self._store.authored.credit(own, Credit(touch.activity, "ambiguous", SHARED))
             self.grown.add(touch.activity)
 
