@@ -147,7 +147,7 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
             assert "data/ridge.csv" in chat.undo(tidy)["applied"]
             (ruined,) = chat.undo(chat.run(alone[-1]))["variables"]
             assert (ruined["status"], ruined["before"]) == ("applied", "dict of 2 items")
-            chat.undo(mend)
+            chat.undo(mend, variables=[])
             assert "ValueError" in (project / "analysis.ipynb").read_text()
 
             scans, log = project / sample.SCANS, project / "log.txt"

@@ -114,7 +114,7 @@ def announce(parent: Session, child: Session, task: Task, report: Report) -> Non
         report.result or None,
         report.error,
         [turn.id for turn in report.turns],
-        [turn.id for turn in report.turns if turn.changed or turn.unprotected],
+        [turn.id for turn in report.turns if turn.changed or turn.unprotected or turn.variables],
     )
     parent.transcript.append(event)
     child.save()
