@@ -1,9 +1,13 @@
 """The routes and the WebSocket that openapi.yaml describes."""
 
+# Importing a module of routes is what lists its handlers.
+# ruff: noqa: F401
+import re
 from typing import Any
 
 from . import project, socket, tools
 from .history import browsing, restores, review
+from .operation import HANDLERS
 from .service import Service
 from .sessions import (
     completions,
@@ -24,35 +28,6 @@ from .setup import course, credentials, definitions, endpoints, shares
 
 
 def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:
-    modules = (
-        project,
-        definitions,
-        lifecycle,
-        environments,
-        launches,
-        turns,
-        tasks,
-        memory,
-        files,
-        review,
-        live,
-        notebooks,
-        browsing,
-        restores,
-        shares,
-        socket,
-        terminals,
-        tools,
-        completions,
-        course,
-        handin,
-        credentials,
-        endpoints,
-        upkeep,
-    )
-    routes: list[tuple[str, type]] = [route for module in modules for route in module.ROUTES]
-    routes.append((".*", project.Unknown))
-    return [
-        ("api/agents/" + pattern.replace("{}", "([^/]+)"), handler, {"service": service})
-        for pattern, handler in routes
-    ]
+    routes = {re.sub(r"{\w+}", "([^/]+)", path): handler for path, handler in HANDLERS.items()}
+    routes["/.*"] = project.Unknown
+    return [(f"api/agents{path}", each, {"service": service}) for path, each in routes.items()]

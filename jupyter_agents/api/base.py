@@ -24,11 +24,13 @@ from ..sessions.manager import Sessions
 from ..sessions.session import Session
 from ..sessions.tasks.lifecycle import Tasks
 from ..sessions.workspace.project import ProjectWorkspace
+from .operation import Routed, documented
 from .service import Service
 from .visibility import Visibility
 
 T = TypeVar("T")
-Method = TypeVar("Method", bound=Callable[..., Awaitable[None]])
+AnyOutcome = TypeVar("AnyOutcome", bound=Outcome)
+Method = Callable[..., Awaitable[Any]]
 Label = Annotated[str, msgspec.Meta(max_length=200)]
 Seq = Annotated[int, msgspec.Meta(ge=0, le=1 << 62)]  # an event's number
 
@@ -38,6 +40,10 @@ MAX_BODY = 8 << 20  # A prompt of 1 MiB can grow sixfold as JSON.
 
 class Exact(msgspec.Struct, forbid_unknown_fields=True):
     """A body that changes files. Ignoring a misspelt `paths` or `preview` would do far more."""
+
+
+class Nothing(msgspec.Struct):
+    """A body that says nothing, but must be a JSON object if it is sent."""
 
 
 class InPath(msgspec.Struct):
@@ -68,7 +74,7 @@ def _shaped(value: object, shape: type[T], what: str, strict: bool = True) -> T:
         ) from None
 
 
-def route(action: str, resource: str = RESOURCE) -> Callable[[Method], Method]:
+def guarded(action: str) -> Callable[[Method], Method]:
     """Authenticate, ask Jupyter's authorizer, and answer a refusal with its message.
 
     `action` is `read`, `write` or `execute`; or `admin`, which is `write` for admins alone.
@@ -85,13 +91,50 @@ def route(action: str, resource: str = RESOURCE) -> Callable[[Method], Method]:
                 self.refuse(refusal)
 
         asked = "write" if action == "admin" else action
-        guarded: Any = web.authenticated(authorized(asked, resource)(refusing))
-        return guarded  # type: ignore[no-any-return]
+        checked: Any = web.authenticated(authorized(asked, RESOURCE)(refusing))
+        return checked  # type: ignore[no-any-return]
 
     return decorate
 
 
-class Handler(APIHandler):
+def route(
+    action: str, reply: Any = None, status: int = 200, **fields: Any
+) -> Callable[[Method], Method]:
+    """A `guarded` and `documented` method, whose signature says what it takes and gives.
+
+    Its parameters are those of the path, with a `session` looked up, then a `query` or a `body`.
+    What it returns is the reply, and `None` is a 204. One that writes its own names it as `reply`.
+    """
+
+    def decorate(method: Method) -> Method:
+        types = method.__annotations__
+
+        @functools.wraps(method)
+        async def answer(self: "Handler", *in_path: str) -> None:
+            args: list[object] = list(in_path)
+            if "session" in types:
+                args[0] = await self.session(in_path[0])
+            if "query" in types:
+                args.append(self.query(types["query"]))
+            if "body" in types:
+                args.append(self.body(types["body"]))
+            value = await method(self, *args)
+            if value is not None:
+                self.reply(value, status)
+            elif reply is None:
+                self.set_status(204)
+                self.finish()
+
+        sent = reply or types["return"]
+        said = {"query": types.get("query"), "body": types.get("body"), **fields}
+        if action == "admin":
+            said["role"] = "admin"
+        return documented(sent, status=status if sent else 204, **said)(guarded(action)(answer))
+
+    return decorate
+
+
+class Handler(Routed, APIHandler):
     auth_resource = RESOURCE
     keeps_server_alive = True  # False for what an open page asks for by itself
 
@@ -173,14 +216,11 @@ class Handler(APIHandler):
         named = (await self.visibility()).changes
         self.reply(await asyncio.to_thread(lambda: to_json(named.within(value))))
 
-    def reply_with_outcome(self, outcome: Outcome) -> None:
+    def announced(self, outcome: AnyOutcome) -> AnyOutcome:
+        """Tell every browser of an outcome that changed something."""
         if outcome.id is not None:
             self.service.news.records_changed()
-        self.reply(outcome)
-
-    def done(self) -> None:
-        self.set_status(204)
-        self.finish()
+        return outcome
 
     async def download(self, name: str, pieces: AsyncIterator[bytes]) -> None:
         """Always an attachment, so that no stored file runs as a page on Jupyter's origin."""

@@ -12,7 +12,7 @@ from ..core.records import Person
 from ..core.schema import doc
 from ..core.version import __version__
 from ..hub.roles import Role, role_of
-from .base import Handler, Label, route
+from .base import Handler, Label, guarded, route
 
 
 class Where(Struct):
@@ -35,43 +35,39 @@ class DefinitionList(Struct):
     definitions: list[Listing]
 
 
-class Status(Handler):
+class Status(Handler, path="/status"):
     keeps_server_alive = False
 
     @route("read")
-    async def get(self) -> None:
+    async def get(self) -> ProjectStatus:
+        """Whether the extension can work, and who the caller is."""
         service = self.service
-        self.reply(
-            ProjectStatus(
-                version=__version__,
-                user=self.person,
-                role=await role_of(self),
-                root=str(service.config.root),
-                fault=await service.fault(),
-                notes=service.notes + service.damage_notes,
-                no_guard=await asyncio.to_thread(probe.obstacle),
-            )
+        return ProjectStatus(
+            version=__version__,
+            user=self.person,
+            role=await role_of(self),
+            root=str(service.config.root),
+            fault=await service.fault(),
+            notes=service.notes + service.damage_notes,
+            no_guard=await asyncio.to_thread(probe.obstacle),
         )
 
 
-class Definitions(Handler):
+class Definitions(Handler, path="/definitions"):
     keeps_server_alive = False
 
     @route("read")
-    async def get(self) -> None:
+    async def get(self, query: Where) -> DefinitionList:
+        """The agents that the caller could start."""
         config = self.service.config
         check = functools.partial(config.accounts.check, self.person)
-        environment = self.query(Where).environment
-        listed = await asyncio.to_thread(config.catalog.listings, check, environment)
-        self.reply(DefinitionList(listed))
+        listed = await asyncio.to_thread(config.catalog.listings, check, query.environment)
+        return DefinitionList(listed)
 
 
 class Unknown(Handler):
-    @route("read")
+    @guarded("read")
     async def get(self) -> None:
         raise self.unknown()
 
     post = put = patch = delete = get
-
-
-ROUTES = [("status", Status), ("definitions", Definitions)]

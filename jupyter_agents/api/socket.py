@@ -23,6 +23,7 @@ from ..sessions.session import Session
 from ..sessions.views import session_view
 from . import messages
 from .base import RESOURCE, Seq, decoded
+from .operation import Routed, documented
 from .service import Service
 from .visibility import Visibility
 
@@ -93,7 +94,7 @@ ServerMessage = (
 )
 
 
-class AuthorizedSocket(WebSocketMixin, WebSocketHandler, JupyterHandler):
+class AuthorizedSocket(Routed, WebSocketMixin, WebSocketHandler, JupyterHandler):
     auth_resource = RESOURCE
 
     def open(self, *args: str, **kwargs: str) -> None:
@@ -109,7 +110,7 @@ class AuthorizedSocket(WebSocketMixin, WebSocketHandler, JupyterHandler):
         return await may(self, action)
 
 
-class Socket(AuthorizedSocket):
+class Socket(AuthorizedSocket, path="/ws"):
     def initialize(self, service: Service) -> None:
         self._service = service
         self._subscriptions: dict[str, asyncio.Task[None]] = {}
@@ -123,8 +124,15 @@ class Socket(AuthorizedSocket):
     def max_message_size(self) -> int:
         return MAX_MESSAGE
 
+    @documented(status=101, messages=(ClientMessage, ServerMessage))
     @ws_authenticated
     async def get(self) -> None:
+        """The WebSocket.
+
+        JSON text messages: the client sends `ClientMessage` and receives `ServerMessage`. An event
+        is stored before it is sent, so a client that reconnects and subscribes after its last
+        number gets no gap and no double.
+        """
         await self._admit()
         self._visibility = await Visibility.of(self)
         await super().get()
@@ -244,6 +252,3 @@ class Socket(AuthorizedSocket):
                 await self.write_message(to_json(messages.SessionsChanged(views, all=False)))
             while self._unsent:
                 await self.write_message(to_json(self._unsent.popleft()))
-
-
-ROUTES = [("ws", Socket)]

@@ -13,8 +13,11 @@ from ..core.errors import Forbidden, Refusal, Unavailable
 from ..core.records import to_json
 from ..tools import protocol, revisions
 from .base import Handler, Refused
+from .operation import Media, documented
 
 HEARTBEAT = 15.0  # Agents give up on a call that is silent for long, and an approval may be.
+JSON_RPC = Media({"application/json": {"type": "object", "description": "One JSON-RPC message"}})
+JSON_RPC_OR_STREAM = Media({**JSON_RPC, "text/event-stream": {"type": "string"}})
 
 
 def address(server: ServerApp) -> str:
@@ -29,7 +32,7 @@ def address(server: ServerApp) -> str:
     return f"{scheme}://{host}:{server.port}{server.base_url}api/agents/mcp"
 
 
-class Mcp(Handler):
+class Mcp(Handler, path="/mcp"):
     """Jupyter's authentication is skipped: its cookies and tokens must not open this route, and on
     a Hub it would send the runtime's token to the Hub to be checked."""
 
@@ -48,8 +51,17 @@ class Mcp(Handler):
     def check_xsrf_cookie(self) -> None:
         """No browser sends the token by itself."""
 
+    @documented(
+        JSON_RPC_OR_STREAM, body=JSON_RPC, role="agent", also={202: "The notification was taken"}
+    )
     @allow_unauthenticated
     async def post(self) -> None:
+        """The tools that agents get, as MCP over streamable HTTP.
+
+        Each runtime is handed a token that opens this route alone, acts for its session alone, and
+        ends with it. Jupyter's own tokens and cookies do not open it. The reply to `tools/call` is
+        an event stream.
+        """
         try:
             message = self.body(protocol.Message)
             newest = message.id is not None and revisions.is_newest(
@@ -103,6 +115,3 @@ def _event(message: object) -> bytes:
     if hub_token := os.environ.get("JUPYTERHUB_API_TOKEN"):
         data = data.replace(hub_token.encode(), b"[hidden]")
     return b"event: message\ndata: %s\n\n" % data
-
-
-ROUTES = [("mcp", Mcp)]

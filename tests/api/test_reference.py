@@ -1,16 +1,11 @@
 """openapi.yaml is what the structs say, and the structs are those that the handlers use."""
 
-import inspect
-import re
-import sys
 from typing import Annotated
 
 import pytest
 from msgspec import Meta, Struct
 
-from jupyter_agents import api
 from jupyter_agents.api.reference import document
-from jupyter_agents.api.reference.routes import OPERATIONS
 from jupyter_agents.api.reference.schemas import Schemas
 from jupyter_agents.core import shapes
 from jupyter_agents.core.schema import doc
@@ -19,22 +14,6 @@ from jupyter_agents.core.schema import doc
 def test_openapi_yaml_is_current():
     is_current = document.FILE.read_text("utf-8") == document.current()
     assert is_current, "Run `make reference`, or `python -m docs.reference`."
-
-
-def test_each_operation_names_the_structs_that_its_handler_reads():
-    compared = 0
-    for route, operation in OPERATIONS.items():
-        method, path = route.split()
-        address = "api/agents" + re.sub(r"{\w+}", "x", path)
-        handler = next(h for pattern, h, _ in api.handlers(None) if re.fullmatch(pattern, address))
-        function = inspect.unwrap(getattr(handler, method.lower()))
-        for part, name in re.findall(r"self\.(body|query)\((\w+)\)", inspect.getsource(function)):
-            read = getattr(sys.modules[function.__module__], name)
-            # A task's `cancel` shares a handler with its `resume`, and ignores the body.
-            if read.__struct_fields__ and not path.endswith("/cancel"):
-                assert getattr(operation, part) is read, route
-                compared += 1
-    assert compared > 60
 
 
 class Plain(Struct):

@@ -5,7 +5,7 @@ import re
 import msgspec
 import pytest
 
-from jupyter_agents.api.reference.routes import OPERATIONS
+from jupyter_agents.api.reference import document
 from jupyter_agents.api.sessions.lifecycle import NewSession, Page, SessionEdit
 from jupyter_agents.core import shapes
 
@@ -58,7 +58,8 @@ def test_a_query_has_its_numbers_as_text():
 
 
 def test_no_field_of_any_route_is_refused_in_jargon():
-    taken = [shape for each in OPERATIONS.values() for shape in (each.query, each.body)]
+    operations = [method.operation for _, method in document.methods()]
+    taken = [shape for each in operations for shape in (each.query, each.body)]
     bodies = {shape for shape in taken if isinstance(shape, type)}
     wrong = (None, True, -1, 1.5, "", "\0" * 5000, [], [None], [{}], {}, {"a": []})
     messages = []

@@ -13,6 +13,7 @@ from ...core.records import to_json
 from ...core.schema import doc
 from ...history import records
 from ..base import Exact, Handler, Label, route
+from ..operation import BYTES
 from . import masked
 
 
@@ -73,150 +74,140 @@ class UnprotectedList(Struct):
     unprotected: list[records.PathReason]
 
 
-class Status(Handler):
+class Status(Handler, path="/history/status"):
     keeps_server_alive = False
 
     @route("read")
-    async def get(self) -> None:
+    async def get(self) -> records.Status:
+        """Whether history is recording."""
         try:
-            self.reply((await self.history()).status())
+            return (await self.history()).status()
         except Unavailable as fault:
-            self.reply(records.Status("paused", str(fault)))
+            return records.Status("paused", str(fault))
 
 
-class Checkpoints(Handler):
+class Checkpoints(Handler, path="/history/checkpoints"):
     @route("read")
-    async def get(self) -> None:
+    async def get(self, query: Limited) -> CheckpointList:
+        """Checkpoints, newest first. All named ones, and the starts of the last `limit` turns."""
         history = await self.history()
-        self.reply(CheckpointList(await history.checkpoints(self.query(Limited).limit)))
+        return CheckpointList(await history.checkpoints(query.limit))
 
-    @route("write")
-    async def post(self) -> None:
-        workspace, label = await self.workspace(), self.body(NewCheckpoint).label or ""
+    @route("write", status=201)
+    async def post(self, body: NewCheckpoint) -> MadeCheckpoint:
+        """Record the state of the whole project."""
+        workspace, label = await self.workspace(), body.label or ""
         id = await workspace.checkpoint(label.strip(), self.person)
         self.service.news.records_changed()
-        self.reply(MadeCheckpoint(id), 201)
+        return MadeCheckpoint(id)
 
 
-class Zip(Handler):
-    @route("read")
-    async def get(self, id: str) -> None:
-        folder = names.clean(self.query(OfFolder).folder)
+class Zip(Handler, path="/history/checkpoints/{checkpoint}/zip"):
+    @route("read", BYTES)
+    async def get(self, id: str, query: OfFolder) -> None:
+        """The project or one folder at a checkpoint, as a download.
+
+        What history does not hold is listed in a file inside the archive.
+        """
+        folder = names.clean(query.folder)
         (visibility := await self.visibility()).require(folder)
         pieces = await (await self.history()).zip(id, folder, visibility.shows)
         name = posixpath.basename(folder) or self.service.config.root.name or "project"
         await self.download(f"{name}-checkpoint-{id}.zip", pieces)
 
 
-class Versions(Handler):
+class Versions(Handler, path="/history/versions"):
     @route("read")
-    async def get(self) -> None:
-        query, history, visibility = (
-            self.query(OfPath),
-            await self.history(),
-            await self.visibility(),
-        )
+    async def get(self, query: OfPath) -> records.Versions:
+        """A path's versions, newest first, under its earlier names too."""
+        history, visibility = await self.history(), await self.visibility()
         visibility.require(query.path)
         page = visibility.versions(await history.versions(query.path, query.before, query.limit))
-        self.reply(await masked.evidence(await self.sessions(), query.path, page))
+        return await masked.evidence(await self.sessions(), query.path, page)
 
 
-class Content(Handler):
-    @route("read")
-    async def get(self, id: str) -> None:
+class Content(Handler, path="/history/versions/{version}/content"):
+    @route("read", BYTES)
+    async def get(self, id: str, query: Shown) -> None:
+        """A version's bytes, as a download."""
         history = await self.history()
         version = await history.version(id)
         (await self.visibility()).require(version.path)
-        hides, pieces = self.query(Shown).masked, await history.content(id)
-        if hides:
+        pieces = await history.content(id)
+        if query.masked:
             pieces = masked.content(await self.sessions(), version.path, pieces)
         await self.download(posixpath.basename(version.path), pieces)
 
 
-class Diff(Handler):
-    @route("read")
-    async def get(self) -> None:
-        sides, history, visibility = (
-            self.query(Sides),
-            await self.history(),
-            await self.visibility(),
-        )
-        for id in filter(None, (sides.before, sides.after)):
+class Diff(Handler, path="/history/diff"):
+    @route("read", records.Diff)
+    async def get(self, query: Sides) -> None:
+        """Compare two versions. A side that is left out counts as no file."""
+        history, visibility = await self.history(), await self.visibility()
+        for id in filter(None, (query.before, query.after)):
             visibility.require((await history.version(id)).path)
         diff = await masked.diff(
-            await self.sessions(), await history.diff(sides.before, sides.after)
+            await self.sessions(), await history.diff(query.before, query.after)
         )
         self.reply(await asyncio.to_thread(to_json, diff))
 
 
-class Timeline(Handler):
+class Timeline(Handler, path="/history/timeline"):
     keeps_server_alive = False
 
     @route("read")
-    async def get(self) -> None:
-        query = self.query(OfAuthor)
+    async def get(self, query: OfAuthor) -> records.Timeline:
+        """Turns, saves, restores and named checkpoints, newest first."""
         page = await (await self.history()).timeline(
             query.author, query.before, query.limit, query.folder
         )
-        self.reply((await self.visibility()).timeline(page))
+        return (await self.visibility()).timeline(page)
 
 
-class Unprotected(Handler):
+class Unprotected(Handler, path="/history/unprotected"):
     @route("read")
-    async def get(self) -> None:
-        found = await (await self.history()).unprotected(self.query(Limited).limit)
-        self.reply(UnprotectedList((await self.visibility()).only(found)))
+    async def get(self, query: Limited) -> UnprotectedList:
+        """Paths of which history holds no copy, each with the reason."""
+        found = await (await self.history()).unprotected(query.limit)
+        return UnprotectedList((await self.visibility()).only(found))
 
 
-class DiskUse(Handler):
+class DiskUse(Handler, path="/history/disk"):
     @route("read")
-    async def get(self) -> None:
+    async def get(self) -> records.DiskUse:
+        """What the store takes on disk."""
         use, visibility = await (await self.history()).disk_use(), await self.visibility()
         kept = replace(
             use.kept, largest=[f for f in use.kept.largest if visibility.changes.shows(f.path)]
         )
-        self.reply(replace(use, largest=visibility.only(use.largest), kept=kept))
+        return replace(use, largest=visibility.only(use.largest), kept=kept)
 
 
-class ReleaseKept(Handler):
+class ReleaseKept(Handler, path="/history/kept/release"):
     @route("write")
-    async def post(self) -> None:
-        kept = await (await self.history()).let_go(self.body(Release).paths)
+    async def post(self, body: Release) -> records.Kept:
+        """Let go of files that are kept whole. What needs them can no longer be undone."""
+        kept = await (await self.history()).let_go(body.paths)
         self.service.news.records_changed()
-        self.reply(kept)
+        return kept
 
 
-class Purge(Handler):
+class Purge(Handler, path="/history/purge"):
     @route("admin")
-    async def post(self) -> None:
-        purge = self.body(Purging)
-        if not names.clean(purge.path):
+    async def post(self, body: Purging) -> records.Purged:
+        """Erase the versions of a file or folder for good. The project is not touched."""
+        if not names.clean(body.path):
             raise Invalid("Name the file or folder whose versions are to be erased.")
         history, documents = await self.history(), self.service.config.documents
-        await documents.purge([names.clean(purge.path)])  # even if history does not cover the path
-        purged = await history.purge(purge.path, purge.keep_current)
+        await documents.purge([names.clean(body.path)])  # even if history does not cover the path
+        purged = await history.purge(body.path, body.keep_current)
         await documents.purge(purged.earlier_names)
         self.service.news.records_changed()
-        self.reply(purged)
+        return purged
 
 
-class Check(Handler):
+class Check(Handler, path="/history/check"):
     @route("write")
-    async def post(self) -> None:
-        self.reply(await (await self.history()).check())
-
-
-ROUTES = [
-    ("history/status", Status),
-    ("history/checkpoints", Checkpoints),
-    ("history/checkpoints/{}/zip", Zip),
-    ("history/versions", Versions),
-    ("history/versions/{}/content", Content),
-    ("history/diff", Diff),
-    ("history/timeline", Timeline),
-    ("history/unprotected", Unprotected),
-    ("history/disk", DiskUse),
-    ("history/kept/release", ReleaseKept),
-    ("history/purge", Purge),
-    ("history/check", Check),
-]
+    async def post(self) -> records.Integrity:
+        """Read back everything stored, and repair what the project's files still hold."""
+        return await (await self.history()).check()

@@ -8,6 +8,7 @@ from ...core.schema import doc
 from ...history import records
 from ...live.kernels.variables.records import Variable
 from ...sessions.review import undoing
+from ...sessions.review.variables import UndoOutcome
 from ..base import Exact, Handler, InPath, route
 from .browsing import Limited
 
@@ -68,117 +69,114 @@ class DeletionList(Struct):
     deletions: list[records.MassDeletion]
 
 
-class Restores(Handler):
+class Restores(Handler, path="/history/restores"):
     @route("read")
-    async def get(self) -> None:
-        self.reply(RestoreList(await (await self.history()).restores(self.query(Limited).limit)))
+    async def get(self, query: Limited) -> RestoreList:
+        """Restores and undos. Unfinished ones come first, then the newest."""
+        return RestoreList(await (await self.history()).restores(query.limit))
 
     @route("write")
-    async def post(self) -> None:
-        history, new = await self.history(), self.body(NewRestore)
-        if new.version and new.paths:  # Under another name, anyone could read a hidden file.
-            (await self.visibility()).require((await history.version(new.version)).path)
+    async def post(self, body: NewRestore) -> records.Outcome:
+        """Put files back as they were at a checkpoint, or one file to one of its versions."""
+        history = await self.history()
+        if body.version and body.paths:  # Under another name, anyone could read a hidden file.
+            (await self.visibility()).require((await history.version(body.version)).path)
         outcome = await undoing.restore(
             await self.sessions(),
             self.person,
             lambda history: history.restore(
-                self.person, new.checkpoint, new.version, new.paths, new.preview, new.without
+                self.person, body.checkpoint, body.version, body.paths, body.preview, body.without
             ),
         )
-        self.reply_with_outcome(outcome)
+        return self.announced(outcome)
 
 
-class UndoRestore(Handler):
+class UndoRestore(Handler, path="/history/restores/{restore}/undo"):
     @route("write")
-    async def post(self, id: str) -> None:
-        sessions, undo = await self.sessions(), self.body(TakingBack)
+    async def post(self, id: str, body: TakingBack) -> UndoOutcome:
+        """Take back a restore or an undo. Undoing an undo is redo."""
+        sessions = await self.sessions()
         outcome = await undoing.undo_whole_restore(
-            sessions, id, self.person, undo.without, undo.variables, undo.preview
+            sessions, id, self.person, body.without, body.variables, body.preview
         )
-        self.reply_with_outcome(outcome)
+        return self.announced(outcome)
 
 
-class RestoreConflict(Handler):
+class RestoreConflict(Handler, path="/history/restores/{restore}/conflict"):
     @route("read")
-    async def get(self, id: str) -> None:
-        view = await (await self.history()).conflict([], self.query(InPath).path, restore=id)
-        self.reply((await self.visibility()).conflict(view))
+    async def get(self, id: str, query: InPath) -> records.ConflictView:
+        """The sides of a conflict that taking back this restore meets in one file."""
+        view = await (await self.history()).conflict([], query.path, restore=id)
+        return (await self.visibility()).conflict(view)
 
     @route("write")
-    async def post(self, id: str) -> None:
-        sessions, answer = await self.sessions(), self.body(RestoreResolution)
+    async def post(self, id: str, body: RestoreResolution) -> records.Outcome:
+        """Settle that conflict, as for a turn's."""
+        sessions = await self.sessions()
         outcome = await undoing.undo_restore(
             sessions,
             id,
             self.person,
             lambda history: history.resolve(
                 [],
-                answer.path,
+                body.path,
                 self.person,
-                answer.version,
-                text=answer.text,
-                cells=answer.cells,
-                take=answer.take,
+                body.version,
+                text=body.text,
+                cells=body.cells,
+                take=body.take,
                 restore=id,
             ),
         )
-        self.reply_with_outcome(outcome)
+        return self.announced(outcome)
 
 
-class FinishRestore(Handler):
+class FinishRestore(Handler, path="/history/restores/{restore}/finish"):
     @route("write")
-    async def post(self, id: str) -> None:
-        sessions, rest = await self.sessions(), self.body(Narrowed)
+    async def post(self, id: str, body: Narrowed) -> records.Outcome:
+        """Write the rest of a restore that a kill cut short."""
+        sessions = await self.sessions()
         outcome = await undoing.restore(
             sessions,
             self.person,
-            lambda history: history.finish_restore(id, rest.preview, rest.without),
+            lambda history: history.finish_restore(id, body.preview, body.without),
         )
-        self.reply_with_outcome(outcome)
+        return self.announced(outcome)
 
 
-class Deleted(Handler):
+class Deleted(Handler, path="/history/deleted"):
     @route("read")
-    async def get(self) -> None:
-        deleted = await (await self.history()).deleted(self.query(Limited).limit)
-        self.reply(DeletedList((await self.visibility()).deleted(deleted)))
+    async def get(self, query: Limited) -> DeletedList:
+        """Deleted files, newest first. A deleted folder stands for what went with it."""
+        deleted = await (await self.history()).deleted(query.limit)
+        return DeletedList((await self.visibility()).deleted(deleted))
 
 
-class Recoveries(Handler):
+class Recoveries(Handler, path="/history/recoveries"):
     @route("write")
-    async def post(self) -> None:
-        history, new = await self.history(), self.body(NewRecovery)
-        outcome = await history.recover(self.person, new.paths, new.deletion, new.preview)
+    async def post(self, body: NewRecovery) -> records.Outcome:
+        """Bring back deleted `paths`, or a mass `deletion`. It overwrites nothing."""
+        history = await self.history()
+        outcome = await history.recover(self.person, body.paths, body.deletion, body.preview)
         await undoing.tell_sessions(await self.sessions(), outcome, self.person)
-        self.reply_with_outcome(outcome)
+        return self.announced(outcome)
 
 
-class Deletions(Handler):
+class Deletions(Handler, path="/history/deletions"):
     keeps_server_alive = False
 
     @route("read")
-    async def get(self) -> None:
+    async def get(self) -> DeletionList:
+        """Mass deletions that nobody has brought back or dismissed."""
         deletions, visibility = (
             await (await self.history()).mass_deletions(),
             await self.visibility(),
         )
-        self.reply(DeletionList([visibility.deletion(deletion) for deletion in deletions]))
+        return DeletionList([visibility.deletion(deletion) for deletion in deletions])
 
 
-class Deletion(Handler):
+class Deletion(Handler, path="/history/deletions/{deletion}"):
     @route("write")
     async def delete(self, id: str) -> None:
+        """Dismiss a mass deletion's notice for everyone. Its files can still be brought back."""
         await (await self.history()).dismiss_deletion(id)
-        self.done()
-
-
-ROUTES = [
-    ("history/restores", Restores),
-    ("history/restores/{}/undo", UndoRestore),
-    ("history/restores/{}/conflict", RestoreConflict),
-    ("history/restores/{}/finish", FinishRestore),
-    ("history/deleted", Deleted),
-    ("history/recoveries", Recoveries),
-    ("history/deletions", Deletions),
-    ("history/deletions/{}", Deletion),
-]

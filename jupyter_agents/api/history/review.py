@@ -8,7 +8,9 @@ from msgspec import Struct
 from ...core.errors import Invalid
 from ...core.records import to_json
 from ...core.schema import doc
+from ...history import records
 from ...sessions.review import overview, undoing
+from ...sessions.review.variables import UndoOutcome
 from ...sessions.session import Session
 from ..base import Exact, Handler, route
 from . import masked
@@ -22,6 +24,10 @@ class OfTurn(Struct):
 class OfFile(Struct):
     path: str
     turns: Annotated[str | None, doc("Ids joined by commas; all turns if absent")] = None
+
+    @property
+    def turn_ids(self) -> list[str] | None:
+        return None if self.turns is None else self.turns.split(",")
 
 
 class OfParts(OfFile):
@@ -64,55 +70,53 @@ async def _changing(session: Session, ids: list[str] | None) -> list[str]:
     return [turn.id for turn in turns if turn.changed or turn.state == "running"]
 
 
-class FileHandler(Handler):
-    async def file(self, id: str) -> tuple[list[str], str]:
-        query = self.query(OfFile)
-        ids = None if query.turns is None else query.turns.split(",")
-        return await _changing(await self.session(id), ids), query.path
-
-
-class Review(Handler):
-    @route("read")
-    async def get(self, id: str) -> None:
+class Review(Handler, path="/sessions/{session}/review"):
+    @route("read", overview.Review)
+    async def get(self, session: Session, query: OfTurn) -> None:
+        """What one turn or the whole session changed, and what has been kept or undone."""
         named = (await self.visibility()).changes
-        history, session = await self.history(), await self.session(id)
-        found = await overview.review(history, session, self.query(OfTurn).turn, named.shows)
+        history = await self.history()
+        found = await overview.review(history, session, query.turn, named.shows)
         await self.reply_with_changes(found)
 
 
-class Diff(FileHandler):
-    @route("read")
-    async def get(self, id: str) -> None:
-        (turns, path), history, visibility = (
-            await self.file(id),
-            await self.history(),
-            await self.visibility(),
-        )
-        diff = visibility.in_place_of_diff(path) or await history.turn_diff(turns, path)
+class Diff(Handler, path="/sessions/{session}/review/diff"):
+    @route("read", records.Diff)
+    async def get(self, session: Session, query: OfFile) -> None:
+        """What turns did to one file, leaving out other people's edits in between."""
+        turns = await _changing(session, query.turn_ids)
+        history, visibility = await self.history(), await self.visibility()
+        diff = visibility.in_place_of_diff(query.path) or await history.turn_diff(turns, query.path)
         diff = await masked.diff(await self.sessions(), diff)
         self.reply(await asyncio.to_thread(to_json, diff))
 
 
-class Keep(Handler):
+class Keep(Handler, path="/sessions/{session}/review/keep"):
     @route("write")
-    async def post(self, id: str) -> None:
-        session, keep = await self.session(id), self.body(Keeping)
+    async def post(self, session: Session, body: Keeping) -> records.Marks:
+        """Mark files, hunks or cells as reviewed, for everyone. With none named, every file.
+
+        The reply has the marks of those turns.
+        """
         marks = await (await self.history()).keep(
-            await _changing(session, keep.turns), keep.paths, parts=keep.parts, kept=keep.kept
+            await _changing(session, body.turns), body.paths, parts=body.parts, kept=body.kept
         )
         self.service.news.records_changed()
-        self.reply(marks)
+        return marks
 
 
-class Undo(Handler):
+class Undo(Handler, path="/sessions/{session}/review/undo"):
     @route("write")
-    async def post(self, id: str) -> None:
-        session, undo = await self.session(id), self.body(Undoing)
-        if (undo.turns is None) == (undo.since is None):
+    async def post(self, session: Session, body: Undoing) -> UndoOutcome:
+        """Take back several turns as one restore, or reject some of their files, hunks or cells.
+
+        Give `turns` or `since`. The agent is told with its next prompt.
+        """
+        if (body.turns is None) == (body.since is None):
             raise Invalid("Name either the `turns` to undo, or the turn to go back to as `since`.")
-        ids = undo.turns or []
-        if undo.since is not None:
-            first = await undoing.find_turn(session, undo.since)
+        ids = body.turns or []
+        if body.since is not None:
+            first = await undoing.find_turn(session, body.since)
             begun = [
                 turn.id
                 for turn in await undoing.find_turns(session, None)
@@ -124,28 +128,30 @@ class Undo(Handler):
             session,
             ids,
             self.person,
-            paths=undo.paths,
-            parts=undo.parts,
-            also=undo.also,
-            without=undo.without,
-            spare_kept=undo.spare_kept,
-            variables=undo.variables,
-            preview=undo.preview,
+            paths=body.paths,
+            parts=body.parts,
+            also=body.also,
+            without=body.without,
+            spare_kept=body.spare_kept,
+            variables=body.variables,
+            preview=body.preview,
         )
-        self.reply_with_outcome(outcome)
+        return self.announced(outcome)
 
 
-class Conflict(FileHandler):
+class Conflict(Handler, path="/sessions/{session}/review/conflict"):
     @route("read")
-    async def get(self, id: str) -> None:
-        (turns, path), parts = await self.file(id), self.query(OfParts).parts
-        view = await (await self.history()).conflict(turns, path, parts.split(",") if parts else [])
-        self.reply((await self.visibility()).conflict(view))
+    async def get(self, session: Session, query: OfParts) -> records.ConflictView:
+        """The sides of a conflict that undoing these turns meets in one file."""
+        turns = await _changing(session, query.turn_ids)
+        parts = query.parts.split(",") if query.parts else []
+        view = await (await self.history()).conflict(turns, query.path, parts)
+        return (await self.visibility()).conflict(view)
 
     @route("write")
-    async def post(self, id: str) -> None:
-        session, answer = await self.session(id), self.body(Resolution)
-        turns = await undoing.undoable(session, answer.turns)
+    async def post(self, session: Session, body: Resolution) -> records.Outcome:
+        """Settle a conflict with exactly one of `text`, `cells` and `take`."""
+        turns = await undoing.undoable(session, body.turns)
         outcome = await undoing.announced(
             await self.workspace(),
             session,
@@ -153,23 +159,14 @@ class Conflict(FileHandler):
             self.person,
             lambda history: history.resolve(
                 turns,
-                answer.path,
+                body.path,
                 self.person,
-                answer.version,
-                text=answer.text,
-                cells=answer.cells,
-                take=answer.take,
-                parts=answer.parts,
+                body.version,
+                text=body.text,
+                cells=body.cells,
+                take=body.take,
+                parts=body.parts,
             ),
-            {answer.path: answer.parts} if answer.parts else None,
+            {body.path: body.parts} if body.parts else None,
         )
-        self.reply_with_outcome(outcome)
-
-
-ROUTES = [
-    ("sessions/{}/review", Review),
-    ("sessions/{}/review/diff", Diff),
-    ("sessions/{}/review/keep", Keep),
-    ("sessions/{}/review/undo", Undo),
-    ("sessions/{}/review/conflict", Conflict),
-]
+        return self.announced(outcome)

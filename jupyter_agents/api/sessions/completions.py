@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from ...agents.drivers.base import Command
 from ...history import records
+from ...sessions.session import Session
 from ..base import Handler, route
 
 MOST_FOUND = 30
@@ -25,19 +26,16 @@ class CommandList(Struct):
     commands: list[Command]
 
 
-class Files(Handler):
+class Files(Handler, path="/files"):
     @route("read")
-    async def get(self) -> None:
+    async def get(self, query: Search) -> FoundFiles:
+        """The 30 files and folders whose paths best match, of those that history knows."""
         history, visibility = await self.history(), await self.visibility()
-        self.reply(
-            FoundFiles(await history.find(self.query(Search).query, MOST_FOUND, visibility.shows))
-        )
+        return FoundFiles(await history.find(query.query, MOST_FOUND, visibility.shows))
 
 
-class Commands(Handler):
+class Commands(Handler, path="/sessions/{session}/commands"):
     @route("read")
-    async def get(self, id: str) -> None:
-        self.reply(CommandList((await self.session(id)).runtime.commands))
-
-
-ROUTES = [("files", Files), ("sessions/{}/commands", Commands)]
+    async def get(self, session: Session) -> CommandList:
+        """What a prompt that starts with `/name` can ask for; empty until the agent has started."""
+        return CommandList(session.runtime.commands)

@@ -9,8 +9,11 @@ from ...agents import environments, policy
 from ...agents.environments import kernels
 from ...core import paths
 from ...core.schema import doc
+from ...history import records
 from ...sessions.runtime import python
-from ...sessions.views import session_view
+from ...sessions.session import Session
+from ...sessions.views import SessionView, session_view
+from ...sessions.workspace import git_branch, private_copy
 from ..base import Exact, Handler, Label, route
 
 
@@ -52,66 +55,61 @@ class EnvironmentList(Struct):
     environments: list[environments.Listing]
 
 
-class All(Handler):
+class All(Handler, path="/environments"):
     keeps_server_alive = False
 
     @route("read")
-    async def get(self) -> None:
+    async def get(self, query: InFolder) -> EnvironmentList:
+        """Where agents can run. It starts a real sandbox and asks the container engine."""
         site = self.service.config.catalog.site
         rules = await asyncio.to_thread(policy.refresh)
-        root, cwd, own = self.service.config.root, self.query(InFolder).cwd, {}
+        root, cwd, own = self.service.config.root, query.cwd, {}
         if cwd is not None:
             own = await asyncio.to_thread(lambda: kernels.of_folder(root, paths.folder(root, cwd)))
         every = await asyncio.to_thread(environments.listings, site, own)
-        self.reply(EnvironmentList([e for e in every if rules.placed(e.name) == e.name]))
+        return EnvironmentList([e for e in every if rules.placed(e.name) == e.name])
 
 
-class OfSession(Handler):
+class OfSession(Handler, path="/sessions/{session}/environment"):
     @route("execute")
-    async def put(self, id: str) -> None:
-        session, name = await self.session(id), self.body(EnvironmentChoice).environment
+    async def put(self, session: Session, body: EnvironmentChoice) -> SessionView:
+        """Restart the agent with another conda or virtual environment, which ends its jobs. A
+        session in a sandbox stays in it."""
         await asyncio.to_thread(policy.refresh)
-        await session.environment.check_choice(name)
+        await session.environment.check_choice(body.environment)
         if not session.environment.isolated:
-            await python.remember_choice((await self.sessions()).services.trust, name)
+            await python.remember_choice((await self.sessions()).services.trust, body.environment)
         session.account.asker = self.person
         await session.stop()
-        await session.environment.choose(name, self.person)
+        await session.environment.choose(body.environment, self.person)
         await session.restart()
-        self.reply(session_view(session))
+        return session_view(session)
 
 
-class Copy(Handler):
+class Copy(Handler, path="/sessions/{session}/copy"):
     keeps_server_alive = False
 
-    @route("read")
-    async def get(self, id: str) -> None:
-        await self.reply_with_changes(await (await self.session(id)).copy.summary())
+    @route("read", private_copy.Summary)
+    async def get(self, session: Session) -> None:
+        """What a disposable session's copy holds that the project does not."""
+        await self.reply_with_changes(await session.copy.summary())
 
     @route("write")
-    async def delete(self, id: str) -> None:
-        await (await self.session(id)).discard_copy(self.person, self.query(Discarding).seen)
-        self.done()
+    async def delete(self, session: Session, query: Discarding) -> None:
+        """Stop the agent and discard the copy for good. The next runtime gets a new one."""
+        await session.discard_copy(self.person, query.seen)
 
 
-class Apply(Handler):
+class Apply(Handler, path="/sessions/{session}/copy/apply"):
     @route("write")
-    async def post(self, id: str) -> None:
-        copy = (await self.session(id)).copy
-        self.reply_with_outcome(await copy.apply(self.person, self.body(Merge).overwrite))
+    async def post(self, session: Session, body: Merge) -> records.Outcome:
+        """Merge the copy's changes into the project, as one restore that can be undone."""
+        return self.announced(await session.copy.apply(self.person, body.overwrite))
 
 
-class Branch(Handler):
-    @route("write")
-    async def post(self, id: str) -> None:
-        copy, new = (await self.session(id)).copy, self.body(NewBranch)
-        self.reply(await copy.branch(self.person, new.name.strip(), new.message), 201)
-
-
-ROUTES = [
-    ("environments", All),
-    ("sessions/{}/environment", OfSession),
-    ("sessions/{}/copy", Copy),
-    ("sessions/{}/copy/apply", Apply),
-    ("sessions/{}/copy/branch", Branch),
-]
+class Branch(Handler, path="/sessions/{session}/copy/branch"):
+    @route("write", status=201)
+    async def post(self, session: Session, body: NewBranch) -> git_branch.Branch:
+        """Commit the copy's changes on a new git branch. The project's files, index and HEAD stay
+        as they are."""
+        return await session.copy.branch(self.person, body.name.strip(), body.message)

@@ -13,7 +13,9 @@ from ...core.errors import Invalid, Refusal
 from ...core.schema import doc
 from ...sessions.files import previews, saving
 from ...sessions.files.storage import MAX_FILE, PIECE, Draft, File, Role, Storage
-from ..base import Exact, Handler, route
+from ...sessions.session import Session
+from ..base import Exact, Handler, guarded, route
+from ..operation import BYTES, HTML
 
 # `sandbox` gives the page an origin of its own, however it is opened. A still page also runs
 # nothing and fetches nothing, since it is shown unasked and an address can carry secrets out.
@@ -60,7 +62,7 @@ class SavedFile(Struct):
 
 
 @web.stream_request_body
-class Upload(Handler):
+class Upload(Handler, path="/sessions/{session}/attachments"):
     """The body goes to disk piece by piece, and only once the caller may send it."""
 
     _draft: Draft | None = None
@@ -75,7 +77,7 @@ class Upload(Handler):
         if self.request.method == "POST":
             await self._begin(*self.path_args)
 
-    @route("execute")
+    @guarded("execute")
     async def _begin(self, id: str) -> None:
         length = self.request.headers.get("Content-Length", "")
         size = int(length[:18]) if length.isascii() and length.isdigit() else 0
@@ -100,8 +102,9 @@ class Upload(Handler):
         else:
             self.refuse(refusal)
 
-    @route("execute")
+    @route("execute", Uploaded, status=201, query=Named, body=BYTES)
     async def post(self, id: str) -> None:
+        """Upload a file of at most 100 MiB, for a prompt's `context` to name."""
         draft, self._draft = self._draft, None
         if draft:
             try:
@@ -126,47 +129,49 @@ class Upload(Handler):
         self._discard()
 
 
-class All(Handler):
+class All(Handler, path="/sessions/{session}/files"):
     @route("read")
-    async def get(self, id: str) -> None:
-        session = await self.session(id)
-        self.reply(FileList(await session.files.all(self.query(Listing).role)))
+    async def get(self, session: Session, query: Listing) -> FileList:
+        """The session's artifacts and its prompts' attachments, oldest first."""
+        return FileList(await session.files.all(query.role))
 
 
-class FileHandler(Handler):
-    async def file(self, id: str, file: str) -> tuple[Storage, File]:
-        storage = (await self.session(id)).files.storage
-        return storage, await asyncio.to_thread(storage.get, file)
+async def _find(session: Session, file: str) -> tuple[Storage, File]:
+    storage = session.files.storage
+    return storage, await asyncio.to_thread(storage.get, file)
 
 
-class One(FileHandler):
+class One(Handler, path="/sessions/{session}/files/{file}"):
     @route("read")
-    async def get(self, id: str, file: str) -> None:
-        self.reply((await self.file(id, file))[1])
+    async def get(self, session: Session, file: str) -> File:
+        """One attachment or artifact."""
+        return (await _find(session, file))[1]
 
     @route("execute")
-    async def delete(self, id: str, file: str) -> None:
-        await asyncio.to_thread((await self.session(id)).files.storage.withdraw, file)
-        self.done()
+    async def delete(self, session: Session, file: str) -> None:
+        """Remove an upload that no prompt has taken; 409 for any other file."""
+        await asyncio.to_thread(session.files.storage.withdraw, file)
 
 
-class Content(FileHandler):
-    @route("read")
-    async def get(self, id: str, file: str) -> None:
-        storage, found = await self.file(id, file)
+class Content(Handler, path="/sessions/{session}/files/{file}/content"):
+    @route("read", BYTES)
+    async def get(self, session: Session, file: str) -> None:
+        """The bytes, as a download."""
+        storage, found = await _find(session, file)
         await self.download(found.name, _pieces(storage, found))
 
 
-class Page(FileHandler):
-    @route("read")
-    async def get(self, id: str, file: str) -> None:
-        (storage, found), mode = await self.file(id, file), self.query(Mode).mode
+class Page(Handler, path="/sessions/{session}/files/{file}/page"):
+    @route("read", HTML)
+    async def get(self, session: Session, file: str, query: Mode) -> None:
+        """An HTML file as a page, sandboxed in an origin of its own."""
+        storage, found = await _find(session, file)
         if found.preview != "html":
             raise Invalid(f"“{found.name}” is not an HTML page.")
         # Added, not set: a site's own policy, which may say who can frame us, holds as well.
         if "Content-Security-Policy" not in self.settings.get("headers", {}):
             self.set_header("Content-Security-Policy", "frame-ancestors 'self'")
-        self.add_header("Content-Security-Policy", _POLICIES[mode])
+        self.add_header("Content-Security-Policy", _POLICIES[query.mode])
         self.set_header("Referrer-Policy", "no-referrer")
         self.set_header("Content-Type", media := "text/html; charset=utf-8")
         try:
@@ -178,47 +183,40 @@ class Page(FileHandler):
         self.finish(set_content_type=media)
 
 
-class Preview(FileHandler):
+class Preview(Handler, path="/sessions/{session}/files/{file}/preview"):
     @route("read")
-    async def get(self, id: str, file: str) -> None:
-        (storage, found), lines = await self.file(id, file), self.query(Lines).lines
+    async def get(self, session: Session, file: str, query: Lines) -> previews.Start:
+        """The first rows of a table, or the first lines of a text."""
+        storage, found = await _find(session, file)
         if found.preview not in ("table", "text"):
             raise Invalid(f"“{found.name}” is neither a table nor text.")
 
         def read() -> previews.Start:
             with storage.open(found) as source:
-                return (previews.text if found.preview == "text" else previews.table)(source, lines)
+                start_of = previews.text if found.preview == "text" else previews.table
+                return start_of(source, query.lines)
 
-        mask = (await self.session(id)).transcript.mask
-        self.reply(
-            await asyncio.to_thread(
-                lambda: previews.Start(**mask.within(msgspec.to_builtins(read())))
-            )
+        mask = session.transcript.mask
+        return await asyncio.to_thread(
+            lambda: previews.Start(**mask.within(msgspec.to_builtins(read())))
         )
 
 
-class Save(FileHandler):
-    @route("write")
-    async def post(self, id: str, file: str) -> None:
-        (storage, found), to = await self.file(id, file), self.body(Destination)
+class Save(Handler, path="/sessions/{session}/files/{file}/save"):
+    @route("write", status=201)
+    async def post(self, session: Session, file: str, body: Destination) -> SavedFile:
+        """Save it into the project, as the caller's change. 409 when the path is taken, unless
+        `overwrite`."""
+        storage, found = await _find(session, file)
         services = (await self.sessions()).services
         project, state = services.workspace, services.state.parent
-        path = await saving.save(project, state, storage, found, to.path, to.overwrite, self.person)
-        self.reply(SavedFile(path), 201)
+        path = await saving.save(
+            project, state, storage, found, body.path, body.overwrite, self.person
+        )
+        return SavedFile(path)
 
 
 async def _pieces(storage: Storage, file: File) -> AsyncIterator[bytes]:
     with await asyncio.to_thread(storage.open, file) as source:
         while piece := await asyncio.to_thread(source.read, PIECE):
             yield piece
-
-
-ROUTES = [
-    ("sessions/{}/attachments", Upload),
-    ("sessions/{}/files", All),
-    ("sessions/{}/files/{}", One),
-    ("sessions/{}/files/{}/content", Content),
-    ("sessions/{}/files/{}/page", Page),
-    ("sessions/{}/files/{}/preview", Preview),
-    ("sessions/{}/files/{}/save", Save),
-]

@@ -22,16 +22,18 @@ from ...sessions.tasks import tree
 from ...sessions.transcript import titles
 from ..base import Handler, route
 from ..history import masked, unified
+from ..operation import BYTES
 from ..visibility import Visibility
 
 MAX_DIFFS = 200  # in one turn, and files whose other authors are looked up
 _KINDS = ("prompt", "text", "tool", "request", "answer", "notice", "undo", "redo")
 
 
-class HandIn(Handler):
-    @route("read")
-    async def get(self, id: str) -> None:
-        session = await self.session(id)
+class HandIn(Handler, path="/sessions/{session}/hand-in"):
+    @route("read", BYTES)
+    async def get(self, session: Session) -> None:
+        """One HTML page with the conversation, each turn's diffs, and who else changed those
+        files."""
         family = [session, *tree.descendants(session)]
         page = _page(await self.sessions(), family, self.person, await self.visibility())
         await self.download(export.file_name(session, "html"), page)
@@ -105,6 +107,3 @@ async def _patch(sessions: Sessions, turn: TurnRecord, path: str, visibility: Vi
         return await asyncio.to_thread(unified.patch, await masked.diff(sessions, diff))
     except Refusal as refusal:
         return Patch(path, "", str(refusal))
-
-
-ROUTES = [("sessions/{}/hand-in", HandIn)]

@@ -10,8 +10,10 @@ from ...agents.mcp_servers.health import McpStatus
 from ...core.errors import Conflict
 from ...sessions import warming
 from ...sessions.runtime.launch_steps import LaunchReport
-from ..base import Handler, route
-from .lifecycle import Nothing, SessionHandler
+from ...sessions.session import Session
+from ...sessions.views import SessionView
+from ..base import Handler, Nothing, route
+from .lifecycle import stored_view
 
 PATIENCE = 20
 
@@ -22,30 +24,34 @@ class McpServerList(msgspec.Struct):
     servers: list[McpStatus]
 
 
-class Launch(Handler):
+class Launch(Handler, path="/sessions/{session}/launch"):
     keeps_server_alive = False
 
     @route("read")
-    async def get(self, id: str) -> None:
-        steps = (await self.session(id)).runtime.launcher.steps
-        self.reply(LaunchReport(steps.whole() if steps else []))
+    async def get(self, session: Session) -> LaunchReport:
+        """The latest launch since the server started, with its whole logs."""
+        steps = session.runtime.launcher.steps
+        return LaunchReport(steps.whole() if steps else [])
 
 
-class Warm(SessionHandler):
+class Warm(Handler, path="/sessions/{session}/warm"):
     @route("execute")
-    async def post(self, id: str) -> None:
-        session = await self.session(id)
-        self.body(Nothing)
+    async def post(self, session: Session, body: Nothing) -> SessionView:
+        """Start a stopped chat's agent ahead of a prompt.
+
+        It does nothing where the launch would fail, or would do more, such as run a waiting prompt
+        or a terminal's command, or stop another agent.
+        """
         await warming.warm(await self.sessions(), session, self.person)
-        await self.reply_with(session)
+        return await stored_view(session)
 
 
-class McpServers(Handler):
+class McpServers(Handler, path="/sessions/{session}/mcp-servers"):
     keeps_server_alive = False
 
     @route("read")
-    async def get(self, id: str) -> None:
-        session = await self.session(id)
+    async def get(self, session: Session) -> McpServerList:
+        """The running agent's MCP servers, as its program reports them or as far as we can tell."""
         try:
             async with asyncio.timeout(PATIENCE):
                 servers = await session.driver.mcp_servers() if session.driver else []
@@ -57,11 +63,4 @@ class McpServers(Handler):
         for server in servers:
             if heard and (server.name, server.state) == (own_tools.SERVER, "unknown"):
                 server.state = "connected"
-        self.reply(McpServerList(session.transcript.mask.within(msgspec.to_builtins(servers))))
-
-
-ROUTES = [
-    ("sessions/{}/launch", Launch),
-    ("sessions/{}/warm", Warm),
-    ("sessions/{}/mcp-servers", McpServers),
-]
+        return McpServerList(session.transcript.mask.within(msgspec.to_builtins(servers)))

@@ -17,11 +17,8 @@ from ...sessions.runtime import python
 from ...sessions.session import Session
 from ...sessions.tasks import tree
 from ...sessions.views import SessionView, session_view
-from ..base import Handler, Label, Seq, route
-
-
-class Nothing(Struct):
-    pass
+from ..base import Handler, Label, Nothing, Seq, route
+from ..operation import TEXT
 
 
 class Look(Struct):
@@ -97,41 +94,46 @@ class EventPage(Struct):
     more: bool
 
 
-class SessionHandler(Handler):
-    async def reply_with(self, session: Session, status: int = 200) -> None:
-        await session.transcript.flush()
-        self.reply(session_view(session), status)
+async def stored_view(session: Session) -> SessionView:
+    """The session, once the events of what was just done to it are stored."""
+    await session.transcript.flush()
+    return session_view(session)
 
 
-class All(SessionHandler):
+class All(Handler, path="/sessions"):
     @route("read")
-    async def get(self) -> None:
-        self.reply(SessionList([session_view(s) for s in (await self.sessions()).all()]))
+    async def get(self) -> SessionList:
+        """All sessions, most recently active first."""
+        return SessionList([session_view(s) for s in (await self.sessions()).all()])
 
-    @route("execute")
-    async def post(self) -> None:
-        new, sessions = self.body(NewSession), await self.sessions()
-        title = (new.title or "").strip()
-        default = await self._default_python(new)
+    @route("execute", status=201)
+    async def post(self, body: NewSession) -> SessionView:
+        """Start a session.
+
+        A launch that fails, for a missing program or sign-in, leaves the session `failed`.
+        """
+        sessions = await self.sessions()
+        title = (body.title or "").strip()
+        default = await self._default_python(body)
 
         def adapt(record: SessionRecord) -> None:
             record.python = default.name
 
         session = await sessions.create(
-            new.agent,
+            body.agent,
             self.person,
-            new.cwd or "",
+            body.cwd or "",
             title,
-            new.environment,
-            new.command,
+            body.environment,
+            body.command,
             adapt,
-            new.temporary,
+            body.temporary,
         )
         if default.offer and session.record.runs_in == "project":
             session.transcript.append(default.offer)
-        if look := new.window:
+        if look := body.window:
             session.terminal.start_as(look.columns, look.rows, look.dark)
-        self.reply(session_view(session), 201)
+        return session_view(session)
 
     async def _default_python(self, new: NewSession) -> python.Default:
         if new.environment and not new.environment.endswith("sandbox"):
@@ -152,14 +154,16 @@ class All(SessionHandler):
         return await python.default(services.trust, services.root, folder, kernel)
 
 
-class One(SessionHandler):
+class One(Handler, path="/sessions/{session}"):
     @route("read")
-    async def get(self, id: str) -> None:
-        self.reply(session_view(await self.session(id)))
+    async def get(self, session: Session) -> SessionView:
+        """One session."""
+        return session_view(session)
 
     @route("execute")
-    async def patch(self, id: str) -> None:
-        session, given = await self.session(id), msgspec.to_builtins(self.body(SessionEdit))
+    async def patch(self, session: Session, body: SessionEdit) -> SessionView:
+        """Rename a session, or change the settings of its next turns."""
+        given = msgspec.to_builtins(body)
         if "permissions" in given:
             (await self.tasks()).check_permissions(session, given["permissions"])
         if "title" in given:
@@ -168,108 +172,151 @@ class One(SessionHandler):
             session.record.title = title
         session.configure(msgspec.structs.replace(session.record.settings, **given), self.person)
         await (await self.tasks()).lower(session, self.person)
-        await self.reply_with(session)
+        return await stored_view(session)
 
-    @route("write")
-    async def delete(self, id: str) -> None:
-        session = await self.session(id)
+    @route("write", role="owner")
+    async def delete(self, session: Session) -> None:
+        """Stop a session and erase its transcript, its tasks and their notes in memory for good.
+        File history stays."""
         await self.require_admin(unless=session.record.owner)
         await (await self.sessions()).delete(session)
-        self.done()
 
 
-class Life(SessionHandler):
+class Interrupt(Handler, path="/sessions/{session}/interrupt"):
     @route("execute")
-    async def post(self, id: str, action: str) -> None:
-        session = await self.session(id)
-        self.body(Nothing)
-        if action in ("restart", "rebuild", "reset", "review-trust"):
-            session.account.asker = self.person
-        match action:
-            case "interrupt":
-                await session.interrupt()
-            case "stop":
-                await (await self.tasks()).stop(session, self.person)
-            case "resume":
-                session.queue.resume()
-            case "restart":
-                await session.restart()
-            case "rebuild":
-                await session.rebuild(self.person)
-            case "reset":
-                await session.reset(self.person)
-            case "review-trust":
-                await session.review_trust()
-            case "fork":
-                fork = await (await self.sessions()).fork(session, self.person)
-                return await self.reply_with(fork, 201)
-        return await self.reply_with(session)
+    async def post(self, session: Session, body: Nothing) -> SessionView:
+        """End the running turn. The queue then goes on.
+
+        An agent that has not stopped after five seconds has its runtime ended. While the agent is
+        starting, the first waiting prompt ends as `interrupted`, and the launch is cancelled unless
+        others wait.
+        """
+        await session.interrupt()
+        return await stored_view(session)
 
 
-class Guard(SessionHandler):
+class Stop(Handler, path="/sessions/{session}/stop"):
     @route("execute")
-    async def put(self, id: str) -> None:
-        session, enabled = await self.session(id), self.body(GuardChoice).enabled
+    async def post(self, session: Session, body: Nothing) -> SessionView:
+        """End the runtime and all its processes, and cancel its tasks. Queued prompts are held.
+
+        Later prompts go ahead of the held ones, which run after `resume`, or after `restart` while
+        the agent is stopped.
+        """
+        await (await self.tasks()).stop(session, self.person)
+        return await stored_view(session)
+
+
+class Resume(Handler, path="/sessions/{session}/resume"):
+    @route("execute")
+    async def post(self, session: Session, body: Nothing) -> SessionView:
+        """Let the held prompts run, starting the agent if need be."""
+        session.queue.resume()
+        return await stored_view(session)
+
+
+class Restart(Handler, path="/sessions/{session}/restart"):
+    @route("execute")
+    async def post(self, session: Session, body: Nothing) -> SessionView:
+        """Start a new runtime from the definition as it is now, resuming the conversation."""
+        session.account.asker = self.person
+        await session.restart()
+        return await stored_view(session)
+
+
+class Reset(Handler, path="/sessions/{session}/reset"):
+    @route("execute")
+    async def post(self, session: Session, body: Nothing) -> SessionView:
+        """Restart with the agent's context cleared. The transcript stays."""
+        session.account.asker = self.person
+        await session.reset(self.person)
+        return await stored_view(session)
+
+
+class Rebuild(Handler, path="/sessions/{session}/rebuild"):
+    @route("execute")
+    async def post(self, session: Session, body: Nothing) -> SessionView:
+        """Build or pull the image again, drop what the agent installed, and restart. Files, the
+        copy and the conversation stay."""
+        session.account.asker = self.person
+        await session.rebuild(self.person)
+        return await stored_view(session)
+
+
+class ReviewTrust(Handler, path="/sessions/{session}/review-trust"):
+    @route("execute")
+    async def post(self, session: Session, body: Nothing) -> SessionView:
+        """Forget whether the session's folder is trusted, and restart, which asks again."""
+        session.account.asker = self.person
+        await session.review_trust()
+        return await stored_view(session)
+
+
+class Fork(Handler, path="/sessions/{session}/fork"):
+    @route("execute", status=201)
+    async def post(self, session: Session, body: Nothing) -> SessionView:
+        """A new session whose agent knows this conversation."""
+        return await stored_view(await (await self.sessions()).fork(session, self.person))
+
+
+class Guard(Handler, path="/sessions/{session}/guard"):
+    @route("execute")
+    async def put(self, session: Session, body: GuardChoice) -> SessionView:
+        """Restart the agent with or without the guard, which ends its jobs. The choice stays with
+        the session. A site's policy may refuse it."""
         await asyncio.to_thread(policy.refresh)
         session.account.asker = self.person
-        await session.set_guard(enabled, self.person)
-        await self.reply_with(session)
+        await session.set_guard(body.enabled, self.person)
+        return await stored_view(session)
 
 
-class Jobs(Handler):
+class Jobs(Handler, path="/sessions/{session}/jobs"):
     @route("read")
-    async def get(self, id: str) -> None:
-        session = await self.session(id)
+    async def get(self, session: Session) -> JobList:
+        """Processes that the agent left running, which a stop or a restart would end."""
         jobs = await session.driver.jobs() if session.driver else []
-        self.reply(JobList(session.transcript.mask.within(msgspec.to_builtins(jobs))))
+        return JobList(session.transcript.mask.within(msgspec.to_builtins(jobs)))
 
 
-class Events(Handler):
+class Events(Handler, path="/sessions/{session}/events"):
     @route("read")
-    async def get(self, id: str) -> None:
-        session, page = await self.session(id), self.query(Page)
+    async def get(self, session: Session, query: Page) -> EventPage:
+        """A page of the transcript, oldest first.
+
+        With `after`, the first events that follow it. With `before`, the last events that precede
+        it. `more` says whether the transcript goes on in that direction. A page may hold fewer than
+        `limit` events, since it also stops at about 4 MiB.
+        """
         transcript = session.transcript
         await session.transcript.flush()
-        if page.before is None:
-            after = page.after or 0
-            events = await transcript.after(after, page.limit)
+        if query.before is None:
+            after = query.after or 0
+            events = await transcript.after(after, query.limit)
             more = after + len(events) < transcript.last_seq
-        elif page.after is None:
-            before = min(page.before, transcript.last_seq + 1)
-            events = await transcript.before(before, page.limit)
+        elif query.after is None:
+            before = min(query.before, transcript.last_seq + 1)
+            events = await transcript.before(before, query.limit)
             more = before - len(events) > 1
         else:
             raise Invalid("Give either `after` or `before`.")
         events = (await self.visibility()).changes.events(events)
-        self.reply(EventPage(list(map(msgspec.Raw, events)), more))
+        return EventPage(list(map(msgspec.Raw, events)), more)
 
 
-class Output(Handler):
-    @route("read")
-    async def get(self, id: str) -> None:
-        session, call = await self.session(id), self.query(Call).call
-        output = await session.transcript.output(call)
+class Output(Handler, path="/sessions/{session}/output"):
+    @route("read", TEXT)
+    async def get(self, session: Session, query: Call) -> None:
+        """The whole output of a tool call that is marked `truncated`."""
+        output = await session.transcript.output(query.call)
         if output is None:
-            raise Missing(f"No further output is kept for the tool call {call[:80]!r}.")
+            raise Missing(f"No further output is kept for the tool call {query.call[:80]!r}.")
         self.finish(output, set_content_type="text/plain; charset=utf-8")
 
 
-class Requests(SessionHandler):
+class Requests(Handler, path="/sessions/{session}/requests/{request}"):
     @route("execute")
-    async def post(self, id: str, request: str) -> None:
-        session, choice = await self.session(id), self.body(Choice)
+    async def post(self, session: Session, request: str, body: Choice) -> SessionView:
+        """Answer an approval or a question. The first answer counts, and later ones get 409."""
         asker = tree.asker(session, request)
-        asker.requests.answer(request, [choice.option, *choice.also], choice.text, self.person)
-        await self.reply_with(session)
-
-
-ROUTES = [
-    ("sessions", All),
-    ("sessions/{}", One),
-    ("sessions/{}/(interrupt|stop|resume|restart|reset|rebuild|review-trust|fork)", Life),
-    ("sessions/{}/guard", Guard),
-    ("sessions/{}/jobs", Jobs),
-    ("sessions/{}/events", Events),
-    ("sessions/{}/output", Output),
-    ("sessions/{}/requests/{}", Requests),
-]
+        asker.requests.answer(request, [body.option, *body.also], body.text, self.person)
+        return await stored_view(session)

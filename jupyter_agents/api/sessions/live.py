@@ -7,9 +7,9 @@ from msgspec import Struct
 from ...core import names
 from ...core.schema import doc
 from ...sessions.review import edit_markers
-from ...sessions.views import session_view
-from ..base import Handler, InPath, Label, route
-from .lifecycle import Nothing
+from ...sessions.session import Session
+from ...sessions.views import SessionView, session_view
+from ..base import Handler, InPath, Label, Nothing, route
 
 
 class Typed(Struct):
@@ -40,65 +40,65 @@ class EditPlace(Struct):
     edit: edit_markers.Position | None
 
 
-class Markers(Handler):
+class Markers(Handler, path="/markers"):
     keeps_server_alive = False
 
     @route("read")
-    async def get(self) -> None:
-        path = names.clean(self.query(InPath).path)
+    async def get(self, query: InPath) -> MarkerList:
+        """Agents' edits in a document that nobody has kept or rejected, placed in its present
+        content.
+
+        At most 500, from the last 10 turns that changed the file.
+        """
+        path = names.clean(query.path)
         (await self.visibility()).require(path)
         found = await self.service.markers.unreviewed(await self.sessions(), path)
-        self.reply(MarkerList(found))
+        return MarkerList(found)
 
 
-class Unsaved(Handler):
+class Unsaved(Handler, path="/history/unsaved"):
     @route("write")
-    async def post(self) -> None:
-        typed, services = self.body(Typed), (await self.sessions()).services
-        await services.documents.keep_unsaved(typed.path, typed.content, self.person)
+    async def post(self, body: Typed) -> None:
+        """Record typing that only a browser holds, as a version that is not on disk.
+
+        Nothing is recorded if the text is what the file holds, or history does not cover the path.
+        """
+        services = (await self.sessions()).services
+        await services.documents.keep_unsaved(body.path, body.content, self.person)
         self.service.news.records_changed()
-        self.done()
 
 
-class SaveClaims(Handler):
+class SaveClaims(Handler, path="/save-claims"):
     @route("write")
-    async def post(self) -> None:
-        claim = self.body(Claim)
-        granted = self.service.news.claim_save(claim.id, names.clean(claim.path), claim.modified)
-        self.reply(ClaimAnswer(granted))
+    async def post(self, body: Claim) -> ClaimAnswer:
+        """Ask to be the one browser that saves a document which is not shared, in answer to
+        `save`."""
+        granted = self.service.news.claim_save(body.id, names.clean(body.path), body.modified)
+        return ClaimAnswer(granted)
 
 
-class LastEdit(Handler):
+class LastEdit(Handler, path="/sessions/{session}/last-edit"):
     @route("read")
-    async def get(self, id: str) -> None:
-        session, documents = await self.session(id), self.service.config.documents
+    async def get(self, session: Session) -> EditPlace:
+        """Where the agent last edited a text or a notebook."""
+        documents = self.service.config.documents
         edit = await edit_markers.last_edit(await self.history(), documents, session.id)
-        self.reply(EditPlace(edit if edit and (await self.visibility()).shows(edit.path) else None))
+        return EditPlace(edit if edit and (await self.visibility()).shows(edit.path) else None)
 
 
-class TakeOver(Handler):
+class TakeOver(Handler, path="/sessions/{session}/take-over"):
     @route("execute")
-    async def post(self, id: str) -> None:
-        session = await self.session(id)
-        self.body(Nothing)
+    async def post(self, session: Session, body: Nothing) -> SessionView:
+        """Interrupt the agent, and hold its queue until someone hands back or sends a prompt, which
+        then goes first."""
         await session.take_over(self.person)
-        self.reply(session_view(session))
+        return session_view(session)
 
 
-class HandBack(Handler):
+class HandBack(Handler, path="/sessions/{session}/hand-back"):
     @route("execute")
-    async def post(self, id: str) -> None:
-        session = await self.session(id)
-        self.body(Nothing)
+    async def post(self, session: Session, body: Nothing) -> SessionView:
+        """Have the agent carry on, knowing all that people changed. 409 unless someone took
+        over."""
         await session.hand_back(self.person)
-        self.reply(session_view(session))
-
-
-ROUTES = [
-    ("markers", Markers),
-    ("history/unsaved", Unsaved),
-    ("save-claims", SaveClaims),
-    ("sessions/{}/last-edit", LastEdit),
-    ("sessions/{}/take-over", TakeOver),
-    ("sessions/{}/hand-back", HandBack),
-]
+        return session_view(session)

@@ -50,48 +50,49 @@ class MemoryHandler(Handler):
         return Mask([*known, *variables.secrets(Definition("codex"))]).without_guessing(text)
 
 
-class Whole(MemoryHandler):
+class Whole(MemoryHandler, path="/memory"):
     @route("read")
-    async def get(self) -> None:
-        memory, search = await self.memory(), self.query(Search)
-        notes = await memory.search(search.query, search.limit + 1)
-        more = len(notes) > search.limit
-        self.reply(NotePage(memory.enabled, notes[: search.limit], more))
+    async def get(self, query: Search) -> NotePage:
+        """The project's notes, best match first, or newest first without a query."""
+        memory = await self.memory()
+        notes = await memory.search(query.query, query.limit + 1)
+        more = len(notes) > query.limit
+        return NotePage(memory.enabled, notes[: query.limit], more)
 
     @route("write")
-    async def patch(self) -> None:
-        await (await self.memory()).switch(self.body(Switch).enabled)
+    async def patch(self, body: Switch) -> None:
+        """Switch memory on or off for the whole project. The notes stay."""
+        await (await self.memory()).switch(body.enabled)
         self.service.news.records_changed()
-        self.done()
 
 
-class Notes(MemoryHandler):
-    @route("write")
-    async def post(self) -> None:
-        text = await self.masked(self.body(Text).text)
+class Notes(MemoryHandler, path="/memory/notes"):
+    @route("write", status=201)
+    async def post(self, body: Text) -> Note:
+        """Add a note."""
+        text = await self.masked(body.text)
         note = Note(new_id(), "person", text, now(), self.person)
         await (await self.memory()).add(note)
         self.service.news.records_changed()
-        self.reply(note, 201)
+        return note
 
 
-class One(MemoryHandler):
+class One(MemoryHandler, path="/memory/notes/{note}"):
     @route("read")
-    async def get(self, id: str) -> None:
-        self.reply(await (await self.memory()).get(id))
+    async def get(self, id: str) -> Note:
+        """One note."""
+        return await (await self.memory()).get(id)
 
     @route("write")
-    async def patch(self, id: str) -> None:
-        edit, memory = self.body(Edit), await self.memory()
-        note = await memory.edit(id, await self.masked(edit.text), self.person, edit.revision)
+    async def patch(self, id: str, body: Edit) -> Note:
+        """Edit a note."""
+        memory = await self.memory()
+        note = await memory.edit(id, await self.masked(body.text), self.person, body.revision)
         self.service.news.records_changed()
-        self.reply(note)
+        return note
 
     @route("write")
     async def delete(self, id: str) -> None:
+        """Erase a note for good."""
         await (await self.memory()).delete(id)
         self.service.news.records_changed()
-        self.done()
-
-
-ROUTES = [("memory", Whole), ("memory/notes", Notes), ("memory/notes/{}", One)]

@@ -7,9 +7,11 @@ from msgspec import Struct
 from ...core.schema import doc
 from ...sessions import attention, new_task
 from ...sessions.records import Brief, WhenBusy
+from ...sessions.session import Session
 from ...sessions.tasks import tree
-from ..base import Label, route
-from .lifecycle import SessionHandler
+from ...sessions.views import SessionView
+from ..base import Handler, Label, Nothing, route
+from .lifecycle import stored_view
 from .turns import NewPrompt
 
 
@@ -23,45 +25,48 @@ class Resumption(Struct):
     when_busy: WhenBusy | None = None
 
 
-class All(SessionHandler):
-    @route("execute")
-    async def post(self, id: str) -> None:
-        parent, new = await self.session(id), self.body(NewTask)
-        brief = Brief(new.text, new.context or [])
+class All(Handler, path="/sessions/{session}/tasks"):
+    @route("execute", status=201)
+    async def post(self, session: Session, body: NewTask) -> SessionView:
+        """Start a background task, which is a session of its own.
+
+        While another task runs, it is refused with 409 unless `when_busy` says what to do.
+        """
+        brief = Brief(body.text, body.context or [])
         child = await new_task.start(
             await self.sessions(),
-            parent,
+            session,
             brief,
             self.person,
-            agent=new.agent,
-            title=new.title,
-            when_busy=new.when_busy,
+            agent=body.agent,
+            title=body.title,
+            when_busy=body.when_busy,
         )
-        await self.reply_with(child, 201)
+        return await stored_view(child)
 
 
-class Life(SessionHandler):
+class Cancel(Handler, path="/sessions/{session}/tasks/{task}/cancel"):
     @route("execute")
-    async def post(self, id: str, task: str, action: str) -> None:
-        parent, body = await self.session(id), self.body(Resumption)
-        sessions, child = await self.sessions(), tree.child(parent, task)
-        if action == "cancel":
-            await sessions.tasks.cancel(parent, child, f"{self.person.name} cancelled it.")
-        else:
-            await new_task.afford(sessions, child.record.agent, self.person)
-            await sessions.tasks.resume(parent, child, self.person, body.when_busy)
-        await self.reply_with(child)
+    async def post(self, session: Session, task: str, body: Nothing) -> SessionView:
+        """End a task and its own tasks. Their processes have gone when it answers."""
+        child = tree.child(session, task)
+        await (await self.tasks()).cancel(session, child, f"{self.person.name} cancelled it.")
+        return await stored_view(child)
 
 
-class Seen(SessionHandler):
+class Resume(Handler, path="/sessions/{session}/tasks/{task}/resume"):
     @route("execute")
-    async def post(self, id: str) -> None:
-        attention.seen(session := await self.session(id), self.person)
-        await self.reply_with(session)
+    async def post(self, session: Session, task: str, body: Resumption) -> SessionView:
+        """Have a task that was interrupted, was cancelled or failed carry on."""
+        sessions, child = await self.sessions(), tree.child(session, task)
+        await new_task.afford(sessions, child.record.agent, self.person)
+        await sessions.tasks.resume(session, child, self.person, body.when_busy)
+        return await stored_view(child)
 
 
-ROUTES = [
-    ("sessions/{}/tasks", All),
-    ("sessions/{}/tasks/{}/(cancel|resume)", Life),
-    ("sessions/{}/seen", Seen),
-]
+class Seen(Handler, path="/sessions/{session}/seen"):
+    @route("execute")
+    async def post(self, session: Session) -> SessionView:
+        """Take the caller's mark, and anyone's, out of `unread`."""
+        attention.seen(session, self.person)
+        return await stored_view(session)

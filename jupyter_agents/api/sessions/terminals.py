@@ -15,11 +15,12 @@ from ...core.schema import doc
 from ...live.people import person_of
 from ...sessions.session import Session
 from ...sessions.transcript import titles
-from ...sessions.views import turn_view
+from ...sessions.views import SessionView, turn_view
 from ..base import Handler, Refused, decoded, route
+from ..operation import TEXT, documented
 from ..service import Service
 from ..socket import POLICY_VIOLATION, AuthorizedSocket
-from .lifecycle import Look, SessionHandler
+from .lifecycle import Look, stored_view
 
 if TYPE_CHECKING:
     from ...agents.terminal.console import Console, Viewer
@@ -73,30 +74,35 @@ def _checked(keys: bytes) -> bytes:
     return keys
 
 
-class Input(SessionHandler):
+class Input(Handler, path="/sessions/{session}/input"):
     @route("execute")
-    async def post(self, id: str) -> None:
-        session = await self.session(id)
-        keys = _checked(self.body(Keys).data.encode())
+    async def post(self, session: Session, body: Keys) -> SessionView:
+        """Type into the terminal, taking control of it. 409 for a chat, or when the program is not
+        running.
+
+        The keys are not stored. An Enter between turns waits for a checkpoint and starts one.
+        """
+        keys = _checked(body.data.encode())
         console = await session.terminal.for_typing()
         session.account.check_typing(self.person)
         console.type(keys, self.person)
-        await self.reply_with(session)
+        return await stored_view(session)
 
 
-class Screen(Handler):
+class Screen(Handler, path="/sessions/{session}/screen"):
     @route("read")
-    async def get(self, id: str) -> None:
-        session = await self.session(id)
+    async def get(self, session: Session) -> ScreenRows:
+        """The terminal's visible rows, also after the program has gone. 409 for a chat."""
         lines = await session.terminal.rows()
         columns, rows = (await session.terminal.get()).screen.size
-        self.reply(ScreenRows(lines, columns, rows))
+        return ScreenRows(lines, columns, rows)
 
 
-class Text(Handler):
-    @route("read")
-    async def get(self, id: str) -> None:
-        session = await self.session(id)
+class Text(Handler, path="/sessions/{session}/text"):
+    @route("read", TEXT)
+    async def get(self, session: Session) -> None:
+        """The terminal's scrollback and screen, after the output of turns that it no longer shows.
+        409 for a chat."""
         await session.terminal.get()
         last = await session.terminal.text()
         parts = []
@@ -110,7 +116,7 @@ class Text(Handler):
         self.finish(text, set_content_type="text/plain; charset=utf-8")
 
 
-class Window(AuthorizedSocket):
+class Window(AuthorizedSocket, path="/sessions/{session}/terminal"):
     def initialize(self, service: Service) -> None:
         self._service = service
         self._joined: tuple[Console, Viewer] | None = None
@@ -120,8 +126,15 @@ class Window(AuthorizedSocket):
     def max_message_size(self) -> int:
         return 2 * MAX_INPUT
 
+    @documented(status=101, messages=(WindowMessage, TerminalMessage))
     @ws_authenticated
     async def get(self, id: str) -> None:
+        """A WebSocket that is a window on the terminal.
+
+        Binary messages are output from the server, and keys from the client. Text messages are
+        JSON: the client sends `WindowMessage` and receives `TerminalMessage`. The server answers
+        the program's queries, so a window must not. Keys take control unless someone else has it.
+        """
         await self._admit()
         try:
             self._session: Session = (await self._service.sessions()).get(id)
@@ -203,11 +216,3 @@ def _decode(raw: str) -> WindowMessage:
             "A message has `window`, `most`, `control`, `drawn` or `seen`. Keys are binary."
         )
     return message
-
-
-ROUTES = [
-    ("sessions/{}/input", Input),
-    ("sessions/{}/screen", Screen),
-    ("sessions/{}/text", Text),
-    ("sessions/{}/terminal", Window),
-]

@@ -5,11 +5,13 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ...agents.events import Patch
 from ...core.schema import doc
 from ...sessions.briefing.references import References
 from ...sessions.review import undoing
+from ...sessions.review.variables import UndoOutcome
 from ...sessions.session import Session
-from ...sessions.views import turn_page, turn_view
+from ...sessions.views import TurnPage, TurnView, turn_page, turn_view
 from ..base import Exact, Handler, InPath, route
 from ..history import masked, unified
 from ..history.restores import ChosenVariables
@@ -55,84 +57,79 @@ class TurnHandler(Handler):
         await self.reply_with_changes(await turn_view(session, found))
 
 
-class Prompts(Handler):
-    @route("execute")
-    async def post(self, id: str) -> None:
-        session, prompt = await self.session(id), self.body(NewPrompt)
-        turn = await session.queue.add(prompt.text, self.person, prompt.context or ())
-        self.reply(QueuedPrompt(turn.id), 202)
+class Prompts(Handler, path="/sessions/{session}/prompts"):
+    @route("execute", status=202)
+    async def post(self, session: Session, body: NewPrompt) -> QueuedPrompt:
+        """Send a prompt. It is queued while the session is busy, and wakes a stopped one."""
+        turn = await session.queue.add(body.text, self.person, body.context or ())
+        return QueuedPrompt(turn.id)
 
 
-class All(Handler):
-    @route("read")
-    async def get(self, id: str) -> None:
-        session, page = await self.session(id), self.query(Page)
-        await self.reply_with_changes(await turn_page(session, page.after, page.limit))
+class All(Handler, path="/sessions/{session}/turns"):
+    @route("read", TurnPage)
+    async def get(self, session: Session, query: Page) -> None:
+        """The session's turns, oldest first. Without `limit`, all of them."""
+        await self.reply_with_changes(await turn_page(session, query.after, query.limit))
 
 
-class One(TurnHandler):
-    @route("read")
-    async def get(self, id: str, turn: str) -> None:
-        await self.reply_with(await self.session(id), turn)
-
-    @route("execute")
-    async def patch(self, id: str, turn: str) -> None:
-        session = await self.session(id)
-        await session.queue.edit(turn, self.body(Prompt).text, self.person)
+class One(TurnHandler, path="/sessions/{session}/turns/{turn}"):
+    @route("read", TurnView)
+    async def get(self, session: Session, turn: str) -> None:
+        """One turn."""
         await self.reply_with(session, turn)
 
-    @route("execute")
-    async def delete(self, id: str, turn: str) -> None:
-        session = await self.session(id)
+    @route("execute", TurnView)
+    async def patch(self, session: Session, turn: str, body: Prompt) -> None:
+        """Edit a queued prompt. Whoever edits it becomes its author."""
+        await session.queue.edit(turn, body.text, self.person)
+        await self.reply_with(session, turn)
+
+    @route("execute", TurnView)
+    async def delete(self, session: Session, turn: str) -> None:
+        """Withdraw a queued prompt."""
         await session.queue.withdraw(turn)
         await self.reply_with(session, turn)
 
 
-class Send(TurnHandler):
-    @route("execute")
-    async def post(self, id: str, turn: str) -> None:
-        session = await self.session(id)
+class Send(TurnHandler, path="/sessions/{session}/turns/{turn}/send"):
+    @route("execute", TurnView)
+    async def post(self, session: Session, turn: str) -> None:
+        """Send a queued prompt now.
+
+        Where the driver can steer, the prompt joins the running turn, and its own turn ends as
+        `completed` with `joined` naming that one. Otherwise the running turn is interrupted and
+        this one goes next.
+        """
         await session.runner.send_now(turn)
         await self.reply_with(session, turn)
 
 
-class Diff(Handler):
+class Diff(Handler, path="/sessions/{session}/turns/{turn}/diff"):
     @route("read")
-    async def get(self, id: str, turn: str) -> None:
-        await undoing.find_turn(await self.session(id), turn)
-        path, history, visibility = (
-            self.query(InPath).path,
-            await self.history(),
-            await self.visibility(),
+    async def get(self, session: Session, turn: str, query: InPath) -> Patch:
+        """What the turn did to one file, as a unified diff. A notebook's is by cell."""
+        await undoing.find_turn(session, turn)
+        history, visibility = await self.history(), await self.visibility()
+        diff = visibility.in_place_of_diff(query.path) or await history.turn_diff(
+            [turn], query.path
         )
-        diff = visibility.in_place_of_diff(path) or await history.turn_diff([turn], path)
         diff = await masked.diff(await self.sessions(), diff)
-        self.reply(await asyncio.to_thread(unified.patch, diff))
+        return await asyncio.to_thread(unified.patch, diff)
 
 
-class UndoTurn(Handler):
+class UndoTurn(Handler, path="/sessions/{session}/turns/{turn}/undo"):
     @route("write")
-    async def post(self, id: str, turn: str) -> None:
-        session, undo = await self.session(id), self.body(Undo)
-        self.reply_with_outcome(
+    async def post(self, session: Session, turn: str, body: Undo) -> UndoOutcome:
+        """Take back the turn's changes, and keep everything since."""
+        return self.announced(
             await undoing.undo(
                 await self.workspace(),
                 session,
                 [turn],
                 self.person,
-                paths=undo.paths,
-                without=undo.without,
-                variables=undo.variables,
-                preview=undo.preview,
+                paths=body.paths,
+                without=body.without,
+                variables=body.variables,
+                preview=body.preview,
             )
         )
-
-
-ROUTES = [
-    ("sessions/{}/prompts", Prompts),
-    ("sessions/{}/turns", All),
-    ("sessions/{}/turns/{}", One),
-    ("sessions/{}/turns/{}/send", Send),
-    ("sessions/{}/turns/{}/diff", Diff),
-    ("sessions/{}/turns/{}/undo", UndoTurn),
-]

@@ -6,9 +6,12 @@ from msgspec import Meta, Struct
 
 from ...core.schema import doc
 from ...sessions import export
+from ...sessions.session import Session
 from ...sessions.store import search
+from ...sessions.views import SessionView
 from ..base import Exact, Handler, route
-from .lifecycle import SessionHandler
+from ..operation import BYTES
+from .lifecycle import stored_view
 
 
 class Query(Struct):
@@ -29,37 +32,38 @@ class Format(Struct):
     format: Literal["markdown", "json"] = "markdown"
 
 
-class Search(Handler):
+class Search(Handler, path="/search"):
     @route("read")
-    async def get(self) -> None:
-        asked, sessions = self.query(Query), await self.sessions()
+    async def get(self, query: Query) -> search.Found:
+        """The titles, prompts, replies, questions, answers, tool calls and errors of all sessions
+        that hold every word, newest first."""
+        sessions = await self.sessions()
         store = sessions.services.store
         titles = {s.id: s.record.title or s.record.agent_title for s in sessions.all()}
-        found = await search.search(store, titles, asked.query, asked.start, asked.limit)
+        found = await search.search(store, titles, query.query, query.start, query.limit)
         found.matches = [m for m in found.matches if m.session not in store.damaged.sessions]
-        self.reply(found)
+        return found
 
 
-class Archive(SessionHandler):
+class Archive(Handler, path="/sessions/{session}/archive"):
     @route("execute")
-    async def post(self, id: str) -> None:
-        session, archived = await self.session(id), self.body(Archiving).archived
-        if archived:
+    async def post(self, session: Session, body: Archiving) -> SessionView:
+        """Stop a session and put it away, or bring it back. A prompt or a restart also brings it
+        back."""
+        if body.archived:
             await (await self.tasks()).stop(session, self.person)
         # A prompt may have come while the session was stopping.
-        session.record.archived = archived and session.state in ("stopped", "failed")
+        session.record.archived = body.archived and session.state in ("stopped", "failed")
         session.save()
-        await self.reply_with(session)
+        return await stored_view(session)
 
 
-class Export(Handler):
-    @route("read")
-    async def get(self, id: str) -> None:
-        session, named = await self.session(id), (await self.visibility()).changes
-        if self.query(Format).format == "json":
+class Export(Handler, path="/sessions/{session}/export"):
+    @route("read", BYTES)
+    async def get(self, session: Session, query: Format) -> None:
+        """The conversation as Markdown, or `{session, turns, events}` as JSON."""
+        named = (await self.visibility()).changes
+        if query.format == "json":
             await self.download(export.file_name(session, "json"), export.as_json(session, named))
         else:
             await self.download(export.file_name(session, "md"), export.as_markdown(session, named))
-
-
-ROUTES = [("search", Search), ("sessions/{}/archive", Archive), ("sessions/{}/export", Export)]

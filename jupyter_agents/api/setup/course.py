@@ -45,46 +45,43 @@ class UsageList(Struct):
     usage: list[Used]
 
 
-class Policy(Handler):
+class Policy(Handler, path="/policy"):
     keeps_server_alive = False
 
     @route("read")
-    async def get(self) -> None:
+    async def get(self) -> PolicyView:
+        """What the site's policy allows, and what the caller has used today."""
         today, exhausted = await self.service.enforcer.today(self.person), None
         rules = policy.current()
         try:
             today.check()
         except Exhausted as refusal:
             exhausted = str(refusal)
-        self.reply(
-            PolicyView(
-                off=rules.off,
-                exhausted=exhausted,
-                allowed_agents=rules.allowed_agents,
-                own_definitions=rules.own_definitions,
-                permissions=[mode for mode in policy.MODES if rules.capped(mode) == mode],
-                environment=rules.environment,
-                instructions=rules.instructions,
-                provider=rules.provider is not None,
-                turns_per_day=rules.turns_per_day,
-                tokens_per_day=rules.tokens_per_day,
-                today=today,
-            )
+        return PolicyView(
+            off=rules.off,
+            exhausted=exhausted,
+            allowed_agents=rules.allowed_agents,
+            own_definitions=rules.own_definitions,
+            permissions=[mode for mode in policy.MODES if rules.capped(mode) == mode],
+            environment=rules.environment,
+            instructions=rules.instructions,
+            provider=rules.provider is not None,
+            turns_per_day=rules.turns_per_day,
+            tokens_per_day=rules.tokens_per_day,
+            today=today,
         )
 
 
-class Usage(Handler):
+class Usage(Handler, path="/usage"):
     keeps_server_alive = False  # An instructor asks every server of the class.
 
     @route("read")
-    async def get(self) -> None:
-        period, usage = self.query(Period), self.service.enforcer.usage
-        if period.since > period.until:
+    async def get(self, query: Period) -> UsageList:
+        """What each person used on each day, in every store of this server's state folder."""
+        usage = self.service.enforcer.usage
+        if query.since > query.until:
             raise Invalid("`since` is after `until`.")
         await self.sessions()
         await usage.read_other_stores()
-        rows = [row for row in usage.rows() if period.since <= row.day <= period.until]
-        self.reply(UsageList(sorted(rows, key=lambda row: (row.day, row.username, row.store))))
-
-
-ROUTES = [("policy", Policy), ("usage", Usage)]
+        rows = [row for row in usage.rows() if query.since <= row.day <= query.until]
+        return UsageList(sorted(rows, key=lambda row: (row.day, row.username, row.store)))

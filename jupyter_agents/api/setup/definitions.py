@@ -32,46 +32,50 @@ class TemplateText(Struct):
     refusal: Annotated[str | None, doc("Why people cannot save definitions on this site")]
 
 
-class Template(Handler):
+class Template(Handler, path="/definition-template"):
     @route("read")
-    async def get(self) -> None:
+    async def get(self) -> TemplateText:
+        """The commented text that a new definition starts from."""
         refusal = None
         try:
             policy.current().check_own_definitions()
         except Forbidden as forbidden:
             refusal = str(forbidden)
-        self.reply(TemplateText(template.render(Definition("codex", "My agent")), refusal))
+        return TemplateText(template.render(Definition("codex", "My agent")), refusal)
 
 
-class Check(Handler):
+class Check(Handler, path="/definition-check"):
     @route("write")
-    async def post(self) -> None:
-        draft, config = self.body(Draft), self.service.config
+    async def post(self, body: Draft) -> authoring.Verdict:
+        """Check a definition's text, and save nothing."""
+        config = self.service.config
         key = functools.partial(config.accounts.check_endpoint, self.person)
-        self.reply(
-            await asyncio.to_thread(authoring.check, config.catalog, draft.text, draft.name, key)
-        )
+        return await asyncio.to_thread(authoring.check, config.catalog, body.text, body.name, key)
 
 
-class One(Handler):
+class One(Handler, path="/definitions/{name}"):
     @route("read")
-    async def get(self, name: str) -> None:
+    async def get(self, name: str) -> authoring.Source:
+        """A definition's text. A built-in one is given as the template, filled in.
+
+        A file may hold tokens, so a viewer is refused it.
+        """
         source = await asyncio.to_thread(authoring.read, self.service.config.catalog, name)
         if source.path and await role_of(self) == "viewer":
             raise Forbidden("A definition's file may hold tokens, so viewers cannot read it.")
-        self.reply(source)
+        return source
 
     @route("write")
-    async def put(self, name: str) -> None:
-        save, catalog = self.body(Save), self.service.config.catalog
-        self.reply(
-            await asyncio.to_thread(authoring.write, catalog, name, save.text, save.revision)
-        )
+    async def put(self, name: str, body: Save) -> authoring.Source:
+        """Write the definition's file, in the user's Jupyter config folder.
+
+        400 for a text with a fault, 403 where the site forbids it, and 409 when the file is not at
+        `revision`.
+        """
+        catalog = self.service.config.catalog
+        return await asyncio.to_thread(authoring.write, catalog, name, body.text, body.revision)
 
     @route("write")
     async def delete(self, name: str) -> None:
+        """Delete the user's own file of this definition."""
         await asyncio.to_thread(authoring.delete, self.service.config.catalog, name)
-        self.done()
-
-
-ROUTES = [("definition-template", Template), ("definition-check", Check), ("definitions/{}", One)]

@@ -8,39 +8,53 @@ from ...agents.credentials.accounts import Payee
 from ...agents.setup import endpoint_setup
 from ...agents.setup.endpoint_setup import EndpointForm
 from ..base import route
-from . import credentials
-from .credentials import CredentialHandler
+from .credentials import CredentialHandler, CredentialList, Key, Sharing
 
 
 class SavedDefinition(Struct):
     name: str
 
 
-class Check(CredentialHandler):
+class Check(CredentialHandler, path="/endpoint-check"):
     @route("execute")
-    async def post(self) -> None:
-        config, form = self.service.config, self.body(EndpointForm)
-        self.reply(await endpoint_setup.check(config.catalog, config.accounts, self.person, form))
+    async def post(self, body: EndpointForm) -> endpoint_setup.Findings:
+        """Ask a model server for its models and, given a `model`, for one short reply. It stores
+        nothing.
+
+        Whatever keeps the model from answering is a 400.
+        """
+        config = self.service.config
+        return await endpoint_setup.check(config.catalog, config.accounts, self.person, body)
 
 
-class All(CredentialHandler):
-    @route("write")
-    async def post(self) -> None:
+class All(CredentialHandler, path="/endpoints"):
+    @route("write", status=201)
+    async def post(self, body: EndpointForm) -> SavedDefinition:
+        """Save a definition for a `model` at this address, unless there is one, and store the
+        caller's key for the address."""
         config = self.service.config
         name = await asyncio.to_thread(
-            endpoint_setup.save,
-            config.catalog,
-            config.accounts,
-            self.person,
-            self.body(EndpointForm),
+            endpoint_setup.save, config.catalog, config.accounts, self.person, body
         )
         await self.service.credentials_changed()
-        self.reply(SavedDefinition(name), 201)
+        return SavedDefinition(name)
 
 
-class One(credentials.One):
-    async def payee(self, name: str) -> Payee:
-        return await asyncio.to_thread(self.service.sign_ins.endpoint_named, name)
+class One(CredentialHandler, path="/endpoints/{endpoint}"):
+    async def payee(self, endpoint: str) -> Payee:
+        return await asyncio.to_thread(self.service.sign_ins.endpoint_named, endpoint)
 
+    @route("write")
+    async def put(self, endpoint: str, body: Key) -> CredentialList:
+        """Store the caller's key for a model server. Running agents keep theirs."""
+        return await self.change(self.accounts.add_key, await self.payee(endpoint), body.key)
 
-ROUTES = [("endpoint-check", Check), ("endpoints", All), ("endpoints/{}", One)]
+    @route("write")
+    async def patch(self, endpoint: str, body: Sharing) -> CredentialList:
+        """On a Hub, let everyone who may prompt on this server use the caller's key."""
+        return await self.change(self.accounts.share, await self.payee(endpoint), body.shared)
+
+    @route("write")
+    async def delete(self, endpoint: str) -> CredentialList:
+        """Remove the caller's key."""
+        return await self.change(self.accounts.remove, await self.payee(endpoint))

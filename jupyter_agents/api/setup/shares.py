@@ -34,29 +34,30 @@ class ShareList(Struct):
     reason: Annotated[str | None, doc("Why the caller cannot share this server")]
 
 
-class All(Handler):
+class All(Handler, path="/shares"):
     @route("read")
-    async def get(self) -> None:
+    async def get(self) -> ShareList:
+        """Whom this server is shared with on its Hub."""
         try:
-            await self._reply_with_all()
+            return await self._listed()
         except Forbidden as refusal:
-            self.reply(ShareList([], str(refusal)))
+            return ShareList([], str(refusal))
 
     @route("admin")
-    async def put(self) -> None:
-        share = self.body(NewShare)
-        if not (name := share.name.strip()):
+    async def put(self, body: NewShare) -> ShareList:
+        """Share this whole server with a person, or change their role."""
+        if not (name := body.name.strip()):
             raise Invalid("The name is empty.")
         if (owner := roles.server_name().partition("/")[0]) in (name, name.lower()):
             raise Invalid(f"{owner} owns this server already.")
-        await self._shares().add(name, share.role == "editor")
-        await self._reply_with_all()
+        await self._shares().add(name, body.role == "editor")
+        return await self._listed()
 
     @route("admin")
-    async def delete(self) -> None:
-        guest = self.query(Guest)
-        await self._shares().withdraw(guest.kind, guest.name)
-        await self._reply_with_all()
+    async def delete(self, query: Guest) -> ShareList:
+        """Withdraw a share."""
+        await self._shares().withdraw(query.kind, query.name)
+        return await self._listed()
 
     def _shares(self) -> Shares:
         hub_auth = getattr(self.identity_provider, "hub_auth", None)
@@ -67,12 +68,9 @@ class All(Handler):
             raise Forbidden("The link works for whoever the Hub lets into this server.")
         return Shares(hub_auth, hub_auth.get_token(self))
 
-    async def _reply_with_all(self) -> None:
+    async def _listed(self) -> ShareList:
         shares = [
             ShareView(share.kind, share.name, roles.granted(share.scopes))
             for share in await self._shares().all()
         ]
-        self.reply(ShareList(shares, None))
-
-
-ROUTES = [("shares", All)]
+        return ShareList(shares, None)
