@@ -1,5 +1,4 @@
-/** What the plugins share: their tokens and their translations. */
-import { type ITranslator, nullTranslator, type TranslationBundle } from '@jupyterlab/translation';
+/** The tokens by which the plugins find each other. */
 import { Token } from '@lumino/coreutils';
 
 import type { AgentsClient } from './client/client';
@@ -26,8 +25,3 @@ export const ISessionPanels = new Token<SessionPanels>(
   'jupyter-agents:ISessionPanels',
   'The open session panels, and which kind of panel shows each driver.'
 );
-
-/** The extension's translations. */
-export function bundle(translator: ITranslator | null): TranslationBundle {
-  return (translator ?? nullTranslator).load('jupyter_agents');
-}

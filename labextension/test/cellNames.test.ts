@@ -1,14 +1,8 @@
 /** What the review calls a changed cell. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import { expect, test } from 'vitest';
 
 import type { CellDiff } from '../src/client/types';
 import { cellName } from '../src/diff/cellNames';
-
-const ENGLISH = {
-  __: (text: string, ...values: unknown[]) =>
-    text.replace(/%(\d)/g, (_, number) => String(values[number - 1]))
-} as TranslationBundle;
 
 function cell(before_index: number | null, after_index: number | null, counts: unknown[] = []) {
   const side = (index: number | null, execution_count: unknown) =>
@@ -18,7 +12,7 @@ function cell(before_index: number | null, after_index: number | null, counts: u
 }
 
 function names(cells: CellDiff[]): string[] {
-  return cells.map(each => cellName(each, cells, ENGLISH));
+  return cells.map(each => cellName(each, cells));
 }
 
 test('a cell has the count and the place that it has now, or had when it was removed', () => {

@@ -1,19 +1,19 @@
 /** One program or model server in Agent Accounts: its credential, and the ways to change that. */
 import { Time } from '@jupyterlab/coreutils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useEffect, useRef, useState } from 'react';
 
 import type { Api } from '../client/api';
 import { messageOf } from '../client/errors';
 import { useMayEdit } from '../client/role';
 import { Button, Callout, StateMark } from '../common/controls';
+import { trans } from '../translation';
 import { addKey, type Credential, isUsable, refresh, remove, share } from './credentials';
 import { SecretForm } from './SecretForm';
 import { SignInSteps } from './SignInSteps';
 
 type Doing = 'key' | 'sign-in' | 'remove' | null;
 
-function statusLine(credential: Credential, trans: TranslationBundle): string {
+function statusLine(credential: Credential): string {
   const { kind, detail, added, lender, address } = credential;
   switch (kind) {
     case 'key':
@@ -36,10 +36,9 @@ export function Account(props: {
   personal: boolean;
   /** Whether this account takes the focus as the dialog opens. */
   first: boolean;
-  trans: TranslationBundle;
   onAdded: () => void;
 }) {
-  const { api, credential, personal, trans, onAdded } = props;
+  const { api, credential, personal, onAdded } = props;
   const { program, title, kind, added, address } = credential;
   const [doing, setDoing] = useState<Doing>(null);
   const [error, setError] = useState<string | null>(null);
@@ -76,7 +75,7 @@ export function Account(props: {
       <h3>{title}</h3>
       <p role="status">
         <StateMark state={isUsable(credential) ? 'idle' : 'stopped'} />
-        {statusLine(credential, trans)}
+        {statusLine(credential)}
       </p>
       {doing === null && mayEdit && (
         <div className="jp-Agents-actions">
@@ -102,7 +101,7 @@ export function Account(props: {
       )}
       {doing === 'sign-in' && (
         <SignInSteps
-          {...{ api, credential, personal, trans }}
+          {...{ api, credential, personal }}
           onDone={() => void change(refresh(api), onAdded)}
         >
           {cancel}

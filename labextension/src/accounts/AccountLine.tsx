@@ -1,5 +1,4 @@
 /** In a session's panel: whose account pays, and what to do when the account is missing or changed. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useEffect } from 'react';
 
 import { useMayEdit } from '../client/role';
@@ -8,6 +7,7 @@ import { CommandIDs } from '../common/commands';
 import { Button } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 import { type Credential, credentials, isUsable, listed, refresh } from './credentials';
 
 interface Line {
@@ -19,8 +19,7 @@ interface Line {
 function lineFor(
   { account, state, capabilities }: Session,
   mine: Credential,
-  me: string | undefined,
-  trans: TranslationBundle
+  me: string | undefined
 ): Line | null {
   const payer = account?.payer;
   if (payer && payer.username !== me) {
@@ -71,7 +70,7 @@ function lineFor(
 }
 
 export function AccountLine() {
-  const { id, client, commands, trans } = useChat();
+  const { id, client, commands } = useChat();
   const session = useSession(client, id);
   const me = useValue(client.status)?.user.username;
   const mayEdit = useMayEdit();
@@ -88,7 +87,7 @@ export function AccountLine() {
   }
   const payer = account?.payer;
   const line: Line | null = mayEdit
-    ? lineFor(session, mine, me, trans)
+    ? lineFor(session, mine, me)
     : payer
       ? { text: trans.__('%1’s account pays', payer.name) }
       : null;

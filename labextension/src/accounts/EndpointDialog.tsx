@@ -1,6 +1,5 @@
 /** Takes a model server's address, key and model, tests them together, and saves an agent. */
 import { Dialog } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useEffect, useId, useRef, useState } from 'react';
 
 import type { Api } from '../client/api';
@@ -8,6 +7,7 @@ import { messageOf } from '../client/errors';
 import type { EndpointWish } from '../client/types';
 import { Button, Callout, Progress } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
+import { trans } from '../translation';
 import { refresh } from './credentials';
 
 /** The default address of each kind of server. */
@@ -20,7 +20,7 @@ const AGENTS = { codex: 'Codex', claude: 'Claude Code', opencode: 'OpenCode' };
 
 type Server = keyof typeof SERVERS | '';
 
-function hint(server: Server, trans: TranslationBundle): string {
+function hint(server: Server): string {
   return {
     Ollama: trans.__('Start it with “ollama serve”. It needs no key.'),
     'LM Studio': trans.__('Start its server on its Developer tab.'),
@@ -30,7 +30,7 @@ function hint(server: Server, trans: TranslationBundle): string {
 }
 
 /** Resolves to the name of the agent, if one was saved. */
-export async function showEndpointDialog(api: Api, trans: TranslationBundle) {
+export async function showEndpointDialog(api: Api) {
   let agent: string | undefined;
   const done = (name: string) => {
     agent = name;
@@ -39,7 +39,7 @@ export async function showEndpointDialog(api: Api, trans: TranslationBundle) {
   const offer = (accept: (() => void) | null) => dialog.offer(accept);
   const dialog: LiveDialog = new LiveDialog(
     trans.__('Connect a Model Server'),
-    <Form {...{ api, trans, offer, done }} />,
+    <Form {...{ api, offer, done }} />,
     [Dialog.cancelButton(), Dialog.okButton({ label: trans.__('Test and Save') })]
   );
   await dialog.launch();
@@ -48,11 +48,10 @@ export async function showEndpointDialog(api: Api, trans: TranslationBundle) {
 
 function Form(props: {
   api: Api;
-  trans: TranslationBundle;
   offer: (accept: (() => void) | null) => void;
   done: (agent: string) => void;
 }) {
-  const { api, trans } = props;
+  const { api } = props;
   const id = useId();
   const [server, setServer] = useState<Server>('');
   const [address, setAddress] = useState('');
@@ -125,7 +124,7 @@ function Form(props: {
             <option key={name}>{name}</option>
           ))}
         </select>
-        <small>{hint(server, trans)}</small>
+        <small>{hint(server)}</small>
       </section>
       <section>
         <label htmlFor={`${id}address`}>{trans.__('Address')}</label>

@@ -1,6 +1,5 @@
 /** A program's own sign-in, which is cancelled if this component goes before the sign-in ends. */
 import { Clipboard } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import { copyIcon } from '@jupyterlab/ui-components';
 import React, { type ReactNode, useEffect, useRef, useState } from 'react';
 
@@ -8,6 +7,7 @@ import type { Api } from '../client/api';
 import { messageOf, refusedWith } from '../client/errors';
 import type { SignIn } from '../client/types';
 import { Button, Callout, IconButton, Spinner } from '../common/controls';
+import { trans } from '../translation';
 import type { Credential, Program } from './credentials';
 import { SecretForm } from './SecretForm';
 
@@ -49,12 +49,11 @@ export function SignInSteps(props: {
   credential: Credential;
   /** Whether this is a Hub, where the server is not on the person's machine. */
   personal: boolean;
-  trans: TranslationBundle;
   onDone: () => void;
   /** The button that cancels. */
   children: ReactNode;
 }) {
-  const { api, credential, trans, children } = props;
+  const { api, credential, children } = props;
   const [signIn, setSignIn] = useState<SignIn | null>(null);
   const [error, setError] = useState<string | null>(null);
   const [tries, setTries] = useState(0);

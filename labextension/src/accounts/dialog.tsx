@@ -1,12 +1,12 @@
 /** The Agent Accounts dialog. */
 import { Dialog } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { Api } from '../client/api';
 import { Button } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import { useValue } from '../common/hooks';
+import { trans } from '../translation';
 import { Account } from './Account';
 import { credentials, listed, refresh } from './credentials';
 
@@ -14,8 +14,7 @@ import { credentials, listed, refresh } from './credentials';
 export async function showAccounts(
   api: Api,
   program: string | null,
-  connect: (() => Promise<unknown>) | null,
-  trans: TranslationBundle
+  connect: (() => Promise<unknown>) | null
 ): Promise<void> {
   await refresh(api);
   const added = () => program && dialog.resolve(0);
@@ -26,7 +25,7 @@ export async function showAccounts(
   };
   const dialog: LiveDialog = new LiveDialog(
     trans.__('Agent Accounts'),
-    <Accounts {...{ api, program, trans }} onAdded={added} onConnect={connect && leave} />,
+    <Accounts {...{ api, program }} onAdded={added} onConnect={connect && leave} />,
     [Dialog.cancelButton({ label: trans.__('Close') })]
   );
   await dialog.launch().then(() => next?.());
@@ -35,11 +34,10 @@ export async function showAccounts(
 function Accounts(props: {
   api: Api;
   program: string | null;
-  trans: TranslationBundle;
   onAdded: () => void;
   onConnect: (() => void) | null;
 }) {
-  const { program, trans } = props;
+  const { program } = props;
   const known = useValue(credentials);
   const personal = known?.personal ?? false;
   const shown = listed(known).filter(each =>

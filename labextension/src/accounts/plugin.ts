@@ -1,13 +1,13 @@
 /** Adds the commands for accounts and model servers. Their dialogs' code loads on first use. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette, Notification } from '@jupyterlab/apputils';
-import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import { mayEdit } from '../client/role';
 import { CommandIDs, takes } from '../common/commands';
 import { attempt } from '../common/report';
-import { bundle, IAgentsClient } from '../tokens';
+import { IAgentsClient } from '../tokens';
+import { trans } from '../translation';
 
 export const accountsPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:accounts',
@@ -15,21 +15,15 @@ export const accountsPlugin: JupyterFrontEndPlugin<void> = {
     'Lets a person sign in to Codex and Claude Code, add an API key, or connect a model server.',
   autoStart: true,
   requires: [IAgentsClient],
-  optional: [ICommandPalette, ITranslator],
-  activate: (
-    app,
-    client: AgentsClient,
-    palette: ICommandPalette | null,
-    translator: ITranslator | null
-  ) => {
-    const trans = bundle(translator);
+  optional: [ICommandPalette],
+  activate: (app, client: AgentsClient, palette: ICommandPalette | null) => {
     const mayConnect = () => {
       const policy = client.policy.get();
       return mayEdit() && (!policy || (policy.own_definitions && !policy.off && !policy.provider));
     };
     const connect = async () => {
       const { showEndpointDialog } = await import('./EndpointDialog');
-      const agent = await showEndpointDialog(client.api, trans);
+      const agent = await showEndpointDialog(client.api);
       const saved = agent && (await client.refreshDefinitions()).find(({ name }) => name === agent);
       if (saved) {
         const callback = () => void app.commands.execute(CommandIDs.create, { agent });
@@ -41,7 +35,7 @@ export const accountsPlugin: JupyterFrontEndPlugin<void> = {
     };
     const show = async (program: string | null) => {
       const { showAccounts } = await import('./dialog');
-      await showAccounts(client.api, program, mayConnect() ? connect : null, trans);
+      await showAccounts(client.api, program, mayConnect() ? connect : null);
       await client.refreshDefinitions();
     };
     app.commands.addCommand(CommandIDs.signIn, {

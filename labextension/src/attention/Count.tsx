@@ -1,19 +1,15 @@
 /** The status bar's count of sessions that need the person's attention. A click opens the first. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { AgentsClient } from '../client/client';
 import { Icon } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { agentIcon } from '../common/icons';
+import { trans } from '../translation';
 import { needingAttention, waitsForMe } from './sessions';
 
-export function Count(props: {
-  client: AgentsClient;
-  open: (session: string) => void;
-  trans: TranslationBundle;
-}) {
-  const { client, open, trans } = props;
+export function Count(props: { client: AgentsClient; open: (session: string) => void }) {
+  const { client, open } = props;
   useValue(client.sessions);
   const sessions = needingAttention(client);
   const [first] = sessions;

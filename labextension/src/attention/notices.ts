@@ -1,6 +1,7 @@
 /** One notification for each session, in JupyterLab and on the desktop, until it is withdrawn. */
 import { Notification } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
+
+import { trans } from '../translation';
 
 export interface Notice {
   /** A session is not announced twice for the same key. */
@@ -28,8 +29,7 @@ export class Notices {
 
   constructor(
     private readonly open: (session: string) => void,
-    private readonly desktopWanted: () => boolean,
-    private readonly trans: TranslationBundle
+    private readonly desktopWanted: () => boolean
   ) {}
 
   /** Show these notices, keyed by session, and withdraw all others. */
@@ -56,7 +56,6 @@ export class Notices {
   }
 
   private inLab(session: string, { text, type, lasting }: Notice): string {
-    const { trans } = this;
     const actions: Notification.IAction[] = [
       { label: trans.__('Open'), callback: () => this.open(session) }
     ];

@@ -2,7 +2,6 @@
 import { ILabShell, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { IStatusBar } from '@jupyterlab/statusbar';
-import { ITranslator } from '@jupyterlab/translation';
 import { ReactWidget } from '@jupyterlab/ui-components';
 import React from 'react';
 
@@ -12,7 +11,8 @@ import { isOpen } from '../client/sessions';
 import type { Session } from '../client/types';
 import { attempt } from '../common/report';
 import type { SessionPanels } from '../panels/panels';
-import { bundle, IAgentsClient, ISessionPanels } from '../tokens';
+import { IAgentsClient, ISessionPanels } from '../tokens';
+import { trans } from '../translation';
 import { Count } from './Count';
 import { type Notice, Notices } from './notices';
 import { endingWords, needingAttention, unread, waitsForMe } from './sessions';
@@ -27,23 +27,21 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Notifies when a session that is out of sight ends or needs an answer.',
   autoStart: true,
   requires: [IAgentsClient, ISessionPanels, ISettingRegistry],
-  optional: [ILabShell, IStatusBar, ITranslator],
+  optional: [ILabShell, IStatusBar],
   activate: (
     app,
     client: AgentsClient,
     panels: SessionPanels,
     registry: ISettingRegistry,
     shell: ILabShell | null,
-    statusBar: IStatusBar | null,
-    translator: ITranslator | null
+    statusBar: IStatusBar | null
   ) => {
-    const trans = bundle(translator);
     const open = (id: string) =>
       void attempt(trans.__('Could not open the session'), panels.open(id));
     const inSight = (id: string | undefined) => panels.find(id ?? '')?.isVisible ?? false;
 
     statusBar?.registerStatusItem(ID, {
-      item: ReactWidget.create(<Count client={client} open={open} trans={trans} />),
+      item: ReactWidget.create(<Count client={client} open={open} />),
       align: 'right',
       rank: 2,
       isActive: () => needingAttention(client).length > 0,
@@ -73,12 +71,12 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
       if (!ending?.username) {
         return null;
       }
-      const [text, type] = [endingWords(session, ending, trans), TYPES[ending.state]];
+      const [text, type] = [endingWords(session, ending), TYPES[ending.state]];
       return { key: ending.time, text, type, lasting: false, inLab: hidden, onDesktop: away };
     };
 
     void Promise.all([registry.load(ID), app.restored]).then(([settings]) => {
-      const notices = new Notices(open, () => settings.composite.desktop === true, trans);
+      const notices = new Notices(open, () => settings.composite.desktop === true);
       let toastsLeft = MOST_AT_START;
       const update = (): void => {
         const due = new Map<string, Notice>();

@@ -1,10 +1,9 @@
 /** Which sessions need this person's attention, and why. */
-import type { TranslationBundle } from '@jupyterlab/translation';
-
 import type { AgentsClient } from '../client/client';
 import { mayEdit } from '../client/role';
 import { isOpen } from '../client/sessions';
 import type { Session } from '../client/types';
+import { trans } from '../translation';
 
 export type Unread = NonNullable<Session['unread']>[number];
 
@@ -39,7 +38,7 @@ export function needingAttention(client: AgentsClient): Session[] {
   return [...new Set([...waiting, ...sessions.filter(session => unread(client, session))])];
 }
 
-export function endingWords(session: Session, { state, task }: Unread, trans: TranslationBundle) {
+export function endingWords(session: Session, { state, task }: Unread) {
   const title = task ?? session.title;
   return {
     completed: trans.__('“%1” is done', title),

@@ -12,13 +12,14 @@ import { durationLabel } from '../common/measures';
 import { historyLabel } from '../common/words';
 import { Launching } from '../launch/LaunchSteps';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 import { RowView } from './RowView';
 import { Scroller } from './Scroller';
 import { useSearchMatch } from './searchMatch';
 
 export function Conversation(props: { transcript: Transcript; scroller: RefObject<Scroller> }) {
   const { transcript, scroller } = props;
-  const { id, client, commands, trans } = useChat();
+  const { id, client, commands } = useChat();
   const session = useSession(client, id);
   const { rows, loaded, earlier, error } = useValue(transcript.view);
   const found = useSearchMatch(id, transcript, scroller);
@@ -41,12 +42,7 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
   const waitingCalls = new Set(session.requests.map(request => request.call));
 
   return (
-    <Scroller
-      ref={scroller}
-      earlier={earlier}
-      onNearTop={() => void (error || transcript.load())}
-      trans={trans}
-    >
+    <Scroller ref={scroller} earlier={earlier} onNearTop={() => void (error || transcript.load())}>
       {error ? (
         <Callout level="error" text={trans.__('Could not load the transcript: %1', error)}>
           <Button onClick={() => void transcript.load()}>{trans.__('Try Again')}</Button>
@@ -64,7 +60,7 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
           waiting={row.type === 'tool' && waitingCalls.has(row.event.call)}
         />
       ))}
-      <Launching session={session} client={client} trans={trans} />
+      <Launching session={session} client={client} />
       {failure && loaded && !toldAlready && (
         <div role="alert">
           <Callout level="error" text={failure}>
@@ -84,12 +80,11 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
 }
 
 function Welcome({ session }: { session: Session }) {
-  const { trans } = useChat();
   return (
     <div className="jp-Agents-empty">
       <Icon icon={agentIcon} />
       <h3>{trans.__('What should %1 do?', session.agent_title)}</h3>
-      <p>{whereItWorks(session, trans)}</p>
+      <p>{whereItWorks(session)}</p>
       {session.scripted && (
         <p>
           {trans.__(
@@ -102,7 +97,7 @@ function Welcome({ session }: { session: Session }) {
 }
 
 function Suggestions({ prompts }: { prompts: string[] }) {
-  const { send, focusPrompt, trans } = useChat();
+  const { send, focusPrompt } = useChat();
   return (
     prompts.length > 0 && (
       <div
@@ -129,24 +124,23 @@ function Suggestions({ prompts }: { prompts: string[] }) {
 
 /** Says what the session is busy with. */
 function Busy({ session }: { session: Session }) {
-  const { client, trans } = useChat();
+  const { client } = useChat();
   const history = useValue(client.history);
   const { state, running } = session;
   if (state !== 'working') {
     return null;
   }
-  const text = history?.state === 'indexing' ? historyLabel(history, trans) : trans.__('Working…');
+  const text = history?.state === 'indexing' ? historyLabel(history) : trans.__('Working…');
   return <TimedProgress key={running} text={text} />;
 }
 
 function TimedProgress({ text }: { text: string }) {
-  const { trans } = useChat();
   const [since] = useState(Date.now);
   const seconds = Math.round((useNow(1000) - since) / 1000);
   return (
     <Progress>
       {text}
-      {seconds >= 3 && <small>{durationLabel(seconds, trans)}</small>}
+      {seconds >= 3 && <small>{durationLabel(seconds)}</small>}
     </Progress>
   );
 }

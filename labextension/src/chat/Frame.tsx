@@ -11,7 +11,7 @@ import { ChatContext, type ChatHandle } from '../panels/context';
 
 export function Frame(props: { chat: ChatHandle; renderers: Renderers; children: ReactNode }) {
   const { chat, renderers, children } = props;
-  const { id, client, trans } = chat;
+  const { id, client } = chat;
   const cwd = useSession(client, id)?.cwd ?? '';
   const root = useValue(client.status)?.root;
   const surroundings = useMemo(
@@ -20,8 +20,8 @@ export function Frame(props: { chat: ChatHandle; renderers: Renderers; children:
   );
   return (
     <ChatContext.Provider value={chat}>
-      <Connection client={client} trans={trans} />
-      <PolicyNotice client={client} trans={trans} />
+      <Connection client={client} />
+      <PolicyNotice client={client} />
       <CopyBar />
       <AccountLine />
       <SurroundingsContext.Provider value={surroundings}>{children}</SurroundingsContext.Provider>

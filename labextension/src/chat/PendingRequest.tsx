@@ -14,6 +14,7 @@ import { Markdown } from '../markdown/Markdown';
 import { useChat } from '../panels/context';
 import { type Box, draftsOf, useDraft } from '../panels/drafts';
 import { AskedBy } from '../tasks/Origins';
+import { trans } from '../translation';
 
 export function PendingRequest() {
   const { id, client } = useChat();
@@ -34,14 +35,13 @@ export function PendingRequest() {
 
 /** What a request is about: its reason, plan, command and patches. */
 export function RequestDetails({ request }: { request: Request }) {
-  const { trans } = useChat();
   return (
     <>
       {request.detail && <p className="jp-Agents-sentence">{request.detail}</p>}
       {request.plan && <Markdown text={request.plan} />}
       {request.command && <CodeBlock code={request.command} language={request.language ?? 'sh'} />}
       {request.patches?.map((patch, at) => (
-        <PatchView key={at} patch={patch} trans={trans} named />
+        <PatchView key={at} patch={patch} named />
       ))}
     </>
   );
@@ -68,7 +68,7 @@ function OwnAnswer(props: { box: Box; option: Request['options'][number]; onType
 }
 
 function RequestForm({ request, more }: { request: Request; more: number }) {
-  const { id, client, focusPrompt, trans } = useChat();
+  const { id, client, focusPrompt } = useChat();
   const name = useId();
   const [chosen, setChosen] = useState<string[]>([]);
   const box = `request:${request.request}` as const;

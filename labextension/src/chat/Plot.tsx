@@ -4,9 +4,10 @@ import React, { useEffect, useRef, useState } from 'react';
 import { useSeen } from '../common/hooks';
 import { Image } from '../markdown/Image';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 
 export function Plot({ name }: { name: string }) {
-  const { id, client, trans } = useChat();
+  const { id, client } = useChat();
   const frame = useRef<HTMLDivElement>(null);
   const seen = useSeen(frame);
   const [source, setSource] = useState<string>();

@@ -18,6 +18,7 @@ import { useChat } from '../panels/context';
 import { draftsOf, useDraft } from '../panels/drafts';
 import { startTask } from '../tasks/actions';
 import { runOwnCommand } from '../tasks/cancelCommand';
+import { trans } from '../translation';
 import { HIDDEN, isMasked } from './masked';
 import { Settings } from './Settings';
 import { TextBox } from './TextBox';
@@ -33,7 +34,7 @@ export function PromptBox({ input }: { input: Input }) {
 
 function Box({ input, session }: { input: Input; session: Session }) {
   const chat = useChat();
-  const { id, client, commands, pointers, send, focusPrompt, trans } = chat;
+  const { id, client, commands, pointers, send, focusPrompt } = chat;
   const [text, setText] = useDraft(id, 'prompt', input);
   const references = useReferences();
   const attachments = useAttachments(input);

@@ -10,10 +10,11 @@ import { sendIcon } from '../common/icons';
 import { attempt } from '../common/report';
 import { useChat } from '../panels/context';
 import { draftsOf } from '../panels/drafts';
+import { trans } from '../translation';
 import { QueuedEditor } from './QueuedEditor';
 
 export function Queue() {
-  const { id, client, trans } = useChat();
+  const { id, client } = useChat();
   const queue = useSession(client, id)?.queue ?? [];
   return (
     queue.length > 0 && (
@@ -28,7 +29,7 @@ export function Queue() {
 
 function Entry({ entry, place, of }: { entry: Queued; place: number; of: number }) {
   const { turn, text, author, editors, held } = entry;
-  const { id, client, focusPrompt, trans } = useChat();
+  const { id, client, focusPrompt } = useChat();
   const { api } = client;
   const [asked, setAsked] = useState(false);
   const mayEdit = useMayEdit();

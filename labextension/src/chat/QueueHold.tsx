@@ -1,5 +1,4 @@
 /** Says who keeps the agent or its queue waiting, and how to go on. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { Schemas } from '../client/types';
@@ -7,9 +6,10 @@ import { Button } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { attempt } from '../common/report';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 
 export function QueueHold() {
-  const { id, client, focusPrompt, trans } = useChat();
+  const { id, client, focusPrompt } = useChat();
   const session = useSession(client, id);
   // In a terminal, to take over is to have the keyboard, which its bar shows.
   const taker = !session?.capabilities.terminal && session?.taken_over;
@@ -31,7 +31,7 @@ export function QueueHold() {
         holds[0] && (
           <>
             <p>
-              {causeOf(holds[0], trans)}{' '}
+              {causeOf(holds[0])}{' '}
               {trans._n(
                 '%1 prompt is held, and new ones go first.',
                 '%1 prompts are held, and new ones go first.',
@@ -48,7 +48,7 @@ export function QueueHold() {
   );
 }
 
-function causeOf({ cause, by }: Schemas['Hold'], trans: TranslationBundle): string {
+function causeOf({ cause, by }: Schemas['Hold']): string {
   if (cause === 'server') {
     return trans.__('The server was restarted.');
   } else if (!by) {

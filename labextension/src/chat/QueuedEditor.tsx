@@ -6,13 +6,14 @@ import { Button, Callout } from '../common/controls';
 import { attempt } from '../common/report';
 import { useChat } from '../panels/context';
 import { draftsOf, useDraft } from '../panels/drafts';
+import { trans } from '../translation';
 import { TextBox } from './TextBox';
 
 const QUOTED = 500;
 
 /** @param focus Whether the person has just pressed Edit, rather than come back to a draft. */
 export function QueuedEditor({ entry, focus }: { entry: Queued; focus: boolean }) {
-  const { id, client, focusPrompt, trans } = useChat();
+  const { id, client, focusPrompt } = useChat();
   const { turn } = entry;
   const box = `queued:${turn}` as const;
   const drafts = draftsOf(id);

@@ -19,6 +19,7 @@ import { UnguardOffer } from '../panels/guard';
 import { NameOffer } from '../people/name';
 import { ChangesCard } from '../review/ChangesCard';
 import { TaskRow } from '../tasks/TaskRow';
+import { trans } from '../translation';
 import { answerLabel, isAllowed } from './answers';
 import { isMasked } from './masked';
 import { RequestDetails } from './PendingRequest';
@@ -53,7 +54,7 @@ export const RowView = memo(function RowView(props: Props) {
 });
 
 function Content({ row, latest, waiting }: Props): ReactNode {
-  const { id, client, commands, trans } = useChat();
+  const { id, client, commands } = useChat();
   const { files } = useSurroundings();
   switch (row.type) {
     case 'prompt':
@@ -69,9 +70,9 @@ function Content({ row, latest, waiting }: Props): ReactNode {
     case 'answer':
       return <Answer row={row} />;
     case 'changes':
-      return <ChangesCard session={id} {...{ row, client, commands, files, trans }} />;
+      return <ChangesCard session={id} {...{ row, client, commands, files }} />;
     case 'artifacts':
-      return <Artifacts files={row.event.files} services={{ client, commands, trans }} />;
+      return <Artifacts files={row.event.files} services={{ client, commands }} />;
     case 'task':
       return <TaskRow event={row.event} />;
     case 'notice':
@@ -94,7 +95,6 @@ function Content({ row, latest, waiting }: Props): ReactNode {
 }
 
 function Prompt({ event: { author, text, time, context = [] } }: { event: EventOf<'prompt'> }) {
-  const { trans } = useChat();
   const [whole, setWhole] = useState(false);
   const start = text.slice(0, LONG_PROMPT.characters).split('\n', LONG_PROMPT.lines).join('\n');
   return (
@@ -118,7 +118,6 @@ function Prompt({ event: { author, text, time, context = [] } }: { event: EventO
 }
 
 function Reasoning({ text, growing }: { text: string; growing: boolean }) {
-  const { trans } = useChat();
   const [open, setOpen] = useState(false);
   return (
     <>
@@ -135,7 +134,6 @@ function Reasoning({ text, growing }: { text: string; growing: boolean }) {
 }
 
 function Plan({ steps }: Pick<EventOf<'plan'>, 'steps'>) {
-  const { trans } = useChat();
   const marks = {
     pending: { icon: circleEmptyIcon, label: trans.__('To do') },
     in_progress: { icon: circleIcon, label: trans.__('In progress') },
@@ -162,9 +160,8 @@ function Plan({ steps }: Pick<EventOf<'plan'>, 'steps'>) {
 /** The answer to a question, or to an approval that is about no tool call. */
 function Answer({ row }: { row: RowOf<'answer'> }) {
   const { request } = row;
-  const { trans } = useChat();
   const [open, setOpen] = useState(false);
-  const words = answerLabel(row, trans);
+  const words = answerLabel(row);
   const titled = request?.kind === 'question' || request?.folder || request?.plan;
   const line = titled ? `${words} (${request.title})` : words;
   return (
@@ -185,7 +182,7 @@ function Answer({ row }: { row: RowOf<'answer'> }) {
 }
 
 function End({ event, latest }: { event: EventOf<'turn'>; latest: boolean }) {
-  const { id, client, pointers, send, focusPrompt, trans } = useChat();
+  const { id, client, pointers, send, focusPrompt } = useChat();
   if (event.state === 'interrupted') {
     const text = event.error ? trans.__('Interrupted: %1', event.error) : trans.__('Interrupted');
     return <Callout level="info" text={text} />;

@@ -1,9 +1,9 @@
 /** Scrolls the transcript: follows the end until the reader scrolls away, and then holds still. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import { moveDownIcon } from '@jupyterlab/ui-components';
 import React, { Component, createRef, type ReactNode, type SyntheticEvent } from 'react';
 
 import { Button, Icon } from '../common/controls';
+import { trans } from '../translation';
 
 /** Within this many pixels of the end counts as being there. */
 const AT_END = 24;
@@ -14,7 +14,6 @@ interface Props {
   /** Changes when rows are added above. Null when there are no more to add. */
   earlier: number | null;
   onNearTop: () => void;
-  trans: TranslationBundle;
   children: ReactNode;
 }
 
@@ -81,7 +80,7 @@ export class Scroller extends Component<Props, { away: boolean }> {
   }
 
   override render(): ReactNode {
-    const { trans, children } = this.props;
+    const { children } = this.props;
     const touch = () => (this.touched = true);
     return (
       <div className="jp-Agents-scroller">

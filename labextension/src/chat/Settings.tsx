@@ -1,17 +1,17 @@
 /** The pickers for the next turn's permissions, model and effort. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { Permissions, Session } from '../client/types';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 import { type Choice, Picker } from './Picker';
 
 /** Planning is picked like the permissions, which return once the plan is approved. */
 type Mode = Permissions | 'plan';
 
-function modeChoices(trans: TranslationBundle): Choice<Mode>[] {
+function modeChoices(): Choice<Mode>[] {
   return [
     {
       value: 'read-only',
@@ -41,7 +41,7 @@ function modeChoices(trans: TranslationBundle): Choice<Mode>[] {
   ];
 }
 
-function effortChoices(efforts: string[], trans: TranslationBundle): Choice<string | null>[] {
+function effortChoices(efforts: string[]): Choice<string | null>[] {
   const known: Record<string, [string, string]> = {
     none: [trans.__('No thinking'), trans.__('Answers at once')],
     minimal: [trans.__('Minimal effort'), trans.__('Hardly thinks first')],
@@ -66,7 +66,7 @@ function effortChoices(efforts: string[], trans: TranslationBundle): Choice<stri
 }
 
 export function Settings({ session: { settings, models } }: { session: Session }) {
-  const { id, client, trans } = useChat();
+  const { id, client } = useChat();
   const allowed = useValue(client.policy)?.permissions;
   const change = (body: Partial<Session['settings']>) =>
     void attempt(
@@ -103,7 +103,7 @@ export function Settings({ session: { settings, models } }: { session: Session }
     <div className="jp-Agents-settings">
       <Picker
         label={trans.__('Permissions')}
-        choices={modeChoices(trans).filter(({ value }) => isAllowed(value))}
+        choices={modeChoices().filter(({ value }) => isAllowed(value))}
         value={settings.planning ? 'plan' : settings.permissions}
         onChoose={chooseMode}
       />
@@ -118,7 +118,7 @@ export function Settings({ session: { settings, models } }: { session: Session }
       {model && model.efforts.length > 0 && (
         <Picker
           label={trans.__('Effort')}
-          choices={effortChoices(model.efforts, trans)}
+          choices={effortChoices(model.efforts)}
           value={settings.effort}
           onChoose={effort => change({ effort })}
         />

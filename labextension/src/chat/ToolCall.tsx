@@ -20,6 +20,7 @@ import { ProjectImage } from '../markdown/Image';
 import { FileLink } from '../markdown/Link';
 import { Markdown } from '../markdown/Markdown';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 import { answerLabel, isAllowed } from './answers';
 import { Output } from './Output';
 import { Plot } from './Plot';
@@ -65,7 +66,6 @@ export function ToolCall({ row, waiting }: { row: RowOf<'tool'>; waiting: boolea
 }
 
 function Status({ row, waiting }: { row: RowOf<'tool'>; waiting: boolean }) {
-  const { trans } = useChat();
   const { status, exit_code } = row.event;
   const approval = row.approvals.findLast(({ answer }) => answer);
   const name = approval?.answer?.author.name;
@@ -83,7 +83,7 @@ function Status({ row, waiting }: { row: RowOf<'tool'>; waiting: boolean }) {
   return (
     <>
       {verdict && (
-        <small className="jp-Agents-answeredBy jp-Agents-line" title={answerLabel(approval, trans)}>
+        <small className="jp-Agents-answeredBy jp-Agents-line" title={answerLabel(approval)}>
           {verdict}
         </small>
       )}
@@ -103,7 +103,7 @@ function Status({ row, waiting }: { row: RowOf<'tool'>; waiting: boolean }) {
 }
 
 function Details({ row: { event, output, approvals } }: { row: RowOf<'tool'> }) {
-  const { id, client, trans } = useChat();
+  const { id, client } = useChat();
   const { call, detail, status, truncated, paths = [], cells = [] } = event;
   // Of a call that was rejected, only the request may say what it would have done.
   const asked = approvals.at(-1)?.request;
@@ -139,14 +139,11 @@ function Details({ row: { event, output, approvals } }: { row: RowOf<'tool'> }) 
         </ul>
       )}
       {patches.map((patch, at) => (
-        <PatchView key={at} patch={patch} trans={trans} named={paths.length !== 1} />
+        <PatchView key={at} patch={patch} named={paths.length !== 1} />
       ))}
       {approvals.map((approval, at) => (
         <p key={at} className="jp-Agents-sentence">
-          {[
-            approval.request?.detail !== detail && approval.request?.detail,
-            answerLabel(approval, trans)
-          ]
+          {[approval.request?.detail !== detail && approval.request?.detail, answerLabel(approval)]
             .filter(Boolean)
             .join('\n')}
         </p>

@@ -8,6 +8,7 @@ import { Button } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { useChat } from '../panels/context';
 import { type Box, draftsOf, useDraft } from '../panels/drafts';
+import { trans } from '../translation';
 import { TextBox } from './TextBox';
 
 function boxesOf({ queue, requests, capabilities }: Session): Box[] {
@@ -19,7 +20,7 @@ function boxesOf({ queue, requests, capabilities }: Session): Box[] {
 }
 
 export function UnsentTexts() {
-  const { id, client, trans } = useChat();
+  const { id, client } = useChat();
   const session = useSession(client, id);
   const mayEdit = useMayEdit();
   const boxes = session && mayEdit ? boxesOf(session) : [];
@@ -43,7 +44,7 @@ export function UnsentTexts() {
 }
 
 function UnsentText({ box, cause, movable }: { box: Box; cause: string; movable: boolean }) {
-  const { id, focusPrompt, trans } = useChat();
+  const { id, focusPrompt } = useChat();
   const name = useId();
   const field = useRef<HTMLTextAreaElement>(null);
   const [text, setText] = useDraft(id, box, field);

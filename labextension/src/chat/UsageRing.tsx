@@ -2,14 +2,13 @@
 import React from 'react';
 
 import type { Usage } from '../client/types';
-import { useChat } from '../panels/context';
+import { trans } from '../translation';
 
 const NEARLY_FULL = 85;
 const TOKENS = new Intl.NumberFormat(undefined, { notation: 'compact' });
 const DOLLARS = new Intl.NumberFormat(undefined, { style: 'currency', currency: 'USD' });
 
 export function UsageRing({ usage }: { usage: Usage }) {
-  const { trans } = useChat();
   const { context_used: used, context_size: size, cost } = usage;
   const percent = used && size ? Math.min(Math.round((100 * used) / size), 100) : 0;
   const lines = [

@@ -2,20 +2,19 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { IEditorLanguageRegistry } from '@jupyterlab/codemirror';
 import { ILatexTypesetter } from '@jupyterlab/rendermime';
-import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import type { ProjectFiles } from '../documents/files';
 import type { Pointers } from '../documents/pointers';
 import type { SessionPanels } from '../panels/panels';
-import { bundle, IAgentsClient, IPointers, IProjectFiles, ISessionPanels } from '../tokens';
+import { IAgentsClient, IPointers, IProjectFiles, ISessionPanels } from '../tokens';
 
 export const chatPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:chat',
   description: 'Shows a session as a chat.',
   autoStart: true,
   requires: [IAgentsClient, ISessionPanels, IProjectFiles, IPointers],
-  optional: [IEditorLanguageRegistry, ILatexTypesetter, ITranslator],
+  optional: [IEditorLanguageRegistry, ILatexTypesetter],
   activate: (
     { commands },
     client: AgentsClient,
@@ -23,16 +22,11 @@ export const chatPlugin: JupyterFrontEndPlugin<void> = {
     files: ProjectFiles,
     pointers: Pointers,
     languages: IEditorLanguageRegistry | null,
-    typesetter: ILatexTypesetter | null,
-    translator: ITranslator | null
+    typesetter: ILatexTypesetter | null
   ) => {
-    const trans = bundle(translator);
     panels.register('*', async ({ id }) => {
       const { ChatWidget } = await import('./widget');
-      return new ChatWidget(
-        { id, client, commands, pointers, trans },
-        { files, languages, typesetter, trans }
-      );
+      return new ChatWidget({ id, client, commands, pointers }, { files, languages, typesetter });
     });
   }
 };

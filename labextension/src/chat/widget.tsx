@@ -11,6 +11,7 @@ import type { Renderers } from '../markdown/context';
 import type { ChatHandle, ChatServices } from '../panels/context';
 import { LiveTasks } from '../tasks/LiveTasks';
 import { ParentLine } from '../tasks/Origins';
+import { trans } from '../translation';
 import { Conversation } from './Conversation';
 import { Frame } from './Frame';
 import { PendingRequest } from './PendingRequest';
@@ -69,7 +70,7 @@ export class ChatWidget extends ReactWidget {
 
   /** Prompts go one after another, so that they arrive in the order in which they were typed. */
   private send(text: string, context?: Reference[]): Promise<boolean> {
-    const { id, client, trans } = this.handle;
+    const { id, client } = this.handle;
     this.scroller.current?.follow();
     this.sending = this.sending.then(() =>
       attempt(

@@ -1,9 +1,9 @@
 /** What this page knows of the server, kept current: status, definitions, sessions and history. */
 import type { ServerConnection } from '@jupyterlab/services';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import { JSONExt } from '@lumino/coreutils';
 import { DisposableDelegate, type IDisposable } from '@lumino/disposable';
 
+import { trans } from '../translation';
 import { Api } from './api';
 import { refusedWith } from './errors';
 import { SitePolicy } from './policy';
@@ -26,10 +26,7 @@ export class AgentsClient {
 
   private readonly transcripts = new Map<string, { transcript: Transcript; users: number }>();
 
-  constructor(
-    settings: ServerConnection.ISettings,
-    private readonly trans: TranslationBundle
-  ) {
+  constructor(settings: ServerConnection.ISettings) {
     this.api = new Api(settings);
     this.policy = new SitePolicy(this.api, () => void this.refreshDefinitions());
     this.socket = new Socket(this.api, () => this.refreshStatus());
@@ -94,7 +91,7 @@ export class AgentsClient {
     } catch (error) {
       if (refusedWith(error, 403)) {
         this.fault.set(
-          this.trans.__(
+          trans.__(
             'You no longer have access to this server. Reload to sign in again, or ask its owner.'
           )
         );
@@ -104,7 +101,7 @@ export class AgentsClient {
         throw error;
       }
       this.fault.set(
-        this.trans.__(
+        trans.__(
           'The server extension is not running. Run `jupyter server extension enable jupyter_agents`, then restart JupyterLab.'
         )
       );

@@ -2,7 +2,8 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ITranslator } from '@jupyterlab/translation';
 
-import { bundle, IAgentsClient } from '../tokens';
+import { IAgentsClient } from '../tokens';
+import { translateWith } from '../translation';
 import { AgentsClient } from './client';
 
 export const clientPlugin: JupyterFrontEndPlugin<AgentsClient> = {
@@ -10,6 +11,8 @@ export const clientPlugin: JupyterFrontEndPlugin<AgentsClient> = {
   description: 'Connects to the server extension.',
   provides: IAgentsClient,
   optional: [ITranslator],
-  activate: (app, translator: ITranslator | null) =>
-    new AgentsClient(app.serviceManager.serverSettings, bundle(translator))
+  activate: (app, translator: ITranslator | null) => {
+    translateWith(translator);
+    return new AgentsClient(app.serviceManager.serverSettings);
+  }
 };

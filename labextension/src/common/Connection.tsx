@@ -1,14 +1,14 @@
 /** Says when the page has lost the server or the person is a viewer, and is silent otherwise. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import { lockIcon } from '@jupyterlab/ui-components';
 import React from 'react';
 
 import type { AgentsClient } from '../client/client';
 import { useMayEdit } from '../client/role';
+import { trans } from '../translation';
 import { Callout, Icon, Spinner } from './controls';
 import { useValue } from './hooks';
 
-export function Connection({ client, trans }: { client: AgentsClient; trans: TranslationBundle }) {
+export function Connection({ client }: { client: AgentsClient }) {
   const state = useValue(client.socket.state);
   const fault = useValue(client.fault);
   const mayEdit = useMayEdit();

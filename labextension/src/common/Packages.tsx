@@ -1,8 +1,8 @@
 /** The packages that were installed, removed or given another version. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { PackageChange } from '../client/types';
+import { trans } from '../translation';
 import { Paged } from './PathList';
 
 /** The same changes, the other way round, as an undo makes them. */
@@ -10,8 +10,8 @@ export function reversed(packages: readonly PackageChange[]): PackageChange[] {
   return packages.map(({ name, before, after }) => ({ name, before: after, after: before }));
 }
 
-export function Packages(props: { packages: readonly PackageChange[]; trans: TranslationBundle }) {
-  const { packages, trans } = props;
+export function Packages(props: { packages: readonly PackageChange[] }) {
+  const { packages } = props;
   const versions = ({ before, after }: PackageChange) =>
     before === null
       ? trans.__('%1 installed', after)
@@ -19,7 +19,7 @@ export function Packages(props: { packages: readonly PackageChange[]; trans: Tra
         ? trans.__('%1 removed', before)
         : `${before} → ${after}`;
   return (
-    <Paged className="jp-Agents-packages" entries={packages} trans={trans}>
+    <Paged className="jp-Agents-packages" entries={packages}>
       {(change, at) => (
         <li key={at}>
           {change.name} <span className="jp-Agents-muted">{versions(change)}</span>

@@ -1,8 +1,8 @@
 /** Lists that stay short until asked for more, and one of paths, each with any reason. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { type ReactNode, useState } from 'react';
 
 import type { PathReason } from '../client/types';
+import { trans } from '../translation';
 import { Button, Disclosure, Icon, Sentence } from './controls';
 import { warningIcon } from './icons';
 
@@ -14,10 +14,9 @@ export function Paged<T>(props: {
   entries: readonly T[];
   className: string;
   plain?: boolean;
-  trans: TranslationBundle;
   children: (entry: T, at: number) => ReactNode;
 }) {
-  const { entries, className, plain, trans, children } = props;
+  const { entries, className, plain, children } = props;
   const [shown, setShown] = useState(AT_FIRST);
   const [List, Entry] = plain ? (['div', 'div'] as const) : (['ul', 'li'] as const);
   return (
@@ -34,10 +33,7 @@ export function Paged<T>(props: {
   );
 }
 
-export function PathList(props: {
-  entries: readonly (string | PathReason)[];
-  trans: TranslationBundle;
-}) {
+export function PathList(props: { entries: readonly (string | PathReason)[] }) {
   return (
     <Paged className="jp-Agents-paths" {...props}>
       {(entry, at) => (
@@ -50,8 +46,8 @@ export function PathList(props: {
   );
 }
 
-export function Unprotected(props: { entries: readonly PathReason[]; trans: TranslationBundle }) {
-  const { entries, trans } = props;
+export function Unprotected(props: { entries: readonly PathReason[] }) {
+  const { entries } = props;
   const [open, setOpen] = useState(false);
   return (
     entries.length > 0 && (
@@ -62,7 +58,7 @@ export function Unprotected(props: { entries: readonly PathReason[]; trans: Tran
             {trans._n('%1 path is not protected', '%1 paths are not protected', entries.length)}
           </span>
         </Disclosure>
-        {open && <PathList entries={entries} trans={trans} />}
+        {open && <PathList entries={entries} />}
       </>
     )
   );

@@ -1,10 +1,10 @@
 /** Small controls and marks, so that they look the same everywhere. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import { caretRightIcon, errorIcon, type LabIcon } from '@jupyterlab/ui-components';
 import React, { type ButtonHTMLAttributes, type MouseEvent, type ReactNode, useRef } from 'react';
 
 import { type Role, useRole } from '../client/role';
 import type { Person, Session } from '../client/types';
+import { trans } from '../translation';
 import { infoIcon, warningIcon } from './icons';
 
 interface ButtonProps extends ButtonHTMLAttributes<HTMLButtonElement> {
@@ -136,7 +136,7 @@ export function Avatar({ person }: { person: Person }) {
 
 const MOST_AVATARS = 3;
 
-export function Watchers({ people, trans }: { people: Person[]; trans: TranslationBundle }) {
+export function Watchers({ people }: { people: Person[] }) {
   if (people.length === 0) {
     return null;
   }

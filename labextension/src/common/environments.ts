@@ -1,14 +1,13 @@
 /** How a session's environment is named and explained. */
-import type { TranslationBundle } from '@jupyterlab/translation';
-
 import type { Session } from '../client/types';
+import { trans } from '../translation';
 
 export function isIsolated({ runs_in }: Session): boolean {
   return /^(disposable-)?(sandbox|container)$/.test(runs_in ?? '');
 }
 
 /** Null for the project itself, which needs no mention. */
-export function environmentLabel(session: Session, trans: TranslationBundle): string | null {
+export function environmentLabel(session: Session): string | null {
   const { runs_in, python } = session;
   const labels: Record<string, string> = {
     sandbox: trans.__('sandbox'),
@@ -21,7 +20,7 @@ export function environmentLabel(session: Session, trans: TranslationBundle): st
   return python && runs_in.endsWith('sandbox') ? `${place} · ${short(python)}` : place;
 }
 
-export function whereItWorks(session: Session, trans: TranslationBundle): string {
+export function whereItWorks(session: Session): string {
   if (session.runs_in?.startsWith('disposable-')) {
     return trans.__(
       'It works on a private copy. Nothing changes in the project until you apply the copy.'

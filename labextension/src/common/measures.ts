@@ -1,5 +1,5 @@
 /** Wording for times, sizes and counts. */
-import type { TranslationBundle } from '@jupyterlab/translation';
+import { trans } from '../translation';
 
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
@@ -14,7 +14,7 @@ export function clockLabel(time: string): string {
   return CLOCK.format(new Date(time));
 }
 
-export function dayLabel(time: string, trans: TranslationBundle): string {
+export function dayLabel(time: string): string {
   const day = DAY.format(new Date(time));
   return day === DAY.format(new Date()) ? trans.__('Today') : day;
 }
@@ -25,7 +25,7 @@ export function whenLabel(time: string): string {
   return day === DAY.format(new Date()) ? clockLabel(time) : `${day}, ${clockLabel(time)}`;
 }
 
-export function durationLabel(seconds: number, trans: TranslationBundle): string {
+export function durationLabel(seconds: number): string {
   if (seconds >= 60) {
     return trans.__('%1 min %2 s', Math.floor(seconds / 60), Math.floor(seconds % 60));
   }
@@ -39,6 +39,6 @@ export function sizeLabel(bytes: number): string {
   return `${amount} ${UNITS[power]}`;
 }
 
-export function filesLabel(count: number, trans: TranslationBundle): string {
+export function filesLabel(count: number): string {
   return trans._n('%2 file', '%2 files', count, count.toLocaleString());
 }

@@ -1,5 +1,4 @@
 /** What nearly every part of the interface needs. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 
 import type { AgentsClient } from '../client/client';
@@ -7,5 +6,4 @@ import type { AgentsClient } from '../client/client';
 export interface Services {
   client: AgentsClient;
   commands: CommandRegistry;
-  trans: TranslationBundle;
 }

@@ -1,10 +1,9 @@
 /** Wording that several parts of the interface share. */
-import type { TranslationBundle } from '@jupyterlab/translation';
-
 import type { Definition, HistoryStatus, Session } from '../client/types';
+import { trans } from '../translation';
 import { filesLabel } from './measures';
 
-export function stateLabel(state: Session['state'], trans: TranslationBundle): string {
+export function stateLabel(state: Session['state']): string {
   return {
     starting: trans.__('Starting'),
     idle: trans.__('Ready'),
@@ -16,12 +15,12 @@ export function stateLabel(state: Session['state'], trans: TranslationBundle): s
 }
 
 /** A definition's title, which always says when the model is scripted. */
-export function definitionLabel({ title, scripted }: Definition, trans: TranslationBundle): string {
+export function definitionLabel({ title, scripted }: Definition): string {
   return scripted && !/scripted/i.test(title) ? trans.__('%1 (scripted model)', title) : title;
 }
 
-export function historyLabel(history: HistoryStatus, trans: TranslationBundle): string {
-  const files = filesLabel(history.files, trans);
+export function historyLabel(history: HistoryStatus): string {
+  const files = filesLabel(history.files);
   return {
     indexing: trans.__('Indexing the project: %1 so far', files),
     ready: trans.__('History covers %1', files),

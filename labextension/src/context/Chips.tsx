@@ -10,6 +10,7 @@ import { labelOf, placeOf } from '../documents/references';
 import { useCellName } from '../markdown/CellLink';
 import { useSurroundings } from '../markdown/context';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 
 /** A cursor that moves through cells or lines is followed this often. */
 const FOLLOW_MS = 120;
@@ -22,7 +23,6 @@ export function iconOf({ kind, path }: Reference) {
 
 export function Chips(props: { references: Reference[]; onRemove?: (gone: Reference) => void }) {
   const { references, onRemove } = props;
-  const { trans } = useSurroundings();
   if (references.length === 0) {
     return null;
   }
@@ -37,10 +37,10 @@ export function Chips(props: { references: Reference[]; onRemove?: (gone: Refere
 
 function Chip(props: { reference: Reference; onRemove?: (gone: Reference) => void }) {
   const { reference, onRemove } = props;
-  const { files, trans } = useSurroundings();
+  const { files } = useSurroundings();
   const { path, text = '', first_line, cell, cell_id } = reference;
   const place = { id: cell_id, number: cell };
-  const [name, part] = labelOf(reference, useCellName(path, place), trans);
+  const [name, part] = labelOf(reference, useCellName(path, place));
   const open = () => files.open(path, first_line, cell ? place : undefined);
   return (
     <li title={`${path}\n\n${text.slice(0, TOOLTIP)}`.trim()}>

@@ -13,6 +13,7 @@ import { messageOf } from '../client/errors';
 import { Icon } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 import { iconOf } from './Chips';
 import { suggest, type Suggestion } from './suggestions';
 import { wordAt } from './word';
@@ -29,7 +30,7 @@ export function useCompletion(
   setText: (text: string) => void
 ) {
   const chat = useChat();
-  const { id, client, pointers, trans } = chat;
+  const { id, client, pointers } = chat;
   const name = useId();
   const starting = useSession(client, id)?.state === 'starting';
   const [cursor, setCursor] = useState<number | null>(null);

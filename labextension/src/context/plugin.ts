@@ -3,7 +3,6 @@ import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
-import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import { mayEdit } from '../client/role';
@@ -15,7 +14,8 @@ import { Pointers } from '../documents/pointers';
 import { toCell } from '../documents/references';
 import { reserveFocus } from '../keyboard/reserve';
 import type { SessionPanel, SessionPanels } from '../panels/panels';
-import { bundle, IAgentsClient, IPointers, ISessionPanels } from '../tokens';
+import { IAgentsClient, IPointers, ISessionPanels } from '../tokens';
+import { trans } from '../translation';
 import { offerFixes } from './fix';
 
 export const pointersPlugin: JupyterFrontEndPlugin<Pointers> = {
@@ -30,7 +30,7 @@ export const askPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Asks an agent about a cell, a selection, a file or an error.',
   autoStart: true,
   requires: [IAgentsClient, ISessionPanels, IPointers],
-  optional: [INotebookTracker, IDefaultFileBrowser, ICommandPalette, ITranslator],
+  optional: [INotebookTracker, IDefaultFileBrowser, ICommandPalette],
   activate: (
     { commands },
     client: AgentsClient,
@@ -38,10 +38,8 @@ export const askPlugin: JupyterFrontEndPlugin<void> = {
     pointers: Pointers,
     notebooks: INotebookTracker | null,
     browser: IDefaultFileBrowser | null,
-    palette: ICommandPalette | null,
-    translator: ITranslator | null
+    palette: ICommandPalette | null
   ) => {
-    const trans = bundle(translator);
     const isChat = (panel: SessionPanel | null): panel is SessionPanel =>
       panel !== null && client.sessions.get().get(panel.session)?.driver !== 'terminal';
     const openChat = () => {

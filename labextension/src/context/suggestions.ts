@@ -55,12 +55,12 @@ async function places(chat: ChatServices, query: string): Promise<Suggestion[]> 
 }
 
 /** Cells of the open notebooks: by a word in them, or as `@3` by their count or else their place. */
-function cells({ pointers, trans }: ChatServices, query: string): Suggestion[] {
+function cells({ pointers }: ChatServices, query: string): Suggestion[] {
   const numbered = /^(?:cell)?(\d*)$/.exec(query)?.[1];
   const found: Suggestion[] = [];
   for (const notebook of pointers.notebooks()) {
     const path = notebook.context.localPath;
-    const names = namesIn(notebook.content, trans);
+    const names = namesIn(notebook.content);
     const counted = (cell: Cell) => Number(String(countOf(cell.model)) === numbered);
     const all = [...notebook.content.widgets.entries()];
     for (const [index, cell] of all.sort(([, a], [, b]) => counted(b) - counted(a))) {

@@ -1,16 +1,16 @@
 /** Says what the site's policy means for this person just now. A viewer is shown nothing. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useState } from 'react';
 
 import type { AgentsClient } from '../client/client';
 import { useMayEdit } from '../client/role';
 import { Callout, Disclosure } from '../common/controls';
 import { useValue } from '../common/hooks';
+import { trans } from '../translation';
 
 const COMPACT = new Intl.NumberFormat(undefined, { notation: 'compact' });
 
-export function PolicyNotice(props: { client: AgentsClient; trans: TranslationBundle }) {
-  const { client, trans } = props;
+export function PolicyNotice(props: { client: AgentsClient }) {
+  const { client } = props;
   const policy = useValue(client.policy);
   const [open, setOpen] = useState(false);
   const mayEdit = useMayEdit();

@@ -7,6 +7,7 @@ import type { DefinitionSource, DefinitionVerdict } from '../client/types';
 import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon } from '../common/controls';
 import { useValue } from '../common/hooks';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded } from '../views/loading';
 import type { TabProps } from '../views/tabs';
@@ -28,7 +29,7 @@ const NO_FAULTS: DefinitionVerdict = {
 export type DefinitionArgs = { name?: string; copy?: string };
 
 export function DefinitionsView({ args: { name, copy }, go }: TabProps<DefinitionArgs>) {
-  const { client, trans } = useView();
+  const { client } = useView();
   const definitions = useValue(client.definitions);
   const [tried, setTried] = useState<{ agent: string; round: number } | null>(null);
   const subject = name === undefined ? `new/${copy ?? ''}` : `file/${name}`;
@@ -104,7 +105,7 @@ function DefinitionForm(props: {
   test: (agent: string) => void;
 }) {
   const { refusal, subject, isNew, go } = props;
-  const { client, commands, trans } = useView();
+  const { client, commands } = useView();
   const { busy, run } = useActions();
   const [source, setSource] = useState(props.source);
   const [edited, setEdited] = useState(() => storedDraft(subject).get());
@@ -132,7 +133,7 @@ function DefinitionForm(props: {
     const { api } = client;
     const { name, text, revision } = typed;
     const checked = isNew && (await api.post('/definition-check', { body: { name, text } }));
-    if (checked && !(await mayTakeName(name, checked, trans))) {
+    if (checked && !(await mayTakeName(name, checked))) {
       return null;
     }
     try {
@@ -143,7 +144,7 @@ function DefinitionForm(props: {
       if (!theirs || theirs.revision === revision) {
         throw error;
       }
-      const allowed = await mayOverwrite(theirs, trans);
+      const allowed = await mayOverwrite(theirs);
       return allowed ? write({ ...typed, revision: theirs.revision }) : null;
     }
   };
@@ -191,7 +192,7 @@ function DefinitionForm(props: {
     });
   const remove = () =>
     run(trans.__('Could not delete the definition'), async () => {
-      if (await mayDelete(source.name, trans)) {
+      if (await mayDelete(source.name)) {
         await client.api.delete('/definitions/{name}', { name: source.name });
         settle(source, null);
         go({});
@@ -275,7 +276,6 @@ function useVerdict(name: string, text: string): DefinitionVerdict | null {
 }
 
 function Finding({ verdict, unsaved }: { verdict: DefinitionVerdict; unsaved: boolean }) {
-  const { trans } = useView();
   const { fault, line } = verdict;
   const obstacle = verdict.barred ?? verdict.obstacle;
   if (fault) {

@@ -5,7 +5,7 @@ import { Decoration, EditorView, keymap } from '@codemirror/view';
 import React, { useCallback, useEffect, useRef, useState } from 'react';
 
 import { type Build, labelled, useEditor, useEditorStyle } from '../diff/editor';
-import { useView } from '../views/context';
+import { trans } from '../translation';
 
 const faulty = new Compartment();
 const MARK = Decoration.line({ class: 'jp-Agents-faultyLine' });
@@ -25,7 +25,7 @@ export function Editor(props: {
   onSave: () => void;
 }) {
   const { readOnly, fault } = props;
-  const label = useView().trans.__('Definition');
+  const label = trans.__('Definition');
   const style = useEditorStyle('definition.toml');
   const [view, setView] = useState<EditorView | null>(null);
   const latest = useRef(props);

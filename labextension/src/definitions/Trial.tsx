@@ -10,6 +10,7 @@ import { useSession } from '../common/hooks';
 import { durationLabel } from '../common/measures';
 import { McpServers } from '../launch/details';
 import { LaunchSteps } from '../launch/LaunchSteps';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 
 const PROMPT = 'This is a test of the connection. Use no tools, and reply with the word OK.';
@@ -34,7 +35,7 @@ async function ask(api: Api, session: string, signal: AbortSignal): Promise<Resu
 }
 
 export function Trial({ agent, onClose }: { agent: string; onClose: () => void }) {
-  const { client, trans } = useView();
+  const { client } = useView();
   const [id, setId] = useState('');
   const [result, setResult] = useState<Result | null>(null);
   const session = useSession(client, id);
@@ -66,7 +67,7 @@ export function Trial({ agent, onClose }: { agent: string; onClose: () => void }
         .then(({ id }) => api.delete('/sessions/{session}', { session: id }))
         .catch(() => undefined);
     };
-  }, [agent, client, trans]);
+  }, [agent, client]);
 
   return (
     <section className="jp-Agents-trial" aria-label={trans.__('Test')}>
@@ -88,16 +89,15 @@ export function Trial({ agent, onClose }: { agent: string; onClose: () => void }
           onClick={onClose}
         />
       </header>
-      {session && <LaunchSteps session={session} client={client} trans={trans} />}
+      {session && <LaunchSteps session={session} client={client} />}
       {result && 'servers' in result && result.servers.length > 1 && (
-        <McpServers servers={result.servers} trans={trans} />
+        <McpServers servers={result.servers} />
       )}
     </section>
   );
 }
 
 function Outcome({ result }: { result: Result }) {
-  const { trans } = useView();
   if ('error' in result) {
     return <Callout level="error" text={result.error} />;
   }
@@ -107,7 +107,7 @@ function Outcome({ result }: { result: Result }) {
   }
   return (
     <p className="jp-Agents-answered">
-      <strong>{trans.__('It answered in %1:', durationLabel(result.seconds, trans))}</strong>{' '}
+      <strong>{trans.__('It answered in %1:', durationLabel(result.seconds))}</strong>{' '}
       {reply.slice(0, LONGEST_REPLY)}
     </p>
   );

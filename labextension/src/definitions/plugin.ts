@@ -5,6 +5,7 @@ import { ICommandPalette } from '@jupyterlab/apputils';
 import { mayEdit } from '../client/role';
 import { CommandIDs, takes } from '../common/commands';
 import { agentIcon } from '../common/icons';
+import { trans } from '../translation';
 import { IViews } from '../views/plugin';
 import { Tabs, type Views } from '../views/tabs';
 import type { DefinitionArgs } from './DefinitionsView';
@@ -16,7 +17,6 @@ export const definitionsPlugin: JupyterFrontEndPlugin<void> = {
   requires: [IViews],
   optional: [ICommandPalette],
   activate: (app, views: Views, palette: ICommandPalette | null) => {
-    const { trans } = views.services;
     const tabs = new Tabs<DefinitionArgs>(app, views, {
       command: CommandIDs.definitions,
       icon: agentIcon,

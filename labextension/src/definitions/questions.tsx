@@ -1,17 +1,13 @@
 /** What a person is asked before a definition is saved, or deleted. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { DefinitionSource, DefinitionVerdict } from '../client/types';
 import { Sentence } from '../common/controls';
 import { agrees } from '../common/dialog';
+import { trans } from '../translation';
 
 /** Whether a new definition should take this name, given what the server says of it. */
-export async function mayTakeName(
-  name: string,
-  verdict: DefinitionVerdict,
-  trans: TranslationBundle
-) {
+export async function mayTakeName(name: string, verdict: DefinitionVerdict) {
   if (verdict.barred) {
     const body = <Sentence text={verdict.barred} />;
     return agrees(trans.__('Save an agent that cannot start?'), body, trans.__('Save Anyway'));
@@ -29,7 +25,7 @@ export async function mayTakeName(
   );
 }
 
-export function mayOverwrite(theirs: DefinitionSource, trans: TranslationBundle) {
+export function mayOverwrite(theirs: DefinitionSource) {
   const body = (
     <div className="jp-Agents-dialog">
       <p>{trans.__('Its file has changed since you opened it, and now reads:')}</p>
@@ -41,7 +37,7 @@ export function mayOverwrite(theirs: DefinitionSource, trans: TranslationBundle)
   return agrees(trans.__('Overwrite “%1”?', theirs.name), body, trans.__('Overwrite'));
 }
 
-export function mayDelete(name: string, trans: TranslationBundle) {
+export function mayDelete(name: string) {
   return agrees(
     trans.__('Delete “%1”?', name),
     trans.__('Its file is deleted for good. Its sessions keep their transcripts.'),

@@ -7,6 +7,7 @@ import type { Diff, DiffOf, Hunk, Side } from '../client/types';
 import { Button, Callout, Icon } from '../common/controls';
 import { download } from '../common/download';
 import { sizeLabel } from '../common/measures';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { METADATA, metadataChanged, NotebookDiff } from './Notebook';
 import { Pair } from './Pair';
@@ -26,7 +27,6 @@ export function partsOf(diff: Diff): string[] {
 }
 
 export function FileDiff({ diff, bar }: { diff: Diff; bar?: PartBar }) {
-  const { trans } = useView();
   const { before, after } = diff;
   const octal = (side: Side) => side.mode.toString(8);
   return (
@@ -43,7 +43,6 @@ export function FileDiff({ diff, bar }: { diff: Diff; bar?: PartBar }) {
 }
 
 function Contents({ diff, bar }: { diff: Diff; bar?: PartBar }) {
-  const { trans } = useView();
   const both = (draw: (side: Side, later: boolean) => ReactNode) => (
     <Pair
       before={diff.before && draw(diff.before, false)}
@@ -86,7 +85,7 @@ export function downloadVersion(api: Api, version: string): void {
 }
 
 export function SizeAndDownload({ side }: { side: Side }) {
-  const { client, trans } = useView();
+  const { client } = useView();
   return (
     <div className="jp-Agents-actions">
       <span title={trans.__('%1 bytes', side.size.toLocaleString())}>{sizeLabel(side.size)}</span>
@@ -101,7 +100,6 @@ export function SizeAndDownload({ side }: { side: Side }) {
 }
 
 function Lines({ diff, bar }: { diff: DiffOf<'text'>; bar?: PartBar }) {
-  const { trans } = useView();
   const { path, before_text: before, after_text: after, hunks } = diff;
   const lineFeeds = (text: string) => text.replaceAll('\r\n', '\n');
   const notes = [

@@ -5,7 +5,7 @@ import type { CellDiff, DiffOf } from '../client/types';
 import { Callout } from '../common/controls';
 import { useSeen } from '../common/hooks';
 import { Markdown } from '../markdown/Markdown';
-import { useView } from '../views/context';
+import { trans } from '../translation';
 import { cellName } from './cellNames';
 import { useLayout } from './layout';
 import { Outputs } from './Outputs';
@@ -69,7 +69,6 @@ function Cell(props: { cell: Json | null; language: string; tint?: 'added' | 're
 
 /** The notebook on the later side of a diff, with no changes marked. */
 export function NotebookView({ diff }: { diff: Notebook }) {
-  const { trans } = useView();
   return (
     <div className="jp-Agents-notebook">
       {diff.note && <Callout level="info" text={diff.note} />}
@@ -87,7 +86,6 @@ export function NotebookDiff(props: {
   bar?: (id: string, name: string) => ReactNode;
 }) {
   const { diff, bar } = props;
-  const { trans } = useView();
   const runs: CellDiff[][] = [];
   for (const cell of diff.cells) {
     const last = runs.at(-1);
@@ -126,7 +124,6 @@ export function NotebookDiff(props: {
 }
 
 function Unchanged({ diff, cells }: { diff: Notebook; cells: CellDiff[] }) {
-  const { trans } = useView();
   const [open, setOpen] = useState(false);
   return useLayout().whole || open ? (
     cells.map(({ id, after }) => <Cell key={id} cell={after} language={languageOf(diff, after)} />)
@@ -140,9 +137,8 @@ function Unchanged({ diff, cells }: { diff: Notebook; cells: CellDiff[] }) {
 function ChangedCell(props: Parameters<typeof NotebookDiff>[0] & { cell: CellDiff }) {
   const { diff, cell, bar } = props;
   const { before, after, status } = cell;
-  const { trans } = useView();
   const language = languageOf(diff, after ?? before);
-  const name = cellName(cell, diff.cells, trans);
+  const name = cellName(cell, diff.cells);
   const what = {
     added: trans.__('added'),
     removed: trans.__('removed'),
@@ -170,7 +166,6 @@ function ChangedCell(props: Parameters<typeof NotebookDiff>[0] & { cell: CellDif
 }
 
 function Edited({ before, after, language }: { before: Json; after: Json; language: string }) {
-  const { trans } = useView();
   const [old, now] = [sourceOf(before), sourceOf(after)];
   const outputs = [outputsOf(before), outputsOf(after)] as const;
   const [oldRest, rest] = [before, after].map(({ cell_type, metadata, attachments }) =>

@@ -9,6 +9,7 @@ import { Widget } from '@lumino/widgets';
 import React, { useLayoutEffect, useRef, useState } from 'react';
 
 import { Callout } from '../common/controls';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 
 type Values = IOutputAreaModel.IOptions['values'];
@@ -41,7 +42,7 @@ function fetches(attribute: string, value: string): boolean {
 }
 
 export function Outputs({ outputs }: { outputs: unknown[] }) {
-  const { rendermime: registry, trans } = useView();
+  const { rendermime: registry } = useView();
   const host = useRef<HTMLDivElement>(null);
   const [broken, setBroken] = useState<unknown>();
   useLayoutEffect(() => {

@@ -1,10 +1,9 @@
 /** Before and after, for what cannot be compared by line. */
 import React, { type ReactNode } from 'react';
 
-import { useView } from '../views/context';
+import { trans } from '../translation';
 
 export function Pair({ before, after }: { before: ReactNode; after: ReactNode }) {
-  const { trans } = useView();
   const sides = [
     ['before', trans.__('Before'), before],
     ['after', trans.__('After'), after]

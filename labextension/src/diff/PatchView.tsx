@@ -1,16 +1,16 @@
 /** One file's changes as an inline diff. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useMemo, useState } from 'react';
 
 import type { Patch } from '../client/types';
 import { Button } from '../common/controls';
+import { trans } from '../translation';
 import { type DiffLine, readDiff } from './hunks';
 
 const LINES_AT_A_TIME = 500;
 
 /** @param named Whether to show the path above the lines. */
-export function PatchView(props: { patch: Patch; trans: TranslationBundle; named?: boolean }) {
-  const { patch, trans, named } = props;
+export function PatchView(props: { patch: Patch; named?: boolean }) {
+  const { patch, named } = props;
   const lines = useMemo(() => readDiff(patch.diff), [patch.diff]);
   const [shown, setShown] = useState(LINES_AT_A_TIME);
   const note = patch.note ?? (lines.length === 0 && trans.__('No lines changed.'));

@@ -4,11 +4,12 @@ import React, { useCallback, useState } from 'react';
 import type { Side } from '../client/types';
 import { dataUrl } from '../common/download';
 import { sizeLabel } from '../common/measures';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { Pending, useLoaded } from '../views/loading';
 
 export function Picture({ side, mime, path }: { side: Side; mime: string; path: string }) {
-  const { client, trans } = useView();
+  const { client } = useView();
   const [drawn, setDrawn] = useState<string | null>('');
   const { version, size } = side;
   const url = useLoaded(

@@ -6,7 +6,7 @@ import React, { type ReactNode, useCallback, useMemo, useState } from 'react';
 import { createPortal } from 'react-dom';
 
 import type { Hunk } from '../client/types';
-import { useView } from '../views/context';
+import { trans } from '../translation';
 import {
   BOUNDED_DIFF,
   type Build,
@@ -23,7 +23,6 @@ const BAR_HEIGHT = 30;
 
 export function Source(props: { text: string; language: string; tint?: 'added' | 'removed' }) {
   const { text, language, tint } = props;
-  const { trans } = useView();
   const style = useEditorStyle(language);
   const build: Build = useCallback(
     parent => {
@@ -31,7 +30,7 @@ export function Source(props: { text: string; language: string; tint?: 'added' |
       const label = labelled(trans.__('Source'));
       return style && new EditorView({ parent, doc, extensions: [style, READ_ONLY, label] });
     },
-    [text, style, trans]
+    [text, style]
   );
   return <div ref={useEditor(build)} className="jp-Agents-text" data-tint={tint} />;
 }
@@ -84,7 +83,6 @@ export function TextDiff(props: {
   // A diff that is only loaded again must not rebuild the editor, which has the focus and the scroll.
   const places = JSON.stringify(props.hunks ?? null);
   const hunks = useMemo(() => JSON.parse(places) as Hunk[] | null, [places]);
-  const { trans } = useView();
   const { split, whole } = useLayout();
   const style = useEditorStyle(language);
   const [shown, show] = useState<Bars>(new Map());
@@ -118,7 +116,7 @@ export function TextDiff(props: {
         b: { doc: b, extensions }
       });
     },
-    [before, after, hunks, withBars, style, split, whole, trans]
+    [before, after, hunks, withBars, style, split, whole]
   );
 
   const first = hunks?.[0];

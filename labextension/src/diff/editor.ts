@@ -6,6 +6,7 @@ import { jupyterTheme } from '@jupyterlab/codemirror';
 import { type RefObject, useEffect, useLayoutEffect, useRef, useState } from 'react';
 
 import type { Hunk } from '../client/types';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 
 export const BOUNDED_DIFF: DiffConfig = { scanLimit: 2000, timeout: 300 };
@@ -51,7 +52,7 @@ export function labelled(label: string): Extension {
 
 /** The theme and highlighting for a file name or a MIME type; null until the language has loaded. */
 export function useEditorStyle(language: string): Extension | null {
-  const { languages, trans } = useView();
+  const { languages } = useView();
   const [style, setStyle] = useState<Extension | null>(null);
   useEffect(() => {
     let wanted = true;
@@ -65,7 +66,7 @@ export function useEditorStyle(language: string): Extension | null {
         return wanted && setStyle([plain, wrapped, loaded?.support ?? []]);
       });
     return () => void (wanted = false);
-  }, [languages, language, trans]);
+  }, [languages, language]);
   return style;
 }
 

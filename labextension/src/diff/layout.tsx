@@ -8,6 +8,7 @@ import { requiredContext } from '../common/hooks';
 import { inlineIcon, splitIcon } from '../common/icons';
 import { Stored } from '../common/stored';
 import { SurroundingsContext } from '../markdown/context';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 
 const ROOM_FOR_TWO = 760;
@@ -60,7 +61,6 @@ export function FilePane({ path, children }: { path: string; children: ReactNode
 }
 
 export function LayoutButtons() {
-  const { trans } = useView();
   const { split, whole, setSplit, setWhole } = useLayout();
   return (
     <>

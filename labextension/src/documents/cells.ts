@@ -1,10 +1,10 @@
 /** Names and finds cells as people see them. A notebook shows execution counts, not positions. */
 import type { ICellModel, ICodeCellModel } from '@jupyterlab/cells';
 import { type Notebook, NotebookPanel } from '@jupyterlab/notebook';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import type { Widget } from '@lumino/widgets';
 
 import { Value } from '../client/value';
+import { trans } from '../translation';
 
 const LONGEST_QUOTE = 32;
 const RENAME_EVERY_MS = 200;
@@ -17,7 +17,7 @@ export interface CellPlace {
 }
 
 /** Name a cell by its first line, as the server does. */
-export function nameByText(source: string, trans: TranslationBundle): string {
+export function nameByText(source: string): string {
   const line = [...(/^[#\s]*(.{0,200})/u.exec(source)?.[1] ?? '').trimEnd()];
   const cut = line.length > LONGEST_QUOTE;
   const quote = cut
@@ -34,14 +34,14 @@ export function countOf(cell: ICellModel): number | null {
 }
 
 /** Name each cell by its execution count, or by its text if the count is missing or not unique. */
-export function namesIn(notebook: Notebook, trans: TranslationBundle): string[] {
+export function namesIn(notebook: Notebook): string[] {
   const cells = notebook.widgets.map(({ model }) => ({ model, count: countOf(model) }));
   const uses = new Map<number | null, number>();
   cells.forEach(({ count }) => uses.set(count, (uses.get(count) ?? 0) + 1));
   return cells.map(({ model, count }) =>
     count && uses.get(count) === 1
       ? trans.__('cell [%1]', count)
-      : nameByText(model.sharedModel.getSource(), trans)
+      : nameByText(model.sharedModel.getSource())
   );
 }
 
@@ -75,8 +75,6 @@ export class OpenCells {
   private readonly panels = new Map<NotebookPanel, { ids: string[]; names: string[] } | null>();
   private timer = 0;
 
-  constructor(private readonly trans: TranslationBundle) {}
-
   follow(document: Widget): void {
     if (document instanceof NotebookPanel && !this.panels.has(document)) {
       this.panels.set(document, null);
@@ -96,7 +94,7 @@ export class OpenCells {
     const { content } = panel;
     const known = this.panels.get(panel) ?? {
       ids: idsIn(content),
-      names: namesIn(content, this.trans)
+      names: namesIn(content)
     };
     this.panels.set(panel, known);
     return known.names[indexIn(content, known.ids, place)];

@@ -7,10 +7,10 @@ import type { IDocumentManager } from '@jupyterlab/docmanager';
 import { FileEditor } from '@jupyterlab/fileeditor';
 import { NotebookPanel } from '@jupyterlab/notebook';
 import type { Contents } from '@jupyterlab/services';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 
 import { reserveFocus } from '../keyboard/reserve';
+import { trans } from '../translation';
 import { type CellPlace, OpenCells, showCell } from './cells';
 
 export class ProjectFiles {
@@ -20,10 +20,9 @@ export class ProjectFiles {
 
   constructor(
     private readonly documents: IDocumentManager,
-    private readonly commands: CommandRegistry,
-    private readonly trans: TranslationBundle
+    private readonly commands: CommandRegistry
   ) {
-    this.cells = new OpenCells(trans);
+    this.cells = new OpenCells();
   }
 
   /** Open a file, at a line (counted from 1) or a cell if one is given, or show a folder. */
@@ -41,7 +40,7 @@ export class ProjectFiles {
     if (cell && widget instanceof NotebookPanel) {
       await Promise.all([widget.context.ready, widget.revealed]);
       if (!(await showCell(widget.content, cell))) {
-        const message = this.trans.__('That cell is no longer in %1.', path);
+        const message = trans.__('That cell is no longer in %1.', path);
         Notification.info(message, { autoClose: 5000 });
       }
     } else if (atLine && widget?.content instanceof FileEditor) {

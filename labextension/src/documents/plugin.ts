@@ -5,7 +5,7 @@ import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { ITranslator, nullTranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
-import { bundle, IAgentsClient, IProjectFiles } from '../tokens';
+import { IAgentsClient, IProjectFiles } from '../tokens';
 import { ProjectFiles } from './files';
 import { stopAskingOnceLoaded } from './slowLoading';
 import { DocumentSync } from './sync';
@@ -19,15 +19,13 @@ export const filesPlugin: JupyterFrontEndPlugin<ProjectFiles> = {
   description: 'Finds and opens the files that agents name.',
   provides: IProjectFiles,
   requires: [IAgentsClient, IDocumentManager, IDocumentWidgetOpener],
-  optional: [ITranslator],
   activate: (
     app,
     client: AgentsClient,
     documents: IDocumentManager,
-    opener: IDocumentWidgetOpener,
-    translator: ITranslator | null
+    opener: IDocumentWidgetOpener
   ) => {
-    const files = new ProjectFiles(documents, app.commands, bundle(translator));
+    const files = new ProjectFiles(documents, app.commands);
     opener.opened.connect((_, widget) => files.cells.follow(widget));
     void app.restored.then(() =>
       [...app.shell.widgets('main')].forEach(widget => files.cells.follow(widget))

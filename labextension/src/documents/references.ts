@@ -6,9 +6,9 @@ import type { IDocumentWidget } from '@jupyterlab/docregistry';
 import { FileEditor } from '@jupyterlab/fileeditor';
 import type { IError } from '@jupyterlab/nbformat';
 import { NotebookPanel } from '@jupyterlab/notebook';
-import type { TranslationBundle } from '@jupyterlab/translation';
 
 import type { Reference } from '../client/types';
+import { trans } from '../translation';
 import { nameByText } from './cells';
 
 /** The server takes 32,000 characters of each text. */
@@ -85,14 +85,10 @@ export function placeOf({ path, cell, first_line, last_line }: Reference): strin
 }
 
 /** The file's name, and which part of it. `shown` is what an open notebook calls the cell. */
-export function labelOf(
-  reference: Reference,
-  shown: string | undefined,
-  trans: TranslationBundle
-): [string, string] {
+export function labelOf(reference: Reference, shown: string | undefined): [string, string] {
   const { kind, path, cell, text, first_line: first, last_line: last = first, error } = reference;
   const parts = [
-    cell && (shown ?? (kind === 'cell' && text ? nameByText(text, trans) : trans.__('a cell'))),
+    cell && (shown ?? (kind === 'cell' && text ? nameByText(text) : trans.__('a cell'))),
     first && (first === last ? trans.__('line %1', first) : trans.__('lines %1–%2', first, last)),
     error && trans.__('error')
   ];

@@ -8,6 +8,7 @@ import { useNews, useSession, useValue } from '../common/hooks';
 import { PathList } from '../common/PathList';
 import { attempt } from '../common/report';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 import { applyCopy, branchCopy, describe, discardCopy } from './copy';
 
 /** A large copy is polled less often: at most for a tenth of the time. */
@@ -63,16 +64,14 @@ function useCopy({ id, running, last_seq }: Session, bar: RefObject<HTMLElement>
 }
 
 function Bar({ session }: { session: Session }) {
-  const { client, commands, trans } = useChat();
+  const { client, commands } = useChat();
   const [open, setOpen] = useState(false);
   const [acting, setActing] = useState(false);
   const bar = useRef<HTMLElement>(null);
   const { copy, error, current } = useCopy(session, bar);
   const act = (action: typeof applyCopy, failure: string) => () => {
     setActing(true);
-    void attempt(failure, action({ client, commands, trans }, session)).then(() =>
-      setActing(false)
-    );
+    void attempt(failure, action({ client, commands }, session)).then(() => setActing(false));
   };
 
   const busy = acting || session.running !== null;
@@ -134,7 +133,7 @@ function Bar({ session }: { session: Session }) {
               new Date(copy.made).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' })
             )}
           </p>
-          <PathList entries={describe(copy.changes, trans)} trans={trans} />
+          <PathList entries={describe(copy.changes)} />
           {copy.total > copy.changes.length && (
             <p>{trans.__('And %1 more.', copy.total - copy.changes.length)}</p>
           )}

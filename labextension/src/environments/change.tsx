@@ -1,6 +1,5 @@
 /** Gives a session another conda or virtual environment. */
 import { Dialog } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useState } from 'react';
 
 import type { Api } from '../client/api';
@@ -8,8 +7,9 @@ import type { Session } from '../client/types';
 import { LiveDialog } from '../common/dialog';
 import { isIsolated } from '../common/environments';
 import { confirmEnding } from '../panels/confirmEnding';
+import { trans } from '../translation';
 
-export async function changeEnvironment(api: Api, session: Session, trans: TranslationBundle) {
+export async function changeEnvironment(api: Api, session: Session) {
   const { id, cwd } = session;
   const all = (await api.get('/environments', { cwd })).environments;
   const offered = all.filter(each => !each.isolated && each.launchable);
@@ -51,7 +51,7 @@ export async function changeEnvironment(api: Api, session: Session, trans: Trans
     Dialog.okButton({ label: accept })
   ]).launch();
   const question = { title: trans.__('Restart “%1”?', session.title), accept };
-  if (button.accept && (await confirmEnding(api, id, question, trans))) {
+  if (button.accept && (await confirmEnding(api, id, question))) {
     const body = { environment: chosen };
     await api.put('/sessions/{session}/environment', { session: id, body });
   }

@@ -1,6 +1,5 @@
 /** What can be done with a disposable session's copy: apply it, branch it, discard it. */
 import { Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import { messageOf, nullOn, refusedWith } from '../client/errors';
@@ -11,10 +10,11 @@ import { PathList } from '../common/PathList';
 import { attempt } from '../common/report';
 import type { Services } from '../common/services';
 import { confirmEnding } from '../panels/confirmEnding';
+import { trans } from '../translation';
 import { takeBack } from '../undo/actions';
 import { reportTroubles } from '../undo/dialogs';
 
-export function describe(changes: Copy['changes'], trans: TranslationBundle): PathReason[] {
+export function describe(changes: Copy['changes']): PathReason[] {
   const kinds = {
     added: trans.__('added'),
     modified: trans.__('changed'),
@@ -31,34 +31,33 @@ export function describe(changes: Copy['changes'], trans: TranslationBundle): Pa
 }
 
 export async function applyCopy(services: Services, { id }: Session): Promise<void> {
-  const { client, trans } = services;
+  const { client } = services;
   const apply = (overwrite: string[]) =>
     client.api.post('/sessions/{session}/copy/apply', { session: id, body: { overwrite } });
   const merged = await apply([]);
   announce(services, merged);
   if (merged.conflicts.length === 0) {
-    return reportTroubles(merged, trans);
+    return reportTroubles(merged);
   }
   const replace = await agrees(
     trans.__('Some files were changed in the project too'),
     <div className="jp-Agents-dialog">
       <p>{trans.__('These were left alone, and the agent’s versions are still in the copy.')}</p>
-      <PathList entries={merged.conflicts} trans={trans} />
+      <PathList entries={merged.conflicts} />
       <p>{trans.__('Replacing the project’s versions can be undone.')}</p>
     </div>,
     trans.__('Replace with the Copy’s'),
     trans.__('Keep the Project’s')
   );
   if (!replace) {
-    return reportTroubles({ ...merged, conflicts: [] }, trans);
+    return reportTroubles({ ...merged, conflicts: [] });
   }
   const replaced = await apply(merged.conflicts.map(entry => entry.path));
   announce(services, replaced);
-  reportTroubles(replaced, trans);
+  reportTroubles(replaced);
 }
 
 function announce(services: Services, { id, applied }: Outcome): void {
-  const { trans } = services;
   if (id === null || applied.length === 0) {
     return;
   }
@@ -82,10 +81,7 @@ function announce(services: Services, { id, applied }: Outcome): void {
   );
 }
 
-export async function branchCopy(
-  { client, trans }: Services,
-  { id, title }: Session
-): Promise<void> {
+export async function branchCopy({ client }: Services, { id, title }: Session): Promise<void> {
   const words = title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['changes'];
   const { value: name } = await InputDialog.getText({
     title: trans.__('Put the Copy’s Changes on a Branch'),
@@ -103,7 +99,7 @@ export async function branchCopy(
         title: trans.__('Some files are not on the branch'),
         body: (
           <div className="jp-Agents-dialog">
-            <PathList entries={made.skipped} trans={trans} />
+            <PathList entries={made.skipped} />
           </div>
         ),
         buttons: [Dialog.okButton()]
@@ -118,12 +114,12 @@ export async function discardCopy(
   session: Session,
   refusal?: string
 ): Promise<void> {
-  const { client, trans } = services;
+  const { client } = services;
   // A copy whose record is damaged cannot say what it holds, and must still be discarded.
   const copy = await client.api
     .get('/sessions/{session}/copy', { session: session.id })
     .catch(nullOn(409));
-  const lost = describe(copy?.changes.filter(change => !change.branch) ?? [], trans);
+  const lost = describe(copy?.changes.filter(change => !change.branch) ?? []);
   const unlisted = (copy?.unsaved ?? 0) - lost.length;
   const question = {
     title: trans.__('Discard the copy?'),
@@ -137,12 +133,12 @@ export async function discardCopy(
     details: (
       <>
         {refusal && <Callout level="warning" text={refusal} />}
-        <PathList entries={lost} trans={trans} />
+        <PathList entries={lost} />
         {unlisted > 0 && <p>{trans.__('And %1 more.', unlisted)}</p>}
       </>
     )
   };
-  if (await confirmEnding(client.api, session.id, question, trans)) {
+  if (await confirmEnding(client.api, session.id, question)) {
     await client.api
       .delete('/sessions/{session}/copy', {
         session: session.id,

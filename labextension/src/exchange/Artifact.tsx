@@ -9,6 +9,7 @@ import { useSeen } from '../common/hooks';
 import { sizeLabel } from '../common/measures';
 import { attempt } from '../common/report';
 import type { Services } from '../common/services';
+import { trans } from '../translation';
 import { openFile, saveToProject } from './actions';
 import { iconFor } from './icons';
 import { LARGEST_AUTO_PREVIEW, Preview } from './Preview';
@@ -28,7 +29,7 @@ export function Artifacts({ files, services }: { files: SessionFile[]; services:
 
 function Artifact(props: { file: SessionFile; services: Services; folded: boolean }) {
   const { file, services, folded } = props;
-  const { commands, trans } = services;
+  const { commands } = services;
   const card = useRef<HTMLElement>(null);
   const seen = useSeen(card);
   const light = file.size <= LARGEST_AUTO_PREVIEW || ['table', 'text'].includes(file.preview ?? '');
@@ -74,7 +75,6 @@ export function FileName({ file }: { file: SessionFile }) {
 
 /** The two ways to take a file out of its session. */
 export function SaveButtons({ file, services }: { file: SessionFile; services: Services }) {
-  const { trans } = services;
   return (
     <>
       <IconButton

@@ -8,6 +8,7 @@ import { Icon, IconButton } from '../common/controls';
 import { useSeen, useValue } from '../common/hooks';
 import { sizeLabel } from '../common/measures';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 import { useLoaded } from '../views/loading';
 import { openFile } from './actions';
 import { type FileId, referenceTo } from './files';
@@ -20,8 +21,8 @@ type Send = (attachments: Reference[]) => Promise<boolean>;
 
 /** The next prompt's attachments. Files can be dropped or pasted anywhere on its chat. */
 export function useAttachments(input: RefObject<HTMLElement>) {
-  const { id, client, focusPrompt, trans } = useChat();
-  const [uploads] = useState(() => new Uploads(client.api, id, trans, true));
+  const { id, client, focusPrompt } = useChat();
+  const [uploads] = useState(() => new Uploads(client.api, id, true));
   const chooser = useRef<HTMLInputElement>(null);
   const add = useCallback(
     (files: File[]) => {
@@ -75,7 +76,7 @@ export function useAttachments(input: RefObject<HTMLElement>) {
 }
 
 export function UploadChips({ uploads }: { uploads: Uploads }) {
-  const { focusPrompt, trans } = useChat();
+  const { focusPrompt } = useChat();
   const list = useValue(uploads.list);
   const remove = (upload: Upload) => (
     <IconButton
@@ -118,7 +119,7 @@ export function UploadChips({ uploads }: { uploads: Uploads }) {
 
 /** The attachments among a sent prompt's context. */
 export function Attached({ context }: { context: Reference[] }) {
-  const { id, trans } = useChat();
+  const { id } = useChat();
   const files = context.flatMap(({ file, path, session = id }) =>
     file ? [<Sent key={file} id={file} session={session} name={path} />] : []
   );

@@ -2,6 +2,7 @@
 import React, { useCallback } from 'react';
 
 import { useSession } from '../common/hooks';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { Pending, useLoaded } from '../views/loading';
 import type { TabProps } from '../views/tabs';
@@ -18,7 +19,7 @@ export function FilesView({ args: { session, file } }: TabProps<FileArgs>) {
 
 function OneFile({ session, id }: FileId) {
   const view = useView();
-  const { client, trans } = view;
+  const { client } = view;
   const loaded = useLoaded(
     useCallback(
       () => client.api.get('/sessions/{session}/files/{file}', { session, file: id }),
@@ -51,7 +52,7 @@ function OneFile({ session, id }: FileId) {
 
 function AllFiles({ session }: { session: string }) {
   const view = useView();
-  const { client, trans } = view;
+  const { client } = view;
   const loaded = useLoaded(
     useCallback(() => client.api.get('/sessions/{session}/files', { session }), [client, session]),
     useSession(client, session)?.updated

@@ -6,6 +6,7 @@ import type { SessionFile } from '../client/types';
 import { Button, Callout, Spinner } from '../common/controls';
 import { dataUrl } from '../common/download';
 import type { Services } from '../common/services';
+import { trans } from '../translation';
 import { type Loaded, useLoaded } from '../views/loading';
 import { openFile } from './actions';
 
@@ -48,7 +49,7 @@ export function useAddress(api: Api, { session, id, type }: SessionFile): Loaded
   return loaded;
 }
 
-function loadingOrError({ error, reload }: Loaded<unknown>, { trans }: Services): ReactNode {
+function loadingOrError({ error, reload }: Loaded<unknown>): ReactNode {
   return error === undefined ? (
     <p role="img" aria-label={trans.__('Loading…')}>
       <Spinner />
@@ -61,12 +62,12 @@ function loadingOrError({ error, reload }: Loaded<unknown>, { trans }: Services)
 }
 
 function Picture({ file, services, whole }: Props) {
-  const { client, trans } = services;
+  const { client } = services;
   const address = useAddress(client.api, file);
   const [broken, setBroken] = useState(false);
   const unshown = <p>{trans.__('This browser cannot show the file. You can download it.')}</p>;
   if (!address.value) {
-    return loadingOrError(address, services);
+    return loadingOrError(address);
   }
   if (file.preview === 'pdf') {
     return (
@@ -86,7 +87,7 @@ function Picture({ file, services, whole }: Props) {
   );
 }
 
-function HtmlPage({ file, services: { client, trans } }: Props) {
+function HtmlPage({ file, services: { client } }: Props) {
   const [active, setActive] = useState(false);
   return (
     <>
@@ -117,7 +118,7 @@ function HtmlPage({ file, services: { client, trans } }: Props) {
 }
 
 function Excerpt({ file, services, whole }: Props) {
-  const { client, commands, trans } = services;
+  const { client, commands } = services;
   const { session, id } = file;
   const lines = whole ? LINES.tab : LINES.card;
   const excerpt = useLoaded(
@@ -128,7 +129,7 @@ function Excerpt({ file, services, whole }: Props) {
     )
   );
   if (!excerpt.value) {
-    return loadingOrError(excerpt, services);
+    return loadingOrError(excerpt);
   }
   const { rows, text, more } = excerpt.value;
   return (

@@ -2,13 +2,14 @@
 import React, { useEffect, useState } from 'react';
 
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 import { UploadChips } from './Attachments';
 import { receiveFiles } from './receiving';
 import { Uploads } from './uploads';
 
 export function TerminalDrops({ node, paste }: { node: HTMLElement; paste: (s: string) => void }) {
-  const { id, client, focusPrompt, trans } = useChat();
-  const [uploads] = useState(() => new Uploads(client.api, id, trans));
+  const { id, client, focusPrompt } = useChat();
+  const [uploads] = useState(() => new Uploads(client.api, id));
   useEffect(() => {
     const receive = async (files: File[]) => {
       uploads.list.set(uploads.list.get().filter(upload => !upload.error));
@@ -21,7 +22,7 @@ export function TerminalDrops({ node, paste }: { node: HTMLElement; paste: (s: s
     };
     const hint = trans.__('Drop files to type their paths');
     return receiveFiles(node, hint, files => void receive(files));
-  }, [node, paste, uploads, focusPrompt, trans]);
+  }, [node, paste, uploads, focusPrompt]);
   return <UploadChips uploads={uploads} />;
 }
 

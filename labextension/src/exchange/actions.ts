@@ -1,7 +1,6 @@
 /** What a person can do with one of a session's files. */
 import { InputDialog, Notification } from '@jupyterlab/apputils';
 import { PathExt } from '@jupyterlab/coreutils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 
 import { nullOn } from '../client/errors';
@@ -10,13 +9,14 @@ import { CommandIDs } from '../common/commands';
 import { agrees } from '../common/dialog';
 import { attempt } from '../common/report';
 import type { Services } from '../common/services';
+import { trans } from '../translation';
 
 export function openFile(commands: CommandRegistry, { session, id, name }: SessionFile): void {
   void commands.execute(CommandIDs.openFiles, { session, file: id, name });
 }
 
 export async function saveToProject(services: Services, file: SessionFile): Promise<void> {
-  const { client, commands, trans } = services;
+  const { client, commands } = services;
   const save = (path: string, overwrite: boolean) =>
     client.api.post('/sessions/{session}/files/{file}/save', {
       session: file.session,
@@ -37,7 +37,7 @@ export async function saveToProject(services: Services, file: SessionFile): Prom
     }
     path = value.trim();
     let saved = await save(path, false).catch(nullOn(409));
-    if (!saved && (await mayReplace(path, trans))) {
+    if (!saved && (await mayReplace(path))) {
       saved = await save(path, true);
     }
     if (saved) {
@@ -55,7 +55,7 @@ export async function saveToProject(services: Services, file: SessionFile): Prom
   }
 }
 
-function mayReplace(path: string, trans: TranslationBundle): Promise<boolean> {
+function mayReplace(path: string): Promise<boolean> {
   return agrees(
     trans.__('Replace the file?'),
     trans.__('%1 exists already. If history covers it, you can get it back there.', path),

@@ -6,6 +6,7 @@ import { fileIcon } from '@jupyterlab/ui-components';
 import { CommandIDs } from '../common/commands';
 import type { SessionPanels } from '../panels/panels';
 import { ISessionPanels } from '../tokens';
+import { trans } from '../translation';
 import { IViews } from '../views/plugin';
 import { addSessionView, type SessionView } from '../views/sessions';
 import type { Views } from '../views/tabs';
@@ -18,7 +19,7 @@ export const exchangePlugin: JupyterFrontEndPlugin<void> = {
   requires: [IViews, ISessionPanels],
   optional: [ICommandPalette],
   activate: (app, views: Views, panels: SessionPanels, palette: ICommandPalette | null) => {
-    const { client, trans } = views.services;
+    const { client } = views.services;
     const files: SessionView<FileArgs> = {
       command: CommandIDs.openFiles,
       title: trans.__('Show Attachments and Artifacts'),

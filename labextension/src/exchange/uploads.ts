@@ -1,12 +1,11 @@
 /** The files of a session's next prompt, from the first byte sent until the prompt takes them. */
-import type { TranslationBundle } from '@jupyterlab/translation';
-
 import type { Api } from '../client/api';
 import { messageOf } from '../client/errors';
 import type { SessionFile } from '../client/types';
 import { Value } from '../client/value';
 import { sizeLabel } from '../common/measures';
 import { hasText, Stored } from '../common/stored';
+import { trans } from '../translation';
 import { LARGEST_UPLOAD, uploadFile } from './files';
 
 export interface Upload {
@@ -32,7 +31,6 @@ export class Uploads {
   constructor(
     private readonly api: Api,
     private readonly session: string,
-    private readonly trans: TranslationBundle,
     lasting = false
   ) {
     const stored = lasting ? new Stored(`attachments:${session}`, areFinished) : null;
@@ -89,13 +87,13 @@ export class Uploads {
 
   private refusalOf(file: File): string | undefined {
     if (file.size > LARGEST_UPLOAD) {
-      return this.trans.__(
+      return trans.__(
         'It is over %1, the limit for one file. Put it in the project instead.',
         sizeLabel(LARGEST_UPLOAD)
       );
     }
     const full = this.list.get().filter(upload => !upload.error).length >= MOST_FILES;
-    return full ? this.trans.__('A prompt takes at most %1 files.', MOST_FILES) : undefined;
+    return full ? trans.__('A prompt takes at most %1 files.', MOST_FILES) : undefined;
   }
 
   private async send(key: string, source: File, signal: AbortSignal): Promise<void> {
@@ -111,7 +109,7 @@ export class Uploads {
       );
       update({ ...sent, name: sent.file.name, progress: 1 });
     } catch (error) {
-      const unknown = this.trans.__('It could not be sent. Is it a folder, or the server away?');
+      const unknown = trans.__('It could not be sent. Is it a folder, or the server away?');
       update({ error: messageOf(error) || unknown });
     } finally {
       this.running.delete(key);

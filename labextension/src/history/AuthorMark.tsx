@@ -4,7 +4,6 @@ import React from 'react';
 import type { Author } from '../client/types';
 import { Avatar, Icon } from '../common/controls';
 import { agentIcon } from '../common/icons';
-import { useView } from '../views/context';
 import { doubtOf } from './words';
 
 export function AuthorMark({ author: { kind, username, name } }: { author: Author }) {
@@ -18,7 +17,7 @@ export function AuthorMark({ author: { kind, username, name } }: { author: Autho
 }
 
 export function Doubt({ author }: { author: Author }) {
-  const doubt = doubtOf(author, useView().trans);
+  const doubt = doubtOf(author);
   return (
     doubt && (
       <span className="jp-Agents-badge" data-certainty={author.certainty} title={doubt.reason}>

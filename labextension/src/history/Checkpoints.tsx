@@ -5,6 +5,7 @@ import { CommandIDs } from '../common/commands';
 import { Button } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { whenLabel } from '../common/measures';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { Pending, useLoaded, useRevision } from '../views/loading';
 import { AuthorMark } from './AuthorMark';
@@ -13,7 +14,7 @@ import { CheckpointActions, Entry } from './Entry';
 const RECENT_TURNS = 20;
 
 export function Checkpoints() {
-  const { client, commands, trans } = useView();
+  const { client, commands } = useView();
   const sessions = useValue(client.sessions);
   const loaded = useLoaded(
     useCallback(() => client.api.get('/history/checkpoints', { limit: RECENT_TURNS }), [client]),

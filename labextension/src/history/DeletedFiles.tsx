@@ -5,6 +5,7 @@ import React, { useCallback, useState } from 'react';
 import { CommandIDs } from '../common/commands';
 import { Button, Icon, IconButton } from '../common/controls';
 import { filesLabel, whenLabel } from '../common/measures';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
 import { PathName } from '../views/PathName';
@@ -17,7 +18,7 @@ const MOST = 20_000;
 
 export function DeletedFiles() {
   const view = useView();
-  const { client, commands, trans } = view;
+  const { client, commands } = view;
   const { run } = useActions();
   const [shown, setShown] = useState(AT_A_TIME);
   const [search, setSearch] = useState('');
@@ -51,9 +52,9 @@ export function DeletedFiles() {
         {found.slice(0, shown).map(({ path, type, time, author, files, version }) => {
           const folder = type === 'folder' || type === 'repository';
           const details = [
-            type === 'folder' && filesLabel(files, trans),
+            type === 'folder' && filesLabel(files),
             whenLabel(time),
-            authorLabel(author, trans)
+            authorLabel(author)
           ]
             .filter(Boolean)
             .join(' · ');

@@ -4,6 +4,7 @@ import React, { type ReactNode, useState } from 'react';
 
 import { Button, Disclosure, IconButton, Spinner } from '../common/controls';
 import { download } from '../common/download';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { useActions } from '../views/loading';
 import { type Moment, restoreCheckpoint } from './actions';
@@ -35,7 +36,7 @@ export function Entry(props: {
 export function CheckpointActions(props: Moment & { label: string; children?: ReactNode }) {
   const { checkpoint, folder, only } = props;
   const view = useView();
-  const { client, trans } = view;
+  const { client } = view;
   const { busy, run } = useActions();
   return (
     <div className="jp-Agents-actions">

@@ -9,6 +9,7 @@ import { useValue } from '../common/hooks';
 import { momentLabel, sizeLabel, whenLabel } from '../common/measures';
 import { downloadVersion } from '../diff/FileDiff';
 import { FilePane, LayoutButtons } from '../diff/layout';
+import { trans } from '../translation';
 import { Choice, Choices } from '../views/Choices';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
@@ -28,7 +29,7 @@ export type FileHistoryArgs = { path: string; version?: string; compare?: string
 
 export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
   const view = useView();
-  const { client, files, trans } = view;
+  const { client, files } = view;
   const { path } = args;
   const [limit, setLimit] = useState(AT_A_TIME);
   const [chosen, choose] = useState<Mode>(isRenderable(path) ? 'rendered' : 'changes');
@@ -175,7 +176,7 @@ export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
 }
 
 function NoVersions({ path }: { path: string }) {
-  const { client, trans } = useView();
+  const { client } = useView();
   const indexing = useValue(client.history)?.state === 'indexing';
   return (
     <div className="jp-Agents-empty">
@@ -194,7 +195,6 @@ function NoVersions({ path }: { path: string }) {
 
 /** What sets a version apart from an ordinary edit. */
 function useRemark({ deleted, unsaved, renamed_from, author, parent, size }: Version): string {
-  const { trans } = useView();
   const remarks = [
     deleted && trans.__('deleted'),
     unsaved && trans.__('unsaved typing'),
@@ -213,7 +213,6 @@ const Row = memo(function Row(props: {
   pick: (id: string, compare: boolean) => void;
 }) {
   const { version, selected, compared, pick } = props;
-  const { trans } = useView();
   return (
     <Choice
       selected={selected}
@@ -223,7 +222,7 @@ const Row = memo(function Row(props: {
     >
       <AuthorMark author={version.author} />
       <span className="jp-Agents-twoLines">
-        <span className="jp-Agents-line">{authorLabel(version.author, trans)}</span>
+        <span className="jp-Agents-line">{authorLabel(version.author)}</span>
         <small className="jp-Agents-line">
           {whenLabel(version.time)} · {useRemark(version)}
         </small>
@@ -234,7 +233,7 @@ const Row = memo(function Row(props: {
 
 function Byline(props: { version: Version; side?: string; children?: React.ReactNode }) {
   const { version, side, children } = props;
-  const { client, commands, trans } = useView();
+  const { client, commands } = useView();
   const { author, path } = version;
   const { session, turn } = author;
   const title = useValue(client.sessions).get(session ?? '')?.title;
@@ -245,7 +244,7 @@ function Byline(props: { version: Version; side?: string; children?: React.React
       <AuthorMark author={author} />
       <span className="jp-Agents-twoLines">
         <span>
-          <b className="jp-Agents-line">{authorLabel(author, trans)}</b>
+          <b className="jp-Agents-line">{authorLabel(author)}</b>
           <Doubt author={author} />
         </span>
         <small className="jp-Agents-line">{details.filter(Boolean).join(' · ')}</small>
@@ -265,7 +264,6 @@ function Byline(props: { version: Version; side?: string; children?: React.React
 
 /** How history knows who wrote a version: the command that the guard saw, or the cause of doubt. */
 function Evidence({ version: { command, cause, deleted } }: { version: Version }) {
-  const { trans } = useView();
   return (
     (command || cause) && (
       <p className="jp-Agents-evidence" tabIndex={0}>

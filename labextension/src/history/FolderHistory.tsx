@@ -5,6 +5,7 @@ import React from 'react';
 import type { Version } from '../client/types';
 import { Button, Callout, Icon, IconButton, Spinner } from '../common/controls';
 import { momentLabel } from '../common/measures';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { useActions } from '../views/loading';
 import { PathName } from '../views/PathName';
@@ -15,7 +16,6 @@ import { authorLabel } from './words';
 /** @param versions The versions of the folder itself, oldest first. */
 export function FolderHistory({ path, versions }: { path: string; versions: Version[] }) {
   const view = useView();
-  const { trans } = view;
   const { busy, run } = useActions();
   const newest = versions.at(-1);
   const last = versions.findLast(version => version.type === 'folder');
@@ -44,7 +44,7 @@ export function FolderHistory({ path, versions }: { path: string; versions: Vers
           text={trans.__(
             'This folder was deleted on %1 (%2).',
             momentLabel(newest.time),
-            authorLabel(newest.author, trans)
+            authorLabel(newest.author)
           )}
         >
           <Button

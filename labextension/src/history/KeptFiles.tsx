@@ -4,13 +4,14 @@ import React from 'react';
 import type { Schemas } from '../client/types';
 import { Button, Spinner } from '../common/controls';
 import { filesLabel, sizeLabel, whenLabel } from '../common/measures';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { useActions } from '../views/loading';
 import { PathName } from '../views/PathName';
 
 export function KeptFiles(props: { kept: Schemas['Kept']; reload: () => Promise<void> }) {
   const { kept, reload } = props;
-  const { client, trans } = useView();
+  const { client } = useView();
   const { busy, run } = useActions();
   const letGo = (failure: string, paths?: string[]) =>
     run(failure, () =>
@@ -39,7 +40,7 @@ export function KeptFiles(props: { kept: Schemas['Kept']; reload: () => Promise<
             <small>
               {trans.__(
                 '%1 that agents, or undos, deleted or overwrote. Each is kept for %2. Letting one go frees its space, and no undo can then bring it back.',
-                filesLabel(kept.files, trans),
+                filesLabel(kept.files),
                 days
               )}
             </small>

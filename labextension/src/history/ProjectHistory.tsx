@@ -9,6 +9,7 @@ import { Button, Callout, Icon, IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { momentLabel } from '../common/measures';
 import { historyLabel } from '../common/words';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { useActions, useLoaded } from '../views/loading';
 import { finishRestore, undoRestore } from './actions';
@@ -19,7 +20,7 @@ import { Timeline } from './Timeline';
 
 /** @param current The document that was last in front. */
 export function ProjectHistory({ current }: { current: Value<string | undefined> }) {
-  const { commands, trans } = useView();
+  const { commands } = useView();
   const path = useValue(current);
   const [at, setAt] = useState(0);
   const sections = [
@@ -88,13 +89,13 @@ export function ProjectHistory({ current }: { current: Value<string | undefined>
 }
 
 function Recording() {
-  const { client, trans } = useView();
+  const { client } = useView();
   const status = useValue(client.history);
   if (!status || status.state === 'ready') {
     return null;
   }
   if (status.state !== 'indexing') {
-    const text = `${historyLabel(status, trans)}. ${status.reason ?? ''}`;
+    const text = `${historyLabel(status)}. ${status.reason ?? ''}`;
     return <Callout level="warning" text={text} />;
   }
   const { done = 0, total = 0 } = status.progress ?? {};
@@ -110,7 +111,7 @@ function Recording() {
 
 function Unfinished() {
   const view = useView();
-  const { client, trans } = view;
+  const { client } = view;
   const { run } = useActions();
   const count = useValue(client.history)?.unfinished_restores;
   const { value } = useLoaded(

@@ -5,7 +5,7 @@ import React, { memo } from 'react';
 import type { Version } from '../client/types';
 import { IconButton } from '../common/controls';
 import { momentLabel } from '../common/measures';
-import { useView } from '../views/context';
+import { trans } from '../translation';
 import { authorLabel } from './words';
 
 const Ticks = memo(function Ticks({ versions }: { versions: readonly Version[] }) {
@@ -26,7 +26,6 @@ export function Slider(props: {
   onChange: (version: Version) => void;
 }) {
   const { label, versions, at, onChange } = props;
-  const { trans } = useView();
   const move = (to: number) => versions[to] && onChange(versions[to]);
   const { author, time } = versions[at]!;
   return (
@@ -44,7 +43,7 @@ export function Slider(props: {
         <input
           type="range"
           aria-label={label}
-          aria-valuetext={`${at + 1}, ${authorLabel(author, trans)}, ${momentLabel(time)}`}
+          aria-valuetext={`${at + 1}, ${authorLabel(author)}, ${momentLabel(time)}`}
           max={versions.length - 1}
           value={at}
           onChange={event => move(event.target.valueAsNumber)}

@@ -6,6 +6,7 @@ import { CommandIDs } from '../common/commands';
 import { Button, Callout, Spinner } from '../common/controls';
 import { filesLabel, sizeLabel, whenLabel } from '../common/measures';
 import { PathList } from '../common/PathList';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
 import { PathName } from '../views/PathName';
@@ -18,7 +19,7 @@ function never(): boolean {
 }
 
 export function Storage() {
-  const { client, commands, trans } = useView();
+  const { client, commands } = useView();
   const { api } = client;
   const loaded = useLoaded(
     useCallback(
@@ -39,7 +40,7 @@ export function Storage() {
         {trans.__('%1 of %2 used', sizeLabel(use.bytes), sizeLabel(use.budget))}
         <progress value={use.bytes} max={use.budget} />
         <small>
-          {trans.__('%1 of %2', versions(use.versions), filesLabel(use.files, trans))}
+          {trans.__('%1 of %2', versions(use.versions), filesLabel(use.files))}
           {use.oldest && `, ${trans.__('since %1', whenLabel(use.oldest))}`}.{' '}
           {trans.__('The disk has %1 free.', sizeLabel(use.free))}
         </small>
@@ -48,7 +49,7 @@ export function Storage() {
       <section aria-label={trans.__('Not protected')}>
         <h3 className="jp-Agents-heading">{trans.__('Not protected')}</h3>
         <div className="jp-Agents-inset">
-          <PathList entries={unprotected} trans={trans} />
+          <PathList entries={unprotected} />
           <small>
             {unprotected.length === 0
               ? trans.__(
@@ -87,7 +88,7 @@ export function Storage() {
 }
 
 function Check() {
-  const { client, trans } = useView();
+  const { client } = useView();
   const { busy, run } = useActions();
   const [found, setFound] = useState<Schemas['Integrity']>();
   const check = async () => {
@@ -114,7 +115,7 @@ function Check() {
           {!!found?.damaged.length && (
             <>
               <Callout level="error" text={trans.__('These versions can never be restored:')} />
-              <PathList entries={found.damaged} trans={trans} />
+              <PathList entries={found.damaged} />
             </>
           )}
         </div>

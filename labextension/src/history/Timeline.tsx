@@ -10,6 +10,7 @@ import { CommandIDs } from '../common/commands';
 import { Button } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { clockLabel, dayLabel, filesLabel } from '../common/measures';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { Pending, useActions, useLoaded, useRevision } from '../views/loading';
 import { PathName } from '../views/PathName';
@@ -21,7 +22,7 @@ import { authorLabel } from './words';
 const AT_A_TIME = 50;
 
 export function Timeline({ folder }: { folder?: string }) {
-  const { client, trans } = useView();
+  const { client } = useView();
   const { api } = client;
   const [author, setAuthor] = useState('');
   const [limit, setLimit] = useState(AT_A_TIME);
@@ -38,7 +39,7 @@ export function Timeline({ folder }: { folder?: string }) {
   const { entries, next, restores } = loaded.value ?? {};
   const days = new Map<string, TimelineEntry[]>();
   for (const entry of entries ?? []) {
-    const day = dayLabel(entry.time, trans);
+    const day = dayLabel(entry.time);
     (days.get(day) ?? days.set(day, []).get(day))?.push(entry);
   }
   return (
@@ -77,7 +78,7 @@ function AuthorFilter(props: {
   onChange: (author: string) => void;
 }) {
   const { entries, value, onChange } = props;
-  const { client, trans } = useView();
+  const { client } = useView();
   const sessions = [...useValue(client.sessions).values()];
   const [people, setPeople] = useState<ReadonlyMap<string, string>>(new Map());
   useEffect(() => {
@@ -118,7 +119,7 @@ function AuthorFilter(props: {
 function TimelineRow(props: { entry: TimelineEntry; restore?: Restore; folder?: string }) {
   const { entry, restore, folder } = props;
   const view = useView();
-  const { client, commands, trans } = view;
+  const { client, commands } = view;
   const { run } = useActions();
   const { kind, author, paths, count, time, checkpoint } = entry;
   const session = useValue(client.sessions).get(author.session ?? '');
@@ -137,8 +138,8 @@ function TimelineRow(props: { entry: TimelineEntry; restore?: Restore; folder?: 
       title={title}
       details={[
         clockLabel(time),
-        authorLabel(author, trans),
-        count > 1 && filesLabel(count, trans),
+        authorLabel(author),
+        count > 1 && filesLabel(count),
         restore?.undone && trans.__('undone'),
         kind === 'turn' && session?.title
       ]}

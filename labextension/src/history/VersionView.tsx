@@ -9,6 +9,7 @@ import { NotebookView } from '../diff/Notebook';
 import { Picture } from '../diff/Picture';
 import { Source } from '../diff/Text';
 import { Markdown } from '../markdown/Markdown';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { Pending, useLoaded } from '../views/loading';
 
@@ -72,7 +73,7 @@ class Fetcher {
 
 export function VersionView(props: { version: Version; base?: Version; mode: Mode }) {
   const { version, base } = props;
-  const { client, trans } = useView();
+  const { client } = useView();
   const [fetcher] = useState(() => new Fetcher(client.api));
   // All that there is to show of a deletion is what went.
   const mode = version.deleted ? 'changes' : props.mode;
@@ -98,7 +99,6 @@ export function VersionView(props: { version: Version; base?: Version; mode: Mod
 }
 
 function Contents({ diff, mode, source }: Shown) {
-  const { trans } = useView();
   const { path, after } = diff;
   if (mode === 'changes' || !after) {
     return <FileDiff diff={diff} />;

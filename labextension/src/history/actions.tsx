@@ -7,6 +7,7 @@ import { Callout } from '../common/controls';
 import { momentLabel } from '../common/measures';
 import { PathList } from '../common/PathList';
 import { attempt } from '../common/report';
+import { trans } from '../translation';
 import { takeBack } from '../undo/actions';
 import { type Operation, previewAndApply, type Proposal, reportTroubles } from '../undo/dialogs';
 import { countLabel } from '../undo/words';
@@ -16,10 +17,9 @@ const TOAST_MS = 8000;
 
 /** Say that files were put back, and offer the way back from that. */
 function offerUndo(view: ViewServices, { id, actions = [], complete }: Outcome): void {
-  const { trans } = view;
   if (id && actions.length > 0) {
     const callback = () => void attempt(trans.__('Could not undo'), undoRestore(view, id));
-    const count = countLabel(actions, trans);
+    const count = countLabel(actions);
     Notification.emit(
       complete
         ? trans.__('Restored %1', count)
@@ -31,9 +31,9 @@ function offerUndo(view: ViewServices, { id, actions = [], complete }: Outcome):
 }
 
 async function restore(view: ViewServices, proposal: Omit<Proposal, 'accept'>): Promise<boolean> {
-  const accept = view.trans.__('Restore');
+  const accept = trans.__('Restore');
   const onApplied = (outcome: Outcome) => offerUndo(view, outcome);
-  return (await previewAndApply({ ...proposal, accept, onApplied }, view.trans)) !== null;
+  return (await previewAndApply({ ...proposal, accept, onApplied })) !== null;
 }
 
 export interface Moment {
@@ -46,7 +46,7 @@ export interface Moment {
 }
 
 export function restoreCheckpoint(view: ViewServices, { checkpoint, time, folder, only }: Moment) {
-  const { client, trans } = view;
+  const { client } = view;
   const of =
     (paths?: string[]): Operation =>
     request =>
@@ -64,7 +64,7 @@ export function restoreCheckpoint(view: ViewServices, { checkpoint, time, folder
 
 /** @param path The file's present name, which the version may not have had. */
 export function restoreVersion(view: ViewServices, { id, time, type }: Version, path: string) {
-  const { client, trans } = view;
+  const { client } = view;
   const words =
     type === 'folder'
       ? {
@@ -84,37 +84,32 @@ export function restoreVersion(view: ViewServices, { id, time, type }: Version, 
 
 /** Bring deleted files back. That overwrites nothing, so there is no preview. */
 export async function recover(view: ViewServices, what: { paths?: string[]; deletion?: string }) {
-  const { client, trans } = view;
+  const { client } = view;
   const notice = Notification.emit(trans.__('Bringing files back…'), 'in-progress', {
     autoClose: false
   });
   const outcome = await client.api
     .post('/history/recoveries', { body: what })
     .finally(() => Notification.dismiss(notice));
-  reportTroubles(outcome, trans);
+  reportTroubles(outcome);
   offerUndo(view, outcome);
 }
 
 export function undoRestore(view: ViewServices, id: string, redo = false) {
-  const { trans } = view;
   const title = redo ? trans.__('Redo what was undone?') : trans.__('Undo this restore?');
   return takeBack(view, id, { title, redo, always: true });
 }
 
-export function finishRestore({ client, trans }: ViewServices, { id }: Restore) {
-  return previewAndApply(
-    {
-      title: trans.__('Finish this restore?'),
-      accept: trans.__('Finish'),
-      operation: body =>
-        client.api.post('/history/restores/{restore}/finish', { restore: id, body }),
-      always: true
-    },
-    trans
-  );
+export function finishRestore({ client }: ViewServices, { id }: Restore) {
+  return previewAndApply({
+    title: trans.__('Finish this restore?'),
+    accept: trans.__('Finish'),
+    operation: body => client.api.post('/history/restores/{restore}/finish', { restore: id, body }),
+    always: true
+  });
 }
 
-export async function nameCheckpoint({ client, trans }: ViewServices): Promise<void> {
+export async function nameCheckpoint({ client }: ViewServices): Promise<void> {
   const { value } = await InputDialog.getText({
     title: trans.__('New Checkpoint'),
     label: trans.__('A name for the project as it is now'),
@@ -126,7 +121,7 @@ export async function nameCheckpoint({ client, trans }: ViewServices): Promise<v
   }
 }
 
-export async function purge({ client, trans }: ViewServices, path: string, exists = true) {
+export async function purge({ client }: ViewServices, path: string, exists = true) {
   const { button, isChecked } = await showDialog({
     title: trans.__('Erase this history for good?'),
     body: (
@@ -163,7 +158,7 @@ export async function purge({ client, trans }: ViewServices, path: string, exist
           level="warning"
           text={trans.__('History still holds the same contents as versions of these paths.')}
         />
-        <PathList entries={copies} trans={trans} />
+        <PathList entries={copies} />
       </div>
     ),
     buttons: [Dialog.okButton()]

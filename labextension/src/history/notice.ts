@@ -1,12 +1,12 @@
 /** Raises a notice for each mass deletion, until someone brings it back or dismisses it. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { Notification } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 
 import { mayEdit } from '../client/role';
 import type { MassDeletion } from '../client/types';
 import { filesLabel } from '../common/measures';
 import { attempt } from '../common/report';
+import { trans } from '../translation';
 import { IViews } from '../views/plugin';
 import type { Views } from '../views/tabs';
 
@@ -17,13 +17,13 @@ const DRAWING_TRIES = 100;
 /** JupyterLab cuts a message after this many characters. */
 const LONGEST_MESSAGE = 140;
 
-function sentence(deletion: MassDeletion, trans: TranslationBundle): string {
+function sentence(deletion: MassDeletion): string {
   const { count, folder, author, repositories } = deletion;
   const name = folder.length > LONGEST_FOLDER ? `…${folder.slice(-LONGEST_FOLDER)}` : folder;
   const files =
     count === repositories
       ? trans._n('the git repository', '%1 git repositories', count)
-      : filesLabel(count, trans);
+      : filesLabel(count);
   const what = name ? trans.__('%1 in “%2”', files, name) : files;
   const who = author.certainty !== 'ambiguous' && (author.agent ?? author.name);
   return who ? trans.__('%1 deleted %2.', who, what) : trans.__('Something deleted %1.', what);
@@ -74,7 +74,7 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
   autoStart: true,
   requires: [IViews],
   activate: (app, { services }: Views) => {
-    const { client, trans } = services;
+    const { client } = services;
     const { api } = client;
     const notices = new Map<string, Notice>();
 
@@ -92,7 +92,7 @@ export const deletionsPlugin: JupyterFrontEndPlugin<void> = {
 
     const show = (deletion: MassDeletion): void => {
       const { id, count } = deletion;
-      const [message, notice] = [sentence(deletion, trans), notices.get(id)];
+      const [message, notice] = [sentence(deletion), notices.get(id)];
       if (count === 0 || !mayEdit()) {
         return withdraw(id);
       }

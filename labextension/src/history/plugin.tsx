@@ -12,6 +12,7 @@ import { Value } from '../client/value';
 import { CommandIDs, takes } from '../common/commands';
 import { attempt } from '../common/report';
 import { addSidebar } from '../common/sidebar';
+import { trans } from '../translation';
 import { IViews } from '../views/plugin';
 import { Tabs, type Views } from '../views/tabs';
 import { ViewWidget } from '../views/widget';
@@ -30,7 +31,6 @@ export const fileHistoryPlugin: JupyterFrontEndPlugin<void> = {
     browsers: IFileBrowserFactory | null,
     palette: ICommandPalette | null
   ) => {
-    const { trans } = views.services;
     const command = CommandIDs.fileHistory;
     const tabs = new Tabs<FileHistoryArgs>(app, views, {
       command,
@@ -101,7 +101,6 @@ export const projectHistoryPlugin: JupyterFrontEndPlugin<void> = {
   optional: [ICommandPalette],
   activate: (app, views: Views, documents: IDocumentManager, palette: ICommandPalette | null) => {
     const { services, restorer } = views;
-    const { trans } = services;
     const current = new Value<string | undefined>(undefined);
     app.shell.currentChanged?.connect((_, { newValue }) => {
       const context = newValue && documents.contextForWidget(newValue);

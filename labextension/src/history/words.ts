@@ -1,9 +1,8 @@
 /** Wording for authors. */
-import type { TranslationBundle } from '@jupyterlab/translation';
-
 import type { Author } from '../client/types';
+import { trans } from '../translation';
 
-export function authorLabel(author: Author, trans: TranslationBundle): string {
+export function authorLabel(author: Author): string {
   const { kind, agent, name, certainty } = author;
   if (kind === 'agent' && agent) {
     return certainty === 'ambiguous' ? trans.__('Perhaps %1', agent) : agent;
@@ -12,7 +11,7 @@ export function authorLabel(author: Author, trans: TranslationBundle): string {
 }
 
 /** How history knows who it was, where that is not certain. */
-export function doubtOf({ kind, certainty }: Author, trans: TranslationBundle) {
+export function doubtOf({ kind, certainty }: Author) {
   if (kind === 'unknown' || !certainty || certainty === 'exact') {
     return null;
   }

@@ -2,7 +2,6 @@
 import { Dialog } from '@jupyterlab/apputils';
 import { PathExt } from '@jupyterlab/coreutils';
 import type { Contents } from '@jupyterlab/services';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useCallback, useEffect, useId, useRef, useState } from 'react';
 
 import type { AgentsClient } from '../client/client';
@@ -12,6 +11,7 @@ import { Button, Callout } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import { useValue } from '../common/hooks';
 import { definitionLabel } from '../common/words';
+import { trans } from '../translation';
 import { useLoaded } from '../views/loading';
 import { COMMAND } from './commandLine';
 
@@ -30,14 +30,12 @@ export type Detour = { to: 'accounts' | 'definition' | 'new definition'; choice:
 interface Props {
   client: AgentsClient;
   contents: Contents.IManager;
-  trans: TranslationBundle;
   initial: Choice;
   /** Starts the session. If that fails, the dialog stays open and shows the cause. */
   start: (choice: Choice) => Promise<unknown>;
 }
 
 export async function showLaunchDialog(props: Props): Promise<Detour | undefined> {
-  const { trans } = props;
   let detour: Detour | undefined;
   const offer = (accept: (() => void) | null) => dialog.offer(accept);
   const leave = (to?: Detour) => {
@@ -56,7 +54,7 @@ export async function showLaunchDialog(props: Props): Promise<Detour | undefined
 function Form(
   props: Props & { offer: (accept: (() => void) | null) => void; leave: (to?: Detour) => void }
 ) {
-  const { client, trans, offer, leave } = props;
+  const { client, offer, leave } = props;
   const id = useId();
   const [choice, setChoice] = useState(props.initial);
   const [starting, setStarting] = useState(false);
@@ -113,7 +111,6 @@ function Form(
           label={`${id}agent`}
           chosen={choice.agent}
           onChoose={agent => change({ agent })}
-          trans={trans}
         />
       </section>
       {choice.agent === COMMAND && (
@@ -202,9 +199,8 @@ function Agents(props: {
   label: string;
   chosen: string;
   onChoose: (name: string) => void;
-  trans: TranslationBundle;
 }) {
-  const { definitions, label, chosen, onChoose, trans } = props;
+  const { definitions, label, chosen, onChoose } = props;
   const list = useRef<HTMLDivElement>(null);
   useEffect(() => {
     // The dialog has just given the focus to its default button.
@@ -230,7 +226,7 @@ function Agents(props: {
                 onChange={() => onChoose(name)}
               />
               <span className="jp-Agents-line">
-                {definitionLabel(definition, trans)} {shared && <small>{name}</small>}
+                {definitionLabel(definition)} {shared && <small>{name}</small>}
               </span>
               {!launchable && (
                 <span className="jp-Agents-badge">
@@ -245,7 +241,7 @@ function Agents(props: {
 }
 
 function Folder(props: Props & { path: string; onPath: (path: string) => void }) {
-  const { contents, path, onPath, trans } = props;
+  const { contents, path, onPath } = props;
   const id = useId();
   const parent = PathExt.normalize(path.slice(0, path.lastIndexOf('/') + 1));
   const load = useCallback(async () => {

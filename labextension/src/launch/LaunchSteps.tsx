@@ -1,5 +1,4 @@
 /** A launch as it happens: each step with its time and log, and the usual cause of a stall. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import { checkIcon, closeIcon, errorIcon } from '@jupyterlab/ui-components';
 import React, { useCallback, useEffect, useLayoutEffect, useRef, useState } from 'react';
 
@@ -9,19 +8,19 @@ import { Button, Callout, Disclosure, Icon, Spinner } from '../common/controls';
 import { useNow } from '../common/hooks';
 import { durationLabel } from '../common/measures';
 import { attempt } from '../common/report';
+import { trans } from '../translation';
 import { useLoaded } from '../views/loading';
 
 export interface LaunchProps {
   session: Session;
   client: AgentsClient;
-  trans: TranslationBundle;
 }
 
 const MARKS = { completed: checkIcon, failed: errorIcon, cancelled: closeIcon };
 
 /** What a session's panel shows of its launch: all while it runs, and afterwards a failure. */
 export function Launching(props: LaunchProps) {
-  const { session, client, trans } = props;
+  const { session, client } = props;
   const last = session.launch.at(-1);
   if (session.state === 'failed' && last?.status === 'failed') {
     return (
@@ -49,7 +48,7 @@ export function Launching(props: LaunchProps) {
 
 export function LaunchSteps(props: LaunchProps) {
   return (
-    <ol className="jp-Agents-steps" aria-label={props.trans.__('Launch steps')}>
+    <ol className="jp-Agents-steps" aria-label={trans.__('Launch steps')}>
       {props.session.launch.map(step => (
         <Step key={step.name} step={step} {...props} />
       ))}
@@ -58,7 +57,6 @@ export function LaunchSteps(props: LaunchProps) {
 }
 
 function Step({ step, ...props }: LaunchProps & { step: LaunchStep }) {
-  const { trans } = props;
   const [open, setOpen] = useState(false);
   const words = {
     running: trans.__('Running'),
@@ -74,9 +72,9 @@ function Step({ step, ...props }: LaunchProps & { step: LaunchStep }) {
       <span>{step.title}</span>
       <small className="jp-Agents-line">{open ? '' : step.log}</small>
       {step.seconds === null || step.status === 'running' ? (
-        <Elapsed since={step.started} trans={trans} />
+        <Elapsed since={step.started} />
       ) : (
-        <small>{durationLabel(step.seconds, trans)}</small>
+        <small>{durationLabel(step.seconds)}</small>
       )}
     </>
   );
@@ -99,13 +97,13 @@ function Step({ step, ...props }: LaunchProps & { step: LaunchStep }) {
   );
 }
 
-function Elapsed({ since, trans }: { since: string; trans: TranslationBundle }) {
+function Elapsed({ since }: { since: string }) {
   const seconds = Math.floor((useNow(1000) - Date.parse(since)) / 1000);
-  return <small>{seconds >= 1 && durationLabel(seconds, trans)}</small>;
+  return <small>{seconds >= 1 && durationLabel(seconds)}</small>;
 }
 
 /** A step's log, which follows its end unless the reader has scrolled up. */
-function Log({ step, session, client, trans }: LaunchProps & { step: LaunchStep }) {
+function Log({ step, session, client }: LaunchProps & { step: LaunchStep }) {
   const load = useCallback(
     () => client.api.get('/sessions/{session}/launch', { session: session.id }),
     [client, session.id]

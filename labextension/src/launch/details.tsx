@@ -6,6 +6,7 @@ import type { McpServer } from '../client/types';
 import { Callout, Sentence, Spinner, StateMark } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import { useSession } from '../common/hooks';
+import { trans } from '../translation';
 import { useLoaded } from '../views/loading';
 import { type LaunchProps, LaunchSteps } from './LaunchSteps';
 
@@ -21,13 +22,13 @@ const MARKS = {
 } as const;
 
 export async function showDetails(props: LaunchProps): Promise<void> {
-  const { session, trans } = props;
+  const { session } = props;
   const close = Dialog.okButton({ label: trans.__('Close') });
   await new LiveDialog(session.agent_title, <Details {...props} />, [close]).launch();
 }
 
 function Details(props: LaunchProps) {
-  const { client, trans } = props;
+  const { client } = props;
   const session = useSession(client, props.session.id) ?? props.session;
   return (
     <div className="jp-Agents-dialog">
@@ -47,7 +48,7 @@ function Details(props: LaunchProps) {
   );
 }
 
-function LiveServers({ session: { id, state }, client, trans }: LaunchProps) {
+function LiveServers({ session: { id, state }, client }: LaunchProps) {
   const load = useCallback(
     () => client.api.get('/sessions/{session}/mcp-servers', { session: id }),
     [client, id]
@@ -61,7 +62,7 @@ function LiveServers({ session: { id, state }, client, trans }: LaunchProps) {
   }
   return value.servers.length > 0 ? (
     <>
-      <McpServers servers={value.servers} trans={trans} />
+      <McpServers servers={value.servers} />
       <small>{trans.__('Add servers in the definition. Restart Agent connects them again.')}</small>
     </>
   ) : (
@@ -69,10 +70,7 @@ function LiveServers({ session: { id, state }, client, trans }: LaunchProps) {
   );
 }
 
-export function McpServers({
-  servers,
-  trans
-}: Pick<LaunchProps, 'trans'> & { servers: McpServer[] }) {
+export function McpServers({ servers }: { servers: McpServer[] }) {
   const words = {
     starting: trans.__('Starting'),
     connected: trans.__('Connected'),

@@ -1,12 +1,12 @@
 /** The dialogs on the way to a new session: which command, and what else to install. */
 import { Dialog, InputDialog, showDialog } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { Definition } from '../client/types';
+import { trans } from '../translation';
 
 /** Resolves to the command line, which is empty for a shell, or to null when cancelled. */
-export async function askForCommand(trans: TranslationBundle): Promise<string | null> {
+export async function askForCommand(): Promise<string | null> {
   const { value } = await InputDialog.getText({
     title: trans.__('Run a Command as an Agent'),
     label: trans.__('It runs in a shared terminal, and its changes to files can be undone.'),
@@ -17,10 +17,7 @@ export async function askForCommand(trans: TranslationBundle): Promise<string | 
 }
 
 /** List the agents that are not installed. Resolves to whether the person wants another look. */
-export async function showInstalls(
-  definitions: readonly Definition[],
-  trans: TranslationBundle
-): Promise<boolean> {
+export async function showInstalls(definitions: readonly Definition[]): Promise<boolean> {
   // A program's chat and its terminal are installed together, and the chat is listed first.
   const programs = definitions.filter(
     ({ install }, at) => install && definitions.findIndex(each => each.install === install) === at

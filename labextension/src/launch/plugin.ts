@@ -4,7 +4,6 @@ import { ICommandPalette } from '@jupyterlab/apputils';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { ILauncher } from '@jupyterlab/launcher';
 import { INotebookTracker } from '@jupyterlab/notebook';
-import { ITranslator } from '@jupyterlab/translation';
 import { addIcon } from '@jupyterlab/ui-components';
 import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 import { DisposableSet } from '@lumino/disposable';
@@ -22,7 +21,8 @@ import { reserveFocus } from '../keyboard/reserve';
 import { addActions } from '../panels/actions';
 import { isLauncher } from '../panels/beside';
 import { SessionPanel, type SessionPanels } from '../panels/panels';
-import { bundle, IAgentsClient, ISessionPanels } from '../tokens';
+import { IAgentsClient, ISessionPanels } from '../tokens';
+import { trans } from '../translation';
 import { COMMAND, commandOf } from './commandLine';
 import { askForCommand, showInstalls } from './dialogs';
 import type { Choice } from './LaunchDialog';
@@ -42,7 +42,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Starts agent sessions from the Launcher, the File menu and the palette.',
   autoStart: true,
   requires: [IAgentsClient, ISessionPanels],
-  optional: [ILauncher, ICommandPalette, IDefaultFileBrowser, INotebookTracker, ITranslator],
+  optional: [ILauncher, ICommandPalette, IDefaultFileBrowser, INotebookTracker],
   activate: (
     app,
     client: AgentsClient,
@@ -50,10 +50,8 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
     launcher: ILauncher | null,
     palette: ICommandPalette | null,
     browser: IDefaultFileBrowser | null,
-    notebooks: INotebookTracker | null,
-    translator: ITranslator | null
+    notebooks: INotebookTracker | null
   ) => {
-    const trans = bundle(translator);
     const category = trans.__('Agents');
     const named = ({ agent }: ReadonlyPartialJSONObject): Definition | undefined =>
       client.definitions.get().find(definition => definition.name === agent);
@@ -84,7 +82,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       const { contents } = app.serviceManager;
       let made: Promise<Session> | undefined;
       const start = (choice: Choice) => (made = create(choice));
-      const detour = await showLaunchDialog({ client, contents, trans, initial, start });
+      const detour = await showLaunchDialog({ client, contents, initial, start });
       if (detour?.to === 'accounts') {
         const program = named({ agent: detour.choice.agent })?.sign_in;
         await app.commands.execute(CommandIDs.signIn, { program });
@@ -115,7 +113,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       if (definition.name !== args.agent || !definition.launchable) {
         return ask(choice);
       }
-      const line = definition.name === COMMAND ? await askForCommand(trans) : '';
+      const line = definition.name === COMMAND ? await askForCommand() : '';
       return line === null ? undefined : create({ ...choice, line });
     };
 
@@ -150,7 +148,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
             ? trans.__('Run a Command as an Agent…')
             : trans.__('Run a Command…');
         }
-        const label = definitionLabel(definition, trans);
+        const label = definitionLabel(definition);
         return args.isPalette ? trans.__('New %1 Session', label) : label;
       },
       caption: args =>
@@ -176,7 +174,7 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       describedBy: takes(),
       execute: async () => {
         let all = client.definitions.get();
-        while (all.some(each => each.install) && (await showInstalls(all, trans))) {
+        while (all.some(each => each.install) && (await showInstalls(all))) {
           all = await client.refreshDefinitions();
         }
       }
@@ -187,10 +185,9 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       caption: trans.__('See how the agent started, and whether its MCP servers are connected'),
       failure: trans.__('Could not show the launch'),
       forViewers: true,
-      run: async (session: Session) =>
-        (await import('./details')).showDetails({ session, client, trans })
+      run: async (session: Session) => (await import('./details')).showDetails({ session, client })
     };
-    addActions({ [CommandIDs.launchDetails]: details }, { app, client, panels, palette, trans });
+    addActions({ [CommandIDs.launchDetails]: details }, { app, client, panels, palette });
 
     let entries = new DisposableSet();
     const offer = (): void => {

@@ -10,6 +10,7 @@ import { warningIcon } from '../common/icons';
 import { attempt } from '../common/report';
 import type { Services } from '../common/services';
 import { dismiss, type Trouble, troubleOf } from '../documents/trouble';
+import { trans } from '../translation';
 
 type Context = DocumentRegistry.Context;
 type Action = [label: string, run: () => Promise<unknown>];
@@ -29,7 +30,6 @@ export function addBar(document: DocumentWidget, services: Services): void {
 
 function Bar(props: { context: Context; services: Services; resize: (height: number) => void }) {
   const { context, services, resize } = props;
-  const { trans } = services;
   const trouble = useValue(troubleOf(context));
   const node = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
@@ -64,7 +64,7 @@ function Bar(props: { context: Context; services: Services; resize: (height: num
 }
 
 function describe(trouble: Trouble, context: Context, services: Services): [string, Action[]] {
-  const { commands, trans } = services;
+  const { commands } = services;
   const { cause = '', version } = trouble;
   const who = trouble.agent ?? trans.__('Another program');
   // JupyterLab shows why a save failed, and cancelling one is no failure.

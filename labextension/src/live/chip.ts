@@ -5,9 +5,10 @@ import type { Marker } from '../client/types';
 import { CommandIDs } from '../common/commands';
 import { attempt } from '../common/report';
 import type { Services } from '../common/services';
+import { trans } from '../translation';
 
 export function createChip(marker: Marker, services: Services): HTMLElement {
-  const { client, commands, trans } = services;
+  const { client, commands } = services;
   // The turn knows the file by the name that it had then, which may not be the document's.
   const { session, turn, agent, path } = marker;
   const choice = { turns: [turn], parts: { [path]: [marker.part] } };

@@ -3,7 +3,6 @@ import { ILabShell, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { IDocumentManager, IDocumentWidgetOpener } from '@jupyterlab/docmanager';
 import { DocumentWidget } from '@jupyterlab/docregistry';
-import { ITranslator } from '@jupyterlab/translation';
 import { Throttler } from '@lumino/polling';
 import type { Widget } from '@lumino/widgets';
 
@@ -14,7 +13,8 @@ import { reserveFocus } from '../keyboard/reserve';
 import { addActions, type SessionAction } from '../panels/actions';
 import { following } from '../panels/following';
 import type { SessionPanels } from '../panels/panels';
-import { bundle, IAgentsClient, ISessionPanels } from '../tokens';
+import { IAgentsClient, ISessionPanels } from '../tokens';
+import { trans } from '../translation';
 import { addBar } from './Bar';
 import { showMarkers } from './markers';
 import { reveal } from './reveal';
@@ -27,21 +27,15 @@ export const markersPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Marks agents’ edits in open documents, and says when one could not be merged.',
   autoStart: true,
   requires: [IAgentsClient, IDocumentWidgetOpener],
-  optional: [ITranslator],
-  activate: (
-    app,
-    client: AgentsClient,
-    opener: IDocumentWidgetOpener,
-    translator: ITranslator | null
-  ) => {
-    const services = { client, commands: app.commands, trans: bundle(translator) };
+  activate: (app, client: AgentsClient, opener: IDocumentWidgetOpener) => {
+    const services = { client, commands: app.commands };
     const equipped = new WeakSet<Widget>();
     const equip = (widget: Widget): void => {
       if (widget instanceof DocumentWidget && !equipped.has(widget)) {
         equipped.add(widget);
         addBar(widget as DocumentWidget, services);
         showMarkers(widget as DocumentWidget, services);
-        keepTypedCells(widget as DocumentWidget, services.trans);
+        keepTypedCells(widget as DocumentWidget);
       }
     };
     opener.opened.connect((_, widget) => equip(widget));
@@ -54,17 +48,15 @@ export const takeOverPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Adds the commands that follow an agent, take over from it and hand back.',
   autoStart: true,
   requires: [IAgentsClient, ISessionPanels, IDocumentManager],
-  optional: [ILabShell, ICommandPalette, ITranslator],
+  optional: [ILabShell, ICommandPalette],
   activate: (
     app,
     client: AgentsClient,
     panels: SessionPanels,
     documents: IDocumentManager,
     shell: ILabShell | null,
-    palette: ICommandPalette | null,
-    translator: ITranslator | null
+    palette: ICommandPalette | null
   ) => {
-    const trans = bundle(translator);
     const { api } = client;
     const actions: Record<string, SessionAction> = {
       [CommandIDs.follow]: {
@@ -95,7 +87,7 @@ export const takeOverPlugin: JupyterFrontEndPlugin<void> = {
         run: ({ id }) => api.act(id, 'hand-back')
       }
     };
-    addActions(actions, { app, client, panels, palette, trans });
+    addActions(actions, { app, client, panels, palette });
     follow(client, place => reveal(documents, shell, place, () => false));
   }
 };

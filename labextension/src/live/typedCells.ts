@@ -9,7 +9,8 @@ import { Notification } from '@jupyterlab/apputils';
 import type { CodeEditor } from '@jupyterlab/codeeditor';
 import type { IDocumentWidget } from '@jupyterlab/docregistry';
 import { Notebook } from '@jupyterlab/notebook';
-import type { TranslationBundle } from '@jupyterlab/translation';
+
+import { trans } from '../translation';
 
 /** For so long after a key, its typist is taken to be typing still. */
 export const TYPING_MS = 3000;
@@ -31,10 +32,7 @@ interface Typed {
   rest: ReturnType<typeof restOf>;
 }
 
-export function keepTypedCells(
-  { content: notebook, context, disposed }: IDocumentWidget,
-  trans: TranslationBundle
-): void {
+export function keepTypedCells({ content: notebook, context, disposed }: IDocumentWidget): void {
   if (!(notebook instanceof Notebook && context.model.collaborative)) {
     return;
   }
@@ -91,7 +89,7 @@ export function keepTypedCells(
         const above = before.slice(0, before.indexOf(id));
         const successor =
           cell && before.includes(id) && (unheard || typing)
-            ? putBack(shared, id, cell, sources![id] as string, above, trans)
+            ? putBack(shared, id, cell, sources![id] as string, above)
             : shared.cells.find(other => other.id === id);
         if (at && successor) {
           void resumeTyping(notebook, successor, at);
@@ -143,8 +141,7 @@ async function putBack(
   id: string,
   { source, rest }: Typed,
   known: string,
-  above: string[],
-  trans: TranslationBundle
+  above: string[]
 ): Promise<ISharedCell> {
   const ids = shared.cells.map(cell => cell.id);
   const successor = shared.cells[ids.indexOf(id)];

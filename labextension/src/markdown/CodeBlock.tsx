@@ -5,6 +5,7 @@ import React, { type ReactNode, useEffect, useLayoutEffect, useRef, useState } f
 
 import { IconButton } from '../common/controls';
 import { useSeen } from '../common/hooks';
+import { trans } from '../translation';
 import { useSurroundings } from './context';
 
 /** Parsing more characters than this would be felt as a pause. */
@@ -53,7 +54,6 @@ export function CodeBlock(props: {
 }
 
 function CopyButton({ text }: { text: string }) {
-  const { trans } = useSurroundings();
   const [copied, setCopied] = useState(false);
   return (
     <IconButton

@@ -4,6 +4,7 @@ import React, { useEffect, useState } from 'react';
 
 import { Button, Icon } from '../common/controls';
 import { resolveTarget } from '../documents/paths';
+import { trans } from '../translation';
 import { useSurroundings } from './context';
 import { FileLink } from './Link';
 
@@ -31,7 +32,6 @@ export function ProjectImage({ path, alt }: { path: string; alt?: string }) {
 
 /** The address of an image can carry the project's secrets out, so a person decides. */
 function RemoteImage({ url, alt }: { url: string; alt: string }) {
-  const { trans } = useSurroundings();
   const [wanted, setWanted] = useState(false);
   if (wanted) {
     return <Picture url={url} alt={alt || url} />;
@@ -67,6 +67,5 @@ function Picture({ url, alt }: { url: string; alt: string }) {
 }
 
 function Missing({ name }: { name: string }) {
-  const { trans } = useSurroundings();
   return <span className="jp-Agents-muted">{trans.__('Image not available: %1', name)}</span>;
 }

@@ -6,6 +6,7 @@ import React, { useContext } from 'react';
 import { IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { ChatContext, type ChatHandle } from '../panels/context';
+import { trans } from '../translation';
 
 interface Props {
   code: string;
@@ -17,7 +18,7 @@ export function InsertCell(props: Props) {
   return chat && <InChat chat={chat} {...props} />;
 }
 
-function InChat({ chat: { pointers, trans }, code, language }: Props & { chat: ChatHandle }) {
+function InChat({ chat: { pointers }, code, language }: Props & { chat: ChatHandle }) {
   const panel = useValue(pointers.document);
   if (!(panel instanceof NotebookPanel) || panel.context.model.readOnly) {
     return null;

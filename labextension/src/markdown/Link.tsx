@@ -4,6 +4,7 @@ import React, { type ReactNode, useEffect, useState } from 'react';
 import { attempt } from '../common/report';
 import type { CellPlace } from '../documents/cells';
 import { resolveTarget } from '../documents/paths';
+import { trans } from '../translation';
 import { useSurroundings } from './context';
 
 /** Code that might name a file: it has an extension or a folder, and perhaps a line. */
@@ -36,7 +37,7 @@ export function FileLink(props: {
   children: ReactNode;
 }) {
   const { path, line, cell, children } = props;
-  const { files, trans } = useSurroundings();
+  const { files } = useSurroundings();
   return (
     <a
       href="#"

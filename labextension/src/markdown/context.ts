@@ -1,7 +1,6 @@
 /** What Markdown needs from JupyterLab to draw links, images, code and math. */
 import type { IEditorLanguageRegistry } from '@jupyterlab/codemirror';
 import type { ILatexTypesetter } from '@jupyterlab/rendermime';
-import type { TranslationBundle } from '@jupyterlab/translation';
 
 import { requiredContext } from '../common/hooks';
 import type { ProjectFiles } from '../documents/files';
@@ -11,7 +10,6 @@ export interface Renderers {
   files: ProjectFiles;
   languages: IEditorLanguageRegistry | null;
   typesetter: ILatexTypesetter | null;
-  trans: TranslationBundle;
 }
 
 export interface Surroundings extends Renderers {

@@ -9,6 +9,7 @@ import { Button, Callout, Icon } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { memoryIcon } from '../common/icons';
 import { attempt } from '../common/report';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { Pending, useLoaded, useRevision } from '../views/loading';
 import { NEW, useDrafts } from './drafts';
@@ -30,7 +31,7 @@ async function load(api: Api, query: string, limit: number, editing: { current: 
 }
 
 export function MemoryView() {
-  const { client, visible, trans } = useView();
+  const { client, visible } = useView();
   const { api } = client;
   const mayEdit = useMayEdit();
   const search = useRef<HTMLInputElement>(null);

@@ -4,6 +4,7 @@ import React, { useState } from 'react';
 import { messageOf } from '../client/errors';
 import type { Note } from '../client/types';
 import { Button, Callout } from '../common/controls';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 import { type Draft, NEW } from './drafts';
 
@@ -19,7 +20,7 @@ export function NoteEditor(props: {
 }) {
   const { draft, note, onClose } = props;
   const { text } = draft;
-  const { client, trans } = useView();
+  const { client } = useView();
   const [saving, setSaving] = useState(false);
   const [error, setError] = useState<{ text: string; revision?: number } | null>(null);
   const over = [...text.trim()].length - MAX_NOTE;

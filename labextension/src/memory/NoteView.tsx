@@ -8,6 +8,7 @@ import { CommandIDs } from '../common/commands';
 import { Button, IconButton } from '../common/controls';
 import { agrees } from '../common/dialog';
 import { attempt } from '../common/report';
+import { trans } from '../translation';
 import { useView } from '../views/context';
 
 export function NoteView(props: {
@@ -18,7 +19,7 @@ export function NoteView(props: {
   children: ReactNode;
 }) {
   const { note, erase, children: editor } = props;
-  const { commands, trans } = useView();
+  const { commands } = useView();
   const [opened, setOpened] = useState(false);
   const origin = [
     {

@@ -4,6 +4,7 @@ import { ICommandPalette } from '@jupyterlab/apputils';
 
 import { CommandIDs, takes } from '../common/commands';
 import { memoryIcon } from '../common/icons';
+import { trans } from '../translation';
 import { IViews } from '../views/plugin';
 import { Tabs, type Views } from '../views/tabs';
 
@@ -14,7 +15,6 @@ export const memoryPlugin: JupyterFrontEndPlugin<void> = {
   requires: [IViews],
   optional: [ICommandPalette],
   activate: (app, views: Views, palette: ICommandPalette | null) => {
-    const { trans } = views.services;
     const tabs = new Tabs<Record<string, never>>(app, views, {
       command: CommandIDs.memory,
       icon: memoryIcon,

@@ -7,13 +7,14 @@ import type { Reply } from '../client/routes';
 import { Button, Callout } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import type { Services } from '../common/services';
+import { trans } from '../translation';
 
 type Check = Reply<'/notebooks/check'>;
 
 const TOAST_MS = 8000;
 
 export async function checkNotebook(panel: NotebookPanel, services: Services): Promise<void> {
-  const { client, trans } = services;
+  const { client } = services;
   const { path } = panel.context;
   let cancelled = false;
   const cancel = () => {
@@ -55,11 +56,11 @@ export async function checkNotebook(panel: NotebookPanel, services: Services): P
     : trans.__('%1 gives other outputs in a fresh kernel.', path);
   Notification.warning(summary, {
     autoClose: false,
-    actions: [{ label: trans.__('Show'), callback: () => show(check, panel, services) }]
+    actions: [{ label: trans.__('Show'), callback: () => show(check, panel) }]
   });
 }
 
-function show({ failure, differences }: Check, panel: NotebookPanel, { trans }: Services): void {
+function show({ failure, differences }: Check, panel: NotebookPanel): void {
   const heading = (cell: number, text: string) => {
     const go = () => {
       dialog.reject();

@@ -2,13 +2,13 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { INotebookTracker } from '@jupyterlab/notebook';
-import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import { mayEdit } from '../client/role';
 import { CommandIDs, takes } from '../common/commands';
 import { attempt } from '../common/report';
-import { bundle, IAgentsClient } from '../tokens';
+import { IAgentsClient } from '../tokens';
+import { trans } from '../translation';
 import { markStale } from './stale';
 
 export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
@@ -16,16 +16,14 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Marks stale outputs, and checks a notebook in a fresh kernel.',
   autoStart: true,
   requires: [IAgentsClient],
-  optional: [INotebookTracker, ICommandPalette, ITranslator],
+  optional: [INotebookTracker, ICommandPalette],
   activate: (
     app,
     client: AgentsClient,
     notebooks: INotebookTracker | null,
-    palette: ICommandPalette | null,
-    translator: ITranslator | null
+    palette: ICommandPalette | null
   ) => {
-    const trans = bundle(translator);
-    const services = { client, commands: app.commands, trans };
+    const services = { client, commands: app.commands };
     notebooks?.forEach(panel => markStale(panel, services));
     notebooks?.widgetAdded.connect((_, panel) => markStale(panel, services));
     app.commands.addCommand(CommandIDs.checkNotebook, {

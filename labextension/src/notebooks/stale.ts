@@ -5,11 +5,12 @@ import { Throttler } from '@lumino/polling';
 import type { News } from '../client/types';
 import type { Services } from '../common/services';
 import { keepCellInPlace } from '../documents/position';
+import { trans } from '../translation';
 
 const MARK = 'jp-Agents-stale';
 const AT_MOST_EVERY_MS = 1000;
 
-export function markStale(panel: NotebookPanel, { client, trans }: Services): void {
+export function markStale(panel: NotebookPanel, { client }: Services): void {
   const { content: notebook, context } = panel;
   let [asked, shown] = [0, 0];
 

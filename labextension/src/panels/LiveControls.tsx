@@ -1,5 +1,4 @@
 /** Follow, Take Over and Hand Back, in a session's toolbar. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 import React from 'react';
 
@@ -8,14 +7,11 @@ import { CommandIDs } from '../common/commands';
 import { Button, IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { followIcon } from '../common/icons';
+import { trans } from '../translation';
 import { following } from './following';
 
-export function LiveControls(props: {
-  session: Session;
-  commands: CommandRegistry;
-  trans: TranslationBundle;
-}) {
-  const { session, commands, trans } = props;
+export function LiveControls(props: { session: Session; commands: CommandRegistry }) {
+  const { session, commands } = props;
   const args = { id: session.id };
   const command = session.taken_over ? CommandIDs.handBack : CommandIDs.takeOver;
   return (

@@ -6,11 +6,12 @@ import { environmentLabel } from '../common/environments';
 import { useSession } from '../common/hooks';
 import type { Services } from '../common/services';
 import { stateLabel } from '../common/words';
+import { trans } from '../translation';
 import { GuardMark } from './guard';
 import { LiveControls } from './LiveControls';
 import { SessionMenuButton } from './menu';
 
-export function SessionHeader({ id, client, commands, trans }: Services & { id: string }) {
+export function SessionHeader({ id, client, commands }: Services & { id: string }) {
   const session = useSession(client, id);
   if (!session) {
     return null;
@@ -18,12 +19,12 @@ export function SessionHeader({ id, client, commands, trans }: Services & { id: 
   const agent = session.cwd
     ? trans.__('%1 in %2', session.agent_title, session.cwd)
     : session.agent_title;
-  const where = [agent, environmentLabel(session, trans)].filter(Boolean).join(' · ');
+  const where = [agent, environmentLabel(session)].filter(Boolean).join(' · ');
   return (
     <div className="jp-Agents-header">
       <StateMark state={session.state} />
       <span role="status" className="jp-Agents-line">
-        {stateLabel(session.state, trans)}
+        {stateLabel(session.state)}
       </span>
       <span className="jp-Agents-where" title={where}>
         {where}
@@ -36,9 +37,9 @@ export function SessionHeader({ id, client, commands, trans }: Services & { id: 
           {trans.__('Scripted model')}
         </span>
       )}
-      <GuardMark session={session} commands={commands} trans={trans} />
-      <LiveControls session={session} commands={commands} trans={trans} />
-      <Watchers people={session.watchers} trans={trans} />
+      <GuardMark session={session} commands={commands} />
+      <LiveControls session={session} commands={commands} />
+      <Watchers people={session.watchers} />
       <SessionMenuButton id={id} commands={commands} label={trans.__('Session actions')} />
     </div>
   );

@@ -1,7 +1,6 @@
 /** Makes commands of actions on one session. */
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import type { ICommandPalette } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 
 import type { AgentsClient } from '../client/client';
@@ -9,6 +8,7 @@ import { mayEdit } from '../client/role';
 import type { Session } from '../client/types';
 import { takes } from '../common/commands';
 import { attempt } from '../common/report';
+import { trans } from '../translation';
 import type { SessionPanels } from './panels';
 
 export interface SessionAction {
@@ -29,10 +29,9 @@ export function addActions(
     client: AgentsClient;
     panels: SessionPanels;
     palette: ICommandPalette | null;
-    trans: TranslationBundle;
   }
 ): void {
-  const { app, client, panels, palette, trans } = to;
+  const { app, client, panels, palette } = to;
   const sessionOf = ({ id }: ReadonlyPartialJSONObject): Session | undefined => {
     const chosen = typeof id === 'string' ? id : panels.tracker.currentWidget?.session;
     return client.sessions.get().get(chosen ?? '');

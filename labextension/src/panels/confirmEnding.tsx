@@ -1,9 +1,9 @@
 /** Asks before an action that would end background jobs or cannot be taken back. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { type ReactNode } from 'react';
 
 import type { Api } from '../client/api';
 import { agrees } from '../common/dialog';
+import { trans } from '../translation';
 
 export interface Question {
   title: string;
@@ -17,8 +17,7 @@ export interface Question {
 export async function confirmEnding(
   api: Api,
   id: string,
-  { title, accept, warning, details }: Question,
-  trans: TranslationBundle
+  { title, accept, warning, details }: Question
 ): Promise<boolean> {
   const { jobs } = await api.get('/sessions/{session}/jobs', { session: id });
   if (!warning && jobs.length === 0) {

@@ -1,6 +1,5 @@
 /** Says whether a session's guard is in force, and restarts its agent with or without it. */
 import { Dialog, showDialog } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { Api } from '../client/api';
@@ -12,27 +11,28 @@ import { useSession } from '../common/hooks';
 import { guardedIcon, unguardedIcon } from '../common/icons';
 import { attempt } from '../common/report';
 import type { Services } from '../common/services';
+import { trans } from '../translation';
 import { confirmEnding } from './confirmEnding';
 import { useChat } from './context';
 
-function guardLabel({ guard }: Session, trans: TranslationBundle): string {
+function guardLabel({ guard }: Session): string {
   return guard.active ? trans.__('The guard is on') : trans.__('The guard is off');
 }
 
-function withoutIt(trans: TranslationBundle): string {
+function withoutIt(): string {
   return trans.__(
     'Without the guard, history infers whose a change is from when the agent was at work. Undo covers the project’s recorded files, but not environments, what lies outside the project, or files that are listed as not protected.'
   );
 }
 
 /** The shield in a session's header. */
-export function GuardMark(props: Pick<Services, 'commands' | 'trans'> & { session: Session }) {
-  const { session, commands, trans } = props;
+export function GuardMark(props: Pick<Services, 'commands'> & { session: Session }) {
+  const { session, commands } = props;
   const { id, guard } = session;
   return (
     <IconButton
       icon={guard.active ? guardedIcon : unguardedIcon}
-      label={guardLabel(session, trans)}
+      label={guardLabel(session)}
       data-guarded={guard.active}
       aria-haspopup="dialog"
       onClick={() => commands.execute(CommandIDs.guard, { id })}
@@ -42,13 +42,10 @@ export function GuardMark(props: Pick<Services, 'commands' | 'trans'> & { sessio
 
 /** The notice of a program that cannot run under the guard, with the way to run it. */
 export function UnguardOffer({ level, text }: Parameters<typeof Callout>[0]) {
-  const { id, client, trans } = useChat();
+  const { id, client } = useChat();
   const guard = useSession(client, id)?.guard;
   const press = () =>
-    attempt(
-      trans.__('Could not restart the agent'),
-      restart(client.api, id, false, trans, withoutIt(trans))
-    );
+    attempt(trans.__('Could not restart the agent'), restart(client.api, id, false, withoutIt()));
   return (
     <Callout level={level} text={text}>
       {guard?.chosen && guard.changeable && (
@@ -60,12 +57,12 @@ export function UnguardOffer({ level, text }: Parameters<typeof Callout>[0]) {
   );
 }
 
-export async function showGuard(api: Api, session: Session, trans: TranslationBundle) {
+export async function showGuard(api: Api, session: Session) {
   const { active, reason, chosen, changeable, blocked } = session.guard;
   const label = chosen ? trans.__('Restart Without the Guard') : trans.__('Restart With the Guard');
   const offered = changeable && mayEdit() && (active || !chosen);
   const { button } = await showDialog({
-    title: guardLabel(session, trans),
+    title: guardLabel(session),
     body: (
       <div className="jp-Agents-dialog">
         {active && (
@@ -83,7 +80,7 @@ export async function showGuard(api: Api, session: Session, trans: TranslationBu
         {active && blocked && (
           <Callout level="info" text={trans.__('`%1` cannot run under the guard.', blocked)} />
         )}
-        {(offered || !active) && <p>{withoutIt(trans)}</p>}
+        {(offered || !active) && <p>{withoutIt()}</p>}
       </div>
     ),
     buttons: [
@@ -93,21 +90,15 @@ export async function showGuard(api: Api, session: Session, trans: TranslationBu
     defaultButton: 0
   });
   if (button.accept) {
-    await restart(api, session.id, !chosen, trans);
+    await restart(api, session.id, !chosen);
   }
 }
 
-async function restart(
-  api: Api,
-  id: string,
-  enabled: boolean,
-  trans: TranslationBundle,
-  warning?: string
-) {
+async function restart(api: Api, id: string, enabled: boolean, warning?: string) {
   const title = enabled
     ? trans.__('Restart with the guard?')
     : trans.__('Restart without the guard?');
-  if (await confirmEnding(api, id, { title, accept: trans.__('Restart'), warning }, trans)) {
+  if (await confirmEnding(api, id, { title, accept: trans.__('Restart'), warning })) {
     await api.put('/sessions/{session}/guard', { session: id, body: { enabled } });
   }
 }

@@ -1,10 +1,10 @@
 /** Links to a session: `?agent-session=ID` on JupyterLab's address opens it. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { PageConfig } from '@jupyterlab/coreutils';
-import { ITranslator } from '@jupyterlab/translation';
 
 import { attempt } from '../common/report';
-import { bundle, ISessionPanels } from '../tokens';
+import { ISessionPanels } from '../tokens';
+import { trans } from '../translation';
 import type { SessionPanels } from './panels';
 import { chooseWorkspace } from './workspace';
 
@@ -27,12 +27,10 @@ export const linkPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Opens the session that the address names.',
   autoStart: true,
   requires: [ISessionPanels],
-  optional: [ITranslator],
-  activate: (app, panels: SessionPanels, translator: ITranslator | null) => {
+  activate: (app, panels: SessionPanels) => {
     if (!linked) {
       return;
     }
-    const trans = bundle(translator);
     void app.restored.then(async () => {
       await attempt(trans.__('Could not open the linked session'), panels.open(linked));
       // Otherwise every reload would bring the panel back, even after it was closed.

@@ -1,7 +1,6 @@
 /** The open session panels, and which kind of content shows each driver's sessions. */
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { MainAreaWidget, WidgetTracker } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import { ReactWidget, Toolbar } from '@jupyterlab/ui-components';
 import type { Widget } from '@lumino/widgets';
 import React from 'react';
@@ -11,6 +10,7 @@ import { mayEdit } from '../client/role';
 import type { Session } from '../client/types';
 import { agentIcon, terminalTabIcon } from '../common/icons';
 import { reserveFocus } from '../keyboard/reserve';
+import { trans } from '../translation';
 import { draftsOf } from './drafts';
 import { SessionHeader } from './SessionHeader';
 
@@ -38,7 +38,6 @@ export class SessionPanels {
   constructor(
     private readonly app: JupyterFrontEnd,
     private readonly client: AgentsClient,
-    private readonly trans: TranslationBundle,
     private readonly docked: boolean
   ) {
     client.sessions.changed.connect(() => this.tracker.forEach(panel => this.update(panel)));
@@ -74,7 +73,7 @@ export class SessionPanels {
   }
 
   private async create(id: string): Promise<SessionPanel> {
-    const { client, trans } = this;
+    const { client } = this;
     const session = await client.session(id);
     const factory = this.factories.get(session.driver) ?? this.factories.get('*');
     if (!factory) {
@@ -89,7 +88,7 @@ export class SessionPanels {
 
     const panel = new SessionPanel(id, content);
     const header = ReactWidget.create(
-      <SessionHeader id={id} client={client} commands={this.app.commands} trans={trans} />
+      <SessionHeader id={id} client={client} commands={this.app.commands} />
     );
     header.addClass('jp-Agents-headerItem');
     panel.toolbar.addItem('session', header);

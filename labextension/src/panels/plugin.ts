@@ -1,10 +1,10 @@
 /** Provides the session panels, the command that opens one, and their return after a reload. */
 import { ILabShell, ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import { CommandIDs, takes } from '../common/commands';
-import { bundle, IAgentsClient, ISessionPanels } from '../tokens';
+import { IAgentsClient, ISessionPanels } from '../tokens';
+import { trans } from '../translation';
 import { SessionPanels } from './panels';
 
 export const panelsPlugin: JupyterFrontEndPlugin<SessionPanels> = {
@@ -13,16 +13,14 @@ export const panelsPlugin: JupyterFrontEndPlugin<SessionPanels> = {
   autoStart: true,
   provides: ISessionPanels,
   requires: [IAgentsClient],
-  optional: [ILabShell, ILayoutRestorer, ITranslator],
+  optional: [ILabShell, ILayoutRestorer],
   activate: (
     app,
     client: AgentsClient,
     labShell: ILabShell | null,
-    restorer: ILayoutRestorer | null,
-    translator: ITranslator | null
+    restorer: ILayoutRestorer | null
   ) => {
-    const trans = bundle(translator);
-    const panels = new SessionPanels(app, client, trans, labShell !== null);
+    const panels = new SessionPanels(app, client, labShell !== null);
 
     app.commands.addCommand(CommandIDs.open, {
       label: trans.__('Open Agent Session'),

@@ -1,6 +1,5 @@
 /** The Share dialog: a session's link, and who may open this server. */
 import { Clipboard, Dialog } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import { closeIcon, copyIcon } from '@jupyterlab/ui-components';
 import React, { useRef, useState } from 'react';
 
@@ -9,6 +8,7 @@ import { messageOf } from '../client/errors';
 import type { Body, Reply } from '../client/routes';
 import { Button, Callout, IconButton } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
+import { trans } from '../translation';
 
 type Shares = Reply<'/shares'>;
 type Share = Shares['shares'][number];
@@ -18,17 +18,15 @@ interface Props {
   api: Api;
   link: string;
   shares: Share[];
-  trans: TranslationBundle;
 }
 
 export async function showShare(title: string, props: Props): Promise<void> {
-  const { trans } = props;
   const done = Dialog.okButton({ label: trans.__('Done') });
   const body = <Sharing {...props} />;
   await new LiveDialog(trans.__('Share “%1”', title), body, [done]).launch();
 }
 
-function Sharing({ api, link, trans, ...first }: Props) {
+function Sharing({ api, link, ...first }: Props) {
   const [shares, setShares] = useState(first.shares);
   const [guest, setGuest] = useState<Grant>({ name: '', role: 'viewer' });
   const [error, setError] = useState<string | null>(null);

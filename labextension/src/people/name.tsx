@@ -2,7 +2,6 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette, InputDialog } from '@jupyterlab/apputils';
 import { PageConfig } from '@jupyterlab/coreutils';
-import { ITranslator } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { AgentsClient } from '../client/client';
@@ -12,7 +11,8 @@ import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { isText, Stored } from '../common/stored';
 import { useChat } from '../panels/context';
-import { bundle, IAgentsClient } from '../tokens';
+import { IAgentsClient } from '../tokens';
+import { trans } from '../translation';
 
 /** Jupyter holds the name in its login cookie, which expires, and goes at logout. */
 const chosen = new Stored('name', isText);
@@ -24,7 +24,7 @@ function isMadeUp({ username, name }: Person): boolean {
 
 /** Beside a person's own made-up name, the way to change it. */
 export function NameOffer({ author }: { author: Person }) {
-  const { client, commands, trans } = useChat();
+  const { client, commands } = useChat();
   const me = useValue(client.status)?.user;
   return (
     me?.username === author.username &&
@@ -45,17 +45,15 @@ export const namePlugin: JupyterFrontEndPlugin<void> = {
   description: 'Lets a person choose the name on their prompts and versions, where no Hub does.',
   autoStart: true,
   requires: [IAgentsClient],
-  optional: [ICommandPalette, ITranslator],
+  optional: [ICommandPalette],
   activate: (
     { commands, serviceManager },
     client: AgentsClient,
-    palette: ICommandPalette | null,
-    translator: ITranslator | null
+    palette: ICommandPalette | null
   ) => {
     if (PageConfig.getOption('hubPrefix')) {
       return;
     }
-    const trans = bundle(translator);
 
     const rename = async (name: string): Promise<void> => {
       const initials = name.split(/\s+/, 2).map(word => [...word][0]);

@@ -6,11 +6,11 @@ import { EditorExtensionRegistry, IEditorExtensionRegistry } from '@jupyterlab/c
 import { PageConfig } from '@jupyterlab/coreutils';
 import { IDocumentWidgetOpener } from '@jupyterlab/docmanager';
 import type { IDocumentWidget } from '@jupyterlab/docregistry';
-import { ITranslator } from '@jupyterlab/translation';
 import { Widget } from '@lumino/widgets';
 
 import { mayEdit, role } from '../client/role';
-import { bundle } from '../tokens';
+import { IAgentsClient } from '../tokens';
+import { trans } from '../translation';
 
 function freeze(widget: IDocumentWidget): void {
   const { model, sessionContext } = widget.context;
@@ -25,18 +25,12 @@ export const viewerPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:viewer',
   description: 'Shows a viewer on a Hub that documents cannot be changed.',
   autoStart: true,
-  requires: [IDocumentWidgetOpener, IEditorExtensionRegistry],
-  optional: [ITranslator],
-  activate: (
-    app,
-    opener: IDocumentWidgetOpener,
-    editors: IEditorExtensionRegistry,
-    translator: ITranslator | null
-  ) => {
+  // The client's plugin loads the translations.
+  requires: [IDocumentWidgetOpener, IEditorExtensionRegistry, IAgentsClient],
+  activate: (app, opener: IDocumentWidgetOpener, editors: IEditorExtensionRegistry) => {
     if (!PageConfig.getOption('agentsRole')) {
       return; // Another authorizer may well let someone edit files who may not prompt agents.
     }
-    const trans = bundle(translator);
     const couldEdit = mayEdit();
     role.changed.connect(() => {
       if (mayEdit() !== couldEdit) {

@@ -1,14 +1,14 @@
 /** One changed path on one line: what happened to it, its name, and how many lines or files. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import { isBulk } from '../client/changes';
 import type { Change } from '../client/types';
 import { filesLabel } from '../common/measures';
+import { trans } from '../translation';
 import { PathName } from '../views/PathName';
 import { doubtLabel } from './marks';
 
-export function ChangeLine({ change, trans }: { change: Change; trans: TranslationBundle }) {
+export function ChangeLine({ change }: { change: Change }) {
   const { path, kind, added, removed } = change;
   const kindLabel = {
     added: trans.__('Added'),
@@ -32,13 +32,13 @@ export function ChangeLine({ change, trans }: { change: Change; trans: Translati
           className="jp-Agents-badge"
           title={trans.__(
             '%1 Undo skips it unless you tick it.',
-            doubtLabel(change.cause, trans).replaceAll('`', '')
+            doubtLabel(change.cause).replaceAll('`', '')
           )}
         >
           {trans.__('ambiguous')}
         </span>
       )}
-      {isBulk(change) && <small>{filesLabel(change.files ?? 0, trans)}</small>}
+      {isBulk(change) && <small>{filesLabel(change.files ?? 0)}</small>}
       {!!added && <ins>+{added}</ins>}
       {!!removed && <del>−{removed}</del>}
     </span>

@@ -1,5 +1,4 @@
 /** One file in a turn's card of changes, which opens to its diff if it has one. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import { launchIcon } from '@jupyterlab/ui-components';
 import React, { useState } from 'react';
 
@@ -8,6 +7,7 @@ import { messageOf } from '../client/errors';
 import type { Change, Patch } from '../client/types';
 import { Button, Callout, Disclosure, IconButton, Progress, Sentence } from '../common/controls';
 import { PatchView } from '../diff/PatchView';
+import { trans } from '../translation';
 import { ChangeLine } from './ChangeLine';
 import { doubtLabel } from './marks';
 
@@ -16,9 +16,8 @@ export function ChangedFile(props: {
   undone: boolean;
   loadDiff: () => Promise<Patch>;
   onOpen: () => void;
-  trans: TranslationBundle;
 }) {
-  const { change, undone, loadDiff, onOpen, trans } = props;
+  const { change, undone, loadDiff, onOpen } = props;
   const { path, kind } = change;
   const [open, setOpen] = useState(false);
   const [diff, setDiff] = useState<Patch | { error: string }>();
@@ -42,7 +41,7 @@ export function ChangedFile(props: {
               }
             }}
           >
-            <ChangeLine change={change} trans={trans} />
+            <ChangeLine change={change} />
           </Disclosure>
           <IconButton
             icon={launchIcon}
@@ -53,7 +52,7 @@ export function ChangedFile(props: {
         </div>
       ) : (
         <div className="jp-Agents-wholeChange">
-          <ChangeLine change={change} trans={trans} />
+          <ChangeLine change={change} />
         </div>
       )}
       {change.note && (
@@ -63,7 +62,7 @@ export function ChangedFile(props: {
       )}
       {(open || !hasVersions(change)) && change.certainty === 'ambiguous' && (
         <p className="jp-Agents-changeNote">
-          <Sentence text={doubtLabel(change.cause, trans)} />
+          <Sentence text={doubtLabel(change.cause)} />
         </p>
       )}
       {open &&
@@ -74,7 +73,7 @@ export function ChangedFile(props: {
             <Button onClick={load}>{trans.__('Try Again')}</Button>
           </Callout>
         ) : (
-          <PatchView patch={diff} trans={trans} />
+          <PatchView patch={diff} />
         ))}
     </li>
   );

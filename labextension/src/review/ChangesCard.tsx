@@ -13,6 +13,7 @@ import { PathList, Unprotected } from '../common/PathList';
 import { attempt } from '../common/report';
 import type { Services } from '../common/services';
 import type { ProjectFiles } from '../documents/files';
+import { trans } from '../translation';
 import { redo, undoTurns } from '../undo/actions';
 import { useActions, useLoaded } from '../views/loading';
 import { Apart } from './Apart';
@@ -49,7 +50,7 @@ function useReview({ session, row, client }: Props, seen: boolean): Review | nul
 }
 
 export function ChangesCard(props: Props) {
-  const { session, row, client, commands, files, trans } = props;
+  const { session, row, client, commands, files } = props;
   const { api } = client;
   const turn = row.turn ?? '';
   const card = useRef<HTMLElement>(null);
@@ -106,7 +107,6 @@ export function ChangesCard(props: Props) {
           onOpen={() =>
             void attempt(trans.__('Could not open %1', change.path), files.open(change.path))
           }
-          trans={trans}
         />
       ))}
     </ul>
@@ -115,9 +115,7 @@ export function ChangesCard(props: Props) {
   return (
     <section ref={card} className="jp-Agents-changes" aria-label={trans.__('Changed files')}>
       <header>
-        <h3>
-          {changedLabel([...changes, ...outside], inside + elsewhere, trans, variables.length)}
-        </h3>
+        <h3>{changedLabel([...changes, ...outside], inside + elsewhere, variables.length)}</h3>
         <span className="jp-Agents-muted" role="status">
           {marks.length + variablesUndone > 0 &&
             (allUndone ? trans.__('Undone by %1', by) : trans.__('Partly undone by %1', by))}
@@ -154,7 +152,7 @@ export function ChangesCard(props: Props) {
               held.length
             )}
           />
-          <PathList entries={held} trans={trans} />
+          <PathList entries={held} />
         </div>
       )}
       {[false, true].map(redoing => {
@@ -193,13 +191,13 @@ export function ChangesCard(props: Props) {
       )}
       {packages.length > 0 && (
         <Apart heading={trans.__('Packages')}>
-          <Packages packages={packages} trans={trans} />
+          <Packages packages={packages} />
         </Apart>
       )}
-      <Variables variables={row.variables} trans={trans} />
+      <Variables variables={row.variables} />
       {unprotected.length > 0 && (
         <footer>
-          <Unprotected entries={unprotected} trans={trans} />
+          <Unprotected entries={unprotected} />
         </footer>
       )}
     </section>

@@ -10,6 +10,7 @@ import { useValue } from '../common/hooks';
 import { filesLabel } from '../common/measures';
 import { FileDiff, partsOf } from '../diff/FileDiff';
 import { LayoutButtons } from '../diff/layout';
+import { trans } from '../translation';
 import { redo } from '../undo/actions';
 import { reportTroubles } from '../undo/dialogs';
 import { useView } from '../views/context';
@@ -32,7 +33,7 @@ interface Props {
 
 export function FileReview({ session, review, file, running, run, onSettled }: Props) {
   const view = useView();
-  const { client, commands, files, trans } = view;
+  const { client, commands, files } = view;
   const { api } = client;
   const { path, turns } = file;
   const ids = turns.join() || undefined;
@@ -83,7 +84,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
       body: { turns, ...chosen }
     });
     if (!outcome.complete) {
-      reportTroubles({ ...outcome, conflicts: [] }, trans); // A conflict is shown in place.
+      reportTroubles({ ...outcome, conflicts: [] }); // A conflict is shown in place.
     } else if (!part) {
       onSettled();
     } else if (othersThat('open', part).length === 0 && othersThat('kept', part).length > 0) {
@@ -101,7 +102,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
           restore: by.restore,
           body: { variables: [] }
         });
-        reportTroubles({ ...outcome, conflicts: [] }, trans); // A conflict is shown in place.
+        reportTroubles({ ...outcome, conflicts: [] }); // A conflict is shown in place.
       };
     }
     return by && (() => redo(view, undo ?? by));
@@ -168,7 +169,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
       (isBulk(file)
         ? trans.__(
             'This stands for %1, which are kept or rejected together. There is no diff.',
-            filesLabel(file.files ?? 0, trans)
+            filesLabel(file.files ?? 0)
           )
         : trans.__('This file is kept or rejected whole. There is no diff.'))
   ];
@@ -231,7 +232,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
             level="warning"
             text={trans.__(
               '%1 Undoing the turn skips it unless you tick it, and Reject takes it back.',
-              doubtLabel(file.cause, trans)
+              doubtLabel(file.cause)
             )}
           />
         )}

@@ -19,6 +19,7 @@ import {
   useEditorStyle
 } from '../diff/editor';
 import { CodeBlock } from '../markdown/CodeBlock';
+import { trans } from '../translation';
 import { reportTroubles } from '../undo/dialogs';
 import { useView } from '../views/context';
 import { Pending, type Run, useLoaded } from '../views/loading';
@@ -38,7 +39,7 @@ export function MergeEditor(props: {
   onClose: (settled: boolean) => void;
 }) {
   const { session = '', path, redo, run, onClose } = props;
-  const { client, trans } = useView();
+  const { client } = useView();
   const { api } = client;
   // Each loading of the review gives an equal subject, which must not start the editor afresh.
   const [subject] = useState(props.subject);
@@ -114,7 +115,7 @@ export function MergeEditor(props: {
               session,
               body: { turns, parts, ...body }
             }));
-        reportTroubles(outcome, trans);
+        reportTroubles(outcome);
         if (outcome.failed.length + outcome.conflicts.length === 0 && draft.get() === sent) {
           return close(true);
         }
@@ -232,7 +233,6 @@ interface Results {
 
 function CellMerge(props: { cell: Conflict['cells'][number]; left: string; results: Results }) {
   const { cell, left, results } = props;
-  const { trans } = useView();
   const { text, out = cell.current === null } = results.get(cell.id);
   return (
     <section className="jp-Agents-cell" aria-label={trans.__('A cell in conflict')}>
@@ -268,7 +268,6 @@ function Merge(props: {
   results: Results;
 }) {
   const { id, undone, left, language, results } = props;
-  const { trans } = useView();
   const style = useEditorStyle(language);
   const right = trans.__('Result');
   const build: Build = useCallback(
@@ -295,7 +294,7 @@ function Merge(props: {
         renderRevertControl: () => arrow(trans.__('Take these lines'))
       });
     },
-    [id, undone, style, left, right, results, trans]
+    [id, undone, style, left, right, results]
   );
   return (
     <div className="jp-Agents-text">

@@ -4,8 +4,8 @@ import React, { useState } from 'react';
 
 import { Button, Callout, Icon } from '../common/controls';
 import { FilePane } from '../diff/layout';
+import { trans } from '../translation';
 import { Choice, Choices } from '../views/Choices';
-import { useView } from '../views/context';
 import { useActions } from '../views/loading';
 import { PathName } from '../views/PathName';
 import type { TabProps } from '../views/tabs';
@@ -15,7 +15,6 @@ import { MergeEditor } from './MergeEditor';
 export type ResolveArgs = { restore: string; paths: string[]; redo?: boolean };
 
 export function ResolveView({ args, go }: TabProps<ResolveArgs>) {
-  const { trans } = useView();
   const { restore, paths, redo } = args;
   const { run } = useActions();
   const [chosen, choose] = useState<string>();

@@ -11,6 +11,7 @@ import { agentIcon, reviewIcon } from '../common/icons';
 import { Packages } from '../common/Packages';
 import { Unprotected } from '../common/PathList';
 import { FilePane } from '../diff/layout';
+import { trans } from '../translation';
 import { redo, undoTurns } from '../undo/actions';
 import { Choice, Choices } from '../views/Choices';
 import { useView } from '../views/context';
@@ -27,7 +28,7 @@ const FILES_AT_A_TIME = 300;
 export type ReviewArgs = { session: string; turn?: string; path?: string };
 
 export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
-  const { client, trans } = useView();
+  const { client } = useView();
   const { session: id, turn } = args;
   const session = useSession(client, id);
   const loaded = useLoaded(
@@ -66,10 +67,10 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
             <Files review={{ ...review, files }} current={file} show={show} />
             {review.packages.length > 0 && (
               <Apart heading={trans.__('Packages')}>
-                <Packages packages={review.packages} trans={trans} />
+                <Packages packages={review.packages} />
               </Apart>
             )}
-            <Unprotected entries={review.unprotected} trans={trans} />
+            <Unprotected entries={review.unprotected} />
           </nav>
           <FilePane path={file.path}>
             <FileReview
@@ -87,7 +88,7 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
           <Icon icon={reviewIcon} />
           <h3>{running ? trans.__('No changes yet') : trans.__('No changes')}</h3>
           <p>{trans.__('Files appear here as the agent changes them.')}</p>
-          <Unprotected entries={review.unprotected} trans={trans} />
+          <Unprotected entries={review.unprotected} />
         </div>
       )}
     </>
@@ -105,7 +106,7 @@ function Toolbar(
 ) {
   const { args, go, review, run, running, busy, disabled } = props;
   const view = useView();
-  const { client, commands, trans } = view;
+  const { client, commands } = view;
   const { files, turns } = review;
   const { session } = args;
   const turn = turns.find(each => each.id === args.turn);
@@ -242,7 +243,6 @@ function Toolbar(
 
 function Files(props: { review: Review; current: FileChange; show: (path: string) => void }) {
   const { review, current, show } = props;
-  const { trans } = useView();
   const [asked, setAsked] = useState(FILES_AT_A_TIME);
   const { files } = review;
   const listed = files.slice(0, asked);
@@ -274,7 +274,7 @@ function Files(props: { review: Review; current: FileChange; show: (path: string
       data-undone={verdictOn(file) === 'rejected'}
       onClick={() => show(file.path)}
     >
-      <ChangeLine change={file} trans={trans} />
+      <ChangeLine change={file} />
       {mark(file)}
     </Choice>
   );

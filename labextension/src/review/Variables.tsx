@@ -1,24 +1,24 @@
 /** The part of a turn's card that lists what the turn did to kernels' variables. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { VariableChange } from '../client/types';
 import { keyOf, type TurnVariables } from '../client/variables';
 import { Callout, Sentence } from '../common/controls';
 import { Paged } from '../common/PathList';
+import { trans } from '../translation';
 import { byNotebook, transition } from '../undo/variables';
 import { Apart } from './Apart';
 
-export function Variables(props: { variables: TurnVariables; trans: TranslationBundle }) {
-  const { variables, trans } = props;
+export function Variables(props: { variables: TurnVariables }) {
+  const { variables } = props;
   const { event, undone } = variables;
   return (
     <>
       {byNotebook(event?.variables ?? []).map(([notebook, changes]) => (
         <Apart key={notebook} heading={trans.__('Variables in the kernel of %1', notebook)}>
-          <Paged className="jp-Agents-variables" entries={changes} trans={trans}>
+          <Paged className="jp-Agents-variables" entries={changes}>
             {change => (
-              <Line key={change.name} undone={undone.has(keyOf(change))} {...{ change, trans }} />
+              <Line key={change.name} undone={undone.has(keyOf(change))} change={change} />
             )}
           </Paged>
         </Apart>
@@ -34,8 +34,8 @@ export function Variables(props: { variables: TurnVariables; trans: TranslationB
   );
 }
 
-function Line(props: { change: VariableChange; undone: boolean; trans: TranslationBundle }) {
-  const { change, undone, trans } = props;
+function Line(props: { change: VariableChange; undone: boolean }) {
+  const { change, undone } = props;
   const { name, kind, before, after, lost } = change;
   const label = {
     added: trans.__('Added'),

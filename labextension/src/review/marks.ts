@@ -1,8 +1,7 @@
 /** Reads a file's review marks, words its doubts, and orders files for review. */
-import type { TranslationBundle } from '@jupyterlab/translation';
-
 import { hasVersions, isBulk, isOutside } from '../client/changes';
 import type { Change, FileChange } from '../client/types';
+import { trans } from '../translation';
 
 export type Verdict = 'open' | 'kept' | 'rejected';
 
@@ -33,12 +32,7 @@ export function inReviewOrder<T extends Change>(changes: readonly T[]): T[] {
 }
 
 /** Such as "2 files and 1 folder changed", of `total` changes, of which these are listed. */
-export function changedLabel(
-  changes: readonly Change[],
-  total: number,
-  trans: TranslationBundle,
-  variables = 0
-): string {
+export function changedLabel(changes: readonly Change[], total: number, variables = 0): string {
   const folders = changes.filter(isBulk).length;
   const files = total - folders;
   let label = variables > 0 && trans._n('%1 variable changed', '%1 variables changed', variables);
@@ -60,7 +54,7 @@ export function nextOpen(files: readonly FileChange[], path: string): FileChange
 }
 
 /** Why a change may not be the agent's, with the cause by name where history has one. */
-export function doubtLabel(cause: string | null | undefined, trans: TranslationBundle): string {
+export function doubtLabel(cause: string | null | undefined): string {
   return trans.__(
     'This may not be the agent’s change. %1',
     cause ?? trans.__('Something else was at work too.')

@@ -6,6 +6,7 @@ import { CommandIDs, takes } from '../common/commands';
 import { reviewIcon } from '../common/icons';
 import type { SessionPanels } from '../panels/panels';
 import { ISessionPanels } from '../tokens';
+import { trans } from '../translation';
 import { IViews } from '../views/plugin';
 import { addSessionView, type SessionView } from '../views/sessions';
 import { Tabs, type Views } from '../views/tabs';
@@ -19,7 +20,7 @@ export const reviewPlugin: JupyterFrontEndPlugin<void> = {
   requires: [IViews, ISessionPanels],
   optional: [ICommandPalette],
   activate: (app, views: Views, panels: SessionPanels, palette: ICommandPalette | null) => {
-    const { client, trans } = views.services;
+    const { client } = views.services;
     const review: SessionView<ReviewArgs> = {
       command: CommandIDs.review,
       title: trans.__('Review Changes'),

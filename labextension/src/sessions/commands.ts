@@ -1,7 +1,6 @@
 /** The commands that act on one session. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette, InputDialog } from '@jupyterlab/apputils';
-import { ITranslator, type TranslationBundle } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import { role } from '../client/role';
@@ -16,17 +15,14 @@ import { showGuard } from '../panels/guard';
 import type { SessionPanels } from '../panels/panels';
 import { share } from '../people/sharing';
 import { deleteWarning, stopWarning } from '../tasks/warnings';
-import { bundle, IAgentsClient, ISessionPanels } from '../tokens';
+import { IAgentsClient, ISessionPanels } from '../tokens';
+import { trans } from '../translation';
 
-function actions(
-  client: AgentsClient,
-  panels: SessionPanels,
-  trans: TranslationBundle
-): Record<string, SessionAction> {
+function actions(client: AgentsClient, panels: SessionPanels): Record<string, SessionAction> {
   const { api } = client;
   const archive = async ({ id, title, archived }: Session) => {
     const question = { title: trans.__('Archive “%1”?', title), accept: trans.__('Archive') };
-    if (archived || (await confirmEnding(api, id, question, trans))) {
+    if (archived || (await confirmEnding(api, id, question))) {
       await api.post('/sessions/{session}/archive', {
         session: id,
         body: { archived: !archived }
@@ -42,8 +38,7 @@ function actions(
       question: (session: Session) => Question
     ) =>
     async (session: Session) =>
-      (await confirmEnding(api, session.id, question(session), trans)) &&
-      api.act(session.id, action);
+      (await confirmEnding(api, session.id, question(session))) && api.act(session.id, action);
   const exporting = (format: 'markdown' | 'json' | 'hand-in', extension: string) => ({
     failure: trans.__('Could not export the session'),
     forViewers: true,
@@ -76,7 +71,7 @@ function actions(
       caption: trans.__('Copy a link that opens the session, and choose who has access'),
       failure: trans.__('Could not share the session'),
       forViewers: true,
-      run: session => share(api, session, trans)
+      run: session => share(api, session)
     },
     [CommandIDs.fork]: {
       label: trans.__('Fork Session'),
@@ -99,7 +94,7 @@ function actions(
       run: endRuntime('stop', ({ id, title }) => ({
         title: trans.__('Stop “%1”?', title),
         accept: trans.__('Stop'),
-        warning: stopWarning(client, id, trans)
+        warning: stopWarning(client, id)
       }))
     },
     [CommandIDs.restart]: {
@@ -116,15 +111,14 @@ function actions(
       caption: trans.__('See whether the guard is on, and restart the agent with or without it'),
       failure: trans.__('Could not restart the agent'),
       forViewers: true,
-      run: session => showGuard(api, session, trans)
+      run: session => showGuard(api, session)
     },
     [CommandIDs.environment]: {
       label: trans.__('Change Environment…'),
       caption: trans.__('Restart the agent with another conda or virtual environment'),
       failure: trans.__('Could not change the environment'),
       enabled: ({ runs_in }) => !runs_in.endsWith('container'),
-      run: async session =>
-        (await import('../environments/change')).changeEnvironment(api, session, trans)
+      run: async session => (await import('../environments/change')).changeEnvironment(api, session)
     },
     [CommandIDs.rebuild]: {
       label: trans.__('Rebuild Environment…'),
@@ -190,10 +184,10 @@ function actions(
         const question = {
           title: trans.__('Delete “%1”?', title),
           accept: trans.__('Delete'),
-          warning: deleteWarning(client, id, trans)
+          warning: deleteWarning(client, id)
         };
         return (
-          (await confirmEnding(api, id, question, trans)) &&
+          (await confirmEnding(api, id, question)) &&
           api.delete('/sessions/{session}', { session: id })
         );
       }
@@ -206,15 +200,8 @@ export const commandsPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Adds the commands that act on a session.',
   autoStart: true,
   requires: [IAgentsClient, ISessionPanels],
-  optional: [ICommandPalette, ITranslator],
-  activate: (
-    app,
-    client: AgentsClient,
-    panels: SessionPanels,
-    palette: ICommandPalette | null,
-    translator: ITranslator | null
-  ) => {
-    const trans = bundle(translator);
-    addActions(actions(client, panels, trans), { app, client, panels, palette, trans });
+  optional: [ICommandPalette],
+  activate: (app, client: AgentsClient, panels: SessionPanels, palette: ICommandPalette | null) => {
+    addActions(actions(client, panels), { app, client, panels, palette });
   }
 };

@@ -1,6 +1,5 @@
 /** The sidebar's search: a box, and in place of the list of sessions, what it finds. */
 import { Time } from '@jupyterlab/coreutils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { type ReactNode, useEffect, useState } from 'react';
 
 import { matchToShow } from '../chat/searchMatch';
@@ -12,6 +11,7 @@ import { Button, Callout, Progress } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import type { Services } from '../common/services';
+import { trans } from '../translation';
 
 type Page = Reply<'/search'>;
 type Match = Page['matches'][number];
@@ -19,12 +19,8 @@ type Match = Page['matches'][number];
 const TYPING_PAUSE_MS = 200;
 const NOTHING: Page = { titles: [], matches: [], next: null };
 
-export function SearchBox(props: {
-  query: string;
-  onQuery: (query: string) => void;
-  trans: TranslationBundle;
-}) {
-  const label = props.trans.__('Search sessions');
+export function SearchBox(props: { query: string; onQuery: (query: string) => void }) {
+  const label = trans.__('Search sessions');
   return (
     <div className="jp-Agents-search" role="search">
       <input
@@ -44,7 +40,7 @@ export function SearchBox(props: {
 export function Matches(
   props: Services & { query: string; listed: Session[]; list: (titled: Session[]) => ReactNode }
 ) {
-  const { client, commands, trans, query, listed } = props;
+  const { client, commands, query, listed } = props;
   const sessions = useValue(client.sessions);
   // A session that is renamed or new may match now.
   const titles = listed

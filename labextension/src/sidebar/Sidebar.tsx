@@ -25,10 +25,11 @@ import { historyLabel, stateLabel } from '../common/words';
 import { PolicyNotice } from '../course/PolicyNotice';
 import { openSessionMenu, SessionMenuButton } from '../panels/menu';
 import { taskLabel, underParents } from '../tasks/listing';
+import { trans } from '../translation';
 import { Matches, SearchBox } from './Search';
 
 export function Sidebar(props: Services) {
-  const { client, commands, trans } = props;
+  const { client, commands } = props;
   const sessions = [...useValue(client.sessions).values()].filter(each => !each.temporary);
   const notes = useValue(client.status)?.notes ?? [];
   const fault = useValue(client.fault);
@@ -55,9 +56,9 @@ export function Sidebar(props: Services) {
           onClick={() => void commands.execute(CommandIDs.memory)}
         />
       </header>
-      <Connection client={client} trans={trans} />
-      <PolicyNotice client={client} trans={trans} />
-      {sessions.length > 0 && <SearchBox query={query} onQuery={setQuery} trans={trans} />}
+      <Connection client={client} />
+      <PolicyNotice client={client} />
+      {sessions.length > 0 && <SearchBox query={query} onQuery={setQuery} />}
       <div className="jp-Agents-sidebarBody">
         {notes.map(note => (
           <Callout key={note} level="info" text={note} />
@@ -87,7 +88,6 @@ function Sessions({
   query,
   ...props
 }: Services & { sessions: Session[]; query: string }) {
-  const { trans } = props;
   const [archiveOpen, setArchiveOpen] = useState(false);
   const list = (label: string, some: Session[]) => (
     <ul aria-label={label}>
@@ -119,13 +119,13 @@ function Sessions({
   );
 }
 
-function SessionItem({ session, client, commands, trans }: Services & { session: Session }) {
+function SessionItem({ session, client, commands }: Services & { session: Session }) {
   const { id, title, state } = session;
   const quiet = state === 'idle' || state === 'stopped';
   const news = unread(client, session);
   const details = [
     news && trans.__('Unread'),
-    taskLabel(session, trans) ?? stateLabel(state, trans),
+    taskLabel(session) ?? stateLabel(state),
     session.agent_title,
     session.scripted && !/scripted/i.test(session.agent_title) && trans.__('scripted model'),
     quiet && Time.formatHuman(session.updated, 'short')
@@ -148,7 +148,7 @@ function SessionItem({ session, client, commands, trans }: Services & { session:
       <button type="button" title={`${title}\n${details}`} onClick={() => void open()}>
         <StateMark state={state} />
         <span className="jp-Agents-line">{title}</span>
-        <Watchers people={session.watchers} trans={trans} />
+        <Watchers people={session.watchers} />
         <small className="jp-Agents-line">{details}</small>
       </button>
       <SessionMenuButton id={id} commands={commands} label={trans.__('Actions for %1', title)} />
@@ -156,12 +156,12 @@ function SessionItem({ session, client, commands, trans }: Services & { session:
   );
 }
 
-function HistoryLine({ client, commands, trans }: Services) {
+function HistoryLine({ client, commands }: Services) {
   const history = useValue(client.history);
   if (!history) {
     return null;
   }
-  const label = historyLabel(history, trans);
+  const label = historyLabel(history);
   return (
     <footer>
       {history.state === 'degraded' || history.state === 'paused' ? (

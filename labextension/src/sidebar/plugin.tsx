@@ -1,7 +1,6 @@
 /** Adds the Agents sidebar, and the commands that show it and search in it. */
 import { ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
-import { ITranslator } from '@jupyterlab/translation';
 import { ReactWidget } from '@jupyterlab/ui-components';
 import React from 'react';
 
@@ -9,7 +8,8 @@ import type { AgentsClient } from '../client/client';
 import { CommandIDs, takes } from '../common/commands';
 import { agentIcon } from '../common/icons';
 import { addSidebar } from '../common/sidebar';
-import { bundle, IAgentsClient } from '../tokens';
+import { IAgentsClient } from '../tokens';
+import { trans } from '../translation';
 import { Sidebar } from './Sidebar';
 
 export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
@@ -17,18 +17,14 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Lists the agent sessions in the left sidebar.',
   autoStart: true,
   requires: [IAgentsClient],
-  optional: [ILayoutRestorer, ICommandPalette, ITranslator],
+  optional: [ILayoutRestorer, ICommandPalette],
   activate: (
     app,
     client: AgentsClient,
     restorer: ILayoutRestorer | null,
-    palette: ICommandPalette | null,
-    translator: ITranslator | null
+    palette: ICommandPalette | null
   ) => {
-    const trans = bundle(translator);
-    const sidebar = ReactWidget.create(
-      <Sidebar client={client} commands={app.commands} trans={trans} />
-    );
+    const sidebar = ReactWidget.create(<Sidebar client={client} commands={app.commands} />);
     addSidebar(
       sidebar,
       {

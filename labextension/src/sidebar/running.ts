@@ -1,28 +1,22 @@
 /** Lists the agents that have a process in JupyterLab's Running panel. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { IRunningSessionManagers } from '@jupyterlab/running';
-import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import { hasRuntime } from '../client/sessions';
 import { CommandIDs } from '../common/commands';
 import { agentIcon } from '../common/icons';
 import { stateLabel } from '../common/words';
-import { bundle, IAgentsClient } from '../tokens';
+import { IAgentsClient } from '../tokens';
+import { trans } from '../translation';
 
 export const runningPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:running',
   description: 'Adds a section for agents to the Running panel.',
   autoStart: true,
   requires: [IAgentsClient],
-  optional: [IRunningSessionManagers, ITranslator],
-  activate: (
-    { commands },
-    client: AgentsClient,
-    managers: IRunningSessionManagers | null,
-    translator: ITranslator | null
-  ) => {
-    const trans = bundle(translator);
+  optional: [IRunningSessionManagers],
+  activate: ({ commands }, client: AgentsClient, managers: IRunningSessionManagers | null) => {
     const running = () => [...client.sessions.get().values()].filter(hasRuntime);
     const stop = (id: string) => void commands.execute(CommandIDs.stop, { id });
     managers?.add({
@@ -33,7 +27,7 @@ export const runningPlugin: JupyterFrontEndPlugin<void> = {
           icon: () => agentIcon,
           label: () => title,
           labelTitle: () => `${title} (${agent_title})`,
-          detail: () => stateLabel(state, trans),
+          detail: () => stateLabel(state),
           open: () => void commands.execute(CommandIDs.open, { id }),
           shutdown: () => stop(id)
         })),

@@ -8,13 +8,14 @@ import { Button, StateMark } from '../common/controls';
 import { useNow, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 import { cancelTask } from './actions';
 import { useTaskRows } from './hooks';
 
 const LAST_WORDS = 300;
 
 export function LiveTasks() {
-  const { id, client, trans } = useChat();
+  const { id, client } = useChat();
   const tasks = openTasks(useValue(client.sessions), id);
   return (
     tasks.length > 0 && (
@@ -29,7 +30,7 @@ export function LiveTasks() {
 
 /** A task's title, which opens its session. */
 export function TaskLink({ task, title }: { task: string; title: string }) {
-  const { commands, trans } = useChat();
+  const { commands } = useChat();
   const open = () => commands.execute(CommandIDs.open, { id: task });
   return (
     <button
@@ -45,7 +46,7 @@ export function TaskLink({ task, title }: { task: string; title: string }) {
 
 function LiveTask({ session }: { session: TaskSession }) {
   const chat = useChat();
-  const { client, focusPrompt, trans } = chat;
+  const { client, focusPrompt } = chat;
   const { id, title, state, task } = session;
   const running = task.state === 'running';
   const rows = useTaskRows(client, id, running);

@@ -5,16 +5,16 @@ import { Icon } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { taskIcon } from '../common/icons';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 import { TaskLink } from './LiveTasks';
 
 export function ParentLine() {
-  const { id, client, trans } = useChat();
+  const { id, client } = useChat();
   const parent = useSession(client, id)?.task?.parent;
   return parent && <Origin session={parent} words={trans.__('A background task of')} />;
 }
 
 export function AskedBy({ task }: { task: string }) {
-  const { trans } = useChat();
   return <Origin session={task} words={trans.__('From the task')} />;
 }
 

@@ -10,12 +10,13 @@ import { useSurroundings } from '../markdown/context';
 import { Markdown } from '../markdown/Markdown';
 import { useChat } from '../panels/context';
 import { ChangesCard } from '../review/ChangesCard';
+import { trans } from '../translation';
 import { resumeTask } from './actions';
 import { useTaskRows } from './hooks';
 import { TaskLink } from './LiveTasks';
 
 export function TaskRow({ event }: { event: EventOf<'task'> }) {
-  const { client, trans } = useChat();
+  const { client } = useChat();
   const session = useSession(client, event.task);
   const words = {
     waiting: trans.__('Queued for %1', event.agent_title),
@@ -43,7 +44,7 @@ export function TaskRow({ event }: { event: EventOf<'task'> }) {
 
 function Result({ event, children }: { event: EventOf<'task'>; children: React.ReactNode }) {
   const chat = useChat();
-  const { client, commands, trans } = chat;
+  const { client, commands } = chat;
   const { files } = useSurroundings();
   const card = useRef<HTMLElement>(null);
   const task = useSession(client, event.task)?.task;
@@ -86,7 +87,7 @@ function Result({ event, children }: { event: EventOf<'task'>; children: React.R
               <ChangesCard
                 key={row.key}
                 session={event.task}
-                {...{ row, client, commands, files, trans }}
+                {...{ row, client, commands, files }}
               />
             )
         )}

@@ -1,21 +1,20 @@
 /** Starting, cancelling and resuming tasks, each with its question and its report. */
 import { Dialog, showDialog } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import { openTasks } from '../client/sessions';
 import type { Reference, WhenBusy } from '../client/types';
 import { attempt } from '../common/report';
+import { trans } from '../translation';
 
 interface Parent {
   id: string;
   client: AgentsClient;
-  trans: TranslationBundle;
 }
 
 /** Resolves to whether the task was stored. */
 export function startTask(parent: Parent, text: string, context: Reference[]): Promise<boolean> {
-  const failure = parent.trans.__('Could not start the task');
+  const failure = trans.__('Could not start the task');
   return sendOrAskIfBusy(parent, failure, when_busy =>
     parent.client.api.post('/sessions/{session}/tasks', {
       session: parent.id,
@@ -25,7 +24,7 @@ export function startTask(parent: Parent, text: string, context: Reference[]): P
 }
 
 export function resumeTask(parent: Parent, task: string): Promise<boolean> {
-  const failure = parent.trans.__('Could not resume the task');
+  const failure = trans.__('Could not resume the task');
   return sendOrAskIfBusy(parent, failure, when_busy =>
     parent.client.api.post('/sessions/{session}/tasks/{task}/resume', {
       session: parent.id,
@@ -35,7 +34,7 @@ export function resumeTask(parent: Parent, task: string): Promise<boolean> {
   );
 }
 
-export function cancelTask({ id, client, trans }: Parent, task: string): Promise<boolean> {
+export function cancelTask({ id, client }: Parent, task: string): Promise<boolean> {
   return attempt(
     trans.__('Could not cancel the task'),
     client.api.post('/sessions/{session}/tasks/{task}/cancel', { session: id, task })
@@ -47,7 +46,7 @@ async function sendOrAskIfBusy(
   failure: string,
   send: (whenBusy: WhenBusy) => Promise<unknown>
 ) {
-  const { id, client, trans } = parent;
+  const { id, client } = parent;
   const sessions = client.sessions.get();
   const running = openTasks(sessions, id).filter(({ task }) => task.state === 'running');
   let whenBusy: WhenBusy = 'wait';

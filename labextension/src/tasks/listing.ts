@@ -1,7 +1,6 @@
 /** How tasks appear in the list of sessions. */
-import type { TranslationBundle } from '@jupyterlab/translation';
-
 import type { Session } from '../client/types';
+import { trans } from '../translation';
 
 /** The same sessions, with each task after its parent, where that is among them. */
 export function underParents(sessions: Session[]): Session[] {
@@ -13,7 +12,7 @@ export function underParents(sessions: Session[]): Session[] {
 }
 
 /** A task gives back its runtime when it ends, and "Stopped" would say little. */
-export function taskLabel({ task, state }: Session, trans: TranslationBundle): string | undefined {
+export function taskLabel({ task, state }: Session): string | undefined {
   if (!task || state !== 'stopped') {
     return undefined;
   }

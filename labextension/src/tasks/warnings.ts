@@ -1,10 +1,9 @@
 /** What stopping or deleting a session does to its tasks, for the question that comes first. */
-import type { TranslationBundle } from '@jupyterlab/translation';
-
 import type { AgentsClient } from '../client/client';
 import { openTasks } from '../client/sessions';
+import { trans } from '../translation';
 
-export function stopWarning(client: AgentsClient, id: string, trans: TranslationBundle) {
+export function stopWarning(client: AgentsClient, id: string) {
   const { length } = openTasks(client.sessions.get(), id);
   return length === 0
     ? undefined
@@ -15,7 +14,7 @@ export function stopWarning(client: AgentsClient, id: string, trans: Translation
       );
 }
 
-export function deleteWarning(client: AgentsClient, id: string, trans: TranslationBundle): string {
+export function deleteWarning(client: AgentsClient, id: string): string {
   const { length } = [...client.sessions.get().values()].filter(({ task }) => task?.parent === id);
   const always = trans.__(
     'The transcript is erased for everyone, for good, with its notes in memory. Files and their history stay.'

@@ -9,6 +9,7 @@ import { download } from '../common/download';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 import type { Screen } from './screen';
 
 interface Props {
@@ -19,7 +20,7 @@ interface Props {
 }
 
 export function Bar({ screen, turnsShown, onTurns, onFind }: Props) {
-  const { id, client, trans } = useChat();
+  const { id, client } = useChat();
   const session = useSession(client, id);
   const state = useValue(screen.state);
   const refusal = useValue(screen.refusal);

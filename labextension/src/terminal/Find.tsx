@@ -4,13 +4,12 @@ import React, { useEffect, useRef, useState } from 'react';
 
 import { IconButton } from '../common/controls';
 import { isDark } from '../common/theme';
-import { useChat } from '../panels/context';
+import { trans } from '../translation';
 import type { Screen } from './screen';
 
 /** @param props.asked Rises each time the person asks to search, to focus the box again. */
 export function Find(props: { screen: Screen; asked: number; onClose: () => void }) {
   const { screen, asked, onClose } = props;
-  const { trans } = useChat();
   const input = useRef<HTMLInputElement>(null);
   const [query, setQuery] = useState('');
   const [found, setFound] = useState({ resultIndex: -1, resultCount: 0 });

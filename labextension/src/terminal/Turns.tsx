@@ -8,11 +8,12 @@ import type { Transcript } from '../client/transcript';
 import { Button, Callout, Disclosure, Spinner } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
 import { useChat } from '../panels/context';
+import { trans } from '../translation';
 
 const AT_A_TIME = 30;
 
 export function Turns({ transcript }: { transcript: Transcript }) {
-  const { id, client, trans } = useChat();
+  const { id, client } = useChat();
   const { rows, loaded, earlier, error } = useValue(transcript.view);
   const session = useSession(client, id);
   const [shown, setShown] = useState(AT_A_TIME);
@@ -62,7 +63,6 @@ export function Turns({ transcript }: { transcript: Transcript }) {
 }
 
 function Turn({ rows, running }: { rows: Row[]; running: boolean }) {
-  const { trans } = useChat();
   const [open, setOpen] = useState(false);
   const [first] = rows;
   const opening = first?.type === 'prompt' || first?.type === 'notice' ? first.event : null;

@@ -1,11 +1,11 @@
 /** Makes the files and web addresses in a terminal clickable. Nothing opens without a click. */
 import { Dialog, showDialog } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import type { IBufferCellPosition, ILink, Terminal } from '@xterm/xterm';
 
 import { attempt } from '../common/report';
 import type { ProjectFiles } from '../documents/files';
 import { type Place, resolveTarget, type Target } from '../documents/paths';
+import { trans } from '../translation';
 
 const CANDIDATE = /https?:\/\/[^\s"'<>`]+|[\p{L}\p{N}_.~@+/-]+(?::\d+){0,2}/gu;
 const MOST_WRAPPED_ROWS = 20;
@@ -35,12 +35,7 @@ function lineAt(terminal: Terminal, row: number): [string, IBufferCellPosition[]
   return [text, cells];
 }
 
-export function provideLinks(
-  terminal: Terminal,
-  place: () => Place,
-  files: ProjectFiles,
-  trans: TranslationBundle
-): void {
+export function provideLinks(terminal: Terminal, place: () => Place, files: ProjectFiles): void {
   const open = (target: Target): void => {
     if (target.kind === 'web') {
       window.open(target.url, '_blank', 'noopener,noreferrer');

@@ -3,13 +3,12 @@ import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { IThemeManager } from '@jupyterlab/apputils';
 import { IEditorLanguageRegistry } from '@jupyterlab/codemirror';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
-import { ITranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import type { ProjectFiles } from '../documents/files';
 import type { Pointers } from '../documents/pointers';
 import type { SessionPanels } from '../panels/panels';
-import { bundle, IAgentsClient, IPointers, IProjectFiles, ISessionPanels } from '../tokens';
+import { IAgentsClient, IPointers, IProjectFiles, ISessionPanels } from '../tokens';
 
 const JUPYTERS_TERMINAL = '@jupyterlab/terminal-extension:plugin';
 
@@ -18,7 +17,7 @@ export const terminalPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Shows a session as a shared terminal, with its turns beside it.',
   autoStart: true,
   requires: [IAgentsClient, ISessionPanels, IProjectFiles, IPointers],
-  optional: [IEditorLanguageRegistry, IThemeManager, ISettingRegistry, ITranslator],
+  optional: [IEditorLanguageRegistry, IThemeManager, ISettingRegistry],
   activate: (
     { commands },
     client: AgentsClient,
@@ -27,10 +26,8 @@ export const terminalPlugin: JupyterFrontEndPlugin<void> = {
     pointers: Pointers,
     languages: IEditorLanguageRegistry | null,
     themes: IThemeManager | null,
-    registry: ISettingRegistry | null,
-    translator: ITranslator | null
+    registry: ISettingRegistry | null
   ) => {
-    const trans = bundle(translator);
     panels.register('terminal', async ({ id }) => {
       const [{ TerminalWidget }, settings] = await Promise.all([
         import('./widget'),
@@ -38,8 +35,8 @@ export const terminalPlugin: JupyterFrontEndPlugin<void> = {
         registry?.load(JUPYTERS_TERMINAL).catch(() => undefined)
       ]);
       return new TerminalWidget(
-        { id, client, commands, pointers, trans },
-        { files, languages, typesetter: null, trans },
+        { id, client, commands, pointers },
+        { files, languages, typesetter: null },
         { api: client.api, themes, settings }
       );
     });

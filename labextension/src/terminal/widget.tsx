@@ -17,6 +17,7 @@ import { follows, stopsIn } from '../keyboard/stops';
 import { Launching } from '../launch/LaunchSteps';
 import type { Renderers } from '../markdown/context';
 import { type ChatHandle, type ChatServices, useChat } from '../panels/context';
+import { trans } from '../translation';
 import { Bar } from './Bar';
 import { Find } from './Find';
 import { routeKeys } from './keys';
@@ -38,7 +39,7 @@ export class TerminalWidget extends ReactWidget {
     host: ScreenHost
   ) {
     super();
-    const { id, client, trans } = services;
+    const { id, client } = services;
     this.addClass('jp-Agents-terminal');
     this.watched = client.watch(id);
     this.screen = new Screen(id, host, trans.__('Terminal. Press F6 to leave it.'));
@@ -59,7 +60,7 @@ export class TerminalWidget extends ReactWidget {
       cwd: client.sessions.get().get(id)?.cwd ?? '',
       root: client.status.get()?.root
     });
-    provideLinks(this.screen.terminal, place, renderers.files, trans);
+    provideLinks(this.screen.terminal, place, renderers.files);
   }
 
   override dispose(): void {
@@ -94,7 +95,7 @@ export class TerminalWidget extends ReactWidget {
 
 function Layout(props: { screen: Screen; finding: Value<number>; transcript: Transcript }) {
   const { screen, finding, transcript } = props;
-  const { id, client, trans } = useChat();
+  const { id, client } = useChat();
   const session = useSession(client, id);
   const asked = useValue(finding);
   const [turnsShown, setTurnsShown] = useState(true);
@@ -117,7 +118,7 @@ function Layout(props: { screen: Screen; finding: Value<number>; transcript: Tra
         onTurns={() => setTurnsShown(!turnsShown)}
         onFind={() => finding.set(asked + 1)}
       />
-      {session && <Launching session={session} client={client} trans={trans} />}
+      {session && <Launching session={session} client={client} />}
       {session?.error && (
         <Callout level="error" text={session.error.split(' Its last words')[0] ?? ''} />
       )}

@@ -1,5 +1,4 @@
 /** What an undo or a restore would do, with a tick for each path. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { type ReactNode, useMemo } from 'react';
 
 import { isBulk } from '../client/changes';
@@ -8,6 +7,7 @@ import { keyOf } from '../client/variables';
 import { Callout, Sentence } from '../common/controls';
 import { Packages, reversed } from '../common/Packages';
 import { Paged, PathList } from '../common/PathList';
+import { trans } from '../translation';
 import { itemsOf, type Section } from './sections';
 import { isTicked, type Item } from './ticks';
 import { Tick, type Ticking, TickTree } from './TickTree';
@@ -34,7 +34,7 @@ export function Preview(
   }
 ) {
   const { outcome, sections, packages = [], variables, children, ...ticking } = props;
-  const { ticks, trans } = ticking;
+  const { ticks } = ticking;
   const all = useMemo(() => itemsOf(sections), [sections]);
   const doubtful = sections.some(section => section.kind === 'doubtful');
   // One file can have a change that is certain and another that is doubtful.
@@ -50,17 +50,14 @@ export function Preview(
     held: trans.__('Held back for now'),
     doubtful: trans.__('Doubtful, and left alone unless ticked')
   };
-  const count = countLabel(
-    changing.map(item => item.action),
-    trans
-  );
+  const count = countLabel(changing.map(item => item.action));
   const offered = offeredVariables(outcome);
   const values = offered.filter(
     each => each.status === 'applied' && !variables.unticked.has(keyOf(each))
   ).length;
   const [first, second] = [
     ...(changing.length > 0 ? [count] : []),
-    ...(values > 0 ? [variablesLabel(values, trans)] : [])
+    ...(values > 0 ? [variablesLabel(values)] : [])
   ];
   const both = second ? trans.__('%1 and %2', first, second) : first;
   const moot = all.length + offered.length > 0 ? [] : variablesOf(outcome, 'already');
@@ -75,7 +72,7 @@ export function Preview(
       {sections.map(({ kind, groups }) => (
         <section key={kind} aria-label={headings[kind] || trans.__('Files')}>
           {headings[kind] && <h4>{headings[kind]}</h4>}
-          <Paged plain className="jp-Agents-causes" entries={groups} trans={trans}>
+          <Paged plain className="jp-Agents-causes" entries={groups}>
             {([cause, items]) => <Group key={cause} {...{ cause, items }} {...ticking} />}
           </Paged>
         </section>
@@ -83,20 +80,15 @@ export function Preview(
       {packages.length > 0 && changing.some(({ action }) => action && isBulk(action)) && (
         <section aria-label={trans.__('Packages')}>
           <h4>{trans.__('Packages, which go back with their environment')}</h4>
-          <Packages packages={reversed(packages)} trans={trans} />
+          <Packages packages={reversed(packages)} />
         </section>
       )}
-      <VariableTicks {...{ outcome, trans }} {...variables} />
+      <VariableTicks outcome={outcome} {...variables} />
       <Reasons
         heading={trans.__('Variables left as they are')}
         entries={asReasons([...variablesOf(outcome, 'conflict', 'lost'), ...moot])}
-        trans={trans}
       />
-      <Reasons
-        heading={trans.__('Left alone because of a conflict')}
-        entries={outcome.conflicts}
-        trans={trans}
-      >
+      <Reasons heading={trans.__('Left alone because of a conflict')} entries={outcome.conflicts}>
         {children}
       </Reasons>
       <Reasons
@@ -104,7 +96,6 @@ export function Preview(
         entries={outcome.skipped.filter(
           entry => !(entry.ambiguous && doubtful) && !(entry.already && all.length > 0)
         )}
-        trans={trans}
       />
       {kept.length + forGood.length > 0 && (
         <footer>
@@ -113,7 +104,7 @@ export function Preview(
               level="warning"
               text={trans.__(
                 'Undo also takes back what was marked Kept in %1. Reject the Rest leaves that.',
-                named(kept, trans)
+                named(kept)
               )}
             />
           )}
@@ -123,7 +114,7 @@ export function Preview(
                 level="error"
                 text={trans.__(
                   'This cannot be taken back for %1: what is there now is lost for good.',
-                  named(forGood, trans)
+                  named(forGood)
                 )}
               />
             </div>
@@ -135,7 +126,7 @@ export function Preview(
 }
 
 function Group({ cause, items, ...ticking }: Ticking & { cause: string; items: Item[] }) {
-  const label = cause ? <Sentence text={cause} /> : ticking.trans.__('All');
+  const label = cause ? <Sentence text={cause} /> : trans.__('All');
   const several = items.length > 1;
   return (
     <div role="group" aria-label={cause || undefined} data-several={several}>
@@ -154,22 +145,21 @@ function Group({ cause, items, ...ticking }: Ticking & { cause: string; items: I
 export function Reasons(props: {
   heading: string;
   entries: readonly PathReason[];
-  trans: TranslationBundle;
   children?: ReactNode;
 }) {
-  const { heading, entries, trans, children } = props;
+  const { heading, entries, children } = props;
   return (
     entries.length > 0 && (
       <section aria-label={heading}>
         <h4>{heading}</h4>
-        <PathList entries={entries} trans={trans} />
+        <PathList entries={entries} />
         {children}
       </section>
     )
   );
 }
 
-function named(items: Item[], trans: TranslationBundle): string {
+function named(items: Item[]): string {
   const names = items.slice(0, NAMED).map(item => `\`${item.path}\``);
   const more = items.length - names.length;
   return more > 0 ? trans.__('%1 and %2 more', names.join(', '), more) : names.join(', ');

@@ -1,11 +1,11 @@
 /** Paths as a tree with a tick for each file and folder. Only what is open is drawn. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { type ReactNode, useMemo, useState } from 'react';
 
 import { isBulk } from '../client/changes';
 import { Disclosure, Sentence } from '../common/controls';
 import { filesLabel } from '../common/measures';
 import { Paged } from '../common/PathList';
+import { trans } from '../translation';
 import { type Branch, branchesOf, isTicked, type Item, type Ticks } from './ticks';
 import { actionLabel, countLabel, isForGood } from './words';
 
@@ -16,7 +16,6 @@ export interface Ticking {
   ticks: Ticks;
   /** Without this handler the boxes are disabled. */
   onTick?: (items: Item[], on: boolean) => void;
-  trans: TranslationBundle;
 }
 
 /** One tick for all of `items`, which shows when only some of them are ticked. */
@@ -41,7 +40,7 @@ export function TickTree(props: Ticking & { items: Item[]; folder?: string }) {
   const { items, folder, ...ticking } = props;
   const branches = useMemo(() => branchesOf(items, folder), [items, folder]);
   return (
-    <Paged className="jp-Agents-tree" entries={branches} trans={props.trans}>
+    <Paged className="jp-Agents-tree" entries={branches}>
       {branch => <Row key={branch.path} branch={branch} {...ticking} />}
     </Paged>
   );
@@ -49,7 +48,6 @@ export function TickTree(props: Ticking & { items: Item[]; folder?: string }) {
 
 function Row({ branch, ...ticking }: Ticking & { branch: Branch }) {
   const { path, name, items, own } = branch;
-  const { trans } = ticking;
   const [open, setOpen] = useState(items.length <= OPEN_UP_TO);
   const { action, obstacle } = own ?? {};
   const holder = items.length > 1;
@@ -59,9 +57,9 @@ function Row({ branch, ...ticking }: Ticking & { branch: Branch }) {
       <div>
         <Tick items={items} {...ticking}>
           <code>{holder || action?.type === 'folder' ? `${name}/` : name}</code>
-          {action && <span className="jp-Agents-muted"> {actionLabel(action, trans)}</span>}
+          {action && <span className="jp-Agents-muted"> {actionLabel(action)}</span>}
           {action && isBulk(action) && (
-            <span className="jp-Agents-muted"> ({filesLabel(action.files ?? 0, trans)})</span>
+            <span className="jp-Agents-muted"> ({filesLabel(action.files ?? 0)})</span>
           )}
           {items.some(item => item.action?.kept) && (
             <>
@@ -72,10 +70,7 @@ function Row({ branch, ...ticking }: Ticking & { branch: Branch }) {
         </Tick>
         {holder && (
           <Disclosure open={open} onToggle={setOpen}>
-            {countLabel(
-              items.map(item => item.action),
-              trans
-            )}
+            {countLabel(items.map(item => item.action))}
           </Disclosure>
         )}
       </div>

@@ -2,54 +2,48 @@
 import type { Outcome, PackageChange, UndoRequest } from '../client/types';
 import { CommandIDs } from '../common/commands';
 import type { Services } from '../common/services';
+import { trans } from '../translation';
 import { previewAndApply } from './dialogs';
 
 /** @param packages What the turns did to packages. */
 export function undoTurns(
-  { client, trans }: Services,
+  { client }: Services,
   session: string,
   which: UndoRequest,
   title: string,
   packages?: readonly PackageChange[]
 ): Promise<Outcome | null> {
-  return previewAndApply(
-    {
-      title,
-      packages,
-      accept: which.spare_kept ? trans.__('Reject') : trans.__('Undo'),
-      operation: request =>
-        client.api.post('/sessions/{session}/review/undo', {
-          session,
-          body: { ...which, ...request }
-        })
-    },
-    trans
-  );
+  return previewAndApply({
+    title,
+    packages,
+    accept: which.spare_kept ? trans.__('Reject') : trans.__('Undo'),
+    operation: request =>
+      client.api.post('/sessions/{session}/review/undo', {
+        session,
+        body: { ...which, ...request }
+      })
+  });
 }
 
 /** @param redo Whether the restore was an undo of turns. */
 export function takeBack(
-  { client, commands, trans }: Services,
+  { client, commands }: Services,
   restore: string,
   { title, redo = false, always = false }: { title: string; redo?: boolean; always?: boolean }
 ): Promise<Outcome | null> {
-  return previewAndApply(
-    {
-      title,
-      accept: redo ? trans.__('Redo') : trans.__('Undo'),
-      operation: body => client.api.post('/history/restores/{restore}/undo', { restore, body }),
-      resolve: paths => commands.execute(CommandIDs.resolve, { restore, paths, redo }),
-      always
-    },
-    trans
-  );
+  return previewAndApply({
+    title,
+    accept: redo ? trans.__('Redo') : trans.__('Undo'),
+    operation: body => client.api.post('/history/restores/{restore}/undo', { restore, body }),
+    resolve: paths => commands.execute(CommandIDs.resolve, { restore, paths, redo }),
+    always
+  });
 }
 
 export function redo(
   services: Services,
   { restore, turns = 1 }: { restore: string; turns?: number }
 ) {
-  const { trans } = services;
   const title =
     turns > 1
       ? trans.__('Redo the %1 turns that were undone together?', turns)

@@ -1,12 +1,12 @@
 /** The dialogs around anything that puts files back: a preview first, and any surprise after. */
 import { Dialog, showDialog } from '@jupyterlab/apputils';
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React, { useEffect, useState } from 'react';
 
 import type { Outcome, PackageChange, Variable } from '../client/types';
 import { keyOf } from '../client/variables';
 import { Button, Callout } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
+import { trans } from '../translation';
 import { Preview, Reasons } from './Preview';
 import { itemsOf, sectionsOf } from './sections';
 import { isTicked, requestOf, UNTOUCHED, withTicks } from './ticks';
@@ -44,11 +44,8 @@ export interface Proposal {
 }
 
 /** Preview an operation and, if the person agrees, do it. Resolves to null if they do not. */
-export async function previewAndApply(
-  proposal: Proposal,
-  trans: TranslationBundle
-): Promise<Outcome | null> {
-  const agreed = await askFirst(proposal, trans);
+export async function previewAndApply(proposal: Proposal): Promise<Outcome | null> {
+  const agreed = await askFirst(proposal);
   if (!agreed) {
     return null;
   }
@@ -65,7 +62,7 @@ export async function previewAndApply(
     const left = variablesOf(outcome, 'conflict', 'lost').length;
     const moreLeft = left > variablesOf(preview, 'conflict', 'lost').length;
     if (again || surprised || moreLeft || (resolve && !resolving)) {
-      next = await report(outcome, trans, [
+      next = await report(outcome, [
         resolve && choice('resolve', trans.__('Resolve…')),
         again && choice('again', trans.__('%1 Again', proposal.accept))
       ]);
@@ -80,9 +77,9 @@ export async function previewAndApply(
 }
 
 /** Name the files that were left out, if any were. */
-export function reportTroubles(outcome: Outcome, trans: TranslationBundle): void {
+export function reportTroubles(outcome: Outcome): void {
   if (outcome.conflicts.length + outcome.failed.length + leftOut(outcome).length > 0) {
-    void report(outcome, trans, []);
+    void report(outcome, []);
   }
 }
 
@@ -97,7 +94,6 @@ function choice(id: string, label: string): Dialog.IButton {
 /** Resolves to the id of the choice that was pressed. */
 async function report(
   outcome: Outcome,
-  trans: TranslationBundle,
   choices: (Dialog.IButton | false | undefined)[]
 ): Promise<string | undefined> {
   const { actions = [], warnings, conflicts, failed } = outcome;
@@ -109,22 +105,14 @@ async function report(
         : trans.__('Some files were not changed'),
     body: (
       <div className="jp-Agents-dialog">
-        {actions.length > 0 && <p>{trans.__('Changed %1.', countLabel(actions, trans))}</p>}
+        {actions.length > 0 && <p>{trans.__('Changed %1.', countLabel(actions))}</p>}
         {warnings?.map(text => (
           <Callout key={text} level="warning" text={text} />
         ))}
-        <Reasons heading={trans.__('Held back for now')} entries={failed} trans={trans} />
-        <Reasons
-          heading={trans.__('Left alone because of a conflict')}
-          entries={conflicts}
-          trans={trans}
-        />
-        <Reasons heading={trans.__('Skipped')} entries={leftOut(outcome)} trans={trans} />
-        <Reasons
-          heading={trans.__('Variables left as they are')}
-          entries={variables}
-          trans={trans}
-        />
+        <Reasons heading={trans.__('Held back for now')} entries={failed} />
+        <Reasons heading={trans.__('Left alone because of a conflict')} entries={conflicts} />
+        <Reasons heading={trans.__('Skipped')} entries={leftOut(outcome)} />
+        <Reasons heading={trans.__('Variables left as they are')} entries={variables} />
       </div>
     ),
     buttons: [Dialog.cancelButton({ label: trans.__('Close') }), ...choices.filter(each => !!each)]
@@ -141,7 +129,7 @@ async function offerOf(operation: Operation) {
 }
 
 /** Show the preview. Resolves to what the person has agreed to, if anything. */
-async function askFirst(proposal: Proposal, trans: TranslationBundle) {
+async function askFirst(proposal: Proposal) {
   const { title, accept, note, wider, always, resolve } = proposal;
   const plain = await offerOf(proposal.operation);
   const wide = wider && (await offerOf(wider.operation));
@@ -180,7 +168,7 @@ async function askFirst(proposal: Proposal, trans: TranslationBundle) {
           </label>
         )}
         <Preview
-          {...{ sections, ticks, trans }}
+          {...{ sections, ticks }}
           outcome={preview}
           packages={proposal.packages}
           variables={{ unticked: spared, onChange: setSpared }}

@@ -1,11 +1,11 @@
 /** The variables in an undo's or a redo's preview, each with a tick, and those it leaves alone. */
-import type { TranslationBundle } from '@jupyterlab/translation';
 import React from 'react';
 
 import type { Outcome, PathReason, VariableOutcome } from '../client/types';
 import { keyOf } from '../client/variables';
 import { Sentence } from '../common/controls';
 import { Paged } from '../common/PathList';
+import { trans } from '../translation';
 
 /** Only an undo or a redo has variables. */
 export function variablesOf(outcome: Outcome, ...statuses: VariableOutcome['status'][]) {
@@ -29,7 +29,7 @@ export function asReasons(variables: VariableOutcome[]): PathReason[] {
   return variables.map(({ name, reason }) => ({ path: name, reason: reason ?? '' }));
 }
 
-export function variablesLabel(count: number, trans: TranslationBundle): string {
+export function variablesLabel(count: number): string {
   return trans._n('%1 variable', '%1 variables', count);
 }
 
@@ -56,9 +56,8 @@ export function VariableTicks(props: {
   outcome: Outcome;
   unticked: ReadonlySet<string>;
   onChange: (unticked: ReadonlySet<string>) => void;
-  trans: TranslationBundle;
 }) {
-  const { outcome, unticked, onChange, trans } = props;
+  const { outcome, unticked, onChange } = props;
   const tick = (some: VariableOutcome[], label: React.ReactNode) => {
     const count = some.filter(each => !unticked.has(keyOf(each))).length;
     const set = (on: boolean) => {
@@ -89,14 +88,14 @@ export function VariableTicks(props: {
         <div className="jp-Agents-causes">
           <div data-several={several}>
             {several && tick(variables, trans.__('All'))}
-            <Paged className="jp-Agents-tree" entries={variables} trans={trans}>
+            <Paged className="jp-Agents-tree" entries={variables}>
               {each => (
                 <li key={each.name}>
                   {tick(
                     [each],
                     <>
                       <code>{each.name}</code>{' '}
-                      <span className="jp-Agents-muted">{effect(each, trans)}</span>
+                      <span className="jp-Agents-muted">{effect(each)}</span>
                     </>
                   )}
                   {each.status === 'applied' && each.reason && (
@@ -114,7 +113,7 @@ export function VariableTicks(props: {
   });
 }
 
-function effect({ before, after }: VariableOutcome, trans: TranslationBundle): string {
+function effect({ before, after }: VariableOutcome): string {
   if (after === null) {
     return trans.__('is removed');
   }

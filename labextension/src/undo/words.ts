@@ -1,11 +1,10 @@
 /** Wording for what an undo or a restore does to paths. */
-import type { TranslationBundle } from '@jupyterlab/translation';
-
 import { isBulk } from '../client/changes';
 import type { Action } from '../client/types';
 import { filesLabel } from '../common/measures';
+import { trans } from '../translation';
 
-export function actionLabel({ action, type }: Action, trans: TranslationBundle): string {
+export function actionLabel({ action, type }: Action): string {
   if (type === 'repository' && action !== 'create') {
     return trans.__('is mended');
   }
@@ -27,12 +26,12 @@ export function isForGood(action?: Action): boolean {
 }
 
 /** Such as "3 files", or "3 files and 1 folder". A folder counts only where none of its files do. */
-export function countLabel(actions: (Action | undefined)[], trans: TranslationBundle): string {
+export function countLabel(actions: (Action | undefined)[]): string {
   const folders = actions.filter(each => each && (each.type === 'folder' || isBulk(each))).length;
   const repositories = actions.filter(each => each?.type === 'repository').length;
   const files = actions.length - folders - repositories;
   const labels = [
-    (files > 0 || actions.length === 0) && filesLabel(files, trans),
+    (files > 0 || actions.length === 0) && filesLabel(files),
     folders > 0 && trans._n('%1 folder', '%1 folders', folders),
     repositories > 0 && trans._n('%1 git repository', '%1 git repositories', repositories)
   ];

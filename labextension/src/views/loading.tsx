@@ -6,6 +6,7 @@ import type { News } from '../client/types';
 import { Button, Callout, Progress } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
+import { trans } from '../translation';
 import { useView } from './context';
 
 /** A job that writes all the time must not keep a view loading all the time. */
@@ -113,7 +114,6 @@ export function useActions(): { busy: boolean; run: Run } {
 
 /** The cause of a failed load, or a spinner until the first answer. */
 export function Pending({ of }: { of: Loaded<unknown> }) {
-  const { trans } = useView();
   if (of.error !== undefined) {
     return (
       <Callout level="error" text={of.error}>

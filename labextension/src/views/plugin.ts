@@ -2,12 +2,11 @@
 import { ILabShell, ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { IEditorLanguageRegistry } from '@jupyterlab/codemirror';
 import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
-import { ITranslator } from '@jupyterlab/translation';
 import { Token } from '@lumino/coreutils';
 
 import type { AgentsClient } from '../client/client';
 import type { ProjectFiles } from '../documents/files';
-import { bundle, IAgentsClient, IProjectFiles } from '../tokens';
+import { IAgentsClient, IProjectFiles } from '../tokens';
 import type { Views } from './tabs';
 
 export const IViews = new Token<Views>('jupyter-agents:IViews', 'What review and history share.');
@@ -17,7 +16,7 @@ export const viewsPlugin: JupyterFrontEndPlugin<Views> = {
   description: 'Provides what the review and history views share.',
   provides: IViews,
   requires: [IAgentsClient, IProjectFiles, IRenderMimeRegistry],
-  optional: [IEditorLanguageRegistry, ILabShell, ILayoutRestorer, ITranslator],
+  optional: [IEditorLanguageRegistry, ILabShell, ILayoutRestorer],
   activate: (
     { commands },
     client: AgentsClient,
@@ -25,12 +24,11 @@ export const viewsPlugin: JupyterFrontEndPlugin<Views> = {
     rendermime: IRenderMimeRegistry,
     languages: IEditorLanguageRegistry | null,
     shell: ILabShell | null,
-    restorer: ILayoutRestorer | null,
-    translator: ITranslator | null
+    restorer: ILayoutRestorer | null
   ) => {
-    const [trans, typesetter] = [bundle(translator), rendermime.latexTypesetter];
+    const typesetter = rendermime.latexTypesetter;
     return {
-      services: { client, commands, files, rendermime, languages, typesetter, trans },
+      services: { client, commands, files, rendermime, languages, typesetter },
       docked: shell !== null,
       restorer
     };

@@ -4,6 +4,7 @@ import type { ICommandPalette } from '@jupyterlab/apputils';
 
 import { takes } from '../common/commands';
 import type { SessionPanels } from '../panels/panels';
+import { trans } from '../translation';
 import { type TabKind, Tabs, type Views } from './tabs';
 
 export interface SessionView<Args> extends TabKind<Args> {
@@ -18,7 +19,7 @@ export function addSessionView<Args extends { session: string }>(
   to: { app: JupyterFrontEnd; views: Views; panels: SessionPanels; palette: ICommandPalette | null }
 ): void {
   const { app, views, panels, palette } = to;
-  const { client, trans } = views.services;
+  const { client } = views.services;
   const tabs = new Tabs(app, views, kind);
   // A session's menu passes the session as `id`.
   const sessionOf = ({ session, id }: { session?: string; id?: string }) =>

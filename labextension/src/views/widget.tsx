@@ -38,7 +38,7 @@ export class ViewWidget extends ReactWidget {
   }
 
   protected override render(): React.JSX.Element {
-    const { client, trans, visible } = this.view;
+    const { client, visible } = this.view;
     visible.set(this.isVisible);
     if (this.isVisible && !this.loading) {
       this.loading = true;
@@ -51,7 +51,7 @@ export class ViewWidget extends ReactWidget {
     }
     return (
       <ViewContext.Provider value={this.view}>
-        <Connection client={client} trans={trans} />
+        <Connection client={client} />
         {this.content}
       </ViewContext.Provider>
     );
