@@ -1,7 +1,7 @@
 /** Says who keeps the agent or its queue waiting, and how to go on. */
 import React from 'react';
 
-import type { Schemas } from '../client/types';
+import type { Hold } from '../client/types';
 import { Button } from '../common/controls';
 import { useSession } from '../common/hooks';
 import { attempt } from '../common/report';
@@ -48,7 +48,7 @@ export function QueueHold() {
   );
 }
 
-function causeOf({ cause, by }: Schemas['Hold']): string {
+function causeOf({ cause, by }: Hold): string {
   if (cause === 'server') {
     return trans.__('The server was restarted.');
   } else if (!by) {

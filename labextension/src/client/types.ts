@@ -1,64 +1,17 @@
-/** Short names for the server's records. `npm run types` generates them from openapi.yaml. */
-import type { components } from './openapi';
+/** The server's records: each schema of openapi.yaml by its name, and some of their parts. */
+import type { Diff, Event, Place, ServerMessage, Session } from './openapi';
 import type { Body, Reply } from './routes';
 
-export type Schemas = components['schemas'];
-
-export type Action = Schemas['Action'];
-export type Author = Schemas['Author'];
-export type CellDiff = Schemas['CellDiff'];
-export type Change = Schemas['Change'];
-export type ClientMessage = Schemas['ClientMessage'];
-export type Conflict = Schemas['Conflict'];
-export type Copy = Schemas['Copy'];
-export type Definition = Schemas['Definition'];
-export type DefinitionSource = Schemas['DefinitionSource'];
-export type DefinitionVerdict = Schemas['DefinitionVerdict'];
-export type Diff = Schemas['Diff'];
-export type EndpointWish = Schemas['EndpointWish'];
-export type FileChange = Schemas['FileChange'];
-export type HistoryStatus = Schemas['HistoryStatus'];
-export type Hunk = Schemas['Hunk'];
-export type LaunchStep = Schemas['LaunchStep'];
-export type Marker = Schemas['Marker'];
-export type MassDeletion = Schemas['MassDeletion'];
-export type Note = Schemas['Note'];
-export type Outcome = Schemas['Outcome'];
-export type PackageChange = Schemas['PackageChange'];
-export type Patch = Schemas['Patch'];
-export type PathReason = Schemas['PathReason'];
-export type Permissions = Schemas['Permissions'];
-export type Person = Schemas['Person'];
-export type Policy = Schemas['Policy'];
-export type Reference = Schemas['Reference'];
-export type Request = Schemas['Request'];
-export type Restore = Schemas['Restore'];
-export type Review = Schemas['Review'];
-export type ServerMessage = Schemas['ServerMessage'];
-export type Session = Schemas['Session'];
-export type SessionFile = Schemas['SessionFile'];
-export type Side = Schemas['Side'];
-export type SignIn = Schemas['SignIn'];
-export type Status = Schemas['Status'];
-export type TerminalMessage = Schemas['TerminalMessage'];
-export type TimelineEntry = Schemas['TimelineEntry'];
-export type Turn = Schemas['Turn'];
-export type Usage = Schemas['Usage'];
-export type Variable = Schemas['Variable'];
-export type VariableChange = Schemas['VariableChange'];
-export type VariableOutcome = Schemas['VariableOutcome'];
-export type Version = Schemas['Version'];
-export type WhenBusy = Schemas['WhenBusy'];
-export type WindowMessage = Schemas['WindowMessage'];
+export type * from './openapi';
 
 export type Answer = Body<'/sessions/{session}/requests/{request}'>;
 export type DiffOf<T extends Diff['type']> = Extract<Diff, { type: T }>;
-export type EditPlace = Schemas['Place'];
+export type EditPlace = Place;
 export type EventOf<T extends SessionEvent['type']> = SessionEvent & { type: T };
 export type EventPage = Reply<'/sessions/{session}/events'>;
 export type McpServer = Reply<'/sessions/{session}/mcp-servers'>['servers'][number];
 /** The project's news: the messages that are about no one transcript. */
 export type News = Extract<ServerMessage, { type: string }>;
 export type Queued = Session['queue'][number];
-export type SessionEvent = Schemas['Event'];
+export type SessionEvent = Event;
 export type UndoRequest = Body<'/sessions/{session}/review/undo'>;

@@ -1,7 +1,7 @@
 /** The large files that agents destroyed and the guard has kept, each one click from being let go. */
 import React from 'react';
 
-import type { Schemas } from '../client/types';
+import type { Kept } from '../client/types';
 import { Button, Spinner } from '../common/controls';
 import { filesLabel, sizeLabel, whenLabel } from '../common/measures';
 import { trans } from '../translation';
@@ -9,7 +9,7 @@ import { useView } from '../views/context';
 import { useActions } from '../views/loading';
 import { PathName } from '../views/PathName';
 
-export function KeptFiles(props: { kept: Schemas['Kept']; reload: () => Promise<void> }) {
+export function KeptFiles(props: { kept: Kept; reload: () => Promise<void> }) {
   const { kept, reload } = props;
   const { client } = useView();
   const { busy, run } = useActions();

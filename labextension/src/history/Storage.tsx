@@ -1,7 +1,7 @@
 /** What history takes on disk, what it does not cover, and whether its store is sound. */
 import React, { useCallback, useState } from 'react';
 
-import type { Schemas } from '../client/types';
+import type { Integrity } from '../client/types';
 import { CommandIDs } from '../common/commands';
 import { Button, Callout, Spinner } from '../common/controls';
 import { filesLabel, sizeLabel, whenLabel } from '../common/measures';
@@ -90,7 +90,7 @@ export function Storage() {
 function Check() {
   const { client } = useView();
   const { busy, run } = useActions();
-  const [found, setFound] = useState<Schemas['Integrity']>();
+  const [found, setFound] = useState<Integrity>();
   const check = async () => {
     setFound(undefined);
     setFound(await client.api.post('/history/check'));

@@ -2,13 +2,11 @@
 import { caretRightIcon } from '@jupyterlab/ui-components';
 import React, { type ComponentProps, useId, useSyncExternalStore } from 'react';
 
-import type { Schemas } from '../client/types';
+import type { NamedCell } from '../client/types';
 import { type Disclosure, Icon } from '../common/controls';
 import type { CellPlace } from '../documents/cells';
 import { useSurroundings } from './context';
 import { FileLink } from './Link';
-
-type NamedCell = Schemas['NamedCell'];
 
 export function useCellName(path: string, place: CellPlace): string | undefined {
   const { cells } = useSurroundings().files;
