@@ -18,7 +18,7 @@ from .agents.environments import Site
 from .api import state_notes, tools
 from .api.messages import PolicyChanged
 from .api.news import News
-from .api.service import Config, Service
+from .api.service import Service
 from .core import state
 from .core.background import Background
 from .core.errors import Refusal
@@ -76,11 +76,11 @@ class Project:
             settings.allowed_agents,
             Site(state_dir, settings.container_engine),
         )
-        config = Config(root, documents, catalog, Accounts(state_dir, f"{name}:{root}", hub_owner))
+        accounts = Accounts(state_dir, f"{name}:{root}", hub_owner)
         news = News(documents)
         enforcer = Enforcer(Audit(server.event_logger), lambda: news.tell(PolicyChanged()))
         collaboration.move_files(server, documents, state_dir, name, settings.history.budget)
-        self.service = Service(config, news, enforcer)
+        self.service = Service(root, documents, catalog, accounts, news, enforcer)
         self._store: state.Store | None = None
         self._lock: state.Lock | None = None
         self._rescuing = asyncio.Lock()
@@ -140,7 +140,7 @@ class Project:
             await asyncio.shield(self._rescue())
 
     async def _open(self) -> None:
-        settings, service, config = self._settings, self.service, self.service.config
+        settings, service = self._settings, self.service
         store = await asyncio.to_thread(
             state.for_project, settings.state_dir, settings.root, self._server_name
         )
@@ -161,8 +161,8 @@ class Project:
                 settings.root, recorder, service.news.save_documents, Keeper(settings.snapshots)
             ),
             self._documents,
-            config.catalog,
-            config.accounts,
+            service.catalog,
+            service.accounts,
             store.folder,
             settings.idle_timeout,
             settings.max_runtimes,
@@ -172,7 +172,7 @@ class Project:
         sessions = Sessions(
             services, service.enforcer, service.news.session_changed, self._lend_tools
         )
-        await asyncio.to_thread(config.accounts.vault.sweep)
+        await asyncio.to_thread(service.accounts.vault.sweep)
         await recorder.start()
         try:
             await sessions.open(store.folder / "sessions.db")

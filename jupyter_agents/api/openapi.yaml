@@ -1648,16 +1648,16 @@ paths:
             schema:
               type: object
               properties:
+                preview: {type: boolean, description: 'Say what would happen, and change nothing'}
+                without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
                 paths:
                   type: [array, 'null']
                   items: {type: string}
                   description: Only these files or folders. Naming an ambiguous change includes it.
-                without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
                 variables:
                   type: [array, 'null']
                   items: {$ref: '#/components/schemas/Variable'}
                   description: Only these variables. If absent, all of them, or none where files are named.
-                preview: {type: boolean, description: 'Say what would happen, and change nothing'}
               additionalProperties: false
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/UndoOutcome'}}}}

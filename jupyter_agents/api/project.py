@@ -46,7 +46,7 @@ class Status(Handler, path="/status"):
             version=__version__,
             user=self.person,
             role=await role_of(self),
-            root=str(service.config.root),
+            root=str(service.root),
             fault=await service.fault(),
             notes=service.notes + service.damage_notes,
             no_guard=await asyncio.to_thread(probe.obstacle),
@@ -59,9 +59,9 @@ class Definitions(Handler, path="/definitions"):
     @route("read")
     async def get(self, query: Where) -> DefinitionList:
         """The agents that the caller could start."""
-        config = self.service.config
-        check = functools.partial(config.accounts.check, self.person)
-        listed = await asyncio.to_thread(config.catalog.listings, check, query.environment)
+        service = self.service
+        check = functools.partial(service.accounts.check, self.person)
+        listed = await asyncio.to_thread(service.catalog.listings, check, query.environment)
         return DefinitionList(listed)
 
 

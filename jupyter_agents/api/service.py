@@ -19,19 +19,18 @@ from ..tools.access import Access
 from .news import News
 
 
-@dataclass(frozen=True)
-class Config:
+@dataclass
+class Service:
     root: Path
     documents: Documents
     catalog: Catalog
     accounts: Accounts
+    news: News
+    enforcer: Enforcer
 
-
-class Service:
-    def __init__(self, config: Config, news: News, enforcer: Enforcer) -> None:
-        self.config, self.news, self.enforcer = config, news, enforcer
+    def __post_init__(self) -> None:
         self.markers = Markers()
-        self.sign_ins = SignIns(config.accounts, config.catalog, self.credentials_changed)
+        self.sign_ins = SignIns(self.accounts, self.catalog, self.credentials_changed)
         self.notes: list[str] = []  # for the status route
         self.tried = asyncio.Event()  # set once the first try to open the store is over
         self.why_closed: str | None = None
@@ -54,6 +53,6 @@ class Service:
 
     async def credentials_changed(self) -> None:
         """Mask the new credential at once, and let panels offer a restart."""
-        secrets = await asyncio.to_thread(self.config.accounts.secrets, os.environ)
+        secrets = await asyncio.to_thread(self.accounts.secrets, os.environ)
         if self.opened:
             self.opened.hide(secrets | variables.secrets(Definition("codex")))

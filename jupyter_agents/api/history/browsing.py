@@ -16,19 +16,22 @@ from ..base import Exact, Handler, Label, route
 from ..operation import BYTES
 from . import masked
 
+Limit = Annotated[int, doc(minimum=1, maximum=100_000)]
+Before = Annotated[str | None, doc("The last page's `next`")]
+
 
 class NewCheckpoint(Struct):
     label: Label | None = None
 
 
 class Limited(Struct):
-    limit: Annotated[int, doc(minimum=1, maximum=100_000)] = 1000
+    limit: Limit = 1000
 
 
 class OfPath(Struct):
     path: str
-    before: Annotated[str | None, doc("The last page's `next`")] = None
-    limit: Annotated[int, doc(minimum=1, maximum=100_000)] = 1000
+    before: Before = None
+    limit: Limit = 1000
 
 
 class OfFolder(Struct):
@@ -48,8 +51,8 @@ class OfAuthor(Struct):
     author: Annotated[
         str | None, doc("`agent`, `person`, `unknown`, `user:USERNAME` or `session:ID`")
     ] = None
-    before: Annotated[str | None, doc("The last page's `next`")] = None
-    limit: Annotated[int, doc(minimum=1, maximum=100_000)] = 50
+    before: Before = None
+    limit: Limit = 50
     folder: Annotated[str, doc("Only what changed in it, and named checkpoints")] = ""
 
 
@@ -112,7 +115,7 @@ class Zip(Handler, path="/history/checkpoints/{checkpoint}/zip"):
         folder = names.clean(query.folder)
         (visibility := await self.visibility()).require(folder)
         pieces = await (await self.history()).zip(id, folder, visibility.shows)
-        name = posixpath.basename(folder) or self.service.config.root.name or "project"
+        name = posixpath.basename(folder) or self.service.root.name or "project"
         await self.download(f"{name}-checkpoint-{id}.zip", pieces)
 
 
@@ -198,7 +201,7 @@ class Purge(Handler, path="/history/purge"):
         """Erase the versions of a file or folder for good. The project is not touched."""
         if not names.clean(body.path):
             raise Invalid("Name the file or folder whose versions are to be erased.")
-        history, documents = await self.history(), self.service.config.documents
+        history, documents = await self.history(), self.service.documents
         await documents.purge([names.clean(body.path)])  # even if history does not cover the path
         purged = await history.purge(body.path, body.keep_current)
         await documents.purge(purged.earlier_names)

@@ -12,25 +12,29 @@ from ...sessions.review.variables import UndoOutcome
 from ..base import Exact, Handler, InPath, route
 from .browsing import Limited
 
-
-class Preview(Exact):
-    preview: Annotated[bool, doc("Say what would happen, and change nothing")] = False
-
-
-class Narrowed(Preview):
-    without: Annotated[
-        tuple[str, ...], doc("Files or folders to leave as they are, named as in the preview")
-    ] = ()
-
-
-class TakingBack(Narrowed):
-    variables: Annotated[list[Variable] | None, doc("Only these of its variables")] = None
-
-
+IsPreview = Annotated[bool, doc("Say what would happen, and change nothing")]
+Spared = Annotated[
+    tuple[str, ...], doc("Files or folders to leave as they are, named as in the preview")
+]
+ChosenPaths = Annotated[
+    list[str] | None, doc("Only these files or folders. Naming an ambiguous change includes it.")
+]
 ChosenVariables = Annotated[
     list[Variable] | None,
     doc("Only these variables. If absent, all of them, or none where files are named."),
 ]
+
+
+class Preview(Exact):
+    preview: IsPreview = False
+
+
+class Narrowed(Preview):
+    without: Spared = ()
+
+
+class TakingBack(Narrowed):
+    variables: Annotated[list[Variable] | None, doc("Only these of its variables")] = None
 
 
 class RestoreResolution(Exact):
@@ -46,10 +50,7 @@ class RestoreResolution(Exact):
 class NewRestore(Narrowed):
     checkpoint: str | None = None
     version: str | None = None
-    paths: Annotated[
-        list[str] | None,
-        doc("Only these files or folders. Naming an ambiguous change includes it."),
-    ] = None
+    paths: ChosenPaths = None
 
 
 class NewRecovery(Preview):

@@ -14,7 +14,7 @@ from ...sessions.review.variables import UndoOutcome
 from ...sessions.session import Session
 from ..base import Exact, Handler, route
 from . import masked
-from .restores import ChosenVariables, RestoreResolution
+from .restores import ChosenVariables, IsPreview, RestoreResolution, Spared
 
 
 class OfTurn(Struct):
@@ -50,14 +50,12 @@ class Keeping(Choice):
 class Undoing(Choice):
     since: Annotated[str | None, doc("This turn and all that followed it")] = None
     also: Annotated[tuple[str, ...], doc("Ambiguous paths to include, which narrows nothing")] = ()
-    without: Annotated[
-        tuple[str, ...], doc("Files or folders to leave as they are, named as in the preview")
-    ] = ()
+    without: Spared = ()
     spare_kept: Annotated[bool, doc("Leave the files, hunks and cells that are marked as kept")] = (
         False
     )
     variables: ChosenVariables = None
-    preview: Annotated[bool, doc("Say what would happen, and change nothing")] = False
+    preview: IsPreview = False
 
 
 class Resolution(RestoreResolution, kw_only=True):
@@ -68,6 +66,13 @@ class Resolution(RestoreResolution, kw_only=True):
 async def _changing(session: Session, ids: list[str] | None) -> list[str]:
     turns = await undoing.find_turns(session, ids)
     return [turn.id for turn in turns if turn.changed or turn.state == "running"]
+
+
+async def shown_diff(handler: Handler, turns: list[str], path: str) -> records.Diff:
+    """What the turns did to a file, as far as the caller may see it."""
+    history, visibility = await handler.history(), await handler.visibility()
+    diff = visibility.in_place_of_diff(path) or await history.turn_diff(turns, path)
+    return await masked.diff(await handler.sessions(), diff)
 
 
 class Review(Handler, path="/sessions/{session}/review"):
@@ -85,9 +90,7 @@ class Diff(Handler, path="/sessions/{session}/review/diff"):
     async def get(self, session: Session, query: OfFile) -> None:
         """What turns did to one file, leaving out other people's edits in between."""
         turns = await _changing(session, query.turn_ids)
-        history, visibility = await self.history(), await self.visibility()
-        diff = visibility.in_place_of_diff(query.path) or await history.turn_diff(turns, query.path)
-        diff = await masked.diff(await self.sessions(), diff)
+        diff = await shown_diff(self, turns, query.path)
         self.reply(await asyncio.to_thread(to_json, diff))
 
 

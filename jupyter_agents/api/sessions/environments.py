@@ -61,9 +61,9 @@ class All(Handler, path="/environments"):
     @route("read")
     async def get(self, query: InFolder) -> EnvironmentList:
         """Where agents can run. It starts a real sandbox and asks the container engine."""
-        site = self.service.config.catalog.site
+        site = self.service.catalog.site
         rules = await asyncio.to_thread(policy.refresh)
-        root, cwd, own = self.service.config.root, query.cwd, {}
+        root, cwd, own = self.service.root, query.cwd, {}
         if cwd is not None:
             own = await asyncio.to_thread(lambda: kernels.of_folder(root, paths.folder(root, cwd)))
         every = await asyncio.to_thread(environments.listings, site, own)

@@ -81,7 +81,7 @@ class LastEdit(Handler, path="/sessions/{session}/last-edit"):
     @route("read")
     async def get(self, session: Session) -> EditPlace:
         """Where the agent last edited a text or a notebook."""
-        documents = self.service.config.documents
+        documents = self.service.documents
         edit = await edit_markers.last_edit(await self.history(), documents, session.id)
         return EditPlace(edit if edit and (await self.visibility()).shows(edit.path) else None)
 

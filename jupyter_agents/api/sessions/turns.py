@@ -12,9 +12,10 @@ from ...sessions.review import undoing
 from ...sessions.review.variables import UndoOutcome
 from ...sessions.session import Session
 from ...sessions.views import TurnPage, TurnView, turn_page, turn_view
-from ..base import Exact, Handler, InPath, route
-from ..history import masked, unified
-from ..history.restores import ChosenVariables
+from ..base import Handler, InPath, route
+from ..history import unified
+from ..history.restores import ChosenPaths, ChosenVariables, Narrowed
+from ..history.review import shown_diff
 
 
 class Prompt(Struct):
@@ -28,16 +29,9 @@ class NewPrompt(Prompt):
     ] = None
 
 
-class Undo(Exact):
-    paths: Annotated[
-        list[str] | None,
-        doc("Only these files or folders. Naming an ambiguous change includes it."),
-    ] = None
-    without: Annotated[
-        tuple[str, ...], doc("Files or folders to leave as they are, named as in the preview")
-    ] = ()
+class Undo(Narrowed):
+    paths: ChosenPaths = None
     variables: ChosenVariables = None
-    preview: Annotated[bool, doc("Say what would happen, and change nothing")] = False
 
 
 class Page(Struct):
@@ -109,11 +103,7 @@ class Diff(Handler, path="/sessions/{session}/turns/{turn}/diff"):
     async def get(self, session: Session, turn: str, query: InPath) -> Patch:
         """What the turn did to one file, as a unified diff. A notebook's is by cell."""
         await undoing.find_turn(session, turn)
-        history, visibility = await self.history(), await self.visibility()
-        diff = visibility.in_place_of_diff(query.path) or await history.turn_diff(
-            [turn], query.path
-        )
-        diff = await masked.diff(await self.sessions(), diff)
+        diff = await shown_diff(self, [turn], query.path)
         return await asyncio.to_thread(unified.patch, diff)
 
 

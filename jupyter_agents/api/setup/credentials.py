@@ -50,7 +50,7 @@ class CredentialHandler(Handler):
 
     @property
     def accounts(self) -> Accounts:
-        return self.service.config.accounts
+        return self.service.accounts
 
     async def listed(self) -> CredentialList:
         sign_ins = self.service.sign_ins

@@ -48,9 +48,9 @@ class Check(Handler, path="/definition-check"):
     @route("write")
     async def post(self, body: Draft) -> authoring.Verdict:
         """Check a definition's text, and save nothing."""
-        config = self.service.config
-        key = functools.partial(config.accounts.check_endpoint, self.person)
-        return await asyncio.to_thread(authoring.check, config.catalog, body.text, body.name, key)
+        service = self.service
+        key = functools.partial(service.accounts.check_endpoint, self.person)
+        return await asyncio.to_thread(authoring.check, service.catalog, body.text, body.name, key)
 
 
 class One(Handler, path="/definitions/{name}"):
@@ -60,7 +60,7 @@ class One(Handler, path="/definitions/{name}"):
 
         A file may hold tokens, so a viewer is refused it.
         """
-        source = await asyncio.to_thread(authoring.read, self.service.config.catalog, name)
+        source = await asyncio.to_thread(authoring.read, self.service.catalog, name)
         if source.path and await role_of(self) == "viewer":
             raise Forbidden("A definition's file may hold tokens, so viewers cannot read it.")
         return source
@@ -72,10 +72,10 @@ class One(Handler, path="/definitions/{name}"):
         400 for a text with a fault, 403 where the site forbids it, and 409 when the file is not at
         `revision`.
         """
-        catalog = self.service.config.catalog
+        catalog = self.service.catalog
         return await asyncio.to_thread(authoring.write, catalog, name, body.text, body.revision)
 
     @route("write")
     async def delete(self, name: str) -> None:
         """Delete the user's own file of this definition."""
-        await asyncio.to_thread(authoring.delete, self.service.config.catalog, name)
+        await asyncio.to_thread(authoring.delete, self.service.catalog, name)

@@ -23,8 +23,8 @@ class Check(CredentialHandler, path="/endpoint-check"):
 
         Whatever keeps the model from answering is a 400.
         """
-        config = self.service.config
-        return await endpoint_setup.check(config.catalog, config.accounts, self.person, body)
+        service = self.service
+        return await endpoint_setup.check(service.catalog, service.accounts, self.person, body)
 
 
 class All(CredentialHandler, path="/endpoints"):
@@ -32,9 +32,9 @@ class All(CredentialHandler, path="/endpoints"):
     async def post(self, body: EndpointForm) -> SavedDefinition:
         """Save a definition for a `model` at this address, unless there is one, and store the
         caller's key for the address."""
-        config = self.service.config
+        service = self.service
         name = await asyncio.to_thread(
-            endpoint_setup.save, config.catalog, config.accounts, self.person, body
+            endpoint_setup.save, service.catalog, service.accounts, self.person, body
         )
         await self.service.credentials_changed()
         return SavedDefinition(name)
