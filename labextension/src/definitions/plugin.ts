@@ -1,6 +1,5 @@
 /** The command that opens the editor of definitions. Its code loads on first use. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { ICommandPalette } from '@jupyterlab/apputils';
 
 import { mayEdit } from '../client/role';
 import { CommandIDs, takes } from '../common/commands';
@@ -15,8 +14,7 @@ export const definitionsPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Creates, copies, edits and tests agent definitions.',
   autoStart: true,
   requires: [IViews],
-  optional: [ICommandPalette],
-  activate: (app, views: Views, palette: ICommandPalette | null) => {
+  activate: (app, views: Views) => {
     const tabs = new Tabs<DefinitionArgs>(app, views, {
       command: CommandIDs.definitions,
       icon: agentIcon,
@@ -24,7 +22,7 @@ export const definitionsPlugin: JupyterFrontEndPlugin<void> = {
       label: () => trans.__('Agent Definitions'),
       load: async () => (await import('./DefinitionsView')).DefinitionsView
     });
-    app.commands.addCommand(CommandIDs.definitions, {
+    tabs.addCommand(trans.__('Agents'), {
       label: trans.__('Agent Definitions'),
       caption: trans.__('Create, copy, edit and test agents'),
       describedBy: takes({
@@ -34,7 +32,5 @@ export const definitionsPlugin: JupyterFrontEndPlugin<void> = {
       isEnabled: mayEdit,
       execute: ({ name, copy }: DefinitionArgs) => tabs.open({ name, copy })
     });
-    tabs.restore();
-    palette?.addItem({ command: CommandIDs.definitions, category: trans.__('Agents') });
   }
 };

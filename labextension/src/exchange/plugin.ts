@@ -1,6 +1,5 @@
 /** Opens a session's attachments and artifacts in a tab. Its code loads on first use. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { ICommandPalette } from '@jupyterlab/apputils';
 import { fileIcon } from '@jupyterlab/ui-components';
 
 import { CommandIDs } from '../common/commands';
@@ -17,8 +16,7 @@ export const exchangePlugin: JupyterFrontEndPlugin<void> = {
   description: "Shows a session's attachments and artifacts.",
   autoStart: true,
   requires: [IViews, ISessionPanels],
-  optional: [ICommandPalette],
-  activate: (app, views: Views, panels: SessionPanels, palette: ICommandPalette | null) => {
+  activate: (app, views: Views, panels: SessionPanels) => {
     const { client } = views.services;
     const files: SessionView<FileArgs> = {
       command: CommandIDs.openFiles,
@@ -33,6 +31,6 @@ export const exchangePlugin: JupyterFrontEndPlugin<void> = {
         name ?? trans.__('Files: %1', client.sessions.get().get(session)?.title),
       load: async () => (await import('./FilesView')).FilesView
     };
-    addSessionView(files, { app, views, panels, palette });
+    addSessionView(app, views, panels, files);
   }
 };

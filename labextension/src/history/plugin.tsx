@@ -1,6 +1,5 @@
 /** Adds the History sidebar and each file's and folder's history. Their code loads on first use. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { ICommandPalette } from '@jupyterlab/apputils';
 import { PathExt } from '@jupyterlab/coreutils';
 import { IDocumentManager } from '@jupyterlab/docmanager';
 import { IFileBrowserFactory } from '@jupyterlab/filebrowser';
@@ -23,13 +22,12 @@ export const fileHistoryPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Shows the versions of a file, or what happened in a folder.',
   autoStart: true,
   requires: [IViews, IDocumentManager],
-  optional: [IFileBrowserFactory, ICommandPalette],
+  optional: [IFileBrowserFactory],
   activate: (
     app,
     views: Views,
     documents: IDocumentManager,
-    browsers: IFileBrowserFactory | null,
-    palette: ICommandPalette | null
+    browsers: IFileBrowserFactory | null
   ) => {
     const command = CommandIDs.fileHistory;
     const tabs = new Tabs<FileHistoryArgs>(app, views, {
@@ -53,7 +51,7 @@ export const fileHistoryPlugin: JupyterFrontEndPlugin<void> = {
       return path && documents.services.contents.localPath(path);
     };
 
-    app.commands.addCommand(command, {
+    tabs.addCommand(trans.__('History'), {
       label: args =>
         args.folder ? trans.__('Show Folder History') : trans.__('Show File History'),
       icon: args => (args.from ? historyIcon.bindprops({ stylesheet: 'menuItem' }) : undefined),
@@ -70,8 +68,6 @@ export const fileHistoryPlugin: JupyterFrontEndPlugin<void> = {
         }
       }
     });
-    tabs.restore();
-    palette?.addItem({ command, category: trans.__('History') });
     app.contextMenu.addItem({
       command,
       args: { from: 'browser' },
@@ -98,9 +94,8 @@ export const projectHistoryPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Shows the history of the project in the left sidebar.',
   autoStart: true,
   requires: [IViews, IDocumentManager],
-  optional: [ICommandPalette],
-  activate: (app, views: Views, documents: IDocumentManager, palette: ICommandPalette | null) => {
-    const { services, restorer } = views;
+  activate: (app, views: Views, documents: IDocumentManager) => {
+    const { services, restorer, palette } = views;
     const current = new Value<string | undefined>(undefined);
     app.shell.currentChanged?.connect((_, { newValue }) => {
       const context = newValue && documents.contextForWidget(newValue);

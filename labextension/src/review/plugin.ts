@@ -1,6 +1,5 @@
 /** The commands that open a review, and the merge view for a restore. Their code loads on first use. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { ICommandPalette } from '@jupyterlab/apputils';
 
 import { CommandIDs, takes } from '../common/commands';
 import { reviewIcon } from '../common/icons';
@@ -18,8 +17,7 @@ export const reviewPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Shows what a turn or a session changed, to keep or reject.',
   autoStart: true,
   requires: [IViews, ISessionPanels],
-  optional: [ICommandPalette],
-  activate: (app, views: Views, panels: SessionPanels, palette: ICommandPalette | null) => {
+  activate: (app, views: Views, panels: SessionPanels) => {
     const { client } = views.services;
     const review: SessionView<ReviewArgs> = {
       command: CommandIDs.review,
@@ -34,7 +32,7 @@ export const reviewPlugin: JupyterFrontEndPlugin<void> = {
       label: args => trans.__('Review: %1', client.sessions.get().get(args.session)?.title),
       load: async () => (await import('./ReviewView')).ReviewView
     };
-    addSessionView(review, { app, views, panels, palette });
+    addSessionView(app, views, panels, review);
 
     const conflicts = new Tabs<ResolveArgs>(app, views, {
       command: CommandIDs.resolve,
@@ -43,7 +41,7 @@ export const reviewPlugin: JupyterFrontEndPlugin<void> = {
       label: args => (args.redo ? trans.__('Resolve: Redo') : trans.__('Resolve: Undo')),
       load: async () => (await import('./ResolveView')).ResolveView
     });
-    app.commands.addCommand(CommandIDs.resolve, {
+    conflicts.addCommand(null, {
       label: trans.__('Resolve Conflicts'),
       describedBy: takes({
         restore: ['string', trans.__('The restore or undo to take back')],
@@ -56,6 +54,5 @@ export const reviewPlugin: JupyterFrontEndPlugin<void> = {
         }
       }
     });
-    conflicts.restore();
   }
 };

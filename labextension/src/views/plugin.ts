@@ -1,5 +1,6 @@
 /** Gathers what views, such as review and history, need from JupyterLab. */
 import { ILabShell, ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ICommandPalette } from '@jupyterlab/apputils';
 import { IEditorLanguageRegistry } from '@jupyterlab/codemirror';
 import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 import { Token } from '@lumino/coreutils';
@@ -16,7 +17,7 @@ export const viewsPlugin: JupyterFrontEndPlugin<Views> = {
   description: 'Provides what the review and history views share.',
   provides: IViews,
   requires: [IAgentsClient, IProjectFiles, IRenderMimeRegistry],
-  optional: [IEditorLanguageRegistry, ILabShell, ILayoutRestorer],
+  optional: [IEditorLanguageRegistry, ILabShell, ILayoutRestorer, ICommandPalette],
   activate: (
     { commands },
     client: AgentsClient,
@@ -24,13 +25,15 @@ export const viewsPlugin: JupyterFrontEndPlugin<Views> = {
     rendermime: IRenderMimeRegistry,
     languages: IEditorLanguageRegistry | null,
     shell: ILabShell | null,
-    restorer: ILayoutRestorer | null
+    restorer: ILayoutRestorer | null,
+    palette: ICommandPalette | null
   ) => {
     const typesetter = rendermime.latexTypesetter;
     return {
       services: { client, commands, files, rendermime, languages, typesetter },
       docked: shell !== null,
-      restorer
+      restorer,
+      palette
     };
   }
 };

@@ -1,6 +1,5 @@
 /** Makes the command that opens a kind of view on one session. */
 import type { JupyterFrontEnd } from '@jupyterlab/application';
-import type { ICommandPalette } from '@jupyterlab/apputils';
 
 import { takes } from '../common/commands';
 import type { SessionPanels } from '../panels/panels';
@@ -15,10 +14,11 @@ export interface SessionView<Args> extends TabKind<Args> {
 }
 
 export function addSessionView<Args extends { session: string }>(
-  kind: SessionView<Args>,
-  to: { app: JupyterFrontEnd; views: Views; panels: SessionPanels; palette: ICommandPalette | null }
+  app: JupyterFrontEnd,
+  views: Views,
+  panels: SessionPanels,
+  kind: SessionView<Args>
 ): void {
-  const { app, views, panels, palette } = to;
   const { client } = views.services;
   const tabs = new Tabs(app, views, kind);
   // A session's menu passes the session as `id`.
@@ -26,7 +26,7 @@ export function addSessionView<Args extends { session: string }>(
     session ?? id ?? panels.tracker.currentWidget?.session;
   const described = Object.entries({ session: trans.__('The session'), ...kind.describes });
 
-  app.commands.addCommand(kind.command, {
+  tabs.addCommand(trans.__('Agents'), {
     label: kind.title,
     caption: kind.caption,
     describedBy: takes(
@@ -42,6 +42,4 @@ export function addSessionView<Args extends { session: string }>(
       }
     }
   });
-  tabs.restore();
-  palette?.addItem({ command: kind.command, category: trans.__('Agents') });
 }

@@ -1,7 +1,8 @@
 /** One kind of view as tabs: one for each subject, beside the sessions, back after a reload. */
 import type { ILayoutRestorer, JupyterFrontEnd } from '@jupyterlab/application';
-import { MainAreaWidget, WidgetTracker } from '@jupyterlab/apputils';
+import { type ICommandPalette, MainAreaWidget, WidgetTracker } from '@jupyterlab/apputils';
 import type { LabIcon } from '@jupyterlab/ui-components';
+import type { CommandRegistry } from '@lumino/commands';
 import { type ReadonlyPartialJSONObject, UUID } from '@lumino/coreutils';
 import React, { type ComponentType } from 'react';
 
@@ -31,6 +32,7 @@ export interface Views {
   /** Whether the main area holds many tabs, as JupyterLab's does and Notebook's not. */
   docked: boolean;
   restorer: ILayoutRestorer | null;
+  palette: ICommandPalette | null;
 }
 
 class Tab<Args> extends MainAreaWidget {
@@ -55,10 +57,15 @@ export class Tabs<Args extends ReadonlyPartialJSONObject> {
     this.tracker = new WidgetTracker({ namespace: kind.command.replace(':', '-') });
   }
 
-  /** Call this once the command exists. */
-  restore(): void {
+  /** Add the command that opens these tabs, in this `category` of the palette or in none. */
+  addCommand(category: string | null, options: CommandRegistry.ICommandOptions): void {
+    const { command } = this.kind;
+    this.app.commands.addCommand(command, options);
+    if (category) {
+      this.views.palette?.addItem({ command, category });
+    }
     void this.views.restorer?.restore(this.tracker, {
-      command: this.kind.command,
+      command,
       args: tab => tab.args.get(),
       name: tab => this.kind.subject(tab.args.get())
     });
