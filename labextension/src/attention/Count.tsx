@@ -8,8 +8,7 @@ import { agentIcon } from '../common/icons';
 import { trans } from '../translation';
 import { needingAttention, waitsForMe } from './sessions';
 
-export function Count(props: { client: AgentsClient; open: (session: string) => void }) {
-  const { client, open } = props;
+export function Count({ client, open }: { client: AgentsClient; open: (session: string) => void }) {
   useValue(client.sessions);
   const sessions = needingAttention(client);
   const [first] = sessions;

@@ -10,8 +10,7 @@ export function reversed(packages: readonly PackageChange[]): PackageChange[] {
   return packages.map(({ name, before, after }) => ({ name, before: after, after: before }));
 }
 
-export function Packages(props: { packages: readonly PackageChange[] }) {
-  const { packages } = props;
+export function Packages({ packages }: { packages: readonly PackageChange[] }) {
   const versions = ({ before, after }: PackageChange) =>
     before === null
       ? trans.__('%1 installed', after)

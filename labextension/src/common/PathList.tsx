@@ -46,8 +46,7 @@ export function PathList(props: { entries: readonly (string | PathReason)[] }) {
   );
 }
 
-export function Unprotected(props: { entries: readonly PathReason[] }) {
-  const { entries } = props;
+export function Unprotected({ entries }: { entries: readonly PathReason[] }) {
   const [open, setOpen] = useState(false);
   return (
     entries.length > 0 && (

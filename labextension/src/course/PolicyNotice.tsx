@@ -9,8 +9,7 @@ import { trans } from '../translation';
 
 const COMPACT = new Intl.NumberFormat(undefined, { notation: 'compact' });
 
-export function PolicyNotice(props: { client: AgentsClient }) {
-  const { client } = props;
+export function PolicyNotice({ client }: { client: AgentsClient }) {
   const policy = useValue(client.policy);
   const [open, setOpen] = useState(false);
   const mayEdit = useMayEdit();

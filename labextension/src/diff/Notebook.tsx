@@ -134,8 +134,7 @@ function Unchanged({ diff, cells }: { diff: Notebook; cells: CellDiff[] }) {
   );
 }
 
-function ChangedCell(props: Parameters<typeof NotebookDiff>[0] & { cell: CellDiff }) {
-  const { diff, cell, bar } = props;
+function ChangedCell({ diff, cell, bar }: Parameters<typeof NotebookDiff>[0] & { cell: CellDiff }) {
   const { before, after, status } = cell;
   const language = languageOf(diff, after ?? before);
   const name = cellName(cell, diff.cells);

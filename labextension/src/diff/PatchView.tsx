@@ -9,8 +9,7 @@ import { type DiffLine, readDiff } from './hunks';
 const LINES_AT_A_TIME = 500;
 
 /** @param named Whether to show the path above the lines. */
-export function PatchView(props: { patch: Patch; named?: boolean }) {
-  const { patch, named } = props;
+export function PatchView({ patch, named }: { patch: Patch; named?: boolean }) {
   const lines = useMemo(() => readDiff(patch.diff), [patch.diff]);
   const [shown, setShown] = useState(LINES_AT_A_TIME);
   const note = patch.note ?? (lines.length === 0 && trans.__('No lines changed.'));

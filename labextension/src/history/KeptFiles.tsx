@@ -9,8 +9,7 @@ import { useView } from '../views/context';
 import { useActions } from '../views/loading';
 import { PathName } from '../views/PathName';
 
-export function KeptFiles(props: { kept: Kept; reload: () => Promise<void> }) {
-  const { kept, reload } = props;
+export function KeptFiles({ kept, reload }: { kept: Kept; reload: () => Promise<void> }) {
   const { client } = useView();
   const { busy, run } = useActions();
   const letGo = (failure: string, paths?: string[]) =>

@@ -9,8 +9,7 @@ import { trans } from '../translation';
 import { byNotebook, transition } from '../undo/variables';
 import { Apart } from './Apart';
 
-export function Variables(props: { variables: TurnVariables }) {
-  const { variables } = props;
+export function Variables({ variables }: { variables: TurnVariables }) {
   const { event, undone } = variables;
   return (
     <>
@@ -34,8 +33,7 @@ export function Variables(props: { variables: TurnVariables }) {
   );
 }
 
-function Line(props: { change: VariableChange; undone: boolean }) {
-  const { change, undone } = props;
+function Line({ change, undone }: { change: VariableChange; undone: boolean }) {
   const { name, kind, before, after, lost } = change;
   const label = {
     added: trans.__('Added'),
