@@ -11,7 +11,6 @@ import argparse
 import itertools
 import json
 import statistics
-import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
@@ -20,8 +19,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.chats import JupyterAiChat, OurChat
 from benchmarks.figures import percentile, report
-from benchmarks.servers import processor_time
-from jupyter_agents.testing import ScriptedModel
+from benchmarks.servers import processor_time, scratch
 from tests.browser.lab import Lab, launch_chromium
 from tests.support.waiting import until
 
@@ -141,10 +139,10 @@ def main() -> None:
     parser.add_argument("--no-peer", action="store_true")
     options = parser.parse_args()
     with ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory())
-        model, kinds = stack.enter_context(ScriptedModel()), [OurChat, JupyterAiChat]
+        folder, model = stack.enter_context(scratch())
+        kinds = [OurChat, JupyterAiChat]
         servers = [
-            stack.enter_context(kind(Path(folder, kind.__name__), model))
+            stack.enter_context(kind(folder / kind.__name__, model))
             for kind in kinds[: 1 if options.no_peer else 2]
         ]
         found = measure(launch_chromium(stack.enter_context(sync_playwright())), servers, options)

@@ -2,13 +2,11 @@
 
 import statistics
 import subprocess
-import tempfile
 import time
-from pathlib import Path
 
 from benchmarks.figures import report
+from benchmarks.servers import scratch
 from jupyter_agents.history import Copy
-from jupyter_agents.testing import ScriptedModel
 from tests.support import containers
 from tests.support.server import Server
 
@@ -58,7 +56,7 @@ def copies(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, ScriptedModel() as model:
-        with Server(Path(scratch, "server"), model) as server:
+    with scratch() as (folder, model):
+        with Server(folder / "server", model) as server:
             launches(server)
-        copies(Path(scratch))
+        copies(folder)

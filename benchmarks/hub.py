@@ -7,16 +7,14 @@ running a turn at once, and from those a sizing table.
 import argparse
 import contextlib
 import statistics
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import psutil
 
 from benchmarks.figures import report
-from benchmarks.servers import Ours, processor_time
-from jupyter_agents.testing import Say, ScriptedModel, Write
+from benchmarks.servers import Ours, processor_time, scratch
+from jupyter_agents.testing import Say, Write
 from tests.support.client import changes
 from tests.support.hub import Hub
 from tests.support.waiting import until
@@ -120,11 +118,11 @@ def main():
     parser.add_argument("--starts", type=int, default=7)
     parser.add_argument("--agent", choices=("codex", "claude"), default="codex")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary, ScriptedModel() as model:
+    with scratch() as (folder, model):
         if arguments.starts:
-            start_up(Path(temporary), model, arguments.starts)
+            start_up(folder, model, arguments.starts)
         if arguments.students:
-            hub = Hub(Path(temporary, "hub"), model)
+            hub = Hub(folder / "hub", model)
             try:
                 a_class(hub.start(), model, arguments.students, arguments.agent)
             finally:

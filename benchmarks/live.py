@@ -10,7 +10,6 @@ from a write on disk to the frame in Chromium that shows it. Both servers have t
 import argparse
 import random
 import statistics
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import astuple
@@ -19,8 +18,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from benchmarks.figures import report
-from benchmarks.servers import Ours, Stock
-from jupyter_agents.testing import ScriptedModel
+from benchmarks.servers import Ours, Stock, scratch
 from tests.browser.lab import Lab, launch_chromium
 from tests.support import notebooks, races
 from tests.support.editor import Editor
@@ -138,10 +136,9 @@ def main() -> None:
     parser.add_argument("--at-once", type=int, default=24)
     options = parser.parse_args()
     with (
-        tempfile.TemporaryDirectory() as folder,
-        ScriptedModel() as model,
-        Ours(Path(folder, "ours"), model, FORGETFUL) as ours,
-        Stock(Path(folder, "stock"), model, FORGETFUL) as stock,
+        scratch() as (folder, model),
+        Ours(folder / "ours", model, FORGETFUL) as ours,
+        Stock(folder / "stock", model, FORGETFUL) as stock,
     ):
         servers = {"ours": ours, "stock": stock}
         if options.rounds:

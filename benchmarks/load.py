@@ -10,9 +10,7 @@ import argparse
 import asyncio
 import json
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
 import psutil
 from playwright.sync_api import sync_playwright
@@ -21,8 +19,7 @@ from tornado.websocket import websocket_connect
 
 from benchmarks.figures import percentile, report
 from benchmarks.history import make_project
-from benchmarks.servers import Ours, Stock
-from jupyter_agents.testing import ScriptedModel
+from benchmarks.servers import Ours, Stock, scratch
 from tests.browser.lab import launch_chromium
 from tests.support.server import TOKEN
 from tests.support.terminal import Terminal
@@ -159,5 +156,5 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=25)
     options = parser.parse_args()
     for name in options.parts or parts:
-        with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
-            parts[name](Path(folder), model, options)
+        with scratch() as (folder, model):
+            parts[name](folder, model, options)

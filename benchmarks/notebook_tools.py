@@ -1,15 +1,13 @@
 """Times the notebook tools beside the plain libraries: `python -m benchmarks.notebook_tools`."""
 
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
 import nbformat
 from jupyter_client.manager import run_kernel
 
 from benchmarks.figures import report
-from jupyter_agents.testing import ScriptedModel
+from benchmarks.servers import scratch
 from tests.support import notebooks
 from tests.support.server import Server
 
@@ -68,8 +66,8 @@ def measure(server):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, ScriptedModel() as model:
-        server = Server(Path(scratch), model)
+    with scratch() as (folder, model):
+        server = Server(folder, model)
         server.define_fake()
         with server:
             measure(server)

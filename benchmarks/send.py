@@ -11,7 +11,6 @@ same program, in turns with ours. Our share is the median of the differences.
 import argparse
 import asyncio
 import statistics
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Coroutine
@@ -23,11 +22,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.figures import report
 from benchmarks.history import make_project
-from benchmarks.servers import Ours, processor_time
+from benchmarks.servers import Ours, processor_time, scratch
 from jupyter_agents.agents.definitions import parse
 from jupyter_agents.agents.drivers import DRIVERS
 from jupyter_agents.agents.launch import Launch, Settings
-from jupyter_agents.testing import Say, ScriptedModel, Wait
+from jupyter_agents.testing import Say, Wait
 from tests.browser.lab import Lab, launch_chromium
 
 TARGET = 0.1
@@ -104,8 +103,8 @@ def main() -> None:
 
     loop = asyncio.new_event_loop()  # Playwright has this thread's.
     threading.Thread(target=loop.run_forever, daemon=True).start()
-    with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
-        server = Ours(Path(folder), model)
+    with scratch() as (folder, model):
+        server = Ours(folder, model)
         paths = make_project(server.root, options.files)
         with server:
             rounds = measure(

@@ -2,10 +2,13 @@
 
 import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 
+from jupyter_agents.testing import ScriptedModel
 from tests.support.server import HELD_PORTS, QUICK_START, Server
 
 PEERS = Path(__file__).parents[1] / ".venv/peers"
@@ -31,6 +34,13 @@ class Stock(Ours):
 
     def wait_for_history(self):
         pass
+
+
+@contextmanager
+def scratch():
+    """What servers are made from: an empty folder and a scripted model."""
+    with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
+        yield Path(folder), model
 
 
 def processor_time(pid: int, ended_children: bool = False) -> float:

@@ -1,11 +1,10 @@
 """Times cancelling a task: `python -m benchmarks.tasks`."""
 
-import tempfile
 import time
-from pathlib import Path
 
 from benchmarks.figures import report
-from jupyter_agents.testing import Run, ScriptedModel
+from benchmarks.servers import scratch
+from jupyter_agents.testing import Run
 from tests.support.jobs import pid_of, waiting_command
 from tests.support.server import Server
 from tests.support.tasks import cancel, start_task
@@ -42,8 +41,8 @@ def measure(server):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
-        server = Server(Path(folder), model)
+    with scratch() as (folder, model):
+        server = Server(folder, model)
         server.define_fake()
         with server:
             measure(server)

@@ -11,16 +11,14 @@ Our panel skips output that it cannot draw in time, while Jupyter's draws all of
 import argparse
 import json
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
 import psutil
 import websocket
 from playwright.sync_api import sync_playwright
 
 from benchmarks.figures import report
-from jupyter_agents.testing import ScriptedModel
+from benchmarks.servers import scratch
 from tests.browser.lab import Lab, launch_chromium
 from tests.support.server import Server
 from tests.support.terminal import SHELL, Terminal
@@ -150,8 +148,8 @@ def main():
     parser.add_argument("--keys", type=int, default=300)
     parser.add_argument("--no-browser", action="store_true")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
-        server = Server(Path(folder), model, lab=True)
+    with scratch() as (folder, model):
+        server = Server(folder, model, lab=True)
         (server.folder / "output.txt").write_text(LINE * (options.megabytes * 10**6 // len(LINE)))
         settings = f"c.ServerApp.terminado_settings = {{'shell_command': {SHELL!r}}}"
         (server.home / ".jupyter/jupyter_server_config.py").write_text(settings)
