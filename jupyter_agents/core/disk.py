@@ -55,6 +55,11 @@ def real_path(root: str, path: str, through_last: bool) -> str:
     return path if real is None else names.join(names.from_disk(real), name).rstrip("/")
 
 
+def is_real_folder(location: str) -> bool:
+    """Whether a folder is there, with no link on the way to it."""
+    return os.path.isdir(location) and os.path.realpath(location) == location
+
+
 @contextmanager
 def open_folder(root: str, path: str) -> Iterator[int]:
     """A descriptor for a folder of the project, reached without following any link."""

@@ -46,9 +46,9 @@ class Shelves:
                 self._by_device[device] = self.beside(path)
         return kept
 
-    def clone(self, path: str) -> str:
+    def clone(self, path: str, shelf: str | None = None) -> str:
         """A copy that shares its blocks, as APFS, XFS and Btrfs can make."""
-        kept = self._place(self.beside(path))
+        kept = self._place(shelf or self.beside(path))
         try:
             if sys.platform == "darwin":
                 if ctypes.CDLL(None).clonefile(os.fsencode(path), os.fsencode(kept), 1):

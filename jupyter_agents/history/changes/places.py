@@ -36,15 +36,24 @@ class Places:
         return names.join(self.folder(folder, row.id), name)
 
     def folder(self, path: str, since: int) -> str:
+        start, followed = since, set[int]()
         while moves := [
             (id, place, to)
             for place in ((path, *names.ancestors(path)) if path else ())
             for id, to in self._moves_of(place)
-            if id > since
+            if id > since and not self._only_redoes(to, start, followed)
         ]:
             _, place, to = min(moves, key=lambda move: move[0])
             path, since = to.path + path[len(place) :], to.id
+            followed.add(to.activity)
         return path
+
+    def _only_redoes(self, move: Row, start: int, followed: set[int]) -> bool:
+        """A redo brings back only what its undo moved away."""
+        undo = self._store.activities.get(move.activity).target
+        if undo is None or undo in followed:
+            return False
+        return self._store.activities.get(undo).start >= start
 
     def _was_folder(self, deletion: Row) -> bool:
         return state_of(self._store.versions.get(deletion.parent)).type == "folder"
@@ -68,6 +77,8 @@ class Places:
 
     def _written_anew(self, moved: Row, successor: Row) -> bool:
         """An editor may rename a file to its backup, and then write the file again."""
+        if self._store.activities.get(successor.activity).target == moved.activity:
+            return True  # The move was a restore's, which has been taken back.
         name, backup = (names.split(row.path)[1] for row in (successor, moved))
         kind = self._store.activities.get(moved.activity).kind
         # A restore that brings back two files with equal contents looks as if it had moved one.

@@ -13,12 +13,12 @@ from ..store import Store
 from ..store.blobs import Damaged
 from ..store.rows import Activity
 from ..store.states import BY_DESIGN, NOT_KEPT, REASONS, State
-from ..store.uncovered import Uncovered
-from . import packages, places, segments, uncovered
+from . import packages, places, review_marks, segments, uncovered
 from .combined import Combined
 from .merge import Lacking, Merger
 from .review_marks import Marked
 from .segments import Segment
+from .uncovered import Line
 
 MOST_UNPROTECTED = 1000
 COUNTING_BUDGET = 32 * MIB  # read to count lines, so that the end of a turn is never slow
@@ -36,7 +36,7 @@ def of_turn(index: Index, turn: str) -> TurnChanges:
     rows = [row for line in unscanned for row in line.rows]
     return TurnChanges(
         sorted(inside, key=lambda change: change.path),
-        _unprotected(store, activity, changed, rows),
+        _unprotected(store, activity, changed, unscanned),
         None if activity.label else str(activity.id),
         outside=[change for change in listed if change.path.startswith("/")],
         packages=packages.of(index, rows),
@@ -105,21 +105,23 @@ def _sources(notebook: notebooks.Notebook) -> bytes:
 
 
 def _unprotected(
-    store: Store, turn: Activity, changed: dict[str, list[Segment]], unscanned: list[Uncovered]
+    store: Store, turn: Activity, changed: dict[str, list[Segment]], unscanned: list[Line]
 ) -> list[PathReason]:
     """What the turn touched comes first, then, with no guard, all that was unprotected."""
     found = {"": turn.label} if turn.label else {}
     moved = {runs[-1].after.hash for runs in changed.values()}
     moved |= {runs[-1].last.identity for runs in changed.values()}
-    moved |= {row.after.hash for row in unscanned}
+    moved |= {row.after.hash for line in unscanned for row in line.rows}
+    undone = review_marks.undone(store, [turn])  # A kept file that is back is kept no longer.
+    pending = [line for line in unscanned if (turn.id, line.path) not in undone]
     for path, runs in changed.items():
         before, after = runs[0].before, runs[-1].after
         at_hand = store.shelf.get(before.hash) or (turn.guarded and before.hash in moved)
-        if before.gap and not at_hand:
+        if before.gap and not (at_hand or (turn.id, path) in undone):
             found[path] = REASONS[before.gap]
         elif after.gap and after.gap not in BY_DESIGN and not turn.guarded:
             found[path] = REASONS[after.gap]
-    for lost in unscanned:
+    for lost in (row for line in pending for row in line.rows):
         if lost.before.lacking and not (
             lost.before.hash in moved or store.shelf.get(lost.before.hash)
         ):

@@ -34,11 +34,12 @@ def lines(store: Store, activities: Sequence[Activity]) -> list[Line]:
 def _lines(store: Store, activity: Activity) -> list[Line]:
     rows = store.uncovered.of(activity.id)
     whole = {r.path for r in rows if {r.before.type, r.after.type} == {"folder", None}}
+    deleted = _deleted_repositories(rows)
     groups: dict[str, list[Uncovered]] = {}
     for row in rows:
         if activity.kind == "restore":  # Its places are the lines that it took back.
             groups.setdefault(row.place, []).append(row)
-        elif not _is_gits_own(store, row):
+        elif not _is_gits_own(row, deleted):
             outer = [folder for folder in names.ancestors(row.place) if folder in whole]
             groups.setdefault(outer[-1] if outer else row.place, []).append(row)
     found = []
@@ -54,15 +55,20 @@ def _lines(store: Store, activity: Activity) -> list[Line]:
     return found
 
 
-def _is_gits_own(store: Store, row: Uncovered) -> bool:
+def _is_gits_own(row: Uncovered, deleted: set[str]) -> bool:
     """What happens inside a repository is git's business, unless the repository was deleted."""
-    start, found, _ = f"/{row.path}/".partition(f"/{repository.NAME}/")
-    if not found:
-        return False
-    top = store.uncovered.get(row.activity, f"{start}{found}"[1:-1])
-    return not (
-        top and (top.after.type is None or "folder" not in (top.before.type, top.after.type))
-    )
+    if "folder" in (row.before.type, row.after.type):
+        top = repository.around(f"{row.path}/")
+    else:
+        top = repository.around(row.path)
+    return top is not None and top not in deleted
+
+
+def _deleted_repositories(rows: list[Uncovered]) -> set[str]:
+    """Git never deletes HEAD. A new repository may have taken the place of the old."""
+    gone = [names.split(row.path) for row in rows if row.was_gone and row.before.type]
+    emptied = {folder for folder, name in gone if name == "HEAD"}
+    return emptied | {names.join(folder, name) for folder, name in gone if name == repository.NAME}
 
 
 def by_path(found: Iterable[Line]) -> dict[str, list[Line]]:

@@ -28,6 +28,12 @@ class Manifest(msgspec.Struct, frozen=True):
     entries: list[Entry]  # each folder before what it holds
 
 
+def around(path: str) -> str | None:
+    """The outermost repository that has this path inside it."""
+    start, found, _ = f"/{path}".partition(f"/{NAME}/")
+    return f"{start}{found}"[1:-1] if found else None
+
+
 def exists(location: str) -> bool:
     """A `.git` that has been emptied counts as deleted. One that we cannot read does not."""
     for name in ("HEAD", *ESSENTIAL_FOLDERS):

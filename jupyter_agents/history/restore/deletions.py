@@ -86,7 +86,8 @@ def bring_back(plan: Plan, deletions: Iterable[Row], place: Callable[[str], str]
             undone = last.id == deletion.parent and last.activity != by
             undone = undone and store.activities.get(by).kind == "turn" and place(path) == path
             undoes = [(by, path, WHOLE)] if undone else []
-            plan.want(place(path), last.state, undoes, facts=Facts(known_as=path))
+            facts = Facts(known_as=path, as_copy=place(path) != path)
+            plan.want(place(path), last.state, undoes, facts=facts)
 
 
 def _before_its_deletion(store: Store, last: Row) -> Row:

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core import disk, journal, names
+from ...core import disk, names
 from ..observe import databases, repository
 from ..observe.guard import touches
 from ..observe.index import Index
@@ -33,6 +33,8 @@ class Facts(Struct, frozen=True):
     cause: str | None = None
     note: str | None = None
     kept: bool = False
+    guarded: bool = False  # The guard saw the change, and kept what it could.
+    as_copy: bool = False  # The version is restored to a path that is not its own.
     # Whether a file that is not in the database may go. It goes to the shelf, unless the disk is
     # short of room: then one that is chosen (`remove`) or the turn's (`if_needed`) goes for good.
     unstored: Literal["remove", "if_needed", "keep"] | None = None
@@ -62,12 +64,15 @@ class Plan:
 
     def current(self, path: str) -> State:
         if self._is_uncovered(path):
-            return touches.state(journal.status(disk.locate(self.index.root, path)))
+            return touches.state_now(self.index.root, path)
         return state_of(self.index.store.versions.head(path))
 
     def _is_uncovered(self, path: str) -> bool:
-        outside = path.startswith("/") or self.index.tree.hides(path)
-        return bool(self.lines) and (outside or path in self.uncovered)
+        if not self.lines:
+            return False
+        if path in self.uncovered or path.startswith("/") or repository.around(path):
+            return True
+        return self.index.tree.hides(path)
 
     def leaves(self, path: str) -> bool:
         """Whether someone has unticked the path, so that the plan leaves it alone."""
@@ -86,12 +91,12 @@ class Plan:
     def fail(self, path: str, reason: str) -> None:
         self.failed.append(PathReason(path, reason))
 
-    def drop(self, path: str, reason: str) -> None:
-        """Give up a step of the complete plan."""
-        self.fail(path, reason)
-        line = self.steps.pop(path).line
-        for step in self.steps.values() if line else ():
-            if step.line == line:
+    def drop(self, reasons: dict[str, str]) -> None:
+        """Give up these steps of the complete plan."""
+        self.failed += [PathReason(path, reason) for path, reason in reasons.items()]
+        spoilt = {self.steps.pop(path).line for path in reasons}
+        for step in self.steps.values():
+            if step.line and step.line in spoilt:
                 step.undoes = []
 
     def warn(self, warning: str) -> None:
@@ -120,7 +125,7 @@ class Plan:
             self._as_wanted.add(path)
         elif self.index.tree.hides(path) or is_litter(names.split(path)[1]):
             self.skip(path, HIDDEN)
-        elif repository.NAME in path.split("/")[:-1]:
+        elif repository.around(path):
             self.skip(path, "History never writes inside a git repository.")
         elif current.type == "repository":
             self._leave_repository(step)
@@ -180,6 +185,9 @@ class Plan:
                 self.conflict(path, f"{obstacle} is no longer a folder.")
                 if source := self.steps.pop(path).source:
                     self._unstored[source] = self.steps.pop(source)
+        guarded = {p: step for p, step in self._unstored.items() if self._facts.get(p, NO_FACTS).guarded}
+        for path, reason in hazards.in_use(self.index, guarded).items():
+            self.fail(self._unstored.pop(path).path, reason)  # An append is known once it ends.
         for step in self._unstored.values():
             self._skip_unstored(step)
         self._keep_stranded()
@@ -255,6 +263,7 @@ class Plan:
             if unstored and step.current.hash in lost:
                 continue  # It was moved here, and cannot go back.
             step.from_shelf, step.to_shelf = bool(step.target.lacking), unstored
+            step.as_copy = facts.as_copy
             dispensable = facts.unstored in ("remove", "if_needed") and not step.line
             if unstored and dispensable and index.space.short and step.current.hash not in wanted:
                 step.to_shelf, self._facts[path] = False, replace(facts, note=FOR_GOOD)
@@ -321,7 +330,9 @@ class Plan:
             return
         if step.current.gap in BY_DESIGN and not step.target.type:
             return  # Nobody expects an undo to remove a cache.
-        if step.target.gap and step.target.lacking:
+        if step.target.gap in TOO_BIG and self._facts[step.path].guarded:
+            self.skip(step.path, NOT_KEPT)
+        elif step.target.gap and step.target.lacking:
             self.skip(step.path, f"History has no copy to bring back. {REASONS[step.target.gap]}")
         else:
             facts = self._facts[step.path]

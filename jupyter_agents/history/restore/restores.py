@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import msgspec
 
-from ...core import disk, journal
+from ...core import disk
 from ...core.errors import Conflict
 from ...core.records import Person
 from ..observe import captures
@@ -78,7 +78,7 @@ def finish(recorder: Recorder, id: str, preview: bool, without: list[str]) -> Ou
     with planning(recorder, order) as plan:
         for step in recorder.store.steps.of(restore.id):
             if step.line:
-                _finish_uncovered(plan, step)
+                _finish_uncovered(plan, restore.id, step)
                 continue
             head = recorder.store.versions.head(step.path)
             ours = head is not None and head.activity == restore.id
@@ -93,11 +93,13 @@ def finish(recorder: Recorder, id: str, preview: bool, without: list[str]) -> Ou
         return plan.outcome(None, plan.steps.values()) if preview else _write(plan, restore.id)
 
 
-def _finish_uncovered(plan: Plan, step: Step) -> None:
+def _finish_uncovered(plan: Plan, restore: int, step: Step) -> None:
     assert step.line
     plan.uncovered.add(step.path)
     plan.lines.setdefault(step.line, []).extend(step.undoes)
-    if any(map(plan.current(step.path).same, (step.current, step.target))):
+    left = plan.index.store.uncovered.get(restore, step.path)
+    known = (step.current, step.target, left.after if left else step.current)
+    if any(map(plan.current(step.path).same, known)):
         plan.want_uncovered(step.path, step.target, step.line, NO_FACTS)
     else:
         plan.conflict(step.path, CUT_SHORT)
@@ -123,8 +125,7 @@ def credit_unfinished(index: Index) -> None:
 
 def _write(plan: Plan, restore: int) -> Outcome:
     index, store = plan.index, plan.index.store
-    for path, reason in shelving.prepare(index, list(plan.steps.values())).items():
-        plan.drop(path, reason)
+    plan.drop(shelving.prepare(index, list(plan.steps.values())))
     steps = list(plan.steps.values())
     store.steps.add(restore, steps)
     store.marks.add_undone(restore, plan.undoes)
@@ -146,8 +147,10 @@ def _record(index: Index, restore: int, steps: list[Step], reached: dict[str, St
     gone = sorted((path for path, state in reached.items() if not state.type), reverse=True)
     for path in (*gone, *sorted(reached.keys() - gone)):
         if (step := unscanned.get(path)) and step.line:
+            begun = store.uncovered.get(restore, path)  # before a kill
+            before = begun.before if begun else step.current
             store.uncovered.put(
-                Uncovered(restore, path, step.line, time.time(), step.current, reached[path])
+                Uncovered(restore, path, step.line, time.time(), before, reached[path])
             )
         elif not state_of(head := store.versions.head(path)).same(reached[path]):
             index.append(path, head, Capture(reached[path]), Credit(restore, "exact"))
@@ -164,8 +167,10 @@ def _record(index: Index, restore: int, steps: list[Step], reached: dict[str, St
 def _progress(index: Index, step: Step) -> State | None:
     """What a killed restore left at this path; None if what is there is not its doing."""
     if step.line:
-        now = touches.state(journal.status(disk.locate(index.root, step.path)))
-        return step.target if now.same(step.target) else None
+        now = touches.state_now(index.root, step.path)
+        # A folder comes or goes in several moves.
+        midway = now.type in (None, "folder") and "folder" in (step.current.type, step.target.type)
+        return now if now.same(step.target) or (midway and not now.same(step.current)) else None
     try:
         status = os.lstat(disk.locate(index.root, step.path))
     except OSError as error:

@@ -196,7 +196,7 @@ class Reverter:
         # A file that is older than the turn was moved here, from where history does not look.
         stamp = runs[-1].last.stamp
         own = not self._lost_a_file and bool(stamp and stamp.mtime / 1e9 > first.time - 2)
-        own |= all(run.last.command for run in runs)
+        own |= (guarded := all(run.last.command for run in runs))
         by_turn = first.kind == "turn"
         facts = Facts(
             known_as=runs[0].last.path,
@@ -205,6 +205,7 @@ class Reverter:
             cause=segments.cause(runs),
             note=draft.note or None,
             kept=any(job.kept for job in draft.jobs),
+            guarded=guarded,
             unstored="remove"
             if chosen
             else "if_needed"

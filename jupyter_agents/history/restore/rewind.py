@@ -59,7 +59,8 @@ def to_version(recorder: Recorder, id: str, paths: list[str] | None, order: Orde
             _mend(plan, path, row.state, row.id)
         else:
             undoes = _undoes(recorder.store, path, row.id)
-            plan.want(path, row.state, undoes, facts=Facts(known_as=row.path))
+            facts = Facts(known_as=row.path, as_copy=path != row.path)
+            plan.want(path, row.state, undoes, facts=facts)
         ending = recorder.store.versions.get(row.until)
         if row.state.type == "folder" and ending and ending.state.type != "folder":
             inside = deletions.went_with(recorder.store, ending)

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from ...core import disk, names
 from ..changes.review_marks import WHOLE
+from ..changes.segments import Segment
 from ..changes.uncovered import Line
-from ..observe import databases
+from ..observe import databases, repository
+from ..observe.guard import touches
 from ..observe.guard.intake import BEING_WRITTEN, SHARED
 from ..store.states import State
 from ..store.uncovered import Uncovered
@@ -18,6 +20,7 @@ def take_back(plan: Plan, lines: Sequence[Line], by_turn: bool) -> None:
     owners: dict[str, str] = {}
     stuck: set[str] = set()
     plan.uncovered |= {row.path for line in lines for row in line.rows}
+    plan.uncovered |= set(filter(None, map(repository.around, plan.uncovered)))
     for line in reversed(lines):
         if plan.leaves(line.path):
             continue
@@ -32,9 +35,33 @@ def take_back(plan: Plan, lines: Sequence[Line], by_turn: bool) -> None:
                 plan.conflict(row.path, reason + _where_kept(plan, row.before))
             else:
                 targets[row.path], owners[row.path] = row.before, line.path
+    # Half of one repository and half of another would be neither.
+    torn = {repository.around(path) for path in stuck} - {None}
+    for path in [path for path in targets if torn and repository.around(f"{path}/") in torn]:
+        del targets[path]
     facts = Facts(certainty="exact" if by_turn else None, unstored="if_needed" if by_turn else None)
     for path, target in targets.items():
         plan.want_uncovered(path, target, owners[path], facts)
+
+
+def moves(plan: Plan, lines: Sequence[Line], changed: dict[str, list[Segment]]) -> dict[str, str]:
+    """Where files were moved from, by their new paths, if either is not covered. Not once back."""
+    if not (rows := [row for line in lines for row in line.rows]):
+        return {}
+    shelf, root = plan.index.store.shelf, plan.index.root
+    unscanned = {r.before.hash: (r.path, r.before) for r in rows if r.before.type == "file"}
+    for key, source in list(unscanned.items()):
+        if (start := shelf.get(key)) and start.base:  # The file has been appended to.
+            unscanned.setdefault(start.base, source)
+    parents = (runs[0].parent for runs in changed.values())
+    scanned = {row.identity: (row.path, row.state) for row in parents if row and row.identity}
+    found = {path: unscanned.get(runs[-1].last.identity) for path, runs in changed.items()}
+    found |= {r.path: unscanned.get(r.after.hash) or scanned.get(r.after.hash) for r in rows}
+
+    def is_back(path: str, was: State) -> bool:
+        return was.content in (touches.state_now(root, path).content, plan.current(path).content)
+
+    return {to: source[0] for to, source in found.items() if source and source[0] != to and not is_back(*source)}
 
 
 def _obstacle(plan: Plan, row: Uncovered, current: State) -> str | None:

@@ -1,10 +1,11 @@
 """Undo: take back what turns or a restore did, and keep everything that has happened since."""
 
+import os
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from ...core import names
+from ...core import disk, names
 from ...core.errors import Conflict, Invalid
 from ..changes import places, review_marks, segments, shares, uncovered
 from ..changes.combined import Combined
@@ -22,7 +23,7 @@ from . import restores
 from .plan import Plan
 from .restores import Order
 from .reverting import Job, Reverter
-from .uncovered import take_back
+from .uncovered import moves, take_back
 
 AMBIGUOUS = "It is ambiguous who changed it."
 UNCHANGED = "There is no change of it to undo here."
@@ -89,6 +90,10 @@ def _plan(recorder: Recorder, plan: Plan, activities: list[Activity], choice: Ch
     everything = choice.paths is None and choice.parts is None
     unscanned = uncovered.lines(store, activities)
     _adopt_early_folders(recorder, changed, unscanned)
+    plan.moved_from |= moves(plan, unscanned, changed)
+    for path, source in plan.moved_from.items() if named else ():
+        if names.among(path, named) and not os.path.lexists(disk.locate(recorder.root, source)):
+            named.add(source)
     _plan_uncovered(
         plan,
         activities,

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from ...core import disk, journal, names
+from ...core import disk, names
 from ...core.disk import TEMPORARY
 from ..observe import captures, databases, repository
 from ..observe.guard import touches
@@ -125,8 +125,8 @@ class Writer:
             _chmod(fd, name, step.target.mode)
         elif step.current.type == "repository":
             self._mend(step)
-        elif step.resize:
-            self._resize(step, fd, name)
+        elif step.rewrite:
+            self._rewrite(step, fd, name)
         elif step.in_place:
             self._overwrite(step, fd, name)
         else:
@@ -165,7 +165,7 @@ class Writer:
                 os.link(step.shelved, DRAFT, dst_dir_fd=fd)
             except OSError:  # Some file systems have no hard links.
                 os.rename(step.shelved, DRAFT, dst_dir_fd=fd)
-            os.chmod(DRAFT, step.target.mode, dir_fd=fd)
+            _chmod(fd, DRAFT, step.target.mode)
             return
         if twin := self._linked.get(_link_key(step)):
             folder, name = names.split(twin)
@@ -178,13 +178,17 @@ class Writer:
         if step.stamp and not step.current.type:
             os.utime(DRAFT, ns=(step.stamp.mtime,) * 2, dir_fd=fd, follow_symlinks=False)
 
-    def _resize(self, step: Step, fd: int, name: str) -> None:
+    def _rewrite(self, step: Step, fd: int, name: str) -> None:
         assert step.stamp
+        if captures.identity(os.lstat(name, dir_fd=fd)) == step.target.hash:
+            return  # The file was written under another of its names.
         self._require_stored(step, fd, name)
+        _chmod(fd, name, step.current.mode | 0o200)
         opened = os.open(name, os.O_WRONLY | os.O_NOFOLLOW, dir_fd=fd)
-        shelving.resize(opened, step.target.size, step.shelved)
+        shelving.write_end(opened, step.target.size, step.shelved)
         _chmod(fd, name, step.target.mode)
-        os.utime(name, ns=(step.stamp.mtime,) * 2, dir_fd=fd, follow_symlinks=False)
+        with suppress(PermissionError):  # Only its owner may set a file's time.
+            os.utime(name, ns=(step.stamp.mtime,) * 2, dir_fd=fd, follow_symlinks=False)
 
     def _overwrite(self, step: Step, fd: int, name: str) -> None:
         """The one write that is not all at once: only so do the file's other names change too."""
@@ -245,9 +249,7 @@ class Writer:
         """Make sure that what we are about to destroy can really be read back from the store."""
         index, seen = self._index, os.lstat(name, dir_fd=fd)
         if step.line:
-            if not touches.state(journal.status(disk.locate(self._root, step.path))).same(
-                step.current
-            ):
+            if not touches.state_now(self._root, step.path).same(step.current):
                 raise _Changed
             return seen
         if step.current.lacking:  # The plan has weighed that, and said so.
@@ -322,6 +324,9 @@ def _require_unchanged(fd: int, name: str, seen: os.stat_result | None) -> None:
 
 
 def _chmod(fd: int, name: str, mode: int) -> None:
+    status = os.lstat(name, dir_fd=fd)
+    if not stat.S_ISLNK(status.st_mode) and stat.S_IMODE(status.st_mode) == mode:
+        return  # Only its owner may set a file's mode, even to what it is.
     try:
         os.chmod(name, mode, dir_fd=fd, follow_symlinks=False)
     except (NotImplementedError, ValueError):  # An older C library, or a link.

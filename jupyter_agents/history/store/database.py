@@ -61,13 +61,14 @@ MIGRATIONS = [
         activity INTEGER, path TEXT, place TEXT NOT NULL, time REAL NOT NULL, shared INTEGER,
         before_type TEXT, before_mode INTEGER, before_size INTEGER, before_hash BLOB,
         after_type TEXT, after_mode INTEGER, after_size INTEGER, after_hash BLOB,
-        PRIMARY KEY (activity, path)) WITHOUT ROWID;
+        was_gone INTEGER, PRIMARY KEY (activity, path)) WITHOUT ROWID;
     CREATE INDEX uncovered_by_path ON uncovered (path);
     CREATE INDEX uncovered_before ON uncovered (before_hash) WHERE before_hash IS NOT NULL;
     CREATE INDEX uncovered_after ON uncovered (after_hash) WHERE after_hash IS NOT NULL;
     CREATE TABLE shelf (
         key BLOB PRIMARY KEY, path TEXT NOT NULL, size INTEGER NOT NULL, mtime INTEGER NOT NULL,
-        file TEXT, base BLOB, why TEXT NOT NULL, time REAL NOT NULL) WITHOUT ROWID;
+        file TEXT, base BLOB, why TEXT NOT NULL, time REAL NOT NULL, names INTEGER NOT NULL)
+        WITHOUT ROWID;
     CREATE INDEX shelf_by_base ON shelf (base) WHERE base IS NOT NULL;
     CREATE INDEX shelf_own ON shelf (time) WHERE why = 'own';
     CREATE TABLE journals (id INTEGER PRIMARY KEY, state BLOB);

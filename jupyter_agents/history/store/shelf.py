@@ -26,6 +26,7 @@ class Shelved(Struct):
     base: bytes | None = None
     why: Why = "destroyed"
     time: float = 0
+    names: int = 0  # of a file with hard links: how many of its names have yet to come back
 
 
 _WANTED = f"""
@@ -51,20 +52,32 @@ class Shelf(Queries):
         if known and known.file and not known.base and os.path.lexists(known.file):
             if entry.file and entry.file != known.file:
                 self._unwanted.append(entry.file)
-            update = "UPDATE shelf SET time = ?, why = iif(why = 'clone', ?, why) WHERE key = ?"
-            self._db.run(update, time.time(), entry.why, entry.key)
-            return
-        if known and known.file and known.file != entry.file:
+            if known.names and entry.file and entry.path != known.path:
+                known.names += 1
+            if known.why == "clone" or entry.why == "destroyed":
+                known.why = entry.why
+            entry = known
+        elif known and known.file and known.file != entry.file:
             self._unwanted.append(known.file)
         entry.time = time.time()
-        self._db.run(f"INSERT OR REPLACE INTO shelf VALUES ({','.join('?' * 8)})", *astuple(entry))
+        self._db.run(f"INSERT OR REPLACE INTO shelf VALUES ({','.join('?' * 9)})", *astuple(entry))
+
+    def came_back(self, key: bytes | None) -> None:
+        """The file is among people's files again, under one of the names that it lost."""
+        if (entry := self.get(key)) and entry.names > 1:
+            self._db.run("UPDATE shelf SET names = names - 1 WHERE key = ?", key)
+        elif entry:
+            self.drop([entry])
 
     def grew(self, start: Shelved) -> None:
         """A file was appended to. Whatever was a start of it is a start of what it became."""
-        self._db.run(
-            "UPDATE shelf SET base = ? WHERE base = ? AND file IS NULL", start.base, start.key
-        )
+        self.rebase(start.key, start.base, start.size)
         self.add(start)
+
+    def rebase(self, old: bytes, new: bytes | None, shared: int) -> None:
+        """Two files have their first `shared` bytes in common, and `new` is the one at hand."""
+        update = "UPDATE shelf SET base = ?1 WHERE base = ?2 AND file IS NULL AND size <= ?3"
+        self._db.run(f"{update} AND key != ?1", new, old, shared)
 
     def drop(self, entries: Iterable[Shelved]) -> None:
         for entry in entries:
@@ -74,7 +87,7 @@ class Shelf(Queries):
     def is_wanted(self, key: bytes) -> bool:
         return bool(self._db.value(f"SELECT {_WANTED}", key))
 
-    def rename_key(self, old: bytes, new: bytes) -> None:
+    def rename_key(self, old: bytes, new: bytes, mtime: int) -> None:
         """These contents are now in a file with another identity."""
         for update in (
             f"versions SET hash = ?2 WHERE hash = ?1 AND {TOO_BIG} AND +until NOT NULL",
@@ -84,6 +97,7 @@ class Shelf(Queries):
             "OR REPLACE shelf SET key = ?2 WHERE key = ?1",
         ):
             self._db.run(f"UPDATE {update}", old, new)
+        self._db.run("UPDATE shelf SET mtime = ? WHERE key = ?", mtime, new)
 
     def taking_room(self) -> list[Shelved]:
         """Oldest first. The clone of a file that is still there shares all its blocks."""

@@ -23,7 +23,8 @@ class Step(Struct):
     to_shelf: bool = False  # What is there is not in the database, and is kept whole.
     from_shelf: bool = False  # The target is not in the database.
     shelved: str | None = None  # the kept file that becomes the target, or its end
-    resize: bool = False  # The target is the same file, with its end cut off or put back.
+    rewrite: bool = False  # The file stays, and is cut down or has `shelved` written at its end.
+    as_copy: bool = False  # The kept file is copied, since its own path may still need it.
 
 
 class Steps(Queries):

@@ -20,6 +20,7 @@ class Uncovered(Struct):
     before: State
     after: State
     shared: bool = False  # Someone else wrote the file too.
+    was_gone: bool = False  # The path was deleted on the way, whatever it holds now.
 
 
 class UncoveredChanges(Queries):
@@ -39,18 +40,21 @@ class UncoveredChanges(Queries):
             return
         states = (*astuple(row.before)[:4], *astuple(row.after)[:4])
         self._db.run(
-            f"INSERT OR REPLACE INTO uncovered VALUES ({','.join('?' * 13)})",
-            *(row.activity, row.path, row.place, row.time, row.shared, *states),
+            f"INSERT OR REPLACE INTO uncovered VALUES ({','.join('?' * 14)})",
+            *(row.activity, row.path, row.place, row.time, row.shared, *states, row.was_gone),
         )
 
     def link_hashes(self) -> Iterable[bytes]:
-        """A link's target is in the database, like a covered one's."""
-        query = "SELECT before_hash FROM uncovered WHERE before_type = 'link'"
+        """A link's target is in the database, like a covered one's. A redo needs the later one."""
+        query = (
+            "SELECT before_hash FROM uncovered WHERE before_type = 'link'"
+            " UNION SELECT after_hash FROM uncovered WHERE after_type = 'link'"
+        )
         return (key for (key,) in self._db.run(query))
 
     def _where(self, where: str, *args: object) -> list[Uncovered]:
         return [
-            Uncovered(*row[:4], _state(row[5:9]), _state(row[9:]), bool(row[4]))  # type: ignore[call-arg]
+            Uncovered(*row[:4], _state(row[5:9]), _state(row[9:13]), bool(row[4]), bool(row[13]))  # type: ignore[call-arg]
             for row in self._db.run(f"SELECT * FROM uncovered WHERE {where}", *args)
         ]
 

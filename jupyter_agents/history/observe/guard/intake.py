@@ -238,7 +238,7 @@ class Intake:
     def _record_uncovered(self, touch: Touch, began: bool) -> None:
         if touch.activity is None or touch.place is None:
             if touch.before and touch.ended and look(touch.before) != look(touch.after):
-                self._unclaimed.discard(touches.key(touch.before))  # With no turn, it is just kept.
+                self._keep_regardless(touches.key(touch.before))
             return
         store = self._store
         before = touches.state(touch.before, store.blobs)
@@ -252,15 +252,24 @@ class Intake:
                 row = None  # A job writes on after its turn was undone.
             else:
                 row.shared = True
+                if before.type == "file" and not touch.own:  # This is someone else's work.
+                    self._keep_regardless(row.before.hash)
+                    row.before = before
         row = row or Uncovered(touch.activity, touch.path, touch.place, 0, before, after)
         row.after, row.time = after, max(row.time, touch.latest, touch.time)
         row.shared |= touch.shared
+        row.was_gone |= after.type is None
         store.uncovered.put(row)
         self.grown.add(touch.activity)
 
+    def _keep_regardless(self, key: bytes | None) -> None:
+        """No undo asks for these contents, but they may be someone's only copy."""
+        self._unclaimed -= {key}
+
     def _shelve(self, path: str, status: journal.Status, file: str, why: Why) -> None:
-        key = touches.key(status)
-        self._store.shelf.add(Shelved(key, path, status.size, status.mtime, file, why=why))
+        key, linked = touches.key(status), int(status.links > 1)
+        entry = Shelved(key, path, status.size, status.mtime, file, why=why, names=linked)
+        self._store.shelf.add(entry)
         self._unclaimed.add(key)
 
     def _turn(self, turn: str | None) -> tuple[int | None, str]:

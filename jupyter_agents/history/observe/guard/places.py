@@ -19,9 +19,9 @@ class Places:
 
     def of(self, path: str, is_folder: bool) -> str | None:
         """The outermost uncovered folder that holds the path, else the path; None if covered."""
-        if is_folder:
-            return self._folder(path) or (path if path.startswith("/") else None)
         folder, name = names.split(path)
+        if is_folder or name == repository.NAME:
+            return self._folder(path) or (path if path.startswith("/") else None)
         if place := self._folder(folder):
             return place
         if path.startswith("/") or self._index.rules.excludes(path, name, False):
@@ -30,10 +30,8 @@ class Places:
 
     def whole_of(self, path: str) -> str | None:
         """The repository or database that history records this covered path as a part of."""
-        if f"/{repository.NAME}" in f"/{path}":
-            parts = path.split("/")
-            if repository.NAME in parts[:-1]:
-                return "/".join(parts[: parts.index(repository.NAME) + 1])
+        if whole := repository.around(path):
+            return whole
         if (owner := databases.owner(path)) and not self._index.tree.has(path):
             location = disk.locate(self._index.root, owner)
             deleted = self._index.tree.has(owner) and not os.path.lexists(location)

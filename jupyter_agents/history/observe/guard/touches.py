@@ -5,7 +5,7 @@ import stat
 
 from msgspec import Struct
 
-from ....core import names
+from ....core import disk, journal, names
 from ....core.hashing import digest
 from ....core.journal import Status
 from ...store.blobs import Blobs
@@ -57,6 +57,12 @@ def look_of_row(row: Row | None) -> Look:
 
 def key(status: Status) -> bytes:
     return identity(status.inode, status.size, status.mtime)
+
+
+def state_now(root: str, path: str) -> State:
+    """A path holds nothing if a link has taken the place of one of its folders."""
+    found = journal.status(location := disk.locate(root, path))
+    return state(found) if found and disk.is_real_folder(os.path.dirname(location)) else ABSENT
 
 
 def state(status: Status | None, blobs: Blobs | None = None) -> State:
