@@ -3012,7 +3012,7 @@ components:
         author: {$ref: '#/components/schemas/Person'}
     Version:
       type: object
-      required: [id, path, time, size, deleted, author, parent, type, mode, renamed_from, unsaved, unavailable, command, cause]
+      required: [id, path, time, size, deleted, author, parent, type, mode, renamed_from, unsaved, unavailable, kept_whole, command, cause]
       properties:
         id: {type: string}
         path: {type: string}
@@ -3026,6 +3026,7 @@ components:
         renamed_from: {type: [string, 'null']}
         unsaved: {type: boolean, description: 'Typed in an open document, not on disk'}
         unavailable: {type: [string, 'null'], description: Why its contents are not stored}
+        kept_whole: {type: boolean, description: 'It can be restored, although it is not stored'}
         command: {type: [string, 'null'], description: The agent's command that the guard saw write it}
         cause: {type: [string, 'null'], description: 'Why the author is only inferred, or ambiguous'}
     Versions:

@@ -25,6 +25,15 @@ def reserve_of(total: int) -> int:
     return min(total // 20, MOST_KEPT_FREE)
 
 
+def is_short(file: str, needed: int = 0) -> bool:
+    """Whether the file's disk lacks this many bytes, besides the reserve."""
+    try:
+        disk = os.statvfs(file)
+    except OSError:
+        return False
+    return disk.f_bavail * disk.f_frsize < reserve_of(disk.f_blocks * disk.f_frsize) + needed
+
+
 class Shelves:
     def __init__(self, history: str) -> None:
         self.home = f"{history}/{FOLDER}"
@@ -103,7 +112,8 @@ class Shelves:
         if (shelf := os.path.dirname(kept)) != self.home:
             with contextlib.suppress(OSError), os.scandir(shelf) as entries:
                 if all(entry.name == ".gitignore" for entry in entries):
-                    os.unlink(f"{shelf}/.gitignore")
+                    with contextlib.suppress(FileNotFoundError):
+                        os.unlink(f"{shelf}/.gitignore")
                     os.rmdir(shelf)
 
     def beside(self, path: str) -> str:
@@ -118,13 +128,18 @@ class Shelves:
                     os.mkdir(shelf := os.path.join(folder, self._name), 0o700)
                 found = os.lstat(shelf)
                 if (found.st_uid, found.st_mode & 0o170077) == (os.geteuid(), 0o040000):
-                    with open(f"{shelf}/.gitignore", "w") as ignore:
-                        ignore.write("*\n")
+                    _hide_from_git(shelf)
                     return shelf
         raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
 
     def _place(self, shelf: str) -> str:
         return f"{shelf}/{int(time.time())}-{self._prefix}-{next(self._count)}"
+
+
+def _hide_from_git(shelf: str) -> None:
+    """A full disk has no room for this, and its shelf is needed all the same."""
+    with contextlib.suppress(OSError), open(f"{shelf}/.gitignore", "a") as ignore:
+        ignore.write("" if ignore.tell() else "*\n")
 
 
 def _up_to_mount(folder: str) -> list[str]:

@@ -309,6 +309,7 @@ class Version(Struct, frozen=True):
     renamed_from: str | None = None
     unsaved: Annotated[bool, doc("Typed in an open document, not on disk")] = False
     unavailable: Annotated[str | None, doc("Why its contents are not stored")] = None
+    kept_whole: Annotated[bool, doc("It can be restored, although it is not stored")] = False
     command: Annotated[str | None, doc("The agent's command that the guard saw write it")] = None
     cause: Annotated[str | None, doc("Why the author is only inferred, or ambiguous")] = None
 

@@ -8,7 +8,9 @@ from contextlib import closing
 
 import pytest
 
+from jupyter_agents.core import shelves
 from jupyter_agents.history.records import PackageChange
+from jupyter_agents.history.restore.plan import FOR_GOOD
 from tests.guard.project import GuardedProject
 from tests.history.project import ADA, GIT, clean, clock_passes, numbered, paths, snapshot, until
 
@@ -42,6 +44,8 @@ async def there_and_back(project, turn, before):
         undone = await project.undo(turn)
         assert clean(undone) and undone.actions == preview.actions, undone
         assert everything() == before
+        assert (await project.history.changes(turn)).unprotected == []
+        await project.history.prune()
         assert all(
             file.undone and file.undone.whole for file in await project.history.review([turn])
         )
@@ -64,6 +68,7 @@ async def test_only_what_the_agent_wrote_is_its_own_whatever_else_runs(make, wat
     assert kinds(found.changes) == {"fit.py": "modified", "old": "deleted", "out/new": "added"}
     assert {change.certainty for change in found.changes} == {"exact"}
     assert (await project.versions("fit.py"))[0].command == "sed -i s/1/2/ fit.py"
+    assert "sed" not in " ".join(paths((await project.history.disk_use()).largest))
     assert (await project.versions("paper.tex"))[0].author.kind == "unknown"
     assert (await project.undo(turn)).complete
     left = {path: entry[2] for path, entry in project.snapshot().items() if entry[0] == "file"}
@@ -148,6 +153,9 @@ async def test_a_jobs_late_writes_go_to_the_turn_that_started_it(make):
         "gzip data/big",
         "mv data/big ../beside/; mv ../beside/theirs data/small",
         "mv data $TMPDIR/d; rm -r $TMPDIR/d",
+        "mv data renamed; rm renamed/big",
+        "mv data/big t; mkdir data/big; mv t data/big/inner",
+        "echo more >> data/big; chmod 444 data/big",
         "head -c 200000 /dev/zero > data/small; cp data/big data/copy",
     ],
 )
@@ -172,6 +180,7 @@ async def test_several_turns_on_one_large_file_are_undone_one_by_one(make):
         "echo a >> big",
         "printf x | dd of=big conv=notrunc status=none",
         "echo b >> big",
+        "echo c >> big",
         "rm big",
     ):
         states.append(project.snapshot())
@@ -197,6 +206,7 @@ async def test_kept_files_show_their_size_and_can_be_let_go(make):
     assert len(os.listdir(project.store / "kept")) == 1
     outcome = await project.undo(turn)
     assert (outcome.applied, paths(outcome.skipped)) == (["b", "small"], ["a"])
+    assert "let go" in outcome.skipped[0].reason
 
     await project.agent.turn("rm b")
     await project.restart(kept_days=0)
@@ -252,6 +262,7 @@ async def test_an_install_is_one_line_and_is_undone(make, place):
         "rm -r sub",
         "cd ..; rm -r project",
         "mv sub/.venv sub/node_modules",
+        "mv sub/.venv ../beside/moved; ln -s ../../beside/moved sub/.venv",
         "mkdir -p new/lib; touch new/pyvenv.cfg; for n in $(seq 12); do echo > new/lib/$n; done",
         "echo x > ignored/a; rm ignored/b; chmod 700 ignored; echo y > x.tmp",
         "echo x > link/notes; ln -s nowhere link/new; mkdir link/d; echo > link/d/f",
@@ -289,6 +300,89 @@ async def test_outside_the_project_later_work_stays_and_each_line_can_be_left(ma
     with open(outcome.conflicts[0].reason.rpartition(" ")[2]) as kept:
         assert kept.read() == "old"
     assert (await project.undo(turn, paths=[str(b)])).complete
+
+
+async def test_outside_the_project_a_persons_edit_between_two_of_the_agents_is_kept(make):
+    project = await make()
+    turn = await project.agent.begin()
+    await project.agent.sh("echo draft > ../beside/notes")
+    project.sh("echo theirs >> ../beside/notes")
+    await project.agent.sh("rm ../beside/notes")
+    await project.agent.end(turn)
+
+    (conflict,) = (await project.undo(turn)).conflicts
+    with open(conflict.reason.rpartition(" ")[2]) as kept:
+        assert kept.read() == "draft\ntheirs\n"
+
+
+async def test_a_file_that_was_moved_is_removed_only_to_go_back(make):
+    project = await make({"../beside/a": "a", "../beside/b": "b", "c": "c"})
+    before = snapshot(project.beside), project.snapshot()
+    turn, _ = await project.agent.turn("mv c ../beside/; cd ../beside; mv a a2; mv b ../project")
+    project.write("../beside/a", "theirs")
+
+    assert clean(await project.undo(turn, paths=["b", str(project.beside / "c")]))
+    assert not (await project.undo(turn)).complete and project.read("../beside/a2") == "a"
+    project.sh("rm ../beside/a")
+    assert (await project.undo(turn)).complete
+    assert (snapshot(project.beside), project.snapshot()) == before
+
+
+@pytest.mark.parametrize(
+    "harm",
+    ["echo ruined | tee big .venv/m.py", "echo more >> big", "printf x 1<> ../beside/big"],
+)
+async def test_a_file_that_was_written_into_goes_back_under_all_its_names(make, harm):
+    project = await make({"big": os.urandom(300_000), ".venv/m.py": "m", ".venv/pyvenv.cfg": ""})
+    project.sh("ln big twin; ln big .venv/m.py ../beside/")
+    before = project.snapshot(), snapshot(project.beside)
+    turn, _ = await project.agent.turn(harm)
+
+    await there_and_back(project, turn, before)
+    assert [os.stat(project.beside / name).st_nlink for name in ("big", "m.py")] == [3, 2]
+
+
+async def test_environments_that_share_their_files_come_back_one_by_one(make):
+    project = await make(environment("a/.venv"))
+    project.sh("cp -al a b; cp -al a ../beside/cache")
+    before = project.snapshot()
+    turns = [(await project.agent.turn(f"rm -r {name}/.venv"))[0] for name in "ab"]
+
+    for turn in turns:
+        assert clean(await project.undo(turn))
+    assert project.snapshot() == before and os.listdir(project.store / "kept") == []
+    assert os.stat(project.root / "b/.venv/pyvenv.cfg").st_nlink == 3
+
+
+async def test_a_kept_version_can_be_restored_beside_the_file(make):
+    project = await make({"big": (data := os.urandom(300_000))})
+    turn, _ = await project.agent.turn("echo ruined > big")
+    old = (await project.versions("big"))[1]
+
+    assert old.kept_whole
+    assert clean(await project.history.restore(ADA, version=old.id, paths=["copy"]))
+    project.sh("echo edited >> copy")
+    assert clean(await project.undo(turn)) and (project.root / "big").read_bytes() == data
+
+
+@pytest.mark.parametrize("harm", ["rm -rf .git; git init -q", "rm -rf .git/*"])
+async def test_a_repository_too_large_for_the_database_comes_back(make, harm):
+    project = await make({"big": os.urandom(300_000)})
+    project.sh(f"{GIT} init -q; git add big; {GIT} commit -qm a; git gc -q")
+    before = project.snapshot()
+    turn, found = await project.agent.turn(harm)
+
+    assert paths(found.changes) == [".git"]
+    assert clean(await project.undo(turn)) and project.snapshot() == before
+
+
+async def test_a_file_that_has_filled_its_disk_is_not_kept_for_a_redo(make, monkeypatch):
+    project = await make()
+    turn, _ = await project.agent.turn("head -c 300000 /dev/zero | tee big > ../beside/big")
+    monkeypatch.setattr(shelves, "reserve_of", lambda total: total)
+
+    assert [action.note for action in (await project.undo(turn)).actions] == [FOR_GOOD] * 2
+    assert (await project.history.disk_use()).kept.bytes == 0
 
 
 async def test_what_git_loses_is_credited_to_whoever_wrote_in_it(make):

@@ -6,10 +6,11 @@ from .. import records as r
 from ..observe.index import Index
 from ..store import Store
 from ..store.rows import NEWEST, Activity, Row, number
-from ..store.states import REASONS
+from ..store.states import REASONS, TOO_BIG
 from . import review_marks
 
 SAMPLE = 5  # paths named in an entry of the timeline
+KEPT_WHOLE = "It is too large to show. It is kept whole for now, and can be restored."
 
 
 def versions(store: Store, path: str, before: str | None, limit: int) -> r.Versions:
@@ -31,6 +32,7 @@ def version(store: Store, id: str) -> r.Version:
 def describe(store: Store, row: Row) -> r.Version:
     source, state = store.versions.get(row.origin), row.state
     parent = row.origin or row.parent
+    kept = state.gap in TOO_BIG and store.shelf.get(state.hash) is not None
     return r.Version(
         id=str(row.id),
         path=row.path,
@@ -43,7 +45,8 @@ def describe(store: Store, row: Row) -> r.Version:
         mode=state.mode,
         renamed_from=source.path if source else None,
         unsaved=row.unsaved,
-        unavailable=state.lacking,
+        unavailable=KEPT_WHOLE if kept else state.lacking,
+        kept_whole=kept,
         command=row.command,
         cause=row.cause,
     )

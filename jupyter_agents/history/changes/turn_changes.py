@@ -109,6 +109,7 @@ def _unprotected(
 ) -> list[PathReason]:
     """What the turn touched comes first, then, with no guard, all that was unprotected."""
     found = {"": turn.label} if turn.label else {}
+    shelved = {path for path, runs in changed.items() if store.shelf.get(runs[0].before.hash)}
     moved = {runs[-1].after.hash for runs in changed.values()}
     moved |= {runs[-1].last.identity for runs in changed.values()}
     moved |= {row.after.hash for line in unscanned for row in line.rows}
@@ -116,10 +117,10 @@ def _unprotected(
     pending = [line for line in unscanned if (turn.id, line.path) not in undone]
     for path, runs in changed.items():
         before, after = runs[0].before, runs[-1].after
-        at_hand = store.shelf.get(before.hash) or (turn.guarded and before.hash in moved)
+        at_hand = path in shelved or (turn.guarded and before.hash in moved)
         if before.gap and not (at_hand or (turn.id, path) in undone):
             found[path] = REASONS[before.gap]
-        elif after.gap and after.gap not in BY_DESIGN and not turn.guarded:
+        elif after.gap and after.gap not in BY_DESIGN and not (turn.guarded or at_hand):
             found[path] = REASONS[after.gap]
     for lost in (row for line in pending for row in line.rows):
         if lost.before.lacking and not (
@@ -127,7 +128,7 @@ def _unprotected(
         ):
             found[lost.path] = NOT_KEPT
     for row in () if turn.guarded else store.coverage.unprotected_between(*turn.span(store.last)):
-        if row.state.gap:
+        if row.state.gap and row.path not in shelved:
             found.setdefault(row.path, REASONS[row.state.gap])
     listed = [PathReason(path, reason) for path, reason in found.items()]
     if (more := len(listed) - MOST_UNPROTECTED) > 0:

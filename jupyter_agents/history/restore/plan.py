@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core import disk, names
+from ...core import disk, names, shelves
 from ..observe import databases, repository
 from ..observe.guard import touches
 from ..observe.index import Index
@@ -185,7 +185,9 @@ class Plan:
                 self.conflict(path, f"{obstacle} is no longer a folder.")
                 if source := self.steps.pop(path).source:
                     self._unstored[source] = self.steps.pop(source)
-        guarded = {p: step for p, step in self._unstored.items() if self._facts.get(p, NO_FACTS).guarded}
+        guarded = {
+            p: step for p, step in self._unstored.items() if self._facts.get(p, NO_FACTS).guarded
+        }
         for path, reason in hazards.in_use(self.index, guarded).items():
             self.fail(self._unstored.pop(path).path, reason)  # An append is known once it ends.
         for step in self._unstored.values():
@@ -264,10 +266,20 @@ class Plan:
                 continue  # It was moved here, and cannot go back.
             step.from_shelf, step.to_shelf = bool(step.target.lacking), unstored
             step.as_copy = facts.as_copy
-            dispensable = facts.unstored in ("remove", "if_needed") and not step.line
-            if unstored and dispensable and index.space.short and step.current.hash not in wanted:
+            dispensable = unstored and facts.unstored in ("remove", "if_needed")
+            if dispensable and step.current.hash not in wanted and self._lacks_room(step):
                 step.to_shelf, self._facts[path] = False, replace(facts, note=FOR_GOOD)
+                if step.line not in (None, path):
+                    self.warn(f"{path}: {FOR_GOOD}")
             self.steps[path] = self._unstored.pop(path)
+
+    def _lacks_room(self, step: Step) -> bool:
+        """A file that has filled its disk must free it. Its copy would be kept on the same one."""
+        if step.line and step.current.size <= self.index.settings.max_file_size:
+            return False
+        if self.index.space.short and not step.line:
+            return True
+        return shelves.is_short(disk.locate(self.index.root, step.path))
 
     def _may_go(self, step: Step) -> bool:
         if step.line or not step.current.lacking:

@@ -54,14 +54,18 @@ def moves(plan: Plan, lines: Sequence[Line], changed: dict[str, list[Segment]]) 
         if (start := shelf.get(key)) and start.base:  # The file has been appended to.
             unscanned.setdefault(start.base, source)
     parents = (runs[0].parent for runs in changed.values())
-    scanned = {row.identity: (row.path, row.state) for row in parents if row and row.identity}
+    scanned = {row.identity: (row.path, row.state) for row in parents if row and row.stamp}
     found = {path: unscanned.get(runs[-1].last.identity) for path, runs in changed.items()}
     found |= {r.path: unscanned.get(r.after.hash) or scanned.get(r.after.hash) for r in rows}
 
     def is_back(path: str, was: State) -> bool:
         return was.content in (touches.state_now(root, path).content, plan.current(path).content)
 
-    return {to: source[0] for to, source in found.items() if source and source[0] != to and not is_back(*source)}
+    return {
+        to: source[0]
+        for to, source in found.items()
+        if source and source[0] != to and not is_back(*source)
+    }
 
 
 def _obstacle(plan: Plan, row: Uncovered, current: State) -> str | None:

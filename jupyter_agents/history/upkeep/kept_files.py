@@ -1,7 +1,6 @@
 """Holds the files that are kept whole to their allowance and age, and lets go of them."""
 
 import os
-import shutil
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ from contextlib import suppress
 
 from ...core import disk
 from ...core.records import iso
-from ...core.shelves import reserve_of
+from ...core.shelves import is_short
 from ..observe import captures
 from ..observe.index import Index
 from ..records import Kept, KeptFile
@@ -42,7 +41,7 @@ def make_room(index: Index) -> None:
     own = shelf.own()
     excess = sum(entry.size for entry in own) - allowance / 2
     for entry in own:
-        if excess > 0 or _disk_is_short(entry):
+        if excess > 0 or is_short(entry.file or "", 2 * entry.size):
             excess -= entry.size
             shelf.files.remove(entry.file or "")  # first, as the disk may have no room for a commit
             shelf.drop([entry])
@@ -96,10 +95,3 @@ def _size(entry: Shelved) -> int:
         with suppress(OSError):
             return os.lstat(entry.file).st_size
     return entry.size
-
-
-def _disk_is_short(entry: Shelved) -> bool:
-    with suppress(OSError):
-        usage = shutil.disk_usage(entry.file or "")
-        return usage.free < reserve_of(usage.total) + 2 * entry.size
-    return True

@@ -68,7 +68,8 @@ export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
   const mode = pinned < 0 ? chosen : 'changes';
   const base = versions[pinned < 0 ? at - 1 : pinned];
   const onDisk = versions.findLast(each => !each.unsaved);
-  const restorable = version !== onDisk && !version.deleted && !version.unavailable;
+  const restorable =
+    version !== onDisk && !version.deleted && (!version.unavailable || version.kept_whole);
   const restore = async () => {
     if (await restoreVersion(view, version, path)) {
       go({ path });

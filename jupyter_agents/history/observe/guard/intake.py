@@ -215,7 +215,9 @@ class Intake:
         if touch.part:
             joins = last.command == touch.command or len(waiting) > MOST_PARTS
         else:
-            kept_between = touch.own and touch.after is None
+            made = touch.before if touch.own and touch.after is None else None
+            kept = self._store.shelf.get(touches.key(made)) if made else None
+            kept_between = kept and kept.path == touch.path
             joins = look(last.after) == look(touch.before) and not kept_between
         if joins:
             waiting.pop()
