@@ -100,6 +100,17 @@ async def test_writes_that_history_never_saw_apart_are_told_apart(make):
     assert project.read("fresh") == "a person's only copy"
 
 
+async def test_what_someone_else_deleted_is_not_what_the_agent_moved(make):
+    project = await make({"theirs": "the same words"})
+    turn = await project.agent.begin()
+    project.sh("rm theirs")
+    await project.history.refresh()
+    await project.agent.sh("printf 'the same words' > own")
+    await project.agent.end(turn)
+
+    assert [version.renamed_from for version in await project.versions("own")] == [None]
+
+
 async def test_a_file_that_both_had_open_at_once_is_a_conflict(make):
     project = await make({"log": "start\n"})
     turn = await project.agent.begin()

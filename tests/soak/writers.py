@@ -111,7 +111,7 @@ def play(server, folder, rounds, seed):
             while json.loads(channel.connection.recv())["msg_type"] != "execute_reply":
                 pass
             while select.select([terminal.connection.sock], [], [], 0)[0]:
-                terminal.connection.recv()  # The terminal's output must not pile up.
+                terminal.connection.recv_data(control_frame=True)  # Its output must not pile up.
             changes = [json.loads(line) for line in log.read_text().splitlines()]
             left = {f: replayed(starting_text(), [c for c in changes if c[1] == f]) for f in FILES}
             try:

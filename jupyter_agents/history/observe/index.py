@@ -32,6 +32,7 @@ class Index:
         self.tree = Tree()
         self.progress: Progress | None = None  # of a long batch
         self.touched = False  # whether memory has changed since `load`
+        self.restoring: int | None = None  # the latest restore to write
         self.new_folders: list[str] = []  # for the watcher
 
     def load(self) -> None:
@@ -81,7 +82,12 @@ class Index:
     ) -> None:
         """Make what was found the path's present version."""
         self.touched, state = True, found.state
-        origin = self._renames.follow(path, last, state) if credit.activity != FOUND else None
+        by = (
+            credit.activity
+            if credit.command is not None or credit.activity == self.restoring
+            else None
+        )
+        origin = self._renames.follow(path, last, state, by) if credit.activity != FOUND else None
         cost = self._cost(state) if state.stored else found.cost
         self.store.versions.append(
             path, last, state, credit, found.signature, origin, False, cost, note, found.stamp

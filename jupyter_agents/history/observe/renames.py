@@ -18,18 +18,21 @@ MOST_COMPARED = 50
 
 class Renames:
     def __init__(self) -> None:
-        self._departed: dict[bytes, dict[str, list[Row]]] = {}  # by hash, then by file name
+        self._departed: dict[tuple[bytes, int | None], dict[str, list[Row]]] = {}  # then by name
         self._latest = 0.0
 
-    def follow(self, path: str, last: Row | None, state: State) -> int | None:
-        """Call for each new version, deletions first. For a rename, returns the old version."""
+    def follow(self, path: str, last: Row | None, state: State, by: int | None) -> int | None:
+        """Call for each new version, deletions first. For a rename, returns the old version.
+
+        `by` is the activity, where it is known to have made both ends of any rename of its own.
+        """
         now, name = time.monotonic(), names.split(path)[1]
         if now - self._latest > WINDOW:
             self._departed.clear()
         if state.type is None and last and last.state.hash:
-            self._departed.setdefault(last.state.hash, {}).setdefault(name, []).append(last)
+            self._departed.setdefault((last.state.hash, by), {}).setdefault(name, []).append(last)
             self._latest = now
-        if not state.hash or not (by_name := self._departed.get(state.hash)):
+        if not state.hash or not (by_name := self._departed.get((state.hash, by))):
             return None
         if name not in by_name:
             if not state.size:  # One empty file is like any other.

@@ -142,7 +142,7 @@ def _write(plan: Plan, restore: int) -> Outcome:
 
 def _record(index: Index, restore: int, steps: list[Step], reached: dict[str, State]) -> list[Step]:
     """Store what was written as the restore's own, even if someone has overwritten it since."""
-    store = index.store
+    store, index.restoring = index.store, restore
     unscanned = {step.path: step for step in steps if step.line}
     gone = sorted((path for path, state in reached.items() if not state.type), reverse=True)
     for path in (*gone, *sorted(reached.keys() - gone)):
