@@ -35,6 +35,8 @@ def fields(schema, prefix=""):
         yield f"{prefix} = {value}"
     if "$ref" in schema:
         yield f"{prefix} is {schema['$ref'].rpartition('/')[2]}"
+        for base in resolved(schema).get("allOf", ()):  # What extends a schema is still one of it.
+            yield from fields(base, prefix) if "$ref" in base else ()
     for inner in [*schema.get("allOf", ()), *schema.get("oneOf", ()), *schema.get("anyOf", ())]:
         yield from fields(inner, prefix)
     if "items" in schema:
