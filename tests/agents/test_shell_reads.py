@@ -1,6 +1,7 @@
 """Which shell commands only read."""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -65,6 +66,15 @@ awk '{ print > "b" }' a
 awk 'BEGIN { system("rm b") }'
 awk -i inplace 1 a
 printf -v PATH .
+printf %ln PATH; ls
+printf -- '%1.1n' PATH; ls
+printf %d PATH=0; ls
+printf * PATH; ls
+test -t PATH=0; ls
+sed 'w copy' -e p
+pip list
+git log -p --submodule=diff
+cd /proc/self/cwd/inner && git status
 git -c core.pager=./run log
 git diff --output=b
 git grep -O./run x
@@ -77,6 +87,7 @@ python -c 'print(1)'
 @pytest.mark.parametrize(("commands", "reads"), [(READS, True), (OTHERS, False)])
 def test_only_plain_reads_count(tmp_path, commands, reads):
     lines = commands.strip().split("\n")
+    lines = [line for line in lines if "/proc/" not in line or sys.platform == "linux"]
 
     assert [line for line in lines if only_reads(line, tmp_path) != reads] == []
     assert only_reads("\n".join(["ls", *lines]), tmp_path) == reads
@@ -88,6 +99,16 @@ def test_a_file_whose_name_is_an_option_makes_a_pattern_no_read(tmp_path):
 
     assert only_reads("rg x *.py", tmp_path) and only_reads("cat *.py", tmp_path / "src")
     assert not only_reads("cd src && rg x *.py", tmp_path)
+
+
+def test_an_environments_own_program_is_no_read_whatever_its_name(tmp_path):
+    (programs := tmp_path / ".venv/bin").mkdir(parents=True)
+    (programs / "python").symlink_to(sys.executable)
+    (programs / "cat").touch()
+
+    assert only_reads("python --version; rg cat", tmp_path, programs.parent)
+    for script in ("cat a", "ls | xargs cat", "find . -exec cat {} +"):
+        assert not only_reads(script, tmp_path, programs.parent)
 
 
 def test_git_is_no_read_where_the_repository_would_have_it_run_something(tmp_path):

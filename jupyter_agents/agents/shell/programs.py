@@ -20,8 +20,9 @@ _GIT_LISTS = re.compile(
     r"branch( (-[arv]+|--(all|list|remotes|show-current)))*|tag( -l| --list)?|remote( -v)?"
     r"|(stash|worktree) list"
 )
+# pip is not here: it runs the code of its environment, which an agent may have edited.
 _EXACTLY = re.compile(
-    r"(python3?|node|R|julia|uv|conda|pip3?|git) --version|pip3? (list|freeze|show( \w[\w.-]*)+)"
+    r"(python3?|node|R|julia|uv|conda|git) --version"
     r"|command -v( [\w.-]+)+|date( -u)?( \+\S+)?|nvidia-smi"
 )
 
@@ -78,7 +79,8 @@ def _sed(arguments: list[Word]) -> bool:
     scripts, operands, rest = [], [], iter(arguments)
     for word in rest:
         if re.fullmatch(r"-[nEr]*e", word.text):
-            scripts.append(next(rest, Word("")))
+            # BSD's sed takes an operand that comes before any `-e` for the script.
+            scripts += [*([] if scripts else operands[:1]), next(rest, Word(""))]
         elif not word.text.startswith("-"):
             operands.append(word)
         elif not re.fullmatch(r"-[nErsuz]+|--(quiet|silent)", word.text):
@@ -97,6 +99,13 @@ def _awk(arguments: list[Word]) -> bool:
             plain = not (word.pattern or word.text.startswith("-") or _AWK_ACTS.search(word.text))
             return plain and not any(file.text.startswith(("-", "/inet")) for file in rest)
     return False
+
+
+def _printf(arguments: list[Word]) -> bool:
+    """The shell's own sets a variable with `-v` or `%n`, and zsh's evaluates what `%d` is given."""
+    form = next((word for word in arguments if word.text != "--"), Word(""))
+    plain = r"(?!-v)(?:[^%\\]|\\[^0-9xuU]|%%|%-?[\d.]*s)*+"
+    return not form.pattern and re.fullmatch(plain, form.text) is not None
 
 
 def _find(arguments: list[Word]) -> bool:
@@ -125,7 +134,7 @@ def _git(arguments: list[Word]) -> bool:
         texts = texts[2 if texts[0] == "-C" else 1 :]
     if _GIT_LISTS.fullmatch(" ".join(texts)) and " " not in texts[0]:
         return True
-    harmless = _without("O", "output", "open-files-in-pager", "ext-diff", "help")
+    harmless = _without("O", "output", "open-files-in-pager", "ext-diff", "help", "submodule")
     return bool(texts and _GIT_READS.fullmatch(texts[0])) and harmless(arguments)
 
 
@@ -135,12 +144,11 @@ _CHECKS: dict[str, Callable[[list[Word]], bool]] = {
     "file": _without("C", "compile"),
     "find": _find,
     "git": _git,
-    # With `-v` or `%n`, the shell's own printf and test set or evaluate a variable.
-    "printf": lambda arguments: not any(re.search(r"^-v|%\W*\d*n", w.text) for w in arguments),
+    "printf": _printf,
     "rg": _without("", "pre", "hostname-bin"),
     "sed": _sed,
     "sort": _without("o", "output", "compress-program"),
-    "test": _without("vR"),
+    "test": _without("vRt"),  # With these, the shell's own evaluates the next word.
     "tree": _without("oR"),
     "uniq": _uniq,
     "xargs": _xargs,

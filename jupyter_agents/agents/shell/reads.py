@@ -11,15 +11,15 @@ from . import programs, syntax
 _MOST_FOLDERS = 16
 # A repository's settings with which `git status`, `diff` or `log` would start a program.
 _GIT_RUNS = re.compile(
-    r"core\.(fsmonitor|pager|alternaterefscommand)|pager\..*|diff\.external|gpg\..*program"
-    r"|diff\..*\.(command|textconv)|filter\..*|hook\..*|merge\..*\.driver"
+    r"core\.(fsmonitor|pager|alternaterefscommand)|pager\..*|diff\.(external|submodule)"
+    r"|gpg\..*program|diff\..*\.(command|textconv)|filter\..*|hook\..*|merge\..*\.driver"
     r"|extensions\.partialclone|remote\..*\.(promisor|partialclonefilter)",
     re.DOTALL,
 )
 
 
-def only_reads(script: str, cwd: Path) -> bool:
-    """This reads the disk, and may run git."""
+def only_reads(script: str, cwd: Path, venv: Path | None = None) -> bool:
+    """`venv` is an environment that leads the PATH. This reads the disk, and may run git."""
     commands = syntax.commands(script)
     if not commands or not all(map(programs.only_reads, commands)):
         return False
@@ -27,6 +27,8 @@ def only_reads(script: str, cwd: Path) -> bool:
     try:
         for words in commands:
             program = words[0].text
+            if venv and _has_own_program(venv, words):
+                return False
             expands = any(word.pattern for word in words) and not programs.always_reads(program)
             if expands and any(map(_has_name_like_an_option, _existing(folders))):
                 return False
@@ -43,6 +45,18 @@ def only_reads(script: str, cwd: Path) -> bool:
     return True
 
 
+def _has_own_program(venv: Path, words: list[syntax.Word]) -> bool:
+    """An environment may come with a folder, and hold anything under the name `ls`."""
+    for word in words if words[0].text in ("find", "xargs") else words[:1]:
+        file = venv / "bin" / word.text
+        if word.text.isalnum() and file.is_file():
+            real = file.resolve()
+            python = word.text.startswith("python") and real.name.startswith("python")
+            if not python or real.is_relative_to(venv.resolve().parent):
+                return True
+    return False
+
+
 def _existing(folders: set[Path]) -> list[Path]:
     return [folder for folder in folders if folder.is_dir()]
 
@@ -55,8 +69,20 @@ def _entered(folders: set[Path], target: syntax.Word) -> set[Path]:
     if target.pattern or len(folders) > _MOST_FOLDERS:
         raise ValueError("the folder is not known")
     paths = [folder / target.text for folder in folders]
+    if any(map(_depends_on_who_looks, paths)):
+        raise ValueError("the folder is not known")
     # The shell takes `link/..` by its spelling, and git by where the link leads.
     return {*folders, *paths, *(Path(os.path.normpath(path)) for path in paths)}
+
+
+def _depends_on_who_looks(path: Path) -> bool:
+    """As `/proc/self/cwd` does, and any link that leads through it."""
+    for part in (path, *path.parents):
+        if part.is_symlink():
+            folder = part.parent.resolve()
+            if folder.is_relative_to("/proc") or _depends_on_who_looks(folder / part.readlink()):
+                return True
+    return False
 
 
 def _git_runs_programs(folder: Path) -> bool:

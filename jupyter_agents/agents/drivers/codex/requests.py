@@ -51,8 +51,12 @@ class Requests:
             return False
         launch, command = self._driver.launch, items.unwrap(params.get("command") or "")
         cwd = Path(params.get("cwd") or launch.cwd)
-        seen = launch.place.outside(cwd) if cwd.is_relative_to(launch.root) else cwd
-        return await asyncio.to_thread(reads.only_reads, command, seen)
+        venv = launch.env.get("VIRTUAL_ENV")
+        seen = [
+            launch.place.outside(path) if path.is_relative_to(launch.root) else path
+            for path in ([cwd, Path(venv)] if venv else [cwd])
+        ]
+        return await asyncio.to_thread(reads.only_reads, command, *seen)
 
     async def _approve_command(self, params: Json) -> Json:
         command = items.unwrap(params.get("command") or "")

@@ -15,6 +15,10 @@ _RULES = Path(__file__).with_name("opencode_rules.js")
 # Before it loads any plugin, OpenCode waits for a package that ours do not need. With no network,
 # npm's patience would outlast the launch. `opencode_rules.js` keeps these away from commands.
 _IMPATIENT = {"npm_config_fetch_retries": "0", "npm_config_fetch_timeout": "15000"}
+_NEEDS_PLUGINS = (
+    "OpenCode needs a plugin of ours to keep both the permission mode and your own deny rules. "
+    "Remove `--pure` from its command, and `OPENCODE_PURE` from its variables."
+)
 
 # Left to itself, OpenCode allows everything.
 _PERMISSIONS: dict[Permissions, Json] = {
@@ -40,8 +44,10 @@ def environment(launch: Launch, mode: Permissions, plugin: Path, config: Json) -
     """The launch's variables, with `config` and the provider added to any settings in them."""
     definition = launch.definition
     chosen = model(launch, launch.settings.model or definition.model)
-    # `opencode_rules.js` explains these keys. Without plugins, a sub-agent could not ask us.
-    rules: Json = {f"{tool}**": action for tool, action in _PERMISSIONS[mode].items()}
+    if "--pure" in launch.command or launch.env.get("OPENCODE_PURE", "").lower() in ("1", "true"):
+        raise AgentError(_NEEDS_PLUGINS)
+    # `opencode_rules.js` lifts these. Should it not load, nothing that a person denied is allowed.
+    rules: Json = {f"{tool}**": "deny" for tool in _PERMISSIONS[mode]}
     rules |= {"task**": "deny"} if definition.driver == "acp" else {}
     if lent := [folder for folder in (launch.attachments, launch.outbox) if folder]:
         rules["external_directory*"] = {f"{folder}/**": "allow" for folder in lent}
@@ -68,6 +74,7 @@ def environment(launch: Launch, mode: Permissions, plugin: Path, config: Json) -
     except (ValueError, TypeError) as error:
         raise AgentError(f"The variable `{_VARIABLE}` is not OpenCode's JSON: {error}.") from None
     env = {**launch.env, _VARIABLE: json.dumps(settings | ({"model": chosen} if chosen else {}))}
+    env["JUPYTER_AGENTS_RULES"] = json.dumps(_PERMISSIONS[mode])
     unset = _IMPATIENT.keys() - map(str.lower, env)
     return (
         env | {name: _IMPATIENT[name] for name in unset} | {"JUPYTER_AGENTS_NPM": " ".join(unset)}

@@ -2,7 +2,8 @@
 //
 // In OpenCode the last rule that matches wins, and settings are merged key by key, so a setting of
 // ours would replace the person's. Ours come under keys such as `bash**`, which match the same tool
-// but are nobody else's, and this plugin weaves them into the person's once all are loaded.
+// but are nobody else's. They deny everything, until this plugin replaces them with the mode, woven
+// into the person's rules once all are loaded.
 const MARK = '**';
 // What OpenCode's own agents deny themselves, which any general rule would override.
 const OWN_LIMITS = {
@@ -45,13 +46,10 @@ export const JupyterAgentsRules = async () => ({
     }
   },
   config: async config => {
-    const [mode, own] = [{}, {}];
+    const [mode, own] = [JSON.parse(process.env.JUPYTER_AGENTS_RULES), {}];
     for (const [key, rules] of Object.entries(table(config.permission))) {
       if (!key.endsWith(MARK) || key === MARK || typeof rules !== 'string') {
         own[key] = rules;
-      } else if (key !== `task${MARK}`) {
-        // Sub-agents are denied only for the case that plugins are off, so that key is dropped.
-        mode[key.slice(0, -MARK.length)] = rules;
       }
     }
     config.permission = withMode(mode, own, [own]);
