@@ -205,6 +205,38 @@ async def test_several_turns_on_one_large_file_are_undone_one_by_one(make):
         assert project.snapshot() == state
 
 
+@pytest.mark.parametrize(
+    "harms",
+    [
+        ["mv data moved", "rm -r moved"],
+        ["mv data moved", "echo > data"],
+        ["echo more >> data/big", "mv data/big data/small"],
+        ["echo > ../beside/new", "mv ../beside/new data/big"],
+        ["chmod 700 ../beside/big", "mv ../beside/big data/big"],
+    ],
+)
+async def test_turns_that_move_files_are_undone_together_and_one_by_one(make, harms):
+    data = os.urandom(300_000)
+    project = await make({"data/big": data, "data/small": "s", "../beside/big": data[1:]})
+    before = project.snapshot(), snapshot(project.beside)
+    turns = [(await project.agent.turn(harm))[0] for harm in harms]
+
+    undone = await project.undo(*turns)
+    assert clean(undone) and (project.snapshot(), snapshot(project.beside)) == before
+    assert clean(await project.history.undo_restore(undone.id, ADA))
+    for turn in reversed(turns):
+        assert clean(await project.undo(turn))
+    assert (project.snapshot(), snapshot(project.beside)) == before
+
+
+async def test_a_file_that_is_stored_only_later_is_still_the_turns(make):
+    project = await make()
+    turn, _ = await project.agent.turn("head -c 300000 /dev/zero > big")
+    await project.restart(max_file_size=1_000_000)
+
+    assert clean(await project.undo(turn)) and project.snapshot() == {}
+
+
 async def test_kept_files_show_their_size_and_can_be_let_go(make):
     project = await make({"a": os.urandom(300_000), "b": os.urandom(200_000), "small": "s"})
     turn, _ = await project.agent.turn("rm a b small")

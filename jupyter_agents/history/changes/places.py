@@ -77,8 +77,9 @@ class Places:
 
     def _written_anew(self, moved: Row, successor: Row) -> bool:
         """An editor may rename a file to its backup, and then write the file again."""
-        if self._store.activities.get(successor.activity).target == moved.activity:
-            return True  # The move was a restore's, which has been taken back.
+        marks = self._store.marks.undone_by(successor.activity, successor.path)
+        if any(activity == moved.activity for activity, _, _ in marks):
+            return True  # The move has been taken back.
         name, backup = (names.split(row.path)[1] for row in (successor, moved))
         kind = self._store.activities.get(moved.activity).kind
         # A restore that brings back two files with equal contents looks as if it had moved one.
@@ -96,7 +97,7 @@ class Places:
         if folder not in self._folder_moves:
             self._folder_moves[folder] = [
                 (gone.id, to)
-                for gone in self._store.deletions.of(folder)
+                for gone in self._store.deletions.of_folder(folder)
                 if gone.activity not in self._undone and (to := self._became(gone))
             ]
         return self._folder_moves[folder]

@@ -6,6 +6,7 @@ Each file is followed through later renames, and one that was moved goes back wi
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...core import disk
 from ..changes import later_work, places, review_marks, segments
@@ -150,7 +151,7 @@ class Reverter:
                 if "repository" in (state.type, before.type):
                     state = self._repository(job, path, draft, state, (after, before))
                 else:
-                    state = merger.revert(state, after, before)
+                    state = merger.revert(state, self._as_stored(path, after), before)
             planned = {each.share.activity for each in (job, *draft.jobs)}
             if any(self._later.rests_on(merger, job.share, c, planned) for c in own):
                 if not (draft.jobs or state.content != draft.state.content):
@@ -172,6 +173,13 @@ class Reverter:
         draft.jobs.append(job)
         draft.undoes += [(job.share.activity, job.path, mark) for mark in earned]
         self._drafts[path] = draft
+
+    def _as_stored(self, path: str, state: State) -> State:
+        """A file for which history had no room at the time may have been stored since."""
+        head = self._store.versions.head(path) if state.gap in TOO_BIG else None
+        if head and head.state.stored and head.identity == state.hash:
+            return replace(head.state, mode=state.mode)
+        return state
 
     def _repository(
         self, job: Job, path: str, draft: _Draft, current: State, change: Pair

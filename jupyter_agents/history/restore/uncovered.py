@@ -49,7 +49,8 @@ def moves(plan: Plan, lines: Sequence[Line], changed: dict[str, list[Segment]]) 
     if not (rows := [row for line in lines for row in line.rows]):
         return {}
     shelf, root = plan.index.store.shelf, plan.index.root
-    unscanned = {r.before.hash: (r.path, r.before) for r in rows if r.before.type == "file"}
+    first = {row.path: row.before for row in reversed(rows)}
+    unscanned = {was.hash: (path, was) for path, was in first.items() if was.type == "file"}
     for key, source in list(unscanned.items()):
         if (start := shelf.get(key)) and start.base:  # The file has been appended to.
             unscanned.setdefault(start.base, source)

@@ -7,6 +7,8 @@ import stat
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from ...core import disk, names
 from ...core.disk import TEMPORARY
 from ..observe import captures, databases, repository
@@ -248,17 +250,20 @@ class Writer:
     def _require_stored(self, step: Step, fd: int, name: str) -> os.stat_result:
         """Make sure that what we are about to destroy can really be read back from the store."""
         index, seen = self._index, os.lstat(name, dir_fd=fd)
+        current = step.current
+        if current.type == "file" and seen.st_nlink > 1:  # It may be back under another name.
+            current = replace(current, mode=stat.S_IMODE(seen.st_mode))
         if step.line:
-            if not touches.state_now(self._root, step.path).same(step.current):
+            if not touches.state_now(self._root, step.path).same(current):
                 raise _Changed
             return seen
         if step.current.lacking:  # The plan has weighed that, and said so.
-            if not index.is_still(step.path, step.current):
+            if not index.is_still(step.path, current):
                 raise _Changed
             return seen
         damaged = not repository.intact(index.store.blobs, step.current)
         found = index.capture(step.path, step.current, repair=damaged)
-        if found is None or not found.state.same(step.current):
+        if found is None or not found.state.same(current):
             raise _Changed
         if damaged:
             index.store.commit()

@@ -10,7 +10,7 @@ from .activities import Activities
 from .authored import Authored
 from .blobs import Blobs
 from .coverage import Coverage
-from .database import Database
+from .database import CACHE, Database
 from .deletions import Deletions
 from .journals import Journals
 from .marks import Marks
@@ -35,6 +35,7 @@ class Store:
         self.coverage, self.upkeep = Coverage(db), Upkeep(db)
         self.shelf, self.uncovered = Shelf(db), UncoveredChanges(db)
         self.journals = Journals(db)
+        self._committed = self.bytes()
 
     @property
     def last(self) -> int:
@@ -51,8 +52,14 @@ class Store:
     def bytes(self) -> int:
         return int(self._db.value("PRAGMA page_count") * self._db.value("PRAGMA page_size"))
 
+    def uncommitted_bytes(self) -> int:
+        """At most this much waits in SQLite's cache, and has yet to take room on the disk."""
+        waiting = self._db.connection.in_transaction
+        return min(max(self.bytes() - self._committed, 0), CACHE) if waiting else 0
+
     def commit(self) -> None:
         self._db.connection.commit()
+        self._committed = self.bytes()
         self.shelf.committed()
 
     def roll_back(self) -> None:

@@ -75,6 +75,7 @@ MIGRATIONS = [
     """,
 ]
 FILE = "history.db"
+CACHE = 8 << 20  # bytes
 
 STORED = "hash IS NOT NULL AND (gap IS NULL OR gap = 'outside')"  # as `State.stored`
 TOO_BIG = "gap IN ('large', 'budget', 'disk')"  # in these words, for the partial index
@@ -104,7 +105,7 @@ class Database:
                 self.connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
             self.connection.executescript(
                 "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-                "PRAGMA journal_size_limit = 1048576; PRAGMA cache_size = -8192"
+                f"PRAGMA journal_size_limit = 1048576; PRAGMA cache_size = -{CACHE >> 10}"
             )
             self.roll_back()
         except BaseException:

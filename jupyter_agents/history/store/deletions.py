@@ -23,8 +23,9 @@ _OF_DELETION = (
 
 
 class Deletions(Queries):
-    def of(self, path: str) -> list[Row]:
-        return list(self._db.rows("path = ? AND type IS NULL", path))
+    def of_folder(self, path: str) -> list[Row]:
+        """The versions that hold no folder, be it nothing or a link or file in its place."""
+        return list(self._db.rows("path = ? AND type IS NOT 'folder'", path))
 
     def next_after(self, row: Row) -> Row | None:
         return self._db.first("path = ? AND id > ? AND type IS NULL ORDER BY id", row.path, row.id)

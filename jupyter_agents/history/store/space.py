@@ -63,7 +63,8 @@ class Space:
             self._store.let_log_grow(free < 4 * spare)
         if self._urgent and free < spare and self.release_spare():
             free = self._usage()[1]
-        self._room = free - (0 if self._urgent else keep)
+        unwritten = self._store.uncommitted_bytes() if self._store else 0
+        self._room = free - unwritten - (0 if self._urgent else keep)
         if self._room <= 0 and not self._urgent:  # A few rows may still fit.
             raise Unavailable(
                 f"The disk that holds {self._folder} is full or nearly so: history leaves "
