@@ -209,7 +209,7 @@ async def test_several_turns_on_one_large_file_are_undone_one_by_one(make):
     "harms",
     [
         ["mv data moved", "rm -r moved"],
-        ["mv data moved", "echo > data"],
+        ["mv data archive", "echo > data"],
         ["echo more >> data/big", "mv data/big data/small"],
         ["echo > ../beside/new", "mv ../beside/new data/big"],
         ["chmod 700 ../beside/big", "mv ../beside/big data/big"],

@@ -120,6 +120,8 @@ class Places:
                 latest = max(latest, moved.id)
         to = next((path for path, count in votes.items() if 2 * count >= len(files)), None)
         made = store.versions.at(to, latest) if to else None
+        if made and gone.state.type and made.activity == gone.activity:
+            return made  # Only deletions are sure to be recorded first.
         return made if made and made.id > gone.id else None
 
 
