@@ -24,6 +24,7 @@ from .core.background import Background
 from .core.errors import Refusal
 from .history.records import Changed, Notice, WroteLate
 from .hub import activity as hub_activity
+from .live import server_internals
 from .live.documents.manager import Documents
 from .live.documents.notebook_files import NotebookFiles
 from .live.kernels.busy import BusyWatch
@@ -40,6 +41,7 @@ from .sessions.services import Services
 from .sessions.session import Session
 from .sessions.workspace.project import ProjectWorkspace
 from .tools.access import Access, Workbench
+from .tools.notebooks.unattended import UnattendedCells
 
 _RETRY = 3.0
 
@@ -199,6 +201,10 @@ class Project:
         self._watching.start(hub_activity.report(self.service.sessions, times))
         files = NotebookFiles(workspace.root, self._documents)
         kernels = Kernels(server, busy_watch)
+        if fault := server_internals.connections_fault():
+            log.warning("A cell's outputs will be lost when its tab is closed. %s", fault)
+        else:
+            kernels.run_log.listener = UnattendedCells(files, kernels, self._watching)
         self._watching.start(kernels.run_log.follow())
         workbench = Workbench(sessions, files, kernels)
         self.service.tools = Access(lambda: tools.address(server), workbench)

@@ -1200,6 +1200,19 @@ paths:
                     type: array
                     items: {type: object, required: [pid, command], properties: {pid: {type: integer}, command: {type: string}}}
         4XX: {$ref: '#/components/responses/Refused'}
+  /sessions/{session}/jobs/stop:
+    parameters:
+    - {name: session, in: path, required: true, schema: {type: string}}
+    post:
+      summary: End one command or cell that was left running. The agent hears with its next prompt.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [call], properties: {call: {type: string, description: Of one of the session's own `jobs`}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
   /sessions/{session}/last-edit:
     parameters:
     - {name: session, in: path, required: true, schema: {type: string}}
@@ -2583,7 +2596,7 @@ components:
         properties: {type: {const: save}, id: {type: string}}
     Session:
       type: object
-      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, has_copy, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, temporary, account, running, queue, requests, task, tasks_full, prompter, unread, watchers, command, control, attention]
+      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, has_copy, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, temporary, account, running, queue, requests, jobs, task, tasks_full, prompter, unread, watchers, command, control, attention]
       properties:
         id: {type: string}
         agent: {type: string}
@@ -2643,6 +2656,17 @@ components:
           type: array
           items: {$ref: '#/components/schemas/Request'}
           description: 'Those that await an answer: its own, oldest first, then its tasks'''
+        jobs:
+          type: array
+          items:
+            type: object
+            required: [session, call, title, since]
+            properties:
+              session: {type: string, description: The one that left it running}
+              call: {type: string, description: 'Its tool call there, which has its output'}
+              title: {type: string, description: 'Its command, or which cells it runs'}
+              since: {type: string, description: When it went into the background}
+          description: 'The commands and cells left running: its own, then its tasks'''
         task: {oneOf: [{$ref: '#/components/schemas/Task'}, {type: 'null'}], description: When it works for another session}
         tasks_full: {type: boolean, description: A new task would have to wait for a running one or replace it}
         prompter: {type: [string, 'null'], description: The username behind its latest turn}
@@ -2862,8 +2886,8 @@ components:
           description: What the prompt points at. The agent gets each in a block of its own.
         origin:
           type: string
-          enum: [prompt, agent, keys, launch, task]
-          description: 'What began it: a prompt, the agent itself, Enter in its terminal, a start that changed files, or a task''s end. The first has a person''s `prompt`, and the last one of ours.'
+          enum: [prompt, agent, keys, launch, task, job]
+          description: 'What began it: a prompt, the agent itself, Enter in its terminal, a start that changed files, or the end of a task or a job. The first has a person''s `prompt`, and the last two one of ours.'
         payer: {oneOf: [{$ref: '#/components/schemas/Person'}, {type: 'null'}], description: 'On a Hub, whose account it ran on'}
         variables: {type: array, items: {$ref: '#/components/schemas/VariableChange'}, description: What its runs did in kernels}
         unkept_kernels:

@@ -8,6 +8,7 @@ from typing import Any
 
 from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.services.contents.fileio import FileManagerMixin
+from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebsocketConnection
 
 from ..core.upstream import Upstream
 
@@ -50,6 +51,15 @@ def divert(manager: Any, stand_in: Callable[[], object | None]) -> None:
 
     for name in _DIVERTED:
         setattr(manager, name, diverted(getattr(manager, name), name.removeprefix("_")))
+
+
+def connections_fault() -> str | None:
+    return _SERVER.fault(ZMQChannelsWebsocketConnection, "_open_sessions")
+
+
+def is_connected(kernel: str, client: str) -> bool:
+    """Whether the client that has this id in its messages has a WebSocket to the kernel."""
+    return f"{kernel}:{client}" in ZMQChannelsWebsocketConnection._open_sessions
 
 
 def user_fault() -> str | None:

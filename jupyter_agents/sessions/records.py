@@ -170,11 +170,11 @@ class TurnRecord(Struct):
         doc("What the prompt points at. The agent gets each in a block of its own."),
     ] = []
     origin: Annotated[
-        Origin | Literal["task"],
+        Origin | Literal["task", "job"],
         doc(
             "What began it: a prompt, the agent itself, Enter in its terminal, a start that "
-            "changed files, or a task's end. The first has a person's `prompt`, and the last one "
-            "of ours."
+            "changed files, or the end of a task or a job. The first has a person's `prompt`, and "
+            "the last two one of ours."
         ),
     ] = "prompt"
     payer: Annotated[Person | None, doc("On a Hub, whose account it ran on")] = None
@@ -192,6 +192,11 @@ class TurnRecord(Struct):
     def changed(self) -> bool:
         """Whether it changed any file, in the project or elsewhere."""
         return bool(self.changes or self.outside)
+
+    @property
+    def for_result(self) -> bool:
+        """Whether it is only there to bring the agent a task's or a job's result."""
+        return self.origin in ("task", "job")
 
     @property
     def hidden(self) -> bool:

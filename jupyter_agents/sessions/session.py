@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..agents import policy
 from ..agents.definitions import McpServer
 from ..agents.drivers.base import Driver, Verdict
-from ..agents.events import Answer, Event, Notice, Request, Tool, Usage
+from ..agents.events import Answer, Event, Notice, Request, Tool, ToolOutput, Usage
 from ..agents.launch import Settings
 from ..core.background import Background
 from ..core.errors import Conflict, Refusal
@@ -21,6 +21,8 @@ from .briefing.memory_notes import MemoryNotes
 from .files.exchange import SessionFiles
 from .files.storage import File
 from .gates import Gates
+from .jobs.jobs import Jobs
+from .jobs.waking import Waker
 from .records import Context, SessionRecord, SessionState, TurnRecord
 from .runtime.account import Account
 from .runtime.browser import Browser
@@ -185,6 +187,10 @@ class Session:
             stored, self.queue, self.requests, self.runtime, self.account, background, new_turn
         )
         self.interrupt, self.stop = self.runner.interrupt, self.runner.stop
+        waker = Waker(stored, self.queue, background, lambda: self.turn)
+        self.jobs = Jobs(
+            stored, background, lambda: self.driver, lambda: self.gates.asked_last, waker.wake
+        )
 
     @property
     def driver(self) -> Driver | None:
@@ -279,6 +285,7 @@ class Session:
         await self.copy.discard(person, seen)
 
     async def close(self) -> None:
+        self.jobs.silence()
         await self.stop()
         self._background.cancel()
 
@@ -297,6 +304,9 @@ class Session:
                 self.changed()
             case Tool():
                 self._phases.saw(sound)
+                self.writer.write(sound)
+            case ToolOutput():
+                self.jobs.printed(sound)
                 self.writer.write(sound)
             case Event():
                 self.writer.write(sound)

@@ -41,6 +41,13 @@ class TaskView(Struct):
     since: Annotated[str, doc("When it got that state")]
 
 
+class JobView(Struct):
+    session: Annotated[str, doc("The one that left it running")]
+    call: Annotated[str, doc("Its tool call there, which has its output")]
+    title: Annotated[str, doc("Its command, or which cells it runs")]
+    since: Annotated[str, doc("When it went into the background")]
+
+
 class SessionView(Struct):
     id: str
     agent: str
@@ -91,6 +98,9 @@ class SessionView(Struct):
     requests: Annotated[
         list[Request], doc("Those that await an answer: its own, oldest first, then its tasks'")
     ]
+    jobs: Annotated[
+        list[JobView], doc("The commands and cells left running: its own, then its tasks'")
+    ]
     task: Annotated[TaskView | None, doc("When it works for another session")]
     tasks_full: Annotated[
         bool, doc("A new task would have to wait for a running one or replace it")
@@ -135,6 +145,11 @@ def session_view(session: Session) -> SessionView:
         running=session.turn.record.id if session.turn else None,
         queue=list(_queue_view(session)),
         requests=_requests(session) + of_tasks,
+        jobs=[
+            JobView(each.id, call, each.transcript.mask(job.tool.title), job.since)
+            for each in (session, *tree.descendants(session))
+            for call, job in each.jobs.running.items()
+        ],
         command=mask.within(record.command),
         control=session.terminal.console.control if session.terminal.console else None,
         attention=mask.within(session.terminal.attention),

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from ..agents.definitions import Permissions
 from ..agents.drivers.base import Driver
-from ..agents.events import ALLOW, ALWAYS, REJECT, Patch, Request, Tool, ToolKind
+from ..agents.events import ALLOW, ALWAYS, REJECT, Patch, Request, Tool, ToolKind, ToolOutput
 from ..content.notebooks import is_notebook
 from ..core import paths
 from ..core.errors import Conflict, Forbidden, Invalid
 from ..core.records import Person, new_id
+from ..sessions.jobs.jobs import Job
 from .access import Grant
 from .result import Result
 
@@ -86,6 +87,13 @@ class Call:
             self._tool, kind=kind, title=title, paths=[path] if path else [], **more
         )
         self.session.emit(self._tool)
+
+    def print(self, text: str) -> None:
+        self.session.writer.write(ToolOutput(self.id, text))
+
+    def leave_running(self, stop: Callable[[], Awaitable[None]]) -> Job:
+        session = self.session
+        return session.jobs.add(Job(self._tool, "cell", stop, session.gates.asked_last))
 
     def finish(self, result: Result) -> None:
         tool = replace(self._tool, status=result.status)

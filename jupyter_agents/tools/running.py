@@ -10,6 +10,7 @@ from ..content.notebooks import Cell, source
 from ..core.errors import Conflict, Invalid
 from ..core.text import counted
 from ..live.kernels.manager import Execution, Kernel, language_of
+from ..sessions.jobs.jobs import Job
 from .call import Call, Path
 from .notebooks import cells as named
 from .notebooks import variables
@@ -170,23 +171,31 @@ async def _run(
     """Where the code is that of cells, `places` says which of the notebook's `cells`."""
     by_execution = dict(zip(executions, places, strict=False))
     in_run = CellsInRun(call.files, call.kernels, path, kernel, cells, by_execution)
+    for execution in executions:
+        execution.on_print = call.print
     run = Run(call.session, call.turn, kernel, executions, in_run)
     call.grant.workbench.runs.append(run)
 
-    async def show_ending() -> None:
-        call.finish(await run.final_result())
+    async def show_ending(job: Job) -> None:
+        call.finish(result := await run.final_result())
+        call.session.jobs.ended(job, result.status, result.text)
 
     try:
         await run.wait(wait)
     finally:
         if not run.done:  # The chat shows how the run ends, whoever waits for it.
-            call.session.background(show_ending())
+            run.job = call.leave_running(run.interrupt)
+            call.session.background(show_ending(run.job))
     _forget_if_done(call, run)
-    return await run.result()
+    result = await run.result()
+    result.quiet = result.status == "background"  # The chat goes on showing what it prints.
+    return result
 
 
 async def _collected(call: Call, run: Run, others: int) -> Result:
     """The run's own line in the chat has its outputs and its status."""
+    if run.done and run.job:
+        call.session.jobs.collected(run.job)
     _forget_if_done(call, run)
     result = await run.result()
     more = f"\n{others} more runs of yours follow: call wait_for_cells." if others else ""

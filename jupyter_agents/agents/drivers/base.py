@@ -146,6 +146,9 @@ class Driver(ABC):
     # driver then awaits `host.review_plan`, or leaves `plan` for the turn to take after `prompt`.
     plans = False
     plan: str | None = None
+    # True when the driver says how a command in the background ends, and has `stop_job`.
+    follows_jobs = False
+    reports_jobs = False  # The program itself tells its model of that end, and wakes for it.
 
     def __init__(self, launch: Launch, host: Host) -> None:
         self.launch = launch
@@ -207,6 +210,10 @@ class Driver(ABC):
 
     async def jobs(self) -> list[Job]:
         return await self._process.tree.jobs() if self._process else []
+
+    async def stop_job(self, call: str) -> None:
+        """End the command that this call left running. No more is said of the call."""
+        raise AgentError(f"{self.title} cannot end a single command.")
 
     async def settle(self) -> None:
         """Note which processes are the agent's own, so that later ones count as jobs."""

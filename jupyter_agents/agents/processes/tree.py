@@ -82,6 +82,11 @@ class ProcessTree:
         """What the agent has started and left running."""
         return await asyncio.to_thread(self._jobs, self._own) if self._own is not None else []
 
+    async def started_since_settling(self) -> set[int]:
+        if (own := self._own) is None:
+            return set()
+        return await asyncio.to_thread(supervisor.members, self._mark, self._pid) - own
+
     def commands(self) -> list[list[str]]:
         """The command line of each process. Call this off the event loop."""
         found = []

@@ -94,6 +94,10 @@ class EventPage(Struct):
     more: bool
 
 
+class JobChoice(Struct):
+    call: Annotated[str, doc("Of one of the session's own `jobs`")]
+
+
 async def stored_view(session: Session) -> SessionView:
     """The session, once the events of what was just done to it are stored."""
     await session.transcript.flush()
@@ -276,6 +280,14 @@ class Jobs(Handler, path="/sessions/{session}/jobs"):
         """Processes that the agent left running, which a stop or a restart would end."""
         jobs = await session.driver.jobs() if session.driver else []
         return JobList(session.transcript.mask.within(msgspec.to_builtins(jobs)))
+
+
+class StopJob(Handler, path="/sessions/{session}/jobs/stop"):
+    @route("execute")
+    async def post(self, session: Session, body: JobChoice) -> SessionView:
+        """End one command or cell that was left running. The agent hears with its next prompt."""
+        await session.jobs.stop(body.call, self.person)
+        return await stored_view(session)
 
 
 class Events(Handler, path="/sessions/{session}/events"):

@@ -63,6 +63,7 @@ class Execution:
         self.updates: dict[str, Output] = {}  # to displays of earlier cells, by display id
         self.turn: str | None = None  # that those updates are credited to
         self.save: Save | None = None  # for a cell: writes its outputs again after an update
+        self.on_print: Callable[[str], None] | None = None
 
     @property
     def ended(self) -> bool:
@@ -229,6 +230,8 @@ class Kernel:
     def _take_output(self, execution: Execution, message: Json, life: object) -> None:
         kind, content = message["msg_type"], message["content"]
         outputs = execution.widgets.capturing or execution.outputs
+        if kind == "stream" and execution.on_print:
+            execution.on_print(content["text"])
         if (display := display_of(content)) is None:
             outputs.add(kind, content)
             return
@@ -316,6 +319,21 @@ class Kernels:
                 return self._kernel(session)
         return None
 
+    async def notebooks_of(self, id: str) -> list[tuple[str, Kernel]]:
+        return [
+            (session["path"], self._kernel(session))
+            for session in await self._server.session_manager.list_sessions()
+            if session["type"] == "notebook" and (session["kernel"] or {}).get("id") == id
+        ]
+
+    def lives(self, id: str, life: object) -> bool:
+        manager = self._server.kernel_manager
+        return id in manager and manager.get_kernel(id).ready is life
+
+    def has_clients(self, id: str) -> bool:
+        manager = self._server.kernel_manager
+        return id in manager and bool(manager.kernel_model(id)["connections"])
+
     async def standings(self, path: str, notebook: Notebook) -> dict[int, Standing]:
         """Of the cells that the notebook's kernel has run since it last started."""
         if not (kernel := await self.find(path)):
@@ -345,11 +363,7 @@ class Kernels:
 
     async def path_of(self, kernel: Kernel, known: str) -> str:
         """Where the notebook is now that was at `known` and has this kernel."""
-        paths = [
-            session["path"]
-            for session in await self._server.session_manager.list_sessions()
-            if session["type"] == "notebook" and (session["kernel"] or {}).get("id") == kernel.id
-        ]
+        paths = [path for path, _ in await self.notebooks_of(kernel.id)]
         if len(paths) != 1 or paths == [known]:
             return known
         still = await ensure_async(self._server.contents_manager.file_exists(known))

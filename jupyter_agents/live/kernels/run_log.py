@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from ...core.background import Background
 
@@ -25,10 +25,18 @@ class CellRun:
 Runs = dict[int, CellRun]  # by execution count, in order
 
 
+class Listener(Protocol):
+    def wants(self, kernel: str) -> bool:
+        """Whether to hear all that the kernel publishes, and not only that a cell begins."""
+
+    def hear(self, kernel: str, life: object, message: dict[str, Any]) -> None: ...
+
+
 class RunLog:
     """It only listens, so a kernel cannot tell that it is there."""
 
     def __init__(self, manager: Any) -> None:
+        self.listener: Listener | None = None
         self._manager = manager
         self._known: dict[str, tuple[object, Runs, asyncio.Task[None]]] = {}
 
@@ -49,27 +57,35 @@ class RunLog:
                 for id, kernel in kernels.items():
                     if id not in self._known and kernel.ready.done() and kernel.has_kernel:
                         runs: Runs = {}
-                        self._known[id] = kernel.ready, runs, listening.start(_listen(kernel, runs))
+                        self._known[id] = (
+                            kernel.ready,
+                            runs,
+                            listening.start(self._listen(id, runs)),
+                        )
                 await asyncio.sleep(_LOOK)
         finally:
             listening.cancel()
 
-
-async def _listen(kernel: Any, runs: Runs) -> None:
-    client = kernel.client()
-    client.start_channels(shell=False, stdin=False, hb=False, control=False)
-    running: dict[str, CellRun] = {}  # by the request's id
-    try:
-        socket = client.iopub_channel.socket
-        while True:
-            _, parts = client.session.feed_identities(await socket.recv_multipart())
-            if b'"execute_input"' in parts[1] or (running and b'"status"' in parts[1]):
-                _hear(client.session.deserialize(parts), runs, running)
-            await asyncio.sleep(0)  # A flood of outputs must not hold the event loop.
-    except Exception:
-        log.debug("Stopped following a kernel's runs", exc_info=True)
-    finally:
-        client.stop_channels()
+    async def _listen(self, id: str, runs: Runs) -> None:
+        kernel = self._manager.get_kernel(id)
+        client, life, listener = kernel.client(), kernel.ready, self.listener
+        client.start_channels(shell=False, stdin=False, hb=False, control=False)
+        running: dict[str, CellRun] = {}  # by the request's id
+        try:
+            socket = client.iopub_channel.socket
+            while True:
+                _, parts = client.session.feed_identities(await socket.recv_multipart())
+                ours = b'"execute_input"' in parts[1] or (running and b'"status"' in parts[1])
+                if ours or (listener and listener.wants(id)):
+                    message = client.session.deserialize(parts)
+                    _hear(message, runs, running)
+                    if listener:
+                        listener.hear(id, life, message)
+                await asyncio.sleep(0)  # A flood of outputs must not hold the event loop.
+        except Exception:
+            log.debug("Stopped following a kernel's runs", exc_info=True)
+        finally:
+            client.stop_channels()
 
 
 def _hear(message: dict[str, Any], runs: Runs, running: dict[str, CellRun]) -> None:

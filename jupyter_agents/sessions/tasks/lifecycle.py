@@ -145,6 +145,15 @@ class Tasks:
         if session.at_a_task and (parent := session.parent):
             await self.cancel(parent, session, f"{person.name} stopped it.")
         await self._stop(session, f"{person.name} stopped the session that it worked for.")
+        await asyncio.gather(*(self._end_jobs(task, person) for task in tree.descendants(session)))
+
+    async def _end_jobs(self, task: Session, person: Person) -> None:
+        """A task that has finished may have left a command or a cell running."""
+        for call in [call for call, job in task.jobs.running.items() if job.kind == "cell"]:
+            with contextlib.suppress(Missing):
+                await task.jobs.stop(call, person)
+        if task.driver:
+            await self._stop(task, f"{person.name} stopped the session that it worked for.")
 
     async def before_delete(self, session: Session) -> None:
         """A session's tasks go with it: their transcripts and notes quote its conversation."""
@@ -199,7 +208,7 @@ class Tasks:
             session.turn
             and not task.open
             and task.state != "cancelled"
-            and (session.turn.record.origin == "agent" or task.state == "interrupted")
+            and (session.turn.record.origin in ("agent", "job") or task.state == "interrupted")
         ):
             results.announce(ancestors[0], session, task, Report("running"))
         for ancestor in ancestors:  # They show the task's requests.
@@ -310,6 +319,7 @@ class Tasks:
     async def _stop(self, session: Session, why: str, **how: float) -> None:
         async def stop() -> None:
             session.queue.hold(Hold("stop"))
+            session.jobs.silence()
             await session.stop(**how)
 
         with self._while_ending(session):

@@ -95,7 +95,7 @@ async def wake(parent: Session, author: Person) -> None:
     origins = {turn.origin for turn in parent.queue.turns}
     if "prompt" in origins and parent.state in ("stopped", "failed"):
         return  # People's prompts are held back, and a result is no reason to run them.
-    if any(turn.origin == "task" for turn in parent.queue.unheld):
+    if any(turn.for_result for turn in parent.queue.unheld):
         parent.wake()
     else:
         with contextlib.suppress(Refusal):  # The result then goes with the next prompt.

@@ -84,9 +84,10 @@ class TranscriptWriter:
         self.turn = self._message = self._thought = None
 
     def end_runtime(self) -> None:
-        """Background jobs end with their runtime."""
+        """Background commands end with their runtime. Code in a kernel goes on."""
         for call in list(self._calls.values()):
-            self._tool(replace(call.tool, status="interrupted"))
+            if call.tool.status != "background" or call.tool.language is None:
+                self._tool(replace(call.tool, status="interrupted"))
 
     def _text(self, event: Text) -> None:
         if not event.text:

@@ -19,6 +19,8 @@ _RETRY = 1.0
 
 def opening(turn: TurnRecord) -> Notice:
     """What stands in the transcript for a turn that has no prompt."""
+    if turn.origin == "job":
+        return Notice("info", "A job has ended, and the agent was given its result.")
     did = {"keys": "began a turn", "launch": "started the program"}
     return Notice("info", f"{turn.author.name} {did.get(turn.origin, 'carried on by itself')}.")
 

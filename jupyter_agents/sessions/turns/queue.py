@@ -80,7 +80,7 @@ class Queue:
         author: Person,
         context: Sequence[Reference] = (),
         *,
-        origin: Literal["prompt", "task"] = "prompt",
+        origin: Literal["prompt", "task", "job"] = "prompt",
     ) -> TurnRecord:
         stored, turn = self._stored, TurnRecord(new_id(), author, checked(text), origin=origin)
         turn.context = await self._files.attach(references.checked(context), turn.id)
@@ -118,12 +118,12 @@ class Queue:
         self._go_on()
 
     async def drop_needless_result_turns(self) -> None:
-        """Drop the next turn if it is for a task's result, and the agent has had that already."""
+        """Drop the next turn if it is for a result, and the agent has had that already."""
         stored = self._stored
-        if self.turns and self.turns[0].origin == "task":
+        if self.turns and self.turns[0].for_result:
             async with self.lock:
                 spent = not notes.pending_results(stored.record.context)
-                while spent and self.turns and self.turns[0].origin == "task":
+                while spent and self.turns and self.turns[0].for_result:
                     stored.set_state(self.remove(0), "cancelled")
 
     def remove(self, index: int) -> TurnRecord:

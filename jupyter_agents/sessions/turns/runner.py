@@ -111,8 +111,8 @@ class Runner:
         async with queue.lock:
             index, running = await queue.index(id), self.turn
             paid = self._account.covers(queue.turns[index].author)
-            # A task's result goes with the start of a turn, so steering would bring none.
-            steers = paid and queue.turns[index].origin != "task"
+            # A result goes with the start of a turn, so steering would bring none.
+            steers = paid and not queue.turns[index].for_result
             steered = running is not None and steers and await running.steer(queue.turns[index])
             turn = queue.remove(index)
             if running and steered:

@@ -70,9 +70,9 @@ class Turn:
     def begin(self) -> None:
         writer, record = self.stored.writer, self.record
         writer.turn = record.id
-        if record.prompt and record.origin != "task":
+        if record.prompt and not record.for_result:
             writer.write(Prompt(record.prompt, record.author, record.context))
-        elif not (record.prompt or record.hidden):
+        elif record.origin == "job" or not (record.prompt or record.hidden):
             writer.write(opening(record))
         self.stored.set_state(record, "running")
 

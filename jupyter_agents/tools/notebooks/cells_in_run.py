@@ -102,6 +102,16 @@ class CellsInRun:
                     return
             self._fully_saved = ended
 
+    async def save_again(self) -> None:
+        """Put the outputs right in each cell that still has this run's number."""
+        with contextlib.suppress(Refusal):
+            cells = (await self._files.read(self.path)).cells
+            found = await asyncio.to_thread(self._find, cells)
+            for execution, place in self.places.items():
+                if place in found and cells[found[place]].get("execution_count") == execution.count:
+                    self._saved.pop(execution, None)
+            await self.save(None)
+
     def _has_news(self, execution: Execution) -> bool:
         if not execution.sent or execution.state in ("queued", "skipped"):
             return False

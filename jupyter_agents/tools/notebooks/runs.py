@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from ...core.text import one_line
 from ...live.kernels.manager import Execution, Kernel, Prelude
+from ...sessions.jobs.jobs import Job
 from ...sessions.session import Session
 from ..result import Result
 from .cells_in_run import CellsInRun
@@ -52,6 +53,7 @@ class Run:
         self._turn, self._executions, self._cells = turn, executions, cells
         for execution in executions:
             execution.turn, execution.save = turn, cells.save if cells.places else None
+        self.job: Job | None = None  # once the agent has stopped waiting for it
         self._interrupted = False
         self._executing = asyncio.create_task(self._execute())
         self._task = asyncio.create_task(self._save_until_done())
@@ -91,6 +93,7 @@ class Run:
             self._executing.cancel()
 
     async def abandon(self) -> None:
+        self._interrupted = True
         self._executing.cancel()
         await asyncio.wait([self._task])
 
@@ -120,7 +123,10 @@ class Run:
         result = await asyncio.to_thread(report.result)
         if not done:
             result.status = "background"
-            result.text += "\nIt goes on. Call wait_for_cells to wait, or interrupt_kernel."
+            result.text += (
+                "\nIt goes on. Call wait_for_cells to wait, or interrupt_kernel. Or end your turn: "
+                "you will be given the result when it has ended."
+            )
         elif failed:
             result.status = "interrupted" if self._interrupted else "failed"
         return result

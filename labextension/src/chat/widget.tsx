@@ -9,6 +9,7 @@ import { attempt } from '../common/report';
 import { focusOnceDrawn } from '../keyboard/reserve';
 import type { Renderers } from '../markdown/context';
 import type { ChatHandle, ChatServices } from '../panels/context';
+import { LiveJobs } from '../tasks/LiveJobs';
 import { LiveTasks } from '../tasks/LiveTasks';
 import { ParentLine } from '../tasks/Origins';
 import { trans } from '../translation';
@@ -58,6 +59,7 @@ export class ChatWidget extends ReactWidget {
         <Conversation transcript={this.watched.transcript} scroller={this.scroller} />
         <div className="jp-Agents-dock">
           <LiveTasks />
+          <LiveJobs />
           <QueueHold />
           <Queue />
           <UnsentTexts />

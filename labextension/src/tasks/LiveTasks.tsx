@@ -103,7 +103,7 @@ function latest(rows: readonly Row[], turn: string | null): string | undefined {
       : undefined;
 }
 
-function clock(seconds: number): string {
+export function clock(seconds: number): string {
   const two = (number: number) => String(number).padStart(2, '0');
   const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
   return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(seconds % 60)}`;

@@ -4,14 +4,19 @@ import { openTasks } from '../client/sessions';
 import { trans } from '../translation';
 
 export function stopWarning(client: AgentsClient, id: string) {
-  const { length } = openTasks(client.sessions.get(), id);
-  return length === 0
-    ? undefined
-    : trans._n(
+  const sessions = client.sessions.get();
+  const { length } = openTasks(sessions, id);
+  const jobs = sessions.get(id)?.jobs.filter(job => job.session !== id) ?? [];
+  const warnings = [
+    length > 0 &&
+      trans._n(
         'Its background task is cancelled too. You can resume it later.',
         'Its %1 background tasks are cancelled too. You can resume them later.',
         length
-      );
+      ),
+    ...jobs.map(job => trans.__('“%1”, which a task left running, ends too.', job.title))
+  ];
+  return warnings.filter(Boolean).join(' ') || undefined;
 }
 
 export function deleteWarning(client: AgentsClient, id: string): string {

@@ -46,10 +46,10 @@ class ToolCalls:
         if block.name not in tools.UNSHOWN and not self._shown_elsewhere(block):
             self._driver.host.emit(self._tool(block.id, block.name, block.input))
 
-    def ended(self, block: sdk.ToolResultBlock, result: Any, interrupted: bool) -> None:
+    def ended(self, block: sdk.ToolResultBlock, result: Any, interrupted: bool) -> Tool | None:
         use = self._uses.pop(block.tool_use_id, None)
         if use is None or self._shown_elsewhere(use):
-            return
+            return None
         if use.name == "EnterPlanMode" and not block.is_error:
             self._driver.settings = self._driver.host.began_planning()
         tool = self._tool(use.id, use.name, use.input)
@@ -57,7 +57,7 @@ class ToolCalls:
         if use.name in tools.UNSHOWN:
             if not block.is_error and (plan := self._tasks_list.apply(use.name, use.input, result)):
                 self._driver.host.emit(plan)
-            return
+            return None
         tool.output = tools.text(block.content)
         if use.id in self._declined:
             self._declined.remove(use.id)
@@ -70,11 +70,12 @@ class ToolCalls:
         elif tool.kind == "edit":
             tool.status, tool.output = "completed", None
             self._driver.report_edits(tool.paths)
-        elif use.input.get("run_in_background"):
+        elif use.input.get("run_in_background") or _went_to_background(result):
             tool.status, tool.output = "background", None if tool.command else tool.output
         else:
             tool.status = "completed"
         self._driver.host.emit(tool)
+        return tool
 
     async def before(self, hook: Any, call: str | None, _: Any) -> sdk.HookJSONOutput:
         """Runs before every tool, whatever the person's own settings allow unasked."""
@@ -185,3 +186,8 @@ class ToolCalls:
     def _tool(self, call: str, name: str, given: Json) -> Tool:
         tool = tools.tool(call, name, given, self._driver.path)
         return replace(tool, patches=self._patches.get(call, []), parent=self._parents.get(call))
+
+
+def _went_to_background(result: Any) -> bool:
+    """As a command does when it outlasts its time limit."""
+    return isinstance(result, dict) and bool(result.get("backgroundTaskId"))

@@ -41,7 +41,7 @@ _REPLY_PATIENCE = 2.0  # seconds for Claude Code to begin its reply to a sub-age
 
 class Claude(Driver):
     capabilities = Capabilities(steer=True, resume=True)
-    plans = True
+    plans = follows_jobs = reports_jobs = True
 
     def __init__(self, launch: Launch, host: Host) -> None:
         super().__init__(launch, host)
@@ -181,6 +181,12 @@ class Claude(Driver):
             return
         await self._halt()
 
+    async def stop_job(self, call: str) -> None:
+        try:
+            await self.while_alive(self._output.let_go(call, self.client.stop_task))
+        except Exception as error:  # The SDK raises a bare Exception for a refusal.
+            raise AgentError(f"{self.title}: {error}") from None
+
     async def _halt(self) -> None:
         """This ends the sub-agents too."""
         self._interrupted = True
@@ -289,8 +295,10 @@ class Claude(Driver):
             self._assistant(message)
         elif isinstance(message, sdk.UserMessage):
             for block in message.content:
-                if isinstance(block, sdk.ToolResultBlock):
-                    self._calls.ended(block, message.tool_use_result, self._interrupted)
+                if isinstance(block, sdk.ToolResultBlock) and (
+                    tool := self._calls.ended(block, message.tool_use_result, self._interrupted)
+                ):
+                    self._output.call_ended(tool)
         elif isinstance(message, sdk.ResultMessage):
             self._result(message)
         elif isinstance(message, sdk.RateLimitEvent):

@@ -1,4 +1,4 @@
-"""Follows what Claude Code's commands print while they run.
+"""Follows what Claude Code's commands print, and how those in the background end.
 
 Claude Code streams none of it. It names a command as a task once that has run for three seconds
 or is in the background, and from then on tells whoever asks the last 8 KiB of the output.
@@ -6,17 +6,20 @@ or is in the background, and from then on tells whoever asks the last 8 KiB of t
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 import msgspec
+from msgspec.structs import replace
 
-from ...events import ToolOutput
+from ...events import Tool, ToolOutput
 from ...processes.json_lines import Json
 from ..base import Driver
+from .subagents import ENDINGS
 
 SUBTYPES = ("task_started", "task_notification")
-_IN_TURN, _BETWEEN_TURNS = 0.5, 3.0  # seconds from one reading to the next
+_IN_TURN, _BETWEEN_TURNS = 0.5, 1.0  # seconds from one reading to the next
 _PATIENCE = 1.0
 
 
@@ -32,6 +35,7 @@ class _Command:
     call: str
     shown: int = 0  # bytes
     ended: asyncio.Event = field(default_factory=asyncio.Event)
+    ending: Json = field(default_factory=dict)
 
 
 class CommandOutput:
@@ -43,6 +47,8 @@ class CommandOutput:
     ) -> None:
         self._driver, self._ask, self._in_turn = driver, ask, in_turn
         self._running: dict[str, _Command] = {}
+        self._jobs: dict[str, Tool] = {}  # the rows of the commands in the background
+        self._endings: dict[str, Json] = {}  # by call. One may overtake its call's result.
 
     def heard(self, message: Json) -> None:
         """A system message of one of the `SUBTYPES`."""
@@ -53,7 +59,33 @@ class CommandOutput:
                 self._running[task] = _Command(task, call)
                 self._driver.background.start(self._follow(self._running[task]))
             case {"subtype": "task_notification", "task_id": str(task)} if task in self._running:
-                self._running.pop(task).ended.set()
+                command = self._running.pop(task)
+                command.ending = message
+                command.ended.set()
+
+    def call_ended(self, tool: Tool) -> None:
+        ending = self._endings.pop(tool.call, None)
+        if tool.status == "background" and tool.command:
+            self._jobs[tool.call] = tool
+            if ending:
+                self._job_ended(tool.call, ending)
+
+    async def let_go(self, call: str, stop: Callable[[str], Awaitable[None]]) -> None:
+        """Have `stop` end the call's task, after a last reading."""
+        for command in [each for each in self._running.values() if each.call == call]:
+            await self._read(command)
+            await stop(command.task)
+            self._jobs.pop(call, None)
+
+    def _job_ended(self, call: str, ending: Json) -> None:
+        if (tool := self._jobs.pop(call, None)) is None:
+            self._endings[call] = ending
+            return
+        status = ENDINGS.get(str(ending.get("status")), "completed")
+        code = re.search(r"exit code (\d{1,3})\)?$", str(ending.get("summary")))
+        self._driver.host.emit(
+            replace(tool, status=status, exit_code=int(code[1]) if code else None)
+        )
 
     async def catch_up(self) -> None:
         """Call this before an interrupt, at which Claude Code discards the output."""
@@ -66,6 +98,7 @@ class CommandOutput:
                 async with asyncio.timeout(_IN_TURN if self._in_turn.is_set() else _BETWEEN_TURNS):
                     await command.ended.wait()
         await self._read(command)
+        self._job_ended(command.call, command.ending)
 
     async def _read(self, command: _Command) -> None:
         request = {"subtype": "get_task_output", "task_id": command.task}

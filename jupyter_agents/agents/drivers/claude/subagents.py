@@ -9,7 +9,7 @@ from ...processes.json_lines import Json
 
 SUBTYPES = ("task_started", "task_updated", "task_notification")
 _TYPES = ("local_agent", "local_workflow")
-_ENDINGS: dict[str, ToolStatus] = {
+ENDINGS: dict[str, ToolStatus] = {
     "completed": "completed",
     "failed": "failed",
     "stopped": "interrupted",
@@ -46,7 +46,7 @@ class SubAgents:
             self._show(task, replace(row, parent=self._parent_of(call)))
             return
         # An update may come with no notification, which alone has the last reply.
-        status = _ENDINGS.get((message.get("patch") or message).get("status") or "")
+        status = ENDINGS.get((message.get("patch") or message).get("status") or "")
         if status and task in self._rows:
             reply = None if status == "interrupted" else message.get("summary")
             self.unreported |= status != "interrupted"

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 
 from ....core.version import __version__
 from ... import events
@@ -31,7 +31,7 @@ _FORBIDDEN_SERVER = "Your organisation's requirements for Codex do not allow it.
 
 class Codex(Driver):
     capabilities = Capabilities(steer=True, resume=True)
-    plans = True
+    plans = follows_jobs = True
 
     def __init__(self, launch: Launch, host: Host) -> None:
         super().__init__(launch, host)
@@ -259,12 +259,19 @@ class Codex(Driver):
         """Codex leaves an interrupted turn's commands running. Earlier turns' jobs stay."""
         for id in list(self._output.threads):
             with contextlib.suppress(RpcError):
-                listed = await self._peer.call("thread/backgroundTerminals/list", {"threadId": id})
-                for running in listed["data"]:
-                    if running["itemId"] in self._output.open:
-                        self._output.terminated.add(running["itemId"])
-                        target = {"threadId": id, "processId": running["processId"]}
-                        await self._peer.call("thread/backgroundTerminals/terminate", target)
+                await self._terminate(id, self._output.open)
+
+    async def stop_job(self, call: str) -> None:
+        if thread := self._output.commands.get(call):
+            await self._terminate(thread, [call])
+
+    async def _terminate(self, thread: str, calls: Container[str]) -> None:
+        listed = await self._peer.call("thread/backgroundTerminals/list", {"threadId": thread})
+        for running in listed["data"]:
+            if running["itemId"] in calls:
+                self._output.terminated.add(running["itemId"])
+                target = {"threadId": thread, "processId": running["processId"]}
+                await self._peer.call("thread/backgroundTerminals/terminate", target)
 
     async def interrupt(self) -> None:
         self._work.stop()

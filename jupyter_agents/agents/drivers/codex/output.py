@@ -16,6 +16,7 @@ class Output:
         """`ask` takes questions that Codex does not stop for."""
         self.open: dict[str, Tool] = {}  # the tool calls that have begun and not ended
         self.threads: set[str] = set()  # that have made a tool call in this turn
+        self.commands: dict[str, str] = {}  # the thread of each that runs, of whichever turn
         self.terminated: set[str] = set()  # commands that we end, which Codex reports as failed
         self.model = ""  # that is being asked
         self.replies = 0  # how many the model has finished
@@ -90,6 +91,10 @@ class Output:
             elif done:
                 self._sub_agents.said(thread, item["text"])
         elif tool := items.tool(item, done, self._driver.path):
+            if done:
+                self.commands.pop(tool.call, None)
+            elif tool.command:
+                self.commands[tool.call] = thread
             if tool.call in self.terminated:
                 tool.status, tool.exit_code = "interrupted", None
                 if tool.call not in self.open:  # Its turn has ended, and has said so.

@@ -1,0 +1,1 @@
+"""Jobs: commands and cells that go on after the agent has stopped waiting for them."""
