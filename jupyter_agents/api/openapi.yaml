@@ -1200,6 +1200,20 @@ paths:
                     type: array
                     items: {type: object, required: [pid, command], properties: {pid: {type: integer}, command: {type: string}}}
         4XX: {$ref: '#/components/responses/Refused'}
+  /sessions/{session}/jobs/output:
+    parameters:
+    - {name: session, in: path, required: true, schema: {type: string}}
+    get:
+      summary: The latest 16,000 characters that a running job has printed
+      parameters:
+      - {name: call, in: query, required: true, schema: {type: string}, description: Of one of the session's own `jobs`}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema: {type: object, required: [output], properties: {output: {type: string, description: It may hold ANSI colours}}}
+        4XX: {$ref: '#/components/responses/Refused'}
   /sessions/{session}/jobs/stop:
     parameters:
     - {name: session, in: path, required: true, schema: {type: string}}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..agents import policy
 from ..agents.definitions import McpServer
 from ..agents.drivers.base import Driver, Verdict
-from ..agents.events import Answer, Event, Notice, Request, Tool, ToolOutput, Usage
+from ..agents.events import Answer, Event, Notice, Request, Tool, Usage
 from ..agents.launch import Settings
 from ..core.background import Background
 from ..core.errors import Conflict, Refusal
@@ -304,9 +304,6 @@ class Session:
                 self.changed()
             case Tool():
                 self._phases.saw(sound)
-                self.writer.write(sound)
-            case ToolOutput():
-                self.jobs.printed(sound)
                 self.writer.write(sound)
             case Event():
                 self.writer.write(sound)

@@ -7,6 +7,7 @@ from tests.support import notebooks
 from tests.support.client import ENDED
 from tests.support.jobs import pid_of
 from tests.support.notebooks import use
+from tests.support.server import KEY
 from tests.support.tasks import ended, start_task
 from tests.support.waiting import alive, until
 
@@ -19,6 +20,7 @@ while not os.path.exists(f'{name}.go'):
     time.sleep(0.3)
 raise MemoryError('no room for ' + name)
 """
+FLOOD = f"for n in range(50_000): print('epoch', n)\nprint({KEY!r}); time.sleep(99)"
 WOKEN = "A job that you left running has ended"
 
 
@@ -60,12 +62,12 @@ def test_a_command_shows_wakes_the_agent_once_and_has_a_stop_of_its_own(
     a, b = jobs(chat, 2)
     assert (a["title"], b["title"]) == ("python train.py a", "python train.py b")
     until(lambda: "epoch" in printed(chat, a))
-    assert printed(chat, a).startswith("first line") or agent == "codex"
+    if agent == "claude":  # Codex tells what a command prints in its first moment only at the end.
+        assert printed(chat, a).startswith("first line")
 
     (folder / "a.go").touch()
     assert woken(chat, 2)["origin"] == {"codex": "job", "claude": "agent"}[agent]
     assert (row(chat, a)["status"], row(chat, a)["exit_code"]) == ("failed", 1)
-    print("FINAL", row(chat, a), printed(chat, a))
     assert ("no room for a" in json.dumps(model.requests[-1])) is (agent == "codex")
 
     assert chat.do("jobs/stop", call=b["call"])["jobs"] == []
@@ -99,9 +101,11 @@ def test_a_cell_wakes_the_agent_unless_it_fetched_the_result(server, folder, age
     assert (chat.wait_for("idle")["jobs"], len(turns(chat))) == ([], 3)
 
     # Stopping the session spares the cell, which has its own Stop and then wakes nobody.
-    chat.run(script(use("run_code", path="a.ipynb", code="print(1); time.sleep(99)", wait=0)))
+    chat.run(script(use("run_code", path="a.ipynb", code=FLOOD, wait=0)))
     (job,) = chat.do("stop")["jobs"]
-    until(lambda: printed(chat, job))
+    route = f"{chat.path}/jobs/output"
+    until(lambda: "epoch 49999\n" in server.api.get(route, call=job["call"])["output"])
+    assert KEY not in server.api.get(route, call=job["call"])["output"]
     chat.do("jobs/stop", call=job["call"])
     jobs(chat, 0)
     assert (row(chat, job)["status"], chat.info()["state"]) == ("interrupted", "stopped")
@@ -112,12 +116,12 @@ def test_a_cell_wakes_the_agent_unless_it_fetched_the_result(server, folder, age
 def test_a_process_that_a_command_leaves_behind_is_a_job_too(server, folder):
     chat = start(server, folder, "fake")
     command = "nohup python train.py a > a.log 2>&1 & nohup python train.py b > b.log 2>&1 &"
+    call = {"sessionUpdate": "tool_call", "toolCallId": "c", "title": "Train", "kind": "execute"}
+    call |= {"status": "completed", "rawInput": {"command": command}}
     chat.run(
         f"sh({command!r})\nsubprocess.Popen(['sleep', '99'])  # the program's own helper\n"
-        f"update('tool_call', toolCallId='c', title='Train', kind='execute', status='completed',"
-        f" rawInput={{'command': {command!r}}})"
+        f"send(method='session/update', params={{'sessionId': SESSION, 'update': {call!r}}})"
     )
-    print("TURNS", turns(chat), chat.tools(), server.api.get(f"{chat.path}/jobs"))
     a, b = sorted(jobs(chat, 2), key=lambda job: job["title"])
     assert (a["title"], b["title"]) == ("python train.py a", "python train.py b")
     until(lambda: printed(chat, a).startswith("first line\nepoch\n"))

@@ -8,6 +8,7 @@ import pytest
 
 from jupyter_agents.testing import Run, Say, Write
 from tests.support.course import Site
+from tests.support.jobs import waiting_command
 from tests.support.notebooks import Hands
 from tests.support.server import KEY, Server
 from tests.support.tasks import cancel, ended, start_task, state_of
@@ -238,3 +239,17 @@ def test_a_site_switches_the_browser_off(server):
     until(lambda: "switched the browser off" in tools.refused("browser_read"))
     listed = tools.post(json={"jsonrpc": "2.0", "id": "list", "method": "tools/list"}).text
     assert "publish_file" in listed and "browser_open" not in listed
+
+
+def test_a_job_wakes_nobody_past_the_limit_and_its_result_waits(server, script, model):
+    chat = server.api.start("codex")
+    chat.run(script(Run(waiting_command(server.root), background=True), Say("Started.")))
+    server.site.set(turns_per_day=server.api.get("policy")["today"]["turns"])
+
+    (server.root / "go").touch()
+
+    until(lambda: "will hear of it with the next prompt" in notices(chat))
+    assert len(server.api.get(f"{chat.path}/turns")["turns"]) == 1
+    server.site.set()
+    assert "<job-result>" in sent_with(model, chat.run(script(Say("It has ended."))))
+    (server.root / "go").unlink()

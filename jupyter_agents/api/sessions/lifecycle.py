@@ -98,6 +98,10 @@ class JobChoice(Struct):
     call: Annotated[str, doc("Of one of the session's own `jobs`")]
 
 
+class JobOutput(Struct):
+    output: Annotated[str, doc("It may hold ANSI colours")]
+
+
 async def stored_view(session: Session) -> SessionView:
     """The session, once the events of what was just done to it are stored."""
     await session.transcript.flush()
@@ -280,6 +284,15 @@ class Jobs(Handler, path="/sessions/{session}/jobs"):
         """Processes that the agent left running, which a stop or a restart would end."""
         jobs = await session.driver.jobs() if session.driver else []
         return JobList(session.transcript.mask.within(msgspec.to_builtins(jobs)))
+
+
+class JobTail(Handler, path="/sessions/{session}/jobs/output"):
+    keeps_server_alive = False
+
+    @route("read")
+    async def get(self, session: Session, query: JobChoice) -> JobOutput:
+        """The latest 16,000 characters that a running job has printed."""
+        return JobOutput(session.writer.tail(session.jobs.get(query.call).tool.call))
 
 
 class StopJob(Handler, path="/sessions/{session}/jobs/stop"):

@@ -36,7 +36,6 @@ class Job:
     since: str = field(default_factory=now)
     stopped_by: Person | None = None
     wakes: bool = True
-    printed: str = ""  # the end of its output
     note: notes.AgentNote | None = None  # of its end
 
 
@@ -60,10 +59,6 @@ class Jobs:
         self.running[job.tool.call] = job
         self._stored.changed()
         return job
-
-    def printed(self, output: ToolOutput) -> None:
-        if job := self.running.get(output.call):
-            job.printed = (job.printed + output.text)[-TOLD - LONGEST :]
 
     def ended(self, job: Job, state: str, output: str, exit_code: int | None = None) -> None:
         """Tell the agent. Only a job that ended by itself is a reason to wake it."""
@@ -96,9 +91,13 @@ class Jobs:
             notes.remove(self._stored.record.context, [job.note])
             self._stored.save()
 
+    def get(self, call: str) -> Job:
+        if job := self.running.get(call):
+            return job
+        raise Missing("That job is not running. It may have just ended.")
+
     async def stop(self, call: str, person: Person) -> None:
-        if (job := self.running.get(call)) is None:
-            raise Missing("That job is not running. It may have just ended.")
+        job = self.get(call)
         first, job.stopped_by = job.stopped_by is None, person
         try:
             await job.stop()
@@ -126,7 +125,8 @@ class Jobs:
         job, driver = self.running.get(tool.call), self._driver()
         if job and tool.status not in ("running", "background"):
             unknown = job.kind == "process" and tool.status == "completed"
-            output = (tool.output or job.printed)[-TOLD - LONGEST :]
+            printed = tool.output or self._stored.writer.tail(tool.call, ended=True)
+            output = printed[-TOLD - LONGEST :]
             self.ended(job, "ended" if unknown else tool.status, output, tool.exit_code)
         elif job or not driver or driver.capabilities.terminal:
             return
@@ -171,8 +171,7 @@ class Jobs:
                 if self._driver() is not driver:  # The runtime's end has ended the job.
                     return None
                 if text:
-                    self.printed(output := ToolOutput(tool.call, text))
-                    writer.write(output)
+                    writer.write(ToolOutput(tool.call, text))
                 if not alive:
                     break
                 await asyncio.sleep(_LOOK)

@@ -16,6 +16,7 @@ from .log import Transcript
 from .masking import Stream
 
 INLINE_OUTPUT = 256 << 10
+TAIL = 16_000  # characters from the end of a running call's output
 _PIECE = 1 << 20
 _TITLE = 300
 _MOST = 10**10  # tokens or dollars in one report. A wild one would stay in the totals for good.
@@ -31,6 +32,7 @@ class _Call:
     turn: str | None
     streamed: int = 0
     output: Stream = field(default_factory=Stream)
+    tail: str = ""  # not masked, and kept up when the transcript takes no more
 
 
 def checked(event: Event) -> Event | None:
@@ -58,6 +60,13 @@ class TranscriptWriter:
     @property
     def open_calls(self) -> set[str]:
         return set(self._calls)
+
+    def tail(self, id: str, ended: bool = False) -> str:
+        """The latest of what an open call has printed, masked."""
+        text = call.tail if (call := self._calls.get(id)) else ""
+        stream, mask = Stream(), self._transcript.mask
+        stream.add(mask, text[:-TAIL])  # A secret may begin before the cut.
+        return stream.add(mask, text[-TAIL:], ended)
 
     def write(self, event: Event) -> None:
         if isinstance(event, Tool):
@@ -105,7 +114,10 @@ class TranscriptWriter:
             self._say(text[start : start + _PIECE])
 
     def _output(self, event: ToolOutput) -> None:
-        if (call := self._calls.get(event.call)) and (room := INLINE_OUTPUT - call.streamed) > 0:
+        if (call := self._calls.get(event.call)) is None:
+            return
+        call.tail = (call.tail + event.text)[-TAIL - LONGEST :]
+        if (room := INLINE_OUTPUT - call.streamed) > 0:
             call.streamed += len(event.text)
             self._print(call, event.text[:room])
 
@@ -165,6 +177,6 @@ class TranscriptWriter:
                 tool.images[number] = key = f"{tool.call}/{zlib.crc32(image.encode()):x}"
                 self._transcript.save(put_output(self._session, key, image.encode()))
         call.tool = tool
-        if ended:
-            del self._calls[tool.call]
         self._transcript.append(tool, call.turn)
+        if ended:  # Only now, since the transcript's observers may ask for the call's tail.
+            del self._calls[tool.call]

@@ -1,5 +1,5 @@
 /** The commands and cells that a session or its tasks left running, above the prompt box. */
-import React, { useState } from 'react';
+import React, { type RefObject, useEffect, useRef, useState } from 'react';
 
 import { Output } from '../chat/Output';
 import type { Session } from '../client/types';
@@ -8,8 +8,9 @@ import { useNow, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { useChat } from '../panels/context';
 import { trans } from '../translation';
-import { useTaskRows } from './hooks';
 import { clock } from './LiveTasks';
+
+const POLL_EVERY_MS = 1000;
 
 export function LiveJobs() {
   const { id, client } = useChat();
@@ -30,10 +31,8 @@ function LiveJob({ job: { session, call, title, since } }: { job: Session['jobs'
   const [open, setOpen] = useState(false);
   const [stopping, setStopping] = useState(false);
   const task = useValue(client.sessions).get(session)?.title;
-  const row = useTaskRows(client, session, true).findLast(
-    each => each.type === 'tool' && each.event.call === call
-  );
-  const output = row?.type === 'tool' ? row.output : '';
+  const card = useRef<HTMLLIElement>(null);
+  const output = useOutput(session, call, card);
   const seconds = Math.max(Math.floor((useNow(1000) - Date.parse(since)) / 1000), 0);
 
   const stop = async () => {
@@ -47,7 +46,7 @@ function LiveJob({ job: { session, call, title, since } }: { job: Session['jobs'
   };
   const doing = stopping ? trans.__('Stopping…') : lastLine(output) || trans.__('Running');
   return (
-    <li>
+    <li ref={card}>
       <StateMark state="working" />
       <button
         type="button"
@@ -82,6 +81,30 @@ function LiveJob({ job: { session, call, title, since } }: { job: Session['jobs'
       )}
     </li>
   );
+}
+
+/** The transcript keeps only the start of a long output, so the card asks while it is in view. */
+function useOutput(session: string, call: string, card: RefObject<HTMLElement>): string {
+  const { api } = useChat().client;
+  const [output, setOutput] = useState('');
+  useEffect(() => {
+    let [wanted, timer] = [true, 0];
+    const poll = async () => {
+      if (card.current?.checkVisibility() && !document.hidden) {
+        await api.get('/sessions/{session}/jobs/output', { session, call }).then(
+          answer => wanted && setOutput(answer.output),
+          () => undefined // The job has just ended, or the panel says that we are offline.
+        );
+      }
+      timer = wanted ? window.setTimeout(() => void poll(), POLL_EVERY_MS) : 0;
+    };
+    void poll();
+    return () => {
+      wanted = false;
+      window.clearTimeout(timer);
+    };
+  }, [api, session, call, card]);
+  return output;
 }
 
 /** As a terminal would leave it, without its colours. */
