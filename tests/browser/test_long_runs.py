@@ -7,7 +7,7 @@ from tests.browser.lab import button
 from tests.support import notebooks
 from tests.support.jobs import pid_of, waiting_command
 from tests.support.notebooks import PLOT, use
-from tests.support.waiting import alive, until
+from tests.support.waiting import alive, quiet_for_a_while, until
 
 
 def waiting(name):
@@ -27,7 +27,7 @@ def test_jobs_show_their_output_and_one_is_stopped(server, lab, script, model):
     expect(jobs).to_contain_text(["begun", "epoch"])
     button(jobs, "python job.py").click()
     expect(jobs.get_by_role("group", name="Output")).to_contain_text("epoch\nepoch")
-    lab.page.screenshot(path="/tmp/lr-a.png"); lab.command("apputils:change-theme", theme="JupyterLab Dark"); lab.page.set_viewport_size({"width":760,"height":700}); lab.page.wait_for_timeout(2500); lab.page.screenshot(path="/tmp/lr-b.png")  #SHOT
+
     button(jobs, "Stop “python job.py”").click()
     expect(jobs).to_have_count(1)
     until(lambda: not alive(pid_of(server.root)))
@@ -36,7 +36,6 @@ def test_jobs_show_their_output_and_one_is_stopped(server, lab, script, model):
     (server.root / "fitted").touch()
     chat.finishes("The fit is done.")
     expect(jobs).to_have_count(0)
-    lab.page.screenshot(path="/tmp/lr-c.png"); lab.command("apputils:change-theme", theme="JupyterLab Light")  #SHOT
 
 
 def test_a_persons_cells_keep_their_outputs_when_the_tab_is_closed(server, visit):
@@ -65,3 +64,18 @@ def test_a_persons_cells_keep_their_outputs_when_the_tab_is_closed(server, visit
     printed = [notebooks.printed(file, place) for place in range(6)]
     assert printed == ["quick\n", both, "", "quick\n", both, ""]
     assert [len(cell["outputs"]) for cell in notebooks.cells(file)] == [1] * 6
+
+    # A tab that comes back, as when a laptop wakes, is sent what it missed and doubles nothing.
+    kernel = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+    (server.root / "go").unlink()
+    again.page.locator(".jp-InputPrompt").nth(1).click()
+    again.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
+    output = again.page.locator(".jp-OutputArea-output").nth(1)
+    expect(output).to_have_text("begun")
+    again.page.evaluate(f"{kernel}._clearSocket()")
+    (server.root / "go").touch()
+    until(lambda: notebooks.cells(file)[1]["execution_count"] == 7)
+    again.page.evaluate(f"{kernel}.reconnect()")
+    quiet_for_a_while()
+    expect(output).to_have_text("begun fitted")
+    expect(again.page.locator(".jp-OutputArea-output")).to_have_count(6)

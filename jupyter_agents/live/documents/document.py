@@ -162,6 +162,11 @@ class OpenDocument:
             await self._save(turn)
             return self.bases.last
 
+    def running_cells(self) -> set[str]:
+        """The ids of the cells that show `[*]`."""
+        cells = self._document.ycells
+        return {cell.get("id") for cell in cells if cell.get("execution_state") == "running"}
+
     def show_running(self, cells: Mapping[str, bool]) -> None:
         """Mark these cells, by id, as running or idle. Browsers see that, but it is not saved."""
 

@@ -18,10 +18,12 @@ from ...live.kernels.manager import Execution, Kernels
 from ...live.kernels.outputs import display_of
 from ...live.server_internals import is_connected
 from .cells_in_run import CellsInRun
-from .wording import outputs_of
 
 _LOOK = 1.0  # seconds between saves, or ten times as long as one takes
 _LONG = 5.0  # seconds after which a cell is looked up, since someone may edit it while it runs
+# Jupyter may take this many seconds to notice that a connection is dead.
+_DOUBT = 120.0
+_MOST_IN_DOUBT = 50  # runs of one kernel
 
 
 @dataclass(eq=False)
@@ -30,6 +32,7 @@ class _Run:
     execution: Execution
     began: float = field(default_factory=time.monotonic)
     left: bool = False  # Its tab has been away at some time.
+    delivered: float | None = None  # when it ended, if its tab seemed to be there
     sought: bool = False
     cell: CellsInRun | None = None
 
@@ -48,7 +51,8 @@ class UnattendedCells:
         self._known: dict[str, _Kernel] = {}
 
     def wants(self, kernel: str) -> bool:
-        return kernel in self._known and bool(self._known[kernel].runs)
+        known = self._known.get(kernel)
+        return known is not None and any(not run.execution.ended for run in known.runs.values())
 
     def hear(self, kernel: str, life: object, message: dict[str, Any]) -> None:
         kind, content, request = message["msg_type"], message["content"], message["parent_header"]
@@ -72,7 +76,9 @@ class UnattendedCells:
             run.execution.state = "ok"
             run.left |= not is_connected(kernel, run.client)
             if not run.left:
-                del known.runs[id]
+                run.delivered = time.monotonic()
+                for old in [key for key, r in known.runs.items() if r.delivered][:-_MOST_IN_DOUBT]:
+                    del known.runs[old]
 
     async def _attend(self, id: str, known: _Kernel) -> None:
         pause, lives = _LOOK, True
@@ -83,11 +89,16 @@ class UnattendedCells:
             for request, run in list(known.runs.items()):
                 if not lives and not run.execution.ended:
                     run.execution.state = "lost"
+                if run.delivered and is_connected(id, run.client):
+                    if began > run.delivered + _DOUBT:
+                        known.runs.pop(request, None)
+                    continue
                 ended = run.execution.ended
                 with contextlib.suppress(Refusal):
                     await self._keep(id, run)
-                if ended and known.runs.pop(request, None) and run.cell:
-                    known.returning.append(run)
+                if ended:
+                    known.runs.pop(request, None)
+                    known.returning += [run] if run.cell else []
             await self._mend_replays(id, known)
             pause = max(_LOOK, 10 * (time.monotonic() - began))
         if self._known.get(id) is known:
@@ -96,16 +107,20 @@ class UnattendedCells:
     async def _keep(self, id: str, run: _Run) -> None:
         away, ended = not is_connected(id, run.client), run.execution.ended
         run.left |= away
-        if not run.sought and (run.left or time.monotonic() - run.began > _LONG):
-            run.sought, run.cell = True, await self._cell_of(id, run.execution)
+        if run.delivered or (not run.sought and (run.left or time.monotonic() - run.began > _LONG)):
+            run.sought, run.cell = True, await self._cell_of(id, run)
         if run.cell and run.left and (away or ended):
             await run.cell.show_running()
             await run.cell.save(None)
             await run.cell.show_running()
 
-    async def _cell_of(self, id: str, execution: Execution) -> CellsInRun | None:
+    async def _cell_of(self, id: str, run: _Run) -> CellsInRun | None:
         """A kernel is not told which cell it runs. One that waits or runs has no number yet."""
+        execution = run.execution
         for path, kernel in await self._kernels.notebooks_of(id):
+            running = await self._files.running_cells(path)
+            if run.delivered and not running:
+                continue
             cells = (await self._files.read(path)).cells
             same = [
                 place
@@ -113,10 +128,11 @@ class UnattendedCells:
                 if cell.get("cell_type") == "code" and source(cell) == execution.code
             ]
             due = [p for p in same if cells[p].get("execution_count") in (None, execution.count)]
-            due.sort(key=lambda place: not outputs_of(cells[place]))
-            if places := due or same:
-                places_of = {execution: places[0]}
-                return CellsInRun(self._files, self._kernels, path, kernel, cells, places_of)
+            starred = [place for place in due if cells[place].get("id") in running]
+            # Without its `[*]`, a delivered cell did arrive, and someone may have cleared it since.
+            if places := starred or ([] if run.delivered else due or same):
+                ran = {execution: places[0]}
+                return CellsInRun(self._files, self._kernels, path, kernel, cells, ran)
         return None
 
     async def _mend_replays(self, id: str, known: _Kernel) -> None:
