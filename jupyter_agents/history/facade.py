@@ -81,6 +81,10 @@ class History:
         cleaned = [names.clean(path) for path in paths]
         self._worker.note(Named(turn, cleaned, time.time(), ahead, reported))
 
+    def note_written(self, turn: str, path: str, content: bytes) -> None:
+        """We have just written this for the turn, which may have ended, as a long cell's has."""
+        self._worker.note(Named(turn, [names.clean(path)], time.time(), False, False, content))
+
     def note_unguarded(self, turn: str) -> None:
         """The guard has failed, so the rest of the turn is credited as with none."""
         self._worker.note(Unguarded(turn))

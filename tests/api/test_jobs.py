@@ -82,6 +82,7 @@ def test_a_command_shows_wakes_the_agent_once_and_has_a_stop_of_its_own(
 
 def test_a_cell_wakes_the_agent_unless_it_fetched_the_result(server, folder, agent, script, model):
     chat = start(server, folder, agent)
+    before = (folder / "a.ipynb").read_bytes()
     add = use("insert_cells", path="a.ipynb", after=1, cells=[{"source": "fitted = True"}])
     first = chat.run(script(add, use("run_cells", path="a.ipynb", wait=0), Say("Started.")))
     (job,) = jobs(chat, 1)
@@ -96,7 +97,8 @@ def test_a_cell_wakes_the_agent_unless_it_fetched_the_result(server, folder, age
     assert told.count("MemoryError: no room for cell") == 1
     assert "changed by others" not in told
     assert (row(chat, job)["status"], chat.info()["jobs"]) == ("failed", [])
-    assert chat.undo(first, preview=True)["conflicts"] == []
+    undone = chat.undo(first)
+    assert (undone["conflicts"], (folder / "a.ipynb").read_bytes()) == ([], before)
 
     run = use("run_code", path="a.ipynb", code="time.sleep(0.5)", wait=0)
     chat.run(script(run, use("wait_for_cells", path="a.ipynb")))

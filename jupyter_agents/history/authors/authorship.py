@@ -94,6 +94,9 @@ class Authorship:
                     self._named.append(note := replace(note, paths=paths))
                     for path in note.paths:
                         self._claims.setdefault(path, {})[note.turn] = note
+                case Named(content=bytes()):
+                    paths = [real for p in note.paths for real in self._written(p, note.time)]
+                    self._named.append(replace(note, paths=paths))
                 case Doing() if note.turn in self.open:
                     self._guesses.learn(note)
                 case Unprotected() if note.turn.turn not in self.open:
@@ -249,8 +252,11 @@ class Authorship:
         for save in saves:
             self._credit_save(save)
         for note in named:
-            for path in note.paths if note.turn in self.open and not note.ahead else ():
-                self._credit_name(note, path)
+            for path in () if note.ahead else note.paths:
+                if note.turn in self.open:
+                    self._credit_name(note, path)
+                elif note.content is not None:
+                    self._credit_late(note, path, digest(note.content))
         self._store.commit()
         del self._named[: len(named)]
         for save in saves:
@@ -301,6 +307,17 @@ class Authorship:
         # The note is explained, so it must not claim the next write too.
         if self._claims.get(path, {}).get(note.turn) is note and not _truncated(head.state):
             del self._claims[path][note.turn]
+
+    def _credit_late(self, note: Named, path: str, hash: bytes) -> None:
+        """The turn has ended, so only a recent version with the very bytes is taken for its."""
+        turn, versions = self._store.activities.turn(note.turn), self._store.versions
+        row = versions.head(path)
+        while turn and row and row.id > turn.start and row.time > note.time - NAMING_WINDOW:
+            if row.state.hash == hash:
+                if row.certainty != "exact" and row.activity != FOUND:
+                    self._credit(self._one_write(row), Credit(turn.id, "exact"))
+                return
+            row = versions.get(row.parent)
 
     def _one_write(self, head: Row) -> list[Row]:
         """`head`, and the empty file that the watcher may have caught on the way to it."""

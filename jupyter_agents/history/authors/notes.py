@@ -14,6 +14,7 @@ class Named(Struct, frozen=True):
     time: float
     ahead: bool  # the write is known to be yet to come
     reported: bool = False  # by the agent, rather than written by one of our own tools
+    content: bytes | None = None  # what we wrote for the turn, which counts after its end too
 
 
 class Saved(Struct, frozen=True):

@@ -38,7 +38,7 @@ class Attribution:
                 if isinstance(writer, Person):
                     self.history.note_save(path, writer, data)
                 elif writer:
-                    self.history.name_paths(writer, [path])
+                    self.history.note_written(writer, path, data)
 
         return written
 
