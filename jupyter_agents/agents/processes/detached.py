@@ -19,9 +19,8 @@ _READ = 64 << 10  # bytes of output at one look
 class Detached:
     """Call its methods off the event loop."""
 
-    def __init__(self, process: psutil.Process, words: list[str]) -> None:
-        self.process = process
-        self.command = shlex.join([os.path.basename(words[0]), *words[1:]])
+    def __init__(self, process: psutil.Process, command: str) -> None:
+        self.process, self.command = process, command
         self._log = _log_of(process.pid)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
 
@@ -78,7 +77,9 @@ def find(
         if pid in known or theirs >= max(ours, 1):
             continue
         if ours:
-            found.append(Detached(process, words))
+            own = shlex.join([os.path.basename(words[0]), *words[1:]])
+            given = max(commands, key=lambda command: fit(command, words))
+            found.append(Detached(process, given if _runs_script(words) else own))
         else:
             due += [child for child, (_, parent, _) in processes.items() if parent == pid]
     return found
@@ -96,12 +97,16 @@ def fit(command: str, words: list[str]) -> int:
 
     if not words:
         return 0
-    if "-c" in words[1:-1] or "-lc" in words[1:-1]:
+    if _runs_script(words):
         bare = re.compile(r"""['"\\]""")  # Agents quote a command to hand it to a shell.
         script, given = bare.sub("", words[-1]), bare.sub("", command)
         return min(len(script), len(given)) if script in given or given in script else 0
     first = next((word for word in words[1:] if not word.startswith("-")), words[0])
     return sum(map(named, words)) if named(first) else 0
+
+
+def _runs_script(words: list[str]) -> bool:
+    return words[-2:-1] in (["-c"], ["-lc"]) or words[-3:-1] == ["-c", "-l"]
 
 
 def _alive(process: psutil.Process) -> bool:

@@ -1,14 +1,14 @@
 /** The commands and cells that a session or its tasks left running, above the prompt box. */
 import React, { type RefObject, useEffect, useRef, useState } from 'react';
 
-import { Output } from '../chat/Output';
 import type { Session } from '../client/types';
 import { Button, StateMark } from '../common/controls';
 import { useNow, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { useChat } from '../panels/context';
+import { clock } from '../tasks/LiveTasks';
 import { trans } from '../translation';
-import { clock } from './LiveTasks';
+import { Output } from './Output';
 
 const POLL_EVERY_MS = 1000;
 
