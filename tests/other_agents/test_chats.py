@@ -131,3 +131,24 @@ def test_a_folders_hooks_wait_for_trust(server, folder, script, name):
     chat.answer(chat.request())
     assert chat.run(script(Say("With it.")))["state"] == "completed"
     until(ran.exists)
+
+
+@each_program
+def test_a_job_and_a_cell_each_wake_the_agent_once(server, folder, script, model, name):
+    waits = "import os, time\nwhile not os.path.exists({!r}): time.sleep(0.05)\nprint(6 * 707)"
+    (folder / "train.py").write_text(waits.format("job"))
+    notebooks.write(folder / "a.ipynb", waits.format("cell"))
+    chat = server.api.start(name, cwd=folder.name)
+    job = Run("setsid nohup python train.py > train.log 2>&1 & sleep 1")
+    chat.run(script(job, use("run_cells", path="a.ipynb", wait=0), Say("Started.")))
+    until(lambda: len(chat.info()["jobs"]) == 2, 20)
+    model.script("A job that you left running has ended", Say("Noted."))
+
+    def turns():
+        return server.api.get(f"{chat.path}/turns")["turns"]
+
+    for count, gate in enumerate(["job", "cell"], 1):
+        (folder / gate).touch()
+        until(lambda count=count: [t["reply"] for t in turns()[1:]] == ["Noted."] * count, 20)
+        assert json.dumps(model.requests[-1]).count("4242") >= count
+    assert (chat.wait_for("idle")["jobs"], len(turns())) == ([], 3)
