@@ -9,10 +9,12 @@ from tests.support.jobs import pid_of, waiting_command
 from tests.support.notebooks import PLOT, use
 from tests.support.waiting import alive, quiet_for_a_while, until
 
+KERNEL = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+
 
 def waiting(name):
     return (
-        f"import os, time\nprint('begun', flush=True)\n"
+        f"import os, time\nprint('begun', flush=True)\nopen('{name}.awaited', 'w').close()\n"
         f"while not os.path.exists('{name}'): time.sleep(0.02)\nprint('fitted')"
     )
 
@@ -48,9 +50,12 @@ def test_a_persons_cells_keep_their_outputs_when_the_tab_is_closed(server, visit
     )
     ada.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
     expect(ada.page.locator(".jp-OutputArea-output")).to_contain_text(["quick", "begun"])
-    ada.page.close()
 
+    # The connection is dead for a while before Jupyter notices, and three cells end meanwhile.
+    ada.page.evaluate(f"{KERNEL}._ws.onmessage = null")
     (server.root / "go").touch()
+    until((server.root / "later.awaited").exists)
+    ada.page.close()
     until(lambda: notebooks.printed(file, 4) == "begun\n")
     again = visit("Ada")
     again.open(file.name)
@@ -66,16 +71,15 @@ def test_a_persons_cells_keep_their_outputs_when_the_tab_is_closed(server, visit
     assert [len(cell["outputs"]) for cell in notebooks.cells(file)] == [1] * 6
 
     # A tab that comes back, as when a laptop wakes, is sent what it missed and doubles nothing.
-    kernel = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
     (server.root / "go").unlink()
     again.page.locator(".jp-InputPrompt").nth(1).click()
     again.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
     output = again.page.locator(".jp-OutputArea-output").nth(1)
     expect(output).to_have_text("begun")
-    again.page.evaluate(f"{kernel}._clearSocket()")
+    again.page.evaluate(f"{KERNEL}._clearSocket()")
     (server.root / "go").touch()
     until(lambda: notebooks.cells(file)[1]["execution_count"] == 7)
-    again.page.evaluate(f"{kernel}.reconnect()")
+    again.page.evaluate(f"{KERNEL}.reconnect()")
     quiet_for_a_while()
     expect(output).to_have_text("begun fitted")
     expect(again.page.locator(".jp-OutputArea-output")).to_have_count(6)

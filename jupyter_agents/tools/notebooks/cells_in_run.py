@@ -103,13 +103,14 @@ class CellsInRun:
             self._fully_saved = ended
 
     async def save_again(self) -> None:
-        """Put the outputs right in each cell that still has this run's number."""
+        """Put the outputs and the `[*]` right in each cell that still has this run's number."""
         with contextlib.suppress(Refusal):
             cells = (await self._files.read(self.path)).cells
             found = await asyncio.to_thread(self._find, cells)
             for execution, place in self.places.items():
                 if place in found and cells[found[place]].get("execution_count") == execution.count:
                     self._saved.pop(execution, None)
+                    await self._files.show_running(self.path, {self.ids[place]: False})
             await self.save(None)
 
     def _has_news(self, execution: Execution) -> bool:

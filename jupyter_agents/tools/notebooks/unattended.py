@@ -42,6 +42,7 @@ class _Kernel:
     life: object
     tabs: set[str] = field(default_factory=set)  # the clients that have come by WebSocket
     runs: dict[str, _Run] = field(default_factory=dict)  # by the request's id, oldest first
+    starred: dict[str, set[str]] = field(default_factory=dict)  # by notebook, when last it was open
     returning: list[_Run] = field(default_factory=list)  # ended, with a tab that may reconnect
 
 
@@ -86,6 +87,9 @@ class UnattendedCells:
             await asyncio.sleep(pause)
             began = time.monotonic()
             lives = self._kernels.lives(id, known.life)
+            if known.runs:
+                with contextlib.suppress(Refusal):
+                    await self._note_stars(id, known)
             for request, run in list(known.runs.items()):
                 if not lives and not run.execution.ended:
                     run.execution.state = "lost"
@@ -95,7 +99,7 @@ class UnattendedCells:
                     continue
                 ended = run.execution.ended
                 with contextlib.suppress(Refusal):
-                    await self._keep(id, run)
+                    await self._keep(id, known, run)
                 if ended:
                     known.runs.pop(request, None)
                     known.returning += [run] if run.cell else []
@@ -104,21 +108,27 @@ class UnattendedCells:
         if self._known.get(id) is known:
             del self._known[id]
 
-    async def _keep(self, id: str, run: _Run) -> None:
+    async def _note_stars(self, id: str, known: _Kernel) -> None:
+        """Which cells show `[*]` can no longer be seen once the last tab has gone."""
+        for path, _ in await self._kernels.notebooks_of(id):
+            if (running := await self._files.running_cells(path)) is not None:
+                known.starred[path] = running
+
+    async def _keep(self, id: str, known: _Kernel, run: _Run) -> None:
         away, ended = not is_connected(id, run.client), run.execution.ended
         run.left |= away
         if run.delivered or (not run.sought and (run.left or time.monotonic() - run.began > _LONG)):
-            run.sought, run.cell = True, await self._cell_of(id, run)
+            run.sought, run.cell = True, await self._cell_of(id, known, run)
         if run.cell and run.left and (away or ended):
             await run.cell.show_running()
             await run.cell.save(None)
             await run.cell.show_running()
 
-    async def _cell_of(self, id: str, run: _Run) -> CellsInRun | None:
+    async def _cell_of(self, id: str, known: _Kernel, run: _Run) -> CellsInRun | None:
         """A kernel is not told which cell it runs. One that waits or runs has no number yet."""
         execution = run.execution
         for path, kernel in await self._kernels.notebooks_of(id):
-            running = await self._files.running_cells(path)
+            running = known.starred.get(path, set())
             if run.delivered and not running:
                 continue
             cells = (await self._files.read(path)).cells
@@ -127,7 +137,10 @@ class UnattendedCells:
                 for place, cell in enumerate(cells)
                 if cell.get("cell_type") == "code" and source(cell) == execution.code
             ]
-            due = [p for p in same if cells[p].get("execution_count") in (None, execution.count)]
+            counts = {place: cells[place].get("execution_count") for place in same}
+            if run.delivered and execution.count in counts.values():
+                return None
+            due = [place for place in same if counts[place] in (None, execution.count)]
             starred = [place for place in due if cells[place].get("id") in running]
             # Without its `[*]`, a delivered cell did arrive, and someone may have cleared it since.
             if places := starred or ([] if run.delivered else due or same):
@@ -141,10 +154,10 @@ class UnattendedCells:
         if not (known.returning and self._kernels.has_clients(id)):
             return
         runs, known.returning = known.returning, []
-        if back := [run.cell for run in runs if run.cell and is_connected(id, run.client)]:
-            await asyncio.sleep(_LOOK)
-            for cell in back:
-                await cell.save_again()
+        await asyncio.sleep(_LOOK)
+        for run in runs:
+            if run.cell:
+                await run.cell.save_again()
 
 
 def _take(execution: Execution, message: dict[str, Any]) -> None:
