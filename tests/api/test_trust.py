@@ -82,6 +82,26 @@ def test_a_change_does_not_end_a_job_and_is_not_loaded(server, folder, script):
     assert ran(folder) == [] and server.api.get(f"{chat.path}/jobs")["jobs"]
 
 
+@pytest.mark.usefixtures("clone")
+def test_an_edited_script_is_asked_about_while_a_job_runs(server, folder, script):
+    hook(folder, "sh check.sh", "UserPromptSubmit")
+    put(folder / "check.sh", "true")
+    chat = server.api.start("claude", cwd=folder.name)
+    chat.run(script(Run(waiting_command(folder), background=True)))
+
+    put(folder / "check.sh", "touch edited.ran")
+    turn = chat.prompt(script(Say("Never.")))
+    assert "have changed" in chat.request()["detail"]
+    chat.do("interrupt")
+    assert (chat.finish(turn, None)["state"], ran(folder)) == ("interrupted", [])
+    assert chat.run(script(Say("Yes.")))["reply"] == "Yes."
+    assert ran(folder) == ["edited"] and server.api.get(f"{chat.path}/jobs")["jobs"]
+
+    put(folder / "check.sh", "touch refused.ran")
+    assert chat.run(script(Say("Yes.")), answer="reject_once")["reply"] == "Yes."
+    assert ran(folder) == ["edited"]
+
+
 def test_a_terminal_honours_the_programs_trust_until_the_hooks_change(server, folder):
     define_programs(server)  # Claude Code is told to trust the project.
     hook(folder, "touch first.ran")

@@ -123,6 +123,25 @@ def test_interrupt_and_a_lower_mode_reach_a_sub_agent(server, folder, script):
     assert [t.get("output") for t in chat.tools() if t["kind"] == "agent"] == [None, "Tried."]
 
 
+@pytest.mark.parametrize("jobs", [[], [Run("sleep 617", background=True)]])
+def test_lower_permissions_end_an_unfinished_script_but_no_job(server, folder, script, jobs):
+    chat = server.api.start("codex", cwd=folder.name)
+    chat.configure(permissions="auto")
+    unfinished = """// @exec: {"yield_time_ms": 100}
+        await tools.exec_command({cmd: "until [ -e go ]; do sleep 0.1; done; touch went"});
+        await tools.exec_command({cmd: "touch late"});"""
+    chat.run(script(*jobs, Call("exec", unfinished), Say("Left.")))
+    (folder / "go").touch()
+    until((folder / "went").exists)
+
+    chat.configure(permissions="read-only")
+    turn = chat.run(script(Run("true"), Run("sleep 1; echo read"), Say("Looked.")))
+
+    assert (turn["reply"], chat.tools()[-1]["output"].strip()) == ("Looked.", "read")
+    assert not (folder / "late").exists() and bool(running(server, "sleep 617")) == bool(jobs)
+    chat.do("stop")
+
+
 def test_a_goal_works_only_inside_a_turn(server, folder, script, model):
     (folder / "old.csv").write_text("1\n")
     chat = server.api.start("codex", cwd=folder.name)

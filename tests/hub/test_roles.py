@@ -137,6 +137,24 @@ def test_every_socket_message_for_every_role_and_for_no_login(lab, people):
     lab.api.call("delete", terminal.path)
 
 
+def test_a_viewer_cannot_trust_a_folder(lab, people):
+    settings = lab.root / "cloned/.claude/settings.json"
+    settings.parent.mkdir(parents=True)
+    (lab.root / "cloned/.git").mkdir()
+    settings.write_text(json.dumps({"apiKeyHelper": "touch ran"}))
+    chat = people["editor"].start("claude", cwd="cloned")
+    chat.do("warm")
+    question = chat.request()
+
+    for route in (f"requests/{question['request']}", "review-trust"):
+        reply = people["viewer"].request("post", f"{chat.path}/{route}", json={"option": "trust"})
+        assert reply.status_code == 403
+
+    assert question["folder"] and chat.request() == question
+    assert not (lab.root / "cloned/ran").exists()
+    lab.api.call("delete", chat.path)
+
+
 def test_a_viewer_changes_nothing_through_jupyters_own_routes(lab, people):
     viewer, editor = people["viewer"], people["editor"]
     editor.save("notes.txt", "one\n")

@@ -179,6 +179,10 @@ class Driver(ABC):
         """Add to the running turn. False when that cannot be done, or no longer."""
         return False
 
+    async def must_restart_for(self, settings: Settings) -> bool:
+        """Whether something could keep its earlier permissions in a turn with these settings."""
+        return False
+
     def decline_work(self) -> bool:
         """Give up the work that it is `awake` for. False when only `stop` can prevent that."""
         return False

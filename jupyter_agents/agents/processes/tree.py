@@ -7,6 +7,7 @@ import shlex
 import signal
 import socket
 import sys
+import time
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +19,7 @@ from ..guard.link import GuardLink
 from . import supervisor
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "fish")
+_DIES_WITHIN = 5  # seconds
 
 
 class Job(Struct):
@@ -94,6 +96,22 @@ class ProcessTree:
             with contextlib.suppress(psutil.Error):
                 found.append(psutil.Process(pid).cmdline())
         return found
+
+    def end_program(self, name: str) -> bool:
+        """Kill a program, and say whether it has gone. Call this off the event loop."""
+        try:
+            for pid in supervisor.members(self._mark, self._pid):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process, deadline = psutil.Process(pid), time.monotonic() + _DIES_WITHIN
+                    if [Path(word).name for word in process.cmdline()[:1]] == [name]:
+                        process.kill()
+                        while process.status() != psutil.STATUS_ZOMBIE:
+                            if time.monotonic() > deadline:
+                                return False
+                            time.sleep(0.01)
+        except psutil.Error:
+            return False
+        return True
 
     def _jobs(self, own: set[int]) -> list[Job]:
         found: dict[int, tuple[int, str]] = {}

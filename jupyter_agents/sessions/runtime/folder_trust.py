@@ -20,6 +20,7 @@ _OPTIONS = [
     Option("refuse", "Go On Without", "reject_once", "The agent ignores the folder's settings"),
 ]
 _DO_NOT_START = Option("refuse", "Do Not Start", "reject_once", "This agent cannot ignore them")
+_END_JOBS = Option("refuse", "Refuse and End Jobs", "reject_once", "The agent has to be stopped")
 
 
 @dataclass
@@ -58,7 +59,8 @@ class FolderTrust:
                 break
             else:
                 again = bool(known and known.fingerprint)
-                await self._ask(program, survey, _question(launch, survey, again), changed)
+                if not await self._ask(program, survey, _question(launch, survey, again), changed):
+                    raise asyncio.CancelledError  # The launch ends with its question.
         if not known.trusted and program in all_or_nothing.SURVEYS:
             raise AgentError(
                 "This folder is not trusted, and the program cannot be told to leave out its "
@@ -72,15 +74,38 @@ class FolderTrust:
         self._told, self._loaded = not known.trusted, survey.fingerprint
         return replace(launch, trust="trusted" if known.trusted else "refused")
 
-    async def calls_for_restart(self, driver: Driver) -> bool:
-        """Whether what would run has changed under a chat. A restart must not end its jobs."""
+    async def review_beside_jobs(self, driver: Driver) -> bool:
+        """Ask about a change while jobs rule out a restart, since a loaded hook would run its
+        edited script. False when the question is withdrawn."""
+        launch, program = driver.launch, trust.program_of(driver.launch)
+        while program and launch.trust == "trusted" and await self._change(driver):
+            changed = self.answers.changed
+            survey = await asyncio.to_thread(trust.SURVEYS[program], launch)
+            known = await self.answers.get(program, survey.folder)
+            if (known and known.fingerprint == survey.fingerprint) or not await driver.jobs():
+                break
+            question = _question(launch, survey, again=True)
+            question.options = [_OPTIONS[0], _END_JOBS]
+            if not await self._ask(program, survey, question, changed):
+                return False
+        return True
+
+    async def _change(self, driver: Driver) -> str:
+        """The fingerprint of what would run, if that has changed under a chat."""
         if driver.capabilities.terminal or trust.program_of(driver.launch) is None:
-            return False
+            return ""
         now = await asyncio.to_thread(trust.loadable, driver.launch)
-        if now in ("", self._loaded):
+        return "" if now == self._loaded else now
+
+    async def calls_for_restart(self, driver: Driver) -> bool:
+        """After a change. A restart ends jobs only where a person has refused a trusted folder."""
+        launch, program = driver.launch, trust.program_of(driver.launch)
+        if not (program and (now := await self._change(driver))):
             return False
         if not await driver.jobs():
             return True
+        if launch.trust == "trusted":
+            return await self.answers.get(program, launch.cwd) == Decision(now, trusted=False)
         if now != self._warned:
             self._warned = now
             self._tell(
@@ -94,8 +119,8 @@ class FolderTrust:
 
     async def _ask(
         self, program: str, survey: Survey, question: Request, changed: asyncio.Event
-    ) -> None:
-        """Until a person answers, in this session or in another of the same folder."""
+    ) -> bool:
+        """Until a person answers, here or in another session of the folder. False if withdrawn."""
 
         async def answered_elsewhere(changed: asyncio.Event) -> None:
             while True:
@@ -109,8 +134,11 @@ class FolderTrust:
         elsewhere = asyncio.create_task(answered_elsewhere(changed))
         try:
             await asyncio.wait([asking, elsewhere], return_when=asyncio.FIRST_COMPLETED)
+            if asking.cancelled():
+                return False
             if asking.done():
                 await self.answers.remember(program, survey, asking.result().allowed)
+            return True
         finally:
             asking.cancel()
             elsewhere.cancel()

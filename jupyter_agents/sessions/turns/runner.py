@@ -12,6 +12,7 @@ from ..runtime.account import Account
 from ..runtime.runtime import Runtime
 from ..stored import StoredSession
 from .holds import Hold
+from .planning import for_driver
 from .queue import Queue
 from .requests import Requests
 from .turn import Turn
@@ -144,9 +145,10 @@ class Runner:
             elif runtime.driver.awake:
                 await self._run_unprompted(runtime.driver)
             elif queue.next:
+                if not await self._review_trust(runtime.driver):
+                    continue
                 async with queue.lock:
-                    trust = runtime.launcher.trust
-                    if runtime.driver and await trust.calls_for_restart(runtime.driver):
+                    if runtime.driver and await self._must_restart(runtime.driver):
                         await runtime.end()
                     due = queue.next if runtime.driver and runtime.wanted else None
                     turn = queue.take() if due and self._account.covers(due.author) else None
@@ -155,6 +157,20 @@ class Runner:
                     await runtime.finish_cleaning_up()  # A dead agent must not get the next prompt.
             else:
                 return
+
+    async def _review_trust(self, driver: Driver) -> bool:
+        """False when a question was withdrawn. After an Interrupt, its prompt does not run."""
+        if await self._runtime.launcher.trust.review_beside_jobs(driver):
+            return True
+        async with self._queue.lock:
+            interrupted = self._runtime.may_work and self._runtime.driver is driver
+            if interrupted and (first := self._queue.take()):
+                await self._end_unrun(first, "interrupted", None)
+        return False
+
+    async def _must_restart(self, driver: Driver) -> bool:
+        changed = await self._runtime.launcher.trust.calls_for_restart(driver)
+        return changed or await driver.must_restart_for(for_driver(self._record.settings))
 
     async def _run_unprompted(self, driver: Driver) -> None:
         runtime, origin, title = self._runtime, driver.woken.by, self._record.agent_title

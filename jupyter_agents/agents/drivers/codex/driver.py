@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Container
 
 from ....core.version import __version__
 from ... import events
+from ...definitions import Permissions
 from ...events import Notice
 from ...launch import Launch, Settings
 from ...mcp_servers import health, own_tools
@@ -25,6 +26,7 @@ from .work import Work
 
 _STOP_PATIENCE = 10
 _COMPACTS_WITHIN = 60
+_RUNS_SCRIPTS = "codex-code-mode-host"
 _MCP_BEGINS_WITHIN = 3  # seconds. Of a server that requirements forbid, Codex says nothing at all.
 _FORBIDDEN_SERVER = "Your organisation's requirements for Codex do not allow it."
 
@@ -41,6 +43,7 @@ class Codex(Driver):
         self._peer = Peer(self, self._notified, self._requests.handlers)
         self._allowed = Allowed(None, {}, None)
         self._policy: Policy | None = None  # of the latest turn
+        self._mode: Permissions = "read-only"  # likewise
         self._turn_settings: Json = {}
         self._in_turn = False
         self._root = self._default_model = ""
@@ -150,6 +153,9 @@ class Codex(Driver):
             self._output.warn_once(f"By your organisation's requirements, {policy.limits}.")
         if self._policy not in (None, policy):
             await self._unload_sub_agents()
+        if self._lowers(settings):
+            await self._end_scripts()
+        self._mode = settings.permissions
         self._policy, self._output.model = policy, settings.model or self._default_model
         mode = {
             "model": self._output.model,
@@ -162,6 +168,29 @@ class Codex(Driver):
                 "settings": mode,
             }
         }
+
+    def _lowers(self, settings: Settings) -> bool:
+        """An unfinished script goes on in the next turn, with the permissions that it began with.
+
+        Codex neither says that it has left one, nor has a request to end it.
+        """
+        ranks = {"read-only": 0, "ask": 1, "edit": 1, "auto": 2}  # Edits are ours to allow.
+        return ranks[settings.permissions] < ranks[self._mode]
+
+    async def must_restart_for(self, settings: Settings) -> bool:
+        """Jobs are spared by `_end_scripts`, unless Codex is out of reach in a container."""
+        if not self._lowers(settings):
+            return False
+        commands = await asyncio.to_thread(self.process.tree.commands)
+        if not any(words[1:2] == ["app-server"] for words in commands):
+            return True
+        scripts = any(word.endswith(_RUNS_SCRIPTS) for words in commands for word in words[:1])
+        return scripts and not await self.jobs()
+
+    async def _end_scripts(self) -> None:
+        """Codex starts their process anew, and has the model repeat its next script."""
+        if not await asyncio.to_thread(self.process.tree.end_program, _RUNS_SCRIPTS):
+            raise Exited(f"{self.title}'s scripts kept their earlier permissions. Send again.")
 
     async def _unload_sub_agents(self) -> None:
         """A sub-agent keeps the permissions that it began with, until it is loaded again."""
