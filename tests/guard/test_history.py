@@ -165,6 +165,7 @@ async def test_a_jobs_late_writes_go_to_the_turn_that_started_it(make):
         "mv data/big ../beside/; mv ../beside/theirs data/small",
         "mv data $TMPDIR/d; rm -r $TMPDIR/d",
         "mv data renamed; rm renamed/big",
+        "chmod 700 data/big; mv data/big data/moved",
         "mv data/big t; mkdir data/big; mv t data/big/inner",
         "echo more >> data/big; chmod 444 data/big",
         "head -c 200000 /dev/zero > data/small; cp data/big data/copy",
@@ -209,6 +210,7 @@ async def test_several_turns_on_one_large_file_are_undone_one_by_one(make):
     "harms",
     [
         ["mv data moved", "rm -r moved"],
+        ["mv data/small a", "mv a data/big", "echo > a"],
         ["mv data archive", "echo > data"],
         ["echo more >> data/big", "mv data/big data/small"],
         ["echo > ../beside/new", "mv ../beside/new data/big"],

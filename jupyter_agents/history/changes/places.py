@@ -9,7 +9,9 @@ from ..observe.renames import WINDOW
 from ..store import Store
 from ..store.blobs import Damaged
 from ..store.rows import Row, state_of
+from . import review_marks
 from .merge import Lacking, Merger
+from .review_marks import WHOLE, Marked
 from .segments import Segment
 
 MOST_SAMPLED = 200  # files that are followed to learn where their folder went
@@ -21,6 +23,7 @@ class Places:
     def __init__(self, store: Store, undone: Container[int] = ()) -> None:
         self._store, self._undone = store, undone
         self._folder_moves: dict[str, list[tuple[int, Row]]] = {}
+        self._marks: dict[int, Marked] = {}  # by activity
         self.moved_back: dict[int, str] = {}  # for a version that was moved: the path it returns to
 
     def of(self, row: Row) -> str:
@@ -71,15 +74,22 @@ class Places:
             moved, successor = store.versions.moved(gone.parent), store.versions.get(gone.until)
             if successor:
                 leads.append(successor)
-            if moved and not (successor and self._written_anew(moved, successor)):
+            if moved and not (
+                successor and (self._is_undone(moved) or self._written_anew(moved, successor))
+            ):
                 leads.append(moved)
         return None
 
+    def _is_undone(self, moved: Row) -> bool:
+        if moved.activity not in self._marks:
+            activity = self._store.activities.get(moved.activity)
+            undoable = activity.kind in ("turn", "restore")
+            marks = review_marks.undone(self._store, [activity]) if undoable else {}
+            self._marks[moved.activity] = marks
+        return WHOLE in self._marks[moved.activity].get((moved.activity, moved.path), ())
+
     def _written_anew(self, moved: Row, successor: Row) -> bool:
         """An editor may rename a file to its backup, and then write the file again."""
-        marks = self._store.marks.undone_by(successor.activity, successor.path)
-        if any(activity == moved.activity for activity, _, _ in marks):
-            return True  # The move has been taken back.
         name, backup = (names.split(row.path)[1] for row in (successor, moved))
         kind = self._store.activities.get(moved.activity).kind
         # A restore that brings back two files with equal contents looks as if it had moved one.

@@ -314,7 +314,8 @@ class Plan:
             if not (step.current.type or step.line) and (
                 source := leaving.pop(step.target.hash or b"", None)
             ):
-                step.source, step.target = source.path, source.current
+                step.source = source.path
+                step.target = replace(source.current, mode=step.target.mode)
                 sources.append(source.path)
                 for path in (step.path, source.path):
                     self.steps[path] = self._unstored.pop(path)

@@ -107,6 +107,7 @@ class Writer:
             _require_unchanged(fd, name, None)
             os.rename(names.to_disk(source), name, src_dir_fd=source_fd, dst_dir_fd=fd)
         self.reached |= {step.source or "": ABSENT, step.path: step.target}
+        _chmod(fd, name, step.target.mode)
 
     def _remove_folder(self, step: Step, fd: int, name: str) -> None:
         with disk.open_folder(self._root, step.path) as inner:
