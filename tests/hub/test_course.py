@@ -74,7 +74,7 @@ def test_a_course_from_its_first_key_to_its_usage(course, model, script, browser
     notice.get_by_role("button", name="Course instructions").click()
     expect(notice).to_contain_text("Explain, and never solve.")
     chat.panel.get_by_role("button", name="Permissions:").click()
-    expect(chat.panel.get_by_role("menuitemradio")).to_have_count(3)
+    expect(chat.panel.get_by_role("menuitemradio")).to_have_count(4)  # all but Never ask
     lab.page.keyboard.press("Escape")
 
     # The exam begins while the panel is open. A prompt is refused, and its text is kept.
