@@ -221,6 +221,17 @@ async def test_what_people_did_meanwhile_and_since_is_kept(desk):
     assert await desk.person(shown) == "40 8 30 2 5 [0] False"
 
 
+async def test_work_inside_a_value_that_cannot_be_copied_is_not_deleted_with_it(desk):
+    await desk.agent("one", "import sqlite3; base, n = sqlite3.connect(':memory:'), open('n', 'w')")
+    await desk.agent("two", "unused = sqlite3.connect(':memory:')")
+    assert await desk.undo("two") == {"unused": "applied"}
+    await desk.person("base.execute('create table hours as select 42')")
+
+    for preview in (True, False):
+        assert await desk.undo("one", preview=preview) == {"base": "conflict", "n": "applied"}
+    assert await desk.person("print(*base.execute('select * from hours'))") == "(42,)"
+
+
 async def test_an_object_that_crashes_or_will_not_load_harms_no_other(desk):
     await desk.person(
         "import os\n"

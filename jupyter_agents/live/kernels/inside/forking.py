@@ -26,7 +26,7 @@ def around_run(client: str, before: str, after: str, unless_cells: int | None) -
     """
 
     def begin() -> None:
-        if _cells() != unless_cells:
+        if cells_run() != unless_cells:
             take(before)
 
     around_next_cell(client, begin, lambda: take(after))
@@ -51,7 +51,7 @@ def take(name: str) -> None:
             os.setsid()  # A restart kills the kernel's process group.
             _let_go_of_files({line.fileno(), listener.fileno()})
             if not os.fork():  # The kernel's own `os.wait()` must find no child of ours.
-                hello = {"name": name, "pid": os.getpid(), "cells": _cells()}
+                hello = {"name": name, "pid": os.getpid(), "cells": cells_run()}
                 line.sendall(json.dumps(hello).encode() + b"\n")
                 importlib.import_module(".serving", __package__).serve(line, listener)
         finally:
@@ -75,7 +75,7 @@ def _socket() -> socket.socket:
     return made
 
 
-def _cells() -> int:
+def cells_run() -> int:
     return len(shell().history_manager.input_hist_raw)
 
 

@@ -23,8 +23,9 @@ def restore(
 
     The report says what `names` were. Each of `wanted` has a `name`, the digests that it is
     `expected` to have now, and its `source`: a snapshot, or None to delete it. Its `holders` are
-    the digests, in that snapshot, of the variables with which it shared objects. `restarted` names
-    the snapshots of an earlier process.
+    the digests, in that snapshot, of the variables with which it shared objects. With `cells`,
+    it is left alone unless the kernel has run just that many. `restarted` names the snapshots of
+    an earlier process.
     """
     try:
         forking.take(undo_with)
@@ -33,7 +34,8 @@ def restore(
         report: dict[str, Any] = {"found": found, "digests": {}, "errors": {}}
         by_source: dict[str | None, list[dict[str, Any]]] = {}
         for each in wanted:
-            if found.get(each["name"], {}).get("digest") in each["expected"]:
+            unchanged = found.get(each["name"], {}).get("digest") in each["expected"]
+            if unchanged and each["cells"] in (None, forking.cells_run()):
                 by_source.setdefault(each["source"], []).append(each)
         for each in by_source.pop(None, []):
             shell().user_ns.pop(each["name"], None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import contextlib
 import faulthandler
+import io
 import json
 import mmap
 import os
@@ -155,5 +156,6 @@ def _entries(values: dict[str, Any], names: list[str]) -> Iterator[dict[str, Any
             "limit": seen.limit,
             "place": id(value) if pickling.is_changeable(value) else None,
             "imported": pickling.is_imported(value),
+            "file": issubclass(type(value), io.IOBase),
             "shares": sorted(shares - {name}),
         }

@@ -14,6 +14,7 @@ from .stretches import Digests, Step, about
 
 PATIENCE = 3.0  # seconds to wait for a busy kernel
 BUSY = "The kernel is busy. Interrupt it, or try again when its cell has finished."
+_MAY_BE_USED = "A cell that ran since may have changed it, and no redo could bring it back."
 
 
 def outcome(
@@ -35,7 +36,7 @@ class Restorer:
             found = await snapshot.survey_of([step.name for step in steps])
         finally:
             snapshot.end()
-        return [self._judge(step, found.get(step.name)) for step in steps]
+        return [self._judge(step, found.get(step.name), snapshot.cells) for step in steps]
 
     async def apply(self, steps: Sequence[Step]) -> tuple[list[VariableOutcome], list[Step]]:
         """Also gives the steps that would take this back."""
@@ -49,7 +50,7 @@ class Restorer:
             found = msgspec.convert(report["found"], Survey)
             for step in steps:
                 name, now = step.name, found.get(step.name)
-                result = self._judge(step, now)
+                result = self._judge(step, now, snapshot.cells)
                 if name in report["digests"]:
                     self._digests.join(step.wanted, report["digests"][name])
                     back.append(step.reversed(now, snapshot))
@@ -88,6 +89,7 @@ class Restorer:
             "expected": list(self._expected(step)),
             "source": step.source.name if step.wanted else None,
             "holders": holders,
+            "cells": step.only_at_cells,
         }
 
     def _expected(self, step: Step) -> set[str | None]:
@@ -96,7 +98,7 @@ class Restorer:
         restarted = step.wanted and step.life is not self._kernel.life
         return expected | {None} if restarted else expected
 
-    def _judge(self, step: Step, now: Value | None) -> VariableOutcome:
+    def _judge(self, step: Step, now: Value | None, cells: int | None) -> VariableOutcome:
         if self._digests.same(step.wanted, now):
             return outcome(step, "already", "It has that value already.")
         if step.obstacle:
@@ -104,6 +106,8 @@ class Restorer:
         if (now.digest if now else None) not in self._expected(step):
             since = f"changed since, and is now {now.about}" if now else "deleted since"
             return outcome(step, "conflict", f"It was {since}.")
+        if step.only_at_cells not in (None, cells):
+            return outcome(step, "conflict", _MAY_BE_USED)
         note = f"This cannot be taken back. {now.limit}" if now and now.limit else None
         return msgspec.structs.replace(outcome(step, "applied", note), before=about(now))
 

@@ -46,6 +46,7 @@ class Value(Struct, frozen=True):
     limit: str | None = None  # why it could not come back
     place: int | None = None  # its address, if it could be changed in place
     imported: bool = False
+    file: bool = False  # a file object, whose contents are on the disk
     shares: tuple[str, ...] = ()  # earlier variables with which it has an object in common
 
 

@@ -36,6 +36,7 @@ class Stretch:
     changed: dict[str, tuple[Value | None, Value | None]] = field(default_factory=dict)
     undone: set[str] = field(default_factory=set)
     unknown: str | None = None  # why its ends could not be compared
+    cells: int | None = None  # how many the kernel had run by its end
     _after: Snapshot | None = None
     _compared: bool = True
     _comparing: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -46,6 +47,7 @@ class Stretch:
         if self._after and self._after is not self._in_use:
             self._after.end()
         self._after, self._compared = after, False
+        self.cells = after.cells if after else None
 
     async def compare(self) -> None:
         async with self._comparing:
@@ -98,6 +100,15 @@ class Step:
     @property
     def obstacle(self) -> str | None:
         return self.wanted.limit or self.source.gone if self.wanted else None
+
+    @property
+    def only_at_cells(self) -> int | None:
+        """A value that cannot be copied is deleted only while the kernel has run this many cells.
+
+        A later cell may have worked on it, which its digest would not show and no redo would mend.
+        """
+        unseen = self.now and self.now.limit and not self.now.file
+        return self.stretches[-1].cells if unseen and self.undoes and not self.wanted else None
 
     def reversed(self, found: Value | None, source: Snapshot) -> "Step":
         """`source` was taken just before this step, and has the value that the step `found`."""
