@@ -132,12 +132,18 @@ class History:
         """
         self._worker.note(Saved(names.clean(path), person, time.time(), content))
 
-    def note_busy(self, key: str, work: str | None, turn: str | None = None) -> None:
+    def note_busy(
+        self, key: str, work: str | None, turn: str | None = None, code: str = ""
+    ) -> None:
         """A kernel or terminal is at `work`, given as a clause, or is idle again.
 
-        The work is someone else's, unless it is a cell that this `turn` runs.
+        The work is someone else's, unless it is a cell with this `code` that this `turn` began.
         """
-        self._worker.note(Busy(key, work, time.time(), turn))
+        self._worker.note(Busy(key, work, time.time(), turn, code))
+
+    def note_cell(self, key: str, work: str | None, person: Person) -> None:
+        """The work of the kernel that `note_busy` knows by this key is this person's cell."""
+        self._worker.note(Busy(key, work, time.time(), person=person))
 
     async def record_unsaved(self, path: str, content: bytes, person: Person) -> None:
         """Store typing that is not on disk, for the next checkpoint to include."""

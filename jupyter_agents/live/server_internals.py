@@ -62,6 +62,12 @@ def is_connected(kernel: str, client: str) -> bool:
     return f"{kernel}:{client}" in ZMQChannelsWebsocketConnection._open_sessions
 
 
+def user_of(kernel: str, client: str) -> Any:
+    """Who opened that WebSocket, or None."""
+    sockets = getattr(ZMQChannelsWebsocketConnection, "_open_sessions", {})
+    return getattr(sockets.get(f"{kernel}:{client}"), "current_user", None)
+
+
 def user_fault() -> str | None:
     return _SERVER.fault(JupyterHandler, "_jupyter_current_user")
 

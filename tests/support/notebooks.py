@@ -60,8 +60,8 @@ def printed(file, place):
 def run_as_person(server, code):
     """What the code prints, in the server's one notebook kernel."""
     (session,) = server.api.http.get("api/sessions").json()
-    channel = server.api.socket(f"api/kernels/{session['kernel']['id']}/channels").connection
-    id = uuid.uuid4().hex
+    id, kernel = uuid.uuid4().hex, session["kernel"]["id"]
+    channel = server.api.socket(f"api/kernels/{kernel}/channels?session_id={id}").connection
     header = {"msg_id": id, "msg_type": "execute_request", "session": id, "version": "5.3"}
     request = {"header": header, "parent_header": {}, "metadata": {}, "channel": "shell"}
     channel.send(json.dumps({**request, "content": {"code": code, "silent": False}}))

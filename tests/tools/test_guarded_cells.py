@@ -23,6 +23,12 @@ worker = multiprocessing.Process(target=lambda: open("worker.txt", "w").close())
 worker.start(); worker.join()
 base = sqlite3.connect("c.db"); base.execute("create table t (x)"); base.close()
 """
+LATE = """
+open("late.txt", "w").write("x")
+!touch job.txt
+import sqlite3
+sqlite3.connect("c.db").execute("create table t (x)").connection.close()
+"""
 FILTERED = "!grep -E '^(Seccomp_filters|TracerPid|NoNewPrivs)' /proc/self/status"
 
 
@@ -84,18 +90,21 @@ def test_a_late_cell_is_its_turns_and_a_persons_cell_is_not_guarded(tools, serve
     notebooks.write(folder / "a.ipynb")
     late = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.01)\n"
     assert "TracerPid:\t0" not in tools("run_code", **AT, code=FILTERED)
-    tools("run_code", **AT, code=late + "open('late.txt', 'w').write('x')\n!touch job.txt", wait=0)
+    tools("run_code", **AT, code=late + LATE, wait=0)
     turn, chat = tools.end(), tools.chat
     (folder / "go").touch()
 
-    until(lambda: len(chat.turn(turn["id"])["changes"]) == 2)
+    until(lambda: len(chat.turn(turn["id"])["changes"]) == 3)
     until(lambda: chat.tools()[-1]["status"] == "completed")
     assert {name: each["certainty"] for name, each in by_name(chat.turn(turn["id"])).items()} == {
         "late.txt": "exact",
         "job.txt": "exact",
+        "c.db": "inferred",
     }
     said = notebooks.run_as_person(server, f"open('mine.txt', 'w').close()\n{FILTERED}")
     with open("/proc/self/status") as status:
         assert set(said.splitlines()) <= set(status.read().splitlines()) and said
     assert chat.undo(turn)["complete"]
+    mine = server.api.get("history/versions", path=f"{folder.name}/mine.txt")["versions"][0]
+    assert (mine["author"]["kind"], mine["author"]["certainty"]) == ("person", "inferred")
     assert {file.name for file in folder.iterdir()} == {"a.ipynb", "go", "mine.txt"}

@@ -14,6 +14,7 @@ from ...core.records import Person
 from ..store import Store
 from ..store.rows import FOUND, Activity, Credit, Row
 from ..store.states import State
+from . import cells
 from .guesses import Guess, Guesses
 from .notes import Busy, Doing, Ended, Named, Note, Saved, Unguarded, Unprotected
 
@@ -23,6 +24,8 @@ NOTE_LAG = 0.05  # between a save and its note
 SAVE_GROUP_GAP = 300  # seconds: saves this close together are one entry of the timeline
 
 IN_A_CELL = "was running code in a kernel"
+UNNAMED = "A cell of the agent's was running, but its code does not name this file."
+PERSONS_CELL = "Their cell was running, and nothing else that we know of was at work."
 BY_TIME = "It changed during the turn, and nothing else that we know of was at work."
 UNWATCHED = "History was not recording at the time."
 UNSEEN = "History could not see into its folder at the time."
@@ -49,7 +52,7 @@ class Authorship:
     def __init__(self, root: str, store: Store, notes: deque[Note]) -> None:
         self._root, self._store = root, store
         self._notes = notes  # appended to by the event loop
-        self._busy: dict[str, Busy] = {}
+        self._busy: dict[tuple[str, Person | None], Busy] = {}
         self._busy_periods: list[tuple[Busy, float]] = []  # each with its end
         self._claims: dict[str, dict[str, Named]] = {}  # by path, then by turn
         self._saves: dict[str, Saved] = {}
@@ -78,10 +81,10 @@ class Authorship:
         while self._notes:
             match note := self._notes.popleft():
                 case Busy(key, work, when):
-                    if was := self._busy.pop(key, None):
+                    if was := self._busy.pop((key, note.person), None):
                         self._busy_periods.append((was, when))
                     if work is not None:
-                        self._busy[key] = note
+                        self._busy[key, note.person] = note
                 case Unguarded(turn) if turn in self.open:
                     self.open[turn].guarded = False
                 case Saved():
@@ -155,6 +158,8 @@ class Authorship:
         in_cells = {busy.turn for busy in at_work}
         suspects = {id: t for id, t in self.open.items() if not t.guarded or id in in_cells}
         if not (turns := claimants or list(suspects.values())):
+            if not (doubt or self.unstored_turns) and (credit := self._of_cell(path, at_work)):
+                return credit
             return Credit(self.save_group(None), "inferred" if self.open else "ambiguous")
         for each in turns if len(turns) > 1 or not turns[0].guarded else ():
             self._store.activities.open_to_doubt(each.activity)
@@ -175,13 +180,33 @@ class Authorship:
         if not rivals and any(path in each.ever_changing for each in turns):
             rivals = EVER_CHANGING
         if not all(each.guarded for each in turns):
-            version = self._store.last + 1
-            self._guesses.add(Guess(version, path, earliest, latest, tuple(suspects), bool(rivals)))
+            change = self._store.last + 1, path, earliest, latest
+            person = cells.only_person(at_work)
+            self._guesses.add(Guess(*change, tuple(suspects), bool(rivals), person))
+        elif not (rivals or cells.names_file(at_work, path)):
+            rivals = UNNAMED  # The guard would have seen Python write it. An editor is as likely.
         if rivals or len(turns) > 1:
             return Credit(turn.activity, "ambiguous", rivals or several)
         return Credit(
             turn.activity, "inferred", BY_TIME if not turn.guarded else f"{turn.agent} {IN_A_CELL}."
         )
+
+    def _of_cell(self, path: str, at_work: list[Busy]) -> Credit | None:
+        """With no open turn to suspect: a person's cell, or one that has outlasted its turn."""
+        if person := cells.only_person(at_work):
+            return Credit(self.save_group(person), "inferred", PERSONS_CELL)
+        late = [busy for busy in at_work if busy.turn]
+        naming = [busy for busy in late if cells.names_file([busy], path)]
+        # A cell can last for hours, and what people edit meanwhile is not for its turn's card.
+        if not (naming or (late and cells.holds_data(self._root, path))):
+            return None
+        id = (naming or late)[-1].turn or ""
+        if not (turn := self._store.activities.turn(id)):
+            return None
+        rivals = " ".join([*{f"{b.work}.": None for b in at_work if b.turn != id}][-3:])
+        if rivals or not naming:
+            return Credit(turn.id, "ambiguous", rivals or UNNAMED)
+        return Credit(turn.id, "inferred", f"{turn.agent} {IN_A_CELL}.")
 
     def _at_work(self, earliest: float, latest: float) -> list[Busy]:
         """The kernels and terminals that were busy then."""
@@ -211,7 +236,9 @@ class Authorship:
             ):
                 continue
             if not work:  # Not ambiguous, which would give the change to every open turn.
-                self._credit([row], Credit(self.save_group(None, row.id - 1), "inferred"))
+                group = self.save_group(guess.person, row.id - 1)
+                cause = PERSONS_CELL if guess.person else None
+                self._credit([row], Credit(group, "inferred", cause))
             else:
                 ((id, what),) = work.items()
                 cause = f"{turns[id].agent} {what}." if what else BY_TIME

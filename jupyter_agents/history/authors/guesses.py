@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from ...core.records import Person
 from .notes import Doing
 
 
@@ -18,6 +19,7 @@ class Guess(Struct, frozen=True, gc=False):
     latest: float
     turns: tuple[str, ...]  # that were open
     rivalled: bool  # Something other than an agent was at work too.
+    person: Person | None  # whose cell that was, if it was nothing else
 
 
 class Guesses:

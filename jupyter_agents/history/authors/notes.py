@@ -32,6 +32,8 @@ class Busy(Struct, frozen=True):
     work: str | None  # such as "Terminal 1 was running make"; None once that is over
     time: float
     turn: str | None = None
+    code: str = ""  # of that cell
+    person: Person | None = None  # whose cell it is. These notes come beside the kernel's own.
 
 
 class Unguarded(Struct, frozen=True):

@@ -10,6 +10,7 @@ from typing import Any
 
 import psutil
 
+from ...core.records import Person
 from ...history import History
 
 _POLL = 0.25
@@ -19,7 +20,7 @@ _RECENT = timedelta(seconds=2)
 # `jupyter agents run` only shows a session's work, however it was started.
 _OUR_RUN = re.compile(r"(jupyter[- ]agents|jupyter_agents\.cli) run( |$)")
 
-# Gives the turn whose work a kernel's is, while that turn runs, or "" for code that writes nothing.
+# Gives the turn whose work a kernel's is, or "" for code that writes nothing.
 Claim = Callable[[], str | None]
 
 
@@ -27,24 +28,27 @@ class BusyWatch:
     def __init__(self, kernels: Any, terminals: Any, history: History) -> None:
         self._kernels, self._terminals, self._history = kernels, terminals, history
         self._observed: set[str] = set()
-        self._busy: dict[str, tuple[str, str | None]] = {}  # what each is doing, for which turn
+        self._busy: dict[str, tuple[str, str | None, str]] = {}  # each one's work, turn and code
         self._names: dict[str, str] = {}  # of kernels
-        self._claims: dict[str, list[Claim]] = {}  # by kernel, for code that is about to run
-        self._claimed: dict[str, Claim] = {}  # for code that is running
+        self._claims: dict[str, list[tuple[Claim, str]]] = {}  # by kernel, for code about to run
+        self._claimed: dict[str, tuple[Claim, str]] = {}  # for code that is running
 
     def for_others(self, kernels: Any) -> "BusyWatch":
         """For the kernels of another manager."""
         return BusyWatch(kernels, None, self._history)
 
-    def claim(self, kernel: str, holds: Claim) -> Claim:
+    def claim(self, kernel: str, holds: Claim, code: str = "") -> Claim:
         """The kernel's next execution is an agent's own cell, for as long as `holds()`."""
         self._look_at_kernels()  # A new kernel must be observed from now on.
-        self._claims.setdefault(kernel, []).append(holds)
+        self._claims.setdefault(kernel, []).append((holds, code))
         return holds
 
     def withdraw(self, kernel: str, claim: Claim | None) -> None:
         """That cell will never run."""
-        self._claims[kernel] = [c for c in self._claims.get(kernel, []) if c is not claim]
+        self._claims[kernel] = [c for c in self._claims.get(kernel, []) if c[0] is not claim]
+
+    def note_cell(self, kernel: str, person: Person, running: bool) -> None:
+        self._history.note_cell(kernel, self._work(kernel) if running else None, person)
 
     async def run(self) -> None:
         while True:
@@ -55,11 +59,11 @@ class BusyWatch:
             self._names = {id: name for id, name in self._names.items() if id in present}
             await asyncio.sleep(_POLL)
 
-    def _note(self, key: str, work: str | None, turn: str | None = None) -> None:
-        if (work, turn) != self._busy.pop(key, (None, None)):
-            self._history.note_busy(key, work, turn)
+    def _note(self, key: str, work: str | None, turn: str | None = None, code: str = "") -> None:
+        if (work, turn, code) != self._busy.pop(key, (None, None, "")):
+            self._history.note_busy(key, work, turn, code)
         if work:
-            self._busy[key] = work, turn
+            self._busy[key] = work, turn, code
 
     def _look_at_kernels(self) -> set[str]:
         """A cell can be quicker than our polling too, so each new kernel's state is observed."""
@@ -84,21 +88,21 @@ class BusyWatch:
         self._note_kernel(kernel, state)
 
     def _note_kernel(self, kernel: str, state: str | None) -> None:
-        claim = self._claimed.get(kernel)
+        claim, code = self._claimed.get(kernel, (None, ""))
         if state == "busy" and (turn := claim() if claim else None) != "":
-            self._note(kernel, f"{self._name(kernel)} was busy", turn)
+            self._note(kernel, self._work(kernel), turn, code)
         else:
             self._note(kernel, None)
 
-    def _name(self, kernel: str) -> str:
-        """By the notebook that it was started for."""
+    def _work(self, kernel: str) -> str:
+        """A kernel is named by the notebook that it was started for."""
         if kernel not in self._names:
             self._names[kernel] = "A kernel"
             with contextlib.suppress(KeyError, AttributeError, psutil.Error):
                 pid = self._kernels.get_kernel(kernel).provisioner.pid
                 notebook = psutil.Process(pid).environ()["JPY_SESSION_NAME"]
                 self._names[kernel] = f"The kernel of {os.path.basename(notebook)}"
-        return self._names[kernel]
+        return f"{self._names[kernel]} was busy"
 
     def _look_at_terminals(self) -> set[str]:
         present = set()

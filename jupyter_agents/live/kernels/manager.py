@@ -145,7 +145,7 @@ class Kernel:
             if unseen:
                 self._busy_watch.claim(self.id, in_turn)
                 _send_unseen(client, _FORGIVING.format(unseen))
-            claim = self._busy_watch.claim(self.id, in_turn)
+            claim = self._busy_watch.claim(self.id, in_turn, execution.code)
             execution.sent = True
             # With `stop_on_error`, our failure would cancel the cells that people have queued.
             request = client.execute(
@@ -308,7 +308,7 @@ class Kernels:
         self._server, self._busy_watch = server, busy_watch
         self._starting = asyncio.Lock()
         self._displays: dict[str, Displays] = {}
-        self.run_log = RunLog(server.kernel_manager)
+        self.run_log = RunLog(server.kernel_manager, busy_watch)
 
     async def close(self) -> None:
         await asyncio.gather(*(displays.close() for displays in self._displays.values()))

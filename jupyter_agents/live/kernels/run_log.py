@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ...core.background import Background
+from .busy import BusyWatch
+from .senders import Senders
 
 UNRECORDED = "unrecorded-"  # begins the id of a client whose code is no cell
 MOST = 2000  # runs of one kernel
@@ -35,9 +37,9 @@ class Listener(Protocol):
 class RunLog:
     """It only listens, so a kernel cannot tell that it is there."""
 
-    def __init__(self, manager: Any) -> None:
+    def __init__(self, manager: Any, busy_watch: BusyWatch) -> None:
         self.listener: Listener | None = None
-        self._manager = manager
+        self._manager, self._busy_watch = manager, busy_watch
         self._known: dict[str, tuple[object, Runs, asyncio.Task[None]]] = {}
 
     def of(self, kernel: str) -> Runs:
@@ -71,6 +73,7 @@ class RunLog:
         client, life, listener = kernel.client(), kernel.ready, self.listener
         client.start_channels(shell=False, stdin=False, hb=False, control=False)
         running: dict[str, CellRun] = {}  # by the request's id
+        senders = Senders(id, self._busy_watch)
         try:
             socket = client.iopub_channel.socket
             while True:
@@ -79,12 +82,14 @@ class RunLog:
                 if ours or (listener and listener.wants(id)):
                     message = client.session.deserialize(parts)
                     _hear(message, runs, running)
+                    senders.hear(message)
                     if listener:
                         listener.hear(id, life, message)
                 await asyncio.sleep(0)  # A flood of outputs must not hold the event loop.
         except Exception:
             log.debug("Stopped following a kernel's runs", exc_info=True)
         finally:
+            senders.close()
             client.stop_channels()
 
 

@@ -144,8 +144,9 @@ class Run:
         return f"{heading} It has changed since {when}. It is now:\n{clipped(now, MAX_TEXT // 4)}"
 
     async def _execute(self) -> None:
-        def in_turn() -> str | None:
-            return self.session.turn.record.id if self.session.turn else None
+        def in_turn() -> str:
+            """With no guard, history gives what changes during a later turn to that one."""
+            return self.session.turn.record.id if self.session.turn and not guard else turn
 
         kernel, turn, variables = self.kernel, self._turn, self.session.variables
         with variables.run(turn):

@@ -18,7 +18,10 @@ export function doubtOf({ kind, certainty }: Author) {
   return certainty === 'inferred'
     ? {
         label: trans.__('inferred'),
-        reason: trans.__('The agent was at work, and nothing else that history knows of.')
+        reason:
+          kind === 'person'
+            ? trans.__('Their cell was running, and nothing else that history knows of.')
+            : trans.__('The agent was at work, and nothing else that history knows of.')
       }
     : {
         label: trans.__('ambiguous'),
