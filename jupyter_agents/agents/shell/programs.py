@@ -76,7 +76,9 @@ def _without(letters: str, *names: str) -> Callable[[list[Word]], bool]:
 
 
 def _sed(arguments: list[Word]) -> bool:
-    scripts, operands, rest = [], [], iter(arguments)
+    scripts: list[Word] = []
+    operands: list[Word] = []
+    rest = iter(arguments)
     for word in rest:
         if re.fullmatch(r"-[nEr]*e", word.text):
             # BSD's sed takes an operand that comes before any `-e` for the script.
