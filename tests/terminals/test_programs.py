@@ -9,7 +9,7 @@ import pytest
 from jupyter_agents.testing import Call, Edit, Run, Say, Spawn, Wait, Write
 from tests.support.client import changes
 from tests.support.isolation import arguments
-from tests.support.programs import define, define_programs
+from tests.support.programs import OPENCODE, define, define_programs
 from tests.support.server import KEY
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
@@ -189,3 +189,19 @@ def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
     for step in (new, count, subagent(count)):
         assert chat.run(script(step), answer=None)["changes"] == []
         assert chat.tools()[-1]["status"] == "declined"
+
+
+def test_opencode_without_plugins_gets_around_no_deny_rule(server, folder, script, model):
+    define(server, "opencode", "pure", driver="acp", command=[str(OPENCODE), "acp", "--pure"])
+    assert "Remove `--pure`" in server.api.start("pure").run("Hello.")["error"]
+
+    (wrapper := folder / "opencode").write_text(f'#!/bin/sh\nexec {OPENCODE} "$@" --pure\n')
+    wrapper.chmod(0o755)
+    hidden = [str(wrapper), "acp"]
+    define(server, "opencode", "hidden", driver="acp", command=hidden, permissions="auto")
+    chat = server.api.start("hidden", cwd=folder.name)
+    until(lambda: chat.info()["state"] == "idle", SLOW_START)
+    turn = chat.run(script(Say("Looked.")))
+    assert (turn["error"], turn["reply"]) == (None, "Looked.")
+    offered = {tool["function"]["name"] for r in model.requests for tool in r.get("tools", [])}
+    assert "read" in offered and not offered & {"bash", "edit", "write", "webfetch", "task"}
