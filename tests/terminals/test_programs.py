@@ -191,9 +191,12 @@ def test_opencode_as_a_chat_follows_the_mode_and_the_persons_rules(
         assert chat.tools()[-1]["status"] == "declined"
 
 
-def test_opencode_without_plugins_gets_around_no_deny_rule(server, folder, script, model):
+def test_opencode_never_works_without_our_rules(server, folder, script, model):
     define(server, "opencode", "pure", driver="acp", command=[str(OPENCODE), "acp", "--pure"])
     assert "Remove `--pure`" in server.api.start("pure").run("Hello.")["error"]
+
+    define(server, "opencode", "unnamed", driver="acp", command=["env", str(OPENCODE), "acp"])
+    assert "is named `opencode`" in server.api.start("unnamed").run("Hello.")["error"]
 
     (wrapper := folder / "opencode").write_text(f'#!/bin/sh\nexec {OPENCODE} "$@" --pure\n')
     wrapper.chmod(0o755)

@@ -112,6 +112,11 @@ class Acp(Driver):
         if info:
             if type(self._program) is programs.Program:
                 self._program = programs.named(info.name)(self.launch)
+                if isinstance(self._program, programs.OpenCode):  # It would ask about nothing.
+                    raise AgentError(
+                        "OpenCode follows the permission mode only when its command is named "
+                        "`opencode`. Start it directly, or through a script of that name."
+                    )
             name = self._program.title or info.title or info.name
             self.program = one_line(f"{name} {info.version}", 200)
 
