@@ -296,24 +296,24 @@ class Session:
     # What the driver may ask: its `Host`
 
     def emit(self, event: Event) -> None:
-        match sound := checked(event):
+        match valid := checked(event):
             case Usage():
-                self.gates.count_usage(sound)
-                self.record.usage = sound = _add(self.record.usage, sound)
-                self.writer.write(sound)
+                self.gates.count_usage(valid)
+                self.record.usage = valid = _add(self.record.usage, valid)
+                self.writer.write(valid)
                 self.changed()
             case Tool():
-                self._phases.saw(sound)
-                self.writer.write(sound)
+                self._phases.saw(valid)
+                self.writer.write(valid)
             case Event():
-                self.writer.write(sound)
+                self.writer.write(valid)
 
     async def ask(self, request: Request) -> Answer:
-        sound = checked(request)
-        if not isinstance(sound, Request):
+        valid = checked(request)
+        if not isinstance(valid, Request):
             raise ValueError("a malformed request")
-        with self._phases.asking(sound.call):
-            return await self.guard.vet(sound, self.requests.ask)
+        with self._phases.asking(valid.call):
+            return await self.guard.vet(valid, self.requests.ask)
 
     async def review_plan(self, plan: str) -> Verdict:
         planning = self.turn.planning if self.turn else None

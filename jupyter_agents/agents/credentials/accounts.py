@@ -24,7 +24,7 @@ from .endpoint import KEY_VARIABLE, PREFIX, Endpoint, key_in
 from .program import Program
 from .vault import Lease, Slot, Stored, Vault, digest
 
-Payee = Program | Endpoint  # what a credential is for
+CredentialTarget = Program | Endpoint  # what a credential is for
 
 PROGRAMS: dict[str, Program] = {program.name: program for program in (Codex(), Claude())}
 MAX_KEY = 4096
@@ -39,16 +39,18 @@ _SHORTEST_KEY = 12  # of a program's. Whoever runs an endpoint picks its keys.
 
 
 class SignedOut(Invalid):
-    def __init__(self, payee: Payee, person: Person | None, variable: str | None = None) -> None:
+    def __init__(
+        self, target: CredentialTarget, person: Person | None, variable: str | None = None
+    ) -> None:
         """`variable` is the one that should have held the key."""
         whose = f" for {person.name}" if person else ""
-        if isinstance(payee, Program):
-            message = f"{payee.title} is not signed in{whose}. {WHERE}"
+        if isinstance(target, Program):
+            message = f"{target.title} is not signed in{whose}. {WHERE}"
         else:
             unset = f" or in the variable `{variable}`, which is not set" if variable else ""
-            message = f"{payee.title} has no key{whose} stored here{unset}. Add one {PLACE}"
+            message = f"{target.title} has no key{whose} stored here{unset}. Add one {PLACE}"
         super().__init__(message)
-        self.program = payee.name
+        self.program = target.name
 
 
 class Credential(Struct, frozen=True):
@@ -94,18 +96,18 @@ def needed_by(definition: Definition) -> Program | None:
     return None if any(name in definition.env for name in own) else program
 
 
-def payee_of(definition: Definition) -> Payee | None:
+def target_of(definition: Definition) -> CredentialTarget | None:
     """What a definition takes a person's credential for, unless it has its own."""
     return needed_by(definition) or Endpoint.of(definition)
 
 
-def checked_key(key: str, payee: Payee) -> str:
+def checked_key(key: str, target: CredentialTarget) -> str:
     """Without the quotes and spaces that come along when a key is copied."""
     key = key.strip().strip("\ufeff\u200b\"'").strip().removeprefix("Bearer ")
-    least = _SHORTEST_KEY if isinstance(payee, Program) else 1
+    least = _SHORTEST_KEY if isinstance(target, Program) else 1
     if not least <= len(key) <= MAX_KEY or not re.fullmatch("[!-~]+", key):
         raise Invalid(
-            f"That is not an API key. Paste the whole key from {payee.key_from}: one word "
+            f"That is not an API key. Paste the whole key from {target.key_from}: one word "
             f"of {least} to {MAX_KEY:,} letters, digits and punctuation."
         )
     return key
@@ -122,7 +124,9 @@ class Accounts:
     def owner(self, person: Person) -> Person | None:
         return person if self.personal else None
 
-    def own(self, person: Person, program: Payee, env: Mapping[str, str]) -> Credential | None:
+    def own(
+        self, person: Person, program: CredentialTarget, env: Mapping[str, str]
+    ) -> Credential | None:
         owner, name = self.owner(person), program.name
         if stored := self._slot(owner, name).stored:
             lends = stored.kind == "key" or (isinstance(program, Program) and program.lends_sign_in)
@@ -134,7 +138,9 @@ class Accounts:
             return Credential(name, owner, "server", detail=found, shareable=lends)
         return None
 
-    def find(self, person: Person, program: Payee, env: Mapping[str, str]) -> Credential | None:
+    def find(
+        self, person: Person, program: CredentialTarget, env: Mapping[str, str]
+    ) -> Credential | None:
         """The person's own credential, or else one that somebody shares on this server."""
         if (own := self.own(person, program, env)) or not self.personal:
             return own
@@ -216,7 +222,7 @@ class Accounts:
             raise
         return Issued(credential, at_home(program, lease.folder, env) | more, lease)
 
-    def add_key(self, person: Person, program: Payee, key: str) -> None:
+    def add_key(self, person: Person, program: CredentialTarget, key: str) -> None:
         key = checked_key(key, program)
         lease = self.vault.draft(self.owner(person), program.name)
         try:
@@ -238,14 +244,14 @@ class Accounts:
             slot.stored = Stored(lease.folder.name, "sign-in", now(), account)
         self._slot(self.owner(person), program.name)
 
-    def remove(self, person: Person, program: Payee) -> None:
+    def remove(self, person: Person, program: CredentialTarget) -> None:
         with self.vault.edit(self.owner(person), program.name) as slot:
             if slot.stored is None:
                 raise Missing(f"You have no key or sign-in stored here for {program.title}.")
             slot.stored, slot.shared_on = None, []
         self._slot(self.owner(person), program.name)
 
-    def share(self, person: Person, program: Payee, shared: bool) -> None:
+    def share(self, person: Person, program: CredentialTarget, shared: bool) -> None:
         if not self.personal:
             raise Conflict("Without JupyterHub, everyone on a server has the same credential.")
         own = self.own(person, program, os.environ)

@@ -68,7 +68,7 @@ class Model(Struct):
     default: Annotated[bool, doc("The one in use while `settings.model` is null")]
 
 
-def sound(kind: type[T], values: Iterable[T]) -> list[T]:
+def well_typed(kind: type[T], values: Iterable[T]) -> list[T]:
     """The values whose fields have the declared types. Others could be stored, but not read."""
     kept = []
     for value in values:

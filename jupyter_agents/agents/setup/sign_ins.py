@@ -13,7 +13,7 @@ from ...core.records import Person
 from ...core.schema import doc
 from .. import catalog, variables
 from ..catalog import Catalog
-from ..credentials.accounts import PROGRAMS, Accounts, Payee, SignedOut, needed_by
+from ..credentials.accounts import PROGRAMS, Accounts, CredentialTarget, SignedOut, needed_by
 from ..credentials.endpoint import Endpoint
 from ..credentials.program import Program
 from ..definitions import Definition
@@ -126,7 +126,9 @@ class SignIns:
         is_terminal = definition.driver == "terminal"
         return command[:1] if is_terminal else command, variables.for_agent(definition)
 
-    def _standing(self, person: Person, program: Payee, taker: Definition | None) -> Standing:
+    def _standing(
+        self, person: Person, program: CredentialTarget, taker: Definition | None
+    ) -> Standing:
         standing = Standing(program.name, program.title, program.key_from, taker is not None)
         env = variables.for_agent(taker) if taker else os.environ
         found = self._accounts.find(person, program, env)

@@ -4,7 +4,7 @@ import asyncio
 
 from msgspec import Struct
 
-from ...agents.credentials.accounts import Payee
+from ...agents.credentials.accounts import CredentialTarget
 from ...agents.setup import endpoint_setup
 from ...agents.setup.endpoint_setup import EndpointForm
 from ..base import route
@@ -41,20 +41,20 @@ class All(CredentialHandler, path="/endpoints"):
 
 
 class One(CredentialHandler, path="/endpoints/{endpoint}"):
-    async def payee(self, endpoint: str) -> Payee:
+    async def target(self, endpoint: str) -> CredentialTarget:
         return await asyncio.to_thread(self.service.sign_ins.endpoint_named, endpoint)
 
     @route("write")
     async def put(self, endpoint: str, body: Key) -> CredentialList:
         """Store the caller's key for a model server. Running agents keep theirs."""
-        return await self.change(self.accounts.add_key, await self.payee(endpoint), body.key)
+        return await self.change(self.accounts.add_key, await self.target(endpoint), body.key)
 
     @route("write")
     async def patch(self, endpoint: str, body: Sharing) -> CredentialList:
         """On a Hub, let everyone who may prompt on this server use the caller's key."""
-        return await self.change(self.accounts.share, await self.payee(endpoint), body.shared)
+        return await self.change(self.accounts.share, await self.target(endpoint), body.shared)
 
     @route("write")
     async def delete(self, endpoint: str) -> CredentialList:
         """Remove the caller's key."""
-        return await self.change(self.accounts.remove, await self.payee(endpoint))
+        return await self.change(self.accounts.remove, await self.target(endpoint))

@@ -91,7 +91,7 @@ class Account:
         """Give a launch its credential, which stays as it is until `borrowed` is closed."""
         launch.progress.step("credential")
         before = self._credential
-        program = accounts.payee_of(launch.definition)
+        program = accounts.target_of(launch.definition)
         self._program, self._credential = program.name if program else None, None
         self._refused = False
         self._secrets.launching_with(launch.env)

@@ -18,7 +18,7 @@ from ...agents.drivers.base import (
     Host,
     Model,
     ToolsFailed,
-    sound,
+    well_typed,
 )
 from ...agents.environments.isolated import Isolated
 from ...agents.launch import Launch
@@ -97,8 +97,8 @@ async def _start(driver: Driver) -> Driver:
             raise AgentError(f"It named its conversation {driver.conversation!r:.80}.")
         if isinstance(place := driver.launch.place, Isolated):
             driver.background.start(place.keep_signed_in())
-        driver.models = sound(Model, driver.models)
-        driver.commands[:] = sound(Command, driver.commands)
+        driver.models = well_typed(Model, driver.models)
+        driver.commands[:] = well_typed(Command, driver.commands)
         await mcp_startup.connect(driver)
         return driver
     except BaseException as error:

@@ -134,10 +134,10 @@ class ProcessTransport(Transport):
 
 
 def _salvaged(result: Json) -> Json:
-    sound: Json = {"type": "result"}
+    valid: Json = {"type": "result"}
     for field in msgspec.structs.fields(_Result):
         try:
-            sound[field.name] = msgspec.convert(result[field.name], field.type)
+            valid[field.name] = msgspec.convert(result[field.name], field.type)
         except (KeyError, ValueError, msgspec.ValidationError):
-            sound[field.name] = field.default
-    return sound
+            valid[field.name] = field.default
+    return valid
