@@ -27,7 +27,7 @@ os.write(1, b"\x1b[?1049h\x1b[?2004h\x1b[?1000h\x1b[?1006h")
 while not keys.endswith(b"q"):
     draw()
     keys += os.read(0, 1 << 16)
-    open(os.environ["HOME"] + "/keys", "wb").write(keys)
+    open(os.environ["TMPDIR"] + "/keys", "wb").write(keys)
 os.write(1, b"\x1b[?1049l\x1b[?1000l")
 os.read(0, 1)
 """
@@ -101,7 +101,7 @@ def test_two_people_see_the_same_and_keys_and_size_follow_control(server, visit)
     for key in ("Shift+Enter", "Escape", "Control+c", "Control+r", "Control+b", "Tab", "Control+v"):
         ada.keyboard.press(key)
     pasted = b"\x1b[200~" + page.replace("\n", "\r").encode() + b"\x1b[201~"
-    keys = server.home / "keys"
+    keys = server.folder / "tmp/keys"
     until(lambda: keys.exists() and keys.read_bytes() == b"\x1b\r\x1b\x03\x12\x02\t" + pasted)
     assert terminal.turns() == []  # None of those line breaks submitted anything.
     expect(ada_lab.page.locator("#filebrowser")).to_be_visible()  # Ctrl+B would have hidden it.

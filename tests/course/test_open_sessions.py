@@ -242,7 +242,7 @@ def test_a_site_switches_the_browser_off(server):
 
 
 def test_a_job_wakes_nobody_past_the_limit_and_its_result_waits(server, script, model):
-    chat = server.api.start("codex")
+    chat = server.api.start(server.define("codex", driver="codex"))
     chat.run(script(Run(waiting_command(server.root), background=True), Say("Started.")))
     server.site.set(turns_per_day=server.api.get("policy")["today"]["turns"])
 

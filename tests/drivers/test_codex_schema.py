@@ -90,7 +90,8 @@ FIELDS = {
     "ToolRequestUserInputQuestion": "id question options isSecret",
     "ToolRequestUserInputOption": "label description",
 }
-UNDESCRIBED = {"tool_params", "codex_approval_kind", "httpStatusCode"}  # in `_meta`; in errors
+# In `_meta`, in errors, and among the variables that we give it.
+UNDESCRIBED = {"tool_params", "codex_approval_kind", "httpStatusCode", "VIRTUAL_ENV"}
 
 
 @pytest.fixture(scope="module")

@@ -29,7 +29,16 @@ from ...events import (
 from ...launch import Launch, Settings
 from ...mcp_servers import own_tools
 from .. import advice
-from ..base import AgentError, Capabilities, Command, ConversationGone, Driver, Host, Model
+from ..base import (
+    AgentError,
+    Capabilities,
+    Command,
+    ConversationGone,
+    Driver,
+    Finished,
+    Host,
+    Model,
+)
 from ..blocks import images
 from . import programs
 from .calls import Calls
@@ -65,6 +74,7 @@ class Acp(Driver):
         self._meter = Meter(resumed=bool(launch.conversation))
         self._takes_images = False
         self._answered = False  # in this turn
+        self._cut_subagent = False
 
     @property
     def agent(self) -> ClientSideConnection:
@@ -153,9 +163,16 @@ class Acp(Driver):
             self.host.emit(spent)
         if text := advice.CUT_SHORT.get(reply.stop_reason):
             self.host.emit(Notice("warning", text))
+        if self._cut_subagent:
+            # OpenCode goes on aborting after it has answered, and would abort the next prompt too.
+            raise Finished(f"{self.title} was stopped with its sub-agent.")
 
     async def interrupt(self) -> None:
         assert self.conversation
+        calls = self._calls.tools.values()
+        self._cut_subagent = any(
+            call.kind == "agent" and call.status == "running" for call in calls
+        )
         await self._call(self.agent.cancel(self.conversation))
         for asking in self._asking:
             asking.cancel()
