@@ -1,6 +1,5 @@
 """What speaks for a cell as the author of a change that no guard saw."""
 
-import os
 import re
 from collections.abc import Sequence
 
@@ -31,7 +30,7 @@ def names_file(at_work: Sequence[Busy], path: str) -> bool:
 def holds_data(root: str, path: str) -> bool:
     """Whether the file is binary, as C libraries' files mostly are, and editors' are not."""
     try:
-        with open(os.open(disk.locate(root, path), disk.FILE_FLAGS), "rb") as file:
+        with disk.open_file(disk.locate(root, path)) as file:
             return not lines.is_text(file.read(_SAMPLE))
     except OSError:
         return False

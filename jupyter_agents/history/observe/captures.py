@@ -45,7 +45,7 @@ def admit_all(*_: object) -> None:
 def stamp(status: os.stat_result) -> Stamp:
     mtime = max(-LARGEST, min(status.st_mtime_ns, LARGEST))
     linked = status.st_nlink > 1 and stat.S_ISREG(status.st_mode)
-    return Stamp(mtime, status.st_ino & LARGEST, linked)
+    return Stamp(mtime, states.storable_inode(status.st_ino), linked)
 
 
 def estimate(fd: int, size: int) -> int:

@@ -102,7 +102,7 @@ def _capture_copy(location: str, blobs: Blobs, scratch: Path, repair: bool) -> C
         for ending in ("", *logs(location)):
             with (
                 suppress(FileNotFoundError),
-                open(os.open(location + ending, disk.FILE_FLAGS), "rb") as original,
+                disk.open_file(location + ending) as original,
                 open(copy + ending, "wb") as file,
             ):
                 shutil.copyfileobj(original, file)

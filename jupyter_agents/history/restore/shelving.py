@@ -16,7 +16,7 @@ from ...core import disk
 from ..observe import captures
 from ..observe.index import Index
 from ..store.shelf import Shelved
-from ..store.states import Stamp, identity
+from ..store.states import Stamp, identity, storable_inode
 from ..store.steps import Step
 
 CHANGED = "It changed at that very moment, and was left alone."
@@ -178,7 +178,7 @@ def _ready_rewrite(index: Index, steps: list[Step], key: bytes) -> None:
         shelf.add(left)
     for step in steps:
         step.target, step.shelved = replace(step.target, hash=new), entry.file
-        step.stamp = Stamp(now, status.st_ino % 2**63, False)
+        step.stamp = Stamp(now, storable_inode(status.st_ino), False)
 
 
 def _ready(index: Index, step: Step, beside: str) -> tuple[bytes, str]:

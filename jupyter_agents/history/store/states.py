@@ -80,3 +80,8 @@ class Stamp(Struct, frozen=True, gc=False):
 def identity(inode: int, size: int, mtime: int) -> bytes:
     """Stands in for the hash of a file that is not stored. A rename or a chmod keeps it."""
     return digest(f"{inode} {size} {mtime}".encode())
+
+
+def storable_inode(inode: int) -> int:
+    """As a `Stamp` has it. SQLite holds 63 bits, and some file systems use all 64."""
+    return inode % 2**63

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from ....core import disk, journal
 from ...store.rows import Credit, Row, state_of
-from ...store.states import Stamp, State
+from ...store.states import Stamp, State, storable_inode
 from .. import captures, databases
 from ..captures import Capture
 from ..index import Index
@@ -171,7 +171,7 @@ class Evidence:
         index = self._index
         if status is None or not stat.S_ISREG(status.mode):
             return Capture(touches.state(status, index.store.blobs))
-        stamp = Stamp(status.mtime, status.inode % 2**63, status.links > 1)
+        stamp = Stamp(status.mtime, storable_inode(status.inode), status.links > 1)
         unstored = touches.state(status)
         if gap := index.space.admit(status.size, lambda: status.size, last):
             return Capture(replace(unstored, gap=gap), stamp=stamp)
@@ -240,7 +240,7 @@ def _begun(
         if seen == look(touch.before) and not touch.first_version:
             continue
         if not touch.ended and touch.time < looked - QUICK:  # The file is being held open.
-            inode = touch.before.inode % 2**63 if touch.before else None
+            inode = storable_inode(touch.before.inode) if touch.before else None
             return waiting[:count], bool(found.stamp and inode in (None, found.stamp.inode))
         if stands:
             return waiting[:count], True

@@ -11,7 +11,7 @@ from ....core import disk, journal, names
 from ....core.text import one_line
 from ...store.rows import Credit
 from ...store.shelf import Shelved, Why
-from ...store.states import State
+from ...store.states import State, storable_inode
 from ...store.uncovered import Uncovered
 from .. import repository
 from ..index import Index
@@ -152,7 +152,7 @@ class Intake:
         command = self._commands[record.command]
         touch = Touch(path, record.time, activity, command, before, record.appends, record.own)
         if before and before.links > 1 and stat.S_ISREG(before.mode):
-            self.linked[before.inode % 2**63] = touch
+            self.linked[storable_inode(before.inode)] = touch
         touch.place = places.of(path, _is_folder(touch))
         if touch.place:
             self._record_uncovered(touch, began=True)
@@ -232,7 +232,9 @@ class Intake:
         if own and not touch.part and (after := touch.after):
             stamp = own[-1].stamp
             if stamp and stat.S_ISREG(after.mode):
-                touch.shared |= stamp.inode != after.inode % 2**63 or stamp.mtime > after.ctime
+                touch.shared |= (
+                    stamp.inode != storable_inode(after.inode) or stamp.mtime > after.ctime
+                )
         if touch.shared and touch.activity:
             self._store.authored.credit(own, Credit(touch.activity, "ambiguous", SHARED))
             self.grown.add(touch.activity)

@@ -10,7 +10,7 @@ from ....core.hashing import digest
 from ....core.journal import Status
 from ...store.blobs import Blobs
 from ...store.rows import Row
-from ...store.states import ABSENT, Stamp, State, identity
+from ...store.states import ABSENT, Stamp, State, identity, storable_inode
 
 # Tells what a path holds from whatever it held before or after, without reading the contents.
 Look = tuple[int, ...] | None
@@ -42,7 +42,7 @@ def look(status: Status | None) -> Look:
     if stat.S_ISDIR(status.mode):
         return (stat.S_IMODE(status.mode),)
     mode = stat.S_IMODE(status.mode) if stat.S_ISREG(status.mode) else 0
-    return mode, status.size, status.inode % 2**63, status.mtime
+    return mode, status.size, storable_inode(status.inode), status.mtime
 
 
 def look_of(state: State, stamp: Stamp | None) -> Look:
