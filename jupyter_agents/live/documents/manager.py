@@ -55,6 +55,7 @@ class Documents:
         self._root = root
         self._no_manager = "This server does not keep its documents in files."
         self._open: dict[OpenDocument, Room] = {}
+        self._left_running: dict[str, set[str]] = {}  # by closed notebook
         self._closed_edits = asyncio.Lock()
         self._polling: threading.Event | None = None  # set to stop
 
@@ -93,6 +94,11 @@ class Documents:
 
     async def find(self, path: str) -> OpenDocument | None:
         return self._find(await self._file(path))
+
+    async def running_cells(self, path: str) -> set[str]:
+        """The ids of a notebook's cells that show `[*]`, or that did when its last tab went."""
+        document = await self.find(path)
+        return document.running_cells() if document else self._left_running.get(path, set())
 
     async def save_all(self, checkpoint: bool) -> None:
         """Before a checkpoint or a restore. Typing that cannot be saved is put into history."""
@@ -138,6 +144,8 @@ class Documents:
 
     def opened(self, document: OpenDocument, room: Room) -> None:
         self._open[document] = room
+        if document.file.notebook:
+            self._left_running.pop(document.file.path, None)
         if self._polling is None:
             self._polling = threading.Event()
             args = (asyncio.get_running_loop(), self._polling)
@@ -145,6 +153,8 @@ class Documents:
 
     def closed(self, document: OpenDocument) -> None:
         self._open.pop(document, None)
+        if document.file.notebook and (running := document.running_cells()):
+            self._left_running[document.file.path] = running
         if self._polling and not self._open:
             self._polling.set()
             self._polling = None

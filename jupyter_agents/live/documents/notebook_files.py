@@ -76,10 +76,8 @@ class NotebookFiles:
         except OSError as error:
             raise Conflict(f"{path} cannot be made: {error.strerror}.") from None
 
-    async def running_cells(self, path: str) -> set[str] | None:
-        """None unless the notebook is open."""
-        document = await self._documents.find(path)
-        return document.running_cells() if document else None
+    async def running_cells(self, path: str) -> set[str]:
+        return await self._documents.running_cells(path)
 
     async def show_running(self, path: str, cells: Mapping[str, bool]) -> None:
         """Give these cells, by id, the `[*]` of a running cell or take it away."""

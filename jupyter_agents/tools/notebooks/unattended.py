@@ -42,7 +42,6 @@ class _Kernel:
     life: object
     tabs: set[str] = field(default_factory=set)  # the clients that have come by WebSocket
     runs: dict[str, _Run] = field(default_factory=dict)  # by the request's id, oldest first
-    starred: dict[str, set[str]] = field(default_factory=dict)  # by notebook, when last it was open
     returning: list[_Run] = field(default_factory=list)  # ended, with a tab that may reconnect
 
 
@@ -87,9 +86,6 @@ class UnattendedCells:
             await asyncio.sleep(pause)
             began = time.monotonic()
             lives = self._kernels.lives(id, known.life)
-            if known.runs:
-                with contextlib.suppress(Refusal):
-                    await self._note_stars(id, known)
             for request, run in list(known.runs.items()):
                 if not lives and not run.execution.ended:
                     run.execution.state = "lost"
@@ -99,7 +95,7 @@ class UnattendedCells:
                     continue
                 ended = run.execution.ended
                 with contextlib.suppress(Refusal):
-                    await self._keep(id, known, run)
+                    await self._keep(id, run)
                 if ended:
                     known.runs.pop(request, None)
                     known.returning += [run] if run.cell else []
@@ -108,27 +104,21 @@ class UnattendedCells:
         if self._known.get(id) is known:
             del self._known[id]
 
-    async def _note_stars(self, id: str, known: _Kernel) -> None:
-        """Which cells show `[*]` can no longer be seen once the last tab has gone."""
-        for path, _ in await self._kernels.notebooks_of(id):
-            if (running := await self._files.running_cells(path)) is not None:
-                known.starred[path] = running
-
-    async def _keep(self, id: str, known: _Kernel, run: _Run) -> None:
+    async def _keep(self, id: str, run: _Run) -> None:
         away, ended = not is_connected(id, run.client), run.execution.ended
         run.left |= away
         if run.delivered or (not run.sought and (run.left or time.monotonic() - run.began > _LONG)):
-            run.sought, run.cell = True, await self._cell_of(id, known, run)
+            run.sought, run.cell = True, await self._cell_of(id, run)
         if run.cell and run.left and (away or ended):
             await run.cell.show_running()
             await run.cell.save(None)
             await run.cell.show_running()
 
-    async def _cell_of(self, id: str, known: _Kernel, run: _Run) -> CellsInRun | None:
+    async def _cell_of(self, id: str, run: _Run) -> CellsInRun | None:
         """A kernel is not told which cell it runs. One that waits or runs has no number yet."""
         execution = run.execution
         for path, kernel in await self._kernels.notebooks_of(id):
-            running = known.starred.get(path, set())
+            running = await self._files.running_cells(path)
             if run.delivered and not running:
                 continue
             cells = (await self._files.read(path)).cells
