@@ -53,6 +53,15 @@ _MEMORY = """
     END;
     CREATE TABLE memory_off (off INTEGER PRIMARY KEY)
 """
+_COMMENTS = """
+    CREATE TABLE comments (
+        number INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        session TEXT NOT NULL,
+        record BLOB NOT NULL
+    );
+    CREATE INDEX comments_by_session ON comments (session)
+"""
 MIGRATIONS = [
     """
     CREATE TABLE sessions (id TEXT PRIMARY KEY, record BLOB NOT NULL);
@@ -89,8 +98,9 @@ MIGRATIONS = [
     _SEARCH,
     _MEMORY,
     WITH_ANSWERS,
+    _COMMENTS,
 ]
-PER_SESSION = ("turns", "notes", "events", "outputs", "screens", "passages", "indexed")
+PER_SESSION = ("turns", "notes", "events", "outputs", "screens", "passages", "indexed", "comments")
 # A full-text index keeps the words of a deleted row until its pages are merged.
 FORGET_PASSAGES = "INSERT INTO words (words) VALUES ('optimize')"
 FORGET_NOTES = "INSERT INTO notes_index (notes_index) VALUES ('optimize')"
