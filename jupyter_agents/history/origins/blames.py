@@ -1,0 +1,37 @@
+"""Traces files off history's thread, and remembers how far it got with the last few."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from ...content.notebooks import Document
+from ..records import Blame
+from ..store import Store
+from . import blame
+
+_REMEMBERED = 8  # files
+
+
+class Blames:
+    def __init__(self, ask_store: Callable[..., Awaitable[Any]]) -> None:
+        self._ask_store = ask_store
+        self._traced: dict[str, blame.Tracing] = {}  # up to the last step but one, which may grow
+
+    async def of(self, path: str, version: str | None, typed: str | Document | None) -> Blame:
+        def find(store: Store) -> list[blame.Step]:
+            return blame.steps(store, blame.version_of(store, path, version))
+
+        *earlier, last = await self._ask_store(find)
+        known = self._traced.pop(path, None)
+        usable = known and known.taken == earlier[: len(known.taken)]
+        tracing = known if known and usable else blame.Tracing(path)
+        for step in earlier[len(tracing.taken) :]:
+            await self._add(tracing, step)
+        self._traced[path] = tracing.copy()
+        if len(self._traced) > _REMEMBERED:
+            del self._traced[next(iter(self._traced))]
+        await self._add(tracing, last)
+        return await asyncio.to_thread(tracing.blame, typed)
+
+    async def _add(self, tracing: blame.Tracing, step: blame.Step) -> None:
+        await asyncio.to_thread(tracing.add, step, await self._ask_store(blame.content, step.row))
