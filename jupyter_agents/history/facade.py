@@ -9,6 +9,7 @@ from typing import Concatenate, Literal
 
 from msgspec.structs import replace
 
+from ..content.notebooks import Document
 from ..core import journal, names
 from ..core.errors import Invalid, Refusal, Unavailable
 from ..core.records import Person
@@ -18,6 +19,7 @@ from .authors.notes import Busy, Doing, Ended, Named, Saved, Unguarded, Unprotec
 from .changes import archive, browse, diffs, people_edits, review, search
 from .observe.guard.intake import Mask
 from .observe.index import Index
+from .origins.blames import Blames
 from .restore import applying, conflicts, deletions, restores, rewind, undo
 from .restore.copies import Copy, Difference, States
 from .restore.restores import Order
@@ -45,6 +47,7 @@ class History:
         self.folder = folder  # The guard's journals and the shelf of kept files are in here.
         self._worker = Worker(root, folder, settings, notify, mask)
         self._read, self._write = self._worker.read, self._worker.write
+        self._blames = Blames(self._ask_store)
 
     async def start(self, watch: bool = True) -> None:
         """Return at once and index in the background. A fault becomes the status."""
@@ -379,6 +382,23 @@ class History:
 
     async def unprotected(self, limit: int = 1000) -> list[r.PathReason]:
         return await self._ask_store(browse.unprotected, _limit(limit))
+
+    # Where things came from
+
+    async def blame(
+        self, path: str, version: str | None = None, typed: str | Document | None = None
+    ) -> r.Blame:
+        """Who wrote each line: of the file, of one version, or of what is `typed` in its editor."""
+        path = names.clean(path)
+        if version is None:
+            await self._look_at([path])
+        return await self._blames.of(path, version, typed)
+
+    async def _look_at(self, paths: list[str]) -> None:
+        """Record these now, rather than when the watcher gets to them."""
+        if self.status().state != "paused":
+            with suppress(Refusal):
+                await self._write(lambda recorder: recorder.look(paths))
 
     # Upkeep
 

@@ -408,6 +408,29 @@ class Integrity(Struct, frozen=True):
     problems: Annotated[list[str], doc("With the database itself")]
 
 
+# Where things came from
+
+
+class Span(Struct, frozen=True):
+    """Lines that one author wrote, in a text or in one cell's source."""
+
+    start: Annotated[int, doc("The first line, counted from 1")]
+    end: Annotated[int, doc("The last line")]
+    cell: Annotated[str | None, doc("The cell's id, if it has one")]
+    number: Annotated[int | None, doc("The cell's place, counted from 1")]
+    author: Author
+    session: str | None
+    turn: str | None
+    time: str
+    version: Annotated[str, doc("In which the author left these lines")]
+
+
+class Blame(Struct, frozen=True):
+    path: str
+    version: str
+    spans: list[Span]
+
+
 # Diffs
 
 

@@ -5,8 +5,12 @@ import json
 import pytest
 
 from jupyter_agents.core.errors import Invalid, Missing
+from tests.history.project import ADA, BOB
 
-from .project import ADA, BOB
+
+@pytest.fixture
+async def project(make_project):
+    return await make_project()
 
 
 async def authors(project, path, **options):

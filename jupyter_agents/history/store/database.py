@@ -73,6 +73,14 @@ MIGRATIONS = [
     CREATE INDEX shelf_own ON shelf (time) WHERE why = 'own';
     CREATE TABLE journals (id INTEGER PRIMARY KEY, state BLOB);
     """,
+    """
+    CREATE TABLE runs (
+        id TEXT PRIMARY KEY, kernel TEXT NOT NULL, session TEXT, notebook TEXT NOT NULL,
+        began REAL NOT NULL, ended REAL NOT NULL, record BLOB NOT NULL);
+    CREATE INDEX runs_by_kernel ON runs (kernel, began);
+    CREATE INDEX runs_by_notebook ON runs (notebook, began);
+    CREATE INDEX runs_by_end ON runs (ended, began);
+    """,
 ]
 FILE = "history.db"
 CACHE = 8 << 20  # bytes
