@@ -70,6 +70,7 @@ class Launch(Struct, frozen=True):
     settings: Settings
     conversation: str | None = None  # the agent's own id of the conversation to resume
     fork: bool = False  # continue that conversation as a new one
+    until: str | None = None  # for a fork: a driver's `last_entry`, after which all is left out
     one_off: bool = False  # The command is a person's own, and may be a batch job.
     trust: Trust = "unneeded"
     progress: Progress = Progress()

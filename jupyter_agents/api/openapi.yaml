@@ -1128,7 +1128,14 @@ paths:
     parameters:
     - {name: session, in: path, required: true, schema: {type: string}}
     post:
-      summary: A new session whose agent knows this conversation
+      summary: A new session whose agent knows this conversation. No file goes back.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {turn: {type: [string, 'null'], description: The fork knows the conversation up to just before this turn}}
       responses:
         '201': {description: Created, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -2554,6 +2561,17 @@ components:
         prompt: {type: string, description: Its first 1000 characters}
         count: {type: integer, description: Paths changed}
         title: {type: [string, 'null'], description: 'What changed, if it has no prompt'}
+    Rewind:
+      description: A way that the conversation went, and has gone back from.
+      type: object
+      required: [id, after, turns, tasks, author, time]
+      properties:
+        id: {type: string, description: Undoing the restore with this id undoes the rewind}
+        after: {type: [string, 'null'], description: The last turn that stayed; null if none did}
+        turns: {type: array, items: {type: string}, description: The abandoned turns}
+        tasks: {type: array, items: {type: string}, description: The tasks that the agent delegated in them}
+        author: {$ref: '#/components/schemas/Person'}
+        time: {type: string}
     Role:
       type: string
       enum: [viewer, editor, admin]
@@ -2610,7 +2628,7 @@ components:
         properties: {type: {const: save}, id: {type: string}}
     Session:
       type: object
-      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, has_copy, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, temporary, account, running, queue, requests, jobs, task, tasks_full, prompter, unread, watchers, command, control, attention]
+      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, has_copy, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, rewinds, temporary, account, running, queue, requests, jobs, task, tasks_full, prompter, unread, watchers, command, control, attention]
       properties:
         id: {type: string}
         agent: {type: string}
@@ -2644,6 +2662,7 @@ components:
         usage: {oneOf: [{$ref: '#/components/schemas/Usage'}, {type: 'null'}]}
         taken_over: {oneOf: [{$ref: '#/components/schemas/Person'}, {type: 'null'}], description: Who has taken over}
         archived: {type: boolean}
+        rewinds: {type: array, items: {$ref: '#/components/schemas/Rewind'}, description: 'Those that have not been undone, oldest first'}
         temporary: {type: boolean, description: It is deleted once nobody is subscribed to it}
         account:
           oneOf:
@@ -2884,7 +2903,7 @@ components:
       properties: {type: {const: tool_output}, call: {type: string}, text: {type: string}}
     Turn:
       type: object
-      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, reply, title]
+      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, reply, title, rewound]
       properties:
         id: {type: string}
         author: {$ref: '#/components/schemas/Person'}
@@ -2917,6 +2936,7 @@ components:
         packages: {type: array, items: {$ref: '#/components/schemas/PackageChange'}}
         reply: {type: string}
         title: {type: [string, 'null'], description: 'What changed, if it has no prompt'}
+        rewound: {type: boolean, description: A rewind has taken it out of the conversation}
     TurnEvent:
       description: |-
         A turn's new state. `queued` comes before its `prompt`; a turn that is withdrawn, or that

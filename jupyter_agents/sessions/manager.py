@@ -184,19 +184,22 @@ class Sessions:
         session.transcript.hide(variables.secrets(definition))
         return session
 
-    async def fork(self, parent: Session, owner: Person) -> Session:
+    async def fork(self, parent: Session, owner: Person, turn: str | None = None) -> Session:
+        """With `turn`, the fork knows the conversation up to just before that one."""
         (await asyncio.to_thread(policy.refresh)).check_agent(parent.record.agent)
-        if parent.turn:
+        if parent.turn and (turn is None or parent.environment.isolated or parent.record.has_copy):
             raise Conflict("The agent is in the middle of a turn. Fork once it has ended.")
         await self.services.store.flush()
         title = parent.record.title or parent.record.agent_title
-        context = await parent.briefing.for_fork()
+        context = await parent.briefing.for_fork(turn)
         record = replace(parent.record, id=new_id(), owner=owner, context=context, usage=None)
         record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()
         await parent.environment.copy_for_fork(record.id)
         record.task, record.unread, record.temporary = None, [], False
+        record.rewinds = []
         session = await self._begin(record)
-        session.transcript.append(Notice("info", f"Forked from “{title}”."))
+        where = "an earlier turn of " if turn else ""
+        session.transcript.append(Notice("info", f"Forked from {where}“{title}”."))
         await session.files.inherit(parent.files)
         return session
 

@@ -79,11 +79,21 @@ class Task(Struct):
         return self.state in ("waiting", "running")
 
 
+class Mark(Struct, frozen=True):
+    """A place in an agent's own record of a conversation."""
+
+    conversation: str
+    entry: str  # the program's id for the last message or turn up to there
+
+
 class Context(Struct):
     """What the agent knows of the conversation, and what it has yet to be told."""
 
     conversation: str | None = None  # the agent's own id for it
     fork: bool = False  # that conversation is another session's, to be copied
+    until: str | None = None  # the last entry that this copy takes; None for all
+    mark: Mark | None = None  # where its latest turn ended, if the program says
+    forgotten: list[str] = []  # turns and tasks that were rewound, which a recap leaves out
     inherited: str = ""  # a recap of the session that this one was forked from
     since: int = 0  # the first event that the agent should know of; a reset moves it
     recap: bool = False  # the agent starts afresh, so the next prompt brings a recap
@@ -118,6 +128,17 @@ class Guarding(Struct, frozen=True):
     obstacle: str | None = None  # why the latest launch could have no guard
 
 
+class Rewind(Struct, frozen=True):
+    """A way that the conversation went, and has gone back from."""
+
+    id: Annotated[str, doc("Undoing the restore with this id undoes the rewind")]
+    after: Annotated[str | None, doc("The last turn that stayed; null if none did")]
+    turns: Annotated[list[str], doc("The abandoned turns")]
+    tasks: Annotated[list[str], doc("The tasks that the agent delegated in them")]
+    author: Person
+    time: str
+
+
 class SessionRecord(Struct):
     id: str
     agent: str
@@ -149,7 +170,13 @@ class SessionRecord(Struct):
     unread: list[Unread] = []
     opened: bool = False  # Someone has had its panel in view.
     archived: bool = False
+    rewinds: list[Rewind] = []  # those that have not been undone, oldest first
     temporary: bool = False  # deleted once nobody is watching
+
+    @property
+    def abandoned(self) -> set[str]:
+        """The turns and tasks that rewinds have taken out of the conversation."""
+        return {id for rewind in self.rewinds for id in (*rewind.turns, *rewind.tasks)}
 
     @property
     def at_a_task(self) -> bool:

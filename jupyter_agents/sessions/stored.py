@@ -43,5 +43,5 @@ class StoredSession:
         """A fork stays a fork until it has an id of its own, and a failed start forgets nothing."""
         context = self.record.context
         if conversation not in (None, context.conversation):
-            context.conversation, context.fork = conversation, False
+            context.conversation, context.fork, context.until = conversation, False, None
             self.save()

@@ -12,7 +12,7 @@ from ..agents.launch import Settings
 from ..core.errors import Missing
 from ..core.records import Person
 from ..core.schema import doc
-from .records import SessionState, TaskState, TurnRecord, Unread
+from .records import Rewind, SessionState, TaskState, TurnRecord, Unread
 from .runtime.account import AccountView
 from .runtime.guard import GuardView
 from .runtime.launch_steps import LaunchStep
@@ -88,6 +88,7 @@ class SessionView(Struct):
     usage: Usage | None
     taken_over: Annotated[Person | None, doc("Who has taken over")]
     archived: bool
+    rewinds: Annotated[list[Rewind], doc("Those that have not been undone, oldest first")]
     temporary: Annotated[bool, doc("It is deleted once nobody is subscribed to it")]
     account: Annotated[
         AccountView | None,
@@ -119,6 +120,7 @@ class SessionView(Struct):
 class TurnView(TurnRecord, kw_only=True):
     reply: str
     title: Annotated[str | None, doc("What changed, if it has no prompt")]
+    rewound: Annotated[bool, doc("A rewind has taken it out of the conversation")]
 
 
 class TurnPage(Struct):
@@ -180,7 +182,8 @@ async def turn_view(session: Session, turn: TurnRecord) -> TurnView:
     pieces = await session.transcript.events_of(turn.id, "text")
     shown = msgspec.structs.asdict(session.transcript.masked(turn))
     reply = "".join(piece["text"] for piece in pieces)
-    return TurnView(**shown, reply=reply, title=titles.of_turn(turn))
+    rewound = turn.id in session.record.abandoned
+    return TurnView(**shown, reply=reply, title=titles.of_turn(turn), rewound=rewound)
 
 
 async def turn_page(session: Session, after: str | None, limit: int | None) -> TurnPage:

@@ -157,6 +157,8 @@ class Driver(ABC):
         self.settings = launch.settings
         self.program: str | None = None  # its name and version, which each turn records
         self.conversation: str | None = None
+        # The program's id for the end of the conversation so far, if it can fork from there.
+        self.last_entry: str | None = None
         self.models: list[Model] = []
         self.commands: list[Command] = []  # Change the list in place: the session holds it too.
         self.withheld: dict[str, str] = {}  # MCP servers that the agent cannot be given, and why

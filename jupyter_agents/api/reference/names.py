@@ -65,6 +65,7 @@ NAMED: dict[str, Any] = {
     "Launch": launch_steps.LaunchReport,
     "LaunchStep": launch_steps.LaunchStep,
     "Hold": holds.Hold,
+    "Rewind": records.Rewind,
     "Unread": records.Unread,
     "Task": views.TaskView,
     "TaskState": records.TaskState,

@@ -77,6 +77,12 @@ class Call(Struct):
     call: str
 
 
+class ForkPoint(Struct):
+    turn: Annotated[
+        str | None, doc("The fork knows the conversation up to just before this turn")
+    ] = None
+
+
 class GuardChoice(Struct):
     enabled: bool
 
@@ -262,9 +268,10 @@ class ReviewTrust(Handler, path="/sessions/{session}/review-trust"):
 
 class Fork(Handler, path="/sessions/{session}/fork"):
     @route("execute", status=201)
-    async def post(self, session: Session, body: Nothing) -> SessionView:
-        """A new session whose agent knows this conversation."""
-        return await stored_view(await (await self.sessions()).fork(session, self.person))
+    async def post(self, session: Session, body: ForkPoint) -> SessionView:
+        """A new session whose agent knows this conversation. No file goes back."""
+        sessions = await self.sessions()
+        return await stored_view(await sessions.fork(session, self.person, body.turn))
 
 
 class Guard(Handler, path="/sessions/{session}/guard"):

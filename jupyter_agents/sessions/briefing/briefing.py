@@ -7,7 +7,7 @@ from ...agents.events import Notice
 from ...history import History
 from ..records import Context, TurnRecord
 from ..stored import StoredSession
-from . import notes, people_edits, recap
+from . import earlier, notes, people_edits, recap
 from .memory_notes import MemoryNotes
 
 
@@ -50,12 +50,15 @@ class Briefing:
             blocks += [note.text for note in waiting if note not in held]
         return blocks, given
 
-    async def for_fork(self) -> Context:
-        """What a fork's agent knows, and has yet to be told."""
-        transcript, known = self._stored.transcript, self._stored.record.context
-        fork = Context(known.conversation, fork=known.conversation is not None, recap=known.recap)
+    async def for_fork(self, turn: str | None = None) -> Context:
+        """What a fork's agent knows, and has yet to be told: all, or what came before `turn`."""
+        stored = self._stored
+        start = await earlier.before(stored, turn) if turn is not None else earlier.bookmark(stored)
+        known = start.context
+        fork = Context(known.conversation, known.conversation is not None, known.until, known.mark)
+        fork.recap = known.recap
         notes.add(fork, *notes.pending(known))
         results = notes.pending_results(known)
-        fork.inherited = await recap.retell(transcript, known, transcript.next_seq, results)
-        await self.memory.pass_to(fork)
+        fork.inherited = await recap.retell(stored.transcript, known, start.seq, results)
+        await self.memory.pass_to(fork, known)
         return fork

@@ -57,9 +57,8 @@ class MemoryNotes:
             told.append(quoted(context, notes, EACH, more))
         return told
 
-    async def pass_to(self, fork: Context) -> None:
+    async def pass_to(self, fork: Context, known: Context) -> None:
         """A fork's conversation holds every note that its parent's does."""
-        known = self._record.context
         written = await self._memory.among([], self._family())
         fork.recalled = list(known.recalled)
         fork.notes_held = {note.id: 0 for note in written} | known.notes_held

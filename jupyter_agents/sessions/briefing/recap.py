@@ -20,7 +20,7 @@ async def retell(
 
     The tasks' `results` that go to the agent as notes are left out.
     """
-    pending = list(results)
+    pending, forgotten = list(results), set(context.forgotten)
     parts: list[str] = []
     size = 0
     while (
@@ -31,6 +31,8 @@ async def retell(
             until = event["seq"]
             if until < context.since:
                 break
+            if event.get("turn") in forgotten or event.get("task") in forgotten:
+                continue
             if event["type"] == "prompt":
                 parts.append(f"\n\n{event['author']['name']}: {event['text']}\n\nYou: ")
             elif event["type"] == "text":

@@ -56,6 +56,7 @@ async def prepare(
             record.settings,
             record.context.conversation if same else None,
             record.context.fork and same,
+            until=record.context.until,
             one_off=record.command is not None,
             progress=progress,
         )

@@ -62,6 +62,9 @@ _COMMENTS = """
     );
     CREATE INDEX comments_by_session ON comments (session)
 """
+_BOOKMARKS = """
+    CREATE TABLE bookmarks (id TEXT PRIMARY KEY, session TEXT NOT NULL, record BLOB NOT NULL)
+"""
 MIGRATIONS = [
     """
     CREATE TABLE sessions (id TEXT PRIMARY KEY, record BLOB NOT NULL);
@@ -99,8 +102,19 @@ MIGRATIONS = [
     _MEMORY,
     WITH_ANSWERS,
     _COMMENTS,
+    _BOOKMARKS,
 ]
-PER_SESSION = ("turns", "notes", "events", "outputs", "screens", "passages", "indexed", "comments")
+PER_SESSION = (
+    "bookmarks",
+    "turns",
+    "notes",
+    "events",
+    "outputs",
+    "screens",
+    "passages",
+    "indexed",
+    "comments",
+)
 # A full-text index keeps the words of a deleted row until its pages are merged.
 FORGET_PASSAGES = "INSERT INTO words (words) VALUES ('optimize')"
 FORGET_NOTES = "INSERT INTO notes_index (notes_index) VALUES ('optimize')"

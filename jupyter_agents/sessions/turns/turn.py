@@ -14,13 +14,14 @@ from ...agents.events import Option, Request, Tool
 from ...core.errors import Refusal
 from ...core.text import one_line
 from ...history.records import TurnRef
-from ..briefing import notes, recap, references
+from ..briefing import earlier, notes, recap, references
 from ..briefing.briefing import Briefing
 from ..files.exchange import SessionFiles
 from ..gates import Gates
-from ..records import Prompt, TurnRecord, TurnState, Withdrawn
+from ..records import Mark, Prompt, TurnRecord, TurnState, Withdrawn
 from ..runtime.guard import SessionGuard
 from ..runtime.runtime import Runtime
+from ..store import bookmarks
 from ..store.database import put_turn
 from ..stored import StoredSession
 from ..workspace.base import Workspace
@@ -70,6 +71,9 @@ class Turn:
     def begin(self) -> None:
         writer, record = self.stored.writer, self.record
         writer.turn = record.id
+        if not self.stored.record.capabilities.terminal:
+            bookmark = earlier.bookmark(self.stored)
+            self.stored.transcript.save(bookmarks.put(self.stored.record.id, record.id, bookmark))
         if record.prompt and not record.for_result:
             writer.write(Prompt(record.prompt, record.author, record.context))
         elif record.origin == "job" or not (record.prompt or record.hidden):
@@ -171,6 +175,7 @@ class Turn:
         if record.prompt:
             blocks += await self._blocks(record)
         stored.set_conversation(driver.conversation)
+        stored.record.context.mark = None  # After a kill, where this turn ended is not known.
         stored.save()
         await stored.store.flush()  # After a kill, the turn must read as begun, or it would rerun.
         if record.prompt:
@@ -184,6 +189,8 @@ class Turn:
         finally:
             record.program = driver.program  # Some programs say it only during a turn.
             stored.set_conversation(driver.conversation)
+            if isinstance(driver.conversation, str) and isinstance(driver.last_entry, str):
+                stored.record.context.mark = Mark(driver.conversation, driver.last_entry)
 
     async def _prompt(self, driver: Driver, blocks: list[str]) -> None:
         """A plan's review, and what follows from it, belong to the same turn."""

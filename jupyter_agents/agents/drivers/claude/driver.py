@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import uuid
 from collections.abc import AsyncIterator
 from typing import Any
@@ -89,7 +90,7 @@ class Claude(Driver):
             await self.while_alive(self.client.connect())
         except Exception as error:
             failure = error if isinstance(error, AgentError) else await self.failure(error)
-            if "No conversation found" in f"{failure} {error}":
+            if re.search("No (conversation|message) found", f"{failure} {error}"):
                 raise ConversationGone(str(failure)) from None
             if "root/sudo" in str(failure):
                 raise AgentError(NOT_AS_ROOT) from None
@@ -218,6 +219,7 @@ class Claude(Driver):
 
     async def _send(self, blocks: list[str]) -> None:
         self._unanswered.add(identity := str(uuid.uuid4()))
+        self.last_entry = identity
 
         async def message() -> AsyncIterator[Json]:
             sources = [{"media_type": i.type, "data": i.data} for i in images(blocks)]
@@ -288,6 +290,11 @@ class Claude(Driver):
                     return None
 
     async def _report(self, message: sdk.Message) -> None:
+        if (
+            isinstance(message, sdk.AssistantMessage | sdk.UserMessage)
+            and message.parent_tool_use_id is None
+        ):
+            self.last_entry = message.uuid or self.last_entry
         if isinstance(message, sdk.StreamEvent):
             if message.parent_tool_use_id is None:
                 self._stream(message.event)

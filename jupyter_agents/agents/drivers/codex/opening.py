@@ -36,6 +36,8 @@ async def thread(peer: Peer, launch: Launch, settings: Json, allowed: Allowed) -
     }
     if definition.provider:
         params["modelProvider"] = providers.codex_name(definition.provider)
+    if launch.fork and launch.until:
+        params["lastTurnId"] = launch.until
     try:
         if launch.conversation is None:
             return await peer.call("thread/start", params)

@@ -43,6 +43,8 @@ def arguments(launch: Launch, conversation: str, as_root: bool) -> list[str]:
         flags.append("--allow-dangerously-skip-permissions")
     if conversation != launch.conversation:
         flags.append(f"--session-id={conversation}")
+    if launch.fork and launch.until:
+        flags.append(f"--resume-session-at={launch.until}")
     if definition.model:
         flags.append(f"--model={definition.model}")
     # Not for a terminal, where Claude Code would open with a question about each folder.
