@@ -1,8 +1,11 @@
 """Commands and cells that outlast their turn: they show, can be stopped, and wake the agent."""
 
 import json
+from functools import partial
 
-from jupyter_agents.testing import Run, Say
+import pytest
+
+from jupyter_agents.testing import Call, Run, Say
 from tests.support import notebooks
 from tests.support.client import ENDED
 from tests.support.jobs import pid_of
@@ -61,9 +64,9 @@ def test_a_command_shows_wakes_the_agent_once_and_has_a_stop_of_its_own(
     chat.run(script(*runs, Say("Started.")))
     a, b = jobs(chat, 2)
     assert (a["title"], b["title"]) == ("python train.py a", "python train.py b")
-    until(lambda: "epoch" in printed(chat, a))
-    if agent == "claude":  # Codex tells what a command prints in its first moment only at the end.
-        assert printed(chat, a).startswith("first line")
+    route = f"{chat.path}/jobs/output"
+    shown = partial(server.api.get, route, call=a["call"])
+    until(lambda: shown()["output"].startswith("first line\nepoch\n"))
 
     (folder / "a.go").touch()
     assert woken(chat, 2)["origin"] == {"codex": "job", "claude": "agent"}[agent]
@@ -78,6 +81,21 @@ def test_a_command_shows_wakes_the_agent_once_and_has_a_stop_of_its_own(
     chat.run(script(Say("I see.")))
     assert json.dumps(model.requests[-1]).count("stopped_by") == 1
     assert len(turns(chat)) == 3
+
+
+@pytest.mark.parametrize("name", [None, "gpt-5.5"])  # from a script, and by a direct call
+def test_a_job_of_codex_shows_what_it_printed_at_once(server, folder, script, name):
+    chat = server.api.start("codex", cwd=folder.name)
+    chat.configure(model=name)
+    command = "echo first; until [ -e go ]; do sleep 0.05; done; echo second; sleep 99"
+    patient = Call("exec_command", {"cmd": command, "yield_time_ms": 2000})
+    chat.run(script(patient, Say("Started.")))
+    (job,) = jobs(chat, 1)
+    (folder / "go").touch()
+    route = f"{chat.path}/jobs/output"
+    until(lambda: server.api.get(route, call=job["call"])["output"] == "first\nsecond\n")
+    chat.do("jobs/stop", call=job["call"])
+    assert row(chat, job).get("output") in (None, "first\nsecond\n")
 
 
 def test_a_cell_wakes_the_agent_unless_it_fetched_the_result(server, folder, agent, script, model):

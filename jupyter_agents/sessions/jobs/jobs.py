@@ -131,6 +131,7 @@ class Jobs:
         elif job or not driver or driver.capabilities.terminal:
             return
         elif tool.status == "background" and driver.follows_jobs:
+            tool = replace(tool, output=None)  # It will have printed more by its end.
             stop = partial(self._stop_command, driver, tool)
             self.add(Job(tool, "command", stop, self._asker()))
         elif tool.kind == "command" and tool.status in ("completed", "failed", "background"):

@@ -116,6 +116,8 @@ class TranscriptWriter:
     def _output(self, event: ToolOutput) -> None:
         if (call := self._calls.get(event.call)) is None:
             return
+        if call.tool.output:  # Said again with the next status, it would replace this piece.
+            call.tool = replace(call.tool, output=None)
         call.tail = (call.tail + event.text)[-TAIL - LONGEST :]
         if (room := INLINE_OUTPUT - call.streamed) > 0:
             call.streamed += len(event.text)
@@ -155,6 +157,8 @@ class TranscriptWriter:
         self._end_words()
         call = self._calls.setdefault(tool.call, _Call(tool, self.turn))
         ended = tool.status not in ("running", "background")
+        if tool.output and not ended:
+            call.tail, call.output = tool.output[-TAIL - LONGEST :], Stream()
         if ended and call.streamed < INLINE_OUTPUT:  # At the limit, half a secret may be held.
             self._print(call, "", last=True)
         if tool.output and tool.status != "running":

@@ -16,7 +16,7 @@ from .. import advice, versions
 from ..base import MALFORMED, AgentError, Capabilities, Command, Driver, Exited, Host, Model
 from ..blocks import images
 from ..startup import codex, providers
-from . import errors, goals, opening
+from . import errors, first_output, goals, opening
 from .errors import LOGIN
 from .jsonrpc import Peer, RpcError
 from .output import Output
@@ -122,6 +122,7 @@ class Codex(Driver):
                 raise
             outcome = work.outcome
             await self._wind_down()
+            await self._complete_job_outputs()
         finally:
             self._in_turn = False
             self._output.end_turn()
@@ -279,6 +280,12 @@ class Codex(Driver):
                 raise Exited(f"{self.title} would not stop working, so it was ended.")
         if cut_short:
             await self._end_commands()
+
+    async def _complete_job_outputs(self) -> None:
+        output = self._output
+        for thread in {output.commands[call] for call in output.printed}:
+            with contextlib.suppress(AgentError, *MALFORMED):
+                output.add_first_lines(await first_output.of_running_commands(self._peer, thread))
 
     async def _interrupt(self, thread: str, turn: str) -> None:
         with contextlib.suppress(AgentError):  # The turn may have just ended by itself.

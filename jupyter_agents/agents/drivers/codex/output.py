@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from ... import events
 from ...events import Notice, Plan, Reasoning, Step, Text, Tool
 from ...processes.json_lines import Json
 from ..base import Driver
-from . import errors, items, notices, usage
+from . import errors, first_output, items, notices, usage
 from .sub_agents import SubAgents
 from .work import Work
 
@@ -17,6 +19,7 @@ class Output:
         self.open: dict[str, Tool] = {}  # the tool calls that have begun and not ended
         self.threads: set[str] = set()  # that have made a tool call in this turn
         self.commands: dict[str, str] = {}  # the thread of each that runs, of whichever turn
+        self.printed: dict[str, str] = {}  # by each open command, while that is little
         self.terminated: set[str] = set()  # commands that we end, which Codex reports as failed
         self.model = ""  # that is being asked
         self.replies = 0  # how many the model has finished
@@ -27,8 +30,13 @@ class Output:
         self._warned: set[str] = set()  # Codex repeats itself with each reply.
 
     def end_turn(self) -> None:
-        for state in (self.open, self.threads, self._streamed):
+        for state in (self.open, self.printed, self.threads, self._streamed):
             state.clear()
+
+    def add_first_lines(self, firsts: dict[str, str]) -> None:
+        for call, streamed in self.printed.items():
+            if first := firsts.get(call):
+                self._emit(replace(self.open[call], output=first_output.joined(first, streamed)))
 
     def warn_once(self, text: str) -> None:
         if text not in self._warned:
@@ -60,6 +68,10 @@ class Output:
             self._item(params["item"], params["threadId"], done=method == "item/completed")
         elif method == "item/commandExecution/outputDelta":
             self._emit(events.ToolOutput(params["itemId"], params["delta"]))
+            if (call := params["itemId"]) in self.printed:
+                self.printed[call] += params["delta"]
+                if len(self.printed[call]) > first_output.MOST:
+                    del self.printed[call]
         elif method == "error" and params["willRetry"]:
             self._emit(errors.retrying(params["error"]))
         elif thread == self._work.root and thread in self._work.running:
@@ -93,8 +105,10 @@ class Output:
         elif tool := items.tool(item, done, self._driver.path):
             if done:
                 self.commands.pop(tool.call, None)
+                self.printed.pop(tool.call, None)
             elif tool.command:
                 self.commands[tool.call] = thread
+                self.printed[tool.call] = ""
             if tool.call in self.terminated:
                 tool.status, tool.exit_code = "interrupted", None
                 if tool.call not in self.open:  # Its turn has ended, and has said so.
