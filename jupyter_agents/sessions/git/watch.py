@@ -1,0 +1,152 @@
+"""Looks at the repository before and after each turn, for what the agent did there."""
+
+import asyncio
+import contextlib
+import math
+import os
+import time
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...core import names
+from ...core.errors import Refusal
+from ...core.git import top_of
+from ...history import History
+from ..records import GitOperation, TurnRecord
+from ..stored import StoredSession
+from . import operations, programs
+from .operations import Moment, Timed
+from .programs import Approvals, Program
+from .repository import Repository
+
+MOST_LISTED = 50
+_LEAD = 2.0  # seconds by which git's whole seconds, and our news of a command, may be off
+
+
+class _Start(NamedTuple):
+    top: Path | None = None
+    moment: Moment | None = None
+
+
+class GitWatch:
+    def __init__(
+        self,
+        stored: StoredSession,
+        root: Path,
+        history: History,
+        approvals: Approvals,
+        in_copy: Callable[[], bool],
+        has_jobs: Callable[[], bool],
+    ) -> None:
+        self._stored, self._root, self._history, self._approvals = stored, root, history, approvals
+        self._in_copy, self._has_jobs = in_copy, has_jobs
+        self._start: _Start | None = None
+        self._since = math.inf  # from when the agent, or a job of its, has been at work
+        self._known: set[str] = set()  # the programs that were there before that
+
+    async def begin_turn(self) -> None:
+        if self._in_copy():
+            return
+        self._start, found = await asyncio.to_thread(self._look)
+        await self.doubt(found)  # A job may have written them since the last turn.
+        self._since, self._known = time.time(), {each.key for each in found}
+
+    async def end_turn(self, turn: TurnRecord, changed: Iterable[str]) -> list[GitOperation]:
+        """Also for a turn that a kill of the server cut short, of which only its time is known."""
+        start, self._start = self._start, None
+        if self._in_copy():
+            return []
+        if start is None:
+            events = await self._stored.transcript.events_of(turn.id, "turn")
+            began = [_seconds(event["time"]) for event in events if event["state"] == "running"]
+            self._since = min([self._since, *began])
+        found, timed = await asyncio.to_thread(self._compare, start, changed)
+        with contextlib.suppress(Refusal):
+            await self.doubt(found)
+        if not self._has_jobs():
+            self._since = math.inf
+        done = await self._the_agents(turn, timed) if timed else []
+        if (more := len(done) - MOST_LISTED) > 0:
+            done[MOST_LISTED:] = [GitOperation("other", f"And {more:,} more")]
+        return [replace(each, text=self._stored.transcript.mask(each.text)) for each in done]
+
+    async def doubt(self, found: Iterable[Program]) -> None:
+        """Note those of these that have changed since this agent set to work, if it is at work."""
+        await self._approvals.doubt(
+            each for each in found if each.changed >= self._since and each.key not in self._known
+        )
+
+    def _top(self) -> Path | None:
+        return top_of(self._root / names.to_disk(self._stored.record.cwd))
+
+    def _look(self) -> tuple[_Start, list[Program]]:
+        if top := self._top():
+            with contextlib.suppress(Refusal, OSError):
+                repository = Repository.at(top)
+                return _Start(top, operations.moment(repository)), programs.of(repository)
+        return _Start(top), []
+
+    def _compare(
+        self, start: _Start | None, changed: Iterable[str]
+    ) -> tuple[list[Program], list[Timed]]:
+        own = self._top()
+        folders = {names.split(path)[0] for path in changed}
+        tops = {own, *(top_of(self._root / names.to_disk(folder)) for folder in folders)}
+        found, timed = [], []
+        for top in filter(None, tops):
+            with contextlib.suppress(Refusal, OSError):
+                repository = Repository.at(top)
+                found += programs.of(repository)
+                if top == own and start and (start.moment or start.top != top):
+                    timed = operations.since(repository, start.moment if start.top == top else None)
+        return found, timed
+
+    async def _the_agents(self, turn: TurnRecord, timed: list[Timed]) -> list[GitOperation]:
+        """A person may use git during a turn. The agent can only while it has a command running,
+        and where history has the repository, that knows who wrote in it."""
+        await self._stored.transcript.flush()
+        spans: dict[str, list[float]] = {}
+        for event in await self._stored.transcript.events_of(turn.id, "tool"):
+            if event["kind"] not in ("read", "search", "fetch", "edit") or event.get("command"):
+                ended = event["status"] not in ("running", "background")
+                span = spans.setdefault(event["call"], [_seconds(event["time"]) - _LEAD, 0])
+                span[1] = _seconds(event["time"]) if ended else math.inf
+        if self._stored.record.capabilities.terminal:
+            spans[""] = [0, math.inf]
+        writers = await self._writers()
+
+        def agents(second: int | None) -> bool:
+            start, end = (second, second + 1) if second else (self._began(spans), math.inf)
+            later = [(time, by) for time, by in writers if time >= start]
+            near = later[:1] + [(time, by) for time, by in later if time <= end + _LEAD]
+            ran = any(first <= end and start <= last for first, last in spans.values())
+            return ran and (not near or any(by in (turn.id, "") for _, by in near))
+
+        return [operation for operation, second in timed if agents(second)]
+
+    @staticmethod
+    def _began(spans: dict[str, list[float]]) -> float:
+        return min((first for first, _ in spans.values()), default=math.inf)
+
+    async def _writers(self) -> list[tuple[float, str | None]]:
+        """When history recorded the repository, oldest first, and for which turn. That is "" where
+        it is not sure."""
+        top = await asyncio.to_thread(self._top)
+        if not (top and top.is_relative_to(self._root)):
+            return []
+        with contextlib.suppress(Refusal):
+            path = names.from_disk(os.path.relpath(top / ".git", self._root))
+            return [
+                (_seconds(v.time), "" if v.author.certainty == "ambiguous" else v.author.turn)
+                for v in reversed((await self._history.versions(path, limit=200)).versions)
+                if v.type == "repository" and not v.unavailable
+            ]
+        return []
+
+
+def _seconds(iso: str) -> float:
+    return datetime.fromisoformat(iso).timestamp()
