@@ -12,6 +12,12 @@ from .run_log import CellRun, Runs
 _MAGIC = re.compile(r"(?m)^([ \t]*)(?:%time(?:it)? +(?=\w+ *=)|[%!].*$)")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _LOCAL = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+# Methods that change their object, in Python itself and in the usual libraries for models.
+_CHANGING = (
+    *("add", "append", "clear", "extend", "insert", "pop", "remove", "sort", "update"),
+    *("compile", "fit", "fit_transform", "load_state_dict", "partial_fit", "set_params", "train"),
+)
+_LIBRARIES = ("np", "numpy", "os", "pd", "re", "tf", "torch")  # `np.sort(x)` leaves `np` as it is.
 
 
 class Standing(NamedTuple):
@@ -102,8 +108,19 @@ def _bound_within(statement: ast.stmt) -> set[str]:
     return bound
 
 
+def _changed_by(call: ast.Call) -> str | None:
+    if not isinstance(owner := call.func, ast.Attribute):
+        return None
+    asked = any(k.arg == "inplace" and getattr(k.value, "value", 0) is True for k in call.keywords)
+    if not (asked or owner.attr in _CHANGING):
+        return None
+    while isinstance(owner, ast.Attribute | ast.Subscript):
+        owner = owner.value
+    return owner.id if isinstance(owner, ast.Name) and owner.id not in _LIBRARIES else None
+
+
 def _written(node: ast.AST, in_place: bool = True) -> Iterator[str]:
-    """With `in_place`, `df["x"] = 1` writes `df`."""
+    """With `in_place`, `df["x"] = 1` and `model.fit(x)` write `df` and `model`."""
     if isinstance(node, _SCOPES):
         yield node.name
     elif isinstance(node, ast.alias):
@@ -113,6 +130,8 @@ def _written(node: ast.AST, in_place: bool = True) -> Iterator[str]:
             node = node.value
         if isinstance(node, ast.Name):
             yield node.id
+    elif in_place and isinstance(node, ast.Call) and (changed := _changed_by(node)):
+        yield changed
     elif not isinstance(node, _LOCAL):
         for child in ast.iter_child_nodes(node):
             yield from _written(child, in_place)
