@@ -71,7 +71,7 @@ def test_a_command_shows_wakes_the_agent_once_and_has_a_stop_of_its_own(
     (folder / "a.go").touch()
     assert woken(chat, 2)["origin"] == {"codex": "job", "claude": "agent"}[agent]
     assert (row(chat, a)["status"], row(chat, a)["exit_code"]) == ("failed", 1)
-    assert ("no room for a" in json.dumps(model.requests[-1])) is (agent == "codex")
+    assert "no room for a" in json.dumps(model.requests[-1])
 
     assert chat.do("jobs/stop", call=b["call"])["jobs"] == []
     until(lambda: not alive(pid_of(folder, "b")))

@@ -81,6 +81,7 @@ class Claude(Driver):
         hooks: dict[Any, list[sdk.HookMatcher]] = {
             "PreToolUse": [sdk.HookMatcher(hooks=[self._calls.before], timeout=86400)],
             "ConfigChange": [sdk.HookMatcher(hooks=[self._folder.before_reload])],
+            "UserPromptSubmit": [sdk.HookMatcher(hooks=[self._before_prompt])],
         }
         options = sdk.ClaudeAgentOptions(can_use_tool=self._calls.approve, hooks=hooks)
         self._transport = ProcessTransport(self.process, self.background, self._elicit)
@@ -114,6 +115,13 @@ class Claude(Driver):
         self._calls.plans_folder = (settings.get("effective") or {}).get("plansDirectory")
         self._models = Models(launch, info.get("models") or [], settings)
         self.models = self._models.offered
+
+    async def _before_prompt(self, hook: Any, *_: Any) -> sdk.HookJSONOutput:
+        """Claude Code's notice of a job's end names the output's file, and has none of it."""
+        if not (told := await self._output.of_jobs_in(str(hook.get("prompt")))):
+            return {}
+        added: Any = {"hookEventName": "UserPromptSubmit", "additionalContext": told}
+        return {"hookSpecificOutput": added}
 
     async def _apply(self, settings: Json) -> None:
         """These settings outrank the person's. Claude Code also reads all its files again."""
