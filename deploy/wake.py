@@ -1,0 +1,33 @@
+"""JupyterHub settings that start a stopped server when a prompt is due. See docs/schedules.md.
+
+Copy it and wake_service.py beside your own configuration, and add
+`load_subconfig("/path/to/wake.py")` there. It needs nothing installed beside the Hub.
+
+WAKE_URL is where the service listens (default: http://127.0.0.1:10102). Where servers run on other
+machines, set WAKE_CONNECT_URL to the Hub's public address followed by `/services/agents-wake/`.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+c = get_config()  # noqa: F821
+url = os.environ.get("WAKE_URL", "http://127.0.0.1:10102")
+
+c.JupyterHub.services.append(
+    {
+        "name": "agents-wake",
+        "url": url,
+        "display": False,
+        "command": [sys.executable, str(Path(__file__).resolve().with_name("wake_service.py"))],
+    }
+)
+# It can start servers, but not stop, enter or change them.
+c.JupyterHub.load_roles.append(
+    {
+        "name": "agents-wake",
+        "services": ["agents-wake"],
+        "scopes": ["read:servers", "start:servers"],
+    }
+)
+c.Spawner.environment.update({"JUPYTER_AGENTS_WAKE_URL": os.environ.get("WAKE_CONNECT_URL", url)})

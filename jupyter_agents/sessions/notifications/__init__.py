@@ -1,0 +1,1 @@
+"""Messages to people who have no tab open."""
