@@ -1,14 +1,16 @@
 """How known ACP agents name calls and models. `make test-others` holds the real ones to this."""
 
+import json
 from pathlib import Path
 
+import msgspec
 import pytest
 from acp import schema
 
 from jupyter_agents.agents.definitions import Definition
-from jupyter_agents.agents.drivers.acp import programs
+from jupyter_agents.agents.drivers.acp import programs, protocol
 from jupyter_agents.agents.drivers.acp.calls import Calls
-from jupyter_agents.agents.drivers.acp.older_models import OlderModels
+from jupyter_agents.agents.drivers.acp.pickers import Pickers
 from jupyter_agents.agents.launch import Launch, Settings
 
 LAUNCH = Launch(Definition("acp", command=["x"]), ["x"], {}, Path("/p"), Path("/p"), Settings())
@@ -36,24 +38,19 @@ def test_our_calls_are_known_from_their_start_and_nothing_passes_for_one(name, o
     first = {"toolCallId": "1", "title": "run_code(code: 1)", **first}
     asking = {"toolCallId": first["toolCallId"], "title": "run_code", "kind": "other"}
     for update in (first, asking):
-        tool = calls.merge(schema.ToolCallUpdate.model_validate(update), program)
+        tool = calls.merge(protocol.read(update, protocol.CallUpdate), program)
         assert calls.is_own(tool) is own
 
 
 def test_geminis_models_are_a_picker_and_auto_is_no_model():
-    models = OlderModels()
     listed = {"availableModels": [{"modelId": "pro", "name": "Pro"}, 7], "currentModelId": "auto"}
-    opened = models.incoming({"id": 1, "result": {"sessionId": "s", "models": listed}})["result"]
-    [picker] = schema.NewSessionResponse.model_validate(opened).config_options
-    assert (picker.category, [each.value for each in picker.options]) == ("model", ["pro"])
-
-    sent = models.outgoing(
-        {"id": 2, "params": {"sessionId": "s", "configId": picker.id, "value": "pro"}}
-    )
-    assert (sent["method"], sent["params"]["modelId"]) == ("session/set_model", "pro")
-    schema.SetSessionConfigOptionResponse.model_validate(
-        models.incoming({"id": 2, "result": {}})["result"]
-    )
+    pickers = Pickers(protocol.read({"sessionId": "s", "models": listed}, protocol.NewSession))
+    assert [(each.id, each.default) for each in pickers.models(None)] == [
+        ("auto", True),
+        ("pro", False),
+    ]
+    assert (pickers.to_pick("model", None), pickers.to_pick("model", "pro")) == (None, "pro")
+    assert pickers.request("model", "pro") == ("session/set_model", {"modelId": "pro"})
 
     def answered(picked, *used):
         meta = {"quota": {"model_usage": [{"model": name} for name in used]}}
@@ -62,3 +59,38 @@ def test_geminis_models_are_a_picker_and_auto_is_no_model():
     assert answered("auto", "pro", "auto") == answered("pro", "pro") == "pro"
     assert answered("pro", "pro", "flash") == "flash"
     assert answered("auto", "auto") is answered("pro") is None
+
+
+def test_what_cannot_be_read_of_a_call_is_left_out():
+    given = {"toolCallId": "1", "title": 7, "locations": [{"path": "a"}, 7], "content": None}
+    call = protocol.read(given, protocol.CallUpdate)
+    assert (call.title, [each.path for each in call.locations], call.content) == (None, ["a"], [])
+    with pytest.raises(msgspec.ValidationError):
+        protocol.read({"title": "No id"}, protocol.CallUpdate)
+
+
+def test_all_that_we_send_fits_the_protocols_schema(server, folder):
+    name = server.define_fake("fake-checked", "http", "resumable")
+    chat = server.api.start(name, cwd=folder.name)
+    chat.wait_for("idle")
+    chat.configure(model="large")
+    show = "open('heard.jsonl', 'a').write(''.join(heard))"
+    chat.run(f"ask(); {show}", answer="allow_once")
+    chat.do("stop")
+    chat.run(show)
+
+    models = {
+        "initialize": schema.InitializeRequest,
+        "session/new": schema.NewSessionRequest,
+        "session/load": schema.LoadSessionRequest,
+        "session/set_config_option": schema.SetSessionConfigOptionSelectRequest,
+        "session/prompt": schema.PromptRequest,
+        None: schema.RequestPermissionResponse,
+    }
+    sent = [json.loads(line) for line in (folder / "heard.jsonl").read_text().splitlines()]
+    assert {message.get("method") for message in sent} == set(models)
+    for message in sent:
+        given = message.get("params") or message["result"]
+        understood = models[message.get("method")].model_validate(given)
+        assert understood.model_dump(by_alias=True, exclude_unset=True) == given
+        assert message["jsonrpc"] == "2.0"

@@ -25,6 +25,7 @@ writing = threading.Lock()
 picked = {"model": "small"}
 servers = []  # For prompts too: the MCP servers that it was given.
 offered = {}  # And what the client says that it can do.
+heard = []  # And each line of the client's.
 
 
 def raw(line):
@@ -94,6 +95,7 @@ def pickers():
 
 
 for line in sys.stdin:
+    heard.append(line)
     message = json.loads(line)
     match message.get("method"):
         case None:

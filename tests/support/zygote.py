@@ -14,7 +14,7 @@ import sys
 import threading
 import time
 
-SLOW = ["jupyter_server.serverapp", "jupyterlab_server", "jupyter_ydoc", "acp", "claude_agent_sdk"]
+SLOW = ["jupyter_server.serverapp", "jupyterlab_server", "jupyter_ydoc", "claude_agent_sdk"]
 
 
 class Zygote:

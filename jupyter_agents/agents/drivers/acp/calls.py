@@ -3,13 +3,11 @@
 import json
 import shlex
 from collections.abc import Callable
-from typing import Any
-
-from acp import schema
 
 from ... import patches
 from ...events import Tool, ToolKind
 from .programs import Program
+from .protocol import CallUpdate
 
 _KINDS: dict[str, ToolKind] = {
     "execute": "command",
@@ -36,16 +34,16 @@ class Calls:
         """Whether it calls our own MCP server. None of our tools takes a `command`."""
         return tool.call in self._own and not tool.command
 
-    def merge(self, update: Any, program: Program) -> Tool:
+    def merge(self, update: CallUpdate, program: Program) -> Tool:
         """An update holds only the fields that changed. Only the first may name the tool whole."""
         call = update.tool_call_id
         if call not in self.tools and program.calls_us(update):
             self._own.add(call)
         tool = self.tools.setdefault(call, Tool(call, "other", "Tool", "running"))
         tool.title = update.title or tool.title
-        tool.kind = _KINDS.get(update.kind, tool.kind)
+        tool.kind = _KINDS.get(update.kind or "", tool.kind)
         if update.status in ("completed", "failed") and tool.status != "declined":
-            tool.status = update.status
+            tool.status = "failed" if update.status == "failed" else "completed"
         if given := update.raw_input:
             command = given.get("command") if isinstance(given, dict) else None
             if isinstance(command, list):
@@ -53,15 +51,14 @@ class Calls:
             tool.command = command if isinstance(command, str) else None
             plain = tool.command or tool.kind == "edit"
             tool.detail = None if plain else json.dumps(given, indent=2, ensure_ascii=False)
-        content = update.content or []
-        if edits := [c for c in content if isinstance(c, schema.FileEditToolCallContent)]:
+        if edits := [c for c in update.content if c.type == "diff" and c.path]:
             tool.patches = [
                 patches.between(self._path(edit.path), edit.old_text or "", edit.new_text)
                 for edit in edits
             ]
-        if said := [c.content for c in content if isinstance(c, schema.ContentToolCallContent)]:
+        if said := [c.content for c in update.content if c.content]:
             tool.output = "\n".join(block.text for block in said if block.type == "text")
-        named = [self._path(place.path) for place in (*(update.locations or []), *edits)]
-        tool.paths = list(dict.fromkeys([*tool.paths, *named]))
+        named = [place.path for place in update.locations] + [edit.path for edit in edits]
+        tool.paths = list(dict.fromkeys([*tool.paths, *map(self._path, named)]))
         program.complete(tool, update, self._path)
         return tool

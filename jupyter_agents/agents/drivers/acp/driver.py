@@ -1,15 +1,9 @@
 """Any agent that speaks the Agent Client Protocol."""
 
 import asyncio
-import json
 import os
-from collections.abc import Awaitable
 from pathlib import Path
-from typing import Any, TypeVar, cast
-
-import acp
-from acp import schema
-from acp.client.connection import ClientSideConnection
+from typing import Any, TypeVar
 
 from ....core.text import one_line
 from ....core.version import __version__
@@ -28,8 +22,10 @@ from ...events import (
 )
 from ...launch import Launch, Settings
 from ...mcp_servers import own_tools
+from ...processes.json_lines import Json
 from .. import advice
 from ..base import (
+    MALFORMED,
     AgentError,
     Capabilities,
     Command,
@@ -37,88 +33,88 @@ from ..base import (
     Driver,
     Finished,
     Host,
-    Model,
 )
 from ..blocks import images
-from . import programs
+from ..jsonrpc import Peer, RpcError
+from . import programs, protocol
 from .calls import Calls
-from .transport import Transport
+from .pickers import Pickers
+from .pieces import Pieces
+from .protocol import read
 from .usage import Meter
 
 T = TypeVar("T")
 
-AUTH_REQUIRED = -32000
 # The agent uses its own file and terminal tools, so we offer none.
-_OFFERED = schema.ClientCapabilities(
-    session=schema.ClientSessionCapabilities(token_usage=schema.TokenUsageCapabilities())
-)
-_CANCELLED = schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
-
-
-class Refused(AgentError):
-    """The agent answered a call with an error."""
+_OFFERED: Json = {
+    "fs": {"readTextFile": False, "writeTextFile": False},
+    "terminal": False,
+    "session": {"tokenUsage": {}},
+}
 
 
 class Acp(Driver):
     def __init__(self, launch: Launch, host: Host) -> None:
         super().__init__(launch, host)
-        self._agent: ClientSideConnection | None = None
+        handlers = {"session/request_permission": self._permit}
+        self._peer = Peer(self, self._notified, handlers, strict=True)
+        self._pieces = Pieces(self._said)
         self._in_turn = False
         self._instructions = launch.definition.instructions
         self._program = programs.named(Path(launch.command[0]).name)(launch)
         self._calls = Calls(self.path)
         self._always: set[tuple[str, ...]] = set()  # what a person allowed for this runtime
         self._asking: set[asyncio.Task[Any]] = set()
-        self._pickers: dict[str | None, schema.SessionConfigOptionSelect] = {}
-        self._picked: dict[str, str] = {}
+        self._pickers = Pickers(protocol.Options())
         self._meter = Meter(resumed=bool(launch.conversation))
         self._takes_images = False
         self._answered = False  # in this turn
         self._cut_subagent = False
 
-    @property
-    def agent(self) -> ClientSideConnection:
-        assert self._agent
-        return self._agent
-
     async def start(self) -> None:
         launch = self.launch
         await self.spawn(*self._program.start())
-        self._transport = Transport(self.process, self._said)
-        self._agent = ClientSideConnection(cast(acp.Client, self), self._transport)
-        client = schema.Implementation(name="jupyter-agents", version=__version__)
-        hello = await self._call(self.agent.initialize(acp.PROTOCOL_VERSION, _OFFERED, client))
-        if hello.protocol_version != acp.PROTOCOL_VERSION:
-            older = (
-                "the agent" if hello.protocol_version < acp.PROTOCOL_VERSION else "jupyter-agents"
-            )
+        self.background.start(self._peer.listen())
+        client = {"name": "jupyter-agents", "version": __version__}
+        hello = await self._call(
+            "initialize",
+            protocol.Hello,
+            protocolVersion=protocol.VERSION,
+            clientCapabilities=_OFFERED,
+            clientInfo=client,
+        )
+        if hello.protocol_version != protocol.VERSION:
+            older = "the agent" if hello.protocol_version < protocol.VERSION else "jupyter-agents"
             raise AgentError(
                 f"It speaks version {hello.protocol_version} of the Agent Client Protocol, and "
-                f"jupyter-agents speaks version {acp.PROTOCOL_VERSION}. Update {older}."
+                f"jupyter-agents speaks version {protocol.VERSION}. Update {older}."
             )
         self._meet(hello.agent_info)
-        can = hello.agent_capabilities or schema.AgentCapabilities()
-        resumes = bool(can.session_capabilities and can.session_capabilities.resume)
-        self.capabilities = Capabilities(resume=resumes or bool(can.load_session))
-        self._takes_images = bool(can.prompt_capabilities and can.prompt_capabilities.image)
-        http = bool(can.mcp_capabilities and can.mcp_capabilities.http)
-        where: dict[str, Any] = {"cwd": str(launch.cwd), "mcp_servers": self._mcp_servers(http)}
-        opened: Any
+        can = hello.agent_capabilities
+        resumes = isinstance(can.session_capabilities.get("resume"), dict)
+        self.capabilities = Capabilities(resume=resumes or can.load_session)
+        self._takes_images = can.prompt_capabilities.get("image") is True
+        servers = self._mcp_servers(can.mcp_capabilities.get("http") is True)
+        where: Json = {"cwd": str(launch.cwd), "mcpServers": servers}
+        opened: protocol.Options
         if launch.conversation is None:
-            opened = await self._call(self.agent.new_session(**where))
-            self.conversation = opened.session_id
+            opened = new = await self._call("session/new", protocol.NewSession, **where)
+            self.conversation = new.session_id
         elif launch.fork or not self.capabilities.resume:
             raise ConversationGone("This agent cannot continue a conversation.")
         else:
-            resume = self.agent.resume_session if resumes else self.agent.load_session
+            resume = "session/resume" if resumes else "session/load"
             try:
-                opened = await self._call(resume(session_id=launch.conversation, **where))
-            except Refused as error:
+                opened = await self._call(
+                    resume, protocol.Options, sessionId=launch.conversation, **where
+                )
+            except RpcError as error:
                 raise ConversationGone(str(error)) from None
             self.conversation, self._instructions = launch.conversation, None
-        self._read_pickers(opened.config_options or [])
+        self._pickers = Pickers(opened)
+        self.models = self._pickers.models(self._program.model)
 
-    def _meet(self, info: schema.Implementation | None) -> None:
+    def _meet(self, info: protocol.Program | None) -> None:
         if info:
             if type(self._program) is programs.Program:
                 self._program = programs.named(info.name)(self.launch)
@@ -130,11 +126,6 @@ class Acp(Driver):
             name = self._program.title or info.title or info.name
             self.program = one_line(f"{name} {info.version}", 200)
 
-    async def stop(self) -> None:
-        await super().stop()
-        if self._agent:
-            await self._agent.close()
-
     async def prompt(self, blocks: list[str], settings: Settings) -> None:
         assert self.conversation
         self.settings = settings
@@ -144,22 +135,24 @@ class Acp(Driver):
             blocks = [blocks[-1], *blocks[:-1]]
         elif self._instructions:  # Most agents have no other place for them.
             blocks, self._instructions = [self._instructions, *blocks], None
-        self._in_turn, self._answered, meta = True, False, None
-        self._transport.undelivered = 0  # The library drops an update that it cannot read.
+        content: list[Json] = [{"type": "text", "text": block} for block in blocks]
+        content += [
+            {"type": "image", "data": image.data, "mimeType": image.type}
+            for image in (images(blocks) if self._takes_images else [])
+        ]
+        self._in_turn, self._answered, reply = True, False, protocol.Ending()
         try:
-            content: list[Any] = [schema.TextContentBlock(type="text", text=b) for b in blocks]
-            content += [
-                schema.ImageContentBlock(type="image", data=image.data, mime_type=image.type)
-                for image in (images(blocks) if self._takes_images else [])
-            ]
-            reply = await self._call(self.agent.prompt(self.conversation, content))
-            meta = reply.field_meta
+            reply = await self._call(
+                "session/prompt", protocol.Ending, sessionId=self.conversation, prompt=content
+            )
         finally:
+            self._pieces.flush()
             self._in_turn = False
             if self._answered or self._calls.tools:
-                self.host.answered_by(self._program.answering_model(self._model_now, meta or {}))
+                picked = self._pickers.picked.get("model")
+                self.host.answered_by(self._program.answering_model(picked, reply.meta))
             self._calls.clear()
-        if spent := self._meter.turn(self._transport.turn_usage):
+        if spent := self._meter.turn(reply.usage):
             self.host.emit(spent)
         if text := advice.CUT_SHORT.get(reply.stop_reason):
             self.host.emit(Notice("warning", text))
@@ -173,7 +166,9 @@ class Acp(Driver):
         self._cut_subagent = any(
             call.kind == "agent" and call.status == "running" for call in calls
         )
-        await self._call(self.agent.cancel(self.conversation))
+        await self.while_alive(
+            self._peer.notify("session/cancel", {"sessionId": self.conversation})
+        )
         for asking in self._asking:
             asking.cancel()
 
@@ -182,38 +177,47 @@ class Acp(Driver):
             self._answered = True
             self.host.emit(kind(text, message or str(len(self._calls.tools))))
 
-    async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
-        self._transport.undelivered = max(self._transport.undelivered - 1, 0)
-        if isinstance(update, schema.AvailableCommandsUpdate):
-            self.commands[:] = [
-                Command(command.name, command.description, _hint(command.input))
-                for command in update.available_commands
-            ]
-        elif isinstance(update, schema.ConfigOptionUpdate):  # Such as a fallback to another model.
-            chosen = {
-                o.category: o.current_value for o in update.config_options if o.type == "select"
-            }
-            self._picked |= {category: value for category, value in chosen.items() if category}
-        elif isinstance(update, schema.UsageUpdate):
-            if (used := self._meter.context(update)).cost or self._in_turn:
-                self.host.emit(used)
-        elif isinstance(update, schema.SessionUpdateTokenUsage):
-            self.host.emit(self._meter.call(update.usage))
-        if not self._in_turn:
-            return  # Loading a conversation replays it, and the transcript has that already.
-        if isinstance(update, schema.AgentMessageChunk | schema.AgentThoughtChunk):
-            kind = Text if isinstance(update, schema.AgentMessageChunk) else Reasoning
-            self._said(_markdown(update.content), update.message_id, kind)
-        elif isinstance(update, schema.ToolCallStart | schema.ToolCallProgress):
-            self._show(update)
-        elif isinstance(update, schema.AgentPlanUpdate):
-            self.host.emit(Plan([Step(entry.content, entry.status) for entry in update.entries]))
+    def _notified(self, method: str, params: Json) -> None:
+        if method == "$/cancel_request":
+            self._peer.withdraw(params["requestId"])
+        elif method == "session/update":
+            self._updated(params["update"]["sessionUpdate"], params["update"])
 
-    async def request_permission(
-        self, session_id: str, tool_call: Any, options: list[schema.PermissionOption], **_: Any
-    ) -> schema.RequestPermissionResponse:
-        tool = self._show(tool_call)
-        offered = [Option(option.option_id, option.name, option.kind) for option in options]
+    def _updated(self, kind: str, update: Json) -> None:
+        # Loading a conversation replays it outside a turn, and the transcript has that already.
+        if kind == "agent_message_chunk":
+            chunk = read(update, protocol.Chunk)
+            if self._in_turn:
+                self._pieces.add(_markdown(chunk.content), chunk.message_id)
+            return
+        self._pieces.flush()
+        match kind:
+            case "available_commands_update":
+                self.commands[:] = [
+                    Command(each.name, each.description, each.input.hint if each.input else None)
+                    for each in read(update, protocol.Commands).available_commands
+                ]
+            case "config_option_update":
+                self._pickers.changed(read(update, protocol.Options))
+            case "usage_update":
+                used = self._meter.context(read(update, protocol.ContextUsed))
+                if used.cost or self._in_turn:
+                    self.host.emit(used)
+            case "token_usage":
+                self.host.emit(self._meter.call(read(update["usage"], protocol.Tokens)))
+            case "agent_thought_chunk":
+                chunk = read(update, protocol.Chunk)
+                self._said(_markdown(chunk.content), chunk.message_id, Reasoning)
+            case "tool_call" | "tool_call_update" if self._in_turn:
+                self._show(read(update, protocol.CallUpdate))
+            case "plan" if self._in_turn:
+                entries = read(update, protocol.Plan).entries
+                self.host.emit(Plan([Step(entry.content, entry.status) for entry in entries]))
+
+    async def _permit(self, params: Json) -> Json:
+        asked = read(params, protocol.Permission)
+        tool = self._show(asked.tool_call)
+        offered = [Option(option.option_id, option.name, option.kind) for option in asked.options]
         allow = next((o for o in offered if o.kind == "allow_once"), None)
         reject = next((o for o in offered if o.kind == "reject_once"), None)
         own, reading = self._calls.is_own(tool), tool.kind in ("read", "search")
@@ -229,11 +233,10 @@ class Acp(Driver):
         else:
             chosen = await self._ask(tool, offered)
         if chosen is None:
-            return _CANCELLED
+            return {"outcome": {"outcome": "cancelled"}}
         if chosen.kind.startswith("reject"):
             tool.status = "declined"
-        outcome = schema.AllowedOutcome(outcome="selected", option_id=chosen.id)
-        return schema.RequestPermissionResponse(outcome=outcome)
+        return {"outcome": {"outcome": "selected", "optionId": chosen.id}}
 
     def _goes_ahead(self, tool: Tool) -> bool:
         if self.must_ask(tool.command):
@@ -244,7 +247,7 @@ class Acp(Driver):
             return not any(map(os.path.isabs, tool.paths))
         return tool.kind == "edit" and self.may_edit(tool.paths)
 
-    def _show(self, update: Any) -> Tool:
+    def _show(self, update: protocol.CallUpdate) -> Tool:
         tool = self._calls.merge(update, self._program)
         if not self._calls.is_own(tool):
             if tool.kind == "edit" and tool.status == "completed":
@@ -274,46 +277,27 @@ class Acp(Driver):
             asking.cancel()
         return None if asking.cancelled() else asking.result().options[0]
 
-    async def _call(self, call: Awaitable[T]) -> T:
+    async def _call(self, method: str, answer: type[T], **params: object) -> T:
         try:
-            return await self.while_alive(call)
-        except acp.RequestError as error:
-            cause = f"{error} {json.dumps(error.data)}" if error.data else str(error)
-            if error.code == AUTH_REQUIRED:
-                raise AgentError(
-                    f"{self.title} is not signed in. Sign in with its own command in a terminal, "
-                    f"then restart this session.\n{cause}"
-                ) from None
-            raise Refused(f"{self.title}: {cause}") from None
-        except (ConnectionError, ValueError) as error:
+            return read(await self._peer.call(method, params), answer)
+        except RpcError as error:
+            if error.code != protocol.AUTH_REQUIRED:
+                raise
+            raise AgentError(
+                f"{self.title} is not signed in. Sign in with its own command in a terminal, "
+                f"then restart this session.\n{error}"
+            ) from None
+        except MALFORMED as error:
             raise await self.failure(error) from None
 
-    def _read_pickers(self, options: list[Any]) -> None:
-        self._pickers = {o.category: o for o in options if o.type == "select"}
-        efforts = [choice.value for choice in _choices(self._pickers.get("thought_level"))]
-        if picker := self._pickers.get("model"):
-            current = self._program.model or picker.current_value
-            self.models = [
-                Model(choice.value, choice.name, efforts, choice.value == current)
-                for choice in _choices(picker)
-            ]
-            if not any(model.default for model in self.models):
-                self.models.insert(0, Model(current, current, efforts, True))
+    async def _pick(self, category: str, wanted: str | None) -> None:
+        if value := self._pickers.to_pick(category, wanted):
+            method, params = self._pickers.request(category, value)
+            await self._call(method, dict, sessionId=self.conversation, **params)
+            self._pickers.picked[category] = value
 
-    @property
-    def _model_now(self) -> str | None:
-        picker = self._pickers.get("model")
-        return self._picked.get("model", picker.current_value if picker else None)
-
-    async def _pick(self, category: str, value: str | None) -> None:
-        if (picker := self._pickers.get(category)) and self.conversation:
-            value = value or picker.current_value
-            if value != self._picked.get(category, picker.current_value):
-                await self._call(self.agent.set_config_option(picker.id, self.conversation, value))
-                self._picked[category] = value
-
-    def _mcp_servers(self, http: bool) -> list[Any]:
-        servers: list[Any] = []
+    def _mcp_servers(self, http: bool) -> list[Json]:
+        servers: list[Json] = []
         for name, server in self.launch.definition.mcp_servers.items():
             if name == own_tools.SERVER and not http:
                 server = own_tools.over_stdio(server, self.launch.place.python)
@@ -325,22 +309,20 @@ class Acp(Driver):
                     self.host.emit(own_tools.missing(refusal))
             elif server.command:
                 program, *args = server.command
-                env = [schema.EnvVariable(name=k, value=v) for k, v in server.env.items()]
-                servers.append(
-                    schema.McpServerStdio(name=name, command=program, args=args, env=env)
-                )
+                env = _pairs(server.env)
+                servers.append({"name": name, "command": program, "args": args, "env": env})
             elif not http:  # The protocol forbids it, and some agents would not start.
                 self.withheld[name] = "It takes no MCP server by `url`. Give this one a `command`."
             elif server.url:
-                headers = [schema.HttpHeader(name=k, value=v) for k, v in server.headers.items()]
+                headers = _pairs(server.headers)
                 servers.append(
-                    schema.HttpMcpServer(type="http", name=name, url=server.url, headers=headers)
+                    {"type": "http", "name": name, "url": server.url, "headers": headers}
                 )
         return servers
 
 
-def _hint(given: Any) -> str | None:
-    return getattr(getattr(given, "root", given), "hint", None)
+def _pairs(table: dict[str, str]) -> list[Json]:
+    return [{"name": name, "value": value} for name, value in table.items()]
 
 
 def _likeness(tool: Tool) -> tuple[str, ...]:
@@ -350,15 +332,9 @@ def _likeness(tool: Tool) -> tuple[str, ...]:
     return (tool.kind, tool.command) if tool.command else (tool.kind, tool.title, tool.detail or "")
 
 
-def _choices(picker: Any) -> list[Any]:
-    """A picker's options, which may come in groups."""
-    entries = picker.options if picker else []
-    return [choice for entry in entries for choice in getattr(entry, "options", [entry])]
-
-
-def _markdown(block: Any) -> str:
+def _markdown(block: protocol.Block) -> str:
     if block.type == "image":
         return f"\n\n![Image](data:{block.mime_type};base64,{block.data})\n\n"
     if block.type == "resource_link":
         return f"[{block.name}](<{block.uri}>)"
-    return str(getattr(block, "text", ""))
+    return block.text

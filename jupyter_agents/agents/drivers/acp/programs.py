@@ -5,7 +5,6 @@ import re
 import secrets
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from ... import patches, variables
 from ...events import Tool
@@ -13,6 +12,7 @@ from ...launch import Launch
 from ...mcp_servers import own_tools
 from ...processes.json_lines import Json
 from ..startup import gemini, opencode
+from .protocol import CallUpdate
 
 Namer = Callable[[str], str]  # gives a path as events name it
 
@@ -38,11 +38,11 @@ class Program:
         """Why the program would drop, without a word, an MCP server that the protocol brings."""
         return None
 
-    def calls_us(self, update: Any) -> bool:
+    def calls_us(self, update: CallUpdate) -> bool:
         """Whether a new call is for our own MCP server. Nothing that a model words may decide."""
         return update.kind in (None, "other") and own_tools.is_call(update.title or "")
 
-    def complete(self, tool: Tool, update: Any, path: Namer) -> None:
+    def complete(self, tool: Tool, update: CallUpdate, path: Namer) -> None:
         """Add to a call what the program says of it in its own way."""
 
     def answering_model(self, picked: str | None, meta: Json) -> object:
@@ -61,8 +61,8 @@ class OpenCode(Program):
         # It serves its whole API on loopback, by default to anyone on the machine.
         return [], {"OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(), **env}
 
-    def complete(self, tool: Tool, update: Any, path: Namer) -> None:
-        given, meta = _table(update.raw_input), _table(update.field_meta)
+    def complete(self, tool: Tool, update: CallUpdate, path: Namer) -> None:
+        given, meta = _table(update.raw_input), update.meta
         if update.kind == "think" and "subagent_type" in given:
             _as_subagent(tool, given)
         if tool.kind == "agent" and tool.output:
@@ -90,14 +90,14 @@ class Gemini(Program):
             "Gemini CLI takes no MCP server in a folder that is not trusted." if refused else None
         )
 
-    def calls_us(self, update: Any) -> bool:
+    def calls_us(self, update: CallUpdate) -> bool:
         """A call's title leaves out the server, but its id begins with the tool's whole name."""
         by_id = update.kind == "other" and update.tool_call_id.startswith(
             f"mcp_{own_tools.SERVER}_"
         )
         return by_id or super().calls_us(update)
 
-    def complete(self, tool: Tool, update: Any, path: Namer) -> None:
+    def complete(self, tool: Tool, update: CallUpdate, path: Namer) -> None:
         if update.kind == "execute" and update.title:
             tool.command = tool.command or update.title
 
@@ -136,12 +136,12 @@ class Copilot(Program):
         said = "Copilot CLI takes a server with a `command` only when started as `copilot`."
         return said if has_command else None
 
-    def calls_us(self, update: Any) -> bool:
+    def calls_us(self, update: CallUpdate) -> bool:
         """A call that has a `description` gets that as its title."""
         named = re.fullmatch(rf"{own_tools.SERVER}-[a-z_]+", update.title or "")
         return named is not None and _table(update.raw_input).get("description") != update.title
 
-    def complete(self, tool: Tool, update: Any, path: Namer) -> None:
+    def complete(self, tool: Tool, update: CallUpdate, path: Namer) -> None:
         if "agent_type" in (given := _table(update.raw_input)) and update.kind == "other":
             _as_subagent(tool, given)
         elif update.kind == "other":  # At first it guesses an MCP tool's kind from the name.
@@ -162,10 +162,10 @@ class Goose(Program):
         mode = self.launch.definition.env.get("GOOSE_MODE", "approve")
         return [], super().start()[1] | {"GOOSE_MODE": mode}
 
-    def calls_us(self, update: Any) -> bool:
+    def calls_us(self, update: CallUpdate) -> bool:
         return self._named(update)[0] == own_tools.SERVER
 
-    def complete(self, tool: Tool, update: Any, path: Namer) -> None:
+    def complete(self, tool: Tool, update: CallUpdate, path: Namer) -> None:
         """Goose gives no call a kind."""
         given = _table(update.raw_input)
         match self._named(update), given:
@@ -181,8 +181,8 @@ class Goose(Program):
             case ("developer", "tree") | ("analyze", "analyze"), {"path": str(file)}:
                 tool.kind, tool.paths = "read", [path(file)]
 
-    def _named(self, update: Any) -> tuple[object, object]:
-        call = _table(_table(_table(update.field_meta).get("goose")).get("toolCall"))
+    def _named(self, update: CallUpdate) -> tuple[object, object]:
+        call = _table(_table(update.meta.get("goose")).get("toolCall"))
         return call.get("extensionName"), str(call.get("toolName")).rpartition("__")[2]
 
 

@@ -1,8 +1,7 @@
 """What an ACP agent has spent, from the several ways in which agents report it."""
 
-from acp import schema
-
 from ...events import Usage
+from .protocol import ContextUsed, Tokens
 
 
 class Meter:
@@ -11,7 +10,7 @@ class Meter:
         self._cost: float | None = None if resumed else 0.0
         self._by_call = False  # whether the agent reports each call of its model
 
-    def context(self, update: schema.UsageUpdate) -> Usage:
+    def context(self, update: ContextUsed) -> Usage:
         cost = None
         if update.cost and update.cost.currency == "USD":
             if self._cost is not None:
@@ -19,16 +18,16 @@ class Meter:
             self._cost = update.cost.amount
         return Usage(0, 0, update.used, update.size, cost)
 
-    def call(self, usage: schema.Usage) -> Usage:
+    def call(self, usage: Tokens) -> Usage:
         self._by_call = True
         return _tokens(usage)
 
-    def turn(self, usage: schema.Usage | None) -> Usage | None:
+    def turn(self, usage: Tokens | None) -> Usage | None:
         """The sum that ends a turn would count its calls again."""
         return _tokens(usage) if usage and not self._by_call else None
 
 
-def _tokens(usage: schema.Usage) -> Usage:
+def _tokens(usage: Tokens) -> Usage:
     """Agents differ on whether the input holds the cached tokens, and the output the thoughts.
 
     Only the total is sure to be given, and what it leaves unexplained counts as input.

@@ -15,10 +15,10 @@ from ...processes.json_lines import Json
 from .. import advice, versions
 from ..base import MALFORMED, AgentError, Capabilities, Command, Driver, Exited, Host, Model
 from ..blocks import images
+from ..jsonrpc import Peer, RpcError
 from ..startup import codex, providers
 from . import errors, first_output, goals, opening
 from .errors import LOGIN
-from .jsonrpc import Peer, RpcError
 from .output import Output
 from .permissions import Allowed, Policy
 from .requests import Requests

@@ -14,7 +14,7 @@ import msgspec
 from ....core import disk
 from ...processes.json_lines import Json
 from ..base import MALFORMED
-from .jsonrpc import Peer
+from ..jsonrpc import Peer
 
 MOST = 16_000  # characters. After so many, the first lines would be out of sight anyway.
 _LOG_END = 8 << 20  # bytes

@@ -5,7 +5,7 @@ import contextlib
 from ...events import Notice
 from ...processes.json_lines import Json
 from ..base import AgentError, Command
-from .jsonrpc import Peer, RpcError
+from ..jsonrpc import Peer, RpcError
 
 COMMAND = Command("goal", "Keep working until a goal is reached", "a goal, resume or clear")
 GO_ON = "Go on with the goal."

@@ -10,8 +10,8 @@ from ...mcp_servers import own_tools
 from ...processes.json_lines import Json
 from ...trust.codex import surveyed_folders
 from ..base import ConversationGone, ToolsFailed
+from ..jsonrpc import Peer, RpcError
 from ..startup import codex, providers
-from .jsonrpc import Peer, RpcError
 from .permissions import Allowed
 
 _PAGES = 20

@@ -1,19 +1,25 @@
-"""JSON-RPC in both directions over an agent's process, as `codex app-server` speaks it."""
+"""JSON-RPC in both directions over an agent's process, as Codex and ACP agents speak it."""
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable
+import json
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from ...processes.json_lines import Json
-from ..base import MALFORMED, AgentError, Driver
+from ..processes.json_lines import Json
+from .base import MALFORMED, AgentError, Driver
 
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
+CANCELLED = -32800
 
 
 class RpcError(AgentError):
     """The agent refused a call."""
+
+    def __init__(self, message: str, code: object = None) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 class Peer:
@@ -21,8 +27,11 @@ class Peer:
         self,
         driver: Driver,
         notified: Callable[[str, Json], None],
-        handlers: dict[str, Callable[[Json], Awaitable[Json]]],
+        handlers: Mapping[str, Callable[[Json], Awaitable[Json]]],
+        strict: bool = False,
     ) -> None:
+        """Codex is not `strict`: it leaves out the version, and a cancelled request's answer."""
+        self._strict = strict
         self._driver, self._notified, self._handlers = driver, notified, handlers
         self._ids = itertools.count(1)
         self._calls: dict[Any, asyncio.Future[Json]] = {}
@@ -32,15 +41,24 @@ class Peer:
         number = next(self._ids)
         reply = self._calls[number] = asyncio.Future[Json]()
         try:
-            await self._driver.process.send({"id": number, "method": method, "params": params})
+            await self._send({"id": number, "method": method, "params": params})
             return await self._driver.while_alive(reply)
         finally:
             del self._calls[number]
+
+    async def notify(self, method: str, params: Json) -> None:
+        await self._send({"method": method, "params": params})
+
+    async def _send(self, message: Json) -> None:
+        await self._driver.process.send({"jsonrpc": "2.0", **message} if self._strict else message)
 
     def withdraw(self, request: Any) -> None:
         """The agent no longer wants an answer to this request of its own."""
         if task := self._serving.get(request):
             task.cancel()
+            if self._strict:
+                error = {"code": CANCELLED, "message": "Cancelled"}
+                self._driver.background.start(self._send({"id": request, "error": error}))
 
     async def listen(self) -> None:
         while (message := await self._driver.process.receive()) is not None:
@@ -55,10 +73,12 @@ class Peer:
             if reply.done():
                 return
             match message:
-                case {"result": dict(result)}:
-                    reply.set_result(result)
-                case {"error": {"message": cause}}:
-                    reply.set_exception(RpcError(f"{self._driver.title}: {cause}"))
+                case {"error": {"message": cause} as error}:
+                    more = f" {json.dumps(error['data'])}" if error.get("data") else ""
+                    text = f"{self._driver.title}: {cause}{more if self._strict else ''}"
+                    reply.set_exception(RpcError(text, error.get("code")))
+                case {"result": dict() | None as result}:
+                    reply.set_result(result or {})
                 case _:  # No other answer will come.
                     reply.set_exception(RpcError(f"{self._driver.title} answered {message!r:.200}"))
         elif "id" in message:
@@ -77,4 +97,4 @@ class Peer:
             reply = {"error": {"code": INVALID_PARAMS, "message": repr(error)}}
         finally:
             self._serving.pop(message["id"], None)
-        await self._driver.process.send({"id": message["id"], **reply})
+        await self._send({"id": message["id"], **reply})
