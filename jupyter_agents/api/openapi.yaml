@@ -458,6 +458,7 @@ paths:
     - {name: restore, in: path, required: true, schema: {type: string}}
     post:
       summary: Take back a restore or an undo. Undoing an undo is redo.
+      description: Undoing a rewind also brings its conversation back, and rewinds the turns since.
       requestBody:
         required: false
         content:
@@ -468,6 +469,9 @@ paths:
                 preview: {type: boolean, description: 'Say what would happen, and change nothing'}
                 without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
                 variables: {type: [array, 'null'], items: {$ref: '#/components/schemas/Variable'}, description: Only these of its variables}
+                end_jobs:
+                  type: boolean
+                  description: A rewind restarts the agent. Go on even if that ends commands which the turns that stay have left running.
               additionalProperties: false
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/UndoOutcome'}}}}
@@ -785,7 +789,7 @@ paths:
                     type: array
                     items:
                       type: object
-                      required: [session, seq, time, kind, snippet]
+                      required: [session, seq, time, kind, snippet, turn, rewound]
                       properties:
                         session: {type: string}
                         seq: {type: integer, description: The first event of the passage}
@@ -794,6 +798,8 @@ paths:
                         snippet:
                           type: array
                           items: {type: object, required: [text, match], properties: {text: {type: string}, match: {type: boolean}}}
+                        turn: {type: [string, 'null']}
+                        rewound: {type: boolean, description: A rewind has taken that turn out of the conversation}
                   next: {type: [string, 'null']}
                   titles:
                     type: array
@@ -1658,6 +1664,49 @@ paths:
       - {name: path, in: query, required: true, schema: {type: string}}
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Patch'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /sessions/{session}/turns/{turn}/rewind:
+    parameters:
+    - {name: session, in: path, required: true, schema: {type: string}}
+    - {name: turn, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Undo this turn and all later ones, and have the agent forget them
+      description: Their jobs and delegated tasks are stopped first, and queued prompts are held. People's work stays. The turns stay in the transcript, as `rewound`. Undoing the restore with the reply's `id` brings back both their work and the conversation.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                preview: {type: boolean, description: 'Say what would happen, and change nothing'}
+                without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                text: {type: [string, 'null'], description: A prompt to send once it is done}
+                context:
+                  type: [array, 'null']
+                  items: {$ref: '#/components/schemas/Reference'}
+                  maxItems: 50
+                  description: What the text points at. If absent, what the turn's prompt did.
+                also: {type: array, items: {type: string}, description: Ambiguous paths to take back too}
+                spare_kept: {type: boolean, description: Leave what is marked as kept}
+                variables: {type: [array, 'null'], items: {$ref: '#/components/schemas/Variable'}, description: Take back only these variables}
+                end_jobs:
+                  type: boolean
+                  description: A rewind restarts the agent. Go on even if that ends commands which the turns that stay have left running.
+              additionalProperties: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                allOf:
+                - {$ref: '#/components/schemas/UndoOutcome'}
+                - type: object
+                  required: [turns, turn]
+                  properties:
+                    turns: {type: array, items: {type: string}, description: Those that the agent forgets}
+                    turn: {type: [string, 'null'], description: The turn of the `text` that was sent}
         4XX: {$ref: '#/components/responses/Refused'}
   /sessions/{session}/turns/{turn}/send:
     parameters:

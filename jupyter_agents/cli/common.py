@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import Invalid
-from ..core.text import extent, package_change
+from ..core.text import counted, extent, package_change
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -101,9 +101,13 @@ def report(outcome: Json, arguments: argparse.Namespace) -> int:
             print_table(("WHAT", "PATH", ""), rows)
         for warning in outcome.get("warnings", []):
             print(plain(warning))
+        if forgotten := len(outcome.get("turns", [])):
+            print(f"The agent forgets {counted(forgotten, 'turn')}.")
+        if outcome.get("turn"):
+            print(f"The prompt was sent, as the turn {outcome['turn']}.")
         if arguments.preview:
             print("This is a preview. Nothing was changed.")
-        elif outcome["applied"] or any(row[0] == "variable" for row in rows):
+        elif "turns" in outcome or outcome["applied"] or any(row[0] == "variable" for row in rows):
             print(f"To take this back: jupyter agents restore --undo {outcome['id']}")
         else:
             print("Nothing was changed.")

@@ -1,4 +1,4 @@
-"""`list`, `show`, `export` and `undo`: the running server's sessions."""
+"""`list`, `show`, `export`, `undo` and `rewind`: the running server's sessions."""
 
 import os
 from argparse import Namespace
@@ -9,6 +9,7 @@ from . import common, server
 from .common import Commands, Json
 
 _SESSION = "its id, or the start of it (default: the latest)"
+_NOT_SAID = ("queued", "cancelled", "rewound")
 
 
 def register(commands: Commands) -> None:
@@ -28,6 +29,14 @@ def register(commands: Commands) -> None:
     parser.add_argument("turn", nargs="?", metavar="TURN", help="default: the last with changes")
     parser.add_argument("--path", action="append", help="only this file or folder; may be repeated")
     parser.add_argument("--preview", action="store_true", help="only say what would change")
+    parser = common.add(commands, "rewind", rewind)
+    parser.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+    parser.add_argument("turn", nargs="?", metavar="TURN", help="default: the last prompt")
+    parser.add_argument("--text", help="a prompt to send in its place")
+    parser.add_argument("--preview", action="store_true", help="only say what would change")
+    parser.add_argument(
+        "--end-jobs", action="store_true", help="even if that ends earlier turns' commands"
+    )
 
 
 def list_sessions(arguments: Namespace) -> None:
@@ -58,7 +67,13 @@ def show(arguments: Namespace) -> None:
     common.print_table(
         ("TURN", "STATE", "BY", "CHANGES", "PROMPT"),
         [
-            (t["id"], t["state"], t["author"]["name"], len(common.changes_of(t)), t["prompt"][:60])
+            (
+                t["id"],
+                _standing(t),
+                t["author"]["name"],
+                len(common.changes_of(t)),
+                t["prompt"][:60],
+            )
             for t in turns
         ],
     )
@@ -66,11 +81,15 @@ def show(arguments: Namespace) -> None:
         print()
         rows = [(t["id"], t["agent"], t["task"]["state"], t["title"]) for t in tasks]
         common.print_table(("TASK", "AGENT", "STATE", "TITLE"), rows)
-    for turn in [turn for turn in turns if turn["state"] not in ("queued", "cancelled")][-1:]:
+    for turn in [turn for turn in turns if _standing(turn) not in _NOT_SAID][-1:]:
         listed = "\n".join(f"{kind}: {subject}" for kind, subject in common.changes_of(turn))
         for part in filter(None, (turn["reply"], turn["error"], listed)):
             print(f"\n{common.plain(part)}")
     return None
+
+
+def _standing(turn: Json) -> str:
+    return "rewound" if turn["rewound"] else str(turn["state"])
 
 
 def _state(session: Json) -> str:
@@ -95,12 +114,34 @@ def undo(arguments: Namespace) -> int:
     running = server.require()
     session, turns = _load(running, arguments.session)
     changing = [
-        t for t in reversed(turns) if common.changes_of(t) or t["variables"] or arguments.turn
+        t
+        for t in reversed(turns)
+        if arguments.turn or ((common.changes_of(t) or t["variables"]) and not t["rewound"])
     ]
     turn = _pick(changing, arguments.turn, "turn" if arguments.turn else "turn with changes")
     paths = arguments.path and [_undo_path(running.root, turn, p) for p in arguments.path]
     route = f"sessions/{session['id']}/turns/{turn['id']}/undo"
     return common.report(running.post(route, paths=paths, preview=arguments.preview), arguments)
+
+
+def rewind(arguments: Namespace) -> int:
+    """Take back a turn and all later ones, and have the agent forget them.
+
+    People's work stays. `restore --undo` brings back the turns' work and the conversation.
+    """
+    running = server.require()
+    session, turns = _load(running, arguments.session)
+    prompts = [
+        t
+        for t in turns
+        if t["origin"] == "prompt" and not t["joined"] and _standing(t) not in _NOT_SAID
+    ]
+    turn = _pick((turns if arguments.turn else prompts)[::-1], arguments.turn, "turn")
+    route = f"sessions/{session['id']}/turns/{turn['id']}/rewind"
+    outcome = running.post(
+        route, text=arguments.text, preview=arguments.preview, end_jobs=arguments.end_jobs
+    )
+    return common.report(outcome, arguments)
 
 
 def _undo_path(root: Path, turn: Json, given: str) -> str:

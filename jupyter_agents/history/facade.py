@@ -20,7 +20,7 @@ from .changes import archive, browse, diffs, people_edits, review, search
 from .observe.guard.intake import Mask
 from .observe.index import Index
 from .origins.blames import Blames
-from .restore import applying, conflicts, deletions, restores, rewind, undo
+from .restore import applying, conflicts, deletions, past_states, restores, undo
 from .restore.copies import Copy, Difference, States
 from .restore.restores import Order
 from .settings import Settings
@@ -152,9 +152,13 @@ class History:
         """Store typing that is not on disk, for the next checkpoint to include."""
         await self._write(turns.record_unsaved, names.clean(path), content, person)
 
-    async def people_edits(self, session: str, turn: str, everywhere: bool) -> list[r.PeopleEdit]:
-        """People's edits since the session's previous turn: in files it wrote, or `everywhere`."""
-        return await self._ask_store(people_edits.people_edits, session, turn, everywhere)
+    async def people_edits(
+        self, session: str, turn: str, everywhere: bool, forgotten: Sequence[str] = ()
+    ) -> list[r.PeopleEdit]:
+        """People's edits in files that the session wrote, or `everywhere`, since its previous turn
+        that is not `forgotten`."""
+        turns = [turn, *forgotten]
+        return await self._ask_store(people_edits.people_edits, session, turns, everywhere)
 
     async def mishaps(
         self, changed: Sequence[r.Change]
@@ -242,9 +246,9 @@ class History:
         """Rewind to a checkpoint or a version. With a version, one path says where it goes."""
         order = _order(person, preview, without)
         if checkpoint is not None and version is None:
-            return await self._write(rewind.to_checkpoint, checkpoint, _paths(paths), order)
+            return await self._write(past_states.to_checkpoint, checkpoint, _paths(paths), order)
         if version is not None and checkpoint is None:
-            return await self._write(rewind.to_version, version, _paths(paths), order)
+            return await self._write(past_states.to_version, version, _paths(paths), order)
         raise Invalid("Name either a checkpoint or a version to restore.")
 
     async def recover(

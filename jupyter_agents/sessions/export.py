@@ -50,7 +50,8 @@ async def as_markdown(session: Session, named: PathFilter) -> AsyncIterator[byte
         if (title := titles.of_turn(t, named.shows))
     }
     ran = {t.id: about for t in turns if (about := titles.ran_with(t))}
-    writer = _Writer(record.agent_title, changes, headings, ran, record.capabilities.terminal)
+    terminal = record.capabilities.terminal
+    writer = _Writer(record.agent_title, changes, headings, ran, terminal, record.abandoned)
     scripted = " on a scripted model" if record.scripted else ""
     folder = f" in {code(record.cwd)}" if record.cwd else ""
     yield (
@@ -100,10 +101,11 @@ class _Writer:
         headings: dict[str, str],
         ran_with: dict[str, str],
         terminal: bool,
+        abandoned: set[str],
     ) -> None:
         self._agent, self._changes = line(agent), changes
         self._headings = headings  # of turns that have no prompt, in place of their first notice
-        self._ran_with = ran_with
+        self._ran_with, self._abandoned = ran_with, abandoned
         self._reply: list[str] = []  # its pieces so far
         self._as_reply = block if terminal else contained
         self._asked: dict[str, str] = {}
@@ -116,6 +118,8 @@ class _Writer:
         return f"{self._end_reply()}\n".encode(errors="replace")
 
     def _add(self, event: dict[str, Any]) -> str:
+        if event.get("turn") in self._abandoned or event.get("task") in self._abandoned:
+            return ""  # The rewind's notice says how many turns are missing.
         kind, text = self._describe(event)
         return self._end_reply() + self._write(kind, text) if text else ""
 

@@ -9,6 +9,8 @@ from ...history import records
 from ...live.kernels.variables.records import Variable
 from ...sessions.review import undoing
 from ...sessions.review.variables import UndoOutcome
+from ...sessions.rewind import rewinding
+from ...sessions.rewind.work import Choice
 from ..base import Exact, Handler, InPath, route
 from .browsing import Limited
 
@@ -23,6 +25,13 @@ ChosenVariables = Annotated[
     list[Variable] | None,
     doc("Only these variables. If absent, all of them, or none where files are named."),
 ]
+EndJobs = Annotated[
+    bool,
+    doc(
+        "A rewind restarts the agent. Go on even if that ends commands which the turns that stay "
+        "have left running."
+    ),
+]
 
 
 class Preview(Exact):
@@ -35,6 +44,7 @@ class Narrowed(Preview):
 
 class TakingBack(Narrowed):
     variables: Annotated[list[Variable] | None, doc("Only these of its variables")] = None
+    end_jobs: EndJobs = False
 
 
 class RestoreResolution(Exact):
@@ -95,8 +105,20 @@ class Restores(Handler, path="/history/restores"):
 class UndoRestore(Handler, path="/history/restores/{restore}/undo"):
     @route("write")
     async def post(self, id: str, body: TakingBack) -> UndoOutcome:
-        """Take back a restore or an undo. Undoing an undo is redo."""
+        """Take back a restore or an undo. Undoing an undo is redo.
+
+        Undoing a rewind also brings its conversation back, and rewinds the turns since.
+        """
         sessions = await self.sessions()
+        if found := rewinding.find(sessions, id):
+            choice = Choice(
+                self.person,
+                body.preview,
+                body.without,
+                variables=body.variables,
+                end_jobs=body.end_jobs,
+            )
+            return self.announced(await rewinding.undo(sessions, *found, choice))
         outcome = await undoing.undo_whole_restore(
             sessions, id, self.person, body.without, body.variables, body.preview
         )

@@ -7,14 +7,17 @@ from msgspec import Meta, Struct
 
 from ...agents.events import Patch
 from ...core.schema import doc
+from ...live.kernels.variables.records import Variable
 from ...sessions.briefing.references import References
 from ...sessions.review import undoing
 from ...sessions.review.variables import UndoOutcome
+from ...sessions.rewind import rewinding
+from ...sessions.rewind.work import Choice
 from ...sessions.session import Session
 from ...sessions.views import TurnPage, TurnView, turn_page, turn_view
 from ..base import Handler, InPath, route
 from ..history import unified
-from ..history.restores import ChosenPaths, ChosenVariables, Narrowed
+from ..history.restores import ChosenPaths, ChosenVariables, EndJobs, Narrowed
 from ..history.review import shown_diff
 
 
@@ -32,6 +35,17 @@ class NewPrompt(Prompt):
 class Undo(Narrowed):
     paths: ChosenPaths = None
     variables: ChosenVariables = None
+
+
+class NewRewind(Narrowed):
+    text: Annotated[str | None, doc("A prompt to send once it is done")] = None
+    context: Annotated[
+        References | None, doc("What the text points at. If absent, what the turn's prompt did.")
+    ] = None
+    also: Annotated[tuple[str, ...], doc("Ambiguous paths to take back too")] = ()
+    spare_kept: Annotated[bool, doc("Leave what is marked as kept")] = False
+    variables: Annotated[list[Variable] | None, doc("Take back only these variables")] = None
+    end_jobs: EndJobs = False
 
 
 class Page(Struct):
@@ -123,3 +137,26 @@ class UndoTurn(Handler, path="/sessions/{session}/turns/{turn}/undo"):
                 preview=body.preview,
             )
         )
+
+
+class RewindTurn(Handler, path="/sessions/{session}/turns/{turn}/rewind"):
+    @route("execute")
+    async def post(self, session: Session, turn: str, body: NewRewind) -> rewinding.RewindOutcome:
+        """Undo this turn and all later ones, and have the agent forget them.
+
+        Their jobs and delegated tasks are stopped first, and queued prompts are held. People's work
+        stays. The turns stay in the transcript, as `rewound`. Undoing the restore with the reply's
+        `id` brings back both their work and the conversation.
+        """
+        choice = Choice(
+            self.person,
+            body.preview,
+            body.without,
+            body.also,
+            body.spare_kept,
+            body.variables,
+            body.end_jobs,
+        )
+        sessions = await self.sessions()
+        outcome = await rewinding.rewind(sessions, session, turn, choice, body.text, body.context)
+        return self.announced(outcome)

@@ -42,6 +42,9 @@ class Search(Handler, path="/search"):
         titles = {s.id: s.record.title or s.record.agent_title for s in sessions.all()}
         found = await search.search(store, titles, query.query, query.start, query.limit)
         found.matches = [m for m in found.matches if m.session not in store.damaged.sessions]
+        for match in found.matches:
+            session = sessions.find(match.session)
+            match.rewound = session is not None and match.turn in session.record.abandoned
         return found
 
 

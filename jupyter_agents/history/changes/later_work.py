@@ -83,12 +83,38 @@ def _standing(store: Store, share: Share, apart_from: Container[int]) -> Iterato
         for each in store.activities.wrote_after(last)
         if each.id not in apart_from and not _cancels_out(store, each, share)
     ]
+    activities = _without_round_trips(store, activities, share)
     undone = review_marks.undone(store, activities) if activities else {}
     runs = segments.by_path(store, activities, last.path).get(last.path, [])
     pending = [
         r for r in runs if r.sure and r.last.id > last.id and not review_marks.covers(undone, r)
     ]
     yield from shares.of(pending, undone)
+
+
+def _without_round_trips(store: Store, later: list[Activity], share: Share) -> list[Activity]:
+    """Leave out the restores that redid a turn and undid it again, as going to and fro between two
+    rewinds does. That turn stood undone at the share's time, and does so now."""
+    path = share.runs[0].last.path
+    turns = {each.id: _turn_behind(store, each, path) for each in later if each.kind == "restore"}
+    back_again = {
+        turn.id
+        for each in later
+        if each.action == "redo" and each.target and each.target < share.activity
+        if (turn := turns[each.id])
+        if review_marks.WHOLE in review_marks.undone(store, [turn]).get((turn.id, path), ())
+    }
+    return [each for each in later if not ((turn := turns.get(each.id)) and turn.id in back_again)]
+
+
+def _turn_behind(store: Store, restore: Activity, path: str) -> Activity | None:
+    """The first turn whose change of this path the restore undid or redid."""
+    activity = restore
+    while activity.kind == "restore":
+        if (first := store.marks.first_undone_by(activity.id, path)) is None:
+            return None
+        activity = store.activities.get(first)
+    return activity
 
 
 def _cancels_out(store: Store, activity: Activity, share: Share) -> bool:

@@ -21,8 +21,10 @@ MOST_READ = 32 * MIB  # so that the end of a turn is never slow
 Lines = tuple[bytes, ...]
 
 
-def people_edits(store: Store, session: str, turn: str, everywhere: bool) -> list[PeopleEdit]:
-    since = store.activities.start_of_other_turn(session, turn)
+def people_edits(
+    store: Store, session: str, turns: Sequence[str], everywhere: bool
+) -> list[PeopleEdit]:
+    since = store.activities.start_of_other_turn(session, turns)
     if since is None:
         return []
     by_path: dict[str, list[Row]] = {}

@@ -15,8 +15,8 @@ from ..observe.repository import Entry, Manifest
 from ..store.blobs import Blobs
 from ..store.states import State
 
-# `turn` takes back what a turn lost, `restore` all that a restore did, and `rewind` only adds.
-Way = Literal["turn", "restore", "rewind"]
+# `turn` takes back what a turn lost, `restore` all that a restore did, and `checkpoint` adds.
+Way = Literal["turn", "restore", "checkpoint"]
 
 
 def mend(

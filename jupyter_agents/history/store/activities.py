@@ -1,5 +1,6 @@
 """Turns, saves, restores and named checkpoints: begins them, finishes them and finds them."""
 
+import json
 import time
 from collections.abc import Sequence
 from typing import Literal
@@ -133,10 +134,11 @@ class Activities(Queries):
         )
         return [activity for (activity,) in found]
 
-    def start_of_other_turn(self, session: str, turn: str) -> int | None:
-        """The moment at which the session's latest turn, apart from this one, began."""
-        query = "SELECT max(start) FROM activities WHERE session = ? AND turn != ?"
-        start: int | None = self._db.value(query, session, turn)
+    def start_of_other_turn(self, session: str, turns: Sequence[str]) -> int | None:
+        """The moment at which the session's latest turn, apart from these, began."""
+        others = "turn NOT IN (SELECT value FROM json_each(?))"
+        query = f"SELECT max(start) FROM activities WHERE session = ? AND {others}"
+        start: int | None = self._db.value(query, session, json.dumps([*turns]))
         return start
 
     def checkpoint_before(self, version: int) -> int:

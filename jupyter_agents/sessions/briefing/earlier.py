@@ -39,7 +39,7 @@ async def before(stored: StoredSession, id: str) -> Bookmark:
         )
     if id in record.abandoned:
         raise Conflict("That turn has been rewound. Undo the rewind first.")
-    found = await bookmarks.get(stored.store, id) or await _from_transcript(stored, id)
+    found = await start_of(stored, id)
     context, mark = found.context, found.context.mark
     if mark and not context.recap:
         context.conversation, context.until, context.fork = mark.conversation, mark.entry, True
@@ -47,6 +47,10 @@ async def before(stored: StoredSession, id: str) -> Bookmark:
         context.conversation, context.fork, context.recap = None, False, True
     context.forgotten = sorted(record.abandoned)
     return found
+
+
+async def start_of(stored: StoredSession, turn: str) -> Bookmark:
+    return await bookmarks.get(stored.store, turn) or await _from_transcript(stored, turn)
 
 
 async def _from_transcript(stored: StoredSession, id: str) -> Bookmark:

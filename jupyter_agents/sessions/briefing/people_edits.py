@@ -18,7 +18,7 @@ async def since_last_turn(history: History, session: SessionRecord, turn: TurnRe
     context = session.context
     everywhere, context.handed_back = context.handed_back, False
     try:
-        edits = await history.people_edits(session.id, turn.id, everywhere)
+        edits = await history.people_edits(session.id, turn.id, everywhere, context.forgotten)
     except Refusal:
         return []
     if not edits:

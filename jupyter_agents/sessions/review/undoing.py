@@ -181,8 +181,8 @@ async def _announce(
 ) -> None:
     """Each turn hears of its own files only. Taking back a redo counts as an undo.
 
-    A rewind takes the place of the undos that it goes back past, so it answers for what stands
-    undone `in_all`.
+    A restore to a checkpoint takes the place of the undos that it goes back past, so it answers for
+    what stands undone `in_all`.
     """
     if outcome.id is None:
         return

@@ -41,6 +41,8 @@ class Match(Struct):
     time: str
     kind: Kind
     snippet: list[Part]
+    turn: str | None = None
+    rewound: Annotated[bool, doc("A rewind has taken that turn out of the conversation")] = False
 
 
 class Titled(Struct):
@@ -178,7 +180,8 @@ def _page(db: sqlite3.Connection, expression: str, start: tuple[str, int], limit
     matches = []
     for time, id, session, seq, kind in rows[:limit]:
         (marked,) = db.execute(sql, (_OPEN, _CLOSE, expression, id)).fetchone()
-        matches.append(Match(session, seq, time, kind, _snippet(marked)))
+        turn = db.execute("SELECT turn FROM events WHERE session = ? AND seq = ?", (session, seq))
+        matches.append(Match(session, seq, time, kind, _snippet(marked), *turn.fetchone() or ()))
     return Found(matches, "{}/{}".format(*rows[limit][:2]) if len(rows) > limit else None)
 
 

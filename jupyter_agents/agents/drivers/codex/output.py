@@ -49,6 +49,8 @@ class Output:
             self._meter.started(params)
             if thread != self._work.root:
                 self._sub_agents.started(params["threadId"], params["turn"]["id"])
+            else:
+                self._driver.last_entry = params["turn"]["id"]
         elif method == "turn/completed":
             self._sub_agents.ended(params["threadId"], params["turn"])
         elif method == "thread/tokenUsage/updated":

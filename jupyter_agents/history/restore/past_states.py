@@ -80,7 +80,7 @@ def _mend(plan: Plan, path: str, then: State, moment: int) -> None:
         elif lost:
             location = disk.locate(index.root, path)
             mended, note = git_mending.mend(
-                location, index.store.blobs, current, current, then, "rewind"
+                location, index.store.blobs, current, current, then, "checkpoint"
             )
             plan.mend(path, mended, _undoes(index.store, path, moment), Facts(note=note))
     except Damaged as error:
