@@ -8,6 +8,7 @@ const LAYERS = [
   ['accounts', 'context', 'course', 'environments', 'exchange', 'launch', 'people'],
   ['tasks'],
   ['review'],
+  ['comments'],
   // What features share.
   ['diff', 'undo'],
   ['views'],

@@ -1394,6 +1394,57 @@ paths:
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
+  /sessions/{session}/review/comments:
+    parameters:
+    - {name: session, in: path, required: true, schema: {type: string}}
+    get:
+      summary: The comments on the session's changes, oldest first
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [comments]
+                properties: {comments: {type: array, items: {$ref: '#/components/schemas/Comment'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+    post:
+      summary: Comment on a file, a cell or some lines. Everyone sees it, and the agent does not yet.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [text, spot]
+              properties:
+                text: {type: string, description: 'At most 10,000 characters', minLength: 1}
+                spot: {$ref: '#/components/schemas/Spot'}
+                turns: {type: array, items: {type: string}, description: Those whose changes it is about, maxItems: 1000}
+      responses:
+        '201': {description: Created, content: {application/json: {schema: {$ref: '#/components/schemas/Comment'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /sessions/{session}/review/comments/{comment}:
+    parameters:
+    - {name: session, in: path, required: true, schema: {type: string}}
+    - {name: comment, in: path, required: true, schema: {type: string}}
+    patch:
+      summary: Change a comment of your own, until it is sent
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [text]
+              properties: {text: {type: string, description: 'At most 10,000 characters', minLength: 1}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Comment'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+    delete:
+      summary: Delete a comment of your own. An admin may delete anyone's.
+      responses: {'204': {description: No Content}, 4XX: {$ref: '#/components/responses/Refused'}}
   /sessions/{session}/review/conflict:
     parameters:
     - {name: session, in: path, required: true, schema: {type: string}}
@@ -1476,6 +1527,24 @@ paths:
               additionalProperties: false
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Marks'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /sessions/{session}/review/send:
+    parameters:
+    - {name: session, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Send comments to the agent as one prompt. If that is withdrawn, they wait again.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {comments: {type: [array, 'null'], items: {type: string}, description: 'By default, all that have not been sent'}}
+              additionalProperties: false
+      responses:
+        '202':
+          description: Accepted
+          content: {application/json: {schema: {type: object, required: [turn], properties: {turn: {type: string}}}}}
         4XX: {$ref: '#/components/responses/Refused'}
   /sessions/{session}/review/undo:
     parameters:
@@ -2012,6 +2081,17 @@ components:
           type: [object, 'null']
           required: [session, turn, state]
           properties: {session: {type: string}, turn: {type: string}, state: {type: string, enum: [open, finished, left]}}
+    Comment:
+      type: object
+      required: [id, author, time, text, spot, turns, sent]
+      properties:
+        id: {type: string}
+        author: {$ref: '#/components/schemas/Person'}
+        time: {type: string}
+        text: {type: string}
+        spot: {$ref: '#/components/schemas/Spot'}
+        turns: {type: array, items: {type: string}, description: Those whose changes it is about}
+        sent: {type: [string, 'null'], description: The turn whose prompt brought it to the agent}
     Conflict:
       description: A side is null where it is absent or not text, and when there are `cells`.
       type: object
@@ -2827,6 +2907,18 @@ components:
         properties:
           ambiguous: {type: boolean, description: Choosing this path would undo it}
           already: {type: boolean, description: 'It is as was asked, so nothing is left to do'}
+    Spot:
+      description: A file, a cell or some lines, as the person who commented saw them.
+      type: object
+      required: [path]
+      properties:
+        path: {type: string, maxLength: 4096, minLength: 1}
+        cell: {type: integer, minimum: 1, maximum: 2147483648, description: A cell's number}
+        cell_id: {type: string, maxLength: 200}
+        line: {type: integer, minimum: 1, maximum: 2147483648, description: 'The first line of `quote`, in the file or the cell'}
+        quote: {type: string, maxLength: 32000, description: 'The lines, by which they are found once they move'}
+        replaced: {type: string, maxLength: 32000, description: The lines that the change took out there}
+        removed: {type: boolean, description: The change removed the file or the cell}
     StandingUndo:
       description: An undo that has not been taken back, so that it can be redone.
       type: object

@@ -22,7 +22,7 @@ from ...sessions.files import exchange, storage
 from ...sessions.review import edit_markers, overview
 from ...sessions.review.variables import UndoOutcome
 from ...sessions.runtime import account, guard, launch_steps
-from ...sessions.store import memory
+from ...sessions.store import comments, memory
 from ...sessions.turns import holds
 from ...sessions.workspace import git_branch, private_copy
 from .. import project, socket
@@ -88,6 +88,8 @@ NAMED: dict[str, Any] = {
     "ReviewedTurn": overview.ReviewedTurn,
     "StandingUndo": overview.StandingUndo,
     "OpenConflict": overview.OpenConflict,
+    "Comment": comments.Comment,
+    "Spot": comments.Spot,
     "Marker": edit_markers.Marker,
     "Place": edit_markers.Position,
     "Parts": Annotated[

@@ -1,6 +1,6 @@
 /** Two states of one path, shown in the way that suits them. */
 import { downloadIcon } from '@jupyterlab/ui-components';
-import React, { type ReactNode } from 'react';
+import React, { type ReactNode, useContext } from 'react';
 
 import type { Api } from '../client/api';
 import type { Diff, DiffOf, Hunk, Side } from '../client/types';
@@ -9,6 +9,7 @@ import { download } from '../common/download';
 import { sizeLabel } from '../common/measures';
 import { trans } from '../translation';
 import { useView } from '../views/context';
+import { MarginsContext } from './margin';
 import { METADATA, metadataChanged, NotebookDiff } from './Notebook';
 import { Pair } from './Pair';
 import { Picture } from './Picture';
@@ -101,6 +102,7 @@ export function SizeAndDownload({ side }: { side: Side }) {
 
 function Lines({ diff, bar }: { diff: DiffOf<'text'>; bar?: PartBar }) {
   const { path, before_text: before, after_text: after, hunks } = diff;
+  const margin = useContext(MarginsContext)?.of();
   const lineFeeds = (text: string) => text.replaceAll('\r\n', '\n');
   const notes = [
     diff.note,
@@ -123,10 +125,15 @@ function Lines({ diff, bar }: { diff: DiffOf<'text'>; bar?: PartBar }) {
     <>
       {notes.map(note => note && <Callout key={note} level="info" text={note} />)}
       {before && after ? (
-        <TextDiff before={before} after={after} language={path} hunks={hunks} bar={bar && named} />
+        <TextDiff {...{ before, after, hunks, margin }} language={path} bar={bar && named} />
       ) : (
         (before || after) && (
-          <Source text={before || after} language={path} tint={after ? 'added' : 'removed'} />
+          <Source
+            text={before || after}
+            language={path}
+            tint={after ? 'added' : 'removed'}
+            margin={margin}
+          />
         )
       )}
     </>

@@ -1,5 +1,5 @@
 /** A notebook on its own, and two compared cell by cell. Cells are drawn as they come into view. */
-import React, { type ReactNode, useRef, useState } from 'react';
+import React, { type ReactNode, useContext, useRef, useState } from 'react';
 
 import type { CellDiff, DiffOf } from '../client/types';
 import { Callout } from '../common/controls';
@@ -8,6 +8,7 @@ import { Markdown } from '../markdown/Markdown';
 import { trans } from '../translation';
 import { cellName } from './cellNames';
 import { useLayout } from './layout';
+import { type Margin, MarginsContext } from './margin';
 import { Outputs } from './Outputs';
 import { Pair } from './Pair';
 import { Source, TextDiff } from './Text';
@@ -54,13 +55,18 @@ function OnceSeen({ lines, children }: { lines: string; children: ReactNode }) {
   );
 }
 
-function Cell(props: { cell: Json | null; language: string; tint?: 'added' | 'removed' }) {
-  const { cell, language, tint } = props;
+function Cell(props: {
+  cell: Json | null;
+  language: string;
+  tint?: 'added' | 'removed';
+  margin?: Margin;
+}) {
+  const { cell, language, tint, margin } = props;
   const [text, outputs] = [sourceOf(cell), outputsOf(cell)];
   const prose = cell?.cell_type === 'markdown';
   return (
     <OnceSeen lines={text}>
-      {(!prose || tint) && <Source text={text} language={language} tint={tint} />}
+      {(!prose || tint) && <Source text={text} language={language} tint={tint} margin={margin} />}
       {prose && <Markdown text={text} />}
       {outputs.length > 0 && <Outputs outputs={outputs} />}
     </OnceSeen>
@@ -138,6 +144,8 @@ function ChangedCell({ diff, cell, bar }: Parameters<typeof NotebookDiff>[0] & {
   const { before, after, status } = cell;
   const language = languageOf(diff, after ?? before);
   const name = cellName(cell, diff.cells);
+  const margins = useContext(MarginsContext);
+  const margin = margins?.of(cell.id);
   const what = {
     added: trans.__('added'),
     removed: trans.__('removed'),
@@ -151,20 +159,28 @@ function ChangedCell({ diff, cell, bar }: Parameters<typeof NotebookDiff>[0] & {
         <span className="jp-Agents-line">
           {name} <small>{what}</small>
         </span>
+        {margins?.cellButton(cell.id, name)}
         {bar?.(cell.id, name)}
       </header>
       {before && after ? (
         <OnceSeen lines={sourceOf(after)}>
-          <Edited before={before} after={after} language={language} />
+          <Edited before={before} after={after} language={language} margin={margin} />
         </OnceSeen>
       ) : (
-        <Cell cell={after ?? before} language={language} tint={after ? 'added' : 'removed'} />
+        <Cell
+          cell={after ?? before}
+          language={language}
+          tint={after ? 'added' : 'removed'}
+          margin={margin}
+        />
       )}
+      {margins?.underCell(cell.id)}
     </section>
   );
 }
 
-function Edited({ before, after, language }: { before: Json; after: Json; language: string }) {
+function Edited(props: { before: Json; after: Json; language: string; margin?: Margin }) {
+  const { before, after, language, margin } = props;
   const [old, now] = [sourceOf(before), sourceOf(after)];
   const outputs = [outputsOf(before), outputsOf(after)] as const;
   const [oldRest, rest] = [before, after].map(({ cell_type, metadata, attachments }) =>
@@ -175,9 +191,9 @@ function Edited({ before, after, language }: { before: Json; after: Json; langua
   return (
     <>
       {old === now ? (
-        <Source text={now} language={language} />
+        <Source text={now} language={language} margin={margin} />
       ) : (
-        <TextDiff before={old} after={now} language={language} />
+        <TextDiff before={old} after={now} language={language} margin={margin} />
       )}
       {after.cell_type === 'markdown' && <Markdown text={now} />}
       {pretty(outputs[0]) !== pretty(outputs[1]) ? (

@@ -18,21 +18,36 @@ import {
   useEditorStyle
 } from './editor';
 import { useLayout } from './layout';
+import { type Margin, useMargin } from './margin';
 
 const BAR_HEIGHT = 30;
 
-export function Source(props: { text: string; language: string; tint?: 'added' | 'removed' }) {
+export function Source(props: {
+  text: string;
+  language: string;
+  tint?: 'added' | 'removed';
+  margin?: Margin;
+}) {
   const { text, language, tint } = props;
   const style = useEditorStyle(language);
+  const { extension, adopt, portals } = useMargin(props.margin);
   const build: Build = useCallback(
     parent => {
+      if (!style) {
+        return null;
+      }
       const doc = documentOf(text.replace(/\r?\n$/, ''));
-      const label = labelled(trans.__('Source'));
-      return style && new EditorView({ parent, doc, extensions: [style, READ_ONLY, label] });
+      const extensions = [style, READ_ONLY, labelled(trans.__('Source')), extension];
+      return adopt(new EditorView({ parent, doc, extensions }));
     },
-    [text, style]
+    [text, style, extension, adopt]
   );
-  return <div ref={useEditor(build)} className="jp-Agents-text" data-tint={tint} />;
+  return (
+    <>
+      <div ref={useEditor(build)} className="jp-Agents-text" data-tint={tint} />
+      {portals}
+    </>
+  );
 }
 
 type Bars = ReadonlyMap<HTMLElement, Hunk>;
@@ -78,6 +93,7 @@ export function TextDiff(props: {
   language: string;
   hunks?: readonly Hunk[];
   bar?: (hunk: Hunk) => ReactNode;
+  margin?: Margin;
 }) {
   const { before, after, language, bar } = props;
   // A diff that is only loaded again must not rebuild the editor, which has the focus and the scroll.
@@ -87,6 +103,7 @@ export function TextDiff(props: {
   const style = useEditorStyle(language);
   const [shown, show] = useState<Bars>(new Map());
   const withBars = bar !== undefined;
+  const { extension, adopt, portals } = useMargin(props.margin);
 
   const build: Build = useCallback(
     parent => {
@@ -101,12 +118,18 @@ export function TextDiff(props: {
         diffConfig: hunks ? diffFromHunks(hunks, a, b) : BOUNDED_DIFF,
         collapseUnchanged: whole ? undefined : { margin: 3, minSize: 4 }
       };
-      const extensions = [style, READ_ONLY, bars(b, filled), labelled(trans.__('After'))];
+      const extensions = [
+        style,
+        READ_ONLY,
+        extension,
+        bars(b, filled),
+        labelled(trans.__('After'))
+      ];
       if (!split) {
         const inline = unifiedMergeView({ ...config, original: a, mergeControls: false });
-        return new EditorView({ parent, doc: b, extensions: [extensions, inline] });
+        return adopt(new EditorView({ parent, doc: b, extensions: [extensions, inline] }));
       }
-      return new MergeView({
+      const both = new MergeView({
         ...config,
         parent,
         a: {
@@ -115,8 +138,10 @@ export function TextDiff(props: {
         },
         b: { doc: b, extensions }
       });
+      adopt(both.b);
+      return both;
     },
-    [before, after, hunks, withBars, style, split, whole]
+    [before, after, hunks, withBars, style, split, whole, extension, adopt]
   );
 
   const first = hunks?.[0];
@@ -125,6 +150,7 @@ export function TextDiff(props: {
       {bar && first?.after_start === 0 && <div className="jp-Agents-hunk">{bar(first)}</div>}
       <div ref={useEditor(build)} />
       {bar && [...shown].map(([node, hunk]) => createPortal(bar(hunk), node, hunk.id))}
+      {portals}
     </div>
   );
 }

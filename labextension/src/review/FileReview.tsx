@@ -4,12 +4,14 @@ import React, { useCallback, useState } from 'react';
 
 import { hasVersions, isBulk, isOutside } from '../client/changes';
 import type { FileChange, Review } from '../client/types';
+import { useFileComments } from '../comments/inFile';
 import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon, IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { filesLabel } from '../common/measures';
 import { FileDiff, partsOf } from '../diff/FileDiff';
 import { LayoutButtons } from '../diff/layout';
+import { MarginsContext } from '../diff/margin';
 import { trans } from '../translation';
 import { redo } from '../undo/actions';
 import { reportTroubles } from '../undo/dialogs';
@@ -49,10 +51,12 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
     // The diff of several turns is composed from their changes that are not undone.
     JSON.stringify([file.before, file.after, file.undone])
   );
-  const diff = loaded.stale ? undefined : loaded.value;
+  // The file's last diff stays until the next has come, since someone may be typing in it.
+  const diff = loaded.stale && loaded.value?.path !== path ? undefined : loaded.value;
   const parts = diff ? partsOf(diff) : [];
   const conflict = review.conflicts.find(entry => entry.path === path);
   const [merging, setMerging] = useState<string>();
+  const comments = useFileComments(file, diff ?? undefined);
   const typed = useValue(mergeDraft(session, path));
 
   const mark = (kept: boolean, only?: string[]) =>
@@ -111,6 +115,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
   const buttons = (part: string | undefined, name: string) => {
     const [verdict, again] = [verdictOn(file, part), redoOf(part)];
     const rejected = verdict === 'rejected';
+    const disabled = running || (!!part && loaded.stale);
     const subject = part ? `${path}, ${name}` : path;
     return (
       <div className="jp-Agents-verdict" role="group" aria-label={name} data-verdict={verdict}>
@@ -118,7 +123,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
         {(!rejected || again) && (
           <Button
             needs="editor"
-            disabled={running}
+            disabled={disabled}
             onClick={() =>
               rejected && again
                 ? run(trans.__('Could not redo %1', subject), again)
@@ -132,7 +137,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
         {!rejected && (
           <Button
             needs="editor"
-            disabled={running}
+            disabled={disabled}
             aria-pressed={verdict === 'kept'}
             onClick={() =>
               run(trans.__('Could not keep %1', subject), () => keep(verdict !== 'kept', part))
@@ -145,6 +150,13 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
       </div>
     );
   };
+
+  const bar = (part: string, name: string) => (
+    <>
+      {comments.hunkButton(part, name)}
+      {parts.length > 1 && buttons(part, name)}
+    </>
+  );
 
   // What was typed stays in view even when the conflict has gone.
   const toMerge = typed ?? (merging === path ? conflict : undefined);
@@ -198,6 +210,7 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
               />
             </>
           )}
+          {comments.fileButton}
           {buttons(undefined, trans.__('The whole file'))}
         </div>
       </header>
@@ -238,7 +251,10 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
         )}
         {notes.map(note => note && <Callout key={note} level="info" text={note} />)}
         <Pending of={{ ...loaded, value: diff }} />
-        {diff && <FileDiff diff={diff} bar={parts.length > 1 ? buttons : undefined} />}
+        {diff !== undefined && comments.above}
+        <MarginsContext.Provider value={comments.margins}>
+          {diff && <FileDiff diff={diff} bar={bar} />}
+        </MarginsContext.Provider>
       </div>
     </>
   );

@@ -4,6 +4,8 @@ import React, { useCallback, useState } from 'react';
 
 import { isOutside } from '../client/changes';
 import type { FileChange, Review, UndoRequest } from '../client/types';
+import { SendBar } from '../comments/SendBar';
+import { CommentsContext, useComments, useLoadedComments } from '../comments/threads';
 import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon, IconButton, Spinner } from '../common/controls';
 import { useSession } from '../common/hooks';
@@ -38,6 +40,7 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
     ),
     `${useRevision()} ${session?.running}`
   );
+  const comments = useLoadedComments(id);
   const actions = useActions();
   const run: Run = (failure, action) => actions.run(failure, () => action().finally(loaded.reload));
   const review = loaded.value;
@@ -54,7 +57,7 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
   const show = (path: string) => go({ ...args, path });
   const running = session.running !== null && (turn ?? session.running) === session.running;
   return (
-    <>
+    <CommentsContext.Provider value={comments}>
       <Toolbar
         {...{ args, go, review, run, running }}
         busy={actions.busy || loaded.stale}
@@ -91,7 +94,8 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
           <Unprotected entries={review.unprotected} />
         </div>
       )}
-    </>
+      <SendBar />
+    </CommentsContext.Provider>
   );
 }
 
@@ -266,6 +270,18 @@ function Files(props: { review: Review; current: FileChange; show: (path: string
       )
     );
   };
+  const waiting = useComments().threads.flatMap(({ comments }) => comments.filter(c => !c.sent));
+  const commented = ({ path }: FileChange) => {
+    const count = waiting.filter(({ spot }) => spot.path === path).length;
+    const label = trans._n('%1 comment', '%1 comments', count);
+    return (
+      count > 0 && (
+        <span className="jp-Agents-badge" title={label} aria-label={label} role="img">
+          {count}
+        </span>
+      )
+    );
+  };
   const drawn = listed.includes(current) ? listed : [...listed, current];
   const choice = (file: FileChange) => (
     <Choice
@@ -275,6 +291,7 @@ function Files(props: { review: Review; current: FileChange; show: (path: string
       onClick={() => show(file.path)}
     >
       <ChangeLine change={file} />
+      {commented(file)}
       {mark(file)}
     </Choice>
   );
