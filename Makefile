@@ -8,50 +8,56 @@
 # make docs    the manual, in docs/_build/; `reference` and `screenshots` write its generated parts
 # make bench   the benchmarks, beside the peers, in one table; ARGS picks some
 # make soak    half an hour of faults, then 1,000 rounds of four writers
+# make lock    pins new dependencies in constraints.txt; ARGS=--upgrade moves every pin
+# make newest  all checks, on the newest release of every Python dependency
 # make dist    the sdist and the wheel, in dist/
 
 PYTHON ?= python3
 PROJECT ?= .
 ARGS ?=
 BIN := $(CURDIR)/.venv/bin
-INSTALL := "$(BIN)/uv" pip install --quiet --python "$(BIN)/python"
+LOCKED ?= --constraints constraints.txt --build-constraints constraints.txt
+INSTALL := "$(BIN)/uv" pip install --quiet --python "$(BIN)/python" $(LOCKED)
 INTERFACE := $(shell find labextension -name node_modules -prune -o -name lib -prune -o \
 	-type f ! -name openapi.d.ts ! -name '*.tsbuildinfo' -print) jupyter_agents/api/openapi.yaml
 
 AS_ROOT = $$([ "$$(id -u)" = 0 ] && echo --allow-root)
+STAMPS := .venv/installed .venv/developing .venv/documenting
 LINK := .venv/share/jupyter/labextensions/jupyter-agents
 
+# This is for the programs that ours start. Apple's make ignores it, so recipes name paths.
 export PATH := $(BIN):$(PATH)
 
 .PHONY: bench soak run demo hub test test-others lint lint-python lint-interface dist prerequisites browser
 .PHONY: docs reference screenshots hooks watch watch-types watch-tsc watch-bundle watch-server
+.PHONY: lock newest
 
 run: .venv/installed
-	@jupyter lab --ServerApp.root_dir="$(PROJECT)" $(AS_ROOT) $(ARGS)
+	@"$(BIN)/jupyter" lab --ServerApp.root_dir="$(PROJECT)" $(AS_ROOT) $(ARGS)
 
 # The first job gets the terminal, and only with one does Jupyter stop cleanly at an interrupt.
 watch: .venv/developing
 	@$(MAKE) --no-print-directory -j 4 watch-server watch-types watch-tsc watch-bundle
 
 watch-types:
-	@cd labextension && watchfiles --verbosity warning "npm run --silent types" ../jupyter_agents/api/openapi.yaml
+	@cd labextension && "$(BIN)/watchfiles" --verbosity warning "npm run --silent types" ../jupyter_agents/api/openapi.yaml
 
 watch-tsc:
 	@cd labextension && npx tsc --watch --preserveWatchOutput
 
 # This replaces the installed copy of the interface with a link to the built one.
 watch-bundle:
-	@cd labextension && jupyter-builder watch .
+	@cd labextension && "$(BIN)/jupyter-builder" watch .
 
 watch-server:
-	@watchfiles --filter python --sigint-timeout 30 \
+	@"$(BIN)/watchfiles" --filter python --sigint-timeout 30 \
 		"jupyter lab --ServerApp.root_dir='$(PROJECT)' $(AS_ROOT) -y --no-browser $(ARGS)" jupyter_agents
 
 demo: .venv/installed
-	@jupyter agents demo -- $(ARGS)
+	@"$(BIN)/jupyter" agents demo -- $(ARGS)
 
 hub: .venv/developing deploy/node_modules
-	@jupyterhub -f deploy/sample_course.py $(ARGS)
+	@"$(BIN)/jupyterhub" -f deploy/sample_course.py $(ARGS)
 
 test: .venv/developing browser tests/programs/node_modules deploy/node_modules
 	cd labextension && npm test
@@ -93,14 +99,25 @@ screenshots: .venv/developing browser tests/programs/node_modules
 
 bench: .venv/developing browser
 	$(INSTALL) --group bench
-	python -m benchmarks $(ARGS)
+	"$(BIN)/python" -m benchmarks $(ARGS)
 
 soak: .venv/developing
-	python -m tests.soak $(ARGS)
-	python -m tests.soak.writers
+	"$(BIN)/python" -m tests.soak $(ARGS)
+	"$(BIN)/python" -m tests.soak.writers
 
 dist: .venv/bin/uv
 	"$(BIN)/uv" build
+	cp constraints.txt dist/
+
+lock: .venv/bin/uv
+	"$(BIN)/uv" pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group dev --group docs --group bench --group hooks \
+		--output-file constraints.txt pyproject.toml $(ARGS)
+
+# The next target that you make puts the pinned versions back.
+newest:
+	rm -f $(STAMPS)
+	$(MAKE) --keep-going LOCKED=--upgrade lint docs test; passed=$$?; rm -f $(STAMPS); exit $$passed
 
 prerequisites:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \
@@ -111,7 +128,7 @@ prerequisites:
 		{ echo "Node.js 20 or newer, with npm, is needed to build the interface: install it." >&2; exit 1; }
 
 browser: .venv/developing
-	@command -v chromium >/dev/null || playwright install chromium >/dev/null 2>&1 || \
+	@command -v chromium >/dev/null || "$(BIN)/playwright" install chromium >/dev/null 2>&1 || \
 		{ echo "The tests need Chromium, which could not be downloaded: put chromium on PATH." >&2; exit 1; }
 
 # The version is pinned. A lock file would hold only the binaries of the system that wrote it.
@@ -124,18 +141,18 @@ browser: .venv/developing
 	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check uv
 
 # An editable install builds the interface and copies it, so a change there installs again.
-.venv/installed: pyproject.toml $(INTERFACE) | .venv/bin/uv
+.venv/installed: pyproject.toml constraints.txt $(INTERFACE) | .venv/bin/uv
 	@echo "Installing, and building the interface. The first time, this takes a minute or two."
 	@[ ! -L $(LINK) ] || rm $(LINK)
 	$(INSTALL) --reinstall-package jupyter-agents --editable ".[claude]"
 	@touch $@
 
 # Notebook 7 is kept apart, since it would add its own extension to every test's JupyterLab.
-.venv/developing: pyproject.toml | .venv/installed
+.venv/developing: pyproject.toml constraints.txt | .venv/installed
 	$(INSTALL) --group dev
 	$(INSTALL) --no-deps --target .venv/notebook "notebook>=7.6,<8"
 	@touch $@
 
-.venv/documenting: pyproject.toml | .venv/bin/uv
+.venv/documenting: pyproject.toml constraints.txt | .venv/bin/uv
 	$(INSTALL) --group docs
 	@touch $@

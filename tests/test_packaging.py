@@ -1,9 +1,11 @@
 """The wheel, as someone without Node or this checkout gets it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -24,6 +26,7 @@ def test_a_missing_prerequisite_gets_one_sentence(tmp_path, present, missing):
     for name in (
         "Makefile",
         "pyproject.toml",
+        "constraints.txt",
         "jupyter_agents/api/openapi.yaml",
         "labextension/package.json",
     ):
@@ -60,3 +63,15 @@ def test_the_wheel_has_both_extensions(tmp_path):
     assert "share/jupyter/labextensions/jupyter-agents/package.json" in names
     assert any("labextensions/jupyter-agents/static/remoteEntry" in name for name in names)
     assert {"jupyter_agents/api/openapi.yaml", "jupyter_agents/testing/server.py"} <= set(names)
+
+
+def test_every_dependency_is_pinned_and_no_lock_names_a_registry():
+    settings = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
+    project, groups = settings["project"], settings["dependency-groups"]
+    lists = [project["dependencies"], *project["optional-dependencies"].values(), *groups.values()]
+    declared = {re.match(r"[\w-]+", line)[0] for lines in lists for line in lines}
+    pins = (CHECKOUT / "constraints.txt").read_text()
+
+    assert declared <= set(re.findall(r"(?m)^([\w-]+)==", pins)), "Run `make lock`."
+    assert "://" not in pins
+    assert '"resolved"' not in (CHECKOUT / "labextension/package-lock.json").read_text()
