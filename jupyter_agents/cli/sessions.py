@@ -8,7 +8,7 @@ from ..core.errors import Invalid, Missing
 from . import common, server
 from .common import Commands, Json
 
-_SESSION = "its id, or the start of it (default: the latest)"
+SESSION_HELP = "its id, or the start of it (default: the latest)"
 _NOT_SAID = ("queued", "cancelled", "rewound")
 
 
@@ -17,7 +17,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--archived", action="store_true", help="those that were put away")
     for name, command in (("show", show), ("export", export)):
         parser = common.add(commands, name, command)
-        parser.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+        parser.add_argument("session", nargs="?", metavar="SESSION", help=SESSION_HELP)
         if command is export:
             parser.add_argument(
                 "--hand-in",
@@ -25,12 +25,12 @@ def register(commands: Commands) -> None:
                 help="print a page that shows whose each change was",
             )
     parser = common.add(commands, "undo", undo)
-    parser.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+    parser.add_argument("session", nargs="?", metavar="SESSION", help=SESSION_HELP)
     parser.add_argument("turn", nargs="?", metavar="TURN", help="default: the last with changes")
     parser.add_argument("--path", action="append", help="only this file or folder; may be repeated")
     parser.add_argument("--preview", action="store_true", help="only say what would change")
     parser = common.add(commands, "rewind", rewind)
-    parser.add_argument("session", nargs="?", metavar="SESSION", help=_SESSION)
+    parser.add_argument("session", nargs="?", metavar="SESSION", help=SESSION_HELP)
     parser.add_argument("turn", nargs="?", metavar="TURN", help="default: the last prompt")
     parser.add_argument("--text", help="a prompt to send in its place")
     parser.add_argument("--preview", action="store_true", help="only say what would change")
@@ -118,7 +118,7 @@ def undo(arguments: Namespace) -> int:
         for t in reversed(turns)
         if arguments.turn or ((common.changes_of(t) or t["variables"]) and not t["rewound"])
     ]
-    turn = _pick(changing, arguments.turn, "turn" if arguments.turn else "turn with changes")
+    turn = pick(changing, arguments.turn, "turn" if arguments.turn else "turn with changes")
     paths = arguments.path and [_undo_path(running.root, turn, p) for p in arguments.path]
     route = f"sessions/{session['id']}/turns/{turn['id']}/undo"
     return common.report(running.post(route, paths=paths, preview=arguments.preview), arguments)
@@ -136,7 +136,7 @@ def rewind(arguments: Namespace) -> int:
         for t in turns
         if t["origin"] == "prompt" and not t["joined"] and _standing(t) not in _NOT_SAID
     ]
-    turn = _pick((turns if arguments.turn else prompts)[::-1], arguments.turn, "turn")
+    turn = pick((turns if arguments.turn else prompts)[::-1], arguments.turn, "turn")
     route = f"sessions/{session['id']}/turns/{turn['id']}/rewind"
     outcome = running.post(
         route, text=arguments.text, preview=arguments.preview, end_jobs=arguments.end_jobs
@@ -157,7 +157,7 @@ def _undo_path(root: Path, turn: Json, given: str) -> str:
 
 
 def pick_session(running: server.Server, prefix: str | None) -> Json:
-    return _pick(running.get("sessions")["sessions"], prefix, "session")
+    return pick(running.get("sessions")["sessions"], prefix, "session")
 
 
 def _load(running: server.Server, prefix: str | None) -> tuple[Json, list[Json]]:
@@ -165,7 +165,7 @@ def _load(running: server.Server, prefix: str | None) -> tuple[Json, list[Json]]
     return session, running.get(f"sessions/{session['id']}/turns")["turns"]
 
 
-def _pick(latest_first: list[Json], prefix: str | None, what: str) -> Json:
+def pick(latest_first: list[Json], prefix: str | None, what: str) -> Json:
     found = [each for each in latest_first if each["id"].startswith(prefix or "")]
     if not found:
         raise Missing(f"There is no {what}{f' {prefix!r}' if prefix else ''}.")

@@ -16,7 +16,7 @@ from ..core.records import Person
 from . import records as r
 from . import turns
 from .authors.notes import Busy, Doing, Ended, Named, Saved, Unguarded, Unprotected
-from .changes import archive, browse, diffs, people_edits, review, search
+from .changes import archive, browse, diffs, people_edits, replay, review, search
 from .observe.guard.intake import Mask
 from .observe.index import Index
 from .origins.blames import Blames
@@ -211,6 +211,14 @@ class History:
         """Mark files or parts as reviewed, or clear the mark. With neither, every file."""
         chosen = _chosen(paths), _parts(parts)
         return await self._write(lambda recorder: review.keep(recorder.index, turns, *chosen, kept))
+
+    async def standing(self, turns: Sequence[str]) -> list[r.Standing]:
+        """The files in which these turns have changes that nobody has undone."""
+        return await self._ask_index(replay.standing, turns)
+
+    async def replay(self, turns: Sequence[str], onto: Sequence[r.Contents]) -> list[r.Replayed]:
+        """Those changes, and no others, made in these versions of the files. Nothing is written."""
+        return await self._ask_index(replay.replay, turns, onto)
 
     # Undo and restore
 

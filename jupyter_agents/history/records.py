@@ -205,6 +205,35 @@ class FileChange(Change, frozen=True):
     kept: Mark | None = None
 
 
+# A turn's changes, made again in another version of a file
+
+
+class Standing(Struct, frozen=True):
+    """A file with changes that nobody has undone."""
+
+    path: str
+    earlier_names: list[str]  # from which the turns renamed it, the latest first
+    turns: list[str]
+    deleted: bool
+    all_new: bool  # The turns made the file, and it is as they left it.
+    obstacle: str | None  # why its changes cannot be told from others
+
+
+class Contents(Struct, frozen=True):
+    path: str
+    data: bytes | None  # None where there is no file
+    link: bool = False
+    executable: bool = False
+    filtered: bool = False  # It has been through a program that may have stripped it.
+
+
+class Replayed(Struct, frozen=True):
+    contents: Contents
+    turns: list[str] = []  # those whose changes it did not have before
+    on_disk: bool = False  # whether the file is just so now
+    conflict: str | None = None
+
+
 # Undo and restore
 
 

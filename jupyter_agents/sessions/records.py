@@ -183,6 +183,16 @@ class SessionRecord(Struct):
         return self.task is not None and self.task.open
 
 
+class GitOperation(Struct, frozen=True):
+    """Something that the agent did with git. Undoing its turn does not take a commit back."""
+
+    kind: Literal[
+        "commit", "checkout", "branch", "tag", "merge", "reset", "stash", "push", "fetch", "other"
+    ]
+    text: str
+    commit: Annotated[str | None, doc("The commit that it led to")] = None
+
+
 class TurnRecord(Struct):
     id: str
     author: Person
@@ -214,6 +224,7 @@ class TurnRecord(Struct):
     program: Annotated[str | None, doc("The agent program's name and version")] = None
     outside: Annotated[list[Change], doc("Changes outside the project, by absolute path")] = []
     packages: list[PackageChange] = []
+    git: list[GitOperation] = []
 
     @property
     def changed(self) -> bool:
@@ -278,6 +289,7 @@ class Changes(Event, tag="changes"):
     )
     total_outside: int = 0
     packages: list[PackageChange] = field(default_factory=list)
+    git: list[GitOperation] = field(default_factory=list)
 
 
 class Undone(Event, tag="undo"):

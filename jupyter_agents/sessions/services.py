@@ -10,6 +10,7 @@ from ..agents.trust.answers import TrustAnswers
 from ..history import History
 from ..live.documents.manager import Documents
 from .files.storage import Storages
+from .git.programs import Approvals
 from .records import TaskLimits
 from .store.database import SessionStore
 from .store.memory import Memory
@@ -50,3 +51,7 @@ class Services:
     @cached_property
     def trust(self) -> TrustAnswers:
         return TrustAnswers(self.state / "trust.json")
+
+    @cached_property
+    def git_approvals(self) -> Approvals:
+        return Approvals(self.state / "git-approvals.json")

@@ -21,6 +21,7 @@ from .briefing.memory_notes import MemoryNotes
 from .files.exchange import SessionFiles
 from .files.storage import File
 from .gates import Gates
+from .git.watch import GitWatch
 from .jobs.jobs import Jobs
 from .jobs.waking import Waker
 from .records import Context, SessionRecord, SessionState, TurnRecord
@@ -156,6 +157,14 @@ class Session:
         self.briefing = Briefing(stored, history, memory)
         self._phases = Phases(history, services.at_work, lambda text: self.transcript.mask(text))
         self.late_changes = LateChanges(stored, history, background)
+        self.git = GitWatch(
+            stored,
+            services.root,
+            services.history,
+            services.git_approvals,
+            in_copy=lambda: self.environment.disposable,
+            has_jobs=lambda: bool(self.jobs.running),
+        )
         late_files = LateFiles(
             self.files,
             self.runtime,
@@ -179,6 +188,7 @@ class Session:
                 late_files,
                 ChangeReporter(stored, history, background),
                 VariableReporter(stored, self.variables, background),
+                self.git,
                 watched=lambda: bool(self.watchers),
                 with_tasks=lambda: any(each.at_a_task for each in (self, *self.children)),
             )

@@ -7,7 +7,7 @@ changes already.
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import count, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from ..observe.index import Index
 from ..records import Contents, Replayed, Standing
 from ..store import Store
 from ..store.blobs import Damaged
-from ..store.rows import Row, state_of
+from ..store.rows import state_of
 from ..store.states import ABSENT, State
 from . import places, review_marks, segments, shares
 from .merge import Clash, Lacking, Merger
@@ -28,7 +28,7 @@ MIXED = "The agent changed lines that have other changes too, which are not comm
 UNTRACKED = "Git does not have this file yet, and not all of it comes from these turns."
 UNSURE = "Something else was at work too, so it may not be the agent's change."
 UNSTORED = "History lacks its contents, so the agent's change cannot be told from others."
-_MOST_COMPARED = 200  # versions of a notebook
+_MOST_COMPARED = 200  # versions of a notebook, or pairs of a deleted file and a new one
 
 
 class _Step(Struct):
@@ -53,7 +53,7 @@ def standing(index: Index, turns: Sequence[str]) -> list[Standing]:
     for path, file in _files(index, turns).items():
         steps, now = file.steps, state_of(index.store.versions.head(path))
         first, last = steps[0].before, steps[-1].after
-        unbroken = all(one.after.same(next.before) for one, next in pairwise(steps))
+        unbroken = all(one.after.same(then.before) for one, then in pairwise(steps))
         states = [state for step in steps for state in (step.before, step.after)]
         obstacle = None
         if not all(step.sure for step in steps):
@@ -90,13 +90,32 @@ def _files(index: Index, turns: Sequence[str]) -> dict[str, _File]:
         if (left := [run for run in runs if not review_marks.covers(undone, run)])
     }
 
+    deleted: dict[int, list[Segment]] = {}
+    for run in (run for runs in changed.values() for run in runs):
+        if run.before.type == "file" and not run.after.type:
+            deleted.setdefault(run.activity, []).append(run)
+    comparisons = count()
+
+    def source_of(run: Segment, merger: Merger) -> str | None:
+        """History misses a rename when the file is then rewritten, so likeness counts too."""
+        if row := places.moved_from(store, run):
+            return row.path
+        for gone in deleted.get(run.activity, ()):
+            if next(comparisons) > _MOST_COMPARED:
+                break
+            with suppress(Lacking, Damaged):
+                comparable = gone.before.size and merger.divide(gone.before, run.after)
+                if comparable and merger.similar(gone.before, run.after):
+                    return gone.last.path
+        return None
+
     def follow(names: list[str], merger: Merger) -> _File:
         """A file that was renamed is not new: its steps go on from those of its earlier name."""
         runs = changed[names[-1]]
         steps = _steps(merger, runs, undone, ids)
-        row = places.moved_from(store, runs[0]) if steps and not steps[0].before.type else None
-        if row and row.path in changed and row.path not in names:
-            earlier = follow([*names, row.path], merger)
+        source = source_of(runs[0], merger) if steps and not steps[0].before.type else None
+        if source and source in changed and source not in names:
+            earlier = follow([*names, source], merger)
             for place, step in enumerate(earlier.steps):
                 if step.turn == steps[0].turn and not step.after.type:
                     moved = replace(steps[0], before=step.before)
@@ -172,42 +191,39 @@ def _without_counted_ids(data: bytes) -> bytes:
 
 
 def _replay(store: Store, file: _File, start: State, filtered: bool) -> tuple[State, list[str]]:
-    """The result, and the turns that `start` did not have."""
+    """The result, and the turns that `start` did not have.
+
+    What it has is first taken out, last step first, so that each step meets what it once met.
+    That ends at a state which the file once had, since such a one has all the steps until then.
+    """
     merger, state = file.merger, start
-    if (version := _version_like(store, file, start, filtered)) is not None:
-        steps = new = [step for step in file.steps if step.version > version]
-        if steps and (row := store.versions.get(version)) and _is_within(row, steps[0], store):
-            steps[0] = replace(steps[0], before=_bare(row.state))
-    else:  # Take out what it has, last first, so that each step meets what it once met.
-        steps, new = file.steps, []
-        for step in reversed(steps):
-            if not (there := _as_far_as(merger, step, state)).same(step.after):
-                new.insert(0, step)
+    rows = [row for row in store.past.newest_first(file.names[0]) if not row.unsaved]
+    first_had = {row.state.content: row for row in rows if row.state.type}
+    if filtered and start.type == "file" and notebooks.is_notebook(file.names[0]):
+        stored = [row for row in rows[:_MOST_COMPARED] if row.state.stored]
+        if row := next((r for r in reversed(stored) if merger.reads_alike(r.state, start)), None):
+            first_had.setdefault(start.content, row)
+    activities = {row.id: row.activity for row in rows}
+    steps: list[_Step] = []
+    lacking: list[str] = []
+    for step in reversed(file.steps):
+        if row := first_had.get(state.content):
+            if step.version <= row.id:
+                break
+            if row.activity == activities.get(step.version):  # The agent has committed halfway.
+                step = replace(step, before=_bare(row.state))
+            there = step.before
+        else:
+            there = _as_far_as(merger, step, state)
             with suppress(Clash):
                 state = merger.revert(state, there, step.before)
-    if not new:
+        steps.append(step)
+        lacking += [] if there.same(step.after) else [step.turn]
+    if not lacking:
         return start, []
-    for step in steps:
+    for step in reversed(steps):
         state = _apply(merger, step, state)
-    return state, [step.turn for step in new]
-
-
-def _version_like(store: Store, file: _File, state: State, filtered: bool) -> int | None:
-    """The first version that had these contents. They then have every step up to that one."""
-    merger, path = file.merger, file.names[0]
-    rows = store.past.newest_first(path)[::-1] if state.type else []
-    found = [row for row in rows if row.state.content == state.content and not row.unsaved]
-    if not found and state.type == "file" and filtered and notebooks.is_notebook(path):
-        stored = [row for row in rows[-_MOST_COMPARED:] if row.state.stored and not row.unsaved]
-        alike = (row for row in stored if merger.reads_alike(row.state, state))
-        found = list(islice(alike, 1))
-    return found[0].id if found else None
-
-
-def _is_within(row: Row, step: _Step, store: Store) -> bool:
-    """Whether the step itself wrote that version, as when the agent commits halfway."""
-    last = store.versions.get(step.version)
-    return last is not None and row.activity == last.activity
+    return state, lacking[::-1]
 
 
 def _as_far_as(merger: Merger, step: _Step, state: State) -> State:

@@ -50,7 +50,7 @@ def since(repository: Repository, then: Moment | None) -> list[Timed]:
     for name in sorted({name for name, _ in then.refs.items() ^ now.refs.items()}):
         old, new = then.refs.get(name), now.refs.get(name)
         last = _entries(repository.common / "logs" / name, 0)[-1:] if new else []
-        by_commit = new in told and bool(old or (last and last[0].message.startswith("commit")))
+        by_commit = new in told and bool(old or not then.refs)
         if not (name.startswith("refs/heads/") and by_commit):
             entry = last[0] if last and last[0].new == new else None
             timed = entry.time if entry and name != "refs/stash" else None

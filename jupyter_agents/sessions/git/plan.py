@@ -39,7 +39,9 @@ class Plan:
         inside = file.is_relative_to(self.root)
         return names.from_disk(str(file.relative_to(self.root) if inside else file))
 
-    async def make(self, turns: Sequence[str], files: list[Standing], whole: Collection[str]) -> None:
+    async def make(
+        self, turns: Sequence[str], files: list[Standing], whole: Collection[str]
+    ) -> None:
         staging = self.staging
         entries: dict[str, Entry | None] = {}
         from_disk: list[str] = []
@@ -100,7 +102,7 @@ class Plan:
     async def _replay(
         self, turns: Sequence[str], files: dict[str, Standing], staged: bool
     ) -> dict[str, tuple[Contents, Replayed]]:
-        """What git has of each file, under this name or an earlier, and what the turns make of it."""
+        """What git has of each file, under any of its names, and what the turns make of that."""
         if not files:
             return {}
         there = self.staging.staged if staged else self.staging.committed

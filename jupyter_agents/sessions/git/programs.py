@@ -78,7 +78,7 @@ def of(repository: Repository) -> list[Program]:
 
 
 class Approvals:
-    """Kept in one file of the project's state, so that it outlasts the session that wrote a hook."""
+    """Kept in one file of the project's state, which outlasts the session that wrote a hook."""
 
     def __init__(self, file: Path) -> None:
         self._file = file
@@ -110,7 +110,9 @@ class Approvals:
                 try:
                     await asyncio.to_thread(write)
                 except OSError as error:
-                    raise Unavailable(f"{self._file} cannot be written: {error.strerror}.") from None
+                    raise Unavailable(
+                        f"{self._file} cannot be written: {error.strerror}."
+                    ) from None
 
     def _read(self) -> _File:
         try:

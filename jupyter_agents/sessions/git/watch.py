@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import math
-import os
 import time
 from collections.abc import Callable, Iterable
 from datetime import datetime
@@ -16,6 +15,7 @@ from ...core import names
 from ...core.errors import Refusal
 from ...core.git import top_of
 from ...history import History
+from ...history.records import Version
 from ..records import GitOperation, TurnRecord
 from ..stored import StoredSession
 from . import operations, programs
@@ -52,7 +52,8 @@ class GitWatch:
         if self._in_copy():
             return
         self._start, found = await asyncio.to_thread(self._look)
-        await self.doubt(found)  # A job may have written them since the last turn.
+        with contextlib.suppress(Refusal):
+            await self.doubt(found)  # A job may have written them since the last turn.
         self._since, self._known = time.time(), {each.key for each in found}
 
     async def end_turn(self, turn: TurnRecord, changed: Iterable[str]) -> list[GitOperation]:
@@ -67,9 +68,9 @@ class GitWatch:
         found, timed = await asyncio.to_thread(self._compare, start, changed)
         with contextlib.suppress(Refusal):
             await self.doubt(found)
+        done = await self._the_agents(turn, self._since, timed) if timed else []
         if not self._has_jobs():
             self._since = math.inf
-        done = await self._the_agents(turn, timed) if timed else []
         if (more := len(done) - MOST_LISTED) > 0:
             done[MOST_LISTED:] = [GitOperation("other", f"And {more:,} more")]
         return [replace(each, text=self._stored.transcript.mask(each.text)) for each in done]
@@ -105,7 +106,9 @@ class GitWatch:
                     timed = operations.since(repository, start.moment if start.top == top else None)
         return found, timed
 
-    async def _the_agents(self, turn: TurnRecord, timed: list[Timed]) -> list[GitOperation]:
+    async def _the_agents(
+        self, turn: TurnRecord, began: float, timed: list[Timed]
+    ) -> list[GitOperation]:
         """A person may use git during a turn. The agent can only while it has a command running,
         and where history has the repository, that knows who wrote in it."""
         await self._stored.transcript.flush()
@@ -117,34 +120,29 @@ class GitWatch:
                 span[1] = _seconds(event["time"]) if ended else math.inf
         if self._stored.record.capabilities.terminal:
             spans[""] = [0, math.inf]
-        writers = await self._writers()
+        written = await self._versions()
 
         def agents(second: int | None) -> bool:
-            start, end = (second, second + 1) if second else (self._began(spans), math.inf)
-            later = [(time, by) for time, by in writers if time >= start]
-            near = later[:1] + [(time, by) for time, by in later if time <= end + _LEAD]
+            start, end = (second, second + 1) if second else (began, math.inf)
+            later = [version for version in written if _seconds(version.time) >= start]
+            near = later[:1] + [v for v in later if _seconds(v.time) <= end + _LEAD]
+            own = [v.author for v in near if v.author.turn == turn.id]
+            if any(author.certainty == "exact" for author in own):
+                return True
             ran = any(first <= end and start <= last for first, last in spans.values())
-            return ran and (not near or any(by in (turn.id, "") for _, by in near))
+            return ran and bool(own or not near)
 
         return [operation for operation, second in timed if agents(second)]
 
-    @staticmethod
-    def _began(spans: dict[str, list[float]]) -> float:
-        return min((first for first, _ in spans.values()), default=math.inf)
-
-    async def _writers(self) -> list[tuple[float, str | None]]:
-        """When history recorded the repository, oldest first, and for which turn. That is "" where
-        it is not sure."""
+    async def _versions(self) -> list[Version]:
+        """History's latest of the repository, oldest first."""
         top = await asyncio.to_thread(self._top)
         if not (top and top.is_relative_to(self._root)):
             return []
         with contextlib.suppress(Refusal):
-            path = names.from_disk(os.path.relpath(top / ".git", self._root))
-            return [
-                (_seconds(v.time), "" if v.author.certainty == "ambiguous" else v.author.turn)
-                for v in reversed((await self._history.versions(path, limit=200)).versions)
-                if v.type == "repository" and not v.unavailable
-            ]
+            path = names.from_disk(str((top / ".git").relative_to(self._root)))
+            found = (await self._history.versions(path, limit=200)).versions
+            return [each for each in reversed(found) if not each.unavailable]
         return []
 
 

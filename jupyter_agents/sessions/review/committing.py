@@ -96,7 +96,9 @@ async def commit(
         if not order.preview:
             if not plan.changes:
                 reasons = (f"{each.path}: {each.reason}" for each in result.conflicts[:5])
-                raise Conflict(" ".join(["Nothing was committed.", *reasons]) if result.conflicts else _NOTHING)
+                raise Conflict(
+                    " ".join(["Nothing was committed.", *reasons]) if result.conflicts else _NOTHING
+                )
             await asyncio.to_thread(_make, plan, result)
             _announce(session, result, order.person)
         return result
@@ -198,7 +200,9 @@ def _make(plan: Plan, result: Commit) -> None:
     unstaged = {p for p in made if staging.committed.get(p) == staging.staged.get(p)}
     # What a hook added is the whole file from the disk, so the index has nothing beyond that.
     entries = {path: made[path] for path in made if path in planned or path in unstaged}
-    staging.restage(entries | {p: e for p, e in plan.staged.items() if p in made and p not in hooked})
+    staging.restage(
+        entries | {p: e for p, e in plan.staged.items() if p in made and p not in hooked}
+    )
     plan.changes, plan.in_part = made, plan.in_part - hooked
     _list_files(plan, result)
     if hooked:
@@ -210,5 +214,7 @@ def _announce(session: Session, result: Commit, person: Person) -> None:
     where = f" on {result.branch}" if result.branch else ""
     did = f"committed {counted(len(result.paths), 'file')} as `{(result.commit or '')[:7]}`{where}"
     session.transcript.append(Notice("info", f"{person.name} {did}."))
-    notes.add(session.record.context, notes.about_project(f"{person.name} {did}, with your changes."))
+    notes.add(
+        session.record.context, notes.about_project(f"{person.name} {did}, with your changes.")
+    )
     session.save()

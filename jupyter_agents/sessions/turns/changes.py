@@ -59,7 +59,7 @@ class ChangeReporter:
         first = heapq.nsmallest(LISTED, found.changes, key=lambda change: _KINDS.index(change.kind))
         listed = Changes(first, found.unprotected[:LISTED], len(found.changes))
         listed.outside, listed.total_outside = found.outside[:LISTED], len(found.outside)
-        listed.packages = found.packages[:LISTED]
+        listed.packages, listed.git = found.packages[:LISTED], turn.git
         if title := titles.of_turn(turn):
             listed.title, listed.author = title, turn.author
         transcript.append(listed, turn.id)

@@ -13,11 +13,12 @@ from ...agents.drivers.base import AgentError, Driver, Exited, Finished
 from ...agents.events import Option, Request, Tool
 from ...core.errors import Refusal
 from ...core.text import one_line
-from ...history.records import TurnRef
+from ...history.records import TurnChanges, TurnRef
 from ..briefing import earlier, notes, recap, references
 from ..briefing.briefing import Briefing
 from ..files.exchange import SessionFiles
 from ..gates import Gates
+from ..git.watch import GitWatch
 from ..records import Mark, Prompt, TurnRecord, TurnState, Withdrawn
 from ..runtime.guard import SessionGuard
 from ..runtime.runtime import Runtime
@@ -55,6 +56,7 @@ class Turn:
     late_files: LateFiles
     changes: ChangeReporter
     variables: VariableReporter
+    git: GitWatch
     watched: Callable[[], bool]  # whether anyone is there to answer a request
     with_tasks: Callable[[], bool]  # whether the session is an open task, or has one
 
@@ -144,8 +146,7 @@ class Turn:
         await self.files.collect(record.id)
         self.phases.end()
         await self.guard.flush()
-        if found := await self.workspace.end_turn(record.id):
-            await self.changes.report(record, found)
+        await self._report(await self.workspace.end_turn(record.id))
         await self.variables.report(record)
         stored.set_state(record, state, error)
         self.ended.set()
@@ -162,14 +163,21 @@ class Turn:
             if event["status"] == "running":
                 transcript.append(msgspec.convert({**event, "status": "interrupted"}, Tool), id)
         await self.files.collect(id)
-        if found := await self.workspace.end_turn(id, server_was_killed=True):
-            await self.changes.report(self.record, found)
+        await self._report(await self.workspace.end_turn(id, server_was_killed=True))
         self.stored.set_state(self.record, "interrupted", "The server stopped during this turn.")
+
+    async def _report(self, found: TurnChanges | None) -> None:
+        changed = [change.path for change in found.changes] if found else []
+        self.record.git = await self.git.end_turn(self.record, changed)
+        if found:
+            await self.changes.report(self.record, found)
 
     async def _protect_and_prompt(self, driver: Driver) -> None:
         stored, record = self.stored, self.record
         await self.gates.admit_turn(record)
-        await asyncio.gather(self._protect(), driver.settle(), self.gates.store_counts())
+        await asyncio.gather(
+            self._protect(), self.git.begin_turn(), driver.settle(), self.gates.store_counts()
+        )
         await self.guard.begin_turn(record.id, driver)
         blocks, briefing_given = await self.briefing.for_turn(record, driver, self._first_seq)
         if record.prompt:
