@@ -2051,6 +2051,7 @@ components:
         outside: {type: array, items: {$ref: '#/components/schemas/Change'}, description: 'Changes outside the project, by absolute path'}
         total_outside: {type: integer}
         packages: {type: array, items: {$ref: '#/components/schemas/PackageChange'}}
+        git: {type: array, items: {$ref: '#/components/schemas/GitOperation'}}
     Checkpoint:
       type: object
       required: [id, time, label, kind, author, cwd]
@@ -2300,6 +2301,14 @@ components:
           turns: {type: array, items: {type: string}, description: 'The turns to name for its diff, and to keep or undo it'}
           undone: {oneOf: [{$ref: '#/components/schemas/Mark'}, {type: 'null'}]}
           kept: {oneOf: [{$ref: '#/components/schemas/Mark'}, {type: 'null'}]}
+    GitOperation:
+      description: Something that the agent did with git. Undoing its turn does not take a commit back.
+      type: object
+      required: [kind, text, commit]
+      properties:
+        kind: {type: string, enum: [commit, checkout, branch, tag, merge, reset, stash, push, fetch, other]}
+        text: {type: string}
+        commit: {type: [string, 'null'], description: The commit that it led to}
     Guard:
       description: The guard of the session's runtime or, while it has none, of its latest.
       type: object
@@ -3044,7 +3053,7 @@ components:
       properties: {type: {const: tool_output}, call: {type: string}, text: {type: string}}
     Turn:
       type: object
-      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, reply, title, rewound]
+      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, git, reply, title, rewound]
       properties:
         id: {type: string}
         author: {$ref: '#/components/schemas/Person'}
@@ -3075,6 +3084,7 @@ components:
         program: {type: [string, 'null'], description: The agent program's name and version}
         outside: {type: array, items: {$ref: '#/components/schemas/Change'}, description: 'Changes outside the project, by absolute path'}
         packages: {type: array, items: {$ref: '#/components/schemas/PackageChange'}}
+        git: {type: array, items: {$ref: '#/components/schemas/GitOperation'}}
         reply: {type: string}
         title: {type: [string, 'null'], description: 'What changed, if it has no prompt'}
         rewound: {type: boolean, description: A rewind has taken it out of the conversation}
