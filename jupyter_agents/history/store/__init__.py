@@ -18,6 +18,7 @@ from .past import Past
 from .rows import Row
 from .shelf import Shelf
 from .steps import Steps
+from .transfers import Transfers
 from .uncovered import UncoveredChanges
 from .upkeep import Upkeep
 from .versions import Versions
@@ -35,6 +36,7 @@ class Store:
         self.coverage, self.upkeep = Coverage(db), Upkeep(db)
         self.shelf, self.uncovered = Shelf(db), UncoveredChanges(db)
         self.journals = Journals(db)
+        self.transfers = Transfers(db)
         self._committed = self.bytes()
 
     @property

@@ -2,7 +2,7 @@
 
 import sqlite3
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import zstandard
 from blake3 import blake3
@@ -104,6 +104,23 @@ class Blobs(Queries):
             "SELECT total(length(data)) FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
         )
         return len(parts) + int(self._db.value(query, str([*self._ids(parts)])))
+
+    def chunks(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        """Those of these few that are stored as one row, compressed and unchecked."""
+        query = f"SELECT hash, data FROM chunks WHERE hash IN ({','.join('?' * len(keys))})"
+        return {key: data for key, data in self._db.run(query, *keys) if data is not None}
+
+    def parts_of(self, keys: Sequence[bytes]) -> dict[bytes, list[bytes] | None]:
+        """Those of these few that are stored in parts, with the parts' hashes. None is damage."""
+        lists = f"parts NOT NULL AND hash IN ({','.join('?' * len(keys))})"
+        query = (
+            "SELECT hash FROM json_each(?) j LEFT JOIN chunks ON chunks.id = value ORDER BY j.key"
+        )
+        found = {}
+        for key, parts in self._db.run(f"SELECT hash, parts FROM chunks WHERE {lists}", *keys):
+            hashes = [part for (part,) in self._db.run(query, str([*self._ids(parts)]))]
+            found[key] = hashes if hashes and all(hashes) else None
+        return found
 
     def sweep(self, wanted: set[bytes]) -> None:
         """Delete every row that is no part of the contents in `wanted`."""

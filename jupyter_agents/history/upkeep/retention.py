@@ -14,6 +14,7 @@ from ..store import Store, salvage
 from ..store.blobs import Damaged
 from ..store.rows import Row
 from ..store.space import TARGET
+from ..store.states import TOO_BIG
 from . import kept_files
 
 ALWAYS_KEPT = 20  # newest versions of a path that thinning spares
@@ -197,6 +198,11 @@ def purge(recorder: Recorder, path: str, keep_current: bool) -> Purged:
     }
     for row in rows.values():
         recorder.index.erase(row)
+    for inner in paths:  # A backup holds a deleted large file for as long as its version is known.
+        for name, upto in store.past.names(inner).items():
+            for row in list(store.past.with_hashes(name, upto)):
+                if row.until and row.state.gap in TOO_BIG:
+                    recorder.index.erase(row)
     store.steps.remove_paths(paths)
     erased = {row.state.hash for row in rows.values() if row.state.size}
     copies = {row.path for row in store.upkeep.stored() if row.state.hash in erased}

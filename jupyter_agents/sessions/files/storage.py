@@ -8,7 +8,7 @@ import contextlib
 import os
 import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, BinaryIO, Literal
 
@@ -29,6 +29,7 @@ MAX_FILE = 100 << 20
 MAX_TOTAL = 2 << 30
 MAX_FILES = 2000
 PIECE = 1 << 20
+KEPT = "kept"
 
 Role = Literal["attachment", "artifact"]
 
@@ -105,7 +106,7 @@ class Storage:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.attachments, self.outbox = folder / "attachments", folder / "outbox"
-        self._kept, self._drafts = folder / "kept", folder / "drafts"
+        self._kept, self._drafts = folder / KEPT, folder / "drafts"
         self._lock = threading.RLock()
         self._loaded: _Index | None = None
         self._erased = False
@@ -142,15 +143,31 @@ class Storage:
         return Draft(self._drafts, name)
 
     def keep(
-        self, draft: Draft, role: Role, turn: str | None = None, caption: str | None = None
+        self,
+        draft: Draft,
+        role: Role,
+        turn: str | None = None,
+        caption: str | None = None,
+        time: str = "",
     ) -> File:
         kind, digest = kinds.identify(draft.name, draft.head), draft.hash.hexdigest()
         where = (draft.id, self.folder.name, role, draft.name)
-        file = File(*where, draft.size, *kind, digest, now(), turn, caption)
+        file = File(*where, draft.size, *kind, digest, time or now(), turn, caption)
         with self._editing():
             draft.complete()
             self._add([(file, draft.path)])
         return file
+
+    def put_back(self, file: File, pieces: Iterable[bytes]) -> None:
+        """A file from a pack, under its id. What it is, is found out again from its contents."""
+        draft = self.draft(file.name)
+        try:
+            for piece in pieces:
+                draft.write(piece)
+            draft.id = file.id
+            self.keep(draft, file.role, file.turn, file.caption, file.time)
+        finally:
+            draft.discard()
 
     def adopt(self, other: "Storage", files: list[File]) -> list[File]:
         """Take another session's files, under the same ids."""
@@ -234,22 +251,29 @@ class Storage:
     def _index(self) -> _Index:
         with self._lock, disk_faults():
             if self._loaded is None:
-                self._loaded = self._read()
+                self._loaded = _read(self.folder)
                 remove(self._drafts, ignore_errors=True)  # what a killed server left
             return self._loaded
-
-    def _read(self) -> _Index:
-        path = self.folder / "index.json"
-        try:
-            return stored.read(path, _Index, FORMAT)
-        except FileNotFoundError:
-            return _Index()
-        except msgspec.DecodeError as error:
-            raise Unavailable(f"{path} cannot be read: {error}.") from None
 
     def _store(self, index: _Index) -> None:
         stored.write(self.folder / "index.json", msgspec.json.encode(index))
         self._loaded = index
+
+
+def listed(folder: Path) -> list[File]:
+    """The files of the session with this folder, for a reader that is not its `Storage`."""
+    with disk_faults():
+        return list(_read(folder).files.values())
+
+
+def _read(folder: Path) -> _Index:
+    path = folder / "index.json"
+    try:
+        return stored.read(path, _Index, FORMAT)
+    except FileNotFoundError:
+        return _Index()
+    except msgspec.DecodeError as error:
+        raise Unavailable(f"{path} cannot be read: {error}.") from None
 
 
 class Storages:
