@@ -42,6 +42,7 @@ class Reference(Struct, frozen=True, omit_defaults=True):
         str | None, doc("An `attachment` needs it: the id of an upload or an artifact")
     ] = None
     session: Annotated[str | None, doc("The session that holds that file, if another does")] = None
+    edit: Annotated[bool, doc("The agent is to change this cell or selection in place")] = False
 
 
 class TaskLimits(Struct, frozen=True):

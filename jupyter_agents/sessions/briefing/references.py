@@ -15,6 +15,11 @@ from .quoting import block
 
 MAX_REFERENCES = 50
 References = Annotated[list[Reference], Meta(max_length=MAX_REFERENCES)]
+_IN_PLACE = (
+    "They wrote the prompt right there, and will see your change as a diff to keep or reject. "
+    "Make it in place, with edit_cell if it is a cell. Unless they ask for more, change nothing "
+    "else and run nothing. Reply in a sentence at most."
+)
 
 
 def checked(references: Sequence[Reference]) -> list[Reference]:
@@ -48,6 +53,8 @@ def _block(reference: Reference, author: Person, cwd: str) -> str:
     lines = [f"With this prompt, {author.name} points at {what}."]
     if notebook:
         lines.append("Your notebook tools can read it, edit it and use its live kernel.")
+    if reference.edit:
+        lines.append(_IN_PLACE)
     if reference.text:
         lines += ["It reads:", _fenced(reference.text)]
     if reference.error:
