@@ -10,6 +10,7 @@ from .history import browsing, comments, restores, review
 from .operation import HANDLERS
 from .service import Service
 from .sessions import (
+    commits,
     completions,
     environments,
     files,

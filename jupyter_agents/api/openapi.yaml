@@ -935,6 +935,31 @@ paths:
                         description: {type: string}
                         hint: {type: [string, 'null'], description: What may follow the name}
         4XX: {$ref: '#/components/responses/Refused'}
+  /sessions/{session}/commit:
+    parameters:
+    - {name: session, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Commit the hunks and cells that the turns changed and nobody has undone
+      description: It is made on the current branch by `git commit`, so hooks, filters and signing apply. Other changes stay as they are, staged or not. With nothing to commit, or when git refuses, the answer is 409.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                message: {type: [string, 'null'], maxLength: 100000, description: 'If absent, the draft'}
+                turns:
+                  type: [array, 'null']
+                  items: {type: string}
+                  description: If absent, all that have ended, with those of the session's tasks
+                whole: {type: array, items: {type: string}, description: 'Changed files to commit as they are now, with anyone''s changes'}
+                approve: {type: array, items: {type: string}, description: The keys of `unapproved` hooks and settings that may run from now on}
+                preview: {type: boolean, description: 'Only say what would be committed, and draft a message'}
+              additionalProperties: false
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Commit'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
   /sessions/{session}/copy:
     parameters:
     - {name: session, in: path, required: true, schema: {type: string}}
@@ -2093,6 +2118,42 @@ components:
         spot: {$ref: '#/components/schemas/Spot'}
         turns: {type: array, items: {type: string}, description: Those whose changes it is about}
         sent: {type: [string, 'null'], description: The turn whose prompt brought it to the agent}
+    Commit:
+      type: object
+      required: [commit, paths, files, branch, author, message, trailers, skipped, conflicts, unapproved, warnings]
+      properties:
+        commit: {type: [string, 'null'], description: Its id; null for a preview}
+        paths: {type: array, items: {type: string}}
+        files:
+          type: array
+          items:
+            type: object
+            required: [path, kind, in_part]
+            properties:
+              path: {type: string}
+              kind: {type: string, enum: [added, modified, deleted]}
+              in_part: {type: boolean, description: 'It has other changes too, which stay uncommitted'}
+        branch: {type: [string, 'null'], description: Null where HEAD is detached}
+        author: {type: string}
+        message: {type: string, description: 'As it was given, or else a draft. It has no trailers.'}
+        trailers: {type: array, items: {type: string}}
+        skipped: {type: array, items: {$ref: '#/components/schemas/PathReason'}, description: 'What git ignores, or another repository holds'}
+        conflicts:
+          type: array
+          items: {$ref: '#/components/schemas/PathReason'}
+          description: Files that are left out, unless they are named in `whole`
+        unapproved:
+          type: array
+          items:
+            description: What git would run, and that was written while an agent was at work.
+            type: object
+            required: [file, text, key]
+            properties:
+              file: {type: string}
+              text: {type: string, description: 'The setting, or the start of the file'}
+              key: {type: string, description: Name it in `approve` to let it run}
+          description: While there is any, a preview says no more and a commit is refused
+        warnings: {type: array, items: {type: string}}
     Conflict:
       description: A side is null where it is absent or not text, and when there are `cells`.
       type: object
@@ -2631,6 +2692,7 @@ components:
         error: {type: string, maxLength: 32000, description: The cell's traceback}
         file: {type: string, description: 'An `attachment` needs it: the id of an upload or an artifact'}
         session: {type: string, description: 'The session that holds that file, if another does'}
+        edit: {type: boolean, description: The agent is to change this cell or selection in place}
     Request:
       type: object
       required: [kind, title, options, request]

@@ -19,7 +19,7 @@ from ...live.kernels.variables import records as variables
 from ...sessions import records, views
 from ...sessions.course import usage
 from ...sessions.files import exchange, storage
-from ...sessions.review import edit_markers, overview
+from ...sessions.review import committing, edit_markers, overview
 from ...sessions.review.variables import UndoOutcome
 from ...sessions.runtime import account, guard, launch_steps
 from ...sessions.store import comments, memory
@@ -83,6 +83,7 @@ NAMED: dict[str, Any] = {
     "Copy": private_copy.Summary,
     "Branch": git_branch.Branch,
     "GitOperation": records.GitOperation,
+    "Commit": committing.Commit,
     "Window": lifecycle.Look,
     # Review
     "Review": overview.Review,
