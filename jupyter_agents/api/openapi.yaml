@@ -2672,11 +2672,12 @@ components:
           description: What the prompt points at. The agent gets each in a block of its own.
     Purged:
       type: object
-      required: [versions, copies, earlier_names]
+      required: [versions, copies, earlier_names, runs]
       properties:
         versions: {type: integer}
         copies: {type: array, items: {type: string}, description: 'Other paths with the same contents, which history therefore still holds'}
         earlier_names: {type: array, items: {type: string}, description: Under which versions were erased too}
+        runs: {type: integer, description: 'Erased too: those of a notebook, and those that name the file'}
     Reference:
       description: A file (or notebook), folder, cell or selection, as the asker saw it.
       type: object

@@ -20,12 +20,13 @@ from .changes import archive, browse, diffs, people_edits, replay, review, searc
 from .observe.guard.intake import Mask
 from .observe.index import Index
 from .origins.blames import Blames
+from .origins.origin import Question
 from .restore import applying, conflicts, deletions, past_states, restores, undo
 from .restore.copies import Copy, Difference, States
 from .restore.restores import Order
 from .settings import Settings
 from .store import Store
-from .upkeep import integrity, kept_files, mass_deletions, retention
+from .upkeep import integrity, kept_files, mass_deletions, retention, runs
 from .worker import P, T, Worker
 
 SAVE_PATIENCE = 2.0  # seconds for which a person's save may wait for us
@@ -405,6 +406,29 @@ class History:
         if version is None:
             await self._look_at([path])
         return await self._blames.of(path, version, typed)
+
+    async def origin(
+        self, path: str, version: str | None = None, cell: str | None = None
+    ) -> r.Origin:
+        """How the file was made, or the output of its `cell`, given by id or by number."""
+        path = names.clean(path)
+        await self._look_at([path])
+
+        async def ask() -> r.Origin:
+            question = Question(self._ask_store, self._ask_index, self._blames)
+            if cell is None:
+                return await question.of_file(path, version)
+            return await question.of_cell(path, version, cell)
+
+        found = await ask()
+        last = await self._ask_store(lambda store: store.last)
+        files = [each.moved_to or each.path for each in found.inputs if each.version]
+        await self._look_at([*files, *filter(None, [found.notebook])])
+        return found if await self._ask_store(lambda store: store.last) == last else await ask()
+
+    async def add_runs(self, new: Sequence[r.Run]) -> None:
+        """A run that is added again replaces its earlier record."""
+        await self._write(runs.add, new)
 
     async def _look_at(self, paths: list[str]) -> None:
         """Record these now, rather than when the watcher gets to them."""

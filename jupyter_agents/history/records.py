@@ -17,6 +17,7 @@ Certainty = Literal["exact", "inferred", "ambiguous"]
 AuthorKind = Literal["agent", "person", "unknown"]
 ChangeKind = Literal["added", "modified", "deleted"]
 EntryType = Literal["file", "link", "folder", "repository", "special"]
+RunState = Literal["ok", "failed", "running"]
 RestoreKind = Literal["undo", "redo", "restore", "recover", "resolve"]
 
 
@@ -421,6 +422,7 @@ class Purged(Struct, frozen=True):
         list[str], doc("Other paths with the same contents, which history therefore still holds")
     ]
     earlier_names: Annotated[list[str], doc("Under which versions were erased too")]
+    runs: Annotated[int, doc("Erased too: those of a notebook, and those that name the file")] = 0
 
 
 class Damage(Struct, frozen=True):
@@ -458,6 +460,109 @@ class Blame(Struct, frozen=True):
     path: str
     version: str
     spans: list[Span]
+
+
+class FileRead(Struct, frozen=True):
+    """A file as an agent's cell opened it. Outside the project, the path is absolute."""
+
+    path: str
+    size: int
+    mtime: int  # nanoseconds
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """One execution of code in a kernel, as it is stored. Its times are seconds."""
+
+    id: str
+    kernel: str  # another id after each restart
+    kernel_name: str
+    language: str
+    notebook: str  # or console, as it was called then
+    folders: list[str]  # in which its paths may start
+    author: Author
+    count: int | None  # None for code that was run without a cell
+    began: float
+    ended: float  # or, while it runs, when it was last seen running
+    state: RunState
+    code: str  # masked
+    cut: bool = False  # The code was longer.
+    cell: str | None = None
+    packages: dict[str, str] = {}  # the versions of those that it imports
+    reads: list[FileRead] = []
+
+
+Writers = Annotated[list[Author], doc("Who wrote the code. Whoever wrote most comes first.")]
+
+
+class RunView(Struct, frozen=True):
+    code: Annotated[str, doc("Masked")]
+    author: Annotated[Author, doc("Who ran it")]
+    time: str
+    seconds: float
+    state: RunState
+    count: Annotated[int | None, doc("Its execution count")]
+    cell: Annotated[str | None, doc("Its cell's id")]
+    number: Annotated[int | None, doc("That cell's place now, counted from 1")]
+    hidden: Annotated[bool, doc("The notebook does not show this code")]
+    why_hidden: str | None
+    written_by: Writers
+    withheld: Annotated[bool, doc("You may not see its code, which is therefore empty")] = False
+
+
+class Input(Struct, frozen=True):
+    path: Annotated[str, doc("As it was called then. Outside the project, this is absolute.")]
+    version: Annotated[str | None, doc("Null for a file that history does not record")]
+    known: Annotated[bool, doc("It was seen being read. Otherwise the code only names it.")]
+    changed: Annotated[bool, doc("Since it was read")]
+    deleted: bool
+    moved_to: str | None = None
+    author: Annotated[Author | None, doc("Of that version")] = None
+
+
+class Package(Struct, frozen=True):
+    name: str
+    version: str
+
+
+class AskedTurn(Struct, frozen=True):
+    session: str
+    turn: str
+    prompt: str
+    model: str | None
+    program: str | None
+
+
+class Origin(Struct, frozen=True):
+    """How a file, or a cell's output, was made: by `runs`, by a `command`, or by neither."""
+
+    path: str
+    version: str
+    time: str
+    author: Annotated[Author, doc("Who ran it, or else who wrote the file")]
+    certainty: Annotated[Certainty, doc("That this is what made it")]
+    evidence: str | None
+    written_by: Writers = []
+    session: str | None = None
+    turn: Annotated[str | None, doc("The turn that wrote the code, or else that ran it")] = None
+    prompt: str | None = None
+    model: str | None = None
+    program: str | None = None
+    notebook: str | None = None
+    cell: Annotated[str | None, doc("Its id")] = None
+    number: Annotated[int | None, doc("That cell's place, counted from 1")] = None
+    kernel: Annotated[str, doc("Its name")] = ""
+    language: str = ""
+    folder: Annotated[str, doc("Where the code ran")] = ""
+    runs: Annotated[
+        list[RunView], doc("The run that made it, after those that it is inferred to depend on")
+    ] = []
+    command: str | None = None
+    script: Annotated[str | None, doc("The file that the command ran")] = None
+    modules: Annotated[list[str], doc("What that script imports")] = []
+    inputs: list[Input] = []
+    packages: Annotated[list[Package], doc("Those that the code imports")] = []
+    turns: Annotated[list[AskedTurn], doc("Of all the authors above")] = []
+    notes: Annotated[list[str], doc("What the answer may lack")] = []
 
 
 # Diffs

@@ -16,11 +16,11 @@ from msgspec.structs import replace
 from ...agents import variables
 from ...content import notebooks
 from ...core.errors import Refusal
-from ...core.secrets import names
+from ...core.secrets import HIDDEN, names
 from ...history import records as r
 from ...sessions.manager import Sessions
 from ...sessions.transcript import env_files
-from ...sessions.transcript.masking import HIDDEN, Mask, Stream
+from ...sessions.transcript.masking import Mask, Stream
 
 CHANGED = "[hidden, changed]"
 _RECENT = 50  # sessions whose definitions and `.env` files are read

@@ -57,12 +57,16 @@ def version_of(store: Store, path: str, version: str | None) -> Row:
     return row
 
 
+def require_readable(row: Row) -> None:
+    if reason := row.state.lacking:
+        raise Invalid(f"History does not hold {row.path}. {reason}")
+    if row.state.size > _limit(row):
+        raise Invalid(f"{row.path} is too large to say who wrote each line.")
+
+
 def steps(store: Store, last: Row) -> list[Step]:
     """Oldest first."""
-    if reason := last.state.lacking:
-        raise Invalid(f"History does not hold {last.path}. {reason}")
-    if last.state.size > _limit(last):
-        raise Invalid(f"{last.path} is too large to say who wrote each line.")
+    require_readable(last)
     found: list[Step] = []
     later = last
     for row in lineage(store, last):

@@ -11,9 +11,11 @@ from . import blame
 
 _REMEMBERED = 8  # files
 
+AskStore = Callable[..., Awaitable[Any]]  # runs a job, with its arguments, on history's thread
+
 
 class Blames:
-    def __init__(self, ask_store: Callable[..., Awaitable[Any]]) -> None:
+    def __init__(self, ask_store: AskStore) -> None:
         self._ask_store = ask_store
         self._traced: dict[str, blame.Tracing] = {}  # up to the last step but one, which may grow
 

@@ -16,6 +16,7 @@ from .journals import Journals
 from .marks import Marks
 from .past import Past
 from .rows import Row
+from .runs import Runs
 from .shelf import Shelf
 from .steps import Steps
 from .transfers import Transfers
@@ -35,8 +36,8 @@ class Store:
         self.marks, self.steps, self.deletions = Marks(db), Steps(db), Deletions(db)
         self.coverage, self.upkeep = Coverage(db), Upkeep(db)
         self.shelf, self.uncovered = Shelf(db), UncoveredChanges(db)
-        self.journals = Journals(db)
         self.transfers = Transfers(db)
+        self.journals, self.runs = Journals(db), Runs(db)
         self._committed = self.bytes()
 
     @property

@@ -22,6 +22,25 @@ class Past(Queries):
         where = "path = ? AND id > ? AND until IS NOT id ORDER BY id"
         return list(self._db.rows(where, path, moment))
 
+    def around(self, path: str, time: float) -> tuple[Row | None, Row | None]:
+        """The last version that was recorded by that time, and the first that was after it."""
+        where = "path = ? AND until IS NOT id AND time"
+        return (
+            self._db.first(f"{where} <= ? ORDER BY id DESC", path, time),
+            self._db.first(f"{where} > ? ORDER BY id", path, time),
+        )
+
+    def up_from(self, row: Row, limit: int) -> list[Row]:
+        """This version and the next few of its path, with unsaved typing."""
+        return list(
+            self._db.rows("path = ? AND id >= ? ORDER BY id LIMIT ?", row.path, row.id, limit)
+        )
+
+    def paths_like(self, pattern: str, limit: int) -> list[str]:
+        """Of all that there have been. A `*` matches slashes too."""
+        query = "SELECT DISTINCT path FROM versions WHERE path GLOB ? ORDER BY path LIMIT ?"
+        return [path for (path,) in self._db.run(query, pattern, limit)]
+
     def listed(self, path: str, moment: int, limit: int) -> Iterator[Row]:
         """Newest first, without what was left out or purged, and without the deletions of those."""
         parents_gap = "(SELECT ifnull(gap, '') FROM versions p WHERE p.id = versions.parent)"

@@ -15,7 +15,7 @@ from ..store.blobs import Damaged
 from ..store.rows import Row
 from ..store.space import TARGET
 from ..store.states import TOO_BIG
-from . import kept_files
+from . import kept_files, runs
 
 ALWAYS_KEPT = 20  # newest versions of a path that thinning spares
 SPACING = 24  # thinning keeps versions about a 24th of their age apart
@@ -101,7 +101,8 @@ def tidy(recorder: Recorder) -> None:
     store, budget = recorder.store, recorder.index.settings.budget
     kept_files.expire(recorder.index)
     needs = _Needs(store)
-    if _thin(store, needs) > store.bytes() / 20 or store.bytes() > budget:
+    trimmed = runs.trim(recorder)
+    if _thin(store, needs) > store.bytes() / 20 or trimmed or store.bytes() > budget:
         _collect(recorder)
     if store.bytes() > budget:
         _prune(recorder, needs)
@@ -187,7 +188,8 @@ def purge(recorder: Recorder, path: str, keep_current: bool) -> Purged:
     paths = store.upkeep.paths_under(path)
     whole = store.shelf.under(path)
     store.shelf.drop(whole)
-    if not (paths or whole):
+    ran = runs.purge(store, path, {name for inner in paths for name in store.past.names(inner)})
+    if not (paths or whole or ran):
         raise Missing(f"History has no record of {path!r}.")
     rows = {
         row.id: row
@@ -210,6 +212,5 @@ def purge(recorder: Recorder, path: str, keep_current: bool) -> Purged:
     salvage.forget(store.folder)  # A damaged store that was set aside has them too.
     tidy(recorder)
     store.upkeep.rewrite_file()
-    return Purged(
-        len(rows) + len(whole), sorted(copies), sorted({row.path for row in rows.values()} - paths)
-    )
+    earlier_names = sorted({row.path for row in rows.values()} - paths)
+    return Purged(len(rows) + len(whole), sorted(copies), earlier_names, ran)

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...core.secrets import names, shapes
+from ...core.secrets import HIDDEN, names, shapes
 from ...core.secrets.names import SHORTEST
 from ...core.secrets.shapes import Span
 
-HIDDEN = "[hidden]"
 _TELLING = 20  # characters of a known secret's start that are hidden although the rest is cut off
 _MOST_LEARNED = 200  # secrets, after which a mask learns no more
 # Fields that name files, by which clients undo and open them, or that only hold our own words.

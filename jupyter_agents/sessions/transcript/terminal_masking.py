@@ -11,8 +11,9 @@ import unicodedata
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from ...core.secrets import HIDDEN
 from ...core.secrets.shapes import Span
-from .masking import HIDDEN, Mask, context_of, guessed, merged, replaced
+from .masking import Mask, context_of, guessed, merged, replaced
 
 if TYPE_CHECKING:
     from ...agents.terminal.screen import Screen

@@ -18,7 +18,7 @@ import sys
 import threading
 from typing import Any
 
-from . import forking
+from . import forking, reading
 from .hooks import around_next_cell
 
 # For each event: the kind of call, and which of its arguments are the path and that path's folder,
@@ -50,6 +50,7 @@ def around_run(client: str, address: str, turn: str, command: str) -> None:
             _hooked = True
             sys.addaudithook(_audit)
             os.register_at_fork(after_in_child=_forked)
+        reading.begin()
         _run = _Run(address, turn, command)
 
     def end() -> None:
@@ -138,6 +139,8 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if (run := _run) is None or event not in _EVENTS:
         return
     kind, *places = _EVENTS[event]
+    if kind == "open" and not isinstance(arguments[0], int) and run.at_work:
+        reading.opened(arguments[0], bool(arguments[2] & _WRITING))
     if kind == "open" and (isinstance(arguments[0], int) or not arguments[2] & _WRITING):
         return
     if run.at_work:

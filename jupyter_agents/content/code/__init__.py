@@ -1,0 +1,1 @@
+"""What can be told from a cell's or a script's code without running it."""

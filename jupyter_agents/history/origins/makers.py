@@ -1,0 +1,66 @@
+"""Which version first had a file's contents, and which runs may have written it."""
+
+import itertools
+from typing import NamedTuple
+
+from ...core.text import one_line
+from ..records import Author, Run
+from ..store import Store
+from ..store.rows import Row
+from .blame import lineage
+
+_COARSE = 0.02  # seconds by which a file's time may lag the clock
+_MOST_RUNS = 8
+_MOST_VERSIONS = 1000
+# The guard names the agent's own program for what its edit tools write.
+_EDITORS = ("claude", "codex", "gemini", "opencode", "apply_patch")
+
+
+class Making(NamedTuple):
+    row: Row
+    author: Author
+    time: float  # when the file was last written with these contents
+    seen: Run | None  # the run in which the guard saw it written
+    possible: list[Run]  # those under way at that time, the likeliest first
+
+    @property
+    def command(self) -> str | None:
+        return None if self.seen or self.row.command in _EDITORS else self.row.command
+
+
+def making(store: Store, row: Row) -> Making:
+    """A rename, a change of mode, an undo or `git checkout` makes nothing new."""
+    found = None
+    for same in itertools.islice(lineage(store, row), _MOST_VERSIONS):
+        before, author = store.versions.get(same.origin or same.parent), store.author(same)
+        kept = before and before.state.hash == same.state.hash
+        if same.state.hash != row.state.hash or kept or author.restore:
+            continue
+        made = _making(store, same, author)
+        if made.possible or author.kind != "unknown":
+            return made
+        found = found or made
+    return found or Making(row, store.author(row), row.time, None, [])
+
+
+def _making(store: Store, row: Row, author: Author) -> Making:
+    # Writing the same bytes again makes no version, but does move the version's time stamp.
+    time = row.stamp.mtime / 1e9 if row.stamp else row.time
+    possible = store.runs.during(time, time + _COARSE, _MOST_RUNS)
+    possible.sort(key=lambda run: run.began > time)
+    seen = None
+    if row.command and author.session:
+        since = store.activities.get(row.activity).time
+        own = store.runs.of_session(author.session, since, row.time, 200)
+        own = [run for run in own if run.author.turn == author.turn]
+        started = [run for run in own if run in possible and _starts(run.code, row.command)]
+        same = [run for run in own if one_line(run.code, 300) == row.command]
+        seen = next(iter([run for run in same if run in possible] or started or same), None)
+    if author.certainty == "exact":  # Only a run that came later can have written it too.
+        possible = [run for run in possible if run.began > row.time]
+    return Making(row, author, time, seen, possible)
+
+
+def _starts(code: str, command: str) -> bool:
+    """Whether this code may have started that process, or is that command but for masking."""
+    return command.split()[-1].strip("'\"…") in code or one_line(code, 300)[:30] == command[:30]

@@ -1,0 +1,243 @@
+"""How a file or a cell's output was made: puts the run, its cell and its inputs together."""
+
+import asyncio
+import posixpath
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...content import notebooks
+from ...content.code import dependencies, mentions
+from ...core import names
+from ...core.errors import Invalid, Missing, Refusal
+from ...core.records import iso
+from ...core.text import counted
+from ..observe.index import Index
+from ..records import Author, Certainty, Origin, Package, Run, RunView
+from ..store import Store
+from ..store.rows import NEWEST, Row
+from . import blame, makers
+from .blames import AskStore, Blames
+from .cells import Cells, Placed, authors_of, is_code_of
+from .inputs import MOST, Inputs, matches
+
+MOST_EARLIER = 5000  # runs of one kernel
+SEEN = "The guard saw it written."
+NAMED = "It was written while this code ran, and the code names it."
+UNNAMED = "It was written while this code ran, but the code does not name it."
+NUMBERED = "This run had the output's number, in this cell."
+LATEST = "This is the latest run that had the output's number, in this cell."
+NOT_RECORDED = "No run of this cell with that number is on record."
+
+
+class _Chain(NamedTuple):
+    """A run, after those that it depends on."""
+
+    runs: list[Run]
+    named: list[list[mentions.Mention]]  # by each of them
+    notes: list[str]
+
+
+class Question:
+    """One asking of how something was made."""
+
+    def __init__(self, ask_store: AskStore, ask_index: AskStore, blames: Blames) -> None:
+        self._ask_store, self._ask_index, self._blames = ask_store, ask_index, blames
+        self._cells = Cells(ask_store, blames)
+
+    async def of_file(self, path: str, version: str | None) -> Origin:
+        row: Row = await self._ask_store(blame.version_of, path, version)
+        made: makers.Making = await self._ask_store(makers.making, row)
+        author, sure = made.author, made.author.certainty or "ambiguous"
+        plain = Origin(path, str(row.id), iso(made.row.time), author, sure, made.row.cause)
+        chains = [await self._chain(run) for run in made.possible if run != made.seen]
+        naming = [c for c in chains if await self._ask_index(_names, c, made.row.path)]
+        if naming and (author.certainty != "exact" or naming[0].runs[-1].began > made.row.time):
+            return await self._of_run(plain, naming[0], made.row, "inferred", NAMED)
+        if made.seen:
+            return await self._of_run(plain, await self._chain(made.seen), made.row, "exact", SEEN)
+        if made.command:
+            return await self._of_command(plain, made)
+        chains = [c for c in chains if author.session in (None, c.runs[-1].author.session)]
+        if chains and author.certainty != "exact":
+            return await self._of_run(plain, chains[0], made.row, "ambiguous", UNNAMED)
+        return _with_turn(plain)
+
+    async def of_cell(self, path: str, version: str | None, name: str) -> Origin:
+        """`name` is the cell's id, or else its number."""
+        if not notebooks.is_notebook(path):
+            raise Invalid(f"{path} is not a notebook, so it has no cells.")
+        row: Row = await self._ask_store(blame.version_of, path, version)
+        blame.require_readable(row)
+        cells = await self._cells.of(row)
+        ids = [cell.get("id") for cell in cells]
+        numbers = [str(number) for number in range(1, len(cells) + 1)]
+        if name not in ids and name not in numbers:
+            raise Missing(f"{path} has no cell {name[:64]!r}.")
+        cell = cells[place := ids.index(name) if name in ids else numbers.index(name)]
+        id, count = cell.get("id"), cell.get("execution_count")
+        plain = Origin(
+            *(path, str(row.id), iso(row.time), Author("unknown"), "ambiguous"),
+            NOT_RECORDED if count else "This cell has no output of a run.",
+            notebook=path,
+            cell=id if isinstance(id, str) else None,
+            number=place + 1,
+            written_by=await self._cells.authors(row, place),
+        )
+        runs = await self._ask_store(_numbered, row, count) if isinstance(count, int) else []
+        own = [
+            run
+            for run in runs
+            if is_code_of(cell, run) or (id and (await self._cells.place(run)).cell == id)
+        ]
+        if not own:
+            return _with_turn(plain)
+        evidence: tuple[Certainty, str] = ("inferred", LATEST) if own[1:] else ("exact", NUMBERED)
+        return await self._of_run(plain, await self._chain(own[0]), None, *evidence)
+
+    async def _chain(self, run: Run) -> _Chain:
+        earlier = await self._ask_store(lambda store: store.runs.before(run, MOST_EARLIER))
+        return await asyncio.to_thread(_chain, [*earlier, run])
+
+    async def _of_run(
+        self, plain: Origin, chain: _Chain, result: Row | None, sure: Certainty, evidence: str
+    ) -> Origin:
+        # The last run first, since only so many versions of the notebook are read.
+        places = [await self._cells.place(run) for run in reversed(chain.runs)][::-1]
+        last, place = chain.runs[-1], places[-1]
+        inputs: Inputs = await self._ask_index(_inputs_of_runs, chain, result)
+        packages: dict[str, str] = {}
+        for run in chain.runs:
+            packages = run.packages | packages
+        found = replace(
+            plain,
+            time=iso(last.ended),
+            author=replace(last.author, certainty=sure),
+            certainty=sure,
+            evidence=evidence,
+            written_by=list(place.authors),
+            notebook=place.notebook,
+            cell=plain.cell or place.cell,
+            number=plain.number or place.number,
+            folder=last.folders[0] if last.folders else "",
+            kernel=last.kernel_name,
+            language=last.language,
+            runs=[_view(*each) for each in zip(chain.runs, places, strict=True)],
+            inputs=inputs.listed(),
+            packages=[Package(*each) for each in sorted(packages.items())],
+            notes=chain.notes + _cut_short(inputs),
+        )
+        return _with_turn(found)
+
+    async def _of_command(self, plain: Origin, made: makers.Making) -> Origin:
+        inputs, folder = await self._ask_index(_inputs_of_command, made)
+        script, authors = next(iter(inputs.scripts), None), []
+        if script:
+            with suppress(Refusal):
+                authors = authors_of(
+                    (await self._blames.of(script.path, str(script.id), None)).spans
+                )
+        found = replace(
+            plain,
+            evidence=plain.evidence or SEEN,
+            command=made.command,
+            folder=folder,
+            script=script.path if script else None,
+            written_by=authors,
+            inputs=inputs.listed(),
+            modules=list(dict.fromkeys(inputs.modules)),
+            notes=_cut_short(inputs),
+        )
+        return _with_turn(found)
+
+
+def _with_turn(origin: Origin) -> Origin:
+    """The turn that wrote the code or, if none did, the turn that ran it."""
+    agent = next((each for each in (*origin.written_by, origin.author) if each.turn), None)
+    return replace(origin, session=agent.session, turn=agent.turn) if agent else origin
+
+
+def _view(run: Run, place: Placed) -> RunView:
+    return RunView(
+        code=run.code,
+        author=run.author,
+        time=iso(run.began),
+        seconds=round(run.ended - run.began, 3),
+        state=run.state,
+        count=run.count,
+        cell=place.cell,
+        number=place.number,
+        hidden=place.hidden is not None,
+        why_hidden=place.hidden,
+        written_by=list(place.authors),
+    )
+
+
+def _chain(runs: Sequence[Run]) -> _Chain:
+    last, notes = runs[-1], []
+    python = last.language == "python"
+    if python:
+        # All of the last run counts, even if it failed after it had made the result.
+        ran = [dependencies.Ran(run.code, run.state != "ok" and run is not last) for run in runs]
+        places, unexplained = dependencies.of_last(ran)
+        needed = [runs[place] for place in places]
+        if unexplained:
+            notes.append(f"No run on record sets {', '.join(unexplained[:10])}.")
+    else:
+        needed = [run for run in runs if run.state == "ok" or run is last]
+        notes += ["Variables are followed only in Python, so every earlier run is listed."] * (
+            len(needed) > 1
+        )
+    counts = {run.count for run in runs if run.count}
+    if missing := max(counts, default=0) - len(counts):
+        notes.append(f"The record lacks {counted(missing, 'earlier run')} of this kernel.")
+    if any(run.cut for run in needed):
+        notes.append("The code of a very long run is cut short.")
+    known = mentions.Mentions()
+    return _Chain(needed, [known.in_code(run.code, python) for run in needed], notes)
+
+
+def _names(index: Index, chain: _Chain, path: str) -> bool:
+    """Whether the last run names the file, itself or through a function or script that it calls."""
+    inputs = _inputs_of_runs(index, chain, None)
+    ends = (posixpath.basename(each.pattern) for each in chain.named[-1] if each.writes)
+    stem = names.split(path)[1].rpartition(".")[0]  # Some libraries add the extension.
+    return inputs.is_written(path) or any(matches(stem, end) for end in ends if end != "*")
+
+
+def _inputs_of_runs(index: Index, chain: _Chain, result: Row | None) -> Inputs:
+    inputs = Inputs(index, result, chain.runs[0].began)
+    for run, named in zip(chain.runs, chain.named, strict=True):
+        for read in run.reads:
+            inputs.add_read(read, run.began)
+        modules = mentions.imports(run.code) if run.language == "python" else []
+        inputs.add_named(named, modules, run.folders, run.began)
+    return inputs
+
+
+def _inputs_of_command(index: Index, made: makers.Making) -> tuple[Inputs, str]:
+    """The guard does not say where a command ran, so that is where its words name files."""
+    turn = index.store.activities.get(made.row.activity)
+    start, named = turn.cwd or "", mentions.in_words(made.command or "")
+    for folder in dict.fromkeys([start, *names.ancestors(made.row.path), ""]):
+        inputs = Inputs(index, made.row, turn.time)
+        inputs.add_named(named, [], [folder], min(made.time, made.row.time))
+        if inputs.listed():
+            return inputs, folder
+    return inputs, start
+
+
+def _numbered(store: Store, notebook: Row, count: int) -> list[Run]:
+    until = notebook.time if notebook.until else NEWEST
+    found = [
+        run
+        for name in store.past.names(notebook.path)
+        for run in store.runs.numbered(name, count, until, 10)
+    ]
+    return sorted(found, key=lambda run: -run.began)
+
+
+def _cut_short(inputs: Inputs) -> list[str]:
+    return [f"Only the first {MOST} inputs are listed."] * (len(inputs.listed()) == MOST)

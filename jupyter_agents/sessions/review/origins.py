@@ -1,0 +1,77 @@
+"""Adds what only sessions know to history's account of how something was made."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...agents.environments import kernels
+from ...core import installed
+from ...core.text import shortened
+from ...history import History
+from ...history.records import AskedTurn, Origin, Package
+from ..manager import Sessions
+from ..records import SessionRecord
+
+_LONGEST_PROMPT = 4000
+_MOST_TURNS = 50
+
+
+async def find(
+    sessions: Sessions, history: History, path: str, version: str | None, cell: str | None
+) -> Origin:
+    origin = await history.origin(path, version, cell)
+    authors = [*origin.written_by, origin.author]
+    authors += (each for run in reversed(origin.runs) for each in (*run.written_by, run.author))
+    turns = []
+    for id, turn in [*{(each.session, each.turn): None for each in authors}][:_MOST_TURNS]:
+        if turn and (session := sessions.find(id or "")):
+            for record in await sessions.services.store.turns(session.id, id=turn):
+                prompt = shortened(session.transcript.mask(record.prompt), _LONGEST_PROMPT)
+                turns.append(AskedTurn(session.id, turn, prompt, record.model, record.program))
+    if own := next((each for each in turns if each.turn == origin.turn), None):
+        origin = replace(origin, prompt=own.prompt, model=own.model, program=own.program)
+    session = sessions.find(origin.author.session or "")
+    if origin.modules and session and not session.environment.isolated:
+        origin = await asyncio.to_thread(_with_packages, origin, session.record)
+    return replace(origin, turns=turns)
+
+
+def _with_packages(origin: Origin, session: SessionRecord) -> Origin:
+    if session.python:
+        chosen = session.python.removeprefix(kernels.BY_PATH)
+        known = kernels.find().get(session.python)
+        prefix = known.path if known else Path(chosen) if os.path.isabs(chosen) else None
+    else:
+        program = shutil.which("python") or shutil.which("python3")
+        prefix = Path(program).parents[1] if program else None
+    if not (prefix and (found := installed.versions(prefix, origin.modules))):
+        return origin
+    note = "The packages' versions are those installed now, which may be later than the command's."
+    packages = [Package(*each) for each in sorted(found.items())]
+    return replace(origin, packages=packages, notes=[*origin.notes, note])
+
+
+def as_shown(
+    origin: Origin, mask: Callable[[str], str], shows: Callable[[str], bool], peoples_code: bool
+) -> Origin:
+    """For someone who may see only some paths. The mask may have learned more by now."""
+    readable = shows(origin.notebook or "")
+    runs = [
+        replace(run, code=mask(run.code))
+        if readable and (peoples_code or run.author.kind == "agent")
+        else replace(run, code="", withheld=True)
+        for run in origin.runs
+    ]
+    return replace(
+        origin,
+        runs=runs,
+        notebook=origin.notebook if readable else None,
+        script=origin.script if shows(origin.script or "") else None,
+        command=origin.command and mask(origin.command),
+        evidence=origin.evidence and mask(origin.evidence),
+        inputs=[each for each in origin.inputs if shows(each.path) and shows(each.moved_to or "")],
+    )
