@@ -35,10 +35,11 @@ class Transfers(Queries):
     def large_and_gone(self, since: float) -> dict[bytes, tuple[str, str | None]]:
         whole = "SELECT file FROM shelf WHERE key = v.hash AND base IS NULL"
         deleted = "SELECT 1 FROM versions WHERE id = v.until AND type IS NULL AND time > ?"
+        moved = f"SELECT 1 FROM versions WHERE hash = v.hash AND {TOO_BIG} AND +until IS NULL"
         rows = self._db.run(
             f"SELECT hash, path, ({whole}) AS file FROM versions v INDEXED BY too_big"
             f" WHERE {TOO_BIG} AND type = 'file' AND until NOT NULL"
-            f" AND (file NOT NULL OR EXISTS ({deleted}))",
+            f" AND (file NOT NULL OR EXISTS ({deleted})) AND NOT EXISTS ({moved})",
             since,
         )
         return {key: (path, file) for key, path, file in rows}
