@@ -229,6 +229,27 @@ paths:
                     type: array
                     items: {type: object, required: [path, folder], properties: {path: {type: string}, folder: {type: boolean}}}
         4XX: {$ref: '#/components/responses/Refused'}
+  /history/blame:
+    get:
+      summary: Who wrote each line of a text, or of a notebook's cells, under its earlier names too
+      parameters:
+      - {name: path, in: query, required: true, schema: {type: string}}
+      - {name: version, in: query, required: false, schema: {type: string}, description: 'By default, the present one'}
+      - name: typed
+        in: query
+        required: false
+        schema: {type: boolean, default: false}
+        description: Count lines as the open document has them. What is not saved has no span.
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [path, version, spans]
+                properties: {path: {type: string}, version: {type: string}, spans: {type: array, items: {$ref: '#/components/schemas/Span'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
   /history/check:
     post:
       summary: Read back everything stored, and repair what the project's files still hold
@@ -333,6 +354,42 @@ paths:
               additionalProperties: false
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Kept'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /history/origin:
+    get:
+      summary: How a file, or a cell's output, was made
+      description: Viewers get the code of people's own runs only if `show_runs_to_viewers` is set.
+      parameters:
+      - {name: path, in: query, required: true, schema: {type: string}}
+      - name: cell
+        in: query
+        required: false
+        schema: {type: string}
+        description: A cell's id, or its number from 1, to ask about its output
+      - {name: version, in: query, required: false, schema: {type: string}, description: 'By default, the present one'}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Origin'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /history/origin/notebook:
+    post:
+      summary: Write the runs that made it as a new notebook, in the folder where they ran
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [path]
+              properties:
+                path: {type: string}
+                cell: {type: [string, 'null'], description: 'A cell''s id, or its number from 1, to ask about its output'}
+                version: {type: [string, 'null'], description: 'By default, the present one'}
+              additionalProperties: false
+      responses:
+        '201':
+          description: Created
+          content:
+            application/json: {schema: {type: object, required: [path], properties: {path: {type: string, description: The new notebook}}}}
         4XX: {$ref: '#/components/responses/Refused'}
   /history/purge:
     post:
@@ -2572,6 +2629,81 @@ components:
           parts: {type: array, items: {type: string}, description: The hunks or cells that were to be undone; none for the whole file}
           turns: {type: array, items: {type: string}, description: Of the diff that the parts belong to}
           restore: {type: [string, 'null'], description: 'When it was a redo that failed: the undo to resolve it with'}
+    Origin:
+      description: 'How a file, or a cell''s output, was made: by `runs`, by a `command`, or by neither.'
+      type: object
+      required: [path, version, time, author, certainty, evidence, written_by, session, turn, prompt, model, program, notebook, cell, number, kernel, language, folder, runs, command, script, modules, inputs, packages, turns, notes]
+      properties:
+        path: {type: string}
+        version: {type: string}
+        time: {type: string}
+        author: {$ref: '#/components/schemas/Author', description: 'Who ran it, or else who wrote the file'}
+        certainty: {$ref: '#/components/schemas/Certainty', description: That this is what made it}
+        evidence: {type: [string, 'null']}
+        written_by: {type: array, items: {$ref: '#/components/schemas/Author'}, description: Who wrote the code. Whoever wrote most comes first.}
+        session: {type: [string, 'null']}
+        turn: {type: [string, 'null'], description: 'The turn that wrote the code, or else that ran it'}
+        prompt: {type: [string, 'null']}
+        model: {type: [string, 'null']}
+        program: {type: [string, 'null']}
+        notebook: {type: [string, 'null']}
+        cell: {type: [string, 'null'], description: Its id}
+        number: {type: [integer, 'null'], description: 'That cell''s place, counted from 1'}
+        kernel: {type: string, description: Its name}
+        language: {type: string}
+        folder: {type: string, description: Where the code ran}
+        runs:
+          type: array
+          items:
+            type: object
+            required: [code, author, time, seconds, state, count, cell, number, hidden, why_hidden, written_by, withheld]
+            properties:
+              code: {type: string, description: Masked}
+              author: {$ref: '#/components/schemas/Author', description: Who ran it}
+              time: {type: string}
+              seconds: {type: number}
+              state: {type: string, enum: [ok, failed, running]}
+              count: {type: [integer, 'null'], description: Its execution count}
+              cell: {type: [string, 'null'], description: Its cell's id}
+              number: {type: [integer, 'null'], description: 'That cell''s place now, counted from 1'}
+              hidden: {type: boolean, description: The notebook does not show this code}
+              why_hidden: {type: [string, 'null']}
+              written_by: {type: array, items: {$ref: '#/components/schemas/Author'}, description: Who wrote the code. Whoever wrote most comes first.}
+              withheld: {type: boolean, description: 'You may not see its code, which is therefore empty'}
+          description: The run that made it, after those that it is inferred to depend on
+        command: {type: [string, 'null']}
+        script: {type: [string, 'null'], description: The file that the command ran}
+        modules: {type: array, items: {type: string}, description: What that script imports}
+        inputs:
+          type: array
+          items:
+            type: object
+            required: [path, version, known, changed, deleted, moved_to, author]
+            properties:
+              path: {type: string, description: 'As it was called then. Outside the project, this is absolute.'}
+              version: {type: [string, 'null'], description: Null for a file that history does not record}
+              known: {type: boolean, description: It was seen being read. Otherwise the code only names it.}
+              changed: {type: boolean, description: Since it was read}
+              deleted: {type: boolean}
+              moved_to: {type: [string, 'null']}
+              author: {oneOf: [{$ref: '#/components/schemas/Author'}, {type: 'null'}], description: Of that version}
+        packages:
+          type: array
+          items: {type: object, required: [name, version], properties: {name: {type: string}, version: {type: string}}}
+          description: Those that the code imports
+        turns:
+          type: array
+          items:
+            type: object
+            required: [session, turn, prompt, model, program]
+            properties:
+              session: {type: string}
+              turn: {type: string}
+              prompt: {type: string}
+              model: {type: [string, 'null']}
+              program: {type: [string, 'null']}
+          description: Of all the authors above
+        notes: {type: array, items: {type: string}, description: What the answer may lack}
     Outcome:
       type: object
       required: [id, applied, skipped, conflicts, failed, warnings, actions, complete]
@@ -2979,6 +3111,20 @@ components:
         properties:
           ambiguous: {type: boolean, description: Choosing this path would undo it}
           already: {type: boolean, description: 'It is as was asked, so nothing is left to do'}
+    Span:
+      description: Lines that one author wrote, in a text or in one cell's source.
+      type: object
+      required: [start, end, cell, number, author, session, turn, time, version]
+      properties:
+        start: {type: integer, description: 'The first line, counted from 1'}
+        end: {type: integer, description: The last line}
+        cell: {type: [string, 'null'], description: 'The cell''s id, if it has one'}
+        number: {type: [integer, 'null'], description: 'The cell''s place, counted from 1'}
+        author: {$ref: '#/components/schemas/Author'}
+        session: {type: [string, 'null']}
+        turn: {type: [string, 'null']}
+        time: {type: string}
+        version: {type: string, description: In which the author left these lines}
     Spot:
       description: A file, a cell or some lines, as the person who commented saw them.
       type: object

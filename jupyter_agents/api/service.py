@@ -12,6 +12,7 @@ from ..agents.definitions import Definition
 from ..agents.setup.sign_ins import SignIns
 from ..core.errors import Unavailable
 from ..live.documents.manager import Documents
+from ..live.kernels.recording import RunRecorder
 from ..sessions.course.enforcer import Enforcer
 from ..sessions.manager import Sessions
 from ..sessions.review.edit_markers import Markers
@@ -36,6 +37,7 @@ class Service:
         self.why_closed: str | None = None
         self.opened: Sessions | None = None
         self.tools: Access | None = None
+        self.runs: RunRecorder | None = None
 
     async def fault(self) -> str | None:
         await self.tried.wait()

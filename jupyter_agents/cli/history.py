@@ -36,7 +36,7 @@ def register(commands: Commands) -> None:
 
 def history(arguments: Namespace) -> None:
     """List a file's versions or, with no path, the project's checkpoints."""
-    project = _project(arguments)
+    project = project_of(arguments)
     if arguments.path is None:
         found = project.get("history/checkpoints")
         headings = ("CHECKPOINT", "TIME", "LABEL", "BY")
@@ -69,7 +69,7 @@ def restore(arguments: Namespace) -> int:
     With paths alone, it brings back what was deleted there and overwrites nothing.
     Every restore can itself be undone.
     """
-    project, preview = _project(arguments), arguments.preview
+    project, preview = project_of(arguments), arguments.preview
     paths = [common.project_path(project.root, path) for path in arguments.paths] or None
     if arguments.undo:
         if paths:
@@ -89,7 +89,7 @@ def restore(arguments: Namespace) -> int:
 
 def check(arguments: Namespace) -> int:
     """Read back all that history has stored, and name what is damaged."""
-    result = _project(arguments).post("history/check")
+    result = project_of(arguments).post("history/check")
     if arguments.json:
         common.print_json(result)
     else:
@@ -123,7 +123,7 @@ def state_dir(arguments: Namespace) -> Path:
     return Path(arguments.state_dir or configured_state_dir())
 
 
-def _project(arguments: Namespace) -> "server.Server | Offline":
+def project_of(arguments: Namespace) -> "server.Server | Offline":
     folder = arguments.project.resolve()
     if running := server.find(folder):
         return running

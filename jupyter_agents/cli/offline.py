@@ -54,6 +54,10 @@ class Offline:
         history = History(self.root, self._store.folder / "history", settings, lambda _: None)
         await history.start(watch=False)
         try:
+            if route.startswith("history/origin"):
+                from . import offline_origin
+
+                return await offline_origin.answer(self._store, history, route, fields)
             return await _answer(history, route, fields)
         finally:
             await history.stop()

@@ -133,6 +133,8 @@ NAMED: dict[str, Any] = {
     "Checkpoint": history.Checkpoint,
     "Version": history.Version,
     "Versions": history.Versions,
+    "Origin": history.Origin,
+    "Span": history.Span,
     "Timeline": history.Timeline,
     "TimelineEntry": history.TimelineEntry,
     "Deleted": history.Deleted,

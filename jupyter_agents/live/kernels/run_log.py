@@ -8,9 +8,10 @@ from typing import Any, Protocol
 
 from ...core.background import Background
 from .busy import BusyWatch
-from .senders import Senders
+from .recording import RunRecorder
+from .senders import OURS, Senders
 
-UNRECORDED = "unrecorded-"  # begins the id of a client whose code is no cell
+UNRECORDED = f"{OURS}unrecorded-"  # begins the id of a client whose code is no cell
 MOST = 2000  # runs of one kernel
 _LOOK = 0.25  # seconds between looks for new kernels, which take longer than that to start
 
@@ -39,6 +40,7 @@ class RunLog:
 
     def __init__(self, manager: Any, busy_watch: BusyWatch) -> None:
         self.listener: Listener | None = None
+        self.recorder: RunRecorder | None = None
         self._manager, self._busy_watch = manager, busy_watch
         self._known: dict[str, tuple[object, Runs, asyncio.Task[None]]] = {}
 
@@ -73,12 +75,13 @@ class RunLog:
         client, life, listener = kernel.client(), kernel.ready, self.listener
         client.start_channels(shell=False, stdin=False, hb=False, control=False)
         running: dict[str, CellRun] = {}  # by the request's id
-        senders = Senders(id, self._busy_watch)
+        senders = Senders(id, self._busy_watch, self.recorder)
         try:
             socket = client.iopub_channel.socket
             while True:
                 _, parts = client.session.feed_identities(await socket.recv_multipart())
-                ours = b'"execute_input"' in parts[1] or (running and b'"status"' in parts[1])
+                ends = running and (b'"status"' in parts[1] or b'"error"' in parts[1])
+                ours = ends or b'"execute_input"' in parts[1]
                 if ours or (listener and listener.wants(id)):
                     message = client.session.deserialize(parts)
                     _hear(message, runs, running)

@@ -1,6 +1,8 @@
 """A notebook of just the runs that made something, which makes it again."""
 
+import itertools
 import posixpath
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -15,11 +17,14 @@ from ...history.records import Origin
 _PYTHON = {"name": "python3", "language": "python"}
 
 
-def name_for(origin: Origin) -> str:
-    """In the folder where the runs began, so that their paths lead to the same files."""
+def paths_for(origin: Origin, folder_exists: bool) -> Iterator[str]:
+    """Names to try in turn, in the folder where the runs began, from which their paths lead."""
+    moved_to = names.split(origin.notebook or origin.path)[0]
+    folder = names.clean(origin.folder) if folder_exists else moved_to
     stem = posixpath.splitext(names.split(origin.path)[1])[0]
     cell = f"-cell-{origin.number}" if origin.path == origin.notebook else ""
-    return names.join(origin.folder, f"{stem}{cell}-origin")
+    for number in itertools.count(1):
+        yield names.join(folder, f"{stem}{cell}-origin{f'-{number}' * (number > 1)}.ipynb")
 
 
 def document(origin: Origin) -> Document:

@@ -15,6 +15,7 @@ from ...history import History
 from ...history.records import AskedTurn, Origin, Package
 from ..manager import Sessions
 from ..records import SessionRecord
+from ..store.database import SessionStore
 
 _LONGEST_PROMPT = 4000
 _MOST_TURNS = 50
@@ -24,19 +25,23 @@ async def find(
     sessions: Sessions, history: History, path: str, version: str | None, cell: str | None
 ) -> Origin:
     origin = await history.origin(path, version, cell)
-    authors = [*origin.written_by, origin.author]
-    authors += (each for run in reversed(origin.runs) for each in (*run.written_by, run.author))
-    turns = []
-    for id, turn in [*{(each.session, each.turn): None for each in authors}][:_MOST_TURNS]:
-        if turn and (session := sessions.find(id or "")):
-            for record in await sessions.services.store.turns(session.id, id=turn):
-                prompt = shortened(session.transcript.mask(record.prompt), _LONGEST_PROMPT)
-                turns.append(AskedTurn(session.id, turn, prompt, record.model, record.program))
-    if own := next((each for each in turns if each.turn == origin.turn), None):
-        origin = replace(origin, prompt=own.prompt, model=own.model, program=own.program)
     session = sessions.find(origin.author.session or "")
     if origin.modules and session and not session.environment.isolated:
         origin = await asyncio.to_thread(_with_packages, origin, session.record)
+    return await with_turns(origin, sessions.services.store)
+
+
+async def with_turns(origin: Origin, store: SessionStore) -> Origin:
+    authors = [*origin.written_by, origin.author]
+    authors += (each for run in reversed(origin.runs) for each in (*run.written_by, run.author))
+    asked = {each.turn: each.session for each in authors if each.turn and each.session}
+    turns = [
+        AskedTurn(session, turn, record.prompt, record.model, record.program)
+        for turn, session in [*asked.items()][:_MOST_TURNS]
+        for record in await store.turns(session, id=turn)
+    ]
+    if own := next((each for each in turns if each.turn == origin.turn), None):
+        origin = replace(origin, prompt=own.prompt, model=own.model, program=own.program)
     return replace(origin, turns=turns)
 
 
@@ -69,6 +74,9 @@ def as_shown(
     return replace(
         origin,
         runs=runs,
+        notes=[] if any(run.withheld for run in runs) else origin.notes,  # They name variables.
+        prompt=origin.prompt and mask(origin.prompt),
+        turns=[replace(t, prompt=shortened(mask(t.prompt), _LONGEST_PROMPT)) for t in origin.turns],
         notebook=origin.notebook if readable else None,
         script=origin.script if shows(origin.script or "") else None,
         command=origin.command and mask(origin.command),

@@ -1,0 +1,105 @@
+"""Routes that say how a file or an output was made, and who wrote each line."""
+
+import asyncio
+import contextlib
+from typing import Annotated
+
+from jupyter_core.utils import ensure_async
+from msgspec import Struct
+
+from ...core import names
+from ...core.errors import Forbidden, Refusal
+from ...core.schema import doc
+from ...history import records
+from ...hub.roles import may
+from ...sessions.review import origin_notebook, origins
+from ..base import Exact, Handler, route
+from . import masked
+
+Version = Annotated[str | None, doc("By default, the present one")]
+CellName = Annotated[str | None, doc("A cell's id, or its number from 1, to ask about its output")]
+
+
+class OfResult(Exact):
+    path: str
+    cell: CellName = None
+    version: Version = None
+
+
+class OfResultQuery(Struct):
+    path: str
+    cell: CellName = None
+    version: Version = None
+
+
+class OfLines(Struct):
+    path: str
+    version: Version = None
+    typed: Annotated[
+        bool, doc("Count lines as the open document has them. What is not saved has no span.")
+    ] = False
+
+
+class Exported(Struct):
+    path: Annotated[str, doc("The new notebook")]
+
+
+async def _origin(handler: Handler, asked: OfResult | OfResultQuery) -> records.Origin:
+    sessions, visibility = await handler.sessions(), await handler.visibility()
+    history, recorder = await handler.history(), handler.service.runs
+    visibility.require(path := names.clean(asked.path))
+    if asked.version:
+        visibility.require((await history.version(asked.version)).path)
+    if recorder:
+        await recorder.store()
+    found = await origins.find(sessions, history, path, asked.version, asked.cell)
+    edits = await may(handler, "write")
+
+    def shows(path: str) -> bool:
+        return edits if path.startswith("/") else visibility.shows(path)
+
+    mask = await masked.mask_for(sessions, [path, found.notebook or ""])
+    peoples_code = edits or bool(recorder and recorder.settings.for_viewers)
+    return await asyncio.to_thread(origins.as_shown, found, mask, shows, peoples_code)
+
+
+class Origin(Handler, path="/history/origin"):
+    @route("read")
+    async def get(self, query: OfResultQuery) -> records.Origin:
+        """How a file, or a cell's output, was made.
+
+        Viewers get the code of people's own runs only if `show_runs_to_viewers` is set.
+        """
+        return await _origin(self, query)
+
+
+class OriginNotebook(Handler, path="/history/origin/notebook"):
+    @route("write", status=201)
+    async def post(self, body: OfResult) -> Exported:
+        """Write the runs that made it as a new notebook, in the folder where they ran."""
+        if not await may(self, "write", "contents"):
+            raise Forbidden("You may not write this server's files.")
+        origin, contents = await _origin(self, body), self.contents_manager
+        model = {"type": "notebook", "content": origin_notebook.document(origin)}
+        folder_exists = await ensure_async(contents.dir_exists(origin.folder))
+        for path in origin_notebook.paths_for(origin, folder_exists):
+            if not await ensure_async(contents.exists(path)):
+                break
+        await ensure_async(contents.save(model, path))
+        return Exported(path)
+
+
+class Blame(Handler, path="/history/blame"):
+    keeps_server_alive = False
+
+    @route("read")
+    async def get(self, query: OfLines) -> records.Blame:
+        """Who wrote each line of a text, or of a notebook's cells, under its earlier names too."""
+        history, visibility, typed = await self.history(), await self.visibility(), None
+        visibility.require(path := names.clean(query.path))
+        if query.version:
+            visibility.require((await history.version(query.version)).path)
+        if query.typed:
+            with contextlib.suppress(Refusal):  # History says better what is wrong.
+                typed = await self.service.documents.read(path)
+        return await history.blame(path, query.version, typed)
