@@ -8,6 +8,7 @@ from jupyter_server.extension.application import ExtensionApp
 from traitlets import Float, Int, List, Unicode, default
 
 from . import api, history
+from .api import copy_files
 from .core import state
 from .live.kernels.variables.snapshots import Allowance
 from .project import Project, Settings
@@ -147,6 +148,8 @@ class JupyterAgents(ExtensionApp):
         )
         self._project = Project(self.serverapp, settings)
         self.handlers.extend(api.handlers(self._project.service))
+        mounts = self._project.service.documents.mounts
+        self.handlers.append((copy_files.PATH, copy_files.CopyFiles, {"mounts": mounts}))
 
     async def _start_jupyter_server_extension(self, serverapp: Any) -> None:
         if self._project:

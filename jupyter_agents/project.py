@@ -170,6 +170,7 @@ class Project:
             settings.max_runtimes,
             settings.guard_max_copy,
             settings.task_limits,
+            service.news.from_history,
         )
         sessions = Sessions(
             services, service.enforcer, service.news.session_changed, self._lend_tools
@@ -189,17 +190,19 @@ class Project:
     def _connect(self, sessions: Sessions) -> None:
         """Join history and the sessions to Jupyter's documents, kernels and terminals."""
         server, workspace = self._server, sessions.services.workspace
-        attribution = self._documents.attribution
+        attribution, mounts = self._documents.attribution, self._documents.mounts
         attribution.history = workspace.history
-        attribution.agents_at_work = lambda: workspace.agents_at_work
+        attribution.agents_at_work = lambda: (
+            workspace.agents_at_work or any(copy.agents_at_work for copy in mounts.all())
+        )
         attribution.tell_agent = sessions.tell_of_clash
-        credit_people(server.contents_manager, workspace.history)
+        credit_people(server.contents_manager, workspace.history, mounts)
         terminals = server.web_app.settings.get("terminal_manager")
         busy_watch = BusyWatch(server.kernel_manager, terminals, workspace.history)
         times = server.web_app.settings["last_activity_times"]
         self._watching.start(busy_watch.run())
         self._watching.start(hub_activity.report(self.service.sessions, times))
-        files = NotebookFiles(workspace.root, self._documents)
+        files = NotebookFiles(self._documents)
         kernels = Kernels(server, busy_watch)
         if fault := server_internals.connections_fault():
             log.warning("A cell's outputs will be lost when its tab is closed. %s", fault)

@@ -75,7 +75,13 @@ class Launch(Struct, frozen=True):
     trust: Trust = "unneeded"
     progress: Progress = Progress()
     place: Place = Place()
+    project: Path | None = None  # the real one, where `root` and `cwd` are a private copy's
     guard: GuardLink | None = None
     mounts: list[Mount] = []  # what else the agent must see in a sandbox or a container
     attachments: Path | None = None  # a folder that the agent may read
     outbox: Path | None = None  # a folder that the agent may write to
+
+    def in_project(self, path: Path) -> Path:
+        """The project's path that this one of a private copy stands for."""
+        inside = self.project and path.is_relative_to(self.root)
+        return self.project / path.relative_to(self.root) if self.project and inside else path

@@ -177,8 +177,9 @@ class Handler(Routed, APIHandler):
     async def session(self, id: str) -> Session:
         return (await self.sessions()).get(id)
 
-    async def history(self) -> History:
-        return (await self.sessions()).services.history
+    async def history(self, of: str | None = None) -> History:
+        """The project's, unless it is to be that `of` a private copy's version or restore."""
+        return (await self.sessions()).workspace_of(of).history
 
     async def workspace(self) -> ProjectWorkspace:
         return (await self.sessions()).services.workspace

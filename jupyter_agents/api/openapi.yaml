@@ -901,6 +901,7 @@ paths:
                   minItems: 1
                   description: 'For the agent `command`: the program to run in a terminal, and its arguments'
                 window: {oneOf: [{$ref: '#/components/schemas/Window'}, {type: 'null'}]}
+                private: {type: boolean, description: 'Work on a private copy of the project, in any environment'}
                 temporary: {type: boolean, description: Delete it soon after the last subscriber to its events has left}
       responses:
         '201': {description: Created, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
@@ -1021,7 +1022,7 @@ paths:
     parameters:
     - {name: session, in: path, required: true, schema: {type: string}}
     get:
-      summary: What a disposable session's copy holds that the project does not
+      summary: What a session's private copy holds that the project does not
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Copy'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -1050,6 +1051,9 @@ paths:
                   type: array
                   items: {type: string}
                   description: Files or folders where the copy's version replaces the project's, with no merge
+                paths: {type: [array, 'null'], items: {type: string}, description: Only these files or folders}
+                without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                preview: {type: boolean, description: 'Say what would happen, and change nothing'}
               additionalProperties: false
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Outcome'}}}}
@@ -1072,6 +1076,16 @@ paths:
               additionalProperties: false
       responses:
         '201': {description: Created, content: {application/json: {schema: {$ref: '#/components/schemas/Branch'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /sessions/{session}/copy/diff:
+    parameters:
+    - {name: session, in: path, required: true, schema: {type: string}}
+    get:
+      summary: What Apply would merge into one of the project's files
+      parameters:
+      - {name: path, in: query, required: true, schema: {type: string}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Diff'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
   /sessions/{session}/environment:
     parameters:
@@ -2227,16 +2241,16 @@ components:
         cells: {type: array, items: {$ref: '#/components/schemas/CellConflict'}}
     Copy:
       type: object
-      required: [made, location, git, changes, total, unsaved, fingerprint, changing]
+      required: [made, location, git, changes, total, unsaved, fingerprint, changing, kept_until]
       properties:
         made: {type: string}
-        location: {type: string, description: Its folder on the server}
+        location: {type: string, description: 'The session''s folder in it, on the server'}
         git: {type: boolean, description: Whether a branch can be made}
         changes:
           type: array
           items:
             type: object
-            required: [path, kind, what, branch]
+            required: [path, kind, what, branch, added, removed]
             properties:
               path: {type: string}
               kind: {type: string, enum: [added, modified, deleted]}
@@ -2245,11 +2259,14 @@ components:
                 enum: [file, commits, uncovered]
                 description: Apply takes files, and a branch takes files and commits. Neither takes an environment, a cache or a credential store.
               branch: {type: [string, 'null'], description: A branch that holds it as it is now}
-          description: The first 1,000
+              added: {type: [integer, 'null'], description: Lines}
+              removed: {type: [integer, 'null'], description: Lines}
+          description: The first 1,000, those that are on no branch first
         total: {type: integer}
         unsaved: {type: integer, description: How many of the changes would be lost with the copy}
         fingerprint: {type: string, description: It changes with what would be lost}
         changing: {type: boolean, description: Whether a turn or a job may be writing to the copy}
+        kept_until: {type: [string, 'null'], description: 'For a copy that has been put away: when it is deleted, at the latest'}
     Credential:
       description: One person's credential for one program or endpoint, as Agent Accounts shows it.
       type: object
@@ -2872,7 +2889,7 @@ components:
         undone: {type: boolean}
     Review:
       type: object
-      required: [turns, files, unprotected, undos, conflicts, packages]
+      required: [turns, files, unprotected, undos, conflicts, packages, files_at]
       properties:
         turns:
           type: array
@@ -2883,6 +2900,7 @@ components:
         undos: {type: array, items: {$ref: '#/components/schemas/StandingUndo'}, description: Newest first}
         conflicts: {type: array, items: {$ref: '#/components/schemas/OpenConflict'}}
         packages: {type: array, items: {$ref: '#/components/schemas/PackageChange'}, description: From before the first turn to after the last}
+        files_at: {type: string, description: 'As a session''s `files_at`, for these turns'' files'}
     ReviewedTurn:
       type: object
       required: [id, number, state, author, prompt, count, title]
@@ -2961,7 +2979,7 @@ components:
         properties: {type: {const: save}, id: {type: string}}
     Session:
       type: object
-      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, has_copy, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, rewinds, temporary, account, running, queue, requests, jobs, task, tasks_full, prompter, unread, watchers, command, control, attention]
+      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, private, has_copy, files_at, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, rewinds, temporary, account, running, queue, requests, jobs, task, tasks_full, prompter, unread, watchers, command, control, attention]
       properties:
         id: {type: string}
         agent: {type: string}
@@ -2975,7 +2993,11 @@ components:
         runs_in: {type: string, description: 'The environment of its latest launch, whether the caller, the definition or the site chose it'}
         guard: {$ref: '#/components/schemas/Guard'}
         python: {type: [string, 'null'], description: The conda or virtual environment that it has in the project or in a sandbox}
+        private: {type: boolean, description: 'It works on a private copy, whatever its environment'}
         has_copy: {type: boolean, description: It has a private copy of its folder}
+        files_at:
+          type: string
+          description: What to put before a project path to reach the session's own file through Jupyter's contents API. It is empty unless the session works on a private copy.
         launch:
           type: array
           items: {$ref: '#/components/schemas/LaunchStep'}
@@ -3262,7 +3284,7 @@ components:
       properties: {type: {const: tool_output}, call: {type: string}, text: {type: string}}
     Turn:
       type: object
-      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, git, reply, title, rewound]
+      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, git, copy, reply, title, rewound]
       properties:
         id: {type: string}
         author: {$ref: '#/components/schemas/Person'}
@@ -3294,6 +3316,7 @@ components:
         outside: {type: array, items: {$ref: '#/components/schemas/Change'}, description: 'Changes outside the project, by absolute path'}
         packages: {type: array, items: {$ref: '#/components/schemas/PackageChange'}}
         git: {type: array, items: {$ref: '#/components/schemas/GitOperation'}}
+        copy: {type: integer, description: 'A number for the private copy that it ran in, or else 0'}
         reply: {type: string}
         title: {type: [string, 'null'], description: 'What changed, if it has no prompt'}
         rewound: {type: boolean, description: A rewind has taken it out of the conversation}

@@ -3,12 +3,14 @@
 Other layers import only these names and `records`. All of it may change in any release.
 """
 
-from .facade import History
+from .facade import Following, History
 from .observe.captures import identity as file_identity
-from .observe.rules import moved_credentials
+from .observe.rules import is_litter, moved_credentials
 from .observe.watcher import MOST_WATCHED, try_watching
+from .restore.applying import Offer
+from .restore.copies import FORMAT as COPY_FORMAT
 from .restore.copies import Copy, Difference, Manifest, States
-from .settings import Settings, last_settings, remember_settings, was_served
+from .settings import Settings, last_settings, number_of, remember_settings, was_served
 from .store.packed import TABLES as PACKED_TABLES
 from .store.packed import VERSIONS
 from .store.space import Space
@@ -16,6 +18,7 @@ from .store.states import REASONS as GAP_REASONS
 from .upkeep.transfer import Arrival, Source
 
 __all__ = [
+    "COPY_FORMAT",
     "GAP_REASONS",
     "MOST_WATCHED",
     "PACKED_TABLES",
@@ -23,15 +26,19 @@ __all__ = [
     "Arrival",
     "Copy",
     "Difference",
+    "Following",
     "History",
     "Manifest",
+    "Offer",
     "Settings",
     "Source",
     "Space",
     "States",
     "file_identity",
+    "is_litter",
     "last_settings",
     "moved_credentials",
+    "number_of",
     "remember_settings",
     "try_watching",
     "was_served",

@@ -16,16 +16,18 @@ from ..core.records import Person
 from . import records as r
 from . import turns
 from .authors.notes import Busy, Doing, Ended, Named, Saved, Unguarded, Unprotected
-from .changes import archive, browse, diffs, people_edits, replay, review, search
+from .changes import archive, browse, diffs, people_edits, replay, review, search, turn_changes
+from .changes.merge import Merger
 from .observe.guard.intake import Mask
 from .observe.index import Index
 from .origins.blames import Blames
 from .origins.origin import Question
-from .restore import applying, conflicts, deletions, past_states, restores, undo
-from .restore.copies import Copy, Difference, States
+from .restore import applying, conflicts, deletions, earlier, past_states, restores, undo
+from .restore.copies import Difference, States
 from .restore.restores import Order
-from .settings import Settings
+from .settings import Settings, of_copy
 from .store import Store
+from .store.seeding import Copied
 from .upkeep import integrity, kept_files, mass_deletions, retention, runs
 from .worker import P, T, Worker
 
@@ -46,6 +48,7 @@ class History:
         mask: Mask = lambda session, command: None,
     ) -> None:
         self.folder = folder  # The guard's journals and the shelf of kept files are in here.
+        self._settings, self._mask = settings, mask
         self._worker = Worker(root, folder, settings, notify, mask)
         self._read, self._write = self._worker.read, self._worker.write
         self._blames = Blames(self._ask_store)
@@ -272,18 +275,6 @@ class History:
             raise Invalid("Name either the paths or the deletion to bring back.")
         return await self._write(deletions.recover, _paths(paths), deletion, Order(person, preview))
 
-    async def apply_copy(
-        self,
-        copy: Copy,
-        differences: dict[str, Difference],
-        person: Person,
-        label: str,
-        overwrite: Sequence[str],
-    ) -> tuple[r.Outcome, States]:
-        """Merge a private copy's changes into the project, as one restore."""
-        chosen = _paths(overwrite) or []
-        return await self._write(applying.apply, copy, differences, person, label, chosen)
-
     async def undo_restore(
         self, id: str, person: Person, preview: bool = False, without: Sequence[str] = ()
     ) -> r.Outcome:
@@ -337,6 +328,65 @@ class History:
         resolution = conflicts.Resolution(version, text, cells, take)
         subject = conflicts.Subject(turns, restore, names.clean(path), set(parts))
         return await self._write(conflicts.resolve, subject, person, resolution)
+
+    # Private copies
+
+    def of_copy(
+        self, root: Path, folder: Path, number: int, notify: Callable[[r.Notice], None]
+    ) -> "History":
+        """A copy's own history, which starts when it is first asked for something."""
+        history = History(root, folder, of_copy(self._settings, number), notify, self._mask)
+        history._worker.start_on_demand()
+        return history
+
+    async def rest(self) -> None:
+        """Give up the thread and the watches, until something is asked again."""
+        await self.stop()
+        self._worker.start_on_demand()
+
+    async def states(self) -> States:
+        """All that exists, as it was last recorded."""
+        return await self._ask_store(Store.states)
+
+    async def seed(self, copy: "History", copied: Copied) -> None:
+        """Give a copy's history, before it starts, the versions of the files that were copied."""
+        await self._ask_store(Store.seed, copy.folder, copy._settings, copied)
+
+    async def write_as_before(self, turn: str, root: Path) -> States:
+        """Make the files of a new copy as they were before this turn, and return those."""
+        return await self._ask_store(earlier.write, turn, str(root))
+
+    async def count_lines(
+        self, differences: Mapping[str, Difference]
+    ) -> dict[str, tuple[int, int] | tuple[None, None]]:
+        """Those added and removed, for each path."""
+        return await self._ask_store(
+            lambda store: {
+                path: turn_changes.count_lines(Merger(store.blobs, path), path, d.base, d.now)
+                for path, d in differences.items()
+            }
+        )
+
+    async def diff_of_copy(self, path: str, found: Difference, project: "History") -> r.Diff:
+        """Ask the copy's history. The `project`'s has what the copy only shared."""
+        before = await self._ask_store(diffs.of_state, path, found.base, False)
+        if before is None or isinstance(before.contents, str):
+            before = await project._ask_store(diffs.of_state, path, found.base, False) or before
+        after = await self._ask_store(diffs.of_state, path, found.now, True)
+        pair = diffs.joined_sides(path, found.base, found.now, before, after)
+        return await asyncio.to_thread(diffs.compare, pair)
+
+    async def apply_copy(
+        self,
+        offer: applying.Offer,
+        person: Person,
+        overwrite: Sequence[str],
+        preview: bool,
+        without: Sequence[str],
+    ) -> tuple[r.Outcome, States]:
+        """Merge a private copy's changes into the project, as one restore."""
+        order = _order(person, preview, without)
+        return await self._write(applying.apply, offer, _paths(overwrite) or [], order)
 
     # Browsing
 
@@ -482,6 +532,16 @@ class History:
     async def _stream(self, pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
         while (piece := await self._read(lambda _: next(pieces, None))) is not None:
             yield piece
+
+
+class Following(History):
+    """Whichever history `current` gives at the time of each call."""
+
+    def __init__(self, current: Callable[[], History]) -> None:
+        self._current = current
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._current(), name)
 
 
 def _paths(paths: Sequence[str] | None) -> list[str] | None:

@@ -61,9 +61,13 @@ class Worker:
         self._writes: deque[Job] = deque()
         self._notes: deque[Note] = deque(maxlen=100_000)
         self._thread: threading.Thread | None = None
-        self._running = False
+        self._running = self._on_demand = False
 
     # On the event loop
+
+    def start_on_demand(self) -> None:
+        """The next job starts the thread."""
+        self._on_demand, self.status = True, Status("indexing", budget=self._settings.budget)
 
     def start(self, watch: bool) -> None:
         if self._thread is None:
@@ -73,6 +77,7 @@ class Worker:
             self._thread.start()
 
     async def stop(self) -> None:
+        self._on_demand = False
         if thread := self._thread:
             self._running = False
             self._wake.set()
@@ -98,6 +103,8 @@ class Worker:
         return await self._submit(self._writes, lambda recorder: job(recorder, *args, **kwargs))
 
     async def _submit(self, queue: deque[Job], job: Callable[[Recorder], T]) -> T:
+        if self._on_demand:
+            self.start(watch=True)
         if not self._running:
             raise Unavailable(STOPPED)
         future: Future[T] = Future()

@@ -13,20 +13,25 @@ from typing import Any
 from ..core.errors import Refusal
 from ..history import History
 from .files.contents import file_in_use
+from .mounts import Mounts
 from .people import caller
 
 _PATHS = {"save": ("path",), "delete": ("path",), "rename": ("old_path", "new_path")}
 
 
-def credit_people(contents_manager: Any, history: History) -> None:
+def credit_people(contents_manager: Any, history: History, mounts: Mounts) -> None:
+    def recorded(path: str) -> tuple[History, str]:
+        return (found[0].history, found[1]) if (found := mounts.find(path)) else (history, path)
+
     for name, parameters in _PATHS.items():
-        setattr(
-            contents_manager, name, _crediting(getattr(contents_manager, name), parameters, history)
-        )
+        method = getattr(contents_manager, name)
+        setattr(contents_manager, name, _crediting(method, parameters, recorded))
 
 
 def _crediting(
-    method: Callable[..., Any], parameters: tuple[str, ...], history: History
+    method: Callable[..., Any],
+    parameters: tuple[str, ...],
+    recorded: Callable[[str], tuple[History, str]],
 ) -> Callable[..., Any]:
     signature = inspect.signature(method)
 
@@ -38,14 +43,14 @@ def _crediting(
 
     def credit(touched: list[str]) -> None:
         if person := caller():
-            for path in touched:
+            for history, path in map(recorded, touched):
                 with contextlib.suppress(Refusal):
                     history.note_save(path, person)
 
     @functools.wraps(method)
     async def asynchronous(*args: Any, **kwargs: Any) -> Any:
         touched = paths(args, kwargs)
-        for path in touched:
+        for history, path in map(recorded, touched):
             with contextlib.suppress(Refusal):  # Jupyter refuses a bad path in its own words.
                 await history.before_save(path)
         result = await method(*args, **kwargs)

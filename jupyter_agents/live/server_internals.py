@@ -13,8 +13,9 @@ from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebso
 from ..core.upstream import Upstream
 
 _SERVER = Upstream("jupyter-server", "2.21.3")
+LOCATING = "_get_os_path"
 _DIVERTED = ("_read_file", "_save_file", "_save_notebook")
-_OF_MANAGER = ("_get_os_path", "_get_hash", *_DIVERTED)
+_OF_MANAGER = (LOCATING, "_get_hash", *_DIVERTED)
 
 
 def keeps_files(manager: Any) -> bool:

@@ -1,9 +1,10 @@
 """All the sessions of a project: making, finding and deleting them, and reclaiming runtimes."""
 
 import asyncio
+import contextlib
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from ..core.background import Background
 from ..core.errors import Conflict, Invalid, Missing
 from ..core.records import Person, new_id, now
 from ..core.text import TITLE
+from ..history import number_of
 from ..history.records import Version
 from . import attention, temporary
 from .briefing import people_edits
@@ -32,6 +34,10 @@ from .session import Callbacks, Session
 from .store.database import put_session
 from .tasks.lifecycle import Tasks
 from .transcript.masking import Mask
+from .workspace import freeing
+from .workspace.base import Workspace
+
+Prepare = Callable[[Session], Awaitable[None]]
 
 
 class Sessions:
@@ -57,7 +63,7 @@ class Sessions:
         )
         self._all: dict[str, Session] = {}
         self._secrets: set[str] = set()  # of the whole server
-        self._expiries = Background()  # of temporary sessions
+        self._expiries = Background()  # of temporary sessions, and of copies that were put away
         self._reclaimer: asyncio.Task[None] | None = None
 
     async def open(self, database: Path) -> None:
@@ -65,14 +71,17 @@ class Sessions:
         await store.open(database)
         await self.services.memory.open()
         await self.enforcer.usage.open(database.parent)
+        await self.services.documents.mounts.open(self.services.state / "served")
         for record, last_seq in await store.sessions():
-            self._add(record, last_seq).runner.recover(await store.turns(record.id, open=True))
+            await (session := self._add(record, last_seq)).copy.open()
+            session.runner.recover(await store.turns(record.id, open=True))
         if not store.damaged.sessions:  # Their files would pass for deleted sessions'.
             await asyncio.to_thread(self.services.storages.sweep)
         self.enforcer.watch(self.all, self.services.accounts.personal)
         self.tasks.open(self.all())
         for session in self._all.values():
             self._expire(session, temporary.RECONNECTION)
+        self._expiries.start(self._free_copies())
         if self.services.idle_timeout:
             self._reclaimer = asyncio.create_task(self._reclaim_idle())
 
@@ -82,6 +91,7 @@ class Sessions:
         if self._reclaimer:
             self._reclaimer.cancel()
         await asyncio.gather(*(session.close() for session in self._all.values()))
+        await asyncio.gather(*(session.copy.history.stop() for session in self._all.values()))
         await self.enforcer.close()
         await self.services.store.close()
 
@@ -95,6 +105,16 @@ class Sessions:
         if id not in self._all:
             raise Missing(f"There is no session {id[:80]!r}.")
         return self._all[id]
+
+    def workspace_of(self, id: str | None) -> Workspace:
+        """The one whose history has this version, checkpoint or restore."""
+        return self.numbered(number_of(id or ""))
+
+    def numbered(self, number: int) -> Workspace:
+        """The private copy with this number. The project stands in for one that has gone, and
+        its history then finds nothing."""
+        copies = (session.copy for session in self._all.values() if number)
+        return next((copy for copy in copies if copy.number == number), self.services.workspace)
 
     @property
     def busy(self) -> bool:
@@ -120,7 +140,7 @@ class Sessions:
 
     def files_changed(self, changed: list[str]) -> None:
         for session in self._all.values():
-            if session.driver:
+            if session.driver and not session.copy.active:
                 session.driver.files_changed(changed)
 
     def tell_of(self, id: str) -> None:
@@ -148,7 +168,9 @@ class Sessions:
         command: list[str] | None = None,
         adapt: Callable[[SessionRecord], None] = lambda _: None,
         is_temporary: bool = False,
+        prepare: Prepare | None = None,
     ) -> Session:
+        """`prepare` runs before the agent starts. If that fails, there is no session."""
         definition = await asyncio.to_thread(self.services.catalog.get, agent)
         policy.current().check_environment(environment)
         await asyncio.to_thread(paths.folder, self.services.root, cwd)
@@ -180,7 +202,7 @@ class Sessions:
             temporary=is_temporary,
         )
         adapt(record)
-        session = await self._begin(record)
+        session = await self._begin(record, prepare)
         session.transcript.hide(variables.secrets(definition))
         return session
 
@@ -197,7 +219,13 @@ class Sessions:
         await parent.environment.copy_for_fork(record.id)
         record.task, record.unread, record.temporary = None, [], False
         record.rewinds = []
-        session = await self._begin(record)
+        record.has_copy, record.copy_number, record.copy_put_away = False, 0, None
+
+        async def copy(fork: Session) -> None:
+            if parent.record.has_copy and parent.record.in_copy:
+                await fork.environment.make_copy(like=parent.copy)
+
+        session = await self._begin(record, copy)
         where = "an earlier turn of " if turn else ""
         session.transcript.append(Notice("info", f"Forked from {where}“{title}”."))
         await session.files.inherit(parent.files)
@@ -236,10 +264,18 @@ class Sessions:
         await asyncio.shield(session.background(stop(), outlives=True))
         return session.driver is not driver
 
-    async def _begin(self, record: SessionRecord) -> Session:
+    async def _begin(self, record: SessionRecord, prepare: Prepare | None = None) -> Session:
         await self.services.store.write(put_session(record))
         session = self._add(record, 0)
         self.tasks.add(session)
+        if prepare:
+            try:
+                await prepare(session)
+            except BaseException:
+                await session.copy.erase()
+                session.record.has_copy = False
+                await self.delete(session)
+                raise
         if record.task is None:  # A task may have to wait for another.
             session.wake()
         self._expire(session, temporary.FIRST_WATCHER)
@@ -283,6 +319,14 @@ class Sessions:
             if await self.stop_if_idle(session):
                 return
         raise Conflict(f"{limit} agents are at work, which is this server's limit. Stop one.")
+
+    async def _free_copies(self) -> None:
+        while True:
+            away = {id: at for id, each in self._all.items() if (at := each.record.copy_put_away)}
+            for session in filter(None, map(self.find, freeing.due(away, time.time()))):
+                with contextlib.suppress(OSError):  # It is tried again next time.
+                    await session.copy.free()
+            await asyncio.sleep(freeing.LOOK_EVERY)
 
     async def _reclaim_idle(self) -> None:
         timeout = self.services.idle_timeout

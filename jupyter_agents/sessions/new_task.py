@@ -77,6 +77,7 @@ async def start(
         record.settings = confinement.settings_for(name, definition, parent.record)
         record.task = Task(parent.id, author, delegated, since=now(), brief=brief, walls=walls)
         record.context.inherited, record.python = story, parent.record.python
+        record.private = parent.record.private
 
     made: list[Session] = []
 

@@ -140,6 +140,13 @@ class Rewind(Struct, frozen=True):
     time: str
 
 
+class PutAway(Struct, frozen=True):
+    """A private copy that people are done with."""
+
+    time: float
+    size: int  # about what deleting it frees
+
+
 class SessionRecord(Struct):
     id: str
     agent: str
@@ -164,7 +171,10 @@ class SessionRecord(Struct):
     runs_in: str = "project"  # the environment of its latest launch, whoever chose it
     guarding: Guarding = Guarding()
     python: str | None = None  # a conda or virtual environment, for the project or a sandbox
+    private: bool = False  # It works on a private copy, whatever its environment.
     has_copy: bool = False
+    copy_number: int = 0  # as `Workspace.number`; 0 too for a copy that has yet to be migrated
+    copy_put_away: PutAway | None = None
     taken_over: Person | None = None  # Queued prompts wait meanwhile.
     task: Task | None = None  # when this session works for another
     prompter: str | None = None  # the username behind its latest turn
@@ -178,6 +188,11 @@ class SessionRecord(Struct):
     def abandoned(self) -> set[str]:
         """The turns and tasks that rewinds have taken out of the conversation."""
         return {id for rewind in self.rewinds for id in (*rewind.turns, *rewind.tasks)}
+
+    @property
+    def in_copy(self) -> bool:
+        """Whether its agent works on a private copy, which may have yet to be made."""
+        return self.private or self.runs_in.startswith("disposable-")
 
     @property
     def at_a_task(self) -> bool:
@@ -226,6 +241,7 @@ class TurnRecord(Struct):
     outside: Annotated[list[Change], doc("Changes outside the project, by absolute path")] = []
     packages: list[PackageChange] = []
     git: list[GitOperation] = []
+    copy: Annotated[int, doc("A number for the private copy that it ran in, or else 0")] = 0
 
     @property
     def changed(self) -> bool:

@@ -1,5 +1,6 @@
 """What all the sessions of a project share. A session gives each of its parts a few of these."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ from ..agents.catalog import Catalog
 from ..agents.credentials.accounts import Accounts
 from ..agents.trust.answers import TrustAnswers
 from ..history import History
+from ..history.records import Changed
 from ..live.documents.manager import Documents
 from .files.storage import Storages
 from .git.programs import Approvals
@@ -29,6 +31,7 @@ class Services:
     max_runtimes: int
     guard_max_copy: int
     task_limits: TaskLimits = field(default_factory=TaskLimits)
+    copy_changed: Callable[[Changed], None] = lambda _: None  # with Jupyter's paths
     store: SessionStore = field(default_factory=SessionStore)
     at_work: set[Phases] = field(default_factory=set)  # of the sessions that are in a turn
 

@@ -3,19 +3,25 @@
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..agents import policy
+from msgspec.structs import replace
+
+from ..agents import environments, policy
 from ..agents.definitions import McpServer
 from ..agents.drivers.base import Driver, Verdict
 from ..agents.events import Answer, Event, Notice, Request, Tool, Usage
 from ..agents.launch import Settings
 from ..core.background import Background
-from ..core.errors import Conflict, Refusal
+from ..core.errors import Conflict, Missing, Refusal
 from ..core.records import Person
+from ..history import Following, History
+from ..history.records import Changed, WroteLate
+from ..history.records import Notice as HistoryNotice
+from .briefing import notes
 from .briefing.briefing import Briefing
 from .briefing.memory_notes import MemoryNotes
 from .files.exchange import SessionFiles
@@ -47,6 +53,7 @@ from .turns.requests import Requests
 from .turns.runner import Runner
 from .turns.turn import Turn
 from .turns.variables import VariableReporter
+from .workspace.base import Workspace
 from .workspace.private_copy import PrivateCopy
 
 if TYPE_CHECKING:
@@ -100,9 +107,12 @@ class Session:
             folder / "copy",
             self._project,
             catalog.site,
+            services.documents.mounts,
             driver=lambda: self.driver,
             in_turn=lambda: self.turn is not None,
+            notify=partial(self._from_copy, services.copy_changed),
         )
+        self.history: History = Following(lambda: self.workspace.history)
         self.environment = SessionEnvironment(stored, folder, catalog, self.copy)
         self.account = Account(
             stored,
@@ -120,7 +130,8 @@ class Session:
         self._trust = FolderTrust(services.trust, stored, self.requests.ask)
         self.guard = SessionGuard(
             stored,
-            services.history,
+            self.history,
+            lambda: self.workspace.root,
             services.state.parent,
             folder,
             services.guard_max_copy,
@@ -152,7 +163,7 @@ class Session:
         )
 
     def _assemble_turns(self, services: Services, above: Callbacks) -> None:
-        stored, history, background = self.stored, services.history, self._background
+        stored, history, background = self.stored, self.history, self._background
         memory = MemoryNotes(stored, services.memory, lambda: [each.id for each in self.children])
         self.briefing = Briefing(stored, history, memory)
         self._phases = Phases(history, services.at_work, lambda text: self.transcript.mask(text))
@@ -174,9 +185,10 @@ class Session:
         )
 
         def new_turn(record: TurnRecord) -> Turn:
+            record.copy = self.workspace.number
             return Turn(
                 record,
-                self.copy if self.environment.disposable else self._project,
+                self.workspace,
                 stored,
                 self.runtime,
                 self.guard,
@@ -201,6 +213,24 @@ class Session:
         self.jobs = Jobs(
             stored, background, lambda: self.driver, lambda: self.gates.asked_last, waker.wake
         )
+
+    @property
+    def workspace(self) -> Workspace:
+        """Where its turns work now."""
+        return self.copy if self.copy.active else self._project
+
+    def workspace_of(self, turns: Iterable[TurnRecord]) -> Workspace:
+        """Where these of its turns made their changes."""
+        numbers = {turn.copy for turn in turns if turn.changed or turn.state == "running"}
+        if len(numbers) > 1:
+            raise Conflict(
+                "Some of those turns worked on a private copy that the others did not. "
+                "Take them one at a time."
+            )
+        number = numbers.pop() if numbers else self.workspace.number
+        if number not in (0, self.copy.number):
+            raise Missing("That turn worked on a private copy, which has been deleted.")
+        return self.copy if number else self._project
 
     @property
     def driver(self) -> Driver | None:
@@ -294,6 +324,35 @@ class Session:
         await self.stop()
         await self.copy.discard(person, seen)
 
+    async def put_away_copy(self) -> None:
+        """Its disk is freed later, unless a prompt takes the copy out again."""
+        if self.record.has_copy:
+            if self.copy.active:
+                await self.stop()
+            await self.copy.put_away()
+
+    async def leave_copy(self) -> None:
+        """From its next runtime on, the agent works in the project."""
+        if environments.is_disposable(self.record.runs_in):
+            raise Conflict("A disposable session always works on a private copy.")
+        await self.stop()
+        await self.put_away_copy()
+        self.record.private = False
+        told = (
+            f"You no longer work on a private copy, but in the project itself: {self._project.root}"
+            ". Use its paths from now on, and read each file again before you edit it."
+        )
+        notes.add(self.record.context, notes.about_project(told))
+        self.save()
+
+    def _from_copy(self, changed: Callable[[Changed], None], notice: HistoryNotice) -> None:
+        if isinstance(notice, Changed):
+            changed(replace(notice, paths=list(map(self.copy.jupyter_path, notice.paths))))
+            if self.driver and self.copy.active:
+                self.driver.files_changed(notice.paths)
+        elif isinstance(notice, WroteLate) and self.copy.active:
+            self.late_changes.heard_of(notice.turn)
+
     async def close(self) -> None:
         self.jobs.silence()
         await self.stop()
@@ -336,7 +395,7 @@ class Session:
     def edited(self, paths: list[str]) -> None:
         if self.turn:
             with contextlib.suppress(Refusal):
-                self._project.history.name_paths(self.turn.record.id, paths, reported=True)
+                self.history.name_paths(self.turn.record.id, paths, reported=True)
 
     def answered_by(self, model: object) -> None:
         if self.turn and isinstance(model, str):

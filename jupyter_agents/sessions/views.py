@@ -72,7 +72,15 @@ class SessionView(Struct):
         str | None,
         doc("The conda or virtual environment that it has in the project or in a sandbox"),
     ]
+    private: Annotated[bool, doc("It works on a private copy, whatever its environment")]
     has_copy: Annotated[bool, doc("It has a private copy of its folder")]
+    files_at: Annotated[
+        str,
+        doc(
+            "What to put before a project path to reach the session's own file through Jupyter's "
+            "contents API. It is empty unless the session works on a private copy."
+        ),
+    ]
     launch: Annotated[
         list[LaunchStep], doc("The steps of the latest launch since the server started, live")
     ]
@@ -133,6 +141,7 @@ def session_view(session: Session) -> SessionView:
     stored = msgspec.structs.asdict(record)
     for name in ("context", "opened", "defined", "guarding", "title", "command", "task"):
         del stored[name]
+    del stored["copy_number"], stored["copy_put_away"]
     of_tasks = [
         request
         for child in tree.descendants(session)
@@ -157,6 +166,7 @@ def session_view(session: Session) -> SessionView:
         attention=mask.within(session.terminal.attention),
         launch=steps.brief() if (steps := session.runtime.launcher.steps) else [],
         guard=session.guard.view(),
+        files_at=session.workspace.prefix,
         account=session.account.view(),
         watchers=list(session.watchers),
         task=msgspec.convert(task, TaskView, from_attributes=True) if task else None,

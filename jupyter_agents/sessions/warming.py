@@ -29,7 +29,7 @@ async def warm(sessions: Sessions, session: Session, person: Person) -> None:
 def _only_starts_a_process(sessions: Sessions, session: Session) -> bool:
     record = session.record
     held = session.queue.turns or record.taken_over or record.archived
-    would_copy = session.environment.disposable and not record.has_copy
+    would_copy = session.environment.disposable and (record.copy_put_away or not record.has_copy)
     does_more = held or would_copy or record.capabilities.terminal
     return session.state == "stopped" and not does_more and sessions.has_room
 

@@ -33,7 +33,8 @@ def test_a_copy_is_applied_as_one_merge_that_can_be_undone(server, folder):
         " rm -r old; mkdir -p new/empty node_modules/p; touch node_modules/p/i.js new/run;"
         ' chmod +x new/run; ln -s /etc/hostname link")'
     )
-    assert (turn["state"], turn["changes"], turn["unprotected"]) == ("completed", [], [])
+    changed = {c["path"].removeprefix(f"{folder.name}/"): c["certainty"] for c in turn["changes"]}
+    assert [changed.get(path) for path in ("notes.txt", "a.ipynb", "new/run")] == ["exact"] * 3
     assert sorted(os.listdir(folder)) == ["a.ipynb", "both.txt", "notes.txt", "old"]
     listed = {
         **dict.fromkeys(("notes.txt", "a.ipynb", "both.txt"), "modified file"),
@@ -42,7 +43,10 @@ def test_a_copy_is_applied_as_one_merge_that_can_be_undone(server, folder):
         "node_modules": "added uncovered",
     }
     assert pending(chat, folder) == listed
-    assert server.api.request("post", f"{chat.path}/turns/{turn['id']}/undo").status_code < 500
+    undone = chat.do(f"turns/{turn['id']}/undo")
+    assert pending(chat, folder) == {}
+    server.api.post(f"history/restores/{undone['id']}/undo")
+    assert pending(chat, folder) == listed
     refused = server.api.request("delete", chat.path)
     assert refused.status_code == 409 and "8 changes" in refused.json()["message"]
 

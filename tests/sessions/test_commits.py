@@ -52,8 +52,7 @@ class Desk:
         return await committing.commit(self.sessions, self.session, ids, order)
 
     async def undo(self, turn, **choice):
-        project = self.sessions.services.workspace
-        return await undoing.undo(project, self.session, [turn["id"]], ADA, **choice)
+        return await undoing.undo(self.session, [turn["id"]], ADA, **choice)
 
     def changed(self, against):
         """The lines that `git diff` adds and removes."""

@@ -12,12 +12,14 @@ async def test_a_rewind_past_an_undo_is_what_stands_to_be_redone(sessions):
     (file := project.root / "a.txt").write_text("first")
     checkpoint = await project.checkpoint("Before", ADA)
     turn = await run(session, "sh('echo agent > a.txt')")
-    await undoing.undo(project, session, [turn["id"]], ADA)
+    await undoing.undo(session, [turn["id"]], ADA)
     file.write_text("a person's")
 
-    rewind = await undoing.restore(sessions, ADA, lambda history: history.restore(ADA, checkpoint))
+    rewind = await undoing.restore(
+        sessions, project, ADA, lambda history: history.restore(ADA, checkpoint)
+    )
 
-    review = await overview.review(project.history, session, turn["id"])
+    review = await overview.review(session, turn["id"])
     assert [undo.restore for undo in review.undos] == [rewind.id]
 
 

@@ -285,8 +285,7 @@ class Driver(ABC):
         return outbox is not None and within(outbox, self.launch.root / path) is not None
 
     def report_edits(self, paths: Iterable[str]) -> None:
-        if not self.launch.place.disposable:
-            self.host.edited([path for path in paths if not os.path.isabs(path)])
+        self.host.edited([path for path in paths if not os.path.isabs(path)])
 
 
 async def wrapped(

@@ -114,7 +114,7 @@ class Zip(Handler, path="/history/checkpoints/{checkpoint}/zip"):
         """
         folder = names.clean(query.folder)
         (visibility := await self.visibility()).require(folder)
-        pieces = await (await self.history()).zip(id, folder, visibility.shows)
+        pieces = await (await self.history(id)).zip(id, folder, visibility.shows)
         name = posixpath.basename(folder) or self.service.root.name or "project"
         await self.download(f"{name}-checkpoint-{id}.zip", pieces)
 
@@ -133,7 +133,7 @@ class Content(Handler, path="/history/versions/{version}/content"):
     @route("read", BYTES)
     async def get(self, id: str, query: Shown) -> None:
         """A version's bytes, as a download."""
-        history = await self.history()
+        history = await self.history(id)
         version = await history.version(id)
         (await self.visibility()).require(version.path)
         pieces = await history.content(id)
@@ -146,7 +146,8 @@ class Diff(Handler, path="/history/diff"):
     @route("read", records.Diff)
     async def get(self, query: Sides) -> None:
         """Compare two versions. A side that is left out counts as no file."""
-        history, visibility = await self.history(), await self.visibility()
+        history = await self.history(query.after or query.before)
+        visibility = await self.visibility()
         for id in filter(None, (query.before, query.after)):
             visibility.require((await history.version(id)).path)
         diff = await masked.diff(

@@ -89,11 +89,14 @@ class Restores(Handler, path="/history/restores"):
     @route("write")
     async def post(self, body: NewRestore) -> records.Outcome:
         """Put files back as they were at a checkpoint, or one file to one of its versions."""
-        history = await self.history()
+        sessions = await self.sessions()
+        workspace = sessions.workspace_of(body.checkpoint or body.version)
+        history = workspace.history
         if body.version and body.paths:  # Under another name, anyone could read a hidden file.
             (await self.visibility()).require((await history.version(body.version)).path)
         outcome = await undoing.restore(
-            await self.sessions(),
+            sessions,
+            workspace,
             self.person,
             lambda history: history.restore(
                 self.person, body.checkpoint, body.version, body.paths, body.preview, body.without
@@ -129,7 +132,7 @@ class RestoreConflict(Handler, path="/history/restores/{restore}/conflict"):
     @route("read")
     async def get(self, id: str, query: InPath) -> records.ConflictView:
         """The sides of a conflict that taking back this restore meets in one file."""
-        view = await (await self.history()).conflict([], query.path, restore=id)
+        view = await (await self.history(id)).conflict([], query.path, restore=id)
         return (await self.visibility()).conflict(view)
 
     @route("write")
@@ -161,6 +164,7 @@ class FinishRestore(Handler, path="/history/restores/{restore}/finish"):
         sessions = await self.sessions()
         outcome = await undoing.restore(
             sessions,
+            sessions.workspace_of(id),
             self.person,
             lambda history: history.finish_restore(id, body.preview, body.without),
         )

@@ -8,7 +8,7 @@ from msgspec import Struct
 from ...core.errors import Invalid
 from ...core.records import to_json
 from ...core.schema import doc
-from ...history import records
+from ...history import History, records
 from ...sessions.review import overview, undoing
 from ...sessions.review.variables import UndoOutcome
 from ...sessions.session import Session
@@ -65,12 +65,19 @@ class Resolution(RestoreResolution, kw_only=True):
 
 async def _changing(session: Session, ids: list[str] | None) -> list[str]:
     turns = await undoing.find_turns(session, ids)
+    turns = [turn for turn in turns if ids is not None or turn.copy == session.workspace.number]
     return [turn.id for turn in turns if turn.changed or turn.state == "running"]
 
 
-async def shown_diff(handler: Handler, turns: list[str], path: str) -> records.Diff:
+async def _history(session: Session, turns: list[str]) -> History:
+    return (await undoing.workspace_of(session, turns)).history
+
+
+async def shown_diff(
+    handler: Handler, session: Session, turns: list[str], path: str
+) -> records.Diff:
     """What the turns did to a file, as far as the caller may see it."""
-    history, visibility = await handler.history(), await handler.visibility()
+    history, visibility = await _history(session, turns), await handler.visibility()
     diff = visibility.in_place_of_diff(path) or await history.turn_diff(turns, path)
     return await masked.diff(await handler.sessions(), diff)
 
@@ -80,8 +87,7 @@ class Review(Handler, path="/sessions/{session}/review"):
     async def get(self, session: Session, query: OfTurn) -> None:
         """What one turn or the whole session changed, and what has been kept or undone."""
         named = (await self.visibility()).changes
-        history = await self.history()
-        found = await overview.review(history, session, query.turn, named.shows)
+        found = await overview.review(session, query.turn, named.shows)
         await self.reply_with_changes(found)
 
 
@@ -90,7 +96,7 @@ class Diff(Handler, path="/sessions/{session}/review/diff"):
     async def get(self, session: Session, query: OfFile) -> None:
         """What turns did to one file, leaving out other people's edits in between."""
         turns = await _changing(session, query.turn_ids)
-        diff = await shown_diff(self, turns, query.path)
+        diff = await shown_diff(self, session, turns, query.path)
         self.reply(await asyncio.to_thread(to_json, diff))
 
 
@@ -101,9 +107,9 @@ class Keep(Handler, path="/sessions/{session}/review/keep"):
 
         The reply has the marks of those turns.
         """
-        marks = await (await self.history()).keep(
-            await _changing(session, body.turns), body.paths, parts=body.parts, kept=body.kept
-        )
+        turns = await _changing(session, body.turns)
+        history = await _history(session, turns)
+        marks = await history.keep(turns, body.paths, parts=body.parts, kept=body.kept)
         self.service.news.records_changed()
         return marks
 
@@ -127,7 +133,6 @@ class Undo(Handler, path="/sessions/{session}/review/undo"):
             ]
             ids = begun[begun.index(first.id) :]
         outcome = await undoing.undo(
-            await self.workspace(),
             session,
             ids,
             self.person,
@@ -148,7 +153,7 @@ class Conflict(Handler, path="/sessions/{session}/review/conflict"):
         """The sides of a conflict that undoing these turns meets in one file."""
         turns = await _changing(session, query.turn_ids)
         parts = query.parts.split(",") if query.parts else []
-        view = await (await self.history()).conflict(turns, query.path, parts)
+        view = await (await _history(session, turns)).conflict(turns, query.path, parts)
         return (await self.visibility()).conflict(view)
 
     @route("write")
@@ -156,7 +161,6 @@ class Conflict(Handler, path="/sessions/{session}/review/conflict"):
         """Settle a conflict with exactly one of `text`, `cells` and `take`."""
         turns = await undoing.undoable(session, body.turns)
         outcome = await undoing.announced(
-            await self.workspace(),
             session,
             turns,
             self.person,

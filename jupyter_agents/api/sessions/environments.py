@@ -1,4 +1,4 @@
-"""Routes about where agents run, and about a disposable session's copy."""
+"""Routes about where agents run, and about a session's private copy."""
 
 import asyncio
 from typing import Annotated
@@ -8,13 +8,16 @@ from msgspec import Meta, Struct, field
 from ...agents import environments, policy
 from ...agents.environments import kernels
 from ...core import paths
+from ...core.records import to_json
 from ...core.schema import doc
 from ...history import records
 from ...sessions.runtime import python
 from ...sessions.session import Session
 from ...sessions.views import SessionView, session_view
-from ...sessions.workspace import git_branch, private_copy
-from ..base import Exact, Handler, Label, route
+from ...sessions.workspace import changes, git_branch
+from ..base import Exact, Handler, InPath, Label, route
+from ..history import masked
+from ..history.restores import IsPreview, Spared
 
 
 class Merge(Exact):
@@ -22,6 +25,9 @@ class Merge(Exact):
         list[str],
         doc("Files or folders where the copy's version replaces the project's, with no merge"),
     ] = field(default_factory=list)
+    paths: Annotated[list[str] | None, doc("Only these files or folders")] = None
+    without: Spared = ()
+    preview: IsPreview = False
 
 
 class Discarding(Struct):
@@ -89,9 +95,9 @@ class OfSession(Handler, path="/sessions/{session}/environment"):
 class Copy(Handler, path="/sessions/{session}/copy"):
     keeps_server_alive = False
 
-    @route("read", private_copy.Summary)
+    @route("read", changes.Summary)
     async def get(self, session: Session) -> None:
-        """What a disposable session's copy holds that the project does not."""
+        """What a session's private copy holds that the project does not."""
         await self.reply_with_changes(await session.copy.summary())
 
     @route("write")
@@ -100,11 +106,23 @@ class Copy(Handler, path="/sessions/{session}/copy"):
         await session.discard_copy(self.person, query.seen)
 
 
+class CopyDiff(Handler, path="/sessions/{session}/copy/diff"):
+    @route("read", records.Diff)
+    async def get(self, session: Session, query: InPath) -> None:
+        """What Apply would merge into one of the project's files."""
+        hidden = (await self.visibility()).in_place_of_diff(query.path)
+        diff = await masked.diff(
+            await self.sessions(), hidden or await session.copy.diff(query.path)
+        )
+        self.reply(await asyncio.to_thread(to_json, diff))
+
+
 class Apply(Handler, path="/sessions/{session}/copy/apply"):
     @route("write")
     async def post(self, session: Session, body: Merge) -> records.Outcome:
         """Merge the copy's changes into the project, as one restore that can be undone."""
-        return self.announced(await session.copy.apply(self.person, body.overwrite))
+        chosen = body.overwrite, body.paths, body.preview, body.without
+        return self.announced(await session.copy.apply(self.person, *chosen))
 
 
 class Branch(Handler, path="/sessions/{session}/copy/branch"):

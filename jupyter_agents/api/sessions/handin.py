@@ -44,7 +44,7 @@ async def _page(
 ) -> AsyncIterator[bytes]:
     """A session, then its tasks, since delegated work is an agent's work too."""
     session, others = family[0], len(sessions.all()) - len(family)
-    history, store = sessions.services.history, sessions.services.store
+    store = sessions.services.store
     told = [
         (member.record, turn)
         for member in family
@@ -53,15 +53,16 @@ async def _page(
     ]
     mask = await masked.mask_for(sessions)
     page = handin.Page([member.record for member in family], mask, told)
-    files = [
-        file for member in family for file in (await overview.review(history, member, None)).files
-    ]
-    named = visibility.changes
-    files = [file for file in files if named.shows(file.path)]
-    versions = {path: await _versions(history, path) for path in _with_contents(files)}
+    named, files, histories = visibility.changes, [], dict[str, History]()
+    for member in family:
+        own = [f for f in (await overview.review(member, None)).files if named.shows(f.path)]
+        files += own
+        histories = {file.path: member.history for file in own} | histories
+    versions = {path: await _versions(histories[path], path) for path in _with_contents(files)}
     instructions = session.record.context.instructions or policy.current().instructions
     yield await asyncio.to_thread(page.opening, person, instructions, others, files, versions)
     for _, turn in told:
+        history = sessions.numbered(turn.copy).history
         events: list[dict[str, Any]] = named.within(await store.events_of(turn.id, *_KINDS))
         turn = replace(turn, unprotected=[e for e in turn.unprotected if named.shows(e.path)])
         changes = [c for c in await _changes(history, turn) if named.shows(c.path)]
@@ -103,7 +104,7 @@ async def _changes(history: History, turn: TurnRecord) -> list[FileChange]:
 async def _patch(sessions: Sessions, turn: TurnRecord, path: str, visibility: Visibility) -> Patch:
     try:
         visibility.require(path)
-        diff = await sessions.services.history.turn_diff([turn.id], path)
+        diff = await sessions.numbered(turn.copy).history.turn_diff([turn.id], path)
         return await asyncio.to_thread(unified.patch, await masked.diff(sessions, diff))
     except Refusal as refusal:
         return Patch(path, "", str(refusal))

@@ -46,6 +46,9 @@ class NewSession(Struct):
         doc("For the agent `command`: the program to run in a terminal, and its arguments"),
     ] = None
     window: Look | None = None
+    private: Annotated[bool, doc("Work on a private copy of the project, in any environment")] = (
+        False
+    )
     temporary: Annotated[
         bool, doc("Delete it soon after the last subscriber to its events has left")
     ] = False
@@ -131,7 +134,7 @@ class All(Handler, path="/sessions"):
         default = await self._default_python(body)
 
         def adapt(record: SessionRecord) -> None:
-            record.python = default.name
+            record.python, record.private = default.name, body.private
 
         session = await sessions.create(
             body.agent,

@@ -82,7 +82,7 @@ class LastEdit(Handler, path="/sessions/{session}/last-edit"):
     async def get(self, session: Session) -> EditPlace:
         """Where the agent last edited a text or a notebook."""
         documents = self.service.documents
-        edit = await edit_markers.last_edit(await self.history(), documents, session.id)
+        edit = await edit_markers.last_edit(session.workspace, documents, session.id)
         return EditPlace(edit if edit and (await self.visibility()).shows(edit.path) else None)
 
 

@@ -117,7 +117,7 @@ class Diff(Handler, path="/sessions/{session}/turns/{turn}/diff"):
     async def get(self, session: Session, turn: str, query: InPath) -> Patch:
         """What the turn did to one file, as a unified diff. A notebook's is by cell."""
         await undoing.find_turn(session, turn)
-        diff = await shown_diff(self, [turn], query.path)
+        diff = await shown_diff(self, session, [turn], query.path)
         return await asyncio.to_thread(unified.patch, diff)
 
 
@@ -127,7 +127,6 @@ class UndoTurn(Handler, path="/sessions/{session}/turns/{turn}/undo"):
         """Take back the turn's changes, and keep everything since."""
         return self.announced(
             await undoing.undo(
-                await self.workspace(),
                 session,
                 [turn],
                 self.person,

@@ -14,7 +14,7 @@ from ..settings import MIB
 from ..store import Store
 from ..store.blobs import Damaged
 from ..store.rows import Row, state_of
-from ..store.states import State
+from ..store.states import ABSENT, State
 from . import review_marks, segments
 from .combined import Combined
 from .merge import MAX_NOTEBOOK, Lacking, Merger
@@ -56,6 +56,37 @@ def of_turns(store: Store, turns: Sequence[str], path: str) -> Pair:
     pair = _pair(view.merger, path, view.runs[0].parent, before, view.runs[-1].last, after)
     pair.joined = view.joined
     return pair
+
+
+def of_state(store: Store, path: str, state: State, is_after: bool) -> Pair | None:
+    """One side alone, if this store has a version like it. `joined_sides` makes a pair of two."""
+    row = store.past.holding(path, state) if state.type else None
+    if row is None:
+        return None
+    held = replace(row.state, mode=state.mode)
+    sides = (None, ABSENT, row, held) if is_after else (row, held, None, ABSENT)
+    return _pair(Merger(store.blobs, path), path, *sides)
+
+
+def joined_sides(
+    path: str, old: State, new: State, before: Pair | None, after: Pair | None
+) -> Pair:
+    """The sides of a private copy's change may lie in two stores, or in none."""
+    unknown = "History does not have its contents."
+    first = before.contents if before else unknown if old.type else (b"", b"")
+    second = after.contents if after else unknown if new.type else (b"", b"")
+    contents: tuple[bytes, bytes] | str
+    if old.type and new.type and old.type != new.type:
+        contents = f"It changed from a {old.type} to a {new.type}."
+    elif isinstance(first, str) or isinstance(second, str):
+        contents = first if isinstance(first, str) else str(second)
+    else:
+        contents = first[0], second[1]
+    sides = (
+        side or (r.Side("", state.type, state.size, state.mode) if state.type else None)
+        for side, state in ((before and before.before, old), (after and after.after, new))
+    )
+    return Pair(path, next(sides), next(sides), old.hash == new.hash, contents)
 
 
 def compare(pair: Pair) -> r.Diff:

@@ -75,7 +75,7 @@ def describe(
         )
         if (cost := before.size + after.size) <= allowance and count < MOST_COUNTED:
             allowance -= cost
-            added, removed = _count(view.merger, path, before, after)
+            added, removed = count_lines(view.merger, path, before, after)
             change = replace(change, added=added, removed=removed)
         yield change, view
 
@@ -86,7 +86,7 @@ def _note(runs: list[Segment]) -> str | None:
     return " ".join(dict.fromkeys(run.last.note for run in runs if run.last.note)) or None
 
 
-def _count(
+def count_lines(
     merger: Merger, path: str, before: State, after: State
 ) -> tuple[int, int] | tuple[None, None]:
     if {before.type, after.type} - {"file", None}:

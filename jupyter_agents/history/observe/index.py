@@ -8,7 +8,7 @@ from pathlib import Path
 from ...core import disk, journal, names
 from ...core.hashing import HASH_SIZE
 from ..records import Progress
-from ..settings import Settings
+from ..settings import ID_SPAN, Settings
 from ..store import Store
 from ..store.rows import FOUND, Credit, Row
 from ..store.space import Space
@@ -27,7 +27,7 @@ class Index:
     def __init__(self, root: Path, folder: Path, settings: Settings) -> None:
         self.root, self.settings = os.path.realpath(root), settings
         self.rules = Rules(Path(self.root), settings.exclude, [folder, settings.state_dir])
-        self.store = Store(folder)
+        self.store = Store(folder, settings.number * ID_SPAN)
         self.space = Space(folder, settings, self.store)
         self.tree = Tree()
         self.progress: Progress | None = None  # of a long batch

@@ -1,76 +1,114 @@
 """Merges what was changed in a private copy into the project, as one restore."""
 
 import os
+import time
+from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec import Struct
 
-from ...core import disk, names
-from ...core.records import Person
+from ...core import disk, names, sharing
+from ...core.records import new_id
 from ..changes.merge import Clash, Lacking, Merger
+from ..observe import captures
 from ..observe.recorder import Recorder
 from ..records import Outcome
 from ..store.blobs import Damaged
+from ..store.shelf import Shelved
 from ..store.states import State
-from . import restores
+from . import restores, shelving
 from .copies import Copy, Difference, States
-from .plan import Plan
+from .plan import Facts, Plan
 
 UNCOVERED = "History does not cover it, so applying it could not be undone."
 _NO_BASE = "It has been changed in the project too, and history no longer has what both began from."
 
 
+class Offer(Struct, frozen=True):
+    """What a copy has for the project."""
+
+    copy: Copy
+    shares: bool
+    differences: dict[str, Difference]
+    label: str
+
+
 def apply(
-    recorder: Recorder,
-    copy: Copy,
-    differences: dict[str, Difference],
-    person: Person,
-    label: str,
-    overwrite: list[str],
+    recorder: Recorder, offer: Offer, overwrite: list[str], order: restores.Order
 ) -> tuple[Outcome, States]:
     """Also returns the copy's states that the project now has. `overwrite` settles conflicts."""
     given: States = {}
-    with restores.planning(recorder) as plan:
+    shelved: list[bytes | None] = []
+    store, differences = recorder.store, offer.differences
+    with restores.planning(recorder, order) as plan:
         for place in sorted({found.uncovered for found in differences.values() if found.uncovered}):
-            plan.skip(names.join(copy.of, place), UNCOVERED)
-        for inner, found in differences.items():
+            plan.skip(place, UNCOVERED)
+        for path, found in differences.items():
             if found.uncovered:
                 continue
-            path = names.join(copy.of, inner)
+            if _is_excluded(plan, path, found.now):
+                plan.skip(path, UNCOVERED)
+                continue
             try:
-                now = _store(plan, copy, inner, found.now)
-                merger, target = Merger(recorder.store.blobs, path), now
+                target = now = _bring(plan, offer, path, found.now, order.preview)
+                shelved += [now.hash] if now.lacking else []
+                merger = Merger(store.blobs, path)
                 if not names.among(path, set(overwrite)):
                     target = merger.revert(plan.current(path), found.base, now)
-                plan.want(path, target, merged=merger.keep(target))
-                given[inner] = now
+                plan.want(path, target, merged=merger.keep(target), facts=Facts(unstored="keep"))
+                comparable = now.type == "file" and not (now.lacking or found.now.lacking)
+                given[path] = now if comparable else found.now
             except Clash as clash:
                 plan.conflict(path, str(clash))
             except Damaged:
                 plan.conflict(path, _NO_BASE)
-            except Lacking as reason:
-                plan.skip(path, str(reason))
+            except Lacking:
+                plan.conflict(path, "It has been changed since, and is too large to merge.")
             except OSError as error:
-                plan.fail(path, f"It cannot be read in the copy: {error.strerror or error}.")
-        outcome = restores.carry_out(recorder, plan, restores.Order(person), "restore", label)
-    left = {entry.path for entry in (*outcome.conflicts, *outcome.failed)}
-    left |= {entry.path for entry in outcome.skipped}
-    return outcome, {p: state for p, state in given.items() if names.join(copy.of, p) not in left}
+                plan.fail(path, f"It cannot be taken from the copy: {error.strerror or error}.")
+        outcome = restores.carry_out(recorder, plan, order, "restore", offer.label)
+        store.shelf.drop(filter(None, map(store.shelf.get, shelved)))  # those that were not used
+    left = {entry.path for entry in (*outcome.conflicts, *outcome.failed, *outcome.skipped)}
+    return outcome, {path: state for path, state in given.items() if path not in left}
 
 
-def _store(plan: Plan, copy: Copy, inner: str, now: State) -> State:
-    """The file's contents are read again, because the agent may still be writing."""
-    index, path = plan.index, names.join(copy.of, inner)
-    for place in (path, *names.ancestors(path)):
-        is_folder = place != path or now.type == "folder"
-        if place and index.rules.excludes(place, names.split(place)[1], is_folder):
-            raise Lacking(UNCOVERED)
+def _is_excluded(plan: Plan, path: str, now: State) -> bool:
+    return any(
+        plan.index.rules.excludes(
+            place, names.split(place)[1], place != path or now.type == "folder"
+        )
+        for place in (path, *names.ancestors(path))
+    )
+
+
+def _bring(plan: Plan, offer: Offer, path: str, now: State, preview: bool) -> State:
+    """Get the contents into the project's history. They are read again, as a job may be writing."""
+    index = plan.index
     if now.type == "link":
-        target = copy.link(inner)
-        return replace(now, size=len(target), hash=index.store.blobs.put(target))
+        target = offer.copy.link(path)
+        return State("link", 0, len(target), index.store.blobs.put(target))
     if now.type != "file":
         return now
-    if now.size > index.settings.max_file_size:
-        raise Lacking(f"It is too large to record (history_max_file_size). It is in {copy.files}.")
-    with copy.open(inner) as file:
-        key = index.store.blobs.put_stream(disk.blocks(file.fileno(), now.size))
-        return replace(now, size=os.lseek(file.fileno(), 0, os.SEEK_CUR), hash=key)
+    with offer.copy.open(path, offer.shares) as file:
+        fd, status = file.fileno(), os.fstat(file.fileno())
+        if status.st_size > index.settings.max_file_size:
+            return _shelve(plan, path, fd, status, preview)
+        key = index.store.blobs.put_stream(disk.blocks(fd, status.st_size))
+        return State("file", now.mode, os.lseek(fd, 0, os.SEEK_CUR), key)
+
+
+def _shelve(plan: Plan, path: str, fd: int, status: os.stat_result, preview: bool) -> State:
+    """A file that is too large for the database goes by way of the shelf on its own disk."""
+    shelf = plan.index.store.shelf
+    folder = shelving.nearest_existing(os.path.dirname(disk.locate(plan.index.root, path)))
+    file = f"{shelf.files.beside(f'{folder}/')}/{int(time.time())}-{new_id()}"
+    try:
+        if preview:  # A plan asks only whether the file is there.
+            Path(file).touch()
+        else:
+            sharing.copy_file(fd, status, file)
+    except OSError:
+        shelf.files.remove(file)
+        raise
+    key = captures.identity(os.lstat(file))
+    shelf.add(Shelved(key, path, status.st_size, status.st_mtime_ns, file))
+    return State("file", status.st_mode & 0o7777, status.st_size, key, "large")

@@ -1,48 +1,49 @@
-"""A private copy of one folder of the project, and how it has come to differ from what it was.
+"""How a private copy differs from what it began as. The copy's own history says what it holds.
 
 An agent works in the copy meanwhile, so nothing here follows a link. Every call blocks on the disk.
 """
 
+import math
 import os
-import shutil
 import stat
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO
 
 import msgspec
 from blake3 import blake3
 from msgspec import Struct
 
-from ...core import disk, names, stored
-from ...core.errors import Conflict, Unavailable
+from ...core import disk, names, sharing, stored
+from ...core.errors import Unavailable
 from ...core.hashing import HASH_SIZE, digest
 from ..observe import repository
-from ..observe.rules import ENVIRONMENT_SIGNS, Rules, is_litter
-from ..store.states import ABSENT, State
+from ..observe.rules import is_litter
+from ..store.states import ABSENT, BY_DESIGN, State
 
-FORMAT = 1
-_ROOM = 256 << 20  # bytes that a copy leaves free
-_REFS = ("HEAD", "packed-refs", "refs")
+FORMAT = 2
+_REFS = ("HEAD", "packed-refs", "refs")  # Git rewrites the rest of a repository by itself.
 
 States = dict[str, State]
 
 
 class Manifest(Struct):
-    """Paths are relative to the copy."""
+    """Paths are the project's. In format 1 they were relative to the session's folder."""
 
     format: int
     made: str
     head: str | None  # git's, in the project
     base: States
-    signatures: dict[str, int]
     applied: list[tuple[str | None, States]] = []  # by which restore, if any was needed
     branches: list[tuple[str, States]] = []
-
-    @classmethod
-    def new(cls, made: str, head: str | None, base: States, signatures: dict[str, int]) -> Self:
-        return cls(FORMAT, made, head, base, signatures)
+    number: int = 0  # with which the ids of the copy's history begin
+    of: str = ""  # the folder that was copied
+    shares: bool = False  # whether it has links to the project's data
+    size: int = 0  # bytes that were really copied
+    # What the copy's history sees, and the project's state that this stands for: a shared link
+    # for a file, or a large file, which each history knows by its inode.
+    stand_ins: dict[str, tuple[State, State]] = {}
 
 
 class Difference(Struct):
@@ -52,11 +53,10 @@ class Difference(Struct):
 
 
 class Copy:
-    def __init__(self, folder: Path, root: Path, of: str) -> None:
-        """`of` is the project's folder that the copy stands in for."""
-        self.files, self.of = folder / "files", of
-        self._manifest, self._rules = folder / "manifest", Rules(root, [], [])
-        self._read: dict[str, tuple[int, State]] = {}
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.root = folder, folder / sharing.ROOT
+        self.project = folder / sharing.PROJECT
+        self._manifest = folder / "manifest"
 
     def exists(self) -> bool:
         return self._manifest.exists()
@@ -65,154 +65,163 @@ class Copy:
         """Before removing the files, so that a kill leaves no copy that seems to be emptied."""
         self._manifest.unlink(missing_ok=True)
 
+    def point_at(self, project: Path) -> None:
+        """Shared data is found by way of this link, so the project may have been moved."""
+        if os.path.realpath(self.project) != os.path.realpath(project):
+            self.project.unlink(missing_ok=True)
+            self.project.symlink_to(project)
+
     def load(self) -> Manifest:
         try:
             return stored.read(self._manifest, Manifest, FORMAT)
         except (OSError, msgspec.DecodeError):
             raise Unavailable(
-                f"The record of the copy in {self.files} is gone or damaged. "
+                f"The record of the copy in {self.folder} is gone or damaged. "
                 "Take what you need from there, then discard the copy."
             ) from None
 
     def save(self, manifest: Manifest) -> None:
         stored.write(self._manifest, msgspec.msgpack.encode(manifest))
 
-    def fill(
-        self, source: Path, left_out: Collection[Path], copied: Callable[[int, int], None]
-    ) -> tuple[States, dict[str, int]]:
-        """Copy `source`. `copied` hears how many bytes of how many are done, and may raise."""
-        self.files.mkdir(parents=True)
-        skipped = {names.from_disk(os.path.relpath(path, source)) for path in left_out}
-        sizes = (status.st_size for _, _, _, status in _walk(source, skipped))
-        total, done, free = sum(sizes), 0, shutil.disk_usage(self.files).free
-        if total + _ROOM > free:
-            raise Conflict(
-                f"A copy of {source} takes {total >> 20} MiB, and the state folder's disk has "
-                f"{free >> 20} MiB free. Make room, or start the session in a smaller folder."
-            )
-        base: States = {}
-        signatures: dict[str, int] = {}
+    def holdings(self, recorded: States, until: float = math.inf) -> States:
+        """What history has `recorded`, with a repository as its refs, and with a digest of the
+        names and times in whatever history leaves out. Files newer than `until` are passed over."""
+        closed = {path for path, state in recorded.items() if state.type == "folder" and state.gap}
+        found: States = {}
+        for path, state in recorded.items():
+            if state.type == "special" or (closed and not closed.isdisjoint(names.ancestors(path))):
+                continue
+            if state.type == "repository":
+                found |= self._refs(path)
+            elif state.gap in BY_DESIGN:
+                found[path] = State(state.type, 0, 0, self._outline(path, until), state.gap)
+            else:
+                found[path] = state
+        return found
 
-        def count(size: int) -> None:
-            nonlocal done
-            copied(done := done + size, total)
+    def meant(self, manifest: Manifest, recorded: States) -> States:
+        """The holdings, with the project's states in place of what only stands in for them."""
+        held = self.holdings(recorded)
+        for path, state in list(held.items()):
+            seen, original = manifest.stand_ins.get(path, (ABSENT, ABSENT))
+            if state.same(seen) or (seen.type == "link" and self._only_unshared(path, state)):
+                held[path] = original
+            elif state.type == "link" and manifest.shares and (source := self._shared(path)):
+                if source == path:  # A folder that was shared whole has been opened up.
+                    held[path] = manifest.base.get(path, ABSENT)
+                else:
+                    held[path] = self._moved(source, state)
+        return held
 
-        for path, fd, name, status in _walk(source, skipped):
-            target = disk.locate(str(self.files), path)
-            with suppress(FileNotFoundError, PermissionError):  # gone, or not ours to read
-                if stat.S_ISDIR(status.st_mode):
-                    os.mkdir(target)
-                    base[path] = _state(fd, name, status)
-                elif stat.S_ISLNK(status.st_mode):
-                    os.symlink(os.readlink(name, dir_fd=fd), target)
-                    base[path] = _state(fd, name, status)
-                elif stat.S_ISREG(status.st_mode):
-                    with _opened(fd, name) as original, open(target, "xb") as file:
-                        base[path] = _hash(original, status, file, count)
-                    os.chmod(target, base[path].mode)
-                    os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-                    signatures[path] = disk.signature(os.lstat(target))
-        for path, state in sorted(base.items(), reverse=True):
-            if state.type == "folder":
-                os.chmod(disk.locate(str(self.files), path), state.mode)
-        return base, signatures
-
-    def differences(self, manifest: Manifest, undone: Collection[str]) -> dict[str, Difference]:
+    def differences(
+        self, manifest: Manifest, now: States, undone: Collection[str]
+    ) -> dict[str, Difference]:
         """What the project has not been given yet. `undone` are restores that no longer count."""
         base = dict(manifest.base)
         for restore, states in manifest.applied:
             base |= {} if restore in undone else states
-        now: States = {}
-        closed: set[str] = set()  # What lies in a folder that cannot be read has not been deleted.
-        environments = {
-            names.split(path)[0] for path in base if names.split(path)[1] in ENVIRONMENT_SIGNS
-        }
-        for path, fd, name, status in _walk(self.files, (), closed.add):
-            if name in ENVIRONMENT_SIGNS:
-                environments.add(names.split(path)[0])
-            if manifest.signatures.get(path) == disk.signature(status):
-                now[path] = manifest.base[path]
-            elif _counts(path):
-                now[path] = self._state(path, fd, name, status)
-        changed = (
-            p
-            for p in base.keys() | now.keys()
-            if _counts(p) and (p in now or closed.isdisjoint(names.ancestors(p)))
+        # What lies in a folder that history does not look into has not been deleted.
+        closed = {path for path, state in now.items() if state.type == "folder" and state.gap}
+        changed = sorted(
+            path
+            for path in base.keys() | now.keys()
+            if not base.get(path, ABSENT).same(now.get(path, ABSENT))
+            and closed.isdisjoint(names.ancestors(path))
         )
-        return {
-            path: Difference(old, new, self._uncovered(path, new, environments))
-            for path in sorted(changed)
-            if not (old := base.get(path, ABSENT)).same(new := now.get(path, ABSENT))
+        found = {
+            path: Difference(base.get(path, ABSENT), now.get(path, ABSENT)) for path in changed
         }
+        for path, difference in found.items():
+            left_out = difference.base.gap in BY_DESIGN or difference.now.gap in BY_DESIGN
+            difference.uncovered = path if left_out else repository.around(path)
+        return found
 
     @contextmanager
-    def open(self, path: str) -> Iterator[BinaryIO]:
-        folder, name = names.split(path)
-        with disk.open_folder(str(self.files), folder) as fd, _opened(fd, names.to_disk(name)) as f:
-            yield f
+    def open(self, path: str, shares: bool) -> Iterator[BinaryIO]:
+        """Only where the copy `shares` can a link to the project's data be one of ours."""
+        source = self._shared(path) if shares else None
+        top = os.path.realpath(self.project) if source else str(self.root)
+        folder, name = names.split(source or path)
+        with disk.open_folder(top, folder) as fd, _opened(fd, names.to_disk(name)) as file:
+            yield file
 
-    def link(self, path: str) -> bytes:
-        folder, name = names.split(path)
-        with disk.open_folder(str(self.files), folder) as fd:
-            return os.fsencode(os.readlink(names.to_disk(name), dir_fd=fd))
-
-    def _state(self, path: str, fd: int, name: str, status: os.stat_result) -> State:
-        if path not in self._read or self._read[path][0] != disk.signature(status):
-            try:
-                self._read[path] = disk.trusted_signature(status), _state(fd, name, status)
-            except OSError:
-                return State("file", size=status.st_size, gap="unreadable")
-        return self._read[path][1]
-
-    def _uncovered(self, path: str, now: State, environments: set[str]) -> str | None:
-        for place in (*reversed(list(names.ancestors(path))), path):
-            name, is_folder = names.split(place)[1], place != path or now.type == "folder"
-            excluded = self._rules.excludes(names.join(self.of, place), name, is_folder)
-            if place and (excluded or place in environments or name == repository.NAME):
-                return place
+    def hashed(self, path: str, state: State) -> State | None:
+        """The state of a file that history does not store, by its contents."""
+        whole = blake3()
+        with suppress(OSError), self.open(path, shares=False) as file:
+            for block in disk.blocks(file.fileno(), state.size):
+                whole.update(block)
+            return State("file", state.mode, state.size, whole.digest(HASH_SIZE))
         return None
 
+    def link(self, path: str) -> bytes:
+        """What the link is to say in the project, where it must not lead into the copy."""
+        folder, name = names.split(path)
+        with disk.open_folder(str(self.root), folder) as fd:
+            text = os.readlink(names.to_disk(name), dir_fd=fd)
+        for top in (str(self.root), str(self.project)):
+            if f"{text}/".startswith(f"{top}/"):
+                text = os.path.realpath(self.project) + text.removeprefix(top)
+        return os.fsencode(text)
 
-def _counts(path: str) -> bool:
-    """Whether a change counts. In a repository only refs do: git rewrites the rest by itself."""
-    parts = path.split("/")
-    if repository.NAME in parts[:-1]:
-        return parts[parts.index(repository.NAME) + 1] in _REFS
-    return not any(map(is_litter, parts))
+    def _shared(self, path: str) -> str | None:
+        source = sharing.shared_path(disk.locate(str(self.root), path), str(self.folder))
+        return None if source is None or ".." in source.split("/") else names.from_disk(source)
+
+    def _moved(self, source: str, link: State) -> State:
+        """A shared file has been given another name."""
+        with suppress(OSError):
+            status = os.lstat(disk.locate(str(self.project), source))
+            if stat.S_ISREG(status.st_mode):
+                mode = stat.S_IMODE(status.st_mode)
+                return State("file", mode, status.st_size, link.hash, "large")
+        return link
+
+    def _only_unshared(self, path: str, state: State) -> bool:
+        """Programs open a database for writing just to read it. Unsharing keeps the time."""
+        if state.type == "file" and state.lacking:
+            with suppress(OSError):
+                both = (os.lstat(disk.locate(str(top), path)) for top in (self.root, self.project))
+                return len({(each.st_size, each.st_mtime_ns, each.st_mode) for each in both}) == 1
+        return False
+
+    def _refs(self, git: str) -> States:
+        found: States = {}
+        for start in _REFS:
+            for path, fd, name, status in _files(self.root, names.join(git, start)):
+                with suppress(OSError), _opened(fd, name) as file:
+                    data = file.read(status.st_size)
+                    found[path] = State("file", 0, len(data), digest(data))
+        return found
+
+    def _outline(self, place: str, until: float) -> bytes:
+        listed = sorted(
+            (path, status.st_size, 0 if stat.S_ISLNK(status.st_mode) else status.st_mtime_ns)
+            for path, _, _, status in _files(self.root, place)
+            if status.st_mtime <= until
+        )
+        return digest(msgspec.msgpack.encode(listed))
 
 
-def _walk(
-    top: Path, skipped: Collection[str], closed: Callable[[str], None] = lambda _: None
-) -> Iterator[tuple[str, int, str, os.stat_result]]:
-    """Each file, link and folder, after its own folder: path, folder's descriptor, name, status."""
-    waiting = [""]
+def _files(root: Path, top: str) -> Iterator[tuple[str, int, str, os.stat_result]]:
+    """All but folders, at or below `top`: each path, its folder's descriptor, name and status."""
+    folder, name = names.split(top)
+    waiting: list[tuple[str, list[str] | None]] = [(folder, [names.to_disk(name)])]
     while waiting:
-        folder = waiting.pop()
-        try:
-            fd = _open_folder(top, folder)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except PermissionError:
-            closed(folder)
-            continue
-        try:
-            for name in os.listdir(fd):
-                path = names.join(folder, names.from_disk(name))
-                try:
-                    status = os.lstat(name, dir_fd=fd)
-                except (FileNotFoundError, PermissionError):
-                    continue
-                kind = stat.S_IFMT(status.st_mode)
-                if path not in skipped and kind in (stat.S_IFDIR, stat.S_IFREG, stat.S_IFLNK):
-                    yield path, fd, name, status
-                    waiting += [path] if kind == stat.S_IFDIR else []
-        finally:
-            os.close(fd)
-
-
-def _open_folder(top: Path, folder: str) -> int:
-    with disk.open_folder(str(top), folder) as fd:
-        return os.dup(fd)
+        folder, listed = waiting.pop()
+        with suppress(OSError), disk.open_folder(str(root), folder) as fd:
+            for name in listed or os.listdir(fd):
+                with suppress(FileNotFoundError):
+                    path, status = (
+                        names.join(folder, names.from_disk(name)),
+                        os.lstat(name, dir_fd=fd),
+                    )
+                    if is_litter(name):
+                        continue
+                    if stat.S_ISDIR(status.st_mode):
+                        waiting.append((path, None))
+                    else:
+                        yield path, fd, name, status
 
 
 @contextmanager
@@ -221,29 +230,3 @@ def _opened(fd: int, name: str) -> Iterator[BinaryIO]:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             raise FileNotFoundError(name)
         yield file
-
-
-def _state(fd: int, name: str, status: os.stat_result) -> State:
-    if stat.S_ISDIR(status.st_mode):
-        return State("folder", stat.S_IMODE(status.st_mode))
-    if stat.S_ISLNK(status.st_mode):
-        target = os.fsencode(os.readlink(name, dir_fd=fd))
-        return State("link", 0, len(target), digest(target))
-    with _opened(fd, name) as file:
-        return _hash(file, status)
-
-
-def _hash(
-    file: BinaryIO,
-    status: os.stat_result,
-    copy: BinaryIO | None = None,
-    count: Callable[[int], None] = lambda _: None,
-) -> State:
-    whole, size = blake3(), 0
-    for block in disk.blocks(file.fileno(), status.st_size):
-        whole.update(block)
-        size += len(block)
-        if copy:
-            copy.write(block)
-        count(len(block))
-    return State("file", stat.S_IMODE(status.st_mode), size, whole.digest(HASH_SIZE))

@@ -81,7 +81,7 @@ def prepare(index: Index, steps: list[Step]) -> dict[str, str]:
         with trying("kept for a redo", *same_file):
             _ready_rewrite(index, same_file, keys[same_file[0].path])
     ready: dict[bytes | None, tuple[bytes, str]] = {}  # Hard links come back as one file.
-    shelf_for = cache(lambda folder: shelf.files.beside(f"{_nearest_existing(folder)}/"))
+    shelf_for = cache(lambda folder: shelf.files.beside(f"{nearest_existing(folder)}/"))
     for step in others:
         if step.from_shelf and step.path not in failures:
             with trying("brought back", step):
@@ -241,7 +241,7 @@ def write_end(fd: int, size: int, tail: str | None) -> None:
         os.fsync(fd)
 
 
-def _nearest_existing(folder: str) -> str:
+def nearest_existing(folder: str) -> str:
     while folder != "/" and not disk.is_real_folder(folder):
         folder = os.path.dirname(folder)
     return folder

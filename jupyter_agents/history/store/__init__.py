@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ...core.database import write_out
 from ..records import Author
+from ..settings import ID_SPAN, Settings
+from . import seeding
 from .activities import Activities
 from .authored import Authored
 from .blobs import Blobs
@@ -18,6 +20,7 @@ from .past import Past
 from .rows import Row
 from .runs import Runs
 from .shelf import Shelf
+from .states import State
 from .steps import Steps
 from .transfers import Transfers
 from .uncovered import UncoveredChanges
@@ -28,9 +31,9 @@ from .versions import Versions
 class Store:
     """The named queries in their groups, and what concerns the whole file."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, origin: int = 0) -> None:
         self.folder = folder
-        self._db = db = Database(folder)
+        self._db = db = Database(folder, origin)
         self.blobs, self.versions, self.past = Blobs(db), Versions(db), Past(db)
         self.activities, self.authored = Activities(db), Authored(db)
         self.marks, self.steps, self.deletions = Marks(db), Steps(db), Deletions(db)
@@ -44,6 +47,20 @@ class Store:
     def last(self) -> int:
         """The id of the newest version, which is the present moment."""
         return self._db.last
+
+    def states(self) -> dict[str, State]:
+        """Of all that exists now."""
+        return {row[0]: State(*row[3:]) for row in self.versions.present()}
+
+    def seed(self, folder: Path, settings: Settings, copied: seeding.Copied) -> None:
+        """Begin a private copy's store in `folder`."""
+        new = Store(folder, settings.number * ID_SPAN)
+        try:
+            new.expect_bulk(True)
+            seeding.seed(self._db, new._db, copied, settings.max_file_size, settings.budget // 4)
+            new.commit()
+        finally:
+            new.close()
 
     def author(self, row: Row) -> Author:
         return self.activities.get(row.activity).author(row.certainty)

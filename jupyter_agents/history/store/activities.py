@@ -14,6 +14,7 @@ from .database import Queries, under
 from .rows import FOUND, Activity, Kind, Row, number
 
 _NONE = Activity(FOUND, "found", 0, 0, 0, "", None, None, None, None, None, None, None, None)
+_NEXT_ID = "(SELECT max(ifnull(max(id), 0), ?) + 1 FROM activities)"
 _WROTE = """(EXISTS (SELECT 1 FROM versions WHERE activity = activities.id AND activity != 0)
     OR EXISTS (SELECT 1 FROM uncovered WHERE activity = activities.id))"""
 
@@ -34,7 +35,8 @@ class Activities(Queries):
         names = (person.username, person.name) if person else (None, None)
         turn = astuple(who)[:4] if isinstance(who, TurnRef) else (None,) * 4
         cursor = self._db.run(
-            "INSERT INTO activities VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO activities VALUES ({_NEXT_ID}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            self._db.origin,
             *(kind, time.time(), start, finish, label, *names, *turn, action, target),
             isinstance(who, TurnRef) and who.guarded,
         )

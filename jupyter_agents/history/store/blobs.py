@@ -3,13 +3,14 @@
 import sqlite3
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import zstandard
 from blake3 import blake3
 from pyfastcdc import FastCDC
 
 from ...core.hashing import HASH_SIZE, digest
-from .database import Database, Queries
+from .database import AT_ONCE, Database, Queries
 
 AVERAGE_CHUNK = 8 * 1024
 MAX_CHUNK = 64 * 1024  # contents up to this size are one row
@@ -121,6 +122,20 @@ class Blobs(Queries):
             hashes = [part for (part,) in self._db.run(query, str([*self._ids(parts)]))]
             found[key] = hashes if hashes and all(hashes) else None
         return found
+
+    def rows_of(self, keys: Sequence[bytes]) -> Iterator[tuple[object, ...]]:
+        """The rows that hold these contents, for another store."""
+        parts: set[int] = set()
+        for row in self._rows("hash", keys):
+            parts.update(self._ids(row[2]))
+            yield row
+        yield from self._rows("id", sorted(parts))
+
+    def _rows(self, column: str, values: Sequence[object]) -> Iterator[Any]:
+        for start in range(0, len(values), AT_ONCE):
+            some = values[start : start + AT_ONCE]
+            where = f"{column} IN ({','.join('?' * len(some))})"
+            yield from self._db.run(f"SELECT * FROM chunks WHERE {where}", *some)
 
     def sweep(self, wanted: set[bytes]) -> None:
         """Delete every row that is no part of the contents in `wanted`."""

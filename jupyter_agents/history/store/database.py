@@ -101,7 +101,8 @@ def under(path: str) -> tuple[str, tuple[str, ...]]:
 
 
 class Database:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, origin: int = 0) -> None:
+        self.origin = origin  # The ids of versions and activities begin after this.
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.file = folder / FILE
         self.connect()
@@ -122,7 +123,7 @@ class Database:
 
     def roll_back(self) -> None:
         self.connection.rollback()
-        self.last: int = self.value("SELECT max(id) FROM versions") or 0
+        self.last: int = self.value("SELECT max(id) FROM versions") or self.origin
 
     def run(self, sql: str, *args: object) -> sqlite3.Cursor:
         return self.connection.execute(sql, args)

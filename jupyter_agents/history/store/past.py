@@ -87,5 +87,10 @@ class Past(Queries):
         row = self._db.first(where, path, state.hash)
         return row.stamp if row else None
 
+    def holding(self, path: str, state: State) -> Row | None:
+        """A version of the path with these contents, and best one that still has them stored."""
+        where = "path = ? AND type = ? AND hash IS ? ORDER BY gap IS NULL DESC, id DESC"
+        return self._db.first(where, path, state.type, state.hash)
+
     def git_lost_work_since(self, path: str, moment: int) -> bool:
         return bool(self._db.first("path = ? AND id > ? AND note IS NOT NULL", path, moment))

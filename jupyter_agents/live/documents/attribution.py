@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 from collections.abc import Callable
-from pathlib import Path
 
 from ...core.errors import Refusal
 from ...core.paths import within
@@ -12,6 +11,7 @@ from ...core.records import Person
 from ...history import History
 from ...history.records import Version
 from ..files.contents import Content, File, Written, for_disk
+from ..mounts import Mounts
 
 Writer = Person | str | None  # a person, or the id of an agent's turn
 
@@ -19,44 +19,58 @@ _PATIENCE = 2.0
 
 
 class Attribution:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, mounts: Mounts) -> None:
+        self._mounts = mounts
         self.history: History | None = None
         self.agents_at_work: Callable[[], bool] = lambda: False
         # Gets an agent's version that could not be merged, and the cause unless it was a clash.
         self.tell_agent: Callable[[Version, str | None], None] = lambda version, cause: None
 
+    def recorded(self, path: str) -> tuple[History | None, str]:
+        """The history that covers one of Jupyter's paths, and the name that it knows it by."""
+        found = self._mounts.find(path)
+        return (found[0].history, found[1]) if found else (self.history, path)
+
+    def _at(self, location: str) -> tuple[History, str] | None:
+        """Likewise for an absolute path. A copy comes first: it may lie inside the project."""
+        if found := self._mounts.holding(location):
+            return found[0].history, found[1]
+        path = within(self._mounts.root, location)
+        return (self.history, path) if self.history and path else None
+
     async def before_write(self, file: File) -> None:
         """Whatever we are about to replace is recorded first, under its own author."""
         for location in {file.location, *file.seen}:
-            if self.history and (path := await asyncio.to_thread(within, self._root, location)):
-                await self.history.before_save(path)
+            if found := await asyncio.to_thread(self._at, location):
+                await found[0].before_save(found[1])
 
     def crediting(self, writer: Writer) -> Written:
         def written(location: str, data: bytes) -> None:
-            if self.history and (path := within(self._root, location)):
+            if found := self._at(location):
+                history, path = found
                 if isinstance(writer, Person):
-                    self.history.note_save(path, writer, data)
+                    history.note_save(path, writer, data)
                 elif writer:
-                    self.history.note_written(writer, path, data)
+                    history.note_written(writer, path, data)
 
         return written
 
     async def latest(self, file: File) -> Version | None:
         """The version that is on disk."""
-        path = await asyncio.to_thread(within, self._root, file.location)
-        if self.history and path and self.history.status().state in ("ready", "degraded"):
-            await self.history.before_save(path)
+        history, path = await asyncio.to_thread(self._at, file.location) or (None, "")
+        if history and history.status().state in ("ready", "degraded"):
+            await history.before_save(path)
             with contextlib.suppress(Refusal):
-                found = await self.history.versions(path, limit=20)
+                found = await history.versions(path, limit=20)
                 return next((version for version in found.versions if not version.unsaved), None)
         return None
 
     async def keep_unsaved(self, file: File, content: Content, person: Person) -> None:
-        if self.history:
+        history, path = self.recorded(file.path)
+        if history:
             data = await asyncio.to_thread(_encoded, content)
             with contextlib.suppress(Refusal, TimeoutError):
-                keeping = self.history.record_unsaved(file.path, data, person)
+                keeping = history.record_unsaved(path, data, person)
                 await asyncio.wait_for(asyncio.shield(keeping), _PATIENCE)
 
 

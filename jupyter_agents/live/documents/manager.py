@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import logging
 import threading
 import time
@@ -18,6 +19,7 @@ from ...core.records import Person
 from .. import server_internals
 from ..files import contents, disk, layout
 from ..files.contents import Content, File
+from ..mounts import Mounts
 from . import merging
 from .attribution import Attribution
 from .journal import Journal
@@ -48,11 +50,11 @@ class Documents:
 
     def __init__(self, root: Path) -> None:
         self.manager: Any = None  # Jupyter's contents manager, if it keeps documents in files
-        self.attribution = Attribution(root)
+        self.mounts = Mounts(root)
+        self.attribution = Attribution(self.mounts)
         self.notes: list[str] = []  # for the status
         self.journal: Journal | None = None  # unless the site has chosen a store of its own
         self.after_stop: Callable[[], Awaitable[None]] | None = None
-        self._root = root
         self._no_manager = "This server does not keep its documents in files."
         self._open: dict[OpenDocument, Room] = {}
         self._left_running: dict[str, set[str]] = {}  # by closed notebook
@@ -62,7 +64,9 @@ class Documents:
     def start(self, manager: Any) -> None:
         """Once all extensions have loaded, since Jupytext's replaces the contents manager."""
         if server_internals.keeps_files(manager):
-            server_internals.divert(manager, contents.file_in_use)
+            divert = functools.partial(server_internals.divert, stand_in=contents.file_in_use)
+            divert(manager)
+            self.mounts.serve(manager, divert)
             self.manager = manager
         elif fault := server_internals.manager_fault(manager):
             self._no_manager = f"Agents cannot use the notebook tools. {fault}"
@@ -123,9 +127,10 @@ class Documents:
                 return data if file.notebook else layout.like(disk.read(file.location).data, data)
             return data
 
-        if self.attribution.history:
+        history, known_as = self.attribution.recorded(file.path)
+        if history:
             data = await asyncio.to_thread(laid_out)
-            await self.attribution.history.record_unsaved(file.path, data, person)
+            await history.record_unsaved(known_as, data, person)
 
     async def purge(self, paths: Sequence[str]) -> None:
         if self.journal:
@@ -173,7 +178,7 @@ class Documents:
         path = paths.clean(path)
         if self.manager is None:
             raise Unavailable(self._no_manager)
-        if await asyncio.to_thread(paths.within, self._root, self._root / path) is None:
+        if not await asyncio.to_thread(self.mounts.stays_inside, path):
             raise Invalid(f"{path!r} is a link that leads outside the project.")
         return File(self.manager, path, notebooks.is_notebook(path))
 

@@ -4,7 +4,6 @@ import asyncio
 import os
 import stat
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 
 from ...content.notebooks import Document, Notebook
 from ...core.errors import Conflict, Invalid, Missing, TooLarge
@@ -17,8 +16,8 @@ MAX_NOTEBOOK = 256 << 20
 
 
 class NotebookFiles:
-    def __init__(self, root: Path, documents: Documents) -> None:
-        self._root, self._documents = root, documents
+    def __init__(self, documents: Documents) -> None:
+        self._mounts, self._documents = documents.mounts, documents
         self._produced = ProducedOutputs()
 
     async def read(self, path: str) -> Notebook:
@@ -33,7 +32,7 @@ class NotebookFiles:
         document = await self._documents.find(path)
         if document and document.unsaved:
             return None
-        return await asyncio.to_thread(disk.present_signature, str(self._root / path))
+        return await asyncio.to_thread(disk.present_signature, str(self._mounts.location(path)))
 
     async def unwritable(self, path: str, notebook: Notebook) -> str | None:
         """Why this notebook must not be changed, if there is a cause."""
@@ -66,7 +65,8 @@ class NotebookFiles:
             import nbformat
 
             content = nbformat.writes(nbformat.from_dict(document)).encode() + b"\n"  # type: ignore[no-untyped-call]
-            (location := self._root / path).parent.mkdir(parents=True, exist_ok=True)
+            self._mounts.unshare([path], file_too=False)
+            (location := self._mounts.location(path)).parent.mkdir(parents=True, exist_ok=True)
             with open(location, "xb") as file:
                 file.write(content)
             self._documents.attribution.crediting(turn)(str(location), content)
@@ -86,7 +86,7 @@ class NotebookFiles:
 
     def _mode(self, path: str) -> int:
         try:
-            found = os.stat(self._root / path)
+            found = os.stat(self._mounts.location(path))
         except FileNotFoundError:
             raise Missing(f"There is no notebook {path} in the project.") from None
         except OSError as error:
@@ -101,7 +101,7 @@ class NotebookFiles:
         if not self._mode(path) & 0o222:
             return f"{path} is read-only."
         saves_both = hasattr(self._documents.manager, "paired_notebooks")
-        if not saves_both and (twin := jupytext.twin(self._root, path, notebook.metadata)):
+        if not saves_both and (twin := jupytext.twin(*self._mounts.split(path), notebook.metadata)):
             return (
                 f"{path} is paired with {twin}, and this server has no Jupytext to keep them in "
                 "step. Edit the text file, then run `jupytext --sync` on it."

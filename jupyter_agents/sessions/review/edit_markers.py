@@ -14,6 +14,7 @@ from ...history import History, records
 from ...live.documents.manager import Documents
 from ...live.files.contents import Content
 from ..manager import Sessions
+from ..workspace.base import Workspace
 
 MOST_TURNS = 10  # of a file, newest first
 MOST_MARKERS = 500
@@ -52,10 +53,11 @@ class Markers:
         self._known: OrderedDict[tuple[str, str], _Parts | None] = OrderedDict()
 
     async def unreviewed(self, sessions: Sessions, path: str) -> list[Marker]:
-        history = sessions.services.history
+        copy, known_as = sessions.services.documents.mounts.find(path) or (None, path)
+        history = copy.history if copy else sessions.services.history
         found: list[Marker] = []
         content: Content | None = None
-        for written in (await history.turns_in(path))[:MOST_TURNS]:
+        for written in (await history.turns_in(known_as))[:MOST_TURNS]:
             turn = written.turn
             if not (session := sessions.find(written.session)):
                 continue
@@ -88,8 +90,9 @@ class Markers:
         return _Parts(parts.after, left, parts.notebook) if parts and left else None
 
 
-async def last_edit(history: History, documents: Documents, session: str) -> Position | None:
+async def last_edit(workspace: Workspace, documents: Documents, session: str) -> Position | None:
     """In a file that can be opened as a text or a notebook."""
+    history = workspace.history
     for version in await history.last_versions(session):
         with contextlib.suppress(Refusal):
             before = await history.version(version.parent) if version.parent else None
@@ -97,9 +100,9 @@ async def last_edit(history: History, documents: Documents, session: str) -> Pos
                 before = await history.version(before.parent)
             diff = await history.diff(before.id if before else None, version.id)
             if parts := await asyncio.to_thread(_parts, diff):
-                content = await documents.read(version.path)
+                content = await documents.read(path := workspace.jupyter_path(version.path))
                 places = await asyncio.to_thread(_now, parts, content) or parts.ranges
-                return Position(version.path, version.id, max(places.values(), default=(0, 0))[0])
+                return Position(path, version.id, max(places.values(), default=(0, 0))[0])
     return None
 
 

@@ -16,7 +16,7 @@ from ...live.kernels.variables.keeper import Keeper
 from ..records import Redone, TurnRecord, TurnState, Undone
 from ..session import Session
 from ..transcript import titles
-from .undoing import find_turn, find_turns
+from .undoing import find_turn, find_turns, workspace_of
 
 _PROMPT = 1000  # characters
 
@@ -63,13 +63,14 @@ class Review(Struct):
     undos: Annotated[list[StandingUndo], doc("Newest first")]
     conflicts: list[OpenConflict]
     packages: Annotated[list[PackageChange], doc("From before the first turn to after the last")]
+    files_at: Annotated[str, doc("As a session's `files_at`, for these turns' files")] = ""
 
 
-async def review(
-    history: History, session: Session, id: str | None, named: Callable[[str], bool] = bool
-) -> Review:
+async def review(session: Session, id: str | None, named: Callable[[str], bool] = bool) -> Review:
     """A turn's title has only the paths that may be `named`."""
     every, mask = await find_turns(session, None), session.transcript.mask
+    workspace = await workspace_of(session, None if id is None else [id])
+    history, number_here = workspace.history, workspace.number
     counted = [t for t in every if t.state != "cancelled" or t.changed or t.id == id]
     listed = [
         ReviewedTurn(
@@ -82,9 +83,13 @@ async def review(
             titles.of_turn(t, named),
         )
         for number, t in enumerate(counted, 1)
-        if t.changed or t.state == "running" or t.id == id
+        if t.id == id or (t.copy == number_here and (t.changed or t.state == "running"))
     ]
-    turns = every if id is None else [await find_turn(session, id)]
+    turns = (
+        [t for t in every if t.copy == number_here]
+        if id is None
+        else [await find_turn(session, id)]
+    )
     changing = [turn for turn in turns if turn.changed or turn.state == "running"]
     files: list[FileChange] = []
     with contextlib.suppress(Missing):  # A turn that has only just begun has no checkpoint yet.
@@ -95,7 +100,9 @@ async def review(
     standing = await _still_standing(history, made, files)
     standing = _of_variables_alone(session.variables, turns, standing) + standing
     conflicts = await _open_conflicts(history, undos, files)
-    return Review(listed, files, unprotected, standing, conflicts, _packages(turns))
+    return Review(
+        listed, files, unprotected, standing, conflicts, _packages(turns), workspace.prefix
+    )
 
 
 def _packages(turns: Sequence[TurnRecord]) -> list[PackageChange]:

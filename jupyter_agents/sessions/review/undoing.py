@@ -14,7 +14,7 @@ from ..records import Redone, TurnRecord, Undone
 from ..session import Session
 from ..tasks import tree
 from ..turns.changes import LISTED
-from ..workspace.project import ProjectWorkspace
+from ..workspace.base import Workspace
 from . import variables as kernels
 
 Parts = Mapping[str, Sequence[str]]  # path -> ids of hunks or cells
@@ -41,17 +41,24 @@ async def find_turns(session: Session, ids: Sequence[str] | None) -> list[TurnRe
     return [turn for turn in turns if turn.id in wanted]
 
 
+async def workspace_of(session: Session, ids: Sequence[str] | None) -> Workspace:
+    """Where these turns made their changes. With None, where the session works now."""
+    return (
+        session.workspace if ids is None else session.workspace_of(await find_turns(session, ids))
+    )
+
+
 async def undoable(session: Session, ids: Sequence[str]) -> list[str]:
     """The turns among these that changed something. All must have ended."""
     turns = await find_turns(session, ids)
     if any(turn.state in ("queued", "running") for turn in turns):
         raise Conflict("That turn has not ended. Interrupt it, or wait for it.")
-    await session.late_changes.catch_up([turn.id for turn in turns])
+    here = session.workspace.number
+    await session.late_changes.catch_up([turn.id for turn in turns if turn.copy == here])
     return [turn.id for turn in await find_turns(session, ids) if turn.changed]
 
 
 async def undo(
-    project: ProjectWorkspace,
     session: Session,
     ids: Sequence[str],
     person: Person,
@@ -82,9 +89,9 @@ async def undo(
     if not turns or (variables and paths == [] and not parts):
         files = kernels.NOTHING
     elif preview:
-        files = await project.restore(take_back)
+        files = await (await workspace_of(session, turns)).restore(take_back)
     else:
-        files = await announced(project, session, turns, person, take_back, parts)
+        files = await announced(session, turns, person, take_back, parts)
     whole = paths is None and parts is None
     chosen = kernels.choice(variables if whole else variables or [])
     records = await find_turns(session, ids)
@@ -92,7 +99,6 @@ async def undo(
 
 
 async def announced(
-    project: ProjectWorkspace,
     session: Session,
     turns: Sequence[str],
     person: Person,
@@ -100,7 +106,8 @@ async def announced(
     parts: Parts | None = None,
 ) -> Outcome:
     """Do something that takes back changes of this session's turns, and say so."""
-    history, outcome = project.history, await project.restore(take_back)
+    workspace = await workspace_of(session, turns)
+    history, outcome = workspace.history, await workspace.restore(take_back)
     if clashed := {entry.path for entry in outcome.conflicts}:
         # Whoever tries to undo what was kept no longer wants it kept.
         kept = (await history.marks(turns)).kept
@@ -115,8 +122,9 @@ async def announced(
 
 async def undo_restore(sessions: Sessions, id: str, person: Person, take_back: TakeBack) -> Outcome:
     """Take back a restore, or some of it. If it was an undo or a redo, its sessions are told."""
-    await sessions.services.history.get_restore(id)  # An unknown one must save no documents.
-    return await restore(sessions, person, take_back, taken_back=id)
+    workspace = sessions.workspace_of(id)
+    await workspace.history.get_restore(id)  # An unknown one must save no documents.
+    return await restore(sessions, workspace, person, take_back, taken_back=id)
 
 
 async def undo_whole_restore(
@@ -140,9 +148,13 @@ async def undo_whole_restore(
 
 
 async def restore(
-    sessions: Sessions, person: Person, write: TakeBack, taken_back: str | None = None
+    sessions: Sessions,
+    workspace: Workspace,
+    person: Person,
+    write: TakeBack,
+    taken_back: str | None = None,
 ) -> Outcome:
-    outcome = await sessions.services.workspace.restore(write)
+    outcome = await workspace.restore(write)
     await tell_sessions(sessions, outcome, person, taken_back)
     return outcome
 
@@ -153,7 +165,7 @@ async def tell_sessions(
     """Tell each session whose turns this restore has undone or redone."""
     if outcome.id is None:
         return
-    history = sessions.services.history
+    history = sessions.workspace_of(outcome.id).history
     affected = set((await history.get_restore(outcome.id)).turns)
     for session in sessions.all() if affected else []:
         if turns := [turn.id for turn in await find_turns(session, None) if turn.id in affected]:

@@ -51,11 +51,12 @@ async def stop(sessions: Sessions, branch: Branch, person: Person) -> None:
 
 async def take_back(sessions: Sessions, branch: Branch, choice: Choice) -> UndoOutcome:
     """As one restore, with what its tasks did."""
-    session, workspace, person = branch.session, sessions.services.workspace, choice.person
-    turns = list(branch.turns)
+    session, person, turns = branch.session, choice.person, list(branch.turns)
+    workspace = session.workspace_of(turns)
     changing = await undoing.undoable(session, [turn.id for turn in turns])
     for task in branch.tasks:
         ended = [t for t in await task.transcript.turns() if t.state not in ("queued", "running")]
+        ended = [turn for turn in ended if turn.copy == workspace.number]  # A task's copy stays.
         changing += await undoing.undoable(task, [turn.id for turn in ended])
         turns += ended
     files = kernels.NOTHING

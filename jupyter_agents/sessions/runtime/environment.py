@@ -8,15 +8,18 @@ from msgspec.structs import replace
 
 from ...agents import environments, policy
 from ...agents.catalog import Catalog
-from ...agents.definitions import Container, Isolation
+from ...agents.definitions import Container, Definition, Isolation
 from ...agents.environments import SessionSetup, kernels
 from ...agents.events import Notice
+from ...agents.guard.tracing import probe
 from ...agents.launch import Launch
+from ...agents.progress import Progress
 from ...core.errors import Conflict, Invalid, Refusal
 from ...core.records import Person
 from ...core.removal import remove
 from ..briefing import notes
 from ..stored import StoredSession
+from ..workspace.filling import Manner
 from ..workspace.private_copy import PrivateCopy
 
 _NOT_ISOLATED = (
@@ -24,8 +27,8 @@ _NOT_ISOLATED = (
     "`environment` is a container or a sandbox."
 )
 _IN_A_COPY = (
-    "You work on a private copy of the project. People see your changes only once they apply "
-    "them, and their notebooks and kernels are out of your reach."
+    "You work on a private copy of the project. The project gets your changes only once people "
+    "apply them."
 )
 _SANDBOXES = ("sandbox", "disposable-sandbox")
 
@@ -45,7 +48,7 @@ class SessionEnvironment:
     @property
     def disposable(self) -> bool:
         """Whether the agent works on a private copy."""
-        return environments.is_disposable(self._record.runs_in)
+        return self._record.in_copy
 
     async def keep_isolation(self) -> None:
         """Before a launch: a definition that was edited or deleted must not let the agent out."""
@@ -138,12 +141,36 @@ class SessionEnvironment:
         launch.progress.step("environment")
         await asyncio.to_thread(environments.check, definition.environment, setup.site)
         if self.disposable:
-            setup = replace(setup, copy=await self._copy.ensure(launch.cwd, launch.progress))
+            copy, self._record.copy_put_away = self._copy, None
+            await copy.ensure(await self._manner(definition), launch.progress)
+            cwd = copy.root / launch.cwd.relative_to(launch.root)
+            await asyncio.to_thread(cwd.mkdir, parents=True, exist_ok=True)
+            if await asyncio.to_thread(cwd.resolve) != cwd:
+                raise Conflict(f"In the copy, {self._record.cwd} is a link. Discard the copy.")
+            if self.isolated:
+                setup = replace(setup, copy=cwd)
+            else:
+                launch = replace(launch, root=copy.root, cwd=cwd, project=launch.root)
             told = "\n\n".join(filter(None, [definition.instructions, _IN_A_COPY]))
             launch = replace(launch, definition=replace(definition, instructions=told))
         place = await environments.prepare(launch, setup)
         self._rebuild = False
         return replace(launch, place=place)
+
+    async def make_copy(
+        self, like: PrivateCopy | None = None, before_turn: str | None = None
+    ) -> None:
+        """Ahead of the first launch: of the project or the copy that it is to be `like`, as that is
+        now or was before one of its turns."""
+        definition = await asyncio.to_thread(self._catalog.get, self._record.agent)
+        await self._copy.ensure(await self._manner(definition), Progress(), like, before_turn)
+
+    async def _manner(self, definition: Definition) -> Manner:
+        if self.isolated:
+            return "mounted"
+        choice = self._record.guarding.choice
+        wanted = (definition.guard if choice is None else choice) or policy.current().require_guard
+        return "guarded" if wanted and not await asyncio.to_thread(probe.obstacle) else "alone"
 
     def rebuild_next_time(self, person: Person) -> None:
         if self.isolated:
@@ -151,16 +178,16 @@ class SessionEnvironment:
             self._stored.transcript.append(Notice("info", f"{person.name} asked for a rebuild."))
 
     async def copy_for_fork(self, id: str) -> None:
-        """Give a fork, before it starts, the agent's saved conversation and the copy."""
+        """Give a fork, before it starts, the agent's saved conversation."""
         folder = self._folder.with_name(id)
         try:
             await asyncio.to_thread(_copy_home, self._folder / "home", folder / "home")
-            await self._copy.duplicate(folder / "copy")
         except BaseException:
             await asyncio.to_thread(remove, folder)
             raise
 
     async def erase(self) -> None:
+        await self._copy.erase()
         await asyncio.to_thread(remove, self._folder)
 
 

@@ -41,7 +41,7 @@ class FolderTrust:
             return launch
         while True:  # What would run may change while the question waits.
             changed = self.answers.changed
-            survey = await asyncio.to_thread(trust.SURVEYS[program], launch)
+            survey = await _survey(program, launch)
             if not survey.items:
                 if reviewing:
                     self._tell("This folder has no settings of its own that would run anything.")
@@ -80,7 +80,7 @@ class FolderTrust:
         launch, program = driver.launch, trust.program_of(driver.launch)
         while program and launch.trust == "trusted" and await self._change(driver):
             changed = self.answers.changed
-            survey = await asyncio.to_thread(trust.SURVEYS[program], launch)
+            survey = await _survey(program, launch)
             known = await self.answers.get(program, survey.folder)
             if (known and known.fingerprint == survey.fingerprint) or not await driver.jobs():
                 break
@@ -105,7 +105,8 @@ class FolderTrust:
         if not await driver.jobs():
             return True
         if launch.trust == "trusted":
-            return await self.answers.get(program, launch.cwd) == Decision(now, trusted=False)
+            known = await self.answers.get(program, launch.in_project(launch.cwd))
+            return known == Decision(now, trusted=False)
         if now != self._warned:
             self._warned = now
             self._tell(
@@ -143,6 +144,12 @@ class FolderTrust:
             asking.cancel()
             elsewhere.cancel()
             await asyncio.wait([asking])
+
+
+async def _survey(program: str, launch: Launch) -> Survey:
+    """What people have answered about a folder holds for its private copies."""
+    survey = await asyncio.to_thread(trust.SURVEYS[program], launch)
+    return survey._replace(folder=launch.in_project(survey.folder))
 
 
 def _question(launch: Launch, survey: Survey, again: bool) -> Request:

@@ -47,6 +47,7 @@ class GuardView(Struct):
 class SessionGuard:
     stored: StoredSession
     history: History
+    root: Callable[[], Path]  # of the session's workspace
     state_dir: Path
     own_folder: Path  # the session's environment
     largest_copy: int
@@ -147,12 +148,11 @@ class SessionGuard:
 
     def _setting(self, launch: Launch) -> Setting:
         own = filter(None, [self.own_folder, launch.outbox, launch.attachments])
-        covers = not launch.place.disposable
         return Setting(
-            project=str(launch.root.resolve()),
+            project=str(self.root().resolve()),
             state=str(self.state_dir.resolve()),
             history=str(self.history.folder.resolve()),
-            zoning=places.zoning(launch.root, self.state_dir, own, launch.env, covers),
+            zoning=places.zoning(self.root(), self.state_dir, own, launch.env),
             largest_copy=self.largest_copy,
             contained=not launch.place.shows_processes,
         )

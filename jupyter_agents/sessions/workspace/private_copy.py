@@ -1,109 +1,149 @@
-"""A session's private copy: making it, saying what it alone holds, and handing that over."""
+"""A session's private copy: a workspace with a history of its own, and handing its changes over."""
 
 import asyncio
 import contextlib
+import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from ...agents.drivers.base import Driver
-from ...agents.environments import Site, layout
+from ...agents.environments import Site, is_isolated, layout
 from ...agents.events import Notice
 from ...agents.progress import Progress
 from ...core import names, paths
-from ...core.errors import Conflict, Missing
-from ...core.hashing import digest
-from ...core.records import Person, now
+from ...core.errors import Conflict, Missing, Refusal
+from ...core.records import Person, iso, now
 from ...core.removal import remove
-from ...core.schema import doc
 from ...core.text import counted
-from ...history import Copy, Difference, Manifest
-from ...history.records import Outcome, TurnRef
+from ...history import COPY_FORMAT, Copy, Difference, History, Manifest, Offer, States
+from ...history import records as r
+from ...live.mounts import Mounts
 from ..briefing import notes
+from ..records import PutAway
 from ..stored import StoredSession
-from . import git_branch
+from . import changes, filling, format_1, freeing, git_branch
 from .base import Workspace
-from .project import ProjectWorkspace
+from .changes import Summary
 
-LISTED = 1000
-
-
-class Change(Struct):
-    path: str
-    kind: Literal["added", "modified", "deleted"]
-    what: Annotated[
-        Literal["file", "commits", "uncovered"],
-        doc(
-            "Apply takes files, and a branch takes files and commits. Neither takes an "
-            "environment, a cache or a credential store."
-        ),
-    ]
-    branch: Annotated[str | None, doc("A branch that holds it as it is now")]
-
-
-class Summary(Struct):
-    made: str
-    location: Annotated[str, doc("Its folder on the server")]
-    git: Annotated[bool, doc("Whether a branch can be made")]
-    changes: Annotated[list[Change], doc("The first 1,000")]
-    total: int
-    unsaved: Annotated[int, doc("How many of the changes would be lost with the copy")]
-    fingerprint: Annotated[str, doc("It changes with what would be lost")]
-    changing: Annotated[bool, doc("Whether a turn or a job may be writing to the copy")]
+_NUMBERS = 8_000_000  # With more, ids would be too large for a browser's numbers.
+NO_GUARD = (
+    "This copy shares large files with the project, and only the guard keeps the agent from "
+    "writing to them. Turn the guard on, or apply the copy and discard it."
+)
 
 
 class PrivateCopy(Workspace):
-    """Its turns cannot change the project, so history has nothing to record of them."""
-
     def __init__(
         self,
         stored: StoredSession,
         folder: Path,
-        project: ProjectWorkspace,
+        project: Workspace,
         site: Site,
+        mounts: Mounts,
         *,
         driver: Callable[[], Driver | None],
         in_turn: Callable[[], bool],
+        notify: Callable[[r.Notice], None],
     ) -> None:
-        self._stored, self._record, self._folder = stored, stored.record, folder
+        self._stored, self._record = stored, stored.record
+        self.folder = folder = layout.real(folder)
         self._project, self._site, self._driver, self._in_turn = project, site, driver, in_turn
-        self._copy = Copy(folder, project.root, stored.record.cwd)
-        self._lock = asyncio.Lock()
+        self._mounts, self._notify = mounts, notify
+        self._copy, self._lock = Copy(folder), asyncio.Lock()
+        # These end what runs in the copy, before it is put away or deleted.
+        self.before_removal: list[Callable[[], Awaitable[object]]] = []
+        number = self._record.copy_number if self._record.has_copy else 0
+        history = self._new_history(number)
+        super().__init__(self._copy.root, history, project.save_documents, project.variables)
+        self.prefix, self.number = mounts.prefix(self._record.id), number
 
-    async def begin_turn(self, turn: TurnRef) -> None:
-        pass
+    @property
+    def active(self) -> bool:
+        """Whether the session's turns work here."""
+        return bool(self.number) and self._record.in_copy
 
-    async def end_turn(self, turn: str, *, server_was_killed: bool = False) -> None:
-        pass
+    # Making it
 
-    async def ensure(self, source: Path, progress: Progress) -> Path:
-        """The folder that stands in for `source`. The first call copies it."""
-        copy = self._copy
+    async def open(self) -> None:
+        """As the server starts. One that an earlier release made is migrated when it is used."""
+        if self.number:
+            with contextlib.suppress(OSError):
+                await self._serve()
+
+    async def ensure(
+        self,
+        manner: filling.Manner,
+        progress: Progress,
+        like: "PrivateCopy | None" = None,
+        before_turn: str | None = None,
+    ) -> None:
+        """The first call copies the project, or the copy that this one is to be `like`."""
         async with self._lock:
-            if await asyncio.to_thread(copy.exists):
+            if await asyncio.to_thread(self._copy.exists):
                 progress.log("Using the copy that this session already has.\n")
-                self._record.has_copy = True  # A kill may have come before that was stored.
-                return copy.files
-            await self._project.before_copy(f"Copied for {self._title}", self._record.owner)
-            cancelled = threading.Event()
-            work = asyncio.create_task(asyncio.to_thread(self._make, source, progress, cancelled))
+                if (await self._adopt()).shares and manner == "alone":
+                    raise Conflict(NO_GUARD)
+                return
+            self.history = self._new_history(number := 1 + secrets.randbelow(_NUMBERS))
             try:
-                await asyncio.shield(work)
-            except asyncio.CancelledError:
-                cancelled.set()
-                await asyncio.gather(work, return_exceptions=True)
+                manifest = await self._make(manner, progress, like, before_turn)
+                await asyncio.to_thread(self._copy.save, replace(manifest, number=number))
+            except BaseException as error:
+                await self.history.stop()
+                await asyncio.to_thread(remove, self.folder)
+                if isinstance(error, OSError):
+                    raise Conflict(f"The project could not be copied: {error}.") from None
                 raise
-            self._record.has_copy = True
-            self._stored.save()
-            return copy.files
+            self.number = number
+            await self._serve()
 
-    def _make(self, source: Path, progress: Progress, cancelled: threading.Event) -> None:
-        told = time.monotonic()
+    async def _make(
+        self,
+        manner: filling.Manner,
+        progress: Progress,
+        like: "PrivateCopy | None",
+        before_turn: str | None,
+    ) -> Manifest:
+        source, label = like or self._project, f"Copied for {self._title}"
+        known: States = {}
+        await source.save_documents()
+        with contextlib.suppress(Refusal):  # The checkpoint keeps what a later merge begins from.
+            await source.history.checkpoint(label, self._record.owner)
+            known = await source.history.states()
+        parent = await like._load() if like else None
+        if like and parent:
+            known = await asyncio.to_thread(like._copy.meant, parent, known)
+        filled = await self._fill(source.root, manner, known, progress)
+        earlier = (
+            await source.history.write_as_before(before_turn, self.root) if before_turn else {}
+        )
+        known |= earlier
+        if known:
+            copied = {path: facts for path, facts in filled.copied.items() if path not in earlier}
+            await source.history.seed(self.history, copied)
+        await self.history.checkpoint("As it was copied", self._record.owner)
+        held = await asyncio.to_thread(self._copy.holdings, await self.history.states())
+        head = await asyncio.to_thread(git_branch.head, self._project.root / self._record.cwd)
+        manifest = parent or Manifest(COPY_FORMAT, now(), head, held, of=filled.of)
+        manifest = replace(manifest, shares=filled.shares, size=filled.size, stand_ins={})
+        for path, state in held.items():
+            unstored = state.lacking and (parent or state.gap not in ("excluded", "environment"))
+            linked = path in filled.links and path not in earlier and state.type == "link"
+            if (unstored or linked) and (original := known.get(path)):
+                manifest.stand_ins[path] = state, original
+        if not parent:
+            manifest.base |= {path: original for path, (_, original) in manifest.stand_ins.items()}
+        progress.log(f"Copied {counted(len(filled.copied), 'file')}.\n")
+        return manifest
+
+    async def _fill(
+        self, source: Path, manner: filling.Manner, known: States, progress: Progress
+    ) -> filling.Filled:
+        cancelled, told = threading.Event(), time.monotonic()
 
         def copied(done: int, total: int) -> None:
             nonlocal told
@@ -113,30 +153,59 @@ class PrivateCopy(Workspace):
                 told = time.monotonic()
                 progress.log(f"Copied {done >> 20} of {total >> 20} MiB.\n")
 
-        remove(self._folder)
+        def fill() -> filling.Filled:
+            remove(self.folder)
+            project, cwd = self._project.root, self._cwd()
+            left_out = {layout.real(self._site.state_dir)} if self._site.state_dir else set()
+            left_out = self._hidden() if manner == "mounted" else left_out
+            left_out = left_out if source == project else set()
+            return filling.fill(source, self.folder, cwd, manner, known, left_out, project, copied)
+
+        work = asyncio.create_task(asyncio.to_thread(fill))
         try:
-            base, signatures = self._copy.fill(source, self._left_out(source), copied)
-            self._copy.save(Manifest.new(now(), git_branch.head(source), base, signatures))
-        except BaseException as error:
-            remove(self._folder)
-            if isinstance(error, OSError):
-                raise Conflict(f"{source} could not be copied: {error}.") from None
+            return await asyncio.shield(work)
+        except asyncio.CancelledError:
+            cancelled.set()
+            await asyncio.gather(work, return_exceptions=True)
             raise
-        progress.log(f"Copied {len(signatures)} files.\n")
 
-    async def duplicate(self, folder: Path) -> None:
-        """For a fork, whose agent remembers this copy as it is now."""
+    async def _adopt(self) -> Manifest:
+        """Take up the copy that is on the disk, which an earlier release may have made."""
+        manifest = await asyncio.to_thread(self._copy.load)
+        if manifest.format == 1:
+            await asyncio.to_thread(remove, self.folder / "history")  # of a try that was killed
+            cwd = await asyncio.to_thread(self._cwd)
+            await asyncio.to_thread(format_1.move_files, self._copy, cwd)
+            history = self._new_history(number := 1 + secrets.randbelow(_NUMBERS))
+            try:
+                await history.refresh()
+                recorded = await history.states()
+            finally:
+                await history.stop()
+            manifest = await asyncio.to_thread(
+                format_1.manifest, self._copy, manifest, cwd, recorded
+            )
+            manifest.number = number
+            await asyncio.to_thread(self._copy.save, manifest)
+        if manifest.number != self.number:  # A kill may have come before the record was stored.
+            await self.history.stop()
+            self.history, self.number = self._new_history(manifest.number), manifest.number
+        await self._serve()
+        return manifest
 
-        def work() -> None:
-            twin = Copy(folder, self._project.root, self._copy.of)
-            manifest = self._copy.load()
-            states, signatures = twin.fill(self._copy.files, (), lambda *_: None)
-            same = {p: s for p, s in signatures.items() if states[p] == manifest.base.get(p)}
-            twin.save(replace(manifest, signatures=same))
+    async def _serve(self) -> None:
+        await asyncio.to_thread(self._copy.point_at, self._project.root)
+        await self._mounts.add(self._record.id, self)
+        record = self._record
+        if (record.has_copy, record.copy_number) != (True, self.number):
+            record.has_copy, record.copy_number = True, self.number
+            self._stored.save()
 
-        async with self._lock:
-            if await asyncio.to_thread(self._copy.exists):
-                await asyncio.to_thread(work)
+    def _new_history(self, number: int) -> History:
+        root, folder = self._copy.root, self.folder / "history"
+        return self._project.history.of_copy(root, folder, number, self._notify)
+
+    # What it alone holds
 
     async def summary(self) -> Summary:
         async with self._lock:
@@ -146,92 +215,61 @@ class PrivateCopy(Workspace):
         # Asked first: a job may write and end while the files are being read.
         changing = self._in_turn() or bool((driver := self._driver()) and await driver.jobs())
         manifest, differences = await self._look()
+        original = self._project.root / self._record.cwd
         if manifest.branches:  # One that has been deleted since holds nothing.
-            left = await asyncio.to_thread(git_branch.branches, self._original)
+            left = await asyncio.to_thread(git_branch.branches, original)
             latest = dict(manifest.branches)
             manifest.branches = [(name, held) for name, held in latest.items() if name in left]
-        changes = await asyncio.to_thread(_listed, self._copy.of, manifest, differences)
-        git = await asyncio.to_thread(git_branch.is_repository, self._original)
-        unsaved = sum(change.branch is None for change in changes)
-        fingerprint = await asyncio.to_thread(_fingerprint, changes, differences)
-        made, location, listed = manifest.made, str(self._copy.files), changes[:LISTED]
-        return Summary(made, location, git, listed, len(changes), unsaved, fingerprint, changing)
-
-    async def check_deletable(self) -> None:
-        if self._record.has_copy and (count := (await self.summary()).unsaved):
-            changes = "1 change that exists" if count == 1 else f"{count} changes that exist"
-            raise Conflict(
-                f"This session's copy has {changes} nowhere else. Apply the copy, put it on a "
-                "branch or discard it first."
-            )
-
-    async def apply(self, person: Person, overwrite: list[str]) -> Outcome:
-        self._require_rest()
-        async with self._lock:
-            manifest, differences = await self._look()
-            label = f"Applied the copy of {self._title}"
-            outcome, given = await self._project.restore(
-                lambda history: history.apply_copy(
-                    self._copy, differences, person, label, overwrite
-                )
-            )
-            manifest.applied.append((outcome.id, given))
-            await asyncio.to_thread(self._copy.save, manifest)
-        if count := len(outcome.applied):
-            changes = counted(count, "change")
-            self._say(f"{person.name} applied {changes} from the copy to the project.")
-        return outcome
-
-    async def branch(self, person: Person, name: str, message: str | None) -> git_branch.Branch:
-        self._require_rest()
-        message = message or self._record.title or self._record.agent_title
-        async with self._lock:
-            manifest, differences = await self._look(since_made=True)
-            made, saved = await asyncio.to_thread(
-                git_branch.make,
-                *(self._original, self._copy, manifest.head, differences, name, message, person),
-            )
-            manifest.branches.append((name, saved))
-            await asyncio.to_thread(self._copy.save, manifest)
-        self._say(f"{person.name} put the copy's changes on the branch `{name}`.")
-        return made
-
-    async def discard(self, person: Person, seen: str | None) -> None:
-        """The next runtime gets a new copy. `seen` is the fingerprint of the loss that the person
-        has agreed to. Stop the agent first, so that it and its jobs can write no more."""
-        async with self._lock:
-            if self._driver():
-                raise Conflict("Someone has just prompted the agent. Try again once it is done.")
-            found = await self._summary() if seen is not None else None
-            if found and found.unsaved and found.fingerprint != seen:
-                raise Conflict("The copy has changed since you looked, so it was not discarded.")
-            await asyncio.to_thread(self._copy.forget)
-            await asyncio.to_thread(remove, self._folder)
-            self._record.has_copy = False
-        notes.add(
-            self._record.context,
-            notes.about_project(
-                "Your copy of the project was discarded, and you have a fresh one. "
-                "Read each file again before you edit it."
-            ),
+        every = await asyncio.to_thread(changes.listed, manifest, differences)
+        fingerprint = await asyncio.to_thread(changes.fingerprint, every, differences)
+        files = [change for change in every if change.what == "file"][: changes.COUNTED]
+        counts = await self.history.count_lines({c.path: differences[c.path] for c in files})
+        for change in files:
+            change.added, change.removed = counts[change.path]
+        put_away = self._record.copy_put_away
+        return Summary(
+            manifest.made,
+            str(self.root / self._record.cwd),
+            await asyncio.to_thread(git_branch.is_repository, original),
+            every[: changes.LISTED],
+            len(every),
+            sum(change.branch is None for change in every),
+            fingerprint,
+            changing,
+            iso(put_away.time + freeing.KEPT) if put_away else None,
         )
-        self._say(f"{person.name} discarded the copy.")
+
+    async def diff(self, path: str) -> r.Diff:
+        """From what the project last had of this copy's file, to what the copy has now."""
+        async with self._lock:
+            found = (await self._look())[1].get(path := names.clean(path))
+            if found is None or found.uncovered:
+                raise Missing(f"The copy has no change of {path!r} to show.")
+            return await self.history.diff_of_copy(path, found, self._project.history)
+
+    async def _load(self) -> Manifest:
+        self.require()
+        return await asyncio.to_thread(self._copy.load) if self.number else await self._adopt()
 
     async def _look(self, since_made: bool = False) -> tuple[Manifest, dict[str, Difference]]:
-        self.require()
-        manifest, undone = await asyncio.to_thread(self._copy.load), set()
+        manifest, undone = await self._load(), set()
         for restore, _ in manifest.applied:
             with contextlib.suppress(Missing):  # A restore that history has pruned stands.
                 history = self._project.history
                 if restore and (since_made or (await history.get_restore(restore)).undone):
                     undone.add(restore)
+        await self.history.refresh()
+        recorded = await self.history.states()
 
         def compare() -> dict[str, Difference]:
-            found, real = self._copy.differences(manifest, undone), layout.real(self._original)
-            mounted, homes = self._left_out(real), layout.homes()
+            found = self._copy.differences(manifest, self._copy.meant(manifest, recorded), undone)
+            hidden, homes = (
+                self._hidden() if is_isolated(self._record.runs_in) else set(),
+                layout.homes(),
+            )
             for path, difference in list(found.items()):
-                place = real / names.to_disk(path)
-                if not mounted.isdisjoint([place, *place.parents]):
+                place = self._project.root / names.to_disk(path)
+                if not hidden.isdisjoint([place, *place.parents]):
                     del found[path]
                 elif layout.is_home_setting(place, homes):
                     difference.uncovered = difference.uncovered or path
@@ -239,17 +277,141 @@ class PrivateCopy(Workspace):
 
         return manifest, await asyncio.to_thread(compare)
 
-    def _left_out(self, source: Path) -> set[Path]:
-        """The environment hides these or mounts the real ones, so the copy has only stand-ins."""
+    def _cwd(self) -> str:
+        """The session's folder, with no link on the way to it. This reads the disk."""
+        return paths.within(self._project.root, self._project.root / self._record.cwd) or ""
+
+    def _hidden(self) -> set[Path]:
+        """Isolation hides these or mounts the real ones, so the copy has only placeholders."""
+        source = layout.real(self._project.root / self._record.cwd)
         hidden = layout.secret_paths(self._site, source)
         return {path for path in hidden | layout.own_code() if source in path.parents}
+
+    # Handing that over
+
+    async def apply(
+        self,
+        person: Person,
+        overwrite: Sequence[str] = (),
+        paths: Sequence[str] | None = None,
+        preview: bool = False,
+        without: Sequence[str] = (),
+    ) -> r.Outcome:
+        """Merge the changes, or those in `paths`, into the project as one restore."""
+        self._require_rest()
+        async with self._lock:
+            await self.save_documents()
+            manifest, differences = await self._look()
+            if paths is not None:
+                chosen = set(map(names.clean, paths))
+                for path in chosen - differences.keys() - names.folders_of(differences) - {""}:
+                    raise Missing(f"The copy has no change of {path!r} to apply.")
+                around = names.folders_of(chosen)
+                differences = {
+                    path: found
+                    for path, found in differences.items()
+                    if names.among(path, chosen) or (path in around and found.now.type == "folder")
+                }
+            label = f"Applied the copy of {self._title}"
+            offer = Offer(self._copy, manifest.shares, differences, label)
+            outcome, given = await self._project.restore(
+                lambda history: history.apply_copy(offer, person, overwrite, preview, without)
+            )
+            if preview:
+                return outcome
+            manifest.applied.append((outcome.id, given))
+            await asyncio.to_thread(self._copy.save, manifest)
+        if count := len(outcome.applied):
+            applied = counted(count, "change")
+            self._say(f"{person.name} applied {applied} from the copy to the project.")
+        return outcome
+
+    async def branch(self, person: Person, name: str, message: str | None) -> git_branch.Branch:
+        self._require_rest()
+        message = message or self._record.title or self._record.agent_title
+        async with self._lock:
+            await self.save_documents()
+            manifest, differences = await self._look(since_made=True)
+            made, saved = await asyncio.to_thread(
+                git_branch.make,
+                *(self._project.root, self._record.cwd, self._copy, manifest, differences),
+                *(name, message, person),
+            )
+            manifest.branches.append((name, saved))
+            await asyncio.to_thread(self._copy.save, manifest)
+        self._say(f"{person.name} put the copy's changes on the branch `{name}`.")
+        return made
+
+    # Its end. Stop the agent first, so that it and its jobs can write no more.
+
+    async def check_deletable(self) -> None:
+        wanted = self._record.has_copy and not self._record.copy_put_away
+        if wanted and (count := (await self.summary()).unsaved):
+            some = "1 change that exists" if count == 1 else f"{count} changes that exist"
+            raise Conflict(
+                f"This session's copy has {some} nowhere else. Apply the copy, put it on a "
+                "branch or discard it first."
+            )
+
+    async def put_away(self) -> None:
+        """The copy can still be read and applied, until `freeing` says that it goes."""
+        async with self._lock:
+            await self._end_work()
+            manifest, differences = await self._look()
+            size = manifest.size + self.history.status().bytes
+            size += sum(found.now.size for found in differences.values())
+            await self.history.rest()
+            self._record.copy_put_away = PutAway(time.time(), size)
+            self._stored.save()
+
+    async def discard(self, person: Person, seen: str | None) -> None:
+        """The next runtime gets a new copy. `seen` is the fingerprint of the loss that the person
+        has agreed to."""
+        async with self._lock:
+            await self._end_work()
+            found = await self._summary() if seen is not None else None
+            if found and found.unsaved and found.fingerprint != seen:
+                raise Conflict("The copy has changed since you looked, so it was not discarded.")
+            await self._delete()
+        self._say(f"{person.name} discarded the copy.")
+
+    async def free(self) -> None:
+        async with self._lock:
+            if self._record.copy_put_away and not (self.active and self._driver()):
+                await self._delete()
+                self._say("The copy that was put away has been deleted, to free its disk.")
+
+    async def erase(self) -> None:
+        for end in self.before_removal:
+            await end()
+        await self._mounts.remove(self._record.id)
+        await self.history.stop()
+        await asyncio.to_thread(self._copy.forget)
+        await asyncio.to_thread(remove, self.folder)
+
+    async def _end_work(self) -> None:
+        if self.active and self._driver():
+            raise Conflict("Someone has just prompted the agent. Try again once it is done.")
+        for end in self.before_removal:
+            await end()
+
+    async def _delete(self) -> None:
+        await self.erase()
+        record = self._record
+        record.has_copy, record.copy_put_away, record.copy_number, self.number = False, None, 0, 0
+        if record.in_copy:
+            told = (
+                "Your copy of the project was discarded, and you have a fresh one. "
+                "Read each file again before you edit it."
+            )
+            notes.add(record.context, notes.about_project(told))
 
     def require(self) -> None:
         if not self._record.has_copy:
             raise Missing("This session has no private copy.")
 
     def _require_rest(self) -> None:
-        if self._in_turn():
+        if self.active and self._in_turn():
             raise Conflict("The agent is in the middle of a turn. Stop it, or wait for it to end.")
 
     def _say(self, text: str) -> None:
@@ -257,42 +419,5 @@ class PrivateCopy(Workspace):
         self._stored.save()
 
     @property
-    def _original(self) -> Path:
-        return self._project.root / paths.clean(self._copy.of)
-
-    @property
     def _title(self) -> str:
         return f"“{self._record.title or self._record.agent_title}”"
-
-
-def _fingerprint(changes: list[Change], differences: dict[str, Difference]) -> str:
-    states = {path: difference.now for path, difference in differences.items()}
-    return digest(ascii([changes, states]).encode()).hex()
-
-
-def _listed(of: str, manifest: Manifest, differences: dict[str, Difference]) -> list[Change]:
-    """An environment or a repository is one entry, and a folder none if its files are listed."""
-    holders = names.folders_of(differences)
-    listed: dict[str, Change] = {}
-    for path, found in differences.items():
-        if (
-            path in holders
-            and not found.uncovered
-            and "file" not in (found.base.type, found.now.type)
-        ):
-            continue
-        saved = (
-            name
-            for name, states in reversed(manifest.branches)
-            if path in states and states[path].same(found.now)
-        )
-        change = Change(
-            names.join(of, found.uncovered or path), "modified", "file", next(saved, None)
-        )
-        if found.uncovered:
-            change.what = "commits" if names.split(found.uncovered)[1] == ".git" else "uncovered"
-        if found.uncovered in (None, path) and None in (found.base.type, found.now.type):
-            change.kind = "added" if found.now.type else "deleted"
-        first = listed.setdefault(change.path, change)
-        first.branch = first.branch and change.branch
-    return list(listed.values())

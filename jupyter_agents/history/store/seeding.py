@@ -1,0 +1,36 @@
+"""Begins a private copy's store with what another store has, so that no file is read again."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ...core import disk
+from .blobs import Blobs
+from .database import Database
+from .rows import FOUND
+from .states import storable_inode
+
+# Of each file that was copied: its signature where it came from, and its status in the copy.
+Copied = Mapping[str, tuple[int, os.stat_result]]
+
+_PRESENT = """SELECT path, signature, cost, mode, size, hash FROM versions
+    WHERE until IS NULL AND type = 'file' AND gap IS NULL AND size <= ?"""
+_INSERT = f"""INSERT INTO versions
+    (id, path, time, activity, type, mode, size, hash, signature, cost, mtime, inode, linked)
+    VALUES (?, ?, ?, {FOUND}, 'file', ?, ?, ?, ?, ?, ?, ?, 0)"""
+
+
+def seed(source: Database, new: Database, copied: Copied, largest: int, room: int) -> None:
+    """The smallest files go first, until they have taken `room` bytes."""
+    rows: list[tuple[Any, ...]] = []
+    for path, signature, cost, mode, size, key in sorted(
+        source.run(_PRESENT, largest), key=lambda row: row[4]
+    ):
+        theirs, ours = copied.get(path, (None, None))
+        if ours and theirs == signature and (room := room - (cost or size)) >= 0:
+            stamp = ours.st_mtime_ns, storable_inode(ours.st_ino)
+            found = mode, size, key, disk.signature(ours), cost, *stamp
+            rows.append((new.last + len(rows) + 1, path, ours.st_ctime, *found))
+    new.run_for_each(_INSERT, rows)
+    chunks = Blobs(source).rows_of(list({row[5] for row in rows}))
+    new.run_for_each("INSERT OR IGNORE INTO chunks VALUES (?, ?, ?, ?)", chunks)

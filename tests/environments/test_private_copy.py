@@ -1,0 +1,85 @@
+"""A private copy in the plain project environment: its history, its files and its shared data."""
+
+import os
+from pathlib import Path
+
+from tests.support import notebooks
+from tests.support.isolation import shell
+
+MIB = 1 << 20
+
+
+def changes(chat):
+    return {c["path"]: c["kind"] for c in chat.client.get(f"{chat.path}/copy")["changes"]}
+
+
+def test_a_copy_is_a_workspace_that_people_can_open_and_take_single_files_from(new_server):
+    server = new_server()
+    server.define_fake()
+    root = server.root
+    (root / "fit.py").write_text("a\nb\nc\nd\n")
+    (data := root / "data.csv").write_text("1,2\n" * MIB)
+    notebooks.write(root / "a.ipynb", "x = 1")
+    before = data.stat()
+    http = server.start().api.http
+    chat = server.api.start("fake", private=True)
+    turn = chat.run("sh('sed -i s/a/A/ fit.py; wc -l <data.csv >count.txt')")
+    at = server.api.get(chat.path)["files_at"]
+    copy = Path(server.api.get(f"{chat.path}/copy")["location"])
+
+    assert {c["path"]: c["certainty"] for c in turn["changes"]} == {
+        "fit.py": "exact",
+        "count.txt": "exact",
+    }
+    assert (copy / "count.txt").read_text() == f"{MIB}\n" and not (root / "count.txt").exists()
+    assert (copy / "data.csv").is_symlink() and data.stat().st_ctime_ns == before.st_ctime_ns
+    assert [file["path"] for file in server.api.get(f"{chat.path}/review")["files"]] == [
+        "count.txt",
+        "fit.py",
+    ]
+    diff = server.api.get(f"{chat.path}/copy/diff", path="fit.py")
+    assert (diff["before_text"], diff["after_text"]) == ("a\nb\nc\nd\n", "A\nb\nc\nd\n")
+    content = server.api.request("get", f"history/versions/{diff['after']['version']}/content")
+    assert content.text == diff["after_text"]
+
+    # Jupyter serves the copy, and a person's save to shared data stays in the copy.
+    assert http.get(f"api/contents/{at}/fit.py").json()["content"] == "A\nb\nc\nd\n"
+    assert http.get(f"api/contents/{at}/a.ipynb").json()["path"] == f"{at}/a.ipynb"
+    assert http.get(f"files/{at}/count.txt").text == f"{MIB}\n"
+    assert len(http.get(f"files/{at}/data.csv").text) == 4 * MIB
+    saved = {"type": "file", "format": "text", "content": "3,4\n"}
+    http.put(f"api/contents/{at}/data.csv", json=saved).raise_for_status()
+    assert data.stat().st_size == 4 * MIB and (copy / "data.csv").read_text() == "3,4\n"
+    assert http.patch(f"api/contents/{at}/fit.py", json={"path": "out.py"}).status_code == 403
+    assert http.delete(f"api/contents/{at}").status_code == 403
+    assert changes(chat) == {"count.txt": "added", "data.csv": "modified", "fit.py": "modified"}
+
+    # One file is merged, after a preview that changes nothing.
+    (root / "fit.py").write_text("a\nb\nc\nD\n")
+    preview = chat.do("copy/apply", paths=["fit.py"], preview=True)
+    assert (preview["id"], [each["action"] for each in preview["actions"]]) == (None, ["merge"])
+    assert (root / "fit.py").read_text() == "a\nb\nc\nD\n"
+    assert chat.do("copy/apply", paths=["fit.py"])["applied"] == ["fit.py"]
+    assert (root / "fit.py").read_text() == "A\nb\nc\nD\n"
+    unknown = server.api.request("post", f"{chat.path}/copy/apply", json={"paths": ["a.ipynb"]})
+    assert unknown.status_code == 404
+
+    # The copy's history outlasts the server, and a fork shares the data too.
+    server.stop()
+    server.start()
+    assert server.api.http.get(f"api/contents/{at}/count.txt").is_success
+    chat.client = server.api
+    fork = server.api.post(f"{chat.path}/fork")
+    assert chat.do(f"turns/{turn['id']}/undo", paths=["count.txt"])["applied"] == ["count.txt"]
+    assert changes(chat) == {"data.csv": "modified"}
+    assert server.api.get(f"sessions/{fork['id']}/copy")["total"] == 2
+    assert chat.do("copy/apply")["applied"] == ["data.csv"] and data.read_text() == "3,4\n"
+
+    server.api.call("delete", f"{chat.path}/copy")
+    assert server.api.http.get(f"api/contents/{at}/fit.py").status_code == 404
+    assert server.api.request("post", f"{chat.path}/turns/{turn['id']}/undo").status_code == 404
+    assert shell(chat, "cat fit.py") == "A\nb\nc\nD" and sorted(os.listdir(root)) == [
+        "a.ipynb",
+        "data.csv",
+        "fit.py",
+    ]
