@@ -10,6 +10,7 @@ import { trustPlugin } from './documents/trust';
 import { exchangePlugin } from './exchange/plugin';
 import { deletionsPlugin } from './history/notice';
 import { fileHistoryPlugin, projectHistoryPlugin } from './history/plugin';
+import { inlinePlugin } from './inline/plugin';
 import { keyboardPlugin } from './keyboard/plugin';
 import { launchPlugin } from './launch/plugin';
 import { markersPlugin, takeOverPlugin } from './live/plugin';
@@ -47,6 +48,7 @@ export default [
   chatPlugin,
   pointersPlugin,
   askPlugin,
+  inlinePlugin,
   terminalPlugin,
   commandsPlugin,
   accountsPlugin,

@@ -1,6 +1,7 @@
 /** The scrolling part of the chat: the transcript's rows, and what is happening after the last. */
 import React, { type RefObject, useState } from 'react';
 
+import { folded } from '../client/folds';
 import type { Transcript } from '../client/transcript';
 import type { Session } from '../client/types';
 import { CommandIDs } from '../common/commands';
@@ -13,6 +14,7 @@ import { historyLabel } from '../common/words';
 import { Launching } from '../launch/LaunchSteps';
 import { useChat } from '../panels/context';
 import { trans } from '../translation';
+import { Rewound } from './Rewound';
 import { RowView } from './RowView';
 import { Scroller } from './Scroller';
 import { useSearchMatch } from './searchMatch';
@@ -51,15 +53,19 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
         (!loaded || earlier !== null) && <Progress>{trans.__('Loading the transcript…')}</Progress>
       )}
       {fresh && quiet && !failure && <Welcome session={session} />}
-      {rows.map(row => (
-        <RowView
-          key={row.key}
-          row={row}
-          found={row.key === found}
-          latest={row === last && (row.type === 'end' ? quiet : row.turn === session.running)}
-          waiting={row.type === 'tool' && waitingCalls.has(row.event.call)}
-        />
-      ))}
+      {folded(rows, session.rewinds).map(row =>
+        row.type === 'fold' ? (
+          <Rewound key={`rewind:${row.rewind.id}`} fold={row} {...{ session, found }} />
+        ) : (
+          <RowView
+            key={row.key}
+            row={row}
+            found={row.key === found}
+            latest={row === last && (row.type === 'end' ? quiet : row.turn === session.running)}
+            waiting={row.type === 'tool' && waitingCalls.has(row.event.call)}
+          />
+        )
+      )}
       <Launching session={session} client={client} />
       {failure && loaded && !toldAlready && (
         <div role="alert">

@@ -5,29 +5,23 @@ import React, { memo, type ReactNode, useState } from 'react';
 import type { Row, RowOf } from '../client/rows';
 import type { EventOf } from '../client/types';
 import { CommandIDs } from '../common/commands';
-import { Avatar, Button, Callout, Disclosure, Icon } from '../common/controls';
-import { whenLabel } from '../common/measures';
+import { Button, Callout, Disclosure, Icon } from '../common/controls';
 import { attempt } from '../common/report';
-import { Chips } from '../context/Chips';
 import { Artifacts } from '../exchange/Artifact';
-import { Attached } from '../exchange/Attachments';
 import { useSurroundings } from '../markdown/context';
 import { Markdown } from '../markdown/Markdown';
 import { useChat } from '../panels/context';
 import { draftsOf } from '../panels/drafts';
 import { UnguardOffer } from '../panels/guard';
-import { NameOffer } from '../people/name';
 import { ChangesCard } from '../review/ChangesCard';
 import { TaskRow } from '../tasks/TaskRow';
 import { trans } from '../translation';
 import { answerLabel, isAllowed } from './answers';
 import { isMasked } from './masked';
 import { RequestDetails } from './PendingRequest';
+import { Prompt } from './Prompt';
 import { Retrying } from './Retrying';
 import { ToolCall } from './ToolCall';
-
-/** A prompt with more characters or lines than these is folded. */
-const LONG_PROMPT = { characters: 1200, lines: 14 };
 
 interface Props {
   row: Row;
@@ -58,7 +52,7 @@ function Content({ row, latest, waiting }: Props): ReactNode {
   const { files } = useSurroundings();
   switch (row.type) {
     case 'prompt':
-      return <Prompt event={row.event} />;
+      return <Prompt row={row} />;
     case 'text':
       return <Markdown text={row.text} growing={latest} />;
     case 'reasoning':
@@ -92,29 +86,6 @@ function Content({ row, latest, waiting }: Props): ReactNode {
     case 'end':
       return <End event={row.event} latest={latest} />;
   }
-}
-
-function Prompt({ event: { author, text, time, context = [] } }: { event: EventOf<'prompt'> }) {
-  const [whole, setWhole] = useState(false);
-  const start = text.slice(0, LONG_PROMPT.characters).split('\n', LONG_PROMPT.lines).join('\n');
-  return (
-    <article className="jp-Agents-prompt" aria-label={trans.__('Prompt from %1', author.name)}>
-      <header>
-        <Avatar person={author} />
-        <span className="jp-Agents-line">{author.name}</span>
-        <NameOffer author={author} />
-        <time dateTime={time}>{whenLabel(time)}</time>
-      </header>
-      <p>{whole || start === text ? text : `${start}…`}</p>
-      {start !== text && (
-        <Disclosure open={whole} onToggle={setWhole}>
-          {whole ? trans.__('Show less') : trans.__('Show all')}
-        </Disclosure>
-      )}
-      <Chips references={context.filter(each => !each.file)} />
-      <Attached context={context} />
-    </article>
-  );
 }
 
 function Reasoning({ text, growing }: { text: string; growing: boolean }) {

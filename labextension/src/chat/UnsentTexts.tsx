@@ -9,6 +9,7 @@ import { useSession, useValue } from '../common/hooks';
 import { useChat } from '../panels/context';
 import { type Box, draftsOf, useDraft } from '../panels/drafts';
 import { trans } from '../translation';
+import { isRewound } from './rewinding';
 import { TextBox } from './TextBox';
 
 function boxesOf({ queue, requests, capabilities }: Session): Box[] {
@@ -31,13 +32,17 @@ export function UnsentTexts() {
       return trans.__('This session was deleted.');
     } else if (!mayEdit) {
       return trans.__('You are now a viewer.');
+    } else if (box.startsWith('edit:')) {
+      return trans.__('The prompt that you were editing has been rewound.');
     }
     return box.startsWith('queued:')
       ? trans.__('The prompt that you were editing was sent or withdrawn.')
       : trans.__('That question no longer needs your answer.');
   };
+  const inTranscript = (box: Box) =>
+    box.startsWith('edit:') && session && mayEdit && !isRewound(session, box.slice('edit:'.length));
   return typedIn
-    .filter(box => !boxes.includes(box))
+    .filter(box => !boxes.includes(box) && !inTranscript(box))
     .map(box => (
       <UnsentText key={box} box={box} cause={cause(box)} movable={boxes.includes('prompt')} />
     ));

@@ -24,7 +24,6 @@ type SessionAction =
   | 'rebuild'
   | 'review-trust'
   | 'reset'
-  | 'fork'
   | 'seen'
   | 'take-over'
   | 'hand-back';

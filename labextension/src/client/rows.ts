@@ -18,7 +18,7 @@ interface Undoing {
 }
 
 type Content =
-  | { type: 'prompt'; event: EventOf<'prompt'> }
+  | { type: 'prompt'; event: EventOf<'prompt'>; steers: boolean }
   | { type: 'text' | 'reasoning'; text: string }
   | { type: 'tool'; event: EventOf<'tool'>; output: string; approvals: Answered[]; depth: number }
   | { type: 'plan'; event: EventOf<'plan'> }
@@ -43,6 +43,7 @@ export class Rows {
   private readonly requests = new Map<string, EventOf<'request'>>();
   /** Output of calls whose `tool` event lies in a page that is not loaded. */
   private readonly strayOutput = new Map<string, string>();
+  private readonly prompted = new Set<string | null>();
   private readonly runningTools = new Set<string>();
   /** The places in `list` of each sub-agent's calls, by the key of the sub-agent's row. */
   private readonly below = new Map<string, number[]>();
@@ -58,7 +59,10 @@ export class Rows {
     events.forEach(event => rows.add(event));
     for (const old of known) {
       const at = rows.index.get(old.key) ?? -1;
-      const moved = old.type === 'tool' && old.depth !== (rows.depths.get(old.key) ?? 0);
+      const now = rows.list[at];
+      const moved =
+        (old.type === 'tool' && old.depth !== (rows.depths.get(old.key) ?? 0)) ||
+        (old.type === 'prompt' && now?.type === 'prompt' && old.steers !== now.steers);
       if (!moved && rows.list[at]?.first === old.first && rows.list[at].last === old.last) {
         rows.list[at] = old;
       }
@@ -84,7 +88,7 @@ export class Rows {
     const own = String(event.seq);
     switch (event.type) {
       case 'prompt':
-        return this.put(own, event, { type: 'prompt', event });
+        return this.addPrompt(event);
       case 'notice':
         return this.addNotice(event);
       case 'artifacts':
@@ -127,6 +131,13 @@ export class Rows {
     this.index.set(key, at);
     first = Math.min(this.list[at]?.first ?? first, first);
     this.list[at] = { ...content, key, turn: event.turn, first, last: event.seq };
+  }
+
+  /** A turn's second prompt steers it. */
+  private addPrompt(event: EventOf<'prompt'>): void {
+    const steers = this.prompted.has(event.turn);
+    this.prompted.add(event.turn);
+    this.put(String(event.seq), event, { type: 'prompt', event, steers });
   }
 
   /** Of several retries in a row, only the last shows. */

@@ -11,6 +11,7 @@ export const CommandIDs = {
   connectModel: 'agents:connect-model',
   open: 'agents:open',
   ask: 'agents:ask',
+  editCell: 'agents:edit-cell',
   fix: 'agents:fix',
   rename: 'agents:rename',
   share: 'agents:share',

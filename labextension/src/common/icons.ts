@@ -60,3 +60,11 @@ export const guardedIcon = icon(
   `${SHIELD}M15.3 8.3l1.3 1.3-5.6 5.6-3.4-3.4 1.3-1.3 2.1 2.1z`
 );
 export const unguardedIcon = icon('unguarded', `${SHIELD}M8.5 10.5h7v2h-7z`);
+export const forkIcon = icon(
+  'fork',
+  'M5 3h2v5c0 2 1 3 3 3h4c2 0 3-1 3-3V3h2v5c0 3.2-1.8 5-5 5h-1v8h-2v-8h-1c-3.2 0-5-1.8-5-5z'
+);
+export const editCellIcon = icon(
+  'edit-cell',
+  'M18 6l4 4-11 11H7v-4zM6.5 1.5c-.5 3.1-1.9 4.5-5 5 3.1.5 4.5 1.9 5 5 .5-3.1 1.9-4.5 5-5-3.1-.5-4.5-1.9-5-5z'
+);

@@ -6,5 +6,6 @@ export const OURS = [
   '.jp-Agents-dialog',
   '.jp-Agents-trouble',
   '.jp-Agents-editChip',
+  '.jp-Agents-cellEdit',
   '.jp-Agents-fix'
 ].join();

@@ -8,8 +8,8 @@ import { Value } from '../client/value';
 import { useValue } from '../common/hooks';
 import { hasText, isText, Stored } from '../common/stored';
 
-/** The prompt box, the editor of a queued prompt, or the answer to a question. */
-export type Box = 'prompt' | `queued:${string}` | `request:${string}`;
+/** The prompt box, the editor of a queued or an earlier prompt, or the answer to a question. */
+export type Box = 'prompt' | `queued:${string}` | `edit:${string}` | `request:${string}`;
 
 export interface Draft {
   text: string;

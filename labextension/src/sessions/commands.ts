@@ -77,7 +77,10 @@ function actions(client: AgentsClient, panels: SessionPanels): Record<string, Se
       label: trans.__('Fork Session'),
       caption: trans.__('Start a new session whose agent knows this conversation'),
       failure: trans.__('Could not fork the session'),
-      run: async ({ id }) => panels.open(client.remember(await api.act(id, 'fork')).id)
+      run: async ({ id: session }) => {
+        const fork = await api.post('/sessions/{session}/fork', { session, body: {} });
+        return panels.open(client.remember(fork).id);
+      }
     },
     [CommandIDs.interrupt]: {
       label: trans.__('Interrupt Turn'),

@@ -112,7 +112,7 @@ export function Matches(
               </span>
               <small className="jp-Agents-line">
                 {[
-                  kinds[match.kind],
+                  match.rewound ? trans.__('%1 (rewound)', kinds[match.kind]) : kinds[match.kind],
                   Time.formatHuman(match.time, 'short'),
                   sessions.get(match.session)?.title
                 ].join(' · ')}

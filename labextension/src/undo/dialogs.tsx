@@ -138,7 +138,7 @@ async function askFirst(proposal: Proposal) {
   let resolving = false;
   // A conflict can be resolved only after the operation has run, so that needs no tick.
   const needsNoTick = ({ preview, items }: typeof plain) =>
-    (!!always || preview.conflicts.length > 0) && items.every(item => item.doubtful);
+    !!always || (preview.conflicts.length > 0 && items.every(item => item.doubtful));
 
   function Body() {
     const [{ offer, ticks }, choose] = useState(chosen);
