@@ -160,6 +160,19 @@ def test_variables_cells_tasks_and_notes_go_back_too(server, folder):
         server.api.http.delete(f"api/sessions/{kernel['id']}")
 
 
+def test_a_private_copy_goes_back_and_a_discarded_one_is_only_forgotten(server, folder):
+    chat = server.api.start("fake", cwd=folder.name, private=True)
+    first = chat.run("sh('echo a > a.txt')")
+    second = chat.run("sh('echo b > b.txt')")
+
+    outcome = rewind(chat, second, text="say(str(sorted(os.listdir())))")
+    assert chat.finish(outcome["turn"])["reply"] == "['a.txt']" and not any(folder.iterdir())
+    assert undo(chat, outcome)["applied"] == [f"{folder.name}/b.txt"]
+
+    chat.client.call("delete", f"{chat.path}/copy")
+    assert "Their changes stay" in rewind(chat, first)["warnings"][0] and all(rewound(chat))
+
+
 def test_an_earlier_turns_command_is_ended_only_by_agreement(server, folder, script):
     chat = server.api.start("codex", cwd=folder.name)
     chat.configure(permissions="auto")

@@ -13,6 +13,10 @@ from ..store.damaged_records import EVENTS
 from ..stored import StoredSession
 
 _NAMED = 40  # paths or variables in a note
+MOVED = notes.about_project(
+    "You no longer work in the folder of your last turn. Use the paths of your present working "
+    "folder, and read each file again before you edit it."
+)
 _KINDS = "'undo', 'redo', 'variables_undo', 'task', 'tool'"
 
 

@@ -19,7 +19,7 @@ from ...core.text import TITLE, counted, one_line
 from ..briefing import earlier, notes, references
 from ..jobs.jobs import Job
 from ..manager import Sessions
-from ..records import Reference, Rewind
+from ..records import Reference, Rewind, TurnRecord
 from ..review import undoing
 from ..review.variables import UndoOutcome
 from ..session import Session
@@ -130,6 +130,9 @@ async def _move(
         outcome = await _take_back(sessions, branch, choice, undone)
         made = Rewind(outcome.id or _NO_RESTORE + new_id(), after, turns, tasks, person, now())
         notes.add(start.context, *missed, *news.of_leftovers(outcome, choice.without))
+        latest = await _last_kept(session, after, undone)
+        if any(turn.copy != session.workspace.number for turn in latest):
+            notes.add(start.context, news.MOVED)
         await session.stop()  # Opening its panel may have started the agent again.
         _go_on_from(session, start, [*others, made])
         session.transcript.save(bookmarks.put(session.id, made.id, left))
@@ -170,6 +173,14 @@ def _go_on_from(session: Session, start: Bookmark, rewinds: list[Rewind]) -> Non
         record.defined = replace(record.defined, instructions=start.instructions)
     if record.usage:
         record.usage.context_used = None
+
+
+async def _last_kept(
+    session: Session, after: str | None, undone: Rewind | None
+) -> list[TurnRecord]:
+    """The turn that the agent will take for its latest, if there is one."""
+    last = undone.turns[-1] if undone and undone.turns else after
+    return await session.transcript.turns(last) if last else []
 
 
 async def _title_of_first_prompt(session: Session) -> str | None:

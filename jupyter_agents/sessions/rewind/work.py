@@ -11,6 +11,7 @@ from ...core.errors import Missing
 from ...core.records import Person
 from ...live.kernels.variables.records import Variable
 from ..manager import Sessions
+from ..records import TurnRecord
 from ..review import undoing
 from ..review import variables as kernels
 from ..review.variables import UndoOutcome
@@ -18,6 +19,10 @@ from .branch import Branch
 
 NOTHING = UndoOutcome(None, [], [], [], [], variables=[])
 _STOPS_WITHIN = 10  # seconds, for a cell that has been interrupted
+_ELSEWHERE = (
+    "Some of these turns did not work where the session works now, as with a private copy. Their "
+    "changes stay. Undo in History takes back what was applied from a copy."
+)
 
 
 class Choice(Struct, frozen=True):
@@ -51,14 +56,17 @@ async def stop(sessions: Sessions, branch: Branch, person: Person) -> None:
 
 async def take_back(sessions: Sessions, branch: Branch, choice: Choice) -> UndoOutcome:
     """As one restore, with what its tasks did."""
-    session, person, turns = branch.session, choice.person, list(branch.turns)
-    workspace = session.workspace_of(turns)
-    changing = await undoing.undoable(session, [turn.id for turn in turns])
-    for task in branch.tasks:
-        ended = [t for t in await task.transcript.turns() if t.state not in ("queued", "running")]
-        ended = [turn for turn in ended if turn.copy == workspace.number]  # A task's copy stays.
-        changing += await undoing.undoable(task, [turn.id for turn in ended])
-        turns += ended
+    session, person, workspace = branch.session, choice.person, branch.session.workspace
+    turns: list[TurnRecord] = []
+    changing: list[str] = []
+    elsewhere = False
+    for each in (session, *branch.tasks):
+        all_turns = branch.turns if each is session else await each.transcript.turns()
+        ended = [turn for turn in all_turns if turn.state not in ("queued", "running")]
+        here = [turn for turn in ended if turn.copy == workspace.number]
+        elsewhere |= any(turn.changed for turn in ended if turn.copy != workspace.number)
+        changing += await undoing.undoable(each, [turn.id for turn in here])
+        turns += here
     files = kernels.NOTHING
     if changing:
         files = await workspace.restore(
@@ -74,7 +82,10 @@ async def take_back(sessions: Sessions, branch: Branch, choice: Choice) -> UndoO
         )
         await undoing.tell_sessions(sessions, files, person)
     chosen = kernels.choice(choice.variables)
-    return await kernels.undo(session, turns, chosen, person, files, choice.preview)
+    outcome = await kernels.undo(session, turns, chosen, person, files, choice.preview)
+    if elsewhere:
+        return replace(outcome, warnings=[*outcome.warnings, _ELSEWHERE], complete=False)
+    return outcome
 
 
 async def bring_back(sessions: Sessions, restore: str, choice: Choice) -> UndoOutcome:

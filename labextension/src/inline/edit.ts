@@ -1,4 +1,5 @@
 /** One edit in a cell, from the prompt to Keep or Reject. Each prompt is an ordinary turn. */
+import { PathExt } from '@jupyterlab/coreutils';
 import { NotebookActions } from '@jupyterlab/notebook';
 
 import { messageOf } from '../client/errors';
@@ -8,7 +9,7 @@ import { trans } from '../translation';
 import { undoTurns } from '../undo/actions';
 import type { CellBox, Key } from './box';
 import { CellDiffs, isEdited, widgetOf } from './diffs';
-import { type InlineServices, sessionFor } from './session';
+import { type InlineServices, ownerOf, sessionFor } from './session';
 
 export interface EditState {
   session: string | null;
@@ -44,8 +45,11 @@ export class CellEdit {
     box.listen(key => this.pressed(key));
   }
 
+  /** The notebook as its session names it, which differs in a private copy. */
   get path(): string {
-    return this.box.panel.context.localPath;
+    const { localPath } = this.box.panel.context;
+    const owner = ownerOf(this.services, localPath);
+    return owner ? PathExt.relative(owner.files_at, localPath) : localPath;
   }
 
   /** What the turns changed beside this notebook's cells. */
@@ -67,9 +71,9 @@ export class CellEdit {
     this.update({ asked: { text, turn: null }, error: null });
     try {
       const still = services.client.sessions.get().get(known ?? '');
-      const { id: session } = still ?? (await sessionFor(services, this.path));
+      const { id: session } = still ?? (await sessionFor(services, box.panel.context.localPath));
       this.update(still ? {} : { session, ...UNDECIDED });
-      const body = { text, context: [box.reference()] };
+      const body = { text, context: [{ ...box.reference(), path: this.path }] };
       const { turn } = await services.client.api.post('/sessions/{session}/prompts', {
         session,
         body

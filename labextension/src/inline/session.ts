@@ -18,15 +18,22 @@ export interface InlineServices extends Services {
 
 const lastUsed = new Stored('cell-session', isText);
 
+/** The session whose private copy holds this document, if one does. */
+export function ownerOf({ client }: InlineServices, path: string): Session | undefined {
+  const all = [...client.sessions.get().values()];
+  return all.find(({ files_at }) => files_at && path.startsWith(PathExt.join(files_at) + '/'));
+}
+
 /** The chat that the person last used, or else the session of their last edit in a cell. */
-export function existingFor({ client, panels }: InlineServices, path: string): Session | undefined {
+export function existingFor(services: InlineServices, path: string): Session | undefined {
+  const { client, panels } = services;
   const open: (string | null | undefined)[] = [panels.tracker.currentWidget?.session];
   panels.tracker.forEach(panel => open.push(panel.session));
-  const reaches = ({ cwd, driver, task, archived, has_copy }: Session) =>
+  const reaches = ({ cwd, driver, task, archived, files_at }: Session) =>
     driver !== 'terminal' &&
-    !(task || archived || has_copy) &&
+    !(task || archived || files_at) &&
     (!cwd || path.startsWith(`${cwd}/`));
-  return [...open, lastUsed.get()]
+  return ownerOf(services, path) ?? [...open, lastUsed.get()]
     .map(id => client.sessions.get().get(id ?? ''))
     .find(session => session && reaches(session));
 }
