@@ -16,6 +16,7 @@ import { launchPlugin } from './launch/plugin';
 import { markersPlugin, takeOverPlugin } from './live/plugin';
 import { memoryPlugin } from './memory/plugin';
 import { notebooksPlugin } from './notebooks/plugin';
+import { originsPlugin } from './origins/plugin';
 import { besidePlugin } from './panels/beside';
 import { linkPlugin } from './panels/link';
 import { panelsPlugin } from './panels/plugin';
@@ -61,6 +62,7 @@ export default [
   exchangePlugin,
   fileHistoryPlugin,
   projectHistoryPlugin,
+  originsPlugin,
   deletionsPlugin,
   sidebarPlugin,
   runningPlugin

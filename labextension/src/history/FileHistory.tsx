@@ -6,6 +6,7 @@ import type { Version } from '../client/types';
 import { CommandIDs } from '../common/commands';
 import { Button, Icon, IconButton, Sentence, Spinner } from '../common/controls';
 import { useValue } from '../common/hooks';
+import { infoIcon } from '../common/icons';
 import { momentLabel, sizeLabel, whenLabel } from '../common/measures';
 import { downloadVersion } from '../diff/FileDiff';
 import { FilePane, LayoutButtons } from '../diff/layout';
@@ -119,6 +120,14 @@ export function FileHistory({ args, go }: TabProps<FileHistoryArgs>) {
             label={trans.__('Open the file')}
             disabled={onDisk?.deleted}
             onClick={() => run(trans.__('Could not open %1', path), () => files.open(path))}
+          />
+          <IconButton
+            icon={infoIcon}
+            label={trans.__('How was this version made?')}
+            disabled={version.type !== 'file'}
+            onClick={() =>
+              void view.commands.execute(CommandIDs.origin, { path, version: version.id })
+            }
           />
           <IconButton
             icon={downloadIcon}

@@ -16,6 +16,7 @@ import { IViews } from '../views/plugin';
 import { Tabs, type Views } from '../views/tabs';
 import { ViewWidget } from '../views/widget';
 import type { FileHistoryArgs } from './FileHistory';
+import { pointedAt } from './pointedAt';
 
 export const fileHistoryPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:file-history',
@@ -38,18 +39,7 @@ export const fileHistoryPlugin: JupyterFrontEndPlugin<void> = {
       load: async () => (await import('./FileHistory')).FileHistory
     });
 
-    const pathOf = ({ path, from }: { path?: string; from?: string }): string | undefined => {
-      let widget = app.shell.currentWidget;
-      if (from === 'browser') {
-        path = [...(browsers?.tracker.currentWidget?.selectedItems() ?? [])][0]?.path;
-        widget = null;
-      } else if (from === 'tab') {
-        const id = app.contextMenuHitTest(node => !!node.dataset.id)?.dataset.id;
-        widget = [...app.shell.widgets('main')].find(each => each.id === id) ?? null;
-      }
-      path ??= widget ? documents.contextForWidget(widget)?.path : undefined;
-      return path && documents.services.contents.localPath(path);
-    };
+    const pathOf = pointedAt(app, documents, browsers);
 
     tabs.addCommand(trans.__('History'), {
       label: args =>
