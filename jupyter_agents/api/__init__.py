@@ -12,6 +12,7 @@ from .service import Service
 from .sessions import (
     commits,
     completions,
+    conversations,
     environments,
     files,
     handin,
@@ -20,6 +21,7 @@ from .sessions import (
     live,
     memory,
     notebooks,
+    report,
     tasks,
     terminals,
     turns,

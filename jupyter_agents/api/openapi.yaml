@@ -16,6 +16,34 @@ servers:
 security:
 - {token: []}
 paths:
+  /conversations:
+    get:
+      summary: The newest 500 that Codex and Claude Code hold for this project's folders
+      description: They lie in the home folder of the server's owner, and were never shared with others.
+      x-role: admin
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [conversations]
+                properties:
+                  conversations:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, agent, agent_title, title, time, cwd, session]
+                      properties:
+                        id: {type: string, description: The program's own}
+                        agent: {type: string, description: A definition that can go on with it}
+                        agent_title: {type: string}
+                        title: {type: string}
+                        time: {type: string, description: Of its last change}
+                        cwd: {type: string}
+                        session: {type: [string, 'null'], description: The latest session that has gone on with it}
+        4XX: {$ref: '#/components/responses/Refused'}
   /credentials:
     get:
       summary: The caller's credential for each program, without its secret
@@ -791,6 +819,90 @@ paths:
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Policy'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
+  /report:
+    get:
+      summary: Dates, agents and models, what the project still has of their work, whether a person reviewed that, and a paragraph for a paper
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [project, made, first, last, sessions, turns, agents, totals, files, limits, statement]
+                properties:
+                  project: {type: string, description: Its folder's name}
+                  made: {type: string}
+                  first: {type: [string, 'null'], description: When the first turn began}
+                  last: {type: [string, 'null']}
+                  sessions: {type: integer}
+                  turns: {type: integer}
+                  agents:
+                    type: array
+                    items:
+                      description: One program, in one version, with one model.
+                      type: object
+                      required: [agent, program, model, scripted, sessions, turns, first, last]
+                      properties:
+                        agent: {type: string}
+                        program: {type: [string, 'null'], description: 'Its name and version, where it said'}
+                        model: {type: [string, 'null'], description: 'The one that answered, where the program said'}
+                        scripted: {type: boolean}
+                        sessions: {type: integer}
+                        turns: {type: integer}
+                        first: {type: string}
+                        last: {type: string}
+                  totals:
+                    type: array
+                    items:
+                      type: object
+                      required: [kind, files, total, by_agents, reviewed]
+                      properties:
+                        kind: {type: string, enum: [code, notebook, prose, other]}
+                        files: {type: integer}
+                        total: {type: integer}
+                        by_agents: {type: integer}
+                        reviewed: {type: integer}
+                  files:
+                    type: array
+                    items:
+                      description: Counted in cells for a notebook, in lines for code and prose, and whole for any other.
+                      type: object
+                      required: [path, kind, total, by_agents, reviewed, uncertain, passages]
+                      properties:
+                        path: {type: string}
+                        kind: {type: string, enum: [code, notebook, prose, other]}
+                        total: {type: integer}
+                        by_agents: {type: integer, description: A cell counts if an agent wrote any of its lines}
+                        reviewed: {type: integer, description: 'Of those, what a person has marked as kept'}
+                        uncertain: {type: integer, description: 'Perhaps an agent''s, and not counted in `by_agents`'}
+                        passages:
+                          type: array
+                          items:
+                            description: |-
+                              Lines that an agent wrote last, counted from 1 and with `end`. In a notebook they are those
+                              of one cell.
+                            type: object
+                            required: [start, end, cell, number, session, turn, certain, reviewed]
+                            properties:
+                              start: {type: integer}
+                              end: {type: integer}
+                              cell: {type: [string, 'null']}
+                              number: {type: [integer, 'null'], description: 'The cell''s place, counted from 1'}
+                              session: {type: [string, 'null'], description: Null for what was applied from a private copy}
+                              turn: {type: [string, 'null']}
+                              certain: {type: boolean}
+                              reviewed: {type: boolean, description: A person has marked it as kept}
+                    description: Those that still have something of an agent's
+                  limits: {type: array, items: {type: string}, description: What the report cannot know}
+                  statement: {type: string, description: 'A paragraph for a paper, made from these facts alone'}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /report/page:
+    get:
+      summary: The report as one HTML page
+      responses:
+        '200': {description: OK, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
   /save-claims:
     post:
       summary: Ask to be the one browser that saves a document which is not shared, in answer to `save`
@@ -880,14 +992,14 @@ paths:
       summary: Start a session
       description: A launch that fails, for a missing program or sign-in, leaves the session `failed`.
       requestBody:
-        required: true
+        required: false
         content:
           application/json:
             schema:
               type: object
-              required: [agent]
               properties:
-                agent: {type: string, description: A definition's name}
+                agent: {type: string, description: A definition's name. Only a `conversation` needs none.}
+                conversation: {type: [string, 'null'], description: 'For admins: go on, in its own folder, with a copy of one that `conversations` lists'}
                 cwd: {type: [string, 'null'], description: A folder of the project}
                 title: {type: [string, 'null'], maxLength: 200}
                 environment: {type: [string, 'null'], maxLength: 200}

@@ -6,9 +6,34 @@ from collections.abc import Sequence
 
 from ..core.errors import Refusal
 from ..core.version import __version__
-from . import attach, commit, demo, doctor, history, origin, run, sessions, upkeep, usage
+from . import (
+    attach,
+    commit,
+    conversations,
+    demo,
+    doctor,
+    history,
+    origin,
+    report,
+    run,
+    sessions,
+    upkeep,
+    usage,
+)
 
-_COMMANDS = (run, sessions, commit, upkeep, history, origin, usage, doctor, demo)
+_COMMANDS = (
+    run,
+    sessions,
+    commit,
+    conversations,
+    report,
+    upkeep,
+    history,
+    origin,
+    usage,
+    doctor,
+    demo,
+)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import Invalid
-from ..core.text import counted, extent, package_change
+from ..core.text import counted, extent, package_change, variable_change
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -59,6 +59,13 @@ def changes_of(turn: Json) -> list[tuple[str, str]]:
         *(
             ("package", package_change(p["name"], p["before"], p["after"]))
             for p in turn["packages"]
+        ),
+        *(
+            (
+                "variable",
+                variable_change(*map(v.get, ("name", "notebook", "kind", "before", "after"))),
+            )
+            for v in turn["variables"]
         ),
     ]
 

@@ -26,6 +26,14 @@ def package_change(name: str, before: str | None, after: str | None) -> str:
     return f"{name} {before} → {after}"
 
 
+def variable_change(
+    name: str, notebook: str, kind: str, before: str | None, after: str | None
+) -> str:
+    """As in "df in fit.ipynb, modified: DataFrame of 90 rows → DataFrame of 80 rows"."""
+    values = " → ".join(dict.fromkeys(filter(None, [before, after])))
+    return f"{name} in {notebook}, {kind}{f': {values}' if values else ''}"
+
+
 def extent(files: int | None) -> str:
     """What follows the path of a change that stands for many files."""
     return f" ({counted(files, 'file')})" if files and files > 1 else ""

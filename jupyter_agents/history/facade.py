@@ -16,10 +16,21 @@ from ..core.records import Person
 from . import records as r
 from . import turns
 from .authors.notes import Busy, Doing, Ended, Named, Saved, Unguarded, Unprotected
-from .changes import archive, browse, diffs, people_edits, replay, review, search, turn_changes
+from .changes import (
+    accounts,
+    archive,
+    browse,
+    diffs,
+    people_edits,
+    replay,
+    review,
+    search,
+    turn_changes,
+)
 from .changes.merge import Merger
 from .observe.guard.intake import Mask
 from .observe.index import Index
+from .origins import survival
 from .origins.blames import Blames
 from .origins.origin import Question
 from .restore import applying, conflicts, deletions, earlier, past_states, restores, undo
@@ -184,6 +195,21 @@ class History:
         """What these turns did to `path`, leaving out other people's edits in between."""
         pair = await self._ask_store(diffs.of_turns, turns, names.clean(path))
         return await asyncio.to_thread(diffs.compare, pair)
+
+    async def accounts(
+        self, turns: Sequence[str], shows: Callable[[str], bool]
+    ) -> list[r.TurnAccount]:
+        """`review` and `turn_diff` for each turn by itself. It may stop short of the last."""
+        await self._catch_up(turns)
+        found = await self._ask_index(accounts.of_each, turns, shows)
+
+        def compare() -> list[r.TurnAccount]:
+            return [
+                r.TurnAccount(changes, {path: diffs.compare(pair) for path, pair in pairs.items()})
+                for changes, pairs in found
+            ]
+
+        return await asyncio.to_thread(compare)
 
     async def diff(self, before: str | None, after: str | None) -> r.Diff:
         pair = await self._ask_store(diffs.of_versions, before, after)
@@ -479,6 +505,20 @@ class History:
     async def add_runs(self, new: Sequence[r.Run]) -> None:
         """A run that is added again replaces its earlier record."""
         await self._write(runs.add, new)
+
+    async def agents_work(self) -> r.AgentsWork:
+        return await self._ask_store(survival.agents_work)
+
+    async def surviving(self, path: str, version: str) -> r.Surviving | None:
+        """The lines or cells of this version that are an agent's. None if it has no lines."""
+        try:
+            return await self._ask_store(survival.of_file, await self.blame(path, version))
+        except Invalid:
+            return None
+
+    async def last_written(self, version: str) -> r.Surviving:
+        """As `surviving`, with the whole file as its one line."""
+        return await self._ask_store(survival.last_written, version)
 
     async def _look_at(self, paths: list[str]) -> None:
         """Record these now, rather than when the watcher gets to them."""

@@ -623,3 +623,44 @@ class ModeDiff(BaseDiff, frozen=True, tag="mode"):
 
 
 Diff = TextDiff | NotebookDiff | ImageDiff | BinaryDiff | LinkDiff | FolderDiff | ModeDiff
+
+
+class TurnAccount(Struct, frozen=True):
+    changes: list[FileChange]
+    diffs: dict[str, Diff]  # of the first files that have contents
+
+
+# What the project still has of agents' work
+
+APPLIED_COPY = "Applied the copy of "  # how the label of such a restore begins
+
+
+class TurnStart(Struct, frozen=True):
+    session: str
+    turn: str
+    agent: str
+    time: str
+
+
+class AgentsWork(Struct, frozen=True):
+    turns: list[TurnStart]  # those that wrote anything
+    files: dict[str, str]  # the present version of each file that an agent once wrote
+
+
+class Passage(Struct, frozen=True):
+    """Lines that an agent wrote last, counted from 1 and with `end`. In a notebook they are those
+    of one cell."""
+
+    start: int
+    end: int
+    cell: str | None
+    number: Annotated[int | None, doc("The cell's place, counted from 1")]
+    session: Annotated[str | None, doc("Null for what was applied from a private copy")]
+    turn: str | None
+    certain: bool
+    reviewed: Annotated[bool, doc("A person has marked it as kept")]
+
+
+class Surviving(Struct, frozen=True):
+    total: int  # lines or cells
+    passages: list[Passage]

@@ -2,13 +2,13 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import msgspec
 
 from ..core.records import to_json
-from ..core.text import extent, package_change
+from ..core.text import extent
 from ..history.records import Change
 from .records import TurnRecord
 from .session import Session
@@ -43,7 +43,7 @@ async def as_json(session: Session, named: PathFilter) -> AsyncIterator[bytes]:
 async def as_markdown(session: Session, named: PathFilter) -> AsyncIterator[bytes]:
     record = session.record
     turns = await session.transcript.turns()
-    changes = {turn.id: _changed(turn, named) for turn in turns}
+    changes = {turn.id: _changed(turn, named, session.transcript.mask) for turn in turns}
     headings = {
         t.id: f"{t.author.name}: {title}"
         for t in turns
@@ -63,7 +63,7 @@ async def as_markdown(session: Session, named: PathFilter) -> AsyncIterator[byte
     yield await asyncio.to_thread(writer.end)
 
 
-def _changed(turn: TurnRecord, named: PathFilter) -> str:
+def _changed(turn: TurnRecord, named: PathFilter, mask: Callable[[str], str]) -> str:
     def listed(changes: list[Change]) -> list[str]:
         return [
             f"{c.kind}: {code(c.path)}{extent(c.files)}" for c in changes if named.shows(c.path)
@@ -72,7 +72,9 @@ def _changed(turn: TurnRecord, named: PathFilter) -> str:
     lists = {
         "Changed files": listed(turn.changes),
         "Changed outside the project": listed(turn.outside),
-        "Packages": [line(package_change(p.name, p.before, p.after)) for p in turn.packages],
+    }
+    lists |= {
+        name: list(map(line, some)) for name, some in titles.besides_files(turn, mask).items()
     }
     return "\n\n".join(
         "\n- ".join([f"{heading}:\n", *items]) for heading, items in lists.items() if items

@@ -180,6 +180,7 @@ class SessionRecord(Struct):
     prompter: str | None = None  # the username behind its latest turn
     unread: list[Unread] = []
     opened: bool = False  # Someone has had its panel in view.
+    begun_outside: str | None = None  # the program's own conversation that it goes on with
     archived: bool = False
     rewinds: list[Rewind] = []  # those that have not been undone, oldest first
     temporary: bool = False  # deleted once nobody is watching

@@ -173,7 +173,7 @@ class Session:
             services.root,
             services.history,
             services.git_approvals,
-            in_copy=lambda: self.environment.disposable,
+            in_copy=lambda: self.copy.active,
             has_jobs=lambda: bool(self.jobs.running),
         )
         late_files = LateFiles(

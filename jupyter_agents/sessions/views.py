@@ -141,7 +141,7 @@ def session_view(session: Session) -> SessionView:
     stored = msgspec.structs.asdict(record)
     for name in ("context", "opened", "defined", "guarding", "title", "command", "task"):
         del stored[name]
-    del stored["copy_number"], stored["copy_put_away"]
+    del stored["copy_number"], stored["copy_put_away"], stored["begun_outside"]
     of_tasks = [
         request
         for child in tree.descendants(session)

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from jupyter_agents.api.reference import document
-from jupyter_agents.api.sessions.lifecycle import NewSession, Page, SessionEdit
+from jupyter_agents.api.sessions.lifecycle import Choice, NewSession, Page, SessionEdit
 from jupyter_agents.core import shapes
 
 JARGON = re.compile(r"Expected|\$\.|`(str|int|array|object|bool)\b|\| null|not of a kind")
@@ -15,7 +15,7 @@ JARGON = re.compile(r"Expected|\$\.|`(str|int|array|object|bool)\b|\| null|not o
 @pytest.mark.parametrize(
     ("shape", "given", "message"),
     [
-        (NewSession, {}, "It lacks `agent`."),
+        (Choice, {}, "It lacks `option`."),
         (NewSession, {"agent": None}, "`agent` must be text, not null."),
         (
             SessionEdit,

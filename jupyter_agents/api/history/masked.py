@@ -51,7 +51,7 @@ async def mask_for(sessions: Sessions, paths: Iterable[str] = ()) -> Mask:
 
 async def diff(sessions: Sessions, found: r.Diff) -> r.Diff:
     """Masking moves no line or cell, so a diff's parts can still be kept and rejected."""
-    return await asyncio.to_thread(_diff, await mask_for(sessions, [found.path]), found)
+    return await asyncio.to_thread(with_mask, await mask_for(sessions, [found.path]), found)
 
 
 async def evidence(sessions: Sessions, path: str, page: r.Versions) -> r.Versions:
@@ -79,7 +79,7 @@ async def content(
     yield stream.add(mask, decoder.decode(b"", True), last=True).encode(errors="surrogateescape")
 
 
-def _diff(mask: Mask, found: r.Diff) -> r.Diff:
+def with_mask(mask: Mask, found: r.Diff) -> r.Diff:
     if isinstance(found, r.TextDiff):
         before, after = _sides(mask, found.before_text, found.after_text)
         return replace(found, before_text=before, after_text=after)

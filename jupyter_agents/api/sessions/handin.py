@@ -1,7 +1,9 @@
 """The route for a hand-in: one page with a session's conversation, and whose each change was."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import contextlib
+import itertools
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,22 +13,25 @@ from ...agents.events import Patch
 from ...core.errors import Refusal
 from ...core.records import Person
 from ...history import History
-from ...history.records import FileChange, Version
+from ...history.records import Diff, FileChange, TurnAccount, Version
 from ...sessions import export
-from ...sessions.course import handin
 from ...sessions.manager import Sessions
 from ...sessions.records import TurnRecord
-from ...sessions.review import overview
+from ...sessions.reports import facts, handin
+from ...sessions.reports.page import END
 from ...sessions.session import Session
 from ...sessions.tasks import tree
 from ...sessions.transcript import titles
+from ...sessions.transcript.masking import Mask
 from ..base import Handler, route
 from ..history import masked, unified
 from ..operation import BYTES
 from ..visibility import Visibility
 
-MAX_DIFFS = 200  # in one turn, and files whose other authors are looked up
+MAX_FILES = 200  # whose other authors are looked up
+_AT_ONCE = 200  # turns
 _KINDS = ("prompt", "text", "tool", "request", "answer", "notice", "undo", "redo")
+_GONE = "History no longer has this change."
 
 
 class HandIn(Handler, path="/sessions/{session}/hand-in"):
@@ -45,66 +50,86 @@ async def _page(
     """A session, then its tasks, since delegated work is an agent's work too."""
     session, others = family[0], len(sessions.all()) - len(family)
     store = sessions.services.store
-    told = [
-        (member.record, turn)
-        for member in family
-        for turn in await member.transcript.turns()
-        if turn.state not in ("queued", "cancelled") and not turn.joined
-    ]
-    mask = await masked.mask_for(sessions)
+    told = await facts.turns_of(store, family)
+    turns = [ran.turn for ran in told]
+    mask = await masked.mask_for(sessions, {c.path for turn in turns for c in turn.changes})
     page = handin.Page([member.record for member in family], mask, told)
-    named, files, histories = visibility.changes, [], dict[str, History]()
-    for member in family:
-        own = [f for f in (await overview.review(member, None)).files if named.shows(f.path)]
+    files: list[FileChange] = []
+    versions: dict[str, list[Version]] = {}
+    for (_, copy), same in itertools.groupby(told, lambda ran: (ran.session.id, ran.turn.copy)):
+        history = sessions.numbered(copy).history
+        own = [
+            f
+            for f in await _net(history, [r.turn for r in same])
+            if visibility.changes.shows(f.path)
+        ]
         files += own
-        histories = {file.path: member.history for file in own} | histories
-    versions = {path: await _versions(histories[path], path) for path in _with_contents(files)}
+        for path in [f.path for f in own if _has_contents(f)][: MAX_FILES - len(versions)]:
+            with contextlib.suppress(Refusal):
+                versions.setdefault(path, (await history.versions(path)).versions)
     instructions = session.record.context.instructions or policy.current().instructions
     yield await asyncio.to_thread(page.opening, person, instructions, others, files, versions)
-    for _, turn in told:
-        history = sessions.numbered(turn.copy).history
-        events: list[dict[str, Any]] = named.within(await store.events_of(turn.id, *_KINDS))
-        turn = replace(turn, unprotected=[e for e in turn.unprotected if named.shows(e.path)])
-        changes = [c for c in await _changes(history, turn) if named.shows(c.path)]
-        patches = {
-            path: await _patch(sessions, turn, path, visibility) for path in _with_contents(changes)
-        }
-        yield await asyncio.to_thread(
-            page.turn, turn, events, changes, patches, titles.of_turn(turn, named.shows)
-        )
-    yield handin.END
+    for copy, group in itertools.groupby(turns, lambda turn: turn.copy):
+        history, waiting = sessions.numbered(copy).history, list(group)
+        while waiting:
+            accounts = await _accounts(history, waiting[:_AT_ONCE], visibility)
+            some, waiting = waiting[: len(accounts)], waiting[len(accounts) :]
+            events = await store.events_of_each([turn.id for turn in some], *_KINDS)
+            yield await asyncio.to_thread(_turns, page, some, accounts, events, mask, visibility)
+    yield END
 
 
-def _with_contents(changes: list[FileChange]) -> list[str]:
+def _has_contents(change: FileChange) -> bool:
     """The page goes to others, so what lies outside the project is only named."""
-    return [c.path for c in changes if c.files is None and not c.path.startswith("/")][:MAX_DIFFS]
+    return change.files is None and not change.path.startswith("/")
 
 
-async def _versions(history: History, path: str) -> list[Version]:
+async def _net(history: History, turns: Sequence[TurnRecord]) -> list[FileChange]:
+    with contextlib.suppress(Refusal):
+        if changing := [turn.id for turn in turns if turn.changed or turn.state == "running"]:
+            return await history.review(changing)
+    return []
+
+
+async def _accounts(
+    history: History, turns: Sequence[TurnRecord], visibility: Visibility
+) -> list[TurnAccount]:
     try:
-        return (await history.versions(path)).versions
+        return await history.accounts([turn.id for turn in turns], visibility.shows)
     except Refusal:
-        return []
+        return [TurnAccount([], {}) for _ in turns]
 
 
-async def _changes(history: History, turn: TurnRecord) -> list[FileChange]:
-    """History knows what was undone. A turn that history has dropped still names its own files."""
-    try:
-        known = await history.review([turn.id]) if turn.changes or turn.state == "running" else []
-    except Refusal:
-        known = []
-    paths = {change.path for change in known}
-    return known + [
-        FileChange(c.path, c.kind, c.certainty, c.type, c.added, c.removed, files=c.files)
-        for c in (*turn.changes, *turn.outside)
-        if c.path not in paths
-    ]
+def _turns(
+    page: handin.Page,
+    turns: Sequence[TurnRecord],
+    accounts: Sequence[TurnAccount],
+    events: Sequence[list[dict[str, Any]]],
+    mask: Mask,
+    visibility: Visibility,
+) -> bytes:
+    named, parts = visibility.changes, []
+    for turn, account, own in zip(turns, accounts, events, strict=True):
+        turn = replace(turn, unprotected=[e for e in turn.unprotected if named.shows(e.path)])
+        listed = {change.path for change in account.changes}
+        dropped = [  # A turn that history has dropped still names its own files.
+            FileChange(c.path, c.kind, c.certainty, c.type, c.added, c.removed, files=c.files)
+            for c in (*turn.changes, *turn.outside)
+            if c.path not in listed
+        ]
+        patches = {
+            change.path: Patch(change.path, "", _GONE) for change in filter(_has_contents, dropped)
+        }
+        changes = [change for change in account.changes + dropped if named.shows(change.path)]
+        for change in filter(_has_contents, changes):
+            if reason := visibility.reason(change.path):
+                patches[change.path] = Patch(change.path, "", reason)
+            elif diff := account.diffs.get(change.path):
+                patches[change.path] = _patch(diff, mask)
+        title = titles.of_turn(turn, named.shows)
+        parts.append(page.turn(turn, named.within(own), changes, patches, title))
+    return b"".join(parts)
 
 
-async def _patch(sessions: Sessions, turn: TurnRecord, path: str, visibility: Visibility) -> Patch:
-    try:
-        visibility.require(path)
-        diff = await sessions.numbered(turn.copy).history.turn_diff([turn.id], path)
-        return await asyncio.to_thread(unified.patch, await masked.diff(sessions, diff))
-    except Refusal as refusal:
-        return Patch(path, "", str(refusal))
+def _patch(diff: Diff, mask: Mask) -> Patch:
+    return unified.patch(masked.with_mask(mask, diff))

@@ -12,12 +12,14 @@ from ...agents.processes.tree import Job
 from ...core import paths
 from ...core.errors import Invalid, Missing
 from ...core.schema import doc
+from ...sessions import outside
 from ...sessions.records import SessionRecord
 from ...sessions.runtime import python
 from ...sessions.session import Session
 from ...sessions.tasks import tree
 from ...sessions.views import SessionView, session_view
 from ..base import Handler, Label, Nothing, Seq, route
+from ..history import masked
 from ..operation import TEXT
 
 
@@ -30,7 +32,11 @@ class Look(Struct):
 
 
 class NewSession(Struct):
-    agent: Annotated[str, doc("A definition's name")]
+    agent: Annotated[str, doc("A definition's name. Only a `conversation` needs none.")] = ""
+    conversation: Annotated[
+        str | None,
+        doc("For admins: go on, in its own folder, with a copy of one that `conversations` lists"),
+    ] = None
     cwd: Annotated[str | None, doc("A folder of the project")] = None
     title: Label | None = None
     environment: Label | None = None
@@ -131,10 +137,22 @@ class All(Handler, path="/sessions"):
         """
         sessions = await self.sessions()
         title = (body.title or "").strip()
+        continuing = prepare = None
+        if body.conversation is not None:
+            await self.require_admin()
+            found = await outside.find(sessions, body.conversation, body.agent)
+            body.agent, body.cwd = found.agent, found.saved.cwd
+            mask = await masked.mask_for(sessions, [f"{body.cwd}/"])
+            root = sessions.services.root
+            continuing, prepare = await outside.opening(root, found, self.person, mask)
+        if not body.agent:
+            raise Invalid("The request's body is not right. It lacks `agent`.")
         default = await self._default_python(body)
 
         def adapt(record: SessionRecord) -> None:
             record.python, record.private = default.name, body.private
+            if continuing:
+                continuing(record)
 
         session = await sessions.create(
             body.agent,
@@ -145,6 +163,7 @@ class All(Handler, path="/sessions"):
             body.command,
             adapt,
             body.temporary,
+            prepare,
         )
         if default.offer and session.record.runs_in == "project":
             session.transcript.append(default.offer)

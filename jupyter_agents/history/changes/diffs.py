@@ -51,9 +51,12 @@ def of_turns(store: Store, turns: Sequence[str], path: str) -> Pair:
     runs = segments.by_path(store, activities, path).get(path)
     if not runs:
         raise Missing(f"There is no change of {path!r} to show here.")
-    view = Combined(store, runs, review_marks.undone(store, activities))
+    return of_view(Combined(store, runs, review_marks.undone(store, activities)))
+
+
+def of_view(view: Combined) -> Pair:
     before, after = view.sides
-    pair = _pair(view.merger, path, view.runs[0].parent, before, view.runs[-1].last, after)
+    pair = _pair(view.merger, view.path, view.runs[0].parent, before, view.runs[-1].last, after)
     pair.joined = view.joined
     return pair
 

@@ -13,11 +13,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...content import contained, notebooks
+from ...core.errors import Missing
 from ..observe.index import Index
 from ..records import Contents, Replayed, Standing
 from ..store import Store
 from ..store.blobs import Damaged
-from ..store.rows import state_of
+from ..store.rows import Activity, state_of
 from ..store.states import ABSENT, State
 from . import places, review_marks, segments, shares
 from .merge import Clash, Lacking, Merger
@@ -79,10 +80,17 @@ def replay(index: Index, turns: Sequence[str], onto: Sequence[Contents]) -> list
     return [_replayed(index.store, files.get(each.path), each) for each in onto]
 
 
+def _activity(store: Store, id: str) -> Activity | None:
+    """A restore stands for the turns of the private copy that it applied."""
+    with suppress(Missing):
+        return store.activities.turn(id) or store.activities.find(id, "restore")
+    return None
+
+
 def _files(index: Index, turns: Sequence[str]) -> dict[str, _File]:
     store = index.store
-    activities = store.activities.turns(turns)
-    ids = {activity.id: activity.turn or "" for activity in activities}
+    activities = sorted(filter(None, (_activity(store, id) for id in turns)), key=lambda a: a.id)
+    ids = {activity.id: activity.turn or str(activity.id) for activity in activities}
     undone = review_marks.undone(store, activities)
     changed = {
         path: left

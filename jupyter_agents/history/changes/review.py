@@ -17,10 +17,18 @@ MOST_FOLLOWED = 1000  # versions of a file
 
 
 def files(index: Index, turns: Sequence[str]) -> list[FileChange]:
+    activities = index.store.activities.turns(turns)
+    undone = review_marks.undone(index.store, activities)
+    return [file for file, _ in with_views(index, activities, undone)]
+
+
+def with_views(
+    index: Index, activities: Sequence[Activity], undone: Marked
+) -> list[tuple[FileChange, Combined | None]]:
+    """There is no view of what only the guard saw."""
     store = index.store
-    activities = store.activities.turns(turns)
     ids = {activity.id: activity.turn or "" for activity in activities}
-    undone, kept = review_marks.undone(store, activities), review_marks.kept(store, activities)
+    kept = review_marks.kept(store, activities)
     unscanned = [
         FileChange(
             **asdict(uncovered.describe(same)),
@@ -30,18 +38,13 @@ def files(index: Index, turns: Sequence[str]) -> list[FileChange]:
         )
         for same in uncovered.by_path(uncovered.lines(store, activities)).values()
     ]
-    scanned = [
-        FileChange(
-            **asdict(change),
-            turns=list(dict.fromkeys(ids[run.activity] for run in view.runs)),
-            undone=view.mark(undone),
-            kept=view.mark(kept),
-        )
-        for change, view in turn_changes.describe(
-            index, segments.by_path(store, activities), undone
-        )
-    ]
-    return sorted(scanned + unscanned, key=lambda file: (file.path.startswith("/"), file.path))
+    found: list[tuple[FileChange, Combined | None]] = []
+    for change, view in turn_changes.describe(index, segments.by_path(store, activities), undone):
+        own = list(dict.fromkeys(ids[run.activity] for run in view.runs))
+        marks = {"undone": view.mark(undone), "kept": view.mark(kept)}
+        found.append((FileChange(**asdict(change), turns=own, **marks), view))
+    found += [(file, None) for file in unscanned]
+    return sorted(found, key=lambda each: (each[0].path.startswith("/"), each[0].path))
 
 
 def marks_of(index: Index, turns: Sequence[str]) -> Marks:

@@ -32,6 +32,8 @@ from .undoing import find_turns
 _NOTHING = "There is nothing to commit: the changes are committed already, undone, or ignored."
 _UNRECORDED = "History does not record it, so the agent's change cannot be told from others."
 
+Work = dict[str, list[Made]]  # by a turn's id, or by that of the restore that applied its copy
+
 
 class CommittedFile(Struct):
     path: str
@@ -72,11 +74,12 @@ async def commit(
     """Without `ids`, every turn that has ended, with those of the session's tasks."""
     if order.message is not None and not order.message.replace("\0", "").strip():
         raise Invalid("The message is empty.")
-    made = await _chosen(session, ids)
+    work = await _chosen(session, ids)
+    made = [each for some in work.values() for each in some]
     project = sessions.services.workspace
     await project.restore(lambda history: history.refresh())
-    turns = [turn.id for _, turn in made]
-    files = await project.history.standing(turns) if turns else []
+    turns = list(work)
+    files = await project.history.standing(turns)
     files += _unrecorded(made)
     top = await asyncio.to_thread(_top, project.root, session.record.cwd, files)
     repository = await asyncio.to_thread(Repository.at, top)
@@ -92,7 +95,7 @@ async def commit(
     try:
         plan = Plan(staging, project.history, project.root, top)
         await plan.make(turns, files, {names.clean(path) for path in order.whole})
-        result = await _described(session, plan, made, order)
+        result = await _described(session, plan, work, order)
         if not order.preview:
             if not plan.changes:
                 reasons = (f"{each.path}: {each.reason}" for each in result.conflicts[:5])
@@ -108,34 +111,40 @@ async def commit(
         await asyncio.to_thread(staging.close)
 
 
-async def _chosen(session: Session, ids: Sequence[str] | None) -> list[Made]:
-    made, unknown = [], set(ids or ())
+async def _chosen(session: Session, ids: Sequence[str] | None) -> Work:
+    work: Work = {}
+    unknown = set(ids or ())
     for member in (session, *tree.descendants(session)):
-        turns = [t for t in await find_turns(member, None) if ids is None or t.id in ids]
-        unknown -= {turn.id for turn in turns}
-        ended = {turn.id for turn in turns if turn.state not in ("queued", "running")}
-        if ids is not None and len(ended) < len(turns):
+        chosen = [t for t in await find_turns(member, None) if ids is None or t.id in ids]
+        unknown -= {turn.id for turn in chosen}
+        ended = {turn.id for turn in chosen if turn.state not in ("queued", "running")}
+        if ids is not None and len(ended) < len(chosen):
             raise Conflict("That turn has not ended. Interrupt it, or wait for it.")
-        if turns and member.environment.disposable:
-            if member is session or ids is not None:
-                raise Conflict(
-                    "This session works in a private copy. Apply the copy to the project, "
-                    "or save it as a branch."
-                )
-            continue
         await member.late_changes.catch_up(list(ended))
-        turns = await find_turns(member, None)
-        made += [(member.record, turn) for turn in turns if turn.id in ended and turn.changes]
+        turns = [
+            turn for turn in await find_turns(member, None) if turn.id in ended and turn.changes
+        ]
+        work |= {turn.id: [(member.record, turn)] for turn in turns if not turn.copy}
+        if in_copy := [(member.record, turn) for turn in turns if turn.copy]:
+            applied = await member.copy.applications() if ids is None else []
+            if not (applied or work) and (member is session or ids is not None):
+                raise Conflict(
+                    "That work was done in a private copy. Apply the copy to the project and "
+                    "commit the whole session, or save the copy as a branch."
+                )
+            work |= dict.fromkeys(applied, in_copy)
     for id in unknown:
         raise Missing(f"This session has no turn {id[:80]!a}.")
-    return made
+    return work
 
 
 def _unrecorded(made: Sequence[Made]) -> list[Standing]:
     """Files that only the guard saw, such as those that history excludes."""
     return [
         Standing(change.path, [], [turn.id], change.kind == "deleted", False, _UNRECORDED)
-        for turn, change in {c.path: (t, c) for _, t in made for c in t.changes}.values()
+        for turn, change in {
+            c.path: (t, c) for _, t in made if not t.copy for c in t.changes
+        }.values()
         if change.files is not None and change.type in ("file", "link")
     ]
 
@@ -161,11 +170,11 @@ async def _unapproved(
     return await approvals.lacking(found)
 
 
-async def _described(session: Session, plan: Plan, made: Sequence[Made], order: Order) -> Commit:
+async def _described(session: Session, plan: Plan, work: Work, order: Order) -> Commit:
     staging, mask = plan.staging, session.transcript.mask
     used = {turn for path in plan.changes for turn in plan.turns.get(path, ())}
-    own = [each for each in made if each[1].id in used]
-    from_the_start = own[:1] == made[:1] and len(own) > 1
+    own = list({made[1].id: made for id in work if id in used for made in work[id]}.values())
+    from_the_start = next(iter(work), None) in used
     draft = messages.draft(own, session.record.title if from_the_start else None) if own else ""
     result = Commit(
         branch=staging.branch,

@@ -14,7 +14,7 @@ from ..transcript.log import Transcript
 
 def follow(record: SessionRecord, transcript: Transcript, definition: Definition) -> bool:
     """True if the permissions changed. What a person has picked stays, for the same program."""
-    told = hashlib.sha256((definition.instructions or "").encode()).hexdigest()[:16]
+    told = _digest(definition.instructions or "")
     was, now = record.defined, Defined(definition.effort, definition.permissions, told)
     settings, record.defined = record.settings, now
     record.agent_title, record.scripted = definition.title, definition.scripted
@@ -39,3 +39,12 @@ def follow(record: SessionRecord, transcript: Transcript, definition: Definition
             ),
         )
     return changed
+
+
+def begun_without(record: SessionRecord) -> None:
+    """The conversation began elsewhere, so its agent has yet to hear the definition's words."""
+    record.defined = Defined(record.settings.effort, record.settings.permissions, _digest(""))
+
+
+def _digest(instructions: str) -> str:
+    return hashlib.sha256(instructions.encode()).hexdigest()[:16]

@@ -178,12 +178,25 @@ class SessionStore:
         return dict(await self._rows(sql, session))
 
     async def events_of(self, turn: str, *kinds: str) -> list[dict[str, Any]]:
+        return (await self.events_of_each([turn], *kinds))[0]
+
+    async def events_of_each(self, turns: Sequence[str], *kinds: str) -> list[list[dict[str, Any]]]:
         marks = ", ".join("?" * len(kinds))
         sql = f"{EVENTS} WHERE turn = ? AND type IN ({marks}) ORDER BY seq"
 
-        def read() -> list[dict[str, Any]]:
+        def read(turn: str) -> list[dict[str, Any]]:
             events = map(msgspec.json.decode, self.events(sql, turn, *kinds))
             return [event for event in events if event["type"] in kinds]
+
+        return await self._run(lambda: list(map(read, turns)))
+
+    async def starts(self, session: str) -> dict[str, str]:
+        """When each of the session's turns began to run."""
+        sql = f"{EVENTS} WHERE turn IN (SELECT id FROM turns WHERE session = ?) AND type = 'turn'"
+
+        def read() -> dict[str, str]:
+            events = map(msgspec.json.decode, self.events(sql, session))
+            return {e["turn"]: e["time"] for e in events if e.get("state") == "running"}
 
         return await self._run(read)
 

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable, Iterable
 
-from ...core.text import counted, shortened
+from ...core.text import counted, package_change, shortened, variable_change
 from ...history.records import Change
 from ..records import TurnRecord
 
@@ -38,6 +38,18 @@ def ran_with(turn: TurnRecord) -> str | None:
     """Such as "Model: gpt-6. Program: Codex 0.169.0.", for every kind of export."""
     facts = {"Model": turn.model, "Program": turn.program}
     return " ".join(f"{name}: {value}." for name, value in facts.items() if value) or None
+
+
+def besides_files(turn: TurnRecord, mask: Callable[[str], str] = str) -> dict[str, list[str]]:
+    """What else the turn changed, under headings, for every kind of export."""
+    lists = {
+        "Variables": [
+            variable_change(v.name, v.notebook, v.kind, v.before, v.after) for v in turn.variables
+        ],
+        "Packages": [package_change(p.name, p.before, p.after) for p in turn.packages],
+        "Git": [f"{op.text} ({op.commit[:7]})" if op.commit else op.text for op in turn.git],
+    }
+    return {heading: list(map(mask, items)) for heading, items in lists.items() if items}
 
 
 def _name(path: str) -> str:

@@ -312,7 +312,7 @@ class PrivateCopy(Workspace):
                     for path, found in differences.items()
                     if names.among(path, chosen) or (path in around and found.now.type == "folder")
                 }
-            label = f"Applied the copy of {self._title}"
+            label = r.APPLIED_COPY + self._title
             offer = Offer(self._copy, manifest.shares, differences, label)
             outcome, given = await self._project.restore(
                 lambda history: history.apply_copy(offer, person, overwrite, preview, without)
@@ -325,6 +325,12 @@ class PrivateCopy(Workspace):
             applied = counted(count, "change")
             self._say(f"{person.name} applied {applied} from the copy to the project.")
         return outcome
+
+    async def applications(self) -> list[str]:
+        """The restores that have brought its changes into the project."""
+        if not self._record.has_copy:
+            return []
+        return [restore for restore, _ in (await self._load()).applied if restore]
 
     async def branch(self, person: Person, name: str, message: str | None) -> git_branch.Branch:
         self._require_rest()

@@ -1,0 +1,1 @@
+"""Pages that account for agents' work: a session's hand-in, and the project's report."""
