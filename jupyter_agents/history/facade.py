@@ -30,7 +30,7 @@ from .changes import (
 from .changes.merge import Merger
 from .observe.guard.intake import Mask
 from .observe.index import Index
-from .origins import survival
+from .origins import copies, survival
 from .origins.blames import Blames
 from .origins.origin import Question
 from .restore import applying, conflicts, deletions, earlier, past_states, restores, undo
@@ -501,6 +501,13 @@ class History:
         files = [each.moved_to or each.path for each in found.inputs if each.version]
         await self._look_at([*files, *filter(None, [found.notebook])])
         return found if await self._ask_store(lambda store: store.last) == last else await ask()
+
+    async def credit_copy(self, copy: "History", applied: r.Outcome) -> None:
+        """Remember who made what was just `applied` from the private copy with that history."""
+        if applied.id:
+            with suppress(Refusal):
+                evidence = await copy._ask_store(copies.gather, applied.applied)
+                await self._write(copies.keep, applied.id, evidence)
 
     async def add_runs(self, new: Sequence[r.Run]) -> None:
         """A run that is added again replaces its earlier record."""

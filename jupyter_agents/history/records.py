@@ -489,6 +489,7 @@ class Run(Struct, frozen=True, kw_only=True):
     cell: str | None = None
     packages: dict[str, str] = {}  # the versions of those that it imports
     reads: list[FileRead] = []
+    in_copy: bool = False  # It ran in a private copy that was then applied here.
 
 
 Writers = Annotated[list[Author], doc("Who wrote the code. Whoever wrote most comes first.")]

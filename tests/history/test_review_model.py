@@ -178,7 +178,7 @@ async def test_what_format_1_marked_in_a_review_of_several_turns_is_still_marked
             f"INSERT INTO kept SELECT activity, path, '{kept}' FROM undone;"
             "DROP TABLE joint_marks; DROP INDEX hard_links; ALTER TABLE undone DROP written;"
             "DROP TABLE uncovered; DROP TABLE shelf; DROP TABLE journals; DROP INDEX too_big;"
-            "ALTER TABLE activities DROP guarded; DROP TABLE runs;"
+            "ALTER TABLE activities DROP guarded; DROP TABLE runs; DROP TABLE brought;"
             + "".join(
                 f"ALTER TABLE versions DROP {column};"
                 for column in ("cost", "cause", "note", "mtime", "inode", "linked", "command")

@@ -10,7 +10,7 @@ from msgspec import Struct
 from ...core import names
 from ...core.errors import Forbidden, Refusal
 from ...core.schema import doc
-from ...history import records
+from ...history import History, records
 from ...hub.roles import may
 from ...sessions.review import origin_notebook, origins
 from ..base import Exact, Handler, route
@@ -44,12 +44,22 @@ class Exported(Struct):
     path: Annotated[str, doc("The new notebook")]
 
 
+async def _locate(handler: Handler, path: str, version: str | None) -> tuple[History, str, str]:
+    """The history of a path that the person may see. Also gives the path in two parts: what leads
+    to a private copy, if it lies in one, and the rest."""
+    history, path = await handler.history(), names.clean(path)
+    copy, inner = handler.service.documents.mounts.find(path) or (None, path)
+    history, visibility = copy.history if copy else history, await handler.visibility()
+    visibility.require(inner)
+    if version:
+        visibility.require((await history.version(version)).path)
+    return history, path.removesuffix(inner), inner
+
+
 async def _origin(handler: Handler, asked: OfResult | OfResultQuery) -> records.Origin:
     sessions, visibility = await handler.sessions(), await handler.visibility()
-    history, recorder = await handler.history(), handler.service.runs
-    visibility.require(path := names.clean(asked.path))
-    if asked.version:
-        visibility.require((await history.version(asked.version)).path)
+    history, prefix, path = await _locate(handler, asked.path, asked.version)
+    recorder = handler.service.runs
     if recorder:
         await recorder.store()
     found = await origins.find(sessions, history, path, asked.version, asked.cell)
@@ -60,7 +70,8 @@ async def _origin(handler: Handler, asked: OfResult | OfResultQuery) -> records.
 
     mask = await masked.mask_for(sessions, [path, found.notebook or ""])
     peoples_code = edits or bool(recorder and recorder.settings.for_viewers)
-    return await asyncio.to_thread(origins.as_shown, found, mask, shows, peoples_code)
+    shown = await asyncio.to_thread(origins.as_shown, found, mask, shows, peoples_code)
+    return origins.with_prefix(shown, prefix)
 
 
 class Origin(Handler, path="/history/origin"):
@@ -95,11 +106,9 @@ class Blame(Handler, path="/history/blame"):
     @route("read")
     async def get(self, query: OfLines) -> records.Blame:
         """Who wrote each line of a text, or of a notebook's cells, under its earlier names too."""
-        history, visibility, typed = await self.history(), await self.visibility(), None
-        visibility.require(path := names.clean(query.path))
-        if query.version:
-            visibility.require((await history.version(query.version)).path)
+        history, prefix, path = await _locate(self, query.path, query.version)
+        typed = None
         if query.typed:
             with contextlib.suppress(Refusal):  # History says better what is wrong.
-                typed = await self.service.documents.read(path)
+                typed = await self.service.documents.read(prefix + path)
         return await history.blame(path, query.version, typed)

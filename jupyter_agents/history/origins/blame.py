@@ -74,11 +74,17 @@ def steps(store: Store, last: Row) -> list[Step]:
         # Editors empty a file, or delete it, on the way to saving it.
         passing = not row.state.size and later.time - row.time < WINDOW
         if not (found and (same or (passing and not store.author(row).restore))):
-            found.append(Step(later := row, store.author(row)))
+            found.append(Step(later := row, _author(store, row)))
             if len(found) > MOST_STEPS:
                 found[-1] = Step(row, Author("unknown"))
                 break
     return found[::-1]
+
+
+def _author(store: Store, row: Row) -> Author:
+    author = store.author(row)
+    source = store.brought.get(row.id) if author.restore else None
+    return source.author if source else author
 
 
 def content(store: Store, row: Row) -> bytes | None:

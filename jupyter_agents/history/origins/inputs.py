@@ -24,8 +24,8 @@ _MOST_SCRIPTS = 30
 class Inputs:
     """Gathers them in the order in which the code ran."""
 
-    def __init__(self, index: Index, result: Row | None, began: float) -> None:
-        self._began = began
+    def __init__(self, index: Index, result: Row | None, began: float, session: str | None) -> None:
+        self._began, self._session = began, session
         self._root, self._store, self._result = index.root, index.store, result
         self._found: dict[tuple[str, str | None], Input] = {}
         self._written: list[str] = []  # patterns. What the code itself wrote first is no input.
@@ -77,7 +77,13 @@ class Inputs:
         return path[len(self._root) + 1 :] if path.startswith(f"{self._root}/") else None
 
     def _version_at(self, path: str, time: float) -> Row | None:
-        before, after = self._store.past.around(path, time)
+        store = self._store
+        # What a session wrote in its private copy came here only later.
+        for id in store.brought.versions_of(path, self._session) if self._session else ():
+            row, source = store.versions.get(id), store.brought.get(id)
+            if row and source and source.time <= time < row.time:
+                return row
+        before, after = store.past.around(path, time)
         if after and after.stamp and not after.origin and after.stamp.mtime / 1e9 <= time:
             newer = not (before and before.stamp) or after.stamp.mtime > before.stamp.mtime
             if newer and (after.activity == FOUND or after.time - time < _LAG):

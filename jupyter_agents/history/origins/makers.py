@@ -20,12 +20,14 @@ class Making(NamedTuple):
     row: Row
     author: Author
     time: float  # when the file was last written with these contents
+    wrote: str | None  # the command that the guard saw write it
+    folder: str  # in which its turn worked
     seen: Run | None  # the run in which the guard saw it written
     possible: list[Run]  # those under way at that time, the likeliest first
 
     @property
     def command(self) -> str | None:
-        return None if self.seen or self.row.command in _EDITORS else self.row.command
+        return None if self.seen or self.wrote in _EDITORS else self.wrote
 
 
 def making(store: Store, row: Row) -> Making:
@@ -34,13 +36,19 @@ def making(store: Store, row: Row) -> Making:
     for same in itertools.islice(lineage(store, row), _MOST_VERSIONS):
         before, author = store.versions.get(same.origin or same.parent), store.author(same)
         kept = before and before.state.hash == same.state.hash
-        if same.state.hash != row.state.hash or kept or author.restore:
+        if same.state.hash != row.state.hash or kept:
             continue
+        if author.restore:
+            if not (source := store.brought.get(same.id)):
+                continue
+            seen = next(iter(store.runs.get_each(filter(None, [source.seen]))), None)
+            how = source.command, source.folder, seen, store.runs.get_each(source.possible)
+            return Making(same, source.author, source.time, *how)
         made = _making(store, same, author)
         if made.possible or author.kind != "unknown":
             return made
         found = found or made
-    return found or Making(row, store.author(row), row.time, None, [])
+    return found or Making(row, store.author(row), row.time, None, "", None, [])
 
 
 def _making(store: Store, row: Row, author: Author) -> Making:
@@ -48,17 +56,16 @@ def _making(store: Store, row: Row, author: Author) -> Making:
     time = row.stamp.mtime / 1e9 if row.stamp else row.time
     possible = store.runs.during(time, time + _COARSE, _MOST_RUNS)
     possible.sort(key=lambda run: run.began > time)
-    seen = None
+    seen, turn = None, store.activities.get(row.activity)
     if row.command and author.session:
-        since = store.activities.get(row.activity).time
-        own = store.runs.of_session(author.session, since, row.time, 200)
+        own = store.runs.of_session(author.session, turn.time, row.time, 200)
         own = [run for run in own if run.author.turn == author.turn]
         started = [run for run in own if run in possible and _starts(run.code, row.command)]
         same = [run for run in own if one_line(run.code, 300) == row.command]
         seen = next(iter([run for run in same if run in possible] or started or same), None)
     if author.certainty == "exact":  # Only a run that came later can have written it too.
         possible = [run for run in possible if run.began > row.time]
-    return Making(row, author, time, seen, possible)
+    return Making(row, author, time, row.command, turn.cwd or "", seen, possible)
 
 
 def _starts(code: str, command: str) -> bool:

@@ -208,7 +208,7 @@ def _names(index: Index, chain: _Chain, path: str) -> bool:
 
 
 def _inputs_of_runs(index: Index, chain: _Chain, result: Row | None) -> Inputs:
-    inputs = Inputs(index, result, chain.runs[0].began)
+    inputs = Inputs(index, result, chain.runs[0].began, chain.runs[-1].author.session)
     for run, named in zip(chain.runs, chain.named, strict=True):
         for read in run.reads:
             inputs.add_read(read, run.began)
@@ -219,10 +219,10 @@ def _inputs_of_runs(index: Index, chain: _Chain, result: Row | None) -> Inputs:
 
 def _inputs_of_command(index: Index, made: makers.Making) -> tuple[Inputs, str]:
     """The guard does not say where a command ran, so that is where its words name files."""
-    turn = index.store.activities.get(made.row.activity)
-    start, named = turn.cwd or "", mentions.in_words(made.command or "")
+    began = min(index.store.activities.get(made.row.activity).time, made.time)
+    start, named = made.folder, mentions.in_words(made.command or "")
     for folder in dict.fromkeys([start, *names.ancestors(made.row.path), ""]):
-        inputs = Inputs(index, made.row, turn.time)
+        inputs = Inputs(index, made.row, began, made.author.session)
         inputs.add_named(named, [], [folder], min(made.time, made.row.time))
         if inputs.listed():
             return inputs, folder

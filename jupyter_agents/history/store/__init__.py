@@ -11,6 +11,7 @@ from . import seeding
 from .activities import Activities
 from .authored import Authored
 from .blobs import Blobs
+from .brought import Brought
 from .coverage import Coverage
 from .database import CACHE, Database
 from .deletions import Deletions
@@ -40,7 +41,7 @@ class Store:
         self.coverage, self.upkeep = Coverage(db), Upkeep(db)
         self.shelf, self.uncovered = Shelf(db), UncoveredChanges(db)
         self.transfers = Transfers(db)
-        self.journals, self.runs = Journals(db), Runs(db)
+        self.journals, self.runs, self.brought = Journals(db), Runs(db), Brought(db)
         self._committed = self.bytes()
 
     @property

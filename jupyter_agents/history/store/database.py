@@ -81,6 +81,7 @@ MIGRATIONS = [
     CREATE INDEX runs_by_notebook ON runs (notebook, began);
     CREATE INDEX runs_by_end ON runs (ended, began);
     """,
+    "CREATE TABLE brought (version INTEGER PRIMARY KEY, session TEXT, record BLOB NOT NULL)",
 ]
 FILE = "history.db"
 CACHE = 8 << 20  # bytes

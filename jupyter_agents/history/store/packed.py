@@ -102,6 +102,12 @@ TABLES = (
     ),
     Table("deletions", {"id": Count, "last": Count, "time": Time, "dismissed": Count}),
     Table(
+        "brought",
+        {"version": Count, "session": str | None, "record": bytes},
+        paged_by={"version": 256},
+        where=_SHOWN,
+    ),
+    Table(
         "runs",
         {
             "id": str,

@@ -25,7 +25,14 @@ class Runs(Queries):
 
     def during(self, start: float, end: float, limit: int) -> list[Run]:
         """Newest first."""
-        return self._where("ended >= ? AND +began <= ?", start, end, limit=limit)
+        found = self._where("ended >= ? AND +began <= ?", start, end, limit=limit)
+        return [run for run in found if not run.in_copy]
+
+    def get_each(self, ids: Iterable[str]) -> list[Run]:
+        return [run for id in ids for run in self._where("id = ?", id, limit=1)]
+
+    def newest(self, limit: int) -> list[Run]:
+        return self._where("1", limit=limit)
 
     def of_session(self, session: str, start: float, end: float, limit: int) -> list[Run]:
         return self._where(

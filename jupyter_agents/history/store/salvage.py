@@ -68,6 +68,8 @@ def _insert(db: Database, rowid: int | None, values: list[Value]) -> None:
             table, width = "deletions", 4
         case int(), [int(), str(), bytes()]:
             table, width = "steps", 3
+        case int(), [None, str() | None, bytes()]:
+            table, width = "brought", 3
         case int(), [str(), str(), str() | None, str(), _, _, bytes()]:
             table, width = "runs", 7
         case None, [int(), str(), str(), *_] if len(values) == 13:

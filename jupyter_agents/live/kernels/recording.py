@@ -121,7 +121,7 @@ class RunRecorder:
         self,
         server: Any,
         settings: RunSettings,
-        place_of: Callable[[str], Place | None],
+        place_of: Callable[[str], Place],
         mask_for: Callable[[set[str]], Awaitable[Mask]],
         agents_in_use: Callable[[], bool],
     ) -> None:
@@ -148,36 +148,39 @@ class RunRecorder:
     async def keep_storing(self) -> None:
         while True:
             await self._due.wait()
-            try:
-                await asyncio.shield(self.store())
-            except Exception:
-                self._waiting.clear()
-                log.exception("Runs could not be recorded")
+            await asyncio.shield(self.store())
             await asyncio.sleep(_PACE)
 
     async def store(self) -> None:
         """Until a project has a session, its people's runs stay in memory."""
         async with self._storing:
             self._due.clear()
-            if not self._waiting:
-                return
-            unplaced = [run for run in self._waiting if run.path is None]
-            await self._find_notebooks([run.life for run in unplaced])
-            for run in self._waiting:
-                run.path = run.life.path if run.path is None else run.path
-            if not self._agents_in_use():
-                return
-            noted, by_history = [*self._waiting], defaultdict(list)
-            self._waiting = {run: None for run in noted if run.ended is None}
-            for run in noted:
-                if place := self._place_of(run.path or ""):
-                    by_history[place.history].append((run, place))
-            for history, placed in by_history.items():
-                mask = await self._mask_for({place.path for _, place in placed})
-                try:
-                    await history.add_runs(await asyncio.to_thread(_records, placed, mask))
-                except Refusal:  # History is paused. These go with the next run.
-                    self._waiting = dict.fromkeys(run for run, _ in placed) | self._waiting
+            try:
+                await self._store()
+            except Exception:
+                self._waiting.clear()
+                log.exception("Runs could not be recorded")
+
+    async def _store(self) -> None:
+        if not self._waiting:
+            return
+        unplaced = [run for run in self._waiting if run.path is None]
+        await self._find_notebooks([run.life for run in unplaced])
+        for run in self._waiting:
+            run.path = run.life.path if run.path is None else run.path
+        if not self._agents_in_use():
+            return
+        noted, by_history = [*self._waiting], defaultdict(list)
+        self._waiting = {run: None for run in noted if run.ended is None}
+        for run in noted:
+            place = self._place_of(run.path or "")
+            by_history[place.history].append((run, place))
+        for history, placed in by_history.items():
+            mask = await self._mask_for({place.path for _, place in placed})
+            try:
+                await history.add_runs(await asyncio.to_thread(_records, placed, mask))
+            except Refusal:  # History is paused. These go with the next run.
+                self._waiting = dict.fromkeys(run for run, _ in placed) | self._waiting
 
     async def before_purge(self) -> None:
         """What cannot be stored now would be stored after the purge, out of its reach."""

@@ -83,3 +83,22 @@ def as_shown(
         evidence=origin.evidence and mask(origin.evidence),
         inputs=[each for each in origin.inputs if shows(each.path) and shows(each.moved_to or "")],
     )
+
+
+def with_prefix(origin: Origin, prefix: str) -> Origin:
+    """With the paths of a private copy as Jupyter has them."""
+
+    def whole(path: str) -> str:
+        return path if path.startswith("/") else f"{prefix}{path}".rstrip("/")
+
+    return replace(
+        origin,
+        path=whole(origin.path),
+        folder=whole(origin.folder),
+        notebook=origin.notebook and whole(origin.notebook),
+        script=origin.script and whole(origin.script),
+        inputs=[
+            replace(each, path=whole(each.path), moved_to=each.moved_to and whole(each.moved_to))
+            for each in origin.inputs
+        ],
+    )

@@ -321,6 +321,7 @@ class PrivateCopy(Workspace):
                 return outcome
             manifest.applied.append((outcome.id, given))
             await asyncio.to_thread(self._copy.save, manifest)
+            await self._project.history.credit_copy(self.history, outcome)
         if count := len(outcome.applied):
             applied = counted(count, "change")
             self._say(f"{person.name} applied {applied} from the copy to the project.")
