@@ -40,6 +40,7 @@ from .settings import Settings, of_copy
 from .store import Store
 from .store.seeding import Copied
 from .upkeep import integrity, kept_files, mass_deletions, retention, runs
+from .upkeep.transfer import Source
 from .worker import P, T, Worker
 
 SAVE_PATIENCE = 2.0  # seconds for which a person's save may wait for us
@@ -555,6 +556,10 @@ class History:
     async def check(self) -> r.Integrity:
         """Read back everything stored, and repair what the project's files still hold."""
         return await self._write(integrity.check)
+
+    async def for_pack(self, job: Callable[[Source], T]) -> T:
+        """Run a short job between history's own, when nothing is half recorded."""
+        return await self._write(lambda recorder: job(Source(recorder)))
 
     async def write_out_again(self) -> None:
         """Put the store's file back after it was deleted, which works because it is still open."""
