@@ -24,9 +24,11 @@ from .core.background import Background
 from .core.errors import Refusal
 from .history.records import Changed, Notice, WroteLate
 from .hub import activity as hub_activity
+from .live import mounts as copy_mounts
 from .live import server_internals
 from .live.documents.manager import Documents
 from .live.documents.notebook_files import NotebookFiles
+from .live.kernels import enclosed
 from .live.kernels.busy import BusyWatch
 from .live.kernels.manager import Kernels
 from .live.kernels.variables.keeper import Keeper
@@ -41,6 +43,7 @@ from .sessions.services import Services
 from .sessions.session import Session
 from .sessions.workspace.project import ProjectWorkspace
 from .tools.access import Access, Workbench
+from .tools.notebooks import copy_kernels
 from .tools.notebooks.unattended import UnattendedCells
 
 _RETRY = 3.0
@@ -93,6 +96,7 @@ class Project:
     def start(self) -> None:
         self._documents.start(self._server.contents_manager)
         collaboration.adopt_rooms(self._server, self._documents)
+        enclosed.divert(self._server.session_manager, self._is_in_a_copy, self._start_in_copy)
         self.service.news.tell_pages_of_others(self._server.web_app.settings)
         self._opening = asyncio.create_task(self._keep_opening())
 
@@ -211,6 +215,19 @@ class Project:
         self._watching.start(kernels.run_log.follow())
         workbench = Workbench(sessions, files, kernels)
         self.service.tools = Access(lambda: tools.address(server), workbench)
+
+    def _is_in_a_copy(self, path: str) -> bool:
+        """Also before the copies are known, as when a page comes back after a restart."""
+        top = copy_mounts.TOP
+        named = path.lstrip("/").startswith(f"{top}/") and not (self._settings.root / top).exists()
+        return named or self._documents.mounts.find(path) is not None
+
+    async def _start_in_copy(self, path: str, name: str | None, id: str | None) -> str:
+        sessions = await self.service.sessions()
+        assert self.service.tools
+        return await copy_kernels.start(
+            sessions, self.service.tools.workbench.kernels, path, name, id
+        )
 
     def _lend_tools(self, session: Session) -> AbstractContextManager[McpServer]:
         assert self.service.tools

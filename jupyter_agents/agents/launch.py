@@ -1,5 +1,6 @@
 """All that is needed to start one runtime. Environments prepare a launch, and drivers start it."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -85,3 +86,14 @@ class Launch(Struct, frozen=True):
         """The project's path that this one of a private copy stands for."""
         inside = self.project and path.is_relative_to(self.root)
         return self.project / path.relative_to(self.root) if self.project and inside else path
+
+    def in_copy(self, path: Path) -> Path | None:
+        """The private copy's path to use in place of this one, if this one is the project's."""
+        path = Path(os.path.normpath(path))
+        # The copy and the outbox lie in the state folder, which the project may hold.
+        own = [self.root, *filter(None, [self.outbox])]
+        if not (self.project and path.is_relative_to(self.project)):
+            return None
+        if any(map(path.is_relative_to, own)):
+            return None
+        return self.root / path.relative_to(self.project)

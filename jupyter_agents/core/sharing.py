@@ -54,9 +54,10 @@ def unshare_on_the_way(path: str, folder: str) -> None:
         unshare(link)
 
 
-def unshare(link: str) -> None:
+def unshare(link: str, empty: bool = False) -> None:
     """Replace a shared link by a copy of its file, or by a folder of links to its entries.
 
+    With `empty`, the file is about to be written anew, so its contents are left out.
     This raises OSError, and then leaves the link as it was.
     """
     source, draft = os.readlink(link), f"{os.path.dirname(link)}/{_DRAFT}{os.urandom(8).hex()}"
@@ -65,7 +66,12 @@ def unshare(link: str) -> None:
         return
     try:
         with open(source, "rb") as original:
-            copy_file(original.fileno(), os.fstat(original.fileno()), draft)
+            status = os.fstat(original.fileno())
+            if empty:
+                with open(draft, "xb") as file:
+                    _finish(file.fileno(), status)
+            else:
+                copy_file(original.fileno(), status, draft)
         os.replace(draft, link)
     except BaseException:
         with contextlib.suppress(OSError):

@@ -17,7 +17,7 @@ from ..agents.events import Answer, Event, Notice, Request, Tool, Usage
 from ..agents.launch import Settings
 from ..core.background import Background
 from ..core.errors import Conflict, Missing, Refusal
-from ..core.records import Person
+from ..core.records import Person, new_id
 from ..history import Following, History
 from ..history.records import Changed, WroteLate
 from ..history.records import Notice as HistoryNotice
@@ -34,6 +34,7 @@ from .records import Context, SessionRecord, SessionState, TurnRecord
 from .runtime.account import Account
 from .runtime.browser import Browser
 from .runtime.environment import SessionEnvironment
+from .runtime.fence import misdirected
 from .runtime.folder_trust import FolderTrust
 from .runtime.guard import SessionGuard
 from .runtime.launcher import Launcher
@@ -132,6 +133,8 @@ class Session:
             stored,
             self.history,
             lambda: self.workspace.root,
+            services.root,
+            self.copy,
             services.state.parent,
             folder,
             services.guard_max_copy,
@@ -373,9 +376,19 @@ class Session:
                 self.changed()
             case Tool():
                 self._phases.saw(valid)
+                if self.driver and (told := misdirected(valid, self.driver.launch)):
+                    self.background(self._tell_now(told))
                 self.writer.write(valid)
             case Event():
                 self.writer.write(valid)
+
+    async def _tell_now(self, text: str) -> None:
+        """An agent that cannot be steered hears of it with its next prompt."""
+        with contextlib.suppress(Refusal):
+            turn = self.turn
+            if turn and await turn.steer(TurnRecord(new_id(), turn.record.author, text)):
+                return
+        notes.add(self.record.context, notes.about_project(text))
 
     async def ask(self, request: Request) -> Answer:
         valid = checked(request)

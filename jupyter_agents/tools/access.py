@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..agents.definitions import McpServer
-from ..agents.environments import layout
 from ..content.notebooks import Notebook
 from ..live.documents.notebook_files import NotebookFiles
-from ..live.kernels.manager import Execution, Kernels, Prelude
+from ..live.kernels.manager import Kernels
 from ..sessions.manager import Sessions
 from ..sessions.session import Session
+from .notebooks import copy_kernels
 from .notebooks.fresh_check import CheckView, FreshCheck
 from .notebooks.runs import Run
 
-CheckKey = tuple[str, str]  # an agent's turn, or "" for people, and the notebook
+CheckKey = tuple[str, str]  # an agent's turn, or "" for people, and Jupyter's path of the notebook
 
 
 @dataclass
@@ -32,13 +32,13 @@ class Workbench:
     checks: dict[CheckKey, FreshCheck] = field(default_factory=dict)
 
     async def begin_check(
-        self, key: CheckKey, notebook: Notebook, guard: Callable[[Execution], Prelude] | None = None
+        self, key: CheckKey, notebook: Notebook, agent: Session | None = None
     ) -> None:
         """Unless that check is running already."""
-        root, site = self.sessions.services.root, self.sessions.services.catalog.site
-        hidden = await asyncio.to_thread(layout.secret_paths, site, root)
+        owner, path = copy_kernels.owner(self.sessions, key[1]) or (None, key[1])
         if key not in self.checks or self.checks[key].done:
-            self.checks[key] = FreshCheck(root, hidden, self.kernels, key[1], notebook, guard)
+            services = self.sessions.services
+            self.checks[key] = FreshCheck(services, self.kernels, path, notebook, owner, agent)
 
     async def checked(self, key: CheckKey, seconds: float, forget: bool = True) -> CheckView:
         check = self.checks[key]
@@ -97,6 +97,8 @@ class Access:
         """Save what running cells have put out so far."""
         await asyncio.gather(*(run.abandon() for run in list(self.workbench.runs)))
         await asyncio.gather(*map(self.workbench.cancel_check, list(self.workbench.checks)))
+        for session in self.workbench.sessions.all():
+            await copy_kernels.end(session, self.workbench.kernels)
         await self.workbench.kernels.close()
 
 

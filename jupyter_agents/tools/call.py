@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import pathlib
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Any
 
@@ -12,7 +13,7 @@ from ..agents.definitions import Permissions
 from ..agents.drivers.base import Driver
 from ..agents.events import ALLOW, ALWAYS, REJECT, Patch, Request, Tool, ToolKind, ToolOutput
 from ..content.notebooks import is_notebook
-from ..core import paths
+from ..core import paths, sharing
 from ..core.errors import Conflict, Forbidden, Invalid
 from ..core.records import Person, new_id
 from ..sessions.jobs.jobs import Job
@@ -33,6 +34,10 @@ class Call:
         self.grant, self.session = grant, grant.session
         self.sessions, self.services = grant.workbench.sessions, grant.workbench.sessions.services
         self.files, self.kernels = grant.workbench.files, grant.workbench.kernels
+        self.prefix = ""  # of Jupyter's paths
+        if (copy := self.session.copy).active:
+            self.prefix, self.files = f"{copy.prefix}/", self.files.within(copy.prefix)
+            self.kernels = self.kernels.within(copy.prefix, copy.root)
         self._driver, self._shown_in = driver, self.session.writer.turn
         self._tool = Tool(new_id(), "other", name.replace("_", " ").capitalize(), "running")
 
@@ -43,6 +48,11 @@ class Call:
     @property
     def id(self) -> str:
         return self._tool.call
+
+    @property
+    def root(self) -> pathlib.Path:
+        """Where the agent finds the project's files."""
+        return self._driver.launch.root
 
     @property
     def author(self) -> Person:
@@ -67,7 +77,7 @@ class Call:
         launch = self._driver.launch
         try:
             os.fsencode(given)
-            path = await asyncio.to_thread(paths.within, launch.root, launch.cwd / given)
+            path = await asyncio.to_thread(self._within, os.path.join(launch.cwd, given))
         except ValueError:
             path = None
         if not path:
@@ -76,8 +86,32 @@ class Call:
             raise Forbidden(f"{path} is hidden from this session.")
         return path
 
+    def _within(self, given: str) -> str | None:
+        launch, copy, plain = self._driver.launch, self.session.copy, os.path.normpath(given)
+        if not self.prefix:
+            return paths.within(launch.root, given)
+        if launch.project is None:  # Isolated, so the copy covers the project's folder.
+            inside = pathlib.Path(plain).is_relative_to(launch.cwd)
+            seen = str(launch.place.outside(pathlib.Path(plain)))
+            return paths.within(copy.root, seen) if inside else paths.within(launch.root, given)
+        if sharing.shared_on_the_way(plain, str(copy.folder)):
+            return os.path.relpath(plain, launch.root)
+        if (path := paths.within(launch.root, given)) is None and (
+            theirs := paths.within(launch.project, given)
+        ):
+            raise Forbidden(
+                f"{given} is the project's, and you work in a private copy. "
+                f"Use {launch.root / theirs} instead."
+            )
+        return path
+
     async def notebook(self, given: str) -> str:
-        if not is_notebook(path := await self.path(given)):
+        path, launch = await self.path(given), self._driver.launch
+        if self.prefix and not (launch.project or (launch.root / path).is_relative_to(launch.cwd)):
+            raise Forbidden(
+                f"{path} is outside your copy, {launch.cwd}. Read it with your own tools."
+            )
+        if not is_notebook(path):
             raise Invalid(f"{path} is not an .ipynb file. Use your own tools for other files.")
         return path
 
@@ -94,6 +128,12 @@ class Call:
     def leave_running(self, stop: Callable[[], Awaitable[None]]) -> Job:
         session = self.session
         return session.jobs.add(Job(self._tool, "cell", stop, session.gates.asked_last))
+
+    def add_news(self, result: Result) -> None:
+        """What a private copy's kernels began with, and what its fence has refused them."""
+        if fenced := self.session.guard.kernels:
+            news = [each for each in fenced.take_news() if each not in result.text]
+            result.text = "\n".join([result.text, *news])
 
     def finish(self, result: Result) -> None:
         tool = replace(self._tool, status=result.status)

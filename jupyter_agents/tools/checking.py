@@ -6,7 +6,6 @@ from ..content.notebooks import source
 from ..live.kernels.manager import language_of
 from .call import Call, Path
 from .notebooks.fresh_check import CheckView
-from .notebooks.runs import guard_for
 from .result import Result
 from .running import WAIT, Wait
 
@@ -17,7 +16,7 @@ async def check_in_fresh_kernel(call: Call, path: Path, wait: Wait = WAIT) -> Re
     the notebook are left alone. It takes as long as all the cells do, so look at their run times
     first. It is cancelled when your turn ends."""
     path, bench, session = await call.notebook(path), call.grant.workbench, call.session
-    title, key = f"Check {path} in a fresh kernel", (call.turn, path)
+    title, key = f"Check {path} in a fresh kernel", (call.turn, call.prefix + path)
     if key in bench.checks:
         call.show("other", title, path)
     else:
@@ -26,8 +25,7 @@ async def check_in_fresh_kernel(call: Call, path: Path, wait: Wait = WAIT) -> Re
         language = language_of(notebook.metadata) or ""
         call.show("command", title, path, command=code, language=language)
         await call.permit_run(path)
-        guard = await guard_for(session, call.turn) if language == "python" else None
-        await bench.begin_check(key, notebook, guard)
+        await bench.begin_check(key, notebook, session)
         assert session.turn
         session.background(_cancel_after(session.turn.ended, call, key))
     view = await bench.checked(key, wait)

@@ -35,7 +35,7 @@ async def file_history(
         more = [f"[Older ones: call again with before={found.next}.]"] if found.next else []
         return "\n".join(listed + more) or f"History has no version of {path}."
     wanted = await history.version(str(version))
-    await call.path(str(call.services.root / wanted.path))  # It may be any file's.
+    await call.path(str(call.root / wanted.path))  # It may be any file's.
     if wanted.size > _LARGEST:
         raise TooLarge(f"That version is over {_LARGEST >> 20} MiB.")
     content = b"".join([piece async for piece in await history.content(str(version))])

@@ -118,6 +118,7 @@ async def _run(call: Call, wish: _ToolCall) -> Json:
     except Exception as error:
         log.exception("The tool %s failed", wish.name)
         result = Result(f"The tool failed: {error!r}", status="failed")
+    call.add_news(result)
     call.finish(result)
     return _encoded(result, refused)
 

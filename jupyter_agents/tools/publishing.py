@@ -51,6 +51,10 @@ def _locate(launch: Launch, state: pathlib.Path, given: str) -> tuple[pathlib.Pa
         raise Invalid(f"{given[:80]!r} is not a usable path.") from None
     if outbox and path.is_relative_to(outbox):
         return outbox, list(path.relative_to(outbox).parts)
+    if launch.project and path.is_relative_to(launch.root):  # A private copy is among our state.
+        return launch.root, list(path.relative_to(launch.root).parts)
+    if launch.project and path.is_relative_to(launch.project) and not path.is_relative_to(state):
+        return launch.project, list(path.relative_to(launch.project).parts)  # The copy shares it.
     if not path.is_relative_to(launch.root) or path.is_relative_to(state):
         raise Invalid(f"It is outside the project. Copy it into your outbox, {outbox}.")
     if not place.may_read(path):

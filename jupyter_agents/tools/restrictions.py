@@ -7,11 +7,9 @@ change files only after `Call.permit_edit`.
 from ..agents import policy
 from ..sessions.session import Session
 
-# These change none of the real project's files and run nothing outside. A task is isolated alike.
-_IN_A_COPY = frozenset(
-    {"file_history", "publish_file", "delegate", "cancel_task", "search_memory", "remember"}
-)
-_ISOLATED = _IN_A_COPY | {
+# These run nothing outside. A task is isolated alike.
+_ISOLATED = {
+    *("file_history", "publish_file", "delegate", "cancel_task", "search_memory", "remember"),
     "read_notebook",
     "read_cells",
     "create_notebook",
@@ -26,16 +24,18 @@ def refusal(session: Session, tool: str) -> str | None:
     """Why this session's agent may not have the tool."""
     if tool.startswith("browser_") and not policy.current().browser:
         return "This site has switched the browser off."
-    if session.environment.disposable and tool not in _IN_A_COPY:
-        return "You work on a private copy, and this tool would reach outside it. Use your own."
     if session.environment.isolated and tool not in _ISOLATED:
         return "This tool would act outside your sandbox or container. Use your own shell."
     return None
 
 
 def instructions(session: Session, usual: str) -> str:
-    if session.environment.disposable:
-        return "You are working inside JupyterLab, on a private copy of the project."
     if session.environment.isolated:
         return f"{usual} In this session you cannot run cells: the kernels are outside your reach."
+    if session.record.in_copy:
+        return (
+            f"{usual} In this session the notebooks and their kernels are your private copy's own. "
+            "A kernel starts with copies of the variables that people have in that notebook, so "
+            "call list_variables before you run anything slow."
+        )
     return usual

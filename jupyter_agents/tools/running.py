@@ -92,6 +92,9 @@ async def list_variables(call: Call, path: Path) -> Result:
     It works in Python kernels; in others, use run_code."""
     path = await call.notebook(path)
     call.show("read", f"List the variables of {path}", path)
+    if call.prefix and await call.grant.workbench.kernels.find(path):
+        # A private copy's kernel starts with the variables of the project's.
+        await call.kernels.get(path, (await call.files.read(path)).metadata)
     kernel = await _live_kernel(call, path)
     if kernel.language not in variables.LISTINGS:
         raise Invalid(f"Variables cannot be listed in a {kernel.language} kernel. Use run_code.")

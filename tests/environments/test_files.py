@@ -40,7 +40,7 @@ def test_publishing_follows_no_link_and_reads_the_private_copy(server, folder):
     assert "It is a link" in tools.refused("publish_file", path="home/.netrc")
     assert "outside the project" in tools.refused("publish_file", path=f"{server.home}/.netrc")
     assert "outside" in tools.refused("publish_file", path="$JUPYTER_AGENTS_OUTBOX/../index.json")
-    assert "private copy" in tools.refused("browser_read")
+    assert "outside your sandbox" in tools.refused("browser_read")
     tools("publish_file", path="result.txt")
 
     assert [content(tools.chat, file) for file in artifacts(tools.chat)] == [b"old"]

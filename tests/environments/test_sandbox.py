@@ -59,7 +59,14 @@ def test_our_tools_are_no_way_out(server, folder):
     assert (notebooks.sources(inside), notebooks.sources(beside)) == (["x = 2"], ["x = 1"])
 
     tools = IsolatedHands(server, folder, environment="disposable-sandbox")
-    assert "private copy" in tools.refused("edit_cell", path="a.ipynb", cell="a", source="x = 3")
+    tools("edit_cell", path="a.ipynb", cell="a", source="x = 3")
+    assert "x = 3" in tools("read_cells", path="a.ipynb", cells=["a"])
+    assert "outside your copy" in tools.refused("edit_cell", path=str(beside), cell="a", source="")
+    assert "outside your sandbox" in tools.refused("run_code", path="a.ipynb", code="1")
+    in_copy = f"@copies/{tools.chat.id}/{folder.name}/a.ipynb"
+    opened = {"path": in_copy, "name": "", "type": "notebook", "kernel": {"name": "python3"}}
+    assert "outside that isolation" in server.api.http.post("api/sessions", json=opened).text
+    assert notebooks.sources(folder / "a.ipynb") == ["x = 2"]
     assert notebooks.sources(inside) == ["x = 2"]
 
 

@@ -41,6 +41,7 @@ class Guarded:
             largest_copy=20 * MB,
             contained=False,
         )
+        setting, env = self.adapt(setting, env)
         self.link = GuardLink(setting, self)
         self._tree = tree = ProcessTree(["bash", "-c", _AGENT], env, self.link)
         command = [*AS_USER, *tree.command]
@@ -57,6 +58,9 @@ class Guarded:
         await self.run("true")
         await self.link.begin_turn("first")
         return self
+
+    def adapt(self, setting, env):
+        return setting, env
 
     async def stop(self):
         if self.child:

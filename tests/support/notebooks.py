@@ -57,9 +57,10 @@ def printed(file, place):
     return "".join("".join(output.get("text", "")) for output in cells(file)[place]["outputs"])
 
 
-def run_as_person(server, code):
-    """What the code prints, in the server's one notebook kernel."""
-    (session,) = server.api.http.get("api/sessions").json()
+def run_as_person(server, code, path=None):
+    """What the code prints, in that notebook's kernel or else the server's only one."""
+    sessions = server.api.http.get("api/sessions").json()
+    (session,) = [each for each in sessions if path in (None, each["path"])]
     id, kernel = uuid.uuid4().hex, session["kernel"]["id"]
     channel = server.api.socket(f"api/kernels/{kernel}/channels?session_id={id}").connection
     header = {"msg_id": id, "msg_type": "execute_request", "session": id, "version": "5.3"}

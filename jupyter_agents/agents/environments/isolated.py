@@ -110,6 +110,8 @@ class Isolated(Place, ABC):
         return self._layout is not None and self._layout.readable(path)
 
     def may_write(self, path: Path) -> bool:
+        if self._layout and self.setup.copy:
+            return self._layout.covered_by(path, self.setup.copy)
         return self._layout is not None and self._layout.writable(path)
 
     def outside(self, path: Path) -> Path:

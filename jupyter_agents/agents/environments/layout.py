@@ -151,6 +151,12 @@ class Layout:
         rule = self._rules[nearest] if nearest else None
         return rule is not None and rule.writable and rule.source == rule.target
 
+    def covered_by(self, path: Path, copy: Path) -> bool:
+        """Whether a write inside arrives in this copy."""
+        nearest = self._nearest(path)
+        rule = self._rules[nearest] if nearest else None
+        return rule is not None and rule.writable and rule.source == copy
+
     def binds(self, blanks: Path) -> list[Bind]:
         """Outermost first. What is hidden is covered by something empty, made in `blanks`."""
         rules = self._rules

@@ -29,6 +29,7 @@ GO = -1  # The call goes on, and `after` follows.
 HOLD = -2  # The calling thread stays stopped until `release`, or until `withdrawn`.
 PRETEND = -4  # The call is not made, and returns 0. Not for an open.
 AGAIN = -3  # Only for `release`: the tracer asks `before` once more, with the same `Call`.
+ANEW = -5  # Likewise, but the tracer first finds out again which file the call names.
 
 
 class Caller(Protocol):
@@ -42,7 +43,7 @@ class Call:
 
     __slots__ = (
         *("kind", "path", "source", "flags", "size", "turn", "caller"),
-        *("resumed", "still_open", "found", "note"),
+        *("resumed", "still_open", "found", "note", "beyond"),
     )
 
     def __init__(
@@ -71,6 +72,8 @@ class Call:
         # The `lstat` of `path`, made just before each `before` and `after`. `shared` is about this.
         self.found: os.stat_result | None = None
         self.note: object = None  # the watcher's own
+        # The call goes through a link to shared data. `path` is that link, and this is the rest.
+        self.beyond: str | None = None
 
     @property
     def command(self) -> str:

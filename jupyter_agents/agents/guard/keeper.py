@@ -8,6 +8,8 @@ import itertools
 import json
 import os
 import time
+from collections.abc import Callable
+from functools import partial
 from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
@@ -18,6 +20,7 @@ from .calls import GO, HOLD, IGNORE, PRETEND, RENAME_EXCHANGE, Call, Tracing
 from .channel import Channel
 from .consent import Consents
 from .copies import Copies
+from .fence import Fence
 from .journaling import JournalWriter
 from .keeping import Held, Keeping, Kept
 from .moves import Move
@@ -47,11 +50,16 @@ class _Begun(NamedTuple):
 
 
 class Keeper:
-    def __init__(self, told: str) -> None:
-        """`told` comes from `GuardLink.connect`. The supervisor forks after this."""
+    def __init__(self, told: str, of_kernels: bool = False) -> None:
+        """`told` comes from `GuardLink.connect`. The supervisor forks after this.
+
+        What kernels do outside a turn is a person's work, which only the fence concerns.
+        """
         setting: Setting
         fd, self._first_turn, setting = json.loads(told)
         self.contained = setting["contained"]
+        self._fencing, self._of_kernels = setting.get("fence"), of_kernels
+        self.shared = self._fencing["shared"] if self._fencing else None
         self._project, self._state = setting["project"].rstrip("/") + "/", setting["state"]
         self._channel = Channel(fd)
         self._zones, self._origins = Zones(setting["zoning"]), Origins()
@@ -64,6 +72,9 @@ class Keeper:
         self._tracer = tracer
         self._keeping = Keeping(self._copies, self._channel, tracer)
         self._consents = Consents(self._channel, tracer)
+        self._fence = None
+        if self._fencing:
+            self._fence = Fence(self._fencing, self._zones, self._channel, self._consents, tracer)
         if self._first_turn:
             tracer.set_turn(self._first_turn)
         self._journal.check()
@@ -94,10 +105,22 @@ class Keeper:
 
     def before(self, call: Call) -> int:
         zone, before = self._zones.of(call.path), journal.status_from(call.path, call.found)
-        if effects.changes_nothing(call, before):
+        fence, persons = self._fence, self._of_kernels and call.turn is None
+        if fence and zone in ("covered", "free") and fence.is_through_link(call):
+            journaled = zone == "covered" and not persons
+            return fence.unshare(
+                call, partial(self._unsharing, call, before if journaled else None)
+            )
+        if call.beyond is None and effects.changes_nothing(call, before):
             return IGNORE
+        if fence and (refusal := fence.refusal(call)):
+            return refusal
         if zone in _SHIELDED:
             return self._shield(call, zone, call.path)
+        if call.beyond is not None:
+            return errno.EACCES
+        if persons and not (call.source and self._zones.of(call.source) in _SHIELDED):
+            return IGNORE
         if call.kind == "mkdir" and call.path in self._zones.usual_folders:
             return IGNORE
         try:
@@ -157,6 +180,25 @@ class Keeper:
         self._channel.tell("cannot_see", program[:200])
 
     # One path
+
+    def _unsharing(self, call: Call, link: Status | None) -> Callable[[], None]:
+        """Journal that a link to shared data gives way to a copy. Undo needs only the link back."""
+        number, turn, command, path = self._number, call.turn, call.command, call.path
+        begun = link and self._write([Begin(number, time.time(), turn, command, path, link)])
+
+        def end() -> None:
+            after = journal.status(path)
+            if not begun:
+                return
+            self._journal.end(journal.encode(End(number, after)))
+            if after and S_ISREG(after.mode):
+                self._origins.note(turn, after, "rewritten")
+            for inner, status in list(moves.tree(path, after))[1:] if after else ():
+                entry = Begin(self._number, time.time(), turn, command, path + inner, None)
+                if self._write([entry]):
+                    self._journal.end(journal.encode(End(entry.number, status)))
+
+        return end
 
     def _change(self, call: Call, zone: Zone, before: Status | None) -> _Begun:
         """Deal with the call's own path, and leave the note for `after`. Raises `Held`."""
@@ -234,7 +276,10 @@ class Keeper:
         self._explained = call.caller.pid
         while self._zones.of(folder := os.path.dirname(path)) == zone and folder != path:
             path = folder
-        return self._consents.explain(call, _SHIELDED[zone].format(path), verdict)
+        text = _SHIELDED[zone].format(path)
+        if self._fencing and zone == "ours":
+            text += f" Your own copy of the project is {self._fencing['copy']}."
+        return self._consents.explain(call, text, verdict)
 
     # Renames
 

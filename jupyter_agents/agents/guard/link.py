@@ -13,6 +13,7 @@ from .setting import Setting
 
 PATIENCE = 5.0  # seconds for which a turn waits for a guard that is busy
 _LONGEST = 1 << 17
+_REFUSALS = 3
 
 # For this file; for this command; a person refused; or there is nobody to ask.
 Consent = Literal["file", "command", "refused", "unasked"]
@@ -53,6 +54,12 @@ class GuardLink:
         self._numbers = itertools.count(1)
         self._awaited: dict[int, asyncio.Future[None]] = {}
         self._answering: dict[int, asyncio.Task[None]] = {}
+        self._refusals: list[str] = []
+
+    def take_refusals(self) -> list[str]:
+        """Why the fence around a private copy has lately refused a turn's calls."""
+        refusals, self._refusals = self._refusals, []
+        return refusals
 
     def connect(self) -> tuple[socket.socket, str]:
         """The end to hand to a new supervisor, and the value of its variable."""
@@ -126,6 +133,8 @@ class GuardLink:
                 self._listener.cannot_run(program)
             case ["cannot_see", program]:
                 self._listener.cannot_see(program)
+            case ["fenced", explanation]:
+                self._refusals = [*self._refusals, explanation][-_REFUSALS:]
 
     def _answer(self, number: int, work: Awaitable[object]) -> None:
         """Whatever becomes of the work, a call that still waits for it gets a reply."""

@@ -22,7 +22,7 @@ def follow(move: Move, zones: Zones, is_own: Callable[[str, Status], bool]) -> N
     old, new, moved = move
     if zones.of(old) in ("free", zones.of(new)) and not (S_ISDIR(moved.mode) and zones.within(old)):
         return
-    for inner, status in _tree(old, moved):
+    for inner, status in tree(old, moved):
         was, becomes = zones.of(old + inner), zones.of(new + inner)
         if was == becomes or S_ISDIR(status.mode) or is_own(old + inner, status):
             continue
@@ -34,7 +34,7 @@ def follow(move: Move, zones: Zones, is_own: Callable[[str, Status], bool]) -> N
 
 def from_scratch(move: Move, zones: Zones) -> Iterator[tuple[str, Status]]:
     if zones.of(move.old) == "free":
-        yield from ((move.old + inner, status) for inner, status in _tree(move.old, move.status))
+        yield from ((move.old + inner, status) for inner, status in tree(move.old, move.status))
 
 
 def ends(moves: list[Move], zones: Zones) -> Iterator[tuple[str, Status | None, bool]]:
@@ -42,7 +42,7 @@ def ends(moves: list[Move], zones: Zones) -> Iterator[tuple[str, Status | None, 
     seen: set[str] = set()  # Only an exchange can come upon a path twice.
     for old, new, moved in moves:
         to_scratch = zones.of(os.path.dirname(new)) != "covered"
-        for inner, status in _tree(old, moved):
+        for inner, status in tree(old, moved):
             source, target = old + inner, new + inner
             arrives = zones.of(target) == "covered"
             if zones.of(source) == "covered" and source not in seen:
@@ -53,7 +53,7 @@ def ends(moves: list[Move], zones: Zones) -> Iterator[tuple[str, Status | None, 
                 seen |= {source, target}
 
 
-def _tree(top: str, status: Status) -> Iterator[tuple[str, Status]]:
+def tree(top: str, status: Status) -> Iterator[tuple[str, Status]]:
     """`top` and all that is in it, outermost first. A path is given as what follows `top`."""
     yield "", status
     folders = [""] if S_ISDIR(status.mode) else []

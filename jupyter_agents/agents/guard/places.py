@@ -65,33 +65,27 @@ _RENEWERS = _SIGN_INS | {
 }
 
 
-def zoning(
-    project: Path, state: Path, own: Iterable[Path], env: Mapping[str, str], covers: bool = True
-) -> Zoning:
-    """`own` are the agent's folders in `state`. Unless the guard `covers`, it only shields that.
-
-    This reads the disk.
-    """
+def zoning(project: Path, state: Path, own: Iterable[Path], env: Mapping[str, str]) -> Zoning:
+    """`own` are the agent's folders in `state`. This reads the disk."""
     real = os.path.realpath
     home, root = real(env.get("HOME") or Path.home()), real(project).rstrip("/")
-    places: dict[str, Zone] = {"": "covered" if covers else "free"}
+    places: dict[str, Zone] = {"": "covered"}
     renewers = {f"/{ending}": program for ending, program in _RENEWERS.items()}
-    if covers:
-        holds_home = f"{home}/".startswith(f"{root}/")
-        for folder in _scratch(home, env):
-            if holds_home or not folder.startswith(f"{root}/"):
-                places[folder] = "free"
-        handwritten = (real(f"{home}/{name}") for name in _HANDWRITTEN.split())
-        places |= dict.fromkeys(filter(os.path.exists, handwritten), "covered")
-        for folder in [f for f in places if places[f] == "free" and root.startswith(f"{f}/")]:
-            # What lies beside a project is work too, wherever the project is.
-            places[f"{folder}/{root[len(folder) + 1 :].partition('/')[0]}"] = "covered"
-        places |= dict.fromkeys(("/run/media", home.rstrip("/"), root), "covered")
-        for ending in STORES:  # A store may be a link to a place with another name.
-            if (store := real(f"{home}/{ending}")) not in ("/", home, root, os.devnull):
-                places[store] = "secret"
-                if ending in _RENEWERS:
-                    renewers[store] = _RENEWERS[ending]
+    holds_home = f"{home}/".startswith(f"{root}/")
+    for folder in _scratch(home, env):
+        if holds_home or not folder.startswith(f"{root}/"):
+            places[folder] = "free"
+    handwritten = (real(f"{home}/{name}") for name in _HANDWRITTEN.split())
+    places |= dict.fromkeys(filter(os.path.exists, handwritten), "covered")
+    for folder in [f for f in places if places[f] == "free" and root.startswith(f"{f}/")]:
+        # What lies beside a project is work too, wherever the project is.
+        places[f"{folder}/{root[len(folder) + 1 :].partition('/')[0]}"] = "covered"
+    places |= dict.fromkeys(("/run/media", home.rstrip("/"), root), "covered")
+    for ending in STORES:  # A store may be a link to a place with another name.
+        if (store := real(f"{home}/{ending}")) not in ("/", home, root, os.devnull):
+            places[store] = "secret"
+            if ending in _RENEWERS:
+                renewers[store] = _RENEWERS[ending]
     places[real(state)] = "ours"
     places |= dict.fromkeys(map(real, own), "free")
     for variables in (os.environ, env):  # A lent folder has links into the server's own.

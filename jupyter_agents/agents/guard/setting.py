@@ -1,6 +1,6 @@
 """What the server tells the guard as it starts. The guard imports only the standard library."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 Zone = Literal[
     "covered",  # Changes are journaled, and what they destroy is kept.
@@ -8,6 +8,7 @@ Zone = Literal[
     "secret",  # a credential store: never journaled or kept
     "ours",  # our state, which the agent may not change
     "shelf",  # ours too, but among people's files
+    "fenced",  # what work in a private copy may not change: the project, and its environments
 ]
 
 
@@ -19,6 +20,17 @@ class Zoning(TypedDict):
     renewers: dict[str, str]  # by the end of a store's path: the program that rewrites it in use
 
 
+class Fencing(TypedDict):
+    """The fence around a private copy. All paths are real, and none ends with a slash."""
+
+    copy: str  # the folder that stands for the project's
+    recorded: bool  # False for the passing copy in which a notebook is checked
+    shared: str  # A link whose target starts with this leads to data that the copy shares.
+    originals: list[str]  # the project, and any copy that this one was made from
+    environments: list[str]
+    linked: dict[str, str]  # what lies outside the project, each with the copy's link to it
+
+
 class Setting(TypedDict):
     project: str
     state: str
@@ -26,3 +38,4 @@ class Setting(TypedDict):
     zoning: Zoning
     largest_copy: int  # bytes
     contained: bool  # The command is a container's engine.
+    fence: NotRequired[Fencing]

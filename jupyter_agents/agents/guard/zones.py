@@ -25,6 +25,8 @@ class Zones:
         around = self._folders.get(folder) or self._of_folder(folder)
         if around in ("ours", "shelf"):
             return around
+        if around == "fenced":  # The project may be the home folder.
+            return "free" if path.startswith(self._noise) else around
         if name.startswith(ELSEWHERE):
             return "shelf"
         if around == "free" or path.startswith(self._noise):

@@ -90,10 +90,12 @@ def _start(command: list[str], guard: str | None) -> tuple[int, _Follow, Callabl
     from jupyter_agents.agents.guard.tracing.tracer import Tracer
 
     keeper = Keeper(guard)
-    tracer = Tracer(keeper, keeper.contained)
+    tracer = Tracer(keeper, keeper.contained, keeper.shared)
     try:
         agent = tracer.start(command)
     except Unavailable as reason:
+        if keeper.shared:
+            raise OSError(0, f"This private copy needs the guard. {reason}") from None
         agent = _spawn(command)
         keeper.unguarded(str(reason))
         return agent, _reap, keeper.close

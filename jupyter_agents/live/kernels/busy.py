@@ -27,6 +27,7 @@ Claim = Callable[[], str | None]
 class BusyWatch:
     def __init__(self, kernels: Any, terminals: Any, history: History) -> None:
         self._kernels, self._terminals, self._history = kernels, terminals, history
+        self.elsewhere: dict[str, History] = {}  # by kernel: that of the private copy that it is in
         self._observed: set[str] = set()
         self._busy: dict[str, tuple[str, str | None, str]] = {}  # each one's work, turn and code
         self._names: dict[str, str] = {}  # of kernels
@@ -48,20 +49,23 @@ class BusyWatch:
         self._claims[kernel] = [c for c in self._claims.get(kernel, []) if c[0] is not claim]
 
     def note_cell(self, kernel: str, person: Person, running: bool) -> None:
-        self._history.note_cell(kernel, self._work(kernel) if running else None, person)
+        history = self.elsewhere.get(kernel, self._history)
+        history.note_cell(kernel, self._work(kernel) if running else None, person)
 
     async def run(self) -> None:
         while True:
             present = self._look_at_kernels() | self._look_at_terminals()
             for key in self._busy.keys() - present:
                 self._note(key, None)
+            for id in self._observed - present:
+                self.elsewhere.pop(id, None)
             self._observed &= present
             self._names = {id: name for id, name in self._names.items() if id in present}
             await asyncio.sleep(_POLL)
 
     def _note(self, key: str, work: str | None, turn: str | None = None, code: str = "") -> None:
         if (work, turn, code) != self._busy.pop(key, (None, None, "")):
-            self._history.note_busy(key, work, turn, code)
+            self.elsewhere.get(key, self._history).note_busy(key, work, turn, code)
         if work:
             self._busy[key] = work, turn, code
 

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import copy
 import functools
 import queue
 import uuid
+import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -15,8 +17,11 @@ from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelMana
 
 from ...content.notebooks import Notebook
 from ...core.errors import Conflict, Invalid
+from ...history import History
+from . import enclosed
 from .busy import BusyWatch, Claim
 from .displays import Displays, Save
+from .enclosed import Enclosure
 from .output_widgets import OutputWidgets, state_in
 from .outputs import Output, Outputs, display_of
 from .run_log import UNRECORDED, RunLog
@@ -104,6 +109,11 @@ class Kernel:
     @property
     def pid(self) -> int | None:
         return getattr(self._kernel.provisioner, "pid", None)
+
+    @property
+    def enclosure(self) -> Enclosure | None:
+        """What keeps it in a private copy."""
+        return enclosed.enclosure_of(self._kernel)
 
     def when_busy(self, tell: Callable[[], None]) -> None:
         """Call `tell` whenever the kernel takes up a cell or a widget's message, from anyone."""
@@ -306,24 +316,39 @@ class _Gone(Exception):
 class Kernels:
     def __init__(self, server: Any, busy_watch: BusyWatch) -> None:
         self._server, self._busy_watch = server, busy_watch
-        self._starting = asyncio.Lock()
+        self._starting = weakref.WeakValueDictionary[str, asyncio.Lock]()  # by notebook
+        self._prefix, self._root = "", Path()  # of a private copy
         self._displays: dict[str, Displays] = {}
         self.run_log = RunLog(server.kernel_manager, busy_watch)
+
+    def within(self, prefix: str, root: Path) -> "Kernels":
+        """The same for the private copy at `root`, with paths from there. Jupyter's paths have the
+        `prefix` in front."""
+        view = copy.copy(self)
+        view._prefix, view._root = f"{prefix}/", root
+        return view
 
     async def close(self) -> None:
         await asyncio.gather(*(displays.close() for displays in self._displays.values()))
 
     async def find(self, path: str) -> Kernel | None:
         for session in await self._server.session_manager.list_sessions():
-            if session["path"] == path and session["kernel"]:
-                return self._kernel(session)
+            if session["path"] == self._prefix + path and session["kernel"]:
+                kernel = self._kernel(session)
+                if self._prefix and not (kernel.enclosure and kernel.enclosure.root == self._root):
+                    raise Conflict(
+                        f"Someone has given {path} a kernel from outside this private copy. Ask "
+                        "them to choose a new kernel for the notebook."
+                    )
+                return kernel
         return None
 
     async def notebooks_of(self, id: str) -> list[tuple[str, Kernel]]:
         return [
-            (session["path"], self._kernel(session))
+            (session["path"].removeprefix(self._prefix), self._kernel(session))
             for session in await self._server.session_manager.list_sessions()
             if session["type"] == "notebook" and (session["kernel"] or {}).get("id") == id
+            if session["path"].startswith(self._prefix)
         ]
 
     def lives(self, id: str, life: object) -> bool:
@@ -341,20 +366,39 @@ class Kernels:
         runs, python = self.run_log.of(kernel.id), kernel.language == "python"
         return await asyncio.to_thread(standings, notebook.cells, runs, python)
 
+    async def start_enclosed(
+        self, inside: Enclosure, notebook: Path, name: str | None, id: str | None, history: History
+    ) -> Kernel:
+        """One of Jupyter's kernels, for a notebook at this place in a private copy."""
+        manager, id = self._server.kernel_manager, id or str(uuid.uuid4())
+        if id in manager:
+            raise Conflict("There is a kernel with that id already.")
+        self._busy_watch.elsewhere[id] = history
+        await enclosed.start(manager, inside, notebook, name, id)
+        return Kernel(id, manager, self._busy_watch, self._displays)
+
+    async def end_enclosed(self, inside: Enclosure) -> None:
+        manager = self._server.kernel_manager
+        for id in manager.list_kernel_ids():
+            if id in manager and enclosed.enclosure_of(manager.get_kernel(id)) is inside:
+                with contextlib.suppress(KeyError, RuntimeError):  # It is being shut down already.
+                    await ensure_async(manager.shutdown_kernel(id, now=True))
+
     @contextlib.asynccontextmanager
-    async def private(self, notebook: Path, metadata: Json) -> AsyncIterator[Kernel]:
+    async def private(
+        self, inside: Enclosure, notebook: Path, metadata: Json
+    ) -> AsyncIterator[Kernel]:
         """A new kernel for the notebook at this place, which Jupyter does not list."""
         name = (await self.specification(*_wanted(metadata)))["name"]
         manager: Any = AsyncMappingKernelManager(  # type: ignore[no-untyped-call]
             parent=self._server,
             kernel_spec_manager=self._server.kernel_spec_manager,
             connection_dir=self._server.runtime_dir,
-            root_dir=str(notebook.parent),
             cull_idle_timeout=0,
         )
         try:
             try:
-                id = await manager.start_kernel(kernel_name=name, path="")
+                id = await enclosed.start(manager, inside, notebook, name)
             except (NoSuchKernel, OSError, RuntimeError) as error:
                 raise Conflict(f"The kernel `{name}` could not start: {error}") from None
             yield Kernel(id, manager, self._busy_watch.for_others(manager), {})
@@ -366,18 +410,19 @@ class Kernels:
         paths = [path for path, _ in await self.notebooks_of(kernel.id)]
         if len(paths) != 1 or paths == [known]:
             return known
-        still = await ensure_async(self._server.contents_manager.file_exists(known))
+        still = await ensure_async(self._server.contents_manager.file_exists(self._prefix + known))
         return known if still else str(paths[0])
 
     async def get(self, path: str, metadata: Json) -> Kernel:
         """The notebook's kernel. `metadata` is the notebook's, and says which one to start."""
-        async with self._starting:
+        whole = self._prefix + path
+        async with self._starting.setdefault(whole, asyncio.Lock()):
             if found := await self.find(path):
                 return found
             name = (await self.specification(*_wanted(metadata)))["name"]
             try:
                 session = await self._server.session_manager.create_session(
-                    path=path, name=path.rpartition("/")[2], type="notebook", kernel_name=name
+                    path=whole, name=path.rpartition("/")[2], type="notebook", kernel_name=name
                 )
             except (NoSuchKernel, OSError, RuntimeError) as error:
                 raise Conflict(f"The kernel `{name}` could not start: {error}") from None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ...agents import environments, policy
 from ...agents.catalog import Catalog
-from ...agents.definitions import Container, Definition, Isolation
+from ...agents.definitions import Container, Isolation
 from ...agents.environments import SessionSetup, kernels
 from ...agents.events import Notice
 from ...agents.guard.tracing import probe
@@ -142,7 +142,7 @@ class SessionEnvironment:
         await asyncio.to_thread(environments.check, definition.environment, setup.site)
         if self.disposable:
             copy, self._record.copy_put_away = self._copy, None
-            await copy.ensure(await self._manner(definition), launch.progress)
+            await copy.ensure(await self._manner(), launch.progress)
             cwd = copy.root / launch.cwd.relative_to(launch.root)
             await asyncio.to_thread(cwd.mkdir, parents=True, exist_ok=True)
             if await asyncio.to_thread(cwd.resolve) != cwd:
@@ -162,15 +162,12 @@ class SessionEnvironment:
     ) -> None:
         """Ahead of the first launch: of the project or the copy that it is to be `like`, as that is
         now or was before one of its turns."""
-        definition = await asyncio.to_thread(self._catalog.get, self._record.agent)
-        await self._copy.ensure(await self._manner(definition), Progress(), like, before_turn)
+        await self._copy.ensure(await self._manner(), Progress(), like, before_turn)
 
-    async def _manner(self, definition: Definition) -> Manner:
+    async def _manner(self) -> Manner:
         if self.isolated:
             return "mounted"
-        choice = self._record.guarding.choice
-        wanted = (definition.guard if choice is None else choice) or policy.current().require_guard
-        return "guarded" if wanted and not await asyncio.to_thread(probe.obstacle) else "alone"
+        return "alone" if await asyncio.to_thread(probe.obstacle) else "guarded"
 
     def rebuild_next_time(self, person: Person) -> None:
         if self.isolated:

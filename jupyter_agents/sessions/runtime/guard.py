@@ -12,9 +12,11 @@ from msgspec.structs import replace
 
 from ...agents import policy
 from ...agents.drivers.base import Driver
+from ...agents.environments import is_isolated, kernels
 from ...agents.events import Answer, Notice, Request
 from ...agents.guard import places
 from ...agents.guard.cells.link import CellGuard
+from ...agents.guard.fencing import CopySite
 from ...agents.guard.link import Consent, GuardLink, Loss
 from ...agents.guard.setting import Setting
 from ...agents.guard.tracing import probe
@@ -27,7 +29,9 @@ from ...history import History
 from ..briefing import notes
 from ..records import Guarding
 from ..stored import StoredSession
+from ..workspace.private_copy import PrivateCopy
 from . import large_files, losses
+from .fence import Fence, FencedKernels
 
 _TURNED_OFF = "It has been turned off for this session."
 _DEFINED_OFF = "The agent's definition says `guard = false`."
@@ -48,6 +52,8 @@ class SessionGuard:
     stored: StoredSession
     history: History
     root: Callable[[], Path]  # of the session's workspace
+    project: Path
+    copy: PrivateCopy
     state_dir: Path
     own_folder: Path  # the session's environment
     largest_copy: int
@@ -58,6 +64,7 @@ class SessionGuard:
         self._link: GuardLink | None = None
         self._endangered: Callable[[str], dict[str, int]] = lambda _: {}
         self._cells: CellGuard | None = None  # It outlives a runtime, as a cell does.
+        self.kernels: FencedKernels | None = None  # the private copy's, once it has had one
         self._blocked: str | None = None
         self._told: set[tuple[str | None, ...]] = set()  # notices that this runtime has caused
 
@@ -65,17 +72,32 @@ class SessionGuard:
     def active(self) -> bool:
         return self._link is not None and self._link.fault is None
 
+    @property
+    def _fences(self) -> bool:
+        """Whether the guard is all that keeps the agent in its private copy."""
+        return self._record.in_copy and not is_isolated(self._record.runs_in)
+
+    @property
+    def _required(self) -> bool:
+        return self._fences or policy.current().require_guard
+
+    def fence(self) -> Fence:
+        site = CopySite(self.copy.folder, self.copy.root, (self.project,))
+        return Fence(site, self.copy, self.state_dir, self.largest_copy)
+
     def view(self) -> GuardView:
         guarding = self._record.guarding
         obstacle = guarding.obstacle or probe.wrong_system()
         off = _TURNED_OFF if guarding.choice is False else _DEFINED_OFF
         reason = obstacle or (self._link and self._link.fault) or (None if guarding.wanted else off)
-        fixed = bool(obstacle) or (guarding.wanted and policy.current().require_guard)
+        fixed = bool(obstacle) or (guarding.wanted and self._required)
         return GuardView(reason is None, reason, guarding.wanted, not fixed, self._blocked)
 
     def check_choice(self, enabled: bool) -> None:
         if not enabled and policy.current().require_guard:
             raise Forbidden("This site does not allow agents to run without the guard.")
+        if not enabled and self._fences:
+            raise Forbidden("In a private copy, the guard keeps the agent from the project.")
 
     def choose(self, enabled: bool, person: Person) -> None:
         """The choice holds from the next launch, whatever the definition says."""
@@ -94,12 +116,16 @@ class SessionGuard:
         """Give the launch a guard, if it is wanted and can run."""
         choice = self._record.guarding.choice
         wanted = launch.definition.guard if choice is None else choice
-        wanted |= policy.current().require_guard
+        wanted |= self._required
         obstacle = await asyncio.to_thread(probe.obstacle) or launch.place.hidden_from_guard
         self._record.guarding = Guarding(choice, wanted, obstacle)
+        inner = launch.place
+        if launch.project:
+            launch = self.fence().around(launch)
         if obstacle or not wanted:
             return launch
-        self._link = GuardLink(await asyncio.to_thread(self._setting, launch), self)
+        pythons = [inner.path] if isinstance(inner, kernels.Prefix) else []
+        self._link = GuardLink(await asyncio.to_thread(self._setting, launch, pythons), self)
         borrowed.callback(self._forget)
         return replace(launch, guard=self._link)
 
@@ -134,6 +160,8 @@ class SessionGuard:
             await self._link.flush()
         if self._cells:
             await self._cells.link.flush()
+        if self.kernels:
+            await self.kernels.flush()
 
     def for_cells(
         self, folder: Path, background: Callable[[Coroutine[Any, Any, None]], object]
@@ -146,8 +174,10 @@ class SessionGuard:
             background(self._cells.serve())
         return self._cells.address
 
-    def _setting(self, launch: Launch) -> Setting:
+    def _setting(self, launch: Launch, pythons: list[Path]) -> Setting:
         own = filter(None, [self.own_folder, launch.outbox, launch.attachments])
+        if launch.project:
+            return self.fence().setting(launch.env, own, pythons)
         return Setting(
             project=str(self.root().resolve()),
             state=str(self.state_dir.resolve()),
@@ -200,7 +230,7 @@ class SessionGuard:
         self._blocked = program = self.stored.transcript.mask(losses.as_code(program))
         if self._is_news("cannot run", program):
             text = f"`{program}` cannot run under the guard, which keeps what the agent destroys."
-            if policy.current().require_guard:
+            if self._required:
                 notice = Notice("warning", f"{text} Run it yourself in a terminal.")
             else:
                 notice = Notice("warning", text, offer="unguard")

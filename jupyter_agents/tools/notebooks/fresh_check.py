@@ -1,31 +1,34 @@
 """Runs a notebook from top to bottom in a new kernel, on a private copy of the project."""
 
 import asyncio
-import os
+import contextlib
 import re
-import shutil
 import tempfile
 import threading
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
+from ...agents.environments import layout
+from ...agents.guard.fencing import CopySite
+from ...agents.guard.tracing import probe
 from ...content.notebooks import Cell, Notebook, source
+from ...core import names, sharing
 from ...core.errors import Conflict, Refusal
 from ...core.removal import remove
 from ...core.schema import doc
-from ...core.shelves import reserve_of
 from ...core.text import uncoloured
-from ...live.kernels.manager import Execution, Kernel, Kernels, Prelude
+from ...live.kernels.manager import Execution, Kernel, Kernels
 from ...live.kernels.outputs import Output
+from ...sessions.runtime.fence import Fence, FencedKernels
+from ...sessions.services import Services
+from ...sessions.session import Session
+from ...sessions.workspace import filling
 from .wording import clipped, outputs_of
 
-LARGEST_COPY = 4 << 30
 _QUOTED = 1500  # characters of an output
 _MOST_DIFFERENCES = 20
-_NOT_COPIED = (".git", "node_modules", "__pycache__", ".ipynb_checkpoints", ".pixi")
 _ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}\b")
 _DIED = "The kernel died."
 
@@ -52,15 +55,18 @@ class CheckView(Struct):
 class FreshCheck:
     def __init__(
         self,
-        root: Path,
-        hidden: set[Path],
+        services: Services,
         kernels: Kernels,
         path: str,
         notebook: Notebook,
-        guard: Callable[[Execution], Prelude] | None = None,
+        in_copy_of: Session | None = None,
+        agent: Session | None = None,
     ) -> None:
-        """`hidden` is not copied. The `guard` is for code that reaches outside the copy."""
-        self._root, self._hidden, self._path, self._guard = root, hidden, path, guard
+        """The notebook is the project's, or `in_copy_of` a session. What an `agent`'s check writes
+        outside both belongs to its turn."""
+        self._services, self._path, self._owner, self._agent = services, path, in_copy_of, agent
+        self._source = in_copy_of.copy if in_copy_of else services.workspace
+        self._turn = agent.turn.record.id if agent and agent.turn else None
         self._cells = {
             at: cell
             for at, cell in enumerate(notebook.cells)
@@ -93,38 +99,75 @@ class FreshCheck:
         await asyncio.gather(self._task, return_exceptions=True)
 
     async def _check(self, kernels: Kernels, notebook: Notebook) -> None:
-        scratch = Path(await asyncio.to_thread(tempfile.mkdtemp, prefix="check-"))
-        copy = scratch / (self._root.name or "project")
+        folder = await asyncio.to_thread(lambda: Path(tempfile.mkdtemp(prefix="check-")).resolve())
+        fenced = self._fenced(folder)
         try:
-            await asyncio.to_thread(self._copy, copy)
-            async with kernels.private(copy / self._path, notebook.metadata) as kernel:
+            await self._fill(folder)
+            async with kernels.private(
+                fenced, fenced.root / self._path, notebook.metadata
+            ) as kernel:
                 if self._cancelled.is_set():
                     raise asyncio.CancelledError
                 self._view.state = "running"
-                self._running = asyncio.create_task(self._run(kernel, copy))
+                self._running = asyncio.create_task(self._run(kernel, fenced))
                 await self._running
+            await fenced.flush()
         except OSError as error:
             raise Conflict(f"The project could not be copied: {error}.") from None
         finally:
-            await asyncio.to_thread(remove, scratch, True)
+            fenced.close()
+            await asyncio.to_thread(remove, folder, True)
 
-    async def _run(self, kernel: Kernel, copy: Path) -> None:
+    def _fenced(self, folder: Path) -> FencedKernels:
+        services, source = self._services, self._source
+        originals = tuple(dict.fromkeys([services.root, source.root]))
+        site = CopySite(folder, folder / sharing.ROOT, originals, recorded=False)
+        return FencedKernels(
+            Fence(site, source, services.state.parent, services.guard_max_copy),
+            self._agent.guard if self._agent else None,
+            self._owner.guard.fence().site if self._owner else None,
+        )
+
+    async def _fill(self, folder: Path) -> None:
+        source, services, known = self._source, self._services, {}
+        await source.save_documents()
+        with contextlib.suppress(Refusal):
+            known = await source.history.states()
+
+        def go_on(done: int, total: int) -> None:
+            if self._cancelled.is_set():
+                raise Conflict("The check was cancelled.")
+
+        def fill() -> None:
+            manner: filling.Manner = "alone" if probe.obstacle() else "guarded"
+            left_out = {folder, *layout.secret_paths(services.catalog.site, services.root)}
+            if manner == "alone":  # The kernel runs from the real environment.
+                environments = (path for path in known if known[path].gap == "environment")
+                left_out |= {source.root / names.to_disk(path) for path in environments}
+            cwd = names.split(self._path)[0]
+            filling.fill(source.root, folder, cwd, manner, known, left_out, services.root, go_on)
+
+        await asyncio.to_thread(fill)
+
+    async def _run(self, kernel: Kernel, fenced: FencedKernels) -> None:
+        turn = self._turn if fenced.guarded and kernel.language == "python" else None
         view = self._view
         for at, cell in self._cells.items():
             execution = Execution(source(cell))
-            preludes = [self._guard(execution)] if self._guard else []
+            preludes = [fenced.prelude(turn, execution)] if turn else []
             await kernel.execute(execution, lambda: "", None, preludes)
             fresh = execution.outputs.listed()
             view.done += 1
             if execution.state == "lost" or (execution.state != "ok" and not _may_fail(cell)):
                 error = _shown([each for each in fresh if each["output_type"] == "error"], True)
-                view.failure = Failure(at + 1, clipped(error or _DIED, 2 * _QUOTED))
+                error = "\n".join([clipped(error or _DIED, 2 * _QUOTED), *fenced.take_news()])
+                view.failure = Failure(at + 1, error)
                 return
             if cell.get("execution_count") is not None or outputs_of(cell):
-                self._compare(at, outputs_of(cell), fresh, copy)
+                self._compare(at, outputs_of(cell), fresh, fenced.root)
 
     def _compare(self, at: int, saved: list[Output], fresh: list[Output], copy: Path) -> None:
-        old, new = _shown(saved), _shown(fresh).replace(str(copy), str(self._root))
+        old, new = _shown(saved), _shown(fresh).replace(str(copy), str(self._source.root))
         if _ADDRESS.sub("", old) == _ADDRESS.sub("", new):
             if _pictures(saved) == _pictures(fresh):
                 return
@@ -132,40 +175,6 @@ class FreshCheck:
         if len(self._view.differences) < _MOST_DIFFERENCES:
             difference = Difference(at + 1, clipped(old, _QUOTED), clipped(new, _QUOTED))
             self._view.differences.append(difference)
-
-    def _copy(self, copy: Path) -> None:
-        """Environments are left out: the kernel runs from the real one."""
-        disk = shutil.disk_usage(copy.parent)
-        room = min(LARGEST_COPY, disk.free - reserve_of(disk.total))
-
-        def left_out(folder: str, names: list[str]) -> set[str]:
-            nonlocal room
-            skipped = set()
-            for name in names:
-                path = Path(folder, name)
-                if path.is_symlink():
-                    continue
-                if path.is_file() and os.access(path, os.R_OK) and path not in self._hidden:
-                    room -= path.stat().st_size
-                elif name in _NOT_COPIED or path in (*self._hidden, copy.parent) or _is_apart(path):
-                    skipped.add(name)
-            if room < 0 or self._cancelled.is_set():
-                raise Refusal(
-                    "The check was cancelled."
-                    if room >= 0
-                    else f"The project is too large to copy: a check takes at most "
-                    f"{LARGEST_COPY >> 30} GiB, and needs that room in {copy.parents[1]}."
-                )
-            return skipped
-
-        shutil.copytree(self._root, copy, symlinks=True, ignore=left_out)
-
-
-def _is_apart(path: Path) -> bool:
-    """Whether it is an environment, or anything else but a folder that can be read."""
-    if not (path.is_dir() and os.access(path, os.R_OK | os.X_OK)):
-        return True
-    return (path / "pyvenv.cfg").exists() or (path / "conda-meta").exists()
 
 
 def _may_fail(cell: Cell) -> bool:

@@ -5,10 +5,12 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from ...core.text import one_line
 from ...live.kernels.manager import Execution, Kernel, Prelude
 from ...sessions.jobs.jobs import Job
+from ...sessions.runtime.fence import FencedKernels
 from ...sessions.session import Session
 from ..result import Result
 from .cells_in_run import CellsInRun
@@ -27,8 +29,14 @@ _ENDINGS = {
 log = logging.getLogger(__name__)
 
 
-async def guard_for(session: Session, turn: str) -> Callable[[Execution], Prelude] | None:
+async def _guard_for(
+    session: Session, kernel: Kernel, turn: str
+) -> Callable[[Execution], Prelude] | None:
     """Gives the prelude that puts Python code under the session's guard, if it has one."""
+    if kernel.language != "python":
+        return None
+    if isinstance(fenced := kernel.enclosure, FencedKernels):
+        return partial(fenced.prelude, turn) if fenced.guarded else None
     inside, address = session.variables.inside, None
     with contextlib.suppress(OSError):
         address = session.guard.for_cells(await inside.open(), session.background)
@@ -150,7 +158,7 @@ class Run:
 
         kernel, turn, variables = self.kernel, self._turn, self.session.variables
         with variables.run(turn):
-            guard = await guard_for(self.session, turn) if kernel.language == "python" else None
+            guard = await _guard_for(self.session, kernel, turn)
             for execution in self._executions:
                 async with variables.watch(kernel, turn, self.path, execution) as snapshots:
                     preludes = snapshots, guard(execution) if guard else None

@@ -89,13 +89,12 @@ class ToolCalls:
             return {}
         if self._driver.settings.permissions == "read-only":
             self._declined.add(call)
-            return {
-                "hookSpecificOutput": {
-                    "hookEventName": "PreToolUse",
-                    "permissionDecision": "deny",
-                    "permissionDecisionReason": self._why_not,
-                }
-            }
+            return _denied(self._why_not)
+        # The guard would refuse it too, but what the guard says of that reaches no model.
+        file = str(given.get("file_path") or given.get("notebook_path") or "")
+        if own := self._driver.launch.in_copy(self._driver.launch.cwd / file):
+            self._declined.add(call)
+            return _denied(f"That is the project's file, and this is a private copy. Use {own}.")
         self._patches[call] = [
             await asyncio.to_thread(
                 tools.proposed,
@@ -186,6 +185,16 @@ class ToolCalls:
     def _tool(self, call: str, name: str, given: Json) -> Tool:
         tool = tools.tool(call, name, given, self._driver.path)
         return replace(tool, patches=self._patches.get(call, []), parent=self._parents.get(call))
+
+
+def _denied(reason: str) -> sdk.HookJSONOutput:
+    return {
+        "hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason,
+        }
+    }
 
 
 def _went_to_background(result: Any) -> bool:

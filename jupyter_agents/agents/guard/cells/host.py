@@ -18,8 +18,8 @@ def _guard(listener: int, setting: str) -> None:
         os._exit(0)
 
     os.set_inheritable(listener, False)
-    keeper = Keeper(setting)
-    tracer = CellTracer(keeper)
+    keeper = Keeper(setting, of_kernels=True)
+    tracer = CellTracer(keeper, keeper.shared)
     lifeline = tracer.start(["/bin/sh", "-c", "read _"])  # A tracer runs while it has a process.
     keeper.start(tracer)
     tracer.listen(socket.socket(fileno=listener), idle=end)

@@ -12,6 +12,7 @@ from ..link import GuardLink, Listener
 from ..setting import Setting
 
 _HOST = Path(__file__).with_name("host.py")
+_ENTER = _HOST.with_name("enter.py")
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,10 @@ class CellGuard:
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._socket.bind(str(self.address))
         self._socket.listen()
+
+    def around(self, kernel: list[str]) -> list[str]:
+        """The command that runs a whole kernel under this guard, or not at all."""
+        return [sys.executable, "-I", "-S", str(_ENTER), str(self.address), *kernel]
 
     async def serve(self) -> None:
         """A cancel ends the guard, and the processes that cells have left running under it."""

@@ -33,7 +33,7 @@ _Name = tuple[int, str]
 class _Line:
     """One thread of a kernel, or a process that it has just started."""
 
-    def __init__(self, connection: socket.socket, turn: str, command: str) -> None:
+    def __init__(self, connection: socket.socket, turn: str | None, command: str) -> None:
         credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
         self.pid: int = struct.unpack("3i", credentials)[0]
         self.turn, self._connection, self._command = turn, connection, command
@@ -48,8 +48,8 @@ class _Line:
 
 
 class CellTracer(Tracer):
-    def __init__(self, watcher: Watcher) -> None:
-        super().__init__(watcher)
+    def __init__(self, watcher: Watcher, shared: str | None) -> None:
+        super().__init__(watcher, shared=shared)
         self._told = ToldCalls(Inotify(), self._after)
         self._waiting: dict[Call, _Line] = {}
         self._lines, self._used = 0, time.monotonic()
@@ -105,6 +105,8 @@ class CellTracer(Tracer):
                 line.answer(os.getpid())
             case "trace":
                 line.answer(self._take_up(line))
+            case "work":
+                line.answer(self._set_to_work(line))
             case "done":
                 self._told.end_those_of(line)
                 line.answer(None)
@@ -125,6 +127,14 @@ class CellTracer(Tracer):
         process = Process(line.pid, line.turn, True, 0, line.command())
         self._family.threads[line.pid] = Thread(line.pid, process)
         return seccomp.CALL, seccomp.program().hex()
+
+    def _set_to_work(self, line: _Line) -> bool:
+        """A kernel that is traced as a whole works for the line's turn from now on, or for none."""
+        if not (thread := self._family.threads.get(line.pid)):
+            return False
+        thread.process.work_for(line.turn, line.command())
+        self._files.begin_turn(line.turn)
+        return True
 
     def _decide(self, line: _Line, call: Call | None, verdict: int) -> None:
         if call and verdict == HOLD:

@@ -6,7 +6,7 @@ import struct
 
 from ..calls import Call
 from . import ptrace
-from .paths import CWD, Place, View
+from .paths import CWD, Place, Shared, View
 from .processes import Thread
 from .ptrace import ARGUMENTS_AT, registers
 from .syscalls import NUMBER, SHAPES, WRITING
@@ -18,8 +18,10 @@ _EXCLUSIVE = os.O_CREAT | os.O_EXCL
 _CHANGING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
 
 
-def decode(thread: Thread, number: int) -> Call | None:
-    """None if the call changes no file of the server's."""
+def decode(thread: Thread, number: int, shared: str | None = None) -> Call | None:
+    """None if the call changes no file of the server's. `shared` is as for a `View`."""
+    if thread.view is None:
+        thread.view = View(thread.id, thread.process.pid, shared)
     kind, folder, name, flags_at, follow, old_folder, old_name = SHAPES[number]
     flags = 0 if flags_at is None else registers[ARGUMENTS_AT[flags_at]] & 0xFFFFFFFF
     in_root = False
@@ -38,7 +40,19 @@ def decode(thread: Thread, number: int) -> Call | None:
         kind = "rmdir"
     elif follow and flags & _NO_FOLLOW:
         follow = False
-    place = _find(thread, folder, name, follow, in_root)
+    process = thread.process
+    try:
+        place = _find(thread, folder, name, follow, in_root)
+        old = None
+        if place and old_name is not None:
+            follow = kind == "link" and bool(flags & _FOLLOW)
+            old = _find(thread, old_folder, old_name, follow, False)
+    except Shared as through:
+        if kind == "open" and not flags & _CHANGING and not through.beyond:
+            return None
+        call = Call(kind, through.link[0], process.turn, process, None, flags)
+        call.found, call.beyond = through.link[1], through.beyond
+        return call
     if place is None:
         return None
     path, found = place
@@ -46,13 +60,11 @@ def decode(thread: Thread, number: int) -> Call | None:
         return None
     if found and kind == "open" and not flags & _CHANGING:
         return None
-    process = thread.process
     call = Call(kind, path, process.turn, process, None, flags)
     call.found = found
     if kind == "truncate":
         call.size = registers[ARGUMENTS_AT[1]]
     elif old_name is not None:
-        old = _find(thread, old_folder, old_name, kind == "link" and bool(flags & _FOLLOW), False)
         if old is None and kind == "rename":
             return None  # It would cross from one mount to another, and fail.
         call.source = old[0] if old else None
@@ -68,6 +80,5 @@ def _find(
         return None
     # A descriptor is the low half of its register, with a sign.
     start = CWD if folder is None else (registers[ARGUMENTS_AT[folder]] + 2**31) % 2**32 - 2**31
-    if thread.view is None:
-        thread.view = View(thread.id, thread.process.pid)
+    assert thread.view
     return thread.view.find(start, text, follow, in_root)

@@ -136,7 +136,7 @@ class OpenFiles:
         if call.kind == "link" or (call.source in self._ignored and not paused):
             self._adopt(call, process)
 
-    def begin_turn(self, turn: str) -> None:
+    def begin_turn(self, turn: str | None) -> None:
         """What a process writes from now on is the new turn's, also in a file that is open."""
         if not self.files:
             return

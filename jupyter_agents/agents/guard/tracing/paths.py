@@ -15,6 +15,13 @@ _ESCAPES = (("\\040", " "), ("\\011", "\t"), ("\\012", "\n"), ("\\134", "\\"))
 Place = tuple[str, os.stat_result | None]
 
 
+class Shared(Exception):
+    """A path goes through a link to shared data."""
+
+    def __init__(self, link: Place, beyond: str) -> None:
+        self.link, self.beyond = link, beyond
+
+
 def identity(found: os.stat_result) -> tuple[int, int]:
     return found.st_dev, found.st_ino
 
@@ -29,8 +36,9 @@ def look(path: str, folder: int | None = None) -> os.stat_result | None:
 class View:
     """The file system as one thread sees it. A sandbox or a container has mounts of its own."""
 
-    def __init__(self, thread: int, pid: int) -> None:
-        self._proc, self._pid = f"/proc/{thread}", pid
+    def __init__(self, thread: int, pid: int, shared: str | None = None) -> None:
+        """`find` raises `Shared` at a link whose target starts with `shared`."""
+        self._proc, self._pid, self._shared = f"/proc/{thread}", pid, shared
         self.native = os.readlink(f"{self._proc}/root") == "/" and os.readlink(
             f"{self._proc}/ns/mnt"
         ) == os.readlink("/proc/self/ns/mnt")
@@ -106,6 +114,9 @@ class View:
                     raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
                 elif not self._is_proc(found.st_dev):
                     target = os.readlink(part, dir_fd=handle)
+                    shared = self._shared and target.startswith(self._shared)
+                    if shared and (link := self._name(handle, part)):
+                        raise Shared(link, "/".join(reversed(parts)))
                     parts += _parts(target)
                     if target.startswith("/"):
                         enter(root)

@@ -30,6 +30,9 @@ class Process:
             self._command = commands.describe(words, self.resident) or self.name()
         return self._command
 
+    def work_for(self, turn: str | None, command: str) -> None:
+        self.turn, self._command = turn, command
+
     def name(self) -> str:
         return read(self.pid, "comm").decode(errors="replace").strip()
 

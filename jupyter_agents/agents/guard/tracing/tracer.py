@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from ..calls import AGAIN, GO, HOLD, IGNORE, PRETEND, Call, Watcher
+from ..calls import AGAIN, ANEW, GO, HOLD, IGNORE, PRETEND, Call, Watcher
 from . import ptrace, signals, turns
 from .decoding import decode
 from .inotify import Inotify
@@ -35,10 +35,13 @@ class Tracer:
     """Call `start`, then `run`, from the main thread, before any other thread is started.
 
     With `contained`, the command is a container's engine, and only the container is reported.
+    A call through a link whose target starts with `shared` is reported as a call on that link.
     """
 
-    def __init__(self, watcher: Watcher, contained: bool = False) -> None:
-        self._watcher, self._contained = watcher, contained
+    def __init__(
+        self, watcher: Watcher, contained: bool = False, shared: str | None = None
+    ) -> None:
+        self._watcher, self._contained, self._shared = watcher, contained, shared
         self._work: collections.deque[Callable[[], object]] = collections.deque()
         self._held: dict[Call, Thread] = {}
         self._ignored: set[Call] = set()  # followed to their ends only for the sake of open files
@@ -159,7 +162,7 @@ class Tracer:
         number = registers[NUMBER_AT] & 0xFFFFFFFF if ptrace.load(thread.id) else -1
         if process.inside and number in SHAPES:
             try:
-                call = decode(thread, number)
+                call = decode(thread, number, self._shared)
             except OSError as error:  # The call will fail likewise, or is out of sight.
                 call = None
                 if error.errno in _OUR_FAULT:
@@ -236,6 +239,9 @@ class Tracer:
             return
         if verdict == AGAIN:
             self._ask(thread, call)
+        elif verdict == ANEW:
+            self._drop(thread, call)
+            self._calling(thread)
         else:
             self._obey(thread, call, verdict)
 

@@ -62,6 +62,16 @@ def around_run(client: str, address: str, turn: str, command: str) -> None:
     around_next_cell(client, begin, end)
 
 
+def around_traced_run(client: str, address: str, turn: str, command: str) -> None:
+    """A private copy's kernel is traced all its life, so the guard only needs to know the turn."""
+
+    def work_for(*whose: str | None) -> None:
+        with contextlib.suppress(OSError, ValueError), _connect(address, [*whose]) as line:
+            _ask(line, "work")
+
+    around_next_cell(client, lambda: work_for(turn, command), lambda: work_for(None, "a kernel"))
+
+
 class _Run:
     def __init__(self, address: str, turn: str, command: str) -> None:
         self._address, self._whose = address, [turn, command]
@@ -90,7 +100,7 @@ class _Run:
         thread = threading.get_ident()
         for _ in range(2):  # An idle guard may just be ending.
             try:
-                line = self._lines.get(thread) or self._connect()
+                line = self._lines.get(thread) or _connect(self._address, self._whose)
                 self._lines[thread] = line
                 return int(_ask(line, "call", *call))
             except BaseException as error:  # After an interrupt, the guard must not go on asking.
@@ -107,7 +117,7 @@ class _Run:
         for line in self._lines.values():
             line.close()
         libc = ctypes.CDLL(None)
-        with self._connect() as line:
+        with _connect(self._address, self._whose) as line:
             libc.prctl(*map(ctypes.c_long, (_SET_PTRACER, _ask(line, "who"), 0, 0, 0)))
             if not (told := _ask(line, "trace")):
                 return
@@ -118,16 +128,17 @@ class _Run:
             libc.prctl(*map(ctypes.c_long, (_SET_NO_NEW_PRIVS, 1, 0, 0, 0)))
             libc.syscall(*numbers, program)
 
-    def _connect(self) -> socket.socket:
-        line = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        try:
-            line.settimeout(None)
-            line.connect(self._address)
-            line.send(json.dumps(self._whose).encode(), socket.MSG_NOSIGNAL)
-        except BaseException:
-            line.close()
-            raise
-        return line
+
+def _connect(address: str, whose: list[Any]) -> socket.socket:
+    line = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    try:
+        line.settimeout(None)
+        line.connect(address)
+        line.send(json.dumps(whose).encode(), socket.MSG_NOSIGNAL)
+    except BaseException:
+        line.close()
+        raise
+    return line
 
 
 def _ask(line: socket.socket, *message: object) -> Any:

@@ -176,6 +176,26 @@ class Keeper:
             self._note_unkept(turn, notebook, reason)
         await kernel.restart()
 
+    async def hand_over(self, giver: Kernel, new: Kernel, notebook: str) -> list[VariableOutcome]:
+        """Give a new kernel copies of another's variables. A refusal says why it gets none."""
+        if reason := await self._why_not(giver):
+            raise Conflict(reason)
+        if giver.name != new.name:
+            raise Conflict(f"That is a `{giver.name}` kernel, and this a `{new.name}` kernel.")
+        try:
+            source = await self._snapshots.take(giver, PATIENCE)
+        except TimeoutError:
+            raise Conflict("That kernel is busy, so no snapshot could be taken.") from None
+        try:
+            values = await source.survey()
+            steps = [Step(notebook, n, None, v, source, [], new.life) for n, v in values.items()]
+            restorer = Restorer(new, self._snapshots, Digests())
+            return (await restorer.apply(steps))[0] if steps else []
+        except (TimeoutError, Gone) as error:
+            raise Conflict(str(error) or "The new kernel did not answer.") from None
+        finally:
+            source.end()
+
     async def _why_not(self, kernel: Kernel) -> str | None:
         if kernel.language != "python":
             return "Only a Python kernel's variables are kept."
