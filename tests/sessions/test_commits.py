@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from jupyter_agents.core.errors import Conflict, Invalid
+from jupyter_agents.sessions.reports import project
 from jupyter_agents.sessions.review import committing, undoing
 from tests.history.project import ADA, BOB, numbered, until
 from tests.sessions import in_process
@@ -251,7 +252,10 @@ async def test_what_an_agent_has_git_run_waits_for_approval(desk, home):
     await desk.commit(approve=[each.key for each in waiting])
     assert (home / "ran").exists()
 
-    await desk.agent("echo c >> a")
+    await desk.agent("mkdir later; echo true > later/pre-commit")
+    await desk.agent("mv .git/hooks .git/earlier; mv later .git/hooks")
+    assert len((await desk.commit(preview=True)).unapproved) == 1
+    desk.sh("rm -r .git/hooks; mv .git/earlier .git/hooks")
     script = f"sh('echo true >> .git/hooks/post-commit; touch {home}/written'); wait_for('/never')"
     await desk.session.queue.add(script, ADA)
     await until((home / "written").exists)
@@ -279,6 +283,22 @@ async def test_untidy_repositories(desk, home):
     done = await desk.commit()
     assert (done.paths, done.branch) == (["a"], None) and "detached" in done.warnings[0]
     assert [each.path for each in done.skipped] == ["inner/b"]
+
+
+async def test_what_was_applied_from_a_private_copy_is_committed(desk):
+    desk.start(**{"a.py": numbered(9)})
+    desk.session = await desk.sessions.create(
+        "fake", ADA, "", None, None, adapt=lambda record: setattr(record, "private", True)
+    )
+    await desk.agent(edit(7, "theirs", "a.py"))
+    with pytest.raises(Conflict, match="private copy"):
+        await desk.commit()
+    desk.sh(edit(1, "mine", "a.py"))
+    await desk.session.copy.apply(ADA)
+    assert f"Agent-Session: {desk.session.id}" in (await desk.commit()).trailers
+    assert desk.changed("@~ @") == ["-line 7", "+theirs"]
+    (file,) = (await project.report(desk.sessions, bool)).files
+    assert [(each.start, each.end) for each in file.passages] == [(8, 8)]
 
 
 async def test_a_turn_lists_what_its_agent_did_with_git(desk, home):

@@ -41,8 +41,8 @@ def with_views(
     found: list[tuple[FileChange, Combined | None]] = []
     for change, view in turn_changes.describe(index, segments.by_path(store, activities), undone):
         own = list(dict.fromkeys(ids[run.activity] for run in view.runs))
-        marks = {"undone": view.mark(undone), "kept": view.mark(kept)}
-        found.append((FileChange(**asdict(change), turns=own, **marks), view))
+        gone, read = view.mark(undone), view.mark(kept)
+        found.append((FileChange(**asdict(change), turns=own, undone=gone, kept=read), view))
     found += [(file, None) for file in unscanned]
     return sorted(found, key=lambda each: (each[0].path.startswith("/"), each[0].path))
 

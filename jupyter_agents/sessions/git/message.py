@@ -35,7 +35,7 @@ def draft(made: Sequence[Made], title: str | None) -> str:
 
 
 def trailers(made: Sequence[Made]) -> list[str]:
-    facts = {
+    facts: dict[str, Sequence[str | None]] = {
         "Agent": [turn.program or session.agent_title for session, turn in made],
         "Agent-Model": [turn.model for _, turn in made],
         "Agent-Session": [session.id for session, _ in made],

@@ -38,6 +38,7 @@ _SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", "
 class Program(NamedTuple):
     """A hook, a setting, or a script of the repository's that one of those names."""
 
+    top: Path
     file: str
     text: str
     key: str  # a digest of all of it
@@ -131,7 +132,7 @@ def _program(top: Path, file: Path, data: bytes) -> Program:
         changed = max(os.lstat(file).st_ctime, os.stat(file).st_ctime)
     name = os.path.relpath(file, top) if file.is_relative_to(top) else str(file)
     key = digest(os.fsencode(name) + b"\0" + data).hex()
-    return Program(name, data[: 16 * _SHOWN].decode(errors="replace"), key, changed)
+    return Program(top, name, data[: 16 * _SHOWN].decode(errors="replace"), key, changed)
 
 
 def _listed(folder: Path) -> Iterator[Path]:

@@ -46,7 +46,7 @@ class GitWatch:
         self._in_copy, self._has_jobs = in_copy, has_jobs
         self._start: _Start | None = None
         self._since = math.inf  # from when the agent, or a job of its, has been at work
-        self._known: set[str] = set()  # the programs that were there before that
+        self._known: dict[Path | None, set[str]] = {}  # a repository's programs before that
 
     async def begin_turn(self) -> None:
         if self._in_copy():
@@ -54,7 +54,7 @@ class GitWatch:
         self._start, found = await asyncio.to_thread(self._look)
         with contextlib.suppress(Refusal):
             await self.doubt(found)  # A job may have written them since the last turn.
-        self._since, self._known = time.time(), {each.key for each in found}
+        self._since, self._known = time.time(), {self._start.top: {each.key for each in found}}
 
     async def end_turn(self, turn: TurnRecord, changed: Iterable[str]) -> list[GitOperation]:
         """Also for a turn that a kill of the server cut short, of which only its time is known."""
@@ -77,9 +77,14 @@ class GitWatch:
 
     async def doubt(self, found: Iterable[Program]) -> None:
         """Note those of these that have changed since this agent set to work, if it is at work."""
-        await self._approvals.doubt(
-            each for each in found if each.changed >= self._since and each.key not in self._known
-        )
+
+        def is_new(program: Program) -> bool:
+            if program.top in self._known:  # A file keeps its time when its folder is moved.
+                return program.key not in self._known[program.top]
+            return program.changed >= self._since
+
+        if self._since < math.inf:
+            await self._approvals.doubt(filter(is_new, found))
 
     def _top(self) -> Path | None:
         return top_of(self._root / names.to_disk(self._stored.record.cwd))

@@ -1,11 +1,13 @@
 """The project's report: its facts, what they leave out, and a paragraph made of them alone."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Annotated
 
 from msgspec import Struct
 
+from ...core.errors import Refusal
 from ...core.records import now
 from ...core.schema import doc
 from ...core.text import counted
@@ -33,7 +35,8 @@ class Report(Struct):
 
 async def report(sessions: Sessions, shows: Callable[[str], bool]) -> Report:
     services, every = sessions.services, [s for s in sessions.all() if not s.record.temporary]
-    await services.workspace.restore(lambda history: history.refresh())
+    with contextlib.suppress(Refusal):  # A paused history still tells what it has.
+        await services.workspace.restore(lambda history: history.refresh())
     turns = await facts.turns_of(services.store, every)
     work = await services.history.agents_work()
     known = {session.id for session in sessions.all()}

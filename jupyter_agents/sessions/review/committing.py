@@ -209,9 +209,14 @@ def _make(plan: Plan, result: Commit) -> None:
     unstaged = {p for p in made if staging.committed.get(p) == staging.staged.get(p)}
     # What a hook added is the whole file from the disk, so the index has nothing beyond that.
     entries = {path: made[path] for path in made if path in planned or path in unstaged}
-    staging.restage(
-        entries | {p: e for p, e in plan.staged.items() if p in made and p not in hooked}
-    )
+    entries |= {p: entry for p, entry in plan.staged.items() if p in made and p not in hooked}
+    try:
+        staging.restage(entries)
+    except (OSError, Conflict) as error:
+        result.warnings.append(
+            f"The commit is made, but git's index is behind it: {error} "
+            "Run `git restore --staged` on the committed files."
+        )
     plan.changes, plan.in_part = made, plan.in_part - hooked
     _list_files(plan, result)
     if hooked:

@@ -211,7 +211,7 @@ export class Rows {
   private addChanges(event: EventOf<'changes'>): void {
     const key = `changes:${event.turn}`;
     const card = this.get(key);
-    const lists = [event.unprotected, event.outside, event.packages];
+    const lists = [event.unprotected, event.outside, event.packages, event.git];
     if (card?.type === 'changes') {
       this.put(key, event, { ...card, event });
     } else if (event.total > 0 || lists.some(list => list?.length)) {
