@@ -1,6 +1,8 @@
 """Going back in a conversation: what the agent then knows, and what becomes of the work."""
 
+import contextlib
 import json
+import sqlite3
 
 import psutil
 
@@ -27,6 +29,10 @@ def refusal(chat, route, **body):
     return reply.status_code, reply.json()["message"]
 
 
+def request_with(model, prompt):
+    return next(text for text in map(json.dumps, reversed(model.requests)) if prompt in text)
+
+
 def rewound(chat):
     return [turn["rewound"] for turn in chat.client.get(f"{chat.path}/turns")["turns"]]
 
@@ -34,7 +40,7 @@ def rewound(chat):
 def test_a_real_agent_forgets_and_remembers_again(server, model, folder, agent, script):
     def known(prompt):
         """Which fruits the model was given with that prompt. They must not come as a recap."""
-        sent = next(text for text in map(json.dumps, reversed(model.requests)) if prompt in text)
+        sent = request_with(model, prompt)
         assert RECAP not in sent
         return [fruit for fruit in ("Apples", "Pears", "Plums", "Figs", "Limes") if fruit in sent]
 
@@ -81,14 +87,18 @@ def test_a_rewind_outlasts_the_server_and_a_lost_conversation(new_server, model,
         server.kill()
         for record in server.home.rglob("*.jsonl"):  # The program's own, of the conversation.
             record.write_text("")
+        (store,) = server.folder.rglob("sessions.db")
+        with contextlib.closing(sqlite3.connect(store)) as db, db:
+            db.execute("DELETE FROM bookmarks")  # as in a pack, or from an earlier release
         chat = server.start().api.join(chat)
 
         chat.run(prompt := script(Say("Plums.")))
-        sent = next(text for text in map(json.dumps, reversed(model.requests)) if prompt in text)
+        sent = request_with(model, prompt)
         assert RECAP in sent and "Apples." in sent
         assert "Pears" not in sent and second["prompt"] not in sent
         assert server.cli("restore", "--undo", json.loads(ran.stdout)["id"]).returncode == 0
         assert (server.root / "b.txt").exists() and rewound(chat) == [False, False, True]
+        assert rewind(chat, second, preview=True)["applied"] == ["b.txt"]
 
 
 def test_recaps_titles_exports_and_search_follow_the_rewinds(server, folder):

@@ -98,6 +98,20 @@ def test_a_cell_is_edited_in_place(server, model, lab, script):
     assert "a selection at lines 1-1 in cell 1" in str(model.requests[-1])
     page.keyboard.press("Control+Enter")
     expect(first.locator(".jp-OutputArea")).to_contain_text("40")
-    expect(first.locator(".cm-deletedChunk, .jp-Agents-cellEdit, .jp-Agents-editChip")).to_have_count(0)
+    expect(
+        first.locator(".cm-deletedChunk, .jp-Agents-cellEdit, .jp-Agents-editChip")
+    ).to_have_count(0)
     until(lambda: notebooks.sources(file) == ["n = 20\nprint(n * 2)", "# the end"])
-    expect(lab.chat.panel).to_have_count(0)
+
+    # A cell whose type changes is made anew, under the hands of someone who goes on typing.
+    prose = use("edit_cell", path="fit.ipynb", cell=1, old="print", new="Say", type="markdown")
+    page.keyboard.press("Control+k")
+    page.keyboard.type(script(held := Wait(), prose, Say("Worded.")))
+    page.keyboard.press("Enter")
+    assert held.reached.wait(60)
+    page.keyboard.type("and ")
+    held.release()
+    expect(first.locator(".cm-deletedChunk")).to_contain_text("print")
+    page.keyboard.type("add a dd")
+    expect(field).to_have_value("and add a dd")
+    expect(page.locator(".jp-Agents-panel")).to_have_count(0)

@@ -4,7 +4,7 @@ import copy
 
 from ...core.errors import Conflict, Missing
 from ...core.records import now
-from ..records import Context
+from ..records import Context, Rewind
 from ..store import bookmarks
 from ..store.bookmarks import Bookmark
 from ..stored import StoredSession
@@ -49,12 +49,21 @@ async def before(stored: StoredSession, id: str) -> Bookmark:
     return found
 
 
+async def before_rewind(stored: StoredSession, rewind: Rewind) -> Bookmark:
+    """An unpacked project has no bookmarks, so there the agent gets a recap."""
+    if found := await bookmarks.get(stored.store, rewind.id):
+        return found
+    first = await start_of(stored, rewind.turns[0]) if rewind.turns else bookmark(stored)
+    context = Context(inherited=first.context.inherited, since=first.context.since, recap=True)
+    return Bookmark(context, stored.transcript.next_seq, now())
+
+
 async def start_of(stored: StoredSession, turn: str) -> Bookmark:
     return await bookmarks.get(stored.store, turn) or await _from_transcript(stored, turn)
 
 
 async def _from_transcript(stored: StoredSession, id: str) -> Bookmark:
-    """For a turn that an earlier release ran, or whose bookmark is damaged."""
+    """For a turn that was unpacked, or that an earlier release ran."""
     events = await stored.transcript.events_of(id, "prompt", "notice", "turn")
     first = next((event for event in events if event.get("state") != "queued"), None)
     if first is None:

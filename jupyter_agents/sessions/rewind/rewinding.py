@@ -75,8 +75,7 @@ async def undo(
     with _alone(session, choice):
         if undone.after in session.record.abandoned:
             raise Conflict("A later rewind went back further. Undo that one first.")
-        if not (start := await bookmarks.get(session.stored.store, undone.id)):
-            raise Missing("The record of that rewind is damaged. History still has its files.")
+        start = await earlier.before_rewind(session.stored, undone)
         return await _move(sessions, session, undone.after, start, choice, undone)
 
 
@@ -124,7 +123,9 @@ async def _move(
         turns, tasks = [turn.id for turn in branch.turns], [task.id for task in branch.tasks]
         others = [r for r in session.record.rewinds if r != undone and r.turns]
         abandoned = {*turns, *tasks, *(id for r in others for id in (*r.turns, *r.tasks))}
-        missed = await news.since(session.stored, start.seq, abandoned, undone and undone.id)
+        missed = await news.since(
+            session.stored, start.seq, abandoned, undone.id if undone else None
+        )
         named_by = await _title_of_first_prompt(session)
 
         outcome = await _take_back(sessions, branch, choice, undone)

@@ -15,14 +15,19 @@ function sourceOf(cell: CellDiff['before']): string {
   return [(cell?.source ?? []) as string | string[]].flat().join('');
 }
 
-/** Whether the cell's source is new, gone or different. Outputs alone do not count. */
-export function isEdited({ status, before, after }: CellDiff): boolean {
-  return status === 'added' || status === 'removed' || sourceOf(before) !== sourceOf(after);
+/** Whether the cell is new or gone, or has another type or source. Outputs alone do not count. */
+export function isEdited({ before, after }: CellDiff): boolean {
+  return before?.cell_type !== after?.cell_type || sourceOf(before) !== sourceOf(after);
 }
 
-export function widgetOf(notebook: Notebook, { after, after_index: at }: CellDiff): Cell | undefined {
+export function widgetOf(
+  notebook: Notebook,
+  { after, after_index: at }: CellDiff
+): Cell | undefined {
   const lasting = (notebook.model?.nbformatMinor ?? 0) >= 5;
-  return lasting ? notebook.widgets.find(cell => cell.model.id === after?.id) : notebook.widgets[at ?? -1];
+  return lasting
+    ? notebook.widgets.find(cell => cell.model.id === after?.id)
+    : notebook.widgets[at ?? -1];
 }
 
 export class CellDiffs {

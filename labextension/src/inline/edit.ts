@@ -2,7 +2,7 @@
 import { PathExt } from '@jupyterlab/coreutils';
 import { NotebookActions } from '@jupyterlab/notebook';
 
-import { messageOf } from '../client/errors';
+import { messageOf, refusedWith } from '../client/errors';
 import type { CellDiff, Outcome, Turn } from '../client/types';
 import { Value } from '../client/value';
 import { trans } from '../translation';
@@ -30,16 +30,17 @@ export class CellEdit {
   readonly state = new Value<EditState>({ session: null, asked: null, ...UNDECIDED });
 
   private readonly diffs = new CellDiffs();
+  private stopping = false;
   private looking = Promise.resolve();
 
   constructor(
     readonly box: CellBox,
     private readonly services: InlineServices
   ) {
-    services.client.sessions.changed.connect(this.look, this);
+    services.client.sessions.changed.connect(this.look);
     box.moved.connect(() => this.diffs.show(box.panel.content, this.state.get().cells));
     box.closed.connect(() => {
-      services.client.sessions.changed.disconnect(this.look, this);
+      services.client.sessions.changed.disconnect(this.look);
       this.diffs.clear();
     });
     box.listen(key => this.pressed(key));
@@ -68,6 +69,7 @@ export class CellEdit {
       return;
     }
     box.text = '';
+    this.stopping = false;
     this.update({ asked: { text, turn: null }, error: null });
     try {
       const still = services.client.sessions.get().get(known ?? '');
@@ -80,6 +82,9 @@ export class CellEdit {
       });
       this.update({ asked: { text, turn } });
       this.look();
+      if (this.stopping) {
+        await this.stop();
+      }
     } catch (error) {
       this.giveBack(text, messageOf(error));
     }
@@ -87,16 +92,25 @@ export class CellEdit {
 
   /** Interrupts the turn, or withdraws a prompt that still waits behind another. */
   async stop(): Promise<void> {
-    const { api, sessions } = this.services.client;
+    const { api } = this.services.client;
     const { session, asked } = this.state.get();
-    if (session && asked?.turn) {
-      const { turn } = asked;
-      await (
-        sessions.get().get(session)?.running === turn
-          ? api.act(session, 'interrupt')
-          : api.delete('/sessions/{session}/turns/{turn}', { session, turn })
-      ).catch(error => this.update({ error: messageOf(error) }));
+    this.stopping = true; // The prompt may still be on its way.
+    if (!session || !asked?.turn) {
+      return;
     }
+    const { turn } = asked;
+    const interruptIfRunning = async (error: unknown) => {
+      if (!refusedWith(error, 409)) {
+        throw error;
+      }
+      if ((await api.get('/sessions/{session}', { session })).running === turn) {
+        await api.act(session, 'interrupt');
+      }
+    };
+    await api
+      .delete('/sessions/{session}/turns/{turn}', { session, turn })
+      .catch(interruptIfRunning)
+      .catch(error => this.update({ error: messageOf(error) }));
   }
 
   keep(run: boolean): Promise<void> {
@@ -162,7 +176,7 @@ export class CellEdit {
     }
   }
 
-  private look(): void {
+  private readonly look = (): void => {
     const { client } = this.services;
     const look = async (): Promise<void> => {
       const { session, asked } = this.state.get();
@@ -187,7 +201,7 @@ export class CellEdit {
       }
     };
     this.looking = this.looking.then(look).catch(error => this.update({ error: messageOf(error) }));
-  }
+  };
 
   private async ended(session: string, turn: Turn, text: string): Promise<void> {
     const { path, box } = this;

@@ -33,9 +33,12 @@ export function existingFor(services: InlineServices, path: string): Session | u
     driver !== 'terminal' &&
     !(task || archived || files_at) &&
     (!cwd || path.startsWith(`${cwd}/`));
-  return ownerOf(services, path) ?? [...open, lastUsed.get()]
-    .map(id => client.sessions.get().get(id ?? ''))
-    .find(session => session && reaches(session));
+  return (
+    ownerOf(services, path) ??
+    [...open, lastUsed.get()]
+      .map(id => client.sessions.get().get(id ?? ''))
+      .find(session => session && reaches(session))
+  );
 }
 
 export function usualAgent({ client }: InlineServices) {

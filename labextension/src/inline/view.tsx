@@ -41,7 +41,8 @@ function Below({ edit, services }: Props) {
   const session = useSession(client, id ?? '');
   const selection = useValue(edit.box.selection);
   const agent =
-    (session ?? existingFor(services, edit.box.panel.context.localPath))?.agent_title ?? usualAgent(services)?.title;
+    (session ?? existingFor(services, edit.box.panel.context.localPath))?.agent_title ??
+    usualAgent(services)?.title;
   const about = [agent, selection && labelOf({ ...selection, cell: undefined }, undefined)[1]];
   return (
     <>
