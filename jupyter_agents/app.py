@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_server.extension.application import ExtensionApp
-from traitlets import Float, Int, List, Unicode, default
+from traitlets import Bool, Float, Int, List, Unicode, default
 
 from . import api, history
 from .api import copy_files
 from .core import state
+from .live.kernels.recording import RunSettings
 from .live.kernels.variables.snapshots import Allowance
 from .project import Project, Settings
 from .sessions.records import TaskLimits
@@ -56,6 +57,15 @@ class JupyterAgents(ExtensionApp):
         Unicode(),
         config=True,
         help="More gitignore-style patterns for paths that are not recorded.",
+    )
+    record_peoples_runs = Bool(
+        True,
+        config=True,
+        help="Whether history notes the code that people run in kernels, masked, once the project "
+        "has an agent session.",
+    )
+    show_runs_to_viewers = Bool(
+        False, config=True, help="Whether viewers see the code of people's own runs."
     )
     guard_max_copy = Int(
         4 << 30,
@@ -145,6 +155,7 @@ class JupyterAgents(ExtensionApp):
             self.guard_max_copy,
             TaskLimits(self.tasks_at_once, self.max_tasks, self.max_task_depth),
             Allowance(self.snapshot_memory, self.snapshot_lifetime),
+            RunSettings(self.record_peoples_runs, self.show_runs_to_viewers),
         )
         self._project = Project(self.serverapp, settings)
         self.handlers.extend(api.handlers(self._project.service))

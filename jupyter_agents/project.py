@@ -16,6 +16,7 @@ from .agents.credentials.accounts import Accounts
 from .agents.definitions import McpServer
 from .agents.environments import Site
 from .api import state_notes, tools
+from .api.history import masked
 from .api.messages import PolicyChanged
 from .api.news import News
 from .api.service import Service
@@ -31,6 +32,7 @@ from .live.documents.notebook_files import NotebookFiles
 from .live.kernels import enclosed
 from .live.kernels.busy import BusyWatch
 from .live.kernels.manager import Kernels
+from .live.kernels.recording import Place, RunRecorder, RunSettings
 from .live.kernels.variables.keeper import Keeper
 from .live.kernels.variables.snapshots import Allowance
 from .live.rooms import collaboration
@@ -63,6 +65,7 @@ class Settings:
     guard_max_copy: int
     task_limits: TaskLimits
     snapshots: Allowance
+    runs: RunSettings
 
 
 class Project:
@@ -115,6 +118,8 @@ class Project:
             self._opening.cancel()
         if sessions := service.opened:
             await self._rescue()
+            if service.runs:
+                await service.runs.store()
             await sessions.close()
             if service.tools:
                 await service.tools.close()
@@ -212,6 +217,7 @@ class Project:
             log.warning("A cell's outputs will be lost when its tab is closed. %s", fault)
         else:
             kernels.run_log.listener = UnattendedCells(files, kernels, self._watching)
+        kernels.run_log.recorder = self._record_runs(sessions)
         self._watching.start(kernels.run_log.follow())
         workbench = Workbench(sessions, files, kernels)
         self.service.tools = Access(lambda: tools.address(server), workbench)
@@ -228,6 +234,22 @@ class Project:
         return await copy_kernels.start(
             sessions, self.service.tools.workbench.kernels, path, name, id
         )
+
+    def _record_runs(self, sessions: Sessions) -> RunRecorder:
+        def place_of(path: str) -> Place:
+            project = sessions.services.workspace
+            workspace, inner = self._documents.mounts.find(path) or (project, path)
+            return Place(workspace.root, workspace.history, inner)
+
+        self.service.runs = recorder = RunRecorder(
+            self._server,
+            self._settings.runs,
+            place_of,
+            lambda paths: masked.mask_for(sessions, paths),
+            lambda: bool(sessions.all()),
+        )
+        self._watching.start(recorder.keep_storing())
+        return recorder
 
     def _lend_tools(self, session: Session) -> AbstractContextManager[McpServer]:
         assert self.service.tools

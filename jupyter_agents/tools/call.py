@@ -105,6 +105,11 @@ class Call:
             )
         return path
 
+    def may_read(self, path: str) -> bool:
+        """For a path of the project, or an absolute one. This reads the disk."""
+        launch = self._driver.launch
+        return launch.place.may_read(launch.root / path)
+
     async def notebook(self, given: str) -> str:
         path, launch = await self.path(given), self._driver.launch
         if self.prefix and not (launch.project or (launch.root / path).is_relative_to(launch.cwd)):

@@ -10,6 +10,7 @@ from ..sessions.session import Session
 # These run nothing outside. A task is isolated alike.
 _ISOLATED = {
     *("file_history", "publish_file", "delegate", "cancel_task", "search_memory", "remember"),
+    "file_origin",
     "read_notebook",
     "read_cells",
     "create_notebook",

@@ -176,7 +176,8 @@ async def _run(
     in_run = CellsInRun(call.files, call.kernels, path, kernel, cells, by_execution)
     for execution in executions:
         execution.on_print = call.print
-    run = Run(call.session, call.turn, kernel, executions, in_run)
+    recorder = call.kernels.run_log.recorder
+    run = Run(call.session, call.turn, kernel, executions, in_run, recorder, call.author)
     call.grant.workbench.runs.append(run)
 
     async def show_ending(job: Job) -> None:

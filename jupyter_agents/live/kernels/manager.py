@@ -25,6 +25,7 @@ from .enclosed import Enclosure
 from .output_widgets import OutputWidgets, state_in
 from .outputs import Output, Outputs, display_of
 from .run_log import UNRECORDED, RunLog
+from .senders import OURS
 from .staleness import Standing, standings
 
 Json = dict[str, Any]
@@ -69,6 +70,8 @@ class Execution:
         self.turn: str | None = None  # that those updates are credited to
         self.save: Save | None = None  # for a cell: writes its outputs again after an update
         self.on_print: Callable[[str], None] | None = None
+        self.on_message: Callable[[Json], None] = lambda message: None  # the reply too
+        self.expressions: dict[str, str] = {}  # whose values the reply is to have
 
     @property
     def ended(self) -> bool:
@@ -142,7 +145,7 @@ class Kernel:
 
         What the kernel does is the work of the turn that `in_turn()` names.
         """
-        client = await self._connect("" if execution.recorded else UNRECORDED)
+        client = await self._connect(OURS if execution.recorded else UNRECORDED)
         life, claim = self._kernel.ready, None
         try:
             await self._wait_until_free(client, life)
@@ -161,6 +164,7 @@ class Kernel:
             request = client.execute(
                 execution.code,
                 store_history=execution.recorded,
+                user_expressions=execution.expressions,
                 allow_stdin=False,
                 stop_on_error=False,
             )
@@ -186,7 +190,7 @@ class Kernel:
             async with asyncio.timeout(patience if self.state == "busy" else _START_PATIENCE):
                 await self._wait_until_free(client, life)
             claim = self._busy_watch.claim(self.id, lambda: "")
-            content = await self._reply(client, life, _send_unseen(client, code))
+            content = (await self._reply(client, life, _send_unseen(client, code)))["content"]
         except _Gone:
             self._busy_watch.withdraw(self.id, claim)
             return "The kernel died."
@@ -194,7 +198,7 @@ class Kernel:
             client.stop_channels()
         return None if content["status"] == "ok" else str(content.get("ename", content["status"]))
 
-    async def _connect(self, name: str = "") -> Any:
+    async def _connect(self, name: str = OURS) -> Any:
         while self._kernel.shutting_down and self.exists:  # noqa: ASYNC110
             await asyncio.sleep(0.05)  # The kernel is restarting, and this code is for afterwards.
         client = self._kernel.client()
@@ -206,7 +210,7 @@ class Kernel:
         while True:
             reply = await self._next(client.get_shell_msg, life)
             if reply["parent_header"].get("msg_id") == request:
-                return dict(reply["content"])
+                return reply
 
     async def _wait_until_free(self, client: Any, life: object) -> None:
         """Until the kernel is free and we hear what it publishes, or we would miss outputs."""
@@ -223,13 +227,15 @@ class Kernel:
         async for message in self._published(client, life, request):
             kind, content = message["msg_type"], message["content"]
             execution.state = "running"
+            execution.on_message(message)
             if kind == "execute_input":
                 execution.count = content.get("execution_count")
             elif kind == "comm_msg":
                 execution.widgets.hear(content, request)
             else:
                 self._take_output(execution, message, life)
-        content = await self._reply(client, life, request)
+        execution.on_message(reply := await self._reply(client, life, request))
+        content = reply["content"]
         for page in content.get("payload") or []:  # what `name?` shows
             if page.get("source") == "page":
                 execution.outputs.add("display_data", page)

@@ -4,11 +4,14 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from ...core.records import Person
 from ...core.text import one_line
+from ...history.records import Author
 from ...live.kernels.manager import Execution, Kernel, Prelude
+from ...live.kernels.recording import READS, RunRecorder
 from ...sessions.jobs.jobs import Job
 from ...sessions.runtime.fence import FencedKernels
 from ...sessions.session import Session
@@ -56,7 +59,11 @@ class Run:
         kernel: Kernel,
         executions: Sequence[Execution],
         cells: CellsInRun,
+        recorder: RunRecorder | None,
+        asker: Person,
     ) -> None:
+        self._recorder, whose = recorder, (session.id, turn, session.record.agent_title)
+        self._author = Author("agent", "exact", *whose, asker.username, asker.name)
         self.session, self.kernel = session, kernel
         self._turn, self._executions, self._cells = turn, executions, cells
         for execution in executions:
@@ -162,9 +169,23 @@ class Run:
             for execution in self._executions:
                 async with variables.watch(kernel, turn, self.path, execution) as snapshots:
                     preludes = snapshots, guard(execution) if guard else None
-                    await kernel.execute(execution, in_turn, self._cells.still_holds, preludes)
+                    with self._recorded(execution, guarded=bool(guard)):
+                        await kernel.execute(execution, in_turn, self._cells.still_holds, preludes)
                 if execution.state != "ok" or self._interrupted:
                     return
+
+    @contextlib.contextmanager
+    def _recorded(self, execution: Execution, guarded: bool) -> Iterator[None]:
+        """The guard's hook in the kernel also notes which files the code reads."""
+        if not (self._recorder and self.kernel.exists):
+            yield
+            return
+        place = self._cells.places.get(execution)
+        cell = None if place is None else self._cells.ids[place]
+        noted = self._recorder.note(self.kernel.id, self._author, cell, execution.recorded)
+        execution.on_message, execution.expressions = noted.hear, READS if guarded else {}
+        with contextlib.closing(noted):
+            yield
 
     async def _save_until_done(self) -> None:
         pause = SAVE_EVERY
