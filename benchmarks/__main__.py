@@ -30,6 +30,7 @@ BENCHMARKS = [
     "send",
     "environments",
     "tasks",
+    "reports",
     "hub",
 ]
 START, END = "<!-- figures -->\n", "<!-- end of figures -->"
