@@ -104,4 +104,7 @@ c.JupyterHub.services = [
     }
 ]
 
+os.environ.setdefault("WAKE_URL", f"http://127.0.0.1:{random_port()}")
+os.environ.setdefault("WAKE_FILE", str(folder / "agents-wake.json"))
+load_subconfig(str(here / "wake.py"))  # noqa: F821
 load_subconfig(str(here / "roles.py"))  # noqa: F821

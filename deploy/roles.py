@@ -4,7 +4,29 @@ Load it last from your own configuration: `load_subconfig("/path/to/roles.py")`.
 set, and needs nothing installed beside the Hub.
 """
 
+from jupyterhub import apihandlers, scopes
+from tornado import web
+
 c = get_config()  # noqa: F821
+
+
+class Editor(apihandlers.base.APIHandler):
+    """Tells a server whether a guest who is away may still edit there, for their schedules."""
+
+    def get(self):
+        server, user = self.get_argument("server"), self.find_user(self.get_argument("user"))
+
+        def holds(held, scope):
+            return scopes.has_scope(f"{scope}!server={server}", held, db=self.db)
+
+        if "/" not in server or not holds(self.parsed_scopes, "read:shares"):
+            raise web.HTTPError(403)
+        held = scopes.get_scopes_for(user)
+        edits = holds(held, "custom:agents:edit") or bool(user and user.admin)
+        self.write({"editor": edits and holds(held, "access:servers")})
+
+
+apihandlers.default_handlers.append(("/api/agents/editor", Editor))
 
 c.JupyterHub.custom_scopes.update(
     {

@@ -5,6 +5,7 @@ Copy it and wake_service.py beside your own configuration, and add
 
 WAKE_URL is where the service listens (default: http://127.0.0.1:10102). Where servers run on other
 machines, set WAKE_CONNECT_URL to the Hub's public address followed by `/services/agents-wake/`.
+WAKE_FILE is where it keeps the times (default: agents-wake.json, in the Hub's working folder).
 """
 
 import os
@@ -20,6 +21,7 @@ c.JupyterHub.services.append(
         "url": url,
         "display": False,
         "command": [sys.executable, str(Path(__file__).resolve().with_name("wake_service.py"))],
+        "environment": {"WAKE_FILE": os.environ.get("WAKE_FILE", "agents-wake.json")},
     }
 )
 # It can start servers, but not stop, enter or change them.

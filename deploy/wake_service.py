@@ -1,8 +1,7 @@
 """A Hub service that starts a stopped server just before its next scheduled prompt.
 
 Each server tells it one time, with its own token: `PUT {"server": NAME, "due": SECONDS or null}`.
-It learns nothing else of a schedule, and keeps the times in agents-wake.json in the Hub's folder.
-wake.py configures it.
+It learns nothing else of a schedule. wake.py configures it.
 """
 
 import asyncio
@@ -16,7 +15,7 @@ from urllib.parse import quote, urlsplit
 
 from tornado import httpclient, web
 
-FILE = Path("agents-wake.json")
+FILE = Path(os.environ["WAKE_FILE"])
 LEAD = 120  # seconds that a server gets to start in
 RETRY = 60  # seconds after the first start; each later wait is twice as long
 TRIES = 5  # for one time, so that a broken server is not started for ever

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_server.extension.application import ExtensionApp
-from traitlets import Bool, Float, Int, List, Unicode, default
+from traitlets import Bool, Float, Int, List, Unicode, default, validate
 
 from . import api, history
 from .api import copy_files
@@ -124,8 +124,24 @@ class JupyterAgents(ExtensionApp):
         help="The command of Podman or Docker, with any options that go before `run`. "
         "By default `podman` where it is installed, otherwise `docker`.",
     )
+    notify_urls = Names(
+        Unicode(),
+        config=True,
+        help="Apprise addresses that are told when work which nobody is watching ends, fails or "
+        "needs an answer. They are secrets, so set them in a file and not on the command line.",
+    )
+    public_url = Unicode(
+        config=True,
+        help="The address at which people reach this server, for the links in notifications. "
+        "By default the Hub's, or else the one that the server listens on.",
+    )
 
     _project: Project | None = None
+
+    @validate("public_url")
+    def _check_public_url(self, proposal: Any) -> str:
+        url = str(proposal["value"]).strip()
+        return url if not url or "://" in url else f"https://{url}"
 
     @default("state_dir")
     def _default_state_dir(self) -> str:
@@ -156,6 +172,8 @@ class JupyterAgents(ExtensionApp):
             TaskLimits(self.tasks_at_once, self.max_tasks, self.max_task_depth),
             Allowance(self.snapshot_memory, self.snapshot_lifetime),
             RunSettings(self.record_peoples_runs, self.show_runs_to_viewers),
+            notify_urls=tuple(self.notify_urls),
+            public_url=self.public_url,
         )
         self._project = Project(self.serverapp, settings)
         self.handlers.extend(api.handlers(self._project.service))

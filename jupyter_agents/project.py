@@ -5,6 +5,7 @@ import logging
 import os
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from jupyter_core.paths import jupyter_config_path
@@ -17,14 +18,17 @@ from .agents.definitions import McpServer
 from .agents.environments import Site
 from .api import state_notes, tools
 from .api.history import masked
-from .api.messages import PolicyChanged
+from .api.messages import NotificationsChanged, PolicyChanged, SchedulesChanged
 from .api.news import News
+from .api.public_address import public_address
 from .api.service import Service
 from .core import state
 from .core.background import Background
 from .core.errors import Refusal
+from .core.records import now
 from .history.records import Changed, Notice, WroteLate
 from .hub import activity as hub_activity
+from .hub import unattended
 from .live import mounts as copy_mounts
 from .live import server_internals
 from .live.documents.manager import Documents
@@ -40,6 +44,9 @@ from .live.saves import credit_people
 from .sessions.course.audit import Audit
 from .sessions.course.enforcer import Enforcer
 from .sessions.manager import Sessions
+from .sessions.notifications.addresses import AddressBook
+from .sessions.notifications.notifier import Notifier
+from .sessions.notifications.outbox import Outbox
 from .sessions.records import TaskLimits
 from .sessions.services import Services
 from .sessions.session import Session
@@ -66,6 +73,8 @@ class Settings:
     task_limits: TaskLimits
     snapshots: Allowance
     runs: RunSettings
+    notify_urls: tuple[str, ...] = ()
+    public_url: str = ""
 
 
 class Project:
@@ -88,7 +97,15 @@ class Project:
         news = News(documents)
         enforcer = Enforcer(Audit(server.event_logger), lambda: news.tell(PolicyChanged()))
         collaboration.move_files(server, documents, state_dir, name, settings.history.budget)
-        self.service = Service(root, documents, catalog, accounts, news, enforcer)
+        outbox = Outbox(
+            AddressBook(accounts.vault.folder),
+            settings.notify_urls,
+            partial(public_address, server, settings.public_url, on_hub),
+            lambda: news.tell(NotificationsChanged()),
+        )
+        self.service = Service(root, documents, catalog, accounts, news, enforcer, outbox)
+        self._started = now()
+        self._notifier: Notifier | None = None
         self._store: state.Store | None = None
         self._lock: state.Lock | None = None
         self._rescuing = asyncio.Lock()
@@ -106,6 +123,8 @@ class Project:
     async def stop(self) -> None:
         """Jupyter calls this once for each signal that it gets."""
         self._watching.cancel()
+        if self._notifier:
+            self._notifier.close()
         self._stopping = self._stopping or asyncio.create_task(self._stop())
         await self._stopping
 
@@ -195,6 +214,7 @@ class Project:
         self._store, service.opened = store, sessions
         await service.credentials_changed()
         self._connect(sessions)
+        self._work_unattended(sessions)
 
     def _connect(self, sessions: Sessions) -> None:
         """Join history and the sessions to Jupyter's documents, kernels and terminals."""
@@ -250,6 +270,20 @@ class Project:
         )
         self._watching.start(recorder.keep_storing())
         return recorder
+
+    def _work_unattended(self, sessions: Sessions) -> None:
+        """Run the schedules, and tell people what happens."""
+        service, schedules = self.service, sessions.schedules
+        if self._stopping:
+            return
+        if hub_auth := getattr(self._server.identity_provider, "hub_auth", None):
+            schedules.may_edit = partial(unattended.may_edit, hub_auth)
+            if url := os.environ.get(unattended.WAKE_URL):
+                service.wake_call = unattended.WakeCall(hub_auth, url, schedules)
+                self._watching.start(service.wake_call.keep_told())
+        schedules.observers.append(lambda: service.news.tell(SchedulesChanged()))
+        self._notifier = Notifier(sessions, service.outbox, self._started)
+        self._watching.start(schedules.keep_looking())
 
     def _lend_tools(self, session: Session) -> AbstractContextManager[McpServer]:
         assert self.service.tools

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Struct
 
+from ..core.records import Person
 from ..core.schema import doc
 
 ToolKind = Literal["command", "edit", "read", "search", "fetch", "agent", "other"]
@@ -168,6 +169,7 @@ class Request(Event, tag="request"):
 class Answer(Struct):
     options: list[Option]
     text: str | None = None
+    person: Person | None = None  # who gave it, unless a rule did
 
     @property
     def allowed(self) -> bool:

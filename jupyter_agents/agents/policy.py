@@ -54,6 +54,9 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
     max_runtimes: Annotated[int, Meta(ge=1)] | None = None
     timezone: Words | None = None
     audit_log: Words | None = None
+    notifications: bool = True
+    notify_schemes: list[Words] | None = None
+    notify_hosts: list[Words] | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -68,6 +71,7 @@ class Policy(Rules, frozen=True):
     files: list[Path] = []
     site_folders: tuple[Path, ...] = SYSTEM_FOLDERS  # with the site's definitions, the winner first
     fault: str | None = None  # of a file that cannot be used
+    notify_host_lists: list[list[str]] = []  # each file's `notify_hosts`, which are patterns
 
     @property
     def off(self) -> str | None:
@@ -204,14 +208,19 @@ def _combine(contents: _Contents) -> Policy:
     def given(key: str) -> list[Any]:
         return [value for rules in every if (value := getattr(rules, key)) is not None]
 
-    lists = given("allowed_agents")
-    allowed = [name for name in lists[0] if all(name in o for o in lists)] if lists else None
+    def in_all(key: str) -> list[str] | None:
+        lists = given(key)
+        return [name for name in lists[0] if all(name in o for o in lists)] if lists else None
+
     first = ("environment", "provider", "timezone", "audit_log")
     least = ("turns_per_day", "tokens_per_day", "max_runtimes")
     return Policy(
         enabled=all(given("enabled")),
         message=_joined(*(rules.message for rules in every if not rules.enabled)),
-        allowed_agents=allowed,
+        allowed_agents=in_all("allowed_agents"),
+        notifications=all(given("notifications")),
+        notify_schemes=in_all("notify_schemes"),
+        notify_host_lists=given("notify_hosts"),
         own_definitions=all(given("own_definitions")),
         browser=all(given("browser")),
         require_guard=any(given("require_guard")),

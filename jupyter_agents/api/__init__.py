@@ -22,12 +22,13 @@ from .sessions import (
     memory,
     notebooks,
     report,
+    schedules,
     tasks,
     terminals,
     turns,
     upkeep,
 )
-from .setup import course, credentials, definitions, endpoints, shares
+from .setup import course, credentials, definitions, endpoints, notifications, shares
 
 
 def handlers(service: Service) -> list[tuple[str, type, dict[str, Any]]]:

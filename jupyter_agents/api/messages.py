@@ -52,6 +52,14 @@ class PolicyChanged(NewsItem, tag="policy"):
     """The site's policy has changed, or what is left of its daily limits."""
 
 
+class SchedulesChanged(NewsItem, tag="schedules"):
+    """A schedule is new, different or gone."""
+
+
+class NotificationsChanged(NewsItem, tag="notifications"):
+    """Someone's addresses have changed, or whether one of them works."""
+
+
 class SaveRequest(NewsItem, tag="save"):
     """A checkpoint is about to be made for a turn, or files are about to be put back.
 

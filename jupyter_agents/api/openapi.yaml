@@ -16,6 +16,19 @@ servers:
 security:
 - {token: []}
 paths:
+  /away:
+    get:
+      summary: 'What the caller has not seen: what ran, changed or failed, and what waits for them'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sessions]
+                properties: {sessions: {type: array, items: {$ref: '#/components/schemas/Missed'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
   /conversations:
     get:
       summary: The newest 500 that Codex and Claude Code hold for this project's folders
@@ -813,6 +826,52 @@ paths:
                         cell: {type: integer, description: Counted from 1}
                         edited: {type: integer, description: 'The cell that was edited since: this one, or an input of it'}
         4XX: {$ref: '#/components/responses/Refused'}
+  /notifications:
+    get:
+      summary: Where the caller is told of work that nobody is watching
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Notifications'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+    patch:
+      summary: Choose whether messages may hold titles and questions
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [details]
+              properties: {details: {type: boolean, description: 'Messages also give the session''s title, and its question'}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Notifications'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /notifications/addresses:
+    post:
+      summary: Add an address. It is checked, and nothing is sent to it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [url], properties: {url: {type: string, description: An Apprise address, maxLength: 2000}}}
+      responses:
+        '201': {description: Created, content: {application/json: {schema: {$ref: '#/components/schemas/Notifications'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /notifications/addresses/{address}:
+    parameters:
+    - {name: address, in: path, required: true, schema: {type: string}}
+    delete:
+      summary: Remove an address
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Notifications'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /notifications/addresses/{address}/test:
+    parameters:
+    - {name: address, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Send a test message, and wait. The address's `fault` then says if it did not arrive.
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Notifications'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
   /policy:
     get:
       summary: What the site's policy allows, and what the caller has used today
@@ -929,6 +988,103 @@ paths:
                 type: object
                 required: [granted]
                 properties: {granted: {type: boolean}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /schedule-times:
+    get:
+      summary: When a schedule with these times would run
+      parameters:
+      - {name: at, in: query, required: false, schema: {type: string}}
+      - {name: cron, in: query, required: false, schema: {type: string, maxLength: 400}}
+      - {name: timezone, in: query, required: false, schema: {type: string, maxLength: 200}}
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                description: When a schedule runs, in words and in its own time zone.
+                type: object
+                required: [words, upcoming]
+                properties: {words: {type: string}, upcoming: {type: array, items: {type: string}, description: Its next three times at most}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /schedules:
+    get:
+      summary: The project's schedules, oldest first
+      parameters:
+      - name: timezone
+        in: query
+        required: false
+        schema: {type: string, maxLength: 200}
+        description: The caller's, which agents then use for what they schedule
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [schedules, caveat]
+                properties:
+                  schedules: {type: array, items: {$ref: '#/components/schemas/Schedule'}}
+                  caveat: {type: [string, 'null'], description: Why a run may be late on this server}
+        4XX: {$ref: '#/components/responses/Refused'}
+    post:
+      summary: Schedule a prompt. Each run is a turn of the session, on the caller's account.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [session, text]
+              properties:
+                at: {type: [string, 'null'], description: 'For one run, in ISO 8601. With no offset it is in `timezone`.'}
+                cron: {type: [string, 'null'], maxLength: 400, description: 'For many: minute, hour, day, month and weekday'}
+                timezone: {type: [string, 'null'], maxLength: 200, description: Such as Europe/Paris. `cron` needs it.}
+                session: {type: string, maxLength: 200}
+                text: {type: string, description: At most 1 MiB, minLength: 1}
+                permissions: {oneOf: [{$ref: '#/components/schemas/Permissions'}, {type: 'null'}], description: 'By default the session''s, as they are now'}
+              additionalProperties: false
+      responses:
+        '201': {description: Created, content: {application/json: {schema: {$ref: '#/components/schemas/Schedule'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /schedules/{schedule}:
+    parameters:
+    - {name: schedule, in: path, required: true, schema: {type: string}}
+    get:
+      summary: One schedule
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Schedule'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+    patch:
+      summary: Edit, pause or resume a schedule. Whoever edits or resumes it becomes its owner.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                at: {type: [string, 'null'], description: 'For one run, in ISO 8601. With no offset it is in `timezone`.'}
+                cron: {type: [string, 'null'], maxLength: 400, description: 'For many: minute, hour, day, month and weekday'}
+                timezone: {type: [string, 'null'], maxLength: 200, description: Such as Europe/Paris. `cron` needs it.}
+                text: {type: [string, 'null']}
+                permissions: {oneOf: [{$ref: '#/components/schemas/Permissions'}, {type: 'null'}]}
+                paused: {type: [boolean, 'null']}
+              additionalProperties: false
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Schedule'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+    delete:
+      summary: Delete a schedule. Its turns stay, and one that is running goes on.
+      responses: {'204': {description: No Content}, 4XX: {$ref: '#/components/responses/Refused'}}
+  /schedules/{schedule}/run:
+    parameters:
+    - {name: schedule, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Run a schedule's prompt now, on the caller's account. Its next time stays.
+      responses:
+        '202': {description: Accepted, content: {application/json: {schema: {$ref: '#/components/schemas/Schedule'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
   /search:
     get:
@@ -1861,6 +2017,19 @@ paths:
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
+  /sessions/{session}/tasks/{task}/permissions:
+    parameters:
+    - {name: session, in: path, required: true, schema: {type: string}}
+    - {name: task, in: path, required: true, schema: {type: string}, description: The task's session}
+    post:
+      summary: Give a task other permissions at once. Its session is raised to them if need be.
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, required: [permissions], properties: {permissions: {$ref: '#/components/schemas/Permissions'}}}}
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
   /sessions/{session}/tasks/{task}/resume:
     parameters:
     - {name: session, in: path, required: true, schema: {type: string}}
@@ -2693,6 +2862,29 @@ components:
         folder: {type: string, description: The innermost folder that held them all}
         author: {$ref: '#/components/schemas/Author'}
         repositories: {type: integer, description: 'Of the count, each `.git` being one'}
+    Missed:
+      description: In one session, with its tasks.
+      type: object
+      required: [session, title, agent_title, latest, ran, failed, error, files, paths, reviews, waiting, paused]
+      properties:
+        session: {type: string}
+        title: {type: string}
+        agent_title: {type: string}
+        latest: {type: string, description: Differs whenever there is something new to tell}
+        ran: {type: integer, description: Turns and tasks that ended}
+        failed: {type: integer, description: Those of them that failed or were cut short}
+        error: {type: [string, 'null'], description: That of the last one that did}
+        files: {type: integer, description: How many they changed}
+        paths: {type: array, items: {type: string}, description: The first five}
+        reviews:
+          type: array
+          items:
+            description: 'Where to review what was changed: in the session itself, or in one of its tasks.'
+            type: object
+            required: [session, turn]
+            properties: {session: {type: string}, turn: {type: [string, 'null'], description: Null if more than one turn changed files}}
+        waiting: {type: array, items: {type: string}, description: The titles of the questions that await the caller}
+        paused: {type: [string, 'null'], description: Why one of its schedules has stopped by itself}
     Model:
       type: object
       required: [id, label, efforts, default]
@@ -2748,6 +2940,26 @@ components:
           type: string
           enum: [unguard, environment]
           description: 'A remedy to offer: to restart without the guard, or to choose an environment'
+    Notifications:
+      type: object
+      required: [details, addresses, personal, 'off', schemes]
+      properties:
+        details: {type: boolean, description: 'Messages also give the session''s title, and its question'}
+        addresses:
+          type: array
+          items:
+            description: An address is a secret, and is never sent back.
+            type: object
+            required: [id, label, configured, tried, fault]
+            properties:
+              id: {type: string}
+              label: {type: string, description: Its scheme and host}
+              configured: {type: boolean, description: It is one of the server's `notify_urls`}
+              tried: {type: [string, 'null'], description: 'When it was last sent to, since the server started'}
+              fault: {type: [string, 'null'], description: Why that message did not arrive}
+        personal: {type: boolean, description: Whether each person has their own}
+        'off': {type: [string, 'null'], description: Why none is sent}
+        schemes: {type: [array, 'null'], items: {type: string}, description: The only ones that the site allows}
     OpenConflict:
       description: An undo left this file alone, and nobody has resolved that or kept the file.
       allOf:
@@ -3039,6 +3251,39 @@ components:
       type: string
       enum: [viewer, editor, admin]
       description: The server's owner is an admin, as is everyone where there is no Hub
+    Schedule:
+      type: object
+      required: [words, upcoming, id, session, owner, text, permissions, timezone, at, cron, created, next, last, failures, paused, paused_by, reason]
+      properties:
+        words: {type: string}
+        upcoming: {type: array, items: {type: string}, description: Its next three times at most}
+        id: {type: string}
+        session: {type: string}
+        owner: {$ref: '#/components/schemas/Person', description: Whose account it runs on}
+        text: {type: string}
+        permissions: {$ref: '#/components/schemas/Permissions'}
+        timezone: {type: string}
+        at: {type: [string, 'null']}
+        cron: {type: [string, 'null']}
+        created: {type: string}
+        next: {type: [string, 'null'], description: 'Null while it is paused, and after its only run'}
+        last:
+          description: A schedule's latest run.
+          type: [object, 'null']
+          required: [turn, due, time, late, state, error, changes, skipped]
+          properties:
+            turn: {type: string}
+            due: {type: string}
+            time: {type: string, description: When it was queued}
+            late: {type: boolean}
+            state: {$ref: '#/components/schemas/TurnState'}
+            error: {type: [string, 'null']}
+            changes: {type: integer, description: How many files it changed}
+            skipped: {type: integer, description: Later runs that were left out because it had not ended}
+        failures: {type: integer, description: In a row}
+        paused: {type: boolean}
+        paused_by: {type: [string, 'null'], enum: [person, failures, unpacked, access, null]}
+        reason: {type: [string, 'null'], description: 'Why it is paused, in words'}
     ServerMessage:
       oneOf:
       - type: object
@@ -3081,6 +3326,14 @@ components:
         type: object
         required: [type]
         properties: {type: {const: policy}}
+      - description: A schedule is new, different or gone.
+        type: object
+        required: [type]
+        properties: {type: {const: schedules}}
+      - description: Someone's addresses have changed, or whether one of them works.
+        type: object
+        required: [type]
+        properties: {type: {const: notifications}}
       - description: |-
           A checkpoint is about to be made for a turn, or files are about to be put back.
 
@@ -3396,7 +3649,7 @@ components:
       properties: {type: {const: tool_output}, call: {type: string}, text: {type: string}}
     Turn:
       type: object
-      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, git, copy, reply, title, rewound]
+      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, scheduled, git, copy, reply, title, rewound]
       properties:
         id: {type: string}
         author: {$ref: '#/components/schemas/Person'}
@@ -3427,6 +3680,14 @@ components:
         program: {type: [string, 'null'], description: The agent program's name and version}
         outside: {type: array, items: {$ref: '#/components/schemas/Change'}, description: 'Changes outside the project, by absolute path'}
         packages: {type: array, items: {$ref: '#/components/schemas/PackageChange'}}
+        scheduled:
+          description: What makes a turn a run of a schedule.
+          type: [object, 'null']
+          required: [schedule, permissions, words]
+          properties:
+            schedule: {type: string}
+            permissions: {$ref: '#/components/schemas/Permissions'}
+            words: {type: string, description: 'When it was due, and whether it is late'}
         git: {type: array, items: {$ref: '#/components/schemas/GitOperation'}}
         copy: {type: integer, description: 'A number for the private copy that it ran in, or else 0'}
         reply: {type: string}
@@ -3477,12 +3738,14 @@ components:
     Unread:
       description: The latest ending that one person has not seen.
       type: object
-      required: [username, state, time, task]
+      required: [username, state, time, task, agent, first]
       properties:
         username: {type: [string, 'null'], description: 'Null is anyone, for a session that nobody has opened yet'}
         state: {type: string, enum: [completed, failed, interrupted]}
         time: {type: string}
         task: {type: [string, 'null'], description: 'Its title, when it was a task that ended'}
+        agent: {type: [string, 'null'], description: The title of that task's agent}
+        first: {type: [integer, 'null'], description: No earlier event has an ending that was not seen}
     Usage:
       description: Totals for the session so far, and how full the model's context is.
       type: object

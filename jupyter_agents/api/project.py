@@ -42,13 +42,15 @@ class Status(Handler, path="/status"):
     async def get(self) -> ProjectStatus:
         """Whether the extension can work, and who the caller is."""
         service = self.service
+        role, owner = await role_of(self), service.accounts.owner(self.person)
+        undelivered = await service.outbox.faults(owner and owner.username, role == "admin")
         return ProjectStatus(
             version=__version__,
             user=self.person,
-            role=await role_of(self),
+            role=role,
             root=str(service.root),
             fault=await service.fault(),
-            notes=service.notes + service.damage_notes,
+            notes=service.notes + service.damage_notes + undelivered,
             no_guard=await asyncio.to_thread(probe.obstacle),
         )
 

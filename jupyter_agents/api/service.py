@@ -11,10 +11,12 @@ from ..agents.credentials.accounts import Accounts
 from ..agents.definitions import Definition
 from ..agents.setup.sign_ins import SignIns
 from ..core.errors import Unavailable
+from ..hub.unattended import WakeCall
 from ..live.documents.manager import Documents
 from ..live.kernels.recording import RunRecorder
 from ..sessions.course.enforcer import Enforcer
 from ..sessions.manager import Sessions
+from ..sessions.notifications.outbox import Outbox
 from ..sessions.review.edit_markers import Markers
 from ..tools.access import Access
 from .news import News
@@ -28,6 +30,7 @@ class Service:
     accounts: Accounts
     news: News
     enforcer: Enforcer
+    outbox: Outbox
 
     def __post_init__(self) -> None:
         self.markers = Markers()
@@ -38,6 +41,7 @@ class Service:
         self.opened: Sessions | None = None
         self.tools: Access | None = None
         self.runs: RunRecorder | None = None
+        self.wake_call: WakeCall | None = None
 
     async def fault(self) -> str | None:
         await self.tried.wait()
@@ -46,6 +50,15 @@ class Service:
     @property
     def damage_notes(self) -> list[str]:
         return self.opened.services.store.damaged.notes if self.opened else []
+
+    def why_late(self) -> str | None:
+        """Why a Hub may not have this server running when a prompt is due."""
+        if self.accounts.personal and not self.wake_call:
+            return (
+                "This Hub does not start a stopped server for a schedule. What falls due "
+                "meanwhile runs when the server next starts."
+            )
+        return self.wake_call.fault if self.wake_call else None
 
     async def sessions(self) -> Sessions:
         await self.tried.wait()
@@ -56,5 +69,6 @@ class Service:
     async def credentials_changed(self) -> None:
         """Mask the new credential at once, and let panels offer a restart."""
         secrets = await asyncio.to_thread(self.accounts.secrets, os.environ)
+        secrets |= await asyncio.to_thread(self.outbox.secrets)
         if self.opened:
             self.opened.hide(secrets | variables.secrets(Definition("codex")))

@@ -90,6 +90,8 @@ ServerMessage = (
     | messages.ManyDeleted
     | messages.RecordsChanged
     | messages.PolicyChanged
+    | messages.SchedulesChanged
+    | messages.NotificationsChanged
     | messages.SaveRequest
 )
 

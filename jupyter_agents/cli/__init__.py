@@ -16,6 +16,7 @@ from . import (
     origin,
     report,
     run,
+    schedules,
     sessions,
     upkeep,
     usage,
@@ -23,6 +24,7 @@ from . import (
 
 _COMMANDS = (
     run,
+    schedules,
     sessions,
     commit,
     conversations,

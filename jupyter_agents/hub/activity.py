@@ -22,7 +22,7 @@ async def report(get: Callable[[], Awaitable[Sessions]], times: dict[str, dateti
 
 async def _at_work(sessions: Sessions) -> bool:
     """A background job, such as a training run, is work. Waiting for an answer is not."""
-    if sessions.busy:
+    if sessions.busy or sessions.schedules.due_soon:
         return True
     for session in sessions.all():
         with contextlib.suppress(Refusal):

@@ -5,10 +5,9 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from msgspec import Struct
-from tornado.httpclient import AsyncHTTPClient, HTTPClientError
 
 from ..core.errors import Forbidden, Invalid, Unavailable
-from . import roles
+from . import api, roles
 
 Kind = Literal["user", "group"]
 
@@ -52,20 +51,8 @@ class Shares:
         await self._ask("PATCH", {kind: name})
 
     async def _ask(self, method: str, body: object = None, query: str = "") -> Any:
-        hub = self._hub
-        try:
-            reply = await AsyncHTTPClient().fetch(
-                f"{hub.api_url.rstrip('/')}/shares/{quote(roles.server_name())}{query}",
-                method=method,
-                body=None if body is None else json.dumps(body),
-                headers={"Authorization": f"token {self._token}"},
-                client_key=hub.keyfile or None,
-                client_cert=hub.certfile or None,
-                ca_certs=hub.client_ca or None,
-                raise_error=False,
-            )
-        except (OSError, HTTPClientError) as error:
-            raise Unavailable(f"The Hub cannot be reached: {error}. Try again.") from None
+        route = f"/shares/{quote(roles.server_name())}{query}"
+        reply = await api.ask(self._hub, self._token, method, route, body)
         if reply.code == 400:
             raise Invalid(f"{json.loads(reply.body)['message'][:300]}.")
         if reply.code in (403, 404):  # It says 404 to someone who may share only other servers.

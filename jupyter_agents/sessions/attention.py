@@ -21,14 +21,29 @@ def _turn_changed(session: Session, turn: TurnRecord) -> None:
     # A task's parent tells of its end, and whoever interrupts a turn knows of it.
     told = session.at_a_task or (turn.origin == "task" and not turn.error)
     if not (told or record.temporary) and (turn.state == "completed" or turn.error):
-        mark(session, turn.author if turn.author.username else record.owner, turn.state)
+        person = turn.author if turn.author.username else record.owner
+        (mark_run if turn.scheduled else mark)(session, person, turn.state)
 
 
-def mark(session: Session, person: Person, state: Ending, task: str | None = None) -> None:
+def mark(session: Session, person: Person, state: Ending, task: Session | None = None) -> None:
+    """Call this before the ending's event is appended."""
+    _mark(session, person.username, state, task)
+
+
+def mark_run(session: Session, owner: Person, state: Ending) -> None:
+    """With no Hub a schedule is the server's, so its runs are news to anyone."""
+    _mark(session, owner.username if session.account.personal else None, state, None)
+
+
+def _mark(session: Session, username: str | None, state: Ending, task: Session | None) -> None:
     record = session.record
-    username = person.username if record.opened or session.watchers else None
+    username = username if record.opened or session.watchers else None
     others = [unread for unread in record.unread if unread.username != username]
-    record.unread = [*others, Unread(username, state, now(), task)][-_MOST:]
+    earlier = next((each.first for each in record.unread if each.username == username), None)
+    latest = Unread(username, state, now(), first=earlier or session.transcript.next_seq)
+    if task:
+        latest.task, latest.agent = task.record.title, task.record.agent_title
+    record.unread = [*others, latest][-_MOST:]
 
 
 def seen(session: Session, person: Person) -> None:

@@ -82,7 +82,7 @@ async def _add_endings(missed: Missed, session: Session, unread: list[Unread]) -
     first = min(each.first or session.transcript.next_seq for each in unread)
     changed: dict[str, list[TurnRecord]] = {}
     for event in await session.stored.store.endings(session.id, first):
-        state, error = event["state"], event["error"]
+        state, error = event["state"], event.get("error")
         if state in ("queued", "waiting", "running", "cancelled"):
             continue
         is_task = event["type"] == "task"

@@ -29,6 +29,7 @@ from .briefing import people_edits
 from .course.enforcer import Enforcer
 from .course.policy_gates import PolicyGates
 from .records import Context, SessionRecord, TurnRecord
+from .schedules.scheduler import Scheduler
 from .services import Services
 from .session import Callbacks, Session
 from .store.database import put_session
@@ -51,6 +52,8 @@ class Sessions:
         """`changed` gets the id of a session that is new, different or gone."""
         self.services, self.enforcer, self._tell_viewers = services, enforcer, changed
         self.tasks = Tasks(self, services.memory)
+        self.schedules = Scheduler(services.store, self.find)
+        self.observers: list[Callable[[Session], None]] = []  # of any change of a session
         self._callbacks = Callbacks(
             changed=self._changed,
             gates=partial(PolicyGates, enforcer, services.catalog),
@@ -79,6 +82,7 @@ class Sessions:
             await asyncio.to_thread(self.services.storages.sweep)
         self.enforcer.watch(self.all, self.services.accounts.personal)
         self.tasks.open(self.all())
+        await self.schedules.open()
         for session in self._all.values():
             self._expire(session, temporary.RECONNECTION)
         self._expiries.start(self._free_copies())
@@ -219,6 +223,7 @@ class Sessions:
         await parent.environment.copy_for_fork(record.id)
         record.task, record.unread, record.temporary = None, [], False
         record.rewinds = []
+        record.settings, record.own_mode = parent.record.own_settings, None
         record.has_copy, record.copy_number, record.copy_put_away = False, 0, None
 
         async def copy(fork: Session) -> None:
@@ -246,6 +251,7 @@ class Sessions:
             self._all[session.id] = session
             raise
         self.tasks.forget(session)
+        self.schedules.forget(session.id)
         self.tell_of(session.id)
         await session.environment.erase()
         await session.files.erase()
@@ -300,6 +306,8 @@ class Sessions:
     def _changed(self, session: Session) -> None:
         self.tell_of(session.id)
         self.tasks.session_changed(session)
+        for observer in self.observers:
+            observer(session)
 
     async def _make_room(self, newcomer: Session) -> None:
         """At the limit, the runtime that has been idle for longest gives way."""

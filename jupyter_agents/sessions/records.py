@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from ..agents.definitions import Container, Isolation, Permissions
 from ..agents.drivers.base import Capabilities, Model, Origin
@@ -113,6 +114,16 @@ class Unread(Struct):
     state: Ending
     time: str
     task: Annotated[str | None, doc("Its title, when it was a task that ended")] = None
+    agent: Annotated[str | None, doc("The title of that task's agent")] = None
+    first: Annotated[int | None, doc("No earlier event has an ending that was not seen")] = None
+
+
+class Scheduled(Struct, frozen=True):
+    """What makes a turn a run of a schedule."""
+
+    schedule: str
+    permissions: Permissions
+    words: Annotated[str, doc("When it was due, and whether it is late")]
 
 
 class Defined(Struct):
@@ -184,6 +195,7 @@ class SessionRecord(Struct):
     archived: bool = False
     rewinds: list[Rewind] = []  # those that have not been undone, oldest first
     temporary: bool = False  # deleted once nobody is watching
+    own_mode: Settings | None = None  # to go back to, while a scheduled run has its own
 
     @property
     def abandoned(self) -> set[str]:
@@ -194,6 +206,12 @@ class SessionRecord(Struct):
     def in_copy(self) -> bool:
         """Whether its agent works on a private copy, which may have yet to be made."""
         return self.private or self.runs_in.startswith("disposable-")
+
+    @property
+    def own_settings(self) -> Settings:
+        """As they will be after a scheduled run."""
+        own = self.own_mode or self.settings
+        return replace(self.settings, permissions=own.permissions, planning=own.planning)
 
     @property
     def at_a_task(self) -> bool:
@@ -241,6 +259,7 @@ class TurnRecord(Struct):
     program: Annotated[str | None, doc("The agent program's name and version")] = None
     outside: Annotated[list[Change], doc("Changes outside the project, by absolute path")] = []
     packages: list[PackageChange] = []
+    scheduled: Scheduled | None = None
     git: list[GitOperation] = []
     copy: Annotated[int, doc("A number for the private copy that it ran in, or else 0")] = 0
 

@@ -273,6 +273,9 @@ class Session:
             when = " from the next turn" if self.turn else ""
             text = f"{person.name} set the permissions to “{mode}”{when}."
             self.transcript.append(Notice("info", text))
+        old = self.record.settings
+        if (settings.permissions, settings.planning) != (old.permissions, old.planning):
+            self.record.own_mode = None  # A choice made during a scheduled run outlasts it.
         self.record.settings = settings
         self.save()
 

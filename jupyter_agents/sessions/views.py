@@ -142,6 +142,7 @@ def session_view(session: Session) -> SessionView:
     for name in ("context", "opened", "defined", "guarding", "title", "command", "task"):
         del stored[name]
     del stored["copy_number"], stored["copy_put_away"], stored["begun_outside"]
+    del stored["own_mode"]
     of_tasks = [
         request
         for child in tree.descendants(session)

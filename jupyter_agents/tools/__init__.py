@@ -11,6 +11,7 @@ from . import (
     reading,
     remembering,
     running,
+    scheduling,
 )
 from .registry import Registry
 
@@ -33,6 +34,9 @@ TOOLS = Registry(
     origins.file_origin,
     delegating.delegate,
     delegating.cancel_task,
+    scheduling.schedule_prompt,
+    scheduling.list_schedules,
+    scheduling.delete_schedule,
     remembering.search_memory,
     remembering.remember,
     publishing.publish_file,

@@ -17,15 +17,15 @@ from .call import Call, Declined
 from .registry import reads
 from .result import Result
 
+_Minutes = Annotated[int, Meta(ge=1, le=10**6)]
+
 
 async def schedule_prompt(
     call: Call,
     prompt: Annotated[str, Meta(description="What you will be asked to do each time")],
     cron: Annotated[str | None, Meta(description="To repeat, such as 0 9 * * MON-FRI")] = None,
     at: Annotated[str | None, Meta(description="For one run, such as 2030-01-31T09:00")] = None,
-    in_minutes: Annotated[
-        int | None, Meta(description="For one run, this long from now", ge=1, le=10**6)
-    ] = None,
+    in_minutes: Annotated[_Minutes | None, Meta(description="For one run, from now")] = None,
     timezone: Annotated[str | None, Meta(description="Default: the person's own")] = None,
 ) -> Result:
     """Have a prompt sent to you later in this conversation, once or repeatedly, even if nobody is
@@ -42,7 +42,9 @@ async def schedule_prompt(
     except ValueError:
         raise Invalid("`at` must be a time such as 2030-01-31T09:00.") from None
     zone = timezone or schedules.zone_of(call.services.accounts.owner(call.author))
-    when = times.checked(now + timedelta(minutes=in_minutes) if in_minutes else moment, cron, zone, now)
+    when = times.checked(
+        now + timedelta(minutes=in_minutes) if in_minutes else moment, cron, zone, now
+    )
     upcoming = "; ".join(timing(when, when.at or when.after(now)).upcoming)
     terms = f"{when.words()}.{f' Next: {upcoming}.' if when.cron else ''}"
     detail = f"{prompt}\n\n{terms}\nIt runs on your account, set to “{MODE_NAMES[mode]}”."

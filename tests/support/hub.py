@@ -70,7 +70,7 @@ class Hub:
         self, folder, model, config="", base_url="/class/", env=None, sample="jupyterhub_config.py"
     ):
         self.folder, self.model, self.config, self.base_url = folder, model, config, base_url
-        self.log, self.env, self.process = folder / "hub.log", env or {}, None
+        self.log, self.env, self.process = folder / "hub.log", {**(env or {})}, None
         self.sample = str(DEPLOY / sample)
 
     def start(self):
@@ -80,11 +80,12 @@ class Hub:
         )
         self.folder.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as held:
-            ports = [_free_port(held) for _ in range(3)]
+            ports = [_free_port(held) for _ in range(4)]
             config = CONFIG.format(*ports, sample=self.sample, base_url=self.base_url, token=TOKEN)
             (self.folder / "config.py").write_text(config + self.config)
             self.origin = f"http://127.0.0.1:{ports[0]}"
             self.url = self.origin + self.base_url
+            self.wake_url = self.env["WAKE_URL"] = f"http://127.0.0.1:{ports[3]}"
             self._launch()
         return self
 

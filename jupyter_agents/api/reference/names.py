@@ -16,18 +16,19 @@ from ...core.schema import doc
 from ...history import records as history
 from ...hub.roles import Role
 from ...live.kernels.variables import records as variables
-from ...sessions import records, views
+from ...sessions import away, records, views
 from ...sessions.course import usage
 from ...sessions.files import exchange, storage
 from ...sessions.review import committing, edit_markers, overview
 from ...sessions.review.variables import UndoOutcome
 from ...sessions.runtime import account, guard, launch_steps
+from ...sessions.schedules.views import ScheduleView
 from ...sessions.store import comments, memory
 from ...sessions.turns import holds
 from ...sessions.workspace import git_branch, private_copy
 from .. import project, socket
 from ..sessions import lifecycle, terminals
-from ..setup import course, credentials, shares
+from ..setup import course, credentials, notifications, shares
 
 
 class EventHeader(Struct):
@@ -85,6 +86,10 @@ NAMED: dict[str, Any] = {
     "GitOperation": records.GitOperation,
     "Commit": committing.Commit,
     "Window": lifecycle.Look,
+    # Work that nobody watches
+    "Schedule": ScheduleView,
+    "Missed": away.Missed,
+    "Notifications": notifications.Notifications,
     # Review
     "Review": overview.Review,
     "ReviewedTurn": overview.ReviewedTurn,

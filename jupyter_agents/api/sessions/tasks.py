@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from ...agents.definitions import Permissions
 from ...core.schema import doc
 from ...sessions import attention, new_task
 from ...sessions.records import Brief, WhenBusy
@@ -23,6 +24,10 @@ class NewTask(NewPrompt):
 
 class Resumption(Struct):
     when_busy: WhenBusy | None = None
+
+
+class Mode(Struct):
+    permissions: Permissions
 
 
 class All(Handler, path="/sessions/{session}/tasks"):
@@ -61,6 +66,15 @@ class Resume(Handler, path="/sessions/{session}/tasks/{task}/resume"):
         sessions, child = await self.sessions(), tree.child(session, task)
         await new_task.afford(sessions, child.record.agent, self.person)
         await sessions.tasks.resume(session, child, self.person, body.when_busy)
+        return await stored_view(child)
+
+
+class Permit(Handler, path="/sessions/{session}/tasks/{task}/permissions"):
+    @route("execute")
+    async def post(self, session: Session, task: str, body: Mode) -> SessionView:
+        """Give a task other permissions at once. Its session is raised to them if need be."""
+        child = tree.child(session, task)
+        await (await self.tasks()).set_permissions(session, child, body.permissions, self.person)
         return await stored_view(child)
 
 

@@ -100,7 +100,9 @@ def _class(scheme: str) -> Any:
 
 def _plugin(url: str, trusted: bool) -> Any:
     """A `trusted` address is from the server's own configuration, which could do anything."""
-    asset = apprise.AppriseAsset(app_id="Jupyter Agents", app_desc="Jupyter Agents")
+    # With no limit of its own, Apprise sends on the caller's thread, which `_Faults` relies on.
+    asset = apprise.AppriseAsset(service_timeout=0)
+    asset.app_id = asset.app_desc = "Jupyter Agents"
     asset.http_redirects, asset.image_url_mask, asset.image_url_logo = False, "", ""
     scheme = url.partition("://")[0].lower()
     if scheme in _BY_SCHEME:
@@ -138,14 +140,15 @@ def _deliver(address: dict[str, Any], job: dict[str, Any], told: dict[str, Any])
     host, schemes, hosts = _host(plugin), job["schemes"], job["hosts"]
     told["label"] = f"{plugin.schema}://{host or '…'}"
     if schemes is not None and plugin.schema not in schemes:
-        raise Unfit(f"This site allows only these kinds of address: {', '.join(schemes) or 'none'}.")
+        raise Unfit(
+            f"This site allows only these kinds of address: {', '.join(schemes) or 'none'}."
+        )
     for allowed in hosts:
         if not (host and any(fnmatch.fnmatchcase(host, each.lower()) for each in allowed)):
             raise Unfit(f"This site sends notifications only to: {', '.join(allowed) or 'nobody'}.")
     if message := job["message"]:
         _thread.fault = "The receiver did not take the message."
         sender = apprise.Apprise(plugin, asset=plugin.asset)
-        plugin.asset.async_mode = False  # `_Faults` must run on this thread.
         if not sender.notify(message["body"], message["title"], message["kind"], "text"):
             raise Unfit(_thread.fault)
 

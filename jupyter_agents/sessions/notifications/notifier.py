@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from ...core.background import Background
 from ...core.errors import Unavailable
-from ...core.records import now
 from ..manager import Sessions
 from ..records import Unread
 from ..session import Session

@@ -13,7 +13,7 @@ from ..store.schedules import Run, Schedule
 from .views import when_of
 
 _LATE = timedelta(minutes=2)
-CUT_SHORT = "The server stopped during this turn."
+CUT_SHORT = "The server was shut down during this run."
 
 
 def due_run(schedule: Schedule, now: datetime, started: datetime) -> tuple[TurnRecord, Run]:

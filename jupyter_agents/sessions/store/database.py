@@ -200,6 +200,16 @@ class SessionStore:
 
         return await self._run(read)
 
+    async def endings(self, session: str, first: int) -> list[dict[str, Any]]:
+        """The new states of its turns and tasks, from this event on."""
+        sql = f"{EVENTS} WHERE session = ? AND seq >= ? AND type IN ('turn', 'task') ORDER BY seq"
+
+        def read() -> list[dict[str, Any]]:
+            events = map(msgspec.json.decode, self.events(sql, session, first))
+            return [event for event in events if event["type"] != "notice"]
+
+        return await self._run(read)
+
     def events(self, sql: str, *values: Any) -> Iterator[bytes]:
         """On the store's thread: the events that a query beginning with `EVENTS` finds, encoded."""
         return itertools.starmap(self.damaged.event, self._query(sql, *values))

@@ -65,6 +65,16 @@ _COMMENTS = """
 _BOOKMARKS = """
     CREATE TABLE bookmarks (id TEXT PRIMARY KEY, session TEXT NOT NULL, record BLOB NOT NULL)
 """
+_SCHEDULES = """
+    CREATE TABLE schedules (
+        id TEXT PRIMARY KEY,
+        session TEXT NOT NULL,
+        paused TEXT,
+        record BLOB NOT NULL
+    )
+"""
+# For a store that was unpacked: its schedules may still be running where it came from.
+PAUSE_SCHEDULES = "UPDATE schedules SET paused = 'unpacked' WHERE paused IS NULL"
 MIGRATIONS = [
     """
     CREATE TABLE sessions (id TEXT PRIMARY KEY, record BLOB NOT NULL);
@@ -103,8 +113,10 @@ MIGRATIONS = [
     WITH_ANSWERS,
     _COMMENTS,
     _BOOKMARKS,
+    _SCHEDULES,
 ]
 PER_SESSION = (
+    "schedules",
     "bookmarks",
     "turns",
     "notes",

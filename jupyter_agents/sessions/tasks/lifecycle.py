@@ -11,6 +11,8 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from typing import Any, Protocol
 
+from msgspec.structs import replace
+
 from ...agents.definitions import Permissions
 from ...core.background import Background
 from ...core.errors import Conflict, Forbidden, Missing, Refusal
@@ -190,6 +192,24 @@ class Tasks:
             await asyncio.gather(*stops)
 
         await self.uncancellable(stop_all())
+
+    async def set_permissions(
+        self, parent: Session, child: Session, mode: Permissions, person: Person
+    ) -> None:
+        """A mode holds for a turn, so a task that is at work carries on in a new one."""
+        if confinement.exceeds(mode, parent.record.own_settings.permissions):
+            self.check_permissions(parent, mode)
+            parent.configure(replace(parent.record.settings, permissions=mode), person)
+        child.configure(replace(child.record.settings, permissions=mode), person)
+        await self.lower(child, person)
+
+        async def begin_again() -> None:
+            if (turn := child.turn) and turn.mode not in (None, mode):
+                await self._carry_on(child, turn.record.author)
+                if child.turn is turn:
+                    await child.interrupt()
+
+        await self.uncancellable(begin_again())
 
     async def uncancellable(self, work: Coroutine[Any, Any, None]) -> None:
         """The caller may be cancelled, as a tool call is, and half the work would strand a task."""

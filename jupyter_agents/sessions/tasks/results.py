@@ -146,7 +146,7 @@ def deliver(
     if report.state == "completed" and report.result and memory_enabled:
         child.transcript.save(put_note(_note(child, task.author, report.result)))
     if report.state in ("completed", "failed", "interrupted") and not parent.at_a_task:
-        attention.mark(parent, task.author, report.state, record.title)
+        attention.mark(parent, task.author, report.state, child)
     announce(parent, child, task, report)
     if record.has_copy:
         text = "That task worked on a copy of the project. Open it to review and apply its changes."

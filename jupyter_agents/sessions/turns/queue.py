@@ -13,7 +13,7 @@ from ...core.text import TITLE, one_line
 from ..briefing import notes, references
 from ..files.exchange import SessionFiles
 from ..records import Reference, TurnChanged, TurnRecord
-from ..store.database import put_turn
+from ..store.database import Write, put_turn
 from ..stored import StoredSession
 from .holds import Hold, Holds
 
@@ -82,20 +82,27 @@ class Queue:
         *,
         origin: Literal["prompt", "task", "job"] = "prompt",
     ) -> TurnRecord:
-        stored, turn = self._stored, TurnRecord(new_id(), author, checked(text), origin=origin)
+        turn = TurnRecord(new_id(), author, checked(text), origin=origin)
         turn.context = await self._files.attach(references.checked(context), turn.id)
+        return await self.put(turn)
+
+    async def put(self, turn: TurnRecord, *also: Write) -> TurnRecord:
+        """`also` is stored in the same transaction as the turn, or not at all."""
+        stored = self._stored
         async with self.lock:
-            await self._admit(author)
+            await self._admit(turn.author)
+            if turn.scheduled and (person := stored.record.taken_over):
+                raise Conflict(f"{person.name} has taken over from this agent. Hand back first.")
             if len(self.turns) >= MAX_QUEUED:
                 raise Conflict(f"{MAX_QUEUED} prompts are waiting already. Withdraw one, or wait.")
-            await stored.store.write(put_turn(stored.record.id, turn))
+            await stored.store.write(put_turn(stored.record.id, turn), *also)
             # After Take Over a prompt hands back, and is what the agent should carry on with.
             self.turns.insert(0 if stored.record.taken_over else len(self.unheld), turn)
         stored.transcript.append(TurnChanged("queued"), turn.id)
-        if origin == "prompt":
+        if turn.origin == "prompt":
             stored.record.context.delegated = 0
         if stored.record.title is None:
-            stored.record.title = one_line(stored.transcript.mask(text), TITLE)
+            stored.record.title = one_line(stored.transcript.mask(turn.prompt), TITLE)
         stored.save()
         self._wake()
         return turn
@@ -105,6 +112,7 @@ class Queue:
             index = await self.index(id)
             text = self._stored.transcript.mask.restore(self.turns[index].prompt, checked(text))
             edited = replace(self.turns[index], prompt=text, author=author, origin="prompt")
+            edited.scheduled = None  # Other words do not get the schedule's permissions.
             await self._stored.store.write(put_turn(self._stored.record.id, edited))
             self.turns[index] = edited
         self._stored.changed()

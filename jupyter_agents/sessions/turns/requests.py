@@ -47,7 +47,7 @@ class Requests:
         offered = {option.id: option for option in request.options}
         if unknown := [option for option in chosen if option not in offered]:
             raise Invalid(f"{unknown[0]!r} is not an option. They are: {', '.join(offered)}.")
-        answer = Answer([offered[option] for option in dict.fromkeys(chosen)], text)
+        answer = Answer([offered[option] for option in dict.fromkeys(chosen)], text, person)
         kinds = {option.kind for option in answer.options}
         if len(answer.options) > 1 and not (
             request.multiple and kinds <= {"allow_choice", "allow_text"}

@@ -11,6 +11,7 @@ from ..records import Prompt, SessionState, TurnRecord, TurnState
 from ..runtime.account import Account
 from ..runtime.runtime import Runtime
 from ..stored import StoredSession
+from . import modes
 from .holds import Hold
 from .planning import for_driver
 from .queue import Queue
@@ -63,6 +64,7 @@ class Runner:
         """Take up the turns that the last server left queued or running."""
         self._queue.turns = [turn for turn in unfinished if turn.state == "queued"]
         self._queue.hold(Hold("server"))
+        modes.take_back(self._stored)
 
         async def close() -> None:
             for turn in unfinished:
@@ -170,7 +172,8 @@ class Runner:
 
     async def _must_restart(self, driver: Driver) -> bool:
         changed = await self._runtime.launcher.trust.calls_for_restart(driver)
-        return changed or await driver.must_restart_for(for_driver(self._record.settings))
+        settings = modes.for_turn(self._record, self._queue.next)
+        return changed or await driver.must_restart_for(for_driver(settings))
 
     async def _run_unprompted(self, driver: Driver) -> None:
         runtime, origin, title = self._runtime, driver.woken.by, self._record.agent_title
@@ -182,12 +185,14 @@ class Runner:
 
     async def _run(self, record: TurnRecord, driver: Driver) -> None:
         record.payer = self._account.payer
+        modes.lend(self._record, record)
         self.turn = self._new_turn(record)
         try:
             self.turn.begin()
             await self.turn.run(driver)
         finally:
             self.turn = None
+            modes.take_back(self._stored)
             self._account.turn_ended(record.error)
             self._stored.changed()
 

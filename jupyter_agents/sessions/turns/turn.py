@@ -10,12 +10,13 @@ import msgspec
 
 from ...agents.definitions import Permissions
 from ...agents.drivers.base import AgentError, Driver, Exited, Finished
-from ...agents.events import Option, Request, Tool
+from ...agents.events import Notice, Option, Request, Tool
 from ...core.errors import Refusal
 from ...core.text import one_line
 from ...history.records import TurnChanges, TurnRef
 from ..briefing import earlier, notes, recap, references
 from ..briefing.briefing import Briefing
+from ..briefing.quoting import project_note
 from ..files.exchange import SessionFiles
 from ..gates import Gates
 from ..git.watch import GitWatch
@@ -33,6 +34,7 @@ from .planning import GO_AHEAD, Planning, for_driver
 from .requests import Requests
 from .variables import VariableReporter
 
+_UNATTENDED = "Do it now, and do not schedule it again. Nobody may be here to answer questions."
 _UNPROTECTED = [
     Option("go", "Go on without undo", "allow_once"),
     Option("cancel", "Cancel the turn", "reject_once"),
@@ -80,6 +82,8 @@ class Turn:
             writer.write(Prompt(record.prompt, record.author, record.context))
         elif record.origin == "job" or not (record.prompt or record.hidden):
             writer.write(opening(record))
+        if record.scheduled:
+            writer.write(Notice("info", record.scheduled.words))
         self.stored.set_state(record, "running")
 
     async def run(self, driver: Driver) -> None:
@@ -218,7 +222,8 @@ class Turn:
 
     async def _blocks(self, turn: TurnRecord) -> list[str]:
         pointed = references.as_blocks(turn.context, turn.author, self.stored.record.cwd)
-        return pointed + await self.files.blocks(turn)
+        told = [project_note(turn.scheduled.words, _UNATTENDED)] if turn.scheduled else []
+        return told + pointed + await self.files.blocks(turn)
 
     async def _protect(self) -> None:
         session, turn = self.stored.record, self.record
