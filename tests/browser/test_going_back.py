@@ -114,4 +114,6 @@ def test_a_cell_is_edited_in_place(server, model, lab, script):
     expect(first.locator(".cm-deletedChunk")).to_contain_text("print")
     page.keyboard.type("add a dd")
     expect(field).to_have_value("and add a dd")
+    cell(lab, 2).locator(".cm-content").click()
+    expect(cell(lab, 2).locator(".cm-content")).to_be_focused()
     expect(page.locator(".jp-Agents-panel")).to_have_count(0)

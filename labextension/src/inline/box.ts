@@ -11,6 +11,7 @@ import { Value } from '../client/value';
 import { isText, Stored } from '../common/stored';
 import { toCell, toDocument } from '../documents/references';
 import { trans } from '../translation';
+import { KeyboardHold } from './keyboard';
 
 export type Key = 'send' | 'run' | 'escape';
 
@@ -30,10 +31,10 @@ export class CellBox {
   readonly selection = new Value<Reference | null>(null);
 
   private readonly draft: Stored<string>;
+  private readonly keyboard: KeyboardHold;
   private place: { id: string; index: number };
   private onKey: ((key: Key) => void) | null = null;
   private early: Key[] = [];
-  private focused = false;
 
   static at(panel: NotebookPanel, cell: Cell): CellBox | undefined {
     return [...boxes].find(box => box.panel === panel && box.cell === cell);
@@ -58,9 +59,7 @@ export class CellBox {
     node.append(field, this.below);
     field.addEventListener('input', () => (this.text = field.value));
     node.addEventListener('keydown', event => this.keyDown(event));
-    node.addEventListener('focusin', () => (this.focused = true));
-    // A node that is being removed loses the focus too, and then it should get it back.
-    node.addEventListener('focusout', () => queueMicrotask(() => this.lostFocus()));
+    this.keyboard = new KeyboardHold(panel.content.node, node, field);
     panel.content.model?.cells.changed.connect(() => queueMicrotask(() => this.settle()), this);
     panel.disposed.connect(() => this.close(), this);
     boxes.add(this);
@@ -114,6 +113,7 @@ export class CellBox {
   close(): void {
     const { content } = this.panel;
     const cell = !this.panel.isDisposed && this.node.contains(document.activeElement) && this.cell;
+    this.keyboard.dispose();
     if (cell) {
       content.activeCellIndex = content.widgets.indexOf(cell);
       content.mode = 'edit';
@@ -152,12 +152,6 @@ export class CellBox {
     }
   }
 
-  private lostFocus(): void {
-    if (this.node.isConnected) {
-      this.focused = this.node.contains(document.activeElement);
-    }
-  }
-
   /** Puts the box under its cell's source. */
   private settle(): void {
     const cell = !this.isClosed && this.cell;
@@ -166,16 +160,14 @@ export class CellBox {
     }
     this.place.index = this.panel.content.widgets.indexOf(cell);
     const input = cell.node.querySelector(':scope > .jp-Cell-inputWrapper');
-    const { focused, node } = this;
+    const { node } = this;
     if (!input) {
       cell.node.append(node);
       void cell.ready.then(() => this.settle());
     } else if (input.nextElementSibling !== node) {
       input.after(node);
     }
-    if (focused && !node.contains(document.activeElement)) {
-      this.field.focus({ preventScroll: true });
-    }
+    this.keyboard.reclaim();
     this.moved.emit();
   }
 }
