@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Struct
 
+from ..core import sharing
 from ..core.schema import doc
 from .definitions import Definition, Permissions
 from .guard.link import GuardLink
@@ -97,3 +98,8 @@ class Launch(Struct, frozen=True):
         if any(map(path.is_relative_to, own)):
             return None
         return self.root / path.relative_to(self.project)
+
+    def shared_link(self, path: Path) -> str | None:
+        """The link by which the private copy shares this path of its own with the project."""
+        folder = str(self.root.parent)
+        return sharing.shared_on_the_way(os.path.normpath(path), folder) if self.project else None

@@ -13,7 +13,7 @@ from ..agents.definitions import Permissions
 from ..agents.drivers.base import Driver
 from ..agents.events import ALLOW, ALWAYS, REJECT, Patch, Request, Tool, ToolKind, ToolOutput
 from ..content.notebooks import is_notebook
-from ..core import paths, sharing
+from ..core import paths
 from ..core.errors import Conflict, Forbidden, Invalid
 from ..core.records import Person, new_id
 from ..sessions.jobs.jobs import Job
@@ -94,7 +94,7 @@ class Call:
             inside = pathlib.Path(plain).is_relative_to(launch.cwd)
             seen = str(launch.place.outside(pathlib.Path(plain)))
             return paths.within(copy.root, seen) if inside else paths.within(launch.root, given)
-        if sharing.shared_on_the_way(plain, str(copy.folder)):
+        if launch.shared_link(pathlib.Path(plain)):
             return os.path.relpath(plain, launch.root)
         if (path := paths.within(launch.root, given)) is None and (
             theirs := paths.within(launch.project, given)

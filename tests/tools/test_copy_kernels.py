@@ -85,14 +85,19 @@ def test_a_real_agent_is_kept_in_its_copy_and_told_the_way(server, folder, agent
     notebooks.write(folder / "a.ipynb", "import os; print(os.path.getsize('data.bin'))")
     data, notes = large(folder / "data.bin", 2), folder / "notes.txt"
     notes.write_text("old\n")
+    (shared := folder / "shared.txt").write_text("old\n" + " " * (1 << 20))
     chat = server.api.start(agent, cwd=folder.name, private=True)
     steps = Run("echo x >> data.bin"), use("run_cells", **AT), Edit(str(notes), "old", "new")
     turn = chat.run(script(*steps))
-    chat.run("Go on.")  # Codex may have ended its turn before it could be told.
+    shared.write_text("old\n")  # Claude Code edits only what it has read, and reads no large file.
+    edit = chat.run(script(Edit("shared.txt", "old", "new")), answer=None)
 
+    # Codex may have ended its first turn before it could be told.
     told = json.dumps(model.requests[-1])
     assert str((2 << 20) + 2) in told and f"/root/{folder.name}/notes.txt" in told
     assert {each["path"].rpartition("/")[2] for each in turn["changes"]} == {"a.ipynb", "data.bin"}
     assert (data.stat().st_size, notes.read_text()) == (2 << 20, "old\n")
+    assert [each["certainty"] for each in edit["changes"]] == ["exact"]
+    assert shared.read_text() == "old\n"
     unguard = chat.client.request("put", f"{chat.path}/guard", json={"enabled": False})
     assert unguard.status_code == 403

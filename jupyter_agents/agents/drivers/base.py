@@ -262,6 +262,8 @@ class Driver(ABC):
     def path(self, path: str) -> str:
         """A path as events name it: relative to the project, or absolute when outside it."""
         absolute = self.launch.cwd / path
+        if self.launch.shared_link(absolute):
+            return os.path.relpath(absolute, self.launch.root)
         inside = within(self.launch.root, absolute)
         return os.path.normpath(absolute) if inside is None else inside
 

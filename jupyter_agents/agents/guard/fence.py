@@ -14,6 +14,7 @@ from collections.abc import Callable
 from stat import S_ISDIR, S_ISLNK
 
 from ...core import sharing
+from ...core.shelves import is_short
 from .calls import ANEW, HOLD, Call, Tracing
 from .channel import Channel
 from .consent import Consents
@@ -24,6 +25,9 @@ from .zones import Zones
 _CACHES = ("/__pycache__/", "/.git/objects/")
 _QUIET = 2.0  # seconds after an explanation, since one command may run into thousands of files
 
+_Begin = Callable[[], Callable[[], object]]  # journals a link's replacement, and gives its ending
+_Ended = Callable[[OSError | None], object]
+
 
 class Fence:
     def __init__(
@@ -31,7 +35,7 @@ class Fence:
     ) -> None:
         self._fencing, self._zones = fencing, zones
         self._channel, self._consents, self._tracer = channel, consents, tracer
-        self._waiting: dict[str, list[Call]] = {}  # by the link that is being copied
+        self._waiting: dict[str, list[_Ended]] = {}  # by the link that is being copied
         self._explained = 0, "", 0.0  # the last process and command, and until when that will do
 
     def is_through_link(self, call: Call) -> bool:
@@ -43,28 +47,36 @@ class Fence:
         shared = entered and os.readlink(call.path).startswith(self._fencing["shared"])
         return bool(shared) and os.path.isdir(call.path)
 
-    def unshare(self, call: Call, begin: Callable[[], Callable[[], object]]) -> int:
-        """Hold the call while its link is copied. `begin` journals that, and gives its ending."""
-        link = call.path
+    def unshare(self, call: Call, begin: _Begin) -> int:
+        """Hold the call while its link is replaced."""
         if "/__pycache__/" in f"/{call.beyond}/":
             return errno.EACCES
-        if link in self._waiting:
-            self._waiting[link].append(call)
-            return HOLD
+
+        def ended(error: OSError | None) -> None:
+            if error is None:
+                self._tracer.release(call, ANEW)
+                return
+            text = (
+                f"{call.path} is shared with the project, so it must be copied before it is "
+                f"changed. That failed: {error.strerror}."
+            )
+            self._explain(call, text, error.errno or errno.EIO)
+
         emptied = call.kind == "open" and not call.beyond and bool(call.flags & os.O_TRUNC)
-        self._waiting[link], end = [call], begin()
+        self.replace(call.path, begin, ended, emptied)
+        return HOLD
+
+    def replace(self, link: str, begin: _Begin, ended: _Ended, emptied: bool = False) -> None:
+        """Put a copy in the link's place, off the tracer's thread."""
+        if link in self._waiting:
+            self._waiting[link].append(ended)
+            return
+        self._waiting[link], end = [ended], begin()
 
         def finish(error: OSError | None) -> None:
             end()
             for each in self._waiting.pop(link):
-                if error:
-                    text = (
-                        f"{link} is shared with the project, so it must be copied before it is "
-                        f"changed. That failed: {error.strerror}."
-                    )
-                    self._explain(each, text, error.errno or errno.EIO)
-                else:
-                    self._tracer.release(each, ANEW)
+                each(error)
 
         def work() -> None:
             failure: OSError | None = OSError(errno.EIO, os.strerror(errno.EIO))
@@ -77,7 +89,6 @@ class Fence:
                 self._tracer.soon(lambda: finish(failure))
 
         threading.Thread(target=work, daemon=True).start()
-        return HOLD
 
     def _copy(self, link: str, emptied: bool) -> None:
         """The agent and the kernels have a guard each, and only the first may replace the link."""
@@ -86,6 +97,8 @@ class Fence:
             with contextlib.suppress(OSError):  # NFS may lock no folder.
                 fcntl.flock(folder, fcntl.LOCK_EX)
             if os.path.islink(link):
+                if not emptied and is_short(os.path.dirname(link), os.stat(link).st_blocks * 512):
+                    raise OSError(errno.ENOSPC, "The disk has no room for it")
                 sharing.unshare(link, empty=emptied)
         finally:
             os.close(folder)

@@ -88,15 +88,20 @@ class Keeper:
         self._copies.drop_spares()
         self._journal.close()
 
-    def _heard(self, name: str, number: int, turn: str = "") -> None:
+    def _heard(self, name: str, number: int, turn: str = "", link: str = "") -> None:
         def settle() -> None:
             self._copies.drop_spares()
             self._journal.check()
             self._channel.tell("done", number)
 
+        def unshare() -> None:
+            assert self._fence
+            begin = partial(self._unsharing, turn, "An edit", link, journal.status(link))
+            self._fence.replace(link, begin, lambda _: settle())
+
         if name == "turn":
             self._tracer.set_turn(turn)
-        self._tracer.soon(settle)
+        self._tracer.soon(unshare if name == "unshare" else settle)
 
     def _journal_changed(self, fault: str | None) -> None:
         self._channel.tell("fault", fault and f"The guard's journal cannot be written: {fault}.")
@@ -107,10 +112,9 @@ class Keeper:
         zone, before = self._zones.of(call.path), journal.status_from(call.path, call.found)
         fence, persons = self._fence, self._of_kernels and call.turn is None
         if fence and zone in ("covered", "free") and fence.is_through_link(call):
-            journaled = zone == "covered" and not persons
-            return fence.unshare(
-                call, partial(self._unsharing, call, before if journaled else None)
-            )
+            link = before if zone == "covered" and not persons else None
+            begin = partial(self._unsharing, call.turn, call.command, call.path, link)
+            return fence.unshare(call, begin)
         if call.beyond is None and effects.changes_nothing(call, before):
             return IGNORE
         if fence and (refusal := fence.refusal(call)):
@@ -181,9 +185,11 @@ class Keeper:
 
     # One path
 
-    def _unsharing(self, call: Call, link: Status | None) -> Callable[[], None]:
+    def _unsharing(
+        self, turn: str | None, command: str, path: str, link: Status | None
+    ) -> Callable[[], None]:
         """Journal that a link to shared data gives way to a copy. Undo needs only the link back."""
-        number, turn, command, path = self._number, call.turn, call.command, call.path
+        number = self._number
         begun = link and self._write([Begin(number, time.time(), turn, command, path, link)])
 
         def end() -> None:

@@ -78,6 +78,10 @@ class GuardLink:
         """Once this returns, the journal has the end of every file that has been closed."""
         await self._order("flush")
 
+    async def unshare(self, link: str) -> None:
+        """Have a private copy's link to shared data replaced, as for a write of the agent's."""
+        await self._order("unshare", self._turn, link)
+
     def close(self) -> None:
         if self._socket:
             asyncio.get_running_loop().remove_reader(self._socket)

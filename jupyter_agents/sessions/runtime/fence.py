@@ -94,6 +94,7 @@ class FencedKernels:
     fence: Fence
     listener: Listener | None = None
     beneath: CopySite | None = None  # another copy, whose packages these kernels have too
+    own: tuple[Path, ...] = ()  # the agent's folders in the state folder
     news: list[str] = field(default_factory=list)  # for the agent
 
     def __post_init__(self) -> None:
@@ -138,7 +139,7 @@ class FencedKernels:
         async with self._starting:
             folder = await self.fence.workspace.variables.inside.open()
             if not (self._guard and await asyncio.to_thread(self._guard.address.exists)):
-                setting = await asyncio.to_thread(self.fence.setting, env)
+                setting = await asyncio.to_thread(self.fence.setting, env, self.own)
                 self._guard = CellGuard(folder, setting, self.listener or _Nobody())
                 self._background.start(self._guard.serve())
             return self._guard

@@ -38,7 +38,10 @@ async def start(
     session, notebook = found
     copy = session.copy
     if (fenced := session.guard.kernels) is None:
-        fenced = session.guard.kernels = FencedKernels(session.guard.fence(), session.guard)
+        own = (session.files.storage.outbox,)
+        fenced = session.guard.kernels = FencedKernels(
+            session.guard.fence(), session.guard, own=own
+        )
         if not any(getattr(each, "func", None) is end for each in copy.before_removal):
             copy.before_removal.append(partial(end, session, kernels))
     kernel = await kernels.start_enclosed(fenced, copy.root / notebook, name, id, copy.history)

@@ -91,10 +91,10 @@ class ToolCalls:
             self._declined.add(call)
             return _denied(self._why_not)
         # The guard would refuse it too, but what the guard says of that reaches no model.
-        file = str(given.get("file_path") or given.get("notebook_path") or "")
-        if own := self._driver.launch.in_copy(self._driver.launch.cwd / file):
+        if own := self._driver.launch.in_copy(file := self._file(given)):
             self._declined.add(call)
             return _denied(f"That is the project's file, and this is a private copy. Use {own}.")
+        await self._unshare(file)
         self._patches[call] = [
             await asyncio.to_thread(
                 tools.proposed,
@@ -107,6 +107,16 @@ class ToolCalls:
         ]
         return {}
 
+    def _file(self, given: Json) -> Path:
+        named = given.get("file_path") or given.get("notebook_path") or ""
+        return self._driver.launch.cwd / str(named)
+
+    async def _unshare(self, file: Path) -> None:
+        """Claude Code writes through no link, so what a private copy shares is copied first."""
+        launch, tried = self._driver.launch, None
+        while launch.guard and (link := launch.shared_link(file)) and link != tried:
+            await launch.guard.unshare(tried := link)
+
     async def approve(
         self, name: str, given: Json, context: sdk.ToolPermissionContext
     ) -> sdk.PermissionResult:
@@ -116,6 +126,10 @@ class ToolCalls:
             return await self._review_plan(str(given.get("plan") or ""))
         if tools.is_own(name) or name == "WebSearch":  # A search only reads, at the provider.
             return sdk.PermissionResultAllow()
+        if name == "Read" and self._driver.launch.shared_link(self._file(given)):
+            return (
+                sdk.PermissionResultAllow()
+            )  # Claude Code takes it for a file outside its folder.
         tool = self._tool(context.tool_use_id or "", name, given)
         if self._driver.settings.permissions == "read-only":
             self._declined.add(tool.call)
