@@ -59,7 +59,7 @@ demo: .venv/installed
 hub: .venv/developing deploy/node_modules
 	@"$(BIN)/jupyterhub" -f deploy/sample_course.py $(ARGS)
 
-test: .venv/developing browser tests/programs/node_modules deploy/node_modules
+test: .venv/developing .venv/seaweedfs browser tests/programs/node_modules deploy/node_modules
 	cd labextension && npm test
 	"$(BIN)/pytest" -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
@@ -97,7 +97,7 @@ reference: .venv/installed
 screenshots: .venv/developing browser tests/programs/node_modules
 	"$(BIN)/python" -m docs.screenshot
 
-bench: .venv/developing browser
+bench: .venv/developing .venv/restic browser
 	$(INSTALL) --group bench
 	"$(BIN)/python" -m benchmarks $(ARGS)
 
@@ -135,6 +135,13 @@ browser: .venv/developing
 %/node_modules: %/package.json
 	cd $* && npm install --no-package-lock
 	@touch $@
+
+# The backup is tested on a real S3 server, and measured beside restic.
+.venv/seaweedfs .venv/restic: | .venv/bin/uv
+	@command -v micromamba >/dev/null || \
+		{ echo "$(@F) is needed, and is installed from conda-forge: put micromamba on PATH." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$@" --override-channels --channel conda-forge $(@F) || \
+		{ rm -rf $@; exit 1; }
 
 .venv/bin/uv: | prerequisites
 	$(PYTHON) -m venv .venv

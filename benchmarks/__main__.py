@@ -22,6 +22,7 @@ BENCHMARKS = [
     "chat",
     "load",
     "history",
+    "backup",
     "guard",
     "terminal",
     "live",

@@ -12,6 +12,7 @@ from .api import copy_files
 from .core import state
 from .live.kernels.recording import RunSettings
 from .live.kernels.variables.snapshots import Allowance
+from .packs.backup import BackupSettings
 from .project import Project, Settings
 from .sessions.records import TaskLimits
 
@@ -66,6 +67,15 @@ class JupyterAgents(ExtensionApp):
     )
     show_runs_to_viewers = Bool(
         False, config=True, help="Whether viewers see the code of people's own runs."
+    )
+    backup_url = Unicode(
+        config=True,
+        help="A folder or an fsspec address, where the project is backed up with its history and "
+        "sessions after each turn and daily. `{project}` stands for the name of its folder. "
+        "The backup is not encrypted.",
+    )
+    backup_peoples_runs = Bool(
+        False, config=True, help="Whether the backup has the cells that people ran themselves."
     )
     guard_max_copy = Int(
         4 << 30,
@@ -174,6 +184,7 @@ class JupyterAgents(ExtensionApp):
             RunSettings(self.record_peoples_runs, self.show_runs_to_viewers),
             notify_urls=tuple(self.notify_urls),
             public_url=self.public_url,
+            backup=BackupSettings(self.backup_url, self.backup_peoples_runs),
         )
         self._project = Project(self.serverapp, settings)
         self.handlers.extend(api.handlers(self._project.service))

@@ -18,7 +18,7 @@ from .agents.definitions import McpServer
 from .agents.environments import Site
 from .api import state_notes, tools
 from .api.history import masked
-from .api.messages import NotificationsChanged, PolicyChanged, SchedulesChanged
+from .api.messages import BackupChanged, NotificationsChanged, PolicyChanged, SchedulesChanged
 from .api.news import News
 from .api.public_address import public_address
 from .api.service import Service
@@ -41,6 +41,8 @@ from .live.kernels.variables.keeper import Keeper
 from .live.kernels.variables.snapshots import Allowance
 from .live.rooms import collaboration
 from .live.saves import credit_people
+from .packs.backup import Backup, BackupSettings
+from .packs.stores import Stores
 from .sessions.course.audit import Audit
 from .sessions.course.enforcer import Enforcer
 from .sessions.manager import Sessions
@@ -73,6 +75,7 @@ class Settings:
     task_limits: TaskLimits
     snapshots: Allowance
     runs: RunSettings
+    backup: BackupSettings
     notify_urls: tuple[str, ...] = ()
     public_url: str = ""
 
@@ -139,6 +142,8 @@ class Project:
             await self._rescue()
             if service.runs:
                 await service.runs.store()
+            if service.backup:
+                await service.backup.stop()
             await sessions.close()
             if service.tools:
                 await service.tools.close()
@@ -200,9 +205,7 @@ class Project:
             settings.task_limits,
             service.news.from_history,
         )
-        sessions = Sessions(
-            services, service.enforcer, service.news.session_changed, self._lend_tools
-        )
+        sessions = Sessions(services, service.enforcer, self._session_changed, self._lend_tools)
         await asyncio.to_thread(service.accounts.vault.sweep)
         await recorder.start()
         try:
@@ -212,6 +215,14 @@ class Project:
             await recorder.stop()
             raise
         self._store, service.opened = store, sessions
+        secrets = partial(service.accounts.secrets, os.environ)
+        service.stores = Stores(settings.root, store.folder, recorder, services.store, secrets)
+        if settings.backup.url:
+            service.backup = Backup(
+                service.stores,
+                settings.backup,
+                lambda status: service.news.tell(BackupChanged(status)),
+            )
         await service.credentials_changed()
         self._connect(sessions)
         self._work_unattended(sessions)
@@ -284,6 +295,12 @@ class Project:
         schedules.observers.append(lambda: service.news.tell(SchedulesChanged()))
         self._notifier = Notifier(sessions, service.outbox, self._started)
         self._watching.start(schedules.keep_looking())
+
+    def _session_changed(self, id: str) -> None:
+        service = self.service
+        service.news.session_changed(id)
+        if service.backup and service.opened:
+            service.backup.session_changed(id, service.opened.find(id))
 
     def _lend_tools(self, session: Session) -> AbstractContextManager[McpServer]:
         assert self.service.tools

@@ -8,7 +8,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-RUN_BUT_NOT_IMPORTED = {"jupyter-collaboration", "jupyterlab", "playwright"}
+RUN_BUT_NOT_IMPORTED = {"jupyter-collaboration", "jupyterlab", "playwright", "s3fs"}
 OWN = {*sys.stdlib_module_names, "jupyter_agents"}  # Scripts import the package by its name.
 
 

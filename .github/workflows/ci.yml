@@ -29,4 +29,6 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 20
+      # The Makefile installs the S3 server for the backup's test with this.
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run

@@ -5,7 +5,7 @@
 import re
 from typing import Any
 
-from . import project, socket, tools
+from . import packs, project, socket, tools
 from .history import browsing, comments, origins, restores, review
 from .operation import HANDLERS
 from .service import Service

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from ..history import records
+from ..packs.backup import BackupStatus
 from ..sessions.views import SessionView
 
 
@@ -33,6 +34,10 @@ class FilesChanged(NewsItem, tag="files"):
 
 class HistoryChanged(NewsItem, tag="history"):
     status: records.Status
+
+
+class BackupChanged(NewsItem, tag="backup"):
+    status: BackupStatus
 
 
 class ManyDeleted(NewsItem, tag="deletion"):

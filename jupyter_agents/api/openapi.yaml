@@ -29,6 +29,23 @@ paths:
                 required: [sessions]
                 properties: {sessions: {type: array, items: {$ref: '#/components/schemas/Missed'}}}
         4XX: {$ref: '#/components/responses/Refused'}
+  /backup:
+    post:
+      summary: Bring the backup up to date now. The project's status and its news tell how that goes.
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [time, running, fault, warning]
+                properties:
+                  time: {type: [string, 'null'], description: The moment that the last whole backup has}
+                  running: {type: boolean, description: 'A run is under way, or about to be'}
+                  fault: {type: [string, 'null'], description: Why the last run failed. It is tried again.}
+                  warning: {type: [string, 'null'], description: Files that the last backup does not have whole}
+        4XX: {$ref: '#/components/responses/Refused'}
   /conversations:
     get:
       summary: The newest 500 that Codex and Claude Code hold for this project's folders
@@ -871,6 +888,53 @@ paths:
       summary: Send a test message, and wait. The address's `fault` then says if it did not arrive.
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Notifications'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /pack:
+    post:
+      summary: Pack the project with its history and sessions, once what is typed has been saved
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [destination]
+              properties:
+                destination: {type: string, description: 'A folder''s absolute path on the server, or an fsspec address'}
+                sessions: {type: [array, 'null'], items: {type: string}, description: 'Ids, or the starts of them. Their tasks come too. Null is all.'}
+                peoples_runs: {type: boolean, description: Also pack the cells that people ran themselves}
+                preview: {type: boolean, description: Only say what the pack would hold}
+              additionalProperties: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [holds, sent, warnings]
+                properties:
+                  holds:
+                    type: object
+                    required: [files, bytes, earlier_versions, sessions, sessions_left_out, peoples_runs, peoples_runs_left_out, sensitive, deleted, large, left_out, copies_left_out]
+                    properties:
+                      files: {type: integer}
+                      bytes: {type: integer, description: 'Of the present files, before compression'}
+                      earlier_versions: {type: integer}
+                      sessions:
+                        type: array
+                        items: {type: object, required: [id, title], properties: {id: {type: string}, title: {type: string}}}
+                      sessions_left_out: {type: integer}
+                      peoples_runs: {type: integer, description: People's own runs of cells that the pack holds}
+                      peoples_runs_left_out: {type: integer}
+                      sensitive: {type: array, items: {type: string}, description: 'Files such as `.env`, present or deleted, that may hold secrets'}
+                      deleted: {type: array, items: {type: string}, description: 'Files that are gone, but whose contents the pack holds'}
+                      large: {type: array, items: {type: string}, description: 'Those that history does not hold, read from the disk'}
+                      left_out: {type: array, items: {$ref: '#/components/schemas/PathReason'}}
+                      copies_left_out: {type: array, items: {type: string}, description: Sessions whose private copies stay behind}
+                  sent: {type: integer, description: Bytes}
+                  warnings: {type: array, items: {type: string}}
         4XX: {$ref: '#/components/responses/Refused'}
   /policy:
     get:
@@ -3311,6 +3375,18 @@ components:
       - type: object
         required: [type, status]
         properties: {type: {const: history}, status: {$ref: '#/components/schemas/HistoryStatus'}}
+      - type: object
+        required: [type, status]
+        properties:
+          type: {const: backup}
+          status:
+            type: object
+            required: [time, running, fault, warning]
+            properties:
+              time: {type: [string, 'null'], description: The moment that the last whole backup has}
+              running: {type: boolean, description: 'A run is under way, or about to be'}
+              fault: {type: [string, 'null'], description: Why the last run failed. It is tried again.}
+              warning: {type: [string, 'null'], description: Files that the last backup does not have whole}
       - description: |-
           Many files went at once.
 
@@ -3537,7 +3613,7 @@ components:
         parts: {$ref: '#/components/schemas/Parts'}
     Status:
       type: object
-      required: [version, user, role, root, fault, notes, no_guard]
+      required: [version, user, role, root, fault, notes, no_guard, backup]
       properties:
         version: {type: string}
         user: {$ref: '#/components/schemas/Person'}
@@ -3546,6 +3622,15 @@ components:
         fault: {type: [string, 'null'], description: 'Why sessions and history cannot be used, with the remedy'}
         notes: {type: array, items: {type: string}, description: 'Things to know, such as an older store of this project'}
         no_guard: {type: [string, 'null'], description: Why no agent can have the guard on this machine}
+        backup:
+          type: [object, 'null']
+          required: [time, running, fault, warning]
+          properties:
+            time: {type: [string, 'null'], description: The moment that the last whole backup has}
+            running: {type: boolean, description: 'A run is under way, or about to be'}
+            fault: {type: [string, 'null'], description: Why the last run failed. It is tried again.}
+            warning: {type: [string, 'null'], description: Files that the last backup does not have whole}
+          description: Null unless `backup_url` is set
     Task:
       type: object
       required: [parent, author, delegated, state, since]

@@ -12,6 +12,7 @@ from ..core.records import Person
 from ..core.schema import doc
 from ..core.version import __version__
 from ..hub.roles import Role, role_of
+from ..packs.backup import BackupStatus
 from .base import Handler, Label, guarded, route
 
 
@@ -29,6 +30,7 @@ class ProjectStatus(Struct):
     fault: Annotated[str | None, doc("Why sessions and history cannot be used, with the remedy")]
     notes: Annotated[list[str], doc("Things to know, such as an older store of this project")]
     no_guard: Annotated[str | None, doc("Why no agent can have the guard on this machine")]
+    backup: Annotated[BackupStatus | None, doc("Null unless `backup_url` is set")]
 
 
 class DefinitionList(Struct):
@@ -52,6 +54,7 @@ class Status(Handler, path="/status"):
             fault=await service.fault(),
             notes=service.notes + service.damage_notes + undelivered,
             no_guard=await asyncio.to_thread(probe.obstacle),
+            backup=service.backup.status if service.backup else None,
         )
 
 

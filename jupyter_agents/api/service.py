@@ -14,6 +14,8 @@ from ..core.errors import Unavailable
 from ..hub.unattended import WakeCall
 from ..live.documents.manager import Documents
 from ..live.kernels.recording import RunRecorder
+from ..packs.backup import Backup
+from ..packs.stores import Stores
 from ..sessions.course.enforcer import Enforcer
 from ..sessions.manager import Sessions
 from ..sessions.notifications.outbox import Outbox
@@ -40,6 +42,8 @@ class Service:
         self.why_closed: str | None = None
         self.opened: Sessions | None = None
         self.tools: Access | None = None
+        self.stores: Stores | None = None  # to pack
+        self.backup: Backup | None = None
         self.runs: RunRecorder | None = None
         self.wake_call: WakeCall | None = None
 

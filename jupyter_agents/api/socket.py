@@ -87,6 +87,7 @@ ServerMessage = (
     | messages.SessionDeleted
     | messages.FilesChanged
     | messages.HistoryChanged
+    | messages.BackupChanged
     | messages.ManyDeleted
     | messages.RecordsChanged
     | messages.PolicyChanged
@@ -242,6 +243,8 @@ class Socket(AuthorizedSocket, path="/ws"):
     async def _send_news(self, sessions: Sessions) -> None:
         self._service.news.follow(self, saves=await self._may("write"))
         self.tell(messages.HistoryChanged(sessions.services.history.status()))
+        if backup := self.service.backup:
+            self.tell(messages.BackupChanged(backup.status))
         views = [session_view(session) for session in sessions.all()]
         await self.write_message(to_json(messages.SessionsChanged(views, all=True)))
         while await self._has_news.wait():

@@ -2,6 +2,8 @@
 
 import asyncio
 import getpass
+import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,9 +60,27 @@ class Offline:
                 from . import offline_origin
 
                 return await offline_origin.answer(self._store, history, route, fields)
+            if route == "pack":
+                return await self._pack(history, fields)
             return await _answer(history, route, fields)
         finally:
             await history.stop()
+
+    async def _pack(self, history: History, fields: Json) -> object:
+        from ..agents.credentials.accounts import Accounts
+        from ..packs import packing
+        from ..packs.stores import Stores
+        from ..sessions.store.database import SessionStore
+
+        sessions = SessionStore()
+        try:
+            await sessions.open(self._store.folder / "sessions.db")
+            accounts = Accounts(self._store.folder.parent)
+            secrets = partial(accounts.secrets, os.environ)
+            stores = Stores(self.root, self._store.folder, history, sessions, secrets)
+            return await packing.pack(stores, packing.Order(**fields))
+        finally:
+            await sessions.close()
 
 
 async def _answer(history: History, route: str, fields: Json) -> object:

@@ -34,7 +34,7 @@ class Choice(Struct, frozen=True):
     """What is packed besides the project. With no list of `sessions`, nothing is held back."""
 
     sessions: list[str] | None = None
-    people_runs: bool = False
+    peoples_runs: bool = False
 
 
 def chosen(column: str) -> str:
@@ -44,7 +44,7 @@ def chosen(column: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """`where` and `sent_as` are SQL, which may use `chosen`, `:everything` and `:people_runs`."""
+    """`where` and `sent_as` are SQL, which may use `chosen`, `:everything` and `:peoples_runs`."""
 
     name: str
     columns: Mapping[str, Any]  # each with the type that a pack's value must have
@@ -105,7 +105,7 @@ class Pages:
         self._values = {
             "everything": choice.sessions is None,
             "sessions": json.dumps(choice.sessions or []),
-            "people_runs": choice.people_runs,
+            "peoples_runs": choice.peoples_runs,
         }
 
     def is_following(self, db: sqlite3.Connection) -> bool:

@@ -25,8 +25,8 @@ from tests.support import spec
 from tests.support.namespaces import apart
 from tests.support.server import TOKEN, Server
 
-# These would start the real program's sign-in, and send requests to made-up addresses.
-LEFT_OUT = {"/credentials/{program}/sign-in", "/endpoint-check"}
+# These would start the real program's sign-in, and send requests or packs to made-up places.
+LEFT_OUT = {"/credentials/{program}/sign-in", "/endpoint-check", "/pack"}
 
 
 def furnish(server):

@@ -10,7 +10,6 @@ from jupyter_agents.core.errors import Conflict, Invalid, Unavailable
 from jupyter_agents.core.records import Person
 from jupyter_agents.sessions import away
 from jupyter_agents.sessions.schedules.times import When
-from jupyter_agents.sessions.store import schema
 from jupyter_agents.sessions.turns.holds import Hold
 from tests.history.project import ADA, until
 from tests.sessions.in_process import start
@@ -154,7 +153,7 @@ async def test_a_run_that_is_still_in_the_queue(desk, event, then):
     await desk.later(1)
 
     if event == "unpack":
-        await desk.sessions.services.store.write((schema.PAUSE_SCHEDULES, ()))
+        await desk.sessions.services.store.write(("UPDATE schedules SET paused = 'unpacked'", ()))
     if event in ("restart", "unpack"):
         session.queue.hold(Hold("server"))
         await schedules.open()

@@ -207,6 +207,8 @@ class Purge(Handler, path="/history/purge"):
         purged = await history.purge(body.path, body.keep_current)
         await documents.purge(purged.earlier_names)
         self.service.news.records_changed()
+        if self.service.backup:
+            self.service.backup.soon(thorough=True)
         return purged
 
 

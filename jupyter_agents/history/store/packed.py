@@ -119,7 +119,7 @@ TABLES = (
             "record": bytes,
         },
         paged_by={"rowid": 256},
-        where=f"CASE WHEN session IS NULL THEN :people_runs ELSE {chosen('session')} END",
+        where=f"CASE WHEN session IS NULL THEN :peoples_runs ELSE {chosen('session')} END",
     ),
 )
 LEFT_OUT = {

@@ -14,7 +14,7 @@ class Inventory(Struct):
     present: list[tuple[str, int, Gap | None]]  # files, links and repositories, with their sizes
     earlier: dict[str, int]  # how many earlier versions of each path are stored
     unseen: list[tuple[str, Gap]]  # folders that history does not look into
-    people_runs: int
+    peoples_runs: int
 
 
 class Transfers(Queries):

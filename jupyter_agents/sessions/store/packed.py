@@ -66,10 +66,23 @@ TABLES = (
         where=_OF_CHOSEN,
         sent_as=_as_bytes("record"),
     ),
+    Table(
+        "bookmarks",
+        {"id": str, "session": str, "record": bytes},
+        paged_by={"rowid": 64},
+        where=_OF_CHOSEN,
+        sent_as=_as_bytes("record"),
+    ),
+    Table(
+        "schedules",
+        {"id": str, "session": str, "record": bytes},
+        where=_OF_CHOSEN,
+        sent_as=_as_bytes("record"),
+        left_out={"paused": "unpacked"},  # It may still be running where it came from.
+    ),
 )
 _INDEX = "Search makes it again."
 LEFT_OUT = {
-    "bookmarks": "They are places in agents' own files, which stay on their machine.",
     "passages": _INDEX,
     "indexed": _INDEX,
     "words": _INDEX,

@@ -73,8 +73,6 @@ _SCHEDULES = """
         record BLOB NOT NULL
     )
 """
-# For a store that was unpacked: its schedules may still be running where it came from.
-PAUSE_SCHEDULES = "UPDATE schedules SET paused = 'unpacked' WHERE paused IS NULL"
 MIGRATIONS = [
     """
     CREATE TABLE sessions (id TEXT PRIMARY KEY, record BLOB NOT NULL);

@@ -23,6 +23,8 @@ export class AgentsClient {
   readonly definitions = new Value<readonly Definition[]>([]);
   readonly sessions = new Value<ReadonlyMap<string, Session>>(new Map());
   readonly history = new Value<HistoryStatus | null>(null);
+  /** Null where the project has no backup. */
+  readonly backup = new Value<Status['backup']>(null);
 
   private readonly transcripts = new Map<string, { transcript: Transcript; users: number }>();
 
@@ -86,6 +88,7 @@ export class AgentsClient {
       role.set(status.role);
       this.status.set(status);
       this.fault.set(status.fault);
+      this.backup.set(status.backup);
       void this.policy.refresh();
       void this.refreshDefinitions();
     } catch (error) {
@@ -122,6 +125,8 @@ export class AgentsClient {
       void this.policy.refresh();
     } else if (news.type === 'history') {
       this.history.set(news.status);
+    } else if (news.type === 'backup') {
+      this.backup.set(news.status);
     }
   }
 }

@@ -26,6 +26,7 @@ import { PolicyNotice } from '../course/PolicyNotice';
 import { openSessionMenu, SessionMenuButton } from '../panels/menu';
 import { taskLabel, underParents } from '../tasks/listing';
 import { trans } from '../translation';
+import { BackupLine } from './BackupLine';
 import { Matches, SearchBox } from './Search';
 
 export function Sidebar(props: Services) {
@@ -79,6 +80,7 @@ export function Sidebar(props: Services) {
         <Sessions {...props} sessions={sessions} query={sessions.length > 0 ? query.trim() : ''} />
       </div>
       <HistoryLine {...props} />
+      <BackupLine client={client} />
     </>
   );
 }
