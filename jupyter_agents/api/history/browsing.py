@@ -203,6 +203,8 @@ class Purge(Handler, path="/history/purge"):
         if not names.clean(body.path):
             raise Invalid("Name the file or folder whose versions are to be erased.")
         history, documents = await self.history(), self.service.documents
+        if self.service.runs:
+            await self.service.runs.before_purge()
         await documents.purge([names.clean(body.path)])  # even if history does not cover the path
         purged = await history.purge(body.path, body.keep_current)
         await documents.purge(purged.earlier_names)

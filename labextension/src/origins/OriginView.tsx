@@ -4,6 +4,7 @@ import React, { type ReactNode, useCallback } from 'react';
 import type { Author, Origin } from '../client/types';
 import { Button, Callout, Spinner } from '../common/controls';
 import { momentLabel } from '../common/measures';
+import { FilePane } from '../diff/layout';
 import { AuthorMark } from '../history/AuthorMark';
 import { authorLabel } from '../history/words';
 import { CodeBlock } from '../markdown/CodeBlock';
@@ -43,7 +44,7 @@ export function OriginView({ args }: TabProps<OriginArgs>) {
   };
 
   return (
-    <>
+    <FilePane path={path}>
       <header className="jp-Agents-bar">
         <div>
           <h2 className="jp-Agents-fill">
@@ -110,7 +111,7 @@ export function OriginView({ args }: TabProps<OriginArgs>) {
           </p>
         )}
       </div>
-    </>
+    </FilePane>
   );
 }
 
