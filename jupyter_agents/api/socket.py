@@ -243,7 +243,7 @@ class Socket(AuthorizedSocket, path="/ws"):
     async def _send_news(self, sessions: Sessions) -> None:
         self._service.news.follow(self, saves=await self._may("write"))
         self.tell(messages.HistoryChanged(sessions.services.history.status()))
-        if backup := self.service.backup:
+        if backup := self._service.backup:
             self.tell(messages.BackupChanged(backup.status))
         views = [session_view(session) for session in sessions.all()]
         await self.write_message(to_json(messages.SessionsChanged(views, all=True)))

@@ -83,7 +83,8 @@ class Backup:
             thorough = time.time() >= self._thorough_at
             if thorough:
                 self._thorough_at = time.time() + DAY
-            whole = await self._try(thorough)
+            if not (whole := await self._try(thorough)):
+                self._thorough_at = 0
             if not self._due.is_set():
                 self._at_rest.set()
             wake_at = self._thorough_at if whole else time.time() + retry
