@@ -156,6 +156,7 @@ class TurnChanges(Struct, frozen=True):
     whole: bool = True  # False when its end could not be recorded: end it again later
     outside: list[Change] = []  # with absolute paths
     packages: list[PackageChange] = []
+    ref_writes: list[tuple[str, float]] = []  # the git refs that its guard saw written, and when
 
 
 class PeopleEdit(Struct, frozen=True):

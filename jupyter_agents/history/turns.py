@@ -3,6 +3,8 @@
 import time
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from ..core import disk, names
 from ..core.errors import Invalid, Missing, TooLarge
 from ..core.hashing import digest
@@ -54,7 +56,8 @@ def end(recorder: Recorder, turn: str) -> TurnChanges:
             recorder.scan()
             authorship.weigh_guesses(turn)
         authorship.end_save_groups()
-    return changes(recorder, turn)
+    refs = [(ref, when) for by, ref, when in recorder.intake.ref_writes if by == turn]
+    return replace(changes(recorder, turn), ref_writes=refs)
 
 
 def catch_up_with_jobs(recorder: Recorder, turns: Sequence[str]) -> list[str]:

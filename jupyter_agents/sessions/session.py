@@ -174,7 +174,6 @@ class Session:
         self.git = GitWatch(
             stored,
             services.root,
-            services.history,
             services.git_approvals,
             in_copy=lambda: self.copy.active,
             has_jobs=lambda: bool(self.jobs.running),

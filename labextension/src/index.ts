@@ -3,7 +3,9 @@ import { accountsPlugin } from './accounts/plugin';
 import { attentionPlugin } from './attention/plugin';
 import { chatPlugin } from './chat/plugin';
 import { clientPlugin } from './client/plugin';
+import { commitPlugin } from './commit/plugin';
 import { askPlugin, pointersPlugin } from './context/plugin';
+import { conversationsPlugin } from './conversations/plugin';
 import { definitionsPlugin } from './definitions/plugin';
 import { filesPlugin, syncPlugin } from './documents/plugin';
 import { trustPlugin } from './documents/trust';
@@ -22,6 +24,7 @@ import { linkPlugin } from './panels/link';
 import { panelsPlugin } from './panels/plugin';
 import { namePlugin } from './people/name';
 import { viewerPlugin } from './people/viewer';
+import { reportPlugin } from './report/plugin';
 import { reviewPlugin } from './review/plugin';
 import { commandsPlugin } from './sessions/commands';
 import { sidebarPlugin } from './sidebar/plugin';
@@ -58,6 +61,9 @@ export default [
   viewsPlugin,
   definitionsPlugin,
   reviewPlugin,
+  commitPlugin,
+  conversationsPlugin,
+  reportPlugin,
   memoryPlugin,
   exchangePlugin,
   fileHistoryPlugin,

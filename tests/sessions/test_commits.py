@@ -280,6 +280,8 @@ async def test_untidy_repositories(desk, home):
     with pytest.raises(Conflict, match="middle of a merge"):
         await desk.commit()
     desk.sh("git commit -qm Merged")
+    (above,) = (await desk.agent("git tag above"))["git"]
+    assert above["text"] == "Made the tag above"
     done = await desk.commit()
     assert (done.paths, done.branch) == (["a"], None) and "detached" in done.warnings[0]
     assert [each.path for each in done.skipped] == ["inner/b"]
@@ -319,9 +321,9 @@ async def test_a_turn_lists_what_its_agent_did_with_git(desk, home):
     ]
     assert turn["git"][1]["commit"] == desk.sh("git rev-parse @").strip()
 
-    script = f"sh('touch {home}/began'); wait_for('{home}/go')"
+    script = f"sh('git tag own; touch {home}/began'); wait_for('{home}/go')"
     waiting = await desk.session.queue.add(script, ADA)
     await until((home / "began").exists)
     desk.sh(f"git commit -q --allow-empty -m Mine; git tag mine; touch {home}/go")
     await until(lambda: waiting.state == "completed")
-    assert waiting.git == []
+    assert [each.text for each in waiting.git] == ["Made the tag own"]

@@ -29,7 +29,10 @@ class _Entry(NamedTuple):
     message: str
 
 
-Timed = tuple[GitOperation, int | None]  # with its second, where git has logged that
+class Timed(NamedTuple):
+    operation: GitOperation
+    ref: str
+    second: int | None = None  # where git has logged that
 
 
 def moment(repository: Repository) -> Moment:
@@ -42,10 +45,10 @@ def moment(repository: Repository) -> Moment:
 
 def since(repository: Repository, then: Moment | None) -> list[Timed]:
     """With no `then`, the repository is new."""
-    found: list[Timed] = [] if then else [(GitOperation("other", "Made a repository"), None)]
+    found: list[Timed] = [] if then else [Timed(GitOperation("other", "Made a repository"), "HEAD")]
     then, now = then or Moment({}, 0), moment(repository)
     entries = _entries(repository.own / "logs/HEAD", then.logged)
-    found += [(done, entry.time) for entry in entries if (done := _of_head(entry))]
+    found += [Timed(done, "HEAD", entry.time) for entry in entries if (done := _of_head(entry))]
     told = {entry.new for entry in entries}
     for name in sorted({name for name, _ in then.refs.items() ^ now.refs.items()}):
         old, new = then.refs.get(name), now.refs.get(name)
@@ -54,7 +57,7 @@ def since(repository: Repository, then: Moment | None) -> list[Timed]:
         if not (name.startswith("refs/heads/") and by_commit):
             entry = last[0] if last and last[0].new == new else None
             timed = entry.time if entry and name != "refs/stash" else None
-            found += [(done, timed) for done in _of_ref(name, old, new, entry)]
+            found += [Timed(done, name, timed) for done in _of_ref(name, old, new, entry)]
     return found
 
 

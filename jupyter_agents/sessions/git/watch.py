@@ -14,8 +14,7 @@ from msgspec.structs import replace
 from ...core import names
 from ...core.errors import Refusal
 from ...core.git import top_of
-from ...history import History
-from ...history.records import Version
+from ...history.records import TurnChanges
 from ..records import GitOperation, TurnRecord
 from ..stored import StoredSession
 from . import operations, programs
@@ -37,12 +36,11 @@ class GitWatch:
         self,
         stored: StoredSession,
         root: Path,
-        history: History,
         approvals: Approvals,
         in_copy: Callable[[], bool],
         has_jobs: Callable[[], bool],
     ) -> None:
-        self._stored, self._root, self._history, self._approvals = stored, root, history, approvals
+        self._stored, self._root, self._approvals = stored, root, approvals
         self._in_copy, self._has_jobs = in_copy, has_jobs
         self._start: _Start | None = None
         self._since = math.inf  # from when the agent, or a job of its, has been at work
@@ -56,7 +54,9 @@ class GitWatch:
             await self.doubt(found)  # A job may have written them since the last turn.
         self._since, self._known = time.time(), {self._start.top: {each.key for each in found}}
 
-    async def end_turn(self, turn: TurnRecord, changed: Iterable[str]) -> list[GitOperation]:
+    async def end_turn(
+        self, turn: TurnRecord, changes: TurnChanges | None, guarded: bool
+    ) -> list[GitOperation]:
         """Also for a turn that a kill of the server cut short, of which only its time is known."""
         start, self._start = self._start, None
         if self._in_copy():
@@ -65,10 +65,14 @@ class GitWatch:
             events = await self._stored.transcript.events_of(turn.id, "turn")
             began = [_seconds(event["time"]) for event in events if event["state"] == "running"]
             self._since = min([self._since, *began])
+        changed = [change.path for change in changes.changes] if changes else []
         found, timed = await asyncio.to_thread(self._compare, start, changed)
         with contextlib.suppress(Refusal):
             await self.doubt(found)
-        done = await self._the_agents(turn, self._since, timed) if timed else []
+        if timed and guarded and changes and await asyncio.to_thread(self._guard_knows_refs):
+            done = _seen_by_guard(timed, changes.ref_writes)
+        else:
+            done = await self._while_at_work(turn, timed) if timed else []
         if not self._has_jobs():
             self._since = math.inf
         if (more := len(done) - MOST_LISTED) > 0:
@@ -111,11 +115,14 @@ class GitWatch:
                     timed = operations.since(repository, start.moment if start.top == top else None)
         return found, timed
 
-    async def _the_agents(
-        self, turn: TurnRecord, began: float, timed: list[Timed]
-    ) -> list[GitOperation]:
-        """A person may use git during a turn. The agent can only while it has a command running,
-        and where history has the repository, that knows who wrote in it."""
+    def _guard_knows_refs(self) -> bool:
+        """History knows a ref by its path, so not in a submodule's or a separate git folder."""
+        with contextlib.suppress(Refusal, OSError):
+            return bool((top := self._top()) and Repository.at(top).common.resolve().name == ".git")
+        return False
+
+    async def _while_at_work(self, turn: TurnRecord, timed: list[Timed]) -> list[GitOperation]:
+        """A person may use git during a turn. The agent can only while it has a command running."""
         await self._stored.transcript.flush()
         spans: dict[str, list[float]] = {}
         for event in await self._stored.transcript.events_of(turn.id, "tool"):
@@ -125,30 +132,30 @@ class GitWatch:
                 span[1] = _seconds(event["time"]) if ended else math.inf
         if self._stored.record.capabilities.terminal:
             spans[""] = [0, math.inf]
-        written = await self._versions()
+        return [
+            operation
+            for operation, _, second in timed
+            if any(not second or first <= second + 1 <= last + 1 for first, last in spans.values())
+        ]
 
-        def agents(second: int | None) -> bool:
-            start, end = (second, second + 1) if second else (began, math.inf)
-            later = [version for version in written if _seconds(version.time) >= start]
-            near = later[:1] + [v for v in later if _seconds(v.time) <= end + _LEAD]
-            own = [v.author for v in near if v.author.turn == turn.id]
-            if any(author.certainty == "exact" for author in own):
-                return True
-            ran = any(first <= end and start <= last for first, last in spans.values())
-            return ran and bool(own or not near)
 
-        return [operation for operation, second in timed if agents(second)]
-
-    async def _versions(self) -> list[Version]:
-        """History's latest of the repository, oldest first."""
-        top = await asyncio.to_thread(self._top)
-        if not (top and top.is_relative_to(self._root)):
-            return []
-        with contextlib.suppress(Refusal):
-            path = names.from_disk(str((top / ".git").relative_to(self._root)))
-            found = (await self._history.versions(path, limit=200)).versions
-            return [each for each in reversed(found) if not each.unavailable]
-        return []
+def _seen_by_guard(timed: list[Timed], writes: list[tuple[str, float]]) -> list[GitOperation]:
+    """Each write of a ref vouches for one operation. Git logs when a command began, and a slow hook
+    may come between that and the write, which is only sure to precede the next operation."""
+    left, found = list(writes), []
+    until: dict[str, float] = {}
+    for operation, ref, second in reversed(timed):
+        fitting = [
+            (name, when)
+            for name, when in left
+            if name == ref or name.startswith("reftable/")
+            if (second or 0) <= when < until.get(ref, math.inf)
+        ]
+        if fitting:
+            left.remove(fitting[-1])
+            found.append(operation)
+        until[ref] = second + _LEAD if second else math.inf
+    return found[::-1]
 
 
 def _seconds(iso: str) -> float:

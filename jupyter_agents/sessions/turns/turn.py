@@ -171,8 +171,7 @@ class Turn:
         self.stored.set_state(self.record, "interrupted", "The server stopped during this turn.")
 
     async def _report(self, found: TurnChanges | None) -> None:
-        changed = [change.path for change in found.changes] if found else []
-        self.record.git = await self.git.end_turn(self.record, changed)
+        self.record.git = await self.git.end_turn(self.record, found, self.guard.active)
         if found:
             await self.changes.report(self.record, found)
 

@@ -30,7 +30,7 @@ export function Prompt({ row: { event, steers } }: { row: RowOf<'prompt'> }) {
   const [rewinding, setRewinding] = useState(false);
   const standing = useSyncExternalStore(client.sessions.subscribe, () => {
     const session = client.sessions.get().get(id);
-    return !!session && !isRewound(session, turn);
+    return !!session && !!turn && !isRewound(session, turn);
   });
   const drafted = useSyncExternalStore(drafts.all.subscribe, () => !!drafts.get(box));
   const mayGoBack = useMayEdit() && standing && !steers && !rewinding;

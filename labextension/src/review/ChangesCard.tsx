@@ -18,6 +18,7 @@ import { redo, undoTurns } from '../undo/actions';
 import { useActions, useLoaded } from '../views/loading';
 import { Apart } from './Apart';
 import { ChangedFile } from './ChangedFile';
+import { GitOperations } from './GitOperations';
 import { changedLabel, inReviewOrder } from './marks';
 import { Variables } from './Variables';
 
@@ -115,7 +116,11 @@ export function ChangesCard(props: Props) {
   return (
     <section ref={card} className="jp-Agents-changes" aria-label={trans.__('Changed files')}>
       <header>
-        <h3>{changedLabel([...changes, ...outside], inside + elsewhere, variables.length)}</h3>
+        <h3>
+          {!anything && row.event.git?.length
+            ? trans.__('No files changed')
+            : changedLabel([...changes, ...outside], inside + elsewhere, variables.length)}
+        </h3>
         <span className="jp-Agents-muted" role="status">
           {marks.length + variablesUndone > 0 &&
             (allUndone ? trans.__('Undone by %1', by) : trans.__('Partly undone by %1', by))}
@@ -195,6 +200,7 @@ export function ChangesCard(props: Props) {
         </Apart>
       )}
       <Variables variables={row.variables} />
+      <GitOperations operations={row.event.git ?? []} />
       {unprotected.length > 0 && (
         <footer>
           <Unprotected entries={unprotected} />

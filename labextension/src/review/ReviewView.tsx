@@ -232,6 +232,13 @@ function Toolbar(
           )}
           <Button
             needs="editor"
+            disabled={disabled || running || !standing}
+            onClick={() => commands.execute(CommandIDs.commit, { id: session, turn: turn?.id })}
+          >
+            {trans.__('Commit…')}
+          </Button>
+          <Button
+            needs="editor"
             primary
             disabled={disabled || running || open.length === 0}
             onClick={() => run(trans.__('Could not keep the changes'), keepAll)}

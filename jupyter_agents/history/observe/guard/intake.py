@@ -1,7 +1,9 @@
 """Turns journal records into touches that wait for a version, or into uncovered changes."""
 
+import re
 import stat
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 
 import msgspec
@@ -26,6 +28,7 @@ SHARED = "Someone else wrote it at the same time, and the two changes cannot be 
 BEING_WRITTEN = State("file", hash=b"open", gap="excluded")
 LAST_WORDS = 5.0  # seconds after its journal's last record in which a runtime may still write
 MOST_PARTS = 50
+_REF = re.compile(r"(?:^|/)\.git/(?:worktrees/[^/]+/)?(HEAD|refs/.+|reftable/.+)\.lock\Z")
 # Hides a session's secrets in a command. None means that they are not known, as with no server.
 Mask = Callable[[str, str], str | None]
 
@@ -45,6 +48,8 @@ class Intake:
         self.linked: dict[int, Touch] = {}  # the latest on each file with several names, by inode
         self.hints: set[str] = set()  # covered paths that records were about, for the routine
         self.grown: set[int] = set()  # activities that have new uncovered changes
+        # A repository's versions have no author, so this alone tells who used git: turn, ref, time.
+        self.ref_writes: deque[tuple[str | None, str, float]] = deque(maxlen=10_000)
         self.read_at = 0.0
         self._open: dict[str, Touch] = {}  # by runtime and number
         self._outermost: dict[tuple[str, int | None], Touch] = {}  # open, by path and activity
@@ -138,6 +143,8 @@ class Intake:
             self._shelve(path, before, record.kept, "own" if record.own else "destroyed")
         if not path or any(map(is_litter, path.split("/"))):
             return None
+        if path.endswith(".lock") and (ref := _REF.search(path)):
+            self.ref_writes.append((record.turn, ref[1], record.time))
         activity, session = self._turn(record.turn)
         if outer := self._outermost.get((path, activity)):
             if before and not record.appends:
