@@ -117,3 +117,4 @@ def test_a_cell_is_edited_in_place(server, model, lab, script):
     cell(lab, 2).locator(".cm-content").click()
     expect(cell(lab, 2).locator(".cm-content")).to_be_focused()
     expect(page.locator(".jp-Agents-panel")).to_have_count(0)
+    until(lambda: server.api.get("sessions")["sessions"][0]["unread"] == [])

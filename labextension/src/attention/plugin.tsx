@@ -38,7 +38,7 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
   ) => {
     const open = (id: string) =>
       void attempt(trans.__('Could not open the session'), panels.open(id));
-    const inSight = (id: string | undefined) => panels.find(id ?? '')?.isVisible ?? false;
+    const inSight = (id: string | undefined) => panels.inSight(id ?? '');
 
     statusBar?.registerStatusItem(ID, {
       item: ReactWidget.create(<Count client={client} open={open} />),

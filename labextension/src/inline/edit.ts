@@ -41,6 +41,7 @@ export class CellEdit {
     box.moved.connect(() => this.diffs.show(box.panel.content, this.state.get().cells));
     box.closed.connect(() => {
       services.client.sessions.changed.disconnect(this.look);
+      services.panels.elsewhere.delete(box.node);
       this.diffs.clear();
     });
     box.listen(key => this.pressed(key));
@@ -75,6 +76,9 @@ export class CellEdit {
       const still = services.client.sessions.get().get(known ?? '');
       const { id: session } = still ?? (await sessionFor(services, box.panel.context.localPath));
       this.update(still ? {} : { session, ...UNDECIDED });
+      if (!box.isClosed) {
+        services.panels.elsewhere.set(box.node, session);
+      }
       const body = { text, context: [{ ...box.reference(), path: this.path }] };
       const { turn } = await services.client.api.post('/sessions/{session}/prompts', {
         session,

@@ -31,6 +31,8 @@ export class SessionPanel extends MainAreaWidget {
 
 export class SessionPanels {
   readonly tracker = new WidgetTracker<SessionPanel>({ namespace: 'agents' });
+  /** Elements outside any panel that show a session's turn, as under a cell, with its id. */
+  readonly elsewhere = new Map<HTMLElement, string>();
 
   private readonly factories = new Map<string, ContentFactory>();
 
@@ -50,6 +52,11 @@ export class SessionPanels {
 
   find(id: string): SessionPanel | undefined {
     return this.tracker.find(panel => panel.session === id);
+  }
+
+  inSight(id: string): boolean {
+    const shown = [...this.elsewhere].some(([node, of]) => of === id && node.offsetParent !== null);
+    return shown || (this.find(id)?.isVisible ?? false);
   }
 
   /** Show a session that someone has asked for. If stopped, its agent starts ahead of a prompt. */
