@@ -22,7 +22,7 @@ class CopyFiles(AuthenticatedFileHandler):
             raise HTTPError(404)
         copy, path = found
         # Tornado follows no link out of its root, so shared data is served from the project.
-        link = sharing.shared_on_the_way(place := f"{copy.root}/{path}", str(copy.folder))
+        link, place = self._mounts.shared_link(url_path), f"{copy.root}/{path}"
         if link and (shared := sharing.shared_path(link, str(copy.folder))):
             return os.path.normpath(shared + place.removeprefix(link))
         self.root = str(copy.root)

@@ -3420,7 +3420,7 @@ components:
         properties: {type: {const: save}, id: {type: string}}
     Session:
       type: object
-      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, private, has_copy, files_at, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, rewinds, temporary, account, running, queue, requests, jobs, task, tasks_full, prompter, unread, watchers, command, control, attention]
+      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, private, has_copy, files_at, works_in, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, rewinds, temporary, account, running, queue, requests, jobs, task, tasks_full, prompter, unread, watchers, command, control, attention]
       properties:
         id: {type: string}
         agent: {type: string}
@@ -3439,6 +3439,7 @@ components:
         files_at:
           type: string
           description: What to put before a project path to reach the session's own file through Jupyter's contents API. It is empty unless the session works on a private copy.
+        works_in: {type: string, description: 'The absolute path of the project, or of its private copy'}
         launch:
           type: array
           items: {$ref: '#/components/schemas/LaunchStep'}

@@ -84,6 +84,7 @@ def _unshare_folder(link: str, source: str, draft: str) -> None:
     try:
         for name in os.listdir(source):
             os.symlink(f"{source}/{name}", f"{draft}/{name}")
+        os.chmod(draft, stat.S_IMODE(os.stat(source).st_mode) | stat.S_IRWXU)
         os.unlink(link)  # A rename cannot put a folder in a link's place.
     except BaseException:
         for name in os.listdir(draft):

@@ -37,7 +37,9 @@ def is_short(file: str, needed: int = 0) -> bool:
 class Shelves:
     def __init__(self, history: str) -> None:
         self.home = f"{history}/{FOLDER}"
-        self._name = f"{ELSEWHERE}-{os.getuid()}-{os.path.basename(os.path.dirname(history))}"
+        # A store's folder has a name of its own, and a private copy's lies in one that has.
+        owner = os.path.basename(os.path.dirname(history).removesuffix("/copy"))
+        self._name = f"{ELSEWHERE}-{os.getuid()}-{owner}"
         self._by_device: dict[int, str] = {}
         self._prefix, self._count = os.urandom(4).hex(), itertools.count(1)
 

@@ -377,7 +377,7 @@ class History:
 
     async def seed(self, copy: "History", copied: Copied) -> None:
         """Give a copy's history, before it starts, the versions of the files that were copied."""
-        await self._ask_store(Store.seed, copy.folder, copy._settings, copied)
+        await self._write(lambda recorder: recorder.store.seed(copy.folder, copy._settings, copied))
 
     async def write_as_before(self, turn: str, root: Path) -> States:
         """Make the files of a new copy as they were before this turn, and return those."""

@@ -8,11 +8,13 @@ front of it.
 import asyncio
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
 from tornado.web import HTTPError
+from traitlets.config import Config
 
 from ..core import sharing
 from ..core.paths import within
@@ -21,6 +23,7 @@ from ..history import History
 from . import server_internals
 
 TOP = "@copies"
+_PLACES = ("root_dir", "preferred_dir")  # settings that name places in the project
 _READING = ("get", "exists", "file_exists", "dir_exists", "is_hidden", "list_checkpoints")
 # Whether each writes to the file itself, and not just to its folder.
 _WRITING = {
@@ -33,6 +36,11 @@ _WRITING = {
 }
 
 
+def inside(path: str) -> str:
+    """The project's path that one of Jupyter's stands for."""
+    return re.sub(f"^{TOP}/[0-9a-f]{{16}}(/|$)", "", path)
+
+
 class Mounted(Protocol):
     """A private copy."""
 
@@ -42,6 +50,10 @@ class Mounted(Protocol):
 
     @property
     def agents_at_work(self) -> bool: ...
+
+    @property
+    def may_share(self) -> bool:
+        """False for an isolated agent's, in which any link to the project is the agent's own."""
 
 
 class Mounts:
@@ -91,9 +103,17 @@ class Mounts:
         return Path(*self.split(path))
 
     def stays_inside(self, path: str) -> bool:
-        """Whether links lead no further than the project, or the path's own copy."""
-        tops = (self.root, self.split(path)[0])
-        return any(within(top, self.location(path)) is not None for top in tops)
+        """Whether links lead no further than the project, or than a copy and what it shares."""
+        location, found = self.location(path), self.find(path)
+        if found and not self.shared_link(path):
+            return within(found[0].root, location) is not None
+        return within(self.root, location) is not None
+
+    def shared_link(self, path: str) -> str | None:
+        """The link by which a copy shares this path with the project. This reads the disk."""
+        if (found := self.find(path)) and (copy := found[0]).may_share:
+            return sharing.shared_on_the_way(f"{copy.root}/{found[1]}", str(copy.folder))
+        return None
 
     def holding(self, location: str) -> tuple[Mounted, str] | None:
         """As `find`, for an absolute path. This reads the disk."""
@@ -150,7 +170,8 @@ class Mounts:
         for copy, path in filter(None, map(self.find, paths)):
             place = copy.root / path if file_too else (copy.root / path).parent
             try:
-                sharing.unshare_on_the_way(str(place), str(copy.folder))
+                if copy.may_share:
+                    sharing.unshare_on_the_way(str(place), str(copy.folder))
             except OSError as error:
                 raise HTTPError(500, "The copy cannot have its own: %s.", error.strerror) from None
 
@@ -159,7 +180,11 @@ class Mounts:
             first, root = self._manager, str(self.folder)
             shared = ("allow_hidden", "hide_globs", "notary", "event_logger", "log", "parent")
             same = {name: getattr(first, name) for name in shared}
-            self._second = type(first)(root_dir=root, **same)
+            config = Config()
+            for kind, section in first.config.items():
+                if isinstance(section, Config):
+                    config[kind] = Config({k: v for k, v in section.items() if k not in _PLACES})
+            self._second = type(first)(root_dir=root, config=config, **same)
             self._second.checkpoints.root_dir = root
             self._prepare(self._second)
         return self._second

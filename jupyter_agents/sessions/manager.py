@@ -335,6 +335,9 @@ class Sessions:
                 with contextlib.suppress(OSError):  # It is tried again next time.
                     await session.copy.free()
             await asyncio.sleep(freeing.LOOK_EVERY)
+            for session in self.all():
+                if session.state == "stopped" and not session.watchers:
+                    await session.copy.rest()
 
     async def _reclaim_idle(self) -> None:
         timeout = self.services.idle_timeout

@@ -81,6 +81,7 @@ class SessionView(Struct):
             "contents API. It is empty unless the session works on a private copy."
         ),
     ]
+    works_in: Annotated[str, doc("The absolute path of the project, or of its private copy")]
     launch: Annotated[
         list[LaunchStep], doc("The steps of the latest launch since the server started, live")
     ]
@@ -167,6 +168,7 @@ def session_view(session: Session) -> SessionView:
         attention=mask.within(session.terminal.attention),
         launch=steps.brief() if (steps := session.runtime.launcher.steps) else [],
         guard=session.guard.view(),
+        works_in=str(session.workspace.root),
         files_at=session.workspace.prefix,
         account=session.account.view(),
         watchers=list(session.watchers),

@@ -14,7 +14,8 @@ def changes(chat):
 
 
 def test_a_copy_is_a_workspace_that_people_can_open_and_take_single_files_from(new_server):
-    server = new_server()
+    server = new_server("--ContentsManager.preferred_dir=start")
+    (server.root / "start").mkdir()
     server.define_fake()
     root = server.root
     (root / "fit.py").write_text("a\nb\nc\nd\n")
@@ -53,6 +54,8 @@ def test_a_copy_is_a_workspace_that_people_can_open_and_take_single_files_from(n
     assert http.patch(f"api/contents/{at}/fit.py", json={"path": "out.py"}).status_code == 403
     assert http.delete(f"api/contents/{at}").status_code == 403
     assert changes(chat) == {"count.txt": "added", "data.csv": "modified", "fit.py": "modified"}
+    [mine, *_] = server.api.get("history/versions", path=f"{at}/data.csv")["versions"]
+    assert mine["author"]["kind"] == "person"
 
     # One file is merged, after a preview that changes nothing.
     (root / "fit.py").write_text("a\nb\nc\nD\n")
@@ -82,4 +85,5 @@ def test_a_copy_is_a_workspace_that_people_can_open_and_take_single_files_from(n
         "a.ipynb",
         "data.csv",
         "fit.py",
+        "start",
     ]

@@ -1,6 +1,7 @@
 """Routes for looking through history: its status, checkpoints, versions, timeline and upkeep."""
 
 import asyncio
+import contextlib
 import posixpath
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...core import names
-from ...core.errors import Invalid, Unavailable
+from ...core.errors import Invalid, Missing, Unavailable
 from ...core.records import to_json
 from ...core.schema import doc
 from ...history import records
@@ -123,10 +124,14 @@ class Versions(Handler, path="/history/versions"):
     @route("read")
     async def get(self, query: OfPath) -> records.Versions:
         """A path's versions, newest first, under its earlier names too."""
-        history, visibility = await self.history(), await self.visibility()
-        visibility.require(query.path)
-        page = visibility.versions(await history.versions(query.path, query.before, query.limit))
-        return await masked.evidence(await self.sessions(), query.path, page)
+        copy, path = self.service.documents.mounts.find(query.path) or (None, query.path)
+        history, visibility = (
+            copy.history if copy else await self.history(),
+            await self.visibility(),
+        )
+        visibility.require(path)
+        page = visibility.versions(await history.versions(path, query.before, query.limit))
+        return await masked.evidence(await self.sessions(), path, page)
 
 
 class Content(Handler, path="/history/versions/{version}/content"):
@@ -208,6 +213,9 @@ class Purge(Handler, path="/history/purge"):
         await documents.purge([names.clean(body.path)])  # even if history does not cover the path
         purged = await history.purge(body.path, body.keep_current)
         await documents.purge(purged.earlier_names)
+        for copy in documents.mounts.all():  # Its own file is there until the copy is discarded.
+            with contextlib.suppress(Missing):
+                await copy.history.purge(body.path, keep_current=True)
         self.service.news.records_changed()
         if self.service.backup:
             self.service.backup.soon(thorough=True)

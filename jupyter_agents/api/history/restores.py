@@ -91,7 +91,9 @@ class Restores(Handler, path="/history/restores"):
         """Put files back as they were at a checkpoint, or one file to one of its versions."""
         sessions = await self.sessions()
         workspace = sessions.workspace_of(body.checkpoint or body.version)
-        history = workspace.history
+        history, paths = workspace.history, body.paths
+        if paths and workspace.prefix:
+            paths = [path.removeprefix(f"{workspace.prefix}/") for path in paths]
         if body.version and body.paths:  # Under another name, anyone could read a hidden file.
             (await self.visibility()).require((await history.version(body.version)).path)
         outcome = await undoing.restore(
@@ -99,7 +101,7 @@ class Restores(Handler, path="/history/restores"):
             workspace,
             self.person,
             lambda history: history.restore(
-                self.person, body.checkpoint, body.version, body.paths, body.preview, body.without
+                self.person, body.checkpoint, body.version, paths, body.preview, body.without
             ),
         )
         return self.announced(outcome)

@@ -16,7 +16,7 @@ from blake3 import blake3
 from msgspec import Struct
 
 from ...core import disk, names, sharing, stored
-from ...core.errors import Unavailable
+from ...core.errors import Conflict, Unavailable
 from ...core.hashing import HASH_SIZE, digest
 from ..observe import repository
 from ..observe.rules import is_litter
@@ -135,6 +135,16 @@ class Copy:
             left_out = difference.base.gap in BY_DESIGN or difference.now.gap in BY_DESIGN
             difference.uncovered = path if left_out else repository.around(path)
         return found
+
+    def unshare_moved(self, differences: dict[str, Difference]) -> bool:
+        """Applying a shared file's new name takes away the old one, which its link leads to."""
+        moved = [p for p, d in differences.items() if d.now.type == "file" and self._shared(p)]
+        for path in moved:
+            try:
+                sharing.unshare(disk.locate(str(self.root), path))
+            except OSError as error:
+                raise Conflict(f"{path} cannot be copied: {error.strerror}.") from None
+        return bool(moved)
 
     @contextmanager
     def open(self, path: str, shares: bool) -> Iterator[BinaryIO]:

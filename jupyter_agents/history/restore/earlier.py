@@ -12,7 +12,7 @@ from .copies import States
 
 
 def write(store: Store, turn: str, root: str) -> States:
-    """Returns what was written. A file whose earlier contents are not stored stays as it is, and
+    """Returns what was written or removed. A file whose earlier contents are not stored stays as it is, and
     so does a repository. Nothing works in the copy yet."""
     (activity,) = store.activities.turns([turn])
     changed = sorted({row.path for row in store.versions.since(activity.start)})
@@ -20,7 +20,7 @@ def write(store: Store, turn: str, root: str) -> States:
     then = {
         p: state for p, state in then.items() if not state.lacking and state.type != "repository"
     }
-    written: States = {}
+    written = {path: state for path, state in then.items() if not state.type}
     for path in reversed(then):
         if _is_own(root, path) and os.path.lexists(location := disk.locate(root, path)):
             with suppress(OSError):  # A folder stays while it holds something else.

@@ -59,7 +59,6 @@ class Store:
         try:
             new.expect_bulk(True)
             seeding.seed(self._db, new._db, copied, settings.max_file_size, settings.budget // 4)
-            new.commit()
         finally:
             new.close()
 

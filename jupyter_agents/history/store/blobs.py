@@ -3,7 +3,6 @@
 import sqlite3
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
 
 import zstandard
 from blake3 import blake3
@@ -123,19 +122,18 @@ class Blobs(Queries):
             found[key] = hashes if hashes and all(hashes) else None
         return found
 
-    def rows_of(self, keys: Sequence[bytes]) -> Iterator[tuple[object, ...]]:
-        """The rows that hold these contents, for another store."""
-        parts: set[int] = set()
-        for row in self._rows("hash", keys):
-            parts.update(self._ids(row[2]))
-            yield row
-        yield from self._rows("id", sorted(parts))
-
-    def _rows(self, column: str, values: Sequence[object]) -> Iterator[Any]:
-        for start in range(0, len(values), AT_ONCE):
-            some = values[start : start + AT_ONCE]
-            where = f"{column} IN ({','.join('?' * len(some))})"
-            yield from self._db.run(f"SELECT * FROM chunks WHERE {where}", *some)
+    def ids_of(self, keys: Sequence[bytes]) -> list[int]:
+        """Of the rows that hold these contents, in order."""
+        ids: set[int] = set()
+        for start in range(0, len(keys), AT_ONCE):
+            some = keys[start : start + AT_ONCE]
+            where = f"hash IN ({','.join('?' * len(some))})"
+            # Both queries use an index, so the contents themselves are not read.
+            ids.update(id for (id,) in self._db.run(f"SELECT id FROM chunks WHERE {where}", *some))
+            lists = f"SELECT parts FROM chunks INDEXED BY lists WHERE parts NOT NULL AND {where}"
+            for (parts,) in self._db.run(lists, *some):
+                ids.update(self._ids(parts))
+        return sorted(ids)
 
     def sweep(self, wanted: set[bytes]) -> None:
         """Delete every row that is no part of the contents in `wanted`."""

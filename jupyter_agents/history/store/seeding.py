@@ -15,13 +15,15 @@ Copied = Mapping[str, tuple[int, os.stat_result]]
 
 _PRESENT = """SELECT path, signature, cost, mode, size, hash FROM versions
     WHERE until IS NULL AND type = 'file' AND gap IS NULL AND size <= ?"""
+_COPY_CHUNKS = """INSERT INTO copy.chunks
+    SELECT ours.* FROM json_each(?) CROSS JOIN main.chunks AS ours ON ours.id = value"""
 _INSERT = f"""INSERT INTO versions
     (id, path, time, activity, type, mode, size, hash, signature, cost, mtime, inode, linked)
     VALUES (?, ?, ?, {FOUND}, 'file', ?, ?, ?, ?, ?, ?, ?, 0)"""
 
 
 def seed(source: Database, new: Database, copied: Copied, largest: int, room: int) -> None:
-    """The smallest files go first, until they have taken `room` bytes."""
+    """The smallest files go first, until they have taken `room` bytes. This closes `new`."""
     rows: list[tuple[Any, ...]] = []
     for path, signature, cost, mode, size, key in sorted(
         source.run(_PRESENT, largest), key=lambda row: row[4]
@@ -32,5 +34,14 @@ def seed(source: Database, new: Database, copied: Copied, largest: int, room: in
             found = mode, size, key, disk.signature(ours), cost, *stamp
             rows.append((new.last + len(rows) + 1, path, ours.st_ctime, *found))
     new.run_for_each(_INSERT, rows)
-    chunks = Blobs(source).rows_of(list({row[5] for row in rows}))
-    new.run_for_each("INSERT OR IGNORE INTO chunks VALUES (?, ?, ?, ?)", chunks)
+    new.connection.commit()
+    new.connection.close()
+    ids = Blobs(source).ids_of(list({row[5] for row in rows}))
+    source.connection.commit()
+    source.run("ATTACH ? AS copy", str(new.file))  # One statement leaves other threads to run.
+    try:
+        source.run(_COPY_CHUNKS, str(ids))
+        source.connection.commit()
+    finally:
+        source.connection.rollback()
+        source.run("DETACH copy")

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ...core import paths
 from ...core.errors import Invalid
 from ...core.records import Person
+from ...live import mounts
 from ..records import Reference
 from .quoting import block
 
@@ -40,7 +41,7 @@ def as_blocks(references: Sequence[Reference], author: Person, cwd: str) -> list
 
 
 def _block(reference: Reference, author: Person, cwd: str) -> str:
-    path = posixpath.relpath(f"/{reference.path}", f"/{cwd}")
+    path = posixpath.relpath(f"/{mounts.inside(reference.path)}", f"/{cwd}")
     notebook = reference.kind != "folder" and path.endswith(".ipynb")
     what = f"the {'notebook' if notebook else 'folder' if reference.kind == 'folder' else 'file'}"
     what += f" `{path}`"

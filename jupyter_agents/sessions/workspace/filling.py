@@ -9,12 +9,12 @@ import contextlib
 import os
 import shutil
 import stat
+import threading
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ...content import notebooks
 from ...core import disk, names, sharing
 from ...core.errors import Conflict
 from ...history import States, is_litter
@@ -28,7 +28,12 @@ LARGE = 1 << 20  # bytes from which a file is data
 SMALL = 16 << 10  # and from which it is, once the files below `LARGE` come to over `PLENTY`
 PLENTY = 64 << 20
 MANY = 20_000  # paths in a project, over which only the session's folder is copied
+# People edit these, and a program that follows a link to one would find the project around it.
+_SUFFIXES = "ipynb py pyi pyx r rmd qmd jl js mjs cjs jsx ts tsx sh rb c cc cpp h hpp cu rs go java"
+_CODE = tuple(f".{suffix}" for suffix in _SUFFIXES.split())
 _ROOM = 256 << 20  # bytes that a copy leaves free
+# Each then sees the room that the last has left, and threads do not fight for the interpreter.
+_one_at_a_time = threading.Lock()
 
 
 class _Entry(NamedTuple):
@@ -68,7 +73,12 @@ def fill(
     skipped = {names.from_disk(os.path.relpath(path, source)) for path in left_out}
     filler = _Filler(source, folder, project or source, manner, known, skipped, progress)
     partly = manner == "mounted" or (manner == "guarded" and len(known) > MANY)
-    return filler.run(cwd if partly else "")
+    while not _one_at_a_time.acquire(timeout=0.1):
+        progress(0, 0)
+    try:
+        return filler.run(cwd if partly else "")
+    finally:
+        _one_at_a_time.release()
 
 
 @dataclass
@@ -170,7 +180,7 @@ class _Filler:
         objects = Path(disk.locate(self._root, repository), "objects")
         (objects / "info").mkdir(parents=True)
         (objects / "pack").mkdir()
-        theirs = sharing.target(str(self.folder), f"{names.to_disk(repository)}/objects")
+        theirs = disk.locate(str(self.project), f"{repository}/objects")
         (objects / "info/alternates").write_bytes(os.fsencode(f"{theirs}\n"))
 
     def _can_clone(self, entry: _Entry) -> bool:
@@ -186,7 +196,7 @@ class _Filler:
         if not self._may_share or entry.status.st_size < self._large:
             return False
         in_git = "/.git/" in f"/{entry.path}" and "/lfs/objects/" not in entry.path
-        return not (in_git or notebooks.is_notebook(entry.path) or self._is_database(entry.path))
+        return not (in_git or entry.name.lower().endswith(_CODE) or self._is_database(entry.path))
 
     def _is_database(self, path: str) -> bool:
         """SQLite resolves a link by itself, and would open the project's file."""

@@ -32,7 +32,7 @@ from .changes import Summary
 _NUMBERS = 8_000_000  # With more, ids would be too large for a browser's numbers.
 NO_GUARD = (
     "This copy shares large files with the project, and only the guard keeps the agent from "
-    "writing to them. Turn the guard on, or apply the copy and discard it."
+    "writing to them. It cannot run here any more, so apply the copy and discard it."
 )
 
 
@@ -65,6 +65,10 @@ class PrivateCopy(Workspace):
     def active(self) -> bool:
         """Whether the session's turns work here."""
         return bool(self.number) and self._record.in_copy
+
+    @property
+    def may_share(self) -> bool:
+        return not is_isolated(self._record.runs_in)
 
     # Making it
 
@@ -149,7 +153,7 @@ class PrivateCopy(Workspace):
             nonlocal told
             if cancelled.is_set():
                 raise Conflict("It was cancelled.")
-            if time.monotonic() > told + 1:
+            if total and time.monotonic() > told + 1:
                 told = time.monotonic()
                 progress.log(f"Copied {done >> 20} of {total >> 20} MiB.\n")
 
@@ -302,6 +306,9 @@ class PrivateCopy(Workspace):
         async with self._lock:
             await self.save_documents()
             manifest, differences = await self._look()
+            sharing = manifest.shares and not preview
+            if sharing and await asyncio.to_thread(self._copy.unshare_moved, differences):
+                manifest, differences = await self._look()
             if paths is not None:
                 chosen = set(map(names.clean, paths))
                 for path in chosen - differences.keys() - names.folders_of(differences) - {""}:
@@ -353,6 +360,8 @@ class PrivateCopy(Workspace):
 
     async def check_deletable(self) -> None:
         wanted = self._record.has_copy and not self._record.copy_put_away
+        if wanted:
+            await self.save_documents()
         if wanted and (count := (await self.summary()).unsaved):
             some = "1 change that exists" if count == 1 else f"{count} changes that exist"
             raise Conflict(
@@ -388,6 +397,12 @@ class PrivateCopy(Workspace):
                 await self._delete()
                 self._say("The copy that was put away has been deleted, to free its disk.")
 
+    async def rest(self) -> None:
+        """While its agent is stopped, a copy needs no thread and no watches."""
+        async with self._lock:
+            if self.number and not (self.active and (self._driver() or self._in_turn())):
+                await self.history.rest()
+
     async def erase(self) -> None:
         for end in self.before_removal:
             await end()
@@ -399,6 +414,7 @@ class PrivateCopy(Workspace):
     async def _end_work(self) -> None:
         if self.active and self._driver():
             raise Conflict("Someone has just prompted the agent. Try again once it is done.")
+        await self.save_documents()  # What is typed in the copy counts among what it holds.
         for end in self.before_removal:
             await end()
 

@@ -1,0 +1,179 @@
+"""Making private copies, what they share with the project, and what can be taken from them."""
+
+import asyncio
+import os
+import subprocess
+
+import pytest
+from msgspec.structs import replace
+
+from jupyter_agents.agents.progress import Progress
+from jupyter_agents.core import sharing
+from jupyter_agents.core.errors import Conflict
+from jupyter_agents.core.records import Person
+from jupyter_agents.history.records import TurnRef
+from jupyter_agents.sessions.records import PutAway
+from jupyter_agents.sessions.workspace import filling, freeing
+
+ADA = Person("ada", "Ada")
+MIB = 1 << 20
+
+
+@pytest.fixture(autouse=True)
+def no_clones(monkeypatch):
+    monkeypatch.setattr(sharing, "clone_file", lambda *_: False)
+
+
+@pytest.fixture
+def make(sessions, monkeypatch):
+    """Makes a session's copy, and starts no agent."""
+    monkeypatch.setattr("jupyter_agents.sessions.session.Session.wake", lambda _: None)
+
+    async def made(manner="guarded", cwd="", **start):
+        session = await sessions.create("fake", ADA, cwd, None, None)
+        session.record.private = True
+        await session.copy.ensure(manner, Progress(), **start)
+        return session.copy
+
+    return made
+
+
+def sh(folder, script):
+    return subprocess.check_output(["sh", "-ec", script], cwd=folder, text=True).strip()
+
+
+async def changes(copy):
+    return {
+        change.path: f"{change.kind} {change.what}" for change in (await copy.summary()).changes
+    }
+
+
+async def test_nothing_in_a_copy_leads_to_a_write_in_the_project_without_the_guard(sessions, make):
+    root = sessions.services.root
+    sh(
+        root,
+        f"""mkdir -p env/lib; touch env/pyvenv.cfg env/lib/p.py ../beside; echo 1 >a.txt
+        truncate -s 1G data.bin; echo end >>data.bin; ln -s {root}/a.txt whole; ln -s ../beside out
+        git init -q; git add a.txt; git -c user.name=A -c user.email=a@example.org commit -qm Begin
+        git worktree add -q --detach tree""",
+    )
+    shared, alone = await make(), await make("alone")
+
+    for copy in (shared, alone):
+        assert await changes(copy) == {}
+        assert (copy.root / "whole").resolve() == copy.root / "a.txt"
+        assert (copy.root / "out").resolve() == root.parent / "beside"
+        assert sh(copy.root, "git log --format=%s; tail -c4 data.bin") == "Begin\nend"
+        assert (
+            not (copy.root / "tree/.git").exists() and not (copy.root / ".git/worktrees").exists()
+        )
+    assert sh(shared.root, "find env data.bin -type l").split() == ["env/lib", "data.bin"]
+    assert sh(alone.root, "find env data.bin -type l") == ""
+    assert (alone.root / "data.bin").stat().st_blocks < 1000  # Holes stay holes.
+    fork = await make(like=alone)
+    await alone.discard(ADA, None)
+    assert sh(fork.root, "git log --format=%s") == "Begin"
+    with pytest.raises(Conflict, match="only the guard"):
+        await shared.ensure("alone", Progress())
+
+    sharing.unshare_on_the_way(f"{shared.root}/data.bin", str(shared.folder))
+    sharing.unshare_on_the_way(f"{shared.root}/env/lib/p.py", str(shared.folder))
+    (shared.root / "env/lib/p.py").write_text("changed")
+    assert await changes(shared) == {"env": "modified uncovered"}
+    assert (root / "env/lib/p.py").read_text() == ""
+
+
+async def test_large_files_are_applied_and_taken_back(sessions, make):
+    root, history = sessions.services.root, sessions.services.history
+    sh(root, "truncate -s 300M grown.bin gone.bin; seq 300000 >moved.csv")
+    copy = await make()
+    sharing.unshare(f"{copy.root}/grown.bin")
+    sh(
+        copy.root,
+        "echo more >>grown.bin; rm gone.bin; mv moved.csv new.csv; truncate -s 1G made.bin",
+    )
+    before = sh(root, "stat -c '%n %s %F' *")
+
+    preview = await copy.apply(ADA, preview=True)
+    assert preview.complete and sh(root, "stat -c '%n %s %F' *") == before
+    outcome = await copy.apply(ADA)
+    assert outcome.complete and outcome.applied == preview.applied
+    assert sh(root, "ls; tail -c5 grown.bin; tail -n1 new.csv").split() == [
+        *("grown.bin", "made.bin", "new.csv", "more", "300000")
+    ]
+    assert sh(root, "find . -type l") == "" and await changes(copy) == {}
+
+    assert (await history.undo_restore(outcome.id, ADA)).complete
+    assert sh(root, "stat -c '%n %s %F' *") == before
+    assert len(await changes(copy)) == 5
+
+
+async def test_a_copy_can_begin_before_a_turn_or_like_another(sessions, make):
+    workspace = sessions.services.workspace
+    sh(
+        workspace.root,
+        "mkdir old; echo 1 >old/a; printf 'a\\nb\\nc\\n' >fit.py; seq 300000 >data.csv",
+    )
+    await workspace.begin_turn(TurnRef("s", "t", "Agent", "", ADA))
+    sh(workspace.root, "rm -r old; mkdir new; touch new/b; sed -i s/c/C/ fit.py")
+    await workspace.end_turn("t")
+
+    first = await make(before_turn="t")
+    assert sh(first.root, "ls; cat old/a fit.py").split() == [
+        *("data.csv", "fit.py", "old", "1", "a", "b", "c")
+    ]
+    assert await changes(first) == {}
+    sh(first.root, "sed -i s/a/A/ fit.py")
+    second = await make(like=first)
+    await first.discard(ADA, None)
+
+    assert sh(second.root, "tail -n1 data.csv") == "300000"
+    assert await changes(second) == {"fit.py": "modified file"}
+    assert (await second.diff("fit.py")).before_text == "a\nb\nc\n"
+    await second.apply(ADA)
+    assert (workspace.root / "fit.py").read_text() == "A\nb\nC\n"
+
+
+async def test_of_a_large_project_only_the_sessions_folder_is_copied(sessions, make, monkeypatch):
+    monkeypatch.setattr(filling, "MANY", 3)
+    sh(
+        sessions.services.root,
+        "mkdir -p a/work a/data b; chmod 700 b; touch a/work/x a/data/y b/z top",
+    )
+    copy = await make(cwd="a/work")
+
+    assert sh(copy.root, "find . -type l | sort; ls a/data").split() == ["./a/data", "./b", "y"]
+    sharing.unshare_on_the_way(f"{copy.root}/b/new", str(copy.folder))
+    sh(copy.root, "touch b/new a/work/new")
+    assert await changes(copy) == {"a/work/new": "added file", "b/new": "added file"}
+    assert (await copy.apply(ADA)).applied == ["a/work/new", "b/new"]
+
+
+async def test_a_copy_that_does_not_fit_is_refused_with_the_cause(sessions, make, monkeypatch):
+    monkeypatch.setattr(filling, "_ROOM", 1 << 60)
+    with pytest.raises(Conflict, match="neither shared nor cloned"):
+        await make("alone")
+    (session,) = sessions.all()
+    assert not (session.record.has_copy or session.copy.folder.exists())
+
+
+async def test_a_copy_that_was_put_away_can_be_applied_until_it_is_freed(sessions, make):
+    copy = await make()
+    (session,) = sessions.all()
+    sh(copy.root, "touch one two")
+    await session.leave_copy()
+
+    assert session.workspace is sessions.services.workspace
+    assert (await copy.summary()).kept_until
+    assert (await copy.apply(ADA, paths=["one"])).applied == ["one"]
+    await copy.check_deletable()
+    await copy.free()
+    assert not await asyncio.to_thread(os.path.exists, copy.folder)
+    assert not session.record.has_copy
+
+
+def test_copies_are_freed_after_a_week_or_oldest_first_when_they_are_large():
+    small, day = PutAway(0, MIB), freeing.DAY
+    assert freeing.due({"a": small}, 6 * day) == [] and freeing.due({"a": small}, 7 * day) == ["a"]
+    large = {name: replace(small, time=at, size=3 << 30) for at, name in enumerate("abc")}
+    assert freeing.due(large, day / 2) == [] and freeing.due(large, 2 * day) == ["a", "b"]
