@@ -30,6 +30,13 @@ def jupyter_sessions(server):
     return {each["path"]: each for each in server.api.http.get("api/sessions").json()}
 
 
+def has_ended(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def open_notebook(server, path):
     body = {"path": path, "name": "", "type": "notebook", "kernel": {"name": "python3"}}
     server.api.http.post("api/sessions", json=body).raise_for_status()
@@ -71,14 +78,14 @@ def test_a_copys_kernel_starts_from_the_live_one_and_stays_in_the_copy(server, f
     assert chat.undo(tools.end())["complete"]
     assert run_as_person(server, "print(model.fit())", in_copy) == "6\n"
     assert run_as_person(server, THROUGH_C.format(b"person.bin"), in_copy) == "1\n"
+    job = "import subprocess; print(os.getpid(), subprocess.Popen(['sleep', '99']).pid)"
+    processes = [psutil.Process(int(pid)) for pid in run_as_person(server, job, in_copy).split()]
     assert run_as_person(server, THROUGH_C.format(bytes(data[1])), in_copy).count("False") == 1
     assert [start_of(each) for each in data] == [b"precious"] * 2 and file.read_bytes() == saved
 
-    job = "import subprocess; print(os.getpid(), subprocess.Popen(['sleep', '99']).pid)"
-    processes = [psutil.Process(int(pid)) for pid in run_as_person(server, job, in_copy).split()]
     server.api.call("delete", f"sessions/{chat.id}/copy")
     assert list(jupyter_sessions(server)) == [path]
-    until(lambda: not any(each.is_running() and each.status() != "zombie" for each in processes))
+    until(lambda: all(map(has_ended, processes)))
 
 
 def test_a_real_agent_is_kept_in_its_copy_and_told_the_way(server, folder, agent, script, model):

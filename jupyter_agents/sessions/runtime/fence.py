@@ -138,7 +138,7 @@ class FencedKernels:
     async def _guarding(self, env: dict[str, str]) -> CellGuard:
         async with self._starting:
             folder = await self.fence.workspace.variables.inside.open()
-            if not (self._guard and await asyncio.to_thread(self._guard.address.exists)):
+            if self._guard is None or not await asyncio.to_thread(self._guard.address.exists):
                 setting = await asyncio.to_thread(self.fence.setting, env, self.own)
                 self._guard = CellGuard(folder, setting, self.listener or _Nobody())
                 self._background.start(self._guard.serve())
