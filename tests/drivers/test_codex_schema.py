@@ -52,6 +52,7 @@ FIELDS = {
     "ReasoningEffortOption": "reasoningEffort",
     "SkillsListEntry": "skills",
     "SkillMetadata": "name path enabled description",
+    "Thread": "id path",
     "ThreadBackgroundTerminal": "itemId processId",
     "TurnCompletedNotification": "threadId turn",
     "Turn": "id status error",
@@ -92,6 +93,7 @@ FIELDS = {
 }
 # In `_meta`, in errors, and among the variables that we give it.
 UNDESCRIBED = {"tool_params", "codex_approval_kind", "httpStatusCode", "VIRTUAL_ENV"}
+UNDESCRIBED |= {"payload", "output", "session_id"}  # of a thread's log
 
 
 @pytest.fixture(scope="module")
