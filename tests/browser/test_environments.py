@@ -1,10 +1,12 @@
 """A disposable session's panel says what would be lost, and keeps it."""
 
+import subprocess
 from pathlib import Path
 
 from playwright.sync_api import expect
 
 from tests.browser.lab import button
+from tests.support import notebooks
 from tests.support.waiting import until
 
 
@@ -39,9 +41,15 @@ def test_a_private_copy_is_applied_undone_and_discarded(server, lab):
     expect(bar.get_by_role("listitem")).to_have_text(["notes.txt changed", "result.csv added"])
 
     notes.write_text("mine, edited\n")
-    button(bar, "Apply").click()
+    chat.menu("Review Changes")
+    review = lab.page.locator(".jp-Agents-view:visible")
+    review.get_by_label("What to review").select_option(label="The copy, beside the project")
+    expect(review.get_by_role("option", name="Modified notes.txt")).to_contain_text("conflict")
+    expect(review.locator(".jp-Agents-filePane")).to_contain_text("agent")
+    button(review, "Apply All").click()
     expect(lab.dialog).to_contain_text("notes.txt")
     lab.confirm("Keep the Project’s")
+    button(review, "Open the session").click()
     expect(bar).to_contain_text("1 change only in the copy")
     assert (server.root / "result.csv").exists() and notes.read_text() == "mine, edited\n"
 
@@ -63,3 +71,48 @@ def test_a_private_copy_is_applied_undone_and_discarded(server, lab):
     lab.confirm("Discard")
     expect(bar).to_have_count(0)
     expect(chat.transcript).to_contain_text("All done")
+
+
+def test_a_copys_files_are_opened_from_a_reply_and_put_on_a_branch(server, lab):
+    (fit := server.root / "fit.py").write_text("rate = 0.1\nsteps = 10\n")
+    notebooks.write(server.root / "a.ipynb", "x = 1", "y = 2")
+    commit = "git -c user.name=A -c user.email=a@example.org commit -qm Begin"
+    subprocess.run(f"git init -q && git add . && {commit}", shell=True, cwd=server.root, check=True)
+    lab.card("Start with Options…").click()
+    lab.dialog.get_by_role("radio", name="fake", exact=True).check()
+    lab.dialog.get_by_label("Work on a private copy").check()
+    lab.confirm("Start")
+    chat, page = lab.chat, lab.page
+    bar = chat.panel.get_by_role("region", name="Private copy")
+    edit = "sed -i s/0.1/0.5/ fit.py; sed -i s/x.=.1/x=7/ a.ipynb"
+    chat.ask(f"sh({edit!r}); say('See [the ' + f'book]({{os.getcwd()}}/a.ipynb).')", "See the book")
+    expect(bar).to_contain_text("2 changes only in the copy")
+
+    chat.transcript.get_by_role("link", name="the book").click()
+    cell = page.locator(".jp-Notebook .cm-content").first
+    expect(cell).to_have_text("x=7")
+    cell.click()
+    page.keyboard.press("End")
+    page.keyboard.type("7")
+    [session] = server.api.get("sessions")["sessions"]
+    book = Path(session["works_in"], "a.ipynb")
+    # Its kernel's start changes the metadata too, which must not come after the branch.
+    until(lambda: all(text in book.read_text() for text in ("x=77", "(ipykernel)", "codemirror")))
+    expect(page.locator(".lm-TabBar-tab[data-copy]")).to_have_text("a.ipynb")
+    assert notebooks.sources(server.root / "a.ipynb")[0] == "x = 1"
+
+    button(bar, "Branch…").click()
+    lab.confirm("Create Branch")
+    expect(bar).to_contain_text("Saved on the branch agent/")
+    expect(button(bar, "Branch…")).to_have_count(0)
+
+    button(bar, "Review and Apply").click()
+    review = page.locator(".jp-Agents-view:visible")
+    expect(review.locator(".jp-Agents-filePane")).to_contain_text("x=77")
+    review.get_by_role("option", name="Modified fit.py").click()
+    expect(review.locator(".jp-Agents-filePane")).to_contain_text("rate = 0.5")
+    button(review, "Apply This File").click()
+    expect(review).to_contain_text("1 change is not in the project yet")
+    assert fit.read_text() == "rate = 0.5\nsteps = 10\n"
+    assert notebooks.sources(server.root / "a.ipynb")[0] == "x = 1"
+    server.api.call("delete", f"sessions/{session['id']}/copy")

@@ -12,11 +12,11 @@ import { ChatContext, type ChatHandle } from '../panels/context';
 export function Frame(props: { chat: ChatHandle; renderers: Renderers; children: ReactNode }) {
   const { chat, renderers, children } = props;
   const { id, client } = chat;
-  const cwd = useSession(client, id)?.cwd ?? '';
+  const { cwd = '', files_at, works_in: copy } = useSession(client, id) ?? {};
   const root = useValue(client.status)?.root;
   const surroundings = useMemo(
-    () => ({ ...renderers, place: { cwd, root } }),
-    [renderers, cwd, root]
+    () => ({ ...renderers, files: renderers.files.at(files_at), place: { cwd, root, copy } }),
+    [renderers, cwd, root, files_at, copy]
   );
   return (
     <ChatContext.Provider value={chat}>

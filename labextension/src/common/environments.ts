@@ -21,7 +21,7 @@ export function environmentLabel(session: Session): string | null {
 }
 
 export function whereItWorks(session: Session): string {
-  if (session.runs_in?.startsWith('disposable-')) {
+  if (session.private || session.runs_in?.startsWith('disposable-')) {
     return trans.__(
       'It works on a private copy. Nothing changes in the project until you apply the copy.'
     );

@@ -41,7 +41,7 @@ function Chip(props: { reference: Reference; onRemove?: (gone: Reference) => voi
   const { path, text = '', first_line, cell, cell_id } = reference;
   const place = { id: cell_id, number: cell };
   const [name, part] = labelOf(reference, useCellName(path, place));
-  const open = () => files.open(path, first_line, cell ? place : undefined);
+  const open = () => files.at().open(path, first_line, cell ? place : undefined);
   return (
     <li title={`${path}\n\n${text.slice(0, TOOLTIP)}`.trim()}>
       <button

@@ -13,20 +13,33 @@ import { reserveFocus } from '../keyboard/reserve';
 import { trans } from '../translation';
 import { type CellPlace, OpenCells, showCell } from './cells';
 
+export const COPIES = '@copies';
+
 export class ProjectFiles {
-  readonly cells: OpenCells;
-
-  private readonly listings = new Map<string, Promise<Map<string, string>>>();
-
   constructor(
     private readonly documents: IDocumentManager,
-    private readonly commands: CommandRegistry
-  ) {
-    this.cells = new OpenCells();
+    private readonly commands: CommandRegistry,
+    readonly cells = new OpenCells(),
+    private readonly listings = new Map<string, Promise<Map<string, string>>>(),
+    private readonly prefix = ''
+  ) {}
+
+  /** The same, for the files of a session with this `files_at`, which may be a private copy's. */
+  at(prefix = ''): ProjectFiles {
+    const { documents, commands, cells, listings } = this;
+    return prefix === this.prefix
+      ? this
+      : new ProjectFiles(documents, commands, cells, listings, prefix);
+  }
+
+  /** The path by which Jupyter knows the file. */
+  located(path: string): string {
+    return this.prefix && !path.startsWith(`${COPIES}/`) ? PathExt.join(this.prefix, path) : path;
   }
 
   /** Open a file, at a line (counted from 1) or a cell if one is given, or show a folder. */
-  async open(path: string, line?: number, cell?: CellPlace): Promise<void> {
+  async open(given: string, line?: number, cell?: CellPlace): Promise<void> {
+    const path = this.located(given);
     const mayFocus = reserveFocus();
     const { type } = await this.documents.services.contents.get(path, { content: false });
     if (type === 'directory') {
@@ -60,7 +73,7 @@ export class ProjectFiles {
 
   /** Where the browser can read a file. The address is new each time, so no old copy is shown. */
   async url(path: string): Promise<string> {
-    const address = await this.documents.services.contents.getDownloadUrl(path);
+    const address = await this.documents.services.contents.getDownloadUrl(this.located(path));
     const url = new URL(address, window.location.href);
     url.searchParams.set('at', String(Date.now()));
     return url.href;
@@ -68,7 +81,7 @@ export class ProjectFiles {
 
   /** Whether a file or folder exists. Each folder is listed once, however many paths are asked. */
   async exists(path: string): Promise<boolean> {
-    return (await this.typeOf(path)) !== undefined;
+    return (await this.typeOf(this.located(path))) !== undefined;
   }
 
   /** Forget the listings, because files have changed. */
@@ -77,7 +90,7 @@ export class ProjectFiles {
   }
 
   private async typeOf(path: string): Promise<string | undefined> {
-    if (path === '') {
+    if (path === '' || path === this.prefix) {
       return 'directory';
     }
     const folder = PathExt.dirname(path);

@@ -16,16 +16,19 @@ export type Target = FileTarget | { kind: 'web'; url: string };
 export interface Place {
   cwd: string;
   root: string | undefined;
+  /** The path of a private copy, which stands for the project's. */
+  copy?: string;
 }
 
 const LINE_SUFFIX = /(?::(\d+)(?:[:-]\d+)?|#L(\d+)(?:C\d+)?(?:-L?\d+(?:C\d+)?)?)$/;
 
 /** A path as the project knows it, or null when it lies outside. */
-function projectPath(path: string, { cwd, root }: Place): string | null {
+function projectPath(path: string, { cwd, root, copy }: Place): string | null {
   let relative = `${cwd}/${path}`;
   if (path.startsWith('/')) {
-    const prefix = root?.replace(/\/?$/, '/');
-    if (!prefix || !`${path}/`.startsWith(prefix)) {
+    const tops = [copy, root].map(top => top?.replace(/\/?$/, '/'));
+    const prefix = tops.find(top => top && `${path}/`.startsWith(top));
+    if (!prefix) {
       return null;
     }
     relative = path.slice(prefix.length);

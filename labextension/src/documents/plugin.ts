@@ -6,7 +6,8 @@ import { ITranslator, nullTranslator } from '@jupyterlab/translation';
 
 import type { AgentsClient } from '../client/client';
 import { IAgentsClient, IProjectFiles } from '../tokens';
-import { ProjectFiles } from './files';
+import { trans } from '../translation';
+import { COPIES, ProjectFiles } from './files';
 import { stopAskingOnceLoaded } from './slowLoading';
 import { DocumentSync } from './sync';
 import { reportUnsharedDocuments } from './unshared';
@@ -26,7 +27,12 @@ export const filesPlugin: JupyterFrontEndPlugin<ProjectFiles> = {
     opener: IDocumentWidgetOpener
   ) => {
     const files = new ProjectFiles(documents, app.commands);
-    opener.opened.connect((_, widget) => files.cells.follow(widget));
+    opener.opened.connect((_, widget) => {
+      files.cells.follow(widget);
+      if (widget.context.localPath.startsWith(`${COPIES}/`)) {
+        widget.title.dataset = { ...widget.title.dataset, copy: trans.__('copy') };
+      }
+    });
     void app.restored.then(() =>
       [...app.shell.widgets('main')].forEach(widget => files.cells.follow(widget))
     );

@@ -1,15 +1,18 @@
-/** Says what a disposable session's copy alone holds, and offers the ways to keep it. */
+/** Says what a session's private copy alone holds, and offers the ways to keep it. */
 import React, { type RefObject, useCallback, useEffect, useRef, useState } from 'react';
 
 import { messageOf } from '../client/errors';
 import type { Copy, Session } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Button, Callout, Disclosure } from '../common/controls';
 import { useNews, useSession, useValue } from '../common/hooks';
 import { PathList } from '../common/PathList';
 import { attempt } from '../common/report';
+import type { Services } from '../common/services';
 import { useChat } from '../panels/context';
+import { describe } from '../review/applyCopy';
 import { trans } from '../translation';
-import { applyCopy, branchCopy, describe, discardCopy } from './copy';
+import { branchCopy, discardCopy } from './copy';
 
 /** A large copy is polled less often: at most for a tenth of the time. */
 const [POLL_EVERY_MS, REST_PER_POLL] = [2000, 10];
@@ -63,26 +66,42 @@ function useCopy({ id, running, last_seq }: Session, bar: RefObject<HTMLElement>
   return { ...found, current: found.occasion === occasion };
 }
 
+function dateLabel(time: string): string {
+  return new Date(time).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
+}
+
+async function showFiles({ commands }: Services, { files_at, cwd }: Session): Promise<void> {
+  await commands.execute('filebrowser:go-to-path', { path: `${files_at}/${cwd}` });
+}
+
 function Bar({ session }: { session: Session }) {
   const { client, commands } = useChat();
   const [open, setOpen] = useState(false);
   const [acting, setActing] = useState(false);
   const bar = useRef<HTMLElement>(null);
   const { copy, error, current } = useCopy(session, bar);
-  const act = (action: typeof applyCopy, failure: string) => () => {
+  const act = (action: typeof branchCopy, failure: string) => () => {
     setActing(true);
     void attempt(failure, action({ client, commands }, session)).then(() => setActing(false));
   };
 
   const busy = acting || session.running !== null;
-  const has = (...kinds: string[]) => copy?.changes.some(change => kinds.includes(change.what));
+  const unsaved = copy?.changes.filter(change => !change.branch) ?? [];
+  const branch = copy?.changes.find(change => change.branch)?.branch;
+  const files = copy?.changes.some(change => change.what === 'file');
   let summary = trans.__('Private copy');
-  if (copy?.unsaved) {
+  if (copy?.kept_until) {
+    summary = trans.__('Private copy: put away, and deleted by %1', dateLabel(copy.kept_until));
+  } else if (copy?.unsaved && branch) {
+    summary = trans.__('%1 only in the copy, the rest on %2', copy.unsaved, branch);
+  } else if (copy?.unsaved) {
     summary = trans._n('%1 change only in the copy', '%1 changes only in the copy', copy.unsaved);
   } else if (copy && current && session.running === null) {
     summary = copy.changing
       ? trans.__('Private copy: a job is running in it')
-      : trans.__('Private copy: nothing would be lost');
+      : branch
+        ? trans.__('Saved on the branch %1', branch)
+        : trans.__('Private copy: nothing would be lost');
   }
   return (
     <section ref={bar} className="jp-Agents-copy" aria-label={trans.__('Private copy')}>
@@ -93,18 +112,18 @@ function Bar({ session }: { session: Session }) {
           </span>
         </Disclosure>
         <div className="jp-Agents-actions">
-          {has('file') && (
+          {files && (
             <Button
-              primary
-              needs="editor"
-              disabled={busy}
-              title={trans.__('Merge the changes into the project, as one step that can be undone')}
-              onClick={act(applyCopy, trans.__('Could not apply the copy'))}
+              primary={unsaved.some(change => change.what === 'file')}
+              title={trans.__('See what would change in the project, and apply it')}
+              onClick={() =>
+                void commands.execute(CommandIDs.review, { session: session.id, copy: 'yes' })
+              }
             >
-              {trans.__('Apply')}
+              {trans.__('Review and Apply')}
             </Button>
           )}
-          {copy?.git && has('file', 'commits') && (
+          {copy?.git && unsaved.some(change => change.what !== 'uncovered') && (
             <Button
               needs="editor"
               disabled={busy}
@@ -130,7 +149,12 @@ function Bar({ session }: { session: Session }) {
           <p>
             {trans.__(
               'The agent works on a copy made on %1. The project changes only when you apply it.',
-              new Date(copy.made).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' })
+              dateLabel(copy.made)
+            )}{' '}
+            {session.files_at && (
+              <Button onClick={act(showFiles, trans.__('Could not show the copy’s files'))}>
+                {trans.__('Show Its Files')}
+              </Button>
             )}
           </p>
           <PathList entries={describe(copy.changes)} />

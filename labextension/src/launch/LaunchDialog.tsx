@@ -20,6 +20,8 @@ export interface Choice {
   cwd: string;
   /** Empty for the definition's own. */
   environment: string;
+  /** Whether to work on a private copy, in an environment that does not always. */
+  copy?: boolean;
   /** For the definition that runs a command. */
   line: string;
 }
@@ -158,6 +160,16 @@ function Form(
                 ? environment?.description
                 : trans.__('Looking for environments…'))}
         </small>
+        {!environment?.disposable && (
+          <label className="jp-Agents-tick">
+            <input
+              type="checkbox"
+              checked={!!choice.copy}
+              onChange={event => change({ copy: event.target.checked })}
+            />
+            {trans.__('Work on a private copy')}
+          </label>
+        )}
       </section>
       <Folder {...props} path={choice.cwd} onPath={cwd => change({ cwd })} />
       <div role="alert">

@@ -62,13 +62,14 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       return !cwd || path?.startsWith(`${cwd}/`) ? path : undefined;
     };
 
-    const create = async ({ agent, cwd, environment, line }: Choice): Promise<Session> =>
+    const create = async ({ agent, cwd, environment, copy, line }: Choice): Promise<Session> =>
       client.remember(
         await client.api.post('/sessions', {
           body: {
             agent,
             cwd,
             environment: environment || undefined,
+            private: copy,
             notebook: notebookIn(cwd),
             command: agent === COMMAND ? commandOf(line) : undefined,
             window: { dark: isDark() }

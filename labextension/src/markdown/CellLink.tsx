@@ -9,8 +9,11 @@ import { useSurroundings } from './context';
 import { FileLink } from './Link';
 
 export function useCellName(path: string, place: CellPlace): string | undefined {
-  const { cells } = useSurroundings().files;
-  return useSyncExternalStore(cells.revision.subscribe, () => cells.nameOf(path, place));
+  const { files } = useSurroundings();
+  const { cells } = files;
+  return useSyncExternalStore(cells.revision.subscribe, () =>
+    cells.nameOf(files.located(path), place)
+  );
 }
 
 export function CellLink({ cell }: { cell: NamedCell }) {

@@ -8,7 +8,9 @@ import { trans } from '../translation';
 import { PathName } from '../views/PathName';
 import { doubtLabel } from './marks';
 
-export function ChangeLine({ change }: { change: Change }) {
+type Shown = Pick<Change, 'path' | 'kind' | 'added' | 'removed'> & Partial<Change>;
+
+export function ChangeLine({ change }: { change: Shown }) {
   const { path, kind, added, removed } = change;
   const kindLabel = {
     added: trans.__('Added'),
@@ -38,7 +40,9 @@ export function ChangeLine({ change }: { change: Change }) {
           {trans.__('ambiguous')}
         </span>
       )}
-      {isBulk(change) && <small>{filesLabel(change.files ?? 0)}</small>}
+      {isBulk({ files: change.files, type: change.type ?? 'file' }) && (
+        <small>{filesLabel(change.files ?? 0)}</small>
+      )}
       {!!added && <ins>+{added}</ins>}
       {!!removed && <del>−{removed}</del>}
     </span>

@@ -7,7 +7,7 @@ import type { Change, Review, Turn } from '../client/types';
 import { keyOf } from '../client/variables';
 import { CommandIDs } from '../common/commands';
 import { Button, Callout, Icon, Spinner } from '../common/controls';
-import { useNews, useSeen } from '../common/hooks';
+import { useNews, useSeen, useSession } from '../common/hooks';
 import { Packages } from '../common/Packages';
 import { PathList, Unprotected } from '../common/PathList';
 import { attempt } from '../common/report';
@@ -51,7 +51,8 @@ function useReview({ session, row, client }: Props, seen: boolean): Review | nul
 }
 
 export function ChangesCard(props: Props) {
-  const { session, row, client, commands, files } = props;
+  const { session, row, client, commands } = props;
+  const files = props.files.at(useSession(client, session)?.files_at);
   const { api } = client;
   const turn = row.turn ?? '';
   const card = useRef<HTMLElement>(null);

@@ -35,7 +35,8 @@ interface Props {
 
 export function FileReview({ session, review, file, running, run, onSettled }: Props) {
   const view = useView();
-  const { client, commands, files } = view;
+  const { client, commands } = view;
+  const files = view.files.at(review.files_at);
   const { api } = client;
   const { path, turns } = file;
   const ids = turns.join() || undefined;
@@ -199,7 +200,10 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
                 icon={historyIcon}
                 label={trans.__('Show the file’s history')}
                 onClick={() =>
-                  void commands.execute(CommandIDs.fileHistory, { path, version: file.after })
+                  void commands.execute(CommandIDs.fileHistory, {
+                    path: files.located(path),
+                    version: file.after
+                  })
                 }
               />
               <IconButton

@@ -21,13 +21,16 @@ import { Pending, type Run, useActions, useLoaded, useRevision } from '../views/
 import type { TabProps } from '../views/tabs';
 import { Apart } from './Apart';
 import { ChangeLine } from './ChangeLine';
+import { CopyReview } from './CopyReview';
 import { FileReview } from './FileReview';
 import { inReviewOrder, nextOpen, verdictOn } from './marks';
 
 const FILES_AT_A_TIME = 300;
 
-/** Without a `turn` the review covers the whole session. */
-export type ReviewArgs = { session: string; turn?: string; path?: string };
+const THE_COPY = 'copy';
+
+/** Without a `turn` the review covers the whole session, or with `copy` what Apply would do. */
+export type ReviewArgs = { session: string; turn?: string; path?: string; copy?: string };
 
 export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
   const { client } = useView();
@@ -55,6 +58,14 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
   const named = files.find(file => file.path === args.path);
   const file = named ?? files[0];
   const show = (path: string) => go({ ...args, path });
+  // People and earlier releases change a copy too, and no turn lists that.
+  if (session.has_copy && !turn && (args.copy || (!file && session.files_at))) {
+    return (
+      <CopyReview session={session} path={args.path} show={show}>
+        <Subject args={{ ...args, copy: 'yes' }} {...{ go, review }} />
+      </CopyReview>
+    );
+  }
   const running = session.running !== null && (turn ?? session.running) === session.running;
   return (
     <CommentsContext.Provider value={comments}>
@@ -99,6 +110,43 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
   );
 }
 
+function Subject({ args, go, review }: TabProps<ReviewArgs> & { review: Review }) {
+  const { client, commands } = useView();
+  const { session } = args;
+  const hasCopy = useSession(client, session)?.has_copy;
+  return (
+    <div>
+      <select
+        className="jp-Agents-input"
+        aria-label={trans.__('What to review')}
+        value={args.turn ?? (args.copy && hasCopy ? THE_COPY : '')}
+        onChange={({ target: { value } }) =>
+          go(
+            value === THE_COPY
+              ? { ...args, turn: undefined, copy: 'yes' }
+              : { ...args, turn: value || undefined, copy: undefined }
+          )
+        }
+      >
+        {hasCopy && <option value={THE_COPY}>{trans.__('The copy, beside the project')}</option>}
+        <option value="">{trans.__('The whole session')}</option>
+        {review.turns.toReversed().map(({ id, number, prompt, title }) => (
+          <option key={id} value={id}>
+            {prompt || title
+              ? trans.__('Turn %1: %2', number, (title ?? prompt).slice(0, 80))
+              : trans.__('Turn %1', number)}
+          </option>
+        ))}
+      </select>
+      <IconButton
+        icon={agentIcon}
+        label={trans.__('Open the session')}
+        onClick={() => void commands.execute(CommandIDs.open, { id: session })}
+      />
+    </div>
+  );
+}
+
 function Toolbar(
   props: TabProps<ReviewArgs> & {
     review: Review;
@@ -110,7 +158,7 @@ function Toolbar(
 ) {
   const { args, go, review, run, running, busy, disabled } = props;
   const view = useView();
-  const { client, commands } = view;
+  const { client } = view;
   const { files, turns } = review;
   const { session } = args;
   const turn = turns.find(each => each.id === args.turn);
@@ -138,28 +186,7 @@ function Toolbar(
 
   return (
     <header className="jp-Agents-bar">
-      <div>
-        <select
-          className="jp-Agents-input"
-          aria-label={trans.__('What to review')}
-          value={args.turn ?? ''}
-          onChange={event => go({ ...args, turn: event.target.value || undefined })}
-        >
-          <option value="">{trans.__('The whole session')}</option>
-          {turns.toReversed().map(({ id, number, prompt, title }) => (
-            <option key={id} value={id}>
-              {prompt || title
-                ? trans.__('Turn %1: %2', number, (title ?? prompt).slice(0, 80))
-                : trans.__('Turn %1', number)}
-            </option>
-          ))}
-        </select>
-        <IconButton
-          icon={agentIcon}
-          label={trans.__('Open the session')}
-          onClick={() => void commands.execute(CommandIDs.open, { id: session })}
-        />
-      </div>
+      <Subject {...{ args, go, review }} />
       {turn?.prompt && (
         <p className="jp-Agents-asked" title={turn.prompt}>
           <b>{turn.author.name}</b> {turn.prompt}

@@ -25,7 +25,8 @@ export const reviewPlugin: JupyterFrontEndPlugin<void> = {
       caption: trans.__('See what the agent changed, and keep or reject it'),
       describes: {
         turn: trans.__('One turn, instead of them all'),
-        path: trans.__('The file to show first')
+        path: trans.__('The file to show first'),
+        copy: trans.__('If set, what its private copy would change in the project')
       },
       icon: reviewIcon,
       subject: args => args.session,

@@ -35,13 +35,17 @@ function lineAt(terminal: Terminal, row: number): [string, IBufferCellPosition[]
   return [text, cells];
 }
 
-export function provideLinks(terminal: Terminal, place: () => Place, files: ProjectFiles): void {
+export function provideLinks(
+  terminal: Terminal,
+  place: () => Place,
+  files: () => ProjectFiles
+): void {
   const open = (target: Target): void => {
     if (target.kind === 'web') {
       window.open(target.url, '_blank', 'noopener,noreferrer');
     } else {
       const failure = trans.__('Could not open %1', target.path);
-      void attempt(failure, files.open(target.path, target.line));
+      void attempt(failure, files().open(target.path, target.line));
     }
   };
 
@@ -52,7 +56,12 @@ export function provideLinks(terminal: Terminal, place: () => Place, files: Proj
       const text = found.replace(/[.,;:!?)\]]+$/, '');
       const target = /[./]/.test(text) ? resolveTarget(text, place()) : null;
       const [start, end] = [cells[index], cells[index + text.length - 1]];
-      if (target && start && end && (target.kind === 'web' || (await files.exists(target.path)))) {
+      if (
+        target &&
+        start &&
+        end &&
+        (target.kind === 'web' || (await files().exists(target.path)))
+      ) {
         links.push({ text, range: { start, end }, activate: () => open(target) });
       }
     }

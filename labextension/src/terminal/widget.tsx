@@ -56,11 +56,13 @@ export class TerminalWidget extends ReactWidget {
       find: () => this.finding.set(this.finding.get() + 1),
       leave: backward => this.leave(backward)
     });
+    const session = () => client.sessions.get().get(id);
     const place = () => ({
-      cwd: client.sessions.get().get(id)?.cwd ?? '',
-      root: client.status.get()?.root
+      cwd: session()?.cwd ?? '',
+      root: client.status.get()?.root,
+      copy: session()?.works_in
     });
-    provideLinks(this.screen.terminal, place, renderers.files);
+    provideLinks(this.screen.terminal, place, () => renderers.files.at(session()?.files_at));
   }
 
   override dispose(): void {
