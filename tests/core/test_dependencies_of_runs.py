@@ -5,7 +5,7 @@ import random
 import pytest
 
 from jupyter_agents.content.code.dependencies import Ran, of_last
-from jupyter_agents.content.code.mentions import Mentions
+from jupyter_agents.content.code.mentions import Mentions, imports
 
 PLT = "+import matplotlib.pyplot as plt"
 # A run with `+` is needed by the last, and one with `-` is not. `!` marks one that failed.
@@ -87,3 +87,8 @@ frames = [read(file) for file in DATA.glob("*.tsv")]
         *((path, False) for path in ("data/a.csv", "data/b.txt", "data/*.tsv", "f.txt")),
         *((path, True) for path in ("data/d.txt", "e.txt", "fig*.png", "g.txt")),
     }
+
+
+def test_imports_are_found_in_each_form():
+    code = "import a.b as c, d  # , e\nfrom f import (g,\n  h as i)\ntry: import j\nx = 'import k'"
+    assert imports(code) == ["a.b", "d", "f", "f.g", "f.h", "j"]

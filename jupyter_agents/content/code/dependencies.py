@@ -5,6 +5,7 @@ Where the code leaves a doubt, the earlier run is taken: one run too many does n
 
 import ast
 import builtins
+import functools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -50,6 +51,32 @@ class _Effects:
     changed: set[str] = field(default_factory=set)  # perhaps, or in place
 
 
+class _Statement(NamedTuple):
+    nodes: list[ast.AST]
+    used: set[str]
+    assigned: set[str]
+    surely_assigned: set[str]
+
+
+@functools.lru_cache(1024)
+def _statements(code: str, failed: bool) -> list[_Statement] | None:
+    """Most runs repeat earlier code, so what depends on the code alone is worked out once."""
+    if (body := parse(code)) is None:
+        return None
+    if failed and body and not hasattr(body[-1], "body"):
+        body = body[:-1]  # The last statement, at least, did not end.
+    return [
+        _Statement(
+            at_once(each),
+            # A function's body reads variables only when it is called.
+            read_by([each.args, *each.decorator_list] if isinstance(each, FUNCTIONS) else [each]),
+            set(stored(each, in_place=False)),
+            surely_set(each),
+        )
+        for each in body
+    ]
+
+
 def of_last(runs: Sequence[Ran]) -> Needs:
     kernel = _Kernel()
     *earlier, last = [kernel.run(*each) for each in runs]
@@ -79,12 +106,10 @@ class _Kernel:
         self._keeps_figures = False  # By default, a notebook closes its figures after each cell.
 
     def run(self, code: str, failed: bool) -> _Effects:
-        effects, body = _Effects(), parse(code)
+        effects = _Effects()
         self._keeps_figures |= bool(_KEEPS_FIGURES.search(code))
-        if failed and body and not hasattr(body[-1], "body"):
-            body = body[:-1]  # The last statement, at least, did not end.
         try:
-            for statement in body or ():
+            for statement in (body := _statements(code, failed)) or ():
                 self._statement(statement, effects)
         except RecursionError:
             body = None
@@ -104,21 +129,19 @@ class _Kernel:
             return _Effects(effects.read, set(), effects.replaced | effects.changed)
         return effects
 
-    def _statement(self, statement: ast.stmt, effects: _Effects) -> None:
-        now, used = _Effects(), read_by([statement])
-        if isinstance(statement, FUNCTIONS):  # Its body reads variables only when it is called.
-            used = read_by([statement.args, *statement.decorator_list])
-        later = self._through_calls(used)
-        self._note_imports(statement)
-        self.assigned |= (assigned := set(stored(statement, in_place=False)))
-        for node in at_once(statement):
+    def _statement(self, statement: _Statement, effects: _Effects) -> None:
+        nodes, used, assigned, surely_assigned = statement
+        now, later = _Effects(), self._through_calls(used)
+        self._note_imports(nodes)
+        self.assigned |= assigned
+        for node in nodes:
             self._change(node, now)
         now.changed |= later.changed | ((used | later.read) & self._stateful)
         now.changed = now.changed.union(*(self._sharing.get(name, ()) for name in now.changed))
         effects.read |= (used | later.read | now.read | now.changed) - effects.replaced
-        effects.replaced |= now.replaced | surely_set(statement)
+        effects.replaced |= now.replaced | surely_assigned
         effects.changed |= now.changed | assigned
-        for node in at_once(statement):
+        for node in nodes:
             self._bind(node)
 
     def _through_calls(self, names: set[str]) -> _Effects:
@@ -130,8 +153,8 @@ class _Kernel:
                 found.changed |= called.changed
         return found
 
-    def _note_imports(self, statement: ast.stmt) -> None:
-        for node in at_once(statement):
+    def _note_imports(self, nodes: list[ast.AST]) -> None:
+        for node in nodes:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 package = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 for alias in node.names:
@@ -144,7 +167,7 @@ class _Kernel:
             case ast.AugAssign(ast.Name(name)):
                 effects.changed.add(name)
             case ast.Assign() | ast.AugAssign() | ast.Delete():
-                for target in ast.walk(node):
+                for target in _targets(node):
                     inside = is_target(target) and not isinstance(target, ast.Name)
                     if (name := root_of(target) if inside else None) in self._modules:
                         effects.replaced.add(_setting(node))
@@ -171,7 +194,8 @@ class _Kernel:
         given += call.args[:1] if name in calls.FIRST_ARGUMENT else []
         if name in self._changing:
             given += [*call.args, *(each.value for each in call.keywords)]
-        effects.changed |= self._variables(filter(None, given))
+        if any(given):
+            effects.changed |= self._variables(filter(None, given))
         full = self._modules.get(owner or "")
         if full is None and isinstance(call.func, ast.Attribute):
             if changed_by(call) or name in self._changing or name.endswith("_"):
@@ -183,8 +207,8 @@ class _Kernel:
             if name.endswith("seed"):
                 self._seeded.add(state)
                 effects.replaced.add(state)
-            elif "rand" in f"{full}.{ast.unparse(call.func)}" and name not in calls.STATEFUL:
-                effects.changed |= self._seeded & {state}
+            elif state in self._seeded and "rand" in f"{full}.{ast.unparse(call.func)}":
+                effects.changed |= set() if name in calls.STATEFUL else {state}
             elif full.startswith(("scipy", "sklearn", "torch")):  # These draw without saying so.
                 effects.read |= self._seeded
             if self._keeps_figures and full.startswith(("matplotlib.pyplot", "seaborn")):
@@ -216,7 +240,7 @@ class _Kernel:
             self._forget(node.name)
             self._called[node.name] = self._when_called(node)
         elif isinstance(node, ast.Assign):
-            names, value = set(stored(node, in_place=False)), node.value
+            names, value = {name for each in node.targets for name in stored(each, False)}, node.value
             maker = calls.name_of(value) if isinstance(value, ast.Call) else ""
             shared = self._shared_with(value) | (names if maker in calls.SHARING else set())
             shared = shared.union(*(self._sharing.get(name, ()) for name in shared))
@@ -268,6 +292,11 @@ class _Kernel:
             found.changed |= outer
             self.assigned |= outer & set_inside
         return found
+
+
+def _targets(node: ast.Assign | ast.AugAssign | ast.Delete) -> list[ast.AST]:
+    tops = [node.target] if isinstance(node, ast.AugAssign) else node.targets
+    return [inner for top in tops if not isinstance(top, ast.Name) for inner in ast.walk(top)]
 
 
 def _setting(node: ast.AST) -> str:

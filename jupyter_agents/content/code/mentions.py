@@ -17,6 +17,8 @@ _BEFORE_OUTPUT = re.compile(
     r"(>|\s-o|--out\w*[ =]|%%writefile( -a)?"
     r"|\b(write|save|ggsave|png|pdf|svg|to_)[\w.]*\([^)]*)\s*$"
 )
+# Every cell is searched for these, and parsing it would take ten times as long.
+_IMPORT = re.compile(r"(?m)(?:^|[;:])[ \t]*(?:from +\.*([\w.]+) +)?import +(\([^)]*\)|[^\n;#]+)")
 _PATHS = ("Path", "PurePath", "join", "joinpath", "str", "resolve", "expanduser", "abspath")
 _LISTINGS = ("glob", "iglob", "sorted", "list")
 
@@ -118,11 +120,9 @@ def in_words(text: str) -> list[Mention]:
 def imports(code: str) -> list[str]:
     """The full names of what Python code imports, with those that may be no module."""
     found = []
-    for node in (inner for statement in parse(code) or () for inner in ast.walk(statement)):
-        if isinstance(node, ast.Import):
-            found += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            found += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    for package, listed in _IMPORT.findall(code) if "import" in code else ():
+        names = re.findall(r"(?:^|,)[\s(]*([\w.]+)", listed)
+        found += [package, *(f"{package}.{name}" for name in names)] if package else names
     return list(dict.fromkeys(found))
 
 

@@ -55,12 +55,15 @@ def changed_by(call: ast.Call) -> str | None:
     return root_of(call.func) if changes and isinstance(call.func, ast.Attribute) else None
 
 
-def at_once(node: ast.AST) -> Iterator[ast.AST]:
-    """The node and all that it holds, apart from the bodies of functions and classes."""
-    yield node
-    if not isinstance(node, (*FUNCTIONS, ast.ClassDef)):
-        for child in ast.iter_child_nodes(node):
-            yield from at_once(child)
+def at_once(node: ast.AST) -> list[ast.AST]:
+    """The statements and calls in a node, in order, apart from those in functions and classes."""
+    found, pending = [], [node]
+    while pending:
+        if isinstance(inner := pending.pop(), ast.stmt | ast.Call):
+            found.append(inner)
+        if not isinstance(inner, (*FUNCTIONS, ast.ClassDef, ast.Name, ast.Constant)):
+            pending += reversed([*ast.iter_child_nodes(inner)])
+    return found
 
 
 def read_by(block: Iterable[ast.AST]) -> set[str]:
@@ -123,6 +126,8 @@ def _free(node: ast.AST) -> set[str]:
     match node:
         case ast.Name(id, ctx):
             return set() if isinstance(ctx, ast.Store) else {id}
+        case ast.Constant():
+            return set()
         case ast.AugAssign(ast.Name(id), _, value):
             return {id} | _free(value)
         case ast.FunctionDef() | ast.AsyncFunctionDef():

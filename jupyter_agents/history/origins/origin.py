@@ -2,6 +2,7 @@
 
 import asyncio
 import posixpath
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -221,6 +222,10 @@ def _inputs_of_command(index: Index, made: makers.Making) -> tuple[Inputs, str]:
     """The guard does not say where a command ran, so that is where its words name files."""
     began = min(index.store.activities.get(made.row.activity).time, made.time)
     start, named = made.folder, mentions.in_words(made.command or "")
+    if moves := re.match(r"cd ([\w./-]+) *(&&|;)", made.command or ""):
+        inputs = Inputs(index, made.row, began, made.author.session)
+        inputs.add_named(named, [], [posixpath.join(start, moves[1])], made.time)
+        return inputs, start
     for folder in dict.fromkeys([start, *names.ancestors(made.row.path), ""]):
         inputs = Inputs(index, made.row, began, made.author.session)
         inputs.add_named(named, [], [folder], min(made.time, made.row.time))

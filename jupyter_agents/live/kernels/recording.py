@@ -7,6 +7,7 @@ import asyncio
 import logging
 import os
 import shutil
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
@@ -40,6 +41,7 @@ READS = {
 
 Json = dict[str, Any]
 Mask = Callable[[str], str]
+_Answer = tuple[list[tuple[str, int, int]], list[str]]
 
 log = logging.getLogger(__name__)
 
@@ -215,6 +217,7 @@ def _records(placed: list[tuple[NotedRun, Place]], mask: Mask) -> list[Run]:
         life, ended = run.life, run.ended
         run.cwd = run.cwd or cwds[life.pid]
         cwd = _within(root, run.cwd or "/")
+        reads, loaded = _reads(root, run.reads)
         # Masked before it is cut, which could leave a secret too short to know.
         code = mask(run.code[: 2 * LONGEST].encode(errors="replace").decode())
         records.append(
@@ -233,8 +236,8 @@ def _records(placed: list[tuple[NotedRun, Place]], mask: Mask) -> list[Run]:
                 began=run.began,
                 ended=ended or time.time(),
                 state=run.state if ended else "running",
-                packages=_packages(life, run.code) if life.language == "python" else {},
-                reads=_reads(root, run.reads),
+                packages=_packages(life, run.code, loaded) if life.language == "python" else {},
+                reads=reads,
             )
         )
     return records
@@ -252,14 +255,15 @@ def _within(root: Path, location: str) -> str:
     return names.from_disk(location[len(str(root)) + 1 :] if inside else location)
 
 
-def _reads(root: Path, answer: str) -> list[FileRead]:
+def _reads(root: Path, answer: str) -> tuple[list[FileRead], list[str]]:
+    """The files that the kernel says were read, and the modules that were loaded."""
     with suppress(msgspec.DecodeError, ValueError):
-        found = msgspec.json.decode(bytes.fromhex(answer[1:-1]), type=list[tuple[str, int, int]])
-        return [FileRead(_within(root, location), *status) for location, *status in found]
-    return []
+        files, modules = msgspec.json.decode(bytes.fromhex(answer[1:-1]), type=_Answer)
+        return [FileRead(_within(root, location), *status) for location, *status in files], modules
+    return [], []
 
 
-def _packages(life: _Life, code: str) -> dict[str, str]:
+def _packages(life: _Life, code: str, loaded: list[str]) -> dict[str, str]:
     """A kernel keeps the version that it first imported, whatever is installed later."""
     life.prefix = life.prefix or _prefix_of(life.pid)
     if life.prefix is None:
@@ -268,7 +272,9 @@ def _packages(life: _Life, code: str) -> dict[str, str]:
         version = installed.python_version(life.prefix)
         life.packages["python"] = {"python": version} if version else {}
     found = dict(life.packages["python"])
-    for module in {name.partition(".")[0] for name in imports(code)} if "import" in code else ():
+    named = imports(code)
+    named += ["matplotlib"] * (".savefig(" in code)  # pandas and seaborn import it by themselves.
+    for module in {name.partition(".")[0] for name in (*named, *loaded)} - sys.stdlib_module_names:
         if not life.packages.get(module):
             life.packages[module] = installed.versions(life.prefix, [module])
         found |= life.packages[module]

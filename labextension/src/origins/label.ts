@@ -15,7 +15,7 @@ export function reviewTurn({ session, turn }: Author, { commands }: Services, pa
 export function createLabel(span: Span, path: string, services: Services): HTMLElement {
   const { author, time } = span;
   const session = services.client.sessions.get().get(author.session ?? '');
-  const label = document.createElement(session ? 'button' : 'span');
+  const label = document.createElement(author.turn ? 'button' : 'span');
   const name = authorLabel(author);
   label.className = 'jp-Agents-whoLabel';
   // The style sheet shows these, so that they are no part of the text that is copied or found.
@@ -26,11 +26,11 @@ export function createLabel(span: Span, path: string, services: Services): HTMLE
     author.kind === 'agent' && author.name && trans.__('Prompted by %1', author.name),
     session?.title,
     doubtOf(author)?.reason,
-    session && trans.__('Click to review this turn.')
+    author.turn && trans.__('Click to review this turn.')
   ]
     .filter(Boolean)
     .join('\n');
-  if (session) {
+  if (author.turn) {
     label.ariaLabel = trans.__('Written by %1. Review this turn', name);
     label.onmousedown = event => {
       event.preventDefault(); // The cursor stays where it is.

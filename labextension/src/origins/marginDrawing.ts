@@ -16,9 +16,15 @@ const NAME_EVERY = 25;
 class Line extends GutterMarker {
   constructor(
     override readonly elementClass: string,
+    private readonly version = '',
     override readonly toDOM?: () => Node
   ) {
     super();
+  }
+
+  /** A label that stays is not drawn again, which would swallow a click on it. */
+  override eq(other: Line): boolean {
+    return other.elementClass === this.elementClass && other.version === this.version;
   }
 }
 
@@ -47,8 +53,8 @@ export function drawLines(view: EditorView, spans: Span[] | null, label: Label):
     // The editor hides its gutters from the keyboard, which has a command instead.
     const draw = () => Object.assign(label(span), { tabIndex: -1 });
     const [first, again, plain] = [
-      new Line(`${kind} jp-Agents-firstLine`, draw),
-      new Line(kind, draw),
+      new Line(`${kind} jp-Agents-firstLine`, span.version, draw),
+      new Line(kind, span.version, draw),
       new Line(kind)
     ];
     const length = Math.min(span.end, doc.lines) - span.start + 1;

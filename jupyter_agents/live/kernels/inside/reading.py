@@ -1,4 +1,4 @@
-"""Notes the files that an agent's cell opens for reading, for the server to ask for afterwards."""
+"""Notes the files that an agent's cell reads and the modules that it loads, for the server."""
 
 from __future__ import annotations
 
@@ -16,11 +16,13 @@ _LIBRARIES = re.compile(r"/(?:(?:site|dist)-packages|lib/python3[^/]*|\.cache|\.
 
 _read: dict[str, tuple[int, int]] = {}  # each file's size and time
 _written: set[str] = set()
+_loaded: set[str] = set()  # before the cell
 
 
 def begin() -> None:
     _read.clear()
     _written.clear()
+    _loaded.update(list(sys.modules))
 
 
 def opened(path: str | bytes, writing: bool) -> None:
@@ -45,8 +47,9 @@ def opened(path: str | bytes, writing: bool) -> None:
 def take() -> str:
     """In hexadecimal, which no way of showing a string changes."""
     found = [(name, *status) for name, status in _read.items() if name.isprintable()]
+    modules = [name for name in list(sys.modules) if name not in _loaded and "." not in name]
     begin()
-    return json.dumps(found).encode().hex()
+    return json.dumps([found, modules]).encode().hex()
 
 
 def _own_folders() -> tuple[str, ...]:
