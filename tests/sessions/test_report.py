@@ -3,8 +3,13 @@
 import json
 import re
 
-from jupyter_agents.sessions.reports import project, report_page
+from jupyter_agents.history.records import PackageChange
+from jupyter_agents.live.kernels.variables.records import VariableChange
+from jupyter_agents.sessions import export
+from jupyter_agents.sessions.records import GitOperation
+from jupyter_agents.sessions.reports import facts, handin, project, report_page
 from jupyter_agents.sessions.review import undoing
+from jupyter_agents.sessions.transcript.path_filter import PathFilter
 from tests.history.project import ADA, numbered
 from tests.sessions import in_process
 from tests.support import notebooks
@@ -60,3 +65,20 @@ async def test_the_report_follows_lines_through_edits_undos_reviews_and_renames(
     assert any(limit.startswith("Deleted sessions: 1.") for limit in report.limits)
     page = report_page.write(report, str).decode()
     assert "<b>" not in page and "Reviewed: lines 2.<br>Not reviewed: lines 5." in page
+
+
+async def test_exports_and_hand_ins_list_what_a_turn_changed_besides_files(sessions):
+    session = await in_process.start(sessions)
+    await in_process.run(session, "say('Done.')")
+    (turn,) = await session.transcript.turns()
+    turn.variables = [VariableChange("n.ipynb", "df", "modified", "9 rows", "8 rows")]
+    turn.packages = [PackageChange("scipy", "1", "2")]
+    turn.git = [GitOperation("commit", "Committed it", "abcdef012")]
+    session.transcript.save_turn(turn)
+
+    markdown = b"".join([piece async for piece in export.as_markdown(session, PathFilter(None))])
+    ran = await facts.turns_of(sessions.services.store, [session])
+    page = handin.Page([session.record], str, ran).turn(ran[0].turn, [], [], {}, None)
+
+    for said in ("df in n.ipynb, modified: 9 rows → 8 rows", "scipy 1 → 2", "it (abcdef0)"):
+        assert said in markdown.decode() and said in page.decode()
