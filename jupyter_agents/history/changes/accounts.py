@@ -13,7 +13,7 @@ _ROOM = 32 << 20  # bytes of contents, after which the caller has to ask again
 
 
 class Account(NamedTuple):
-    changes: list[FileChange]
+    changes: list[FileChange]  # with no counts of lines
     pairs: dict[str, Pair]
 
 
@@ -27,7 +27,8 @@ def of_each(index: Index, turns: Sequence[str], shows: Callable[[str], bool]) ->
     undone = review_marks.undone(store, list(known.values())) if known else {}
     found, room = [], _ROOM
     for turn in turns:
-        listed = review.with_views(index, [known[turn]], undone) if turn in known else []
+        own = [known[turn]] if turn in known else []
+        listed = review.with_views(index, own, undone, counting=False)
         views = [view for change, view in listed if view and shows(change.path)][:MOST_DIFFS]
         pairs = {view.path: diffs.of_view(view) for view in views}
         found.append(Account([change for change, _ in listed], pairs))

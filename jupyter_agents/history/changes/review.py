@@ -23,7 +23,7 @@ def files(index: Index, turns: Sequence[str]) -> list[FileChange]:
 
 
 def with_views(
-    index: Index, activities: Sequence[Activity], undone: Marked
+    index: Index, activities: Sequence[Activity], undone: Marked, counting: bool = True
 ) -> list[tuple[FileChange, Combined | None]]:
     """There is no view of what only the guard saw."""
     store = index.store
@@ -39,7 +39,8 @@ def with_views(
         for same in uncovered.by_path(uncovered.lines(store, activities)).values()
     ]
     found: list[tuple[FileChange, Combined | None]] = []
-    for change, view in turn_changes.describe(index, segments.by_path(store, activities), undone):
+    changed = segments.by_path(store, activities)
+    for change, view in turn_changes.describe(index, changed, undone, counting):
         own = list(dict.fromkeys(ids[run.activity] for run in view.runs))
         gone, read = view.mark(undone), view.mark(kept)
         found.append((FileChange(**asdict(change), turns=own, undone=gone, kept=read), view))

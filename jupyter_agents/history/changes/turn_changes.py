@@ -44,9 +44,9 @@ def of_turn(index: Index, turn: str) -> TurnChanges:
 
 
 def describe(
-    index: Index, changed: dict[str, list[Segment]], undone: Marked
+    index: Index, changed: dict[str, list[Segment]], undone: Marked, counting: bool = True
 ) -> Iterator[tuple[Change, Combined]]:
-    listed, allowance = segments.listed(index, changed), COUNTING_BUDGET
+    listed, allowance = segments.listed(index, changed), COUNTING_BUDGET if counting else 0
     sources = {
         path: row.path
         for path, runs in listed.items()
