@@ -12,6 +12,8 @@ import os
 import sys
 from pathlib import Path
 
+from jupyterhub.scopes import scope_definitions
+
 c = get_config()  # noqa: F821
 url = os.environ.get("WAKE_URL", "http://127.0.0.1:10102")
 
@@ -24,12 +26,13 @@ c.JupyterHub.services.append(
         "environment": {"WAKE_FILE": os.environ.get("WAKE_FILE", "agents-wake.json")},
     }
 )
-# It can start servers, but not stop, enter or change them.
+# The service cannot enter servers. Before JupyterHub 6, whoever may start them may stop them too.
+start = "start:servers" if "start:servers" in scope_definitions else "servers"
 c.JupyterHub.load_roles.append(
     {
         "name": "agents-wake",
         "services": ["agents-wake"],
-        "scopes": ["read:servers", "start:servers"],
+        "scopes": ["read:servers", start],
     }
 )
 c.Spawner.environment.update({"JUPYTER_AGENTS_WAKE_URL": os.environ.get("WAKE_CONNECT_URL", url)})

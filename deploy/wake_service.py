@@ -43,8 +43,19 @@ async def ask_hub(method, path, token=None):
 
 
 def route_of(key):
-    user, _, server = key.partition("/")
-    return f"/users/{quote(user, safe='')}/servers/{quote(server, safe='')}"
+    user, _, server = (quote(part, safe="") for part in key.partition("/"))
+    return f"/users/{user}/servers/{server}" if server else f"/users/{user}/server"
+
+
+async def state_of(key):
+    """`stopped`, `active` or `gone`, or None if the Hub does not say."""
+    user, _, name = key.partition("/")
+    status, found = await ask_hub("GET", f"/users/{quote(user, safe='')}?include_stopped_servers=1")
+    if status != 200:
+        return "gone" if status == 404 else None
+    if name not in found["servers"]:
+        return "gone"
+    return "stopped" if found["servers"][name]["stopped"] else "active"
 
 
 class Alarms:
@@ -84,10 +95,10 @@ class Alarms:
 
     async def wake(self, key, alarm):
         alarm["again"] = time.time() + 10
-        status, server = await ask_hub("GET", route_of(key))
-        if status == 404:  # A start would make a deleted server anew.
+        state = await state_of(key)
+        if state == "gone":  # A start would make a deleted server anew.
             self.set(key, None)
-        if status != 200 or not server["stopped"]:
+        if state != "stopped":
             return
         status, _ = await ask_hub("POST", route_of(key))
         log.info("Starting %s for a scheduled prompt: status %s", key, status)
@@ -119,7 +130,7 @@ class Handler(web.RequestHandler):
                 raise ValueError
         except (ValueError, TypeError, KeyError, OverflowError):
             raise web.HTTPError(400) from None
-        if due is not None and (await ask_hub("GET", route_of(key)))[0] == 404:
+        if due is not None and await state_of(key) == "gone":
             raise web.HTTPError(404)
         self.alarms.set(key, due)
         self.set_status(204)

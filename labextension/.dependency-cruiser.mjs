@@ -4,7 +4,7 @@
 const LAYERS = [
   // Features. A folder that is in no row lies above them all.
   ['terminal', 'sidebar', 'definitions', 'history', 'live', 'memory', 'sessions'],
-  ['chat', 'attention'],
+  ['chat', 'attention', 'schedules'],
   ['accounts', 'context', 'course', 'environments', 'exchange', 'launch', 'people'],
   ['tasks'],
   ['review'],

@@ -11,6 +11,7 @@ from ..sessions.session import Session
 _ISOLATED = {
     *("file_history", "publish_file", "delegate", "cancel_task", "search_memory", "remember"),
     "file_origin",
+    *("schedule_prompt", "list_schedules", "delete_schedule"),  # for this same session
     "read_notebook",
     "read_cells",
     "create_notebook",

@@ -19,6 +19,7 @@ import { markersPlugin, takeOverPlugin } from './live/plugin';
 import { memoryPlugin } from './memory/plugin';
 import { notebooksPlugin } from './notebooks/plugin';
 import { originsPlugin } from './origins/plugin';
+import { notificationsPlugin } from './notifications/plugin';
 import { besidePlugin } from './panels/beside';
 import { linkPlugin } from './panels/link';
 import { panelsPlugin } from './panels/plugin';
@@ -26,6 +27,7 @@ import { namePlugin } from './people/name';
 import { viewerPlugin } from './people/viewer';
 import { reportPlugin } from './report/plugin';
 import { reviewPlugin } from './review/plugin';
+import { schedulesPlugin } from './schedules/plugin';
 import { commandsPlugin } from './sessions/commands';
 import { sidebarPlugin } from './sidebar/plugin';
 import { runningPlugin } from './sidebar/running';
@@ -56,6 +58,8 @@ export default [
   terminalPlugin,
   commandsPlugin,
   accountsPlugin,
+  notificationsPlugin,
+  schedulesPlugin,
   takeOverPlugin,
   launchPlugin,
   viewsPlugin,

@@ -10,17 +10,19 @@ import { mayEdit } from '../client/role';
 import { isOpen } from '../client/sessions';
 import type { Session } from '../client/types';
 import { attempt } from '../common/report';
+import { linked } from '../panels/linked';
 import type { SessionPanels } from '../panels/panels';
 import { IAgentsClient, ISessionPanels } from '../tokens';
 import { trans } from '../translation';
+import { AwaySummary } from './away';
 import { Count } from './Count';
 import { type Notice, Notices } from './notices';
 import { endingWords, needingAttention, unread, waitsForMe } from './sessions';
 
 const ID = 'jupyter-agents:attention';
 const TYPES = { completed: 'success', failed: 'error', interrupted: 'warning' } as const;
-/** At most this many toasts show as the page loads. The status bar counts the rest. */
-const MOST_AT_START = 3;
+/** Someone whose window has not been in use for this long was away. */
+const AWAY_MS = 10 * 60_000;
 
 export const attentionPlugin: JupyterFrontEndPlugin<void> = {
   id: ID,
@@ -75,9 +77,14 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
       return { key: ending.time, text, type, lasting: false, inLab: hidden, onDesktop: away };
     };
 
-    void Promise.all([registry.load(ID), app.restored]).then(([settings]) => {
+    void Promise.all([registry.load(ID), app.restored]).then(async ([settings]) => {
       const notices = new Notices(open, () => settings.composite.desktop === true);
-      let toastsLeft = MOST_AT_START;
+      const away = new AwaySummary({ client, commands: app.commands }, shell);
+      const summarize = () => (settings.composite.notify ? away.show().catch(() => 0) : 0);
+      // The summary stands for several toasts, and a link has brought the person to what matters.
+      let toastsLeft = linked.session || (await summarize()) > 1 ? 0 : 1;
+      /** When the window lost the focus. Nothing counts as seen until the summary has been made. */
+      let left: number | null = null;
       const update = (): void => {
         const due = new Map<string, Notice>();
         for (const session of client.sessions.get().values()) {
@@ -85,7 +92,7 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
           if (notice) {
             due.set(session.id, { ...notice, inLab: notice.inLab && toastsLeft-- > 0 });
           }
-          if (inSight(session.id) && document.hasFocus()) {
+          if (inSight(session.id) && document.hasFocus() && left === null) {
             markSeen(session);
           }
           const title = panels.find(session.id)?.title;
@@ -101,7 +108,16 @@ export const attentionPlugin: JupyterFrontEndPlugin<void> = {
       client.sessions.changed.connect(update);
       panels.tracker.currentChanged.connect(update);
       shell?.layoutModified.connect(update);
-      window.addEventListener('focus', update);
+      const back = async () => {
+        if (left !== null && Date.now() - left > AWAY_MS) {
+          await summarize();
+        }
+        left = null;
+        update();
+      };
+      // A click in an output's frame blurs the window, though the document keeps the focus.
+      window.addEventListener('blur', () => (left = document.hasFocus() ? null : Date.now()));
+      window.addEventListener('focus', () => void back());
     });
   }
 };

@@ -13,6 +13,7 @@ import { CodeBlock } from '../markdown/CodeBlock';
 import { Markdown } from '../markdown/Markdown';
 import { useChat } from '../panels/context';
 import { type Box, draftsOf, useDraft } from '../panels/drafts';
+import { linked } from '../panels/linked';
 import { AskedBy } from '../tasks/Origins';
 import { trans } from '../translation';
 
@@ -20,7 +21,7 @@ export function PendingRequest() {
   const { id, client } = useChat();
   const requests = useSession(client, id)?.requests ?? [];
   // The request that is being read or answered stays, even when a later one sorts ahead of it.
-  const shown = useRef<string>();
+  const shown = useRef(linked.request ?? undefined);
   const first =
     requests.find(({ request }) => request === shown.current) ??
     requests.find(({ request }) => draftsOf(id).get(`request:${request}`)) ??

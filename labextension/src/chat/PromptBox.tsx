@@ -10,7 +10,7 @@ import type { Session } from '../client/types';
 import { CommandIDs } from '../common/commands';
 import { Callout, IconButton } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
-import { sendIcon, taskIcon } from '../common/icons';
+import { scheduleIcon, sendIcon, taskIcon } from '../common/icons';
 import { useReferences } from '../context/Chips';
 import { useCompletion } from '../context/Completion';
 import { useAttachments } from '../exchange/Attachments';
@@ -69,6 +69,12 @@ function Box({ input, session }: { input: Input; session: Session }) {
       }
     }
   };
+  const schedule = async () => {
+    if (await commands.execute(CommandIDs.schedule, { id, text })) {
+      setText('');
+    }
+    focusPrompt();
+  };
   const interrupt = () => {
     focusPrompt();
     if (busy) {
@@ -112,6 +118,14 @@ function Box({ input, session }: { input: Input; session: Session }) {
         {session.usage && <UsageRing usage={session.usage} />}
         {busy && (
           <IconButton icon={stopIcon} label={trans.__('Interrupt (Esc)')} onClick={interrupt} />
+        )}
+        {!session.task && !session.temporary && (
+          <IconButton
+            icon={scheduleIcon}
+            label={trans.__('Schedule…')}
+            disabled={!text.trim()}
+            onClick={schedule}
+          />
         )}
         <IconButton
           icon={taskIcon}

@@ -11,6 +11,7 @@ import type { Renderers } from '../markdown/context';
 import type { ChatHandle, ChatServices } from '../panels/context';
 import { LiveTasks } from '../tasks/LiveTasks';
 import { ParentLine } from '../tasks/Origins';
+import { StallWarning } from '../tasks/StallWarning';
 import { trans } from '../translation';
 import { Conversation } from './Conversation';
 import { Frame } from './Frame';
@@ -59,6 +60,7 @@ export class ChatWidget extends ReactWidget {
         <Conversation transcript={this.watched.transcript} scroller={this.scroller} />
         <div className="jp-Agents-dock">
           <LiveTasks />
+          <StallWarning />
           <LiveJobs />
           <QueueHold />
           <Queue />

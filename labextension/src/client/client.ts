@@ -123,6 +123,8 @@ export class AgentsClient {
       this.sessions.set(sessions);
     } else if (news.type === 'policy') {
       void this.policy.refresh();
+    } else if (news.type === 'notifications') {
+      this.refreshStatus().catch(() => undefined); // Its notes name the addresses that fail.
     } else if (news.type === 'history') {
       this.history.set(news.status);
     } else if (news.type === 'backup') {

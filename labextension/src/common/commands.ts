@@ -45,6 +45,14 @@ export const CommandIDs = {
   exportMarkdown: 'agents:export-markdown',
   exportJson: 'agents:export-json',
   exportHandIn: 'agents:export-hand-in',
+  /** Takes a `text`, and resolves to whether it was scheduled. */
+  schedule: 'agents:schedule',
+  /** These four take a schedule's `id`. */
+  runSchedule: 'agents:run-schedule',
+  pauseSchedule: 'agents:pause-schedule',
+  editSchedule: 'agents:edit-schedule',
+  deleteSchedule: 'agents:delete-schedule',
+  notifications: 'agents:notifications',
   memory: 'agents:memory',
   setName: 'agents:set-name',
   search: 'agents:search',

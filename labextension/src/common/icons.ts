@@ -54,6 +54,10 @@ export const taskIcon = icon(
   'task',
   'M8 3h13v13H8zm2 2v9h9V5zM3 8h2v11h11v2H3zm10-1.5l4.5 3-4.5 3z'
 );
+export const scheduleIcon = icon(
+  'schedule',
+  'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zm0 2a7 7 0 1 1 0 14 7 7 0 0 1 0-14zm-1 2v5.6l4.2 2.5 1-1.7-3.2-1.9V7z'
+);
 export const memoryIcon = icon('memory', 'M5 3h14v19l-7-4.5L5 22zm2 2v13.3l5-3.2 5 3.2V5z');
 export const guardedIcon = icon(
   'guarded',

@@ -10,6 +10,7 @@ import type { CommandRegistry } from '@lumino/commands';
 import type { Widget } from '@lumino/widgets';
 
 import { Stored } from '../common/stored';
+import { isPhone } from './linked';
 import { SessionPanel } from './panels';
 
 const LAUNCHER = 'launcher:create';
@@ -59,7 +60,7 @@ async function restoreLauncher(shell: ILabShell, commands: CommandRegistry): Pro
   const restored = [...shell.widgets('main')];
   const [panel] = restored;
   const alone = panel && restored.every(widget => widget instanceof SessionPanel);
-  const wanted = wasOpen.get() !== false && shell.mode === 'multiple-document';
+  const wanted = wasOpen.get() !== false && shell.mode === 'multiple-document' && !isPhone();
   if (alone && wanted && commands.hasCommand(LAUNCHER)) {
     const launcher = (await commands.execute(LAUNCHER, { activate: false })) as Widget;
     shell.add(launcher, 'main', { mode: 'split-left', ref: panel.id, activate: false });

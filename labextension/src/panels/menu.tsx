@@ -16,8 +16,19 @@ const GROUPS = [
 ];
 
 export function openSessionMenu(commands: CommandRegistry, id: string, x: number, y: number): void {
+  openMenu(commands, GROUPS, id, x, y);
+}
+
+/** A menu of commands that each take this `id`. */
+export function openMenu(
+  commands: CommandRegistry,
+  groups: string[][],
+  id: string,
+  x: number,
+  y: number
+): void {
   const menu = new MenuSvg({ commands });
-  for (const group of GROUPS) {
+  for (const group of groups) {
     group.forEach(command => menu.addItem({ command, args: { id } }));
     menu.addItem({ type: 'separator' });
   }

@@ -3,6 +3,7 @@ import { PageConfig } from '@jupyterlab/coreutils';
 import { UUID } from '@lumino/coreutils';
 
 import { isText, Stored } from '../common/stored';
+import { isPhone } from './linked';
 
 /**
  * Call this as the extension loads, before JupyterLab reads which workspace to restore.
@@ -13,7 +14,8 @@ export function chooseWorkspace(invited: boolean): void {
   const shared = PageConfig.defaultWorkspace;
   if (PageConfig.getOption('workspace') === shared) {
     const own = PageConfig.getOption('hubPrefix') ? ofHubVisitor() : ofGuest(invited);
-    PageConfig.setOption('workspace', own || shared);
+    // A link rearranges a phone's window, which must not happen to the layout at the desk.
+    PageConfig.setOption('workspace', (own || shared) + (invited && isPhone() ? '-phone' : ''));
   }
 }
 

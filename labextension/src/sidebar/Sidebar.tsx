@@ -24,6 +24,7 @@ import type { Services } from '../common/services';
 import { historyLabel, stateLabel } from '../common/words';
 import { PolicyNotice } from '../course/PolicyNotice';
 import { openSessionMenu, SessionMenuButton } from '../panels/menu';
+import { Schedules } from '../schedules/Schedules';
 import { taskLabel, underParents } from '../tasks/listing';
 import { trans } from '../translation';
 import { BackupLine } from './BackupLine';
@@ -77,6 +78,7 @@ export function Sidebar(props: Services) {
             </Button>
           </div>
         )}
+        {!query.trim() && <Schedules {...props} />}
         <Sessions {...props} sessions={sessions} query={sessions.length > 0 ? query.trim() : ''} />
       </div>
       <HistoryLine {...props} />
