@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from typing import Annotated
+from typing import Annotated, Any
 
 from jupyter_core.utils import ensure_async
 from msgspec import Struct
@@ -90,7 +90,8 @@ class OriginNotebook(Handler, path="/history/origin/notebook"):
         """Write the runs that made it as a new notebook, in the folder where they ran."""
         if not await may(self, "write", "contents"):
             raise Forbidden("You may not write this server's files.")
-        origin, contents = await _origin(self, body), self.contents_manager
+        origin = await _origin(self, body)
+        contents: Any = self.contents_manager
         model = {"type": "notebook", "content": origin_notebook.document(origin)}
         folder_exists = await ensure_async(contents.dir_exists(origin.folder))
         for path in origin_notebook.paths_for(origin, folder_exists):

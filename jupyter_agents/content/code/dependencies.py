@@ -169,10 +169,11 @@ class _Kernel:
             case ast.Assign() | ast.AugAssign() | ast.Delete():
                 for target in _targets(node):
                     inside = is_target(target) and not isinstance(target, ast.Name)
-                    if (name := root_of(target) if inside else None) in self._modules:
+                    owner = root_of(target) if inside else None
+                    if owner and owner in self._modules:
                         effects.replaced.add(_setting(node))
-                    elif name:
-                        effects.changed.add(name)
+                    elif owner:
+                        effects.changed.add(owner)
             case ast.ImportFrom(names=[ast.alias("*")]):
                 effects.replaced.add(_setting(node))
             case ast.For():
@@ -240,7 +241,10 @@ class _Kernel:
             self._forget(node.name)
             self._called[node.name] = self._when_called(node)
         elif isinstance(node, ast.Assign):
-            names, value = {name for each in node.targets for name in stored(each, False)}, node.value
+            names, value = (
+                {name for each in node.targets for name in stored(each, False)},
+                node.value,
+            )
             maker = calls.name_of(value) if isinstance(value, ast.Call) else ""
             shared = self._shared_with(value) | (names if maker in calls.SHARING else set())
             shared = shared.union(*(self._sharing.get(name, ()) for name in shared))

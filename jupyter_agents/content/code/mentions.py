@@ -119,7 +119,7 @@ def in_words(text: str) -> list[Mention]:
 
 def imports(code: str) -> list[str]:
     """The full names of what Python code imports, with those that may be no module."""
-    found = []
+    found: list[str] = []
     for package, listed in _IMPORT.findall(code) if "import" in code else ():
         names = re.findall(r"(?:^|,)[\s(]*([\w.]+)", listed)
         found += [package, *(f"{package}.{name}" for name in names)] if package else names

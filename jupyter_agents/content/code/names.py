@@ -57,7 +57,8 @@ def changed_by(call: ast.Call) -> str | None:
 
 def at_once(node: ast.AST) -> list[ast.AST]:
     """The statements and calls in a node, in order, apart from those in functions and classes."""
-    found, pending = [], [node]
+    found: list[ast.AST] = []
+    pending = [node]
     while pending:
         if isinstance(inner := pending.pop(), ast.stmt | ast.Call):
             found.append(inner)

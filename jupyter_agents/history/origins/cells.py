@@ -95,7 +95,8 @@ def _find(cells: Sequence[Cell], run: Run) -> int | None:
 
 
 def _id(cell: Cell) -> str | None:
-    return id if isinstance(id := cell.get("id"), str) else None
+    name = cell.get("id")
+    return name if isinstance(name, str) else None
 
 
 def _cells(store: Store, row: Row) -> list[Cell]:

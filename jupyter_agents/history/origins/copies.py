@@ -12,7 +12,6 @@ from ..observe.recorder import Recorder
 from ..records import Run
 from ..store import Store
 from ..store.brought import Source
-from ..upkeep import runs
 from . import blame, makers
 
 _MOST_RUNS = 5000
@@ -34,7 +33,7 @@ def gather(copy: Store, paths: Sequence[str]) -> Evidence:
             if writers and author.certainty != "ambiguous":
                 one_agent = all(each.session and each.session == author.session for each in writers)
                 author = replace(author, certainty="inferred" if one_agent else "ambiguous")
-            ids = made.seen and made.seen.id, [run.id for run in made.possible]
+            ids = made.seen.id if made.seen else None, [run.id for run in made.possible]
             sources[path] = Source(author, made.time, made.command, made.folder, *ids)
     return Evidence(sources, [replace(run, in_copy=True) for run in copy.runs.newest(_MOST_RUNS)])
 
@@ -44,4 +43,5 @@ def keep(recorder: Recorder, restore: str, evidence: Evidence) -> None:
     for path, row in store.versions.heads(list(evidence.sources)).items():
         if str(row.activity) == restore:
             store.brought.put(row.id, evidence.sources[path])
-    runs.add(recorder, evidence.runs)
+    for run in evidence.runs:
+        store.runs.put(run)

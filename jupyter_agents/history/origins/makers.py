@@ -9,7 +9,7 @@ from ..store import Store
 from ..store.rows import Row
 from .blame import lineage
 
-_COARSE = 0.02  # seconds by which a file's time may lag the clock
+_COARSE = 0.1  # seconds by which a file's time may lag the clock
 _MOST_RUNS = 8
 _MOST_VERSIONS = 1000
 # The guard names the agent's own program for what its edit tools write.

@@ -13,7 +13,6 @@ SHARE = 0.05  # of the budget
 
 def add(recorder: Recorder, runs: Sequence[Run]) -> None:
     store = recorder.store
-    store.commit()
     with store.synced_later():  # Nobody's work is lost with the record of a run.
         for run in runs:
             store.runs.put(run)

@@ -58,7 +58,8 @@ function addOrigin(app: JupyterFrontEnd, views: Views, pathOf: ReturnType<typeof
     // Older formats save no ids.
     const hasIds = context.model.nbformatMinor >= 5;
     const cell = hasIds ? content.activeCell?.model.id : String(content.activeCellIndex + 1);
-    if (context.model.dirty && mayEdit()) {
+    // The server saves a shared notebook by itself, and the view follows.
+    if (context.model.dirty && !context.model.collaborative && mayEdit()) {
       await context.save().catch(() => undefined); // The answer is then about what was last saved.
     }
     return cell;

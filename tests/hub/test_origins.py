@@ -1,0 +1,24 @@
+"""What a viewer learns of how a file was made."""
+
+from tests.support import notebooks
+from tests.support.notebooks import Hands
+
+
+def test_a_viewer_sees_agents_runs_but_not_the_code_of_peoples_own(lab):
+    (folder := lab.root / "origins").mkdir()
+    notebooks.write(folder / "a.ipynb")
+    tools = Hands(lab, folder)
+    tools("run_code", path="a.ipynb", code="base = 1")
+    notebooks.run_as_person(lab, "base += 41", "origins/a.ipynb")
+    tools("run_code", path="a.ipynb", code="open('sum.txt', 'w').write(str(base))")
+    tools.end()
+
+    def second_run(role):
+        return lab.client(role).get("history/origin", path="origins/sum.txt")["runs"][1]
+
+    assert (second_run("editor")["code"], second_run("editor")["withheld"]) == ("base += 41", False)
+    assert (second_run("viewer")["code"], second_run("viewer")["withheld"]) == ("", True)
+    lab.api.call("delete", tools.chat.path)
+    for session in lab.api.http.get("api/sessions").json():
+        if session["path"] == "origins/a.ipynb":
+            lab.api.http.delete(f"api/sessions/{session['id']}")
