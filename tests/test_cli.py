@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from jupyter_agents.testing import Fail, Say, Write, sample
-from tests.support.client import Client, changes
+from tests.support.client import Chat, Client, changes
 from tests.support.server import TOKEN
 from tests.support.waiting import until
 
@@ -133,7 +133,7 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
             api, project = Client(url, TOKEN), Path(info["root_dir"])
             default = next(d for d in api.get("definitions")["definitions"] if d["default"])
             chat = api.start(default["name"])
-            *alone, large, together = chat.info()["suggestions"]
+            *alone, charts, large, together = chat.info()["suggestions"]
             fix, mend, plot, tidy = map(chat.run, alone[:-1])
 
             assert default["scripted"] and chat.info()["scripted"]
@@ -149,6 +149,13 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
             assert (ruined["status"], ruined["before"]) == ("applied", "dict of 2 items")
             chat.undo(mend, variables=[])
             assert "ValueError" in (project / "analysis.ipynb").read_text()
+
+            asked = {"session": chat.id, "agents": ["codex", "rival"]}
+            tried = api.post("attempts", text=charts, **asked)
+            for rival in (Chat(api, id) for id in tried["sessions"]):
+                rival.finish(api.get(f"{rival.path}/turns")["turns"][0]["id"])
+            assert api.post(f"attempts/{tried['id']}/keep", session=rival.id)["complete"]
+            assert '<rect x=\\"12\\"' in (project / "analysis.ipynb").read_text()
 
             scans, log = project / sample.SCANS, project / "log.txt"
             assert scans.stat().st_blocks < 1000

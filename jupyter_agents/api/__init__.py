@@ -10,6 +10,7 @@ from .history import browsing, comments, origins, restores, review
 from .operation import HANDLERS
 from .service import Service
 from .sessions import (
+    attempts,
     commits,
     completions,
     conversations,

@@ -16,6 +16,114 @@ servers:
 security:
 - {token: []}
 paths:
+  /attempts:
+    get:
+      summary: Each prompt that has been tried in several ways, newest first
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [attempts]
+                properties: {attempts: {type: array, items: {$ref: '#/components/schemas/Attempts'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+    post:
+      summary: Send one prompt to several agents, each in a new session with a private copy
+      description: The answer comes once the copies are made. Unless the daily limits and `max_runtimes` have room for all of them, none starts.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [text, agents]
+              properties:
+                text: {type: string, description: The prompt; at most 1 MiB, minLength: 1}
+                agents:
+                  type: array
+                  items: {type: string, maxLength: 200}
+                  description: Definitions' names, which may repeat
+                  minItems: 2
+                  maxItems: 4
+                models:
+                  type: [array, 'null']
+                  items: {type: [string, 'null'], maxLength: 200}
+                  description: One for each of `agents`; null is the one it would have
+                cwd: {type: [string, 'null'], description: 'A folder of the project, where there is no `session`'}
+                session: {type: [string, 'null'], description: 'They know its conversation, work in its folder, and have no more permission'}
+                turn: {type: [string, 'null'], description: Begin from the conversation and the files as they were just before it}
+                context:
+                  type: [array, 'null']
+                  items: {$ref: '#/components/schemas/Reference'}
+                  maxItems: 50
+                  description: What the prompt points at; by default what `turn`'s did
+              additionalProperties: false
+      responses:
+        '201': {description: Created, content: {application/json: {schema: {$ref: '#/components/schemas/Attempts'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /attempts/{attempts}:
+    parameters:
+    - {name: attempts, in: path, required: true, schema: {type: string}}
+    get:
+      summary: What each attempt answered, changed, took and cost
+      description: A file's diff is at the session's `copy/diff`, with `since_made`.
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Comparison'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /attempts/{attempts}/keep:
+    parameters:
+    - {name: attempts, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Merge one attempt into the project as one restore. Its session goes on there, and the others are put away.
+      description: For attempts from an earlier turn, that restore also takes back the changes to files of that turn and those that followed it then. Undoing it opens the choice again.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [session]
+              properties:
+                preview: {type: boolean, description: 'Say what would happen, and change nothing'}
+                without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                session: {type: string}
+                overwrite: {type: array, items: {type: string}, description: 'Paths where the attempt''s version replaces the project''s, unmerged'}
+              additionalProperties: false
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Outcome'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /attempts/{attempts}/put-away:
+    parameters:
+    - {name: attempts, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Stop and archive every attempt that has not been kept. A prompt brings one back.
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Attempts'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+  /attempts/{attempts}/take:
+    parameters:
+    - {name: attempts, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Merge some of an attempt's files into the project, also once it has been put away
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [session, paths]
+              properties:
+                preview: {type: boolean, description: 'Say what would happen, and change nothing'}
+                without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                session: {type: string}
+                overwrite: {type: array, items: {type: string}, description: 'Paths where the attempt''s version replaces the project''s, unmerged'}
+                paths: {type: array, items: {type: string}, minItems: 1}
+              additionalProperties: false
+      responses:
+        '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Outcome'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
   /away:
     get:
       summary: 'What the caller has not seen: what ran, changed or failed, and what waits for them'
@@ -573,7 +681,7 @@ paths:
     - {name: restore, in: path, required: true, schema: {type: string}}
     post:
       summary: Take back a restore or an undo. Undoing an undo is redo.
-      description: Undoing a rewind also brings its conversation back, and rewinds the turns since.
+      description: Undoing a rewind also brings its conversation back, and rewinds the turns since. Undoing the Keep of an attempt opens the choice again.
       requestBody:
         required: false
         content:
@@ -1416,6 +1524,11 @@ paths:
       summary: What Apply would merge into one of the project's files
       parameters:
       - {name: path, in: query, required: true, schema: {type: string}}
+      - name: since_made
+        in: query
+        required: false
+        schema: {type: boolean, default: false}
+        description: Also what the project has been given already
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Diff'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -2404,6 +2517,68 @@ components:
       type: object
       required: [type, files]
       properties: {type: {const: artifacts}, files: {type: array, items: {$ref: '#/components/schemas/SessionFile'}}}
+    Attempt:
+      description: A session's place among those that try one prompt.
+      type: object
+      required: [id, number, session, turn, replaces, kept, restore, usage]
+      properties:
+        id: {type: string, description: The same for all of them}
+        number: {type: integer}
+        session: {type: [string, 'null'], description: The one that they were started from}
+        turn: {type: [string, 'null'], description: They began just before this turn of it}
+        replaces: {type: array, items: {type: string}, description: Its turns whose changes they began without}
+        kept: {type: boolean}
+        restore: {type: [string, 'null'], description: 'That of its latest Keep, which may be undone'}
+        usage: {oneOf: [{$ref: '#/components/schemas/Usage'}, {type: 'null'}], description: What it had used when it was kept}
+    AttemptResult:
+      type: object
+      required: [session, number, agent_title, model, standing, state, reply, error, seconds, usage, files_at, changes, total, fingerprint, changing, applied, unavailable, kept_until]
+      properties:
+        session: {type: string}
+        number: {type: integer}
+        agent_title: {type: string}
+        model: {type: [string, 'null'], description: 'The one that last answered, or else the one asked for'}
+        standing: {type: string, enum: [open, kept, put_away]}
+        state: {type: string, enum: [starting, idle, working, waiting, stopped, failed]}
+        reply: {type: string, description: Of its latest turn}
+        error: {type: [string, 'null'], description: Of its latest turn}
+        seconds: {type: number, description: 'In its turns, without the time that it waited for people'}
+        usage: {oneOf: [{$ref: '#/components/schemas/Usage'}, {type: 'null'}]}
+        files_at: {type: string, description: The folder of Jupyter's contents that its copy is served as}
+        changes:
+          type: array
+          items:
+            type: object
+            required: [path, kind, what, branch, added, removed]
+            properties:
+              path: {type: string}
+              kind: {type: string, enum: [added, modified, deleted]}
+              what:
+                type: string
+                enum: [file, commits, uncovered]
+                description: Apply takes files, and a branch takes files and commits. Neither takes an environment, a cache or a credential store.
+              branch: {type: [string, 'null'], description: A branch that holds it as it is now}
+              added: {type: [integer, 'null'], description: Lines}
+              removed: {type: [integer, 'null'], description: Lines}
+          description: From the files that it began with; the first 1,000
+        total: {type: integer}
+        fingerprint: {type: string, description: It changes with their contents}
+        changing: {type: boolean, description: Whether a turn is writing to its copy}
+        applied: {type: array, items: {type: string}, description: The paths among them that the project has been given}
+        unavailable: {type: [string, 'null'], description: Why its changes cannot be listed}
+        kept_until: {type: [string, 'null'], description: 'When its copy goes at the latest, if put away'}
+    Attempts:
+      type: object
+      required: [id, sessions, title, created, session, turn, kept, restore]
+      properties:
+        id: {type: string}
+        sessions: {type: array, items: {type: string}, description: 'One for each agent, in their order'}
+        title: {type: string}
+        created: {type: string}
+        session: {type: [string, 'null'], description: The one that they were started from}
+        turn: {type: [string, 'null'], description: They began just before this turn of it}
+        kept: {type: [string, 'null'], description: The session that was kept}
+        restore: {type: [string, 'null'], description: Undoing this takes the Keep back}
     Author:
       description: For an agent, `username` and `name` say who prompted it.
       type: object
@@ -2570,6 +2745,14 @@ components:
               key: {type: string, description: Name it in `approve` to let it run}
           description: While there is any, a preview says no more and a commit is refused
         warnings: {type: array, items: {type: string}}
+    Comparison:
+      allOf:
+      - {$ref: '#/components/schemas/Attempts'}
+      - type: object
+        required: [text, results]
+        properties:
+          text: {type: string, description: The prompt}
+          results: {type: array, items: {$ref: '#/components/schemas/AttemptResult'}}
     Conflict:
       description: A side is null where it is absent or not text, and when there are `cells`.
       type: object
@@ -3420,7 +3603,7 @@ components:
         properties: {type: {const: save}, id: {type: string}}
     Session:
       type: object
-      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, private, has_copy, files_at, works_in, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, rewinds, temporary, account, running, queue, requests, jobs, task, tasks_full, prompter, unread, watchers, command, control, attention]
+      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, private, has_copy, files_at, works_in, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, rewinds, temporary, account, running, queue, requests, jobs, task, attempt, tasks_full, prompter, unread, watchers, command, control, attention]
       properties:
         id: {type: string}
         agent: {type: string}
@@ -3498,6 +3681,7 @@ components:
               since: {type: string, description: When it went into the background}
           description: 'The commands and cells left running: its own, then its tasks'''
         task: {oneOf: [{$ref: '#/components/schemas/Task'}, {type: 'null'}], description: When it works for another session}
+        attempt: {oneOf: [{$ref: '#/components/schemas/Attempt'}, {type: 'null'}], description: When it is one of several that try a prompt}
         tasks_full: {type: boolean, description: A new task would have to wait for a running one or replace it}
         prompter: {type: [string, 'null'], description: The username behind its latest turn}
         unread: {type: array, items: {$ref: '#/components/schemas/Unread'}}

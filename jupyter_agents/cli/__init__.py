@@ -8,6 +8,7 @@ from ..core.errors import Refusal
 from ..core.version import __version__
 from . import (
     attach,
+    attempts,
     commit,
     conversations,
     demo,
@@ -25,6 +26,7 @@ from . import (
 
 _COMMANDS = (
     run,
+    attempts,
     schedules,
     sessions,
     commit,

@@ -52,6 +52,7 @@ def demo(arguments: Namespace) -> int:
         folder = Path(temporary).resolve()
         sample.write_project(folder / "demo")
         define_scripted(folder / "config/agents/codex.toml", folder / "codex", model.url)
+        define_scripted(folder / "config/agents/rival.toml", folder / "codex", model.url, True)
         config_path = [str(folder / "config"), os.environ.get("JUPYTER_CONFIG_PATH")]
         env = {
             **os.environ,
@@ -93,13 +94,16 @@ def scripted_model() -> ScriptedModel:
     return model
 
 
-def define_scripted(file: Path, home: Path, model_url: str) -> None:
+def define_scripted(file: Path, home: Path, model_url: str, rival: bool = False) -> None:
     """The demo's Codex has a home of its own, so it sees none of the person's settings or keys."""
     home.mkdir(exist_ok=True)
     (home / "config.toml").write_text(QUIET_CODEX)
     file.parent.mkdir(parents=True, exist_ok=True)
+    who = 'title = "Codex"'
+    if rival:
+        who = f'title = "A second Codex"\ninstructions = "{sample.RIVALS_TASTE}"'
     file.write_text(
-        'title = "Codex"\ndriver = "codex"\nscripted = true\n'
+        f'{who}\ndriver = "codex"\nscripted = true\n'
         f"suggestions = {json.dumps(list(sample.SCRIPTS))}\n"
         f'provider.base_url = "{model_url}"\n'
         f"env.CODEX_HOME = {json.dumps(str(home), ensure_ascii=False)}\n",

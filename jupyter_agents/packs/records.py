@@ -35,7 +35,7 @@ KEPT: dict[type[Struct], str] = {
 # These take their defaults. They would run something or open a wall, or are about one machine.
 RESET: dict[type[Struct], str] = {
     SessionRecord: "error suggestions command defined guarding python has_copy taken_over prompter "
-    "unread temporary copy_number copy_put_away own_mode",
+    "unread temporary copy_number copy_put_away own_mode attempt",
     Context: "conversation fork until mark recap instructions handed_back notes_held",
     Task: "brief walls",
 }

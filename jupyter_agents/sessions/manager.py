@@ -21,7 +21,7 @@ from ..core import paths
 from ..core.background import Background
 from ..core.errors import Conflict, Invalid, Missing
 from ..core.records import Person, new_id, now
-from ..core.text import TITLE
+from ..core.text import TITLE, counted
 from ..history import number_of
 from ..history.records import Version
 from . import attention, temporary
@@ -39,6 +39,7 @@ from .workspace import freeing
 from .workspace.base import Workspace
 
 Prepare = Callable[[Session], Awaitable[None]]
+_AT_REST = ("idle", "stopped", "failed")
 
 
 class Sessions:
@@ -129,6 +130,15 @@ class Sessions:
         """Whether one more runtime could start with no other giving way."""
         taken = sum(bool(s.driver) or s.state == "starting" for s in self._all.values())
         return taken < self._limit
+
+    def check_room(self, wanted: int) -> None:
+        """Refuse unless this many more runtimes can start, once the idle ones have given way."""
+        busy = [s for s in self._all.values() if s.jobs.running or s.state not in _AT_REST]
+        if (room := max(self._limit - len(busy), 0)) < wanted:
+            raise Conflict(
+                f"This server runs {counted(self._limit, 'agent')} at once, and has room for "
+                f"{room} more. Try fewer ways, or stop an agent."
+            )
 
     @property
     def _limit(self) -> int:
@@ -222,7 +232,7 @@ class Sessions:
         record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()
         await parent.environment.copy_for_fork(record.id)
         record.task, record.unread, record.temporary = None, [], False
-        record.rewinds = []
+        record.rewinds, record.attempt = [], None
         record.settings, record.own_mode = parent.record.own_settings, None
         record.has_copy, record.copy_number, record.copy_put_away = False, 0, None
 

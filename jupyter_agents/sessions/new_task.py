@@ -24,6 +24,8 @@ def check(parent: Session, delegated: bool) -> None:
     limits = parent.task_limits
     if parent.record.capabilities.terminal:
         raise Conflict("A terminal session has no conversation to take a task's result.")
+    if parent.record.on_trial:
+        raise Conflict("A task's work would not be kept with this attempt. Do it in a turn.")
     if limits.depth == 0:
         raise Conflict("This server allows no background tasks.")
     if len(list(tree.ancestors(parent))) >= limits.depth:

@@ -158,6 +158,19 @@ class PutAway(Struct, frozen=True):
     size: int  # about what deleting it frees
 
 
+class Attempt(Struct):
+    """A session's place among those that try one prompt."""
+
+    id: Annotated[str, doc("The same for all of them")]
+    number: int
+    session: Annotated[str | None, doc("The one that they were started from")]
+    turn: Annotated[str | None, doc("They began just before this turn of it")]
+    replaces: Annotated[list[str], doc("Its turns whose changes they began without")]
+    kept: bool = False
+    restore: Annotated[str | None, doc("That of its latest Keep, which may be undone")] = None
+    usage: Annotated[Usage | None, doc("What it had used when it was kept")] = None
+
+
 class SessionRecord(Struct):
     id: str
     agent: str
@@ -188,6 +201,7 @@ class SessionRecord(Struct):
     copy_put_away: PutAway | None = None
     taken_over: Person | None = None  # Queued prompts wait meanwhile.
     task: Task | None = None  # when this session works for another
+    attempt: Attempt | None = None
     prompter: str | None = None  # the username behind its latest turn
     unread: list[Unread] = []
     opened: bool = False  # Someone has had its panel in view.
@@ -212,6 +226,11 @@ class SessionRecord(Struct):
         """As they will be after a scheduled run."""
         own = self.own_mode or self.settings
         return replace(self.settings, permissions=own.permissions, planning=own.planning)
+
+    @property
+    def on_trial(self) -> bool:
+        """Whether it is an attempt that nobody has kept, which must leave no trace elsewhere."""
+        return self.attempt is not None and not self.attempt.kept and self.in_copy
 
     @property
     def at_a_task(self) -> bool:

@@ -350,6 +350,17 @@ class Session:
         notes.add(self.record.context, notes.about_project(told))
         self.save()
 
+    async def return_to_copy(self) -> None:
+        """The reverse of `leave_copy`, for a copy that is still there."""
+        await self.stop()
+        self.record.private, self.record.copy_put_away = True, None
+        told = (
+            f"You work on your private copy again, {self.copy.root}, and its changes have been "
+            "taken back out of the project."
+        )
+        notes.add(self.record.context, notes.about_project(told))
+        self.save()
+
     def _from_copy(self, changed: Callable[[Changed], None], notice: HistoryNotice) -> None:
         if isinstance(notice, Changed):
             changed(replace(notice, paths=list(map(self.copy.jupyter_path, notice.paths))))

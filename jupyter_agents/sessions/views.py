@@ -12,7 +12,7 @@ from ..agents.launch import Settings
 from ..core.errors import Missing
 from ..core.records import Person
 from ..core.schema import doc
-from .records import Rewind, SessionState, TaskState, TurnRecord, Unread
+from .records import Attempt, Rewind, SessionState, TaskState, TurnRecord, Unread
 from .runtime.account import AccountView
 from .runtime.guard import GuardView
 from .runtime.launch_steps import LaunchStep
@@ -112,6 +112,7 @@ class SessionView(Struct):
         list[JobView], doc("The commands and cells left running: its own, then its tasks'")
     ]
     task: Annotated[TaskView | None, doc("When it works for another session")]
+    attempt: Annotated[Attempt | None, doc("When it is one of several that try a prompt")]
     tasks_full: Annotated[
         bool, doc("A new task would have to wait for a running one or replace it")
     ]

@@ -3,12 +3,28 @@
 It is private to this package, and may change in any release.
 """
 
-from .script import Ask, Call, Edit, Fail, Plan, Propose, Run, Say, Spawn, Step, Think, Wait, Write
+from .script import (
+    Ask,
+    Call,
+    Choose,
+    Edit,
+    Fail,
+    Plan,
+    Propose,
+    Run,
+    Say,
+    Spawn,
+    Step,
+    Think,
+    Wait,
+    Write,
+)
 from .server import ScriptedModel
 
 __all__ = [
     "Ask",
     "Call",
+    "Choose",
     "Edit",
     "Fail",
     "Plan",

@@ -4,7 +4,7 @@ import json
 import math
 from pathlib import Path
 
-from .script import Call, Edit, Json, Plan, Run, Say, Step, Think, Write
+from .script import Call, Choose, Edit, Json, Plan, Run, Say, Step, Think, Write
 
 _STATIONS = {"harbour": (11.0, 6.0), "ridge": (5.5, 10.0), "valley": (9.0, 11.5)}
 _BUG = "    return sum(values) / len(readings)"
@@ -48,6 +48,35 @@ with open("year.svg", "w") as file:
     file.write('font-family="sans-serif" font-size="14">' + "".join(parts) + "</svg>")
 print("wrote year.svg")
 """
+_CHARTS = """\
+\"\"\"Two small charts for the notebook, which need no library.\"\"\"
+
+from IPython.display import SVG
+
+COLOURS = ["#1f77b4", "#2ca02c", "#ff7f0e"]
+
+
+def chart(year, draw):
+    parts = ['<rect width="300" height="190" fill="white"/>']
+    for row, (name, readings) in enumerate(year.items()):
+        known = {month: float(t) for month, t in enumerate(readings) if t}
+        label = f'<text x="{10 + row * 100}" y="18" stroke="none">{name}</text>'
+        parts.append(f'<g fill="{COLOURS[row]}" stroke="{COLOURS[row]}">')
+        parts.append(f"{label}{draw(row, known)}</g>")
+    start = '<svg xmlns="http://www.w3.org/2000/svg" width="300" height="190" '
+    return SVG(f'{start}font-family="sans-serif" font-size="14">{"".join(parts)}</svg>')
+
+
+def lines(row, known):
+    points = " ".join(f"{12 + month * 25},{155 - t * 6:.0f}" for month, t in known.items())
+    return f'<polyline points="{points}" fill="none" stroke-width="2"/>'
+
+
+def ranges(row, known):
+    low, high = min(known.values()), max(known.values())
+    top, height = 155 - high * 6, (high - low) * 6
+    return f'<rect x="{12 + row * 100}" y="{top:.0f}" width="44" height="{height:.0f}"/>'
+"""
 NOTEBOOK = "analysis.ipynb"
 _TITLE = """\
 # A year at three weather stations
@@ -76,6 +105,8 @@ for _ in range(120):
     time.sleep(1)"""
 SCANS, SCANS_SIZE = "radar/scans.bin", 512 << 20  # too large for history to record
 FREE_SPACE = "Delete a large data set while my cell runs."
+COMPARE = "Chart how the stations differ."
+RIVALS_TASTE = "Prefer a summary to a time series."  # the instructions of the demo's second agent
 _README = """\
 # A tour of jupyter-agents
 
@@ -92,23 +123,25 @@ when the demo ends.
    *Delete a large data set while my cell runs* shows the same for 512 MiB, with a kernel at work.
 4. **Undo a ruined variable.** Pick the prompt *Try something, and ruin a variable*, then press
    *Undo*. The notebook's kernel has its readings again.
-5. **Export the transcript.** Choose *⋯ → Export Session as Markdown*, at the top of the session.
+5. **Try two ways.** Pick the prompt *Chart how the stations differ*. Then press *Try Several Ways*
+   on that prompt, compare the two charts, and press *Keep This One*.
+6. **Export the transcript.** Choose *⋯ → Export Session as Markdown*, at the top of the session.
 
 ## With someone else
 
 A private window of your browser can be the other person.
 
-6. **Share a turn.** Pick the prompt *Write a report with me*. Choose *⋯ → Share Session…*, press
+7. **Share a turn.** Pick the prompt *Write a report with me*. Choose *⋯ → Share Session…*, press
    *Copy with Token*, and open that link as the other person.
-7. **Answer an approval** there. Both windows show who did.
-8. **Take over.** Press *Take Over*, type in the report, and press *Hand Back*.
+8. **Answer an approval** there. Both windows show who did.
+9. **Take over.** Press *Take Over*, type in the report, and press *Hand Back*.
 
 ## With a real model
 
-9. **Add an account** under *Settings → Agent Accounts…*. A made-up key of 12 characters or more
-   shows how that goes, and the demo forgets it. Only the agent that is marked as scripted works
-   without a real one.
-10. Run `jupyter lab` in your own project, and start Codex or Claude Code from the Launcher.
+10. **Add an account** under *Settings → Agent Accounts…*. A made-up key of 12 characters or more
+    shows how that goes, and the demo forgets it. Only the agents that are marked as scripted work
+    without a real one.
+11. Run `jupyter lab` in your own project, and start Codex or Claude Code from the Launcher.
 """
 _REPORT = "# Report\n\nThe valley has the warmest summer.\n"
 _STEPS = ("Reproduce the fault", "Fix it", "Check the fix")
@@ -125,6 +158,25 @@ def _plan(done: int) -> Plan:
 
 def _notebook(tool: str, **arguments: object) -> Call:
     return Call(tool, {"path": NOTEBOOK, **arguments}, server="jupyter_agents")
+
+
+def _chart(request: Json) -> list[Step]:
+    kind, said = "lines", "A line for each station: the harbour's year is the flattest."
+    if RIVALS_TASTE in json.dumps(request):
+        kind, said = "ranges", "A bar from each station's coldest month to its warmest."
+    source = f"from charts import chart, {kind}\nfrom weather import load\n\n"
+    source += f"chart({{name: load(name) for name in {json.dumps(list(_STATIONS))}}}, {kind})"
+    attempt = "private copy" in json.dumps(request)
+    hint = (
+        "compare the charts below, and press **Keep This One** above the better."
+        if attempt
+        else "press **Try Several Ways** on your prompt above, and then **Start**."
+    )
+    return [
+        _notebook("insert_cells", cells=[{"source": source}], after="title"),
+        _notebook("run_cells", cells=[2]),
+        _say(f"{said}\n\n> **Try this:** {hint}"),
+    ]
 
 
 _FIX_NOTEBOOK: list[Step] = [
@@ -182,6 +234,7 @@ SCRIPTS: dict[str, list[Step]] = {
             "> **Try this:** press **Undo** below, and `year` is as it was before this turn."
         ),
     ],
+    COMPARE: [Choose(_chart)],
     FREE_SPACE: [
         _say(
             f"`{SCANS}` takes 512 MiB, which is too large for history to record.\n\n"
@@ -250,7 +303,7 @@ def write_project(root: Path) -> None:
     )
     for name, notebook in ((NOTEBOOK, _failed_notebook()), (LOGGER, logger)):
         (root / name).write_text(json.dumps(notebook, indent=1, sort_keys=True) + "\n")
-    texts = {"weather.py": _WEATHER, "check.py": _CHECK, "README.md": _README}
+    texts = {"weather.py": _WEATHER, "check.py": _CHECK, "charts.py": _CHARTS, "README.md": _README}
     for name, text in {**texts, "report.md": "# Report\n"}.items():
         (root / name).write_text(text, "utf-8")
 

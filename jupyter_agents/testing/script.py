@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -114,5 +114,12 @@ class Propose(Call):
         self.plan = plan
 
 
+@dataclass
+class Choose:
+    """The steps depend on the request, so that rivals can answer one prompt differently."""
+
+    pick: Callable[[Json], Sequence["Step"]]
+
+
 Action = Run | Write | Edit | Plan | Ask | Call
-Step = Say | Wait | Fail | Action
+Step = Say | Wait | Fail | Choose | Action

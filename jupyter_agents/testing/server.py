@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 from . import completions, gemini, messages, responses
-from .script import Call, Fail, Json, Say, Step, Wait
+from .script import Action, Call, Choose, Fail, Json, Say, Step, Wait
 from .wire import Wire
 
 _WIRES: dict[str, Wire] = {
@@ -73,7 +73,7 @@ class ScriptedModel:
             elif not value.startswith(_AGENTS_OWN):
                 steps, done = self._otherwise, 0
         moves: list[_Move] = []
-        for step in steps:
+        for step in _chosen(steps, request):
             moves += [step] if isinstance(step, Say | Wait | Fail) else wire.calls(step, request)
         return list(enumerate(moves))[done:] or [(0, Say("Done."))]
 
@@ -122,6 +122,14 @@ class ScriptedModel:
                 pass
 
         return Handler
+
+
+def _chosen(steps: Sequence[Step], request: Json) -> Iterator[Say | Wait | Fail | Action]:
+    for step in steps:
+        if isinstance(step, Choose):
+            yield from _chosen(step.pick(request), request)
+        else:
+            yield step
 
 
 def _reply(moves: list[tuple[int, _Move]]) -> Iterator[Say | tuple[str, Call]]:

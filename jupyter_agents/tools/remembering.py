@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from ..core.errors import Conflict
 from ..core.records import new_id, now
 from ..core.text import one_line
 from ..sessions.briefing import memory_notes
@@ -47,6 +48,8 @@ async def remember(
     text = memory.checked(session.transcript.mask.without_guessing(text))
     call.show("other", f"Remember: {one_line(text, 100)}", None, detail=text)
     call.services.memory.require_enabled()
+    if session.record.on_trial:  # Its rivals would read it, and it would outlast being put away.
+        raise Conflict("An attempt cannot add to memory until it is kept. Say it in your reply.")
     await call.permit_note(text)
     note = Note(new_id(), "agent", text, now(), call.author, session.record.agent_title, session.id)
     await call.services.memory.add(note)

@@ -7,6 +7,7 @@ from msgspec import Struct
 from ...core.schema import doc
 from ...history import records
 from ...live.kernels.variables.records import Variable
+from ...sessions.attempts import keeping
 from ...sessions.review import undoing
 from ...sessions.review.variables import UndoOutcome
 from ...sessions.rewind import rewinding
@@ -112,7 +113,8 @@ class UndoRestore(Handler, path="/history/restores/{restore}/undo"):
     async def post(self, id: str, body: TakingBack) -> UndoOutcome:
         """Take back a restore or an undo. Undoing an undo is redo.
 
-        Undoing a rewind also brings its conversation back, and rewinds the turns since.
+        Undoing a rewind also brings its conversation back, and rewinds the turns since. Undoing
+        the Keep of an attempt opens the choice again.
         """
         sessions = await self.sessions()
         if found := rewinding.find(sessions, id):
@@ -127,6 +129,8 @@ class UndoRestore(Handler, path="/history/restores/{restore}/undo"):
         outcome = await undoing.undo_whole_restore(
             sessions, id, self.person, body.without, body.variables, body.preview
         )
+        if not body.preview:
+            await keeping.follow_undo(sessions, self.person)
         return self.announced(outcome)
 
 

@@ -17,6 +17,7 @@ from ...history import records as history
 from ...hub.roles import Role
 from ...live.kernels.variables import records as variables
 from ...sessions import away, records, views
+from ...sessions.attempts import views as attempts
 from ...sessions.course import usage
 from ...sessions.files import exchange, storage
 from ...sessions.review import committing, edit_markers, overview
@@ -71,6 +72,10 @@ NAMED: dict[str, Any] = {
     "Task": views.TaskView,
     "TaskState": records.TaskState,
     "WhenBusy": Annotated[records.WhenBusy, doc("What to do about a task that is running")],
+    "Attempt": records.Attempt,
+    "Attempts": attempts.Attempts,
+    "AttemptResult": attempts.Result,
+    "Comparison": attempts.Comparison,
     "Turn": views.TurnView,
     "TurnState": records.TurnState,
     "Reference": records.Reference,

@@ -106,13 +106,17 @@ class Copy(Handler, path="/sessions/{session}/copy"):
         await session.discard_copy(self.person, query.seen)
 
 
+class InCopy(InPath):
+    since_made: Annotated[bool, doc("Also what the project has been given already")] = False
+
+
 class CopyDiff(Handler, path="/sessions/{session}/copy/diff"):
     @route("read", records.Diff)
-    async def get(self, session: Session, query: InPath) -> None:
+    async def get(self, session: Session, query: InCopy) -> None:
         """What Apply would merge into one of the project's files."""
         hidden = (await self.visibility()).in_place_of_diff(query.path)
         diff = await masked.diff(
-            await self.sessions(), hidden or await session.copy.diff(query.path)
+            await self.sessions(), hidden or await session.copy.diff(query.path, query.since_made)
         )
         self.reply(await asyncio.to_thread(to_json, diff))
 

@@ -123,6 +123,25 @@ async def stored_view(session: Session) -> SessionView:
     return session_view(session)
 
 
+async def default_python(handler: Handler, new: NewSession) -> python.Default:
+    if new.environment and not new.environment.endswith("sandbox"):
+        return python.Default()
+    services, cwd = (await handler.sessions()).services, paths.clean(new.cwd or "")
+    folder = await asyncio.to_thread(paths.folder, services.root, cwd)
+    wanted = new.notebook and paths.clean(new.notebook)
+    running = [
+        each["kernel"]
+        for each in await handler.settings["session_manager"].list_sessions()
+        if each["type"] == "notebook"
+        and each["kernel"]
+        and (each["path"] == wanted if wanted else each["path"].rpartition("/")[0] == cwd)
+    ]
+    kernel = max(running, key=lambda each: each["last_activity"])["name"] if running else None
+    if wanted and not kernel:
+        kernel = await asyncio.to_thread(python.kernel_of, services.root / wanted)
+    return await python.default(services.trust, services.root, folder, kernel)
+
+
 class All(Handler, path="/sessions"):
     @route("read")
     async def get(self) -> SessionList:
@@ -147,7 +166,7 @@ class All(Handler, path="/sessions"):
             continuing, prepare = await outside.opening(root, found, self.person, mask)
         if not body.agent:
             raise Invalid("The request's body is not right. It lacks `agent`.")
-        default = await self._default_python(body)
+        default = await default_python(self, body)
 
         def adapt(record: SessionRecord) -> None:
             record.python, record.private = default.name, body.private
@@ -170,24 +189,6 @@ class All(Handler, path="/sessions"):
         if look := body.window:
             session.terminal.start_as(look.columns, look.rows, look.dark)
         return session_view(session)
-
-    async def _default_python(self, new: NewSession) -> python.Default:
-        if new.environment and not new.environment.endswith("sandbox"):
-            return python.Default()
-        services, cwd = (await self.sessions()).services, paths.clean(new.cwd or "")
-        folder = await asyncio.to_thread(paths.folder, services.root, cwd)
-        wanted = new.notebook and paths.clean(new.notebook)
-        running = [
-            each["kernel"]
-            for each in await self.settings["session_manager"].list_sessions()
-            if each["type"] == "notebook"
-            and each["kernel"]
-            and (each["path"] == wanted if wanted else each["path"].rpartition("/")[0] == cwd)
-        ]
-        kernel = max(running, key=lambda each: each["last_activity"])["name"] if running else None
-        if wanted and not kernel:
-            kernel = await asyncio.to_thread(python.kernel_of, services.root / wanted)
-        return await python.default(services.trust, services.root, folder, kernel)
 
 
 class One(Handler, path="/sessions/{session}"):

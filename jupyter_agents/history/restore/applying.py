@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +16,7 @@ from ..records import Outcome
 from ..store.blobs import Damaged
 from ..store.shelf import Shelved
 from ..store.states import State
-from . import restores, shelving
+from . import restores, shelving, undo
 from .copies import Copy, Difference, States
 from .plan import Facts, Plan
 
@@ -30,6 +31,7 @@ class Offer(Struct, frozen=True):
     shares: bool
     differences: dict[str, Difference]
     label: str
+    instead_of: Sequence[str] = ()  # the project's turns, which are undone first
 
 
 def apply(
@@ -40,6 +42,9 @@ def apply(
     shelved: list[bytes | None] = []
     store, differences = recorder.store, offer.differences
     with restores.planning(recorder, order) as plan:
+        if offer.instead_of:
+            undo.plan_undo(recorder, plan, offer.instead_of)
+        stuck = {entry.path for entry in plan.conflicts}  # These still hold those turns' changes.
         for place in sorted({found.uncovered for found in differences.values() if found.uncovered}):
             plan.skip(place, UNCOVERED)
         for path, found in differences.items():
@@ -48,13 +53,20 @@ def apply(
             if _is_excluded(plan, path, found.now):
                 plan.skip(path, UNCOVERED)
                 continue
+            replaced = names.among(path, set(overwrite))
+            if path in stuck:
+                if not replaced:
+                    continue
+                plan.conflicts = [entry for entry in plan.conflicts if entry.path != path]
+            # After a conflict the file stays as it is, and not with neither side's changes.
+            current, undoes = plan.planned(path), plan.withdraw(path)
             try:
                 target = now = _bring(plan, offer, path, found.now, order.preview)
                 shelved += [now.hash] if now.lacking else []
                 merger = Merger(store.blobs, path)
-                if not names.among(path, set(overwrite)):
-                    target = merger.revert(plan.current(path), found.base, now)
-                plan.want(path, target, merged=merger.keep(target), facts=Facts(unstored="keep"))
+                if not replaced:
+                    target = merger.revert(current, found.base, now)
+                plan.want(path, target, undoes, merger.keep(target), Facts(unstored="keep"))
                 comparable = now.type == "file" and not (now.lacking or found.now.lacking)
                 given[path] = now if comparable else found.now
             except Clash as clash:

@@ -140,6 +140,17 @@ class Plan:
         else:
             self.steps[path] = step
 
+    def planned(self, path: str) -> State:
+        """What the path will hold, as far as the plan has got."""
+        step = self.steps.get(path) or self._unstored.get(path)
+        return step.target if step else self.current(path)
+
+    def withdraw(self, path: str) -> list[Part]:
+        """Plan nothing for this path after all. Returns what its step would have undone."""
+        step = self.steps.pop(path, None) or self._unstored.pop(path, None)
+        self.if_emptied.pop(path, None)
+        return step.undoes if step else []
+
     def want_uncovered(self, path: str, target: State, line: str, facts: Facts) -> None:
         """As `want`, for a path that history does not scan."""
         if self.leaves(path) or (current := self.current(path)).same(target):

@@ -50,6 +50,11 @@ def undo_turns(recorder: Recorder, turns: Sequence[str], choice: Choice, order: 
         return restores.carry_out(recorder, plan, order, "undo", label, activities[0].start)
 
 
+def plan_undo(recorder: Recorder, plan: Plan, turns: Sequence[str]) -> None:
+    """For a restore that goes on to put something else in their place."""
+    _plan(recorder, plan, ended(recorder.store, turns), Choice())
+
+
 def undo_restore(recorder: Recorder, id: str, order: Order) -> Outcome:
     store = recorder.store
     restore = store.activities.find(id, "restore")

@@ -37,6 +37,16 @@ class Today(Struct):
                 f"Today's limit of {counted(limit, 'turn')} is used up{queued}. {_renewal()}"
             )
 
+    def check_attempts(self, count: int) -> None:
+        """Each takes a turn."""
+        self.check()
+        limit = policy.current().turns_per_day
+        if limit is not None and (left := limit - self.turns) < count:
+            raise Exhausted(
+                f"Each attempt takes a turn, and today's limit of {counted(limit, 'turn')} has "
+                f"{left} left. {_renewal()}"
+            )
+
 
 def day() -> date:
     return _now().date()

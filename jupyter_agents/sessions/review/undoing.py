@@ -54,6 +54,11 @@ async def undoable(session: Session, ids: Sequence[str]) -> list[str]:
     if any(turn.state in ("queued", "running") for turn in turns):
         raise Conflict("That turn has not ended. Interrupt it, or wait for it.")
     here = session.workspace.number
+    if session.record.attempt and not here and any(turn.copy and turn.changed for turn in turns):
+        raise Conflict(
+            "That turn worked on the attempt's copy, and Keep brought its changes into the "
+            "project. Undo the Keep instead, under Compare or in History."
+        )
     await session.late_changes.catch_up([turn.id for turn in turns if turn.copy == here])
     return [turn.id for turn in await find_turns(session, ids) if turn.changed]
 

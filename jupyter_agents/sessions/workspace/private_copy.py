@@ -211,14 +211,22 @@ class PrivateCopy(Workspace):
 
     # What it alone holds
 
-    async def summary(self) -> Summary:
+    async def summary(self, since_made: bool = False) -> Summary:
+        """`since_made` also counts what the project has been given."""
         async with self._lock:
-            return await self._summary()
+            return await self._summary(since_made)
 
-    async def _summary(self) -> Summary:
+    async def given(self) -> set[str]:
+        """The paths that the project has been given as they are now."""
+        async with self._lock:
+            if not (await self._load()).applied:
+                return set()
+            return (await self._look(since_made=True))[1].keys() - (await self._look())[1].keys()
+
+    async def _summary(self, since_made: bool = False) -> Summary:
         # Asked first: a job may write and end while the files are being read.
         changing = self._in_turn() or bool((driver := self._driver()) and await driver.jobs())
-        manifest, differences = await self._look()
+        manifest, differences = await self._look(since_made)
         original = self._project.root / self._record.cwd
         if manifest.branches:  # One that has been deleted since holds nothing.
             left = await asyncio.to_thread(git_branch.branches, original)
@@ -243,10 +251,10 @@ class PrivateCopy(Workspace):
             iso(put_away.time + freeing.KEPT) if put_away else None,
         )
 
-    async def diff(self, path: str) -> r.Diff:
+    async def diff(self, path: str, since_made: bool = False) -> r.Diff:
         """From what the project last had of this copy's file, to what the copy has now."""
         async with self._lock:
-            found = (await self._look())[1].get(path := names.clean(path))
+            found = (await self._look(since_made))[1].get(path := names.clean(path))
             if found is None or found.uncovered:
                 raise Missing(f"The copy has no change of {path!r} to show.")
             return await self.history.diff_of_copy(path, found, self._project.history)
@@ -300,8 +308,10 @@ class PrivateCopy(Workspace):
         paths: Sequence[str] | None = None,
         preview: bool = False,
         without: Sequence[str] = (),
+        instead_of: Sequence[str] = (),
     ) -> r.Outcome:
-        """Merge the changes, or those in `paths`, into the project as one restore."""
+        """Merge the changes, or those in `paths`, into the project as one restore, which first
+        undoes the project's turns that they come `instead_of`."""
         self._require_rest()
         async with self._lock:
             await self.save_documents()
@@ -320,7 +330,7 @@ class PrivateCopy(Workspace):
                     if names.among(path, chosen) or (path in around and found.now.type == "folder")
                 }
             label = r.APPLIED_COPY + self._title
-            offer = Offer(self._copy, manifest.shares, differences, label)
+            offer = Offer(self._copy, manifest.shares, differences, label, instead_of)
             outcome, given = await self._project.restore(
                 lambda history: history.apply_copy(offer, person, overwrite, preview, without)
             )

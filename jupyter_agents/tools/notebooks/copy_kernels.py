@@ -65,8 +65,9 @@ async def _fill(session: Session, kernels: Kernels, kernel: Kernel, notebook: st
     if (live := await kernels.find(notebook)) is None:
         return None
     whose = f"The copy's kernel for {notebook}"
+    before = session.record.attempt.replaces if session.record.attempt else []
     try:
-        outcomes = await session.variables.hand_over(live, kernel, notebook)
+        outcomes = await session.variables.hand_over(live, kernel, notebook, before)
     except Conflict as cause:
         return f"{whose} starts without the variables of the project's. {cause}"
     return _worded(whose, outcomes) if outcomes else None

@@ -13,7 +13,7 @@ from ..inside_folder import InsideFolder
 from ..manager import Execution, Kernel, Prelude
 from .records import UnkeptKernel, Variable, VariableChange, VariableOutcome
 from .restoring import BUSY, PATIENCE, Restorer, outcome
-from .snapshots import Allowance, Gone, Snapshot, Snapshots
+from .snapshots import Allowance, Gone, Snapshot, Snapshots, Value
 from .stretches import Digests, Step, Stretch, steps_back
 
 Chosen = Callable[[Variable], bool]
@@ -176,8 +176,11 @@ class Keeper:
             self._note_unkept(turn, notebook, reason)
         await kernel.restart()
 
-    async def hand_over(self, giver: Kernel, new: Kernel, notebook: str) -> list[VariableOutcome]:
-        """Give a new kernel copies of another's variables. A refusal says why it gets none."""
+    async def hand_over(
+        self, giver: Kernel, new: Kernel, notebook: str, before: Sequence[str] = ()
+    ) -> list[VariableOutcome]:
+        """Give a new kernel copies of another's variables, as they were `before` these turns
+        changed them. A refusal says why it gets none."""
         if reason := await self._why_not(giver):
             raise Conflict(reason)
         if giver.name != new.name:
@@ -187,8 +190,17 @@ class Keeper:
         except TimeoutError:
             raise Conflict("That kernel is busy, so no snapshot could be taken.") from None
         try:
-            values = await source.survey()
-            steps = [Step(notebook, n, None, v, source, [], new.life) for n, v in values.items()]
+            held: dict[str, tuple[Value | None, Snapshot]] = {
+                name: (value, source) for name, value in (await source.survey()).items()
+            }
+            if kept := self._kernels.get(giver.id):
+                back = steps_back(await _compared(kept, before), kept.digests, True)
+                held |= {step.name: (step.wanted, step.source) for step in back}
+            steps = [
+                Step(notebook, name, None, value, snapshot, [], new.life)
+                for name, (value, snapshot) in held.items()
+                if value
+            ]
             restorer = Restorer(new, self._snapshots, Digests())
             return (await restorer.apply(steps))[0] if steps else []
         except (TimeoutError, Gone) as error:
