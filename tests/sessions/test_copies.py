@@ -54,7 +54,8 @@ async def test_nothing_in_a_copy_leads_to_a_write_in_the_project_without_the_gua
         root,
         f"""mkdir -p env/lib; touch env/pyvenv.cfg env/lib/p.py ../beside; echo 1 >a.txt
         truncate -s 1G data.bin; echo end >>data.bin; ln -s {root}/a.txt whole; ln -s ../beside out
-        git init -q; git add a.txt; git -c user.name=A -c user.email=a@example.org commit -qm Begin
+        seq 300000 >"[x] y.csv"; git init -q; git add a.txt *.csv
+        git -c user.name=A -c user.email=a@example.org commit -qm Begin
         git worktree add -q --detach tree""",
     )
     shared, alone = await make(), await make("alone")
@@ -68,6 +69,7 @@ async def test_nothing_in_a_copy_leads_to_a_write_in_the_project_without_the_gua
             not (copy.root / "tree/.git").exists() and not (copy.root / ".git/worktrees").exists()
         )
     assert sh(shared.root, "find env data.bin -type l").split() == ["env/lib", "data.bin"]
+    assert sh(shared.root, "git status --short data.bin *.csv env/lib") == ""
     assert sh(alone.root, "find env data.bin -type l") == ""
     assert (alone.root / "data.bin").stat().st_blocks < 1000  # Holes stay holes.
     fork = await make(like=alone)

@@ -26,7 +26,7 @@ from ...sessions.runtime import account, guard, launch_steps
 from ...sessions.schedules.views import ScheduleView
 from ...sessions.store import comments, memory
 from ...sessions.turns import holds
-from ...sessions.workspace import git_branch, private_copy
+from ...sessions.workspace import changes, git_branch
 from .. import project, socket
 from ..sessions import lifecycle, terminals
 from ..setup import course, credentials, notifications, shares
@@ -86,7 +86,7 @@ NAMED: dict[str, Any] = {
     "NamedCell": events.NamedCell,
     "SessionFile": storage.File,
     "Note": memory.Note,
-    "Copy": private_copy.Summary,
+    "Copy": changes.Summary,
     "Branch": git_branch.Branch,
     "GitOperation": records.GitOperation,
     "Commit": committing.Commit,

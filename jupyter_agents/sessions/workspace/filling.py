@@ -7,6 +7,7 @@ Everything here blocks on the disk.
 
 import contextlib
 import os
+import re
 import shutil
 import stat
 import threading
@@ -17,6 +18,7 @@ from typing import Literal, NamedTuple
 
 from ...core import disk, names, sharing
 from ...core.errors import Conflict
+from ...core.git import Git
 from ...history import States, is_litter
 
 # `mounted`: in an isolated agent's view, the copy covers the folder that it is a copy of.
@@ -31,6 +33,7 @@ MANY = 20_000  # paths in a project, over which only the session's folder is cop
 # People edit these, and a program that follows a link to one would find the project around it.
 _SUFFIXES = "ipynb py pyi pyx r rmd qmd jl js mjs cjs jsx ts tsx sh rb c cc cpp h hpp cu rs go java"
 _CODE = tuple(f".{suffix}" for suffix in _SUFFIXES.split())
+_SPECIAL = re.compile(r"[\\*?\[ ]")  # in a pattern of git's
 _ROOM = 256 << 20  # bytes that a copy leaves free
 # Each then sees the room that the last has left, and threads do not fight for the interpreter.
 _one_at_a_time = threading.Lock()
@@ -97,6 +100,7 @@ class _Filler:
         self._may_share = self.manner == "guarded" and self._of_project
         self._listings: dict[str, list[_Entry]] = {}  # each folder before those in it
         self._borrowed: list[str] = []  # repositories that use the project's objects
+        self._shared: list[str] = []
         self._databases: dict[str, bool] = {}
         self._clones, self._large = False, LARGE
 
@@ -122,6 +126,7 @@ class _Filler:
                     self.progress(self._filled.size, total)
         for repository in self._borrowed:
             self._borrow_objects(repository)
+            self._hide_shared_from(repository)
         for entry in reversed(entries):
             if stat.S_ISDIR(entry.status.st_mode) and not entry.shared:
                 with contextlib.suppress(FileNotFoundError):
@@ -182,6 +187,24 @@ class _Filler:
         (objects / "pack").mkdir()
         theirs = disk.locate(str(self.project), f"{repository}/objects")
         (objects / "info/alternates").write_bytes(os.fsencode(f"{theirs}\n"))
+
+    def _hide_shared_from(self, repository: str) -> None:
+        """Git would take each shared file for a link, and the agent might commit that."""
+        top, name = names.split(repository)
+        inside = (path for path in self._shared if names.among(path, {top}))
+        shared = {names.to_disk(path[len(top) :].lstrip("/")) for path in inside}
+        if name != ".git" or not shared:
+            return
+        with contextlib.suppress(OSError):  # Git need not be installed.
+            git = Git(Path(disk.locate(self._root, top)))
+            (git.folder / ".git/info").mkdir(exist_ok=True)
+            with open(git.folder / ".git/info/exclude", "ab") as exclude:
+                escaped = (_SPECIAL.sub(r"\\\g<0>", path) for path in shared if "\n" not in path)
+                exclude.write(os.fsencode("".join(f"\n/{path}" for path in escaped) + "\n"))
+            tracked = git("ls-files", "-z", may_fail=True).split("\0")
+            if hidden := "".join(f"{p}\0" for p in tracked if p and names.among(p, shared)):
+                marking = ("update-index", "--skip-worktree", "-z", "--stdin")
+                git(*marking, given=os.fsencode(hidden), may_fail=True)
 
     def _can_clone(self, entry: _Entry) -> bool:
         trial = f"{self.folder}/trial"
@@ -253,6 +276,7 @@ class _Filler:
         os.symlink(text, entry.name, dir_fd=ours)
         self._filled.links.add(entry.path)
         self._filled.shares = True
+        self._shared.append(entry.path)
 
     def _make_link(self, entry: _Entry, text: str, ours: int) -> None:
         """A link leads where it did, except that one into the source leads into the copy."""
