@@ -68,6 +68,8 @@ def open_folder(root: str, path: str) -> Iterator[int]:
     fd = os.open("/" if outside else root, flags)
     try:
         for name in filter(None, names.to_disk(path).split("/")):
+            if name == "..":
+                raise OSError(errno.EINVAL, os.strerror(errno.EINVAL), path)
             outer, fd = fd, os.open(name, flags, dir_fd=fd)
             os.close(outer)
         yield fd

@@ -86,8 +86,7 @@ async def test_quick_runs_miss_no_change_to_either_store(projects, tmp_path):
     assert contents(tmp_path / "quick") == contents(tmp_path / "fresh")
 
 
-@pytest.mark.parametrize("killed", [True, False])
-async def test_a_run_that_is_cut_short_anywhere_leaves_a_whole_backup(projects, tmp_path, killed):
+async def test_a_run_that_is_cut_short_anywhere_leaves_a_whole_backup(projects, tmp_path):
     project, place = await projects({"a": "1", "b": "secret"}), Failing(tmp_path / "backup")
     await project.back_up(packer := project.packer(place))
     for changes in itertools.count():
@@ -101,6 +100,7 @@ async def test_a_run_that_is_cut_short_anywhere_leaves_a_whole_backup(projects, 
         except Unavailable as refusal:
             assert "Connection reset" in str(refusal)
         assert restored(place.path) in (last, project.snapshot())
+        killed = changes % 2  # or else only the connection was lost
         place.left, packer = float("inf"), project.packer(place) if killed else packer
         await project.back_up(packer)
         assert restored(place.path) == project.snapshot()

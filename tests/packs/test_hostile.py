@@ -187,6 +187,22 @@ async def test_git_runs_nothing_from_a_pack_even_after_an_undo(projects, tmp_pat
     assert not ran.exists()
 
 
+async def test_no_undo_follows_a_branch_whose_name_leads_outside(projects, tmp_path):
+    first, ref = await projects({"a.txt": "1"}), "refs/heads/../../../../planted"
+    first.sh(f"{GIT} init -q; {GIT} add .; {GIT} commit -qm one; {GIT} checkout -qb side")
+    first.sh(f"{GIT} commit -q --allow-empty -m two; git checkout -q main")
+    first.sh(f"echo $(git rev-parse side) {ref} > .git/packed-refs")
+    await first.add_session("s1")
+    turn = await first.run("rm .git/packed-refs .git/refs/heads/side")
+    await first.pack(tmp_path / "pack")
+    second = await projects(pack=tmp_path / "pack")
+
+    await second.undo(turn)
+
+    assert sorted(os.listdir(second.base)) == ["project", "state"]
+    assert second.sh("git log --format=%s side") == "two\none\n"
+
+
 @pytest.mark.parametrize(
     "config",
     [

@@ -25,7 +25,12 @@ def test_everything_comes_back_from_s3(new_server, tmp_path):
             return server.api.get("status")["backup"]
 
         def backed_up():
-            return until(lambda: not ((now := backup())["running"] or now["fault"]) and now)
+            def is_whole():
+                if (now := backup())["fault"] and not now["running"]:
+                    server.api.post("backup")  # S3 answers some time before it can store.
+                return not (now["running"] or now["fault"]) and now
+
+            return until(is_whole, timeout=120)
 
         server.start()
         first, whole = backed_up(), snapshot(server.root)
@@ -41,9 +46,10 @@ def test_everything_comes_back_from_s3(new_server, tmp_path):
         assert server.cli("unpack", URL, tmp_path / "trial").returncode == 0
         assert snapshot(tmp_path / "trial") == whole
 
-        server.start().api.post("history/purge", path=".env")
+        events = Chat(server.start().api, chat.id).events()
+        server.api.post("history/purge", path=".env")
         backed_up()
-        whole, events = snapshot(server.root), Chat(server.api, chat.id).events()
+        whole = snapshot(server.root)
         server.stop()
         shutil.rmtree(server.root)
         shutil.rmtree(server.home / "data")
@@ -57,6 +63,6 @@ def test_everything_comes_back_from_s3(new_server, tmp_path):
         assert (server.root / "notes.md").read_text() == "one\n"
         backed_up()  # The project that was unpacked goes on with the same backup.
         server.stop()
-        run_client(env, tmp_path, f"get({URL!r}, 'raw', recursive=True)")
+        assert run_client(env, tmp_path, f"get({URL!r}, 'raw', recursive=True)")
         held = all_bytes(tmp_path / "raw")
         assert b"notes.md" in held and b"to-be-purged" not in held

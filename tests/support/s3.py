@@ -100,7 +100,7 @@ def seaweedfs(folder):
             "AWS_EC2_METADATA_DISABLED": "true",
             "AWS_MAX_ATTEMPTS": "1",
         }
-        run_client(env, folder, f"mkdir({BUCKET!r})")
+        until(lambda: run_client(env, folder, f"makedirs({BUCKET!r}, exist_ok=True)"), timeout=120)
         yield line, env
 
 
@@ -108,7 +108,7 @@ def run_client(env, folder, call):
     """In a process of its own, which has none of this machine's own settings or keys."""
     code = f"import fsspec; fsspec.filesystem('s3').{call}"
     env = {**env, "HOME": str(folder)}
-    subprocess.run([sys.executable, "-c", code], cwd=folder, env=env, check=True)
+    return subprocess.run([sys.executable, "-c", code], cwd=folder, env=env).returncode == 0
 
 
 def _held_port(stack):

@@ -42,7 +42,7 @@ class Recorded:
         found |= {
             path: self.read(path).strip() for path in self.files if path.startswith(_OWN_REFS)
         }
-        return {n: id for n, id in found.items() if n.startswith(_OWN_REFS) and _ID.fullmatch(id)}
+        return {n: id for n, id in found.items() if _is_own_ref(n) and _ID.fullmatch(id)}
 
     @cached_property
     def stashes(self) -> dict[bytes, bytes]:
@@ -72,6 +72,11 @@ class Recorded:
         elif path.endswith((".pack", ".idx")) and (index := self.read(f"{stem(path)}.idx")):
             with suppress(Exception):  # Dulwich has no one error for a file that it cannot read.
                 yield from load_pack_index_file(path, BytesIO(index), self.object_format)
+
+
+def _is_own_ref(name: str) -> bool:
+    """An undo writes a file of that name. Git allows no part of one to begin with a dot."""
+    return name.startswith(_OWN_REFS) and not re.search(r"/[./]|/\Z|\x00", name)
 
 
 def stem(path: str) -> str:

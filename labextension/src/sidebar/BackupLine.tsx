@@ -19,8 +19,7 @@ export function BackupLine({ client }: Pick<Services, 'client'>) {
   }
   const { time, running, fault, warning } = backup;
   const age = time && Time.formatHuman(time, 'long');
-  const now = () =>
-    void attempt(trans.__('Could not back up'), client.api.post('/backup', { body: {} }));
+  const now = () => void attempt(trans.__('Could not back up'), client.api.post('/backup'));
   if (fault) {
     const text = age
       ? trans.__('The backup failed. %1 The last one was made %2.', fault, age)
