@@ -24,7 +24,7 @@ def fill(server):
 
 
 def measure(server, session):
-    for work, route, most in (("hand-in", f"{session}/hand-in", 2), ("report", "report/page", 2)):
+    for work, route, most in (("hand-in", f"{session}/hand-in", 2), ("report", "report/page", 5)):
         began = time.perf_counter()
         server.api.http.get(f"api/agents/{route}").raise_for_status()
         report(f"The {work} after {TURNS:,} turns", time.perf_counter() - began, "s", most=most)

@@ -76,7 +76,8 @@ def read(conversation: Saved, path: Callable[[str], str]) -> Story:
     with contextlib.suppress(zstandard.ZstdError):
         for row in _with_earlier(conversation.file):
             with contextlib.suppress(*MISSHAPEN):
-                said, part = row["payload"], None
+                said = row["payload"]
+                part: Asked | Event | None = None
                 if row["type"] == "session_meta":
                     has_items |= said.get("history_mode") == "paginated"
                 elif row["type"] == "response_item" and not has_items:
