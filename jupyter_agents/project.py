@@ -247,7 +247,8 @@ class Project:
         if fault := server_internals.connections_fault():
             log.warning("A cell's outputs will be lost when its tab is closed. %s", fault)
         else:
-            kernels.run_log.listener = UnattendedCells(files, kernels, self._watching)
+            kernels.run_log.listener = unattended = UnattendedCells(files, kernels, self._watching)
+            server_internals.hear_of_cells(server.web_app.settings, unattended.sent)
         kernels.run_log.recorder = self._record_runs(sessions)
         self._watching.start(kernels.run_log.follow())
         workbench = Workbench(sessions, files, kernels)

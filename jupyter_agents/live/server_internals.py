@@ -1,13 +1,16 @@
 """All our uses of jupyter_server's private names."""
 
 import asyncio
+import contextlib
 import functools
 import inspect
+import json
 from collections.abc import Callable
 from typing import Any
 
 from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.services.contents.fileio import FileManagerMixin
+from jupyter_server.services.kernels.connection.base import deserialize_msg_from_ws_v1
 from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebsocketConnection
 
 from ..core.upstream import Upstream
@@ -15,6 +18,8 @@ from ..core.upstream import Upstream
 _SERVER = Upstream("jupyter-server", "2.21.3")
 LOCATING = "_get_os_path"
 _DIVERTED = ("_read_file", "_save_file", "_save_notebook")
+_CONNECTION = "kernel_websocket_connection_class"
+_OFFSETS = 6  # that begin a binary message with no buffers: of its channel, four parts and its end
 _OF_MANAGER = (LOCATING, "_get_hash", *_DIVERTED)
 
 
@@ -67,6 +72,33 @@ def user_of(kernel: str, client: str) -> Any:
     """Who opened that WebSocket, or None."""
     sockets = getattr(ZMQChannelsWebsocketConnection, "_open_sessions", {})
     return getattr(sockets.get(f"{kernel}:{client}"), "current_user", None)
+
+
+def hear_of_cells(settings: dict[str, Any], sent: Callable[[str, str], None]) -> None:
+    """Call `sent` with the ids of the request and of the cell whenever a tab runs one.
+
+    Only the request names its cell. Nothing that the kernel publishes does.
+    """
+
+    class Connection(settings[_CONNECTION]):  # type: ignore[misc]
+        def handle_incoming_message(self, incoming: str | bytes) -> Any:
+            with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+                header, metadata = _header_and_metadata(incoming)
+                if header["msg_type"] == "execute_request":
+                    sent(str(header["msg_id"]), str(metadata["cellId"]))
+            return super().handle_incoming_message(incoming)
+
+    settings[_CONNECTION] = Connection
+
+
+def _header_and_metadata(incoming: str | bytes) -> tuple[Any, Any]:
+    if isinstance(incoming, str):
+        message = json.loads(incoming)
+        return message["header"], message["metadata"]
+    if int.from_bytes(incoming[:8], "little") != _OFFSETS:
+        raise ValueError("It has buffers or is of the older protocol, so it runs no cell.")
+    _, parts = deserialize_msg_from_ws_v1(incoming)  # type: ignore[no-untyped-call]
+    return json.loads(parts[0]), json.loads(parts[2])
 
 
 def user_fault() -> str | None:

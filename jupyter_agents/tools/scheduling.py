@@ -48,8 +48,9 @@ async def schedule_prompt(
     upcoming = "; ".join(timing(when, when.at or when.after(now)).upcoming)
     terms = f"{when.words()}.{f' Next: {upcoming}.' if when.cron else ''}"
     detail = f"{prompt}\n\n{terms}\nIt runs on your account, set to “{MODE_NAMES[mode]}”."
+    turn = call.turn
     owner = await _agreed(call, "Schedule this prompt?", detail)
-    made = await schedules.add(session, owner, prompt, when, mode)
+    made = await schedules.add(session, owner, prompt, when, mode, turn)
     return Result(f"Scheduled, id={made.id}. {terms}", quiet=True)
 
 

@@ -86,6 +86,19 @@ def test_an_agent_schedules_only_once_a_person_agrees(server, folder, agent, scr
     chat.undo(ran)
     assert not (folder / "report.md").exists()
 
+    def paused_by():
+        return server.api.get("schedules")["schedules"][0]["paused_by"]
+
+    rewind = f"turns/{turn}/rewind"
+    assert "will be paused" in str(chat.do(rewind, preview=True)["warnings"]) and not paused_by()
+    rewound = chat.do(rewind)
+    assert paused_by() == "rewound"
+    server.api.post(f"history/restores/{rewound['id']}/undo")
+    assert paused_by() is None
+    server.api.call("patch", f"schedules/{made['id']}", json={"text": "Now it is a person's."})
+    chat.do(rewind)
+    assert paused_by() is None
+
 
 def test_the_command_schedules_changes_lists_and_deletes(server):
     chat = server.api.start("fake")

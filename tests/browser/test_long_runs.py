@@ -9,6 +9,7 @@ from tests.support.jobs import pid_of, waiting_command
 from tests.support.notebooks import PLOT, use
 from tests.support.waiting import alive, quiet_for_a_while, until
 
+NOTEBOOK = "jupyterapp.shell.currentWidget.content"
 KERNEL = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
 
 
@@ -50,6 +51,9 @@ def test_a_persons_cells_keep_their_outputs_when_the_tab_is_closed(server, visit
     )
     ada.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
     expect(ada.page.locator(".jp-OutputArea-output")).to_contain_text(["quick", "begun"])
+
+    ada.page.evaluate(f"{NOTEBOOK}.widgets[4].model.sharedModel.updateSource(0, 0, '# queued\\n')")
+    until(lambda: notebooks.sources(file)[4].startswith("# queued"))
 
     # The connection is dead for a while before Jupyter notices, and three cells end meanwhile.
     ada.page.evaluate(f"{KERNEL}._ws.onmessage = null")

@@ -44,7 +44,8 @@ def test_our_calls_are_known_from_their_start_and_nothing_passes_for_one(name, o
 
 def test_geminis_models_are_a_picker_and_auto_is_no_model():
     listed = {"availableModels": [{"modelId": "pro", "name": "Pro"}, 7], "currentModelId": "auto"}
-    pickers = Pickers(protocol.read({"sessionId": "s", "models": listed}, protocol.NewSession))
+    pickers = Pickers()
+    pickers.open(protocol.read({"sessionId": "s", "models": listed}, protocol.NewSession))
     assert [(each.id, each.default) for each in pickers.models(None)] == [
         ("auto", True),
         ("pro", False),
@@ -59,6 +60,27 @@ def test_geminis_models_are_a_picker_and_auto_is_no_model():
     assert answered("auto", "pro", "auto") == answered("pro", "pro") == "pro"
     assert answered("pro", "pro", "flash") == "flash"
     assert answered("auto", "auto") is answered("pro") is None
+
+
+def test_a_change_of_model_that_overtakes_the_sessions_opening_holds():
+    def options(value):
+        picker = {"id": "m", "type": "select", "category": "model", "options": []}
+        return protocol.read(
+            {"configOptions": [picker | {"currentValue": value}]}, protocol.Options
+        )
+
+    pickers = Pickers()
+    pickers.changed(options("small"))
+    pickers.open(options("large"))
+    assert (pickers.picked["model"], pickers.to_pick("model", None)) == ("small", "large")
+
+
+def test_negative_tokens_are_left_out_and_the_rest_is_counted():
+    def usage(**given):
+        return protocol.read({"usage": given}, protocol.Ending).usage
+
+    assert usage(totalTokens=-5) is None
+    assert usage(totalTokens=9, outputTokens=-5) == protocol.Tokens(total_tokens=9)
 
 
 def test_what_cannot_be_read_of_a_call_is_left_out():

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import logging
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -11,7 +12,10 @@ from .base import MALFORMED, AgentError, Driver
 
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
 CANCELLED = -32800
+
+log = logging.getLogger(__name__)
 
 
 class RpcError(AgentError):
@@ -54,7 +58,7 @@ class Peer:
 
     def withdraw(self, request: Any) -> None:
         """The agent no longer wants an answer to this request of its own."""
-        if task := self._serving.get(request):
+        if task := self._serving.pop(request, None):
             task.cancel()
             if self._strict:
                 error = {"code": CANCELLED, "message": "Cancelled"}
@@ -95,6 +99,9 @@ class Peer:
         except MALFORMED as error:
             self._driver.process.skip(error)
             reply = {"error": {"code": INVALID_PARAMS, "message": repr(error)}}
+        except Exception:  # With no answer, the agent would wait for ever.
+            log.exception("Could not answer an agent's request")
+            reply = {"error": {"code": INTERNAL_ERROR, "message": "Internal error"}}
         finally:
             self._serving.pop(message["id"], None)
         await self._send({"id": message["id"], **reply})

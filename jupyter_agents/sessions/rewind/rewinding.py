@@ -6,7 +6,7 @@ itself a rewind of the turns since. An agent's own record of a conversation is n
 """
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Annotated
 
 from msgspec.structs import asdict, replace
@@ -107,14 +107,15 @@ async def _move(
     bystanders = [job for job in branch.other_jobs if job.kind != "cell"]
     if choice.preview:
         outcome = await _take_back(sessions, branch, choice, undone)
-        warnings = [*_warnings(branch, bystanders, undone), *outcome.warnings]
+        warnings = [*_warnings(sessions, branch, bystanders, undone), *outcome.warnings]
         return _with_turns(replace(outcome, warnings=warnings), branch)
     if bystanders and not choice.end_jobs:
         raise Conflict(f"{_ending(session, bystanders)} Wait for that, or agree with `end_jobs`.")
 
     session.queue.hold(Hold("stop", person))  # What is queued may build on what is abandoned.
     await work.stop(sessions, branch, person)
-    async with session.queue.lock:  # A prompt that comes meanwhile waits for the new conversation.
+    # With the lock, a prompt that comes meanwhile waits for the new conversation.
+    async with _schedules_following(sessions, branch), session.queue.lock:
         session.queue.hold(Hold("stop", person))
         await session.stop()
         branch = await Branch.after(session, after)  # A turn may have slipped in.
@@ -152,6 +153,17 @@ async def _move(
             await sessions.services.memory.delete(note.id)
     await session.transcript.flush()
     return _with_turns(replace(outcome, id=made.id), branch)
+
+
+@contextlib.asynccontextmanager
+async def _schedules_following(sessions: Sessions, branch: Branch) -> AsyncIterator[None]:
+    """The branch's schedules pause first, so that none falls due in the middle of the move."""
+    session, follow = branch.session, sessions.schedules.follow_rewinds
+    await follow(session, {*session.record.abandoned, *(turn.id for turn in branch.turns)})
+    try:
+        yield
+    finally:
+        await follow(session, session.record.abandoned)
 
 
 async def _take_back(
@@ -198,7 +210,9 @@ def _count(branch: Branch) -> int:
     return sum(not turn.joined for turn in branch.turns)
 
 
-def _warnings(branch: Branch, bystanders: list[Job], undone: Rewind | None) -> list[str]:
+def _warnings(
+    sessions: Sessions, branch: Branch, bystanders: list[Job], undone: Rewind | None
+) -> list[str]:
     session, said = branch.session, []
     if undone:
         instead = f", and forget {counted(_count(branch), 'later turn')}" if branch.turns else ""
@@ -207,6 +221,9 @@ def _warnings(branch: Branch, bystanders: list[Job], undone: Rewind | None) -> l
         said.append(f"These turns' jobs will be stopped first: {_titles(session, branch.jobs)}.")
     for task in (task for task in branch.tasks if task.at_a_task):
         said.append(f"The task “{task.record.title}” will be cancelled, and its changes undone.")
+    for schedule in sessions.schedules.made_in([turn.id for turn in branch.turns]):
+        title = one_line(session.transcript.mask(schedule.text), TITLE)
+        said.append(f"The schedule “{title}” will be paused.")
     if bystanders:
         said.append(_ending(session, bystanders))
     if session.queue.turns:

@@ -9,7 +9,7 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
@@ -109,8 +109,15 @@ class Scheduler:
             raise Conflict(f"This project has {MAX_SCHEDULES} schedules already. Delete one.")
 
     async def add(
-        self, session: Session, owner: Person, text: str, when: When, mode: Permissions
+        self,
+        session: Session,
+        owner: Person,
+        text: str,
+        when: When,
+        mode: Permissions,
+        turn: str | None = None,
     ) -> Schedule:
+        """`turn` is the one in which the agent asked for it."""
         await self._admit(owner, mode)
         async with self._lock:
             self.check(session)
@@ -118,6 +125,7 @@ class Scheduler:
                 *(records.new_id(), session.id, owner, queue.checked(text), mode),
                 *(when.timezone, when.at, when.cron, records.now()),
                 next=when.at or when.after(self.clock()),
+                turn=turn,
             )
             await self._put(schedule)
         said = f"{owner.name} scheduled “{_title(schedule, session)}”. {when.words()}."
@@ -152,7 +160,7 @@ class Scheduler:
             if text is not None or when or mode or resumes:
                 new.permissions = mode or policy.current().capped(old.permissions)
                 await self._admit(person, new.permissions)
-                new.owner, new.failures = person, 0
+                new.owner, new.failures, new.turn = person, 0, None
             if paused is not None:
                 new.paused = (old.paused or "person") if paused else None
             await self._put(new)
@@ -179,6 +187,23 @@ class Scheduler:
             schedule = replace(schedule, last=run)
             await session.queue.put(turn, put_schedule(schedule))
             return self._keep(schedule)
+
+    def made_in(self, turns: Collection[str]) -> list[Schedule]:
+        """Those that an agent made in these turns, and that have a run ahead."""
+        return [each for each in self.all() if each.turn in turns and each.next and not each.paused]
+
+    async def follow_rewinds(self, session: Session, abandoned: Collection[str]) -> None:
+        """Pause what the agent made in abandoned turns, and resume it once they stand again."""
+        async with self._lock:
+            for schedule in self.made_in(abandoned):
+                await self._withdraw(await self._put(replace(schedule, paused="rewound")), session)
+            for each in self.all():
+                back = each.paused == "rewound" and each.turn not in abandoned
+                if back and each.session == session.id:
+                    due = when_of(each).after(self.clock())  # None if its only time has passed
+                    await self._put(
+                        replace(each, next=due or each.next, paused=None if due else "person")
+                    )
 
     async def _admit(self, person: Person, mode: Permissions) -> None:
         policy.current().check_permissions(mode)

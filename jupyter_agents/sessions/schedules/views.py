@@ -53,6 +53,7 @@ def why_paused(schedule: Schedule) -> str | None:
         "person": "Paused.",
         "failures": f"Paused after {MAX_FAILURES} failures in a row.",
         "unpacked": "Paused, because it came from a pack or a backup.",
+        "rewound": "Paused, because the turn that made it was rewound.",
         "access": f"Ended, because {schedule.owner.name} may no longer edit on this server.",
     }.get(schedule.paused)
 

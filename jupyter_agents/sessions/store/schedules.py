@@ -11,7 +11,7 @@ from ...core.schema import doc
 from ..records import TurnState
 from .database import SessionStore, Write
 
-Pause = Literal["person", "failures", "unpacked", "access"]
+Pause = Literal["person", "failures", "unpacked", "access", "rewound"]
 
 
 class Run(Struct):
@@ -45,6 +45,7 @@ class Schedule(Struct):
     last: Run | None = None
     failures: int = 0  # in a row
     paused: Pause | None = None
+    turn: str | None = None  # in which the agent made it, until a person edits or resumes it
 
 
 def put_schedule(schedule: Schedule) -> Write:

@@ -24,12 +24,14 @@ _LONG = 5.0  # seconds after which a cell is looked up, since someone may edit i
 # Jupyter may take this many seconds to notice that a connection is dead.
 _DOUBT = 120.0
 _MOST_IN_DOUBT = 50  # runs of one kernel
+_MOST_SENT = 5000  # A request that a kernel skips, as after an error, never begins.
 
 
 @dataclass(eq=False)
 class _Run:
     client: str
     execution: Execution
+    cell_id: str | None  # as its tab named it
     began: float = field(default_factory=time.monotonic)
     left: bool = False  # Its tab has been away at some time.
     delivered: float | None = None  # when it ended, if its tab seemed to be there
@@ -49,6 +51,12 @@ class UnattendedCells:
     def __init__(self, files: NotebookFiles, kernels: Kernels, background: Background) -> None:
         self._files, self._kernels, self._background = files, kernels, background
         self._known: dict[str, _Kernel] = {}
+        self._sent: dict[str, str] = {}  # the cell of each request that has not begun
+
+    def sent(self, request: str, cell: str) -> None:
+        self._sent[request] = cell
+        if len(self._sent) > _MOST_SENT:
+            del self._sent[next(iter(self._sent))]
 
     def wants(self, kernel: str) -> bool:
         known = self._known.get(kernel)
@@ -59,7 +67,7 @@ class UnattendedCells:
         client, id, known = request.get("session"), request.get("msg_id"), self._known.get(kernel)
         known = known if known and known.life is life else None
         if kind == "execute_input" and (
-            (known and client in known.tabs) or is_connected(kernel, client)
+            id in self._sent or (known and client in known.tabs) or is_connected(kernel, client)
         ):
             if known is None:
                 known = self._known[kernel] = _Kernel(life)
@@ -68,7 +76,7 @@ class UnattendedCells:
             execution.sent, execution.state = True, "running"
             execution.count = content.get("execution_count")
             known.tabs.add(client)
-            known.runs[id] = _Run(client, execution)
+            known.runs[id] = _Run(client, execution, self._sent.pop(id, None))
         elif known and (run := known.runs.get(id)) and not run.execution.ended:
             if content.get("execution_state") != "idle":
                 _take(run.execution, message)
@@ -115,18 +123,16 @@ class UnattendedCells:
             await run.cell.show_running()
 
     async def _cell_of(self, id: str, run: _Run) -> CellsInRun | None:
-        """A kernel is not told which cell it runs. One that waits or runs has no number yet."""
+        """By its id, or else by its code. One that waits or runs has no number yet."""
         execution = run.execution
         for path, kernel in await self._kernels.notebooks_of(id):
             running = await self._files.running_cells(path)
             if run.delivered and not running:
                 continue
             cells = (await self._files.read(path)).cells
-            same = [
-                place
-                for place, cell in enumerate(cells)
-                if cell.get("cell_type") == "code" and source(cell) == execution.code
-            ]
+            code = {at: cell for at, cell in enumerate(cells) if cell.get("cell_type") == "code"}
+            same = [at for at in code if run.cell_id and code[at].get("id") == run.cell_id]
+            same = same or [at for at in code if source(code[at]) == execution.code]
             counts = {place: cells[place].get("execution_count") for place in same}
             if run.delivered and execution.count in counts.values():
                 return None

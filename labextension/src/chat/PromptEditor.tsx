@@ -22,7 +22,7 @@ interface Props {
 
 export function PromptEditor({ event, focus, onRewinding }: Props) {
   const chat = useChat();
-  const { id, client, focusPrompt } = chat;
+  const { id, client, pointers, focusPrompt } = chat;
   const turn = event.turn ?? '';
   const box = `edit:${turn}` as const;
   const drafts = draftsOf(id);
@@ -62,6 +62,9 @@ export function PromptEditor({ event, focus, onRewinding }: Props) {
     const done = await attempt(trans.__('Could not rewind'), work());
     if (taken && !(done && send)) {
       drafts.putBack(done ? 'prompt' : box, taken);
+    }
+    if (done && !send) {
+      pointers.add(id, event.context ?? []);
     }
     onRewinding(false);
     asking.current = false;

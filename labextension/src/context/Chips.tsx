@@ -3,6 +3,7 @@ import { closeIcon, fileIcon, folderIcon, notebookIcon } from '@jupyterlab/ui-co
 import React, { useEffect, useState } from 'react';
 
 import type { Reference } from '../client/types';
+import { CommandIDs } from '../common/commands';
 import { Icon, IconButton } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { attempt } from '../common/report';
@@ -38,10 +39,14 @@ export function Chips(props: { references: Reference[]; onRemove?: (gone: Refere
 function Chip(props: { reference: Reference; onRemove?: (gone: Reference) => void }) {
   const { reference, onRemove } = props;
   const { files } = useSurroundings();
-  const { path, text = '', first_line, cell, cell_id } = reference;
+  const { id, commands } = useChat();
+  const { path, text = '', first_line, cell, cell_id, file, session = id } = reference;
   const place = { id: cell_id, number: cell };
   const [name, part] = labelOf(reference, useCellName(path, place));
-  const open = () => files.at().open(path, first_line, cell ? place : undefined);
+  const open = (): Promise<unknown> =>
+    file
+      ? commands.execute(CommandIDs.openFiles, { session, file, name: path })
+      : files.at().open(path, first_line, cell ? place : undefined);
   return (
     <li title={`${path}\n\n${text.slice(0, TOOLTIP)}`.trim()}>
       <button

@@ -65,7 +65,7 @@ class Acp(Driver):
         self._calls = Calls(self.path)
         self._always: set[tuple[str, ...]] = set()  # what a person allowed for this runtime
         self._asking: set[asyncio.Task[Any]] = set()
-        self._pickers = Pickers(protocol.Options())
+        self._pickers = Pickers()
         self._meter = Meter(resumed=bool(launch.conversation))
         self._takes_images = False
         self._answered = False  # in this turn
@@ -111,7 +111,7 @@ class Acp(Driver):
             except RpcError as error:
                 raise ConversationGone(str(error)) from None
             self.conversation, self._instructions = launch.conversation, None
-        self._pickers = Pickers(opened)
+        self._pickers.open(opened)
         self.models = self._pickers.models(self._program.model)
 
     def _meet(self, info: protocol.Program | None) -> None:

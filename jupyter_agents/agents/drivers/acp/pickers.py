@@ -8,18 +8,23 @@ _OLDER = "jupyter-agents/models"  # the id of a picker that stands for `models`
 
 
 class Pickers:
-    def __init__(self, opened: Options) -> None:
+    def __init__(self) -> None:
+        self._pickers: dict[str | None, Picker] = {}
+        self.picked: dict[str | None, str] = {}
+
+    def open(self, opened: Options) -> None:
+        """A change that the agent sent right behind this answer may have been read already."""
         older = opened.models
         listed = [
             Choice(name=m.name or m.model_id, value=m.model_id) for m in older.available_models
         ]
-        self._pickers: dict[str | None, Picker] = {}
         if now := older.current_model_id:
             self._pickers["model"] = Picker(
                 id=_OLDER, type="select", current_value=now, options=listed
             )
         self._pickers |= {picker.category: picker for picker in opened.config_options}
-        self.picked = {category: picker.current_value for category, picker in self._pickers.items()}
+        for category, picker in self._pickers.items():
+            self.picked.setdefault(category, picker.current_value)
 
     def models(self, wanted: str | None) -> list[Model]:
         if not (picker := self._pickers.get("model")):

@@ -5,7 +5,8 @@ it could not be installed beside another extension that needs it, such as Jupyte
 """
 
 import contextlib
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import field
@@ -17,6 +18,7 @@ VERSION = 1
 AUTH_REQUIRED = -32000
 
 T = TypeVar("T")
+_Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class _Part(msgspec.Struct, rename="camel", kw_only=True):
@@ -86,12 +88,12 @@ class NewSession(Options, kw_only=True):
 
 
 class Tokens(_Part):
-    total_tokens: int
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    thought_tokens: int | None = None
-    cached_read_tokens: int | None = None
-    cached_write_tokens: int | None = None
+    total_tokens: _Count
+    input_tokens: _Count | None = None
+    output_tokens: _Count | None = None
+    thought_tokens: _Count | None = None
+    cached_read_tokens: _Count | None = None
+    cached_write_tokens: _Count | None = None
 
 
 class Ending(_Part):
@@ -106,8 +108,8 @@ class Cost(_Part):
 
 
 class ContextUsed(_Part):
-    used: int
-    size: int
+    used: _Count
+    size: _Count
     cost: Cost | None = None
 
 
@@ -188,6 +190,8 @@ def read(value: object, kind: type[T]) -> T:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError:
         readable: Any
+        if isinstance(kind, UnionType):  # Only optional fields are unions, and None is readable.
+            (kind,) = set(get_args(kind)) - {NoneType}
         if get_origin(kind) is list and isinstance(value, list):
             readable = []
             for item in value:
