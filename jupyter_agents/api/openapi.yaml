@@ -3529,7 +3529,7 @@ components:
             skipped: {type: integer, description: Later runs that were left out because it had not ended}
         failures: {type: integer, description: In a row}
         paused: {type: boolean}
-        paused_by: {type: [string, 'null'], enum: [person, failures, unpacked, access, null]}
+        paused_by: {type: [string, 'null'], enum: [person, failures, unpacked, access, rewound, null]}
         reason: {type: [string, 'null'], description: 'Why it is paused, in words'}
     ServerMessage:
       oneOf:
