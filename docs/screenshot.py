@@ -12,6 +12,7 @@ from tests.support.server import Server
 
 WIDE = {"width": 1280, "height": 760}
 NARROW = {"width": 1000, "height": 640}
+TALL = {"width": 1100, "height": 860}
 FIX = "Fix the error in the notebook."
 
 
@@ -38,6 +39,20 @@ def review(lab: Lab, session: str) -> None:
     lab.command("agents:review", session=session)
     expect(lab.page.locator("[id^=jp-agents-view]:visible")).to_contain_text("valley")
     save(lab, "review")
+
+
+def attempts(lab: Lab, prompt: str) -> None:
+    lab.command("application:close-all")
+    chat = lab.start("codex")
+    chat.pick("Permissions", "Never ask")
+    chat.ask(prompt, "Try this")
+    button(chat.prompts.last, "Try Several Ways from Here…").click()
+    lab.dialog.get_by_label("Agent 2").select_option("rival")
+    lab.confirm("Start")
+    view = lab.page.locator("[id^=jp-agents-view]:visible")
+    expect(view.locator("figure img")).to_have_count(2)
+    expect(view.locator(".jp-Agents-rival").get_by_role("status")).to_have_text(["Ready"] * 2)
+    save(lab, "attempts")
 
 
 def history(lab: Lab) -> None:
@@ -70,6 +85,8 @@ def main() -> None:
         server = Server(Path(folder), model, lab=True)
         sample.write_project(server.root)
         server.define("codex", driver="codex", title="Codex", scripted=True)
+        rival = {"instructions": sample.RIVALS_TASTE, "permissions": "auto", "scripted": True}
+        server.define("rival", driver="codex", title="A second Codex", **rival)
         define_programs(server)
         define(server, "codex", title="Codex (terminal)", scripted=True)
         document = model.script(
@@ -90,6 +107,8 @@ def main() -> None:
                 review(lab, server.api.get("sessions")["sessions"][0]["id"])
                 terminal(lab, document)
                 history(lab)
+                lab.page.set_viewport_size(TALL)
+                attempts(lab, model.script(sample.COMPARE, *sample.SCRIPTS[sample.COMPARE]))
         finally:
             server.stop()
 

@@ -4,6 +4,7 @@
 const LAYERS = [
   // Features. A folder that is in no row lies above them all.
   ['terminal', 'sidebar', 'definitions', 'history', 'live', 'memory', 'sessions'],
+  ['attempts'],
   ['chat', 'attention', 'schedules'],
   ['accounts', 'context', 'course', 'environments', 'exchange', 'launch', 'people'],
   ['tasks'],

@@ -1,5 +1,6 @@
 /** The extension's plugins, and the tokens that other plugins can ask for. */
 import { accountsPlugin } from './accounts/plugin';
+import { attemptsPlugin } from './attempts/plugin';
 import { attentionPlugin } from './attention/plugin';
 import { chatPlugin } from './chat/plugin';
 import { clientPlugin } from './client/plugin';
@@ -68,6 +69,7 @@ export default [
   commitPlugin,
   conversationsPlugin,
   reportPlugin,
+  attemptsPlugin,
   memoryPlugin,
   exchangePlugin,
   fileHistoryPlugin,

@@ -4,9 +4,10 @@ import React, { useState, useSyncExternalStore } from 'react';
 
 import { useMayEdit } from '../client/role';
 import type { RowOf } from '../client/rows';
+import { isOnTrial } from '../client/sessions';
 import { CommandIDs } from '../common/commands';
 import { Avatar, Disclosure, IconButton, Progress } from '../common/controls';
-import { forkIcon } from '../common/icons';
+import { attemptsIcon, forkIcon } from '../common/icons';
 import { whenLabel } from '../common/measures';
 import { attempt } from '../common/report';
 import { Chips } from '../context/Chips';
@@ -32,6 +33,9 @@ export function Prompt({ row: { event, steers } }: { row: RowOf<'prompt'> }) {
     const session = client.sessions.get().get(id);
     return !!session && !!turn && !isRewound(session, turn);
   });
+  const onTrial = useSyncExternalStore(client.sessions.subscribe, () =>
+    isOnTrial(client.sessions.get().get(id))
+  );
   const drafted = useSyncExternalStore(drafts.all.subscribe, () => !!drafts.get(box));
   const mayGoBack = useMayEdit() && standing && !steers && !rewinding;
 
@@ -59,6 +63,13 @@ export function Prompt({ row: { event, steers } }: { row: RowOf<'prompt'> }) {
               title={trans.__('Edit this prompt, and go back to before it')}
               onClick={edit}
             />
+            {!onTrial && (
+              <IconButton
+                icon={attemptsIcon}
+                label={trans.__('Try Several Ways from Here…')}
+                onClick={() => commands.execute(CommandIDs.tryWays, { id, text, turn })}
+              />
+            )}
             <IconButton
               icon={forkIcon}
               label={trans.__('Fork from Here')}

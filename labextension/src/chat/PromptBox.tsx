@@ -6,11 +6,12 @@ import { stopIcon } from '@jupyterlab/ui-components';
 import React, { type RefObject } from 'react';
 
 import { useMayEdit } from '../client/role';
+import { isOnTrial } from '../client/sessions';
 import type { Session } from '../client/types';
 import { CommandIDs } from '../common/commands';
 import { Callout, IconButton } from '../common/controls';
 import { useSession, useValue } from '../common/hooks';
-import { scheduleIcon, sendIcon, taskIcon } from '../common/icons';
+import { attemptsIcon, scheduleIcon, sendIcon, taskIcon } from '../common/icons';
 import { useReferences } from '../context/Chips';
 import { useCompletion } from '../context/Completion';
 import { useAttachments } from '../exchange/Attachments';
@@ -44,6 +45,7 @@ function Box({ input, session }: { input: Input; session: Session }) {
   const busy =
     session.running !== null ||
     (session.state === 'starting' && session.queue.some(({ held }) => !held));
+  const onTrial = isOnTrial(session);
   const type = (next: string) => {
     setText(next);
     // A stopped agent starts while its prompt is typed. A failure shows on sending.
@@ -74,6 +76,22 @@ function Box({ input, session }: { input: Input; session: Session }) {
       setText('');
     }
     focusPrompt();
+  };
+  /** The text stays in the box until the attempts have it. */
+  const tryWays = async () => {
+    const started = await references.sendWith(context =>
+      attachments.sendWith(
+        files =>
+          commands.execute(CommandIDs.tryWays, {
+            id,
+            text,
+            context: [...context, ...files]
+          }) as Promise<boolean>
+      )
+    );
+    if (started && draftsOf(id).get('prompt')?.text === text) {
+      setText('');
+    }
   };
   const interrupt = () => {
     focusPrompt();
@@ -119,7 +137,7 @@ function Box({ input, session }: { input: Input; session: Session }) {
         {busy && (
           <IconButton icon={stopIcon} label={trans.__('Interrupt (Esc)')} onClick={interrupt} />
         )}
-        {!session.task && !session.temporary && (
+        {!onTrial && !session.task && !session.temporary && (
           <IconButton
             icon={scheduleIcon}
             label={trans.__('Schedule…')}
@@ -127,12 +145,22 @@ function Box({ input, session }: { input: Input; session: Session }) {
             onClick={schedule}
           />
         )}
-        <IconButton
-          icon={taskIcon}
-          label={trans.__('Run in background (Alt+Enter)')}
-          disabled={!text.trim()}
-          onClick={() => void submit(true)}
-        />
+        {!onTrial && (
+          <IconButton
+            icon={taskIcon}
+            label={trans.__('Run in background (Alt+Enter)')}
+            disabled={!text.trim()}
+            onClick={() => void submit(true)}
+          />
+        )}
+        {!chat.beside && !onTrial && !busy && (
+          <IconButton
+            icon={attemptsIcon}
+            label={trans.__('Try Several Ways…')}
+            disabled={!text.trim()}
+            onClick={tryWays}
+          />
+        )}
         <IconButton
           icon={sendIcon}
           label={busy ? trans.__('Queue (Enter)') : trans.__('Send (Enter)')}

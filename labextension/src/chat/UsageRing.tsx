@@ -2,11 +2,10 @@
 import React from 'react';
 
 import type { Usage } from '../client/types';
+import { costLabel, tokensLabel } from '../common/measures';
 import { trans } from '../translation';
 
 const NEARLY_FULL = 85;
-const TOKENS = new Intl.NumberFormat(undefined, { notation: 'compact' });
-const DOLLARS = new Intl.NumberFormat(undefined, { style: 'currency', currency: 'USD' });
 
 export function UsageRing({ usage }: { usage: Usage }) {
   const { context_used: used, context_size: size, cost } = usage;
@@ -16,18 +15,16 @@ export function UsageRing({ usage }: { usage: Usage }) {
       ? trans.__(
           'Context: %1 used (%2 of %3 tokens)',
           `${percent}%`,
-          TOKENS.format(used),
-          TOKENS.format(size)
+          tokensLabel(used),
+          tokensLabel(size)
         )
       : '',
     trans.__(
       'Session: %1 tokens in, %2 out',
-      TOKENS.format(usage.input_tokens),
-      TOKENS.format(usage.output_tokens)
+      tokensLabel(usage.input_tokens),
+      tokensLabel(usage.output_tokens)
     ),
-    cost
-      ? trans.__('Cost: %1', cost < 0.01 ? `< ${DOLLARS.format(0.01)}` : DOLLARS.format(cost))
-      : ''
+    cost ? trans.__('Cost: %1', costLabel(cost)) : ''
   ].filter(Boolean);
   return (
     <div
@@ -41,7 +38,7 @@ export function UsageRing({ usage }: { usage: Usage }) {
         <circle cx="8" cy="8" r="6" />
         <circle cx="8" cy="8" r="6" pathLength="100" strokeDasharray={`${percent} 100`} />
       </svg>
-      {size ? `${percent}%` : TOKENS.format(usage.input_tokens + usage.output_tokens)}
+      {size ? `${percent}%` : tokensLabel(usage.input_tokens + usage.output_tokens)}
       <div>{lines.join('\n')}</div>
     </div>
   );

@@ -20,3 +20,8 @@ export function openTasks(sessions: ReadonlyMap<string, Session>, parent: string
     .filter((each): each is TaskSession => each.task?.parent === parent && isOpen(each.task))
     .sort((a, b) => order(a).localeCompare(order(b)));
 }
+
+/** Whether the session is an attempt that nobody has kept. */
+export function isOnTrial(session: Session | undefined): boolean {
+  return session?.attempt?.kept === false && session.files_at !== '';
+}

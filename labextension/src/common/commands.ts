@@ -20,6 +20,8 @@ export const CommandIDs = {
   commit: 'agents:commit',
   conversations: 'agents:conversations',
   report: 'agents:report',
+  tryWays: 'agents:try-several-ways',
+  compare: 'agents:compare-attempts',
   openFiles: 'agents:open-files',
   resolve: 'agents:resolve',
   fileHistory: 'agents:file-history',

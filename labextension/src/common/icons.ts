@@ -27,10 +27,7 @@ export const commentIcon = icon(
   'comment',
   'M3 4h18v14H9l-4 3.5V18H3zm2 2v10h14V6zm2 2v2h10V8zm0 4v2h6v-2z'
 );
-export const attemptsIcon = icon(
-  'attempts',
-  'M11 21v-8.6l-5-5V10H4V4h6v2H7.4l4.6 4.6L16.6 6H14V4h6v6h-2V7.4l-5 5V21z'
-);
+export const attemptsIcon = icon('attempts', 'M2 5h20v14H2zm2 2v10h4V7zm6 0v10h4V7zm6 0v10h4V7z');
 export const splitIcon = icon('split', 'M3 4h18v16H3zm2 2v12h6V6zm8 0v12h6V6z');
 export const inlineIcon = icon('inline', 'M3 4h18v16H3zm2 2v5h14V6zm0 7v5h14v-5z');
 export const terminalTabIcon = icon('terminal', PROMPT_WITH_SPARK);

@@ -4,6 +4,8 @@ import { trans } from '../translation';
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
+const TOKENS = new Intl.NumberFormat(undefined, { notation: 'compact' });
+const DOLLARS = new Intl.NumberFormat(undefined, { style: 'currency', currency: 'USD' });
 const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
 
 export function momentLabel(time: string): string {
@@ -37,6 +39,14 @@ export function sizeLabel(bytes: number): string {
   const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), UNITS.length - 1);
   const amount = (bytes / 1024 ** power).toLocaleString(undefined, { maximumFractionDigits: 1 });
   return `${amount} ${UNITS[power]}`;
+}
+
+export function tokensLabel(count: number): string {
+  return TOKENS.format(count);
+}
+
+export function costLabel(dollars: number): string {
+  return dollars < 0.01 ? `< ${DOLLARS.format(0.01)}` : DOLLARS.format(dollars);
 }
 
 export function filesLabel(count: number): string {

@@ -41,6 +41,23 @@ function fetches(attribute: string, value: string): boolean {
   return attribute === 'style' && /url|image|\\/i.test(value);
 }
 
+/** JupyterLab draws SVG only when trusted. As an image's source it can neither run nor fetch. */
+function withSvgAsImage(output: unknown): unknown {
+  const data = (output as { data?: Record<string, unknown> } | null)?.data;
+  const svg = data?.['image/svg+xml'] as string | string[] | undefined;
+  if (!svg || !data || data['text/html'] || data['image/png']) {
+    return output;
+  }
+  const source = encodeURIComponent(
+    [svg]
+      .flat()
+      .join('')
+      .replace(/\p{Surrogate}/gu, '')
+  );
+  const html = `<img src="data:image/svg+xml,${source}">`;
+  return { ...(output as object), data: { ...data, 'text/html': html } };
+}
+
 export function Outputs({ outputs }: { outputs: unknown[] }) {
   const { rendermime: registry } = useView();
   const host = useRef<HTMLDivElement>(null);
@@ -49,7 +66,7 @@ export function Outputs({ outputs }: { outputs: unknown[] }) {
     const rendermime = registry.clone({ sanitizer: offline(registry.sanitizer) });
     try {
       // The model joins and edits the outputs that it is given.
-      const values = structuredClone(outputs) as Values;
+      const values = structuredClone(outputs.map(withSvgAsImage)) as Values;
       const model = new OutputAreaModel({ values, trusted: false });
       const area = new SimplifiedOutputArea({ model, rendermime, maxNumberOutputs: MOST_OUTPUTS });
       Widget.attach(area, host.current!);

@@ -120,7 +120,7 @@ export function useMargin(margin: Margin | undefined) {
   const under = [...(margin?.under ?? [])];
   const lines = under.map(([line]) => line).join();
   useLayoutEffect(() => void (latest.current = margin));
-  useLayoutEffect(held.hang, [held, lines]);
+  useLayoutEffect(() => held.hang(), [held, lines]);
   const portals = under.map(([line, what]) => createPortal(what, held.nodeOf(line), `${line}`));
   return { extension: held.extension, adopt: held.adopt, portals: <>{portals}</> };
 }

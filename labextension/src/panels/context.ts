@@ -8,6 +8,8 @@ export interface ChatServices extends Services {
   /** The session's id. */
   id: string;
   pointers: Pointers;
+  /** Whether the chat is a column beside other attempts, whose view has the notices and files. */
+  beside?: boolean;
 }
 
 export interface ChatHandle extends ChatServices {

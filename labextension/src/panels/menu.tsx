@@ -7,7 +7,7 @@ import { CommandIDs } from '../common/commands';
 import { IconButton } from '../common/controls';
 
 const GROUPS = [
-  [CommandIDs.review, CommandIDs.commit, CommandIDs.openFiles],
+  [CommandIDs.review, CommandIDs.compare, CommandIDs.commit, CommandIDs.openFiles],
   [CommandIDs.rename, CommandIDs.share, CommandIDs.fork],
   [CommandIDs.exportMarkdown, CommandIDs.exportJson, CommandIDs.exportHandIn],
   [CommandIDs.launchDetails, CommandIDs.environment, CommandIDs.guard, CommandIDs.reviewTrust],

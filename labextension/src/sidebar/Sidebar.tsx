@@ -130,6 +130,7 @@ function SessionItem({ session, client, commands }: Services & { session: Sessio
   const details = [
     news && trans.__('Unread'),
     taskLabel(session) ?? stateLabel(state),
+    session.attempt && !session.attempt.kept && trans.__('Attempt %1', session.attempt.number),
     session.agent_title,
     session.scripted && !/scripted/i.test(session.agent_title) && trans.__('scripted model'),
     quiet && Time.formatHuman(session.updated, 'short')

@@ -1,5 +1,5 @@
 /** Paths as a tree with a tick for each file and folder. Only what is open is drawn. */
-import React, { type ReactNode, useMemo, useState } from 'react';
+import React, { type ReactNode, useContext, useMemo, useState } from 'react';
 
 import { isBulk } from '../client/changes';
 import { Disclosure, Sentence } from '../common/controls';
@@ -7,7 +7,7 @@ import { filesLabel } from '../common/measures';
 import { Paged } from '../common/PathList';
 import { trans } from '../translation';
 import { type Branch, branchesOf, isTicked, type Item, type Ticks } from './ticks';
-import { actionLabel, countLabel, isForGood } from './words';
+import { actionLabel, countLabel, ForwardContext, isForGood } from './words';
 
 /** A folder with more items than this starts closed. */
 const OPEN_UP_TO = 8;
@@ -47,6 +47,7 @@ export function TickTree(props: Ticking & { items: Item[]; folder?: string }) {
 }
 
 function Row({ branch, ...ticking }: Ticking & { branch: Branch }) {
+  const forward = useContext(ForwardContext);
   const { path, name, items, own } = branch;
   const [open, setOpen] = useState(items.length <= OPEN_UP_TO);
   const { action, obstacle } = own ?? {};
@@ -57,7 +58,7 @@ function Row({ branch, ...ticking }: Ticking & { branch: Branch }) {
       <div>
         <Tick items={items} {...ticking}>
           <code>{holder || action?.type === 'folder' ? `${name}/` : name}</code>
-          {action && <span className="jp-Agents-muted"> {actionLabel(action)}</span>}
+          {action && <span className="jp-Agents-muted"> {actionLabel(action, forward)}</span>}
           {action && isBulk(action) && (
             <span className="jp-Agents-muted"> ({filesLabel(action.files ?? 0)})</span>
           )}

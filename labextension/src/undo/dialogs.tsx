@@ -11,7 +11,7 @@ import { Preview, Reasons } from './Preview';
 import { itemsOf, sectionsOf } from './sections';
 import { isTicked, requestOf, UNTOUCHED, withTicks } from './ticks';
 import { asReasons, offeredVariables, variablesOf, variablesRequest } from './variables';
-import { countLabel } from './words';
+import { countLabel, ForwardContext } from './words';
 
 /** `also` and `spare_kept` are sent only for an undo of turns: no other preview offers them. */
 export interface Request {
@@ -31,6 +31,8 @@ export interface Proposal {
   accept: string;
   operation: Operation;
   note?: string;
+  /** Whether the operation brings new work in, which the preview then words so. */
+  forward?: boolean;
   /** Changes to packages that the operation takes back with their environment. */
   packages?: readonly PackageChange[];
   /** An operation that does more, which the person can choose with one tick. */
@@ -194,7 +196,9 @@ async function askFirst(proposal: Proposal) {
   const spare = plain.items.some(item => item.action?.kept);
   const dialog: PreviewDialog = new PreviewDialog(
     title,
-    <Body />,
+    <ForwardContext.Provider value={!!proposal.forward}>
+      <Body />
+    </ForwardContext.Provider>,
     possible
       ? [
           Dialog.cancelButton(),

@@ -1,10 +1,24 @@
 /** Wording for what an undo or a restore does to paths. */
+import { createContext } from 'react';
+
 import { isBulk } from '../client/changes';
 import type { Action } from '../client/types';
 import { filesLabel } from '../common/measures';
 import { trans } from '../translation';
 
-export function actionLabel({ action, type }: Action): string {
+/** Whether the preview is of new work that comes in, and not of going back. */
+export const ForwardContext = createContext(false);
+
+export function actionLabel({ action, type }: Action, forward: boolean): string {
+  if (forward) {
+    return {
+      create: trans.__('is added'),
+      delete: trans.__('is removed'),
+      replace: trans.__('is changed'),
+      merge: trans.__('is merged with what changed meanwhile'),
+      mode: trans.__('gets another mode')
+    }[action];
+  }
   if (type === 'repository' && action !== 'create') {
     return trans.__('is mended');
   }

@@ -22,6 +22,8 @@ export interface TabProps<Args> {
 export interface TabKind<Args> {
   command: string;
   icon: LabIcon;
+  /** Whether a tab opens over the current session, since half the window would be too little. */
+  wide?: boolean;
   subject: (args: Args) => string;
   label: (args: Args) => string;
   load: () => Promise<ComponentType<TabProps<Args>>>;
@@ -93,7 +95,8 @@ export class Tabs<Args extends ReadonlyPartialJSONObject> {
     args.changed.connect(() => void this.tracker.save(tab));
     const { shell } = this.app;
     const current = shell.currentWidget;
-    const place = current instanceof SessionPanel ? placeBeside(shell, current, tab) : {};
+    const beside = current instanceof SessionPanel ? placeBeside(shell, current, tab) : {};
+    const place = kind.wide && beside.mode === 'split-left' ? {} : beside;
     shell.add(tab, views.docked ? 'main' : 'right', place);
     void this.tracker.add(tab);
     return tab;

@@ -1,0 +1,50 @@
+/** Keeping an attempt, and taking one file from it: each after a preview. */
+import type { AttemptResult, Outcome } from '../client/types';
+import type { Services } from '../common/services';
+import { trans } from '../translation';
+import { previewAndApply, type Request } from '../undo/dialogs';
+
+type Merge = (body: {
+  preview: boolean;
+  without?: string[];
+  overwrite?: string[];
+}) => Promise<Outcome>;
+
+/** Where there are conflicts, one tick settles them in the attempt's favour. */
+async function merge(title: string, accept: string, send: Merge, note?: string, always = false) {
+  const { conflicts } = await send({ preview: true });
+  const operation =
+    (overwrite: string[]) =>
+    ({ preview, without }: Request) =>
+      send({ preview, without, overwrite });
+  const wider = {
+    label: trans.__('Where both have changed the same lines, use the attempt’s whole file'),
+    operation: operation(conflicts.map(entry => entry.path))
+  };
+  return previewAndApply({
+    ...{ title, accept, note, always },
+    forward: true,
+    operation: operation([]),
+    wider: conflicts.length > 0 ? wider : undefined
+  });
+}
+
+export function keep({ client }: Services, attempts: string, result: AttemptResult) {
+  const { session, number, agent_title } = result;
+  return merge(
+    trans.__('Keep attempt %1, by %2?', number, agent_title),
+    trans.__('Keep'),
+    body => client.api.post('/attempts/{attempts}/keep', { attempts, body: { session, ...body } }),
+    trans.__(
+      'Its changes are merged into the project, as one step that can be undone, and its conversation goes on there. The others are put away.'
+    ),
+    true
+  );
+}
+
+export function take({ client }: Services, attempts: string, result: AttemptResult, path: string) {
+  const chosen = { session: result.session, paths: [path] };
+  return merge(trans.__('Take this file from attempt %1?', result.number), trans.__('Take'), body =>
+    client.api.post('/attempts/{attempts}/take', { attempts, body: { ...chosen, ...body } })
+  );
+}
