@@ -28,6 +28,7 @@ BENCHMARKS = [
     "live",
     "notebook_tools",
     "variables",
+    "origins",
     "send",
     "environments",
     "tasks",

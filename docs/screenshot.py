@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from jupyter_agents.testing import Edit, Say, ScriptedModel, sample
 from tests.browser.lab import Lab, button, launch_chromium
+from tests.support.notebooks import use
 from tests.support.programs import define, define_programs
 from tests.support.server import Server
 
@@ -79,6 +80,30 @@ def terminal(lab: Lab, prompt: str) -> None:
     save(lab, "terminal")
 
 
+def origins(lab: Lab, server: Server, model: ScriptedModel) -> None:
+    load = "import pandas as pd\n\ndf = pd.read_csv('rainfall.csv')"
+    plot = "ax = df.plot.bar(x='month', y='mm')\nax.figure.savefig('figure3.png')"
+    server.api.save("rainfall.csv", "month,mm\nJan,80\nFeb,-999\nMar,62\n")
+    at = {"path": "rain.ipynb"}
+    prompt = model.script(
+        "Plot the rainfall by month, for figure 3.",
+        use("create_notebook", **at, cells=[{"source": load}, {"source": plot}]),
+        use("run_cells", **at, cells=[1]),
+        use("run_code", **at, code="df = df[df.mm >= 0]"),
+        use("run_cells", **at, cells=[2]),
+        Say("It is in `figure3.png`."),
+    )
+    chat = server.client("Researcher").start("codex")
+    chat.configure(permissions="auto")
+    chat.run(prompt)
+    server.api.save("rainfall.csv", "month,mm\nJan,80\nFeb,71\nMar,62\n")
+    lab.page.set_viewport_size(WIDE)
+    lab.command("application:close-all")
+    lab.command("agents:origin", path="figure3.png")
+    expect(lab.page.locator("[id^=jp-agents-view]:visible")).to_contain_text("changed since")
+    save(lab, "origins")
+
+
 def main() -> None:
     expect.set_options(timeout=120_000)
     with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
@@ -107,6 +132,7 @@ def main() -> None:
                 review(lab, server.api.get("sessions")["sessions"][0]["id"])
                 terminal(lab, document)
                 history(lab)
+                origins(lab, server, model)
                 lab.page.set_viewport_size(TALL)
                 attempts(lab, model.script(sample.COMPARE, *sample.SCRIPTS[sample.COMPARE]))
         finally:
