@@ -45,7 +45,9 @@ class Status(Handler, path="/status"):
         """Whether the extension can work, and who the caller is."""
         service = self.service
         role, owner = await role_of(self), service.accounts.owner(self.person)
-        undelivered = await service.outbox.faults(owner and owner.username, role == "admin")
+        undelivered = await service.outbox.faults(
+            owner.username if owner else None, role == "admin"
+        )
         return ProjectStatus(
             version=__version__,
             user=self.person,

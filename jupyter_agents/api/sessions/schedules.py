@@ -78,8 +78,9 @@ class All(ScheduleHandler, path="/schedules"):
     async def get(self, query: Caller) -> ScheduleList:
         """The project's schedules, oldest first."""
         schedules, owner = await self.schedules(), self.service.accounts.owner(self.person)
+        username = owner.username if owner else None
         with contextlib.suppress(Invalid):  # A browser may know a zone that this machine does not.
-            schedules.zones[owner and owner.username] = times.zone_named(query.timezone or "").key
+            schedules.zones[username] = times.zone_named(query.timezone or "").key
         views = [await self.view(each) for each in schedules.all()]
         return ScheduleList(views, self.service.why_late())
 

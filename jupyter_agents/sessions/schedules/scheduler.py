@@ -84,7 +84,7 @@ class Scheduler:
 
     def zone_of(self, person: Person | None) -> str:
         """The best guess for someone who has named none. None is everyone, without a Hub."""
-        name = person and person.username
+        name = person.username if person else None
         earlier = [s.timezone for s in self.all() if name in (None, s.owner.username)]
         return self.zones.get(name) or (earlier[-1] if earlier else times.local_zone())
 
