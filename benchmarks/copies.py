@@ -13,6 +13,7 @@ from benchmarks.figures import report
 from jupyter_agents import history
 from jupyter_agents.agents.catalog import Catalog
 from jupyter_agents.agents.credentials.accounts import Accounts
+from jupyter_agents.core import sharing
 from jupyter_agents.core.records import Person
 from jupyter_agents.live.documents.manager import Documents
 from jupyter_agents.sessions.course.enforcer import Enforcer
@@ -50,6 +51,11 @@ def worktrees(root, round):
 
 def disk_use(folder, *options):
     return int(subprocess.check_output(["du", "-sk", *options, folder]).split()[0]) * 1024
+
+
+def can_clone(path, folder):
+    with open(path, "rb") as file:
+        return sharing.clone_file(file.fileno(), os.fstat(file.fileno()), f"{folder}/trial")
 
 
 async def copies(sessions):
@@ -97,11 +103,15 @@ async def measure(folder):
     finally:
         await sessions.close()
         await recorder.stop()
+    clones = can_clone(root / "src/0/0.py", state)
     work = f"Three private copies of {FILES:,} files and {sum(DATA) / 1e9:.0f} GB"
     medians = statistics.median(ours), statistics.median(theirs)
-    report(work, medians[0], "s", "three `git worktree add`s", medians[1], ratio=2)
-    # The data is sparse, so only its apparent size would show a copy of it.
-    used = sum(max(disk_use(each), disk_use(each, "--apparent-size")) for each in folders)
+    report(
+        work, medians[0], "s", "three `git worktree add`s", medians[1], ratio=0.5 if clones else 2
+    )
+    # The data is sparse, so where nothing is cloned, only its apparent size would show a copy.
+    ways = [()] if clones else [(), ("--apparent-size",)]
+    used = sum(max(disk_use(each, *way) for way in ways) for each in folders)
     report("Their new disk", used / 1e6, "MB", "the data", sum(DATA) / 1e6, ratio=0.01)
 
 
