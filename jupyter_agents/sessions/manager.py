@@ -25,7 +25,7 @@ from ..core.text import TITLE, counted
 from ..history import number_of
 from ..history.records import Version
 from . import attention, temporary
-from .briefing import people_edits
+from .briefing import notes, people_edits
 from .course.enforcer import Enforcer
 from .course.policy_gates import PolicyGates
 from .records import Context, SessionRecord, TurnRecord
@@ -228,6 +228,8 @@ class Sessions:
         await self.services.store.flush()
         title = parent.record.title or parent.record.agent_title
         context = await parent.briefing.for_fork(turn)
+        if turn:
+            notes.add(context, *await parent.briefing.changed_from(turn))
         record = replace(parent.record, id=new_id(), owner=owner, context=context, usage=None)
         record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()
         await parent.environment.copy_for_fork(record.id)

@@ -7,11 +7,14 @@ import sqlite3
 import psutil
 
 from jupyter_agents.testing import Run, Say, Write
+from tests.api.test_attempts import attempt, files, standings
 from tests.support import jobs, notebooks
 from tests.support.client import Chat
+from tests.support.downgrade import DOWNGRADE, make_environment
 from tests.support.notebooks import Hands
 from tests.support.tasks import BLOCKS, ended, start_task, state_of
 from tests.support.waiting import until
+from tests.support.work import lines, write
 
 RECAP = "earlier-conversation"
 
@@ -53,7 +56,8 @@ def test_a_real_agent_forgets_and_remembers_again(server, model, folder, agent, 
     server.api.save(f"{folder.name}/a.txt", "Pears\n\n\n\nstill mine\n")
 
     fork = Chat(server.api, chat.do("fork", turn=second["id"])["id"])
-    assert known(fork.run(script(Say("Forked.")))["prompt"]) == ["Apples"]
+    assert known(forked := fork.run(script(Say("Forked.")))["prompt"]) == ["Apples"]
+    assert "b.txt" in request_with(model, forked).partition("Another conversation")[2]
 
     assert len(rewind(chat, second, preview=True, text="Unsent")["applied"]) == 2
     assert rewound(chat) == [False] * 3 and (folder / "b.txt").exists()
@@ -181,6 +185,44 @@ def test_a_private_copy_goes_back_and_a_discarded_one_is_only_forgotten(server, 
 
     chat.client.call("delete", f"{chat.path}/copy")
     assert "Their changes stay" in rewind(chat, first)["warnings"][0] and all(rewound(chat))
+
+
+def test_packages_and_files_outside_the_project_go_back_and_return(server, folder):
+    module, notes = make_environment(folder), server.home / f"{folder.name}.txt"
+    notes.write_text("mine\n")
+    chat = server.api.start("fake", cwd=folder.name)
+    first = chat.run(f"sh({DOWNGRADE!r}); sh('echo a >> {notes}')")
+    chat.run(f"sh('echo b >> {notes}')")
+
+    outcome = rewind(chat, first)
+    assert (module.read_text(), notes.read_text()) == ("new\n", "mine\n") and outcome["complete"]
+    undo(chat, outcome)
+    assert (module.read_text(), notes.read_text()) == ("old\n", "mine\na\nb\n")
+
+
+def test_a_kept_attempt_goes_back_to_the_files_that_it_began_with(server, folder):
+    api = server.api
+    (folder / "fit.py").write_text(lines())
+    chat = api.start("fake", cwd=folder.name)
+    turn = chat.run(write({"fit.py": lines(l2="first try"), "first.md": "1"}))
+    text = write({"fit.py": lines(l2="second try"), "second.md": "2"})
+    route, (kept, _) = attempt(api, text, agents=["fake"] * 2, session=chat.id, turn=turn["id"])
+    api.post(f"{route}/keep", session=kept.id)
+    kept.run(write({"fit.py": lines(l2="second try", l7="more")}))
+    api.save(f"{folder.name}/fit.py", lines(l2="second try", l7="more", l12="mine"))
+    before, tried = files(folder), api.get(f"{kept.path}/turns")["turns"][0]
+
+    preview = rewind(kept, tried, preview=True)
+    assert preview["complete"] and files(folder) == before, preview
+    assert preview["applied"] == [f"{folder.name}/{name}" for name in ("fit.py", "second.md")]
+    outcome = rewind(kept, tried)
+    assert outcome["complete"] and files(folder) == {"fit.py": lines(l12="mine")}
+    kept.run(write({"third.md": "3"}))
+    back = undo(kept, outcome)
+    assert back["complete"] and files(folder) == before
+    assert undo(kept, back)["complete"]
+    assert files(folder) == {"fit.py": lines(l12="mine"), "third.md": "3"}
+    assert standings(api, route) == ["kept", "put_away"]
 
 
 def test_an_earlier_turns_command_is_ended_only_by_agreement(server, folder, script):

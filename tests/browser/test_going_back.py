@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from jupyter_agents.testing import Fail, Say, Wait, Write
+from jupyter_agents.testing import Fail, Say, Wait
 from tests.browser.lab import button
 from tests.browser.test_notebook_tools import cell, open_with_kernel
 from tests.support import notebooks
@@ -11,15 +11,20 @@ from tests.support.notebooks import use
 from tests.support.waiting import until
 
 
-def test_an_earlier_prompt_is_edited_and_the_rewind_is_undone(server, lab, script):
-    chat, page = lab.start("trusted"), lab.page
-    chat.ask(script(Say("Apples.")), "Apples.")
-    chat.ask(script(Write("pears.txt", "1\n"), Say("Pears.")), "Pears.")
+def test_an_earlier_prompt_is_edited_and_the_rewind_is_undone(server, lab):
+    def pick(fruit):
+        return f"sh('touch {fruit}.txt'); say('{fruit}.'.title())"
+
+    chat, page = lab.start("fake"), lab.page
+    chat.ask("say('apples.'.title())", "Apples.")
+    upload = {"name": "crop.csv", "mimeType": "text/csv", "buffer": b"1,2"}
+    chat.panel.locator("input[type=file]").set_input_files(upload)
+    chat.ask(pick("pears"), "Pears.")
 
     button(chat.prompts.last, "Edit").click()
     editor = chat.transcript.get_by_role("textbox", name="Earlier prompt")
     expect(editor).to_be_focused()
-    editor.fill(text := script(Write("plums.txt", "2\n"), Say("Plums.")))
+    editor.fill(text := pick("plums"))
     editor.press("Enter")
     lab.confirm("Cancel")
     expect(editor).to_have_value(text)
@@ -41,6 +46,20 @@ def test_an_earlier_prompt_is_edited_and_the_rewind_is_undone(server, lab, scrip
     expect(fold).to_contain_text(f"Rewound: {text}")
     expect(chat.transcript).to_contain_text("Pears.")
     assert [file.name for file in server.root.glob("*.txt")] == ["pears.txt"]
+
+    button(chat.prompts.last, "Edit").click()
+    button(chat.transcript, "Rewind Only…").click()
+    lab.confirm("Rewind")
+    expect(chat.box).to_have_value(pick("pears"))
+    expect(button(chat.panel, "Remove crop.csv")).to_be_visible()
+    assert not list(server.root.glob("*.txt"))
+
+    chat.box.press("Enter")
+    chat.finishes("Pears.")
+    button(chat.prompts.last, "Fork from Here").click()
+    expect(chat.transcript).to_contain_text("Forked from an earlier turn")
+    expect(chat.box).to_have_value(pick("pears"))
+    expect(button(chat.panel, "Remove crop.csv")).to_be_visible()
 
 
 def test_a_cell_is_edited_in_place(server, model, lab, script):

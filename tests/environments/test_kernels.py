@@ -97,6 +97,7 @@ def test_a_session_starts_in_the_environment_at_hand_and_can_change_it(
         shutil.rmtree(study)
         chat.do("restart")
         assert "is gone" in chat.wait_for("failed")["error"] and "missing" in offers(chat)[0]
+        assert chat.run("pass")["state"] == "failed" and len(offers(chat)) == 1
         assert [change(chat, name).status_code for name in ("sandbox", "prefix:/no")] == [400, 409]
         assert change(chat, f"prefix:{own}").status_code == 200
         assert python(chat) == python(server.api.start("fake", cwd=folder.name)) == [str(own)]

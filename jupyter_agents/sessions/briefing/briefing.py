@@ -62,3 +62,13 @@ class Briefing:
         fork.inherited = await recap.retell(stored.transcript, known, start.seq, results)
         await self.memory.pass_to(fork, known)
         return fork
+
+    async def changed_from(self, turn: str) -> list[notes.AgentNote]:
+        """For a fork that shares the files, and knows neither this turn nor the later ones."""
+        turns = await self._stored.transcript.turns_as_run()
+        changed: list[str] = []
+        for each in turns[[each.id for each in turns].index(turn) :]:
+            if each.id not in self._stored.record.abandoned:
+                changed += [change.path for change in (*each.changes, *each.outside)]
+                changed += [f"the variable `{v.name}` in {v.notebook}" for v in each.variables]
+        return notes.listing("Another conversation has changed these since.", changed)

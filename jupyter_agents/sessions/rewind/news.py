@@ -12,7 +12,6 @@ from ..jobs.jobs import TOLD
 from ..store.damaged_records import EVENTS
 from ..stored import StoredSession
 
-_NAMED = 40  # paths or variables in a note
 MOVED = notes.about_project(
     "You no longer work in the folder of your last turn. Use the paths of your present working "
     "folder, and read each file again before you edit it."
@@ -51,19 +50,11 @@ async def since(
             case {"type": "tool", "status": state} if state not in ("running", "background"):
                 ended = {"job": event["title"], "state": state, "exit_code": event.get("exit_code")}
                 told.append(notes.job_result(ended | {"output": event.get("output", "")[-TOLD:]}))
-    return told + _listing("People have undone or put back your changes to these.", changed)
+    return told + notes.listing("People have undone or put back your changes to these.", changed)
 
 
 def of_leftovers(outcome: Outcome, without: Sequence[str]) -> list[AgentNote]:
     """Files that did not go back with the conversation."""
     skipped = [entry for entry in outcome.skipped if not entry.already]
     left = [entry.path for entry in (*outcome.conflicts, *outcome.failed, *skipped)]
-    return _listing("These files are not as you last knew them.", [*without, *left])
-
-
-def _listing(heading: str, names: list[str]) -> list[AgentNote]:
-    names = list(dict.fromkeys(names))
-    lines = [f"- {name}" for name in names[:_NAMED]]
-    if len(names) > _NAMED:
-        lines.append(f"- and {len(names) - _NAMED} more")
-    return [notes.about_project(f"{heading} Look again before you use them.", *lines)] * bool(names)
+    return notes.listing("These files are not as you last knew them.", [*without, *left])

@@ -6,6 +6,7 @@ itself a rewind of the turns since. An agent's own record of a conversation is n
 """
 
 import contextlib
+import functools
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Annotated
 
@@ -28,7 +29,7 @@ from ..store.bookmarks import Bookmark
 from ..store.memory import put_note
 from ..turns import queue
 from ..turns.holds import Hold
-from . import news, work
+from . import kept, news, work
 from .branch import Branch, standing
 from .work import Choice
 
@@ -106,7 +107,9 @@ async def _move(
     branch, person = await Branch.after(session, after), choice.person
     bystanders = [job for job in branch.other_jobs if job.kind != "cell"]
     if choice.preview:
-        outcome = await _take_back(sessions, branch, choice, undone)
+        outcome = await _take_back(
+            sessions, branch, choice, undone, start, earlier.bookmark(session.stored)
+        )
         warnings = [*_warnings(sessions, branch, bystanders, undone), *outcome.warnings]
         return _with_turns(replace(outcome, warnings=warnings), branch)
     if bystanders and not choice.end_jobs:
@@ -129,7 +132,7 @@ async def _move(
         )
         named_by = await _title_of_first_prompt(session)
 
-        outcome = await _take_back(sessions, branch, choice, undone)
+        outcome = await _take_back(sessions, branch, choice, undone, start, left)
         made = Rewind(outcome.id or _NO_RESTORE + new_id(), after, turns, tasks, person, now())
         notes.add(start.context, *missed, *news.of_leftovers(outcome, choice.without))
         latest = await _last_kept(session, after, undone)
@@ -167,14 +170,27 @@ async def _schedules_following(sessions: Sessions, branch: Branch) -> AsyncItera
 
 
 async def _take_back(
-    sessions: Sessions, branch: Branch, choice: Choice, undone: Rewind | None
+    sessions: Sessions,
+    branch: Branch,
+    choice: Choice,
+    undone: Rewind | None,
+    start: Bookmark,
+    left: Bookmark,
 ) -> UndoOutcome:
-    outcome = await work.take_back(sessions, branch, choice)
-    if undone is None or undone.id.startswith(_NO_RESTORE):
-        return outcome
-    return work.combined(
-        outcome, await work.bring_back(sessions, undone.id, choice), choice.preview
-    )
+    """`left` is told of a Keep that goes back too, and `start` may tell of one that returns."""
+    attempt = branch.session.record.attempt
+    left.keep = await kept.keep_in(sessions, branch)
+    steps = [await work.take_back(sessions, branch, choice, past_keep=bool(left.keep))]
+    if left.keep:
+        steps += await kept.take_back(sessions, branch, choice)
+        left.unkeeping = [step.id for step in steps[1:] if step.id]
+    if undone:
+        own = [] if undone.id.startswith(_NO_RESTORE) else [undone.id]
+        for restore in (*reversed(start.unkeeping), *own):
+            steps.append(await work.bring_back(sessions, restore, choice))
+    if attempt and (left.keep or start.keep) and not choice.preview:
+        attempt.restore = start.keep  # With none, the choice among the attempts is not reopened.
+    return functools.reduce(lambda first, then: work.combined(first, then, choice.preview), steps)
 
 
 def _go_on_from(session: Session, start: Bookmark, rewinds: list[Rewind]) -> None:

@@ -21,7 +21,7 @@ NOTHING = UndoOutcome(None, [], [], [], [], variables=[])
 _STOPS_WITHIN = 10  # seconds, for a cell that has been interrupted
 _ELSEWHERE = (
     "Some of these turns did not work where the session works now, as with a private copy. Their "
-    "changes stay. Undo in History takes back what was applied from a copy."
+    "changes stay. To take those back, first undo the Apply or the Keep in History."
 )
 
 
@@ -54,8 +54,10 @@ async def stop(sessions: Sessions, branch: Branch, person: Person) -> None:
                 await asyncio.sleep(0.05)
 
 
-async def take_back(sessions: Sessions, branch: Branch, choice: Choice) -> UndoOutcome:
-    """As one restore, with what its tasks did."""
+async def take_back(
+    sessions: Sessions, branch: Branch, choice: Choice, past_keep: bool
+) -> UndoOutcome:
+    """As one restore, with what its tasks did. With `past_keep`, the caller undoes a copy's."""
     session, person, workspace = branch.session, choice.person, branch.session.workspace
     turns: list[TurnRecord] = []
     changing: list[str] = []
@@ -83,7 +85,7 @@ async def take_back(sessions: Sessions, branch: Branch, choice: Choice) -> UndoO
         await undoing.tell_sessions(sessions, files, person)
     chosen = kernels.choice(choice.variables)
     outcome = await kernels.undo(session, turns, chosen, person, files, choice.preview)
-    if elsewhere:
+    if elsewhere and not past_keep:
         return replace(outcome, warnings=[*outcome.warnings, _ELSEWHERE], complete=False)
     return outcome
 

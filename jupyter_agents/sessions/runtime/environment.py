@@ -18,6 +18,7 @@ from ...core.errors import Conflict, Invalid, Refusal
 from ...core.records import Person
 from ...core.removal import remove
 from ..briefing import notes
+from ..records import TurnRecord
 from ..stored import StoredSession
 from ..workspace.filling import Manner
 from ..workspace.private_copy import PrivateCopy
@@ -40,6 +41,11 @@ class SessionEnvironment:
         self._stored, self._record = stored, stored.record
         self._folder, self._catalog, self._copy = folder, catalog, copy
         self._rebuild = False
+        self._offered = False  # Typing a prompt tries a launch, and sending it tries another.
+        stored.turn_observers.append(self._offer_again)
+
+    def _offer_again(self, turn: TurnRecord) -> None:
+        self._offered &= turn.state in ("queued", "running")
 
     @property
     def isolated(self) -> bool:
@@ -77,7 +83,9 @@ class SessionEnvironment:
                 await asyncio.to_thread(environments.check, name, self._catalog.site)
             except Refusal:
                 text = "This session's environment is missing. It can go on in another."
-                self._stored.transcript.append(Notice("warning", text, offer="environment"))
+                if not self._offered:
+                    self._stored.transcript.append(Notice("warning", text, offer="environment"))
+                self._offered = True
                 raise
 
     async def check_choice(self, name: str) -> None:

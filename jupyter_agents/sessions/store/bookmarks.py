@@ -16,6 +16,8 @@ class Bookmark(Struct):
     time: str
     instructions: str | None = None  # a digest of the definition's, as the agent had heard them
     memory: list[Note] = []  # what a rewind took out of the project's memory
+    keep: str | None = None  # the restore of an attempt's Keep that a rewind went back past
+    unkeeping: list[str] = []  # the restores with which it did that, in order
 
 
 def put(session: str, id: str, bookmark: Bookmark) -> Write:
