@@ -24,7 +24,7 @@ const LONG_PROMPT = { characters: 1200, lines: 14 };
 
 export function Prompt({ row: { event, steers } }: { row: RowOf<'prompt'> }) {
   const { author, text, time, context = [] } = event;
-  const { id, client, commands } = useChat();
+  const { id, client, commands, pointers } = useChat();
   const turn = event.turn ?? '';
   const [box, drafts] = [`edit:${turn}` as const, draftsOf(id)];
   const [pressed, setPressed] = useState(false);
@@ -46,6 +46,7 @@ export function Prompt({ row: { event, steers } }: { row: RowOf<'prompt'> }) {
   const fork = async () => {
     const made = await client.api.post('/sessions/{session}/fork', { session: id, body: { turn } });
     draftsOf(made.id).set('prompt', { text });
+    pointers.add(made.id, context);
     await commands.execute(CommandIDs.open, { id: client.remember(made).id });
   };
   return (
