@@ -80,7 +80,9 @@ def hear_of_cells(settings: dict[str, Any], sent: Callable[[str, str], None]) ->
     Only the request names its cell. Nothing that the kernel publishes does.
     """
 
-    class Connection(settings[_CONNECTION]):  # type: ignore[misc]
+    configured: Any = settings[_CONNECTION]
+
+    class Connection(configured):  # type: ignore[misc]
         def handle_incoming_message(self, incoming: str | bytes) -> Any:
             with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
                 header, metadata = _header_and_metadata(incoming)
