@@ -31,6 +31,7 @@ BENCHMARKS = [
     "origins",
     "send",
     "environments",
+    "copies",
     "tasks",
     "reports",
     "hub",
