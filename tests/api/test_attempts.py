@@ -151,6 +151,7 @@ def test_real_rivals_start_from_before_a_turn_and_cannot_reach_the_project(serve
 
     assert all("I have [1, 2, 3] False" in rival.tools()[0]["output"] for rival in rivals)
     heard = [json.dumps(request) for request in server.model.requests if text in str(request)]
+    assert len(heard) >= 8  # Each rival's prompt, and the results of its three calls.
     assert all("The groundwork." in each and "A false start." not in each for each in heard)
     assert sorted(path.name for path in folder.iterdir()) == ["a.ipynb", "data.bin"]
     assert (folder / "data.bin").stat().st_size == 2 << 20

@@ -15,6 +15,8 @@ import { type Draft, draftsOf, setDraft } from './drafts';
 import { spotLabel } from './spots';
 import { type Thread, useComments } from './threads';
 
+const FRAMES_TO_BE_DRAWN = 60;
+
 /** @param line The line that the thread hangs from. Without one, it quotes its lines. */
 export function ThreadView({ thread, line }: { thread: Thread; line?: number }) {
   const { open } = useComments();
@@ -94,15 +96,21 @@ function Composer({ name, draft, thread }: { name: string; draft: Draft; thread:
   const [saving, setSaving] = useState(false);
   const mayEdit = useMayEdit();
   useLayoutEffect(() => {
-    // A box under a line is in the page only once the editor around it has been updated.
-    queueMicrotask(() => {
+    // A box under a line is in the page only once the editor around it has been drawn.
+    const takeFocus = (framesLeft: number) => {
       const [field, { key, cursor, from }] = [box.current, opening.current];
-      if (field && key === name) {
-        opening.current = { from };
-        field.focus();
-        field.setSelectionRange(...(cursor ?? [field.value.length, field.value.length]));
+      if (!field || key !== name) {
+        return;
       }
-    });
+      if (!field.isConnected && framesLeft > 0) {
+        requestAnimationFrame(() => takeFocus(framesLeft - 1));
+        return;
+      }
+      opening.current = { from };
+      field.focus();
+      field.setSelectionRange(...(cursor ?? [field.value.length, field.value.length]));
+    };
+    queueMicrotask(() => takeFocus(FRAMES_TO_BE_DRAWN));
   }, [opening, name, draft]);
   useLayoutEffect(() => {
     const field = box.current!;

@@ -158,7 +158,7 @@ function Toolbar(
 ) {
   const { args, go, review, run, running, busy, disabled } = props;
   const view = useView();
-  const { client } = view;
+  const { client, commands } = view;
   const { files, turns } = review;
   const { session } = args;
   const turn = turns.find(each => each.id === args.turn);
