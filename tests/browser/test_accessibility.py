@@ -114,11 +114,11 @@ def test_the_main_job_needs_no_mouse_and_no_panel_has_a_serious_finding(server, 
     expect(button(second, "Redo")).to_be_focused()
     axe.passes()
     press(button(view, "Keep All"), BACK)
-    expect(button(view, "Undo Turn")).to_be_focused()  # Its neighbour, as it is now disabled.
+    expect(button(view, "Commit…")).to_be_focused()  # Its neighbour, as it is now disabled.
 
     # Undo the turn, and settle the conflict with someone's later edit.
     server.api.save("fit.py", script.read_text().replace("0.01", "0.02"))
-    keys.press("Enter")
+    press(button(view, "Undo Turn"), BACK)
     axe.passes(dialog.get_by_text("Left alone because of a conflict"))
     expect(page.locator(".jp-Dialog:focus-within")).to_have_count(1)
     keys.press("Enter")
