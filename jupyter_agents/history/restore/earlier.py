@@ -12,8 +12,8 @@ from .copies import States
 
 
 def write(store: Store, turn: str, root: str) -> States:
-    """Returns what was written or removed. A file whose earlier contents are not stored stays as it is, and
-    so does a repository. Nothing works in the copy yet."""
+    """Returns what was written or removed. A file whose earlier contents are not stored stays as
+    it is, and so does a repository. Nothing works in the copy yet."""
     (activity,) = store.activities.turns([turn])
     changed = sorted({row.path for row in store.versions.since(activity.start)})
     then = {path: state_of(store.versions.at(path, activity.start)) for path in changed}
