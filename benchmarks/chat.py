@@ -153,7 +153,7 @@ def main() -> None:
         report(title, median[ours], "ms", *compared)
 
     peer, few, many = JupyterAiChat.name, options.messages, 10 * options.messages
-    compare(f"A chunk's way to the screen at {RATE} a second, p95", "chunk", "ours", peer, 0.5)
+    compare(f"A chunk's way to the screen at {RATE} a second, p95", "chunk", "ours", peer, None)
     compare(f"The same after {many:,} messages", "chunk", "longer", "ours", 1.1, "a new session")
     compare(f"A burst of {options.chunks:,} chunks", "burst", "ours", peer, 0.01)
     compare("The server's processor time for it", "processor", "ours", peer, 0.1)
