@@ -20,6 +20,7 @@ QUIET = [
 # A test ends before optimized code would repay its compiling, and the next one reuses the bytecode.
 SHORT_LIVED = ["--disable-gpu", "--js-flags=--no-opt --no-maglev --no-flush-bytecode"]
 VIEWPORT = {"width": 1400, "height": 900}
+VIEW = "#jp-main-dock-panel .jp-Agents-view:visible"  # such as a review, or a file's history
 
 
 # jupyter-collaboration asks this when a document takes five seconds, and blocks the page meanwhile.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.lab import button
+from tests.browser.lab import VIEW, button
 from tests.support import notebooks
 from tests.support.waiting import until
 
@@ -42,7 +42,7 @@ def test_a_private_copy_is_applied_undone_and_discarded(server, lab):
 
     notes.write_text("mine, edited\n")
     chat.menu("Review Changes")
-    review = lab.page.locator(".jp-Agents-view:visible")
+    review = lab.page.locator(VIEW)
     review.get_by_label("What to review").select_option(label="The copy, beside the project")
     expect(review.get_by_role("option", name="Modified notes.txt")).to_contain_text("conflict")
     expect(review.locator(".jp-Agents-filePane")).to_contain_text("agent")
@@ -107,7 +107,7 @@ def test_a_copys_files_are_opened_from_a_reply_and_put_on_a_branch(server, lab):
     expect(button(bar, "Branch…")).to_have_count(0)
 
     button(bar, "Review and Apply").click()
-    review = page.locator(".jp-Agents-view:visible")
+    review = page.locator(VIEW)
     expect(review.locator(".jp-Agents-filePane")).to_contain_text("x=77")
     review.get_by_role("option", name="Modified fit.py").click()
     expect(review.locator(".jp-Agents-filePane")).to_contain_text("rate = 0.5")

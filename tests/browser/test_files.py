@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.lab import button
+from tests.browser.lab import VIEW, button
 from tests.support.files import png
 from tests.support.site import serving
 from tests.support.waiting import until
@@ -110,4 +110,4 @@ def test_files_go_in_and_come_back(lab, server):
     assert (server.root / NAME).read_text() == "mine"
 
     button(card(NAME), "Open").click()
-    expect(page.locator(".jp-Agents-view:visible").locator("th, td")).to_have_text(cells)
+    expect(page.locator(VIEW).locator("th, td")).to_have_text(cells)

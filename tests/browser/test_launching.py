@@ -6,14 +6,14 @@ import sys
 from playwright.sync_api import expect
 
 from jupyter_agents.testing import Say
-from tests.browser.lab import button
+from tests.browser.lab import VIEW, button
 from tests.support.server import FAKE_AGENT
 from tests.support.waiting import until
 
 
 def test_a_definition_is_written_tested_and_launched(server, model, lab, tmp_path):
     model.script("This is a test of the connection", Say("Loud and clear."))
-    page, view = lab.page, lab.page.locator(".jp-Agents-view:visible")
+    page, view = lab.page, lab.page.locator(VIEW)
     text, verdict = (
         view.get_by_role("textbox", name="Definition"),
         view.locator(".jp-Agents-finding"),

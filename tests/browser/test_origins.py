@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from jupyter_agents.testing import Edit, Say
-from tests.browser.lab import button
+from tests.browser.lab import VIEW, button
 from tests.browser.test_notebook_tools import cell, open_with_kernel, run
 from tests.support import notebooks
 from tests.support.notebooks import use
@@ -20,7 +20,7 @@ def test_an_outputs_origin_and_the_authors_in_the_margin(server, visit, script):
     ada.http.patch("api/contents/before.py", json={"path": "after.py"}).raise_for_status()
     notebooks.write(server.root / "origin.ipynb", LOAD)
     page = (lab := visit("Ada")).page
-    view = page.locator(".jp-Agents-view:visible")
+    view = page.locator(VIEW)
 
     lab.open("after.py")
     labels = page.locator(".jp-FileEditor .jp-Agents-whoLabel")

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.lab import Lab, button
+from tests.browser.lab import VIEW, Lab, button
 from tests.support.receiver import SECRET, Receiver
 from tests.support.waiting import until
 
@@ -81,7 +81,7 @@ def test_a_prompt_is_scheduled_answered_on_a_phone_and_reviewed(lab, server, bro
     button(away, "Review").click()
     expect(dialog.get_by_role("listitem", name=session["title"])).to_contain_text("fit.txt")
     button(dialog, "Review Changes").click()
-    expect(page.locator("#jp-main-dock-panel .jp-Agents-view:visible")).to_contain_text("0.93")
+    expect(page.locator(VIEW)).to_contain_text("0.93")
     lab.sidebar()
     choose("Delete…")
     lab.confirm("Delete")

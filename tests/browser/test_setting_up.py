@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from jupyter_agents.testing import Say, Wait
-from tests.browser.lab import button
+from tests.browser.lab import VIEW, button
 from tests.support.accounts import holders
 from tests.support.model_server import serving
 from tests.support.waiting import until
@@ -15,7 +15,7 @@ def test_a_definition_is_saved_again_and_again_and_harms_no_other(new_server, vi
         "--JupyterAgents.allowed_agents=codex", "--JupyterAgents.allowed_agents=goose", lab=True
     )
     lab = visit("Ada", at=server.start())
-    page, view = lab.page, lab.page.locator(".jp-Agents-view:visible")
+    page, view = lab.page, lab.page.locator(VIEW)
     text, verdict = (
         view.get_by_role("textbox", name="Definition"),
         view.locator(".jp-Agents-finding"),
@@ -73,7 +73,7 @@ def bo(server):
 
 
 def test_neither_text_of_a_note_is_lost_and_a_title_is_found(lab, bo):
-    page, view = lab.page, lab.page.locator(".jp-Agents-view:visible")
+    page, view = lab.page, lab.page.locator(VIEW)
     path = f"memory/notes/{bo.post('memory/notes', text='Lengths are in cm.')['id']}"
     box, alert = view.get_by_role("textbox", name="Note", exact=True), view.get_by_role("alert")
 

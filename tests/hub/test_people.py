@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import PATIENCE_MS, browser  # noqa: F401
-from tests.browser.lab import button
+from tests.browser.lab import VIEW, button
 from tests.support import notebooks
 from tests.support.waiting import until
 
@@ -55,7 +55,7 @@ def test_an_owner_shares_a_session_with_an_editor_and_a_viewer(hub, browser):  #
     assert version["author"]["username"] == "editor"
 
     button(viewer.chat.changes, "Review").click()
-    expect(viewer.page.locator(".jp-Agents-view:visible")).to_contain_text("42")
+    expect(viewer.page.locator(VIEW)).to_contain_text("42")
     for command in ("show-sidebar", "history"):
         viewer.command(f"agents:{command}")
         side = viewer.page.locator("#jp-left-stack, #jp-right-stack")
