@@ -3,6 +3,7 @@
 # make hub     a JupyterHub on this machine, with sample accounts, a policy and the scripted model
 # make watch   JupyterLab, with the interface rebuilt and the server restarted as you edit
 # make test    all tests, but those of `make test-others`: Gemini CLI, Copilot CLI, Goose and Aider
+# make test-installs  the wheel on the oldest JupyterLab, and beside Jupyter AI
 # make lint    ruff, mypy, the import layers, tsc, eslint and prettier
 # make hooks   has git run the quick checks before each commit
 # make docs    the manual, in docs/_build/; `reference` and `screenshots` write its generated parts
@@ -22,6 +23,9 @@ INTERFACE := $(shell find labextension -name node_modules -prune -o -name lib -p
 	-type f ! -name openapi.d.ts ! -name '*.tsbuildinfo' -print) jupyter_agents/api/openapi.yaml
 
 AS_ROOT = $$([ "$$(id -u)" = 0 ] && echo --allow-root)
+OFFLINE = unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
+INSTALLS := .venv/installs
+INSTALL_IN := "$(BIN)/uv" pip install --quiet --python $(INSTALLS)
 STAMPS := .venv/installed .venv/developing .venv/documenting
 LINK := .venv/share/jupyter/labextensions/jupyter-agents
 
@@ -30,7 +34,7 @@ export PATH := $(BIN):$(PATH)
 
 .PHONY: bench soak run demo hub test test-others lint lint-python lint-interface dist prerequisites browser
 .PHONY: docs reference screenshots hooks watch watch-types watch-tsc watch-bundle watch-server
-.PHONY: lock newest
+.PHONY: lock newest test-installs
 
 run: .venv/installed
 	@"$(BIN)/jupyter" lab --ServerApp.root_dir="$(PROJECT)" $(AS_ROOT) $(ARGS)
@@ -66,12 +70,26 @@ test: .venv/developing .venv/seaweedfs browser tests/programs/node_modules deplo
 # These programs get a network of their own, with nothing in it but the scripted model.
 test-others: .venv/developing tests/programs/node_modules \
 		tests/other_agents/node_modules tests/other_agents/.venv/bin/aider
-	unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' - \
-		"$(BIN)/pytest" tests/other_agents $(ARGS)
+	$(OFFLINE) "$(BIN)/pytest" tests/other_agents $(ARGS)
 
 tests/other_agents/.venv/bin/aider: | .venv/bin/uv
 	"$(BIN)/uv" venv --quiet --clear --python ">=3.10,<3.13" tests/other_agents/.venv
 	"$(BIN)/uv" pip install --quiet --python tests/other_agents/.venv aider-chat==0.86.2
+
+# The environments: a JupyterLab 4.4 that is kept, the oldest release that we allow of every
+# dependency, and Jupyter AI. The wheel takes the interface that is built already.
+test-installs: .venv/developing browser
+	rm -rf $(INSTALLS)/*
+	SKIP_JUPYTER_BUILDER=1 "$(BIN)/uv" build --quiet --wheel --out-dir $(INSTALLS)
+	for name in kept oldest jupyter-ai; do \
+		"$(BIN)/uv" venv --quiet --python "$(BIN)/python" $(INSTALLS)/$$name || exit; done
+	$(INSTALL_IN)/kept jupyterlab==4.4.0 notebook
+	$(INSTALL_IN)/kept $(INSTALLS)/*.whl "jupyterlab==4.4.*"
+	$(INSTALL_IN)/oldest --resolution lowest-direct --requirements pyproject.toml
+	$(INSTALL_IN)/oldest $(INSTALLS)/*.whl
+	$(INSTALL_IN)/jupyter-ai "jupyter-ai[jupyternaut]==3.2.*" jupyterlab
+	$(INSTALL_IN)/jupyter-ai $(INSTALLS)/*.whl
+	$(OFFLINE) "$(BIN)/pytest" tests/installs $(ARGS)
 
 lint: lint-python lint-interface
 

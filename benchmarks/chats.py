@@ -39,10 +39,10 @@ class JupyterAiChat(Ours):
     replies = ".jp-chat-rendered-message"
     persona = "jupyter-ai-personas::jupyter_ai_acp_client::ClaudeAcpPersona"
 
-    def __init__(self, folder, model):
-        self.python = peer_python("jupyter-ai", "jupyter-ai>=3.2,<4", "jupyterlab")
+    def __init__(self, folder, model, python=None, mcp_port=0):
+        self.python = python or peer_python("jupyter-ai", "jupyter-ai>=3.2,<4", "jupyterlab")
         options = [f"--PersonaManager.default_persona_id={self.persona}"]
-        super().__init__(folder, model, *options, "--MCPExtensionApp.mcp_port=0")
+        super().__init__(folder, model, *options, f"--MCPExtensionApp.mcp_port={mcp_port}")
         # It starts whatever has this name, and puts advice of its own before the first prompt.
         (agent := folder / "bin/claude-agent-acp").parent.mkdir()
         command = shlex.join([sys.executable, "-I", "-S", str(FAKE_AGENT), "last-line"])

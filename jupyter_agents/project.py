@@ -99,6 +99,7 @@ class Project:
         accounts = Accounts(state_dir, f"{name}:{root}", hub_owner)
         news = News(documents)
         enforcer = Enforcer(Audit(server.event_logger), lambda: news.tell(PolicyChanged()))
+        collaboration.share_only_with_merging(server, documents)
         collaboration.move_files(server, documents, state_dir, name, settings.history.budget)
         outbox = Outbox(
             AddressBook(accounts.vault.folder),

@@ -7,7 +7,8 @@ from jupyter_agents.testing import ScriptedModel
 from tests.support.server import QUICK_START, Server
 from tests.support.zygote import Zygote
 
-collect_ignore = ["other_agents"]  # `make test-others` installs their programs, and runs them.
+# `make test-others` and `make test-installs` install what these need, and run them.
+collect_ignore = ["other_agents", "installs"]
 _numbers = itertools.count()
 # jupyter-collaboration logs this when it writes to a tab that has just closed.
 TAB_HAS_GONE = re.compile(

@@ -12,7 +12,10 @@ import pytest
 from jupyter_server.auth import IdentityProvider
 from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.services.contents.largefilemanager import AsyncLargeFileManager
+from jupyter_server_ydoc.app import YDocExtension
 from jupyter_server_ydoc.rooms import DocumentRoom
+from jupyter_ydoc import YUnicode
+from traitlets.config import Config
 
 from jupyter_agents.agents.built_in import BUILT_IN
 from jupyter_agents.agents.definitions import Definition
@@ -22,7 +25,7 @@ from jupyter_agents.core.errors import Refusal
 from jupyter_agents.core.upstream import Upstream
 from jupyter_agents.hub import HubAuthorizer
 from jupyter_agents.live.documents.manager import Documents
-from jupyter_agents.live.rooms import room
+from jupyter_agents.live.rooms import chats, collaboration, room, versions
 from tests.support import terminal
 from tests.support.editor import Editor
 from tests.support.waiting import until
@@ -119,6 +122,38 @@ def test_terminals_need_no_claude_agent_sdk():
     subprocess.run([sys.executable, "-c", f"{blocked}; {load}"], check=True)
 
 
+@pytest.mark.parametrize(
+    ("installed", "site", "off", "note"),
+    [
+        ({}, {}, False, None),
+        ({"jupyterlab": "4.10.0"}, {}, False, None),
+        ({"jupyterlab": "4.5.9"}, {}, True, "is off.*than jupyterlab 4.5.9: run `pip install"),
+        ({"jupyter-server-ydoc": "2.4.2"}, {}, True, "is off.*jupyter-server-ydoc 2.4.2"),
+        ({"jupyterlab": "4.4.0"}, {"disable_rtc": False}, False, "replace unsaved typing.*4.4.0"),
+        ({"jupyterlab": "4.4.0"}, {"disable_rtc": True}, True, None),
+    ],
+)
+def test_documents_are_shared_only_with_merging(monkeypatch, tmp_path, installed, site, off, note):
+    monkeypatch.setattr(versions, "version", (versions.OLDEST | installed).get)
+    extension = YDocExtension(config=Config({"YDocExtension": site}))
+    server, documents = Mock(), Documents(tmp_path)
+    server.extension_manager.extension_apps = {"jupyter_server_ydoc": [extension]}
+
+    collaboration.share_only_with_merging(server, documents)
+
+    assert extension.disable_rtc == off
+    assert [bool(re.search(note, each)) for each in documents.notes] == ([True] if note else [])
+
+
+def test_a_loaded_chat_is_dirty_only_to_browsers():
+    chat = YUnicode()
+    chats.mark_loaded(chat)
+
+    chat.dirty = True
+
+    assert (chat.dirty, chat.ystate["dirty"]) == (False, True)
+
+
 RELEASES = """
 import inspect, pexpect, pytest
 from anyio._backends import _asyncio as backend
@@ -136,7 +171,7 @@ for kind in vars(backend).values():
 
 
 def test_a_server_works_on_and_says_what_is_missing(new_server):
-    server = new_server("--YDocExtension.document_save_delay=0.1")
+    server = new_server("--YDocExtension.document_save_delay=0.1", "--YDocExtension.disable_rtc=0")
     config = inspect.getsource(rename) + RELEASES
     (server.home / ".jupyter/jupyter_server_config.py").write_text(config)
     (file := server.root / "a.txt").write_text("one\n")

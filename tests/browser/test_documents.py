@@ -52,6 +52,11 @@ def test_without_collaboration_clean_documents_reload_and_dirty_ones_do_not(
     new_server, model, visit
 ):
     server = new_server("--YDocExtension.disable_rtc=True", lab=True)
+
+    work_without_collaboration(server, model, visit)
+
+
+def work_without_collaboration(server, model, visit):
     server.define("trusted", driver="codex", title="Trusted", permissions="auto")
     (server.home / ".jupyter/jupyter_server_config.py").write_text(
         "from jupyter_agents.api import news\n"
@@ -69,6 +74,12 @@ def test_without_collaboration_clean_documents_reload_and_dirty_ones_do_not(
     chat = lab.start("trusted")
     rewrite = model.script("Renew", Run("sed -i s/old/new/ study.ipynb"), Say("Renewed."))
 
+    requests = []
+    lab.page.on("request", lambda request: requests.append(request.url))
+
+    def reads_of(name):
+        return sum(f"api/contents/{name}?" in url and "content=1" in url for url in requests)
+
     lab.page.locator(".jp-Notebook .jp-InputPrompt").first.click()
     for _ in range(40):
         lab.page.keyboard.press("ArrowDown")
@@ -76,6 +87,7 @@ def test_without_collaboration_clean_documents_reload_and_dirty_ones_do_not(
     expect(active).to_contain_text("old 40")
     chat.ask(rewrite, "Renewed.")
     expect(active).to_contain_text("new 40")
+    assert reads_of("study.ipynb") == 1
     expect(active.get_by_role("group", name="Changed by Trusted")).to_be_visible()
     expect(active).to_be_in_viewport()
     expect(chat.box).to_be_focused()
@@ -89,10 +101,12 @@ def test_without_collaboration_clean_documents_reload_and_dirty_ones_do_not(
     lab.open("long.txt")
     lab.editor.press("Control+End")
     lab.editor.press("ArrowUp")
+    requests.clear()
     pause.release()
     chat.finishes("Done again.")
 
     expect(lab.editor.get_by_text("new 300")).to_be_in_viewport()
+    assert reads_of("long.txt") == 1  # A key pressed during a second read would be lost.
     expect(lab.page.get_by_text("Ln 300, Col 1")).to_be_visible()
     expect(lab.page.locator(".jp-DirListing-item", has_text="fresh.txt")).to_be_visible()
     lab.open("mine.txt")

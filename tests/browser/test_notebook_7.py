@@ -30,6 +30,11 @@ def test_its_pages_load_cleanly_and_save(new_server, browser, tmp_path):
         env={"PYTHONPATH": os.pathsep.join([QUICK_START["PYTHONPATH"], str(NOTEBOOK)])},
     )
     server.popen = subprocess.Popen  # A forked one would not read PYTHONPATH.
+
+    work_in_notebook_7(server, browser)
+
+
+def work_in_notebook_7(server, browser):
     sample.write_project(server.root)
     server.start()
     errors = []

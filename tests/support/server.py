@@ -31,6 +31,7 @@ class Server:
     """
 
     python, popen = sys.executable, subprocess.Popen
+    other_ports = ()  # on which an extension listens
 
     def __init__(self, folder, model, *options, base_url="/", env=None, lab=False, jupytext=False):
         self.folder, self.model, self.base_url = folder, model, base_url
@@ -138,7 +139,7 @@ class Server:
         """The URL of the server in this process, once it listens."""
         if (self.home / f"runtime/jpserver-{pid}.json").exists():
             for socket in psutil.Process(pid).net_connections():
-                if socket.status == "LISTEN":
+                if socket.status == "LISTEN" and socket.laddr.port not in self.other_ports:
                     return f"http://127.0.0.1:{socket.laddr.port}{self.base_url}"
         return None
 

@@ -12,16 +12,40 @@ from jupyter_server.base.call_context import CallContext
 from ...core.upstream import Upstream
 from ..documents.journal import Journal
 from ..documents.manager import Documents
+from . import versions
 
 _ANYIO = Upstream("anyio", "4.16.0")
 _SHARE_OF_BUDGET = 20  # The journal may take a twentieth as much as history.
+_NO_MERGING = (
+    "Agents' edits cannot be merged into open documents with {}, so they replace unsaved typing. "
+    "`YDocExtension.disable_rtc = True` prevents that."
+)
+
+
+def share_only_with_merging(serverapp: Any, documents: Documents) -> None:
+    """A stock room drops unsaved typing when its file changes, and saves over a change that it
+    missed. So where ours cannot stand in, sharing is off unless the site has switched it on.
+
+    Call this before jupyter-collaboration loads. Extensions load by name, so ours comes first.
+    """
+    extension = _extension(serverapp)
+    if extension is None or extension.disable_rtc or not (fault := _room_fault()):
+        return
+    if "disable_rtc" in extension.config.YDocExtension:
+        documents.notes.append(f"{_NO_MERGING.format('this jupyter-collaboration')} {fault}")
+    else:
+        extension.disable_rtc = True
+        documents.notes.append(
+            "Agents' edits are not merged into open documents, and live sharing of documents is "
+            f"off, since it could lose typing or an agent's edit. {fault}"
+        )
 
 
 def adopt_rooms(serverapp: Any, documents: Documents) -> None:
     if (extension := _extension(serverapp)) is None:
         return
     _take_over_stopping(documents, extension)
-    if extension.disable_rtc:
+    if extension.disable_rtc or versions.fault():
         return
     from jupyter_server_ydoc import app, handlers
 
@@ -32,17 +56,22 @@ def adopt_rooms(serverapp: Any, documents: Documents) -> None:
         documents.notes.append(f"Tabs may have to be reloaded after a restart. {fault}")
     else:
         _let_tabs_rejoin(handlers)
-    if (fault := room.fault()) or not documents.manager:
-        cause = "this version of jupyter-collaboration" if fault else "this contents manager"
-        documents.notes.append(
-            f"Agents' edits cannot be merged into open documents with {cause}, so they replace "
-            "unsaved typing. `YDocExtension.disable_rtc = True` prevents that."
-            + (f" {fault}" if fault else "")
-        )
+    if room.fault():
+        return
+    if not documents.manager:
+        documents.notes.append(_NO_MERGING.format("this contents manager"))
         return
     room.Room.documents = documents
     for module in (app, handlers):
         module.DocumentRoom = room.Room
+
+
+def _room_fault() -> str | None:
+    if fault := versions.fault():
+        return fault
+    from . import room
+
+    return room.fault()
 
 
 def _let_tabs_rejoin(handlers: Any) -> None:
@@ -115,7 +144,7 @@ def move_files(
 
     Call this before that extension loads. Extensions load by name, so ours comes first.
     """
-    if (extension := _extension(serverapp)) is None:
+    if (extension := _extension(serverapp)) is None or versions.fault():
         return
     from jupyter_server_ydoc.stores import SQLiteYStore
 

@@ -21,7 +21,7 @@ from ..documents.document import OpenDocument
 from ..documents.manager import Documents
 from ..files.contents import Content, File, copied
 from ..people import caller, person_of, socket_opened
-from . import rejoining
+from . import chats, rejoining
 
 OF_DOCUMENT_ROOM = (
     *("_maybe_save_document", "_on_document_change", "_on_outofband_change", "_save_to_disc"),
@@ -79,8 +79,12 @@ class Room(DocumentRoom):  # type: ignore[misc]
         self._cleaner = task
 
     async def initialize(self) -> None:
-        if self.ready or not self.is_ours:
+        if self.ready:
+            return
+        if not self.is_ours:
             await super().initialize()
+            if (self.file_format, self.file_type) == chats.KIND:
+                chats.mark_loaded(self._document)
             return
         self._document_load_progressively = False  # A merge needs the whole document.
         saved: Content | None = None

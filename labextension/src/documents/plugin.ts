@@ -7,6 +7,7 @@ import { ITranslator, nullTranslator } from '@jupyterlab/translation';
 import type { AgentsClient } from '../client/client';
 import { IAgentsClient, IProjectFiles } from '../tokens';
 import { trans } from '../translation';
+import { announceActiveCell } from './activeCell';
 import { COPIES, ProjectFiles } from './files';
 import { stopAskingOnceLoaded } from './slowLoading';
 import { DocumentSync } from './sync';
@@ -14,6 +15,7 @@ import { reportUnsharedDocuments } from './unshared';
 
 /** A job that writes all the time must not keep the file browser listing all the time. */
 const REFRESH_EVERY_MS = 500;
+const JUPYTER_AI = '@jupyter-ai/persona-manager:plugin';
 
 export const filesPlugin: JupyterFrontEndPlugin<ProjectFiles> = {
   id: 'jupyter-agents:files',
@@ -64,6 +66,9 @@ export const syncPlugin: JupyterFrontEndPlugin<void> = {
     let refresh = 0;
     reportUnsharedDocuments(socket, app.shell, documents, opener);
     stopAskingOnceLoaded(app.shell, documents, opener, translator ?? nullTranslator);
+    if (app.hasPlugin(JUPYTER_AI)) {
+      opener.opened.connect((_, widget) => announceActiveCell(widget));
+    }
 
     const onFiles = (paths: string[], all: boolean): void => {
       void sync.reloadClean(open => all || paths.some(path => `${open}/`.startsWith(`${path}/`)));

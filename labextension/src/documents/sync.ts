@@ -2,6 +2,7 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import type { IDocumentManager } from '@jupyterlab/docmanager';
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
+import type { Contents } from '@jupyterlab/services';
 import type { Widget } from '@lumino/widgets';
 
 import type { AgentsClient } from '../client/client';
@@ -50,9 +51,9 @@ export class DocumentSync {
         return;
       }
       // A failed revert raises a dialog. A broken or half-written file should only be left alone.
-      let content: unknown;
+      let file: Contents.IModel;
       try {
-        content = await this.read(context);
+        file = await this.read(context);
       } catch (error) {
         if (refusedWith(error, 400)) {
           return this.warn(context, 'broken');
@@ -63,8 +64,8 @@ export class DocumentSync {
         return this.warn(context, 'changed');
       }
       const positions = views.map(keepPosition);
-      await context.revert();
-      if (content === '' && context.model.toString() !== '') {
+      await this.revertTo(file, context);
+      if (file.content === '' && context.model.toString() !== '') {
         context.model.fromString(''); // Revert skips the content of an empty file.
       }
       context.model.dirty = false;
@@ -105,12 +106,33 @@ export class DocumentSync {
     }
   }
 
-  private async read({ path, contentsModel }: Context): Promise<unknown> {
+  private async read({ path, contentsModel }: Context): Promise<Contents.IModel> {
     const type = contentsModel?.type;
     // A save forgets the format.
     const format = contentsModel?.format ?? (type === 'notebook' ? 'json' : 'text');
-    return (await this.documents.services.contents.get(path, { content: true, type, format }))
-      .content;
+    return this.documents.services.contents.get(path, { content: true, hash: true, type, format });
+  }
+
+  /**
+   * JupyterLab's revert asks for the file, and then replaces whatever was typed while it waited.
+   * Answering it with the file that we have leaves no moment for a key to come between.
+   */
+  private async revertTo(file: Contents.IModel, context: Context): Promise<void> {
+    const { contents } = this.documents.services;
+    const { get } = contents;
+    const once: typeof get = (path, options) => {
+      contents.get = get;
+      const same = path === context.path && options?.content && options.format === file.format;
+      return same ? Promise.resolve(file) : contents.get(path, options);
+    };
+    contents.get = once;
+    try {
+      await context.revert();
+    } finally {
+      if (contents.get === once) {
+        contents.get = get;
+      }
+    }
   }
 
   private async changedOnDisk(context: Context): Promise<boolean> {

@@ -7,6 +7,7 @@ import { FileEditor } from '@jupyterlab/fileeditor';
 import { Notebook } from '@jupyterlab/notebook';
 
 import type { EditPlace } from '../client/types';
+import { tabBarOf } from '../common/tabBar';
 
 /** The cursor goes to the edit too if `mayFocus` allows. Otherwise the focus stays where it is. */
 export async function reveal(
@@ -20,7 +21,7 @@ export async function reveal(
   if (!document) {
     return;
   }
-  const tabs = shell?.getMainAreaTabBar(document);
+  const tabs = shell && tabBarOf(document);
   if (tabs && !tabs.currentTitle?.owner.hasClass('jp-Agents-panel')) {
     tabs.currentTitle = document.title;
   }

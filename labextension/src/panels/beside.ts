@@ -10,6 +10,7 @@ import type { CommandRegistry } from '@lumino/commands';
 import type { Widget } from '@lumino/widgets';
 
 import { Stored } from '../common/stored';
+import { tabBarOf } from '../common/tabBar';
 import { isPhone } from './linked';
 import { SessionPanel } from './panels';
 
@@ -69,7 +70,7 @@ async function restoreLauncher(shell: ILabShell, commands: CommandRegistry): Pro
 }
 
 function moveOffPanels(shell: ILabShell, widget: Widget): void {
-  const tabs = shell.getMainAreaTabBar(widget);
+  const tabs = tabBarOf(widget);
   const neighbours = (tabs?.titles ?? []).map(({ owner }) => owner).filter(one => one !== widget);
   const others = neighbours.filter(one => !isLauncher(one));
   const [panel] = others;
