@@ -32,7 +32,7 @@ c.JupyterHub.load_roles.append(
     {
         "name": "agents-wake",
         "services": ["agents-wake"],
-        "scopes": ["read:servers", start],
+        "scopes": ["read:servers", "read:roles:users", start],
     }
 )
 c.Spawner.environment.update({"JUPYTER_AGENTS_WAKE_URL": os.environ.get("WAKE_CONNECT_URL", url)})

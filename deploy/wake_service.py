@@ -53,7 +53,7 @@ async def state_of(key):
     status, found = await ask_hub("GET", f"/users/{quote(user, safe='')}?include_stopped_servers=1")
     if status != 200:
         return "gone" if status == 404 else None
-    if name not in found["servers"]:
+    if name not in found["servers"] or not found["roles"]:  # A blocked user has no role.
         return "gone"
     return "stopped" if found["servers"][name]["stopped"] else "active"
 

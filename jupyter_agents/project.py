@@ -216,8 +216,9 @@ class Project:
             await recorder.stop()
             raise
         self._store, service.opened = store, sessions
-        secrets = partial(service.accounts.secrets, os.environ)
-        service.stores = Stores(settings.root, store.folder, recorder, services.store, secrets)
+        service.stores = Stores(
+            settings.root, store.folder, recorder, services.store, service.secrets
+        )
         if settings.backup.url:
             service.backup = Backup(
                 service.stores,

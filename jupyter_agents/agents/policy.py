@@ -57,6 +57,7 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
     notifications: bool = True
     notify_schemes: list[Words] | None = None
     notify_hosts: list[Words] | None = None
+    hours_to_answer: Count | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -213,7 +214,7 @@ def _combine(contents: _Contents) -> Policy:
         return [name for name in lists[0] if all(name in o for o in lists)] if lists else None
 
     first = ("environment", "provider", "timezone", "audit_log")
-    least = ("turns_per_day", "tokens_per_day", "max_runtimes")
+    least = ("turns_per_day", "tokens_per_day", "max_runtimes", "hours_to_answer")
     return Policy(
         enabled=all(given("enabled")),
         message=_joined(*(rules.message for rules in every if not rules.enabled)),

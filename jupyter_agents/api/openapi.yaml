@@ -3517,7 +3517,7 @@ components:
         last:
           description: A schedule's latest run.
           type: [object, 'null']
-          required: [turn, due, time, late, state, error, changes, skipped]
+          required: [turn, due, time, late, state, error, changes, skipped, by_hand]
           properties:
             turn: {type: string}
             due: {type: string}
@@ -3527,6 +3527,7 @@ components:
             error: {type: [string, 'null']}
             changes: {type: integer, description: How many files it changed}
             skipped: {type: integer, description: Later runs that were left out because it had not ended}
+            by_hand: {type: boolean, description: Someone chose Run Now}
         failures: {type: integer, description: In a row}
         paused: {type: boolean}
         paused_by: {type: [string, 'null'], enum: [person, failures, unpacked, access, rewound, null]}

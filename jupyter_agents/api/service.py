@@ -70,9 +70,12 @@ class Service:
             raise Unavailable(self.why_closed)
         return self.opened
 
+    def secrets(self) -> set[str]:
+        """Everyone's credentials and notification addresses. This reads the disk."""
+        return self.accounts.secrets(os.environ) | self.outbox.secrets()
+
     async def credentials_changed(self) -> None:
         """Mask the new credential at once, and let panels offer a restart."""
-        secrets = await asyncio.to_thread(self.accounts.secrets, os.environ)
-        secrets |= await asyncio.to_thread(self.outbox.secrets)
+        secrets = await asyncio.to_thread(self.secrets)
         if self.opened:
             self.opened.hide(secrets | variables.secrets(Definition("codex")))

@@ -3,7 +3,6 @@
 import asyncio
 import getpass
 import os
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -70,13 +69,17 @@ class Offline:
         from ..agents.credentials.accounts import Accounts
         from ..packs import packing
         from ..packs.stores import Stores
+        from ..sessions.notifications.addresses import AddressBook
         from ..sessions.store.database import SessionStore
 
         sessions = SessionStore()
         try:
             await sessions.open(self._store.folder / "sessions.db")
             accounts = Accounts(self._store.folder.parent)
-            secrets = partial(accounts.secrets, os.environ)
+
+            def secrets() -> set[str]:
+                return accounts.secrets(os.environ) | AddressBook(accounts.vault.folder).secrets()
+
             stores = Stores(self.root, self._store.folder, history, sessions, secrets)
             return await packing.pack(stores, packing.Order(**fields))
         finally:

@@ -22,12 +22,22 @@ log = logging.getLogger(__name__)
 async def may_edit(hub_auth: Any, username: str) -> bool:
     """Only deploy/roles.py can say that of a guest who is away. Without it the answer is no."""
     if username == os.environ.get("JUPYTERHUB_USER"):
-        return True
-    query = urlencode({"server": roles.server_name(), "user": username})
+        return not await _owner_is_blocked(hub_auth)
+    query = urlencode({"server": roles.server_name(), "user": username, "no_track_activity": 1})
     reply = await api.ask(hub_auth, hub_auth.api_token, "GET", f"/agents/editor?{query}")
     if reply.code not in (200, 404):
         raise Unavailable(f"The Hub answered with status {reply.code}. Try again.")
     return reply.code == 200 and json.loads(reply.body)["editor"] is True
+
+
+async def _owner_is_blocked(hub_auth: Any) -> bool:
+    """The Hub lets a blocked user's server run on, but strips its token of the scopes."""
+    try:
+        reply = await api.ask(hub_auth, hub_auth.api_token, "GET", "/user?no_track_activity=1")
+    except Unavailable:
+        return False  # The owner's own work does not wait for the Hub.
+    scopes = json.loads(reply.body).get("scopes") if reply.code == 200 else None
+    return scopes is not None and not any(each.startswith("users:activity") for each in scopes)
 
 
 class WakeCall:

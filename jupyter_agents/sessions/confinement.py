@@ -19,16 +19,22 @@ def least(*modes: Permissions) -> Permissions:
     return min(modes, key=MODES.index)
 
 
-def settings_for(agent: str, definition: Definition, parent: SessionRecord) -> Settings:
-    """The parent's own agent works as the parent is set. Another has its definition's model."""
-    limit = parent.settings.permissions
+def settings_for(
+    agent: str, definition: Definition, parent: SessionRecord, delegated: bool = False
+) -> Settings:
+    """The parent's own agent works as the parent is set. Another has its definition's model.
+
+    Only what is `delegated` by a scheduled run's agent has that run's permissions.
+    """
+    settings = parent.settings if delegated else parent.own_settings
+    limit = settings.permissions
     if definition.driver == "terminal" and limit != "auto":
         raise Forbidden(
             f"{definition.title} runs in a terminal, where this session's permissions cannot be "
             "enforced. Only a session that is set to “Never ask” can give it a task."
         )
     if agent == parent.agent:
-        return replace(parent.settings, planning=False)
+        return replace(settings, planning=False)
     return Settings(None, definition.effort, least(definition.permissions, limit))
 
 

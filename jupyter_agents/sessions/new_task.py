@@ -76,7 +76,7 @@ async def start(
         story = await recap.retell(parent.transcript, known, until)
 
     def inherit(record: SessionRecord) -> None:
-        record.settings = confinement.settings_for(name, definition, parent.record)
+        record.settings = confinement.settings_for(name, definition, parent.record, delegated)
         record.task = Task(parent.id, author, delegated, since=now(), brief=brief, walls=walls)
         record.context.inherited, record.python = story, parent.record.python
         record.private = parent.record.private

@@ -30,7 +30,7 @@ from .gates import Gates
 from .git.watch import GitWatch
 from .jobs.jobs import Jobs
 from .jobs.waking import Waker
-from .records import Context, SessionRecord, SessionState, TurnRecord
+from .records import Context, Scheduled, SessionRecord, SessionState, TurnRecord
 from .runtime.account import Account
 from .runtime.browser import Browser
 from .runtime.environment import SessionEnvironment
@@ -44,6 +44,7 @@ from .runtime.terminal import Terminal
 from .services import Services
 from .stored import StoredSession
 from .transcript.writer import checked
+from .turns import modes
 from .turns.changes import ChangeReporter
 from .turns.holds import Hold
 from .turns.late_changes import LateChanges
@@ -213,7 +214,12 @@ class Session:
         self.interrupt, self.stop = self.runner.interrupt, self.runner.stop
         waker = Waker(stored, self.queue, background, lambda: self.turn)
         self.jobs = Jobs(
-            stored, background, lambda: self.driver, lambda: self.gates.asked_last, waker.wake
+            stored,
+            background,
+            lambda: self.driver,
+            lambda: self.gates.asked_last,
+            lambda: self.passed_on,
+            waker.wake,
         )
 
     @property
@@ -243,6 +249,11 @@ class Session:
         return self.runner.turn
 
     @property
+    def passed_on(self) -> Scheduled | None:
+        """For the jobs and the tasks that a scheduled run starts."""
+        return modes.passed_on(self.turn.record if self.turn else None)
+
+    @property
     def state(self) -> SessionState:
         calls_for_a_person = self.driver and self.terminal.attention is not None
         return "waiting" if calls_for_a_person else self.runner.state
@@ -262,19 +273,24 @@ class Session:
     def wake(self) -> None:
         self.runner.wake()
 
-    def configure(self, settings: Settings, person: Person) -> None:
-        """Settings hold from the next turn. Others see who changed the permissions."""
-        if settings.planning and self.record.capabilities.terminal:
+    def configure(self, settings: Settings, person: Person, *, picks_mode: bool = True) -> None:
+        """Settings hold from the next turn. Others see who changed the permissions.
+
+        Permissions that a person picks during a scheduled run outlast it. The run's own do not.
+        """
+        record, picked = self.record, settings.permissions
+        if settings.planning and record.capabilities.terminal:
             raise Conflict("A terminal's program has its own keys for planning. Use those.")
-        if settings.permissions != self.record.settings.permissions:
-            policy.current().check_permissions(settings.permissions)
-            mode = policy.MODE_NAMES[settings.permissions]
+        if picks_mode and {record.settings.permissions, record.own_settings.permissions} != {
+            picked
+        }:
+            policy.current().check_permissions(picked)
             when = " from the next turn" if self.turn else ""
-            text = f"{person.name} set the permissions to “{mode}”{when}."
+            text = f"{person.name} set the permissions to “{policy.MODE_NAMES[picked]}”{when}."
             self.transcript.append(Notice("info", text))
-        old = self.record.settings
-        if (settings.permissions, settings.planning) != (old.permissions, old.planning):
-            self.record.own_mode = None  # A choice made during a scheduled run outlasts it.
+            record.own_mode = None
+        elif record.own_mode and settings.planning != record.settings.planning:
+            record.own_mode = replace(record.own_mode, planning=settings.planning)
         self.record.settings = settings
         self.save()
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from jupyter_agents.testing import Say, Write
+from tests.packs.packing import all_bytes
 from tests.support.client import changes
 from tests.support.clock import Clock
 from tests.support.notebooks import use
@@ -41,6 +42,7 @@ def test_a_killed_server_makes_up_for_one_run_and_tells_of_it(new_server, tmp_pa
         )
         server.api.post(f"schedules/{made['id']}/run")
         last_run(server.api, made["id"], "running")
+        chat.configure(title="Nightly")  # This picks no permissions.
         assert chat.info()["settings"]["permissions"] == "auto"
 
         server.kill()
@@ -66,6 +68,10 @@ def test_a_killed_server_makes_up_for_one_run_and_tells_of_it(new_server, tmp_pa
         printed = chat.run(f"say('{receiver.url()} {SECRET}')")["reply"]
         shown = [printed, server.log.read_text(), *map(server.api.get, ("status", "notifications"))]
         assert SECRET not in str(shown)
+        server.api.call("patch", f"schedules/{made['id']}", json={"text": f"Tell {urls[1]}"})
+        assert server.cli("pack", tmp_path / "pack").returncode == 0
+        packed = all_bytes(tmp_path / "pack")
+        assert b"Tell " in packed and SECRET.encode() not in packed
 
 
 def test_an_agent_schedules_only_once_a_person_agrees(server, folder, agent, script):

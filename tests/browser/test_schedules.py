@@ -8,6 +8,14 @@ from tests.support.waiting import until
 
 PHONE = {"viewport": {"width": 375, "height": 667}, "is_mobile": True, "has_touch": True}
 NIGHTLY = "ask('Run the nightly fit?', kind='execute'); sh('echo 0.93 >> fit.txt')"
+LEAVE = "() => { document.hasFocus = () => false; dispatchEvent(new Event('blur')); }"
+COME_BACK = """() => {
+    const now = Date.now;
+    Date.now = () => now() + 11 * 60_000;
+    delete document.hasFocus;
+    dispatchEvent(new Event('focus'));
+    Date.now = now;
+}"""
 
 
 def test_a_prompt_is_scheduled_answered_on_a_phone_and_reviewed(lab, server, browser):
@@ -82,6 +90,13 @@ def test_a_prompt_is_scheduled_answered_on_a_phone_and_reviewed(lab, server, bro
     expect(dialog.get_by_role("listitem", name=session["title"])).to_contain_text("fit.txt")
     button(dialog, "Review Changes").click()
     expect(page.locator(VIEW)).to_contain_text("0.93")
+    page.evaluate(LEAVE)
+    server.api.call("patch", route, json={"text": "1 / 0"})
+    server.api.post(f"{route}/run")
+    until(lambda: server.api.get(route)["last"]["state"] == "failed")
+    page.evaluate(COME_BACK)
+    expect(away).to_contain_text("1 failed")
+    button(away, "Dismiss").click()
     lab.sidebar()
     choose("Delete…")
     lab.confirm("Delete")

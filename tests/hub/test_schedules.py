@@ -49,6 +49,8 @@ def test_a_culled_server_is_started_for_a_prompt_of_someone_who_may_still_edit(h
 
         clock.ahead(LATER)
 
+        # The run may end before the Hub has noticed that the server is up, and made its route.
+        until(lambda: (server.as_listed() or {}).get("ready"), timeout=120)
         message = receiver.wait_for("completed", stays)["message"]
         assert f"{server.url}lab?agent-session={chat.id}" in message
         api = server.client()

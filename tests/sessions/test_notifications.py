@@ -7,10 +7,12 @@ import pytest
 
 from jupyter_agents.agents import policy
 from jupyter_agents.core.records import now
+from jupyter_agents.hub import activity
 from jupyter_agents.sessions import attention
 from jupyter_agents.sessions.notifications import courier, delivery, notifier, wording
-from jupyter_agents.sessions.notifications.addresses import secrets_in
+from jupyter_agents.sessions.notifications.addresses import AddressBook, secrets_in
 from jupyter_agents.sessions.notifications.delivery import Courier, Message, Target
+from jupyter_agents.sessions.notifications.outbox import Outbox, Posted
 from jupyter_agents.sessions.notifications.wording import Item
 from tests.history.project import ADA, until
 from tests.sessions.in_process import run, start
@@ -41,8 +43,10 @@ async def test_each_receiver_gets_the_message_or_its_fault_is_named(tmp_path, mo
             f"json://127.0.0.1:{closed}/{SECRET}": "Its host refused the connection.",
         }
 
-        assert [each.fault for each in await receipts(fates, HELLO)] == list(fates.values())
+        found = await receipts(fates, HELLO)
 
+        assert [each.fault for each in found] == list(fates.values())
+        assert [each.number for each in found if each.passing] == [3, 5, 6]
         (hook,), (letter,) = receiver.messages(), mailbox.got
         assert (hook["title"], hook["message"]) == (HELLO.title, HELLO.body)
         assert "Authorization" not in hook["headers"]
@@ -143,8 +147,9 @@ class Told(list):
     def __init__(self):
         self.waiting = []
 
-    async def post(self, username, gathered):
+    async def post(self, username, gathered, only):
         self.waiting.append(gathered)
+        return Posted()
 
     async def take(self):
         await asyncio.sleep(0)
@@ -190,3 +195,24 @@ async def test_an_open_panel_holds_a_message_back_but_not_for_ever(sessions, tol
     session.requests.answer(session.requests.pending[0].request, ["yes"], None, ADA)
     await until(lambda: told.waiting)
     assert await told.take() == [["completed"]]
+
+
+async def test_a_receiver_that_was_down_is_tried_again_and_the_server_then_waits(
+    sessions, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(notifier, "GATHER", 0)
+    monkeypatch.setattr(notifier, "RETRIES", (0, 0))
+    session = await start(sessions)
+    await session.queue.add("ask(kind='execute')", ADA)
+    await until(lambda: session.requests.pending)
+    assert not await activity.is_in_use(sessions)  # Nobody has been told, so nobody will come.
+
+    with Receiver() as receiver:
+        urls = [receiver.url(name) for name in ("busy", "moved")]
+        outbox = Outbox(AddressBook(tmp_path), urls, lambda _: "http://lab/", lambda: None)
+        notifier.Notifier(sessions, outbox, now())
+        await until(lambda: activity.is_in_use(sessions))
+
+        assert [len(receiver.messages(name)) for name in ("busy", "moved")] == [2, 1]
+    monkeypatch.setattr(policy, "_last", ({}, policy.Policy(hours_to_answer=0)))
+    assert not await activity.is_in_use(sessions)

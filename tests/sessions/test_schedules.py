@@ -6,9 +6,13 @@ import pytest
 from msgspec.structs import replace
 
 from jupyter_agents.agents import policy
+from jupyter_agents.agents.events import Tool
 from jupyter_agents.core.errors import Conflict, Invalid, Unavailable
 from jupyter_agents.core.records import Person
-from jupyter_agents.sessions import away
+from jupyter_agents.sessions import away, new_task
+from jupyter_agents.sessions.jobs.jobs import Job
+from jupyter_agents.sessions.records import Brief
+from jupyter_agents.sessions.schedules import scheduler
 from jupyter_agents.sessions.schedules.times import When
 from jupyter_agents.sessions.turns.holds import Hold
 from tests.history.project import ADA, until
@@ -92,6 +96,78 @@ async def test_a_run_has_its_own_mode_and_the_session_gets_its_back(desk):
         assert (session.record.settings.permissions, session.record.settings.planning) == then
 
 
+async def test_other_settings_and_a_persons_task_do_not_keep_a_runs_mode(desk):
+    session, record = desk.session, desk.session.record
+    session.configure(replace(record.settings, permissions="ask"), ADA)
+    await desk.add("wait_for('go')", mode="auto")
+    await desk.later(1)
+    await until(lambda: session.turn)
+
+    session.configure(replace(record.settings, planning=True), BOB, picks_mode=False)
+    task = await new_task.start(desk.sessions, session, Brief("pass"), BOB)
+    await session.interrupt()
+    await until(lambda: not record.own_mode)
+
+    assert (record.settings.permissions, record.settings.planning) == ("ask", True)
+    assert task.record.settings.permissions == "ask"
+
+
+async def test_what_follows_from_a_run_has_no_more_than_its_mode(desk):
+    session, modes = desk.session, []
+    session.configure(replace(session.record.settings, permissions="auto"), ADA)
+
+    def note(turn):
+        if turn.state == "running":
+            modes.append((turn.origin, session.record.settings.permissions))
+
+    def job(name):
+        return session.jobs.add(Job(Tool(name, "command", name, "background"), "cell", None, ADA))
+
+    async def settled_after(count):
+        await until(lambda: len(modes) == count)
+        await desk.settled()
+
+    session.stored.turn_observers.append(note)
+    persons = job("training")
+    await desk.add("wait_for('go')", mode="read-only")
+    await desk.later(1)
+    await until(lambda: session.turn)
+    runs = job("check")
+    # The server has room for one agent, so the task fails at once, and that is its result.
+    task = await new_task.start(desk.sessions, session, Brief("pass"), ADA, delegated=True)
+    await until(lambda: session.queue.turns)
+    (desk.sessions.services.root / "go").touch()
+    await settled_after(2)
+    for count, each in enumerate((runs, persons), 3):
+        session.jobs.ended(each, "completed", "")
+        await settled_after(count)
+
+    assert task.record.settings.permissions == "read-only"
+    assert modes == [*((each, "read-only") for each in ("prompt", "task", "job")), ("job", "auto")]
+
+
+async def test_a_queued_run_follows_an_edit_and_never_joins_another_turn(desk, monkeypatch):
+    session, steered = desk.session, []
+    await session.queue.add("wait_for('go')", ADA)
+    await until(lambda: session.turn and session.turn.mode)
+
+    async def steer(blocks):
+        steered.append(blocks)
+        return True
+
+    monkeypatch.setattr(session.driver, "steer", steer)
+    await desk.add("1 / 0", mode="auto")
+    await desk.later(1)
+    await desk.schedules.change(desk.id, BOB, text="pass", mode="read-only")
+    (queued,) = session.queue.turns
+    assert (queued.author, queued.scheduled.permissions) == (BOB, "read-only")
+
+    await session.runner.send_now(queued.id)
+
+    await desk.settled()
+    assert (steered, await desk.states()) == ([], ["interrupted", "completed"])
+
+
 async def test_three_failures_in_a_row_pause_it_and_the_summary_says_so(desk, monkeypatch):
     await desk.add("sh('test -e ok; echo x > made' if os.path.exists('ok') else 'false')")
     told, ok = [], desk.sessions.services.root / "ok"
@@ -170,6 +246,39 @@ async def test_a_run_that_is_still_in_the_queue(desk, event, then):
     await desk.later(24)
 
     assert await desk.states() == ["completed", "cancelled", *then]
+
+
+@pytest.mark.parametrize("event", ["run now", "made their own", "access"])
+async def test_a_queued_run_never_comes_back_on_its_owners_account(desk, event, monkeypatch):
+    session, schedules = desk.session, desk.schedules
+    await session.queue.add("wait_for('go')", BOB)
+    await until(lambda: session.turn)
+    await desk.add("pass", When("UTC", at=desk.now + timedelta(hours=1)))
+    if event == "run now":
+        await schedules.run_now(desk.id, BOB)
+    else:
+        await desk.later(1)
+
+    async def nobody(username):
+        return False
+
+    if event == "made their own":
+        await session.queue.edit(desk.schedule.last.turn, "say('mine')", BOB)
+    if event == "access":
+        schedules.may_edit = nobody
+        monkeypatch.setattr(scheduler, "_RECHECK", -1)
+        await desk.later()
+    session.queue.hold(Hold("server"))
+    await desk.later(minutes=5)
+    session.queue.resume()
+    (desk.sessions.services.root / "go").touch()
+    await desk.settled()
+    await desk.settled()
+
+    turns = await session.transcript.turns()
+    assert [turn.author for turn in turns if turn.state != "cancelled"] == (
+        [BOB, BOB] if event == "made their own" else [BOB]
+    )
 
 
 async def test_a_paused_time_that_has_passed_and_a_deleted_session(desk):

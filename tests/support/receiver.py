@@ -28,7 +28,7 @@ class _Running:
 
 
 class Receiver(_Running, ThreadingHTTPServer):
-    """`/slow` never answers, `/broken` fails, and `/moved` redirects to `/elsewhere`."""
+    """`/slow` never answers, `/broken` fails, `/busy` fails once, and `/moved` redirects."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Webhook)
@@ -51,7 +51,8 @@ class _Webhook(BaseHTTPRequestHandler):
         if name == "slow":
             self.server.closing.wait()
             return
-        self.send_response({"broken": 500, "moved": 307}.get(name, 200))
+        busy = 503 if len(self.server.messages("busy")) == 1 else 200
+        self.send_response({"broken": 500, "busy": busy, "moved": 307}.get(name, 200))
         self.send_header("Location", "/elsewhere")
         self.end_headers()
         self.wfile.write(json.dumps({"error": self.path}).encode())

@@ -201,14 +201,16 @@ class One(Handler, path="/sessions/{session}"):
     async def patch(self, session: Session, body: SessionEdit) -> SessionView:
         """Rename a session, or change the settings of its next turns."""
         given = msgspec.to_builtins(body)
-        if "permissions" in given:
+        if picks_mode := "permissions" in given:
             (await self.tasks()).check_permissions(session, given["permissions"])
         if "title" in given:
             if not (title := given.pop("title").strip()):
                 raise Invalid("The title is empty.")
             session.record.title = title
-        session.configure(msgspec.structs.replace(session.record.settings, **given), self.person)
-        await (await self.tasks()).lower(session, self.person)
+        settings = msgspec.structs.replace(session.record.settings, **given)
+        session.configure(settings, self.person, picks_mode=picks_mode)
+        if picks_mode:
+            await (await self.tasks()).lower(session, self.person)
         return await stored_view(session)
 
     @route("write", role="owner")

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from ...core.records import Person, new_id, now
 from ...core.secrets.shapes import LONGEST
 from ...core.text import one_line, shortened
 from ..briefing import notes
-from ..records import TurnChanged
+from ..records import Scheduled, TurnChanged
 from ..stored import StoredSession
 
 TOLD = 8000  # characters from the end of a command's output
@@ -37,6 +37,15 @@ class Job:
     stopped_by: Person | None = None
     wakes: bool = True
     note: notes.AgentNote | None = None  # of its end
+    scheduled: Scheduled | None = None  # the run that left it
+
+
+class _Cause(NamedTuple):
+    """Of a process that is found only after its turn has ended."""
+
+    turn: str | None
+    author: Person
+    scheduled: Scheduled | None
 
 
 class Jobs:
@@ -46,16 +55,22 @@ class Jobs:
         background: Background,
         driver: Callable[[], Driver | None],
         asker: Callable[[], Person],
-        wake: Callable[[Person], None],
+        scheduled: Callable[[], Scheduled | None],
+        wake: Callable[[Person, Scheduled | None], None],
     ) -> None:
         self.running: dict[str, Job] = {}  # by the id of the call
         self._stored, self._background = stored, background
-        self._driver, self._asker, self._wake = driver, asker, wake
+        self._driver, self._asker, self._scheduled, self._wake = driver, asker, scheduled, wake
         self._commands: set[str] = set()  # that the running turn has given to a shell
         self._pids: set[int] = set()  # of the jobs that are processes
         stored.transcript.observers.append(self._observe)
 
     def add(self, job: Job) -> Job:
+        """A job of the running turn."""
+        job.scheduled = self._scheduled()
+        return self._keep(job)
+
+    def _keep(self, job: Job) -> Job:
         self.running[job.tool.call] = job
         self._stored.changed()
         return job
@@ -81,7 +96,7 @@ class Jobs:
         notes.add(stored.record.context, job.note)
         stored.save()
         if job.wakes and not stopped:
-            self._wake(job.author)
+            self._wake(job.author, job.scheduled)
 
     def collected(self, job: Job) -> None:
         """The agent has fetched the job's result itself, so it need not be told."""
@@ -119,7 +134,8 @@ class Jobs:
         elif isinstance(event, TurnChanged) and event.state not in ("queued", "cancelled"):
             commands, self._commands = self._commands, set()
             if commands and event.state != "running" and (driver := self._driver()):
-                self._background.start(self._find_detached(driver, commands, turn, self._asker()))
+                cause = _Cause(turn, self._asker(), self._scheduled())
+                self._background.start(self._find_detached(driver, commands, cause))
 
     def _saw(self, tool: Tool) -> None:
         job, driver = self.running.get(tool.call), self._driver()
@@ -142,9 +158,7 @@ class Jobs:
         if tool.call in self.running:
             self._stored.writer.write(replace(tool, status="interrupted"))
 
-    async def _find_detached(
-        self, driver: Driver, commands: set[str], turn: str | None, author: Person
-    ) -> None:
+    async def _find_detached(self, driver: Driver, commands: set[str], cause: _Cause) -> None:
         await asyncio.sleep(_START)
         if not driver.tree or not (pids := await driver.tree.started_since_settling()):
             return
@@ -152,20 +166,19 @@ class Jobs:
         for process in await asyncio.to_thread(
             detached.find, pids, commands, followed, set(self._pids)
         ):
-            self._background.start(self._follow(driver, process, turn, author))
+            self._background.start(self._follow(driver, process, cause))
 
-    async def _follow(
-        self, driver: Driver, process: detached.Detached, turn: str | None, author: Person
-    ) -> None:
+    async def _follow(self, driver: Driver, process: detached.Detached, cause: _Cause) -> None:
         writer, pid, words = self._stored.writer, process.process.pid, process.command
         tool = Tool(new_id(), "command", words, "background", command=words)
-        job = Job(tool, "process", partial(asyncio.to_thread, process.end), author)
+        stop = partial(asyncio.to_thread, process.end)
+        job = Job(tool, "process", stop, cause.author, scheduled=cause.scheduled)
         if pid in self._pids or self._driver() is not driver:
             return process.close()
         self._pids.add(pid)
         try:
-            self.add(job)
-            writer.reopen(tool, turn)
+            self._keep(job)
+            writer.reopen(tool, cause.turn)
             writer.write(replace(tool))
             while True:
                 alive, text = await asyncio.to_thread(lambda: (process.alive, process.read()))

@@ -7,7 +7,7 @@ from ...core.background import Background
 from ...core.errors import Refusal
 from ...core.records import Person
 from ..briefing import notes
-from ..records import TurnRecord
+from ..records import Scheduled, TurnRecord
 from ..stored import StoredSession
 from ..turns.queue import Queue
 from ..turns.turn import Turn
@@ -32,12 +32,12 @@ class Waker:
         self._due = False
         stored.turn_observers.append(self._count)
 
-    def wake(self, author: Person) -> None:
+    def wake(self, author: Person, scheduled: Scheduled | None) -> None:
         if not self._due:
             self._due = True
-            self._background.start(self._wake(author))
+            self._background.start(self._wake(author, scheduled))
 
-    async def _wake(self, author: Person) -> None:
+    async def _wake(self, author: Person, scheduled: Scheduled | None) -> None:
         record, turn = self._stored.record, self._turn()
         try:
             if turn:  # The agent may yet fetch the result itself.
@@ -48,7 +48,7 @@ class Waker:
             if self._in_a_row >= MOST_IN_A_ROW:
                 raise Refusal(f"Jobs have woken it {MOST_IN_A_ROW} times in a row.")
             if not self._queue.unheld:  # Any other turn brings the result too.
-                await self._queue.add(TAKE_RESULT, author, origin="job")
+                await self._queue.add(TAKE_RESULT, author, origin="job", scheduled=scheduled)
         except Refusal as refusal:
             text = f"A job has ended, and the agent will hear of it with the next prompt. {refusal}"
             self._stored.transcript.append(Notice("warning", text))

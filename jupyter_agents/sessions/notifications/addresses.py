@@ -57,11 +57,13 @@ class AddressBook:
         except OSError as error:
             raise Unavailable(f"{file} cannot be written: {error.strerror}.") from None
 
-    def urls(self) -> Iterator[str]:
-        """Everyone's."""
+    def secrets(self) -> set[str]:
+        """What to mask of everyone's addresses."""
+        found: set[str] = set()
         for file in self._vault.glob(f"*/{_FILE}"):
             with suppress(Unavailable):
-                yield from (address.url for address in _read(file).addresses)
+                found.update(*(secrets_in(address.url) for address in _read(file).addresses))
+        return found
 
     def _file(self, username: str | None) -> Path:
         return self._vault / ("server" if username is None else digest(username)) / _FILE

@@ -56,6 +56,7 @@ _CAUSES: list[tuple[type[BaseException], str]] = [
     (ConnectionRefusedError, "Its host refused the connection."),
     (TimeoutError, "It did not answer in time."),
 ]
+_PASSING = (socket.gaierror, ConnectionRefusedError, TimeoutError)  # worth another try
 
 _thread = threading.local()
 _printing = threading.Lock()
@@ -73,9 +74,10 @@ class _Faults(logging.Handler):
         if status := re.search(r"error=(\d{3})\.$", record.getMessage()):
             moved = ", a redirect, which is not followed" if status[1][0] == "3" else ""
             _thread.fault = f"It answered with status {status[1]}{moved}."
+            _thread.passing = status[1][0] == "5" or status[1] == "429"
         while error:
             if cause := next((words for kind, words in _CAUSES if isinstance(error, kind)), None):
-                _thread.fault = cause
+                _thread.fault, _thread.passing = cause, isinstance(error, _PASSING)
             error = error.__cause__ or error.__context__
 
 
@@ -147,9 +149,10 @@ def _deliver(address: dict[str, Any], job: dict[str, Any], told: dict[str, Any])
         if not (host and any(fnmatch.fnmatchcase(host, each.lower()) for each in allowed)):
             raise Unfit(f"This site sends notifications only to: {', '.join(allowed) or 'nobody'}.")
     if message := job["message"]:
-        _thread.fault = "The receiver did not take the message."
+        _thread.fault, _thread.passing = "The receiver did not take the message.", True
         sender = apprise.Apprise(plugin, asset=plugin.asset)
         if not sender.notify(message["body"], message["title"], message["kind"], "text"):
+            told["passing"] = _thread.passing
             raise Unfit(_thread.fault)
 
 

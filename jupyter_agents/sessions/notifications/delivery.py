@@ -34,6 +34,7 @@ class Receipt(Struct, frozen=True):
     number: int  # of the target
     label: str | None = None  # its scheme and host, which may be shown
     fault: str | None = None
+    passing: bool = False  # The fault may be gone at another try.
 
 
 def is_off() -> bool:
@@ -96,7 +97,7 @@ class Courier:
                     left.discard(receipt.number)
                     yield receipt
         for number in left:
-            yield Receipt(number, fault=fault)
+            yield Receipt(number, fault=fault, passing=fault != SWITCHED_OFF)
 
 
 async def send(target: Target, message: Message | None) -> Receipt:

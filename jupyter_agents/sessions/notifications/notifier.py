@@ -17,6 +17,7 @@ from .wording import Item
 
 GATHER = 2.5  # seconds from the first thing to tell until the message is sent
 GRACE = 120.0  # seconds after which an open panel that nobody attends to counts for nothing
+RETRIES = (30.0, 300.0, 1800.0)  # seconds until each further try of an address that was down
 
 
 @dataclass(eq=False)
@@ -92,6 +93,8 @@ class Notifier:
 
         for request in session.requests.pending:
             waiting(request.request, request.title)
+            if session.turn and session.turn.record.scheduled:
+                session.requests.expect_answer(request.request)
         if session.driver and (words := session.terminal.attention) is not None:
             waiting(None, words)
         for unread in record.unread:
@@ -117,18 +120,29 @@ class Notifier:
             self._gathering[username].append(news)
 
     async def _send(self, username: str | None) -> None:
-        end = asyncio.get_running_loop().time() + GATHER
+        loop, batch = asyncio.get_running_loop(), self._gathering[username]
 
         async def gathered() -> list[Item]:
             allowed = True
             with contextlib.suppress(Unavailable, TimeoutError):  # A Hub that is down bars nobody.
                 async with asyncio.timeout_at(end):
                     allowed = username is None or await self._sessions.schedules.may_edit(username)
-            await asyncio.sleep(end - asyncio.get_running_loop().time())
-            due = [news.item for news in self._gathering.pop(username) if news.holds()]
+            await asyncio.sleep(end - loop.time())
+            if self._gathering.get(username) is batch:
+                del self._gathering[username]
+            due = [news.item for news in batch if news.holds()]
             # Of several questions in a session, its panel shows the first.
             firsts = {(item.session, item.state, item.agent): item for item in reversed(due)}
             left = [item for item in firsts.values() if self._sessions.find(item.session)]
             return left[::-1] if allowed else []
 
-        await self._outbox.post(username, gathered)
+        only: list[str] | None = None
+        for wait in (*RETRIES, None):
+            end = loop.time() + GATHER
+            posted = await self._outbox.post(username, gathered, only)
+            for item in (news.item for news in batch if posted.delivered):
+                if item.request and (session := self._sessions.find(item.session)):
+                    session.requests.expect_answer(item.request)
+            if not (only := posted.again) or wait is None:
+                return
+            await asyncio.sleep(wait)

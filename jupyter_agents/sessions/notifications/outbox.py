@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Annotated
 
 from msgspec import Struct
@@ -31,6 +31,11 @@ class AddressView(Struct):
     fault: Annotated[str | None, doc("Why that message did not arrive")]
 
 
+class Posted(Struct):
+    delivered: bool = False  # to any address
+    again: list[str] = []  # the ids of the addresses that are worth another try
+
+
 class Outbox:
     """A `username` of None is everyone, on a server with no Hub."""
 
@@ -51,8 +56,7 @@ class Outbox:
 
     def secrets(self) -> set[str]:
         """This reads the disk."""
-        urls = [*self._book.urls(), *(address.url for address in self._configured)]
-        return {secret for url in urls for secret in secrets_in(url)}
+        return self._book.secrets().union(*(secrets_in(each.url) for each in self._configured))
 
     async def preferences(self, username: str | None) -> Preferences:
         return await asyncio.to_thread(self._book.read, username)
@@ -110,11 +114,14 @@ class Outbox:
         self._note(address, await delivery.send(self._target(address), message))
 
     async def post(
-        self, username: str | None, gathered: Callable[[], Awaitable[list[Item]]]
-    ) -> None:
+        self,
+        username: str | None,
+        gathered: Callable[[], Awaitable[list[Item]]],
+        only: Collection[str] | None = None,
+    ) -> Posted:
         """Send one message of what is `gathered`, which is awaited whatever happens.
 
-        What is for everyone also goes to `notify_urls`.
+        What is for everyone also goes to `notify_urls`. `only` holds ids of addresses.
         """
         try:
             preferences = await self.preferences(username)
@@ -122,16 +129,20 @@ class Outbox:
             log.warning("%s", refusal)
             preferences = Preferences()
         configured = [] if username is not None else self._configured
-        addresses = [*preferences.addresses, *configured]
+        every, posted = [*preferences.addresses, *configured], Posted()
+        addresses = [each for each in every if only is None or each.id in only]
         if not addresses or delivery.is_off():
             await gathered()
-            return
+            return posted
         async with Courier.started() as courier:
             if items := await gathered():
                 base = self._base(preferences.origin)
                 message = wording.compose(items, base, preferences.details)
                 async for receipt in courier.send(list(map(self._target, addresses)), message):
-                    self._note(addresses[receipt.number], receipt)
+                    self._note(address := addresses[receipt.number], receipt)
+                    posted.delivered |= receipt.fault is None
+                    posted.again += [address.id] if receipt.passing else []
+        return posted
 
     def _target(self, address: Address) -> Target:
         return Target(address.url, trusted=address in self._configured)

@@ -29,7 +29,7 @@ def due_run(schedule: Schedule, now: datetime, started: datetime) -> tuple[TurnR
 
 def run_by_hand(schedule: Schedule, person: Person, now: datetime) -> tuple[TurnRecord, Run]:
     words = f"{person.name} chose to run this scheduled prompt now."
-    return _new(schedule, person, words, Run(new_id(), now, now, late=False))
+    return _new(schedule, person, words, Run(new_id(), now, now, late=False, by_hand=True))
 
 
 def _new(schedule: Schedule, author: Person, words: str, run: Run) -> tuple[TurnRecord, Run]:

@@ -23,7 +23,7 @@ from ...core.records import Person
 from ...core.text import TITLE, one_line
 from .. import attention
 from ..session import Session
-from ..store.database import SessionStore
+from ..store.database import SessionStore, Write
 from ..store.schedules import Pause, Run, Schedule, all_schedules, erase_schedule, put_schedule
 from ..turns import queue
 from . import runs, times
@@ -103,7 +103,7 @@ class Scheduler:
         policy.current().check_agent(record.agent)
         if record.capabilities.terminal:
             raise Conflict("A terminal cannot take scheduled prompts. Use a chat session.")
-        if record.task or record.temporary:
+        if record.task or record.temporary or record.on_trial:
             raise Conflict("A task or a trial cannot take scheduled prompts. Use another session.")
         if len(self.all()) >= MAX_SCHEDULES:
             raise Conflict(f"This project has {MAX_SCHEDULES} schedules already. Delete one.")
@@ -166,6 +166,8 @@ class Scheduler:
             await self._put(new)
             if paused:
                 await self._withdraw(new, session)
+            elif (new.text, new.permissions) != (old.text, old.permissions):
+                await self._revise(new, session)
             return new
 
     async def delete(self, id: str) -> None:
@@ -226,7 +228,7 @@ class Scheduler:
                 continue
             try:
                 name = schedule.owner.username
-                waits = schedule.next and not schedule.paused
+                waits = (schedule.next or _is_queued(schedule)) and not schedule.paused
                 if waits and (recheck or self._is_due(schedule)) and name not in access:
                     access[name] = None  # The Hub may be slow, so the lock is not held meanwhile.
                     with contextlib.suppress(Unavailable):
@@ -278,11 +280,14 @@ class Scheduler:
         if not ((last := schedule.last) and last.open):
             return schedule
         if (hold := session.queue.holds.on(last.turn)) and hold.cause != "edit":
-            # A run that a restart caught in the queue is due again. One that was stopped is not.
-            if hold.cause == "server" and not schedule.paused:
-                due = min(last.due, schedule.next or last.due)
-                schedule = await self._put(replace(schedule, next=due))
-            await self._withdraw(schedule, session)
+            # A run that a restart caught in the queue is due again. One that was stopped is not,
+            # nor one from Run Now, which was on another account than the schedule's.
+            if hold.cause == "server" and not (schedule.paused or last.by_hand):
+                again = replace(schedule, next=min(last.due, schedule.next or last.due))
+                if await self._withdraw(schedule, session, put_schedule(again)):
+                    schedule = self._keep(again)
+            else:
+                await self._withdraw(schedule, session)
         run = await runs.as_it_stands(session, last, self._started)
         if run == last:
             return schedule
@@ -304,12 +309,22 @@ class Scheduler:
             observer(schedule)
         return schedule
 
-    async def _withdraw(self, schedule: Schedule, session: Session) -> None:
+    async def _withdraw(self, schedule: Schedule, session: Session, *also: Write) -> bool:
         """A run that has begun goes on, as does a prompt that someone has made their own."""
         turn = schedule.last and runs.in_hand(session, schedule.last)
         if turn and turn.scheduled:
             with contextlib.suppress(Conflict):
-                await session.queue.withdraw(turn.id)
+                await session.queue.withdraw(turn.id, *also)
+                return True
+        return False
+
+    async def _revise(self, schedule: Schedule, session: Session) -> None:
+        """A run that has not begun follows an edit."""
+        turn = schedule.last and runs.in_hand(session, schedule.last)
+        if turn and turn.scheduled:
+            scheduled = replace(turn.scheduled, permissions=schedule.permissions)
+            with contextlib.suppress(Conflict):
+                await session.queue.edit(turn.id, schedule.text, schedule.owner, scheduled)
 
     async def _put(self, schedule: Schedule) -> Schedule:
         await self._store.write(put_schedule(schedule))
@@ -323,6 +338,11 @@ class Scheduler:
     def _changed(self) -> None:
         for observer in self.observers:
             observer()
+
+
+def _is_queued(schedule: Schedule) -> bool:
+    """Whether a run on its owner's account has yet to begin."""
+    return bool((last := schedule.last) and last.state == "queued" and not last.by_hand)
 
 
 def _failures(so_far: int, run: Run) -> int:

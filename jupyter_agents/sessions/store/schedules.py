@@ -25,6 +25,7 @@ class Run(Struct):
     error: str | None = None
     changes: Annotated[int, doc("How many files it changed")] = 0
     skipped: Annotated[int, doc("Later runs that were left out because it had not ended")] = 0
+    by_hand: Annotated[bool, doc("Someone chose Run Now")] = False
 
     @property
     def open(self) -> bool:

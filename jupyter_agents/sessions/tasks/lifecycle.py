@@ -21,7 +21,7 @@ from ...core.text import shortened
 from .. import confinement
 from ..briefing import notes
 from ..files.storage import File
-from ..records import TurnRecord, WhenBusy
+from ..records import Scheduled, TurnRecord, WhenBusy
 from ..session import Session
 from ..store.memory import Memory
 from ..turns.holds import Hold
@@ -51,6 +51,7 @@ class Tasks:
         # A parent's lock covers its tasks' states. Take it before any of those tasks' own.
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._due: set[str] = set()  # parents
+        self._scheduled: dict[str, Scheduled | None] = {}  # by task, the run that delegated it
         self._left_open: set[str] = set()  # tasks that the last server left open
         self._ending: Counter[str] = Counter()  # sessions that are being stopped or deleted
         self._background = Background()
@@ -81,6 +82,7 @@ class Tasks:
         while session.children:
             session.children.pop().parent = None
         self._locks.pop(session.id, None)
+        self._scheduled.pop(session.id, None)
 
     async def pass_up_files(self, child: Session, files: list[File]) -> None:
         """Artifacts that came outside a turn. An open task's own result will bring its new ones."""
@@ -115,6 +117,7 @@ class Tasks:
             admitted: list[Session] = []
             yield admitted
             (child,) = admitted
+            self._scheduled[child.id] = parent.passed_on if task_of(child).delegated else None
             if busy and replacing:
                 await self._cancel(parent, busy, f"{person.name} replaced it with another task.")
             if not tree.in_the_way(parent):
@@ -293,11 +296,12 @@ class Tasks:
         wakes = awaited or (report.state in ("completed", "failed") and not cut)
         held = parent.id in self._ending or parent.record.taken_over
         if wakes and not held:
-            await results.wake(parent, task.author)
+            await results.wake(parent, task.author, self._scheduled.get(child.id))
         self._background.start(self._sessions.stop_if_idle(child))
 
     async def _start(self, parent: Session, child: Session) -> None:
-        task, limit = task_of(child), parent.record.settings.permissions
+        task, record = task_of(child), parent.record
+        limit = (record.settings if task.delegated else record.own_settings).permissions
         child.record.settings = confinement.lowered(child.record.settings, limit)
         results.announce(parent, child, task, Report("running"))
         try:

@@ -13,7 +13,7 @@ from .. import attention
 from ..briefing import notes
 from ..files.exchange import Artifacts, reference
 from ..files.storage import File
-from ..records import Task, TaskChanged, TaskState, TurnRecord
+from ..records import Scheduled, Task, TaskChanged, TaskState, TurnRecord
 from ..session import Session
 from ..store.memory import MAX_NOTE, Note, put_note
 
@@ -90,7 +90,7 @@ async def bring_late(parent: Session, child: Session, files: list[File]) -> list
     return files
 
 
-async def wake(parent: Session, author: Person) -> None:
+async def wake(parent: Session, author: Person, scheduled: Scheduled | None) -> None:
     """Queue a turn for the result. The queue drops it if an earlier prompt carries the result."""
     origins = {turn.origin for turn in parent.queue.turns}
     if "prompt" in origins and parent.state in ("stopped", "failed"):
@@ -99,7 +99,7 @@ async def wake(parent: Session, author: Person) -> None:
         parent.wake()
     else:
         with contextlib.suppress(Refusal):  # The result then goes with the next prompt.
-            await parent.queue.add(TAKE_RESULT, author, origin="task")
+            await parent.queue.add(TAKE_RESULT, author, origin="task", scheduled=scheduled)
 
 
 def announce(parent: Session, child: Session, task: Task, report: Report) -> None:

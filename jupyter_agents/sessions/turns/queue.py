@@ -12,7 +12,7 @@ from ...core.records import Person, new_id
 from ...core.text import TITLE, one_line
 from ..briefing import notes, references
 from ..files.exchange import SessionFiles
-from ..records import Reference, TurnChanged, TurnRecord
+from ..records import Reference, Scheduled, TurnChanged, TurnRecord
 from ..store.database import Write, put_turn
 from ..stored import StoredSession
 from .holds import Hold, Holds
@@ -81,8 +81,9 @@ class Queue:
         context: Sequence[Reference] = (),
         *,
         origin: Literal["prompt", "task", "job"] = "prompt",
+        scheduled: Scheduled | None = None,
     ) -> TurnRecord:
-        turn = TurnRecord(new_id(), author, checked(text), origin=origin)
+        turn = TurnRecord(new_id(), author, checked(text), origin=origin, scheduled=scheduled)
         turn.context = await self._files.attach(references.checked(context), turn.id)
         return await self.put(turn)
 
@@ -107,21 +108,23 @@ class Queue:
         self._wake()
         return turn
 
-    async def edit(self, id: str, text: str, author: Person) -> None:
+    async def edit(
+        self, id: str, text: str, author: Person, scheduled: Scheduled | None = None
+    ) -> None:
         async with self.lock:
             index = await self.index(id)
             text = self._stored.transcript.mask.restore(self.turns[index].prompt, checked(text))
             edited = replace(self.turns[index], prompt=text, author=author, origin="prompt")
-            edited.scheduled = None  # Other words do not get the schedule's permissions.
+            edited.scheduled = scheduled  # Other words do not keep a schedule's permissions.
             await self._stored.store.write(put_turn(self._stored.record.id, edited))
             self.turns[index] = edited
         self._stored.changed()
 
-    async def withdraw(self, id: str) -> None:
+    async def withdraw(self, id: str, *also: Write) -> None:
         async with self.lock:
             stored, index = self._stored, await self.index(id)
             withdrawn = replace(self.turns[index], state="cancelled")
-            await stored.store.write(put_turn(stored.record.id, withdrawn))
+            await stored.store.write(put_turn(stored.record.id, withdrawn), *also)
             stored.set_state(self.remove(index), "cancelled")
         self._go_on()
 

@@ -1,6 +1,7 @@
 """A session's approvals and questions that await a person. The first answer counts."""
 
 import asyncio
+import time
 from collections.abc import Callable
 
 from ...agents.events import Answer, Event, Request
@@ -17,10 +18,20 @@ class Requests:
         self._write, self._changed = write, changed
         self._open: dict[str, tuple[Request, asyncio.Future[Answer]]] = {}
         self._lasting: set[str] = set()
+        self._expected: dict[str, float] = {}  # since when, by request
 
     @property
     def pending(self) -> list[Request]:
         return [request for request, _ in self._open.values()]
+
+    def expect_answer(self, id: str) -> None:
+        """Someone who is away will come back for this request."""
+        if id in self._open:
+            self._expected.setdefault(id, time.monotonic())
+
+    def expects_answer(self, patience: float) -> bool:
+        """Whether such a request has waited for less than these seconds."""
+        return any(time.monotonic() - since < patience for since in self._expected.values())
 
     async def ask(self, request: Request, lasting: bool = False) -> Answer:
         """A `lasting` request may be a job's, so it outlasts a turn that completes."""
@@ -35,6 +46,7 @@ class Requests:
             return await answer
         finally:
             self._lasting.discard(request.request)
+            self._expected.pop(request.request, None)
             self._withdraw(request.request)
 
     def answer(self, id: str, chosen: list[str], text: str | None, person: Person) -> None:

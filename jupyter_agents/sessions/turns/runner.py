@@ -7,7 +7,7 @@ from ...agents.drivers.base import Driver
 from ...core.background import Background
 from ...core.errors import Refusal
 from ...core.records import Person, new_id
-from ..records import Prompt, SessionState, TurnRecord, TurnState
+from ..records import Prompt, Scheduled, SessionState, TurnRecord, TurnState
 from ..runtime.account import Account
 from ..runtime.runtime import Runtime
 from ..stored import StoredSession
@@ -40,6 +40,7 @@ class Runner:
         self._background, self._new_turn = background, new_turn
         self._working: asyncio.Task[None] | None = None
         self._recovering: asyncio.Task[None] | None = None
+        self._passed_on: Scheduled | None = None  # by the latest turn, should its agent wake itself
 
     @property
     def state(self) -> SessionState:
@@ -115,7 +116,8 @@ class Runner:
             index, running = await queue.index(id), self.turn
             paid = self._account.covers(queue.turns[index].author)
             # A result goes with the start of a turn, so steering would bring none.
-            steers = paid and not queue.turns[index].for_result
+            # A scheduled run has permissions of its own.
+            steers = paid and not (queue.turns[index].for_result or queue.turns[index].scheduled)
             steered = running is not None and steers and await running.steer(queue.turns[index])
             turn = queue.remove(index)
             if running and steered:
@@ -179,6 +181,7 @@ class Runner:
         runtime, origin, title = self._runtime, driver.woken.by, self._record.agent_title
         author = self._record.owner if origin == "launch" else driver.woken.person
         turn = TurnRecord(new_id(), author or Person("", title), "", origin=origin)
+        turn.scheduled = self._passed_on if origin == "agent" else None
         await self._run(turn, driver)
         if origin == "launch" and runtime.driver is None and runtime.wanted and self._queue.next:
             await self._launch_failed(turn.error or f"{title} ended before it took the prompt.")
@@ -186,6 +189,7 @@ class Runner:
     async def _run(self, record: TurnRecord, driver: Driver) -> None:
         record.payer = self._account.payer
         modes.lend(self._record, record)
+        self._passed_on = modes.passed_on(record)
         self.turn = self._new_turn(record)
         try:
             self.turn.begin()
