@@ -253,6 +253,7 @@ class Project:
             server_internals.hear_of_cells(server.web_app.settings, unattended.sent)
         kernels.run_log.recorder = self._record_runs(sessions)
         self._watching.start(kernels.run_log.follow())
+        server_internals.hear_of_connections(server.web_app.settings, kernels.run_log.look)
         workbench = Workbench(sessions, files, kernels)
         self.service.tools = Access(lambda: tools.address(server), workbench)
 

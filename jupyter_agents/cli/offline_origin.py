@@ -24,7 +24,7 @@ async def answer(store: state.Store, history: History, route: str, asked: Json) 
         origin = await origins.with_turns(origin, sessions)
     finally:
         await sessions.close()
-    origin = origins.as_shown(origin, mask, lambda _: True, True)
+    origin = origins.as_shown(origin, mask, origins.Sight(lambda _: True))
     return _export(origin, store.root) if route.endswith("/notebook") else origin
 
 

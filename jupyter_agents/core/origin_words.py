@@ -26,14 +26,16 @@ def summary(origin: Json) -> list[str]:
     subject = f"{origin['path']} (version {origin['version']})"
     if origin["path"] == origin["notebook"]:
         subject = f"The output of {cell} of {subject}"
+    made = "may have been made" if origin["certainty"] == "ambiguous" else "was made"
     if origin["runs"]:
         where = f" in {origin['notebook']}" if origin["notebook"] else ""
-        lines = [f"{subject} was made on {when}, when {who} ran {cell}{where}."]
+        lines = [f"{subject} {made} on {when}, when {who} ran {cell}{where}."]
     elif origin["command"]:
-        lines = [f"{subject} was made on {when}, when {who} ran: {origin['command']}"]
+        lines = [f"{subject} {made} on {when}, when {who} ran: {origin['command']}"]
     elif origin["notebook"]:
         lines = [f"{subject} has no known run."]
     else:
+        who = _writer(origin["author"])
         lines = [f"{subject} was written on {when} by {who}. No run is known to have made it."]
     if origin["evidence"]:
         lines.append(f"{_SURE[origin['certainty']]}: {origin['evidence']}")
@@ -79,7 +81,12 @@ def _input(input: Json) -> str:
 
 
 def _names(code: Json) -> str:
-    return " and ".join(dict.fromkeys(map(_name, code["written_by"])))
+    return " and ".join(dict.fromkeys(map(_writer, code["written_by"])))
+
+
+def _writer(author: Json) -> str:
+    doubted = author["kind"] != "unknown" and author["certainty"] in ("inferred", "ambiguous")
+    return _name(author) + (f" ({_SURE[author['certainty']].lower()})" if doubted else "")
 
 
 def _name(author: Json) -> str:

@@ -491,17 +491,14 @@ class History:
         path = names.clean(path)
         await self._look_at([path])
 
-        async def ask() -> r.Origin:
-            question = Question(self._ask_store, self._ask_index, self._blames)
-            if cell is None:
-                return await question.of_file(path, version)
-            return await question.of_cell(path, version, cell)
-
-        found = await ask()
+        question = Question(self._ask_store, self._ask_index, self._blames)
+        found = await question.ask(path, version, cell)
         last = await self._ask_store(lambda store: store.last)
         files = [each.moved_to or each.path for each in found.inputs if each.version]
         await self._look_at([*files, *filter(None, [found.notebook])])
-        return found if await self._ask_store(lambda store: store.last) == last else await ask()
+        if await self._ask_store(lambda store: store.last) == last:
+            return found
+        return await question.ask(path, version, cell)
 
     async def credit_copy(self, copy: "History", applied: r.Outcome) -> None:
         """Remember who made what was just `applied` from the private copy with that history."""

@@ -491,6 +491,8 @@ class Run(Struct, frozen=True, kw_only=True):
     packages: dict[str, str] = {}  # the versions of those that it imports
     reads: list[FileRead] = []
     in_copy: bool = False  # It ran in a private copy that was then applied here.
+    # An undo or a redo has no code. It gave variables the values that they had at these times.
+    restored: dict[str, float] = {}
 
 
 Writers = Annotated[list[Author], doc("Who wrote the code. Whoever wrote most comes first.")]

@@ -93,6 +93,19 @@ def hear_of_cells(settings: dict[str, Any], sent: Callable[[str, str], None]) ->
     settings[_CONNECTION] = Connection
 
 
+def hear_of_connections(settings: dict[str, Any], connects: Callable[[], None]) -> None:
+    """Call `connects` before a client's WebSocket is joined to its kernel."""
+
+    configured: Any = settings[_CONNECTION]
+
+    class Connection(configured):  # type: ignore[misc]
+        def connect(self) -> Any:
+            connects()
+            return super().connect()
+
+    settings[_CONNECTION] = Connection
+
+
 def _header_and_metadata(incoming: str | bytes) -> tuple[Any, Any]:
     if isinstance(incoming, str):
         message = json.loads(incoming)

@@ -32,9 +32,11 @@ async def file_origin(
     assert recorder
     await recorder.store()
     found = await origins.find(call.sessions, history, path, version, cell)
-    # People's runs reach what a sandbox hides.
-    mask, peoples_code = call.session.transcript.mask, not call.session.environment.isolated
-    shown = await asyncio.to_thread(origins.as_shown, found, mask, call.may_read, peoples_code)
+    # What is said and run outside a sandbox may hold what the sandbox hides.
+    isolated = call.session.environment.isolated
+    sight = origins.Sight(call.may_read, not isolated, call.session.id if isolated else None)
+    mask = await recorder.mask_for({path, found.notebook or ""})
+    shown = await asyncio.to_thread(origins.as_shown, found, mask, sight)
     text = origin_words.whole(to_builtins(shown), max(MAX_TEXT // (len(shown.runs) + 1), 500))
     # The chat is for viewers too.
     private = any(run.author.kind != "agent" for run in shown.runs)

@@ -4,6 +4,7 @@ import io
 import zipfile
 
 from tests.support.client import changes
+from tests.support.viewers import VIEWERS
 
 HIDDEN = (".env", ".config/key.txt", "notes.txt~")
 
@@ -65,18 +66,6 @@ def test_history_shows_dot_files_where_jupyter_does(new_server):
     (version,) = server.start().api.get("history/versions", path=".env")["versions"]
 
     assert server.api.request("get", f"history/versions/{version['id']}/content").text == "shown\n"
-
-
-VIEWERS = """
-from jupyter_server.auth import Authorizer
-
-class Viewers(Authorizer):
-    def is_authorized(self, handler, user, action, resource):
-        viewer = "viewer" in handler.request.query_arguments or handler.request.path.endswith("/ws")
-        return action == "read" or not viewer
-
-c.ServerApp.authorizer_class = Viewers
-"""
 
 
 def test_a_viewer_is_not_told_which_hidden_files_a_turn_changed(new_server):

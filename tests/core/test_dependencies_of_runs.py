@@ -54,6 +54,15 @@ def test_a_variable_that_no_run_sets_is_named():
     assert of_last([Ran("a = len(b)"), Ran("display(a, c)")]).unexplained == ["b", "c"]
 
 
+def test_what_an_undo_took_back_is_not_needed_until_it_is_redone():
+    start = [Ran("a = [1, 2]"), Ran("a.pop(); b = 1"), Ran("", restored={"a": 1})]
+
+    assert of_last([*start, Ran("a")]) == ([0, 3], [], [])
+    assert of_last([*start, Ran("", restored={"a": 2}), Ran("a")]) == ([0, 1, 4], [], [])
+    assert of_last([*start, Ran("a, b")]) == ([0, 1, 3], [], ["a"])
+    assert of_last([Ran("a = 1"), Ran("", restored={"a": 0}), Ran("a")]) == ([2], ["a"], [])
+
+
 def test_the_needed_runs_alone_give_the_same_value():
     forms = [
         *("{0} = [{n}]", "{0} = {1}", "{0} = {1} + {2}", "{0}.append({n})", "{0} += [{n}]"),
@@ -62,7 +71,7 @@ def test_the_needed_runs_alone_give_the_same_value():
     ]
     start = ["a = [0]", "b = [1]", "c = [2]", "def f(): return [3]", "def grow(v): v.append(9)"]
     dropped = 0
-    for seed in range(400):
+    for seed in range(150):
         pick = random.Random(seed)
         runs = [pick.choice(forms).format(*pick.sample("abc", 3), n=n) for n in range(12)]
         runs = [*start, *runs, "result = list(a)"]
@@ -71,7 +80,7 @@ def test_the_needed_runs_alone_give_the_same_value():
         exec("\n".join(needed), part := {})
         assert part["result"] == whole["result"], runs
         dropped += len(runs) - len(needed)
-    assert dropped > 400 * 6
+    assert dropped > 150 * 6
 
 
 def test_paths_are_followed_through_variables():

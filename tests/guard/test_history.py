@@ -485,3 +485,24 @@ async def test_a_journal_outlives_the_server(make):
     assert clean(await project.undo(turn))
     assert project.snapshot() == before | {"theirs": ("file", 0o644, b"b")}
     assert os.listdir(project.beside) == os.listdir(project.store / "journals") == []
+
+
+async def test_what_an_agent_had_git_put_there_is_not_written_by_it(make):
+    project = await make({"a.py": "mine = 1\n", "plot.png": "\0mine"})
+    commit = f"{GIT} commit -qam"
+    project.sh(f"{GIT} init -q; git add .; {commit} One; git branch first; git switch -qc theirs")
+    project.sh(f"echo theirs = 2 > a.py; echo x >> plot.png; {commit} Two; git switch -q first")
+    await project.history.refresh()
+
+    async def surviving():
+        text, plot = [(await project.versions(path))[0].id for path in ("a.py", "plot.png")]
+        left = (
+            await project.history.surviving("a.py", text),
+            await project.history.last_written(plot),
+        )
+        return [passage.certain for each in left for passage in each.passages]
+
+    await project.agent.turn("git switch -q theirs")
+    assert await surviving() == [False, False]
+    await project.agent.turn("git switch -q first")
+    assert await surviving() == []

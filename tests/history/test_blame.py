@@ -54,6 +54,17 @@ async def test_a_second_agent_that_writes_the_same_after_an_undo_is_the_author(p
     assert await authors(project, "a.py") == [second]
 
 
+async def test_an_outside_editors_short_line_is_not_given_to_whoever_once_had_one(project):
+    theirs = "if not rows_are_left:\n    pass\n"
+    turn = await project.agent_writes("a.py", theirs)
+    await project.save("a.py", "for row in rows:\n")
+
+    project.write("a.py", "for row in rows:\n    pass\n")
+    assert await authors(project, "a.py") == ["ada", "unknown"]
+    project.write("a.py", theirs + "\n")
+    assert await authors(project, "a.py") == [turn, "unknown", "unknown"]
+
+
 async def test_cells_keep_their_authors_when_moved_split_or_typed_in(project):
     turn = await project.agent_writes("n.ipynb", notebook(a="import numpy\nprint(numpy.pi)", b=""))
     await project.save("n.ipynb", notebook(b="", a="import numpy\nx = 1", c="print(numpy.pi)"))

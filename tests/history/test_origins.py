@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from jupyter_agents.history.records import Author, Run
+from jupyter_agents.history.records import Author, FileRead, Run
 from tests.history.project import ADA, clock_passes
 from tests.support import notebooks
 
@@ -83,6 +83,18 @@ async def test_an_edited_cell_is_hidden_and_gaps_are_named(project):
         "No run on record sets j, save.",
         "The record lacks 1 earlier run of this kernel.",
     ]
+
+
+async def test_no_version_is_named_for_a_read_that_history_missed(project):
+    project.write("data/a.csv", "1\n2\n")
+    status = (project.root / "data/a.csv").stat()
+    reads = [FileRead("data/a.csv", status.st_size, status.st_mtime_ns)]
+    await run(project, "save(load(), 'out.txt')", {"out.txt": "2"}, reads=reads)
+    project.write("data/a.csv", "1\n")
+
+    (read,) = (await project.history.origin("out.txt")).inputs
+
+    assert (read.version, read.known, read.changed) == (None, True, True)
 
 
 async def test_a_purge_reaches_a_notebooks_runs_and_those_that_name_the_file(project):

@@ -4,7 +4,7 @@ from tests.support import notebooks
 from tests.support.notebooks import Hands
 
 
-def test_a_viewer_sees_agents_runs_but_not_the_code_of_peoples_own(lab):
+def test_a_viewer_sees_agents_runs_but_not_peoples_own(lab):
     (folder := lab.root / "origins").mkdir()
     notebooks.write(folder / "a.ipynb")
     tools = Hands(lab, folder)
@@ -13,11 +13,11 @@ def test_a_viewer_sees_agents_runs_but_not_the_code_of_peoples_own(lab):
     tools("run_code", path="a.ipynb", code="open('sum.txt', 'w').write(str(base))")
     tools.end()
 
-    def second_run(role):
-        return lab.client(role).get("history/origin", path="origins/sum.txt")["runs"][1]
+    def codes(role):
+        runs = lab.client(role).get("history/origin", path="origins/sum.txt")["runs"]
+        return [run["code"] for run in runs[:-1]]
 
-    assert (second_run("editor")["code"], second_run("editor")["withheld"]) == ("base += 41", False)
-    assert (second_run("viewer")["code"], second_run("viewer")["withheld"]) == ("", True)
+    assert (codes("editor"), codes("viewer")) == (["base = 1", "base += 41"], ["base = 1"])
     lab.api.call("delete", tools.chat.path)
     for session in lab.api.http.get("api/sessions").json():
         if session["path"] == "origins/a.ipynb":

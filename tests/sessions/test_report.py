@@ -19,6 +19,7 @@ async def test_the_report_follows_lines_through_edits_undos_reviews_and_renames(
     root, history = sessions.services.root, sessions.services.history
     assert (await project.report(sessions, bool)).statement.startswith("No use of an AI")
     (root / "a.py").write_text(numbered(10))
+    (root / "mine.png").write_bytes(b"\0mine")
     notebooks.write(root / "n.ipynb", "mine = 1", "old = 1")
     session = await in_process.start(sessions)
 
@@ -28,7 +29,7 @@ async def test_the_report_follows_lines_through_edits_undos_reviews_and_renames(
     cells = json.dumps(notebooks.document("mine = 1", "old = 2", "new = 1"))
     first = await agent(
         "sed -i 's/line 1/kept/; s/line 4/unread/; s/line 7/rewritten/' a.py; "
-        f"echo '{cells}' > n.ipynb; seq 500 > '<b>.csv'; echo x > .hidden.py"
+        f"echo '{cells}' > n.ipynb; seq 500 > t.csv; echo x > .hidden.py; mv mine.png moved.png"
     )
     await undoing.undo(session, [await agent("echo undone >> a.py; echo 1 > gone.py")], ADA)
     hunk = (await history.turn_diff([first], "a.py")).hunks[0]
@@ -39,6 +40,7 @@ async def test_the_report_follows_lines_through_edits_undos_reviews_and_renames(
         turn.model = "small"  # This agent names none.
         session.transcript.save_turn(turn)
     (root / "a.py").rename(root / "b.py")
+    (root / "t.csv").rename(root / "<b>.csv")
     erased = await sessions.create("fake", ADA, "", None, None)
     await agent("echo Words > paper.md", erased)
     await sessions.delete(erased)
@@ -63,6 +65,7 @@ async def test_the_report_follows_lines_through_edits_undos_reviews_and_renames(
         "0 of the 1 line of text and 0 of the 1 other file as reviewed."
     )
     assert any(limit.startswith("Deleted sessions: 1.") for limit in report.limits)
+    assert any(limit.startswith("Files that Jupyter hides") for limit in report.limits)
     page = report_page.write(report, str).decode()
     assert "<b>" not in page and "Reviewed: lines 2.<br>Not reviewed: lines 5." in page
 

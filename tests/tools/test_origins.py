@@ -7,9 +7,12 @@ import sys
 import nbclient
 import nbformat
 
+from jupyter_agents.history.records import AskedTurn, Author, Input, Origin, RunView
+from jupyter_agents.sessions.review import origins
 from jupyter_agents.testing import Run
 from tests.support import notebooks
 from tests.support.notebooks import Hands, run_as_person
+from tests.support.viewers import VIEWERS
 
 AT = {"path": "a.ipynb"}
 LOAD = """import csv, os, psutil
@@ -41,7 +44,7 @@ def test_a_figure_is_traced_through_hidden_and_peoples_runs_and_made_again(serve
     assert (raw["path"], raw["known"], raw["changed"]) == (f"{here}/raw.csv", True, False)
     assert {"psutil", "python"} <= {package["name"] for package in origin["packages"]}
     output = api.get("history/origin", path=f"{here}/a.ipynb", cell=2)
-    assert codes(output) == [LOAD, "len(rows)"]
+    assert (codes(output), output["certainty"]) == ([LOAD, "len(rows)"], "inferred")
     assert api.get("history/origin", path=f"{here}/a.ipynb", cell=output["cell"]) == output
     first = tools.end()
 
@@ -69,6 +72,15 @@ def test_a_figure_is_traced_through_hidden_and_peoples_runs_and_made_again(serve
     tools.end()
     assert "scale = int" not in json.dumps(tools.chat.events()), "viewers read the chat"
 
+    tools.begin()
+    tools("run_code", **AT, code="rows = rows[:1]")
+    undo = tools.chat.undo(tools.end())
+    run_as_person(server, f"{FIGURE}  # undone")
+    assert codes(api.get("history/origin", path=f"{here}/figure.txt"))[:-1] == codes(again)[:-1]
+    api.post(f"history/restores/{undo['id']}/undo")
+    run_as_person(server, FIGURE)
+    assert codes(api.get("history/origin", path=f"{here}/figure.txt"))[-2] == "rows = rows[:1]"
+
     (folder / "raw.csv").write_text("1\n2\n30\n")
     (folder / "figure.txt").unlink()
     nbclient.NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()
@@ -80,7 +92,8 @@ def test_a_scripts_result_has_its_command_prompt_and_model(server, folder, scrip
     (folder / "make.py").write_text("open('out.txt', 'w').write(open('in.txt').read() * 2)\n")
     chat = server.api.start("codex", cwd=folder.name)
     chat.configure(permissions="auto")
-    turn = chat.run(script(Run(f"{sys.executable} make.py")))
+    lines = "rm -f log.txt\necho  done > log.txt"
+    turn = chat.run(script(Run(f"{sys.executable} make.py"), Run(lines)))
     path = f"{folder.name}/out.txt"
 
     origin = server.api.get("history/origin", path=path)
@@ -90,6 +103,7 @@ def test_a_scripts_result_has_its_command_prompt_and_model(server, folder, scrip
     assert [each["path"].rpartition("/")[2] for each in origin["inputs"]] == ["make.py", "in.txt"]
     exported = server.root / server.api.post("history/origin/notebook", path=path)["path"]
     assert notebooks.sources(exported)[1] == f"%%sh\n{origin['command']}"
+    assert server.api.get("history/origin", path=f"{folder.name}/log.txt")["command"] == lines
     refused = server.api.request("post", "history/origin/notebook", json={"path": origin["script"]})
     assert refused.status_code == 409
 
@@ -113,20 +127,27 @@ def origin_command(server, *words):
 def test_peoples_runs_are_stored_only_with_agents_and_the_setting(new_server):
     server = new_server()
     server.define_fake()
+    (server.home / ".jupyter/jupyter_server_config.py").write_text(VIEWERS)
+    (server.root / "in.txt").write_text("1")
     start_kernel(server.start())
-    run_as_person(server, "pass")  # The server may begin to listen only during a first cell.
-    run_as_person(server, f"needle = '{KEY}'[:1]")
+    run_as_person(server, f"needle = '{KEY}'[:1] + open('in.txt').read()")
     run_as_person(server, "open('out.txt', 'w').write(needle)")
     assert server.api.get("history/origin", path="out.txt")["runs"] == []
     assert b"needle" not in stored(server)
 
     server.api.start("fake")
-    assert "needle = '[hidden]'" in origin_command(server, "out.txt")
+    for_viewers = server.api.get("history/origin", path="out.txt", viewer=1)
+    assert (codes(for_viewers), for_viewers["notes"]) == ([""], ["Not shown to you: 1 more run."])
     assert b"needle" in stored(server) and KEY.encode() not in stored(server)
     server.stop()
-    assert len(json.loads(origin_command(server, "out.txt", "--json"))["runs"]) == 2
+    (server.root / "in.txt").write_text("22")
+    said = origin_command(server, "out.txt")
+    assert "needle = '[hidden]'" in said and "inferred from the code, CHANGED since" in said
 
-    server = new_server("--JupyterAgents.record_peoples_runs=False", folder=server.folder).start()
+    settings = "record_peoples_runs=False", "show_runs_to_viewers=True"
+    server = new_server(*(f"--JupyterAgents.{each}" for each in settings), folder=server.folder)
+    for_viewers = server.start().api.get("history/origin", path="out.txt", viewer=1)
+    assert [code[:6] for code in codes(for_viewers)] == ["needle", "open('"]
     tools = Hands(server, server.root)
     tools("run_code", **AT, code="base = 1")
     run_as_person(server, "private = 2")
@@ -135,6 +156,32 @@ def test_peoples_runs_are_stored_only_with_agents_and_the_setting(new_server):
     assert (len(origin["runs"]), origin["notes"]) == (2, ["No run on record sets private."])
     assert server.api.post("history/purge", path="a.ipynb")["runs"] >= 4
     assert b"needle" not in stored(server)
+    origin = server.api.get("history/origin", path="sum.txt")
+    assert (origin["runs"], origin["command"], origin["turn"]) == ([], None, tools.turn)
+
+
+def test_an_agent_in_a_sandbox_gets_nothing_that_only_other_sessions_hold():
+    def run(code, session, hidden):
+        author = Author("agent", "exact", session, "turn") if session else Author("person")
+        return RunView(code, author, "", 0, "ok", 1, None, None, hidden, None, [])
+
+    runs = [run("secret", "other", True), run("secret", None, False), run("shown", "other", False)]
+    whole = Origin(
+        *("a.txt", "1", "", runs[0].author, "exact", None),
+        session="other",
+        prompt="secret",
+        command="secret",
+        runs=runs,
+        turns=[AskedTurn("other", "turn", "secret", None, None)],
+        inputs=[Input("secret.csv", "2", True, True, False)],
+    )
+
+    shown = origins.as_shown(
+        whole, str, origins.Sight(lambda path: ".csv" not in path, False, "own")
+    )
+
+    assert "secret" not in repr(shown) and [each.code for each in shown.runs] == ["", "shown"]
+    assert shown.notes == ["Not shown to you: 1 more run.", "Not shown to you: 1 more input."]
 
 
 def test_what_is_applied_from_a_private_copy_keeps_its_author(server, folder):

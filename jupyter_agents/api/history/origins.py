@@ -69,8 +69,8 @@ async def _origin(handler: Handler, asked: OfResult | OfResultQuery) -> records.
         return edits if path.startswith("/") else visibility.shows(path)
 
     mask = await masked.mask_for(sessions, [path, found.notebook or ""])
-    peoples_code = edits or bool(recorder and recorder.settings.for_viewers)
-    shown = await asyncio.to_thread(origins.as_shown, found, mask, shows, peoples_code)
+    sight = origins.Sight(shows, edits or bool(recorder and recorder.settings.for_viewers))
+    shown = await asyncio.to_thread(origins.as_shown, found, mask, sight)
     return origins.with_prefix(shown, prefix)
 
 

@@ -7,7 +7,8 @@ import ast
 import builtins
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -37,11 +38,14 @@ _SETS_ANY_NAME = re.compile(r"import \*|%run\b|%store\b|\bexec\(|\bglobals\(\)")
 class Ran(NamedTuple):
     code: str
     failed: bool = False
+    # For an undo or a redo: each variable that it gave the value that it had after so many runs.
+    restored: Mapping[str, int] = {}
 
 
 class Needs(NamedTuple):
     places: list[int]  # in order, ending with the last run
     unexplained: list[str]  # variables that those runs read, and that none of the runs set
+    mixed: list[str]  # variables that one of those runs changes, although that was undone
 
 
 @dataclass
@@ -65,30 +69,55 @@ def _statements(code: str, failed: bool) -> list[_Statement] | None:
         return None
     if failed and body and not hasattr(body[-1], "body"):
         body = body[:-1]  # The last statement, at least, did not end.
-    return [
-        _Statement(
-            at_once(each),
-            # A function's body reads variables only when it is called.
-            read_by([each.args, *each.decorator_list] if isinstance(each, FUNCTIONS) else [each]),
-            set(stored(each, in_place=False)),
-            surely_set(each),
-        )
-        for each in body
-    ]
+    lines = [] if "\r" in code or MAGIC.search(code) else code.encode(errors="replace").split(b"\n")
+    found = []
+    for each in body:
+        if lines and not each.col_offset and not getattr(each, "decorator_list", None):
+            *first, last = lines[each.lineno - 1 : each.end_lineno]
+            found.append(_studied_once(b"\n".join([*first, last[: each.end_col_offset]]).decode()))
+        else:
+            found.append(_studied(each))
+    return found
+
+
+@functools.lru_cache(8192)
+def _studied_once(statement: str) -> _Statement:
+    """A cell that is edited and run again keeps most of its statements."""
+    return _studied(ast.parse(statement).body[0])
+
+
+def _studied(statement: ast.stmt) -> _Statement:
+    # A function's body reads variables only when it is called.
+    head = isinstance(statement, FUNCTIONS) and [statement.args, *statement.decorator_list]
+    return _Statement(
+        at_once(statement),
+        read_by(head or [statement]),
+        set(stored(statement, in_place=False)),
+        surely_set(statement),
+    )
 
 
 def of_last(runs: Sequence[Ran]) -> Needs:
     kernel = _Kernel()
-    *earlier, last = [kernel.run(*each) for each in runs]
+    *earlier, last = [kernel.run(each.code, each.failed) for each in runs]
     wanted, places, explained = set(last.read), [len(earlier)], set(_GIVEN)
+    undone: dict[int, set[str]] = defaultdict(set)  # wanted as they were after so many runs
+    mixed: set[str] = set()
     for place, effects in reversed(list(enumerate(earlier))):
-        if not wanted.isdisjoint(effects.replaced | effects.changed):
+        wanted |= undone.pop(place + 1, set())
+        for name in wanted & runs[place].restored.keys():
+            wanted.remove(name)
+            undone[min(runs[place].restored[name], place)].add(name)
+        if not wanted.isdisjoint(touched := effects.replaced | effects.changed):
             places.append(place)
             wanted = (wanted - effects.replaced) | effects.read
+            mixed.update(*(names & touched for names in undone.values()))
+    lost = undone.pop(0, set())  # as before a restart
     if any(_SETS_ANY_NAME.search(runs[place].code) for place in places):
         wanted.clear()
     explained |= kernel.assigned
-    return Needs(places[::-1], sorted(name for name in wanted - explained if name.isidentifier()))
+    unexplained = sorted(name for name in (wanted - explained) | lost if name.isidentifier())
+    return Needs(places[::-1], unexplained, sorted(mixed))
 
 
 class _Kernel:

@@ -2,6 +2,7 @@
 
 from ...core import names
 from ...core.records import iso
+from ...core.text import one_line
 from .. import records as r
 from ..observe.index import Index
 from ..store import Store
@@ -47,7 +48,7 @@ def describe(store: Store, row: Row) -> r.Version:
         unsaved=row.unsaved,
         unavailable=KEPT_WHOLE if kept else state.lacking,
         kept_whole=kept,
-        command=row.command,
+        command=row.command and one_line(row.command, 300),
         cause=row.cause,
     )
 

@@ -1,8 +1,11 @@
 """Who wrote each line of a text, or of a notebook's cells, worked out from the file's versions."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from ...content import lines, notebooks
 from ...core.errors import Invalid, Missing
@@ -16,6 +19,10 @@ from ..store.blobs import Damaged
 from ..store.rows import Row
 
 MOST_STEPS = 2000  # Lines that are older than this many changes of author have none.
+_FROM_GIT = re.compile(
+    r"git (-[Cc] \S+ |--\S+ )*"
+    r"(checkout|cherry-pick|clone|merge|pull|rebase|reset|restore|revert|stash|submodule|switch)\b"
+)
 
 
 class Step(NamedTuple):
@@ -27,7 +34,7 @@ class Step(NamedTuple):
     @property
     def may_bring_back(self) -> bool:
         """An undo, or `git checkout`, is no author of the old lines that it puts back."""
-        return self.author.restore is not None or self.author.kind == "unknown"
+        return self.author.restore is not None or self.author.kind == "unknown" or by_git(self.row)
 
 
 class _Part(NamedTuple):
@@ -43,6 +50,11 @@ def lineage(store: Store, row: Row | None) -> Iterator[Row]:
     while row:
         yield row
         row = store.versions.get(row.origin or row.parent)
+
+
+def by_git(row: Row) -> bool:
+    """Whether an agent had git put this version there, from commits that may be anybody's."""
+    return bool(_FROM_GIT.match(row.command or ""))
 
 
 def version_of(store: Store, path: str, version: str | None) -> Row:
@@ -71,18 +83,21 @@ def steps(store: Store, last: Row) -> list[Step]:
     later = last
     for row in lineage(store, last):
         same = (row.activity, row.certainty) == (later.activity, later.certainty)
+        same &= by_git(row) == by_git(later)
         # Editors empty a file, or delete it, on the way to saving it.
         passing = not row.state.size and later.time - row.time < WINDOW
         if not (found and (same or (passing and not store.author(row).restore))):
-            found.append(Step(later := row, _author(store, row)))
+            found.append(Step(later := row, writer_of(store, row)))
             if len(found) > MOST_STEPS:
                 found[-1] = Step(row, Author("unknown"))
                 break
     return found[::-1]
 
 
-def _author(store: Store, row: Row) -> Author:
+def writer_of(store: Store, row: Row) -> Author:
     author = store.author(row)
+    if by_git(row):
+        return replace(author, certainty="ambiguous")
     source = store.brought.get(row.id) if author.restore else None
     return source.author if source else author
 
@@ -158,25 +173,33 @@ class Tracing:
         removed: dict[bytes, Step | None] = {}
         for place in set(range(len(old))) - set(pairs.values()):
             removed.update(zip(old[place].lines, old[place].steps, strict=True))
-        new: list[tuple[_Part, int]] = []
+        new: list[tuple[_Part, range]] = []
         for place, part in enumerate(parts):
             was = old[pairs[place]] if place in pairs else _Part({}, [], [])
             line = 0
             for start, end, new_start, new_end in lines.edits(was.lines, part.lines):
                 part.steps.extend([*was.steps[line:start], *[step] * (new_end - new_start)])
                 removed.update(zip(was.lines[start:end], was.steps[start:end], strict=True))
-                new += [(part, at) for at in range(new_start, new_end)]
+                new.append((part, range(new_start, new_end)))
                 line = end
             part.steps.extend(was.steps[line:])
         returning = self._gone if step and step.may_bring_back else {}
-        for part, at in new:
-            text = part.lines[at]
-            if text in removed and _telling(text):  # It was moved, as by splitting a cell.
-                part.steps[at] = removed[text]
-            elif text in returning:
-                part.steps[at] = returning[text]
+        whole = bool(step and returning and self._is_whole_return(step))
+        for part, places in new:
+            texts = part.lines[places.start : places.stop]
+            # Alone, a line such as `else:` may as well have been typed anew in an outside editor.
+            back = whole or (any(map(_telling, texts)) and all(t in returning for t in texts))
+            for at, text in zip(places, texts, strict=True):
+                if text in removed and _telling(text):  # It was moved, as by splitting a cell.
+                    part.steps[at] = removed[text]
+                elif text in returning and (back or _telling(text)):
+                    part.steps[at] = returning[text]
         self._gone |= removed
         self._parts = parts
+
+    def _is_whole_return(self, step: Step) -> bool:
+        earlier = (each.row.state.hash for each in self.taken[:-1])
+        return bool(step.author.restore) or by_git(step.row) or step.row.state.hash in earlier
 
 
 def _cut(data: bytes | list[notebooks.Cell]) -> list[_Part]:

@@ -1,5 +1,6 @@
 """Which cell of its notebook a run was, and who wrote that cell."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -19,6 +20,9 @@ from .blames import AskStore, Blames
 
 _NEXT_SAVES = 3  # A cell may be run before it is saved.
 _MOST_READ = 30  # versions of notebooks, for one answer
+
+# A notebook's present name and version, and its versions from the time of a run.
+_Versions = tuple[str, Row | None, list[Row]]
 
 
 class Placed(NamedTuple):
@@ -67,8 +71,15 @@ class Cells:
                 self._spans[row.id] = (await self._blames.of(row.path, str(row.id), None)).spans
         return authors_of([span for span in self._spans[row.id] if span.number == place + 1])
 
-    async def place(self, run: Run) -> Placed:
-        path, now, then = await self._ask_store(_versions, run)
+    async def places(self, runs: Sequence[Run]) -> list[Placed]:
+        """The last run is placed first, since only so many versions of the notebook are read."""
+        found = await self._ask_store(_versions_of_each, runs)
+        return [await self._place(*each) for each in zip(runs[::-1], found[::-1], strict=True)][
+            ::-1
+        ]
+
+    async def _place(self, run: Run, versions: _Versions) -> Placed:
+        path, now, then = versions
         if run.count is None:
             return Placed(path, hidden="It was run without a cell.", authors=[run.author])
         present = await self.of(now) if now else []
@@ -82,7 +93,7 @@ class Cells:
                 number = later[place] + 1 if place in later else None
                 why = f"Its cell has been {'edited' if number else 'deleted'} since."
                 return Placed(path, _id(cells[place]), number, why, await self.authors(row, place))
-        return Placed(path, run.cell, hidden="No saved cell has this code.")
+        return Placed(path, run.cell, hidden="No cell of the saved notebook has this code.")
 
 
 def _find(cells: Sequence[Cell], run: Run) -> int | None:
@@ -108,12 +119,16 @@ def _cells(store: Store, row: Row) -> list[Cell]:
     return []
 
 
-def _versions(store: Store, run: Run) -> tuple[str, Row | None, list[Row]]:
-    """The notebook's present name and version, and its versions from the time of the run."""
-    before, after = store.past.around(run.notebook, run.began)
-    later = store.past.up_from(after, _NEXT_SAVES) if after else []
-    then = [row for row in (before, *later) if row and row.state.type == "file"]
-    if not (then and notebooks.is_notebook(run.notebook)):
-        return run.notebook, None, []
-    path = Places(store).of(then[0])
-    return path, store.versions.head(path), then
+def _versions_of_each(store: Store, runs: Sequence[Run]) -> list[_Versions]:
+    places = Places(store)
+
+    @functools.cache
+    def between(notebook: str, before: Row | None, after: Row | None) -> _Versions:
+        later = store.past.up_from(after, _NEXT_SAVES) if after else []
+        then = [row for row in (before, *later) if row and row.state.type == "file"]
+        if not (then and notebooks.is_notebook(notebook)):
+            return notebook, None, []
+        path = places.of(then[0])
+        return path, store.versions.head(path), then
+
+    return [between(run.notebook, *store.past.around(run.notebook, run.began)) for run in runs]

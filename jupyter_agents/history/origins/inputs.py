@@ -11,7 +11,7 @@ from ...content.code.mentions import Mention
 from ...core import disk, names
 from ..changes.places import Places
 from ..observe.index import Index
-from ..records import FileRead, Input
+from ..records import FileRead, Input, Run
 from ..store.rows import FOUND, Row
 from . import blame
 
@@ -29,18 +29,20 @@ class Inputs:
         self._root, self._store, self._result = index.root, index.store, result
         self._found: dict[tuple[str, str | None], Input] = {}
         self._written: list[str] = []  # patterns. What the code itself wrote first is no input.
+        self._lacking: set[str] = set()  # paths that history has never had
         self.scripts: list[Row] = []
         self.modules: list[str] = []  # that the scripts import
 
     def listed(self) -> list[Input]:
         return list(self._found.values())[:MOST]
 
-    def add_read(self, read: FileRead, began: float) -> None:
-        """A file that was seen being opened."""
+    def add_read(self, read: FileRead, run: Run) -> None:
+        """A file that was seen being opened. History may have missed it in that state."""
         if self._is_own_work(read.path, read.mtime / 1e9):
             return
-        outside, time = read.path.startswith("/"), max(began, read.mtime / 1e9 + 1e-6)
-        if row := None if outside else self._version_at(read.path, time):
+        outside, time = read.path.startswith("/"), max(run.began, read.mtime / 1e9 + 1e-6)
+        row = None if outside else self._version_at(read.path, time)
+        if row and _was_read(row, read, run.in_copy):
             self._add(row, True)
             return
         change = "deleted"
@@ -78,12 +80,16 @@ class Inputs:
 
     def _version_at(self, path: str, time: float) -> Row | None:
         store = self._store
+        if path in self._lacking:
+            return None
         # What a session wrote in its private copy came here only later.
         for id in store.brought.versions_of(path, self._session) if self._session else ():
             row, source = store.versions.get(id), store.brought.get(id)
             if row and source and source.time <= time < row.time:
                 return row
         before, after = store.past.around(path, time)
+        if not (before or after):
+            self._lacking.add(path)
         if after and after.stamp and not after.origin and after.stamp.mtime / 1e9 <= time:
             newer = not (before and before.stamp) or after.stamp.mtime > before.stamp.mtime
             if newer and (after.activity == FOUND or after.time - time < _LAG):
@@ -129,6 +135,14 @@ class Inputs:
             self.modules += (modules := mentions.imports(code) if python else [])
             named = mentions.Mentions().in_code(code, python)
             self.add_named(named, modules, [*folders, names.split(script.path)[0]], time)
+
+
+def _was_read(row: Row, read: FileRead, in_copy: bool) -> bool:
+    """A version's time moves on when the same bytes are written again. A copy has its own times."""
+    if row.state.type == "link":
+        return True
+    in_time = in_copy or row.stamp is None or row.stamp.mtime >= read.mtime
+    return in_time and row.state.size == read.size
 
 
 def matches(path: str, pattern: str) -> bool:

@@ -1,6 +1,7 @@
 """How a file or a cell's output was made: puts the run, its cell and its inputs together."""
 
 import asyncio
+import bisect
 import posixpath
 import re
 from collections.abc import Sequence
@@ -28,8 +29,16 @@ MOST_EARLIER = 5000  # runs of one kernel
 SEEN = "The guard saw it written."
 NAMED = "It was written while this code ran, and the code names it."
 UNNAMED = "It was written while this code ran, but the code does not name it."
-NUMBERED = "This run had the output's number, in this cell."
-LATEST = "This is the latest run that had the output's number, in this cell."
+RUN_GONE = "The guard saw a cell write it, but that run is no longer on record."
+NUMBERED = (
+    "Of the runs on record, this is the latest of this cell that had the output's number. "
+    "A run elsewhere, as by nbconvert or a colleague, could have had it too."
+)
+_UNSET = "No run on record sets {}."
+_MIXED = (
+    "An undo took back what one of these runs did to {}, but not all that it did. Running them "
+    "again may give another result."
+)
 NOT_RECORDED = "No run of this cell with that number is on record."
 
 
@@ -42,23 +51,35 @@ class _Chain(NamedTuple):
 
 
 class Question:
-    """One asking of how something was made."""
+    """How something was made. It may be asked again once history has caught up with the disk."""
 
     def __init__(self, ask_store: AskStore, ask_index: AskStore, blames: Blames) -> None:
         self._ask_store, self._ask_index, self._blames = ask_store, ask_index, blames
         self._cells = Cells(ask_store, blames)
+        self._chains: dict[str, _Chain] = {}  # by the last run's id
 
-    async def of_file(self, path: str, version: str | None) -> Origin:
+    async def ask(self, path: str, version: str | None, cell: str | None) -> Origin:
+        self._cells = Cells(self._ask_store, self._blames)
+        if cell is None:
+            return await self._of_file(path, version)
+        return await self._of_cell(path, version, cell)
+
+    async def _of_file(self, path: str, version: str | None) -> Origin:
         row: Row = await self._ask_store(blame.version_of, path, version)
         made: makers.Making = await self._ask_store(makers.making, row)
         author, sure = made.author, made.author.certainty or "ambiguous"
-        plain = Origin(path, str(row.id), iso(made.row.time), author, sure, made.row.cause)
+        # History may have come upon the file long after it was written.
+        time = min(made.time, made.row.time) if author.kind == "unknown" else made.row.time
+        plain = Origin(path, str(row.id), iso(time), author, sure, made.row.cause)
         chains = [await self._chain(run) for run in made.possible if run != made.seen]
         naming = [c for c in chains if await self._ask_index(_names, c, made.row.path)]
         if naming and (author.certainty != "exact" or naming[0].runs[-1].began > made.row.time):
             return await self._of_run(plain, naming[0], made.row, "inferred", NAMED)
         if made.seen:
-            return await self._of_run(plain, await self._chain(made.seen), made.row, "exact", SEEN)
+            chain = await self._chain(made.seen)
+            return await self._of_run(plain, chain, made.row, sure, plain.evidence or SEEN)
+        if made.by_cell:
+            return _with_turn(replace(plain, evidence=plain.evidence or RUN_GONE))
         if made.command:
             return await self._of_command(plain, made)
         chains = [c for c in chains if author.session in (None, c.runs[-1].author.session)]
@@ -66,7 +87,7 @@ class Question:
             return await self._of_run(plain, chains[0], made.row, "ambiguous", UNNAMED)
         return _with_turn(plain)
 
-    async def of_cell(self, path: str, version: str | None, name: str) -> Origin:
+    async def _of_cell(self, path: str, version: str | None, name: str) -> Origin:
         """`name` is the cell's id, or else its number."""
         if not notebooks.is_notebook(path):
             raise Invalid(f"{path} is not a notebook, so it has no cells.")
@@ -88,25 +109,21 @@ class Question:
             written_by=await self._cells.authors(row, place),
         )
         runs = await self._ask_store(_numbered, row, count) if isinstance(count, int) else []
-        own = [
-            run
-            for run in runs
-            if is_code_of(cell, run) or (id and (await self._cells.place(run)).cell == id)
-        ]
-        if not own:
-            return _with_turn(plain)
-        evidence: tuple[Certainty, str] = ("inferred", LATEST) if own[1:] else ("exact", NUMBERED)
-        return await self._of_run(plain, await self._chain(own[0]), None, *evidence)
+        for run in runs:
+            if is_code_of(cell, run) or (id and (await self._cells.places([run]))[0].cell == id):
+                return await self._of_run(plain, await self._chain(run), None, "inferred", NUMBERED)
+        return _with_turn(plain)
 
     async def _chain(self, run: Run) -> _Chain:
-        earlier = await self._ask_store(lambda store: store.runs.before(run, MOST_EARLIER))
-        return await asyncio.to_thread(_chain, [*earlier, run])
+        if run.id not in self._chains:
+            earlier = await self._ask_store(lambda store: store.runs.before(run, MOST_EARLIER))
+            self._chains[run.id] = await asyncio.to_thread(_chain, [*earlier, run])
+        return self._chains[run.id]
 
     async def _of_run(
         self, plain: Origin, chain: _Chain, result: Row | None, sure: Certainty, evidence: str
     ) -> Origin:
-        # The last run first, since only so many versions of the notebook are read.
-        places = [await self._cells.place(run) for run in reversed(chain.runs)][::-1]
+        places = await self._cells.places(chain.runs)
         last, place = chain.runs[-1], places[-1]
         inputs: Inputs = await self._ask_index(_inputs_of_runs, chain, result)
         packages: dict[str, str] = {}
@@ -180,12 +197,20 @@ def _chain(runs: Sequence[Run]) -> _Chain:
     last, notes = runs[-1], []
     python = last.language == "python"
     if python:
-        # All of the last run counts, even if it failed after it had made the result.
-        ran = [dependencies.Ran(run.code, run.state != "ok" and run is not last) for run in runs]
-        places, unexplained = dependencies.of_last(ran)
-        needed = [runs[place] for place in places]
-        if unexplained:
-            notes.append(f"No run on record sets {', '.join(unexplained[:10])}.")
+        starts = [run.began for run in runs]
+        ran = [
+            # All of the last run counts, even if it failed after it had made the result.
+            dependencies.Ran(
+                run.code,
+                run.state != "ok" and run is not last,
+                {name: bisect.bisect(starts, time) for name, time in run.restored.items()},
+            )
+            for run in runs
+        ]
+        needs = dependencies.of_last(ran)
+        needed = [runs[place] for place in needs.places]
+        for text, variables in ((_UNSET, needs.unexplained), (_MIXED, needs.mixed)):
+            notes += [text.format(", ".join(variables[:10]))] * bool(variables)
     else:
         needed = [run for run in runs if run.state == "ok" or run is last]
         notes += ["Variables are followed only in Python, so every earlier run is listed."] * (
@@ -212,7 +237,7 @@ def _inputs_of_runs(index: Index, chain: _Chain, result: Row | None) -> Inputs:
     inputs = Inputs(index, result, chain.runs[0].began, chain.runs[-1].author.session)
     for run, named in zip(chain.runs, chain.named, strict=True):
         for read in run.reads:
-            inputs.add_read(read, run.began)
+            inputs.add_read(read, run)
         modules = mentions.imports(run.code) if run.language == "python" else []
         inputs.add_named(named, modules, run.folders, run.began)
     return inputs

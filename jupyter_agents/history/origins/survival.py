@@ -8,10 +8,12 @@ from ...core.records import iso
 from ..changes import review_marks, segments
 from ..changes.merge import Lacking, Merger
 from ..changes.places import Places
-from ..records import APPLIED_COPY, AgentsWork, Blame, Passage, Span, Surviving, TurnStart
+from ..records import APPLIED_COPY, AgentsWork, Author, Blame, Passage, Span, Surviving, TurnStart
 from ..store import Store
 from ..store.blobs import Damaged
-from ..store.rows import Activity
+from ..store.rows import Activity, Row
+from .blame import by_git, writer_of
+from .makers import writings
 
 
 def agents_work(store: Store) -> AgentsWork:
@@ -46,8 +48,7 @@ def of_file(store: Store, blame: Blame) -> Surviving:
     passages = []
     for span in blame.spans:
         author = span.author
-        restore = store.activities.get(int(author.restore)) if author.restore else None
-        if not (author.kind == "agent" or (restore and _is_agents(restore))):
+        if not _may_be_agents(store, author):
             continue
         if span.version not in kept:
             kept[span.version] = _kept(store, span)
@@ -57,19 +58,33 @@ def of_file(store: Store, blame: Blame) -> Surviving:
         for reviewed, same in itertools.groupby(verdicts):
             end = start + len(list(same)) - 1
             where = start, end, span.cell, span.number
-            certain = author.certainty != "ambiguous"
-            passages.append(Passage(*where, span.session, span.turn, certain, reviewed))
+            passages.append(Passage(*where, span.session, span.turn, _is_sure(author), reviewed))
             start = end + 1
     return Surviving(len(data.splitlines()) if cells is None else len(cells), passages)
 
 
 def last_written(store: Store, version: str) -> Surviving:
-    """For a file that has no lines: one passage if an agent wrote this version."""
+    """For a file that has no lines: one passage if an agent wrote these contents."""
     row = store.versions.find(version)
-    activity = store.activities.get(row.activity)
-    certain, kept = row.certainty != "ambiguous", store.marks.is_kept_whole(activity.id, row.path)
-    whole = Passage(1, 1, None, None, activity.session, activity.turn, certain, kept)
-    return Surviving(1, [whole] if _is_agents(activity) else [])
+
+    def only_brought_back(each: Row) -> tuple[bool, bool]:
+        return by_git(each), store.author(each).kind == "unknown"
+
+    row = min(writings(store, row), key=only_brought_back, default=row)
+    author = writer_of(store, row)
+    kept = store.marks.is_kept_whole(row.activity, row.path)
+    whole = Passage(1, 1, None, None, author.session, author.turn, _is_sure(author), kept)
+    return Surviving(1, [whole] if _may_be_agents(store, author) else [])
+
+
+def _may_be_agents(store: Store, author: Author) -> bool:
+    """So may anything from a private copy whose author there is not known."""
+    restore = store.activities.get(int(author.restore)) if author.restore else None
+    return author.kind == "agent" or bool(restore and _is_agents(restore))
+
+
+def _is_sure(author: Author) -> bool:
+    return author.kind == "agent" and author.certainty != "ambiguous"
 
 
 def _kept(store: Store, span: Span) -> set[bytes] | bool:

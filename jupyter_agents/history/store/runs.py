@@ -26,7 +26,7 @@ class Runs(Queries):
     def during(self, start: float, end: float, limit: int) -> list[Run]:
         """Newest first."""
         found = self._where("ended >= ? AND +began <= ?", start, end, limit=limit)
-        return [run for run in found if not run.in_copy]
+        return [run for run in found if not (run.in_copy or run.restored)]
 
     def get_each(self, ids: Iterable[str]) -> list[Run]:
         return [run for id in ids for run in self._where("id = ?", id, limit=1)]

@@ -71,6 +71,8 @@ class Execution:
         self.save: Save | None = None  # for a cell: writes its outputs again after an update
         self.on_print: Callable[[str], None] | None = None
         self.on_message: Callable[[Json], None] = lambda message: None  # the reply too
+        # Told when an undo or a redo of this gives variables the values of earlier times.
+        self.on_restore: Callable[[dict[str, float]], None] | None = None
         self.expressions: dict[str, str] = {}  # whose values the reply is to have
 
     @property

@@ -91,6 +91,7 @@ class NotedRun:
     state: RunState = "ok"
     reads: str = ""  # the kernel's answer to `READS`
     cwd: str | None = None
+    restored: dict[str, float] = field(default_factory=dict)
 
     def hear(self, message: Json) -> None:
         kind, content = message["msg_type"], message["content"]
@@ -128,7 +129,7 @@ class RunRecorder:
         agents_in_use: Callable[[], bool],
     ) -> None:
         self.settings = settings
-        self._server, self._place_of, self._mask_for = server, place_of, mask_for
+        self._server, self._place_of, self.mask_for = server, place_of, mask_for
         self._agents_in_use = agents_in_use
         self._lives: WeakKeyDictionary[object, _Life] = WeakKeyDictionary()
         self._waiting: dict[NotedRun, None] = {}  # in order. One that is running stays here.
@@ -146,6 +147,13 @@ class RunRecorder:
             life = self._lives[manager.ready] = _Life(kernel, manager.kernel_name, language, pid)
             self._background.start(self._find_notebooks([life]))  # It may be gone in a moment.
         return NotedRun(life, author, self._changed, cell, is_cell)
+
+    def note_restore(self, kernel: str, author: Author, times: dict[str, float]) -> None:
+        """An undo or a redo of that agent's work gave variables the values of those times."""
+        noted = self.note(kernel, author, is_cell=False)
+        noted.restored = times
+        noted.began = noted.ended = time.time()
+        self._changed(noted)
 
     async def keep_storing(self) -> None:
         while True:
@@ -178,7 +186,7 @@ class RunRecorder:
             place = self._place_of(run.path or "")
             by_history[place.history].append((run, place))
         for history, placed in by_history.items():
-            mask = await self._mask_for({place.path for _, place in placed})
+            mask = await self.mask_for({place.path for _, place in placed})
             try:
                 await history.add_runs(await asyncio.to_thread(_records, placed, mask))
             except Refusal:  # History is paused. These go with the next run.
@@ -238,6 +246,7 @@ def _records(placed: list[tuple[NotedRun, Place]], mask: Mask) -> list[Run]:
                 state=run.state if ended else "running",
                 packages=_packages(life, run.code, loaded) if life.language == "python" else {},
                 reads=reads,
+                restored=run.restored,
             )
         )
     return records

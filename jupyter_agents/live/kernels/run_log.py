@@ -13,7 +13,8 @@ from .senders import OURS, Senders
 
 UNRECORDED = f"{OURS}unrecorded-"  # begins the id of a client whose code is no cell
 MOST = 2000  # runs of one kernel
-_LOOK = 0.25  # seconds between looks for new kernels, which take longer than that to start
+_LOOK = 0.25  # seconds between looks for kernels that have started or ended
+_RETRY = 10  # milliseconds between tries to reach a starting kernel. ZMQ's 100 can miss a cell.
 
 log = logging.getLogger(__name__)
 
@@ -43,36 +44,38 @@ class RunLog:
         self.recorder: RunRecorder | None = None
         self._manager, self._busy_watch = manager, busy_watch
         self._known: dict[str, tuple[object, Runs, asyncio.Task[None]]] = {}
+        self._listening: Background | None = None
 
     def of(self, kernel: str) -> Runs:
         return dict(self._known[kernel][1]) if kernel in self._known else {}
 
     async def follow(self) -> None:
-        listening = Background()
+        listening = self._listening = Background()
         try:
             while True:
-                kernels = {
-                    id: self._manager.get_kernel(id) for id in self._manager.list_kernel_ids()
-                }
-                for id, (life, _, task) in list(self._known.items()):
-                    if id not in kernels or kernels[id].ready is not life:
-                        task.cancel()
-                        del self._known[id]
-                for id, kernel in kernels.items():
-                    if id not in self._known and kernel.ready.done() and kernel.has_kernel:
-                        runs: Runs = {}
-                        self._known[id] = (
-                            kernel.ready,
-                            runs,
-                            listening.start(self._listen(id, runs)),
-                        )
+                self.look()
                 await asyncio.sleep(_LOOK)
         finally:
+            self._listening = None
             listening.cancel()
 
-    async def _listen(self, id: str, runs: Runs) -> None:
-        kernel = self._manager.get_kernel(id)
+    def look(self) -> None:
+        """Call it when a client connects, whose first cell may come before the next look."""
+        kernels = {id: self._manager.get_kernel(id) for id in self._manager.list_kernel_ids()}
+        for id, (life, _, task) in list(self._known.items()):
+            if id not in kernels or kernels[id].ready is not life:
+                task.cancel()
+                del self._known[id]
+        for id, kernel in kernels.items():
+            new = id not in self._known and kernel.ready.done() and kernel.has_kernel
+            if new and self._listening:
+                runs: Runs = {}
+                task = self._listening.start(self._listen(id, kernel, runs))
+                self._known[id] = kernel.ready, runs, task
+
+    async def _listen(self, id: str, kernel: Any, runs: Runs) -> None:
         client, life, listener = kernel.client(), kernel.ready, self.listener
+        client.context.reconnect_ivl = _RETRY
         client.start_channels(shell=False, stdin=False, hb=False, control=False)
         running: dict[str, CellRun] = {}  # by the request's id
         senders = Senders(id, self._busy_watch, self.recorder)

@@ -53,18 +53,25 @@ async def report(sessions: Sessions, shows: Callable[[str], bool]) -> Report:
         agents,
         facts.totals_of(files),
         files,
-        _limits(turns, len({each.session for each in erased}), files),
+        _limits(
+            turns, len({each.session for each in erased}), files, not all(map(shows, work.files))
+        ),
     )
     made.statement = statement(made)
     return made
 
 
-def _limits(turns: Sequence[Ran], erased: int, files: Sequence[FileShare]) -> list[str]:
+def _limits(
+    turns: Sequence[Ran], erased: int, files: Sequence[FileShare], hidden: bool
+) -> list[str]:
     outside = len({ran.session.id for ran in turns if ran.session.begun_outside})
     unsure = sum(bool(file.uncertain) for file in files)
     found = {
         "Only work through jupyter-agents is known. Text that a person copied from a reply, or "
         "that an agent wrote outside Jupyter, does not count as an agent's.": True,
+        "What an agent copied, downloaded or had a program generate counts as written by it.": True,
+        "Files that Jupyter hides, such as those whose names begin with a dot, are left out, and "
+        "agents changed some.": hidden,
         "Reviewed means marked as kept in a review. Reading a change leaves no record.": True,
         f"Deleted sessions: {erased}. Their models, and their turns that changed no file, are not "
         "known.": erased,
@@ -95,7 +102,7 @@ def statement(report: Report) -> str:
         f"in {counted(report.turns, 'turn')} of {counted(report.sessions, 'session')}."
     ]
     if not report.totals:
-        return f"{said[0]} Nothing that the record credits to an agent remains in the project."
+        return f"{said[0]} No visible file still has anything that is known to be an agent's."
     shares = [_share(total) for total in report.totals]
     said.append(f"As of {_day(report.made)}, agents had written {_joined(shares)}.")
     reviewed = [

@@ -5,14 +5,16 @@ import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ...agents.environments import kernels
 from ...core import installed
-from ...core.text import shortened
+from ...core.secrets import HIDDEN
+from ...core.text import counted, shortened
 from ...history import History
-from ...history.records import AskedTurn, Origin, Package
+from ...history.records import AskedTurn, Input, Origin, Package, RunView
 from ..manager import Sessions
 from ..records import SessionRecord
 from ..store.database import SessionStore
@@ -60,29 +62,67 @@ def _with_packages(origin: Origin, session: SessionRecord) -> Origin:
     return replace(origin, packages=packages, notes=[*origin.notes, note])
 
 
-def as_shown(
-    origin: Origin, mask: Callable[[str], str], shows: Callable[[str], bool], peoples_code: bool
-) -> Origin:
-    """For someone who may see only some paths. The mask may have learned more by now."""
-    readable = shows(origin.notebook or "")
+class Sight(NamedTuple):
+    """What whoever asks may see."""
+
+    shows: Callable[[str], bool]
+    peoples_runs: bool = True
+    only_session: str | None = None  # Of any other, only the code that a notebook shows anyway.
+
+
+def as_shown(origin: Origin, mask: Callable[[str], str], sight: Sight) -> Origin:
+    """The mask may have learned more by now. A note says what is left out."""
+    shows, readable = sight.shows, not origin.notebook or sight.shows(origin.notebook)
+
+    def is_open(session: str | None) -> bool:
+        return sight.only_session in (None, session)
+
+    def may_see(run: RunView) -> bool:
+        if run.author.kind != "agent":
+            return readable and sight.peoples_runs
+        return readable and (is_open(run.author.session) or not run.hidden)
+
     runs = [
-        replace(run, code=mask(run.code))
-        if readable and (peoples_code or run.author.kind == "agent")
-        else replace(run, code="", withheld=True)
+        replace(run, code=mask(run.code)) if may_see(run) else replace(run, code="", withheld=True)
         for run in origin.runs
+        # Of people's other runs, the times are not told either.
+        if sight.peoples_runs or run.author.kind == "agent" or run is origin.runs[-1]
     ]
+    inputs = [each for each in origin.inputs if all(map(shows, _names_of(each)))]
+    script_shown = not origin.script or shows(origin.script)
+    whole = all(map(may_see, origin.runs))
+    notes = origin.notes if whole else []  # They name variables.
+    left_out = {
+        "run": len(origin.runs) - len(runs),
+        "input": len(origin.inputs) - len(inputs),
+    }
+    told = [f"Not shown to you: {counted(n, f'more {what}')}." for what, n in left_out.items() if n]
+    command = origin.command and (
+        mask(origin.command) if is_open(origin.author.session) else HIDDEN
+    )
     return replace(
         origin,
         runs=runs,
-        notes=[] if any(run.withheld for run in runs) else origin.notes,  # They name variables.
-        prompt=origin.prompt and mask(origin.prompt),
-        turns=[replace(t, prompt=shortened(mask(t.prompt), _LONGEST_PROMPT)) for t in origin.turns],
+        notes=[*notes, *told],
+        prompt=origin.prompt and mask(origin.prompt) if is_open(origin.session) else None,
+        turns=[
+            replace(each, prompt=shortened(mask(each.prompt), _LONGEST_PROMPT))
+            for each in origin.turns
+            if is_open(each.session)
+        ],
         notebook=origin.notebook if readable else None,
-        script=origin.script if shows(origin.script or "") else None,
-        command=origin.command and mask(origin.command),
+        folder=origin.folder if not origin.folder or shows(origin.folder) else "",
+        script=origin.script if script_shown else None,
+        modules=origin.modules if script_shown else [],
+        packages=origin.packages if readable and script_shown else [],
+        command=command,
         evidence=origin.evidence and mask(origin.evidence),
-        inputs=[each for each in origin.inputs if shows(each.path) and shows(each.moved_to or "")],
+        inputs=inputs,
     )
+
+
+def _names_of(input: Input) -> list[str]:
+    return [input.path, *filter(None, [input.moved_to])]
 
 
 def with_prefix(origin: Origin, prefix: str) -> Origin:

@@ -184,6 +184,7 @@ class Run:
         cell = None if place is None else self._cells.ids[place]
         noted = self._recorder.note(self.kernel.id, self._author, cell, execution.recorded)
         execution.on_message, execution.expressions = noted.hear, READS if guarded else {}
+        execution.on_restore = partial(self._recorder.note_restore, self.kernel.id, self._author)
         with contextlib.closing(noted):
             yield
 

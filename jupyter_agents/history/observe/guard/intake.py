@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from ....core import disk, journal, names
-from ....core.text import one_line
+from ....core.text import shortened
 from ...store.rows import Credit
 from ...store.shelf import Shelved, Why
 from ...store.states import State, storable_inode
@@ -155,7 +155,7 @@ class Intake:
         if record.command not in self._commands:
             typed = names.from_disk(record.command)
             masked = self._mask(session, typed) or typed.partition(" ")[0].partition("=")[0]
-            self._commands[record.command] = one_line(masked, 300)
+            self._commands[record.command] = shortened(masked.strip(), 300)
         command = self._commands[record.command]
         touch = Touch(path, record.time, activity, command, before, record.appends, record.own)
         if before and before.links > 1 and stat.S_ISREG(before.mode):

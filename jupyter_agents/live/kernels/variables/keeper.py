@@ -134,7 +134,7 @@ class Keeper:
     ) -> None:
         if await before.arrived():
             self._close_stretch(kept)
-            kept.open = Stretch(turn, notebook, before)
+            kept.open = Stretch(turn, notebook, before, execution.on_restore)
             kept.stretches.append(kept.open)
             self._background.start(_survey_early(before))
         if await after.arrived() and kept.open:
@@ -334,6 +334,10 @@ class Keeper:
             for step, result in zip(own, results, strict=True):
                 for stretch in step.stretches if result.status in ("applied", "already") else []:
                     (stretch.undone.add if step.undoes else stretch.undone.discard)(step.name)
+            applied = [s for s, r in zip(own, results, strict=True) if r.status == "applied"]
+            tell = next((e.on_restore for s in applied for e in s.stretches if e.on_restore), None)
+            if tell and kept.kernel.exists:
+                tell({step.name: step.source.time for step in applied})
             outcomes += results
             back += inverse
         return outcomes, back

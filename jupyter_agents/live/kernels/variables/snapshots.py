@@ -61,6 +61,7 @@ class Snapshot:
     def __init__(self, kernel: Kernel, folder: Path) -> None:
         self.name, self.kernel, self.life = new_id(), kernel, kernel.life
         self.address = folder / self.name
+        self.time = time.time()  # before the code that takes it was sent
         self.pid: int | None = None
         self.cells: int | None = None  # how many the kernel had run
         self.gone: str | None = None

@@ -2,7 +2,7 @@
 differs between its two ends is therefore the agent's doing."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -33,6 +33,7 @@ class Stretch:
     turn: str
     notebook: str
     before: Snapshot
+    on_restore: Callable[[dict[str, float]], None] | None = None  # as an `Execution` has it
     changed: dict[str, tuple[Value | None, Value | None]] = field(default_factory=dict)
     undone: set[str] = field(default_factory=set)
     unknown: str | None = None  # why its ends could not be compared
