@@ -48,10 +48,11 @@ def shared_on_the_way(path: str, folder: str) -> str | None:
     return None
 
 
-def unshare_on_the_way(path: str, folder: str) -> None:
-    """Make the path the copy's own, so that a write to it does not reach the project."""
+def unshare_on_the_way(path: str, folder: str, anew: bool = False) -> None:
+    """Make the path the copy's own, so that a write to it does not reach the project. A file
+    that is to be written `anew` can do without its original."""
     while link := shared_on_the_way(path, folder):
-        unshare(link)
+        unshare(link, empty=anew and link == path and not os.path.exists(link))
 
 
 def unshare(link: str, empty: bool = False) -> None:
@@ -63,6 +64,10 @@ def unshare(link: str, empty: bool = False) -> None:
     source, draft = os.readlink(link), f"{os.path.dirname(link)}/{_DRAFT}{os.urandom(8).hex()}"
     if os.path.isdir(source):
         _unshare_folder(link, source, draft)
+        return
+    if empty and not os.path.exists(source):  # The project has lost the file meanwhile.
+        os.close(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
+        os.replace(draft, link)
         return
     try:
         with open(source, "rb") as original:

@@ -152,7 +152,7 @@ class Mounts:
             if not (paths := ours(args, kwargs)):
                 return await method(*args, **kwargs)
             if name in _WRITING:
-                await asyncio.to_thread(self.unshare, paths, _WRITING[name])
+                await asyncio.to_thread(self._before_write, paths, _WRITING[name])
             return await getattr(self._second_manager(), name)(*args, **kwargs)
 
         @functools.wraps(method)
@@ -160,10 +160,20 @@ class Mounts:
             if not (paths := ours(args, kwargs)):
                 return method(*args, **kwargs)
             if name in _WRITING:
-                self.unshare(paths, _WRITING[name])
+                self._before_write(paths, _WRITING[name])
             return getattr(self._second_manager(), name)(*args, **kwargs)
 
         return asynchronous if inspect.iscoroutinefunction(method) else synchronous
+
+    def _before_write(self, paths: list[str], file_too: bool) -> None:
+        """People who change a copy's file count on the original staying as it is."""
+        self.unshare(paths, file_too)
+        for copy, path in filter(None, map(self.find, paths)):
+            place = copy.root / path if file_too else (copy.root / path).parent
+            if within(copy.root, place) is None:
+                raise HTTPError(
+                    403, "A link leads out of the copy, so this would change the original."
+                )
 
     def unshare(self, paths: list[str], file_too: bool) -> None:
         """No guard stands between the server and the project's data."""
@@ -171,7 +181,7 @@ class Mounts:
             place = copy.root / path if file_too else (copy.root / path).parent
             try:
                 if copy.may_share:
-                    sharing.unshare_on_the_way(str(place), str(copy.folder))
+                    sharing.unshare_on_the_way(str(place), str(copy.folder), anew=file_too)
             except OSError as error:
                 raise HTTPError(500, "The copy cannot have its own: %s.", error.strerror) from None
 

@@ -8,6 +8,7 @@ from jupyter_agents.testing import Call, Run, Say
 from tests.support import notebooks
 from tests.support.client import Chat
 from tests.support.course import Site
+from tests.support.isolation import shell
 from tests.support.waiting import until
 from tests.support.work import lines, told, write
 
@@ -160,6 +161,26 @@ def test_real_rivals_start_from_before_a_turn_and_cannot_reach_the_project(serve
     assert [[c["path"] for c in r["changes"]] for r in results] == [[f"{folder.name}/data.bin"]] * 2
     assert server.api.post(f"{route}/keep", session=rivals[1].id)["complete"]
     assert (folder / "data.bin").read_bytes().endswith(b"\0more\n")
+
+
+def test_rivals_begin_with_the_same_variables_and_keep_says_what_stays_behind(server, folder):
+    def look(at=""):
+        path = f"{at}{folder.name}/a.ipynb"
+        body = {"path": path, "name": "", "type": "notebook", "kernel": {"name": "python3"}}
+        server.api.http.post("api/sessions", json=body).raise_for_status()
+        return notebooks.run_as_person(server, "n = globals().get('n', 0) + 1; print(n)", path)
+
+    notebooks.write(folder / "a.ipynb", "pass")
+    assert look() == "1\n"
+    route, rivals = attempt(server.api, "pass", agents=["fake", "fake"], cwd=folder.name)
+    assert [look(), look(f"@copies/{rivals[0].id}/")] == ["2\n", "2\n"]
+    assert [look(), look(f"@copies/{rivals[1].id}/")] == ["3\n", "2\n"]
+
+    packages = 'python -c "import sysconfig; print(sysconfig.get_path(\\"purelib\\"))"'
+    shell(rivals[0], f"mkdir $({packages})/thing-2.dist-info")
+    kept = server.api.post(f"{route}/keep", session=rivals[0].id)
+    assert "pip install thing==2" in " ".join(kept["warnings"])
+    assert "pip install thing==2" in told(rivals[0])
 
 
 @pytest.mark.parametrize(

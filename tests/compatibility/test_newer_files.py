@@ -41,7 +41,7 @@ async def test_the_files_of_a_store_are_left_alone(tmp_path):
     with pytest.raises(Newer):
         Storage(tmp_path).draft("chart.png")
     with pytest.raises(Newer):
-        Copy(tmp_path, tmp_path, "").load()
+        Copy(tmp_path).load()
     with pytest.raises(Newer):
         await DailyUsage().open(tmp_path)
 

@@ -21,6 +21,9 @@ def test_a_copy_is_a_workspace_that_people_can_open_and_take_single_files_from(n
     (root / "fit.py").write_text("a\nb\nc\nd\n")
     (data := root / "data.csv").write_text("1,2\n" * MIB)
     notebooks.write(root / "a.ipynb", "x = 1")
+    (disk := server.folder / "disk").mkdir()
+    (disk / "raw.csv").write_text("raw")
+    (root / "start/disk").symlink_to(disk)
     before = data.stat()
     http = server.start().api.http
     chat = server.api.start("fake", private=True)
@@ -53,6 +56,9 @@ def test_a_copy_is_a_workspace_that_people_can_open_and_take_single_files_from(n
     assert data.stat().st_size == 4 * MIB and (copy / "data.csv").read_text() == "3,4\n"
     assert http.patch(f"api/contents/{at}/fit.py", json={"path": "out.py"}).status_code == 403
     assert http.delete(f"api/contents/{at}").status_code == 403
+    linked = f"api/contents/{at}/start/disk/raw.csv"
+    assert [http.put(linked, json=saved).status_code, http.delete(linked).status_code] == [403] * 2
+    assert http.get(linked).json()["content"] == "raw"
     assert changes(chat) == {"count.txt": "added", "data.csv": "modified", "fit.py": "modified"}
     [mine, *_] = server.api.get("history/versions", path=f"{at}/data.csv")["versions"]
     assert mine["author"]["kind"] == "person"

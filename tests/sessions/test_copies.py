@@ -77,6 +77,8 @@ async def test_nothing_in_a_copy_leads_to_a_write_in_the_project_without_the_gua
     assert sh(fork.root, "git log --format=%s") == "Begin"
     with pytest.raises(Conflict, match="only the guard"):
         await shared.ensure("alone", Progress())
+    with pytest.raises(Conflict, match="isolated or unguarded"):
+        await make("mounted", like=shared)
 
     sharing.unshare_on_the_way(f"{shared.root}/data.bin", str(shared.folder))
     sharing.unshare_on_the_way(f"{shared.root}/env/lib/p.py", str(shared.folder))
@@ -108,6 +110,41 @@ async def test_large_files_are_applied_and_taken_back(sessions, make):
     assert (await history.undo_restore(outcome.id, ADA)).complete
     assert sh(root, "stat -c '%n %s %F' *") == before
     assert len(await changes(copy)) == 5
+
+
+async def test_no_link_to_shared_data_is_handed_over_in_place_of_a_file(
+    sessions, make, monkeypatch
+):
+    root, commit = sessions.services.root, "git -c user.name=A -c user.email=a@b.org commit -qm"
+    sh(
+        root,
+        f"""mkdir -p work raw/deep; echo 1 >raw/deep/a; ln -s .. raw/deep/up; git init -q
+        cd work; for n in lost added anew; do seq 300000 >$n.csv; done; {commit} A --allow-empty""",
+    )
+    monkeypatch.setattr(filling, "MANY", 3)
+    copy = await make(cwd="work")
+    sh(copy.root, "cp -r raw twin; mv work/lost.csv work/renamed.csv")
+    sh(root, "rm work/lost.csv work/anew.csv")
+    sharing.unshare(f"{copy.root}/work/anew.csv", empty=True)  # As the guard does for `>`.
+    assert (
+        sh(copy.root, "echo 2 >work/anew.csv; ls work/anew.csv")
+        and not (root / "work/anew.csv").exists()
+    )
+
+    outcome = await copy.apply(ADA)
+    assert [(e.path, "lost.csv" in e.reason) for e in outcome.failed] == [
+        ("work/renamed.csv", True)
+    ]
+    assert sh(root, "find . -type l; cat twin/deep/a").split() in (
+        ["./raw/deep/up", "./twin/deep/up", "1"],
+        ["./twin/deep/up", "./raw/deep/up", "1"],
+    )
+
+    monkeypatch.setattr(filling, "MANY", 1000)
+    copy = await make()
+    sh(copy.root, f"git add -f work/added.csv; {commit} Data")
+    await copy.branch(ADA, "way", None)
+    assert sh(root, "git show way:work/added.csv | tail -n1") == "300000"
 
 
 async def test_a_copy_can_begin_before_a_turn_or_like_another(sessions, make):
@@ -171,6 +208,22 @@ async def test_a_copy_that_was_put_away_can_be_applied_until_it_is_freed(session
     await copy.check_deletable()
     await copy.free()
     assert not await asyncio.to_thread(os.path.exists, copy.folder)
+    assert not session.record.has_copy
+
+
+async def test_a_copy_is_not_freed_while_it_alone_has_what_a_person_wrote(sessions, make):
+    copy = await make()
+    (session,) = sessions.all()
+    await session.put_away_copy()
+    sh(copy.root, "echo 1 >agents.txt; echo 2 >mine.txt")
+    copy.history.note_save("mine.txt", ADA)
+
+    await copy.free()
+    assert (copy.root / "mine.txt").exists()
+    with pytest.raises(Conflict, match="1 change that exists nowhere else"):
+        await copy.check_deletable()
+    await copy.apply(ADA, paths=["mine.txt"])
+    await copy.free()
     assert not session.record.has_copy
 
 

@@ -101,10 +101,8 @@ async def test_what_an_agent_writes_in_its_copy_while_it_is_being_deleted_is_kep
     sessions, monkeypatch
 ):
     session = await start(sessions)
-    copy, close = (
-        await session.copy.ensure(sessions.services.root, Progress()),
-        session.close,
-    )
+    await session.copy.ensure("alone", Progress())
+    copy, close = session.copy.root, session.close
 
     async def with_last_words():
         (copy / "last-words").touch()

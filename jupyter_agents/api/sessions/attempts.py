@@ -78,7 +78,11 @@ class All(Handler, path="/attempts"):
             python = await default_python(self, NewSession("", body.cwd))
             start = starting.Start(body.cwd or "", python.name)
         ways = list(map(starting.Way, body.agents, models))
-        made = await starting.begin(sessions, body.text, ways, start, self.person, body.context)
+        assert self.service.tools  # It is there once the sessions are.
+        kernels = self.service.tools.workbench.kernels
+        made = await starting.begin(
+            sessions, kernels, body.text, ways, start, self.person, body.context
+        )
         return views.brief(made)
 
 

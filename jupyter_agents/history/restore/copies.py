@@ -3,6 +3,7 @@
 An agent works in the copy meanwhile, so nothing here follows a link. Every call blocks on the disk.
 """
 
+import errno
 import math
 import os
 import stat
@@ -106,7 +107,7 @@ class Copy:
             seen, original = manifest.stand_ins.get(path, (ABSENT, ABSENT))
             if state.same(seen) or (seen.type == "link" and self._only_unshared(path, state)):
                 held[path] = original
-            elif state.type == "link" and manifest.shares and (source := self._shared(path)):
+            elif state.type == "link" and manifest.shares and (source := self.shared(path)):
                 if source == path:  # A folder that was shared whole has been opened up.
                     held[path] = manifest.base.get(path, ABSENT)
                 else:
@@ -138,10 +139,10 @@ class Copy:
 
     def unshare_moved(self, differences: dict[str, Difference]) -> bool:
         """Applying a shared file's new name takes away the old one, which its link leads to."""
-        moved = [p for p, d in differences.items() if d.now.type == "file" and self._shared(p)]
+        moved = [p for p, found in differences.items() if not found.uncovered and self.shared(p)]
         for path in moved:
             try:
-                sharing.unshare(disk.locate(str(self.root), path))
+                _unshare_whole(disk.locate(str(self.root), path))
             except OSError as error:
                 raise Conflict(f"{path} cannot be copied: {error.strerror}.") from None
         return bool(moved)
@@ -149,8 +150,12 @@ class Copy:
     @contextmanager
     def open(self, path: str, shares: bool) -> Iterator[BinaryIO]:
         """Only where the copy `shares` can a link to the project's data be one of ours."""
-        source = self._shared(path) if shares else None
+        source = self.shared(path) if shares else None
         top = os.path.realpath(self.project) if source else str(self.root)
+        if source and not os.path.exists(disk.locate(top, source)):
+            raise FileNotFoundError(
+                errno.ENOENT, f"The project's {source}, which it shared, is gone"
+            )
         folder, name = names.split(source or path)
         with disk.open_folder(top, folder) as fd, _opened(fd, names.to_disk(name)) as file:
             yield file
@@ -174,17 +179,19 @@ class Copy:
                 text = os.path.realpath(self.project) + text.removeprefix(top)
         return os.fsencode(text)
 
-    def _shared(self, path: str) -> str | None:
+    def shared(self, path: str) -> str | None:
+        """The project's path that this one shares."""
         source = sharing.shared_path(disk.locate(str(self.root), path), str(self.folder))
         return None if source is None or ".." in source.split("/") else names.from_disk(source)
 
     def _moved(self, source: str, link: State) -> State:
         """A shared file has been given another name."""
-        with suppress(OSError):
-            status = os.lstat(disk.locate(str(self.project), source))
-            if stat.S_ISREG(status.st_mode):
-                mode = stat.S_IMODE(status.st_mode)
-                return State("file", mode, status.st_size, link.hash, "large")
+        try:
+            status = os.stat(disk.locate(str(self.project), source))
+        except OSError:  # Still a file, though one that cannot be read: the link is only ours.
+            return State("file", 0o644, 0, link.hash, "large")
+        if stat.S_ISREG(status.st_mode):
+            return State("file", stat.S_IMODE(status.st_mode), status.st_size, link.hash, "large")
         return link
 
     def _only_unshared(self, path: str, state: State) -> bool:
@@ -211,6 +218,21 @@ class Copy:
             if status.st_mtime <= until
         )
         return digest(msgspec.msgpack.encode(listed))
+
+
+def _unshare_whole(link: str) -> None:
+    """A folder with all that is in it. A link whose original has gone stays."""
+    source = os.readlink(link)
+    if os.path.isfile(source):
+        sharing.unshare(link)
+    elif os.path.islink(source):  # The project's own link, which may lead in a circle.
+        text = os.readlink(source)
+        os.unlink(link)
+        os.symlink(text, link)
+    elif os.path.isdir(source):
+        sharing.unshare(link)
+        for name in os.listdir(link):
+            _unshare_whole(f"{link}/{name}")
 
 
 def _files(root: Path, top: str) -> Iterator[tuple[str, int, str, os.stat_result]]:

@@ -351,6 +351,16 @@ class Kernels:
                 return kernel
         return None
 
+    async def notebooks(self) -> list[str]:
+        """Those that have a kernel."""
+        return [
+            session["path"].removeprefix(self._prefix)
+            for session in await self._server.session_manager.list_sessions()
+            if session["type"] == "notebook" and session["kernel"]
+            if session["path"].startswith(self._prefix)
+            if self._prefix or not self._kernel(session).enclosure
+        ]
+
     async def notebooks_of(self, id: str) -> list[tuple[str, Kernel]]:
         return [
             (session["path"].removeprefix(self._prefix), self._kernel(session))

@@ -13,10 +13,13 @@ from ...agents.events import Notice
 from ...core.errors import Conflict, Missing
 from ...core.records import Person
 from ...history.records import Outcome
+from ..briefing import notes
 from ..manager import Sessions
 from ..review import undoing
 from ..session import Session
 from .rivals import Rivals, attempt_of
+
+_OTHER_KERNELS = "The project's kernels have none of the variables that you made in your copy."
 
 _locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -56,8 +59,11 @@ async def keep(sessions: Sessions, rivals: Rivals, session: Session, choice: Cho
         if kept:
             await _reopen(rivals, kept)
         attempt.restore = outcome.id if outcome.applied else None
+        if not environments.is_disposable(session.record.runs_in):
+            told = [*outcome.warnings, _OTHER_KERNELS]
+            notes.add(session.record.context, notes.about_project(" ".join(told)))
         await _settle(sessions, rivals, session, choice.person)
-        return outcome
+        return replace(outcome, warnings=[*await _of_variables(session), *outcome.warnings])
 
 
 async def put_away(sessions: Sessions, rivals: Rivals, person: Person) -> None:
@@ -142,9 +148,12 @@ async def _warnings(rivals: Rivals, session: Session) -> list[str]:
             "It takes the place of the turn that it was started from, and of those after it. "
             "Their changes to files are taken back in the same step."
         )
-    turns = await session.transcript.turns()
-    if names := sorted({package.name for turn in turns for package in turn.packages}):
-        said.append(f"Its packages stay in its copy. Install them again: {', '.join(names)}.")
-    if any(turn.variables for turn in turns):
-        said.append("Your kernels keep their own variables. Run the changed cells to get its own.")
-    return said
+    return said + await _of_variables(session)
+
+
+async def _of_variables(session: Session) -> list[str]:
+    changed = any(
+        turn.variables or turn.unkept_kernels for turn in await session.transcript.turns()
+    )
+    said = "Your kernels keep their own variables. Run the changed cells to get the attempt's."
+    return [said] if changed else []

@@ -4,6 +4,7 @@ import asyncio
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,9 +13,12 @@ from ...agents import catalog, environments, policy, variables
 from ...agents.definitions import Definition
 from ...agents.drivers import DRIVERS
 from ...agents.events import Notice
+from ...core import paths
 from ...core.errors import Conflict, Invalid, Missing
 from ...core.records import Person, new_id
 from ...core.text import TITLE, one_line
+from ...live.kernels.manager import Kernels
+from ...live.kernels.variables.starting_point import StartingPoint
 from .. import confinement, new_task
 from ..briefing import references
 from ..manager import Sessions
@@ -46,7 +50,8 @@ class Start:
     known: Context = field(default_factory=Context)
     pointed: list[Reference] = field(default_factory=list)  # what that turn's prompt pointed at
     like: PrivateCopy | None = None  # the files to copy, if not the project's
-    replaces: list[str] = field(default_factory=list)
+    replaces: list[str] = field(default_factory=list)  # the project's turns, once one is kept
+    later: list[str] = field(default_factory=list)  # that turn, and those after it
 
 
 async def start_in(sessions: Sessions, session: Session, turn: str | None) -> Start:
@@ -66,6 +71,7 @@ async def start_in(sessions: Sessions, session: Session, turn: str | None) -> St
         workspace, start.pointed = sessions.numbered(first.copy), first.context
         if workspace.number != first.copy:
             raise Missing("That turn worked on a private copy, which has been deleted.")
+        start.later = [each.id for each in later]
         start.replaces = [t.id for t in later if (t.changed or t.variables) and not t.copy]
     start.like = workspace if isinstance(workspace, PrivateCopy) else None
     return start
@@ -73,6 +79,7 @@ async def start_in(sessions: Sessions, session: Session, turn: str | None) -> St
 
 async def begin(
     sessions: Sessions,
+    kernels: Kernels,
     text: str,
     ways: Sequence[Way],
     start: Start,
@@ -90,16 +97,22 @@ async def begin(
     mask = origin.transcript.mask if origin else Mask(())
     mask = mask.knowing(secret for each in definitions for secret in variables.secrets(each))
     rivals = Rivals(new_id(), [])
+    if start.like:
+        kernels = kernels.within(start.like.prefix, start.like.root)
+    point = StartingPoint(sessions.services.workspace.variables, kernels, start.later)
     try:
+        await point.fix(paths.clean(start.cwd))
         for way, definition in zip(ways, definitions, strict=True):
             title = one_line(mask(text), TITLE)
             made = await _make(sessions, rivals, way, definition, start, person, title)
             made.transcript.hide(set(mask.secrets))
             rivals.sessions.append(made)
+        _share(point, [each.copy for each in rivals.sessions])
         # No agent may write before the last copy has been made from the first.
         for each in rivals.sessions:
             await each.queue.add(text, person, pointed)
     except BaseException:
+        point.end()
         for each in rivals.sessions:
             await each.discard_copy(person, None)
             await sessions.delete(each)
@@ -110,6 +123,19 @@ async def begin(
         origin.transcript.append(Notice("info", said))
         origin.save()
     return rivals
+
+
+def _share(point: StartingPoint, copies: list[PrivateCopy]) -> None:
+    """Its snapshots hold memory, until the last of the copies is put away or deleted."""
+
+    async def leave(leaving: PrivateCopy) -> None:
+        leaving.starting_point = None
+        if not any(each.starting_point for each in copies):
+            point.end()
+
+    for each in copies:
+        each.starting_point = point
+        each.before_removal.append(partial(leave, each))
 
 
 async def _admit(sessions: Sessions, ways: Sequence[Way], person: Person) -> list[Definition]:

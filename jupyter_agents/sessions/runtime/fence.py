@@ -26,9 +26,10 @@ from ..workspace.base import Workspace
 _TOLD = (
     "Your copy is {copy}. Change nothing in the project itself, {project}: use the same path in "
     "your copy instead. Large files are links to the project's, and become your own when you write "
-    "to them by their paths in your copy. Install packages with plain `pip install`, or `%pip "
-    "install` in a cell, whatever else you were told: they go into a layer of your copy's own, "
-    "which is not applied with your changes, so say which ones your work needs."
+    "to them by their paths in your copy. Do not resolve those paths, and follow the links where a "
+    "program would not: `tar -h`, `cp -L`, `rsync -L`, `find -L`. Install packages with plain "
+    "`pip install`, or `%pip install` in a cell, whatever else you were told: they go into a layer "
+    "of your copy's own, which is not applied with your changes, so say which ones your work needs."
 )
 
 

@@ -34,6 +34,10 @@ from . import large_files, losses
 from .fence import Fence, FencedKernels
 
 _TURNED_OFF = "It has been turned off for this session."
+_NO_FENCE = (
+    "This copy shares no data with the project, but nothing stops the agent from changing the "
+    "project by an absolute path, since the guard cannot run."
+)
 _DEFINED_OFF = "The agent's definition says `guard = false`."
 
 
@@ -122,6 +126,8 @@ class SessionGuard:
         inner = launch.place
         if launch.project:
             launch = self.fence().around(launch)
+            if obstacle and launch.conversation is None:
+                self.stored.transcript.append(Notice("warning", f"{_NO_FENCE} {obstacle}"))
         if obstacle or not wanted:
             return launch
         pythons = [inner.path] if isinstance(inner, kernels.Prefix) else []

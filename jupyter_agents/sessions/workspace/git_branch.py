@@ -1,5 +1,6 @@
 """Puts a copy's changes on a new git branch, leaving the person's files, index and HEAD alone."""
 
+import contextlib
 import os
 import tempfile
 from pathlib import Path
@@ -94,6 +95,8 @@ def make(
                 saved[inner] = differences[inner].now
             except OSError as error:
                 skipped.append(LeftOut(inner, f"{error.strerror}."))
+        if own and manifest.shares:
+            entries = [*_in_place_of_links(git, copy, inner_top or ""), *entries]
         removals_first = sorted(filter(None, entries), key=lambda entry: not entry.startswith("0 "))
         git("update-index", "-z", "--index-info", given=os.fsencode("".join(removals_first)))
         tree = git("write-tree")
@@ -134,16 +137,34 @@ def _stranded(git: Git, theirs: Path, own: str) -> list[str]:
 def _entry(
     git: Git, copy: Copy, shares: bool, inner: str, path: str, found: Difference
 ) -> str | None:
-    store = ("hash-object", "-w", "--stdin")
     if found.now.type == "link":
-        return f"120000 {git(*store, given=copy.link(inner))}\t{path}\0"
+        blob = git("hash-object", "-w", "--stdin", given=copy.link(inner))
+        return f"120000 {blob}\t{path}\0"
     if found.now.type == "file":
-        with copy.open(inner, shares) as file:
-            blob = git(*store, f"--path={path}", given=file)
-        return f"{'100755' if found.now.mode & 0o100 else '100644'} {blob}\t{path}\0"
+        return _file_entry(git, copy, shares, inner, path)
     if found.base.type in ("file", "link"):
         return f"0 {git('hash-object', '--stdin')}\t{path}\0"
     return None
+
+
+def _file_entry(git: Git, copy: Copy, shares: bool, inner: str, path: str) -> str:
+    with copy.open(inner, shares) as file:
+        mode = "100755" if os.fstat(file.fileno()).st_mode & 0o100 else "100644"
+        blob = git("hash-object", "-w", "--stdin", f"--path={path}", given=file)
+    return f"{mode} {blob}\t{path}\0"
+
+
+def _in_place_of_links(git: Git, copy: Copy, top: str) -> list[str]:
+    """An agent that commits a shared file commits its link, which would lead into the copy."""
+    entries = []
+    for line in git("ls-files", "--stage", "-z").split("\0"):
+        path = line.partition("\t")[2]
+        if line.startswith("120000 ") and copy.shared(
+            inner := names.join(top, names.from_disk(path))
+        ):
+            with contextlib.suppress(OSError):  # The project has a link there too, or nothing.
+                entries.append(_file_entry(git, copy, True, inner, path))
+    return entries
 
 
 def _commit(git: Git, tree: str, parent: str | None, message: str, person: Person) -> str:

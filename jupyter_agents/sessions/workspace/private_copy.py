@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...agents.drivers.base import Driver
-from ...agents.environments import Site, is_isolated, layout
+from ...agents.environments import Site, is_isolated, layers, layout
 from ...agents.events import Notice
 from ...agents.progress import Progress
 from ...core import names, paths
@@ -21,6 +21,7 @@ from ...core.removal import remove
 from ...core.text import counted
 from ...history import COPY_FORMAT, Copy, Difference, History, Manifest, Offer, States
 from ...history import records as r
+from ...live.kernels.variables.starting_point import StartingPoint
 from ...live.mounts import Mounts
 from ..briefing import notes
 from ..records import PutAway
@@ -56,6 +57,7 @@ class PrivateCopy(Workspace):
         self._copy, self._lock = Copy(folder), asyncio.Lock()
         # These end what runs in the copy, before it is put away or deleted.
         self.before_removal: list[Callable[[], Awaitable[object]]] = []
+        self.starting_point: StartingPoint | None = None  # of its kernels, if rivals share one
         number = self._record.copy_number if self._record.has_copy else 0
         history = self._new_history(number)
         super().__init__(self._copy.root, history, project.save_documents, project.variables)
@@ -119,6 +121,11 @@ class PrivateCopy(Workspace):
             await source.history.checkpoint(label, self._record.owner)
             known = await source.history.states()
         parent = await like._load() if like else None
+        if parent and parent.shares and manner != "guarded":
+            raise Conflict(
+                "That session's copy shares data with the project, which an isolated or unguarded "
+                "agent cannot be given. Apply the copy, and start from the project."
+            )
         if like and parent:
             known = await asyncio.to_thread(like._copy.meant, parent, known)
         filled = await self._fill(source.root, manner, known, progress)
@@ -289,6 +296,25 @@ class PrivateCopy(Workspace):
 
         return manifest, await asyncio.to_thread(compare)
 
+    async def _look_to_hand_over(
+        self, since_made: bool = False
+    ) -> tuple[Manifest, dict[str, Difference]]:
+        manifest, differences = await self._look(since_made)
+        if manifest.shares and await asyncio.to_thread(self._copy.unshare_moved, differences):
+            return await self._look(since_made)
+        return manifest, differences
+
+    async def _peoples_work(self) -> list[str]:
+        """The files that people have edited here, and that exist nowhere else."""
+        await self.save_documents()
+        manifest, differences = await self._look()
+        found = []
+        for change in await asyncio.to_thread(changes.listed, manifest, differences):
+            if change.what == "file" and change.kind != "deleted" and not change.branch:
+                authors = (v.author for v in (await self.history.versions(change.path)).versions)
+                found += [change.path] * any(a.kind == "person" and not a.restore for a in authors)
+        return found
+
     def _cwd(self) -> str:
         """The session's folder, with no link on the way to it. This reads the disk."""
         return paths.within(self._project.root, self._project.root / self._record.cwd) or ""
@@ -315,10 +341,7 @@ class PrivateCopy(Workspace):
         self._require_rest()
         async with self._lock:
             await self.save_documents()
-            manifest, differences = await self._look()
-            sharing = manifest.shares and not preview
-            if sharing and await asyncio.to_thread(self._copy.unshare_moved, differences):
-                manifest, differences = await self._look()
+            manifest, differences = await (self._look() if preview else self._look_to_hand_over())
             if paths is not None:
                 chosen = set(map(names.clean, paths))
                 for path in chosen - differences.keys() - names.folders_of(differences) - {""}:
@@ -334,6 +357,10 @@ class PrivateCopy(Workspace):
             outcome, given = await self._project.restore(
                 lambda history: history.apply_copy(offer, person, overwrite, preview, without)
             )
+            if paths is None and (own := await asyncio.to_thread(layers.installed, self.folder)):
+                said = "Packages that were installed in the copy stay there. The project needs "
+                said += f"`pip install {' '.join(own)}` to have them."
+                outcome = replace(outcome, warnings=[*outcome.warnings, said])
             if preview:
                 return outcome
             manifest.applied.append((outcome.id, given))
@@ -355,7 +382,7 @@ class PrivateCopy(Workspace):
         message = message or self._record.title or self._record.agent_title
         async with self._lock:
             await self.save_documents()
-            manifest, differences = await self._look(since_made=True)
+            manifest, differences = await self._look_to_hand_over(since_made=True)
             made, saved = await asyncio.to_thread(
                 git_branch.make,
                 *(self._project.root, self._record.cwd, self._copy, manifest, differences),
@@ -369,10 +396,13 @@ class PrivateCopy(Workspace):
     # Its end. Stop the agent first, so that it and its jobs can write no more.
 
     async def check_deletable(self) -> None:
-        wanted = self._record.has_copy and not self._record.copy_put_away
-        if wanted:
-            await self.save_documents()
-        if wanted and (count := (await self.summary()).unsaved):
+        if not self._record.has_copy:
+            return
+        await self.save_documents()
+        async with self._lock:
+            away = self._record.copy_put_away
+            count = len(await self._peoples_work()) if away else (await self._summary()).unsaved
+        if count:
             some = "1 change that exists" if count == 1 else f"{count} changes that exist"
             raise Conflict(
                 f"This session's copy has {some} nowhere else. Apply the copy, put it on a "
@@ -402,10 +432,25 @@ class PrivateCopy(Workspace):
         self._say(f"{person.name} discarded the copy.")
 
     async def free(self) -> None:
+        """Choosing another attempt gives up the agent's work, but not what people did here."""
         async with self._lock:
-            if self._record.copy_put_away and not (self.active and self._driver()):
-                await self._delete()
-                self._say("The copy that was put away has been deleted, to free its disk.")
+            try:
+                edited = await self._peoples_work()
+            except Refusal:  # What cannot be read is not known to be only the agent's.
+                return
+            if not (away := self._record.copy_put_away) or (self.active and self._driver()):
+                return
+            if edited:
+                self._record.copy_put_away = replace(away, time=time.time())
+                files = counted(len(edited), "file")
+                self._say(
+                    f"The copy that was put away stays, since people have edited {files} in it, "
+                    f"such as `{edited[0]}`. Apply or discard it to free its disk."
+                )
+                await self.history.rest()
+                return
+            await self._delete()
+            self._say("The copy that was put away has been deleted, to free its disk.")
 
     async def rest(self) -> None:
         """While its agent is stopped, a copy needs no thread and no watches."""
@@ -419,6 +464,9 @@ class PrivateCopy(Workspace):
         await self._mounts.remove(self._record.id)
         await self.history.stop()
         await asyncio.to_thread(self._copy.forget)
+        if await asyncio.to_thread(self.root.exists):
+            await asyncio.to_thread(remove, self.root)
+            await asyncio.to_thread(layers.wait_for_building)
         await asyncio.to_thread(remove, self.folder)
 
     async def _end_work(self) -> None:

@@ -8,6 +8,7 @@ from ...core.errors import Conflict, Missing
 from ...core.text import counted
 from ...live.kernels.manager import Kernel, Kernels
 from ...live.kernels.variables.records import VariableOutcome
+from ...live.kernels.variables.starting_point import StartingPoint
 from ...sessions.manager import Sessions
 from ...sessions.runtime.fence import FencedKernels
 from ...sessions.session import Session
@@ -62,14 +63,16 @@ async def end(session: Session, kernels: Kernels) -> None:
 
 async def _fill(session: Session, kernels: Kernels, kernel: Kernel, notebook: str) -> str | None:
     """Give the kernel the variables of the project's for the same notebook, and say how it went."""
-    if (live := await kernels.find(notebook)) is None:
-        return None
-    whose = f"The copy's kernel for {notebook}"
+    whose, shared = f"The copy's kernel for {notebook}", session.copy.starting_point
     before = session.record.attempt.replaces if session.record.attempt else []
+    point = shared or StartingPoint(session.variables, kernels, before)
     try:
-        outcomes = await session.variables.hand_over(live, kernel, notebook, before)
+        outcomes = await point.give(kernel, notebook)
     except Conflict as cause:
         return f"{whose} starts without the variables of the project's. {cause}"
+    finally:
+        if not shared:
+            point.end()
     return _worded(whose, outcomes) if outcomes else None
 
 

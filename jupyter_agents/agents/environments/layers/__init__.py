@@ -7,6 +7,7 @@ library, and are never imported here.
 import hashlib
 import logging
 import os
+import re
 import shutil
 import site
 import subprocess
@@ -21,6 +22,7 @@ from .. import kernels
 
 _HERE = Path(__file__).parent
 _PATIENCE = 60.0
+_PLAIN = re.compile(r"\w[\w.+-]*")  # People are to paste such a name into a shell.
 _making = threading.Lock()
 
 log = logging.getLogger(__name__)
@@ -55,6 +57,20 @@ def shared(env: Mapping[str, str]) -> list[Path]:
     return [*found, Path(site.getuserbase(), "lib")]
 
 
+def wait_for_building() -> None:
+    """A launch that is cancelled goes on making its layer. This blocks."""
+    with _making:
+        pass
+
+
+def installed(copy_folder: Path) -> list[str]:
+    """What a copy's layers have, each as `name==version`. This reads the disk."""
+    found = copy_folder.glob("python/packages-*/lib/*/site-packages/*-*.dist-info")
+    return sorted(
+        {"==".join(each.stem.split("-", 1)) for each in found if _PLAIN.fullmatch(each.stem)}
+    )
+
+
 def _python_on_path(env: dict[str, str]) -> str | None:
     found = (shutil.which(name, path=env.get("PATH")) for name in ("python", "python3"))
     return next(filter(None, found), None)
@@ -69,6 +85,8 @@ def _activated(
         return {name: os.pathsep.join(filter(None, [str(folder), env.get(name)]))}
 
     with _making:
+        if not copy.root.exists():  # The launch was cancelled, and the copy is being deleted.
+            return None, env
         startup = _write_startup(copy)
         layer = _layer(copy, base, startup) if base else None
     env = env | first("PYTHONPATH", startup)

@@ -54,6 +54,14 @@ class Restore:
         return [step for step in self.steps if step.due and not step.undoes and not step.obstacle]
 
 
+@dataclass(frozen=True)
+class Held:
+    """A kernel's variables at one moment. Whoever asked for them ends `source`."""
+
+    source: Snapshot
+    earlier: list[Step]  # for those that are to be as they were before some turns
+
+
 class Keeper:
     def __init__(self, allowance: Allowance | None = None) -> None:
         self.allowance = allowance or Allowance()
@@ -176,37 +184,37 @@ class Keeper:
             self._note_unkept(turn, notebook, reason)
         await kernel.restart()
 
-    async def hand_over(
-        self, giver: Kernel, new: Kernel, notebook: str, before: Sequence[str] = ()
-    ) -> list[VariableOutcome]:
-        """Give a new kernel copies of another's variables, as they were `before` these turns
-        changed them. A refusal says why it gets none."""
+    async def hold(self, giver: Kernel, before: Sequence[str] = ()) -> Held:
+        """A kernel's variables for other kernels, as they were `before` these turns changed them.
+        A refusal says why there are none."""
         if reason := await self._why_not(giver):
             raise Conflict(reason)
-        if giver.name != new.name:
-            raise Conflict(f"That is a `{giver.name}` kernel, and this a `{new.name}` kernel.")
+        earlier: list[Step] = []
+        if kept := self._kernels.get(giver.id):
+            earlier = steps_back(await _compared(kept, before), kept.digests, True)
         try:
-            source = await self._snapshots.take(giver, PATIENCE)
+            return Held(await self._snapshots.take(giver, PATIENCE), earlier)
         except TimeoutError:
-            raise Conflict("That kernel is busy, so no snapshot could be taken.") from None
+            raise Conflict("That kernel was busy, so no snapshot could be taken.") from None
+
+    async def hand_over(self, held: Held, new: Kernel, notebook: str) -> list[VariableOutcome]:
+        """Give a new kernel copies of another's variables. A refusal says why it gets none."""
+        if (kind := held.source.kernel.name) != new.name:
+            raise Conflict(f"That is a `{kind}` kernel, and this a `{new.name}` kernel.")
         try:
-            held: dict[str, tuple[Value | None, Snapshot]] = {
-                name: (value, source) for name, value in (await source.survey()).items()
+            values: dict[str, tuple[Value | None, Snapshot]] = {
+                name: (value, held.source) for name, value in (await held.source.survey()).items()
             }
-            if kept := self._kernels.get(giver.id):
-                back = steps_back(await _compared(kept, before), kept.digests, True)
-                held |= {step.name: (step.wanted, step.source) for step in back}
+            values |= {step.name: (step.wanted, step.source) for step in held.earlier}
             steps = [
                 Step(notebook, name, None, value, snapshot, [], new.life)
-                for name, (value, snapshot) in held.items()
+                for name, (value, snapshot) in values.items()
                 if value
             ]
             restorer = Restorer(new, self._snapshots, Digests())
             return (await restorer.apply(steps))[0] if steps else []
         except (TimeoutError, Gone) as error:
             raise Conflict(str(error) or "The new kernel did not answer.") from None
-        finally:
-            source.end()
 
     async def _why_not(self, kernel: Kernel) -> str | None:
         if kernel.language != "python":
