@@ -16,6 +16,8 @@ from .text import uncoloured
 
 PATIENCE = 600  # seconds, since a hook may run a project's tests
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
+# Plain files, such as a stranger's from a pack, can make a folder a repository with settings.
+_NO_BARE = ("-c", "safe.bareRepository=explicit")
 _SAID = 4000  # characters of a failure
 
 
@@ -40,7 +42,7 @@ class Git:
         hooks: bool = False,
     ) -> bytes:
         settings = [word for pair in self.settings.items() for word in ("-c", "=".join(pair))]
-        quiet = () if hooks else ("-c", "core.fsmonitor=false", *_NO_HOOKS)
+        quiet = () if hooks else ("-c", "core.fsmonitor=false", *_NO_HOOKS, *_NO_BARE)
         # Files, not pipes: a hook may leave a daemon behind, which would hold a pipe open.
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
             process = subprocess.Popen(

@@ -1,5 +1,6 @@
 """Committing a session's changes, and only those, to repositories as untidy as real ones."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -157,6 +158,50 @@ async def test_a_file_whose_changes_cannot_be_told_apart_is_left_out_or_taken_wh
     assert (await desk.commit(whole=["a", "new"])).paths == ["a", "new"]
     assert desk.sh("git show @:new") == "1\n2\n"
     assert desk.changed("--cached") == ["-line 1", "+staged"]
+
+
+async def test_a_deletion_takes_neither_staged_work_nor_a_file_that_is_back(desk):
+    desk.start(a="a\n", b="b\n", c="c\n", **{".gitignore": "*.log\n"})
+    desk.sh("for f in a b; do echo only staged >> $f; git add $f; git show @:$f > $f; done")
+    await desk.agent("rm a c; mv b b.log")
+    done = await desk.commit()
+    assert (done.paths, [each.path for each in done.conflicts]) == (["c"], ["a", "b"])
+    assert desk.changed("--cached") == ["+only staged"] * 2
+
+    desk.sh("echo mine > c; git add c; git commit -qm Back c")
+    again = await desk.commit(whole=["a", "b"])
+    assert (again.paths, desk.sh("git show @:c")) == (["a", "b"], "mine\n")
+
+
+async def test_a_commit_outlasts_being_cancelled_and_never_lands_on_a_moved_head(desk, home):
+    desk.start(a="a\n", b="b\n", **{".gitattributes": "a filter=slow\n"})
+    desk.hook(f"touch {home}/began; until [ -e {home}/go ]; do sleep 0.02; done")
+    await desk.agent("echo 1 >> a")
+    committing = asyncio.create_task(desk.commit())
+    await until((home / "began").exists)
+    committing.cancel()  # as a server that stops does
+    await asyncio.wait([committing], timeout=0.2)
+    (home / "go").touch()
+    await asyncio.wait([committing])
+    await until(lambda: "Agent" in desk.sh("git log"))
+    assert desk.changed("@~ @") == ["+1"] and not desk.sh("git status --porcelain")
+
+    desk.sh("echo mine >> b; git commit -qam Mine")
+    await desk.agent("echo 2 >> a")
+    earlier = desk.sh("git rev-parse @~").strip()  # where a person resets to, meanwhile
+    desk.sh(f"git config filter.slow.clean 'git update-ref HEAD {earlier}; cat'")
+    with pytest.raises(Conflict, match="HEAD has moved"):
+        await desk.commit()
+
+
+async def test_no_plain_files_pass_for_a_repository(desk, home):
+    desk.sh("git init -q --bare; mkdir .git; git config core.worktree $PWD")
+    desk.sh(f"git config core.bare false; git config filter.x.clean 'touch {home}/ran; cat'")
+    desk.sh("echo '* filter=x' > .gitattributes")
+    await desk.agent("echo 1 > a")
+    with pytest.raises(Conflict, match="bare repository"):
+        await desk.commit(preview=True)
+    assert not (home / "ran").exists()
 
 
 @pytest.mark.parametrize("stripped", [False, True])

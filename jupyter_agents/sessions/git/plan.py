@@ -15,6 +15,8 @@ from ...history.records import Contents, PathReason, Replayed, Standing
 from .staging import Entry, Staging
 
 _STAGED = "The agent changed lines in which you have staged other changes."
+_STAGED_AND_DELETED = "The agent deleted it, and only git's index has the changes that you staged."
+_BACK = "The agent deleted it, but it has been made again since."
 
 
 @dataclass
@@ -46,11 +48,15 @@ class Plan:
         entries: dict[str, Entry | None] = {}
         from_disk: list[str] = []
         to_replay: dict[str, Standing] = {}
-        for path, file in (await asyncio.to_thread(self._gits_own, files)).items():
+        own = await asyncio.to_thread(self._gits_own, files)
+        back = await asyncio.to_thread(self._on_disk, [p for p, f in own.items() if f.deleted])
+        for path, file in own.items():
             self.turns[path] = file.turns
             known = staging.committed.get(path), staging.staged.get(path)
             if file.path in whole or (file.all_new and not any(known)):
                 from_disk.append(path)
+            elif file.deleted and path in back:
+                self.skipped += [PathReason(file.path, _BACK)] if known[0] else []
             elif file.obstacle:
                 if file.deleted and not any(known):
                     continue
@@ -79,6 +85,7 @@ class Plan:
                     if with_staged:
                         self.staged[path] = staging.store(path, with_staged.contents)
             self._keep_sources(files, entries)
+            self._keep_staged(to_replay, entries)
             staging.put(entries, from_disk)
             self.changes = staging.changes()
 
@@ -94,6 +101,9 @@ class Plan:
             elif self.in_git(file.path) in ignored and not file.deleted:
                 self.skipped.append(PathReason(file.path, "Git ignores it."))
         return {path: file for path, file in own.items() if path not in ignored}
+
+    def _on_disk(self, paths: Sequence[str]) -> set[str]:
+        return {p for p in paths if os.path.isfile(self.top / p) or os.path.islink(self.top / p)}
 
     def _is_staged(self, path: str) -> bool:
         name = self.in_git(path)
@@ -122,6 +132,20 @@ class Plan:
             for name in map(self.in_git, file.earlier_names if file.path in left else ()):
                 if name in entries and entries[name] is None:
                     del entries[name]
+
+    def _keep_staged(self, files: dict[str, Standing], entries: dict[str, Entry | None]) -> None:
+        """A deletion would drop what is staged of the file, unless a new name takes that over."""
+        carried = {name for path in self.staged for name in files[path].earlier_names}
+        for path, file in files.items():
+            deleted = path in entries and entries[path] is None and path in self.staging.committed
+            if (
+                deleted
+                and path in self.staging.staged
+                and file.path not in carried
+                and self._is_staged(file.path)
+            ):
+                del entries[path]
+                self.conflicts.append(PathReason(file.path, _STAGED_AND_DELETED))
 
 
 def _folder(file: Standing) -> str:

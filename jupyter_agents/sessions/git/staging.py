@@ -8,6 +8,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -33,7 +34,7 @@ class Staging:
         """`close` it afterwards. A preview takes no lock, and stores nothing in the repository."""
         self._repository, self._real = repository, repository.own / "index"
         self._held = contextlib.ExitStack()
-        self.close = self._held.close
+        self.in_use = threading.Lock()  # A thread goes on after the task that waits is cancelled.
         try:
             self._scratch = Path(self._held.enter_context(tempfile.TemporaryDirectory()))
             if not preview:
@@ -42,6 +43,10 @@ class Staging:
         except BaseException:
             self.close()
             raise
+
+    def close(self) -> None:
+        with self.in_use:
+            self._held.close()
 
     def _lock(self) -> None:
         """Git's own lock, which keeps others from staging or committing meanwhile."""
@@ -63,8 +68,7 @@ class Staging:
         repository.require_calm()
         self._next, self._staged = self._index("next", preview), self._index("staged", preview)
         git = self._next
-        self.head = git("rev-parse", "--verify", "--quiet", "HEAD^{commit}", may_fail=True) or None
-        self.branch = git("symbolic-ref", "--short", "--quiet", "HEAD", may_fail=True) or None
+        self.head, self.branch = self._place()
         self._base = self.head or git("hash-object", "-t", "tree", "--stdin")
         # From a copy of the real index, whose times spare git from reading every file again.
         git("read-tree", "--reset", "-i", self._base)
@@ -73,6 +77,12 @@ class Staging:
         for path in [p for p, e in self.staged.items() if e.id == announced]:
             if path not in self.committed:
                 del self.staged[path]
+
+    def _place(self) -> tuple[str | None, str | None]:
+        """HEAD's commit and its branch."""
+        head = self._next("rev-parse", "--verify", "--quiet", "HEAD^{commit}", may_fail=True)
+        branch = self._next("symbolic-ref", "--short", "--quiet", "HEAD", may_fail=True)
+        return head or None, branch or None
 
     def _index(self, name: str, preview: bool) -> Git:
         git, objects = Git(self._repository.top), self._scratch / "objects"
@@ -155,6 +165,8 @@ class Staging:
     def commit(self, message: str) -> tuple[str, dict[str, Entry | None]]:
         """The commit and what it changed, which a hook may have added to."""
         git, file = self._next, self._scratch / "message"
+        if self._place() != (self.head, self.branch):  # `git reset --soft` takes no index lock.
+            raise Conflict("HEAD has moved meanwhile, so nothing was committed. Try again.")
         file.write_bytes(message.encode(errors="replace"))
         git.read("commit", "--quiet", "--cleanup=whitespace", f"--file={file}", hooks=True)
         commit = git("rev-parse", "HEAD")

@@ -203,6 +203,11 @@ def _list_files(plan: Plan, result: Commit) -> None:
 
 
 def _make(plan: Plan, result: Commit) -> None:
+    with plan.staging.in_use:
+        _commit_and_restage(plan, result)
+
+
+def _commit_and_restage(plan: Plan, result: Commit) -> None:
     staging, planned = plan.staging, plan.changes
     result.commit, made = staging.commit(messages.with_trailers(result.message, result.trailers))
     hooked = {path for path, _ in planned.items() ^ made.items()}
