@@ -224,6 +224,7 @@ class Project:
                 service.stores,
                 settings.backup,
                 lambda status: service.news.tell(BackupChanged(status)),
+                sessions.all,
             )
         await service.credentials_changed()
         self._connect(sessions)

@@ -15,6 +15,7 @@ from .store.packed import TABLES as PACKED_TABLES
 from .store.packed import VERSIONS
 from .store.space import Space
 from .store.states import REASONS as GAP_REASONS
+from .store.states import State
 from .upkeep.transfer import Arrival, Source
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "Settings",
     "Source",
     "Space",
+    "State",
     "States",
     "file_identity",
     "is_litter",

@@ -60,6 +60,7 @@ class ArrivingProject:
         self._stored: dict[bytes, int] = {}  # the size of all contents so far
         self._repositories: dict[Content, tuple[bytes, int]] = {}  # each one's new hash and size
         self._linked: dict[tuple[int, bytes], str] = {}  # a name of each file that has several
+        self.renamed: dict[bytes, bytes] = {}  # the hash that each large file is now known by
         self.files = 0
         self.set_aside: list[str] = []  # what git would have run
 
@@ -95,7 +96,7 @@ class ArrivingProject:
     def _take_version(self, row: Row) -> None:
         id, path, parts = row["id"], row["path"], row.pop("parts")
         in_order = (row["parent"] or 0) < id and (row["origin"] or 0) < id <= (row["until"] or id)
-        if not in_order or row["until"] == 0 or git.is_inside(path):
+        if not in_order or row["until"] == 0:
             raise Damaged(f"a version of {path[:200]!a} is out of place")
         row["mode"] &= 0o3777 if row["type"] == "folder" else 0o777
         content = row["hash"] and Content(row["size"], row["hash"], parts)
@@ -118,7 +119,12 @@ class ArrivingProject:
             self._present[path] = row | {"content": content}
 
     def _misleads_git(self, row: Row, content: Content | None) -> bool:
-        """A `.git` that is no folder sends git elsewhere, to settings that it would obey."""
+        """A `.git` that is no folder sends git elsewhere, to settings that it would obey.
+
+        A folder such as `.GIT` is git's own where case is ignored. History does record one.
+        """
+        if row["type"] and git.is_inside(row["path"]):
+            return True
         is_named = row["path"].rpartition("/")[2].casefold() == git.NAME
         if not is_named or row["type"] not in ("file", "link"):
             return False
@@ -174,6 +180,7 @@ class ArrivingProject:
             status = self._write_file(row, loose[path])
             if row["hash"]:
                 self._arrival.large_file_came(row["hash"], status)
+                self.renamed[row["hash"]] = history.file_identity(status)
             if (log := loose.get(f"{path}-wal")) and log.path not in self._present:
                 self._file(self._tree, log.path, log)
         else:

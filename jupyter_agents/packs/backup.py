@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Annotated
 
@@ -15,7 +15,9 @@ from ..core.records import iso
 from ..core.schema import doc
 from ..core.tables import Choice
 from ..sessions.session import Session
+from ..sessions.workspace.unapplied import Unapplied
 from . import places
+from .copies import Copies
 from .packer import Packed, Packer
 from .stores import Stores, in_own_thread
 
@@ -42,9 +44,14 @@ class BackupStatus(Struct, frozen=True):
 
 class Backup:
     def __init__(
-        self, stores: Stores, settings: BackupSettings, changed: Callable[[BackupStatus], None]
+        self,
+        stores: Stores,
+        settings: BackupSettings,
+        changed: Callable[[BackupStatus], None],
+        sessions: Callable[[], Iterable[Session]],
     ) -> None:
         self._stores, self._settings, self._changed = stores, settings, changed
+        self._copies = Copies(sessions)
         self.status = BackupStatus(running=True)
         self._packer: Packer | None = None
         self._turns: dict[str, str | None] = {}  # that each session was last seen to be in
@@ -80,6 +87,7 @@ class Backup:
         while True:
             await asyncio.sleep(GATHER)
             self._due.clear()
+            self._at_rest.clear()
             thorough = time.time() >= self._thorough_at
             if thorough:
                 self._thorough_at = time.time() + DAY
@@ -98,8 +106,9 @@ class Backup:
         try:
             if thorough:  # After a turn, history has only just looked.
                 await self._stores.history.refresh()
+            copies = await self._copies.look(thorough)  # first, as one may be applied meanwhile
             await self._stores.sessions.flush()
-            packed = await in_own_thread(lambda: self._run(thorough))
+            packed = await in_own_thread(lambda: self._run(thorough, copies))
         except Exception as error:
             fault = str(error)
             if not isinstance(error, Refusal):
@@ -116,12 +125,12 @@ class Backup:
         self._show(time=iso(packed.time), running=running, fault=None, warning=warning or None)
         return True
 
-    def _run(self, thorough: bool) -> Packed:
+    def _run(self, thorough: bool, copies: Mapping[str, Unapplied | str]) -> Packed:
         if self._packer is None:
             place = places.at(self._settings.url.replace("{project}", self._stores.root.name))
             choice = Choice(None, self._settings.peoples_runs)
             self._packer = Packer(self._stores, place, "backup", choice)
-        return self._packer.run(thorough)
+        return self._packer.run(thorough, copies)
 
     def _show(self, **news: object) -> None:
         if (status := replace(self.status, **news)) != self.status:

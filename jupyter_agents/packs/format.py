@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from ..core.errors import Invalid
 from ..core.hashing import HASH_SIZE
 from ..core.tables import Count, Id, Integer, Path, Time
+from ..history import State
 from ..sessions.files.storage import File
 
 T = TypeVar("T")
@@ -67,6 +68,14 @@ class Repository(Struct, frozen=True):
     entries: list[Entry]  # each folder before what it holds
 
 
+class CopyChange(Struct, frozen=True, array_like=True):
+    """What a private copy has at a path that the project has not been given."""
+
+    path: Path
+    base: State  # that the change began from
+    now: Entry | None  # None if it is deleted
+
+
 class Unrecorded(Struct):
     """What has no contents in history's database."""
 
@@ -74,6 +83,7 @@ class Unrecorded(Struct):
     repositories: dict[Path, Repository] = {}
     earlier: list[Entry] = []  # versions of large files, by `identity`
     attached: dict[Id, list[tuple[File, Entry]]] = {}  # by session
+    copies: dict[Id, list[CopyChange]] = {}  # likewise, and only in a backup
 
 
 class PackedTable(Struct):

@@ -40,7 +40,9 @@ _SUBMODULE = re.compile(rb"gitdir: ((?:\.\./)*)\.git/modules(?:/\w[\w. -]*)+\n?"
 
 def holds_settings(path: str) -> bool:
     """For a path inside a `.git`."""
-    return names.split(path)[1].partition(".")[0] == "config" and not path.startswith("refs/")
+    name = names.split(path)[1]  # Git's `store` helper is often given a file in there.
+    is_named = name.partition(".")[0] == "config" or "credential" in name
+    return is_named and not path.startswith("refs/")
 
 
 def without_credentials(config: bytes) -> bytes:

@@ -13,18 +13,23 @@ from ..sessions.records import SessionRecord
 from ..sessions.store.bookmarks import Bookmark
 from ..sessions.transcript.masking import Mask
 from . import records
+from .withholding import Withholding
 
 Json = dict[str, Any]
 
 OUTSIDE = "This was outside the project, so the pack does not have it."
 NOT_PACKED = "History does not record this, so the pack has nothing to undo it with."
+_LOOKED_AT = ("tool", "request", "tool_output", "changes", "notice")
 
 
 class LeavingRows:
     """Give it a session's events before its outputs."""
 
-    def __init__(self, packed: Collection[str] | None, secrets: set[str]) -> None:
-        self._packed, self._mask = packed, Mask(secrets)
+    def __init__(
+        self, packed: Collection[str] | None, secrets: set[str], withholding: Withholding | None
+    ) -> None:
+        """A backup, which is for the same person, has no `withholding`."""
+        self._packed, self._mask, self._withholding = packed, Mask(secrets), withholding
         lines = {line.strip() for secret in secrets for line in secret.split("\n")}
         self._telling = [line for line in lines if len(line) >= SHORTEST]
         self._telling_bytes = {
@@ -40,6 +45,8 @@ class LeavingRows:
             if table == "sessions":
                 record = records.decoded(row[1], SessionRecord)
                 if record and not record.temporary:
+                    if self._withholding:
+                        record.title = self._withholding.title(record.title)
                     yield row[0], to_json(records.portable(record, self._packed))
             elif table == "bookmarks":
                 if bookmark := records.decoded(row[-1], Bookmark):
@@ -81,15 +88,21 @@ class LeavingRows:
 
     def _event(self, session: str, kind: str, stored: bytes) -> bytes:
         """Takes out what an agent's tools read or overwrote outside the project."""
-        if kind not in ("tool", "request", "tool_output", "changes") or not (
-            event := _json(stored)
-        ):
+        if kind not in _LOOKED_AT or not (event := _json(stored)):
             return stored
         if kind == "changes":
             return to_json(event) if _drop_unpacked_changes(event) else stored
+        withholding = self._withholding
+        if kind == "notice":
+            text = event.get("text", "")
+            return to_json(event | {"text": withholding.notice(text)}) if withholding else stored
         call, patches = str(event.get("call")), event.get("patches", [])
         named = [*event.get("paths", []), *(patch["path"] for patch in patches)]
-        if not (any(path.startswith("/") for path in named) or self._is_outside(session, call)):
+        if not (
+            any(path.startswith("/") for path in named)
+            or self._is_outside(session, call)
+            or (withholding and withholding.names_outside(session, event.get("command") or ""))
+        ):
             return stored
         if event.get("call"):
             self._outside.add((session, call))

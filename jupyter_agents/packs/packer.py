@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +14,7 @@ from ..core import names
 from ..core.errors import Conflict, Invalid, Refusal, Unavailable
 from ..core.tables import Choice, Page, Pages, Rows, Table
 from ..sessions.store import packed as sessions
+from ..sessions.workspace.unapplied import Unapplied
 from . import lineage
 from .format import (
     FORMAT,
@@ -31,7 +32,9 @@ from .leaving import LeavingRows
 from .places import Folder, Place
 from .recorded import COLUMNS, OnDisk, Recorded
 from .stores import Stores
+from .summary import stored_sessions
 from .unrecorded import UnrecordedFiles
+from .withholding import Withholding
 from .writer import Writer
 
 MOST_QUICK_RUNS = 200  # Each leaves a few small pieces, which a thorough run joins.
@@ -58,7 +61,9 @@ class Packer:
         self._session_pages = Pages(sessions.TABLES, choice)
         self._in_step = False  # whether what is remembered here is what the pack has
 
-    def run(self, thorough: bool = True) -> Packed:
+    def run(
+        self, thorough: bool = True, copies: Mapping[str, Unapplied | str] | None = None
+    ) -> Packed:
         """A quick run sends what has changed. A thorough one also removes what is no more."""
         stores, writer, began = self._stores, self._writer, time.time()
         in_step, self._in_step = self._in_step, False
@@ -68,7 +73,7 @@ class Packer:
         owner = lineage.owner(stores.folder, born)
         head = self._claim(owner)
         if head != writer.head:
-            in_step = False
+            in_step, writer.head = False, head
             if head and (manifest := writer.load(head)):
                 with suppress(Damaged):
                     self._unrecorded.last = writer.record(manifest.unrecorded, Unrecorded, "a list")
@@ -86,11 +91,11 @@ class Packer:
         self._send_history()
         on_disk = [each for page in self._on_disk.values() for each in page]
         packed = [id for table, id, _ in self._pages if table == "sessions"]
-        unrecorded = writer.put_record(self._unrecorded.send(on_disk, packed))
+        unrecorded = writer.put_record(self._unrecorded.send(on_disk, packed, copies or {}))
         tables = self._listed(history.PACKED_TABLES), self._listed(sessions.TABLES)
         manifest = Manifest(names.from_disk(stores.root.name), [], *tables, unrecorded)
-        if self._place.head() != head:
-            raise Conflict(f"Something else wrote to {self._place.shown} meanwhile.")
+        if self._kind == "backup":
+            stores.write_sessions(sessions.note_backup(began))
         writer.commit(manifest, lambda name: Head(FORMAT, self._kind, owner, began, name))
         self._in_step = True
         return Packed(began, writer.sent, self._unrecorded.warnings)
@@ -119,13 +124,27 @@ class Packer:
                 f"{shown} holds the {head.kind} of another project, or of this one before its "
                 f"history was lost. `jupyter agents unpack` gets that back. {remedy}"
             )
+        elif (
+            head.kind == "backup"
+            and head.owner == owner
+            and head.time > self._stores.in_sessions(sessions.last_backup)
+        ):
+            raise Conflict(
+                f"{shown} holds a later backup than this state folder knows of. It has been put "
+                "back from an older copy, has lost its sessions, or is also in use elsewhere. "
+                f"`jupyter agents unpack` gets the later work. {remedy}"
+            )
         return head
 
     def _start_over(self) -> None:
         self._pages: dict[Page, Content] = {}
         self._on_disk: dict[Page, list[OnDisk]] = {}
         self._recorded = Recorded(self._stores, self._writer)
-        self._leaving = LeavingRows(self._choice.sessions, self._stores.secrets())
+        stores, packed, withholding = self._stores, self._choice.sessions, None
+        if packed is not None:
+            known = stores.in_sessions(stored_sessions)
+            withholding = Withholding(known, packed, stores.root, stores.folder)
+        self._leaving = LeavingRows(packed, stores.secrets(), withholding)
         self._stores.in_sessions(self._session_pages.follow)
         self._stores.in_history(self._history_pages.follow)
 

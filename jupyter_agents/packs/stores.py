@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..history import History, Source
-from ..sessions.store.database import SessionStore
+from ..sessions.store.database import SessionStore, Write
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -38,6 +38,9 @@ class Stores:
 
     def in_sessions(self, job: Callable[[sqlite3.Connection], T]) -> T:
         return self._wait(self.sessions.use(job))
+
+    def write_sessions(self, write: Write) -> None:
+        self._wait(self.sessions.write(write))
 
     def _wait(self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self.loop).result()

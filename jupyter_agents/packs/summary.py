@@ -49,7 +49,7 @@ class Summary(Struct):
 
 def choose(stores: Stores, wanted: Sequence[str] | None, peoples_runs: bool) -> Choice:
     """Sessions by their ids or the starts of them, each with its tasks. None is every session."""
-    known = stores.in_sessions(_sessions)
+    known = stores.in_sessions(stored_sessions)
     if wanted is None:
         return Choice(sorted(known), peoples_runs)
     chosen = set()
@@ -66,7 +66,7 @@ def choose(stores: Stores, wanted: Sequence[str] | None, peoples_runs: bool) -> 
 
 
 def summarize(stores: Stores, choice: Choice) -> Summary:
-    known, inventory = stores.in_sessions(_sessions), stores.ask_history(Source.inventory)
+    known, inventory = stores.in_sessions(stored_sessions), stores.ask_history(Source.inventory)
     sessions = [s for id, s in known.items() if choice.sessions is None or id in choice.sessions]
     held, left_out = dict[str, int](), [PathReason(p, GAP_REASONS[g]) for p, g in inventory.unseen]
     for path, size, gap in inventory.present:
@@ -94,7 +94,7 @@ def summarize(stores: Stores, choice: Choice) -> Summary:
     )
 
 
-def _sessions(db: sqlite3.Connection) -> dict[str, SessionRecord]:
+def stored_sessions(db: sqlite3.Connection) -> dict[str, SessionRecord]:
     stored = db.execute("SELECT CAST(record AS BLOB) FROM sessions").fetchall()
     found = (records.decoded(record, SessionRecord) for (record,) in stored)
     return {record.id: record for record in found if record and not record.temporary}

@@ -16,7 +16,8 @@ from ..core.removal import remove
 from ..sessions.files.storage import Storage
 from ..sessions.records import SessionRecord
 from ..sessions.store import packed, schema
-from . import lineage, records
+from ..sessions.workspace import unapplied
+from . import copies, lineage, records
 from .arriving import ArrivingProject, Row, pages
 from .format import PIECES, Damaged, Kind, PackedTable, Unrecorded
 from .places import Folder, Place
@@ -113,6 +114,9 @@ class Unpacker:
                 if not (file.id.isascii() and file.id.isalnum() and entry.content):
                     raise Damaged(f"the attachment {file.id[:80]!a} is not right")
                 storage.put_back(file, reader.stream(entry.content))
+            if changes := unrecorded.copies.get(session):
+                folder = store / "environments" / session / unapplied.FOLDER
+                copies.arrive(reader, changes, folder, project.renamed)
         lineage.note_unpacked(store, self._head)
         return tree, Unpacked(str(stage.parent), project.files, sessions, project.set_aside)
 

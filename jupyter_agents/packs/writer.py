@@ -10,7 +10,7 @@ import zstandard
 from blake3 import blake3
 from pyfastcdc import FastCDC
 
-from ..core.errors import Unavailable
+from ..core.errors import Conflict, Unavailable
 from ..core.hashing import HASH_SIZE, digest
 from . import format
 from .format import HEAD, PIECES, Content, Damaged, Head, Lane, Manifest, Piece
@@ -119,10 +119,14 @@ class Writer(Reader):
             indexes = [*indexes, self._send_whole({name: self.pieces[name] for name in listed})]
         manifest.indexes = indexes
         before, head = self.head, head_for(self._send_whole(manifest))
+        self._require_alone()
         self.place.write(HEAD, msgspec.json.format(msgspec.json.encode(head)) + b"\n")
         self.head, self._indexes, self._unindexed = head, indexes, []
         unneeded = set(self._found) if self._thorough else {before.manifest} if before else set()
-        for name in unneeded.difference(self.pieces, indexes, [head.manifest]):
+        unneeded = unneeded.difference(self.pieces, indexes, [head.manifest])
+        if self._thorough and unneeded:  # They may be another writer's.
+            self._require_alone()
+        for name in unneeded:
             if _OURS.fullmatch(name):
                 self.place.delete(f"{PIECES}/{name}")
             self._found.pop(name, None)
@@ -131,6 +135,10 @@ class Writer(Reader):
     def check_not_stopping(self) -> None:
         if self._stopping.is_set():
             raise Unavailable("Packing was stopped.")
+
+    def _require_alone(self) -> None:
+        if self.place.head() != self.head:
+            raise Conflict(f"Something else wrote to {self.place.shown} meanwhile.")
 
     def _rewrite_worn_pieces(self) -> None:
         """Even one blob that is no longer needed may be what a purge was to erase."""

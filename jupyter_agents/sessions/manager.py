@@ -19,7 +19,7 @@ from ..agents.events import Notice
 from ..agents.launch import Settings
 from ..core import paths
 from ..core.background import Background
-from ..core.errors import Conflict, Invalid, Missing
+from ..core.errors import Conflict, Invalid, Missing, Refusal
 from ..core.records import Person, new_id, now
 from ..core.text import TITLE, counted
 from ..history import number_of
@@ -87,6 +87,7 @@ class Sessions:
         for session in self._all.values():
             self._expire(session, temporary.RECONNECTION)
         self._expiries.start(self._free_copies())
+        self._expiries.start(self._make_unpacked_copies())
         if self.services.idle_timeout:
             self._reclaimer = asyncio.create_task(self._reclaim_idle())
 
@@ -339,6 +340,15 @@ class Sessions:
             if await self.stop_if_idle(session):
                 return
         raise Conflict(f"{limit} agents are at work, which is this server's limit. Stop one.")
+
+    async def _make_unpacked_copies(self) -> None:
+        for session in self.all():
+            try:
+                if await session.copy.is_unpacked():
+                    await session.environment.make_copy()
+            except (Refusal, OSError) as error:
+                text = f"The changes from the backup are kept, but are in no copy yet. {error}"
+                session.transcript.append(Notice("warning", text))
 
     async def _free_copies(self) -> None:
         while True:

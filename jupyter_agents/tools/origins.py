@@ -40,4 +40,9 @@ async def file_origin(
     text = origin_words.whole(to_builtins(shown), max(MAX_TEXT // (len(shown.runs) + 1), 500))
     # The chat is for viewers too.
     private = any(run.author.kind != "agent" for run in shown.runs)
-    return Result(clipped(text, MAX_TEXT), quiet=private and not recorder.settings.for_viewers)
+    # Another session's prompts and code stay out of this transcript, which may leave without it.
+    authors = [shown.author, *shown.written_by]
+    authors += (each for run in shown.runs for each in (run.author, *run.written_by))
+    of_others = any(each.session not in (None, call.session.id) for each in authors)
+    quiet = of_others or (private and not recorder.settings.for_viewers)
+    return Result(clipped(text, MAX_TEXT), quiet=quiet)

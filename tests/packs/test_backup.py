@@ -1,5 +1,6 @@
 """A backup sends only what is new, is whole at every moment, and forgets what history does."""
 
+import errno
 import itertools
 import random
 import shutil
@@ -13,6 +14,7 @@ from jupyter_agents.core.errors import Conflict, Unavailable
 from jupyter_agents.core.records import iso
 from jupyter_agents.packs import backup, lineage, places
 from jupyter_agents.packs.reader import Reader
+from jupyter_agents.packs.unrecorded import UnrecordedFiles
 from tests.history.project import ADA, clean, snapshot, until
 from tests.packs.packing import all_bytes, unpack
 
@@ -145,6 +147,65 @@ async def test_damage_on_either_side_is_mended_or_named(projects, tmp_path):
     assert restored(pack) == project.snapshot()
 
 
+async def test_a_failing_disk_takes_nothing_out_of_the_backup(projects, tmp_path, monkeypatch):
+    files = {"large": DATA[: 2 << 20], ".git/HEAD": "x", ".git/objects/large": DATA[-2 << 20 :]}
+    project, pack = await projects(files, **SMALL), tmp_path / "backup"
+    await project.back_up(project.packer(pack))
+    whole = restored(pack)
+
+    def fail(*_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(UnrecordedFiles, "_open", fail)
+    packed = await project.back_up(project.packer(pack))
+
+    assert "large cannot be read: Input/output error." in packed.warnings
+    assert restored(pack) == whole and whole.keys() >= files.keys()
+
+
+async def test_no_name_in_the_project_makes_the_backup_unreadable(projects, tmp_path):
+    project = await projects({"a": "work", ".GIT/hooks/pre-commit": "x"})
+    await project.back_up(project.packer(tmp_path / "backup"))
+
+    assert sorted(restored(tmp_path / "backup")) == [".GIT", "a"]
+
+
+async def test_a_store_that_is_behind_the_backup_leaves_it_alone(projects, tmp_path):
+    """A home folder that is put back from last week's tape has the same owner."""
+    project, pack = await projects({"a": "last week"}), tmp_path / "backup"
+    await project.back_up(project.packer(pack))
+    await project.close()
+    shutil.copytree(project.base, tape := tmp_path / "tape")
+    await project.open()
+    project.write("a", "yesterday")
+    await project.back_up(project.packer(pack))
+    await project.close()
+    shutil.rmtree(project.base)
+    shutil.copytree(tape, project.base)
+    await project.open()
+
+    with pytest.raises(Conflict, match="holds a later backup"):
+        await project.back_up(project.packer(pack))
+    assert restored(pack)["a"][-1] == b"yesterday"
+
+
+async def test_a_run_gives_way_to_a_writer_that_finished_meanwhile(projects, tmp_path):
+    class Overtaken(places.Folder):
+        def _write(self, name, data):
+            super()._write(name, data)
+            if waiting:
+                waiting.pop().run()
+
+    project, pack, waiting = await projects({"a": "1"}), tmp_path / "backup", []
+    await project.back_up(slow := project.packer(Overtaken(pack)))
+    project.write("a", "2")
+    waiting.append(project.packer(pack))
+
+    with pytest.raises(Conflict, match="Something else wrote"):
+        await project.back_up(slow)
+    assert restored(pack) == project.snapshot()
+
+
 async def test_a_backup_outlives_the_loss_of_what_it_is_for(projects, tmp_path):
     project, pack = await projects({"a": "work"}), tmp_path / "backup"
     await project.back_up(packer := project.packer(pack))
@@ -189,7 +250,7 @@ async def test_it_runs_daily_and_again_after_a_fault(projects, tmp_path, monkeyp
     project, seen = await projects({"a": "1"}), []
     (tmp_path / "disk").write_text("not mounted")
     settings = backup.BackupSettings(f"{tmp_path}/disk/{{project}}")
-    keeper = backup.Backup(project.stores, settings, seen.append)
+    keeper = backup.Backup(project.stores, settings, seen.append, list)
     await until(lambda: any("cannot be" in (status.fault or "") for status in seen))
 
     (tmp_path / "disk").unlink()

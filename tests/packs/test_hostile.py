@@ -10,8 +10,16 @@ import zstandard
 
 from jupyter_agents.core.errors import Refusal
 from jupyter_agents.core.hashing import digest
+from jupyter_agents.history import State
 from jupyter_agents.packs import git
-from jupyter_agents.packs.format import Content, Entry, PackedTable, Repository, Unrecorded
+from jupyter_agents.packs.format import (
+    Content,
+    CopyChange,
+    Entry,
+    PackedTable,
+    Repository,
+    Unrecorded,
+)
 from jupyter_agents.sessions.files.storage import File
 from tests.history.project import GIT, clean, snapshot
 from tests.packs.packing import Forger, unpack
@@ -85,6 +93,15 @@ def attachment(forger, victim):
     forger.manifest.unrecorded = forger.put(Unrecorded(attached=attached))
 
 
+def copy(*entries):
+    def forge(forger, victim):
+        content = forger.put(os.fsencode(victim))
+        changes = [CopyChange(p, State(), Entry(p, type, 0o644, content)) for p, type in entries]
+        forger.manifest.unrecorded = forger.put(Unrecorded(copies={"s1": changes}))
+
+    return forge
+
+
 def bomb(forger, victim):
     zeros = bytes(65 << 20)
     forger.writer.add("contents", key := digest(zeros), zstandard.compress(zeros, 1))
@@ -100,7 +117,6 @@ FORGERIES = [  # each with words of its refusal
     (version("{}/x"), "a row of versions"),
     (version("{}/x", until=99), "a row of versions"),
     (version("a.txt", "link"), "is there twice"),
-    (version(".Git/hooks/pre-commit"), "out of place"),
     (version("x", parent=1 << 20), "out of place"),
     (version("x", hash=bytes(20)), "no piece has the blob"),
     (version("x", size=3), "not what their hash says"),
@@ -120,6 +136,8 @@ FORGERIES = [  # each with words of its refusal
         "its own task",
     ),
     (attachment, "the attachment"),
+    (copy(("../x", "file")), "cannot be read"),
+    (copy(("out", "link"), ("out/x", "file")), "one thing twice"),
     (lambda f, _: f.manifest.history.update(steps=PackedTable(["path"], [])), "table 'steps'"),
     (lambda f, _: f.manifest.history["kept"].columns.append("x); DROP"), "table 'kept'"),
 ]

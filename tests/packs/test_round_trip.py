@@ -81,6 +81,7 @@ async def test_a_pack_says_what_it_holds_and_has_nothing_else(projects, tmp_path
     first.sh(f"ln -s {tmp_path}/elsewhere link; git init -q")
     first.sh("git remote add origin https://ada:LEAK@example.org/r.git")
     first.sh("git config http.extraheader 'Authorization: LEAK'")
+    first.write(".git/credentials", "https://ada:LEAK@example.org\n")
     (first.stores.folder / "trust.json").write_text("LEAK")
     outside = {"type": "tool", "call": "c1", "paths": ["/etc/x"], "output": "LEAK read"}
     await first.add_session(
@@ -143,6 +144,30 @@ async def test_a_pack_says_what_it_holds_and_has_nothing_else(projects, tmp_path
     await first.pack(tmp_path / "pack", sessions=[], peoples_runs=True)
     packed = all_bytes(tmp_path / "pack")
     assert b"LEAK person" in packed and b"chosen" not in packed
+
+
+async def test_a_pack_lacks_what_commands_printed_from_outside(projects, tmp_path):
+    first = await projects({"sub/a.csv": "1"})
+    first.sh(f"ln -s {tmp_path} sub/data")
+    outside = ["cat ~/notes", f"head '{tmp_path}/x'", "cat ../../x", "cat data/x", "ls ${HOME}"]
+    inside = ["cat ../sub/a.csv", f"/usr/bin/env cat {first.root}/x 2>/dev/null", "y ~ a / b // 2"]
+    events = [
+        event
+        for said, commands in (("LEAK", outside), ("kept", inside))
+        for command in commands
+        for event in (
+            {"type": "tool", "call": command, "command": command, "output": said},
+            {"type": "tool_output", "call": command, "text": said},
+        )
+    ]
+    await first.add_session("s1", *events, cwd="sub")
+
+    await first.pack(tmp_path / "pack")
+    await first.back_up(first.packer(tmp_path / "backup"))
+
+    packed = all_bytes(tmp_path / "pack")
+    assert (packed.count(b'"LEAK"'), packed.count(b'"kept"')) == (0, 2 * len(inside))
+    assert all_bytes(tmp_path / "backup").count(b'"LEAK"') == 2 * len(outside)
 
 
 async def test_sessions_arrive_with_no_rights_and_no_work_waiting(projects, tmp_path, monkeypatch):

@@ -107,6 +107,11 @@ def test_a_scripts_result_has_its_command_prompt_and_model(server, folder, scrip
     refused = server.api.request("post", "history/origin/notebook", json={"path": origin["script"]})
     assert refused.status_code == 409
 
+    other = Hands(server, folder)  # Its transcript may be packed without the first session.
+    assert " make.py" in other("file_origin", path="out.txt")
+    other.end()
+    assert " make.py" not in json.dumps(other.chat.events())
+
 
 def start_kernel(server):
     notebooks.write(server.root / "a.ipynb")

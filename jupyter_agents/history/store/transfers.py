@@ -34,7 +34,10 @@ class Transfers(Queries):
 
     def large_and_gone(self, since: float) -> dict[bytes, tuple[str, str | None]]:
         whole = "SELECT file FROM shelf WHERE key = v.hash AND base IS NULL"
-        deleted = "SELECT 1 FROM versions WHERE id = v.until AND type IS NULL AND time > ?"
+        deleted = (
+            "SELECT 1 FROM versions WHERE id = v.until"
+            " AND (type IS NULL AND time > ? OR gap = 'unreadable' AND +until IS NULL)"
+        )
         moved = f"SELECT 1 FROM versions WHERE hash = v.hash AND {TOO_BIG} AND +until IS NULL"
         rows = self._db.run(
             f"SELECT hash, path, ({whole}) AS file FROM versions v INDEXED BY too_big"

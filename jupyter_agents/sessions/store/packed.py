@@ -1,10 +1,12 @@
 """What a pack takes of `sessions.db`. Every table is in one of the two lists."""
 
+import sqlite3
 from typing import Annotated
 
 from msgspec import Meta
 
 from ...core.tables import Count, Id, Table, chosen
+from .database import Write
 
 Side = Annotated[int, Meta(ge=1, le=2000)]  # of a terminal, in characters
 
@@ -87,4 +89,14 @@ LEFT_OUT = {
     "indexed": _INDEX,
     "words": _INDEX,
     "notes_index": _INDEX,
+    "backed_up": "It is about this store, and an unpacked one is another.",
 }
+
+
+def note_backup(began: float) -> Write:
+    """Before the backup is replaced. A store that has been rolled back lacks the later notes."""
+    return "UPDATE backed_up SET latest = max(latest, ?)", (began,)
+
+
+def last_backup(db: sqlite3.Connection) -> float:
+    return float(db.execute("SELECT latest FROM backed_up").fetchall()[0][0])

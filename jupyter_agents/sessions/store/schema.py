@@ -112,6 +112,7 @@ MIGRATIONS = [
     _COMMENTS,
     _BOOKMARKS,
     _SCHEDULES,
+    "CREATE TABLE backed_up (latest REAL NOT NULL); INSERT INTO backed_up VALUES (0)",
 ]
 PER_SESSION = (
     "schedules",

@@ -26,9 +26,10 @@ from ...live.mounts import Mounts
 from ..briefing import notes
 from ..records import PutAway
 from ..stored import StoredSession
-from . import changes, filling, format_1, freeing, git_branch
+from . import changes, filling, format_1, freeing, git_branch, unapplied
 from .base import Workspace
 from .changes import Summary
+from .unapplied import Unapplied
 
 _NUMBERS = 8_000_000  # With more, ids would be too large for a browser's numbers.
 NO_GUARD = (
@@ -55,6 +56,7 @@ class PrivateCopy(Workspace):
         self._project, self._site, self._driver, self._in_turn = project, site, driver, in_turn
         self._mounts, self._notify = mounts, notify
         self._copy, self._lock = Copy(folder), asyncio.Lock()
+        self._unpacked = folder.with_name(unapplied.FOLDER)
         # These end what runs in the copy, before it is put away or deleted.
         self.before_removal: list[Callable[[], Awaitable[object]]] = []
         self.starting_point: StartingPoint | None = None  # of its kernels, if rivals share one
@@ -90,6 +92,7 @@ class PrivateCopy(Workspace):
         """The first call copies the project, or the copy that this one is to be `like`."""
         async with self._lock:
             if await asyncio.to_thread(self._copy.exists):
+                await asyncio.to_thread(unapplied.forget, self._unpacked)  # after a kill
                 progress.log("Using the copy that this session already has.\n")
                 if (await self._adopt()).shares and manner == "alone":
                     raise Conflict(NO_GUARD)
@@ -97,6 +100,8 @@ class PrivateCopy(Workspace):
             self.history = self._new_history(number := 1 + secrets.randbelow(_NUMBERS))
             try:
                 manifest = await self._make(manner, progress, like, before_turn)
+                if work := await asyncio.to_thread(unapplied.waiting, self._unpacked):
+                    await asyncio.to_thread(unapplied.put_back, work, self._copy, manifest)
                 await asyncio.to_thread(self._copy.save, replace(manifest, number=number))
             except BaseException as error:
                 await self.history.stop()
@@ -106,6 +111,11 @@ class PrivateCopy(Workspace):
                 raise
             self.number = number
             await self._serve()
+            await asyncio.to_thread(unapplied.forget, self._unpacked)
+
+    async def is_unpacked(self) -> bool:
+        """Whether changes from a backup wait for the copy to be made."""
+        return await asyncio.to_thread(unapplied.is_waiting, self._unpacked)
 
     async def _make(
         self,
@@ -222,6 +232,15 @@ class PrivateCopy(Workspace):
         """`since_made` also counts what the project has been given."""
         async with self._lock:
             return await self._summary(since_made)
+
+    async def unapplied(self) -> Unapplied | None:
+        """For a backup: the files, links and folders that the project has not been given."""
+        async with self._lock:
+            if not self._record.has_copy:
+                return await asyncio.to_thread(unapplied.waiting, self._unpacked)
+            manifest, found = await self._look()
+            covered = {path: each for path, each in found.items() if not each.uncovered}
+            return Unapplied(self._copy, manifest.shares, covered)
 
     async def given(self) -> set[str]:
         """The paths that the project has been given as they are now."""
@@ -396,6 +415,11 @@ class PrivateCopy(Workspace):
     # Its end. Stop the agent first, so that it and its jobs can write no more.
 
     async def check_deletable(self) -> None:
+        if await self.is_unpacked():
+            raise Conflict(
+                "This session has changes from a backup that are in no copy yet. "
+                "Start its agent, which makes the copy."
+            )
         if not self._record.has_copy:
             return
         await self.save_documents()
