@@ -67,4 +67,4 @@ class Withholding:
             return False  # A program is run, and not printed.
         place = Path(os.path.realpath(named))
         own = (self._store / each / session for each in ("files", "environments"))
-        return not any(map(place.is_relative_to, (self._root, *own)))
+        return not any(place.is_relative_to(folder) for folder in (self._root, *own))

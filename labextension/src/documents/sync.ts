@@ -119,7 +119,7 @@ export class DocumentSync {
    */
   private async revertTo(file: Contents.IModel, context: Context): Promise<void> {
     const { contents } = this.documents.services;
-    const { get } = contents;
+    const get = contents.get.bind(contents);
     const once: typeof get = (path, options) => {
       contents.get = get;
       const same = path === context.path && options?.content && options.format === file.format;
