@@ -150,6 +150,7 @@ async def test_a_pack_lacks_what_commands_printed_from_outside(projects, tmp_pat
     first = await projects({"sub/a.csv": "1"})
     first.sh(f"ln -s {tmp_path} sub/data")
     outside = ["cat ~/notes", f"head '{tmp_path}/x'", "cat ../../x", "cat data/x", "ls ${HOME}"]
+    outside += ["ls data", f"cat {'x' * 5000}/../../.."]
     inside = ["cat ../sub/a.csv", f"/usr/bin/env cat {first.root}/x 2>/dev/null", "y ~ a / b // 2"]
     events = [
         event
