@@ -5,6 +5,7 @@ import type { Widget } from '@lumino/widgets';
 
 import { Value } from '../client/value';
 import { trans } from '../translation';
+import { scrollToCell } from './scrolling';
 
 const LONGEST_QUOTE = 32;
 const RENAME_EVERY_MS = 200;
@@ -62,7 +63,7 @@ export async function showCell(notebook: Notebook, place: CellPlace): Promise<bo
   if (index >= 0) {
     notebook.deselectAll();
     notebook.activeCellIndex = index;
-    await notebook.scrollToItem(index, 'center').catch(() => undefined);
+    await scrollToCell(notebook, index);
   }
   return index >= 0;
 }

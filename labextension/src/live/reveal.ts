@@ -8,6 +8,7 @@ import { Notebook } from '@jupyterlab/notebook';
 
 import type { EditPlace } from '../client/types';
 import { tabBarOf } from '../common/tabBar';
+import { scrollToCell } from '../documents/scrolling';
 
 /** The cursor goes to the edit too if `mayFocus` allows. Otherwise the focus stays where it is. */
 export async function reveal(
@@ -29,7 +30,7 @@ export async function reveal(
   const { content } = document;
   if (content instanceof Notebook) {
     const index = Math.min(at, content.widgets.length - 1);
-    await content.scrollToItem(index, 'center').catch(() => undefined);
+    await scrollToCell(content, index);
     await content.widgets[index]?.ready;
     if (mayFocus()) {
       content.activeCellIndex = index;

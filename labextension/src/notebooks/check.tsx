@@ -7,6 +7,7 @@ import type { Reply } from '../client/routes';
 import { Button, Callout } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
 import type { Services } from '../common/services';
+import { scrollToCell } from '../documents/scrolling';
 import { trans } from '../translation';
 
 type Check = Reply<'/notebooks/check'>;
@@ -66,7 +67,7 @@ function show({ failure, differences }: Check, panel: NotebookPanel): void {
       dialog.reject();
       if (!panel.isDisposed) {
         panel.content.activeCellIndex = cell - 1;
-        void panel.content.scrollToItem(cell - 1);
+        void scrollToCell(panel.content, cell - 1);
       }
     };
     return (
