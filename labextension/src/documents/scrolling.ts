@@ -7,7 +7,7 @@ const GESTURES = ['wheel', 'pointerdown', 'keydown'];
 let holding: AbortController | undefined;
 
 /**
- * JupyterLab scrolls once, and gives up if the cell is not drawn within a second. So as the notebook
+ * JupyterLab scrolls once, perhaps before the cells above have been drawn. So as the notebook
  * grows, this scrolls again whenever the cell is out of sight, until the person does anything.
  */
 export async function scrollToCell(notebook: Notebook, index: number): Promise<void> {
