@@ -204,13 +204,15 @@ class Terminal(Driver):
         screen, keyboard = self._console.screen, self._keyboard
         before, hooked = screen.snapshot(), bool(self._known and self._known.reports)
         typist = Typist(self.title, self._known is not None, self._console, pty, self._until)
+        # On a busy machine, a program's hooks can take seconds to say that it has a prompt.
+        prompted = prompt is not None or notes.is_prompt(keyboard.line.text)
         if prompt is None:
             line = keyboard.line
             note = await self._notes.offer(pty, self._hooks, line.text)
             if note and keyboard.holds_enter and await typist.add_to(line, note):
                 self._notes.given()
         turn_end = self._turn_end = TurnEnd(self._console, pty, self._activity, hooked)
-        if hooked and (prompt is not None or self.woken.by == "agent"):
+        if hooked and (prompted or self.woken.by == "agent"):
             turn_end.heard("working")
         keyboard.question_open = False
         keyboard.release()
