@@ -22,6 +22,7 @@ BENCHMARKS = [
     "chat",
     "load",
     "history",
+    "history_turns",
     "backup",
     "guard",
     "terminal",

@@ -63,6 +63,7 @@ class History:
         self._settings, self._mask = settings, mask
         self._worker = Worker(root, folder, settings, notify, mask)
         self._read, self._write = self._worker.read, self._worker.write
+        self._hurry = self._worker.hurry
         self._blames = Blames(self._ask_store)
 
     async def start(self, watch: bool = True) -> None:
@@ -85,10 +86,24 @@ class History:
         """Store a checkpoint and return its id. Call `end_turn` later even if this refuses."""
         turn = replace(turn, cwd=names.clean(turn.cwd))
         try:
-            return await self._write(turns.begin, turn)
+            return await self._hurry(turns.begin, turn)
         except Refusal as refusal:
             self._worker.note(Unprotected(turn, str(refusal)))
             raise
+
+    @property
+    def scan_owed(self) -> bool:
+        """Whether a guarded turn has begun ahead of its checkpoint's scan, which has yet to end."""
+        return self._worker.scan_owed
+
+    async def record_ahead(self, locations: Sequence[str]) -> bool:
+        """Call before a write to these absolute paths, while `scan_owed`, which this returns."""
+        return self.scan_owed and await self._hurry(turns.record_ahead, locations)
+
+    async def finish_scan(self) -> None:
+        """Make every checkpoint whole. Call before a turn does what its guard cannot hold."""
+        if self.scan_owed:
+            await self._write(turns.finish_scan)
 
     def name_paths(
         self, turn: str, paths: Iterable[str], ahead: bool = False, reported: bool = False
@@ -119,7 +134,7 @@ class History:
     async def end_turn(self, turn: str) -> r.TurnChanges:
         """Never refuses: what could not be recorded is in `unprotected`."""
         try:
-            return await self._write(turns.end, turn)
+            return await self._hurry(turns.end, turn)
         except Refusal as refusal:
             self._worker.note(Ended(turn, time.time()))
             known = r.TurnChanges([], [])
@@ -137,12 +152,18 @@ class History:
         """Of a turn that has ended, with what its jobs have written since."""
         return await self._read(turns.changes, turn)
 
+    @property
+    def follows_saves(self) -> bool:
+        """Not while it is paused, nor while it indexes, unless a turn has gone ahead of that."""
+        state = self.status().state
+        return state != "paused" and (state != "indexing" or self.scan_owed)
+
     async def before_save(self, path: str) -> None:
         """Call before Jupyter writes, renames or deletes `path`. The wait is never long."""
         path = names.clean(path)
-        if self.status().state in ("ready", "degraded"):
+        if self.follows_saves:
             with suppress(Refusal, TimeoutError):
-                await asyncio.wait_for(self._write(turns.before_save, path), SAVE_PATIENCE)
+                await asyncio.wait_for(self._hurry(turns.before_save, path), SAVE_PATIENCE)
 
     def note_save(self, path: str, person: Person, content: bytes | None = None) -> None:
         """Call right after, on any thread; for a rename, with the old path and with the new.
@@ -166,7 +187,7 @@ class History:
 
     async def record_unsaved(self, path: str, content: bytes, person: Person) -> None:
         """Store typing that is not on disk, for the next checkpoint to include."""
-        await self._write(turns.record_unsaved, names.clean(path), content, person)
+        await self._hurry(turns.record_unsaved, names.clean(path), content, person)
 
     async def people_edits(
         self, session: str, turn: str, everywhere: bool, forgotten: Sequence[str] = ()
@@ -381,6 +402,7 @@ class History:
 
     async def write_as_before(self, turn: str, root: Path) -> States:
         """Make the files of a new copy as they were before this turn, and return those."""
+        await self.finish_scan()
         return await self._ask_store(earlier.write, turn, str(root))
 
     async def count_lines(
@@ -443,6 +465,8 @@ class History:
         self, checkpoint: str, folder: str = "", shows: Callable[[str], bool] = bool
     ) -> AsyncIterator[bytes]:
         """Used like `content`. What is not stored is listed in a file inside the archive."""
+        with suppress(Refusal):
+            await self.finish_scan()
         return self._stream(
             await self._ask_store(archive.zipped, checkpoint, names.clean(folder), shows)
         )

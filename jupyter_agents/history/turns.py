@@ -1,7 +1,11 @@
-"""The edges of a turn, named checkpoints, and people's saves: the moments that must be exact."""
+"""The edges of a turn, named checkpoints, and people's saves: the moments that must be exact.
+
+In a large project, a guarded turn goes ahead of its checkpoint's scan. Until that scan has ended,
+the guard holds each write for `record_ahead`, and our own tools wait for `finish_scan`.
+"""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -11,6 +15,7 @@ from ..core.hashing import digest
 from ..core.records import Person
 from .authors.authorship import OpenTurn
 from .changes import turn_changes
+from .observe import databases, ignore_file, repository
 from .observe.recorder import Recorder
 from .observe.rules import is_litter
 from .records import PathReason, TurnChanges, TurnRef
@@ -19,12 +24,19 @@ from .store.states import State
 from .upkeep import kept_files
 
 MAX_LABEL = 1000
+MOST_NAMED = 2000  # paths, beyond which a scan is as quick as a look at each
+RECENT = 200  # of a session's versions, whose files are looked at for its agent's briefing
 
 
 def begin(recorder: Recorder, turn: TurnRef) -> str:
     store, authorship = recorder.store, recorder.authorship
+    ahead = turn.guarded and recorder.scan_can_wait
     with store.synced_later():  # by the commit below, so that the disk is waited for once
-        recorder.scan()
+        if ahead:
+            recent = store.authored.files_by_session(turn.session, RECENT)
+            _record_named(recorder, (row.path for row in recent))
+        else:
+            recorder.scan()
     recorder.space.hold_spare()
     if not turn.guarded:
         kept_files.clone_large(recorder.index)
@@ -35,14 +47,50 @@ def begin(recorder: Recorder, turn: TurnRef) -> str:
         store.activities.begin_again(activity := known.id)
     else:
         activity = store.activities.begin("turn", turn)
+    if ahead:
+        store.activities.owe_scan(activity)
     store.commit()
+    recorder.index.scan_owed |= ahead
     heads = filter(None, map(store.versions.head, recorder.pacing.ever_changing(time.monotonic())))
     ever_changing = frozenset(head.path for head in heads if head.certainty == "ambiguous")
     authorship.open[turn.turn] = OpenTurn(
         activity, turn.cwd, turn.agent, ever_changing=ever_changing, guarded=turn.guarded
     )
+    authorship.open[turn.turn].before_scan = ahead
     authorship.end_save_groups()
     return str(activity)
+
+
+def record_ahead(recorder: Recorder, locations: Sequence[str]) -> bool:
+    """Record what a guarded call is about to change. Returns whether a scan is still owed."""
+    top = recorder.root.rstrip("/") + "/"
+    paths = [
+        names.from_disk(each[len(top) :]) if each.startswith(top) else "" for each in locations
+    ]
+    # A scan that came upon a repository in the middle of git's work would take it for damaged.
+    if not recorder.scan_can_wait or any(map(repository.around, paths)):
+        finish_scan(recorder)
+    elif recorder.index.scan_owed:
+        _record_named(recorder, paths)
+    return recorder.index.scan_owed
+
+
+def finish_scan(recorder: Recorder) -> None:
+    if recorder.index.scan_owed:
+        recorder.scan()
+
+
+def _record_named(recorder: Recorder, more: Iterable[str] = ()) -> None:
+    """Record these paths, and all that journals and notes have named."""
+    recorder.read_news()
+    paths = {*more, *recorder.intake.waiting}
+    if len(paths) > MOST_NAMED or paths & {"", *ignore_file.sources(recorder.root)}:
+        recorder.scan()
+        return
+    # A database can change by its log alone.
+    logs = {path + ending for path in paths for ending in databases.LOGS}
+    recorder.look(paths | logs, repositories=True)
+    recorder.record_noted()
 
 
 def end(recorder: Recorder, turn: str) -> TurnChanges:
@@ -52,12 +100,23 @@ def end(recorder: Recorder, turn: str) -> TurnChanges:
     if turn in authorship.open:
         with recorder.space.using_reserve():  # What the turn did must be there to undo.
             recorder.record_noted()
+            recorder.read_news()
             authorship.open[turn].ended = True
-            recorder.scan()
+            if recorder.scan_can_wait and _journal_names_all(recorder, authorship.open[turn]):
+                _record_named(recorder)
+                recorder.finish_turns([turn] if turn in authorship.open else [])
+            else:
+                recorder.scan()
             authorship.weigh_guesses(turn)
         authorship.end_save_groups()
     refs = [(ref, when) for by, ref, when in recorder.intake.ref_writes if by == turn]
     return replace(changes(recorder, turn), ref_writes=refs)
+
+
+def _journal_names_all(recorder: Recorder, turn: OpenTurn) -> bool:
+    """It lacks what C libraries wrote in a cell, and the other names of a file with hard links."""
+    linked = any(touch.activity == turn.activity for touch in recorder.intake.linked.values())
+    return turn.guarded and not (turn.ran_cells or linked)
 
 
 def catch_up_with_jobs(recorder: Recorder, turns: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from ..core.errors import Refusal, Unavailable
 from .authors.notes import Busy, Note
@@ -31,13 +31,18 @@ log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Job = tuple[Callable[[Recorder], Any], Future[Any]]
 
 RETRY = 2.0  # seconds before a paused history first tries again
 PROGRESS_EVERY = 0.25
 PATIENCE = 0.1  # seconds of other work, after which readers are let in
 BEING_SALVAGED = "History's store is damaged, and is being salvaged. Try again in a moment."
 STOPPED = "History is not running."
+
+
+class Job(NamedTuple):
+    run: Callable[[Recorder], Any]
+    future: Future[Any]
+    hurried: bool  # It needs no whole scan before it, or makes its own.
 
 
 class _Stopping(BaseException):
@@ -61,9 +66,14 @@ class Worker:
         self._writes: deque[Job] = deque()
         self._notes: deque[Note] = deque(maxlen=100_000)
         self._thread: threading.Thread | None = None
+        self._recorder: Recorder | None = None
         self._running = self._on_demand = False
 
     # On the event loop
+
+    @property
+    def scan_owed(self) -> bool:
+        return bool((recorder := self._recorder) and recorder.index.scan_owed)
 
     def start_on_demand(self) -> None:
         """The next job starts the thread."""
@@ -102,20 +112,30 @@ class Worker:
         """Run a job once history has caught up with the disk, and commit what it stored."""
         return await self._submit(self._writes, lambda recorder: job(recorder, *args, **kwargs))
 
-    async def _submit(self, queue: deque[Job], job: Callable[[Recorder], T]) -> T:
+    async def hurry(
+        self, job: Callable[Concatenate[Recorder, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """As `write`, but a sweep of a large project gives way to it, as does first indexing."""
+        return await self._submit(
+            self._writes, lambda recorder: job(recorder, *args, **kwargs), hurried=True
+        )
+
+    async def _submit(
+        self, queue: deque[Job], job: Callable[[Recorder], T], hurried: bool = False
+    ) -> T:
         if self._on_demand:
             self.start(watch=True)
         if not self._running:
             raise Unavailable(STOPPED)
         future: Future[T] = Future()
-        queue.append((job, future))
+        queue.append(Job(job, future, hurried))
         self._wake.set()
         return await asyncio.wrap_future(future)
 
     # On the thread
 
     def _run(self) -> None:
-        self._recorder: Recorder | None = None
+        self._recorder = None
         self._fault: str | None = None
         self._caught_up = self._loaded = self._damaged = self._salvaged = False
         self._retry_at = self._shown_at = 0.0
@@ -137,7 +157,7 @@ class Worker:
             self._routine.stop()
             if self._recorder:
                 self._recorder.store.close()
-            for _, future in (*self._reads, *self._writes):
+            for _, future, _ in (*self._reads, *self._writes):
                 if future.set_running_or_notify_cancel():
                     future.set_exception(Unavailable(STOPPED))
             self._reads.clear()
@@ -163,12 +183,15 @@ class Worker:
         while self._reads_due > 0 and self._reads:
             self._serve_read()
         if write:
-            self._serve(self._writes.popleft(), lambda job: self._guarded(job, urgent=True))
+            try:  # The job stays first in line meanwhile, for `_hurried_job`.
+                self._serve(self._writes[0], lambda job: self._guarded(job, urgent=True))
+            finally:
+                self._writes.popleft()
 
     def _keep_watch(self, recorder: Recorder) -> None:
         recorder.space.require_room()
         recorder.record_noted()
-        if self._watch:
+        if self._watch and self._caught_up:
             self._routine.run_what_is_due(recorder)
 
     def _record_last_saves(self) -> None:
@@ -223,7 +246,9 @@ class Worker:
             salvage.rebuild(self._folder)
         if self._recorder is None:
             index = Index(self._root, self._folder, self._settings)
-            recorder = Recorder(index, self._notes, self._let_readers_in, self._mask)
+            recorder = Recorder(
+                index, self._notes, self._let_readers_in, self._hurried_job, self._mask
+            )
             self._recorder, self._announcer = recorder, Announcer(recorder.store.last, self._send)
         if not self._loaded:
             self._recorder.load()
@@ -237,7 +262,8 @@ class Worker:
             recorder.space.require_room()
             restores.credit_unfinished(recorder.index)
             format_1.migrate(recorder.index)
-            recorder.scan()
+            if not recorder.sweep():
+                return
             if self._salvaged:
                 integrity.check(recorder)  # This stores again what the project still has.
                 self._salvaged = False
@@ -261,6 +287,13 @@ class Worker:
         if time.monotonic() - self._shown_at > PROGRESS_EVERY:
             self._show_status()
 
+    def _hurried_job(self) -> Job | None:
+        """A sweep asks this as it goes. Reads need not wait for one, only for notes."""
+        while self._watch and self._reads and not self._notes:
+            self._serve_read()
+        first = self._writes[0] if self._writes and not self._fault else None
+        return first if first and first.hurried else None
+
     def _serve_read(self) -> None:
         self._reads_due -= 1
         self._serve(self._reads.popleft(), self._read)
@@ -275,7 +308,7 @@ class Worker:
             raise _refusal(error, self._folder) from error
 
     def _serve(self, queued: Job, run: Callable[[Callable[[Recorder], Any]], Any]) -> None:
-        job, future = queued
+        job, future, _ = queued
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(run(job))

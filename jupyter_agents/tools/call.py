@@ -72,6 +72,11 @@ class Call:
             raise Conflict("No turn is running in this session, so nothing may be changed.")
         return self.session.turn.record.id
 
+    async def _require_checkpoint(self) -> None:
+        """No guard holds what the server does, so the turn's checkpoint must be whole by now."""
+        self._require_turn()
+        await self.session.history.finish_scan()
+
     async def path(self, given: str) -> str:
         """The project path of a file that the agent named."""
         launch = self._driver.launch
@@ -149,7 +154,7 @@ class Call:
         self.session.emit(tool)
 
     async def permit_edit(self, path: str, patches: Sequence[Patch]) -> None:
-        self._require_turn()
+        await self._require_checkpoint()
         await self._require_writable(path)
         if not self._driver.may_edit([path]):
             await self._ask(("edit", path), "edits of this notebook", patches=list(patches))
@@ -164,7 +169,7 @@ class Call:
 
     async def permit_run(self, path: str, detail: str | None = None) -> None:
         """Using a kernel is running code. With a `detail`, a person is asked every time."""
-        self._require_turn()
+        await self._require_checkpoint()
         if self._driver.settings.permissions != "auto":
             rule = None if detail else ("run", path)
             shown = {"command": self._tool.command, "language": self._tool.language}
@@ -172,7 +177,7 @@ class Call:
 
     async def permit_browse(self, site: str, detail: str | None) -> bool:
         """A page can send data out, or act for whoever is signed in. True if a person was asked."""
-        self._require_turn()
+        await self._require_checkpoint()
         if self._driver.settings.permissions == "auto":
             return False
         rule = ("browse", site) if site.startswith("http") else None

@@ -16,8 +16,9 @@ class Agent(Guarded):
 
     async def begin(self):
         turn = f"guarded-{next(_turns)}"
-        await self.project.history.begin_turn(TurnRef(self.session, turn, "Codex", "", ADA, True))
-        await self.link.begin_turn(turn)
+        history = self.project.history
+        await history.begin_turn(TurnRef(self.session, turn, "Codex", "", ADA, True))
+        await self.link.begin_turn(turn, history.record_ahead if history.scan_owed else None)
         return turn
 
     async def sh(self, script):

@@ -179,6 +179,7 @@ async def test_what_format_1_marked_in_a_review_of_several_turns_is_still_marked
             "DROP TABLE joint_marks; DROP INDEX hard_links; ALTER TABLE undone DROP written;"
             "DROP TABLE uncovered; DROP TABLE shelf; DROP TABLE journals; DROP INDEX too_big;"
             "ALTER TABLE activities DROP guarded; DROP TABLE runs; DROP TABLE brought;"
+            "ALTER TABLE activities DROP scanned;"
             + "".join(
                 f"ALTER TABLE versions DROP {column};"
                 for column in ("cost", "cause", "note", "mtime", "inode", "linked", "command")

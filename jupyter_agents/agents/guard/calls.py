@@ -20,6 +20,7 @@ Kind = Literal[
     "mknod",
     "chmod",  # also a change of owner, or of extended attributes
     "times",
+    "unseen",  # may change files where the tracer cannot see, and has no path
 ]
 RENAME_NOREPLACE, RENAME_EXCHANGE = 1, 2
 
@@ -107,6 +108,8 @@ class Watcher(Protocol):
 class Tracing(Protocol):
     """The tracer, as its watcher uses it. Any thread may call these. They return at once, and take
     effect in order, on the tracer's thread."""
+
+    reports_unseen: bool  # whether the watcher hears of calls of the kind "unseen"
 
     def set_turn(self, turn: str) -> None: ...
 

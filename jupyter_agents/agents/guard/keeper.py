@@ -26,6 +26,7 @@ from .keeping import Held, Keeping, Kept
 from .moves import Move
 from .origins import Origin, Origins
 from .setting import Setting, Zone
+from .unscanned import Unscanned
 from .zones import Zones
 
 _MERGEABLE = 256 << 10  # Up to this size, what a call has left is kept too.
@@ -56,7 +57,7 @@ class Keeper:
         What kernels do outside a turn is a person's work, which only the fence concerns.
         """
         setting: Setting
-        fd, self._first_turn, setting = json.loads(told)
+        fd, self._first_turn, self._scan_owed, setting = json.loads(told)
         self.contained = setting["contained"]
         self._fencing, self._of_kernels = setting.get("fence"), of_kernels
         self.shared = self._fencing["shared"] if self._fencing else None
@@ -72,6 +73,8 @@ class Keeper:
         self._tracer = tracer
         self._keeping = Keeping(self._copies, self._channel, tracer)
         self._consents = Consents(self._channel, tracer)
+        self._unscanned = Unscanned(self._project, self._zones, self._channel, tracer)
+        self._unscanned.begin_turn(self._scan_owed)
         self._fence = None
         if self._fencing:
             self._fence = Fence(self._fencing, self._zones, self._channel, self._consents, tracer)
@@ -88,7 +91,9 @@ class Keeper:
         self._copies.drop_spares()
         self._journal.close()
 
-    def _heard(self, name: str, number: int, turn: str = "", link: str = "") -> None:
+    def _heard(
+        self, name: str, number: int, turn: str = "", link: str = "", scan_owed: bool = False
+    ) -> None:
         def settle() -> None:
             self._copies.drop_spares()
             self._journal.check()
@@ -100,6 +105,7 @@ class Keeper:
             self._fence.replace(link, begin, lambda _: settle())
 
         if name == "turn":
+            self._tracer.soon(lambda: self._unscanned.begin_turn(scan_owed))
             self._tracer.set_turn(turn)
         self._tracer.soon(unshare if name == "unshare" else settle)
 
@@ -109,7 +115,12 @@ class Keeper:
     # What the tracer calls
 
     def before(self, call: Call) -> int:
-        zone, before = self._zones.of(call.path), journal.status_from(call.path, call.found)
+        before = journal.status_from(call.path, call.found)
+        if self._unscanned.holds(call, before):
+            return HOLD
+        if call.kind == "unseen":
+            return IGNORE
+        zone = self._zones.of(call.path)
         fence, persons = self._fence, self._of_kernels and call.turn is None
         if fence and zone in ("covered", "free") and fence.is_through_link(call):
             link = before if zone == "covered" and not persons else None
@@ -246,6 +257,9 @@ class Keeper:
     def _keep(self, call: Call, before: Status, origin: Origin | None, can_record: bool) -> Kept:
         if origin:
             return self._keeping.of_the_turn(call, before)
+        unrecorded = self._unscanned.failed_for(call, before)
+        if unrecorded and self._consents.judge(call, call.path, before.size, "journal") == HOLD:
+            raise Held
         kept = self._keeping.keep(call, before, can_record)
         if kept.cause is None:
             return kept

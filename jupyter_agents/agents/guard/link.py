@@ -5,9 +5,10 @@ import contextlib
 import itertools
 import json
 import socket
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any, Literal, NamedTuple, Protocol
 
+from ...core.errors import Refusal
 from ...core.journal import Status
 from .setting import Setting
 
@@ -17,6 +18,8 @@ _REFUSALS = 3
 
 # For this file; for this command; a person refused; or there is nobody to ask.
 Consent = Literal["file", "command", "refused", "unasked"]
+# Has history record these absolute paths, and says whether that is still needed for others.
+RecordAhead = Callable[[list[str]], Awaitable[bool]]
 
 
 class Loss(NamedTuple):
@@ -50,6 +53,7 @@ class GuardLink:
         self.fault: str | None = None  # why the guard does not see or record everything now
         self.setting, self._listener = setting, listener
         self._turn: str | None = None
+        self._record_ahead: RecordAhead | None = None
         self._socket: socket.socket | None = None
         self._numbers = itertools.count(1)
         self._awaited: dict[int, asyncio.Future[None]] = {}
@@ -67,12 +71,16 @@ class GuardLink:
         self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._socket.setblocking(False)
         asyncio.get_running_loop().add_reader(self._socket, self._read, self._socket)
-        return theirs, json.dumps([theirs.fileno(), self._turn, self.setting])
+        told = [theirs.fileno(), self._turn, bool(self._record_ahead), self.setting]
+        return theirs, json.dumps(told)
 
-    async def begin_turn(self, turn: str) -> None:
-        """Once this returns, whatever the agent itself changes or starts belongs to the turn."""
-        self._turn = turn
-        await self._order("turn", turn)
+    async def begin_turn(self, turn: str, record_ahead: RecordAhead | None = None) -> None:
+        """Once this returns, whatever the agent itself changes or starts belongs to the turn.
+
+        With `record_ahead`, the turn's checkpoint is not whole yet, and changes wait for that.
+        """
+        self._turn, self._record_ahead = turn, record_ahead
+        await self._order("turn", turn, "", bool(record_ahead))
 
     async def flush(self) -> None:
         """Once this returns, the journal has the end of every file that has been closed."""
@@ -125,6 +133,8 @@ class GuardLink:
                     done.set_result(None)
             case ["has", number, path, status]:
                 self._answer(number, self._listener.history_has(path, Status(*status)))
+            case ["record", number, paths]:
+                self._answer(number, self._record(paths))
             case ["consent", number, *loss]:
                 self._answer(number, self._listener.consent(Loss(*loss)))
             case ["withdraw", number]:
@@ -139,6 +149,11 @@ class GuardLink:
                 self._listener.cannot_see(program)
             case ["fenced", explanation]:
                 self._refusals = [*self._refusals, explanation][-_REFUSALS:]
+
+    async def _record(self, paths: list[str]) -> bool | None:
+        with contextlib.suppress(Refusal):
+            return await self._record_ahead(paths) if self._record_ahead else False
+        return None
 
     def _answer(self, number: int, work: Awaitable[object]) -> None:
         """Whatever becomes of the work, a call that still waits for it gets a reply."""

@@ -41,6 +41,8 @@ class OpenTurn(Struct):
     ended: bool = False
     ever_changing: frozenset[str] = frozenset()  # something was already writing these all the time
     guarded: bool = False  # The guard sees all that the turn writes, apart from its cells.
+    ran_cells: bool = False
+    before_scan: bool = False  # What was changed before the turn may be yet to be found.
 
 
 def _truncated(state: State) -> bool:
@@ -85,8 +87,12 @@ class Authorship:
                         self._busy_periods.append((was, when))
                     if work is not None:
                         self._busy[key, note.person] = note
+                    if note.turn in self.open:
+                        self.open[note.turn].ran_cells = True
                 case Unguarded(turn) if turn in self.open:
                     self.open[turn].guarded = False
+                    if self.open[turn].before_scan:
+                        self.open[turn].sure_until = -math.inf
                 case Saved():
                     for path in self._written(note.path, note.time):
                         self._saves[path] = replace(note, path=path, heard=self._store.last)
@@ -125,6 +131,8 @@ class Authorship:
 
     def scanned(self, began: float) -> None:
         """Everything up to `began` has been recorded."""
+        for turn in self.open.values():
+            turn.before_scan = False
         self._busy_periods = [period for period in self._busy_periods if period[1] >= began - 1]
         stale = began - NAMING_WINDOW
         if not self._named:

@@ -35,8 +35,9 @@ def content(store: Store, id: str) -> Iterator[bytes]:
 def zipped(store: Store, id: str, folder: str, shows: Callable[[str], bool]) -> Iterator[bytes]:
     checkpoint = store.activities.find(id, "checkpoint")
     rows = {row.path: row for row in store.versions.all_at(checkpoint.start, folder)}
-    typed = store.versions.unsaved_at(checkpoint)
-    rows |= {path: row for path, row in typed.items() if names.among(path, {folder})}
+    more = store.versions.found_for(checkpoint) | store.versions.unsaved_at(checkpoint)
+    rows |= {path: row for path, row in more.items() if names.among(path, {folder})}
+    rows = {path: row for path, row in rows.items() if row.state.type}
     if folder and not rows:
         raise Missing(f"That checkpoint has no {folder!r}.")
     unseen = {path for path, row in rows.items() if row.state.gap}

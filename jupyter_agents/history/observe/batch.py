@@ -49,7 +49,10 @@ class Batch:
         self._folder_times: dict[str, float] = {}
         self.newest = 0.0  # the time of the newest change that a watcher should have reported
 
-    def record(self, survey: Survey, repositories: bool, filling: Filling | None) -> None:
+    def record(
+        self, survey: Survey, repositories: bool, filling: Filling | None, pause: Callable[[], None]
+    ) -> None:
+        """`pause` is called now and then between two files, and may raise to leave the rest."""
         index, root = self._index, self._index.root
         self._intake.read()
         if survey.databases:
@@ -84,7 +87,7 @@ class Batch:
                     uncommitted = 0
                 if not uncommitted or done % 256 == 0:
                     index.progress = Progress(done, len(work))
-                    self._let_readers_in()
+                    pause()
         index.progress = None
 
     def settle_unchanged(self, paths: Collection[str] | None) -> None:
@@ -207,7 +210,7 @@ class Batch:
             self._intake.read()
 
     def _judge_between(self, path: str, state: State, changed: float) -> Credit:
-        if not self._indexed:
+        if not (self._indexed or self._index.scan_owed):
             return NOBODY
         return self._authorship.judge(path, state, changed, changed, None)
 
@@ -223,7 +226,8 @@ class Batch:
         return index.store.versions.head(path)
 
     def _credit(self, path: str, last: Row | None, found: Capture, guards: Credit | None) -> Credit:
-        if not self._indexed:
+        # A turn may be at work during first indexing, and then some changes have authors.
+        if not (self._indexed or (self._index.scan_owed and (last or guards))):
             return NOBODY
         before, after = state_of(last), found.state
         if all(state.lacking or not state.type for state in (before, after)):

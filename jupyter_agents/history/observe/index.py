@@ -32,12 +32,14 @@ class Index:
         self.tree = Tree()
         self.progress: Progress | None = None  # of a long batch
         self.touched = False  # whether memory has changed since `load`
+        self.scan_owed = False  # whether a checkpoint waits for the end of a scan to be whole
         self.restoring: int | None = None  # the latest restore to write
         self.new_folders: list[str] = []  # for the watcher
 
     def load(self) -> None:
         self.tree, self._renames, self.touched = Tree(), Renames(), False
         self.space.reset()
+        self.scan_owed = self.store.activities.is_scan_owed()
         for path, signature, cost, *fields in self.store.versions.present():
             state = State(*fields)
             self.tree.set(path, state, signature)

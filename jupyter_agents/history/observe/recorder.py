@@ -15,16 +15,31 @@ from .index import Index
 from .pacing import Pacing
 from .survey import Survey
 
+LARGE = 2000  # entries, below which a scan is too quick to be worth going ahead of
+MOST_AHEAD = 32  # jobs for which one sweep starts again
+
+
+class _GaveWay(Exception):
+    pass
+
 
 class Recorder:
     def __init__(
-        self, index: Index, notes: deque[Note], let_readers_in: Callable[[], None], mask: Mask
+        self,
+        index: Index,
+        notes: deque[Note],
+        let_readers_in: Callable[[], None],
+        hurried_job: Callable[[], object | None],
+        mask: Mask,
     ) -> None:
+        """`hurried_job` gives the job that is next in line, if it may go ahead of a sweep."""
         self.index, self.store, self.space, self.root = index, index.store, index.space, index.root
         self.authorship = Authorship(self.root, self.store, notes)
         self.intake = Intake(index, mask)
         self.pacing = Pacing()
         self.let_readers_in = let_readers_in  # called in long work; raises to stop that work
+        self._hurried_job = hurried_job
+        self._gone_ahead: set[object] = set()  # since the last whole scan
         self.root_missing = False
         self.root_away = False  # Missing, or an empty folder in its place, as when not mounted.
         self.watched_until = 0.0  # The watcher has reported all that happened before this.
@@ -38,39 +53,81 @@ class Recorder:
         self.store.roll_back()
         self.authorship.end_save_groups()
         self._recheck, self._indexed = True, self.store.activities.is_indexed()
+        self._entries = 0  # that the last whole survey met
         self.index.load()
         self.intake.load()
 
+    @property
+    def scan_can_wait(self) -> bool:
+        """Whether a scan is slow, and a look at a few paths finds what a scan would there."""
+        return self._entries >= LARGE and not (self._recheck and self._indexed)
+
     def scan(self, repositories: bool = True, filling: Filling | None = None) -> None:
         """Record every difference between the disk and the store."""
+        self._scan(repositories, filling, self.let_readers_in)
+
+    def sweep(self, repositories: bool = True, filling: Filling | None = None) -> bool:
+        """A scan that nobody waits for. False if it gave way to a job, and is to be made again.
+
+        A survey changes nothing, and first indexing goes on from what it has stored.
+        """
+        try:
+            self._scan(repositories, filling, self._give_way)
+        except _GaveWay:
+            self.intake.store()
+            self.store.commit()
+            return False
+        return True
+
+    def _give_way(self) -> None:
+        if self.scan_can_wait and (job := self._hurried_job()):
+            self._gone_ahead.add(job)
+            if len(self._gone_ahead) <= MOST_AHEAD:
+                raise _GaveWay
+        self.let_readers_in()
+
+    def _scan(self, repositories: bool, filling: Filling | None, pause: Callable[[], None]) -> None:
         began, stopwatch = time.time(), time.monotonic()
         self.space.require_room()
+        if self.index.scan_owed:  # This scan completes a checkpoint.
+            repositories, filling = True, None
         if self._indexed:
             self._record_only(ignore_file.sources(self.root), False, filling)
         self._recheck |= self.index.rules.adopt(ignore_file.lines_in_force(self.root, self.store))
         for row in self.store.coverage.too_big():
             if self.space.refusal(row.state.size, row.cost, None) is None:
                 self.index.tree.distrust(row.path)
-        survey = self._survey(self._recheck)
+        pause()
+        survey = self._survey(self._recheck, pause)
         survey.everything()
+        self._entries = sum(map(len, self.index.tree.folders.values())) + len(survey.files)
         self.index.tree.route = survey.route
         self.scan_cost, self.root_missing = time.monotonic() - stopwatch, survey.root_missing
         if not self._indexed:
             self.store.expect_bulk(True)
-        self.newest_scanned = self._record(survey, None, repositories, filling)
+        if self._indexed:  # The two ends of a rename must be recorded together.
+            pause = self.let_readers_in
+        self.newest_scanned = self._record(survey, None, repositories, filling, pause)
         self._look_at_root()
         if not self._indexed:
             self.store.activities.mark_indexed()
             self.store.expect_bulk(False)
-        ended = [id for id, turn in self.authorship.open.items() if turn.ended]
-        for id in ended:
-            self.store.activities.finish(self.authorship.open[id].activity)
-        self.store.commit()
-        for id in ended:
-            del self.authorship.open[id]
+        if self.index.scan_owed:
+            self.store.activities.mark_scanned()
+        self.finish_turns([id for id, turn in self.authorship.open.items() if turn.ended])
         self._recheck, self._indexed, self._scanned = False, True, began
+        self.index.scan_owed = False
+        self._gone_ahead.clear()
         self.authorship.scanned(began)
         self.record_noted()
+
+    def finish_turns(self, turns: list[str]) -> None:
+        """Commit, now that all that these turns wrote is recorded."""
+        for id in turns:
+            self.store.activities.finish(self.authorship.open[id].activity)
+        self.store.commit()
+        for id in turns:
+            del self.authorship.open[id]
 
     def look(
         self, paths: Collection[str], repositories: bool = False, filling: Filling | None = None
@@ -91,14 +148,16 @@ class Recorder:
             self.authorship.credit_noted(saves, named)
         self.authorship.weigh_guesses()
 
-    def _survey(self, recheck: bool) -> Survey:
+    def read_news(self) -> None:
+        """Take in the notes, and then the journals, whose turns the notes may tell of."""
         self.authorship.read_notes()
         self.authorship.store_turns()
         self.intake.read()
+
+    def _survey(self, recheck: bool, pause: Callable[[], None]) -> Survey:
+        self.read_news()
         index = self.index
-        return Survey(
-            self.root, index.tree, index.rules, recheck, self.let_readers_in, index.holds_work
-        )
+        return Survey(self.root, index.tree, index.rules, recheck, pause, index.holds_work)
 
     def _look_at_root(self) -> None:
         self.root_away = self.root_missing
@@ -112,10 +171,10 @@ class Recorder:
         self, paths: Collection[str], repositories: bool, filling: Filling | None = None
     ) -> None:
         self.space.require_room()
-        survey = self._survey(recheck=False)
+        survey = self._survey(False, self.let_readers_in)
         survey.only(paths)
         self.root_missing |= survey.root_missing
-        self._record(survey, paths, repositories, filling)
+        self._record(survey, paths, repositories, filling, self.let_readers_in)
 
     def _record(
         self,
@@ -123,12 +182,13 @@ class Recorder:
         paths: Collection[str] | None,
         repositories: bool,
         filling: Filling | None,
+        pause: Callable[[], None],
     ) -> float:
         """Returns the time of the newest change that a watcher should have reported."""
         self.index.touched = True
         known = (self._indexed, self._scanned, self.watched_until)
         batch = Batch(self.index, self.authorship, self.intake, self.let_readers_in, *known)
-        batch.record(survey, repositories, filling)
+        batch.record(survey, repositories, filling, pause)
         batch.settle_unchanged(paths)
         self.intake.store()
         return batch.newest

@@ -15,8 +15,10 @@ def write(store: Store, turn: str, root: str) -> States:
     """Returns what was written or removed. A file whose earlier contents are not stored stays as
     it is, and so does a repository. Nothing works in the copy yet."""
     (activity,) = store.activities.turns([turn])
-    changed = sorted({row.path for row in store.versions.since(activity.start)})
-    then = {path: state_of(store.versions.at(path, activity.start)) for path in changed}
+    versions, found = store.versions, store.versions.found_for(activity)
+    changed = {row.path for row in versions.since(activity.start)}
+    changed -= {path for path, row in found.items() if row.until is None}
+    then = {p: state_of(found.get(p) or versions.at(p, activity.start)) for p in sorted(changed)}
     then = {
         p: state for p, state in then.items() if not state.lacking and state.type != "repository"
     }

@@ -21,15 +21,18 @@ def to_checkpoint(recorder: Recorder, id: str, paths: list[str] | None, order: O
     checkpoint = store.activities.find(id, "checkpoint")
     moment, chosen = checkpoint.start, {""} if paths is None else set(paths)
     with restores.planning(recorder, order) as plan:
-        typed = store.versions.unsaved_at(checkpoint)
+        checkpoint = store.activities.get(checkpoint.id)  # It may have waited for that scan.
+        typed, found = store.versions.unsaved_at(checkpoint), store.versions.found_for(checkpoint)
         later: dict[str, Row] = {}  # the first version of each path since
         for row in store.versions.since(moment):
-            later.setdefault(row.path, row)
-        unseen = store.coverage.unseen_folders(moment)
+            if row.path not in found or row.id > found[row.path].id:
+                later.setdefault(row.path, row)
+        unseen = store.coverage.unseen_folders(moment) - found.keys()
+        unseen |= {p for p, row in found.items() if row.state.type == "folder" and row.state.gap}
         for path in later.keys() | typed.keys():
             if not names.among(path, chosen):
                 continue
-            then = typed.get(path) or store.versions.at(path, moment)
+            then = typed.get(path) or found.get(path) or store.versions.at(path, moment)
             target = state_of(then)
             if not target.type and recorder.index.tree.hides(path):
                 continue
@@ -38,14 +41,14 @@ def to_checkpoint(recorder: Recorder, id: str, paths: list[str] | None, order: O
                 if plan.current(path).type not in (None, "folder"):
                     plan.skip(path, "History did not cover it then, so it may have existed.")
             elif target.type == plan.current(path).type == "repository":
-                _mend(plan, path, target, moment)
+                _mend(plan, path, target, found[path].id if path in found else moment)
             else:
                 plan.want(path, target, _undoes(store, path, moment))
         for path in sorted(chosen - {""}):
             if store.versions.head(path) is None and path not in typed:
                 plan.skip(path, "History has no record of it.")
         label = f"Restored {', '.join(sorted(chosen)[:3]) or 'the project'} to a checkpoint"
-        return restores.carry_out(recorder, plan, order, "restore", label, moment)
+        return restores.carry_out(recorder, plan, order, "restore", label, checkpoint.whole_at)
 
 
 def to_version(recorder: Recorder, id: str, paths: list[str] | None, order: Order) -> Outcome:

@@ -47,7 +47,7 @@ def undo_turns(recorder: Recorder, turns: Sequence[str], choice: Choice, order: 
         all_of_it = choice.paths is None and choice.parts is None
         share = "" if all_of_it and not (choice.spare_kept or order.without) else "part of "
         label = f"Undid {share}{'a turn' if len(activities) == 1 else f'{len(activities)} turns'}"
-        return restores.carry_out(recorder, plan, order, "undo", label, activities[0].start)
+        return restores.carry_out(recorder, plan, order, "undo", label, activities[0].whole_at)
 
 
 def plan_undo(recorder: Recorder, plan: Plan, turns: Sequence[str]) -> None:

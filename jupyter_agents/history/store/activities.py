@@ -11,7 +11,7 @@ from ...core.errors import Invalid, Missing
 from ...core.records import Person
 from ..records import RestoreKind, TurnRef
 from .database import Queries, under
-from .rows import FOUND, Activity, Kind, Row, number
+from .rows import FOUND, OWED, Activity, Kind, Row, number
 
 _NONE = Activity(FOUND, "found", 0, 0, 0, "", None, None, None, None, None, None, None, None)
 _NEXT_ID = "(SELECT max(ifnull(max(id), 0), ?) + 1 FROM activities)"
@@ -35,7 +35,7 @@ class Activities(Queries):
         names = (person.username, person.name) if person else (None, None)
         turn = astuple(who)[:4] if isinstance(who, TurnRef) else (None,) * 4
         cursor = self._db.run(
-            f"INSERT INTO activities VALUES ({_NEXT_ID}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO activities VALUES ({_NEXT_ID}{', ?' * 14}, NULL)",
             self._db.origin,
             *(kind, time.time(), start, finish, label, *names, *turn, action, target),
             isinstance(who, TurnRef) and who.guarded,
@@ -45,6 +45,16 @@ class Activities(Queries):
     def begin_again(self, id: int) -> None:
         """Give a turn whose checkpoint failed the present moment as its checkpoint."""
         self._db.run("UPDATE activities SET start = ?, label = '' WHERE id = ?", self._db.last, id)
+
+    def owe_scan(self, id: int) -> None:
+        """The turn's checkpoint is whole only once the next scan has ended."""
+        self._db.run("UPDATE activities SET scanned = ? WHERE id = ?", OWED, id)
+
+    def is_scan_owed(self) -> bool:
+        return bool(self._where("scanned = ? LIMIT 1", OWED))
+
+    def mark_scanned(self) -> None:
+        self._db.run("UPDATE activities SET scanned = ? WHERE scanned = ?", self._db.last, OWED)
 
     def open_to_doubt(self, id: int) -> None:
         """From now on, the turn's ambiguous versions include those credited to other turns."""

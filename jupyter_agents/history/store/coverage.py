@@ -29,7 +29,8 @@ class Coverage(Queries):
         """Files that a checkpoint has, that are older than that time, or of a known author."""
         where, args = under(folder)
         checkpoint = self._db.value(
-            "SELECT max(start) FROM activities WHERE kind IN ('found', 'turn', 'checkpoint')"
+            "SELECT max(ifnull(scanned, start)) FROM activities"
+            " WHERE kind IN ('found', 'turn', 'checkpoint')"
         )
         old = "type = 'file' AND (id <= ? OR time < ? OR certainty = 'exact')"
         return self._db.rows(f"{where} AND {old}", *args, checkpoint, before_time)

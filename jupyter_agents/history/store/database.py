@@ -82,6 +82,7 @@ MIGRATIONS = [
     CREATE INDEX runs_by_end ON runs (ended, began);
     """,
     "CREATE TABLE brought (version INTEGER PRIMARY KEY, session TEXT, record BLOB NOT NULL)",
+    "ALTER TABLE activities ADD COLUMN scanned INTEGER",
 ]
 FILE = "history.db"
 CACHE = 8 << 20  # bytes

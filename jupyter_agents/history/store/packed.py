@@ -68,6 +68,7 @@ ACTIVITIES = Table(
         "action": RestoreKind | None,
         "target": Count | None,
         "guarded": Count | None,
+        "scanned": Count | None,
     },
     paged_by={"id": 256},
     # The turn of a session that is left out becomes a change by nobody known.

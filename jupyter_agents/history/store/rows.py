@@ -9,6 +9,7 @@ from ..records import Author, Certainty, RestoreKind
 from .states import ABSENT, Stamp, State, identity
 
 NEWEST = 1 << 62  # later than any version or activity
+OWED = 1 << 61  # stands for the moment of a scan that has yet to end
 FOUND = 0  # the activity of versions that nobody made: history merely came to see them
 Kind = Literal["found", "turn", "save", "restore", "checkpoint", "unknown"]
 
@@ -46,6 +47,11 @@ class Row(Struct, frozen=True, gc=False):
         return self.until == self.id
 
     @property
+    def witnessed(self) -> bool:
+        """Whether history heard of it as it was written, rather than coming upon it later."""
+        return self.certainty == "exact" or self.command is not None
+
+    @property
     def identity(self) -> bytes | None:
         """What the file would be known by on the shelf."""
         stamp = self.stamp
@@ -70,6 +76,12 @@ class Activity(Struct, frozen=True):
     action: RestoreKind | None
     target: int | None  # the restore that this one takes back
     guarded: bool | None = None  # No ambiguous version of another turn's can be this turn's.
+    scanned: int | None = None  # when its checkpoint's scan ended, if the turn did not wait for it
+
+    @property
+    def whole_at(self) -> int:
+        """The moment by which all that its checkpoint holds had been recorded."""
+        return self.start if self.scanned is None else self.scanned
 
     def span(self, now: int) -> tuple[int, int]:
         return self.start, now if self.finish is None else self.finish

@@ -63,7 +63,7 @@ def _insert(db: Database, rowid: int | None, values: list[Value]) -> None:
         case int(), [None, str(), int() | None, _, _, int(), _, _, _, int(), int(), _, _, _, *_]:
             table, width = "versions", 21
         case int(), [None, str(), _, int(), _, str(), *_]:
-            table, width = "activities", 15
+            table, width = "activities", 16
         case int(), [None, int(), _, int()]:
             table, width = "deletions", 4
         case int(), [int(), str(), bytes()]:
@@ -110,7 +110,8 @@ def _fill_holes(db: Database) -> int:
         " GROUP BY activity"
     )
     last = db.value("SELECT max(id) FROM versions")
-    db.run("UPDATE activities SET start = min(start, ?1), finish = min(finish, ?1)", last)
+    moments = ", ".join(f"{name} = min({name}, ?1)" for name in ("start", "finish", "scanned"))
+    db.run(f"UPDATE activities SET {moments}", last)
     # Without this, the next scan is a first one: what it finds may have been there all along.
     db.run("DELETE FROM activities WHERE id = ?", FOUND)
     return int(db.value("SELECT count(*) FROM versions WHERE gap = 'lost'"))

@@ -45,6 +45,20 @@ class Versions(Queries):
         where, args = under(folder)
         return self._db.rows(f"{ALIVE} AND {where}", moment, moment, *args)
 
+    def found_for(self, checkpoint: Activity) -> dict[str, Row]:
+        """The checkpoint's versions that were recorded after its start, as its scan followed that.
+
+        Each path counts as that scan found it, or as it was before anyone was seen to write it.
+        """
+        found, written = dict[str, Row](), set[str]()
+        where = "id > ? AND id <= ? AND until IS NOT id ORDER BY id"
+        for row in self._db.rows(where, checkpoint.start, checkpoint.whole_at):
+            if row.witnessed or row.activity == checkpoint.id:
+                written.add(row.path)
+            elif row.path not in written:
+                found[row.path] = row
+        return found
+
     def unsaved_at(self, checkpoint: Activity) -> dict[str, Row]:
         """The typing that was handed in for this checkpoint, unless the file changed after that."""
         if checkpoint.kind not in ("turn", "checkpoint"):

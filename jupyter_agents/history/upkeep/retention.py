@@ -36,10 +36,23 @@ class _Needs:
         self._recent = min((a.start for a in undoable[-RECENT:]), default=store.last)
         latest = {a.kind: a for a in undoable}.values()
         self._needed_to_undo = sorted(a.start for a in undoable if a.finish is None or a in latest)
+        self._scans = sorted((a.whole_at, a.start) for a in found if a.whole_at > a.start)
+
+    def _spans(self, row: Row, moments: list[int]) -> bool:
+        """Whether `row` was the present version at one of these moments.
+
+        What a checkpoint's scan found after the turn had begun was there at the turn's start.
+        """
+        since, scan = row.id, bisect_left(self._scans, (row.id,))
+        if scan < len(self._scans) and not row.witnessed:
+            since = min(since, self._scans[scan][1])
+        index = bisect_left(moments, since)
+        return index < len(moments) and (row.until is None or moments[index] < row.until)
 
     def intermediate(self, row: Row) -> bool:
         """A step on the way to its author's next version, which no checkpoint or undo needs."""
-        if row.unsaved or row.origin or row.path == ignore_file.NAME or _spans(row, self._edges):
+        special = row.unsaved or row.origin or row.path == ignore_file.NAME
+        if special or self._spans(row, self._edges):
             return False
         following = self._store.versions.get(row.until)
         if not (row.state.type and following and following.state.stored):
@@ -48,14 +61,14 @@ class _Needs:
 
     def pinned(self, row: Row) -> bool:
         """Only a purge takes what a named checkpoint has, or what an agent may have deleted."""
-        if _spans(row, self._named) or row.path == ignore_file.NAME:
+        if self._spans(row, self._named) or row.path == ignore_file.NAME:
             return True
         store = self._store
         last = store.versions.get(row.until)
         if last is None or row.unsaved or self._kinds.get(last.activity) not in ("turn", "unknown"):
             return False
         # What came and went, such as a job's rotating files, is nobody's only copy.
-        older = _spans(row, self._checkpoints)
+        older = self._spans(row, self._checkpoints)
         if not (older or (row.certainty == "exact" and row.activity != last.activity)):
             return False
         return self._ends_in_deletion(last)
@@ -75,7 +88,7 @@ class _Needs:
 
     def rank(self, row: Row) -> int | None:
         """The order in which versions go; None for one that stays whatever happens."""
-        if _spans(row, self._needed_to_undo) or self.pinned(row):
+        if self._spans(row, self._needed_to_undo) or self.pinned(row):
             return None
         if self.intermediate(row):
             return 0
@@ -89,12 +102,6 @@ class _Candidate(Struct, order=True, gc=False):
     worth: float
     id: int
     size: int
-
-
-def _spans(row: Row, moments: list[int]) -> bool:
-    """Whether `row` was the present version at one of these moments."""
-    index = bisect_left(moments, row.id)
-    return index < len(moments) and (row.until is None or moments[index] < row.until)
 
 
 def tidy(recorder: Recorder) -> None:

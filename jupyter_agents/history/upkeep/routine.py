@@ -61,13 +61,7 @@ class Routine:
         self._read_journals(recorder)
         self._follow_hints(recorder)
         if time.monotonic() >= self._next_sweep(recorder):
-            missing, began = recorder.root_missing, time.monotonic()
-            thorough = began - self._thorough >= SWEEP and not recorder.authorship.open
-            recorder.scan(repositories=thorough, filling=partial(self._filling, began))
-            self._swept = time.monotonic()
-            self._thorough = began if thorough else self._thorough
-            self._costs.append(self._swept - began)
-            self._rewatch |= missing and not recorder.root_missing
+            self._sweep(recorder)
         self._check_watcher(recorder, self._watcher)
         if self._needs_watches(recorder):
             fresh, recorder.index.new_folders = recorder.index.new_folders, []
@@ -104,6 +98,15 @@ class Routine:
     def _hint(self, paths: set[str], reported: bool) -> None:
         self._hints.append((paths, reported, time.monotonic()))
         self._wake()
+
+    def _sweep(self, recorder: Recorder) -> None:
+        missing, began = recorder.root_missing, time.monotonic()
+        thorough = began - self._thorough >= SWEEP and not recorder.authorship.open
+        if recorder.sweep(repositories=thorough, filling=partial(self._filling, began)):
+            self._swept = time.monotonic()
+            self._thorough = began if thorough else self._thorough
+            self._costs.append(self._swept - began)
+            self._rewatch |= missing and not recorder.root_missing
 
     def _read_journals(self, recorder: Recorder) -> None:
         """No watcher sees where history does not scan, and a watcher may be silent."""
@@ -181,6 +184,8 @@ class Routine:
 
     def _next_sweep(self, recorder: Recorder) -> float:
         """Scans take at most 0.3% of the time, or 5% when they are all we have."""
+        if recorder.index.scan_owed:
+            return 0
         cost = max(recorder.scan_cost, min(self._costs))
         if self._trouble(recorder):
             return self._swept + max(POLL, 20 * cost)

@@ -58,7 +58,7 @@ class Attribution:
     async def latest(self, file: File) -> Version | None:
         """The version that is on disk."""
         history, path = await asyncio.to_thread(self._at, file.location) or (None, "")
-        if history and history.status().state in ("ready", "degraded"):
+        if history and history.follows_saves:
             await history.before_save(path)
             with contextlib.suppress(Refusal):
                 found = await history.versions(path, limit=20)

@@ -139,7 +139,9 @@ class SessionGuard:
         """With no guard, the driver is to ask before a command that names a large file."""
         launch, sizes = driver.launch, {}
         if self._link:
-            await self._link.begin_turn(turn)
+            history = self.history
+            owed = history.scan_owed and history.status().state != "paused"
+            await self._link.begin_turn(turn, history.record_ahead if owed else None)
         if not (self.active or launch.place.disposable):
             with contextlib.suppress(Refusal):
                 paths = [each.path for each in await self.history.unprotected()]

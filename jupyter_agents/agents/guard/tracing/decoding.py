@@ -1,5 +1,6 @@
 """Turns the registers of a stopped thread into a `Call`."""
 
+import contextlib
 import os
 import stat
 import struct
@@ -16,6 +17,17 @@ _NO_FOLLOW, _REMOVE_FOLDER, _FOLLOW = 0x100, 0x200, 0x400
 _IN_ROOT = 0x10
 _EXCLUSIVE = os.O_CREAT | os.O_EXCL
 _CHANGING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
+_LOOKUPS = (b"/nscd/", b"/systemd/userdb/", b"/sss/pipes/")  # of users, as any program makes
+_LONGEST_ADDRESS = 110
+
+
+def asks_another_program(thread: Thread) -> bool:
+    """For a `connect`: whether what listens there may change files for the caller."""
+    with contextlib.suppress(OSError):
+        size = min(registers[ARGUMENTS_AT[2]] & 0xFFFFFFFF, _LONGEST_ADDRESS)
+        address = ptrace.memory(thread.id, registers[ARGUMENTS_AT[1]], size)
+        return not any(socket in address for socket in _LOOKUPS)
+    return True
 
 
 def decode(thread: Thread, number: int, shared: str | None = None) -> Call | None:

@@ -57,6 +57,6 @@ def _steps() -> list[tuple[int, int, int, int]]:
     steps += answer(_IF_AT_LEAST, _X32, _MISSING)
     # What goes through a ring would pass unseen too. Programs fall back on ordinary calls.
     steps += answer(_IF_EQUAL, NUMBER["io_uring_setup"], _MISSING)
-    for number in sorted({*SHAPES, *NEW_VIEW, NUMBER["ptrace"]} - {*opens}):
+    for number in sorted({*SHAPES, *NEW_VIEW, NUMBER["connect"], NUMBER["ptrace"]} - {*opens}):
         steps += answer(_IF_EQUAL, number, _STOP)
     return [*steps, (_RETURN, 0, 0, _ALLOW)]

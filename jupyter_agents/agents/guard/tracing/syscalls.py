@@ -55,6 +55,7 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
     "pivot_root": (155, 41),
     "setns": (308, 268),
     "unshare": (272, 97),
+    "connect": (42, 203),
     "ptrace": (101, 117),
     "seccomp": (317, 277),
     "io_uring_setup": (425, 425),

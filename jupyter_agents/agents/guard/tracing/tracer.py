@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from ..calls import AGAIN, ANEW, GO, HOLD, IGNORE, PRETEND, Call, Watcher
 from . import ptrace, signals, turns
-from .decoding import decode
+from .decoding import asks_another_program, decode
 from .inotify import Inotify
 from .launch import Unavailable, launch
 from .open_files import OpenFiles
@@ -42,6 +42,7 @@ class Tracer:
         self, watcher: Watcher, contained: bool = False, shared: str | None = None
     ) -> None:
         self._watcher, self._contained, self._shared = watcher, contained, shared
+        self.reports_unseen = False
         self._work: collections.deque[Callable[[], object]] = collections.deque()
         self._held: dict[Call, Thread] = {}
         self._ignored: set[Call] = set()  # followed to their ends only for the sake of open files
@@ -158,13 +159,13 @@ class Tracer:
         ptrace.request(how, thread.id, 0, number)
 
     def _calling(self, thread: Thread) -> None:
-        thread.wait, process = None, thread.process
+        thread.wait, process, unseen = None, thread.process, False
         number = registers[NUMBER_AT] & 0xFFFFFFFF if ptrace.load(thread.id) else -1
         if process.inside and number in SHAPES:
             try:
                 call = decode(thread, number, self._shared)
             except OSError as error:  # The call will fail likewise, or is out of sight.
-                call = None
+                call, unseen = None, error.errno == errno.EPERM or thread.view is None
                 if error.errno in _OUR_FAULT:
                     ptrace.skip(thread.id, -error.errno)
                 elif error.errno == errno.EPERM and not process.hidden:
@@ -180,6 +181,13 @@ class Tracer:
         elif process.inside and number == NUMBER["ptrace"]:
             asked = registers[ARGUMENTS_AT[0]]
             thread.traces = asked in (ptrace.TRACE_ME, ptrace.ATTACH, ptrace.SEIZE)
+        elif self.reports_unseen and number == NUMBER["connect"]:
+            # The agent itself must reach its model.
+            unseen = process.inside and not process.resident and asks_another_program(thread)
+        if unseen and self.reports_unseen:
+            thread.call = Call("unseen", "", process.turn, process)
+            self._ask(thread, thread.call)
+            return
         self._resume(thread)
 
     def _ask(self, thread: Thread, call: Call) -> None:
