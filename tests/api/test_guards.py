@@ -74,7 +74,8 @@ def test_the_authorizer_and_allowed_agents_are_obeyed(new_server):
     for method, path in spec.operations():
         if path not in ("/ws", "/mcp"):
             status = server.api.request(method, concrete(path)).status_code
-            assert (status == 403) == (method != "get"), (method, path)
+            owners_alone = path == "/conversations"
+            assert (status == 403) == (method != "get" or owners_alone), (method, path)
 
 
 def test_bad_requests_get_their_cause_and_change_nothing(server, folder):
