@@ -109,16 +109,21 @@ def test_a_silent_command_keeps_its_turn_in_a_container(server, folder, image):
 
 
 def test_limits_hold_and_a_killed_server_leaves_no_container(new_server, shared_server, image):
-    settings = {k: v for k, v in shared_server.env.items() if k.startswith("CONTAINERS_")}
-    server = new_server(env=settings).start()
-    terminal = start_shell(server, container={"image": image, "cpus": 0.5, "memory": " 200 MiB"})
+    server = new_server(env=containers.podman_settings(shared_server.folder)).start()
+    limited = {"image": image, "cpus": 0.5, "memory": " 200 MiB"}
+    expected = [str(200 << 20), "500000000"]
+    if os.geteuid() != 0 and not os.path.exists("/sys/fs/cgroup/cgroup.controllers"):
+        name = server.define("limited", driver="codex", environment="container", container=limited)
+        assert "cannot limit" in server.api.start(name).wait_for("failed")["error"]
+        limited, expected = {"image": image}, ["0", "0"]
+    terminal = start_shell(server, container=limited)
     assert run(terminal, "env -i nohup sleep 600 >/dev/null 2>&1 & sleep 601 & true") == 0
 
     limits = "{{.HostConfig.Memory}} {{.HostConfig.NanoCpus}} {{.State.Pid}}"
     *limits, first = podman(
         server, "inspect", f"--format={limits}", f"jupyter-agents-{terminal.id}"
     )
-    assert limits == [str(200 << 20), "500000000"]
+    assert limits == expected
     until(lambda: "sleep 601" in str(server.api.get(f"{terminal.path}/jobs")))
     inside = psutil.Process(int(first)).children(recursive=True)
     server.kill()

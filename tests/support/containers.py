@@ -1,9 +1,12 @@
 """A Podman of each test server's own, and a small image made from this machine's programs."""
 
+import contextlib
 import re
 import shutil
 import subprocess
 from pathlib import Path
+
+import psutil
 
 BASE = "localhost/base:test"
 
@@ -11,6 +14,7 @@ BASE = "localhost/base:test"
 def podman_settings(folder):
     """Variables that keep Podman's state in `folder`, and let it run inside a virtual machine."""
     (folder := folder / "podman").mkdir(exist_ok=True)
+    (folder / "run").mkdir(mode=0o700, exist_ok=True)
     (folder / "containers.conf").write_text(
         "[containers]\n"
         'default_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]\n'
@@ -24,11 +28,21 @@ def podman_settings(folder):
     )
     (folder / "storage.conf").write_text(
         f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/images"\nrunroot = "{folder}/run"\n'
+        f'rootless_storage_path = "{folder}/images"\n'
     )
     return {
         "CONTAINERS_CONF": str(folder / "containers.conf"),
         "CONTAINERS_STORAGE_CONF": str(folder / "storage.conf"),
+        "XDG_RUNTIME_DIR": str(folder / "run"),
     }
+
+
+def end_podman(folder):
+    """Without root, Podman leaves a process behind, which holds its namespaces."""
+    with contextlib.suppress(FileNotFoundError, psutil.Error):
+        holder = psutil.Process(int((folder / "podman/tmp/pause.pid").read_text()))
+        if holder.name().startswith(("catatonit", "podman")):
+            holder.kill()
 
 
 def podman(server, *arguments, **options):

@@ -12,7 +12,7 @@ import psutil
 
 from jupyter_agents.cli.demo import QUIET_CODEX
 from tests.support.client import Client
-from tests.support.containers import podman_settings
+from tests.support.containers import end_podman, podman_settings
 from tests.support.waiting import until
 
 TOKEN = "token-for-tests-only"
@@ -195,6 +195,7 @@ class Server:
                 self.process.wait(30)
             finally:
                 self.kill()
+        end_podman(self.folder)
 
 
 def _toml(value):

@@ -15,6 +15,7 @@ from .engine import Engine
 from .home import HOME
 from .isolated import Isolated
 from .layout import Bind, Layout
+from .probing import Unusable
 from .settings import SessionSetup
 
 _INHERITED = re.compile(r"TZ|TERM|COLORTERM|DO_NOT_TRACK|(https?|all|no)_proxy", re.IGNORECASE)
@@ -108,6 +109,12 @@ def _mount(bind: Bind) -> str:
 
 async def prepare(launch: Launch, setup: SessionSetup) -> Place:
     found = await asyncio.to_thread(engine.probe, setup.site)
+    wanted = launch.definition.container
+    if (wanted.cpus or wanted.bytes) and not found.limits:
+        raise Unusable(
+            "Without root, the engine cannot limit a container's memory or processors here.",
+            "Remove `cpus` and `memory` from the definition, or have the machine use cgroups v2.",
+        )
     if (setup.folder / "passwd").exists():  # A power cut may have left the last one's name taken.
         await found.run("rm", "--force", _name(setup))
     launch.progress.step("image")

@@ -22,6 +22,7 @@ class Engine(NamedTuple):
     podman: bool
     rootless: bool
     service: bool = True  # Containers are started by a service, and not by the command itself.
+    limits: bool = True  # Without this it takes limits on memory and processors, and ignores them.
 
     @property
     def host_name(self) -> str | None:
@@ -78,9 +79,11 @@ def probe(site: Site) -> Engine:
         info, said = {}, "its answer is not JSON"
     if "host" in info:
         rootless = bool(info["host"].get("security", {}).get("rootless"))
-        return Engine(command, True, rootless, bool(info["host"].get("serviceIsRemote")))
+        limits = not (rootless and info["host"].get("cgroupVersion") == "v1")
+        return Engine(command, True, rootless, bool(info["host"].get("serviceIsRemote")), limits)
     if info.get("ServerVersion"):
-        return Engine(command, False, "name=rootless" in (info.get("SecurityOptions") or []))
+        rootless = "name=rootless" in (info.get("SecurityOptions") or [])
+        return Engine(command, False, rootless, limits=info.get("CgroupDriver") != "none")
     said = " ".join(info.get("ServerErrors") or [said])[:400]
     name = Path(program).name
     raise Unusable(f"`{name}` cannot run containers ({said}).", _remedy(name, said))
