@@ -16,6 +16,7 @@
 PYTHON ?= python3
 PROJECT ?= .
 ARGS ?=
+TEST_WITH ?=
 BIN := $(CURDIR)/.venv/bin
 LOCKED ?= --constraints constraints.txt --build-constraints constraints.txt
 INSTALL := "$(BIN)/uv" pip install --quiet --python "$(BIN)/python" $(LOCKED)
@@ -65,7 +66,7 @@ hub: .venv/developing deploy/node_modules
 
 test: .venv/developing .venv/seaweedfs browser tests/programs/node_modules deploy/node_modules
 	cd labextension && npm test
-	"$(BIN)/pytest" -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
+	$(TEST_WITH) "$(BIN)/pytest" -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 # These programs get a network of their own, with nothing in it but the scripted model.
 test-others: .venv/developing tests/programs/node_modules \
@@ -129,7 +130,7 @@ dist: .venv/bin/uv
 
 lock: .venv/bin/uv
 	"$(BIN)/uv" pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--all-extras --group dev --group docs --group bench --group hooks \
+		--all-extras --group dev --group docs --group bench --group hooks --group notebook \
 		--output-file constraints.txt pyproject.toml $(ARGS)
 
 # The next target that you make puts the pinned versions back.
@@ -175,7 +176,7 @@ browser: .venv/developing
 # Notebook 7 is kept apart, since it would add its own extension to every test's JupyterLab.
 .venv/developing: pyproject.toml constraints.txt | .venv/installed
 	$(INSTALL) --group dev
-	$(INSTALL) --no-deps --target .venv/notebook "notebook>=7.6,<8"
+	$(INSTALL) --no-deps --target .venv/notebook --group notebook
 	@touch $@
 
 .venv/documenting: pyproject.toml constraints.txt | .venv/bin/uv

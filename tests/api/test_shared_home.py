@@ -10,7 +10,7 @@ def databases(server):
     for process in server.descendants():
         try:
             found |= {file.path for file in process.open_files() if ".sqlite" in file.path}
-        except psutil.NoSuchProcess:
+        except psutil.Error:  # Only root may look into a process that is ending.
             continue
     return found
 

@@ -411,15 +411,13 @@ def test_a_command_is_named_as_a_person_knows_it(words, command):
 
 @ONCE
 def test_what_cannot_work_under_the_guard_is_named(trace, tmp_path):
-    for name, program in (("needs", "false"), ("manages", "true")):
-        shutil.copy(shutil.which(program), tmp_path / name)
-        os.chown(tmp_path / name, 1, 1)
-        (tmp_path / name).chmod(0o4755)
+    for name in ("needs", "manages"):  # This program takes the rights of the group `shadow`.
+        (tmp_path / name).symlink_to(shutil.which("chage"))
     (tmp_path / "debugger").symlink_to(sys.executable)
     libc = "import ctypes, os; libc = ctypes.CDLL(None)"
     traced = trace(
         f"""
-        ./needs; ./manages; false; ./debugger -ISc '{libc}; libc.ptrace(0, 0, 0, 0)'
+        ./needs 2>&-; ./manages --help; false; ./debugger -ISc '{libc}; libc.ptrace(0, 0, 0, 0)'
         {sys.executable} -ISc 'import sys; sys.path += ["{Path(__file__).parents[2]}"]
 from jupyter_agents.agents.guard.tracing.probe import obstacle; print(obstacle())'
         """

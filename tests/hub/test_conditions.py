@@ -34,7 +34,7 @@ def last_activity(server):
 
 def databases(server):
     for process in (server.process, *server.descendants()):
-        with contextlib.suppress(psutil.NoSuchProcess):
+        with contextlib.suppress(psutil.Error):  # Only root may look into one that is ending.
             if process.name().startswith(("codex", "jupyter", "python")):
                 paths = (file.path for file in process.open_files())
                 yield from (path for path in paths if ".db" in path or ".sqlite" in path)
