@@ -25,6 +25,7 @@ _KINDS: dict[type, tuple[str, tuple[type, ...]]] = {
     inspect.IntType: ("a whole number", (int,)),
     inspect.FloatType: ("a number", (int, float)),
     inspect.DateType: ("a date, such as 2030-01-31", ()),
+    inspect.DateTimeType: ("a date and time, such as 2030-01-31T08:00:00", ()),
     inspect.ListType: ("a list", (list,)),
     inspect.VarTupleType: ("a list", (list,)),
     inspect.DictType: ("a table of keys and values", (dict,)),

@@ -1,7 +1,6 @@
 """Forks servers from a process that has imported the slowest libraries, to save seconds on each.
 
-None of them is ours, and none reads the environment as it is imported. The shared servers start
-in the ordinary way.
+None of them reads the environment as it is imported. The shared servers start in the ordinary way.
 """
 
 import importlib
@@ -15,6 +14,7 @@ import threading
 import time
 
 SLOW = ["jupyter_server.serverapp", "jupyterlab_server", "jupyter_ydoc", "claude_agent_sdk"]
+SLOW += ["jupyter_agents.app"]
 
 
 class Zygote:
