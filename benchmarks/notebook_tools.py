@@ -1,5 +1,6 @@
 """Times the notebook tools beside the plain libraries: `python -m benchmarks.notebook_tools`."""
 
+import shutil
 import statistics
 import time
 
@@ -12,7 +13,7 @@ from tests.support import notebooks
 from tests.support.server import Server
 
 
-def compare(name, ours, peer_name, peer, rounds):
+def compare(name, ours, peer_name, peer, rounds, target=None):
     """The two take turns, so that the ratio survives a busy machine."""
     times = {ours: [], peer: []}
     for number in range(rounds + 1):
@@ -21,7 +22,7 @@ def compare(name, ours, peer_name, peer, rounds):
             act(number)
             taken.append(1000 * (time.perf_counter() - began))
     mine, theirs = (statistics.median(taken[1:]) for taken in times.values())
-    report(name, mine, "ms", peer_name, theirs)
+    report(name, mine, "ms", peer_name, theirs, target)
 
 
 def measure(server):
@@ -30,6 +31,7 @@ def measure(server):
     image = {"image/png": notebooks.PNG[:64] * 1600}
     plot = {"output_type": "display_data", "metadata": {}, "data": image}
     big = notebooks.write(folder / "big.ipynb", *map(str, range(200)), outputs=[plot])
+    unread = [shutil.copy(big, folder / f"unread{number}.ipynb") for number in range(4)]
     copy = server.folder / "copy.ipynb"
     tools = notebooks.Hands(server, folder)
 
@@ -45,12 +47,13 @@ def measure(server):
             "jupyter_client and nbformat",
             run_and_save,
             15,
+            target=2,
         )
     print(
         f"Outline of {big.stat().st_size:,} bytes: {len(tools('read_notebook', path=big.name)):,}"
     )
     compare(
-        "Outline 20 MB",
+        "Outline 20 MB again",
         lambda _: tools("read_notebook", path=big.name),
         "nbformat.read",
         lambda _: nbformat.read(big, 4),
@@ -61,7 +64,15 @@ def measure(server):
         lambda number: tools("edit_cell", path=big.name, cell=1, source=f"x = {number}"),
         "nbformat.read and write",
         lambda _: nbformat.write(nbformat.read(big, 4), copy),
-        5,
+        9,
+        target=0.5,
+    )
+    compare(
+        "The same in a notebook that no tool has read yet",
+        lambda number: tools("edit_cell", path=unread[number].name, cell=1, source="x = 1"),
+        "nbformat.read and write",
+        lambda _: nbformat.write(nbformat.read(big, 4), copy),
+        len(unread) - 1,
     )
 
 

@@ -66,7 +66,8 @@ def test_a_room_without_a_name_is_not_taken_over(monkeypatch, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["_get_os_path", "_get_hash", "_read_file", "_save_file", "_save_notebook"]
+    "name",
+    ["_get_os_path", "_get_hash", "_read_file", "_read_notebook", "_save_file", "_save_notebook"],
 )
 async def test_a_contents_manager_without_a_name_is_left_alone(monkeypatch, tmp_path, name):
     rename(monkeypatch, AsyncLargeFileManager, name)

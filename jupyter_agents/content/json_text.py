@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from . import lines
@@ -15,14 +14,54 @@ Pairing = Callable[[Sequence[Any], Sequence[Any]], dict[int, int]]
 _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"[ \t\r\n]*")
 _PUNCTUATION = re.compile(r"[ \t\r\n]*[,:]?[ \t\r\n]*")
-_FIRST_MEMBER = re.compile(r'\s*\{(\s*)"(?:[^"\\]|\\.)*"([ \t]*:[ \t]?)')
-_ESCAPED_LETTER = re.compile(r"(?<!\\)(?:\\\\)*\\u(?!00[0-7])")
+_FIRST_MEMBER = re.compile(r'\{(\s*)"(?:[^"\\]|\\.)*"([ \t]*:[ \t]?)')
+_ESCAPED_LETTER = re.compile(rb"(?<!\\)(?:\\\\)*\\u(?!00[0-7])")
 
 
-def rewritten(text: str, value: dict[str, Any], pairings: Mapping[str, Pairing]) -> str:
-    """`text` holds an object. `pairings` recognize the items of its lists, by the list's key."""
-    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
-    return text[:start] + _Rewriter(text).container(start, value, pairings) + text[end:]
+class _Entry(NamedTuple):
+    """An item of a list, or a member of an object."""
+
+    key: str | None
+    value: Any
+    name: str  # the text from a member's key to its value
+    text: "bytes | _Container"  # of the value, which is taken apart only where it changes
+
+
+class _Container(NamedTuple):
+    opening: str
+    entries: list[_Entry]
+    gaps: list[str]
+    closing: str
+
+    @property
+    def value(self) -> Any:
+        if self.opening[0] == "[":
+            return [entry.value for entry in self.entries]
+        return {entry.key: entry.value for entry in self.entries}
+
+
+class JsonText:
+    """The text of an object. A changed one shares all that stayed, so nothing is parsed twice."""
+
+    def __init__(self, before: str, root: _Container, after: str) -> None:
+        self._before, self._root, self._after = before, root, after
+        self.value: dict[str, Any] = root.value
+
+    @classmethod
+    def of(cls, text: str) -> "JsonText":
+        """`text` must be valid JSON."""
+        start = _skip(_SPACE, text, 0)
+        root, end = _taken_apart(text, start, lists_too=True)
+        return cls(text[:start], root, text[end:])
+
+    def changed(self, value: dict[str, Any], pairings: Mapping[str, Pairing]) -> "JsonText":
+        """`pairings` recognize the items of its lists, by the list's key."""
+        return JsonText(
+            self._before, _Rewriter(self._root).container(self._root, value, pairings), self._after
+        )
+
+    def encode(self) -> bytes:
+        return b"".join([self._before.encode(), *_pieces(self._root), self._after.encode()])
 
 
 def same(one: Any, other: Any) -> bool:
@@ -54,37 +93,25 @@ def _same_booleans(one: Any, other: Any) -> bool:
     return isinstance(one, bool) == isinstance(other, bool)
 
 
-class _Entry(NamedTuple):
-    """An item of a list, or a member of an object. A member's `start` is that of its key."""
-
-    key: str | None
-    value: Any
-    start: int
-    value_start: int
-    end: int
-
-
 class _Rewriter:
-    def __init__(self, text: str) -> None:
-        self._text = text
-        first = _FIRST_MEMBER.match(text)
+    def __init__(self, root: _Container) -> None:
+        self._root = root
+        first = _FIRST_MEMBER.match(root.opening + root.entries[0].name) if root.entries else None
         gap, self._colon = first.groups() if first else ("\n ", ": ")
         self._comma = ", " if self._colon.endswith(" ") else ","
         self._indent = gap.rpartition("\n")[2]
 
     def container(
         self,
-        start: int,
+        old: _Container,
         new: dict[str, Any] | list[Any],
         pairings: Mapping[str, Pairing],
         pair: Pairing = pair_items,
-    ) -> str:
-        """The object or list that begins at `start`, changed to hold `new`."""
-        text, (entries, end) = self._text, self._entries(start)
+    ) -> _Container:
+        """The object or list, changed to hold `new`."""
+        opening, entries, gaps, closing = old
         if not entries or not new:
-            return self._fresh(new, "")
-        opening, closing = text[start : entries[0].start], text[entries[-1].end : end]
-        gaps = [text[a.end : b.start] for a, b in pairwise(entries)]
+            return _taken_apart(self._fresh(new, "").decode(), 0)[0]
         usual = gaps[-1] if gaps else "," + opening[1:] if "\n" in opening else self._comma
         margin = _margin(usual)
         if isinstance(new, dict):
@@ -93,56 +120,82 @@ class _Rewriter:
             pairs = pair([entry.value for entry in entries], new)
             order = [(pairs.get(index), None, item) for index, item in enumerate(new)]
             nested = [e for e in entries if e.value and isinstance(e.value, dict | list)]
-            if nested and all(text.find("\n", e.start, e.end) < 0 for e in nested):
+            if nested and not any(b"\n" in piece for e in nested for piece in _pieces(e.text)):
                 margin = ""  # Each item has one line, and so will a new one.
-        parts = []
+        made, following = [], []
         for place, key, value in order:
             if place is None:
-                name = "" if key is None else self._fresh(key, "") + self._colon
-                parts += [name + self._fresh(value, margin), usual]
+                name = "" if key is None else self._fresh(key, "").decode() + self._colon
+                made.append(self._entry(key, name, value, margin))
             else:
-                changed = self._changed(entries[place], value, margin, pairings)
-                parts += [changed, gaps[place] if place < len(gaps) else usual]
-        return opening + "".join(parts[:-1]) + closing
+                made.append(self._changed(entries[place], value, margin, pairings))
+            following.append(gaps[place] if place is not None and place < len(gaps) else usual)
+        return _Container(opening, made, following[:-1], closing)
 
     def _changed(
         self, entry: _Entry, new: Any, margin: str, pairings: Mapping[str, Pairing]
-    ) -> str:
-        old, name = entry.value, self._text[entry.start : entry.value_start]
+    ) -> _Entry:
+        key, old, name, text = entry
         if same(old, new):
-            return self._text[entry.start : entry.end]
+            return entry
         if old and any(isinstance(old, kind) and isinstance(new, kind) for kind in (dict, list)):
-            pair = pairings.get(entry.key or "", pair_items)
-            return name + self.container(entry.value_start, new, {}, pair)
-        return name + self._fresh(new, margin)
+            inner = _taken_apart(text.decode(), 0)[0] if isinstance(text, bytes) else text
+            inner = self.container(inner, new, {}, pairings.get(key or "", pair_items))
+            return _Entry(key, inner.value, name, inner)
+        return self._entry(key, name, new, margin)
 
-    def _entries(self, start: int) -> tuple[list[_Entry], int]:
-        """The entries of the object or list that begins at `start`, and where that ends."""
-        text, entries = self._text, []
-        at = _skip(_SPACE, text, start + 1)
-        while text[at] not in "]}":
-            key, value_start = None, at
-            if text[start] == "{":
-                key, end = _DECODER.raw_decode(text, at)
-                value_start = _skip(_PUNCTUATION, text, end)
-            value, end = _DECODER.raw_decode(text, value_start)
-            entries.append(_Entry(key, value, at, value_start, end))
-            at = _skip(_PUNCTUATION, text, end)
-        return entries, at + 1
+    def _entry(self, key: str | None, name: str, value: Any, margin: str) -> _Entry:
+        text = self._fresh(value, margin)
+        return _Entry(key, json.loads(text.decode()), name, text)
 
-    def _fresh(self, value: Any, margin: str) -> str:
+    def _fresh(self, value: Any, margin: str) -> bytes:
         """`margin` begins each further line. Without one, the value takes a single line."""
         indent, comma = (self._indent, ",") if margin else (None, self._comma)
         layout: dict[str, Any] = {"indent": indent, "separators": (comma, self._colon)}
         text = json.dumps(value, ensure_ascii=False, **layout)
         if not text.isascii() and self._escapes_letters:
             text = json.dumps(value, **layout)
-        return text.replace("\n", margin)
+        return text.replace("\n", margin).encode(errors="backslashreplace")
 
     @cached_property
     def _escapes_letters(self) -> bool:
-        text = self._text
-        return text.isascii() and "\\u" in text and bool(_ESCAPED_LETTER.search(text))
+        pieces = [*_pieces(self._root)]
+        escaping = (piece for piece in pieces if b"\\u" in piece)
+        return all(map(bytes.isascii, pieces)) and any(map(_ESCAPED_LETTER.search, escaping))
+
+
+def _taken_apart(text: str, start: int, lists_too: bool = False) -> tuple[_Container, int]:
+    """The object or list that begins at `start`, and where it ends."""
+    entries: list[_Entry] = []
+    gaps, end = [], start
+    at = _skip(_SPACE, text, start + 1)
+    while text[at] not in "]}":
+        gaps.append(text[end:at])
+        key, value_start = None, at
+        if text[start] == "{":
+            key, end = _DECODER.raw_decode(text, at)
+            value_start = _skip(_PUNCTUATION, text, end)
+        if lists_too and text[value_start] == "[":
+            inner, end = _taken_apart(text, value_start)
+            entries.append(_Entry(key, inner.value, text[at:value_start], inner))
+        else:
+            value, end = _DECODER.raw_decode(text, value_start)
+            entries.append(_Entry(key, value, text[at:value_start], text[value_start:end].encode()))
+        at = _skip(_PUNCTUATION, text, end)
+    if not entries:
+        return _Container(text[start:at], [], [], text[at]), at + 1
+    return _Container(gaps[0], entries, gaps[1:], text[end : at + 1]), at + 1
+
+
+def _pieces(text: bytes | _Container) -> Iterator[bytes]:
+    if isinstance(text, bytes):
+        yield text
+        return
+    yield text.opening.encode()
+    for gap, entry in zip(["", *text.gaps], text.entries, strict=False):
+        yield (gap + entry.name).encode()
+        yield from _pieces(entry.text)
+    yield text.closing.encode()
 
 
 def _members(

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from . import json_text, lines
+from . import lines
+from .json_text import JsonText
 
 Cell = dict[str, Any]
 Document = dict[str, Any]
@@ -36,8 +37,7 @@ class Notebook(Struct):
 
     def encode(self, document: Document) -> bytes:
         """`document`, in this notebook's own text wherever the two agree."""
-        text = json_text.rewritten(self.text, document, {"cells": pair})
-        return codecs.BOM_UTF8 * self.bom + text.encode(errors="backslashreplace")
+        return codecs.BOM_UTF8 * self.bom + changed(JsonText.of(self.text), document).encode()
 
 
 class CellDiff(Struct, frozen=True):
@@ -71,6 +71,11 @@ def parse(data: bytes) -> Notebook:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise Broken(f"not valid JSON ({error})") from None
+    check(document)
+    return Notebook(document, text, data.startswith(codecs.BOM_UTF8))
+
+
+def check(document: Any) -> None:
     if not isinstance(document, dict) or not isinstance(document.get("cells"), list):
         raise Broken("not a notebook of format 4 (it has no list of cells)")
     if not isinstance(document.get("metadata", {}), dict):
@@ -79,7 +84,10 @@ def parse(data: bytes) -> Notebook:
         parts = cell.get("source", "") if isinstance(cell, dict) else None
         if not (isinstance(parts, str | list) and all(isinstance(part, str) for part in parts)):
             raise Broken(f"not a valid notebook (cell {number} has no usable source)")
-    return Notebook(document, text, data.startswith(codecs.BOM_UTF8))
+
+
+def changed(text: JsonText, document: Document) -> JsonText:
+    return text.changed(document, {"cells": pair})
 
 
 def source(cell: Cell) -> str:

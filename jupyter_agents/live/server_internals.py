@@ -17,7 +17,7 @@ from ..core.upstream import Upstream
 
 _SERVER = Upstream("jupyter-server", "2.21.3")
 LOCATING = "_get_os_path"
-_DIVERTED = ("_read_file", "_save_file", "_save_notebook")
+_DIVERTED = ("_read_file", "_read_notebook", "_save_file", "_save_notebook")
 _CONNECTION = "kernel_websocket_connection_class"
 _OFFSETS = 6  # that begin a binary message with no buffers: of its channel, four parts and its end
 _OF_MANAGER = (LOCATING, "_get_hash", *_DIVERTED)
@@ -42,8 +42,8 @@ def hash_of(manager: Any, data: bytes) -> str:
 
 
 def divert(manager: Any, stand_in: Callable[[], object | None]) -> None:
-    """Whenever `stand_in()` gives an object, its `read_file`, `save_file` and `save_notebook` are
-    called in place of the manager's innermost methods."""
+    """Whenever `stand_in()` gives an object, its `read_file`, `read_notebook`, `save_file` and
+    `save_notebook` are called in place of the manager's innermost methods."""
 
     def diverted(method: Callable[..., Any], name: str) -> Callable[..., Any]:
         @functools.wraps(method)

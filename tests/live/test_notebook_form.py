@@ -2,14 +2,15 @@
 
 import difflib
 import json
+import os
 
-import nbformat
+import nbformat.sign
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jupyter_agents.content import json_text
-from jupyter_agents.live.files import layout
+from jupyter_agents.content.json_text import JsonText
+from jupyter_agents.live.files.stored_notebooks import Remembered, StoredNotebook
 from tests.support import notebooks
 from tests.support.editor import Editor
 from tests.support.notebooks import Hands
@@ -85,14 +86,17 @@ def differing(before, after):
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)
-@given(objects, objects, st.sampled_from([None, 0, 1, "\t"]), st.booleans())
-def test_any_value_can_be_written_into_any_text(old, new, indent, escaped):
+@given(objects, objects, objects, st.sampled_from([None, 0, 1, "\t"]), st.booleans())
+def test_any_value_can_be_written_into_any_text(old, new, next, indent, escaped):
     text = json.dumps(old, indent=indent, ensure_ascii=escaped)
 
-    changed = json.loads(json_text.rewritten(text, new, {}))
+    changed = JsonText.of(text).changed(new, {})
 
-    assert json.dumps(changed, sort_keys=True) == json.dumps(new, sort_keys=True)
-    assert json_text.rewritten(text, old, {}) == text
+    for value in (json.loads(changed.encode()), changed.value):
+        assert json.dumps(value, sort_keys=True) == json.dumps(new, sort_keys=True)
+    assert JsonText.of(text).changed(old, {}).encode() == text.encode()
+    afresh = JsonText.of(changed.encode().decode())
+    assert changed.changed(next, {}).encode() == afresh.changed(next, {}).encode()
 
 
 cells = st.lists(
@@ -125,7 +129,19 @@ cells = st.lists(
 def test_a_notebook_in_jupyters_form_stays_in_it(old, new):
     before, after = (saved_by_jupyter(notebooks.document() | {"cells": c}) for c in (old, new))
 
-    assert layout.notebook_like(before, after, mend_ids=False) == after
+    stored = StoredNotebook(before).holding(nbformat.reads(after, 4), mend_ids=False)
+
+    assert stored.data == after
+    assert stored.as_read() == nbformat.reads(after, 4)
+
+
+def test_a_remembered_signature_is_given_only_for_the_very_same_content():
+    remembered, notary = Remembered(), nbformat.sign.NotebookNotary(secret=b"secret")
+
+    for value in (1, 1, 1.0, True, [True], "other"):
+        notebook = notebooks.document("a", metadata={"value": value})
+        signature = remembered.signature(notebook, notary.compute_signature)
+        assert signature == notary.compute_signature(notebook)
 
 
 @pytest.mark.parametrize("is_open", [False, True], ids=["closed", "open"])
@@ -159,6 +175,20 @@ def test_each_edit_of_an_untidy_notebook_is_all_that_differs(server, folder, is_
     assert [line for line in differing(wanted, file.read_text()) if line[1:]] == []
     read = server.api.http.get(f"api/contents/{path}").json()["content"]
     assert read["cells"][1]["metadata"]["trusted"] is True
+    tools.end()
+
+
+def test_a_write_between_two_edits_is_kept_though_it_leaves_size_and_time_alone(server, folder):
+    (file := folder / "a.ipynb").write_text(UNTIDY)
+    tools = Hands(server, folder)
+    tools("edit_cell", path="a.ipynb", cell="c", old="rate = 1", new="rate = 2")
+    status = file.stat()
+    file.write_text(file.read_text().replace("z = 3", "z = 4"))
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    tools("edit_cell", path="a.ipynb", cell="c", old="rate = 2", new="rate = 3")
+
+    assert file.read_text() == UNTIDY.replace("z = 3", "z = 4").replace("rate = 1", "rate = 3")
     tools.end()
 
 

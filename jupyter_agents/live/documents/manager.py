@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import functools
 import logging
 import threading
 import time
@@ -19,6 +18,7 @@ from ...core.records import Person
 from .. import server_internals
 from ..files import contents, disk, layout
 from ..files.contents import Content, File
+from ..files.stored_notebooks import RecentNotebooks
 from ..mounts import Mounts
 from . import merging
 from .attribution import Attribution
@@ -58,24 +58,25 @@ class Documents:
         self._no_manager = "This server does not keep its documents in files."
         self._open: dict[OpenDocument, Room] = {}
         self._left_running: dict[str, set[str]] = {}  # by closed notebook
+        self._recent = RecentNotebooks()
         self._closed_edits = asyncio.Lock()
         self._polling: threading.Event | None = None  # set to stop
 
     def start(self, manager: Any) -> None:
         """Once all extensions have loaded, since Jupytext's replaces the contents manager."""
         if server_internals.keeps_files(manager):
-            divert = functools.partial(server_internals.divert, stand_in=contents.file_in_use)
-            divert(manager)
-            self.mounts.serve(manager, divert)
+            contents.take_over(manager)
+            contents.remember_signatures(manager.notary)
+            self.mounts.serve(manager, contents.take_over)
             self.manager = manager
         elif fault := server_internals.manager_fault(manager):
             self._no_manager = f"Agents cannot use the notebook tools. {fault}"
             self.notes.append(self._no_manager)
 
     async def read(self, path: str) -> Content:
-        """What the document holds now, unsaved typing included."""
+        """What the document holds now, unsaved typing included. Trust may be left out."""
         file = await self._file(path)
-        document = self._find(file)
+        document, file.needs_trust = self._find(file), False
         return await (document.content() if document else file.load())
 
     async def edit(self, path: str, change: Callable[[Any], Content], turn: str | None) -> Content:
@@ -95,6 +96,9 @@ class Documents:
                 with contextlib.suppress(disk.Overtaken):
                     return await self._edit_closed(file, change, turn)
         raise Conflict(f"{path} is being written by another program.")
+
+    def file_at(self, path: str, notebook: bool) -> File:
+        return File(self.manager, path, notebook, self._recent)
 
     async def find(self, path: str) -> OpenDocument | None:
         return self._find(await self._file(path))
@@ -180,7 +184,7 @@ class Documents:
             raise Unavailable(self._no_manager)
         if not await asyncio.to_thread(self.mounts.stays_inside, path):
             raise Invalid(f"{path!r} is a link that leads outside the project.")
-        return File(self.manager, path, notebooks.is_notebook(path))
+        return self.file_at(path, notebooks.is_notebook(path))
 
     def _find(self, file: File) -> OpenDocument | None:
         for document in self._open:
@@ -191,12 +195,7 @@ class Documents:
     async def _edit_closed(
         self, file: File, change: Callable[[Any], Content], turn: str | None
     ) -> Content:
-        before = await file.load()
-        if file.notebook:
-            try:
-                await asyncio.to_thread(notebooks.parse, file.seen[file.location].data)
-            except notebooks.Broken as broken:  # Jupyter would convert it, unasked.
-                raise Invalid(f"{file.path} is {broken}.") from None
+        before = await file.load(convert=False)
         after = await asyncio.to_thread(lambda: change(contents.copied(before)))
         if await asyncio.to_thread(merging.worth_saving, after, before):
             await self.attribution.before_write(file)

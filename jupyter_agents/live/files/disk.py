@@ -19,6 +19,7 @@ from ...core.disk import TEMPORARY, UNSURE, blocks, signature, trusted_signature
 from ...core.records import new_id
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+_COMPARED = 1 << 18  # bytes at a time, which stay in the processor's cache
 _LATE_OPEN = 0.002  # for a program that had found the old file by name to finish opening it
 
 
@@ -39,13 +40,16 @@ def present_signature(location: str) -> int | None:
         return None
 
 
-def read(location: str) -> Seen:
+def read(location: str, likely: bytes | None = None) -> Seen:
+    """A file that holds the `likely` bytes is only compared with them, and not copied."""
     fd = os.open(location, os.O_RDONLY | os.O_NONBLOCK)
     try:
         before = os.fstat(fd)
         if not stat.S_ISREG(before.st_mode):
             raise FileNotFoundError(errno.ENOENT, "It is not a file", location)
-        trusted, data, writing = trusted_signature(before), _contents(fd), _has_writer(fd)
+        trusted = trusted_signature(before)
+        data = likely if likely is not None and _holds(fd, likely) else _contents(fd)
+        writing = _has_writer(fd)
         if signature(os.fstat(fd)) != signature(before):
             return Seen(data, UNSURE, True)
         return Seen(data, trusted, writing)
@@ -84,6 +88,13 @@ def write(location: str, data: bytes, expected: bytes | None) -> None:
 def _contents(fd: int) -> bytes:
     os.lseek(fd, 0, os.SEEK_SET)
     return b"".join(blocks(fd, os.fstat(fd).st_size))
+
+
+def _holds(fd: int, data: bytes) -> bool:
+    at = 0
+    while (block := os.pread(fd, _COMPARED, at)) and data.startswith(block, at):
+        at += len(block)
+    return not block and at == len(data)
 
 
 def _has_writer(fd: int) -> bool | None:
@@ -146,7 +157,7 @@ def _swap_in(draft: str, location: str, old: int, data: bytes, expected: bytes) 
 
     def untouched(name: str) -> bool:
         with suppress(FileNotFoundError):
-            same = not _has_writer(old) and _contents(old) == expected
+            same = not _has_writer(old) and _holds(old, expected)
             return same and os.path.samestat(os.stat(name), os.fstat(old))
         return False
 
@@ -181,7 +192,7 @@ def _write_in_place(location: str, data: bytes, expected: bytes) -> None:
     """The file is never emptied first, and it grows before any of it is overwritten."""
     with open(location, "r+b", buffering=0) as file:
         fd = file.fileno()
-        if _contents(fd) != expected:
+        if not _holds(fd, expected):
             raise Overtaken
         try:
             _write_at(fd, data[len(expected) :], len(expected))

@@ -149,7 +149,7 @@ class Room(DocumentRoom):  # type: ignore[misc]
             path = self._file.path
         except RuntimeError:
             raise Missing("The file has been deleted.") from None
-        return File(self.documents.manager, path, _KINDS[self.file_format, self.file_type])
+        return self.documents.file_at(path, _KINDS[self.file_format, self.file_type])
 
     async def _catch_up(self, file: File, content: Any) -> Content | None:
         """The stored document differs from its file. If the server died with typing unsaved, that

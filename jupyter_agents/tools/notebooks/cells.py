@@ -37,6 +37,8 @@ def ids(cells: Sequence[Cell]) -> list[str]:
     unlike a number does not come to mean another cell when a person inserts one above."""
     own = [cell.get("id") if isinstance(cell.get("id"), str) else None for cell in cells]
     counts = Counter(own)
+    if all(own) and len(counts) == len(own):
+        return [*map(str, own)]
     both = zip(own, _hashes(cells), strict=True)
     return [id if id and counts[id] == 1 else hashed for id, hashed in both]
 
@@ -52,7 +54,8 @@ def _hashes(cells: Sequence[Cell]) -> list[str]:
 def find(cells: Sequence[Cell], names: Sequence[str | int]) -> list[int]:
     places = {str(index + 1): index for index in range(len(cells))}
     # A notebook of an older format has ids only while it is open.
-    places |= {id: index for index, id in enumerate(_hashes(cells))}
+    if any(str(name).startswith("~") for name in names):
+        places |= {id: index for index, id in enumerate(_hashes(cells))}
     places |= {id: index for index, id in enumerate(ids(cells))}
     if missing := [name for name in names if str(name) not in places]:
         raise Missing(
