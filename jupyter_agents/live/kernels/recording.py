@@ -295,7 +295,7 @@ def _prefix_of(pid: int | None) -> Path | None:
     with suppress(psutil.Error, IndexError):
         kernel = psutil.Process(pid) if pid else None
         for process in [*kernel.children(recursive=True)[:1], kernel] if kernel else ():
-            program, *arguments = process.cmdline()
+            program, *arguments = process.cmdline() or [""]  # It has none as it exits.
             if os.path.basename(program).startswith("python") and "-f" in arguments:
                 found = shutil.which(program, path=process.environ().get("PATH"))
                 return Path(found).parents[1] if found else None
