@@ -88,6 +88,11 @@ paths:
               properties:
                 preview: {type: boolean, description: 'Say what would happen, and change nothing'}
                 without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                fold:
+                  type: [integer, 'null']
+                  minimum: 1
+                  description: Shorten the reply to about this many `actions`, by listing a large folder once for all its files that get the same. `applied` and what is `already` done shorten too.
+                unfold: {type: array, items: {type: string}, description: Folders whose entries to list despite `fold`}
                 session: {type: string}
                 overwrite: {type: array, items: {type: string}, description: 'Paths where the attempt''s version replaces the project''s, unmerged'}
               additionalProperties: false
@@ -117,6 +122,11 @@ paths:
               properties:
                 preview: {type: boolean, description: 'Say what would happen, and change nothing'}
                 without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                fold:
+                  type: [integer, 'null']
+                  minimum: 1
+                  description: Shorten the reply to about this many `actions`, by listing a large folder once for all its files that get the same. `applied` and what is `already` done shorten too.
+                unfold: {type: array, items: {type: string}, description: Folders whose entries to list despite `fold`}
                 session: {type: string}
                 overwrite: {type: array, items: {type: string}, description: 'Paths where the attempt''s version replaces the project''s, unmerged'}
                 paths: {type: array, items: {type: string}, minItems: 1}
@@ -616,6 +626,11 @@ paths:
               properties:
                 preview: {type: boolean, description: 'Say what would happen, and change nothing'}
                 without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                fold:
+                  type: [integer, 'null']
+                  minimum: 1
+                  description: Shorten the reply to about this many `actions`, by listing a large folder once for all its files that get the same. `applied` and what is `already` done shorten too.
+                unfold: {type: array, items: {type: string}, description: Folders whose entries to list despite `fold`}
                 checkpoint: {type: [string, 'null']}
                 version: {type: [string, 'null']}
                 paths:
@@ -672,6 +687,11 @@ paths:
               properties:
                 preview: {type: boolean, description: 'Say what would happen, and change nothing'}
                 without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                fold:
+                  type: [integer, 'null']
+                  minimum: 1
+                  description: Shorten the reply to about this many `actions`, by listing a large folder once for all its files that get the same. `applied` and what is `already` done shorten too.
+                unfold: {type: array, items: {type: string}, description: Folders whose entries to list despite `fold`}
               additionalProperties: false
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Outcome'}}}}
@@ -691,6 +711,11 @@ paths:
               properties:
                 preview: {type: boolean, description: 'Say what would happen, and change nothing'}
                 without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                fold:
+                  type: [integer, 'null']
+                  minimum: 1
+                  description: Shorten the reply to about this many `actions`, by listing a large folder once for all its files that get the same. `applied` and what is `already` done shorten too.
+                unfold: {type: array, items: {type: string}, description: Folders whose entries to list despite `fold`}
                 variables: {type: [array, 'null'], items: {$ref: '#/components/schemas/Variable'}, description: Only these of its variables}
                 end_jobs:
                   type: boolean
@@ -1924,6 +1949,12 @@ paths:
       summary: What one turn or the whole session changed, and what has been kept or undone
       parameters:
       - {name: turn, in: query, required: false, schema: {type: string}}
+      - name: limit
+        in: query
+        required: false
+        schema: {type: integer, minimum: 0}
+        description: List only this many files of the project and this many outside it, the same as a turn's `changes` would, and those with conflicts
+      - {name: path, in: query, required: false, schema: {type: string}, description: A file to list despite `limit`}
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Review'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -2065,6 +2096,8 @@ paths:
                   description: Only these files or folders. For an undo, naming an ambiguous change includes it.
                 parts: {oneOf: [{$ref: '#/components/schemas/Parts'}, {type: 'null'}]}
                 kept: {type: boolean, description: False clears the marks}
+                spare_undone: {type: boolean, description: Pass over the files that are undone as a whole}
+                with_marks: {type: boolean, description: 'False leaves the reply empty, as marks can be many'}
               additionalProperties: false
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Marks'}}}}
@@ -2100,6 +2133,13 @@ paths:
             schema:
               type: object
               properties:
+                preview: {type: boolean, description: 'Say what would happen, and change nothing'}
+                without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                fold:
+                  type: [integer, 'null']
+                  minimum: 1
+                  description: Shorten the reply to about this many `actions`, by listing a large folder once for all its files that get the same. `applied` and what is `already` done shorten too.
+                unfold: {type: array, items: {type: string}, description: Folders whose entries to list despite `fold`}
                 turns: {type: [array, 'null'], items: {type: string}, description: All turns if absent}
                 paths:
                   type: [array, 'null']
@@ -2108,13 +2148,11 @@ paths:
                 parts: {oneOf: [{$ref: '#/components/schemas/Parts'}, {type: 'null'}]}
                 since: {type: [string, 'null'], description: This turn and all that followed it}
                 also: {type: array, items: {type: string}, description: 'Ambiguous paths to include, which narrows nothing'}
-                without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
                 spare_kept: {type: boolean, description: 'Leave the files, hunks and cells that are marked as kept'}
                 variables:
                   type: [array, 'null']
                   items: {$ref: '#/components/schemas/Variable'}
                   description: Only these variables. If absent, all of them, or none where files are named.
-                preview: {type: boolean, description: 'Say what would happen, and change nothing'}
               additionalProperties: false
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/UndoOutcome'}}}}
@@ -2241,6 +2279,11 @@ paths:
     get:
       summary: The session's turns, oldest first. Without `limit`, all of them.
       parameters:
+      - name: changes
+        in: query
+        required: false
+        schema: {type: integer, minimum: 0}
+        description: List only this many of a turn's `changes`, and of those `outside`. Edits come first.
       - {name: after, in: query, required: false, schema: {type: string}, description: The last turn of the page before}
       - {name: limit, in: query, required: false, schema: {type: integer, minimum: 1, maximum: 1000}}
       responses:
@@ -2259,6 +2302,12 @@ paths:
     - {name: turn, in: path, required: true, schema: {type: string}}
     get:
       summary: One turn
+      parameters:
+      - name: changes
+        in: query
+        required: false
+        schema: {type: integer, minimum: 0}
+        description: List only this many of a turn's `changes`, and of those `outside`. Edits come first.
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Turn'}}}}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -2304,6 +2353,11 @@ paths:
               properties:
                 preview: {type: boolean, description: 'Say what would happen, and change nothing'}
                 without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                fold:
+                  type: [integer, 'null']
+                  minimum: 1
+                  description: Shorten the reply to about this many `actions`, by listing a large folder once for all its files that get the same. `applied` and what is `already` done shorten too.
+                unfold: {type: array, items: {type: string}, description: Folders whose entries to list despite `fold`}
                 text: {type: [string, 'null'], description: A prompt to send once it is done}
                 context:
                   type: [array, 'null']
@@ -2356,6 +2410,11 @@ paths:
               properties:
                 preview: {type: boolean, description: 'Say what would happen, and change nothing'}
                 without: {type: array, items: {type: string}, description: 'Files or folders to leave as they are, named as in the preview'}
+                fold:
+                  type: [integer, 'null']
+                  minimum: 1
+                  description: Shorten the reply to about this many `actions`, by listing a large folder once for all its files that get the same. `applied` and what is `already` done shorten too.
+                unfold: {type: array, items: {type: string}, description: Folders whose entries to list despite `fold`}
                 paths:
                   type: [array, 'null']
                   items: {type: string}
@@ -2493,7 +2552,7 @@ components:
     Action:
       description: What happens to one applied path. `merge` keeps later edits; `replace` has none to keep.
       type: object
-      required: [path, action, type, certainty, cause, note, kept, files]
+      required: [path, action, type, certainty, cause, note, kept, files, folded]
       properties:
         path: {type: string}
         action: {type: string, enum: [create, delete, replace, merge, mode]}
@@ -2503,6 +2562,7 @@ components:
         note: {type: [string, 'null'], description: 'What else to know, such as that it cannot be taken back'}
         kept: {type: boolean, description: Someone has marked some of that change as kept}
         files: {type: [integer, 'null'], description: 'For a folder that stands for many files: how many'}
+        folded: {type: [integer, 'null'], description: 'With `fold`: the number of files in this folder that this is done to'}
     AnswerEvent:
       type: object
       required: [type, request, option, author, label]
@@ -3460,7 +3520,7 @@ components:
         undone: {type: boolean}
     Review:
       type: object
-      required: [turns, files, unprotected, undos, conflicts, packages, files_at]
+      required: [turns, files, unprotected, undos, conflicts, packages, progress, files_at]
       properties:
         turns:
           type: array
@@ -3471,7 +3531,19 @@ components:
         undos: {type: array, items: {$ref: '#/components/schemas/StandingUndo'}, description: Newest first}
         conflicts: {type: array, items: {$ref: '#/components/schemas/OpenConflict'}}
         packages: {type: array, items: {$ref: '#/components/schemas/PackageChange'}, description: From before the first turn to after the last}
+        progress: {$ref: '#/components/schemas/ReviewProgress'}
         files_at: {type: string, description: 'As a session''s `files_at`, for these turns'' files'}
+    ReviewProgress:
+      description: Counts of all the review's files, listed or not.
+      type: object
+      required: [files, open, undone, partly_undone, kept, turns]
+      properties:
+        files: {type: integer}
+        open: {type: integer, description: Neither kept nor undone as a whole}
+        undone: {type: integer, description: As a whole}
+        partly_undone: {type: integer}
+        kept: {type: integer, description: 'As a whole or in part, and not undone as a whole'}
+        turns: {type: array, items: {type: string}, description: Those that the files name}
     ReviewedTurn:
       type: object
       required: [id, number, state, author, prompt, count, title]
@@ -3920,7 +3992,7 @@ components:
       properties: {type: {const: tool_output}, call: {type: string}, text: {type: string}}
     Turn:
       type: object
-      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, scheduled, git, copy, reply, title, rewound]
+      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, scheduled, git, copy, reply, title, rewound, total, total_outside]
       properties:
         id: {type: string}
         author: {$ref: '#/components/schemas/Person'}
@@ -3964,6 +4036,8 @@ components:
         reply: {type: string}
         title: {type: [string, 'null'], description: 'What changed, if it has no prompt'}
         rewound: {type: boolean, description: A rewind has taken it out of the conversation}
+        total: {type: integer, description: 'How many `changes` there are, listed or not'}
+        total_outside: {type: integer}
     TurnEvent:
       description: |-
         A turn's new state. `queued` comes before its `prompt`; a turn that is withdrawn, or that

@@ -91,7 +91,10 @@ def _slid(found: list[Edit], old: Sequence[Hashable], new: Sequence[Hashable]) -
 
 def counts(before: bytes, after: bytes) -> tuple[int, int]:
     """Lines added and removed."""
-    found = edits(split(before), split(after))
+    old, new = split(before), split(after)
+    if not (old and new):
+        return len(new), len(old)
+    found = edits(old, new)
     return sum(e.new_end - e.new_start for e in found), sum(e.end - e.start for e in found)
 
 

@@ -64,4 +64,5 @@ def among(path: str, chosen: Container[str]) -> bool:
 
 
 def folders_of(inner: Iterable[str]) -> set[str]:
-    return {above for path in inner for above in ancestors(path)}
+    nearest = {path.rpartition("/")[0] for path in inner} - {""}
+    return nearest.union(*map(ancestors, nearest))

@@ -259,10 +259,13 @@ class History:
         *,
         parts: Parts | None = None,
         kept: bool = True,
+        spare_undone: bool = False,
+        with_marks: bool = True,
     ) -> r.Marks:
         """Mark files or parts as reviewed, or clear the mark. With neither, every file."""
-        chosen = _chosen(paths), _parts(parts)
-        return await self._write(lambda recorder: review.keep(recorder.index, turns, *chosen, kept))
+        chosen = _chosen(paths), _parts(parts), kept, spare_undone
+        await self._write(lambda recorder: review.keep(recorder.index, turns, *chosen))
+        return await self.marks(turns) if with_marks else r.Marks([], [])
 
     async def standing(self, turns: Sequence[str]) -> list[r.Standing]:
         """The files in which these turns have changes that nobody has undone."""

@@ -114,7 +114,7 @@ Notice = StatusChanged | Changed | MassDeleted | WroteLate
 # A turn's changes
 
 
-class Change(Struct, frozen=True):
+class Change(Struct, frozen=True, gc=False):
     path: str
     kind: ChangeKind
     certainty: Certainty
@@ -244,7 +244,7 @@ class Skipped(PathReason, frozen=True):
     already: Annotated[bool, doc("It is as was asked, so nothing is left to do")] = False
 
 
-class Action(Struct, frozen=True):
+class Action(Struct, frozen=True, gc=False):
     """What happens to one applied path. `merge` keeps later edits; `replace` has none to keep."""
 
     path: str
@@ -257,6 +257,9 @@ class Action(Struct, frozen=True):
     )
     kept: Annotated[bool, doc("Someone has marked some of that change as kept")] = False
     files: Annotated[int | None, doc("For a folder that stands for many files: how many")] = None
+    folded: Annotated[
+        int | None, doc("With `fold`: the number of files in this folder that this is done to")
+    ] = None
 
 
 class Outcome(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """Sessions and turns as clients see them."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 import msgspec
@@ -9,7 +10,6 @@ from msgspec import Struct
 from ..agents.drivers.base import Capabilities, Model
 from ..agents.events import Request, Usage
 from ..agents.launch import Settings
-from ..core.errors import Missing
 from ..core.records import Person
 from ..core.schema import doc
 from .records import Attempt, Rewind, SessionState, TaskState, TurnRecord, Unread
@@ -19,6 +19,7 @@ from .runtime.launch_steps import LaunchStep
 from .session import Session
 from .tasks import tree
 from .transcript import titles
+from .turns.changes import foremost
 from .turns.holds import Hold
 
 
@@ -131,6 +132,8 @@ class TurnView(TurnRecord, kw_only=True):
     reply: str
     title: Annotated[str | None, doc("What changed, if it has no prompt")]
     rewound: Annotated[bool, doc("A rewind has taken it out of the conversation")]
+    total: Annotated[int, doc("How many `changes` there are, listed or not")]
+    total_outside: int
 
 
 class TurnPage(Struct):
@@ -192,21 +195,38 @@ def _queue_view(session: Session) -> Iterator[QueuedTurn]:
         yield QueuedTurn(turn.id, text, turn.author, holds.editors(turn.id), held)
 
 
-async def turn_view(session: Session, turn: TurnRecord) -> TurnView:
+async def turn_view(
+    session: Session, turn: TurnRecord, most: int | None = None, named: Callable[[str], bool] = bool
+) -> TurnView:
+    """With `most`, it lists that many of the changes whose paths may be `named`."""
     pieces = await session.transcript.events_of(turn.id, "text")
-    shown = msgspec.structs.asdict(session.transcript.masked(turn))
-    reply = "".join(piece["text"] for piece in pieces)
-    rewound = turn.id in session.record.abandoned
-    return TurnView(**shown, reply=reply, title=titles.of_turn(turn), rewound=rewound)
+    view = TurnView(
+        **msgspec.structs.asdict(session.transcript.masked(turn)),
+        reply="".join(piece["text"] for piece in pieces),
+        title=titles.of_turn(turn, named),
+        rewound=turn.id in session.record.abandoned,
+        total=len(turn.changes),
+        total_outside=len(turn.outside),
+    )
+    if most is not None and turn.changed:
+        await asyncio.to_thread(_shorten, view, most, named)
+    return view
 
 
-async def turn_page(session: Session, after: str | None, limit: int | None) -> TurnPage:
-    """The turns that follow that one, oldest first. Only their replies are read."""
-    turns = await session.transcript.turns()
-    if after is not None:
-        ids = [turn.id for turn in turns]
-        if after not in ids:
-            raise Missing(f"This session has no turn {after[:80]!a}.")
-        turns = turns[ids.index(after) + 1 :]
-    shown = [await turn_view(session, turn) for turn in turns[:limit]]
+def _shorten(view: TurnView, most: int, named: Callable[[str], bool]) -> None:
+    inside, outside = ([c for c in some if named(c.path)] for some in (view.changes, view.outside))
+    view.changes, view.total = foremost(inside, most), len(inside)
+    view.outside, view.total_outside = foremost(outside, most), len(outside)
+
+
+async def turn_page(
+    session: Session,
+    after: str | None,
+    limit: int | None,
+    most: int | None,
+    named: Callable[[str], bool],
+) -> TurnPage:
+    """The turns that follow that one, oldest first, each as `turn_view` gives it."""
+    turns = await session.transcript.turns_after(after, limit and limit + 1)
+    shown = [await turn_view(session, turn, most, named) for turn in turns[:limit]]
     return TurnPage(shown, more=len(shown) < len(turns))

@@ -79,6 +79,15 @@ describe('the request', () => {
     expect(requestOf(ticks, all, items('a/2'))).toEqual({ also: ['b/2'], without: ['a/1', 'b/1'] });
   });
 
+  it('leaves out a folded folder even if it holds a conflict, before and after it is opened', () => {
+    const folded = { path: 'a', action: { path: 'a', folded: 900 } as Item['action'] };
+    const ticks = withTicks(UNTOUCHED, [folded], [folded], false);
+    expect(requestOf(ticks, [folded], items('a/2')).without).toEqual(['a']);
+    const opened = items('a/1', 'a/3');
+    const one = withTicks(withTicks(ticks, opened, items('a'), false), opened, items('a/1'), true);
+    expect(requestOf(one, opened, []).without).toEqual(['a/3']);
+  });
+
   it('does not let an included folder take an unticked file along', () => {
     const all = [doubtful('d'), doubtful('d/x')];
     const ticks = withTicks(UNTOUCHED, all, [all[0]!], true);

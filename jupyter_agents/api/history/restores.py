@@ -1,8 +1,9 @@
 """Routes that put files back: restores, taking them back or finishing them, and deleted files."""
 
+import asyncio
 from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ...core.schema import doc
 from ...history import records
@@ -12,7 +13,8 @@ from ...sessions.review import undoing
 from ...sessions.review.variables import UndoOutcome
 from ...sessions.rewind import rewinding
 from ...sessions.rewind.work import Choice
-from ..base import Exact, Handler, InPath, route
+from ..base import AnyOutcome, Exact, Handler, InPath, route
+from . import folding
 from .browsing import Limited
 
 IsPreview = Annotated[bool, doc("Say what would happen, and change nothing")]
@@ -41,6 +43,19 @@ class Preview(Exact):
 
 class Narrowed(Preview):
     without: Spared = ()
+    fold: Annotated[
+        Annotated[int, Meta(ge=1)] | None,
+        doc(
+            "Shorten the reply to about this many `actions`, by listing a large folder once for "
+            "all its files that get the same. `applied` and what is `already` done shorten too."
+        ),
+    ] = None
+    unfold: Annotated[tuple[str, ...], doc("Folders whose entries to list despite `fold`")] = ()
+
+    async def shown(self, outcome: AnyOutcome, named: tuple[str, ...] = ()) -> AnyOutcome:
+        if self.fold is None:
+            return outcome
+        return await asyncio.to_thread(folding.folded, outcome, self.fold, self.unfold, named)
 
 
 class TakingBack(Narrowed):
@@ -105,7 +120,7 @@ class Restores(Handler, path="/history/restores"):
                 self.person, body.checkpoint, body.version, paths, body.preview, body.without
             ),
         )
-        return self.announced(outcome)
+        return await body.shown(self.announced(outcome))
 
 
 class UndoRestore(Handler, path="/history/restores/{restore}/undo"):
@@ -125,13 +140,13 @@ class UndoRestore(Handler, path="/history/restores/{restore}/undo"):
                 variables=body.variables,
                 end_jobs=body.end_jobs,
             )
-            return self.announced(await rewinding.undo(sessions, *found, choice))
+            return await body.shown(self.announced(await rewinding.undo(sessions, *found, choice)))
         outcome = await undoing.undo_whole_restore(
             sessions, id, self.person, body.without, body.variables, body.preview
         )
         if not body.preview:
             await keeping.follow_undo(sessions, self.person)
-        return self.announced(outcome)
+        return await body.shown(self.announced(outcome))
 
 
 class RestoreConflict(Handler, path="/history/restores/{restore}/conflict"):
@@ -174,7 +189,7 @@ class FinishRestore(Handler, path="/history/restores/{restore}/finish"):
             self.person,
             lambda history: history.finish_restore(id, body.preview, body.without),
         )
-        return self.announced(outcome)
+        return await body.shown(self.announced(outcome))
 
 
 class Deleted(Handler, path="/history/deleted"):

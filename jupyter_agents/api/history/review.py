@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ...core.errors import Invalid
 from ...core.records import to_json
@@ -14,11 +14,19 @@ from ...sessions.review.variables import UndoOutcome
 from ...sessions.session import Session
 from ..base import Exact, Handler, route
 from . import masked
-from .restores import ChosenVariables, IsPreview, RestoreResolution, Spared
+from .restores import ChosenVariables, Narrowed, RestoreResolution
 
 
 class OfTurn(Struct):
     turn: str | None = None
+    limit: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        doc(
+            "List only this many files of the project and this many outside it, the same as a "
+            "turn's `changes` would, and those with conflicts"
+        ),
+    ] = None
+    path: Annotated[str | None, doc("A file to list despite `limit`")] = None
 
 
 class OfFile(Struct):
@@ -34,28 +42,32 @@ class OfParts(OfFile):
     parts: Annotated[str, doc("Only these hunks or cells, joined by commas")] = ""
 
 
-class Choice(Exact):
-    turns: Annotated[list[str] | None, doc("All turns if absent")] = None
-    paths: Annotated[
-        list[str] | None,
-        doc("Only these files or folders. For an undo, naming an ambiguous change includes it."),
-    ] = None
+Turns = Annotated[list[str] | None, doc("All turns if absent")]
+Paths = Annotated[
+    list[str] | None,
+    doc("Only these files or folders. For an undo, naming an ambiguous change includes it."),
+]
+
+
+class Keeping(Exact):
+    turns: Turns = None
+    paths: Paths = None
     parts: dict[str, list[str]] | None = None
-
-
-class Keeping(Choice):
     kept: Annotated[bool, doc("False clears the marks")] = True
+    spare_undone: Annotated[bool, doc("Pass over the files that are undone as a whole")] = False
+    with_marks: Annotated[bool, doc("False leaves the reply empty, as marks can be many")] = True
 
 
-class Undoing(Choice):
+class Undoing(Narrowed):
+    turns: Turns = None
+    paths: Paths = None
+    parts: dict[str, list[str]] | None = None
     since: Annotated[str | None, doc("This turn and all that followed it")] = None
     also: Annotated[tuple[str, ...], doc("Ambiguous paths to include, which narrows nothing")] = ()
-    without: Spared = ()
     spare_kept: Annotated[bool, doc("Leave the files, hunks and cells that are marked as kept")] = (
         False
     )
     variables: ChosenVariables = None
-    preview: IsPreview = False
 
 
 class Resolution(RestoreResolution, kw_only=True):
@@ -87,7 +99,7 @@ class Review(Handler, path="/sessions/{session}/review"):
     async def get(self, session: Session, query: OfTurn) -> None:
         """What one turn or the whole session changed, and what has been kept or undone."""
         named = (await self.visibility()).changes
-        found = await overview.review(session, query.turn, named.shows)
+        found = await overview.review(session, query.turn, named.shows, query.limit, query.path)
         await self.reply_with_changes(found)
 
 
@@ -109,7 +121,14 @@ class Keep(Handler, path="/sessions/{session}/review/keep"):
         """
         turns = await _changing(session, body.turns)
         history = await _history(session, turns)
-        marks = await history.keep(turns, body.paths, parts=body.parts, kept=body.kept)
+        marks = await history.keep(
+            turns,
+            body.paths,
+            parts=body.parts,
+            kept=body.kept,
+            spare_undone=body.spare_undone,
+            with_marks=body.with_marks,
+        )
         self.service.news.records_changed()
         return marks
 
@@ -144,7 +163,7 @@ class Undo(Handler, path="/sessions/{session}/review/undo"):
             variables=body.variables,
             preview=body.preview,
         )
-        return self.announced(outcome)
+        return await body.shown(self.announced(outcome), body.also)
 
 
 class Conflict(Handler, path="/sessions/{session}/review/conflict"):

@@ -97,6 +97,7 @@ NAMED: dict[str, Any] = {
     "Notifications": notifications.Notifications,
     # Review
     "Review": overview.Review,
+    "ReviewProgress": overview.ReviewProgress,
     "ReviewedTurn": overview.ReviewedTurn,
     "StandingUndo": overview.StandingUndo,
     "OpenConflict": overview.OpenConflict,

@@ -111,7 +111,7 @@ class Keep(Handler, path="/attempts/{attempts}/keep"):
         rivals = Rivals.get(sessions, id)
         choice = keeping.Choice(self.person, body.preview, body.without, body.overwrite)
         outcome = await keeping.keep(sessions, rivals, rivals.one(body.session), choice)
-        return self.announced(outcome)
+        return await body.shown(self.announced(outcome))
 
 
 class Take(Handler, path="/attempts/{attempts}/take"):
@@ -119,9 +119,8 @@ class Take(Handler, path="/attempts/{attempts}/take"):
     async def post(self, id: str, body: Taking) -> Outcome:
         """Merge some of an attempt's files into the project, also once it has been put away."""
         copy = Rivals.get(await self.sessions(), id).one(body.session).copy
-        return self.announced(
-            await copy.apply(self.person, body.overwrite, body.paths, body.preview, body.without)
-        )
+        chosen = body.overwrite, body.paths, body.preview, body.without
+        return await body.shown(self.announced(await copy.apply(self.person, *chosen)))
 
 
 class PutAway(Handler, path="/attempts/{attempts}/put-away"):

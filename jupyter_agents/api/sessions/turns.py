@@ -48,7 +48,14 @@ class NewRewind(Narrowed):
     end_jobs: EndJobs = False
 
 
-class Page(Struct):
+class Listing(Struct):
+    changes: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        doc("List only this many of a turn's `changes`, and of those `outside`. Edits come first."),
+    ] = None
+
+
+class Page(Listing):
     after: Annotated[str | None, doc("The last turn of the page before")] = None
     limit: Annotated[int, Meta(ge=1, le=1000)] | None = None
 
@@ -60,9 +67,9 @@ class QueuedPrompt(Struct):
 
 
 class TurnHandler(Handler):
-    async def reply_with(self, session: Session, turn: str) -> None:
-        found = await undoing.find_turn(session, turn)
-        await self.reply_with_changes(await turn_view(session, found))
+    async def reply_with(self, session: Session, turn: str, most: int | None = None) -> None:
+        found, named = await undoing.find_turn(session, turn), (await self.visibility()).changes
+        await self.reply_with_changes(await turn_view(session, found, most, named.shows))
 
 
 class Prompts(Handler, path="/sessions/{session}/prompts"):
@@ -77,14 +84,16 @@ class All(Handler, path="/sessions/{session}/turns"):
     @route("read", TurnPage)
     async def get(self, session: Session, query: Page) -> None:
         """The session's turns, oldest first. Without `limit`, all of them."""
-        await self.reply_with_changes(await turn_page(session, query.after, query.limit))
+        named = (await self.visibility()).changes
+        page = await turn_page(session, query.after, query.limit, query.changes, named.shows)
+        await self.reply_with_changes(page)
 
 
 class One(TurnHandler, path="/sessions/{session}/turns/{turn}"):
     @route("read", TurnView)
-    async def get(self, session: Session, turn: str) -> None:
+    async def get(self, session: Session, turn: str, query: Listing) -> None:
         """One turn."""
-        await self.reply_with(session, turn)
+        await self.reply_with(session, turn, query.changes)
 
     @route("execute", TurnView)
     async def patch(self, session: Session, turn: str, body: Prompt) -> None:
@@ -125,17 +134,16 @@ class UndoTurn(Handler, path="/sessions/{session}/turns/{turn}/undo"):
     @route("write")
     async def post(self, session: Session, turn: str, body: Undo) -> UndoOutcome:
         """Take back the turn's changes, and keep everything since."""
-        return self.announced(
-            await undoing.undo(
-                session,
-                [turn],
-                self.person,
-                paths=body.paths,
-                without=body.without,
-                variables=body.variables,
-                preview=body.preview,
-            )
+        outcome = await undoing.undo(
+            session,
+            [turn],
+            self.person,
+            paths=body.paths,
+            without=body.without,
+            variables=body.variables,
+            preview=body.preview,
         )
+        return await body.shown(self.announced(outcome))
 
 
 class RewindTurn(Handler, path="/sessions/{session}/turns/{turn}/rewind"):
@@ -158,4 +166,4 @@ class RewindTurn(Handler, path="/sessions/{session}/turns/{turn}/rewind"):
         )
         sessions = await self.sessions()
         outcome = await rewinding.rewind(sessions, session, turn, choice, body.text, body.context)
-        return self.announced(outcome)
+        return await body.shown(self.announced(outcome), body.also)

@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 from ..observe.index import Index
 from ..records import FileChange
+from ..store.rows import Activity
 from . import diffs, review, review_marks
+from .combined import Combined
 from .diffs import Pair
+from .review_marks import Marked
 
 MOST_DIFFS = 200  # of one turn
 _ROOM = 32 << 20  # bytes of contents, after which the caller has to ask again
@@ -27,12 +30,22 @@ def of_each(index: Index, turns: Sequence[str], shows: Callable[[str], bool]) ->
     undone = review_marks.undone(store, list(known.values())) if known else {}
     found, room = [], _ROOM
     for turn in turns:
-        own = [known[turn]] if turn in known else []
-        listed = review.with_views(index, own, undone, counting=False)
-        views = [view for change, view in listed if view and shows(change.path)][:MOST_DIFFS]
-        pairs = {view.path: diffs.of_view(view) for view in views}
-        found.append(Account([change for change, _ in listed], pairs))
-        room -= sum(len(side) for pair in pairs.values() for side in pair.contents)
+        found.append(
+            account := _of_turn(index, [known[turn]] if turn in known else [], undone, shows)
+        )
+        room -= sum(len(side) for pair in account.pairs.values() for side in pair.contents)
         if room < 0:
             break
     return found
+
+
+def _of_turn(
+    index: Index, own: list[Activity], undone: Marked, shows: Callable[[str], bool]
+) -> Account:
+    pairs: dict[str, Pair] = {}
+
+    def compare(view: Combined) -> None:
+        if len(pairs) < MOST_DIFFS and shows(view.path):
+            pairs[view.path] = diffs.of_view(view)
+
+    return Account(review.of_activities(index, own, undone, False, compare), pairs)

@@ -25,8 +25,10 @@ class Combined:
 
     def __init__(self, store: Store, runs: Sequence[Segment], undone: Marked) -> None:
         self.path, self._store, self._undone = runs[0].last.path, store, undone
-        self.merger = Merger(store.blobs, self.path)
         every = shares.of(runs, undone)
+        if len(every) == 1:
+            self._shares, self._last, self.runs = every, every[0].activity, every[0].runs
+            return
         in_part = [share for share in every if share.undone or not self._gone(share)]
         self._last = (in_part or every)[-1].activity
         self._shares = [
@@ -34,8 +36,14 @@ class Combined:
         ] or every
         self.runs = [run for share in self._shares for run in share.runs]
 
+    @cached_property
+    def merger(self) -> Merger:
+        return Merger(self._store.blobs, self.path)
+
     @property
     def sides(self) -> tuple[State, State]:
+        if len(self.runs) == 1:
+            return self.runs[0].before, self.runs[0].after
         if len(self._shares) == 1:
             return segments.net(self.merger, self.runs)
         return self._composed[:2]

@@ -94,7 +94,7 @@ def _files(index: Index, turns: Sequence[str]) -> dict[str, _File]:
     undone = review_marks.undone(store, activities)
     changed = {
         path: left
-        for path, runs in segments.listed(index, segments.by_path(store, activities)).items()
+        for path, runs in sorted(segments.listed(index, segments.each(store, activities)))
         if (left := [run for run in runs if not review_marks.covers(undone, run)])
     }
 

@@ -1,12 +1,12 @@
 """How far the review of some turns has got: what stands undone, and what was kept."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import asdict
 
 from ...core import names
 from ..observe.index import Index
-from ..records import Effect, FileChange, Mark, Marks, Written
+from ..records import Change, Effect, FileChange, Mark, Marks, Written
 from ..store import Store
 from ..store.rows import Activity
 from . import places, review_marks, segments, turn_changes, uncovered
@@ -19,13 +19,17 @@ MOST_FOLLOWED = 1000  # versions of a file
 def files(index: Index, turns: Sequence[str]) -> list[FileChange]:
     activities = index.store.activities.turns(turns)
     undone = review_marks.undone(index.store, activities)
-    return [file for file, _ in with_views(index, activities, undone)]
+    return of_activities(index, activities, undone)
 
 
-def with_views(
-    index: Index, activities: Sequence[Activity], undone: Marked, counting: bool = True
-) -> list[tuple[FileChange, Combined | None]]:
-    """There is no view of what only the guard saw."""
+def of_activities(
+    index: Index,
+    activities: Sequence[Activity],
+    undone: Marked,
+    counting: bool = True,
+    on_view: Callable[[Combined], None] = lambda view: None,
+) -> list[FileChange]:
+    """`on_view` gets each file's view, of which there is none for what only the guard saw."""
     store = index.store
     ids = {activity.id: activity.turn or "" for activity in activities}
     kept = review_marks.kept(store, activities)
@@ -38,14 +42,15 @@ def with_views(
         )
         for same in uncovered.by_path(uncovered.lines(store, activities)).values()
     ]
-    found: list[tuple[FileChange, Combined | None]] = []
-    changed = segments.by_path(store, activities)
-    for change, view in turn_changes.describe(index, changed, undone, counting):
+
+    def with_marks(change: Change, view: Combined) -> FileChange:
+        on_view(view)
         own = list(dict.fromkeys(ids[run.activity] for run in view.runs))
         gone, read = view.mark(undone), view.mark(kept)
-        found.append((FileChange(**asdict(change), turns=own, undone=gone, kept=read), view))
-    found += [(file, None) for file in unscanned]
-    return sorted(found, key=lambda each: (each[0].path.startswith("/"), each[0].path))
+        return FileChange(**asdict(change), turns=own, undone=gone, kept=read)
+
+    found = turn_changes.describe(index, activities, undone, with_marks, counting) + unscanned
+    return sorted(found, key=lambda file: (file.path.startswith("/"), file.path))
 
 
 def marks_of(index: Index, turns: Sequence[str]) -> Marks:
@@ -98,10 +103,13 @@ def _marks(
     index: Index, activities: Sequence[Activity], undone: Marked, *tables: Marked
 ) -> list[list[Mark]]:
     found: list[list[Mark]] = [[] for _ in tables]
-    for runs in segments.listed(index, segments.by_path(index.store, activities)).values():
+    for _, runs in segments.listed(index, segments.each(index.store, activities)):
         view = Combined(index.store, runs, undone)
         for table, listed in zip(tables, found, strict=True):
-            listed += filter(None, [view.mark(table)])
+            if mark := view.mark(table):
+                listed.append(mark)
+    for listed in found:
+        listed.sort(key=lambda mark: mark.path)
     store = index.store
     for same in uncovered.by_path(uncovered.lines(store, activities)).values():
         for table, listed in zip(tables, found, strict=True):
@@ -120,12 +128,19 @@ def keep(
     paths: list[str] | None,
     parts: Mapping[str, set[str]] | None,
     on: bool,
-) -> Marks:
+    spare_undone: bool,
+) -> None:
     store = index.store
     activities = store.activities.turns(turns)
     chosen = {""} if paths is None and parts is None else set(paths or ())
-    undone = review_marks.undone(store, activities) if parts else {}
-    for path, runs in segments.by_path(store, activities).items():
+    undone = review_marks.undone(store, activities) if parts or spare_undone else {}
+
+    def is_named(path: str) -> bool:
+        return path in (parts or ()) or names.among(path, chosen)
+
+    for path, runs in segments.each(store, activities, is_named):
+        if spare_undone and all(review_marks.covers(undone, run) for run in runs):
+            continue
         if names.among(path, chosen):
             review_marks.set_kept(store, path, {run.activity: {WHOLE} for run in runs}, on)
         elif wanted := (parts or {}).get(path):
@@ -133,9 +148,9 @@ def keep(
                 store, path, Combined(index.store, runs, undone).pieces(wanted), on
             )
     for line in uncovered.lines(store, activities):
-        if names.among(line.path, chosen):
+        spared = spare_undone and uncovered.undone_by(store, undone, line)
+        if names.among(line.path, chosen) and not spared:
             review_marks.set_kept(store, line.path, {line.activity: {WHOLE}}, on)
-    return marks_of(index, turns)
 
 
 def turns_in(store: Store, path: str) -> list[Written]:

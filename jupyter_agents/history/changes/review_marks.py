@@ -23,12 +23,20 @@ def undone(store: Store, activities: Sequence[Activity], without: Activity | Non
     """
     standing: Marked = {}
     first = min((activity.id for activity in activities), default=0)
-    for restore, path in store.marks.paths_marked_after(first):
-        if (without and restore == without.id) or WHOLE in standing.get((restore, path), ()):
+    marked: set[int] = set()  # the activities in `standing`
+    for restore in store.marks.restores_after(first):
+        if without and restore == without.id:
             continue
-        for activity, part, written in store.marks.undone_by(restore, path):
+        if restore in marked:  # It has been taken back, and most of its marks may not stand.
+            paths = store.marks.paths_marked_by(restore)
+            paths = [path for path in paths if WHOLE not in standing.get((restore, path), ())]
+            marks = [mark for path in paths for mark in store.marks.undone_by(restore, path)]
+        else:
+            marks = store.marks.undone_by(restore)
+        for path, activity, part, written in marks:
             if not written or WHOLE not in standing.get((restore, written), ()):
                 standing.setdefault((activity, path), {}).setdefault(part, restore)
+                marked.add(activity)
     for turn in activities if standing else ():
         for path, version in store.authored.late(turn) if turn.kind == "turn" else ():
             parts = standing.get((turn.id, path), {})
@@ -37,6 +45,8 @@ def undone(store: Store, activities: Sequence[Activity], without: Activity | Non
                     del parts[part]
     moment = without.start if without else store.last
     for (activity, path), parts in standing.items():
+        if len(parts) == 1 and WHOLE in parts:
+            continue
         for conditional in [part for part in parts if _AND in part]:
             restore, (part, *conditions) = parts.pop(conditional), conditional.split(_AND)
             if parts.keys() >= set(conditions):
@@ -75,14 +85,21 @@ def covers(parts: Marked, run: Segment) -> bool:
 
 
 def ids(parts: Marked, runs: Iterable[Segment]) -> set[str]:
-    marked = (parts.get((run.activity, run.last.path), ()) for run in runs)
-    return {id for found in marked for id in found} - {WHOLE, SURE}
+    found: set[str] = set()
+    for run in runs if parts else ():
+        found.update(parts.get((run.activity, run.last.path), ()))
+    found.difference_update((WHOLE, SURE))
+    return found
 
 
 def mark(parts: Marked, runs: Sequence[Segment]) -> Mark | None:
     """For one activity. A mark that is not whole and has no parts covers all that is certain."""
-    path, covered = runs[0].last.path, [covers(parts, run) for run in runs]
-    marked = parts.get((runs[0].activity, path), {})
+    path = runs[0].last.path
+    if not (marked := parts.get((runs[0].activity, path))):
+        return None
+    if len(marked) == 1 and (restore := marked.get(WHOLE)) is not None:
+        return Mark(path, True, [], {WHOLE: str(restore)} if restore else {})
+    covered = [covers(parts, run) for run in runs]
     by = restore_ids({WHOLE if id == SURE else id: restore for id, restore in marked.items()})
     if all(covered):
         return Mark(path, True, [], by)

@@ -1,6 +1,6 @@
 """Which versions belong to a turn or a restore, as segments: unbroken runs of one path."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -9,6 +9,7 @@ from ..observe.index import Index
 from ..records import Certainty
 from ..store import Store
 from ..store.blobs import Damaged
+from ..store.database import AT_ONCE
 from ..store.rows import Activity, Row, state_of
 from ..store.states import BY_DESIGN, Stamp, State
 from .merge import Clash, Lacking, Merger
@@ -16,7 +17,7 @@ from .merge import Clash, Lacking, Merger
 _STRENGTH: list[Certainty | None] = ["ambiguous", "inferred", "exact"]
 
 
-class Segment(Struct):
+class Segment(Struct, gc=False):
     """One activity's versions of a path, with nobody else's between them."""
 
     activity: int
@@ -49,12 +50,17 @@ class Segment(Struct):
         return self.certainty != "ambiguous"
 
 
+OfPath = tuple[str, list[Segment]]
+
+
 def weakest(certainties: Iterable[Certainty]) -> Certainty:
     return min(certainties, key=_STRENGTH.index)
 
 
 def cause(runs: Sequence[Segment]) -> str | None:
     """Why the least certain of these is not certain."""
+    if len(runs) == 1:
+        return runs[0].cause
     return min(runs, key=lambda run: _STRENGTH.index(run.certainty)).cause
 
 
@@ -64,9 +70,39 @@ def by_path(
     """Each path's segments, oldest first, without those that end as they began."""
     spans = {activity.id: activity.span(store.last) for activity in activities}
     owned = {row.id: (row, a.id) for a in activities for row in store.authored.by(a, path)}
+    return _segments(store, spans, owned)
+
+
+def each(
+    store: Store, activities: Sequence[Activity], wanted: Callable[[str], bool] | None = None
+) -> Iterator[OfPath]:
+    """As `by_path`, in the order of the paths, and holding only a few paths' versions at once."""
+    spans = {activity.id: activity.span(store.last) for activity in activities}
+    every = [
+        (path, id, activity.id)
+        for activity in activities
+        for path, id in store.authored.ids_by(activity)
+        if wanted is None or wanted(path)
+    ]
+    every.sort(reverse=True)
+    while every:
+        owners, last = {}, None
+        while every and (len(owners) < AT_ONCE or every[-1][0] == last):
+            last, id, owner = every.pop()
+            owners[id] = owner
+        rows = store.versions.get_each(list(owners))
+        owned = {id: (row, owners[id]) for id, row in rows.items()}
+        yield from sorted(_segments(store, spans, owned).items())
+
+
+def _segments(
+    store: Store, spans: dict[int, tuple[int, int]], owned: dict[int, tuple[Row, int]]
+) -> dict[str, list[Segment]]:
+    """`owned` has versions by their ids, each with the activity that it belongs to."""
     parents = store.versions.get_each([row.parent for row, _ in owned.values() if row.parent])
     found: dict[str, list[Segment]] = {}
-    for _, (row, owner) in sorted(owned.items()):
+    for id in sorted(owned):
+        row, owner = owned[id]
         certainty, runs = row.certainty or "ambiguous", found.setdefault(row.path, [])
         run = runs[-1] if runs and runs[-1].last.id == row.parent else None
         if run and run.activity == owner and run.sure == (certainty != "ambiguous"):
@@ -82,20 +118,26 @@ def by_path(
     return {path: runs for path, runs in found.items() if runs}
 
 
-def listed(index: Index, changed: dict[str, list[Segment]]) -> dict[str, list[Segment]]:
-    """What a person wants listed: not the folders that merely came or went with their files."""
-    shown = {path: runs for path, runs in sorted(changed.items()) if covered(index, runs)}
-    holders = names.folders_of(shown)
+def listed(index: Index, changed: Iterable[OfPath]) -> Iterator[OfPath]:
+    """What a person wants listed: not the folders that merely came or went with their files.
 
-    def implied(path: str, runs: list[Segment]) -> bool:
-        if {runs[0].before.type, runs[-1].after.type} != {"folder", None}:
-            return False
-        if path in holders:
-            return True
+    The folders that came or went with none are last.
+    """
+    around, folders = set(), []
+    for path, runs in changed:
+        if covered(index, runs):
+            around.add(path.rpartition("/")[0])
+            if (runs[0].before.type, runs[-1].after.type) in (("folder", None), (None, "folder")):
+                folders.append((path, runs))
+            else:
+                yield path, runs
+    holders = around | names.folders_of(around)
+    for path, runs in folders:
         moment = runs[0].span[0] if runs[0].before.type else runs[-1].span[1]
-        return any(row.path != path for row in index.store.versions.all_at(moment, path))
-
-    return {path: runs for path, runs in shown.items() if not implied(path, runs)}
+        if path not in holders and all(
+            row.path == path for row in index.store.versions.all_at(moment, path)
+        ):
+            yield path, runs
 
 
 def covered(index: Index, runs: Sequence[Segment]) -> bool:
@@ -103,6 +145,8 @@ def covered(index: Index, runs: Sequence[Segment]) -> bool:
     before, after = runs[0].before, runs[-1].after
     if before.type is None and index.tree.hides(runs[0].last.path):
         return False
+    if not (before.gap or after.gap):
+        return True
     present = [state for state in (before, after) if state.type]
     return not (present and all(state.gap in BY_DESIGN for state in present))
 

@@ -17,7 +17,7 @@ from .segments import Segment
 Pair = tuple[State, State]  # a change to take back: what it left, and what it found
 
 
-class Share(Struct):
+class Share(Struct, gc=False):
     runs: list[Segment]
     undone: set[str]  # the ids of the hunks or cells that stand undone
 

@@ -87,7 +87,7 @@ def _plan(recorder: Recorder, plan: Plan, activities: list[Activity], choice: Ch
     store = recorder.store
     changed = segments.by_path(store, activities)
     _require_project(recorder, changed)
-    listed = segments.listed(recorder.index, changed)
+    listed = {path for path, _ in segments.listed(recorder.index, changed.items())}
     undone, kept = review_marks.undone(store, activities), review_marks.kept(store, activities)
     parts = choice.parts or {}
     named = {*(choice.paths or ()), *choice.also}

@@ -13,14 +13,33 @@ _UNCERTAIN = "activity != 0 AND certainty != 'exact' AND command IS NULL AND id 
 
 class Authored(Queries):
     def by(self, activity: Activity, path: str | None) -> Iterator[Row]:
+        for where, args in self._whose(activity, path):
+            yield from self._db.rows(where, *args)
+
+    def ids_by(self, activity: Activity) -> Iterator[tuple[str, int]]:
+        """Of the same versions, only the path and the id."""
+        for where, args in self._whose(activity, None):
+            yield from self._db.run(f"SELECT path, id FROM versions WHERE {where}", *args)
+
+    def with_gaps(self, activity: Activity) -> set[str]:
+        """The paths where one of those versions, or the one before it, is not stored."""
+        gap = "ifnull(gap, (SELECT gap FROM versions p WHERE p.id = versions.parent)) IS NOT NULL"
+        return {
+            path
+            for where, args in self._whose(activity, None)
+            for (path,) in self._db.run(f"SELECT path FROM versions WHERE {where} AND {gap}", *args)
+        }
+
+    def _whose(
+        self, activity: Activity, path: str | None
+    ) -> Iterator[tuple[str, tuple[object, ...]]]:
         """A version whose author only timing tells belongs to every turn that was open then."""
         only, args = ("AND path = ?", (path,)) if path is not None else ("", ())
-        own = f"{'+' if only else ''}activity = ? AND activity != 0 {only}"
-        yield from self._db.rows(own, activity.id, *args)
+        yield f"{'+' if only else ''}activity = ? AND activity != 0 {only}", (activity.id, *args)
         if activity.kind == "turn" and not activity.guarded:
             doubtful = "+activity != ? AND certainty = 'ambiguous' AND command IS NULL"
             where = f"id > ? AND id <= ? AND {doubtful} {only}"
-            yield from self._db.rows(where, *activity.span(self._db.last), activity.id, *args)
+            yield where, (*activity.span(self._db.last), activity.id, *args)
 
     def late(self, activity: Activity) -> Iterable[tuple[str, int]]:
         """The paths that a turn's jobs wrote after its end, each with its last such version."""

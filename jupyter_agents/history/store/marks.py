@@ -6,17 +6,15 @@ from .database import Queries
 
 Part = tuple[int, str, str]  # an activity, a path, and a hunk's or cell's id or "" for the whole
 
-# The paths that each later restore marked, newest first. The query leaps from path to path:
-# a restore marks every earlier one that it goes back past, and most such marks no longer stand.
+# The query leaps from path to path: a restore marks every earlier one that it goes back past.
 _MARKED = """
-    WITH RECURSIVE marked (restore, path) AS (
-        SELECT id, (SELECT min(path) FROM undone WHERE restore = id)
-        FROM activities WHERE id > ? AND kind = 'restore'
+    WITH RECURSIVE marked (path) AS (
+        SELECT min(path) FROM undone WHERE restore = ?1
         UNION ALL
-        SELECT restore, (SELECT min(path) FROM undone WHERE restore = m.restore AND path > m.path)
+        SELECT (SELECT min(path) FROM undone WHERE restore = ?1 AND path > m.path)
         FROM marked m WHERE path IS NOT NULL
     )
-    SELECT restore, path FROM marked WHERE path IS NOT NULL ORDER BY restore DESC
+    SELECT path FROM marked WHERE path IS NOT NULL
 """
 
 
@@ -28,14 +26,22 @@ class Marks(Queries):
             ((restore, *part, None if written in ("", part[1]) else written) for part in parts),
         )
 
-    def paths_marked_after(self, activity: int) -> Iterable[tuple[int, str]]:
-        """Each later restore with each path that it marked, the newest restore first."""
-        return self._db.run(_MARKED, activity)
+    def restores_after(self, activity: int) -> list[int]:
+        """The newest first."""
+        query = "SELECT id FROM activities WHERE id > ? AND kind = 'restore' ORDER BY id DESC"
+        return [id for (id,) in self._db.run(query, activity)]
 
-    def undone_by(self, restore: int, path: str) -> Iterable[tuple[int, str, str | None]]:
-        """Each mark's activity and part, and the path that was written if that is another."""
-        query = "SELECT activity, part, written FROM undone WHERE restore = ? AND path = ?"
-        return self._db.run(query, restore, path)
+    def paths_marked_by(self, restore: int) -> list[str]:
+        return [path for (path,) in self._db.run(_MARKED, restore)]
+
+    def undone_by(
+        self, restore: int, path: str | None = None
+    ) -> list[tuple[str, int, str, str | None]]:
+        """Each mark's path, activity and part, and the path that was written if that is another."""
+        query = "SELECT path, activity, part, written FROM undone WHERE restore = ?"
+        if path is None:
+            return self._db.run(query, restore).fetchall()
+        return self._db.run(f"{query} AND path = ?", restore, path).fetchall()
 
     def first_undone_by(self, restore: int, path: str) -> int | None:
         query = "SELECT min(activity) FROM undone WHERE restore = ? AND path = ?"

@@ -1,5 +1,6 @@
 """What one turn or a whole session changed, and how far people have got with reviewing it."""
 
+import asyncio
 import contextlib
 from collections.abc import Callable, Sequence
 from typing import Annotated
@@ -16,6 +17,7 @@ from ...live.kernels.variables.keeper import Keeper
 from ..records import Redone, TurnRecord, TurnState, Undone
 from ..session import Session
 from ..transcript import titles
+from ..turns.changes import foremost
 from .undoing import find_turn, find_turns, workspace_of
 
 _PROMPT = 1000  # characters
@@ -54,6 +56,17 @@ class OpenConflict(PathReason, frozen=True):
     ]
 
 
+class ReviewProgress(Struct):
+    """Counts of all the review's files, listed or not."""
+
+    files: int = 0
+    open: Annotated[int, doc("Neither kept nor undone as a whole")] = 0
+    undone: Annotated[int, doc("As a whole")] = 0
+    partly_undone: int = 0
+    kept: Annotated[int, doc("As a whole or in part, and not undone as a whole")] = 0
+    turns: Annotated[list[str], doc("Those that the files name")] = []
+
+
 class Review(Struct):
     turns: Annotated[
         list[ReviewedTurn], doc("All turns of the session that changed something, oldest first")
@@ -63,11 +76,21 @@ class Review(Struct):
     undos: Annotated[list[StandingUndo], doc("Newest first")]
     conflicts: list[OpenConflict]
     packages: Annotated[list[PackageChange], doc("From before the first turn to after the last")]
+    progress: ReviewProgress
     files_at: Annotated[str, doc("As a session's `files_at`, for these turns' files")] = ""
 
 
-async def review(session: Session, id: str | None, named: Callable[[str], bool] = bool) -> Review:
-    """A turn's title has only the paths that may be `named`."""
+async def review(
+    session: Session,
+    id: str | None,
+    named: Callable[[str], bool] = bool,
+    limit: int | None = None,
+    path: str | None = None,
+) -> Review:
+    """Titles, files and their counts have only the paths that may be `named`.
+
+    Beyond a `limit`, it lists the file at `path` and those with conflicts.
+    """
     every, mask = await find_turns(session, None), session.transcript.mask
     workspace = await workspace_of(session, None if id is None else [id])
     history, number_here = workspace.history, workspace.number
@@ -100,9 +123,34 @@ async def review(session: Session, id: str | None, named: Callable[[str], bool] 
     standing = await _still_standing(history, made, files)
     standing = _of_variables_alone(session.variables, turns, standing) + standing
     conflicts = await _open_conflicts(history, undos, files)
-    return Review(
-        listed, files, unprotected, standing, conflicts, _packages(turns), workspace.prefix
+    wanted = {path, *(conflict.path for conflict in conflicts)}
+    files, progress = await asyncio.to_thread(_listed, files, named, limit, wanted)
+    packages, at = _packages(turns), workspace.prefix
+    return Review(listed, files, unprotected, standing, conflicts, packages, progress, at)
+
+
+def _listed(
+    every: list[FileChange],
+    named: Callable[[str], bool],
+    limit: int | None,
+    wanted: set[str | None],
+) -> tuple[list[FileChange], ReviewProgress]:
+    files = [file for file in every if named(file.path)]
+    standing = [file for file in files if not (file.undone and file.undone.whole)]
+    progress = ReviewProgress(
+        files=len(files),
+        open=sum(not (file.kept and file.kept.whole) for file in standing),
+        undone=len(files) - len(standing),
+        partly_undone=sum(file.undone is not None for file in standing),
+        kept=sum(file.kept is not None for file in standing),
+        turns=list(dict.fromkeys(turn for file in files for turn in file.turns)),
     )
+    if limit is None:
+        return files, progress
+    for outside in (False, True):
+        some = (file for file in files if file.path.startswith("/") == outside)
+        wanted |= {file.path for file in foremost(some, limit)}
+    return [file for file in files if file.path in wanted], progress
 
 
 def _packages(turns: Sequence[TurnRecord]) -> list[PackageChange]:

@@ -120,7 +120,7 @@ async def announced(
             m.path for m in kept if m.path in clashed and (m.whole or m.path not in (parts or {}))
         ]
         some = {path: ids for path, ids in (parts or {}).items() if path in clashed}
-        await history.keep(turns, whole, parts=some, kept=False)
+        await history.keep(turns, whole, parts=some, kept=False, with_marks=False)
     await _announce(history, session, turns, outcome, person, parts=parts)
     return outcome
 

@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import logging
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -160,16 +160,30 @@ class SessionStore:
     ) -> list[TurnRecord]:
         where = "session = ?" + (" AND state IN ('queued', 'running')" if open else "")
         where, values = (f"{where} AND id = ?", [session, id]) if id else (where, [session])
-        sql = f"SELECT id, {_RECORD} FROM turns WHERE {where} ORDER BY position"
+        order = "+position" if open else "position"  # The `+` leaves SQLite the index of states.
+        return await self._run(lambda: [*self._turns(session, f"{where} ORDER BY {order}", values)])
 
-        def read() -> list[TurnRecord]:
-            return [
-                record
-                for turn, stored in self._query(sql, *values)
-                if (record := self.damaged.decode(TurnRecord, f"Turn {turn} of {session}", stored))
-            ]
+    async def turns_after(
+        self, session: str, id: str | None, limit: int | None
+    ) -> list[TurnRecord] | None:
+        """Those that follow this one and are not hidden. None if there is no such turn."""
+
+        def read() -> list[TurnRecord] | None:
+            sql = "SELECT position FROM turns WHERE session = ? AND id = ?"
+            if not (start := (-1,) if id is None else self._query(sql, session, id).fetchone()):
+                return None
+            where = "session = ? AND position > ? ORDER BY position"
+            with contextlib.closing(self._turns(session, where, [session, *start])) as turns:
+                return list(itertools.islice((turn for turn in turns if not turn.hidden), limit))
 
         return await self._run(read)
+
+    def _turns(self, session: str, where: str, values: list[Any]) -> Generator[TurnRecord]:
+        sql = f"SELECT id, {_RECORD} FROM turns WHERE {where}"
+        with contextlib.closing(self._query(sql, *values)) as rows:
+            for turn, stored in rows:
+                if record := self.damaged.decode(TurnRecord, f"Turn {turn} of {session}", stored):
+                    yield record
 
     async def last_moves(self, session: str) -> dict[str, int]:
         """For each turn, the number of the event that gave it its present state."""

@@ -113,6 +113,7 @@ MIGRATIONS = [
     _BOOKMARKS,
     _SCHEDULES,
     "CREATE TABLE backed_up (latest REAL NOT NULL); INSERT INTO backed_up VALUES (0)",
+    "CREATE INDEX IF NOT EXISTS turns_in_order ON turns (session, position)",
 ]
 PER_SESSION = (
     "schedules",

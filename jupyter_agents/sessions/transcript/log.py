@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from ...agents.events import Event, Text, Tool, ToolOutput
+from ...core.errors import Missing
 from ...core.records import now, to_json
 from ..records import Reference, TurnRecord
 from ..store.database import SessionStore, Write, put_event, put_output, put_turn
@@ -84,6 +85,19 @@ class Transcript:
         stored = {turn.id: turn for turn in await self._store.turns(self.session, id=id)}
         turns = (stored | late).values()
         return [turn for turn in turns if (turn.id == id if id else not turn.hidden)]
+
+    async def turns_after(self, id: str | None, limit: int | None) -> list[TurnRecord]:
+        """A stretch of `turns`. No others are read, unless the disk is full."""
+        await self._store.flush()
+        if not self._store.fault:
+            found = await self._store.turns_after(self.session, id, limit)
+        else:
+            every = await self.turns()
+            starts = {turn.id: place for place, turn in enumerate(every, 1)} | {None: 0}
+            found = every[starts[id] :][:limit] if id in starts else None
+        if found is None:
+            raise Missing(f"This session has no turn {(id or '')[:80]!a}.")
+        return found
 
     async def turns_as_run(self) -> list[TurnRecord]:
         """In the order in which they ran, which Send now can change."""

@@ -2,11 +2,13 @@
 
 import asyncio
 import heapq
+from collections.abc import Iterable
+from typing import TypeVar
 
 from ...agents.events import Notice
 from ...core.background import Background
 from ...history import History
-from ...history.records import TurnChanges
+from ...history.records import Change, TurnChanges
 from ..records import Changes, TurnRecord
 from ..stored import StoredSession
 from ..transcript import titles
@@ -15,6 +17,13 @@ from . import mishaps
 LISTED = 200  # changes in an event; the turn's record has them all
 _KINDS = ("modified", "added", "deleted")
 _RETRY = 1.0
+
+AnyChange = TypeVar("AnyChange", bound=Change)
+
+
+def foremost(changes: Iterable[AnyChange], most: int) -> list[AnyChange]:
+    """A deleted folder's many files must not push an edit out of sight."""
+    return heapq.nsmallest(most, changes, key=lambda change: _KINDS.index(change.kind))
 
 
 def opening(turn: TurnRecord) -> Notice:
@@ -55,10 +64,9 @@ class ChangeReporter:
             return
         if not opened:
             transcript.append(opening(turn), turn.id)
-        # A deleted folder's many files must not push an edit out of sight.
-        first = heapq.nsmallest(LISTED, found.changes, key=lambda change: _KINDS.index(change.kind))
+        first = foremost(found.changes, LISTED)
         listed = Changes(first, found.unprotected[:LISTED], len(found.changes))
-        listed.outside, listed.total_outside = found.outside[:LISTED], len(found.outside)
+        listed.outside, listed.total_outside = foremost(found.outside, LISTED), len(found.outside)
         listed.packages, listed.git = found.packages[:LISTED], turn.git
         if title := titles.of_turn(turn):
             listed.title, listed.author = title, turn.author

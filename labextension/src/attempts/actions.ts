@@ -8,15 +8,17 @@ type Merge = (body: {
   preview: boolean;
   without?: string[];
   overwrite?: string[];
+  fold?: number;
+  unfold?: string[];
 }) => Promise<Outcome>;
 
 /** Where there are conflicts, one tick settles them in the attempt's favour. */
 async function merge(title: string, accept: string, send: Merge, note?: string, always = false) {
-  const { conflicts } = await send({ preview: true });
+  const { conflicts } = await send({ preview: true, fold: 1 });
   const operation =
     (overwrite: string[]) =>
-    ({ preview, without }: Request) =>
-      send({ preview, without, overwrite });
+    ({ preview, without, fold, unfold }: Request) =>
+      send({ preview, without, fold, unfold, overwrite });
   const wider = {
     label: trans.__('Where both have changed the same lines, use the attempt’s whole file'),
     operation: operation(conflicts.map(entry => entry.path))

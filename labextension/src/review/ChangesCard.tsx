@@ -32,12 +32,15 @@ interface Props extends Services {
 }
 
 /** The turn's review, once it has had an undo: only history knows what is undone after all redos. */
-function useReview({ session, row, client }: Props, seen: boolean): Review | null | undefined {
+function useReview(props: Props, seen: boolean, shown: number): Review | null | undefined {
+  const { session, row, client } = props;
   const [turn, wanted] = [row.turn ?? '', seen && (row.undo !== null || !!row.variables.by)];
+  const limit = Math.max(shown, AT_A_TIME);
   const { value, reload } = useLoaded(
     useCallback(
-      async () => (wanted ? client.api.get('/sessions/{session}/review', { session, turn }) : null),
-      [client, session, turn, wanted]
+      async () =>
+        wanted ? client.api.get('/sessions/{session}/review', { session, turn, limit }) : null,
+      [client, session, turn, wanted, limit]
     ),
     row.last
   );
@@ -56,13 +59,13 @@ export function ChangesCard(props: Props) {
   const { api } = client;
   const turn = row.turn ?? '';
   const card = useRef<HTMLElement>(null);
-  const review = useReview(props, useSeen(card));
-  const [whole, setWhole] = useState<{ turn: Turn; at: number }>();
+  const [longer, setLonger] = useState<{ turn: Turn; at: number }>();
   const [shown, setShown] = useState(AT_FIRST);
+  const review = useReview(props, useSeen(card), shown);
   const { busy, run } = useActions();
 
-  // The whole list is out of date once the turn's job has changed more.
-  const found = whole?.at === row.event.seq ? whole.turn : row.event;
+  // The longer list is out of date once the turn's job has changed more.
+  const found = longer?.at === row.event.seq ? longer.turn : row.event;
   const { unprotected, packages = [] } = found;
   const changes = useMemo(() => inReviewOrder(found.changes), [found]);
   const outside = useMemo(() => inReviewOrder(found.outside ?? []), [found]);
@@ -75,9 +78,10 @@ export function ChangesCard(props: Props) {
   const undone = new Set(marks.filter(mark => mark.whole).map(mark => mark.path));
   // A later redo has withdrawn the wish to undo them.
   const failed = row.undo && !row.redone ? row.undo.failed : [];
-  const held = failed.filter(entry => !undone.has(entry.path));
   const variablesUndone = variables.filter(each => row.variables.undone.has(keyOf(each))).length;
-  const filesUndone = anyFiles ? undone.size > 0 && undone.size === review?.files.length : true;
+  const { undone: wholly = 0, partly_undone: partly = 0 } = review?.progress ?? {};
+  const filesUndone = anyFiles ? wholly > 0 && wholly === review?.progress.files : true;
+  const held = filesUndone ? [] : failed.filter(entry => !undone.has(entry.path));
   const allUndone = filesUndone && variablesUndone === variables.length;
   const [lastUndo] = review?.undos ?? [];
   const by = (lastUndo ?? row.undo)?.author.name ?? row.variables.by;
@@ -90,11 +94,9 @@ export function ChangesCard(props: Props) {
   const undo = () =>
     undoTurns(props, session, { turns: [turn] }, trans.__('Undo this turn?'), packages);
   const showMore = async () => {
-    if (found === row.event) {
-      const all = await api.get('/sessions/{session}/turns/{turn}', { session, turn });
-      setWhole({ turn: all, at: row.event.seq });
-    }
-    setShown(shown + AT_A_TIME);
+    const query = { session, turn, changes: shown + AT_A_TIME };
+    setLonger({ turn: await api.get('/sessions/{session}/turns/{turn}', query), at: row.event.seq });
+    setShown(query.changes);
   };
   const list = (some: Change[]) => (
     <ul>
@@ -123,7 +125,7 @@ export function ChangesCard(props: Props) {
             : changedLabel([...changes, ...outside], inside + elsewhere, variables.length)}
         </h3>
         <span className="jp-Agents-muted" role="status">
-          {marks.length + variablesUndone > 0 &&
+          {wholly + partly + variablesUndone > 0 &&
             (allUndone ? trans.__('Undone by %1', by) : trans.__('Partly undone by %1', by))}
         </span>
         {busy && <Spinner />}

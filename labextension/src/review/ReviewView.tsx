@@ -1,6 +1,6 @@
 /** The review of a turn or a whole session: its files beside the diff of one of them. */
 import { checkIcon, redoIcon, undoIcon } from '@jupyterlab/ui-components';
-import React, { useCallback, useState } from 'react';
+import React, { useCallback, useEffect, useState } from 'react';
 
 import { isOutside } from '../client/changes';
 import type { FileChange, Review, UndoRequest } from '../client/types';
@@ -36,17 +36,22 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
   const { client } = useView();
   const { session: id, turn } = args;
   const session = useSession(client, id);
+  const [limit, setLimit] = useState(FILES_AT_A_TIME);
+  const [path, setPath] = useState(args.path); // which may lie beyond the limit
   const loaded = useLoaded(
-    useCallback(
-      () => client.api.get('/sessions/{session}/review', { session: id, turn: turn || undefined }),
-      [client, id, turn]
-    ),
+    useCallback(() => {
+      const query = { session: id, turn: turn || undefined, limit, path };
+      return client.api.get('/sessions/{session}/review', query);
+    }, [client, id, turn, limit, path]),
     `${useRevision()} ${session?.running}`
   );
   const comments = useLoadedComments(id);
   const actions = useActions();
   const run: Run = (failure, action) => actions.run(failure, () => action().finally(loaded.reload));
   const review = loaded.value;
+  const unlisted = review ? review.progress.files - review.files.length : 0;
+  const missing = unlisted > 0 && !review?.files.some(file => file.path === args.path);
+  useEffect(() => void (missing && setPath(args.path)), [missing, args.path]);
   if (!session) {
     return <Callout level="info" text={trans.__('This session has been deleted.')} />;
   }
@@ -79,6 +84,11 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
         <div className="jp-Agents-columns">
           <nav>
             <Files review={{ ...review, files }} current={file} show={show} />
+            {unlisted > 0 && (
+              <Button disabled={loaded.stale} onClick={() => setLimit(limit + FILES_AT_A_TIME)}>
+                {trans.__('%1 more…', unlisted)}
+              </Button>
+            )}
             {review.packages.length > 0 && (
               <Apart heading={trans.__('Packages')}>
                 <Packages packages={review.packages} />
@@ -159,14 +169,11 @@ function Toolbar(
   const { args, go, review, run, running, busy, disabled } = props;
   const view = useView();
   const { client, commands } = view;
-  const { files, turns } = review;
+  const { files, turns, progress } = review;
   const { session } = args;
   const turn = turns.find(each => each.id === args.turn);
   const later = turns.filter(each => turn && each.number > turn.number).length;
-  const shown = [...new Set(files.flatMap(file => file.turns))];
-  const open = files.filter(file => verdictOn(file) === 'open');
-  const standing = files.some(file => verdictOn(file) !== 'rejected');
-  const someKept = files.some(file => file.kept && verdictOn(file) !== 'rejected');
+  const standing = progress.undone < progress.files;
   const everything = { turns: turn ? [turn.id] : turns.map(each => each.id) };
   const [lastUndo] = review.undos;
 
@@ -174,15 +181,19 @@ function Toolbar(
     run(trans.__('Could not undo'), async () => {
       const packages = which.since ? [] : review.packages;
       const [conflict] = (await undoTurns(view, session, which, title, packages))?.conflicts ?? [];
-      if (conflict && files.some(file => file.path === conflict.path)) {
+      const listed = files.some(file => file.path === conflict?.path);
+      if (conflict && (listed || files.length < progress.files)) {
         go({ ...args, path: conflict.path });
       }
     });
-  const keepAll = () =>
-    client.api.post('/sessions/{session}/review/keep', {
+  const keepAll = () => {
+    const open = files.filter(file => verdictOn(file) === 'open').map(file => file.path);
+    const which = open.length < progress.open ? { spare_undone: true } : { paths: open };
+    return client.api.post('/sessions/{session}/review/keep', {
       session,
-      body: { turns: shown, paths: open.map(file => file.path) }
+      body: { turns: progress.turns, with_marks: false, ...which }
     });
+  };
 
   return (
     <header className="jp-Agents-bar">
@@ -197,7 +208,7 @@ function Toolbar(
           <span className="jp-Agents-fill jp-Agents-muted" role="status">
             {running
               ? trans.__('The agent is still working')
-              : trans.__('%1 of %2 reviewed', files.length - open.length, files.length)}
+              : trans.__('%1 of %2 reviewed', progress.files - progress.open, progress.files)}
             {(busy || running) && <Spinner />}
           </span>
           {lastUndo && (
@@ -242,7 +253,7 @@ function Toolbar(
             <Icon icon={undoIcon} />
             {turn ? trans.__('Undo Turn') : trans.__('Undo All')}
           </Button>
-          {someKept && open.length > 0 && (
+          {progress.kept > 0 && progress.open > 0 && (
             <Button
               needs="editor"
               disabled={disabled || running}
@@ -267,7 +278,7 @@ function Toolbar(
           <Button
             needs="editor"
             primary
-            disabled={disabled || running || open.length === 0}
+            disabled={disabled || running || progress.open === 0}
             onClick={() => run(trans.__('Could not keep the changes'), keepAll)}
           >
             <Icon icon={checkIcon} />
@@ -281,9 +292,7 @@ function Toolbar(
 
 function Files(props: { review: Review; current: FileChange; show: (path: string) => void }) {
   const { review, current, show } = props;
-  const [asked, setAsked] = useState(FILES_AT_A_TIME);
   const { files } = review;
-  const listed = files.slice(0, asked);
   const conflicts = new Set(review.conflicts.map(conflict => conflict.path));
   const mark = (file: FileChange) => {
     if (conflicts.has(file.path)) {
@@ -316,7 +325,6 @@ function Files(props: { review: Review; current: FileChange; show: (path: string
       )
     );
   };
-  const drawn = listed.includes(current) ? listed : [...listed, current];
   const choice = (file: FileChange) => (
     <Choice
       key={file.path}
@@ -330,20 +338,11 @@ function Files(props: { review: Review; current: FileChange; show: (path: string
     </Choice>
   );
   return (
-    <>
-      <Choices label={trans.__('Changed files')} selected={current.path}>
-        {drawn.filter(file => !isOutside(file)).map(choice)}
-        {drawn.some(isOutside) && (
-          <Apart heading={trans.__('Outside the project')}>
-            {drawn.filter(isOutside).map(choice)}
-          </Apart>
-        )}
-      </Choices>
-      {files.length > asked && (
-        <Button onClick={() => setAsked(asked + FILES_AT_A_TIME)}>
-          {trans.__('%1 more…', files.length - asked)}
-        </Button>
+    <Choices label={trans.__('Changed files')} selected={current.path}>
+      {files.filter(file => !isOutside(file)).map(choice)}
+      {files.some(isOutside) && (
+        <Apart heading={trans.__('Outside the project')}>{files.filter(isOutside).map(choice)}</Apart>
       )}
-    </>
+    </Choices>
   );
 }

@@ -2,7 +2,7 @@
 import React, { type ReactNode, useContext, useMemo, useState } from 'react';
 
 import { isBulk } from '../client/changes';
-import { Disclosure, Sentence } from '../common/controls';
+import { Disclosure, Sentence, Spinner } from '../common/controls';
 import { filesLabel } from '../common/measures';
 import { Paged } from '../common/PathList';
 import { trans } from '../translation';
@@ -16,6 +16,8 @@ export interface Ticking {
   ticks: Ticks;
   /** Without this handler the boxes are disabled. */
   onTick?: (items: Item[], on: boolean) => void;
+  /** Loads the entries of a folder that is listed once for its many files. */
+  onUnfold?: (folder: string) => Promise<unknown>;
 }
 
 /** One tick for all of `items`, which shows when only some of them are ticked. */
@@ -49,16 +51,26 @@ export function TickTree(props: Ticking & { items: Item[]; folder?: string }) {
 function Row({ branch, ...ticking }: Ticking & { branch: Branch }) {
   const forward = useContext(ForwardContext);
   const { path, name, items, own } = branch;
-  const [open, setOpen] = useState(items.length <= OPEN_UP_TO);
+  const [open, setOpen] = useState(items.length <= OPEN_UP_TO && !items.some(isFolded));
+  const [loading, setLoading] = useState(false);
+  const folded = !!own && isFolded(own);
   const { action, obstacle } = own ?? {};
-  const holder = items.length > 1;
+  const holder = items.length > 1 || folded;
+  const toggle = async (opening: boolean) => {
+    setOpen(opening);
+    if (opening && folded && !loading) {
+      setLoading(true);
+      await ticking.onUnfold?.(path);
+      setLoading(false);
+    }
+  };
   const note = obstacle ?? action?.note;
   return (
     <li>
       <div>
         <Tick items={items} {...ticking}>
           <code>{holder || action?.type === 'folder' ? `${name}/` : name}</code>
-          {action && <span className="jp-Agents-muted"> {actionLabel(action, forward)}</span>}
+          {action && !folded && <span className="jp-Agents-muted"> {actionLabel(action, forward)}</span>}
           {action && isBulk(action) && (
             <span className="jp-Agents-muted"> ({filesLabel(action.files ?? 0)})</span>
           )}
@@ -70,10 +82,11 @@ function Row({ branch, ...ticking }: Ticking & { branch: Branch }) {
           )}
         </Tick>
         {holder && (
-          <Disclosure open={open} onToggle={setOpen}>
+          <Disclosure open={open} onToggle={opening => void toggle(opening)}>
             {countLabel(items.map(item => item.action))}
           </Disclosure>
         )}
+        {loading && <Spinner />}
       </div>
       {note && (
         <p data-for-good={isForGood(action)}>
@@ -83,4 +96,8 @@ function Row({ branch, ...ticking }: Ticking & { branch: Branch }) {
       {holder && open && <TickTree items={items} folder={path} {...ticking} />}
     </li>
   );
+}
+
+function isFolded({ action }: Item): boolean {
+  return !!action?.folded;
 }

@@ -6,12 +6,16 @@ import type { Outcome, PackageChange, Variable } from '../client/types';
 import { keyOf } from '../client/variables';
 import { Button, Callout } from '../common/controls';
 import { LiveDialog } from '../common/dialog';
+import { attempt } from '../common/report';
 import { trans } from '../translation';
 import { Preview, Reasons } from './Preview';
 import { itemsOf, sectionsOf } from './sections';
 import { isTicked, requestOf, UNTOUCHED, withTicks } from './ticks';
 import { asReasons, offeredVariables, variablesOf, variablesRequest } from './variables';
 import { countLabel, ForwardContext } from './words';
+
+/** About this many paths are listed. A folder with more is loaded when someone opens it. */
+const FOLD = 500;
 
 /** `also` and `spare_kept` are sent only for an undo of turns: no other preview offers them. */
 export interface Request {
@@ -20,6 +24,8 @@ export interface Request {
   also?: string[];
   spare_kept?: boolean;
   variables?: Variable[];
+  fold?: number;
+  unfold?: string[];
 }
 
 /** Runs an undo or a restore, or with `preview` only says what would change. */
@@ -122,12 +128,13 @@ async function report(
   return button.actions[0];
 }
 
-async function offerOf(operation: Operation) {
-  const preview = await operation({ preview: true });
+async function offerOf(operation: Operation, unfold: string[] = []) {
+  const request = { preview: true, fold: FOLD, unfold };
+  const preview = await operation(request);
   const also = preview.skipped.filter(entry => entry.ambiguous).map(entry => entry.path);
-  const widest = also.length > 0 ? await operation({ preview: true, also }) : undefined;
+  const widest = also.length > 0 ? await operation({ ...request, also }) : undefined;
   const sections = sectionsOf(preview, widest);
-  return { operation, preview, sections, items: itemsOf(sections) };
+  return { operation, unfold, preview, sections, items: itemsOf(sections) };
 }
 
 /** Show the preview. Resolves to what the person has agreed to, if anything. */
@@ -152,6 +159,15 @@ async function askFirst(proposal: Proposal) {
       const variable = offeredVariables(offer.preview).some(each => !spared.has(keyOf(each)));
       dialog.allow(variable || needsNoTick(offer) || items.some(item => isTicked(ticks, item)));
     }, [offer, items, ticks, spared]);
+    const unfold = async (path: string) => {
+      const fuller = await offerOf(offer.operation, [...offer.unfold, path]);
+      choose(now => {
+        const left = now.ticks.unticked.has(path) ? [{ path }] : [];
+        return now.offer.operation === fuller.operation
+          ? { offer: fuller, ticks: withTicks(now.ticks, fuller.items, left, false) }
+          : now;
+      });
+    };
     const resolveNow = () => {
       resolving = true;
       dialog.resolve();
@@ -163,7 +179,7 @@ async function askFirst(proposal: Proposal) {
           <label className="jp-Agents-tick">
             <input
               type="checkbox"
-              checked={offer === wide}
+              checked={offer.operation === wide.operation}
               onChange={event => choose({ offer: event.target.checked ? wide : plain, ticks })}
             />
             {wider.label}
@@ -175,6 +191,7 @@ async function askFirst(proposal: Proposal) {
           packages={proposal.packages}
           variables={{ unticked: spared, onChange: setSpared }}
           onTick={(some, on) => choose({ offer, ticks: withTicks(ticks, items, some, on) })}
+          onUnfold={path => attempt(trans.__('Could not list the files'), unfold(path))}
         >
           {resolve &&
             (items.length > 0 ? (
@@ -215,6 +232,7 @@ async function askFirst(proposal: Proposal) {
   const { also, without } = requestOf(ticks, offer.items, offer.preview.conflicts);
   const request: Request = {
     preview: false,
+    fold: FOLD,
     without,
     ...variablesRequest(offer.preview, unticked),
     ...(also.length > 0 && { also }),

@@ -67,6 +67,13 @@ export function requestOf(ticks: Ticks, all: Item[], others: { path: string }[])
       without.add(outermost);
     }
   }
+  // A folded folder's files have no ticks of their own, and a later preview may fold a file away.
+  const single = new Set(all.filter(item => !item.action?.folded).map(item => item.path));
+  for (const path of ticks.unticked) {
+    if (!single.has(path) && !stepsTo(path).some(step => without.has(step))) {
+      without.add(path);
+    }
+  }
   return { also: [...also], without: [...without] };
 }
 

@@ -41,9 +41,10 @@ export function isForGood(action?: Action): boolean {
 
 /** Such as "3 files", or "3 files and 1 folder". A folder counts only where none of its files do. */
 export function countLabel(actions: (Action | undefined)[]): string {
-  const folders = actions.filter(each => each && (each.type === 'folder' || isBulk(each))).length;
-  const repositories = actions.filter(each => each?.type === 'repository').length;
-  const files = actions.length - folders - repositories;
+  const single = actions.filter(each => !each?.folded);
+  const folders = single.filter(each => each && (each.type === 'folder' || isBulk(each))).length;
+  const repositories = single.filter(each => each?.type === 'repository').length;
+  const files = actions.reduce((sum, each) => sum + (each?.folded ?? 1), -folders - repositories);
   const labels = [
     (files > 0 || actions.length === 0) && filesLabel(files),
     folders > 0 && trans._n('%1 folder', '%1 folders', folders),
