@@ -23,6 +23,7 @@ BENCHMARKS = [
     "load",
     "history",
     "history_turns",
+    "scale",
     "backup",
     "guard",
     "terminal",

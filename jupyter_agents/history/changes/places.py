@@ -23,12 +23,16 @@ class Places:
     def __init__(self, store: Store, undone: Container[int] = ()) -> None:
         self._store, self._undone = store, undone
         self._folder_moves: dict[str, list[tuple[int, Row]]] = {}
+        self._unmoved: set[str] = set()  # folders that never were, and nor was any around them
         self._marks: dict[int, Marked] = {}  # by activity
         self.moved_back: dict[int, str] = {}  # for a version that was moved: the path it returns to
 
-    def of(self, row: Row) -> str:
-        """The file's present path or, for a deletion, where the file would come back."""
-        if row.state.type == "folder" or (not row.state.type and self._was_folder(row)):
+    def of(self, row: Row, earlier: Row | None = None) -> str:
+        """The file's present path or, for a deletion, where the file would come back.
+
+        An `earlier` version that the caller has at hand may save looking one up.
+        """
+        if row.state.type == "folder" or (not row.state.type and self._was_folder(row, earlier)):
             return self.folder(row.path, row.id)
         path = self._follow(row) if row.state.type and row.until else None
         return path or (self.in_its_folder(row) if row.until or not row.state.type else row.path)
@@ -36,7 +40,11 @@ class Places:
     def in_its_folder(self, row: Row) -> str:
         """Where the file would be had only folders been renamed."""
         folder, name = names.split(row.path)
-        return names.join(self.folder(folder, row.id), name)
+        if folder not in self._unmoved:
+            if folder and any(map(self._moves_of, (folder, *names.ancestors(folder)))):
+                return names.join(self.folder(folder, row.id), name)
+            self._unmoved.add(folder)
+        return row.path
 
     def folder(self, path: str, since: int) -> str:
         start, followed = since, set[int]()
@@ -58,8 +66,10 @@ class Places:
             return False
         return self._store.activities.get(undo).start >= start
 
-    def _was_folder(self, deletion: Row) -> bool:
-        return state_of(self._store.versions.get(deletion.parent)).type == "folder"
+    def _was_folder(self, deletion: Row, earlier: Row | None) -> bool:
+        if not (earlier and earlier.id == deletion.parent):
+            earlier = self._store.versions.get(deletion.parent)
+        return state_of(earlier).type == "folder"
 
     def _follow(self, start: Row) -> str | None:
         """None if the file has been deleted since."""
@@ -117,7 +127,8 @@ class Places:
         store, was = self._store, self._store.versions.get(gone.parent)
         if was is None or was.state.type != "folder":
             return None
-        files = store.deletions.files_lost_with(gone, WINDOW, MOST_SAMPLED)
+        sample = MOST_SAMPLED if store.deletions.any_moved_from(gone.path) else 1
+        files = store.deletions.files_lost_with(gone, WINDOW, sample)
         if not files:
             inode = was.stamp.inode if was.stamp else None
             found = store.deletions.folder_made_after(gone, WINDOW, inode)
@@ -137,8 +148,10 @@ class Places:
 
 def moved_from(store: Store, run: Segment) -> Row | None:
     """If this run's file was moved here: its last version under the name that it had before."""
+    if not run.moved:
+        return None
     left = None
-    for row in earlier(store, run.last) if run.moved else ():
+    for row in earlier(store, run.last):
         if row.path != run.last.path and not (left and left.path == row.path):
             left = row
         if row.activity != run.last.activity or row.id <= run.span[0]:

@@ -12,7 +12,6 @@ from ..authors.authorship import UNSEEN, Authorship
 from ..records import Progress
 from ..settings import MIB
 from ..store.blobs import MAX_CHUNK
-from ..store.database import AT_ONCE
 from ..store.rows import NOBODY, Credit, Row, state_of
 from ..store.states import ABSENT, BY_DESIGN, State
 from . import captures, databases, git_losses, renames, repository, subprocesses
@@ -128,12 +127,9 @@ class Batch:
         return self._index.store.versions.head(path) if known else None
 
     def _delete(self, paths: list[str]) -> None:
-        gone, store = Capture(ABSENT), self._index.store
-        for start in range(0, len(paths), AT_ONCE):
-            some = paths[start : start + AT_ONCE]
-            heads = store.versions.heads(some)
-            for path in some:
-                self._add(path, heads.pop(path, None), gone)
+        gone = Capture(ABSENT)
+        for path, head in self._index.store.versions.with_heads(paths):
+            self._add(path, head, gone)
 
     def _add_file(self, path: str, packed: subprocesses.Packed | None) -> None:
         index, last = self._index, self._head(path)

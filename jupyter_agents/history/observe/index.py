@@ -37,7 +37,7 @@ class Index:
         self.new_folders: list[str] = []  # for the watcher
 
     def load(self) -> None:
-        self.tree, self._renames, self.touched = Tree(), Renames(), False
+        self.tree, self._renames, self.touched = Tree(), Renames(self.store), False
         self.space.reset()
         self.scan_owed = self.store.activities.is_scan_owed()
         for path, signature, cost, *fields in self.store.versions.present():

@@ -15,25 +15,33 @@ from .tree import Tree
 WINDOW = 5.0  # seconds
 MOST_COMPARED = 50
 
+Key = tuple[bytes, int | None]  # of the contents, and who moved them
+
 
 class Renames:
-    def __init__(self) -> None:
-        self._departed: dict[tuple[bytes, int | None], dict[str, list[Row]]] = {}  # then by name
-        self._latest = 0.0
+    """Most files that go never turn up again, so until one does, only its id is held."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._latest = store, 0.0
+        self._last_gone: dict[int, int] = {}  # by Python's hash of the contents' key
+        self._gone_before: dict[int, int] = {}  # for such a version: the one before, if any
+        self._departed: dict[Key, dict[str, list[Row]]] = {}  # then by name
 
     def follow(self, path: str, last: Row | None, state: State, by: int | None) -> int | None:
         """Call for each new version, deletions first. For a rename, returns the old version.
 
         `by` is the activity, where it is known to have made both ends of any rename of its own.
         """
-        now, name = time.monotonic(), names.split(path)[1]
+        now = time.monotonic()
         if now - self._latest > WINDOW:
-            self._departed.clear()
+            self._last_gone, self._gone_before, self._departed = {}, {}, {}
         if state.type is None and last and last.state.hash:
-            self._departed.setdefault((last.state.hash, by), {}).setdefault(name, []).append(last)
-            self._latest = now
-        if not state.hash or not (by_name := self._departed.get((state.hash, by))):
+            if before := self._last_gone.get(short := hash((last.state.hash, by))):
+                self._gone_before[last.id] = before
+            self._last_gone[short], self._latest = last.id, now
+        if not state.hash or not (by_name := self._departed_with((state.hash, by))):
             return None
+        name = names.split(path)[1]
         if name not in by_name:
             if not state.size:  # One empty file is like any other.
                 return None
@@ -45,6 +53,18 @@ class Renames:
         if not sources:
             del by_name[name]
         return source.id if source.path != path and source.state.type == state.type else None
+
+    def _departed_with(self, key: Key) -> dict[str, list[Row]] | None:
+        if id := self._last_gone.pop(hash(key), None):
+            ids = [id]
+            while id := self._gone_before.pop(id, None):
+                ids.append(id)
+            rows = self._store.versions.get_each(ids)
+            for row in filter(None, map(rows.get, reversed(ids))):
+                if row.state.hash == key[0]:
+                    by_name = self._departed.setdefault(key, {})
+                    by_name.setdefault(names.split(row.path)[1], []).append(row)
+        return self._departed.get(key)
 
 
 def displaced(root: str, store: Store, tree: Tree, survey: Survey) -> list[str]:

@@ -69,6 +69,8 @@ def hashes(blobs: Blobs, state: State) -> Iterator[bytes]:
 
 
 def intact(blobs: Blobs, state: State) -> bool:
+    if state.type != "repository":
+        return not (key := state.stored) or blobs.intact(key)
     try:
         return all(blobs.intact(key) for key in hashes(blobs, state))
     except Damaged:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from ...core import disk
+from ...core import disk, names
 from ..observe import captures, databases
 from ..observe.index import Index
 from ..store.blobs import Damaged
@@ -20,6 +20,8 @@ _SIDES = (*databases.SIDES, ".wal")  # DuckDB's too
 def clear_side_files(index: Index, steps: dict[str, Step]) -> None:
     """A log that has outlived its database would be applied to the one that comes back."""
     for step in list(steps.values()):
+        if not index.tree.folders.get(names.split(step.path)[0]):
+            continue
         sides = (step.path + ending for ending in databases.SIDES)
         left = [path for path in sides if path not in steps and index.tree.has(path)]
         if left and not step.line and step.target.type == "file" and step.target.stored:
@@ -69,17 +71,16 @@ def in_use(index: Index, steps: dict[str, Step]) -> dict[str, str]:
         and not step.source
     }
     for step in steps.values():  # A file that is only moved stays the same file.
-        rewriting.pop(disk.locate(index.root, step.source or ""), None)
+        if step.source:
+            rewriting.pop(disk.locate(index.root, step.source), None)
     units: dict[str, list[Step]] = {}
     for location, step in rewriting.items():
-        ending = next((ending for ending in _SIDES if location.endswith(ending)), "")
-        units.setdefault(location.removesuffix(ending), []).append(step)
+        units.setdefault(_without_side_ending(location), []).append(step)
     found: dict[str, str] = {}
     for location, holders in (
         open_files.holders(units.keys() | rewriting.keys()).items() if units else ()
     ):
-        ending = next((ending for ending in _SIDES if location.endswith(ending)), "")
-        unit = units.get(location.removesuffix(ending), [])
+        unit = units.get(_without_side_ending(location), [])
         replaced = any(step.target.type for step in unit)
         for holder in holders:
             if holder.writes or (replaced and not holder.deleted):
@@ -87,3 +88,9 @@ def in_use(index: Index, steps: dict[str, Step]) -> dict[str, str]:
                 found |= {step.path: reason for step in unit}
                 break
     return found
+
+
+def _without_side_ending(location: str) -> str:
+    if not location.endswith(_SIDES):
+        return location
+    return location.removesuffix(next(filter(location.endswith, _SIDES)))

@@ -24,7 +24,7 @@ HIDDEN = "It lies in a folder that history does not cover now. Try again once it
 FOR_GOOD = "The disk has no room to keep what is there now, so this cannot be taken back."
 
 
-class Facts(Struct, frozen=True):
+class Facts(Struct, frozen=True, gc=False):
     """What a plan is told about a path, besides what the path is to hold."""
 
     known_as: str | None = None  # the file's name in the versions that it goes back to
@@ -65,6 +65,8 @@ class Plan:
     def current(self, path: str) -> State:
         if self._is_uncovered(path):
             return touches.state_now(self.index.root, path)
+        if not self.index.tree.has(path):
+            return ABSENT
         return state_of(self.index.store.versions.head(path))
 
     def _is_uncovered(self, path: str) -> bool:

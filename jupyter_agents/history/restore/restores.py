@@ -117,7 +117,8 @@ def credit_unfinished(index: Index) -> None:
             if (step.line or state_of(store.versions.head(step.path)).same(step.current))
             and (state := _progress(index, step)) is not None
         }
-        if len(_record(index, restore.id, steps, reached)) == len(steps):
+        store.steps.remove(restore.id, done := _record(index, restore.id, steps, reached, {}))
+        if len(done) == len(steps):
             _close(store, restore.id)
     store.steps.count_unfinished()
     store.commit()
@@ -125,14 +126,15 @@ def credit_unfinished(index: Index) -> None:
 
 def _write(plan: Plan, restore: int) -> Outcome:
     index, store = plan.index, plan.index.store
+    store.shelf.wait_for_removals()  # What comes back may need their room.
     plan.drop(shelving.prepare(index, list(plan.steps.values())))
     steps = list(plan.steps.values())
     store.steps.add(restore, steps)
-    store.marks.add_undone(restore, plan.undoes)
+    store.marks.add_undone(restore, ((part, "") for part in plan.undoes))
     store.commit()
     written = writer.Writer(index, steps)
     written.run()
-    done = _record(index, restore, steps, written.reached)
+    done = _record(index, restore, steps, written.reached, written.seen)
     _close(store, restore)
     store.commit()
     for path, reason in written.failures.items():
@@ -140,27 +142,37 @@ def _write(plan: Plan, restore: int) -> Outcome:
     return plan.outcome(restore, done)
 
 
-def _record(index: Index, restore: int, steps: list[Step], reached: dict[str, State]) -> list[Step]:
+def _record(
+    index: Index,
+    restore: int,
+    steps: list[Step],
+    reached: dict[str, State],
+    seen: dict[str, Capture],
+) -> list[Step]:
     """Store what was written as the restore's own, even if someone has overwritten it since."""
     store, index.restoring = index.store, restore
+    credit = Credit(restore, "exact")
     unscanned = {step.path: step for step in steps if step.line}
     gone = sorted((path for path, state in reached.items() if not state.type), reverse=True)
-    for path in (*gone, *sorted(reached.keys() - gone)):
+    for path, head in store.versions.with_heads([*gone, *sorted(reached.keys() - gone)]):
         if (step := unscanned.get(path)) and step.line:
             begun = store.uncovered.get(restore, path)  # before a kill
             before = begun.before if begun else step.current
             store.uncovered.put(
                 Uncovered(restore, path, step.line, time.time(), before, reached[path])
             )
-        elif not state_of(head := store.versions.head(path)).same(reached[path]):
-            index.append(path, head, Capture(reached[path]), Credit(restore, "exact"))
+        elif not state_of(head).same(reached[path]):
+            index.append(path, head, seen.get(path) or Capture(reached[path]), credit)
     done = [s for s in steps if s.path in reached and reached[s.path].same(s.target)]
     open_lines = {unscanned[path].line for path in unscanned.keys() - {s.path for s in done}}
-    for step in done:
-        if step.line not in open_lines:
-            store.marks.add_undone(restore, step.undoes, "" if step.line else step.path)
+    marks = (
+        (part, "" if step.line else step.path)
+        for step in done
+        if step.line not in open_lines
+        for part in step.undoes
+    )
+    store.marks.add_undone(restore, marks)
     shelving.release(index, steps, done)
-    store.steps.remove(restore, done)
     return done
 
 

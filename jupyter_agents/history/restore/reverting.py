@@ -26,7 +26,7 @@ from .plan import Facts, Plan
 BY_LATER_WORK = "Later work has made it so already."
 
 
-class Job(Struct):
+class Job(Struct, gc=False):
     """Taking back one activity's share of one path."""
 
     share: Share
@@ -44,7 +44,7 @@ class Job(Struct):
         return self.wanted is None and not self.share.undone
 
 
-class _Draft(Struct):
+class _Draft(Struct, gc=False):
     """What one path is to hold once the jobs so far are done."""
 
     state: State
@@ -86,7 +86,7 @@ class Reverter:
 
     def plan_all(self) -> None:
         for jobs in reversed(self._jobs.values()):
-            where = {path: self._places.of(job.share.runs[-1].last) for path, job in jobs.items()}
+            where = {path: self._place_of(job.share.runs[-1]) for path, job in jobs.items()}
             changes: dict[str, list[Pair]] = {}  # in place of a job's own, for a move
             for job in jobs.values():
                 if source := places.moved_from(self._store, job.share.runs[0]):
@@ -99,6 +99,9 @@ class Reverter:
             if runs[0].before.type is None and runs[-1].after.type == "folder":
                 undoes = [(run.activity, path, WHOLE) for run in runs]
                 self._plan.if_emptied[self._places.of(runs[-1].last)] = undoes
+
+    def _place_of(self, run: Segment) -> str:
+        return self._places.of(run.last, run.parent)
 
     def _current(self, path: str) -> State:
         return self._drafts[path].state if path in self._drafts else self._plan.current(path)
@@ -142,8 +145,8 @@ class Reverter:
     def _take_back(self, job: Job, path: str, changes: list[Pair] | None) -> None:
         if path in self._stuck:
             return
-        merger, draft = Merger(self._index.store.blobs, path), _Draft(self._current(path))
-        draft = self._drafts.get(path, draft)
+        merger = Merger(self._index.store.blobs, path)
+        draft = self._drafts.get(path) or _Draft(self._plan.current(path))
         try:
             own, earned = job.share.reversal(merger, job.wanted, job.mark)
             state = draft.state
@@ -152,8 +155,7 @@ class Reverter:
                     state = self._repository(job, path, draft, state, (after, before))
                 else:
                     state = merger.revert(state, self._as_stored(path, after), before)
-            planned = {each.share.activity for each in (job, *draft.jobs)}
-            if any(self._later.rests_on(merger, job.share, c, planned) for c in own):
+            if self._later_work_rests_on(merger, job, draft, own):
                 if not (draft.jobs or state.content != draft.state.content):
                     self._plan.skip(job.path, BY_LATER_WORK, already=True)
                     return
@@ -173,6 +175,14 @@ class Reverter:
         draft.jobs.append(job)
         draft.undoes += [(job.share.activity, job.path, mark) for mark in earned]
         self._drafts[path] = draft
+
+    def _later_work_rests_on(
+        self, merger: Merger, job: Job, draft: _Draft, changes: list[Pair]
+    ) -> bool:
+        if job.share.runs[-1].last.until is None:  # Nobody has written the file since.
+            return False
+        planned = {each.share.activity for each in (job, *draft.jobs)}
+        return any(self._later.rests_on(merger, job.share, c, planned) for c in changes)
 
     def _as_stored(self, path: str, state: State) -> State:
         """A file for which history had no room at the time may have been stored since."""

@@ -109,7 +109,7 @@ def _plan(recorder: Recorder, plan: Plan, activities: list[Activity], choice: Ch
     )
     reverter = Reverter(plan, activities, changed, undone)
     for path, runs in changed.items():
-        chosen = names.among(path, named)
+        chosen = bool(named) and names.among(path, named)
         if not (everything or chosen or path in parts):
             continue
         if path in plan.uncovered or (

@@ -4,14 +4,16 @@ import errno
 import os
 import shutil
 import stat
+import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from msgspec.structs import replace
 
 from ...core import disk, names
 from ...core.disk import TEMPORARY
 from ..observe import captures, databases, repository
+from ..observe.captures import Capture
 from ..observe.guard import touches
 from ..observe.index import Index
 from ..store.blobs import Damaged
@@ -21,6 +23,8 @@ from . import shelving
 from .shelving import CHANGED
 
 DRAFT = f"{TEMPORARY}jupyter-agents-restore"  # One writer runs at a time, so one name will do.
+_NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+STEPS_PER_OPENING = 32  # after which a folder is looked up again, as someone may have moved it
 
 
 class _Changed(Exception):
@@ -33,6 +37,7 @@ class Writer:
         self._index, self._root = index, index.root
         self._steps = sorted(steps, key=lambda step: step.path)
         self.reached: dict[str, State] = {}  # what we left at each path that we touched
+        self.seen: dict[str, Capture] = {}  # those of them that no scan need read again
         self.failures: dict[str, str] = {}
         # For each file with several names, by `_link_key`: a name that the file has now.
         self._linked = {_link_key(step): step.twin for step in self._steps if step.twin}
@@ -69,17 +74,24 @@ class Writer:
         act: Callable[[Step, int, str], None],
         despite_failure: bool = False,
     ) -> None:
-        for step in steps:
-            if step.path in self.failures and not despite_failure:
-                continue
-            folder, name = names.split(step.path)
-            try:
-                with disk.open_folder(self._root, folder) as fd:
+        opened, fd, uses = None, -1, 0
+        with ExitStack() as closing:
+            for step in steps:
+                if step.path in self.failures and not despite_failure:
+                    continue
+                folder, name = names.split(step.path)
+                try:
+                    if folder != opened or uses == STEPS_PER_OPENING:
+                        closing.close()
+                        opened = None
+                        fd = closing.enter_context(disk.open_folder(self._root, folder))
+                        opened, uses = folder, 0
+                    uses += 1
                     act(step, fd, names.to_disk(name))
-            except OSError as error:
-                self.failures.setdefault(step.path, f"It cannot be written: {error.strerror}.")
-            except (_Changed, Damaged) as error:
-                self.failures.setdefault(step.path, str(error))
+                except OSError as error:
+                    self.failures.setdefault(step.path, f"It cannot be written: {error.strerror}.")
+                except (_Changed, Damaged) as error:
+                    self.failures.setdefault(step.path, str(error))
 
     def _unlock(self, step: Step, fd: int, name: str) -> None:
         if (mode := step.current.mode) & 0o700 != 0o700:
@@ -132,11 +144,48 @@ class Writer:
             self._rewrite(step, fd, name)
         elif step.in_place:
             self._overwrite(step, fd, name)
-        else:
+        elif not self._bring_back(step, fd, name):
             self._replace(step, fd, name)
         self.reached[step.path] = step.target
         if step.stamp and step.stamp.linked:
             self._linked[_link_key(step)] = step.path
+
+    def _bring_back(self, step: Step, fd: int, name: str) -> bool:
+        """What `_replace` does for a plain file that was deleted, in fewer calls, as they may be
+        very many. False if this is no such case."""
+        target, stamp = step.target, step.stamp
+        if step.current.type or step.shelved or target.type != "file" or not target.hash:
+            return False
+        if stamp is None or stamp.linked or step.twin:
+            return False
+        try:
+            draft = os.open(DRAFT, _NEW, 0o600, dir_fd=fd)
+        except FileExistsError:
+            return False
+        try:
+            try:
+                for piece in self._index.store.blobs.pieces(target.hash):
+                    while piece:
+                        piece = piece[os.write(draft, piece) :]
+                os.fchmod(draft, target.mode)
+                os.utime(draft, ns=(stamp.mtime, stamp.mtime))
+            finally:
+                os.close(draft)
+            _require_unchanged(fd, name, None)
+            os.rename(DRAFT, name, src_dir_fd=fd, dst_dir_fd=fd)
+        except BaseException:
+            _discard(fd, DRAFT)
+            raise
+        # Any write would give the file a time of now, so an older one vouches for its contents.
+        if stamp.mtime / 1e9 < time.time() - disk.COARSE_TICK:
+            try:
+                now = os.lstat(name, dir_fd=fd)
+            except OSError:
+                return True
+            written = stamp.mtime, target.size, stat.S_IFREG | target.mode
+            if (now.st_mtime_ns, now.st_size, now.st_mode) == written:
+                self.seen[step.path] = Capture(target, disk.signature(now), 0, captures.stamp(now))
+        return True
 
     def _replace(self, step: Step, fd: int, name: str) -> None:
         seen = (
@@ -298,8 +347,7 @@ class Writer:
                 if entry.type in ("folder", "repository"):
                     os.chmod(path, entry.mode, dir_fd=fd)
         else:
-            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-            with open(os.open(name, flags, 0o600, dir_fd=fd), "wb") as file:
+            with open(os.open(name, _NEW, 0o600, dir_fd=fd), "wb") as file:
                 file.writelines(blobs.pieces(state.hash))
                 file.flush()
                 if old:

@@ -87,6 +87,7 @@ class Store:
         self._db.roll_back()
 
     def close(self) -> None:
+        self.shelf.wait_for_removals()
         self._db.connection.close()
 
     def write_out_again(self) -> None:

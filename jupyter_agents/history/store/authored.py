@@ -50,8 +50,10 @@ class Authored(Queries):
         """The newest version that anyone made."""
         return self._db.first("+activity != 0 ORDER BY id DESC")
 
-    def by_anyone_since(self, moment: int) -> Iterator[Row]:
-        return self._db.rows("id > ? AND +activity != 0 AND until IS NOT id", moment)
+    def by_anyone_since(self, moment: int) -> Iterable[tuple[int, Certainty | None, str]]:
+        """Each version's activity, certainty and path."""
+        where = "id > ? AND +activity != 0 AND until IS NOT id"
+        return self._db.run(f"SELECT activity, certainty, path FROM versions WHERE {where}", moment)
 
     def by_people_since(self, moment: int) -> Iterator[Row]:
         """Saves in Jupyter, and changes made outside it."""

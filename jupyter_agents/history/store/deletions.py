@@ -4,6 +4,7 @@ A mass deletion is a range of versions, and its id is that of the first.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ...core.errors import Missing
 from .database import STORED, Queries, under
@@ -13,13 +14,24 @@ _GONE = (
     "until IS NULL AND type IS NULL"
     " AND NOT EXISTS (SELECT 1 FROM versions moved WHERE moved.origin = versions.parent)"
 )
-# Leaves out what came and went meanwhile, and what a person's own restore removed.
+# Leaves out what came and went meanwhile, and what a person's own restore removed. The arguments
+# are the deletion's first and last versions, and the one to start at.
 _OF_DELETION = (
-    f"id BETWEEN ?1 AND ?2 AND {_GONE}"
+    f"id BETWEEN ?3 AND ?2 AND {_GONE}"
     " AND activity NOT IN (SELECT id FROM activities WHERE kind = 'restore')"
     " AND EXISTS (SELECT 1 FROM versions v WHERE v.path = versions.path"
     "  AND (v.id < ?1 OR +v.origin IS NOT NULL))"
 )
+
+
+class Summary(NamedTuple):
+    """Of the stored files that went."""
+
+    files: int
+    repositories: int
+    first_path: str
+    last_path: str
+    newest: int  # deletion
 
 
 class Deletions(Queries):
@@ -52,6 +64,12 @@ class Deletions(Queries):
         since = folder.time - seconds
         return list(self._db.rows(files, folder.id, since, folder.activity, *args, limit))
 
+    def any_moved_from(self, folder: str) -> bool:
+        """Whether anything in the folder has ever been renamed."""
+        where, args = under(folder)
+        moved = "EXISTS (SELECT 1 FROM versions moved WHERE moved.origin = +versions.id)"
+        return bool(self._db.value(f"SELECT 1 FROM versions WHERE {where} AND {moved}", *args))
+
     def folder_made_after(self, gone: Row, seconds: float, inode: int | None) -> Row | None:
         """A folder with that inode, which the author of this deletion made just after it."""
         where = "id > ? AND type = 'folder' AND inode = ? AND time < ? AND activity = ?"
@@ -71,18 +89,17 @@ class Deletions(Queries):
         return first, last, bool(returned)
 
     def between(self, first: int, last: int) -> list[Row]:
-        return list(self._db.rows(_OF_DELETION, first, last))
+        return list(self._db.rows(_OF_DELETION, first, last, first))
 
-    def summary(self, first: int, last: int) -> tuple[int, int, str, str, int | None]:
-        """Of the stored files `between`: how many, how many are repositories, the first and last
-        path, and the newest deletion. SQLite counts them, as they may be very many."""
-        count, repositories, low, high, newest = self._db.run(
+    def summary(self, first: int, last: int, start: int) -> Summary | None:
+        """Of those `between` that are not before `start`. SQLite counts, as they may be many."""
+        found = self._db.run(
             "SELECT count(*), sum(type = 'repository'), min(path), max(path), max(until)"
             f" FROM versions WHERE id IN (SELECT parent FROM versions WHERE {_OF_DELETION})"
             f" AND {STORED}",
-            *(first, last),
+            *(first, last, start),
         ).fetchone()
-        return count, repositories, low, high, newest
+        return Summary(*found) if found[0] else None
 
     def add_mass(self, first: int, last: int, time: float) -> None:
         self._db.run("INSERT OR REPLACE INTO deletions VALUES (?, ?, ?, 0)", first, last, time)

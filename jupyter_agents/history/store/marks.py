@@ -19,11 +19,11 @@ _MARKED = """
 
 
 class Marks(Queries):
-    def add_undone(self, restore: int, parts: Iterable[Part], written: str = "") -> None:
-        """`written` is the path that was written for them, which differs after a rename."""
+    def add_undone(self, restore: int, marks: Iterable[tuple[Part, str]]) -> None:
+        """Each part comes with any path that was written for it, which differs after a rename."""
         self._db.run_for_each(
             "INSERT OR IGNORE INTO undone VALUES (?, ?, ?, ?, ?)",
-            ((restore, *part, None if written in ("", part[1]) else written) for part in parts),
+            ((restore, *part, None if path in ("", part[1]) else path) for part, path in marks),
         )
 
     def restores_after(self, activity: int) -> list[int]:

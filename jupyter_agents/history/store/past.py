@@ -83,9 +83,12 @@ class Past(Queries):
 
     def last_stamp(self, path: str, state: State) -> Stamp | None:
         """From when the path last had these contents."""
-        where = "path = ? AND hash = ? AND mtime IS NOT NULL ORDER BY id DESC"
-        row = self._db.first(where, path, state.hash)
-        return row.stamp if row else None
+        query = (
+            "SELECT mtime, inode, linked FROM versions"
+            " WHERE path = ? AND hash = ? AND mtime IS NOT NULL ORDER BY id DESC LIMIT 1"
+        )
+        row = self._db.run(query, path, state.hash).fetchone()
+        return Stamp(row[0], row[1], bool(row[2])) if row else None
 
     def holding(self, path: str, state: State) -> Row | None:
         """A version of the path with these contents, and best one that still has them stored."""

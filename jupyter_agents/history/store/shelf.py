@@ -2,14 +2,17 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from ...core.shelves import Shelves
-from .database import TOO_BIG, Database, Queries, under
+from ...core.shelves import Shelves, is_short
+from .database import AT_ONCE, TOO_BIG, Database, Queries, under
+
+MANY = 200  # spare files, from which on they are removed in the background
 
 # `own` was made by an agent in the turn that destroyed it. A `clone` was made just in case.
 Why = Literal["destroyed", "own", "clone"]
@@ -30,10 +33,11 @@ class Shelved(Struct):
 
 
 _WANTED = f"""
-    EXISTS (SELECT 1 FROM uncovered WHERE before_hash = ?1)
-    OR EXISTS (SELECT 1 FROM versions WHERE hash = ?1 AND {TOO_BIG} AND +until NOT NULL)
-    OR EXISTS (SELECT 1 FROM shelf WHERE base = ?1)
+    EXISTS (SELECT 1 FROM uncovered WHERE before_hash = shelf.key)
+    OR EXISTS (SELECT 1 FROM versions WHERE hash = shelf.key AND {TOO_BIG} AND +until NOT NULL)
+    OR EXISTS (SELECT 1 FROM shelf start WHERE start.base = shelf.key)
 """
+_INTO = f"INTO shelf VALUES ({','.join('?' * 9)})"
 _PRESENT = f"SELECT 1 FROM versions WHERE hash = key AND {TOO_BIG} AND +until IS NULL"
 
 
@@ -42,12 +46,18 @@ class Shelf(Queries):
         super().__init__(db)
         self.files = Shelves(str(db.file.parent))
         self._unwanted: list[str] = []  # files to remove once no stored row names them
+        self._spare: list[str] = []  # more such, which nobody has asked to be rid of
+        self._remover = ThreadPoolExecutor(1, "history-shelf")
+        self._removal: Future[None] | None = None
 
     def get(self, key: bytes | None) -> Shelved | None:
         return next(iter(self._where("key = ?", key)), None)
 
     def add(self, entry: Shelved) -> None:
         """The first whole file under a key stays."""
+        entry.time = time.time()
+        if self._db.run(f"INSERT OR IGNORE {_INTO}", *astuple(entry)).rowcount:
+            return
         known = self.get(entry.key)
         if known and known.file and not known.base and os.path.lexists(known.file):
             if entry.file and entry.file != known.file:
@@ -60,7 +70,7 @@ class Shelf(Queries):
         elif known and known.file and known.file != entry.file:
             self._unwanted.append(known.file)
         entry.time = time.time()
-        self._db.run(f"INSERT OR REPLACE INTO shelf VALUES ({','.join('?' * 9)})", *astuple(entry))
+        self._db.run(f"INSERT OR REPLACE {_INTO}", *astuple(entry))
 
     def came_back(self, key: bytes | None) -> None:
         """The file is among people's files again, under one of the names that it lost."""
@@ -84,8 +94,16 @@ class Shelf(Queries):
             self._db.run("DELETE FROM shelf WHERE key = ?", entry.key)
             self._unwanted += [entry.file] if entry.file else []
 
-    def is_wanted(self, key: bytes) -> bool:
-        return bool(self._db.value(f"SELECT {_WANTED}", key))
+    def drop_unwanted(self, keys: Sequence[bytes]) -> None:
+        """Those of these that no undo could ask for. Starts go first, as they want their bases."""
+        for kind in ("base NOT NULL", "+base IS NULL"):
+            found: list[tuple[bytes, str | None]] = []
+            for start in range(0, len(keys), AT_ONCE):
+                some = keys[start : start + AT_ONCE]
+                where = f"key IN ({','.join('?' * len(some))}) AND {kind} AND NOT ({_WANTED})"
+                found += self._db.run(f"SELECT key, file FROM shelf WHERE {where}", *some)
+            self._db.run_for_each("DELETE FROM shelf WHERE key = ?", ((key,) for key, _ in found))
+            self._spare += sorted(file for _, file in found if file)
 
     def rename_key(self, old: bytes, new: bytes, mtime: int) -> None:
         """These contents are now in a file with another identity."""
@@ -119,11 +137,24 @@ class Shelf(Queries):
         return {file for (file,) in self._db.run("SELECT file FROM shelf WHERE file NOT NULL")}
 
     def committed(self) -> None:
-        while self._unwanted:
-            self.files.remove(self._unwanted.pop())
+        """Freeing a large deletion's blocks takes longer than recording it, which must keep up."""
+        files, spare, self._unwanted, self._spare = self._unwanted, self._spare, [], []
+        if len(spare) >= MANY and not is_short(spare[0]):
+            self._removal = self._remover.submit(self._remove, spare)
+        else:
+            files += spare
+        self._remove(files)
+
+    def wait_for_removals(self) -> None:
+        if self._removal:
+            self._removal.result()
 
     def rolled_back(self) -> None:
-        self._unwanted.clear()
+        self._unwanted, self._spare = [], []
+
+    def _remove(self, files: list[str]) -> None:
+        while files:
+            self.files.remove(files.pop())
 
     def _where(self, where: str, *args: object) -> list[Shelved]:
         return [Shelved(*row) for row in self._db.run(f"SELECT * FROM shelf WHERE {where}", *args)]

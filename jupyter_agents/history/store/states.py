@@ -63,7 +63,7 @@ class State(Struct, frozen=True, gc=False):
         return None if self.lacking else self.hash
 
     def same(self, other: "State") -> bool:
-        return self.content == other.content and self.mode == other.mode
+        return self.hash == other.hash and self.type == other.type and self.mode == other.mode
 
 
 ABSENT = State()

@@ -9,7 +9,7 @@ from .marks import Part
 from .states import Stamp, State
 
 
-class Step(Struct):
+class Step(Struct, gc=False):
     path: str
     current: State
     target: State

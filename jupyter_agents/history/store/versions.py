@@ -38,6 +38,13 @@ class Versions(Queries):
     def heads(self, paths: Sequence[str]) -> dict[str, Row]:
         return {row.path: row for row in self._each("+until IS NULL AND path IN", paths)}
 
+    def with_heads(self, paths: Sequence[str]) -> Iterator[tuple[str, Row | None]]:
+        """Heads are read a little ahead, so meanwhile add versions only of the path at hand."""
+        for start in range(0, len(paths), AT_ONCE):
+            heads = self.heads(some := paths[start : start + AT_ONCE])
+            for path in some:
+                yield path, heads.pop(path, None)
+
     def at(self, path: str, moment: int) -> Row | None:
         return self._db.first(UP_TO, path, moment)
 

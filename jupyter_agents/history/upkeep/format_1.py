@@ -39,7 +39,7 @@ def _divide_joint_marks(store: Store) -> None:
         with suppress(Lacking, Damaged):
             own = [(activity, path, id) for activity, id in _pieces(store, path, turns, parts)]
             if restore:
-                store.marks.add_undone(restore, own)
+                store.marks.add_undone(restore, ((part, "") for part in own))
             else:
                 store.marks.add_kept(own)
     if joint:

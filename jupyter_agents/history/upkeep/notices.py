@@ -1,6 +1,7 @@
 """Tells the layers above about new versions and mass deletions, once they are stored."""
 
 from collections.abc import Callable
+from itertools import chain
 
 from ..observe.recorder import Recorder
 from ..records import Certainty, Changed, MassDeleted, Notice, WroteLate
@@ -21,10 +22,11 @@ class Announcer:
         recredited, recorder.authorship.recredited = recorder.authorship.recredited, []
         groups: dict[tuple[int, Certainty | None], dict[str, None]] = {}
         if store.last > since or recredited:
-            rows = [*store.authored.by_anyone_since(since)]
-            for row in (*filter(None, map(store.versions.get, recredited)), *rows):
-                if row.activity != FOUND:
-                    groups.setdefault((row.activity, row.certainty), {})[row.path] = None
+            rows = filter(None, map(store.versions.get, recredited))
+            earlier = [(row.activity, row.certainty, row.path) for row in rows]
+            for activity, certainty, path in chain(earlier, store.authored.by_anyone_since(since)):
+                if activity != FOUND:
+                    groups.setdefault((activity, certainty), {})[path] = None
         self._announced = store.last
         for (activity, certainty), paths in groups.items():
             author = store.activities.get(activity).author(certainty)

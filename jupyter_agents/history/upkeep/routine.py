@@ -19,6 +19,7 @@ GRACE = 2.0  # for the watcher to report what a scan has found
 DISTRUST = 600.0  # for which one miss counts against the watcher
 TIDY = 600.0  # between thinnings
 JOURNALS = 0.5  # between readings of the journals, while a guard runs
+FLOOD = 5000  # paths at once, after which the kernel may drop events silently
 FILLING = 1.0  # for which an empty file may be one that is about to be written
 
 
@@ -31,7 +32,7 @@ class Routine:
         self._swept = self._thorough = self._tidied = self._read = time.monotonic()
         self._costs = deque([0.0], maxlen=2)  # of sweeps; one that found much to store is no guide
         self._suspicion: tuple[float, float] | None = None  # a change's time, and when it is missed
-        self._missed = -math.inf
+        self._missed = self._flooded = -math.inf
         self._pruned_to = 0
         self._empty: dict[str, float] = {}  # paths, and when to believe that they are empty
 
@@ -137,8 +138,10 @@ class Routine:
             else:
                 paths |= hinted
         paths |= recorder.pacing.take(now)
-        if len(paths) > 5000:  # The kernel drops events silently after so many.
+        if len(paths) > max(FLOOD, recorder.space.files // 4):
             paths = {""}
+        elif len(paths) > FLOOD and self._flooded < self._swept:
+            self._flooded = now  # A scan for each of a long flood's batches would add up.
         self._look(recorder, paths, now)
         tree = recorder.index.tree
         recorder.index.new_folders += [
@@ -189,7 +192,10 @@ class Routine:
         cost = max(recorder.scan_cost, min(self._costs))
         if self._trouble(recorder):
             return self._swept + max(POLL, 20 * cost)
-        return self._swept + max(SWEEP, 300 * cost)
+        due = self._swept + max(SWEEP, 300 * cost)
+        if self._flooded > self._swept:
+            return min(due, self._flooded + 20 * recorder.scan_cost)
+        return due
 
     def _over_budget(self, recorder: Recorder) -> bool:
         budget = recorder.index.settings.budget

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import msgspec
+from msgspec.structs import astuple, replace
 
 from ...core import database
 from ...core.errors import Unavailable
 from ...core.records import to_json
+from ...history.records import Change
 from ..records import SessionRecord, TurnRecord
 from . import schema
 from .damaged_records import EVENTS, DamagedRecords
@@ -42,11 +44,16 @@ class Batcher(Protocol):
         """The writes so far, and what to call once they are stored."""
 
 
+class _StoredChange(Change, frozen=True, omit_defaults=True):
+    """Half as long, which counts in a turn with very many."""
+
+
 def put_session(record: SessionRecord) -> Write:
     return "INSERT OR REPLACE INTO sessions VALUES (?, ?)", (record.id, to_json(record))
 
 
 def put_turn(session: str, turn: TurnRecord) -> Write:
+    turn = replace(turn, changes=[_StoredChange(*astuple(change)) for change in turn.changes])
     return (
         "INSERT INTO turns (id, session, state, record) VALUES (?, ?, ?, ?) "
         "ON CONFLICT (id) DO UPDATE SET state = excluded.state, record = excluded.record",

@@ -118,12 +118,7 @@ class Intake:
         listed = set(map(id, waiting))
         waiting += [touch for touch in self._open.values() if id(touch) not in listed]
         needed = {touches.key(s) for t in waiting for s in (t.before, t.after) if s}
-        shelf, spare = self._store.shelf, self._unclaimed - needed
-        for starts_first in (True, False):
-            found = filter(None, map(shelf.get, spare))
-            shelf.drop(
-                [e for e in found if bool(e.base) == starts_first and not shelf.is_wanted(e.key)]
-            )
+        self._store.shelf.drop_unwanted(sorted(self._unclaimed - needed))
         self._unclaimed &= needed
         self.arrivals = {key: path for key, path in self.arrivals.items() if key in needed}
         places = {id(touch): place for place, touch in enumerate(waiting)}

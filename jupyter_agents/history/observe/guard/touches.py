@@ -16,7 +16,7 @@ from ...store.states import ABSENT, Stamp, State, identity, storable_inode
 Look = tuple[int, ...] | None
 
 
-class Touch(Struct):
+class Touch(Struct, gc=False):
     """Touches are stored until versions account for them, so fields are only added."""
 
     path: str
