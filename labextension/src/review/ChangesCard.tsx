@@ -95,7 +95,10 @@ export function ChangesCard(props: Props) {
     undoTurns(props, session, { turns: [turn] }, trans.__('Undo this turn?'), packages);
   const showMore = async () => {
     const query = { session, turn, changes: shown + AT_A_TIME };
-    setLonger({ turn: await api.get('/sessions/{session}/turns/{turn}', query), at: row.event.seq });
+    setLonger({
+      turn: await api.get('/sessions/{session}/turns/{turn}', query),
+      at: row.event.seq
+    });
     setShown(query.changes);
   };
   const list = (some: Change[]) => (

@@ -63,7 +63,12 @@ export function FileReview({ session, review, file, running, run, onSettled }: P
   const mark = (kept: boolean, only?: string[]) =>
     api.post('/sessions/{session}/review/keep', {
       session,
-      body: { turns, kept, with_marks: false, ...(only ? { parts: { [path]: only } } : { paths: [path] }) }
+      body: {
+        turns,
+        kept,
+        with_marks: false,
+        ...(only ? { parts: { [path]: only } } : { paths: [path] })
+      }
     });
   const othersThat = (verdict: Verdict, part: string) =>
     parts.filter(other => other !== part && verdictOn(file, other) === verdict);

@@ -341,7 +341,9 @@ function Files(props: { review: Review; current: FileChange; show: (path: string
     <Choices label={trans.__('Changed files')} selected={current.path}>
       {files.filter(file => !isOutside(file)).map(choice)}
       {files.some(isOutside) && (
-        <Apart heading={trans.__('Outside the project')}>{files.filter(isOutside).map(choice)}</Apart>
+        <Apart heading={trans.__('Outside the project')}>
+          {files.filter(isOutside).map(choice)}
+        </Apart>
       )}
     </Choices>
   );

@@ -70,7 +70,9 @@ function Row({ branch, ...ticking }: Ticking & { branch: Branch }) {
       <div>
         <Tick items={items} {...ticking}>
           <code>{holder || action?.type === 'folder' ? `${name}/` : name}</code>
-          {action && !folded && <span className="jp-Agents-muted"> {actionLabel(action, forward)}</span>}
+          {action && !folded && (
+            <span className="jp-Agents-muted"> {actionLabel(action, forward)}</span>
+          )}
           {action && isBulk(action) && (
             <span className="jp-Agents-muted"> ({filesLabel(action.files ?? 0)})</span>
           )}
