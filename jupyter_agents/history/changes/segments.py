@@ -86,7 +86,7 @@ def each(
     ]
     every.sort(reverse=True)
     while every:
-        owners, last = {}, None
+        owners, last = dict[int, int](), None
         while every and (len(owners) < AT_ONCE or every[-1][0] == last):
             last, id, owner = every.pop()
             owners[id] = owner
