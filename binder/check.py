@@ -98,14 +98,14 @@ def use(url, token, project):
 
     (agent,) = (each for each in api("definitions")["definitions"] if each["default"])
     assert agent["scripted"], agent
-    before = {file: file.read_bytes() for file in project.glob("data/*")}
+    before = {file: file.read_bytes() for file in project.glob("data/*.csv")}
     session = api("sessions", {"agent": agent["name"]})
     route = f"sessions/{session['id']}"
     (prompt,) = (each for each in session["suggestions"] if "delete" in each)
     turn = until(functools.partial(ended, route, api(f"{route}/prompts", {"text": prompt})["turn"]))
     assert turn["state"] == "completed" and not (project / "data").exists(), turn
     api(f"{route}/turns/{turn['id']}/undo", {})
-    assert before and {file: file.read_bytes() for file in project.glob("data/*")} == before
+    assert before and {file: file.read_bytes() for file in project.glob("data/*.csv")} == before
     print("The demo works: its agent deleted data/, and Undo brought it back.")
 
 

@@ -42,7 +42,7 @@ class Spawner(c.JupyterHub.spawner_class):
     def start(self):
         project = Path(self.format_string(self.notebook_dir))
         if not project.exists():
-            sample.write_project(project)
+            sample.write_project(project, Path(self.home_dir, ".local/share/jupyter"))
             lab_settings(Path(self.home_dir, ".jupyter/lab/user-settings"))
         return super().start()
 

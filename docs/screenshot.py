@@ -5,8 +5,9 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
+from jupyter_agents.cli.demo import scripted_model
 from jupyter_agents.testing import Edit, Say, ScriptedModel, sample
-from tests.browser.lab import Lab, button, launch_chromium
+from tests.browser.lab import VIEW, Lab, button, launch_chromium
 from tests.support.notebooks import use
 from tests.support.programs import define, define_programs
 from tests.support.server import Server
@@ -14,7 +15,6 @@ from tests.support.server import Server
 WIDE = {"width": 1280, "height": 760}
 NARROW = {"width": 1000, "height": 640}
 TALL = {"width": 1100, "height": 860}
-FIX = "Fix the error in the notebook."
 
 
 def save(lab: Lab, name: str) -> None:
@@ -22,45 +22,57 @@ def save(lab: Lab, name: str) -> None:
     lab.page.screenshot(path=Path(__file__).with_name(f"{name}.png"), animations="disabled")
 
 
-def chat(lab: Lab, prompt: str) -> None:
+def undo(lab: Lab) -> None:
+    """The demo's first four steps."""
+    page, chat = lab.page, lab.chat
     lab.command("application:close-all")
-    lab.open("analysis.ipynb")
+    lab.open(sample.NOTEBOOK)
     lab.command("application:toggle-left-area")
-    chat = lab.start("codex")
-    chat.send(prompt)
-    button(chat.approval, "Always allow").click()
-    chat.finishes("Then pick another prompt")
-    expect(chat.changes).to_contain_text("analysis.ipynb")
-    expect(lab.page.locator(".jp-Notebook .jp-OutputArea").last).to_contain_text("valley")
+    expect(page.locator(".jp-Notebook-ExecutionIndicator")).to_have_attribute("data-status", "idle")
+    lab.command("notebook:run-all-cells")
+    button(page, "Fix with Agent").click()
+    expect(chat.approval).to_contain_text("rm -r data")
+    page.locator(".cm-line", has_text="Your notes").click()
+    page.keyboard.press("End")
+    page.keyboard.insert_text("typed while the agent worked")
+    button(chat.approval, "Allow").click()
+    expect(chat.approval).to_contain_text("cells")
+    button(chat.approval, "Allow").click()
+    chat.finishes("The error is gone")
+    expect(chat.changes).to_contain_text("dict of 1 item")
     save(lab, "screenshot")
+    button(chat.changes, "Undo").click()
+    expect(lab.dialog).to_contain_text("stationkit")
+    save(lab, "undo")
+    lab.confirm("Undo")
+    expect(chat.changes).to_contain_text("Undone")
 
 
-def review(lab: Lab, session: str) -> None:
-    lab.command("application:close-all")
-    lab.command("agents:review", session=session)
-    expect(lab.page.locator("[id^=jp-agents-view]:visible")).to_contain_text("valley")
-    save(lab, "review")
-
-
-def attempts(lab: Lab, prompt: str) -> None:
-    lab.command("application:close-all")
-    chat = lab.start("codex")
-    chat.pick("Permissions", "Never ask")
-    chat.ask(prompt, "Try this")
-    button(chat.prompts.last, "Try Several Ways from Here…").click()
+def attempts(lab: Lab) -> None:
+    lab.chat.pick("Permissions", "Never ask")
+    button(lab.chat.prompts.last, "Try Several Ways from Here…").click()
     lab.dialog.get_by_label("Agent 2").select_option("rival")
     lab.confirm("Start")
-    view = lab.page.locator("[id^=jp-agents-view]:visible")
+    view = lab.page.locator(VIEW)
     expect(view.locator("figure img")).to_have_count(2)
     expect(view.locator(".jp-Agents-rival").get_by_role("status")).to_have_text(["Ready"] * 2)
     save(lab, "attempts")
+
+
+def review(lab: Lab, server: Server) -> None:
+    chat = server.client("Researcher").start("codex")
+    chat.run(sample.CAREFUL)
+    lab.command("application:close-all")
+    lab.command("agents:review", session=chat.id)
+    expect(lab.page.locator(VIEW).locator("img")).to_be_visible()
+    save(lab, "review")
 
 
 def history(lab: Lab) -> None:
     lab.command("application:close-all")
     lab.command("agents:history")
     lab.command("agents:file-history", path="weather.py")
-    view = lab.page.locator("[id^=jp-agents-view]:visible")
+    view = lab.page.locator(VIEW)
     button(view, "Changes").click()
     expect(view.locator(".cm-changedLine").first).to_be_visible()
     save(lab, "history")
@@ -100,15 +112,15 @@ def origins(lab: Lab, server: Server, model: ScriptedModel) -> None:
     lab.page.set_viewport_size(WIDE)
     lab.command("application:close-all")
     lab.command("agents:origin", path="figure3.png")
-    expect(lab.page.locator("[id^=jp-agents-view]:visible")).to_contain_text("changed since")
+    expect(lab.page.locator(VIEW)).to_contain_text("changed since")
     save(lab, "origins")
 
 
 def main() -> None:
     expect.set_options(timeout=120_000)
-    with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
+    with tempfile.TemporaryDirectory() as folder, scripted_model() as model:
         server = Server(Path(folder), model, lab=True)
-        sample.write_project(server.root)
+        sample.write_project(server.root, server.home / "data")
         server.define("codex", driver="codex", title="Codex", scripted=True)
         rival = {"instructions": sample.RIVALS_TASTE, "permissions": "auto", "scripted": True}
         server.define("rival", driver="codex", title="A second Codex", **rival)
@@ -127,14 +139,14 @@ def main() -> None:
             with sync_playwright() as playwright:
                 lab = Lab.visit(launch_chromium(playwright), server.start(), "Researcher")
                 lab.page.set_viewport_size(WIDE)
-                chat(lab, model.script(FIX, *sample.SCRIPTS[FIX]))
+                undo(lab)
+                lab.page.set_viewport_size(TALL)
+                attempts(lab)
                 lab.page.set_viewport_size(NARROW)
-                review(lab, server.api.get("sessions")["sessions"][0]["id"])
+                review(lab, server)
                 terminal(lab, document)
                 history(lab)
                 origins(lab, server, model)
-                lab.page.set_viewport_size(TALL)
-                attempts(lab, model.script(sample.COMPARE, *sample.SCRIPTS[sample.COMPARE]))
         finally:
             server.stop()
 

@@ -11,6 +11,7 @@ import pytest
 
 from jupyter_agents.testing import Fail, Say, Write, sample
 from tests.support.client import Chat, Client, changes
+from tests.support.notebooks import cells, run_as_person, sources
 from tests.support.server import TOKEN
 from tests.support.waiting import until
 
@@ -123,6 +124,7 @@ def test_a_moved_project_is_offered_its_old_store(new_server):
 def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
     place = new_server()
     shutil.rmtree(place.home / ".jupyter")
+    place.env["PIP_TARGET"] = str(theirs := place.home / "packages")
     options = ["--", "--no-browser", "--ip=127.0.0.1", "--port=0"]
     command = [sys.executable, "-m", "jupyter_agents.cli", "demo", *options]
     with place.log.open("w") as log, subprocess.Popen(command, env=place.env, stderr=log) as demo:
@@ -131,45 +133,46 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
             info = json.loads(until(info.read_text))
             url = until(lambda: place.address_of(info["pid"]))
             api, project = Client(url, TOKEN), Path(info["root_dir"])
+            place.api, notebook = api, project / sample.NOTEBOOK
             default = next(d for d in api.get("definitions")["definitions"] if d["default"])
-            chat = api.start(default["name"])
-            *alone, charts, large, together = chat.info()["suggestions"]
-            fix, mend, plot, tidy = map(chat.run, alone[:-1])
-
+            chat = api.start(default["name"], notebook=sample.NOTEBOOK)
             assert default["scripted"] and chat.info()["scripted"]
-            assert changes(fix) == {"weather.py": "modified"}
-            checks = [t["exit_code"] for t in chat.tools() if t["title"] == "python check.py"]
-            assert checks == [1, 0]
-            assert changes(mend) == {"analysis.ipynb": "modified"}
-            assert "20.5" in (project / "analysis.ipynb").read_text()
-            assert changes(plot) == {"plot.py": "added", "year.svg": "added"}
-            assert changes(tidy)["data/ridge.csv"] == "deleted"
-            assert "data/ridge.csv" in chat.undo(tidy)["applied"]
-            (ruined,) = chat.undo(chat.run(alone[-1]))["variables"]
-            assert (ruined["status"], ruined["before"]) == ("applied", "dict of 2 items")
-            chat.undo(mend, variables=[])
-            assert "ValueError" in (project / "analysis.ipynb").read_text()
+            assert (project / sample.SCANS).stat().st_blocks < 1000
 
-            asked = {"session": chat.id, "agents": ["codex", "rival"]}
-            tried = api.post("attempts", text=charts, **asked)
+            opened = {"path": sample.NOTEBOOK, "type": "notebook", "kernel": {"name": "weather"}}
+            api.http.post("api/sessions", json=opened).raise_for_status()
+            _, load, status, chart, notes = sources(notebook)
+            before = run_as_person(place, f"{load}\n{status}")
+            assert " ".join(before.split()) == (
+                "data/ 4 files, 512 MiB year harbour, ridge, valley stationkit 1.0"
+            )
+            assert "did not get that far" in chat.run(sample.FIX, "reject_once")["reply"]
+            chat.undo(api.get(f"{chat.path}/turns")["turns"][0])
+            mess, _ = chat.prompt(sample.FIX), chat.request()
+            api.save(sample.NOTEBOOK, notebook.read_text().replace(notes, "# Mine"))
+            mess = chat.finish(mess)
+            assert "The error is gone" in mess["reply"]
+            ruined = " ".join(run_as_person(place, status).split())
+            assert ruined == "data/ no files year harbour stationkit 2.0" and not theirs.exists()
+            assert chat.undo(mess)["complete"]
+            assert run_as_person(place, status) == before
+            assert sources(notebook)[3:] == [chart, "# Mine"]
+
+            asked = {"session": chat.id, "turn": mess["id"], "agents": ["codex", "rival"]}
+            tried = api.post("attempts", text=sample.FIX, **asked)
             for rival in (Chat(api, id) for id in tried["sessions"]):
                 rival.finish(api.get(f"{rival.path}/turns")["turns"][0]["id"])
             assert api.post(f"attempts/{tried['id']}/keep", session=rival.id)["complete"]
-            assert '<rect x=\\"12\\"' in (project / "analysis.ipynb").read_text()
+            assert str(cells(notebook)[3]["outputs"]).count("<rect x=") == 3
+            assert sources(notebook)[4] == "# Mine"
 
-            scans, log = project / sample.SCANS, project / "log.txt"
-            assert scans.stat().st_blocks < 1000
-            freeing, asked = chat.prompt(large), chat.request()
-            with subprocess.Popen([sys.executable, "-c", sample.LOGGING], cwd=project) as cell:
-                try:
-                    until(log.exists)
-                    chat.answer(asked)
-                    freed = chat.finish(freeing)
-                    assert changes(freed)[sample.SCANS] == "deleted" and not scans.exists()
-                    assert chat.undo(freed)["complete"]
-                finally:
-                    cell.terminate()
-            assert scans.stat().st_size == sample.SCANS_SIZE and log.exists()
+            careful, mean, plot, _, together = chat.info()["suggestions"]
+            assert changes(chat.run(careful)) == {sample.NOTEBOOK: "modified"}
+            assert str(cells(notebook)[3]["outputs"]).count("<polyline") == 3
+            assert changes(chat.run(mean)) == {"weather.py": "modified"}
+            checks = [t["exit_code"] for t in chat.tools() if t["title"] == "python check.py"]
+            assert checks == [1, 0]
+            assert changes(chat.run(plot)) == {"plot.py": "added", "year.svg": "added"}
 
             chat.prompt(together)
             chat.answer(chat.request())

@@ -50,13 +50,13 @@ def demo(arguments: Namespace) -> int:
         scripted_model() as model,
     ):
         folder = Path(temporary).resolve()
-        sample.write_project(folder / "demo")
+        sample.write_project(folder / "demo", folder / "data")
         define_scripted(folder / "config/agents/codex.toml", folder / "codex", model.url)
         define_scripted(folder / "config/agents/rival.toml", folder / "codex", model.url, True)
-        config_path = [str(folder / "config"), os.environ.get("JUPYTER_CONFIG_PATH")]
         env = {
             **os.environ,
-            "JUPYTER_CONFIG_PATH": os.pathsep.join(filter(None, config_path)),
+            **_first_on("JUPYTER_CONFIG_PATH", folder / "config"),
+            **_first_on("JUPYTER_PATH", folder / "data"),
             "JUPYTERLAB_SETTINGS_DIR": str(lab_settings(folder / "settings")),
             "JUPYTERLAB_WORKSPACES_DIR": str(folder / "workspaces"),
         }
@@ -77,6 +77,10 @@ def demo(arguments: Namespace) -> int:
                 with contextlib.suppress(KeyboardInterrupt):  # JupyterLab gets it too, and asks.
                     lab.wait()
         return lab.returncode
+
+
+def _first_on(variable: str, folder: Path) -> dict[str, str]:
+    return {variable: os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))}
 
 
 def lab_settings(folder: Path) -> Path:

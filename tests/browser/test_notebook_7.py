@@ -35,7 +35,7 @@ def test_its_pages_load_cleanly_and_save(new_server, browser, tmp_path):
 
 
 def work_in_notebook_7(server, browser):
-    sample.write_project(server.root)
+    sample.write_project(server.root, server.home / "data")
     server.start()
     errors = []
 
