@@ -18,6 +18,7 @@ class Installed(Server):
         self.python = str(ENVIRONMENTS / name / "bin/python")
         assert Path(self.python).exists(), "`make test-installs` makes this environment."
         super().__init__(*arguments, lab=True, **more)
+        self.port = 8888  # With 0, an old Jupyter does not know its own. It moves on if need be.
 
 
 @pytest.fixture
