@@ -13,6 +13,7 @@ from .restore.copies import Copy, Difference, Manifest, States
 from .settings import Settings, last_settings, number_of, remember_settings, was_served
 from .store.packed import TABLES as PACKED_TABLES
 from .store.packed import VERSIONS
+from .store.seeding import Copied
 from .store.space import Space
 from .store.states import REASONS as GAP_REASONS
 from .store.states import State
@@ -25,6 +26,7 @@ __all__ = [
     "PACKED_TABLES",
     "VERSIONS",
     "Arrival",
+    "Copied",
     "Copy",
     "Difference",
     "Following",

@@ -403,6 +403,10 @@ class History:
         """Give a copy's history, before it starts, the versions of the files that were copied."""
         await self._write(lambda recorder: recorder.store.seed(copy.folder, copy._settings, copied))
 
+    async def first_checkpoint(self, label: str, person: Person) -> None:
+        """Of a new copy, in which nothing works yet: the scan that starts its history will do."""
+        await self._write(lambda each: each.store.activities.begin("checkpoint", person, label))
+
     async def write_as_before(self, turn: str, root: Path) -> States:
         """Make the files of a new copy as they were before this turn, and return those."""
         await self.finish_scan()

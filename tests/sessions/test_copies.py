@@ -13,7 +13,7 @@ from jupyter_agents.core.errors import Conflict
 from jupyter_agents.core.records import Person
 from jupyter_agents.history.records import TurnRef
 from jupyter_agents.sessions.records import PutAway
-from jupyter_agents.sessions.workspace import filling, freeing
+from jupyter_agents.sessions.workspace import filling, freeing, small_files
 
 ADA = Person("ada", "Ada")
 MIB = 1 << 20
@@ -186,6 +186,25 @@ async def test_of_a_large_project_only_the_sessions_folder_is_copied(sessions, m
     sh(copy.root, "touch b/new a/work/new")
     assert await changes(copy) == {"a/work/new": "added file", "b/new": "added file"}
     assert (await copy.apply(ADA)).applied == ["a/work/new", "b/new"]
+
+
+@pytest.mark.parametrize("ending", ["", "; sys.exit(1)"])
+async def test_many_small_files_are_copied_by_other_processes_or_despite_them(
+    sessions, make, monkeypatch, ending
+):
+    monkeypatch.setattr(small_files, "MANY", 1)
+    monkeypatch.setattr(small_files, "_PROGRAM", small_files._PROGRAM + ending)
+    if not ending:
+        monkeypatch.delattr(small_files, "_clear")  # Nothing is left for the server to do.
+    root, listing = sessions.services.root, "find . -type f -printf '%p %m %T@ ' -exec cat {} ';'"
+    sh(root, "mkdir a b; echo 1 >a/x; echo 2 >b/é; echo 3 >top; chmod 750 a/x")
+
+    copy = await make()
+
+    assert {*sh(copy.root, listing).splitlines()} == {*sh(root, listing).splitlines()}
+    sh(copy.root, "echo 4 >a/x")
+    assert await changes(copy) == {"a/x": "modified file"}
+    assert (await copy.diff("a/x")).before_text == "1\n"
 
 
 async def test_a_copy_that_does_not_fit_is_refused_with_the_cause(sessions, make, monkeypatch):

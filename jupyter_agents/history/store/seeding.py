@@ -1,17 +1,15 @@
 """Begins a private copy's store with what another store has, so that no file is read again."""
 
-import os
-from collections.abc import Mapping
 from typing import Any
 
-from ...core import disk
 from .blobs import Blobs
 from .database import Database
 from .rows import FOUND
 from .states import storable_inode
 
-# Of each file that was copied: its signature where it came from, and its status in the copy.
-Copied = Mapping[str, tuple[int, os.stat_result]]
+# Of each file that was copied whole: its signature where it came from, and in the copy its
+# signature, ctime, mtime in nanoseconds and inode.
+Copied = dict[str, tuple[int, int, float, int, int]]
 
 _PRESENT = """SELECT path, signature, cost, mode, size, hash FROM versions
     WHERE until IS NULL AND type = 'file' AND gap IS NULL AND size <= ?"""
@@ -28,11 +26,11 @@ def seed(source: Database, new: Database, copied: Copied, largest: int, room: in
     for path, signature, cost, mode, size, key in sorted(
         source.run(_PRESENT, largest), key=lambda row: row[4]
     ):
-        theirs, ours = copied.get(path, (None, None))
-        if ours and theirs == signature and (room := room - (cost or size)) >= 0:
-            stamp = ours.st_mtime_ns, storable_inode(ours.st_ino)
-            found = mode, size, key, disk.signature(ours), cost, *stamp
-            rows.append((new.last + len(rows) + 1, path, ours.st_ctime, *found))
+        facts = copied.get(path)
+        if facts and facts[0] == signature and (room := room - (cost or size)) >= 0:
+            _, own, ctime, mtime, inode = facts
+            found = mode, size, key, own, cost, mtime, storable_inode(inode)
+            rows.append((new.last + len(rows) + 1, path, ctime, *found))
     new.run_for_each(_INSERT, rows)
     new.connection.commit()
     new.connection.close()

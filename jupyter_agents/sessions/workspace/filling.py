@@ -19,7 +19,8 @@ from typing import Literal, NamedTuple
 from ...core import disk, names, sharing
 from ...core.errors import Conflict
 from ...core.git import Git
-from ...history import States, is_litter
+from ...history import Copied, States, is_litter
+from . import copier, small_files
 
 # `mounted`: in an isolated agent's view, the copy covers the folder that it is a copy of.
 # `guarded`: the agent works in the copy's own folder, and the guard stops writes to shared data.
@@ -52,8 +53,12 @@ class Filled:
     size: int = 0  # bytes that were really copied
     shares: bool = False
     links: set[str] = field(default_factory=set)  # that are not as the source has them
-    # Of each file that was copied whole: its signature in the source, and its status in the copy.
-    copied: dict[str, tuple[int, os.stat_result]] = field(default_factory=dict)
+    copied: Copied = field(default_factory=dict)
+
+    def add(self, made: copier.Made) -> None:
+        path, size, facts = made
+        self.copied[path] = facts
+        self.size += size
 
 
 def fill(
@@ -112,18 +117,25 @@ class _Filler:
         self._clones = bool(files) and self._can_clone(max(files, key=lambda e: e.status.st_size))
         if sum(size for entry in files if (size := entry.status.st_size) < LARGE) > PLENTY:
             self._large = SMALL
-        total = 0 if self._clones else sum(_size(e) for e in files if not self._is_data(e))
+        total = (
+            0 if self._clones else sum(copier.size(e.status) for e in files if not self._is_data(e))
+        )
         self._require_room(total)
+        small: dict[str, list[str]] = {}
         for folder, listed in self._listings.items():
             with contextlib.ExitStack() as opened, contextlib.suppress(FileNotFoundError):
                 theirs = opened.enter_context(disk.open_folder(str(self.source), folder))
                 ours = opened.enter_context(disk.open_folder(self._root, folder))
                 for entry in listed:
+                    if self._is_small(entry):
+                        small.setdefault(folder, []).append(entry.name)
+                        continue
                     try:
                         self._make(entry, theirs, ours)
                     except (FileNotFoundError, PermissionError):  # gone, or not ours to read
                         continue
                     self.progress(self._filled.size, total)
+        self._copy_small(small, total)
         for repository in self._borrowed:
             self._borrow_objects(repository)
             self._hide_shared_from(repository)
@@ -164,6 +176,17 @@ class _Filler:
                 listed[:] = [entry for entry in listed if entry.name != "objects"]
             listed[:] = [entry for entry in listed if not self._is_others_git(entry)]
             waiting += [e.path for e in listed if stat.S_ISDIR(e.status.st_mode) and not e.shared]
+
+    def _is_small(self, entry: _Entry) -> bool:
+        status = entry.status
+        return stat.S_ISREG(status.st_mode) and status.st_size < self._large and not entry.shared
+
+    def _copy_small(self, files: dict[str, list[str]], total: int) -> None:
+        where = str(self.source), self._root, self._clones
+        for made in small_files.copy(
+            *where, files, lambda: self.progress(self._filled.size, total)
+        ):
+            self._filled.add(made)
 
     def _borrows_objects(self, folder: str, listed: list[_Entry]) -> bool:
         """Git reads another repository's objects and never changes them, so no guard is needed."""
@@ -262,14 +285,12 @@ class _Filler:
     def _make_file(self, entry: _Entry, fd: int, ours: int) -> None:
         if not stat.S_ISREG((status := os.fstat(fd)).st_mode):
             return
-        if not (self._clones and sharing.clone_file(fd, status, entry.name, ours)):
+        if not (cloned := self._clones and sharing.clone_file(fd, status, entry.name, ours)):
             if self._is_data(entry):  # It lies on another disk than the file that was tried.
                 self._share(entry, ours)
                 return
             sharing.copy_file(fd, status, entry.name, ours, clone=False)
-            self._filled.size += _size(entry)
-        made = os.lstat(entry.name, dir_fd=ours)
-        self._filled.copied[entry.path] = disk.signature(os.fstat(fd)), made
+        self._filled.add(copier.made(entry.path, fd, entry.name, ours, cloned))
 
     def _share(self, entry: _Entry, ours: int) -> None:
         text = sharing.target(str(self.folder), names.to_disk(entry.path))
@@ -295,8 +316,3 @@ class _Filler:
         os.symlink(own, entry.name, dir_fd=ours)
         if own != text:
             self._filled.links.add(entry.path)
-
-
-def _size(entry: _Entry) -> int:
-    """Holes take no room."""
-    return min(entry.status.st_size, entry.status.st_blocks * 512)

@@ -26,7 +26,7 @@ from ...live.mounts import Mounts
 from ..briefing import notes
 from ..records import PutAway
 from ..stored import StoredSession
-from . import changes, filling, format_1, freeing, git_branch, unapplied
+from . import changes, filling, format_1, freeing, git_branch, own_paths, unapplied
 from .base import Workspace
 from .changes import Summary
 from .unapplied import Unapplied
@@ -146,7 +146,7 @@ class PrivateCopy(Workspace):
         if known:
             copied = {path: facts for path, facts in filled.copied.items() if path not in earlier}
             await source.history.seed(self.history, copied)
-        await self.history.checkpoint("As it was copied", self._record.owner)
+        await self.history.first_checkpoint("As it was copied", self._record.owner)
         held = await asyncio.to_thread(self._copy.holdings, await self.history.states())
         head = await asyncio.to_thread(git_branch.head, self._project.root / self._record.cwd)
         manifest = parent or Manifest(COPY_FORMAT, now(), head, held, of=filled.of)
@@ -376,6 +376,8 @@ class PrivateCopy(Workspace):
             outcome, given = await self._project.restore(
                 lambda history: history.apply_copy(offer, person, overwrite, preview, without)
             )
+            astray = await asyncio.to_thread(own_paths.warnings, self._copy, outcome.applied)
+            outcome = replace(outcome, warnings=[*outcome.warnings, *astray])
             if paths is None and (own := await asyncio.to_thread(layers.installed, self.folder)):
                 said = "Packages that were installed in the copy stay there. The project needs "
                 said += f"`pip install {' '.join(own)}` to have them."
