@@ -423,6 +423,9 @@ class Session:
         valid = checked(request)
         if not isinstance(valid, Request):
             raise ValueError("a malformed request")
+        if refused := self.guard.trespass(valid):
+            await self._tell_now(refused[1])
+            return refused[0]
         with self._phases.asking(valid.call):
             return await self.guard.vet(valid, self.requests.ask)
 

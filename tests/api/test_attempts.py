@@ -1,14 +1,16 @@
 """Attempts through the real server: trying, comparing, keeping, and taking that back."""
 
 import json
+import subprocess
 
 import pytest
 
-from jupyter_agents.testing import Call, Run, Say
+from jupyter_agents.testing import Call, Run, Say, Write
 from tests.support import notebooks
 from tests.support.client import Chat
 from tests.support.course import Site
 from tests.support.isolation import shell
+from tests.support.traced import AS_USER
 from tests.support.waiting import until
 from tests.support.work import lines, told, write
 
@@ -140,7 +142,7 @@ def test_real_rivals_start_from_before_a_turn_and_cannot_reach_the_project(serve
     chat.run(script(code("rows = [1, 2, 3]"), Say("The groundwork.")))
     turn = chat.run(script(code("rows.pop(); extra = 1"), Say("A false start.")))
     text = script(
-        code("print('I have', rows, 'extra' in dir())"),
+        code("print('I have', rows, 'extra' in dir()); mine = 1"),
         Run(f"echo more >> data.bin; echo stray > {folder}/stray.txt"),
         use("remember", text="Mine is the best way."),
     )
@@ -159,7 +161,12 @@ def test_real_rivals_start_from_before_a_turn_and_cannot_reach_the_project(serve
     assert "best way" not in str(server.api.get("memory"))
     results = server.api.get(route)["results"]
     assert [[c["path"] for c in r["changes"]] for r in results] == [[f"{folder.name}/data.bin"]] * 2
-    assert server.api.post(f"{route}/keep", session=rivals[1].id)["complete"]
+    kept = server.api.post(f"{route}/keep", session=rivals[1].id)
+    assert kept["complete"]
+    own, replaced = kept["warnings"]
+    assert f"`mine` in {folder.name}/a.ipynb" in own and "`extra`, `rows` in" in replaced
+    assert chat.undo(turn)["complete"]
+    assert notebooks.run_as_person(server, "print(rows)", f"{folder.name}/a.ipynb") == "[1, 2, 3]\n"
     assert (folder / "data.bin").read_bytes().endswith(b"\0more\n")
 
 
@@ -178,9 +185,12 @@ def test_rivals_begin_with_the_same_variables_and_keep_says_what_stays_behind(se
 
     packages = 'python -c "import sysconfig; print(sysconfig.get_path(\\"purelib\\"))"'
     shell(rivals[0], f"mkdir $({packages})/thing-2.dist-info")
-    kept = server.api.post(f"{route}/keep", session=rivals[0].id)
+    shell(rivals[0], "echo \"load('$PWD/data')\" >astray.py; touch unwanted.py")
+    unwanted = f"{folder.name}/unwanted.py"
+    kept = server.api.post(f"{route}/keep", session=rivals[0].id, without=[unwanted])
+    assert "astray.py` leads into the copy" in " ".join(kept["warnings"])
     assert "pip install thing==2" in " ".join(kept["warnings"])
-    assert "pip install thing==2" in told(rivals[0])
+    assert "pip install thing==2" in (heard := told(rivals[0])) and unwanted in heard
 
 
 @pytest.mark.parametrize(
@@ -238,3 +248,37 @@ def test_the_commands_try_compare_and_keep(server, folder):
     assert server.cli("keep", id, "2", cwd=folder).returncode == 0
     assert server.cli("keep", id, "1", "fit.py", cwd=folder).returncode == 0
     assert files(folder) == {"fit.py": lines(l2="way 2", l9="way 9"), "notes9.md": "9"}
+
+
+def test_with_no_guard_real_rivals_are_still_kept_from_the_project(new_server, script):
+    server = new_server()
+    root = server.root
+    server.popen = lambda command, **options: subprocess.Popen([*AS_USER, *command], **options)
+    (server.home / ".jupyter/jupyter_server_config.py").write_text(
+        "from jupyter_agents.agents.guard.tracing import probe\n"
+        "probe.wrong_system = lambda: 'The guard needs Linux.'"
+    )
+    notebooks.write(root / "a.ipynb", "pass")
+    (root / "old").mkdir()
+    (root / "old/notes.txt").write_text("old\n")
+    (root / "fit.py").write_text(f"import shutil; shutil.rmtree('{root}/old')")
+    before = files(root)
+    agents = [server.define(name, driver=name, permissions="auto") for name in ("codex", "claude")]
+    code = f"open('own.txt', 'w').close(); open('{root}/fit.py', 'a')"
+    text = script(
+        Call("run_code", {"path": "a.ipynb", "code": code}, server="jupyter_agents"),
+        Run(f"cat {root}/old/notes.txt > read.txt; python fit.py"),
+        Run(f"echo stray > {root}/stray.txt"),
+    )
+
+    route, rivals = attempt(server.start().api, text, agents=agents)
+    for rival in rivals:
+        rival.run(script(Write(f"{root}/written.txt", "stray\n")), answer=None)
+
+    assert files(root) == before and (root / "old/notes.txt").exists()
+    heard = json.dumps(server.model.requests)
+    for result in server.api.get(route)["results"]:
+        assert [change["path"] for change in result["changes"]] == ["own.txt", "read.txt"]
+        for name in ("stray.txt", "written.txt", "fit.py", "old"):
+            assert f"{result['session']}/copy/root/{name}" in heard
+    assert all("The guard cannot run" in str(each.events("notice")) for each in rivals)

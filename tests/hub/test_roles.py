@@ -11,12 +11,14 @@ import websocket
 import yaml
 
 from jupyter_agents import api
+from tests.api.test_attempts import attempt
 from tests.support import notebooks, spec
 from tests.support.client import Client
 from tests.support.editor import Editor
 from tests.support.notebooks import Hands
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
+from tests.support.work import write
 
 RANKS = {"viewer": 1, "editor": 2, "owner": 3, "admin": 3, "agent": 4}
 JUPYTERS = Path(jupyter_server.services.api.__file__).with_name("api.yaml")
@@ -187,6 +189,39 @@ def test_a_viewer_changes_nothing_through_jupyters_own_routes(lab, people):
     assert viewer.http.put("lab/api/workspaces/w", content=b" " * (3 << 20)).status_code == 413
     for route in (f"api/kernels/{kernel}", f"api/terminals/{terminal}"):
         editor.http.delete(route).raise_for_status()
+
+
+def test_a_viewer_reads_attempts_and_their_copies_and_changes_nothing(lab, people):
+    viewer, editor = people["viewer"], people["editor"]
+    (folder := lab.root / "tried").mkdir()
+    (folder / "data.csv").write_text(data := "1,2\n" * (1 << 19))
+    text = write({"fit.py": "tried", ".env": "private"})
+    route, (rival, _) = attempt(editor, text, agents=["fake", "fake"], cwd="tried")
+    at = f"@copies/{rival.id}/tried"
+
+    def changed(client):
+        return [change["path"] for change in client.get(route)["results"][0]["changes"]]
+
+    assert (changed(editor), changed(viewer)) == (["tried/.env", "tried/fit.py"], ["tried/fit.py"])
+    assert viewer.get(f"{rival.path}/copy/diff", path="tried/fit.py")["after_text"] == "tried"
+    assert "after_text" not in viewer.get(f"{rival.path}/copy/diff", path="tried/.env")
+    assert viewer.http.get(f"files/{at}/data.csv").text == data
+    for way in ("files", "api/contents"):
+        assert "tried" in viewer.http.get(f"{way}/{at}/fit.py").text
+        assert viewer.http.get(f"{way}/{at}/.env").status_code == 404
+        stranger = httpx.get(f"{lab.url}{way}/{at}/fit.py", trust_env=False)
+        assert stranger.status_code in (302, 403)
+    saved = {"type": "file", "format": "text", "content": "3,4\n"}
+    assert viewer.http.put(f"api/contents/{at}/data.csv", json=saved).status_code == 403
+    editor.http.put(f"api/contents/{at}/data.csv", json=saved).raise_for_status()
+    assert (folder / "data.csv").read_text() == data
+
+    comments = f"{rival.path}/review/comments"
+    for path in ("tried/.env", "tried/fit.py"):
+        made = lab.api.post(comments, text="Why?", spot={"path": path})
+    assert [each["id"] for each in viewer.get(comments)["comments"]] == [made["id"]]
+    assert editor.request("delete", f"{comments}/{made['id']}").status_code == 403
+    editor.post(f"{route}/put-away")
 
 
 def test_no_page_gives_a_guest_the_servers_token_and_a_refusal_names_them(lab, people):

@@ -140,8 +140,8 @@ class Driver(ABC):
     # nothing until `prompt` is called, with no blocks.
     awake = False
     woken = Woken()
-    # Set while files have neither a copy nor a guard: gives those that a command names.
-    endangered: Callable[[str], dict[str, int]] | None = None
+    # Set while files are at risk for want of a guard: says whether a command names one.
+    at_risk: Callable[[str], bool] | None = None
     # True when the agent has a planning mode of its own, which follows `Settings.planning`. The
     # driver then awaits `host.review_plan`, or leaves `plan` for the turn to take after `prompt`.
     plans = False
@@ -278,9 +278,12 @@ class Driver(ABC):
             return bool(paths) and all(_is_plain_edit(p) or self._in_outbox(p) for p in paths)
         return self.settings.permissions == "auto"
 
-    def must_ask(self, command: str | None) -> bool:
-        """Whether the host must be asked about this command, whatever the permission mode."""
-        return bool(command and self.endangered and self.endangered(command))
+    def must_ask(self, command: str | None, edited: Iterable[str] = ()) -> bool:
+        """Whether the host must be asked about a command or an edit, whatever the mode."""
+        if self.at_risk is None:
+            return False
+        astray = any(self.launch.in_copy(self.launch.root / path) for path in edited)
+        return astray or bool(command and self.at_risk(command))
 
     def _in_outbox(self, path: str) -> bool:
         outbox = self.launch.outbox

@@ -13,13 +13,21 @@ from ...agents.events import Notice
 from ...core.errors import Conflict, Missing
 from ...core.records import Person
 from ...history.records import Outcome
+from ...live import mounts
 from ..briefing import notes
 from ..manager import Sessions
+from ..records import TurnRecord
 from ..review import undoing
 from ..session import Session
 from .rivals import Rivals, attempt_of
 
-_OTHER_KERNELS = "The project's kernels have none of the variables that you made in your copy."
+_OTHER_KERNELS = (
+    "The project's kernels have none of the variables that you made in your copy. Run the cells "
+    "that you need again."
+)
+_LEFT_OUT = "Your changes to these files were not brought into the project."
+_UNDONE = "The changes from your copy have been taken back out of the project."
+_NAMED = 8  # variables
 
 _locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -52,18 +60,21 @@ async def keep(sessions: Sessions, rivals: Rivals, session: Session, choice: Cho
             raise Conflict("That attempt is in the middle of a turn. Interrupt it, or wait for it.")
         if choice.preview:
             outcome = await _apply(sessions, session, choice, attempt.replaces)
-            warnings = await _warnings(rivals, session)
+            warnings = await _warnings(sessions, rivals, session)
             return replace(outcome, warnings=[*warnings, *outcome.warnings])
         await sessions.tasks.stop(session, choice.person)  # Its jobs must write no more.
         outcome = await _apply(sessions, session, choice, attempt.replaces)
         if kept:
             await _reopen(rivals, kept)
         attempt.restore = outcome.id if outcome.applied else None
+        warnings = [*await _of_variables(sessions, session), *outcome.warnings]
         if not environments.is_disposable(session.record.runs_in):
-            told = [*outcome.warnings, _OTHER_KERNELS]
+            told = [_OTHER_KERNELS, *warnings]
             notes.add(session.record.context, notes.about_project(" ".join(told)))
+            left = [each.path for each in (*outcome.conflicts, *outcome.failed, *outcome.skipped)]
+            notes.add(session.record.context, *notes.listing(_LEFT_OUT, [*left, *choice.without]))
         await _settle(sessions, rivals, session, choice.person)
-        return replace(outcome, warnings=[*await _of_variables(session), *outcome.warnings])
+        return replace(outcome, warnings=warnings)
 
 
 async def put_away(sessions: Sessions, rivals: Rivals, person: Person) -> None:
@@ -131,13 +142,15 @@ async def _reopen(rivals: Rivals, kept: Session) -> None:
     left = kept.record.has_copy and not kept.record.in_copy
     if left and all(turn.copy for turn in turns if turn.state != "cancelled"):
         await kept.return_to_copy()
+    elif not kept.record.in_copy:
+        notes.add(kept.record.context, notes.about_project(_UNDONE))
     for session in rivals.sessions:
         if session.copy.active:
             session.record.archived, session.record.copy_put_away = False, None
         session.save()
 
 
-async def _warnings(rivals: Rivals, session: Session) -> list[str]:
+async def _warnings(sessions: Sessions, rivals: Rivals, session: Session) -> list[str]:
     said, attempt = [], attempt_of(session)
     for each in rivals.sessions:
         if each.record.on_trial and (each.turn or each.jobs.running):
@@ -148,12 +161,36 @@ async def _warnings(rivals: Rivals, session: Session) -> list[str]:
             "It takes the place of the turn that it was started from, and of those after it. "
             "Their changes to files are taken back in the same step."
         )
-    return said + await _of_variables(session)
+    return said + await _of_variables(sessions, session)
 
 
-async def _of_variables(session: Session) -> list[str]:
-    changed = any(
-        turn.variables or turn.unkept_kernels for turn in await session.transcript.turns()
+async def _of_variables(sessions: Sessions, session: Session) -> list[str]:
+    """Keep brings files only: a value may hold a path of the copy, which is about to go."""
+    said, attempt = [], attempt_of(session)
+    if own := _variables([turn for turn in await session.transcript.turns() if turn.copy]):
+        said.append(
+            f"Keep brings files, not variables. The attempt changed {own}. Run its cells again to "
+            "have the same in the project's kernels."
+        )
+    if origin := sessions.find(attempt.session or ""):
+        turns = [turn for turn in await origin.transcript.turns() if turn.id in attempt.replaces]
+        if theirs := _variables(turns):
+            said.append(
+                f"The turns that it replaces changed {theirs}. Keep does not take that back in the "
+                "project's kernels, but Undo on those turns does."
+            )
+    return said
+
+
+def _variables(turns: Sequence[TurnRecord]) -> str:
+    changed: dict[str, set[str]] = {}
+    for turn in turns:
+        for each in turn.variables:
+            changed.setdefault(each.notebook, set()).add(f"`{each.name}`")
+        for kernel in turn.unkept_kernels:
+            changed.setdefault(kernel.notebook, set())
+    return "; ".join(
+        f"{', '.join(sorted(some)[:_NAMED]) or 'variables'}{' and more' * (len(some) > _NAMED)} "
+        f"in {mounts.inside(notebook)}"
+        for notebook, some in changed.items()
     )
-    said = "Your kernels keep their own variables. Run the changed cells to get the attempt's."
-    return [said] if changed else []

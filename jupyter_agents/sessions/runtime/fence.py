@@ -25,11 +25,14 @@ from ..workspace.base import Workspace
 
 _TOLD = (
     "Your copy is {copy}. Change nothing in the project itself, {project}: use the same path in "
-    "your copy instead. Large files are links to the project's, and become your own when you write "
-    "to them by their paths in your copy. Do not resolve those paths, and follow the links where a "
-    "program would not: `tar -h`, `cp -L`, `rsync -L`, `find -L`. Install packages with plain "
+    "your copy instead, and only relative paths in what you write. Install packages with plain "
     "`pip install`, or `%pip install` in a cell, whatever else you were told: they go into a layer "
     "of your copy's own, which is not applied with your changes, so say which ones your work needs."
+)
+_OF_LINKS = (
+    "Large files are links to the project's, and become your own when you write to them by their "
+    "paths in your copy. Do not resolve those paths, and follow the links where a program would "
+    "not: `tar -h`, `cp -L`, `rsync -L`, `find -L`."
 )
 
 
@@ -55,9 +58,10 @@ class Fence:
         home = Path(env.get("HOME") or os.path.expanduser("~"))
         return fencing.fenced(setting, self.site, [*layers.shared(env), *pythons], home)
 
-    def around(self, launch: Launch) -> Launch:
+    def around(self, launch: Launch, guarded: bool) -> Launch:
         """The launch with the copy's own Python, and with words for the agent."""
         told = _TOLD.format(copy=self.site.root, project=self.site.originals[0])
+        told += f" {_OF_LINKS}" * guarded
         told = "\n\n".join(filter(None, [launch.definition.instructions, told]))
         definition = replace(launch.definition, instructions=told)
         return replace(launch, definition=definition, place=layers.Layered(launch.place, self.site))
@@ -109,6 +113,8 @@ class FencedKernels:
     async def wrap(self, command: list[str], env: dict[str, str]) -> Wrapped:
         """Where no guard can run, a copy shares nothing with the project."""
         guard = None if await asyncio.to_thread(probe.obstacle) else await self._guarding(env)
+        if guard is None:
+            env = env | layers.unguarded(await asyncio.to_thread(self.fence.setting, env, self.own))
         for site in filter(None, (self.beneath, self.fence.site)):
             command, env = await asyncio.to_thread(layers.around_kernel, site, command, env)
         return guard.around(command) if guard else command, env

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ...agents import policy
 from ...agents.drivers.base import Driver
-from ...agents.environments import is_isolated, kernels
+from ...agents.environments import is_isolated, kernels, layers
 from ...agents.events import Answer, Notice, Request
 from ...agents.guard import places
 from ...agents.guard.cells.link import CellGuard
@@ -32,11 +32,12 @@ from ..stored import StoredSession
 from ..workspace.private_copy import PrivateCopy
 from . import large_files, losses
 from .fence import Fence, FencedKernels
+from .path_check import PathCheck
 
 _TURNED_OFF = "It has been turned off for this session."
 _NO_FENCE = (
-    "This copy shares no data with the project, but nothing stops the agent from changing the "
-    "project by an absolute path, since the guard cannot run."
+    "The guard cannot run here. Python's writes to the project are refused, as are a chat's "
+    "commands and edits that name it. Another program could still write there by an absolute path."
 )
 _DEFINED_OFF = "The agent's definition says `guard = false`."
 
@@ -67,6 +68,7 @@ class SessionGuard:
         self._record = self.stored.record
         self._link: GuardLink | None = None
         self._endangered: Callable[[str], dict[str, int]] = lambda _: {}
+        self._check: PathCheck | None = None  # of a private copy that has no guard
         self._cells: CellGuard | None = None  # It outlives a runtime, as a cell does.
         self.kernels: FencedKernels | None = None  # the private copy's, once it has had one
         self._blocked: str | None = None
@@ -123,21 +125,26 @@ class SessionGuard:
         wanted |= self._required
         obstacle = await asyncio.to_thread(probe.obstacle) or launch.place.hidden_from_guard
         self._record.guarding = Guarding(choice, wanted, obstacle)
-        inner = launch.place
+        pythons = [launch.place.path] if isinstance(launch.place, kernels.Prefix) else []
+        self._check = None
         if launch.project:
-            launch = self.fence().around(launch)
-            if obstacle and launch.conversation is None:
+            launch = self.fence().around(launch, guarded=not obstacle)
+        if launch.project and obstacle:
+            setting = await asyncio.to_thread(self._setting, launch, pythons)
+            self._check = PathCheck(launch, setting)
+            launch = replace(launch, env=launch.env | layers.unguarded(setting))
+            if launch.conversation is None or launch.fork:
                 self.stored.transcript.append(Notice("warning", f"{_NO_FENCE} {obstacle}"))
         if obstacle or not wanted:
             return launch
-        pythons = [inner.path] if isinstance(inner, kernels.Prefix) else []
         self._link = GuardLink(await asyncio.to_thread(self._setting, launch, pythons), self)
         borrowed.callback(self._forget)
         return replace(launch, guard=self._link)
 
     async def begin_turn(self, turn: str, driver: Driver) -> None:
-        """With no guard, the driver is to ask before a command that names a large file."""
-        launch, sizes = driver.launch, {}
+        """With no guard, the driver is to ask before a command that names a large file, or that
+        names the project from a private copy."""
+        launch, check, sizes = driver.launch, self._check, {}
         if self._link:
             history = self.history
             owed = history.scan_owed and history.status().state != "paused"
@@ -151,7 +158,17 @@ class SessionGuard:
             named = large_files.named(command, launch.cwd, sizes) if sizes else []
             return {file: sizes[file] for file in named}
 
-        self._endangered, driver.endangered = endangered, endangered if sizes else None
+        def must_ask(command: str) -> bool:
+            return bool(endangered(command) or (check and check.named(command)))
+
+        self._endangered, driver.at_risk = endangered, must_ask if sizes or check else None
+
+    def trespass(self, request: Request) -> tuple[Answer, str] | None:
+        """The refusal of what would reach the project from a private copy, with words for the
+        agent. Where there is a guard, that refuses the write itself."""
+        rejections = [option for option in request.options if option.kind == "reject_once"]
+        told = self._check.refusal(request) if self._check and rejections else None
+        return (Answer(rejections[:1]), told) if told else None
 
     async def vet(self, request: Request, ask: Callable[[Request], Awaitable[Answer]]) -> Answer:
         """Put a driver's request to people, with a warning if its command names a large file."""

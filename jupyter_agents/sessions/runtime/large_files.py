@@ -59,6 +59,16 @@ def named(command: str, cwd: Path, files: dict[str, int]) -> list[str]:
     return sorted(found)
 
 
+def may_change(command: str, cwd: Path) -> list[str]:
+    """Each word that may be a path which the command writes to, or a folder in which it works."""
+    found: list[str] = []
+    for words, targets in _parts(command):
+        if words and (words[0] == "cd" or not programs.only_reads([*map(Word, words)])):
+            targets += [each for word in words[1:] for each in (word, *_INNER_WORD.findall(word))]
+        found += [_absolute(str(cwd), word) for word in targets]
+    return found
+
+
 def _parts(command: str) -> Iterator[tuple[list[str], list[str]]]:
     """Each simple command's words, and the files to which it sends its output."""
     reader = shlex.shlex(command, posix=True, punctuation_chars="();<>|&\n`")

@@ -239,7 +239,7 @@ class Acp(Driver):
         return {"outcome": {"outcome": "selected", "optionId": chosen.id}}
 
     def _goes_ahead(self, tool: Tool) -> bool:
-        if self.must_ask(tool.command):
+        if self.must_ask(tool.command, tool.paths if tool.kind == "edit" else ()):
             return False
         if self.settings.permissions == "auto" or _likeness(tool) in self._always:
             return True

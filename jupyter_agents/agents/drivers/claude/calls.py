@@ -81,7 +81,7 @@ class ToolCalls:
         """Runs before every tool, whatever the person's own settings allow unasked."""
         await self._in_turn.wait()
         name, given = hook["tool_name"], hook["tool_input"]
-        if self._driver.endangered and self._driver.must_ask(self._tool("", name, given).command):
+        if self._driver.at_risk and self._driver.must_ask(self._tool("", name, given).command):
             return {
                 "hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "ask"}
             }

@@ -147,7 +147,7 @@ class Codex(Driver):
     async def _apply(self, settings: Settings) -> None:
         policy = self._allowed.policy(settings.permissions)
         unasked = settings.permissions == "auto" and policy.approval == "never"
-        self._requests.screening = unasked and self.endangered is not None
+        self._requests.screening = unasked and self.at_risk is not None
         if self._requests.screening:
             policy = policy._replace(approval=self._allowed.policy("edit").approval)
         if policy.limits:

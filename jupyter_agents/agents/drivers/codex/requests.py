@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shlex
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
@@ -60,6 +61,8 @@ class Requests:
 
     async def _approve_command(self, params: Json) -> Json:
         command = items.unwrap(params.get("command") or "")
+        if (cwd := params.get("cwd")) and self._driver.launch.in_copy(Path(cwd)):
+            command = f"cd {shlex.quote(cwd)} && {command}"
         passes = self.screening and self._may_ask and not self._driver.must_ask(command)
         if passes or await self._only_reads(params):
             return {"decision": "accept"}
@@ -81,7 +84,8 @@ class Requests:
 
     async def _approve_edit(self, params: Json) -> Json:
         tool = self._open[params["itemId"]]  # The request itself names no paths.
-        if self._in_turn() and self._driver.may_edit(tool.paths):
+        unasked = self._driver.may_edit(tool.paths) and not self._driver.must_ask(None, tool.paths)
+        if self._in_turn() and unasked:
             return {"decision": "accept"}
         return await self._decide(
             Request(

@@ -1,10 +1,11 @@
 """A private copy's Python: a layer for its own packages, over the environment that it shares.
 
-`building.py` and `redirecting.py` run in that environment's Python, so they need only the standard
-library, and are never imported here.
+`building.py`, `redirecting.py` and `refusing.py` run in that environment's Python, so they need
+only the standard library.
 """
 
 import hashlib
+import json
 import logging
 import os
 import re
@@ -17,8 +18,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...guard.fencing import CopySite
+from ...guard.setting import Setting
 from ...launch import Launch, Place, Wrapped
 from .. import kernels
+from . import refusing
 
 _HERE = Path(__file__).parent
 _PATIENCE = 60.0
@@ -47,6 +50,13 @@ def around_kernel(copy: CopySite, command: list[str], env: dict[str, str]) -> Wr
     is_python = os.path.basename(program).startswith("python")
     python, env = _activated(copy, program if is_python else _python_on_path(env), env)
     return [str(python), *command[1:]] if is_python and python else command, env
+
+
+def unguarded(setting: Setting) -> dict[str, str]:
+    """The variable with which each Python in the copy holds to the fence by itself."""
+    zoning, fence = setting["zoning"], setting["fence"]
+    told = {"places": zoning["places"], "noise": zoning["noise"]}
+    return {refusing.VARIABLE: json.dumps({**fence, **told})}
 
 
 def shared(env: Mapping[str, str]) -> list[Path]:
@@ -101,7 +111,8 @@ def _write_startup(copy: CopySite) -> Path:
     """Any Python that has this folder on its path imports the copy's code for the project's."""
     folder = copy.layers / "startup"
     places = [str(each) for each in copy.originals], str(copy.root)
-    text = f"{(_HERE / 'redirecting.py').read_text()}\nstart(*{places!a})\n"
+    sources = [(_HERE / name).read_text() for name in ("refusing.py", "redirecting.py")]
+    text = "\n".join([*sources, "refuse_writes()", f"start(*{places!a})", ""])
     folder.mkdir(parents=True, exist_ok=True)
     for name in ("sitecustomize.py", "_jupyter_agents_copy.py"):
         if not ((file := folder / name).exists() and file.read_text() == text):
