@@ -1,6 +1,7 @@
 """Times three private copies beside three git worktrees: `python -m benchmarks.copies`."""
 
 import asyncio
+import itertools
 import os
 import random
 import statistics
@@ -59,16 +60,21 @@ def can_clone(path, folder):
 
 
 async def copies(sessions):
-    """Each is ready for a turn: its files are there, and its history has a checkpoint."""
+    """As attempts are made: the first from the project, and the others from that one. Each is
+    then ready for a turn: its files are there, and its history has a checkpoint."""
 
     def private(record):
         record.private = True
 
     async def copy(session):
-        await session.environment.make_copy()
+        first = await original if next(numbers) else None
+        await session.environment.make_copy(like=first)
         times.append(time.perf_counter())
+        if not first:
+            original.set_result(session.copy)
         await everyone.wait()  # The agents' start is not timed.
 
+    numbers, original = itertools.count(), asyncio.Future()
     times, everyone = [], asyncio.Barrier(COPIES)
     await asyncio.to_thread(os.sync)
     began, start = time.perf_counter(), ("idle", Person("a", "A"), "", None, None)

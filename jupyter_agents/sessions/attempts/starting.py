@@ -29,7 +29,7 @@ from ..session import Session
 from ..transcript.masking import Mask
 from ..turns import queue
 from ..workspace.private_copy import PrivateCopy
-from .rivals import Rivals
+from .rivals import Rivals, attempt_of
 
 FEWEST, MOST = 2, 4
 
@@ -100,13 +100,29 @@ async def begin(
     if start.like:
         kernels = kernels.within(start.like.prefix, start.like.root)
     point = StartingPoint(sessions.services.workspace.variables, kernels, start.later)
+
+    async def make(at: int) -> None:
+        title = one_line(mask(text), TITLE)
+        made = await _make(
+            sessions, rivals, at + 1, ways[at], definitions[at], start, person, title
+        )
+        made.transcript.hide(set(mask.secrets))
+        rivals.sessions.append(made)
+
     try:
         await point.fix(paths.clean(start.cwd))
-        for way, definition in zip(ways, definitions, strict=True):
-            title = one_line(mask(text), TITLE)
-            made = await _make(sessions, rivals, way, definition, start, person, title)
-            made.transcript.hide(set(mask.secrets))
-            rivals.sessions.append(made)
+        # The others are copied from the first that is isolated, or the first that is not.
+        kinds = [
+            environments.is_isolated(_environment(way, each, start) or each.environment)
+            for way, each in zip(ways, definitions, strict=True)
+        ]
+        firsts = sorted(map(kinds.index, set(kinds)))
+        for at in firsts:
+            await make(at)
+        others = (make(at) for at in range(len(ways)) if at not in firsts)
+        for failure in filter(None, await asyncio.gather(*others, return_exceptions=True)):
+            raise failure
+        rivals.sessions.sort(key=lambda each: attempt_of(each).number)
         _share(point, [each.copy for each in rivals.sessions])
         # No agent may write before the last copy has been made from the first.
         for each in rivals.sessions:
@@ -153,25 +169,31 @@ async def _admit(sessions: Sessions, ways: Sequence[Way], person: Person) -> lis
     return definitions
 
 
+def _environment(way: Way, definition: Definition, start: Start) -> str | None:
+    if start.session is None:
+        return None
+    name = confinement.environment_for(way.agent, definition, start.session.record)
+    # The site may require isolation by now.
+    return name if environments.is_isolated(name) else policy.current().placed(name)
+
+
 async def _make(
     sessions: Sessions,
     rivals: Rivals,
+    number: int,
     way: Way,
     definition: Definition,
     start: Start,
     person: Person,
     title: str,
 ) -> Session:
-    origin, environment = start.session.record if start.session else None, None
-    if origin:
-        environment = confinement.environment_for(way.agent, definition, origin)
-        if not environments.is_isolated(environment):  # The site may require isolation by now.
-            environment = policy.current().placed(environment)
+    origin = start.session.record if start.session else None
+    environment = _environment(way, definition, start)
     placed = replace(definition, environment=environment or definition.environment)
     await asyncio.to_thread(catalog.command, placed)
 
     def adapt(record: SessionRecord) -> None:
-        number, came_from = len(rivals.sessions) + 1, origin.id if origin else None
+        came_from = origin.id if origin else None
         record.attempt = Attempt(rivals.id, number, came_from, start.turn, start.replaces)
         record.private, record.python = True, start.python
         if origin:
