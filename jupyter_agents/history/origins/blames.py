@@ -10,6 +10,7 @@ from ..store import Store
 from . import blame
 
 _REMEMBERED = 8  # files
+_AT_ONCE, _ROOM = 200, 4 << 20  # versions, and their bytes
 
 AskStore = Callable[..., Awaitable[Any]]  # runs a job, with its arguments, on history's thread
 
@@ -27,13 +28,30 @@ class Blames:
         known = self._traced.pop(path, None)
         usable = known and known.taken == earlier[: len(known.taken)]
         tracing = known if known and usable else blame.Tracing(path)
-        for step in earlier[len(tracing.taken) :]:
-            await self._add(tracing, step)
+        await self._add(tracing, earlier[len(tracing.taken) :])
         self._traced[path] = tracing.copy()
         if len(self._traced) > _REMEMBERED:
             del self._traced[next(iter(self._traced))]
-        await self._add(tracing, last)
+        await self._add(tracing, [last])
         return await asyncio.to_thread(tracing.blame, typed)
 
-    async def _add(self, tracing: blame.Tracing, step: blame.Step) -> None:
-        await asyncio.to_thread(tracing.add, step, await self._ask_store(blame.content, step.row))
+    async def _add(self, tracing: blame.Tracing, steps: list[blame.Step]) -> None:
+        """Many at a time, since for a small file a change of thread costs more than the work."""
+
+        def add(steps: list[blame.Step], contents: list[bytes | None]) -> None:
+            for step, content in zip(steps, contents, strict=False):
+                tracing.add(step, content)
+
+        while steps:
+            contents = await self._ask_store(_first_contents, steps)
+            await asyncio.to_thread(add, steps, contents)
+            steps = steps[len(contents) :]
+
+
+def _first_contents(store: Store, steps: list[blame.Step]) -> list[bytes | None]:
+    found, room = [], _ROOM
+    for step in steps[:_AT_ONCE]:
+        found.append(content := blame.content(store, step.row))
+        if (room := room - len(content or b"")) < 0:
+            break
+    return found
