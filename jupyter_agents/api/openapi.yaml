@@ -3190,7 +3190,7 @@ components:
             type: object
             required: [session, turn]
             properties: {session: {type: string}, turn: {type: [string, 'null'], description: Null if more than one turn changed files}}
-        waiting: {type: array, items: {type: string}, description: The titles of the questions that await the caller}
+        waiting: {type: array, items: {type: string}, description: 'The questions that await the caller, in a line each'}
         paused: {type: [string, 'null'], description: Why one of its schedules has stopped by itself}
     Model:
       type: object

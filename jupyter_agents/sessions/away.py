@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ..core.records import Person
 from ..core.schema import doc
+from ..core.text import one_line
 from .manager import Sessions
 from .records import TurnRecord, Unread
 from .schedules.views import why_paused
@@ -13,6 +14,7 @@ from .session import Session
 from .tasks import tree
 
 _NAMED = 5
+_LONGEST_QUESTION = 200
 
 
 class Changed(Struct):
@@ -35,7 +37,7 @@ class Missed(Struct):
     files: Annotated[int, doc("How many they changed")] = 0
     paths: Annotated[list[str], doc("The first five")] = []
     reviews: list[Changed] = []
-    waiting: Annotated[list[str], doc("The titles of the questions that await the caller")] = []
+    waiting: Annotated[list[str], doc("The questions that await the caller, in a line each")] = []
     paused: Annotated[str | None, doc("Why one of its schedules has stopped by itself")] = None
 
 
@@ -55,7 +57,7 @@ async def _missed(session: Session, person: Person) -> Missed:
     asked = [] if session.at_a_task or record.temporary else _questions(session, person)
     latest = " ".join([*(each.time for each in unread), *(id for id, _ in asked)])
     missed = Missed(session.id, record.title or record.agent_title, record.agent_title, latest)
-    missed.waiting = [mask(title) for _, title in asked]
+    missed.waiting = [one_line(mask(words), _LONGEST_QUESTION) for _, words in asked]
     if unread:
         await _add_endings(missed, session, unread)
     return missed
@@ -70,7 +72,7 @@ def _questions(session: Session, person: Person) -> list[tuple[str, str]]:
         )
 
     return [
-        (request.request, request.title)
+        (request.request, f"{request.title} {request.command or ''}")
         for asker in (session, *tree.descendants(session))
         if is_for_person(asker)
         for request in asker.requests.pending
