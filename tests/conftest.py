@@ -1,5 +1,6 @@
 import itertools
 import re
+import signal
 
 import pytest
 
@@ -15,6 +16,8 @@ TAB_HAS_GONE = re.compile(
     r"Traceback.*\n(?:(?!.*(?:jupyter_agents/|Traceback)) +.*\n)+? *tornado\.\w+\.\w+ClosedError"
 )
 LONGEST_FIRST = ["soak", "hub", "fuzz", "browser", "environments", "terminals", "course"]
+# A shell's background job ignores Ctrl+C, and so would every program that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -175,22 +175,25 @@ def test_an_approval_waits_without_the_model_being_asked_again(server, folder, s
     notebooks.write(folder / "a.ipynb", "rate = 1")
     home = server.folder / folder.name
     home.mkdir()
-    hasty = "features.code_mode.default_exec_yield_time_ms = 100\n"  # for 30 seconds
+    hasty = "features.code_mode.default_exec_yield_time_ms = 2000\n"  # for 30 seconds
     settings = (server.home / ".codex/config.toml").read_text()
     (home / "config.toml").write_text(f"{hasty}developer_instructions = 'Be kind.'\n{settings}")
     keys = {"env": {"CODEX_HOME": str(home)}, "instructions": "Be brief.", "permissions": "ask"}
     chat = server.api.start(server.define("hasty", driver="codex", **keys), cwd=folder.name)
     edit = use("edit_cell", path="a.ipynb", cell="a", source="rate = 2")
-    id = chat.prompt(script(edit, Run("touch ran"), Say("Done.")))
+    id = chat.prompt(prompt := script(edit, Run("touch ran"), Say("Done.")))
+
+    def requests():
+        return [body for body in map(json.dumps, list(model.requests)) if prompt in body]
 
     for asked in (1, 2):
         request = chat.request()
         with pytest.raises(AssertionError):
-            until(lambda: len(model.requests) > asked, timeout=1.5)  # noqa: B023
+            until(lambda: len(requests()) > asked, timeout=3)  # noqa: B023
         chat.answer(request)
 
     assert chat.finish(id)["state"] == "completed"
-    assert "Be kind.\\n\\nBe brief." in json.dumps(model.requests[0])
+    assert "Be kind.\\n\\nBe brief." in requests()[0]
 
 
 def test_planning_and_questions(server, folder, script, model):

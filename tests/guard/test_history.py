@@ -11,6 +11,7 @@ import pytest
 from jupyter_agents.core import shelves
 from jupyter_agents.history.records import PackageChange
 from jupyter_agents.history.restore.plan import FOR_GOOD
+from jupyter_agents.history.store import salvage
 from tests.guard.project import GuardedProject
 from tests.history.project import ADA, GIT, clean, clock_passes, numbered, paths, snapshot, until
 
@@ -506,3 +507,26 @@ async def test_what_an_agent_had_git_put_there_is_not_written_by_it(make):
     assert await surviving() == [False, False]
     await project.agent.turn("git switch -q first")
     assert await surviving() == []
+
+
+async def test_what_is_kept_whole_outlives_a_salvage_and_a_move_of_the_store(make):
+    project = await make({"big.bin": "x" * 200_000, "node_modules/a.js": "a"})
+    before = project.snapshot()
+    turn, _ = await project.agent.turn("rm -r big.bin node_modules")
+    await project.close()
+
+    def rows():
+        with closing(sqlite3.connect(project.store / "history.db")) as db:
+            tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            found = {name: set(db.execute(f"SELECT * FROM {name}")) for (name,) in tables}
+        return {name: found[name] for name in found.keys() - {"activities"}}
+
+    sound = rows()
+    salvage.rebuild(project.store)
+    assert rows() == sound and sound["shelf"] and sound["uncovered"]
+
+    moved = project.store.parent.rename(project.store.parent.with_name("moved"))
+    project.store, project.settings["state_dir"] = moved / "history", moved
+    await project.start()
+    assert clean(await project.undo(turn))
+    assert project.snapshot() == before

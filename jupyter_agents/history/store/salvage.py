@@ -15,6 +15,7 @@ from .rows import FOUND
 
 SET_ASIDE = "damaged.db"
 _REPORT = "damaged.txt"
+_WIDTHS = "SELECT t.name, count(*) FROM sqlite_master t, pragma_table_info(t.name) GROUP BY t.name"
 
 
 def rebuild(folder: Path) -> None:
@@ -24,8 +25,9 @@ def rebuild(folder: Path) -> None:
     try:
         db = Database(drafts)
         with closing(db.connection):
+            widths = dict(db.run(_WIDTHS))
             for rowid, values in sqlite_pages.records(file):
-                _insert(db, rowid, values)
+                _insert(db, widths, rowid, values)
             if not (saved := db.value("SELECT count(*) FROM versions")):
                 return
             lost = _fill_holes(db)
@@ -55,33 +57,36 @@ def forget(folder: Path) -> None:
     (folder / SET_ASIDE).unlink(missing_ok=True)
 
 
-def _insert(db: Database, rowid: int | None, values: list[Value]) -> None:
+def _insert(db: Database, widths: dict[str, int], rowid: int | None, values: list[Value]) -> None:
     """A record's table is told from its shape. Those of indexes fit none, and are passed over."""
     match rowid, values:
         case int(), [None, bytes(), bytes() | None, bytes() | None]:
-            table, width = "chunks", 4
+            table = "chunks"
         case int(), [None, str(), int() | None, _, _, int(), _, _, _, int(), int(), _, _, _, *_]:
-            table, width = "versions", 21
+            table = "versions"
         case int(), [None, str(), _, int(), _, str(), *_]:
-            table, width = "activities", 16
+            table = "activities"
         case int(), [None, int(), _, int()]:
-            table, width = "deletions", 4
+            table = "deletions"
         case int(), [int(), str(), bytes()]:
-            table, width = "steps", 3
+            table = "steps"
         case int(), [None, str() | None, bytes()]:
-            table, width = "brought", 3
-        case int(), [str(), str(), str() | None, str(), _, _, bytes()]:
-            table, width = "runs", 7
-        case None, [int(), str(), str(), *_] if len(values) == 13:
-            table, width = "uncovered", 13
-        case None, [bytes(), str(), int(), int(), _, _, str(), _]:
-            table, width = "shelf", 8
+            table = "brought"
+        case int(), [None, bytes()]:
+            table = "journals"
+        case int(), [str(), str(), str() | None, str(), _, _, bytes(), *_]:
+            table = "runs"
+        case None, [int(), str(), str(), _, _, _, *_]:
+            table = "uncovered"
+        case None, [bytes(), str(), int(), int(), _, _, str(), *_]:
+            table = "shelf"
         case None, [int() as restore, str() as path, int() as activity, str(), *_]:
-            table, width, values = "undone", 5, [restore, activity, path, *values[3:]]
+            table, values = "undone", [restore, activity, path, *values[3:]]
         case None, [int(), str(), str()]:
-            table, width = "kept", 3
+            table = "kept"
         case _:
             return
+    width = widths[table]
     row = [rowid if values[0] is None else values[0], *values[1:], *[None] * width][:width]
     db.run(f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * width)})", *row)
 

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from ...core.shelves import Shelves, is_short
+from ...core.shelves import FOLDER, Shelves, is_short
 from .database import AT_ONCE, TOO_BIG, Database, Queries, under
 
 MANY = 200  # spare files, from which on they are removed in the background
@@ -49,6 +49,18 @@ class Shelf(Queries):
         self._spare: list[str] = []  # more such, which nobody has asked to be rid of
         self._remover = ThreadPoolExecutor(1, "history-shelf")
         self._removal: Future[None] | None = None
+
+    def follow_move(self) -> None:
+        """After the store was moved or copied, its rows name the shelf where that used to be."""
+        home = self.files.home
+        elsewhere = "SELECT key, file FROM shelf WHERE instr(file, ?) != 1"
+        moved = [
+            (f"{home}/{os.path.basename(file)}", key)
+            for key, file in self._db.run(elsewhere, f"{home}/")
+            if os.path.basename(os.path.dirname(file)) == FOLDER
+        ]
+        if moved:
+            self._db.run_for_each("UPDATE shelf SET file = ? WHERE key = ?", moved)
 
     def get(self, key: bytes | None) -> Shelved | None:
         return next(iter(self._where("key = ?", key)), None)
