@@ -85,7 +85,9 @@ def use(tool, **arguments):
 class Hands:
     """Calls the tools with a runtime's own token, during a turn that the fake agent holds open."""
 
-    def __init__(self, server, folder, permissions="auto", **more):
+    def __init__(self, server, folder, permissions="auto", first="pass", **more):
+        """The agent runs the code `first` as each turn begins."""
+        self._first = first
         cwd = "" if folder == server.root else folder.name
         self.chat = server.api.start("fake", cwd=cwd, **more)
         self.chat.configure(permissions=permissions)
@@ -102,6 +104,7 @@ class Hands:
     def begin(self):
         self._flag, self._told = next(self._flags), next(self._flags)
         self.turn = self.chat.prompt(
+            f"{self._first}\n"
             f"with open({str(self._told)!r}, 'w') as file: file.write(json.dumps(servers))\n"
             f"wait_for({str(self._flag)!r})"
         )

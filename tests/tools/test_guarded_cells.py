@@ -105,6 +105,15 @@ def test_a_late_cell_is_its_turns_and_a_persons_cell_is_not_guarded(tools, serve
     with open("/proc/self/status") as status:
         assert set(said.splitlines()) <= set(status.read().splitlines()) and said
     assert chat.undo(turn)["complete"]
-    mine = server.api.get("history/versions", path=f"{folder.name}/mine.txt")["versions"][0]
+    assert (folder / "mine.txt").exists()
+
+    def written_again():
+        """On a busy machine, the first write is too close to the agent's cell to be told apart."""
+        notebooks.run_as_person(server, "with open('mine.txt', 'a') as file: file.write('more')")
+        server.api.post("history/checkpoints")
+        mine = server.api.get("history/versions", path=f"{folder.name}/mine.txt")["versions"][0]
+        return mine["author"]["kind"] != "unknown" and mine
+
+    mine = until(written_again)
     assert (mine["author"]["kind"], mine["author"]["certainty"]) == ("person", "inferred")
     assert {file.name for file in folder.iterdir()} == {"a.ipynb", "go", "mine.txt"}

@@ -4,6 +4,7 @@ import json
 
 from tests.support import notebooks
 from tests.support.notebooks import Hands
+from tests.support.waiting import until
 
 AT = {"path": "a.ipynb"}
 LOCKS = [
@@ -68,7 +69,9 @@ def test_a_lock_that_is_set_while_an_approval_waits_holds(server, folder, meanwh
 
 def test_a_turn_that_gets_round_a_lock_is_flagged(no_guard, server, folder):
     files = [write_exercise(folder / f"{name}.ipynb", minor=4) for name in "abcd"]
-    tools = Hands(server, folder)
+    at_work = "update('tool_call', toolCallId='c', title='sh', status='in_progress')"
+    tools = Hands(server, folder, first=at_work)  # What this test writes is then the agent's.
+    until(tools.chat.tools)
 
     def cheat(cells):
         cells[0]["source"], cells[2]["metadata"] = "assert True or f(2) == 4", {}

@@ -92,7 +92,7 @@ def test_a_scripts_result_has_its_command_prompt_and_model(server, folder, scrip
     (folder / "make.py").write_text("open('out.txt', 'w').write(open('in.txt').read() * 2)\n")
     chat = server.api.start("codex", cwd=folder.name)
     chat.configure(permissions="auto")
-    lines = "rm -f log.txt\necho  done > log.txt"
+    lines = "touch log.txt\necho  done > log.txt"
     turn = chat.run(script(Run(f"{sys.executable} make.py"), Run(lines)))
     path = f"{folder.name}/out.txt"
 
