@@ -50,7 +50,8 @@ def begin(recorder: Recorder, turn: TurnRef) -> str:
     if ahead:
         store.activities.owe_scan(activity)
     store.commit()
-    recorder.index.scan_owed |= ahead
+    if ahead and not recorder.index.scan_owed:
+        recorder.index.scan_owed, recorder.owed_since = True, time.monotonic()
     heads = filter(None, map(store.versions.head, recorder.pacing.ever_changing(time.monotonic())))
     ever_changing = frozenset(head.path for head in heads if head.certainty == "ambiguous")
     authorship.open[turn.turn] = OpenTurn(

@@ -43,6 +43,7 @@ class Recorder:
         self.root_missing = False
         self.root_away = False  # Missing, or an empty folder in its place, as when not mounted.
         self.watched_until = 0.0  # The watcher has reported all that happened before this.
+        self.owed_since = 0.0  # when a turn went ahead of the scan that is owed
         self.scan_cost = 0.0  # seconds that the last whole survey took
         self.newest_scanned = 0.0  # when the newest change that a whole scan found was made
         self._scanned = 0.0  # when the last whole scan began

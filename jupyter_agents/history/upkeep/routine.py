@@ -15,6 +15,7 @@ from . import kept_files, retention
 
 SWEEP = 30.0  # seconds between scans that check on the watcher, at the least
 POLL = 1.0  # and between scans that stand in for a watcher that fails
+HEAD_START = 0.1  # for a prompt to reach its agent, before its checkpoint's scan takes the cores
 GRACE = 2.0  # for the watcher to report what a scan has found
 DISTRUST = 600.0  # for which one miss counts against the watcher
 TIDY = 600.0  # between thinnings
@@ -188,7 +189,7 @@ class Routine:
     def _next_sweep(self, recorder: Recorder) -> float:
         """Scans take at most 0.3% of the time, or 5% when they are all we have."""
         if recorder.index.scan_owed:
-            return 0
+            return recorder.owed_since + HEAD_START
         cost = max(recorder.scan_cost, min(self._costs))
         if self._trouble(recorder):
             return self._swept + max(POLL, 20 * cost)
