@@ -4,6 +4,7 @@ In a large project, a guarded turn goes ahead of its checkpoint's scan. Until th
 the guard holds each write for `record_ahead`, and our own tools wait for `finish_scan`.
 """
 
+import os
 import time
 from collections.abc import Iterable, Sequence
 
@@ -68,12 +69,23 @@ def record_ahead(recorder: Recorder, locations: Sequence[str]) -> bool:
     paths = [
         names.from_disk(each[len(top) :]) if each.startswith(top) else "" for each in locations
     ]
-    # A scan that came upon a repository in the middle of git's work would take it for damaged.
-    if not recorder.scan_can_wait or any(map(repository.around, paths)):
+    if not recorder.scan_can_wait or any(_changes_in_parts(recorder, path) for path in paths):
         finish_scan(recorder)
     elif recorder.index.scan_owed:
-        _record_named(recorder, paths)
+        recorder.read_news()
+        asked, touched = set(paths), set(recorder.intake.waiting)
+        # What has been moved is recorded at both ends. A draft that is only beside it is left out.
+        related = any(names.among(path, touched) for path in asked)
+        related = related or any(names.among(path, asked) for path in touched)
+        _record_named(recorder, asked, touched_too=related)
     return recorder.index.scan_owed
+
+
+def _changes_in_parts(recorder: Recorder, path: str) -> bool:
+    """A repository or a database that is recorded between two calls would seem damaged."""
+    location = disk.locate(recorder.root, databases.owner(path) or path)
+    is_database = os.path.isfile(location) and databases.is_database(location)
+    return is_database or bool(repository.around(path))
 
 
 def finish_scan(recorder: Recorder) -> None:
@@ -81,10 +93,10 @@ def finish_scan(recorder: Recorder) -> None:
         recorder.scan()
 
 
-def _record_named(recorder: Recorder, more: Iterable[str] = ()) -> None:
-    """Record these paths, and all that journals and notes have named."""
+def _record_named(recorder: Recorder, more: Iterable[str] = (), touched_too: bool = True) -> None:
+    """Record these paths, those that notes have named, and those that guards saw touched."""
     recorder.read_news()
-    paths = {*more, *recorder.intake.waiting}
+    paths = {*more, *(recorder.intake.waiting if touched_too else ())}
     if len(paths) > MOST_NAMED or paths & {"", *ignore_file.sources(recorder.root)}:
         recorder.scan()
         return

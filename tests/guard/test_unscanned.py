@@ -14,6 +14,7 @@ import pytest
 from jupyter_agents.core.errors import Unavailable
 from jupyter_agents.history import turns
 from jupyter_agents.history.observe import recorder
+from jupyter_agents.history.upkeep import routine
 from jupyter_agents.history.worker import Worker
 from tests.guard.project import GuardedProject
 from tests.history.project import ADA, GIT, clean, clock_passes, paths, snapshot, until
@@ -115,9 +116,9 @@ async def test_rows_that_are_only_in_a_databases_log_come_back(project):
     await project.open()
     insert = "sqlite3.connect('x.db').executescript('INSERT INTO t VALUES (1)')"
     project.sh(f'python3 -c "import os, sqlite3; held = {insert}; os._exit(0)"')
-    turn, _ = await project.agent.turn("rm x.db x.db-*")
+    turn, found = await project.agent.turn("rm x.db x.db-*")
 
-    assert project.history.scan_owed and clean(await project.undo(turn))
+    assert paths(found.changes) == ["x.db"] and clean(await project.undo(turn))
     with closing(sqlite3.connect(file)) as db:
         assert db.execute("SELECT count(*) FROM t").fetchone() == (1,)
 
@@ -207,6 +208,7 @@ async def test_a_whole_turn_goes_ahead_of_first_indexing(project, go_on):
 
 async def test_a_busy_agent_cannot_put_the_scan_off_for_ever(project, go_on, monkeypatch):
     monkeypatch.setattr(recorder, "MOST_AHEAD", 5)
+    monkeypatch.setattr(routine, "HEAD_START", 0)
     go_on.set()
     await project.open(watch=True)
     go_on.clear()
