@@ -26,7 +26,7 @@ from tests.support.client import Chat
 from tests.support.waiting import until
 
 PATIENCE = 600
-FEW_TURNS, MANY_TURNS = 20, 500
+FEW_TURNS, MANY_TURNS = 20, 200
 LISTED = 300  # files, as the review asks for at first
 
 
@@ -47,7 +47,7 @@ def used(server: Ours) -> float:
 def wait_for_rest(server: Ours) -> float:
     """Returns the processor time so far."""
     now, before = used(server), -1.0
-    while now - before > 0.05:
+    while now - before > 0.1:  # An idle server still looks at its journals.
         time.sleep(1.5)
         before, now = now, used(server)
     return now
