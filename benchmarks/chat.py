@@ -65,6 +65,15 @@ FRAMES = """([replies, prefix, last]) => new Promise(resolve => {
   observer.observe(mark);
 })"""
 
+# Scrolls up a few screens in each frame, until the conversation's first reply is drawn.
+SCROLL_TO_START = """async replies => {
+  const view = document.querySelector('.jp-Agents-transcript');
+  while (view.scrollTop > 0 || !view.querySelector(replies)?.textContent.startsWith('Step 0 ')) {
+    view.scrollTop -= 8 * view.clientHeight;
+    await new Promise(requestAnimationFrame);
+  }
+}"""
+
 
 def visit(browser, server) -> Lab:
     lab = Lab.visit(browser, server, "Ada", f"/workspaces/w{next(_runs)}")
@@ -80,6 +89,16 @@ def time_opening(lab: Lab, server, opener, messages: int) -> float:
       return (await ({FRAMES})(awaited)).at(-1)[1] - began;
     }}"""
     return lab.page.evaluate(script, [*opener, server.replies, "Step ", messages // 2 - 1])
+
+
+def memory_after_scrolling(lab: Lab, server) -> float:
+    """Megabytes in the whole page: its scripts' objects, and its elements with their layout."""
+    lab.page.evaluate(SCROLL_TO_START, server.replies)
+    lab.page.wait_for_timeout(1000)
+    tools = lab.page.context.new_cdp_session(lab.page)
+    tools.send("HeapProfiler.collectGarbage")
+    heaps = tools.send("Runtime.getHeapUsage")
+    return (heaps["usedSize"] + heaps["embedderHeapUsedSize"]) / 1e6
 
 
 def stream(lab: Lab, server, chunks: int, pause: float) -> tuple[list[float], float, float]:
@@ -107,6 +126,8 @@ def measure(browser, servers, options) -> dict[tuple[str, str], list[float]]:
     for round, server in itertools.product(range(options.rounds), servers):
         lab = visit(browser, server)
         found["open", server.name].append(time_opening(lab, server, long[server], options.messages))
+        if server is servers[0] and round == 0:
+            found["memory", "ours"].append(memory_after_scrolling(lab, server))
         lab.page.context.close()
         lab = visit(browser, server)
         time_opening(lab, server, server.make(2), 2)
@@ -120,6 +141,8 @@ def measure(browser, servers, options) -> dict[tuple[str, str], list[float]]:
         if server is servers[0]:
             lab = visit(browser, server)
             found["open", "longer"].append(time_opening(lab, server, longer, 10 * options.messages))
+            if round == 0:
+                found["memory", "longer"].append(memory_after_scrolling(lab, server))
             lab.page.context.close()
     lab = visit(browser, servers[0])
     time_opening(lab, servers[0], longer, 10 * options.messages)
@@ -155,10 +178,13 @@ def main() -> None:
     peer, few, many = JupyterAiChat.name, options.messages, 10 * options.messages
     compare(f"A chunk's way to the screen at {RATE} a second, p95", "chunk", "ours", peer, None)
     compare(f"The same after {many:,} messages", "chunk", "longer", "ours", 1.1, "a new session")
-    compare(f"A burst of {options.chunks:,} chunks", "burst", "ours", peer, 0.01)
+    compare(f"A burst of {options.chunks:,} chunks", "burst", "ours", peer, 0.005)
     compare("The server's processor time for it", "processor", "ours", peer, 0.1)
-    compare(f"Opening {few:,} messages", "open", "ours", peer, 0.05)
+    compare(f"Opening {few:,} messages", "open", "ours", peer, 0.02)
     compare(f"Opening {many:,} messages", "open", "longer", "ours", 2, f"{few:,} messages")
+    (after_many,), (after_few,) = found["memory", "longer"], found["memory", "ours"]
+    title = f"The page's memory after scrolling through {many:,} messages"
+    report(title, after_many, "MB", f"{few:,} messages", after_few, 1.1)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from jupyter_agents.testing import Plan, Run, Say, Think, Wait
 from tests.browser.lab import button
+from tests.support.waiting import until
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="30"/>'
 # Rows go and others come within one frame, so the browser scrolls up though nobody asked it to.
@@ -17,6 +18,13 @@ SHRINK_AND_GROW = """({ firstChild: rows }) => {
     rows.parentNode.scrollTop;
     rows.style = '';
     rows.firstChild.style.paddingTop = '150px';
+}"""
+
+# Whether it was there already. Each page that loads above keeps the reader's place.
+SCROLL_TO_START = """node => {
+    const first = node.querySelector('[data-type=text]'), top = node.scrollTop;
+    node.scrollTo(0, 0);
+    return top === 0 && first.textContent === 'Step 0.';
 }"""
 
 
@@ -124,19 +132,44 @@ def test_streaming_leaves_a_reader_and_their_selection_alone(model, lab):
     expect(chat.transcript.get_by_text("Paragraph 160.")).to_be_in_viewport()
 
 
-def test_a_long_session_opens_at_its_end_and_scrolls_back_to_its_start(server, visit):
+def test_a_long_session_opens_at_its_end_and_keeps_only_what_is_near_or_selected(server, visit):
     session = server.api.start("fake")
-    session.run(
-        "for n in range(300):\n"
-        "    say(f'Step {n}.')\n"
-        "    update('tool_call', toolCallId=str(n), title=f'Call {n}', status='completed')"
-    )
-    chat = visit("Ada", query=f"?agent-session={session.id}").chat
-    expect(chat.transcript.get_by_text("Step 299.")).to_be_in_viewport()
+    for first in range(0, 1200, 200):
+        session.run(
+            f"for n in range({first}, {first + 200}):\n"
+            "    say(f'Step {n}.')\n"
+            "    update('tool_call', toolCallId=str(n), title=f'Call {n}', status='completed')"
+        )
+    lab = visit("Ada", query=f"?agent-session={session.id}")
+    chat = lab.chat
+    steps = chat.transcript.get_by_text(re.compile(r"^Step \d+\.$"))
+
+    def step(number):
+        return chat.transcript.get_by_text(f"Step {number}.", exact=True)
+
+    expect(step(1199)).to_be_in_viewport()
     expect(chat.prompts).to_have_count(0)
 
-    top = chat.transcript.get_by_text(re.compile(r"^Step \d+\.$")).first.text_content()
+    top = chat.transcript.get_by_text(steps.first.text_content(), exact=True)
     chat.transcript.evaluate("node => node.scrollTo(0, 0)")
     expect(chat.prompts).to_have_count(1)
-    expect(chat.transcript.get_by_text(top)).to_be_in_viewport()
-    expect(chat.transcript.get_by_text(re.compile(r"^Step \d+\.$"))).to_have_count(300)
+    expect(top).to_be_in_viewport()
+
+    step(1000).evaluate("node => getSelection().selectAllChildren(node)")
+    until(lambda: chat.transcript.evaluate(SCROLL_TO_START))
+    expect(step(700)).to_have_count(0)
+    assert chat.transcript.evaluate("getSelection().toString().trim()") == "Step 1000."
+
+    step(0).evaluate("node => getSelection().extend(node, 0)")
+    expect(step(700)).to_have_count(1)
+    expect(step(999)).to_have_count(1)
+
+    button(chat.panel, "Jump to latest").click()
+    expect(step(1199)).to_be_in_viewport()
+    expect(step(0)).to_have_count(0)
+
+    (sidebar := lab.sidebar()).get_by_role("searchbox").fill("Step 333")
+    sidebar.get_by_role("button", name="Step 333.").click()
+    expect(step(333)).to_be_in_viewport()
+    expect(step(150)).to_have_count(1)
+    expect(step(333)).to_be_in_viewport()

@@ -1,7 +1,9 @@
 /** The scrolling part of the chat: the transcript's rows, and what is happening after the last. */
 import React, { type RefObject, useState } from 'react';
 
-import { folded } from '../client/folds';
+import { type Fold, folded } from '../client/folds';
+import type { Row } from '../client/rows';
+import { sectioned } from '../client/sections';
 import type { Transcript } from '../client/transcript';
 import type { Session } from '../client/types';
 import { CommandIDs } from '../common/commands';
@@ -14,6 +16,7 @@ import { historyLabel } from '../common/words';
 import { Launching } from '../launch/LaunchSteps';
 import { useChat } from '../panels/context';
 import { trans } from '../translation';
+import { useNearSections } from './nearSections';
 import { Rewound } from './Rewound';
 import { RowView } from './RowView';
 import { Scroller } from './Scroller';
@@ -23,15 +26,27 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
   const { transcript, scroller } = props;
   const { id, client, commands } = useChat();
   const session = useSession(client, id);
-  const { rows, loaded, earlier, error } = useValue(transcript.view);
+  const { rows, loaded, earlier, unloaded, error } = useValue(transcript.view);
   const found = useSearchMatch(id, transcript, scroller);
+  const sections = sectioned(folded(rows, session?.rewinds ?? []));
+  const sizes = new Map(
+    [
+      ...[...sections].map(([number, own]) => [number, own.length] as const),
+      ...[...unloaded].map(([number, { rows }]) => [number, rows] as const).filter(([, n]) => n > 0)
+    ].sort((one, other) => one[0] - other[0])
+  );
+  const isFound = (row: Row | Fold): boolean =>
+    row.type === 'fold' ? row.rows.some(isFound) : row.key === found;
+  const foundIn = found ? [...sections].find(([, own]) => own.some(isFound))?.[0] : undefined;
+  const { isNear, heightOf, look } = useNearSections(transcript, scroller, sizes, foundIn);
   if (!session) {
     return null;
   }
 
   const last = rows.at(-1);
   const quiet = session.running === null && session.queue.every(({ held }) => held);
-  const fresh = loaded && earlier === null && rows.every(row => row.type === 'notice');
+  const fresh =
+    loaded && earlier === null && unloaded.size === 0 && rows.every(row => row.type === 'notice');
   const failure = session.state === 'failed' ? session.error : null;
   const toldAlready =
     (last?.type === 'end' && last.event.error === failure) ||
@@ -42,30 +57,52 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
     </Button>
   );
   const waitingCalls = new Set(session.requests.map(request => request.call));
+  const draw = (row: Row | Fold) =>
+    row.type === 'fold' ? (
+      <Rewound key={`rewind:${row.rewind.id}`} fold={row} {...{ session, found }} />
+    ) : (
+      <RowView
+        key={row.key}
+        row={row}
+        found={row.key === found}
+        latest={row === last && (row.type === 'end' ? quiet : row.turn === session.running)}
+        waiting={row.type === 'tool' && waitingCalls.has(row.event.call)}
+      />
+    );
+  const drawn = [...sizes.keys()].filter(number => isNear(number) && !unloaded.has(number));
+  const loading = (retry: () => Promise<void>) =>
+    error ? (
+      <Callout level="error" text={trans.__('Could not load the transcript: %1', error)}>
+        <Button onClick={() => void retry()}>{trans.__('Try Again')}</Button>
+      </Callout>
+    ) : (
+      <Progress>{trans.__('Loading the transcript…')}</Progress>
+    );
 
   return (
-    <Scroller ref={scroller} earlier={earlier} onNearTop={() => void (error || transcript.load())}>
-      {error ? (
-        <Callout level="error" text={trans.__('Could not load the transcript: %1', error)}>
-          <Button onClick={() => void transcript.load()}>{trans.__('Try Again')}</Button>
-        </Callout>
-      ) : (
-        (!loaded || earlier !== null) && <Progress>{trans.__('Loading the transcript…')}</Progress>
-      )}
+    <Scroller
+      ref={scroller}
+      layout={`${earlier} ${unloaded.size} ${drawn.join()}`}
+      onMove={look}
+      onNearTop={() => void (earlier === null || error || transcript.load())}
+    >
+      {(error || !loaded || earlier !== null) &&
+        loading(() => transcript.load().then(() => transcript.reload()))}
       {fresh && quiet && !failure && <Welcome session={session} />}
-      {folded(rows, session.rewinds).map(row =>
-        row.type === 'fold' ? (
-          <Rewound key={`rewind:${row.rewind.id}`} fold={row} {...{ session, found }} />
-        ) : (
-          <RowView
-            key={row.key}
-            row={row}
-            found={row.key === found}
-            latest={row === last && (row.type === 'end' ? quiet : row.turn === session.running)}
-            waiting={row.type === 'tool' && waitingCalls.has(row.event.call)}
-          />
-        )
-      )}
+      {/* Rows are not inside their section, so one that comes to lie in another keeps its state. */}
+      {[...sizes.keys()].flatMap(number => {
+        const empty = !drawn.includes(number);
+        return [
+          <div
+            key={`section:${number}`}
+            data-section={number}
+            style={empty ? { height: heightOf(number) } : undefined}
+          >
+            {empty && isNear(number) && loading(() => transcript.reload())}
+          </div>,
+          ...(empty ? [] : (sections.get(number) ?? []).map(draw))
+        ];
+      })}
       <Launching session={session} client={client} />
       {failure && loaded && !toldAlready && (
         <div role="alert">

@@ -11,23 +11,31 @@ const AT_END = 24;
 const NEAR_TOP = 1200;
 
 interface Props {
-  /** Changes when rows are added above. Null when there are no more to add. */
-  earlier: number | null;
+  /** Changes when rows come or go, other than at the end. */
+  layout: string;
+  onMove: () => void;
   onNearTop: () => void;
   children: ReactNode;
 }
 
+/** What is in view, each with its distance from the top of the window. */
+type Landmarks = [Element, number][];
+
 /** A class, because only a class can measure the page just before React changes it. */
 export class Scroller extends Component<Props, { away: boolean }> {
   override state = { away: false };
+  following = true;
 
   private readonly viewport = createRef<HTMLDivElement>();
   private readonly content = createRef<HTMLDivElement>();
   private readonly resizes = new ResizeObserver(() => this.settle());
-  private following = true;
   /** Whether the reader has used a key or a pointer in here since asking for the end. */
   private touched = false;
   private last = { top: 0, height: 0, view: 0 };
+
+  get view(): HTMLElement | null {
+    return this.viewport.current;
+  }
 
   follow(): void {
     const selection = document.getSelection();
@@ -57,23 +65,41 @@ export class Scroller extends Component<Props, { away: boolean }> {
     [this.viewport.current, this.content.current].forEach(
       node => node && this.resizes.observe(node)
     );
+    document.addEventListener('selectionchange', this.onSelect);
   }
 
   override componentWillUnmount(): void {
     this.resizes.disconnect();
+    document.removeEventListener('selectionchange', this.onSelect);
   }
 
-  /** When rows are about to be added above: the reader's distance from the end. */
-  override getSnapshotBeforeUpdate(before: Props): number | null {
+  override getSnapshotBeforeUpdate(before: Props): Landmarks | null {
     const node = this.viewport.current;
-    const adding = before.earlier !== null && before.earlier !== this.props.earlier;
-    return node && adding ? node.scrollHeight - node.scrollTop : null;
+    if (before.layout === this.props.layout || !node?.clientHeight) {
+      return null;
+    }
+    const { top, bottom } = node.getBoundingClientRect();
+    const inView = (selector: string): Landmarks =>
+      [...node.querySelectorAll(`:scope > * > ${selector}`)].flatMap((each): Landmarks => {
+        const box = each.getBoundingClientRect();
+        return box.bottom > top && box.top < bottom ? [[each, box.top]] : [];
+      });
+    const rows = this.following ? [] : inView(':is(.jp-Agents-row, .jp-Agents-rewound)');
+    return this.following || rows.length > 0 ? rows : inView('[data-section]');
   }
 
-  override componentDidUpdate(_props: Props, _state: unknown, fromEnd: number | null): void {
+  override componentDidUpdate(_props: Props, _state: unknown, marks: Landmarks | null): void {
     const node = this.viewport.current;
-    if (node && fromEnd !== null) {
-      node.scrollTop = node.scrollHeight - fromEnd;
+    if (node && marks) {
+      // A row may itself have moved, when the page before it turns out to hold its start.
+      const shifts = marks
+        .filter(([each]) => each.isConnected)
+        .map(([each, top]) => each.getBoundingClientRect().top - top)
+        .sort((one, other) => one - other);
+      const shift = this.following ? node.scrollHeight : (shifts[shifts.length >> 1] ?? 0);
+      if (Math.abs(shift) >= 0.5) {
+        node.scrollTop += shift;
+      }
       this.last = { top: node.scrollTop, height: node.scrollHeight, view: node.clientHeight };
       requestAnimationFrame(() => this.settle());
     }
@@ -109,6 +135,12 @@ export class Scroller extends Component<Props, { away: boolean }> {
       </div>
     );
   }
+
+  private readonly onSelect = (): void => {
+    if (this.viewport.current?.contains(document.getSelection()?.anchorNode ?? null)) {
+      this.props.onMove();
+    }
+  };
 
   private onWheel(delta: number): void {
     if (delta < 0 && this.last.top > 0) {
@@ -169,7 +201,8 @@ export class Scroller extends Component<Props, { away: boolean }> {
     if (away !== this.state.away) {
       this.setState({ away });
     }
-    if (top < NEAR_TOP && this.props.earlier !== null) {
+    this.props.onMove();
+    if (top < NEAR_TOP) {
       this.props.onNearTop();
     }
   }

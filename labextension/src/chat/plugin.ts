@@ -1,4 +1,4 @@
-/** Makes the chat the panel of every driver that has none of its own. Its code loads on first use. */
+/** Makes the chat the panel of every driver that has none of its own. Its code loads after the page. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { IEditorLanguageRegistry } from '@jupyterlab/codemirror';
 import { ILatexTypesetter } from '@jupyterlab/rendermime';
@@ -16,7 +16,7 @@ export const chatPlugin: JupyterFrontEndPlugin<void> = {
   requires: [IAgentsClient, ISessionPanels, IProjectFiles, IPointers],
   optional: [IEditorLanguageRegistry, ILatexTypesetter],
   activate: (
-    { commands },
+    { commands, restored },
     client: AgentsClient,
     panels: SessionPanels,
     files: ProjectFiles,
@@ -25,8 +25,24 @@ export const chatPlugin: JupyterFrontEndPlugin<void> = {
     typesetter: ILatexTypesetter | null
   ) => {
     panels.register('*', async ({ id }) => {
-      const { ChatWidget } = await import('./widget');
-      return new ChatWidget({ id, client, commands, pointers }, { files, languages, typesetter });
+      const { lease } = client.watch(id); // The transcript and the code arrive side by side.
+      try {
+        const { ChatWidget } = await import('./widget');
+        return new ChatWidget({ id, client, commands, pointers }, { files, languages, typesetter });
+      } finally {
+        lease.dispose();
+      }
+    });
+    // Where there is a session to open, the code is there before anyone asks.
+    void restored.then(() => {
+      const loadEarly = () => {
+        if (client.sessions.get().size > 0) {
+          client.sessions.changed.disconnect(loadEarly);
+          import('./widget').catch(() => undefined); // Opening tries again, and shows a failure.
+        }
+      };
+      client.sessions.changed.connect(loadEarly);
+      loadEarly();
     });
   }
 };

@@ -1,6 +1,7 @@
 /** Takes a chat to a search's match: loads back to it, scrolls there and marks the words. */
-import { type RefObject, useEffect, useState } from 'react';
+import { type RefObject, useEffect, useRef, useState } from 'react';
 
+import { sectionOf } from '../client/sections';
 import type { Transcript } from '../client/transcript';
 import { Value } from '../client/value';
 import { useValue } from '../common/hooks';
@@ -9,6 +10,11 @@ import type { Scroller } from './Scroller';
 interface Match {
   id: string;
   seq: number;
+  words: string[];
+}
+
+interface Found {
+  key: string;
   words: string[];
 }
 
@@ -24,11 +30,23 @@ export function useSearchMatch(
   scroller: RefObject<Scroller>
 ): string | undefined {
   const asked = useValue(matchToShow);
-  const { rows, loaded, earlier, error } = useValue(transcript.view);
-  const [found, setFound] = useState<{ key: string; words: string[] }>();
+  const { rows, loaded, earlier, unloaded, error } = useValue(transcript.view);
+  const [found, setFound] = useState<Found>();
+  const [drawn, setDrawn] = useState<{ found: Found; row: Element }>();
+
+  // The match stays loaded until there is another.
+  const latest = useRef<number>();
+  const seq = (latest.current = asked?.id === id ? asked.seq : latest.current);
+  useEffect(() => {
+    if (seq !== undefined) {
+      const reader = {};
+      transcript.keep(reader, [[sectionOf(seq), sectionOf(seq)]]);
+      return () => transcript.keep(reader, null);
+    }
+  }, [transcript, seq]);
 
   useEffect(() => {
-    if (asked?.id !== id || !loaded || error) {
+    if (asked?.id !== id || !loaded || error || unloaded.has(sectionOf(asked.seq))) {
       return;
     }
     if (earlier !== null && earlier > asked.seq) {
@@ -40,13 +58,21 @@ export function useSearchMatch(
       rows.findLast(each => each.first <= asked.seq);
     setFound(row && { key: row.key, words: asked.words });
     matchToShow.set(null);
-  }, [asked, id, transcript, rows, loaded, earlier, error]);
+  }, [asked, id, transcript, rows, loaded, earlier, unloaded, error]);
+
+  // The row is drawn only once the rest of its section is loaded too.
+  useEffect(() => {
+    const row = found && drawn?.found !== found && scroller.current?.find('[data-found]');
+    if (row) {
+      setDrawn({ found, row });
+    }
+  }, [found, drawn, unloaded, scroller]);
 
   useEffect(() => {
-    const row = found && scroller.current?.find('[data-found]');
-    if (!row) {
+    if (!drawn) {
       return;
     }
+    const { row, found } = drawn;
     let frame = 0;
     // A row is drawn once it is on screen, and its neighbours then take their real heights.
     const mark = (left: number) => {
@@ -60,7 +86,7 @@ export function useSearchMatch(
     };
     mark(10);
     return () => cancelAnimationFrame(frame);
-  }, [found, scroller]);
+  }, [drawn, scroller]);
 
   return found?.key;
 }

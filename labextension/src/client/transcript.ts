@@ -1,7 +1,11 @@
-/** One session's transcript: its last page at first, then live events, and earlier pages on request. */
+/**
+ * One session's transcript: its last page at first, then live events, and earlier pages on request.
+ * Turns that are far from every reader are forgotten, and fetched again when one comes near.
+ */
 import type { Api } from './api';
 import { messageOf } from './errors';
 import { type Row, Rows } from './rows';
+import { farTurns, overlaps, sectioned, sectionOf, type Span, type Unloaded } from './sections';
 import type { Socket, Subscriber } from './socket';
 import type { EventPage, SessionEvent } from './types';
 import { Value } from './value';
@@ -18,6 +22,8 @@ export interface TranscriptView {
   loaded: boolean;
   /** The number of the first loaded event, while there are earlier ones. */
   earlier: number | null;
+  /** The sections after `earlier` that lack some of their rows. */
+  unloaded: ReadonlyMap<number, Unloaded>;
   error: string | null;
 }
 
@@ -26,6 +32,7 @@ export class Transcript implements Subscriber {
     rows: [],
     loaded: false,
     earlier: null,
+    unloaded: new Map(),
     error: null
   });
   lastSeq = 0;
@@ -35,7 +42,9 @@ export class Transcript implements Subscriber {
   private frame = 0;
   private publishAtFrame = false;
   private loading: Promise<void> | null = null;
+  private reloading = false;
   private disposed = false;
+  private readonly kept = new Map<object, readonly Span[]>();
 
   constructor(
     private readonly session: string,
@@ -60,6 +69,36 @@ export class Transcript implements Subscriber {
     }
   }
 
+  /** Say which sections a reader needs, or with null that the reader has gone. */
+  keep(reader: object, sections: readonly Span[] | null): void {
+    if (String(sections) !== String(this.kept.get(reader) ?? null)) {
+      if (sections) {
+        this.kept.set(reader, sections);
+      } else {
+        this.kept.delete(reader);
+      }
+      this.forgetFarTurns();
+      void this.reload();
+    }
+  }
+
+  /** Fetch again what readers need of the forgotten turns. */
+  async reload(): Promise<void> {
+    if (this.reloading) {
+      return;
+    }
+    this.reloading = true;
+    try {
+      for (let span = this.lacking(); span && !this.disposed; span = this.lacking()) {
+        this.restore(span, await this.eventsIn(span));
+      }
+    } catch (error) {
+      this.refused(messageOf(error));
+    } finally {
+      this.reloading = false;
+    }
+  }
+
   private async fetch(atLeast: number): Promise<void> {
     try {
       const { loaded, earlier } = this.view.get();
@@ -67,6 +106,7 @@ export class Transcript implements Subscriber {
         await this.open();
       } else if (earlier !== null) {
         this.prepend(await this.pageBefore(earlier, Math.min(PAGE + atLeast, LARGEST_PAGE)));
+        this.forgetFarTurns();
       }
     } catch (error) {
       this.refused(messageOf(error));
@@ -77,8 +117,10 @@ export class Transcript implements Subscriber {
     for (const event of events) {
       if (event.seq > this.lastSeq) {
         this.lastSeq = event.seq;
-        this.events.push(event);
-        this.rows.add(event);
+        if (mayShow(event)) {
+          this.events.push(event);
+          this.rows.add(event);
+        }
       }
     }
     // A frame's first events are published at once, and any later ones together at its end.
@@ -105,10 +147,9 @@ export class Transcript implements Subscriber {
   }
 
   private async open(): Promise<void> {
-    const { last_seq } = await this.api.get('/sessions/{session}', { session: this.session });
-    const page = await this.pageBefore(last_seq + 1, FIRST_PAGE);
+    const page = await this.pageBefore(Number.MAX_SAFE_INTEGER, FIRST_PAGE);
     if (!this.disposed) {
-      this.lastSeq = last_seq;
+      this.lastSeq = page.events.at(-1)?.seq ?? 0;
       this.prepend(page);
       this.socket.subscribe(this.session, this);
     }
@@ -133,14 +174,91 @@ export class Transcript implements Subscriber {
   }
 
   private prepend({ events, more }: EventPage): void {
-    this.events = events.concat(this.events);
-    this.rows = Rows.from(this.events, this.rows.snapshot());
-    this.publish({ loaded: true, earlier: more ? (events[0]?.seq ?? null) : null, error: null });
+    const earlier = more ? (events[0]?.seq ?? null) : null;
+    this.refold(events.filter(mayShow).concat(this.events), { loaded: true, earlier, error: null });
+  }
+
+  private forgetFarTurns(): void {
+    const far = this.kept.size > 0 ? farTurns(this.events, [...this.kept.values()].flat()) : null;
+    if (!far?.size) {
+      return;
+    }
+    const unloaded = new Map(this.view.get().unloaded);
+    const sections = sectioned(this.rows.snapshot());
+    for (const [first, last] of far.values()) {
+      for (let section = sectionOf(first); section <= sectionOf(last); section++) {
+        const { events = [first, last], rows = sections.get(section)?.length ?? 0 } =
+          unloaded.get(section) ?? {};
+        unloaded.set(section, {
+          events: [Math.min(first, events[0]), Math.max(last, events[1])],
+          rows
+        });
+      }
+    }
+    this.refold(
+      this.events.filter(event => !far.has(event.turn ?? '')),
+      { unloaded }
+    );
+  }
+
+  /** The events of the first few sections that a reader needs and that are not loaded. */
+  private lacking(): Span | null {
+    const kept = [...this.kept.values()].flat();
+    const spans = [...this.view.get().unloaded]
+      .filter(([section]) => overlaps([section, section], kept))
+      .map(([, { events }]) => events)
+      .sort((one, other) => one[0] - other[0]);
+    const first = spans[0]?.[0] ?? 0;
+    const ends = spans.filter(span => span[0] < first + LARGEST_PAGE).map(span => span[1]);
+    return ends.length > 0 ? [first, Math.max(...ends)] : null;
+  }
+
+  private async eventsIn([first, last]: Span): Promise<SessionEvent[]> {
+    let events: SessionEvent[] = [];
+    for (let after = first - 1; after < last;) {
+      const page = await this.api.get('/sessions/{session}/events', {
+        session: this.session,
+        after,
+        limit: Math.min(last - after, LARGEST_PAGE)
+      });
+      events = events.concat(page.events);
+      after = page.events.at(-1)?.seq ?? last;
+    }
+    return events;
+  }
+
+  private restore([first, last]: Span, fetched: SessionEvent[]): void {
+    const known = new Set(this.events.map(event => event.seq));
+    const events = fetched.filter(
+      each => mayShow(each) && each.seq <= last && !known.has(each.seq)
+    );
+    const unloaded = new Map(
+      [...this.view.get().unloaded].filter(
+        ([, { events }]) => events[0] < first || events[1] > last
+      )
+    );
+    this.refold(
+      events.concat(this.events).sort((one, other) => one.seq - other.seq),
+      { unloaded, error: null }
+    );
+  }
+
+  private refold(events: SessionEvent[], change: Partial<TranscriptView>): void {
+    this.events = events;
+    this.rows = Rows.from(events, this.rows.snapshot());
+    this.publish(change);
   }
 
   private publish(change: Partial<TranscriptView>): void {
     this.view.set({ ...this.view.get(), ...change, rows: this.rows.snapshot() });
   }
+}
+
+/** The session itself has its state, its queue and its usage. */
+function mayShow(event: SessionEvent): boolean {
+  return event.type === 'turn'
+    ? event.state !== 'queued'
+    : !['state', 'usage', 'launch', 'mode'].includes(event.type);
 }
 
 function isProse({ type }: SessionEvent): boolean {

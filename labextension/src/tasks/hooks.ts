@@ -17,6 +17,7 @@ export function useTaskRows(
       return;
     }
     const { transcript, lease } = client.watch(task);
+    transcript.keep(lease, [[0, Infinity]]);
     let timer = 0;
     const look = () => {
       const { rows, earlier, error } = transcript.view.get();
@@ -31,6 +32,7 @@ export function useTaskRows(
     return () => {
       window.clearTimeout(timer);
       unsubscribe();
+      transcript.keep(lease, null);
       lease.dispose();
     };
   }, [client, task, wanted, turns]);
