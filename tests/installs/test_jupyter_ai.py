@@ -56,7 +56,7 @@ def test_both_chat_and_both_edit_one_notebook(tmp_path, model, script, visit):
         command, arguments = server.make(2)
         lab.command(command, **arguments)
         expect(lab.page.locator(server.replies).last).to_contain_text("Step 0")
-        expect(lab.page.get_by_text("Small", exact=True)).to_be_visible()  # its agent's model
+        expect(lab.page.get_by_role("button", name="Small")).to_be_visible()  # its agent's model
         for number in (1, 2):  # Each is sent while the chat's last change is still unsaved.
             server.send(lab, f"say('Answer ' + '{number}')")
             expect(lab.page.locator(server.replies).last).to_contain_text(f"Answer {number}")
