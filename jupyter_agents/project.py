@@ -253,6 +253,7 @@ class Project:
             kernels.run_log.listener = unattended = UnattendedCells(files, kernels, self._watching)
             server_internals.hear_of_cells(server.web_app.settings, unattended.sent)
         kernels.run_log.recorder = self._record_runs(sessions)
+        workspace.variables.observers.append(kernels.run_log.note_restore)
         self._watching.start(kernels.run_log.follow())
         server_internals.hear_of_connections(server.web_app.settings, kernels.run_log.look)
         workbench = Workbench(sessions, files, kernels)

@@ -44,6 +44,16 @@ def test_a_cell_is_stale_if_it_read_what_an_edited_cell_wrote(first, second, sta
     assert (found[0].edited, found[1].edited) == (0, 0 if stale else None)
 
 
+@pytest.mark.parametrize(("back_to", "edited"), [([], 0), ([1.5], None), ([1.5, 2.5], 0)])
+def test_a_value_that_an_undo_or_a_redo_brings_back_is_as_stale_as_it_was(back_to, edited):
+    cells = notebooks.document("x = 1", "x")["cells"]
+    cells[1]["execution_count"] = 3
+    runs = {n: CellRun(code, 0, heard=n) for n, code in enumerate(["x = 1", "x = 2", "x"], 1)}
+    runs[2].restores = tuple((2.6 + n / 10, {"x": then}) for n, then in enumerate(back_to))
+
+    assert standings(cells, runs, python=True)[1].edited == edited
+
+
 def test_stale_outputs_are_marked_and_a_fresh_kernel_finds_what_differs(tools, server, folder):
     sources = [
         "import numpy, time; time.sleep(0.3); x = numpy.int64(1)",

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ...core.background import Background
@@ -24,6 +24,9 @@ class CellRun:
     code: str
     began: float
     seconds: float | None = None  # once it has ended
+    heard: float = field(default_factory=time.time)  # by the calendar's clock, as snapshots go
+    # Undos and redos since: the time of each, and the time whose value it gave each variable.
+    restores: tuple[tuple[float, dict[str, float]], ...] = ()
 
 
 Runs = dict[int, CellRun]  # by execution count, in order
@@ -48,6 +51,10 @@ class RunLog:
 
     def of(self, kernel: str) -> Runs:
         return dict(self._known[kernel][1]) if kernel in self._known else {}
+
+    def note_restore(self, kernel: str, times: dict[str, float]) -> None:
+        if last := next(reversed(self.of(kernel).values()), None):
+            last.restores += ((time.time(), times),)
 
     async def follow(self) -> None:
         listening = self._listening = Background()

@@ -1,6 +1,7 @@
 """Which of a notebook's outputs no longer follow from its code, by what its kernel has run."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -34,11 +35,14 @@ def standings(cells: Sequence[Cell], runs: Runs, python: bool) -> dict[int, Stan
 
 
 def _edited_inputs(codes: dict[int, str], runs: Runs) -> dict[CellRun, int]:
-    """A run's inputs are the runs that had last set the names that it read."""
+    """A run's inputs are the runs that had last set the names that it read.
+
+    A value that an undo or a redo brought back counts as set by the run that first made it.
+    """
     present = set(codes.values())
     ran = {run.code for run in runs.values()}
     causes: dict[CellRun, int] = {}
-    setters: dict[str, CellRun] = {}
+    setters: dict[str, list[tuple[float, CellRun | None]]] = defaultdict(list)  # and since when
 
     @functools.cache
     def rewritten(name: str) -> int | None:
@@ -49,9 +53,15 @@ def _edited_inputs(codes: dict[int, str], runs: Runs) -> dict[CellRun, int]:
     for run in runs.values():
         names = names_in(run.code)
         for name in sorted(names.read & setters.keys()):
-            setter = setters[name]
+            if not (setter := setters[name][-1][1]):
+                continue
             cause = causes.get(setter) if setter.code in present else rewritten(name)
             if cause is not None:
                 causes.setdefault(run, cause)
-        setters |= dict.fromkeys(names.written, run)
+        for name in names.written:
+            setters[name].append((run.heard, run))
+        for when, times in run.restores:
+            for name, then in times.items():
+                earlier = [setter for since, setter in setters[name] if since <= then]
+                setters[name].append((when, earlier[-1] if earlier else None))
     return causes

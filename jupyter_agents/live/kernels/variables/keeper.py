@@ -66,6 +66,8 @@ class Keeper:
     def __init__(self, allowance: Allowance | None = None) -> None:
         self.allowance = allowance or Allowance()
         self.restores: dict[str, Restore] = {}  # by id, oldest first
+        # Told of a kernel, and of the time whose value each of its variables has been given back.
+        self.observers: list[Callable[[str, dict[str, float]], None]] = []
         self.inside = InsideFolder()
         self._snapshots = Snapshots(self.allowance, self.inside)
         self._kernels: dict[str, _Kept] = {}
@@ -344,8 +346,11 @@ class Keeper:
                     (stretch.undone.add if step.undoes else stretch.undone.discard)(step.name)
             applied = [s for s, r in zip(own, results, strict=True) if r.status == "applied"]
             tell = next((e.on_restore for s in applied for e in s.stretches if e.on_restore), None)
+            times = {step.name: step.source.time for step in applied}
             if tell and kept.kernel.exists:
-                tell({step.name: step.source.time for step in applied})
+                tell(times)
+            for observer in self.observers:
+                observer(kept.kernel.id, times)
             outcomes += results
             back += inverse
         return outcomes, back
