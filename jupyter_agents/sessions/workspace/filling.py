@@ -260,8 +260,9 @@ class _Filler:
         if total + _ROOM > (free := shutil.disk_usage(self._root).free):
             why = "" if self.manner == "guarded" else "Its data can be neither shared nor cloned. "
             raise Conflict(
-                f"A copy of {self.source / self._filled.of} takes {total >> 20} MiB, and the state "
-                f"folder's disk has {free >> 20} MiB free. {why}Make room, or start the session in "
+                f"A copy of {self.source / self._filled.of} takes {total >> 20} MiB and must "
+                f"leave {_ROOM >> 20} MiB free, and the state folder's disk has {free >> 20} MiB "
+                f"free. {why}Make room, or start the session in "
                 "a smaller folder."
             )
 

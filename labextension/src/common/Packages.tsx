@@ -10,7 +10,8 @@ export function reversed(packages: readonly PackageChange[]): PackageChange[] {
   return packages.map(({ name, before, after }) => ({ name, before: after, after: before }));
 }
 
-export function Packages({ packages }: { packages: readonly PackageChange[] }) {
+export function Packages(props: { packages: readonly PackageChange[]; undone?: boolean }) {
+  const { packages, undone } = props;
   const versions = ({ before, after }: PackageChange) =>
     before === null
       ? trans.__('%1 installed', after)
@@ -22,6 +23,7 @@ export function Packages({ packages }: { packages: readonly PackageChange[] }) {
       {(change, at) => (
         <li key={at}>
           {change.name} <span className="jp-Agents-muted">{versions(change)}</span>
+          {undone && <span className="jp-Agents-badge">{trans.__('undone')}</span>}
         </li>
       )}
     </Paged>

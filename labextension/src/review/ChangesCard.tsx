@@ -202,7 +202,7 @@ export function ChangesCard(props: Props) {
       )}
       {packages.length > 0 && (
         <Apart heading={trans.__('Packages')}>
-          <Packages packages={packages} />
+          <Packages packages={packages} undone={filesUndone} />
         </Apart>
       )}
       <Variables variables={row.variables} />

@@ -44,6 +44,9 @@ export function changedLabel(changes: readonly Change[], total: number, variable
   if (!label) {
     return trans._n('%1 file changed', '%1 files changed', files);
   }
+  if (files > 0 && folders > 0 && variables > 0) {
+    return trans._n('%1 file, %2', '%1 files, %2', files, label);
+  }
   return files > 0 ? trans._n('%1 file and %2', '%1 files and %2', files, label) : label;
 }
 

@@ -50,21 +50,19 @@ export function Preview(
     held: trans.__('Held back for now'),
     doubtful: trans.__('Doubtful, and left alone unless ticked')
   };
-  const count = countLabel(changing.map(item => item.action));
   const offered = offeredVariables(outcome);
   const values = offered.filter(
     each => each.status === 'applied' && !variables.unticked.has(keyOf(each))
   ).length;
-  const [first, second] = [
-    ...(changing.length > 0 ? [count] : []),
-    ...(values > 0 ? [variablesLabel(values)] : [])
-  ];
-  const both = second ? trans.__('%1 and %2', first, second) : first;
+  const actions = changing.map(item => item.action);
+  const count = countLabel(actions, values > 0 && variablesLabel(values));
   const moot = all.length + offered.length > 0 ? [] : variablesOf(outcome, 'already');
   return (
     <>
       <h3 role="status">
-        {both ? trans.__('%1 will change', both) : trans.__('No file will change.')}
+        {actions.length + values > 0
+          ? trans.__('%1 will change', count)
+          : trans.__('No file will change.')}
       </h3>
       {outcome.warnings?.map(text => (
         <Callout key={text} level="warning" text={text} />

@@ -39,16 +39,22 @@ export function isForGood(action?: Action): boolean {
   return !!action?.note && action.type !== 'repository';
 }
 
-/** Such as "3 files", or "3 files and 1 folder". A folder counts only where none of its files do. */
-export function countLabel(actions: (Action | undefined)[]): string {
+/**
+ * Such as "3 files", or "3 files, 1 folder and 2 variables", where the last is given as `also`. A
+ * folder counts only where none of its files do.
+ */
+export function countLabel(actions: (Action | undefined)[], also: string | false = false): string {
   const single = actions.filter(each => !each?.folded);
   const folders = single.filter(each => each && (each.type === 'folder' || isBulk(each))).length;
   const repositories = single.filter(each => each?.type === 'repository').length;
   const files = actions.reduce((sum, each) => sum + (each?.folded ?? 1), -folders - repositories);
   const labels = [
-    (files > 0 || actions.length === 0) && filesLabel(files),
+    (files > 0 || (actions.length === 0 && !also)) && filesLabel(files),
     folders > 0 && trans._n('%1 folder', '%1 folders', folders),
-    repositories > 0 && trans._n('%1 git repository', '%1 git repositories', repositories)
-  ];
-  return labels.filter(label => label !== false).reduce((a, b) => trans.__('%1 and %2', a, b));
+    repositories > 0 && trans._n('%1 git repository', '%1 git repositories', repositories),
+    also
+  ].filter(label => label !== false);
+  return labels.reduce((a, b, at) =>
+    at === labels.length - 1 ? trans.__('%1 and %2', a, b) : trans.__('%1, %2', a, b)
+  );
 }
