@@ -15,6 +15,7 @@ from tests.support.server import Server
 WIDE = {"width": 1280, "height": 760}
 NARROW = {"width": 1000, "height": 640}
 TALL = {"width": 1100, "height": 860}
+KERNEL_IS_IDLE = "jupyterapp.shell.currentWidget.sessionContext.session?.kernel?.status === 'idle'"
 
 
 def save(lab: Lab, name: str) -> None:
@@ -28,7 +29,8 @@ def undo(lab: Lab) -> None:
     lab.command("application:close-all")
     lab.open(sample.NOTEBOOK)
     lab.command("application:toggle-left-area")
-    expect(page.locator(".jp-Notebook-ExecutionIndicator")).to_have_attribute("data-status", "idle")
+    page.locator(".cm-line", has_text="Your notes").click()
+    page.wait_for_function(KERNEL_IS_IDLE)
     lab.command("notebook:run-all-cells")
     button(page, "Fix with Agent").click()
     expect(chat.approval).to_contain_text("rm -r data")
@@ -40,15 +42,17 @@ def undo(lab: Lab) -> None:
     button(chat.approval, "Allow").click()
     chat.finishes("The error is gone")
     expect(chat.changes).to_contain_text("dict of 1 item")
-    save(lab, "screenshot")
     button(chat.changes, "Undo").click()
     expect(lab.dialog).to_contain_text("stationkit")
-    save(lab, "undo")
+    save(lab, "screenshot")
     lab.confirm("Undo")
     expect(chat.changes).to_contain_text("Undone")
+    page.locator(".cm-line", has_text="status(year)").click()
+    page.keyboard.press("ControlOrMeta+Enter")
+    expect(page.locator(".jp-mod-active .jp-InputPrompt")).to_have_text("[6]:")
 
 
-def attempts(lab: Lab) -> None:
+def attempts(lab: Lab, server: Server) -> None:
     lab.chat.pick("Permissions", "Never ask")
     button(lab.chat.prompts.last, "Try Several Ways from Here…").click()
     lab.dialog.get_by_label("Agent 2").select_option("rival")
@@ -56,6 +60,10 @@ def attempts(lab: Lab) -> None:
     view = lab.page.locator(VIEW)
     expect(view.locator("figure img")).to_have_count(2)
     expect(view.locator(".jp-Agents-rival").get_by_role("status")).to_have_text(["Ready"] * 2)
+    lab.command("application:close-all")
+    lab.command("agents:compare-attempts", attempts=server.api.get("attempts")["attempts"][0]["id"])
+    expect(view.locator("figure img")).to_have_count(2)
+    expect(view).to_contain_text("each station's range")
     save(lab, "attempts")
 
 
@@ -64,7 +72,7 @@ def review(lab: Lab, server: Server) -> None:
     chat.run(sample.CAREFUL)
     lab.command("application:close-all")
     lab.command("agents:review", session=chat.id)
-    expect(lab.page.locator(VIEW).locator("img")).to_be_visible()
+    expect(lab.page.locator(VIEW).locator("img").first).to_be_visible()
     save(lab, "review")
 
 
@@ -141,7 +149,7 @@ def main() -> None:
                 lab.page.set_viewport_size(WIDE)
                 undo(lab)
                 lab.page.set_viewport_size(TALL)
-                attempts(lab)
+                attempts(lab, server)
                 lab.page.set_viewport_size(NARROW)
                 review(lab, server)
                 terminal(lab, document)
