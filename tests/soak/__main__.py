@@ -1,4 +1,4 @@
-"""Two agents, a terminal and two people work on one project while everything goes wrong.
+"""Two agents, a terminal and three people work on one project while everything goes wrong.
 
     python -m tests.soak [--seconds 1800] [--seed 1]
 
@@ -8,7 +8,6 @@ disk in a namespace of its own.
 
 import argparse
 import io
-import os
 import random
 import subprocess
 import sys
@@ -22,21 +21,25 @@ from pathlib import Path
 import psutil
 
 from jupyter_agents.testing import ScriptedModel
-from tests.soak.faults import Faults
-from tests.soak.people import Work
+from tests.soak.faults import HOUR, Faults
+from tests.soak.people import Work, see_to
+from tests.soak.researcher import Researcher
 from tests.support.client import ENDED
+from tests.support.clock import Clock
 from tests.support.namespaces import apart
 from tests.support.server import Server
 from tests.support.waiting import alive, until
 
 # Thread pools and caches fill as they are used, up to limits of their own.
 SLACK = {"MiB": 20, "threads": 6, "descriptors": 4}
+WARMING_UP = {"seconds": 300, "MiB": 60}  # A shorter soak ends while its caches are still filling.
 RESTORES = 30  # Each undoes all that followed its checkpoint, so thousands would take an hour.
 
 
-def storm(work, faults, seconds, dice, counts):
+def storm(work, researcher, faults, seconds, dice, counts):
     """Each of the faults strikes at least once."""
     jobs, end = work.jobs(dice.random()), time.monotonic() + seconds
+    jobs.append((researcher.work, random.Random(dice.random())))
     with ThreadPoolExecutor(len(jobs)) as pool:
         running = [pool.submit(*job) for job in jobs]
         try:
@@ -61,20 +64,13 @@ def _shuffled(items, dice):
         yield from dice.sample(items, len(items))
 
 
-def rest(server, work):
-    """Let every prompt end, and stop the agents."""
+def rest(server, work, researcher, clock):
+    """Let every prompt end, scheduled ones too, and stop the agents and the kernel."""
     until(lambda: server.api.get("status")["fault"] is None)
-    for chat in map(server.api.join, work.chats.values()):
-
-        def done(chat=chat):
-            session = chat.info()
-            for request in session["requests"]:
-                chat.answer(request, "reject_once")
-            if any(queued["held"] for queued in session["queue"]):
-                chat.do("resume")
-            return not session["queue"] and session["running"] is None
-
-        until(done, timeout=90)
+    clock.ahead(25 * HOUR)
+    researcher.go_home()
+    for chat in map(server.api.join, [*work.chats.values(), researcher.day, researcher.night]):
+        until(lambda chat=chat: see_to(server.api, chat.path), timeout=90)
         chat.do("stop")
     until(lambda: not server.descendants())
 
@@ -85,7 +81,35 @@ def footprint(server):
     return dict(zip(SLACK, counts, strict=True))
 
 
-def check_nothing_is_lost(server, work):
+def back_up(server):
+    server.api.post("backup")
+    status = until(lambda: not (now := server.api.get("status")["backup"])["running"] and now)
+    assert status["time"] and not (status["fault"] or status["warning"]), status
+
+
+def check_the_backup(server, backup, elsewhere, work, researcher):
+    """Another machine gets all of it: the files, the sessions and the history."""
+    elsewhere.root.rmdir()
+    arguments = "unpack", "--yes", str(backup), str(elsewhere.root)
+    unpacked = elsewhere.cli(*arguments, cwd=elsewhere.folder)
+    assert unpacked.returncode == 0, unpacked.stdout + unpacked.stderr
+    assert _files(elsewhere.root) == _files(server.root)
+    with elsewhere:
+        check_nothing_is_lost(elsewhere, work, researcher, _what_a_backup_keeps)
+
+
+def _what_a_backup_keeps(event):
+    """It leaves out what was done outside the project, where the journal lies."""
+    changed = event["type"] in ("changes", "tool", "tool_output", "request")
+    return (event["seq"], event["type"]) if changed else event
+
+
+def _files(root):
+    return {file.name: file.read_bytes() for file in root.glob("[!.]*")}
+
+
+def check_nothing_is_lost(server, work, researcher, kept=dict):
+    researcher.check(server)
     api, written = server.api, set(work.journal.read_text().split())
     for name, chat in work.chats.items():
         turns = {turn["id"]: turn for turn in api.get(f"{chat.path}/turns")["turns"]}
@@ -93,7 +117,9 @@ def check_nothing_is_lost(server, work):
             assert turns[id]["prompt"] == text and turns[id]["state"] in ENDED, turns[id]
         events, shown = api.join(chat).events(), work.shown[name]
         assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
-        assert shown and shown == events[: len(shown)], f"What {name} showed is not what is stored."
+        assert 0 < len(shown) <= len(events), f"What {name} showed is not all stored."
+        for seen, stored in zip(shown, events, strict=False):
+            assert kept(seen) == kept(stored), f"{name} showed {seen}, and {stored} is stored."
         route, older = {"path": f"{name}.txt"}, True
         while older:
             page = api.get("history/versions", **route)
@@ -106,35 +132,45 @@ def check_nothing_is_lost(server, work):
         download = api.request("get", f"history/checkpoints/{id}/zip").content
         held = zipfile.ZipFile(io.BytesIO(download)).read(path)
         assert held.decode() == text, f"Checkpoint {id} has another {path}."
+
+
+def check_restores(server, work):
     for id, path, text in work.checkpoints[:: len(work.checkpoints) // RESTORES + 1]:
-        api.post("history/restores", checkpoint=id, paths=[path])
+        server.api.post("history/restores", checkpoint=id, paths=[path])
         assert (server.root / path).read_text() == text, f"Checkpoint {id} did not restore {path}."
 
 
 def soak(folder, model, seconds, seed):
-    clock, dice, counts = folder / "clock", random.Random(seed), Counter()
-    clock.write_text("0")
-    server = Server(folder / "disk", model, env={"SOAK_CLOCK": str(clock)})
-    server.env["PYTHONPATH"] += os.pathsep + str(Path(__file__).with_name("clock"))
+    clock, backup, dice, counts = Clock(folder), folder / "backup", random.Random(seed), Counter()
+    server = Server(folder / "disk", model, f"--JupyterAgents.backup_url={backup}", env=clock.env)
     server.log = folder / "server.log"
     try:
         work = Work(server.start(), folder / "journal")
         work.journal.touch()
-        all = Faults(server, work, clock, dice)
+        researcher = Researcher(server, work.over)
+        back_up(server)
+        all = Faults(server, work, clock, backup, dice)
         mild = [all.kill_process, all.drop_sockets, all.fill_disk, all.move_clock]
-        storm(work, [*mild, all.kill_server], 0.55 * seconds, dice, counts)
+        storm(work, researcher, [*mild, all.kill_server], 0.55 * seconds, dice, counts)
         # The last server lives on, so that a leak has the time to show.
-        storm(work, mild, 0.15 * seconds, dice, counts)
-        rest(server, work)
+        storm(work, researcher, mild, 0.15 * seconds, dice, counts)
+        rest(server, work, researcher, clock)
+        for story in researcher.stories:  # With no fault, none may be cut short.
+            researcher.tell(story)
+        rest(server, work, researcher, clock)
         before = footprint(server)
-        storm(work, mild, 0.3 * seconds, dice, counts)
-        rest(server, work)
+        storm(work, researcher, mild, 0.3 * seconds, dice, counts)
+        rest(server, work, researcher, clock)
+        slack = SLACK | ({"MiB": WARMING_UP["MiB"]} if seconds < WARMING_UP["seconds"] else {})
+        print("Stories:", dict(researcher.told))
         print("Faults:", dict(counts), "\nThe server at rest, earlier:", before, flush=True)
         try:
-            until(lambda: not [k for k, n in footprint(server).items() if n > before[k] + SLACK[k]])
+            until(lambda: not [k for k, n in footprint(server).items() if n > before[k] + slack[k]])
         finally:
             print("And at the end:", footprint(server))
-        check_nothing_is_lost(server, work)
+        check_nothing_is_lost(server, work, researcher)
+        check_restores(server, work)
+        back_up(server)
     except BaseException:
         print(server.log.read_text()[-20_000:], file=sys.stderr)
         raise
@@ -144,6 +180,7 @@ def soak(folder, model, seconds, seed):
     until(lambda: not any(map(alive, psutil.Process().children(recursive=True))))
     checked = server.cli("check")
     assert checked.returncode == 0, checked.stdout + checked.stderr
+    check_the_backup(server, backup, Server(folder / "elsewhere", model), work, researcher)
     print(
         f"Nothing is lost of {sum(map(len, work.prompts.values()))} prompts, "
         f"{sum(map(len, work.shown.values()))} events, {len(work.checkpoints)} checkpoints and "
@@ -164,4 +201,4 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             (disk := Path(folder, "disk")).mkdir()
             again = [sys.executable, "-m", "tests.soak", *sys.argv[1:], "--inside", folder]
-            sys.exit(subprocess.call(apart(again, own_processes=True, disk=(disk, "200m"))))
+            sys.exit(subprocess.call(apart(again, own_processes=True, disk=(disk, "320m"))))

@@ -1,20 +1,24 @@
 """What goes wrong during a soak."""
 
 import contextlib
-import os
 import time
 
 import psutil
+
+from jupyter_agents.packs import places, unpacking
 
 HOUR = 3600
 
 
 class Faults:
-    def __init__(self, server, work, clock, dice):
+    def __init__(self, server, work, clock, backup, dice):
         self._server, self._work, self._clock, self._dice = server, work, clock, dice
+        self._backup = backup
 
     def kill_server(self):
+        """The backup must be whole, whatever its run was doing."""
         self._server.kill()
+        unpacking.Unpacker(places.at(str(self._backup))).check()
         self._server.start()
 
     def kill_process(self):
@@ -34,6 +38,4 @@ class Faults:
         filler.unlink()
 
     def move_clock(self):
-        new = self._clock.with_suffix(".new")
-        new.write_text(str(self._dice.choice([-24 * HOUR, -HOUR, 0, HOUR, 24 * HOUR])))
-        os.replace(new, self._clock)
+        self._clock.ahead(self._dice.choice([-24 * HOUR, -HOUR, 0, HOUR, 24 * HOUR]))

@@ -17,6 +17,17 @@ from tests.support.terminal import SHELL
 CUT_OFF = (httpx.TransportError, websocket.WebSocketException, OSError)
 
 
+def see_to(client, path):
+    """Refuse the session's requests, and resume its queue. Returns whether it has nothing to do."""
+    session = client.request("get", path).json()
+    for request in session.get("requests", []):  # Nobody goes on unprotected.
+        refusal = next(o["id"] for o in request["options"] if o["kind"].startswith("reject"))
+        client.request("post", f"{path}/requests/{request['request']}", json={"option": refusal})
+    if any(queued["held"] for queued in session.get("queue", [])):
+        client.request("post", f"{path}/resume", json={})
+    return session.get("queue") == [] and session["running"] is None
+
+
 class Work:
     """Three sessions, each of which overwrites a file of its own in every turn."""
 
@@ -57,7 +68,8 @@ class Work:
 
     def _person(self, name, dice):
         client = None
-        actions = {self._prompt: 8, self._save: 3, self._undo: 1, self._interrupt: 0.3}
+        actions = {self._prompt: 8, self._save: 3, self._undo: 1}
+        actions |= {self._rewind: 0.5, self._interrupt: 0.3}
         while not self.over.wait(dice.uniform(0.05, 0.4)):
             with contextlib.suppress(*CUT_OFF):
                 client = client or self.server.client(name)
@@ -68,13 +80,8 @@ class Work:
 
     def _prompt(self, client, person, name):
         path = self.chats[name].path
-        session = client.request("get", path).json()
-        for request in session.get("requests", []):  # Nobody goes on unprotected.
-            refusal = next(o["id"] for o in request["options"] if o["kind"].startswith("reject"))
-            client.request(
-                "post", f"{path}/requests/{request['request']}", json={"option": refusal}
-            )
-        if len(session.get("queue", ())) > 1:
+        see_to(client, path)
+        if len(client.request("get", path).json().get("queue", ())) > 1:
             return
         word = f"{name}-{next(self._numbers)}"
         text = f"echo {word} > {name}.txt && echo {word} >> {self.journal}"
@@ -99,6 +106,10 @@ class Work:
             path = f"{self.chats[name].path}/turns/{id}"
             if client.request("get", path).json().get("state") in ENDED:
                 client.request("post", f"{path}/undo", json={"paths": [f"{name}.txt"]})
+
+    def _rewind(self, client, person, name):
+        for id in list(self.prompts[name])[-2:-1]:
+            client.request("post", f"{self.chats[name].path}/turns/{id}/rewind", json={})
 
     def _interrupt(self, client, person, name):
         client.request("post", f"{self.chats[name].path}/interrupt", json={})

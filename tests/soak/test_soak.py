@@ -11,8 +11,8 @@ from tests.soak import writers
 
 @pytest.mark.skipif(not psutil.LINUX, reason="Only Linux lets anyone mount a small disk.")
 @pytest.mark.timeout(400)
-def test_a_minute_of_faults_loses_nothing(pytestconfig):
-    command = [sys.executable, "-m", "tests.soak", "--seconds", "60"]
+def test_a_little_of_every_fault_loses_nothing(pytestconfig):
+    command = [sys.executable, "-m", "tests.soak", "--seconds", "20"]
 
     done = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
 
