@@ -129,9 +129,10 @@ async def test_what_follows_from_a_run_has_no_more_than_its_mode(desk):
 
     session.stored.turn_observers.append(note)
     persons = job("training")
-    await desk.add("wait_for('go')", mode="read-only")
+    await desk.add("open('begun', 'w').close(); wait_for('go')", mode="read-only")
     await desk.later(1)
-    await until(lambda: session.turn)
+    # A result that came before the agent had this prompt would go with it, and need no turn.
+    await until((desk.sessions.services.root / "begun").exists)
     runs = job("check")
     # The server has room for one agent, so the task fails at once, and that is its result.
     task = await new_task.start(desk.sessions, session, Brief("pass"), ADA, delegated=True)
