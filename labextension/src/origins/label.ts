@@ -17,12 +17,16 @@ export function createLabel(span: Span, path: string, services: Services): HTMLE
   const session = services.client.sessions.get().get(author.session ?? '');
   const label = document.createElement(author.turn ? 'button' : 'span');
   const name = authorLabel(author);
+  // Of an unknown author's lines, history knows only when it first saw them.
+  const known = author.kind !== 'unknown';
   label.className = 'jp-Agents-whoLabel';
   // The style sheet shows these, so that they are no part of the text that is copied or found.
-  Object.assign(label.dataset, { author: author.kind, name, day: dayLabel(time) });
+  Object.assign(label.dataset, { author: author.kind, name, day: known ? dayLabel(time) : '' });
   label.dataset.turn = author.turn ?? '';
   label.title = [
-    `${name}, ${momentLabel(time)}`,
+    known
+      ? `${name}, ${momentLabel(time)}`
+      : trans.__('%1, first seen %2', name, momentLabel(time)),
     author.kind === 'agent' && author.name && trans.__('Prompted by %1', author.name),
     session?.title,
     doubtOf(author)?.reason,

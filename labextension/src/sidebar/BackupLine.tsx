@@ -18,7 +18,9 @@ export function BackupLine({ client }: Pick<Services, 'client'>) {
     return null;
   }
   const { time, running, fault, warning } = backup;
-  const age = time && Time.formatHuman(time, 'long');
+  // Seconds would be stale for most of the minute until this is drawn again.
+  const fresh = time && Date.now() - Date.parse(time) < 60_000;
+  const age = fresh ? trans.__('just now') : time && Time.formatHuman(time, 'long');
   const now = () => void attempt(trans.__('Could not back up'), client.api.post('/backup'));
   if (fault) {
     const text = age
