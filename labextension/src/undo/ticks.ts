@@ -102,10 +102,8 @@ export function branchesOf(items: Item[], folder = ''): Branch[] {
     const own = inside.find(item => item.path === path);
     return { path, name: path.slice(start), items: inside, own };
   });
-  return [
-    ...branches.filter(branch => branch.items.length > 1),
-    ...branches.filter(branch => branch.items.length === 1)
-  ];
+  const isFolder = ({ items, own }: Branch) => items.length > 1 || !!own?.action?.folded;
+  return [...branches.filter(isFolder), ...branches.filter(branch => !isFolder(branch))];
 }
 
 /** The longest path that is, or holds, both. */
