@@ -339,7 +339,8 @@ class Sessions:
         for session in sorted(others, key=lambda session: session.stored.last_active):
             if await self.stop_if_idle(session):
                 return
-        raise Conflict(f"{limit} agents are at work, which is this server's limit. Stop one.")
+        at_work = "1 agent is" if limit == 1 else f"{limit} agents are"
+        raise Conflict(f"{at_work} at work, which is this server's limit. Stop one.")
 
     async def _make_unpacked_copies(self) -> None:
         for session in self.all():
