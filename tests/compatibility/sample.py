@@ -27,6 +27,7 @@ update('tool_call', toolCallId='c', title='python fit.py', status='completed')
 ask()
 say('The rate was too high.')
 """
+WRONG_WAY = "sh('mkdir node_modules; echo 1 > node_modules/a.js; echo 2 > wrong.txt')"
 
 
 def reading(server, route):
@@ -35,7 +36,7 @@ def reading(server, route):
     reply = server.api.request("get", path, params=query)
     assert reply.status_code == 200, f"{route}: {reply.text}"
     if reply.headers["Content-Type"].startswith("application/json"):
-        return reply.json()
+        return json.loads(reply.text.replace(str(server.folder), ""))
     return hashlib.sha256(reply.content).hexdigest()
 
 
@@ -64,15 +65,26 @@ def work(server):
     terminal.run("echo typed > typed.txt")
     task = chat.do("tasks", text="say('A conclusion.')")
     until(lambda: len(api.get("memory")["notes"]) == 2)
+    spot = {"path": "fit.py", "line": 1, "quote": "rate = 0.01"}
+    chat.do("review/comments", text="Why so low?", spot=spot)
+    nightly = {"text": "say('Refitted.')", "cron": "0 2 * * *", "timezone": "Europe/Paris"}
+    schedule = api.post("schedules", session=chat.id, **nightly)
+    api.call("patch", f"schedules/{schedule['id']}", json={"paused": True})
+    rewound = api.start("fake")
+    rewound.do(f"turns/{rewound.run(WRONG_WAY)['id']}/rewind")
+    apart = api.start("fake", private=True)
+    apart.run("sh('echo apart > apart.txt')")
     for session in api.get("sessions")["sessions"]:
         api.post(f"sessions/{session['id']}/stop")
     terminal.do("archive", archived=True)
-    return [chat.path, terminal.path, f"sessions/{task['id']}"]
+    return [chat.path, terminal.path, f"sessions/{task['id']}", rewound.path, apart.path]
 
 
 def routes(server, sessions):
     yield from ["memory", "usage", "credentials", "search?query=rate", f"{sessions[1]}/text"]
     yield from (f"history/{what}" for what in ("checkpoints", "restores", "deleted", "timeline"))
+    yield from ["schedules", f"{sessions[0]}/review/comments"]
+    yield f"{sessions[-1]}/copy/diff?path=apart.txt"
     for session in sessions:
         yield from (f"{session}{part}" for part in ("", "/turns", "/events", "/files"))
         for file in server.api.get(f"{session}/files")["files"]:
@@ -81,6 +93,12 @@ def routes(server, sessions):
         yield f"history/versions?path={path}"
         for version in server.api.get("history/versions", path=path)["versions"]:
             yield from [f"history/versions/{version['id']}/content"] * (not version["deleted"])
+
+
+def unless_made_again(entry):
+    """These are large, or name the machine."""
+    made_again = ("/spare", "/served", "/copy/python", "/copy/project")
+    return None if entry.name.endswith(made_again) else entry
 
 
 def write(name):
@@ -98,7 +116,7 @@ def write(name):
         label.with_name("lock").write_text("")  # Both name the machine.
         with tarfile.open(SAMPLES / f"{name}.tar.xz", "w:xz") as archive:
             for part in ("said.json", "project", "home/data/agents"):
-                archive.add(Path(folder, part), part)
+                archive.add(Path(folder, part), part, filter=unless_made_again)
 
 
 if __name__ == "__main__":

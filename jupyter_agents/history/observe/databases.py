@@ -127,6 +127,10 @@ def _names_another(journal: str) -> bool:
 
 
 def _start(location: str) -> bytes:
-    with suppress(OSError), open(os.open(location, disk.FILE_FLAGS), "rb", buffering=0) as file:
-        return file.read(_HEADER) or b""
+    with suppress(OSError):
+        fd = os.open(location, disk.FILE_FLAGS)
+        try:
+            return os.read(fd, _HEADER)
+        finally:
+            os.close(fd)
     return b""

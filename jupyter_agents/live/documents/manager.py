@@ -66,7 +66,6 @@ class Documents:
         """Once all extensions have loaded, since Jupytext's replaces the contents manager."""
         if server_internals.keeps_files(manager):
             contents.take_over(manager)
-            contents.remember_signatures(manager.notary)
             self.mounts.serve(manager, contents.take_over)
             self.manager = manager
         elif fault := server_internals.manager_fault(manager):

@@ -192,6 +192,7 @@ class File:
     ) -> Any:
         import nbformat
 
+        _remember_signatures(self._manager.notary)  # Not sooner: a notary opens its database.
         data, read = self._read(os_path), None
         with contextlib.suppress(Exception):  # nbformat converts it, or says what is wrong.
             stored = self.remembered.parsed(os_path, data)
@@ -271,8 +272,10 @@ def take_over(manager: Any) -> None:
     manager.mark_trusted_cells = mark_trusted_cells
 
 
-def remember_signatures(notary: Any) -> None:
+def _remember_signatures(notary: Any) -> None:
     """Jupyter hashes all of a notebook on the event loop, whenever it loads or saves one."""
+    if "compute_signature" in vars(notary):
+        return
     compute = notary.compute_signature
 
     def compute_signature(nb: Any) -> Any:
