@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import sqlite3
 
@@ -30,7 +31,8 @@ def test_every_mode_runs_within_an_organisations_requirements(
     asking = 'allowed_approval_policies = ["untrusted", "on-request"]'
     (tmp_path / "codex/requirements.toml").write_text(f"{asking}\n{REQUIREMENTS[kind]}\n")
     mounted = ["unshare", "-rm", "sh", "-c", 'mount --bind "$0" /etc && exec "$@"', str(tmp_path)]
-    command = [*mounted, str(DRIVERS["codex"].bundled())]
+    as_before = ["unshare", f"--map-user={os.getuid()}", f"--map-group={os.getgid()}"]
+    command = [*mounted, *as_before, str(DRIVERS["codex"].bundled())]
     chat = server.api.start(
         server.define("managed", driver="codex", command=command), cwd=folder.name
     )
