@@ -8,14 +8,17 @@ import sqlite3
 import threading
 import zipfile
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
+from jupyter_agents.agents.mcp_servers.health import McpStatus
 from jupyter_agents.core.errors import Unavailable
 from jupyter_agents.history import turns
 from jupyter_agents.history.observe import recorder
 from jupyter_agents.history.upkeep import routine
 from jupyter_agents.history.worker import Worker
+from jupyter_agents.sessions.runtime.guard import wait_for_scan_if_needed
 from tests.guard.project import GuardedProject
 from tests.history.project import ADA, GIT, clean, clock_passes, paths, snapshot, until
 
@@ -216,3 +219,21 @@ async def test_a_busy_agent_cannot_put_the_scan_off_for_ever(project, go_on, mon
     await project.agent.sh("touch 1 2 3 4 5 6 7")
 
     assert not project.history.scan_owed
+
+
+@pytest.mark.parametrize(
+    ("listed", "servers", "waits"),
+    [(True, ["jupyter_agents"], False), (True, ["jupyter_agents", "db"], True), (False, [], True)],
+)
+async def test_an_agent_that_may_have_another_mcp_server_waits(project, listed, servers, waits):
+    await project.open()
+    turn = await project.agent.begin()
+
+    async def mcp_servers():
+        return [McpStatus(name, "starting") for name in servers]
+
+    driver = SimpleNamespace(lists_own_servers=listed, mcp_servers=mcp_servers)
+    await wait_for_scan_if_needed(project.history, driver)
+
+    assert project.history.scan_owed != waits
+    await project.agent.end(turn)

@@ -149,6 +149,7 @@ class Driver(ABC):
     # True when the driver says how a command in the background ends, and has `stop_job`.
     follows_jobs = False
     reports_jobs = False  # The program itself tells its model of that end, and wakes for it.
+    lists_own_servers = False  # `mcp_servers` has those from the program's own settings too.
 
     def __init__(self, launch: Launch, host: Host) -> None:
         self.launch = launch

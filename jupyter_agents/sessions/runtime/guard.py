@@ -21,6 +21,7 @@ from ...agents.guard.link import Consent, GuardLink, Loss
 from ...agents.guard.setting import Setting
 from ...agents.guard.tracing import probe
 from ...agents.launch import Launch
+from ...agents.mcp_servers import own_tools
 from ...core.errors import Forbidden, Refusal
 from ...core.journal import Status
 from ...core.records import Person
@@ -147,6 +148,7 @@ class SessionGuard:
         launch, check, sizes = driver.launch, self._check, {}
         if self._link:
             history = self.history
+            await wait_for_scan_if_needed(history, driver)
             owed = history.scan_owed and history.status().state != "paused"
             await self._link.begin_turn(turn, history.record_ahead if owed else None)
         if not (self.active or launch.place.disposable):
@@ -268,3 +270,15 @@ class SessionGuard:
         if self._is_news("cannot see", program := losses.as_code(program)):
             text = f"`{program}` hides from the guard, so Undo leaves any files that it changes."
             self.stored.writer.write(Notice("info", text))
+
+
+async def wait_for_scan_if_needed(history: History, driver: Driver) -> None:
+    """An MCP server can write for the agent from outside the guard, which could not hold that."""
+    if not history.scan_owed:
+        return
+    if driver.lists_own_servers and all(
+        server.name == own_tools.SERVER for server in await driver.mcp_servers()
+    ):
+        return
+    with contextlib.suppress(Refusal):
+        await history.finish_scan()

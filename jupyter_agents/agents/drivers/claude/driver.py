@@ -42,7 +42,7 @@ _REPLY_PATIENCE = 2.0  # seconds for Claude Code to begin its reply to a sub-age
 
 class Claude(Driver):
     capabilities = Capabilities(steer=True, resume=True)
-    plans = follows_jobs = reports_jobs = True
+    plans = follows_jobs = reports_jobs = lists_own_servers = True
 
     def __init__(self, launch: Launch, host: Host) -> None:
         super().__init__(launch, host)

@@ -33,7 +33,7 @@ _FORBIDDEN_SERVER = "Your organisation's requirements for Codex do not allow it.
 
 class Codex(Driver):
     capabilities = Capabilities(steer=True, resume=True)
-    plans = follows_jobs = True
+    plans = follows_jobs = lists_own_servers = True
 
     def __init__(self, launch: Launch, host: Host) -> None:
         super().__init__(launch, host)
