@@ -69,6 +69,8 @@ class File:
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
         """What the manager reads and writes in here is this document's."""
+        if self.notebook:  # Not sooner, nor on another thread: a notary opens its database.
+            _remember_signatures(self._manager.notary)
         token, self._active = _current.set(self), True
         self.remembered = self._recent.recall(self.location)
         try:
@@ -192,7 +194,6 @@ class File:
     ) -> Any:
         import nbformat
 
-        _remember_signatures(self._manager.notary)  # Not sooner: a notary opens its database.
         data, read = self._read(os_path), None
         with contextlib.suppress(Exception):  # nbformat converts it, or says what is wrong.
             stored = self.remembered.parsed(os_path, data)
