@@ -130,6 +130,7 @@ class Researcher:
         until(lambda: see_to(self._api, self.day.path))
         for session in self._ask("get", "sessions")["sessions"]:
             if session["attempt"]:
+                self._api.request("delete", f"sessions/{session['id']}/copy")  # if it has one
                 self._ask("delete", f"sessions/{session['id']}")
 
     def _paper(self, server=None):

@@ -17,7 +17,7 @@ _HOME_SCRATCH = """
     .cargo/registry .cargo/git .bun/install/cache .yarn/berry/cache .local/share/pnpm/store
     .julia/compiled .julia/logs .local/state .pki/nssdb
     .codex .claude .claude.lock .gemini .copilot .aider .local/share/claude .local/share/goose
-    .local/share/opencode .config/opencode .config/goose
+    .local/share/opencode .local/share/opentui .config/opencode .config/goose
 """
 # What people write by hand in those folders.
 _HANDWRITTEN = """
@@ -108,4 +108,5 @@ def _scratch(home: str, env: Mapping[str, str]) -> set[str]:
     found += [f"{home}/{name}" for name in _HOME_SCRATCH.split()]
     found += [env.get(variable, "") for variable in _SCRATCH_VARIABLES.split()]
     found += [f"{env[v]}/opencode" for v in ("XDG_DATA_HOME", "XDG_CONFIG_HOME") if env.get(v)]
+    found += [f"{data}/opentui"] if (data := env.get("XDG_DATA_HOME")) else []  # OpenCode's too
     return {os.path.realpath(folder) for folder in found if os.path.isabs(folder)} - {"/"}
