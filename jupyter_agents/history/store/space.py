@@ -83,7 +83,9 @@ class Space:
         if not self._has_spare and self._room > 2 * (size := self._margins(self._usage()[0])[1]):
             self._has_spare = True
             with suppress(OSError), open(self._spare, "ab") as file:
-                file.write(os.urandom(max(size - file.tell(), 0)))  # Zeros may take no room.
+                # In pieces, since malloc would hold on to one large buffer for each thread.
+                while (missing := size - file.tell()) > 0:
+                    file.write(os.urandom(min(missing, 1 << 16)))  # Zeros may take no room.
 
     def _margins(self, total: int) -> tuple[int, int]:
         """The room that we leave free, and the size of the spare file."""
