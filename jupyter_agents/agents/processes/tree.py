@@ -114,15 +114,18 @@ class ProcessTree:
         return True
 
     def _jobs(self, own: set[int]) -> list[Job]:
-        found: dict[int, tuple[int, str]] = {}
+        seen: dict[int, tuple[int, str, list[str]]] = {}
         for pid in sorted(supervisor.members(self._mark, self._pid) - own):
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)
-                words = process.cmdline()
-                helper = bool(words) and words[0].startswith(self._program + "-")
-                wrapper = process.name() in _SHELLS and process.children()
-                if not helper and not wrapper:
-                    found[pid] = (process.ppid(), shlex.join(words)[:300])
+                seen[pid] = process.ppid(), process.name(), process.cmdline()
+        # Only a child that was seen can stand for its shell: a loop's children come and go.
+        parents = {parent for parent, _, _ in seen.values()}
+        found: dict[int, tuple[int, str]] = {}
+        for pid, (parent, name, words) in seen.items():
+            helper = bool(words) and words[0].startswith(self._program + "-")
+            if not helper and not (name in _SHELLS and pid in parents):
+                found[pid] = parent, shlex.join(words)[:300]
         return [Job(pid, words) for pid, (parent, words) in found.items() if parent not in found]
 
 
