@@ -17,7 +17,7 @@ from jupyter_agents.agents.guard.calls import GO, HOLD, IGNORE
 from jupyter_agents.agents.guard.tracing.tracer import Tracer
 
 # Root keeps its files this way, but none of its powers.
-AS_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+AS_USER = ["unshare", "--user", f"--map-user={os.getuid() or 1000}", "--map-group=1000"]
 
 
 class Traced:
