@@ -88,8 +88,18 @@ def shared_server(tmp_path_factory, model):
     server.stop()
 
 
+@pytest.fixture(scope="module")
+def no_kernel_left(shared_server):
+    """Which file's tests come next on this server differs from run to run."""
+    yield
+    http = shared_server.api.http
+    for kind in ("sessions", "kernels"):
+        for each in http.get(f"api/{kind}").json():
+            http.delete(f"api/{kind}/{each['id']}")
+
+
 @pytest.fixture
-def server(shared_server):
+def server(shared_server, no_kernel_left):
     """A server that tests take turns with. Each leaves no session, definition or traceback."""
     start = shared_server.log.stat().st_size
     with shared_server.borrowed():
