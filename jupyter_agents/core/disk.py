@@ -78,7 +78,8 @@ def open_folder(root: str, path: str) -> Iterator[int]:
 
 
 def open_file(location: str) -> BinaryIO:
-    return open(os.open(location, FILE_FLAGS), "rb")
+    # With an opener, `open` closes the descriptor if it refuses a folder.
+    return open(location, "rb", opener=lambda path, _: os.open(path, FILE_FLAGS))
 
 
 def blocks(fd: int, size: int) -> Iterator[bytes]:

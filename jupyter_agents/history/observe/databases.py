@@ -127,10 +127,6 @@ def _names_another(journal: str) -> bool:
 
 
 def _start(location: str) -> bytes:
-    with suppress(OSError):
-        fd = os.open(location, disk.FILE_FLAGS)
-        try:
-            return os.read(fd, _HEADER)
-        finally:
-            os.close(fd)
+    with suppress(OSError), disk.open_file(location) as file:
+        return file.read(_HEADER) or b""
     return b""
