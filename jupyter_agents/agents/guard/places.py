@@ -19,7 +19,13 @@ _HOME_SCRATCH = """
     .codex .claude .claude.lock .gemini .copilot .aider .local/share/claude .local/share/goose
     .local/share/opencode .local/share/opentui .config/opencode .config/goose
 """
-# What people write by hand in those folders.
+# OpenCode's folders, where a variable has moved them.
+_XDG_SCRATCH = (
+    ("XDG_DATA_HOME", "opencode"),
+    ("XDG_DATA_HOME", "opentui"),
+    ("XDG_CONFIG_HOME", "opencode"),
+)
+# What people write by hand in the programs' folders.
 _HANDWRITTEN = """
     .claude/CLAUDE.md .claude/agents .claude/commands .claude/skills .claude/hooks .codex/AGENTS.md
     .codex/prompts .gemini/GEMINI.md .config/opencode/AGENTS.md .ipython/profile_default/startup
@@ -107,6 +113,5 @@ def _scratch(home: str, env: Mapping[str, str]) -> set[str]:
     found = [*_SYSTEM_SCRATCH.split(), tempfile.gettempdir(), jupyter_runtime_dir()]
     found += [f"{home}/{name}" for name in _HOME_SCRATCH.split()]
     found += [env.get(variable, "") for variable in _SCRATCH_VARIABLES.split()]
-    found += [f"{env[v]}/opencode" for v in ("XDG_DATA_HOME", "XDG_CONFIG_HOME") if env.get(v)]
-    found += [f"{data}/opentui"] if (data := env.get("XDG_DATA_HOME")) else []  # OpenCode's too
+    found += [f"{env[variable]}/{name}" for variable, name in _XDG_SCRATCH if env.get(variable)]
     return {os.path.realpath(folder) for folder in found if os.path.isabs(folder)} - {"/"}
