@@ -72,7 +72,11 @@ def rest(server, work, researcher, clock):
     for chat in map(server.api.join, [*work.chats.values(), researcher.day, researcher.night]):
         until(lambda chat=chat: see_to(server.api, chat.path), timeout=90)
         chat.do("stop")
-    until(lambda: not server.descendants())
+    try:
+        until(lambda: not server.descendants())
+    finally:
+        for left in server.descendants():
+            print("Still running:", left.as_dict(["pid", "ppid", "status", "cwd", "cmdline"]))
 
 
 def footprint(server):

@@ -16,7 +16,7 @@ def test_a_little_of_every_fault_loses_nothing(pytestconfig):
 
     done = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
 
-    assert done.returncode == 0 and "Nothing is lost" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0 and "Nothing is lost" in done.stdout, done.stderr + done.stdout
 
 
 def test_undo_takes_only_the_agents_part_among_four_writers(server, folder):
