@@ -20,7 +20,7 @@ LOCATING = "_get_os_path"
 _DIVERTED = ("_read_file", "_read_notebook", "_save_file", "_save_notebook")
 _CONNECTION = "kernel_websocket_connection_class"
 _OFFSETS = 6  # that begin a binary message with no buffers: of its channel, four parts and its end
-_OF_MANAGER = (LOCATING, "_get_hash", *_DIVERTED)
+_OF_MANAGER = (LOCATING, "_get_hash", "atomic_writing", *_DIVERTED)
 
 
 def keeps_files(manager: Any) -> bool:

@@ -40,7 +40,6 @@ class Researcher:
         self.stories = [self.undo_a_variable, self.rewind, self.keep_an_attempt, self.schedule]
         self.told = Counter()  # the stories that reached their end
         self._lines, self._scheduled = [], []  # acknowledged
-        self._unsaved = None  # what is in their editor after a save that failed
         self._words = (f"<{number}>" for number in itertools.count())
 
     def work(self, dice):
@@ -127,9 +126,6 @@ class Researcher:
 
     def _clear_the_desk(self):
         """Of what the last story left, however it ended."""
-        if self._unsaved and not (self._server.root / PAPER).read_text():
-            self._save(self._unsaved)  # Jupyter's own save empties a file before it writes.
-        self._unsaved = None
         self._paper()
         until(lambda: see_to(self._api, self.day.path))
         for session in self._ask("get", "sessions")["sessions"]:
@@ -147,10 +143,8 @@ class Researcher:
         self._lines.append(word)
 
     def _save(self, text):
-        self._unsaved = text
         model = {"type": "file", "format": "text", "content": text}
         _acknowledged(self._api.http.put(f"api/contents/{PAPER}", json=model))
-        self._unsaved = None
 
     def _ask(self, method, route, **body):
         options = {"json": body} if method == "post" else {}

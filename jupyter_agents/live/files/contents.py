@@ -20,7 +20,7 @@ from ...content import notebooks
 from ...core.errors import Conflict, Invalid, Missing
 from ...core.records import new_id
 from .. import server_internals
-from . import disk, layout, notebook_form
+from . import disk, layout, notebook_form, whole_saves
 from .disk import Seen
 from .stored_notebooks import RecentNotebooks, Remembered
 
@@ -264,6 +264,7 @@ def file_in_use() -> File | None:
 def take_over(manager: Any) -> None:
     """Have the contents manager read and write through the file that is in use, if one is."""
     server_internals.divert(manager, file_in_use)
+    whole_saves.take_over(manager)
     mark = manager.mark_trusted_cells
 
     def mark_trusted_cells(nb: Any, path: str = "") -> None:

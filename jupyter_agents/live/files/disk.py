@@ -11,7 +11,8 @@ import signal
 import stat
 import sys
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from msgspec import Struct
 
@@ -73,16 +74,35 @@ def write(location: str, data: bytes, expected: bytes | None) -> None:
         except FileNotFoundError:
             raise Overtaken from None
         stack.callback(os.close, old)
-        if not os.access(location, os.W_OK):
-            raise PermissionError(errno.EACCES, "It is read-only", location)
-        draft = os.path.join(os.path.dirname(location), f"{TEMPORARY}jupyter-agents-{new_id()}")
-        stack.callback(_remove, draft)
-        # A program that keeps the file open, such as a logger, would be left with the old one.
-        alone = os.fstat(old).st_nlink == 1 and not _has_writer(old)
-        if alone and _prepare(draft, data, old):
+        if draft := stack.enter_context(_draft(location, data, old)):
             _swap_in(draft, location, old, data, expected)
         else:
             _write_in_place(location, data, expected)
+
+
+def overwrite(location: str, data: bytes) -> None:
+    """Put `data` into a file that exists, whatever it holds. A failure leaves it as it was."""
+    location = os.path.realpath(location)
+    with open(location, "rb") as old, _draft(location, data, old.fileno()) as draft:
+        if draft:
+            with suppress(OSError):  # The file is a mount of its own, as in a container.
+                return os.replace(draft, location)
+        return _write_in_place(location, data, None)
+
+
+@contextmanager
+def _draft(location: str, data: bytes, old: int) -> Iterator[str | None]:
+    """A new file with `data` that can take the old one's place, or None if none can."""
+    if not os.access(location, os.W_OK):
+        raise PermissionError(errno.EACCES, "It is read-only", location)
+    draft = os.path.join(os.path.dirname(location), f"{TEMPORARY}jupyter-agents-{new_id()}")
+    # A program that keeps the file open, such as a logger, would be left with the old one.
+    alone = os.fstat(old).st_nlink == 1 and not _has_writer(old)
+    try:
+        yield draft if alone and _prepare(draft, data, old) else None
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)
 
 
 def _contents(fd: int) -> bytes:
@@ -188,19 +208,20 @@ def _exchange(one: str, other: str) -> bool:
     return rename is not None and bool(rename(*names, _RENAME_EXCHANGE) == 0)
 
 
-def _write_in_place(location: str, data: bytes, expected: bytes) -> None:
+def _write_in_place(location: str, data: bytes, expected: bytes | None) -> None:
     """The file is never emptied first, and it grows before any of it is overwritten."""
     with open(location, "r+b", buffering=0) as file:
         fd = file.fileno()
-        if not _holds(fd, expected):
+        if expected is not None and not _holds(fd, expected):
             raise Overtaken
+        size = os.fstat(fd).st_size if expected is None else len(expected)
         try:
-            _write_at(fd, data[len(expected) :], len(expected))
+            _write_at(fd, data[size:], size)
         except OSError:  # A full disk leaves the file as it was.
-            os.ftruncate(fd, len(expected))
+            os.ftruncate(fd, size)
             raise
-        _write_at(fd, data[: len(expected)], 0)
-        if len(data) < len(expected):
+        _write_at(fd, data[:size], 0)
+        if len(data) < size:
             os.ftruncate(fd, len(data))
         os.fsync(fd)
 
@@ -209,8 +230,3 @@ def _write_at(fd: int, data: bytes, offset: int) -> None:
     done = 0
     while done < len(data):
         done += os.pwrite(fd, data[done:], offset + done)
-
-
-def _remove(location: str) -> None:
-    with suppress(OSError):
-        os.unlink(location)
