@@ -57,7 +57,7 @@ class Researcher:
     def undo_a_variable(self):
         kernel, word = self._kernel(), next(self._words)
         self._run(kernel, f"fit = [{word!r}]")
-        arguments = {"path": NOTEBOOK, "code": "fit.clear()"}
+        arguments = {"path": NOTEBOOK, "code": "fit.clear(); open('fit.txt', 'w').close()"}
         params = {"name": "run_code", "arguments": arguments}
         body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
         turn = self._turn(CALL.format(body=body.encode()))

@@ -85,6 +85,14 @@ def test_a_cells_writes_are_known_kept_and_undone(own, meanwhile):
     chat.answer(loss)
     assert running.result() == "## The code ran." and start_of(big[0]) == b""
 
+    # With no cell at work, the guard for cells ends with the agent, and not a minute later.
+    def guards():
+        return server.descendants(lambda process: "cells/host.py" in " ".join(process.cmdline()))
+
+    assert guards()
+    chat.do("stop")
+    until(lambda: not guards(), timeout=50)
+
 
 def test_a_late_cell_is_its_turns_and_a_persons_cell_is_not_guarded(tools, server, folder):
     notebooks.write(folder / "a.ipynb")

@@ -199,6 +199,7 @@ class SessionGuard:
         if not (self._cells and self._cells.address.parent == folder):
             self._cells = CellGuard(folder, self._link.setting, self)
             background(self._cells.serve())
+        self._cells.rest(False)
         return self._cells.address
 
     def _setting(self, launch: Launch, pythons: list[Path]) -> Setting:
@@ -217,6 +218,8 @@ class SessionGuard:
     def _forget(self) -> None:
         """The link closes by itself: processes that are being ended may still change files."""
         self._link, self._blocked, self._told = None, None, set()
+        if self._cells:
+            self._cells.rest()
 
     def _tell_all(self, text: str) -> None:
         self.stored.writer.write(Notice("warning", text))

@@ -1,6 +1,8 @@
 """The server's end of the guard for one session's cells, which starts when a cell needs it."""
 
 import asyncio
+import contextlib
+import json
 import logging
 import socket
 import subprocess
@@ -22,6 +24,7 @@ class CellGuard:
         """Kernels reach the guard at `address`, a socket in `folder`."""
         self.address, self.link = folder / new_id(), GuardLink(setting, listener)
         self._listener = listener
+        self._running = self._resting = False
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._socket.bind(str(self.address))
         self._socket.listen()
@@ -29,6 +32,17 @@ class CellGuard:
     def around(self, kernel: list[str]) -> list[str]:
         """The command that runs a whole kernel under this guard, or not at all."""
         return [sys.executable, "-I", "-S", str(_ENTER), str(self.address), *kernel]
+
+    def rest(self, resting: bool = True) -> None:
+        """With no more cells expected, its process ends as soon as none needs it."""
+        self._resting = resting
+        if resting and self._running:
+            line = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+            with line, contextlib.suppress(OSError):
+                line.setblocking(False)
+                line.connect(str(self.address))
+                for message in ([None, "the server"], ["rest"]):
+                    line.send(json.dumps(message).encode(), socket.MSG_NOSIGNAL)
 
     async def serve(self) -> None:
         """A cancel ends the guard, and the processes that cells have left running under it."""
@@ -68,6 +82,9 @@ class CellGuard:
             )
         assert process.stdin
         try:
+            self._running = True
+            self.rest(self._resting)
             return await process.wait()
         finally:
+            self._running = False
             process.stdin.close()

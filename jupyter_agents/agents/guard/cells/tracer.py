@@ -53,6 +53,7 @@ class CellTracer(Tracer):
         self._told = ToldCalls(Inotify(), self._after)
         self._waiting: dict[Call, _Line] = {}
         self._lines, self._used = 0, time.monotonic()
+        self._patience = _IDLE
         self._pending = threading.Event()
 
     def listen(self, listener: socket.socket, idle: Callable[[], object]) -> None:
@@ -68,7 +69,7 @@ class CellTracer(Tracer):
                 return
             self._pending.clear()
             unused = not self._lines and len(self._family.threads) == 1
-            if unused and time.monotonic() > self._used + _IDLE:
+            if unused and time.monotonic() >= self._used + self._patience:
                 idle()
 
         def tick() -> None:
@@ -110,8 +111,11 @@ class CellTracer(Tracer):
             case "done":
                 self._told.end_those_of(line)
                 line.answer(None)
+            case "rest":
+                self._patience = 0
             case "gone":
                 self._lines -= 1
+                self._pending.set()
                 self._told.end_those_of(line)
                 for call in [call for call, asker in self._waiting.items() if asker is line]:
                     del self._waiting[call]
