@@ -22,10 +22,12 @@ from . import schema
 from .damaged_records import EVENTS, DamagedRecords
 
 T = TypeVar("T")
-Write = tuple[str, Sequence[Any]]
+# A statement with its values, or whatever takes more than one.
+Write = tuple[str, Sequence[Any]] | Callable[[sqlite3.Connection], None]
 
 _RECORD = "CAST(record AS BLOB)"  # A record that has become text may not even be UTF-8.
 PAGE_BYTES = 4 << 20
+_CHANGES_AT_ONCE = 1000
 _RETRY = 1.0
 _GATHER = 0.004  # After a commit, let a stream's next pieces gather into one event.
 
@@ -53,12 +55,31 @@ def put_session(record: SessionRecord) -> Write:
 
 
 def put_turn(session: str, turn: TurnRecord) -> Write:
-    turn = replace(turn, changes=[_StoredChange(*astuple(change)) for change in turn.changes])
-    return (
-        "INSERT INTO turns (id, session, state, record) VALUES (?, ?, ?, ?) "
-        "ON CONFLICT (id) DO UPDATE SET state = excluded.state, record = excluded.record",
-        (turn.id, session, turn.state, to_json(turn)),
-    )
+    """The changes may be very many, and SQLite would copy a value twice. So they are encoded on
+    the store's thread, and go into their row in pieces."""
+    id, state, changes = turn.id, turn.state, tuple(turn.changes)
+    rest = to_json(replace(turn, changes=msgspec.UNSET))
+
+    def write(db: sqlite3.Connection) -> None:
+        pieces = [b'{"changes":[', *_encoded(changes), b"]," + rest[1:]]
+        values = id, session, state, sum(map(len, pieces))
+        update = "UPDATE turns SET state = ?3, record = zeroblob(?4) WHERE id = ?1"
+        if not db.execute(update, values).rowcount:
+            db.execute("INSERT INTO turns VALUES (NULL, ?, ?, ?, zeroblob(?))", values)
+        (row,) = db.execute("SELECT position FROM turns WHERE id = ?", (id,)).fetchone()
+        with db.blobopen("turns", "record", row) as record:
+            for piece in pieces:
+                record.write(piece)
+
+    return write
+
+
+def _encoded(changes: Sequence[Change]) -> Iterator[bytes]:
+    """What stands between the brackets of their list."""
+    for start in range(0, len(changes), _CHANGES_AT_ONCE):
+        some = changes[start : start + _CHANGES_AT_ONCE]
+        listed = to_json([_StoredChange(*astuple(change)) for change in some])
+        yield (b"," if start else b"") + listed[1:-1]
 
 
 def put_event(session: str, seq: int, turn: str | None, kind: str, event: bytes) -> Write:
@@ -293,8 +314,11 @@ class SessionStore:
         assert self._db
         self._db.execute(f"PRAGMA synchronous = {synchronous}")
         with self._db:
-            for sql, values in writes:
-                self._db.execute(sql, values)
+            for write in writes:
+                if callable(write):
+                    write(self._db)
+                else:
+                    self._db.execute(*write)
 
     def _query(self, sql: str, *values: Any) -> sqlite3.Cursor:
         assert self._db

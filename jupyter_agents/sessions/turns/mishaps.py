@@ -81,7 +81,8 @@ class _Reader:
 
 async def _harmed_locks(reader: _Reader, turn: TurnRecord) -> list[tuple[str, str]]:
     """Notebooks, each with words such as "changed the locked cell 3"."""
-    changes = {c.path: c for c in turn.changes if c.certainty != "ambiguous"}
+    relevant = (c for c in turn.changes if c.renamed_from or notebooks.is_notebook(c.path))
+    changes = {c.path: c for c in relevant if c.certainty != "ambiguous"}
     found: list[tuple[str, str]] = []
     for change in [c for c in changes.values() if notebooks.is_notebook(c.path)][:_MOST_FILES]:
         after = changes.get(change.renamed_to or change.path, change)
