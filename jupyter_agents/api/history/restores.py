@@ -52,7 +52,11 @@ class Narrowed(Preview):
     ] = None
     unfold: Annotated[tuple[str, ...], doc("Folders whose entries to list despite `fold`")] = ()
 
-    async def shown(self, outcome: AnyOutcome, named: tuple[str, ...] = ()) -> AnyOutcome:
+    async def answer(
+        self, handler: Handler, outcome: AnyOutcome, named: tuple[str, ...] = ()
+    ) -> AnyOutcome:
+        """Tell every browser of the outcome, and shorten it as this request asks."""
+        handler.announced(outcome)
         if self.fold is None:
             return outcome
         return await asyncio.to_thread(folding.folded, outcome, self.fold, self.unfold, named)
@@ -120,7 +124,7 @@ class Restores(Handler, path="/history/restores"):
                 self.person, body.checkpoint, body.version, paths, body.preview, body.without
             ),
         )
-        return await body.shown(self.announced(outcome))
+        return await body.answer(self, outcome)
 
 
 class UndoRestore(Handler, path="/history/restores/{restore}/undo"):
@@ -140,13 +144,13 @@ class UndoRestore(Handler, path="/history/restores/{restore}/undo"):
                 variables=body.variables,
                 end_jobs=body.end_jobs,
             )
-            return await body.shown(self.announced(await rewinding.undo(sessions, *found, choice)))
+            return await body.answer(self, await rewinding.undo(sessions, *found, choice))
         outcome = await undoing.undo_whole_restore(
             sessions, id, self.person, body.without, body.variables, body.preview
         )
         if not body.preview:
             await keeping.follow_undo(sessions, self.person)
-        return await body.shown(self.announced(outcome))
+        return await body.answer(self, outcome)
 
 
 class RestoreConflict(Handler, path="/history/restores/{restore}/conflict"):
@@ -189,7 +193,7 @@ class FinishRestore(Handler, path="/history/restores/{restore}/finish"):
             self.person,
             lambda history: history.finish_restore(id, body.preview, body.without),
         )
-        return await body.shown(self.announced(outcome))
+        return await body.answer(self, outcome)
 
 
 class Deleted(Handler, path="/history/deleted"):

@@ -163,7 +163,7 @@ class Undo(Handler, path="/sessions/{session}/review/undo"):
             variables=body.variables,
             preview=body.preview,
         )
-        return await body.shown(self.announced(outcome), body.also)
+        return await body.answer(self, outcome, body.also)
 
 
 class Conflict(Handler, path="/sessions/{session}/review/conflict"):

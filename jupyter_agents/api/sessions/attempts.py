@@ -111,7 +111,7 @@ class Keep(Handler, path="/attempts/{attempts}/keep"):
         rivals = Rivals.get(sessions, id)
         choice = keeping.Choice(self.person, body.preview, body.without, body.overwrite)
         outcome = await keeping.keep(sessions, rivals, rivals.one(body.session), choice)
-        return await body.shown(self.announced(outcome))
+        return await body.answer(self, outcome)
 
 
 class Take(Handler, path="/attempts/{attempts}/take"):
@@ -120,7 +120,7 @@ class Take(Handler, path="/attempts/{attempts}/take"):
         """Merge some of an attempt's files into the project, also once it has been put away."""
         copy = Rivals.get(await self.sessions(), id).one(body.session).copy
         chosen = body.overwrite, body.paths, body.preview, body.without
-        return await body.shown(self.announced(await copy.apply(self.person, *chosen)))
+        return await body.answer(self, await copy.apply(self.person, *chosen))
 
 
 class PutAway(Handler, path="/attempts/{attempts}/put-away"):

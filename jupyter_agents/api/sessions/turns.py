@@ -143,7 +143,7 @@ class UndoTurn(Handler, path="/sessions/{session}/turns/{turn}/undo"):
             variables=body.variables,
             preview=body.preview,
         )
-        return await body.shown(self.announced(outcome))
+        return await body.answer(self, outcome)
 
 
 class RewindTurn(Handler, path="/sessions/{session}/turns/{turn}/rewind"):
@@ -166,4 +166,4 @@ class RewindTurn(Handler, path="/sessions/{session}/turns/{turn}/rewind"):
         )
         sessions = await self.sessions()
         outcome = await rewinding.rewind(sessions, session, turn, choice, body.text, body.context)
-        return await body.shown(self.announced(outcome), body.also)
+        return await body.answer(self, outcome, body.also)
