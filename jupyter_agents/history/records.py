@@ -3,7 +3,7 @@
 Paths are relative to the project, with `/`. Ids are opaque strings and times are ISO 8601.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Struct
 
@@ -139,6 +139,9 @@ class Change(Struct, frozen=True, gc=False):
             sent="maybe",
         ),
     ] = None
+
+
+AnyChange = TypeVar("AnyChange", bound=Change)
 
 
 class PackageChange(Struct, frozen=True):

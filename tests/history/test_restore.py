@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from jupyter_agents.core.errors import Missing
+from jupyter_agents.history.restore import writer
 from tests.history.project import ADA, BOB, GIT, clean, clock_passes, paths, until
 
 COMMIT = f"{GIT} add -A; {GIT} commit -qm work"
@@ -254,3 +255,26 @@ async def test_a_repository_that_is_too_large_says_so(make_project):
     outcome = await project.undo(await project.run("rm -rf .git"))
     assert paths(outcome.skipped) == [".git"] and "too large" in outcome.skipped[0].reason
     assert os.listdir(project.root) == ["f"]
+
+
+@pytest.mark.parametrize("hard_links", [True, False])
+async def test_a_file_that_comes_back_never_replaces_one_made_at_that_moment(
+    make_project, monkeypatch, hard_links
+):
+    project = await make_project({"a": "old a", "b": "old b"})
+    turn, link = await project.run("rm a b"), os.link
+    project.write(writer.DRAFT, "left by a kill")
+
+    def overtaken(draft, name, **how):
+        if name == "a":
+            project.write("a", "theirs")
+        if not hard_links:
+            raise PermissionError
+        link(draft, name, **how)
+
+    monkeypatch.setattr(os, "link", overtaken)
+    outcome = await project.undo(turn)
+
+    assert (outcome.applied, paths(outcome.failed)) == (["b"], ["a"])
+    left = {path: entry[2] for path, entry in project.snapshot().items()}
+    assert left == {"a": b"theirs", "b": b"old b"}

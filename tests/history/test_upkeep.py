@@ -148,6 +148,19 @@ async def test_a_damaged_version_is_named_and_never_written(make_project, sql):
     assert project.history.status().state == "ready"
 
 
+async def test_a_deleted_file_whose_contents_are_not_its_own_stays_away(make_project):
+    project = await make_project({"a": "one", "b": "two"})
+    turn = await project.run("rm a b")
+    await damage(project, "UPDATE chunks SET data = (SELECT data FROM chunks WHERE id = 1)")
+
+    preview, outcome = await project.undo(turn, preview=True), await project.undo(turn)
+
+    assert (outcome.applied, outcome.skipped) == (preview.applied, preview.skipped)
+    assert "damaged" in outcome.skipped[0].reason and not outcome.failed
+    left = {path: entry[2] for path, entry in project.snapshot().items()}
+    assert left in ({"a": b"one"}, {"b": b"two"})
+
+
 @pytest.mark.parametrize("mend", ["check", "undo"])
 async def test_a_damaged_copy_of_a_present_file_is_stored_again(make_project, mend):
     project = await make_project()

@@ -48,7 +48,7 @@ def of_versions(store: Store, before: str | None, after: str | None) -> Pair:
 
 def of_turns(store: Store, turns: Sequence[str], path: str) -> Pair:
     activities = store.activities.turns(turns)
-    runs = segments.by_path(store, activities, path).get(path)
+    runs = segments.of_path(store, activities, path)
     if not runs:
         raise Missing(f"There is no change of {path!r} to show here.")
     return of_view(Combined(store, runs, review_marks.undone(store, activities)))

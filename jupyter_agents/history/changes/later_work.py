@@ -85,7 +85,7 @@ def _standing(store: Store, share: Share, apart_from: Container[int]) -> Iterato
     ]
     activities = _without_round_trips(store, activities, share)
     undone = review_marks.undone(store, activities) if activities else {}
-    runs = segments.by_path(store, activities, last.path).get(last.path, [])
+    runs = segments.of_path(store, activities, last.path)
     pending = [
         r for r in runs if r.sure and r.last.id > last.id and not review_marks.covers(undone, r)
     ]

@@ -23,6 +23,7 @@ class Segment(Struct, gc=False):
     activity: int
     span: tuple[int, int]  # the activity's start and finish
     certainty: Certainty
+    first: int  # the id of its first version
     parent: Row | None
     last: Row
     moved: bool  # One of its versions came from another path.
@@ -64,24 +65,25 @@ def cause(runs: Sequence[Segment]) -> str | None:
     return min(runs, key=lambda run: _STRENGTH.index(run.certainty)).cause
 
 
-def by_path(
-    store: Store, activities: Sequence[Activity], path: str | None = None
-) -> dict[str, list[Segment]]:
-    """Each path's segments, oldest first, without those that end as they began."""
-    spans = {activity.id: activity.span(store.last) for activity in activities}
-    owned = {row.id: (row, a.id) for a in activities for row in store.authored.by(a, path)}
-    return _segments(store, spans, owned)
+def of_path(store: Store, activities: Sequence[Activity], path: str) -> list[Segment]:
+    return dict(each(store, activities, only=path)).get(path, [])
 
 
 def each(
-    store: Store, activities: Sequence[Activity], wanted: Callable[[str], bool] | None = None
+    store: Store,
+    activities: Sequence[Activity],
+    wanted: Callable[[str], bool] | None = None,
+    only: str | None = None,
 ) -> Iterator[OfPath]:
-    """As `by_path`, in the order of the paths, and holding only a few paths' versions at once."""
+    """Each path's segments, oldest first, without those that end as they began.
+
+    The paths come in order, and only a few paths' versions are held at once.
+    """
     spans = {activity.id: activity.span(store.last) for activity in activities}
     every = [
         (path, id, activity.id)
         for activity in activities
-        for path, id in store.authored.ids_by(activity)
+        for path, id in store.authored.ids_by(activity, only)
         if wanted is None or wanted(path)
     ]
     every.sort(reverse=True)
@@ -110,9 +112,8 @@ def _segments(
             run.moved, run.cause = run.moved or bool(row.origin), row.cause or run.cause
         else:
             parent = parents.get(row.parent or 0)
-            runs.append(
-                Segment(owner, spans[owner], certainty, parent, row, bool(row.origin), row.cause)
-            )
+            moved = bool(row.origin)
+            runs.append(Segment(owner, spans[owner], certainty, id, parent, row, moved, row.cause))
     for runs in found.values():
         runs[:] = [run for run in runs if not run.before.same(run.after)]
     return {path: runs for path, runs in found.items() if runs}

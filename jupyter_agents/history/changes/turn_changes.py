@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ...content import lines, notebooks
 from ..observe import ignore_file
 from ..observe.index import Index
-from ..records import Change, ChangeKind, PathReason, TurnChanges
+from ..records import AnyChange, Change, ChangeKind, PathReason, TurnChanges
 from ..settings import MIB
 from ..store import Store
 from ..store.blobs import Damaged
@@ -26,7 +26,6 @@ MOST_UNPROTECTED = 1000
 COUNTING_BUDGET = 32 * MIB  # read to count lines, so that the end of a turn is never slow
 MOST_COUNTED = 2000
 
-AnyChange = TypeVar("AnyChange", bound=Change)
 Word = TypeVar("Word", bound=str)
 
 

@@ -18,7 +18,7 @@ from .makers import writings
 
 def agents_work(store: Store) -> AgentsWork:
     activities = [each for each in store.activities.oldest_first() if _is_agents(each)]
-    rows = [row for activity in activities for row in store.authored.by(activity, None)]
+    rows = [row for activity in activities for row in store.authored.by(activity)]
     written, writers = {row.path: row for row in rows}, {row.activity for row in rows}
     places = Places(store)
     paths = {places.of(row) for row in written.values() if row.state.type == "file"}
@@ -95,7 +95,7 @@ def _kept(store: Store, span: Span) -> set[bytes] | bool:
     if not marked or review_marks.WHOLE in marked:
         return bool(marked)
     merger = Merger(store.blobs, row.path)
-    runs = segments.by_path(store, [activity], row.path).get(row.path)
+    runs = segments.of_path(store, [activity], row.path)
     written: dict[str, list[bytes]] = {}
     with suppress(Lacking, Damaged):
         match merger.divide(*segments.net(merger, runs)) if runs else None:

@@ -118,7 +118,7 @@ def _sides(store: Store, subject: Subject) -> _Sides:
     path = subject.path
     activities = subject.activities(store)
     undone = review_marks.undone(store, activities)
-    every = segments.by_path(store, activities, path).get(path, [])
+    every = segments.of_path(store, activities, path)
     runs = [run for run in every if not review_marks.covers(undone, run)]
     head = store.versions.head(Places(store).of(runs[-1].last)) if runs else None
     if head is None:

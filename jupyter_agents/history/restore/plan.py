@@ -29,6 +29,7 @@ class Facts(Struct, frozen=True, gc=False):
 
     known_as: str | None = None  # the file's name in the versions that it goes back to
     was: Stamp | None = None  # of the file before the change that is taken back
+    stamp: Stamp | None = None  # of the target, if that need not be looked up
     certainty: Certainty | None = None  # This and the next three are for the `Action`.
     cause: str | None = None
     note: str | None = None
@@ -44,8 +45,8 @@ NO_FACTS = Facts()
 
 
 class Plan:
-    def __init__(self, index: Index, without: Iterable[str] = ()) -> None:
-        self.index = index
+    def __init__(self, index: Index, without: Iterable[str] = (), preview: bool = True) -> None:
+        self.index, self._preview = index, preview
         self.steps: dict[str, Step] = {}
         self.skipped: list[Skipped] = []
         self.conflicts: list[PathReason] = []
@@ -119,7 +120,8 @@ class Plan:
         current, self._facts[path] = self.current(path), facts
         step = Step(path, current, target, list(undoes), merged)
         if target.type in ("file", "link") and current.content != target.content:
-            step.stamp = self.index.store.past.last_stamp(facts.known_as or path, target)
+            past = self.index.store.past
+            step.stamp = facts.stamp or past.last_stamp(facts.known_as or path, target)
             if merged and current.type == "file":  # No version has the file's links for us.
                 step.stamp = facts.was
         if current.same(target):
@@ -137,10 +139,15 @@ class Plan:
             self.steps[path] = replace(step, target=replace(current, mode=target.mode))
         elif current.lacking or target.lacking:
             self._unstored[path] = step
-        elif not repository.intact(self.index.store.blobs, target):
+        elif not (self._can_be_tried(step) or repository.intact(self.index.store.blobs, target)):
             self.skip(path, str(Damaged()))
         else:
             self.steps[path] = step
+
+    def _can_be_tried(self, step: Step) -> bool:
+        """The writer checks contents too. That is early enough where no other step counts on it."""
+        is_new = step.target.type == "file" and not step.current.type
+        return is_new and not (self._preview or self.moved_from)
 
     def planned(self, path: str) -> State:
         """What the path will hold, as far as the plan has got."""

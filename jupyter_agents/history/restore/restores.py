@@ -41,7 +41,8 @@ def planning(recorder: Recorder, order: Order | None = None) -> Iterator[Plan]:
     """A plan against the disk as it is now, all of which is recorded before anything is written."""
     with recorder.space.using_reserve():
         recorder.scan()
-        plan = Plan(recorder.index, order.without if order else ())
+        index = recorder.index
+        plan = Plan(index, order.without, order.preview) if order else Plan(index)
         if recorder.authorship.open:
             plan.warn("An agent is working in the project, and may change these files again.")
         yield plan
@@ -138,7 +139,7 @@ def _write(plan: Plan, restore: int) -> Outcome:
     _close(store, restore)
     store.commit()
     for path, reason in written.failures.items():
-        plan.fail(path, reason)
+        (plan.skip if path in written.damaged else plan.fail)(path, reason)
     return plan.outcome(restore, done)
 
 

@@ -216,9 +216,12 @@ class Reverter:
         own = not self._lost_a_file and bool(stamp and stamp.mtime / 1e9 > first.time - 2)
         own |= (guarded := all(run.last.command for run in runs))
         by_turn = first.kind == "turn"
+        run = runs[0]
+        is_latest = len(runs) == 1 and run.first == run.last.id and run.last.until is None
         facts = Facts(
-            known_as=runs[0].last.path,
-            was=runs[0].stamp_before,
+            known_as=run.last.path,
+            was=run.stamp_before,
+            stamp=run.stamp_before if is_latest and draft.state == run.before else None,
             certainty=segments.weakest(run.certainty for run in runs) if by_turn else None,
             cause=segments.cause(runs),
             note=draft.note or None,

@@ -85,7 +85,7 @@ def ended(store: Store, turns: Sequence[str]) -> list[Activity]:
 def _plan(recorder: Recorder, plan: Plan, activities: list[Activity], choice: Choice) -> set[str]:
     """Returns the paths that the activities changed."""
     store = recorder.store
-    changed = segments.by_path(store, activities)
+    changed = dict(sorted(segments.each(store, activities), key=lambda of: of[1][0].first))
     _require_project(recorder, changed)
     listed = {path for path, _ in segments.listed(recorder.index, changed.items())}
     undone, kept = review_marks.undone(store, activities), review_marks.kept(store, activities)

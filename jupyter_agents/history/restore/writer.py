@@ -5,7 +5,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 
 from msgspec.structs import replace
@@ -25,6 +25,7 @@ from .shelving import CHANGED
 DRAFT = f"{TEMPORARY}jupyter-agents-restore"  # One writer runs at a time, so one name will do.
 _NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 STEPS_PER_OPENING = 32  # after which a folder is looked up again, as someone may have moved it
+READ_AHEAD = 100  # files
 
 
 class _Changed(Exception):
@@ -39,6 +40,9 @@ class Writer:
         self.reached: dict[str, State] = {}  # what we left at each path that we touched
         self.seen: dict[str, Capture] = {}  # those of them that no scan need read again
         self.failures: dict[str, str] = {}
+        self.damaged: set[str] = set()  # those failures whose contents the store has lost
+        self._contents: dict[bytes, bytes] = {}  # of the next few small files, by hash
+        self._cleared: set[str] = set()  # folders that have no draft but ours
         # For each file with several names, by `_link_key`: a name that the file has now.
         self._linked = {_link_key(step): step.twin for step in self._steps if step.twin}
 
@@ -63,7 +67,8 @@ class Writer:
         self._each((step for step in steps if step.source), self._move)
         self._each((s for s in reversed(folders) if s.target.type != "folder"), self._remove_folder)
         leaves.sort(key=lambda step: not step.in_place)  # Other names then link to these.
-        self._each((s for s in leaves if s.target.type not in (None, "folder")), self._write)
+        written = [step for step in leaves if step.target.type not in (None, "folder")]
+        self._each(self._reading_ahead(written), self._write)
         # Last, and innermost first, because a folder's mode may forbid what goes before.
         locked = [s for s in folders if self.reached.get(s.path, s.current).type == "folder"]
         self._each(reversed(locked), self._set_folder_mode, despite_failure=True)
@@ -92,6 +97,15 @@ class Writer:
                     self.failures.setdefault(step.path, f"It cannot be written: {error.strerror}.")
                 except (_Changed, Damaged) as error:
                     self.failures.setdefault(step.path, str(error))
+                    if isinstance(error, Damaged):
+                        self.damaged.add(step.path)
+
+    def _reading_ahead(self, steps: list[Step]) -> Iterator[Step]:
+        for start in range(0, len(steps), READ_AHEAD):
+            some = steps[start : start + READ_AHEAD]
+            keys = [key for step in some if (key := step.target.hash)]
+            self._contents = self._index.store.blobs.get_small(keys)
+            yield from some
 
     def _unlock(self, step: Step, fd: int, name: str) -> None:
         if (mode := step.current.mode) & 0o700 != 0o700:
@@ -144,50 +158,16 @@ class Writer:
             self._rewrite(step, fd, name)
         elif step.in_place:
             self._overwrite(step, fd, name)
-        elif not self._bring_back(step, fd, name):
+        else:
             self._replace(step, fd, name)
         self.reached[step.path] = step.target
         if step.stamp and step.stamp.linked:
             self._linked[_link_key(step)] = step.path
 
-    def _bring_back(self, step: Step, fd: int, name: str) -> bool:
-        """What `_replace` does for a plain file that was deleted, in fewer calls, as they may be
-        very many. False if this is no such case."""
-        target, stamp = step.target, step.stamp
-        if step.current.type or step.shelved or target.type != "file" or not target.hash:
-            return False
-        if stamp is None or stamp.linked or step.twin:
-            return False
-        try:
-            draft = os.open(DRAFT, _NEW, 0o600, dir_fd=fd)
-        except FileExistsError:
-            return False
-        try:
-            try:
-                for piece in self._index.store.blobs.pieces(target.hash):
-                    while piece:
-                        piece = piece[os.write(draft, piece) :]
-                os.fchmod(draft, target.mode)
-                os.utime(draft, ns=(stamp.mtime, stamp.mtime))
-            finally:
-                os.close(draft)
-            _require_unchanged(fd, name, None)
-            os.rename(DRAFT, name, src_dir_fd=fd, dst_dir_fd=fd)
-        except BaseException:
-            _discard(fd, DRAFT)
-            raise
-        # Any write would give the file a time of now, so an older one vouches for its contents.
-        if stamp.mtime / 1e9 < time.time() - disk.COARSE_TICK:
-            try:
-                now = os.lstat(name, dir_fd=fd)
-            except OSError:
-                return True
-            written = stamp.mtime, target.size, stat.S_IFREG | target.mode
-            if (now.st_mtime_ns, now.st_size, now.st_mode) == written:
-                self.seen[step.path] = Capture(target, disk.signature(now), 0, captures.stamp(now))
-        return True
-
     def _replace(self, step: Step, fd: int, name: str) -> None:
+        if (folder := names.split(step.path)[0]) not in self._cleared:
+            _discard(fd, DRAFT)
+            self._cleared.add(folder)
         seen = (
             self._require_stored(step, fd, name) if step.current.type in ("file", "link") else None
         )
@@ -199,19 +179,37 @@ class Writer:
                 if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not roomy:
                     raise
                 self._unlink(step, fd, name)  # The old file is what has filled the disk.
+                _discard(fd, DRAFT)
                 self._draft(step, fd, seen)
                 seen = None
-            if step.target.type != "repository":  # An emptied `.git` may give way.
+            if step.target.type == "repository":  # An emptied `.git` may give way.
+                if seen:
+                    self._unlink(step, fd, name)
+                os.rename(DRAFT, name, src_dir_fd=fd, dst_dir_fd=fd)
+            elif seen or not _link_draft(fd, name):
                 _require_unchanged(fd, name, seen)
                 self._drop_side_files(step, fd, name)
-            elif seen:
-                self._unlink(step, fd, name)
-            os.rename(DRAFT, name, src_dir_fd=fd, dst_dir_fd=fd)
+                os.rename(DRAFT, name, src_dir_fd=fd, dst_dir_fd=fd)
         finally:
             _discard(fd, DRAFT)
+        if not step.current.type:
+            self._vouch_for(step, fd, name)
+
+    def _vouch_for(self, step: Step, fd: int, name: str) -> None:
+        """Any write would give a file a time of now, so one with its old time is as we made it."""
+        target, stamp = step.target, step.stamp
+        if not stamp or step.shelved or _has_other_names(step):
+            return
+        if stamp.mtime / 1e9 < time.time() - disk.COARSE_TICK:
+            try:
+                now = os.lstat(name, dir_fd=fd)
+            except OSError:
+                return
+            written = stamp.mtime, target.size, stat.S_IFREG | target.mode
+            if (now.st_mtime_ns, now.st_size, now.st_mode) == written:
+                self.seen[step.path] = Capture(target, disk.signature(now), 0, captures.stamp(now))
 
     def _draft(self, step: Step, fd: int, old: os.stat_result | None) -> None:
-        _discard(fd, DRAFT)
         if step.shelved:
             try:
                 os.link(step.shelved, DRAFT, dst_dir_fd=fd)
@@ -219,7 +217,7 @@ class Writer:
                 os.rename(step.shelved, DRAFT, dst_dir_fd=fd)
             _chmod(fd, DRAFT, step.target.mode)
             return
-        if twin := self._linked.get(_link_key(step)):
+        if _has_other_names(step) and (twin := self._linked.get(_link_key(step))):
             folder, name = names.split(twin)
             with suppress(OSError), disk.open_folder(self._root, folder) as twin_fd:
                 source = names.to_disk(name)
@@ -347,13 +345,34 @@ class Writer:
                 if entry.type in ("folder", "repository"):
                     os.chmod(path, entry.mode, dir_fd=fd)
         else:
-            with open(os.open(name, _NEW, 0o600, dir_fd=fd), "wb") as file:
-                file.writelines(blobs.pieces(state.hash))
-                file.flush()
+            at_hand = self._contents.get(state.hash)
+            file = os.open(name, _NEW, 0o600, dir_fd=fd)
+            try:
+                for piece in blobs.pieces(state.hash) if at_hand is None else (at_hand,):
+                    while piece:
+                        piece = piece[os.write(file, piece) :]
                 if old:
-                    _keep_owner(file.fileno(), old)
-                    os.fsync(file.fileno())  # A power cut must leave the old file or the new.
-                os.fchmod(file.fileno(), state.mode)
+                    _keep_owner(file, old)
+                    os.fsync(file)  # A power cut must leave the old file or the new.
+                os.fchmod(file, state.mode)
+            finally:
+                os.close(file)
+
+
+def _link_draft(fd: int, name: str) -> bool:
+    """Unlike a rename, a link never replaces what someone has just put there. False where the file
+    system has no hard links."""
+    try:
+        os.link(DRAFT, name, src_dir_fd=fd, dst_dir_fd=fd, follow_symlinks=False)
+    except FileExistsError:
+        raise _Changed from None
+    except (OSError, NotImplementedError):
+        return False
+    return True
+
+
+def _has_other_names(step: Step) -> bool:
+    return bool(step.twin or (step.stamp and step.stamp.linked))
 
 
 def _link_key(step: Step) -> tuple[int | None, State]:
@@ -397,8 +416,10 @@ def _keep_owner(fd: int, old: os.stat_result) -> None:
 
 
 def _discard(fd: int, name: str) -> None:
-    with suppress(FileNotFoundError):
-        if stat.S_ISDIR(os.lstat(name, dir_fd=fd).st_mode):
+    try:
+        os.unlink(name, dir_fd=fd)
+    except OSError:
+        with suppress(FileNotFoundError):
+            if not stat.S_ISDIR(os.lstat(name, dir_fd=fd).st_mode):
+                raise
             shutil.rmtree(name, dir_fd=fd)
-        else:
-            os.unlink(name, dir_fd=fd)

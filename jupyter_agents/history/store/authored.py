@@ -12,13 +12,13 @@ _UNCERTAIN = "activity != 0 AND certainty != 'exact' AND command IS NULL AND id 
 
 
 class Authored(Queries):
-    def by(self, activity: Activity, path: str | None) -> Iterator[Row]:
-        for where, args in self._whose(activity, path):
+    def by(self, activity: Activity) -> Iterator[Row]:
+        for where, args in self._whose(activity, None):
             yield from self._db.rows(where, *args)
 
-    def ids_by(self, activity: Activity) -> Iterator[tuple[str, int]]:
-        """Of the same versions, only the path and the id."""
-        for where, args in self._whose(activity, None):
+    def ids_by(self, activity: Activity, path: str | None) -> Iterator[tuple[str, int]]:
+        """Of the same versions, or those of one path, only the path and the id."""
+        for where, args in self._whose(activity, path):
             yield from self._db.run(f"SELECT path, id FROM versions WHERE {where}", *args)
 
     def with_gaps(self, activity: Activity) -> set[str]:

@@ -3,6 +3,7 @@
 import sqlite3
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import zstandard
 from blake3 import blake3
@@ -13,6 +14,7 @@ from .database import AT_ONCE, Database, Queries
 
 AVERAGE_CHUNK = 8 * 1024
 MAX_CHUNK = 64 * 1024  # contents up to this size are one row
+_UNREADABLE = (zstandard.ZstdError, sqlite3.DatabaseError, TypeError)
 
 
 class Damaged(Exception):
@@ -73,18 +75,22 @@ class Blobs(Queries):
         whole = blake3()
         try:
             for packed in self._packed(key):
-                if not 0 <= zstandard.frame_content_size(packed) <= MAX_CHUNK:
-                    raise Damaged
-                piece = self._decompress(packed)
-                whole.update(piece)
+                whole.update(piece := self._unpacked(packed))
                 yield piece
-        except (zstandard.ZstdError, sqlite3.DatabaseError, TypeError) as error:
+        except _UNREADABLE as error:
             raise Damaged from error
         if whole.digest(HASH_SIZE) != key:
             raise Damaged
 
     def get(self, key: bytes) -> bytes:
         return b"".join(self.pieces(key))
+
+    def get_small(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        """Of these few, those that one query finds whole and sound. Ask `pieces` for the others."""
+        with suppress(Damaged, *_UNREADABLE):
+            found = {key: self._unpacked(packed) for key, packed in self.chunks(keys).items()}
+            return {key: data for key, data in found.items() if digest(data) == key}
+        return {}
 
     def intact(self, key: bytes) -> bool:
         try:
@@ -154,6 +160,11 @@ class Blobs(Queries):
             update = "UPDATE chunks SET data = ?, parts = NULL WHERE id = ?"
             self._db.run(update, self._compress(data), row[0])
         return int(row[0])
+
+    def _unpacked(self, packed: bytes) -> bytes:
+        if not 0 <= zstandard.frame_content_size(packed) <= MAX_CHUNK:
+            raise Damaged
+        return self._decompress(packed)
 
     def _packed(self, key: bytes) -> Iterator[bytes]:
         row = self._db.run("SELECT parts, data FROM chunks WHERE hash = ?", key).fetchone()

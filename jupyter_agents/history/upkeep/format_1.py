@@ -50,7 +50,7 @@ def _divide_joint_marks(store: Store) -> None:
 def _pieces(store: Store, path: str, turns: str, parts: set[str]) -> Iterator[Piece]:
     merger = Merger(store.blobs, path)
     activities = [store.activities.get(int(id)) for id in turns.split(",")]
-    if runs := segments.by_path(store, activities, path).get(path):
+    if runs := segments.of_path(store, activities, path):
         each = {share.activity: share.sides(merger) for share in shares.of(runs, {})}
         for hunks, pieces in overlaps.groups(merger, segments.net(merger, runs), each, bool):
             if hunks and parts.issuperset(hunks):

@@ -3,12 +3,11 @@
 import asyncio
 import heapq
 from collections.abc import Iterable
-from typing import TypeVar
 
 from ...agents.events import Notice
 from ...core.background import Background
 from ...history import History
-from ...history.records import Change, TurnChanges
+from ...history.records import AnyChange, TurnChanges
 from ..records import Changes, TurnRecord
 from ..stored import StoredSession
 from ..transcript import titles
@@ -17,8 +16,6 @@ from . import mishaps
 LISTED = 200  # changes in an event; the turn's record has them all
 _KINDS = ("modified", "added", "deleted")
 _RETRY = 1.0
-
-AnyChange = TypeVar("AnyChange", bound=Change)
 
 
 def foremost(changes: Iterable[AnyChange], most: int) -> list[AnyChange]:
