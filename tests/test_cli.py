@@ -134,6 +134,9 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
             url = until(lambda: place.address_of(info["pid"]))
             api, project = Client(url, TOKEN), Path(info["root_dir"])
             place.api, notebook = api, project / sample.NOTEBOOK
+            # Codex's own patience with a script is half a minute, and a person may take longer.
+            with (project.parent / "codex/config.toml").open("a") as config:
+                config.write("features.code_mode.default_exec_yield_time_ms = 1\n")
             default = next(d for d in api.get("definitions")["definitions"] if d["default"])
             chat = api.start(default["name"], notebook=sample.NOTEBOOK)
             assert default["scripted"] and chat.info()["scripted"]
@@ -162,7 +165,8 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
             tried = api.post("attempts", text=sample.FIX, **asked)
             for rival in (Chat(api, id) for id in tried["sessions"]):
                 rival.finish(api.get(f"{rival.path}/turns")["turns"][0]["id"])
-            assert api.post(f"attempts/{tried['id']}/keep", session=rival.id)["complete"]
+            kept = api.post(f"attempts/{tried['id']}/keep", session=rival.id)
+            assert kept["complete"] and "`year`" not in str(kept["warnings"])  # It was undone.
             assert str(cells(notebook)[3]["outputs"]).count("<rect x=") == 3
             assert sources(notebook)[4] == "# Mine"
 

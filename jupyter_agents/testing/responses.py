@@ -8,6 +8,8 @@ from .script import Action, Ask, Call, Edit, Json, Plan, Propose, Run, Say, Spaw
 from .wire import TOKENS_IN, TOKENS_OUT, Parts, event, texts
 
 _NAMESPACES = ("collaboration", "multi_agent_v1")  # of Codex's own tools, not of MCP servers
+# Otherwise Codex comes back after half a minute, even while a person has yet to allow the call.
+_UNTIL_IT_ENDS = '// @exec: {"yield_time_ms": 86400000}'
 
 
 def calls(action: Action, request: Json) -> list[Say | Call]:
@@ -34,7 +36,8 @@ def _in_script(call: Call, offered: set[str]) -> Call:
     if "exec" not in offered or (namespace or call.name) in offered:
         return call
     name = re.sub(r"\W", "_", f"{namespace}__{call.name}" if namespace else call.name)
-    return Call("exec", f"text(await tools.{name}({json.dumps(call.arguments)}));")
+    code = f"text(await tools.{name}({json.dumps(call.arguments)}));"
+    return Call("exec", f"{_UNTIL_IT_ENDS}\n{code}")
 
 
 def _direct(action: Action, offered: set[str]) -> list[Call]:

@@ -167,14 +167,14 @@ async def _warnings(sessions: Sessions, rivals: Rivals, session: Session) -> lis
 async def _of_variables(sessions: Sessions, session: Session) -> list[str]:
     """Keep brings files only: a value may hold a path of the copy, which is about to go."""
     said, attempt = [], attempt_of(session)
-    if own := _variables([turn for turn in await session.transcript.turns() if turn.copy]):
+    if own := await _variables(session, [t for t in await session.transcript.turns() if t.copy]):
         said.append(
             f"Keep brings files, not variables. The attempt changed {own}. Run its cells again to "
             "have the same in the project's kernels."
         )
     if origin := sessions.find(attempt.session or ""):
         turns = [turn for turn in await origin.transcript.turns() if turn.id in attempt.replaces]
-        if theirs := _variables(turns):
+        if theirs := await _variables(origin, turns):
             said.append(
                 f"The turns that it replaces changed {theirs}. Keep does not take that back in the "
                 "project's kernels, but Undo on those turns does."
@@ -182,11 +182,18 @@ async def _of_variables(sessions: Sessions, session: Session) -> list[str]:
     return said
 
 
-def _variables(turns: Sequence[TurnRecord]) -> str:
+async def _variables(session: Session, turns: Sequence[TurnRecord]) -> str:
+    """Those that these turns changed, and that nobody has undone."""
     changed: dict[str, set[str]] = {}
     for turn in turns:
+        undone = {
+            (each["notebook"], each["name"]): event["undone"]
+            for event in await session.transcript.events_of(turn.id, "variables_undo")
+            for each in event["variables"]
+        }
         for each in turn.variables:
-            changed.setdefault(each.notebook, set()).add(f"`{each.name}`")
+            if not undone.get((each.notebook, each.name)):
+                changed.setdefault(each.notebook, set()).add(f"`{each.name}`")
         for kernel in turn.unkept_kernels:
             changed.setdefault(kernel.notebook, set())
     return "; ".join(
