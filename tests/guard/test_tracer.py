@@ -429,6 +429,17 @@ from jupyter_agents.agents.guard.tracing.probe import obstacle; print(obstacle()
 
 
 @ONCE
+def test_a_program_that_hides_is_named_whether_or_not_it_has_written_before(trace, tmp_path):
+    for name in ("early", "late"):
+        (tmp_path / name).symlink_to(sys.executable)
+    hide, write = "import ctypes; ctypes.CDLL(None).prctl(4, 0)", 'open("file", "w")'
+    traced = trace(f"./early -BISc '{hide}; {write}'; ./late -BISc '{write}; {hide}; {write}'")
+
+    traced.finish()
+    assert traced.of("cannot_see", "program") == [("early",), ("late",)]
+
+
+@ONCE
 def test_no_process_outlives_a_killed_tracer(trace):
     shell = trace(["bash"])
     daemon = int(shell.ask("(setsid env -i sleep 100 & echo $!)"))

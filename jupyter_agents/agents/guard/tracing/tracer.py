@@ -168,7 +168,7 @@ class Tracer:
                 call, unseen = None, error.errno == errno.EPERM or thread.view is None
                 if error.errno in _OUR_FAULT:
                     ptrace.skip(thread.id, -error.errno)
-                elif error.errno == errno.EPERM and not process.hidden:
+                elif unseen and isinstance(error, PermissionError) and not process.hidden:
                     process.hidden = True
                     self._safely(self._watcher.cannot_see, process.name())
             if call and not (call.kind in ("chmod", "times") and self._files.covers(call)):
