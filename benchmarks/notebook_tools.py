@@ -25,9 +25,30 @@ def compare(name, ours, peer_name, peer, rounds, target=None):
     report(name, mine, "ms", peer_name, theirs, target)
 
 
-def measure(server):
-    (folder := server.root / "work").mkdir()
+def measure_run(server, name, target=None):
+    (folder := server.root / "runs").mkdir()
     small = notebooks.write(folder / "small.ipynb", "print(6 * 7)")
+    tools = notebooks.Hands(server, folder)
+
+    def run_and_save(_):
+        notebook = nbformat.read(small, 4)
+        client.execute_interactive(notebook.cells[0].source, output_hook=lambda message: None)
+        nbformat.write(notebook, server.folder / "copy.ipynb")
+
+    with run_kernel() as client:
+        compare(
+            name,
+            lambda _: tools("run_cells", path=small.name),
+            "jupyter_client and nbformat",
+            run_and_save,
+            30,
+            target,
+        )
+    tools.end()
+
+
+def measure_large(server):
+    (folder := server.root / "work").mkdir()
     image = {"image/png": notebooks.PNG[:64] * 1600}
     plot = {"output_type": "display_data", "metadata": {}, "data": image}
     big = notebooks.write(folder / "big.ipynb", *map(str, range(200)), outputs=[plot])
@@ -35,20 +56,6 @@ def measure(server):
     copy = server.folder / "copy.ipynb"
     tools = notebooks.Hands(server, folder)
 
-    def run_and_save(_):
-        notebook = nbformat.read(small, 4)
-        client.execute_interactive(notebook.cells[0].source, output_hook=lambda message: None)
-        nbformat.write(notebook, copy)
-
-    with run_kernel() as client:
-        compare(
-            "Run a cell and save it",
-            lambda _: tools("run_cells", path=small.name),
-            "jupyter_client and nbformat",
-            run_and_save,
-            15,
-            target=2,
-        )
     print(
         f"Outline of {big.stat().st_size:,} bytes: {len(tools('read_notebook', path=big.name)):,}"
     )
@@ -78,7 +85,12 @@ def measure(server):
 
 if __name__ == "__main__":
     with scratch() as (folder, model):
-        server = Server(folder, model)
+        server = Server(folder / "usual", model)
         server.define_fake()
+        bare = Server(folder / "bare", model, "--JupyterAgents.snapshot_memory=0")
+        bare.define_fake(guard=False)
         with server:
-            measure(server)
+            measure_run(server, "Run a cell and save it", target=2)
+            with bare:
+                measure_run(bare, "The same with no snapshot and no guard")
+            measure_large(server)
