@@ -41,19 +41,29 @@ function fetches(attribute: string, value: string): boolean {
   return attribute === 'style' && /url|image|\\/i.test(value);
 }
 
+/** A file holds a text as a list of lines, between which JupyterLab would put commas or gaps. */
+function withLinesJoined(output: unknown): unknown {
+  const joined = (value: unknown) => (Array.isArray(value) ? value.join('') : value);
+  const { text, data } = (output ?? {}) as { text?: unknown; data?: object };
+  const byType = Object.entries(data ?? {}).map(([type, value]: [string, unknown]) => [
+    type,
+    /[/+]json$/.test(type) ? value : joined(value)
+  ]);
+  return {
+    ...(output as object),
+    ...(text !== undefined && { text: joined(text) }),
+    ...(data && { data: Object.fromEntries(byType) as object })
+  };
+}
+
 /** JupyterLab draws SVG only when trusted. As an image's source it can neither run nor fetch. */
 function withSvgAsImage(output: unknown): unknown {
   const data = (output as { data?: Record<string, unknown> } | null)?.data;
-  const svg = data?.['image/svg+xml'] as string | string[] | undefined;
+  const svg = data?.['image/svg+xml'] as string | undefined;
   if (!svg || !data || data['text/html'] || data['image/png']) {
     return output;
   }
-  const source = encodeURIComponent(
-    [svg]
-      .flat()
-      .join('')
-      .replace(/\p{Surrogate}/gu, '')
-  );
+  const source = encodeURIComponent(svg.replace(/\p{Surrogate}/gu, ''));
   const html = `<img src="data:image/svg+xml,${source}">`;
   return { ...(output as object), data: { ...data, 'text/html': html } };
 }
@@ -66,7 +76,7 @@ export function Outputs({ outputs }: { outputs: unknown[] }) {
     const rendermime = registry.clone({ sanitizer: offline(registry.sanitizer) });
     try {
       // The model joins and edits the outputs that it is given.
-      const values = structuredClone(outputs.map(withSvgAsImage)) as Values;
+      const values = structuredClone(outputs.map(withLinesJoined).map(withSvgAsImage)) as Values;
       const model = new OutputAreaModel({ values, trusted: false });
       const area = new SimplifiedOutputArea({ model, rendermime, maxNumberOutputs: MOST_OUTPUTS });
       Widget.attach(area, host.current!);
