@@ -2,7 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.work import lines, write
+from tests.support.work import cell as code
+from tests.support.work import lines, notebook, write
 
 
 def test_two_people_comment_and_one_prompt_brings_it_all(server, folder):
@@ -32,6 +33,10 @@ def test_two_people_comment_and_one_prompt_brings_it_all(server, folder):
     for bad in ({"spot": {"path": "../x"}}, {"spot": line, "turns": ["none"]}):
         assert ada.client.request("post", route, json={"text": "x", **bad}).is_client_error
 
+    # The agent is told where the line and the cell are by now.
+    ada.client.save(line["path"], "import os\n" + lines(l2="alpha = 1"))
+    ada.client.save(cell["path"], notebook(code("data", ""), code("plot", "")))
+
     def send(who):
         return who.client.request("post", f"{ada.path}/review/send")
 
@@ -41,8 +46,8 @@ def test_two_people_comment_and_one_prompt_brings_it_all(server, folder):
     prompted = ada.finish(sent.json()["turn"])
     assert prompted["prompt"] == (
         "Please deal with these comments on your changes.\n\n"
-        "1. a.ipynb, cell 3 (id=plot)\nGrace: Label the axes.\n\n"
-        "2. fit.py, line 2\n- line 2\n> alpha = 1\nAda: Why 1?\nGrace: Use 0.5."
+        "1. a.ipynb, cell 2 (id=plot)\nGrace: Label the axes.\n\n"
+        "2. fit.py, line 3\n- line 2\n> alpha = 1\nAda: Why 1?\nGrace: Use 0.5."
     )
     assert [each["sent"] for each in grace.client.get(route)["comments"]] == [prompted["id"]] * 3
     assert edit(ada, "Too late").status_code == 409

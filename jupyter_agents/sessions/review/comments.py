@@ -13,6 +13,7 @@ from ...core.records import Person, new_id, now
 from ..records import TurnRecord
 from ..session import Session
 from ..store.comments import Comment, Spot, drop_comment, of_session, put_comment
+from . import spots
 from .undoing import find_turns
 
 MAX_COMMENT = 10_000  # characters
@@ -85,7 +86,10 @@ class Comments:
             ]
             if not chosen:
                 raise Conflict("No comment is waiting. Someone may have sent them just now.")
-            turn = await session.queue.add(as_prompt(chosen, session.record.cwd), person)
+            root, seen = session.workspace.root, {comment.spot for comment in chosen}
+            moved = await asyncio.to_thread(spots.as_now, root, seen)
+            placed = [replace(comment, spot=moved[comment.spot]) for comment in chosen]
+            turn = await session.queue.add(as_prompt(placed, session.record.cwd), person)
             # Like a prompt that has run, a sent comment is stored without its secrets.
             sent = [replace(masked(session, comment), sent=turn.id) for comment in chosen]
             await self._store.write(*(put_comment(session.id, comment) for comment in sent))
