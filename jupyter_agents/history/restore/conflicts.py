@@ -87,7 +87,7 @@ def resolve(recorder: Recorder, subject: Subject, person: Person, answer: Resolu
     store, path = recorder.store, subject.path
     with restores.planning(recorder) as plan:
         sides = _sides(recorder.store, subject)
-        if str(sides.head.id) != answer.version:
+        if str(sides.head.id) != answer.version and not _still_answers(store, sides, answer):
             raise Conflict(f"{path} has changed since the conflict was opened. Open it again.")
         target = _resolved(sides, answer)
         kept = answer.take == "current" or (
@@ -148,6 +148,27 @@ def _sides(store: Store, subject: Subject) -> _Sides:
         pieces,
         any(run.shared for run in runs),
     )
+
+
+def _still_answers(store: Store, sides: _Sides, answer: Resolution) -> bool:
+    """Someone who types in a notebook's other cells must not keep a conflict from being settled."""
+    if answer.take or answer.text is not None:
+        return False
+
+    def clashing(state: State) -> object:
+        try:
+            sides.merger.revert(state, sides.after, sides.before)
+        except Clash as clash:
+            return clash.cells
+        except (Lacking, Damaged):
+            pass
+        return None
+
+    try:
+        seen = clashing(store.versions.find(answer.version).state)
+    except Missing:
+        return False
+    return bool(seen) and seen == clashing(sides.head.state)
 
 
 def _resolved(sides: _Sides, answer: Resolution) -> State:
