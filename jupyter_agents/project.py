@@ -254,6 +254,7 @@ class Project:
             server_internals.hear_of_cells(server.web_app.settings, unattended.sent)
         kernels.run_log.recorder = self._record_runs(sessions)
         workspace.variables.observers.append(kernels.run_log.note_restore)
+        workspace.variables.restore_observers.append(self.service.news.variables_restored)
         self._watching.start(kernels.run_log.follow())
         server_internals.hear_of_connections(server.web_app.settings, kernels.run_log.look)
         workbench = Workbench(sessions, files, kernels)

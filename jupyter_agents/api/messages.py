@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from ..core.records import Person
 from ..history import records
 from ..packs.backup import BackupStatus
 from ..sessions.views import SessionView
@@ -47,6 +48,15 @@ class ManyDeleted(NewsItem, tag="deletion"):
     """
 
     deletion: records.MassDeletion
+
+
+class VariablesRestored(NewsItem, tag="variables"):
+    """Someone's undo or redo has changed these variables of a kernel."""
+
+    author: Person
+    kernel: str
+    names: list[str]
+    redo: bool
 
 
 class RecordsChanged(NewsItem, tag="records"):

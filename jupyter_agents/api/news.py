@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from ..core.records import new_id
 from ..history import records
 from ..live.documents.manager import Documents
+from ..live.kernels.variables.keeper import Restore
 from . import messages
 
 SAVE_PATIENCE = 2.0  # seconds for a browser to show that it is awake
@@ -79,6 +80,12 @@ class News:
                 self.tell(messages.FilesChanged(notice.paths, all=notice.more > 0))
             case records.MassDeleted():
                 self.tell(messages.ManyDeleted(notice.deletion))
+
+    def variables_restored(self, restore: Restore) -> None:
+        for kernel in restore.kernel_ids:
+            back = [step for step in restore.steps if step.source.kernel.id == kernel]
+            names, redo = [step.name for step in back], back[0].undoes
+            self.tell(messages.VariablesRestored(restore.author, kernel, names, redo))
 
     def records_changed(self) -> None:
         """A checkpoint, a restore, a review mark or a purge, which need not change any file."""

@@ -2710,6 +2710,7 @@ components:
         files:
           type: [integer, 'null']
           description: 'Set for what only the guard sees, which has no diff: how many files this stands for. An environment is one change.'
+        size: {type: [integer, 'null'], description: 'Bytes, from 1 MiB on. Of a deleted file, those that it had.'}
     ChangesEvent:
       description: |-
         What a turn changed, just before its last `turn` event. It lists the first 200 of each kind
@@ -2728,6 +2729,7 @@ components:
         total_outside: {type: integer}
         packages: {type: array, items: {$ref: '#/components/schemas/PackageChange'}}
         git: {type: array, items: {$ref: '#/components/schemas/GitOperation'}}
+        deleted: {type: integer, description: How many of the `total` are deletions}
     Checkpoint:
       type: object
       required: [id, time, label, kind, author, cwd]
@@ -3650,6 +3652,15 @@ components:
         type: object
         required: [type, deletion]
         properties: {type: {const: deletion}, deletion: {$ref: '#/components/schemas/MassDeletion'}}
+      - description: Someone's undo or redo has changed these variables of a kernel.
+        type: object
+        required: [type, author, kernel, names, redo]
+        properties:
+          type: {const: variables}
+          author: {$ref: '#/components/schemas/Person'}
+          kernel: {type: string}
+          names: {type: array, items: {type: string}}
+          redo: {type: boolean}
       - description: A checkpoint, a restore, a review mark or a purge was made.
         type: object
         required: [type]
@@ -3676,7 +3687,7 @@ components:
         properties: {type: {const: save}, id: {type: string}}
     Session:
       type: object
-      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, private, has_copy, files_at, works_in, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, rewinds, temporary, account, running, queue, requests, jobs, task, attempt, tasks_full, prompter, unread, watchers, command, control, attention]
+      required: [id, agent, agent_title, driver, title, cwd, state, error, environment, runs_in, guard, python, private, has_copy, files_at, works_in, launch, owner, created, updated, last_seq, scripted, suggestions, settings, models, capabilities, usage, taken_over, archived, rewinds, temporary, account, running, running_since, queue, requests, jobs, task, attempt, tasks_full, prompter, unread, watchers, command, control, attention]
       properties:
         id: {type: string}
         agent: {type: string}
@@ -3723,6 +3734,7 @@ components:
           - {type: 'null'}
           description: Null where the definition brings its own credential, and until a launch
         running: {type: [string, 'null'], description: The running turn}
+        running_since: {type: [string, 'null']}
         queue:
           type: array
           items:
@@ -3799,12 +3811,13 @@ components:
         reason: {type: [string, 'null'], description: Why the caller cannot share this server}
     Side:
       type: object
-      required: [version, type, size, mode]
+      required: [version, type, size, mode, stored]
       properties:
         version: {type: string}
         type: {$ref: '#/components/schemas/EntryType'}
         size: {type: integer}
         mode: {type: integer}
+        stored: {type: boolean, description: Its contents can be downloaded}
     Sides:
       description: A side is null where the path did not exist. A change of mode shows in the sides.
       type: object

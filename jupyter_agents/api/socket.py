@@ -89,6 +89,7 @@ ServerMessage = (
     | messages.HistoryChanged
     | messages.BackupChanged
     | messages.ManyDeleted
+    | messages.VariablesRestored
     | messages.RecordsChanged
     | messages.PolicyChanged
     | messages.SchedulesChanged

@@ -114,6 +114,11 @@ Notice = StatusChanged | Changed | MassDeleted | WroteLate
 # A turn's changes
 
 
+def size_to_tell(size: int) -> int | None:
+    """A small file's size says little, and would lengthen a list of very many changes."""
+    return size if size >= 1 << 20 else None
+
+
 class Change(Struct, frozen=True, gc=False):
     path: str
     kind: ChangeKind
@@ -138,6 +143,10 @@ class Change(Struct, frozen=True, gc=False):
             "An environment is one change.",
             sent="maybe",
         ),
+    ] = None
+    size: Annotated[
+        int | None,
+        doc("Bytes, from 1 MiB on. Of a deleted file, those that it had.", sent="maybe"),
     ] = None
 
 
@@ -583,6 +592,7 @@ class Side(Struct, frozen=True):
     type: EntryType
     size: int
     mode: int
+    stored: Annotated[bool, doc("Its contents can be downloaded")] = False
 
 
 class BaseDiff(Struct, frozen=True, tag_field="type"):

@@ -346,6 +346,7 @@ class Changes(Event, tag="changes"):
     total_outside: int = 0
     packages: list[PackageChange] = field(default_factory=list)
     git: list[GitOperation] = field(default_factory=list)
+    deleted: Annotated[int, doc("How many of the `total` are deletions", sent="maybe")] = 0
 
 
 class Undone(Event, tag="undo"):

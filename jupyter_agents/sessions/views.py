@@ -105,6 +105,7 @@ class SessionView(Struct):
         doc("Null where the definition brings its own credential, and until a launch"),
     ]
     running: Annotated[str | None, doc("The running turn")]
+    running_since: str | None
     queue: Annotated[list[QueuedTurn], doc("In the order in which they will run")]
     requests: Annotated[
         list[Request], doc("Those that await an answer: its own, oldest first, then its tasks'")
@@ -160,6 +161,7 @@ def session_view(session: Session) -> SessionView:
         state="waiting" if of_tasks else session.state,
         last_seq=session.transcript.last_seq,
         running=session.turn.record.id if session.turn else None,
+        running_since=session.turn.began if session.turn else None,
         queue=list(_queue_view(session)),
         requests=_requests(session) + of_tasks,
         jobs=[

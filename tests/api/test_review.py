@@ -145,6 +145,26 @@ def test_a_conflict_stays_open_until_someone_resolves_it(folder, chat):
     assert path in told(chat)
 
 
+def test_a_cells_conflict_is_resolved_while_someone_types_in_another(folder, chat):
+    def book(first, notes):
+        return notebook(cell("a", first), cell("b", notes))
+
+    file, path = folder / "a.ipynb", f"{folder.name}/a.ipynb"
+    file.write_text(book("x = 1", ""))
+    turn = chat.run(write({"a.ipynb": book("x = 2", "")}))
+    chat.client.save(path, book("x = 3", ""))
+    view = chat.client.get(f"{chat.path}/review/conflict", path=path, turns=turn["id"])
+    answer = {"turns": [turn["id"]], "path": path, "version": view["version"]}
+    answer["cells"] = {view["cells"][0]["id"]: "x = 13"}
+
+    chat.client.save(path, book("x = 4", ""))
+    refused = chat.client.request("post", f"{chat.path}/review/conflict", json=answer)
+    chat.client.save(path, book("x = 3", "typed"))
+    chat.do("review/conflict", **answer)
+
+    assert (refused.status_code, sources(file)) == (409, ["x = 13", "typed"])
+
+
 def test_resolving_one_hunks_conflict_leaves_the_others_alone(folder, chat):
     file, path = folder / "fit.py", f"{folder.name}/fit.py"
     file.write_text(lines())
@@ -285,5 +305,9 @@ def test_the_card_starts_with_the_edits(folder, chat):
     for number in range(210):
         (folder / f"data/{number}").write_text(str(number))
     (folder / "script.py").write_text("old")
+    (folder / "data/weights").write_bytes(bytes(1 << 20))
     chat.run("sh('rm -r data; echo new > script.py')")
-    assert chat.events("changes")[0]["changes"][0]["path"] == f"{folder.name}/script.py"
+    card = chat.events("changes")[0]
+    first = [(each["path"], each["size"]) for each in card["changes"][:2]]
+    assert first == [(f"{folder.name}/script.py", None), (f"{folder.name}/data/weights", 1 << 20)]
+    assert card["deleted"] == 211

@@ -179,6 +179,8 @@ def test_a_private_copy_goes_back_and_a_discarded_one_is_only_forgotten(server, 
     first = chat.run("sh('echo a > a.txt')")
     second = chat.run("sh('echo b > b.txt')")
 
+    colleague = server.client("Grace").join(chat)
+    assert "takes back 2 prompts from" in rewind(colleague, first, preview=True)["warnings"][0]
     outcome = rewind(chat, second, text="say(str(sorted(os.listdir())))")
     assert chat.finish(outcome["turn"])["reply"] == "['a.txt']" and not any(folder.iterdir())
     assert undo(chat, outcome)["applied"] == [f"{folder.name}/b.txt"]

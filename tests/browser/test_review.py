@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -89,9 +90,11 @@ def test_cells_images_and_binaries_are_shown_and_nothing_in_them_runs(server, la
         f"<script>window.ran = 1</script><p style='background: url({beacon})'>x</p>"
     )
     plot = shown(image_png=base64.b64encode(png(40, 30)).decode())
+    printed = {"output_type": "stream", "name": "stdout", "text": ["one\n", "two\n"]}
+    by_line = shown(text_plain=["three\n", "four"])  # as Jupyter saves them
     after = [
         cell("a", "import os"),
-        cell("b", "plot(2)", plot) | {"execution_count": 7},
+        cell("b", "plot(2)", plot, printed, by_line) | {"execution_count": 7},
         cell("c", "score()", shown(text_html=html), shown(application_javascript="window.ran = 1")),
         cell("d", "broken()", 5, {"output_type": "stream"}),
         {"id": "e", "cell_type": "markdown", "metadata": {}, "source": f"# Done\n![]({beacon})"},
@@ -114,6 +117,8 @@ def test_cells_images_and_binaries_are_shown_and_nothing_in_them_runs(server, la
     expect(cells.get_by_role("button", name="1 unchanged cell")).to_be_visible()
     expect(cells.get_by_role("figure", name="Before")).to_contain_text("old plot")
     expect(cells.get_by_role("figure", name="After").locator("img")).to_be_visible()
+    texts = cells.get_by_role("figure", name="After").locator("pre")
+    expect(texts).to_have_text([re.compile(r"^one\ntwo\n$"), re.compile(r"^three\nfour$")])
     expect(cells.get_by_role("cell", name="0.93")).to_be_visible()
     cells.get_by_role("region", name="5th cell of 5").scroll_into_view_if_needed()
     expect(cells.get_by_role("heading", name="Done")).to_be_visible()
@@ -137,6 +142,7 @@ def test_turns_are_undone_back_to_one_and_redone(server, lab, chat):
     )
     lab.confirm("Undo")
     expect(cards).to_have_text(["", "Undone by Ada", "Undone by Ada"])
+    expect(lab.chat.transcript).to_contain_text("Ada undid earlier changes to b.txt.")
     assert [file.name for file in server.root.iterdir()] == ["a.txt"]
 
     button(lab.chat.changes, "Redo").click()

@@ -59,6 +59,9 @@ async def test_an_undo_keeps_a_large_file_whole_for_redo(make_project):
 
     assert undone.complete and project.read("grows") == "small"
     assert (await project.history.disk_use()).kept.bytes == len(data)
+    small, large = (await project.history.versions("grows")).versions[:2]
+    diff = await project.history.diff(large.id, small.id)
+    assert "kept whole" in diff.reason and (diff.before.stored, diff.after.stored) == (False, True)
     assert (await project.history.undo_restore(undone.id, ADA)).complete
     assert (project.root / "grows").read_bytes() == data
 

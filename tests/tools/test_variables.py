@@ -35,8 +35,13 @@ def test_a_real_agents_ruined_variable_comes_back(server, model, folder, agent, 
         }
     ]
     assert chat.events("variables")[-1]["variables"] == turn["variables"]
-    outcome = chat.undo(turn)
+    (news := server.api.socket()).send(follow=True)
+    news.receive()
+    outcome = server.client("Grace").join(chat).undo(turn)
     assert outcome["id"] and outcome["complete"] and statuses(outcome) == {"posterior": "applied"}
+    told = news.receive(lambda message: message.get("type") == "variables")
+    news.close()
+    assert (told["author"]["name"], told["names"], told["redo"]) == ("Grace", ["posterior"], False)
 
     chat.run(script(use("run_code", **AT, code="len(posterior)"), Say("Seen.")))
     assert chat.tools()[-1]["output"].endswith("\n3000")

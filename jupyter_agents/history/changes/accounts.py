@@ -46,6 +46,6 @@ def _of_turn(
 
     def compare(view: Combined) -> None:
         if len(pairs) < MOST_DIFFS and shows(view.path):
-            pairs[view.path] = diffs.of_view(view)
+            pairs[view.path] = diffs.of_view(index.store, view)
 
     return Account(review.of_activities(index, own, undone, False, compare), pairs)

@@ -7,7 +7,7 @@ from .. import records as r
 from ..observe.index import Index
 from ..store import Store
 from ..store.rows import NEWEST, Activity, Row, number
-from ..store.states import REASONS, TOO_BIG
+from ..store.states import REASONS, TOO_BIG, State
 from . import review_marks
 
 SAMPLE = 5  # paths named in an entry of the timeline
@@ -30,10 +30,14 @@ def version(store: Store, id: str) -> r.Version:
     return describe(store, store.versions.find(id))
 
 
+def is_kept_whole(store: Store, state: State) -> bool:
+    return state.gap in TOO_BIG and store.shelf.get(state.hash) is not None
+
+
 def describe(store: Store, row: Row) -> r.Version:
     source, state = store.versions.get(row.origin), row.state
     parent = row.origin or row.parent
-    kept = state.gap in TOO_BIG and store.shelf.get(state.hash) is not None
+    kept = is_kept_whole(store, state)
     return r.Version(
         id=str(row.id),
         path=row.path,

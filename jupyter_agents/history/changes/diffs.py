@@ -15,7 +15,7 @@ from ..store import Store
 from ..store.blobs import Damaged
 from ..store.rows import Row, state_of
 from ..store.states import ABSENT, State
-from . import review_marks, segments
+from . import browse, review_marks, segments
 from .combined import Combined
 from .merge import MAX_NOTEBOOK, Lacking, Merger
 
@@ -43,7 +43,7 @@ def of_versions(store: Store, before: str | None, after: str | None) -> Pair:
     if (named := new or old) is None:
         raise Invalid("Name at least one version to compare.")
     merger = Merger(store.blobs, named.path)
-    return _pair(merger, named.path, old, state_of(old), new, state_of(new))
+    return _pair(store, merger, named.path, old, state_of(old), new, state_of(new))
 
 
 def of_turns(store: Store, turns: Sequence[str], path: str) -> Pair:
@@ -51,12 +51,14 @@ def of_turns(store: Store, turns: Sequence[str], path: str) -> Pair:
     runs = segments.of_path(store, activities, path)
     if not runs:
         raise Missing(f"There is no change of {path!r} to show here.")
-    return of_view(Combined(store, runs, review_marks.undone(store, activities)))
+    return of_view(store, Combined(store, runs, review_marks.undone(store, activities)))
 
 
-def of_view(view: Combined) -> Pair:
+def of_view(store: Store, view: Combined) -> Pair:
     before, after = view.sides
-    pair = _pair(view.merger, view.path, view.runs[0].parent, before, view.runs[-1].last, after)
+    pair = _pair(
+        store, view.merger, view.path, view.runs[0].parent, before, view.runs[-1].last, after
+    )
     pair.joined = view.joined
     return pair
 
@@ -68,7 +70,7 @@ def of_state(store: Store, path: str, state: State, is_after: bool) -> Pair | No
         return None
     held = replace(row.state, mode=state.mode)
     sides = (None, ABSENT, row, held) if is_after else (row, held, None, ABSENT)
-    return _pair(Merger(store.blobs, path), path, *sides)
+    return _pair(store, Merger(store.blobs, path), path, *sides)
 
 
 def joined_sides(
@@ -128,7 +130,13 @@ def _hunks(old: bytes, new: bytes, joined: dict[str, str]) -> list[lines.Hunk]:
 
 
 def _pair(
-    merger: Merger, path: str, old: Row | None, before: State, new: Row | None, after: State
+    store: Store,
+    merger: Merger,
+    path: str,
+    old: Row | None,
+    before: State,
+    new: Row | None,
+    after: State,
 ) -> Pair:
     limit = MAX_NOTEBOOK if notebooks.is_notebook(path) else MAX_TEXT
     types = {before.type, after.type} - {None}
@@ -136,7 +144,7 @@ def _pair(
     if types not in ({"file"}, {"link"}):
         contents = f"It changed from a {before.type} to a {after.type}."
     elif lacking := before.lacking or after.lacking:
-        contents = lacking
+        contents = browse.KEPT_WHOLE if browse.is_kept_whole(store, before) else lacking
     elif _image_type(path) and types == {"file"}:
         contents = b"", b""  # The browser fetches them by version.
     elif max(before.size, after.size) > limit:
@@ -186,7 +194,11 @@ def _without_outputs(cell: notebooks.Cell | None) -> notebooks.Cell | None:
 
 
 def _side(row: Row | None, state: State) -> r.Side | None:
-    return r.Side(str(row.id), state.type, state.size, state.mode) if row and state.type else None
+    return (
+        r.Side(str(row.id), state.type, state.size, state.mode, not state.lacking)
+        if row and state.type
+        else None
+    )
 
 
 def _image_type(path: str) -> str | None:

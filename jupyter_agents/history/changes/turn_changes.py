@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ...content import lines, notebooks
 from ..observe import ignore_file
 from ..observe.index import Index
-from ..records import AnyChange, Change, ChangeKind, PathReason, TurnChanges
+from ..records import AnyChange, Change, ChangeKind, PathReason, TurnChanges, size_to_tell
 from ..settings import MIB
 from ..store import Store
 from ..store.blobs import Damaged
@@ -75,6 +75,7 @@ def describe(
             after=str(runs[-1].last.id) if after.type else None,
             cause=(cause := segments.cause(runs)) and _shared(cause),
             note=_note(runs),
+            size=size_to_tell((after if after.type else before).size),
         )
         if len(found) < MOST_COUNTED and (cost := before.size + after.size) <= allowance:
             allowance -= cost

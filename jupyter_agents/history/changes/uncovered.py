@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ...core import names
 from ..observe import repository
-from ..records import Change, ChangeKind, Mark
+from ..records import Change, ChangeKind, Mark, size_to_tell
 from ..store import Store
 from ..store.rows import Activity
 from ..store.uncovered import Uncovered
@@ -88,7 +88,9 @@ def describe(same_path: list[Line]) -> Change:
         kind = "added" if tops[-1].after.type else "deleted"
     entry = (tops[-1].after.type or tops[0].before.type) if tops else None
     files = {row.path for row in rows if {row.before.type, row.after.type} - {"folder", None}}
-    return Change(path, kind, "exact", entry or "folder", files=len(files))
+    last = (tops[-1].after if tops[-1].after.type else tops[0].before) if entry == "file" else None
+    size = size_to_tell(last.size) if last else None
+    return Change(path, kind, "exact", entry or "folder", files=len(files), size=size)
 
 
 def undone_by(store: Store, undone: Marked, line: Line) -> int | None:

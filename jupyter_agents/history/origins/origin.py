@@ -35,6 +35,10 @@ NUMBERED = (
     "A run elsewhere, as by nbconvert or a colleague, could have had it too."
 )
 _UNSET = "No run on record sets {}."
+_UNSET_IN_COPY = (
+    "This ran in a private copy, whose kernel may have begun with the project's variables. The "
+    "runs that set {} are not listed."
+)
 _MIXED = (
     "An undo took back what one of these runs did to {}, but not all that it did. Running them "
     "again may give another result."
@@ -209,7 +213,8 @@ def _chain(runs: Sequence[Run]) -> _Chain:
         ]
         needs = dependencies.of_last(ran)
         needed = [runs[place] for place in needs.places]
-        for text, variables in ((_UNSET, needs.unexplained), (_MIXED, needs.mixed)):
+        unset = _UNSET_IN_COPY if last.in_copy else _UNSET
+        for text, variables in ((unset, needs.unexplained), (_MIXED, needs.mixed)):
             notes += [text.format(", ".join(variables[:10]))] * bool(variables)
     else:
         needed = [run for run in runs if run.state == "ok" or run is last]

@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 
 from ...agents.events import Notice
 from ...core.errors import Conflict, Missing
-from ...core.records import new_id, now
+from ...core.records import Person, new_id, now
 from ...core.schema import doc
 from ...core.text import TITLE, counted, one_line
 from ..briefing import earlier, notes, references
@@ -110,7 +110,8 @@ async def _move(
         outcome = await _take_back(
             sessions, branch, choice, undone, start, earlier.bookmark(session.stored)
         )
-        warnings = [*_warnings(sessions, branch, bystanders, undone), *outcome.warnings]
+        warnings = _of_others(branch, person) + _warnings(sessions, branch, bystanders, undone)
+        warnings += outcome.warnings
         return _with_turns(replace(outcome, warnings=warnings), branch)
     if bystanders and not choice.end_jobs:
         raise Conflict(f"{_ending(session, bystanders)} Wait for that, or agree with `end_jobs`.")
@@ -224,6 +225,17 @@ def _with_turns(outcome: UndoOutcome, branch: Branch) -> RewindOutcome:
 
 def _count(branch: Branch) -> int:
     return sum(not turn.joined for turn in branch.turns)
+
+
+def _of_others(branch: Branch, person: Person) -> list[str]:
+    others = {
+        turn.author.username: turn.author.name
+        for turn in branch.turns
+        if turn.origin == "prompt" and turn.author.username not in (None, "", person.username)
+    }
+    count = sum(t.origin == "prompt" and t.author.username in others for t in branch.turns)
+    names = ", ".join(others.values())
+    return [f"This takes back {counted(count, 'prompt')} from {names}."] if others else []
 
 
 def _warnings(

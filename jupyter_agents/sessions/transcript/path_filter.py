@@ -55,9 +55,15 @@ class PathFilter:
             kept["title"] = titles.of_changes(msgspec.convert(_changes(kept), list[Change]))
         if "total" in kept:
             kept["total"] -= len(value["changes"]) - len(kept["changes"])
+        if "total" in kept and "deleted" in kept:
+            kept["deleted"] -= _deletions(value) - _deletions(kept)
         if "total_outside" in kept:
             kept["total_outside"] -= len(value["outside"]) - len(kept["outside"])
         return kept
+
+
+def _deletions(listing: dict[str, Any]) -> int:
+    return sum(change["kind"] == "deleted" for change in listing["changes"])
 
 
 def _changes(listing: dict[str, Any]) -> list[Any]:

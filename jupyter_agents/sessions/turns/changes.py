@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ...agents.events import Notice
 from ...core.background import Background
 from ...history import History
-from ...history.records import AnyChange, TurnChanges
+from ...history.records import AnyChange, Change, TurnChanges
 from ..records import Changes, TurnRecord
 from ..stored import StoredSession
 from ..transcript import titles
@@ -19,8 +19,12 @@ _RETRY = 1.0
 
 
 def foremost(changes: Iterable[AnyChange], most: int) -> list[AnyChange]:
-    """A deleted folder's many files must not push an edit out of sight."""
-    return heapq.nsmallest(most, changes, key=lambda change: _KINDS.index(change.kind))
+    """A deleted folder's many files must not push an edit, or a large file, out of sight."""
+    return heapq.nsmallest(most, changes, key=_rank)
+
+
+def _rank(change: Change) -> tuple[int, int]:
+    return _KINDS.index(change.kind), -(change.size or 0) if change.kind == "deleted" else 0
 
 
 def opening(turn: TurnRecord) -> Notice:
@@ -65,6 +69,7 @@ class ChangeReporter:
         listed = Changes(first, found.unprotected[:LISTED], len(found.changes))
         listed.outside, listed.total_outside = foremost(found.outside, LISTED), len(found.outside)
         listed.packages, listed.git = found.packages[:LISTED], turn.git
+        listed.deleted = sum(change.kind == "deleted" for change in found.changes)
         if title := titles.of_turn(turn):
             listed.title, listed.author = title, turn.author
         transcript.append(listed, turn.id)

@@ -12,6 +12,7 @@ from ...agents.definitions import Permissions
 from ...agents.drivers.base import AgentError, Driver, Exited, Finished
 from ...agents.events import Notice, Option, Request, Tool
 from ...core.errors import Refusal
+from ...core.records import now
 from ...core.text import one_line
 from ...history.records import TurnChanges, TurnRef
 from ..briefing import earlier, notes, recap, references
@@ -63,7 +64,7 @@ class Turn:
     with_tasks: Callable[[], bool]  # whether the session is an open task, or has one
 
     def __post_init__(self) -> None:
-        self.ended = asyncio.Event()
+        self.began, self.ended = now(), asyncio.Event()
         self.interrupted = False
         self.mode: Permissions | None = None  # once the agent has the prompt
         self.planning: Planning | None = None  # likewise

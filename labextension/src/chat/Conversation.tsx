@@ -1,5 +1,5 @@
 /** The scrolling part of the chat: the transcript's rows, and what is happening after the last. */
-import React, { type RefObject, useState } from 'react';
+import React, { type RefObject } from 'react';
 
 import { type Fold, folded } from '../client/folds';
 import type { Row } from '../client/rows';
@@ -43,7 +43,7 @@ export function Conversation(props: { transcript: Transcript; scroller: RefObjec
     return null;
   }
 
-  const last = rows.at(-1);
+  const last = rows.findLast(row => row.type !== 'earlierUndo');
   const quiet = session.running === null && session.queue.every(({ held }) => held);
   const fresh =
     loaded && earlier === null && unloaded.size === 0 && rows.every(row => row.type === 'notice');
@@ -169,17 +169,17 @@ function Suggestions({ prompts }: { prompts: string[] }) {
 function Busy({ session }: { session: Session }) {
   const { client } = useChat();
   const history = useValue(client.history);
-  const { state, running } = session;
+  const { state, running_since: since } = session;
   if (state !== 'working') {
     return null;
   }
   const text = history?.state === 'indexing' ? historyLabel(history) : trans.__('Working…');
-  return <TimedProgress key={running} text={text} />;
+  return <TimedProgress text={text} since={since} />;
 }
 
-function TimedProgress({ text }: { text: string }) {
-  const [since] = useState(Date.now);
-  const seconds = Math.round((useNow(1000) - since) / 1000);
+function TimedProgress({ text, since }: { text: string; since: string | null }) {
+  const now = useNow(1000);
+  const seconds = since ? Math.round((now - Date.parse(since)) / 1000) : 0;
   return (
     <Progress>
       {text}

@@ -17,6 +17,7 @@ import { ChangesCard } from '../review/ChangesCard';
 import { TaskRow } from '../tasks/TaskRow';
 import { trans } from '../translation';
 import { answerLabel, isAllowed } from './answers';
+import { EarlierUndo } from './EarlierUndo';
 import { isMasked } from './masked';
 import { RequestDetails } from './PendingRequest';
 import { Prompt } from './Prompt';
@@ -65,6 +66,8 @@ function Content({ row, latest, waiting }: Props): ReactNode {
       return <Answer row={row} />;
     case 'changes':
       return <ChangesCard session={id} {...{ row, client, commands, files }} />;
+    case 'earlierUndo':
+      return <EarlierUndo row={row} />;
     case 'artifacts':
       return <Artifacts files={row.event.files} services={{ client, commands }} />;
     case 'task':

@@ -38,7 +38,7 @@ export function UsageRing({ usage }: { usage: Usage }) {
         <circle cx="8" cy="8" r="6" />
         <circle cx="8" cy="8" r="6" pathLength="100" strokeDasharray={`${percent} 100`} />
       </svg>
-      {size ? `${percent}%` : tokensLabel(usage.input_tokens + usage.output_tokens)}
+      {size ? !!used && `${percent}%` : tokensLabel(usage.input_tokens + usage.output_tokens)}
       <div>{lines.join('\n')}</div>
     </div>
   );

@@ -9,6 +9,8 @@ import { attempt } from '../common/report';
 import { focusOnceDrawn } from '../keyboard/reserve';
 import type { Renderers } from '../markdown/context';
 import type { ChatHandle, ChatServices } from '../panels/context';
+import { prompted } from '../panels/prompted';
+import { NameLine } from '../people/name';
 import { LiveTasks } from '../tasks/LiveTasks';
 import { ParentLine } from '../tasks/Origins';
 import { StallWarning } from '../tasks/StallWarning';
@@ -42,6 +44,7 @@ export class ChatWidget extends ReactWidget {
       send: (text, context) => this.send(text, context),
       focusPrompt: () => this.prompt.current?.focus()
     };
+    prompted.connect((_, id) => id === services.id && this.scroller.current?.follow(), this);
   }
 
   override dispose(): void {
@@ -59,6 +62,7 @@ export class ChatWidget extends ReactWidget {
         <ParentLine />
         <Conversation transcript={this.watched.transcript} scroller={this.scroller} />
         <div className="jp-Agents-dock">
+          <NameLine />
           <LiveTasks />
           <StallWarning />
           <LiveJobs />

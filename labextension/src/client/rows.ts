@@ -1,5 +1,5 @@
 /** Folds a transcript's events into the rows that a reader sees. */
-import type { EventOf, SessionEvent } from './types';
+import type { EventOf, Person, SessionEvent } from './types';
 import { foldVariables, NO_VARIABLES, type TurnVariables } from './variables';
 
 /** How much of a running tool's output is kept, in characters from its end. */
@@ -17,6 +17,15 @@ interface Undoing {
   redone: boolean;
 }
 
+/** What one person has undone or redone, in one go or in several, of turns before the latest. */
+interface EarlierUndo {
+  author: Person;
+  redo: boolean;
+  turns: string[];
+  paths: string[];
+  variables: string[];
+}
+
 type Content =
   | { type: 'prompt'; event: EventOf<'prompt'>; steers: boolean }
   | { type: 'text' | 'reasoning'; text: string }
@@ -24,6 +33,7 @@ type Content =
   | { type: 'plan'; event: EventOf<'plan'> }
   | ({ type: 'answer' } & Answered)
   | ({ type: 'changes'; event: EventOf<'changes'>; variables: TurnVariables } & Undoing)
+  | ({ type: 'earlierUndo' } & EarlierUndo)
   | { type: 'artifacts'; event: EventOf<'artifacts'> }
   | { type: 'task'; event: EventOf<'task'> }
   | { type: 'notice'; event: EventOf<'notice'> }
@@ -113,10 +123,13 @@ export class Rows {
         return this.addChanges(event);
       case 'undo':
       case 'redo':
-        return this.addUndo(event);
+        this.addUndo(event);
+        return this.addEarlierUndo(event);
       case 'variables':
-      case 'variables_undo':
         return this.addVariables(event);
+      case 'variables_undo':
+        this.addVariables(event);
+        return this.addEarlierUndo(event);
       case 'turn':
         return this.addTurn(event);
     }
@@ -153,10 +166,13 @@ export class Rows {
 
   private addText(event: EventOf<'text' | 'reasoning'>): void {
     const { type, text } = event;
-    // A task may end, or a sub-agent act, during a reply, which must stay one piece of Markdown.
+    // A reply stays one piece of Markdown, though a task ends, a sub-agent acts or someone undoes.
     const last = this.list.findLast(
       row =>
-        row.type !== 'task' && !(row.type === 'artifacts' && !row.turn) && !this.depths.has(row.key)
+        row.type !== 'task' &&
+        row.type !== 'earlierUndo' &&
+        !(row.type === 'artifacts' && !row.turn) &&
+        !this.depths.has(row.key)
     );
     if (last?.type === type && last.turn === event.turn) {
       this.put(last.key, event, { type, text: last.text + text });
@@ -239,6 +255,32 @@ export class Rows {
       const redone = event.type === 'redo';
       this.put(card.key, event, { ...card, undo: redone ? card.undo : event, redone });
     }
+  }
+
+  private addEarlierUndo(event: EventOf<'undo' | 'redo' | 'variables_undo'>): void {
+    const { author, turn } = event;
+    const [redo, paths, variables] =
+      event.type === 'variables_undo'
+        ? [!event.undone, [], event.variables.map(({ name }) => name)]
+        : [event.type === 'redo', event.applied, []];
+    const latest = this.list.findLast(row => row.turn && row.type !== 'earlierUndo');
+    if (!turn || latest?.turn === turn || paths.length + variables.length === 0) {
+      return;
+    }
+    const last = this.list.at(-1);
+    const same =
+      last?.type === 'earlierUndo' && last.redo === redo && last.author.username === author.username
+        ? last
+        : undefined;
+    const both = (known: string[] = [], more: string[]) => [...new Set([...known, ...more])];
+    this.put(same?.key ?? String(event.seq), event, {
+      type: 'earlierUndo',
+      author,
+      redo,
+      turns: both(same?.turns, [turn]),
+      paths: both(same?.paths, paths),
+      variables: both(same?.variables, variables)
+    });
   }
 
   private addTurn(event: EventOf<'turn'>): void {

@@ -5,6 +5,7 @@ import { CommandIDs } from '../common/commands';
 import { Button, Disclosure, Icon } from '../common/controls';
 import { sendIcon } from '../common/icons';
 import { attempt } from '../common/report';
+import { prompted } from '../panels/prompted';
 import { trans } from '../translation';
 import { useView } from '../views/context';
 import { Pending } from '../views/loading';
@@ -33,6 +34,7 @@ export function SendBar() {
     await loaded.reload();
     if (sent) {
       await commands.execute(CommandIDs.open, { id: session });
+      prompted.emit(session);
     }
   };
   const counts = [

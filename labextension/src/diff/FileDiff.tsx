@@ -90,7 +90,7 @@ export function SizeAndDownload({ side }: { side: Side }) {
   return (
     <div className="jp-Agents-actions">
       <span title={trans.__('%1 bytes', side.size.toLocaleString())}>{sizeLabel(side.size)}</span>
-      {side.type === 'file' && (
+      {side.type === 'file' && side.stored && (
         <Button onClick={() => downloadVersion(client.api, side.version)}>
           <Icon icon={downloadIcon} />
           {trans.__('Download')}

@@ -13,6 +13,7 @@ import { reserveFocus } from '../keyboard/reserve';
 import { addActions, type SessionAction } from '../panels/actions';
 import { following } from '../panels/following';
 import type { SessionPanels } from '../panels/panels';
+import { prompted } from '../panels/prompted';
 import { IAgentsClient, ISessionPanels } from '../tokens';
 import { trans } from '../translation';
 import { addBar } from './Bar';
@@ -84,7 +85,7 @@ export const takeOverPlugin: JupyterFrontEndPlugin<void> = {
         caption: trans.__('Let the agent carry on, and tell it what people have changed'),
         failure: trans.__('Could not hand back'),
         enabled: session => session.taken_over !== null,
-        run: ({ id }) => api.act(id, 'hand-back')
+        run: ({ id }) => api.act(id, 'hand-back').then(() => prompted.emit(id))
       }
     };
     addActions(actions, { app, client, panels, palette });

@@ -10,6 +10,7 @@ import { attempt } from '../common/report';
 import { IAgentsClient } from '../tokens';
 import { trans } from '../translation';
 import { markStale } from './stale';
+import { tellOfVariables } from './variablesNotice';
 
 export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
   id: 'jupyter-agents:notebooks',
@@ -26,6 +27,9 @@ export const notebooksPlugin: JupyterFrontEndPlugin<void> = {
     const services = { client, commands: app.commands };
     notebooks?.forEach(panel => markStale(panel, services));
     notebooks?.widgetAdded.connect((_, panel) => markStale(panel, services));
+    if (notebooks) {
+      tellOfVariables(client, notebooks);
+    }
     app.commands.addCommand(CommandIDs.checkNotebook, {
       label: trans.__('Check in a Fresh Kernel'),
       caption: trans.__('Run all cells in a new kernel, on a copy of the project'),

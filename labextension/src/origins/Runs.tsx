@@ -55,7 +55,7 @@ function Run({ run, origin }: { run: Origin['runs'][number]; origin: Origin }) {
           </span>
         )}
         <span>
-          {writer && writer !== runner
+          {writers.some(each => each.kind !== 'unknown') && writer !== runner
             ? trans.__('Run by %1, written by %2', runner, writer)
             : trans.__('Run by %1', runner)}
         </span>

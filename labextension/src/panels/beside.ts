@@ -15,6 +15,8 @@ import { isPhone } from './linked';
 import { SessionPanel } from './panels';
 
 const LAUNCHER = 'launcher:create';
+/** In pixels. A chat and a review each need half of it. */
+const ROOM_FOR_TWO = 600;
 
 export function isLauncher(widget: Widget | null): boolean {
   return widget?.id.startsWith('launcher-') ?? false;
@@ -41,7 +43,10 @@ export const besidePlugin: JupyterFrontEndPlugin<void> = {
   }
 };
 
-/** Where a widget goes so as not to cover a panel: over something else in view, or to its left. */
+/**
+ * Where a widget goes so as not to cover a panel: over something else in view, or to its left. Where
+ * the whole main area is too narrow for two, it covers the panel after all.
+ */
 export function placeBeside(
   shell: JupyterFrontEnd.IShell,
   panel: Widget,
@@ -50,8 +55,9 @@ export function placeBeside(
   const elsewhere = [...shell.widgets('main')].find(
     other => other !== widget && other.isVisible && !(other instanceof SessionPanel)
   );
-  return elsewhere
-    ? { mode: 'tab-after', ref: elsewhere.id }
+  const cramped = (panel.parent?.node.clientWidth ?? Infinity) < ROOM_FOR_TWO;
+  return elsewhere || cramped
+    ? { mode: 'tab-after', ref: (elsewhere ?? panel).id }
     : { mode: 'split-left', ref: panel.id };
 }
 

@@ -7,7 +7,7 @@ import React from 'react';
 import type { AgentsClient } from '../client/client';
 import type { Person } from '../client/types';
 import { CommandIDs, takes } from '../common/commands';
-import { useValue } from '../common/hooks';
+import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
 import { isText, Stored } from '../common/stored';
 import { useChat } from '../panels/context';
@@ -36,6 +36,22 @@ export function NameOffer({ author }: { author: Person }) {
       >
         {trans.__('Set your name')}
       </button>
+    )
+  );
+}
+
+/** In company, a made-up name would stand on a person's answers and edits before any prompt. */
+export function NameLine() {
+  const { id, client } = useChat();
+  const me = useValue(client.status)?.user;
+  const company = useSession(client, id)?.watchers.some(each => each.username !== me?.username);
+  return (
+    me &&
+    isMadeUp(me) &&
+    company && (
+      <p className="jp-Agents-nameLine">
+        {trans.__('The others see you as %1.', me.name)} <NameOffer author={me} />
+      </p>
     )
   );
 }

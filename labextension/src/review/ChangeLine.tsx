@@ -3,7 +3,7 @@ import React from 'react';
 
 import { isBulk } from '../client/changes';
 import type { Change } from '../client/types';
-import { filesLabel } from '../common/measures';
+import { filesLabel, sizeLabel } from '../common/measures';
 import { trans } from '../translation';
 import { PathName } from '../views/PathName';
 import { doubtLabel } from './marks';
@@ -43,8 +43,9 @@ export function ChangeLine({ change }: { change: Shown }) {
       {isBulk({ files: change.files, type: change.type ?? 'file' }) && (
         <small>{filesLabel(change.files ?? 0)}</small>
       )}
-      {!!added && <ins>+{added}</ins>}
-      {!!removed && <del>−{removed}</del>}
+      {!!change.size && <small>{sizeLabel(change.size)}</small>}
+      {!!added && <ins>+{added.toLocaleString()}</ins>}
+      {!!removed && <del>−{removed.toLocaleString()}</del>}
     </span>
   );
 }

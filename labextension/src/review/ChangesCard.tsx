@@ -74,6 +74,8 @@ export function ChangesCard(props: Props) {
   const anyFiles = inside + elsewhere + packages.length > 0;
   const anything = anyFiles || variables.length > 0;
   const unlisted = Math.max(inside - shown, 0) + Math.max(elsewhere - shown, 0);
+  const deletedUnlisted =
+    (row.event.deleted ?? 0) - changes.slice(0, shown).filter(c => c.kind === 'deleted').length;
   const marks = review?.files.flatMap(file => file.undone ?? []) ?? [];
   const undone = new Set(marks.filter(mark => mark.whole).map(mark => mark.path));
   // A later redo has withdrawn the wish to undo them.
@@ -196,8 +198,13 @@ export function ChangesCard(props: Props) {
       {unlisted > 0 && (
         <footer>
           <Button onClick={() => run(trans.__('Could not list the changes'), showMore)}>
-            {trans.__('%1 more…', unlisted)}
+            {trans.__('%1 more…', unlisted.toLocaleString())}
           </Button>
+          {deletedUnlisted > 0 && (
+            <small className="jp-Agents-deletedCount">
+              {trans.__('%1 of them deleted', deletedUnlisted.toLocaleString())}
+            </small>
+          )}
         </footer>
       )}
       {packages.length > 0 && (

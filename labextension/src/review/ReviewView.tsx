@@ -86,7 +86,7 @@ export function ReviewView({ args, go }: TabProps<ReviewArgs>) {
             <Files review={{ ...review, files }} current={file} show={show} />
             {unlisted > 0 && (
               <Button disabled={loaded.stale} onClick={() => setLimit(limit + FILES_AT_A_TIME)}>
-                {trans.__('%1 more…', unlisted)}
+                {trans.__('%1 more…', unlisted.toLocaleString())}
               </Button>
             )}
             {review.packages.length > 0 && (
@@ -208,7 +208,11 @@ function Toolbar(
           <span className="jp-Agents-fill jp-Agents-muted" role="status">
             {running
               ? trans.__('The agent is still working')
-              : trans.__('%1 of %2 reviewed', progress.files - progress.open, progress.files)}
+              : trans.__(
+                  '%1 of %2 reviewed',
+                  (progress.files - progress.open).toLocaleString(),
+                  progress.files.toLocaleString()
+                )}
             {(busy || running) && <Spinner />}
           </span>
           {lastUndo && (

@@ -1,6 +1,7 @@
 /** Reads a file's review marks, words its doubts, and orders files for review. */
 import { hasVersions, isBulk, isOutside } from '../client/changes';
 import type { Change, FileChange } from '../client/types';
+import { filesLabel } from '../common/measures';
 import { trans } from '../translation';
 
 export type Verdict = 'open' | 'kept' | 'rejected';
@@ -20,13 +21,13 @@ export function undoneBy({ undone }: FileChange, part?: string) {
 }
 
 /**
- * Modified files, then added ones, then deleted: a folder's many files must not bury an edit. What
- * has no diff follows, and what is outside the project comes last.
+ * Modified files, then added ones, then deleted, the large ones first: a folder's many files must
+ * not bury an edit. What has no diff follows, and what is outside the project comes last.
  */
 export function inReviewOrder<T extends Change>(changes: readonly T[]): T[] {
-  const byKind = ['modified', 'added', 'deleted'].flatMap(kind =>
-    changes.filter(change => change.kind === kind)
-  );
+  const only = (kind: Change['kind']) => changes.filter(change => change.kind === kind);
+  const deleted = only('deleted').sort((a, b) => (b.size ?? 0) - (a.size ?? 0));
+  const byKind = [...only('modified'), ...only('added'), ...deleted];
   const rank = (change: T) => (isOutside(change) ? 2 : hasVersions(change) ? 0 : 1);
   return byKind.sort((a, b) => rank(a) - rank(b));
 }
@@ -42,12 +43,12 @@ export function changedLabel(changes: readonly Change[], total: number, variable
       : trans._n('%1 folder changed', '%1 folders changed', folders);
   }
   if (!label) {
-    return trans._n('%1 file changed', '%1 files changed', files);
+    return trans.__('%1 changed', filesLabel(files));
   }
   if (files > 0 && folders > 0 && variables > 0) {
-    return trans._n('%1 file, %2', '%1 files, %2', files, label);
+    return trans.__('%1, %2', filesLabel(files), label);
   }
-  return files > 0 ? trans._n('%1 file and %2', '%1 files and %2', files, label) : label;
+  return files > 0 ? trans.__('%1 and %2', filesLabel(files), label) : label;
 }
 
 /** The next file that awaits a verdict, going round to the start. */

@@ -19,7 +19,8 @@ export function Turns({ transcript }: { transcript: Transcript }) {
   const [shown, setShown] = useState(AT_A_TIME);
 
   const byTurn = new Map<string, Row[]>();
-  for (const row of rows) {
+  // Here each turn is a card of its own, which says what is undone.
+  for (const row of rows.filter(({ type }) => type !== 'earlierUndo')) {
     const key = row.turn ?? row.key;
     byTurn.set(key, [...(byTurn.get(key) ?? []), row]);
   }

@@ -16,6 +16,7 @@ export function undoTurns(
   return previewAndApply({
     title,
     packages,
+    resolvedLater: true,
     accept: which.spare_kept ? trans.__('Reject') : trans.__('Undo'),
     operation: request =>
       client.api.post('/sessions/{session}/review/undo', {

@@ -45,6 +45,8 @@ export interface Proposal {
   wider?: { label: string; operation: Operation };
   /** Whether the operation is worth running even when no file would change. */
   always?: boolean;
+  /** Whether a turn's card and its review will offer to resolve conflicts. */
+  resolvedLater?: boolean;
   /** Opens the merge view for these conflicts, if nothing else would offer it. */
   resolve?: (paths: string[]) => unknown;
   /** Called after each attempt, since the person can try again for files that were held back. */
@@ -193,8 +195,8 @@ async function askFirst(proposal: Proposal) {
           onTick={(some, on) => choose({ offer, ticks: withTicks(ticks, items, some, on) })}
           onUnfold={path => attempt(trans.__('Could not list the files'), unfold(path))}
         >
-          {resolve &&
-            (items.length > 0 ? (
+          {(resolve ?? proposal.resolvedLater) &&
+            (items.length > 0 || !resolve ? (
               <p className="jp-Agents-muted">{trans.__('You can resolve conflicts next.')}</p>
             ) : (
               <div className="jp-Agents-actions">

@@ -68,6 +68,7 @@ class Keeper:
         self.restores: dict[str, Restore] = {}  # by id, oldest first
         # Told of a kernel, and of the time whose value each of its variables has been given back.
         self.observers: list[Callable[[str, dict[str, float]], None]] = []
+        self.restore_observers: list[Callable[[Restore], None]] = []
         self.inside = InsideFolder()
         self._snapshots = Snapshots(self.allowance, self.inside)
         self._kernels: dict[str, _Kept] = {}
@@ -315,6 +316,8 @@ class Keeper:
     def remember(self, id: str, author: Person, steps: list[Step]) -> None:
         if steps:
             self.restores[id] = Restore(author, {s.source.kernel.id for s in steps}, steps)
+            for observer in self.restore_observers:
+                observer(self.restores[id])
 
     async def _take(
         self, steps: list[Step], chosen: Chosen, preview: bool

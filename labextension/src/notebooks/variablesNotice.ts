@@ -1,0 +1,30 @@
+/** Says so when someone else's undo or redo changes the variables of a notebook that is open here. */
+import { Notification } from '@jupyterlab/apputils';
+import type { INotebookTracker } from '@jupyterlab/notebook';
+
+import type { AgentsClient } from '../client/client';
+import { trans } from '../translation';
+
+const NAMED = 4;
+
+export function tellOfVariables(client: AgentsClient, notebooks: INotebookTracker): void {
+  client.socket.news.connect((_, news) => {
+    if (news.type !== 'variables' || news.author.username === client.status.get()?.user.username) {
+      return;
+    }
+    const { author, kernel, names, redo } = news;
+    const open = notebooks.find(panel => panel.sessionContext.session?.kernel?.id === kernel);
+    if (open) {
+      const [first, more] = [names.slice(0, NAMED).join(', '), names.length - NAMED];
+      const which = more > 0 ? trans.__('%1 and %2 more', first, more) : first;
+      const where = open.title.label;
+      // Nothing on the page shows a variable, so this waits until it has been read.
+      Notification.warning(
+        redo
+          ? trans.__('%1’s redo changed variables of %2: %3', author.name, where, which)
+          : trans.__('%1’s undo changed variables of %2: %3', author.name, where, which),
+        { autoClose: false }
+      );
+    }
+  });
+}
