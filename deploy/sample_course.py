@@ -8,7 +8,7 @@ import os
 import shutil
 from pathlib import Path
 
-from jupyter_agents.cli.demo import define_scripted, lab_settings, scripted_model
+from jupyter_agents.cli.demo import define_scripted, scripted_model, set_lab_defaults
 from jupyter_agents.testing import sample
 
 c = get_config()  # noqa: F821
@@ -23,6 +23,7 @@ os.environ["JUPYTER_AGENTS_POLICY"] = str(policy)
 
 model = scripted_model().__enter__()  # It ends with the Hub.
 define_scripted(folder / "agents/demo.toml", folder / "codex", model.url)
+define_scripted(folder / "agents/rival.toml", folder / "codex", model.url, rival=True)
 
 WELCOME = f"""
 The Hub    {c.JupyterHub.bind_url}  (Ctrl+C stops it)
@@ -43,7 +44,7 @@ class Spawner(c.JupyterHub.spawner_class):
         project = Path(self.format_string(self.notebook_dir))
         if not project.exists():
             sample.write_project(project, Path(self.home_dir, ".local/share/jupyter"))
-            lab_settings(Path(self.home_dir, ".jupyter/lab/user-settings"))
+            set_lab_defaults(Path(self.home_dir, ".jupyter"))
         return super().start()
 
 

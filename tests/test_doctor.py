@@ -16,7 +16,11 @@ def examine(server, *options):
 
 
 def test_with_no_server_each_fault_comes_with_its_fix(new_server, tmp_path):
-    server = new_server(env={"PATH": str(tmp_path / "nothing")})
+    (policy := tmp_path / "policy.toml").write_text(
+        'allowed_agents = ["codex", "Claude", "typo"]\n'
+    )
+    env = {"PATH": str(tmp_path / "nothing"), "JUPYTER_AGENTS_POLICY": str(policy)}
+    server = new_server(env=env)
     shutil.rmtree(agents := server.home / ".jupyter/agents")
     agents.mkdir()
     (agents / "typo.toml").write_text('driver = "codex"\nmodle = "x"\n')
@@ -35,6 +39,7 @@ def test_with_no_server_each_fault_comes_with_its_fix(new_server, tmp_path):
         "Sandbox": "warning",
         "Container": "warning",
     }.items()
+    assert "has Claude, but no such agent" in found["Policy"]["detail"]
     assert "Did you mean `model`?" in found["typo"]["detail"]
     assert "bubblewrap" in found["Sandbox"]["fix"] and "podman" in found["Container"]["fix"]
     assert "cannot be watched" not in found["Watcher"]["detail"]

@@ -73,6 +73,10 @@ class TomlText:
         wrong, hint = self._text.split("\n")[line - 1], ""
         if re.search("[“”]", wrong):
             hint = ' Quote with ", not with “ and ”.'
+        elif cause == "Invalid value" and re.search(r"(?i)= *(true|false|yes|no|on|off)\b", wrong):
+            hint = " Write `true` or `false`, in lower case."
+        elif re.search(r"= *\d+[, ]\d", wrong):
+            hint = " Write a number as `50000` or `50_000`."
         elif cause == "Invalid value" and not re.search("[\"']", wrong):
             hint = ' Put text in quotes, as in `title = "Tutor"`.'
         elif cause == "Cannot overwrite a value":

@@ -2522,8 +2522,10 @@ paths:
                   Two servers that share a state folder give the same rows, so tell rows apart by `store`, `day`
                   and `username`.
                 type: object
-                required: [usage]
-                properties: {usage: {type: array, items: {$ref: '#/components/schemas/Used'}}}
+                required: [usage, at_work]
+                properties:
+                  usage: {type: array, items: {$ref: '#/components/schemas/Used'}}
+                  at_work: {type: boolean, description: Whether stopping the server now would cut a turn or a job short}
         4XX: {$ref: '#/components/responses/Refused'}
   /ws:
     get:
@@ -4005,7 +4007,7 @@ components:
       properties: {type: {const: tool_output}, call: {type: string}, text: {type: string}}
     Turn:
       type: object
-      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, scheduled, git, copy, reply, title, rewound, total, total_outside]
+      required: [id, author, prompt, state, error, joined, changes, unprotected, context, origin, payer, variables, unkept_kernels, model, program, outside, packages, scheduled, git, copy, instructions, reply, title, rewound, total, total_outside]
       properties:
         id: {type: string}
         author: {$ref: '#/components/schemas/Person'}
@@ -4046,6 +4048,7 @@ components:
             words: {type: string, description: 'When it was due, and whether it is late'}
         git: {type: array, items: {$ref: '#/components/schemas/GitOperation'}}
         copy: {type: integer, description: 'A number for the private copy that it ran in, or else 0'}
+        instructions: {type: [string, 'null'], description: 'The site''s, as the turn began: empty for none, and null if not recorded'}
         reply: {type: string}
         title: {type: [string, 'null'], description: 'What changed, if it has no prompt'}
         rewound: {type: boolean, description: A rewind has taken it out of the conversation}

@@ -63,6 +63,7 @@ def examine(folder: Path, state_dir: Path) -> list[Finding]:
     history = running.get("history/status") if running else None
     return [
         *_server(running),
+        *_policy(told["definitions"]),
         *_programs(told["definitions"]),
         *_credentials(told["credentials"], told["definitions"]),
         *_storage(root, state_dir, running),
@@ -103,8 +104,19 @@ def _server(running: server.Server | None) -> Iterator[Finding]:
     else:
         fix = "Run `jupyter server extension enable jupyter_agents`, then restart Jupyter."
         yield finding("failed", "The extension is not enabled.", fix)
-    if off := policy.refresh().off:
-        yield Finding("server", "Policy", "failed", off, "Ask whoever runs this site.")
+
+
+def _policy(definitions: list[Json]) -> Iterator[Finding]:
+    finding, rules = functools.partial(Finding, "server", "Policy"), policy.refresh()
+    listed = {each["name"] for each in definitions}
+    if rules.off:
+        yield finding("failed", rules.off, "Ask whoever runs this site.")
+    elif unknown := [name for name in rules.allowed_agents or () if name not in listed]:
+        detail = f"`allowed_agents` has {', '.join(unknown)}, but no such agent is offered."
+        fix = "Use `codex`, `claude`, or the name of a definition's file without `.toml`."
+        yield finding("warning" if listed else "failed", detail, fix)
+    elif rules.files:
+        yield finding("ok", f"It is read from {', '.join(map(str, rules.files))}.")
 
 
 def _programs(definitions: list[Json]) -> Iterator[Finding]:

@@ -24,8 +24,8 @@ features.apps = false
 """
 LAB_SETTINGS = {
     # JupyterLab's question about its news would cover the prompt box.
-    "apputils-extension/notification": {"fetchNews": "false"},
-    "docmanager-extension/plugin": {"defaultViewers": {"markdown": "Markdown Preview"}},
+    "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
+    "@jupyterlab/docmanager-extension:plugin": {"defaultViewers": {"markdown": "Markdown Preview"}},
 }
 
 
@@ -53,11 +53,12 @@ def demo(arguments: Namespace) -> int:
         sample.write_project(folder / "demo", folder / "data")
         define_scripted(folder / "config/agents/codex.toml", folder / "codex", model.url)
         define_scripted(folder / "config/agents/rival.toml", folder / "codex", model.url, True)
+        set_lab_defaults(folder / "config")
         env = {
             **os.environ,
             **_first_on("JUPYTER_CONFIG_PATH", folder / "config"),
             **_first_on("JUPYTER_PATH", folder / "data"),
-            "JUPYTERLAB_SETTINGS_DIR": str(lab_settings(folder / "settings")),
+            "JUPYTERLAB_SETTINGS_DIR": str(folder / "settings"),
             "JUPYTERLAB_WORKSPACES_DIR": str(folder / "workspaces"),
         }
         settings: dict[str, dict[str, object]] = {
@@ -83,12 +84,11 @@ def _first_on(variable: str, folder: Path) -> dict[str, str]:
     return {variable: os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))}
 
 
-def lab_settings(folder: Path) -> Path:
-    for plugin, settings in LAB_SETTINGS.items():
-        file = folder / f"@jupyterlab/{plugin}.jupyterlab-settings"
-        file.parent.mkdir(parents=True)
-        file.write_text(json.dumps(settings))
-    return folder
+def set_lab_defaults(config_dir: Path) -> None:
+    """As defaults they also reach a Hub's viewers, who have settings of their own."""
+    file = config_dir / "labconfig/default_setting_overrides.json"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(LAB_SETTINGS))
 
 
 def scripted_model() -> ScriptedModel:

@@ -5,7 +5,6 @@ import json
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Iterator
 from http.client import HTTPException
 from typing import Any, NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
@@ -86,25 +85,21 @@ class Hub:
             with contextlib.suppress(Refusal):
                 self._call("DELETE", f"{tokens}/{lent['id']}")
 
-    @contextlib.contextmanager
-    def started(self, place: HubServer) -> Iterator[HubServer]:
-        """Runs a stopped server for a moment. Refuses if its owner is starting it just now."""
-        user = f"users/{_part(place.owner)}"
-        route = f"{user}/servers/{_part(place.name)}" if place.name else f"{user}/server"
-        self._call("POST", route, patience=_START_PATIENCE)
-        try:
-            deadline = time.monotonic() + _START_PATIENCE
-            while True:
-                server = self._call("GET", user)["servers"].get(place.name)
-                if server and server["ready"]:
-                    break
-                if not server or time.monotonic() > deadline:
-                    raise Unavailable("It did not start. The Hub's log says why.")
-                time.sleep(0.5)
-            yield self._place(place.owner, server)
-        finally:
-            with contextlib.suppress(Refusal):
-                self._call("DELETE", route)
+    def start(self, place: HubServer) -> HubServer:
+        """Waits until it is ready. Refuses if its owner is starting it just now."""
+        self._call("POST", _route(place), patience=_START_PATIENCE)
+        deadline = time.monotonic() + _START_PATIENCE
+        while True:
+            server = self._call("GET", f"users/{_part(place.owner)}")["servers"].get(place.name)
+            if server and server["ready"]:
+                return self._place(place.owner, server)
+            if not server or time.monotonic() > deadline:
+                raise Unavailable("It did not start. The Hub's log says why.")
+            time.sleep(0.5)
+
+    def stop(self, place: HubServer) -> None:
+        with contextlib.suppress(Refusal):  # Then the culler stops it.
+            self._call("DELETE", _route(place))
 
     def _place(self, owner: str, server: Json) -> HubServer:
         url = urljoin(self._api, server.get("full_url") or server["url"])
@@ -122,6 +117,11 @@ class Hub:
 
 def _part(name: str) -> str:
     return quote(name, safe="")
+
+
+def _route(place: HubServer) -> str:
+    server = f"servers/{_part(place.name)}" if place.name else "server"
+    return f"users/{_part(place.owner)}/{server}"
 
 
 def _request(

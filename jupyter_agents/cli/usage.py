@@ -26,6 +26,7 @@ _NOT_TEXT = re.compile(r"\s*([=+\-@＝＋－＠'.\d]|(true|false)\s*$)", re.IGNO
 
 class _Reply(msgspec.Struct):
     usage: list[Used]
+    at_work: bool = False
 
 
 def register(commands: Commands) -> None:
@@ -62,13 +63,13 @@ def usage(arguments: Namespace) -> int:
     keys = ["username", *["day"] * arguments.daily, *["server_owner"] * bool(arguments.hub)]
     columns = [keys[0], "name", *keys[1:], *_SUMS]
     rows = [{column: row[column] for column in columns} for row in _totals(found, keys)]
+    # Codex reports no cost. A zero would read as free, so only JSON has one.
     if arguments.json:
         common.print_json({"usage": rows, "missed": missed})
     elif arguments.csv:
         _print_csv(columns, rows)
     else:
         headings = [column.replace("_", " ").upper() for column in columns]
-        # Codex reports no cost, and a zero would read as free.
         priced = [row | {"cost": f"${row['cost']:.2f}" if row["cost"] else "-"} for row in rows]
         common.print_table(headings, [list(row.values()) for row in priced])
     for each in missed:
@@ -87,21 +88,29 @@ def _gather(arguments: Namespace, query: str) -> tuple[list[tuple[str, Used]], l
     """Each row with the owner of the server that reported it, who could have made it up."""
     hub = Hub(arguments.hub, os.environ.get(TOKEN, "").strip())
 
-    def read(place: HubServer) -> list[Used]:
+    def read(place: HubServer) -> _Reply:
         try:
             reply = hub.read(place, f"api/agents/usage?{query}")
-            return msgspec.json.decode(reply, type=_Reply).usage
+            return msgspec.json.decode(reply, type=_Reply)
         except (msgspec.DecodeError, RecursionError):
             raise Unavailable("Its answer is not a list of usage.") from None
+
+    def read_stopped(place: HubServer) -> _Reply:
+        """A start may set off a scheduled prompt, which a stop would interrupt for good."""
+        running, reply = hub.start(place), None
+        try:
+            return (reply := read(running))
+        finally:
+            if not (reply and reply.at_work):
+                hub.stop(place)
 
     def ask(place: HubServer) -> list[Used] | str:
         try:
             if place.ready:
-                return read(place)
+                return read(place).usage
             if not arguments.start:
                 return "It is not running. --start asks it all the same."
-            with hub.started(place) as running:
-                return read(running)
+            return read_stopped(place).usage
         except Refusal as refusal:
             return str(refusal)
 
@@ -136,6 +145,8 @@ def _totals(found: list[tuple[str, Used]], keys: list[str]) -> list[Json]:
 
 def _print_csv(columns: list[str], rows: list[Json]) -> None:
     def cell(column: str, value: Any) -> Any:
+        if column == "cost":
+            return value or ""
         if column == "day" or not isinstance(value, str):
             return value
         return "'" * bool(_NOT_TEXT.match(value)) + common.plain(value)

@@ -281,6 +281,9 @@ class TurnRecord(Struct):
     scheduled: Scheduled | None = None
     git: list[GitOperation] = []
     copy: Annotated[int, doc("A number for the private copy that it ran in, or else 0")] = 0
+    instructions: Annotated[
+        str | None, doc("The site's, as the turn began: empty for none, and null if not recorded")
+    ] = None
 
     @property
     def changed(self) -> bool:

@@ -41,6 +41,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
         (CLEAN.encode("latin-1"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (b"driver = codex", "Line 1: .* Put text in quotes"),
+        (b"guard = False", "Line 1: .* Write `true` or `false`"),
+        (b"limit = 5,000", "Line 1: .* Write a number as"),
         ("driver = “codex”".encode(), "not with “"),
         (b"", "lacks `driver`"),
         (b'driver = "gpt"', "must be codex, claude"),

@@ -14,7 +14,7 @@ def test_a_hand_in_shows_whose_each_change_was(server, folder):
     chat = ada.start("fake", cwd=name, title="<script>Week 1</script>")
     chat.run(
         "sh('sed -i s/pass/return_the_mean/ hw.py; echo PRIVATE_$((6*7)) > .env');"
-        "sh('echo $MODEL_KEY > key.txt'); say('<img src=x> Solved.')"
+        "sh('echo $MODEL_KEY > key.txt'); say('<img src=x> Solved. **So** ![a](b) [c](d)')"
     )
     ada.save(f"{name}/hw.py", "def mean(xs):\n    return_the_mean\nmine = 1\n")
     chat.undo(chat.run("sh('echo regretted > extra.txt')"))
@@ -24,6 +24,7 @@ def test_a_hand_in_shows_whose_each_change_was(server, folder):
     assert reply.headers["Content-Disposition"].startswith("attachment")
     page = reply.text
     assert not re.search("<(script|img|i>)", page) and "&lt;img src=x&gt; Solved." in page
+    assert "<strong>So</strong> ![a](b) [c](d)" in page
     assert "<del>-    pass</del><ins>+    return_the_mean</ins>" in page and "mine = 1" not in page
     assert "PRIVATE_42" not in page and KEY not in page
     rows = [html.unescape(re.sub("<.*?>", " ", row)) for row in re.findall("<tr><td>.*", page)]

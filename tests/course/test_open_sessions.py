@@ -1,7 +1,9 @@
 """A change of policy holds for sessions that are already open."""
 
 import json
+import re
 import shutil
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -59,6 +61,7 @@ def test_the_off_switch_stops_turns_queues_tasks_and_terminals(server):
     task = start_task(parent, "say('on'); cancelled.wait()")
     until(lambda: task.events("text"))
 
+    assert api.get("usage")["at_work"]  # So `usage --start` would leave the server running.
     site.set(enabled=False, message="Back at noon.")
 
     assert "Back at noon." in chat.finish(queued)["error"]
@@ -82,6 +85,36 @@ def test_the_off_switch_stops_turns_queues_tasks_and_terminals(server):
     site.set()
     assert chat.run("say('back')")["reply"] == "back"
     assert not (server.root / "never.txt").exists()
+    # The refused prompt is in the hand-in, but is no use of an agent.
+    page = api.request("get", f"{chat.path}/hand-in").text
+    uses = re.findall(r'class="fact">.*<td>(\d+)<td>', page)
+    assert "never.txt" in page and sum(map(int, uses)) == 2
+
+
+def test_a_hand_in_has_the_instructions_of_each_turn_and_counts_deleted_sessions(server):
+    chat, deleted = server.api.start("fake"), server.api.start("fake")
+
+    def told():
+        page = server.api.request("get", f"{chat.path}/hand-in").text
+        found = re.findall(r"instructions to the agent(.*)</h3><\w+>([^<\n]*)", page)
+        return [re.sub("<.*?>", "", f"{when}: {what}").strip() for when, what in found], page
+
+    chat.run("say('Solved.')")
+    deleted.run("sh('echo 42 > answer.txt')")
+    server.api.call("delete", deleted.path)
+    server.site.set(instructions="Never solve.")
+    until(lambda: server.api.get("policy")["instructions"])
+    assert told()[0] == [] and "Deleted sessions that changed files" in told()[1]
+
+    chat.run("say('Think.')")
+    chat.run("say('Think again.')")
+    server.site.set()
+    chat.run("say('Solved again.')")
+    assert told()[0] == [
+        "before turn 2: None.",
+        "from this turn on: Never solve.",
+        "from this turn on: None.",
+    ]
 
 
 def test_narrower_rules_reach_a_running_agent(server):
@@ -229,6 +262,7 @@ def test_a_real_agent_gets_the_sites_provider_and_instructions_and_stops_at_its_
         f"{chat.path}/attachments",
         201,
     )
+    assert all(datetime.fromisoformat(event["__timestamp__"]) for event in events)
     assert KEY not in text and first["prompt"] not in text and "forged" not in text
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ...agents import policy
 from ...agents.events import Patch
 from ...core.errors import Refusal
 from ...core.records import Person
@@ -48,7 +47,7 @@ async def _page(
     sessions: Sessions, family: list[Session], person: Person, visibility: Visibility
 ) -> AsyncIterator[bytes]:
     """A session, then its tasks, since delegated work is an agent's work too."""
-    session, others = family[0], len(sessions.all()) - len(family)
+    others, deleted = len(sessions.all()) - len(family), 0
     store = sessions.services.store
     told = await facts.turns_of(store, family)
     turns = [ran.turn for ran in told]
@@ -67,8 +66,10 @@ async def _page(
         for path in [f.path for f in own if _has_contents(f)][: MAX_FILES - len(versions)]:
             with contextlib.suppress(Refusal):
                 versions.setdefault(path, (await history.versions(path)).versions)
-    instructions = session.record.context.instructions or policy.current().instructions
-    yield await asyncio.to_thread(page.opening, person, instructions, others, files, versions)
+    with contextlib.suppress(Refusal):
+        work = await sessions.services.history.agents_work()
+        deleted = len({each.session for each in facts.of_deleted_sessions(work, sessions.all())})
+    yield await asyncio.to_thread(page.opening, person, others, deleted, files, versions)
     for copy, group in itertools.groupby(turns, lambda turn: turn.copy):
         history, waiting = sessions.numbered(copy).history, list(group)
         while waiting:

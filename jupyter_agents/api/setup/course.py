@@ -9,6 +9,7 @@ from ...agents import policy
 from ...agents.definitions import Permissions
 from ...core.errors import Invalid
 from ...core.schema import doc
+from ...hub import activity
 from ...sessions.course.allowance import Exhausted, Today
 from ...sessions.course.usage import Used
 from ..base import Handler, route
@@ -43,6 +44,7 @@ class UsageList(Struct):
     """
 
     usage: list[Used]
+    at_work: Annotated[bool, doc("Whether stopping the server now would cut a turn or a job short")]
 
 
 class Policy(Handler, path="/policy"):
@@ -81,7 +83,11 @@ class Usage(Handler, path="/usage"):
         usage = self.service.enforcer.usage
         if query.since > query.until:
             raise Invalid("`since` is after `until`.")
-        await self.sessions()
+        sessions = await self.sessions()
         await usage.read_other_stores()
         rows = [row for row in usage.rows() if query.since <= row.day <= query.until]
-        return UsageList(sorted(rows, key=lambda row: (row.day, row.username, row.store)))
+        rows.sort(key=lambda row: (row.day, row.username, row.store))
+        due = sessions.schedules.next_due  # One that was missed runs as the server starts.
+        late = due is not None and due <= sessions.schedules.clock()
+        asked = any(session.turn or session.queue.next for session in sessions.all())
+        return UsageList(rows, late or asked or await activity.is_in_use(sessions))

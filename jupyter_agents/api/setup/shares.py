@@ -51,13 +51,19 @@ class All(Handler, path="/shares"):
         if (owner := roles.server_name().partition("/")[0]) in (name, name.lower()):
             raise Invalid(f"{owner} owns this server already.")
         await self._shares().add(name, body.role == "editor")
+        self._audit(name, body.role)
         return await self._listed()
 
     @route("admin")
     async def delete(self, query: Guest) -> ShareList:
         """Withdraw a share."""
         await self._shares().withdraw(query.kind, query.name)
+        self._audit(query.name, "none")
         return await self._listed()
+
+    def _audit(self, guest: str, role: str) -> None:
+        audit = self.service.enforcer.audit
+        audit.record("share", user=self.person.username, guest=guest, role=role)
 
     def _shares(self) -> Shares:
         hub_auth = getattr(self.identity_provider, "hub_auth", None)

@@ -12,7 +12,7 @@ from jupyter_events import EventLogger
 
 from ...agents import policy
 
-Kind = Literal["action", "answer", "policy", "tool", "turn"]
+Kind = Literal["action", "answer", "policy", "share", "tool", "turn"]
 SCHEMAS = Path(__file__).with_name("event_schemas")
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,9 @@ class _PolicysLog(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if self.target:
-            self._thread.submit(_append, self.target, self.format(record))
+            # jupyter-events ends its time with both an offset and a Z, which no parser accepts.
+            line = self.format(record).replace('+00:00Z"', 'Z"', 1)
+            self._thread.submit(_append, self.target, line)
 
 
 def _append(target: str, line: str) -> None:

@@ -74,6 +74,7 @@ class PolicyGates(Gates):
         counted = turn.origin != "launch" or record.command is not None
         day = self._enforcer.count_turn(person) if counted else None
         self._latest = _Admitted(turn, person, record.settings.permissions, day)
+        turn.instructions = policy.current().instructions or ""
         compliance.tell_instructions(record.context, turn)
         self._audit_turn(
             turn,

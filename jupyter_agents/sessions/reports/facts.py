@@ -10,7 +10,7 @@ from msgspec import Struct
 from ...content import notebooks
 from ...core.schema import doc
 from ...history import History
-from ...history.records import Passage, Surviving, TurnStart
+from ...history.records import AgentsWork, Passage, Surviving, TurnStart
 from ..records import SessionRecord, TurnRecord
 from ..session import Session
 from ..store.database import SessionStore
@@ -26,11 +26,18 @@ _PROSE = frozenset({".md", ".rst", ".tex", ".typ", ".qmd", ".rmd", ".org", ".ado
 
 
 class Ran(NamedTuple):
-    """A turn that reached its agent."""
+    """A turn that has left the queue."""
 
     session: SessionRecord
     turn: TurnRecord
     time: str
+
+    @property
+    def reached_agent(self) -> bool:
+        """One that the policy refused did not, nor one whose agent could not start."""
+        turn = self.turn
+        admitted = turn.instructions is not None
+        return turn.state != "failed" or admitted or bool(turn.program or turn.changed)
 
 
 class AgentUse(Struct):
@@ -78,6 +85,12 @@ async def turns_of(store: SessionStore, sessions: Iterable[Session]) -> list[Ran
             if turn.state not in ("queued", "cancelled") and not turn.joined
         ]
     return found
+
+
+def of_deleted_sessions(work: AgentsWork, sessions: Iterable[Session]) -> list[TurnStart]:
+    """History still knows those of their turns that changed a file."""
+    known = {session.id for session in sessions}
+    return [each for each in work.turns if each.session not in known]
 
 
 def agents_of(turns: Iterable[Ran], erased: Iterable[TurnStart] = ()) -> list[AgentUse]:

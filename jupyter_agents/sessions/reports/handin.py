@@ -34,12 +34,19 @@ class Page:
         self._tokens = sum(r.usage.input_tokens + r.usage.output_tokens for r in family if r.usage)
         self._numbers = {ran.turn.id: number for number, ran in enumerate(turns, 1)}
         self._sessions = {ran.turn.id: ran.session for ran in turns}
+        known = [ran.turn for ran in turns if ran.turn.instructions is not None]
+        self._instructions = known[0].instructions if known else self._record.context.instructions
+        self._new_instructions = {
+            turn.id: turn.instructions
+            for earlier, turn in itertools.pairwise(known)
+            if turn.instructions != earlier.instructions
+        }
 
     def opening(
         self,
         person: Person,
-        instructions: str | None,
         other_sessions: int,
+        deleted_sessions: int,
         files: list[FileChange],
         versions: dict[str, list[Version]],
     ) -> bytes:
@@ -50,14 +57,18 @@ class Page:
             f"Turns: {len(self._numbers)}.",
             f"Tokens: {self._tokens:,}." if self._tokens else "",
             f"Other sessions in this project: {other_sessions}.",
+            f"Deleted sessions that changed files: {deleted_sessions}." if deleted_sessions else "",
             f"Exported by {self._name(person)} on {page.time(now())}.",
         ]
         parts = [self._writer.head(record.title or record.agent_title)]
         parts.append(f"<p>{' '.join(filter(None, about))}</p>")
-        if instructions:
-            parts.append("<h3>The course's instructions to the agent</h3>")
-            parts.append(f"<blockquote>{text(instructions)}</blockquote>")
-        parts.append(self._writer.agents(facts.agents_of(self._turns)))
+        first_change = next((self._numbers[id] for id in self._new_instructions), None)
+        until = f' before <a href="#turn-{first_change}">turn {first_change}</a>'
+        if self._instructions or first_change:
+            parts.append(self._course(self._instructions, until if first_change else ""))
+        parts.append(
+            self._writer.agents(facts.agents_of(r for r in self._turns if r.reached_agent))
+        )
         parts.append("<h2>Who changed what</h2>")
         if files:
             parts.append("<table><tr><th>File<th>By the agent<th>Its authors, oldest first")
@@ -67,7 +78,8 @@ class Page:
             parts.append("<p>The agent changed no files in this session.</p>")
         parts.append(
             '<p class="aside">Changes were observed on disk, shell commands included. '
-            "Text that a person copied from a reply counts as that person's.</p>"
+            "Text that a person copied from a reply counts as that person's. An author is unknown "
+            "for a file that was there from the start, or was changed by another program.</p>"
         )
         return page.encoded(parts)
 
@@ -87,18 +99,19 @@ class Page:
         parts = [f'<h2 id="turn-{number}">Turn {number} <small>{", ".join(about)}</small></h2>']
         if ran := titles.ran_with(turn):
             parts.append(f'<p class="aside">{self._word(ran)}</p>')
+        if turn.id in self._new_instructions:
+            parts.append(self._course(self._new_instructions[turn.id], " from this turn on"))
         asked = {e["request"]: e["title"] for e in events if e["type"] == "request"}
-        last = {e["call"]: e["seq"] for e in events if e["type"] == "tool"}
-        told = [
-            event
+        # A call stands where it began, and so above its approval, with the status that it ended in.
+        told = {
+            event["call"] if event["type"] == "tool" else event["seq"]: event
             for event in events
             if event["type"] not in ("undo", "redo")
-            and (event["type"] != "tool" or last[event["call"]] == event["seq"])
-        ]
+        }.values()
         for kind, run in itertools.groupby(told, lambda event: event["type"]):
             if kind == "text":
-                reply = text("".join(event["text"] for event in run).strip())
-                parts.append(f'<h3>{self._word(record.agent_title)}</h3><p class="reply">{reply}')
+                reply = self._writer.reply("".join(event["text"] for event in run))
+                parts.append(f"<h3>{self._word(record.agent_title)}</h3>{reply}")
             else:
                 parts += (self._event(event, asked) for event in run)
         if turn.error:
@@ -111,6 +124,12 @@ class Page:
             parts.append(f'<p class="aside">Not recorded: {path}. {text(entry.reason)}</p>')
         parts += (self._event(e, asked) for e in events if e["type"] in ("undo", "redo"))
         return page.encoded(parts)
+
+    def _course(self, instructions: str | None, when: str) -> str:
+        said = (
+            f"<blockquote>{self._text(instructions)}</blockquote>" if instructions else "<p>None."
+        )
+        return f"<h3>The course's instructions to the agent{when}</h3>{said}"
 
     def _event(self, event: dict[str, Any], asked: dict[str, str]) -> str:
         text, name = self._text, self._word(event.get("author", {}).get("name", ""))

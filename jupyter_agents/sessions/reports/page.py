@@ -3,11 +3,15 @@
 import functools
 import html
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from ...core.records import Person
 from ...core.text import counted
 from ...history.records import Passage
 from .facts import AgentUse, FileShare
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 END = b"</main></body></html>\n"
 _HEAD = """<!doctype html><html lang="en"><head><meta charset="utf-8">
@@ -21,10 +25,13 @@ table { width: 100%; border-collapse: collapse }
 th, td { padding: .3rem .6rem .3rem 0; text-align: left; vertical-align: top }
 th, td:nth-child(2) { overflow-wrap: normal }
 tr + tr { border-top: 1px solid #8884 }
-pre, blockquote, .reply { margin: .5rem 0; white-space: pre-wrap }
+pre, blockquote { margin: .5rem 0; white-space: pre-wrap }
 blockquote { padding: .5rem .75rem; border-left: 3px solid #1976d2; background: #8881 }
 pre, code { font: 13px/1.45 ui-monospace, monospace }
 pre { padding: .5rem; border: 1px solid #8884 }
+.reply { padding-left: .75rem; border-left: 3px solid #8886 }
+.reply :is(p, ul, ol, h1, h2, h3, h4, h5, h6) { margin: .5rem 0; border: 0; font-size: 1rem }
+.reply blockquote { padding: 0 .75rem; border-color: #8886; background: none; white-space: normal }
 ins, del { display: block; text-decoration: none }
 ins { background: #2ea04333 }
 del { background: #f8514933 }
@@ -42,6 +49,9 @@ class Writer:
 
     def text(self, text: str) -> str:
         return html.escape(self._mask(text)) if text else ""
+
+    def reply(self, markdown: str) -> str:
+        return f'<div class="reply">{_renderer().render(self._mask(markdown))}</div>'
 
     def name(self, person: Person) -> str:
         account = f" ({person.username})" if person.username != person.name else ""
@@ -77,6 +87,16 @@ def time(iso: str) -> str:
 
 def encoded(parts: Iterable[str]) -> bytes:
     return ("\n".join(parts) + "\n").encode(errors="replace")
+
+
+@functools.cache
+def _renderer() -> "MarkdownIt":
+    """HTML, links, pictures and the backslashes of formulas stay as they were written."""
+    from markdown_it import MarkdownIt
+
+    as_written = ["link", "autolink", "reference", "image", "escape", "entity"]
+    renderer = MarkdownIt("commonmark", {"html": False, "breaks": True})
+    return renderer.enable("table").disable(as_written)
 
 
 def _table(title: str, headings: list[str], rows: list[list[str]]) -> str:

@@ -37,10 +37,9 @@ async def report(sessions: Sessions, shows: Callable[[str], bool]) -> Report:
     services, every = sessions.services, [s for s in sessions.all() if not s.record.temporary]
     with contextlib.suppress(Refusal):  # A paused history still tells what it has.
         await services.workspace.restore(lambda history: history.refresh())
-    turns = await facts.turns_of(services.store, every)
+    turns = [ran for ran in await facts.turns_of(services.store, every) if ran.reached_agent]
     work = await services.history.agents_work()
-    known = {session.id for session in sessions.all()}
-    erased = [each for each in work.turns if each.session not in known]
+    erased = facts.of_deleted_sessions(work, sessions.all())
     agents = facts.agents_of(turns, erased)
     files = await facts.shares_of(services.history, work.files, shows)
     made = Report(

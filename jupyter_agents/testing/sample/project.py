@@ -91,7 +91,8 @@ says whether it is in force.
   the change that you did not ask for. *Review*, on the card, shows each cell before and after.
 - **Work with someone.** Pick the prompt *Write a report with me*. Choose *⋯ → Share Session…*,
   press *Copy with Token*, and open that link in a private window. Answer the approval there. Then
-  press *Take Over*, type in the report, and press *Hand Back*.
+  press *Take Over*, type in the report, and press *Hand Back*. (On a Hub there is no token: add
+  `owner` as an editor, and sign in as that in the private window.)
 - **Export the transcript.** Choose *⋯ → Export Session as Markdown*, at the top of the session.
 
 ## With a real model
