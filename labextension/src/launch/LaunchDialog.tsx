@@ -112,6 +112,7 @@ function Form(
           definitions={all.filter(shown)}
           label={`${id}agent`}
           chosen={choice.agent}
+          off={!!policy?.off}
           onChoose={agent => change({ agent })}
         />
       </section>
@@ -210,9 +211,11 @@ function Agents(props: {
   definitions: readonly Definition[];
   label: string;
   chosen: string;
+  /** Whether the site has switched agents off, which no setting up would change. */
+  off: boolean;
   onChoose: (name: string) => void;
 }) {
-  const { definitions, label, chosen, onChoose } = props;
+  const { definitions, label, chosen, off, onChoose } = props;
   const list = useRef<HTMLDivElement>(null);
   useEffect(() => {
     // The dialog has just given the focus to its default button.
@@ -240,7 +243,7 @@ function Agents(props: {
               <span className="jp-Agents-line">
                 {definitionLabel(definition)} {shared && <small>{name}</small>}
               </span>
-              {!launchable && (
+              {!launchable && !off && (
                 <span className="jp-Agents-badge">
                   {definition.sign_in ? trans.__('Needs a sign-in') : trans.__('Needs setting up')}
                 </span>

@@ -23,10 +23,13 @@ export function Launching(props: LaunchProps) {
   const { session, client } = props;
   const last = session.launch.at(-1);
   if (session.state === 'failed' && last?.status === 'failed') {
+    // A refusal at the first step, as by the site's policy, has nothing to add to its error.
     return (
-      <section className="jp-Agents-launch">
-        <LaunchSteps {...props} />
-      </section>
+      (session.launch.length > 1 || !!last.log) && (
+        <section className="jp-Agents-launch">
+          <LaunchSteps {...props} />
+        </section>
+      )
     );
   }
   const cancel = () =>
