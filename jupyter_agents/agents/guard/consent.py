@@ -9,7 +9,8 @@ import threading
 from .calls import AGAIN, GO, HOLD, Call, Tracing
 from .channel import Channel
 
-_PIDFD_GETFD = 438  # on every architecture
+# The same on every architecture. Conda's Python has no `os.pidfd_open`.
+_PIDFD_OPEN, _PIDFD_GETFD = 434, 438
 _CAUSES = {
     "secret": "It holds credentials, which are never copied",
     "large": "It is too large to copy",
@@ -95,9 +96,9 @@ class Consents:
 
 def _stderr(pid: int) -> int:
     """The process's very descriptor if possible: a socket cannot be opened by name."""
-    with contextlib.suppress(OSError):
-        process = os.pidfd_open(pid)
-        fd: int = ctypes.CDLL(None).syscall(_PIDFD_GETFD, process, 2, 0)
+    syscall = ctypes.CDLL(None).syscall
+    if (process := syscall(_PIDFD_OPEN, pid, 0)) >= 0:
+        fd: int = syscall(_PIDFD_GETFD, process, 2, 0)
         os.close(process)
         if fd >= 0:
             return fd
