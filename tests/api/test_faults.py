@@ -6,6 +6,7 @@ import os
 import signal
 import sqlite3
 import subprocess
+import sys
 from unittest.mock import Mock
 
 import psutil
@@ -59,6 +60,27 @@ def test_processes_are_asked_to_end_however_long_it_takes_to_find_them(monkeypat
         until(lambda: supervisor.members(str(os.getpid()), None))
         supervisor.end_all(str(os.getpid()), None)
         assert process.wait() == -signal.SIGTERM
+
+
+@pytest.mark.parametrize("platform", [sys.platform, "darwin"])
+def test_processes_are_found_by_descent_or_by_their_mark(monkeypatch, tmp_path, platform):
+    monkeypatch.setattr(supervisor, "sys", Mock(platform=platform))
+    (odd := tmp_path / "a) Z 1 (b").symlink_to("/bin/sh")
+    mark, pipes = str(tmp_path), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        subprocess.Popen(["sh", "-c", "sh -c 'echo $$; read line'; :"], **pipes) as parent,
+        subprocess.Popen(
+            [odd, "-c", "echo; read line"], env={supervisor.MARK: mark}, **pipes
+        ) as marked,
+        subprocess.Popen(["/bin/cat"], env={supervisor.MARK: f"{mark}2"}, **pipes),
+    ):
+        child = int(parent.stdout.readline())
+        marked.stdout.readline()
+        assert supervisor.members(mark, None) == {marked.pid}
+        assert supervisor.members(mark, parent.pid) == {marked.pid, child}
+        marked.kill()
+        until(lambda: not alive(marked.pid))
+        assert supervisor.members(mark, None) == set()
 
 
 def test_an_agent_that_hangs_can_be_interrupted(server, folder):

@@ -12,7 +12,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 # Every process of a runtime inherits this. It finds those whose parents have gone, on macOS, and
 # anywhere when the supervisor itself was killed.
@@ -26,24 +26,54 @@ KILLINGS = 50  # rounds, after which a process is taken to be stuck in the kerne
 PR_SET_CHILD_SUBREAPER = 36
 
 _Follow = Callable[[Callable[[int, int], None]], None]
+_Process = tuple[int, int, bool, bool]  # its id, its parent's, whether it lives, and has the mark
 
 
 def members(mark: str, supervisor: int | None) -> set[int]:
     """The runtime's living processes, without its supervisor."""
+    children: dict[int | None, list[int]] = {}
+    living, ours = set(), set()
+    for pid, parent, lives, marked in (_from_proc if sys.platform == "linux" else _from_psutil)(
+        mark
+    ):
+        children.setdefault(parent, []).append(pid)
+        if lives and pid != supervisor:
+            living.add(pid)
+        if marked:
+            ours.add(pid)
+    descendants = children.pop(supervisor, [])
+    for pid in descendants:
+        descendants += children.pop(pid, [])
+    return living & ours.union(descendants)
+
+
+def _from_proc(mark: str) -> Iterator[_Process]:
+    """Every process of the machine. This is much quicker than psutil, and than importing it."""
+    variable = f"\0{MARK}={mark}\0".encode()
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        if fields := _read(f"/proc/{pid}/stat").rpartition(b")")[2].split(None, 2):
+            marked = variable in b"\0" + _read(f"/proc/{pid}/environ")
+            yield int(pid), int(fields[1]), fields[0] not in b"ZX", marked
+
+
+def _read(path: str) -> bytes:
+    """Nothing, if the process has gone or is another user's."""
+    try:
+        with open(path, "rb", 0) as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+def _from_psutil(mark: str) -> Iterator[_Process]:
     import psutil
 
-    found: set[psutil.Process] = set()
-    if supervisor is not None:
-        with contextlib.suppress(psutil.Error):
-            found.update(psutil.Process(supervisor).children(recursive=True))
-    living = set()
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            ours = process in found or process.environ().get(MARK) == mark
-            if ours and pid != supervisor and process.status() != psutil.STATUS_ZOMBIE:
-                living.add(pid)
-    return living
+            process, marked = psutil.Process(pid), False
+            with contextlib.suppress(psutil.Error, OSError):
+                marked = process.environ().get(MARK) == mark
+            yield pid, process.ppid(), process.status() != psutil.STATUS_ZOMBIE, marked
 
 
 def end_all(mark: str, supervisor: int | None) -> None:
