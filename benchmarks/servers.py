@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from jupyter_agents.testing import ScriptedModel
-from tests.support.server import HELD_PORTS, QUICK_START, Server
+from tests.support.server import QUICK_OPTIONS, QUICK_START, Server
 
 PEERS = Path(__file__).parents[1] / ".venv/peers"
 
@@ -21,7 +21,7 @@ class Ours(Server):
         super().__init__(folder, model, *options, lab=True)
         for name in QUICK_START:
             del self.env[name]
-        self.options = [option for option in self.options if option != HELD_PORTS]
+        self.options = [option for option in self.options if option not in QUICK_OPTIONS]
 
 
 class Stock(Ours):

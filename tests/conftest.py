@@ -1,3 +1,4 @@
+import gc
 import itertools
 import re
 import signal
@@ -34,6 +35,10 @@ def pytest_collection_modifyitems(items):
         item.add_marker(
             pytest.mark.xdist_group(area if area == "hub" else f"{area}.{item.path.stem}")
         )
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What has been imported stays, so the collector need not go through it again.
 
 
 @pytest.fixture(scope="session")

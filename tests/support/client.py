@@ -11,15 +11,15 @@ from tests.support.waiting import until
 ENDED = ("completed", "interrupted", "failed", "cancelled")
 # A Hub's proxy closes a connection after five idle seconds, just when httpx still would reuse it.
 LIMITS = httpx.Limits(keepalive_expiry=1)
+# Nothing here speaks TLS, and each client would take long to load the certificates.
+PLAIN = {"trust_env": False, "verify": False}
 
 
 class Client:
     def __init__(self, url, token, name=None):
         self.url, self.token = url, token
         headers = {"Authorization": f"token {token}"}
-        self.http = httpx.Client(
-            base_url=url, headers=headers, timeout=60, limits=LIMITS, trust_env=False
-        )
+        self.http = httpx.Client(base_url=url, headers=headers, timeout=60, limits=LIMITS, **PLAIN)
         self.http.get("api/me").raise_for_status()
         if name:
             self.http.patch("api/me", json={"name": name, "display_name": name}).raise_for_status()

@@ -25,8 +25,8 @@ from urllib.parse import quote
 import httpx
 import psutil
 
-from tests.support.client import LIMITS, Client
-from tests.support.server import Server
+from tests.support.client import LIMITS, PLAIN, Client
+from tests.support.server import QUICK_START, Server
 from tests.support.waiting import until
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -96,7 +96,7 @@ class Hub:
             self.process = subprocess.Popen(
                 [sys.executable, "-u", "-m", "jupyterhub", "-f", "config.py"],
                 cwd=self.folder,
-                env={**env, "PATH": os.pathsep.join(map(str, path)), **self.env},
+                env={**env, **QUICK_START, "PATH": os.pathsep.join(map(str, path)), **self.env},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -112,7 +112,7 @@ class Hub:
             headers={"Authorization": f"token {TOKEN}"},
             timeout=150,
             limits=LIMITS,
-            trust_env=False,
+            **PLAIN,
         )
 
     def add(self, person, groups=()):
@@ -178,7 +178,7 @@ class HubServer(Server):
 
     def sign_in(self, person):
         """Sign in as a browser does. Gives its cookies, and the token of JupyterLab's page."""
-        with httpx.Client(follow_redirects=True, timeout=60, trust_env=False) as browser:
+        with httpx.Client(follow_redirects=True, timeout=60, **PLAIN) as browser:
             page = browser.get(self.url + "lab")
             form = {"username": person, "password": (self.hub.folder / "password").read_text()}
             page = browser.post(page.url, data={**_hidden_fields(page), **form})

@@ -18,7 +18,10 @@ from tests.support.waiting import until
 TOKEN = "token-for-tests-only"
 KEY = "dummy-key-for-tests"
 QUICK_START = {"PYTHONPATH": str(Path(__file__).with_name("quick"))}
-HELD_PORTS = "--MappingKernelManager.kernel_manager_class=held_ports.KernelManager"
+QUICK_OPTIONS = (  # These name modules of that folder.
+    "--MappingKernelManager.kernel_manager_class=held_ports.KernelManager",
+    "--ServerApp.jpserver_extensions=quick_start=True",
+)
 FAKE_AGENT = Path(__file__).with_name("fake_agent.py")
 # They slow every page's loading, so only the test that draws their outputs has them.
 OUTPUT_EXTENSIONS = ("jupyterlab-plotly", "@jupyter-widgets/jupyterlab-manager")
@@ -35,7 +38,7 @@ class Server:
 
     def __init__(self, folder, model, *options, base_url="/", env=None, lab=False, jupytext=False):
         self.folder, self.model, self.base_url = folder, model, base_url
-        self.options = (HELD_PORTS, *options)
+        self.options = (*QUICK_OPTIONS, *options)
         self.root, self.home = folder / "project", folder / "home"
         self.log = folder / "server.log"
         self.lab, self.port, self.process = lab, 0, None

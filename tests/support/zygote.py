@@ -3,6 +3,7 @@
 None of them reads the environment as it is imported. The shared servers start in the ordinary way.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -14,7 +15,7 @@ import threading
 import time
 
 SLOW = ["jupyter_server.serverapp", "jupyterlab_server", "jupyter_ydoc", "claude_agent_sdk"]
-SLOW += ["jupyter_agents.app"]
+SLOW += ["jupyter_agents.app", "jupyter_lsp", "jupyterlab.commands", "IPython", "pycrdt.websocket"]
 
 
 class Zygote:
@@ -89,6 +90,9 @@ def become(argv, cwd, env, log):
 
 
 if __name__ == "__main__":
+    gc.disable()
     for name in SLOW:
         importlib.import_module(name)
+    gc.freeze()  # Or each server would go through all of that, several times as it ends.
+    gc.enable()
     become(**next_child())
