@@ -119,3 +119,21 @@ test('a turn that changed nothing in the project has a card for what it changed 
   expect(fold(none)).toEqual([]);
   expect(fold({ ...none, outside: [{ path: '/opt/a', kind: 'added' }] })).toHaveLength(1);
 });
+
+test('an undo of an earlier turn gets one line at the end, and splits no reply', () => {
+  const variables = [{ notebook: 'n.ipynb', name: 'df' }];
+  const rows = fold(
+    changes,
+    { type: 'text', text: 'Hel', turn: 'u' },
+    { type: 'undo', ...undo },
+    { type: 'variables_undo', restore: 'r', undone: true, variables, author },
+    { type: 'text', text: 'lo', turn: 'u' },
+    { type: 'redo', ...undo }
+  );
+  expect(rows.slice(1)).toMatchObject([
+    { text: 'Hello' },
+    { type: 'earlierUndo', redo: false, paths: ['a', 'b'], variables: ['df'] },
+    { type: 'earlierUndo', redo: true, variables: [] }
+  ]);
+  expect(fold(changes, { type: 'undo', ...undo })).toHaveLength(1);
+});

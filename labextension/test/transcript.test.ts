@@ -10,6 +10,7 @@ import type { SessionEvent } from '../src/client/types';
 
 const tool = { type: 'tool', call: 'c', kind: 'command', title: 'ls' };
 const changes = { type: 'changes', total: 1, unprotected: [], changes: [] };
+const undo = { type: 'undo', applied: ['a'], author: { username: 'ada', name: 'Ada' } };
 const stored = [
   ...Array.from({ length: 600 }, (_, number) =>
     [
@@ -20,7 +21,7 @@ const stored = [
       ...Array.from({ length: number === 300 ? 900 : 2 }, () => ({ type: 'text', text: 'more ' })),
       { ...changes, packages: number === 400 ? [{ name: 'numpy' }] : [] },
       { type: 'turn', state: 'completed' },
-      ...(number === 350 ? [{ type: 'undo', turn: 't5' }] : []),
+      ...(number === 350 ? [{ ...undo, turn: 't5' }] : []),
       ...(number === 450 ? [{ ...tool, status: 'failed', turn: 't7' }] : [])
     ].map(body => ({ turn: `t${number}`, ...body }))
   ).flat()
