@@ -6,7 +6,6 @@ imports only the standard library.
 """
 
 import contextlib
-import ctypes
 import errno
 import fcntl
 import os
@@ -119,6 +118,8 @@ def copy_file(
 def clone_file(source: int, status: os.stat_result, name: str, folder: int | None = None) -> bool:
     """As `copy_file`, sharing the blocks. False where the file system cannot."""
     if sys.platform == "darwin":
+        import ctypes  # It is slow to import, and the copier's processes must start at once.
+
         here = -2 if folder is None else folder  # AT_FDCWD
         return not ctypes.CDLL(None).fclonefileat(source, here, os.fsencode(name), 0)
     fd = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)

@@ -16,6 +16,7 @@ from .pacing import Pacing
 from .survey import Survey
 
 LARGE = 2000  # entries, below which a scan is too quick to be worth going ahead of
+BULK = 1 << 20  # bytes to index, below which changing the store's journal costs more than it saves
 MOST_AHEAD = 32  # jobs for which one sweep starts again
 
 
@@ -104,7 +105,7 @@ class Recorder:
         self._entries = sum(map(len, self.index.tree.folders.values())) + len(survey.files)
         self.index.tree.route = survey.route
         self.scan_cost, self.root_missing = time.monotonic() - stopwatch, survey.root_missing
-        if not self._indexed:
+        if not self._indexed and sum(size for size, _ in survey.files) > BULK:
             self.store.expect_bulk(True)
         if self._indexed:  # The two ends of a rename must be recorded together.
             pause = self.let_readers_in

@@ -2,10 +2,11 @@
 
 import errno
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from itertools import compress
-from operator import ne
+from operator import ne, or_
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
 from ...core import disk, names
@@ -188,15 +189,19 @@ class Survey:
                 statuses = [lstat(name, dir_fd=fd) for name in some]
             except OSError:
                 some, statuses = self._still_there(folder, fd, some)
-            entries: Iterable[tuple[str, os.stat_result]] = zip(some, statuses, strict=True)
-            if not self._recheck:
-                signatures = map(hash, map(disk.signed_fields, statuses))
-                entries = compress(entries, map(ne, map(known.get, some), signatures))
-            for name, status in entries:
+            differs = map(ne, map(known.get, some), map(hash, map(disk.signed_fields, statuses)))
+            if self._recheck:
+                differs = map(or_, differs, map(partial(self._may_lose_cover, folder), some))
+            for name, status in compress(zip(some, statuses, strict=True), differs):
                 self._entry(folder, names.from_disk(name), status, known)
         if whole and sum(map(known.__contains__, listed)) < len(known):
             for name in known.keys() - map(names.from_disk, listed):
                 self._lose(names.join(folder, name))
+
+    def _may_lose_cover(self, folder: str, name: str) -> bool:
+        """Whether new rules can matter to a file that is as it was recorded."""
+        path = names.join(folder, name)
+        return name.endswith(databases.SIDES) or self._rules.excludes(path, name, False)
 
     def _still_there(
         self, folder: str, fd: int, listed: list[str]

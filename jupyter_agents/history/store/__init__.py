@@ -55,12 +55,8 @@ class Store:
 
     def seed(self, folder: Path, settings: Settings, copied: seeding.Copied) -> None:
         """Begin a private copy's store in `folder`."""
-        new = Store(folder, settings.number * ID_SPAN)
-        try:
-            new.expect_bulk(True)
-            seeding.seed(self._db, new._db, copied, settings.max_file_size, settings.budget // 4)
-        finally:
-            new.close()
+        limits = settings.max_file_size, settings.budget // 4
+        seeding.seed(self._db, folder, settings.number * ID_SPAN, copied, *limits)
 
     def author(self, row: Row) -> Author:
         return self.activities.get(row.activity).author(row.certainty)

@@ -10,7 +10,7 @@ from blake3 import blake3
 from pyfastcdc import FastCDC
 
 from ...core.hashing import HASH_SIZE, digest
-from .database import AT_ONCE, Database, Queries
+from .database import Database, Queries
 
 AVERAGE_CHUNK = 8 * 1024
 MAX_CHUNK = 64 * 1024  # contents up to this size are one row
@@ -109,7 +109,7 @@ class Blobs(Queries):
         query = (
             "SELECT total(length(data)) FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
         )
-        return len(parts) + int(self._db.value(query, str([*self._ids(parts)])))
+        return len(parts) + int(self._db.value(query, str([*self.ids_in(parts)])))
 
     def chunks(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """Those of these few that are stored as one row, compressed and unchecked."""
@@ -124,29 +124,16 @@ class Blobs(Queries):
         )
         found = {}
         for key, parts in self._db.run(f"SELECT hash, parts FROM chunks WHERE {lists}", *keys):
-            hashes = [part for (part,) in self._db.run(query, str([*self._ids(parts)]))]
+            hashes = [part for (part,) in self._db.run(query, str([*self.ids_in(parts)]))]
             found[key] = hashes if hashes and all(hashes) else None
         return found
-
-    def ids_of(self, keys: Sequence[bytes]) -> list[int]:
-        """Of the rows that hold these contents, in order."""
-        ids: set[int] = set()
-        for start in range(0, len(keys), AT_ONCE):
-            some = keys[start : start + AT_ONCE]
-            where = f"hash IN ({','.join('?' * len(some))})"
-            # Both queries use an index, so the contents themselves are not read.
-            ids.update(id for (id,) in self._db.run(f"SELECT id FROM chunks WHERE {where}", *some))
-            lists = f"SELECT parts FROM chunks INDEXED BY lists WHERE parts NOT NULL AND {where}"
-            for (parts,) in self._db.run(lists, *some):
-                ids.update(self._ids(parts))
-        return sorted(ids)
 
     def sweep(self, wanted: set[bytes]) -> None:
         """Delete every row that is no part of the contents in `wanted`."""
         live: set[int] = set()
         # Both queries use an index, so the contents themselves are not read.
         for key, parts in self._db.run("SELECT hash, parts FROM chunks WHERE parts NOT NULL"):
-            live.update(self._ids(parts) if key in wanted else ())
+            live.update(self.ids_in(parts) if key in wanted else ())
         rows = self._db.run("SELECT id, hash FROM chunks")
         dead = [(id,) for id, key in rows if key not in wanted and id not in live]
         self._db.run_for_each("DELETE FROM chunks WHERE id = ?", dead)
@@ -172,13 +159,14 @@ class Blobs(Queries):
             raise Damaged
         if row[0] is None:
             yield row[1]
-        for id in self._ids(row[0]):
+        for id in self.ids_in(row[0]):
             part = self._db.run("SELECT data FROM chunks WHERE id = ?", id).fetchone()
             if part is None:
                 raise Damaged
             yield part[0]
 
-    def _ids(self, parts: bytes | None) -> tuple[int, ...]:
+    @staticmethod
+    def ids_in(parts: bytes | None) -> tuple[int, ...]:
         """A damaged list names nothing, which the check of the whole then reports."""
         if parts is None:
             return ()

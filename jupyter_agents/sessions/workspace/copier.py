@@ -27,25 +27,32 @@ def copy(
             theirs = opened.enter_context(disk.open_folder(source, folder))
             ours = opened.enter_context(disk.open_folder(root, folder))
             for name in listed:
+                path = names.join(folder, names.from_disk(name))
                 try:
-                    fd = os.open(name, disk.FILE_FLAGS, dir_fd=theirs)
+                    made = copy_file(path, name, theirs, ours, clones)
                 except (FileNotFoundError, PermissionError):  # gone, or not ours to read
                     continue
-                try:
-                    if stat.S_ISREG((status := os.fstat(fd)).st_mode):
-                        cloned = clones and sharing.clone_file(fd, status, name, ours)
-                        if not cloned:
-                            sharing.copy_file(fd, status, name, ours, clone=False)
-                        path = names.join(folder, names.from_disk(name))
-                        yield made(path, fd, name, ours, cloned)
-                finally:
-                    os.close(fd)
+                if made:
+                    yield made
 
 
-def made(path: str, original: int, name: str, folder: int, cloned: bool) -> Made:
-    """The original is looked at last, so that a write to it meanwhile shows in its signature."""
-    own = os.lstat(name, dir_fd=folder)
-    signatures = disk.signature(os.fstat(original)), disk.signature(own)
+def copy_file(
+    path: str, name: str, theirs: int, ours: int, clones: bool, only_clone: bool = False
+) -> Made | None:
+    """From one open folder to another. None if it is no file any more, or had to be a clone."""
+    fd = os.open(name, disk.FILE_FLAGS, dir_fd=theirs)
+    try:
+        if not stat.S_ISREG((status := os.fstat(fd)).st_mode):
+            return None
+        if not (cloned := clones and sharing.clone_file(fd, status, name, ours)):
+            if only_clone:
+                return None
+            sharing.copy_file(fd, status, name, ours, clone=False)
+        own = os.lstat(name, dir_fd=ours)
+        # The original is looked at last, so that a write to it meanwhile shows in its signature.
+        signatures = disk.signature(os.fstat(fd)), disk.signature(own)
+    finally:
+        os.close(fd)
     facts = *signatures, own.st_ctime, own.st_mtime_ns, own.st_ino
     return path, 0 if cloned else size(own), facts
 

@@ -14,7 +14,9 @@ import threading
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from ...core import disk, names, sharing
 from ...core.errors import Conflict
@@ -40,7 +42,7 @@ _ROOM = 256 << 20  # bytes that a copy leaves free
 _one_at_a_time = threading.Lock()
 
 
-class _Entry(NamedTuple):
+class _Entry(Struct, gc=False):
     name: str  # as on the disk
     path: str
     status: os.stat_result
@@ -84,7 +86,9 @@ def fill(
     while not _one_at_a_time.acquire(timeout=0.1):
         progress(0, 0)
     try:
-        return filler.run(cwd if partly else "")
+        with small_files.Copiers() as copiers:
+            copiers.expect(0 if partly and cwd else len(known))
+            return filler.run(cwd if partly else "", copiers)
     finally:
         _one_at_a_time.release()
 
@@ -109,7 +113,7 @@ class _Filler:
         self._databases: dict[str, bool] = {}
         self._clones, self._large = False, LARGE
 
-    def run(self, of: str) -> Filled:
+    def run(self, of: str, copiers: small_files.Copiers) -> Filled:
         self._filled.of = of
         self._list()
         entries = [entry for listed in self._listings.values() for entry in listed]
@@ -135,7 +139,9 @@ class _Filler:
                     except (FileNotFoundError, PermissionError):  # gone, or not ours to read
                         continue
                     self.progress(self._filled.size, total)
-        self._copy_small(small, total)
+        where = str(self.source), self._root, self._clones
+        for made in copiers.copy(*where, small, lambda: self.progress(self._filled.size, total)):
+            self._filled.add(made)
         for repository in self._borrowed:
             self._borrow_objects(repository)
             self._hide_shared_from(repository)
@@ -164,12 +170,15 @@ class _Filler:
                         or (aside and self.manner == "mounted")
                     ):
                         continue
-                    with contextlib.suppress(FileNotFoundError):
+                    try:
                         status = os.lstat(name, dir_fd=fd)
-                        # Python finds its environment by this file, and history the folder's kind.
-                        small = stat.S_ISREG(status.st_mode) and (beside or name == "pyvenv.cfg")
-                        shared = self._may_share and foreign and path not in on_the_way
-                        listed.append(_Entry(name, path, status, shared and not small))
+                    except FileNotFoundError:
+                        continue
+                    shared = self._may_share and foreign and path not in on_the_way
+                    # Python finds its environment by this file, and history the folder's kind.
+                    if shared and (beside or name == "pyvenv.cfg"):
+                        shared = not stat.S_ISREG(status.st_mode)
+                    listed.append(_Entry(name, path, status, shared))
                 self._listings[folder] = listed
             if self._borrows_objects(folder, listed):
                 self._borrowed.append(folder)
@@ -181,13 +190,6 @@ class _Filler:
         status = entry.status
         return stat.S_ISREG(status.st_mode) and status.st_size < self._large and not entry.shared
 
-    def _copy_small(self, files: dict[str, list[str]], total: int) -> None:
-        where = str(self.source), self._root, self._clones
-        for made in small_files.copy(
-            *where, files, lambda: self.progress(self._filled.size, total)
-        ):
-            self._filled.add(made)
-
     def _borrows_objects(self, folder: str, listed: list[_Entry]) -> bool:
         """Git reads another repository's objects and never changes them, so no guard is needed."""
         if self.manner == "mounted" or not self._of_project or "/.git/" not in f"/{folder}/":
@@ -196,7 +198,7 @@ class _Filler:
 
     def _is_others_git(self, entry: _Entry) -> bool:
         """Through these, git in the copy would change the project's repository or a worktree."""
-        if self.manner == "mounted":
+        if self.manner == "mounted" or entry.name not in (".git", "worktrees"):
             return False
         if entry.name == ".git" and stat.S_ISREG(entry.status.st_mode):
             return self._begins(entry.path, b"gitdir: /")
@@ -277,21 +279,13 @@ class _Filler:
         elif stat.S_ISREG(mode) and self._is_data(entry) and not self._clones:
             self._share(entry, ours)
         elif stat.S_ISREG(mode):
-            fd = os.open(entry.name, disk.FILE_FLAGS, dir_fd=theirs)
-            try:
-                self._make_file(entry, fd, ours)
-            finally:
-                os.close(fd)
-
-    def _make_file(self, entry: _Entry, fd: int, ours: int) -> None:
-        if not stat.S_ISREG((status := os.fstat(fd)).st_mode):
-            return
-        if not (cloned := self._clones and sharing.clone_file(fd, status, entry.name, ours)):
-            if self._is_data(entry):  # It lies on another disk than the file that was tried.
+            is_data = self._is_data(entry)
+            if made := copier.copy_file(
+                entry.path, entry.name, theirs, ours, self._clones, only_clone=is_data
+            ):
+                self._filled.add(made)
+            elif is_data:  # It lies on another disk than the file that was tried.
                 self._share(entry, ours)
-                return
-            sharing.copy_file(fd, status, entry.name, ours, clone=False)
-        self._filled.add(copier.made(entry.path, fd, entry.name, ours, cloned))
 
     def _share(self, entry: _Entry, ours: int) -> None:
         text = sharing.target(str(self.folder), names.to_disk(entry.path))
