@@ -1,5 +1,6 @@
 """What history makes of the guard's journal: who wrote, and that all of it comes back."""
 
+import asyncio
 import os
 import sqlite3
 import subprocess
@@ -9,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from jupyter_agents.core import shelves
+from jupyter_agents.history.observe.guard import intake
 from jupyter_agents.history.records import PackageChange
 from jupyter_agents.history.restore.plan import FOR_GOOD
 from jupyter_agents.history.store import salvage
@@ -467,6 +469,25 @@ async def test_a_database_that_a_kernel_holds_comes_back_with_its_logged_rows(ma
     assert clean(await project.undo(turn))
     with closing(sqlite3.connect(project.root / "x.db")) as db:
         assert db.execute("SELECT count(*) FROM t").fetchone() == (1,)
+
+
+async def test_what_was_read_of_a_journal_but_not_yet_recorded_outlives_the_server(
+    make, monkeypatch
+):
+    monkeypatch.setattr(intake, "PIECE", 2)
+    project = await make(dict.fromkeys("abcd", "old"))
+    os.mkfifo(go := project.base / "go")
+    turn = await project.agent.begin()
+    await project.agent.sh(f"rm a b c; (exec 3>d; cat {go} >&3) >/dev/null 2>&1 &")
+    with await asyncio.to_thread(open, go, "w") as pipe:  # The job has `d` open meanwhile.
+        await project.history._write(lambda each: (each.intake.read(), each.intake.store()))
+        await project.restart()
+        pipe.write("new")
+    await until(lambda: project.read("d") == "new")
+
+    changes = (await project.agent.end(turn)).changes
+
+    assert {change.path: change.certainty for change in changes} == dict.fromkeys("abcd", "exact")
 
 
 async def test_a_journal_outlives_the_server(make):

@@ -117,10 +117,10 @@ class Batch:
     def _packing(
         self, files: list[tuple[int, str]]
     ) -> AbstractContextManager[Iterator[subprocesses.Packed | None]]:
-        index, small = self._index, [(size, path) for size, path in files if size <= MAX_CHUNK]
+        index, small = self._index, [file for file in files if file[0] <= MAX_CHUNK]
         if len(small) < subprocesses.MANY_FILES or not index.space.fits(sum(n for n, _ in small)):
             return nullcontext(iter(()))
-        return subprocesses.packing([disk.locate(index.root, path) for _, path in small])
+        return subprocesses.packing(index.root, [path for _, path in small])
 
     def _head(self, path: str) -> Row | None:
         known = not self._fresh or path in self._index.tree.folders

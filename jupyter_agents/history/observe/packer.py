@@ -5,6 +5,7 @@ import pickle
 import sys
 from collections.abc import Iterable
 
+from ...core import disk
 from ...core.hashing import digest
 from ..store.blobs import MAX_CHUNK, compressor
 from . import captures, databases
@@ -32,9 +33,8 @@ class Packer:
 
 
 if __name__ == "__main__":
-    packer, locations = Packer(), marshal.loads(sys.stdin.buffer.read())
-    for start in range(0, len(locations), BATCH):
-        pickle.dump(
-            [packer.pack(one) for one in locations[start : start + BATCH]], sys.stdout.buffer
-        )
+    packer, (root, paths) = Packer(), marshal.loads(sys.stdin.buffer.read())
+    for start in range(0, len(paths), BATCH):
+        packed = [packer.pack(disk.locate(root, path)) for path in paths[start : start + BATCH]]
+        pickle.dump(packed, sys.stdout.buffer)
         sys.stdout.buffer.flush()

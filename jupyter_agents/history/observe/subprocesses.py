@@ -73,7 +73,7 @@ def checking(route: list[tuple[str, bytes, dict[str, int]]]) -> Iterator[Checked
 
 
 @contextmanager
-def packing(locations: list[str]) -> Iterator[Iterator[Packed | None]]:
+def packing(root: str, paths: list[str]) -> Iterator[Iterator[Packed | None]]:
     """The files in order, None for one that could not be packed. The series may end early."""
 
     def results(output: IO[bytes] | None) -> Iterator[Packed | None]:
@@ -81,5 +81,5 @@ def packing(locations: list[str]) -> Iterator[Iterator[Packed | None]]:
             while output:
                 yield from pickle.load(output)
 
-    with _subprocess(["-P", "-m", f"{__package__}.packer"], locations) as output:
+    with _subprocess(["-P", "-m", f"{__package__}.packer"], (root, paths)) as output:
         yield results(output)

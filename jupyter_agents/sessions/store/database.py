@@ -56,30 +56,31 @@ def put_session(record: SessionRecord) -> Write:
 
 def put_turn(session: str, turn: TurnRecord) -> Write:
     """The changes may be very many, and SQLite would copy a value twice. So they are encoded on
-    the store's thread, and go into their row in pieces."""
+    the store's thread, a piece at a time: once to size their row, and again to fill it."""
     id, state, changes = turn.id, turn.state, tuple(turn.changes)
     rest = to_json(replace(turn, changes=msgspec.UNSET))
 
     def write(db: sqlite3.Connection) -> None:
-        pieces = [b'{"changes":[', *_encoded(changes), b"]," + rest[1:]]
-        values = id, session, state, sum(map(len, pieces))
+        values = id, session, state, sum(map(len, _pieces(changes, rest)))
         update = "UPDATE turns SET state = ?3, record = zeroblob(?4) WHERE id = ?1"
         if not db.execute(update, values).rowcount:
             db.execute("INSERT INTO turns VALUES (NULL, ?, ?, ?, zeroblob(?))", values)
         (row,) = db.execute("SELECT position FROM turns WHERE id = ?", (id,)).fetchone()
         with db.blobopen("turns", "record", row) as record:
-            for piece in pieces:
+            for piece in _pieces(changes, rest):
                 record.write(piece)
 
     return write
 
 
-def _encoded(changes: Sequence[Change]) -> Iterator[bytes]:
-    """What stands between the brackets of their list."""
+def _pieces(changes: Sequence[Change], rest: bytes) -> Iterator[bytes]:
+    """A turn's JSON. `rest` is that of its other fields."""
+    yield b'{"changes":['
     for start in range(0, len(changes), _CHANGES_AT_ONCE):
         some = changes[start : start + _CHANGES_AT_ONCE]
         listed = to_json([_StoredChange(*astuple(change)) for change in some])
         yield (b"," if start else b"") + listed[1:-1]
+    yield b"]," + rest[1:]
 
 
 def put_event(session: str, seq: int, turn: str | None, kind: str, event: bytes) -> Write:

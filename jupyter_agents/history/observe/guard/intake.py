@@ -4,7 +4,7 @@ import re
 import stat
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 from msgspec import Struct
@@ -28,12 +28,15 @@ SHARED = "Someone else wrote it at the same time, and the two changes cannot be 
 BEING_WRITTEN = State("file", hash=b"open", gap="excluded")
 LAST_WORDS = 5.0  # seconds after its journal's last record in which a runtime may still write
 MOST_PARTS = 50
+PIECE = 1000  # touches
 _REF = re.compile(r"(?:^|/)\.git/(?:worktrees/[^/]+/)?(HEAD|refs/.+|reftable/.+)\.lock\Z")
 # Hides a session's secrets in a command. None means that they are not known, as with no server.
 Mask = Callable[[str, str], str | None]
 
 
 class _Stored(Struct):
+    """One piece of the state, since very many touches wait when an agent outruns history."""
+
     offsets: dict[str, int] = {}
     waiting: list[Touch] = []
     calls: dict[str, int] = {}  # the open ones, as places in `waiting`
@@ -60,15 +63,18 @@ class Intake:
         self._reader = Reader(self._store.folder / journal.FOLDER, {})
 
     def load(self) -> None:
-        packed = self._store.journals.state()
-        stored = msgspec.json.decode(packed, type=_Stored) if packed else _Stored()
-        self._reader = Reader(self._store.folder / journal.FOLDER, stored.offsets)
-        self._open = {call: stored.waiting[place] for call, place in stored.calls.items()}
+        offsets: dict[str, int] = {}
+        self._open, self._unclaimed, self.waiting, self._turns = {}, set(), {}, {}
+        for packed in self._store.journals.state():
+            stored = msgspec.json.decode(packed, type=_Stored)
+            offsets |= stored.offsets
+            self._open |= {call: stored.waiting[place] for call, place in stored.calls.items()}
+            self._unclaimed |= stored.unclaimed
+            for touch in stored.waiting:
+                if touch.place is None:
+                    self.waiting.setdefault(touch.path, []).append(touch)
+        self._reader = Reader(self._store.folder / journal.FOLDER, offsets)
         self._outermost = {(t.path, t.activity): t for t in self._open.values() if not t.part}
-        self._unclaimed, self.waiting, self._turns = stored.unclaimed, {}, {}
-        for touch in stored.waiting:
-            if touch.place is None:
-                self.waiting.setdefault(touch.path, []).append(touch)
 
     @property
     def guards_running(self) -> bool:
@@ -115,22 +121,30 @@ class Intake:
         if not (self._dirty or self._reader.finished):
             return
         waiting = [touch for each in self.waiting.values() for touch in each]
-        listed = set(map(id, waiting))
+        listed = set(map(id, self._open.values())).intersection(map(id, waiting))
         waiting += [touch for touch in self._open.values() if id(touch) not in listed]
-        needed = {touches.key(s) for t in waiting for s in (t.before, t.after) if s}
-        self._store.shelf.drop_unwanted(sorted(self._unclaimed - needed))
-        self._unclaimed &= needed
-        self.arrivals = {key: path for key, path in self.arrivals.items() if key in needed}
-        places = {id(touch): place for place, touch in enumerate(waiting)}
-        calls = {call: places[id(touch)] for call, touch in self._open.items()}
-        stored = _Stored(self._reader.offsets, waiting, calls, self._unclaimed)
-        self._store.journals.set_state(msgspec.json.encode(stored))
+        unneeded = self._unclaimed.union(self.arrivals)
+        unneeded.difference_update(
+            touches.key(s) for t in waiting for s in (t.before, t.after) if s
+        )
+        self._store.shelf.drop_unwanted(sorted(self._unclaimed & unneeded))
+        self._unclaimed -= unneeded
+        self.arrivals = {key: path for key, path in self.arrivals.items() if key not in unneeded}
+        self._store.journals.set_state(map(msgspec.json.encode, self._pieces(waiting)))
         self._store.commit()
         self._reader.delete_finished()
         self._dirty = False
         self._commands.clear()
         recent = time.time() - 2 * LONGEST_WAIT
         self.linked = {i: t for i, t in self.linked.items() if not 0 < t.ended < recent}
+
+    def _pieces(self, waiting: list[Touch]) -> Iterator[_Stored]:
+        yield _Stored(self._reader.offsets, unclaimed=self._unclaimed)
+        for start in range(0, len(waiting), PIECE):
+            some = waiting[start : start + PIECE]
+            places = {id(touch): place for place, touch in enumerate(some)}
+            calls = {call: places[id(t)] for call, t in self._open.items() if id(t) in places}
+            yield _Stored(waiting=some, calls=calls)
 
     def _begin(self, record: journal.Begin, places: Places) -> Touch | None:
         path, before = self._path(record.path), _storable(record.before)
