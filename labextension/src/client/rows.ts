@@ -21,7 +21,6 @@ interface Undoing {
 interface EarlierUndo {
   author: Person;
   redo: boolean;
-  turns: string[];
   paths: string[];
   variables: string[];
 }
@@ -277,7 +276,6 @@ export class Rows {
       type: 'earlierUndo',
       author,
       redo,
-      turns: both(same?.turns, [turn]),
       paths: both(same?.paths, paths),
       variables: both(same?.variables, variables)
     });

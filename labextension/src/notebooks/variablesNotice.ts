@@ -8,23 +8,31 @@ import { trans } from '../translation';
 const NAMED = 4;
 
 export function tellOfVariables(client: AgentsClient, notebooks: INotebookTracker): void {
+  /** The latest notification about each set of variables, which a later one makes untrue. */
+  const shown = new Map<string, string>();
   client.socket.news.connect((_, news) => {
-    if (news.type !== 'variables' || news.author.username === client.status.get()?.user.username) {
+    if (news.type !== 'variables') {
       return;
     }
     const { author, kernel, names, redo } = news;
+    const key = String([kernel, names.toSorted()]);
+    const earlier = shown.get(key);
+    if (earlier) {
+      Notification.dismiss(earlier);
+    }
     const open = notebooks.find(panel => panel.sessionContext.session?.kernel?.id === kernel);
-    if (open) {
+    if (open && author.username !== client.status.get()?.user.username) {
       const [first, more] = [names.slice(0, NAMED).join(', '), names.length - NAMED];
       const which = more > 0 ? trans.__('%1 and %2 more', first, more) : first;
       const where = open.title.label;
       // Nothing on the page shows a variable, so this waits until it has been read.
-      Notification.warning(
+      const id = Notification.warning(
         redo
           ? trans.__('%1’s redo changed variables of %2: %3', author.name, where, which)
           : trans.__('%1’s undo changed variables of %2: %3', author.name, where, which),
         { autoClose: false }
       );
+      shown.set(key, id);
     }
   });
 }
