@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from jupyter_agents.testing import Run, Say, Write
+from jupyter_agents.testing import Fail, Run, Say, Write
 from tests.support.course import Site
 from tests.support.jobs import waiting_command
 from tests.support.notebooks import Hands
@@ -224,10 +224,16 @@ def test_a_real_agent_gets_the_sites_provider_and_instructions_and_stops_at_its_
     server.define("codex", driver="codex", provider=False, permissions="auto")
     provider = {"base_url": model.url, "api_key_env": "MODEL_KEY"}
     rules = {"provider": provider, "audit_log": str(trail)}
+    site.set(provider=provider | {"api_key_env": "NEVER_ISSUED"})
+    listed = next(d for d in api.get("definitions")["definitions"] if d["name"] == "codex")
+    assert "Stop your server and start it again" in listed["reason"] and not listed["sign_in"]
+    assert api.get("credentials")["endpoints"]  # A key that was handed out can still be added.
     site.set(**rules, instructions="Tutor: explain, never solve.")
     chat, before = api.start("codex"), api.get("policy")["today"]["tokens"]
     first = chat.run(script(Write("a.txt", "A\n"), Run(f"echo {KEY}"), Say("Done.")))
     assert "Tutor: explain, never solve." in sent_with(model, first)
+    broke = chat.run(script(Fail(400, "ExceededBudget: User=ada over budget. Spend=5.1")))
+    assert "Your budget at" in broke["error"]
 
     spent = api.get("policy")["today"]["tokens"]
     site.set(**rules, instructions="Answer in French.", tokens_per_day=spent + 1)

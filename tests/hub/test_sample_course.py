@@ -33,8 +33,9 @@ def test_a_student_gets_the_demo_and_the_printed_policy_takes_effect(sample_hub)
     assert (server.root / sample.NOTEBOOK).exists()
 
     chat = api.start("demo")
+    assert "nothing" in chat.run("Tidy up, and delete too much.", "reject_once")["reply"]
     turn = chat.run("Tidy up, and delete too much.")
-    assert not (server.root / "data").exists()
+    assert "That deleted" in turn["reply"] and not (server.root / "data").exists()
     chat.undo(turn)
     assert (server.root / "data/ridge.csv").exists()
 

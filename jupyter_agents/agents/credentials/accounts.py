@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from ...core.errors import Conflict, Invalid, Missing
 from ...core.records import Person, now
-from .. import variables
+from .. import policy, variables
 from ..definitions import Definition, Provider
 from .claude import Claude
 from .codex import Codex
@@ -30,6 +30,10 @@ PROGRAMS: dict[str, Program] = {program.name: program for program in (Codex(), C
 MAX_KEY = 4096
 PLACE = "under Agent Accounts, in JupyterLab's Settings menu."
 WHERE = f"Sign in or add an API key {PLACE}"
+NEW_SITE_KEY = (
+    "Stop your server and start it again, under File ▸ Hub Control Panel on a Hub. If that does "
+    "not help, ask whoever runs this site."
+)
 SERVED = (
     "Keys and sign-ins lie in this project's hidden folders, which Jupyter serves because "
     "`ContentsManager.allow_hidden` is on. Whoever may edit here can open them."
@@ -50,7 +54,16 @@ class SignedOut(Invalid):
             unset = f" or in the variable `{variable}`, which is not set" if variable else ""
             message = f"{target.title} has no key{whose} stored here{unset}. Add one {PLACE}"
         super().__init__(message)
-        self.program = target.name
+        self.program: str | None = target.name  # whose sign-in to offer
+
+
+class NoSiteKey(SignedOut):
+    """Offered a sign-in, a student would hand a private key to the site's gateway."""
+
+    def __init__(self, variable: str) -> None:
+        cause = f"This server started without the site's key, in `{variable}`."
+        Invalid.__init__(self, f"{cause} {NEW_SITE_KEY}")
+        self.program = None
 
 
 class Credential(Struct, frozen=True):
@@ -168,6 +181,8 @@ class Accounts:
         if found := self.find(person, endpoint, {}):
             return found
         variable = definition.provider.api_key_env
+        if variable and definition.provider == policy.current().provider:
+            raise NoSiteKey(variable)
         if variable or any(slot.stored for slot in self.vault.slots(endpoint.name)):
             raise SignedOut(endpoint, self.owner(person), variable)
         return Credential(endpoint.name, None, "none")

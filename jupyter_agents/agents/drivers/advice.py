@@ -5,6 +5,7 @@ import re
 import shlex
 from datetime import UTC, datetime
 
+from .. import policy
 from ..credentials import accounts
 from ..credentials.endpoint import Endpoint
 from ..events import Notice
@@ -17,6 +18,7 @@ CUT_SHORT = {
     "refusal": "The agent declined to go on.",
 }
 _OVERFLOW = re.compile(r"prompt is too long|context_length_exceeded|maximum context length", re.I)
+_OVER_BUDGET = re.compile(r"ExceededBudget|budget has been exceeded|exceeded budget", re.I)
 _GOOGLE_LOGIN = "gcloud auth application-default login"
 
 
@@ -30,7 +32,9 @@ def plan_limit(reached: bool, resets_at: int | None) -> str:
 
 def retrying(status: int | None, seconds: float) -> Notice:
     """The model is asked again in `seconds`. `status` is the provider's HTTP code, if any."""
-    if status == 429:
+    if status == 429 and policy.current().provider:  # Codex does not pass on which it is.
+        cause = "The rate limit is reached, or your budget on this site is used up."
+    elif status == 429:
         cause = "The model provider's rate limit is reached."
     elif status:
         cause = f"The model provider is failing or overloaded ({status})."
@@ -53,16 +57,27 @@ def model_failure(launch: Launch, status: int | None, message: str, login: str) 
     """`status` is the provider's HTTP code: 0 when it was not reached, None when unknown."""
     provider = launch.definition.provider
     where = provider.title if provider else "The model provider"
-    if status in (401, 403):
+    from_site = provider is not None and provider == policy.current().provider
+    if _OVER_BUDGET.search(message):  # LiteLLM's words, which have come with 400, 401 and 429
+        advice = (
+            f"Your budget at {where} is used up. Wait until it renews, or ask whoever runs that."
+        )
+    elif status in (401, 403):
         fix = sign_in(launch, login)
         if Endpoint.of(launch.definition):
             fix = f"Add or replace its key {accounts.PLACE}"
         elif provider and provider.api_key_env:
-            fix = f"Correct `{provider.api_key_env}`, then restart the Jupyter server."
+            own = f"Correct `{provider.api_key_env}`, then restart the Jupyter server."
+            fix = accounts.NEW_SITE_KEY if from_site else own
         elif provider:
             login = "aws login" if provider.service == "bedrock" else _GOOGLE_LOGIN
             fix = f"Sign in again, as with `{login}`, and check that the account may use the model."
         advice = f"{where} refused the credential. {fix}"
+    elif status in (402, 429) and from_site:
+        advice = (
+            f"{where} says that your budget is used up or the rate limit is reached. "
+            "Try again later, or ask whoever runs this site."
+        )
     elif status in (402, 429):
         advice = (
             f"{where} says that the quota is spent or the rate limit is reached. "

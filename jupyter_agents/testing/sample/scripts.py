@@ -1,6 +1,7 @@
 """What the scripted model does in the sample project."""
 
 import json
+import re
 
 from ..script import Call, Choose, Edit, Json, Plan, Run, Say, Step, Think, Write
 from .environment import PACKAGE, UPGRADE
@@ -60,9 +61,24 @@ def _fix(request: Json) -> list[Step]:
     ]
 
 
+def _last_result(request: Json) -> str:
+    return json.dumps([item["output"] for item in request["input"] if "output" in item][-1:])
+
+
+def _after_tidying(request: Json) -> list[Step]:
+    if not re.search(r"exit_code\W+0|exited with code 0", _last_result(request)):
+        return [_say("I deleted nothing.\n\n> **Try this:** ask again, and allow it.")]
+    return [
+        _say(
+            "That deleted `data/` with a shell command.\n\n"
+            "> **Try this:** press **Undo** below, which brings back every byte. To keep this "
+            "conversation, choose **⋯ → Export Session as Markdown** above."
+        )
+    ]
+
+
 def _after_the_mess(request: Json) -> list[Step]:
-    results = [item["output"] for item in request["input"] if "output" in item]
-    if NO_DATA not in json.dumps(results[-1:]):
+    if NO_DATA not in _last_result(request):
         return [
             _say(
                 "I did not get that far.\n\n> **Try this:** undo whatever I changed, and run all "
@@ -127,14 +143,7 @@ SCRIPTS: dict[str, list[Step]] = {
         Run("python plot.py"),
         _say("Here it is, from [plot.py](plot.py):\n\n![The year at each station](year.svg)"),
     ],
-    "Tidy up, and delete too much.": [
-        Run("rm -r data"),
-        _say(
-            "That deleted `data/` with a shell command.\n\n"
-            "> **Try this:** press **Undo** below, which brings back every byte. To keep this "
-            "conversation, choose **⋯ → Export Session as Markdown** above."
-        ),
-    ],
+    "Tidy up, and delete too much.": [Run("rm -r data"), Choose(_after_tidying)],
     "Write a report with me.": [
         Write("report.md", _REPORT),
         _say(

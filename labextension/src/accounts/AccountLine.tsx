@@ -19,7 +19,8 @@ interface Line {
 function lineFor(
   { account, state, capabilities }: Session,
   mine: Credential,
-  me: string | undefined
+  me: string | undefined,
+  sitePays: boolean
 ): Line | null {
   const payer = account?.payer;
   if (payer && payer.username !== me) {
@@ -56,7 +57,7 @@ function lineFor(
   if (account?.refused) {
     return { text: trans.__('The key or sign-in was refused.'), urgent: true, offer: 'change' };
   }
-  if (state === 'failed' && !isUsable(mine)) {
+  if (state === 'failed' && !isUsable(mine) && !sitePays) {
     return { text: trans.__('%1 needs an account.', mine.title), urgent: true, offer: 'sign-in' };
   }
   if (payer) {
@@ -74,6 +75,7 @@ export function AccountLine() {
   const session = useSession(client, id);
   const me = useValue(client.status)?.user.username;
   const mayEdit = useMayEdit();
+  const sitePays = !!useValue(client.policy)?.provider;
   const account = session?.account;
   const mine = listed(useValue(credentials)).find(each => each.program === account?.program);
   const news = account && JSON.stringify([account, session.state === 'failed']);
@@ -87,7 +89,7 @@ export function AccountLine() {
   }
   const payer = account?.payer;
   const line: Line | null = mayEdit
-    ? lineFor(session, mine, me)
+    ? lineFor(session, mine, me, sitePays)
     : payer
       ? { text: trans.__('%1’s account pays', payer.name) }
       : null;

@@ -26,3 +26,9 @@ export function useRole(least: Role): boolean {
 export function useMayEdit(): boolean {
   return useRole('editor');
 }
+
+/** On a Hub, the owner of the server that this person is visiting. Null on their own. */
+export function hubHost(): string | null {
+  const owner = PageConfig.getOption('hubServerUser');
+  return owner && owner !== PageConfig.getOption('hubUser') ? owner : null;
+}

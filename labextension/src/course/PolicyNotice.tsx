@@ -2,7 +2,7 @@
 import React, { useState } from 'react';
 
 import type { AgentsClient } from '../client/client';
-import { useMayEdit } from '../client/role';
+import { hubHost, useMayEdit } from '../client/role';
 import { Callout, Disclosure } from '../common/controls';
 import { useValue } from '../common/hooks';
 import { trans } from '../translation';
@@ -29,12 +29,16 @@ export function PolicyNotice({ client }: { client: AgentsClient }) {
         COMPACT.format(policy.tokens_per_day)
       )
   ].filter(Boolean);
+  // On a student's server, an instructor would take the count for the student's.
+  const usedLine = hubHost()
+    ? trans.__('Used by you today: %1', used.join(', '))
+    : trans.__('Used today: %1', used.join(', '));
   return (
     <div className="jp-Agents-policy">
       <div aria-live="polite">{refusal && <Callout level="warning" text={refusal} />}</div>
       {!refusal && (used.length > 0 || instructions) && (
         <div className="jp-Agents-policyLine">
-          {used.length > 0 && <span>{trans.__('Used today: %1', used.join(', '))}</span>}
+          {used.length > 0 && <span>{usedLine}</span>}
           {instructions && (
             <Disclosure open={open} onToggle={setOpen}>
               {trans.__('Course instructions')}

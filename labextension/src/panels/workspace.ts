@@ -2,6 +2,7 @@
 import { PageConfig } from '@jupyterlab/coreutils';
 import { UUID } from '@lumino/coreutils';
 
+import { hubHost } from '../client/role';
 import { isText, Stored } from '../common/stored';
 import { isPhone } from './linked';
 
@@ -21,9 +22,9 @@ export function chooseWorkspace(invited: boolean): void {
 
 /** Empty for the server's owner. The name must fit an address, and a disk that ignores case. */
 function ofHubVisitor(): string {
-  const [user, owner] = [PageConfig.getOption('hubUser'), PageConfig.getOption('hubServerUser')];
+  const user = PageConfig.getOption('hubUser');
   const name = user.replace(/[^a-z\d]/gu, sign => `-${sign.codePointAt(0)!.toString(36)}-`);
-  return owner && user !== owner ? `user-${name}` : '';
+  return hubHost() ? `user-${name}` : '';
 }
 
 /**

@@ -1,4 +1,4 @@
-/** Makes a viewer's documents read-only, and tells anyone whose role changes. */
+/** Makes a viewer's documents read-only, and tells a Hub's visitors where and what they are. */
 import { EditorState, Prec } from '@codemirror/state';
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { Notification } from '@jupyterlab/apputils';
@@ -8,7 +8,7 @@ import { IDocumentWidgetOpener } from '@jupyterlab/docmanager';
 import type { IDocumentWidget } from '@jupyterlab/docregistry';
 import { Widget } from '@lumino/widgets';
 
-import { mayEdit, role } from '../client/role';
+import { hubHost, mayEdit, role } from '../client/role';
 import { IAgentsClient } from '../tokens';
 import { trans } from '../translation';
 
@@ -19,6 +19,18 @@ function freeze(widget: IDocumentWidget): void {
   const hold = () => void (model.readOnly = true);
   model.stateChanged.connect(hold);
   hold();
+}
+
+/** A class's projects all look alike, so a visitor is told whose this is. */
+function badgeFor(host: string | null, edits: boolean): Widget {
+  const badge = new Widget();
+  const viewing = host ? trans.__('Viewer on %1’s server', host) : trans.__('Viewer');
+  badge.id = 'jp-agents-viewer';
+  badge.node.textContent = edits ? trans.__('%1’s server', host) : viewing;
+  badge.node.title = edits
+    ? trans.__('What you change here is theirs, JupyterLab’s settings too.')
+    : trans.__('You can read this server’s files and sessions, but not change them.');
+  return badge;
 }
 
 export const viewerPlugin: JupyterFrontEndPlugin<void> = {
@@ -41,6 +53,10 @@ export const viewerPlugin: JupyterFrontEndPlugin<void> = {
         Notification.warning(text, { actions, autoClose: false });
       }
     });
+    const host = hubHost();
+    if (host || !couldEdit) {
+      app.shell.add(badgeFor(host, couldEdit), 'top', { rank: 1000 });
+    }
     if (couldEdit) {
       return;
     }
@@ -51,13 +67,5 @@ export const viewerPlugin: JupyterFrontEndPlugin<void> = {
       factory: () => EditorExtensionRegistry.createImmutableExtension(readOnly)
     });
     opener.opened.connect((_, widget) => freeze(widget));
-
-    const badge = new Widget();
-    badge.id = 'jp-agents-viewer';
-    badge.node.textContent = trans.__('Viewer');
-    badge.node.title = trans.__(
-      'You can read this server’s files and sessions, but not change them.'
-    );
-    app.shell.add(badge, 'top', { rank: 1000 });
   }
 };
