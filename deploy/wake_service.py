@@ -5,6 +5,7 @@ It learns nothing else of a schedule. wake.py configures it.
 """
 
 import asyncio
+import contextlib
 import json
 import logging
 import math
@@ -148,4 +149,5 @@ async def main():
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    with contextlib.suppress(KeyboardInterrupt):  # That is how the Hub stops a service.
+        asyncio.run(main())
