@@ -9,7 +9,7 @@ from traitlets import Bool, Float, Int, List, Unicode, default, validate
 
 from . import api, history
 from .api import copy_files
-from .core import state
+from .core import allocator, state
 from .live.kernels.recording import RunSettings
 from .live.kernels.variables.snapshots import Allowance
 from .packs.backup import BackupSettings
@@ -160,6 +160,7 @@ class JupyterAgents(ExtensionApp):
     def initialize_handlers(self) -> None:
         assert self.serverapp
         logging.getLogger(__package__).parent = self.serverapp.log
+        allocator.share_arenas()
         state_dir = Path(self.state_dir).expanduser().resolve()
         root = Path(self.serverapp.root_dir).resolve()
         exclude = [*self.history_exclude, *history.moved_credentials(root)]

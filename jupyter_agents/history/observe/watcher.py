@@ -88,11 +88,12 @@ class Watcher:
         new = [_Group(self, self._root, folders) for folders in lists]
         self._retired = [group for group in self._retired + old if group.is_alive()]
         self._groups = [group for group in self._groups if group not in old] + new
+        stops = [group.stopped for group in old]  # Holding a group would hold all before it.
 
         def ready() -> None:
             if all(group.ready_since < math.inf or group.fault for group in new):
-                for group in old:
-                    group.stopped.set()
+                for stop in stops:
+                    stop.set()
                 self._hint({""} if fresh is None else set(fresh), False)
 
         for group in new:

@@ -59,6 +59,8 @@ class Notifier:
                 timer.cancel()
         if not current:
             return
+        if not known:  # Nothing tells us of a deleted session, whose news would stay for ever.
+            self._known = {id: news for id, news in self._known.items() if self._sessions.find(id)}
         self._known[session.id] = {key: known.get(key, news) for key, news in current.items()}
         watched = any(each.watchers for each in (session, *tree.ancestors(session)))
         for key, news in self._known[session.id].items():
