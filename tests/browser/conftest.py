@@ -75,6 +75,7 @@ def visit(browser, server, tmp_path, request):
 
     def visit(name, at=server, query=""):
         lab = _used_tabs.pop() if _used_tabs and at is server else Lab.blank(browser)
+        lab.page.emulate_media(reduced_motion="reduce")  # A spinner takes a tenth of a core.
         labs.append(lab)
         reusable.extend([lab] if at is server else [])
         return lab.enter(at, name, f"/workspaces/w{next(_workspaces)}{query}")
