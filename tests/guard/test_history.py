@@ -138,19 +138,20 @@ async def test_a_jobs_late_writes_go_to_the_turn_that_started_it(make):
     project = await make(watch=True)
     for number in "12":
         os.mkfifo(project.agent.scratch / number)
-    job = "for n in 1 2; do read x < $TMPDIR/$n; echo $n > late; echo $n > ../beside/late; done"
+    write = "echo $n > late; echo $n > ../beside/late; echo > $TMPDIR/closed$n"
+    job = f"for n in 1 2; do read x < $TMPDIR/$n; {write}; done"
     first, found = await project.agent.turn(f"nohup sh -c '{job}' > /dev/null 2>&1 &")
     assert found.changes == []
     second = await project.agent.begin()
     for number in "12":
         (project.agent.scratch / number).write_text("go\n")
         late = project.beside / "late"
-        await until(lambda: late.exists() and late.read_text() == f"{number}\n")  # noqa: B023
-        await project.agent.sh("sleep 0.1")
+        await until((project.agent.scratch / f"closed{number}").exists)
+        await project.agent.sh("true")  # The journal has both files' ends after this.
         await until(lambda: {"session": "s1", "turn": first, "type": "late"} in project.notices)
         assert await project.history.wrote_late([first, second]) == [first]
         assert not any(file.undone for file in await project.history.review([first]))
-        assert (await project.undo(first)).applied == [str(late), "late"]
+        assert (undone := await project.undo(first)).applied == [str(late), "late"], undone
         assert not (late.exists() or (project.root / "late").exists())
     assert (await project.agent.end(second)).changes == []
 
