@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import functools
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, Any, TypeVar
@@ -14,7 +15,7 @@ from tornado import web
 from tornado.iostream import StreamClosedError
 
 from ..core import shapes
-from ..core.errors import Forbidden, Invalid, Missing, Refusal, TooLarge
+from ..core.errors import Forbidden, Invalid, Missing, Refusal, TooLarge, Unavailable
 from ..core.records import Person, to_json
 from ..history import History
 from ..history.records import Outcome
@@ -89,6 +90,11 @@ def guarded(action: str) -> Callable[[Method], Method]:
                 await method(self, *args)
             except Refusal as refusal:
                 self.refuse(refusal)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                said = f"That could not be finished: {error.strerror}. Make room, and try again."
+                self.refuse(Unavailable(said))
 
         asked = "write" if action == "admin" else action
         checked: Any = web.authenticated(authorized(asked, RESOURCE)(refusing))

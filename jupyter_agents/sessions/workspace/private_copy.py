@@ -385,7 +385,11 @@ class PrivateCopy(Workspace):
             if preview:
                 return outcome
             manifest.applied.append((outcome.id, given))
-            await asyncio.to_thread(self._copy.save, manifest)
+            try:
+                await asyncio.to_thread(self._copy.save, manifest)
+            except OSError as error:  # The project has changed, so this is no refusal.
+                said = f"The copy will list these changes again: {error.strerror}."
+                outcome = replace(outcome, warnings=[*outcome.warnings, said])
             await self._project.history.credit_copy(self.history, outcome)
         if count := len(outcome.applied):
             applied = counted(count, "change")
