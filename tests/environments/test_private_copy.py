@@ -93,3 +93,36 @@ def test_a_copy_is_a_workspace_that_people_can_open_and_take_single_files_from(n
         "fit.py",
         "start",
     ]
+
+
+FULL_DISK = """
+import errno, os
+from jupyter_agents.core import stored
+
+def write(*arguments, write=stored.write):
+    if os.path.exists(os.path.expanduser("~/full")):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    write(*arguments)
+
+stored.write = write
+"""
+
+
+def test_a_disk_that_fills_during_a_request_is_named_and_an_apply_still_counts(new_server, git):
+    server = new_server()
+    server.define_fake()
+    (server.home / ".jupyter/jupyter_server_config.py").write_text(FULL_DISK)
+    git("init", cwd=server.root)
+    git("commit", "--allow-empty", "--message=Begin", cwd=server.root)
+    chat = server.start().api.start("fake", private=True)
+    chat.run("sh('echo fitted > fit.txt')")
+    (server.home / "full").touch()
+
+    outcome = chat.do("copy/apply")
+    refusal = server.api.request("post", f"{chat.path}/copy/branch", json={"name": "fit"})
+
+    assert outcome["applied"] == ["fit.txt"] and "No space left" in outcome["warnings"][-1]
+    assert (server.root / "fit.txt").read_text() == "fitted\n"
+    assert refusal.status_code == 409 and "No space left" in refusal.json()["message"]
+    (server.home / "full").unlink()
+    assert chat.do("copy/apply")["conflicts"] == [] and changes(chat) == {}
