@@ -61,15 +61,15 @@ class Researcher:
         params = {"name": "run_code", "arguments": arguments}
         body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
         turn = self._turn(CALL.format(body=body.encode()))
-        if self._run(kernel, f"mine = {word!r}; print(globals().get('fit'))") != "[]":
+        if self._run(kernel, f"mine = {word!r}; globals().get('fit')") != "[]":
             raise CutShort("The kernel was killed.")
         outcome = self._ask("post", f"{self.day.path}/turns/{turn['id']}/undo")
-        now = self._run(kernel, "print(globals().get('mine'), globals().get('fit'))")
+        now = self._run(kernel, "globals().get('mine'), globals().get('fit')")
         statuses = [each["status"] for each in outcome["variables"]]
         named = turn["unkept_kernels"] or statuses not in ([], ["applied"])
-        if now.startswith("None") or named:
+        if now.startswith("(None") or named:
             raise CutShort(f"The kernel or its snapshot was killed: {turn}, {outcome}")
-        assert now == f"{word} {[word]}", f"Undo left {now}: {turn}, {outcome}"
+        assert now == repr((word, [word])), f"Undo left {now}: {turn}, {outcome}"
 
     def rewind(self):
         word = next(self._words)
@@ -171,8 +171,8 @@ class Researcher:
         return _acknowledged(self._api.http.post("api/sessions", json=opened))["kernel"]["id"]
 
     def _run(self, kernel, code):
-        """What the code prints."""
-        id, printed = uuid.uuid4().hex, ""
+        """The value that the code shows. On a full disk, IPython prints words of its own."""
+        id, shown = uuid.uuid4().hex, ""
         header = {"msg_id": id, "msg_type": "execute_request", "session": id, "version": "5.3"}
         request = {"header": header, "parent_header": {}, "metadata": {}, "channel": "shell"}
         channel = self._api.socket(f"api/kernels/{kernel}/channels?session_id={id}")
@@ -184,9 +184,9 @@ class Researcher:
                 if state in ("restarting", "dead"):
                     break
                 if message["parent_header"].get("msg_id") == id:
-                    printed += message["content"].get("text", "")
+                    shown += message["content"].get("data", {}).get("text/plain", "")
                     if state == "idle":
-                        return printed.strip()
+                        return shown
         raise CutShort("The kernel was killed.")
 
 
