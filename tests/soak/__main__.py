@@ -209,4 +209,6 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             (disk := Path(folder, "disk")).mkdir()
             again = [sys.executable, "-m", "tests.soak", *sys.argv[1:], "--inside", folder]
-            sys.exit(subprocess.call(apart(again, own_processes=True, disk=(disk, "320m"))))
+            # A private copy must leave 256 MiB free, and the work takes more room as it goes on.
+            size = f"{320 + int(options.seconds / 5)}m"
+            sys.exit(subprocess.call(apart(again, own_processes=True, disk=(disk, size))))
