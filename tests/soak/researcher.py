@@ -139,12 +139,10 @@ class Researcher:
         return lines
 
     def _write_a_line(self):
-        self._save("\n".join([word := next(self._words), *self._paper(), ""]))
-        self._lines.append(word)
-
-    def _save(self, text):
+        text = "\n".join([word := next(self._words), *self._paper(), ""])
         model = {"type": "file", "format": "text", "content": text}
         _acknowledged(self._api.http.put(f"api/contents/{PAPER}", json=model))
+        self._lines.append(word)
 
     def _ask(self, method, route, **body):
         options = {"json": body} if method == "post" else {}
