@@ -356,16 +356,18 @@ def test_job_control_works_and_a_job_stays_with_its_turn(trace):
     tail = running("tail")
     os.write(keys, b"\x03")
     until(lambda: not alive(tail))
-    os.write(keys, b"mkdir code-$?; busybox sh\nexec 3>log\n")
-    shell.wait("go", path="log")
+    os.write(keys, b"mkdir code-$?; busybox sh\nexec 3>log 4>held\n")
+    shell.wait("held")
     shell.do("turn", "second")
+    shell.do("release", "held", GO)
+    shell.wait("held", turn="second", resumed=True)
     job.terminate()
     shell.wait("after", path="piped")
     os.write(keys, b"mkdir typed\n")
     shell.wait("after", path="typed")
     assert shell.of("go", "path", "turn") == [
         *[("suspended", "first"), ("code-130", "first"), ("log", "first"), ("log", "second")],
-        *[("late", "first"), ("piped", "first"), ("typed", "second")],
+        *[("held", "first"), ("late", "first"), ("piped", "first"), ("typed", "second")],
     ]
     os.close(keys), os.close(terminal)
 

@@ -143,7 +143,7 @@ class OpenFiles:
         jobs = [process for process in self._family.processes() if process.turn != turn]
         of_jobs = set().union(*(written_by(job.pid) for job in jobs))
         for file in [file for file in self.files.values() if file.id not in of_jobs]:
-            if file.calls and self._family.holders(file.id):
+            if any(call.turn != turn for call in file.calls) and self._family.holders(file.id):
                 calls, file.calls = file.calls, []
                 for call in calls:
                     self._finish(file, call)

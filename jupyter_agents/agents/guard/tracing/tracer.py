@@ -229,6 +229,8 @@ class Tracer:
         elif call.kind == "open":
             descriptor = f"/proc/{thread.id}/fd/{result}" if result >= 0 else None
             self._files.opened(call, descriptor)
+            if call.turn != thread.process.turn:  # A turn began while the call was under way.
+                self._files.begin_turn(thread.process.turn)
         else:
             call.found = look(call.path)
             self._after(call, False)
