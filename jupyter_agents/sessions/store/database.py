@@ -55,22 +55,28 @@ def put_session(record: SessionRecord) -> Write:
 
 
 def put_turn(session: str, turn: TurnRecord) -> Write:
-    """The changes may be very many, and SQLite would copy a value twice. So they are encoded on
-    the store's thread, a piece at a time: once to size their row, and again to fill it."""
+    """The changes are encoded on the store's thread. If they are very many, SQLite's two copies
+    of a value would count, so their row is sized first and then filled a piece at a time."""
     id, state, changes = turn.id, turn.state, tuple(turn.changes)
     rest = to_json(replace(turn, changes=msgspec.UNSET))
 
-    def write(db: sqlite3.Connection) -> None:
-        values = id, session, state, sum(map(len, _pieces(changes, rest)))
-        update = "UPDATE turns SET state = ?3, record = zeroblob(?4) WHERE id = ?1"
+    def put(db: sqlite3.Connection, record: str, value: bytes | int) -> None:
+        values = id, session, state, value
+        update = f"UPDATE turns SET state = ?3, record = {record} WHERE id = ?1"
         if not db.execute(update, values).rowcount:
-            db.execute("INSERT INTO turns VALUES (NULL, ?, ?, ?, zeroblob(?))", values)
+            db.execute(f"INSERT INTO turns VALUES (NULL, ?1, ?2, ?3, {record})", values)
+
+    def write_whole(db: sqlite3.Connection) -> None:
+        put(db, "?4", b"".join(_pieces(changes, rest)))
+
+    def write_in_pieces(db: sqlite3.Connection) -> None:
+        put(db, "zeroblob(?4)", sum(map(len, _pieces(changes, rest))))
         (row,) = db.execute("SELECT position FROM turns WHERE id = ?", (id,)).fetchone()
         with db.blobopen("turns", "record", row) as record:
             for piece in _pieces(changes, rest):
                 record.write(piece)
 
-    return write
+    return write_in_pieces if len(changes) > _CHANGES_AT_ONCE else write_whole
 
 
 def _pieces(changes: Sequence[Change], rest: bytes) -> Iterator[bytes]:
