@@ -5,7 +5,6 @@ A column that no `Table` names is never read for a pack, and never written from 
 
 import json
 import sqlite3
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -26,8 +25,7 @@ Time = Annotated[float, Meta(ge=0, le=1e11)]
 Rows = list[tuple[Any, ...]]
 Page = tuple[str, Any, Any]  # a table's name, and a value for each of its `paged_by`
 
-_PATIENCE = 0.05  # seconds of reading, after which the store's other work has its turn
-_FEWEST = 16  # pages in one reading, so that reading outruns any writer
+_AT_ONCE = 16  # pages: enough to outrun a writer, in little memory and little of the store's time
 
 
 class Choice(Struct, frozen=True):
@@ -136,12 +134,9 @@ class Pages:
     def take(self, db: sqlite3.Connection) -> tuple[dict[Page, Rows], bool]:
         """Some changed pages, and whether they are the last."""
         found: dict[Page, Rows] = {}
-        deadline = time.monotonic() + _PATIENCE
         first = f"SELECT rowid, name, a, b FROM {self._changed} ORDER BY rowid LIMIT 1"
         with db:
-            while page := db.execute(first).fetchone():
-                if len(found) >= _FEWEST and time.monotonic() > deadline:
-                    break
+            while (page := db.execute(first).fetchone()) and len(found) < _AT_ONCE:
                 number, name, a, b = page
                 values = self._values | {"a": a, "b": b}
                 found[name, a, b] = db.execute(self._tables[name].query(), values).fetchall()

@@ -54,7 +54,7 @@ class Backup:
         self._copies = Copies(sessions)
         self.status = BackupStatus(running=True)
         self._packer: Packer | None = None
-        self._turns: dict[str, str | None] = {}  # that each session was last seen to be in
+        self._turns: dict[str, str] = {}  # by session, those that were last seen running
         self._due, self._at_rest = asyncio.Event(), asyncio.Event()
         self._thorough_at = 0.0  # by the calendar's clock, which goes on while a laptop sleeps
         self._task = asyncio.create_task(self._keep_up())
@@ -73,7 +73,10 @@ class Backup:
         turn = session.turn.record.id if session and session.turn else None
         if session is None or self._turns.get(id) not in (None, turn):
             self.soon(thorough=session is None)
-        self._turns[id] = turn
+        if turn:
+            self._turns[id] = turn
+        else:
+            self._turns.pop(id, None)
 
     async def stop(self) -> None:
         with suppress(TimeoutError):

@@ -27,6 +27,8 @@ from .format import (
     Manifest,
     PackedTable,
     Unrecorded,
+    decode,
+    encode,
 )
 from .leaving import LeavingRows
 from .places import Folder, Place
@@ -155,13 +157,14 @@ class Packer:
 
     def _send_history(self) -> None:
         # All the rows come before any contents, which take long enough for rows to change again.
-        latest: dict[Page, Rows] = {}
+        # They wait encoded, which takes a fraction of the memory.
+        latest: dict[Page, bytes] = {}
         for pages in self._changed(self._stores.in_history, self._history_pages):
-            latest |= pages
-        self._recorded.send(rows for page, rows in latest.items() if page[0] == "versions")
-        for page, rows in latest.items():
+            latest |= {page: encode(rows) for page, rows in pages.items()}
+        for page, encoded in latest.items():
+            rows = decode(encoded, Rows, "A page")
             if page[0] == "versions":
-                rows, self._on_disk[page] = self._recorded.rows(rows)
+                rows, self._on_disk[page] = self._recorded.send(rows)
             self._put(page, rows)
 
     def _changed(self, use: Use, pages: Pages) -> Iterator[dict[Page, Rows]]:

@@ -1,6 +1,6 @@
 """Packs history's versions, with the contents that they need and no others."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import zstandard
@@ -33,13 +33,10 @@ class Recorded:
         self._repositories: dict[bytes, Content | None] = {}
         self._zstd = zstandard.ZstdDecompressor()
 
-    def send(self, pages: Iterable[Rows]) -> None:
-        """Call before `rows`. Many pages at once take fewer calls to history."""
-        rows = (row for page in pages for row in page if row[_TYPE] != "repository")
-        self._send([row[_HASH] for row in rows if _is_stored(row)])
-
-    def rows(self, page: Rows) -> tuple[Rows, list[OnDisk]]:
-        """The page as the pack has it, and the present paths whose contents only the disk has."""
+    def send(self, page: Rows) -> tuple[Rows, list[OnDisk]]:
+        """Sends the page's contents. Gives the page as the pack has it, and the present paths
+        whose contents only the disk has."""
+        self._send([row[_HASH] for row in page if row[_TYPE] != "repository" and _is_stored(row)])
         packed, on_disk, parts = [], [], self._parts
         for row in page:
             stored = _is_stored(row)
