@@ -98,14 +98,14 @@ class NotedRun:
         if kind == "execute_input":
             count = content.get("execution_count")
             self.count = count if self.is_cell and isinstance(count, int) else None
-            self.code, self.began = str(content.get("code")), _time_of(message)
+            self.code, self.began = str(content.get("code")), time_of(message)
             self.changed(self)
         elif kind == "error":
             self.state = "failed"
         elif kind == "execute_reply" or content.get("execution_state") == "idle":
             with suppress(KeyError, TypeError):
                 self.reads = content["user_expressions"]["reads"]["data"]["text/plain"]
-            self._end(_time_of(message))
+            self._end(time_of(message))
 
     def close(self) -> None:
         """No more will be heard of it."""
@@ -211,7 +211,7 @@ class RunRecorder:
             life.path = paths.get(life.kernel) or life.path
 
 
-def _time_of(message: Json) -> float:
+def time_of(message: Json) -> float:
     """By the kernel's clock, since cells may follow one another faster than we hear of them."""
     date, now = message["header"].get("date"), time.time()
     sent = date.timestamp() if isinstance(date, datetime) and date.microsecond else now

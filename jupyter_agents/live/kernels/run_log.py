@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from ...core.background import Background
 from .busy import BusyWatch
-from .recording import RunRecorder
+from .recording import RunRecorder, time_of
 from .senders import OURS, Senders
 
 UNRECORDED = f"{OURS}unrecorded-"  # begins the id of a client whose code is no cell
@@ -110,10 +110,10 @@ def _hear(message: dict[str, Any], runs: Runs, running: dict[str, CellRun]) -> N
     request, content = message["parent_header"], message["content"]
     if message["msg_type"] == "execute_input":
         if not str(request.get("session")).startswith(UNRECORDED):
-            run = CellRun(str(content["code"]), time.monotonic())
+            run = CellRun(str(content["code"]), time_of(message))
             runs[content["execution_count"]] = running[request.get("msg_id")] = run
             if len(runs) > MOST:
                 del runs[next(iter(runs))]
     elif content.get("execution_state") == "idle" and request.get("msg_id") in running:
         run = running.pop(request["msg_id"])
-        run.seconds = time.monotonic() - run.began
+        run.seconds = max(time_of(message) - run.began, 0)
