@@ -1,5 +1,6 @@
 """The tracer by itself, on real programs: what it reports, and that they behave as without it."""
 
+import contextlib
 import errno
 import os
 import shutil
@@ -16,7 +17,7 @@ import pytest
 from jupyter_agents.agents.guard.calls import GO, IGNORE, PRETEND
 from jupyter_agents.agents.guard.tracing import commands, probe
 from tests.support.traced import AS_USER, Traced
-from tests.support.waiting import alive, until
+from tests.support.waiting import alive, descendants, until
 
 
 @pytest.fixture(params=["as it is", "ordinary user"])
@@ -324,7 +325,8 @@ def test_no_call_is_interrupted_by_a_signal_that_would_not_have(trace):
     assert traced.ask("") == "1"
     said(), waits_in(pid, "ep_poll", "epoll"), os.kill(pid, signal.SIGUSR1)
     assert said() == f"-1 {errno.EINTR}\n"
-    until(lambda: not alive(pid) or os.kill(pid, signal.SIGWINCH))  # The limit still comes.
+    with contextlib.suppress(ProcessLookupError):
+        until(lambda: not alive(pid) or os.kill(pid, signal.SIGWINCH))  # The limit still comes.
     assert [said().strip() for _ in range(3)] == [str(pid), "0", "done"]
 
 
@@ -338,10 +340,9 @@ def test_job_control_works_and_a_job_stays_with_its_turn(trace):
         start_new_session=False,
         **on_terminal,
     )
-    tracer = psutil.Process(shell.process.pid)
 
     def running(name):
-        return until(lambda: [p for p in tracer.children(True) if p.name() == name])[0]
+        return until(lambda: descendants(shell.process.pid, lambda p: p.name() == name))[0]
 
     shell.do("turn", "first")
     os.write(keys, b"(sleep 100; mkdir late; echo mkdir piped) | sh &\n")

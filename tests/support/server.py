@@ -13,7 +13,7 @@ import psutil
 from jupyter_agents.cli.demo import QUIET_CODEX
 from tests.support.client import Client
 from tests.support.containers import end_podman, podman_settings
-from tests.support.waiting import until
+from tests.support.waiting import descendants, until
 
 TOKEN = "token-for-tests-only"
 KEY = "dummy-key-for-tests"
@@ -160,12 +160,7 @@ class Server:
         return f"{self.url}lab{path}{'&' if '?' in path else '?'}token={TOKEN}"
 
     def descendants(self, matching=lambda process: True):
-        """Any of them may end while it is being asked."""
-        found = []
-        for process in psutil.Process(self.process.pid).children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                found += [process] if matching(process) else []
-        return found
+        return descendants(self.process.pid, matching)
 
     def cli(self, *arguments, cwd=None):
         """Run `jupyter agents …` in the project."""

@@ -34,6 +34,7 @@ class Traced:
         )
         theirs.close()
         self._socket, self._news, self.heard = ours, queue.Queue(), []
+        self._passed = 0  # how many of those `wait` has looked at
         threading.Thread(target=self._listen, daemon=True).start()
 
     def _listen(self):
@@ -42,10 +43,16 @@ class Traced:
                 self._news.put(json.loads(line))
         self._news.put(None)
 
-    def wait(self, event, **wanted):
-        """The next such report."""
-        while (report := self._news.get(timeout=60)) is not None:
+    def _hear(self):
+        if report := self._news.get(timeout=60):
             self.heard.append(report)
+        return report
+
+    def wait(self, event, **wanted):
+        """The next such report, which may have come while `do` waited."""
+        while self._passed < len(self.heard) or self._hear():
+            report = self.heard[self._passed]
+            self._passed += 1
             if report["event"] == event and wanted.items() <= report.items():
                 return report
         assert event is None, f"No {event} with {wanted} among {self.heard}"
@@ -54,7 +61,8 @@ class Traced:
     def do(self, *order):
         """`("turn", id)`, `("release", path, verdict)` or `("settle",)`"""
         self._socket.sendall(json.dumps(order).encode() + b"\n")
-        self.wait("done")
+        while self._hear()["event"] != "done":
+            pass
 
     def type(self, line):
         print(line, file=self.process.stdin, flush=True)

@@ -21,6 +21,15 @@ def alive(process):
     return False
 
 
+def descendants(pid, matching):
+    """Any of them may end while it is being asked."""
+    found = []
+    for process in psutil.Process(pid).children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            found += [process] if matching(process) else []
+    return found
+
+
 def quiet_for_a_while():
     """For the rule about idle agents, which allows for calls and programs that we hear of late."""
     moment = time.time() + 2
