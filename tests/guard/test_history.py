@@ -118,15 +118,14 @@ async def test_a_file_that_both_had_open_at_once_is_a_conflict(make):
     project = await make({"log": "start\n"})
     turn = await project.agent.begin()
     os.mkfifo(gate := project.agent.scratch / "gate")
-    await project.agent.sh(
-        f"(exec 3>> log; echo own >&3; read < {gate}; echo own >&3) > /dev/null 2>&1 &"
-    )
+    job = f"(exec 3>> log; echo own >&3; read < {gate}; echo own >&3)"
+    await project.agent.sh(f"({job}; touch $TMPDIR/closed) > /dev/null 2>&1 &")
     await until(lambda: "own" in project.read("log"))
     project.sh("echo theirs >> log")
     await project.history.refresh()
     gate.write_text("go\n")
-    await until(lambda: project.read("log").count("own") == 2)
-    await project.agent.sh("sleep 0.1")
+    await until((project.agent.scratch / "closed").exists)
+    assert project.read("log").count("own") == 2
     await project.agent.end(turn)
 
     assert paths((await project.undo(turn)).conflicts) == ["log"]
