@@ -85,10 +85,9 @@ def test_processes_are_found_by_descent_or_by_their_mark(monkeypatch, tmp_path, 
 
 def test_an_agent_that_hangs_can_be_interrupted(server, folder):
     chat = server.api.start("fake", cwd=folder.name)
-    turn = chat.prompt("sh('echo x > half.txt'); freeze()")
-    frozen = until(lambda: server.descendants(lambda p: p.status() in ("stopped", "tracing-stop")))[
-        0
-    ]
+    turn = chat.prompt("sh('echo x > half.txt'); say(str(os.getpid())); freeze()")
+    frozen = psutil.Process(int(until(lambda: chat.turn(turn)["reply"])))
+    until(lambda: frozen.status() in ("stopped", "tracing-stop"))
 
     assert chat.do("interrupt")["state"] == "stopped"
 
