@@ -32,6 +32,8 @@ from tests.support.waiting import until
 DEPLOY = Path(__file__).parents[2] / "deploy"
 TOKEN = "hub-token-for-tests-only"
 CONFIG = """
+import socket, sys
+
 load_subconfig({sample!r})
 c.JupyterHub.bind_url = "http://127.0.0.1:{0}{base_url}"
 c.JupyterHub.hub_bind_url = "http://127.0.0.1:{1}"
@@ -47,6 +49,11 @@ def apply(spawner, options):
     spawner.args = [*spawner.args, *options.get("args", ())]
     if log := options.get("log"):
         spawner.popen_kwargs = dict.fromkeys(("stdout", "stderr"), open(log, "a"))
+    if sys.platform == "linux":  # The Hub would let go of the port seconds before it is bound.
+        held = spawner.held_port = socket.socket()
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        held.bind(("127.0.0.1", 0))
+        spawner.port = held.getsockname()[1]
 
 c.Spawner.apply_user_options = apply
 """

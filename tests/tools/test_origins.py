@@ -12,6 +12,7 @@ from jupyter_agents.sessions.review import origins
 from jupyter_agents.testing import Run
 from tests.support import notebooks
 from tests.support.notebooks import Hands, run_as_person
+from tests.support.quick.held_ports import KernelManager
 from tests.support.viewers import VIEWERS
 
 AT = {"path": "a.ipynb"}
@@ -83,7 +84,9 @@ def test_a_figure_is_traced_through_hidden_and_peoples_runs_and_made_again(serve
 
     (folder / "raw.csv").write_text("1\n2\n30\n")
     (folder / "figure.txt").unlink()
-    nbclient.NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()
+    nbclient.NotebookClient(
+        notebook, resources={"metadata": {"path": folder}}, kernel_manager_class=KernelManager
+    ).execute()
     assert (folder / "figure.txt").read_text() == "[1, 2] 2"
 
 

@@ -61,6 +61,7 @@ class Desk:
 @pytest.fixture
 async def desk(tmp_path):
     manager = AsyncMappingKernelManager(root_dir=str(tmp_path), connection_dir=str(tmp_path))
+    manager.kernel_manager_class = "tests.support.quick.held_ports.KernelManager"
     env = {"HOME": str(tmp_path), "PATH": os.path.dirname(sys.executable)}
     id = await manager.start_kernel(path="", env=env)
     history = types.SimpleNamespace(note_busy=lambda *_, **__: None)
