@@ -148,8 +148,9 @@ def test_a_process_that_a_command_leaves_behind_is_a_job_too(server, folder):
     assert (a["title"], b["title"]) == ("python train.py a", "python train.py b")
     until(lambda: printed(chat, a).startswith("first line\nepoch\n"))
 
+    pid = pid_of(folder, "b")
     chat.do("jobs/stop", call=b["call"])
-    assert not alive(pid_of(folder, "b"))
+    assert not alive(pid)
     assert jobs(chat, 1) == [a]
     assert len(turns(chat)) == 1
 

@@ -2,6 +2,8 @@
 
 import shutil
 
+import psutil
+
 from tests.support.waiting import until
 
 
@@ -19,7 +21,11 @@ def notes(server):
 def test_a_store_outlives_its_label_and_its_own_deletion(new_server):
     chat, turn, store = worked(server := new_server())
 
+    process = psutil.Process(server.process.pid)
+    process.suspend()  # Or it may write the store out again while that is being deleted.
+    until(lambda: process.status() == "stopped")
     shutil.rmtree(store.parent)
+    process.resume()
     until(lambda: "written out again" in notes(server))
     server.kill()
     (store / "store.json").write_bytes(b"")

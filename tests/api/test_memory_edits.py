@@ -2,10 +2,12 @@
 
 import json
 
+from tests.api.test_jobs import turns
 from tests.api.test_memory import no_note_left  # noqa: F401
 from tests.support.client import Chat
 from tests.support.notebooks import Hands
 from tests.support.tasks import BLOCKS, ended, start_task, told
+from tests.support.waiting import until
 
 
 def edit(client, note, text, **more):
@@ -42,7 +44,8 @@ def test_a_correction_reaches_every_session_that_had_the_note(server, folder):
     hands.end()
     task = start_task(given, "say('Numbats eat ants.')", title="Diet")
     ended(given, task)
-    given.wait_for("idle")
+    (woken,) = until(lambda: [turn for turn in turns(given) if turn["origin"] == "task"])
+    given.finish(woken["id"])
     conclusion, written, _ = api.get("memory")["notes"]
 
     right = "Wombat lengths, " + "as measured, " * 100 + "are in mm."

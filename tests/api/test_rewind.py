@@ -105,13 +105,14 @@ def test_a_rewind_outlasts_the_server_and_a_lost_conversation(new_server, model,
         assert rewind(chat, second, preview=True)["applied"] == ["b.txt"]
 
 
-def test_recaps_titles_exports_and_search_follow_the_rewinds(server, folder):
+def test_recaps_titles_exports_and_search_follow_the_rewinds(server, folder, tmp_path):
     chat = server.api.start("fake", cwd=folder.name)
     first = chat.run("sh('echo a > a.txt'); say('Apples')")
     second = chat.run("say('Pears')")
     chat.undo(first)
-    own = start_task(chat, "say('Quinces')")
+    own = start_task(chat, f"wait_for('{tmp_path}/go'); say('Quinces')")
     chat.do("take-over")  # So that the task's result does not begin a turn.
+    (tmp_path / "go").touch()
     ended(chat, own)
 
     late = rewind(chat, second, text=BLOCKS)

@@ -74,7 +74,7 @@ async def test_a_checkpoint_has_the_rows_that_were_only_in_the_log(make_project)
             "db.execute('DELETE FROM t WHERE n > 9'); db.commit()", "db.execute('DELETE FROM t')"
         )
         # It is killed with its log on the disk, and the last deletion not committed.
-        kernel("import os; os.fork() or os._exit(0)", "os.closerange(3, 99)")
+        kernel("import os; os.closerange(3, 99)")
         outcome = await project.history.restore(ADA, checkpoint)
 
     assert outcome.applied == ["d/x.db"]

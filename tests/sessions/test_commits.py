@@ -184,6 +184,7 @@ async def test_a_commit_outlasts_being_cancelled_and_never_lands_on_a_moved_head
     (home / "go").touch()
     await asyncio.wait([committing])
     await until(lambda: "Agent" in desk.sh("git log"))
+    await until(lambda: not desk.sh("find .git -name index.lock"))  # The index follows the commit.
     assert desk.changed("@~ @") == ["+1"] and not desk.sh("git status --porcelain")
 
     desk.sh("echo mine >> b; git commit -qam Mine")
