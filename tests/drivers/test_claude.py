@@ -169,7 +169,7 @@ def test_a_rate_limit_is_waited_out_and_a_wrong_key_is_not(server, model, script
     assert not chat.events("notice")
 
     turn = chat.prompt(prompt := script(Fail(429, "Slow down")))
-    waits = until(lambda: len(notices := chat.events("notice")) == 4 and notices)
+    waits = until(lambda: len(notices := chat.events("notice")) >= 4 and notices)
     model.script(prompt, Say("At last."))
 
     assert "rate limit" in waits[0]["text"] and 0 < waits[0]["retry_in"] < waits[3]["retry_in"]

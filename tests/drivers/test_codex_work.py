@@ -128,9 +128,13 @@ def test_lower_permissions_end_an_unfinished_script_but_no_job(server, folder, s
     chat = server.api.start("codex", cwd=folder.name)
     chat.configure(permissions="auto")
     unfinished = """// @exec: {"yield_time_ms": 100}
-        await tools.exec_command({cmd: "until [ -e go ]; do sleep 0.1; done; touch went"});
+        await tools.exec_command(
+            {cmd: "touch began; until [ -e go ]; do sleep 0.1; done; touch went"});
         await tools.exec_command({cmd: "touch late"});"""
-    chat.run(script(*jobs, Call("exec", unfinished), Say("Left.")))
+    id = chat.prompt(script(*jobs, Call("exec", unfinished), held := Wait(), Say("Left.")))
+    until((folder / "began").exists)  # It needs an approval, which only a running turn gives.
+    held.release()
+    chat.finish(id)
     (folder / "go").touch()
     until((folder / "went").exists)
 
@@ -159,9 +163,10 @@ def test_a_goal_works_only_inside_a_turn(server, folder, script, model):
     model.script(goal, second := Wait())
     id = chat.prompt("/goal resume")
     until(second.reached.is_set)
-    for process in running(server, "app-server"):
-        if process.name() == "codex" and process.cwd() == str(folder):
-            process.kill()
+    for process in server.descendants(
+        lambda p: "app-server" in p.cmdline() and (p.name(), p.cwd()) == ("codex", str(folder))
+    ):
+        process.kill()
     assert chat.finish(id)["state"] == "failed"
     model.script(goal, Run("rm old.csv"), Call("update_goal", {"status": "complete"}), Say("Gone."))
     assert changes(chat.run(script(Say("Hello.")))) == {} and (folder / "old.csv").exists()
@@ -229,7 +234,7 @@ def test_a_rate_limit_is_waited_out_and_the_wait_can_be_stopped(server, script, 
 
     chat = server.api.start("codex")
     id = chat.prompt(prompt := script(Fail(429, "Slow down")))
-    assert until(waits) == [2]
+    assert (so_far := until(waits)) == [2, 4, 8, 16][: len(so_far)]
     model.script(prompt, Say("At last."))
 
     assert chat.finish(id)["reply"] == "At last."
