@@ -42,6 +42,7 @@ def test_comments_are_shared_kept_and_sent_as_one_prompt(server, visit):
 
     # The agent moves the lines while Grace types. Her text and her cursor stay.
     number(theirs.view, 4).click()
+    expect(theirs.view.get_by_role("textbox", name="Comment")).to_be_focused()
     grace.page.keyboard.type("Half a ")
     chat.run(write({"fit.py": "import os\n" + lines(l2="alpha = 1")}))
     expect(theirs.view).to_contain_text("import os")

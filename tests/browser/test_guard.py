@@ -61,10 +61,12 @@ def test_all_that_a_turn_did_is_shown_undone_and_let_go(server, lab):
     gate.touch()
     expect(card).to_contain_text("late.txt")
     expect(status).to_have_text("Partly undone by Ada")
-    expect(chat.transcript.get_by_role("region", name="Changed files")).to_have_count(1)
+    cards = chat.transcript.get_by_role("region", name="Changed files")
+    expect(cards).to_have_count(1)
 
     # A turn that changes nothing in the project still has Undo.
     chat.ask("sh('rm ~/notes.txt'); say('Go' + 'ne')", "Gone")
+    expect(cards).to_have_count(2)
     button(card, "Undo").click()
     lab.confirm("Undo")
     expect(status).to_have_text("Undone by Ada")
@@ -72,6 +74,7 @@ def test_all_that_a_turn_did_is_shown_undone_and_let_go(server, lab):
 
     # A file with no versions cannot be merged, so its conflict can only be left.
     chat.ask("sh('echo agent > ~/notes.txt'); say('Wr' + 'ote')", "Wrote")
+    expect(cards).to_have_count(3)
     notes.write_text("mine again\n")
     button(card, "Undo").click()
     lab.confirm("Undo")

@@ -179,7 +179,7 @@ def second_click(lab):
 def test_two_presses_send_once(server, lab):
     chat, keys = lab.start("fake"), lab.page.keyboard
     grace = session_of(server)
-    chat.send("sh('test -e mended'); say('It works.')")
+    chat.send("sh('test -e mended'); say('It ' + 'works.')")
     again = button(chat.transcript, "Send Again")
     again.dblclick()
     expect(chat.prompts).to_have_count(2)
