@@ -33,6 +33,7 @@ from .live import mounts as copy_mounts
 from .live import server_internals
 from .live.documents.manager import Documents
 from .live.documents.notebook_files import NotebookFiles
+from .live.files.signatures import Signer
 from .live.kernels import enclosed
 from .live.kernels.busy import BusyWatch
 from .live.kernels.manager import Kernels
@@ -191,6 +192,7 @@ class Project:
             settings.history,
             self._from_history,
             self._mask,
+            Signer(lambda: self._documents.manager).vouch,
         )
         services = Services(
             ProjectWorkspace(

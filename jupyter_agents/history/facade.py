@@ -30,6 +30,7 @@ from .changes import (
 from .changes.merge import Merger
 from .observe.guard.intake import Mask
 from .observe.index import Index
+from .observe.recorder import Vouch
 from .origins import copies, survival
 from .origins.blames import Blames
 from .origins.origin import Question
@@ -58,10 +59,11 @@ class History:
         settings: Settings,
         notify: Callable[[r.Notice], None],
         mask: Mask = lambda session, command: None,
+        vouch: Vouch = lambda restored, earlier: None,
     ) -> None:
         self.folder = folder  # The guard's journals and the shelf of kept files are in here.
-        self._settings, self._mask = settings, mask
-        self._worker = Worker(root, folder, settings, notify, mask)
+        self._settings, self._mask, self._vouch = settings, mask, vouch
+        self._worker = Worker(root, folder, settings, notify, mask, vouch)
         self._read, self._write = self._worker.read, self._worker.write
         self._hurry = self._worker.hurry
         self._blames = Blames(self._ask_store)
@@ -386,7 +388,8 @@ class History:
         self, root: Path, folder: Path, number: int, notify: Callable[[r.Notice], None]
     ) -> "History":
         """A copy's own history, which starts when it is first asked for something."""
-        history = History(root, folder, of_copy(self._settings, number), notify, self._mask)
+        settings = of_copy(self._settings, number)
+        history = History(root, folder, settings, notify, self._mask, self._vouch)
         history._worker.start_on_demand()
         return history
 

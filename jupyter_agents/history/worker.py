@@ -17,7 +17,7 @@ from ..core.errors import Refusal, Unavailable
 from .authors.notes import Busy, Note
 from .observe.guard.intake import Mask
 from .observe.index import Index
-from .observe.recorder import Recorder
+from .observe.recorder import Recorder, Vouch
 from .records import Notice, Status, StatusChanged
 from .restore import restores
 from .settings import Settings
@@ -57,10 +57,11 @@ class Worker:
         settings: Settings,
         notify: Callable[[Notice], None],
         mask: Mask,
+        vouch: Vouch,
     ) -> None:
         self._root, self._folder, self._settings, self._notify = root, folder, settings, notify
         self.status = Status("indexing", budget=settings.budget)
-        self._mask = mask
+        self._mask, self._vouch = mask, vouch
         self._wake = threading.Event()
         self._reads: deque[Job] = deque()
         self._writes: deque[Job] = deque()
@@ -247,7 +248,7 @@ class Worker:
         if self._recorder is None:
             index = Index(self._root, self._folder, self._settings)
             recorder = Recorder(
-                index, self._notes, self._let_readers_in, self._hurried_job, self._mask
+                index, self._notes, self._let_readers_in, self._hurried_job, self._mask, self._vouch
             )
             self._recorder, self._announcer = recorder, Announcer(recorder.store.last, self._send)
         if not self._loaded:

@@ -9,6 +9,7 @@ from tests.support import notebooks
 from tests.support.editor import Editor
 from tests.support.notebooks import Hands
 from tests.support.waiting import until
+from tests.support.work import write
 
 AT = {"path": "a.ipynb"}
 HELD = (
@@ -122,6 +123,28 @@ def test_a_notebook_from_elsewhere_is_trusted_only_as_far_as_it_has_run(server, 
 
     tools("run_cells", **AT, cells=[2])  # It changes no byte, since its output is the same.
     assert trust(server, folder) == [True, True]
+    tools.end()
+
+    def written(place, **fields):
+        """A turn that writes to the file itself."""
+        cells = notebooks.cells(folder / "a.ipynb")
+        cells[place] |= fields
+        return tools.chat.run(write({"a.ipynb": json.dumps(document | {"cells": cells})}))
+
+    # No file has held what these undos write, so Jupyter has no signature of it.
+    written(0, source="unsigned")
+    cleared = written(0, outputs=[])
+    written(1, source="later")
+    undone = tools.chat.undo(cleared)
+    assert trust(server, folder) == [True, True]
+    if ada:
+        ada.shows("later")
+        until(lambda: all(cell["outputs"] and cell["metadata"]["trusted"] for cell in ada.cells))
+
+    written(1, outputs=[output | {"data": {"text/html": "<script>'written'</script>"}}])
+    server.api.post(f"history/restores/{undone['id']}/undo")
+    assert not notebooks.cells(folder / "a.ipynb")[0]["outputs"]
+    assert trust(server, folder) == [False, False]
     if ada:
         ada.close()
 

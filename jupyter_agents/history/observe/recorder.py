@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 from ..authors.authorship import Authorship
@@ -18,6 +18,8 @@ from .survey import Survey
 LARGE = 2000  # entries, below which a scan is too quick to be worth going ahead of
 BULK = 1 << 20  # bytes to index, below which changing the store's journal costs more than it saves
 MOST_AHEAD = 32  # jobs for which one sweep starts again
+# Gets a notebook that is about to be restored, and the versions that its outputs may come from.
+Vouch = Callable[[bytes, Iterator[bytes]], None]
 
 
 class _GaveWay(Exception):
@@ -32,11 +34,13 @@ class Recorder:
         let_readers_in: Callable[[], None],
         hurried_job: Callable[[], object | None],
         mask: Mask,
+        vouch: Vouch,
     ) -> None:
         """`hurried_job` gives the job that is next in line, if it may go ahead of a sweep."""
         self.index, self.store, self.space, self.root = index, index.store, index.space, index.root
         self.authorship = Authorship(self.root, self.store, notes)
         self.intake = Intake(index, mask)
+        self.vouch = vouch
         self.pacing = Pacing()
         self.let_readers_in = let_readers_in  # called in long work; raises to stop that work
         self._hurried_job = hurried_job

@@ -63,6 +63,7 @@ def apply(
             try:
                 target = now = _bring(plan, offer, path, found.now, order.preview)
                 shelved += [now.hash] if now.lacking else []
+                plan.brought[path] = now
                 merger = Merger(store.blobs, path)
                 if not replaced:
                     target = merger.revert(current, found.base, now)

@@ -55,6 +55,7 @@ class Plan:
         self.undoes: list[Part] = []  # already as wanted, with nothing to write
         self.if_emptied: dict[str, list[Part]] = {}  # folders to remove with their last file
         self.moved_from: dict[str, str] = {}  # where the contents that a step removes belong
+        self.brought: dict[str, State] = {}  # from a private copy, before any merge
         self.uncovered: set[str] = set()  # paths of which only the guard knows
         self.lines: dict[str, list[Part]] = {}  # what they are listed under, with its marks
         self._without = set(without)  # paths and folders that someone has unticked

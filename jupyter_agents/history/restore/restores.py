@@ -22,7 +22,7 @@ from ..store.rows import Credit, state_of
 from ..store.states import ABSENT, State
 from ..store.steps import Step
 from ..store.uncovered import Uncovered
-from . import shelving, writer
+from . import notebook_trust, shelving, writer
 from .plan import NO_FACTS, Plan
 
 CUT_SHORT = "It has been changed since the restore was cut short."
@@ -64,6 +64,7 @@ def carry_out(
         plan.warn_of_moved_heads(since)
     if order.preview:
         return plan.outcome(None, plan.steps.values())
+    notebook_trust.carry_over(plan, recorder.vouch)
     recorder.authorship.end_save_groups()
     restore = store.activities.begin("restore", order.person, label, action=action, target=target)
     if target is not None:

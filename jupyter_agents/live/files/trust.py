@@ -48,6 +48,14 @@ def shows_trusted(cell: Cell) -> bool:
     return rich and bool(cell.get("metadata", {}).get("trusted"))
 
 
+def needing_trust(document: Document) -> set[bytes]:
+    """A digest of each rich output, and of the saved widgets, which such outputs draw."""
+    outputs = [output for cell in document["cells"] for output in cell.get("outputs", ())]
+    if widgets := document.get("metadata", {}).get("widgets"):
+        outputs.append({"data": {"widgets": widgets}})
+    return {_digest(output) for output in outputs if "data" in output}
+
+
 def _digest(output: Output) -> bytes:
     shown = json.dumps([output["data"], output.get("metadata")], sort_keys=True)
     return hashlib.sha256(shown.encode()).digest()
