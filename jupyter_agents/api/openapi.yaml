@@ -662,7 +662,7 @@ paths:
               required: [path, version]
               properties:
                 path: {type: string}
-                version: {type: string, description: 'The conflict''s. If the file has changed since, the reply is 409.'}
+                version: {type: string, description: The conflict's. Later edits of other lines or cells stay. Others give 409.}
                 text: {type: [string, 'null'], description: The whole file}
                 cells:
                   type: [object, 'null']
@@ -2048,7 +2048,7 @@ paths:
               required: [path, version, turns]
               properties:
                 path: {type: string}
-                version: {type: string, description: 'The conflict''s. If the file has changed since, the reply is 409.'}
+                version: {type: string, description: The conflict's. Later edits of other lines or cells stay. Others give 409.}
                 text: {type: [string, 'null'], description: The whole file}
                 cells:
                   type: [object, 'null']

@@ -42,14 +42,15 @@ def test_typing_outlasts_other_files_a_reload_and_a_save(server, lab):
     review.show("fit.py")
     expect(result).to_contain_text("person typed")
 
-    chat.client.save("fit.py", lines(l2="person", l4="saved"))
+    chat.client.save("fit.py", lines(l2="person saved"))
     button(review.view, "Save Result").click()
     expect(review.view).to_contain_text("The file was saved meanwhile")
     expect(result).to_contain_text("saved")
-    assert script.read_text() == lines(l2="person", l4="saved")
+    assert script.read_text() == lines(l2="person saved")
+    chat.client.save("fit.py", lines(l2="person saved", l6="elsewhere"))
     button(review.view, "Save Result").click()
     expect(result).to_have_count(0)
-    assert script.read_text() == lines(l2="person typed", l4="saved")
+    assert script.read_text() == lines(l2="person typed\nperson saved", l6="elsewhere")
 
     # The second cell no longer conflicts, so its result has no place to go.
     chat.client.save("z.ipynb", notebook(cell("a", "x = 3"), cell("b", "y = 2")))

@@ -208,10 +208,11 @@ async def test_a_conflict_leaves_the_file_alone_until_someone_resolves_it(make_p
         await project.history.resolve([turn], "f.txt", ADA, view.version, text=view.undone)
 
     view = await project.history.conflict([turn], "f.txt")
+    await project.save("f.txt", b"th\xe9\ncaf\xe9\nrate = 4\n")  # This is no obstacle, and stays.
     resolved = await project.history.resolve([turn], "f.txt", ADA, view.version, text=view.undone)
-    assert (project.root / "f.txt").read_bytes() == b"caf\xe9\nrate = 1\n"
+    assert (project.root / "f.txt").read_bytes() == b"th\xe9\ncaf\xe9\nrate = 1\n"
     await project.history.undo_restore(resolved.id, ADA)
-    assert (project.root / "f.txt").read_bytes() == b"caf\xe9\nrate = 4\n"
+    assert (project.root / "f.txt").read_bytes() == b"th\xe9\ncaf\xe9\nrate = 4\n"
 
 
 async def test_work_in_a_file_or_folder_that_the_agent_made_is_not_deleted(make_project):

@@ -69,7 +69,10 @@ class TakingBack(Narrowed):
 
 class RestoreResolution(Exact):
     path: str
-    version: Annotated[str, doc("The conflict's. If the file has changed since, the reply is 409.")]
+    version: Annotated[
+        str,
+        doc("The conflict's. Later edits of other lines or cells stay. Others give 409."),
+    ]
     text: Annotated[str | None, doc("The whole file")] = None
     cells: Annotated[
         dict[str, str | None] | None, doc("A source for each conflicting cell; null deletes it")

@@ -50,6 +50,7 @@ class Resolution(Struct, frozen=True):
 class _Sides(Struct):
     merger: Merger
     head: Row
+    last: int  # the change's last version
     after: State
     before: State
     was: Stamp | None  # of the file before the change
@@ -87,9 +88,12 @@ def resolve(recorder: Recorder, subject: Subject, person: Person, answer: Resolu
     store, path = recorder.store, subject.path
     with restores.planning(recorder) as plan:
         sides = _sides(recorder.store, subject)
-        if str(sides.head.id) != answer.version and not _still_answers(store, sides, answer):
+        if str(sides.head.id) == answer.version or _still_answers(store, sides, answer):
+            target = _resolved(sides, answer, sides.head.state)
+        elif carried := _carried_over(store, sides, answer):
+            target = carried
+        else:
             raise Conflict(f"{path} has changed since the conflict was opened. Open it again.")
-        target = _resolved(sides, answer)
         kept = answer.take == "current" or (
             target.same(sides.head.state) and not target.same(sides.before)
         )
@@ -141,6 +145,7 @@ def _sides(store: Store, subject: Subject) -> _Sides:
     return _Sides(
         merger,
         head,
+        runs[-1].last.id,
         after,
         before,
         runs[0].stamp_before,
@@ -171,8 +176,24 @@ def _still_answers(store: Store, sides: _Sides, answer: Resolution) -> bool:
     return bool(seen) and seen == clashing(sides.head.state)
 
 
-def _resolved(sides: _Sides, answer: Resolution) -> State:
-    merger, current = sides.merger, sides.head.state
+def _carried_over(store: Store, sides: _Sides, answer: Resolution) -> State | None:
+    """A text with what has been saved since its writer read the file, if that is on other lines."""
+    try:
+        seen = store.versions.find(answer.version)
+    except Missing:
+        return None
+    if answer.text is None or seen.path != sides.head.path or seen.id < sides.last:
+        return None
+    merger, now = sides.merger, sides.head.state
+    was, later = _bytes(merger, seen.state), _bytes(merger, now)
+    if was is None or later is None or _encoding([was]) != _encoding([later]):
+        return None
+    merged, clashes = lines.merge(was, later, merger.read(_resolved(sides, answer, seen.state)))
+    return None if clashes else merger.make(merged, now.mode)
+
+
+def _resolved(sides: _Sides, answer: Resolution, current: State) -> State:
+    merger = sides.merger
     if answer.take:
         return current if answer.take == "current" else sides.before
     if answer.text is None:
