@@ -5,6 +5,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
 import pytest
@@ -13,7 +14,7 @@ from jupyter_agents.core import shelves
 from jupyter_agents.history.observe.guard import intake
 from jupyter_agents.history.records import PackageChange
 from jupyter_agents.history.restore.plan import FOR_GOOD
-from jupyter_agents.history.store import salvage
+from jupyter_agents.history.store import salvage, shelf
 from tests.guard.project import GuardedProject
 from tests.history.project import ADA, GIT, clean, clock_passes, numbered, paths, snapshot, until
 
@@ -260,6 +261,47 @@ async def test_kept_files_show_their_size_and_can_be_let_go(make):
     await project.restart(kept_days=0)
     await project.history.prune()
     assert os.listdir(project.store / "kept") == []
+
+
+async def test_a_mass_deletion_counts_and_brings_back_every_file(make):
+    small = {f"data/{n}": str(n) for n in range(60)}
+    project = await make(small | {"data/large": os.urandom(300_000)})
+    turn = await project.agent.begin()
+    project.sh("echo 1 > data/unseen; echo 2 > data/unseen-too")
+    before = project.snapshot()
+    await project.agent.sh("echo own > data/own; rm -r data")
+    await project.agent.end(turn)
+
+    (deletion,) = await project.history.mass_deletions()
+    assert deletion.count == 63
+    await project.history.recover(ADA, deletion=deletion.id)
+    assert project.snapshot() == before
+
+
+async def test_a_stop_leaves_spare_links_to_the_next_start(make, monkeypatch):
+    project = await make({f"data/{n}": str(n) for n in range(10)})
+    kept, stopping = project.store / "kept", threading.Event()
+    remove, shutdown = shelves.Shelves.remove, shelf.ThreadPoolExecutor.shutdown
+
+    def remove_slowly(*args):
+        if threading.current_thread().name.startswith("history-shelf"):
+            stopping.wait(30)
+        remove(*args)
+
+    monkeypatch.setattr(shelf, "MANY", 1)
+    monkeypatch.setattr(shelf, "is_short", lambda _: False)
+    monkeypatch.setattr(shelves.Shelves, "remove", remove_slowly)
+    remover = project.history._worker._recorder.store.shelf._remover
+    monkeypatch.setattr(remover, "shutdown", lambda: stopping.set() or shutdown(remover))
+    turn = await project.agent.begin()
+    await project.agent.sh("rm -r data")
+    await project.agent.end(turn)
+
+    await project.history.stop()
+    assert len(os.listdir(kept)) >= 9
+    await project.restart()
+    await until(lambda: not os.listdir(kept))
+    assert clean(await project.undo(turn)) and project.read("data/7") == "7"
 
 
 async def test_a_job_that_rotates_checkpoints_stays_within_the_allowance(make):

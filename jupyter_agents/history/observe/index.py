@@ -40,6 +40,7 @@ class Index:
         self.tree, self._renames, self.touched = Tree(), Renames(self.store), False
         self.space.reset()
         self.store.shelf.follow_move()
+        self.store.shelf.resume_removals()
         self.scan_owed = self.store.activities.is_scan_owed()
         for path, signature, cost, *fields in self.store.versions.present():
             state = State(*fields)

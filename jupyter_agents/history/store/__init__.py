@@ -83,7 +83,7 @@ class Store:
         self._db.roll_back()
 
     def close(self) -> None:
-        self.shelf.wait_for_removals()
+        self.shelf.close()
         self._db.connection.close()
 
     def write_out_again(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...core.errors import Missing
-from .database import STORED, Queries, under
+from .database import SHELVED, STORED, Queries, under
 from .rows import Row, number
 
 _GONE = (
@@ -20,12 +20,14 @@ _OF_DELETION = (
     f"id BETWEEN ?3 AND ?2 AND {_GONE}"
     " AND activity NOT IN (SELECT id FROM activities WHERE kind = 'restore')"
     " AND EXISTS (SELECT 1 FROM versions v WHERE v.path = versions.path"
-    "  AND (v.id < ?1 OR +v.origin IS NOT NULL))"
+    "  AND (v.id < ?1 OR +v.origin IS NOT NULL"
+    # The guard may have kept someone else's file that history had yet to see.
+    "  OR (versions.command IS NOT NULL AND +v.activity != versions.activity)))"
 )
 
 
 class Summary(NamedTuple):
-    """Of the stored files that went."""
+    """Of the files that went and can come back."""
 
     files: int
     repositories: int
@@ -96,7 +98,7 @@ class Deletions(Queries):
         found = self._db.run(
             "SELECT count(*), sum(type = 'repository'), min(path), max(path), max(until)"
             f" FROM versions WHERE id IN (SELECT parent FROM versions WHERE {_OF_DELETION})"
-            f" AND {STORED}",
+            f" AND ({STORED} OR {SHELVED})",
             *(first, last, start),
         ).fetchone()
         return Summary(*found) if found[0] else None

@@ -2,17 +2,21 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from ...core.shelves import FOLDER, Shelves, is_short
+from ...core import stored
+from ...core.shelves import ELSEWHERE, FOLDER, Shelves, is_short
 from .database import AT_ONCE, TOO_BIG, Database, Queries, under
 
 MANY = 200  # spare files, from which on they are removed in the background
+LEFT_OVER = "spare"  # in history's folder: the list of those that were still there at the stop
 
 # `own` was made by an agent in the turn that destroyed it. A `clone` was made just in case.
 Why = Literal["destroyed", "own", "clone"]
@@ -49,6 +53,8 @@ class Shelf(Queries):
         self._spare: list[str] = []  # more such, which nobody has asked to be rid of
         self._remover = ThreadPoolExecutor(1, "history-shelf")
         self._removal: Future[None] | None = None
+        self._queued: deque[str] = deque()  # for the remover
+        self._left_over, self._closing = db.file.parent / LEFT_OVER, False
 
     def follow_move(self) -> None:
         """After the store was moved or copied, its rows name the shelf where that used to be."""
@@ -152,10 +158,25 @@ class Shelf(Queries):
         """Freeing a large deletion's blocks takes longer than recording it, which must keep up."""
         files, spare, self._unwanted, self._spare = self._unwanted, self._spare, [], []
         if len(spare) >= MANY and not is_short(spare[0]):
-            self._removal = self._remover.submit(self._remove, spare)
+            self._remove_later(spare)
         else:
             files += spare
-        self._remove(files)
+        for file in reversed(files):
+            self.files.remove(file)
+
+    def resume_removals(self) -> None:
+        with suppress(OSError):
+            files = os.fsdecode(self._left_over.read_bytes()).split("\0")
+            self._left_over.unlink()
+            self._remove_later(filter(_is_on_a_shelf, files))
+
+    def close(self) -> None:
+        """A stop does not wait for the remover. With no list, its files go once a day old."""
+        self._closing = True
+        self._remover.shutdown()
+        if self._queued:
+            with suppress(OSError):
+                stored.write(self._left_over, os.fsencode("\0".join(self._queued)))
 
     def wait_for_removals(self) -> None:
         if self._removal:
@@ -164,9 +185,18 @@ class Shelf(Queries):
     def rolled_back(self) -> None:
         self._unwanted, self._spare = [], []
 
-    def _remove(self, files: list[str]) -> None:
-        while files:
-            self.files.remove(files.pop())
+    def _remove_later(self, files: Iterable[str]) -> None:
+        self._queued.extend(files)
+        self._removal = self._remover.submit(self._remove_queued)
+
+    def _remove_queued(self) -> None:
+        while self._queued and not self._closing:
+            self.files.remove(self._queued.pop())
 
     def _where(self, where: str, *args: object) -> list[Shelved]:
         return [Shelved(*row) for row in self._db.run(f"SELECT * FROM shelf WHERE {where}", *args)]
+
+
+def _is_on_a_shelf(file: str) -> bool:
+    shelf = os.path.basename(os.path.dirname(file))
+    return shelf == FOLDER or shelf.startswith(ELSEWHERE)

@@ -219,5 +219,6 @@ def purge(recorder: Recorder, path: str, keep_current: bool) -> Purged:
     salvage.forget(store.folder)  # A damaged store that was set aside has them too.
     tidy(recorder)
     store.upkeep.rewrite_file()
+    store.shelf.wait_for_removals()  # Spare links have the contents too.
     earlier_names = sorted({row.path for row in rows.values()} - paths)
     return Purged(len(rows) + len(whole), sorted(copies), earlier_names, ran)
