@@ -14,7 +14,7 @@ collect_ignore = ["other_agents", "installs"]
 _numbers = itertools.count()
 # jupyter-collaboration logs this when it writes to a tab that has just closed.
 TAB_HAS_GONE = re.compile(
-    r"Traceback.*\n(?:(?!.*(?:jupyter_agents/|Traceback)) +.*\n)+? *tornado\.\w+\.\w+ClosedError"
+    r"Traceback.*\n(?:(?!.*(?:jupyter_agents/|Traceback)) .*\n)+? *tornado\.\w+\.\w+ClosedError"
 )
 LONGEST_FIRST = ["soak", "hub", "fuzz", "browser", "environments", "terminals", "course"]
 # A shell's background job ignores Ctrl+C, and so would every program that the tests start.

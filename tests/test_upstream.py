@@ -13,8 +13,10 @@ from jupyter_server.auth import IdentityProvider
 from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.services.contents.largefilemanager import AsyncLargeFileManager
 from jupyter_server_ydoc.app import YDocExtension
+from jupyter_server_ydoc.loaders import FileLoader
 from jupyter_server_ydoc.rooms import DocumentRoom
 from jupyter_ydoc import YUnicode
+from tornado.web import HTTPError
 from traitlets.config import Config
 
 from jupyter_agents.agents.built_in import BUILT_IN
@@ -78,6 +80,23 @@ async def test_a_contents_manager_without_a_name_is_left_alone(monkeypatch, tmp_
     assert [says_cause_and_fix(note, "jupyter-server", name) for note in documents.notes] == [True]
     with pytest.raises(Refusal, match=f"lacks `{name}`"):
         await documents.read("a.ipynb")
+
+
+async def test_the_stock_watcher_takes_a_deleted_file_for_no_error(tmp_path):
+    paths = {"id": "a.py"}
+    manager = AsyncLargeFileManager(root_dir=str(tmp_path))
+    loader = FileLoader("id", Mock(get_path=paths.get), manager)
+    with pytest.raises(HTTPError):
+        await loader.maybe_notify()
+
+    room.let_file_be_missing(loader)
+
+    await loader.maybe_notify()
+    (tmp_path / "a.py").touch()
+    await loader.maybe_notify()
+    assert loader.last_modified
+    paths.clear()  # as when Jupyter deletes it
+    await loader.maybe_notify()
 
 
 def test_the_hubs_authorizer_warns_only_without_jupyters_name_for_the_user(monkeypatch):

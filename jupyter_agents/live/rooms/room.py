@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from jupyter_server_ydoc.rooms import DocumentRoom
+from tornado.web import HTTPError
 
 from ...core.errors import Missing
 from ...core.records import Person
@@ -86,6 +87,7 @@ class Room(DocumentRoom):  # type: ignore[misc]
             if (self.file_format, self.file_type) == chats.KIND:
                 chats.mark_loaded(self._document)
             return
+        let_file_be_missing(self._file)
         self._document_load_progressively = False  # A merge needs the whole document.
         saved: Content | None = None
 
@@ -235,6 +237,25 @@ class Room(DocumentRoom):  # type: ignore[misc]
             if event.path[1:] == ["source"]:
                 return str(self._document.ycells[event.path[0]].get("id"))
         return None
+
+
+def let_file_be_missing(loader: Any) -> None:
+    """The stock watcher logs a deleted file as an error, with a traceback. Our bar tells of it."""
+    if "maybe_notify" in vars(loader) or not (notify := getattr(loader, "maybe_notify", None)):
+        return
+
+    async def notify_if_there() -> None:
+        try:
+            _ = loader.path
+        except RuntimeError:  # It was deleted through Jupyter.
+            return
+        try:
+            await notify()
+        except HTTPError as error:
+            if error.status_code != 404:
+                raise
+
+    loader.maybe_notify = notify_if_there
 
 
 async def _send_nothing(message: bytes) -> None:
