@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import errno
 import functools
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated, Any, TypeVar
@@ -14,7 +13,7 @@ from jupyter_server.base.handlers import APIHandler
 from tornado import web
 from tornado.iostream import StreamClosedError
 
-from ..core import shapes
+from ..core import disk, shapes
 from ..core.errors import Forbidden, Invalid, Missing, Refusal, TooLarge, Unavailable
 from ..core.records import Person, to_json
 from ..history import History
@@ -91,7 +90,7 @@ def guarded(action: str) -> Callable[[Method], Method]:
             except Refusal as refusal:
                 self.refuse(refusal)
             except OSError as error:
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                if error.errno not in disk.NO_ROOM:
                     raise
                 said = f"That could not be finished: {error.strerror}. Make room, and try again."
                 self.refuse(Unavailable(said))

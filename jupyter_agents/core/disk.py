@@ -20,6 +20,7 @@ FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _PASSING_FLAGS = FOLDER_FLAGS | getattr(os, "O_PATH", 0)
 FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # a full disk, a quota, or `ulimit -f`
 BLOCK = 1 << 20
 TEMPORARY = ".~"  # starts the names of Jupyter's backups during a save, and of our own drafts
 FINE_TICK, COARSE_TICK = 0.03, 2.0  # seconds for which a file system's clock may stand still

@@ -1,5 +1,6 @@
 """A private copy in the plain project environment: its history, its files and its shared data."""
 
+import errno
 import os
 from pathlib import Path
 
@@ -96,12 +97,13 @@ def test_a_copy_is_a_workspace_that_people_can_open_and_take_single_files_from(n
 
 
 FULL_DISK = """
-import errno, os
+import os
 from jupyter_agents.core import stored
 
 def write(*arguments, write=stored.write):
-    if os.path.exists(os.path.expanduser("~/full")):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    if os.path.exists(full := os.path.expanduser("~/full")):
+        with open(full) as file:
+            raise OSError(code := int(file.read()), os.strerror(code))
     write(*arguments)
 
 stored.write = write
@@ -116,13 +118,15 @@ def test_a_disk_that_fills_during_a_request_is_named_and_an_apply_still_counts(n
     git("commit", "--allow-empty", "--message=Begin", cwd=server.root)
     chat = server.start().api.start("fake", private=True)
     chat.run("sh('echo fitted > fit.txt')")
-    (server.home / "full").touch()
+    (server.home / "full").write_text(str(errno.ENOSPC))
 
     outcome = chat.do("copy/apply")
-    refusal = server.api.request("post", f"{chat.path}/copy/branch", json={"name": "fit"})
 
     assert outcome["applied"] == ["fit.txt"] and "No space left" in outcome["warnings"][-1]
     assert (server.root / "fit.txt").read_text() == "fitted\n"
-    assert refusal.status_code == 409 and "No space left" in refusal.json()["message"]
+    for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        (server.home / "full").write_text(str(code))
+        refusal = server.api.request("post", f"{chat.path}/copy/branch", json={"name": f"b{code}"})
+        assert refusal.status_code == 409 and os.strerror(code) in refusal.json()["message"]
     (server.home / "full").unlink()
     assert chat.do("copy/apply")["conflicts"] == [] and changes(chat) == {}

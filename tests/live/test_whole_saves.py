@@ -46,6 +46,19 @@ def test_a_save_on_a_full_disk_fails_and_leaves_the_file_as_it_was(tmp_path):
     assert done.stdout == "True years\nTrue years\nalone junk linked twin\n", done.stderr
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere a file is written in place.")
+def test_a_save_beyond_the_limit_on_file_sizes_leaves_the_file_as_it_was(tmp_path):
+    (file := tmp_path / "notes").write_text("years of work")
+    save = (
+        "import resource, sys; from jupyter_agents.live.files import disk;"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (4, 4)); disk.overwrite(sys.argv[1], b'x' * 8)"
+    )
+
+    done = subprocess.run([sys.executable, "-c", save, file], capture_output=True, text=True)
+
+    assert "File too large" in done.stderr and file.read_text() == "years of work"
+
+
 def test_a_save_keeps_links_and_modes_and_writes_what_jupyter_would(tmp_path):
     whole_saves.take_over(manager := FileContentsManager(root_dir=str(tmp_path)))
     for name in ("script", "linked", "locked", "book.ipynb"):

@@ -16,7 +16,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from msgspec import Struct
 
-from ...core.disk import TEMPORARY, UNSURE, blocks, signature, trusted_signature
+from ...core.disk import NO_ROOM, TEMPORARY, UNSURE, blocks, signature, trusted_signature
 from ...core.records import new_id
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
@@ -157,7 +157,7 @@ def _prepare(draft: str, data: bytes, old: int) -> bool:
             os.fchmod(fd, stat.S_IMODE(status.st_mode))
             os.fsync(fd)
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno in NO_ROOM:
             raise
         return False
     return True
