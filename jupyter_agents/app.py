@@ -1,5 +1,6 @@
 """The Jupyter server extension: its settings, and its start and stop."""
 
+import asyncio
 import logging
 from pathlib import Path
 from typing import Any
@@ -147,6 +148,7 @@ class JupyterAgents(ExtensionApp):
     )
 
     _project: Project | None = None
+    _trimming: asyncio.Task[None] | None = None
 
     @validate("public_url")
     def _check_public_url(self, proposal: Any) -> str:
@@ -195,8 +197,11 @@ class JupyterAgents(ExtensionApp):
     async def _start_jupyter_server_extension(self, serverapp: Any) -> None:
         if self._project:
             self._project.start()
+        self._trimming = asyncio.create_task(allocator.keep_trimming())
 
     async def stop_extension(self) -> None:
+        if self._trimming:
+            self._trimming.cancel()
         if self._project:
             await self._project.stop()
 

@@ -20,6 +20,7 @@ from pathlib import Path
 
 import psutil
 
+from jupyter_agents.core import allocator
 from jupyter_agents.testing import ScriptedModel
 from tests.soak.faults import HOUR, Faults
 from tests.soak.people import Work, see_to
@@ -81,7 +82,8 @@ def rest(server, work, researcher, clock):
 
 def footprint(server):
     process = psutil.Process(server.process.pid)
-    counts = process.memory_info().rss >> 20, process.num_threads(), process.num_fds()
+    memory = process.memory_info()  # The system takes back a library's pages as it pleases.
+    counts = (memory.rss - memory.shared) >> 20, process.num_threads(), process.num_fds()
     return dict(zip(SLACK, counts, strict=True))
 
 
@@ -166,6 +168,8 @@ def soak(folder, model, seconds, seed):
         for story in researcher.stories:  # With no fault, none may be cut short.
             researcher.tell(story)
         rest(server, work, researcher, clock)
+        if seconds >= WARMING_UP:
+            time.sleep(allocator.TRIM_EVERY + 1)  # or freed memory would hide later growth
         before = footprint(server)
         storm(work, researcher, mild, 0.3 * seconds, dice, counts)
         rest(server, work, researcher, clock)
@@ -173,6 +177,7 @@ def soak(folder, model, seconds, seed):
         print("Faults:", dict(counts), "\nThe server at rest, earlier:", before, flush=True)
         try:
             if seconds >= WARMING_UP:
+                time.sleep(allocator.TRIM_EVERY + 1)
                 until(lambda: all_within(footprint(server), before))
         finally:
             print("And at the end:", footprint(server))
