@@ -192,3 +192,4 @@ def test_the_demo_works_with_no_account_and_leaves_nothing(new_server):
         finally:
             demo.terminate()
     assert not os.path.exists(info["root_dir"])
+    assert not list(place.home.rglob("agents-stores"))

@@ -10,6 +10,7 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
+from ..core import state
 from ..core.errors import Invalid
 from ..testing import ScriptedModel, sample
 from . import common
@@ -77,6 +78,7 @@ def demo(arguments: Namespace) -> int:
             while lab.returncode is None:
                 with contextlib.suppress(KeyboardInterrupt):  # JupyterLab gets it too, and asks.
                     lab.wait()
+        state.forget(folder / "state")
         return lab.returncode
 
 

@@ -119,6 +119,15 @@ def news(store: Store) -> list[str]:
     return [pointer.news] if pointer and recent else []
 
 
+def forget(state_dir: Path) -> None:
+    """Remove the pointers to the stores of a state folder that is about to be deleted for good."""
+    for store in stores(state_dir):
+        file = _pointer_file(state_dir, store.root, store.label.server_name)
+        with suppress(OSError):
+            file.unlink()
+            file.parent.rmdir()  # unless it has other projects' pointers
+
+
 def unlabelled(state_dir: Path) -> list[Path]:
     """The folders of stores whose `store.json` is missing or cannot be read."""
     labelled = {store.folder for store in stores(state_dir)}
