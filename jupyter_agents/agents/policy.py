@@ -88,6 +88,10 @@ class Policy(Rules, frozen=True):
         allowed = self.allowed_agents is None or name in self.allowed_agents
         return allowed and (self.own_definitions or name != COMMAND)
 
+    def provides(self, provider: Provider | None) -> bool:
+        """Whether this is the site's own provider."""
+        return provider is not None and provider == self.provider
+
     def check_agent(self, name: str) -> None:
         if self.off:
             raise Forbidden(self.off)

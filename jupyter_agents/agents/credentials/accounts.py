@@ -43,27 +43,27 @@ _SHORTEST_KEY = 12  # of a program's. Whoever runs an endpoint picks its keys.
 
 
 class SignedOut(Invalid):
-    def __init__(
-        self, target: CredentialTarget, person: Person | None, variable: str | None = None
-    ) -> None:
-        """`variable` is the one that should have held the key."""
-        whose = f" for {person.name}" if person else ""
-        if isinstance(target, Program):
-            message = f"{target.title} is not signed in{whose}. {WHERE}"
-        else:
-            unset = f" or in the variable `{variable}`, which is not set" if variable else ""
-            message = f"{target.title} has no key{whose} stored here{unset}. Add one {PLACE}"
+    def __init__(self, message: str, program: str | None) -> None:
         super().__init__(message)
-        self.program: str | None = target.name  # whose sign-in to offer
+        self.program = program  # whose sign-in to offer
 
 
-class NoSiteKey(SignedOut):
+def _signed_out(
+    target: CredentialTarget, person: Person | None, variable: str | None = None
+) -> SignedOut:
+    """`variable` is the one that should have held the key."""
+    whose = f" for {person.name}" if person else ""
+    if isinstance(target, Program):
+        return SignedOut(f"{target.title} is not signed in{whose}. {WHERE}", target.name)
+    unset = f" or in the variable `{variable}`, which is not set" if variable else ""
+    message = f"{target.title} has no key{whose} stored here{unset}. Add one {PLACE}"
+    return SignedOut(message, target.name)
+
+
+def _no_site_key(variable: str) -> SignedOut:
     """Offered a sign-in, a student would hand a private key to the site's gateway."""
-
-    def __init__(self, variable: str) -> None:
-        cause = f"This server started without the site's key, in `{variable}`."
-        Invalid.__init__(self, f"{cause} {NEW_SITE_KEY}")
-        self.program = None
+    cause = f"This server started without the site's key, in `{variable}`."
+    return SignedOut(f"{cause} {NEW_SITE_KEY}", None)
 
 
 class Credential(Struct, frozen=True):
@@ -172,7 +172,7 @@ class Accounts:
         # A wrapper, or a command with arguments, may have a way of its own or need none.
         if self._owns_server(person) and definition.command not in (None, [program.name]):
             return Credential(program.name, self.owner(person), "server")
-        raise SignedOut(program, self.owner(person))
+        raise _signed_out(program, self.owner(person))
 
     def check_endpoint(self, person: Person, definition: Definition) -> Credential | None:
         """As `check`, for a gateway alone. One that nobody has a key for may well need none."""
@@ -181,10 +181,10 @@ class Accounts:
         if found := self.find(person, endpoint, {}):
             return found
         variable = definition.provider.api_key_env
-        if variable and definition.provider == policy.current().provider:
-            raise NoSiteKey(variable)
+        if variable and policy.current().provides(definition.provider):
+            raise _no_site_key(variable)
         if variable or any(slot.stored for slot in self.vault.slots(endpoint.name)):
-            raise SignedOut(endpoint, self.owner(person), variable)
+            raise _signed_out(endpoint, self.owner(person), variable)
         return Credential(endpoint.name, None, "none")
 
     def key_for(self, person: Person, endpoint: Endpoint) -> str | None:
@@ -227,7 +227,7 @@ class Accounts:
         place = (credential.owner, program.name)
         lease = self.vault.draft(*place, digest(key)) if key else self.vault.lease(*place)
         if lease is None:  # The key was removed just now.
-            raise SignedOut(program, credential.owner)
+            raise _signed_out(program, credential.owner)
         try:
             if key:
                 program.store_key(lease.folder, key)
@@ -311,7 +311,7 @@ class Accounts:
         if credential.kind == "none":
             return Issued(credential, env)
         if (key := self._key(credential)) is None:  # The key was removed just now.
-            raise SignedOut(endpoint, credential.owner)
+            raise _signed_out(endpoint, credential.owner)
         provider = replace(definition.provider, api_key_env=KEY_VARIABLE)
         return Issued(credential, {**env, KEY_VARIABLE: key}, provider=provider)
 

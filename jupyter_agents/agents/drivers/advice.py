@@ -57,7 +57,7 @@ def model_failure(launch: Launch, status: int | None, message: str, login: str) 
     """`status` is the provider's HTTP code: 0 when it was not reached, None when unknown."""
     provider = launch.definition.provider
     where = provider.title if provider else "The model provider"
-    from_site = provider is not None and provider == policy.current().provider
+    from_site = policy.current().provides(provider)
     if _OVER_BUDGET.search(message):  # LiteLLM's words, which have come with 400, 401 and 429
         advice = (
             f"Your budget at {where} is used up. Wait until it renews, or ask whoever runs that."
