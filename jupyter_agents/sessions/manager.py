@@ -55,6 +55,7 @@ class Sessions:
         self.tasks = Tasks(self, services.memory)
         self.schedules = Scheduler(services.store, self.find)
         self.observers: list[Callable[[Session], None]] = []  # of any change of a session
+        self.deletion_observers: list[Callable[[str], None]] = []  # They get the session's id.
         self._callbacks = Callbacks(
             changed=self._changed,
             gates=partial(PolicyGates, enforcer, services.catalog),
@@ -268,6 +269,8 @@ class Sessions:
         self.tell_of(session.id)
         await session.environment.erase()
         await session.files.erase()
+        for observer in self.deletion_observers:
+            observer(session.id)
 
     async def stop_if_idle(self, session: Session) -> bool:
         """A runtime with background jobs, such as a training run, is not idle."""

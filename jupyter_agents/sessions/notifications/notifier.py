@@ -38,6 +38,7 @@ class Notifier:
         self._sending = Background()
         self._closed = False
         sessions.observers.append(self._look)
+        sessions.deletion_observers.append(self._forget)
         sessions.schedules.pause_observers.append(self._paused)
         for session in sessions.all():
             self._look(session)
@@ -45,6 +46,9 @@ class Notifier:
     def close(self) -> None:
         self._closed = True
         self._sending.cancel()
+
+    def _forget(self, session: str) -> None:
+        self._known.pop(session, None)
 
     def _look(self, session: Session) -> None:
         """At the session and at its tasks, whose questions its panel shows."""
@@ -59,8 +63,6 @@ class Notifier:
                 timer.cancel()
         if not current:
             return
-        if not known:  # Nothing tells us of a deleted session, whose news would stay for ever.
-            self._known = {id: news for id, news in self._known.items() if self._sessions.find(id)}
         self._known[session.id] = {key: known.get(key, news) for key, news in current.items()}
         watched = any(each.watchers for each in (session, *tree.ancestors(session)))
         for key, news in self._known[session.id].items():
