@@ -545,8 +545,11 @@ class History:
         """A run that is added again replaces its earlier record."""
         await self._write(runs.add, new)
 
-    async def agents_work(self) -> r.AgentsWork:
-        return await self._ask_store(survival.agents_work)
+    async def writing_turns(self) -> list[r.TurnStart]:
+        return await self._ask_store(survival.writing_turns)
+
+    async def agents_files(self) -> dict[str, str]:
+        return await self._ask_store(survival.agents_files)
 
     async def surviving(self, path: str, version: str) -> r.Surviving | None:
         """The lines or cells of this version that are an agent's. None if it has no lines."""

@@ -662,11 +662,6 @@ class TurnStart(Struct, frozen=True):
     time: str
 
 
-class AgentsWork(Struct, frozen=True):
-    turns: list[TurnStart]  # those that wrote anything
-    files: dict[str, str]  # the present version of each file that an agent once wrote
-
-
 class Passage(Struct, frozen=True):
     """Lines that an agent wrote last, counted from 1 and with `end`. In a notebook they are those
     of one cell."""

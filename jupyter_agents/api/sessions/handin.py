@@ -67,8 +67,8 @@ async def _page(
             with contextlib.suppress(Refusal):
                 versions.setdefault(path, (await history.versions(path)).versions)
     with contextlib.suppress(Refusal):
-        work = await sessions.services.history.agents_work()
-        deleted = len({each.session for each in facts.of_deleted_sessions(work, sessions.all())})
+        wrote = await sessions.services.history.writing_turns()
+        deleted = len({each.session for each in facts.of_deleted_sessions(wrote, sessions.all())})
     yield await asyncio.to_thread(page.opening, person, others, deleted, files, versions)
     for copy, group in itertools.groupby(turns, lambda turn: turn.copy):
         history, waiting = sessions.numbered(copy).history, list(group)

@@ -8,7 +8,7 @@ from ...core.records import iso
 from ..changes import review_marks, segments
 from ..changes.merge import Lacking, Merger
 from ..changes.places import Places
-from ..records import APPLIED_COPY, AgentsWork, Author, Blame, Passage, Span, Surviving, TurnStart
+from ..records import APPLIED_COPY, Author, Blame, Passage, Span, Surviving, TurnStart
 from ..store import Store
 from ..store.blobs import Damaged
 from ..store.rows import Activity, Row
@@ -16,21 +16,23 @@ from .blame import by_git, writer_of
 from .makers import writings
 
 
-def agents_work(store: Store) -> AgentsWork:
-    activities = [each for each in store.activities.oldest_first() if _is_agents(each)]
-    rows = [row for activity in activities for row in store.authored.by(activity)]
-    written, writers = {row.path: row for row in rows}, {row.activity for row in rows}
+def writing_turns(store: Store) -> list[TurnStart]:
+    """The agents' turns that wrote anything, oldest first."""
+    return [
+        TurnStart(each.session, each.turn, each.agent or "", iso(each.time))
+        for each in filter(_is_agents, store.activities.oldest_first())
+        if each.session and each.turn and store.authored.wrote_any(each.id)
+    ]
+
+
+def agents_files(store: Store) -> dict[str, str]:
+    """The present version of each file that an agent once wrote."""
+    activities = filter(_is_agents, store.activities.oldest_first())
+    written = {row.path: row for activity in activities for row in store.authored.by(activity)}
     places = Places(store)
     paths = {places.of(row) for row in written.values() if row.state.type == "file"}
     heads = store.versions.heads(sorted(paths | written.keys()))
-    return AgentsWork(
-        [
-            TurnStart(each.session, each.turn, each.agent or "", iso(each.time))
-            for each in activities
-            if each.session and each.turn and each.id in writers
-        ],
-        {path: str(row.id) for path, row in sorted(heads.items()) if row.state.type == "file"},
-    )
+    return {path: str(row.id) for path, row in sorted(heads.items()) if row.state.type == "file"}
 
 
 def _is_agents(activity: Activity) -> bool:

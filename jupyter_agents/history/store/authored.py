@@ -69,6 +69,9 @@ class Authored(Queries):
         where = f"path = ? AND +{_OF_SESSION} AND certainty != 'ambiguous'"
         return bool(self._db.first(where, path, session))
 
+    def wrote_any(self, activity: int) -> bool:
+        return bool(self._db.first("activity = ? AND activity != 0", activity))
+
     def activity_wrote(self, activity: int, path: str, state: State) -> bool:
         where = "path = ? AND +activity = ? AND type = ? AND hash IS ?"
         return bool(self._db.first(where, path, activity, *state.content))

@@ -10,7 +10,7 @@ from msgspec import Struct
 from ...content import notebooks
 from ...core.schema import doc
 from ...history import History
-from ...history.records import AgentsWork, Passage, Surviving, TurnStart
+from ...history.records import Passage, Surviving, TurnStart
 from ..records import SessionRecord, TurnRecord
 from ..session import Session
 from ..store.database import SessionStore
@@ -87,10 +87,10 @@ async def turns_of(store: SessionStore, sessions: Iterable[Session]) -> list[Ran
     return found
 
 
-def of_deleted_sessions(work: AgentsWork, sessions: Iterable[Session]) -> list[TurnStart]:
+def of_deleted_sessions(turns: Iterable[TurnStart], sessions: Iterable[Session]) -> list[TurnStart]:
     """History still knows those of their turns that changed a file."""
     known = {session.id for session in sessions}
-    return [each for each in work.turns if each.session not in known]
+    return [each for each in turns if each.session not in known]
 
 
 def agents_of(turns: Iterable[Ran], erased: Iterable[TurnStart] = ()) -> list[AgentUse]:

@@ -38,10 +38,10 @@ async def report(sessions: Sessions, shows: Callable[[str], bool]) -> Report:
     with contextlib.suppress(Refusal):  # A paused history still tells what it has.
         await services.workspace.restore(lambda history: history.refresh())
     turns = [ran for ran in await facts.turns_of(services.store, every) if ran.reached_agent]
-    work = await services.history.agents_work()
-    erased = facts.of_deleted_sessions(work, sessions.all())
+    erased = facts.of_deleted_sessions(await services.history.writing_turns(), sessions.all())
+    written = await services.history.agents_files()
     agents = facts.agents_of(turns, erased)
-    files = await facts.shares_of(services.history, work.files, shows)
+    files = await facts.shares_of(services.history, written, shows)
     made = Report(
         services.root.name,
         now(),
@@ -52,9 +52,7 @@ async def report(sessions: Sessions, shows: Callable[[str], bool]) -> Report:
         agents,
         facts.totals_of(files),
         files,
-        _limits(
-            turns, len({each.session for each in erased}), files, not all(map(shows, work.files))
-        ),
+        _limits(turns, len({each.session for each in erased}), files, not all(map(shows, written))),
     )
     made.statement = statement(made)
     return made
