@@ -1953,7 +1953,7 @@ paths:
         in: query
         required: false
         schema: {type: integer, minimum: 0}
-        description: List only this many files of the project and this many outside it, the same as a turn's `changes` would, and those with conflicts
+        description: List only this many files of the project and this many outside it, the same as a turn's `changes` would and in that order, and those with conflicts
       - {name: path, in: query, required: false, schema: {type: string}, description: A file to list despite `limit`}
       responses:
         '200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/Review'}}}}

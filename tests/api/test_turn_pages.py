@@ -48,7 +48,7 @@ def test_a_large_turn_is_listed_in_part_and_acted_on_as_a_whole(server, folder):
     assert [(folder / name).exists() for name in old] == [False] * 10 + [True] * 10
     assert chat.do("review/keep", spare_undone=True, with_marks=False) == {"kept": [], "undone": []}
     review = api.get(f"{chat.path}/review", limit=2, path=f"{top}/few/2")
-    assert paths(review["files"]) == [edits[0], f"{top}/few/2", edits[1]]
-    assert [file["kept"] is not None for file in review["files"]] == [True, False, True]
+    assert paths(review["files"]) == [*edits, f"{top}/few/2"]
+    assert [file["kept"] is not None for file in review["files"]] == [True, True, False]
     counts = {"files": 24, "open": 0, "undone": 12, "partly_undone": 0, "kept": 12}
     assert review["progress"] == counts | {"turns": [turn]}

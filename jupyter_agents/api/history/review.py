@@ -23,7 +23,7 @@ class OfTurn(Struct):
         Annotated[int, Meta(ge=0)] | None,
         doc(
             "List only this many files of the project and this many outside it, the same as a "
-            "turn's `changes` would, and those with conflicts"
+            "turn's `changes` would and in that order, and those with conflicts"
         ),
     ] = None
     path: Annotated[str | None, doc("A file to list despite `limit`")] = None

@@ -150,7 +150,7 @@ def _listed(
     for outside in (False, True):
         some = (file for file in files if file.path.startswith("/") == outside)
         wanted |= {file.path for file in foremost(some, limit)}
-    return [file for file in files if file.path in wanted], progress
+    return foremost((file for file in files if file.path in wanted), len(wanted)), progress
 
 
 def _packages(turns: Sequence[TurnRecord]) -> list[PackageChange]:

@@ -19,7 +19,8 @@ _RETRY = 1.0
 
 
 def foremost(changes: Iterable[AnyChange], most: int) -> list[AnyChange]:
-    """A deleted folder's many files must not push an edit, or a large file, out of sight."""
+    """Modified files, then added ones, then deleted, the large ones first. Our views keep this
+    order: a deleted folder's many files must not push an edit, or a large file, out of sight."""
     return heapq.nsmallest(most, changes, key=_rank)
 
 

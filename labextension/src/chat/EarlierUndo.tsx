@@ -3,18 +3,15 @@ import React from 'react';
 
 import type { RowOf } from '../client/rows';
 import { Callout } from '../common/controls';
+import { firstNames } from '../common/words';
 import { trans } from '../translation';
 
 const NAMED = 4;
 
 export function EarlierUndo({ row }: { row: RowOf<'earlierUndo'> }) {
   const { author, redo, paths, variables } = row;
-  const names = [...paths, ...variables];
-  const first = names
-    .slice(0, NAMED)
-    .map(name => `\`${name}\``)
-    .join(', ');
-  const which = names.length > NAMED ? trans.__('%1 and more', first) : first;
+  const names = [...paths, ...variables].map(name => `\`${name}\``);
+  const which = firstNames(names, NAMED, false);
   return (
     <Callout
       level="info"

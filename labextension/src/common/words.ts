@@ -19,6 +19,15 @@ export function definitionLabel({ title, scripted }: Definition): string {
   return scripted && !/scripted/i.test(title) ? trans.__('%1 (scripted model)', title) : title;
 }
 
+/** Such as "a, b and 3 more". Without `counted`, for a list that may itself have been cut short. */
+export function firstNames(names: readonly string[], most: number, counted = true): string {
+  const [first, more] = [names.slice(0, most).join(', '), names.length - most];
+  if (more <= 0) {
+    return first;
+  }
+  return counted ? trans.__('%1 and %2 more', first, more) : trans.__('%1 and more', first);
+}
+
 export function historyLabel(history: HistoryStatus): string {
   const files = filesLabel(history.files);
   return {

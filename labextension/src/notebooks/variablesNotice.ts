@@ -3,6 +3,7 @@ import { Notification } from '@jupyterlab/apputils';
 import type { INotebookTracker } from '@jupyterlab/notebook';
 
 import type { AgentsClient } from '../client/client';
+import { firstNames } from '../common/words';
 import { trans } from '../translation';
 
 const NAMED = 4;
@@ -22,8 +23,7 @@ export function tellOfVariables(client: AgentsClient, notebooks: INotebookTracke
     }
     const open = notebooks.find(panel => panel.sessionContext.session?.kernel?.id === kernel);
     if (open && author.username !== client.status.get()?.user.username) {
-      const [first, more] = [names.slice(0, NAMED).join(', '), names.length - NAMED];
-      const which = more > 0 ? trans.__('%1 and %2 more', first, more) : first;
+      const which = firstNames(names, NAMED);
       const where = open.title.label;
       // Nothing on the page shows a variable, so this waits until it has been read.
       const id = Notification.warning(

@@ -20,16 +20,10 @@ export function undoneBy({ undone }: FileChange, part?: string) {
   return restore ? { restore, withOthers: !!part && (others || !parts[part]) } : undefined;
 }
 
-/**
- * Modified files, then added ones, then deleted, the large ones first: a folder's many files must
- * not bury an edit. What has no diff follows, and what is outside the project comes last.
- */
+/** In the server's order, but what has no diff follows, and what is outside the project comes last. */
 export function inReviewOrder<T extends Change>(changes: readonly T[]): T[] {
-  const only = (kind: Change['kind']) => changes.filter(change => change.kind === kind);
-  const deleted = only('deleted').sort((a, b) => (b.size ?? 0) - (a.size ?? 0));
-  const byKind = [...only('modified'), ...only('added'), ...deleted];
   const rank = (change: T) => (isOutside(change) ? 2 : hasVersions(change) ? 0 : 1);
-  return byKind.sort((a, b) => rank(a) - rank(b));
+  return changes.toSorted((a, b) => rank(a) - rank(b));
 }
 
 /** Such as "2 files and 1 folder changed", of `total` changes, of which these are listed. */

@@ -7,6 +7,7 @@ import { keyOf } from '../client/variables';
 import { Callout, Sentence } from '../common/controls';
 import { Packages, reversed } from '../common/Packages';
 import { Paged, PathList } from '../common/PathList';
+import { firstNames } from '../common/words';
 import { trans } from '../translation';
 import { itemsOf, type Section } from './sections';
 import { isTicked, type Item } from './ticks';
@@ -158,7 +159,6 @@ export function Reasons(props: {
 }
 
 function named(items: Item[]): string {
-  const names = items.slice(0, NAMED).map(item => `\`${item.path}\``);
-  const more = items.length - names.length;
-  return more > 0 ? trans.__('%1 and %2 more', names.join(', '), more) : names.join(', ');
+  const names = items.map(item => `\`${item.path}\``);
+  return firstNames(names, NAMED);
 }
