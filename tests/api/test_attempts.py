@@ -92,6 +92,25 @@ def test_one_is_kept_across_a_restart_and_that_is_undone(new_server):
     assert second.do("fork")["attempt"] is None
 
 
+def test_what_was_taken_and_then_replaced_is_offered_again(server, folder):
+    api, file, path = server.api, folder / "fit.py", f"{folder.name}/fit.py"
+    file.write_text("mine")
+    text = "import os; sh(f'printf {os.environ[\"LINE\"]} > fit.py; echo same > same.md')"
+    route, (first, second) = attempt(api, text, agents=define_rivals(server), cwd=folder.name)
+
+    api.post(f"{route}/take", session=first.id, paths=[folder.name])
+    api.post(f"{route}/take", session=second.id, paths=[folder.name], overwrite=[path])
+    assert files(folder) == {"fit.py": "9", "same.md": "same\n"}
+    preview = api.post(f"{route}/keep", session=first.id, preview=True)
+    assert ([each["path"] for each in preview["conflicts"]], preview["applied"]) == ([path], [])
+    api.post(f"{route}/take", session=first.id, paths=[path], overwrite=[path])
+    assert file.read_text() == "2"
+
+    (folder / "same.md").unlink()
+    assert api.post(f"{route}/keep", session=first.id)["complete"]
+    assert files(folder) == {"fit.py": "2", "same.md": "same\n"}
+
+
 def test_an_earlier_turn_is_tried_again_and_replaced_in_one_step(server, folder):
     api, file = server.api, folder / "fit.py"
     chat = api.start("fake", cwd=folder.name)

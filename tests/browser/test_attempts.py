@@ -86,7 +86,7 @@ def test_codex_and_claude_code_are_compared_and_one_is_kept(server, lab, script)
     other = view.get_by_role("region", name="max.md", exact=True)
     button(other, "Take").click()
     lab.confirm("Take")
-    expect(other).to_contain_text("In the project")
+    expect(button(other, "Take Again")).to_be_visible()
     assert (server.root / "max.md").read_text() == "By the max.\n"
     button(other, "Open attempt 1’s file").click()
     expect(lab.editor).to_contain_text("By the max.")

@@ -115,7 +115,7 @@ class Copy:
         return held
 
     def differences(
-        self, manifest: Manifest, now: States, undone: Collection[str]
+        self, manifest: Manifest, now: States, undone: Collection[str | None]
     ) -> dict[str, Difference]:
         """What the project has not been given yet. `undone` are restores that no longer count."""
         base = dict(manifest.base)

@@ -102,10 +102,12 @@ async def follow_undo(sessions: Sessions, person: Person) -> None:
 async def _apply(
     sessions: Sessions, session: Session, choice: Choice, replaces: Sequence[str] = ()
 ) -> Outcome:
-    if origin := sessions.find(attempt_of(session).session or ""):
+    attempt = attempt_of(session)
+    if origin := sessions.find(attempt.session or ""):
         replaces = await undoing.undoable(origin, replaces) if replaces else []
+    again = not attempt.kept  # A file that was taken from it may have been replaced since.
     outcome = await session.copy.apply(
-        choice.person, choice.overwrite, None, choice.preview, choice.without, replaces
+        choice.person, choice.overwrite, None, choice.preview, choice.without, replaces, again
     )
     await undoing.tell_sessions(sessions, outcome, choice.person)
     return outcome

@@ -290,11 +290,11 @@ class PrivateCopy(Workspace):
         return await asyncio.to_thread(self._copy.load) if self.number else await self._adopt()
 
     async def _look(self, since_made: bool = False) -> tuple[Manifest, dict[str, Difference]]:
-        manifest, undone = await self._load(), set()
+        manifest, undone = await self._load(), set[str | None]()
         for restore, _ in manifest.applied:
             with contextlib.suppress(Missing):  # A restore that history has pruned stands.
                 history = self._project.history
-                if restore and (since_made or (await history.get_restore(restore)).undone):
+                if since_made or (restore and (await history.get_restore(restore)).undone):
                     undone.add(restore)
         await self.history.refresh()
         recorded = await self.history.states()
@@ -354,13 +354,18 @@ class PrivateCopy(Workspace):
         preview: bool = False,
         without: Sequence[str] = (),
         instead_of: Sequence[str] = (),
+        again: bool = False,
     ) -> r.Outcome:
         """Merge the changes, or those in `paths`, into the project as one restore, which first
-        undoes the project's turns that they come `instead_of`."""
+        undoes the project's turns that they come `instead_of`. With `again`, what the project has
+        been given is offered too, since it may have lost that."""
         self._require_rest()
         async with self._lock:
             await self.save_documents()
-            manifest, differences = await (self._look() if preview else self._look_to_hand_over())
+            look = self._look if preview else self._look_to_hand_over
+            manifest, differences = await look()
+            if again and manifest.applied:
+                differences = dict(sorted(((await look(True))[1] | differences).items()))
             if paths is not None:
                 chosen = set(map(names.clean, paths))
                 for path in chosen - differences.keys() - names.folders_of(differences) - {""}:

@@ -103,6 +103,8 @@ function Column({
     modified: trans.__('Modified'),
     deleted: trans.__('Deleted')
   }[change.kind];
+  // The project's file may have been replaced since, as by another attempt's.
+  const taken = result.applied.includes(path);
   const ran = diff?.type === 'notebook' ? diff.cells : [];
   const shown = ran.filter(cell => cell.status !== 'unchanged' && outputsOf(cell).length > 0);
   return frame(
@@ -115,18 +117,18 @@ function Column({
         </span>
         {change.what !== 'file' ? (
           <small>{trans.__('Stays in its copy')}</small>
-        ) : result.applied.includes(path) ? (
-          <small>{trans.__('In the project')}</small>
         ) : (
           <Button
             needs="editor"
             disabled={result.changing}
             title={trans.__('Merge only this file into the project')}
             onClick={() =>
-              run(trans.__('Could not take %1', path), () => take(view, all.id, result, path))
+              run(trans.__('Could not take %1 from attempt %2', path, number), () =>
+                take(view, all.id, result, path)
+              )
             }
           >
-            {trans.__('Take')}
+            {taken ? trans.__('Take Again') : trans.__('Take')}
           </Button>
         )}
         <IconButton

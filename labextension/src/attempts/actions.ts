@@ -1,6 +1,7 @@
 /** Keeping an attempt, and taking one file from it: each after a preview. */
 import type { AttemptResult, Outcome } from '../client/types';
 import type { Services } from '../common/services';
+import { announce } from '../review/applyCopy';
 import { trans } from '../translation';
 import { previewAndApply, type Request } from '../undo/dialogs';
 
@@ -44,9 +45,20 @@ export function keep({ client }: Services, attempts: string, result: AttemptResu
   );
 }
 
-export function take({ client }: Services, attempts: string, result: AttemptResult, path: string) {
+export async function take(
+  services: Services,
+  attempts: string,
+  result: AttemptResult,
+  path: string
+) {
+  const { api } = services.client;
   const chosen = { session: result.session, paths: [path] };
-  return merge(trans.__('Take this file from attempt %1?', result.number), trans.__('Take'), body =>
-    client.api.post('/attempts/{attempts}/take', { attempts, body: { ...chosen, ...body } })
+  const taken = await merge(
+    trans.__('Take this file from attempt %1?', result.number),
+    trans.__('Take'),
+    body => api.post('/attempts/{attempts}/take', { attempts, body: { ...chosen, ...body } })
   );
+  if (taken) {
+    announce(services, taken);
+  }
 }

@@ -55,7 +55,8 @@ export async function applyCopy(services: Services, id: string, paths?: string[]
   reportTroubles(replaced);
 }
 
-function announce(services: Services, { id, applied }: Outcome): void {
+/** Says that a copy's changes are in the project, and offers to take them back out. */
+export function announce(services: Services, { id, applied }: Outcome): void {
   if (id === null || applied.length === 0) {
     return;
   }

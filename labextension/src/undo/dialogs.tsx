@@ -148,8 +148,9 @@ async function askFirst(proposal: Proposal) {
   let unticked: ReadonlySet<string> = new Set(); // variables
   let resolving = false;
   // A conflict can be resolved only after the operation has run, so that needs no tick.
+  const resolvable = !!(resolve ?? proposal.resolvedLater);
   const needsNoTick = ({ preview, items }: typeof plain) =>
-    !!always || (preview.conflicts.length > 0 && items.every(item => item.doubtful));
+    !!always || (resolvable && preview.conflicts.length > 0 && items.every(item => item.doubtful));
 
   function Body() {
     const [{ offer, ticks }, choose] = useState(chosen);
@@ -195,7 +196,7 @@ async function askFirst(proposal: Proposal) {
           onTick={(some, on) => choose({ offer, ticks: withTicks(ticks, items, some, on) })}
           onUnfold={path => attempt(trans.__('Could not list the files'), unfold(path))}
         >
-          {(resolve ?? proposal.resolvedLater) &&
+          {resolvable &&
             (items.length > 0 || !resolve ? (
               <p className="jp-Agents-muted">{trans.__('You can resolve conflicts next.')}</p>
             ) : (
