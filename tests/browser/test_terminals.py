@@ -91,7 +91,7 @@ def test_a_real_program_edits_a_file_which_is_listed_and_undone(
 def test_two_people_see_the_same_and_keys_and_size_follow_control(server, visit):
     terminal = Terminal.start(server.api, [sys.executable, "-c", FULL_SCREEN])
     ada_lab, grace_lab = visit("Ada"), visit("Grace")
-    grace_lab.page.set_viewport_size({"width": 1000, "height": 600})
+    grace_lab.page.set_viewport_size({"width": 1200, "height": 600})  # A refusal fills her bar.
     ada = Panel(ada_lab, terminal.id)
     expect(ada.bar).to_contain_text("You have control")
     expect(ada.rows.get_by_text("漢")).to_have_css("color", "rgb(200, 30, 90)")
