@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..sessions.records import SessionRecord
 
-_FORK = " (fork)"
+_FORK = re.compile(r" \(fork(?: \d+)?\)")
 _FORKED = re.compile(r"\A(Forked from .*?)“.*”", re.S)
 _TRYING = re.compile(r"\A(.*? is trying )“.*”", re.S)
 _WORD = re.compile(r"[^\s'\"`;|&<>(),=\[\]{}\0]+")
@@ -25,7 +25,7 @@ class Withholding:
 
     def title(self, title: str | None) -> str | None:
         """A fork is named after its parent, which is named after its first prompt."""
-        parent, is_fork, _ = (title or "").partition(_FORK)
+        parent, *is_fork = _FORK.split(title or "")
         return "A fork" if is_fork and self._leaves_out and parent not in self._titles else title
 
     def notice(self, text: str) -> str:

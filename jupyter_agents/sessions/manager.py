@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import shlex
 import time
 from collections.abc import Awaitable, Callable
@@ -233,7 +234,10 @@ class Sessions:
         if turn:
             notes.add(context, *await parent.briefing.changed_from(turn))
         record = replace(parent.record, id=new_id(), owner=owner, context=context, usage=None)
-        record.title, record.created, record.updated = f"{title[:190]} (fork)", now(), now()
+        taken = {each.record.title for each in self.all()}
+        titles = (f"{title[:180]} (fork{f' {n}' * (n > 1)})" for n in itertools.count(1))
+        record.title = next(each for each in titles if each not in taken)
+        record.created = record.updated = now()
         await parent.environment.copy_for_fork(record.id)
         record.task, record.unread, record.temporary = None, [], False
         record.rewinds, record.attempt = [], None
@@ -246,7 +250,10 @@ class Sessions:
 
         session = await self._begin(record, copy)
         where = "an earlier turn of " if turn else ""
-        session.transcript.append(Notice("info", f"Forked from {where}“{title}”."))
+        said = f"Forked from {where}“{title}”."
+        if not record.capabilities.terminal:  # Some terminal programs start afresh.
+            said += " The agent knows the conversation up to there."
+        session.transcript.append(Notice("info", said))
         await session.files.inherit(parent.files)
         return session
 

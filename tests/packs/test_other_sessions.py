@@ -34,7 +34,8 @@ def test_unapplied_work_outlives_the_disk_and_a_fork_leaves_without_its_parent(
 
     parent = server.api.start("fake")
     parent.run("say('hush-hush')")
-    fork = server.api.post(f"{parent.path}/fork")
+    first, fork = (server.api.post(f"{parent.path}/fork") for _ in range(2))
+    assert fork["title"] == first["title"].replace("(fork)", "(fork 2)")
     server.api.post("pack", destination=str(pack), sessions=[fork["id"], chat.id])
     packed = all_bytes(pack)
     assert b"hush" not in packed and b"Forked from another session" in packed
