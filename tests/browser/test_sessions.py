@@ -62,7 +62,12 @@ def test_a_session_is_renamed_shared_stopped_and_deleted(server, visit):
     job = int((server.root / "job").read_text())
 
     chat.menu("Rename Session…")
-    ada.dialog.get_by_role("textbox").fill("<b>Training</b>")
+    title = ada.dialog.get_by_role("textbox")
+    title.fill("long" * 60)
+    button(ada.dialog, "Rename").click()
+    expect(ada.dialog.get_by_role("alert")).to_contain_text("too long")
+    expect(title).to_have_value("long" * 60)
+    title.fill("<b>Training</b>")
     ada.confirm("Rename")
     expect(sidebar.get_by_role("listitem")).to_contain_text("<b>Training</b>")
 

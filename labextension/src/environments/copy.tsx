@@ -1,9 +1,10 @@
 /** What can be done with a private copy besides applying it: branch it, or discard it. */
-import { Dialog, InputDialog, showDialog } from '@jupyterlab/apputils';
+import { Dialog, showDialog } from '@jupyterlab/apputils';
 import React from 'react';
 
 import { messageOf, nullOn, refusedWith } from '../client/errors';
 import type { Session } from '../client/types';
+import { askForText } from '../common/askForText';
 import { Callout } from '../common/controls';
 import { PathList } from '../common/PathList';
 import type { Services } from '../common/services';
@@ -13,28 +14,24 @@ import { trans } from '../translation';
 
 export async function branchCopy({ client }: Services, { id, title }: Session): Promise<void> {
   const words = title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['changes'];
-  const { value: name } = await InputDialog.getText({
+  const made = await askForText({
     title: trans.__('Put the Copy’s Changes on a Branch'),
     label: trans.__('Name of the new branch. Your files and current branch stay as they are.'),
     text: `agent/${words.slice(0, 6).join('-')}`,
-    okLabel: trans.__('Create Branch')
+    accept: trans.__('Create Branch'),
+    submit: name =>
+      client.api.post('/sessions/{session}/copy/branch', { session: id, body: { name } })
   });
-  if (name?.trim()) {
-    const made = await client.api.post('/sessions/{session}/copy/branch', {
-      session: id,
-      body: { name }
+  if (made && made.skipped.length > 0) {
+    await showDialog({
+      title: trans.__('Some files are not on the branch'),
+      body: (
+        <div className="jp-Agents-dialog">
+          <PathList entries={made.skipped} />
+        </div>
+      ),
+      buttons: [Dialog.okButton()]
     });
-    if (made.skipped.length > 0) {
-      await showDialog({
-        title: trans.__('Some files are not on the branch'),
-        body: (
-          <div className="jp-Agents-dialog">
-            <PathList entries={made.skipped} />
-          </div>
-        ),
-        buttons: [Dialog.okButton()]
-      });
-    }
   }
 }
 

@@ -1,10 +1,11 @@
 /** What a person can do with one of a session's files. */
-import { InputDialog, Notification } from '@jupyterlab/apputils';
+import { Notification } from '@jupyterlab/apputils';
 import { PathExt } from '@jupyterlab/coreutils';
 import type { CommandRegistry } from '@lumino/commands';
 
 import { nullOn } from '../client/errors';
 import type { SessionFile } from '../client/types';
+import { askForText } from '../common/askForText';
 import { CommandIDs } from '../common/commands';
 import { agrees } from '../common/dialog';
 import { attempt } from '../common/report';
@@ -25,18 +26,16 @@ export async function saveToProject(services: Services, file: SessionFile): Prom
     });
   let path = PathExt.join(client.sessions.get().get(file.session)?.cwd ?? '', file.name);
   for (;;) {
-    const { value } = await InputDialog.getText({
+    let saved = await askForText({
       title: trans.__('Save to Project'),
       label: trans.__('Path in the project'),
       text: path,
-      required: true,
-      okLabel: trans.__('Save')
+      accept: trans.__('Save'),
+      submit: typed => save((path = typed), false).catch(nullOn(409))
     });
-    if (!value) {
+    if (saved === undefined) {
       return;
     }
-    path = value.trim();
-    let saved = await save(path, false).catch(nullOn(409));
     if (!saved && (await mayReplace(path))) {
       saved = await save(path, true);
     }

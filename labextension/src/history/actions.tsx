@@ -1,8 +1,9 @@
 /** Restoring, recovering, naming checkpoints and erasing, each with its question and its report. */
-import { Dialog, InputDialog, Notification, showDialog } from '@jupyterlab/apputils';
+import { Dialog, Notification, showDialog } from '@jupyterlab/apputils';
 import React from 'react';
 
 import type { Outcome, Restore, Version } from '../client/types';
+import { askForText } from '../common/askForText';
 import { Callout } from '../common/controls';
 import { momentLabel } from '../common/measures';
 import { PathList } from '../common/PathList';
@@ -110,13 +111,14 @@ export function finishRestore({ client }: ViewServices, { id }: Restore) {
 }
 
 export async function nameCheckpoint({ client }: ViewServices): Promise<void> {
-  const { value } = await InputDialog.getText({
+  const stored = await askForText({
     title: trans.__('New Checkpoint'),
     label: trans.__('A name for the project as it is now'),
-    okLabel: trans.__('Create')
+    accept: trans.__('Create'),
+    optional: true,
+    submit: label => client.api.post('/history/checkpoints', { body: { label } })
   });
-  if (value !== null) {
-    await client.api.post('/history/checkpoints', { body: { label: value } });
+  if (stored) {
     Notification.success(trans.__('Checkpoint stored'), { autoClose: 2000 });
   }
 }

@@ -1,11 +1,12 @@
 /** With no Hub, Jupyter makes a name up. A person replaces it once, and this browser keeps it. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { ICommandPalette, InputDialog } from '@jupyterlab/apputils';
+import { ICommandPalette } from '@jupyterlab/apputils';
 import { PageConfig } from '@jupyterlab/coreutils';
 import React from 'react';
 
 import type { AgentsClient } from '../client/client';
 import type { Person } from '../client/types';
+import { askForText } from '../common/askForText';
 import { CommandIDs, takes } from '../common/commands';
 import { useSession, useValue } from '../common/hooks';
 import { attempt } from '../common/report';
@@ -96,16 +97,15 @@ export const namePlugin: JupyterFrontEndPlugin<void> = {
       describedBy: takes(),
       execute: async () => {
         const me = client.status.get()?.user;
-        const { value } = await InputDialog.getText({
+        const asked = askForText({
           title: trans.__('Your Name'),
           label: trans.__('Shown on your prompts, answers and saves from now on'),
           text: me && !isMadeUp(me) ? me.name : '',
-          pattern: `.{0,${LONGEST}}`,
-          okLabel: trans.__('Set')
+          maxLength: LONGEST,
+          accept: trans.__('Set'),
+          submit: rename
         });
-        if (value?.trim()) {
-          await attempt(trans.__('Could not set your name'), rename(value.trim()));
-        }
+        await attempt(trans.__('Could not set your name'), asked);
       }
     });
     palette?.addItem({ command: CommandIDs.setName, category: trans.__('Agents') });

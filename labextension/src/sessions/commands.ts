@@ -1,11 +1,12 @@
 /** The commands that act on one session. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { ICommandPalette, InputDialog } from '@jupyterlab/apputils';
+import { ICommandPalette } from '@jupyterlab/apputils';
 
 import type { AgentsClient } from '../client/client';
 import { role } from '../client/role';
 import { hasRuntime } from '../client/sessions';
 import type { Session } from '../client/types';
+import { askForText } from '../common/askForText';
 import { CommandIDs } from '../common/commands';
 import { download } from '../common/download';
 import { isIsolated } from '../common/environments';
@@ -54,17 +55,14 @@ function actions(client: AgentsClient, panels: SessionPanels): Record<string, Se
       label: trans.__('Rename Session…'),
       caption: trans.__('Give the session another title'),
       failure: trans.__('Could not rename the session'),
-      run: async ({ id, title }) => {
-        const { value } = await InputDialog.getText({
+      run: ({ id: session, title: text }) =>
+        askForText({
           title: trans.__('Rename Session'),
           label: trans.__('Title'),
-          text: title,
-          okLabel: trans.__('Rename')
-        });
-        if (value?.trim()) {
-          await api.patch('/sessions/{session}', { session: id, body: { title: value.trim() } });
-        }
-      }
+          text,
+          accept: trans.__('Rename'),
+          submit: title => api.patch('/sessions/{session}', { session, body: { title } })
+        })
     },
     [CommandIDs.share]: {
       label: trans.__('Share Session…'),
