@@ -7,6 +7,7 @@ import { useSession } from '../common/hooks';
 import { attempt } from '../common/report';
 import { useChat } from '../panels/context';
 import { draftsOf, useDraft } from '../panels/drafts';
+import { prompted } from '../panels/prompted';
 import { trans } from '../translation';
 import { HIDDEN, isMasked } from './masked';
 import { rewindTo } from './rewinding';
@@ -62,6 +63,9 @@ export function PromptEditor({ event, focus, onRewinding }: Props) {
     const done = await attempt(trans.__('Could not rewind'), work());
     if (taken && !(done && send)) {
       drafts.putBack(done ? 'prompt' : box, taken);
+    }
+    if (taken && done && send) {
+      prompted.emit(id);
     }
     if (done && !send) {
       pointers.add(id, event.context ?? []);

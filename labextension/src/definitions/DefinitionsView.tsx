@@ -28,14 +28,24 @@ const NO_FAULTS: DefinitionVerdict = {
 /** Without a `name` the view shows a new definition, from the template or as a `copy` of another. */
 export type DefinitionArgs = { name?: string; copy?: string };
 
+function unusedName(wanted: string, taken: readonly { name: string }[]): string {
+  let name = wanted;
+  for (let number = 2; taken.some(each => each.name === name); number++) {
+    name = `${wanted}-${number}`;
+  }
+  return name;
+}
+
 export function DefinitionsView({ args: { name, copy }, go }: TabProps<DefinitionArgs>) {
   const { client } = useView();
   const definitions = useValue(client.definitions);
   const [tried, setTried] = useState<{ agent: string; round: number } | null>(null);
+  // Otherwise coming back to an agent would send its model another prompt.
+  useEffect(() => () => setTried(now => (now?.agent === name ? null : now)), [name]);
   const subject = name === undefined ? `new/${copy ?? ''}` : `file/${name}`;
   const load = useCallback(async () => {
     const from = name ?? copy;
-    const [{ text, refusal }, found] = await Promise.all([
+    const [{ text, refusal }, found, all] = await Promise.all([
       client.api.get('/definition-template'),
       from === undefined ? null : client.api.get('/definitions/{name}', { name: from }),
       client.refreshDefinitions()
@@ -44,7 +54,8 @@ export function DefinitionsView({ args: { name, copy }, go }: TabProps<Definitio
       return { source: found, refusal };
     }
     const copied = found?.text.replace(/^(title\s*=\s*"[^"\n]*)"/m, '$1 (copy)"');
-    const source = { name: found ? `${found.name}-copy` : 'my-agent', text: copied ?? text };
+    const unused = unusedName(found ? `${found.name}-copy` : 'my-agent', all);
+    const source = { name: unused, text: copied ?? text };
     return { source: { ...source, path: null, revision: null, barred: null }, refusal };
   }, [client, name, copy]);
   const loaded = useLoaded(load);

@@ -1,5 +1,5 @@
 /** Edits a note, and offers ways to keep both texts when someone else has changed it meanwhile. */
-import React, { useState } from 'react';
+import React, { useLayoutEffect, useRef, useState } from 'react';
 
 import { messageOf } from '../client/errors';
 import type { Note } from '../client/types';
@@ -23,6 +23,11 @@ export function NoteEditor(props: {
   const { client } = useView();
   const [saving, setSaving] = useState(false);
   const [error, setError] = useState<{ text: string; revision?: number } | null>(null);
+  const field = useRef<HTMLTextAreaElement>(null);
+  useLayoutEffect(() => {
+    const end = field.current?.value.length ?? 0;
+    field.current?.setSelectionRange(end, end);
+  }, []);
   const over = [...text.trim()].length - MAX_NOTE;
   const ready = text.trim() !== '' && over <= 0 && !saving;
   const overtaken = note && note.revision !== draft.revision && !saving;
@@ -76,6 +81,7 @@ export function NoteEditor(props: {
         {error && error.revision === note?.revision && <Callout level="error" text={error.text} />}
       </div>
       <textarea
+        ref={field}
         autoFocus
         rows={5}
         className="jp-Agents-input"
