@@ -58,6 +58,8 @@ class Git:
             output.seek(0)
             if not process.returncode:
                 return output.read()
+            if process.returncode < 0:  # That is no answer, not even "no".
+                raise Conflict(f"Git was ended: {signal.strsignal(-process.returncode)}.")
             if may_fail:
                 return b""
             errors.seek(0)
