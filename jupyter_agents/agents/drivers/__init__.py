@@ -61,7 +61,7 @@ class Entry(NamedTuple):
         if found is None:
             raise Invalid(
                 f"The program `{program}` was not found. Install it where the Jupyter server's "
-                "PATH leads, or give its full path as the definition's `command`."
+                "PATH leads, or give its full path as the command."
             )
         return [str(Path(found).absolute()), *arguments]
 

@@ -12,6 +12,7 @@ interface Question<T> {
   /** The label of the button that calls `submit`. */
   accept: string;
   text?: string;
+  placeholder?: string;
   maxLength?: number;
   /** Whether no text is an answer too. */
   optional?: boolean;
@@ -55,6 +56,7 @@ export async function askForText<T>(question: Question<T>): Promise<T | undefine
             autoFocus
             className="jp-Agents-input"
             spellCheck={false}
+            placeholder={question.placeholder}
             maxLength={question.maxLength}
             readOnly={busy}
             value={text}

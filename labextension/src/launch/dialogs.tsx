@@ -1,19 +1,21 @@
 /** The dialogs on the way to a new session: which command, and what else to install. */
-import { Dialog, InputDialog, showDialog } from '@jupyterlab/apputils';
+import { Dialog, showDialog } from '@jupyterlab/apputils';
 import React from 'react';
 
 import type { Definition } from '../client/types';
+import { askForText } from '../common/askForText';
 import { trans } from '../translation';
 
-/** Resolves to the command line, which is empty for a shell, or to null when cancelled. */
-export async function askForCommand(): Promise<string | null> {
-  const { value } = await InputDialog.getText({
+/** `run` gets the command line, which is empty for a shell. */
+export function askForCommand<T>(run: (line: string) => Promise<T>): Promise<T | undefined> {
+  return askForText({
     title: trans.__('Run a Command as an Agent'),
     label: trans.__('It runs in a shared terminal, and its changes to files can be undone.'),
     placeholder: trans.__('A command, or nothing for a shell'),
-    okLabel: trans.__('Run')
+    accept: trans.__('Run'),
+    optional: true,
+    submit: run
   });
-  return value;
 }
 
 /** List the agents that are not installed. Resolves to whether the person wants another look. */

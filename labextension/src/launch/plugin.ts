@@ -114,8 +114,9 @@ export const launchPlugin: JupyterFrontEndPlugin<void> = {
       if (definition.name !== args.agent || !definition.launchable) {
         return ask(choice);
       }
-      const line = definition.name === COMMAND ? await askForCommand() : '';
-      return line === null ? undefined : create({ ...choice, line });
+      return definition.name === COMMAND
+        ? askForCommand(line => create({ ...choice, line }))
+        : create(choice);
     };
 
     const start = async (args: ReadonlyPartialJSONObject): Promise<void> => {

@@ -102,7 +102,7 @@ function Form(
             setFault(null);
           }}
         />
-        <NextTimes client={client} times={times} known={retimed ? null : schedule} />
+        <NextTimes client={client} times={times} known={retimed ? null : schedule} said={fault} />
       </section>
       <Unattended client={client} mode={permissions} onMode={setMode} />
       {caveat && <Callout level="info" text={caveat} />}
@@ -186,8 +186,10 @@ function NextTimes(props: {
   client: AgentsClient;
   times: ReturnType<typeof timesOf>;
   known: Timing | null;
+  /** A refusal that the dialog shows already. */
+  said: string | null;
 }) {
-  const { client, times, known } = props;
+  const { client, times, known, said } = props;
   const { at, cron, timezone } = times ?? {};
   const [asked, setAsked] = useState<Timing | string | null>(null);
   useEffect(() => {
@@ -208,16 +210,14 @@ function NextTimes(props: {
   const timing = typeof asked === 'string' ? (known ?? asked) : asked;
   return (
     <div className="jp-Agents-nextTimes" role="status" aria-label={trans.__('Next times')}>
-      {typeof timing === 'string' ? (
-        <Callout level="warning" text={timing} />
-      ) : (
-        timing && (
-          <>
-            <p>{timing.words}</p>
-            {cron && <small>{trans.__('Next: %1', timing.upcoming.join(' · '))}</small>}
-          </>
-        )
-      )}
+      {typeof timing === 'string'
+        ? timing !== said && <Callout level="warning" text={timing} />
+        : timing && (
+            <>
+              <p>{timing.words}</p>
+              {cron && <small>{trans.__('Next: %1', timing.upcoming.join(' · '))}</small>}
+            </>
+          )}
     </div>
   );
 }
