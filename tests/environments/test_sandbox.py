@@ -80,6 +80,20 @@ def test_a_shell_in_the_sandbox_has_turns_and_survives_ctrl_c(server, folder):
     assert "b4" in terminal.run("echo b$((2 + 2))")["reply"]
 
 
+def test_a_program_in_the_project_that_became_a_link_reveals_nothing(server, folder, tmp_path):
+    (private := tmp_path / "private.sh").write_text("#!/bin/sh\nexit 42\n")
+    private.chmod(0o755)
+    (folder / "go.sh").symlink_to(private)
+
+    def error(program):
+        terminal = Terminal.start(server.api, [program], cwd=folder.name, environment="sandbox")
+        return terminal.wait_for("failed")["error"]
+
+    assert "code 42" in error(str(private))
+    for program in ("./go.sh", str(folder / "go.sh")):
+        assert "code 42" not in error(program)
+
+
 def test_a_home_folder_keeps_its_start_up_files_and_a_refused_sandbox_says_why(
     new_server, tmp_path
 ):

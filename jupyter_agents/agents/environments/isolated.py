@@ -168,7 +168,7 @@ def _named_files(launch: Launch, secret: set[Path]) -> Iterator[Path]:
     servers = [server.command or [] for server in launch.definition.mcp_servers.values()]
     for command in (launch.command[:1] if launch.one_off else launch.command, *servers):
         for place, word in enumerate(command):
-            if not (os.path.isabs(word) and os.path.isfile(word)):
+            if not (os.path.isabs(word) and os.path.isfile(word)) or _leaves(word, launch.root):
                 continue
             for path in (Path(word), real(word)):
                 if layout.is_system_path(path):
@@ -180,12 +180,15 @@ def _named_files(launch: Launch, secret: set[Path]) -> Iterator[Path]:
 
 
 def _reveal(programs: list[Path], root: Path, files: Layout) -> None:
-    """An agent may have made a link in the project, so no link there may reveal what is outside."""
     never = {TMP, Path("/run"), *layout.homes()}
     for path in programs:
-        leaves = root != _TOP and path.is_relative_to(root) and not real(path).is_relative_to(root)
-        if not (leaves or files.writable(path) or real(path) in never):
+        if not (_leaves(path, root) or files.writable(path) or real(path) in never):
             files.reveal(path)
+
+
+def _leaves(path: Path | str, root: Path) -> bool:
+    """An agent may have made a link in the project, so no link there may reveal what is outside."""
+    return root != _TOP and Path(path).is_relative_to(root) and not real(path).is_relative_to(root)
 
 
 def installation(program: Path) -> Path:
