@@ -1,5 +1,6 @@
 """Finds the definitions, and says whether each can be launched. These calls read the disk."""
 
+import os
 import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ from .credentials.endpoint import Endpoint
 from .definitions import Definition, parse
 from .drivers import DRIVERS, NotInstalled
 from .environments import kernels
+from .launch import Launch
 
 MAX_FILE = 1 << 20
 # What a definition would run on for some person: see `Accounts.check`.
@@ -182,6 +184,19 @@ def command(definition: Definition) -> list[str]:
             return given
         return driver.command(replace(definition, command=given), {"PATH": ""})
     return driver.command(definition, kernels.search_path(definition.environment, env))
+
+
+def typed_command(launch: Launch) -> list[str]:
+    """A person's own command, found as a shell would in the launch's folder and environment."""
+    definition, (program, *arguments) = launch.definition, launch.command
+    if environments.get(definition.environment).own_programs:
+        return launch.command
+    if "/" in program:
+        program = str(launch.cwd / os.path.expanduser(program))
+    env = kernels.search_path(definition.environment, launch.env)
+    return DRIVERS[definition.driver].command(
+        replace(definition, command=[program, *arguments]), env
+    )
 
 
 def _files(folders: Sequence[Path]) -> dict[str, Path]:

@@ -171,7 +171,7 @@ def test_any_command_runs_and_its_output_opens_nothing_by_itself(server, lab):
 
     panel.node.locator(".xterm-screen").click()
     panel.keyboard.press("Control+c")
-    expect(panel.bar).to_contain_text("The program has ended")
+    expect(panel.bar).to_contain_text("Not running")
     with lab.page.expect_download() as download:
         button(panel.bar, "Export as text").click()
     assert "a friendly label" in download.value.path().read_text()

@@ -9,6 +9,8 @@ from jupyter_agents.testing import Say
 from tests.support import notebooks
 from tests.support.accounts import listings
 from tests.support.isolation import shell
+from tests.support.terminal import Terminal
+from tests.support.waiting import until
 
 
 def install_kernel(server, name, *argv, **more):
@@ -101,5 +103,33 @@ def test_a_session_starts_in_the_environment_at_hand_and_can_change_it(
         assert [change(chat, name).status_code for name in ("sandbox", "prefix:/no")] == [400, 409]
         assert change(chat, f"prefix:{own}").status_code == 200
         assert python(chat) == python(server.api.start("fake", cwd=folder.name)) == [str(own)]
+    finally:
+        shutil.rmtree(server.home / "data/kernels/study")
+
+
+def test_a_typed_command_is_found_as_a_shell_in_the_session_would_find_it(server, folder, tmp_path):
+    venv.create(study := tmp_path / "study", symlinks=True)
+    for program in (folder / "go.sh", study / "bin/only-here", study / "bin/codex"):
+        program.write_text('#!/bin/sh\necho "$0"; echo END; exec cat\n')
+        program.chmod(0o755)
+    install_kernel(server, "study", study / "bin/python")
+    notebooks.write(folder / "a.ipynb", metadata={"kernelspec": {"name": "study"}})
+    at_hand = {"cwd": folder.name, "notebook": f"{folder.name}/a.ipynb"}
+
+    def said(*command, **where):
+        terminal = Terminal.start(server.api, command, **at_hand, **where)
+        until(lambda: "END" in terminal.screen() or terminal.info()["error"])
+        return terminal.info()["error"] or terminal.screen().replace("\n", "").removesuffix("END")
+
+    try:
+        for where in ({}, {"environment": "sandbox"}):
+            assert said("./go.sh", **where) == f"{folder}/go.sh"
+            assert said("only-here", **where) == f"{study}/bin/only-here"
+        code = "import sys; print(sys.prefix); print('END'); input()"
+        assert said("python", "-c", code) == str(study)
+        assert said("./go.sh", private=True).endswith(f"/copy/root/{folder.name}/go.sh")
+        assert "absent.sh` was not found" in said("./absent.sh")
+        # Codex is given a credential, so no environment's program may stand in for it.
+        assert "exited with code 2" in said("codex", "--no-such-option")
     finally:
         shutil.rmtree(server.home / "data/kernels/study")

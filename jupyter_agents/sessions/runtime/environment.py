@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...agents import environments, policy
-from ...agents.catalog import Catalog
+from ...agents.catalog import Catalog, typed_command
 from ...agents.definitions import Container, Isolation
 from ...agents.environments import SessionSetup, kernels
 from ...agents.events import Notice
@@ -117,7 +117,7 @@ class SessionEnvironment:
         return (await asyncio.to_thread(self._catalog.get, record.agent)).environment
 
     async def _with_python(self, launch: Launch) -> Launch:
-        """The agent's own program has been found by now, so no environment can stand in for it."""
+        """A definition's program has been found by now, so no environment can stand in for it."""
         definition, place = launch.definition, launch.definition.environment
         name = self._record.python if _takes_python(place) else place
         if not (name and (prefix := await asyncio.to_thread(kernels.named, name))):
@@ -161,6 +161,8 @@ class SessionEnvironment:
                 launch = replace(launch, root=copy.root, cwd=cwd, project=launch.root)
             told = "\n\n".join(filter(None, [definition.instructions, _IN_A_COPY]))
             launch = replace(launch, definition=replace(definition, instructions=told))
+        if launch.one_off:
+            launch = replace(launch, command=await asyncio.to_thread(typed_command, launch))
         place = await environments.prepare(launch, setup)
         self._rebuild = False
         return replace(launch, place=place)

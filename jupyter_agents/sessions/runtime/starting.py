@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...agents import catalog, variables
+from ...agents.credentials.accounts import PROGRAMS
 from ...agents.definitions import Definition
 from ...agents.drivers import DRIVERS
 from ...agents.drivers.base import (
@@ -46,10 +47,13 @@ async def prepare(
         definition = confined(definition, record)
         if record.command:
             definition = replace(definition, command=record.command, title=record.agent_title)
+        # A typed program is looked for once the folder and the environment are ready. Those that
+        # get a credential are found now, so that nothing there can stand in for them.
+        typed = record.command if record.command and record.command[0] not in PROGRAMS else None
         same = definition.driver == record.driver
         launch = Launch(
             definition,
-            catalog.command(definition),
+            typed or catalog.command(definition),
             variables.for_agent(definition),
             root,
             paths.folder(root, record.cwd),

@@ -42,7 +42,7 @@ export function Bar({ screen, turnsShown, onTurns, onFind }: Props) {
   const other = running && state && !state.mine ? state.control : null;
   let words = state?.mine ? trans.__('You have control') : trans.__('Type to take control');
   if (!running) {
-    words = trans.__('The program has ended');
+    words = trans.__('Not running');
   } else if (!state) {
     words = trans.__('Connecting…');
   } else if (other) {
