@@ -111,6 +111,26 @@ def test_what_was_taken_and_then_replaced_is_offered_again(server, folder):
     assert files(folder) == {"fit.py": "2", "same.md": "same\n"}
 
 
+def test_keep_leaves_what_was_taken_and_then_edited(server, folder):
+    api, here = server.api, folder.name
+    for name in ("fit.py", "log.py"):
+        (folder / name).write_text(lines())
+    chat = api.start("fake", cwd=here)
+    turn = chat.run(write({"fit.py": lines(l2="first try")}))
+    text = write({"fit.py": lines(l2="way"), "log.py": lines() + "debug\n", "new.md": "a\n"})
+    route, (rival, _) = attempt(api, text, agents=["fake"] * 2, session=chat.id, turn=turn["id"])
+    api.save(f"{here}/log.py", lines(l1="mine"))
+    api.post(f"{route}/take", session=rival.id, paths=[here], overwrite=[f"{here}/fit.py"])
+    edited = {"fit.py": lines(l2="my way"), "log.py": lines(l1="mine"), "new.md": "a\nb\n"}
+    for name, content in edited.items():
+        api.save(f"{here}/{name}", content)
+
+    again = api.post(f"{route}/take", session=rival.id, paths=[here], preview=True)
+    assert again["applied"] == [f"{here}/log.py"]
+    assert api.post(f"{route}/keep", session=rival.id)["complete"]
+    assert files(folder) == edited
+
+
 def test_an_earlier_turn_is_tried_again_and_replaced_in_one_step(server, folder):
     api, file = server.api, folder / "fit.py"
     chat = api.start("fake", cwd=folder.name)

@@ -120,7 +120,7 @@ class Take(Handler, path="/attempts/{attempts}/take"):
         """Merge some of an attempt's files into the project, also once it has been put away."""
         copy = Rivals.get(await self.sessions(), id).one(body.session).copy
         chosen = body.overwrite, body.paths, body.preview, body.without
-        return await body.answer(self, await copy.apply(self.person, *chosen, again=True))
+        return await body.answer(self, await copy.apply(self.person, *chosen, again="all"))
 
 
 class PutAway(Handler, path="/attempts/{attempts}/put-away"):

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from ..observe import captures
 from ..observe.recorder import Recorder
 from ..records import Outcome
 from ..store.blobs import Damaged
+from ..store.rows import NEWEST
 from ..store.shelf import Shelved
 from ..store.states import State
 from . import restores, shelving, undo
@@ -22,6 +24,7 @@ from .plan import Facts, Plan
 
 UNCOVERED = "History does not cover it, so applying it could not be undone."
 _NO_BASE = "It has been changed in the project too, and history no longer has what both began from."
+_MOST_EDITS = 10_000
 
 
 class Offer(Struct, frozen=True):
@@ -32,6 +35,7 @@ class Offer(Struct, frozen=True):
     differences: dict[str, Difference]
     label: str
     instead_of: Sequence[str] = ()  # the project's turns, which are undone first
+    taken: Container[str] = ()  # paths that it has been given, and needs only if it has lost them
 
 
 def apply(
@@ -54,10 +58,15 @@ def apply(
                 plan.skip(path, UNCOVERED)
                 continue
             replaced = names.among(path, set(overwrite))
+            undoing = path in stuck or not plan.planned(path).same(plan.current(path))
+            has = path in offer.taken and not replaced and _still_has(plan, path, found, undoing)
             if path in stuck:
-                if not replaced:
+                if not (replaced or has):
                     continue
                 plan.conflicts = [entry for entry in plan.conflicts if entry.path != path]
+            if has:
+                plan.want(path, plan.current(path), plan.withdraw(path), False, Facts())
+                continue
             # After a conflict the file stays as it is, and not with neither side's changes.
             current, undoes = plan.planned(path), plan.withdraw(path)
             try:
@@ -82,6 +91,25 @@ def apply(
         store.shelf.drop(filter(None, map(store.shelf.get, shelved)))  # those that were not used
     left = {entry.path for entry in (*outcome.conflicts, *outcome.failed, *outcome.skipped)}
     return outcome, {path: state for path, state in given.items() if path not in left}
+
+
+def _still_has(plan: Plan, path: str, found: Difference, undoing: bool) -> bool:
+    """Whether the project's file is what it took from the copy, but for edits made since.
+
+    A file whose turns are being undone counts only if it was taken whole, which left none of them.
+    """
+    store, current = plan.index.store, plan.current(path)
+    if current.type != "file" or current.content == found.base.content:
+        return False
+    versions = store.past.up_to(path, NEWEST, _MOST_EDITS)
+    put = next((row.state for row in versions if store.author(row).restore), None)
+    if put is None or put.content == found.now.content:
+        return put is not None
+    with suppress(Clash, Damaged, Lacking):
+        return not undoing and Merger(store.blobs, path).revert(put, found.base, found.now).same(
+            put
+        )
+    return False
 
 
 def _is_excluded(plan: Plan, path: str, now: State) -> bool:

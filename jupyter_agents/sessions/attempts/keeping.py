@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Sequence
+from typing import Literal
 from weakref import WeakValueDictionary
 
 from msgspec import Struct
@@ -105,7 +106,8 @@ async def _apply(
     attempt = attempt_of(session)
     if origin := sessions.find(attempt.session or ""):
         replaces = await undoing.undoable(origin, replaces) if replaces else []
-    again = not attempt.kept  # A file that was taken from it may have been replaced since.
+    # A file that was taken from it may have been replaced since.
+    again: Literal["lost"] | None = None if attempt.kept else "lost"
     outcome = await session.copy.apply(
         choice.person, choice.overwrite, None, choice.preview, choice.without, replaces, again
     )

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -354,18 +355,19 @@ class PrivateCopy(Workspace):
         preview: bool = False,
         without: Sequence[str] = (),
         instead_of: Sequence[str] = (),
-        again: bool = False,
+        again: Literal["all", "lost"] | None = None,
     ) -> r.Outcome:
         """Merge the changes, or those in `paths`, into the project as one restore, which first
-        undoes the project's turns that they come `instead_of`. With `again`, what the project has
-        been given is offered too, since it may have lost that."""
+        undoes the project's turns that they come `instead_of`. `again` also offers what the
+        project has been given: all of it, or what it has lost by other means than an edit."""
         self._require_rest()
         async with self._lock:
             await self.save_documents()
             look = self._look if preview else self._look_to_hand_over
             manifest, differences = await look()
-            if again and manifest.applied:
-                differences = dict(sorted(((await look(True))[1] | differences).items()))
+            whole = (await look(True))[1] if again and manifest.applied else {}
+            taken = whole.keys() - differences.keys() if again == "lost" else set()
+            differences = dict(sorted((whole | differences).items()))
             if paths is not None:
                 chosen = set(map(names.clean, paths))
                 for path in chosen - differences.keys() - names.folders_of(differences) - {""}:
@@ -377,7 +379,7 @@ class PrivateCopy(Workspace):
                     if names.among(path, chosen) or (path in around and found.now.type == "folder")
                 }
             label = r.APPLIED_COPY + self._title
-            offer = Offer(self._copy, manifest.shares, differences, label, instead_of)
+            offer = Offer(self._copy, manifest.shares, differences, label, instead_of, taken)
             outcome, given = await self._project.restore(
                 lambda history: history.apply_copy(offer, person, overwrite, preview, without)
             )
