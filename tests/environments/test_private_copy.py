@@ -130,3 +130,18 @@ def test_a_disk_that_fills_during_a_request_is_named_and_an_apply_still_counts(n
         assert refusal.status_code == 409 and os.strerror(code) in refusal.json()["message"]
     (server.home / "full").unlink()
     assert chat.do("copy/apply")["conflicts"] == [] and changes(chat) == {}
+
+
+def test_a_branch_leaves_out_a_submodules_files_and_still_what_git_ignores(server, folder, git):
+    (folder / ".gitignore").write_text(".env\n")
+    (folder / "link").symlink_to("lib")
+    git("clone", "--quiet", ".", "lib")
+    git("add", ".")
+    git("commit", "--message=More")
+    chat = server.api.start("fake", cwd=folder.name, private=True)
+    chat.run("sh('rm link; mkdir link; touch .env lib/a.py link/b.py new.py')")
+
+    skipped = chat.do("copy/branch", name="try")["skipped"]
+
+    assert {each["path"].partition("/")[2] for each in skipped} == {".env", "lib/a.py", "link/b.py"}
+    assert git("diff", "--name-status", "main", "try") == "D\tlink\nA\tnew.py"

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
@@ -80,12 +81,13 @@ def make(
         git("read-tree", parent or "--empty")
         files = [path for path, found in differences.items() if not found.uncovered]
         wanted = {os.path.relpath(project / names.to_disk(path), top): path for path in files}
-        beyond = [wanted.pop(path) for path in list(wanted) if path.startswith("../")]
+        # One such path would make git give up on saying which of the others it ignores.
+        beyond = [LeftOut(wanted.pop(path), why) for path, why in _out_of_reach(git, wanted)]
         asked = b"".join(os.fsencode(f"./{path}\0") for path in wanted)
         ignored = set(git("check-ignore", "-z", "--stdin", given=asked, may_fail=True).split("\0"))
         entries = []
         skipped = [LeftOut(f"{repository}/{other}", _STRANDED) for other in stranded]
-        skipped += [LeftOut(path, "It lies outside the repository.") for path in beyond]
+        skipped += beyond
         for path, inner in wanted.items():
             if f"./{path}" in ignored:
                 skipped.append(LeftOut(inner, "Git ignores it."))
@@ -108,6 +110,22 @@ def make(
         commit = _commit(git, tree, parent, message, person)
     git("update-ref", ref, commit, "")
     return Branch(name, commit, skipped), saved
+
+
+def _out_of_reach(git: Git, paths: Collection[str]) -> list[tuple[str, str]]:
+    """Those that are no paths of this repository, each with the reason."""
+    staged = git("ls-files", "--stage", "-z").split("\0")
+    submodules = {line.partition("\t")[2] for line in staged if line.startswith("160000 ")}
+    links = {folder for folder in names.folders_of(paths) if os.path.islink(git.folder / folder)}
+    found = []
+    for path in paths:
+        if path.startswith("../"):
+            found.append((path, "It lies outside the repository."))
+        elif not submodules.isdisjoint(names.ancestors(path)):
+            found.append((path, "It lies in a submodule."))
+        elif not links.isdisjoint(names.ancestors(path)):
+            found.append((path, "The project has a link in place of its folder."))
+    return found
 
 
 def _fetch_commits(git: Git, theirs: Path) -> str | None:
