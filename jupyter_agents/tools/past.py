@@ -7,12 +7,14 @@ from msgspec import Meta
 
 from ..content import lines, notebooks
 from ..core.errors import Invalid, TooLarge
+from ..history import History, number_of
 from ..history.records import Version
 from .call import Call, Path
 from .notebooks.wording import MAX_TEXT
 from .registry import reads
 
 _LISTED = 50
+_IN_PROJECT = "In the project, outside your copy:"
 _LARGEST = 64 << 20
 
 
@@ -26,13 +28,15 @@ async def file_history(
 ) -> str:
     """List a file's recorded versions, newest first, with who made each; or read one of them. It
     covers deleted and git-ignored files too. Of a notebook, the cells' sources are read."""
-    path, history = await call.path(path), call.services.history
+    path, project, own = await call.path(path), call.services.history, call.session.history
+    id = next((str(each) for each in (version, before) if each is not None), None)
+    history = own if id is None or number_of(id) else project
     call.show("read", f"Read the history of {path}", path)
     if version is None:
-        await history.refresh()
-        found = await history.versions(path, None if before is None else str(before), _LISTED)
-        listed = [_line(each, path) for each in found.versions]
-        more = [f"[Older ones: call again with before={found.next}.]"] if found.next else []
+        listed, more = await _page(history, path, id)
+        if history is not project and not more:  # A copy's history begins when it was made.
+            theirs, more = await _page(project, path, None)
+            listed += [_IN_PROJECT, *theirs] if theirs else []
         return "\n".join(listed + more) or f"History has no version of {path}."
     wanted = await history.version(str(version))
     await call.path(str(call.root / wanted.path))  # It may be any file's.
@@ -43,6 +47,14 @@ async def file_history(
     if len(text) > MAX_TEXT:
         return f"{text[:MAX_TEXT]}\n[It goes on: call again with offset={offset + MAX_TEXT}.]"
     return text or "(empty)"
+
+
+async def _page(history: History, path: str, before: str | None) -> tuple[list[str], list[str]]:
+    """A line for each version, and one more if there are older ones."""
+    await history.refresh()
+    found = await history.versions(path, before, _LISTED)
+    more = [f"[Older ones: call again with before={found.next}.]"] if found.next else []
+    return [_line(each, path) for each in found.versions], more
 
 
 def _line(version: Version, path: str) -> str:

@@ -186,3 +186,14 @@ def test_a_files_history_is_listed_and_read(no_guard, tools, server, folder):
     version = next(v for v in tools("file_history", path="model.py").split("\n") if "9 bytes" in v)
     version = version.split()[0].removeprefix("version=")
     assert tools("file_history", path="model.py", version=version) == "rate = 1\n"
+
+
+def test_a_files_history_in_a_copy_goes_on_into_the_projects(server, folder):
+    server.client("Ada").save(f"{folder.name}/model.py", "1")
+    tools = Hands(server, folder, first="sh('printf 2 >>model.py')", private=True)
+
+    own, *_, theirs = tools("file_history", path="model.py").splitlines()
+
+    assert "by the agent fake" in own and "by Ada" in theirs
+    ids = [line.split()[0].removeprefix("version=") for line in (own, theirs)]
+    assert [tools("file_history", path="model.py", version=id) for id in ids] == ["12", "1"]
