@@ -32,6 +32,17 @@ def test_context_goes_in_blocks_of_its_own_beside_the_unchanged_text(server, fol
     assert chat.events("prompt")[0]["context"] == turn["context"] == [cell, lines]
 
 
+def test_a_path_leads_from_where_a_linked_folder_really_is(server, folder):
+    (folder / "runs/v2").mkdir(parents=True)
+    (folder / "latest").symlink_to("runs/v2")
+    chat = server.api.start("fake", cwd=f"{folder.name}/latest")
+    context = [{"kind": "file", "path": f"{folder.name}/m.py"}]
+
+    turn = chat.finish(chat.do("prompts", text="say(blocks[-2])", context=context)["turn"])
+
+    assert "the file `../../m.py`" in turn["reply"]
+
+
 def test_bad_context_is_refused_with_the_cause(server):
     chat = server.api.start("fake")
     for context, cause in [

@@ -89,7 +89,8 @@ class Comments:
             root, seen = session.workspace.root, {comment.spot for comment in chosen}
             moved = await asyncio.to_thread(spots.as_now, root, seen)
             placed = [replace(comment, spot=moved[comment.spot]) for comment in chosen]
-            turn = await session.queue.add(as_prompt(placed, session.record.cwd), person)
+            cwd = await session.workspace.real_folder(session.record.cwd)
+            turn = await session.queue.add(as_prompt(placed, cwd), person)
             # Like a prompt that has run, a sent comment is stored without its secrets.
             sent = [replace(masked(session, comment), sent=turn.id) for comment in chosen]
             await self._store.write(*(put_comment(session.id, comment) for comment in sent))

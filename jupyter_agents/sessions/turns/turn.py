@@ -221,7 +221,8 @@ class Turn:
             blocks = [answer]
 
     async def _blocks(self, turn: TurnRecord) -> list[str]:
-        pointed = references.as_blocks(turn.context, turn.author, self.stored.record.cwd)
+        cwd = await self.workspace.real_folder(self.stored.record.cwd) if turn.context else ""
+        pointed = references.as_blocks(turn.context, turn.author, cwd)
         told = [project_note(turn.scheduled.words, _UNATTENDED)] if turn.scheduled else []
         return told + pointed + await self.files.blocks(turn)
 

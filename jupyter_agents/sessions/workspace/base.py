@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from ...core import paths
 from ...core.background import Background
 from ...core.errors import Refusal
 from ...core.records import Person
@@ -48,6 +49,11 @@ class Workspace:
     def jupyter_path(self, path: str) -> str:
         """The path by which people open this file in JupyterLab."""
         return "/".join(filter(None, [self.prefix, path]))
+
+    async def real_folder(self, path: str) -> str:
+        """With no link on the way, since an agent's `..` leads from where it really is."""
+        real = await asyncio.to_thread(paths.within, self.root, self.root / path) if path else None
+        return path if real is None else real
 
     async def begin_turn(self, turn: TurnRef) -> None:
         """Keep what the turn could destroy. Call `end_turn` later even if this refuses."""
