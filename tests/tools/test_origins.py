@@ -116,6 +116,49 @@ def test_a_scripts_result_has_its_command_prompt_and_model(server, folder, scrip
     assert " make.py" not in json.dumps(other.chat.events())
 
 
+def test_a_commands_inputs_are_found_however_it_spells_them(server, folder):
+    for name in ("in.txt", "my sub/in.txt", "data (1).csv", "l'été.csv", "v1/d.csv", "v2/d.csv"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(name)
+    (folder / "data").symlink_to("v1")
+    (folder / "helper.py").write_text("open('in.txt')")
+    (folder / "make.py").write_text("\ufeffimport helper\r\nopen('made.txt', 'w').write('x')\r\n")
+    (alias := server.home / folder.name).symlink_to(folder)
+    commands = {
+        "a.txt": ("sort -o a.txt 'data (1).csv' \"l'été.csv\"", "data (1).csv", "l'été.csv"),
+        "b.txt": (r"cat data\ \(1\).csv data/d.csv >b.txt", "data (1).csv", "v1/d.csv"),
+        "c.txt": (f"cat ~/{folder.name}/in.txt >c.txt", "in.txt"),
+        "my sub/d.txt": ("cd 'my sub' && cat in.txt >d.txt", "my sub/in.txt"),
+        "my sub/e.txt": ("cd 'my sub' && sort -o e.txt in.txt", "my sub/in.txt"),
+        "made.txt": (f"{sys.executable} -m make", "make.py", "helper.py", "in.txt"),
+    }
+    chat = server.api.start("fake", cwd=folder.name)
+    chat.run("\n".join(f"sh({command!r})" for command, *_ in commands.values()))
+    chat.run("sh('ln -sfn v2 data')")
+
+    for result, (_, *read) in commands.items():
+        inputs = server.api.get("history/origin", path=f"{folder.name}/{result}")["inputs"]
+        assert [each["path"].partition("/")[2] for each in inputs] == read
+    alias.unlink()
+
+
+def test_a_notebook_that_was_opened_through_a_link_has_one_kernel(server, folder, tools):
+    (folder / "runs").mkdir()
+    (folder / "latest").symlink_to("runs")
+    for name in ("in.txt", "runs/in.txt"):
+        (folder / name).write_text(name)
+    notebooks.write(folder / "runs/a.ipynb", "mine")
+    session = {"path": f"{folder.name}/latest/a.ipynb", "type": "notebook", "kernel": {}}
+    server.api.http.post("api/sessions", json=session).raise_for_status()
+    run_as_person(server, "%cd ..")
+    run_as_person(server, "mine = open('in.txt').read() * 2")
+
+    assert "in.txtin.txt" in tools("run_cells", path="latest/a.ipynb", cells=[1])
+
+    origin = server.api.get("history/origin", path=f"{folder.name}/runs/a.ipynb", cell=1)
+    assert [each["path"] for each in origin["inputs"]] == [f"{folder.name}/in.txt"]
+
+
 def start_kernel(server):
     notebooks.write(server.root / "a.ipynb")
     session = {"path": "a.ipynb", "type": "notebook", "kernel": {"name": "python3"}}

@@ -12,7 +12,11 @@ from . import calls
 from .names import MAGIC, parse
 
 _MOST = 50  # values of one expression
-_WORD = re.compile(r"""(?P<quote>["'])(?P<quoted>[^"'\n]{1,300})(?P=quote)|[\w.*/+@~-]+""")
+_APOSTROPHE = "'\"'\"'"  # between a shell's single quotes
+_WORD = re.compile(
+    rf"""(?P<quote>["'])(?P<quoted>(?:{_APOSTROPHE}|[^"'\n]){{1,300}})(?P=quote)"""
+    r"|(?:[\w.*/+@~-]|\\[ ()&])+"
+)
 _BEFORE_OUTPUT = re.compile(
     r"(>|\s-o|--out\w*[ =]|%%writefile( -a)?"
     r"|\b(write|save|ggsave|png|pdf|svg|to_)[\w.]*\([^)]*)\s*$"
@@ -109,9 +113,11 @@ def in_words(text: str) -> list[Mention]:
     """For a shell's command, and for languages that we do not parse."""
     found = []
     for word in _WORD.finditer(text):
-        if (quoted := word["quoted"]) and "(" in quoted:  # code, as after `python -c`
+        quoted = (word["quoted"] or "").replace(_APOSTROPHE, "'")
+        pattern = quoted or word[0].replace("\\", "")
+        if "(" in quoted and not re.search(r"\.\w+$", quoted):  # code, as after `python -c`
             found += in_words(quoted)
-        elif _could_be_path(pattern := quoted or word[0]) and re.search(r"[./]", pattern):
+        elif _could_be_path(pattern) and re.search(r"[./]", pattern):
             before = text[max(word.start() - 100, 0) : word.start()].rpartition("\n")[2]
             found.append(Mention(pattern, bool(_BEFORE_OUTPUT.search(before))))
     return found

@@ -12,6 +12,7 @@ from ...core import disk, names
 from ..changes.places import Places
 from ..observe.index import Index
 from ..records import FileRead, Input, Run
+from ..store.blobs import Damaged
 from ..store.rows import FOUND, Row
 from . import blame
 
@@ -19,6 +20,7 @@ MOST = 500
 _LAG = 600  # seconds after a write by which history has recorded it
 _SCRIPTS = (".py", ".r", ".jl", ".sh", ".js")
 _MOST_SCRIPTS = 30
+_MOST_LINKS = 8
 
 
 class Inputs:
@@ -60,7 +62,7 @@ class Inputs:
         sources = [module.replace(".", "/") for module in modules]
         imported = [Mention(f"{s}{end}", False) for s in sources for end in (".py", "/__init__.py")]
         for mention in dict.fromkeys([*imported, *named]):
-            patterns = [path for folder in folders if (path := self._placed(mention, folder))]
+            patterns = [path for folder in folders if (path := self._placed(mention, folder, time))]
             if mention.writes:
                 self._written += patterns
                 continue
@@ -73,10 +75,35 @@ class Inputs:
                 if rows:
                     break
 
-    def _placed(self, mention: Mention, folder: str) -> str | None:
-        """As a path of the project."""
-        path = posixpath.normpath(posixpath.join(self._root, folder, mention.pattern))
-        return path[len(self._root) + 1 :] if path.startswith(f"{self._root}/") else None
+    def _placed(self, mention: Mention, folder: str, time: float) -> str | None:
+        """As a path of the project, whose links lead where they did at that time."""
+        top, given = f"{self._root}/", mention.pattern
+        whole = posixpath.join(
+            top, folder, os.path.expanduser(given) if given[:2] == "~/" else given
+        )
+        for _ in range(_MOST_LINKS):
+            if not (whole := posixpath.normpath(whole)).startswith(top):
+                around, name = posixpath.split(whole)
+                whole = posixpath.join(os.path.realpath(around), name)
+            if not whole.startswith(top):
+                break
+            path = whole.removeprefix(top)
+            rows = (self._version_at(each, time) for each in names.ancestors(path))
+            link = next((row for row in rows if row and row.state.type == "link"), None)
+            if not (link and link.state.stored):
+                return path
+            try:
+                text = self._store.blobs.get(link.state.stored)
+            except Damaged:
+                break
+            rest = path.removeprefix(f"{link.path}/")
+            whole = posixpath.join(top, names.split(link.path)[0], os.fsdecode(text), rest)
+        return None
+
+    def names_result(self, named: Iterable[Mention], folder: str, time: float) -> bool:
+        """Whether the result is among these paths, or what scripts write, when they start there."""
+        path = self._result.path if self._result else ""
+        return self.is_written(path) or any(self._placed(m, folder, time) == path for m in named)
 
     def _version_at(self, path: str, time: float) -> Row | None:
         store = self._store
@@ -130,7 +157,7 @@ class Inputs:
             return
         if len(self.scripts) < _MOST_SCRIPTS:
             self.scripts.append(script)
-            code = (blame.content(self._store, script) or b"").decode(errors="replace")
+            code = (blame.content(self._store, script) or b"").decode("utf-8-sig", "replace")
             python = name.endswith(".py")
             self.modules += (modules := mentions.imports(code) if python else [])
             named = mentions.Mentions().in_code(code, python)

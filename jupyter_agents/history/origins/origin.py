@@ -2,6 +2,7 @@
 
 import asyncio
 import bisect
+import os
 import posixpath
 import re
 from collections.abc import Sequence
@@ -44,6 +45,9 @@ _MIXED = (
     "again may give another result."
 )
 NOT_RECORDED = "No run of this cell with that number is on record."
+_CD = re.compile(r"""cd ('[^']+'|"[^"]+"|(?:[\w./~-]|\\.)+) *(&&|;|\n)""")
+_CHDIR = re.compile(r"%cd\b|\bchdir\(|\bsetwd\(")
+_MODULE = re.compile(r"\bpython[\d.]* (?:-\w )*-m ([\w.]+)")
 
 
 class _Chain(NamedTuple):
@@ -240,28 +244,36 @@ def _names(index: Index, chain: _Chain, path: str) -> bool:
 
 def _inputs_of_runs(index: Index, chain: _Chain, result: Row | None) -> Inputs:
     inputs = Inputs(index, result, chain.runs[0].began, chain.runs[-1].author.session)
+    moved = False  # from the notebook's folder, which is the first of a run's
     for run, named in zip(chain.runs, chain.named, strict=True):
+        moved = moved or bool(_CHDIR.search(run.code))
         for read in run.reads:
             inputs.add_read(read, run)
         modules = mentions.imports(run.code) if run.language == "python" else []
-        inputs.add_named(named, modules, run.folders, run.began)
+        inputs.add_named(named, modules, run.folders[:: -1 if moved else 1], run.began)
     return inputs
 
 
 def _inputs_of_command(index: Index, made: makers.Making) -> tuple[Inputs, str]:
     """The guard does not say where a command ran, so that is where its words name files."""
     began = min(index.store.activities.get(made.row.activity).time, made.time)
-    start, named = made.folder, mentions.in_words(made.command or "")
-    if moves := re.match(r"cd ([\w./-]+) *(&&|;)", made.command or ""):
+    start, command = made.folder, made.command or ""
+    named = mentions.in_words(command)
+    modules = [each for name in _MODULE.findall(command) for each in (name, f"{name}.__main__")]
+    if moves := _CD.match(command):
+        folder = os.path.expanduser(re.sub(r"""\\(.)|["']""", r"\1", moves[1]))
         inputs = Inputs(index, made.row, began, made.author.session)
-        inputs.add_named(named, [], [posixpath.join(start, moves[1])], made.time)
+        inputs.add_named(named, modules, [posixpath.join(start, folder)], made.time)
         return inputs, start
+    time, found = min(made.time, made.row.time), []
     for folder in dict.fromkeys([start, *names.ancestors(made.row.path), ""]):
         inputs = Inputs(index, made.row, began, made.author.session)
-        inputs.add_named(named, [], [folder], min(made.time, made.row.time))
+        inputs.add_named(named, modules, [folder], time)
         if inputs.listed():
-            return inputs, folder
-    return inputs, start
+            if inputs.names_result(named, folder, time):
+                return inputs, folder
+            found.append((inputs, folder))
+    return found[0] if found else (inputs, start)
 
 
 def _numbered(store: Store, notebook: Row, count: int) -> list[Run]:

@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 import copy
 import functools
+import os
 import queue
 import uuid
 import weakref
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ from jupyter_core.utils import ensure_async
 from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
 
 from ...content.notebooks import Notebook
+from ...core import paths
 from ...core.errors import Conflict, Invalid
 from ...history import History
 from . import enclosed
@@ -340,15 +342,31 @@ class Kernels:
         await asyncio.gather(*(displays.close() for displays in self._displays.values()))
 
     async def find(self, path: str) -> Kernel | None:
-        for session in await self._server.session_manager.list_sessions():
-            if session["path"] == self._prefix + path and session["kernel"]:
-                kernel = self._kernel(session)
-                if self._prefix and not (kernel.enclosure and kernel.enclosure.root == self._root):
-                    raise Conflict(
-                        f"Someone has given {path} a kernel from outside this private copy. Ask "
-                        "them to choose a new kernel for the notebook."
-                    )
-                return kernel
+        listed = await self._server.session_manager.list_sessions()
+        sessions = {each["path"]: each for each in reversed(listed) if each["kernel"]}
+        known: str | None = self._prefix + path
+        if sessions and known not in sessions:
+            known = await asyncio.to_thread(self._by_link, path, sessions)
+        if (
+            known not in sessions
+            or sessions[known]["kernel"]["id"] not in self._server.kernel_manager
+        ):
+            return None
+        kernel = self._kernel(sessions[known])
+        if self._prefix and not (kernel.enclosure and kernel.enclosure.root == self._root):
+            raise Conflict(
+                f"Someone has given {path} a kernel from outside this private copy. Ask "
+                "them to choose a new kernel for the notebook."
+            )
+        return kernel
+
+    def _by_link(self, path: str, opened: Iterable[str]) -> str | None:
+        """Jupyter knows a notebook by the path that it was opened at, which may hold a link."""
+        root = Path(os.path.realpath(self._root if self._prefix else self._server.root_dir))
+        for each in opened:
+            inner = each.removeprefix(self._prefix)
+            if each.startswith(self._prefix) and paths.within(root, root / inner) == path:
+                return each
         return None
 
     async def notebooks(self) -> list[str]:
@@ -425,11 +443,11 @@ class Kernels:
 
     async def path_of(self, kernel: Kernel, known: str) -> str:
         """Where the notebook is now that was at `known` and has this kernel."""
-        paths = [path for path, _ in await self.notebooks_of(kernel.id)]
-        if len(paths) != 1 or paths == [known]:
+        now = [path for path, _ in await self.notebooks_of(kernel.id)]
+        if len(now) != 1 or now == [known]:
             return known
         still = await ensure_async(self._server.contents_manager.file_exists(self._prefix + known))
-        return known if still else str(paths[0])
+        return known if still else str(now[0])
 
     async def get(self, path: str, metadata: Json) -> Kernel:
         """The notebook's kernel. `metadata` is the notebook's, and says which one to start."""

@@ -22,7 +22,7 @@ import msgspec
 import psutil
 
 from ...content.code.mentions import imports
-from ...core import installed, names
+from ...core import installed, names, paths
 from ...core.background import Background
 from ...core.errors import Refusal
 from ...core.records import new_id
@@ -206,9 +206,9 @@ class RunRecorder:
     async def _find_notebooks(self, lives: list[_Life]) -> None:
         sessions = await self._server.session_manager.list_sessions() if lives else []
         sessions.sort(key=lambda session: session["type"] == "notebook")  # It wins over a console.
-        paths = {(each["kernel"] or {}).get("id"): each["path"] for each in sessions}
+        opened = {(each["kernel"] or {}).get("id"): each["path"] for each in sessions}
         for life in lives:
-            life.path = paths.get(life.kernel) or life.path
+            life.path = opened.get(life.kernel) or life.path
 
 
 def time_of(message: Json) -> float:
@@ -221,7 +221,10 @@ def time_of(message: Json) -> float:
 def _records(placed: list[tuple[NotedRun, Place]], mask: Mask) -> list[Run]:
     cwds = {pid: _cwd_of(pid) for pid in {run.life.pid for run, _ in placed}}
     records = []
-    for run, (root, _, path) in placed:
+    # History knows a notebook by its real path, and Jupyter by the one that it was opened at.
+    real = {at: paths.within(at.root, at.root / at.path) for at in {place for _, place in placed}}
+    for run, place in placed:
+        root, path = place.root, real[place] or place.path
         life, ended = run.life, run.ended
         run.cwd = run.cwd or cwds[life.pid]
         cwd = _within(root, run.cwd or "/")
