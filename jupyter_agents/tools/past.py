@@ -34,7 +34,7 @@ async def file_history(
     call.show("read", f"Read the history of {path}", path)
     if version is None:
         listed, more = await _page(history, path, id)
-        if history is not project and not more:  # A copy's history begins when it was made.
+        if call.prefix and history is own and not more:  # A copy's history begins when it was made.
             theirs, more = await _page(project, path, None)
             listed += [_IN_PROJECT, *theirs] if theirs else []
         return "\n".join(listed + more) or f"History has no version of {path}."
@@ -54,7 +54,13 @@ async def _page(history: History, path: str, before: str | None) -> tuple[list[s
     await history.refresh()
     found = await history.versions(path, before, _LISTED)
     more = [f"[Older ones: call again with before={found.next}.]"] if found.next else []
-    return [_line(each, path) for each in found.versions], more
+    # A copy begins with a link in place of each file that it shares.
+    shown = [
+        v
+        for v in found.versions
+        if not (number_of(v.id) and v.type == "link" and v.author.kind == "unknown")
+    ]
+    return [_line(each, path) for each in shown], more
 
 
 def _line(version: Version, path: str) -> str:

@@ -180,9 +180,10 @@ def test_a_files_history_is_listed_and_read(no_guard, tools, server, folder):
     tools("file_history", path="model.py")
     (folder / "model.py").unlink()
 
-    gone, *_, first = tools("file_history", path="model.py").splitlines()
+    gone, *between, first = tools("file_history", path="model.py").splitlines()
 
     assert "deleted, by the agent fake" in gone and "by Ada" in first
+    assert gone not in between
     version = next(v for v in tools("file_history", path="model.py").split("\n") if "9 bytes" in v)
     version = version.split()[0].removeprefix("version=")
     assert tools("file_history", path="model.py", version=version) == "rate = 1\n"
