@@ -54,6 +54,7 @@ async def test_nothing_in_a_copy_leads_to_a_write_in_the_project_without_the_gua
         root,
         f"""mkdir -p env/lib; touch env/pyvenv.cfg env/lib/p.py ../beside; echo 1 >a.txt
         truncate -s 1G data.bin; echo end >>data.bin; ln -s {root}/a.txt whole; ln -s ../beside out
+        ln -s {root} ../alias; ln -s {root.parent}/alias/a.txt aliased
         seq 300000 >"[x] y.csv"; git init -q; git add a.txt *.csv
         git -c user.name=A -c user.email=a@example.org commit -qm Begin
         git worktree add -q --detach tree""",
@@ -63,6 +64,7 @@ async def test_nothing_in_a_copy_leads_to_a_write_in_the_project_without_the_gua
     for copy in (shared, alone):
         assert await changes(copy) == {}
         assert (copy.root / "whole").resolve() == copy.root / "a.txt"
+        assert (copy.root / "aliased").resolve() == copy.root / "a.txt"
         assert (copy.root / "out").resolve() == root.parent / "beside"
         assert sh(copy.root, "git log --format=%s; tail -c4 data.bin") == "Begin\nend"
         assert (

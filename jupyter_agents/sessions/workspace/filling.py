@@ -306,6 +306,9 @@ class _Filler:
                 self._filled.shares = True
             elif not f"{place}/".startswith(f"{top}/"):
                 own = text if os.path.isabs(text) else place
+                # The project may itself be reached through a link.
+                if f"{(real := os.path.realpath(place))}/".startswith(f"{top}/"):
+                    own = self._root + real.removeprefix(top)
             elif os.path.isabs(text):
                 own = self._root + place.removeprefix(top)
         os.symlink(own, entry.name, dir_fd=ours)
