@@ -311,3 +311,18 @@ def test_on_a_full_disk_jupyter_starts_and_history_resumes_by_itself(new_server)
     until(lambda: server.api.get("history/status")["state"] == "ready")
     for path in ("paper.txt", "data.csv"):
         assert server.api.get("history/versions", path=path)["versions"][0]["deleted"] is False
+
+
+def test_a_file_that_was_opened_through_a_linked_folder_has_its_history(server, folder):
+    (folder / "v2").mkdir()
+    (folder / "latest").symlink_to("v2")
+    api, path = server.api, f"{folder.name}/latest/fit.py"
+    for text in ("one\n", "two\n"):
+        api.save(f"{folder.name}/v2/fit.py", text)
+        api.post("history/checkpoints")
+
+    first = api.get("history/versions", path=path)["versions"][-1]
+
+    assert len(api.get("history/blame", path=path)["spans"]) == 1
+    assert api.post("history/restores", version=first["id"], paths=[path])["complete"]
+    assert (folder / "v2/fit.py").read_text() == "one\n" and (folder / "latest").is_symlink()

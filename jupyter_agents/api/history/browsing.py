@@ -15,7 +15,7 @@ from ...core.schema import doc
 from ...history import records
 from ..base import Exact, Handler, Label, route
 from ..operation import BYTES
-from . import masked
+from . import links, masked
 
 Limit = Annotated[int, doc(minimum=1, maximum=100_000)]
 Before = Annotated[str | None, doc("The last page's `next`")]
@@ -129,6 +129,8 @@ class Versions(Handler, path="/history/versions"):
             copy.history if copy else await self.history(),
             await self.visibility(),
         )
+        visibility.require(path)
+        path = await links.followed(history, copy.root if copy else self.service.root, path)
         visibility.require(path)
         page = visibility.versions(await history.versions(path, query.before, query.limit))
         return await masked.evidence(await self.sessions(), path, page)

@@ -14,7 +14,7 @@ from ...history import History, records
 from ...hub.roles import may
 from ...sessions.review import origin_notebook, origins
 from ..base import Exact, Handler, route
-from . import masked
+from . import links, masked
 
 Version = Annotated[str | None, doc("By default, the present one")]
 CellName = Annotated[str | None, doc("A cell's id, or its number from 1, to ask about its output")]
@@ -51,9 +51,11 @@ async def _locate(handler: Handler, path: str, version: str | None) -> tuple[His
     copy, inner = handler.service.documents.mounts.find(path) or (None, path)
     history, visibility = copy.history if copy else history, await handler.visibility()
     visibility.require(inner)
+    real = await links.followed(history, copy.root if copy else handler.service.root, inner)
+    visibility.require(real)
     if version:
         visibility.require((await history.version(version)).path)
-    return history, path.removesuffix(inner), inner
+    return history, path.removesuffix(inner), real
 
 
 async def _origin(handler: Handler, asked: OfResult | OfResultQuery) -> records.Origin:
@@ -107,9 +109,9 @@ class Blame(Handler, path="/history/blame"):
     @route("read")
     async def get(self, query: OfLines) -> records.Blame:
         """Who wrote each line of a text, or of a notebook's cells, under its earlier names too."""
-        history, prefix, path = await _locate(self, query.path, query.version)
+        history, _, path = await _locate(self, query.path, query.version)
         typed = None
         if query.typed:
             with contextlib.suppress(Refusal):  # History says better what is wrong.
-                typed = await self.service.documents.read(prefix + path)
+                typed = await self.service.documents.read(names.clean(query.path))
         return await history.blame(path, query.version, typed)

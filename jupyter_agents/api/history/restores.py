@@ -14,7 +14,7 @@ from ...sessions.review.variables import UndoOutcome
 from ...sessions.rewind import rewinding
 from ...sessions.rewind.work import Choice
 from ..base import AnyOutcome, Exact, Handler, InPath, route
-from . import folding
+from . import folding, links
 from .browsing import Limited
 
 IsPreview = Annotated[bool, doc("Say what would happen, and change nothing")]
@@ -117,8 +117,9 @@ class Restores(Handler, path="/history/restores"):
         history, paths = workspace.history, body.paths
         if paths and workspace.prefix:
             paths = [path.removeprefix(f"{workspace.prefix}/") for path in paths]
-        if body.version and body.paths:  # Under another name, anyone could read a hidden file.
+        if body.version and paths:  # Under another name, anyone could read a hidden file.
             (await self.visibility()).require((await history.version(body.version)).path)
+            paths = [await links.followed(history, workspace.root, path) for path in paths]
         outcome = await undoing.restore(
             sessions,
             workspace,
