@@ -7,7 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
+from jupyter_server.auth import passwd
 
 from jupyter_agents.testing import Fail, Say, Write, sample
 from tests.support.client import Chat, Client, changes
@@ -42,6 +44,9 @@ def test_run_streams_a_turn_that_can_be_listed_exported_and_undone(server, folde
     assert server.cli("restore", "--undo", undone["id"]).returncode == 0
     assert (folder / "a.txt").read_text() == "new\n"
 
+    server.api.start("fake").do("archive", archived=True)
+    assert data(server.cli("show", "--json"))["id"] == session["id"]
+
 
 def test_run_fails_with_the_cause(server, script):
     failed = server.cli("run", "codex", script(Fail(429, "No credit", "insufficient_quota")))
@@ -56,6 +61,7 @@ def test_run_fails_with_the_cause(server, script):
 def test_history_restore_and_check(new_server, running):
     server = new_server("--JupyterAgents.history_exclude=*.tmp")
     notes, table = server.root / "café notes.md", server.root / "data/table.csv"
+    table = table.with_name(os.fsdecode(b"caf\xe9.csv"))
     table.parent.mkdir()
     notes.write_bytes(b"first\r\n")
     table.write_text("1,2\n")
@@ -75,6 +81,7 @@ def test_history_restore_and_check(new_server, running):
     assert notes.read_bytes() == b"first\r\n"
     assert server.cli("restore", "--undo", restored["id"]).returncode == 0
     assert notes.read_bytes() == b"second\n"
+    assert data(server.cli("history", table, "--json"))["versions"]
     assert server.cli("restore", "data").returncode == 0
     assert table.read_text() == "1,2\n"
     assert data(server.cli("restore", "--checkpoint", checkpoint, "--json"))["applied"] == [
@@ -85,6 +92,17 @@ def test_history_restore_and_check(new_server, running):
     outside = server.cli("history", "../elsewhere")
     assert (outside.returncode, "outside the project" in outside.stderr) == (1, True)
     assert ("No running Jupyter server" in server.cli("list").stderr) == (not running)
+
+
+def test_a_server_with_no_token_is_used_unless_it_has_a_password(new_server):
+    server = new_server("--IdentityProvider.token=").start()
+    assert "0 damaged" in server.cli("check").stdout
+    server.stop()
+
+    server.options += (f"--PasswordIdentityProvider.hashed_password={passwd('x', 'sha256')}",)
+    with pytest.raises(httpx.HTTPStatusError):  # It runs, but the tests' client has no password.
+        server.start()
+    assert "JUPYTER_TOKEN" in server.cli("list").stderr
 
 
 def test_a_deleted_project_comes_back_with_no_server(new_server):

@@ -7,6 +7,7 @@ from argparse import BooleanOptionalAction, Namespace
 from ..core.errors import Invalid
 from . import common, server, trust
 from .common import Commands, Json
+from .sessions import pick, pick_session
 
 _POLL = 0.25
 
@@ -39,20 +40,24 @@ def attempt(arguments: Namespace) -> int:
     """
     running = server.require()
     names, _, models = zip(*(each.partition(":") for each in arguments.agents), strict=True)
+    session, turn = arguments.session, arguments.turn
+    if session:
+        session = pick_session(running, session)["id"]
+        turn = turn and pick(running.get(f"sessions/{session}/turns")["turns"], turn, "turn")["id"]
     started = running.post(
         "attempts",
         text=sys.stdin.read() if arguments.prompt == "-" else arguments.prompt,
         agents=names,
         models=[model or None for model in models],
         cwd=None if arguments.session else common.project_path(running.root, "."),
-        session=arguments.session,
-        turn=arguments.turn,
+        session=session,
+        turn=turn,
     )
     route = f"attempts/{started['id']}"
     try:
         if arguments.trust is not None or not arguments.background:
-            for session in started["sessions"]:
-                trust.see_through_launch(running, session, arguments.trust)
+            for each in started["sessions"]:
+                trust.see_through_launch(running, each, arguments.trust)
         if arguments.background:
             common.print_json(started) if arguments.json else print(started["id"])
             return 0

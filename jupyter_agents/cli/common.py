@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core import names
 from ..core.errors import Invalid
 from ..core.text import counted, extent, package_change, variable_change
 
@@ -43,7 +44,7 @@ def project_path(root: Path, given: str) -> str:
     # A link has versions of its own, so only the folders above it are followed.
     for real in (absolute.parent.resolve() / absolute.name, absolute.resolve()):
         if real.is_relative_to(root):
-            return "/".join(real.relative_to(root).parts)
+            return names.from_disk("/".join(real.relative_to(root).parts))
     raise Invalid(f"{given} is outside the project, {root}.")
 
 

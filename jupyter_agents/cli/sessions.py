@@ -4,6 +4,7 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from ..core import names
 from ..core.errors import Invalid, Missing
 from . import common, server
 from .common import Commands, Json
@@ -150,14 +151,16 @@ def _undo_path(root: Path, turn: Json, given: str) -> str:
         return common.project_path(root, given)
     except Invalid:
         absolute = Path(os.path.abspath(given))
-        real = absolute.parent.resolve() / absolute.name
+        real = names.from_disk(str(absolute.parent.resolve() / absolute.name))
         if any(Path(change["path"]).is_relative_to(real) for change in turn["outside"]):
-            return str(real)
+            return real
         raise
 
 
 def pick_session(running: server.Server, prefix: str | None) -> Json:
-    return pick(running.get("sessions")["sessions"], prefix, "session")
+    """To archive a session makes it the most recently active, but nobody means that one."""
+    found = [each for each in running.get("sessions")["sessions"] if prefix or not each["archived"]]
+    return pick(found, prefix, "session")
 
 
 def _load(running: server.Server, prefix: str | None) -> tuple[Json, list[Json]]:

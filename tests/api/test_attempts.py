@@ -287,6 +287,8 @@ def test_the_commands_try_compare_and_keep(server, folder):
     assert server.cli("keep", id, "2", cwd=folder).returncode == 0
     assert server.cli("keep", id, "1", "fit.py", cwd=folder).returncode == 0
     assert files(folder) == {"fit.py": lines(l2="way 2", l9="way 9"), "notes9.md": "9"}
+    start = server.api.start("fake", cwd=folder.name).wait_for("idle")["id"][:8]
+    assert server.cli("try", "fake", "fake", "pass", "--session", start).returncode == 0
 
 
 def test_with_no_guard_real_rivals_are_still_kept_from_the_project(new_server, script):
