@@ -34,3 +34,14 @@ def within(root: Path, path: str | Path) -> str | None:
         return None
     real = Path(os.path.realpath(path))
     return "/".join(real.relative_to(root).parts) if real.is_relative_to(root) else None
+
+
+def under_root(root: Path, path: Path) -> Path:
+    """For a path that reaches the project by a link outside it, the same place named from `root`.
+
+    Links inside the project are not followed. A path that does not reach it stays as it is.
+    """
+    for above in reversed((path, *path.parents)):
+        if (real := Path(os.path.realpath(above))).is_relative_to(root):
+            return real / path.relative_to(above)
+    return path

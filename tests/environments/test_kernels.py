@@ -129,7 +129,31 @@ def test_a_typed_command_is_found_as_a_shell_in_the_session_would_find_it(server
         assert said("python", "-c", code) == str(study)
         assert said("./go.sh", private=True).endswith(f"/copy/root/{folder.name}/go.sh")
         assert "absent.sh` was not found" in said("./absent.sh")
+        (folder / "go.sh").chmod(0o644)
+        assert "chmod +x" in said("./go.sh")
         # Codex is given a credential, so no environment's program may stand in for it.
         assert "exited with code 2" in said("codex", "--no-such-option")
+    finally:
+        shutil.rmtree(server.home / "data/kernels/study")
+
+
+def test_a_projects_environment_is_the_same_in_a_sandbox_through_a_link_to_the_project(
+    server, folder, tmp_path
+):
+    venv.create(own := folder / ".venv", symlinks=True)
+    (link := tmp_path / "link").symlink_to(folder)
+    (base := tmp_path / "miniconda/bin").mkdir(parents=True)
+    (base / "python").write_text("#!/bin/sh\n")
+    (own / "pyvenv.cfg").write_text(f"home = {base}\n")
+    (own / "bin/python").unlink()
+    (own / "bin/python").symlink_to(base / "python")
+    install_kernel(server, "study", link / ".venv/bin/python")
+    notebooks.write(folder / "a.ipynb", metadata={"kernelspec": {"name": "study"}})
+    try:
+        at_hand = {"cwd": folder.name, "notebook": f"{folder.name}/a.ipynb"}
+        chat = server.api.start("fake", environment="sandbox", **at_hand)
+        assert "No such file" in shell(chat, f"touch $VIRTUAL_ENV/installed; ls {base}")
+        assert (own / "installed").exists()
+        assert f"Add {base.parent} to" in str(chat.events("notice"))
     finally:
         shutil.rmtree(server.home / "data/kernels/study")

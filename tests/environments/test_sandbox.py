@@ -90,8 +90,9 @@ def test_a_program_in_the_project_that_became_a_link_reveals_nothing(server, fol
         return terminal.wait_for("failed")["error"]
 
     assert "code 42" in error(str(private))
-    for program in ("./go.sh", str(folder / "go.sh")):
-        assert "code 42" not in error(program)
+    (link := tmp_path / "link").symlink_to(folder)
+    for program in ("./go.sh", str(folder / "go.sh"), str(link / "go.sh")):
+        assert "code 127" in error(program)
 
 
 def test_a_home_folder_keeps_its_start_up_files_and_a_refused_sandbox_says_why(

@@ -58,6 +58,8 @@ class Entry(NamedTuple):
         if found is None and program in INSTALL:
             where = "so that it is on the Jupyter server's PATH"
             raise NotInstalled(f"The program `{program}`", INSTALL[program], where)
+        if found is None and "/" in program and Path(program).expanduser().is_file():
+            raise Invalid(f"The file `{program}` is not executable. Run `chmod +x` on it.")
         if found is None:
             raise Invalid(
                 f"The program `{program}` was not found. Install it where the Jupyter server's "

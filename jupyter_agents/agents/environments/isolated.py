@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...core.paths import under_root
 from ...core.removal import remove
 from ..launch import Launch, Mount, Place, Wrapped
 from . import git, home, layout
@@ -168,7 +169,9 @@ def _named_files(launch: Launch, secret: set[Path]) -> Iterator[Path]:
     servers = [server.command or [] for server in launch.definition.mcp_servers.values()]
     for command in (launch.command[:1] if launch.one_off else launch.command, *servers):
         for place, word in enumerate(command):
-            if not (os.path.isabs(word) and os.path.isfile(word)) or _leaves(word, launch.root):
+            if not (os.path.isabs(word) and os.path.isfile(word)):
+                continue
+            if _leaves(under_root(launch.root, Path(word)), launch.root):
                 continue
             for path in (Path(word), real(word)):
                 if layout.is_system_path(path):
@@ -186,9 +189,9 @@ def _reveal(programs: list[Path], root: Path, files: Layout) -> None:
             files.reveal(path)
 
 
-def _leaves(path: Path | str, root: Path) -> bool:
+def _leaves(path: Path, root: Path) -> bool:
     """An agent may have made a link in the project, so no link there may reveal what is outside."""
-    return root != _TOP and Path(path).is_relative_to(root) and not real(path).is_relative_to(root)
+    return root != _TOP and path.is_relative_to(root) and not real(path).is_relative_to(root)
 
 
 def installation(program: Path) -> Path:

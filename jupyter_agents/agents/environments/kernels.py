@@ -33,6 +33,10 @@ class Prefix(Place):
     def is_the_servers(self) -> bool:
         return os.path.realpath(self.path) == os.path.realpath(sys.prefix)
 
+    def at(self, path: Path) -> "Prefix":
+        """The same environment, by another of its paths."""
+        return Prefix(self._kernel, self.title, path, self._env)
+
     def probe(self, site: Site) -> None:
         if not (self._kernel or is_prefix(self.path)):
             raise Unusable(f"There is no environment at {self.path}.", "Make it again.")

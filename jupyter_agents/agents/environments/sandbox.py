@@ -42,7 +42,11 @@ s.signal(s.SIGTTOU, s.SIG_IGN)
 os.tcsetpgrp(0, os.getpid())
 for number in (s.SIGTTOU, s.SIGPIPE, s.SIGXFSZ):
     s.signal(number, s.SIG_DFL)
-os.execv(sys.argv[1], sys.argv[1:])
+try:
+    os.execv(sys.argv[1], sys.argv[1:])
+except OSError as error:
+    print(f"{sys.argv[1]}: {error.strerror} in the sandbox", file=sys.stderr)
+    sys.exit(127)
 """
 _GPUS = ("nvidia*", "dri", "kfd")
 _ELSE = "Or choose the `container` environment."

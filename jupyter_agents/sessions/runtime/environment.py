@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from ...agents import environments, policy
 from ...agents.catalog import Catalog, typed_command
 from ...agents.definitions import Container, Isolation
-from ...agents.environments import SessionSetup, kernels
+from ...agents.environments import SessionSetup, kernels, layout
 from ...agents.events import Notice
 from ...agents.guard.tracing import probe
-from ...agents.launch import Launch
+from ...agents.launch import Launch, Place
 from ...agents.progress import Progress
+from ...core import paths
 from ...core.errors import Conflict, Invalid, Refusal
 from ...core.records import Person
 from ...core.removal import remove
@@ -41,6 +42,7 @@ class SessionEnvironment:
         self._stored, self._record = stored, stored.record
         self._folder, self._catalog, self._copy = folder, catalog, copy
         self._rebuild = False
+        self._sandboxed_python: Path | None = None  # of the latest launch
         self._offered = False  # Typing a prompt tries a launch, and sending it tries another.
         stored.turn_observers.append(self._offer_again)
 
@@ -119,21 +121,32 @@ class SessionEnvironment:
     async def _with_python(self, launch: Launch) -> Launch:
         """A definition's program has been found by now, so no environment can stand in for it."""
         definition, place = launch.definition, launch.definition.environment
+        self._sandboxed_python = None
         name = self._record.python if _takes_python(place) else place
         if not (name and (prefix := await asyncio.to_thread(kernels.named, name))):
             return launch
+        needed: list[Path] = []
+        if place in _SANDBOXES:
+            prefix, needed = await asyncio.to_thread(_for_sandbox, prefix, launch.root)
         told = "\n\n".join(filter(None, [definition.instructions, _about(prefix)]))
         definition = replace(definition, instructions=told)
         if place not in _SANDBOXES:
             self._record.runs_in = name
             return replace(launch, definition=replace(definition, environment=name))
-        # An agent can edit an environment in the project, so that must reveal nothing outside.
-        if not prefix.path.is_relative_to(launch.root):
-            needed = filter(None, [prefix.path, await asyncio.to_thread(prefix.base)])
-            readable = [*definition.isolation.readable, *map(str, needed)]
-            isolation = replace(definition.isolation, readable=readable)
-            definition = replace(definition, isolation=isolation)
+        readable = [*definition.isolation.readable, *map(str, needed)]
+        definition = replace(definition, isolation=replace(definition.isolation, readable=readable))
+        self._sandboxed_python = await asyncio.to_thread(layout.real, prefix.path / "bin/python")
         return replace(launch, definition=definition, env=prefix.activated(launch.env, bare=True))
+
+    def check_sandboxed_python(self, place: Place) -> None:
+        """After a start: a shell passes over a link to nowhere, and runs the next `python`."""
+        if (real := self._sandboxed_python) and not place.may_read(real):
+            text = (
+                f"The agent's `python` is not its environment's, which is a link to {real}, "
+                f"hidden in the sandbox. Add {real.parent.parent} to the definition's `readable`, "
+                "or make the environment outside the project."
+            )
+            self._stored.transcript.append(Notice("warning", text))
 
     async def prepare(self, launch: Launch) -> Launch:
         """The launch, with its place made ready. Progress goes to `launch.progress`."""
@@ -200,6 +213,17 @@ class SessionEnvironment:
 
 def _takes_python(place: str) -> bool:
     return place in _SANDBOXES or (place == "project" and policy.current().environment is None)
+
+
+def _for_sandbox(prefix: kernels.Prefix, root: Path) -> tuple[kernels.Prefix, list[Path]]:
+    """The environment by the path at which a sandbox has it, and what else that must show."""
+    path = paths.under_root(root, prefix.path)
+    if not path.is_relative_to(root):
+        return prefix, list(filter(None, [prefix.path, prefix.base()]))
+    # An agent can edit an environment in the project, so that must reveal nothing outside.
+    # Its scripts may name their Python through a link to the project.
+    by_link = path != prefix.path and path.resolve() == path
+    return prefix.at(path), [prefix.path] if by_link else []
 
 
 def _about(prefix: kernels.Prefix) -> str:

@@ -91,7 +91,9 @@ class Launcher:
         transcript.hide({*variables.secrets(launch.definition), *launch.place.secrets})
         steps.step("process")
         await self.make_room()
-        return await starting.start(kind, launch, self.host)
+        driver = await starting.start(kind, launch, self.host)
+        self.environment.check_sandboxed_python(launch.place)
+        return driver
 
     def _with_tools(self, launch: Launch, borrowed: ExitStack) -> Launch:
         if self.lend_tools is None:
