@@ -155,7 +155,8 @@ async def test_a_file_whose_changes_cannot_be_told_apart_is_left_out_or_taken_wh
     assert desk.changed("@~:c @:moved") == ["-line 7", "+theirs"]
     with pytest.raises(Conflict, match=r"Nothing was committed\. a: "):
         await desk.commit()
-    assert (await desk.commit(whole=["a", "new"])).paths == ["a", "new"]
+    done = await desk.commit(whole=["a", "new", "typo"])
+    assert (done.paths, [each.split()[0] for each in done.warnings]) == (["a", "new"], ["typo"])
     assert desk.sh("git show @:new") == "1\n2\n"
     assert desk.changed("--cached") == ["-line 1", "+staged"]
 

@@ -69,6 +69,9 @@ async def test_the_report_follows_lines_through_edits_undos_reviews_and_renames(
     page = report_page.write(report, str).decode()
     assert "<b>" not in page and "Reviewed: lines 2.<br>Not reviewed: lines 5." in page
 
+    session.record.agent = "command"
+    assert "own command: 1." in str((await project.report(sessions, bool)).limits)
+
 
 async def test_exports_and_hand_ins_list_what_a_turn_changed_besides_files(sessions):
     session = await in_process.start(sessions)

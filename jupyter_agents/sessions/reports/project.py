@@ -7,6 +7,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from ...agents.built_in import COMMAND
 from ...core.errors import Refusal
 from ...core.records import now
 from ...core.schema import doc
@@ -62,6 +63,7 @@ def _limits(
     turns: Sequence[Ran], erased: int, files: Sequence[FileShare], hidden: bool
 ) -> list[str]:
     outside = len({ran.session.id for ran in turns if ran.session.begun_outside})
+    commands = len({ran.session.id for ran in turns if ran.session.agent == COMMAND})
     unsure = sum(bool(file.uncertain) for file in files)
     found = {
         "Only work through jupyter-agents is known. Text that a person copied from a reply, or "
@@ -74,6 +76,8 @@ def _limits(
         "known.": erased,
         f"Sessions that go on with a conversation begun outside Jupyter: {outside}. What was done "
         "out there is not counted.": outside,
+        f"Sessions that ran a person's own command: {commands}. Each is counted as an agent, "
+        "though it may be a shell or a script that uses no AI.": commands,
         f"Files with changes whose author is uncertain: {unsure}. Those changes are listed, but "
         "not counted.": unsure,
     }

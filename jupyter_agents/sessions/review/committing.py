@@ -94,8 +94,13 @@ async def commit(
     staging = await asyncio.to_thread(Staging, repository, order.preview)
     try:
         plan = Plan(staging, project.history, project.root, top)
-        await plan.make(turns, files, {names.clean(path) for path in order.whole})
+        whole = {names.clean(path) for path in order.whole}
+        await plan.make(turns, files, whole)
         result = await _described(session, plan, work, order)
+        for path in sorted(whole - {file.path for file in files}):
+            result.warnings.append(
+                f"{path or '.'} is not taken whole: it is not a file that these turns changed."
+            )
         if not order.preview:
             if not plan.changes:
                 reasons = (f"{each.path}: {each.reason}" for each in result.conflicts[:5])
