@@ -216,6 +216,8 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
             }
         elif key == "command" and isinstance(value, list) and value and isinstance(value[0], str):
             tidy[key] = [value[0].strip(), *value[1:]]
+        elif key == "environment" and str(value).lstrip().lower().startswith("prefix:"):
+            tidy[key] = f"prefix:{value.partition(':')[2].strip()}"  # A path keeps its case.
         elif key in _WORDS + _TRIMMED and isinstance(value, str):
             tidy[key] = value.strip().lower() if key in _WORDS else value.strip()
     return tidy

@@ -35,6 +35,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
     assert (definition.title, definition.instructions) == ("Réviseur", "Review.\nDo not edit.")
 
 
+def test_the_path_of_an_environment_keeps_its_case():
+    saved = b'driver = "codex"\nenvironment = " Prefix:/Users/Ada/Env "'
+    assert parse("r", saved).environment == "prefix:/Users/Ada/Env"
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
