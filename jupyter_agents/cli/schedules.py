@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from datetime import datetime, time, timedelta
 
-from ..core.errors import Invalid, Missing
+from ..core.errors import Invalid, Missing, Refusal
 from ..core.text import one_line
 from . import common, server
 from .common import Commands, Json
@@ -74,7 +74,12 @@ def _add(running: server.Server, arguments: Namespace) -> Json:
         session = running.post("sessions", agent=arguments.agent, cwd=cwd)
     else:
         session = pick_session(running, named[0] if named else arguments.session)
-    return running.post("schedules", session=session["id"], **fields)
+    try:
+        return running.post("schedules", session=session["id"], **fields)
+    except Refusal:
+        if arguments.agent:
+            running.send("DELETE", f"sessions/{session['id']}")
+        raise
 
 
 def _change(running: server.Server, action: str, arguments: Namespace) -> Json:
@@ -113,8 +118,9 @@ def _times(arguments: Namespace, timezone: str | None) -> Json:
         return {"timezone": zone.key} | ({"cron": arguments.cron} if arguments.cron else {})
     try:
         if ":" in arguments.at[:3]:
-            now = datetime.now(zone).replace(tzinfo=None)
-            at = datetime.combine(now, time.fromisoformat(arguments.at.zfill(5)), None)
+            clock = time.fromisoformat(arguments.at.zfill(5))
+            now = datetime.now(clock.tzinfo or zone).replace(tzinfo=clock.tzinfo)
+            at = datetime.combine(now, clock)
             at += timedelta(days=at <= now)
         else:
             at = datetime.fromisoformat(arguments.at)

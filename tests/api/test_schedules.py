@@ -119,7 +119,9 @@ def test_the_command_schedules_changes_lists_and_deletes(server):
     assert (made["session"], made["next"][4:19]) == (chat.id, "-06-15T00:00:00")
     assert "Paused." in command("--pause", made["id"][:6])
     assert "at 02:30 (Asia/Tokyo)" in command("--edit", made["id"], "say('hi')", "--at", "2:30")
+    assert "at 11:30 (Asia/Tokyo)" in command("--edit", made["id"], "--at", "02:30+00:00")
     assert "say('hi')" in command()
+    assert "A terminal cannot" in command("pass", "--at", "2:30", "--agent", "command")
     assert "five fields" in command("pass", "--cron", "daily", "--agent", "fake")
     assert "Deleted" in command("--delete", made["id"])
     assert server.api.get("schedules")["schedules"] == []
