@@ -7,9 +7,11 @@ import signal
 import subprocess
 import tempfile
 import threading
+from collections.abc import Collection
 from pathlib import Path
 from typing import BinaryIO
 
+from . import names
 from .errors import Conflict
 from .records import Person
 from .text import uncoloured
@@ -40,6 +42,7 @@ class Git:
         given: bytes | BinaryIO = b"",
         may_fail: bool = False,
         hooks: bool = False,
+        may_say_no: bool = False,  # by exit code 1, which git tells from a failure
     ) -> bytes:
         settings = [word for pair in self.settings.items() for word in ("-c", "=".join(pair))]
         quiet = () if hooks else ("-c", "core.fsmonitor=false", *_NO_HOOKS, *_NO_BARE)
@@ -60,11 +63,23 @@ class Git:
                 return output.read()
             if process.returncode < 0:  # That is no answer, not even "no".
                 raise Conflict(f"Git was ended: {signal.strsignal(-process.returncode)}.")
-            if may_fail:
+            if may_fail or (may_say_no and process.returncode == 1):
                 return b""
             errors.seek(0)
             said = uncoloured((errors.read() or output.read()).decode(errors="replace")).strip()
         raise Conflict(f"Git refused: {said[-_SAID:] or 'a hook failed, and did not say why.'}")
+
+    def ignored(self, paths: Collection[str], *options: str) -> set[str]:
+        """A failure is refused: taken for "none", it would have `.env` committed."""
+        asked = b"".join(os.fsencode(f"./{path}\0") for path in paths)
+        words = ("check-ignore", *options, "-z", "--stdin")
+        found = self.read(*words, given=asked, may_say_no=True) if paths else b""
+        return {os.fsdecode(path).removeprefix("./") for path in found.split(b"\0") if path}
+
+    def behind_links(self, paths: Collection[str]) -> set[str]:
+        """Those with a link in place of a folder above them, where git neither looks nor adds."""
+        links = {each for each in names.folders_of(paths) if os.path.islink(self.folder / each)}
+        return {path for path in paths if not links.isdisjoint(names.ancestors(path))}
 
     def stand_in(self, person: Person) -> None:
         """Where git has been told no name or address, commits get this person's."""

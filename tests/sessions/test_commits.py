@@ -174,6 +174,13 @@ async def test_a_deletion_takes_neither_staged_work_nor_a_file_that_is_back(desk
     assert (again.paths, desk.sh("git show @:c")) == (["a", "b"], "mine\n")
 
 
+async def test_what_git_ignores_stays_out_beside_a_folder_that_became_a_link(desk):
+    desk.start(**{".gitignore": ".env\n"})
+    await desk.agent("mkdir out z; touch out/a z/.env")
+    await desk.agent("mv out kept; ln -s kept out")
+    assert (await desk.commit()).paths == ["kept/a", "out"]
+
+
 async def test_a_commit_outlasts_being_cancelled_and_never_lands_on_a_moved_head(desk, home):
     desk.start(a="a\n", b="b\n", **{".gitattributes": "a filter=slow\n"})
     desk.hook(f"touch {home}/began; until [ -e {home}/go ]; do sleep 0.02; done")

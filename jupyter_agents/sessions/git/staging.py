@@ -99,11 +99,10 @@ class Staging:
         return git
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
-        """Of the paths that git does not have."""
-        new = [f"./{p}" for p in paths if p not in self.committed and p not in self.staged]
-        words = ("check-ignore", "--no-index", "-z", "--stdin")
-        found = self._next(*words, given=_joined(new), may_fail=True) if new else ""
-        return {path.removeprefix("./") for path in found.split("\0")}
+        """Of the paths that git does not have, those that it would not take."""
+        new = {path for path in paths if path not in self.committed and path not in self.staged}
+        behind = self._next.behind_links(new)
+        return behind | self._next.ignored(new - behind, "--no-index")
 
     def read(self, paths: Mapping[str, str], staged: bool = False) -> dict[str, Contents]:
         """For each path, what a checkout would give of the path that it is mapped to."""

@@ -83,13 +83,12 @@ def make(
         wanted = {os.path.relpath(project / names.to_disk(path), top): path for path in files}
         # One such path would make git give up on saying which of the others it ignores.
         beyond = [LeftOut(wanted.pop(path), why) for path, why in _out_of_reach(git, wanted)]
-        asked = b"".join(os.fsencode(f"./{path}\0") for path in wanted)
-        ignored = set(git("check-ignore", "-z", "--stdin", given=asked, may_fail=True).split("\0"))
+        ignored = git.ignored(wanted)
         entries = []
         skipped = [LeftOut(f"{repository}/{other}", _STRANDED) for other in stranded]
         skipped += beyond
         for path, inner in wanted.items():
-            if f"./{path}" in ignored:
+            if path in ignored:
                 skipped.append(LeftOut(inner, "Git ignores it."))
                 continue
             try:
@@ -116,14 +115,14 @@ def _out_of_reach(git: Git, paths: Collection[str]) -> list[tuple[str, str]]:
     """Those that are no paths of this repository, each with the reason."""
     staged = git("ls-files", "--stage", "-z").split("\0")
     submodules = {line.partition("\t")[2] for line in staged if line.startswith("160000 ")}
-    links = {folder for folder in names.folders_of(paths) if os.path.islink(git.folder / folder)}
+    behind = git.behind_links(paths)
     found = []
     for path in paths:
         if path.startswith("../"):
             found.append((path, "It lies outside the repository."))
         elif not submodules.isdisjoint(names.ancestors(path)):
             found.append((path, "It lies in a submodule."))
-        elif not links.isdisjoint(names.ancestors(path)):
+        elif path in behind:
             found.append((path, "The project has a link in place of its folder."))
     return found
 
