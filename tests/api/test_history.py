@@ -326,3 +326,5 @@ def test_a_file_that_was_opened_through_a_linked_folder_has_its_history(server, 
     assert len(api.get("history/blame", path=path)["spans"]) == 1
     assert api.post("history/restores", version=first["id"], paths=[path])["complete"]
     assert (folder / "v2/fit.py").read_text() == "one\n" and (folder / "latest").is_symlink()
+    api.post("history/purge", path=path)
+    assert not api.request("get", f"history/versions/{first['id']}/content").is_success

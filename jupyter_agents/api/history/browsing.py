@@ -212,12 +212,14 @@ class Purge(Handler, path="/history/purge"):
         history, documents = await self.history(), self.service.documents
         if self.service.runs:
             await self.service.runs.before_purge()
-        await documents.purge([names.clean(body.path)])  # even if history does not cover the path
-        purged = await history.purge(body.path, body.keep_current)
+        path = await links.followed(history, self.service.root, body.path)
+        # Even if history does not cover the path.
+        await documents.purge([*{names.clean(body.path), names.clean(path)}])
+        purged = await history.purge(path, body.keep_current)
         await documents.purge(purged.earlier_names)
         for copy in documents.mounts.all():  # Its own file is there until the copy is discarded.
             with contextlib.suppress(Missing):
-                await copy.history.purge(body.path, keep_current=True)
+                await copy.history.purge(path, keep_current=True)
         self.service.news.records_changed()
         if self.service.backup:
             self.service.backup.soon(thorough=True)
