@@ -53,6 +53,22 @@ def test_only_what_could_run_is_listed(survey, program, path, harmless, active, 
         assert survey(program, {path: f"{active}x"}).fingerprint != found.fingerprint
 
 
+@pytest.mark.parametrize(
+    ("script", "command"),
+    [
+        ("my hooks/go.sh", 'sh "$PROJECT/my hooks"/go.sh'),
+        ("my hooks/go.sh", r"sh my\ hooks/go.sh"),
+        ("go.sh", "sh {tmp}/link/go.sh"),
+        ("../go.sh", 'sh "$(git rev-parse --show-toplevel)/go.sh"'),
+    ],
+)
+def test_an_edit_of_a_script_counts_however_it_is_named(survey, tmp_path, script, command):
+    (tmp_path / "link").symlink_to("repository/work")
+    hooks = {"../.github/hooks/a.json": command.format(tmp=tmp_path)}
+    before, after = (survey("copilot", hooks | {script: text}) for text in ("true", "false"))
+    assert before.fingerprint != after.fingerprint
+
+
 def test_what_a_person_has_told_gemini_itself_holds(survey, tmp_path):
     def told(rules):
         named = {str(tmp_path / path): level for path, level in rules.items()}

@@ -1,5 +1,6 @@
 """What a survey of a folder finds, and the ways of looking that all programs share."""
 
+import contextlib
 import json
 import os
 import re
@@ -8,10 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.hashing import digest
+from ...core.paths import under_root
 from ..launch import Launch
 
 _LARGEST = 16 << 20
 _WORD = re.compile(r"""[^\s"'`;&|<>()=,]+""")
+_QUOTED_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\\ |[^\s"'`;&|<>()=,\[\]])+""")
 _VARIABLE = re.compile(r"^\$\{?\w+\}?/?")  # such as the one that names the project's folder
 _SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".r", ".jl")
 
@@ -46,9 +49,19 @@ class Survey(NamedTuple):
 
 def item(launch: Launch, file: Path, text: str, command: str = "") -> Item:
     """An edit of a script that `command` names counts as a change of the item."""
-    words = [_VARIABLE.sub("", word).lstrip("/") for word in _WORD.findall(command)]
-    words += [word for word in _WORD.findall(command) if word.startswith(str(launch.root))]
-    paths = [folder / word for folder in {launch.cwd, file.parent} for word in words]
+    spaced = [word for word in _QUOTED_WORD.findall(command) if " " in word]
+    given = _WORD.findall(command) + [re.sub(r"""["'\\]""", "", word) for word in spaced]
+    words = [_VARIABLE.sub("", word).lstrip("/") for word in given]
+    for word in given:
+        with contextlib.suppress(ValueError):
+            if (
+                word[0] == "/"
+                and launch.root in (at := under_root(launch.root, Path(word))).parents
+            ):
+                words.append(str(at))
+    # The settings of a folder above the session's name their scripts from there.
+    owner = next(folder for folder in file.parents if launch.cwd.is_relative_to(folder))
+    paths = [folder / word for folder in {launch.cwd, file.parent, owner} for word in words]
     return Item(os.path.relpath(file, launch.cwd), text, _digest_scripts(launch, sorted(paths)))
 
 
