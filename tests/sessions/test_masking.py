@@ -197,3 +197,4 @@ def test_env_files_are_read_as_people_save_them(tmp_path):
     os.mkfifo(tmp_path / "a/b/.env")
 
     assert env_files.secrets(tmp_path, ["a/b"]) == {"très long secret", "a-long-password"}
+    assert env_files.secrets(tmp_path / "a/b", [""]) == {"très long secret", "a-long-password"}

@@ -6,7 +6,7 @@ import io
 import os
 import stat
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ...core.secrets import names
 
@@ -16,12 +16,15 @@ _LARGEST = 256 << 10
 
 
 def secrets(root: Path, folders: Iterable[str]) -> set[str]:
-    """Of the files in these project folders and above them. Call it off the event loop."""
+    """Of the files in these project folders and above them. Call it off the event loop.
+
+    Jupyter may have been started in `notebooks/`, and programs look for `.env` above that too.
+    """
     found: set[str] = set()
-    for folder in {up for at in map(PurePosixPath, folders) for up in (at, *at.parents)}:
+    for folder in {up for at in map(root.joinpath, folders) for up in (at, *at.parents)}:
         for name in _FILES:
             with contextlib.suppress(OSError, ValueError):
-                status = os.stat(file := f"{root}/{folder}/{name}")
+                status = os.stat(file := f"{folder}/{name}")
                 # Password managers offer a pipe there, which would wait for a writer.
                 if stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST:
                     found |= _read(file, status.st_ctime_ns, status.st_size)
