@@ -102,6 +102,15 @@ class Mounts:
     def location(self, path: str) -> Path:
         return Path(*self.split(path))
 
+    def real(self, path: str) -> str:
+        """Jupyter's path with no link in it, unless links lead out of the project or the copy.
+
+        This reads the disk.
+        """
+        root, inner = self.split(path)
+        real = within(root, root / inner)
+        return path.removesuffix(inner) + real if real else path
+
     def stays_inside(self, path: str) -> bool:
         """Whether links lead no further than the project, or than a copy and what it shares."""
         location, found = self.location(path), self.find(path)

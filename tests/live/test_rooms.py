@@ -108,11 +108,13 @@ def test_unsaved_typing_outlives_a_crash_and_a_stop_and_a_lost_journal_garbles_n
 
 
 def test_a_purge_erases_what_was_typed_in_open_closed_and_moved_documents(server, folder, opened):
-    words = {name: secrets.token_hex(8) for name in ("open", "closed", "moved", "other")}
+    words = {name: secrets.token_hex(8) for name in ("open", "closed", "moved", "linked", "other")}
     (vault := folder / "vault").mkdir()
+    (folder / "latest").symlink_to("vault")
+    places = {"moved": folder, "other": folder, "linked": folder / "latest"}
     tabs = {}
     for name, word in words.items():
-        (file := (folder if name in ("moved", "other") else vault) / name).write_text("key=\n")
+        (file := places.get(name, vault) / name).write_text("key=\n")
         tabs[name] = opened(file)
         tabs[name].type(word, after="key=")
         until(lambda word=word, file=file: word in file.read_text())

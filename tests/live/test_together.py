@@ -59,6 +59,8 @@ def test_markers_follow_later_edits_until_they_are_kept_or_rejected(server, fold
 
     until(lambda: [(m["start"], m["end"]) for m in markers()] == [(2, 3), (4, 4), (6, 8)])
     changed, deleted, added = markers()
+    (folder / "link.txt").symlink_to("list.txt")
+    assert server.api.get("markers", path=f"{folder.name}/link.txt")["markers"] == markers()
     chat.do("review/keep", turns=[turn], parts={ada.path: [changed["part"]]})
     chat.do("review/undo", turns=[turn], parts={ada.path: [deleted["part"]]})
     assert markers() == [added | {"start": 7, "end": 9}]

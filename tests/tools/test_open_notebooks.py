@@ -12,11 +12,12 @@ HELD = (
 )
 
 
-@pytest.mark.parametrize("minor", [4, 5])
-def test_a_person_types_on_while_the_agent_edits_and_runs(server, folder, minor):
+@pytest.mark.parametrize(("minor", "opened_at"), [(4, "a"), (5, "a"), (5, "latest/a")])
+def test_a_person_types_on_while_the_agent_edits_and_runs(server, folder, minor, opened_at):
+    (folder / "latest").symlink_to(".")
     file = notebooks.write(folder / "a.ipynb", "mine = 1", "old", minor=minor)
     tools = Hands(server, folder)
-    ada = Editor(server.client("Ada"), f"{folder.name}/a.ipynb")
+    ada = Editor(server.client("Ada"), f"{folder.name}/{opened_at}.ipynb")
     ada.switch_autosave_off()
     ada.type("23", after="mine = 1")
     until(lambda: "mine = 123" in tools("read_notebook", path="a.ipynb"))

@@ -77,16 +77,19 @@ class Journal:
 
         self._submit(end)
 
-    async def purge(self, paths: Sequence[str]) -> None:
+    async def purge(self, paths: Sequence[str], real: Callable[[str], str]) -> None:
         """Erase the documents at or under these paths, and those that Jupyter has deleted, whose
-        paths are no longer known. One that is open is not kept again until it is reopened."""
+        paths are no longer known. One that is open is not kept again until it is reopened.
+
+        `real` says where a path that holds a link leads.
+        """
         names = await self._ask(lambda db: db.execute("SELECT name FROM documents").fetchall())
         folders, purged = tuple(f"{path}/" for path in paths), []
         for (name,) in names or ():
             path = self._path_of(name.removesuffix(".y").rpartition(":")[2])
-            if path is None or f"{path}/".startswith(folders):
+            places = () if path is None else (path, await asyncio.to_thread(real, path))
+            if not places or any(f"{place}/".startswith(folders) for place in places):
                 purged.append(name)
-            await asyncio.sleep(0)
 
         def erase(db: sqlite3.Connection) -> None:
             self._open.difference_update(purged)

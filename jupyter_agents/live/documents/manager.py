@@ -75,7 +75,7 @@ class Documents:
     async def read(self, path: str) -> Content:
         """What the document holds now, unsaved typing included. Trust may be left out."""
         file = await self._file(path)
-        document, file.needs_trust = self._find(file), False
+        document, file.needs_trust = await self._find(file), False
         return await (document.content() if document else file.load())
 
     async def edit(self, path: str, change: Callable[[Any], Content], turn: str | None) -> Content:
@@ -89,7 +89,7 @@ class Documents:
         """
         for _ in range(_TRIES):
             file = await self._file(path)
-            if document := self._find(file):
+            if document := await self._find(file):
                 return await asyncio.shield(document.edit(change, turn))
             async with self._closed_edits:
                 with contextlib.suppress(disk.Overtaken):
@@ -100,7 +100,7 @@ class Documents:
         return File(self.manager, path, notebook, self._recent)
 
     async def find(self, path: str) -> OpenDocument | None:
-        return self._find(await self._file(path))
+        return await self._find(await self._file(path))
 
     async def running_cells(self, path: str) -> set[str]:
         """The ids of a notebook's cells that show `[*]`, or that did when its last tab went."""
@@ -137,7 +137,7 @@ class Documents:
 
     async def purge(self, paths: Sequence[str]) -> None:
         if self.journal:
-            await self.journal.purge(paths)
+            await self.journal.purge(paths, self.mounts.real)
 
     async def stop(self) -> None:
         """This never raises: Jupyter would then go on running."""
@@ -185,11 +185,18 @@ class Documents:
             raise Invalid(f"{path!r} is a link that leads outside the project.")
         return self.file_at(path, notebooks.is_notebook(path))
 
-    def _find(self, file: File) -> OpenDocument | None:
-        for document in self._open:
-            if (document.file.path, document.file.notebook) == (file.path, file.notebook):
-                return document if document.watch.watched else None
-        return None
+    async def _find(self, file: File) -> OpenDocument | None:
+        """The document that is open at this path, or else at another that leads to the file."""
+        alike = [(d, d.file.path) for d in self._open if d.file.notebook == file.notebook]
+
+        def by_link() -> list[OpenDocument]:
+            real = self.mounts.real(file.path)
+            return [document for document, path in alike if self.mounts.real(path) == real]
+
+        found = [document for document, path in alike if path == file.path]
+        if alike and not found:
+            found = await asyncio.to_thread(by_link)
+        return next((each for each in found if each in self._open and each.watch.watched), None)
 
     async def _edit_closed(
         self, file: File, change: Callable[[Any], Content], turn: str | None

@@ -53,7 +53,9 @@ class Markers:
         self._known: OrderedDict[tuple[str, str], _Parts | None] = OrderedDict()
 
     async def unreviewed(self, sessions: Sessions, path: str) -> list[Marker]:
-        copy, known_as = sessions.services.documents.mounts.find(path) or (None, path)
+        mounts = sessions.services.documents.mounts
+        real = await asyncio.to_thread(mounts.real, path)
+        copy, known_as = mounts.find(real) or (None, real)
         history = copy.history if copy else sessions.services.history
         found: list[Marker] = []
         content: Content | None = None
