@@ -1,7 +1,7 @@
 /** Where the links in a reply lead. */
 import { expect, test } from 'vitest';
 
-import { resolveTarget } from '../src/documents/paths';
+import { mayBeAmong, resolveTarget } from '../src/documents/paths';
 
 const place = { cwd: 'work', root: '/home/ada/project' };
 
@@ -40,4 +40,10 @@ test.each([
 test('a port is not a line number', () => {
   const url = 'http://localhost:8000';
   expect(resolveTarget(url, place)).toEqual({ kind: 'web', url });
+});
+
+test('a file that is open through a linked folder may be one that changed', () => {
+  expect(mayBeAmong(['v2/fit.py'], 'latest/fit.py')).toBe(true);
+  expect(mayBeAmong(['fit.py'], 'fit.py')).toBe(true);
+  expect(mayBeAmong(['v2/refit.py'], 'latest/fit.py')).toBe(false);
 });

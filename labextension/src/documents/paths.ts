@@ -65,6 +65,12 @@ export function resolveTarget(href: string, place: Place): Target | null {
   return path === null ? null : { kind: 'file', path, line, cell };
 }
 
+/** Whether one of history's paths may be this open file, which a linked folder can lead to. */
+export function mayBeAmong(paths: string[], open: string): boolean {
+  const name = open.slice(open.lastIndexOf('/') + 1);
+  return paths.some(path => path === name || path.endsWith(`/${name}`));
+}
+
 export function isImage(path: string): boolean {
   return /\.(png|jpe?g|gif|webp|svg|bmp|avif)$/i.test(path);
 }

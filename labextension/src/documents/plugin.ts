@@ -9,6 +9,7 @@ import { IAgentsClient, IProjectFiles } from '../tokens';
 import { trans } from '../translation';
 import { announceActiveCell } from './activeCell';
 import { COPIES, ProjectFiles } from './files';
+import { mayBeAmong } from './paths';
 import { stopAskingOnceLoaded } from './slowLoading';
 import { DocumentSync } from './sync';
 import { reportUnsharedDocuments } from './unshared';
@@ -71,7 +72,9 @@ export const syncPlugin: JupyterFrontEndPlugin<void> = {
     }
 
     const onFiles = (paths: string[], all: boolean): void => {
-      void sync.reloadClean(open => all || paths.some(path => `${open}/`.startsWith(`${path}/`)));
+      void sync.reloadClean(
+        open => all || mayBeAmong(paths, open) || paths.some(path => open.startsWith(`${path}/`))
+      );
       const folder = browser?.model.path ? `${browser.model.path}/` : '';
       if (all || paths.some(path => path.startsWith(folder) || folder.startsWith(`${path}/`))) {
         refresh ||= window.setTimeout(() => {

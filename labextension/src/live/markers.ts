@@ -7,6 +7,7 @@ import { Throttler } from '@lumino/polling';
 
 import type { Marker, News } from '../client/types';
 import type { Services } from '../common/services';
+import { mayBeAmong } from '../documents/paths';
 import { drawCells } from './cellMarkers';
 import { createChip } from './chip';
 import { drawLines } from './lineMarkers';
@@ -50,7 +51,7 @@ export function showMarkers(document: IDocumentWidget, services: Services): void
       running && client.sessions.get().get(session)?.running !== turn;
     if (
       news.type === 'files'
-        ? news.all || news.paths.includes(context.path)
+        ? news.all || mayBeAmong(news.paths, context.path)
         : news.type === 'sessions'
           ? news.all || shown.some(ended)
           : (news.type === 'records' || news.type === 'deleted') && shown.length > 0

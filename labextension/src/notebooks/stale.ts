@@ -4,6 +4,7 @@ import { Throttler } from '@lumino/polling';
 
 import type { News } from '../client/types';
 import type { Services } from '../common/services';
+import { mayBeAmong } from '../documents/paths';
 import { keepCellInPlace } from '../documents/position';
 import { trans } from '../translation';
 
@@ -40,7 +41,7 @@ export function markStale(panel: NotebookPanel, { client }: Services): void {
   const refresh = () => void loader.invoke().catch(() => undefined);
 
   const onNews = (_: unknown, news: News): void => {
-    if (news.type === 'files' && (news.all || news.paths.includes(context.path))) {
+    if (news.type === 'files' && (news.all || mayBeAmong(news.paths, context.path))) {
       refresh();
     }
   };

@@ -9,6 +9,7 @@ import { Signal } from '@lumino/signaling';
 
 import type { News, Span } from '../client/types';
 import type { Services } from '../common/services';
+import { mayBeAmong } from '../documents/paths';
 import { trans } from '../translation';
 import { createLabel, reviewTurn } from './label';
 import { drawCells, drawLines } from './marginDrawing';
@@ -37,7 +38,7 @@ export class Margin {
     const { context } = document;
     const refresh = () => void this.loader.invoke().catch(() => undefined);
     const onNews = (_: unknown, news: News): void => {
-      if (news.type === 'files' && (news.all || news.paths.includes(context.localPath))) {
+      if (news.type === 'files' && (news.all || mayBeAmong(news.paths, context.localPath))) {
         refresh();
       }
     };
