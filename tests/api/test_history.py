@@ -328,3 +328,21 @@ def test_a_file_that_was_opened_through_a_linked_folder_has_its_history(server, 
     assert (folder / "v2/fit.py").read_text() == "one\n" and (folder / "latest").is_symlink()
     api.post("history/purge", path=path)
     assert not api.request("get", f"history/versions/{first['id']}/content").is_success
+
+
+def test_a_folder_that_was_reached_through_a_link_has_its_history(server, folder):
+    (folder / "v2/plots").mkdir(parents=True)
+    (folder / "latest").symlink_to("v2")
+    api, path, file = server.api, f"{folder.name}/latest/plots", folder / "v2/plots/a.svg"
+    api.save(f"{folder.name}/v2/plots/a.svg", "one")
+    checkpoint = api.post("history/checkpoints")["id"]
+    file.unlink()
+
+    recovered = api.post("history/recoveries", paths=[f"{path}/a.svg"])
+    assert recovered["complete"] and file.read_text() == "one"
+    assert api.get("history/timeline", folder=path)["entries"][0]["id"] == recovered["id"]
+    packed = api.request("get", f"history/checkpoints/{checkpoint}/zip", params={"folder": path})
+    assert b"a.svg" in packed.content
+    file.write_text("two")
+    assert api.post("history/restores", checkpoint=checkpoint, paths=[path])["complete"]
+    assert file.read_text() == "one" and (folder / "latest").is_symlink()

@@ -115,7 +115,10 @@ class Zip(Handler, path="/history/checkpoints/{checkpoint}/zip"):
         """
         folder = names.clean(query.folder)
         (visibility := await self.visibility()).require(folder)
-        pieces = await (await self.history(id)).zip(id, folder, visibility.shows)
+        workspace = (await self.sessions()).workspace_of(id)
+        real = await links.followed(workspace.history, workspace.root, folder)
+        visibility.require(real)
+        pieces = await workspace.history.zip(id, real, visibility.shows)
         name = posixpath.basename(folder) or self.service.root.name or "project"
         await self.download(f"{name}-checkpoint-{id}.zip", pieces)
 
@@ -169,9 +172,9 @@ class Timeline(Handler, path="/history/timeline"):
     @route("read")
     async def get(self, query: OfAuthor) -> records.Timeline:
         """Turns, saves, restores and named checkpoints, newest first."""
-        page = await (await self.history()).timeline(
-            query.author, query.before, query.limit, query.folder
-        )
+        history = await self.history()
+        folder = await links.followed(history, self.service.root, query.folder)
+        page = await history.timeline(query.author, query.before, query.limit, folder)
         return (await self.visibility()).timeline(page)
 
 

@@ -119,7 +119,7 @@ class Restores(Handler, path="/history/restores"):
             paths = [path.removeprefix(f"{workspace.prefix}/") for path in paths]
         if body.version and paths:  # Under another name, anyone could read a hidden file.
             (await self.visibility()).require((await history.version(body.version)).path)
-            paths = [await links.followed(history, workspace.root, path) for path in paths]
+        paths = paths and [await links.followed(history, workspace.root, path) for path in paths]
         outcome = await undoing.restore(
             sessions,
             workspace,
@@ -212,8 +212,9 @@ class Recoveries(Handler, path="/history/recoveries"):
     @route("write")
     async def post(self, body: NewRecovery) -> records.Outcome:
         """Bring back deleted `paths`, or a mass `deletion`. It overwrites nothing."""
-        history = await self.history()
-        outcome = await history.recover(self.person, body.paths, body.deletion, body.preview)
+        history, root = await self.history(), self.service.root
+        paths = body.paths and [await links.followed(history, root, path) for path in body.paths]
+        outcome = await history.recover(self.person, paths, body.deletion, body.preview)
         await undoing.tell_sessions(await self.sessions(), outcome, self.person)
         return self.announced(outcome)
 
