@@ -432,6 +432,15 @@ async def test_a_file_that_was_written_into_goes_back_under_all_its_names(make, 
     assert [os.stat(project.beside / name).st_nlink for name in ("big", "m.py")] == [3, 2]
 
 
+async def test_a_write_through_a_new_hard_link_is_undone_in_the_original(make):
+    project = await make()
+    project.sh("ln -s ../beside data; echo old > data/a.csv; echo old > data/b.csv")
+    before = project.snapshot(), snapshot(project.beside)
+    turn, _ = await project.agent.turn("cp -al data/ try; echo x > try/a.csv; echo x >> try/b.csv")
+
+    await there_and_back(project, turn, before)
+
+
 async def test_environments_that_share_their_files_come_back_one_by_one(make):
     project = await make(environment("a/.venv"))
     project.sh("cp -al a b; cp -al a ../beside/cache")

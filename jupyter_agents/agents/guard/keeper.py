@@ -21,6 +21,7 @@ from .channel import Channel
 from .consent import Consents
 from .copies import Copies
 from .fence import Fence
+from .hard_links import HardLinks
 from .journaling import JournalWriter
 from .keeping import Held, Keeping, Kept
 from .moves import Move
@@ -64,6 +65,7 @@ class Keeper:
         self._project, self._state = setting["project"].rstrip("/") + "/", setting["state"]
         self._channel = Channel(fd)
         self._zones, self._origins = Zones(setting["zoning"]), Origins()
+        self._hard_links = HardLinks()
         self._journal = JournalWriter(setting["history"], self._journal_changed)
         self._copies = Copies(setting["history"], setting["largest_copy"])
         self._number = 1  # of the next record
@@ -150,6 +152,8 @@ class Keeper:
                     self._origins.made_in_scratch(call.turn, call.path)
                 return IGNORE
             self._change(call, zone, before)
+            if call.kind == "link" and call.source and self._zones.of(call.source) == "covered":
+                self._hard_links.note(call.source)
             return GO
         except Held:
             return HOLD
@@ -179,7 +183,7 @@ class Keeper:
             ends = [
                 End(number, after, shared, left)
                 if path == call.path
-                else End(number, journal.status(path))
+                else End(number, journal.status(path), shared and call.kind != "rename")
                 for number, path in enumerate(paths[start : start + _BATCH], first + start)
             ]
             self._journal.end(b"".join(map(journal.encode, ends)))
@@ -234,6 +238,10 @@ class Keeper:
         if origin and kind == "open":
             self._origins.opened(turn, path, origin)
         call.note = begun = _Begun(first, [path] if begin else [], before, origin, was == "made")
+        if begin and begin.before and begin.before.links > 1 and kind not in ("unlink", "rename"):
+            for name in self._hard_links.originals(path, begin.before):
+                if self._write([begin._replace(number=self._number, path=name, kept=None)]):
+                    begun.paths.append(name)
         return begun
 
     def _begin(
