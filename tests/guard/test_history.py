@@ -441,6 +441,18 @@ async def test_a_write_through_a_new_hard_link_is_undone_in_the_original(make):
     await there_and_back(project, turn, before)
 
 
+async def test_a_file_that_was_moved_in_goes_back_out_after_a_redo(make):
+    project = await make()
+    project.sh("ln -s ../beside data; echo old > data/a.csv")
+    first, _ = await project.agent.turn("sed -i s/old/new/ data/a.csv")
+    second, _ = await project.agent.turn("mv data/a.csv .")
+    undone = await project.history.undo([first, second], ADA)
+    assert clean(await project.history.undo_restore(undone.id, ADA))
+
+    assert clean(await project.undo(second))
+    assert project.read("data/a.csv") == "new\n" and not (project.root / "a.csv").exists()
+
+
 async def test_environments_that_share_their_files_come_back_one_by_one(make):
     project = await make(environment("a/.venv"))
     project.sh("cp -al a b; cp -al a ../beside/cache")

@@ -61,6 +61,8 @@ def prepare(index: Index, steps: list[Step]) -> dict[str, str]:
     others = [step for step in steps if not step.rewrite]
     bases = (shelf.get(step.target.hash) for step in others if step.from_shelf)
     wanted |= {entry.base for entry in bases if entry and entry.base}
+    # A file that a turn moved into the project can go back out only as itself, not from a version.
+    moved_in = set(index.store.uncovered.needed(list(keys.values())))
 
     @contextmanager
     def trying(doing: str, *steps: Step) -> Iterator[None]:
@@ -77,6 +79,9 @@ def prepare(index: Index, steps: list[Step]) -> dict[str, str]:
             with trying("kept for a redo", step):
                 key = keys.get(step.path, b"")
                 _keep(index, step, key, by_link=key not in overwritten)
+        elif step.current.stored and keys.get(step.path) in moved_in:
+            with suppress(OSError, _Gone):
+                _keep(index, step, keys[step.path], by_link=keys[step.path] not in overwritten)
     for same_file in rewritten:
         with trying("kept for a redo", *same_file):
             _ready_rewrite(index, same_file, keys[same_file[0].path])

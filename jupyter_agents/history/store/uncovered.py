@@ -3,12 +3,12 @@
 Only the guard sees there. A file's contents are on the shelf, under the hash that its state has.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from .database import Queries
+from .database import AT_ONCE, Queries
 from .states import State
 
 
@@ -43,6 +43,14 @@ class UncoveredChanges(Queries):
             f"INSERT OR REPLACE INTO uncovered VALUES ({','.join('?' * 14)})",
             *(row.activity, row.path, row.place, row.time, row.shared, *states, row.was_gone),
         )
+
+    def needed(self, keys: Sequence[bytes]) -> Iterator[bytes]:
+        """Those of these files that an undo would put back where history does not scan."""
+        for start in range(0, len(keys), AT_ONCE):
+            some = keys[start : start + AT_ONCE]
+            where = f"before_hash IN ({','.join('?' * len(some))})"
+            found = self._db.run(f"SELECT before_hash FROM uncovered WHERE {where}", *some)
+            yield from (key for (key,) in found)
 
     def link_hashes(self) -> Iterable[bytes]:
         """A link's target is in the database, like a covered one's. A redo needs the later one."""
