@@ -1,5 +1,6 @@
 """Terminal sessions in Chromium: the real programs' own interfaces, sharing, and keys."""
 
+import contextlib
 import sys
 
 import pytest
@@ -54,11 +55,21 @@ class Panel:
         return screen["width"] <= window["width"] and screen["height"] <= window["height"]
 
     def click_on(self, text):
-        box = until(self.rows.get_by_text(text).last.bounding_box)  # A row may be drawn anew.
-        mouse = self.node.page.mouse
-        mouse.move(box["x"] + 20, box["y"] + 5, steps=3)
-        expect(self.node.locator(".xterm-cursor-pointer")).to_have_count(1)
-        mouse.click(box["x"] + 20, box["y"] + 5)
+        """The screen may still shift, and xterm looks for a link only when the pointer moves."""
+        label, mouse = self.rows.get_by_text(text).last, self.node.page.mouse
+        pointing = self.node.locator(".xterm-cursor-pointer")
+
+        def aim():
+            box = until(label.bounding_box)  # A row may be drawn anew.
+            mouse.move(box["x"] + 20, box["y"] + 60)
+            mouse.move(box["x"] + 20, box["y"] + 5)
+            with contextlib.suppress(AssertionError):
+                expect(pointing).to_have_count(1, timeout=5000)
+                return label.bounding_box() == box
+
+        until(aim, timeout=60)
+        mouse.down()
+        mouse.up()
 
 
 @pytest.mark.parametrize(
@@ -159,6 +170,7 @@ def test_any_command_runs_and_its_output_opens_nothing_by_itself(server, lab):
     expect(panel.bar).to_contain_text("You have control")
     panel.keyboard.press("Enter")
     expect(panel.rows).to_contain_text("a friendly label")
+    expect(lab.chat.state).not_to_have_text("Starting")  # Its steps lie above the screen.
 
     assert lab.page.evaluate("navigator.clipboard.readText()") == "mine"
     panel.click_on("a friendly label")
