@@ -3,16 +3,13 @@
 import asyncio
 from pathlib import Path
 
-from ...core import names, paths
+from ...core import disk, names
 from ...history import History
 
 
 async def followed(history: History, root: Path, path: str) -> str:
     """With no linked folder on the way, unless a file has once been at this very path."""
-    folder, name = names.split(names.clean(path))
-    if not folder:
+    if "/" not in (given := names.clean(path)):
         return path
-    real = await asyncio.to_thread(paths.within, root, root / names.to_disk(folder))
-    if real in (None, names.to_disk(folder)) or (await history.versions(path, None, 1)).versions:
-        return path
-    return names.join(names.from_disk(real or ""), name)
+    real = await asyncio.to_thread(disk.real_path, str(root), given, through_last=False)
+    return path if real == given or (await history.versions(path, None, 1)).versions else real
