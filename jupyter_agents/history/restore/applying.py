@@ -58,8 +58,8 @@ def apply(
                 plan.skip(path, UNCOVERED)
                 continue
             replaced = names.among(path, set(overwrite))
-            undoing = path in stuck or not plan.planned(path).same(plan.current(path))
-            has = path in offer.taken and not replaced and _still_has(plan, path, found, undoing)
+            taken = path in offer.taken and not replaced
+            has = taken and _still_has(plan, path, found, stuck=path in stuck)
             if path in stuck:
                 if not (replaced or has):
                     continue
@@ -93,7 +93,7 @@ def apply(
     return outcome, {path: state for path, state in given.items() if path not in left}
 
 
-def _still_has(plan: Plan, path: str, found: Difference, undoing: bool) -> bool:
+def _still_has(plan: Plan, path: str, found: Difference, stuck: bool) -> bool:
     """Whether the project's file is what it took from the copy, but for edits made since.
 
     A file whose turns are being undone counts only if it was taken whole, which left none of them.
@@ -105,10 +105,10 @@ def _still_has(plan: Plan, path: str, found: Difference, undoing: bool) -> bool:
     put = next((row.state for row in versions if store.author(row).restore), None)
     if put is None or put.content == found.now.content:
         return put is not None
+    if stuck or not plan.planned(path).same(current):
+        return False
     with suppress(Clash, Damaged, Lacking):
-        return not undoing and Merger(store.blobs, path).revert(put, found.base, found.now).same(
-            put
-        )
+        return Merger(store.blobs, path).revert(put, found.base, found.now).same(put)
     return False
 
 
