@@ -95,6 +95,13 @@ UP_TO = "path = ? AND id <= ? AND until IS NOT id ORDER BY id DESC"  # a path's 
 AT_ONCE = 500  # values in one query
 
 
+def in_batches(values: Sequence[object]) -> Iterator[tuple[str, Sequence[object]]]:
+    """As many as one query takes, each time with the list of marks that follows its `IN`."""
+    for start in range(0, len(values), AT_ONCE):
+        some = values[start : start + AT_ONCE]
+        yield f"({','.join('?' * len(some))})", some
+
+
 def under(path: str) -> tuple[str, tuple[str, ...]]:
     """A condition, with its arguments, for `path` and all that lies in it."""
     if not path:

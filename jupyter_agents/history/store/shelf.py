@@ -13,7 +13,7 @@ from msgspec.structs import astuple
 
 from ...core import stored
 from ...core.shelves import ELSEWHERE, FOLDER, Shelves, is_short
-from .database import AT_ONCE, TOO_BIG, Database, Queries, under
+from .database import TOO_BIG, Database, Queries, in_batches, under
 
 MANY = 200  # spare files, from which on they are removed in the background
 LEFT_OVER = "spare"  # in history's folder: the list of those that were still there at the stop
@@ -116,9 +116,8 @@ class Shelf(Queries):
         """Those of these that no undo could ask for. Starts go first, as they want their bases."""
         for kind in ("base NOT NULL", "+base IS NULL"):
             found: list[tuple[bytes, str | None]] = []
-            for start in range(0, len(keys), AT_ONCE):
-                some = keys[start : start + AT_ONCE]
-                where = f"key IN ({','.join('?' * len(some))}) AND {kind} AND NOT ({_WANTED})"
+            for marks, some in in_batches(keys):
+                where = f"key IN {marks} AND {kind} AND NOT ({_WANTED})"
                 found += self._db.run(f"SELECT key, file FROM shelf WHERE {where}", *some)
             self._db.run_for_each("DELETE FROM shelf WHERE key = ?", ((key,) for key, _ in found))
             self._spare += sorted(file for _, file in found if file)

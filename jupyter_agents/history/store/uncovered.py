@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from .database import AT_ONCE, Queries
+from .database import Queries, in_batches
 from .states import State
 
 
@@ -46,11 +46,9 @@ class UncoveredChanges(Queries):
 
     def needed(self, keys: Sequence[bytes]) -> Iterator[bytes]:
         """Those of these files that an undo would put back where history does not scan."""
-        for start in range(0, len(keys), AT_ONCE):
-            some = keys[start : start + AT_ONCE]
-            where = f"before_hash IN ({','.join('?' * len(some))})"
-            found = self._db.run(f"SELECT before_hash FROM uncovered WHERE {where}", *some)
-            yield from (key for (key,) in found)
+        for marks, some in in_batches(keys):
+            query = f"SELECT before_hash FROM uncovered WHERE before_hash IN {marks}"
+            yield from (key for (key,) in self._db.run(query, *some))
 
     def link_hashes(self) -> Iterable[bytes]:
         """A link's target is in the database, like a covered one's. A redo needs the later one."""

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import astuple
 
 from ...core.errors import Missing
-from .database import ALIVE, AT_ONCE, UP_TO, Queries, under
+from .database import ALIVE, AT_ONCE, UP_TO, Queries, in_batches, under
 from .rows import Activity, Credit, Row, number
 from .states import Stamp, State
 
@@ -145,6 +145,5 @@ class Versions(Queries):
 
     def _each(self, where: str, values: Sequence[object]) -> Iterator[Row]:
         """For a condition that ends in `IN`. One query serves many values."""
-        for start in range(0, len(values), AT_ONCE):
-            some = values[start : start + AT_ONCE]
-            yield from self._db.rows(f"{where} ({','.join('?' * len(some))})", *some)
+        for marks, some in in_batches(values):
+            yield from self._db.rows(f"{where} {marks}", *some)
